@@ -1,0 +1,1 @@
+"""Measures evtui against its peers and its targets. Run `python -m benchmarks --help`; it needs Linux."""

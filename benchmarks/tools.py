@@ -1,0 +1,70 @@
+"""Where evtui and its peers are, and how each is started."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.process import Argv, Unmeasured
+
+PYTHON_PEERS = {"toolong": ("toolong==1.5.0", "tl"), "visidata": ("visidata==3.4", "vd")}
+
+
+class Tools:
+    def __init__(self, work: Path) -> None:
+        self.work = work
+        self.temporary = work / "tmp"
+        home = work / "home"
+        for folder in (self.temporary, home):
+            folder.mkdir(parents=True, exist_ok=True)
+        # A bare environment keeps the user's settings and saved sessions out of the figures.
+        self.env = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "HOME": str(home),
+            "TMPDIR": str(self.temporary),
+            "TERM": "xterm-256color",
+            "COLORTERM": "truecolor",
+            "LANG": "C.UTF-8",
+        }
+
+    def install_peers(self) -> None:
+        for name, (requirement, _) in PYTHON_PEERS.items():
+            folder = self.work / "peers" / name
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+            subprocess.run(
+                [folder / "bin/python", "-m", "pip", "install", "--quiet", requirement], check=True
+            )
+
+    def evtui(self, *arguments: str | Path) -> Argv:
+        return [
+            _found(str(Path(sys.executable).with_name("evtui")), "install evtui beside this Python"),
+            *arguments,
+        ]
+
+    def lnav(self, *arguments: str | Path) -> Argv:
+        binary = _found(
+            os.environ.get("EVTUI_BENCH_LNAV", "lnav"), "put lnav 0.13 on PATH or in EVTUI_BENCH_LNAV"
+        )
+        return [binary, "-I", Path(__file__).with_name("lnav"), *arguments]
+
+    def toolong(self, log: Path) -> Argv:
+        return [self._peer("toolong"), log]
+
+    def visidata(self, log: Path) -> Argv:
+        # Without an empty address, it would fetch its message of the day.
+        return [self._peer("visidata"), "--motd-url=", "--filetype=jsonl", log]
+
+    def python(self, code: str, *arguments: str | Path) -> Argv:
+        return [sys.executable, "-c", code, *arguments]
+
+    def _peer(self, name: str) -> str:
+        return _found(
+            str(self.work / "peers" / name / "bin" / PYTHON_PEERS[name][1]), "run with --install-peers"
+        )
+
+
+def _found(command: str, advice: str) -> str:
+    if path := shutil.which(command):
+        return path
+    raise Unmeasured(f"missing ({advice})")
