@@ -1,0 +1,74 @@
+"""Open evidence and ask about it. The names in `evtui.__all__` are public; the explorer and the CLI use the rest."""
+
+import os
+import threading
+from collections.abc import Callable
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+from evtui.errors import EvtuiError
+from evtui.sources import Source
+from evtui.store import Progress, Store
+from evtui.store.tables import Result, Tables
+from evtui.text import listing
+
+if TYPE_CHECKING:
+    from evtui.model import Scenario
+    from evtui.rules.diagnosis import Diagnosis
+
+
+class Workspace:
+    """Evidence that is open. `load` may run on a thread of its own while `store` is read."""
+
+    def __init__(self, *paths: str | os.PathLike[str], each: bool = False, reveal: bool = False) -> None:
+        from evtui.reports.tables import derived_tables
+
+        self.store = Store(Source(paths or ["."]), each=each, reveal=reveal)
+        self.tables = Tables(self.store, derived_tables(self.scenarios, self.diagnoses))
+        self._scenarios: dict[str, Scenario] = {}
+        self._diagnoses: dict[str, Diagnosis] = {}
+        self._lock = threading.RLock()
+
+    def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+        self.store.load(on_progress)
+
+    @property
+    def names(self) -> list[str]:
+        """The scenarios."""
+        return list(self.store.scenarios)
+
+    def scenario(self, name: str) -> "Scenario":
+        from evtui.model import Scenario
+
+        if name not in self.store.scenarios:
+            raise EvtuiError(f"there is no scenario {name}; there are {listing(self.names)}")
+        return self._scenarios.setdefault(name, Scenario(self.store, name, self.store.scenarios[name]))
+
+    def scenarios(self) -> "list[Scenario]":
+        return [self.scenario(name) for name in self.names]
+
+    def diagnosis(self, name: str) -> "Diagnosis":
+        """Runs the rules, the first time."""
+        from evtui.rules.engine import diagnose
+
+        with self._lock:
+            if name not in self._diagnoses:
+                self._diagnoses[name] = diagnose(self.scenario(name))
+            return self._diagnoses[name]
+
+    def diagnoses(self) -> "list[Diagnosis]":
+        return [self.diagnosis(name) for name in self.names]
+
+    def query(self, sql: str) -> Result:
+        return self.tables.query(sql)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> "Workspace":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()

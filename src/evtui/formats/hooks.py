@@ -1,0 +1,156 @@
+"""hooks-mux: what goes into a hook, what comes out, and what the CLI logs and stores."""
+
+import re
+from collections.abc import Iterator
+
+from evtui.formats.format import Format, Sign, View
+from evtui.values import Json, dig, string
+
+_EXPORT = re.compile(r'export (\w+)="?(.*?)"?')
+_RESULT_KEYS = frozenset(
+    ["decision", "reason", "additionalContext", "persistEnv", "contextVars", "metadata", "systemMessage", "followUpMessage", "continueSession", "stopReason", "suppressOutput", "unsetEnv", "toolMutation"]
+)
+
+
+def _exports(text: str) -> Iterator[tuple[int, Json]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        found = _EXPORT.fullmatch(line)
+        yield number, {found[1]: found[2]} if found else line
+
+
+HOOK_EVENT = Format(
+    "hook-event",
+    "hooks",
+    "A normalized event, as a handler gets it",
+    (Sign("adapter phase execution"),),
+    "Hook {rawEventName} → {phase}« for {execution.toolName}» ({adapter})",
+    damaged=r"hooks-(?:mux|adapter)-(?!handler-)[^/]+\.json",
+    essential=True,
+    type="phase",
+    view="hook_events",
+)
+HOOK_RENDERED = Format(
+    "hook-rendered",
+    "hooks",
+    "The CLI's stdout, which the harness acts on",
+    (Sign("metadata", test=lambda doc: dig(doc, "metadata.AGENT_ADAPTER")),),
+    "Hook output«, decision {decision}»«, continue {continue}»«: {reason}»",
+    damaged=r"rendered-[^/]+\.json",
+)
+HOOK_BOOTSTRAP = Format(
+    "hook-bootstrap",
+    "hooks",
+    "The output of `bootstrap --json`",
+    (Sign("status sessionId adapter createdAt"),),
+    "Session {sessionId} {status} ({adapter})",
+)
+HOOK_MERGED = Format(
+    "hook-merged",
+    "hooks",
+    "The merged result of an event's handlers",
+    (Sign("decision diagnostics"),),
+    "Merged decision {decision}«: {reason}»",
+)
+HOOK_ENV = Format(
+    "hook-env",
+    "hooks",
+    "A handler's environment",
+    (
+        Sign("AGENT_ADAPTER"),
+        Sign("HOOKS_PROXY_EVENT"),
+        Sign("AGENT_SESSION_ID"),
+        Sign("AGENT_CAPABILITIES_JSON"),
+    ),
+    "Handler environment« for {AGENT_ADAPTER}»«, session {AGENT_SESSION_ID}»",
+)
+HOOK_RAW = Format(
+    "hook-raw",
+    "hooks",
+    "A native payload, as the harness sent it",
+    (Sign("hook_event_name"), Sign(path=r"raw-[a-z-]+-[^/]+-[^/]+\.json")),
+    "Native« {hook_event_name|event}» payload« for {tool_name|toolName}»«, session {session_id|sessionId}»",
+)
+HOOK_HANDLER = Format(
+    "hook-handler",
+    "hooks",
+    "One handler's result",
+    (
+        Sign(path=r"hooks-(?:mux|adapter)-handler-[^/]+\.json"),
+        Sign("decision reason systemMessage", test=lambda doc: doc.keys() <= _RESULT_KEYS),
+        Sign(path=r"[^/]*hook-run[^/]*\.json", test=lambda doc: doc.keys() <= _RESULT_KEYS),
+    ),
+    "Handler result«: {decision}»«, {metadata.errorCode}»«, {reason}»",
+)
+HOOK_LOG = Format(
+    "hook-log",
+    "hooks",
+    "`hooks-mux.log` or `hooks-adapter.log`, shared by all sessions",
+    (Sign("ts level command msg"),),
+    {
+        "invoke completed": "Hook {ctx.phase} decided {ctx.decision} ({ctx.adapter})",
+        "bootstrap completed": "Hooks bootstrapped session {ctx.sessionId}«, exported: {ctx.propagated}»",
+        "*": "Hooks: {msg}« {ctx.rawEventName|ctx.error|ctx.message}»",
+    },
+    syntax="lines",
+    damaged=r"hooks-(?:mux|adapter)\.log",
+    ts="ts",
+    type="msg",
+    routine=frozenset({"invoke started", "stdin parsed", "session resolved", "plan executed"}),
+)
+HOOK_SESSION = Format(
+    "hook-session",
+    "hooks",
+    "An entry of the session store",
+    (Sign("schemaVersion session", test=lambda doc: "hooks.session" in string(doc, "schemaVersion")),),
+    "Stored {session.adapter} session {session.sessionId}",
+    damaged=r"sessions/[^/]+\.json(?:\.corrupt\.\d+)?",
+)
+HOOK_ENV_FILE = Format(
+    "hook-env-file",
+    "hooks",
+    "The file that `CLAUDE_ENV_FILE` or `HOOKS_PROXY_ENV_FILE` names",
+    (Sign(head=r"\A\s*(?:export \w+=[^\n]*\s+){0,20}?export AGENT_\w+="), Sign(path=r"claude-env[^/]*\.sh")),
+    "Exported {$}",
+    syntax="text",
+    reader=_exports,
+    in_path=r"claude-env-(?P<session>[^/]+)\.sh$",
+)
+HOOK_INVOCATIONS = Format(
+    "hook-invocations",
+    "hooks",
+    "A test's record of each CLI call: `argv`, `inheritedEnv`, `files`, `plan`, `children`, `merged`",
+    (Sign("argv inheritedEnv"), Sign("argv files")),
+    "{argv.0} {argv.1} exited {exitCode} with {#children} handlers«: {merged.decision}»",
+    syntax="lines",
+    ts="startedAt",
+)
+HOOK_DIGEST = Format(
+    "hook-digest",
+    "hooks",
+    "A test's one-line digest of each event",
+    (Sign("adapter rawEventName phase"),),
+    "Hook {rawEventName} → {phase} ({adapter}), digest only",
+    syntax="lines",
+    type="phase",
+)
+
+FORMATS = (
+    *(HOOK_EVENT, HOOK_BOOTSTRAP, HOOK_MERGED, HOOK_RAW, HOOK_HANDLER, HOOK_RENDERED, HOOK_ENV, HOOK_LOG),
+    *(HOOK_SESSION, HOOK_ENV_FILE, HOOK_INVOCATIONS, HOOK_DIGEST),
+)
+VIEWS = (
+    View(
+        "hook_events",
+        "Each normalized hook event; `type` is its phase",
+        {
+            "adapter": "adapter",
+            "event": "rawEventName",
+            "phase": "phase",
+            "support_level": "supportLevel",
+            "session": "execution.sessionId",
+            "raw_session": "raw>session_id|raw>sessionId",
+            "tool": "execution.toolName|raw>tool_name|raw>toolName",
+            "tool_call": "execution.toolCallId|raw>tool_use_id|raw>tool_call_id|raw>toolCallId",
+        },
+    ),
+)

@@ -1,0 +1,59 @@
+"""The kinds of identifier, and the field names that mean the same in every format."""
+
+from dataclasses import dataclass
+
+from evtui.masking import MASK
+
+KIND_NAMES = {
+    "scenario": "scenario",
+    "agent_run": "agent-mux run",
+    "session": "session",
+    "sdk_run": "SDK run",
+    "effect": "effect",
+    "task": "task",
+    "step": "step",
+    "tool_call": "tool call",
+    "trace": "trace",
+    "goal": "goal",
+    "context": "context",
+    "plan": "plan",
+    "replay_run": "replay run",
+}
+SCOPED_KINDS = ("task", "step", "plan")
+"""Unique only inside their run or bundle."""
+RUN_KINDS = ("sdk_run", "agent_run", "replay_run")
+
+BY_FORMAT = "run"
+"""Stands for `Format.run_kind`."""
+
+_FIELDS = {
+    "scenario": "scenarioId",
+    "agent_run": "agentMuxRunId",
+    "session": "sessionId session_id agentMuxSessionId babysitterSessionId explicitSessionId "
+    "AGENT_SESSION_ID BABYSITTER_SESSION_ID HOOKS_PROXY_SESSION_ID",
+    "sdk_run": "babysitterRunId parentRunId",
+    BY_FORMAT: "runId run_id",
+    "effect": "effectId babysitterEffectId parentEffectId",
+    "task": "taskId",
+    "step": "stepId",
+    "tool_call": "toolCallId toolCallIds tool_call_id tool_use_id parent_tool_use_id HOOKS_PROXY_TOOL_CALL_ID",
+    "trace": "transportTraceId traceId requestId sentRequestId x-request-id LIVE_STACK_TRACE_ID",
+    "goal": "goalId",
+    "context": "contextRef",
+    "plan": "planId chosenPlanId",
+}
+FIELD_KINDS = {name: kind for kind, names in _FIELDS.items() for name in names.split()}
+
+NOT_IDENTIFIERS = frozenset({"", "null", "[REDACTED]", MASK})
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Identifier:
+    kind: str
+    value: str
+    scope: str | None = None
+
+
+def usable(value: str) -> str:
+    """The value, or nothing if it can join no records."""
+    return "" if value in NOT_IDENTIFIERS else value

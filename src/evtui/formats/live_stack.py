@@ -1,0 +1,167 @@
+"""The folders that upstream's CI lanes upload, and the files that describe a scenario."""
+
+import re
+from collections.abc import Iterator
+
+from evtui.formats.format import Format, Sign
+from evtui.values import Json
+
+_CHECK_ROW = re.compile(r"\|\s*([✓✗⊘])\s*\|\s*(.*?)\s*\|\s*(.*?)\s*\|\s*")
+_CHECK_STATUS = {"✓": "passed", "✗": "failed", "⊘": "skipped"}
+
+
+def _report_lines(text: str) -> Iterator[tuple[int, Json]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        row = _CHECK_ROW.fullmatch(line) if len(line) < 2000 else None
+        yield number, {"status": _CHECK_STATUS[row[1]], "check": row[2], "detail": row[3]} if row else line
+
+
+SCENARIO = Format(
+    "scenario",
+    "scenario",
+    "`scenario.json`: the declared primary path, lane, permutations and flows",
+    (Sign("primaryPath"), Sign("scenarioId", path=r"scenario\.json")),
+    "Scenario {scenarioId}« on the {primaryPath} path»«, {lane}»",
+    damaged=r"scenario\.json",
+    essential=True,
+)
+REDACTION_REPORT = Format(
+    "redaction-report",
+    "scenario",
+    "What was redacted before upload: `status`, and `redactions` (or `files`, `findings`) with `file` and `name`",
+    (Sign("redactions"), Sign(path=r"redaction[-_]report[^/]*\.json")),
+    "Redaction« {status}»: {#redactions|files|findings} entries",
+)
+LIVE_RESULT = Format(
+    "live-result",
+    "scenario",
+    "A live-stack result, `<scenarioId>.json`",
+    (Sign("status commands"), Sign("status command commandResults"), Sign("status skipReason")),
+    "Live-stack test {status}«: {failure|skipReason|behaviorFailures.0}»",
+    damaged=r"live\.[^/]+\.json",
+    essential=True,
+    in_path=r"/(?P<scenario>live\.[^/]+)\.json$",
+    scraped=True,
+)
+LIVE_TRANSCRIPT = Format(
+    "live-transcript",
+    "scenario",
+    "`plugin-command-transcript.json`: the output of each command",
+    (Sign("scenarioId commandResults"),),
+    "Output of {#commandResults} commands",
+    scraped=True,
+)
+LIVE_COVERAGE = Format(
+    "live-coverage",
+    "scenario",
+    "A live-stack coverage summary",
+    (Sign("scenarioId installMode requiredArtifacts"),),
+    "Coverage summary: {status}, {installMode} install, {#missingArtifacts} artifacts missing",
+)
+LIVE_OUTPUT = Format(
+    "live-output",
+    "scenario",
+    "`agent-output.txt`, which upstream never redacts",
+    (Sign(head=r"\A=== Command \d+ \(exit"),),
+    syntax="text",
+    scraped=True,
+)
+LIVE_REPORT = Format(
+    "live-report",
+    "scenario",
+    "`verification-report.md`; each check is a record with fields",
+    (Sign(head=r"\A# Verification Report"),),
+    "Check {check} {status}: {detail}",
+    syntax="text",
+    reader=_report_lines,
+    type="status",
+    scraped=True,
+)
+LIVE_DURATION = Format(
+    "live-duration",
+    "scenario",
+    "`duration-seconds.txt`",
+    (Sign(path=r"duration-seconds\.txt"),),
+    syntax="text",
+)
+LIVE_VERSIONS = Format(
+    "live-versions", "scenario", "`installed-versions.json`", (Sign(path=r"installed-versions\.json"),)
+)
+AGENT_STUB = Format(
+    "agent-stub",
+    "agent-mux",
+    "CI's `agent-mux-events.json`, which holds no events",
+    (Sign("scenarioId commandCount"),),
+    "Stub without events: {commandCount} commands",
+    scraped=True,
+)
+PROVIDER_STUB = Format(
+    "provider-stub",
+    "transport",
+    "CI's `provider-trace-redacted.json`, which holds no request",
+    (Sign("scenarioId provider model status", test=lambda doc: "requests" not in doc),),
+    "Stub without requests: {provider}, {model}, {status}",
+    scraped=True,
+)
+TRANSPORT_STUB = Format(
+    "transport-stub",
+    "transport",
+    "CI's `transport-mux-trace.json`, which holds no request",
+    (Sign("scenarioId transportTraceId provider", test=lambda doc: "requests" not in doc),),
+    "Stub without requests: {provider}, {model}",
+    scraped=True,
+)
+RUN_STUB = Format(
+    "run-stub",
+    "sdk",
+    "CI's `babysitter-run-summary.json`, a pointer to a run",
+    (Sign("runId journalBytes"),),
+    "Stub without a journal: run {runId}, {#taskIds} tasks",
+    identifiers={"taskIds.*": "effect"},
+    scraped=True,
+)
+TASK_STUB = Format(
+    "task-stub",
+    "sdk",
+    "CI's `babysitter-task-bundle.json`, a pointer to a task",
+    (Sign("runId effectId taskDir"),),
+    "Stub without a result: effect {effectId}",
+    scraped=True,
+)
+HOOK_EVENT_STUB = Format(
+    "hook-event-stub",
+    "hooks",
+    "CI's `hooks-mux-normalized-event.json`, the tail of a log",
+    (Sign("eventId contentTail"),),
+    "Stub without an event: the tail of {filePath}",
+    scraped=True,
+)
+HOOK_HANDLER_STUB = Format(
+    "hook-handler-stub",
+    "hooks",
+    "CI's `hooks-mux-handler-result.json`, which holds no result",
+    (Sign("eventId observed"),),
+    "Stub without a handler result",
+    scraped=True,
+)
+NO_MODEL_SUMMARY = Format(
+    "no-model-summary",
+    "scenario",
+    "The summary of a no-model lane",
+    (Sign("lane transportRequests"),),
+    "No-model lane: {lane.agent} on {lane.runtime}, hooks {lane.hooks}, {transportRequests} requests",
+)
+NO_MODEL_REQUESTS = Format(
+    "no-model-requests",
+    "transport",
+    "The proxy requests of a no-model lane",
+    (Sign("agent args status"),),
+    "{agent} got {status} from the proxy for {args}",
+    syntax="lines",
+)
+
+FORMATS = (
+    *(SCENARIO, REDACTION_REPORT, LIVE_COVERAGE, LIVE_RESULT, LIVE_TRANSCRIPT, LIVE_OUTPUT, LIVE_REPORT),
+    *(LIVE_DURATION, LIVE_VERSIONS, AGENT_STUB, PROVIDER_STUB, TRANSPORT_STUB, RUN_STUB, TASK_STUB),
+    *(HOOK_EVENT_STUB, HOOK_HANDLER_STUB, NO_MODEL_SUMMARY, NO_MODEL_REQUESTS),
+)

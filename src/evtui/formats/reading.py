@@ -1,0 +1,88 @@
+"""A file's text as its format and its records."""
+
+from itertools import islice
+
+from evtui import values
+from evtui.formats import splitting
+from evtui.formats.format import Format
+from evtui.formats.generic import UNKNOWN
+from evtui.formats.recognition import recognise
+from evtui.formats.splitting import Piece
+
+_SAMPLE = 40
+_JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+
+
+def read(place: str, text: str) -> tuple[Format, list[Piece]]:
+    """Recognise and split a whole file."""
+    if (document := splitting.whole_document(text)) is not None:
+        format, pieces = _from_document(place, text, document)
+    elif place.lower().endswith((".yaml", ".yml")):
+        format, pieces = _from_yaml(place, text)
+    else:
+        format, is_json = survey(place, text)
+        pieces = _from_json(format, text) if is_json else _from_text(format, text)
+    return format, pieces if text.isascii() else [splitting.with_decoding_problem(piece) for piece in pieces]
+
+
+def survey(place: str, text: str) -> tuple[Format, bool]:
+    """The format that the start of a file shows, and whether each line ought to be JSON."""
+    sample: list[values.Json] = []
+    other = 0
+    for piece in islice(splitting.json_pieces(text), 25 * _SAMPLE):
+        other += not piece.is_json
+        if piece.is_json:
+            sample += piece.data[:_SAMPLE] if _is_list_of_records(piece.data) else [piece.data]
+        if len(sample) >= _SAMPLE:
+            break
+    format = recognise(place, text, sample)
+    if format.syntax == "text":
+        return format, False
+    by_content = format.syntax == "lines" or (bool(sample) and any(sign.keys for sign in format.signs))
+    return format, by_content or place.lower().endswith(_JSON_ENDINGS) or len(sample) > other
+
+
+def _is_list_of_records(data: values.Json) -> bool:
+    return isinstance(data, list) and bool(data) and all(isinstance(item, dict) for item in data)
+
+
+def _from_document(place: str, text: str, document: Piece) -> tuple[Format, list[Piece]]:
+    is_list = _is_list_of_records(document.data)
+    format = recognise(place, text, document.data[:_SAMPLE] if is_list else [document.data])
+    is_scalar = not isinstance(document.data, dict | list)
+    if format.syntax == "text" or (is_scalar and not place.lower().endswith(_JSON_ENDINGS)):
+        return format, _from_text(format, text)
+    return format, list(splitting.array_items(document)) if is_list and not format.opaque else [document]
+
+
+def _from_json(format: Format, text: str) -> list[Piece]:
+    pieces: list[Piece] = []
+    for piece in splitting.json_pieces(text):
+        pieces += (
+            splitting.array_items(piece) if _is_list_of_records(piece.data) and not format.opaque else [piece]
+        )
+    return pieces
+
+
+def _from_text(format: Format, text: str) -> list[Piece]:
+    if format.reader is None or not text.strip():
+        return list(splitting.text_pieces(text))
+    return [
+        Piece(line, item) if isinstance(item, str) else Piece(line, values.dumps(item), item, True)
+        for line, item in format.reader(text)
+        if not isinstance(item, str) or item.strip()
+    ]
+
+
+def _from_yaml(place: str, text: str) -> tuple[Format, list[Piece]]:
+    from evtui.formats.yaml_documents import YamlError, documents
+
+    try:
+        found = documents(text)
+    except YamlError as error:
+        return recognise(place, text, []), [Piece(error.line, text.rstrip(), problem=str(error))]
+    format = recognise(place, text, [data for _, data in found[:_SAMPLE]])
+    if format is UNKNOWN or not found:
+        # As lines, its comments can be searched too.
+        return format, list(splitting.text_pieces(text))
+    return format, [Piece(line, values.dumps(data), data, True) for line, data in found]

@@ -1,0 +1,184 @@
+"""The Babysitter SDK's run folders."""
+
+from evtui.formats.format import Format, Sign, View
+from evtui.values import string
+
+_EVENT_NAME = r"\d{6}\.[^/.]+\.json"
+_IN_RUN = r"/(?P<sdk_run>[^/]+)/"
+_IN_TASK = _IN_RUN + r"tasks/(?P<effect>[^/]+)/"
+_RUN_FOLDER = r"(?:runs/[^/]+|[0-9a-z]{26})/"
+_TASK_FOLDER = r"tasks/[0-9a-z]{26}/"
+
+_EVENTS = {
+    "RUN_CREATED": "Run created for {data.processId}«: {data.prompt}»",
+    "EFFECT_REQUESTED": "Requested {data.kind} task {data.taskId}",
+    "EFFECT_RESOLVED": "Effect {data.effectId} resolved {data.status}«: {data.error.message}»",
+    "EFFECT_CANCELLED": "Effect {data.effectId} cancelled«: {data.reason}»",
+    "EFFECT_PROGRESS": "Effect {data.effectId} is at {data.progressPercent}%« {data.progressLabel}»",
+    "RUN_COMPLETED": "Run completed«: {data.manual_seal_reason|data.reason}»",
+    "RUN_FAILED": "Run failed: {data.error.message|data.manual_seal_reason}",
+    "RUN_HALTED": "Run halted: {data.reason}« {data.payload}»",
+    "PROCESS_RUNTIME_ERROR": "Process threw« {data.error.name}»: {data.error.message}",
+    "STOP_HOOK_INVOKED": "Stop hook: {data.decision} ({data.reason})«, run {data.runState}»«, iteration {data.iteration}»",
+    "PROCESS_LOG": "Process log« {data.label}»: {data.message}",
+    "PROCESS_ASSIGNED": "Process {data.processId} assigned",
+    "PROCESS_CODE_HASH_CHANGED": "The process file changed",
+    "COST_TRACKED": "Cost: {data.model}, {data.inputTokens} tokens in, {data.outputTokens} out",
+    "*": "{type}« {data}»",
+}
+
+JOURNAL_BACKUP = Format(
+    "journal-backup",
+    "sdk",
+    "An event of an earlier generation of a journal, kept by a repair",
+    (Sign(path=rf"journal\.[^/]*bak[^/]*/{_EVENT_NAME}"),),
+    _EVENTS,
+    ts="recordedAt",
+    type="type",
+    in_path=_IN_RUN + r"journal[^/]+/(?P<seq>\d{6})\.[^/]+$",
+)
+UNFINISHED_WRITE = Format(
+    "unfinished-write",
+    "sdk",
+    "A temporary file that the SDK did not get to rename",
+    (Sign(path=r"[^/]+\.tmp-\d+-[^/]+"),),
+    syntax="text",
+    in_path=_IN_RUN + r"(?:journal|state|tasks/[^/]+)/[^/]+$",
+)
+JOURNAL = Format(
+    "journal",
+    "sdk",
+    "One journal event; its `seq` is in the file name",
+    (Sign(path=rf"journal/{_EVENT_NAME}"), Sign("type recordedAt data")),
+    _EVENTS,
+    essential=True,
+    ts="recordedAt",
+    type="type",
+    in_path=r"/(?:(?P<sdk_run>[^/]+)/journal/)?(?:(?P<seq>\d{1,9})\.)?[^/]+$",
+    routine=frozenset({"COST_TRACKED", "EFFECT_PROGRESS"}),
+    view="journal",
+)
+TASK_DEFINITION = Format(
+    "task-definition",
+    "sdk",
+    "An effect's `task.json`",
+    (
+        Sign("effectId schemaVersion", test=lambda doc: "tasks" in string(doc, "schemaVersion")),
+        Sign("effectId kind", path=r"task\.json"),
+    ),
+    "Definition of {kind} task {taskId}«: {title}»",
+    damaged=r"tasks/[^/]+/task\.json",
+    essential=True,
+    in_path=_IN_TASK,
+)
+TASK_RESULT = Format(
+    "task-result",
+    "sdk",
+    "An effect's `result.json`",
+    (
+        Sign("effectId schemaVersion", test=lambda doc: "results" in string(doc, "schemaVersion")),
+        Sign("effectId status", path=r"result\.json"),
+    ),
+    "Result of {taskId}: {status}«, {error.message|result|value|resultRef}»",
+    damaged=r"tasks/[^/]+/result\.json",
+    essential=True,
+    in_path=_IN_TASK,
+)
+TASK_BLOB = Format(
+    "task-blob",
+    "sdk",
+    "A value too large for its task file, named by its SHA-256",
+    (Sign(path=r"tasks/[^/]+/blobs/[^/]+"),),
+    opaque=True,
+    essential=True,
+    in_path=_IN_TASK,
+)
+TASK_OUTPUT = Format(
+    "task-output",
+    "sdk",
+    "JSON that a task's worker wrote, such as `output.json`",
+    (Sign(path=rf"(?:{_TASK_FOLDER}[^/]+|tasks/[^/]+/(?:output|input|err))\.json"),),
+    opaque=True,
+    in_path=_IN_TASK,
+)
+TASK_LOG = Format(
+    "task-log",
+    "sdk",
+    "A task's `stdout.log` or `stderr.log`",
+    (Sign(path=r"tasks/[^/]+/std(?:out|err)\.log"),),
+    syntax="text",
+    in_path=_IN_TASK,
+)
+RUN_METADATA = Format(
+    "run-metadata",
+    "sdk",
+    "A run's `run.json`",
+    (Sign("runId processId layoutVersion"), Sign("runId processId createdAt", path=r"run\.json")),
+    "Run {runId} of {processId}« on {harness}»",
+    damaged=_RUN_FOLDER + r"run\.json",
+    essential=True,
+    in_path=_IN_RUN + r"run\.json$",
+)
+RUN_STATE = Format(
+    "run-state",
+    "sdk",
+    "A run's state cache, `state/state.json`",
+    (Sign("journalHead effectsByInvocation"), Sign("journalHead", path=r"state/state\.json")),
+    "State cache at journal event {journalHead.seq}",
+    damaged=r"state/state\.json",
+    in_path=_IN_RUN + r"state/[^/]+$",
+)
+RUN_VALUE = Format(
+    "run-value",
+    "sdk",
+    "A run's `inputs.json` or `state/output.json`",
+    (Sign(path=rf"(?:{_RUN_FOLDER}inputs|state/output)\.json"),),
+    opaque=True,
+    in_path=r"/(?P<sdk_run>[^/]+)/(?:inputs|state/output)\.json$",
+)
+RUN_LOG_SEQS = Format(
+    "run-log-seqs",
+    "sdk",
+    "`state/logSeqs.txt`",
+    (Sign(path=r"state/logseqs\.txt"),),
+    syntax="text",
+    in_path=_IN_RUN + r"state/[^/]+$",
+)
+RUN_LOCK = Format(
+    "run-lock",
+    "sdk",
+    "A run's `run.lock`",
+    (Sign(path=r"run\.lock"),),
+    "Locked by {owner} (pid {pid}) at {acquiredAt}",
+    in_path=_IN_RUN + r"run\.lock$",
+)
+
+FORMATS = (
+    *(
+        JOURNAL_BACKUP,
+        UNFINISHED_WRITE,
+        JOURNAL,
+        TASK_BLOB,
+        TASK_DEFINITION,
+        TASK_RESULT,
+        TASK_OUTPUT,
+        TASK_LOG,
+    ),
+    *(RUN_VALUE, RUN_METADATA, RUN_STATE, RUN_LOG_SEQS, RUN_LOCK),
+)
+VIEWS = (
+    View(
+        "journal",
+        "Each journal event, without backups",
+        {
+            "sdk_run": "@sdk_run",
+            "session": "data.sessionId",
+            "effect": "data.effectId",
+            "task": "data.taskId",
+            "kind": "data.kind",
+            "status": "data.status",
+            "decision": "data.decision",
+            "error": "data.error.message",
+        },
+    ),
+)

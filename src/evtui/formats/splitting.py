@@ -1,0 +1,117 @@
+"""Text as records: JSON lines, one document, documents in a row or an array, among whatever else was printed."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import orjson
+
+from evtui import limits, values
+from evtui.sources.decoding import OVERSIZE, UNDECODABLE
+from evtui.values import Json
+
+STRAY_TEXT = "text among the JSON"
+
+_NOT_BLANK = re.compile(r"\S")
+_OPENS_JSON = re.compile(r'\{|\[\s*(?:[{\["]|$)')
+_BETWEEN_ITEMS = re.compile(r"[\s,]*")
+_BLOCK_LINE = re.compile(r'\n(?=[^\s}\]"]|\Z)')
+
+
+class Piece(NamedTuple):
+    line: int
+    text: str
+    data: Json = None
+    is_json: bool = False
+    problem: str | None = None
+    source: str | None = None
+    """The text before a repair."""
+
+
+def _parsed(line: int, text: str) -> Piece:
+    try:
+        data, repaired = values.parse(text)
+    except orjson.JSONDecodeError as error:
+        if error.pos >= len(text) - 1 or "end of data" in error.msg:
+            return Piece(line, text, problem="the JSON is cut short")
+        where = f"line {line + error.lineno - 1}, " if error.lineno > 1 else ""
+        return Piece(line, text, problem=f"not valid JSON: {error.msg} at {where}column {error.colno}")
+    except ValueError as error:
+        return Piece(line, text, problem=str(error))
+    return Piece(line, repaired, data, True, None, None if repaired is text else text)
+
+
+def whole_document(text: str) -> Piece | None:
+    """The text as one JSON value, if it is one."""
+    stripped = text.strip()
+    if not stripped:
+        return None
+    piece = _parsed(
+        1 if text[0] == stripped[0] else text.count("\n", 0, text.index(stripped[0])) + 1, stripped
+    )
+    return piece if piece.is_json else None
+
+
+def array_items(array: Piece) -> Iterator[Piece]:
+    """Each item of a parsed array, at its own line."""
+    text, line, position = array.source or array.text, array.line, 1
+    for _ in array.data:
+        gap = _BETWEEN_ITEMS.match(text, position)
+        start = gap.end() if gap else position
+        end = values.document_end(text, start) or len(text)
+        line += text.count("\n", position, start)
+        yield _parsed(line, text[start:end])
+        line, position = line + text.count("\n", start, end), end
+
+
+def json_pieces(text: str, line: int = 1) -> Iterator[Piece]:
+    """Every non-blank line is in exactly one piece. `line` is the number of the first."""
+    position = 0
+    while found := _NOT_BLANK.search(text, position):
+        start = found.start()
+        line += text.count("\n", position, start)
+        end = text.find("\n", start)
+        end = len(text) if end < 0 else end
+        first = text[start:end].rstrip()
+        if not _OPENS_JSON.match(first):
+            is_fragment = first.endswith(("}", '",')) or "\0" in first
+            piece = Piece(
+                line, first, problem="not valid JSON: its start is missing" if is_fragment else STRAY_TEXT
+            )
+        elif not (piece := _parsed(line, first)).is_json and first[-1] in "{[,":
+            end = _block_end(text, start, end)
+            piece = _parsed(line, text[start:end].rstrip())
+        yield piece
+        line, position = line + text.count("\n", start, end), end
+
+
+def _block_end(text: str, start: int, first_line_end: int) -> int:
+    """Where a document that goes on past its first line ends, or else its indented lines do."""
+    opens_alone = first_line_end - start < 3
+    if opens_alone and text[start] == "[" and (end := values.document_end(text, start)):
+        return end
+    following = _BLOCK_LINE.search(text, first_line_end)
+    block_end = following.start() if following else len(text)
+    length = values.document_end(text[start:block_end], 0)
+    return start + length if length else block_end
+
+
+def text_pieces(text: str, line: int = 1) -> Iterator[Piece]:
+    """A piece for each non-blank line. One that is a JSON object has fields too."""
+    for number, content in enumerate(text.split("\n"), line):
+        if content.startswith("{") and (piece := _parsed(number, content)).is_json:
+            yield piece
+        elif content and not content.isspace():
+            yield Piece(number, content)
+
+
+def with_decoding_problem(piece: Piece) -> Piece:
+    """The piece without the marks that decoding left, and with the problem that they stand for."""
+    if piece.text.startswith(OVERSIZE):
+        problem = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one record"
+        return Piece(piece.line, piece.text[1:], problem=problem)
+    if UNDECODABLE not in piece.text:
+        return piece
+    text = piece.text.replace(UNDECODABLE, "\ufffd")
+    problem = "has bytes that are not valid UTF-8, shown as \ufffd"
+    return Piece(piece.line, text, values.parse(text)[0] if piece.is_json else None, piece.is_json, problem)

@@ -1,0 +1,54 @@
+"""The records of one scenario, by format."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from evtui.formats import sdk_runs
+from evtui.formats.format import Format
+from evtui.store import Artifact, Record, Store
+from evtui.text import natural_key
+
+
+@dataclass(frozen=True, slots=True)
+class Cite:
+    """A record, and the dotted field in it that matters."""
+
+    record: Record
+    field: str = ""
+
+    def at(self, field: str) -> "Cite":
+        return Cite(self.record, f"{self.field}.{field}" if self.field else field)
+
+
+class Records:
+    def __init__(self, store: Store, name: str, artifacts: Sequence[Artifact]) -> None:
+        self.store, self.name, self.artifacts = store, name, artifacts
+
+    @cached_property
+    def by_format(self) -> dict[Format, list[Artifact]]:
+        found = defaultdict(list)
+        for artifact in self.artifacts:
+            found[artifact.format].append(artifact)
+        for format, artifacts in found.items():
+            # So that the order in an archive changes nothing. In a run folder, names are padded to sort as text.
+            if format in sdk_runs.FORMATS:
+                artifacts.sort(key=lambda artifact: artifact.path)
+            else:
+                artifacts.sort(key=lambda artifact: natural_key(artifact.path))
+        return dict(found)
+
+    def files(self, *formats: Format) -> list[Artifact]:
+        return [artifact for format in formats for artifact in self.by_format.get(format, ())]
+
+    def lines(self, *formats: Format) -> list[Record]:
+        """Every record, parsed or not. Not for bulk formats."""
+        return self.store.records_of(self.files(*formats))
+
+    def documents(self, *formats: Format) -> list[Record]:
+        """The records that are JSON objects."""
+        return [record for record in self.lines(*formats) if type(record.data) is dict]
+
+    def has_layer(self, layer: str) -> bool:
+        return any(format.layer == layer for format in self.by_format)

@@ -1,0 +1,336 @@
+"""Hook invocations: each event with its payload, environment, handler results, output and log line."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from evtui import values
+from evtui.formats import hook_mappings, hooks, live_stack
+from evtui.formats.identifiers import usable
+from evtui.model.evidence import Cite, Records
+from evtui.store import Record
+from evtui.values import Object
+
+STOP_PHASE = "turn.stop"
+RAW_SESSION_KEYS = ("session_id", "sessionId")
+RAW_CALL_PATHS = "tool_use_id|tool_call_id|toolCallId|payload.tool_call_id"
+
+_NAME = re.compile(
+    r"(?:hooks-(?:mux|adapter)-(?:handler-|merged-)?|raw-|env-|rendered-|merged-)?(.*?)(?:\.stdin)?(?:\.(\d{1,6}))?\.[a-z]+",
+    re.IGNORECASE | re.DOTALL,
+)
+_STRICTNESS = ("deny", "block", "retry", "ask", "allow", "defer", "continue", "noop")
+_BEFORE = ("tool.before", "tool.permission_request")
+
+
+@dataclass(eq=False)
+class Invocation:
+    """Any part may be missing: a log line or a journal's stop event alone makes an invocation too."""
+
+    adapter: str = ""
+    name: str = ""
+    """The native event name, as the CLI resolved it."""
+    phase: str = ""
+    session: str = ""
+    """After normalization."""
+    event: Record | None = None
+    raw: Object = field(default_factory=dict)
+    raw_cite: Cite | None = None
+    raw_file: Record | None = None
+    env: Record | None = None
+    handlers: list[Record] = field(default_factory=list)
+    merged: Cite | None = None
+    rendered: Record | None = None
+    log: Record | None = None
+    """Its `invoke completed` line."""
+    log_details: list[Record] = field(default_factory=list)
+    """The `invoke started` and debug lines before that."""
+    call: Record | None = None
+    """The test's own record of the CLI call."""
+    journal: Record | None = None
+    stub: Record | None = None
+    """A digest or pointer that was captured in place of the event."""
+
+    @property
+    def raw_session_key(self) -> str:
+        return next((key for key in RAW_SESSION_KEYS if usable(values.string(self.raw, key))), "")
+
+    @property
+    def raw_session(self) -> str:
+        return values.string(self.raw, self.raw_session_key) if self.raw_session_key else ""
+
+    @property
+    def tool_call(self) -> str:
+        normalized = self.event.string("execution.toolCallId") if self.event else ""
+        return usable(values.string(self.raw, RAW_CALL_PATHS) or normalized)
+
+    @property
+    def tool(self) -> str:
+        return values.string(self.raw, "tool_name|toolName|payload.tool_name")
+
+    @property
+    def ts(self) -> int | None:
+        """Events have no time of their own."""
+        return next(
+            (record.ts for record in (self.log, self.call, self.journal) if record and record.ts), None
+        )
+
+    @property
+    def handler_decision(self) -> str:
+        """The strictest; nothing if no handler gave one."""
+        decisions = [handler.string("decision") for handler in self.handlers]
+        return next((known for known in _STRICTNESS if known in decisions), next(filter(None, decisions), ""))
+
+    @property
+    def log_decision(self) -> str:
+        return self.log.string("ctx.decision") if self.log else ""
+
+    @property
+    def journal_decision(self) -> str:
+        return self.journal.string("data.decision") if self.journal else ""
+
+    @property
+    def rendered_decision(self) -> str:
+        paths = "decision|hookSpecificOutput.permissionDecision|permissionDecision"
+        return self.rendered.string(paths) if self.rendered else ""
+
+    @property
+    def session_cite(self) -> Cite:
+        if self.event:
+            return Cite(self.event, "execution.sessionId")
+        return Cite(self.log, "ctx.sessionId") if self.log else Cite(self.records[0])
+
+    @property
+    def records(self) -> list[Record]:
+        """Its own first."""
+        parts = (self.event, self.raw_file, self.stub, self.log, self.journal, self.env, *self.handlers)
+        rest = (self.merged and self.merged.record, self.rendered, self.call)
+        return list(dict.fromkeys(record for record in (*parts, *rest) if record))
+
+
+def release(records: Records) -> str | None:
+    """`may` or `aug`, where the log's name tells. August's event files often keep May's prefix."""
+    logs = {artifact.name.lower().partition(".")[0] for artifact in records.files(hooks.HOOK_LOG)}
+    if {"hooks-mux", "hooks-adapter"} <= logs:
+        return None
+    if "hooks-adapter" in logs or any(
+        a.name.startswith("hooks-adapter-") for a in records.files(hooks.HOOK_EVENT)
+    ):
+        return "aug"
+    return "may" if "hooks-mux" in logs else None
+
+
+def read(records: Records) -> list[Invocation]:
+    found = [_from_event(record) for record in records.documents(hooks.HOOK_EVENT)]
+    by_name = {_key(hook.event): hook for hook in found if hook.event}
+    found += _attach_payloads(records, found, by_name)
+    found += _attach_environments(records, found, by_name)
+    for record in records.documents(hooks.HOOK_MERGED):
+        if hook := by_name.get(_key(record)):
+            hook.merged = Cite(record)
+    found += [_from_digest(r) for r in records.documents(hooks.HOOK_DIGEST, live_stack.HOOK_EVENT_STUB)]
+    found += _attach_log(records, found)
+    _attach_calls(records, found)
+    found += _attach_handlers(records, found, by_name)
+    for record in records.documents(hooks.HOOK_RENDERED):
+        session, adapter = record.string("metadata.AGENT_SESSION_ID"), record.string("metadata.AGENT_ADAPTER")
+        hook = by_name.get(_key(record)) or _only(found, session)
+        if hook is None or hook.rendered not in (None, record):
+            found.append(hook := Invocation(adapter, session=session))
+        hook.rendered = record
+    return found
+
+
+def _key(record: Record) -> tuple[str, str, int]:
+    """Folder, stem and repeat number: the files of one invocation share them."""
+    name = _NAME.fullmatch(record.artifact.name)
+    stem, repeat = (name[1], int(name[2] or 1)) if name else (record.artifact.name, 1)
+    return record.artifact.folder, stem, repeat if record.artifact.count == 1 else -record.line
+
+
+def _only(found: Sequence[Invocation], session: str = "") -> Invocation | None:
+    """Where there is one event, a file under any name belongs to it."""
+    events = [hook for hook in found if hook.event and session in ("", hook.session)]
+    return events[0] if len(events) == 1 and len(found) == 1 else None
+
+
+def _from_event(record: Record) -> Invocation:
+    raw = values.unfold(record.get("raw"))
+    return Invocation(
+        record.string("adapter"),
+        record.string("rawEventName"),
+        record.string("phase"),
+        usable(record.string("execution.sessionId")),
+        record,
+        raw if isinstance(raw, dict) else {},
+        Cite(record, "raw") if "raw" in record.data else None,
+    )
+
+
+def _from_digest(record: Record) -> Invocation:
+    tail = [
+        line for line in values.embedded(record.string("contentTail")) if values.dig(line, "ctx.phase|phase")
+    ]
+    said = (values.mapping(tail[-1], "ctx") or tail[-1]) if tail else record.data
+    adapter, name, phase, session = (
+        values.string(said, key) for key in ("adapter", "rawEventName", "phase", "sessionId")
+    )
+    return Invocation(adapter, name, phase, usable(session), stub=record)
+
+
+def _attach_payloads(
+    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+) -> Iterator[Invocation]:
+    by_content = defaultdict(list)
+    for hook in found:
+        by_content[values.dumps(hook.raw)].append(hook)
+    # A bootstrap call gets the same payload as the event after it, so names go first.
+    for record in sorted(records.documents(hooks.HOOK_RAW), key=lambda record: _key(record) not in by_name):
+        twins = by_content.get(values.dumps(record.data), [])
+        owner = by_name.get(_key(record)) or next((twin for twin in twins if not twin.raw_file), None)
+        if owner is None and (twins or "-bootstrap-" in record.artifact.name):
+            continue
+        if owner is None:
+            name = record.string("hook_event_name")
+            known = hook_mappings.mappings("claude", name)
+            owner = by_name[_key(record)] = Invocation(name=name, phase=known[0].phase if known else "")
+            yield owner
+        owner.raw_file = record
+        if not owner.raw:
+            owner.raw, owner.raw_cite = record.data, Cite(record)
+
+
+def _attach_environments(
+    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+) -> Iterator[Invocation]:
+    by_content = {values.dumps(hook.event.data): hook for hook in found if hook.event}
+    for record in records.documents(hooks.HOOK_ENV):
+        event = values.unfold(record.get("HOOKS_PROXY_EVENT"))
+        owner = by_name.get(_key(record)) or by_content.get(values.dumps(event))
+        owner = owner or _only(found)
+        if owner is None or owner.env:
+            raw = values.unfold(values.dig(event, "raw"))
+            owner = Invocation(
+                record.string("AGENT_ADAPTER"),
+                values.string(event, "rawEventName"),
+                values.string(event, "phase"),
+                usable(values.string(event, "execution.sessionId") or record.string("AGENT_SESSION_ID")),
+            )
+            if isinstance(raw, dict):
+                owner.raw, owner.raw_cite = raw, Cite(record, "HOOKS_PROXY_EVENT.raw")
+            by_name.setdefault(_key(record), owner)
+            yield owner
+        owner.env = record
+
+
+def _attach_log(records: Records, found: list[Invocation]) -> Iterator[Invocation]:
+    """The log has no invocation ID. The nth line of a session and phase is its nth event, if they are as many."""
+    logged = defaultdict(list)
+    details: list[Record] = []
+    for line in records.documents(hooks.HOOK_LOG):
+        if line.type == "invoke completed":
+            group = tuple(usable(line.string(f"ctx.{key}")) for key in ("adapter", "phase", "sessionId"))
+            logged[group].append((line, details))
+        if line.type in ("invoke started", "invoke completed"):
+            details = []
+        if line.type in hooks.HOOK_LOG.routine:
+            details.append(line)
+    captured = defaultdict(list)
+    for hook in found:
+        captured[hook.adapter, hook.phase, hook.session].append(hook)
+    for group, lines in logged.items():
+        adapter, phase, session = group
+        owners = captured.get((adapter, phase, session), [])
+        if len(owners) != len(lines):
+            owners = [Invocation(adapter, "", phase, session) for _ in lines]
+            yield from owners
+        for owner, (line, before) in zip(owners, lines, strict=True):
+            owner.log, owner.log_details = line, before
+            owner.name = owner.name or next(
+                filter(None, (detail.string("ctx.rawEventName") for detail in before)), ""
+            )
+
+
+def _attach_calls(records: Records, found: list[Invocation]) -> None:
+    by_file = {(hook.event.artifact.folder, hook.event.artifact.name): hook for hook in found if hook.event}
+    for call in records.documents(hooks.HOOK_INVOCATIONS):
+        if hook := by_file.get((call.artifact.folder, call.string("files.normalized"))):
+            hook.call = call
+            hook.merged = hook.merged or (Cite(call, "merged") if call.get("merged") else None)
+
+
+def _attach_handlers(
+    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+) -> Iterator[Invocation]:
+    """A result holds no ID. Its file is named after the tool call, or else after the event and session."""
+    owners = defaultdict(list)
+    for hook in sorted(found, key=lambda hook: hook.phase not in _BEFORE):
+        if hook.event:
+            for stem in dict.fromkeys([hook.tool_call, f"{hook.name}-{hook.session or 'null'}"]):
+                owners[stem].append(hook)
+    named = defaultdict(list)
+    for record in records.documents(hooks.HOOK_HANDLER):
+        named[_key(record)[:2]].append(record)
+    for (folder, stem), results in named.items():
+        fallback = by_name.get(_key(results[0])) or _only(found)
+        candidates = owners.get(stem) or ([fallback] if fallback else [])
+        candidates = [h for h in candidates if h.records[0].artifact.folder == folder] or candidates
+        if not candidates:
+            yield from (Invocation(handlers=[result]) for result in results)
+        for number, hook in enumerate(candidates):
+            left = len(candidates) - number
+            counts = (values.integer(line.data, "ctx.handlerCount") for line in hook.log_details)
+            share = next((count for count in counts if count is not None), max(1, len(results) // left))
+            share = len(results) if left == 1 else max(share, 0)
+            hook.handlers, results = [*hook.handlers, *results[:share]], results[share:]
+
+
+def with_journal_stops(found: list[Invocation], stops: Sequence[Record]) -> list[Invocation]:
+    """All invocations in order, with the SDK's stop events joined in. A directly wired stop hook has only those."""
+    by_session = defaultdict(list)
+    for hook in found:
+        if hook.phase == STOP_PHASE and not hook.stub:
+            for session in {hook.raw_session, hook.session}:
+                by_session[session].append(hook)
+    written = defaultdict(list)
+    for stop in sorted(stops, key=lambda stop: stop.ts or 0):
+        written[stop.string("data.sessionId")].append(stop)
+    alone = []
+    for session, events in written.items():
+        owners = [hook for hook in by_session.get(session, []) if not hook.journal] if session else []
+        for number, stop in enumerate(events):
+            owner = (
+                owners[number]
+                if len(owners) == len(events)
+                else next((h for h in owners if _spans(h, stop)), None)
+            )
+            if owner is None:
+                alone.append(owner := Invocation(stop.string("data.harness"), "Stop", STOP_PHASE, session))
+            owner.journal = stop
+    return sorted([*found, *alone], key=_position)
+
+
+def _spans(hook: Invocation, stop: Record) -> bool:
+    began = hook.log_details[0].ts if hook.log_details else None
+    return bool(
+        began
+        and hook.log
+        and hook.log.ts
+        and stop.ts
+        and began <= stop.ts <= hook.log.ts
+        and not hook.journal
+    )
+
+
+def _position(hook: Invocation) -> tuple[int, int, int, bool]:
+    stages = {"session.start": 0, "turn.user_prompt_submitted": 1, STOP_PHASE: 3, "session.end": 4}
+    stage = stages.get(hook.phase, 2)
+    if hook.ts is None:
+        return (
+            (0 if stage < 2 else values.LATEST_TIME),
+            stage,
+            _key(hook.records[0])[2],
+            hook.phase not in _BEFORE,
+        )
+    return hook.ts, 0, 0, False

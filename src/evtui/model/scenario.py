@@ -1,0 +1,156 @@
+"""One scenario's joined facts, each worked out when first asked for."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TypeVar
+
+from evtui import values
+from evtui.formats import agent_mux, live_stack
+from evtui.formats import hooks as hook_formats
+from evtui.model import agent_runs, bundles, commands, hooks, live, sdk_runs, session_state, transport
+from evtui.model.agent_runs import AgentRun
+from evtui.model.bundles import Bundle
+from evtui.model.chains import Chain, Joiner, bound_sessions
+from evtui.model.commands import Command, Output
+from evtui.model.evidence import Cite, Records
+from evtui.model.hooks import Invocation
+from evtui.model.hops import Hop, SessionSources, hops
+from evtui.model.sdk_runs import SdkRun
+from evtui.store import Record
+
+_T = TypeVar("_T")
+
+
+def _grouped(items: Iterable[_T], key: Callable[[_T], str]) -> dict[str, list[_T]]:
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return dict(found)
+
+
+class Scenario(Records):
+    is_live = False
+    """Whether its files are still being written, so that a missing ending is no fault."""
+
+    @cached_property
+    def declaration(self) -> live.Declaration | None:
+        return live.declaration(self)
+
+    @cached_property
+    def live_tests(self) -> list[live.LiveTest]:
+        return live.tests(self, self.commands)
+
+    @cached_property
+    def commands(self) -> list[Command]:
+        return commands.commands(self)
+
+    @cached_property
+    def agent_runs(self) -> list[AgentRun]:
+        return agent_runs.read(self)
+
+    @cached_property
+    def tool_results(self) -> list[tuple[AgentRun, Record]]:
+        return commands.tool_results(self, self.agent_runs)
+
+    @cached_property
+    def outputs(self) -> list[Output]:
+        return commands.outputs(self, self.tool_results, self._captured_hooks)
+
+    @cached_property
+    def sdk_runs(self) -> list[SdkRun]:
+        """Oldest first."""
+        return sdk_runs.read(self, self.outputs)
+
+    @cached_property
+    def _captured_hooks(self) -> list[Invocation]:
+        return hooks.read(self)
+
+    @cached_property
+    def hooks(self) -> list[Invocation]:
+        """In order of time."""
+        return hooks.with_journal_stops(
+            self._captured_hooks, [stop for run in self.sdk_runs for stop in run.stops]
+        )
+
+    @cached_property
+    def hook_release(self) -> str | None:
+        return hooks.release(self)
+
+    @cached_property
+    def traces(self) -> list[transport.Trace]:
+        return transport.read(self, self.commands)
+
+    @cached_property
+    def bundles(self) -> list[Bundle]:
+        return bundles.read(self)
+
+    @cached_property
+    def stop_lines(self) -> list[session_state.StopLine]:
+        return session_state.stop_lines(self)
+
+    @cached_property
+    def sessions(self) -> SessionSources:
+        files = session_state.session_files(self)
+        bootstraps = (
+            line for line in self.documents(hook_formats.HOOK_LOG) if line.type == "bootstrap completed"
+        )
+        return SessionSources(
+            _grouped(files, lambda file: file.session),
+            _grouped(files, lambda file: file.run),
+            _grouped(self.stop_lines, lambda line: line.session),
+            _grouped(bootstraps, lambda line: line.string("ctx.sessionId")),
+            _grouped(
+                self.documents(hook_formats.HOOK_ENV_FILE), lambda line: line.string("AGENT_SESSION_ID")
+            ),
+        )
+
+    @cached_property
+    def bound(self) -> dict[SdkRun, dict[str, Cite]]:
+        """The sessions that each run is said to belong to."""
+        return {run: bound_sessions(run, self.sessions.files_of_run.get(run.id, ())) for run in self.sdk_runs}
+
+    @cached_property
+    def chains(self) -> list[Chain]:
+        """Every agent-mux run and SDK run is in one."""
+        return Joiner(self.hooks, self.sdk_runs, self.bound, self.declaration).chains(
+            self.agent_runs, self.traces
+        )
+
+    def hops(self, chain: Chain) -> list[Hop]:
+        return hops(chain, self.sessions)
+
+    @cached_property
+    def newest(self) -> int | None:
+        """The time of the newest evidence. Age is judged against it, never against the clock."""
+        times = [run.ended for run in self.agent_runs] + [run.updated for run in self.sdk_runs]
+        times += [hook.ts for hook in self.hooks] + [line.record.ts for line in self.stop_lines]
+        return max(filter(None, times), default=None)
+
+    @cached_property
+    def adapter(self) -> str:
+        named = [run.adapter for run in self.agent_runs] + [test.agent for test in self.live_tests]
+        named += [hook.adapter for hook in self.hooks] + [run.harness for run in self.sdk_runs]
+        named += [plan.string("harness") for plan in self.documents(agent_mux.LAUNCH_PLAN)]
+        return next(filter(None, named), "")
+
+    @cached_property
+    def model(self) -> str:
+        named = [test.model for test in self.live_tests] + [trace.model for trace in self.traces]
+        named += [run.index.string("model") for run in self.agent_runs if run.index]
+        named += [values.string(hook.raw, "model") for hook in self.hooks]
+        named += [
+            r.string("model") for r in self.documents(agent_mux.AGENT_INVOCATION, agent_mux.LAUNCH_PLAN)
+        ]
+        return next(filter(None, named), "")
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """By component, where the evidence tells."""
+        found = {"SDK": ", ".join(sorted({run.version for run in self.sdk_runs} - {""}))}
+        found["hooks"] = {"may": "5.0 (May)", "aug": "6.0 (August)", None: ""}[self.hook_release]
+        for record in self.documents(live_stack.LIVE_VERSIONS):
+            found |= {
+                name: version for name, version in values.leaves(record.data) if isinstance(version, str)
+            }
+        return {name: version for name, version in found.items() if version}

@@ -1,0 +1,1 @@
+"""Text, JSON, Markdown, JUnit, HTML and exports."""

@@ -1,0 +1,29 @@
+"""The result of auditing a scenario."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evtui.model import Cite
+
+Status = Literal["met", "missing", "not_applicable", "unproven", "violated", "unverifiable", "not_recorded"]
+
+
+@dataclass(frozen=True, slots=True)
+class AuditItem:
+    section: str
+    id: str
+    title: str
+    status: Status
+    detail: str = ""
+    """What was found, or which file to capture next time."""
+    evidence: tuple[Cite, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    primary_path: str = ""
+    declared: bool = False
+    items: tuple[AuditItem, ...] = ()
+    permutations: tuple[str, ...] = ()
+    """Those that the evidence supports."""
+    flows: tuple[str, ...] = ()

@@ -1,0 +1,52 @@
+"""Everything that is concluded about one scenario."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evtui.model import Scenario
+from evtui.rules.audit.items import Audit
+from evtui.rules.finding import Finding, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class RunVerdict:
+    id: str
+    kind: str
+    """`agent_run`, `sdk_run` or `replay_run`."""
+    verdict: Verdict
+    state: str
+    """The run's own word for how it ended."""
+    name: str
+    """Its process, adapter or goal."""
+    cause: int | None
+    """The ID of the finding that is this run's root cause."""
+    is_bare: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class LayerOutcome:
+    layer: str
+    """`test`, `gateway`, `hooks`, `SDK`, `transport` or `replay`."""
+    status: Literal["ok", "failed", "open", "stub"]
+    word: str
+    """Such as `completed`, `waiting` or `2 of 3 cut`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    scenario: Scenario
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    runs: tuple[RunVerdict, ...]
+    layers: tuple[LayerOutcome, ...]
+    """Only the layers that were captured."""
+    audit: Audit
+
+    @property
+    def name(self) -> str:
+        return self.scenario.name
+
+    @property
+    def cause(self) -> Finding | None:
+        """The root cause. A scenario that passes has none."""
+        return self.findings[0] if self.findings and self.verdict != "pass" else None

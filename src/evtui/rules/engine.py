@@ -1,0 +1,72 @@
+"""Running every rule over a scenario."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TypeVar
+
+import evtui.rules
+from evtui.errors import Cancelled
+from evtui.model import Scenario
+from evtui.rules import verdicts
+from evtui.rules.audit import audit
+from evtui.rules.audit.items import Audit
+from evtui.rules.diagnosis import Diagnosis
+from evtui.rules.finding import RULES, Observation, Rule, rule
+from evtui.rules.ranking import rank
+
+_T = TypeVar("_T")
+
+
+@rule(
+    "evtui.rule-error",
+    "coverage",
+    "warning",
+    "The other rules still ran. Please report this, with an exported zip if you can share one.",
+    verdict="incomplete",
+)
+def _rule_error(scenario: Scenario) -> Iterable[Observation]:
+    """One of evtui's own rules tripped over a record that it did not expect."""
+    return ()
+
+
+@cache
+def all_rules() -> list[Rule]:
+    """Declaring a rule in any module of this package is enough."""
+    for module in pkgutil.walk_packages(evtui.rules.__path__, "evtui.rules."):
+        importlib.import_module(module.name)
+    return sorted(RULES.values(), key=lambda rule: rule.id)
+
+
+def diagnose(scenario: Scenario) -> Diagnosis:
+    observed: list[tuple[Rule, Observation]] = []
+    tripped: dict[str, list[str]] = {}
+
+    def guarded(name: str, work: Callable[[], _T], otherwise: _T) -> _T:
+        try:
+            return work()
+        except Cancelled:
+            raise
+        except Exception as error:
+            tripped.setdefault(f"{type(error).__name__}: {error}", []).append(name)
+            return otherwise
+
+    for each in all_rules():
+        guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
+    audited = guarded("the audit", lambda: audit(scenario), Audit())
+    chains = guarded("joining sessions", lambda: scenario.chains, [])
+    for error, names in tripped.items():
+        message = f"{names[0]} could not finish on this evidence ({error})."
+        observed.append(
+            (RULES["evtui.rule-error"], Observation(message, (), signature=names[0], count=len(names)))
+        )
+    findings = rank(observed, chains)
+    return Diagnosis(
+        scenario,
+        verdicts.verdict(findings),
+        findings,
+        guarded("runs", lambda: tuple(verdicts.runs(scenario, findings)), ()),
+        guarded("layers", lambda: tuple(verdicts.layers(scenario, findings)), ()),
+        audited,
+    )

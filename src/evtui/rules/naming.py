@@ -1,0 +1,39 @@
+"""Identifiers for observations."""
+
+from evtui.formats.identifiers import Identifier
+from evtui.model.agent_runs import AgentRun
+from evtui.model.chains import Chain
+from evtui.model.effects import Effect
+from evtui.model.hooks import Invocation
+from evtui.model.sdk_runs import SdkRun
+from evtui.model.transport import Trace
+
+Named = AgentRun | SdkRun | Effect | Invocation | Trace | Chain | str | None
+
+
+def ids(*things: Named) -> list[Identifier]:
+    """The identifiers of each thing, in order and once each. A string is a session."""
+    return list(dict.fromkeys(found for thing in things for found in _of(thing) if found.value))
+
+
+def _of(thing: Named) -> list[Identifier]:
+    match thing:
+        case str():
+            return [Identifier("session", thing)]
+        case AgentRun():
+            return [Identifier("agent_run", thing.id)]
+        case SdkRun():
+            return [Identifier("sdk_run", thing.id)]
+        case Effect():
+            return [Identifier("effect", thing.id)]
+        case Invocation():
+            return ids(thing.raw_session or thing.session)
+        case Trace():
+            return [
+                Identifier("agent_run", thing.agent_run),
+                Identifier("trace", thing.id),
+                *ids(thing.session),
+            ]
+        case Chain():
+            return ids(thing.agent_run, *thing.sessions)
+    return []

@@ -1,0 +1,105 @@
+"""Verdicts for a scenario and its runs, and each layer's own outcome."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from evtui.formats.identifiers import Identifier
+from evtui.model import Scenario
+from evtui.model.hops import first_break
+from evtui.rules.diagnosis import LayerOutcome, RunVerdict
+from evtui.rules.finding import RULES, Finding, Verdict
+
+_HOOK_HOPS = ("native payload", "normalized event", "handler env", "tool shell")
+
+
+def verdict(findings: Sequence[Finding]) -> Verdict:
+    """What follows from a gate that skipped the test does not fail it."""
+    skipped: set[int | None] = set()
+    verdicts: set[Verdict | None] = set()
+    for finding in findings:
+        declared = RULES[finding.rule].verdict if finding.severity == "warning" else None
+        if declared == "skip" or finding.caused_by in skipped:
+            skipped.add(finding.id)
+        else:
+            verdicts.add("fail" if finding.severity == "error" else declared)
+    return (
+        "fail"
+        if "fail" in verdicts
+        else "skip"
+        if skipped
+        else "incomplete"
+        if "incomplete" in verdicts
+        else "pass"
+    )
+
+
+def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict]:
+    about: dict[Identifier, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        for subject in finding.subjects if finding.severity != "info" else ():
+            about[subject].append(finding)
+
+    def judged(kind: str, id: str, state: str, name: str, is_bare: bool = False) -> RunVerdict:
+        own = about.get(Identifier(kind, id), [])
+        result = verdict(own)
+        if result == "pass" and state != "completed" and not is_bare:
+            result = "incomplete"
+        cause = own[0] if own and result != "pass" else None
+        while cause and cause.caused_by:
+            cause = findings[cause.caused_by - 1]
+        return RunVerdict(id, kind, result, state, name, cause.id if cause else None, is_bare)
+
+    yield from (judged("sdk_run", run.id, run.state, run.process, run.is_bare) for run in scenario.sdk_runs)
+    yield from (
+        judged("agent_run", run.id, run.exit_reason or "unfinished", run.adapter)
+        for run in scenario.agent_runs
+    )
+    yield from (judged("replay_run", bundle.id, bundle.state, bundle.goal_id) for bundle in scenario.bundles)
+
+
+def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOutcome]:
+    if tests := scenario.live_tests:
+        yield _tally("test", [test.status for test in tests], "passed", ("skipped",))
+    stubbed = {format.layer for format in scenario.by_format if format.scraped}
+    if scenario.agent_runs:
+        yield _tally(
+            "gateway", [run.exit_reason or "open" for run in scenario.agent_runs], "completed", ("open",)
+        )
+    elif "agent-mux" in stubbed:
+        yield LayerOutcome("gateway", "stub", "stub")
+    if any(not hook.stub or hook.log for hook in scenario.hooks):
+        yield _hooks(scenario, findings)
+    elif scenario.hooks:
+        yield LayerOutcome("hooks", "stub", "stub")
+    if states := [run.state for run in scenario.sdk_runs if not run.is_bare]:
+        yield _tally("SDK", states, "completed", ("waiting", "created", "unknown"))
+    elif "sdk" in stubbed:
+        yield LayerOutcome("SDK", "stub", "stub")
+    if outcomes := [request.outcome for trace in scenario.traces for request in trace.requests]:
+        yield _tally(
+            "transport", ["ok" if outcome == "cancelled" else outcome for outcome in outcomes], "ok", ()
+        )
+    elif "transport" in stubbed:
+        yield LayerOutcome("transport", "stub", "stub")
+    if scenario.bundles:
+        yield _tally("replay", [bundle.state for bundle in scenario.bundles], "completed", ("unfinished",))
+
+
+def _tally(layer: str, states: list[str], good: str, unfinished: tuple[str, ...]) -> LayerOutcome:
+    others = Counter(state for state in states if state != good)
+    if not others:
+        return LayerOutcome(layer, "ok", good)
+    worst = min(others, key=lambda state: (state in unfinished, -others[state], state))
+    word = worst if len(states) == 1 else f"{others[worst]} of {len(states)} {worst}"
+    return LayerOutcome(layer, "open" if worst in unfinished else "failed", word)
+
+
+def _hooks(scenario: Scenario, findings: Sequence[Finding]) -> LayerOutcome:
+    errors = [finding for finding in findings if finding.severity == "error"]
+    if any(finding.failure_class == "session_correlation" for finding in errors):
+        breaks = (first_break(scenario.hops(chain)) for chain in scenario.chains if chain.hooks)
+        if hop := next((hop for hop in breaks if hop and hop.name in _HOOK_HOPS), None):
+            return LayerOutcome("hooks", "failed", f"ID {hop.state}")
+    if any(finding.failure_class.startswith("hook_") and finding.role == "cause" for finding in errors):
+        return LayerOutcome("hooks", "failed", "failed")
+    return LayerOutcome("hooks", "ok", "ok")

@@ -1,0 +1,181 @@
+"""Zip, tar and gzip, read in place. Nothing is extracted under a member's name."""
+
+import io
+import shutil
+import stat
+import tempfile
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any
+
+from evtui import limits
+from evtui.errors import LimitError
+from evtui.sources.entry import Entry
+
+_UNREAD = {".git": "version control", "node_modules": "installed packages", ".venv": "installed packages"}
+_UNREAD |= dict.fromkeys(("__MACOSX", ".DS_Store"), "macOS metadata")
+_ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".gz")
+_MAGIC = (b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")
+
+
+def reason_to_skip(name: str) -> str | None:
+    return "macOS metadata" if name.startswith("._") else _UNREAD.get(name)
+
+
+def is_archive(name: str, head: bytes, *, opened: bool = False) -> bool:
+    """Documents and packages are zips too, so inside a folder a zip must be named as one, or not at all."""
+    if name.lower().endswith(_ARCHIVE_ENDINGS):
+        return True
+    return (head.startswith(_MAGIC) or head[257:262] == b"ustar") and (opened or "." not in name)
+
+
+class Allowance:
+    """How much one archive on disk, with all the archives inside it, may expand to."""
+
+    def __init__(self, size: int) -> None:
+        self.limit = min(max(limits.EXPANDED_FLOOR, size * limits.EXPANDED_RATIO), limits.EXPANDED_CEILING)
+        self.used = 0
+
+    def spend(self, size: int) -> None:
+        self.used += size
+        if self.used > self.limit:
+            raise LimitError(f"it expands past the limit of {self.limit // limits.MIB:,} MiB for its size")
+
+
+class _Guarded(io.RawIOBase):
+    """A member's bytes. Each library has its own errors for corruption; readers get OSError."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._stream.read(len(buffer))
+        except _corruption() as error:
+            raise OSError(f"corrupt archive: {error}") from None
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _corruption() -> tuple[type[Exception], ...]:
+    import lzma
+    import tarfile
+    import zipfile
+
+    # zipfile raises RuntimeError for encrypted members and unknown methods.
+    errors = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+    return (*errors, OSError, EOFError, RuntimeError, ValueError, OverflowError)
+
+
+def members(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int = 1) -> Iterator[Entry]:
+    """The files in a seekable archive, then an entry for the archive itself if it could not be read whole."""
+    try:
+        if depth > limits.ARCHIVE_DEPTH:
+            raise LimitError(f"archives are nested deeper than the limit of {limits.ARCHIVE_DEPTH}")
+        head = stream.read(512)
+        stream.seek(0)
+        if head.startswith(b"\x1f\x8b"):
+            yield from _gzip(entry, stream, allowance, depth)
+        elif head[257:262] == b"ustar":
+            yield from _tar(entry, stream, allowance, depth)
+        else:
+            yield from _zip(entry, stream, allowance, depth)
+    except LimitError as error:
+        yield _failed(entry, f"archive refused: {error}")
+    except _corruption() as error:
+        yield _failed(entry, f"corrupt archive: {error}")
+
+
+def _failed(entry: Entry, problem: str) -> Entry:
+    path = entry.path or entry.place.rpartition("/")[2]
+    return Entry(path, entry.place, archive=path, problem=problem)
+
+
+def _gzip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
+    import gzip
+
+    # A gzip does not state its size. Measuring is quick, and also keeps what precedes any damage.
+    with tempfile.TemporaryFile() as plain, gzip.GzipFile(fileobj=stream) as packed:
+        damage = None
+        try:
+            while data := packed.read1(limits.MIB):
+                allowance.spend(len(data))
+                plain.write(data)
+        except _corruption() as error:
+            damage = error
+        size = plain.tell()
+        plain.seek(0)
+        head = plain.read(512)
+        plain.seek(0)
+        if is_archive("", head):
+            allowance.spend(-size if head[257:262] == b"ustar" else 0)
+            yield from members(entry, plain, allowance, depth + (head[257:262] != b"ustar"))
+        else:
+            path = entry.path or entry.place.rpartition("/")[2]
+            place = entry.place[:-3] if entry.place.lower().endswith(".gz") else entry.place
+            problem = f"corrupt archive: {damage}" if damage else None
+            yield Entry(path, place, plain, archive=entry.archive, problem=problem)
+            return
+        if damage:
+            raise damage
+
+
+def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
+    import zipfile
+
+    with zipfile.ZipFile(stream) as archive:
+        files = [info for info in archive.infolist() if not info.filename.endswith(("/", "\\"))]
+        allowance.spend(sum(info.file_size for info in files))
+        for info in sorted(files, key=lambda info: info.filename):
+            member = _member(entry, info.filename, is_file=not stat.S_ISLNK(info.external_attr >> 16))
+            try:
+                content = None if member.skipped else archive.open(info)
+            except _corruption() as error:
+                content, member.problem = None, f"corrupt archive: {str(error).replace(repr(info), 'it')}"
+            yield from _contents(member, content, allowance, depth)
+
+
+def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
+    import tarfile
+
+    with tarfile.open(fileobj=stream, mode="r:") as archive:
+        for info in archive:
+            if not info.isdir():
+                allowance.spend(info.size)
+                member = _member(entry, info.name, is_file=info.isfile())
+                yield from _contents(
+                    member, None if member.skipped else archive.extractfile(info), allowance, depth
+                )
+
+
+def _member(archive: Entry, name: str, *, is_file: bool) -> Entry:
+    parts = [part for part in clean_name(name).replace("\\", "/").split("/") if part not in ("", ".")]
+    member = archive.child("/".join("__" if part == ".." else part for part in parts) or "unnamed")
+    member.archive = archive.path
+    member.skipped = next(filter(None, map(reason_to_skip, parts)), None if is_file else "a link or device")
+    return member
+
+
+def clean_name(name: str) -> str:
+    return name if name.isascii() else name.encode(errors="backslashreplace").decode()
+
+
+def _contents(member: Entry, content: IO[bytes] | None, allowance: Allowance, depth: int) -> Iterator[Entry]:
+    if content is None:
+        yield member
+    elif member.path.lower().endswith(_ARCHIVE_ENDINGS):
+        with content, tempfile.TemporaryFile() as seekable:
+            try:
+                shutil.copyfileobj(_Guarded(content), seekable)
+            except OSError as error:
+                yield _failed(member, str(error))
+                return
+            seekable.seek(0)
+            yield from members(member, seekable, allowance, depth + 1)
+    else:
+        with content:
+            member.stream = io.BufferedReader(_Guarded(content))
+            yield member

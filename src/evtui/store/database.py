@@ -1,0 +1,100 @@
+"""The DuckDB connection: in memory, sealed off from files and the network, spilling to a private folder."""
+
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import duckdb
+import orjson
+
+from evtui.errors import Cancelled
+from evtui.formats.summary import literal
+
+Row = tuple[Any, ...]
+
+MEMORY_LIMIT = "1GB"
+
+
+class Database:
+    """Each thread gets a cursor of its own, so any thread may call any method."""
+
+    def __init__(self) -> None:
+        self.scratch = tempfile.mkdtemp(prefix="evtui-")
+        self._remove_scratch = weakref.finalize(self, shutil.rmtree, self.scratch, ignore_errors=True)
+        self._connection = duckdb.connect(
+            config={
+                "memory_limit": MEMORY_LIMIT,
+                "temp_directory": f"{self.scratch}/spill",
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+            }
+        )
+        self._connection.execute(
+            f"""SET allowed_directories = [{literal(self.scratch)}];
+            SET enable_external_access = false;
+            SET enable_progress_bar = false;
+            SET lock_configuration = true;
+            CREATE SCHEMA internal"""
+        )
+        self._cursors: dict[int, duckdb.DuckDBPyConnection] = {}
+        self._closed = False
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        if self._closed:
+            raise Cancelled("the evidence is closed")
+        thread = threading.get_ident()
+        if thread not in self._cursors:
+            self._cursors[thread] = self._connection.cursor()
+        return self._cursors[thread]
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        try:
+            return self.cursor().execute(sql, parameters).fetchall()
+        except (duckdb.InterruptException, duckdb.ConnectionException) as error:
+            raise Cancelled(str(error)) from None
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        found = self.rows(sql, *parameters)
+        return found[0][0] if found else None
+
+    def insert(self, table: str, columns: Mapping[str, str], rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self.rows(f"INSERT INTO {table} {_select(columns)}", _by_column(columns, rows))
+
+    def replace(self, table: str, columns: Mapping[str, str], rows: Sequence[Sequence[object]]) -> None:
+        self.rows(f"CREATE OR REPLACE TABLE {table} AS {_select(columns)}", _by_column(columns, rows))
+
+    def interrupt(self, thread: int | None = None) -> None:
+        """Stop the query that one thread is running, or every thread's. Each then raises Cancelled."""
+        for owner, cursor in list(self._cursors.items()):
+            if thread in (None, owner) and not self._closed:
+                cursor.interrupt()
+
+    def close(self) -> None:
+        self.interrupt()
+        self._closed = True
+        self._connection.close()
+        self._remove_scratch()
+
+
+def _select(columns: Mapping[str, str]) -> str:
+    """Rows travel as one JSON parameter, which is many times faster than Python lists or executemany."""
+    shape = orjson.dumps({name: [kind] for name, kind in columns.items()}).decode()
+    unnested = ", ".join(f'unnest(batch."{name}") AS "{name}"' for name in columns)
+    return f"SELECT {unnested} FROM (SELECT from_json($1, {literal(shape)}) AS batch)"
+
+
+def _by_column(columns: Iterable[str], rows: Sequence[Sequence[object]]) -> str:
+    transposed = list(zip(*rows, strict=True))
+    return orjson.dumps(
+        {name: transposed[index] if rows else [] for index, name in enumerate(columns)}
+    ).decode()
+
+
+def number_list(numbers: Iterable[int]) -> str:
+    """Whole numbers for `IN (…)`."""
+    return ", ".join(str(int(number)) for number in numbers) or "NULL"

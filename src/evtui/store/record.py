@@ -1,0 +1,113 @@
+"""Artifacts and records as Python sees them."""
+
+from dataclasses import dataclass, field
+
+from evtui import values
+from evtui.formats.format import Format
+from evtui.formats.summary import summarise
+from evtui.values import Json
+
+_UNPARSED: Json = object()
+
+
+@dataclass(eq=False, slots=True)
+class Artifact:
+    number: int
+    path: str
+    place: str
+    format: Format
+    disk: str | None = None
+    archive: str | None = None
+    problem: str | None = None
+    """Why the file could not be read, or not to its end."""
+    note: str | None = None
+    """Why it has no records, where that is no fault."""
+    count: int = 0
+    problems: int = 0
+    """How many of its records have one."""
+    ids: dict[str, str] = field(default_factory=dict)
+    """Identifiers, by kind, that hold for every record: from the path, or from the folder's own metadata."""
+    home: str | None = None
+    """The run folder or replay bundle that it belongs to."""
+    scenario: str | None = None
+    held: list["Record"] | None = None
+    """The records of a small file, which the model would otherwise fetch and parse again."""
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def stream(self) -> str | None:
+        """What its records are ordered within: the file, or for a journal the folder."""
+        if "<seq>" in self.format.in_path:
+            return self.folder or "."
+        return self.path if self.count > 1 or self.format.syntax == "lines" else None
+
+    @property
+    def scope(self) -> str | None:
+        """What makes its task, step and plan identifiers unique."""
+        return (self.home or ".") if self.format.layer == "replay" else self.ids.get("sdk_run")
+
+
+class Record:
+    """One event, document or line. `text` is masked; `data` is its JSON value, or None."""
+
+    __slots__ = ("_data", "artifact", "id", "is_json", "line", "problem", "seq", "text", "ts", "type")
+
+    def __init__(
+        self,
+        id: int,
+        artifact: Artifact,
+        line: int,
+        seq: int | None,
+        ts: int | None,
+        type: str | None,
+        text: str,
+        is_json: bool,
+        problem: str | None,
+        data: Json = _UNPARSED,
+    ) -> None:
+        self.id, self.artifact, self.line = id, artifact, line
+        self.seq, self.ts, self.type = seq, ts, type
+        self.text, self.is_json, self.problem, self._data = text, is_json, problem, data
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return self.id
+
+    def __repr__(self) -> str:
+        return f"<Record {self.id} {self.path}:{self.line}>"
+
+    @property
+    def data(self) -> Json:
+        if self._data is _UNPARSED:
+            try:
+                self._data = values.parse(self.text)[0] if self.is_json else None
+            except ValueError:
+                self._data = None  # DuckDB takes a few numbers that orjson does not.
+        return self._data
+
+    @property
+    def path(self) -> str:
+        return self.artifact.path
+
+    @property
+    def format(self) -> Format:
+        return self.artifact.format
+
+    @property
+    def summary(self) -> str:
+        return summarise(self.format, self.type, self.data, self.text)
+
+    def get(self, paths: str) -> Json:
+        return values.dig(self.data, paths)
+
+    def string(self, paths: str) -> str:
+        return values.string(self.data, paths)

@@ -1,0 +1,58 @@
+"""The two narrow tables under everything."""
+
+from collections.abc import Sequence
+
+from evtui.store.database import Database
+from evtui.store.record import Artifact, Record
+
+RECORD_COLUMNS = {
+    "id": "BIGINT",
+    "artifact": "INTEGER",
+    "line": "BIGINT",
+    "seq": "BIGINT",
+    "ts": "BIGINT",
+    "type": "VARCHAR",
+    "text": "VARCHAR",
+    "is_json": "BOOLEAN",
+    "problem": "VARCHAR",
+}
+"""`internal.records`. `ts` is epoch milliseconds."""
+
+FILE_COLUMNS = {
+    "artifact": "INTEGER",
+    "scenario": "VARCHAR",
+    "path": "VARCHAR",
+    "format": "VARCHAR",
+    "layer": "VARCHAR",
+    "stream": "VARCHAR",
+    "scope": "VARCHAR",
+    "ids": "JSON",
+    "records": "BIGINT",
+    "problems": "BIGINT",
+    "problem": "VARCHAR",
+    "note": "VARCHAR",
+}
+"""`internal.files`."""
+
+
+def create(database: Database) -> None:
+    for table, columns in (("records", RECORD_COLUMNS), ("files", FILE_COLUMNS)):
+        database.rows(f"CREATE TABLE internal.{table} ({', '.join(map(' '.join, columns.items()))})")
+
+
+def insert_records(database: Database, records: Sequence[Record]) -> None:
+    rows = [
+        (r.id, r.artifact.number, r.line, r.seq, r.ts, r.type, r.text, r.is_json, r.problem) for r in records
+    ]
+    database.insert("internal.records", RECORD_COLUMNS, rows)
+
+
+def write_files(database: Database, artifacts: Sequence[Artifact]) -> None:
+    rows = [
+        (
+            *(a.number, a.scenario, a.path, a.format.name, a.format.layer, a.stream, a.scope, a.ids),
+            *(a.count, a.problems, a.problem, a.note),
+        )
+        for a in artifacts
+    ]
+    database.replace("internal.files", FILE_COLUMNS, rows)

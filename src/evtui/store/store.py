@@ -1,0 +1,132 @@
+"""Loaded evidence: every record in DuckDB, and the ways to fetch some."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from evtui.errors import EvtuiError
+from evtui.sources import Source
+from evtui.store import placement, schema
+from evtui.store.database import Database, Row, number_list
+from evtui.store.loader import Loader
+from evtui.store.record import Artifact, Record
+from evtui.store.secrets import Secrets
+
+RECORD_FIELDS = ", ".join(schema.RECORD_COLUMNS)
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    files: int
+    records: int
+    characters: int
+    path: str
+
+
+class Store:
+    """`load` may run on one thread while others read what has arrived through `artifacts`, `get` and `select`."""
+
+    def __init__(self, source: Source, *, each: bool = False, reveal: bool = False) -> None:
+        self.source, self.each = source, each
+        self.database = Database()
+        schema.create(self.database)
+        self.secrets = Secrets(reveal=reveal)
+        self.loader = Loader(self.database, self.secrets, self._report)
+        self.artifacts = self.loader.artifacts
+        self.scenarios: dict[str, list[Artifact]] = {}
+        self._on_progress: Callable[[Progress], None] | None = None
+        self._built: set[str] = set()
+        self._locks: dict[str, threading.Lock] = {}
+
+    def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+        self._on_progress = on_progress
+        for entry in self.source:
+            self.loader.add(entry)
+        if not self.artifacts:
+            raise EvtuiError(f"{self.source.name}: there are no files in it")
+        self.settle()
+
+    def settle(self) -> None:
+        """Finish what was added: secrets, scenarios, and forgetting the tables that were derived before."""
+        self.loader.flush()
+        self.scenarios = placement.place(self.artifacts, self.source.name, each=self.each)
+        for number in self.secrets.sweep(self.database):
+            self.artifacts[number].held = None
+        self._built = set()
+
+    def _report(self) -> None:
+        if self._on_progress:
+            loader = self.loader
+            self._on_progress(
+                Progress(len(self.artifacts), loader.next_id - 1, loader.characters, self.artifacts[-1].path)
+            )
+
+    def close(self) -> None:
+        """Stop any loading or query, and remove temporary files."""
+        self.loader.cancelled.set()
+        self.database.interrupt()
+        self.loader.close()
+        self.database.close()
+        self.source.close()
+
+    def once(self, name: str, build: Callable[[], object]) -> None:
+        """Build a derived table the first time that anything needs it."""
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in (built := self._built):
+                build()
+                built.add(name)
+
+    def is_built(self, name: str) -> bool:
+        return name in self._built
+
+    def files_table(self) -> str:
+        self.once("files", lambda: schema.write_files(self.database, self.artifacts))
+        return "internal.files"
+
+    def record(self, row: Row) -> Record:
+        """A record from the columns RECORD_FIELDS."""
+        return Record(row[0], self.artifacts[row[1]], *row[2:9])
+
+    def select(
+        self, condition: str, *parameters: object, order: str = "id", limit: int | None = None
+    ) -> list[Record]:
+        """The records that meet a condition on `internal.records`."""
+        sql = f"SELECT {RECORD_FIELDS} FROM internal.records WHERE {condition} ORDER BY {order}"
+        return list(
+            map(self.record, self.database.rows(sql + (f" LIMIT {limit}" if limit else ""), *parameters))
+        )
+
+    def get(self, id: int) -> Record | None:
+        return self.get_many([id]).get(id)
+
+    def get_many(self, ids: Iterable[int]) -> dict[int, Record]:
+        wanted = sorted(set(ids))
+        if not wanted:
+            return {}
+        condition = f"id BETWEEN {wanted[0]} AND {wanted[-1]} AND id IN ({number_list(wanted)})"
+        return {record.id: record for record in self.select(condition)}
+
+    def records_of(self, artifacts: Sequence[Artifact]) -> list[Record]:
+        """Every record of these artifacts, in their order. Not for bulk formats."""
+        if absent := [artifact for artifact in artifacts if artifact.held is None]:
+            fetched: dict[int, list[Record]] = {artifact.number: [] for artifact in absent}
+            for record in self.select(f"artifact IN ({number_list(fetched)})", order="line, id"):
+                fetched[record.artifact.number].append(record)
+            for artifact in absent:
+                artifact.held = fetched[artifact.number]
+        return [record for artifact in artifacts for record in artifact.held or ()]
+
+    def first_record(self, artifact: Artifact) -> Record | None:
+        found = artifact.held or self.select(f"artifact = {artifact.number}", order="line, id", limit=1)
+        return found[0] if found else None
+
+    def problems(self, artifacts: Iterable[Artifact], most: int = 50) -> list[Record]:
+        """The first records with a problem in each artifact, real damage before stray text."""
+        numbers = [artifact.number for artifact in artifacts if artifact.problems]
+        condition = f"""artifact IN ({number_list(numbers)}) AND problem IS NOT NULL
+            QUALIFY row_number() OVER (PARTITION BY artifact, problem LIKE 'text%' ORDER BY line) <= {most}"""
+        return self.select(condition) if numbers else []
+
+    def original(self, record: Record) -> str:
+        """The text before masking and repair: for checksums, and for an explicit reveal."""
+        return self.secrets.originals.get(record.id, record.text)

@@ -1,0 +1,69 @@
+"""Evidence as words that are safe to show."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+# C0 and C1 controls, line separators, bidirectional controls, surrogates and the two non-characters XML forbids.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-", re.IGNORECASE)
+_DIGITS = re.compile(r"(\d{1,18})")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def printable(text: str) -> str:
+    """Spell out each character that could steer a terminal. Line breaks and tabs stay."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, width: int = 200) -> str:
+    """Printable text on one line, cut to `width` characters."""
+    flat = printable(" ".join(text[: width * 8].split()))
+    return flat if len(flat) <= width and len(text) <= width * 8 else flat[: width - 1] + "…"
+
+
+def short_id(value: str) -> str:
+    """The part of an identifier that tells it from its neighbours."""
+    if _UUID.match(value):
+        # A version 7 UUID begins with the time, as a ULID does.
+        return "…" + value[-8:] if value[14:15] == "7" else value[:8]
+    if len(value) == 26 and value.isalnum() and value.isupper():
+        return "…" + value[-8:]
+    return one_line(value if len(value) <= 24 else f"{value[:12]}…{value[-8:]}")
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """`a, b and 3 more`."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def duration(millis: float) -> str:
+    if millis < 1000:
+        return f"{millis:.0f} ms"
+    for limit, size, unit in (
+        (120_000, 1000, "s"),
+        (7_200_000, 60_000, "min"),
+        (172_800_000, 3_600_000, "h"),
+    ):
+        if millis < limit:
+            return f"{millis / size:.1f}".removesuffix(".0") + f" {unit}"
+    return f"{millis / 86_400_000:.0f} days"
+
+
+def iso_time(millis: int) -> str:
+    return (_EPOCH + timedelta(milliseconds=millis)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def natural_key(path: str) -> list[str | int]:
+    """Sorts `x.json` before `x.2.json` before `x.10.json`."""
+    stem = path.rpartition(".")[0] or path
+    return [int(part) if index % 2 else part for index, part in enumerate(_DIGITS.split(stem))]

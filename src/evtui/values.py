@@ -1,0 +1,187 @@
+"""Tolerant access to parsed JSON, in which any field may be absent or of any type."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+import orjson
+
+from evtui import limits
+
+Json = Any
+Object = dict[str, Any]
+
+LATEST_TIME = 253_402_300_799_999
+_ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|.)", re.IGNORECASE)
+_DOCUMENT_START = re.compile(r"^[ \t]*(?=[{\[])", re.MULTILINE)
+_DECODER = json.JSONDecoder()
+
+
+def parse(text: str) -> tuple[Json, str]:
+    """The value and the text that it came from, which differs if a lone surrogate was replaced.
+
+    Node writes such escapes when it cuts a string inside an emoji. Raises ValueError.
+    """
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg or "recursion" in error.msg:
+            raise too_deep() from None
+        repaired = _ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
+        if repaired == text:
+            raise
+        return parse(repaired)
+    if len(text) > 2 * limits.JSON_DEPTH and text.count("{") + text.count("[") > limits.JSON_DEPTH:
+        _check_depth(value)
+    return value, text
+
+
+def too_deep() -> ValueError:
+    return ValueError(f"nested deeper than the limit of {limits.JSON_DEPTH} levels")
+
+
+def _check_depth(value: Json) -> None:
+    level = [value]
+    for _ in range(limits.JSON_DEPTH + 1):
+        level = [item for item in level if isinstance(item, dict | list)]
+        if not level:
+            return
+        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+    raise too_deep()
+
+
+def dumps(value: Json, *, indent: bool = False) -> str:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else 0).decode()
+
+
+def document_end(text: str, start: int) -> int | None:
+    """Where the JSON document that begins at `start` ends, if it is whole."""
+    try:
+        return _DECODER.scan_once(text, start)[1]  # type: ignore[attr-defined,no-any-return]
+    except (ValueError, StopIteration, RecursionError):
+        return None
+
+
+def unfold(value: Json) -> Json:
+    """The object or array that a string holds; any other value unchanged."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            return parse(value)[0]
+        except ValueError:
+            pass
+    return value
+
+
+def embedded(text: str) -> list[Json]:
+    """The JSON documents that start a line of `text`, as in the output of several commands."""
+    found: list[Json] = []
+    done = failures = 0
+    for start in _DOCUMENT_START.finditer(text):
+        if start.end() < done:
+            continue
+        if end := document_end(text, start.end()):
+            done = end
+            if not isinstance(value := unfold(text[start.end() : end]), str):
+                found.append(value)
+        elif (failures := failures + 1) > 200:
+            break  # Each failure costs a pass over the text, and this is source code or prose.
+    return found
+
+
+@cache
+def _steps(paths: str) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(path.split(".")) for path in paths.split("|"))
+
+
+def dig(value: Json, paths: str) -> Json:
+    """The value at a dotted path, or at the first of several (`a.b|c`) that is not null."""
+    for steps in _steps(paths):
+        found = value
+        for step in steps:
+            if type(found) is dict:
+                found = found.get(step)
+            elif type(found) is list and step.isdigit() and int(step) < len(found):
+                found = found[int(step)]
+            else:
+                found = None
+                break
+        if found is not None:
+            return found
+    return None
+
+
+def as_text(value: Json) -> str:
+    """A string as it is, null as nothing, anything else as JSON."""
+    return value if type(value) is str else "" if value is None else dumps(value)
+
+
+def string(value: Json, paths: str) -> str:
+    """The first of the paths that holds a non-empty string or a number, else nothing."""
+    if "|" in paths:
+        return next(filter(None, (string(value, path) for path in paths.split("|"))), "")
+    found = dig(value, paths)
+    return found if type(found) is str else str(found) if type(found) in (int, float) else ""
+
+
+def whole(value: Json) -> int | None:
+    """A whole number, also one written as text."""
+    if type(value) is str and re.fullmatch(r"\s*-?[0-9]{1,18}\s*", value):
+        return int(value)
+    if type(value) in (int, float) and abs(value) < 1 << 62 and value == int(value):
+        return int(value)
+    return None
+
+
+def integer(value: Json, paths: str) -> int | None:
+    return whole(dig(value, paths))
+
+
+def mapping(value: Json, paths: str) -> Object:
+    found = dig(value, paths)
+    return found if isinstance(found, dict) else {}
+
+
+def items(value: Json, paths: str) -> list[Json]:
+    found = dig(value, paths)
+    return found if isinstance(found, list) else []
+
+
+def objects(value: Json, paths: str) -> list[Object]:
+    return [item for item in items(value, paths) if isinstance(item, dict)]
+
+
+def strings(value: Json, paths: str) -> list[str]:
+    return [item for item in items(value, paths) if isinstance(item, str)]
+
+
+def millis(value: Json) -> int | None:
+    """Epoch milliseconds from ISO text (UTC unless it says otherwise), seconds or milliseconds."""
+    if type(value) is str:
+        if value[4:5] == "-":
+            try:
+                moment = datetime.fromisoformat(value)
+            except ValueError:
+                return None
+            value = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+            return value if 0 <= value <= LATEST_TIME else None
+        if not re.fullmatch(r"[0-9]{1,16}(\.[0-9]+)?", value):
+            return None
+        value = float(value)
+    if type(value) not in (int, float) or not 0 <= value <= LATEST_TIME:
+        return None
+    return int(round(value * 1000 if value < 1e11 else value))
+
+
+def leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
+    """Each scalar and empty container with its dotted path."""
+    if isinstance(value, dict) and value:
+        for key, child in value.items():
+            yield from leaves(child, f"{path}.{key}" if path else key)
+    elif isinstance(value, list) and value:
+        for index, child in enumerate(value):
+            yield from leaves(child, f"{path}.{index}" if path else str(index))
+    else:
+        yield path, value

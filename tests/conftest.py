@@ -1,0 +1,67 @@
+import itertools
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from evtui.api import Workspace
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def on_disk(tmp_path):
+    """Write builder files, or a mapping of paths to text or bytes, to a new folder."""
+    numbers = itertools.count(1)
+
+    def write(files):
+        folder = tmp_path / f"case-{next(numbers)}" / "evidence"
+        folder.mkdir(parents=True)
+        for path, content in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content.encode() if isinstance(content, str) else content)
+        return folder
+
+    return write
+
+
+@pytest.fixture
+def opened(on_disk):
+    """Load files or paths into a workspace that closes after the test."""
+    workspaces = []
+
+    def load(*sources, **options):
+        paths = [source if isinstance(source, str | Path) else on_disk(source) for source in sources]
+        workspaces.append(Workspace(*paths, **options))
+        workspaces[-1].load()
+        return workspaces[-1]
+
+    yield load
+    for workspace in workspaces:
+        workspace.close()
+
+
+@pytest.fixture
+def diagnosed(opened):
+    """The diagnosis of files that make one scenario. No rule may trip."""
+
+    def diagnose(files):
+        (diagnosis,) = opened(files).diagnoses()
+        assert [finding.message for finding in diagnosis.findings if finding.rule == "evtui.rule-error"] == []
+        return diagnosis
+
+    return diagnose
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return Path(os.environ["EVTUI_CORPUS"])
