@@ -1,0 +1,255 @@
+"""One replay bundle or checkpoint, read by role."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from evtui import values
+from evtui.formats import acm
+from evtui.formats.format import Format
+from evtui.formats.generic import EXPORT_MANIFEST
+from evtui.model.bundles import ledger, outcomes
+from evtui.model.bundles.parts import NO_SEAL, Edge, Entry, Part, Plan, Seal, Task
+from evtui.model.evidence import Cite, Records
+from evtui.store import Artifact, Record
+
+GOAL_ID = "id|metadata.id|goal.id"
+OWN_ID = "id|metadata.id"
+_IN_CHECKPOINT = {acm.GOAL: "state.goal", acm.CONTEXT: "state.context", acm.PLAN: "state.plan"}
+_SUCCESS = ("success", "succeeded", "completed")
+
+
+class Bundle:
+    def __init__(self, records: Records, root: str, artifacts: Sequence[Artifact]) -> None:
+        self.root, self.artifacts = root, artifacts
+        self.earlier: list[Bundle] = []
+        """The checkpoints of the same run that this one supersedes."""
+        self._files = Records(records.store, root, artifacts)
+        self._verifier = ledger.Verifier(records.store, is_export=bool(records.files(EXPORT_MANIFEST)))
+        self.checkpoint = next(map(_whole, self._files.documents(acm.CHECKPOINT)), None)
+
+    def parts(self, *formats: Format) -> list[Part]:
+        """Every record of these formats that could be read."""
+        return [
+            _whole(record) for record in self._files.lines(*formats) if record.is_json or not record.problem
+        ]
+
+    def damaged(self, format: Format) -> list[Record]:
+        return [record for record in self._files.lines(format) if record.problem and not record.is_json]
+
+    def _objects(self, format: Format) -> list[Part]:
+        if self.checkpoint and format in _IN_CHECKPOINT:
+            found = self.checkpoint.at(_IN_CHECKPOINT[format])
+            return [found] if found and type(found.data) is dict else []
+        return [_whole(record) for record in self._files.documents(format)]
+
+    def _one(self, format: Format, id_paths: str) -> Part | None:
+        """A folder may hold other files beside the one that has an ID."""
+        found = self._objects(format)
+        return next((part for part in found if part.string(id_paths)), next(iter(found), None))
+
+    @cached_property
+    def metadata(self) -> Part | None:
+        return self.checkpoint or self._one(acm.METADATA, "runId|metadata.runId")
+
+    @cached_property
+    def goal(self) -> Part | None:
+        return self._one(acm.GOAL, GOAL_ID)
+
+    @cached_property
+    def context(self) -> Part | None:
+        return self._one(acm.CONTEXT, OWN_ID)
+
+    @cached_property
+    def trace(self) -> Part | None:
+        return self._one(acm.ENGINE_TRACE, "runId")
+
+    @cached_property
+    def id(self) -> str:
+        """Its run ID, or else its folder."""
+        named = [part.string("runId|metadata.runId") for part in (self.metadata, self.trace) if part]
+        return next(filter(None, named), self.root.rpartition("/")[2] or "bundle")
+
+    @cached_property
+    def goal_id(self) -> str:
+        named = [self.goal.string(GOAL_ID)] if self.goal else []
+        named += [self.metadata.string("goalId|metadata.goalId")] if self.metadata else []
+        return next(filter(None, named), "")
+
+    @cached_property
+    def layout(self) -> str:
+        """`exporter`, `documented`, `spec` or `checkpoint`."""
+        if self.checkpoint:
+            return "checkpoint"
+        folders = {a.path.removeprefix(self.root).lstrip("/").partition("/")[0] for a in self.artifacts}
+        if folders & {"runtime", "ledger", "plan", "nucleus"}:
+            return "documented"
+        return "spec" if any(part and part.is_card for part in (self.metadata, self.goal)) else "exporter"
+
+    @cached_property
+    def ledger(self) -> list[Entry]:
+        """In the order written, each with its digest checked."""
+        parts = self.checkpoint.each("state.ledger") if self.checkpoint else self._objects(acm.LEDGER)
+        entries = ledger.entries(parts)
+        self._verifier.seal_entries(entries)
+        return entries
+
+    @cached_property
+    def plan_files(self) -> list[Part]:
+        """Each a plan, or a plan set."""
+        return self._objects(acm.PLAN)
+
+    @cached_property
+    def plans(self) -> list[Plan]:
+        return [_plan(part, file) for file in self.plan_files for part in file.each("plans") or [file]]
+
+    @cached_property
+    def choices(self) -> list[Part]:
+        """Each statement of which plan was selected. After a replan only the ledger's last counts."""
+        said = [self.metadata.at("planId|metadata.planId")] if self.metadata else []
+        said += [file.at("id" if self.checkpoint else "selection.chosenPlanId") for file in self.plan_files]
+        for kind in ("PLAN_SELECTED", "GOAL_SUMMARY"):
+            last = [entry for entry in self.ledger if entry.type == kind][-1:]
+            said += [entry.details.at("planId|selected") for entry in last]
+        return [part for part in said if part and type(part.data) is str and part.data]
+
+    @cached_property
+    def selected(self) -> Plan | None:
+        by_id = {plan.id: plan for plan in self.plans}
+        if not self.choices and len(self.plans) == 1:
+            return self.plans[0]
+        return next((by_id[choice.data] for choice in self.choices if choice.data in by_id), None)
+
+    @cached_property
+    def context_seal(self) -> Seal:
+        if not self.context:
+            return NO_SEAL
+        ref = self.selected.context_ref if self.selected else None
+        return self._verifier.context_seal(self.context, values.as_text(ref.data) if ref else "")
+
+    @cached_property
+    def specs(self) -> dict[str, Part]:
+        if self.checkpoint:
+            return dict(self.selected.tasks) if self.selected else {}
+        return {
+            part.string(OWN_ID) or part.cite.record.artifact.name.partition(".")[0]: part
+            for part in self._objects(acm.TASK_SPEC)
+        }
+
+    @cached_property
+    def sheets(self) -> list[Part]:
+        """Verification rulesets."""
+        return [
+            part for part in self._objects(acm.VERIFICATION) if part.at("checks") and not part.at("taskId")
+        ]
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """The selected plan's in its order, then any other that left a trace."""
+        tasks = {id: Task(id, part) for id, part in (self.selected.tasks if self.selected else {}).items()}
+
+        def task(id: str) -> Task:
+            return tasks.get(id) or (tasks.setdefault(id, Task(id)) if id else Task(id))
+
+        for entry in self.ledger:
+            if entry.task:
+                task(entry.task).entries.append(entry)
+        for part in self.parts(acm.TASK_INPUT):
+            task(_named(part)).input = part
+        for part in self.parts(acm.TASK_OUTPUT):
+            task(_named(part)).output = part
+        if self.checkpoint:
+            for id, output in values.mapping(self.checkpoint.data, "state.outputs").items():
+                task(id).output = Part(self.checkpoint.cite.at(f"state.outputs.{id}"), output)
+        for part in self._objects(acm.POLICY):
+            made = outcomes.decision(part, part.cite.record.artifact.name)
+            task(part.string("taskId|input.taskId|task.id|input.task.id") or _named(part)).decisions.append(
+                made
+            )
+        for part in self._objects(acm.VERIFICATION):
+            task(part.string("taskId")).checks.append(outcomes.check(part, self.sheets))
+        for part in self.trace.each("tasks") if self.trace else ():
+            task(part.string("taskId|id")).traced = part
+        for id, spec in self.specs.items():
+            if id in tasks or not self.selected:
+                task(id).spec = spec
+        outcomes.settle(tasks, self.selected, self.ledger, self.traced_status in _SUCCESS)
+        return tasks
+
+    @property
+    def traced_status(self) -> str:
+        return self.trace.string("status") if self.trace else ""
+
+    @cached_property
+    def run_error(self) -> Entry | None:
+        """An error that belongs to no task, after which the run got no further."""
+        last = next(
+            (e for e in reversed(self.ledger) if e.step in ("error", "start", "end", "summary")), None
+        )
+        return last if last and last.step == "error" and not last.task else None
+
+    @cached_property
+    def failed_tasks(self) -> list[Task]:
+        """Those that stopped the run."""
+        return [t for t in self.tasks.values() if t.state in ("failed", "denied") and not t.recovered]
+
+    @cached_property
+    def state(self) -> str:
+        """`completed`, `failed` or `unfinished`."""
+        if self.failed_tasks or self.run_error or self.traced_status == "failed":
+            return "failed"
+        last = next((e for e in reversed(self.ledger) if e.step in ("start", "summary")), None)
+        if self.traced_status in _SUCCESS or (last and last.step == "summary"):
+            return "completed"
+        done = all(task.state in ("completed", "skipped") for task in self.tasks.values())
+        return (
+            "completed"
+            if done and self.tasks and self.selected and self.traced_status != "partial"
+            else "unfinished"
+        )
+
+
+def _whole(record: Record) -> Part:
+    return Part(Cite(record), record.data if record.is_json else record.text)
+
+
+def _named(part: Part) -> str:
+    return part.cite.record.artifact.ids.get("task", "")
+
+
+def _plan(part: Part, file: Part) -> Plan:
+    edges = (
+        Edge(
+            edge,
+            edge.string("from"),
+            edge.string("to"),
+            edge.string("guard"),
+            bool(edge.at("onError|on_error")),
+        )
+        for edge in part.each("edges")
+    )
+    tasks = {task.string("id"): task for task in part.each("tasks") if task.string("id")}
+    return Plan(part, part.string("id"), part.at("contextRef") or file.at("contextRef"), tasks, tuple(edges))
+
+
+def read(records: Records) -> list[Bundle]:
+    """One for each run: its bundle, or else its latest checkpoint."""
+    homes = defaultdict(list)
+    for format, artifacts in records.by_format.items():
+        for artifact in artifacts if format.layer == "replay" else ():
+            homes[artifact.home or ""].append(artifact)
+    found = [Bundle(records, root, artifacts) for root, artifacts in sorted(homes.items())]
+    bundles = [bundle for bundle in found if bundle.artifacts[0].format is not acm.CHECKPOINT]
+    by_run = {bundle.id: bundle for bundle in bundles}
+    checkpoints = [bundle for bundle in found if bundle.checkpoint]
+    for checkpoint in sorted(checkpoints, key=_progress, reverse=True):
+        if (later := by_run.setdefault(checkpoint.id, checkpoint)) is checkpoint:
+            bundles.append(checkpoint)
+        else:
+            later.earlier.insert(0, checkpoint)
+    return bundles
+
+
+def _progress(bundle: Bundle) -> tuple[int, int]:
+    data = bundle.checkpoint and bundle.checkpoint.data
+    return values.millis(values.dig(data, "ts")) or 0, len(values.items(data, "state.ledger"))
