@@ -7,8 +7,9 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 from evtui.errors import EvtuiError
-from evtui.sources import Source
+from evtui.sources import Source, watching
 from evtui.store import Progress, Store
+from evtui.store.follow import Follower
 from evtui.store.tables import Result, Tables
 from evtui.text import listing
 
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 class Workspace:
     """Evidence that is open. `load` may run on a thread of its own while `store` is read."""
 
-    def __init__(self, *paths: str | os.PathLike[str], each: bool = False, reveal: bool = False) -> None:
+    def __init__(
+        self, *paths: str | os.PathLike[str], each: bool = False, reveal: bool = False, follow: bool = False
+    ) -> None:
         from evtui.reports.tables import derived_tables
 
         self.store = Store(Source(paths or ["."]), each=each, reveal=reveal)
@@ -28,9 +31,21 @@ class Workspace:
         self._scenarios: dict[str, Scenario] = {}
         self._diagnoses: dict[str, Diagnosis] = {}
         self._lock = threading.RLock()
+        self._follower = Follower(self.store) if follow else None
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
-        self.store.load(on_progress)
+        (self._follower or self.store).load(on_progress)
+
+    def watch(self, on_change: Callable[[], None], stop: threading.Event) -> None:
+        """After `load`, take in what is written until `stop` is set. `on_change` is called on this thread."""
+        if self._follower is None:
+            raise EvtuiError("only evidence that was opened with follow=True can be watched")
+        for paths in watching.changes(self.store.source, stop):
+            with self._lock:
+                if changed := self._follower.update(paths):
+                    self._scenarios, self._diagnoses = {}, {}
+            if changed:
+                on_change()
 
     @property
     def names(self) -> list[str]:
@@ -42,7 +57,9 @@ class Workspace:
 
         if name not in self.store.scenarios:
             raise EvtuiError(f"there is no scenario {name}; there are {listing(self.names)}")
-        return self._scenarios.setdefault(name, Scenario(self.store, name, self.store.scenarios[name]))
+        scenario = self._scenarios.setdefault(name, Scenario(self.store, name, self.store.scenarios[name]))
+        scenario.is_live = self._follower is not None
+        return scenario
 
     def scenarios(self) -> "list[Scenario]":
         return [self.scenario(name) for name in self.names]

@@ -5,7 +5,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -42,8 +42,7 @@ class Source:
     def drain_pipes(self) -> None:
         """Copy standard input and `<(command)` aside, so that they can be read twice and sought in."""
         for path in self.paths:
-            is_pipe = path == STDIN or path.startswith(("/dev/fd/", "/proc/self/fd/", "/dev/stdin"))
-            if is_pipe and path not in self._piped:
+            if is_pipe(path) and path not in self._piped:
                 self._piped[path] = copy = tempfile.TemporaryFile()  # noqa: SIM115 - lives until close()
                 with open(sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN) as pipe:
                     shutil.copyfileobj(pipe, copy)
@@ -59,19 +58,28 @@ class Source:
                 raise LimitError(f"{self.name}: more than the limit of {limits.FILES:,} files")
             yield entry
 
+    def top(self, path: str) -> Entry:
+        """What the entries of one opened path are named after."""
+        name = self.names[self.paths.index(path)]
+        place = clean_name("/".join(Path(path).parts[1:][-_FOLDERS_ABOVE:])) or name
+        return Entry(name if len(self.paths) > 1 else "", place)
+
     def _entries(self) -> Iterator[Entry]:
         for path, name in zip(self.paths, self.names, strict=True):
-            place = clean_name("/".join(Path(path).parts[1:][-_FOLDERS_ABOVE:])) or name
-            top = Entry(name if len(self.paths) > 1 else "", place)
+            top = self.top(path)
             if path in self._piped:
                 self._piped[path].seek(0)
                 yield from _contents(top, name, self._piped[path])
             elif os.path.isdir(path):
-                yield from _folder(top, path, os.path.realpath(path))
+                yield from walk_folder(top, path, os.path.realpath(path), read_file)
             elif os.path.isfile(path):
-                yield from _file(top, name, path)
+                yield from read_file(top, name, path)
             else:
-                yield Entry(name, place, problem="not a regular file, so it was not read")
+                yield Entry(name, top.place, problem="not a regular file, so it was not read")
+
+
+def is_pipe(path: str) -> bool:
+    return path == STDIN or path.startswith(("/dev/fd/", "/proc/self/fd/", "/dev/stdin"))
 
 
 def _distinct_names(paths: list[str]) -> list[str]:
@@ -84,7 +92,9 @@ def _distinct_names(paths: list[str]) -> list[str]:
     return [clean_name(path) for path in paths]
 
 
-def _folder(top: Entry, disk: str, opened: str) -> Iterator[Entry]:
+def walk_folder(
+    top: Entry, disk: str, opened: str, visit: Callable[[Entry, str, str], Iterator[Entry]]
+) -> Iterator[Entry]:
     pending = [(top, disk)]
     while pending:
         folder, disk = pending.pop()
@@ -101,7 +111,7 @@ def _folder(top: Entry, disk: str, opened: str) -> Iterator[Entry]:
             if entry.skipped:
                 yield entry
             elif item.is_file(follow_symlinks=False):
-                yield from _file(entry, item.name, item.path)
+                yield from visit(entry, item.name, item.path)
             elif item.is_dir(follow_symlinks=False):
                 below.append((entry, item.path))
             else:
@@ -132,7 +142,7 @@ def _without_blocking(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
-def _file(entry: Entry, name: str, disk: str) -> Iterator[Entry]:
+def read_file(entry: Entry, name: str, disk: str) -> Iterator[Entry]:
     try:
         stream = open(disk, "rb", buffering=8192, opener=_without_blocking)  # noqa: SIM115 - closed below
     except OSError as error:

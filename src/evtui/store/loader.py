@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 
@@ -57,7 +57,7 @@ class Loader:
             artifact.problem = f"cannot be read: {error.strerror}" if error.strerror else str(error)
         if artifact.problem:
             if artifact.format is UNKNOWN and not artifact.count:
-                self._name(artifact, recognise(entry.place, "", []), "")
+                self.name(artifact, recognise(entry.place, "", []), "")
             self.hold(artifact, [Piece(artifact.count + 1, "", problem=artifact.problem)])
         return artifact
 
@@ -79,21 +79,19 @@ class Loader:
             return
         chunks = decoding.chunks(head, entry.stream)
         first = next(chunks)
-        if "\0" in first[:4096] and '{"' not in first[:4096] and not first.startswith("{"):
+        if is_binary(first):
             self._list_binary(artifact)
             return
-        if len(head) == decoding.FIRST_READ and not _STARTS_A_DOCUMENT.match(first):
-            format, is_json = reading.survey(entry.place, first)
-            if format.reader is None and not entry.place.lower().endswith((".yaml", ".yml")):
-                self._name(artifact, format, first)
-                self.stream(artifact, is_json, chain([first], chunks))
-                return
+        if len(head) == decoding.FIRST_READ and (lines := as_lines(entry.place, first)):
+            self.name(artifact, lines[0], first)
+            self.stream(artifact, lines[1], chain([first], chunks))
+            return
         self._read_whole(artifact, first, chunks)
 
     def _list_binary(self, artifact: Artifact) -> None:
         format = recognise(artifact.place, "", [])
         if format.essential:
-            self._name(artifact, format, "")
+            self.name(artifact, format, "")
             self.hold(artifact, [Piece(1, "", problem="binary data where text belongs")])
         else:
             artifact.note = "binary"
@@ -108,12 +106,12 @@ class Loader:
                 )
         text = "".join(parts)
         format, pieces = reading.read(artifact.place, text)
-        self._name(artifact, format, text)
+        self.name(artifact, format, text)
         if not pieces and format.essential:
             pieces = [Piece(1, "", problem="the file is empty")]
         self.hold(artifact, pieces)
 
-    def _name(self, artifact: Artifact, format: Format, text: str) -> None:
+    def name(self, artifact: Artifact, format: Format, text: str) -> None:
         artifact.format = format
         if found := format.search_path(artifact.place):
             artifact.ids = {
@@ -125,13 +123,12 @@ class Loader:
         if format is GATEWAY_LOG and (named := _RUN_ID.search(text)):
             artifact.ids["agent_run"] = named[1]
 
-    def hold(self, artifact: Artifact, pieces: list[Piece]) -> None:
-        """Queue the records of a small file."""
+    def hold(self, artifact: Artifact, pieces: list[Piece], reused: Sequence[int] = ()) -> None:
+        """Queue the records of a small file. The first take the IDs in `reused`."""
         format = artifact.format
-        records = self._records(
-            artifact, zip(range(self.next_id, self.next_id + len(pieces)), pieces, strict=True)
-        )
-        self.next_id += len(pieces)
+        fresh = range(self.next_id, self.next_id + len(pieces) - len(reused))
+        records = self._records(artifact, zip(chain(reused, fresh), pieces, strict=True))
+        self.next_id += len(fresh)
         if "<seq>" in format.in_path and (found := format.search_path(artifact.place)) and found["seq"]:
             for record in records:
                 record.seq = int(found["seq"]) if record.problem != splitting.STRAY_TEXT else None
@@ -219,6 +216,18 @@ class Loader:
     def _stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled("loading was stopped")
+
+
+def is_binary(first: str) -> bool:
+    return "\0" in first[:4096] and '{"' not in first[:4096] and not first.startswith("{")
+
+
+def as_lines(place: str, first: str) -> tuple[Format, bool] | None:
+    """If a file can be loaded line by line: its format, and whether each line ought to be JSON."""
+    if _STARTS_A_DOCUMENT.match(first) or place.lower().endswith((".yaml", ".yml")):
+        return None
+    format, is_json = reading.survey(place, first)
+    return None if format.reader else (format, is_json)
 
 
 def _seq(given: values.Json) -> int | None:

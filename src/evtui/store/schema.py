@@ -36,7 +36,8 @@ FILE_COLUMNS = {
 
 
 def create(database: Database) -> None:
-    for table, columns in (("records", RECORD_COLUMNS), ("files", FILE_COLUMNS)):
+    # `retired` has the records that left a followed file, so that their IDs still lead somewhere.
+    for table, columns in (("records", RECORD_COLUMNS), ("retired", RECORD_COLUMNS), ("files", FILE_COLUMNS)):
         database.rows(f"CREATE TABLE internal.{table} ({', '.join(map(' '.join, columns.items()))})")
 
 

@@ -34,30 +34,30 @@ class Store:
         self.loader = Loader(self.database, self.secrets, self._report)
         self.artifacts = self.loader.artifacts
         self.scenarios: dict[str, list[Artifact]] = {}
-        self._on_progress: Callable[[Progress], None] | None = None
+        self.on_progress: Callable[[Progress], None] | None = None
         self._built: set[str] = set()
         self._locks: dict[str, threading.Lock] = {}
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
-        self._on_progress = on_progress
+        self.on_progress = on_progress
         for entry in self.source:
             self.loader.add(entry)
         if not self.artifacts:
             raise EvtuiError(f"{self.source.name}: there are no files in it")
         self.settle()
 
-    def settle(self) -> None:
+    def settle(self, fresh: str = "true") -> None:
         """Finish what was added: secrets, scenarios, and forgetting the tables that were derived before."""
         self.loader.flush()
         self.scenarios = placement.place(self.artifacts, self.source.name, each=self.each)
-        for number in self.secrets.sweep(self.database):
+        for number in self.secrets.sweep(self.database, fresh):
             self.artifacts[number].held = None
         self._built = set()
 
     def _report(self) -> None:
-        if self._on_progress:
+        if self.on_progress:
             loader = self.loader
-            self._on_progress(
+            self.on_progress(
                 Progress(len(self.artifacts), loader.next_id - 1, loader.characters, self.artifacts[-1].path)
             )
 
@@ -104,7 +104,11 @@ class Store:
         if not wanted:
             return {}
         condition = f"id BETWEEN {wanted[0]} AND {wanted[-1]} AND id IN ({number_list(wanted)})"
-        return {record.id: record for record in self.select(condition)}
+        found = {record.id: record for record in self.select(condition)}
+        if len(found) < len(wanted):
+            retired = self.database.rows(f"SELECT {RECORD_FIELDS} FROM internal.retired WHERE {condition}")
+            found = {row[0]: self.record(row) for row in retired} | found
+        return found
 
     def records_of(self, artifacts: Sequence[Artifact]) -> list[Record]:
         """Every record of these artifacts, in their order. Not for bulk formats."""

@@ -1,0 +1,137 @@
+"""Reading on in a log that is still being written."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from evtui import limits, values
+from evtui.sources.decoding import CHUNK_SIZE, FIRST_READ, OVERSIZE
+
+_MARK = 256
+
+
+@dataclass(slots=True)
+class Tail:
+    """How far a log was read. The bytes at both ends of that part tell an append from a rewrite."""
+
+    offset: int = 0
+    line: int = 1
+    """The number that the next line gets."""
+    first: bytes = b""
+    last: bytes = b""
+    event: tuple[int, int] = (0, 0)
+    """The `seq` and `ts` of the last event."""
+
+    def advance(self, data: bytes) -> None:
+        self.first += data[: _MARK - len(self.first)]
+        self.last = (self.last + data[-_MARK:])[-_MARK:]
+        self.offset += len(data)
+        self.event = next((event for _, event in _events_backwards(data, most=20)), self.event)
+
+    def is_intact(self, stream: IO[bytes]) -> bool:
+        return (
+            _read(stream, self.offset - len(self.last), len(self.last)) == self.last
+            and _read(stream, 0, len(self.first)) == self.first
+        )
+
+    def chunks(self, stream: IO[bytes]) -> Iterator[str]:
+        """The lines that were finished since, up to about the size that the file has now."""
+        size = stream.seek(0, os.SEEK_END)
+        while self.offset < size:
+            data = _read(stream, self.offset, CHUNK_SIZE) + stream.readline(limits.RECORD_SIZE)
+            if len(data) > limits.RECORD_SIZE and b"\n" not in data:
+                yield from self._oversize(stream, data)
+                return
+            data = _finished(data)
+            if not data or not self.is_intact(stream):
+                return
+            text = data.removeprefix(b"" if self.offset else codecs.BOM_UTF8).decode(errors="evtui")
+            self.advance(data)
+            yield text.replace("\r\n", "\n") if "\r" in text else text
+
+    def _oversize(self, stream: IO[bytes], data: bytes) -> Iterator[str]:
+        rest = data
+        while rest and not rest.endswith(b"\n"):
+            rest = stream.readline(CHUNK_SIZE)
+        if rest:
+            self._move(stream, stream.tell())
+            yield f"{OVERSIZE}{data[:200].decode(errors='replace')}\n"
+            yield from self.chunks(stream)
+
+    def is_another_log(self, stream: IO[bytes]) -> bool:
+        """Whether a rewritten gateway log counts from the start again, later than all that was read."""
+        opening = _event(_read(stream, 0, 0) + stream.readline(limits.RECORD_SIZE))
+        return opening is not None and opening[0] <= self.event[0] and opening[1] > self.event[1]
+
+    def catch_up(self, stream: IO[bytes]) -> bool:
+        """Move behind the last event that was read, in a log that lost its start. False while it is being rewritten."""
+        size, window = stream.seek(0, os.SEEK_END), FIRST_READ
+        while True:
+            start = max(0, size - window)
+            data = _read(stream, start, size - start)
+            is_newer = False
+            for end, (seq, _) in _events_backwards(data):
+                if seq <= self.event[0]:
+                    if found := is_newer or seq == self.event[0]:
+                        self._move(stream, start + end)
+                    return found
+                is_newer = True
+            if start == 0:
+                if is_newer:
+                    self._move(stream, 0)
+                return is_newer
+            window *= 8
+
+    def _move(self, stream: IO[bytes], offset: int) -> None:
+        length = min(offset, _MARK)
+        self.offset, self.first, self.last = (
+            offset,
+            _read(stream, 0, length),
+            _read(stream, offset - length, length),
+        )
+
+
+def _read(stream: IO[bytes], offset: int, size: int) -> bytes:
+    # Going by the end drops the buffer, which may hold what the file was before.
+    stream.seek(0, os.SEEK_END)
+    stream.seek(offset)
+    return stream.read(size)
+
+
+def _finished(data: bytes) -> bytes:
+    """Without a last line, or an indented document, that is only half there."""
+    end = data.rfind(b"\n") + 1
+    if _object(data[end:]) is not None:
+        return data
+    opened = data.rfind(b"\n{\n", max(0, end - FIRST_READ), end) + 1
+    if opened or data.startswith(b"{\n"):
+        lines = data[opened:end].split(b"\n", 2000)[1:-1]
+        if all(line.startswith((b" ", b"\t")) for line in lines):
+            return data[:opened]
+    return data[:end]
+
+
+def _object(line: bytes) -> values.Object | None:
+    try:
+        data = values.parse(line.decode(errors="replace"))[0] if line.startswith(b"{") else None
+    except ValueError:
+        return None
+    return data if isinstance(data, dict) else None
+
+
+def _event(line: bytes) -> tuple[int, int] | None:
+    data = _object(line) or {}
+    seq = values.whole(data.get("seq"))
+    return None if seq is None else (seq, values.millis(data.get("ts")) or 0)
+
+
+def _events_backwards(data: bytes, most: int | None = None) -> Iterator[tuple[int, tuple[int, int]]]:
+    """Where each event ends, with its `seq` and `ts`, looking at no more than `most` lines."""
+    end, seen = len(data), 0
+    while end > 0 and seen != most:
+        start = data.rfind(b"\n", 0, end - 1) + 1
+        if event := _event(data[start:end]):
+            yield end, event
+        end, seen = start, seen + 1
