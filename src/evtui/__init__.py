@@ -1,0 +1,30 @@
+"""Explore the evidence of AI agent runs and ACM replay bundles. The names in `__all__` are the public API."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from evtui.errors import EvtuiError, QueryError
+from evtui.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from evtui.evidence import Evidence, check, load
+    from evtui.reports.document import Finding, Report, ScenarioReport
+
+__all__ = [
+    "Evidence",
+    "EvtuiError",
+    "Finding",
+    "QueryError",
+    "Report",
+    "ScenarioReport",
+    "__version__",
+    "check",
+    "load",
+]
+
+
+def __getattr__(name: str) -> object:
+    # On demand, so that the command line does not wait for DuckDB and pydantic to print its help.
+    if name not in __all__:
+        raise AttributeError(f"module 'evtui' has no attribute {name!r}")
+    return getattr(importlib.import_module("evtui.evidence"), name)

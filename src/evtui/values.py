@@ -172,7 +172,7 @@ def millis(value: Json) -> int | None:
         value = float(value)
     if type(value) not in (int, float) or not 0 <= value <= LATEST_TIME:
         return None
-    return int(round(value * 1000 if value < 1e11 else value))
+    return round(float(value * 1000 if value < 1e11 else value))
 
 
 def leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:

@@ -1,1 +1,50 @@
-"""The commands."""
+"""The command line."""
+
+import os
+import signal
+import sys
+from types import FrameType
+
+import click
+
+from evtui.cli.commands import evtui
+from evtui.cli.terminal import PipeClosed
+from evtui.errors import Cancelled, EvtuiError
+from evtui.masking import mask
+from evtui.text import printable
+
+_INTERRUPTED = 128 + signal.SIGINT
+_PIPE_CLOSED = 141
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """The exit code."""
+    try:
+        code: int | None = evtui.main(arguments, "evtui", standalone_mode=False)
+        return code or 0
+    except click.UsageError as error:
+        hint = f"\nTry '{error.ctx.command_path.removesuffix(' explore')} --help'." if error.ctx else ""
+        return _refuse(error.format_message() + hint)
+    except (click.Abort, Cancelled):
+        return _INTERRUPTED
+    except EvtuiError as error:
+        return _refuse(str(error))
+    except PipeClosed:
+        # Python would complain again when it flushes stdout on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+
+
+def _refuse(message: str) -> int:
+    click.echo(f"evtui: {printable(mask(message)[0])}", err=True)
+    return 2
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    """Leave through the `with` blocks, which remove the temporary files."""
+    sys.exit(128 + number)

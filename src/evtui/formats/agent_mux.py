@@ -40,7 +40,25 @@ _EVENTS = {
     "*": "{@type|@msg|@event}«: {@message|@text|@reason|@error.message}»",
 }
 ROUTINE = frozenset(
-    ["log", "debug", "text_delta", "thinking_delta", "tool_input_delta", "thinking_start", "thinking_stop", "message_start", "turn_start", "turn_end", "step_start", "step_end", "cost", "token_usage", "hook_requested", "hook_decision", "gateway.notification"]
+    [
+        "log",
+        "debug",
+        "text_delta",
+        "thinking_delta",
+        "tool_input_delta",
+        "thinking_start",
+        "thinking_stop",
+        "message_start",
+        "turn_start",
+        "turn_end",
+        "step_start",
+        "step_end",
+        "cost",
+        "token_usage",
+        "hook_requested",
+        "hook_decision",
+        "gateway.notification",
+    ]
 )
 CALL_STARTS = ("tool_call_start", "tool_call_ready", "mcp_tool_call_start")
 CALL_RESULTS = ("tool_result", "mcp_tool_result")

@@ -8,7 +8,21 @@ from evtui.values import Json, dig, string
 
 _EXPORT = re.compile(r'export (\w+)="?(.*?)"?')
 _RESULT_KEYS = frozenset(
-    ["decision", "reason", "additionalContext", "persistEnv", "contextVars", "metadata", "systemMessage", "followUpMessage", "continueSession", "stopReason", "suppressOutput", "unsetEnv", "toolMutation"]
+    [
+        "decision",
+        "reason",
+        "additionalContext",
+        "persistEnv",
+        "contextVars",
+        "metadata",
+        "systemMessage",
+        "followUpMessage",
+        "continueSession",
+        "stopReason",
+        "suppressOutput",
+        "unsetEnv",
+        "toolMutation",
+    ]
 )
 
 

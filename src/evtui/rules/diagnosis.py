@@ -1,9 +1,11 @@
 """Everything that is concluded about one scenario."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from evtui.model import Scenario
+from evtui.model.chains import Chain
+from evtui.model.hops import Hop
 from evtui.rules.audit.items import Audit
 from evtui.rules.finding import Finding, Verdict
 
@@ -32,6 +34,13 @@ class LayerOutcome:
     """Such as `completed`, `waiting` or `2 of 3 cut`."""
 
 
+@dataclass(frozen=True, slots=True)
+class Facts:
+    adapter: str = ""
+    model: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
     scenario: Scenario
@@ -41,6 +50,9 @@ class Diagnosis:
     layers: tuple[LayerOutcome, ...]
     """Only the layers that were captured."""
     audit: Audit
+    facts: Facts
+    session_chains: tuple[tuple[Chain, list[Hop]], ...]
+    """Each session that has an ID at some hop."""
 
     @property
     def name(self) -> str:

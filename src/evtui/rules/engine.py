@@ -12,7 +12,7 @@ from evtui.model import Scenario
 from evtui.rules import verdicts
 from evtui.rules.audit import audit
 from evtui.rules.audit.items import Audit
-from evtui.rules.diagnosis import Diagnosis
+from evtui.rules.diagnosis import Diagnosis, Facts
 from evtui.rules.finding import RULES, Observation, Rule, rule
 from evtui.rules.ranking import rank
 
@@ -33,9 +33,10 @@ def _rule_error(scenario: Scenario) -> Iterable[Observation]:
 
 @cache
 def all_rules() -> list[Rule]:
-    """Declaring a rule in any module of this package is enough."""
-    for module in pkgutil.walk_packages(evtui.rules.__path__, "evtui.rules."):
-        importlib.import_module(module.name)
+    """Declaring a rule in any module directly in this package is enough."""
+    for module in pkgutil.iter_modules(evtui.rules.__path__, "evtui.rules."):
+        if not module.ispkg:
+            importlib.import_module(module.name)
     return sorted(RULES.values(), key=lambda rule: rule.id)
 
 
@@ -55,13 +56,16 @@ def diagnose(scenario: Scenario) -> Diagnosis:
     for each in all_rules():
         guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
     audited = guarded("the audit", lambda: audit(scenario), Audit())
-    chains = guarded("joining sessions", lambda: scenario.chains, [])
+    chains = guarded("joining sessions", lambda: tuple((c, scenario.hops(c)) for c in scenario.chains), ())
+    facts = guarded(
+        "reading versions", lambda: Facts(scenario.adapter, scenario.model, scenario.versions), Facts()
+    )
     for error, names in tripped.items():
         message = f"{names[0]} could not finish on this evidence ({error})."
         observed.append(
             (RULES["evtui.rule-error"], Observation(message, (), signature=names[0], count=len(names)))
         )
-    findings = rank(observed, chains)
+    findings = rank(observed, [chain for chain, _ in chains])
     return Diagnosis(
         scenario,
         verdicts.verdict(findings),
@@ -69,4 +73,6 @@ def diagnose(scenario: Scenario) -> Diagnosis:
         guarded("runs", lambda: tuple(verdicts.runs(scenario, findings)), ()),
         guarded("layers", lambda: tuple(verdicts.layers(scenario, findings)), ()),
         audited,
+        facts,
+        tuple((chain, hops) for chain, hops in chains if any(hop.value for hop in hops)),
     )

@@ -12,25 +12,33 @@ from evtui.rules.finding import RULES, Finding, Verdict
 _HOOK_HOPS = ("native payload", "normalized event", "handler env", "tool shell")
 
 
-def verdict(findings: Sequence[Finding]) -> Verdict:
-    """What follows from a gate that skipped the test does not fail it."""
+def lineage(finding: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """The finding, its cause, and so on to the root."""
+    yield finding
+    if finding.caused_by:
+        yield from lineage(findings[finding.caused_by - 1], findings)
+
+
+def _declared(finding: Finding) -> Verdict | None:
+    if finding.severity == "warning":
+        return RULES[finding.rule].verdict
+    return "fail" if finding.severity == "error" else None
+
+
+def deciding(findings: Sequence[Finding]) -> list[Finding]:
+    """Those that keep a scenario from passing. What follows from a gate that skipped the test does not."""
     skipped: set[int | None] = set()
-    verdicts: set[Verdict | None] = set()
     for finding in findings:
-        declared = RULES[finding.rule].verdict if finding.severity == "warning" else None
-        if declared == "skip" or finding.caused_by in skipped:
+        if _declared(finding) == "skip" or finding.caused_by in skipped:
             skipped.add(finding.id)
-        else:
-            verdicts.add("fail" if finding.severity == "error" else declared)
-    return (
-        "fail"
-        if "fail" in verdicts
-        else "skip"
-        if skipped
-        else "incomplete"
-        if "incomplete" in verdicts
-        else "pass"
-    )
+    found = [finding for finding in findings if _declared(finding) and finding.id not in skipped]
+    return [finding for finding in found if finding.severity == "error" or not skipped]
+
+
+def verdict(findings: Sequence[Finding]) -> Verdict:
+    if found := deciding(findings):
+        return "fail" if any(finding.severity == "error" for finding in found) else "incomplete"
+    return "skip" if any(_declared(finding) == "skip" for finding in findings) else "pass"
 
 
 def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict]:
@@ -44,9 +52,7 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
         result = verdict(own)
         if result == "pass" and state != "completed" and not is_bare:
             result = "incomplete"
-        cause = own[0] if own and result != "pass" else None
-        while cause and cause.caused_by:
-            cause = findings[cause.caused_by - 1]
+        cause = list(lineage(own[0], findings))[-1] if own and result != "pass" else None
         return RunVerdict(id, kind, result, state, name, cause.id if cause else None, is_bare)
 
     yield from (judged("sdk_run", run.id, run.state, run.process, run.is_bare) for run in scenario.sdk_runs)

@@ -10,7 +10,29 @@ from evtui.store.database import number_list
 from evtui.store.record import Artifact, Record
 from evtui.store.store import Store
 
-NOTABLE = ["user_message", "session_start", "session_resume", "session_fork", "session_end", "run.finalized", "run_result", "error", "crash", "timeout", "aborted", "interrupted", "turn_limit", "context_exceeded", "auth_error", "rate_limit_error", "rate_limited", "retry", "plugin_loaded", "plugin_invoked", "plugin_error"]
+NOTABLE = [
+    "user_message",
+    "session_start",
+    "session_resume",
+    "session_fork",
+    "session_end",
+    "run.finalized",
+    "run_result",
+    "error",
+    "crash",
+    "timeout",
+    "aborted",
+    "interrupted",
+    "turn_limit",
+    "context_exceeded",
+    "auth_error",
+    "rate_limit_error",
+    "rate_limited",
+    "retry",
+    "plugin_loaded",
+    "plugin_invoked",
+    "plugin_error",
+]
 _EACH_TYPE = 2000
 
 

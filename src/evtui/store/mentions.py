@@ -252,3 +252,16 @@ def records_naming(store: Store, value: str) -> list[tuple[Record, list[Mention]
         )
         for row in rows
     ]
+
+
+def beside(store: Store, value: str, most: int = 1000) -> list[Known]:
+    """The other identifiers that the records naming a value have in a field, with how many records they share."""
+    rows = store.database.rows(
+        f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record), false
+        FROM {table(store)} WHERE strength = 'field' AND value <> $1 AND scenario IS NOT NULL
+            AND record IN (SELECT record FROM {table(store)} WHERE value = $1 AND strength = 'field')
+        GROUP BY kind, value, scenario QUALIFY row_number() OVER (PARTITION BY scenario, kind ORDER BY min(record), value) <= {most}
+        ORDER BY scenario, kind, 6, value""",
+        value,
+    )
+    return [Known(Identifier(*row[:3]), *row[3:]) for row in rows]

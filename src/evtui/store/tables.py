@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
+from itertools import count
 
 import duckdb
 
@@ -51,6 +52,15 @@ class Result:
 
     columns: tuple[str, ...]
     rows: Iterator[Row]
+
+    @property
+    def unique_columns(self) -> list[str]:
+        """For the keys of an object: a name that repeats, as after a join, gets a number."""
+        names: list[str] = []
+        for column in self.columns:
+            options = (f"{column}_{number}" if number else column for number in count())
+            names.append(next(name for name in options if name not in names))
+        return names
 
 
 class Tables:

@@ -1,0 +1,236 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` and completion are quick."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evtui.cli import terminal
+from evtui.cli.group import DEFAULT, ExplorerByDefault
+from evtui.errors import EvtuiError
+from evtui.text import one_line
+from evtui.version import VERSION
+
+if TYPE_CHECKING:
+    from evtui.api import Workspace
+
+VIEWS = ("findings", "graph", "timeline", "hooks", "replay", "files", "sql")
+
+_EVIDENCE = click.Path(readable=False, allow_dash=True)
+_paths = click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=_EVIDENCE)
+_each = click.option("--each", is_flag=True, help="Make each child folder or archive a scenario of its own.")
+_reveal = click.option("--reveal", is_flag=True, help="Show secrets instead of masking them.")
+
+
+def _format(*choices: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option("--format", type=click.Choice(choices), default=choices[0], show_default=True)
+
+
+def _examples(*lines: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+@contextmanager
+def _loaded(
+    *paths: str, each: bool = False, reveal: bool = False, diagnose: bool = False
+) -> "Iterator[Workspace]":
+    from evtui.api import Workspace
+
+    with Workspace(*paths, each=each, reveal=reveal) as workspace:
+        with terminal.progress_bar() as report:
+            workspace.load(report)
+            if diagnose:
+                workspace.diagnoses()
+        yield workspace
+
+
+@click.group(
+    cls=ExplorerByDefault,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    subcommand_metavar="[PATH]... | COMMAND [ARGS]...",
+    epilog=_examples(
+        "evtui artifacts.zip                    explore a failed run",
+        "evtui ci.zip ~/.a5c --view graph       join evidence from two places",
+        "evtui check nightly/ --format junit    say what broke, for CI",
+    )
+    + '\n\n\b\nCompletion (also zsh_source, fish_source):\n  eval "$(_EVTUI_COMPLETE=bash_source evtui)"',
+)
+@click.version_option(VERSION, message="evtui %(version)s")
+def evtui() -> None:
+    """Explore the evidence of an AI agent run or an ACM replay bundle, and see what broke.
+
+    A PATH is a folder, a file, a .zip, .tar, .tar.gz or .gz, or - for stdin. Without a command, evtui
+    opens the explorer on the PATHs, or on the current folder. Exit code 2 means that a command could
+    not run.
+    """
+
+
+@evtui.command(DEFAULT, epilog=_examples("evtui artifacts.zip", "evtui ~/.a5c --follow --view timeline"))
+@click.argument("paths", nargs=-1, metavar="[PATH]...", type=_EVIDENCE)
+@click.option("--view", type=click.Choice(VIEWS, case_sensitive=False), help="The view to start on.")
+@click.option("--id", "identifier", metavar="ID", help="Start at this identifier, or a unique prefix of one.")
+@click.option("--follow", is_flag=True, help="Watch a run in progress.")
+@click.option("--compare", is_flag=True, help="Show two PATHs, a good run and a bad one, side by side.")
+@_each
+@_reveal
+def explore(
+    paths: tuple[str, ...],
+    view: str | None,
+    identifier: str | None,
+    follow: bool,
+    compare: bool,
+    each: bool,
+    reveal: bool,
+) -> int:
+    """Open the explorer (the default). Without a terminal, print a summary."""
+    if compare and len(paths) != 2:
+        raise click.UsageError("--compare takes two paths, a good run and a bad one.")
+    if not sys.stdout.isatty():
+        from evtui.reports import text
+
+        with _loaded(*paths, each=each, diagnose=True) as workspace:
+            terminal.write([text.render(workspace.diagnoses(), width=terminal.prose_width())])
+        return 0
+
+    from evtui import tui
+    from evtui.api import Workspace
+
+    terminal.take_keyboard_from_stdin()
+    with Workspace(*paths, each=each, reveal=reveal, follow=follow) as workspace:
+        return tui.run(workspace, view=view, identifier=identifier, follow=follow, compare=compare)
+
+
+@evtui.command(
+    epilog=_examples(
+        "evtui check artifacts/",
+        'evtui check artifacts/ --format markdown >> "$GITHUB_STEP_SUMMARY"',
+        "evtui check nightly/ --baseline last-night.json --ignore provider",
+    )
+)
+@_paths
+@_format("text", "json", "markdown", "junit")
+@click.option("--strict", is_flag=True, help="Also fail on warnings.")
+@click.option(
+    "--baseline", metavar="OLD.json", type=click.Path(), help="Fail only on findings that this report lacks."
+)
+@click.option("--fail-on", metavar="NAMES", multiple=True, help="Fail only on these classes or rule IDs.")
+@click.option(
+    "--ignore", metavar="NAMES", multiple=True, help="Never fail on these, or on what follows from them."
+)
+@click.option("--verbose", "-v", is_flag=True, help="In text, print every finding, citation and audit item.")
+@_each
+def check(
+    paths: tuple[str, ...],
+    format: str,
+    strict: bool,
+    baseline: str | None,
+    fail_on: tuple[str, ...],
+    ignore: tuple[str, ...],
+    verbose: bool,
+    each: bool,
+) -> int:
+    """Say what broke: verdicts, root causes and the audit.
+
+    Exits with 0 if every verdict is pass or skip, and with 1 otherwise. NAMES are separated by commas,
+    and a rule ID may hold a *, as in session.*.
+    """
+    import importlib
+
+    from evtui.reports import baseline as baselines
+    from evtui.reports.gate import Gate
+
+    gate = Gate.of(strict, fail_on, ignore, baselines.read(baseline) if baseline else None)
+    layout = {"width": terminal.prose_width(), "verbose": verbose} if format == "text" else {}
+    with _loaded(*paths, each=each, diagnose=True) as workspace:
+        diagnoses = workspace.diagnoses()
+        terminal.write([importlib.import_module(f"evtui.reports.{format}").render(diagnoses, gate, **layout)])
+        return 0 if gate.passes(diagnoses) else 1
+
+
+@evtui.command(
+    epilog=_examples(
+        'evtui query "SELECT format, count(*) FROM artifacts GROUP BY 1" artifacts/',
+        "evtui query \"FROM effects WHERE status <> 'ok'\" ~/.a5c --format csv",
+        'evtui query "SHOW TABLES" artifacts/',
+    )
+)
+@click.argument("sql")
+@_paths
+@_format("table", "json", "csv")
+@_each
+@_reveal
+def query(sql: str, paths: tuple[str, ...], format: str, each: bool, reveal: bool) -> None:
+    """Run one DuckDB query over the evidence."""
+    from evtui.reports import query as output
+
+    with _loaded(*paths, each=each, reveal=reveal) as workspace:
+        result = workspace.query(sql)
+        if format == "table":
+            terminal.write(output.as_table(result, terminal.screen_width()))
+        else:
+            terminal.write(output.as_json(result) if format == "json" else output.as_csv(result))
+
+
+@evtui.command(epilog=_examples("evtui trace e95b20c7 artifacts/"))
+@click.argument("identifier", metavar="ID")
+@_paths
+@_format("text", "json")
+@_each
+@_reveal
+def trace(identifier: str, paths: tuple[str, ...], format: str, each: bool, reveal: bool) -> None:
+    """List every record joined to an ID, or to a unique prefix of one."""
+    from evtui.reports import trace as output
+
+    with _loaded(*paths, each=each, reveal=reveal) as workspace:
+        found = output.trace(workspace.store, identifier)
+        width = terminal.screen_width() or 200
+        terminal.write(output.as_json(found) if format == "json" else output.as_text(found, width))
+
+
+@evtui.command(epilog=_examples("evtui diff last-green.zip tonight.zip"))
+@click.argument("good", type=_EVIDENCE)
+@click.argument("bad", type=_EVIDENCE)
+@_format("text", "json")
+def diff(good: str, bad: str, format: str) -> int:
+    """Show where a bad run leaves the path of a good one.
+
+    Exits with 1 if they diverge. IDs, paths, times and the model's prose are ignored.
+    """
+    from evtui.reports import diff as output
+    from evtui.rules.comparison import compare
+
+    with ExitStack() as stack:
+        sides = []
+        for path in (good, bad):
+            workspace = stack.enter_context(_loaded(path))
+            if len(workspace.names) != 1:
+                raise EvtuiError(f"{path} holds {len(workspace.names)} scenarios; give one on each side")
+            sides += workspace.diagnoses()
+        comparison = compare(*sides)
+        terminal.write([output.render(comparison, format, terminal.prose_width())])
+        return int(comparison.diverges)
+
+
+@evtui.command(
+    epilog=_examples(
+        "evtui export artifacts/ --out bug.zip       evidence that evtui reopens",
+        "evtui export artifacts/ --out bug.html      one page for someone without evtui",
+        "evtui export nightly/ --out runs.duckdb     the tables; a folder gets Parquet",
+    )
+)
+@_paths
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), help="A .zip, .html or .duckdb, or a folder."
+)
+@click.option("--force", is_flag=True, help="Overwrite an earlier export.")
+@_each
+def export(paths: tuple[str, ...], out: Path, force: bool, each: bool) -> None:
+    """Write masked evidence, a report page or the tables."""
+    from evtui.reports.export import export as write_export
+
+    with _loaded(*paths, each=each, diagnose=True) as workspace:
+        said = write_export(workspace.store, workspace.tables, workspace.diagnoses(), out, overwrite=force)
+        terminal.write([one_line(said, 2000) + "\n"])

@@ -1,0 +1,106 @@
+"""Results on stdout, progress on stderr."""
+
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import click
+
+from evtui.errors import EvtuiError
+from evtui.text import count
+
+if TYPE_CHECKING:
+    from evtui.store import Progress
+
+_PIPED_WIDTH = 110
+_WIDEST_PROSE = 120
+_LONG_WORK_SECONDS = 0.7
+_LINES_PER_WRITE = 500
+
+
+class PipeClosed(Exception):
+    """Whoever read stdout has gone. It is no OSError, which click would turn into exit code 1."""
+
+
+def screen_width() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def prose_width() -> int:
+    return min(screen_width() or _PIPED_WIDTH, _WIDEST_PROSE)
+
+
+def write(pieces: Iterable[str]) -> None:
+    has_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    remaining = iter(pieces)
+    try:
+        while text := "".join(islice(remaining, _LINES_PER_WRITE)):
+            click.echo(
+                (text if has_colour else click.unstyle(text)).encode(errors="backslashreplace"), nl=False
+            )
+    except BrokenPipeError:
+        raise PipeClosed from None
+    except OSError as error:
+        raise EvtuiError(f"cannot write the result: {error.strerror}") from None
+
+
+@contextmanager
+def progress_bar() -> "Iterator[Callable[[Progress], None]]":
+    """Gives the function to report to. A bar appears only on a terminal, and only if the work is long."""
+    latest: list[Progress] = []
+    done = threading.Event()
+
+    def report(progress: "Progress") -> None:
+        latest[:] = [progress]
+
+    drawing = threading.Thread(target=_draw, args=(latest, done), daemon=True)
+    if sys.stderr.isatty():
+        drawing.start()
+    try:
+        yield report
+    finally:
+        done.set()
+        if drawing.is_alive():
+            drawing.join()
+
+
+def _draw(latest: "list[Progress]", done: threading.Event) -> None:
+    if done.wait(_LONG_WORK_SECONDS):
+        return
+    from rich import console, progress
+
+    columns = (
+        progress.BarColumn(30),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.description}"),
+    )
+    with progress.Progress(
+        *columns,
+        console=console.Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("Reading", total=None)
+        while not done.wait(0.1):
+            for now in latest[:]:
+                fraction = getattr(now, "fraction", None)
+                said = f"{count(now.records, 'record')} in {count(now.files, 'file')}"
+                bar.update(task, total=fraction and 1, completed=fraction, description=said, refresh=True)
+
+
+def take_keyboard_from_stdin() -> None:
+    """With evidence piped in, the pipe moves aside so that the explorer can read keys from the terminal."""
+    if sys.stdin.isatty():
+        return
+    try:
+        keyboard = os.open("/dev/tty", os.O_RDWR)
+    except OSError:
+        raise EvtuiError("the explorer needs a keyboard; use `evtui check -` for a report") from None
+    sys.stdin = os.fdopen(os.dup(0))
+    os.dup2(keyboard, 0)

@@ -1,0 +1,62 @@
+"""The Python API, for a test suite that asserts on its own evidence."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, Self
+
+from evtui.api import Workspace
+from evtui.reports import document
+from evtui.reports.document import Finding, Report, ScenarioReport
+from evtui.reports.gate import Gate
+
+__all__ = ["Evidence", "Finding", "Report", "ScenarioReport", "check", "load"]
+
+
+class Evidence:
+    """Loaded evidence, from `load`. Close it, or use it in a `with` block."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def check(
+        self, *, strict: bool = False, fail_on: Iterable[str] = (), ignore: Iterable[str] = ()
+    ) -> Report:
+        """What `evtui check --format json` prints."""
+        return document.build(self._workspace.diagnoses(), Gate.of(strict, fail_on, ignore))
+
+    def query(self, sql: str) -> list[dict[str, Any]]:
+        """What `evtui query --format json` prints. Raises QueryError."""
+        result = self._workspace.query(sql)
+        return [dict(zip(result.unique_columns, row, strict=True)) for row in result.rows]
+
+    def close(self) -> None:
+        self._workspace.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def load(*paths: str | os.PathLike[str], each: bool = False) -> Evidence:
+    """Load folders, files and archives, with secrets masked. Raises EvtuiError if there is nothing to load."""
+    workspace = Workspace(*paths, each=each)
+    try:
+        workspace.load()
+    except BaseException:
+        workspace.close()
+        raise
+    return Evidence(workspace)
+
+
+def check(
+    *paths: str | os.PathLike[str],
+    each: bool = False,
+    strict: bool = False,
+    fail_on: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+) -> Report:
+    """Load, check and close."""
+    with load(*paths, each=each) as evidence:
+        return evidence.check(strict=strict, fail_on=fail_on, ignore=ignore)

@@ -1,0 +1,83 @@
+"""Which findings make `check` fail."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Literal, get_args
+
+from evtui.errors import EvtuiError
+from evtui.reports.baseline import Baseline, OldFinding
+from evtui.rules.diagnosis import Diagnosis
+from evtui.rules.engine import all_rules
+from evtui.rules.finding import FailureClass, Finding
+from evtui.rules.verdicts import deciding, lineage
+
+Standing = Literal["new", "known"]
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    strict: bool = False
+    fail_on: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    baseline: Baseline | None = None
+
+    @classmethod
+    def of(
+        cls, strict: bool, fail_on: Iterable[str], ignore: Iterable[str], baseline: Baseline | None = None
+    ) -> "Gate":
+        """From what a user typed. A name that matches nothing is refused, as it would let failures through."""
+        return cls(strict, tuple(_selectors(fail_on)), tuple(_selectors(ignore)), baseline)
+
+    def is_ignored(self, diagnosis: Diagnosis, finding: Finding) -> bool:
+        """What follows from an ignored finding is ignored with it."""
+        return any(_matches(each, self.ignore) for each in lineage(finding, diagnosis.findings))
+
+    def standing(self, diagnosis: Diagnosis, finding: Finding) -> Standing | None:
+        """A known cause makes its consequences known, since they depend on how far the run got."""
+        if self.baseline is None or (finding.severity == "info" and finding.rule not in self.fail_on):
+            return None
+        related = lineage(finding, diagnosis.findings)
+        return "known" if any(self.baseline.knows(each) for each in related) else "new"
+
+    def failing(self, diagnosis: Diagnosis) -> list[Finding]:
+        loud = [finding for finding in diagnosis.findings if finding.severity != "info"]
+        if self.fail_on:
+            named = {finding.id for finding in loud if _matches(finding, self.fail_on)}
+            counted = [f for f in diagnosis.findings if f.id in named or f.rule in self.fail_on]
+        else:
+            counted = loud if self.strict else deciding(diagnosis.findings)
+        return [
+            finding
+            for finding in counted
+            if not self.is_ignored(diagnosis, finding) and self.standing(diagnosis, finding) != "known"
+        ]
+
+    def passes(self, diagnoses: Sequence[Diagnosis]) -> bool:
+        return not any(map(self.failing, diagnoses))
+
+    def fixed(self, diagnoses: Sequence[Diagnosis]) -> list[OldFinding]:
+        found = [finding for diagnosis in diagnoses for finding in diagnosis.findings]
+        return self.baseline.fixed(found) if self.baseline else []
+
+    def tally(self, diagnoses: Sequence[Diagnosis], standing: Standing) -> int:
+        return sum(self.standing(d, finding) == standing for d in diagnoses for finding in d.findings)
+
+
+DEFAULT = Gate()
+
+
+def _matches(finding: Finding, selectors: tuple[str, ...]) -> bool:
+    return any(name == finding.failure_class or fnmatchcase(finding.rule, name) for name in selectors)
+
+
+def _selectors(given: Iterable[str]) -> Iterator[str]:
+    lists = [given] if isinstance(given, str) else given
+    for name in (name.strip() for listed in lists for name in listed.split(",")):
+        classes, rules = get_args(FailureClass), [rule.id for rule in all_rules()]
+        if name not in classes and not any(fnmatchcase(rule, name) for rule in rules):
+            near = difflib.get_close_matches(name, [*classes, *rules], 1)
+            hint = f"did you mean {near[0]}?" if near else f"the classes are {', '.join(classes)}"
+            raise EvtuiError(f"'{name}' is not a class or a rule ID; {hint}")
+        yield name

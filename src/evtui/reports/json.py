@@ -1,0 +1,12 @@
+"""The report as JSON."""
+
+from collections.abc import Sequence
+
+from evtui.reports import document
+from evtui.reports.gate import DEFAULT, Gate
+from evtui.rules.diagnosis import Diagnosis
+from evtui.text import printable_json
+
+
+def render(diagnoses: Sequence[Diagnosis], gate: Gate = DEFAULT) -> str:
+    return printable_json(document.build(diagnoses, gate).model_dump_json(indent=2)) + "\n"

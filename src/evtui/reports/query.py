@@ -1,0 +1,77 @@
+"""The result of a query as a table, JSON or CSV, a row at a time."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from rich.cells import cell_len, set_cell_size
+
+from evtui import values
+from evtui.store.tables import Result
+from evtui.text import printable, printable_json
+
+_MEASURED_ROWS = 1000
+_NARROWEST = 8
+_WIDEST_PADDED = 100
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_json(result: Result) -> Iterator[str]:
+    names, separator = result.unique_columns, "[\n"
+    for row in result.rows:
+        yield separator + printable_json(values.dumps(dict(zip(names, row, strict=True))))
+        separator = ",\n"
+    yield "[]\n" if separator == "[\n" else "\n]\n"
+
+
+def as_csv(result: Result) -> Iterator[str]:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    for row in chain([result.columns], result.rows):
+        writer.writerow(map(_inert, row))
+        yield buffer.getvalue()
+        buffer.seek(0)
+        buffer.truncate()
+
+
+def _inert(cell: values.Json) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(cell, str) and (cell.startswith(_FORMULA_STARTS) or cell.lstrip().startswith("="))
+    return "'" * is_formula + printable(values.as_text(cell))
+
+
+def as_table(result: Result, width: int | None) -> Iterator[str]:
+    """Cells are cut only to fit `width`."""
+    head = list(islice(result.rows, _MEASURED_ROWS))
+    columns = list(zip(result.columns, *head, strict=True))
+    sizes = [max(cell_len(_flat(cell)) for cell in column) for column in columns]
+    sizes = _fitted(sizes, width) if width else [min(size, _WIDEST_PADDED) for size in sizes]
+    numeric = [
+        all(type(cell) in (int, float) for cell in column[1:] if cell is not None) for column in columns
+    ]
+
+    def line(row: Sequence[values.Json]) -> str:
+        cells = []
+        for cell, size, is_number in zip(map(_flat, row), sizes, numeric, strict=True):
+            padding = " " * (size - cell_len(cell))
+            if width and not is_number and cell_len(cell) > size:
+                cell = set_cell_size(cell, size - 1) + "…"
+            cells.append(padding + cell if is_number else cell + padding)
+        return "  ".join(cells).rstrip() + "\n"
+
+    yield line(result.columns)
+    yield line(["─" * size for size in sizes])
+    yield from map(line, chain(head, result.rows))
+
+
+def _flat(cell: values.Json) -> str:
+    return printable(values.as_text(cell)).replace("\n", "\\n").replace("\t", " ")
+
+
+def _fitted(sizes: list[int], width: int) -> list[int]:
+    """The widest columns give way first."""
+    room = width - 2 * (len(sizes) - 1)
+    caps = range(min(max(sizes), width), _NARROWEST, -1)
+    cap = next((cap for cap in caps if sum(min(size, cap) for size in sizes) <= room), _NARROWEST)
+    return [min(size, cap) for size in sizes]
