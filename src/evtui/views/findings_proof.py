@@ -1,0 +1,78 @@
+"""The records that prove a finding: where each is, and what it says."""
+
+from collections.abc import Iterator
+
+from evtui import values
+from evtui.rules.finding import Citation, Finding
+from evtui.store import Record, Store
+from evtui.text import count, one_line
+from evtui.views.hooks_diff import describe
+from evtui.views.rows import Link, Row, Span
+from evtui.views.wrapping import clip, continuation, fold_mark, linked, measure, shortened, squeeze
+
+_SHOWN = 4
+_SAID = 160
+
+
+def rows(
+    store: Store, finding: Finding, key: str, start: Span, width: int, toggled: frozenset[str]
+) -> Iterator[Row]:
+    """The first few, and the rest behind a fold."""
+    few = len(finding.evidence) if len(finding.evidence) <= _SHOWN + 1 else _SHOWN
+    is_open = f"{key}:more" in toggled
+    shown = finding.evidence if is_open else finding.evidence[:few]
+    records = store.get_many(citation.record for citation in shown)
+    for number, citation in enumerate(finding.evidence):
+        if number == few:
+            more = Span(count(len(finding.evidence) - few, "more record"), "dim")
+            yield Row(f"{key}:more", clip((start, fold_mark(is_open), more), width), expanded=is_open)
+        if number < len(shown):
+            said = _says(records.get(citation.record), citation.field, finding)
+            yield from _citation(f"{key}:proof:{number}", citation, said, start, width)
+
+
+def _citation(key: str, citation: Citation, said: list[Span], start: Span, width: int) -> Iterator[Row]:
+    """On one line if both fit, or else the place and then what it says."""
+    room = width - measure([start]) - 2
+    place = f"{citation.path}:{citation.line}"
+    if len(place) + measure(said) + 2 > room:
+        place = shortened(place)
+    line = (start, Span("› ", "accent"), Span(squeeze(place, room), "dim"))
+    fits = measure((*line, *said)) + 2 <= width
+    link = Link(record=citation.record, field=citation.field)
+    identifier = next((span.identifier for span in said if span.identifier), None)
+    spans = clip((*line, Span("  "), *said) if fits else line, width)
+    yield (row := Row(key, spans, citation.record, citation.field, identifier, link))
+    if said and not fits:
+        yield continuation(row, 1, clip((start, Span("  "), *said), width))
+
+
+def _says(record: Record | None, field: str, finding: Finding) -> list[Span]:
+    if record is None:
+        return []
+    is_present, value = _value(record.data, field)
+    if not field or (is_present and value and isinstance(value, dict | list)):
+        return [Span(field or one_line(record.problem or record.summary, _SAID))]
+    if not is_present:
+        return [Span(field), Span(" is absent" if record.is_json else "", "dim")]
+    return [
+        Span(field),
+        Span(" = ", "dim"),
+        *linked(one_line(describe(value), _SAID), finding.identifiers, "strong"),
+    ]
+
+
+def _value(document: values.Json, field: str) -> tuple[bool, values.Json]:
+    """Whether the field is there, and its value. JSON inside a string counts as fields."""
+    steps = field.split(".")
+    for number, step in enumerate(steps):
+        if isinstance(document, str):
+            inner = (_value(found, ".".join(steps[number:])) for found in values.embedded(document))
+            return next((found for found in inner if found[0]), (False, None))
+        if isinstance(document, dict) and step in document:
+            document = document[step]
+        elif isinstance(document, list) and step.isdecimal() and int(step) < len(document):
+            document = document[int(step)]
+        else:
+            return False, None
+    return True, document

@@ -1,0 +1,113 @@
+"""What the graph is made of. A node's children are worked out only when it is unfolded."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from evtui.formats.identifiers import Identifier
+from evtui.model import Cite
+from evtui.text import short_id
+from evtui.views.rows import Link, Span, Tone
+
+Join = Literal["joined", "conflict", "missing", "synthesized"]
+
+SMALL_FAN = 6
+"""A fan with more members starts folded."""
+_PAGE = 50
+_GOOD = ("ok", "completed", "passed")
+_OPEN = ("pending", "waiting", "created", "running", "unfinished", "unanswered", "unknown")
+_IDLE = ("cancelled", "skipped", "not run")
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    label: str
+    """The field that joins the two nodes."""
+    proof: Cite | None
+    join: Join = "joined"
+    view: str = "timeline"
+    """Where the proof is best read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    key: str
+    """Unique among its siblings."""
+    name: Sequence[Span]
+    facts: Sequence[Span] = ()
+    record: int | None = None
+    field: str = ""
+    identifier: Identifier | None = None
+    lane: str = ""
+    """A node of the spine stands in a lane. The others hang from their parent."""
+    edge: Edge | None = None
+    """From its parent, for a node of the spine."""
+    join: Join = "joined"
+    children: "Callable[[], Sequence[Node]] | None" = None
+    is_open: bool | None = None
+    """Whether it starts unfolded. None if it cannot fold."""
+    summary: Sequence[Span] = ()
+    """Said only while it is folded."""
+    view: str = "timeline"
+    also: tuple[int, ...] = ()
+    """Records that it stands for, or hides while it is folded."""
+    is_marked: bool = True
+    """False where it shares its record with its siblings, so that a finding's mark would land on them all."""
+
+    @property
+    def link(self) -> Link | None:
+        return Link(self.view, self.record, self.field, identifier=self.identifier) if self.record else None
+
+
+def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Span]:
+    """Such as `session 04d965c6`."""
+    tone: Tone = "synthesized" if join == "synthesized" else "plain"
+    return [Span(f"{word} " if word else "", "strong"), Span(short_id(identifier.value), tone, identifier)]
+
+
+def state(word: str, text: str = "") -> Span:
+    """An outcome, with a sign that needs no colour."""
+    looks: tuple[tuple[Sequence[str], str, Tone], ...] = (
+        (_GOOD, "✓", "ok"),
+        (_OPEN, "○", "warning"),
+        (_IDLE, "–", "dim"),
+    )
+    for words, shown, tone in looks:
+        if word in words:
+            return Span(f"{shown} {text or word}", tone)
+    return Span(f"✗ {text or word}", "error")
+
+
+def sign(word: str) -> Span:
+    """The sign alone, for the start of a line."""
+    shown = state(word)
+    return Span(shown.text[:2], shown.tone)
+
+
+def tally(states: Iterable[str] | Counter[str]) -> list[Span]:
+    """Such as `✗ 1 error` and `✓ 3 ok`, trouble first."""
+    counted = +Counter(states)
+    return [
+        state(word, f"{counted[word]:,} {word}") for word in sorted(counted, key=lambda w: (w in _GOOD, w))
+    ]
+
+
+def paged(stop: int, fetch: Callable[[int, int], Sequence[Node]], start: int = 0) -> Sequence[Node]:
+    """The members from `start` to `stop`; if they are many, ranges of them that unfold in turn."""
+    size = 1
+    while size * _PAGE < stop - start:
+        size *= _PAGE
+    if size == 1:
+        return fetch(start, stop)
+
+    def part(first: int, last: int) -> Node:
+        name = [Span(f"{first + 1:,}–{last:,}", "dim")]
+        return Node(f"{first}-{last}", name, children=lambda: paged(last, fetch, first), is_open=False)
+
+    return [part(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def each(members: Sequence[_T], node: Callable[[_T], Node]) -> Sequence[Node]:
+    return paged(len(members), lambda start, stop: [node(member) for member in members[start:stop]])

@@ -1,0 +1,144 @@
+"""The overview of many scenarios, or of one store of many runs, grouped by root cause."""
+
+from collections.abc import Iterator, Sequence
+
+from evtui.formats.identifiers import Identifier
+from evtui.rules.diagnosis import Diagnosis
+from evtui.rules.matrix import VERDICT_WORDS, Group, Matrix, Member, matrix
+from evtui.text import count, iso_time, short_id
+from evtui.views.findings_marks import VERDICT_LOOKS
+from evtui.views.rows import Link, Row, Span
+from evtui.views.wrapping import (
+    Line,
+    blank,
+    clip,
+    continuation,
+    heading,
+    measure,
+    note,
+    pad,
+    paragraph,
+    separated,
+    shortened,
+    squeeze,
+    wrap,
+)
+
+_FEW = 6
+_INDENT = "    "
+
+
+def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) -> list[Row]:
+    found = matrix(diagnoses)
+    facts = _Facts(found)
+    groups = (row for group in found.groups for row in _group(group, facts, width, toggled))
+    return [*_headlines(found, width), *groups, *_coverage(found, width, toggled)]
+
+
+def _headlines(found: Matrix, width: int) -> Iterator[Row]:
+    verdicts = list(dict.fromkeys(group.verdict for group in found.groups))
+    for number, line in enumerate(found.headlines):
+        sign, tone = VERDICT_LOOKS[verdicts[number]] if number < len(verdicts) else ("·", "dim")
+        total, colon, causes = line.partition(":")
+        spans = (Span(total + colon, tone), Span(causes, "strong" if number == 0 else "plain"))
+        yield from paragraph(
+            Row(f"headline:{number}", spans, selectable=False), width, [Span(f"{sign} ", tone)]
+        )
+
+
+class _Facts:
+    """What is said of each member besides its name, by column."""
+
+    def __init__(self, found: Matrix) -> None:
+        members = [member for group in found.groups for member in group.members]
+        self.is_of_runs = found.unit == "run"
+        self._runs = (
+            {run.id: run for run in members[0].diagnosis.scenario.sdk_runs}
+            if self.is_of_runs and members
+            else {}
+        )
+
+    def of(self, member: Member) -> list[str]:
+        scenario = member.diagnosis.scenario
+        if member.run is None:
+            versions = ", ".join(
+                f"{name} {version.partition(' (')[0]}" for name, version in scenario.versions.items()
+            )
+            return [member.diagnosis.audit.primary_path, scenario.adapter, scenario.model, versions]
+        run = self._runs.get(member.run.id)
+        created = iso_time(run.created)[:16].replace("T", " ") if run and run.created else ""
+        version = f"SDK {run.version}" if run and run.version else ""
+        return [member.run.name, member.run.state, created, run.harness if run else "", version]
+
+    def record(self, member: Member) -> tuple[int | None, str]:
+        if member.cause and member.cause.evidence:
+            return member.cause.evidence[0].record, member.cause.evidence[0].field
+        run = self._runs.get(member.name)
+        scenario = member.diagnosis.scenario
+        record = run.cite.record if run else scenario.declaration.record if scenario.declaration else None
+        return record.id if record else None, ""
+
+
+def _group(group: Group, facts: _Facts, width: int, toggled: frozenset[str]) -> Iterator[Row]:
+    key = f"group:{group.verdict}:{group.cause}"
+    is_open = key not in toggled
+    title = f"{len(group.members):,} {VERDICT_WORDS[group.verdict]}" + (group.cause and f": {group.cause}")
+    yield blank(key)
+    yield heading(key, title, width, expanded=is_open)
+    if not is_open:
+        return
+    # A long group shows its first few, so that the next cause is on the same screen.
+    is_whole = len(group.members) <= _FEW + 1 or f"{key}:more" in toggled
+    members = group.members if is_whole else group.members[:_FEW]
+    table = [[short_id(member.name) if member.run else member.name, *facts.of(member)] for member in members]
+    sizes = [max(measure([Span(cell)]) for cell in column) for column in zip(*table, strict=True)]
+    for number, (member, cells) in enumerate(zip(members, table, strict=True)):
+        yield from _member(f"{key}:{number}", member, facts, _lines(member, cells, sizes, width), width)
+    if len(group.members) > _FEW + 1:
+        said = "▴ show fewer" if is_whole else f"▸ {count(len(group.members) - _FEW, 'more', 'more')}"
+        yield Row(f"{key}:more", clip([Span("  "), Span(said, "accent")], width), expanded=is_whole)
+
+
+def _lines(member: Member, cells: list[str], sizes: list[int], width: int) -> list[Line]:
+    """Aligned columns where they fit on one line, or else the name and then the rest."""
+    sign, tone = VERDICT_LOOKS[member.verdict]
+    start = Span(f"  {sign} ", tone)
+    name = Span(squeeze(cells[0], width - len(_INDENT)), "strong", _identifier(member))
+    spans = [name, *(Span(cell, "dim") for cell in cells[1:])]
+    if len(_INDENT) + sum(size + 2 for size in sizes if size) - 2 <= width:
+        columns = (pad([span], size + 2) for span, size in zip(spans, sizes, strict=True) if size)
+        return [clip((start, *(span for column in columns for span in column)), width + 2)[:-1]]
+    first, *rest = wrap(separated(spans, "  "), width - len(_INDENT))
+    return [(start, *first), *((Span(_INDENT), *line) for line in rest)]
+
+
+def _identifier(member: Member) -> Identifier | None:
+    return Identifier(member.run.kind, member.run.id) if member.run else None
+
+
+def _member(key: str, member: Member, facts: _Facts, lines: list[Line], width: int) -> Iterator[Row]:
+    record, field = facts.record(member)
+    identifier = _identifier(member)
+    link = Link(scenario=member.diagnosis.name)
+    if member.run:
+        link = Link("findings" if member.cause else "graph", record, field, member.diagnosis.name, identifier)
+    if member.cause:
+        said = wrap([Span(shortened(member.cause.message))], width - len(_INDENT), most=2)
+        lines += [(Span(_INDENT), *line) for line in said]
+    yield (row := Row(key, clip(lines[0], width), record, field, identifier, link))
+    yield from (continuation(row, number, clip(line, width)) for number, line in enumerate(lines[1:], 1))
+
+
+def _coverage(found: Matrix, width: int, toggled: frozenset[str]) -> Iterator[Row]:
+    total = len(found.covered) + len(found.not_covered)
+    if found.unit != "scenario" or not total:
+        return
+    is_open = "coverage" not in toggled
+    remark = Span(f"passing scenarios cover {len(found.covered)} of {total} permutations and flows", "dim")
+    yield blank("coverage")
+    yield heading("coverage", "Coverage", width, [remark], expanded=is_open)
+    if is_open:
+        yield from note("coverage:yes", "✓ Covered: " + (", ".join(found.covered) or "none"), width, "ok", 2)
+        yield from note(
+            "coverage:no", "· Left out: " + (", ".join(found.not_covered) or "none"), width, "plain", 2
+        )

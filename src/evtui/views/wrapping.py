@@ -1,0 +1,196 @@
+"""Fitting spans to a width in terminal cells, and the rows that every pane repeats."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from rich.cells import cell_len, chop_cells
+
+from evtui.formats.identifiers import Identifier
+from evtui.text import printable, short_id
+from evtui.views.rows import Row, Span, Tone
+
+Line = tuple[Span, ...]
+
+_WORDS = re.compile(r" +|[^ ]+")
+_LONG_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26})\b")
+_BREAKS = str.maketrans("\n\t", "  ")
+_LEAST_ROOM = 8
+_PHRASE = 30
+
+
+def _flat(span: Span) -> Span:
+    """As the explorer will draw it, so that it can be measured."""
+    return span if span.text.isprintable() else replace(span, text=printable(span.text).translate(_BREAKS))
+
+
+def _cells(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def _head(text: str, width: int) -> str:
+    if width <= 0 or text.isascii():
+        return text[: max(width, 0)]
+    head = next(iter(chop_cells(text[: width * 4], width)), "")
+    return head if _cells(head) <= width else ""
+
+
+def measure(spans: Iterable[Span]) -> int:
+    return sum(_cells(_flat(span).text) for span in spans)
+
+
+def clip(spans: Iterable[Span], width: int) -> Line:
+    """Ends in an ellipsis if anything was cut."""
+    line = tuple(_flat(span) for span in spans if span.text)
+    if sum(_cells(span.text) for span in line) <= width:
+        return line
+    kept: list[Span] = []
+    for span in line:
+        if _cells(span.text) >= width:
+            return (*kept, replace(span, text=_head(span.text, width - 1) + "…")) if width > 0 else ()
+        kept.append(span)
+        width -= _cells(span.text)
+    return tuple(kept)
+
+
+def pad(spans: Iterable[Span], width: int) -> Line:
+    """Exactly `width` cells."""
+    line = clip(spans, width)
+    gap = width - measure(line)
+    return (*line, Span(" " * gap)) if gap > 0 else line
+
+
+def squeeze(text: str, width: int) -> str:
+    """Cut in the middle, for a path or a name whose end tells it from its neighbours."""
+    text = _flat(Span(text)).text
+    if _cells(text) <= width:
+        return text
+    start = _head(text, (width - 1) // 3)
+    return f"{start}…{_head(text[::-1], width - 1 - _cells(start))[::-1]}"
+
+
+def shortened(text: str) -> str:
+    """With each UUID and ULID in it cut to the part that tells it from its neighbours."""
+    return _LONG_ID.sub(lambda found: short_id(found[0]), text)
+
+
+def wrap(spans: Iterable[Span], width: int, most: int | None = None) -> list[Line]:
+    """At least one line, broken between words where they fit a line. The last of `most` lines is clipped."""
+    whole = tuple(_flat(span) for span in spans if span.text)
+    width = max(width, _LEAST_ROOM)
+    if measure(whole) <= width:
+        return [whole]
+    lines: list[list[Span]] = [[]]
+    used = 0
+    for word in _words(whole, width):
+        size = measure(word)
+        if used + size > width and word[0].text.strip():
+            if len(lines) == most:
+                lines[-1] = list(clip([*lines[-1], *word], width))
+                break
+            lines.append([])
+            used = 0
+        lines[-1] += word
+        used += size
+    return [_joined(line) for line in lines]
+
+
+def _words(spans: Line, width: int) -> Iterator[list[Span]]:
+    """Runs of blanks, and words, which may span several tones: punctuation stays with its identifier."""
+    word: list[Span] = []
+    for span in spans:
+        for text in [span.text] if _is_phrase(span, width) else _WORDS.findall(span.text):
+            is_blank = text[0] == " "
+            for piece in [text] if is_blank or _cells(text) <= width else chop_cells(text, width):
+                if word and (is_blank or word[0].text[0] == " " or measure(word) + _cells(piece) > width):
+                    yield word
+                    word = []
+                word.append(Span(piece, span.tone, span.identifier))
+    yield word
+
+
+def _is_phrase(span: Span, width: int) -> bool:
+    """A few words in a tone of their own, such as `✓ 2 ok`, read best unbroken."""
+    return len(span.text) <= min(_PHRASE, width) and span.text == span.text.strip()
+
+
+def _joined(pieces: list[Span]) -> Line:
+    while pieces and not pieces[-1].text.strip():
+        pieces.pop()
+    line: list[Span] = []
+    for piece in pieces:
+        if line and (line[-1].tone, line[-1].identifier) == (piece.tone, piece.identifier):
+            line[-1] = replace(piece, text=line[-1].text + piece.text)
+        else:
+            line.append(piece)
+    return tuple(line)
+
+
+def paragraph(
+    row: Row,
+    width: int,
+    lead: Sequence[Span] = (),
+    hang: Sequence[Span] | None = None,
+    most: int | None = None,
+) -> list[Row]:
+    """The row, wrapped. `lead` goes before its first line, and `hang` (or else blanks) before the others."""
+    indent = measure(lead)
+    hang = pad(hang or (), indent)
+    first, *rest = wrap(row.spans, width - indent, most)
+    return [
+        replace(row, spans=clip((*lead, *first), width)),
+        *(continuation(row, number, clip((*hang, *line), width)) for number, line in enumerate(rest, 1)),
+    ]
+
+
+def continuation(row: Row, number: int, spans: Line) -> Row:
+    return Row(f"{row.key}\n{number}", spans, selectable=False)
+
+
+def note(key: str, text: str, width: int, tone: Tone = "dim", indent: int = 1) -> list[Row]:
+    """A sentence that the cursor passes over."""
+    return paragraph(Row(key, (Span(text, tone),), selectable=False), width, [Span(" " * indent)])
+
+
+def legend(key: str, entries: Iterable[Sequence[Span]], width: int) -> list[Row]:
+    """As many entries to a line as fit whole, after a blank line."""
+    lines: list[Line] = []
+    for entry in entries:
+        if lines and measure(longer := (*lines[-1], Span("   "), *entry)) <= width:
+            lines[-1] = longer
+        else:
+            lines.append(clip(entry, width))
+    return [blank(key), *(Row(f"{key}\n{n}", line, selectable=False) for n, line in enumerate(lines))]
+
+
+def blank(key: str) -> Row:
+    return Row(f"{key}\ngap", (), selectable=False)
+
+
+def heading(
+    key: str, title: str, width: int, remark: Sequence[Span] = (), *, expanded: bool | None = None
+) -> Row:
+    """A title on a rule. The cursor stops on it only if it folds."""
+    start = Span("─ ", "dim") if expanded is None else fold_mark(expanded)
+    line = clip((start, Span(title, "heading"), *((Span("  "), *remark) if remark else ())), width)
+    rule = Span(f" {'─' * width}"[: width - measure(line)], "dim")
+    return Row(key, (*line, rule), expanded=expanded, selectable=expanded is not None)
+
+
+def fold_mark(expanded: bool | None) -> Span:
+    return Span("  " if expanded is None else "▾ " if expanded else "▸ ", "accent")
+
+
+def separated(parts: Iterable[Span | None], separator: str = " · ") -> list[Span]:
+    """The parts that have any text."""
+    return [span for part in parts if part and part.text for span in (Span(separator, "dim"), part)][1:]
+
+
+def linked(text: str, identifiers: Iterable[Identifier], tone: Tone = "plain") -> list[Span]:
+    """The text, with each of the identifiers that it names as a link."""
+    by_value = {identifier.value: identifier for identifier in identifiers if identifier.value}
+    if not by_value:
+        return [Span(text, tone)]
+    names = "|".join(map(re.escape, sorted(by_value, key=len, reverse=True)))
+    pieces = re.split(rf"(?<![\w-])({names})(?![\w-])", text)
+    return [Span(piece, tone, by_value[piece] if n % 2 else None) for n, piece in enumerate(pieces) if piece]
