@@ -1,0 +1,234 @@
+"""The zip: masked evidence under its own paths, with a manifest and the reports."""
+
+import posixpath
+import re
+import stat
+import time
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from evtui import masking, values
+from evtui.formats import export
+from evtui.masking import Leak
+from evtui.reports import json, markdown
+from evtui.reports.export.contents import Contents
+from evtui.reports.export.destination import file_stem
+from evtui.reports.export.redacting import Redactor, Unmaskable
+from evtui.sources import Entry
+from evtui.store import Artifact, Record
+from evtui.text import count, iso_time
+from evtui.values import Json, Object
+
+_BINARY_STAND_IN = b"\0evtui left this file out: it held binary data.\n"
+
+
+def write(contents: Contents, out: Path) -> str:
+    with zipfile.ZipFile(out, "x") as file:
+        archive = _Archive(contents, file)
+        if contents.records is None:
+            archive.add_evidence()
+        else:
+            archive.add_excerpt(contents.records)
+        archive.add_reports()
+    said = [count(len(contents.records), "record") if contents.records else count(archive.files, "file")]
+    masked = sum(redaction["count"] for redaction in archive.redactions)
+    said.append(f"{count(masked, 'secret')} masked" if masked else "no secret found")
+    if archive.left_out:
+        said.append(
+            f"{count(len(archive.left_out), 'file')} left out (listed in {export.REDACTIONS_FOLDER}/)"
+        )
+    return ", ".join(said)
+
+
+class _Archive:
+    def __init__(self, contents: Contents, file: zipfile.ZipFile) -> None:
+        self._contents, self._file = contents, file
+        own = (artifact for diagnosis in contents.diagnoses for artifact in diagnosis.scenario.artifacts)
+        self._artifacts = {
+            artifact.path: artifact
+            for artifact in (contents.store.artifacts if contents.is_everything else own)
+            if artifact.format not in (export.EXPORT_MANIFEST, export.EXPORT_REPORT)
+        }
+        self._above = _folders_above(list(self._artifacts.values()))
+        self._taken = {export.MANIFEST_NAME}
+        self._unreadable: list[Object] = []
+        self.redactions: list[Object] = []
+        self.left_out: list[Object] = []
+        self.files = 0
+
+    def add_evidence(self) -> None:
+        """The files are read again, since records keep neither comments nor layout."""
+        store = self._contents.store
+        leaks: dict[str, list[Leak]] = defaultdict(list)
+        for id, record in store.get_many(store.secrets.leaks).items():
+            leaks[record.path] += store.secrets.leaks[id]
+        unseen = dict(self._artifacts)
+        for entry in store.source:
+            if artifact := self._artifacts.get(masking.mask(entry.path)[0]):
+                unseen.pop(artifact.path, None)
+                self._add_entry(entry, artifact, leaks[artifact.path])
+        for artifact in unseen.values():
+            self._leave_out(
+                artifact, artifact.problem or "it is no longer there", is_damage=bool(artifact.problem)
+            )
+
+    def _add_entry(self, entry: Entry, artifact: Artifact, leaks: Sequence[Leak]) -> None:
+        if entry.problem or entry.stream is None:
+            self._leave_out(artifact, entry.problem or entry.skipped or "", is_damage=bool(entry.problem))
+        if entry.stream is None:
+            return
+        name = self._name(artifact)
+        redactor = Redactor(self._contents.store, self._contents.secrets, leaks)
+        content = self._readable(artifact, redactor.content(entry.place, entry.stream))
+        if (first := next(content, None)) is not None:
+            self._put(
+                name,
+                _gzipped(chain([first], content))
+                if name.lower().endswith(".gz")
+                else chain([first], content),
+            )
+            self.files += 1
+        for (kind, field), number in redactor.masked.items():
+            self._note_masked(name, kind, field, number)
+
+    def _readable(self, artifact: Artifact, content: Iterator[bytes]) -> Iterator[bytes]:
+        """As much as can be read and masked. An error in writing is not caught here."""
+        try:
+            yield from content
+        except Unmaskable as error:
+            self._leave_out(artifact, artifact.problem or str(error), is_damage=bool(artifact.problem))
+            if artifact.format.essential and not artifact.problem:
+                yield _BINARY_STAND_IN
+        except OSError as error:
+            self._leave_out(artifact, artifact.problem or str(error), is_damage=True)
+
+    def add_excerpt(self, records: Sequence[Record]) -> None:
+        """Under their own paths, a few records would pass for files with gaps in them."""
+        lines = (
+            {
+                "path": record.path,
+                "line": record.line,
+                "format": record.format.name,
+                "time": record.ts and iso_time(record.ts),
+                "type": record.type,
+                "summary": record.summary,
+                "record": record.text if record.data is None else record.data,
+            }
+            for record in records
+        )
+        self._put_text(export.EXCERPT_NAME, "".join(f"{values.dumps(line)}\n" for line in lines))
+        for record in records:
+            for leak in self._contents.store.secrets.leaks.get(record.id, ()):
+                self._note_masked(record.path, leak.kind, leak.name, 1)
+
+    def add_reports(self) -> None:
+        contents = self._contents
+        manifest = {
+            export.VERSION_KEY: export.VERSION,
+            "evtuiVersion": contents.version,
+            "exportedAt": contents.time,
+            "scenarios": self._scenarios(),
+            "unreadable": self._unreadable,
+        }
+        scenario = contents.diagnoses[0].scenario
+        declared = [
+            scenario.declaration.id if scenario.declaration else "",
+            *(t.id for t in scenario.live_tests),
+        ]
+        id = contents.mask(
+            next(filter(None, declared if len(contents.diagnoses) == 1 else ()), contents.name)
+        )
+        redaction_report = {
+            "scenarioId": id,
+            "generatedAt": contents.time,
+            "status": "completed",
+            "redactions": self.redactions,
+            "leftOut": self.left_out,
+        }
+        self._taken.remove(export.MANIFEST_NAME)
+        self._put_json(export.MANIFEST_NAME, manifest)
+        self._put_json(f"{export.REDACTIONS_FOLDER}/redaction-report-{file_stem(id)}.json", redaction_report)
+        self._put_text(f"{export.REPORT_STEM}.json", json.render(contents.diagnoses))
+        self._put_text(f"{export.REPORT_STEM}.md", markdown.render(contents.diagnoses))
+
+    def _scenarios(self) -> list[Object]:
+        """Each scenario is the files below its root, unless a longer root holds them."""
+        contents = self._contents
+        if len(contents.diagnoses) == 1 or contents.records is not None:
+            return [{"name": contents.name, "root": ""}]
+        found = []
+        for diagnosis in contents.diagnoses:
+            names = [self._name(a) for a in diagnosis.scenario.artifacts if a.path in self._artifacts]
+            found.append(
+                {"name": diagnosis.name, "root": posixpath.commonpath(names) if names else diagnosis.name}
+            )
+        return found
+
+    def _name(self, artifact: Artifact) -> str:
+        return self._contents.mask(posixpath.join(self._above, artifact.path))
+
+    def _leave_out(self, artifact: Artifact, reason: str, *, is_damage: bool) -> None:
+        name = self._name(artifact)
+        self.left_out.append({"file": name, "reason": reason})
+        if is_damage:
+            self._unreadable.append(
+                {"path": name, "problem": reason, "isArchive": artifact.archive == artifact.path}
+            )
+
+    def _note_masked(self, file: str, kind: str, name: str, number: int) -> None:
+        self.redactions.append(
+            {"file": file, "name": name or None, "kind": kind, "action": "masked", "count": number}
+        )
+
+    def _put_json(self, name: str, document: Json) -> None:
+        self._put_text(name, values.dumps(document, indent=True) + "\n")
+
+    def _put_text(self, name: str, text: str) -> None:
+        self._put(name, [self._contents.mask(text).encode()])
+
+    def _put(self, name: str, content: Iterable[bytes]) -> None:
+        stem, ending = posixpath.splitext(name)
+        repeat = 1
+        # Masking can make two names one.
+        while name in self._taken:
+            name = f"{stem}.{(repeat := repeat + 1)}{ending}"
+        self._taken.add(name)
+        info = zipfile.ZipInfo(name, time.localtime()[:6])
+        info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, (stat.S_IFREG | 0o644) << 16
+        with self._file.open(info, "w", force_zip64=True) as member:
+            member.writelines(content)
+
+
+def _gzipped(content: Iterable[bytes]) -> Iterator[bytes]:
+    packer = zlib.compressobj(wbits=31)
+    yield from map(packer.compress, content)
+    yield packer.flush()
+
+
+def _folders_above(artifacts: Sequence[Artifact]) -> str:
+    """The folders above what was opened that tell what its files are, as when `journal/` alone was opened."""
+    above = {a.place.removesuffix(a.path) for a in artifacts if a.place.endswith(f"/{a.path}")}
+    folders = above.pop().split("/")[:-1] if len(above) == 1 else []
+    # Deeper down, a path tells all by itself.
+    near = [
+        artifact
+        for artifact in artifacts
+        if artifact.path.count("/") < 4 and artifact.place.endswith(artifact.path)
+    ]
+    for start in range(len(folders), 0, -1):
+        kept = "/".join(folders[start:])
+        if all(_told(a, posixpath.join(kept, a.path)) == _told(a, a.place) for a in near):
+            return kept
+    return "/".join(folders)
+
+
+def _told(artifact: Artifact, place: str) -> list[object]:
+    """What a place says about a file."""
+    format, named = artifact.format, artifact.format.search_path(place)
+    patterns = [*(sign.path for sign in format.signs), format.damaged, r"\.a5c/[^/]+\.md"]
+    fits = (bool(re.search(f"/(?:{pattern})$", f"/{place.lower()}")) for pattern in patterns if pattern)
+    return [*fits, named and named.groupdict()]

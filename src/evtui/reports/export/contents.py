@@ -1,0 +1,98 @@
+"""What goes into an export of any kind."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from importlib import metadata
+
+from evtui import masking
+from evtui.model import Scenario
+from evtui.reports.tables import derived_tables
+from evtui.rules.diagnosis import Diagnosis
+from evtui.rules.engine import diagnose
+from evtui.store import Record, Store, copying
+from evtui.store.tables import Tables
+
+
+@dataclass(frozen=True)
+class Contents:
+    store: Store
+    """Its records are masked."""
+    tables: Tables
+    diagnoses: Sequence[Diagnosis]
+    records: Sequence[Record] | None
+    """Set if only these are exported."""
+
+    @property
+    def is_everything(self) -> bool:
+        return len(self.diagnoses) == len(self.store.scenarios)
+
+    @property
+    def name(self) -> str:
+        return self.mask(self.diagnoses[0].name if len(self.diagnoses) == 1 else self.store.source.name)
+
+    @cached_property
+    def time(self) -> str:
+        return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    @cached_property
+    def version(self) -> str:
+        return metadata.version("evtui")
+
+    @cached_property
+    def secrets(self) -> list[str]:
+        """Every value that must not appear, wherever it occurs. Longest first."""
+        found = {leak.value for leaks in self.store.secrets.leaks.values() for leak in leaks}
+        names = "\n".join([self.store.source.name, *(artifact.place for artifact in self.store.artifacts)])
+        found.update(leak.value for leak in masking.mask(names)[1])
+        distinctive = (
+            value for value in found if masking.is_searchable(value) or masking.mask(value)[0] == masking.MASK
+        )
+        return sorted(distinctive, key=lambda value: (-len(value), value))
+
+    def mask(self, text: str) -> str:
+        """For names and reports, which may quote a path that holds a secret."""
+        return masking.mask_known(text, self.secrets)
+
+
+@contextmanager
+def masked_contents(
+    store: Store, tables: Tables, diagnoses: Sequence[Diagnosis], records: Collection[int] | None
+) -> Iterator[Contents]:
+    """Evidence that was opened with its secrets revealed is read and judged again without them."""
+    picked = (
+        None if records is None else sorted(store.get_many(records).values(), key=lambda record: record.id)
+    )
+    if not store.secrets.reveal:
+        yield Contents(store, tables, diagnoses, picked)
+        return
+    again = Store(store.source, each=store.each)
+    try:
+        again.load()
+        names = [diagnosis.name for diagnosis in diagnoses if diagnosis.name in again.scenarios]
+        scenarios = [Scenario(again, name, again.scenarios[name]) for name in names]
+        for scenario in scenarios:
+            scenario.is_live = diagnoses[0].scenario.is_live
+        judged = list(map(diagnose, scenarios))
+        tables = Tables(again, derived_tables(lambda: scenarios, lambda: judged))
+        yield Contents(again, tables, judged, picked and _same_records(again, picked))
+    finally:
+        # Not `again.close()`, which would close the source under the first store.
+        again.loader.close()
+        again.database.close()
+
+
+def _same_records(store: Store, records: Sequence[Record]) -> list[Record]:
+    """By place, since records that arrived while following were numbered in another order."""
+    numbers = {artifact.path: artifact.number for artifact in store.artifacts}
+    lines: dict[str, set[int]] = {}
+    for record in records:
+        lines.setdefault(record.path, set()).add(record.line)
+    return [
+        record
+        for path, wanted in lines.items()
+        if path in numbers
+        for record in copying.at_lines(store, numbers[path], wanted)
+    ]

@@ -1,0 +1,89 @@
+"""Where an export may go, and putting it there whole or not at all."""
+
+import itertools
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from evtui import masking
+from evtui.errors import EvtuiError
+from evtui.store import Store
+from evtui.store.copying import ABOUT_TABLE
+
+_KINDS = {".zip": "zip", ".html": "html", ".htm": "html", ".duckdb": "duckdb"}
+
+
+def kind(out: Path) -> str:
+    ending = out.suffix.lower()
+    if ending in _KINDS:
+        return _KINDS[ending]
+    if ending[1:].isalpha() and ending != ".parquet" and not out.is_dir():
+        raise EvtuiError(f"{out}: an export ends in .zip, .html or .duckdb, or is a folder for Parquet files")
+    return "parquet"
+
+
+def check(store: Store, out: Path, *, overwrite: bool) -> None:
+    """Raises EvtuiError unless an export may be written to `out`. The store need not be loaded."""
+    is_folder = kind(out) == "parquet"
+    if _touches_evidence(store, out):
+        raise EvtuiError(
+            f"{out}: evtui never writes into the evidence that it reads; choose a place outside it"
+        )
+    if not out.absolute().parent.is_dir():
+        raise EvtuiError(f"{out}: there is no folder {out.parent}")
+    if not os.path.lexists(out):
+        return
+    if out.is_dir() != is_folder or (is_folder and out.is_symlink()) or not (is_folder or out.is_file()):
+        raise EvtuiError(f"{out}: it exists and is not a {'folder' if is_folder else 'file'}")
+    inside = list(out.iterdir()) if is_folder else []
+    is_export = (out / f"{ABOUT_TABLE}.parquet").exists()
+    if inside and not (is_export and all(path.suffix == ".parquet" and path.is_file() for path in inside)):
+        raise EvtuiError(f"{out}: this folder holds other files than an earlier export; name a new folder")
+    if not overwrite and (inside or not is_folder):
+        raise EvtuiError(f"{out}: it exists already; choose another name, or replace it with --force")
+
+
+def suggest(store: Store, name: str, ending: str) -> Path:
+    """A free name in the working folder, or in the nearest one above it that is not evidence."""
+    stem = f"{file_stem(name)}-export"
+    above = (Path(*[".."] * level) for level in range(len(Path.cwd().parts)))
+    folder = next((place for place in above if not _touches_evidence(store, place / stem)), Path())
+    names = (folder / f"{stem}{f'-{number}' * (number > 1)}{ending}" for number in itertools.count(1))
+    return next(path for path in names if not os.path.lexists(path))
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", masking.mask(name)[0], flags=re.ASCII).strip("-.")[:120] or "evidence"
+
+
+@contextmanager
+def staged(store: Store, out: Path, *, overwrite: bool) -> Iterator[Path]:
+    """A path to write to, beside `out`, which it becomes only if nothing is raised."""
+    target = Path(os.path.abspath(out))
+    try:
+        with tempfile.TemporaryDirectory(prefix=".evtui-", dir=target.parent) as scratch:
+            draft, earlier = Path(scratch, "draft"), Path(scratch, "earlier")
+            yield draft
+            check(store, out, overwrite=overwrite)
+            if target.is_dir():
+                target.rename(earlier)
+            try:
+                draft.replace(target)
+            except OSError:
+                if earlier.exists():
+                    earlier.rename(target)
+                raise
+    except OSError as error:
+        raise EvtuiError(f"{out}: cannot be written: {error.strerror or error}") from None
+
+
+def _touches_evidence(store: Store, out: Path) -> bool:
+    # Both count: a link that is replaced, and what it leads to.
+    places = Path(os.path.realpath(out)), Path(os.path.realpath(out.absolute().parent), out.name)
+    opened = [Path(os.path.realpath(path)) for path in store.source.paths if os.path.exists(path)]
+    return any(
+        place.is_relative_to(path) or path.is_relative_to(place) for place in places for path in opened
+    )

@@ -1,0 +1,140 @@
+"""A file without its secrets. Every line keeps its number, so that findings cite the same places."""
+
+import io
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import chain, pairwise
+from typing import IO
+
+from evtui import limits, masking, values
+from evtui.formats import gateway_index, splitting
+from evtui.masking import MASK, Leak
+from evtui.sources import decoding
+from evtui.store import Store, copying
+from evtui.store.loader import as_lines, is_binary
+
+
+class Unmaskable(Exception):
+    """A file in which a secret could hide. The message says why."""
+
+
+class Redactor:
+    """For one file."""
+
+    def __init__(self, store: Store, secrets: Sequence[str], own: Sequence[Leak]) -> None:
+        """`secrets` are masked wherever they occur, and `own`, which loading found in this file, in its free text."""
+        self._store, self._secrets = store, secrets
+        self._own = {leak.value: leak for leak in sorted(own, key=lambda leak: -len(leak.value))}
+        self.masked: Counter[tuple[str, str]] = Counter()
+        """How often, by kind of secret and the name that it had."""
+
+    def content(self, place: str, stream: IO[bytes]) -> Iterator[bytes]:
+        """Raises Unmaskable before it yields anything, and OSError at any point."""
+        head = stream.read(decoding.FIRST_READ)
+        if head.startswith(gateway_index.MAGIC):
+            yield self._index(head + stream.read(limits.RECORD_SIZE * 4))
+            return
+        start = next(decoding.chunks(head, io.BytesIO()))
+        if is_binary(start):
+            raise Unmaskable("a binary file cannot be searched for secrets")
+        if len(head) == decoding.FIRST_READ and as_lines(place, start):
+            yield from (_encoded(self._chunk(chunk)) for chunk in decoding.chunks(head, stream))
+            return
+        original = head + stream.read(limits.RECORD_SIZE)
+        if len(original) > limits.RECORD_SIZE:
+            raise Unmaskable("too large to be searched for secrets as one document")
+        text = "".join(decoding.chunks(original, io.BytesIO()))
+        masked = self._known(
+            self._yaml(text) if place.lower().endswith((".yaml", ".yml")) else self._mixed(text)
+        )
+        yield original if masked == text else _encoded(masked)
+
+    def _chunk(self, text: str) -> str:
+        is_suspect = copying.matches(self._store, text, masking.SUSPECT)
+        return self._known(self._mixed(text) if is_suspect else text)
+
+    def _mixed(self, text: str) -> str:
+        """JSON is masked as JSON, so that it stays valid, and whatever lies between as free text."""
+        whole = splitting.whole_document(text)
+        parts, done, position = [], 0, 0
+        for piece in [whole] if whole else splitting.json_pieces(text):
+            written = piece.source or piece.text
+            start = text.index(written, position)
+            position = start + len(written)
+            if piece.is_json:
+                parts += [self._plain(text[done:start]), self._json(written)]
+                done = position
+        return "".join([*parts, self._plain(text[done:])])
+
+    def _yaml(self, text: str) -> str:
+        """A masked value is quoted, or YAML would read the mask as a list."""
+        import yaml
+
+        try:
+            tokens = list(yaml.scan(text, yaml.SafeLoader)) if len(text) <= limits.YAML_SIZE else []
+        except yaml.YAMLError:
+            tokens = []
+        parts, done, key = [], 0, ""
+        for before, token in pairwise(tokens):
+            if isinstance(token, yaml.ScalarToken):
+                is_key = isinstance(before, yaml.KeyToken)
+                value = token.value.encode(errors="replace").decode()
+                field = values.dumps({"" if is_key else key: value})
+                (masked,) = values.parse(self._known(self._json(field)))[0].values()
+                key = value if is_key else key
+                if masked == value and value in self._own:
+                    masked = self._plain(value)
+                start, end = token.start_mark.index, token.end_mark.index
+                written = text[start:end]
+                if masked != value:
+                    written = values.dumps(masked) + "\n" * written.count("\n")
+                parts += [self._plain(text[done:start]), written]
+                done = end
+        return "".join([*parts, self._plain(text[done:])])
+
+    def _index(self, content: bytes) -> bytes:
+        """A new database with only the table of runs, since deleted rows linger in the pages of the old."""
+        pieces = gateway_index.runs(content)
+        if pieces is None:
+            raise Unmaskable("a database cannot be searched for secrets")
+        rows = [values.parse(self._known(self._json(piece.text)))[0] for piece in pieces]
+        names = dict.fromkeys(chain(*rows[:1], ["run_id", "status"]))
+        columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute(f"CREATE TABLE runs ({columns})")
+            insert = f"INSERT INTO runs VALUES ({', '.join('?' * len(names))})"
+            database.executemany(insert, ([row.get(name) for name in names] for row in rows))
+            database.commit()
+            return database.serialize()
+
+    def _json(self, text: str) -> str:
+        masked, leaks = masking.mask(text, is_json=True)
+        self.masked.update((leak.kind, leak.name) for leak in leaks)
+        return masked
+
+    def _plain(self, text: str) -> str:
+        if not text.strip():
+            return text
+        text, leaks = masking.mask(text)
+        for value, leak in self._own.items():
+            if value in text:
+                leaks += [leak] * text.count(value)
+                text = text.replace(value, MASK + "\n" * value.count("\n"))
+        self.masked.update((leak.kind, leak.name) for leak in leaks)
+        return text
+
+    def _known(self, text: str) -> str:
+        if repeats := sum(map(text.count, self._secrets)):
+            self.masked["repeat of a secret", ""] += repeats
+        return masking.mask_known(text, self._secrets)
+
+
+def _encoded(text: str) -> bytes:
+    """A byte that was not UTF-8 stays one, so that the damage is still reported."""
+    return (
+        text.replace(decoding.OVERSIZE, "")
+        .replace(decoding.UNDECODABLE, "\udcff")
+        .encode(errors="surrogateescape")
+    )

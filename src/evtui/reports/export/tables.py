@@ -1,0 +1,44 @@
+"""The tables, for analysis across many runs."""
+
+import uuid
+from pathlib import Path
+
+from evtui.reports.export.contents import Contents
+from evtui.store import copying
+from evtui.text import count
+
+FORMAT_VERSION = 1
+
+
+def write_duckdb(contents: Contents, out: Path) -> str:
+    written = copying.to_duckdb(contents.store, contents.tables, _selection(contents), out)
+    return f"{count(written, 'table')} of {_extent(contents)}, masked"
+
+
+def write_parquet(contents: Contents, out: Path) -> str:
+    written = copying.to_parquet(contents.store, contents.tables, _selection(contents), out)
+    return f"{count(written, 'Parquet file')} of {_extent(contents)}, masked"
+
+
+def _extent(contents: Contents) -> str:
+    return (
+        count(len(contents.records), "record")
+        if contents.records
+        else count(len(contents.diagnoses), "scenario")
+    )
+
+
+def _selection(contents: Contents) -> copying.Selection:
+    about: dict[str, str | int] = {
+        "export_id": str(uuid.uuid4()),
+        "format_version": FORMAT_VERSION,
+        "evtui_version": contents.version,
+        "exported_at": contents.time,
+        "source": contents.name,
+    }
+    return copying.Selection(
+        about,
+        None if contents.is_everything else [diagnosis.name for diagnosis in contents.diagnoses],
+        None if contents.records is None else [record.id for record in contents.records],
+        contents.secrets,
+    )

@@ -1,0 +1,97 @@
+"""What happened, as the explorer's panes show it: the replay tree, the folded timeline and hook diffs."""
+
+from collections.abc import Iterator, Sequence
+
+from evtui.model.hooks import Invocation
+from evtui.reports.html.markup import Content, Element, fold, omission, table
+from evtui.reports.html.records import Records
+from evtui.rules.diagnosis import Diagnosis
+from evtui.text import iso_time, one_line
+from evtui.views import hooks_detail, hooks_diff
+from evtui.views.findings_marks import Marks
+from evtui.views.hooks_diff import Change, Side
+from evtui.views.rows import Row
+
+_WIDTH = 132
+_MOST_ROWS = 2000
+_MOST_HOOKS = 200
+_MOST_FIELDS = 40
+_LONGEST_VALUE = 240
+_FATE_TONES = {"changed": "error", "dropped": "warning", "renamed": "accent", "kept": "dim", "added": "ok"}
+
+
+def _pane(rows: Sequence[Row], records: Records) -> Element:
+    lines = (
+        (
+            records.link(
+                row.record,
+                [s.text if s.tone == "plain" else Element(f"span.{s.tone}", s.text) for s in row.spans],
+            ),
+            "\n",
+        )
+        for row in rows
+    )
+    return Element("pre.pane", lines)
+
+
+def hooks(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
+    """Where there is no room for all, those that findings cite come first."""
+    every, marks = diagnosis.scenario.hooks, Marks(diagnosis.findings)
+    cited = {hook for hook in every if marks.on(record.id for record in hook.records)}
+    kept = set(sorted(every, key=lambda hook: hook not in cited)[: int(_MOST_HOOKS * share)])
+    proof = {citation.record for citation in diagnosis.cause.evidence} if diagnosis.cause else set()
+    opened = next((hook for hook in every if any(record.id in proof for record in hook.records)), None)
+    yield from (_hook(hook, records, is_open=hook is opened) for hook in every if hook in kept)
+    if len(every) > len(kept):
+        yield omission(len(every) - len(kept), "hook invocations")
+
+
+def _hook(hook: Invocation, records: Records, *, is_open: bool) -> Element:
+    way_in, way_out = hooks_diff.normalization(hook), hooks_diff.rendering(hook)
+    serious = [change.side.path for change in (*way_in, *way_out) if change.is_serious]
+    decisions = [
+        Element(f"span.{said.tone}", f"{step.lower()}: {said.text}")
+        for step, said, cite in hooks_detail.decisions(hook)
+        if cite
+    ]
+    summary = (
+        Element("code.dim", iso_time(hook.ts)[11:19]) if hook.ts else None,
+        Element("strong", one_line(f"{hooks_detail.name_of(hook)} {hook.tool}", 80)),
+        decisions,
+        Element("span.error", f"≠ {one_line(', '.join(serious), 80)}") if serious else None,
+    )
+    places = [
+        Element("li", records.link(record.id, Element("code", f"{record.path}:{record.line}")))
+        for record in hook.records[:8]
+    ]
+    return fold(
+        Element("span.parts", summary),
+        _diff(("Raw payload", "Normalized event"), way_in),
+        _diff(("Handler result", "Rendered output"), way_out),
+        None if way_in or way_out else Element("p.dim", "Too little was captured for a diff."),
+        Element("ul.evidence", places),
+        is_open=is_open,
+    )
+
+
+def _diff(titles: tuple[str, str], changes: Sequence[Change]) -> Content:
+    rows = (
+        (
+            Element(
+                f"span.name.{_FATE_TONES[change.fate]}", f"{hooks_diff.FATES[change.fate]} {change.fate}"
+            ),
+            _field(change.before, change.is_serious),
+            _field(change.after, change.is_serious),
+        )
+        for change in changes[:_MOST_FIELDS]
+    )
+    shown = Element("div.diff", table(("", *titles), rows))
+    return (shown, omission(len(changes) - _MOST_FIELDS, "fields")) if changes else None
+
+
+def _field(side: Side | None, is_serious: bool) -> Content:
+    if side is None:
+        return None
+    value = one_line(side.text, _LONGEST_VALUE)
+    name = Element("span.dim", f"{one_line(side.path, 80)}: ")
+    return Element("code", name, Element("mark", value) if is_serious else value)

@@ -1,0 +1,113 @@
+"""The records that the page links to, each shown once with its cited fields marked."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from evtui import values
+from evtui.reports.html.markup import Content, Element, omission
+from evtui.store import Record, Store
+from evtui.text import iso_time, one_line
+from evtui.values import Json
+
+MOST_RECORDS = 600
+_OPENING_LINES = 40
+_AROUND_MARK = 4
+_MOST_LINES = 120
+_SEARCHED_LINES = 100_000
+_LONGEST_LINE = 1500
+_LONGEST_RECORD = 8000
+
+
+class Records:
+    """Whoever asks first gets a place, so findings must ask before the timeline does."""
+
+    def __init__(self, store: Store, only: set[int] | None) -> None:
+        self._store, self._only = store, only
+        self._fields: dict[int, set[str]] = {}
+        self._cited: set[int] = set()
+        self._refused: set[int] = set()
+
+    def admit(self, id: int, field: str = "", *, is_cited: bool = False) -> bool:
+        if self._only is not None and id not in self._only:
+            return False
+        if id not in self._fields and len(self._fields) >= MOST_RECORDS:
+            self._refused.add(id)
+            return False
+        self._fields.setdefault(id, set()).update([field] if field else [])
+        self._cited.update([id] if is_cited else [])
+        return True
+
+    def link(self, id: int | None, label: Content, field: str = "") -> Content:
+        """Plain text where the page has no room for the record."""
+        return Element("a", label, href=f"#r{id}") if id is not None and self.admit(id, field) else label
+
+    def section(self) -> list[Content]:
+        found = self._store.get_many(self._fields)
+        # A folded record opens when a link leads to its text.
+        shown = [self._record(found[id]) for id in self._fields if id in found]
+        return [shown, omission(len(self._refused), "records, which are named above without a link")]
+
+    def _record(self, record: Record) -> Element:
+        time = f" · {iso_time(record.ts)}" if record.ts else ""
+        title = Element(
+            "summary",
+            Element("code", f"{record.path}:{record.line}"),
+            Element("span.dim", one_line(record.summary, 160)),
+        )
+        about = Element(
+            "p.dim",
+            record.format.name,
+            time,
+            record.problem and Element("span.error", f" · {record.problem}"),
+        )
+        text = Element("pre", _excerpt(record, self._fields[record.id]))
+        return Element(
+            "details.record",
+            title,
+            Element("div", about, text, id=f"r{record.id}"),
+            open=record.id in self._cited,
+        )
+
+
+def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
+    """The first lines, and those around each cited field."""
+    if record.data is None:
+        lines = [(line, False) for line in record.text.split("\n")]
+    else:
+        lines = list(islice(_json_lines(record.data, "", "", 0, "", fields), _SEARCHED_LINES))
+    marked = [number for number, (_, is_marked) in enumerate(lines) if is_marked][:_OPENING_LINES]
+    near = [n for number in marked for n in range(max(number - _AROUND_MARK, 0), number + _AROUND_MARK + 1)]
+    opening = _MOST_LINES if len(lines) <= _MOST_LINES or not marked else _OPENING_LINES // 4
+    shown: dict[int, str] = {}
+    room = _LONGEST_RECORD
+    for number in (*marked, *near, *range(opening)):
+        if number < len(lines) and number not in shown and room > 0:
+            line = lines[number][0]
+            cut = len(line) - _LONGEST_LINE
+            shown[number] = f"{line[:_LONGEST_LINE]}… ({cut:,} more characters)" if cut > 0 else line
+            room -= len(shown[number])
+    previous = -1
+    for number in [*sorted(shown), len(lines)]:
+        if skipped := number - previous - 1:
+            yield Element("span.dim", f"… {skipped:,} line{'s' * (skipped > 1)} left out\n")
+        if number in shown:
+            yield (Element("mark", shown[number]) if lines[number][1] else shown[number]), "\n"
+        previous = number
+
+
+def _json_lines(
+    value: Json, path: str, key: str, depth: int, comma: str, fields: set[str]
+) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is a cited field or holds one as JSON inside a string."""
+    indent = "  " * depth
+    if not value or not isinstance(value, dict | list):
+        is_cited = any(field == path or field.startswith(f"{path}.") for field in fields)
+        yield f"{indent}{key}{values.dumps(value)}{comma}", is_cited
+        return
+    is_object = isinstance(value, dict)
+    yield f"{indent}{key}{'{' if is_object else '['}", path in fields
+    for number, (name, child) in enumerate(value.items() if isinstance(value, dict) else enumerate(value), 1):
+        label = f"{values.dumps(name)}: " if is_object else ""
+        below = f"{path}.{name}" if path else str(name)
+        yield from _json_lines(child, below, label, depth + 1, "," * (number < len(value)), fields)
+    yield f"{indent}{'}' if is_object else ']'}{comma}", False

@@ -1,0 +1,194 @@
+"""Pairing the steps of two scenarios, and judging which differences are divergences."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from evtui.formats import export
+from evtui.formats.format import Format
+from evtui.formats.generic import UNKNOWN
+from evtui.model import Scenario
+from evtui.rules.comparison import replay_steps, stack_steps, steps
+from evtui.rules.comparison.incidental import changes
+from evtui.rules.comparison.steps import Change, Step, Weight
+from evtui.rules.diagnosis import Diagnosis
+from evtui.rules.finding import Finding
+from evtui.store import Artifact
+from evtui.values import LATEST_TIME
+
+Status = Literal["same", "differs", "diverges", "not_captured"]
+_LAYERS = ("test", "gateway", "session", "hooks", "SDK", "transport", "replay")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pair:
+    """One step on both sides. At least one side has it."""
+
+    good: Step | None
+    bad: Step | None
+    status: Status = "same"
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def step(self) -> Step:
+        step = self.bad or self.good
+        assert step is not None
+        return step
+
+    @property
+    def label(self) -> str:
+        kind, name = self.step.kind, self.step.name
+        if kind in (steps.POLICY, steps.OUTPUT, steps.VERIFICATION):
+            return f"task {name} {kind.name}"
+        return f"{kind.name} {name}".strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    good: Diagnosis
+    bad: Diagnosis
+    diverges: bool
+    new_findings: tuple[Finding, ...]
+    """Warnings and errors that only `bad` has."""
+    gone_findings: tuple[Finding, ...]
+    shared_findings: tuple[Finding, ...]
+    changes: tuple[Change, ...]
+    """Versions, settings, and a replay's goal and context. They may explain a divergence and are not one."""
+    first: Pair | None
+    """The first divergence. Scenarios may also diverge in their findings alone."""
+    pairs: tuple[Pair, ...]
+    missing: tuple[Artifact, ...]
+    """One artifact of each format that only `good` has."""
+    added: tuple[Artifact, ...]
+
+
+def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
+    new, shared = _split_findings(bad, good)
+    gone, _ = _split_findings(good, bad)
+    ours, theirs = _steps(good.scenario), _steps(bad.scenario)
+    captured = {step.layer for step in ours} & {step.layer for step in theirs}
+    weighed = [(pair, _weight(pair, captured)) for pair in _paired(ours, theirs)]
+    diverges = (
+        good.verdict != bad.verdict
+        or any(finding.failure_class != "coverage" for finding in (*new, *gone))
+        or any(weight == "decisive" for _, weight in weighed)
+        # Evidence with no layer in common cannot be the same run.
+        or bool(ours and theirs and not captured)
+    )
+    pairs = tuple(replace(pair, status=_status(pair, weight, captured, diverges)) for pair, weight in weighed)
+    return Comparison(
+        good,
+        bad,
+        diverges,
+        new,
+        gone,
+        shared,
+        tuple(_changed_inputs(good.scenario, bad.scenario)),
+        min((pair for pair in pairs if pair.status == "diverges"), key=_precedence, default=None),
+        pairs,
+        _only_in(good.scenario, bad.scenario),
+        _only_in(bad.scenario, good.scenario),
+    )
+
+
+def _split_findings(own: Diagnosis, other: Diagnosis) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+    """Those that the other side lacks, and those that it has too."""
+    known = {finding.fingerprint for finding in other.findings if finding.severity != "info"}
+    loud = [finding for finding in own.findings if finding.severity != "info"]
+    return (
+        tuple(finding for finding in loud if finding.fingerprint not in known),
+        tuple(finding for finding in loud if finding.fingerprint in known),
+    )
+
+
+def _steps(scenario: Scenario) -> list[Step]:
+    repeats: dict[object, list[Step]] = {}
+    for step in (*stack_steps.of(scenario), *replay_steps.of(scenario)):
+        repeats.setdefault(step.key, []).append(step)
+    return [stack_steps.merged(found) for found in repeats.values()]
+
+
+def _paired(good: list[Step], bad: list[Step]) -> list[Pair]:
+    """In the order of `bad`, with each step that it lacks after the one that precedes it in `good`."""
+    partners = {step.key: step for step in bad}
+    partners |= _renamed_run(good, bad)
+    lacking: dict[object, list[Pair]] = {}
+    matched = {}
+    previous = None
+    for step in good:
+        if partner := partners.get(step.key):
+            previous, matched[partner.key] = partner.key, step
+        else:
+            lacking.setdefault(previous, []).append(Pair(step, None))
+    pairs = list(lacking.get(None, ()))
+    for step in bad:
+        ours = matched.get(step.key)
+        fields = _changed_fields(ours, step) if ours else ()
+        pairs += [Pair(ours, step, changes=fields), *lacking.get(step.key, ())]
+    return sorted(pairs, key=lambda pair: (_LAYERS.index(pair.step.layer), pair.step.kind is steps.RUN))
+
+
+def _renamed_run(good: list[Step], bad: list[Step]) -> dict[tuple[str, steps.Kind, str], Step]:
+    """Where each side ran one process, those are the two to compare, whatever their names."""
+    ours, theirs = ([s for s in side if s.layer == "SDK" and s.kind is steps.RUN] for side in (good, bad))
+    return {ours[0].key: theirs[0]} if len(ours) == len(theirs) == 1 else {}
+
+
+def _changed_fields(good: Step, bad: Step) -> tuple[Change, ...]:
+    found = changes(good.fields, bad.fields, produced=True)
+    # A task that only one plan has is already among its tasks.
+    return tuple(c for c in found if good.kind is not steps.PLAN or None not in (c.good, c.bad))
+
+
+def _weight(pair: Pair, captured: set[str]) -> Weight:
+    step = pair.step
+    if pair.good and pair.bad:
+        is_same = pair.good.outcome == pair.bad.outcome and not pair.changes
+        return "none" if is_same else step.kind.changed
+    if step.state != "ok":
+        return step.kind.changed if step.layer in captured else "supporting"
+    return step.kind.absent if step.layer in captured else "none"
+
+
+def _status(pair: Pair, weight: Weight, captured: set[str], diverges: bool) -> Status:
+    if weight != "none" and diverges:
+        return "diverges"
+    if pair.step.layer not in captured:
+        return "not_captured"
+    return "same" if pair.good and pair.bad and weight == "none" else "differs"
+
+
+def _precedence(pair: Pair) -> tuple[int, int]:
+    """What went wrong, by time, comes before what was then left undone. Ties keep the order of the steps."""
+    good, bad = pair.good, pair.bad
+    failed = next((step for step in (bad, good) if step and step.state == "failed"), None)
+    if step := failed or (bad if bad and good and bad.state == good.state == "ok" else None):
+        # Times of different runs cannot be compared, so those of `bad` go first.
+        return (0 if step is bad else 1), LATEST_TIME if step.ts is None else step.ts
+    return (2 if pair.step.kind is steps.HOOK else 3), 0
+
+
+def _changed_inputs(good: Scenario, bad: Scenario) -> Iterator[Change]:
+    """Only what both sides recorded."""
+    ours, theirs = _settings(good), _settings(bad)
+    for name in ours:
+        if name in theirs:
+            yield from changes(ours[name], theirs[name], produced=False)
+
+
+def _settings(scenario: Scenario) -> dict[str, dict[str, object]]:
+    said = {f"{name} version": version for name, version in scenario.versions.items()}
+    said |= {"adapter": scenario.adapter, "model": scenario.model}
+    said["process"] = _names(run.process for run in scenario.sdk_runs if not run.is_bare)
+    said["primary path"] = scenario.declaration.primary_path if scenario.declaration else ""
+    said["bundle layout"] = _names(bundle.layout for bundle in scenario.bundles)
+    return {name: {name: value} for name, value in said.items() if value} | replay_steps.inputs(scenario)
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(sorted(set(names) - {""}))
+
+
+def _only_in(own: Scenario, other: Scenario) -> tuple[Artifact, ...]:
+    ignored: set[Format] = {UNKNOWN, *export.FORMATS, *other.by_format}
+    return tuple(artifacts[0] for format, artifacts in own.by_format.items() if format not in ignored)

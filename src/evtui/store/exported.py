@@ -1,0 +1,69 @@
+"""Reopening an exported zip: what its manifest says that its files alone cannot."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from evtui import values
+from evtui.errors import EvtuiError
+from evtui.formats import export
+from evtui.sources import Entry
+from evtui.store.record import Artifact
+from evtui.text import one_line
+from evtui.values import Json
+
+
+def unreadable(artifacts: Sequence[Artifact]) -> list[Entry]:
+    """The files that could not be read when the export was made, so that their damage is still reported."""
+    return [
+        Entry(
+            posixpath.join(manifest.folder, path),
+            posixpath.join(posixpath.dirname(manifest.place), path),
+            archive=posixpath.join(manifest.folder, path) if file.get("isArchive") else manifest.archive,
+            problem=values.string(file, "problem") or "it could not be read",
+        )
+        for manifest, said in _manifests(artifacts)
+        for file in values.objects(said, "unreadable")
+        if (path := values.string(file, "path"))
+    ]
+
+
+def regrouped(
+    artifacts: Sequence[Artifact], scenarios: dict[str, list[Artifact]]
+) -> dict[str, list[Artifact]]:
+    """The scenarios, with those of each export as they were when it was made.
+
+    Each of them gets the manifest, which tells the rules that masks are evtui's doing.
+    """
+    for manifest, said in _manifests(artifacts):
+        names = {
+            values.string(s, "root"): values.string(s, "name") for s in values.objects(said, "scenarios")
+        }
+        # One exported scenario beside other evidence is placed like any other archive.
+        if not names or (len(names) == 1 and manifest.folder):
+            continue
+        prefix = manifest.folder and f"{manifest.folder}/"
+        members: dict[str, list[Artifact]] = {root: [] for root in names}
+        for artifact in artifacts:
+            if artifact.path.startswith(prefix) and artifact is not manifest:
+                path = PurePosixPath(artifact.path.removeprefix(prefix))
+                roots = (*map(str, (path, *path.parents)), "")
+                if (root := next((root for root in roots if root in names), None)) is not None:
+                    members[root].append(artifact)
+        outside = {name: [a for a in own if not a.path.startswith(prefix)] for name, own in scenarios.items()}
+        scenarios = {name: own for name, own in outside.items() if own}
+        for root, name in names.items():
+            scenarios.setdefault(prefix + name, []).extend([*members[root], manifest])
+    return scenarios
+
+
+def _manifests(artifacts: Sequence[Artifact]) -> Iterator[tuple[Artifact, Json]]:
+    for artifact in artifacts:
+        if artifact.format is export.EXPORT_MANIFEST and artifact.held and artifact.held[0].is_json:
+            said = artifact.held[0].data
+            if (version := values.dig(said, export.VERSION_KEY)) != export.VERSION:
+                raise EvtuiError(
+                    f"{artifact.path}: this export has format {one_line(values.dumps(version), 20)}, and this evtui "
+                    f"reads format {export.VERSION}. Upgrade evtui to open it."
+                )
+            yield artifact, said

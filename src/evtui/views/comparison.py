@@ -1,0 +1,194 @@
+"""Two scenarios side by side: what changed and where they part, then every step."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
+
+from evtui import values
+from evtui.rules.comparison import Change, Comparison, Pair, Step, compare
+from evtui.rules.diagnosis import Diagnosis
+from evtui.rules.finding import Finding
+from evtui.store import Artifact
+from evtui.text import count, one_line
+from evtui.values import Json
+from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views.wrapping import (
+    blank,
+    clip,
+    continuation,
+    heading,
+    linked,
+    measure,
+    note,
+    pad,
+    paragraph,
+    squeeze,
+    wrap,
+)
+
+_MOST_ROWS = 12
+_MOST_STEPS = 200
+_STATES: dict[str, tuple[str, Tone]] = {"ok": ("✓", "ok"), "failed": ("✗", "error"), "open": ("…", "warning")}
+_VERDICTS: dict[str, Tone] = {"pass": "ok", "fail": "error", "incomplete": "warning", "skip": "dim"}
+
+
+def rows(good: Diagnosis, bad: Diagnosis, width: int, toggled: frozenset[str] = frozenset()) -> list[Row]:
+    return layout(compare(good, bad), width, toggled)
+
+
+def headline(comparison: Comparison) -> str:
+    if first := comparison.first:
+        step = first.step
+        # These names say which layer they are in.
+        place = first.label if step.layer in ("hooks", "session") else f"{step.layer} {first.label}"
+        return f"The runs diverge at {'' if step.name else 'the '}{place}."
+    if comparison.diverges:
+        is_comparable = any(pair.good and pair.bad for pair in comparison.pairs) or not comparison.pairs
+        return "The runs diverge in their findings." if is_comparable else "The runs have no layer in common."
+    if not comparison.pairs:
+        return "The runs do not diverge, but neither has a step to compare."
+    return "The runs do not diverge" + (": they fail alike." if comparison.bad.verdict == "fail" else ".")
+
+
+def layout(comparison: Comparison, width: int, toggled: frozenset[str] | None = None) -> list[Row]:
+    """Without `toggled` the rows are for print, where nothing folds."""
+    table = _Table(comparison, width)
+    good, bad = comparison.good, comparison.bad
+    first = comparison.first
+    sections = {
+        "New findings": _findings("new", comparison.new_findings, bad, width),
+        "Findings that are gone": _findings("gone", comparison.gone_findings, good, width),
+        "Changed": table.changes("changed", comparison.changes, ""),
+        "First divergence": table.pair("first", first, in_full=True) if first else (),
+        "Missing artifacts": _artifacts("missing", comparison.missing, good, width),
+        "Added artifacts": _artifacts("added", comparison.added, bad, width),
+        "Findings in both": _findings("shared", comparison.shared_findings, bad, width),
+        "Steps": table.steps(),
+    }
+    tone: Tone = "error" if comparison.diverges else "ok"
+    found = paragraph(Row("headline", (Span(headline(comparison), tone),)), width, [Span(" ")])
+    found += [blank("sides"), *table.sides()]
+    for title, content in sections.items():
+        if listed := list(content):
+            expanded = None if toggled is None else title not in toggled
+            found += [blank(title), heading(title, title, width, expanded=expanded)]
+            found += listed if expanded is not False else []
+    return found
+
+
+class _Table:
+    """Three columns: what is compared, the good side and the bad side."""
+
+    def __init__(self, comparison: Comparison, width: int) -> None:
+        self._comparison, self._width = comparison, width
+        names = [pair.label for pair in comparison.pairs] + [change.name for change in comparison.changes]
+        self._label = min(max([14, *(measure([Span(name)]) for name in names)]) + 5, width * 2 // 5, 44)
+        self._side = min((width - self._label - 2) // 2, 64)
+
+    def _row(self, row: Row, good: Sequence[Span], bad: Sequence[Span], most: int = 1) -> Iterator[Row]:
+        cells = (wrap(side, self._side, most) if most > 1 else [tuple(side)] for side in (good, bad))
+        for number, (ours, theirs) in enumerate(zip_longest(*cells, fillvalue=())):
+            label = pad(() if number else row.spans, self._label - 1)
+            spans = (*label, Span(" "), *pad(ours, self._side), Span("  "), *clip(theirs, self._side))
+            if number:
+                yield continuation(row, number, spans)
+            else:
+                yield Row(row.key, spans, row.record, row.field, link=row.link, selectable=row.selectable)
+
+    def sides(self) -> Iterator[Row]:
+        both = self._comparison.good, self._comparison.bad
+        names = ([Span(squeeze(side.name, self._side), "strong")] for side in both)
+        yield from self._row(Row("sides", (), selectable=False), [Span("good", "dim")], [Span("bad", "dim")])
+        yield from self._row(Row("names", (Span("   scenario", "dim"),), selectable=False), *names, most=1)
+        verdicts = ([Span(side.verdict.upper(), _VERDICTS[side.verdict])] for side in both)
+        yield from self._row(
+            Row("verdicts", (Span("   verdict", "dim"),), selectable=False), *verdicts, most=1
+        )
+
+    def changes(self, key: str, changes: Sequence[Change], indent: str) -> Iterator[Row]:
+        for change in changes[:_MOST_ROWS]:
+            name = squeeze(change.name, self._label - 4 - len(indent))
+            row = Row(f"{key} {change.name}", (Span(f"   {indent}{name}", "dim" if indent else "plain"),))
+            yield from self._row(row, _value(change.good, "plain"), _value(change.bad, "warning"), most=3)
+        yield from _more(key, len(changes) - _MOST_ROWS, "field", self._width)
+
+    def steps(self) -> Iterator[Row]:
+        pairs = self._comparison.pairs
+        shown = (
+            [p for p in pairs if p.status == "diverges"][:_MOST_STEPS] if len(pairs) > _MOST_STEPS else pairs
+        )
+        for layer, own in groupby(shown, lambda pair: pair.step.layer):
+            yield Row(f"layer {layer}", (Span(f" {layer}", "strong"),), selectable=False)
+            for pair in own:
+                yield from self.pair(f"step {layer} {pair.label}", pair, in_full=False)
+        yield from _more("steps", len(pairs) - len(shown), "step", self._width)
+        if any(pair.status == "differs" for pair in shown):
+            yield blank("legend")
+            yield from note("legend", "≠ diverges   ~ differs, which alone is no divergence", self._width)
+
+    def pair(self, key: str, pair: Pair, *, in_full: bool) -> Iterator[Row]:
+        mark = {"diverges": Span(" ≠ ", "error"), "differs": Span(" ~ ", "dim")}.get(pair.status, Span("   "))
+        label = Span(pair.label, "strong" if pair.status == "diverges" else "plain")
+        row = Row(key, (mark, label))
+        if cite := pair.step.cite:
+            side = self._comparison.bad if pair.bad else self._comparison.good
+            link = Link(record=cite.record.id, field=cite.field, scenario=side.name)
+            row = Row(key, row.spans, cite.record.id, cite.field, link=link)
+        absence = "not captured" if pair.status == "not_captured" else "absent"
+        good, bad = (_outcome(step, absence) for step in (pair.good, pair.bad))
+        yield from self._row(row, good, bad, most=5 if in_full else 1)
+        yield from self.changes(key, pair.changes, "  ")
+        for name, step in (("good", pair.good), ("bad", pair.bad)) if in_full else ():
+            if step and step.cite:
+                record = step.cite.record
+                place = squeeze(f"{record.path}:{record.line}", self._width - 10)
+                spans = (Span(f"   {name:<5} {place}", "dim"),)
+                link = Link(
+                    record=record.id, field=step.cite.field, scenario=getattr(self._comparison, name).name
+                )
+                yield Row(f"{key} {name}", spans, record.id, step.cite.field, link=link)
+
+
+def _outcome(step: Step | None, absence: str) -> list[Span]:
+    if step is None:
+        return [Span(f"– {absence}", "dim")]
+    mark, tone = _STATES[step.state]
+    spans = [Span(f"{mark} {step.outcome}", tone)]
+    spans += [Span(f" ×{step.count:,}", "dim")] if step.count > 1 else []
+    return spans + ([Span(f" · {one_line(step.detail, 300)}", "dim")] if step.detail else [])
+
+
+def _value(value: Json, tone: Tone) -> list[Span]:
+    if value is None:
+        return [Span("– absent", "dim")]
+    text = (
+        ", ".join(map(values.as_text, value)) if isinstance(value, list) and value else values.as_text(value)
+    )
+    return [Span(one_line(text, 300), tone)]
+
+
+def _findings(key: str, findings: Sequence[Finding], side: Diagnosis, width: int) -> Iterator[Row]:
+    listed = {finding.id for finding in findings}
+    for finding in findings[:_MOST_ROWS]:
+        mark = Span("✗ ", "error") if finding.severity == "error" else Span("! ", "warning")
+        lead = [Span("   ↳ " if finding.caused_by in listed else " ", "dim"), mark]
+        spans = (*linked(finding.message, finding.identifiers), Span(f" ({finding.rule})", "dim"))
+        row = Row(f"{key} {finding.id}", spans)
+        if cited := next(iter(finding.evidence), None):
+            link = Link("findings", cited.record, cited.field, side.name)
+            row = Row(row.key, spans, cited.record, cited.field, link=link)
+        yield from paragraph(row, min(width, 140), lead, most=2 if finding.caused_by in listed else 5)
+    yield from _more(key, len(findings) - _MOST_ROWS, "finding", width)
+
+
+def _artifacts(key: str, artifacts: Sequence[Artifact], side: Diagnosis, width: int) -> Iterator[Row]:
+    room = max((len(artifact.format.name) for artifact in artifacts), default=0)
+    for artifact in artifacts:
+        first = side.scenario.store.first_record(artifact)
+        path = Span(squeeze(artifact.path, width - room - 5), "dim")
+        spans = clip((Span(f"   {artifact.format.name:<{room}}  "), path), width)
+        link = first and Link("files", first.id, scenario=side.name)
+        yield Row(f"{key} {artifact.format.name}", spans, first and first.id, link=link)
+
+
+def _more(key: str, number: int, noun: str, width: int) -> list[Row]:
+    return note(f"{key} more", f"and {count(number, f'more {noun}')}", width, indent=3) if number > 0 else []
