@@ -23,17 +23,15 @@ _WHOLE_IDS_FROM = 96
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> Iterator[Row]:
     """The chains that a session finding is about, or else the only chain."""
-    scenario = diagnosis.scenario
     about = {
         subject
         for finding in diagnosis.findings
         if finding.failure_class == "session_correlation" and finding.role != "note"
         for subject in finding.subjects
     }
-    chains = [chain for chain in scenario.chains if about and about & {*ids(chain, *chain.runs)}]
-    chains = chains or (scenario.chains if len(scenario.chains) == 1 else [])
-    for number, chain in enumerate(chains):
-        hops = scenario.hops(chain)
+    chains = diagnosis.session_chains
+    at_fault = [(chain, hops) for chain, hops in chains if about and about & {*ids(chain, *chain.runs)}]
+    for number, (chain, hops) in enumerate(at_fault or (chains if len(chains) == 1 else ())):
         if sum(hop.state != "unrecorded" for hop in hops) > 1:
             key = f"chain:{number}"
             is_usually_open = number < _MOST_CHAINS and (bool(about) or diagnosis.verdict == "pass")
@@ -45,8 +43,8 @@ def _table(key: str, chain: Chain, hops: Sequence[Hop], width: int, is_open: boo
     recorded = sum(hop.state == "same" for hop in hops)
     remark = [Span(f"one ID at {count(recorded, 'hop')}", "dim")]
     if broken:
-        verb = "is lost" if broken.state == "lost" else "changes"
-        remark = [Span(f"the ID first {verb} at: {broken.name}".replace("first is", "is first"), "error")]
+        verb = "is first lost" if broken.state == "lost" else "first changes"
+        remark = [Span(f"the ID {verb} at: {broken.name}", "error")]
     named = Span(short_id(chain.session), identifier=Identifier("session", chain.session))
     yield heading(key, "Session chain", width, separated([named, *remark]), expanded=is_open)
     if not is_open:

@@ -23,7 +23,6 @@ from evtui.views.wrapping import (
 )
 
 _BOXES_FROM = 88
-_LAST_LANE = 38
 _WIDEST_LANE = 22
 _BRANCH = 3
 _NOTHING = (
@@ -54,16 +53,17 @@ _LOOKS: dict[Join, _Look] = {
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
     scenario = diagnosis.scenario
     marks = Marks(diagnosis.findings)
+    # The last lane has the most to say: about half of the width, and more for a bundle's tasks.
     parts = [
-        (graph_live.lanes(scenario), graph_live.roots(scenario)),
-        (graph_stack.lanes(scenario), graph_stack.roots(diagnosis)),
-        (graph_bundles.LANES, graph_bundles.roots(scenario)),
+        (graph_live.lanes(scenario), graph_live.roots(scenario), width // 2),
+        (graph_stack.lanes(scenario), graph_stack.roots(diagnosis), width // 2),
+        (graph_bundles.LANES, graph_bundles.roots(scenario), width // 3),
     ]
     found = [
         row
-        for number, (lanes, roots) in enumerate(parts)
+        for number, (lanes, roots, room) in enumerate(parts)
         if roots
-        for row in _Drawing(lanes, width, toggled, marks).rows(f"part{number}", roots)
+        for row in _Drawing(lanes, room, width, toggled, marks).rows(f"part{number}", roots)
     ]
     if not found:
         return note("nothing", _NOTHING, width, "plain")
@@ -81,11 +81,14 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
 class _Drawing:
     """Lines run down from a node and then right, so each row is the lines that pass it and then one thing."""
 
-    def __init__(self, lanes: Sequence[str], width: int, toggled: frozenset[str], marks: Marks) -> None:
+    def __init__(
+        self, lanes: Sequence[str], room: int, width: int, toggled: frozenset[str], marks: Marks
+    ) -> None:
+        """`room` is shared by all lanes but the last."""
         self._width, self._toggled, self._marks = width, toggled, marks
         self._has_boxes = width >= _BOXES_FROM
-        shared = width - max(_LAST_LANE, width // 2)
-        self._step = max(min(shared // max(len(lanes) - 1, 1), _WIDEST_LANE), _BRANCH)
+        narrowest = max((len(lane) + 1 for lane in lanes[:-1]), default=_BRANCH)
+        self._step = max(min(room // max(len(lanes) - 1, 1), _WIDEST_LANE), narrowest)
         self._margin = 2 if self._has_boxes else 0
         self._columns = {lane: self._margin + number * self._step for number, lane in enumerate(lanes)}
 
@@ -165,7 +168,7 @@ class _Drawing:
             node.record,
             node.field,
             node.identifier,
-            node.link if node.is_open is None or node.identifier else None,
+            node.link if node.is_open is None or (is_open and node.identifier) else None,
             None if node.is_open is None else is_open,
             also=stands_for,
         )

@@ -16,7 +16,7 @@ LANES = ("run", "goal", "context", "plan and tasks")
 _RUN, _GOAL, _CONTEXT, _PLAN = LANES
 _FEW_BUNDLES = 3
 _FEW_TASKS = 12
-_SAID = 60
+_SAID = 200
 
 
 def roots(scenario: Scenario) -> list[Node]:
@@ -163,8 +163,8 @@ def _task(bundle: Bundle, task: Task, before: list[str]) -> Node:
     facts = [
         Span("" if task.state == "completed" else task.state, sign(task.state).tone),
         Span(lacks and f"? {lacks}", "warning"),
-        Span(f"after {listing(before, 3)}" if before else "", "dim"),
-        Span(one_line(task.title, 32), "dim"),
+        Span(f"after {listing(before, 3)}" if before else ""),
+        Span(one_line(task.title, 40), "dim"),
     ]
     name = [sign(task.state), Span(one_line(task.id, 40), identifier=identifier)]
     record, field = (part.cite.record.id, part.cite.field) if part else (None, "")

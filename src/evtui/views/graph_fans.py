@@ -2,16 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
-from evtui.model.agent_runs import AgentRun
 from evtui.model.chains import Chain
 from evtui.model.effects import Effect
 from evtui.model.hooks import RAW_CALL_PATHS, Invocation
 from evtui.model.sdk_runs import SdkRun
 from evtui.model.transport import Request
-from evtui.store import Artifact, call_pages
+from evtui.store.call_pages import Calls
 from evtui.store.events import ToolCall
 from evtui.text import count, one_line, short_id
 from evtui.views.graph_nodes import SMALL_FAN, Edge, Join, Node, each, named, paged, sign, state, tally
@@ -28,15 +28,17 @@ def _fan(
     return Node(key, [Span(name, "strong")], facts, children=members, is_open=size <= SMALL_FAN)
 
 
-def tool_calls(run: AgentRun, log: Artifact, chain: Chain) -> list[Node]:
+def tool_calls(calls: Calls, chain: Chain) -> list[Node]:
     """All of them; and where they are too many to start unfolded, those in trouble once more."""
-    total, failed, unanswered = call_pages.count(run.store, log)
+    total, failed, unanswered = calls.count()
 
     def members(size: int, *, troubled: bool) -> Sequence[Node]:
         def fetch(start: int, stop: int) -> list[Node]:
             joins = _joins_of_calls(chain)
-            calls = call_pages.page(run.store, log, start, stop, troubled=troubled)
-            return [_tool_call(call, joins.get(call.id, [])) for call in calls]
+            return [
+                _tool_call(call, joins.get(call.id, []))
+                for call in calls.page(start, stop, troubled=troubled)
+            ]
 
         return paged(size, fetch)
 
@@ -101,6 +103,9 @@ def _joins_of_calls(chain: Chain) -> dict[str, list[Node]]:
 def hooks(
     members: Sequence[Invocation], lane: str = "", edge: Edge | None = None, join: Join = "joined"
 ) -> Node:
+    if len(members) == 1:
+        only = _hook(members[0])
+        return replace(only, name=[Span("hook ", "strong"), *only.name], lane=lane, edge=edge, join=join)
     trouble = Counter(filter(None, map(_hook_trouble, members)))
     names = Counter(name_of(hook) for hook in members)
     return Node(
@@ -112,7 +117,7 @@ def hooks(
         edge=edge,
         join=join,
         children=lambda: each(members, _hook),
-        is_open=len(members) <= (SMALL_FAN if trouble else 1),
+        is_open=bool(trouble) and len(members) <= SMALL_FAN,
         summary=[
             Span(", ".join(name + (f" ×{n:,}" if n > 1 else "") for name, n in names.most_common(5)), "dim")
         ],

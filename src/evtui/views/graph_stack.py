@@ -14,6 +14,7 @@ from evtui.model.hooks import Invocation
 from evtui.model.sdk_runs import SdkRun
 from evtui.model.transport import Trace
 from evtui.rules.diagnosis import Diagnosis
+from evtui.store.call_pages import Calls
 from evtui.text import count, one_line, short_id
 from evtui.views import graph_fans
 from evtui.views.graph_nodes import SMALL_FAN, Edge, Join, Node, each, named, state, tally
@@ -50,11 +51,12 @@ def roots(diagnosis: Diagnosis) -> list[Node]:
         def is_well(chain: Chain) -> bool:
             return not any(run and run.id in troubled for run in (chain.agent_run, *chain.runs))
 
-        found = [_Spine(scenario, chain).folded() for chain in sorted(chains[::-1], key=is_well)]
+        chains.reverse()
+        found = [_Spine(scenario, chain).folded() for chain in sorted(chains, key=is_well)]
     if bare:
         name = [Span(count(sum(len(chain.runs) for chain in bare), "empty bare-run folder"), "dim")]
         members = [run for chain in bare for run in chain.runs]
-        found.append(Node("bare", name, children=lambda: each(members, _sdk_run), is_open=False))
+        found.append(Node("bare", name, lane=SDK, children=lambda: each(members, _sdk_run), is_open=False))
     return found + list(_loose(scenario))
 
 
@@ -72,7 +74,37 @@ def _loose(scenario: Scenario) -> Iterator[Node]:
     if hooks := [hook for hook in scenario.hooks if hook not in taken and not _is_in_journal_only(hook)]:
         node = graph_fans.hooks(hooks, HOOKS, join="missing")
         yield replace(node, facts=[Span("no session ID", "warning"), *node.facts])
-    yield from (_trace(trace, None) for trace in scenario.traces if trace not in taken)
+    yield from _runless_sessions(scenario)
+    # A live-stack test's proxy leaves a line of stderr, which joins nothing.
+    traces = (trace for trace in scenario.traces if trace.requests or trace.id or not scenario.live_tests)
+    yield from (_trace(trace, None) for trace in traces if trace not in taken)
+
+
+def _runless_sessions(scenario: Scenario) -> Sequence[Node]:
+    """Those that only the stop log or a session file knows of."""
+    sources = scenario.sessions
+    drawn = {session for chain in scenario.chains for session in chain.all_sessions}
+    drawn.update(session for sessions in scenario.bound.values() for session in sessions)
+    sessions = [
+        session for session in {**sources.stop_lines, **sources.files} if session and session not in drawn
+    ]
+
+    def node(session: str) -> Node:
+        identifier, lines = Identifier("session", session), sources.stop_lines.get(session)
+        record = lines[-1].record if lines else sources.files[session][0].record
+        said = (
+            f"only in the stop log: {one_line(record.string('message'), 60)}"
+            if lines
+            else "only its file was found"
+        )
+        return Node(
+            session, named("session", identifier), [Span(shortened(said), "dim")], record.id, "", identifier
+        )
+
+    if len(sessions) <= _FEW_CHAINS:
+        return [replace(node(session), lane=SDK) for session in sessions]
+    name = [Span(f"{count(len(sessions), 'session')} without a run", "dim")]
+    return [Node("sessions", name, lane=SDK, children=lambda: each(sessions, node), is_open=False)]
 
 
 class _Spine:
@@ -103,7 +135,9 @@ class _Spine:
 
     def _agent_run(self, run: AgentRun) -> Node:
         def children() -> list[Node]:
-            calls = graph_fans.tool_calls(run, run.log, self._chain) if run.log else []
+            is_shared = sum(other.log is run.log for other in self._scenario.agent_runs) > 1
+            own = Calls(run.store, run.log, run.id if is_shared else "") if run.log else None
+            calls = graph_fans.tool_calls(own, self._chain) if own else []
             traces = [_trace(trace, self._trace_edge(trace, run)) for trace in self._chain.traces]
             cite = run.sessions.get(run.session)
             edge = Edge(cite.field, cite) if cite else Edge("no event names a session", run.cite, "missing")
@@ -205,7 +239,9 @@ class _Spine:
         label = cite.field or "sessionId"
         if hook.event and hook.raw_session:
             label = f"raw.{hook.raw_session_key} = {label}"
-        return graph_fans.hooks(members, HOOKS, Edge(label, cite, view="hooks"))
+        node = graph_fans.hooks(members, HOOKS, Edge(label, cite, view="hooks"))
+        is_all = len(self._scenario.chains) == 1 and not (self._chain.agent_run or self._chain.runs)
+        return replace(node, is_open=True) if is_all and node.children else node
 
     def _wrong_session(self, session: str, hooks: list[Invocation], runs: list[SdkRun]) -> Node:
         chain = self._chain

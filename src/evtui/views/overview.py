@@ -1,6 +1,7 @@
 """The overview of many scenarios, or of one store of many runs, grouped by root cause."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from evtui.formats.identifiers import Identifier
 from evtui.rules.diagnosis import Diagnosis
@@ -24,15 +25,19 @@ from evtui.views.wrapping import (
     wrap,
 )
 
-_FEW = 6
+_FEW = 5
 _INDENT = "    "
 
 
 def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) -> list[Row]:
     found = matrix(diagnoses)
-    facts = _Facts(found)
-    groups = (row for group in found.groups for row in _group(group, facts, width, toggled))
-    return [*_headlines(found, width), *groups, *_coverage(found, width, toggled)]
+    facts = _Facts(diagnoses, found)
+    listed = [*_headlines(found, width)]
+    for group in found.groups:
+        # A long group shows its first few, so that the next cause is near.
+        is_cut = len(group.members) > _FEW + 1 and group is not found.groups[-1]
+        listed += _group(group, facts, width, toggled, is_cut=is_cut)
+    return [*listed, *_apart(found, width, toggled), *_coverage(found, width, toggled)]
 
 
 def _headlines(found: Matrix, width: int) -> Iterator[Row]:
@@ -49,22 +54,14 @@ def _headlines(found: Matrix, width: int) -> Iterator[Row]:
 class _Facts:
     """What is said of each member besides its name, by column."""
 
-    def __init__(self, found: Matrix) -> None:
-        members = [member for group in found.groups for member in group.members]
-        self.is_of_runs = found.unit == "run"
-        self._runs = (
-            {run.id: run for run in members[0].diagnosis.scenario.sdk_runs}
-            if self.is_of_runs and members
-            else {}
-        )
+    def __init__(self, diagnoses: Sequence[Diagnosis], found: Matrix) -> None:
+        self._runs = {run.id: run for run in diagnoses[0].scenario.sdk_runs} if found.unit == "run" else {}
 
     def of(self, member: Member) -> list[str]:
-        scenario = member.diagnosis.scenario
         if member.run is None:
-            versions = ", ".join(
-                f"{name} {version.partition(' (')[0]}" for name, version in scenario.versions.items()
-            )
-            return [member.diagnosis.audit.primary_path, scenario.adapter, scenario.model, versions]
+            facts = member.diagnosis.facts
+            versions = (f"{name} {version.partition(' (')[0]}" for name, version in facts.versions.items())
+            return [member.diagnosis.audit.primary_path, facts.adapter, facts.model, ", ".join(versions)]
         run = self._runs.get(member.run.id)
         created = iso_time(run.created)[:16].replace("T", " ") if run and run.created else ""
         version = f"SDK {run.version}" if run and run.version else ""
@@ -79,7 +76,9 @@ class _Facts:
         return record.id if record else None, ""
 
 
-def _group(group: Group, facts: _Facts, width: int, toggled: frozenset[str]) -> Iterator[Row]:
+def _group(
+    group: Group, facts: _Facts, width: int, toggled: frozenset[str], *, is_cut: bool
+) -> Iterator[Row]:
     key = f"group:{group.verdict}:{group.cause}"
     is_open = key not in toggled
     title = f"{len(group.members):,} {VERDICT_WORDS[group.verdict]}" + (group.cause and f": {group.cause}")
@@ -87,15 +86,14 @@ def _group(group: Group, facts: _Facts, width: int, toggled: frozenset[str]) -> 
     yield heading(key, title, width, expanded=is_open)
     if not is_open:
         return
-    # A long group shows its first few, so that the next cause is on the same screen.
-    is_whole = len(group.members) <= _FEW + 1 or f"{key}:more" in toggled
+    is_whole = not is_cut or f"{key}:more" in toggled
     members = group.members if is_whole else group.members[:_FEW]
     table = [[short_id(member.name) if member.run else member.name, *facts.of(member)] for member in members]
     sizes = [max(measure([Span(cell)]) for cell in column) for column in zip(*table, strict=True)]
     for number, (member, cells) in enumerate(zip(members, table, strict=True)):
         yield from _member(f"{key}:{number}", member, facts, _lines(member, cells, sizes, width), width)
-    if len(group.members) > _FEW + 1:
-        said = "▴ show fewer" if is_whole else f"▸ {count(len(group.members) - _FEW, 'more', 'more')}"
+    if is_cut:
+        said = "▴ show fewer" if is_whole else f"▸ {len(group.members) - _FEW:,} more"
         yield Row(f"{key}:more", clip([Span("  "), Span(said, "accent")], width), expanded=is_whole)
 
 
@@ -107,7 +105,7 @@ def _lines(member: Member, cells: list[str], sizes: list[int], width: int) -> li
     spans = [name, *(Span(cell, "dim") for cell in cells[1:])]
     if len(_INDENT) + sum(size + 2 for size in sizes if size) - 2 <= width:
         columns = (pad([span], size + 2) for span, size in zip(spans, sizes, strict=True) if size)
-        return [clip((start, *(span for column in columns for span in column)), width + 2)[:-1]]
+        return [(start, *(span for column in columns for span in column))[:-1]]
     first, *rest = wrap(separated(spans, "  "), width - len(_INDENT))
     return [(start, *first), *((Span(_INDENT), *line) for line in rest)]
 
@@ -127,6 +125,33 @@ def _member(key: str, member: Member, facts: _Facts, lines: list[Line], width: i
         lines += [(Span(_INDENT), *line) for line in said]
     yield (row := Row(key, clip(lines[0], width), record, field, identifier, link))
     yield from (continuation(row, number, clip(line, width)) for number, line in enumerate(lines[1:], 1))
+
+
+def _apart(found: Matrix, width: int, toggled: frozenset[str]) -> Iterator[Row]:
+    """Errors that are nobody's root cause, such as a leaked key beside a failed run."""
+    members = [member for group in found.groups for member in group.members]
+    listed = {(member.diagnosis, member.cause.id) for member in members if member.cause}
+    others = [
+        (diagnosis, finding)
+        for diagnosis in dict.fromkeys(member.diagnosis for member in members)
+        for finding in diagnosis.findings
+        if finding.role == "cause" and finding.severity == "error" and (diagnosis, finding.id) not in listed
+    ]
+    if not others:
+        return
+    is_open = (len(others) <= _FEW) != ("apart" in toggled)
+    yield blank("apart")
+    yield heading("apart", count(len(others), "other error"), width, expanded=is_open)
+    for diagnosis, finding in others if is_open else ():
+        record, field = (
+            (finding.evidence[0].record, finding.evidence[0].field) if finding.evidence else (None, "")
+        )
+        where = Span(f"{diagnosis.name}: " if found.unit == "scenario" else "", "strong")
+        link = Link("findings", record, field, diagnosis.name)
+        row = Row(
+            f"apart:{diagnosis.name}:{finding.id}", (where, Span(shortened(finding.message))), record, field
+        )
+        yield from paragraph(replace(row, link=link), width, [Span("  ✗ ", "error")], most=2)
 
 
 def _coverage(found: Matrix, width: int, toggled: frozenset[str]) -> Iterator[Row]:

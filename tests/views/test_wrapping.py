@@ -1,0 +1,47 @@
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from evtui.formats.identifiers import Identifier
+from evtui.views.rows import Row, Span
+from evtui.views.wrapping import clip, linked, measure, pad, paragraph, shortened, squeeze, wrap
+
+AWKWARD = st.text(st.sampled_from("ab -/\n\t\x1b日本é🔄"), max_size=120)
+
+
+def texts(lines):
+    return ["".join(span.text for span in line) for line in lines]
+
+
+@given(st.lists(AWKWARD, max_size=3), st.integers(8, 40))
+def test_wrapping_fits_and_loses_nothing(pieces, width):
+    spans = [Span(piece) for piece in pieces]
+    lines = texts(wrap(spans, width))
+    assert all(cell_len(line) <= width and line.isprintable() for line in lines)
+    assert "".join("".join(lines).split()) == "".join("".join(pieces).replace("\x1b", "\\x1b").split())
+
+
+@given(AWKWARD, st.integers(1, 40))
+def test_cutting_fits(text, width):
+    assert measure(clip([Span(text)], width)) <= width
+    assert measure(pad([Span(text)], width)) == width
+    assert cell_len(squeeze(text, width)) <= width
+
+
+def test_an_identifier_stays_a_link_and_keeps_its_punctuation():
+    session = Identifier("session", "s-1234")
+    lines = wrap(linked("The ID that the hooks saw was not s-12345 but s-1234, sadly.", [session]), 52)
+    assert texts(lines) == ["The ID that the hooks saw was not s-12345 but", "s-1234, sadly."]
+    assert [span.text for line in lines for span in line if span.identifier] == ["s-1234"]
+
+
+def test_a_paragraph_is_one_stop_for_the_cursor_and_says_when_it_is_cut():
+    rows = paragraph(Row("key", (Span("word " * 30),), record=7), 20, [Span("> ")], most=2)
+    assert [(row.selectable, row.record) for row in rows] == [(True, 7), (False, None)]
+    assert rows[1].text.startswith("  word") and rows[1].text.endswith("…")
+
+
+def test_a_path_keeps_its_end():
+    path = shortened("runs/01MAQ2F3C2DB7TFVMZ7YVY4XSA/journal/000002.json:1")
+    assert path == "runs/…7YVY4XSA/journal/000002.json:1"
+    assert squeeze(path, 24) == "runs/…7…al/000002.json:1"
