@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evtui.rules.diagnosis import Diagnosis
-from evtui.views import graph_bundles, graph_live, graph_stack
+from evtui.views import graph_bundles, graph_live, graph_spine, graph_stack
 from evtui.views.findings_marks import Marks, mark
 from evtui.views.graph_nodes import Edge, Join, Node
 from evtui.views.rows import Link, Row, Span, Tone
@@ -72,7 +72,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
         for look in _LOOKS.values()
     ]
     entries += [[Span("#1", "error"), Span(" finding", "dim")]] if marks else []
-    absent = [lane for lane in graph_stack.LANES if lane not in graph_stack.lanes(scenario)]
+    absent = [lane for lane in graph_spine.LANES if lane not in graph_stack.lanes(scenario)]
     if absent and scenario.chains and not scenario.live_tests:
         entries.append([Span(f"Not captured: {', '.join(absent)}", "dim")])
     return found[1:] + legend("legend", entries, width)

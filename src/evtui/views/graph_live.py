@@ -6,7 +6,7 @@ from evtui.model.live import LiveTest
 from evtui.text import one_line
 from evtui.values import strings
 from evtui.views.graph_nodes import Edge, Node, named, state
-from evtui.views.graph_stack import GATEWAY, HOOKS, SDK, TRANSPORT
+from evtui.views.graph_spine import GATEWAY, HOOKS, SDK, TRANSPORT
 from evtui.views.rows import Span
 
 _TEST = "test"
