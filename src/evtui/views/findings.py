@@ -55,7 +55,7 @@ class _Panel:
         yield heading("cause", _FIRST_TITLES[self._diagnosis.verdict], self._width, _traits(finding))
         row = self._row(finding, linked(finding.message, finding.identifiers, "strong"), None)
         yield from paragraph(row, self._width, [Span(f"{sign} #{finding.id} ", tone)])
-        yield from self._details(finding, " " * 5)
+        yield from self._details(finding, "  ")
         if following := self._following[finding.id]:
             yield blank("led")
             yield heading("led", "It led to", self._width)

@@ -1,6 +1,7 @@
 """The records that prove a finding: where each is, and what it says."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from evtui import values
 from evtui.rules.finding import Citation, Finding
@@ -12,6 +13,7 @@ from evtui.views.wrapping import clip, continuation, fold_mark, linked, measure,
 
 _SHOWN = 4
 _SAID = 160
+_LEAVES = 6
 
 
 def rows(
@@ -22,6 +24,8 @@ def rows(
     is_open = f"{key}:more" in toggled
     shown = finding.evidence if is_open else finding.evidence[:few]
     records = store.get_many(citation.record for citation in shown)
+    if shown:
+        yield Row(f"{key}:proof", clip((start, Span("Proof:", "accent")), width), selectable=False)
     for number, citation in enumerate(finding.evidence):
         if number == few:
             more = Span(count(len(finding.evidence) - few, "more record"), "dim")
@@ -51,8 +55,14 @@ def _says(record: Record | None, field: str, finding: Finding) -> list[Span]:
     if record is None:
         return []
     is_present, value = _value(record.data, field)
-    if not field or (is_present and value and isinstance(value, dict | list)):
-        return [Span(field or one_line(record.problem or record.summary, _SAID))]
+    is_nested = bool(value) and isinstance(value, dict | list)
+    # One line of a log has a sentence of its own, which says more than the name of its one big field.
+    if not field or (is_nested and "." not in field and record.artifact.stream):
+        return [Span(one_line(record.problem or record.summary, _SAID))]
+    if is_nested:
+        leaves = ((path, leaf) for path, leaf in values.leaves(value) if leaf not in (None, "", [], {}))
+        said = ", ".join(f"{path} {describe(leaf)}" for path, leaf in islice(leaves, _LEAVES))
+        return [Span(field), Span(f": {one_line(said, _SAID)}", "dim")]
     if not is_present:
         return [Span(field), Span(" is absent" if record.is_json else "", "dim")]
     return [

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evtui.formats.identifiers import Identifier
+from evtui.rules.audit import permutations
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.matrix import VERDICT_WORDS, Group, Matrix, Member, matrix
-from evtui.text import count, iso_time, short_id
+from evtui.text import count, iso_time, listing, short_id
 from evtui.views.findings_marks import VERDICT_LOOKS
-from evtui.views.rows import Link, Row, Span
+from evtui.views.rows import Link, Row, Span, Tone
 from evtui.views.wrapping import (
     Line,
     blank,
@@ -16,7 +17,6 @@ from evtui.views.wrapping import (
     continuation,
     heading,
     measure,
-    note,
     pad,
     paragraph,
     separated,
@@ -27,6 +27,8 @@ from evtui.views.wrapping import (
 
 _FEW = 5
 _INDENT = "    "
+_TOLD: tuple[int, Tone] = (4, "plain")
+_RETOLD: tuple[int, Tone] = (1, "dim")
 
 
 def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) -> list[Row]:
@@ -37,7 +39,7 @@ def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) ->
         # A long group shows its first few, so that the next cause is near.
         is_cut = len(group.members) > _FEW + 1 and group is not found.groups[-1]
         listed += _group(group, facts, width, toggled, is_cut=is_cut)
-    return [*listed, *_apart(found, width, toggled), *_coverage(found, width, toggled)]
+    return [*listed, *_apart(found, width, toggled), *_coverage(diagnoses, found, width, toggled)]
 
 
 def _headlines(found: Matrix, width: int) -> Iterator[Row]:
@@ -90,8 +92,16 @@ def _group(
     members = group.members if is_whole else group.members[:_FEW]
     table = [[short_id(member.name) if member.run else member.name, *facts.of(member)] for member in members]
     sizes = [max(measure([Span(cell)]) for cell in column) for column in zip(*table, strict=True)]
+    told = set()
     for number, (member, cells) in enumerate(zip(members, table, strict=True)):
-        yield from _member(f"{key}:{number}", member, facts, _lines(member, cells, sizes, width), width)
+        lines = _lines(member, cells, sizes, width)
+        if member.cause:
+            # A fault that was already told in this group gets one line.
+            most, tone = _RETOLD if member.cause.fingerprint in told else _TOLD
+            said = wrap([Span(shortened(member.cause.message), tone)], width - len(_INDENT), most)
+            lines += [(Span(_INDENT), *line) for line in said]
+            told.add(member.cause.fingerprint)
+        yield from _member(f"{key}:{number}", member, facts, lines, width)
     if is_cut:
         said = "▴ show fewer" if is_whole else f"▸ {len(group.members) - _FEW:,} more"
         yield Row(f"{key}:more", clip([Span("  "), Span(said, "accent")], width), expanded=is_whole)
@@ -120,9 +130,6 @@ def _member(key: str, member: Member, facts: _Facts, lines: list[Line], width: i
     link = Link(scenario=member.diagnosis.name)
     if member.run:
         link = Link("findings" if member.cause else "graph", record, field, member.diagnosis.name, identifier)
-    if member.cause:
-        said = wrap([Span(shortened(member.cause.message))], width - len(_INDENT), most=2)
-        lines += [(Span(_INDENT), *line) for line in said]
     yield (row := Row(key, clip(lines[0], width), record, field, identifier, link))
     yield from (continuation(row, number, clip(line, width)) for number, line in enumerate(lines[1:], 1))
 
@@ -154,16 +161,24 @@ def _apart(found: Matrix, width: int, toggled: frozenset[str]) -> Iterator[Row]:
         yield from paragraph(replace(row, link=link), width, [Span("  ✗ ", "error")], most=2)
 
 
-def _coverage(found: Matrix, width: int, toggled: frozenset[str]) -> Iterator[Row]:
-    total = len(found.covered) + len(found.not_covered)
-    if found.unit != "scenario" or not total:
+def _coverage(
+    diagnoses: Sequence[Diagnosis], found: Matrix, width: int, toggled: frozenset[str]
+) -> Iterator[Row]:
+    """Only scenarios of the agent stack can cover anything."""
+    if found.unit != "scenario" or not any(diagnosis.audit.primary_path for diagnosis in diagnoses):
         return
-    is_open = "coverage" not in toggled
+    total, is_open = len(found.covered) + len(found.not_covered), "coverage" not in toggled
     remark = Span(f"passing scenarios cover {len(found.covered)} of {total} permutations and flows", "dim")
     yield blank("coverage")
     yield heading("coverage", "Coverage", width, [remark], expanded=is_open)
-    if is_open:
-        yield from note("coverage:yes", "✓ Covered: " + (", ".join(found.covered) or "none"), width, "ok", 2)
-        yield from note(
-            "coverage:no", "· Left out: " + (", ".join(found.not_covered) or "none"), width, "plain", 2
+    titles = {each.id: each.title for each in (*permutations.STACK, *permutations.FLOWS)}
+    passed = [diagnosis for diagnosis in diagnoses if diagnosis.verdict == "pass"]
+    for id in (*found.covered, *found.not_covered) if is_open else ():
+        names = [d.name for d in passed if id in (*d.audit.permutations, *d.audit.flows)]
+        said = Span("✓ covered ", "ok") if names else Span("· left out", "dim")
+        spans = (
+            Span(titles[id], "plain" if names else "dim"),
+            Span(f"  {listing(names, 1)}" if names else "", "dim"),
         )
+        row = Row(f"coverage:{id}", spans, link=Link(scenario=names[0]) if names else None)
+        yield from paragraph(row, width, [Span("  "), said, Span(f"  {id:<6}")], most=2)
