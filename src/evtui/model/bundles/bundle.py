@@ -9,6 +9,7 @@ from evtui.formats import acm
 from evtui.formats.format import Format
 from evtui.formats.generic import EXPORT_MANIFEST
 from evtui.model.bundles import ledger, outcomes
+from evtui.model.bundles.flaws import Flaw, Inspection
 from evtui.model.bundles.parts import NO_SEAL, Edge, Entry, Part, Plan, Seal, Task
 from evtui.model.evidence import Cite, Records
 from evtui.store import Artifact, Record
@@ -22,6 +23,8 @@ _SUCCESS = ("success", "succeeded", "completed")
 class Bundle:
     def __init__(self, records: Records, root: str, artifacts: Sequence[Artifact]) -> None:
         self.root, self.artifacts = root, artifacts
+        self.neighbours = records.artifacts
+        """Every file of its scenario."""
         self.earlier: list[Bundle] = []
         """The checkpoints of the same run that this one supersedes."""
         self._files = Records(records.store, root, artifacts)
@@ -34,8 +37,20 @@ class Bundle:
             _whole(record) for record in self._files.lines(*formats) if record.is_json or not record.problem
         ]
 
-    def damaged(self, format: Format) -> list[Record]:
-        return [record for record in self._files.lines(format) if record.problem and not record.is_json]
+    def damaged_files(self, *formats: Format) -> list[Artifact]:
+        return [
+            file for file in self._files.files(*formats) if file.problem or file.problems or not file.count
+        ]
+
+    def is_damaged(self, format: Format) -> bool:
+        return bool(self.damaged_files(format))
+
+    @cached_property
+    def cite(self) -> Cite | None:
+        """The record that best stands for the bundle."""
+        if part := self.metadata or self.goal:
+            return part.cite
+        return next((Cite(record) for record in self._files.store.records_of(self.artifacts)), None)
 
     def _objects(self, format: Format) -> list[Part]:
         if self.checkpoint and format in _IN_CHECKPOINT:
@@ -173,12 +188,16 @@ class Bundle:
         for id, spec in self.specs.items():
             if id in tasks or not self.selected:
                 task(id).spec = spec
-        outcomes.settle(tasks, self.selected, self.ledger, self.traced_status in _SUCCESS)
+        outcomes.settle(tasks, self.selected, self.ledger, self.traced_success)
         return tasks
 
     @property
     def traced_status(self) -> str:
         return self.trace.string("status") if self.trace else ""
+
+    @property
+    def traced_success(self) -> bool:
+        return self.traced_status in _SUCCESS
 
     @cached_property
     def run_error(self) -> Entry | None:
@@ -199,7 +218,7 @@ class Bundle:
         if self.failed_tasks or self.run_error or self.traced_status == "failed":
             return "failed"
         last = next((e for e in reversed(self.ledger) if e.step in ("start", "summary")), None)
-        if self.traced_status in _SUCCESS or (last and last.step == "summary"):
+        if self.traced_success or (last and last.step == "summary"):
             return "completed"
         done = all(task.state in ("completed", "skipped") for task in self.tasks.values())
         return (
@@ -207,6 +226,21 @@ class Bundle:
             if done and self.tasks and self.selected and self.traced_status != "partial"
             else "unfinished"
         )
+
+    @cached_property
+    def _inspection(self) -> Inspection:
+        from evtui.model.bundles.integrity import inspect
+
+        return inspect(self)
+
+    @property
+    def flaws(self) -> list[Flaw]:
+        return self._inspection.flaws
+
+    @property
+    def compared(self) -> dict[str, tuple[str, Cite]]:
+        """The joins that had two sides to compare."""
+        return self._inspection.compared
 
 
 def _whole(record: Record) -> Part:

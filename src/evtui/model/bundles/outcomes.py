@@ -81,10 +81,10 @@ def _from_ledger(task: Task) -> None:
             state = "running"
         elif entry.step == "end":
             state = "completed"
-        elif entry.step == "error" and task.state != "denied":
-            state = "failed"
-        elif entry.step == "check" and task.state != "completed" and check(entry.details).passed is False:
-            state = "failed"
+        elif entry.step == "error":
+            state = None if task.state == "denied" else "failed"
+        elif entry.step == "check" and task.state != "completed":
+            state = "failed" if check(entry.details).passed is False else None
         elif entry.step == "policy" and task.state != "completed":
             made = decision(entry.details, entry.type)
             if not made.is_after and made.allowed is False:

@@ -154,6 +154,11 @@ class Task:
         return next(filter(None, named), "")
 
     @property
+    def filed(self) -> list[Part]:
+        """Its records in the policy and verification files."""
+        return [*(made.part for made in self.decisions), *(check.part for check in self.checks)]
+
+    @property
     def last_try(self) -> list[Entry]:
         """Its entries since it last started: a resumed run starts a task again."""
         starts = [index for index, entry in enumerate(self.entries) if entry.step == "start"]

@@ -1,11 +1,40 @@
 """Whether the evidence is whole, and proves what it claims."""
 
-from evtui.model import Scenario
-from evtui.rules.audit.items import Audit
+from weakref import WeakKeyDictionary
 
-PERMUTATIONS: tuple[str, ...] = ()
-FLOWS: tuple[str, ...] = ()
+from evtui.model import Scenario
+from evtui.rules.audit import bundles, permutations
+from evtui.rules.audit.items import Audit
+from evtui.rules.audit.scenarios import Check, ScenarioAudit
+from evtui.rules.audit.subject import Subject
+
+PERMUTATIONS = tuple(permutation.id for permutation in permutations.STACK)
+FLOWS = tuple(flow.id for flow in permutations.FLOWS)
+
+# The coverage rules and the report read one audit. Nothing in it refers back to its scenario.
+_DONE: WeakKeyDictionary[Scenario, tuple[Audit, list[Check]]] = WeakKeyDictionary()
 
 
 def audit(scenario: Scenario) -> Audit:
-    return Audit()
+    return _audited(scenario)[0]
+
+
+def checks(scenario: Scenario) -> list[Check]:
+    """The items that concern the primary path, each with what it lacks."""
+    return _audited(scenario)[1]
+
+
+def _audited(scenario: Scenario) -> tuple[Audit, list[Check]]:
+    if scenario not in _DONE:
+        subject = Subject(scenario)
+        done = ScenarioAudit(subject)
+        supported = [permutation.id for permutation in done.supported]
+        result = Audit(
+            subject.path.id if subject.path else "",
+            subject.declared_path is not None,
+            (*(check.item for check in done.checks), *bundles.items(scenario.bundles)),
+            tuple(id for id in supported if id not in FLOWS),
+            tuple(id for id in supported if id in FLOWS),
+        )
+        _DONE[scenario] = result, done.checks
+    return _DONE[scenario]

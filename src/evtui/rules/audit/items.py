@@ -6,6 +6,8 @@ from typing import Literal
 from evtui.model import Cite
 
 Status = Literal["met", "missing", "not_applicable", "unproven", "violated", "unverifiable", "not_recorded"]
+SHORTFALLS: tuple[Status, ...] = ("violated", "missing", "unproven")
+"""The worst first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,10 @@ class AuditItem:
     detail: str = ""
     """What was found, or which file to capture next time."""
     evidence: tuple[Cite, ...] = ()
+
+    @property
+    def falls_short(self) -> bool:
+        return self.status in SHORTFALLS
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,143 @@
+"""Whether a bundle's ledger and context are still what was written."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from evtui import values
+from evtui.formats import acm
+from evtui.model.bundles import joins, presence
+from evtui.model.bundles.bundle import OWN_ID, Bundle
+from evtui.model.bundles.flaws import Flaw, Inspection
+from evtui.model.bundles.parts import Entry
+from evtui.text import count
+
+_COUNTED = re.compile(r"([A-Za-z]+[-_])([0-9]{1,9})")
+
+
+def inspect(bundle: Bundle) -> Inspection:
+    found = Inspection([*presence.absences(bundle), *_digests(bundle), *_context(bundle)])
+    numbered = _numbered(bundle.ledger)
+    found.flaws += _order(numbered)
+    # A line that cannot be read accounts for the entry that it was.
+    if not bundle.is_damaged(acm.LEDGER):
+        gaps = list(_gaps(numbered))
+        found.flaws += [*_cut_start(bundle.ledger, numbered), *gaps]
+        if bundle.ledger and not gaps and not bundle.checkpoint:
+            found.flaws += _cut_end(bundle)
+    if numbered:
+        found.compared["sequence"] = f"{numbered[0][1].id} to {numbered[-1][1].id}", numbered[0][1].cite
+    joins.compare(bundle, found)
+    return found
+
+
+def _digests(bundle: Bundle) -> Iterator[Flaw]:
+    for entry in bundle.ledger:
+        if (seal := entry.seal).state == "mismatch":
+            what = entry.type + (f" of task {entry.task}" if entry.task else "")
+            computed = (
+                f"{seal.function} gives {seal.computed}"
+                if seal.computed
+                else "neither hash function gives it"
+            )
+            message = f"Digest mismatch in {entry.id} ({what}): it stores {seal.stored}, but {computed}."
+            yield Flaw(
+                "digest-mismatch", "ledger-digests", message, (entry.cite.at("digest"),), entry.task, entry.id
+            )
+
+
+def _context(bundle: Bundle) -> Iterator[Flaw]:
+    if bundle.context and (seal := bundle.context_seal).state == "mismatch":
+        ref = bundle.selected.context_ref if bundle.selected else None
+        by_plan = ref is not None and ref.data == seal.stored
+        holder = f"plan {bundle.selected.id} was made for" if bundle.selected and by_plan else "its ID states"
+        message = f"The context does not hash to {seal.stored}, which {holder}, under either hash function."
+        # A custom planner may hash a context its own way, but then the context's ID would not agree with it.
+        certain = bundle.context.string(OWN_ID) == f"sha256-{seal.stored}"
+        cites = (bundle.context.cite, *([ref.cite] if ref and by_plan else []))
+        yield Flaw("context-changed", "context-hash", message, cites, certain=certain)
+
+
+def _numbered(ledger: list[Entry]) -> list[tuple[int, Entry]]:
+    """Nothing unless the IDs are one counter, since a host may use UUIDs."""
+    ids = [(_COUNTED.fullmatch(entry.id), entry) for entry in ledger if entry.id]
+    if len({found and found[1] for found, _ in ids}) != 1:
+        return []
+    return [(int(found[2]), entry) for found, entry in ids if found]
+
+
+def _name(entry: Entry, number: int) -> str:
+    """The ID that another entry of its ledger would have."""
+    prefix = entry.id.rstrip("0123456789")
+    digits = entry.id.removeprefix(prefix)
+    return f"{prefix}{number:0{len(digits) if digits.startswith('0') else 1}}"
+
+
+def _order(numbered: list[tuple[int, Entry]]) -> Iterator[Flaw]:
+    first: dict[int, Entry] = {}
+    for (before, earlier), (number, entry) in pairwise([*numbered[:1], *numbered]):
+        if (twin := first.setdefault(number, entry)) is not entry:
+            message = f"The ledger has {entry.id} twice."
+            yield Flaw(
+                "ledger-order", "sequence", message, (entry.cite.at("id"), twin.cite.at("id")), entry.task
+            )
+        elif number < before:
+            message = f"The ledger is out of order: {entry.id} comes after {earlier.id}."
+            yield Flaw(
+                "ledger-order", "sequence", message, (entry.cite.at("id"), earlier.cite.at("id")), entry.task
+            )
+
+
+def _gaps(numbered: list[tuple[int, Entry]]) -> Iterator[Flaw]:
+    for (before, earlier), (number, entry) in pairwise(sorted(numbered, key=lambda pair: pair[0])):
+        if number > before + 1:
+            lost = _name(earlier, before + 1) + (
+                f" to {_name(earlier, number - 1)}" if number > before + 2 else ""
+            )
+            message = f"The ledger lacks {lost}: {earlier.id} is followed by {entry.id}."
+            yield Flaw("ledger-gap", "sequence", message, (entry.cite.at("id"), earlier.cite.at("id")))
+
+
+def _cut_start(ledger: list[Entry], numbered: list[tuple[int, Entry]]) -> Iterator[Flaw]:
+    """A host that clears its ledger also starts late, but the runtime then still logs the plan's selection."""
+    types = {entry.type for entry in ledger}
+    is_late = bool(numbered) and min(number for number, _ in numbered) > 1
+    if is_late and "TASK_START" in types and "PLAN_SELECTED" not in types:
+        message = f"The ledger begins at {ledger[0].id}, after the plan's selection."
+        yield Flaw("ledger-cut", "sequence", message, (ledger[0].cite.at("id"),))
+
+
+def _cut_end(bundle: Bundle) -> Iterator[Flaw]:
+    """Entries that went from the end leave no gap, so only other files can miss them."""
+    ledger, last = bundle.ledger, bundle.ledger[-1]
+    is_runtime = any(entry.type in ("PLAN_SELECTED", "TASK_START") and "ts" in entry.data for entry in ledger)
+    is_closed = any(entry.step == "summary" for entry in ledger)
+    ends = f"The ledger ends at {last.id}"
+    logs_tasks = is_runtime or any(entry.step in ("start", "end") for entry in ledger)
+    for task in bundle.tasks.values() if logs_tasks else ():
+        is_logged = any(entry.step == "end" for entry in task.entries)
+        if task.planned and task.state == "completed" and task.ending and not is_logged:
+            name, cites = task.ending.cite.record.artifact.name, (task.ending.cite, last.cite)
+            if not is_closed and not bundle.failed_tasks:
+                message = f"{ends}, before the end of task {task.id}, which {name} records."
+                yield Flaw("ledger-cut", "sequence", message, cites[::-1])
+                return
+            if task.ending is task.output:
+                message = f"Task {task.id} has an output ({name}), but it never ended in the ledger."
+                yield Flaw("result-differs", "results", message, cites, task.id)
+    stated = next((part.at("entryCount") for part in bundle.parts(acm.LEDGER_MANIFEST)), None)
+    if stated and (values.whole(stated.data) or 0) > len(ledger):
+        message = (
+            f"{ends} with {count(len(ledger), 'entry', 'entries')}, but its manifest counts {stated.data}."
+        )
+        yield Flaw("ledger-cut", "sequence", message, (last.cite, stated.cite), certain=False, is_minor=True)
+    elif (
+        is_runtime
+        and not is_closed
+        and bundle.trace
+        and bundle.traced_success
+        and bundle.layout == "exporter"
+    ):
+        message = f"{ends}, without the GOAL_SUMMARY that closes a successful run."
+        cites = (last.cite, bundle.trace.cite.at("status"))
+        yield Flaw("ledger-cut", "sequence", message, cites, certain=False, is_minor=True)

@@ -1,0 +1,239 @@
+"""Evidence that does not prove what its scenario claims."""
+
+from collections.abc import Iterator
+
+from evtui.formats import hooks as hook_formats
+from evtui.formats import live_stack
+from evtui.model import Cite, Scenario
+from evtui.model.hooks import STOP_PHASE
+from evtui.model.live import LiveTest
+from evtui.rules.audit import audit, bundles, checks
+from evtui.rules.audit.scenarios import CLAIMS, ENDING_ITEM, IDENTIFIERS_ITEM, Check, captures, problem
+from evtui.rules.finding import Observation, rule
+from evtui.rules.naming import ids
+from evtui.rules.replay import run_of
+from evtui.store import Record
+from evtui.text import count, listing
+
+_REPORTED_IDS = ("agentMuxRunId", "agentMuxSessionId", "transportTraceId", "hookEventId", "hookMuxEventId")
+_COMPLETION_CHECKS = ("babysitter-run-completion", "babysitter-completion-proof")
+_BUNDLE_ADVICE = {
+    "bundle.context": "build the context with sources and provenance",
+    "bundle.ledger": "run with a policy engine and verification",
+    "bundle.nucleus": "pass the model calls to the exporter",
+    "bundle.rulesets": "pass the policy records and verification results to the exporter",
+    "bundle.fields": "fill in the fields",
+}
+
+
+def _shortfalls(scenario: Scenario) -> list[Check]:
+    """Nothing is lacking yet in evidence that is still being written."""
+    return [] if scenario.is_live else [check for check in checks(scenario) if check.item.falls_short]
+
+
+def _is_required(scenario: Scenario, check: Check) -> bool:
+    """A synthesized ID is there, though it proves nothing. A stub is not a terminal state."""
+    is_absent = check.item.id == ENDING_ITEM or (
+        check.item.id == IDENTIFIERS_ITEM and check.item.status != "unproven"
+    )
+    return is_absent and audit(scenario).declared
+
+
+def _capture(found: list[Check]) -> str:
+    files = captures([proof for check in found for proof in check.lacks])
+    more = f", and {count(len(files) - 3, 'more file')}" if files[3:] else ""
+    return f"Next time capture {'; '.join(files[:3])}{more}." if files else ""
+
+
+def _anchor(scenario: Scenario) -> Cite | None:
+    said = (scenario.declaration, *scenario.live_tests)
+    return next((Cite(source.record) for source in said if source), None) or next(
+        (cite for check in checks(scenario) for cite in check.item.evidence), None
+    )
+
+
+@rule(
+    "coverage.path-incomplete",
+    "coverage",
+    "warning",
+    "Without it the scenario must not be called E2E. Record it, or declare the path that the test really takes.",
+    verdict="incomplete",
+)
+def path_incomplete(scenario: Scenario) -> Iterator[Observation]:
+    """A declared primary path lacks an identifier that must join, or the terminal state from its own layer."""
+    if found := [check for check in _shortfalls(scenario) if _is_required(scenario, check)]:
+        lacks = [proof for check in found for proof in check.lacks]
+        yield Observation(
+            f"scenario.json declares the {audit(scenario).primary_path} path, but {problem(lacks)}.",
+            [*(proof.cite for proof in lacks), _anchor(scenario)],
+            advice=_capture(found),
+            signature=" ".join(check.item.id for check in found),
+        )
+
+
+@rule("coverage.not-recorded", "coverage", "warning", "The audit says what each item needs.")
+def not_recorded(scenario: Scenario) -> Iterator[Observation]:
+    """Items of the path's evidence list, checklist, install mode, redaction rules or artifact names are not met."""
+    found = [
+        check
+        for check in _shortfalls(scenario)
+        if check.item.section != CLAIMS
+        and not check.remedy
+        and not _is_required(scenario, check)
+        and check.item.id != "redaction.secrets"
+    ]
+    if found:
+        result = audit(scenario)
+        path = f"the {'declared' if result.declared else 'inferred'} {result.primary_path} path"
+        titles = listing((check.item.title for check in found), 4)
+        message = f"The evidence falls short on {count(len(found), 'audit item')} of {path}: {titles}."
+        yield Observation(
+            message if result.primary_path else f"scenario.json names no known path. {found[0].item.detail}",
+            [*(cite for check in found for cite in check.item.evidence[:1]), _anchor(scenario)],
+            advice=f"{_capture(found)} The audit says what each item needs.".strip(),
+            signature=" ".join(check.item.id for check in found),
+        )
+
+
+@rule(
+    "coverage.claim-unproven",
+    "coverage",
+    "warning",
+    "Record the evidence, or drop the claim from scenario.json.",
+)
+def claim_unproven(scenario: Scenario) -> Iterator[Observation]:
+    """`scenario.json` names a permutation or flow that the evidence does not support."""
+    if found := [check for check in _shortfalls(scenario) if check.item.section == CLAIMS]:
+        claimed = [check.item.id.removeprefix("claim.") for check in found]
+        lacks = [proof for check in found for proof in check.lacks]
+        yield Observation(
+            f"The scenario claims {listing(claimed, 8)} without proof: {problem(lacks)}.",
+            [check.item.evidence[0] for check in found],
+            advice=_capture(found) and f"{_capture(found)} Or drop the claim from scenario.json.",
+            signature=" ".join(claimed),
+        )
+
+
+def _breaches(scenario: Scenario, *, overclaims: bool) -> Iterator[Observation]:
+    for check in _shortfalls(scenario):
+        if check.remedy and check.item.id.startswith("overclaim.") == overclaims:
+            yield Observation(
+                check.item.detail, check.item.evidence, advice=check.remedy, signature=check.item.id
+            )
+
+
+@rule(
+    "coverage.invalid-combination",
+    "coverage",
+    "warning",
+    "Split the test, so that each layer proves its own part.",
+)
+def invalid_combination(scenario: Scenario) -> Iterator[Observation]:
+    """A test combines layers, or an agent and a path, in a way that the stack permutations rule out."""
+    return _breaches(scenario, overclaims=False)
+
+
+@rule("coverage.overclaim", "coverage", "warning", "Drop the claim, or declare the path that proves it.")
+def overclaim(scenario: Scenario) -> Iterator[Observation]:
+    """A scenario claims something that its primary path or install mode must not."""
+    return _breaches(scenario, overclaims=True)
+
+
+@rule(
+    "coverage.pass-unproven",
+    "coverage",
+    "warning",
+    "Do not count this pass as E2E. Upload the gateway's event log, the .a5c/runs folder, the hook events and a "
+    "proxy trace with it.",
+)
+def pass_unproven(scenario: Scenario) -> Iterator[Observation]:
+    """A test reports a pass that rests on stubs, on synthesized IDs or on a count of journal files."""
+    for test in scenario.live_tests:
+        if test.status != "passed":
+            continue
+        captured = {
+            "agent-mux": scenario.agent_runs,
+            "transport": any(trace.requests for trace in scenario.traces),
+            "sdk": any(run.journal for run in scenario.sdk_runs),
+            "hooks": any(hook.event for hook in scenario.hooks),
+        }
+        stubs = scenario.documents(
+            *(f for f in live_stack.FORMATS if f.scraped and not captured.get(f.layer, True))
+        )
+        made_up = [
+            key
+            for key in _REPORTED_IDS
+            if test.is_synthesized(key) and not _is_borne_out(scenario, test, key)
+        ]
+        counted = [] if captured["sdk"] else _passed(test, *_COMPLETION_CHECKS)
+        grounds = [
+            *([f"synthesized IDs ({', '.join(made_up)})"] if made_up else []),
+            *([f"{count(len(stubs), 'stub')} that hold{'s' * (len(stubs) == 1)} no events"] if stubs else []),
+            *(["a completion check that only counts journal files"] if counted else []),
+        ]
+        if grounds:
+            cites = [Cite(test.record, f"evidence.{key}") for key in made_up]
+            message = f"The test reports a pass, but it rests on {listing(grounds)}, which prove little."
+            yield Observation(message, [*cites, *map(Cite, [*stubs, *counted])])
+
+
+def _is_borne_out(scenario: Scenario, test: LiveTest, key: str) -> bool:
+    """The runner hands its own UUID to the harness as the session ID, which a captured session may confirm."""
+    value = test.record.string(f"evidence.{key}")
+    return key == "agentMuxSessionId" and any(value in run.sessions for run in scenario.agent_runs)
+
+
+def _passed(test: LiveTest, *names: str) -> list[Record]:
+    return [check for check in test.checks if check.type == "passed" and check.string("check") in names]
+
+
+@rule(
+    "coverage.pass-contradicted",
+    "coverage",
+    "warning",
+    "Believe the primary records. Make the test check the journal's terminal event and the stop hook's own record.",
+    verdict="incomplete",
+)
+def pass_contradicted(scenario: Scenario) -> Iterator[Observation]:
+    """A test passed its check of run completion or of stop hooks, and the captured journal or hook log disagrees."""
+    for test in scenario.live_tests:
+        id = test.record.string("evidence.babysitterRunId")
+        for check in _passed(test, *_COMPLETION_CHECKS)[:1]:
+            named = (run for run in scenario.sdk_runs if run.id == id or run.id in check.string("detail"))
+            for run in (run for run in named if run.journal and run.state != "completed"):
+                message = f"The test passed {check.string('check')}, but the journal of run {run.id} says {run.state}."
+                yield Observation(message, [Cite(check), run.cite], ids(run), signature="run")
+        logs = scenario.documents(hook_formats.HOOK_LOG)
+        has_stopped = scenario.stop_lines or any(hook.phase == STOP_PHASE for hook in scenario.hooks)
+        for check in _passed(test, "stop-hooks") if logs and not has_stopped else ():
+            message = "The test passed stop-hooks because a hook log exists, but that log has no stop hook."
+            yield Observation(message, [Cite(check), Cite(logs[-1])], signature="hooks")
+
+
+@rule(
+    "coverage.bundle-contents", "coverage", "warning", "Export the run again with the parts that are missing."
+)
+def bundle_contents(scenario: Scenario) -> Iterator[Observation]:
+    """A replay bundle can be replayed, but lacks provenance, nucleus files, rulesets or a lesser required field."""
+    for bundle in scenario.bundles if not scenario.is_live else ():
+        reported = {f"bundle.{flaw.topic}" for flaw in bundle.flaws if not flaw.is_minor}
+        found = [item for item in bundles.contents(bundle) if item.falls_short and item.id not in reported]
+        if found and not bundle.checkpoint:
+            said = " ".join(item.detail for item in found)
+            yield Observation(
+                f"The bundle falls short of the minimum contents. {said}",
+                [*(cite for item in found for cite in item.evidence), bundle.cite],
+                about=run_of(bundle),
+                advice=f"Next time, {listing(_BUNDLE_ADVICE[item.id] for item in found)}.",
+                signature=" ".join(item.id for item in found),
+            )
+
+
+@rule(
+    "coverage.packaging", "coverage", "warning", "Look at the job that builds the bundle, and at its storage."
+)
+def packaging(scenario: Scenario) -> Iterator[Observation]:
+    """A bundle's packaging began too early, never ended, or took more than 120 seconds."""
+    for bundle in scenario.bundles if not scenario.is_live else ():
+        if (item := bundles.packaging(bundle)).falls_short:
+            yield Observation(item.detail, item.evidence, about=run_of(bundle), signature=item.status)

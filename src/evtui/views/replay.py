@@ -1,0 +1,350 @@
+"""The Replay pane: a bundle as a tree by role, whatever its layout, and its ledger to step through."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from evtui import values
+from evtui.formats import acm
+from evtui.formats.identifiers import Identifier
+from evtui.model import Cite
+from evtui.model.bundles import Bundle, Entry, Part, Plan, outcomes
+from evtui.model.bundles.flaws import Flaw
+from evtui.rules.audit import bundles
+from evtui.rules.audit.items import AuditItem
+from evtui.rules.diagnosis import Diagnosis
+from evtui.text import count, one_line, short_id
+from evtui.views.replay_nodes import (
+    BAD,
+    GOOD,
+    IDLE,
+    MISSING,
+    OPEN,
+    PLAIN,
+    Node,
+    draw,
+    entry_label,
+    entry_nodes,
+    entry_sign,
+    flaw_nodes,
+    remarks,
+    role,
+)
+from evtui.views.replay_tasks import Tasks, planned_nodes, preview
+from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views.wrapping import clip, note
+
+_STATES: dict[str, tuple[Span, Tone]] = {
+    "completed": (GOOD, "ok"),
+    "failed": (BAD, "error"),
+    "unfinished": (OPEN, "warning"),
+}
+_AUDIT_SIGNS = {"met": GOOD, "violated": BAD, "missing": MISSING}
+_MOST_FLAWS = 20
+
+
+def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
+    found = diagnosis.scenario.bundles
+    if not found:
+        return note("none", "There is no ACM replay bundle or checkpoint in this evidence.", width)
+    if len(found) == 1:
+        tree = _Tree(found[0])
+        return list(draw([tree.run(), *tree.roles()], width, toggled))
+    return list(draw([_Tree(bundle).root() for bundle in found], width, toggled))
+
+
+def ledger(diagnosis: Diagnosis, width: int) -> list[Row]:
+    """Each entry's record is also in the tree. In a checkpoint all share one record, so its task is the guide."""
+    found = []
+    for number, bundle in enumerate(diagnosis.scenario.bundles):
+        widest = max((len(entry.id) for entry in bundle.ledger), default=0)
+        for index, entry in enumerate(bundle.ledger):
+            record, field = entry.cite.record.id, entry.cite.field
+            task = outcomes.guard(entry)[1] if entry.step == "guard" else entry.task
+            found.append(
+                Row(
+                    f"ledger {number} {index}",
+                    clip([entry_sign(entry), *entry_label(entry, widest)], width),
+                    record,
+                    field,
+                    Identifier("task", task, bundle.root or ".") if task else None,
+                    Link("" if bundle.checkpoint else "timeline", record, field),
+                )
+            )
+    return found
+
+
+def _cites(found: Sequence[Entry | Part]) -> list[Cite]:
+    return [each.cite for each in found]
+
+
+class _Tree:
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+
+    @cached_property
+    def _tasks(self) -> Tasks:
+        return Tasks(self._bundle)
+
+    def _flaws(self, *topics: str) -> list[Flaw]:
+        """Those that no task's node shows."""
+        tasks = self._bundle.tasks
+        return [flaw for flaw in self._bundle.flaws if flaw.topic in topics and flaw.task not in tasks][
+            :_MOST_FLAWS
+        ]
+
+    def _entries(self, *steps: str) -> list[Entry]:
+        return [entry for entry in self._bundle.ledger if entry.step in steps and not entry.task]
+
+    def _run_label(self) -> list[Span]:
+        bundle = self._bundle
+        return [
+            role("Run"),
+            Span(bundle.id, "plain", Identifier("replay_run", bundle.id)),
+            Span(f"  {bundle.state}", _STATES[bundle.state][1]),
+            *remarks(
+                "checkpoint" if bundle.checkpoint else f"{bundle.layout} layout",
+                count(len(bundle.earlier), "earlier checkpoint") if bundle.earlier else "",
+            ),
+        ]
+
+    def root(self) -> Node:
+        bundle = self._bundle
+        named, held = Identifier("replay_run", bundle.id), _cites(bundle.ledger)
+        sign, is_open = _STATES[bundle.state][0], bundle.state == "failed"
+        return Node(bundle.root, sign, self._run_label(), bundle.cite, named, self.roles, is_open, held)
+
+    def run(self) -> Node:
+        bundle = self._bundle
+        said = []
+        if error := bundle.run_error:
+            said = [Node("why", BAD, entry_label(error), error.cite, wraps=True)]
+        children = [*said, *flaw_nodes(self._flaws("run-id", "fields"))]
+        named = Identifier("replay_run", bundle.id)
+        sign = _STATES[bundle.state][0]
+        return Node(
+            "run", sign, self._run_label(), bundle.cite, named, (lambda: children) if children else None, True
+        )
+
+    def roles(self) -> list[Node]:
+        return [
+            self._goal(),
+            self._context(),
+            *self._plans(),
+            self._nucleus(),
+            self._ledger(),
+            *self._extras(),
+        ]
+
+    def _absent(self, name: str, topic: str) -> Node:
+        flaws = self._flaws(topic)
+        said = (
+            flaws[0].message.removeprefix("The bundle ").rstrip(".") if flaws else "its file cannot be read"
+        )
+        label = [role(name), Span("missing" if flaws else "unreadable", "warning"), *remarks(said)]
+        return Node(topic, MISSING, label, flaws[0].cites[0] if flaws else None)
+
+    def _goal(self) -> Node:
+        if (goal := self._bundle.goal) is None:
+            return self._absent("Goal", "goal")
+        flaws, named = self._flaws("goal-id"), Identifier("goal", self._bundle.goal_id)
+        intent = goal.string("intent.summary|intent|goal.intent.summary|goal.intent")
+        label = [role("Goal"), Span(named.value, "plain", named), Span(f"  {one_line(intent, 400)}")]
+        held = _cites(self._entries("summary"))
+        children = (lambda: flaw_nodes(flaws)) if flaws else None
+        return Node(
+            "goal", BAD if flaws else GOOD, label, goal.cite, named, children, True, (), held, not flaws
+        )
+
+    def _context(self) -> Node:
+        bundle = self._bundle
+        if (context := bundle.context) is None:
+            return self._absent("Context", "context")
+        flaws, named = (
+            self._flaws("context-ref", "context-hash"),
+            Identifier("context", context.string("id|metadata.id")),
+        )
+        seal = {"match": "hash matches", "absent": ""}.get(
+            bundle.context_seal.state, f"hash {bundle.context_seal.state}"
+        )
+        facts = count(len(values.mapping(context.data, "facts")), "fact")
+        label = [role("Context"), Span(short_id(named.value), "plain", named), *remarks(seal, facts)]
+        attached = bundle.parts(acm.ATTACHMENT)
+
+        def children() -> list[Node]:
+            nodes = flaw_nodes(flaws)
+            for key in ("facts", "sources", "assumptions", "augmentations", "provenance"):
+                if part := context.at(key):
+                    nodes.append(
+                        Node(key, PLAIN, [Span(f"{key:<14}", "strong"), Span(preview(part.data))], part.cite)
+                    )
+                elif key in ("facts", "sources", "provenance"):
+                    nodes.append(
+                        Node(key, MISSING, [Span(f"{key:<14}", "strong"), Span("missing", "warning")])
+                    )
+            return [*nodes, *_files(attached)]
+
+        return Node(
+            "context",
+            BAD if flaws else GOOD,
+            label,
+            context.cite,
+            named,
+            children,
+            bool(flaws),
+            _cites(attached),
+        )
+
+    def _plans(self) -> Iterator[Node]:
+        bundle = self._bundle
+        if bundle.selected:
+            yield self._selected(bundle.selected)
+        else:
+            yield self._absent("Plan", "plan")
+            yield from map(self._tasks.node, bundle.tasks.values())
+        yield from (self._alternative(plan) for plan in bundle.plans if plan is not bundle.selected)
+
+    def _selected(self, plan: Plan) -> Node:
+        tasks, named = (
+            list(self._bundle.tasks.values()),
+            Identifier("plan", plan.id, self._bundle.root or "."),
+        )
+        flaws, states = self._flaws("plan-id", "task-ids"), Counter(task.state for task in tasks)
+        tally = ", ".join(
+            f"{number:,} {state.replace('not run', 'never ran')}" for state, number in states.items()
+        )
+        label = [role("Plan"), Span(plan.id, "plain", named), Span("  selected", "accent"), *remarks(tally)]
+        return Node(
+            "selected",
+            BAD if flaws else _STATES[self._bundle.state][0],
+            label,
+            plan.part.cite,
+            named,
+            lambda: [*flaw_nodes(flaws), *map(self._tasks.node, tasks)],
+            is_open=True,
+            holds=[cite for task in tasks for cite in self._tasks.records(task)],
+            stands_for=_cites(self._entries("plan")),
+        )
+
+    def _alternative(self, plan: Plan) -> Node:
+        named = Identifier("plan", plan.id, self._bundle.root or ".")
+        chosen = "not selected" if self._bundle.selected else ""
+        said = remarks(chosen, count(len(plan.tasks), "task"), one_line(plan.part.string("rationale")))
+        children = (lambda: planned_nodes(self._bundle, plan)) if plan.tasks else None
+        key = f"plan {self._bundle.plans.index(plan)}"
+        return Node(
+            key, IDLE, [role("Plan"), Span(plan.id, "plain", named), *said], plan.part.cite, named, children
+        )
+
+    def _nucleus(self) -> Node:
+        bundle = self._bundle
+        calls, files = (
+            [entry for entry in bundle.ledger if entry.step == "inference"],
+            bundle.parts(acm.NUCLEUS),
+        )
+        names = {part.cite.record.path for part in files}
+        lack = [] if files or bundle.checkpoint else [Span("  files missing", "warning")]
+        said = (
+            count(len(calls), "model call")
+            if calls
+            else count(len(names), "file")
+            if files
+            else "no calls logged"
+        )
+        label = [
+            role("Nucleus"),
+            Span(said),
+            *lack,
+            *remarks(count(len(names), "file") if calls and files else ""),
+        ]
+        return Node(
+            "nucleus",
+            MISSING if lack else GOOD if files else PLAIN,
+            label,
+            next(iter(_cites([*files, *calls])), None),
+            children=(lambda: [*entry_nodes(calls), *_files(files)]) if calls or files else None,
+            holds=_cites([*self._entries("inference"), *files]),
+        )
+
+    def _ledger(self) -> Node:
+        bundle = self._bundle
+        if not bundle.ledger and (self._flaws("ledger") or bundle.is_damaged(acm.LEDGER)):
+            return self._absent("Ledger", "ledger")
+        seals = Counter(entry.seal.state for entry in bundle.ledger)
+        flaws = self._flaws("sequence", "ledger-digests")
+        label = [role("Ledger"), Span(count(len(bundle.ledger), "entry", "entries"))]
+        if seals["mismatch"]:
+            label.append(
+                Span(f"  {count(seals['mismatch'], 'digest mismatch', 'digest mismatches')}", "error")
+            )
+        if unread := sum(file.problems for file in bundle.damaged_files(acm.LEDGER)):
+            label.append(Span(f"  {count(unread, 'unreadable line')}", "error"))
+        label += remarks(
+            f"{seals['match']:,} match"
+            if 0 < seals["match"] < len(bundle.ledger)
+            else "digests match" * bool(seals["match"]),
+            f"{seals['masked']:,} masked" * bool(seals["masked"]),
+            "hashes unverifiable" * bool(seals["unverifiable"]),
+            "no digests" * (seals["absent"] == len(bundle.ledger)),
+        )
+        is_broken = seals["mismatch"] or unread or any(flaw.topic == "sequence" for flaw in bundle.flaws)
+        on_tasks = {cite for task in bundle.tasks.values() for cite in _cites(self._tasks.guards(task))}
+        loose = [entry for entry in bundle.ledger if not entry.task and entry.cite not in on_tasks]
+        placed = (
+            "inference",
+            "packaging",
+            *["summary"] * bool(bundle.goal),
+            *["plan"] * bool(bundle.selected),
+        )
+        loose = [entry for entry in loose if entry.step not in placed]
+        return Node(
+            "ledger",
+            BAD if is_broken else GOOD if seals["match"] else PLAIN,
+            label,
+            bundle.ledger[0].cite if bundle.ledger else None,
+            children=(lambda: [*flaw_nodes(flaws), *entry_nodes(loose)]) if flaws or loose else None,
+            is_open=bool(flaws),
+            holds=_cites(loose),
+        )
+
+    def _extras(self) -> Iterator[Node]:
+        bundle = self._bundle
+        if trace := bundle.trace:
+            status = bundle.traced_status
+            sign = GOOD if bundle.traced_success else BAD if status == "failed" else PLAIN
+            yield Node(
+                "trace", sign, [role("Trace"), Span(status), *remarks(trace.string("engine"))], trace.cite
+            )
+        owned = {part.cite for task in bundle.tasks.values() for part in task.filed}
+        others = bundle.parts(acm.POLICY, acm.VERIFICATION, acm.CAPABILITY_MAP, acm.LEDGER_MANIFEST)
+        if others := [part for part in others if part.cite not in owned]:
+            files = _files(others)
+            label = [role("Other"), Span(count(len(files), "file")), *remarks("rulesets and manifests")]
+            yield Node("other", PLAIN, label, others[0].cite, children=lambda: files, holds=_cites(others))
+        packed = [entry for entry in bundle.ledger if entry.step == "packaging"]
+        if packed or not bundle.checkpoint:
+            yield _packaging(bundles.packaging(bundle), packed)
+
+
+def _packaging(item: AuditItem, entries: Sequence[Entry]) -> Node:
+    said = (
+        "created, but not timed"
+        if entries and item.status == "not_recorded"
+        else item.detail or "not recorded"
+    )
+    label = [role("Package"), Span(said, "warning" if item.falls_short else "plain" if entries else "dim")]
+    sign = _AUDIT_SIGNS.get(item.status, PLAIN if entries else IDLE)
+    return Node("packaging", sign, label, next(iter(item.evidence), None), holds=_cites(entries), wraps=True)
+
+
+def _files(parts: Sequence[Part]) -> list[Node]:
+    by_path: dict[str, list[Part]] = {}
+    for part in parts:
+        by_path.setdefault(part.cite.record.path, []).append(part)
+    nodes = []
+    for path, found in by_path.items():
+        record = found[0].cite.record
+        said = count(len(found), "record") if found[1:] else one_line(record.summary)
+        label = [Span(path.removeprefix(record.artifact.home or "").lstrip("/")), *remarks(said)]
+        nodes.append(Node(f"file {path}", PLAIN, label, found[0].cite, holds=_cites(found)))
+    return nodes
