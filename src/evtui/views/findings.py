@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.finding import Finding, Verdict
 from evtui.text import count, listing
-from evtui.views import findings_chain, findings_proof
+from evtui.views import audit, findings_chain, findings_proof
 from evtui.views.findings_marks import SEVERITY_LOOKS, VERDICT_LOOKS
 from evtui.views.graph_nodes import state
 from evtui.views.rows import Link, Row, Span
@@ -38,6 +38,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
         panel.section("others", "Also found" if cause else "Warnings", others, is_open=True),
         findings_chain.rows(diagnosis, width, toggled),
         panel.section("notes", "Notes", notes, is_open=False),
+        audit.rows(diagnosis, width, toggled),
     )
     filled = filter(None, map(list, sections))
     return [row for section in filled for row in (blank(f"before {section[0].key}"), *section)][1:]

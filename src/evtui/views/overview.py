@@ -103,8 +103,8 @@ def _group(
             told.add(member.cause.fingerprint)
         yield from _member(f"{key}:{number}", member, facts, lines, width)
     if is_cut:
-        said = "▴ show fewer" if is_whole else f"▸ {len(group.members) - _FEW:,} more"
-        yield Row(f"{key}:more", clip([Span("  "), Span(said, "accent")], width), expanded=is_whole)
+        more = "▴ show fewer" if is_whole else f"▸ {len(group.members) - _FEW:,} more"
+        yield Row(f"{key}:more", clip([Span("  "), Span(more, "accent")], width), expanded=is_whole)
 
 
 def _lines(member: Member, cells: list[str], sizes: list[int], width: int) -> list[Line]:
