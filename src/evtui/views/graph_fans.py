@@ -11,6 +11,7 @@ from evtui.model.effects import Effect
 from evtui.model.hooks import RAW_CALL_PATHS, Invocation
 from evtui.model.sdk_runs import SdkRun
 from evtui.model.transport import Request
+from evtui.rules.complaints import provider_fault
 from evtui.store.call_pages import Calls
 from evtui.store.events import ToolCall
 from evtui.text import count, one_line, short_id
@@ -199,6 +200,7 @@ def request(request: Request) -> Node:
     route = f"{request.method} {request.path}".strip() or "request"
     identifier = Identifier("trace", request.id) if request.id else None
     said = "" if request.outcome == "ok" else request.error or request.client_error
+    said = f"{fault.status} {fault.words}".strip() if (fault := provider_fault(said)) else said
     facts = [
         Span(str(request.status or "")),
         Span("" if request.outcome == "ok" else request.outcome, sign(request.outcome).tone),
