@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from evtui import values
-from evtui.formats.agent_mux import AGENT_STREAM, GATEWAY_INDEX, GATEWAY_LOG
+from evtui.formats.agent_mux import AGENT_STREAM, CALL_STARTS, GATEWAY_INDEX, GATEWAY_LOG
 from evtui.formats.identifiers import usable
 from evtui.model.evidence import Cite, Records
 from evtui.store import Artifact, Record, Store, events
-from evtui.store.events import Span, ToolCall
+from evtui.store.events import Break, Span, ToolCall
 
 _ENDINGS = ("run.finalized", "run_result")
 _SESSION_EVENTS = ("session_start", "session_resume", "session_fork", "session_end", "run_result")
@@ -38,6 +39,8 @@ class AgentRun:
     """Only prompts, sessions, failures, the ending and the last retention notice."""
     sessions: dict[str, Cite] = field(default_factory=dict)
     """In order of appearance; a resumed or forked run has several."""
+    lines: tuple[int, int] | None = None
+    """Its first and last line, in a file that several runs share."""
 
     def of_type(self, *types: str) -> list[Record]:
         return [record for record in self.events if record.type in types]
@@ -82,6 +85,25 @@ class AgentRun:
     @property
     def ended(self) -> int | None:
         return self.span.last_ts if self.span else None
+
+    def last(self, *types: str) -> Record | None:
+        """Of any type, unlike `of_type`, but at the cost of a query."""
+        return events.last_of_type(self.store, self.log, types, self.lines) if self.log else None
+
+    @cached_property
+    def breaks(self) -> list[Break]:
+        """Gaps and repeats in `seq`."""
+        return (
+            events.breaks(self.store, self.log)
+            if self.log and self.span and not self.span.is_contiguous
+            else []
+        )
+
+    @cached_property
+    def last_step_time(self) -> int | None:
+        """When the agent last spoke or acted."""
+        step = self.last("message_stop", *CALL_STARTS)
+        return step.ts if step else None
 
     @property
     def cite(self) -> Cite:
@@ -129,9 +151,14 @@ def _in_log(store: Store, log: Artifact, span: Span, notable: list[Record]) -> l
         notable = [record for record in notable if "msg" not in (record.data or ())]
         runs = [
             AgentRun(
-                id, store, log, span, events=[record for record in notable if record.string("runId") == id]
+                id,
+                store,
+                log,
+                span,
+                events=[r for r in notable if r.string("runId") == id],
+                lines=(first, last),
             )
-            for id, _, _ in events.stream_runs(store, log)
+            for id, first, last in events.stream_runs(store, log)
         ]
     for run in runs:
         for record in run.of_type(*_SESSION_EVENTS):

@@ -71,6 +71,10 @@ def bound_sessions(run: SdkRun, files: Sequence[SessionFile]) -> dict[str, Cite]
     return found
 
 
+def _is_during(hook: Invocation, run: AgentRun) -> bool:
+    return not (hook.ts and run.started and hook.ts < run.started)
+
+
 class Joiner:
     def __init__(
         self,
@@ -150,8 +154,7 @@ class Joiner:
             chain.hook_tie = Tie(
                 reason if len(calls) > 1 else f"both sides name tool call {calls[0].id}", cites
             )
-        elif is_alone and not chain.hooks and self._declaration and len({h.raw_session for h in loose}) == 1:
-            tied = loose
+        elif is_alone and self._declaration and (tied := [h for h in loose if _is_during(h, run)]):
             chain.hook_tie = Tie(
                 "scenario.json declares them one scenario", (Cite(self._declaration.record),)
             )

@@ -109,10 +109,20 @@ class Effect:
         return "success: false" if value.get("success") is False and not code else ""
 
     @property
+    def is_refused(self) -> bool:
+        return self.kind == "breakpoint" and values.dig(self.value, "approved") is False
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status == "error" or bool(self.hidden_failure) or self.is_refused
+
+    @property
     def cite(self) -> Cite:
         record = self.resolution or self.request
         return Cite(record) if record else self.listed or Cite(self.files[0])
 
     @property
     def label(self) -> str:
+        if self.task.startswith("__sdk."):
+            return f"a {self.task.removeprefix('__sdk.')} (effect {self.id})"
         return f"task {self.task} (effect {self.id})" if self.task else f"effect {self.id}"

@@ -1,7 +1,7 @@
 """The records of one scenario, by format."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,6 +49,18 @@ class Records:
     def documents(self, *formats: Format) -> list[Record]:
         """The records that are JSON objects."""
         return [record for record in self.lines(*formats) if type(record.data) is dict]
+
+    def among(self, ids: Collection[int]) -> list[Record]:
+        """Those of the records with these IDs that are this scenario's."""
+        if not ids:
+            return []
+        held = [record for artifact in self.artifacts for record in artifact.held or () if record.id in ids]
+        if all(artifact.held is not None or not artifact.count for artifact in self.artifacts):
+            return held
+        found = self.store.get_many(ids).values()
+        return sorted(
+            (record for record in found if record.artifact.scenario == self.name), key=lambda r: r.id
+        )
 
     def has_layer(self, layer: str) -> bool:
         return any(format.layer == layer for format in self.by_format)

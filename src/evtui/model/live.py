@@ -1,5 +1,6 @@
 """What a scenario says of itself: `scenario.json`, and a live-stack result."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,6 +53,29 @@ class LiveTest:
     def trace_id(self) -> str:
         """The UUID that the runner made, and used for every ID that it could not scrape."""
         return values.string(self.env, "LIVE_STACK_TRACE_ID")
+
+    @property
+    def missing_credentials(self) -> list[str]:
+        """The variables whose absence kept the test from running."""
+        said = self.record.string("failure|skipReason")
+        is_missing = not self.record.get("commandResults") and re.search(
+            r"missing|not set|credential", said, re.IGNORECASE
+        )
+        return re.findall(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b", said) if is_missing else []
+
+    @property
+    def is_broken_build(self) -> bool:
+        return self.record.string("failure").lower().startswith("infrastructure")
+
+    @property
+    def is_gated(self) -> bool:
+        """Whether it stopped before its first command, for lack of a credential or an opt-in."""
+        asks_opt_in = re.search(
+            r"\bset \w+=|not enabled|disabled", self.record.string("failure"), re.IGNORECASE
+        )
+        return not self.is_broken_build and bool(
+            self.missing_credentials or (asks_opt_in and not self.record.get("commandResults"))
+        )
 
     def is_synthesized(self, key: str) -> bool:
         """Whether the runner made up, or mislabelled, this ID of its `evidence` block."""

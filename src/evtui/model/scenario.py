@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from evtui import values
 from evtui.formats import agent_mux, live_stack
@@ -19,6 +19,8 @@ from evtui.model.hops import Hop, SessionSources, hops
 from evtui.model.sdk_runs import SdkRun
 from evtui.store import Record
 
+IDLE_MILLIS = 30 * 60_000
+
 _T = TypeVar("_T")
 
 
@@ -32,6 +34,16 @@ def _grouped(items: Iterable[_T], key: Callable[[_T], str]) -> dict[str, list[_T
 class Scenario(Records):
     is_live = False
     """Whether its files are still being written, so that a missing ending is no fault."""
+
+    def remember(self, work: "Callable[[Scenario], _T]") -> _T:
+        """The result of work that several rules share."""
+        if work not in self._remembered:
+            self._remembered[work] = work(self)
+        return cast(_T, self._remembered[work])
+
+    @cached_property
+    def _remembered(self) -> dict[object, object]:
+        return {}
 
     @cached_property
     def declaration(self) -> live.Declaration | None:
@@ -116,6 +128,31 @@ class Scenario(Records):
         return Joiner(self.hooks, self.sdk_runs, self.bound, self.declaration).chains(
             self.agent_runs, self.traces
         )
+
+    @cached_property
+    def chain_of(self) -> dict[object, Chain]:
+        """By agent-mux run, SDK run, hook invocation and trace."""
+        return {
+            member: chain
+            for chain in reversed(self.chains)
+            for member in (chain.agent_run, *chain.runs, *chain.hooks, *chain.traces)
+            if member
+        }
+
+    def agent_run_of(self, member: SdkRun | Invocation | transport.Trace) -> AgentRun | None:
+        chain = self.chain_of.get(member)
+        return chain.agent_run if chain else None
+
+    def is_going(self, run: SdkRun | AgentRun) -> bool:
+        """Whether a run without an ending may yet get one, because it is being watched."""
+        if isinstance(run, SdkRun) and (agent := self.agent_run_of(run)) and agent.exit_reason:
+            return False
+        last = run.updated if isinstance(run, SdkRun) else run.ended
+        return self.is_live and self.age(last) < IDLE_MILLIS
+
+    def age(self, time: int | None) -> int:
+        """Milliseconds before the newest evidence."""
+        return max(self.newest - time, 0) if self.newest and time else 0
 
     def hops(self, chain: Chain) -> list[Hop]:
         return hops(chain, self.sessions)

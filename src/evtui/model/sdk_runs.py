@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 from evtui import values
 from evtui.formats import sdk_cli, sdk_runs
@@ -133,6 +134,25 @@ class SdkRun:
     @cached_property
     def pending(self) -> list[Effect]:
         return [effect for effect in self.effects.values() if effect.status == "pending"]
+
+    @cached_property
+    def _last_batch(self) -> list[Effect]:
+        """The effects that were resolved after the last request, in order: what the process saw last."""
+        if not self.journal:
+            return [effect for effect in self.effects.values() if effect.status != "pending"][-1:]
+        since = takewhile(lambda event: event.type != "EFFECT_REQUESTED", reversed(self.journal))
+        resolved = [event for event in since if event.type == "EFFECT_RESOLVED"]
+        return [self.effects[event.string("data.effectId")] for event in reversed(resolved)]
+
+    @property
+    def last_resolved(self) -> Effect | None:
+        return self._last_batch[-1] if self._last_batch else None
+
+    @cached_property
+    def fatal_effect(self) -> Effect | None:
+        """A failed effect after which the process requested nothing more."""
+        failed = [effect for effect in self._last_batch if effect.has_failed]
+        return min(failed, key=lambda effect: effect.status != "error", default=None)
 
     @cached_property
     def stops(self) -> list[Record]:

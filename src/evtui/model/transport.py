@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 
 from evtui import values
 from evtui.formats import live_stack, transport
@@ -116,7 +118,7 @@ class Request:
         is_chat = any(record.get("data.choices") is not None for record in self.body)
         return is_chat or any(_KNOWN_STREAM.match(event) for event in self.events)
 
-    @property
+    @cached_property
     def outcome(self) -> str:
         """`ok`, `cancelled`, `timeout`, `error` or `cut`."""
         if self.cancelled or self.timed_out:
@@ -143,6 +145,11 @@ class Trace:
     requests: list[Request] = field(default_factory=list)
     stderr: list[tuple[str, Cite]] = field(default_factory=list)
     metrics: Cite | None = None
+
+    @cached_property
+    def last_failures(self) -> list[Request]:
+        """The failed requests that no successful one follows."""
+        return list(takewhile(lambda request: request.outcome != "ok", reversed(self.requests)))[::-1]
 
     def metric(self, name: str) -> int | None:
         return values.whole(self.metrics.record.get(self.metrics.at(name).field)) if self.metrics else None

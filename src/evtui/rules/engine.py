@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from evtui.model import Scenario
 from evtui.rules import verdicts
 from evtui.rules.audit import audit
 from evtui.rules.audit.items import Audit
+from evtui.rules.audit.required import is_required
 from evtui.rules.diagnosis import Diagnosis, Facts
 from evtui.rules.finding import RULES, Observation, Rule, rule
 from evtui.rules.ranking import rank
@@ -40,6 +42,14 @@ def all_rules() -> list[Rule]:
     return sorted(RULES.values(), key=lambda rule: rule.id)
 
 
+def _excused(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, Observation]:
+    """A failure that the declared permutation requires is a note."""
+    if permutation := is_required(scenario, rule.id, seen.signature):
+        message = f"{seen.message} The declared {permutation} requires this."
+        return rule, replace(seen, message=message, advice="Nothing.", severity="info")
+    return rule, seen
+
+
 def diagnose(scenario: Scenario) -> Diagnosis:
     observed: list[tuple[Rule, Observation]] = []
     tripped: dict[str, list[str]] = {}
@@ -55,6 +65,7 @@ def diagnose(scenario: Scenario) -> Diagnosis:
 
     for each in all_rules():
         guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
+    observed = guarded("permutations", lambda: [_excused(scenario, *pair) for pair in observed], observed)
     audited = guarded("the audit", lambda: audit(scenario), Audit())
     chains = guarded("joining sessions", lambda: tuple((c, scenario.hops(c)) for c in scenario.chains), ())
     facts = guarded(

@@ -104,12 +104,11 @@ def _assign_parents(nodes: list[_Node], chains: Sequence[Chain]) -> None:
         near = {other for group in (*node.groups, None) for other in members[group]} if node.groups else loud
         causes = [other for other in near if _explains(other, node)]
         if causes:
-            # The nearest cause is the one that the others explain.
-            nearest = min(
-                causes, key=lambda c: (-sum(_explains(other, c) for other in causes[:50]), position[c])
+            # The deepest cause is the one that the others do not explain.
+            node.parent = min(
+                causes, key=lambda c: (sum(_explains(other, c) for other in causes[:50]), position[c])
             )
-            node.parent = nearest
-            nearest.children.append(node)
+            node.parent.children.append(node)
 
 
 def _explains(cause: _Node, effect: _Node) -> bool:

@@ -117,8 +117,11 @@ def notable(store: Store, artifacts: list[Artifact]) -> list[Record]:
     return sorted(found, key=lambda record: (record.artifact.number, record.seq or record.line, record.line))
 
 
-def last_of_type(store: Store, artifact: Artifact, types: Iterable[str]) -> Record | None:
+def last_of_type(
+    store: Store, artifact: Artifact, types: Iterable[str], lines: tuple[int, int] | None = None
+) -> Record | None:
     condition = f"artifact = {artifact.number} AND type IN ({type_list(types)})"
+    condition += f" AND line BETWEEN {lines[0]} AND {lines[1]}" if lines else ""
     return next(iter(store.select(condition, order="line DESC", limit=1)), None)
 
 
@@ -177,6 +180,25 @@ def tool_calls(store: Store, artifacts: list[Artifact], ids: Iterable[str] | Non
             f"{sql} AND id IN (SELECT unnest(string_split($1, chr(10)))) ORDER BY rowid", "\n".join(ids)
         )
     return [ToolCall(*row) for row in rows]
+
+
+def unanswered_calls(store: Store, artifacts: list[int], most: int = 20) -> list[ToolCall]:
+    """The first calls of each log that were started and have no result."""
+    rows = store.database.rows(
+        f"""SELECT * FROM {calls_table(store)} WHERE result IS NULL
+            AND artifact IN ({number_list(artifacts)})
+        QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY call) <= {most} ORDER BY call"""
+    )
+    return [ToolCall(*row) for row in rows]
+
+
+def first_out_of_order(store: Store, artifact: Artifact) -> Break | None:
+    """The first line whose `seq` is lower than the one before it."""
+    rows = store.database.rows(
+        f"""SELECT id, lag(seq) OVER (ORDER BY line) AS previous, seq FROM internal.records
+        WHERE artifact = {artifact.number} AND seq IS NOT NULL QUALIFY seq < previous ORDER BY line LIMIT 1"""
+    )
+    return Break(*rows[0]) if rows else None
 
 
 def stream_runs(store: Store, artifact: Artifact) -> list[tuple[str, int, int]]:

@@ -1,0 +1,258 @@
+"""Sessions that died or stalled, and tests that found the agent's work wanting."""
+
+import re
+from collections.abc import Iterator
+
+from evtui import values
+from evtui.model import Cite, Scenario
+from evtui.model.agent_runs import AgentRun, event_cite, event_text
+from evtui.rules import complaints
+from evtui.rules.finding import Observation, rule
+from evtui.rules.naming import ids
+from evtui.rules.phrases import SILENT_LOOP, gist, quote
+from evtui.rules.transport import proxy_suspicion
+from evtui.store import events
+from evtui.text import count, listing
+
+_FOLLOWS = f"{SILENT_LOOP} agent.launch-failed hook.cli-failed sdk.awaiting-person"
+_TIMEOUTS = ("timeout", "inactivity")
+_STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
+_TIMED_OUT = re.compile(r"Timed out after \d+ ?ms")
+
+
+def _open_calls(scenario: Scenario) -> dict[AgentRun, list[events.ToolCall]]:
+    owners = {run.log.number: run for run in scenario.agent_runs if run.log and not run.lines}
+    found: dict[AgentRun, list[events.ToolCall]] = {run: [] for run in scenario.agent_runs}
+    for call in events.unanswered_calls(scenario.store, list(owners)) if owners else ():
+        found[owners[call.artifact]].append(call)
+    return found
+
+
+def _where(scenario: Scenario, run: AgentRun) -> str:
+    if calls := scenario.remember(_open_calls)[run]:
+        call = calls[-1]
+        return f" during {call.name} call {call.id}" + (f" ({quote(call.input, 80)})" if call.input else "")
+    return " before it opened a session" * bool(
+        not run.sessions and run.span and run.span.first_seq in (1, None)
+    )
+
+
+@rule(
+    "agent.crashed",
+    "agent_session",
+    "error",
+    "Read the harness's stderr in the crash event, and the last steps before it in the timeline.",
+    explains=_FOLLOWS,
+)
+def crashed(scenario: Scenario) -> Iterator[Observation]:
+    """An agent-mux run ended because its harness died."""
+    for run in scenario.agent_runs:
+        if run.has_failed and run.exit_reason not in (*_TIMEOUTS, *_STOPPED):
+            words = complaints.last_words(run)
+            line = next(filter(None, (complaints.telling_line(each.text) for each in words)), "")
+            code, signal = (
+                event_text(run.ending, key) if run.ending else "" for key in ("exitCode", "signal")
+            )
+            how = f" on {signal}" if signal else code and f" with exit code {code}"
+            said = f": {quote(line)}." if line else ", and left no message."
+            yield Observation(
+                f"The {run.adapter or 'agent'} harness of agent-mux run {run.id} crashed{how}{_where(scenario, run)}"
+                + (" when its model request failed." if complaints.provider_fault(line) else said),
+                [*(each.cite for each in words), run.cite],
+                ids(run, run.session),
+                signature=gist(line),
+            )
+
+
+@rule(
+    "agent.timeout",
+    "agent_session",
+    "error",
+    "See what it was last doing in the timeline. A harness that waits for input or an approval looks the same as one that hangs.",
+    explains=f"{_FOLLOWS} transport.cut",
+)
+def timeout(scenario: Scenario) -> Iterator[Observation]:
+    """An agent-mux run hit its time limit, or was silent for too long."""
+    for run in scenario.agent_runs:
+        if run.exit_reason in _TIMEOUTS:
+            how = "was stopped for inactivity" if run.exit_reason == "inactivity" else "ran out of time"
+            yield Observation(
+                f"Agent-mux run {run.id} {how}{_where(scenario, run)}.",
+                [*(event_cite(record, "kind") for record in run.of_type("timeout")), run.cite],
+                ids(run, run.session),
+                signature=run.exit_reason,
+                # A stalled stream makes the silence; only the time limit cuts a stream that is alive.
+                explains=_FOLLOWS.split() if run.exit_reason == "inactivity" else None,
+            )
+
+
+@rule(
+    "agent.aborted",
+    "agent_session",
+    "error",
+    "Find what stopped it: a person, the CI job's own time limit, the memory killer or the turn limit.",
+    explains=f"{_FOLLOWS} transport.cut",
+)
+def aborted(scenario: Scenario) -> Iterator[Observation]:
+    """An agent-mux run was aborted, interrupted or killed, or reached its turn limit."""
+    for run in scenario.agent_runs:
+        if run.exit_reason in _STOPPED:
+            how = "reached its turn limit" if run.exit_reason == "turn_limit" else f"was {run.exit_reason}"
+            said = f"Agent-mux run {run.id} {how}{_where(scenario, run)}."
+            yield Observation(said, [run.cite], ids(run, run.session), signature=run.exit_reason)
+
+
+@rule(
+    "agent.unfinished",
+    "agent_session",
+    "warning",
+    "Capture the log after the run ends, and index.db beside it, which keeps the outcome.",
+    explains=SILENT_LOOP,
+    verdict="incomplete",
+)
+def unfinished(scenario: Scenario) -> Iterator[Observation]:
+    """An agent-mux run has no `run.finalized` or `run_result`."""
+    for run in scenario.agent_runs:
+        if run.exit_reason:
+            continue
+        if scenario.is_going(run):
+            yield Observation(
+                f"Agent-mux run {run.id} is still going.", [run.cite], ids(run), advice="Nothing yet."
+            )
+        elif run.retention and run.log and run.log.count == 1:
+            yield Observation(
+                f"Retention emptied the log of agent-mux run {run.id}, so its outcome is unknown.",
+                [run.cite],
+                ids(run),
+            )
+        else:
+            where = _where(scenario, run) or f" at {run.cite.record.type or 'a damaged line'}"
+            yield Observation(
+                f"Agent-mux run {run.id} has no ending: its log stops{where}. "
+                "The gateway was killed, or the log was captured while it ran.",
+                [run.cite, *map(Cite, run.failures[-1:])],
+                ids(run, run.session),
+            )
+
+
+@rule("agent.recovered", "agent_session", "info", "Nothing, if the run did what it should.")
+def recovered(scenario: Scenario) -> Iterator[Observation]:
+    """A completed agent-mux run had errors on the way, or tool calls that got no result."""
+    for run in scenario.agent_runs:
+        if run.exit_reason != "completed":
+            continue
+        if errors := [complaints.of_event(record) for record in run.failures]:
+            first = errors[0].text or errors[0].cite.record.type or ""
+            said = f"Agent-mux run {run.id} completed despite {count(len(errors), 'error event')}, first {quote(first)}."
+            yield Observation(said, [each.cite for each in errors[:20]], ids(run), signature="errors")
+        if calls := scenario.remember(_open_calls)[run]:
+            records = scenario.store.get_many(call.call for call in calls if call.call)
+            said = f"In agent-mux run {run.id}, tool call {listing((call.id for call in calls), 3)} got no result."
+            yield Observation(
+                said, [event_cite(r, "toolCallId") for r in records.values()], ids(run), signature="calls"
+            )
+
+
+@rule(
+    "agent.plugin-error",
+    "setup",
+    "warning",
+    "Install the plugin again with harness:install-plugin, and check its version against the harness's.",
+    explains=f"{SILENT_LOOP} session.not-bound",
+)
+def plugin_error(scenario: Scenario) -> Iterator[Observation]:
+    """The harness reported that a plugin failed."""
+    for run in scenario.agent_runs:
+        for record in run.of_type("plugin_error"):
+            plugin, said = event_text(record, "pluginName|pluginId"), complaints.of_event(record)
+            yield Observation(
+                f"Plugin {plugin} failed: {quote(said.text)}.", [said.cite], ids(run), signature=plugin
+            )
+
+
+@rule(
+    "agent.launch-failed",
+    "agent_session",
+    "error",
+    "Run the launch command by hand with the same arguments. With no output, suspect the prompt's delivery or a PTY.",
+    explains=f"{SILENT_LOOP} session.not-bound",
+)
+def launch_failed(scenario: Scenario) -> Iterator[Observation]:
+    """The command that starts the agent exited with an error or hung, and the test did not pass."""
+    for command in complaints.failed_launches(scenario):
+        was_refused = values.dig(values.unfold(command.stdout), "ok") is False
+        told_elsewhere = any(run.progress for run in scenario.sdk_runs) or any(
+            r.has_failed for r in scenario.agent_runs
+        )
+        if not command.exit_code or was_refused or told_elsewhere:
+            continue
+        own = re.sub(r"(?m)^\[transport-.*", "", command.stderr)
+        line = complaints.telling_line(own) or complaints.telling_line(command.stdout)
+        hung = _TIMED_OUT.search(command.stderr)
+        had_traffic = any(trace.requests or trace.stderr for trace in scenario.traces)
+        yield Observation(
+            f"`{' '.join(command.line.split()[:3])}` {'hung until its time limit' if hung else f'exited with {command.exit_code}'}"
+            + (f": {quote(line)}." if line else " and printed nothing.")
+            + " No model traffic is recorded." * (not had_traffic),
+            [*(each.cite for each in complaints.of_command(command)), command.result, command.cite],
+            signature="timeout" if hung else gist(line),
+        )
+
+
+@rule(
+    "agent.check-failed",
+    "agent_session",
+    "error",
+    "Read agent-output.txt for what the agent did instead.",
+    explains="coverage.*",
+)
+def check_failed(scenario: Scenario) -> Iterator[Observation]:
+    """A live-stack test's check of the agent's work failed."""
+    for test in scenario.live_tests:
+        failed = (
+            [check for check in test.checks if check.string("status") == "failed"]
+            if test.status == "failed"
+            else []
+        )
+        for check in failed:
+            yield Observation(
+                f"The test's {check.string('check')} check failed: {quote(check.string('detail'), 300)}.{proxy_suspicion(scenario)}",
+                [Cite(check, "detail"), Cite(test.record, "behaviorFailures")],
+                signature=check.string("check"),
+            )
+        for number, said in enumerate(
+            values.strings(test.record.data, "behaviorFailures") if not failed else ()
+        ):
+            yield Observation(
+                f"A check of the test failed: {quote(said, 300)}.{proxy_suspicion(scenario)}",
+                [Cite(test.record, f"behaviorFailures.{number}")],
+                severity=None if test.status == "failed" else "info",
+                signature=gist(said),
+            )
+
+
+@rule(
+    "agent.test-failed",
+    "agent_session",
+    "error",
+    "Read the output of the test's commands in the result file.",
+    explains="coverage.*",
+)
+def test_failed(scenario: Scenario) -> Iterator[Observation]:
+    """A live-stack test recorded a failure that no failed command or check accounts for."""
+    for test in scenario.live_tests:
+        own = [command for command in scenario.commands if command.cite.record == test.record]
+        has_reason = any(command.exit_code and not command.tolerated for command in own) or test.is_gated
+        has_reason = has_reason or test.is_broken_build or bool(test.record.get("behaviorFailures"))
+        if (
+            test.status == "failed"
+            and not has_reason
+            and all(c.string("status") != "failed" for c in test.checks)
+        ):
+            missing = listing(values.strings(test.record.data, "missingTraceIds"))
+            said = test.record.string("failure|skipReason") or (missing and f"it found no {missing}")
+            yield Observation(
+                f"The test failed: {quote(said)}." if said else "The test failed, and recorded no reason.",
+                [Cite(test.record, "missingTraceIds" if missing else "status")],
+                signature=gist(said),
+            )

@@ -1,0 +1,228 @@
+"""Handlers that failed, and decisions that did not reach the harness."""
+
+import re
+from collections.abc import Iterator
+
+from evtui import values
+from evtui.formats import hook_mappings, hooks, sdk_cli
+from evtui.formats.identifiers import usable
+from evtui.model import Cite, Scenario
+from evtui.model.hooks import STOP_PHASE, Invocation
+from evtui.rules import complaints
+from evtui.rules.finding import Observation, rule
+from evtui.rules.naming import ids
+from evtui.rules.phrases import SILENT_LOOP, gist, quote
+from evtui.text import count, listing
+
+_HOLDING = ("block", "deny", "ask")
+_TIMED_OUT = re.compile(r"^Handler .* timed out after \d+ ?ms", re.DOTALL)
+_FAILED = re.compile(r"(?:^|; )Shell handler failed")
+_EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d*)", re.IGNORECASE)
+_TURN_ENDS = (STOP_PHASE, "turn.after_agent")
+
+
+def _label(hook: Invocation) -> str:
+    call = hook.tool_call and f" for {hook.tool or 'tool'} call {hook.tool_call}"
+    return f"{hook.name or hook.phase} hook{call or (hook.session and f' of session {hook.session}')}".strip()
+
+
+def failures(hook: Invocation) -> Iterator[tuple[bool, str, Cite]]:
+    """Whether it was a timeout, what was said, and where. The CLI turns each into a plain `noop`."""
+    results = [Cite(handler) for handler in hook.handlers] or [
+        hook.merged or (hook.rendered and Cite(hook.rendered))
+    ]
+    found = False
+    for result in filter(None, results):
+        reason, code = (
+            result.record.string(result.at(key).field) for key in ("reason", "metadata.errorCode")
+        )
+        flagged = code or result.record.get(result.at("metadata.error").field) is True
+        if flagged or _TIMED_OUT.search(reason) or _FAILED.search(reason):
+            found = True
+            is_timeout = "TIMEOUT" in code.upper() or bool(_TIMED_OUT.search(reason))
+            yield is_timeout, reason or code, result.at("metadata.errorCode" if code else "reason")
+    for number, child in enumerate(
+        values.objects(hook.call.data, "children") if hook.call and not found else ()
+    ):
+        if hook.call and (child.get("timedOut") is True or values.integer(child, "exitCode")):
+            said = values.string(child, "stderr|command")
+            yield child.get("timedOut") is True, said, Cite(hook.call, f"children.{number}")
+
+
+def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observation]:
+    for hook in scenario.hooks:
+        for is_timeout, said, cite in failures(hook):
+            if is_timeout == timeouts:
+                drives_loop = hook.phase in (*_TURN_ENDS, "session.start")
+                yield Observation(
+                    f"A handler of the {_label(hook)} {'timed out' if timeouts else 'failed'}: {quote(said)}. "
+                    "The hooks CLI treats that as no objection, so the harness went ahead.",
+                    [cite, *map(Cite, filter(None, (hook.event, hook.log)))],
+                    ids(hook),
+                    signature=hook.phase,
+                    explains=[*SILENT_LOOP.split(), "session.not-bound"] if drives_loop else None,
+                )
+
+
+@rule(
+    "hook.handler-timeout",
+    "hook_handling",
+    "error",
+    "Run the handler by hand with the event on its stdin to see what it waits for, or raise --handler-timeout-ms.",
+)
+def handler_timeout(scenario: Scenario) -> Iterator[Observation]:
+    """A handler was killed at its time limit."""
+    return _failed_handlers(scenario, timeouts=True)
+
+
+@rule(
+    "hook.handler-failed",
+    "hook_handling",
+    "error",
+    "Run the handler by hand with the event on its stdin, and read its stderr.",
+)
+def handler_failed(scenario: Scenario) -> Iterator[Observation]:
+    """A handler exited with an error."""
+    return _failed_handlers(scenario, timeouts=False)
+
+
+def _decisions(hook: Invocation) -> Iterator[tuple[str, str, Cite]]:
+    """Each recorded step on the way out, with its decision."""
+    if result := next((h for h in hook.handlers if h.string("decision") == hook.handler_decision), None):
+        yield "the handler", hook.handler_decision, Cite(result, "decision")
+    if hook.merged:
+        cite = hook.merged.at("decision")
+        yield "the merged result", cite.record.string(cite.field), cite
+    if hook.log:
+        yield "the hook log", hook.log_decision, Cite(hook.log, "ctx.decision")
+    if hook.rendered:
+        halts = hook.rendered.get("continue") is False and hook.phase not in _TURN_ENDS
+        yield (
+            "the rendered output",
+            "deny" if halts else hook.rendered_decision,
+            Cite(hook.rendered, "decision"),
+        )
+    elif hook.log and "decision" in values.strings(hook.log.data, "ctx.degradedFields"):
+        yield "the output", "", Cite(hook.log, "ctx.degradedFields")
+
+
+@rule(
+    "hook.decision-lost",
+    "hook_handling",
+    "error",
+    "Register this handler directly with the harness, so that its own output is what the harness reads, or "
+    "use a hooks CLI whose renderer prints the decision for this event.",
+    explains=SILENT_LOOP,
+)
+def decision_lost(scenario: Scenario) -> Iterator[Observation]:
+    """A handler's block, deny or ask is missing further on. It is a warning for an event that cannot block."""
+    for hook in scenario.hooks:
+        steps = list(_decisions(hook))
+        start = next((n for n, (_, decision, _) in enumerate(steps) if decision in _HOLDING), len(steps))
+        lost = next((step for step in steps[start:] if step[1] not in _HOLDING), None)
+        if lost is None:
+            continue
+        kept = steps[start : steps.index(lost)]
+        known = hook_mappings.mappings(hook.adapter, hook.name)
+        can_block = not known or any(mapping.can_block for mapping in known) or hook.phase in _TURN_ENDS
+        result = "the agent was allowed to stop" if hook.phase in _TURN_ENDS else "the harness went ahead"
+        yield Observation(
+            f"The decision of the {_label(hook)} was lost: {listing(name for name, _, _ in kept)} "
+            f"{'says' if len(kept) == 1 else 'say'} {kept[0][1]}, but {lost[0]} has "
+            f"{lost[1] or 'no decision'}, so {result}." + " This event cannot block." * (not can_block),
+            [
+                kept[0][2],
+                lost[2],
+                *(cite for _, _, cite in steps[start:]),
+                hook.journal and Cite(hook.journal),
+            ],
+            ids(hook),
+            severity=None if can_block else "warning",
+            signature=f"{hook.adapter} {hook.phase}",
+            explains=None if hook.phase in _TURN_ENDS else (),
+        )
+
+
+@rule("hook.denied", "hook_handling", "info", "Nothing, if the handler was right to refuse.")
+def denied(scenario: Scenario) -> Iterator[Observation]:
+    """A handler refused an action, and the harness was told."""
+    for hook in scenario.hooks:
+        steps = list(_decisions(hook))
+        if steps and steps[-1][1] == "deny" and hook.phase not in _TURN_ENDS:
+            reasons = [cite.record.string(cite.field.replace("decision", "reason")) for _, _, cite in steps]
+            reason = next(filter(None, reasons), "")
+            said = f"The {_label(hook)} was denied" + (f": {quote(reason)}." if reason else ".")
+            yield Observation(said, [cite for _, _, cite in steps], ids(hook))
+
+
+@rule("hook.degraded", "hook_handling", "info", "Do not rely on these fields with this adapter.")
+def degraded(scenario: Scenario) -> Iterator[Observation]:
+    """The adapter could not pass some fields of a result to its harness."""
+    for hook in scenario.hooks:
+        if hook.log and (fields := values.strings(hook.log.data, "ctx.degradedFields")):
+            yield Observation(
+                f"The {hook.adapter} adapter dropped {listing(fields)} from the result of the {_label(hook)}.",
+                [Cite(hook.log, "ctx.degradedFields")],
+                ids(hook),
+                signature=hook.adapter,
+            )
+
+
+@rule(
+    "hook.cli-failed",
+    "hook_handling",
+    "warning",
+    "Run the hook's command by hand. A handler that returns persistEnv with no env file set makes the CLI exit 1.",
+    explains=f"{SILENT_LOOP} session.not-bound",
+)
+def cli_failed(scenario: Scenario) -> Iterator[Observation]:
+    """The hooks CLI exited with an error, or logged a start and no end."""
+    for call in scenario.documents(hooks.HOOK_INVOCATIONS):
+        if code := values.integer(call.data, "exitCode"):
+            said = (
+                f"The hooks CLI exited with {code}: {quote(complaints.telling_line(call.string('stderr')))}."
+            )
+            yield Observation(said, [Cite(call, "exitCode")], severity="error", signature="exit")
+    for artifact in scenario.files(hooks.HOOK_LOG):
+        # Lines have no invocation ID, and concurrent hooks interleave, so only the count is sure.
+        unanswered = []
+        for line in scenario.store.records_of([artifact]):
+            if line.type == "invoke started":
+                unanswered.append(line)
+            elif unanswered and (line.type or "").endswith("invoke completed"):
+                unanswered.pop()
+        if unanswered and not scenario.is_live and not artifact.problems:
+            yield Observation(
+                f"The hook log has {count(len(unanswered), 'invocation')} that started and never completed, so the "
+                "CLI crashed or was killed.",
+                [Cite(line, "msg") for line in unanswered],
+                certain=False,
+                signature="unanswered",
+                explains=(),
+            )
+
+
+@rule("hook.log-error", "hook_handling", "warning", "Read the lines around it; one log serves all sessions.")
+def log_error(scenario: Scenario) -> Iterator[Observation]:
+    """A hook's log has an error line or a non-zero exit code. A warning line, or another session's, is a note."""
+    sessions = {
+        session
+        for chain in scenario.chains
+        if chain.agent_run or chain.runs
+        for session in chain.all_sessions
+    }
+    began = min((run.started or 0 for run in scenario.agent_runs), default=0)
+    for line in scenario.documents(sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG, hooks.HOOK_LOG):
+        level, said = line.string("level").lower(), line.string("message|msg")
+        is_error = level in ("error", "fatal") or bool(_EXIT_CODE.search(said))
+        if is_error or level.startswith("warn"):
+            session = usable(line.string("sessionId|ctx.sessionId"))
+            is_ours = (not session or not sessions or session in sessions) and (line.ts or began) >= began
+            said = ": ".join(filter(None, [said, line.string("ctx.error.message|ctx.error|ctx.message")]))
+            yield Observation(
+                f"{line.artifact.name} has {'an error' if is_error else 'a warning'}: {quote(said)}.",
+                [Cite(line)],
+                ids(session),
+                severity=None if is_error and is_ours else "info",
+                signature=gist(said),
+            )

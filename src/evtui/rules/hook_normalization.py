@@ -1,0 +1,296 @@
+"""Events that the hooks CLI described wrongly to its handlers."""
+
+from collections.abc import Iterator
+
+from evtui import values
+from evtui.formats import hook_mappings, hooks
+from evtui.formats.identifiers import usable
+from evtui.masking import MASK
+from evtui.model import Cite, Scenario
+from evtui.model.hooks import RAW_CALL_PATHS, Invocation
+from evtui.rules.finding import Observation, rule
+from evtui.rules.naming import ids
+from evtui.rules.phrases import SILENT_LOOP, quote
+from evtui.text import listing
+
+_HANDLER_SKIPPED = f"{SILENT_LOOP} session.not-bound hook.decision-lost"
+_SDK_PATHS = ("agent-mux-plugin", "babysitter-agent-runtime", "sdk-run-loop")
+_VARIABLES = {
+    "AGENT_ADAPTER": "execution.adapter|adapter",
+    "AGENT_WORKSPACE_ROOT": "execution.cwd",
+    "AGENT_TRANSCRIPT_PATH": "execution.transcriptPath",
+    "AGENT_TURN_ID": "execution.turnId",
+}
+
+
+def _at(hook: Invocation, field: str) -> Cite:
+    return Cite(hook.event, field) if hook.event else Cite(hook.records[0])
+
+
+def _is_normalized(hook: Invocation) -> bool:
+    return bool(hook.event or hook.log or hook.stub) and hook_mappings.is_known(hook.adapter)
+
+
+def _native_name(hook: Invocation) -> str:
+    """The payload's own name for the event, if the CLI took it for one of another phase."""
+    name = values.string(hook.raw, "hook_event_name")
+    phases = {mapping.phase for mapping in hook_mappings.mappings(hook.adapter, name)}
+    return name if hook.event and name != hook.name and phases and hook.phase not in phases else ""
+
+
+def _is_unmapped(scenario: Scenario, hook: Invocation) -> bool:
+    releases = [scenario.hook_release] if scenario.hook_release else hook_mappings.VERSIONS
+    lacking = any(not hook_mappings.mappings(hook.adapter, hook.name, release) for release in releases)
+    return hook.phase == "unknown" and lacking and not _native_name(hook)
+
+
+def is_run_expected(scenario: Scenario) -> bool:
+    declared = scenario.declaration and scenario.declaration.primary_path in _SDK_PATHS
+    plugin = any(
+        "plugin" in values.string(test.env, "LIVE_STACK_INSTALL_MODE") for test in scenario.live_tests
+    )
+    prompts = (prompt for run in scenario.agent_runs for prompt in run.of_type("user_message")[:1])
+    return (
+        bool(declared)
+        or (plugin and scenario.has_layer("hooks"))
+        or any("/babysitter:" in p.text for p in prompts)
+    )
+
+
+@rule(
+    "hook.wrong-event",
+    "hook_normalization",
+    "error",
+    "Add --native-event <name> to the hook's command. The CLI never reads hook_event_name, and guesses without it.",
+    explains=_HANDLER_SKIPPED,
+)
+def wrong_event(scenario: Scenario) -> Iterator[Observation]:
+    """The CLI took a native event for another one, or for none."""
+    for hook in scenario.hooks:
+        if name := _native_name(hook):
+            phase = hook_mappings.mappings(hook.adapter, name)[-1].phase
+            taken = "got no name" if hook.name in ("", "unknown") else f"was taken for {hook.name}"
+            yield Observation(
+                f"A {hook.adapter} {name} event {taken}, so its phase is {hook.phase} instead of {phase}.",
+                [
+                    hook.raw_cite and hook.raw_cite.at("hook_event_name"),
+                    _at(hook, "rawEventName"),
+                    _at(hook, "phase"),
+                ],
+                ids(hook),
+                signature=f"{hook.adapter} {name}",
+            )
+
+
+@rule(
+    "hook.wrong-phase",
+    "hook_normalization",
+    "error",
+    "Check which release of the adapter ran, and any override of its mappings. Handlers for the right phase did not run.",
+    explains=_HANDLER_SKIPPED,
+)
+def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
+    """An event's phase or support level is not what any known release of its adapter maps it to."""
+    for hook in filter(_is_normalized, scenario.hooks):
+        known = hook_mappings.mappings(hook.adapter, hook.name)
+        if not known or not hook.phase or _native_name(hook) or _is_unmapped(scenario, hook):
+            continue
+        level = hook.event.string("supportLevel") if hook.event else ""
+        if hook.phase not in (phases := dict.fromkeys(mapping.phase for mapping in known)):
+            field, said = "phase", f"phase {hook.phase}, but the adapter maps it to {' or '.join(phases)}"
+        elif level and level not in (levels := dict.fromkeys(mapping.support_level for mapping in known)):
+            field, said = "supportLevel", f"support level {level}, but the adapter's is {' or '.join(levels)}"
+        else:
+            continue
+        yield Observation(
+            f"A {hook.adapter} {hook.name} event was normalized with {said}.",
+            [_at(hook, field), hook.raw_cite],
+            ids(hook),
+            signature=f"{hook.adapter} {hook.name} {field}",
+        )
+
+
+@rule(
+    "hook.unmapped",
+    "hook_normalization",
+    "warning",
+    "Upgrade the hooks CLI, pass a name that the adapter knows in --native-event, or stop registering this event.",
+)
+def unmapped(scenario: Scenario) -> Iterator[Observation]:
+    """A native event maps to no phase. It is an error only if a run was expected and none exists."""
+    found = [hook for hook in scenario.hooks if _is_unmapped(scenario, hook)]
+    is_fatal = bool(found) and is_run_expected(scenario) and all(run.is_bare for run in scenario.sdk_runs)
+    for hook in found:
+        name = values.string(hook.raw, "hook_event_name") or hook.name
+        later = hook_mappings.mappings(hook.adapter, name)
+        event = (
+            f"The {hook.adapter} event {name}"
+            if name not in ("", "unknown")
+            else f"An unnamed {hook.adapter} event"
+        )
+        yield Observation(
+            f"{event} maps to no phase, so handlers see it as unknown and unsupported."
+            + (f" Another release maps it to {later[-1].phase}." if later else "")
+            + " A Babysitter run was expected, and there is none." * is_fatal,
+            [_at(hook, "phase"), hook.raw_cite],
+            ids(hook),
+            severity="error" if is_fatal else None,
+            certain=not is_fatal,
+            signature=f"{hook.adapter} {name}",
+            explains=_HANDLER_SKIPPED.split() if is_fatal else None,
+        )
+
+
+@rule(
+    "hook.bad-payload",
+    "hook_normalization",
+    "warning",
+    "Check that the harness writes one JSON object to the hook's stdin, and that no wrapper reads it first.",
+    explains="session.lost-in-hook session.not-bound",
+)
+def bad_payload(scenario: Scenario) -> Iterator[Observation]:
+    """A hook's stdin was empty, or not JSON."""
+    for hook in scenario.hooks:
+        if hook.event and not hook.raw and "raw" in hook.event.data and not hook.event.get("payload"):
+            text = hook.event.string("raw")
+            if usable(text) or not text:
+                said = f"not JSON: {quote(text, 80)}" if text.strip() else "empty or not JSON"
+                yield Observation(
+                    f"The payload of a {hook.adapter} {hook.name} hook was {said}.",
+                    [_at(hook, "raw")],
+                    ids(hook),
+                    signature=hook.adapter,
+                )
+
+
+@rule(
+    "hook.wrong-tool",
+    "hook_normalization",
+    "error",
+    "Look for an inherited HOOKS_PROXY_TOOL_NAME or HOOKS_PROXY_TOOL_CALL_ID. Handlers judged the wrong call.",
+)
+def wrong_tool(scenario: Scenario) -> Iterator[Observation]:
+    """The tool's name or call ID in an event or a handler's environment is not the native payload's."""
+    for hook in scenario.hooks:
+        for native, key, variable in (
+            (values.string(hook.raw, RAW_CALL_PATHS), "toolCallId", "HOOKS_PROXY_TOOL_CALL_ID"),
+            (hook.tool, "toolName", "HOOKS_PROXY_TOOL_NAME"),
+        ):
+            places = (
+                (hook.event, f"execution.{key}"),
+                (hook.event, f"env.input.{variable}"),
+                (hook.env, variable),
+            )
+            for record, field in places if usable(native) else ():
+                if record and usable(record.string(field)) not in ("", native):
+                    yield Observation(
+                        f"{field} is {record.string(field)} in a {hook.name} hook whose native payload has {native}.",
+                        [Cite(record, field), hook.raw_cite],
+                        ids(hook),
+                        signature=key,
+                    )
+                    break
+
+
+@rule(
+    "hook.wrong-adapter",
+    "hook_normalization",
+    "error",
+    "Register the hooks with the --adapter of the harness that runs.",
+    explains=f"{_HANDLER_SKIPPED} hook.unmapped hook.wrong-event session.lost-in-hook session.derived-id",
+)
+def wrong_adapter(scenario: Scenario) -> Iterator[Observation]:
+    """A session's hooks ran with another adapter than its agent-mux run."""
+    for chain in scenario.chains:
+        agent = chain.agent_run
+        for hook in chain.hooks if agent and hook_mappings.is_known(agent.adapter) else ():
+            if (
+                agent
+                and hook.event
+                and hook_mappings.is_known(hook.adapter)
+                and hook.adapter != agent.adapter
+            ):
+                yield Observation(
+                    f"Agent-mux run {agent.id} ran {agent.adapter}, but its hooks used the {hook.adapter} adapter.",
+                    [_at(hook, "adapter"), agent.cite],
+                    ids(agent, hook),
+                    signature=f"{agent.adapter} {hook.adapter}",
+                )
+
+
+def _env_faults(hook: Invocation, captured: list[values.Json]) -> Iterator[tuple[str, str]]:
+    assert hook.env and hook.event
+    for name, field in _VARIABLES.items():
+        value, expected = usable(hook.env.string(name)), usable(hook.event.string(field))
+        if value and expected and value != expected:
+            yield name, f"is {value}, but the event has {expected}"
+    if usable(text := hook.env.string("AGENT_CAPABILITIES_JSON")):
+        named = values.string(values.unfold(text), "name")
+        if not isinstance(values.unfold(text), dict):
+            yield "AGENT_CAPABILITIES_JSON", "is not a JSON object"
+        elif hook_mappings.is_known(named) and named != hook.adapter:
+            yield "AGENT_CAPABILITIES_JSON", f"describes the {named} adapter, not {hook.adapter}"
+    text = hook.env.string("HOOKS_PROXY_EVENT")
+    is_edited = any(mark in text + hook.event.text for mark in (MASK, "[REDACTED]"))
+    # Where only some snapshots were kept, their numbers may not line up with the events'.
+    if text and not is_edited and (given := values.unfold(text)) != hook.event.data and given not in captured:
+        ours, theirs = dict(values.leaves(hook.event.data)), dict(values.leaves(given))
+        fields = listing((path for path in ours | theirs if path and ours.get(path) != theirs.get(path)), 3)
+        yield (
+            "HOOKS_PROXY_EVENT",
+            f"differs from the event on stdin in {fields}" if isinstance(given, dict) else "is not JSON",
+        )
+
+
+@rule(
+    "hook.env-mismatch",
+    "hook_normalization",
+    "error",
+    "A wrapper or an inherited value overrides what the hooks CLI sets. Run the handler directly to compare.",
+)
+def env_mismatch(scenario: Scenario) -> Iterator[Observation]:
+    """A handler's AGENT_ADAPTER, workspace, transcript, capabilities or HOOKS_PROXY_EVENT contradicts its event."""
+    captured = [hook.event.data for hook in scenario.hooks if hook.event]
+    for hook in scenario.hooks:
+        for name, fault in _env_faults(hook, captured) if hook.env and hook.event else ():
+            yield Observation(
+                f"In the handler's environment for {hook.name}, {name} {fault}.",
+                [hook.env and Cite(hook.env, name), _at(hook, _VARIABLES.get(name, "").partition("|")[0])],
+                ids(hook),
+                signature=name,
+                # A changed ID in the event is the session rules' to tell.
+                severity="warning" if name == "HOOKS_PROXY_EVENT" else None,
+            )
+
+
+@rule(
+    "hook.env-not-persisted",
+    "hook_handling",
+    "warning",
+    "Check that CLAUDE_ENV_FILE or HOOKS_PROXY_ENV_FILE names this file in every hook, and that nothing truncates it.",
+    explains="session.not-bound",
+)
+def env_not_persisted(scenario: Scenario) -> Iterator[Observation]:
+    """A session's env file lacks AGENT_SESSION_ID after a bootstrap, or a variable that a handler persisted."""
+    for artifact in scenario.files(hooks.HOOK_ENV_FILE):
+        lines = scenario.store.records_of([artifact])
+        exported = {
+            name: value for line in lines if isinstance(line.data, dict) for name, value in line.data.items()
+        }
+        session = artifact.ids.get("session") or exported.get("AGENT_SESSION_ID", "")
+        wanted = {
+            name: Cite(result, f"persistEnv.{name}")
+            for hook in scenario.hooks
+            if hook.session == session
+            for result in hook.handlers
+            for name in values.mapping(result.data, "persistEnv")
+        }
+        for line in scenario.sessions.bootstraps.get(session, ()):
+            if line.get("ctx.propagated") is True:
+                wanted["AGENT_SESSION_ID"] = Cite(line, "ctx.propagated")
+        if missing := [name for name in wanted if name not in exported]:
+            yield Observation(
+                f"The env file {artifact.name} of session {session} does not export {listing(missing)}.",
+                [*(wanted[name] for name in missing), *(Cite(line) for line in lines[-1:])],
+                ids(session),
+            )

@@ -1,0 +1,362 @@
+"""Where the tie between a session and its SDK run fails. All of these leave a journal that simply stops."""
+
+import re
+from collections.abc import Iterator
+
+from evtui import values
+from evtui.formats import sdk_cli
+from evtui.formats.identifiers import Identifier
+from evtui.model import Cite, Scenario
+from evtui.model.hops import first_break
+from evtui.model.sdk_runs import SdkRun
+from evtui.model.session_state import StopLine
+from evtui.rules.finding import Observation, Severity, rule
+from evtui.rules.naming import ids
+from evtui.rules.phrases import SILENT_LOOP, quote
+from evtui.text import duration, listing
+
+_FAILED_LOOKUPS = ("no-session-id", "no-session-file", "no-run")
+# Later than this after a run's last event, a failed lookup is more likely another session's.
+_SAME_TURN_MILLIS = 30 * 60_000
+_ULID = re.compile(r"\b[0-9A-HJKMNP-TV-Z]{26}\b")
+_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
+_DOUBLED_PATH = re.compile(
+    r"[^\s'\"]*(?:\.a5c[/\\](?:runs[/\\](?:\w+[/\\])?)?\.a5c[/\\]|runs[/\\]runs[/\\])[^\s'\"]*"
+)
+_LOST_AT = {
+    "native payload": "the hooks' native payload lacks it",
+    "normalized event": "the hooks' normalized events lack it",
+    "handler env": "the handler's environment lacks it",
+    "tool shell": "the hooks had it but never exported it to the tool shell (propagated: false)",
+}
+
+
+def _stalled(scenario: Scenario) -> list[SdkRun]:
+    return [run for run in scenario.sdk_runs if run.journal and not run.has_ended and not run.is_bare]
+
+
+def _unless_finished(run: SdkRun) -> Severity | None:
+    return "warning" if run.state == "completed" else None
+
+
+def _failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """Those after the run's last event that could be the end of its turn."""
+    if not run.updated:
+        return []
+    agent = scenario.agent_run_of(run)
+    until = agent.ended if agent and agent.exit_reason and agent.ended else run.updated + _SAME_TURN_MILLIS
+    # Shell wrappers log whole seconds.
+    return [
+        line
+        for line in scenario.stop_lines
+        if line.outcome in _FAILED_LOOKUPS and run.updated // 1000 * 1000 <= (line.record.ts or 0) <= until
+    ]
+
+
+def _is_unattached(scenario: Scenario, run: SdkRun, session: str) -> bool:
+    """Whether nothing says that the session is about other work."""
+    chain = scenario.chain_of.get(run)
+    others = (other for other in scenario.chains if other is not chain and session in other.sessions)
+    return not any(other.agent_run or other.run for other in others)
+
+
+def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """Failed lookups that may have been meant for this run, under another session ID or none."""
+    return [
+        line
+        for line in _failed_lookups(scenario, run)
+        if line.session not in scenario.bound[run] and _is_unattached(scenario, run, line.session)
+    ]
+
+
+def _holder(scenario: Scenario, run: SdkRun) -> tuple[str, str, Cite] | None:
+    """The session, the earlier run that kept it, and the record that says so."""
+    binding = run.binding
+    sessions = [binding.session] if binding else list(run.journal_sessions)
+    known = {other.id: other for other in scenario.sdk_runs} if binding or not run.effects else {}
+    for session in filter(None, sessions):
+        for file in scenario.sessions.files.get(session, ()):
+            old = known.get(file.run)
+            is_earlier = old and old is not run and (old.created or 0) < (run.created or 0)
+            refused = binding and binding.error and file.run not in ("", run.id) and file.run in binding.error
+            if refused or (is_earlier and not run.has_ended and not run.stops and not run.effects):
+                return session, file.run, Cite(file.record, "run_id")
+    if binding and binding.session:
+        named = [id for id in _ULID.findall(binding.error) if id != run.id]
+        return (binding.session, named[0], binding.cite.at("error")) if named else None
+    return None
+
+
+@rule(
+    "session.held-by-old-run",
+    "session_correlation",
+    "error",
+    "Finish or halt the earlier run, or remove the session file; then bind the new run with session:associate.",
+    explains=SILENT_LOOP,
+)
+def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
+    """A new run claims a session whose file still names an earlier run."""
+    for run in scenario.sdk_runs:
+        if run.is_bare or not (held := _holder(scenario, run)):
+            continue
+        session, old_id, cite = held
+        old = next((other for other in scenario.sdk_runs if other.id == old_id), None)
+        if old is None or old.state == "unknown":
+            state = "which is not in the evidence"
+        elif old.is_bare:
+            state = "an empty bare run"
+        elif old.has_ended:
+            state = f"although that run had {old.state}"
+        else:
+            state = "which has not ended" + (f" and waits on {old.pending[0].label}" if old.pending else "")
+        yield Observation(
+            f"Run {run.id} did not get session {session}: the session still belongs to the earlier run {old_id}, "
+            f"{state}. The stop hook drives only that run.",
+            [run.binding and run.binding.cite.at("error"), cite, run.cite, old and old.cite],
+            [*ids(run), Identifier("sdk_run", old_id), *ids(session)],
+            severity=_unless_finished(run),
+            explains=[*SILENT_LOOP.split(), "sdk.awaiting-person"],
+        )
+
+
+@rule(
+    "session.not-bound",
+    "session_correlation",
+    "error",
+    "Make sure that the SessionStart hook runs and has an env file to export to (CLAUDE_ENV_FILE or "
+    "HOOKS_PROXY_ENV_FILE), or pass --session-id to run:create. session:associate binds an existing run.",
+    explains=SILENT_LOOP,
+)
+def not_bound(scenario: Scenario) -> Iterator[Observation]:
+    """No session ID reached `run:create`, or no session file names a harness's run when the stop hook looks."""
+    for run in scenario.sdk_runs:
+        binding, chain = run.binding, scenario.chain_of.get(run)
+        if run.is_bare or run.stops or scenario.sessions.files_of_run.get(run.id) or _holder(scenario, run):
+            continue
+        if not binding or (binding.session and not binding.error):
+            yield from _unnamed(scenario, run)
+            continue
+        session = binding.session or (chain.session if chain else "")
+        broken = first_break(scenario.hops(chain)) if chain else None
+        where = _LOST_AT.get(broken.name, "") if broken and broken.state == "lost" else ""
+        if binding.session:
+            said = f"Run {run.id} could not be bound to session {session}: {quote(binding.error)}."
+        elif where and session:
+            said = f"Session {session} never reached run:create: {where}. So run {run.id} is bound to no session."
+        else:
+            said = f"No session ID reached run:create, so run {run.id} is not bound"
+            said += f" to session {session}, which created it." if session else " to any session."
+            if not scenario.sessions.bootstraps:
+                said += " The hook log (~/.a5c/logs/hooks/) would show whether the ID was exported."
+        lookups = scenario.sessions.stop_lines.get(session, ())
+        yield Observation(
+            said + " The stop hook cannot continue it." * (not run.has_ended),
+            [
+                broken.cite if broken and where else None,
+                binding.cite,
+                *(Cite(line.record) for line in lookups[-1:]),
+            ],
+            ids(run, session),
+            severity=_unless_finished(run),
+        )
+
+
+def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
+    """Without the output of `run:create`, only a failed lookup tells."""
+    if run.has_ended or not run.harness:
+        return
+    chain, bound = scenario.chain_of.get(run), scenario.bound[run]
+    own = {*bound, *(chain.sessions if chain and not bound else ())}
+    for line in _failed_lookups(scenario, run):
+        is_ours = line.session in own
+        if bound and not (line.outcome == "no-session-id" or (is_ours and line.outcome == "no-run")):
+            continue
+        if is_ours or not line.session or (not own and _is_unattached(scenario, run, line.session)):
+            whose = f"for session {line.session}" if line.session else "without a session"
+            yield Observation(
+                f"No session file names run {run.id}, and the next stop hook, {whose}, let the agent exit: "
+                f"{quote(line.record.string('message'))}. The session ID {'' if is_ours else 'likely '}never "
+                "reached the run's binding; the output of run:create would show why.",
+                [
+                    Cite(line.record),
+                    run.cite,
+                    *(Cite(f.record, "run_id") for f in scenario.sessions.files.get(line.session, ())),
+                ],
+                ids(run, line.session),
+                certain=is_ours,
+            )
+            return
+
+
+@rule(
+    "session.wrong-binding",
+    "session_correlation",
+    "error",
+    "The shell that ran run:create had a stale AGENT_SESSION_ID, or /clear changed the session since. Bind "
+    "the run to the live session with session:associate.",
+    explains=SILENT_LOOP,
+)
+def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
+    """A run is bound to one session, but was created in, or looked up by, another."""
+    for run in scenario.sdk_runs:
+        chain, bound = scenario.chain_of.get(run), scenario.bound[run]
+        if run.is_bare or not bound or not chain:
+            continue
+        session, tie = next(iter(bound)), chain.run_ties.get(run)
+        if tie and tie.certain and chain.sessions and not bound.keys() & chain.sessions.keys():
+            source = run.binding.source if run.binding else ""
+            yield Observation(
+                f"Run {run.id} is bound to session {session}{source and f' (from {source})'}, but it belongs to "
+                f"session {chain.session}: {tie.reason}. A stop hook for the true session finds no run.",
+                [bound[session], chain.sessions[chain.session], *tie.cites],
+                ids(run, session, chain.session),
+            )
+        elif not run.has_ended:
+            yield from _looked_up_by_another(scenario, run, session)
+
+
+def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observation]:
+    bound, since = scenario.bound[run], run.updated or 0
+    own_lines = (line for each in bound for line in scenario.sessions.stop_lines.get(each, ()))
+    if run.journal[-1:] == run.stops[-1:] or any((line.record.ts or 0) >= since for line in own_lines):
+        return
+    for line in stray_lookups(scenario, run):
+        if line.session:
+            later = duration(max((line.record.ts or 0) - since, 0))
+            yield Observation(
+                f"Run {run.id} is bound to session {session}, which got no stop hook. {later} after the run's last "
+                f"event the stop hook looked up session {line.session} instead and found no run. Only time ties "
+                "the two, so they are likely one session.",
+                [bound[session], Cite(line.record), run.cite],
+                ids(run, session, line.session),
+                certain=False,
+            )
+            return
+
+
+@rule(
+    "session.file-lost",
+    "session_correlation",
+    "error",
+    "Compare the state folder of run:create with the stop hook's (--state-dir, BABYSITTER_STATE_DIR), and "
+    "look for a clean-up that removed the file. session:resume writes it again.",
+    explains=SILENT_LOOP,
+)
+def file_lost(scenario: Scenario) -> Iterator[Observation]:
+    """The stop hook finds no file for the very session that an unfinished run is bound to."""
+    for run in _stalled(scenario):
+        # Version 0.0.187 deletes the file when it lets the agent go.
+        if run.stops and run.stops[-1].string("data.decision") == "approve":
+            continue
+        for session, bound in scenario.bound[run].items():
+            lines = scenario.sessions.stop_lines.get(session, ())
+            since = (run.stops[-1].ts if run.stops else run.created) or 0
+            failed = [
+                s
+                for s in lines
+                if s.outcome == "no-session-file" and (s.record.ts or 0) >= since // 1000 * 1000
+            ]
+            files = scenario.sessions.files.get(session, ())
+            misplaced = [file for file in files if file.is_misplaced]
+            if not failed and not (misplaced and len(files) == 1 and not run.stops):
+                continue
+            looked = [
+                path
+                for s in lines
+                if s.outcome == "lookup"
+                for path in _PATH.findall(s.record.string("message"))
+            ]
+            said = (
+                f"The stop hook found no file for session {session}"
+                if failed
+                else f"The file of session {session} is not in state/"
+            )
+            said += f", although unfinished run {run.id} is bound to it."
+            said += f" It checked {looked[-1]}." if looked else ""
+            said += f" The file is at {files[0].record.path}." if files else ""
+            yield Observation(
+                said + " The loop had worked until then." * bool(run.stops),
+                [*(Cite(line.record) for line in failed[:1]), bound, *(Cite(file.record) for file in files)],
+                ids(run, session),
+                certain=bool(failed),
+            )
+
+
+@rule(
+    "session.run-dir",
+    "session_correlation",
+    "error",
+    "Give the hook and the CLI the same absolute runs folder (BABYSITTER_RUNS_DIR or --runs-dir); a relative "
+    "one is resolved against each process's own working folder.",
+    explains=f"{SILENT_LOOP} sdk.command-failed sdk.failed sdk.dead sdk.process-error",
+)
+def run_dir(scenario: Scenario) -> Iterator[Observation]:
+    """The SDK could not read a run that the evidence holds, or looked for it under a doubled path."""
+    texts = scenario.lines(sdk_cli.STOP_LOG, sdk_cli.SESSION_FILE, sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR)
+    doubled = [
+        (found[0], record)
+        for record in texts
+        if ".a5c" in record.text and (found := _DOUBLED_PATH.search(record.text))
+    ]
+    unknown = [line for line in scenario.stop_lines if line.outcome == "run-unknown"]
+    for run in scenario.sdk_runs:
+        if not run.journal or run.state == "completed" or run.is_bare:
+            continue
+        signs = [
+            Cite(stop, "data.reason")
+            for stop in run.stops[-1:]
+            if stop.string("data.reason") == "run_state_unknown"
+        ]
+        signs += [
+            Cite(line.record)
+            for line in unknown
+            if (line.run == run.id or (not line.run and line.session in scenario.bound[run]))
+            and (line.record.ts or 0) >= (run.updated or 0) - 1000
+        ]
+        wrong = [(path, record) for path, record in doubled if run.id in path]
+        if signs or wrong:
+            stored = [
+                file.record.string("run_dir") for file in scenario.sessions.files_of_run.get(run.id, ())
+            ]
+            logged = (
+                s.record.string("message")
+                for s in scenario.stop_lines
+                if run.id in s.record.string("message")
+            )
+            tried = [path for path, _ in wrong] + [p for text in logged for p in _PATH.findall(text)] + stored
+            looked = (
+                f" It looked in {listing(list(dict.fromkeys(filter(None, tried)))[:1])}."
+                if any(tried)
+                else ""
+            )
+            yield Observation(
+                f"The SDK could not read run {run.id}, although it exists at {run.home}.{looked}",
+                [*signs, *(Cite(record) for _, record in wrong), run.cite],
+                ids(run),
+                explains=None if wrong else SILENT_LOOP.split(),
+            )
+
+
+@rule(
+    "session.origin",
+    "session_correlation",
+    "warning",
+    "Unset the variable, so that the session comes from the harness's own marker or env file.",
+    explains="session.wrong-binding session.not-bound",
+)
+def origin(scenario: Scenario) -> Iterator[Observation]:
+    """Saved `session:whoami` output finds no session, or one that the variable contradicts or alone supplies."""
+    for output in scenario.outputs:
+        if output.format is not sdk_cli.CLI_SESSION or "resolvedFrom" not in output.data:
+            continue
+        session, source = (values.string(output.data, key) for key in ("sessionId", "resolvedFrom"))
+        cites = [output.cite.at("resolvedFrom")]
+        if not session:
+            advice = "Make sure that the SessionStart hook runs."
+            yield Observation("session:whoami finds no session ID.", cites, advice=advice, signature="none")
+        elif output.data.get("envVarMatches") is False:
+            said = f"session:whoami resolves session {session} from {source}, but the session variable holds another ID."
+            yield Observation(said, cites, ids(session), signature="contradicted")
+        elif "var" in source:
+            said = f"Session {session} comes only from an environment variable, which a shell can inherit."
+            yield Observation(said, cites, ids(session), severity="info", signature="variable")
