@@ -1,1 +1,33 @@
-"""The Textual app."""
+"""The explorer."""
+
+import gc
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evtui.api import Workspace
+
+_SWITCH_INTERVAL = 0.001
+"""How long a key waits for a background thread to let go of the interpreter, each time that it needs it."""
+
+
+def run(
+    workspace: "Workspace", *, view: str | None, identifier: str | None, follow: bool, compare: bool = False
+) -> int:
+    """Load the workspace while showing it. Raises EvtuiError if it cannot be loaded."""
+    gc.disable()
+    from evtui.tui.app import ExplorerApp
+    from evtui.tui.opening import Opening
+
+    app = ExplorerApp(workspace, Opening(view, identifier, compare), follow=follow)
+    # What was imported lives for good, and a collection that walks it is a visible pause.
+    gc.freeze()
+    gc.enable()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    try:
+        app.run()
+    finally:
+        app.explorer.stop()
+    if app.explorer.refusal:
+        raise app.explorer.refusal
+    return app.return_code or 0

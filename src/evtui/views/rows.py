@@ -31,6 +31,10 @@ class Link:
     field: str = ""
     scenario: str | None = None
     identifier: Identifier | None = None
+    stream: str = ""
+    """In the timeline, the one stream or file to show."""
+    query: str = ""
+    """The filter to set, or in the SQL view the statement to run."""
 
 
 @dataclass(frozen=True, slots=True)

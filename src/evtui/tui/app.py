@@ -1,0 +1,38 @@
+"""The Textual app. It only wires the explorer to the terminal."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from evtui.tui.explorer import Explorer
+from evtui.tui.look import DARK, LIGHT, Look, first_theme
+from evtui.tui.opening import Opening
+
+if TYPE_CHECKING:
+    from evtui.api import Workspace
+
+
+class ExplorerApp(App[None]):
+    TITLE = "evtui"
+    CSS_PATH = "explorer.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", priority=True)]
+
+    def __init__(self, workspace: "Workspace", opening: Opening, *, follow: bool = False) -> None:
+        super().__init__()
+        theme = first_theme()
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        self.theme = theme.name
+        self.explorer = Explorer(workspace, opening, Look(theme, has_colour=not self.no_color), follow=follow)
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return dict(DARK.variables)
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.explorer.panes
+
+    async def action_quit(self) -> None:
+        self.explorer.leave()

@@ -1,0 +1,158 @@
+"""What the header, the tabs and the footer say, fitted to the width."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from evtui.store import Progress
+from evtui.text import count
+from evtui.tui.evidence import Evidence, Stage
+from evtui.tui.keys import KEYS
+from evtui.tui.place import Place
+from evtui.tui.views import TABS, VIEWS
+from evtui.tui.widgets.bar import Item
+from evtui.views.rows import Span, Tone
+from evtui.views.wrapping import clip, measure, squeeze, wrap
+
+if TYPE_CHECKING:
+    from evtui.rules.diagnosis import Diagnosis, LayerOutcome
+
+_VERDICT_TONES: dict[str, Tone] = {"fail": "alert", "incomplete": "warning", "skip": "dim", "pass": "ok"}
+_LAYER_LOOKS: dict[str, tuple[str, Tone]] = {
+    "ok": ("✓", "ok"),
+    "failed": ("✗", "error"),
+    "open": ("…", "warning"),
+    "stub": ("?", "dim"),
+}
+_PROGRESS_WIDTH = 16
+_LEAST_NAME = 12
+_MESSAGE_LINES = 4
+
+
+def _spread(left: Sequence[Item], right: Sequence[Item], width: int) -> list[Item]:
+    gap = width - _size([*left, *right])
+    return [*left, Item([Span(" " * gap)]), *right] if gap >= 0 else list(left)
+
+
+def _size(items: Iterable[Item]) -> int:
+    return sum(measure(item.spans) for item in items)
+
+
+def header(evidence: Evidence, place: Place, progress: Progress | None, width: int) -> list[Item]:
+    diagnosis = evidence.diagnosis(place.scenario)
+    if place.view == "comparison":
+        return _titled(f"{place.baseline} against {place.scenario}", [[]], width)
+    if place.view == "overview" and len(evidence.diagnoses) > 1:
+        return _titled(evidence.store.source.name, [[_tally(evidence.diagnoses.values())]], width)
+    if diagnosis is None:
+        return _titled(
+            place.scenario or evidence.store.source.name, [[_progress(evidence.stage, progress)]], width
+        )
+    verdict = [Span(f" {diagnosis.verdict.upper()} ", _VERDICT_TONES[diagnosis.verdict])]
+    cause = [Span(f" {diagnosis.cause.failure_class.replace('_', ' ')}", "strong")] if diagnosis.cause else []
+    # From the fullest to the shortest. The first that leaves room for the name is taken.
+    choices = [
+        [
+            Item([*verdict, *said], "view:findings"),
+            Item([Span("  ")]),
+            *(_layer(o, words) for o in diagnosis.layers),
+        ]
+        for said, words in ((cause, "all"), (cause, "trouble"), (cause, ""), ([], "trouble"), ([], ""))
+    ]
+    return _titled(diagnosis.name, choices, width)
+
+
+def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:
+    brand = Span(" evtui ", "heading")
+    least = len(brand.text) + min(len(name), max(_LEAST_NAME, width // 5)) + 3
+    chosen = next((items for items in choices if _size(items) + least <= width), choices[-1])
+    room = max(width - _size(chosen) - len(brand.text) - 3, _LEAST_NAME)
+    return [Item([brand, Span(f" {squeeze(name, room)} ")], "view:overview"), *chosen]
+
+
+def _layer(outcome: "LayerOutcome", words: str) -> Item:
+    sign, tone = _LAYER_LOOKS[outcome.status]
+    has_word = outcome.word != "ok" and (words == "all" or (words == "trouble" and outcome.status != "ok"))
+    said = f"{sign} {outcome.word}" if has_word else sign
+    return Item(
+        [Span(f"{outcome.layer} ", "dim"), Span(said, tone), Span("  " if words else " ")], "view:graph"
+    )
+
+
+def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
+    from evtui.rules.matrix import VERDICT_WORDS
+    from evtui.views.findings_marks import VERDICT_LOOKS
+
+    verdicts = [diagnosis.verdict for diagnosis in diagnoses]
+    counted = (
+        (verdicts.count(verdict), word, *VERDICT_LOOKS[verdict]) for verdict, word in VERDICT_WORDS.items()
+    )
+    return Item([Span(f" {sign} {number:,} {word} ", tone) for number, word, sign, tone in counted if number])
+
+
+def _progress(stage: Stage, progress: Progress | None) -> Item:
+    if stage >= Stage.DIAGNOSED:
+        return Item([Span(" files outside any scenario", "dim")])
+    if progress is None:
+        return Item([Span(" loading", "dim")])
+    said = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
+    fraction = getattr(progress, "fraction", None)
+    if fraction is None or stage >= Stage.LOADED:
+        return Item([Span(said, "dim")])
+    done = round(fraction * _PROGRESS_WIDTH)
+    bar = [Span(" " + "━" * done, "heading"), Span("─" * (_PROGRESS_WIDTH - done), "dim")]
+    return Item([*bar, Span(f" {fraction:4.0%}"), Span(said, "dim")])
+
+
+def setting(evidence: Evidence, place: Place) -> list[str]:
+    """Adapter, model, versions and path."""
+    diagnosis = evidence.diagnosis(place.scenario)
+    if diagnosis is None or VIEWS[place.view].spans_scenarios:
+        return []
+    versions = (f"{name} {version}" for name, version in diagnosis.facts.versions.items())
+    return list(
+        filter(
+            None, [diagnosis.facts.adapter, diagnosis.facts.model, *versions, diagnosis.audit.primary_path]
+        )
+    )
+
+
+def tabs(evidence: Evidence, place: Place, width: int) -> list[Item]:
+    views = [VIEWS["overview"], *TABS] if evidence.is_matrix else TABS
+    gap = " " if width >= 90 or not evidence.is_matrix else ""
+    items = [
+        Item(
+            [
+                Span(f" {key.names[0]} ", "dim"),
+                Span(key.label.capitalize() if view not in TABS else key.label),
+                Span(gap),
+            ],
+            key.id,
+            view.name == place.view,
+        )
+        for view in views
+        for key in [KEYS[f"view:{view.name}"]]
+    ]
+    facts = setting(evidence, place)
+    choices = (
+        Item([Span(f"  {' · '.join(facts[:kept])} ", "dim")], "help") for kept in range(len(facts), 0, -1)
+    )
+    return _spread(items, next(([item] for item in choices if _size([*items, item]) <= width), []), width)
+
+
+def footer(hints: Iterable[str], states: Sequence[Span], width: int) -> list[Item]:
+    """As many keys as fit, then help, and on the right where the cursor is."""
+
+    def hint(id: str) -> Item:
+        return Item([Span(f" {KEYS[id].names[0]}", "heading"), Span(f" {KEYS[id].label} ")], id)
+
+    right = [Item([Span(" "), state, Span(" ")]) for state in states]
+    shown, last = [], [hint("help"), *[hint("quit")] * (width >= 100)]
+    for item in map(hint, hints):
+        if _size([*shown, item, *last, *right]) > width:
+            break
+        shown.append(item)
+    return _spread([*shown, *last], right, width)
+
+
+def message(spans: Sequence[Span], width: int) -> list[list[Item]]:
+    return [[Item(clip([Span(" "), *line], width))] for line in wrap(spans, width - 2, _MESSAGE_LINES)]

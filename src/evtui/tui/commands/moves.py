@@ -1,0 +1,154 @@
+"""Moving within the panes, and between the views."""
+
+from dataclasses import replace
+
+from evtui.formats.identifiers import Identifier
+from evtui.tui.commands.group import NO_RECORD, Group
+from evtui.tui.place import Place
+from evtui.tui.routes import Arrival, Routes
+from evtui.tui.widgets.row_list import RowList
+from evtui.views.rows import Link, Span
+from evtui.views.timeline import link_to, stream_of
+
+
+class Moves(Group):
+    def move(self, how: str) -> None:
+        self.panes.active.move(how)
+        self.moved(self.panes.active)
+
+    def moved(self, pane: RowList) -> None:
+        if pane is self.panes.main:
+            self.navigator.moved()
+        elif pane is self.panes.detail:
+            self.navigator.moved_in_detail()
+
+    def step(self, direction: str) -> None:
+        ledger = self.panes.detail
+        if not (self.navigator.view.detail_leads and ledger.row):
+            self.explorer.say("Stepping is for the ledger of a replay bundle, in view 5.")
+            return
+        if self.navigator.place.detail_key is not None:
+            ledger.move("down" if direction == "next" else "up")
+        self.moved(ledger)
+
+    def across(self, direction: str) -> None:
+        pane, step = self.panes.active, 1 if direction == "right" else -1
+        expanded = pane.row.expanded if pane.row else None
+        if step > 0 and expanded is False:
+            self.fold()
+        elif not pane.pick(step):
+            self.fold() if step < 0 and expanded else pane.shift(step)
+
+    def fold(self) -> None:
+        pane, here = self.panes.active, self.navigator.here()
+        if pane.row is None:
+            return
+        key = pane.row.key
+        if pane is self.panes.record:
+            if pane.row.expanded is not None:
+                self.explorer.inspector.fold(key)
+        elif pane is self.panes.detail:
+            self.navigator.place = replace(here, detail_key=key, detail_toggled=here.detail_toggled ^ {key})
+            self.explorer.inspector.show_detail()
+        elif pane.row.expanded is not None:
+            self.navigator.restore(replace(here, toggled=here.folds ^ {key}, opened=frozenset()))
+        elif head := pane.listing.fold_over(key):
+            closed = replace(here, key=head, height=None, toggled=here.folds - {head}, opened=frozenset())
+            self.navigator.travel(
+                lambda routes: replace(routes.to(closed), is_on_selection=False), is_step=False
+            )
+
+    def follow(self) -> None:
+        panes, pane, view = self.panes, self.panes.active, self.navigator.view
+        if (row := pane.row) is None:
+            return
+        if named := pane.picked or (row.identifier if pane is panes.record else None):
+            self._follow_identifier(named)
+        elif row.link:
+            self.navigator.follow(row.link)
+        elif row.expanded is not None:
+            self.fold()
+        elif pane is panes.main and view.detail_title and not view.detail_leads and panes.detail.row:
+            self._activate(panes.detail)
+        elif row.record and view.name != "timeline":
+            self.navigator.follow(Link("timeline", row.record, row.field))
+        elif row.record and self.navigator.place.query and pane is panes.main:
+            self.navigator.change(replace(self.navigator.here(), query=""))
+        elif row.record:
+            self._activate(panes.record)
+        elif named := self.selection.identifier:
+            self._follow_identifier(named)
+        else:
+            self.explorer.say("This row leads nowhere.")
+
+    def _follow_identifier(self, identifier: Identifier) -> None:
+        self.navigator.follow(link_to(identifier, self.selection.record))
+
+    def click(self, pane: RowList, index: int, span: Span | None) -> None:
+        """The first click selects, and the second follows."""
+        was_selected = index == pane.cursor
+        self.panes.activate(pane)
+        pane.select(index)
+        self.moved(pane)
+        if span and span.text.strip() in ("▸", "▾"):
+            self.fold()
+        elif was_selected:
+            pane.picked = span.identifier if span else None
+            self.follow()
+
+    def _activate(self, pane: RowList) -> None:
+        self.panes.activate(pane)
+        if pane is self.panes.detail:
+            self.moved(pane)
+
+    def pane(self, direction: str) -> None:
+        self.panes.cycle(1 if direction == "next" else -1)
+
+    def zoom(self) -> None:
+        self.panes.is_zoomed = not self.panes.is_zoomed
+        self.panes.lay_out()
+        self.explorer.inspector.show_detail()
+
+    def history(self, direction: str) -> None:
+        navigator = self.navigator
+        if navigator.history.has(direction):
+            navigator.restore(navigator.history.step(direction, navigator.here()))
+        else:
+            self.explorer.say(f"There is nowhere to go {direction} to.")
+
+    def view(self, name: str) -> None:
+        if name == "overview" and not self.explorer.evidence.is_matrix:
+            self.explorer.say(
+                "There is only this scenario. The overview is for several, or for a folder of many runs."
+            )
+            return
+        self.navigator.switch(name, self.scenario_at_cursor() or self.navigator.place.scenario)
+        if name == "sql" and not self.navigator.place.query:
+            self.panes.edit_sql()
+
+    def scenario_at_cursor(self) -> str | None:
+        row = self.panes.main.row
+        return row.link.scenario if row and row.link and self.navigator.view.spans_scenarios else None
+
+    def stream(self) -> None:
+        here = self.navigator.here()
+        if here.view == "timeline" and here.stream:
+            self.navigator.change(replace(here, stream=""))
+            return
+
+        def route(routes: Routes) -> Arrival | str:
+            if (record := routes.evidence.store.get(here.selection.record or 0)) is None:
+                return NO_RECORD
+            start = here if here.view == "timeline" else Place(routes.scenario_of(record))
+            return routes.to_record(here.selection, [replace(start, stream=stream_of(record.artifact))])
+
+        self.navigator.travel(route)
+
+    def unfold(self) -> None:
+        here = self.navigator.here()
+        if here.view == "timeline":
+            self.navigator.change(
+                replace(here, unfolded=not here.unfolded, toggled=frozenset()), is_step=False
+            )
+        else:
+            self.explorer.say("Only the Timeline unfolds all at once. Here, space unfolds a row.")

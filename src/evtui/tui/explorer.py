@@ -1,0 +1,249 @@
+"""The explorer at work: it takes evidence as it arrives, and hands each key to its command in turn."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from evtui.errors import EvtuiError
+from evtui.tui import bars
+from evtui.tui.background import Background
+from evtui.tui.commands import Commands
+from evtui.tui.evidence import Evidence, Reader, Stage
+from evtui.tui.inspector import Inspector
+from evtui.tui.keys import KEYS
+from evtui.tui.look import Look
+from evtui.tui.navigator import Navigator
+from evtui.tui.opening import Opening
+from evtui.tui.panes import Panes
+from evtui.tui.widgets.bar import Item
+from evtui.tui.widgets.row_list import RowList
+from evtui.views.rows import Span, Tone
+
+if TYPE_CHECKING:
+    from evtui.api import Workspace
+
+_T = TypeVar("_T")
+_TICK = 0.1
+_PANE_HINTS = {
+    "record": "follow fold copy same_id:next pane:next zoom search reveal edit",
+    "joins": "follow same_id:next copy pane:next history:back",
+}
+_EDITOR_HINTS = (("enter", "run"), ("ctrl+j", "new line"), ("esc", "to the results"), ("ctrl+p", "palette"))
+
+
+class Explorer:
+    background: Background
+
+    def __init__(self, workspace: "Workspace", opening: Opening, look: Look, *, follow: bool) -> None:
+        self.workspace, self.look, self.is_following = workspace, look, follow
+        self.evidence = Evidence(workspace, Stage.NOTHING)
+        self.marks: set[int | None] = set()
+        self.panes = Panes(look, self.marks, self)
+        self.navigator, self.inspector = Navigator(self), Inspector(self)
+        self.commands = Commands(self)
+        self.navigator.place = opening.place(self.evidence)
+        self.refusal: EvtuiError | None = None
+        """Why the evidence could not be loaded."""
+        self.faults: list[Exception] = []
+        """The explorer's own errors, which it survives."""
+        self._opening: Opening | None = opening
+        self._reader = Reader(workspace, lambda evidence: self.background.call(lambda: self._take(evidence)))
+        self._queue: deque[Callable[[], object]] = deque()
+        self._awaited: tuple[Stage, Callable[[], object]] | None = None
+        self._message: list[Span] = []
+        self._slow_ticks = 0
+
+    def start(self) -> None:
+        self.background = Background(self.workspace.store, self._fail, self._go_on)
+        self.background.start("read", self._read, self._finish_reading)
+        self.panes.set_interval(_TICK, self._tick)
+
+    def _read(self) -> Exception | None:
+        try:
+            self._reader.read()
+        except Exception as error:
+            return error
+        return None
+
+    def _finish_reading(self, error: Exception | None) -> None:
+        if error:
+            self._refuse(error)
+        elif self.is_following:
+            self.background.start("follow", self._reader.follow, lambda _: None)
+
+    def _refuse(self, error: Exception) -> None:
+        self.refusal = (
+            error if isinstance(error, EvtuiError) else EvtuiError(f"cannot load the evidence: {error!r}")
+        )
+        self.leave()
+
+    def leave(self) -> None:
+        self.background.mute()
+        self.workspace.store.loader.cancelled.set()
+        self.panes.app.exit()
+
+    def stop(self) -> None:
+        """After the screen has gone."""
+        self._reader.stopped.set()
+        self.workspace.close()
+        if hasattr(self, "background"):
+            self.background.wait()
+
+    def _take(self, evidence: Evidence) -> None:
+        self.evidence, navigator, opening = evidence, self.navigator, self._opening
+        if navigator.place.scenario not in evidence.scenarios:
+            navigator.rename(next(iter(evidence.scenarios), ""))
+        if opening and evidence.stage >= Stage.DIAGNOSED:
+            self._opening = None
+            try:
+                place = opening.place(evidence)
+            except EvtuiError as error:
+                self._refuse(error)
+                return
+            if place.view != navigator.place.view:
+                navigator.restore(place)
+            if prefix := opening.identifier:
+                self.when(Stage.JOINED, lambda: self.commands.jumps.to_prefix(prefix, opening.view))
+        if self._awaited and evidence.stage >= self._awaited[0]:
+            self._queue.append(self._awaited[1])
+            self._awaited, self._message = None, []
+        self._go_on()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the screen shows the outcome of all that was asked."""
+        return self.evidence.stage == Stage.JOINED and not self._queue and self.background.lanes <= {"follow"}
+
+    def work(self, lane: str, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
+        self._slow_ticks = 0
+        self.background.start(lane, work, done)
+
+    def press(self, id: str) -> None:
+        key = KEYS[id]
+        self._message, self._awaited = [], None
+        if self.evidence.stage > Stage.NOTHING and not key.at_once:
+            self._opening = None
+        is_switch = (
+            id.startswith(("view", "history")) and self._slow_ticks and self.evidence.stage >= key.needs
+        )
+        if key.at_once or (is_switch and not self._queue):
+            self.commands.run(id)
+            self._go_on()
+        else:
+            self.when(key.needs, lambda: self.commands.run(id))
+
+    def when(self, stage: Stage, command: Callable[[], object]) -> None:
+        """Run a command in its turn. If the evidence is not far enough along it waits, until another key is pressed."""
+
+        def attempt() -> None:
+            if self.evidence.stage >= stage:
+                command()
+            else:
+                self._awaited = stage, command
+                self.say(
+                    f"Waiting for {'the joins' if self.evidence.stage >= Stage.LOADED else 'loading to end'}…"
+                )
+
+        self._queue.append(attempt)
+        self._go_on()
+
+    def _go_on(self) -> None:
+        """Keys that were typed ahead run once the rows that they act on are there."""
+        if self.evidence.stage > Stage.NOTHING:
+            self.navigator.refresh()
+            while self._queue and not self._is_waiting_for_rows():
+                self._queue.popleft()()
+        self.redraw_bars()
+
+    def _is_waiting_for_rows(self) -> bool:
+        lanes = ["main", "detail", self.panes.active.id or "main"]
+        return self.background.is_busy(*lanes) or not self.navigator.has_rows
+
+    def cancel(self) -> bool:
+        """Stop what the user is waiting for. False if there is nothing."""
+        was_busy = self.background.is_busy("main") and bool(self._slow_ticks)
+        if was_busy:
+            self._queue.clear()
+            self.background.cancel("main")
+            self.navigator.give_up()
+            self.say("Cancelled.")
+        return was_busy
+
+    def clicked(self, click: RowList.Clicked) -> None:
+        self._message, self._opening = [], None
+        if click.index < len(click.pane.listing):
+            self.commands.moves.click(click.pane, click.index, click.span)
+        self._go_on()
+
+    def resized(self, pane: RowList) -> None:
+        if self.evidence.stage == Stage.NOTHING:
+            return
+        if pane is self.panes.detail:
+            self.inspector.show_detail()
+        elif pane is not self.panes.main:
+            self.inspector.show_record()
+        self._go_on()
+
+    def run_sql(self, sql: str) -> None:
+        self.background.cancel("main")
+        self._opening = None
+        self.when(Stage.LOADED, lambda: self.commands.searches.run_sql(sql))
+
+    def say(self, text: str, tone: Tone = "plain") -> None:
+        """In the footer, until the next key."""
+        self._message = [Span(text, tone)]
+
+    def _fail(self, error: Exception) -> None:
+        self._queue.clear()
+        self.navigator.give_up()
+        if isinstance(error, EvtuiError):
+            self.say(str(error), "error")
+        else:
+            self.faults.append(error)
+            self.say(f"evtui could not show this, which is a bug: {error!r}", "error")
+        self.redraw_bars()
+
+    def _tick(self) -> None:
+        was_slow = self._slow_ticks
+        self._slow_ticks = self._slow_ticks + 1 if self.background.is_busy("main") else 0
+        if was_slow or self.evidence.stage < Stage.DIAGNOSED:
+            self.redraw_bars()
+
+    def redraw_bars(self) -> None:
+        panes, evidence, place = self.panes, self.evidence, self.navigator.place
+        width = panes.app.size.width
+        panes.header.show(
+            bars.header(evidence, place, self._reader.progress, width), bars.tabs(evidence, place, width)
+        )
+        if self._slow_ticks > 1 and self.background.is_busy("main"):
+            panes.footer.show(
+                *bars.message([Span("Working… ", "warning"), Span("esc cancels", "dim")], width)
+            )
+        elif self._message:
+            panes.footer.show(*bars.message(self._message, width))
+        elif panes.is_typing:
+            panes.footer.show(
+                [Item([Span(f" {key}", "heading"), Span(f" {does} ")]) for key, does in _EDITOR_HINTS]
+            )
+        else:
+            panes.footer.show(bars.footer(self._hints(), self._states(), width))
+
+    def _hints(self) -> list[str]:
+        hints = _PANE_HINTS.get(self.panes.active.id or "", self.navigator.view.hints).split()
+        first = ["match:next", "match:previous"] if self.panes.active.sought else []
+        shown = dict.fromkeys([*first, *["zoom"] * self.panes.is_zoomed, *hints, "pane:next", "palette"])
+        return [id for id in shown if id != "history:back" or self.navigator.history.has("back")]
+
+    def _states(self) -> list[Span]:
+        pane = self.panes.active
+        states = [Span(" secrets shown ", "alert")] * self.inspector.reveals
+        states += [Span("● following", "ok")] * self.is_following
+        states += [Span(f"◆ {len(self.marks):,}", "warning")] * bool(self.marks)
+        if (
+            self.navigator.place.view in ("timeline", "sql")
+            and pane is self.panes.main
+            and pane.cursor is not None
+        ):
+            titles = self.navigator.place.view == "sql"
+            states.append(Span(f"{pane.cursor + 1 - titles:,}/{len(pane.listing) - titles:,}", "dim"))
+        return states

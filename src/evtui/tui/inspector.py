@@ -1,0 +1,142 @@
+"""The panes that follow the selection: the view's detail, the record and its joins."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from evtui.store import Record
+from evtui.tui.evidence import Evidence, Stage
+from evtui.tui.place import Place
+from evtui.tui.views.sql import Sql
+from evtui.tui.widgets.row_list import RowList
+from evtui.views import record as record_view
+from evtui.views.listing import Listed
+from evtui.views.rows import Row
+from evtui.views.timeline_rows import named_in
+from evtui.views.wrapping import note
+
+if TYPE_CHECKING:
+    from evtui.tui.explorer import Explorer
+
+
+class _Inspected(NamedTuple):
+    record: Record | None
+    rows: Sequence[Row]
+
+
+class Inspector:
+    def __init__(self, explorer: "Explorer") -> None:
+        self._explorer, self._panes = explorer, explorer.panes
+        self.record: Record | None = None
+        self.reveals = False
+        self._toggled: frozenset[str] = frozenset()
+        self._subject: object = None
+
+    def arrived(self, pane: RowList | None = None) -> None:
+        """The main cursor is somewhere new. `pane` then gets the keyboard."""
+        self.show_detail(pane)
+        self.show_record()
+        if pane and pane is not self._panes.detail:
+            self._panes.activate(pane)
+
+    def show_detail(self, focus: RowList | None = None) -> None:
+        explorer, panes = self._explorer, self._panes
+        view, place, evidence = explorer.navigator.view, explorer.navigator.place, explorer.evidence
+        width = panes.detail.room if panes.is_zoomed and panes.active is panes.detail else panes.main.room
+        if not view.detail_title or view.obstacle(evidence, place, width):
+            explorer.background.drop("detail")
+            panes.lay_out(detail=False)
+            panes.fit_main(None, 1)
+            return
+
+        def show(rows: Sequence[Row]) -> None:
+            listing, now = Listed(rows), explorer.navigator.place
+            wanted = now.selection
+            key = now.detail_key if now.detail_key and listing.index_of(now.detail_key) is not None else None
+            if view.detail_leads and not (key and rows[listing.index_of(key) or 0].record == wanted.record):
+                key = listing.key_for(wanted.record) or key
+            is_same = bool(panes.detail.row and panes.detail.row.key == key)
+            panes.lay_out(detail=bool(rows))
+            panes.fit_main(len(panes.main.listing), 5 if view.detail_leads else 2)
+            panes.detail.show(
+                listing, listing.index_of(key or ""), panes.detail.height_of_cursor if is_same else None
+            )
+            panes.detail.entitle(view.detail_title)
+            explorer.navigator.place = replace(now, detail_key=key)
+            if focus is panes.detail and rows:
+                panes.activate(focus)
+
+        explorer.background.start("detail", lambda: view.detail(evidence, place, width), show)
+
+    def fold(self, key: str) -> None:
+        self._toggled ^= {key}
+        self.show_record()
+
+    def show_record(self) -> None:
+        explorer, pane = self._explorer, self._panes.record
+        place, evidence, width = explorer.navigator.place, explorer.evidence, pane.room
+        selection = place.selection
+        subject = (selection.record, selection.field) if selection.record else (place.view, place.key)
+        is_same, self._subject = subject == self._subject, subject
+        self._toggled = toggled = self._toggled if is_same else frozenset()
+
+        def show(found: _Inspected) -> None:
+            listing, self.record = Listed(found.rows), found.record
+            kept = (
+                listing.index_of(pane.row.key)
+                if is_same and pane.row and pane.row.record == selection.record
+                else None
+            )
+            cited = next(
+                (n for n, row in enumerate(found.rows) if selection.field and row.field == selection.field),
+                None,
+            )
+            pane.show(listing, *((cited, None) if kept is None else (kept, pane.height_of_cursor)))
+            pane.entitle("Record", f"{found.record.path}:{found.record.line}" if found.record else "")
+
+        explorer.background.start("record", lambda: self._inspect(evidence, place, width, toggled), show)
+        self.show_joins()
+
+    def _inspect(self, evidence: Evidence, place: Place, width: int, toggled: frozenset[str]) -> _Inspected:
+        record = evidence.store.get(place.selection.record) if place.selection.record else None
+        if record is None:
+            view = self._explorer.navigator.view
+            document = (
+                view.answer(evidence, place).document(place.key or "")
+                if isinstance(view, Sql) and place.query and place.key
+                else None
+            )
+            if document:
+                return _Inspected(None, list(record_view.Tree(width, toggled, "", {}, None).rows(document)))
+            return _Inspected(None, note("nothing", "This row stands for no record.", width, indent=0))
+        joins = evidence.joins(record.artifact.scenario)
+        named = [mention.identifier for mention in joins.mentions(record)] if joins else named_in(record)
+        by_value = {identifier.value: identifier for identifier in reversed(named)}
+        original = (
+            evidence.store.original(record)
+            if self.reveals and record.id in evidence.store.secrets.leaks
+            else None
+        )
+        return _Inspected(
+            record, record_view.rows(record, width, toggled, place.selection.field, by_value, original)
+        )
+
+    def show_joins(self) -> None:
+        explorer, pane = self._explorer, self._panes.joins
+        selection, evidence, width = explorer.navigator.place.selection, explorer.evidence, pane.room
+
+        def rows() -> Sequence[Row]:
+            record = evidence.store.get(selection.record) if selection.record else None
+            if record and evidence.stage < Stage.JOINED:
+                return note("waiting", "Still being worked out.", width, indent=0)
+            joins = evidence.joins(record.artifact.scenario) if record else None
+            return joins.rows(record, selection.field, width) if joins and record else ()
+
+        def show(found: Sequence[Row]) -> None:
+            listing = Listed(found)
+            pane.show(
+                listing, listing.index_of(pane.row.key) if pane.row and pane is self._panes.active else None
+            )
+            pane.entitle("Joins")
+
+        explorer.background.start("joins", rows, show)

@@ -1,0 +1,192 @@
+"""Every key, declared once. The bindings, the footer, the help, the palette and docs/keys.md come from here."""
+
+from dataclasses import dataclass
+
+from evtui.tui.evidence import Stage
+from evtui.tui.views import TABS
+
+_SHOWN = {
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "slash": "/",
+    "semicolon": ";",
+    "question_mark": "?",
+    "comma": ",",
+    "full_stop": ".",
+    "less_than_sign": "<",
+    "greater_than_sign": ">",
+    "down": "↓",
+    "up": "↑",
+    "left": "←",
+    "right": "→",
+    "escape": "esc",
+    "colon": ":",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    id: str
+    """The name of its method in `Commands`, and after a colon the method's argument."""
+    keys: str
+    label: str
+    """For the footer."""
+    about: str
+    needs: Stage = Stage.LOADING
+    """Until the evidence is this far along, the key waits."""
+    at_once: bool = False
+    """Whether it goes ahead of keys that wait for rows to arrive."""
+
+    @property
+    def names(self) -> list[str]:
+        return [_SHOWN.get(name, name) for name in self.keys.split()]
+
+
+GROUPS: dict[str, tuple[Key, ...]] = {
+    "Follow the evidence": (
+        Key("follow", "enter", "follow", "Follow the link under the cursor"),
+        Key("same_id:next", "o", "same id", "Next record with this identifier, in any file", Stage.JOINED),
+        Key("same_id:previous", "O", "same id", "Previous record with this identifier", Stage.JOINED),
+        Key("session", "s", "session", "This record's session: every record that names it", Stage.JOINED),
+        Key("run", "r", "run", "This record's run: its journal, ledger or log", Stage.JOINED),
+        Key(
+            "partner",
+            "p",
+            "partner",
+            "Partner: call and result, request and resolution, raw and normalized",
+            Stage.JOINED,
+        ),
+        Key("finding:next", "e", "finding", "Next finding", Stage.DIAGNOSED),
+        Key("finding:previous", "E", "finding", "Previous finding", Stage.DIAGNOSED),
+        Key(
+            "history:back",
+            "left_square_bracket backspace",
+            "back",
+            "Back, with view, cursor and filter restored",
+        ),
+        Key("history:forward", "right_square_bracket", "forward", "Forward again"),
+    ),
+    "Views": (
+        *(
+            Key(f"view:{tab.name}", str(n), tab.title, f"{tab.title}: {tab.gist}")
+            for n, tab in enumerate(TABS, 1)
+        ),
+        Key(
+            "view:overview",
+            "0",
+            "overview",
+            "Overview: every scenario or run, grouped by cause",
+            Stage.DIAGNOSED,
+        ),
+        Key(
+            "compare",
+            "c",
+            "compare",
+            "Compare two scenarios: first on the good one, then on the bad",
+            Stage.DIAGNOSED,
+        ),
+        Key(
+            "stream",
+            "t",
+            "stream",
+            "Timeline of this record's stream alone, or of all streams again",
+            Stage.LOADED,
+        ),
+        Key("unfold", "a", "unfold all", "Timeline with every record, or folded again"),
+        Key("step:next", "full_stop", "step", "Replay: the next ledger entry"),
+        Key("step:previous", "comma", "step back", "Replay: the previous ledger entry"),
+    ),
+    "Find": (
+        Key("search", "slash", "search", "Search this pane", at_once=True),
+        Key("match:next", "n", "next", "Next match", Stage.LOADED),
+        Key("match:previous", "N", "previous", "Previous match", Stage.LOADED),
+        Key("filter", "f", "filter", "Filter by words or field=value", at_once=True),
+        Key("sql", "semicolon", "SQL", "Write a SQL query", at_once=True),
+        Key("palette", "ctrl+p colon", "palette", "Find any identifier or command", at_once=True),
+        Key("mark", "m", "mark", "Mark or unmark this record"),
+        Key("marked:next", "u", "next mark", "Next mark", Stage.LOADED),
+        Key("marked:previous", "U", "previous mark", "Previous mark", Stage.LOADED),
+    ),
+    "Move": (
+        Key("move:down", "j down", "down", "Down"),
+        Key("move:up", "k up", "up", "Up"),
+        Key("move:page_down", "pagedown ctrl+f ctrl+d", "page down", "A page down"),
+        Key("move:page_up", "pageup ctrl+b ctrl+u", "page up", "A page up"),
+        Key("move:first", "g home", "top", "To the top"),
+        Key("move:last", "G end", "end", "To the end"),
+        Key("fold", "space", "fold", "Fold or unfold"),
+        Key(
+            "across:right",
+            "l right",
+            "right",
+            "Unfold, or pick the next identifier in the row, or scroll right",
+        ),
+        Key(
+            "across:left",
+            "h left",
+            "left",
+            "Pick the previous identifier in the row, or fold, or scroll left",
+        ),
+        Key("pane:next", "tab", "pane", "Next pane"),
+        Key("pane:previous", "shift+tab", "pane", "Previous pane"),
+        Key("zoom", "z", "zoom", "Give this pane the whole screen, or restore the others"),
+    ),
+    "Take away": (
+        Key("copy", "y", "copy", "Copy this identifier, value or record"),
+        Key("edit", "v", "edit", "Open the file in $EDITOR at this line"),
+        Key(
+            "export",
+            "x",
+            "export",
+            "Export the marked records, else this finding, else the scenario",
+            at_once=True,
+        ),
+        Key("reveal", "R", "reveal", "Reveal secrets in the record pane, or mask them again"),
+    ),
+    "General": (
+        Key(
+            "escape",
+            "escape",
+            "cancel",
+            "Cancel what is running, leave a pane, or clear the search or filter",
+            at_once=True,
+        ),
+        Key("theme", "T", "theme", "Switch between the dark and light themes", at_once=True),
+        Key("help", "question_mark f1", "help", "Help for this pane", at_once=True),
+        Key("quit", "q", "quit", "Quit", at_once=True),
+    ),
+}
+KEYS = {key.id: key for group in GROUPS.values() for key in group}
+
+FILTERS = {
+    "timeout retry": "Records with both words. Case matters only in a word with a capital",
+    '"exit code 1"': "A phrase",
+    "!delta": "Records without the word",
+    "type=tool_": "Also `layer`, `format`, `path`, `seq` and `line`",
+    "session=04d9": "Records that name an identifier: also `sdk_run`, `tool_call`, `effect` and the other kinds",
+    "toolName=Bash": "A field at any depth whose value starts so; `event.toolName=Bash` fixes the path",
+    "status!=ok": "Records without such a field",
+}
+MOUSE = (
+    "A click selects a row, a tab or a key in the footer. A click on a selected row follows it, or the identifier "
+    "under the pointer. The wheel scrolls. Hold shift to select text with the terminal."
+)
+
+
+def reference() -> str:
+    """docs/keys.md."""
+    lines = ["# Keys", "", "`?` shows these in the explorer, and `ctrl+p` finds any of them by name."]
+    for title, group in GROUPS.items():
+        lines += ["", f"## {title}", "", "| Key | Action |", "|---|---|"]
+        lines += [f"| {' '.join(f'`{name}`' for name in key.names)} | {key.about} |" for key in group]
+    lines += ["", "## Search and filter", "", "Both take the same terms, and every term must hold.", ""]
+    lines += [
+        "| Term | Matches |",
+        "|---|---|",
+        *(f"| `{term}` | {about} |" for term, about in FILTERS.items()),
+    ]
+    lines += [
+        "",
+        "In the Timeline, words are sought in whole records, folded or not. Elsewhere they are sought in the rows shown.",
+    ]
+    return "\n".join([*lines, "", "## Mouse", "", MOUSE, ""])

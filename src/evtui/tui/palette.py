@@ -1,0 +1,119 @@
+"""The palette: any identifier by its first or last characters, and any command by name."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from evtui.formats.identifiers import KIND_NAMES
+from evtui.store import mentions
+from evtui.store.mentions import Known
+from evtui.text import count
+from evtui.tui.evidence import Stage
+from evtui.tui.keys import KEYS, Key
+from evtui.tui.look import safe
+from evtui.tui.widgets.row_list import RowList
+from evtui.views.listing import Listed
+from evtui.views.rows import Row, Span
+from evtui.views.wrapping import measure, note, pad
+
+if TYPE_CHECKING:
+    from evtui.tui.explorer import Explorer
+
+_KIND_COLUMN = 15
+_SUGGESTED = 6
+
+
+class Palette(ModalScreen[str | Known | None]):
+    """Its result is a key's ID or an identifier."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss", priority=True),
+        Binding("down,tab,ctrl+n", "move('down')", priority=True),
+        Binding("up,shift+tab,ctrl+p", "move('up')", priority=True),
+        Binding("pagedown", "move('page_down')", priority=True),
+        Binding("pageup", "move('page_up')", priority=True),
+    ]
+
+    def __init__(self, explorer: "Explorer", text: str) -> None:
+        super().__init__()
+        self._explorer = explorer
+        self._input = Input(
+            safe(text), "An identifier, or the start of one, or a command", select_on_focus=False
+        )
+        self._input.cursor_blink = False
+        self._list = RowList(explorer.look, "choices")
+        self._list.can_focus, self._list.is_lit = False, True
+        self._choices: list[str | Known] = []
+        self._is_submitted = False
+
+    def compose(self) -> ComposeResult:
+        yield Container(self._input, self._list, id="palette")
+
+    def on_row_list_width_changed(self) -> None:
+        self._look_up()
+
+    def on_input_changed(self) -> None:
+        self._look_up()
+
+    def _look_up(self) -> None:
+        text, evidence = self._input.value.strip(), self._explorer.evidence
+
+        def find() -> list[Known]:
+            if evidence.stage < Stage.JOINED:
+                return []
+            return evidence.remember(("known", text), lambda: mentions.known(evidence.store, text))
+
+        self._explorer.background.cancel("palette")
+        self._explorer.background.start(
+            "palette", find, lambda found: self._show(text, found if text else found[:_SUGGESTED])
+        )
+
+    def _show(self, text: str, found: list[Known]) -> None:
+        words, width = text.lower().split(), self._list.room
+        keys = [
+            key for key in KEYS.values() if all(word in f"{key.label} {key.about}".lower() for word in words)
+        ]
+        keys.sort(key=lambda key: not key.label.lower().startswith(text.lower()))
+        self._choices = [*found, *(key.id for key in keys)]
+        lines = [*map(self._identifier, found), *map(_command, keys)]
+        rows = [
+            Row(str(n), (*pad(left, width - measure(right)), *right)) for n, (left, right) in enumerate(lines)
+        ]
+        is_early = self._explorer.evidence.stage < Stage.JOINED
+        nothing = (
+            "Identifiers can be found once the joins are worked out." if is_early else "Nothing matches."
+        )
+        self._list.show(Listed(rows or note("nothing", nothing, width)))
+        if self._is_submitted:
+            self._choose(self._list.cursor)
+
+    def _identifier(self, known: Known) -> tuple[list[Span], list[Span]]:
+        named = known.identifier
+        where = f"  {known.scenario}" if len(self._explorer.evidence.scenarios) > 1 else ""
+        value = Span(named.value, "synthesized" if known.synthesized else "plain", named)
+        left = [Span(KIND_NAMES[named.kind].ljust(_KIND_COLUMN), "dim"), value, Span(where, "dim")]
+        return left, [Span(f" {count(known.records, 'record')}", "dim")]
+
+    def action_move(self, how: str) -> None:
+        self._list.move(how)
+
+    def on_input_submitted(self) -> None:
+        self._is_submitted = True
+        if not self._explorer.background.is_busy("palette"):
+            self._choose(self._list.cursor)
+
+    def on_row_list_clicked(self, event: RowList.Clicked) -> None:
+        self._choose(event.index)
+
+    def _choose(self, index: int | None) -> None:
+        self._is_submitted = False
+        if index is not None and self.is_current:
+            self.dismiss(self._choices[index])
+
+
+def _command(key: Key) -> tuple[list[Span], list[Span]]:
+    return [Span(key.about)], [Span(f" {key.names[0]}", "heading")]

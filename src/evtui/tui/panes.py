@@ -1,0 +1,162 @@
+"""The explorer's screen: its panes, how they are arranged, and which has the keyboard."""
+
+from collections.abc import Callable, Container
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container as Box
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Input
+
+from evtui.tui.keys import KEYS
+from evtui.tui.look import Look
+from evtui.tui.widgets.bar import Bar
+from evtui.tui.widgets.prompt import Prompt
+from evtui.tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from evtui.tui.widgets.sql_editor import SqlEditor
+
+_WHILE_TYPING = ("escape", "palette", "help", "pane", "view", "history")
+
+
+class Listener(Protocol):
+    def start(self) -> None: ...
+    def press(self, key: str) -> None: ...
+    def clicked(self, click: RowList.Clicked) -> None: ...
+    def resized(self, pane: RowList) -> None: ...
+    def run_sql(self, sql: str) -> None: ...
+    def redraw_bars(self) -> None: ...
+
+
+class Panes(Screen[None]):
+    # With priority, a key is dealt with before the next is read, so typing ahead reaches the right pane.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key.keys.replace(" ", ","), f"press('{key.id}')", key.about, priority=True, id=key.id)
+        for key in KEYS.values()
+    ]
+    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "-narrow"), (130, "-wide")]
+    AUTO_FOCUS = "#main"
+
+    def __init__(self, look: Look, marks: Container[int | None], listener: Listener) -> None:
+        super().__init__(id="panes")
+        self._listener = listener
+        self.header, self.footer = Bar(look, "header"), Bar(look, "footer")
+        self.main, self.detail = RowList(look, "main", marks), RowList(look, "detail")
+        self.record, self.joins = RowList(look, "record"), RowList(look, "joins")
+        self.lists = {pane.id: pane for pane in (self.main, self.detail, self.record, self.joins)}
+        self.prompt = Prompt()
+        self.editor: SqlEditor | None = None
+        self.active = self.main
+        """The list that keys act on."""
+        self.is_zoomed = False
+        self._has_detail = self._has_editor = False
+        self._view = Box(self.main, self.detail, id="view")
+        self._side = Box(self.record, self.joins, id="side")
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield Box(self._view, self._side, id="body")
+        yield self.prompt
+        yield self.footer
+
+    def on_mount(self) -> None:
+        self._listener.start()
+
+    @property
+    def is_typing(self) -> bool:
+        return self.focused is not None and not isinstance(self.focused, RowList)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "press" or not self.is_typing or str(parameters[0]).startswith(_WHILE_TYPING)
+
+    def action_press(self, key: str) -> None:
+        self._listener.press(key)
+
+    def lay_out(self, *, detail: bool | None = None, editor: bool | None = None) -> None:
+        """Show or hide the panes that only some views have."""
+        self._has_detail = self._has_detail if detail is None else detail
+        self._has_editor = self._has_editor if editor is None else editor
+        if self._has_editor and self.editor is None:
+            from evtui.tui.widgets.sql_editor import SqlEditor
+
+            self.editor = SqlEditor()
+            self._view.mount(self.editor, before=self.main)
+        if self.active not in self._available:
+            self.activate(self.main)
+        shown = [self.active] if self.is_zoomed else self._available
+        for pane in self.lists.values():
+            pane.display = pane in shown
+        self._view.display = self.main in shown or self.detail in shown
+        self._side.display = self.record in shown or self.joins in shown
+        if self.editor:
+            self.editor.display = self._has_editor and self.main in shown
+        self._side.set_class(self.is_zoomed, "-whole")
+        self._side.set_class(self._has_detail, "-short")
+
+    def fit_main(self, rows: int | None, share: int) -> None:
+        """Above a detail pane, the main list takes a share of the height, and no more than its rows need."""
+        is_shared = self._has_detail and not self.is_zoomed
+        self.main.styles.height = f"{share}fr"
+        self.main.styles.max_height = rows + self.main.gutter.height if is_shared and rows else None
+
+    @property
+    def _available(self) -> list[RowList]:
+        return [pane for pane in self.lists.values() if pane is not self.detail or self._has_detail]
+
+    def activate(self, pane: RowList) -> None:
+        was, self.active, self.prompt.display = self.active, pane, False
+        self.footer.display = True
+        if self.is_zoomed and pane is not was:
+            self.lay_out()
+        self.set_focus(pane, scroll_visible=False)
+
+    def cycle(self, direction: int) -> None:
+        panes = self._available
+        self.activate(
+            self.main if self.is_typing else panes[(panes.index(self.active) + direction) % len(panes)]
+        )
+
+    def edit_sql(self) -> None:
+        self.activate(self.main)
+        self.lay_out(detail=False, editor=True)
+        self.set_focus(self.editor, scroll_visible=False)
+
+    def ask(
+        self, topic: str, title: str, answer: Callable[[str], object], value: str = "", hint: str = ""
+    ) -> None:
+        self.prompt.ask(topic, title, value, hint, answer)
+        self.footer.display = False
+        self.set_focus(self.prompt, scroll_visible=False)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.prompt.remember()
+        self.activate(self.active)
+        self.prompt.answer(event.value.strip())
+
+    def on_sql_editor_submitted(self, event: "SqlEditor.Submitted") -> None:
+        self._listener.run_sql(event.sql)
+
+    def on_bar_pressed(self, event: Bar.Pressed) -> None:
+        self._listener.press(event.key)
+
+    def on_row_list_clicked(self, event: RowList.Clicked) -> None:
+        self._listener.clicked(event)
+
+    def on_row_list_width_changed(self, event: RowList.WidthChanged) -> None:
+        self._listener.resized(event.pane)
+
+    def on_descendant_focus(self) -> None:
+        if isinstance(self.focused, RowList):
+            self.activate(self.focused)
+        self._listener.redraw_bars()
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._listener.redraw_bars()
+
+    def repaint(self) -> None:
+        for widget in self.query(Widget):
+            widget.refresh()

@@ -1,0 +1,75 @@
+"""Where the user is: all that going back restores."""
+
+from dataclasses import dataclass, replace
+
+from evtui.formats.identifiers import Identifier
+from evtui.views.rows import Row
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    record: int | None = None
+    field: str = ""
+    identifier: Identifier | None = None
+
+    @property
+    def spot(self) -> tuple[int | None, str]:
+        return self.record, self.field
+
+    @classmethod
+    def of(cls, row: Row | None) -> "Selection":
+        if row is None:
+            return cls()
+        named = row.identifier or next((span.identifier for span in row.spans if span.identifier), None)
+        return cls(row.record, row.field, named)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    scenario: str = ""
+    view: str = "timeline"
+    key: str | None = None
+    """The row under the cursor."""
+    height: int | None = None
+    """How far down the pane that row is."""
+    selection: Selection = Selection()
+    query: str = ""
+    """The filter, or in the SQL view the statement."""
+    toggled: frozenset[str] = frozenset()
+    opened: frozenset[str] = frozenset()
+    """The folds that a jump opened, and that the next jump closes."""
+    stream: str = ""
+    unfolded: bool = False
+    baseline: str = ""
+    """The good scenario of a comparison."""
+    pane: str = "main"
+    detail_key: str | None = None
+    detail_toggled: frozenset[str] = frozenset()
+
+    @property
+    def folds(self) -> frozenset[str]:
+        return self.toggled ^ self.opened
+
+    def at(self, selection: Selection) -> "Place":
+        """The same rows, with the cursor still to be found."""
+        return replace(self, selection=selection, key=None, height=None, pane="main", detail_key=None)
+
+
+class History:
+    def __init__(self) -> None:
+        self._stacks: dict[str, list[Place]] = {"back": [], "forward": []}
+
+    def leave(self, place: Place) -> None:
+        self._stacks["back"].append(place)
+        self._stacks["forward"].clear()
+
+    def has(self, direction: str) -> bool:
+        return bool(self._stacks[direction])
+
+    def step(self, direction: str, here: Place) -> Place:
+        self._stacks["forward" if direction == "back" else "back"].append(here)
+        return self._stacks[direction].pop()
+
+    def rename(self, old: str, new: str) -> None:
+        for stack in self._stacks.values():
+            stack[:] = [replace(place, scenario=new) if place.scenario == old else place for place in stack]

@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+
+from evtui.tui.evidence import Evidence
+from evtui.tui.place import Place
+from evtui.tui.views.view import View
+from evtui.views.rows import Row
+
+
+class Comparison(View):
+    title = "Comparison"
+    gist = "a good run and a bad one, side by side"
+    about = (
+        "A good scenario on the left and a bad one on the right, step against step, without regard to IDs, "
+        "paths and times. Enter opens a step in its own scenario, and c swaps the sides."
+    )
+    hints = "follow fold compare search history:back"
+    spans_scenarios = True
+
+    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+        from evtui.views import comparison
+
+        good, bad = evidence.diagnoses[place.baseline], evidence.diagnoses[place.scenario]
+        return comparison.rows(good, bad, width, place.folds)

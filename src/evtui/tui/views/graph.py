@@ -1,0 +1,21 @@
+from collections.abc import Sequence
+
+from evtui.tui.evidence import Evidence
+from evtui.tui.place import Place
+from evtui.tui.views.view import View
+from evtui.views.rows import Row
+
+
+class Graph(View):
+    title = "Graph"
+    gist = "how the identifiers join across the layers"
+    about = (
+        "Each lane is a layer and each node an identifier. An edge names the field that joins two nodes, "
+        "and enter on it opens the record that proves it. Large fans are folded, with a count."
+    )
+    hints = "follow same_id:next history:back fold session run partner finding:next search"
+
+    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+        from evtui.views import graph
+
+        return graph.rows(evidence.diagnoses[place.scenario], width, place.folds)

@@ -1,0 +1,27 @@
+from collections.abc import Sequence
+
+from evtui.tui.evidence import Evidence
+from evtui.tui.place import Place
+from evtui.tui.views.view import View
+from evtui.views.rows import Row
+
+
+class Hooks(View):
+    title = "Hooks"
+    gist = "each invocation, raw against normalized"
+    about = (
+        "One row for each hook invocation, with its session and its decision at each step. Below it is the "
+        "selected one, field by field: the native payload against the normalized event, and then the way out."
+    )
+    hints = "follow run session partner history:back same_id:next zoom finding:next filter"
+    detail_title = "Raw against normalized"
+
+    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+        from evtui.views import hooks
+
+        return hooks.rows(evidence.diagnoses[place.scenario], width, place.folds)
+
+    def detail(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+        from evtui.views import hooks
+
+        return hooks.detail(evidence.diagnoses[place.scenario], place.key or "", width, place.detail_toggled)

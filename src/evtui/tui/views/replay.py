@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+
+from evtui.tui.evidence import Evidence
+from evtui.tui.place import Place
+from evtui.tui.views.view import View
+from evtui.views.rows import Row
+
+
+class Replay(View):
+    title = "Replay"
+    gist = "a replay bundle as a tree, and its ledger"
+    about = (
+        "The bundle by role: goal, context, plans, and each task with its spec, input, output, policy and checks. "
+        "Step through the ledger with . and , and the tree follows."
+    )
+    hints = "step:next step:previous follow fold partner history:back finding:next same_id:next"
+    detail_title = "Ledger"
+    detail_leads = True
+
+    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+        from evtui.views import replay
+
+        return replay.rows(evidence.diagnoses[place.scenario], width, place.folds)
+
+    def detail(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+        from evtui.views import replay
+
+        diagnosis = evidence.diagnoses[place.scenario]
+        return evidence.remember(("ledger", place.scenario, width), lambda: replay.ledger(diagnosis, width))

@@ -1,0 +1,30 @@
+from evtui.tui.evidence import Evidence, Stage
+from evtui.tui.place import Place
+from evtui.tui.views.view import View
+from evtui.views import sql
+from evtui.views.listing import Listed, Listing
+
+
+class Sql(View):
+    title = "SQL"
+    gist = "query the evidence"
+    about = (
+        "DuckDB SQL over the tables of every scenario. In the editor, enter runs the statement, ctrl+j breaks the "
+        "line, and esc leaves. A result row with an id or record column leads to that record. "
+        "An empty statement lists the tables."
+    )
+    hints = "sql follow across:right search copy history:back"
+    needs = Stage.LOADED
+
+    def answer(self, evidence: Evidence, place: Place) -> sql.Answer:
+        return evidence.remember(
+            (self.name, place.query), lambda: sql.Answer(evidence.workspace.tables, place.query)
+        )
+
+    def listing(self, evidence: Evidence, place: Place, width: int) -> Listing:
+        if not place.query:
+            return Listed(sql.guide(evidence.workspace.tables, width))
+        return Listed(self.answer(evidence, place).rows(width))
+
+    def caption(self, evidence: Evidence, place: Place) -> list[str]:
+        return [self.answer(evidence, place).size] if place.query and evidence.stage >= self.needs else []

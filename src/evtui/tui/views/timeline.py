@@ -1,0 +1,30 @@
+from evtui.tui.evidence import Evidence, Stage
+from evtui.tui.place import Place
+from evtui.tui.views.view import View
+from evtui.views.listing import Listing
+from evtui.views.timeline import PREVIEW
+
+
+class Timeline(View):
+    title = "Timeline"
+    gist = "what happened, in order"
+    about = (
+        "All streams merged by time, or one stream in seq order; no stream is ever reordered. Routine records fold "
+        "under the row before them, and +7 counts them. Times are UTC, and ~ marks one that a record got from its "
+        "joins. #1 marks the evidence of a finding."
+    )
+    hints = "same_id:next partner history:back fold search filter stream unfold follow finding:next session run mark"
+    needs = Stage.LOADING
+
+    def listing(self, evidence: Evidence, place: Place, width: int) -> Listing:
+        timelines = evidence.timelines(place.scenario)
+        return evidence.remember(
+            (self.name, place.scenario, width, place.stream, place.query, place.folds, place.unfolded),
+            lambda: timelines.listing(width, place.stream, place.query, place.folds, unfolded=place.unfolded),
+        )
+
+    def caption(self, evidence: Evidence, place: Place) -> list[str]:
+        if evidence.stage < Stage.LOADED:
+            return [f"the first {PREVIEW:,} records, while the rest load"]
+        scope = [place.stream] if place.stream else [] if place.query else ["all streams"]
+        return [*scope, *["unfolded"] * place.unfolded, *super().caption(evidence, place)]

@@ -1,0 +1,43 @@
+"""The line at the bottom that asks for a search, a filter or a file name."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.widgets import Input
+
+from evtui.tui.look import safe
+
+
+class Prompt(Input):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "recall(-1)"), Binding("down", "recall(1)")]
+
+    def __init__(self) -> None:
+        super().__init__(id="prompt", select_on_focus=False)
+        self.cursor_blink = False
+        self.answer: Callable[[str], object] = print
+        self._earlier: dict[str, list[str]] = defaultdict(list)
+        self._topic, self._recalled = "", 0
+
+    def ask(
+        self, topic: str, title: str, value: str, placeholder: str, answer: Callable[[str], object]
+    ) -> None:
+        self._topic, self._recalled, self.answer = topic, len(self._earlier[topic]), answer
+        self.border_title, self.placeholder = Content(safe(title)), placeholder
+        self._put(value)
+        self.display = True
+
+    def _put(self, value: str) -> None:
+        self.value = safe(value)
+        self.cursor_position = len(self.value)
+
+    def remember(self) -> None:
+        if self.value and self._earlier[self._topic][-1:] != [self.value]:
+            self._earlier[self._topic].append(self.value)
+
+    def action_recall(self, direction: int) -> None:
+        choices = [*self._earlier[self._topic], ""]
+        self._recalled = min(max(self._recalled + direction, 0), len(choices) - 1)
+        self._put(choices[self._recalled])

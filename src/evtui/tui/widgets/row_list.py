@@ -1,0 +1,231 @@
+"""A list of rows with a cursor. It asks its listing only for the rows that are on the screen."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from textual import events
+from textual.content import Content
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from evtui.formats.identifiers import Identifier
+from evtui.tui.look import Look, safe
+from evtui.views.listing import Listed, Listing
+from evtui.views.rows import Row, Span
+from evtui.views.wrapping import measure, squeeze
+
+_EDGES = 2
+"""The gutter and the scrollbar."""
+_WHEEL = 3
+_SIDEWAYS = 24
+_FARTHEST = 500
+"""How far to look for a row that the cursor can stop on."""
+
+
+class RowList(Widget, can_focus=True):
+    ALLOW_SELECT = False
+
+    @dataclass
+    class Clicked(Message):
+        pane: "RowList"
+        index: int
+        span: Span | None
+
+    @dataclass
+    class WidthChanged(Message):
+        pane: "RowList"
+
+    def __init__(self, look: Look, id: str, marks: Container[int | None] = ()) -> None:
+        super().__init__(id=id)
+        self._look, self._marks = look, marks
+        self.listing: Listing = Listed()
+        self.cursor: int | None = None
+        self.row: Row | None = None
+        self.picked: Identifier | None = None
+        """The identifier in the cursor's row that the user stepped onto."""
+        self.sought: Sequence[str] = ()
+        self.room = 0
+        """How wide a row may be."""
+        self.is_lit = False
+        """Whether to draw the cursor as if the list had the focus."""
+        self.top = self._left = 0
+        self._title: Sequence[str] = ()
+
+    @property
+    def page(self) -> int:
+        return max(self.size.height, 1)
+
+    def entitle(self, *parts: str) -> None:
+        self._title = parts
+        title = " · ".join(filter(None, map(safe, parts)))
+        spare = self.room - len(parts[0]) - 7 if parts else 0
+        if len(parts) > 1 and len(title) > self.room - 4 and spare > 8:
+            title = f"{safe(parts[0])} · {squeeze(' · '.join(filter(None, parts[1:])), spare)}"
+        self.border_title = Content(title)
+
+    def show(self, listing: Listing, index: int | None = None, height: int | None = None) -> None:
+        """`height` is how far down the pane the cursor goes."""
+        self.listing, self._left = listing, 0
+        self._set_cursor(self._stop_from(index or 0, 1, *(-1,) * bool(index)))
+        is_on_first_page = (self.cursor or 0) < self.page - self._margin
+        self.top = (
+            0
+            if height is None and is_on_first_page
+            else (self.cursor or 0) - (self.page // 3 if height is None else height)
+        )
+        self._scroll(0)
+        if index is not None:
+            self._reveal(0)
+
+    @property
+    def height_of_cursor(self) -> int | None:
+        return None if self.cursor is None else min(max(self.cursor - self.top, 0), self.page - 1)
+
+    @property
+    def is_at_end(self) -> bool:
+        return self.cursor is not None and self._stop_from(self.cursor + 1, 1) is None
+
+    @property
+    def _margin(self) -> int:
+        return min(3, self.page // 4)
+
+    def _row_at(self, index: int) -> Row | None:
+        return next(iter(self.listing.window(index, index + 1)), None) if index >= 0 else None
+
+    def _stop_from(self, start: int, *directions: int) -> int | None:
+        start = min(start, len(self.listing) - 1) if -1 in directions else start
+        for direction in directions:
+            for index in range(start, start + direction * _FARTHEST, direction):
+                if (row := self._row_at(index)) is None:
+                    break
+                if row.selectable:
+                    return index
+        return None
+
+    def _set_cursor(self, index: int | None) -> None:
+        self.cursor, self.picked = index, None
+        self.row = None if index is None else self._row_at(index)
+
+    def _scroll(self, lines: int) -> None:
+        self.top = max(min(self.top + lines, len(self.listing) - self.page), 0)
+        self.refresh()
+
+    def _reveal(self, margin: int) -> None:
+        if self.cursor is not None:
+            # The lines that its text wraps onto come into view with it.
+            following = self.listing.window(self.cursor + 1, self.cursor + self.page)
+            below = max(sum(map(self._is_under_cursor, following)), margin)
+            top = min(
+                max(self.top, self.cursor + below + 1 - self.page),
+                self.cursor - min(margin, self.page - 1 - below),
+            )
+            if top != self.top:
+                self._scroll(top - self.top)
+
+    def select(self, index: int | None) -> None:
+        if index is not None:
+            self._refresh_cursor()
+            self._set_cursor(index)
+            self._reveal(self._margin)
+            self._refresh_cursor()
+
+    def _refresh_cursor(self) -> None:
+        for line, row in enumerate(self.listing.window(self.top, self.top + self.page)):
+            if self._is_under_cursor(row):
+                self.refresh(Region(0, line, self.size.width, 1))
+
+    def move(self, how: str) -> None:
+        here, last = self.cursor or 0, len(self.listing) - 1
+        direction = 1 if how in ("down", "page_down", "last") else -1
+        if how in ("down", "up"):
+            # Text that the cursor cannot stop on scrolls by, rather than being skipped unseen.
+            stop = self._stop_from(here + direction, direction) if here + direction >= 0 else None
+            if stop is None or (self.top <= here < self.top + self.page and abs(stop - here) > self.page):
+                self._scroll(direction * (1 if stop is None else self.page // 2 + 1))
+            else:
+                self.select(stop)
+            return
+        distance = direction * (max(self.page - 1, 1) if how.startswith("page") else last + 1)
+        self._scroll(distance)
+        self.select(self._stop_from(min(max(here + distance, 0), last), direction, -direction))
+
+    def pick(self, direction: int) -> bool:
+        """Step to the next identifier in the row. False if there is none."""
+        spans = self.row.spans if self.row else ()
+        choices = [None, *dict.fromkeys(span.identifier for span in spans if span.identifier)]
+        if not 0 <= (number := choices.index(self.picked) + direction) < len(choices):
+            return False
+        self.picked = choices[number]
+        self._refresh_cursor()
+        return True
+
+    def shift(self, direction: int) -> None:
+        widest = max(
+            (measure(row.spans) for row in self.listing.window(self.top, self.top + self.page)), default=0
+        )
+        self._left = max(min(self._left + direction * _SIDEWAYS, widest - self.room), 0)
+        self.refresh()
+
+    def _is_under_cursor(self, row: Row) -> bool:
+        return self.row is not None and (row.key == self.row.key or row.key.startswith(f"{self.row.key}\n"))
+
+    def render_line(self, y: int) -> Strip:
+        look, base, room = self._look, self.rich_style, max(self.size.width - _EDGES, 0)
+        row, style, gutter = self._row_at(self.top + y), base, Span(" ")
+        if row and self._is_under_cursor(row):
+            is_lit = self.has_focus or self.is_lit
+            style += look.cursor if is_lit else look.blurred_cursor
+            gutter = Span("▌", "heading" if is_lit else "dim")
+        if row and row.selectable and row.record in self._marks:
+            gutter = Span("◆", "warning")
+        segments: list[Segment] = []
+        for span in row.spans if row else ():
+            is_picked = self.picked is not None and row is self.row and span.identifier == self.picked
+            segments += look.segments(span, style + look.picked if is_picked else style, self.sought)
+        text = Strip(segments).crop_extend(self._left, self._left + room, style)
+        edges = (look.segments(gutter, style), look.segments(self._scrollbar(y), base))
+        return Strip([*edges[0], *text, *edges[1]], room + _EDGES)
+
+    def _scrollbar(self, y: int) -> Span:
+        total, page = len(self.listing), self.page
+        if total <= page:
+            return Span(" ")
+        size = max(page * page // total, 1)
+        start = round((page - size) * self.top / (total - page))
+        return Span("▐" if start <= y < start + size else " ", "dim")
+
+    def on_resize(self) -> None:
+        self._scroll(0)
+        self._reveal(0)
+        if self.size.width > _EDGES and self.size.width - _EDGES != self.room:
+            self.room = self.size.width - _EDGES
+            self.entitle(*self._title)
+            self.post_message(self.WidthChanged(self))
+
+    def on_mouse_scroll_down(self) -> None:
+        self._scroll(_WHEEL)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._scroll(-_WHEEL)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is None:
+            return
+        if offset.x > self.room and len(self.listing) > self.page:
+            self._scroll((len(self.listing) - self.page) * offset.y // max(self.page - 1, 1) - self.top)
+        elif (row := self._row_at(self.top + offset.y)) and (
+            index := self._owner(row, self.top + offset.y)
+        ) is not None:
+            column = offset.x - 1 + self._left
+            under = (span for number, span in enumerate(row.spans, 1) if measure(row.spans[:number]) > column)
+            self.post_message(self.Clicked(self, index, next(under, None)))
+
+    def _owner(self, row: Row, index: int) -> int | None:
+        """The row that a line of wrapped text belongs to."""
+        if row.selectable:
+            return index
+        owner = self.listing.index_of(row.key.rpartition("\n")[0])
+        return owner if owner is not None and self._stop_from(owner, 1) == owner else None

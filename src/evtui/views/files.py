@@ -1,0 +1,76 @@
+"""The Files pane: every artifact with its format, how many records it has, and its problems."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+from evtui.formats.generic import UNKNOWN
+from evtui.store import Artifact, Record, Store, timeline
+from evtui.text import count, natural_key
+from evtui.views.rows import Link, Row, Span
+from evtui.views.timeline import stream_of
+from evtui.views.wrapping import clip, fold_mark, pad, squeeze
+
+_MANY_FILES = 400
+_MOST_PROBLEMS = 20
+_FORMAT_WIDTH, _COUNT_WIDTH = 22, 10
+
+
+def rows(
+    store: Store, artifacts: Sequence[Artifact], width: int, toggled: frozenset[str], *, flat: bool
+) -> list[Row]:
+    """By folder, or `flat` with whole paths. Among many files, only folders with a problem start unfolded."""
+    firsts = timeline.first_records(store)
+    problems = defaultdict(list)
+    for record in store.problems(artifacts, _MOST_PROBLEMS):
+        problems[record.artifact].append(record)
+    room = max(width - _FORMAT_WIDTH - _COUNT_WIDTH, width // 2)
+    titles = f"{'  File':{room}}{'Format':{_FORMAT_WIDTH}}{'Records':>{_COUNT_WIDTH}}"
+    found = [Row("columns", clip([Span(titles, "heading")], width), selectable=False)]
+    ordered = sorted(artifacts, key=lambda artifact: (artifact.folder, natural_key(artifact.name)))
+    for folder, group in groupby(ordered, lambda artifact: "" if flat else artifact.folder):
+        members = list(group)
+        if folder:
+            has_problem = any(member.problems for member in members)
+            is_open = (has_problem or len(artifacts) <= _MANY_FILES) != (f"{folder}/" in toggled)
+            size = Span("" if is_open else f"  {count(len(members), 'file')}", "dim")
+            spans = (
+                fold_mark(is_open),
+                Span(squeeze(f"{folder}/", width - 2 - len(size.text)), "strong"),
+                size,
+            )
+            hidden = () if is_open else tuple(firsts[a.number] for a in members if a.number in firsts)
+            found.append(Row(f"{folder}/", spans, expanded=is_open, also=hidden))
+            if not is_open:
+                continue
+        for artifact in members:
+            indent = "    " if folder else "  "
+            name = indent + squeeze(artifact.path if flat else artifact.name, room - len(indent) - 2)
+            found.append(_file_row(artifact, name, firsts.get(artifact.number), room, width))
+            found += [_problem_row(record, indent, width) for record in problems[artifact]]
+    return found
+
+
+def _problem_row(record: Record, indent: str, width: int) -> Row:
+    is_stray_text = (record.problem or "").startswith("text")
+    said = Span(
+        f"{indent}  ✗ line {record.line:,}: {record.problem}", "warning" if is_stray_text else "error"
+    )
+    link = Link("timeline", record.id, stream=stream_of(record.artifact))
+    return Row(f"problem:{record.id}", clip([said], width), record.id, link=link)
+
+
+def _file_row(artifact: Artifact, name: str, first: int | None, room: int, width: int) -> Row:
+    kind = Span(artifact.note or artifact.format.name, "dim" if artifact.format is UNKNOWN else "accent")
+    size = f"{artifact.count:,}" + (f" ✗{artifact.problems:,}" if artifact.problems else "")
+    spans = (
+        *pad([Span(name)], room),
+        *pad([kind], _FORMAT_WIDTH),
+        Span(f"{size:>{_COUNT_WIDTH}}", "error" if artifact.problems else "dim"),
+    )
+    link = Link("timeline", first, stream=stream_of(artifact)) if first else None
+    return Row(key_of(artifact), clip(spans, width), first, link=link)
+
+
+def key_of(artifact: Artifact) -> str:
+    return f"file:{artifact.number}"

@@ -1,0 +1,119 @@
+"""The rows of a pane, however many there are, and finding one among them."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from evtui.formats.identifiers import Identifier
+from evtui.store import Store, filters
+from evtui.views.rows import Row
+
+
+class Hit(NamedTuple):
+    key: str
+    number: int
+    total: int
+
+
+class Listing(Protocol):
+    """`len` and `window` are quick enough for a key press. The rest may take a query."""
+
+    def __len__(self) -> int: ...
+
+    def window(self, start: int, stop: int) -> Sequence[Row]: ...
+
+    def index_of(self, key: str) -> int | None: ...
+
+    def key_for(
+        self, record: int | None, field: str = "", identifier: Identifier | None = None
+    ) -> str | None:
+        """The row that best stands for the record, or else for the identifier."""
+
+    def fold_over(self, key: str) -> str | None:
+        """The fold to open so that a row can be seen."""
+
+    def find(self, store: Store, text: str, key: str | None, *, backwards: bool) -> Hit | None:
+        """The next match past a row, wrapping round."""
+
+
+class Listed:
+    """Rows that are all at hand."""
+
+    def __init__(self, rows: Sequence[Row] = ()) -> None:
+        self.rows = rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def window(self, start: int, stop: int) -> Sequence[Row]:
+        return self.rows[start:stop]
+
+    @cached_property
+    def _indexes(self) -> dict[str, int]:
+        return {row.key: index for index, row in enumerate(self.rows)}
+
+    def index_of(self, key: str) -> int | None:
+        return self._indexes.get(key)
+
+    def key_for(
+        self, record: int | None, field: str = "", identifier: Identifier | None = None
+    ) -> str | None:
+        def fit(row: Row) -> tuple[bool, ...]:
+            is_own, is_named = (
+                record is not None and row.record == record,
+                bool(identifier) and row.identifier == identifier,
+            )
+            stands_for = is_own or record in row.also
+            return (
+                is_own and row.field == field,
+                is_own and is_named,
+                is_own,
+                stands_for and is_named,
+                stands_for,
+                is_named,
+            )
+
+        found = (row for row in self.rows if row.selectable and any(fit(row)))
+        best = max(found, key=fit, default=None)
+        return best.key if best else None
+
+    def fold_over(self, key: str) -> str | None:
+        return None
+
+    def find(self, store: Store, text: str, key: str | None, *, backwards: bool) -> Hit | None:
+        found = [block.start for block in self._matches(store, text)]
+        if not found:
+            return None
+        here = self._indexes.get(key or "", -1)
+        before = sum(index < here for index in found)
+        number = (before - 1 if backwards else before + (here in found)) % len(found)
+        return Hit(self.rows[found[number]].key, number + 1, len(found))
+
+    def filtered(self, store: Store, text: str) -> "Listed":
+        return Listed([self.rows[index] for block in self._matches(store, text) for index in block])
+
+    def _blocks(self) -> Iterator[range]:
+        """Each row that the cursor stops on, with the lines that its text wraps onto."""
+        for start, row in enumerate(self.rows):
+            if row.selectable:
+                stop = start + 1
+                while stop < len(self.rows) and self.rows[stop].key.startswith(f"{row.key}\n"):
+                    stop += 1
+                yield range(start, stop)
+
+    def _matches(self, store: Store, text: str) -> Iterator[range]:
+        """Words are sought in what is shown, and fields in the row's record."""
+        terms = filters.parse(text)
+        fields = [term for term in terms if term.field]
+        records = (
+            filters.matching(store, fields, (row.record for row in self.rows if row.record))
+            if fields
+            else None
+        )
+        for block in self._blocks():
+            rows = self.rows[block.start : block.stop]
+            named = (span.identifier.value for row in rows for span in row.spans if span.identifier)
+            shown = " ".join([*(row.text for row in rows), *named])
+            has_words = all(term.occurs_in(shown) != term.negated for term in terms if not term.field)
+            if has_words and (records is None or rows[0].record in records):
+                yield block

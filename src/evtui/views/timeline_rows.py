@@ -1,0 +1,165 @@
+"""One entry of a timeline as a line: when, from which layer, and a sentence."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from evtui import values
+from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, GATEWAY_LOG
+from evtui.formats.identifiers import BY_FORMAT, FIELD_KINDS, SCOPED_KINDS, Identifier, usable
+from evtui.store import Record
+from evtui.store.events import ToolCall
+from evtui.store.timeline import BREAK, WHOLE, Entry
+from evtui.text import count, duration, iso_time, short_id
+from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views.wrapping import clip, fold_mark, linked, measure, pad
+
+if TYPE_CHECKING:
+    from evtui.views.timeline_story import Story
+
+_LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
+_ROOMY = 92
+_FAILURE = re.compile(r"(?i)(?:^|_)(?:error|failed|crash|timeout|halted|aborted|exceeded)$")
+_MILESTONES = ("user_message", "run.finalized", "run_result", "RUN_CREATED", "RUN_COMPLETED", "GOAL_SUMMARY")
+_HOLDERS = ("event", "data", "execution", "ctx", "details", "event.payload")
+_MOST_SPECIFIC = ("tool_call", "effect", "session", "trace", "sdk_run", "replay_run", "agent_run")
+
+
+def key_of(record: int, part: int = WHOLE) -> str:
+    return f"{record}.{part}"
+
+
+def lane(record: Record) -> str:
+    return _LANES.get(record.format.layer, record.format.layer)
+
+
+def named_in(record: Record) -> list[Identifier]:
+    """The identifiers in a record's usual places, the most specific first. It takes no query."""
+    found = [
+        Identifier(kind, value) for kind, value in record.artifact.ids.items() if kind not in SCOPED_KINDS
+    ]
+    for holder in (record.data, *map(record.get, _HOLDERS)):
+        for name, value in holder.items() if type(holder) is dict else ():
+            kind = record.format.identifiers.get(name) or FIELD_KINDS.get(name)
+            if kind and kind not in SCOPED_KINDS and type(value) is str and usable(value):
+                found.append(Identifier(record.format.run_kind if kind == BY_FORMAT else kind, value))
+    return sorted(dict.fromkeys(found), key=lambda named: (*_MOST_SPECIFIC, named.kind).index(named.kind))
+
+
+def sentence(record: Record, names: Mapping[str, str], tone: Tone = "plain") -> list[Span]:
+    """What a record says, with its identifiers short and as links."""
+    if record.problem and not record.problem.startswith("text"):
+        return [Span(f"✗ {record.problem}", "error"), Span(f"  {record.summary}", "dim")]
+    said = record.summary
+    if (
+        record.type == "text_delta"
+        and tone != "dim"
+        and (so_far := record.string("event.accumulated|accumulated"))
+    ):
+        said = "Agent, unfinished: " + " ".join(so_far[:1000].split())
+    if _FAILURE.search(record.type or "") or record.string("data.status") == "error":
+        tone = "error"
+    elif record.type in _MILESTONES:
+        tone = "strong" if record.string("event.exitReason|exitReason") in ("", "completed") else "error"
+    spans = linked(said, named_in(record), tone)
+    return [
+        replace(span, text=names.get(span.text) or short_id(span.text)) if span.identifier else span
+        for span in spans
+    ]
+
+
+class Painter:
+    def __init__(self, width: int, highest_seq: int, story: "Story | None", *, has_lanes: bool) -> None:
+        self._width, self._story, self._has_lanes = width, story, has_lanes
+        self._clock = slice(11, 23 if width >= _ROOMY else 19)
+        self._digits = len(str(highest_seq)) if highest_seq else 0
+
+    def row(self, entry: Entry, record: Record, call: ToolCall | None, hidden: int, *, is_open: bool) -> Row:
+        row = Row(key_of(record.id, entry.part), (), record.id, identifier=next(iter(named_in(record)), None))
+        remarks: list[Span] = []
+        if entry.part == BREAK:
+            said = [_break(record, entry.previous or 0)]
+        elif entry.part > WHOLE and self._story:
+            inner = self._story.parts[record.id, entry.part]
+            row, said, remarks = replace(row, field=inner.field), [inner.spans[0]], [inner.spans[1]]
+        else:
+            said = sentence(
+                record, self._story.names if self._story else {}, "plain" if entry.is_head else "dim"
+            )
+            remarks = list(self._remarks(record, call))
+            if record.type in CALL_RESULTS + CALL_ERRORS:
+                said.insert(0, Span("↳ ", "dim"))
+            if self._story and (written := self._story.written.get(record.id)):
+                row = replace(
+                    row, link=Link("timeline", written[0].id, stream=written[0].artifact.stream or "")
+                )
+        if hidden and not is_open:
+            remarks.append(Span(f"+{hidden:,}", "dim"))
+        expanded = is_open if hidden else None
+        start = [*self._margin(entry, record), fold_mark(expanded) if entry.is_head else Span("│ ", "dim")]
+        end = [part for remark in remarks for part in (Span(" "), remark)]
+        spans = (*start, *pad(said, self._width - measure(start) - measure(end)), *end)
+        return replace(row, spans=clip(spans, self._width), expanded=expanded)
+
+    def part_at(self, record: int, field: str) -> int:
+        """The part of a record that a field lies in."""
+        parts = self._story.parts.items() if self._story and field else ()
+        within = (
+            part for (id, part), row in parts if id == record and f"{field}.".startswith(f"{row.field}.")
+        )
+        return next(within, WHOLE)
+
+    def _margin(self, entry: Entry, record: Record) -> Iterator[Span]:
+        size = self._clock.stop - self._clock.start
+        if entry.ts is None:
+            yield Span(" " + ("" if entry.part == BREAK else "no time").ljust(size + 1), "dim")
+        else:
+            is_borrowed = entry.part == WHOLE and record.ts is None
+            moment = iso_time(min(round(entry.ts), values.LATEST_TIME))[self._clock]
+            yield Span(f"{'~' if is_borrowed else ' '}{moment} ", "synthesized" if is_borrowed else "dim")
+        if self._has_lanes:
+            yield Span(f"{lane(record):8}", "accent" if entry.is_head else "dim")
+        if self._digits:
+            seq = record.seq if entry.part == WHOLE and record.seq is not None else ""
+            yield Span(f"{seq:>{self._digits}} ", "dim")
+
+    def _remarks(self, record: Record, call: ToolCall | None) -> Iterator[Span]:
+        story = self._story
+        if call and call.call == record.id:
+            if story and (written := story.written.get(record.id)):
+                numbers = dict.fromkeys(str(event.seq) for event in (written[0], written[-1]))
+                yield Span(f"→ journal {'–'.join(numbers)}", "accent")
+            yield _outcome(call)
+        if story:
+            yield from story.remarks.get(record.id, ())
+            if found := story.marks.on([record.id]):
+                is_error = any(finding.severity == "error" for finding in found)
+                yield Span(
+                    " ".join(f"#{finding.id}" for finding in found[:2]), "error" if is_error else "warning"
+                )
+
+
+def _outcome(call: ToolCall) -> Span:
+    if call.result is None:
+        return Span("… no result", "warning")
+    took = (
+        f" {duration(call.ended - call.started)}"
+        if call.started and call.ended and call.ended >= call.started
+        else ""
+    )
+    return Span(f"✗{took}", "error") if call.failed else Span(f"✓{took}", "ok")
+
+
+def _break(record: Record, previous: int) -> Span:
+    seq = record.seq or 0
+    if seq <= previous:
+        return Span(f"✗ seq {seq:,} repeats", "error")
+    missing = f"seq {previous + 1:,}" + (f"–{seq - 1:,}" if seq > previous + 2 else "")
+    if previous == 0 and record.format is GATEWAY_LOG:
+        return Span(f"✂ {missing}: {count(seq - 1, 'event')} cut before the log begins", "warning")
+    return Span(f"✗ gap: {missing} {'are' if seq > previous + 2 else 'is'} missing", "error")
+
+
+def by_record(calls: Sequence[ToolCall]) -> dict[int | None, ToolCall]:
+    return {record: call for call in calls for record in (call.call, call.result)}

@@ -1,0 +1,155 @@
+"""What the joins add to a timeline: times for records that have none, what folds, and what a row leads to."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from evtui.formats import sdk_runs
+from evtui.model import Scenario
+from evtui.model.hooks import Invocation
+from evtui.model.sdk_runs import STOP_HOOK, SdkRun
+from evtui.model.transport import Request, Trace
+from evtui.rules.diagnosis import Diagnosis
+from evtui.store import Record, timeline
+from evtui.store.timeline import WHOLE, Hint
+from evtui.text import duration, short_id
+from evtui.views.findings_marks import Marks
+from evtui.views.graph_nodes import state
+from evtui.views.rows import Row, Span
+
+_SDK_COMMAND = r"\bbabysitter\b.* (?:run|task|session):"
+_LEAST_STREAK = 3
+_BEFORE, _AFTER = -0.5, 0.25
+"""Parts of a millisecond, which put a record beside the one that gives it its time."""
+
+
+class Story:
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        scenario = diagnosis.scenario
+        self.marks = Marks(diagnosis.findings)
+        self.remarks: dict[int, list[Span]] = {}
+        """What to add to a record's sentence."""
+        self.names: dict[str, str] = {}
+        """The task of each effect."""
+        self.parts: dict[tuple[int, int], Row] = {}
+        """Rows for what happened inside one record, such as the requests of a trace."""
+        self.written: dict[int, list[Record]] = {}
+        """The journal entries that a tool call wrote, by its call and by its result."""
+        self._hints: dict[tuple[int, int], Hint] = {}
+        for run in scenario.sdk_runs:
+            self._add_run(run)
+        self._add_hooks(scenario)
+        for trace in scenario.traces:
+            self._add_trace(trace)
+        self._add_bundles(scenario)
+        self._add_commands(scenario)
+        for finding in diagnosis.findings:
+            for citation in finding.evidence if finding.role != "note" else ():
+                hint = self._hints.get((citation.record, WHOLE), Hint(citation.record))
+                self._hints[citation.record, WHOLE] = hint._replace(story=True)
+
+    @property
+    def hints(self) -> list[Hint]:
+        return list(self._hints.values())
+
+    def _put(self, records: Iterable[Record | None], ts: float | None, *, story: bool = False) -> None:
+        for record in filter(None, records):
+            self._hints[record.id, WHOLE] = Hint(record.id, WHOLE, ts, story)
+
+    def _beside(self, records: Iterable[Record | None], ts: int | None) -> None:
+        if ts is not None:
+            self._put(records, ts + _AFTER)
+
+    def _add_run(self, run: SdkRun) -> None:
+        self._beside([*run.files, run.summary], run.updated)
+        self._beside([run.metadata], run.created)
+        for output in run.outputs:
+            if output.cite.record.ts is None and not output.invocation:
+                self._beside([output.cite.record], run.updated)
+        for effect in run.effects.values():
+            self.names[effect.id] = effect.task
+            began = effect.request.ts if effect.request else None
+            ended = effect.resolution.ts if effect.resolution else None
+            self._beside(effect.files, ended or began)
+            self._beside((file for file in effect.files if file.format is sdk_runs.TASK_DEFINITION), began)
+            if effect.request:
+                took = f" {duration(ended - began)}" if began and ended and ended >= began else ""
+                outcome = effect.hidden_failure or effect.status
+                self.remarks[effect.request.id] = [
+                    state(outcome, took.strip() if outcome == "ok" else outcome + took)
+                ]
+        for (kind, *_), group in groupby(run.journal, _stop_of):
+            if kind == STOP_HOOK and len(streak := list(group)) >= _LEAST_STREAK:
+                self._put(streak[1:], None)
+                self.remarks[streak[0].id] = [Span(f"×{len(streak):,}", "warning")]
+
+    def _add_hooks(self, scenario: Scenario) -> None:
+        untimed = {hook.tool_call for hook in scenario.hooks if hook.ts is None} - {""}
+        calls = {call.id: call for run in scenario.agent_runs if untimed for call in run.tool_calls(untimed)}
+        began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
+        ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
+        for hook in scenario.hooks:
+            ts: float | None = hook.ts
+            if ts is None and (call := calls.get(hook.tool_call)):
+                ts = call.ended if hook.phase == "tool.after" else call.started and call.started + 1
+            elif ts is None and len(scenario.agent_runs) == 1:
+                ts = {"session.start": began and began + 1, "turn.stop": ended, "session.end": ended}.get(
+                    hook.phase
+                )
+            self._add_hook(hook, ts)
+        for line in scenario.stop_lines:
+            self._put([line.record], None, story=line.record.type in ("WARN", "ERROR"))
+
+    def _add_hook(self, hook: Invocation, ts: float | None) -> None:
+        lead, *rest = hook.records
+        in_streak = hook.journal is not None and (hook.journal.id, WHOLE) in self._hints
+        if lead is not hook.journal:
+            self._put([lead], ts and ts + _BEFORE, story=not in_streak)
+        self._put((record for record in rest if record is not hook.journal), ts and ts + _BEFORE + _AFTER)
+        decision = hook.handler_decision or hook.log_decision
+        if lead is hook.event and decision not in ("", "noop"):
+            self.remarks[lead.id] = [Span(decision, "dim" if decision == "allow" else "warning")]
+
+    def _add_trace(self, trace: Trace) -> None:
+        for request in trace.requests:
+            if request.started is not None:
+                record, part = request.cite.record, WHOLE + 1 + len(self.parts)
+                self._hints[record.id, part] = Hint(record.id, part, request.started, True)
+                self.parts[record.id, part] = _request_row(request)
+                self._beside([record, *request.body], request.ended or request.started)
+
+    def _add_bundles(self, scenario: Scenario) -> None:
+        for bundle in scenario.bundles:
+            for task in bundle.tasks.values():
+                if times := [entry.ts for entry in task.entries if entry.ts]:
+                    before = (part.cite for part in (task.spec, task.input) if part)
+                    after = (part.cite for part in (task.output, *(c.part for c in task.checks)) if part)
+                    self._beside((cite.record for cite in before if not cite.field), times[0])
+                    self._beside((cite.record for cite in after if not cite.field), times[-1])
+
+    def _add_commands(self, scenario: Scenario) -> None:
+        for chain in scenario.chains:
+            if not (chain.runs and chain.agent_run and chain.agent_run.log):
+                continue
+            entries = [event for run in chain.runs for event in run.journal if event.type != STOP_HOOK]
+            for call in timeline.calls_running(scenario.store, chain.agent_run.log, _SDK_COMMAND):
+                if call.call and call.result and call.started and call.ended:
+                    during = [
+                        event for event in entries if event.ts and call.started <= event.ts <= call.ended
+                    ]
+                    self.written |= dict.fromkeys((call.call, call.result) if during else (), during)
+
+
+def _stop_of(event: Record) -> tuple[str | None, str, str]:
+    return event.type, event.string("data.decision"), event.string("data.reason")
+
+
+def _request_row(request: Request) -> Row:
+    took = request.ended - request.started if request.ended and request.started else None
+    outcome = request.outcome
+    said = [str(request.status or ""), "" if outcome == "ok" else outcome, duration(took) if took else ""]
+    name = f"{request.method} {request.path}" + (f" ({short_id(request.id)})" if request.id else "")
+    sentence = Span(
+        f"{name}: {request.error}" if request.error else name, "error" if request.error else "plain"
+    )
+    remark = state(outcome, " ".join(filter(None, said)))
+    return Row("", (sentence, remark), request.cite.record.id, request.cite.field)
