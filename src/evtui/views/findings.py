@@ -11,7 +11,18 @@ from evtui.views import audit, findings_chain, findings_proof
 from evtui.views.findings_marks import SEVERITY_LOOKS, VERDICT_LOOKS
 from evtui.views.graph_nodes import state
 from evtui.views.rows import Link, Row, Span
-from evtui.views.wrapping import blank, clip, fold_mark, heading, linked, measure, pad, paragraph, separated
+from evtui.views.wrapping import (
+    blank,
+    briefly,
+    clip,
+    fold_mark,
+    heading,
+    linked,
+    measure,
+    pad,
+    paragraph,
+    separated,
+)
 
 _FIRST_TITLES: dict[Verdict, str] = {
     "fail": "Root cause",
@@ -41,10 +52,14 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     roots = [finding for finding in diagnosis.findings if finding.caused_by is None and finding is not cause]
     others = [finding for finding in roots if finding.role != "note"]
     notes = [finding for finding in roots if finding.role == "note"]
+    chain = findings_chain.rows(diagnosis, width, toggled)
+    is_about_sessions = cause is not None and cause.failure_class == "session_correlation"
     sections = (
         panel.cause(cause) if cause else panel.all_clear(others),
+        chain if is_about_sessions else (),
+        panel.consequences(cause) if cause else (),
         panel.section("others", "Also found" if cause else "Warnings", others, is_open=True),
-        findings_chain.rows(diagnosis, width, toggled),
+        () if is_about_sessions else chain,
         panel.section("notes", "Notes", notes, is_open=False),
         audit.rows(diagnosis, width, toggled),
     )
@@ -62,11 +77,15 @@ class _Panel:
     def cause(self, finding: Finding) -> Iterator[Row]:
         sign, tone = VERDICT_LOOKS[self._diagnosis.verdict]
         yield heading("cause", _FIRST_TITLES[self._diagnosis.verdict], self._width, _traits(finding))
-        row = self._row(finding, linked(finding.message, finding.identifiers, "strong"), None)
+        message = linked(finding.message, finding.identifiers, "strong")
+        row = self._row(
+            finding, message if self._width >= findings_chain.WHOLE_IDS_FROM else briefly(message), None
+        )
         yield from paragraph(row, self._width, [Span(f"{sign} #{finding.id} ", tone)])
         yield from self._details(finding, "  ")
+
+    def consequences(self, finding: Finding) -> Iterator[Row]:
         if following := self._following[finding.id]:
-            yield blank("led")
             yield heading("led", "It led to", self._width)
             yield from self._branches(following, "")
 
@@ -101,7 +120,7 @@ class _Panel:
         if not findings:
             return
         is_open = is_open != (key in self._toggled)
-        classes = dict.fromkeys(finding.failure_class.replace("_", " ") for finding in findings)
+        classes = dict.fromkeys(map(_class_of, findings))
         remark = Span(f"{len(findings):,}" + ("" if is_open else f": {', '.join(classes)}"), "dim")
         yield heading(key, title, self._width, [remark], expanded=is_open)
         for finding in findings if is_open else ():
@@ -121,10 +140,15 @@ class _Panel:
         lead = (Span(fork, "dim"), fold_mark(is_open), Span(f"{sign} #{finding.id} ", tone))
         hang = (passing + ("│" if following else "")).ljust(measure(lead))
         message = linked(finding.message, finding.identifiers)
-        tail = [] if is_open else [Span(" "), *separated(_doubts(finding), " ")]
-        row = self._row(finding, [*message, *tail], is_open)
+        most = None
+        if not is_open:
+            # That a failed run also falls short of the checklist is no news.
+            is_minor = finding.failure_class == "coverage" and finding.role == "consequence"
+            message = briefly(linked(finding.message, finding.identifiers, "dim") if is_minor else message)
+            message += [Span(" "), *separated(_doubts(finding), " ")]
+            most = 1 if is_minor else 2 if is_brief else None
         yield from paragraph(
-            row, self._width, lead, [Span(hang, "dim")], 2 if is_brief and not is_open else None
+            self._row(finding, message, is_open), self._width, lead, [Span(hang, "dim")], most
         )
         if is_open:
             traits = clip((Span(hang, "dim"), *_traits(finding)), self._width)
@@ -152,11 +176,15 @@ class _Panel:
         )
 
 
+def _class_of(finding: Finding) -> str:
+    return finding.failure_class.replace("_", " ").replace("sdk", "SDK")
+
+
 def _traits(finding: Finding) -> list[Span]:
     repeats = f"{finding.count:,} times" if finding.count > 1 else ""
     return separated(
         [
-            Span(finding.failure_class.replace("_", " ").replace("sdk", "SDK")),
+            Span(_class_of(finding)),
             Span(finding.certainty, "warning" if finding.certainty == "likely" else "dim"),
             Span(repeats, "dim"),
             Span(finding.rule, "dim"),

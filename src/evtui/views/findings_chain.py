@@ -18,7 +18,7 @@ _LOOKS: dict[State, tuple[str, Tone]] = {
     "unrecorded": ("· not captured", "dim"),
 }
 _MOST_CHAINS = 3
-_WHOLE_IDS_FROM = 96
+WHOLE_IDS_FROM = 96
 
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> Iterator[Row]:
@@ -50,8 +50,7 @@ def _table(key: str, chain: Chain, hops: Sequence[Hop], width: int, is_open: boo
     if not is_open:
         return
     shown = [
-        hop.value if width >= _WHOLE_IDS_FROM and len(hop.value) <= 36 else short_id(hop.value)
-        for hop in hops
+        hop.value if width >= WHOLE_IDS_FROM and len(hop.value) <= 36 else short_id(hop.value) for hop in hops
     ]
     for hop, value in zip(hops, shown, strict=True):
         yield from _hop(f"{key}:{hop.name}", hop, (value, max(map(len, shown))), hop is broken, width)
@@ -72,8 +71,14 @@ def _hop(key: str, hop: Hop, shown: tuple[str, int], is_break: bool, width: int)
         return [Row(key, clip((*name, Span(word, tone)), width), selectable=False)]
     identifier = Identifier("session", hop.value) if hop.value else None
     value = Span(shown[0], identifier=identifier)
-    lead = (*name, *pad([Span(word, "alert" if is_break else tone)], 11), *pad([value], shown[1] + 2))
-    said = Span(one_line(shortened(hop.note), 120) or hop.cite.field, "dim")
+    lead = (
+        *name,
+        *pad([Span(word, "alert" if is_break else tone)], 11),
+        *pad([value if hop.value else Span("none", "dim")], max(shown[1], 4) + 2),
+    )
+    said = Span(
+        one_line(shortened(hop.note), 120) or (hop.cite.field if hop.value else "no session ID"), "dim"
+    )
     record, field = hop.cite.record.id, hop.cite.field
     spans = separated([Span("first break", "error") if is_break else None, said])
     return paragraph(

@@ -1,19 +1,24 @@
 """The records that prove a finding: where each is, and what it says."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
 from evtui import values
+from evtui.masking import MASK
+from evtui.rules.complaints import provider_fault
 from evtui.rules.finding import Citation, Finding
 from evtui.store import Record, Store
 from evtui.text import count, one_line
 from evtui.views.hooks_diff import describe
 from evtui.views.rows import Link, Row, Span
-from evtui.views.wrapping import clip, continuation, fold_mark, linked, measure, shortened, squeeze
+from evtui.views.wrapping import clip, continuation, fold_mark, linked, measure, shortened, squeeze, wrap
 
 _SHOWN = 4
 _SAID = 160
-_LEAVES = 6
+_LEAVES = 4
+_BEFORE_MASK = 24
+_OUTCOME = re.compile("status|error|decision|reason|exit|final", re.IGNORECASE)
 
 
 def rows(
@@ -47,8 +52,18 @@ def _citation(key: str, citation: Citation, said: list[Span], start: Span, width
     identifier = next((span.identifier for span in said if span.identifier), None)
     spans = clip((*line, Span("  "), *said) if fits else line, width)
     yield (row := Row(key, spans, citation.record, citation.field, identifier, link))
-    if said and not fits:
-        yield continuation(row, 1, clip((start, Span("  "), *said), width))
+    for number, rest in enumerate(wrap(said, room, most=2) if said and not fits else (), 1):
+        yield continuation(row, number, clip((start, Span("  "), *rest), width))
+
+
+def _gist(value: values.Json) -> str:
+    """Of a long text, the part that a finding is likely to mean: a masked secret, or a provider's own words."""
+    text = describe(value)
+    if (masked := text.find(MASK)) > _BEFORE_MASK:
+        return one_line("…" + text[masked - _BEFORE_MASK :], _SAID)
+    if "{" in text and (fault := provider_fault(text)):
+        return one_line(f"… {fault.status} {fault.words}", _SAID)
+    return one_line(text, _SAID)
 
 
 def _says(record: Record | None, field: str, finding: Finding) -> list[Span]:
@@ -60,15 +75,20 @@ def _says(record: Record | None, field: str, finding: Finding) -> list[Span]:
     if not field or (is_nested and "." not in field and record.artifact.stream):
         return [Span(one_line(record.problem or record.summary, _SAID))]
     if is_nested:
-        leaves = ((path, leaf) for path, leaf in values.leaves(value) if leaf not in (None, "", [], {}))
-        said = ", ".join(f"{path} {describe(leaf)}" for path, leaf in islice(leaves, _LEAVES))
+        leaves = [
+            (path, leaf) for path, leaf in islice(values.leaves(value), 50) if leaf not in (None, "", [], {})
+        ]
+        leaves.sort(key=lambda pair: not _OUTCOME.search(pair[0]))
+        said = ", ".join(
+            ("" if path.isdigit() else f"{path} ") + _gist(leaf) for path, leaf in leaves[:_LEAVES]
+        )
         return [Span(field), Span(f": {one_line(said, _SAID)}", "dim")]
     if not is_present:
         return [Span(field), Span(" is absent" if record.is_json else "", "dim")]
     return [
         Span(field),
         Span(" = ", "dim"),
-        *linked(one_line(describe(value), _SAID), finding.identifiers, "strong"),
+        *linked(_gist(value), finding.identifiers, "strong"),
     ]
 
 

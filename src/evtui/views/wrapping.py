@@ -186,6 +186,11 @@ def separated(parts: Iterable[Span | None], separator: str = " · ") -> list[Spa
     return [span for part in parts if part and part.text for span in (Span(separator, "dim"), part)][1:]
 
 
+def briefly(spans: Iterable[Span]) -> list[Span]:
+    """With short identifiers. A link still stands for the whole one."""
+    return [replace(span, text=(short_id if span.identifier else shortened)(span.text)) for span in spans]
+
+
 def linked(text: str, identifiers: Iterable[Identifier], tone: Tone = "plain") -> list[Span]:
     """The text, with each of the identifiers that it names as a link."""
     by_value = {identifier.value: identifier for identifier in identifiers if identifier.value}
