@@ -64,7 +64,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
         audit.rows(diagnosis, width, toggled),
     )
     filled = filter(None, map(list, sections))
-    return [row for section in filled for row in (blank(f"before {section[0].key}"), *section)][1:]
+    return [row for section in filled for row in (blank(section[0].key), *section)][1:]
 
 
 class _Panel:

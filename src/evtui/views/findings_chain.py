@@ -76,9 +76,8 @@ def _hop(key: str, hop: Hop, shown: tuple[str, int], is_break: bool, width: int)
         *pad([Span(word, "alert" if is_break else tone)], 11),
         *pad([value if hop.value else Span("none", "dim")], max(shown[1], 4) + 2),
     )
-    said = Span(
-        one_line(shortened(hop.note), 120) or (hop.cite.field if hop.value else "no session ID"), "dim"
-    )
+    place = "" if is_break else hop.cite.field if hop.value else "no session ID"
+    said = Span(one_line(shortened(hop.note), 120) or place, "dim")
     record, field = hop.cite.record.id, hop.cite.field
     spans = separated([Span("first break", "error") if is_break else None, said])
     return paragraph(

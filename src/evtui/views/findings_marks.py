@@ -22,12 +22,14 @@ _MOST_NUMBERS = 2
 
 
 class Marks:
-    """Notes leave no mark."""
+    """Notes leave no mark, nor does the checklist that a failed run falls short of."""
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         self._about: dict[int | tuple[str, str], list[Finding]] = defaultdict(list)
         for finding in findings:
-            if finding.role != "note":
+            if finding.role == "cause" or (
+                finding.role == "consequence" and finding.failure_class != "coverage"
+            ):
                 for citation in finding.evidence:
                     self._about[citation.record].append(finding)
                 for identifier in finding.identifiers:

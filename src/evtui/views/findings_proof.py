@@ -37,13 +37,16 @@ def rows(
             yield Row(f"{key}:more", clip((start, fold_mark(is_open), more), width), expanded=is_open)
         if number < len(shown):
             said = _says(records.get(citation.record), citation.field, finding)
-            yield from _citation(f"{key}:proof:{number}", citation, said, start, width)
+            is_repeat = number > 0 and finding.evidence[number - 1].record == citation.record
+            place = "same record" if is_repeat else f"{citation.path}:{citation.line}"
+            yield from _citation(f"{key}:proof:{number}", citation, place, said, start, width)
 
 
-def _citation(key: str, citation: Citation, said: list[Span], start: Span, width: int) -> Iterator[Row]:
+def _citation(
+    key: str, citation: Citation, place: str, said: list[Span], start: Span, width: int
+) -> Iterator[Row]:
     """On one line if both fit, or else the place and then what it says."""
     room = width - measure([start]) - 2
-    place = f"{citation.path}:{citation.line}"
     if len(place) + measure(said) + 2 > room:
         place = shortened(place)
     line = (start, Span("› ", "accent"), Span(squeeze(place, room), "dim"))

@@ -207,10 +207,7 @@ class _Drawing:
 
 
 def _sign(join: Join) -> Line:
-    look = _LOOKS[join]
-    return (
-        () if join == "joined" else (Span(look.sign, "alert" if join == "conflict" else look.tone), Span(" "))
-    )
+    return () if join == "joined" else (Span(f"{_LOOKS[join].sign} ", _LOOKS[join].tone),)
 
 
 def _keyed(parent: str, nodes: Sequence[Node]) -> Iterator[tuple[str, Node]]:

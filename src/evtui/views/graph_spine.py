@@ -102,7 +102,10 @@ class Spine:
         facts = [
             Span("a second ID for this session" if is_conflict else "", "error"),
             Span(maker and f"made up by the {maker}", "synthesized"),
-            Span("its file names no run" if files and not any(file.run for file in files) else "", "warning"),
+            Span(
+                "its session file names no run" if files and not any(file.run for file in files) else "",
+                "warning",
+            ),
         ]
         name = named("session", identifier, "synthesized" if maker else "joined")
         view = edge.view if edge else "timeline"

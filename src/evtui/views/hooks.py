@@ -96,7 +96,7 @@ def _session(hook: Invocation) -> Iterator[Span]:
 
     was_normalized = bool(hook.event or hook.log or hook.session)
     if hook.raw_session and was_normalized and hook.raw_session != hook.session:
-        yield from (named(hook.raw_session), Span(" "), Span("≠", "alert"), Span(" "))
+        yield from (named(hook.raw_session), Span(" ≠ ", "alert"))
     if session := hook.session or ("" if was_normalized else hook.raw_session):
         yield named(session)
     else:

@@ -209,6 +209,8 @@ def _fields(key: str, document: values.Object, place: Cite | None, width: int) -
     column = min(max((len(path) for path, _ in found), default=0), width // 2) + 2
     for number, (path, value) in enumerate(found):
         said = Span(_IN_WORDS[path], "dim") if path in _IN_WORDS else Span(one_line(describe(value), 400))
+        if " " not in said.text:
+            said = replace(said, text=squeeze(said.text, width - column - 2))
         row = _cited(f"{key}:{number}:{path}", [said], place and place.at(path))
         lead = (Span("  "), *pad([Span(squeeze(path, column - 2), "dim")], column))
         yield from paragraph(row, width, lead, most=2)
@@ -231,7 +233,7 @@ def _handler_session(hook: Invocation, env: Record, width: int) -> list[Row]:
     spans = [Span(session, identifier=identifier) if session else Span("absent", "warning")]
     spans += [Span(f" ≠ {whose}", "error")] if differs else []
     column = min(max(map(len, [*env.data, "AGENT_SESSION_ID"])), width // 2) + 2
-    lead = (Span("≠" if differs else " ", "alert" if differs else "plain"), Span(" "))
+    lead = (Span("≠ ", "alert") if differs else Span("  "),)
     row = _cited("env:session", spans, Cite(env, "AGENT_SESSION_ID"), identifier)
     return paragraph(row, width, (*lead, *pad([Span("AGENT_SESSION_ID", "dim")], column)))
 
@@ -273,6 +275,7 @@ def _steps(hook: Invocation, width: int) -> Iterator[Row]:
             degraded = values.strings(cite.record.data, "ctx.degradedFields")
             remark = (
                 f"{count(len(degraded), 'field')} degraded: {', '.join(degraded)}" if degraded else reason
+            remark = remark or ("it has no decision" if said.text.endswith("absent") else "")
             )
         spans = (*pad([said], 11), Span(one_line(remark), "dim")) if cite else (Span(remark, "dim"),)
         line = clip((Span("  "), *pad([Span(step, "dim")], 11), *spans), width)

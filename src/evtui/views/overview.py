@@ -116,6 +116,8 @@ def _lines(member: Member, cells: list[str], sizes: list[int], width: int) -> li
     if len(_INDENT) + sum(size + 2 for size in sizes if size) - 2 <= width:
         columns = (pad([span], size + 2) for span, size in zip(spans, sizes, strict=True) if size)
         return [(start, *(span for column in columns for span in column))[:-1]]
+    if measure(separated(spans, "  ")) > width - len(_INDENT):
+        spans[-1] = Span(cells[-1].partition(", ")[0], "dim")  # The first version tells the release.
     first, *rest = wrap(separated(spans, "  "), width - len(_INDENT))
     return [(start, *first), *((Span(_INDENT), *line) for line in rest)]
 

@@ -14,6 +14,7 @@ Line = tuple[Span, ...]
 
 _WORDS = re.compile(r" +|[^ ]+")
 _LONG_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26})\b")
+_NAME_GOES_ON = re.compile(r"[-./]\w")
 _BREAKS = str.maketrans("\n\t", "  ")
 _LEAST_ROOM = 8
 _PHRASE = 30
@@ -71,7 +72,13 @@ def squeeze(text: str, width: int) -> str:
 
 def shortened(text: str) -> str:
     """With each UUID and ULID in it cut to the part that tells it from its neighbours."""
-    return _LONG_ID.sub(lambda found: short_id(found[0]), text)
+
+    def short(found: re.Match[str]) -> str:
+        # Inside a file's name, a cut that does not show would pass for the name itself.
+        is_in_name = _NAME_GOES_ON.match(text, found.end()) and "…" not in short_id(found[0])
+        return short_id(found[0]) + ("…" if is_in_name else "")
+
+    return _LONG_ID.sub(short, text)
 
 
 def wrap(spans: Iterable[Span], width: int, most: int | None = None) -> list[Line]:
@@ -164,7 +171,7 @@ def legend(key: str, entries: Iterable[Sequence[Span]], width: int) -> list[Row]
 
 
 def blank(key: str) -> Row:
-    return Row(f"{key}\ngap", (), selectable=False)
+    return Row(f"gap before {key}", (), selectable=False)
 
 
 def heading(
