@@ -275,8 +275,8 @@ def _steps(hook: Invocation, width: int) -> Iterator[Row]:
             degraded = values.strings(cite.record.data, "ctx.degradedFields")
             remark = (
                 f"{count(len(degraded), 'field')} degraded: {', '.join(degraded)}" if degraded else reason
-            remark = remark or ("it has no decision" if said.text.endswith("absent") else "")
             )
+            remark = remark or ("it has no decision" if said.text.endswith("absent") else "")
         spans = (*pad([said], 11), Span(one_line(remark), "dim")) if cite else (Span(remark, "dim"),)
         line = clip((Span("  "), *pad([Span(step, "dim")], 11), *spans), width)
         yield replace(_cited(f"step:{step}", line, cite), selectable=cite is not None)
