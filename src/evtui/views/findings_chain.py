@@ -54,10 +54,10 @@ def _table(key: str, chain: Chain, hops: Sequence[Hop], width: int, is_open: boo
     ]
     for hop, value in zip(hops, shown, strict=True):
         yield from _hop(f"{key}:{hop.name}", hop, (value, max(map(len, shown))), hop is broken, width)
-    for number, tie in enumerate(filter(None, [chain.hook_tie, *chain.run_ties.values()]) if broken else ()):
+    if broken and (tie := chain.hook_tie or next(iter(chain.run_ties.values()), None)):
         said = Span(f"{'It is' if tie.certain else 'It is likely'} one session: {tie.reason}.")
         record, field = tie.cites[0].record.id, tie.cites[0].field
-        row = Row(f"{key}:tie:{number}", (said,), record, field, link=Link(record=record, field=field))
+        row = Row(f"{key}:tie", (said,), record, field, link=Link(record=record, field=field))
         yield from paragraph(row, width, [Span("  ")])
 
 

@@ -1,5 +1,6 @@
 """The overview of many scenarios, or of one store of many runs, grouped by root cause."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ from evtui.views.wrapping import (
 
 _FEW = 5
 _INDENT = "    "
+_SENTENCE = re.compile(r"(?:“[^”]*”|[^“])*?\.(?= [A-Z])")
 _TOLD: tuple[int, Tone] = (4, "plain")
 _RETOLD: tuple[int, Tone] = (1, "dim")
 
@@ -37,7 +39,7 @@ def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) ->
     listed = [*_headlines(found, width)]
     for group in found.groups:
         # A long group shows its first few, so that the next cause is near.
-        is_cut = len(group.members) > _FEW + 1 and group is not found.groups[-1]
+        is_cut = len(group.members) > 2 * _FEW and group is not found.groups[-1]
         listed += _group(group, facts, width, toggled, is_cut=is_cut)
     return [*listed, *_apart(found, width, toggled), *_coverage(diagnoses, found, width, toggled)]
 
@@ -47,7 +49,10 @@ def _headlines(found: Matrix, width: int) -> Iterator[Row]:
     for number, line in enumerate(found.headlines):
         sign, tone = VERDICT_LOOKS[verdicts[number]] if number < len(verdicts) else ("·", "dim")
         total, colon, causes = line.partition(":")
-        spans = (Span(total + colon, tone), Span(causes, "strong" if number == 0 else "plain"))
+        said = (
+            Span(part, "strong" if number == 0 else "plain") for part in re.split("(?<=,) ", causes.strip())
+        )
+        spans = tuple(separated([Span(total + colon, tone), *said], " "))
         yield from paragraph(
             Row(f"headline:{number}", spans, selectable=False), width, [Span(f"{sign} ", tone)]
         )
@@ -82,12 +87,9 @@ def _group(
     group: Group, facts: _Facts, width: int, toggled: frozenset[str], *, is_cut: bool
 ) -> Iterator[Row]:
     key = f"group:{group.verdict}:{group.cause}"
-    is_open = key not in toggled
     title = f"{len(group.members):,} {VERDICT_WORDS[group.verdict]}" + (group.cause and f": {group.cause}")
     yield blank(key)
-    yield heading(key, title, width, expanded=is_open)
-    if not is_open:
-        return
+    yield heading(key, title, width)
     is_whole = not is_cut or f"{key}:more" in toggled
     members = group.members if is_whole else group.members[:_FEW]
     table = [[short_id(member.name) if member.run else member.name, *facts.of(member)] for member in members]
@@ -98,7 +100,7 @@ def _group(
         if member.cause:
             # A fault that was already told in this group gets one line.
             most, tone = _RETOLD if member.cause.fingerprint in told else _TOLD
-            said = wrap([Span(shortened(member.cause.message), tone)], width - len(_INDENT), most)
+            said = wrap([Span(_first_sentence(member.cause.message), tone)], width - len(_INDENT), most)
             lines += [(Span(_INDENT), *line) for line in said]
             told.add(member.cause.fingerprint)
         yield from _member(f"{key}:{number}", member, facts, lines, width)
@@ -120,6 +122,11 @@ def _lines(member: Member, cells: list[str], sizes: list[int], width: int) -> li
         spans[-1] = Span(cells[-1].partition(", ")[0], "dim")  # The first version tells the release.
     first, *rest = wrap(separated(spans, "  "), width - len(_INDENT))
     return [(start, *first), *((Span(_INDENT), *line) for line in rest)]
+
+
+def _first_sentence(message: str) -> str:
+    found = _SENTENCE.match(message)
+    return shortened(found[0] if found else message)
 
 
 def _identifier(member: Member) -> Identifier | None:
