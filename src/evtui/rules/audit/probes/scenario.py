@@ -7,12 +7,12 @@ from evtui.rules.audit import permutations
 from evtui.rules.audit.paths import PATHS
 from evtui.rules.audit.probes.probe import Finder, Found, Probe, Proof
 from evtui.rules.audit.subject import Subject
-from evtui.store.leaking import first_leak
+
 
 EXCERPT_LENGTH = 500
 """The requirements leave "bounded" open."""
 _REPORT = "redaction-report-<scenario>.json"
-_DONE = ("", "completed", "complete", "passed", "ok", "success", "done", "clean")
+REDACTION_DONE = ("", "completed", "complete", "ok", "passed", "success", "succeeded", "done", "clean", "redacted")
 _TOPICS = sorted({topic for permutation in permutations.ALL for topic in permutation.asserts.split()})
 
 
@@ -21,7 +21,7 @@ def _path(subject: Subject) -> Found:
     if subject.declared_path:
         yield Proof("met", subject.declared_path.id, cite)
     elif cite and subject.declaration:
-        yield Proof("violated", f"{subject.declaration.primary_path} is not one of {', '.join(PATHS)}", cite)
+        yield Proof("violated", f"the path {subject.declaration.primary_path} is not one of {', '.join(PATHS)}", cite)
     elif subject.path:
         yield Proof("missing", f"{subject.path.id} is only inferred")
 
@@ -56,13 +56,13 @@ def _gates(subject: Subject) -> Found:
 def _redaction_report(subject: Subject) -> Found:
     reports = subject.scenario.documents(live_stack.REDACTION_REPORT)
     for report in reports:
-        if (status := report.string("status")).lower() not in _DONE:
+        if (status := report.string("status")).lower() not in REDACTION_DONE:
             yield Proof("violated", f"the redaction report says {status}", Cite(report, "status"))
     yield from reports
 
 
 def _no_secrets(subject: Subject) -> Found:
-    if record := first_leak(subject.scenario.store, subject.scenario.artifacts):
+    for record in subject.scenario.among(subject.scenario.store.secrets.leaks):
         yield Proof("violated", f"{record.path} holds a secret", Cite(record))
     yield Proof("met", "none found")
 
