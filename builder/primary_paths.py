@@ -73,7 +73,6 @@ def _run_loop(world: World) -> Claims:
         world.run(argv, run.stop_hook().stop_output, stdin=stdin)
 
     effect = run.create().request(told.work)
-    run.cli.calls[0].output["processId"] = told.process
     stop("The run has started.")
     run.resolve(effect).task(told.gate, "shell").complete({"file": told.file})
     stop(f"<promise>{run.journal.proof}</promise>")

@@ -10,6 +10,14 @@ from evtui.rules.finding import Observation, Severity, rule
 from evtui.rules.replay import run_of, task_of
 from evtui.text import count, listing
 
+_IN_PLACE = (
+    "The entry changed after it was appended, yet it agrees with the task's output file. So a later task probably "
+    "changed that output in place: have it work on a copy. Otherwise compare the ledger with the original bundle's."
+)
+_EXPLAINS = {
+    "plan-id": ("bundle.unknown-task", "bundle.part-missing"),
+    "context-ref": ("bundle.context-changed",),
+}
 _EXPORT_AGAIN = "Restore it from the original bundle, or export the run again into an empty folder."
 
 
@@ -27,12 +35,24 @@ def _observed(scenario: Scenario, kind: Kind, minor: Severity | None = None) -> 
                 [cite for flaw in flaws[:20] for cite in flaw.cites],
                 [*first.named, *(id for flaw in flaws[:20] for id in task_of(bundle, flaw.task))],
                 run_of(bundle),
+                advice=_IN_PLACE if kind == "digest-mismatch" and _looks_mutated(bundle, flaws) else "",
                 severity=minor if first.is_minor else None,
                 certain=first.certain,
                 signature=topic,
                 count=len(flaws),
-                explains=_explained(bundle, flaws) if kind == "digest-mismatch" else None,
+                explains=_explained(bundle, flaws) if kind == "digest-mismatch" else _EXPLAINS.get(topic),
             )
+
+
+def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
+    """A change in memory reaches the output file too, which an edit of the ledger does not."""
+    differing = {flaw.task for flaw in bundle.flaws if flaw.kind == "result-differs"}
+    tasks = [bundle.tasks[flaw.task] for flaw in flaws if flaw.task and flaw.task not in differing]
+    return any(
+        task.output and entry.step == "end" and entry.seal.state == "mismatch" and entry.details.at("output")
+        for task in tasks
+        for entry in task.entries
+    )
 
 
 def _others(flaws: list[Flaw]) -> str:
@@ -62,8 +82,8 @@ def _explained(bundle: Bundle, flaws: list[Flaw]) -> list[str]:
     "bundle.digest-mismatch",
     "integrity",
     "error",
-    "The entry changed after it was appended. Either the file was edited (compare it with the original), or a later "
-    "task changed an earlier task's output in place (have that task work on a copy).",
+    "The entry changed after it was appended, so do not rely on it. Compare it with the original bundle's. If they "
+    "are the same, the host changed the logged value in place, and should log a copy.",
 )
 def digest_mismatch(scenario: Scenario) -> Iterable[Observation]:
     """A ledger entry does not hash to its digest under SHA-256 or FNV-1a."""
@@ -101,7 +121,6 @@ def context_changed(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The file that stands alone was edited, or is left from another run. {_EXPORT_AGAIN}",
-    explains="bundle.unknown-task bundle.part-missing bundle.context-changed",
 )
 def id_mismatch(scenario: Scenario) -> Iterable[Observation]:
     """The parts of a bundle name different goals, runs, contexts or selected plans."""

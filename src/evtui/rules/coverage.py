@@ -7,7 +7,8 @@ from evtui.formats import live_stack
 from evtui.model import Cite, Scenario
 from evtui.model.hooks import STOP_PHASE
 from evtui.model.live import LiveTest
-from evtui.rules.audit import audit, bundles, checks
+from evtui.rules.audit import audit, bundles, checks, names
+from evtui.rules.audit.bundle_contents import gaps
 from evtui.rules.audit.scenarios import CLAIMS, ENDING_ITEM, IDENTIFIERS_ITEM, Check, captures, problem
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
@@ -16,13 +17,14 @@ from evtui.store import Record
 from evtui.text import count, listing
 
 _REPORTED_IDS = ("agentMuxRunId", "agentMuxSessionId", "transportTraceId", "hookEventId", "hookMuxEventId")
+_PAPERWORK = ("checklist.path", "checklist.gates", "checklist.redaction", "checklist.claims")
 _COMPLETION_CHECKS = ("babysitter-run-completion", "babysitter-completion-proof")
 _BUNDLE_ADVICE = {
-    "bundle.context": "build the context with sources and provenance",
-    "bundle.ledger": "run with a policy engine and verification",
-    "bundle.nucleus": "pass the model calls to the exporter",
-    "bundle.rulesets": "pass the policy records and verification results to the exporter",
-    "bundle.fields": "fill in the fields",
+    "context": "build the context with sources and provenance",
+    "ledger": "run with a policy engine and verification",
+    "nucleus": "pass the model calls to the exporter",
+    "rulesets": "pass the policy records and verification results to the exporter",
+    "fields": "write every required field and file",
 }
 
 
@@ -71,8 +73,8 @@ def path_incomplete(scenario: Scenario) -> Iterator[Observation]:
         )
 
 
-@rule("coverage.not-recorded", "coverage", "warning", "The audit says what each item needs.")
-def not_recorded(scenario: Scenario) -> Iterator[Observation]:
+@rule("coverage.unmet-items", "coverage", "warning", "The audit says what each item needs.")
+def unmet_items(scenario: Scenario) -> Iterator[Observation]:
     """Items of the path's evidence list, checklist, install mode, redaction rules or artifact names are not met."""
     found = [
         check
@@ -85,8 +87,10 @@ def not_recorded(scenario: Scenario) -> Iterator[Observation]:
     if found:
         result = audit(scenario)
         path = f"the {'declared' if result.declared else 'inferred'} {result.primary_path} path"
-        titles = listing((check.item.title for check in found), 4)
-        message = f"The evidence falls short on {count(len(found), 'audit item')} of {path}: {titles}."
+        # What is particular to this evidence goes before the paperwork that most evidence lacks.
+        found.sort(key=lambda check: check.item.id in _PAPERWORK or check.item.section == names.SECTION)
+        titles = "; ".join(check.item.title for check in found[:4]) + ("; …" if found[4:] else ".")
+        message = f"For {path}, {count(len(found), 'audit item is', 'audit items are')} not met: {titles}"
         yield Observation(
             message if result.primary_path else f"scenario.json names no known path. {found[0].item.detail}",
             [*(cite for check in found for cite in check.item.evidence[:1]), _anchor(scenario)],
@@ -173,7 +177,7 @@ def pass_unproven(scenario: Scenario) -> Iterator[Observation]:
         ]
         if grounds:
             cites = [Cite(test.record, f"evidence.{key}") for key in made_up]
-            message = f"The test reports a pass, but it rests on {listing(grounds)}, which prove little."
+            message = f"The test reports a pass, but it rests on {listing(grounds)}."
             yield Observation(message, [*cites, *map(Cite, [*stubs, *counted])])
 
 
@@ -216,16 +220,18 @@ def pass_contradicted(scenario: Scenario) -> Iterator[Observation]:
 def bundle_contents(scenario: Scenario) -> Iterator[Observation]:
     """A replay bundle can be replayed, but lacks provenance, nucleus files, rulesets or a lesser required field."""
     for bundle in scenario.bundles if not scenario.is_live else ():
-        reported = {f"bundle.{flaw.topic}" for flaw in bundle.flaws if not flaw.is_minor}
-        found = [item for item in bundles.contents(bundle) if item.falls_short and item.id not in reported]
-        if found and not bundle.checkpoint:
-            said = " ".join(item.detail for item in found)
+        lacking = gaps(bundle)
+        flaws = [flaw for flaw in bundle.flaws if flaw.is_minor and flaw.topic == "fields"]
+        if lacking or flaws:
+            absent = listing((name for part in lacking.values() for name in part), 12)
+            said = [f"Of the minimum contents, the bundle lacks {absent}."] if absent else []
+            steps = "; ".join(_BUNDLE_ADVICE[part] for part in (*lacking, *["fields"] * bool(flaws)))
             yield Observation(
-                f"The bundle falls short of the minimum contents. {said}",
-                [*(cite for item in found for cite in item.evidence), bundle.cite],
+                " ".join([*said, *(flaw.message for flaw in flaws[:3])]),
+                [*(flaw.cites[0] for flaw in flaws), bundle.cite],
                 about=run_of(bundle),
-                advice=f"Next time, {listing(_BUNDLE_ADVICE[item.id] for item in found)}.",
-                signature=" ".join(item.id for item in found),
+                advice=f"Next time, {steps}.",
+                signature=absent,
             )
 
 

@@ -27,8 +27,9 @@ def _sentence(text: str) -> str:
 
 
 def _never_ran(bundle: Bundle) -> str:
-    ids = [task.id for task in bundle.tasks.values() if task.state == "not run" and task.planned]
-    return f" {'Tasks' if ids[1:] else 'Task'} {listing(ids)} never ran." if ids else ""
+    idle = [task for task in bundle.tasks.values() if task.planned and task.state in ("not run", "skipped")]
+    names = [task.id + " (skipped by its guard)" * (task.state == "skipped") for task in idle]
+    return f" {'Tasks' if idle[1:] else 'Task'} {listing(names)} never ran." if idle else ""
 
 
 def _stopped(scenario: Scenario, kind: str) -> Iterator[Observation]:
@@ -67,7 +68,7 @@ def verification_failed(scenario: Scenario) -> Iterable[Observation]:
     "replay.task-failed",
     "replay",
     "error",
-    "Fix what the task calls. If the error is passing, raise the attempts or the back-off in the task's retry policy.",
+    "Fix what the task calls. If the error is transient, raise the attempts or back-off in its retry policy.",
 )
 def task_failed(scenario: Scenario) -> Iterable[Observation]:
     """A task ended in an error, after any retries."""

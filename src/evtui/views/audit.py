@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from evtui.rules.audit.items import Audit, AuditItem, Status
 from evtui.rules.diagnosis import Diagnosis
 from evtui.views.rows import Link, Row, Span, Tone
-from evtui.views.wrapping import clip, fold_mark, heading, note, paragraph, separated
+from evtui.views.wrapping import clip, continuation, fold_mark, heading, note, separated, wrap
 
 _LOOKS: dict[Status, tuple[str, str, Tone]] = {
     "violated": ("✗", "violated", "error"),
@@ -65,14 +65,16 @@ def _section(name: str, items: Sequence[AuditItem], width: int, toggled: frozens
         cite = item.evidence[0] if item.evidence else None
         spans = [Span(item.title)]
         spans += [Span(f"  {word}", tone)] if item.status != "met" else []
-        spans += [Span(f"  {item.detail}", "plain" if item.falls_short else "dim")] if item.detail else []
+        spans += [Span(f"  {item.detail}", "dim")] if item.detail and not item.falls_short else []
         row = Row(
             f"audit {item.id}",
-            tuple(spans),
+            clip([Span(f"    {sign} ", tone), *spans], width),
             cite.record.id if cite else None,
             cite.field if cite else "",
             link=Link(record=cite.record.id, field=cite.field) if cite else None,
         )
-        yield from paragraph(
-            row, width, [Span("    "), Span(f"{sign} ", tone)], most=None if item.falls_short else 1
-        )
+        yield row
+        for number, line in enumerate(
+            wrap([Span(item.detail, "dim")], width - 8) if item.falls_short else (), 1
+        ):
+            yield continuation(row, number, clip([Span(" " * 8), *line], width))

@@ -10,6 +10,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
 from evtui.model.bundles import Bundle, Entry, Part, Plan, outcomes
 from evtui.model.bundles.flaws import Flaw
+from evtui.model.bundles.parts import path_in_bundle
 from evtui.rules.audit import bundles
 from evtui.rules.audit.items import AuditItem
 from evtui.rules.diagnosis import Diagnosis
@@ -152,9 +153,7 @@ class _Tree:
         label = [role("Goal"), Span(named.value, "plain", named), Span(f"  {one_line(intent, 400)}")]
         held = _cites(self._entries("summary"))
         children = (lambda: flaw_nodes(flaws)) if flaws else None
-        return Node(
-            "goal", BAD if flaws else GOOD, label, goal.cite, named, children, True, (), held, not flaws
-        )
+        return Node("goal", BAD if flaws else GOOD, label, goal.cite, named, children, True, (), held)
 
     def _context(self) -> Node:
         bundle = self._bundle
@@ -210,9 +209,7 @@ class _Tree:
             Identifier("plan", plan.id, self._bundle.root or "."),
         )
         flaws, states = self._flaws("plan-id", "task-ids"), Counter(task.state for task in tasks)
-        tally = ", ".join(
-            f"{number:,} {state.replace('not run', 'never ran')}" for state, number in states.items()
-        )
+        tally = ", ".join(f"{number:,} {self._tasks.word(state)}" for state, number in states.items())
         label = [role("Plan"), Span(plan.id, "plain", named), Span("  selected", "accent"), *remarks(tally)]
         return Node(
             "selected",
@@ -297,13 +294,16 @@ class _Tree:
             *["plan"] * bool(bundle.selected),
         )
         loose = [entry for entry in loose if entry.step not in placed]
+        changed = [entry for entry in bundle.ledger if entry.seal.state == "mismatch" and entry.task]
         return Node(
             "ledger",
             BAD if is_broken else GOOD if seals["match"] else PLAIN,
             label,
             bundle.ledger[0].cite if bundle.ledger else None,
-            children=(lambda: [*flaw_nodes(flaws), *entry_nodes(loose)]) if flaws or loose else None,
-            is_open=bool(flaws),
+            children=(lambda: [*flaw_nodes(flaws), *entry_nodes([*changed, *loose])])
+            if flaws or changed or loose
+            else None,
+            is_open=bool(flaws or changed),
             holds=_cites(loose),
         )
 
@@ -345,6 +345,6 @@ def _files(parts: Sequence[Part]) -> list[Node]:
     for path, found in by_path.items():
         record = found[0].cite.record
         said = count(len(found), "record") if found[1:] else one_line(record.summary)
-        label = [Span(path.removeprefix(record.artifact.home or "").lstrip("/")), *remarks(said)]
+        label = [Span(path_in_bundle(record)), *remarks(said)]
         nodes.append(Node(f"file {path}", PLAIN, label, found[0].cite, holds=_cites(found)))
     return nodes

@@ -9,6 +9,7 @@ from evtui.model import Cite
 from evtui.model.bundles import Bundle, Edge, Entry, Part, Plan, Task, outcomes
 from evtui.model.bundles.flaws import Flaw
 from evtui.model.bundles.parts import TaskState
+from evtui.model.bundles.presence import home
 from evtui.model.bundles.reasons import reason
 from evtui.text import count, listing, one_line
 from evtui.views.replay_nodes import (
@@ -79,6 +80,11 @@ class Tasks:
         for flaw in bundle.flaws:
             self._flaws[flaw.task].append(flaw)
 
+    def word(self, state: TaskState) -> str:
+        return (
+            "not yet run" if state == "not run" and self._bundle.state == "unfinished" else _LOOKS[state][1]
+        )
+
     def guards(self, task: Task) -> list[Entry]:
         return [entry for edge in self._leads_in[task.id] for entry in self._guards[edge.source, edge.target]]
 
@@ -87,11 +93,12 @@ class Tasks:
         return [found.cite for found in (*files, *task.entries, *self.guards(task)) if found]
 
     def node(self, task: Task) -> Node:
-        sign, word, tone = _LOOKS[task.state]
+        sign, _, tone = _LOOKS[task.state]
+        word = self.word(task.state)
         named, flaws = Identifier("task", task.id, self._bundle.root or "."), self._flaws[task.id]
         label = [
             Span(task.id, "plain", named),
-            Span(" " * (self._id_width - len(task.id) + 2)),
+            Span(" " * (max(self._id_width - len(task.id), 0) + 2)),
             Span(word, tone),
         ]
         if flaws:
@@ -109,7 +116,12 @@ class Tasks:
             label,
             part.cite if part else next(iter(self.records(task)), None),
             named,
-            lambda: [*self._why(task), *flaw_nodes(flaws), *self._edges(task), *_parts(self._bundle, task)],
+            lambda: [
+                *self._why(task),
+                *flaw_nodes([flaw for flaw in flaws if flaw.topic != "specs"]),
+                *self._edges(task),
+                *_parts(self._bundle, task),
+            ],
             is_open=bool(flaws) or task.state in ("failed", "denied", "running"),
             holds=self.records(task),
         )
@@ -144,7 +156,10 @@ def _parts(bundle: Bundle, task: Task) -> Iterator[Node]:
         capability = task.spec.string("capabilityRef|capability")
         yield Node("spec", PLAIN, [role("Spec"), Span(capability)], task.spec.cite)
     elif task.planned:
-        yield Node("spec", MISSING, [role("Spec"), Span("missing", "warning")], task.planned.cite)
+        path = task.planned.string("inputRef") or home(bundle, "specs", task.id)
+        yield Node(
+            "spec", MISSING, [role("Spec"), Span("missing", "warning"), *remarks(path)], task.planned.cite
+        )
     starts, ends = _of_step(task, "start"), _of_step(task, "end")
     has_run = task.state in ("completed", "failed", "running")
     given = [
@@ -174,9 +189,8 @@ def _value(name: str, sources: Sequence[Part | None], entries: Sequence[Entry], 
     if part := next(filter(None, sources), None):
         yield Node(name, PLAIN, [role(name), Span(preview(part.data))], part.cite, holds=held)
     elif lack or held:
-        sign, tone = (MISSING, "warning") if lack == "missing" else (IDLE, "dim")
-        label = [role(name), Span(lack or "not recorded", "warning" if tone == "warning" else "dim")]
-        yield Node(name, sign, label, next(iter(held), None), holds=held)
+        label = [role(name), Span(lack or "not recorded", "warning" if lack == "missing" else "dim")]
+        yield Node(name, MISSING if lack == "missing" else IDLE, label, next(iter(held), None), holds=held)
 
 
 def _policy(task: Task) -> Iterator[Node]:

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from evtui import values
 from evtui.formats import acm
+from evtui.formats.export import EXPORT_MANIFEST
 from evtui.formats.format import Format
-from evtui.formats.generic import EXPORT_MANIFEST
 from evtui.model.bundles import ledger, outcomes
 from evtui.model.bundles.flaws import Flaw, Inspection
 from evtui.model.bundles.parts import NO_SEAL, Edge, Entry, Part, Plan, Seal, Task
@@ -133,7 +133,8 @@ class Bundle:
         by_id = {plan.id: plan for plan in self.plans}
         if not self.choices and len(self.plans) == 1:
             return self.plans[0]
-        return next((by_id[choice.data] for choice in self.choices if choice.data in by_id), None)
+        # The ledger's word goes first, since only it has a digest.
+        return next((by_id[choice.data] for choice in reversed(self.choices) if choice.data in by_id), None)
 
     @cached_property
     def context_seal(self) -> Seal:

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from evtui import values
+from evtui.formats import acm
 from evtui.formats.identifiers import Identifier, usable
 from evtui.model.bundles import outcomes
 from evtui.model.bundles.bundle import GOAL_ID, OWN_ID, Bundle
 from evtui.model.bundles.flaws import Flaw, Inspection
-from evtui.model.bundles.parts import Entry, Part, Task
+from evtui.model.bundles.parts import Entry, Part, Task, path_in_bundle
 from evtui.model.evidence import Cite
 from evtui.text import count, listing, one_line
 from evtui.values import Json
@@ -94,21 +95,15 @@ def _agree(found: Inspection, topic: str, kind: str, statements: list[Part]) -> 
 
 
 def _places(cites: list[Cite]) -> str:
-    entries = [cite for cite in cites if cite.record.format.view == "ledger" or ".ledger." in cite.field]
-    names = [
-        cite.field
-        if cite.field.startswith("state.")
-        else "/".join(cite.record.path.split("/")[-2:])
-        if cite.record.artifact.folder != cite.record.artifact.home
-        else cite.record.artifact.name
-        for cite in cites
-        if cite not in entries
-    ]
-    counted = [count(len(entries), "ledger entry", "ledger entries")] if entries else []
-    return listing([*dict.fromkeys(names), *counted], 3)
+    files = [cite for cite in cites if cite.record.format is not acm.LEDGER and ".ledger." not in cite.field]
+    entries = len(cites) - len(files)
+    names = dict.fromkeys(
+        cite.field if cite.record.format is acm.CHECKPOINT else path_in_bundle(cite.record) for cite in files
+    )
+    return listing([*names, *([count(entries, "ledger entry", "ledger entries")] if entries else [])], 3)
 
 
-def first_difference(ours: Json, theirs: Json) -> tuple[str, str, str] | None:
+def _first_difference(ours: Json, theirs: Json) -> tuple[str, str, str] | None:
     """A dotted path, and each side's value there."""
     left, right = dict(values.leaves(ours)), dict(values.leaves(theirs))
     for path in left | right:
@@ -134,7 +129,7 @@ def _specs(bundle: Bundle, found: Inspection) -> None:
         ours, theirs = (
             {key: p.data.get(key) for key in shared} if is_reference else p.data for p in (spec, planned)
         )
-        if difference := first_difference(ours, theirs):
+        if difference := _first_difference(ours, theirs):
             path, in_spec, in_plan = difference
             message = f"The spec of task {task.id} differs from the plan: {path} is {in_spec}, not {in_plan}."
             cites = (spec.cite.at(path), planned.cite.at(path))
@@ -164,7 +159,7 @@ def _task_ids(bundle: Bundle, found: Inspection) -> None:
 def _results(bundle: Bundle, found: Inspection) -> None:
     pairs = [(task, *pair) for task in bundle.tasks.values() for pair in _recorded_twice(task)]
     for task, what, (file, in_file), (entry, in_entry) in pairs:
-        if difference := first_difference(in_file, in_entry):
+        if difference := _first_difference(in_file, in_entry):
             path, ours, theirs = difference
             message = (
                 f"The {what} of task {task.id} is recorded two ways: {path or 'it'} is {ours} in "

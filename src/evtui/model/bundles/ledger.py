@@ -99,6 +99,8 @@ class Verifier:
         elif own_id.startswith("sha256-") and _HASH.fullmatch(stored := own_id.removeprefix("sha256-")):
             built = content | {"assumptions": content.get("assumptions", [])}
             content = {key: built[key] for key in _CONTEXT_CONTENT if key in built}
+        elif _DIGEST.fullmatch(plan_ref) and (seal := _matching(hashing.stringify(exact), plan_ref)):
+            return seal  # The planner before 0.5.0 hashed the whole context.
         else:
             return NO_SEAL if plan_ref in ("", own_id) else _UNVERIFIABLE
         text = hashing.stringify(content)

@@ -5,7 +5,12 @@ from typing import Literal
 
 from evtui import values
 from evtui.model.evidence import Cite
+from evtui.store import Record
 from evtui.values import Json
+
+
+def path_in_bundle(record: Record) -> str:
+    return record.path.removeprefix(record.artifact.home or "").lstrip("/")
 
 
 @dataclass(frozen=True, slots=True, eq=False)

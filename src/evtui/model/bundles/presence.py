@@ -33,7 +33,8 @@ _HOMES = {
         "specs": "task-specs/{task}.json",
         "ledger": "memory-ledger/ledger.jsonl",
     },
-    "checkpoint": {name: f"state.{name}" for name in ("goal", "context", "plan", "ledger")},
+    "checkpoint": {name: f"state.{name}" for name in ("goal", "context", "plan", "ledger")}
+    | {"specs": "state.plan"},
 }
 # The fields without which a part cannot be replayed, then the others that its type requires.
 _FLAT_FIELDS = {

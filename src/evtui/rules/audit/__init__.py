@@ -1,7 +1,5 @@
 """Whether the evidence is whole, and proves what it claims."""
 
-from weakref import WeakKeyDictionary
-
 from evtui.model import Scenario
 from evtui.rules.audit import bundles, permutations
 from evtui.rules.audit.items import Audit
@@ -11,30 +9,25 @@ from evtui.rules.audit.subject import Subject
 PERMUTATIONS = tuple(permutation.id for permutation in permutations.STACK)
 FLOWS = tuple(flow.id for flow in permutations.FLOWS)
 
-# The coverage rules and the report read one audit. Nothing in it refers back to its scenario.
-_DONE: WeakKeyDictionary[Scenario, tuple[Audit, list[Check]]] = WeakKeyDictionary()
-
 
 def audit(scenario: Scenario) -> Audit:
-    return _audited(scenario)[0]
+    return scenario.remember(_audited)[0]
 
 
 def checks(scenario: Scenario) -> list[Check]:
     """The items that concern the primary path, each with what it lacks."""
-    return _audited(scenario)[1]
+    return scenario.remember(_audited)[1]
 
 
 def _audited(scenario: Scenario) -> tuple[Audit, list[Check]]:
-    if scenario not in _DONE:
-        subject = Subject(scenario)
-        done = ScenarioAudit(subject)
-        supported = [permutation.id for permutation in done.supported]
-        result = Audit(
-            subject.path.id if subject.path else "",
-            subject.declared_path is not None,
-            (*(check.item for check in done.checks), *bundles.items(scenario.bundles)),
-            tuple(id for id in supported if id not in FLOWS),
-            tuple(id for id in supported if id in FLOWS),
-        )
-        _DONE[scenario] = result, done.checks
-    return _DONE[scenario]
+    subject = Subject(scenario)
+    done = ScenarioAudit(subject)
+    supported = [permutation.id for permutation in done.supported]
+    result = Audit(
+        subject.path.id if subject.path else "",
+        subject.declared_path is not None,
+        (*(check.item for check in done.checks), *bundles.items(scenario.bundles)),
+        tuple(id for id in supported if id not in FLOWS),
+        tuple(id for id in supported if id in FLOWS),
+    )
+    return result, done.checks

@@ -1,13 +1,14 @@
 """A replay bundle's audit items: its contents, joins, hashes and packaging."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evtui.formats import acm
 from evtui.model import Cite
-from evtui.model.bundles import Bundle, Part
+from evtui.model.bundles import Bundle, Entry, Part
 from evtui.model.bundles.flaws import Flaw
+from evtui.rules.audit.bundle_contents import gaps
 from evtui.rules.audit.items import SHORTFALLS, AuditItem, Status
 from evtui.text import count, duration, listing
 
@@ -18,15 +19,12 @@ _JOINS = {
     "goal-id": "Goal ID",
     "run-id": "Run ID",
     "context-ref": "Context reference",
-    "plan-id": "Selected plan",
+    "plan-id": "Plan ID",
     "spec-copy": "Task specs match the plan",
     "task-ids": "Tasks belong to the plan",
     "results": "Results match the ledger",
     "sequence": "Ledger is unbroken",
 }
-_LEDGER_SPAN = {"planner": ("plan", "inference"), "runtime": ("start", "tool", "end", "guard", "error")}
-_OWNERS = {"context": "The context", "ledger": "The ledger"}
-_RULESET_NAMES = "ruleset|policyId|policyBundle|bundleDigest|policyVersion"
 
 
 def items(bundles: Sequence[Bundle]) -> list[AuditItem]:
@@ -42,7 +40,7 @@ def items(bundles: Sequence[Bundle]) -> list[AuditItem]:
 
 
 def of_bundle(bundle: Bundle) -> Iterator[AuditItem]:
-    yield from contents(bundle)
+    yield from _contents(bundle)
     for topic, title in _JOINS.items():
         yield _flawed(JOINS, topic, title, bundle) or _join(bundle, topic, title)
     yield from (_ledger_hashes(bundle), _context_hash(bundle), *_signatures(bundle), packaging(bundle))
@@ -69,118 +67,36 @@ def _join(bundle: Bundle, topic: str, title: str) -> AuditItem:
     return _item(JOINS, topic, title, "not_applicable", "nothing to compare")
 
 
-def contents(bundle: Bundle) -> Iterator[AuditItem]:
+def _contents(bundle: Bundle) -> Iterator[AuditItem]:
     """The seven minimum contents, and the required fields."""
-    checkpoint = bundle.checkpoint is not None
-    plan, parts = bundle.selected, list(bundle.specs.values())
-    rows: tuple[tuple[str, str, Part | None, str, list[str]], ...] = (
-        ("goal", "Goal card", bundle.goal, bundle.goal_id, []),
-        ("context", "Context with digests and provenance", bundle.context, "", _context_gaps(bundle.context)),
-        ("plan", "Plans and the choice", plan.part if plan else None, _plans(bundle), []),
-        ("specs", "Task specs", parts[0] if parts else None, count(len(parts), "spec"), []),
-        (
-            "ledger",
-            "Ledger",
-            _first_entry(bundle),
-            count(len(bundle.ledger), "entry", "entries"),
-            _ledger_gaps(bundle),
+    plan, specs, ledger, lacking = bundle.selected, list(bundle.specs.values()), bundle.ledger, gaps(bundle)
+    rows: dict[str, tuple[str, Sequence[Part | Entry | None], str]] = {
+        "goal": ("Goal card", [bundle.goal], bundle.goal_id),
+        "context": ("Context packet", [bundle.context], ""),
+        "plan": (
+            "Selected plan",
+            [plan.part] if plan else [],
+            f"{plan.id}, of {len(bundle.plans)}" if plan else "",
         ),
-    )
-    for topic, title, part, detail, gaps in rows:
+        "specs": ("Task specs", specs, count(len(specs), "spec")),
+        "ledger": ("Ledger", ledger, count(len(ledger), "entry", "entries")),
+        "nucleus": ("Nucleus artifacts", bundle.parts(acm.NUCLEUS), ""),
+        "rulesets": ("Policy and verification", bundle.parts(acm.POLICY, acm.VERIFICATION), ""),
+    }
+    for topic, (title, parts, detail) in rows.items():
+        cite = next((part.cite for part in parts if part), None)
         if flawed := _flawed(CONTENTS, topic, title, bundle):
             yield flawed
-        elif part is None:
-            yield _item(CONTENTS, topic, title, "not_applicable", "it depends on a part that cannot be read")
+        elif topic in lacking:
+            yield _item(CONTENTS, topic, title, "missing", f"It lacks {listing(lacking[topic])}.", cite)
+        elif cite:
+            yield _item(CONTENTS, topic, title, "met", detail, cite)
+        elif bundle.checkpoint:
+            yield _item(CONTENTS, topic, title, "not_applicable", "a checkpoint need not hold it")
         else:
-            yield _part(topic, title, part, detail, gaps)
-    for id, title, (part, gaps) in (
-        ("nucleus", "Nucleus prompts, responses and seeds", _nucleus(bundle)),
-        ("rulesets", "Policy and verification", _rulesets(bundle)),
-    ):
-        if checkpoint and gaps:
-            yield _item(CONTENTS, id, title, "not_applicable", "a checkpoint does not hold them")
-        else:
-            yield _part(id, title, part, "", gaps)
+            yield _item(CONTENTS, topic, title, "missing", "It cannot be read.")
     title = "Required fields and files"
     yield _flawed(CONTENTS, "fields", title, bundle) or _item(CONTENTS, "fields", title, "met", "")
-
-
-def _part(id: str, title: str, part: Part | None, detail: str, gaps: list[str]) -> AuditItem:
-    cite = part.cite if part else None
-    if gaps:
-        return _item(
-            CONTENTS, id, title, "missing", f"{_OWNERS.get(id, 'The bundle')} lacks {listing(gaps)}.", cite
-        )
-    return _item(CONTENTS, id, title, "met", detail, cite)
-
-
-def _plans(bundle: Bundle) -> str:
-    return f"{bundle.selected.id} of {count(len(bundle.plans), 'plan')}" if bundle.selected else ""
-
-
-def _first_entry(bundle: Bundle) -> Part | None:
-    return next((Part(entry.cite, entry.data) for entry in bundle.ledger), None)
-
-
-def _absent(present: Mapping[str, object]) -> list[str]:
-    return [name for name, found in present.items() if not found]
-
-
-def _context_gaps(context: Part | None) -> list[str]:
-    sources = context.each("sources") if context else []
-    has_digests = sources and all(source.string("digest") for source in sources)
-    return _absent(
-        {"a digest for each source": has_digests, "provenance": context and context.at("provenance")}
-    )
-
-
-def _ledger_gaps(bundle: Bundle) -> list[str]:
-    steps = {entry.step for entry in bundle.ledger}
-    present: dict[str, object] = {
-        f"{name} entries": steps.intersection(of) for name, of in _LEDGER_SPAN.items()
-    }
-    present["policy entries"] = "policy" in steps
-    # The spec's dialect has no entry for a verification, and for a task only the branch into it.
-    if bundle.layout == "spec":
-        del present["runtime entries"]
-    else:
-        present["verification entries"] = "check" in steps
-    return [] if bundle.checkpoint else _absent(present)
-
-
-def _any(parts: Iterable[Part], paths: str) -> bool:
-    return any(part.at(paths) for part in parts)
-
-
-def _nucleus(bundle: Bundle) -> tuple[Part | None, list[str]]:
-    files = bundle.parts(acm.NUCLEUS)
-    if not files:
-        return None, ["its model calls (planner/ or nucleus/)"]
-    calls = [*files, *(entry.details for entry in bundle.ledger if entry.step == "inference")]
-    present: dict[str, object] = {
-        "the model's prompts": _any(calls, "promptDigest|prompt|content"),
-        "the model's responses": _any(calls, "response|reasoning|completion|toolCalls|decision"),
-        "the model's seeds": _any(calls, "seed|llmCall.seed"),
-    }
-    return files[0], _absent(present)
-
-
-def _rulesets(bundle: Bundle) -> tuple[Part | None, list[str]]:
-    policy, checks = bundle.parts(acm.POLICY), bundle.parts(acm.VERIFICATION)
-    decisions = [*policy, *(entry.details for entry in bundle.ledger if entry.step == "policy")]
-    is_ruleset = any(not part.at("decision|action|allow|allowed") for part in policy)
-    is_named = _any(decisions, _RULESET_NAMES) or (
-        bundle.goal and bundle.goal.at("policy_context.policy_sheet")
-    )
-    present = {
-        "policy files": policy,
-        "a policy ruleset or its name": is_ruleset or is_named,
-        "verification files": checks,
-        "the verified assertions": not checks
-        or bundle.sheets
-        or _any(checks, "expressions|expression|assertion"),
-    }
-    return next(iter([*policy, *checks]), None), _absent(present)
 
 
 def _ledger_hashes(bundle: Bundle) -> AuditItem:

@@ -165,7 +165,7 @@ TRANSPORT = (
         EITHER,
         "Passthrough provider bridge",
         "passthrough passthrough-failure timeout",
-        failures=_TIMEOUT | {"transport.rejected": "50[0-4]"},
+        failures=_TIMEOUT | {"transport.error": "50[0-4]"},
     ),
 )
 FLOWS = (

@@ -18,7 +18,7 @@ CHECKLIST, EVIDENCE, REDACTION = "Checklist", "Evidence", "Redaction"
 CLAIMS, LIMITS, INSTALL_MODE = "Permutations and flows", "Limits", "Install mode"
 IDENTIFIERS_ITEM, ENDING_ITEM = "checklist.identifiers", "checklist.ending"
 
-_REDACTION_RULES = {
+REDACTION_RULES = {
     "secrets": ("No keys, tokens or auth headers", "no-secrets"),
     "prompts": ("Prompts as digests or excerpts", "bounded-prompts"),
     "env": ("Env snapshots keep correlation variables", "correlation-variables"),
@@ -74,7 +74,7 @@ class ScenarioAudit:
         self.checks: list[Check] = []
         if path := subject.path:
             self.checks += [*self._checklist(path), *self._table(EVIDENCE, "evidence", path.evidence)]
-            self.checks += [*self._install_mode(), *self._table(REDACTION, "redaction", _REDACTION_RULES)]
+            self.checks += [*self._install_mode(), *self._table(REDACTION, "redaction", REDACTION_RULES)]
             self.checks += [*map(Check, names.items(subject)), *self._claims(), *self._limits(path)]
         elif subject.declaration:
             self.checks += [self._needs(CHECKLIST, "checklist.path", "Primary path", "declared-path")]
@@ -127,7 +127,7 @@ class ScenarioAudit:
                 lacks = (Proof("unproven", "no permutation or flow has this ID", place),)
                 yield _judge(CLAIMS, f"claim.{id}", id, lacks)
         for permutation in permutations.ALL:
-            id, title = f"claim.{permutation.id}", f"{permutation.id} {permutation.title}"
+            id, title = f"claim.{permutation.id}", f"{permutation.id} ({permutation.title})"
             lane, cite = self._subject.lane, claimed.get(permutation.id)
             in_lane = not lane or permutation.lane in (lane, permutations.EITHER)
             if in_lane and self._prover.holds(permutation.needs):

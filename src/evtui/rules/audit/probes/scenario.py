@@ -8,11 +8,21 @@ from evtui.rules.audit.paths import PATHS
 from evtui.rules.audit.probes.probe import Finder, Found, Probe, Proof
 from evtui.rules.audit.subject import Subject
 
-
 EXCERPT_LENGTH = 500
 """The requirements leave "bounded" open."""
 _REPORT = "redaction-report-<scenario>.json"
-REDACTION_DONE = ("", "completed", "complete", "ok", "passed", "success", "succeeded", "done", "clean", "redacted")
+REDACTION_DONE = (
+    "",
+    "completed",
+    "complete",
+    "ok",
+    "passed",
+    "success",
+    "succeeded",
+    "done",
+    "clean",
+    "redacted",
+)
 _TOPICS = sorted({topic for permutation in permutations.ALL for topic in permutation.asserts.split()})
 
 
@@ -21,7 +31,9 @@ def _path(subject: Subject) -> Found:
     if subject.declared_path:
         yield Proof("met", subject.declared_path.id, cite)
     elif cite and subject.declaration:
-        yield Proof("violated", f"the path {subject.declaration.primary_path} is not one of {', '.join(PATHS)}", cite)
+        yield Proof(
+            "violated", f"the path {subject.declaration.primary_path} is not one of {', '.join(PATHS)}", cite
+        )
     elif subject.path:
         yield Proof("missing", f"{subject.path.id} is only inferred")
 

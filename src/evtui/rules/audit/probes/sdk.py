@@ -79,7 +79,7 @@ def _ending(subject: Subject) -> Found:
         yield Proof("met", f"SDK run {run.id} {run.state}", cite)
     elif run and run.journal:
         other = subject.agent_run.exit_reason if subject.agent_run else ""
-        instead = f", and agent-mux's {other} is not the run's" if other else ""
+        instead = " (only the agent-mux run ended)" if other else ""
         yield Proof("missing", f"SDK run {run.id} has no terminal event{instead}", run.cite)
 
 

@@ -1,0 +1,378 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builder import BUNDLE_FAULTS, LAYOUTS, World, bundle
+from builder.digests import HASHES
+from builder.files import compact, ndjson
+from builder.replay import UNSEEN
+from builder.world import iso
+from evtui import values
+from evtui.api import Workspace
+from evtui.formats.export import MANIFEST_NAME, VERSION_KEY
+from evtui.masking import MASK
+from evtui.views import audit, replay
+
+LEDGER = "*ledger/*.jsonl"
+CAUSES = {
+    "policy_denied": ("replay.policy-denied", "failed_task error"),
+    "task_error": ("replay.task-failed", "failed_task"),
+    "verification_failed": ("replay.verification-failed", "failed_task expression"),
+    "ledger_edited": ("bundle.digest-mismatch", "entry"),
+    "entry_deleted": ("bundle.ledger-gap", "entry"),
+    "entries_reordered": ("bundle.ledger-order", "entry"),
+    "goal_changed": ("bundle.id-mismatch", "goal other_goal"),
+    "context_changed": ("bundle.context-changed", "context_ref"),
+    "spec_removed": ("bundle.part-missing", "removed_task"),
+}
+
+
+def loud(diagnosis):
+    return [finding.rule for finding in diagnosis.findings if finding.severity != "info"]
+
+
+def item(diagnosis, id):
+    return next(item for item in diagnosis.audit.items if item.id == f"bundle.{id}")
+
+
+def rewrite_ledger(files, edit):
+    """Change the entries, then number and hash them as the runtime would have."""
+    entries = files.lines(LEDGER)
+    edit(entries)
+    for number, entry in enumerate(entries, 1):
+        body = {"id": f"ledger-{number}", **{key: entry[key] for key in ("ts", "type", "details")}}
+        entries[number - 1] = body | {"digest": HASHES["fnv"](compact(body))}
+    return files.put(files.find(LEDGER), ndjson(entries))
+
+
+def first(entries, type):
+    return next(entry for entry in entries if entry["type"] == type)
+
+
+def keep_entries(files, kept):
+    return files.put(files.find(LEDGER), ndjson(files.lines(LEDGER)[kept]))
+
+
+@pytest.mark.parametrize("hash", HASHES)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_healthy_bundle_has_no_findings(diagnosed, layout, hash):
+    diagnosis = diagnosed(bundle(layout=layout, hash=hash, seed=11))
+    assert (diagnosis.verdict, diagnosis.findings) == ("pass", ())
+    assert item(diagnosis, "ledger-digests").status == {
+        "documented": "not_recorded",
+        "spec": "unverifiable",
+    }.get(layout, "met")
+
+
+@pytest.mark.parametrize(
+    ("layout", "fault"),
+    [(layout, f) for layout in LAYOUTS for f in BUNDLE_FAULTS if (layout, f) not in UNSEEN],
+)
+def test_each_fault_is_the_only_finding(diagnosed, layout, fault):
+    files = bundle(fault, layout=layout, seed=3)
+    rule, names = CAUSES[fault]
+    if fault == "context_changed" and layout in ("documented", "spec"):
+        rule = "bundle.id-mismatch"
+    diagnosis = diagnosed(files)
+    assert loud(diagnosis) == [rule]
+    assert diagnosis.verdict == ("incomplete" if fault == "spec_removed" else "fail")
+    for name in names.split():
+        assert files.ids[name] in diagnosis.cause.message
+    assert "tamper" not in diagnosis.cause.message + diagnosis.cause.advice
+
+
+def test_a_failed_check_gives_the_value_that_only_the_policy_record_kept(diagnosed):
+    files = bundle("verification_failed")
+    rewrite_ledger(files, lambda entries: [entry["details"].pop("envelope", None) for entry in entries])
+    assert str(files.ids.actual) not in files.text(LEDGER)
+    cause = diagnosed(files).cause
+    assert f"`{files.ids.expression}`, got {files.ids.actual}." in cause.message
+    assert "output.matched" not in cause.message
+    assert f"{files.ids.tasks[2]} and {files.ids.tasks[3]} never ran" in cause.message
+    assert ("policy/requests.jsonl", "input.output.variance") in [(c.path, c.field) for c in cause.evidence]
+
+
+def test_without_a_results_file_the_failed_expression_is_not_guessed(diagnosed):
+    message = diagnosed(bundle("verification_failed").remove("verification/*")).cause.message
+    assert "one of `output.matched > 0`" in message
+
+
+def test_a_task_error_counts_its_attempts(diagnosed):
+    files = bundle("task_error")
+    assert f"failed after 2 attempts: {files.ids.error}" in diagnosed(files).cause.message
+
+
+def test_a_retry_that_works_is_only_a_note(diagnosed):
+    def retry(entries):
+        start = first(entries, "TOOL_CALL")
+        error = start | {
+            "details": start["details"] | {"stage": "error", "envelope": {"error": {"message": "busy"}}}
+        }
+        entries[entries.index(start) : entries.index(start)] = [start, error]
+
+    diagnosis = diagnosed(rewrite_ledger(bundle(), retry))
+    assert [(f.rule, f.severity) for f in diagnosis.findings] == [("replay.recovered", "info")]
+    assert diagnosis.verdict == "pass"
+
+
+def test_a_denial_after_the_task_warns_but_does_not_fail(diagnosed):
+    refuse = {"decision": {"allow": False, "reason": "too many lines"}}
+    diagnosis = diagnosed(
+        rewrite_ledger(bundle(), lambda e: first(e, "POLICY_POST")["details"].update(refuse))
+    )
+    assert (diagnosis.verdict, loud(diagnosis)) == ("pass", ["replay.denied-afterwards"])
+    assert "too many lines" in diagnosis.findings[0].message
+
+
+def test_an_error_outside_any_task_fails_the_run(diagnosed):
+    def stop(entries):
+        entries[2:] = [
+            {"ts": entries[1]["ts"], "type": "ERROR", "details": {"stage": "setup", "message": "no tools"}}
+        ]
+
+    files = rewrite_ledger(bundle(), stop).remove("task-io/*", "engine-trace/*", "verification/*")
+    cause = diagnosed(files).cause
+    assert cause.rule == "replay.run-failed"
+    assert "at stage setup: no tools" in cause.message
+
+
+def test_a_run_without_an_ending_is_incomplete(diagnosed):
+    files = keep_entries(bundle(), slice(6)).remove("task-io/*", "engine-trace/*", "verification/*")
+    diagnosis = diagnosed(files)
+    assert (diagnosis.verdict, diagnosis.cause.rule) == ("incomplete", "replay.unfinished")
+    assert f"{files.ids.tasks[0]} never ended" in diagnosis.cause.message
+
+
+@pytest.mark.parametrize("kept", [slice(12), slice(4, None)])
+def test_a_ledger_cut_at_either_end_is_found(diagnosed, kept):
+    diagnosis = diagnosed(keep_entries(bundle(), kept))
+    assert (diagnosis.verdict, diagnosis.cause.rule) == ("fail", "bundle.ledger-cut")
+
+
+def test_a_lost_summary_is_only_likely(diagnosed):
+    (finding,) = diagnosed(keep_entries(bundle(), slice(-1))).findings
+    assert (finding.rule, finding.severity, finding.certainty) == ("bundle.ledger-cut", "warning", "likely")
+
+
+def test_a_cleared_ledger_may_start_late(diagnosed):
+    assert loud(diagnosed(keep_entries(bundle(), slice(1, None)))) == []
+
+
+def test_ids_that_are_not_a_counter_have_no_gaps(diagnosed):
+    files, world = bundle(layout="documented"), World()
+    entries = [entry | {"id": world.uuid()} for entry in files.lines(LEDGER)]
+    assert loud(diagnosed(files.put(files.find(LEDGER), ndjson(entries)))) == []
+
+
+def test_a_copied_entry_is_found(diagnosed):
+    files = bundle()
+    entries = files.lines(LEDGER)
+    cause = diagnosed(files.put(files.find(LEDGER), ndjson([*entries[:5], *entries[4:]]))).cause
+    assert (cause.rule, cause.message) == ("bundle.ledger-order", "The ledger has ledger-5 twice.")
+
+
+def test_what_an_edited_entry_says_follows_from_the_edit(diagnosed):
+    files = bundle().edit_line(LEDGER, "TASK_END", lambda entry: entry["details"]["output"].update(lines=99))
+    found = [(finding.rule, finding.caused_by) for finding in diagnosed(files).findings]
+    assert found == [("bundle.digest-mismatch", None), ("bundle.result-differs", 1)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "edit", "rule", "says"),
+    [
+        ("metadata.json", {"runId": "run-other"}, "bundle.id-mismatch", "run-other in metadata.json"),
+        ("metadata.json", {"contextRef": "ctx-other"}, "bundle.id-mismatch", "ctx-other in metadata.json"),
+        ("metadata.json", {"planId": "plan-other"}, "bundle.id-mismatch", "plan-other in metadata.json"),
+        ("task-specs/fetch*", {"input": {"invoice": "X"}}, "bundle.spec-differs", 'input.invoice is "X"'),
+        ("task-io/fetch*.output.json", {"lines": True}, "bundle.result-differs", "lines is true"),
+        ("plans/planA.json", {"edges": [{"from": "ghost", "to": "ghost"}]}, "bundle.unknown-task", "ghost"),
+        (
+            "goal/goal.json",
+            {"intent": None},
+            "bundle.field-missing",
+            "goal.json lacks the required field intent",
+        ),
+        ("metadata.json", {"createdAt": None}, "coverage.bundle-contents", "required field createdAt"),
+    ],
+)
+def test_an_edited_file_breaks_its_join(diagnosed, pattern, edit, rule, says):
+    diagnosis = diagnosed(bundle().edit_json(pattern, lambda document: document.update(edit)))
+    assert loud(diagnosis) == [rule]
+    assert says in diagnosis.findings[0].message
+
+
+def test_a_result_file_that_contradicts_the_ledger_is_found(diagnosed):
+    files = bundle(layout="documented").edit_json(
+        "verification/fetch*", lambda result: result.update(passed=False)
+    )
+    assert loud(diagnosed(files)) == ["bundle.result-differs"]
+
+
+def test_an_output_left_by_another_run_is_found(diagnosed):
+    files = bundle()
+    for half in ("input", "output"):
+        files.put(f"task-io/{files.ids.tasks[3]}.{half}.json", {"held": True})
+    assert loud(diagnosed(files)) == ["bundle.result-differs"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "edit"),
+    [
+        ("context/context.json", {"provenance": {"by": "someone else"}, "version": "9"}),
+        ("plans/planB.json", {"contextRef": "another", "tasks": [{"id": "unspecified"}]}),
+        ("goal/goal.json", {"intent": "Something else"}),
+    ],
+)
+def test_what_no_join_covers_raises_no_alarm(diagnosed, pattern, edit):
+    assert loud(diagnosed(bundle().edit_json(pattern, lambda document: document.update(edit)))) == []
+
+
+def test_plan_files_are_positional(diagnosed):
+    files = bundle()
+    files["plans/planA.json"], files["plans/planB.json"] = (
+        files["plans/planB.json"],
+        files["plans/planA.json"],
+    )
+    assert loud(diagnosed(files)) == []
+
+
+@pytest.mark.parametrize("layout", LAYOUTS[:3])
+@pytest.mark.parametrize("pattern", ["goal/*", "context/context*", "plan*/*plan[A-]*|plans/payment*", LEDGER])
+def test_a_bundle_without_a_core_part_is_incomplete(diagnosed, layout, pattern):
+    files = bundle(layout=layout)
+    diagnosis = diagnosed(files.remove(next(option for option in pattern.split("|") if files.glob(option))))
+    assert (diagnosis.verdict, diagnosis.cause.rule) == ("incomplete", "bundle.part-missing")
+
+
+def test_half_an_io_pair_is_missing(diagnosed):
+    assert loud(diagnosed(bundle().remove("task-io/fetch*.input.json"))) == ["bundle.part-missing"]
+
+
+@pytest.mark.parametrize("pattern", ["planner/*", "policy/*", "verification/*", "metadata.json"])
+def test_a_lesser_part_is_only_coverage(diagnosed, pattern):
+    diagnosis = diagnosed(bundle().remove(pattern))
+    assert (diagnosis.verdict, loud(diagnosis)) == ("pass", ["coverage.bundle-contents"])
+
+
+def test_a_file_that_the_manifest_lists_is_missed(diagnosed):
+    (finding,) = diagnosed(bundle(layout="spec").remove("capability-map/*")).findings
+    assert "lists capability-map/v1.json" in finding.message
+
+
+@pytest.mark.parametrize(
+    "pattern", ["goal/goal.json", "plans/planA.json", "task-specs/fetch*", "task-io/pay*.output.json"]
+)
+@pytest.mark.parametrize("content", ["", '{"id": '])
+def test_an_unreadable_part_is_damage_and_not_also_missing(diagnosed, pattern, content):
+    files = bundle()
+    assert loud(diagnosed(files.put(files.find(pattern), content))) == ["file.damaged"]
+
+
+def test_an_unreadable_line_is_not_also_a_gap(diagnosed):
+    files = bundle()
+    lines = files.text(LEDGER).split("\n")
+    lines[10] = lines[10][:40]
+    assert loud(diagnosed(files.put(files.find(LEDGER), "\n".join(lines)))) == ["file.damaged"]
+
+
+def _spaced(text):
+    return "\n".join(json.dumps(json.loads(line)) for line in text.split("\n"))
+
+
+@pytest.mark.parametrize("layout", ["exporter", "checkpoint"])
+@pytest.mark.parametrize(
+    "reformat",
+    [
+        lambda path, text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda path, text: _spaced(text) if path.endswith("l") else json.dumps(json.loads(text), indent=8),
+    ],
+    ids=["crlf and bom", "reindented"],
+)
+def test_a_reformatted_copy_verifies(diagnosed, layout, reformat):
+    diagnosis = diagnosed({path: reformat(path, text) for path, text in bundle(layout=layout).items()})
+    assert loud(diagnosis) == []
+    assert item(diagnosis, "ledger-digests").status == item(diagnosis, "context-hash").status == "met"
+
+
+def _with_secret():
+    secret = World().fake_secret()
+    return rewrite_ledger(
+        bundle(), lambda entries: first(entries, "POLICY_PRE")["details"].update(note=secret)
+    ), secret
+
+
+def test_digests_are_checked_before_masking(diagnosed):
+    files, secret = _with_secret()
+    diagnosis = diagnosed(files)
+    assert item(diagnosis, "ledger-digests").status == "met"
+    assert secret not in "".join(row.text for row in replay.ledger(diagnosis, 500))
+
+
+def test_a_mask_explains_a_digest_only_in_an_export(diagnosed):
+    files, secret = _with_secret()
+    files.replace(secret, MASK)
+    assert loud(diagnosed(files)) == ["bundle.digest-mismatch"]
+    diagnosis = diagnosed(files.put(MANIFEST_NAME, {VERSION_KEY: 1}))
+    assert [(f.rule, f.severity) for f in diagnosis.findings] == [("bundle.digest-masked", "info")]
+    files.edit_line(LEDGER, "GUARD_EVAL", lambda entry: entry.update(ts=1))
+    assert loud(diagnosed(files)) == ["bundle.digest-mismatch"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "position", "is_created", "status"),
+    [
+        (120, -1, True, "met"),
+        (121, -1, True, "violated"),
+        (5, 4, True, "violated"),
+        (5, -1, False, "missing"),
+    ],
+)
+def test_packaging_is_timed(diagnosed, seconds, position, is_created, status):
+    files = bundle(layout="documented").remove("ledger/manifest.json")
+    entries = files.lines(LEDGER)
+    began = iso(values.millis(entries[-1]["timestamp"]) - seconds * 1000)
+    entries.insert(position, entries[-1] | {"type": "REPLAY_PREPARE", "timestamp": began})
+    entries = [
+        entry | {"id": f"evt-{n}"} for n, entry in enumerate(entries if is_created else entries[:-1], 1)
+    ]
+    diagnosis = diagnosed(files.put(files.find(LEDGER), ndjson(entries)))
+    assert item(diagnosis, "packaging").status == status
+    assert loud(diagnosis) == ([] if status == "met" else ["coverage.packaging"])
+
+
+def test_packaging_that_is_not_recorded_is_no_fault(diagnosed):
+    assert item(diagnosed(bundle()), "packaging").status == "not_recorded"
+
+
+def test_a_bundle_supersedes_its_checkpoints(diagnosed):
+    files = bundle().merge(bundle(layout="checkpoint"))
+    (only,) = diagnosed(files).scenario.bundles
+    assert (only.layout, len(only.earlier)) == ("exporter", 1)
+
+
+@given(st.data())
+def test_no_value_of_the_wrong_type_trips_a_rule_or_a_view(tmp_path_factory, data):
+    files = bundle(
+        data.draw(st.sampled_from([None, *BUNDLE_FAULTS[:3]])), layout=data.draw(st.sampled_from(LAYOUTS))
+    )
+    for path in data.draw(st.lists(st.sampled_from(files.glob("*.json*")), min_size=1, max_size=8)):
+        is_lines = path.endswith("l")
+        document = files.lines(path) if is_lines else files.json(path)
+        steps = data.draw(st.sampled_from([field for field, _ in values.leaves(document)])).split(".")
+        *above, last = steps[: data.draw(st.integers(1, len(steps)))]
+        owner = values.dig(document, ".".join(above)) if above else document
+        owner[int(last) if isinstance(owner, list) else last] = data.draw(
+            st.sampled_from([None, 7, "x", [1], {}, False])
+        )
+        files.put(path, ndjson(document) if is_lines else document)
+    with Workspace(files.write(tmp_path_factory.mktemp("odd"))) as workspace:
+        workspace.load()
+        (diagnosis,) = workspace.diagnoses()
+        assert [f.message for f in diagnosis.findings if f.rule == "evtui.rule-error"] == []
+        folds = frozenset(row.key for row in replay.rows(diagnosis, 80, frozenset()) if row.expanded is False)
+        assert replay.rows(diagnosis, 80, folds)
+        assert all(
+            row.key for row in (*replay.ledger(diagnosis, 80), *audit.rows(diagnosis, 80, frozenset()))
+        )
