@@ -18,6 +18,7 @@ class ExplorerApp(App[None]):
     TITLE = "evtui"
     CSS_PATH = "explorer.tcss"
     ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]]] = [(0, "-narrow"), (130, "-wide")]
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", priority=True)]
 
     def __init__(self, workspace: "Workspace", opening: Opening, *, follow: bool = False) -> None:

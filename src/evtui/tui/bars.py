@@ -20,11 +20,12 @@ _VERDICT_TONES: dict[str, Tone] = {"fail": "alert", "incomplete": "warning", "sk
 _LAYER_LOOKS: dict[str, tuple[str, Tone]] = {
     "ok": ("✓", "ok"),
     "failed": ("✗", "error"),
-    "open": ("…", "warning"),
+    "open": ("○", "warning"),
     "stub": ("?", "dim"),
 }
 _PROGRESS_WIDTH = 16
-_LEAST_NAME = 12
+_LEAST_NAME = 16
+_ROOMY = 100
 _MESSAGE_LINES = 4
 
 
@@ -62,20 +63,19 @@ def header(evidence: Evidence, place: Place, progress: Progress | None, width: i
 
 
 def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:
-    brand = Span(" evtui ", "heading")
-    least = len(brand.text) + min(len(name), max(_LEAST_NAME, width // 5)) + 3
+    brand = Span(" evtui " if width >= _ROOMY else "", "heading")
+    least = len(brand.text) + min(len(name), max(_LEAST_NAME, width // 6)) + 2
     chosen = next((items for items in choices if _size(items) + least <= width), choices[-1])
-    room = max(width - _size(chosen) - len(brand.text) - 3, _LEAST_NAME)
-    return [Item([brand, Span(f" {squeeze(name, room)} ")], "view:overview"), *chosen]
+    room = max(width - _size(chosen) - len(brand.text) - 2, _LEAST_NAME)
+    return [Item([brand, Span(f" {squeeze(name, room)} ")]), *chosen]
 
 
 def _layer(outcome: "LayerOutcome", words: str) -> Item:
     sign, tone = _LAYER_LOOKS[outcome.status]
     has_word = outcome.word != "ok" and (words == "all" or (words == "trouble" and outcome.status != "ok"))
+    name = outcome.layer if words else outcome.layer.replace("transport", "proxy")
     said = f"{sign} {outcome.word}" if has_word else sign
-    return Item(
-        [Span(f"{outcome.layer} ", "dim"), Span(said, tone), Span("  " if words else " ")], "view:graph"
-    )
+    return Item([Span(f"{name} ", "dim"), Span(said, tone), Span("  " if words else " ")], "view:graph")
 
 
 def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
@@ -108,29 +108,18 @@ def setting(evidence: Evidence, place: Place) -> list[str]:
     diagnosis = evidence.diagnosis(place.scenario)
     if diagnosis is None or VIEWS[place.view].spans_scenarios:
         return []
-    versions = (f"{name} {version}" for name, version in diagnosis.facts.versions.items())
-    return list(
-        filter(
-            None, [diagnosis.facts.adapter, diagnosis.facts.model, *versions, diagnosis.audit.primary_path]
-        )
-    )
+    facts = diagnosis.facts
+    versions = (f"{name} {version}" for name, version in facts.versions.items())
+    return [fact for fact in (facts.adapter, facts.model, *versions, diagnosis.audit.primary_path) if fact]
 
 
 def tabs(evidence: Evidence, place: Place, width: int) -> list[Item]:
     views = [VIEWS["overview"], *TABS] if evidence.is_matrix else TABS
     gap = " " if width >= 90 or not evidence.is_matrix else ""
+    keys = {view.name: KEYS[f"view:{view.name}"] for view in views}
     items = [
-        Item(
-            [
-                Span(f" {key.names[0]} ", "dim"),
-                Span(key.label.capitalize() if view not in TABS else key.label),
-                Span(gap),
-            ],
-            key.id,
-            view.name == place.view,
-        )
-        for view in views
-        for key in [KEYS[f"view:{view.name}"]]
+        Item([Span(f" {key.names[0]} ", "dim"), Span(key.label + gap)], key.id, name == place.view)
+        for name, key in keys.items()
     ]
     facts = setting(evidence, place)
     choices = (
@@ -146,7 +135,8 @@ def footer(hints: Iterable[str], states: Sequence[Span], width: int) -> list[Ite
         return Item([Span(f" {KEYS[id].names[0]}", "heading"), Span(f" {KEYS[id].label} ")], id)
 
     right = [Item([Span(" "), state, Span(" ")]) for state in states]
-    shown, last = [], [hint("help"), *[hint("quit")] * (width >= 100)]
+    shown: list[Item] = []
+    last = [hint("help"), *[hint("quit")] * (width >= 100)]
     for item in map(hint, hints):
         if _size([*shown, item, *last, *right]) > width:
             break

@@ -171,7 +171,7 @@ class Explorer:
 
     def clicked(self, click: RowList.Clicked) -> None:
         self._message, self._opening = [], None
-        if click.index < len(click.pane.listing):
+        if click.listing is click.pane.listing:
             self.commands.moves.click(click.pane, click.index, click.span)
         self._go_on()
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from evtui.store import Record
 from evtui.tui.evidence import Evidence, Stage
 from evtui.tui.place import Place
-from evtui.tui.views.sql import Sql
+from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
 from evtui.views import record as record_view
 from evtui.views.listing import Listed
 from evtui.views.rows import Row
-from evtui.views.timeline_rows import named_in
+from evtui.views.timeline_rows import named_in, shortened
 from evtui.views.wrapping import note
 
 if TYPE_CHECKING:
@@ -24,10 +24,15 @@ class _Inspected(NamedTuple):
     rows: Sequence[Row]
 
 
+def _whereabouts(record: Record, room: int) -> str:
+    whole = f"{record.path}:{record.line}"
+    return whole if len(whole) <= room else f"{shortened(record.artifact.name)}:{record.line}"
+
+
 class Inspector:
     def __init__(self, explorer: "Explorer") -> None:
         self._explorer, self._panes = explorer, explorer.panes
-        self.record: Record | None = None
+        self._panes.joins.keeps_cursor = False
         self.reveals = False
         self._toggled: frozenset[str] = frozenset()
         self._subject: object = None
@@ -81,45 +86,30 @@ class Inspector:
         self._toggled = toggled = self._toggled if is_same else frozenset()
 
         def show(found: _Inspected) -> None:
-            listing, self.record = Listed(found.rows), found.record
-            kept = (
-                listing.index_of(pane.row.key)
-                if is_same and pane.row and pane.row.record == selection.record
-                else None
-            )
-            cited = next(
-                (n for n, row in enumerate(found.rows) if selection.field and row.field == selection.field),
-                None,
-            )
-            pane.show(listing, *((cited, None) if kept is None else (kept, pane.height_of_cursor)))
-            pane.entitle("Record", f"{found.record.path}:{found.record.line}" if found.record else "")
+            listing, record = Listed(found.rows), found.record
+            cited = next((n for n, row in enumerate(found.rows) if row.field == selection.field != ""), None)
+            if is_same and pane.row and pane is self._panes.active:
+                pane.show(listing, listing.index_of(pane.row.key), pane.height_of_cursor)
+            else:
+                pane.show(listing, cited)
+            pane.keeps_cursor = cited is not None
+            pane.entitle("Record", _whereabouts(record, pane.room - 13) if record else "")
 
         explorer.background.start("record", lambda: self._inspect(evidence, place, width, toggled), show)
         self.show_joins()
 
     def _inspect(self, evidence: Evidence, place: Place, width: int, toggled: frozenset[str]) -> _Inspected:
-        record = evidence.store.get(place.selection.record) if place.selection.record else None
-        if record is None:
-            view = self._explorer.navigator.view
-            document = (
-                view.answer(evidence, place).document(place.key or "")
-                if isinstance(view, Sql) and place.query and place.key
-                else None
-            )
-            if document:
+        store = evidence.store
+        if (record := store.get(place.selection.record or 0)) is None:
+            if document := VIEWS[place.view].document(evidence, place):
                 return _Inspected(None, list(record_view.Tree(width, toggled, "", {}, None).rows(document)))
             return _Inspected(None, note("nothing", "This row stands for no record.", width, indent=0))
         joins = evidence.joins(record.artifact.scenario)
         named = [mention.identifier for mention in joins.mentions(record)] if joins else named_in(record)
         by_value = {identifier.value: identifier for identifier in reversed(named)}
-        original = (
-            evidence.store.original(record)
-            if self.reveals and record.id in evidence.store.secrets.leaks
-            else None
-        )
-        return _Inspected(
-            record, record_view.rows(record, width, toggled, place.selection.field, by_value, original)
-        )
+        original = store.original(record) if self.reveals and record.id in store.secrets.leaks else None
+        rows = record_view.rows(record, width, toggled, place.selection.field, by_value, original)
+        return _Inspected(record, rows)
 
     def show_joins(self) -> None:
         explorer, pane = self._explorer, self._panes.joins

@@ -74,7 +74,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key(
             "view:overview",
             "0",
-            "overview",
+            "Overview",
             "Overview: every scenario or run, grouped by cause",
             Stage.DIAGNOSED,
         ),
@@ -187,6 +187,6 @@ def reference() -> str:
     ]
     lines += [
         "",
-        "In the Timeline, words are sought in whole records, folded or not. Elsewhere they are sought in the rows shown.",
+        "In the Timeline, words are sought in whole records, folded or not. Elsewhere, in the rows shown.",
     ]
     return "\n".join([*lines, "", "## Mouse", "", MOUSE, ""])

@@ -131,17 +131,14 @@ class Navigator:
 
     def _show(self, arrival: Arrival, made_for: tuple[Evidence, int, int]) -> None:
         panes, main, place = self._panes, self._panes.main, arrival.place
+        is_same_list = self.has_rows and place.listed == self.place.listed
         self._enter(place)
         self._shown = made_for
-        main.show(arrival.listing, arrival.index, place.height)
+        main.show(arrival.listing, arrival.index, place.height, stay=is_same_list)
         main.entitle(self.view.title, *arrival.caption)
         if main.row:
-            own, kept = Selection.of(main.row), place.selection
-            if arrival.is_on_selection and kept.record:
-                own = replace(
-                    kept,
-                    identifier=kept.identifier or (own.identifier if own.record == kept.record else None),
-                )
+            own = Selection.of(main.row)
+            own = place.selection.completed(own) if arrival.is_on_selection else own
             self.place = replace(place, key=main.row.key, selection=own)
         if arrival.message:
             self._explorer.say(arrival.message)

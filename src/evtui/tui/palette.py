@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _KIND_COLUMN = 15
 _SUGGESTED = 6
+_MOST_LINES = 16
 
 
 class Palette(ModalScreen[str | Known | None]):
@@ -88,6 +89,7 @@ class Palette(ModalScreen[str | Known | None]):
             "Identifiers can be found once the joins are worked out." if is_early else "Nothing matches."
         )
         self._list.show(Listed(rows or note("nothing", nothing, width)))
+        self._list.styles.height = min(len(self._list.listing), _MOST_LINES)
         if self._is_submitted:
             self._choose(self._list.cursor)
 

@@ -38,7 +38,6 @@ class Panes(Screen[None]):
         Binding(key.keys.replace(" ", ","), f"press('{key.id}')", key.about, priority=True, id=key.id)
         for key in KEYS.values()
     ]
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "-narrow"), (130, "-wide")]
     AUTO_FOCUS = "#main"
 
     def __init__(self, look: Look, marks: Container[int | None], listener: Listener) -> None:

@@ -16,6 +16,12 @@ class Selection:
     def spot(self) -> tuple[int | None, str]:
         return self.record, self.field
 
+    def completed(self, own: "Selection") -> "Selection":
+        """What a jump asked for, with what the row that it landed on adds."""
+        if self.record not in (None, own.record):
+            return self
+        return Selection(own.record, self.field or own.field, self.identifier or own.identifier)
+
     @classmethod
     def of(cls, row: Row | None) -> "Selection":
         if row is None:
@@ -49,6 +55,11 @@ class Place:
     @property
     def folds(self) -> frozenset[str]:
         return self.toggled ^ self.opened
+
+    @property
+    def listed(self) -> tuple[object, ...]:
+        """What decides the rows, apart from their folds."""
+        return self.scenario, self.view, self.query, self.stream, self.unfolded, self.baseline
 
     def at(self, selection: Selection) -> "Place":
         """The same rows, with the cursor still to be found."""

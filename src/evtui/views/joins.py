@@ -16,11 +16,12 @@ from evtui.views.findings_marks import SEVERITY_LOOKS
 from evtui.views.rows import Link, Row, Span
 from evtui.views.timeline import link_to, stream_of
 from evtui.views.timeline_story import Story
-from evtui.views.wrapping import clip, measure, note
+from evtui.views.wrapping import clip, note, pad
 
 _ORDER = ("tool_call", "effect", "task", "session", "trace", "sdk_run", "replay_run", "agent_run")
 _SHORT_KINDS = {"agent_run": "mux run", "tool_call": "call", "replay_run": "run"}
 _MOST = 40
+_SNUG, _ROOMY = 34, 44
 
 
 class Partner(NamedTuple):
@@ -35,10 +36,14 @@ class Joins:
         self._store = diagnosis.scenario.store
         self.count = lru_cache(1024)(lambda named: timeline.count_naming(self._store, named, diagnosis.name))
 
+    def _all_mentions(self, record: int) -> list[Mention]:
+        """Fields first, and the outermost of those."""
+        return sorted(mentions.of_record(self._store, record), key=lambda m: (m.strength, m.field.count(".")))
+
     def mentions(self, record: Record) -> list[Mention]:
         """One for each identifier: fields before prose, and the most specific first."""
         found: dict[Identifier, Mention] = {}
-        for mention in mentions.of_record(self._store, record.id):
+        for mention in self._all_mentions(record.id):
             found.setdefault(mention.identifier, mention)
         return sorted(
             found.values(),
@@ -46,9 +51,7 @@ class Joins:
         )
 
     def field_naming(self, record: int, identifier: Identifier) -> str:
-        named = (
-            m.field for m in mentions.of_record(self._store, record) if m.identifier.value == identifier.value
-        )
+        named = (m.field for m in self._all_mentions(record) if m.identifier.value == identifier.value)
         return next(named, "")
 
     def _stated(self, record: Record, field: str, *kinds: str) -> Identifier | None:
@@ -104,7 +107,8 @@ class Joins:
 
     def _chain(self, record: Record) -> Chain | None:
         named = (m.identifier.value for m in self.mentions(record) if m.strength == "field")
-        return next(filter(None, map(self._chains.get, (record, record.artifact, *named))), None)
+        clues: list[Artifact | Record | str] = [record, record.artifact, *named]
+        return next((self._chains[clue] for clue in clues if clue in self._chains), None)
 
     @cached_property
     def _partners(self) -> dict[int, list[Partner]]:
@@ -124,7 +128,7 @@ class Joins:
                 pair(effect.resolution, "resolution", effect.result, "result")
         for hook in self._scenario.hooks:
             normalized = hook.event and Cite(hook.event, "execution")
-            pair(hook.raw_file or hook.raw_cite, "raw payload", normalized, "normalized event")
+            pair(normalized, "normalized event", hook.raw_file or hook.raw_cite, "raw payload")
             for handler in hook.handlers:
                 pair(handler, "handler result", hook.rendered, "rendered output")
             for role, record in (
@@ -137,7 +141,8 @@ class Joins:
             for request in trace.requests:
                 pair(request.cite, "request", next(iter(request.body), None), "response")
         for task in (task for bundle in self._scenario.bundles for task in bundle.tasks.values()):
-            pair(task.input and task.input.cite, "input", task.output and task.output.cite, "output")
+            if task.input and task.output:
+                pair(task.input.cite, "input", task.output.cite, "output")
             if len(entries := task.last_try) > 1:
                 ending = next((entry for entry in entries if entry.step in ("end", "error")), entries[-1])
                 pair(entries[0].cite, "start", ending.cite, "end")
@@ -152,7 +157,11 @@ class Joins:
 
     def partners(self, record: Record, field: str = "") -> list[Partner]:
         """`p` takes the first."""
-        found = [p for p in self._partners.get(record.id, ()) if (p.record, p.field) != (record.id, field)]
+        found = [
+            partner
+            for partner in self._partners.get(record.id, ())
+            if partner.record != record.id or not f"{field}.".startswith(f"{partner.field}.")
+        ]
         for call in timeline.calls_at(self._store, [record.id]) if record.format.bulk else ():
             role, other = ("result", call.result) if call.call == record.id else ("call", call.call)
             found += [Partner(role, other)] if other else []
@@ -176,28 +185,22 @@ class Joins:
         named = {mention.identifier: mention for mention in self.mentions(record)[:_MOST]}
         for identifier in dict.fromkeys(filter(None, (session, run, *named))):
             mention = named.get(identifier)
-            strength = mention.strength if mention else "joined"
-            kind = KIND_NAMES[identifier.kind] if width > 44 else _SHORT_KINDS.get(identifier.kind)
+            if mention and mention.strength == "synthesized":
+                value = Span(f"≈{short_id(identifier.value)}", "synthesized", identifier)
+            else:
+                value = Span(short_id(identifier.value), identifier=identifier)
             start = (
                 _key("s" if identifier == session else "r" if identifier == run else ""),
-                Span(f"{kind or KIND_NAMES[identifier.kind]} "),
-                Span(
-                    short_id(identifier.value),
-                    "synthesized" if strength == "synthesized" else "plain",
-                    identifier,
-                ),
+                Span(f"{_SHORT_KINDS.get(identifier.kind) or KIND_NAMES[identifier.kind]:7} "),
+                value,
+                Span(f"  {_how(mention)}" if width >= _ROOMY else "", "dim"),
             )
             total = self.count(identifier)
-            how = {"text": "only in text", "joined": "by its joins", "field": mention and mention.field}
-            ends = (
-                f"  {count(total, 'record')} · {how.get(strength, strength)}",
-                f"  {count(total, 'record')}",
-            )
-            end = next((end for end in ends if measure(start) + len(end) <= width), f" {total:,}")
+            end = Span(f" {count(total, 'record') if width >= _SNUG else f'×{total:,}'}", "dim")
             link = (
                 self.link_to_run(run, record) if run and identifier == run else link_to(identifier, record.id)
             )
-            spans = clip((*start, Span(end, "dim")), width)
+            spans = (*pad(start, width - len(end.text)), end)
             yield Row(f"{identifier.kind}:{identifier.value}", spans, identifier=identifier, link=link)
 
     def _partner_rows(self, record: Record, field: str, width: int) -> Iterator[Row]:
@@ -209,6 +212,12 @@ class Joins:
             )
             spans = clip((_key("" if number else "p"), Span(role), said), width)
             yield Row(f"partner:{number}", spans, link=Link(record=id, field=place))
+
+
+def _how(mention: Mention | None) -> str:
+    if mention is None:
+        return "by its joins"
+    return {"field": mention.field, "text": "only in text"}.get(mention.strength, mention.strength)
 
 
 def _key(letter: str) -> Span:

@@ -59,19 +59,11 @@ class Listed:
         self, record: int | None, field: str = "", identifier: Identifier | None = None
     ) -> str | None:
         def fit(row: Row) -> tuple[bool, ...]:
-            is_own, is_named = (
-                record is not None and row.record == record,
-                bool(identifier) and row.identifier == identifier,
-            )
-            stands_for = is_own or record in row.also
-            return (
-                is_own and row.field == field,
-                is_own and is_named,
-                is_own,
-                stands_for and is_named,
-                stands_for,
-                is_named,
-            )
+            """An identifier tells rows apart where they all share one record, as in a checkpoint."""
+            is_own = record is not None and row.record == record
+            is_named = identifier is not None and row.identifier == identifier
+            is_exact, has_it = is_own and row.field == field, is_own or record in row.also
+            return is_exact, is_own and is_named, is_own, has_it and is_named, has_it, is_named
 
         found = (row for row in self.rows if row.selectable and any(fit(row)))
         best = max(found, key=fit, default=None)

@@ -1,6 +1,7 @@
 """The record pane: JSON as a tree that folds, with long values in full and JSON inside strings unfolded."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 
 from evtui import values
@@ -8,12 +9,13 @@ from evtui.formats.identifiers import Identifier
 from evtui.store import Record
 from evtui.text import count
 from evtui.values import Json
-from evtui.views.rows import Row, Span, Tone
-from evtui.views.wrapping import clip, fold_mark, linked, measure, note, wrap
+from evtui.views.rows import Row, Span
+from evtui.views.wrapping import clip, continuation, fold_mark, linked, measure, note, wrap
 
 _INDENT = 2
 _DEEPEST_INDENT = 12
 _MANY_CHILDREN = 100
+_SHORT_TEXT = 200
 _LONG_TEXT = 4000
 _ROWS_PER_FOLD = 2000
 _CHARACTERS_PER_FOLD = 100_000
@@ -68,7 +70,7 @@ class Tree:
     def rows(self, value: Json) -> Iterator[Row]:
         if isinstance(value, dict | list) and value:
             return self._children(value, "", "", 0)
-        return self._lines("", "", value if isinstance(value, str) else values.dumps(value), 0, "plain")
+        return self._lines("", "", value if isinstance(value, str) else values.dumps(value), 0)
 
     def _children(self, value: values.Object | list[Json], key: str, path: str, depth: int) -> Iterator[Row]:
         items = value.items() if isinstance(value, dict) else enumerate(value)
@@ -91,7 +93,7 @@ class Tree:
     def _node(self, name: str, value: Json, key: str, path: str, depth: int) -> Iterator[Row]:
         inner = values.unfold(value)
         is_cited, leads_there = path == self._field, f"{self._field}.".startswith(f"{path}.")
-        label = Span(name or '""', "alert" if is_cited else "dim")
+        label = Span(name or '""', "heading" if is_cited else "dim")
 
         def row(*said: Span, expanded: bool | None = None) -> Row:
             spans = (self._indent(depth), fold_mark(expanded), label, Span("  "), *said)
@@ -106,26 +108,33 @@ class Tree:
             if is_open:
                 yield from self._children(inner, key, path, depth + 1)
         elif not isinstance(value, str) or not value:
-            yield row(Span(values.dumps(value), "warning" if value is None else "accent"))
-        elif (
-            "\n" not in value and measure(row().spans) + measure([Span(value[: self._width])]) <= self._width
-        ):
-            yield row(*self._linked(value, "plain"))
+            yield row(Span(values.dumps(value), "synthesized" if value is None else "accent"))
+        elif "\n" not in value and len(value) <= _SHORT_TEXT:
+            whole = replace(row(), spans=(label, Span("  "), *self._linked(value)))
+            yield from self._wrapped(whole, self._indent(depth + 1))
         elif (leads_there or len(value) <= _LONG_TEXT) != (key in self._toggled):
             yield row(expanded=True)
-            yield from self._lines(key, path, value, depth + 2, "plain")
+            yield from self._lines(key, path, value, depth + 2)
         else:
             size = count(len(value), "character")
             yield row(Span(f"{size} ", "synthesized"), Span(value[: self._width]), expanded=False)
 
-    def _linked(self, text: str, tone: Tone) -> list[Span]:
-        if text in self._named:
-            return [Span(text, tone, self._named[text])]
-        return linked(
-            text, (named for value, named in islice(self._named.items(), 50) if len(value) >= 8), tone
-        )
+    def _wrapped(self, row: Row, indent: Span) -> Iterator[Row]:
+        """A value that does not fit beside its name goes under it."""
+        room = self._width - len(indent.text)
+        if measure(row.spans) <= room:
+            yield replace(row, spans=(indent, *row.spans))
+            return
+        yield replace(row, spans=clip((indent, row.spans[0]), self._width))
+        for number, line in enumerate(wrap(row.spans[2:], room - _INDENT), 1):
+            yield continuation(row, number, (indent, Span(" " * _INDENT), *line))
 
-    def _lines(self, key: str, path: str, text: str, depth: int, tone: Tone) -> Iterator[Row]:
+    def _linked(self, text: str) -> list[Span]:
+        if text in self._named:
+            return [Span(text, identifier=self._named[text])]
+        return linked(text, (named for value, named in islice(self._named.items(), 50) if len(value) >= 8))
+
+    def _lines(self, key: str, path: str, text: str, depth: int) -> Iterator[Row]:
         indent = self._indent(depth)
         for start in range(0, len(text), _CHARACTERS_PER_FOLD):
             if start and f"{key}/+{start}" not in self._toggled:
@@ -133,7 +142,7 @@ class Tree:
                 return
             lines = text[start : start + _CHARACTERS_PER_FOLD].removesuffix("\n").split("\n")
             for number, line in enumerate(lines):
-                shown = self._linked(line.removesuffix("\r").expandtabs(4), tone)
+                shown = self._linked(line.removesuffix("\r").expandtabs(4))
                 for piece, spans in enumerate(wrap(shown, self._width - len(indent.text))):
                     named = next((span.identifier for span in spans if span.identifier), None)
                     yield Row(f"{key}:{start}.{number}.{piece}", (indent, *spans), self._record, path, named)

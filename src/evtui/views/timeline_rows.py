@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
 _ROOMY = 92
 _FAILURE = re.compile(r"(?i)(?:^|_)(?:error|failed|crash|timeout|halted|aborted|exceeded)$")
+_LONG_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26}")
 _MILESTONES = ("user_message", "run.finalized", "run_result", "RUN_CREATED", "RUN_COMPLETED", "GOAL_SUMMARY")
 _HOLDERS = ("event", "data", "execution", "ctx", "details", "event.payload")
 _MOST_SPECIFIC = ("tool_call", "effect", "session", "trace", "sdk_run", "replay_run", "agent_run")
@@ -28,6 +29,11 @@ _MOST_SPECIFIC = ("tool_call", "effect", "session", "trace", "sdk_run", "replay_
 
 def key_of(record: int, part: int = WHOLE) -> str:
     return f"{record}.{part}"
+
+
+def shortened(name: str) -> str:
+    """A file's name, with the identifiers in it cut short."""
+    return _LONG_ID.sub(lambda found: short_id(found[0]), name)
 
 
 def lane(record: Record) -> str:
@@ -62,7 +68,7 @@ def sentence(record: Record, names: Mapping[str, str], tone: Tone = "plain") -> 
         tone = "error"
     elif record.type in _MILESTONES:
         tone = "strong" if record.string("event.exitReason|exitReason") in ("", "completed") else "error"
-    spans = linked(said, named_in(record), tone)
+    spans = linked(said, (named for named in named_in(record) if named.kind != "scenario"), tone)
     return [
         replace(span, text=names.get(span.text) or short_id(span.text)) if span.identifier else span
         for span in spans

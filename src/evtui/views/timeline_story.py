@@ -95,17 +95,19 @@ class Story:
                 ts = {"session.start": began and began + 1, "turn.stop": ended, "session.end": ended}.get(
                     hook.phase
                 )
-            self._add_hook(hook, ts)
+            self._add_hook(hook, ts, has_calls=bool(scenario.agent_runs))
         for line in scenario.stop_lines:
             self._put([line.record], None, story=line.record.type in ("WARN", "ERROR"))
 
-    def _add_hook(self, hook: Invocation, ts: float | None) -> None:
+    def _add_hook(self, hook: Invocation, ts: float | None, *, has_calls: bool) -> None:
+        """Beside the call itself, a tool hook that let it through is routine."""
         lead, *rest = hook.records
         in_streak = hook.journal is not None and (hook.journal.id, WHOLE) in self._hints
-        if lead is not hook.journal:
-            self._put([lead], ts and ts + _BEFORE, story=not in_streak)
-        self._put((record for record in rest if record is not hook.journal), ts and ts + _BEFORE + _AFTER)
         decision = hook.handler_decision or hook.log_decision
+        is_routine = has_calls and hook.phase.startswith("tool.") and decision in ("", "noop", "allow")
+        if lead is not hook.journal:
+            self._put([lead], ts and ts + _BEFORE, story=not (in_streak or is_routine))
+        self._put((record for record in rest if record is not hook.journal), ts and ts + _BEFORE + _AFTER)
         if lead is hook.event and decision not in ("", "noop"):
             self.remarks[lead.id] = [Span(decision, "dim" if decision == "allow" else "warning")]
 

@@ -80,12 +80,9 @@ class Jumps(Group):
         here = self.navigator.here()
 
         def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
-            run = joins.run(record)
-            return (
-                routes.along(joins.link_to_run(run, record), here, {})
-                if run
-                else "Nothing joins this record to a run."
-            )
+            if (run := joins.run(record)) is None:
+                return "Nothing joins this record to a run."
+            return routes.along(joins.link_to_run(run, record), here, {})
 
         self._from_record(route)
 

@@ -36,7 +36,7 @@ class Searches(Group):
             self.explorer.say("Press / to search.")
             return
         self.light(text)
-        listing, key, store = pane.listing, pane.row and pane.row.key, self.explorer.evidence.store
+        listing, key, store = pane.listing, pane.row.key if pane.row else None, self.explorer.evidence.store
         backwards, nothing = direction == "previous", f"No match for {text}"
 
         def said(hit: Hit) -> str:

@@ -1,6 +1,7 @@
 from evtui.tui.evidence import Evidence, Stage
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
+from evtui.values import Object
 from evtui.views import sql
 from evtui.views.listing import Listed, Listing
 
@@ -25,6 +26,9 @@ class Sql(View):
         if not place.query:
             return Listed(sql.guide(evidence.workspace.tables, width))
         return Listed(self.answer(evidence, place).rows(width))
+
+    def document(self, evidence: Evidence, place: Place) -> Object | None:
+        return self.answer(evidence, place).document(place.key) if place.query and place.key else None
 
     def caption(self, evidence: Evidence, place: Place) -> list[str]:
         return [self.answer(evidence, place).size] if place.query and evidence.stage >= self.needs else []

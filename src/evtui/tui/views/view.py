@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from evtui.tui.evidence import Evidence, Stage
 from evtui.tui.place import Place, Selection
+from evtui.values import Object
 from evtui.views.listing import Listed, Listing
 from evtui.views.rows import Row
 from evtui.views.wrapping import note
@@ -38,6 +39,10 @@ class View:
         scope = (self.name, place.baseline, place.scenario, width, place.folds, bool(place.query))
         listed = evidence.remember(scope, lambda: Listed(self.rows(evidence, place, width)))
         return listed.filtered(evidence.store, place.query) if place.query else listed
+
+    def document(self, evidence: Evidence, place: Place) -> Object | None:
+        """What the record pane shows for a row that has no record."""
+        return None
 
     def caption(self, evidence: Evidence, place: Place) -> list[str]:
         """What follows the title."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.segment import Segment
 from textual import events
@@ -12,7 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from evtui.formats.identifiers import Identifier
-from evtui.tui.look import Look, safe
+from evtui.tui.look import Look
 from evtui.views.listing import Listed, Listing
 from evtui.views.rows import Row, Span
 from evtui.views.wrapping import measure, squeeze
@@ -25,12 +26,18 @@ _FARTHEST = 500
 """How far to look for a row that the cursor can stop on."""
 
 
+class _Wish(NamedTuple):
+    height: int | None
+    is_at_top: bool
+
+
 class RowList(Widget, can_focus=True):
     ALLOW_SELECT = False
 
     @dataclass
     class Clicked(Message):
         pane: "RowList"
+        listing: Listing
         index: int
         span: Span | None
 
@@ -52,36 +59,46 @@ class RowList(Widget, can_focus=True):
         self.is_lit = False
         """Whether to draw the cursor as if the list had the focus."""
         self.top = self._left = 0
-        self._title: Sequence[str] = ()
+        self.keeps_cursor = True
+        """Whether the cursor shows while another pane has the focus."""
+        self._title: Sequence[str] = ("",)
+        self._wanted: _Wish | None = None
+        """Where the cursor was asked to be. It holds through changes of layout, until the user scrolls."""
 
     @property
     def page(self) -> int:
         return max(self.size.height, 1)
 
-    def entitle(self, *parts: str) -> None:
-        self._title = parts
-        title = " · ".join(filter(None, map(safe, parts)))
-        spare = self.room - len(parts[0]) - 7 if parts else 0
-        if len(parts) > 1 and len(title) > self.room - 4 and spare > 8:
-            title = f"{safe(parts[0])} · {squeeze(' · '.join(filter(None, parts[1:])), spare)}"
-        self.border_title = Content(title)
+    def entitle(self, name: str, *details: str) -> None:
+        self._title = (name, *details)
+        rest = squeeze(" · ".join(filter(None, details)), max(self.room - len(name) - 7, 1))
+        title = f"{name} · {rest}" if rest else name
+        # A frame puts a space on each side of its title, and a plain rule does not.
+        self.border_title = Content(title if self.gutter.right else f" {title} ")
 
-    def show(self, listing: Listing, index: int | None = None, height: int | None = None) -> None:
-        """`height` is how far down the pane the cursor goes."""
+    def show(
+        self, listing: Listing, index: int | None = None, height: int | None = None, *, stay: bool = False
+    ) -> None:
+        """`height` is how far down the pane the cursor goes. With `stay`, it does not scroll unless it must."""
         self.listing, self._left = listing, 0
-        self._set_cursor(self._stop_from(index or 0, 1, *(-1,) * bool(index)))
-        is_on_first_page = (self.cursor or 0) < self.page - self._margin
-        self.top = (
-            0
-            if height is None and is_on_first_page
-            else (self.cursor or 0) - (self.page // 3 if height is None else height)
-        )
+        self._set_cursor(self._stop_from(index or 0, 1, -1))
+        if stay and height is None and 0 <= (self.cursor or 0) - self.top < self.page - self._margin:
+            height = (self.cursor or 0) - self.top
+        self._wanted = _Wish(height, is_at_top=index is None)
+        self._place(self._wanted)
+
+    def _place(self, wish: _Wish) -> None:
+        cursor = self.cursor or 0
+        usual = cursor if cursor < self.page - self._margin else self.page // 3
+        self.top = 0 if wish.is_at_top else cursor - (usual if wish.height is None else wish.height)
         self._scroll(0)
-        if index is not None:
+        if not wish.is_at_top:
             self._reveal(0)
 
     @property
     def height_of_cursor(self) -> int | None:
+        if self._wanted and self._wanted.height is not None:
+            return self._wanted.height
         return None if self.cursor is None else min(max(self.cursor - self.top, 0), self.page - 1)
 
     @property
@@ -127,6 +144,7 @@ class RowList(Widget, can_focus=True):
 
     def select(self, index: int | None) -> None:
         if index is not None:
+            self._wanted = None
             self._refresh_cursor()
             self._set_cursor(index)
             self._reveal(self._margin)
@@ -139,6 +157,7 @@ class RowList(Widget, can_focus=True):
 
     def move(self, how: str) -> None:
         here, last = self.cursor or 0, len(self.listing) - 1
+        self._wanted = None
         direction = 1 if how in ("down", "page_down", "last") else -1
         if how in ("down", "up"):
             # Text that the cursor cannot stop on scrolls by, rather than being skipped unseen.
@@ -175,8 +194,8 @@ class RowList(Widget, can_focus=True):
     def render_line(self, y: int) -> Strip:
         look, base, room = self._look, self.rich_style, max(self.size.width - _EDGES, 0)
         row, style, gutter = self._row_at(self.top + y), base, Span(" ")
-        if row and self._is_under_cursor(row):
-            is_lit = self.has_focus or self.is_lit
+        is_lit = self.has_focus or self.is_lit
+        if row and self._is_under_cursor(row) and (is_lit or self.keeps_cursor):
             style += look.cursor if is_lit else look.blurred_cursor
             gutter = Span("▌", "heading" if is_lit else "dim")
         if row and row.selectable and row.record in self._marks:
@@ -198,30 +217,32 @@ class RowList(Widget, can_focus=True):
         return Span("▐" if start <= y < start + size else " ", "dim")
 
     def on_resize(self) -> None:
-        self._scroll(0)
-        self._reveal(0)
+        self._place(self._wanted or _Wish(self.height_of_cursor, is_at_top=False))
         if self.size.width > _EDGES and self.size.width - _EDGES != self.room:
             self.room = self.size.width - _EDGES
             self.entitle(*self._title)
             self.post_message(self.WidthChanged(self))
 
+    def _wheel(self, lines: int) -> None:
+        self._wanted = None
+        self._scroll(lines)
+
     def on_mouse_scroll_down(self) -> None:
-        self._scroll(_WHEEL)
+        self._wheel(_WHEEL)
 
     def on_mouse_scroll_up(self) -> None:
-        self._scroll(-_WHEEL)
+        self._wheel(-_WHEEL)
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is None:
             return
+        row = self._row_at(self.top + offset.y)
         if offset.x > self.room and len(self.listing) > self.page:
-            self._scroll((len(self.listing) - self.page) * offset.y // max(self.page - 1, 1) - self.top)
-        elif (row := self._row_at(self.top + offset.y)) and (
-            index := self._owner(row, self.top + offset.y)
-        ) is not None:
+            self._wheel((len(self.listing) - self.page) * offset.y // max(self.page - 1, 1) - self.top)
+        elif row and (index := self._owner(row, self.top + offset.y)) is not None:
             column = offset.x - 1 + self._left
-            under = (span for number, span in enumerate(row.spans, 1) if measure(row.spans[:number]) > column)
-            self.post_message(self.Clicked(self, index, next(under, None)))
+            under = (span for n, span in enumerate(row.spans, 1) if measure(row.spans[:n]) > column)
+            self.post_message(self.Clicked(self, self.listing, index, next(under, None)))
 
     def _owner(self, row: Row, index: int) -> int | None:
         """The row that a line of wrapped text belongs to."""

@@ -1,0 +1,1 @@
+"""Pictures of the explorer on the sample bundles. `python -m screenshots` takes them again."""

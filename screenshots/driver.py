@@ -1,0 +1,102 @@
+"""The real explorer without a terminal, for the screenshots and the tests."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from os import PathLike
+
+from textual import events
+from textual.keys import _character_to_key
+from textual.pilot import Pilot
+
+from evtui.api import Workspace
+from evtui.tui.app import ExplorerApp
+from evtui.tui.opening import Opening
+from evtui.tui.place import Place
+
+_PATIENCE = 60
+
+
+class Driver:
+    def __init__(self, app: ExplorerApp, pilot: Pilot[None]) -> None:
+        self.app, self.pilot, self.explorer, self.panes = app, pilot, app.explorer, app.explorer.panes
+
+    async def until(self, holds: Callable[[], object]) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while not holds():
+            if self.explorer.faults:
+                raise self.explorer.faults[0]
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the explorer never got there:\n{self.text}")
+            await asyncio.sleep(0.002)
+
+    async def settle(self) -> None:
+        """An answer may change the layout, and a new layout asks for new rows, so it takes two calm rounds."""
+        calm = 0
+        while calm < 2 and not self.app._exit:
+            calm = calm + 1 if self.explorer.is_settled else 0
+            await self.until(lambda: self.explorer.is_settled or self.app._exit)
+            await self.pilot.pause(0)
+        if self.explorer.faults:
+            raise self.explorer.faults[0]
+
+    def send(self, *keys: str) -> None:
+        """Type ahead, without waiting for anything."""
+        for key in keys:
+            character = key if len(key) == 1 else " " if key == "space" else None
+            name = "space" if character == " " else _character_to_key(key) if character else key
+            self.app.post_message(events.Key(name, character))
+
+    async def press(self, *keys: str) -> None:
+        for key in keys:
+            self.send(key)
+            await self.pilot.pause(0)
+            await self.settle()
+
+    async def submit(self, key: str, text: str) -> None:
+        """Open a prompt with its key, and answer it."""
+        await self.press(key, "ctrl+u")
+        self.send(*text)
+        await self.press("enter")
+
+    async def resize(self, width: int, height: int) -> None:
+        await self.pilot.resize_terminal(width, height)
+        await self.settle()
+
+    @property
+    def text(self) -> str:
+        return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def place(self) -> Place:
+        return self.explorer.navigator.place
+
+    @property
+    def row(self) -> str:
+        """What is under the cursor of the active pane."""
+        return self.panes.active.row.text if self.panes.active.row else ""
+
+
+@asynccontextmanager
+async def explore(
+    *paths: str | PathLike[str],
+    size: tuple[int, int] = (160, 48),
+    view: str | None = None,
+    identifier: str | None = None,
+    compare: bool = False,
+    follow: bool = False,
+    each: bool = False,
+    settled: bool = True,
+) -> AsyncIterator[Driver]:
+    workspace = Workspace(*paths, each=each or compare, follow=follow)
+    app = ExplorerApp(workspace, Opening(view, identifier, compare), follow=follow)
+    try:
+        async with app.run_test(size=size) as pilot:
+            driver = Driver(app, pilot)
+            if settled:
+                await driver.settle()
+            yield driver
+            app.explorer.background.mute()
+    finally:
+        app.explorer.stop()
