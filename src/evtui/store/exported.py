@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from evtui import values
 from evtui.errors import EvtuiError
 from evtui.formats import export
+from evtui.formats.generic import UNKNOWN
 from evtui.sources import Entry
 from evtui.store.record import Artifact
 from evtui.text import one_line
@@ -50,11 +51,18 @@ def regrouped(
                 roots = (*map(str, (path, *path.parents)), "")
                 if (root := next((root for root in roots if root in names), None)) is not None:
                     members[root].append(artifact)
-        outside = {name: [a for a in own if not a.path.startswith(prefix)] for name, own in scenarios.items()}
-        scenarios = {name: own for name, own in outside.items() if own}
+        claimed = {artifact for own in members.values() for artifact in own}
+        rest = {
+            name: [artifact for artifact in own if artifact not in claimed] for name, own in scenarios.items()
+        }
+        scenarios = {name: own for name, own in rest.items() if any(map(_is_evidence, own))}
         for root, name in names.items():
-            scenarios.setdefault(prefix + name, []).extend([*members[root], manifest])
+            scenarios.setdefault(prefix + (name or "unnamed"), []).extend([*members[root], manifest])
     return scenarios
+
+
+def _is_evidence(artifact: Artifact) -> bool:
+    return bool(artifact.problem) or artifact.format not in (UNKNOWN, *export.FORMATS)
 
 
 def _manifests(artifacts: Sequence[Artifact]) -> Iterator[tuple[Artifact, Json]]:

@@ -119,7 +119,9 @@ class _Table:
         for layer, own in groupby(shown, lambda pair: pair.step.layer):
             yield Row(f"layer {layer}", (Span(f" {layer}", "strong"),), selectable=False)
             for pair in own:
-                yield from self.pair(f"step {layer} {pair.label}", pair, in_full=False)
+                yield from self.pair(
+                    f"step {layer} {pair.step.kind.name} {pair.step.key[2]}", pair, in_full=False
+                )
         yield from _more("steps", len(pairs) - len(shown), "step", self._width)
         if any(pair.status == "differs" for pair in shown):
             yield blank("legend")

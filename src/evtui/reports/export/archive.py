@@ -23,7 +23,8 @@ from evtui.store import Artifact, Record
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
 
-_BINARY_STAND_IN = b"\0evtui left this file out: it held binary data.\n"
+# For a file that had to be text and was not, so that its damage is still reported.
+_BINARY_STAND_IN = bytes(16)
 
 
 def write(contents: Contents, out: Path) -> str:

@@ -37,7 +37,9 @@ class Redactor:
             yield self._index(head + stream.read(limits.RECORD_SIZE * 4))
             return
         start = next(decoding.chunks(head, io.BytesIO()))
-        if is_binary(start):
+        # Binary data may begin like UTF-16, and then reads as a text that hides what its bytes spell.
+        is_misread = b"\0" in head[:4] and 2 * len(start.encode("ascii", "ignore")) < len(start)
+        if is_binary(start) or is_misread:
             raise Unmaskable("a binary file cannot be searched for secrets")
         if len(head) == decoding.FIRST_READ and as_lines(place, start):
             yield from (_encoded(self._chunk(chunk)) for chunk in decoding.chunks(head, stream))

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
+from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
 from evtui.model.hops import first_break
 from evtui.reports import wording
 from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import Records
 from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.finding import Finding, Verdict
-from evtui.rules.matrix import Matrix
+from evtui.rules.finding import Citation, Finding, Verdict
+from evtui.rules.matrix import VERDICT_WORDS, Matrix, Member
 from evtui.text import count, one_line
+from evtui.views.wrapping import linked, squeeze
 
 MOST_FINDINGS = 50
-MOST_CITATIONS = 8
+_MOST_CITED = 8
 _MOST_MEMBERS = 500
 _MOST_CHAINS = 5
 _MOST_ITEMS = 200
@@ -32,23 +34,26 @@ def outcome(diagnosis: Diagnosis) -> Content:
     return Element("ul.layers", layers), Element("p.dim", wording.setting(diagnosis))
 
 
-def overview(grid: Matrix, anchors: dict[Diagnosis, str]) -> Content:
-    members = [member for group in grid.groups for member in group.members]
-    rows = (
-        (
-            badge(member.verdict),
-            Element("a", member.name, href=anchors[member.diagnosis])
-            if member.diagnosis in anchors
-            else member.name,
-            one_line(member.cause.message, 300) if member.cause else None,
-            Element("span.dim", wording.member_setting(member)),
+def overview(grid: Matrix, anchors: dict[Diagnosis, str]) -> Iterator[Content]:
+    room = _MOST_MEMBERS
+    for group in grid.groups:
+        title = f"{len(group.members):,} {VERDICT_WORDS[group.verdict]}" + (
+            group.cause and f": {group.cause}"
         )
-        for member in members[:_MOST_MEMBERS]
+        shown, room = group.members[:room], max(room - len(group.members), 0)
+        yield Element("h3", badge(group.verdict), title)
+        yield Element("ul.members", (_member(member, anchors.get(member.diagnosis)) for member in shown))
+        yield omission(len(group.members) - len(shown), grid.unit)
+    yield [Element("p.dim", line) for line in wording.coverage(grid)]
+
+
+def _member(member: Member, anchor: str | None) -> Element:
+    name = Element("a.strong", member.name, href=anchor) if anchor else Element("strong", member.name)
+    cause = member.cause and Element(
+        "p", _prose(one_line(member.cause.message, 400), member.cause.identifiers)
     )
-    return (
-        table(("Verdict", grid.unit.title(), "Root cause", "Setting"), rows),
-        omission(len(members) - _MOST_MEMBERS, f"{grid.unit}s"),
-        [Element("p.dim", line) for line in wording.coverage(grid)],
+    return Element(
+        "li", Element("span.parts", name, Element("span.dim", wording.member_setting(member))), cause
     )
 
 
@@ -61,50 +66,61 @@ def findings(diagnosis: Diagnosis, shown: Sequence[Finding], records: Records) -
     else:
         yield Element("p", "No fault was found.")
     yield fold(count(len(notes), "note"), notes) if notes else None
-    yield omission(len(diagnosis.findings) - len(cards), "findings")
+    yield omission(len(diagnosis.findings) - len(cards), "finding")
 
 
 def _finding(diagnosis: Diagnosis, finding: Finding, records: Records) -> Element:
     role = "Root cause" if finding is diagnosis.cause else finding.role.title()
     said = [
-        finding.failure_class.replace("_", " "),
+        finding.failure_class.replace("_", " ").replace("sdk", "SDK"),
         finding.severity,
         "likely" * (finding.certainty == "likely"),
         f"{finding.count:,} times" * (finding.count > 1),
-        f"follows from {finding.caused_by}" * bool(finding.caused_by),
+        f"follows from #{finding.caused_by}" * bool(finding.caused_by),
     ]
-    title = Element("strong", f"{finding.id}. {role}"), " · ", " · ".join(filter(None, said))
+    title = Element("strong", f"#{finding.id} {role}"), " · ", " · ".join(filter(None, said))
     cited = [
         Element(
             "li",
-            records.link(citation.record, Element("code", wording.place(citation)), citation.field),
-            citation.field and Element("code.dim", f" {citation.field}"),
+            records.link(same[0].record, Element("code", wording.place(same[0]))),
+            Element("code.dim", " ", ", ".join(citation.field for citation in same if citation.field)),
         )
-        for citation in finding.evidence[:MOST_CITATIONS]
+        for same in by_record(finding)
     ]
+    further = len({citation.record for citation in finding.evidence}) - len(cited)
     return Element(
         f"article.finding.is-{finding.severity}.{finding.role}",
         Element("p.tags", title, Element("code.rule", finding.rule)),
-        Element("p.message", _prose(finding.message)),
+        Element("p.message", _prose(finding.message, finding.identifiers)),
         Element("ul.evidence", cited),
-        omission(len(finding.evidence) - MOST_CITATIONS, "citations"),
+        omission(further, "record"),
         Element("p", Element("strong", "Next: "), _prose(finding.advice))
         if finding.role != "consequence"
         else None,
     )
 
 
-def _prose(text: str) -> Content:
-    """Backticks mark commands and fields."""
-    parts = text.split("`")
-    return (
-        [Element("code", part) if n % 2 else part for n, part in enumerate(parts)] if len(parts) % 2 else text
-    )
+def by_record(finding: Finding) -> list[list[Citation]]:
+    """The citations that the page has room for, those of one record together."""
+    found: dict[int, list[Citation]] = {}
+    for citation in finding.evidence:
+        found.setdefault(citation.record, []).append(citation)
+    return list(found.values())[:_MOST_CITED]
+
+
+def _prose(text: str, identifiers: Sequence[Identifier] = ()) -> Content:
+    """Identifiers, and what backticks mark, are set as code."""
+    parts = text.split("`") if text.count("`") % 2 == 0 else [text]
+    return [
+        Element("code.id", span.text) if number % 2 or span.identifier else span.text
+        for number, part in enumerate(parts)
+        for span in linked(part, identifiers)
+    ]
 
 
 def _place(cite: Cite, records: Records) -> Content:
-    label = Element("code", f"{cite.record.artifact.name}:{cite.record.line}", title=cite.record.path)
-    return records.link(cite.record.id, label, cite.field)
+    name = f"{squeeze(cite.record.artifact.name, 40)}:{cite.record.line}"
+    return records.link(cite.record.id, Element("code.name", name, title=cite.record.path), cite.field)
 
 
 def session_chains(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
@@ -126,7 +142,7 @@ def session_chains(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
         )
         yield table(("Hop", "Session", "Remark", "Record"), rows)
     if len(chains) > _MOST_CHAINS:
-        yield omission(len(chains) - _MOST_CHAINS, "sessions")
+        yield omission(len(chains) - _MOST_CHAINS, "session")
 
 
 def audit(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
@@ -159,4 +175,4 @@ def audit(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
     yield Element("p", wording.audit_headline(diagnosis.audit))
     yield tables[0] if unsettled else None
     yield fold(count(len(settled), "settled item"), tables[1]) if settled else None
-    yield omission(sum(max(len(listed) - _MOST_ITEMS, 0) for listed in (unsettled, settled)), "items")
+    yield omission(sum(max(len(listed) - _MOST_ITEMS, 0) for listed in (unsettled, settled)), "item")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 
-from evtui.text import printable
+from evtui.text import count, printable
 
 
 class Element:
@@ -50,5 +50,9 @@ def fold(summary: Content, *content: Content, is_open: bool = False) -> Element:
     return Element("details", Element("summary", summary), content, open=is_open)
 
 
-def omission(number: int, what: str) -> Element | None:
-    return Element("p.omitted", f"Left out of this page: {number:,} more {what}.") if number > 0 else None
+def omission(number: int, noun: str) -> Element | None:
+    return (
+        Element("p.omitted", f"Left out of this page: {count(number, f'more {noun}')}.")
+        if number > 0
+        else None
+    )

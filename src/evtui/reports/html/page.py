@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
+from itertools import chain
 
 from evtui.reports.html import judgement, panes
 from evtui.reports.html.markup import Content, Element, omission
@@ -54,7 +55,7 @@ def render(
             _folded(d, shown[d], anchors[d], records, share=0 if only else 1 / len(shown)) for d in shown
         ]
         sections.append(("Overview", [judgement.overview(grid, anchors)]))
-        sections.append(("Scenarios", [folded, omission(len(diagnoses) - len(shown), "scenarios in detail")]))
+        sections.append(("Scenarios", [folded, omission(len(diagnoses) - len(shown), "scenario")]))
     total = sum(artifact.count for artifact in {a for d in diagnoses for a in d.scenario.artifacts})
     which = "that were picked" if only else "that it links to"
     about = Element("p.dim", f"The evidence has {count(total, 'record')}. This page holds the ones {which}.")
@@ -73,7 +74,7 @@ def _reserve(shown: dict[Diagnosis, Sequence[Finding]], records: Records) -> Non
     """Room goes to every scenario's root cause first, then to each one's second finding, and so on."""
     ranked = (finding for found in shown.values() for finding in found[: judgement.MOST_FINDINGS])
     for finding in sorted(ranked, key=lambda finding: finding.id):
-        for citation in finding.evidence[: judgement.MOST_CITATIONS]:
+        for citation in chain(*judgement.by_record(finding)):
             is_proof = len(shown) == 1 and finding.role == "cause"
             records.admit(citation.record, citation.field, is_cited=is_proof)
 
@@ -86,6 +87,8 @@ def _scenario(
     if share:
         parts = {
             "Session chain": judgement.session_chains(diagnosis, records),
+            "Replay": panes.replay(diagnosis, records, share),
+            "Timeline": panes.timeline(diagnosis, records, share),
             "Hooks": panes.hooks(diagnosis, records, share),
             "Audit": judgement.audit(diagnosis, records),
         }

@@ -8,30 +8,51 @@ from evtui.reports.html.records import Records
 from evtui.rules.diagnosis import Diagnosis
 from evtui.text import iso_time, one_line
 from evtui.views import hooks_detail, hooks_diff
+from evtui.views import replay as replay_view
 from evtui.views.findings_marks import Marks
 from evtui.views.hooks_diff import Change, Side
-from evtui.views.rows import Row
+from evtui.views.rows import Row, Span
+from evtui.views.timeline import Timelines
 
 _WIDTH = 132
 _MOST_ROWS = 2000
 _MOST_HOOKS = 200
 _MOST_FIELDS = 40
 _LONGEST_VALUE = 240
+_LEGEND = "A row leads to its record. #N: cited by that finding. +N: routine records folded away. ~: an estimated time."
 _FATE_TONES = {"changed": "error", "dropped": "warning", "renamed": "accent", "kept": "dim", "added": "ok"}
 
 
 def _pane(rows: Sequence[Row], records: Records) -> Element:
-    lines = (
-        (
-            records.link(
-                row.record,
-                [s.text if s.tone == "plain" else Element(f"span.{s.tone}", s.text) for s in row.spans],
-            ),
-            "\n",
-        )
-        for row in rows
-    )
-    return Element("pre.pane", lines)
+    return Element("pre.pane", ((records.link(row.record, map(_span, row.spans)), "\n") for row in rows))
+
+
+def _span(span: Span) -> Content:
+    # Nothing unfolds on a page, so the marks that promise it go.
+    text = span.text.replace("▸", " ").replace("▾", " ") if span.tone == "accent" else span.text
+    if span.identifier and span.tone == "plain":
+        return Element("span.accent", text, title=span.identifier.value)
+    return text if span.tone == "plain" else Element(f"span.{span.tone}", text)
+
+
+def replay(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
+    if diagnosis.scenario.bundles:
+        rows, most = replay_view.rows(diagnosis, _WIDTH, frozenset()), int(_MOST_ROWS * share)
+        yield _pane(rows[:most], records), omission(len(rows) - most, "row")
+
+
+def timeline(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
+    """A long one loses its middle, since a failure shows at the end."""
+    scenario, half = diagnosis.scenario, int(_MOST_ROWS * share) // 2
+    folded = Timelines(scenario.store, scenario.artifacts, diagnosis).listing(_WIDTH)
+    length = len(folded)
+    if length > 2 * half:
+        ending = _pane(folded.window(length - half, length), records)
+        yield from (_pane(folded.window(0, half), records), omission(length - 2 * half, "row"), ending)
+    elif length:
+        yield _pane(folded.window(0, length), records)
+    if length:
+        yield Element("p.dim", _LEGEND)
 
 
 def hooks(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
@@ -43,7 +64,7 @@ def hooks(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Cont
     opened = next((hook for hook in every if any(record.id in proof for record in hook.records)), None)
     yield from (_hook(hook, records, is_open=hook is opened) for hook in every if hook in kept)
     if len(every) > len(kept):
-        yield omission(len(every) - len(kept), "hook invocations")
+        yield omission(len(every) - len(kept), "hook invocation")
 
 
 def _hook(hook: Invocation, records: Records, *, is_open: bool) -> Element:
@@ -64,10 +85,13 @@ def _hook(hook: Invocation, records: Records, *, is_open: bool) -> Element:
         Element("li", records.link(record.id, Element("code", f"{record.path}:{record.line}")))
         for record in hook.records[:8]
     ]
-    return fold(
-        Element("span.parts", summary),
+    diffs = [
         _diff(("Raw payload", "Normalized event"), way_in),
         _diff(("Handler result", "Rendered output"), way_out),
+    ]
+    return fold(
+        Element("span.parts", summary),
+        reversed(diffs) if any(change.is_serious for change in way_out) else diffs,
         None if way_in or way_out else Element("p.dim", "Too little was captured for a diff."),
         Element("ul.evidence", places),
         is_open=is_open,
@@ -86,7 +110,7 @@ def _diff(titles: tuple[str, str], changes: Sequence[Change]) -> Content:
         for change in changes[:_MOST_FIELDS]
     )
     shown = Element("div.diff", table(("", *titles), rows))
-    return (shown, omission(len(changes) - _MOST_FIELDS, "fields")) if changes else None
+    return (shown, omission(len(changes) - _MOST_FIELDS, "field")) if changes else None
 
 
 def _field(side: Side | None, is_serious: bool) -> Content:

@@ -6,7 +6,7 @@ from itertools import islice
 from evtui import values
 from evtui.reports.html.markup import Content, Element, omission
 from evtui.store import Record, Store
-from evtui.text import iso_time, one_line
+from evtui.text import count, iso_time, one_line
 from evtui.values import Json
 
 MOST_RECORDS = 600
@@ -45,7 +45,7 @@ class Records:
         found = self._store.get_many(self._fields)
         # A folded record opens when a link leads to its text.
         shown = [self._record(found[id]) for id in self._fields if id in found]
-        return [shown, omission(len(self._refused), "records, which are named above without a link")]
+        return [shown, omission(len(self._refused), "record")]
 
     def _record(self, record: Record) -> Element:
         time = f" · {iso_time(record.ts)}" if record.ts else ""
@@ -89,7 +89,7 @@ def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
     previous = -1
     for number in [*sorted(shown), len(lines)]:
         if skipped := number - previous - 1:
-            yield Element("span.dim", f"… {skipped:,} line{'s' * (skipped > 1)} left out\n")
+            yield Element("span.dim", f"… {count(skipped, 'line')} left out\n")
         if number in shown:
             yield (Element("mark", shown[number]) if lines[number][1] else shown[number]), "\n"
         previous = number

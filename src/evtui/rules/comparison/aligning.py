@@ -13,10 +13,12 @@ from evtui.rules.comparison.incidental import changes
 from evtui.rules.comparison.steps import Change, Step, Weight
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.finding import Finding
+from evtui.rules.verdicts import lineage
 from evtui.store import Artifact
-from evtui.values import LATEST_TIME
+from evtui.values import LATEST_TIME, Json
 
 Status = Literal["same", "differs", "diverges", "not_captured"]
+_Sections = dict[str, dict[str, Json]]
 _LAYERS = ("test", "gateway", "session", "hooks", "SDK", "transport", "replay")
 
 
@@ -65,7 +67,8 @@ class Comparison:
 def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
     new, shared = _split_findings(bad, good)
     gone, _ = _split_findings(good, bad)
-    ours, theirs = _steps(good.scenario), _steps(bad.scenario)
+    by_capability = all(replay_steps.names_capabilities(side.scenario) for side in (good, bad))
+    ours, theirs = _steps(good.scenario, by_capability), _steps(bad.scenario, by_capability)
     captured = {step.layer for step in ours} & {step.layer for step in theirs}
     weighed = [(pair, _weight(pair, captured)) for pair in _paired(ours, theirs)]
     diverges = (
@@ -75,7 +78,12 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
         # Evidence with no layer in common cannot be the same run.
         or bool(ours and theirs and not captured)
     )
-    pairs = tuple(replace(pair, status=_status(pair, weight, captured, diverges)) for pair, weight in weighed)
+    blamed = {citation.record for citation in bad.cause.evidence} if bad.cause and bad.cause in new else set()
+    pairs = tuple(
+        replace(pair, status=_status(pair, weight, captured, diverges, blamed)) for pair, weight in weighed
+    )
+    given = tuple(_changed(replay_steps.inputs(good.scenario), replay_steps.inputs(bad.scenario)))
+    diverging = (pair for pair in pairs if pair.status == "diverges")
     return Comparison(
         good,
         bad,
@@ -83,8 +91,8 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
         new,
         gone,
         shared,
-        tuple(_changed_inputs(good.scenario, bad.scenario)),
-        min((pair for pair in pairs if pair.status == "diverges"), key=_precedence, default=None),
+        (*_changed(_settings(good), _settings(bad)), *given),
+        min(diverging, key=lambda pair: _precedence(pair, has_other_inputs=bool(given)), default=None),
         pairs,
         _only_in(good.scenario, bad.scenario),
         _only_in(bad.scenario, good.scenario),
@@ -95,15 +103,14 @@ def _split_findings(own: Diagnosis, other: Diagnosis) -> tuple[tuple[Finding, ..
     """Those that the other side lacks, and those that it has too."""
     known = {finding.fingerprint for finding in other.findings if finding.severity != "info"}
     loud = [finding for finding in own.findings if finding.severity != "info"]
-    return (
-        tuple(finding for finding in loud if finding.fingerprint not in known),
-        tuple(finding for finding in loud if finding.fingerprint in known),
-    )
+    # What follows from a shared cause depends on how far the run got, and on how its harness put it.
+    shared = {f.id for f in loud if any(each.fingerprint in known for each in lineage(f, own.findings))}
+    return tuple(f for f in loud if f.id not in shared), tuple(f for f in loud if f.id in shared)
 
 
-def _steps(scenario: Scenario) -> list[Step]:
+def _steps(scenario: Scenario, by_capability: bool) -> list[Step]:
     repeats: dict[object, list[Step]] = {}
-    for step in (*stack_steps.of(scenario), *replay_steps.of(scenario)):
+    for step in (*stack_steps.of(scenario), *replay_steps.of(scenario, by_capability=by_capability)):
         repeats.setdefault(step.key, []).append(step)
     return [stack_steps.merged(found) for found in repeats.values()]
 
@@ -123,7 +130,7 @@ def _paired(good: list[Step], bad: list[Step]) -> list[Pair]:
     pairs = list(lacking.get(None, ()))
     for step in bad:
         ours = matched.get(step.key)
-        fields = _changed_fields(ours, step) if ours else ()
+        fields = tuple(changes(ours.fields, step.fields, produced=step.kind is steps.OUTPUT)) if ours else ()
         pairs += [Pair(ours, step, changes=fields), *lacking.get(step.key, ())]
     return sorted(pairs, key=lambda pair: (_LAYERS.index(pair.step.layer), pair.step.kind is steps.RUN))
 
@@ -132,12 +139,6 @@ def _renamed_run(good: list[Step], bad: list[Step]) -> dict[tuple[str, steps.Kin
     """Where each side ran one process, those are the two to compare, whatever their names."""
     ours, theirs = ([s for s in side if s.layer == "SDK" and s.kind is steps.RUN] for side in (good, bad))
     return {ours[0].key: theirs[0]} if len(ours) == len(theirs) == 1 else {}
-
-
-def _changed_fields(good: Step, bad: Step) -> tuple[Change, ...]:
-    found = changes(good.fields, bad.fields, produced=True)
-    # A task that only one plan has is already among its tasks.
-    return tuple(c for c in found if good.kind is not steps.PLAN or None not in (c.good, c.bad))
 
 
 def _weight(pair: Pair, captured: set[str]) -> Weight:
@@ -150,39 +151,49 @@ def _weight(pair: Pair, captured: set[str]) -> Weight:
     return step.kind.absent if step.layer in captured else "none"
 
 
-def _status(pair: Pair, weight: Weight, captured: set[str], diverges: bool) -> Status:
+def _status(pair: Pair, weight: Weight, captured: set[str], diverges: bool, blamed: set[int]) -> Status:
+    """`blamed` are the records that a new root cause cites."""
     if weight != "none" and diverges:
         return "diverges"
     if pair.step.layer not in captured:
         return "not_captured"
+    if not pair.good and pair.step.cite and pair.step.cite.record.id in blamed:
+        return "diverges"
     return "same" if pair.good and pair.bad and weight == "none" else "differs"
 
 
-def _precedence(pair: Pair) -> tuple[int, int]:
+def _precedence(pair: Pair, *, has_other_inputs: bool) -> tuple[int, int]:
     """What went wrong, by time, comes before what was then left undone. Ties keep the order of the steps."""
     good, bad = pair.good, pair.bad
-    failed = next((step for step in (bad, good) if step and step.state == "failed"), None)
-    if step := failed or (bad if bad and good and bad.state == good.state == "ok" else None):
-        # Times of different runs cannot be compared, so those of `bad` go first.
-        return (0 if step is bad else 1), LATEST_TIME if step.ts is None else step.ts
-    return (2 if pair.step.kind is steps.HOOK else 3), 0
+    if has_other_inputs and pair.step.kind is steps.OUTPUT:
+        return 2, 0  # Other inputs are reason enough for other outputs.
+    # Times of different runs cannot be compared, so those of `bad` go first.
+    if bad and (bad.state == "failed" or (good and good.state == bad.state)):
+        return 0, _time(bad)
+    if good and good.state == "failed":
+        return 1, _time(good)
+    return (3 if pair.step.kind in (steps.HOOK, steps.TOOL_HOOK) else 4), 0
 
 
-def _changed_inputs(good: Scenario, bad: Scenario) -> Iterator[Change]:
-    """Only what both sides recorded."""
-    ours, theirs = _settings(good), _settings(bad)
-    for name in ours:
-        if name in theirs:
-            yield from changes(ours[name], theirs[name], produced=False)
+def _time(step: Step) -> int:
+    return LATEST_TIME if step.ts is None else step.ts
 
 
-def _settings(scenario: Scenario) -> dict[str, dict[str, object]]:
-    said = {f"{name} version": version for name, version in scenario.versions.items()}
-    said |= {"adapter": scenario.adapter, "model": scenario.model}
+def _changed(good: _Sections, bad: _Sections) -> Iterator[Change]:
+    """Only in the sections that both sides recorded."""
+    for name in good:
+        if name in bad:
+            yield from changes(good[name], bad[name], produced=False)
+
+
+def _settings(diagnosis: Diagnosis) -> _Sections:
+    scenario, facts = diagnosis.scenario, diagnosis.facts
+    said = {f"{name} version": version for name, version in facts.versions.items()}
+    said |= {"adapter": facts.adapter, "model": facts.model}
     said["process"] = _names(run.process for run in scenario.sdk_runs if not run.is_bare)
     said["primary path"] = scenario.declaration.primary_path if scenario.declaration else ""
     said["bundle layout"] = _names(bundle.layout for bundle in scenario.bundles)
-    return {name: {name: value} for name, value in said.items() if value} | replay_steps.inputs(scenario)
+    return {name: {name: value} for name, value in said.items() if value}
 
 
 def _names(names: Iterable[str]) -> str:

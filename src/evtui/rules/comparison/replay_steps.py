@@ -1,10 +1,12 @@
 """What a replayed run was given and the steps that it took, the same whatever the bundle's layout."""
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evtui import values
 from evtui.model import Scenario
-from evtui.model.bundles import Bundle, Part, Task, outcomes
+from evtui.model.bundles import Bundle, Part, Plan, Task, outcomes
 from evtui.rules.comparison import steps
 from evtui.rules.comparison.incidental import without_ids
 from evtui.rules.comparison.steps import State, Step
@@ -37,30 +39,52 @@ def inputs(scenario: Scenario) -> dict[str, dict[str, Json]]:
     return found
 
 
-def of(scenario: Scenario) -> Iterator[Step]:
+def names_capabilities(scenario: Scenario) -> bool:
+    plans = [bundle.selected for bundle in scenario.bundles]
+    return all(plan and all(map(_capability, plan.tasks.values())) for plan in plans)
+
+
+def of(scenario: Scenario, *, by_capability: bool) -> Iterator[Step]:
+    """A planner names its plans and tasks anew each time, so a task is best known by what it does."""
     for bundle in scenario.bundles:
-        yield from _plan(bundle)
+        aliases = _aliases(bundle.selected if by_capability else None)
+        if bundle.selected:
+            yield _plan(bundle.selected, aliases)
         for task in bundle.tasks.values():
-            yield from _task(task, bundle)
+            yield from (replace(step, alias=_alias(task.id, aliases)) for step in _task(task, bundle))
         ending = bundle.run_error or (bundle.ledger[-1] if bundle.ledger else bundle.metadata)
         state = _STATES.get(bundle.state, "open")
         yield Step("replay", steps.RUN, "", bundle.state, state, ending.cite if ending else None)
 
 
-def _plan(bundle: Bundle) -> Iterator[Step]:
-    """A plan's ID may be generated, so plans are told apart by their tasks and edges."""
-    if plan := bundle.selected:
-        edges = sorted(without_ids(f"{edge.source}→{edge.target}") for edge in plan.edges)
-        shape = {"tasks": sorted(map(without_ids, plan.tasks)), "edges": edges}
-        for id, task in plan.tasks.items():
-            if capability := task.string("capabilityRef|capability"):
-                shape[f"{without_ids(id)} capability"] = [capability.partition("@")[0]]
-        said = f"{plan.id}, {count(len(plan.tasks), 'task')}"
-        yield Step("replay", steps.PLAN, "", "chosen", "ok", plan.part.cite, said, fields=shape)
+def _capability(task: Part) -> str:
+    return task.string("capabilityRef|capability").partition("@")[0]
+
+
+def _aliases(plan: Plan | None) -> dict[str, str]:
+    uses: Counter[str] = Counter()
+    found = {}
+    for id, task in plan.tasks.items() if plan else ():
+        uses[capability := _capability(task)] += 1
+        found[id] = capability if uses[capability] == 1 else f"{capability} {uses[capability]}"
+    return found
+
+
+def _alias(task: str, aliases: dict[str, str]) -> str:
+    return aliases.get(task) or without_ids(task)
+
+
+def _plan(plan: Plan, aliases: dict[str, str]) -> Step:
+    shape = {f"task {_alias(id, aliases)}": "planned" for id in plan.tasks}
+    shape |= {
+        f"{_alias(edge.source, aliases)} → {_alias(edge.target, aliases)}": "an edge" for edge in plan.edges
+    }
+    said = f"{plan.id}, {count(len(plan.tasks), 'task')}"
+    return Step("replay", steps.PLAN, "", "chosen", "ok", plan.part.cite, said, fields=shape)
 
 
 def _task(task: Task, bundle: Bundle) -> Iterator[Step]:
-    name, entries = without_ids(task.id), task.last_try
+    name, entries = task.id, task.last_try
     logged = [
         outcomes.decision(entry.details, entry.type) for entry in task.entries if entry.step == "policy"
     ]

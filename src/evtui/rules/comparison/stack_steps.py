@@ -116,12 +116,16 @@ def _hooks(scenario: Scenario) -> Iterator[Step]:
         if hook.phase == STOP_PHASE:
             stops.setdefault(hook.session, []).append(hook)
         elif name := hook.phase or hook.name:
-            objection = _objection(hook)
             kind = steps.HOOK if name == "session.start" else steps.TOOL_HOOK
             name = f"{name} {hook.tool}".strip()
-            state: State = "failed" if objection else "ok"
-            yield Step("hooks", kind, name, objection or "ok", state, Cite(hook.records[0]), ts=hook.ts)
+            outcome = _trouble(hook) or "ok"
+            yield Step("hooks", kind, name, outcome, _state(outcome, "ok"), Cite(hook.records[0]), ts=hook.ts)
     yield from map(_stop, stops.values())
+
+
+def _trouble(hook: Invocation) -> str:
+    has_failed = any(handler.string("metadata.errorCode") for handler in hook.handlers)
+    return "handler failed" if has_failed else _objection(hook)
 
 
 def _objection(hook: Invocation) -> str:
@@ -133,7 +137,7 @@ def _stop(stops: list[Invocation]) -> Step:
     """How many turns a session needs is the model's doing. What counts is how its last one ended."""
     last, blocks = stops[-1], sum(bool(_objection(stop)) for stop in stops[:-1])
     reason = last.journal.string("data.reason") if last.journal else ""
-    outcome = _objection(last) or ("gave up" if _GUARD.search(reason) else "ok")
+    outcome = _trouble(last) or ("gave up" if _GUARD.search(reason) else "ok")
     said = [reason if outcome == "gave up" else "", f"after {count(blocks, 'block')}" if blocks else ""]
     if _objection(last) and last.rendered and not last.rendered_decision:
         said.append("not in the rendered output")

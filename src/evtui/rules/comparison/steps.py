@@ -45,7 +45,7 @@ class Step:
     layer: str
     kind: Kind
     name: str
-    """Free of IDs, paths, ports and times, since steps are aligned by it."""
+    """Free of IDs, paths, ports and times, unless it has an alias."""
     outcome: str
     state: State
     cite: Cite | None
@@ -56,10 +56,12 @@ class Step:
     """When the outcome was settled."""
     fields: Mapping[str, Json] = field(default_factory=dict)
     """Compared as well as the outcome."""
+    alias: str = ""
+    """What it is aligned by, if not its name."""
 
     @property
     def key(self) -> tuple[str, Kind, str]:
-        return self.layer, self.kind, self.name
+        return self.layer, self.kind, self.alias or self.name
 
 
 @dataclass(frozen=True, slots=True)
