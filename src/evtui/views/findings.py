@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.finding import Finding, Verdict
 from evtui.rules.verdicts import lineage
-from evtui.text import count, listing
+from evtui.text import count
 from evtui.views import audit, findings_chain, findings_proof
 from evtui.views.findings_marks import SEVERITY_LOOKS, VERDICT_LOOKS
 from evtui.views.graph_nodes import state
@@ -114,7 +114,7 @@ class _Panel:
             "transport": {"request": sum(len(trace.requests) for trace in scenario.traces)},
             "replay": {"task": sum(len(bundle.tasks) for bundle in scenario.bundles)},
         }
-        return listing(count(number, noun) for noun, number in amounts.get(layer, {}).items() if number)
+        return ", ".join(count(number, noun) for noun, number in amounts.get(layer, {}).items() if number)
 
     def section(self, key: str, title: str, findings: Sequence[Finding], *, is_open: bool) -> Iterator[Row]:
         if not findings:

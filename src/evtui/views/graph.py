@@ -25,6 +25,7 @@ from evtui.views.wrapping import (
 _BOXES_FROM = 88
 _WIDEST_LANE = 22
 _BRANCH = 3
+_LEAST_ASIDE = 12
 _NOTHING = (
     "There is nothing to draw: no run, session, hook, trace or replay bundle was found. "
     "Files lists what was loaded, and Timeline shows every record."
@@ -182,7 +183,12 @@ class _Drawing:
             signs.insert(0, Span(f"{look.sign} ", "accent"))
         hang = lines.ljust(len(lead)) + ("│" if has_children else "")
         start = [Span(lead, "dim"), *(signs or [Span(" ")])]
-        return paragraph(self._row(node, key, node.name), self._width, start, [Span(hang, "dim")], most=3)
+        *drawn, last = paragraph(
+            self._row(node, key, node.name), self._width, start, [Span(hang, "dim")], most=3
+        )
+        if node.aside and self._width - measure(last.spans) >= min(len(node.aside) + 2, _LEAST_ASIDE):
+            last = replace(last, spans=clip((*last.spans, Span(f"  {node.aside}", "dim")), self._width))
+        return [*drawn, last]
 
     def _box(self, node: Node, key: str, lines: str, column: int, has_children: bool) -> Iterator[Row]:
         look = _LOOKS[node.join]

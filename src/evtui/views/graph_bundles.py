@@ -164,8 +164,7 @@ def _task(bundle: Bundle, task: Task, before: list[str]) -> Node:
         Span("" if task.state == "completed" else task.state, sign(task.state).tone),
         Span(lacks and f"? {lacks}", "warning"),
         Span(f"after {listing(before, 3)}" if before else ""),
-        Span(one_line(task.title, 40), "dim"),
     ]
     name = [sign(task.state), Span(one_line(task.id, 40), identifier=identifier)]
     record, field = (part.cite.record.id, part.cite.field) if part else (None, "")
-    return Node(task.id, name, facts, record, field, identifier, view="replay")
+    return Node(task.id, name, facts, record, field, identifier, aside=one_line(task.title), view="replay")

@@ -60,12 +60,12 @@ def _tool_call(call: ToolCall, joins: list[Node]) -> Node:
         [sign(outcome), *named(call.name, identifier)],
         [
             Span("no result" if outcome == "unanswered" else "", "warning"),
-            Span(one_line(call.input, 32), "dim"),
         ],
         call.call or call.result,
         identifier=identifier,
         children=(lambda: joins) if joins else None,
         is_open=False if joins else None,
+        aside=one_line(call.input),
         also=(call.result,) if call.result else (),
     )
 
@@ -183,15 +183,16 @@ def _effect(effect: Effect, run: SdkRun) -> Node:
         effect.id,
         [
             Span("") if is_stray else sign(word),
-            task if effect.task else Span("effect"),
-            Span(" "),
+            task,
+            Span(" effect " if effect.task else "effect ", "dim"),
             *named("", identifier),
         ],
-        [Span(said, sign(word).tone), Span(effect.kind, "dim")],
+        [Span(said, sign(word).tone)],
         effect.cite.record.id,
         effect.cite.field or ("data.effectId" if effect.request or effect.closings else ""),
         identifier,
         join="missing" if is_stray else "joined",
+        aside=effect.kind,
         also=tuple(record.id for record in records if record),
     )
 

@@ -50,6 +50,8 @@ class Node:
     """Whether it starts unfolded. None if it cannot fold."""
     summary: Sequence[Span] = ()
     """Said only while it is folded."""
+    aside: str = ""
+    """Fills what is left of the line, if anything is."""
     view: str = "timeline"
     also: tuple[int, ...] = ()
     """Records that it stands for, or hides while it is folded."""

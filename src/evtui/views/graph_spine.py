@@ -236,8 +236,8 @@ class Spine:
                 f"{session_key} names session {short_id(trace.session)}", Cite(head, session_key), "conflict"
             )
         if trace.agent_run or trace.session:
-            key = session_key if trace.session else run_key
-            return Edge(key or "the run ID in its file name", Cite(head, key))
+            label = session_key if trace.session else f"{run_key or 'its file'} names the run above"
+            return Edge(label, Cite(head, session_key if trace.session else run_key))
         calls = run.tool_calls([call for request in trace.requests for call in request.tool_calls][:100])
         if shared := next((r for r in trace.requests if calls and calls[0].id in r.tool_calls), None):
             return Edge("toolCallIds", shared.cite.at("toolCallIds"))
@@ -245,7 +245,7 @@ class Spine:
 
 
 def _tied(tie: Tie | None) -> str:
-    return f"; tied because {tie.reason}" if tie else ""
+    return f"; yet {tie.reason}" if tie else ""
 
 
 def _place(cite: Cite) -> str:

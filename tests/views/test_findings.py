@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import pytest
+
+from builder import SdkRun, World, live_stack, stack
+from evtui.text import short_id
+from evtui.views import findings, graph
+
+
+def shown(diagnosis, toggled=(), width=78):
+    return findings.rows(diagnosis, width, frozenset(toggled))
+
+
+def prose(rows):
+    return " ".join(" ".join(row.text for row in rows).split())
+
+
+def by_key(rows):
+    return {row.key: row for row in rows}
+
+
+def test_the_root_cause_comes_first_and_whole_with_its_advice_and_proof(diagnosed):
+    files = stack("stale_session_env")
+    diagnosis = diagnosed(files)
+    cause, rows = diagnosis.cause, shown(diagnosis, width=100)
+    assert "Root cause session correlation · certain" in prose(rows[:1])
+    assert f"✗ #1 {cause.message} What to do: {cause.advice} Proof:" in prose(rows)
+    first = next(row for row in rows if row.selectable)
+    assert (first.key, first.link.record) == (findings.key_of(cause), cause.evidence[0].record)
+    assert f"raw.session_id = {files.ids.session}" in prose(rows)
+    assert f"execution.sessionId = {files.ids.other_session}" in prose(rows)
+
+
+def test_a_short_identifier_is_still_a_link_to_the_whole_one(diagnosed):
+    files = stack("stale_session_env")
+    message = [row for row in shown(diagnosed(files)) if row.key.partition("\n")[0] == "finding:1"]
+    links = {span.text: span.identifier.value for row in message for span in row.spans if span.identifier}
+    assert links[short_id(files.ids.other_session)] == files.ids.other_session
+
+
+def test_every_cited_record_can_be_reached(diagnosed):
+    diagnosis = diagnosed(stack("stale_session_env"))
+    assert by_key(shown(diagnosis))["finding:1:more"].expanded is False
+    proof = [row.link for row in shown(diagnosis, ["finding:1:more"]) if row.link and "1:proof:" in row.key]
+    assert [(link.record, link.field) for link in proof] == [
+        (c.record, c.field) for c in diagnosis.cause.evidence
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "hop", "word"),
+    [
+        ("stale_session_env", "normalized event", "changed"),
+        ("hook_session_differs", "native payload", "changed"),
+        ("no_session_id", "tool shell", "lost"),
+    ],
+)
+def test_the_chain_marks_only_its_first_break(diagnosed, fault, hop, word):
+    (marked,) = [row for row in shown(diagnosed(stack(fault))) if row.text.startswith("►")]
+    assert hop in marked.text and word in marked.text and "first break" in marked.text and marked.link.record
+
+
+def test_consequences_hang_beneath_the_cause_and_unfold_to_their_own_proof(diagnosed):
+    diagnosis = diagnosed(stack("provider_quota"))
+    following = next(finding for finding in diagnosis.findings if finding.caused_by == 1)
+    key = findings.key_of(following)
+    rows = by_key(shown(diagnosis))
+    assert rows[key].text[0] in "├╰" and f"{key}:proof:0" not in rows
+    assert by_key(shown(diagnosis, [key]))[f"{key}:proof:0"].record == following.evidence[0].record
+
+
+def test_proof_gives_a_providers_words_rather_than_its_json(diagnosed):
+    assert "{" not in prose(row for row in shown(diagnosed(stack("provider_quota"))) if ":proof:" in row.key)
+
+
+def test_a_secret_stays_masked_and_the_proof_points_at_it(diagnosed):
+    files = stack("leaked_secret")
+    rows = shown(diagnosed(files), ["finding:1:more"], width=200)
+    assert files.ids.secret not in prose(rows)
+    assert "AGENT_PROVIDER_KEY = [MASKED]" in prose(rows)
+
+
+def test_doubt_and_repeats_are_said(diagnosed):
+    diagnosis = diagnosed(stack("provider_quota"))
+    doubted = tuple(replace(finding, certainty="likely", count=1200) for finding in diagnosis.findings)
+    said = prose(shown(replace(diagnosis, findings=doubted)))
+    assert "likely · 1,200 times" in said and "(likely) ×1,200" in said
+
+
+def test_a_pass_says_what_it_rests_on_and_folds_its_notes(diagnosed):
+    files = stack()
+    diagnosis = diagnosed(files)
+    rows = shown(diagnosis)
+    assert f"✓ Nothing went wrong in the {len(files)} files" in prose(rows)
+    assert "SDK ✓ completed 1 run, 2 effects" in prose(rows)
+    assert by_key(rows)["notes"].expanded is False
+    assert not [row for row in rows if row.key.startswith("finding:")]
+
+
+def test_a_skip_and_an_unfinished_run_are_not_called_root_causes(diagnosed):
+    assert "Why it was skipped" in shown(diagnosed(live_stack("no_credentials")))[0].text
+    run = SdkRun().create()
+    run.request("build")
+    assert "Why it is incomplete" in shown(diagnosed(run.files()))[0].text
+
+
+def test_any_finding_can_be_unfolded_into_view(diagnosed):
+    world = World()
+    for number in range(12):
+        SdkRun(world).create().task(f"step-{number}", error="no route").fail("no route")
+    for diagnosis in map(diagnosed, (world.files(), stack(), stack("stream_cut"))):
+        assert diagnosis.findings
+        for finding in diagnosis.findings:
+            toggled = findings.unfolding(diagnosis, finding, frozenset(["others"]))
+            assert f"{findings.key_of(finding)}:advice" in by_key(shown(diagnosis, toggled))
+
+
+def test_the_graph_marks_what_a_finding_names_and_nothing_in_a_pass(diagnosed):
+    def marked(files):
+        return [
+            row.identifier.value
+            for row in graph.rows(diagnosed(files), 78, frozenset())
+            if " #1" in row.text and row.identifier
+        ]
+
+    files = stack("run_failed")
+    assert files.ids.failed_effect in marked(files) and files.ids.effects[0] not in marked(files)
+    assert marked(stack()) == []
