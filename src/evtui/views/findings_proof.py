@@ -18,7 +18,7 @@ _SHOWN = 4
 _SAID = 160
 _LEAVES = 4
 _BEFORE_MASK = 24
-_OUTCOME = re.compile("status|error|decision|reason|exit|final", re.IGNORECASE)
+_OUTCOME = re.compile("status|error|message|decision|reason|exit|final", re.IGNORECASE)
 
 
 def rows(
@@ -81,6 +81,7 @@ def _says(record: Record | None, field: str, finding: Finding) -> list[Span]:
         leaves = [
             (path, leaf) for path, leaf in islice(values.leaves(value), 50) if leaf not in (None, "", [], {})
         ]
+        leaves = [pair for pair in leaves if not pair[0].endswith("stack")]
         leaves.sort(key=lambda pair: not _OUTCOME.search(pair[0]))
         said = ", ".join(
             ("" if path.isdigit() else f"{path} ") + _gist(leaf) for path, leaf in leaves[:_LEAVES]

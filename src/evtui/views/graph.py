@@ -58,7 +58,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     parts = [
         (graph_live.lanes(scenario), graph_live.roots(scenario), width // 2),
         (graph_stack.lanes(scenario), graph_stack.roots(diagnosis), width // 2),
-        (graph_bundles.LANES, graph_bundles.roots(scenario), width // 3),
+        (graph_bundles.LANES, graph_bundles.roots(scenario), width * 2 // 5),
     ]
     found = [
         row

@@ -190,7 +190,8 @@ def _cell(change: Change, side: Side | None, width: int, most: int) -> list[Line
         return [(Span("dropped" if change.before else "", "dim"),)]
     is_blank = side.cite is None or side.value in (None, "")
     tone: Tone = "alert" if change.is_serious else "dim" if is_blank else "plain"
-    name = Span(f"{squeeze(side.path, width - 2)}: ", "strong" if change.is_serious else "dim")
+    path = side.path if len(side.path) <= width - 2 else f"…{side.path.split('.', 1)[-1]}"
+    name = Span(f"{squeeze(path, width - 2)}: ", "strong" if change.is_serious else "dim")
     value = Span(one_line(side.text, _LONGEST_VALUE), tone, _identifier(change, side))
     if measure((name, value)) <= width:
         return [(name, value)]
