@@ -229,8 +229,9 @@ def diff(good: str, bad: str, format: str) -> int:
 @_each
 def export(paths: tuple[str, ...], out: Path, force: bool, each: bool) -> None:
     """Write masked evidence, a report page or the tables."""
-    from evtui.reports.export import export as write_export
+    from evtui.reports import export as exports
 
-    with _loaded(*paths, each=each, diagnose=True) as workspace:
-        said = write_export(workspace.store, workspace.tables, workspace.diagnoses(), out, overwrite=force)
+    with _loaded(*paths, each=each) as workspace:
+        exports.check(workspace.store, out, overwrite=force)
+        said = exports.export(workspace.store, workspace.tables, workspace.diagnoses(), out, overwrite=force)
         terminal.write([one_line(said, 2000) + "\n"])

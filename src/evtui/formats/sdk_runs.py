@@ -19,7 +19,8 @@ _EVENTS = {
     "RUN_FAILED": "Run failed: {data.error.message|data.manual_seal_reason}",
     "RUN_HALTED": "Run halted: {data.reason}« {data.payload}»",
     "PROCESS_RUNTIME_ERROR": "Process threw« {data.error.name}»: {data.error.message}",
-    "STOP_HOOK_INVOKED": "Stop hook: {data.decision} ({data.reason})«, run {data.runState}»«, iteration {data.iteration}»",
+    "STOP_HOOK_INVOKED": "Stop hook: {data.decision} ({data.reason})"
+    "«, run {data.runState}»«, iteration {data.iteration}»",
     "PROCESS_LOG": "Process log« {data.label}»: {data.message}",
     "PROCESS_ASSIGNED": "Process {data.processId} assigned",
     "PROCESS_CODE_HASH_CHANGED": "The process file changed",

@@ -136,7 +136,7 @@ class _Writer:
             told = set()
             for member in group.members:
                 cause = member.cause
-                standing = cause and self._gate.standing(member.diagnosis, cause)
+                standing = self._gate.standing(member.diagnosis, cause) if cause else None
                 about = " · ".join(filter(None, [standing, wording.member_setting(member)]))
                 yield f"  {one_line(member.name)}  {_dim(one_line(about))}"
                 if cause and cause.fingerprint not in told:

@@ -9,7 +9,7 @@ from evtui.model.agent_runs import AgentRun, event_cite, event_text
 from evtui.rules import complaints
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP, gist, quote
+from evtui.rules.phrases import SILENT_LOOP, UNMET, gist, quote
 from evtui.rules.transport import proxy_suspicion
 from evtui.store import events
 from evtui.text import count, listing
@@ -56,8 +56,12 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
             how = f" on {signal}" if signal else code and f" with exit code {code}"
             said = f": {quote(line)}." if line else ", and left no message."
             yield Observation(
-                f"The {run.adapter or 'agent'} harness of agent-mux run {run.id} crashed{how}{_where(scenario, run)}"
-                + (" when its model request failed." if complaints.provider_fault(line) else said),
+                f"The {run.adapter or 'agent'} harness of agent-mux run {run.id} crashed{how}"
+                + (
+                    " when its model request failed."
+                    if complaints.provider_fault(line)
+                    else _where(scenario, run) + said
+                ),
                 [*(each.cite for each in words), run.cite],
                 ids(run, run.session),
                 signature=gist(line),
@@ -68,7 +72,8 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
     "agent.timeout",
     "agent_session",
     "error",
-    "See what it was last doing in the timeline. A harness that waits for input or an approval looks the same as one that hangs.",
+    "See what it was last doing in the timeline. A harness that waits for input or an approval looks "
+    "the same as one that hangs.",
     explains=f"{_FOLLOWS} transport.cut",
 )
 def timeout(scenario: Scenario) -> Iterator[Observation]:
@@ -143,7 +148,7 @@ def recovered(scenario: Scenario) -> Iterator[Observation]:
             continue
         if errors := [complaints.of_event(record) for record in run.failures]:
             first = errors[0].text or errors[0].cite.record.type or ""
-            said = f"Agent-mux run {run.id} completed despite {count(len(errors), 'error event')}, first {quote(first)}."
+            said = f"Agent-mux run {run.id} completed despite {count(len(errors), 'error')}, first {quote(first)}."
             yield Observation(said, [each.cite for each in errors[:20]], ids(run), signature="errors")
         if calls := scenario.remember(_open_calls)[run]:
             records = scenario.store.get_many(call.call for call in calls if call.call)
@@ -175,7 +180,7 @@ def plugin_error(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Run the launch command by hand with the same arguments. With no output, suspect the prompt's delivery or a PTY.",
-    explains=f"{SILENT_LOOP} session.not-bound",
+    explains=f"{SILENT_LOOP} session.not-bound coverage.*",
 )
 def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     """The command that starts the agent exited with an error or hung, and the test did not pass."""
@@ -191,7 +196,8 @@ def launch_failed(scenario: Scenario) -> Iterator[Observation]:
         hung = _TIMED_OUT.search(command.stderr)
         had_traffic = any(trace.requests or trace.stderr for trace in scenario.traces)
         yield Observation(
-            f"`{' '.join(command.line.split()[:3])}` {'hung until its time limit' if hung else f'exited with {command.exit_code}'}"
+            f"`{' '.join(command.line.split()[:3])}` "
+            f"{'hung until its time limit' if hung else f'exited with {command.exit_code}'}"
             + (f": {quote(line)}." if line else " and printed nothing.")
             + " No model traffic is recorded." * (not had_traffic),
             [*(each.cite for each in complaints.of_command(command)), command.result, command.cite],
@@ -204,7 +210,7 @@ def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Read agent-output.txt for what the agent did instead.",
-    explains="coverage.*",
+    explains=UNMET,
 )
 def check_failed(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test's check of the agent's work failed."""
@@ -216,7 +222,8 @@ def check_failed(scenario: Scenario) -> Iterator[Observation]:
         )
         for check in failed:
             yield Observation(
-                f"The test's {check.string('check')} check failed: {quote(check.string('detail'), 300)}.{proxy_suspicion(scenario)}",
+                f"The test's {check.string('check')} check failed: "
+                f"{quote(check.string('detail'), 300)}.{proxy_suspicion(scenario)}",
                 [Cite(check, "detail"), Cite(test.record, "behaviorFailures")],
                 signature=check.string("check"),
             )
@@ -236,7 +243,7 @@ def check_failed(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Read the output of the test's commands in the result file.",
-    explains="coverage.*",
+    explains=UNMET,
 )
 def test_failed(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test recorded a failure that no failed command or check accounts for."""

@@ -12,35 +12,46 @@ from evtui.store import Record
 
 _TAIL = 20_000
 _STATUS = re.compile(
-    r"(?:api error|http(?:/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error(?: code)?|response)[\"']?[:= ]+[\"']?([45]\d\d)\b"
-    r"|\b([45]\d\d) \(?(?:too many|unauthorized|forbidden|payment|overloaded|service unavail|bad gateway|internal server)",
+    r"(?:api error|http(?:/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error(?: code)?|response)"
+    r"[\"']?[:= ]+[\"']?([45]\d\d)\b"
+    r"|\b([45]\d\d) \(?(?:too many|unauthorized|forbidden|payment|overloaded|service unavail|bad gateway)",
     re.IGNORECASE,
 )
 _PROVIDER_FAULTS = {
-    "quota": r"insufficient[_ ](?:quota|credits?|funds|balance)|exceeded your (?:current )?quota|quota (?:has been |is |was )?"
-    r"(?:exceeded|exhausted|reached)|credit balance|out of (?:credits?|quota)|billing (?:details|hard limit|issue|is)"
-    r"|payment required|(?:usage|spend(?:ing)?) limit|resource_exhausted",
-    "auth": r"(?:invalid|incorrect|missing|expired|revoked|no)[ _](?:[\w-]+ ){0,2}?[\w-]*(?:api[ _-]?key|subscription key)"
-    r"|api[ _-]?key[\w ]{0,12} (?:invalid|not valid|missing|not set|required|expired)|authentication[_ ](?:error|failed|required)"
-    r"|\bunauthori[sz]ed\b|unauthenticated|not (?:logged|signed) in|please (?:run /?|re-?)?(?:log ?in|authenticate|sign in)"
-    r"|(?:oauth|access) token (?:has |is )?(?:expired|revoked)",
-    "rate-limit": r"rate[ _-]?limit(?:ed|[ _](?:error|exceeded|reached|hit))|(?:exceeded?|hit|reached) [\w' ]{0,30}rate limit"
-    r"|too many requests",
-    "error": r"overloaded(?:_error)?\b|model[_ ]not[_ ]found|deploymentnotfound|context[_ ]length[_ ]exceeded",
+    "quota": (
+        r"insufficient[_ ](?:quota|credits?|funds|balance)",
+        r"exceeded your (?:current )?quota|(?<!disk )quota (?:has been |is |was )?(?:exceeded|exhausted|reached)",
+        r"credit balance|out of (?:credits?|quota)|payment required",
+        r"billing (?:details|hard limit|issue|is)|(?:usage|spend(?:ing)?) limit|resource_exhausted",
+    ),
+    "auth": (
+        r"(?:invalid|incorrect|missing|expired|revoked|\bno)[ _](?:[\w-]+ ){0,2}?[\w-]*(?:api|subscription)[ _-]?key",
+        r"api[ _-]?key[\w ]{0,12} (?:invalid|not valid|missing|not set|required|expired)",
+        r"authentication[_ ](?:error|failed|required)|\bunauthori[sz]ed\b|unauthenticated",
+        r"not (?:logged|signed) in|please (?:run /?|re-?)?(?:log ?in|authenticate|sign in)",
+        r"(?:oauth|access) token (?:has |is )?(?:expired|revoked)",
+    ),
+    "rate-limit": (
+        r"rate[ _-]?limit(?:ed|[ _](?:error|exceeded|reached|hit))",
+        r"(?:exceeded?|hit|reached) [\w' ]{0,30}rate limit|too many requests",
+    ),
+    "error": (
+        r"overloaded(?:_error)?\b|model[_ ]not[_ ]found|deploymentnotfound|context[_ ]length[_ ]exceeded",
+    ),
 }
 _BY_STATUS = {"401": "auth", "403": "auth", "402": "quota", "429": "rate-limit"}
 _FROM_PROVIDER = re.compile(r"\bAPI error:? [45]\d\d", re.IGNORECASE)
 _BROKEN_STREAM = re.compile(
-    r"stream (?:was )?(?:disconnected|closed|ended|terminated|interrupted)[^.\n]{0,20}(?:before|prematurely|unexpectedly|without)"
-    r"|premature close|socket hang up|ECONNRESET|connection (?:was )?(?:closed|reset|lost|dropped)|SSE stream error"
-    r"|incomplete (?:chunked|stream)",
+    r"stream (?:was )?(?:disconnected|closed|ended|terminated|interrupted)"
+    r"[^.\n]{0,20}(?:before|prematurely|unexpectedly|without)"
+    r"|premature close|socket hang up|ECONNRESET|connection (?:was )?(?:closed|reset|lost|dropped)"
+    r"|SSE stream error|incomplete (?:chunked|stream)",
     re.IGNORECASE,
 )
 _MISSING = re.compile(
-    r"([\w@./-]+): (?:command )?not found\s*$|command not found: (\S+)|Cannot find (?:module|package) ['\"]([^'\"]+)"
-    r"|spawn (\S+) ENOENT|'([^'\s]+)' is not recognized as|404\s+(?:Not Found - GET \S+?://[^/\s]+/(\S+)|'([^']+)' is not in)"
-    r"|(MODULE_NOT_FOUND)",
-    re.MULTILINE,
+    r"([\w@./-]+): (?:command )?not found\s*$|command not found: (\S+)"
+    r"|Cannot find (?:module|package) ['\"]([^'\"]+)|spawn (\S+) ENOENT|'([^'\s]+)' is not recognized as"
+    r"|404\s+(?:Not Found - GET \S+?://[^/\s]+/(\S+)|'([^']+)' is not in)|(MODULE_NOT_FOUND)",
 )
 _TELLING = re.compile(
     r"error|fail|fatal|panic|exception|denied|cannot|refus|timed out|not found", re.IGNORECASE
@@ -70,7 +81,9 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
         # Each layer puts its own status in front, so the provider's is the last.
         innermost = statuses[-1] if statuses else str(status or "")
         kinds = (
-            kind for kind, pattern in _PROVIDER_FAULTS.items() if re.search(pattern, line, re.IGNORECASE)
+            kind
+            for kind, signs in _PROVIDER_FAULTS.items()
+            if re.search("|".join(signs), line, re.IGNORECASE)
         )
         kind = next(kinds, "")
         if not kind and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):

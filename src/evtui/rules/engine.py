@@ -10,6 +10,8 @@ from typing import TypeVar
 import evtui.rules
 from evtui.errors import Cancelled
 from evtui.model import Scenario
+from evtui.model.chains import Chain
+from evtui.model.hops import Hop
 from evtui.rules import verdicts
 from evtui.rules.audit import audit
 from evtui.rules.audit.items import Audit
@@ -67,7 +69,9 @@ def diagnose(scenario: Scenario) -> Diagnosis:
         guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
     observed = guarded("permutations", lambda: [_excused(scenario, *pair) for pair in observed], observed)
     audited = guarded("the audit", lambda: audit(scenario), Audit())
-    chains = guarded("joining sessions", lambda: tuple((c, scenario.hops(c)) for c in scenario.chains), ())
+    chains: tuple[tuple[Chain, list[Hop]], ...] = guarded(
+        "joining sessions", lambda: tuple((c, scenario.hops(c)) for c in scenario.chains), ()
+    )
     facts = guarded(
         "reading versions", lambda: Facts(scenario.adapter, scenario.model, scenario.versions), Facts()
     )

@@ -8,7 +8,7 @@ from evtui.model import Cite, Scenario
 from evtui.model.agent_runs import AgentRun, event_cite, event_text
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
-from evtui.rules.phrases import ranges
+from evtui.rules.phrases import UNMET, ranges
 from evtui.store import events
 from evtui.text import listing
 
@@ -40,7 +40,7 @@ def _kept_from(run: AgentRun) -> int:
     "integrity",
     "error",
     "Copy the log again from the gateway's events folder. Retention only ever cuts the start, and says so.",
-    explains="agent.unfinished coverage.*",
+    explains=f"agent.unfinished {UNMET}",
 )
 def gap(scenario: Scenario) -> Iterator[Observation]:
     """A gateway log lacks sequence numbers: in its middle, at its start without a retention notice, or at its end."""
@@ -57,7 +57,10 @@ def gap(scenario: Scenario) -> Iterator[Observation]:
             yield Observation(
                 f"The event log of agent-mux run {run.id} lacks {missing:,} {'entry' if missing == 1 else 'entries'}: "
                 f"seq {ranges((start, end) for start, end, _ in holes)}.",
-                [*_cites(run, [record for _, _, record in holes]), run.index and Cite(run.index, "tail_seq")],
+                [
+                    *_cites(run, [record for _, _, record in holes]),
+                    Cite(run.index, "tail_seq") if run.index else None,
+                ],
                 ids(run),
             )
 
@@ -74,7 +77,8 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     for run, _ in _logged(scenario):
         if repeats := [each for each in run.breaks if each.seq == each.previous]:
             yield Observation(
-                f"The event log of agent-mux run {run.id} repeats seq {listing(dict.fromkeys(each.seq for each in repeats))}.",
+                f"The event log of agent-mux run {run.id} repeats seq "
+                f"{listing(dict.fromkeys(each.seq for each in repeats))}.",
                 _cites(run, [each.record for each in repeats]),
                 ids(run),
             )
@@ -106,7 +110,7 @@ def retention(scenario: Scenario) -> Iterator[Observation]:
                 if run.exit_reason and not run.ending
                 else ""
             )
-            said = f"Retention dropped seq 1 to {_kept_from(run) - 1:,} from the log of agent-mux run {run.id}.{outcome}"
+            said = f"Retention dropped seq 1 to {_kept_from(run) - 1:,} of agent-mux run {run.id}.{outcome}"
             yield Observation(said, [event_cite(run.retention, "headSeq")], ids(run))
 
 

@@ -10,7 +10,7 @@ from evtui.formats.splitting import STRAY_TEXT
 from evtui.model import Cite, Scenario
 from evtui.rules.finding import Observation, Severity, rule
 from evtui.rules.journal import LOST_EVENTS
-from evtui.rules.phrases import gist
+from evtui.rules.phrases import UNMET, gist
 from evtui.store import Artifact
 from evtui.text import count, listing
 
@@ -43,7 +43,9 @@ def _is_container(artifact: Artifact) -> bool:
     "Get the file again from where it was written. The rest of the evidence did load.",
 )
 def damaged(scenario: Scenario) -> Iterator[Observation]:
-    """A file is unreadable, cut or invalid. It is an error where its format needs content, and a note for an unknown format."""
+    """A file is unreadable, cut or invalid. It is an error where its format needs content, and a note for
+    an unknown format.
+    """
     problems = defaultdict(list)
     for record in scenario.store.problems(scenario.artifacts):
         if record.problem != STRAY_TEXT:
@@ -66,7 +68,11 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             severity=_severity(artifact),
             signature=f"{artifact.format.name} {gist((first.problem or '').partition(':')[0])}",
             count=len(records),
-            explains=["coverage.*", "file.unrecognised", *_LOOKS_LIKE.get(artifact.format.layer, "").split()],
+            explains=[
+                *UNMET.split(),
+                "file.unrecognised",
+                *_LOOKS_LIKE.get(artifact.format.layer, "").split(),
+            ],
         )
 
 
@@ -85,4 +91,4 @@ def unrecognised(scenario: Scenario) -> Iterator[Observation]:
             said = f"This is an excerpt of {count(sum(a.count for a in excerpts), 'record')}, which no rule judges."
         else:
             said = f"Nothing in {count(len(scenario.artifacts), 'file')} is recognised as evidence of a run."
-        yield Observation(said, [first and Cite(first)])
+        yield Observation(said, [Cite(first) if first else None])

@@ -49,6 +49,8 @@ class Observation:
     It goes into the fingerprint. Observations with the same signature and subjects are one finding with a count.
     """
     count: int = 1
+    time: int | None = None
+    """When it happened, where its records do not say."""
     explains: Sequence[str] | None = None
     """In place of the rule's."""
 

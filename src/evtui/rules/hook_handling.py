@@ -29,7 +29,7 @@ def _label(hook: Invocation) -> str:
 def failures(hook: Invocation) -> Iterator[tuple[bool, str, Cite]]:
     """Whether it was a timeout, what was said, and where. The CLI turns each into a plain `noop`."""
     results = [Cite(handler) for handler in hook.handlers] or [
-        hook.merged or (hook.rendered and Cite(hook.rendered))
+        hook.merged or (Cite(hook.rendered) if hook.rendered else None)
     ]
     found = False
     for result in filter(None, results):
@@ -134,7 +134,7 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
                 kept[0][2],
                 lost[2],
                 *(cite for _, _, cite in steps[start:]),
-                hook.journal and Cite(hook.journal),
+                Cite(hook.journal) if hook.journal else None,
             ],
             ids(hook),
             severity=None if can_block else "warning",

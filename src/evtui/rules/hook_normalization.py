@@ -86,7 +86,8 @@ def wrong_event(scenario: Scenario) -> Iterator[Observation]:
     "hook.wrong-phase",
     "hook_normalization",
     "error",
-    "Check which release of the adapter ran, and any override of its mappings. Handlers for the right phase did not run.",
+    "Check which release of the adapter ran, and any override of its mappings. Handlers for the "
+    "right phase did not run.",
     explains=_HANDLER_SKIPPED,
 )
 def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
@@ -255,7 +256,10 @@ def env_mismatch(scenario: Scenario) -> Iterator[Observation]:
         for name, fault in _env_faults(hook, captured) if hook.env and hook.event else ():
             yield Observation(
                 f"In the handler's environment for {hook.name}, {name} {fault}.",
-                [hook.env and Cite(hook.env, name), _at(hook, _VARIABLES.get(name, "").partition("|")[0])],
+                [
+                    Cite(hook.env, name) if hook.env else None,
+                    _at(hook, _VARIABLES.get(name, "").partition("|")[0]),
+                ],
                 ids(hook),
                 signature=name,
                 # A changed ID in the event is the session rules' to tell.

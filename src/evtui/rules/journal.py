@@ -23,7 +23,7 @@ LOST_EVENTS = (
 )
 """What the loss of events makes a run look like."""
 
-_UNREADABLE = "sdk.command-failed session.run-dir"
+_UNREADABLE = "sdk.command-failed session.run-dir sdk.stale-cache"
 _ABOUT_SEQUENCE = re.compile(r"sequence|\bgap\b|journal", re.IGNORECASE)
 _CLOCK_SLACK_MILLIS = 1000
 
@@ -138,7 +138,8 @@ def _named(events: list[Record]) -> str:
     "journal.checksum",
     "integrity",
     "error",
-    "Compare the file with a backup or with version control. The SDK does not verify checksums, so it used the event as it is.",
+    "Compare the file with a backup or with version control. The SDK does not verify checksums, so "
+    "it used the event as it is.",
     explains="journal.time-backwards sdk.sealed sdk.status-differs task.result-differs journal.unrequested",
 )
 def checksum(scenario: Scenario) -> Iterator[Observation]:
@@ -147,7 +148,7 @@ def checksum(scenario: Scenario) -> Iterator[Observation]:
         found = _by_checksum(scenario, run)
         wrong = found["mismatch"] + found["absent"]
         if len(wrong) > 1 and not (found["valid"] or found["reformatted"]):
-            said = f"No checksum matches in run {run.id}: its {len(wrong)} events were not written by the SDK, or were all rewritten."
+            said = f"No checksum matches in run {run.id}: the SDK did not write its events, or all were rewritten."
             advice = "Nothing, for a fixture. Otherwise look for a tool that rewrote the files."
             yield Observation(
                 said, [Cite(wrong[0], "checksum")], ids(run), advice=advice, severity="info", signature="none"
@@ -218,7 +219,7 @@ def unrequested(scenario: Scenario) -> Iterator[Observation]:
                 how = f"before its request ({request.seq})" if request else "but no event requests it"
                 yield Observation(
                     f"Event {closing.seq} of run {run.id} resolves {effect.label}{' ' if request else ', '}{how}.",
-                    [Cite(closing, "data.effectId"), request and Cite(request, "data.effectId")],
+                    [Cite(closing, "data.effectId"), Cite(request, "data.effectId") if request else None],
                     ids(run, effect),
                 )
 
@@ -242,7 +243,8 @@ def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
             if len(events) > 1:
                 effect = run.effects[events[0].string("data.effectId")]
                 yield Observation(
-                    f"Run {run.id} {verb} {effect.label} {len(events)} times, in events {listing(e.seq for e in events)}.",
+                    f"Run {run.id} {verb} {effect.label} {len(events)} times, in events "
+                    f"{listing(e.seq for e in events)}.",
                     [Cite(event, "data.effectId") for event in events],
                     ids(run, effect),
                     signature=verb,
@@ -287,4 +289,4 @@ def stray_file(scenario: Scenario) -> Iterator[Observation]:
             else "is a write that was never finished"
         )
         first = scenario.store.first_record(artifact)
-        yield Observation(f"{artifact.path} {what}.", [first and Cite(first)], signature=what)
+        yield Observation(f"{artifact.path} {what}.", [Cite(first) if first else None], signature=what)

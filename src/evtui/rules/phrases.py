@@ -6,7 +6,9 @@ from itertools import groupby
 
 from evtui.text import listing, one_line
 
-STALLED_RUN = "sdk.pending sdk.not-posted sdk.unfinished sdk.no-journal sdk.lock sdk.bare-run coverage.*"
+UNMET = "coverage.path-incomplete coverage.claim-unproven"
+"""What the audit says of any run that did not get to its end."""
+STALLED_RUN = f"sdk.pending sdk.not-posted sdk.unfinished sdk.no-journal sdk.lock sdk.bare-run {UNMET}"
 """What is left behind whenever the loop stops early."""
 SILENT_LOOP = (
     f"{STALLED_RUN} stop.silent stop.block-ignored hook.log-error agent.check-failed agent.test-failed"
@@ -18,7 +20,9 @@ _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
 
 
 def quote(text: str, width: int = 240) -> str:
-    return f"“{one_line(text, width)}”"
+    """Without its full stop, since the sentence around it has one."""
+    line = one_line(text, width)
+    return f"“{line if line.endswith('..') else line.removesuffix('.')}”"
 
 
 def gist(text: str) -> str:

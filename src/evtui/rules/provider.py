@@ -16,10 +16,10 @@ from evtui.rules.phrases import DEAD_SESSION, quote
 
 _FOLLOWS = f"{DEAD_SESSION} transport.cut transport.error transport.errors-counted transport.timeout sdk.status-differs"
 _TITLES = {
-    "quota": "refused for lack of quota or credit",
-    "auth": "refused the credentials",
-    "rate-limit": "refused because of its rate limit",
-    "error": "answered with an error",
+    "quota": "The quota or credit balance at the model provider has run out",
+    "auth": "The key or login for the model provider is missing or was refused",
+    "rate-limit": "The model provider refused because of its rate limit",
+    "error": "The model provider answered with an error",
 }
 _TYPED_EVENTS = {"auth_error": "auth", "rate_limit_error": "rate-limit", "rate_limited": "rate-limit"}
 _NAMES_A_KEY = re.compile(r"api.?key|subscription|credential|API error", re.IGNORECASE)
@@ -138,7 +138,7 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
         status = best.status or next((refusal.fault.status for refusal in told if refusal.fault.status), "")
         who = f" Agent-mux run {owner.id}" if isinstance(owner, AgentRun) else " The agent"
         yield Observation(
-            f"The model provider {_TITLES[kind]}{status and f' (HTTP {status})'}: {quote(best.words)}."
+            f"{_TITLES[kind]}{status and f' (HTTP {status})'}: {quote(best.words)}."
             + (f"{who} could not go on." if fatal else f"{who} got past it.")
             * (not isinstance(owner, Trace) or not fatal),
             [refusal.cite for refusal in (*told, *refusals)],
@@ -152,7 +152,8 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
     "provider.quota",
     "provider",
     "error",
-    "Add credit or quota for this key, then run again. It is a failure of the model-backed lane's infrastructure, not of the code.",
+    "Add credit or quota for this key, then run again. It is a failure of the model-backed lane's "
+    "infrastructure, not of the code.",
     explains=_FOLLOWS,
 )
 def quota(scenario: Scenario) -> Iterator[Observation]:

@@ -50,7 +50,7 @@ class _Node:
             not first.certain,
             not self.children,
             self.rule.verdict is None,
-            min(times, default=LATEST_TIME),
+            first.time or min(times, default=LATEST_TIME),
             self.rule.id,
             first.message,
         )

@@ -53,15 +53,12 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
         field = _field(record, leak)
         name = field if field.endswith(leak.name) else leak.name
         files = list(dict.fromkeys(record.artifact.name for record, _ in places))
+        place = f"{name} of {files[0]}" if name else files[0]
         article = "An" if leak.kind[0] in "aeiouAEIOU" else "A"
         found.append(
             Observation(
-                f"{article} {leak.kind} is in clear in {name and f'{name} of '}{files[0]}"
-                + (
-                    f", and in {count(len(files) - 1, 'more file')}: {listing(files[1:], 2)}."
-                    if files[1:]
-                    else "."
-                ),
+                f"{article} {leak.kind} was left unredacted in {place}"
+                + (f", and is in {count(len(files) - 1, 'more file')}." if files[1:] else "."),
                 [Cite(record, _field(record, leak)) for record, leak in places[:MOST_CITATIONS]],
                 signature=f"{leak.kind} {leak.name}",
                 count=len({record for record, _ in places}),
@@ -86,5 +83,5 @@ def report(scenario: Scenario) -> Iterator[Observation]:
                 f"The redaction report has the status {status}.", [Cite(record, "status")], signature="status"
             )
         elif leaked:
-            said = f"The redaction report says {status or 'nothing of it'}, but it missed the secrets in {listing(leaked, 3)}."
+            said = f"The redaction report {status and f'says {status}, but it '}missed secrets in {listing(leaked, 2)}."
             yield Observation(said, [Cite(record, "status")], signature="missed")

@@ -12,13 +12,13 @@ from evtui.model.sdk_runs import TERMINAL_STATES, SdkRun
 from evtui.rules.finding import Observation, Severity, rule
 from evtui.rules.hook_normalization import is_run_expected
 from evtui.rules.naming import ids
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import UNMET, gist, quote
 from evtui.store import Record
 from evtui.text import count, duration, listing
 
 _AFTER_A_FAILURE = (
     "stop.spin stop.guard stop.block-ignored sdk.command-failed sdk.status-differs agent.check-failed "
-    "agent.test-failed agent.launch-failed coverage.*"
+    f"agent.test-failed agent.launch-failed {UNMET}"
 )
 _PROCESS_ERROR = re.compile(r"\[run:iterate\] process-error: (.*)")
 
@@ -35,7 +35,7 @@ def _effect_cites(effect: Effect | None) -> list[Cite | None]:
     if effect is None:
         return []
     logs = [record for record in effect.files if record.artifact.name.lower() == "stderr.log"]
-    result = effect.result and Cite(effect.result, "error" if effect.status == "error" else "result")
+    result = Cite(effect.result, "error" if effect.status == "error" else "result") if effect.result else None
     return [effect.cite, result, *map(Cite, logs[-1:])]
 
 
@@ -241,7 +241,7 @@ def _pending(run: SdkRun, effects: list[Effect], message: str, *more: Record | N
     "sdk_run",
     "warning",
     "Answer the breakpoint with task:post, or run with --non-interactive where nobody attends.",
-    explains="coverage.*",
+    explains=UNMET,
     verdict="incomplete",
 )
 def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
@@ -260,14 +260,15 @@ def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Post the existing output with task:post, then run:iterate.",
-    explains="coverage.*",
+    explains=UNMET,
     verdict="incomplete",
 )
 def not_posted(scenario: Scenario) -> Iterator[Observation]:
     """A pending effect's output exists, but the journal has no resolution."""
     for run, effects, named in _waiting(scenario, "post"):
         done = effects[0].result or effects[0].output
-        said = f"Run {run.id} waits on {named}. The work was finished but never posted: {done and done.artifact.name} exists."
+        name = done.artifact.name if done else "its output"
+        said = f"Run {run.id} waits on {named}. The work was finished but never posted: {name} exists."
         yield _pending(run, effects, said, done)
 
 
@@ -276,7 +277,7 @@ def not_posted(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Do the task and post it with task:post, or resume the session so that the agent does.",
-    explains="coverage.* agent.check-failed",
+    explains=f"{UNMET} agent.check-failed",
     verdict="incomplete",
 )
 def pending(scenario: Scenario) -> Iterator[Observation]:
@@ -296,7 +297,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Call run:iterate to go on, or resume the session.",
-    explains="coverage.* agent.check-failed",
+    explains=f"{UNMET} agent.check-failed",
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
@@ -320,7 +321,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             )
 
 
-@rule("sdk.running", "sdk_run", "warning", "Nothing yet.", explains="coverage.*", verdict="incomplete")
+@rule("sdk.running", "sdk_run", "warning", "Nothing yet.", explains=UNMET, verdict="incomplete")
 def running(scenario: Scenario) -> Iterator[Observation]:
     """A followed run is still going."""
     for run in scenario.sdk_runs:
@@ -336,7 +337,7 @@ def running(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Capture the whole run folder, with journal/ and tasks/.",
-    explains="coverage.*",
+    explains=UNMET,
     verdict="incomplete",
 )
 def no_journal(scenario: Scenario) -> Iterator[Observation]:
@@ -352,12 +353,15 @@ def no_journal(scenario: Scenario) -> Iterator[Observation]:
     "sdk.bare-run",
     "sdk_run",
     "info",
-    "A session's start leaves these folders, and they can be deleted. If a real run was meant, see why the agent never gave it a process.",
-    explains="coverage.*",
+    "A session's start leaves these folders, and they can be deleted. If a real run was meant, see "
+    "why the agent never gave it a process.",
+    explains=UNMET,
     verdict="incomplete",
 )
 def bare_run(scenario: Scenario) -> Iterator[Observation]:
-    """Empty `bare-run` folders. One is a warning if a real run was expected, or an unfinished run shares its session."""
+    """Empty `bare-run` folders. One is a warning if a real run was expected, or an unfinished run shares
+    its session.
+    """
     bare = [run for run in scenario.sdk_runs if run.is_bare]
     if not bare:
         return

@@ -60,8 +60,9 @@ def failed_gate(scenario: Scenario) -> Iterator[Observation]:
             after = f"Effect {retry.id} passed it later" if retry else "It never passed"
             yield Observation(
                 f"In run {run.id}, {effect.label} was posted as ok but failed with {effect.hidden_failure}"
-                f"{said and f': {quote(said)}'}. {after}{', yet the run completed' * (not retry and run.state == 'completed')}.",
-                [effect.result and Cite(effect.result, "result"), effect.cite],
+                f"{said and f': {quote(said)}'}. "
+                f"{after}{', yet the run completed' * (not retry and run.state == 'completed')}.",
+                [Cite(effect.result, "result") if effect.result else None, effect.cite],
                 ids(run, effect),
                 severity="info" if retry else None,
                 signature="retried" if retry else f"{run.process} {effect.task}",
@@ -91,7 +92,7 @@ def gate_skipped(scenario: Scenario) -> Iterator[Observation]:
         if skipped := [
             e for e in run.of_type("PROCESS_LOG") if e.string("data.label") == "breakpoint:skipped"
         ]:
-            gates = listing((quote(event.string("data.message"), 80) for event in skipped), 3)
+            gates = listing(dict.fromkeys(quote(event.string("data.message"), 80) for event in skipped), 3)
             yield Observation(
                 f"Run {run.id} skipped {count(len(skipped), 'breakpoint')} that nobody approved: {gates}.",
                 [Cite(event, "data.message") for event in skipped],
@@ -183,7 +184,7 @@ def process_changed(scenario: Scenario) -> Iterator[Observation]:
     explains="sdk.unfinished",
 )
 def stale_cache(scenario: Scenario) -> Iterator[Observation]:
-    """The state cache misses a resolution or an ending, or its head is another event. In an ended run it is a note."""
+    """The state cache misses a resolution or an ending, or its head is another event."""
     for run in scenario.sdk_runs:
         cache = run.file(sdk_runs.RUN_STATE)
         if (
@@ -207,9 +208,6 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
             f"The state cache of run {run.id} {said}.",
             [Cite(cache, "journalHead"), *map(Cite, (missed or at_head)[:1])],
             ids(run),
-            severity="info"
-            if run.has_ended and not any(e.type == "EFFECT_RESOLVED" for e in missed)
-            else None,
         )
 
 
@@ -239,7 +237,11 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """A `babysitter` command printed an error. It is an error where it left no run at all."""
     for record in scenario.lines(sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR):
         said = record.string("message") or record.text
-        if (record.is_json or said.startswith("[")) and not complaints.is_about_install(record):
+        if (
+            (record.is_json or said.startswith("["))
+            and not complaints.is_about_install(record)
+            and "process-error" not in said
+        ):
             runs = [run for run in scenario.sdk_runs if run.id in said]
             yield Observation(
                 f"A babysitter command failed: {quote(said)}.",

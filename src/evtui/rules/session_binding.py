@@ -112,7 +112,12 @@ def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
         yield Observation(
             f"Run {run.id} did not get session {session}: the session still belongs to the earlier run {old_id}, "
             f"{state}. The stop hook drives only that run.",
-            [run.binding and run.binding.cite.at("error"), cite, run.cite, old and old.cite],
+            [
+                run.binding.cite.at("error") if run.binding else None,
+                cite,
+                run.cite,
+                old.cite if old else None,
+            ],
             [*ids(run), Identifier("sdk_run", old_id), *ids(session)],
             severity=_unless_finished(run),
             explains=[*SILENT_LOOP.split(), "sdk.awaiting-person"],
@@ -355,7 +360,7 @@ def origin(scenario: Scenario) -> Iterator[Observation]:
             advice = "Make sure that the SessionStart hook runs."
             yield Observation("session:whoami finds no session ID.", cites, advice=advice, signature="none")
         elif output.data.get("envVarMatches") is False:
-            said = f"session:whoami resolves session {session} from {source}, but the session variable holds another ID."
+            said = f"session:whoami has session {session} from {source}, but the session variable has another ID."
             yield Observation(said, cites, ids(session), signature="contradicted")
         elif "var" in source:
             said = f"Session {session} comes only from an environment variable, which a shell can inherit."

@@ -11,7 +11,7 @@ from evtui.model.chains import Chain, Tie
 from evtui.model.hooks import Invocation
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP
+from evtui.rules.phrases import SILENT_LOOP, UNMET
 from evtui.text import count, duration, listing
 
 _DOWNSTREAM = f"{SILENT_LOOP} session.wrong-binding session.not-bound session.file-lost session.proxy-id"
@@ -51,7 +51,8 @@ def _source(scenario: Scenario, hook: Invocation) -> tuple[str, Cite | None]:
     ahead = order[: order.index(payload)] if payload in order else order
     others = [name[4:] for name in ahead if name.startswith("env.") and name != "env.AGENT_SESSION_ID"][:2]
     others += ["--session-id"] * ("flag" in ahead)
-    said = f"The likely source is an inherited AGENT_SESSION_ID, which the {hook.adapter} adapter prefers to the payload"
+    said = "The likely source is an inherited AGENT_SESSION_ID, "
+    said += f"which the {hook.adapter} adapter prefers to the payload"
     start = min((other.ts for other in scenario.chain_of[hook].hooks if other.raw and other.ts), default=None)
     for line in scenario.sessions.bootstraps.get(hook.session, ()):
         if line.ts and start and line.ts < start and line.get("ctx.propagated") is not False:
@@ -93,7 +94,7 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
             [
                 *_both_ids(hooks[:1]),
                 proof,
-                agent and next(iter(agent.sessions.values()), None),
+                next(iter(agent.sessions.values()), None) if agent else None,
                 *_both_ids(hooks[1:]),
             ],
             ids(hook.raw_session, hook.session),
@@ -241,8 +242,10 @@ def env_differs(scenario: Scenario) -> Iterator[Observation]:
     """AGENT_SESSION_ID in a handler's environment, the rendered output or the env file is not the event's."""
     for hook in scenario.hooks:
         places = {
-            "the handler's environment": hook.env and Cite(hook.env, "AGENT_SESSION_ID"),
-            "the rendered output": hook.rendered and Cite(hook.rendered, "metadata.AGENT_SESSION_ID"),
+            "the handler's environment": Cite(hook.env, "AGENT_SESSION_ID") if hook.env else None,
+            "the rendered output": Cite(hook.rendered, "metadata.AGENT_SESSION_ID")
+            if hook.rendered
+            else None,
         }
         for place, cite in places.items() if hook.session else ():
             if cite and (other := usable(cite.record.string(cite.field))) and other != hook.session:
@@ -306,7 +309,7 @@ def proxy_id(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Pass the gateway's own run and session IDs to whatever writes the trace, and check that the trace is "
     "not left over from an earlier attempt.",
-    explains="coverage.*",
+    explains=UNMET,
 )
 def trace_differs(scenario: Scenario) -> Iterator[Observation]:
     """A proxy trace that belongs to an agent-mux run names another run or session."""

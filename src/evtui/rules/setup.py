@@ -11,10 +11,12 @@ from evtui.model.agent_runs import event_cite, event_text
 from evtui.rules import complaints, hook_handling
 from evtui.rules.complaints import Complaint
 from evtui.rules.finding import Observation, rule
-from evtui.rules.phrases import DEAD_SESSION, gist, quote
+from evtui.rules.phrases import DEAD_SESSION, UNMET, gist, quote
 from evtui.text import listing
 
-_NEVER_STARTED = f"{DEAD_SESSION} session.not-bound session.lost-in-hook hook.unmapped sdk.command-failed"
+_NEVER_STARTED = (
+    f"{DEAD_SESSION} session.not-bound session.lost-in-hook hook.unmapped sdk.command-failed coverage.*"
+)
 _OWN_PROGRAMS = re.compile(r"babysitter|a5c|amux|adapters|hooks-(?:mux|adapter)", re.IGNORECASE)
 _UNSUPPORTED = re.compile(r"unsupported|capability", re.IGNORECASE)
 
@@ -172,7 +174,7 @@ def missing_program(scenario: Scenario) -> Iterator[Observation]:
     "setup",
     "error",
     "Correct the command's arguments as its message says.",
-    explains="coverage.*",
+    explains=UNMET,
 )
 def launch_refused(scenario: Scenario) -> Iterator[Observation]:
     """`amux` refused a command before any run."""
@@ -213,7 +215,8 @@ def unsupported(scenario: Scenario) -> Iterator[Observation]:
     "capability.gated",
     "capability_skip",
     "warning",
-    "Give the job what it lacks to run this lane. Until then it proves nothing, and the no-model lanes stand on their own.",
+    "Give the job what it lacks to run this lane. Until then it proves nothing, and the no-model "
+    "lanes stand on their own.",
     explains="coverage.* agent.launch-failed",
     verdict="skip",
 )

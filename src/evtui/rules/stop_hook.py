@@ -77,7 +77,7 @@ def silent(scenario: Scenario) -> Iterator[Observation]:
             f"{lead} for session {file.session}{' after its last block' if run.stops else ''}. The session is active "
             f"and rightly bound to run {run.id}{', and its turn ended normally' if agent else ''}, but neither the "
             f"stop log nor the journal has a stop after {last.type}.",
-            [Cite(file.record, "active"), Cite(last), agent and agent.cite, *map(Cite, log[-1:])],
+            [Cite(file.record, "active"), Cite(last), agent.cite if agent else None, *map(Cite, log[-1:])],
             ids(file.session, run),
             certain=bool(agent),
         )
@@ -116,7 +116,7 @@ def spin(scenario: Scenario) -> Iterator[Observation]:
             yield Observation(
                 f"The stop hook of run {run.id} spins: {len(blocks)} blocks in a row{took} (journal {first.seq} to "
                 f"{last.seq}) with no work between them{waiting}.",
-                [Cite(first, "data.decision"), Cite(last, "data.decision"), effect and effect.cite],
+                [Cite(first, "data.decision"), Cite(last, "data.decision"), effect.cite if effect else None],
                 ids(run, effect),
                 severity=severity,
             )

@@ -37,10 +37,13 @@ def _contradictions(effect: Effect) -> Iterator[tuple[str, Cite]]:
     "task.result-differs",
     "integrity",
     "error",
-    "The file was edited or belongs to another effect. A replay reads the file, so it may not do what the journal says.",
+    "The file was edited or belongs to another effect. A replay reads the file, so it may not do "
+    "what the journal says.",
 )
 def result_differs(scenario: Scenario) -> Iterator[Observation]:
-    """A `task.json` or `result.json` has another effect, task or status than the journal. After a repair it is a note."""
+    """A `task.json` or `result.json` has another effect, task or status than the journal. After a repair it
+    is a note.
+    """
     for run in scenario.sdk_runs:
         for effect in run.effects.values() if run.journal else ():
             for said, cite in _contradictions(effect):

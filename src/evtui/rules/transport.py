@@ -33,13 +33,18 @@ def _observed(
     agent = scenario.agent_run_of(trace)
     went_on = request not in trace.last_failures and (agent is not None or was_refused(scenario, trace))
     severity: Severity | None = None if not went_on else "info" if was_refused(scenario, trace) else "warning"
-    state = f" Agent-mux run {agent.id} ended as {agent.exit_reason}." if agent and agent.exit_reason else ""
+    state = (
+        f" Agent-mux run {agent.id} completed all the same."
+        if agent and agent.exit_reason == "completed"
+        else ""
+    )
     return Observation(
         message + " A later request got through." * went_on + state,
-        [request.cite, *map(Cite, request.body[-1:]), agent and agent.cite],
+        [request.cite, *map(Cite, request.body[-1:]), agent.cite if agent else None],
         ids(agent or trace),
         severity=severity,
         signature=signature,
+        time=request.started,
         explains=["transport.errors-counted"] if went_on else None,
     )
 
@@ -91,7 +96,8 @@ def _broken_streams(scenario: Scenario) -> Iterator[Observation]:
     "transport.cut",
     "transport",
     "error",
-    "Run again to see if it recurs. If it does, look for an idle timeout or a restart between the proxy and the provider.",
+    "Run again to see if it recurs. If it does, look for an idle timeout or a restart between the "
+    "proxy and the provider.",
     explains=f"{_FOLLOWS} transport.error",
 )
 def cut(scenario: Scenario) -> Iterator[Observation]:
@@ -99,8 +105,9 @@ def cut(scenario: Scenario) -> Iterator[Observation]:
     for trace, request in _requests(scenario, "cut"):
         events, reason = request.events, request.client_error and f" ({request.client_error})"
         if events:
-            said = f"The stream of {request.label} broke off after {count(len(events), 'event')}{reason}: it had status "
-            said += f"{request.status or 200} and stopped at {events[-1]}, {'after its' if request.final_event else 'with no'} final event."
+            said = f"The stream of {request.label} broke off after {count(len(events), 'event')}{reason}: "
+            said += f"it had status {request.status or 200} and stopped at {events[-1]}"
+            said += "." if request.final_event else ", with no final event."
         else:
             said = f"The response to {request.label} did not arrive whole{reason}."
         yield _observed(scenario, trace, request, said)
@@ -133,7 +140,8 @@ def silent_cut(scenario: Scenario) -> Iterator[Observation]:
     "transport.timeout",
     "transport",
     "error",
-    "See from the trace whether the first byte ever came. If it did, the provider stalled; if not, check the proxy's upstream address.",
+    "See from the trace whether the first byte ever came. If it did, the provider stalled; if not, "
+    "check the proxy's upstream address.",
     explains=_FOLLOWS,
 )
 def timeout(scenario: Scenario) -> Iterator[Observation]:
@@ -195,7 +203,8 @@ def errors_counted(scenario: Scenario) -> Iterator[Observation]:
     "transport.dropped-tool-call",
     "transport",
     "error",
-    "Compare the provider's stream with the proxy's: the translation of tool calls between the two protocols lost them.",
+    "Compare the provider's stream with the proxy's: the translation of tool calls between the two "
+    "protocols lost them.",
     explains=f"{SILENT_LOOP} provider.error",
 )
 def dropped_tool_call(scenario: Scenario) -> Iterator[Observation]:

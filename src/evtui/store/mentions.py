@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from evtui.formats import FORMATS
 from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS
+from evtui.formats.export import EXPORT_MANIFEST
 from evtui.formats.identifiers import (
     BY_FORMAT,
     FIELD_KINDS,
@@ -82,9 +83,9 @@ def _build(store: Store) -> None:
         },
         [(f.name, f.run_kind, f.bulk, f.scraped, bool(f.identifiers)) for f in FORMATS],
     )
-    source = (
-        f"internal.records JOIN {store.files_table()} USING (artifact) JOIN internal.formats USING (format)"
-    )
+    # An export's manifest lists scenario names, which may look like identifiers.
+    files = f"(FROM {store.files_table()} WHERE format <> {literal(EXPORT_MANIFEST.name)})"
+    source = f"internal.records JOIN {files} USING (artifact) JOIN internal.formats USING (format)"
     database.rows(f"CREATE OR REPLACE TABLE internal.named AS {_in_fields(source)}")
     database.rows(f"CREATE OR REPLACE TABLE internal.mentions AS {_resolved()}")
     database.rows(f"INSERT INTO internal.mentions {_in_prose(source)}")
@@ -118,7 +119,8 @@ def _in_fields(source: str) -> str:
         FROM {source} WHERE bulk AND is_json AND type IN ('log', {type_list(CALL_RESULTS + CALL_ERRORS)})
             AND (contains(text, 'Id\\') OR contains(text, '_id\\'))
     ), inner_fields AS (
-        SELECT record, artifact, format, field, regexp_extract(found, {literal(_INNER_FIELD)}, ['name', 'value']) AS pair
+        SELECT record, artifact, format, field,
+            regexp_extract(found, {literal(_INNER_FIELD)}, ['name', 'value']) AS pair
         FROM (SELECT record, artifact, format, field, unnest(regexp_extract_all(text,
             {literal(_INNER_FIELD)}
         )) AS found FROM carriers)
@@ -126,7 +128,8 @@ def _in_fields(source: str) -> str:
     )
     SELECT * FROM (
         SELECT record, artifact, CASE WHEN p.kind IS NOT NULL THEN p.kind
-                WHEN k.kind = '{BY_FORMAT}' AND a.format <> 'unknown' THEN run_kind ELSE k.kind END AS kind, value, a.field
+                WHEN k.kind = '{BY_FORMAT}' AND a.format <> 'unknown' THEN run_kind ELSE k.kind END AS kind,
+            value, a.field
         FROM (FROM atoms UNION ALL BY NAME (FROM events WHERE value IS NOT NULL)) AS a
         LEFT JOIN internal.path_kinds AS p
             ON p.format = a.format AND p.field = regexp_replace(a.field, '\\.\\d+\\b', '.*', 'g')
@@ -212,7 +215,8 @@ def _in_paths(source: str) -> str:
 def of_record(store: Store, record: int) -> list[Mention]:
     """Fields first."""
     rows = store.database.rows(
-        f"SELECT kind, value, scope, field, strength FROM {table(store)} WHERE record = {record} ORDER BY strength, field, value"
+        f"SELECT kind, value, scope, field, strength FROM {table(store)} WHERE record = {record} "
+        "ORDER BY strength, field, value"
     )
     return [Mention(record, Identifier(*row[:3]), row[3] or "", row[4]) for row in rows]
 
@@ -228,7 +232,8 @@ def naming(store: Store, identifier: Identifier, scenario: str | None) -> str:
 def known(store: Store, prefix: str = "", scenario: str | None = None, most: int = 100) -> list[Known]:
     """Identifiers that start with the text, or end with it as they do when shortened. Exact matches come first."""
     rows = store.database.rows(
-        f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record), bool_and(strength = 'synthesized')
+        f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record),
+            bool_and(strength = 'synthesized')
         FROM {table(store)} WHERE (starts_with(lower(value), lower($1)) OR (strlen($1) > 5 AND ends_with(value, $1)))
             AND ($2::VARCHAR IS NULL OR scenario = $2) AND scenario IS NOT NULL
         GROUP BY kind, value, scope, scenario ORDER BY value <> $1, 5 DESC, value, kind, scenario, 3 LIMIT {most}""",
@@ -260,7 +265,8 @@ def beside(store: Store, value: str, most: int = 1000) -> list[Known]:
         f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record), false
         FROM {table(store)} WHERE strength = 'field' AND value <> $1 AND scenario IS NOT NULL
             AND record IN (SELECT record FROM {table(store)} WHERE value = $1 AND strength = 'field')
-        GROUP BY kind, value, scenario QUALIFY row_number() OVER (PARTITION BY scenario, kind ORDER BY min(record), value) <= {most}
+        GROUP BY kind, value, scenario
+        QUALIFY row_number() OVER (PARTITION BY scenario, kind ORDER BY min(record), value) <= {most}
         ORDER BY scenario, kind, 6, value""",
         value,
     )

@@ -29,7 +29,7 @@ _COMMON = "id, scenario, path, line, seq, ts, type, summary"
 
 CORE_TABLES = {
     "artifacts": "Each file or archive member",
-    "records": "Each event, document or line. `body` is masked JSON or NULL; `text` is the same as text, for any record",
+    "records": "Each event, document or line. `body` is masked JSON or NULL; `text` is any record as masked text",
     "mentions": "Each place where a record names an identifier",
 }
 
