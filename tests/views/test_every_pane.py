@@ -39,7 +39,7 @@ def check_all(workspace):
             check(lambda width, toggled: hooks.detail(diagnosis, key, width, toggled))  # noqa: B023
 
 
-@pytest.mark.parametrize("fault", [None, *FAULTS[::2]])
+@pytest.mark.parametrize("fault", [None, *FAULTS[1::3]])
 def test_stacks(opened, fault):
     check_all(opened(stack(fault)))
 

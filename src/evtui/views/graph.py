@@ -175,7 +175,7 @@ class _Drawing:
         )
 
     def _point(self, node: Node, key: str, lines: str, lead: str, has_children: bool) -> list[Row]:
-        """A node on one line, and a second if its facts need it."""
+        """A node on one line, or on more if its facts need them."""
         look = _LOOKS[node.join]
         fold = fold_mark(None if node.is_open is None else self._is_open(node, key))
         signs = [*_sign(node.join), *([] if node.is_open is None else [fold])]

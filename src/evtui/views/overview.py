@@ -16,6 +16,7 @@ from evtui.views.wrapping import (
     blank,
     clip,
     continuation,
+    fold_mark,
     heading,
     measure,
     pad,
@@ -104,9 +105,9 @@ def _group(
             lines += [(Span(_INDENT), *line) for line in said]
             told.add(member.cause.fingerprint)
         yield from _member(f"{key}:{number}", member, facts, lines, width)
-    if is_cut:
-        more = "▴ show fewer" if is_whole else f"▸ {len(group.members) - _FEW:,} more"
-        yield Row(f"{key}:more", clip([Span("  "), Span(more, "accent")], width), expanded=is_whole)
+        if is_cut and number == _FEW - 1:
+            more = Span(f"{len(group.members) - _FEW:,} more", "dim")
+            yield Row(f"{key}:more", clip([Span("  "), fold_mark(is_whole), more], width), expanded=is_whole)
 
 
 def _lines(member: Member, cells: list[str], sizes: list[int], width: int) -> list[Line]:
