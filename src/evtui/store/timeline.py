@@ -16,7 +16,7 @@ from evtui.store.store import Store
 BREAK, WHOLE = 0, 1
 """The parts of a record: the break in `seq` before it, and the record. Higher parts lie inside it."""
 
-_NEARBY = 4096
+_NEARBY = 64
 _numbers = itertools.count(1)
 _FILE_COLUMNS = {"artifact": "INTEGER", "stream": "INTEGER", "from_one": "BOOLEAN", "is_log": "BOOLEAN"}
 _HINT_COLUMNS = {"id": "BIGINT", "part": "INTEGER", "ts": "DOUBLE", "story": "BOOLEAN"}
@@ -56,6 +56,8 @@ _ENTRY = "position, grp, head, id, part, ts, previous"
 class Order:
     def __init__(self, store: Store, select: str) -> None:
         self.store, self._table = store, f"internal.order_{next(_numbers)}"
+        self._located: dict[tuple[int, int], Entry | None] = {}
+        self._grouped: dict[int, Group] = {}
         # A table is dropped by the next build: a finalizer could run in the middle of any thread's query.
         unused = _unused.setdefault(store, [])
         weakref.finalize(self, unused.append, self._table)
@@ -84,11 +86,19 @@ class Order:
         )
 
     def entry(self, record: int, part: int = WHOLE) -> Entry | None:
-        return next(iter(self._entries(f"id = {record} AND part = {part}", 1)), None)
+        if (record, part) not in self._located:
+            self._located[record, part] = next(
+                iter(self._entries(f"id = {record} AND part = {part}", 1)), None
+            )
+        return self._located[record, part]
 
     def group(self, number: int) -> Group:
-        (head,) = self._entries(f"grp = {number} AND head", 1)
-        return Group(number, head, self.hidden(range(number, number + 1))[number])
+        if number not in self._grouped:
+            head, *after = self._entries(f"grp BETWEEN {number} AND {number + 1} AND head", 2)
+            end = after[0].position if after else self.size
+            self._grouped[number] = Group(number, head, end - head.position - 1)
+            self._located[head.record, head.part] = head
+        return self._grouped[number]
 
     def filtered(self, terms: Sequence[filters.Term]) -> "Order":
         """The records that match, each a group of its own. `origin` is its position here."""
@@ -114,19 +124,19 @@ class Order:
         """The next record that names the identifier, wrapping round."""
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
         naming = mentions.naming(self.store, identifier, scenario)
-        # A run is named by a million records, so the neighbourhood is tried first.
-        nearby = f"position BETWEEN {position - _NEARBY} AND {position + _NEARBY}"
-        ((low, high),) = self.store.database.rows(
-            f"SELECT coalesce(min(id), 0), coalesce(max(id), 0) FROM {self._table} WHERE {nearby}"
-        )
-        for condition in (
-            f"position {sign} {position} AND {nearby} AND id IN ({naming} AND record BETWEEN {low} AND {high})",
-            f"position {sign} {position} AND id IN ({naming})",
-            f"id IN ({naming})",
-        ):
-            if found := self._entries(f"part = {WHOLE} AND {condition}", 1, f"position {direction}"):
+        order = f"position {sign} {position} DESC, position {direction}"
+        if identifier.kind == "agent_run":
+            # A million records may name it, and the next is seldom far.
+            low, high = position - _NEARBY, position + _NEARBY
+            near = self.between(low, position) if backwards else self.between(position + 1, high)
+            ids = [entry.record for entry in near] or [0]
+            close = f"{naming} AND record BETWEEN {min(ids)} AND {max(ids)}"
+            condition = (
+                f"position BETWEEN {low} AND {high} AND position {sign} {position} AND id IN ({close})"
+            )
+            if found := self._entries(f"part = {WHOLE} AND {condition}", 1, order):
                 return found[0]
-        return None
+        return next(iter(self._entries(f"part = {WHOLE} AND id IN ({naming})", 1, order)), None)
 
 
 def arrange(
@@ -211,10 +221,12 @@ def _arranged(
     FROM placed ORDER BY position"""
 
 
-def calls_at(store: Store, records: Sequence[int]) -> list[ToolCall]:
-    """The tool calls whose call or result is one of these records."""
-    listed = number_list(records)
-    sql = f"SELECT * FROM {events.calls_table(store)} WHERE call IN ({listed}) OR result IN ({listed})"
+def calls_at(store: Store, records: Sequence[int], column: str = "call") -> list[ToolCall]:
+    """The tool calls whose `call`, or `result`, is one of these records."""
+    if not records:
+        return []
+    within = f"{column} BETWEEN {min(records)} AND {max(records)}"
+    sql = f"FROM {events.calls_table(store)} WHERE {within} AND list_contains([{number_list(records)}], {column})"
     return [ToolCall(*row) for row in store.database.rows(sql)]
 
 

@@ -34,8 +34,10 @@ class Background:
     def lanes(self) -> set[str]:
         return set(self._current)
 
-    def start(self, lane: str, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
-        """`done` runs on the screen's thread."""
+    def start(
+        self, lane: str, work: Callable[[], _T], done: Callable[[_T], object], delay: float = 0
+    ) -> None:
+        """`done` runs on the screen's thread. A job that is overtaken within its `delay` never starts."""
 
         def finish(outcome: Callable[[], object]) -> None:
             self._threads.discard(thread)
@@ -46,6 +48,10 @@ class Background:
 
         def run() -> None:
             try:
+                if delay:
+                    time.sleep(delay)
+                if self._current.get(lane) is not thread:
+                    raise Cancelled
                 result = work()
             except Exception as error:
                 failure = error

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable, Hashable
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from evtui.store import Artifact, Progress, mentions, timeline
+from evtui.store import Artifact, Progress, Record, mentions, timeline
 from evtui.views.timeline import Timelines
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ class Evidence:
         )
         self._timelines: dict[str, Timelines] = {}
         self._joins: dict[str, Joins] = {}
+        self._record = lru_cache(_REMEMBERED)(self.store.get)
         self._remembered: dict[Hashable, Any] = {}
 
     @cached_property
@@ -50,6 +51,9 @@ class Evidence:
         from evtui.rules.matrix import is_matrix
 
         return is_matrix(list(self.diagnoses.values()))
+
+    def record(self, id: int | None) -> Record | None:
+        return None if id is None else self._record(id)
 
     def diagnosis(self, scenario: str) -> "Diagnosis | None":
         return self.diagnoses.get(scenario)

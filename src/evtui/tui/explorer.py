@@ -114,6 +114,11 @@ class Explorer:
         """Whether the screen shows the outcome of all that was asked."""
         return self.evidence.stage == Stage.JOINED and not self._queue and self.background.lanes <= {"follow"}
 
+    @property
+    def _is_slow(self) -> bool:
+        """Whether the user has been kept waiting long enough to notice."""
+        return self._slow_ticks > 1 and self.background.is_busy("main")
+
     def work(self, lane: str, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
         self._slow_ticks = 0
         self.background.start(lane, work, done)
@@ -123,9 +128,7 @@ class Explorer:
         self._message, self._awaited = [], None
         if self.evidence.stage > Stage.NOTHING and not key.at_once:
             self._opening = None
-        is_switch = (
-            id.startswith(("view", "history")) and self._slow_ticks and self.evidence.stage >= key.needs
-        )
+        is_switch = id.startswith(("view", "history")) and self._is_slow and self.evidence.stage >= key.needs
         if key.at_once or (is_switch and not self._queue):
             self.commands.run(id)
             self._go_on()
@@ -161,7 +164,7 @@ class Explorer:
 
     def cancel(self) -> bool:
         """Stop what the user is waiting for. False if there is nothing."""
-        was_busy = self.background.is_busy("main") and bool(self._slow_ticks)
+        was_busy = self._is_slow
         if was_busy:
             self._queue.clear()
             self.background.cancel("main")
@@ -215,7 +218,7 @@ class Explorer:
         panes.header.show(
             bars.header(evidence, place, self._reader.progress, width), bars.tabs(evidence, place, width)
         )
-        if self._slow_ticks > 1 and self.background.is_busy("main"):
+        if self._is_slow:
             panes.footer.show(
                 *bars.message([Span("Working… ", "warning"), Span("esc cancels", "dim")], width)
             )

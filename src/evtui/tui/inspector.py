@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from evtui.tui.explorer import Explorer
 
 
+_AFTER_PAINT = 0.01
+"""The cursor is drawn first, and has the interpreter to itself for that."""
+
+
 class _Inspected(NamedTuple):
     record: Record | None
     rows: Sequence[Row]
@@ -95,12 +99,14 @@ class Inspector:
             pane.keeps_cursor = cited is not None
             pane.entitle("Record", _whereabouts(record, pane.room - 13) if record else "")
 
-        explorer.background.start("record", lambda: self._inspect(evidence, place, width, toggled), show)
+        explorer.background.start(
+            "record", lambda: self._inspect(evidence, place, width, toggled), show, _AFTER_PAINT
+        )
         self.show_joins()
 
     def _inspect(self, evidence: Evidence, place: Place, width: int, toggled: frozenset[str]) -> _Inspected:
         store = evidence.store
-        if (record := store.get(place.selection.record or 0)) is None:
+        if (record := evidence.record(place.selection.record)) is None:
             if document := VIEWS[place.view].document(evidence, place):
                 return _Inspected(None, list(record_view.Tree(width, toggled, "", {}, None).rows(document)))
             return _Inspected(None, note("nothing", "This row stands for no record.", width, indent=0))
@@ -116,7 +122,7 @@ class Inspector:
         selection, evidence, width = explorer.navigator.place.selection, explorer.evidence, pane.room
 
         def rows() -> Sequence[Row]:
-            record = evidence.store.get(selection.record) if selection.record else None
+            record = evidence.record(selection.record)
             if record and evidence.stage < Stage.JOINED:
                 return note("waiting", "Still being worked out.", width, indent=0)
             joins = evidence.joins(record.artifact.scenario) if record else None
@@ -129,4 +135,4 @@ class Inspector:
             )
             pane.entitle("Joins")
 
-        explorer.background.start("joins", rows, show)
+        explorer.background.start("joins", rows, show, _AFTER_PAINT)

@@ -12,7 +12,7 @@ from evtui.views.listing import Listed, Listing
 from evtui.views.rows import Link
 from evtui.views.wrapping import note
 
-_AHEAD = 60
+_AHEAD = 24
 """Rows either side of the cursor that are read before they are shown."""
 _DEEPEST_FOLD = 4
 _VIEW_OF_LAYER = {"hooks": "hooks", "replay": "replay"}
@@ -34,15 +34,17 @@ class Routes:
     evidence: Evidence
     width: int
 
-    def to(self, place: Place) -> Arrival:
-        """At the row with the place's key."""
+    def listing(self, place: Place) -> Listing:
         view = VIEWS[place.view]
         listing = view.obstacle(self.evidence, place, self.width) or view.listing(
             self.evidence, place, self.width
         )
-        if not len(listing):
-            said = "Nothing matches. Press f to change the filter, or esc to clear it."
-            listing = Listed(note("empty", said if place.query else "There are no records.", self.width))
+        said = "Nothing matches. Press f to change the filter, or esc to clear it."
+        return listing or Listed(note("empty", said if place.query else "There are no records.", self.width))
+
+    def to(self, place: Place) -> Arrival:
+        """At the row with the place's key."""
+        view, listing = VIEWS[place.view], self.listing(place)
         index = listing.index_of(place.key) if place.key else None
         listing.window(max((index or 0) - _AHEAD, 0), (index or 0) + _AHEAD)
         return Arrival(place, listing, index, view.caption(self.evidence, place), index is not None)
@@ -59,7 +61,7 @@ class Routes:
         """A folded row that hides the record is opened, and so on inwards."""
         place, found = replace(place, key=None, opened=frozenset()), None
         for _ in range(_DEEPEST_FOLD):
-            listing = self.to(place).listing
+            listing = self.listing(place)
             if (key := VIEWS[place.view].key_for(self.evidence, listing, place.selection)) is None:
                 break
             found = self.to_key(place, listing, key)
@@ -88,7 +90,7 @@ class Routes:
 
     def to_record(self, selection: Selection, places: Iterable[Place] = ()) -> Arrival | str:
         """In the first of the places that has the record, or else in the whole timeline of its scenario."""
-        record = self.evidence.store.get(selection.record or 0)
+        record = self.evidence.record(selection.record)
         if record is None:
             return f"There is no record {selection.record}."
         scenario = self.scenario_of(record)
@@ -102,7 +104,7 @@ class Routes:
 
     def suiting(self, record_id: int | None, left: dict[tuple[str, str], Place]) -> Iterator[Place]:
         """The view that is made for a record's layer."""
-        record = self.evidence.store.get(record_id or 0)
+        record = self.evidence.record(record_id)
         if record and (view := _VIEW_OF_LAYER.get(record.format.layer)):
             scenario = self.scenario_of(record)
             yield replace(left.get((scenario, view), Place(scenario, view)), query="")
@@ -110,7 +112,7 @@ class Routes:
     def along(self, link: Link, here: Place, left: dict[tuple[str, str], Place]) -> Arrival | str:
         """`left` has each view as it was left, by scenario and name."""
         selection = Selection(link.record, link.field, link.identifier)
-        record = self.evidence.store.get(link.record or 0)
+        record = self.evidence.record(link.record)
         scenario = link.scenario or (self.scenario_of(record) if record else here.scenario)
         if not link.view and record:
             suiting = (place for place in self.suiting(link.record, left) if place.view != here.view)

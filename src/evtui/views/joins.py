@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, CALL_STARTS
 from evtui.formats.identifiers import KIND_NAMES, RUN_KINDS, Identifier
 from evtui.model import Cite
 from evtui.model.chains import Chain
@@ -34,9 +35,10 @@ class Joins:
     def __init__(self, diagnosis: Diagnosis, story: Story | None) -> None:
         self._diagnosis, self._scenario, self._story = diagnosis, diagnosis.scenario, story
         self._store = diagnosis.scenario.store
+        self._all_mentions = lru_cache(256)(self._read_mentions)
         self.count = lru_cache(1024)(lambda named: timeline.count_naming(self._store, named, diagnosis.name))
 
-    def _all_mentions(self, record: int) -> list[Mention]:
+    def _read_mentions(self, record: int) -> list[Mention]:
         """Fields first, and the outermost of those."""
         return sorted(mentions.of_record(self._store, record), key=lambda m: (m.strength, m.field.count(".")))
 
@@ -80,18 +82,19 @@ class Joins:
     def link_to_run(self, run: Identifier, record: Record) -> Link:
         """Its journal, ledger or log, at this record if it is there."""
         scenario = self._scenario
-        starts: list[Record | None] = [
-            r.journal[0] for r in scenario.sdk_runs if r.id == run.value and r.journal
-        ]
-        starts += [b.ledger[0].cite.record for b in scenario.bundles if b.id == run.value and b.ledger]
+        firsts = [r.journal[0] for r in scenario.sdk_runs if r.id == run.value and r.journal]
+        firsts += [b.ledger[0].cite.record for b in scenario.bundles if b.id == run.value and b.ledger]
+        starts = [(first.artifact, first.id) for first in firsts]
         starts += [
-            self._store.first_record(r.log) for r in scenario.agent_runs if r.id == run.value and r.log
+            (r.log, r.span.first_record)
+            for r in scenario.agent_runs
+            if r.id == run.value and r.log and r.span
         ]
-        if (start := next(iter(starts), None)) is None:
+        if not starts:
             return link_to(run, record.id)
-        stream = stream_of(start.artifact)
+        stream = stream_of(starts[0][0])
         return Link(
-            "timeline", record.id if stream_of(record.artifact) == stream else start.id, stream=stream
+            "timeline", record.id if stream_of(record.artifact) == stream else starts[0][1], stream=stream
         )
 
     @cached_property
@@ -162,9 +165,12 @@ class Joins:
             for partner in self._partners.get(record.id, ())
             if partner.record != record.id or not f"{field}.".startswith(f"{partner.field}.")
         ]
-        for call in timeline.calls_at(self._store, [record.id]) if record.format.bulk else ():
-            role, other = ("result", call.result) if call.call == record.id else ("call", call.call)
-            found += [Partner(role, other)] if other else []
+        if record.format.bulk and record.type in CALL_STARTS:
+            calls = timeline.calls_at(self._store, [record.id])
+            found += [Partner("result", call.result) for call in calls if call.result]
+        elif record.format.bulk and record.type in CALL_RESULTS + CALL_ERRORS:
+            calls = timeline.calls_at(self._store, [record.id], "result")
+            found += [Partner("call", call.call) for call in calls if call.call]
         written = self._story.written.get(record.id, ()) if self._story else ()
         found += [Partner(f"wrote journal {entry.seq}", entry.id) for entry in written]
         return found + (

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
+from evtui.formats.agent_mux import CALL_STARTS
 from evtui.formats.identifiers import Identifier
 from evtui.store import Artifact, Store, filters, timeline
 from evtui.store.timeline import Entry, Order
 from evtui.views.listing import Hit
 from evtui.views.rows import Link, Row
-from evtui.views.timeline_rows import Painter, by_record, key_of
+from evtui.views.timeline_rows import Painter, key_of
 
 if TYPE_CHECKING:
     from evtui.rules.diagnosis import Diagnosis
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 PREVIEW = 3000
 """How many records are shown while the rest load."""
-_PAGE = 64
+_PAGE = 48
 _KEPT = 8
 
 
@@ -62,6 +63,8 @@ class Timelines:
         return Story(self._diagnosis)
 
     def order(self, stream: str = "", text: str = "") -> Order:
+        if stream and len(self._members(stream)) == len(self._artifacts):
+            stream = ""
         if terms := filters.parse(text):
             return self._filtered(stream, terms)
         with self._arranging:
@@ -168,7 +171,8 @@ class Timeline:
         else:
             entries, hidden = order.between(start, start + _PAGE), {}
         records = store.get_many(entry.record for entry in entries)
-        calls = by_record(timeline.calls_at(store, list(records))) if self._has_calls else {}
+        starts = [record.id for record in records.values() if record.type in CALL_STARTS]
+        calls = {call.call: call for call in timeline.calls_at(store, starts if self._has_calls else ())}
         return [
             self._painter.row(
                 entry,

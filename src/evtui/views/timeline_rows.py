@@ -1,7 +1,7 @@
 """One entry of a timeline as a line: when, from which layer, and a sentence."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -68,7 +68,9 @@ def sentence(record: Record, names: Mapping[str, str], tone: Tone = "plain") -> 
         tone = "error"
     elif record.type in _MILESTONES:
         tone = "strong" if record.string("event.exitReason|exitReason") in ("", "completed") else "error"
-    spans = linked(said, (named for named in named_in(record) if named.kind != "scenario"), tone)
+    spans = linked(
+        said, (named for named in named_in(record) if named.value in said and named.kind != "scenario"), tone
+    )
     return [
         replace(span, text=names.get(span.text) or short_id(span.text)) if span.identifier else span
         for span in spans
@@ -132,7 +134,7 @@ class Painter:
 
     def _remarks(self, record: Record, call: ToolCall | None) -> Iterator[Span]:
         story = self._story
-        if call and call.call == record.id:
+        if call:
             if story and (written := story.written.get(record.id)):
                 numbers = dict.fromkeys(str(event.seq) for event in (written[0], written[-1]))
                 yield Span(f"→ journal {'–'.join(numbers)}", "accent")
@@ -165,7 +167,3 @@ def _break(record: Record, previous: int) -> Span:
     if previous == 0 and record.format is GATEWAY_LOG:
         return Span(f"✂ {missing}: {count(seq - 1, 'event')} cut before the log begins", "warning")
     return Span(f"✗ gap: {missing} {'are' if seq > previous + 2 else 'is'} missing", "error")
-
-
-def by_record(calls: Sequence[ToolCall]) -> dict[int | None, ToolCall]:
-    return {record: call for call in calls for record in (call.call, call.result)}

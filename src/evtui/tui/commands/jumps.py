@@ -30,7 +30,7 @@ class Jumps(Group):
         selection = self.selection
 
         def travel(routes: Routes) -> Arrival | str:
-            record = routes.evidence.store.get(selection.record or 0)
+            record = routes.evidence.record(selection.record)
             joins = routes.evidence.joins(record.artifact.scenario) if record else None
             return route(routes, record, joins) if record and joins else NO_RECORD
 
@@ -40,7 +40,7 @@ class Jumps(Group):
         here, selection = self.navigator.here(), self.selection
 
         def route(routes: Routes) -> Arrival | str:
-            record = routes.evidence.store.get(selection.record or 0)
+            record = routes.evidence.record(selection.record)
             scenario = routes.scenario_of(record) if record else here.scenario
             joins = routes.evidence.joins(scenario)
             own = (mention.identifier for mention in joins.mentions(record)) if joins and record else ()

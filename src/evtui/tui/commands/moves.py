@@ -137,7 +137,7 @@ class Moves(Group):
             return
 
         def route(routes: Routes) -> Arrival | str:
-            if (record := routes.evidence.store.get(here.selection.record or 0)) is None:
+            if (record := routes.evidence.record(here.selection.record)) is None:
                 return NO_RECORD
             start = here if here.view == "timeline" else Place(routes.scenario_of(record))
             return routes.to_record(here.selection, [replace(start, stream=stream_of(record.artifact))])

@@ -44,7 +44,7 @@ class Searches(Group):
 
         def route(routes: Routes) -> Arrival | str:
             # The rows on the screen may be of an earlier stage of loading.
-            current = routes.to(here).listing
+            current = routes.listing(here)
             if (hit := current.find(store, text, key, backwards=backwards)) is None:
                 return nothing + (". The Timeline searches whole records." if here.view != "timeline" else "")
             arrival = routes.to_key(replace(here, height=None, detail_key=None), current, hit.key)

@@ -29,14 +29,14 @@ def editor_command(path: str, line: int) -> list[str]:
 
 class Takeaways(Group):
     def _record(self) -> Record | None:
-        record = self.explorer.evidence.store.get(self.selection.record or 0)
+        record = self.explorer.evidence.record(self.selection.record)
         if record is None:
             self.explorer.say(NO_RECORD)
         return record
 
     def copy(self) -> None:
         pane, selection, store = self.panes.active, self.selection, self.explorer.evidence.store
-        record = store.get(selection.record or 0)
+        record = self.explorer.evidence.record(selection.record)
         if record and (pane is self.panes.record or not selection.identifier):
             text = store.original(record) if self.explorer.inspector.reveals else record.text
             if pane is self.panes.record and selection.field:

@@ -23,7 +23,7 @@ class Files(View):
         return files.rows(evidence.store, artifacts, width, place.folds, flat=bool(place.query))
 
     def key_for(self, evidence: Evidence, listing: Listing, selection: Selection) -> str | None:
-        if (record := evidence.store.get(selection.record or 0)) is None:
+        if (record := evidence.record(selection.record)) is None:
             return None
         keys = (files.key_of(record.artifact), f"{record.artifact.folder}/")
         return listing.key_for(record.id) or next(
