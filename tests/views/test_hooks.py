@@ -88,6 +88,15 @@ def test_a_decision_that_was_never_made_or_got_through_is_not_lost(diagnosed, ki
     assert "✗" not in prose([*listed(diagnosis), *detail(diagnosis)])
 
 
+@pytest.mark.parametrize(("kind", "is_lost"), [("before", False), ("stop", True)])
+def test_halting_the_harness_carries_a_denial_but_not_a_block_of_a_stop(diagnosed, kind, is_lost):
+    files = Hooks().invoke(kind, {"decision": "deny"}).files()
+    files.edit_json("rendered-*", lambda output: output.update({"decision": None, "continue": False}))
+    diagnosis = diagnosed(files)
+    assert ("✗" in listed(diagnosis)[0].text) is is_lost
+    assert any(finding.rule == "hook.decision-lost" for finding in diagnosis.findings) is is_lost
+
+
 def test_a_handler_that_timed_out_does_not_pass_for_a_noop(diagnosed):
     diagnosis = diagnosed(Hooks().invoke("before", failure="timeout").files())
     assert "✗ timeout" in listed(diagnosis)[0].text

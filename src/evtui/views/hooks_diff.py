@@ -33,6 +33,7 @@ _PRINTED_AS = {
 }
 _UNSAID = {"continueSession": True, "suppressOutput": False}
 """What merging fills in where no handler said otherwise."""
+_TURN_ENDS = ("turn.stop", "turn.after_agent")
 _FEW_LEAVES = 6
 _EMPTY: tuple[Json, ...] = (None, "", {}, [])
 
@@ -143,8 +144,11 @@ def handler_result(hook: Invocation) -> tuple[Object, Cite | None]:
 
 def is_decision_lost(hook: Invocation) -> bool:
     """A handler wanted the action stopped, and the output that the harness reads does not say so."""
-    was_blocked = hook.handler_decision in BLOCKING or hook.log_decision in BLOCKING
-    return bool(was_blocked and hook.rendered and hook.rendered_decision not in BLOCKING)
+    if not hook.rendered or hook.rendered_decision in BLOCKING:
+        return False
+    # `continue: false` holds an action back too, but at the end of a turn it is the opposite of a block.
+    halts = hook.rendered.get("continue") is False and hook.phase not in _TURN_ENDS
+    return (hook.handler_decision in BLOCKING or hook.log_decision in BLOCKING) and not halts
 
 
 def _find(document: Object, place: Cite, path: str) -> Side | None:
