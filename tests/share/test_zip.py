@@ -139,6 +139,15 @@ def test_secrets_are_masked_in_every_kind_of_file(opened, exported):
     assert {b"one", b"two", b"three"} <= set(files.values())
 
 
+def test_each_of_many_secrets_is_masked_where_it_recurs(opened, exported):
+    tokens = [f"{UNSHAPED}{number:03}" for number in range(150)]
+    evidence = {
+        "calls.jsonl": "".join(json.dumps({"token": token}) + "\n" for token in tokens),
+        "notes.txt": "".join(f"/was/{token}x/ok\n" for token in tokens),
+    }
+    assert members(exported(opened(evidence), ".zip"))["notes.txt"] == b"/was/[MASKED]x/ok\n" * 150
+
+
 def test_masked_yaml_keeps_its_meaning_comments_and_lines(opened, exported):
     text = f"""# was {KEY}
 db:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib import metadata
+from itertools import chain
 
 from evtui import masking
 from evtui.model import Scenario
+from evtui.reports.export.known import KnownSecrets
 from evtui.reports.tables import derived_tables
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.engine import diagnose
@@ -42,19 +44,18 @@ class Contents:
         return metadata.version("evtui")
 
     @cached_property
-    def secrets(self) -> list[str]:
-        """Every value that must not appear, wherever it occurs. Longest first."""
-        found = {leak.value for leaks in self.store.secrets.leaks.values() for leak in leaks}
-        names = "\n".join([self.store.source.name, *(artifact.place for artifact in self.store.artifacts)])
-        found.update(leak.value for leak in masking.mask(names)[1])
-        distinctive = (
-            value for value in found if masking.is_searchable(value) or masking.mask(value)[0] == masking.MASK
-        )
-        return sorted(distinctive, key=lambda value: (-len(value), value))
+    def places(self) -> str:
+        """The names of files and folders, which are masked less thoroughly than records."""
+        return "\n".join([self.store.source.name, *(artifact.place for artifact in self.store.artifacts)])
+
+    @cached_property
+    def secrets(self) -> KnownSecrets:
+        leaks = chain(masking.mask(self.places)[1], *self.store.secrets.leaks.values())
+        return KnownSecrets({leak.value for leak in leaks})
 
     def mask(self, text: str) -> str:
         """For names and reports, which may quote a path that holds a secret."""
-        return masking.mask_known(text, self.secrets)
+        return self.secrets.mask(text)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from typing import IO
 from evtui import limits, masking, values
 from evtui.formats import gateway_index, splitting
 from evtui.masking import MASK, Leak
+from evtui.reports.export.known import KnownSecrets
 from evtui.sources import decoding
 from evtui.store import Store, copying
 from evtui.store.loader import as_lines, is_binary
@@ -23,10 +24,11 @@ class Unmaskable(Exception):
 class Redactor:
     """For one file."""
 
-    def __init__(self, store: Store, secrets: Sequence[str], own: Sequence[Leak]) -> None:
+    def __init__(self, store: Store, secrets: KnownSecrets, own: Sequence[Leak]) -> None:
         """`secrets` are masked wherever they occur, and `own`, which loading found in this file, in its free text."""
         self._store, self._secrets = store, secrets
-        self._own = {leak.value: leak for leak in sorted(own, key=lambda leak: -len(leak.value))}
+        rest = (leak for leak in own if leak.value not in secrets)
+        self._own = {leak.value: leak for leak in sorted(rest, key=lambda leak: -len(leak.value))}
         self.masked: Counter[tuple[str, str]] = Counter()
         """How often, by kind of secret and the name that it had."""
 
@@ -128,9 +130,9 @@ class Redactor:
         return text
 
     def _known(self, text: str) -> str:
-        if repeats := sum(map(text.count, self._secrets)):
-            self.masked["repeat of a secret", ""] += repeats
-        return masking.mask_known(text, self._secrets)
+        if found := self._secrets.occurring(text):
+            self.masked["repeat of a secret", ""] += sum(map(text.count, found))
+        return masking.mask_known(text, found)
 
 
 def _encoded(text: str) -> bytes:

@@ -40,5 +40,5 @@ def _selection(contents: Contents) -> copying.Selection:
         about,
         None if contents.is_everything else [diagnosis.name for diagnosis in contents.diagnoses],
         None if contents.records is None else [record.id for record in contents.records],
-        contents.secrets,
+        contents.secrets.occurring("\n".join([contents.places, *copying.labels(contents.store)])),
     )

@@ -90,7 +90,7 @@ def _finding(diagnosis: Diagnosis, finding: Finding, records: Records) -> Elemen
     further = len({citation.record for citation in finding.evidence}) - len(cited)
     return Element(
         f"article.finding.is-{finding.severity}.{finding.role}",
-        Element("p.tags", title, Element("code.rule", finding.rule)),
+        Element("p.tags", Element("span", title), Element("code", finding.rule)),
         Element("p.message", _prose(finding.message, finding.identifiers)),
         Element("ul.evidence", cited),
         omission(further, "record"),

@@ -1,6 +1,7 @@
 """What happened, as the explorer's panes show it: the replay tree, the folded timeline and hook diffs."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 
 from evtui.model.hooks import Invocation
 from evtui.reports.html.markup import Content, Element, fold, omission, table
@@ -15,16 +16,20 @@ from evtui.views.rows import Row, Span
 from evtui.views.timeline import Timelines
 
 _WIDTH = 132
-_MOST_ROWS = 2000
+_MOST_ROWS = 1000
+_MOST_LINKS = 300
 _MOST_HOOKS = 200
 _MOST_FIELDS = 40
 _LONGEST_VALUE = 240
-_LEGEND = "A row leads to its record. #N: cited by that finding. +N: routine records folded away. ~: an estimated time."
+_LEGEND = "#N: cited by that finding. +N: routine records folded away. ~: an estimated time."
 _FATE_TONES = {"changed": "error", "dropped": "warning", "renamed": "accent", "kept": "dim", "added": "ok"}
 
 
-def _pane(rows: Sequence[Row], records: Records) -> Element:
-    return Element("pre.pane", ((records.link(row.record, map(_span, row.spans)), "\n") for row in rows))
+def _pane(rows: Sequence[Row], records: Records, linked: Sequence[Row]) -> Element:
+    """Only the `linked` rows bring their records along, or a long pane would take all the room for them."""
+    keys = {row.key for row in linked}
+    lines = (records.link(row.record if row.key in keys else None, map(_span, row.spans)) for row in rows)
+    return Element("pre.pane", ((line, "\n") for line in lines))
 
 
 def _span(span: Span) -> Content:
@@ -38,21 +43,22 @@ def _span(span: Span) -> Content:
 def replay(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
     if diagnosis.scenario.bundles:
         rows, most = replay_view.rows(diagnosis, _WIDTH, frozenset()), int(_MOST_ROWS * share)
-        yield _pane(rows[:most], records), omission(len(rows) - most, "row")
+        yield (
+            _pane(rows[:most], records, rows[: ceil(_MOST_LINKS * share)]),
+            omission(len(rows) - most, "row"),
+        )
 
 
 def timeline(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
     """A long one loses its middle, since a failure shows at the end."""
-    scenario, half = diagnosis.scenario, int(_MOST_ROWS * share) // 2
+    scenario, most = diagnosis.scenario, int(_MOST_ROWS * share)
     folded = Timelines(scenario.store, scenario.artifacts, diagnosis).listing(_WIDTH)
-    length = len(folded)
-    if length > 2 * half:
-        ending = _pane(folded.window(length - half, length), records)
-        yield from (_pane(folded.window(0, half), records), omission(length - 2 * half, "row"), ending)
-    elif length:
-        yield _pane(folded.window(0, length), records)
-    if length:
-        yield Element("p.dim", _LEGEND)
+    if not (length := len(folded)):
+        return
+    if length > most:
+        yield _pane(folded.window(0, most // 4), records, ()), omission(length - most, "row")
+    ending = folded.window(length - (most - most // 4) if length > most else 0, length)
+    yield _pane(ending, records, ending[-ceil(_MOST_LINKS * share) :]), Element("p.dim", _LEGEND)
 
 
 def hooks(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
