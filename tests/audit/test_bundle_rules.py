@@ -94,9 +94,15 @@ def test_a_failed_check_gives_the_value_that_only_the_policy_record_kept(diagnos
     assert ("policy/requests.jsonl", "input.output.variance") in [(c.path, c.field) for c in cause.evidence]
 
 
-def test_without_a_results_file_the_failed_expression_is_not_guessed(diagnosed):
-    message = diagnosed(bundle("verification_failed").remove("verification/*")).cause.message
-    assert "one of `output.matched > 0`" in message
+def test_without_a_results_file_only_the_output_can_single_out_the_expression(diagnosed):
+    files = bundle("verification_failed").remove("verification/*")
+    assert (
+        f"verification: `{files.ids.expression}`, got {files.ids.actual}." in diagnosed(files).cause.message
+    )
+    assert (
+        "one of `output.matched > 0`; `output.variance <= 2`."
+        in diagnosed(files.remove("policy/*")).cause.message
+    )
 
 
 def test_a_task_error_counts_its_attempts(diagnosed):
@@ -138,6 +144,40 @@ def test_an_error_outside_any_task_fails_the_run(diagnosed):
     assert "at stage setup: no tools" in cause.message
 
 
+def test_a_denial_of_the_whole_plan_fails_the_run(diagnosed):
+    def deny(entries):
+        details = {"decision": {"allow": False, "reason": "too costly"}}
+        entries[2:] = [{"ts": entries[1]["ts"], "type": "POLICY_PRE", "details": details}]
+
+    files = rewrite_ledger(bundle(), deny).remove("task-io/*", "engine-trace/*", "verification/*")
+    assert "was denied by policy: too costly" in diagnosed(files).cause.message
+
+
+def test_a_ledger_alone_may_hold_several_goals(diagnosed):
+    files = rewrite_ledger(bundle(), lambda entries: entries.extend(bundle(seed=1).lines(LEDGER))).keep(
+        LEDGER
+    )
+    diagnosis = diagnosed(files)
+    assert loud(diagnosis) == ["bundle.part-missing", "coverage.bundle-contents"]
+    assert "its goal (goal/goal.json), its context (context/context.json) and" in diagnosis.cause.message
+
+
+def test_an_output_changed_in_place_is_told_from_an_edit(diagnosed):
+    files = bundle().edit_line(LEDGER, "TASK_END", lambda entry: entry["details"]["output"].update(lines=99))
+    assert "later task" not in diagnosed(files).cause.advice
+    files.edit_json("task-io/fetch*.output.json", lambda output: output.update(lines=99))
+    assert "later task" in diagnosed(files).cause.advice
+
+
+def test_the_context_hash_of_the_first_planner_is_recomputed(diagnosed):
+    files = bundle().edit_json("context/*", lambda context: context.update(id="ctx-1"))
+    files.edit_json(
+        "plans/*",
+        lambda plan: plan.update(contextRef=HASHES["sha256"](compact(files.json("context/*")))[:16]),
+    )
+    assert item(diagnosed(files), "context-hash").status == "met"
+
+
 def test_a_run_without_an_ending_is_incomplete(diagnosed):
     files = keep_entries(bundle(), slice(6)).remove("task-io/*", "engine-trace/*", "verification/*")
     diagnosis = diagnosed(files)
@@ -149,6 +189,16 @@ def test_a_run_without_an_ending_is_incomplete(diagnosed):
 def test_a_ledger_cut_at_either_end_is_found(diagnosed, kept):
     diagnosis = diagnosed(keep_entries(bundle(), kept))
     assert (diagnosis.verdict, diagnosis.cause.rule) == ("fail", "bundle.ledger-cut")
+
+
+def test_a_ledger_that_lost_its_denial_is_cut(diagnosed):
+    found = loud(diagnosed(keep_entries(bundle("policy_denied"), slice(-1))))
+    assert sorted(found) == ["bundle.ledger-cut", "replay.policy-denied"]
+
+
+def test_a_completed_task_without_its_output_is_noticed(diagnosed):
+    assert loud(diagnosed(bundle().remove("task-io/fetch*"))) == ["coverage.bundle-contents"]
+    assert loud(diagnosed(bundle().remove("task-io/*"))) == []
 
 
 def test_a_lost_summary_is_only_likely(diagnosed):

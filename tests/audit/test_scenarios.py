@@ -132,6 +132,10 @@ def test_a_missing_item_warns_and_says_what_to_capture(diagnosed, path, lost, id
     assert "coverage.unmet-items" in coverage(diagnosis)
 
 
+def test_hooks_of_another_session_are_no_evidence(diagnosed):
+    assert statuses(diagnosed(stack("hook_session_differs")))["evidence.hooks"] == "violated"
+
+
 def test_each_resolved_effect_needs_its_post(diagnosed):
     files = primary_path("sdk-run-loop").remove("cli/*")
     files.edit_json("babysitter-tasks-*", lambda summary: summary["posts"].pop())

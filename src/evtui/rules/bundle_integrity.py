@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from evtui.model import Scenario
 from evtui.model.bundles import Bundle
 from evtui.model.bundles.flaws import Flaw, Kind
+from evtui.model.bundles.presence import LACKS
 from evtui.rules.finding import Observation, Severity, rule
 from evtui.rules.replay import run_of, task_of
 from evtui.text import count, listing
@@ -14,6 +15,7 @@ _IN_PLACE = (
     "The entry changed after it was appended, yet it agrees with the task's output file. So a later task probably "
     "changed that output in place: have it work on a copy. Otherwise compare the ledger with the original bundle's."
 )
+_CORE_PARTS = ("goal", "context", "plan", "ledger")
 _EXPLAINS = {
     "plan-id": ("bundle.unknown-task", "bundle.part-missing"),
     "context-ref": ("bundle.context-changed",),
@@ -27,19 +29,19 @@ def _observed(scenario: Scenario, kind: Kind, minor: Severity | None = None) -> 
         by_topic = defaultdict(list)
         for flaw in bundle.flaws:
             if flaw.kind == kind and (minor or not flaw.is_minor):
-                by_topic[flaw.topic].append(flaw)
+                by_topic["core" if flaw.topic in _CORE_PARTS else flaw.topic].append(flaw)
         for topic, flaws in by_topic.items():
             first = flaws[0]
             yield Observation(
-                first.message + _others(flaws),
+                _core_message(flaws) if topic == "core" else first.message + _others(flaws),
                 [cite for flaw in flaws[:20] for cite in flaw.cites],
                 [*first.named, *(id for flaw in flaws[:20] for id in task_of(bundle, flaw.task))],
                 run_of(bundle),
                 advice=_IN_PLACE if kind == "digest-mismatch" and _looks_mutated(bundle, flaws) else "",
                 severity=minor if first.is_minor else None,
                 certain=first.certain,
-                signature=topic,
-                count=len(flaws),
+                signature=" ".join(dict.fromkeys(flaw.topic for flaw in flaws)),
+                count=1 if topic == "core" else len(flaws),
                 explains=_explained(bundle, flaws) if kind == "digest-mismatch" else _EXPLAINS.get(topic),
             )
 
@@ -53,6 +55,10 @@ def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
         for task in tasks
         for entry in task.entries
     )
+
+
+def _core_message(flaws: list[Flaw]) -> str:
+    return f"{LACKS}{listing(flaw.message.removeprefix(LACKS).removesuffix('.') for flaw in flaws)}."
 
 
 def _others(flaws: list[Flaw]) -> str:

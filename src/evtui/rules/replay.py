@@ -76,17 +76,23 @@ def task_failed(scenario: Scenario) -> Iterable[Observation]:
 
 
 @rule(
-    "replay.run-failed", "replay", "error", "No task is to blame. Look at the host's own log for that time."
+    "replay.run-failed",
+    "replay",
+    "error",
+    "No task failed, so look at what the host did before or between them, in its own log.",
 )
 def run_failed(scenario: Scenario) -> Iterator[Observation]:
-    """The ledger ends in an error that belongs to no task, or only the engine trace says that the run failed."""
+    """The ledger ends in an error or denial that belongs to no task, or only the engine trace says `failed`."""
     for bundle in scenario.bundles:
         if bundle.state != "failed" or bundle.failed_tasks:
             continue
         part = bundle.run_error.details if bundle.run_error else bundle.trace
         assert part is not None
-        stage, said = part.string("stage"), one_line(part.string(ERROR_TEXT), 400)
-        message = f"Run {bundle.id} failed" + (stage and f" at stage {stage}")
+        stage, said = part.string("stage"), one_line(part.string(f"{ERROR_TEXT}|decision.reason"), 400)
+        is_denial = bundle.run_error and bundle.run_error.step == "policy"
+        message = f"Run {bundle.id} {'was denied by policy' if is_denial else 'failed'}" + (
+            stage and f" at stage {stage}"
+        )
         message += f": {said}" if said else ", and nothing in the bundle says why"
         yield Observation(
             _sentence(message) + _never_ran(bundle), [part.cite], run_of(bundle), signature=stage

@@ -11,6 +11,7 @@ from evtui.model import Cite
 from evtui.model.bundles import Bundle, Entry, Part, Plan, outcomes
 from evtui.model.bundles.flaws import Flaw
 from evtui.model.bundles.parts import path_in_bundle
+from evtui.model.bundles.presence import LACKS
 from evtui.rules.audit import bundles
 from evtui.rules.audit.items import AuditItem
 from evtui.rules.diagnosis import Diagnosis
@@ -60,7 +61,7 @@ def ledger(diagnosis: Diagnosis, width: int) -> list[Row]:
     for number, bundle in enumerate(diagnosis.scenario.bundles):
         widest = max((len(entry.id) for entry in bundle.ledger), default=0)
         for index, entry in enumerate(bundle.ledger):
-            record, field = entry.cite.record.id, entry.cite.field
+            record, field = entry.cite.record.id, entry.details.cite.field
             task = outcomes.guard(entry)[1] if entry.step == "guard" else entry.task
             found.append(
                 Row(
@@ -139,9 +140,7 @@ class _Tree:
 
     def _absent(self, name: str, topic: str) -> Node:
         flaws = self._flaws(topic)
-        said = (
-            flaws[0].message.removeprefix("The bundle ").rstrip(".") if flaws else "its file cannot be read"
-        )
+        said = flaws[0].message.removeprefix(LACKS).rstrip(".") if flaws else "its file cannot be read"
         label = [role(name), Span("missing" if flaws else "unreadable", "warning"), *remarks(said)]
         return Node(topic, MISSING, label, flaws[0].cites[0] if flaws else None)
 

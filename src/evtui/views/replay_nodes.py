@@ -72,16 +72,27 @@ def entry_sign(entry: Entry) -> Span:
     return BAD if good is False or entry.seal.state == "mismatch" else GOOD if good else PLAIN
 
 
+def _sentence(entry: Entry) -> str:
+    """A summary template cannot turn true and false into words."""
+    subject = entry.task or "the run"
+    if entry.step == "policy" and (made := outcomes.decision(entry.details, entry.type)).allowed is not None:
+        said = f"Policy {'allowed' if made.allowed else 'denied'} {'the result of ' * made.is_after}{subject}"
+        return said + (made.reason and f": {made.reason}")
+    if entry.step == "check" and (check := outcomes.check(entry.details)).passed is not None:
+        said = f"Verification of {subject} {'passed' if check.passed else 'failed'}"
+        return said + (f": {'; '.join(check.expressions)}" if check.expressions else "")
+    return summarise(acm.LEDGER, entry.type, entry.data, entry.type)
+
+
 def entry_label(entry: Entry, id_width: int = 0) -> list[Span]:
-    sentence = summarise(acm.LEDGER, entry.type, entry.data, entry.type)
     seal = Span(*_SEALS.get(entry.seal.state, ("", "plain")))
-    return [Span(f"{entry.id:<{id_width}} ", "dim"), seal, Span(sentence)]
+    return [Span(f"{entry.id:<{id_width}} ", "dim"), seal, Span(_sentence(entry))]
 
 
 def entry_nodes(entries: Sequence[Entry]) -> list[Node]:
     widest = max((len(entry.id) for entry in entries), default=0)
     return [
-        Node(f"entry {number}", entry_sign(entry), entry_label(entry, widest), entry.cite)
+        Node(f"entry {number}", entry_sign(entry), entry_label(entry, widest), entry.details.cite)
         for number, entry in enumerate(entries)
     ]
 

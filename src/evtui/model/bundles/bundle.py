@@ -141,7 +141,11 @@ class Bundle:
         if not self.context:
             return NO_SEAL
         ref = self.selected.context_ref if self.selected else None
-        return self._verifier.context_seal(self.context, values.as_text(ref.data) if ref else "")
+        # Only the runtime's own code says how a context is hashed.
+        is_defined = self.layout in ("exporter", "checkpoint") and not self.context.is_card
+        return self._verifier.context_seal(
+            self.context, values.as_text(ref.data) if ref else "", is_defined=is_defined
+        )
 
     @cached_property
     def specs(self) -> dict[str, Part]:
@@ -202,11 +206,13 @@ class Bundle:
 
     @cached_property
     def run_error(self) -> Entry | None:
-        """An error that belongs to no task, after which the run got no further."""
-        last = next(
-            (e for e in reversed(self.ledger) if e.step in ("error", "start", "end", "summary")), None
-        )
-        return last if last and last.step == "error" and not last.task else None
+        """An error or a denial that belongs to no task, after which the run got no further."""
+        steps = ("error", "policy", "start", "end", "summary")
+        last = next((entry for entry in reversed(self.ledger) if entry.step in steps), None)
+        if last is None or last.task:
+            return None
+        is_denial = last.step == "policy" and outcomes.decision(last.details, last.type).allowed is False
+        return last if last.step == "error" or is_denial else None
 
     @cached_property
     def failed_tasks(self) -> list[Task]:

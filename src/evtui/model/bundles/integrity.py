@@ -9,7 +9,7 @@ from evtui.formats import acm
 from evtui.model.bundles import joins, presence
 from evtui.model.bundles.bundle import OWN_ID, Bundle
 from evtui.model.bundles.flaws import Flaw, Inspection
-from evtui.model.bundles.parts import Entry
+from evtui.model.bundles.parts import Entry, Part, Task, path_in_bundle
 from evtui.text import count
 
 _COUNTED = re.compile(r"([A-Za-z]+[-_])([0-9]{1,9})")
@@ -26,7 +26,9 @@ def inspect(bundle: Bundle) -> Inspection:
         if bundle.ledger and not gaps and not bundle.checkpoint:
             found.flaws += _cut_end(bundle)
     if numbered:
-        found.compared["sequence"] = f"{numbered[0][1].id} to {numbered[-1][1].id}", numbered[0][1].cite
+        (start, first), (_, last) = numbered[0], numbered[-1]
+        earlier = "; earlier entries were cleared or removed" if start > 1 else ""
+        found.compared["sequence"] = f"{first.id} to {last.id}{earlier}", first.cite
     joins.compare(bundle, found)
     return found
 
@@ -52,8 +54,8 @@ def _context(bundle: Bundle) -> Iterator[Flaw]:
         by_plan = ref is not None and ref.data == seal.stored
         holder = f"plan {bundle.selected.id} was made for" if bundle.selected and by_plan else "its ID states"
         message = f"The context does not hash to {seal.stored}, which {holder}, under either hash function."
-        # A custom planner may hash a context its own way, but then the context's ID would not agree with it.
-        certain = bundle.context.string(OWN_ID) == f"sha256-{seal.stored}"
+        # A custom planner or builder may hash a context its own way, but then the two would hardly agree.
+        certain = by_plan and bundle.context.string(OWN_ID) == f"sha256-{seal.stored}"
         cites = (bundle.context.cite, *([ref.cite] if ref and by_plan else []))
         yield Flaw("context-changed", "context-hash", message, cites, certain=certain)
 
@@ -107,37 +109,46 @@ def _cut_start(ledger: list[Entry], numbered: list[tuple[int, Entry]]) -> Iterat
         yield Flaw("ledger-cut", "sequence", message, (ledger[0].cite.at("id"),))
 
 
+def _unlogged(bundle: Bundle) -> Iterator[tuple[Task, Part]]:
+    """Tasks whose ending is in a file only, in a dialect that logs such endings."""
+    types = {entry.type for entry in bundle.ledger}
+    is_runtime = bundle.layout == "exporter" and "ts" in bundle.ledger[0].data
+    logs_ends = is_runtime or any(entry.step in ("start", "end") for entry in bundle.ledger)
+    for task in bundle.tasks.values():
+        if task.planned and task.ending and task.ending.cite.record.format is not acm.LEDGER:
+            # A host that dies logs no error, and the adapters log no denial or verification.
+            is_refusal = task.ending in task.filed and is_runtime and "PLAN_SELECTED" in types
+            if is_refusal or (logs_ends and task.state == "completed"):
+                yield task, task.ending
+
+
 def _cut_end(bundle: Bundle) -> Iterator[Flaw]:
     """Entries that went from the end leave no gap, so only other files can miss them."""
     ledger, last = bundle.ledger, bundle.ledger[-1]
-    is_runtime = any(entry.type in ("PLAN_SELECTED", "TASK_START") and "ts" in entry.data for entry in ledger)
-    is_closed = any(entry.step == "summary" for entry in ledger)
-    ends = f"The ledger ends at {last.id}"
-    logs_tasks = is_runtime or any(entry.step in ("start", "end") for entry in ledger)
-    for task in bundle.tasks.values() if logs_tasks else ():
-        is_logged = any(entry.step == "end" for entry in task.entries)
-        if task.planned and task.state == "completed" and task.ending and not is_logged:
-            name, cites = task.ending.cite.record.artifact.name, (task.ending.cite, last.cite)
-            if not is_closed and not bundle.failed_tasks:
-                message = f"{ends}, before the end of task {task.id}, which {name} records."
-                yield Flaw("ledger-cut", "sequence", message, cites[::-1])
-                return
-            if task.ending is task.output:
-                message = f"Task {task.id} has an output ({name}), but it never ended in the ledger."
-                yield Flaw("result-differs", "results", message, cites, task.id)
+    has_summary = any(entry.step == "summary" for entry in ledger)
+    failures = (task.ending.cite.record.format for task in bundle.failed_tasks if task.ending)
+    is_closed = has_summary or acm.LEDGER in failures
+    for task, ending in _unlogged(bundle):
+        name = path_in_bundle(ending.cite.record)
+        if not is_closed:
+            message = f"The ledger ends at {last.id}, before the end of task {task.id}, which {name} records."
+            yield Flaw("ledger-cut", "sequence", message, (last.cite, ending.cite))
+            return
+        if ending is task.output:
+            message = f"Task {task.id} has an output ({name}), but it never ended in the ledger."
+            yield Flaw("result-differs", "results", message, (ending.cite, last.cite), task.id)
     stated = next((part.at("entryCount") for part in bundle.parts(acm.LEDGER_MANIFEST)), None)
     if stated and (values.whole(stated.data) or 0) > len(ledger):
         message = (
-            f"{ends} with {count(len(ledger), 'entry', 'entries')}, but its manifest counts {stated.data}."
+            f"The ledger has {count(len(ledger), 'entry', 'entries')}, but its manifest counts {stated.data}."
         )
         yield Flaw("ledger-cut", "sequence", message, (last.cite, stated.cite), certain=False, is_minor=True)
     elif (
-        is_runtime
-        and not is_closed
-        and bundle.trace
+        bundle.trace
         and bundle.traced_success
-        and bundle.layout == "exporter"
+        and not has_summary
+        and any(e.type == "TASK_START" for e in ledger)
     ):
-        message = f"{ends}, without the GOAL_SUMMARY that closes a successful run."
+        message = f"The ledger ends at {last.id}, without the GOAL_SUMMARY that closes a successful run."
         cites = (last.cite, bundle.trace.cite.at("status"))
         yield Flaw("ledger-cut", "sequence", message, cites, certain=False, is_minor=True)

@@ -43,7 +43,9 @@ def _identifiers(bundle: Bundle, found: Inspection) -> None:
         *_at("goalId|metadata.goalId", metadata),
         *_at("metadata.goalId", *cards),
     ]
-    _agree(found, "goal-id", "goal", [*goals, *_in_ledger(bundle.ledger, "goalId|nucleus.goalId")])
+    # A ledger that stands alone may hold one goal after another.
+    logged = _in_ledger(bundle.ledger, "goalId|nucleus.goalId") if goals else []
+    _agree(found, "goal-id", "goal", [*goals, *logged])
     _agree(found, "run-id", "replay_run", _at("runId|metadata.runId", metadata, bundle.trace))
     # A selection that no plan file answers to is a missing plan, unless the statements disagree.
     _agree(found, "plan-id", "plan", bundle.choices)

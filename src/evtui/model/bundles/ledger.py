@@ -89,7 +89,7 @@ class Verifier:
             return hashing.stringify(exact.get("details"))
         return hashing.stringify({key: exact[key] for key in ("id", "ts", "type", "details") if key in exact})
 
-    def context_seal(self, context: Part, plan_ref: str) -> Seal:
+    def context_seal(self, context: Part, plan_ref: str, *, is_defined: bool) -> Seal:
         """Whether the context is still what was hashed, by the plan's `contextRef` or else by its own ID."""
         own_id = context.string("id|metadata.id")
         exact = self._exact(context.cite)
@@ -106,8 +106,7 @@ class Verifier:
         text = hashing.stringify(content)
         if seal := _matching(text, stored):
             return Seal("match", seal.function, stored)
-        # Nobody defines how the spec's cards are hashed.
-        return Seal("unverifiable", stored=stored) if context.is_card else self._failed(text, stored)
+        return self._failed(text, stored) if is_defined else Seal("unverifiable", stored=stored)
 
     def _failed(self, text: str, stored: str) -> Seal:
         return Seal("masked" if self._is_export and MASK in text else "mismatch", stored=stored)

@@ -54,7 +54,8 @@ def settle(tasks: dict[str, Task], plan: Plan | None, ledger: Sequence[Entry], s
     for task in tasks.values():
         _from_ledger(task)
         if task.state in ("not run", "running"):
-            _from_files(task)
+            _from_files(task, succeeded)
+
     if plan:
         _skip_guarded(tasks, plan, ledger, succeeded)
     summed_up = {task for task, is_before in _before_summary(ledger).items() if is_before}
@@ -95,7 +96,7 @@ def _from_ledger(task: Task) -> None:
             task.state, task.ending = state, entry.details
 
 
-def _from_files(task: Task) -> None:
+def _from_files(task: Task, succeeded: bool) -> None:
     before = [made for made in task.decisions if not made.is_after and made.allowed is not None]
     traced = _TRACED.get(task.traced.string("status")) if task.traced else None
     if traced != "completed" and before and not before[-1].allowed and not task.output:
@@ -106,6 +107,8 @@ def _from_files(task: Task) -> None:
         task.state, task.ending = traced, task.traced
     elif task.output:
         task.state, task.ending = "completed", task.output
+    elif succeeded and task.checks and task.checks[-1].passed:
+        task.state, task.ending = "completed", task.checks[-1].part
 
 
 def _skip_guarded(tasks: dict[str, Task], plan: Plan, ledger: Sequence[Entry], succeeded: bool) -> None:

@@ -11,6 +11,7 @@ from evtui.model.bundles.parts import Part
 from evtui.model.evidence import Cite
 from evtui.text import listing
 
+LACKS = "The bundle lacks "
 _HOMES = {
     "documented": {
         "goal": "goal/goal-card.yaml",
@@ -78,7 +79,7 @@ def absences(bundle: Bundle) -> Iterator[Flaw]:
 def _parts(bundle: Bundle, anchor: Cite) -> Iterator[Flaw]:
     def lacking(topic: str, what: str, format: Format, cite: Cite = anchor) -> Iterator[Flaw]:
         if not bundle.is_damaged(format):
-            yield Flaw("part-missing", topic, f"The bundle lacks {what} ({home(bundle, topic)}).", (cite,))
+            yield Flaw("part-missing", topic, f"{LACKS}{what} ({home(bundle, topic)}).", (cite,))
 
     if not bundle.goal:
         yield from lacking("goal", f"its goal {bundle.goal_id}".rstrip(), acm.GOAL)
@@ -103,10 +104,20 @@ def _parts(bundle: Bundle, anchor: Cite) -> Iterator[Flaw]:
 
 
 def _unpaired(bundle: Bundle) -> Iterator[Flaw]:
-    """Only `task-io/` keeps inputs."""
+    """Only `task-io/` keeps inputs, and a bundle need not keep outputs at all."""
     unreadable = {a.ids.get("task") for a in bundle.damaged_files(acm.TASK_INPUT, acm.TASK_OUTPUT)}
+    has_outputs = any(task.output for task in bundle.tasks.values()) and not bundle.checkpoint
     for task in bundle.tasks.values():
         part = task.input or task.output
+        if (
+            has_outputs
+            and not part
+            and task.state == "completed"
+            and task.ending
+            and task.id not in unreadable
+        ):
+            message = f"Task {task.id} completed, but its output is not in the bundle."
+            yield Flaw("field-missing", "fields", message, (task.ending.cite,), task.id, is_minor=True)
         if not part or (task.input and task.output) or task.id in unreadable:
             continue
         # Outside the exporter, a task that did not finish may have left only its input.

@@ -1,5 +1,6 @@
 """Why a task did not complete, in words and with the records that show it."""
 
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,18 @@ from evtui.text import count, listing, one_line
 
 ERROR_TEXT = "message|error.message|error|reason"
 _OUTPUT_PATH = re.compile(r"(?<![\w.$])(?:output|result)((?:\.[A-Za-z_$][\w$]*|\[\d+\])+)(\()?")
+
+
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
+_COMPARISON = re.compile(rf"(output[\w.\[\]]+) *([<>]=?|[=!]==?) *({_NUMBER})")
+_OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +71,8 @@ def _failed_check(bundle: Bundle, task: Task, ending: Part) -> Reason | None:
     # The ledger has one result for all expressions; a results file has one for each.
     exact = min(failed, key=lambda check: len(check.expressions) or 1_000)
     expressions = exact.expressions or _declared_checks(bundle, task)
+    if expressions[1:] and not _is_itemised(exact):
+        expressions = tuple(text for text in expressions if not _plainly_holds(task, text)) or expressions
     said, cites = [], [check.part.cite for check in failed]
     for expression in expressions:
         actual = list(_actual_values(task, expression))
@@ -71,6 +86,18 @@ def _failed_check(bundle: Bundle, task: Task, ending: Part) -> Reason | None:
 
 def _is_itemised(check: Check) -> bool:
     return False in values.items(check.part.data, "results")
+
+
+def _plainly_holds(task: Task, expression: str) -> bool:
+    """Only comparisons of an output with a number are worked out. An expression is never run."""
+    for term in expression.split("&&"):
+        found = _COMPARISON.fullmatch(term.strip())
+        actual = [value for _, value, _ in _actual_values(task, found[1])] if found else []
+        if not (found and actual and re.fullmatch(_NUMBER, actual[0])):
+            return False
+        if not _OPERATORS[found[2][:2]](float(actual[0]), float(found[3])):
+            return False
+    return True
 
 
 def _declared_checks(bundle: Bundle, task: Task) -> tuple[str, ...]:

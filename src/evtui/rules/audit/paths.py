@@ -29,7 +29,10 @@ _PATHS = (
             "setup": ("Harness and plugin setup", "harness-install plugin-install"),
             "transcript": ("Plugin command transcript", "plugin-prompt plugin-dispatch tool-result"),
             "sdk-run": ("SDK run", "run-folder iterate-output pending-lists post-outputs"),
-            "hooks": ("Hook evidence", "session-hook tool-hook stop-hook stop-decision handler-env"),
+            "hooks": (
+                "Hook evidence",
+                "session-hook tool-hook stop-hook stop-decision handler-env hooks-join",
+            ),
         },
         "event-log run-summary task-summary hook-event hook-result",
         "babysitter-agent's install or setup behaviour",

@@ -47,6 +47,15 @@ def _session_id(subject: Subject) -> Found:
         yield Proof("not_applicable", f"the {found[0].adapter} adapter's payloads have none")
 
 
+def _joined(subject: Subject) -> Found:
+    chain = subject.chain
+    for hook in chain.hooks if chain and chain.sessions else ():
+        if chain and hook.event and hook.session not in chain.sessions:
+            said = f"its {hook.name} hook has session {hook.session or 'null'}, not {chain.session}"
+            yield Proof("violated", said, hook.session_cite)
+    yield Proof("not_applicable")
+
+
 def _stop_hook(subject: Subject) -> Found:
     for hook in subject.scenario.hooks:
         if hook.phase == STOP_PHASE:
@@ -111,6 +120,7 @@ def _correlation_variables(subject: Subject) -> Found:
 
 PROBES = {
     "hook-session-id": Probe("the hooks' session ID", _EVENT, _session_id),
+    "hooks-join": Probe("hooks of the same session", "", _joined),
     "normalized-event": Probe(
         "a normalized event", _EVENT, _each(lambda hook: hook.event), (*_STUB, hooks.HOOK_DIGEST)
     ),
