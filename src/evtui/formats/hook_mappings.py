@@ -45,6 +45,15 @@ def mappings(adapter: str, event: str, version: str | None = None) -> list[Event
     ]
 
 
+@cache
+def events_of(adapter: str, phase: str) -> tuple[str, ...]:
+    """The native events that map to a phase, in any release."""
+    releases = _adapters(adapter, None)
+    return tuple(
+        {name: None for known in releases for name, event in known["events"].items() if event[0] == phase}
+    )
+
+
 def has_phase(adapter: str, phase: str) -> bool:
     return any(event[0] == phase for known in _adapters(adapter, None) for event in known["events"].values())
 

@@ -225,6 +225,7 @@ class Joiner:
             owners = [
                 chain for chain in chains if chain.agent_run and chain.agent_run.tool_calls(distinctive)
             ]
+            owners = owners or [c for c in chains if any(hook.tool_call in distinctive for hook in c.hooks)]
         is_anonymous = not trace.agent_run or trace.agent_run.startswith("launch-")
         if not owners and len(agent_runs) == 1 and (is_anonymous or self._declaration):
             owners = chains[:1]

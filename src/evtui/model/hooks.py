@@ -99,6 +99,8 @@ class Invocation:
     def session_cite(self) -> Cite:
         if self.event:
             return Cite(self.event, "execution.sessionId")
+        if self.env:
+            return Cite(self.env, "AGENT_SESSION_ID")
         return Cite(self.log, "ctx.sessionId") if self.log else Cite(self.records[0])
 
     @property
@@ -135,7 +137,7 @@ def read(records: Records) -> list[Invocation]:
     found += _attach_handlers(records, found, by_name)
     for record in records.documents(hooks.HOOK_RENDERED):
         session, adapter = record.string("metadata.AGENT_SESSION_ID"), record.string("metadata.AGENT_ADAPTER")
-        hook = by_name.get(_key(record)) or _only(found, session)
+        hook = by_name.get(_key(record)) or _only(found, session) or _logged_as(found, record)
         if hook is None or hook.rendered not in (None, record):
             found.append(hook := Invocation(adapter, session=session))
         hook.rendered = record
@@ -153,6 +155,19 @@ def _only(found: Sequence[Invocation], session: str = "") -> Invocation | None:
     """Where there is one event, a file under any name belongs to it."""
     events = [hook for hook in found if hook.event and session in ("", hook.session)]
     return events[0] if len(events) == 1 and len(found) == 1 else None
+
+
+def _logged_as(found: Sequence[Invocation], rendered: Record) -> Invocation | None:
+    """The one invocation, known only from the log, that an output's file is named after."""
+    stem = _key(rendered)[1]
+    named = [
+        hook
+        for hook in found
+        if hook.log and not hook.event and hook.session and stem.endswith(hook.session)
+        for name in hook_mappings.events_of(hook.adapter, hook.phase)
+        if stem == f"{hook.adapter}-{name}-{hook.session}"
+    ]
+    return named[0] if len(named) == 1 else None
 
 
 def _from_event(record: Record) -> Invocation:
@@ -210,18 +225,22 @@ def _attach_environments(
         owner = by_name.get(_key(record)) or by_content.get(values.dumps(event))
         owner = owner or _only(found)
         if owner is None or owner.env:
-            raw = values.unfold(values.dig(event, "raw"))
-            owner = Invocation(
-                record.string("AGENT_ADAPTER"),
-                values.string(event, "rawEventName"),
-                values.string(event, "phase"),
-                usable(values.string(event, "execution.sessionId") or record.string("AGENT_SESSION_ID")),
-            )
-            if isinstance(raw, dict):
-                owner.raw, owner.raw_cite = raw, Cite(record, "HOOKS_PROXY_EVENT.raw")
+            owner = Invocation()
             by_name.setdefault(_key(record), owner)
             yield owner
         owner.env = record
+        if not owner.event:
+            _fill_from_environment(owner, record, event)
+
+
+def _fill_from_environment(hook: Invocation, env: Record, event: values.Json) -> None:
+    """HOOKS_PROXY_EVENT stands in for an event that was not saved."""
+    hook.adapter = env.string("AGENT_ADAPTER")
+    hook.name = values.string(event, "rawEventName") or hook.name
+    hook.phase = values.string(event, "phase") or hook.phase
+    hook.session = usable(values.string(event, "execution.sessionId") or env.string("AGENT_SESSION_ID"))
+    if not hook.raw and isinstance(raw := values.unfold(values.dig(event, "raw")), dict):
+        hook.raw, hook.raw_cite = raw, Cite(env, "HOOKS_PROXY_EVENT.raw")
 
 
 def _attach_log(records: Records, found: list[Invocation]) -> Iterator[Invocation]:
@@ -266,8 +285,9 @@ def _attach_handlers(
     """A result holds no ID. Its file is named after the tool call, or else after the event and session."""
     owners = defaultdict(list)
     for hook in sorted(found, key=lambda hook: hook.phase not in _BEFORE):
-        if hook.event:
-            for stem in dict.fromkeys([hook.tool_call, f"{hook.name}-{hook.session or 'null'}"]):
+        names = [hook.name] if hook.name else hook_mappings.events_of(hook.adapter, hook.phase)
+        for stem in dict.fromkeys([hook.tool_call, *(f"{name}-{hook.session or 'null'}" for name in names)]):
+            if not hook.stub and (hook.event or hook.env or hook.log):
                 owners[stem].append(hook)
     named = defaultdict(list)
     for record in records.documents(hooks.HOOK_HANDLER):

@@ -75,7 +75,10 @@ def hops(chain: Chain, sources: SessionSources) -> list[Hop]:
                 if h.raw_session and h.raw_cite
             ),
         ),
-        hop("normalized event", ((h.session, h.session_cite) for h in hooks if h.event or h.log)),
+        hop(
+            "normalized event",
+            ((h.session, h.session_cite) for h in hooks if h.event or h.log or (h.env and h.session)),
+        ),
         hop(
             "handler env",
             (

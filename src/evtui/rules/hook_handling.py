@@ -28,11 +28,9 @@ def _label(hook: Invocation) -> str:
 
 def failures(hook: Invocation) -> Iterator[tuple[bool, str, Cite]]:
     """Whether it was a timeout, what was said, and where. The CLI turns each into a plain `noop`."""
-    results = [Cite(handler) for handler in hook.handlers] or [
-        hook.merged or (Cite(hook.rendered) if hook.rendered else None)
-    ]
+    passed_on = [hook.merged] if hook.merged else [Cite(hook.rendered)] if hook.rendered else []
     found = False
-    for result in filter(None, results):
+    for result in [Cite(handler) for handler in hook.handlers] or passed_on:
         reason, code = (
             result.record.string(result.at(key).field) for key in ("reason", "metadata.errorCode")
         )

@@ -1,5 +1,6 @@
 """Where the tie between a session and its SDK run fails. All of these leave a journal that simply stops."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -335,7 +336,8 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
                 else ""
             )
             yield Observation(
-                f"The SDK could not read run {run.id}, although it exists at {run.home}.{looked}",
+                f"The SDK could not read run {run.id}, although it exists at "
+                f"{posixpath.dirname(run.journal[0].artifact.folder)}.{looked}",
                 [*signs, *(Cite(record) for _, record in wrong), run.cite],
                 ids(run),
                 explains=None if wrong else SILENT_LOOP.split(),

@@ -199,14 +199,10 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
         )
         strangers = defaultdict(list)
         for hook in chain.hooks if chain.hook_tie else _hooks_at_the_same_time(scenario, chain):
-            agrees = hook.raw_session in ("", hook.session) and not hook_mappings.is_derived(hook.session)
-            if (
-                agrees
-                and hook.session
-                and hook.session not in chain.sessions
-                and (hook.raw or not tie.certain)
-            ):
-                strangers[hook.session].append(hook)
+            seen = hook.raw_session or hook.session
+            agrees = hook.session in ("", seen) and not hook_mappings.is_derived(seen)
+            if agrees and seen and seen not in chain.sessions and (hook.raw or not tie.certain):
+                strangers[seen].append(hook)
         for session, hooks in strangers.items():
             if hooks[0].raw_session:
                 hop, source = (

@@ -1,0 +1,49 @@
+"""For each rule, evidence with its fault and a near miss. A case is a function of whether the fault is there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from builder import Files, SdkRun, seal, stack
+
+CASES = []
+
+
+@dataclass(frozen=True)
+class Case:
+    rule: str
+    severity: str
+    says: tuple[str, ...]
+    build: Callable[[bool], Files]
+    near_miss: str | None
+
+
+def case(rule, severity, *says, near_miss=None):
+    """`says` may hold `{names}` of the builder's IDs. `near_miss` is the severity that the near miss gets, if any."""
+
+    def register(build):
+        CASES.append(Case(rule, severity, says, build, near_miss))
+        return build
+
+    return register
+
+
+def faulty(name, fault, **options):
+    return stack(name if fault else None, **options)
+
+
+def finished(**options):
+    """A run of two tasks."""
+    return SdkRun(**options).create().task("draft").task("verify", "shell").complete()
+
+
+def reseal(files, pattern, edit):
+    """Edit a journal event, and give it a valid checksum."""
+    event = files.json(pattern)
+    del event["checksum"]
+    edit(event)
+    files[files.find(pattern)] = seal(event)
+    return files
+
+
+def run_folder(files):
+    return files.find("run.json").removesuffix("/run.json")

@@ -1,0 +1,341 @@
+from builder import Files, GatewayLog, Transport, World, launch_plan, live_stack, stack
+from tests.rules.cases import case, faulty, finished
+
+LOG, TRACE, RESULT = "*.ndjson", "transport-mux-trace-*", "live.*.json"
+
+
+def working(**options):
+    return GatewayLog(**options).start().shell("ls", "a.txt").say("Done")
+
+
+def crashed(message):
+    return working().crash(message).files()
+
+
+def launch_ended(status, stdout="", stderr="", outcome="failed_launch"):
+    ended = {"status": status, "stdout": stdout, "stderr": stderr}
+    return (
+        live_stack(outcome)
+        .keep(RESULT)
+        .edit_json(RESULT, lambda result: result["commandResults"][-1].update(ended))
+    )
+
+
+@case("provider.quota", "error", "429", "quota")
+def quota(fault):
+    return stack("provider_quota" if fault else "stream_cut")
+
+
+@case("provider.quota", "error", "Credit balance is too low")
+def quota_as_a_reply(fault):
+    reply = (
+        "Credit balance is too low" if fault else "I explained what to do when the credit balance is too low."
+    )
+    return working().say(reply).finish().files().put("scenario.json", {"primaryPath": "agent-mux-plugin"})
+
+
+@case("provider.auth", "error", "401")
+def auth(fault):
+    return live_stack("provider_auth" if fault else "failed_launch")
+
+
+@case("provider.auth", "error", "Unauthorized")
+def auth_unless_the_proxy_refused(fault):
+    world = World()
+    gateway, proxy = GatewayLog(world).start(), Transport(world)
+    (proxy.stream() if fault else proxy.reject())
+    return gateway.crash("API Error: 401 Unauthorized").files()
+
+
+@case("provider.rate-limit", "error", "429", near_miss="info")
+def rate_limit(fault):
+    gateway = GatewayLog().start()
+    gateway.event("error", code="INTERNAL", message="HTTP 429 Too Many Requests", recoverable=False)
+    return (gateway if fault else gateway.shell("ls", "a.txt")).crash("Aborted", reported=False).files()
+
+
+@case("provider.error", "error", "HTTP 529", "Overloaded")
+def overloaded(fault):
+    return crashed('API Error: 529 {"error":{"message":"Overloaded"}}' if fault else "TypeError at line 529")
+
+
+@case("transport.rejected", "error", "401", "proxy token")
+def rejected(fault):
+    return (Transport().reject() if fault else Transport().refuse(401)).files()
+
+
+@case("transport.cut", "error", "request 3", "no final event")
+def cut(fault):
+    return faulty("stream_cut", fault)
+
+
+@case("transport.cut", "error", "no final event")
+def cut_not_cancelled(fault):
+    return (Transport().cut() if fault else Transport().cancel()).files()
+
+
+@case("transport.cut", "error", "stream disconnected")
+def cut_without_a_trace(fault):
+    return crashed(
+        "API Error: stream disconnected before completion" if fault else "stream.js: out of memory"
+    )
+
+
+@case("transport.silent-cut", "error", "finish_reason")
+def silent_cut(fault):
+    line = (
+        "OpenAI stream ended without finish_reason" if fault else 'First stream chunk: {"finish_reason":null}'
+    )
+    return (
+        Transport()
+        .stream()
+        .files()
+        .edit_json(TRACE, lambda trace: trace.update(stderr=[f"[transport-adapter] {line}"]))
+    )
+
+
+def request_ended(**fields):
+    return Transport().reply().files().edit_json(TRACE, lambda trace: trace["requests"][0].update(fields))
+
+
+@case("transport.timeout", "error", "timed out")
+def timeout(fault):
+    return request_ended(clientError="TimeoutError" if fault else "AbortError")
+
+
+@case("transport.cancelled", "info", "request 1")
+def cancelled(fault):
+    return (Transport().cancel() if fault else Transport().cut()).files()
+
+
+@case("transport.error", "error", "502", "ECONNREFUSED")
+def error(fault):
+    return request_ended(status=502, error="connect ECONNREFUSED") if fault else request_ended(status=200)
+
+
+@case("transport.errors-counted", "warning", "2 failed requests")
+def metrics(fault):
+    return (
+        Transport()
+        .reply()
+        .files()
+        .edit_json(TRACE, lambda trace: trace["metrics"].update(total_errors=2 * fault))
+    )
+
+
+@case("transport.dropped-tool-call", "error", "{dropped_call}", "{agent_run}")
+def dropped(fault):
+    return faulty("dropped_tool_calls", fault)
+
+
+@case("agent.crashed", "error", "{agent_run}", "{error}")
+def crash(fault):
+    return faulty("harness_crash", fault)
+
+
+@case("agent.timeout", "error", "inactivity", "npm test")
+def stalled(fault):
+    gateway = GatewayLog().start()
+    call = gateway.call("npm test")
+    return (gateway.stall() if fault else gateway.result(call, "ok").finish()).files()
+
+
+@case("agent.aborted", "error", "was killed")
+def killed(fault):
+    return working().finalize("killed" if fault else "completed", 0).files()
+
+
+@case("agent.unfinished", "warning", "{agent_run}", "no ending")
+def no_ending(fault):
+    return (working() if fault else working(index=True).finish().cut(10_000)).files()
+
+
+@case("agent.recovered", "info", "got no result")
+def unanswered(fault):
+    gateway = GatewayLog().start()
+    call = gateway.call("ls")
+    return (gateway if fault else gateway.result(call, "")).finish().files()
+
+
+@case("agent.plugin-error", "warning", "babysitter", "bad manifest")
+def plugin(fault):
+    gateway = working()
+    gateway.event("plugin_error" if fault else "plugin_loaded", pluginId="babysitter", error="bad manifest")
+    return gateway.finish().files()
+
+
+@case("agent.launch-failed", "error", "exited with 42", "printed nothing", "No model traffic")
+def launch(fault):
+    return launch_ended(42, outcome="failed_launch" if fault else "passed")
+
+
+@case("agent.launch-failed", "error", "hung")
+def hung(fault):
+    return launch_ended(1, stderr="Timed out after 900000ms") if fault else live_stack("failed_setup")
+
+
+@case("agent.check-failed", "error", "file-creation")
+def check(fault):
+    return live_stack("failed_verification" if fault else "passed")
+
+
+@case("agent.test-failed", "error", "babysitterRunId")
+def missing_ids(fault):
+    said = {"status": "failed", "missingTraceIds": ["babysitterRunId"]} if fault else {}
+    return live_stack().edit_json(RESULT, lambda result: result.update(said))
+
+
+@case("setup.command-failed", "error", "harness:install-plugin", "never launched", near_miss="info")
+def install(fault):
+    return live_stack("failed_setup").edit_json(
+        RESULT, lambda result: result["command"].update(nonFatal=not fault)
+    )
+
+
+@case("setup.command-failed", "error", "no space")
+def install_output(fault):
+    failed = {
+        "harness": "codex",
+        "success": False,
+        "status": "failed",
+        "installer": "npm",
+        "error": "no space",
+    }
+    files = Files().put("1.json", failed)
+    return files if fault else files.put("2.json", failed | {"success": True, "status": "installed"})
+
+
+@case("setup.missing-program", "error", "{binary}")
+def missing(fault):
+    return faulty("missing_binary", fault)
+
+
+@case("setup.missing-program", "error", "cannot find babysitter")
+def missing_in_the_tool_shell(fault):
+    said = f"Exit code 127\nbash: {'babysitter' if fault else 'rg'}: command not found"
+    return GatewayLog().start().shell("x", said).finish().files()
+
+
+@case("setup.missing-program", "error", "@a5c-ai/babysitter-sdk")
+def missing_module(fault):
+    return launch_ended(
+        1, stderr="Error: Cannot find module '@a5c-ai/babysitter-sdk'" if fault else "404 pages found"
+    )
+
+
+@case("setup.launch-refused", "error", "VALIDATION_ERROR", near_miss="info")
+def refused(fault):
+    files = Files().put("plan.json", launch_plan("forbidden"))
+    return (
+        files
+        if fault
+        else files.put("scenario.json", {"primaryPath": "transport-mux", "permutationIds": ["P5a"]})
+    )
+
+
+@case("capability.unsupported", "warning", "not supported", "codex")
+def unsupported(fault):
+    said = {
+        "harness": "codex",
+        "success": not fault,
+        "status": "unsupported" if fault else "planned",
+        "warning": "No",
+    }
+    return Files().put("install.json", said)
+
+
+@case("capability.gated", "warning", "_API_KEY")
+def credentials(fault):
+    return live_stack("no_credentials" if fault else "provider_auth")
+
+
+@case("log.gap", "error", "2 entries", "seq 4 to 5")
+def gap(fault):
+    gateway = working().finish()
+    return gateway.files().remove_line(LOG, 4).remove_line(LOG, 4) if fault else gateway.cut(5).files()
+
+
+@case("log.gap", "error", "seq 1 to 5")
+def late_start(fault):
+    files = working().finish().cut(5).files()
+    return files.remove_line(LOG, -1) if fault else files
+
+
+@case("log.gap", "error", "1 entry")
+def cut_end(fault):
+    return working(index=fault).finish().files().remove_line(LOG, -1)
+
+
+def relined(reorder):
+    files = working().finish().files()
+    return files.put(files.find(LOG), "".join(reorder(files.text(LOG).splitlines(keepends=True))))
+
+
+@case("log.duplicate-seq", "error", "seq 3")
+def repeat(fault):
+    return relined(lambda lines: [*lines[:3], lines[2] if fault else "\n", *lines[3:]])
+
+
+@case("log.out-of-order", "warning", "seq 1 comes after seq 2")
+def order(fault):
+    return relined(
+        lambda lines: [lines[1], lines[0], *lines[2:]] if fault else ["\n", *lines[:2], "\n", *lines[2:]]
+    )
+
+
+@case("log.retention", "info", "seq 1 to 5")
+def retention(fault):
+    return (working().finish().cut(5) if fault else working().finish()).files()
+
+
+@case("log.foreign-event", "error", "events of run OTHER")
+def foreign(fault):
+    other = {"runId": "OTHER"} if fault else {}
+    return (
+        working().finish().files().edit_line(LOG, '"session_start"', lambda line: line["event"].update(other))
+    )
+
+
+@case("redaction.secret", "error", "AGENT_PROVIDER_KEY", "API key")
+def secret(fault):
+    return faulty("leaked_secret", fault)
+
+
+@case("redaction.secret", "error", "cookie", "headers.cookie")
+def cookie(fault):
+    harmless = {"inputTokens": 12, "task": "task-entitlement-check-0123456789", "digest": "ab12" * 16}
+    return (
+        finished()
+        .files()
+        .put("note.json", {"headers": {"cookie": "sid=9f8e7d6c5b4a"} if fault else harmless})
+    )
+
+
+@case("redaction.report", "warning", "says completed", "missed")
+def missed(fault):
+    return faulty("leaked_secret", fault)
+
+
+@case("redaction.report", "warning", "status failed")
+def report_failed(fault):
+    return stack().edit_json(
+        "redaction-report-*", lambda report: report.update(status="failed" if fault else "ok")
+    )
+
+
+@case("file.damaged", "error", "line 3", "cut short")
+def bad_line(fault):
+    return relined(
+        lambda lines: [*lines[:2], lines[2][:40] + "\n" if fault else "npm notice\n" + lines[2], *lines[3:]]
+    )
+
+
+@case("file.damaged", "error", "000003", "empty")
+def empty_event(fault):
+    files = finished().files()
+    return files.put(files.find("journal/000003.*") if fault else "stderr.txt", "")
+
+
+@case("file.unrecognised", "warning", "1 file")
+def unknown(fault):
+    return (Files() if fault else finished().files()).put("notes.txt", "hello\n")
