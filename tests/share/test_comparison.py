@@ -65,7 +65,7 @@ def test_a_fix_diverges_at_the_step_that_failed(compared):
     comparison = compared(stack("stream_cut"), stack(seed=1))
     assert (comparison.first.good.outcome, comparison.first.bad.outcome) == ("cut", "ok")
     assert comparison.gone_findings
-    assert "error" not in [finding.severity for finding in comparison.new_findings]
+    assert not comparison.new_findings
 
 
 @pytest.mark.parametrize("fault", ["stream_cut", "stale_session_env"])

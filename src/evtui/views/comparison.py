@@ -1,6 +1,7 @@
 """Two scenarios side by side: what changed and where they part, then every step."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, zip_longest
 
 from evtui import values
@@ -8,7 +9,7 @@ from evtui.rules.comparison import Change, Comparison, Pair, Step, compare
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.finding import Finding
 from evtui.store import Artifact
-from evtui.text import count, one_line
+from evtui.text import count, listing, one_line
 from evtui.values import Json
 from evtui.views.rows import Link, Row, Span, Tone
 from evtui.views.wrapping import (
@@ -40,13 +41,29 @@ def headline(comparison: Comparison) -> str:
         step = first.step
         # These names say which layer they are in.
         place = first.label if step.layer in ("hooks", "session") else f"{step.layer} {first.label}"
-        return f"The runs diverge at {'' if step.name else 'the '}{place}."
+        return f"The runs diverge at {'' if step.name else 'the '}{place}: {_contrast(first)}."
     if comparison.diverges:
         is_comparable = any(pair.good and pair.bad for pair in comparison.pairs) or not comparison.pairs
         return "The runs diverge in their findings." if is_comparable else "The runs have no layer in common."
     if not comparison.pairs:
         return "The runs do not diverge, but neither has a step to compare."
     return "The runs do not diverge" + (": they fail alike." if comparison.bad.verdict == "fail" else ".")
+
+
+def _contrast(pair: Pair) -> str:
+    good, bad = pair.good, pair.bad
+    if pair.changes:
+        return f"it differs in {listing((change.name for change in pair.changes), 2)}"
+    if good and bad:
+        return f"“{bad.outcome}” instead of “{good.outcome}”"
+    return f"“{bad.outcome}”, in the bad run only" if bad else "absent from the bad run"
+
+
+def _pointing(row: Row, step: Step | None, side: Diagnosis) -> Row:
+    if step is None or step.cite is None:
+        return row
+    record, field = step.cite.record.id, step.cite.field
+    return replace(row, record=record, field=field, link=Link(record=record, field=field, scenario=side.name))
 
 
 def layout(comparison: Comparison, width: int, toggled: frozenset[str] | None = None) -> list[Row]:
@@ -65,7 +82,8 @@ def layout(comparison: Comparison, width: int, toggled: frozenset[str] | None = 
         "Steps": table.steps(),
     }
     tone: Tone = "error" if comparison.diverges else "ok"
-    found = paragraph(Row("headline", (Span(headline(comparison), tone),)), width, [Span(" ")])
+    top = Row("headline", (Span(headline(comparison), tone),))
+    found = paragraph(_pointing(top, first and first.bad, bad), width, [Span(" ")], most=3)
     found += [blank("sides"), *table.sides()]
     for title, content in sections.items():
         if listed := list(content):
@@ -92,7 +110,7 @@ class _Table:
             if number:
                 yield continuation(row, number, spans)
             else:
-                yield Row(row.key, spans, row.record, row.field, link=row.link, selectable=row.selectable)
+                yield replace(row, spans=spans)
 
     def sides(self) -> Iterator[Row]:
         both = self._comparison.good, self._comparison.bad
@@ -130,24 +148,18 @@ class _Table:
     def pair(self, key: str, pair: Pair, *, in_full: bool) -> Iterator[Row]:
         mark = {"diverges": Span(" ≠ ", "error"), "differs": Span(" ~ ", "dim")}.get(pair.status, Span("   "))
         label = Span(pair.label, "strong" if pair.status == "diverges" else "plain")
-        row = Row(key, (mark, label))
-        if cite := pair.step.cite:
-            side = self._comparison.bad if pair.bad else self._comparison.good
-            link = Link(record=cite.record.id, field=cite.field, scenario=side.name)
-            row = Row(key, row.spans, cite.record.id, cite.field, link=link)
+        row = _pointing(
+            Row(key, (mark, label)), pair.step, self._comparison.bad if pair.bad else self._comparison.good
+        )
         absence = "not captured" if pair.status == "not_captured" else "absent"
         good, bad = (_outcome(step, absence) for step in (pair.good, pair.bad))
         yield from self._row(row, good, bad, most=5 if in_full else 1)
         yield from self.changes(key, pair.changes, "  ")
-        for name, step in (("good", pair.good), ("bad", pair.bad)) if in_full else ():
+        sides = ("good", pair.good, self._comparison.good), ("bad", pair.bad, self._comparison.bad)
+        for name, step, side in sides if in_full else ():
             if step and step.cite:
-                record = step.cite.record
-                place = squeeze(f"{record.path}:{record.line}", self._width - 10)
-                spans = (Span(f"   {name:<5} {place}", "dim"),)
-                link = Link(
-                    record=record.id, field=step.cite.field, scenario=getattr(self._comparison, name).name
-                )
-                yield Row(f"{key} {name}", spans, record.id, step.cite.field, link=link)
+                place = squeeze(f"{step.cite.record.path}:{step.cite.record.line}", self._width - 10)
+                yield _pointing(Row(f"{key} {name}", (Span(f"   {name:<5} {place}", "dim"),)), step, side)
 
 
 def _outcome(step: Step | None, absence: str) -> list[Span]:
@@ -178,7 +190,7 @@ def _findings(key: str, findings: Sequence[Finding], side: Diagnosis, width: int
         if cited := next(iter(finding.evidence), None):
             link = Link("findings", cited.record, cited.field, side.name)
             row = Row(row.key, spans, cited.record, cited.field, link=link)
-        yield from paragraph(row, min(width, 140), lead, most=2 if finding.caused_by in listed else 5)
+        yield from paragraph(row, min(width, 140), lead, most=1 if finding.caused_by in listed else 5)
     yield from _more(key, len(findings) - _MOST_ROWS, "finding", width)
 
 

@@ -13,7 +13,7 @@ from evtui.rules.comparison.incidental import changes
 from evtui.rules.comparison.steps import Change, Step, Weight
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.finding import Finding
-from evtui.rules.verdicts import lineage
+from evtui.rules.verdicts import deciding, lineage
 from evtui.store import Artifact
 from evtui.values import LATEST_TIME, Json
 
@@ -73,7 +73,7 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
     weighed = [(pair, _weight(pair, captured)) for pair in _paired(ours, theirs)]
     diverges = (
         good.verdict != bad.verdict
-        or any(finding.failure_class != "coverage" for finding in (*new, *gone))
+        or bool(new or gone)
         or any(weight == "decisive" for _, weight in weighed)
         # Evidence with no layer in common cannot be the same run.
         or bool(ours and theirs and not captured)
@@ -99,10 +99,16 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
     )
 
 
+def _faults(diagnosis: Diagnosis) -> list[Finding]:
+    """What was not captured shows among the artifacts, so it counts here only where it decides the verdict."""
+    decisive = {finding.id for finding in deciding(diagnosis.findings) if finding.role != "consequence"}
+    loud = (finding for finding in diagnosis.findings if finding.severity != "info")
+    return [finding for finding in loud if finding.failure_class != "coverage" or finding.id in decisive]
+
+
 def _split_findings(own: Diagnosis, other: Diagnosis) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
     """Those that the other side lacks, and those that it has too."""
-    known = {finding.fingerprint for finding in other.findings if finding.severity != "info"}
-    loud = [finding for finding in own.findings if finding.severity != "info"]
+    known, loud = {finding.fingerprint for finding in _faults(other)}, _faults(own)
     # What follows from a shared cause depends on how far the run got, and on how its harness put it.
     shared = {f.id for f in loud if any(each.fingerprint in known for each in lineage(f, own.findings))}
     return tuple(f for f in loud if f.id not in shared), tuple(f for f in loud if f.id in shared)

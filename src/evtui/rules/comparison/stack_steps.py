@@ -44,7 +44,10 @@ def _test(scenario: Scenario) -> Iterator[Step]:
             name = " ".join([program, *filter(_SUBCOMMAND.fullmatch, arguments[:1])])
             is_fine = not command.exit_code or command.tolerated
             outcome = "ok" if is_fine else f"exit code {command.exit_code}"
-            cite, said = command.result or command.cite, "" if is_fine else command.stderr
+            cite, said = (
+                command.result or command.cite,
+                "" if is_fine else command.stderr.strip().rpartition("\n")[2],
+            )
             # Setup precedes whatever has a time.
             ts = 0 if command.is_setup else None
             yield Step(
