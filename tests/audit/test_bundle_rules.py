@@ -279,6 +279,15 @@ def test_what_no_join_covers_raises_no_alarm(diagnosed, pattern, edit):
     assert loud(diagnosed(bundle().edit_json(pattern, lambda document: document.update(edit)))) == []
 
 
+def test_a_branch_not_taken_needs_no_engine_trace(diagnosed):
+    files = bundle(layout="spec").remove("engine-trace/*")
+    diagnosis = diagnosed(files)
+    assert (diagnosis.verdict, diagnosis.scenario.bundles[0].tasks[files.ids.tasks[3]].state) == (
+        "pass",
+        "skipped",
+    )
+
+
 def test_plan_files_are_positional(diagnosed):
     files = bundle()
     files["plans/planA.json"], files["plans/planB.json"] = (

@@ -69,6 +69,12 @@ def test_an_undeclared_path_is_inferred(diagnosed, path):
     assert "coverage.path-incomplete" not in coverage(diagnosis)
 
 
+def test_evidence_that_fits_no_path_does_not_pass_the_strict_gate(diagnosed):
+    (finding,) = diagnosed(stack().keep("redaction-*")).findings
+    assert (finding.rule, finding.severity) == ("coverage.unmet-items", "warning")
+    assert finding.message.startswith("No primary path fits")
+
+
 def test_the_tables_name_only_probes_that_exist():
     needs = [f"{path.identifiers} {path.ending}" for path in paths.PATHS.values()]
     tables = [owner.evidence for owner in (*paths.PATHS.values(), *paths.INSTALL_MODES.values())]

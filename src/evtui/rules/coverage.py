@@ -1,6 +1,7 @@
 """Evidence that does not prove what its scenario claims."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from evtui.formats import hooks as hook_formats
 from evtui.formats import live_stack
@@ -48,10 +49,11 @@ def _capture(found: list[Check]) -> str:
 
 
 def _anchor(scenario: Scenario) -> Cite | None:
-    said = (scenario.declaration, *scenario.live_tests)
-    return next((Cite(source.record) for source in said if source), None) or next(
-        (cite for check in checks(scenario) for cite in check.item.evidence), None
-    )
+    """Something to cite for what is absent."""
+    stated = [Cite(source.record) for source in (scenario.declaration, *scenario.live_tests) if source]
+    cited = [cite for check in checks(scenario) for cite in check.item.evidence]
+    firsts = (Cite(record) for record in map(scenario.store.first_record, scenario.artifacts) if record)
+    return next(chain(stated, cited, firsts), None)
 
 
 @rule(
@@ -92,7 +94,7 @@ def unmet_items(scenario: Scenario) -> Iterator[Observation]:
         titles = "; ".join(check.item.title for check in found[:4]) + ("; …" if found[4:] else ".")
         message = f"For {path}, {count(len(found), 'audit item is', 'audit items are')} not met: {titles}"
         yield Observation(
-            message if result.primary_path else f"scenario.json names no known path. {found[0].item.detail}",
+            message if result.primary_path else f"No primary path fits this evidence. {found[0].item.detail}",
             [*(cite for check in found for cite in check.item.evidence[:1]), _anchor(scenario)],
             advice=f"{_capture(found)} The audit says what each item needs.".strip(),
             signature=" ".join(check.item.id for check in found),

@@ -8,14 +8,13 @@ from evtui import values
 from evtui.formats import acm
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
-from evtui.model.bundles import Bundle, Entry, Part, Plan, outcomes
+from evtui.model.bundles import Bundle, Entry, Part, Plan
 from evtui.model.bundles.flaws import Flaw
 from evtui.model.bundles.parts import path_in_bundle
 from evtui.model.bundles.presence import LACKS
-from evtui.rules.audit import bundles
-from evtui.rules.audit.items import AuditItem
 from evtui.rules.diagnosis import Diagnosis
 from evtui.text import count, one_line, short_id
+from evtui.views.replay_ledger import ledger_node, packaging_nodes, steps
 from evtui.views.replay_nodes import (
     BAD,
     GOOD,
@@ -27,21 +26,19 @@ from evtui.views.replay_nodes import (
     draw,
     entry_label,
     entry_nodes,
-    entry_sign,
     flaw_nodes,
     remarks,
     role,
 )
 from evtui.views.replay_tasks import Tasks, planned_nodes, preview
-from evtui.views.rows import Link, Row, Span, Tone
-from evtui.views.wrapping import clip, note
+from evtui.views.rows import Row, Span, Tone
+from evtui.views.wrapping import note
 
 _STATES: dict[str, tuple[Span, Tone]] = {
     "completed": (GOOD, "ok"),
     "failed": (BAD, "error"),
     "unfinished": (OPEN, "warning"),
 }
-_AUDIT_SIGNS = {"met": GOOD, "violated": BAD, "missing": MISSING}
 _MOST_FLAWS = 20
 
 
@@ -57,23 +54,8 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
 
 def ledger(diagnosis: Diagnosis, width: int) -> list[Row]:
     """Each entry's record is also in the tree. In a checkpoint all share one record, so its task is the guide."""
-    found = []
-    for number, bundle in enumerate(diagnosis.scenario.bundles):
-        widest = max((len(entry.id) for entry in bundle.ledger), default=0)
-        for index, entry in enumerate(bundle.ledger):
-            record, field = entry.cite.record.id, entry.details.cite.field
-            task = outcomes.guard(entry)[1] if entry.step == "guard" else entry.task
-            found.append(
-                Row(
-                    f"ledger {number} {index}",
-                    clip([entry_sign(entry), *entry_label(entry, widest)], width),
-                    record,
-                    field,
-                    Identifier("task", task, bundle.root or ".") if task else None,
-                    Link("" if bundle.checkpoint else "timeline", record, field),
-                )
-            )
-    return found
+    found = enumerate(diagnosis.scenario.bundles)
+    return [row for number, bundle in found for row in steps(bundle, f"ledger {number}", width)]
 
 
 def _cites(found: Sequence[Entry | Part]) -> list[Cite]:
@@ -266,45 +248,10 @@ class _Tree:
         bundle = self._bundle
         if not bundle.ledger and (self._flaws("ledger") or bundle.is_damaged(acm.LEDGER)):
             return self._absent("Ledger", "ledger")
-        seals = Counter(entry.seal.state for entry in bundle.ledger)
-        flaws = self._flaws("sequence", "ledger-digests")
-        label = [role("Ledger"), Span(count(len(bundle.ledger), "entry", "entries"))]
-        if seals["mismatch"]:
-            label.append(
-                Span(f"  {count(seals['mismatch'], 'digest mismatch', 'digest mismatches')}", "error")
-            )
-        if unread := sum(file.problems for file in bundle.damaged_files(acm.LEDGER)):
-            label.append(Span(f"  {count(unread, 'unreadable line')}", "error"))
-        label += remarks(
-            f"{seals['match']:,} match"
-            if 0 < seals["match"] < len(bundle.ledger)
-            else "digests match" * bool(seals["match"]),
-            f"{seals['masked']:,} masked" * bool(seals["masked"]),
-            "hashes unverifiable" * bool(seals["unverifiable"]),
-            "no digests" * (seals["absent"] == len(bundle.ledger)),
-        )
-        is_broken = seals["mismatch"] or unread or any(flaw.topic == "sequence" for flaw in bundle.flaws)
-        on_tasks = {cite for task in bundle.tasks.values() for cite in _cites(self._tasks.guards(task))}
-        loose = [entry for entry in bundle.ledger if not entry.task and entry.cite not in on_tasks]
-        placed = (
-            "inference",
-            "packaging",
-            *["summary"] * bool(bundle.goal),
-            *["plan"] * bool(bundle.selected),
-        )
-        loose = [entry for entry in loose if entry.step not in placed]
-        changed = [entry for entry in bundle.ledger if entry.seal.state == "mismatch" and entry.task]
-        return Node(
-            "ledger",
-            BAD if is_broken else GOOD if seals["match"] else PLAIN,
-            label,
-            bundle.ledger[0].cite if bundle.ledger else None,
-            children=(lambda: [*flaw_nodes(flaws), *entry_nodes([*changed, *loose])])
-            if flaws or changed or loose
-            else None,
-            is_open=bool(flaws or changed),
-            holds=_cites(loose),
-        )
+        placed = {"inference": True, "packaging": True, "summary": bundle.goal, "plan": bundle.selected}
+        guards = {entry for task in bundle.tasks.values() for entry in self._tasks.guards(task)}
+        loose = [e for e in bundle.ledger if not e.task and e not in guards and not placed.get(e.step)]
+        return ledger_node(bundle, self._flaws("sequence", "ledger-digests"), loose)
 
     def _extras(self) -> Iterator[Node]:
         bundle = self._bundle
@@ -320,20 +267,7 @@ class _Tree:
             files = _files(others)
             label = [role("Other"), Span(count(len(files), "file")), *remarks("rulesets and manifests")]
             yield Node("other", PLAIN, label, others[0].cite, children=lambda: files, holds=_cites(others))
-        packed = [entry for entry in bundle.ledger if entry.step == "packaging"]
-        if packed or not bundle.checkpoint:
-            yield _packaging(bundles.packaging(bundle), packed)
-
-
-def _packaging(item: AuditItem, entries: Sequence[Entry]) -> Node:
-    said = (
-        "created, but not timed"
-        if entries and item.status == "not_recorded"
-        else item.detail or "not recorded"
-    )
-    label = [role("Package"), Span(said, "warning" if item.falls_short else "plain" if entries else "dim")]
-    sign = _AUDIT_SIGNS.get(item.status, PLAIN if entries else IDLE)
-    return Node("packaging", sign, label, next(iter(item.evidence), None), holds=_cites(entries), wraps=True)
+        yield from packaging_nodes(bundle)
 
 
 def _files(parts: Sequence[Part]) -> list[Node]:

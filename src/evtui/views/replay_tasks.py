@@ -35,6 +35,7 @@ _LOOKS: dict[TaskState, tuple[Span, str, Tone]] = {
     "skipped": (IDLE, "skipped", "dim"),
     "not run": (IDLE, "never ran", "dim"),
 }
+_NOT_RUN = {"failed": "never ran", "unfinished": "not yet run", "completed": "not recorded"}
 _WIDEST_ID = 24
 
 
@@ -81,9 +82,7 @@ class Tasks:
             self._flaws[flaw.task].append(flaw)
 
     def word(self, state: TaskState) -> str:
-        return (
-            "not yet run" if state == "not run" and self._bundle.state == "unfinished" else _LOOKS[state][1]
-        )
+        return _NOT_RUN[self._bundle.state] if state == "not run" else _LOOKS[state][1]
 
     def guards(self, task: Task) -> list[Entry]:
         return [entry for edge in self._leads_in[task.id] for entry in self._guards[edge.source, edge.target]]

@@ -8,14 +8,12 @@ from evtui import values
 from evtui.formats import acm
 from evtui.formats.export import EXPORT_MANIFEST
 from evtui.formats.format import Format
-from evtui.model.bundles import ledger, outcomes
+from evtui.model.bundles import integrity, ledger, outcomes
 from evtui.model.bundles.flaws import Flaw, Inspection
-from evtui.model.bundles.parts import NO_SEAL, Edge, Entry, Part, Plan, Seal, Task
+from evtui.model.bundles.parts import GOAL_ID, NO_SEAL, OWN_ID, Edge, Entry, Part, Plan, Seal, Task
 from evtui.model.evidence import Cite, Records
 from evtui.store import Artifact, Record
 
-GOAL_ID = "id|metadata.id|goal.id"
-OWN_ID = "id|metadata.id"
 _IN_CHECKPOINT = {acm.GOAL: "state.goal", acm.CONTEXT: "state.context", acm.PLAN: "state.plan"}
 _SUCCESS = ("success", "succeeded", "completed")
 
@@ -236,9 +234,7 @@ class Bundle:
 
     @cached_property
     def _inspection(self) -> Inspection:
-        from evtui.model.bundles.integrity import inspect
-
-        return inspect(self)
+        return integrity.inspect(self)
 
     @property
     def flaws(self) -> list[Flaw]:

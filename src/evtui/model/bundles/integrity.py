@@ -1,16 +1,21 @@
 """Whether a bundle's ledger and context are still what was written."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from evtui import values
 from evtui.formats import acm
 from evtui.model.bundles import joins, presence
-from evtui.model.bundles.bundle import OWN_ID, Bundle
 from evtui.model.bundles.flaws import Flaw, Inspection
-from evtui.model.bundles.parts import Entry, Part, Task, path_in_bundle
+from evtui.model.bundles.parts import OWN_ID, Entry, Part, Task, path_in_bundle
 from evtui.text import count
+
+if TYPE_CHECKING:
+    from evtui.model.bundles.bundle import Bundle
 
 _COUNTED = re.compile(r"([A-Za-z]+[-_])([0-9]{1,9})")
 
@@ -118,7 +123,9 @@ def _unlogged(bundle: Bundle) -> Iterator[tuple[Task, Part]]:
         if task.planned and task.ending and task.ending.cite.record.format is not acm.LEDGER:
             # A host that dies logs no error, and the adapters log no denial or verification.
             is_refusal = task.ending in task.filed and is_runtime and "PLAN_SELECTED" in types
-            if is_refusal or (logs_ends and task.state == "completed"):
+            # They log no guard either, so a trace alone could be speaking of a task that was skipped.
+            is_done = task.state == "completed" and (task.output or "PLAN_SELECTED" in types)
+            if is_refusal or (logs_ends and is_done):
                 yield task, task.ending
 
 

@@ -1,19 +1,24 @@
 """Whether the parts of a bundle agree with each other."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from evtui import values
 from evtui.formats import acm
 from evtui.formats.identifiers import Identifier, usable
 from evtui.model.bundles import outcomes
-from evtui.model.bundles.bundle import GOAL_ID, OWN_ID, Bundle
 from evtui.model.bundles.flaws import Flaw, Inspection
-from evtui.model.bundles.parts import Entry, Part, Task, path_in_bundle
+from evtui.model.bundles.parts import GOAL_ID, OWN_ID, Entry, Part, Task, path_in_bundle
 from evtui.model.evidence import Cite
 from evtui.text import count, listing, one_line
 from evtui.values import Json
+
+if TYPE_CHECKING:
+    from evtui.model.bundles.bundle import Bundle
 
 _PREFIXED_HASH = re.compile("sha256-[0-9a-f]{32,64}")
 

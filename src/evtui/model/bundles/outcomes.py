@@ -115,12 +115,14 @@ def _skip_guarded(tasks: dict[str, Task], plan: Plan, ledger: Sequence[Entry], s
     """A task is passed over when a guard into it is false, and so is whatever waits for it."""
     last = {guard(entry)[:2]: entry for entry in ledger if entry.step == "guard"}
     passed_over = [(target, entry.details) for (_, target), entry in last.items() if not guard(entry)[2]]
+    branched = {source for (source, _), entry in last.items() if entry.type == "BRANCH_TAKEN"}
     following = defaultdict(list)
     for edge in plan.edges:
         following[edge.source].append(edge.target)
         is_unneeded = edge.on_error and edge.source in tasks and tasks[edge.source].state == "completed"
         # The spec's dialect logs only the branches that were taken.
-        if is_unneeded or (succeeded and edge.guard and (edge.source, edge.target) not in last):
+        has_branched = succeeded or edge.source in branched
+        if is_unneeded or (has_branched and edge.guard and (edge.source, edge.target) not in last):
             passed_over.append((edge.target, edge.part))
     for id, reason in passed_over:
         if id in tasks and tasks[id].state == "not run":

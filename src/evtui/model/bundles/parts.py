@@ -8,6 +8,9 @@ from evtui.model.evidence import Cite
 from evtui.store import Record
 from evtui.values import Json
 
+GOAL_ID = "id|metadata.id|goal.id"
+OWN_ID = "id|metadata.id"
+
 
 def path_in_bundle(record: Record) -> str:
     return record.path.removeprefix(record.artifact.home or "").lstrip("/")

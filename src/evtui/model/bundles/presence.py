@@ -1,15 +1,20 @@
 """The parts and fields that a bundle lacks. What is there but unreadable is damage, and is not reported here."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from evtui import values
 from evtui.formats import acm
 from evtui.formats.format import Format
-from evtui.model.bundles.bundle import GOAL_ID, OWN_ID, Bundle
 from evtui.model.bundles.flaws import Flaw
-from evtui.model.bundles.parts import Part
+from evtui.model.bundles.parts import GOAL_ID, OWN_ID, Part
 from evtui.model.evidence import Cite
 from evtui.text import listing
+
+if TYPE_CHECKING:
+    from evtui.model.bundles.bundle import Bundle
 
 LACKS = "The bundle lacks "
 _HOMES = {

@@ -76,7 +76,7 @@ class ScenarioAudit:
             self.checks += [*self._checklist(path), *self._table(EVIDENCE, "evidence", path.evidence)]
             self.checks += [*self._install_mode(), *self._table(REDACTION, "redaction", REDACTION_RULES)]
             self.checks += [*map(Check, names.items(subject)), *self._claims(), *self._limits(path)]
-        elif subject.declaration:
+        elif any(format.layer not in ("replay", "other") for format in subject.scenario.by_format):
             self.checks += [self._needs(CHECKLIST, "checklist.path", "Primary path", "declared-path")]
 
     def _needs(self, section: str, id: str, title: str, needs: str) -> Check:
