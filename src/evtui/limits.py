@@ -2,13 +2,14 @@
 
 MIB = 1 << 20
 
-FILES = 1_000_000
+FILES = 500_000
 ARCHIVE_DEPTH = 4
 # An archive may always expand to the floor, and beyond it by the ratio, up to the ceiling.
 EXPANDED_FLOOR = 256 * MIB
 EXPANDED_RATIO = 200
 EXPANDED_CEILING = 16_384 * MIB
 RECORD_SIZE = 64 * MIB
+DATABASE_SIZE = 256 * MIB
 JSON_DEPTH = 200
 YAML_SIZE = 4 * MIB
 YAML_NODES = 500_000

@@ -2,84 +2,112 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from evtui import values
 
 MASK = "[MASKED]"
+PRIVATE_KEY = "private key"
+PRIVATE_KEY_HEADER = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+SEARCHABLE = r"[A-Za-z0-9_.+/=~@!#$%^&*-]{10,}"
 
-_SHAPES = {
-    "API key": r"sk-[A-Za-z0-9_-]{16,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|AIza[A-Za-z0-9_-]{30,}",
-    "access token": r"gh[pousr]_[A-Za-z0-9]{20,}|(?:github_)?pat_[A-Za-z0-9_]{20,}|glpat-[A-Za-z0-9_-]{16,}"
-    r"|xox[abeprs]-[A-Za-z0-9-]{10,}|npm_[A-Za-z0-9]{30,}|hf_[A-Za-z0-9]{30,}|ya29\.[A-Za-z0-9_-]{20,}",
-    "AWS access key": r"A[KS]IA[0-9A-Z]{16}",
-    "JSON web token": r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
-}
-_NAME_END = (
-    r"(?:api|access|secret|private|provider|signing|subscription|auth|master|encryption|openai|anthropic)"
-    r"[_-]?key|token|secret|passw(?:or)?d|passphrase|credentials?|authorization|cookies?"
+_SHAPES = (
+    # The kind, the first characters, and a pattern for the rest.
+    ("API key", "sk", r"(?:-[\w-]{16,}|_(?:live|test)_[A-Za-z0-9]{16,})"),
+    ("API key", "rk_", r"(?:live|test)_[A-Za-z0-9]{16,}"),
+    ("API key", "AIza", r"[\w-]{30,}"),
+    ("API key", "gsk_", r"[A-Za-z0-9]{30,}"),
+    ("API key", "xai-", r"[A-Za-z0-9]{30,}"),
+    ("access token", "gh", r"[pousr]_[A-Za-z0-9]{20,}"),
+    ("access token", "github_pat_", r"\w{20,}"),
+    ("access token", "pat_", r"\w{20,}"),
+    ("access token", "glpat-", r"[\w-]{16,}"),
+    ("access token", "xox", r"[abeprs]-[A-Za-z0-9-]{10,}"),
+    ("access token", "npm_", r"[A-Za-z0-9]{30,}"),
+    ("access token", "hf_", r"[A-Za-z0-9]{30,}"),
+    ("access token", "ya29", r"\.[\w-]{20,}"),
+    ("AWS access key", "AKIA", r"[0-9A-Z]{16}\b"),
+    ("AWS access key", "ASIA", r"[0-9A-Z]{16}\b"),
+    ("JSON web token", "eyJ", r"[\w-]{8,900}\.eyJ[\w-]{8,}\.[\w-]*"),
 )
-_PRIVATE_KEY = r"-----BEGIN [A-Z ]*PRIVATE KEY-----"
+_BEFORE_SHAPE = (r"\\[nrt]", r"\dm", "%3D", "%20")
+"""What ends in a letter or digit and still starts a word: an escape, a colour code, URL encoding."""
+_KEYS = (
+    *("api", "access", "secret", "private", "provider", "signing", "subscription", "auth", "master"),
+    *("encryption", "account", "openai", "anthropic", "gemini", "azure", "foundry", "openrouter"),
+)
+_WORDS = {
+    # How the name of a secret ends, if not in one of those keys: a word, and a pattern for the rest.
+    **dict.fromkeys(("token", "secret", "authorization"), ""),
+    **dict.fromkeys(("credential", "cookie"), "s?"),
+    "pass": "(?:w(?:or)?d|phrase)",
+}
+_NAME_END = "|".join([f"(?:{'|'.join(_KEYS)})[_-]?key", *map("".join, _WORDS.items())])
+_SPACE = r"(?:\s|\\+[nrt])*"
+_AFTER_NAME = (
+    rf"""(?:(?:\\*["'])?{_SPACE}(?:=|:{_SPACE}(?:\[|\\*["'][^\[<"]|[^\s"',}}]{{4}}[^,}}]))"""
+    rf"""|\\*["'],{_SPACE}\\*["'][^"])"""
+)
 _URL_USER = r"://[^\s/:@\"'\\]*:"
+_ESCAPED = r"\\(?:/|u00(?:2[027dfDF]|3[0-9adAD]|[4-7]))"
 
 # Matches wherever `mask` could change something. The store runs it (as RE2) to leave clean lines in bulk.
 SUSPECT = "|".join(
     [
-        rf"(?i:(?:{_NAME_END})\\*[\"']?\s*[:=,])",
-        rf"(?i:-(?:{_NAME_END}) )",
-        r"(?i:bearer )",
-        *(re.sub(r"\{(\d+),\}", "{8}", shape) for shape in _SHAPES.values()),
-        _PRIVATE_KEY,
+        rf"(?i:(?:{_NAME_END}){_AFTER_NAME}|--[\w-]*(?:{_NAME_END}) |bearer +[\w.~+/=-]{{8}})",
+        f"(?:^|[^A-Za-z0-9]|{'|'.join(_BEFORE_SHAPE)})(?:"
+        + "|".join(
+            start + re.sub(r"\{(\d+)(?:,\d*)?\}.*?(?=\||\)$|$)", "{8}", rest) for _, start, rest in _SHAPES
+        )
+        + ")",
+        PRIVATE_KEY_HEADER,
         _URL_USER + r"[^\s/@]+@",
+        _ESCAPED,
     ]
 )
-# The same test for Python, where plain substring search is ten times faster than one large pattern.
-_HINTS = (
-    *("key", "token", "secret", "pass", "credential", "authorization", "cookie", "bearer ", "@", "sk-", "k_"),
-    *(
-        "aiza",
-        "ghp_",
-        "gho_",
-        "ghu_",
-        "ghs_",
-        "ghr_",
-        "pat_",
-        "glpat-",
-        "xox",
-        "npm_",
-        "hf_",
-        "ya29.",
-        "akia",
-    ),
-    *("asia", "eyj"),
-)
 
-_BOUNDARY = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\dm)|(?<=%3D)|(?<=%20))"
-_SHAPED = [(kind, re.compile(f"{_BOUNDARY}(?P<value>{shape})")) for kind, shape in _SHAPES.items()]
-_FRAMED = [
-    ("private key", re.compile(rf"{_PRIVATE_KEY}(?P<value>(?:[A-Za-z0-9+/=\s]|\\+[nr]){{32,}})")),
-    ("password in a URL", re.compile(_URL_USER + r"(?P<value>[^\s/@\"'\\]+)@")),
-    ("bearer token", re.compile(r"(?i:bearer) +(?P<value>(?=[A-Za-z._-]{0,64}\d)[A-Za-z0-9._~+/=-]{8,})")),
-]
-_SECRET_NAME = re.compile(rf"(?:{_NAME_END})$", re.IGNORECASE)
-_HARMLESS_NAME = re.compile(
-    r"(?:completion_?secret|(?:page|next|continuation|cancell?ation|sync|first|last|stop|eos|bos|pad|per)[_-]?token)$",
-    re.IGNORECASE,
+
+def _shape(start: str, rest: str) -> str:
+    """Led by its literal, a pattern is found many times faster."""
+    after = "|".join(f"(?<={before}{start})" for before in _BEFORE_SHAPE)
+    return f"(?P<value>{start}(?:(?<![A-Za-z0-9]{start})|{after}){rest})"
+
+
+_PATTERNS = (
+    # The kind, a substring without which the pattern is not tried, and the pattern.
+    (PRIVATE_KEY, "PRIVATE KEY", rf"{PRIVATE_KEY_HEADER}(?P<value>(?:[A-Za-z0-9+/=\s]|\\+[nr/]){{32,}})"),
+    ("password in a URL", "://", _URL_USER + r"(?P<value>[^\s/@\"'\\]+)@"),
+    *(
+        ("bearer token", word, rf"{word} +(?P<value>(?=[A-Za-z._-]{{0,64}}\d)[\w.~+/=-]{{8,}})")
+        for word in ("Bearer", "bearer")
+    ),
+    *((kind, start, _shape(start, rest)) for kind, start, rest in _SHAPES),
 )
-_ASSIGNMENT = re.compile(
-    rf"(?P<name>{_NAME_END})(?:\\*[\"']?[ \t]*(?P<sign>[:=])[ \t]*\[?| +)(?P<quote>\\*[\"'])?", re.IGNORECASE
+_IS_A_KEY = "|".join(f"(?<={kind}key)|(?<={kind}[_-]key)" for kind in _KEYS)
+_NAME_CUES = {
+    word: f"{word}{rest}(?:{_AFTER_NAME}| )" for word, rest in (_WORDS | {"key": f"(?:{_IS_A_KEY})"}).items()
+}
+
+_SECRET_NAME = rf"(?i)(?:{_NAME_END})$"
+_HARMLESS_NAME = (
+    r"(?i)(?:completion[_-]?secret|(?:page|next|continuation|cancell?ation|sync|first|last|stop|eos|bos|pad"
+    r"|per|unexpected|invalid|idempotency|resume|progress)[_ -]?token)$"
 )
-_NAME_START = re.compile(r"(?:\\[nrt])?([\w-]*)$")
-_BARE = re.compile(r"[^\s\"'\\,;&)\]}]+")
-_REST_OF_LINE = re.compile(r"[^\n\"'\\]+")
-_PLACEHOLDER = re.compile(
-    r"(?:(?:bearer|basic|token) +)?(?:[\[<{$%(/~].*|.*(?:\*\*\*|\.\.\.|…|redacted|masked|xxxx).*|your[_ -].*"
-    r"|null|none|true|false|undefined|required|optional|missing|present|string|hidden|removed|unset|invalid|expired)",
-    re.IGNORECASE | re.DOTALL,
+_ASSIGNMENT = (
+    rf"(?i)(?P<name>{_NAME_END})"
+    r"(?:\\*[\"']?[ \t]*(?P<sign>[:=])[ \t]*(?:\[(?=\\*[\"']))?| +)(?P<quote>\\*[\"'])?"
 )
-_VARIABLE_NAME = re.compile(r"[A-Z]+(?:_[A-Z]+)+|(?:process\.env|os\.environ|secrets|self|this|config)\b.*")
-_LITERAL = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
+_PLACEHOLDER = (
+    r"(?is)(?:(?:bearer|basic|token) +)?(?:[\[<{(].*|\$[a-z_{(][^!#%&*@]*|%\w+%|(?:~|\.{0,2})/.*|your[_ -].*"
+    r"|.*(?:\*\*\*|\.\.\.|…|redacted|masked|xxxx).*"
+    r"|null|none|true|false|undefined|required|optional|missing|present|string|hidden|removed|unset"
+    r"|invalid|expired)"
+)
+_VARIABLE_NAME = r"[A-Z]+(?:_[A-Z]+)+|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*"
+_LITERAL = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')
+_MOST_NESTING = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,12 +119,24 @@ class Leak:
     value: str = field(repr=False)
 
 
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use, since most evidence needs few of them."""
+    return re.compile(pattern, re.ASCII)
+
+
 def mask(text: str, *, is_json: bool = False) -> tuple[str, list[Leak]]:
     """The text with each secret replaced, and the secrets. JSON stays valid and keeps its layout."""
-    leaks: list[Leak] = []
-    if not _suspect(text):
-        return text, leaks
-    return (_mask_json(text, leaks) if is_json else _mask_plain(text, "", leaks)), leaks
+    is_escaped = is_json and "\\" in text and _compiled(_ESCAPED).search(text)
+    patterns = [p for p in _PATTERNS if is_escaped or (p[1] in text and _compiled(p[2]).search(text))]
+    lowered = text.lower()
+    words = [
+        w for w, cue in _NAME_CUES.items() if is_escaped or (w in lowered and _compiled(cue).search(lowered))
+    ]
+    if not (patterns or words):
+        return text, []
+    masker = _Masker(patterns, words)
+    return (masker.json(text) if is_json else masker.plain(text, "")), masker.leaks
 
 
 def mask_known(text: str, secrets: Iterable[str]) -> str:
@@ -107,128 +147,150 @@ def mask_known(text: str, secrets: Iterable[str]) -> str:
 
 
 def is_searchable(secret: str) -> bool:
-    """Whether a value is distinctive enough to mask wherever it occurs, and safe to replace inside JSON."""
-    return (
-        bool(re.fullmatch(r"(?=.*\d)(?=.*[g-zG-Z]|.{20})[\w.+/=~@!#$%^&*-]{10,}", secret))
-        and not secret.isdigit()
+    """Whether a value is distinctive enough to mask wherever it occurs."""
+    is_number = re.fullmatch(r"[\d.eE+-]+", secret)
+    return not is_number and bool(re.fullmatch(rf"(?=.*\d)(?=.*[g-zG-Z]|.{{20}}){SEARCHABLE}", secret))
+
+
+class _Masker:
+    def __init__(self, patterns: Sequence[tuple[str, str, str]], words: Sequence[str]) -> None:
+        """Only the patterns and the words of names that occur in the whole text are tried on its parts."""
+        self._patterns, self._words = patterns, words
+        self.leaks: list[Leak] = []
+
+    def json(self, text: str, depth: int = 0) -> str:
+        parts: list[str] = []
+        done = end = 0
+        key = previous = announced = flag = ""
+        for literal in _LITERAL.finditer(text):
+            between, end = text[end : literal.start()].strip(), literal.end()
+            value: str = json.loads(literal[0]) if "\\" in literal[1] else literal[1]
+            is_key = _compiled(r"\s*:").match(text, end)
+            if between.startswith(":"):
+                key = previous if between[1:].strip() in ("", "[") else ""
+                # {"name": "API_KEY", "value": "…"}
+                key, announced = announced if key == "value" else key, value if key in ("name", "key") else ""
+            elif between != "," or is_key:
+                key = ""
+            previous = value[:200]
+            # An array may hold a flag and then its value, or a header's name and then its value.
+            is_item = between == "," and not is_key
+            name, flag = flag if flag and is_item else key, previous if _is_label(previous) else ""
+            if len(value) >= 4 and (masked := self._value(value, name, depth)) != value:
+                is_ascii = literal[0].isascii() or not masked.isprintable()
+                parts += [text[done : literal.start()], json.dumps(masked, ensure_ascii=is_ascii)]
+                done = end
+        return "".join([*parts, text[done:]])
+
+    def plain(self, text: str, key: str) -> str:
+        if self._has_word(text):
+            text = self._assignments(text)
+        for kind, start, pattern in self._patterns:
+            if start in text:
+                text = self._matches(text, key, kind, _compiled(pattern))
+        return text
+
+    def _has_word(self, text: str) -> bool:
+        return any(map(text.lower().__contains__, self._words))
+
+    def _names_a_secret(self, name: str) -> bool:
+        return self._has_word(name) and _is_secret_name(name)
+
+    def _value(self, value: str, key: str, depth: int) -> str:
+        if self._names_a_secret(key) and _is_credential(key, value, quoted=True):
+            self._found(key, value)
+            return MASK
+        if not (
+            self._has_word(value) or any(start in value for _, start, _ in self._patterns) or "\\" in value
+        ):
+            return value
+        if depth < _MOST_NESTING and values.unfold(value) is not value:
+            return self.json(value, depth + 1)
+        return self.plain(value, key)
+
+    def _found(self, name: str, value: str) -> None:
+        self.leaks.append(Leak(_kind(name), name.lstrip("-"), value))
+
+    def _matches(self, text: str, key: str, kind: str, pattern: re.Pattern[str]) -> str:
+        def replacement(found: re.Match[str]) -> str:
+            value = found["value"]
+            is_words = kind != "password in a URL" and re.fullmatch(r"[a-z_-]+", value)
+            if is_words or (kind != PRIVATE_KEY and _compiled(_PLACEHOLDER).fullmatch(value)):
+                return found[0]
+            self.leaks.append(Leak(kind, key, value))
+            # Line numbers must survive a key that spans lines.
+            masked = MASK + "\n" * value.count("\n")
+            return (
+                text[found.start() : found.start("value")] + masked + text[found.end("value") : found.end()]
+            )
+
+        return pattern.sub(replacement, text)
+
+    def _assignments(self, text: str) -> str:
+        """`NAME=value`, `Header: value`, `"name": "value"` and `--flag value` in free text."""
+        parts: list[str] = []
+        done = 0
+        for found in _compiled(_ASSIGNMENT).finditer(text):
+            before = text[max(0, found.start() - 60) : found.start()]
+            name = _compiled(r"\\[nrt]|[^\w-]").split(before)[-1] + found["name"]
+            if (
+                found.start() < done
+                or not (found["sign"] or name.startswith("--"))
+                or not _is_secret_name(name)
+            ):
+                continue
+            value = _assigned_value(text, found, name)
+            is_setting = found["sign"] == "=" and name.isupper()
+            if _is_credential(name, value, quoted=bool(found["quote"]) or is_setting):
+                self._found(name, value)
+                parts += [text[done : found.end()], MASK]
+                done = found.end() + len(value)
+        return "".join([*parts, text[done:]])
+
+
+def _is_secret_name(name: str) -> bool:
+    return bool(_compiled(_SECRET_NAME).search(name[-40:])) and not _compiled(_HARMLESS_NAME).search(
+        name[-40:]
     )
 
 
-def _suspect(text: str) -> bool:
-    lowered = text.lower()
-    hints = [hint for hint in _HINTS if hint in lowered]
-    if hints == ["key"]:
-        # Journals are full of invocation keys.
-        return lowered.count("key") > lowered.count("invocationkey")
-    return bool(hints)
-
-
-def _mask_json(text: str, leaks: list[Leak]) -> str:
-    parts: list[str] = []
-    done = previous_end = 0
-    key = previous = ""
-    for literal in _LITERAL.finditer(text):
-        between = text[previous_end : literal.start()].strip()
-        inner, previous_end = literal[0][1:-1], literal.end()
-        if between.startswith(":"):
-            key = previous if between[1:].strip() in ("", "[") else ""
-        elif between == "," and previous.startswith("--"):
-            key = previous
-        elif (
-            between != ","
-            or text[previous_end : previous_end + 8].lstrip().startswith(":")
-            or key[:2] == "--"
-        ):
-            key = ""
-        previous = inner[:200]
-        if not (_SECRET_NAME.search(key) or _suspect(inner)):
-            continue
-        value = json.loads(literal[0])
-        masked = _mask_value(value, key, leaks)
-        if masked != value:
-            parts += [
-                text[done : literal.start()],
-                json.dumps(masked, ensure_ascii=not literal[0].isprintable() or literal[0].isascii()),
-            ]
-            done = literal.end()
-    return "".join([*parts, text[done:]])
-
-
-def _mask_value(value: str, key: str, leaks: list[Leak]) -> str:
-    if _is_credential(key, value, quoted=True):
-        leaks.append(Leak(_kind(key), key.lstrip("-"), value))
-        return MASK
-    if values.unfold(value) is not value:
-        return _mask_json(value, leaks)
-    return _mask_plain(value, key, leaks)
-
-
-def _mask_plain(text: str, key: str, leaks: list[Leak]) -> str:
-    text = _mask_assignments(text, leaks)
-    for kind, pattern in (*_FRAMED, *_SHAPED):
-        for found in reversed(list(pattern.finditer(text))):
-            value = found["value"]
-            is_words = kind == "API key" and re.fullmatch(r"[a-z_-]+", value)
-            if not is_words and not (kind == "password in a URL" and _PLACEHOLDER.fullmatch(value)):
-                leaks.append(Leak(kind, key, value))
-                # Line numbers must survive a key that spans lines.
-                text = (
-                    text[: found.start("value")]
-                    + MASK
-                    + "\n" * value.count("\n")
-                    + text[found.end("value") :]
-                )
-    return text
-
-
-def _mask_assignments(text: str, leaks: list[Leak]) -> str:
-    """`NAME=value`, `Header: value`, `"name": "value"` and `--flag value` in free text."""
-    parts: list[str] = []
-    done = 0
-    for found in _ASSIGNMENT.finditer(text):
-        start = _NAME_START.search(text[max(0, found.start() - 60) : found.start()])
-        name = (start[1] if start else "") + found["name"]
-        if found.start() < done or not (found["sign"] or name.startswith("--")):
-            continue
-        value = _assigned_value(text, found, name)
-        if _is_credential(
-            name, value, quoted=bool(found["quote"]) or (found["sign"] == "=" and name.isupper())
-        ):
-            leaks.append(Leak(_kind(name), name.lstrip("-"), value))
-            parts += [text[done : found.end()], MASK]
-            done = found.end() + len(value)
-    return "".join([*parts, text[done:]])
+def _is_label(text: str) -> bool:
+    return bool(
+        _compiled(r"(?i)(?:--|x-)[\w-]+|api-key|(?:proxy-)?authorization|(?:set-)?cookie").fullmatch(text)
+    )
 
 
 def _assigned_value(text: str, assignment: re.Match[str], name: str) -> str:
     rest = text[assignment.end() : assignment.end() + 8192].partition("\n")[0]
     if assignment["quote"]:
         return re.split(r"(?<!\\)" + re.escape(assignment["quote"]), rest, maxsplit=1)[0]
-    found = (_REST_OF_LINE if _kind(name) in ("cookie", "auth header") else _BARE).match(rest)
-    value = found[0].rstrip() if found else ""
-    return " ".join(value.split(" ")[:2]) if _kind(name) == "auth header" else value
+    extents = {"cookie": r"[^\"'\\]*[^\s\"'\\]", "auth header": r"(?:[A-Za-z]+ )?[^\s\"'\\]+"}
+    found = re.match(extents.get(_kind(name), r"[^\s\"'\\,;&)\]}]+"), rest)
+    return found[0] if found else ""
 
 
 def _kind(name: str) -> str:
     kinds = {"cookie": "cookie", "authorization": "auth header", "pass": "password", "key": "API key"}
-    ending = found[0].lower() if (found := _SECRET_NAME.search(name)) else ""
+    ending = found[0].lower() if (found := _compiled(_SECRET_NAME).search(name[-40:])) else ""
     return next(
         (kind for word, kind in kinds.items() if word in ending), "token" if ending == "token" else "secret"
     )
 
 
 def _is_credential(name: str, value: str, *, quoted: bool) -> bool:
-    if not _SECRET_NAME.search(name) or _HARMLESS_NAME.search(name):
-        return False
-    kind = _kind(name)
+    """Whether what stands under a secret's name is one, and not a placeholder, a setting or prose."""
+    kind, is_placeholder = _kind(name), _compiled(_PLACEHOLDER).fullmatch
     if kind == "cookie":
-        pairs = re.findall(r"(?:^|; *)[\w.-]+=([^;\s]{4,})", value)
-        return any(not _PLACEHOLDER.fullmatch(pair) for pair in pairs[:1]) or _is_opaque(value)
-    if _PLACEHOLDER.fullmatch(value) and not (value[0] == "/" and re.fullmatch(r"/[A-Za-z0-9+/]{39}", value)):
+        pairs = re.findall(r"(?:^|; *)([\w.-]+)=([^;\s]{4,})", value)
+        attributes = ("path", "domain", "expires", "max-age", "samesite")
+        baked = [content for label, content in pairs if label.lower() not in attributes]
+        return not all(map(is_placeholder, baked)) or (_is_opaque(value) and not is_placeholder(value))
+    # One AWS secret in 64 starts like a path.
+    if is_placeholder(value) and not re.fullmatch(r"/(?=.*[A-Z])[A-Za-z0-9+/]{39}", value):
         return False
-    if _VARIABLE_NAME.fullmatch(value):
+    if re.fullmatch(_VARIABLE_NAME, value):
         return False
-    if kind == "auth header" and re.fullmatch(r"(?i:bearer|basic|token|digest) +\S{8,}", value):
+    if kind == "auth header" and re.fullmatch(r"(?i:bearer|basic|token|digest|apikey) +\S{8,}", value):
         return True
     if kind == "password" and quoted:
         return len(value) >= 4 and value.count(" ") < 4

@@ -5,6 +5,7 @@ import queue
 import threading
 import zipfile
 from contextlib import contextmanager
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -100,7 +101,7 @@ def test_appended_lines_arrive_and_earlier_ids_stay(followed):
 def test_a_log_written_in_any_pieces_never_shows_a_problem(followed, cuts):
     log, whole = followed({}), events(1, 8)
     bounds = [0, *sorted(cuts), len(whole)]
-    for start, end in zip(bounds, bounds[1:], strict=False):
+    for start, end in pairwise(bounds):
         log.append(LOG, whole[start:end])
         assert not any(log.column("problem"))
     assert log.column("seq") == log.column("line") == list(range(1, 9))

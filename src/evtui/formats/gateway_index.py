@@ -2,16 +2,19 @@
 
 from contextlib import closing
 
-from evtui import values
+from evtui import limits, values
 from evtui.formats.splitting import Piece
 
 MAGIC = b"SQLite format 3\0"
+SIDECAR = "-wal"
+SIDECAR_MAGIC = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
 
 
-def runs(content: bytes) -> list[Piece] | None:
+def runs(content: bytes, sidecar: bytes = b"") -> list[Piece] | None:
     """A record for each run, numbered as lines. None if this is some other database. Raises OSError."""
     import sqlite3
 
+    content = _with_commits(content, sidecar)
     try:
         with closing(sqlite3.connect(":memory:")) as database:
             # Bytes 18 and 19 ask for a write-ahead log, which memory cannot have.
@@ -20,14 +23,35 @@ def runs(content: bytes) -> list[Piece] | None:
             is_table = "SELECT 1 FROM sqlite_master WHERE name = 'runs' AND type = 'table'"
             if not database.execute(is_table).fetchone():
                 return None
-            cursor = database.execute("SELECT * FROM runs")
-            names = [column[0] for column in cursor.description]
+            # A generated column would run the file's own SQL.
+            names = [column[1] for column in database.execute("PRAGMA table_info(runs)")]
+            if not {"run_id", "status"} <= set(names):
+                return None
+            quoted = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
+            cursor = database.execute(f"SELECT {quoted} FROM runs LIMIT {limits.FILES}")
             rows = [dict(zip(names, map(_plain, row), strict=True)) for row in cursor]
     except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
         raise OSError(f"corrupt database: {error}") from None
-    if not {"run_id", "status"} <= set(names):
-        return None
     return [Piece(number, values.dumps(row), row, True) for number, row in enumerate(rows, 1)]
+
+
+def _with_commits(content: bytes, log: bytes) -> bytes:
+    """A gateway that is running, or was killed, has its latest rows only in the write-ahead log."""
+    size = int.from_bytes(log[8:12])
+    pages, uncommitted = bytearray(content), {}
+    for start in range(32, len(log) - size - 23, size + 24) if size >= 512 else ():
+        number, total = int.from_bytes(log[start : start + 4]), int.from_bytes(log[start + 4 : start + 8])
+        # Another salt marks what is left of an earlier log.
+        if log[start + 8 : start + 16] != log[16:24] or total * size > len(content) + len(log):
+            break
+        uncommitted[number] = log[start + 24 : start + 24 + size]
+        if total:
+            pages += bytes(max(0, total * size - len(pages)))
+            for number, page in uncommitted.items():
+                if 0 < number <= total:
+                    pages[(number - 1) * size : number * size] = page
+            uncommitted = {}
+    return bytes(pages)
 
 
 def _plain(value: object) -> object:

@@ -1,6 +1,6 @@
-"""Files that no producer's format matches, and evtui's own."""
+"""Files that no producer's format matches."""
 
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format
 
 UNKNOWN = Format(
     "unknown",
@@ -11,19 +11,3 @@ UNKNOWN = Format(
     ts="ts|timestamp|time",
     type="type",
 )
-EXPORT_MANIFEST = Format(
-    "export-manifest",
-    "scenario",
-    "`evtui-export.json`: the format version of an exported zip, and what was masked in it",
-    (Sign("evtuiExport"),),
-    "Exported by evtui in format {evtuiExport}",
-)
-EXPORT_REPORT = Format(
-    "export-report",
-    "scenario",
-    "The report inside an exported zip",
-    (Sign(path=r"evtui-report\.(?:json|md)"),),
-    syntax="text",
-)
-
-FORMATS = (EXPORT_MANIFEST, EXPORT_REPORT)

@@ -1,15 +1,22 @@
 """A file's text as its format and its records."""
 
+import re
 from itertools import islice
 
-from evtui import values
+from evtui import limits, values
 from evtui.formats import splitting
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
+from evtui.sources.decoding import UNDECODABLE
+
+TOO_LARGE = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one document"
 
 _SAMPLE = 40
+_YAML_ENDINGS = (".yaml", ".yml")
+_JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
+_NOT_TEXT = re.compile(f"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f{UNDECODABLE}]")
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
@@ -17,12 +24,35 @@ def read(place: str, text: str) -> tuple[Format, list[Piece]]:
     """Recognise and split a whole file."""
     if (document := splitting.whole_document(text)) is not None:
         format, pieces = _from_document(place, text, document)
-    elif place.lower().endswith((".yaml", ".yml")):
+    elif place.lower().endswith(_YAML_ENDINGS):
         format, pieces = _from_yaml(place, text)
     else:
         format, is_json = survey(place, text)
         pieces = _from_json(format, text) if is_json else _from_text(format, text)
     return format, pieces if text.isascii() else [splitting.with_decoding_problem(piece) for piece in pieces]
+
+
+def is_binary(start: str) -> bool:
+    """By proportion, so that a log with a stray NUL or a line in another encoding is still read."""
+    if _JSON_LINE.search(start, 0, 4096) or not _NOT_TEXT.search(start):
+        return False
+    rest, odd = _NOT_TEXT.subn("", start[: 64 * 1024])
+    if odd < 4 and "\0" not in start:
+        return False
+    return odd > len(rest) / 10 or (odd > len(rest) / 100 and len(rest.encode()) > 2 * len(rest))
+
+
+def as_lines(place: str, start: str) -> tuple[Format, bool] | None:
+    """If a large file can be loaded line by line: its format, and whether each line ought to be JSON."""
+    format, is_json = survey(place, start)
+    is_one_document = format.syntax == "document" and format is not UNKNOWN
+    if format.reader or is_one_document or place.lower().endswith(_YAML_ENDINGS):
+        return None
+    for piece in islice(splitting.json_pieces(start), _SAMPLE):
+        if piece.is_json or "\n" in piece.text:
+            is_line = "\n" not in piece.text and not piece.text.startswith("[")
+            return (format, is_json) if is_line or format.syntax == "text" else None
+    return format, is_json
 
 
 def survey(place: str, text: str) -> tuple[Format, bool]:

@@ -3,6 +3,7 @@
 import io
 import shutil
 import stat
+import struct
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,9 @@ _UNREAD = {".git": "version control", "node_modules": "installed packages", ".ve
 _UNREAD |= dict.fromkeys(("__MACOSX", ".DS_Store"), "macOS metadata")
 _ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".gz")
 _MAGIC = (b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")
+_ZIP_ENTRY = b"PK\x01\x02"
+_PER_MEMBER = 512
+"""The size of a header in a tar."""
 
 
 def reason_to_skip(name: str) -> str | None:
@@ -61,12 +65,11 @@ class _Guarded(io.RawIOBase):
 
 
 def _corruption() -> tuple[type[Exception], ...]:
-    import lzma
     import tarfile
     import zipfile
 
-    # zipfile raises RuntimeError for encrypted members and unknown methods.
-    errors = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+    # zipfile raises RuntimeError for encrypted members.
+    errors = (zipfile.BadZipFile, tarfile.TarError, zlib.error, struct.error)
     return (*errors, OSError, EOFError, RuntimeError, ValueError, OverflowError)
 
 
@@ -126,16 +129,33 @@ def _gzip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> 
 def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
     import zipfile
 
+    _count_zip_entries(stream)
+    if not zipfile.is_zipfile(stream):
+        stream.seek(0)
+        raise OSError(
+            "its end is missing" if stream.read(2) == b"PK" else "it is not a zip, tar or gzip file"
+        )
     with zipfile.ZipFile(stream) as archive:
         files = [info for info in archive.infolist() if not info.filename.endswith(("/", "\\"))]
-        allowance.spend(sum(info.file_size for info in files))
+        allowance.spend(sum(info.file_size + _PER_MEMBER for info in files))
         for info in sorted(files, key=lambda info: info.filename):
             member = _member(entry, info.filename, is_file=not stat.S_ISLNK(info.external_attr >> 16))
+            # zipfile inflates the other methods without a bound.
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) and not member.skipped:
+                member.problem = "packed by another method than deflate; unpack the zip first"
             try:
-                content = None if member.skipped else archive.open(info)
+                content = None if member.skipped or member.problem else archive.open(info)
             except _corruption() as error:
                 content, member.problem = None, f"corrupt archive: {str(error).replace(repr(info), 'it')}"
             yield from _contents(member, content, allowance, depth)
+
+
+def _count_zip_entries(stream: IO[bytes]) -> None:
+    """Before zipfile makes an object of each."""
+    found = 0
+    while data := stream.read(limits.MIB):
+        if (found := found + data.count(_ZIP_ENTRY)) > limits.FILES:
+            raise LimitError(f"it holds more than the limit of {limits.FILES:,} files")
 
 
 def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
@@ -149,10 +169,14 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
                 yield from _contents(
                     member, None if member.skipped else archive.extractfile(info), allowance, depth
                 )
+        # tarfile takes a damaged or missing header for the end.
+        stream.seek(archive.offset)
+        if stream.read(_PER_MEMBER) != bytes(_PER_MEMBER):
+            raise OSError("it breaks off before its end")
 
 
 def _member(archive: Entry, name: str, *, is_file: bool) -> Entry:
-    parts = [part for part in clean_name(name).replace("\\", "/").split("/") if part not in ("", ".")]
+    parts = [part for part in clean_name(name).split("/") if part not in ("", ".")]
     member = archive.child("/".join("__" if part == ".." else part for part in parts) or "unnamed")
     member.archive = archive.path
     member.skipped = next(filter(None, map(reason_to_skip, parts)), None if is_file else "a link or device")
@@ -160,6 +184,8 @@ def _member(archive: Entry, name: str, *, is_file: bool) -> Entry:
 
 
 def clean_name(name: str) -> str:
+    """Unpacking a zip from Windows may leave its backslashes in the names."""
+    name = name.replace("\\", "/")
     return name if name.isascii() else name.encode(errors="backslashreplace").decode()
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -12,35 +13,63 @@ UNDECODABLE = "\ufdd0"
 OVERSIZE = "\ufdd1"
 
 FIRST_READ = 64 * 1024
-CHUNK_SIZE = 2 * limits.MIB
+CHUNK_SIZE = 6 * limits.MIB
+
+# A line that starts like this is never the middle of an indented document.
+_LAST_FRESH_LINE = re.compile(rb'.*\n(?=[^\s}\]"])', re.DOTALL)
 
 codecs.register_error("evtui", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 
 
+def decode(block: bytes) -> str:
+    return block.decode(errors="evtui")
+
+
 def chunks(head: bytes, stream: IO[bytes]) -> Iterator[str]:
-    """Decode `head`, the first read, and the rest of the stream. Only the last chunk may lack a final newline.
+    """`blocks`, as text."""
+    return map(decode, blocks(head, stream))
 
-    A line past the record limit comes as OVERSIZE and its first characters.
+
+def blocks(head: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+    """`head`, which is the first read, and the rest of the stream, as UTF-8 with Unix line ends.
+
+    Only the last block may lack a final newline. A line past the record limit comes as OVERSIZE and its
+    first characters.
     """
-    decoder = codecs.getincrementaldecoder(json.detect_encoding(head))("evtui")
-    pending, data, skipping = "", head, False
-    while following := stream.read(CHUNK_SIZE if len(data) >= FIRST_READ else 1):
-        text, data = decoder.decode(data), following
+    encoding = json.detect_encoding(head)
+    if len(head) < FIRST_READ:
+        return iter([unix(head if encoding == "utf-8" else head.decode(encoding, "evtui").encode())])
+    reads = _reads(head, stream)
+    if encoding != "utf-8":
+        reads = map(str.encode, codecs.iterdecode(reads, encoding, "evtui"))
+    return map(unix, _whole_lines(reads))
+
+
+def unix(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n") if b"\r" in block else block
+
+
+def _reads(data: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+    """Small at first, so that the first rows come early."""
+    while data:
+        yield data
+        data = stream.read(min(len(data) * 12, CHUNK_SIZE))
+
+
+def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
+    pending, skipping = b"", False
+    for data in reads:
+        end, start = data.find(b"\n"), pending.rfind(b"\n") + 1
+        if len(pending) - start + (len(data) if end < 0 else end) > limits.RECORD_SIZE and not skipping:
+            pending, skipping = pending[:start] + OVERSIZE.encode() + pending[start : start + 200], True
         if skipping:
-            _, newline, rest = text.partition("\n")
-            text, skipping = newline + rest, not newline
-        # Cutting before a brace keeps an indented document in one chunk.
-        if cut := text.rfind("\n{") + 1 or text.rfind("\n") + 1:
-            yield _unix(pending + text[:cut])
-            pending = text[cut:]
-        elif len(pending := pending + text) > limits.RECORD_SIZE:
-            lines, newline, last = pending.rpartition("\n")
-            pending, skipping = lines + newline + OVERSIZE + last[:200], True
-    text = decoder.decode(data, final=True)
-    if skipping:
-        text = "".join(text.partition("\n")[1:])
-    yield _unix(pending + text)
-
-
-def _unix(text: str) -> str:
-    return text.replace("\r\n", "\n") if "\r" in text else text
+            data, skipping = b"" if end < 0 else data[end:], end < 0
+        if fresh := _LAST_FRESH_LINE.match(data):
+            cut = fresh.end()
+        else:
+            cut = data.rfind(b"\n") + 1 if len(pending) > limits.RECORD_SIZE else 0
+        if cut:
+            yield pending + memoryview(data)[:cut]
+            pending = b""
+        pending += data[cut:]
+    yield pending

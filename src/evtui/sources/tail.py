@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from evtui import limits, values
-from evtui.sources.decoding import CHUNK_SIZE, FIRST_READ, OVERSIZE
+from evtui.sources.decoding import CHUNK_SIZE, FIRST_READ, OVERSIZE, unix
 
 _MARK = 256
 
@@ -36,29 +36,30 @@ class Tail:
             and _read(stream, 0, len(self.first)) == self.first
         )
 
-    def chunks(self, stream: IO[bytes]) -> Iterator[str]:
+    def blocks(self, stream: IO[bytes]) -> Iterator[bytes]:
         """The lines that were finished since, up to about the size that the file has now."""
         size = stream.seek(0, os.SEEK_END)
         while self.offset < size:
-            data = _read(stream, self.offset, CHUNK_SIZE) + stream.readline(limits.RECORD_SIZE)
+            wanted = min(FIRST_READ + self.offset * 12, CHUNK_SIZE)
+            data = _read(stream, self.offset, wanted) + stream.readline(limits.RECORD_SIZE)
             if len(data) > limits.RECORD_SIZE and b"\n" not in data:
                 yield from self._oversize(stream, data)
                 return
             data = _finished(data)
             if not data or not self.is_intact(stream):
                 return
-            text = data.removeprefix(b"" if self.offset else codecs.BOM_UTF8).decode(errors="evtui")
+            block = data.removeprefix(b"" if self.offset else codecs.BOM_UTF8)
             self.advance(data)
-            yield text.replace("\r\n", "\n") if "\r" in text else text
+            yield unix(block)
 
-    def _oversize(self, stream: IO[bytes], data: bytes) -> Iterator[str]:
+    def _oversize(self, stream: IO[bytes], data: bytes) -> Iterator[bytes]:
         rest = data
         while rest and not rest.endswith(b"\n"):
             rest = stream.readline(CHUNK_SIZE)
         if rest:
             self._move(stream, stream.tell())
-            yield f"{OVERSIZE}{data[:200].decode(errors='replace')}\n"
-            yield from self.chunks(stream)
+            yield OVERSIZE.encode() + data[:200] + b"\n"
+            yield from self.blocks(stream)
 
     def is_another_log(self, stream: IO[bytes]) -> bool:
         """Whether a rewritten gateway log counts from the start again, later than all that was read."""
@@ -66,7 +67,7 @@ class Tail:
         return opening is not None and opening[0] <= self.event[0] and opening[1] > self.event[1]
 
     def catch_up(self, stream: IO[bytes]) -> bool:
-        """Move behind the last event that was read, in a log that lost its start. False while it is being rewritten."""
+        """Move behind the last event that was read, in a log that lost its start. False in mid-rewrite."""
         size, window = stream.seek(0, os.SEEK_END), FIRST_READ
         while True:
             start = max(0, size - window)

@@ -1,21 +1,28 @@
 """What the user opened, file by file."""
 
+import io
 import os
 import shutil
-import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
 from evtui import limits
-from evtui.errors import EvtuiError, LimitError
+from evtui.errors import Cancelled, EvtuiError, LimitError
 from evtui.sources.archives import Allowance, clean_name, is_archive, members, reason_to_skip
+from evtui.sources.decoding import FIRST_READ
 from evtui.sources.entry import Entry
 
 STDIN = "-"
 _FOLDERS_ABOVE = 4
+_FILE_COST = 10_000
+"""Opening a file takes about as long as loading this many bytes."""
+# A file may be swapped for a pipe after it was listed.
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 class Source:
@@ -32,6 +39,12 @@ class Source:
         ]
         self.names = _distinct_names(self.paths)
         self._piped: dict[str, IO[bytes]] = {}
+        self._open: list[IO[bytes]] = []
+        self._current: IO[bytes] | None = None
+        self._listed: list[tuple[Entry, str]] = []
+        self._sizes: list[int] | None = None
+        self._position = 0
+        self._closed = False
 
     @property
     def name(self) -> str:
@@ -48,34 +61,82 @@ class Source:
                     shutil.copyfileobj(pipe, copy)
 
     def close(self) -> None:
-        for copy in self._piped.values():
-            copy.close()
+        """Another thread that is reading stops with an error."""
+        self._closed = True
+        for stream in (*self._piped.values(), *self._open):
+            stream.close()
 
     def __iter__(self) -> Iterator[Entry]:
         self.drain_pipes()
-        for number, entry in enumerate(self._entries(), 1):
-            if number > limits.FILES:
-                raise LimitError(f"{self.name}: more than the limit of {limits.FILES:,} files")
-            yield entry
+        self._listed, self._sizes = list(islice(self._listing(), limits.FILES + 1)), None
+        extra = 0
+        for position, (listed, path) in enumerate(self._listed):
+            self._position = position
+            for number, entry in enumerate(self._read(listed, path)):
+                extra += number > 0
+                if len(self._listed) + extra > limits.FILES:
+                    raise LimitError(f"{self.name}: more than the limit of {limits.FILES:,} files")
+                self._current = entry.stream
+                yield entry
+                entry.stream = None
+
+    def fraction(self) -> float | None:
+        """About how much of the bytes the running iteration has read."""
+        if not self._listed:
+            return None
+        if self._sizes is None:
+            self._sizes = [0, *accumulate(_size(entry) + _FILE_COST for entry, _ in self._listed)]
+        before, after = self._sizes[self._position : self._position + 2]
+        within = next(filter(None, map(_share_read, (self._current, *self._open))), 1.0)
+        return (before + (after - before) * within) / self._sizes[-1]
 
     def top(self, path: str) -> Entry:
         """What the entries of one opened path are named after."""
-        name = self.names[self.paths.index(path)]
+        name = self._name(path)
         place = clean_name("/".join(Path(path).parts[1:][-_FOLDERS_ABOVE:])) or name
         return Entry(name if len(self.paths) > 1 else "", place)
 
-    def _entries(self) -> Iterator[Entry]:
-        for path, name in zip(self.paths, self.names, strict=True):
+    def _listing(self) -> Iterator[tuple[Entry, str]]:
+        for path in self.paths:
             top = self.top(path)
-            if path in self._piped:
-                self._piped[path].seek(0)
-                yield from _contents(top, name, self._piped[path])
-            elif os.path.isdir(path):
-                yield from walk_folder(top, path, os.path.realpath(path), read_file)
-            elif os.path.isfile(path):
-                yield from read_file(top, name, path)
+            if os.path.isdir(path) and path not in self._piped:
+                for entry in walk_folder(top, path, os.path.realpath(path)):
+                    if self._closed:
+                        raise Cancelled("the evidence is closed")
+                    yield entry, path
+            elif path in self._piped or os.path.isfile(path):
+                top.disk = None if path in self._piped else path
+                yield top, path
             else:
-                yield Entry(name, top.place, problem="not a regular file, so it was not read")
+                yield (
+                    Entry(self._name(path), top.place, problem="not a regular file, so it was not read"),
+                    path,
+                )
+
+    def _name(self, path: str) -> str:
+        return self.names[self.paths.index(path)]
+
+    def _read(self, entry: Entry, path: str) -> Iterator[Entry]:
+        if path in self._piped:
+            self._piped[path].seek(0)
+            return _contents(entry, self._name(path), self._piped[path], is_given=True)
+        return (
+            read_file(entry, is_given=entry.disk == path, opened=self._open) if entry.disk else iter([entry])
+        )
+
+
+def _size(entry: Entry) -> int:
+    try:
+        return os.stat(entry.disk).st_size if entry.disk else 0
+    except OSError:
+        return 0
+
+
+def _share_read(stream: IO[bytes] | None) -> float | None:
+    try:
+        return min(stream.tell() / (os.fstat(stream.fileno()).st_size or 1), 1) if stream else None
+    except (OSError, ValueError):
+        return None
 
 
 def is_pipe(path: str) -> bool:
@@ -92,15 +153,14 @@ def _distinct_names(paths: list[str]) -> list[str]:
     return [clean_name(path) for path in paths]
 
 
-def walk_folder(
-    top: Entry, disk: str, opened: str, visit: Callable[[Entry, str, str], Iterator[Entry]]
-) -> Iterator[Entry]:
+def walk_folder(top: Entry, disk: str, opened: str) -> Iterator[Entry]:
+    """A regular file has `disk` set, and no stream yet."""
     pending = [(top, disk)]
     while pending:
         folder, disk = pending.pop()
         try:
             with os.scandir(disk) as listing:
-                found = sorted(listing, key=lambda item: item.name)
+                found = sorted(listing, key=attrgetter("name"))
         except OSError as error:
             yield Entry(folder.path or ".", folder.place, problem=f"cannot be listed: {error.strerror}")
             continue
@@ -111,7 +171,8 @@ def walk_folder(
             if entry.skipped:
                 yield entry
             elif item.is_file(follow_symlinks=False):
-                yield from visit(entry, item.name, item.path)
+                entry.disk = item.path
+                yield entry
             elif item.is_dir(follow_symlinks=False):
                 below.append((entry, item.path))
             else:
@@ -137,31 +198,44 @@ def _special(entry: Entry, item: os.DirEntry[str], opened: str) -> Entry:
     return entry
 
 
-def _without_blocking(path: str, flags: int) -> int:
-    """A file may be swapped for a pipe after it was listed."""
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
-
-
-def read_file(entry: Entry, name: str, disk: str) -> Iterator[Entry]:
+def read_file(entry: Entry, *, is_given: bool, opened: list[IO[bytes]]) -> Iterator[Entry]:
+    """The file at `entry.disk`, or its members. It is in `opened` for as long as it is read."""
+    assert entry.disk is not None
+    name = clean_name(entry.disk.rpartition(os.sep)[2])
     try:
-        stream = open(disk, "rb", buffering=8192, opener=_without_blocking)  # noqa: SIM115 - closed below
+        stream = _open(entry.disk)
     except OSError as error:
         yield Entry(entry.path or name, entry.place, problem=f"cannot be read: {error.strerror}")
         return
-    entry.disk = disk
-    with stream:
-        yield from _contents(entry, name, stream)
+    opened.append(stream)
+    try:
+        yield from _contents(entry, name, stream, is_given=is_given)
+    finally:
+        opened.remove(stream)
+        stream.close()
 
 
-def _contents(entry: Entry, name: str, stream: IO[bytes]) -> Iterator[Entry]:
-    opened = not entry.path or entry.path == name == "stdin"
+def _open(disk: str) -> IO[bytes]:
+    """A small file is read at once, which takes a third of the system calls."""
+    descriptor = os.open(disk, _READ_ONLY)
+    try:
+        head = os.read(descriptor, FIRST_READ)
+        if len(head) < FIRST_READ and not os.read(descriptor, 1):
+            return io.BytesIO(head)
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        return open(os.dup(descriptor), "rb")
+    finally:
+        os.close(descriptor)
+
+
+def _contents(entry: Entry, name: str, stream: IO[bytes], *, is_given: bool) -> Iterator[Entry]:
     head = b""
-    if opened or "." not in name:
+    if is_given or "." not in name:
         head = stream.read(512)
         stream.seek(0)
-    if is_archive(name, head, opened=opened):
-        status = os.fstat(stream.fileno())
-        yield from members(entry, stream, Allowance(status[stat.ST_SIZE]))
-    else:
-        entry.path, entry.stream = entry.path or name, stream
-        yield entry
+    if is_archive(name, head, opened=is_given):
+        allowance = Allowance(stream.seek(0, os.SEEK_END))
+        stream.seek(0)
+        return members(entry, stream, allowance)
+    entry.path, entry.stream = entry.path or name, stream
+    return iter([entry])

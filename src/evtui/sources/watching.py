@@ -82,17 +82,13 @@ def listing(entry: Entry, disk: str, opened: str) -> Iterator[Entry]:
     if os.path.realpath(disk) != real + disk[len(opened) :]:
         return
     if os.path.isfile(disk):
-        yield from _unopened(entry, "", disk)
+        entry.disk = disk
+        yield entry
     elif os.path.isdir(disk):
-        for found in walk_folder(entry, disk, real, _unopened):
+        for found in walk_folder(entry, disk, real):
             if not (found.disk and _is_temporary(found, found.disk)):
                 yield found
 
 
 def _is_temporary(entry: Entry, disk: str) -> bool:
     return bool(_ABOUT_TO_BE_RENAMED.search(entry.path)) and not os.path.isdir(disk)
-
-
-def _unopened(entry: Entry, name: str, disk: str) -> Iterator[Entry]:
-    entry.disk = disk
-    yield entry

@@ -2,86 +2,99 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
-import orjson
+import duckdb
 
-from evtui import limits, masking, values
+from evtui import limits, masking
 from evtui.formats.format import Format
 from evtui.formats.summary import literal
-from evtui.sources.decoding import OVERSIZE, UNDECODABLE
+from evtui.sources import decoding
 from evtui.store.database import Database
+from evtui.store.record import Artifact
 
-# DuckDB would accept the first two as JSON.
-_NEEDS_CARE = rf"[:,\[]\s*-?(?i:nan|inf)|,\s*[}}\]]|[{UNDECODABLE}{OVERSIZE}]|{masking.SUSPECT}"
+_TEXT_NEEDS_CARE = f"[{decoding.UNDECODABLE}{decoding.OVERSIZE}]|{masking.SUSPECT}"
+# Outside strings: NaN, Infinity, a trailing comma and a number past a float's range. Only DuckDB takes them.
+_NOT_QUITE_JSON = r'^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:[iI]|[nN][aA]|,\s*[}\]]|[eE]\+?\d{3}|\d{20})'
 
+# Each cast is tried only on the spellings for which it agrees with `values`. Python reads the others.
+_SEQ = """CASE WHEN strlen(seq) < 19 AND try_cast(seq AS BIGINT)::VARCHAR = seq THEN seq::BIGINT
+    ELSE try_cast(regexp_extract(seq, '^[A-Za-z_-]+-([0-9]{1,18})$', 1) AS BIGINT) END"""
+_TS = r"""CASE WHEN strlen(ts) = 13 AND try_cast(ts AS UBIGINT)::VARCHAR = ts THEN ts::BIGINT
+    WHEN regexp_full_match(ts, '2\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{3})?Z')
+        THEN epoch_ms(try_cast(ts AS TIMESTAMP))
+    WHEN regexp_full_match(ts, '\d{1,10}(?:\.\d{1,3})?') THEN (ts::DOUBLE * 1000)::BIGINT END"""
 
-def _extraction(format: Format) -> tuple[str, dict[str, str]]:
-    """The shape for one `json_transform`, and the expression that each column then has."""
-    shape: values.Object = {"_": "VARCHAR"}
-    expressions = {}
-    for column, paths in (("seq", format.seq), ("ts", format.ts), ("type", format.type)):
-        options = []
-        for path in filter(None, paths.split("|")):
-            *parents, leaf = path.split(".")
-            level = shape
-            for parent in parents:
-                level = level.setdefault(parent, {})
-            level[leaf] = "VARCHAR"
-            options.append("fields." + ".".join(f'"{step}"' for step in path.split(".")))
-        expressions[column] = f"coalesce({', '.join(options)})" if options else "NULL::VARCHAR"
-    return orjson.dumps(shape).decode(), expressions
-
-
-@cache
-def _insert(format: Format, is_json: bool) -> str:
-    lines = """SELECT unnest(lines) AS text, generate_subscripts(lines, 1) - 1 AS position
-        FROM (SELECT string_split($1, chr(10)) AS lines)"""
-    clean = f"NOT regexp_matches(text, {literal(_NEEDS_CARE)})"
-    if not is_json:
-        return f"""INSERT INTO internal.records
-            SELECT $2 + position, $3, $4 + position, NULL, NULL, NULL, text, false, NULL FROM ({lines})
-            WHERE regexp_matches(text, '[!-~]') AND NOT starts_with(text, '{{') AND {clean}"""
-    shape, given = _extraction(format)
-    openers = "2 * strlen(text) - strlen(replace(text, '{', '')) - strlen(replace(text, '[', ''))"
-    digits = "regexp_extract(seq, '^(?:[A-Za-z_-]+-)?([0-9]{1,18})$', 1)"
-    return f"""INSERT INTO internal.records
-        SELECT $2 + position, $3, $4 + position, number, millis, type, text, true, NULL FROM (
-            SELECT *, CASE WHEN strlen(seq) < 19 AND NOT contains(seq, '.') THEN
-                    coalesce(try_cast(seq AS BIGINT), try_cast({digits} AS BIGINT)) END AS number,
-                CASE WHEN strlen(ts) = 13 AND NOT contains(ts, '.') THEN try_cast(ts AS BIGINT)
-                    WHEN strlen(ts) IN (20, 24) AND ends_with(ts, 'Z') AND starts_with(ts, '2')
-                        THEN epoch_ms(try_cast(ts AS TIMESTAMP))
-                    WHEN strlen(ts) BETWEEN 9 AND 17 AND try_cast(ts AS DOUBLE) BETWEEN 0 AND 9e10
-                        THEN round(try_cast(ts AS DOUBLE) * 1000)::BIGINT END AS millis
-            FROM (
-                SELECT position, text, {given["seq"]} AS seq, {given["ts"]} AS ts, {given["type"]} AS type FROM (
-                    SELECT *, json_transform(text, {literal(shape)}) AS fields FROM ({lines})
-                    WHERE starts_with(text, '{{') AND json_valid(text) AND {clean}
-                        AND (strlen(text) < {4 * limits.JSON_DEPTH} OR {openers} <= {limits.JSON_DEPTH}))))
-        WHERE {"number IS NOT NULL" if format.seq else "true"} AND (ts IS NULL OR millis >= 0)"""
+_LINES = """SELECT unnest(lines) AS text, unnest(range(len(lines))) AS position
+    FROM (SELECT string_split(decode(chunk), chr(10)) AS lines FROM (SELECT $1::BLOB AS chunk))"""
+_INSERT = "INSERT INTO internal.records SELECT $2 + position, $3, $4 + position"
+_INSERT_TEXT = f"""{_INSERT}, NULL, NULL, NULL, text, false, NULL FROM ({_LINES})
+    WHERE regexp_matches(text, '^(?:[!-z|-~]|[^{{].*[!-~])')
+        AND NOT regexp_matches(text, {literal(_TEXT_NEEDS_CARE)})"""
 
 
-def insert_clean_lines(
-    database: Database,
-    format: Format,
-    is_json: bool,
-    chunk: str,
-    lines: int,
-    first_id: int,
-    artifact: int,
-    line: int,
-) -> tuple[int, list[tuple[int, str]]]:
-    """How many lines went in, and each run of the others with its first line number. A line's ID follows its number."""
-    inserted: int = database.value(_insert(format, is_json), chunk, first_id, artifact, line)
-    if inserted == lines:
+class Chunk(NamedTuple):
+    """Whole lines of one file. A line's record ID follows its number."""
+
+    artifact: Artifact
+    is_json: bool
+    content: bytes
+    lines: int
+    first_id: int
+    first_line: int
+
+
+def insert_clean_lines(database: Database, chunk: Chunk) -> tuple[int, list[tuple[int, str]]]:
+    """How many lines went in, and each run of the others with its first line number."""
+    try:
+        # Checking the JSON first parses it twice, so that waits until the file has shown some damage.
+        inserted = _insert(database, chunk, chunk.content, checked=chunk.artifact.problems > 0)
+    except (duckdb.ConversionException, duckdb.InvalidInputException):
+        inserted = _insert(database, chunk, decoding.decode(chunk.content).encode(), checked=True)
+    if inserted == chunk.lines:
         return inserted, []
     left = database.value(
         """SELECT list(range - $1 ORDER BY range) FROM range($1::BIGINT, $2::BIGINT)
         WHERE range NOT IN (SELECT id FROM internal.records WHERE id >= $1 AND id < $2)""",
-        *(first_id, first_id + lines),
+        *(chunk.first_id, chunk.first_id + chunk.lines),
     )
-    texts = chunk.split("\n")
-    return inserted, [(line + start, "\n".join(texts[start:end])) for start, end in _runs(left or [])]
+    lines = chunk.content.split(b"\n")
+    return inserted, [
+        (chunk.first_line + start, decoding.decode(b"\n".join(lines[start:end])))
+        for start, end in _runs(left or [])
+    ]
+
+
+def _insert(database: Database, chunk: Chunk, content: bytes, *, checked: bool) -> int:
+    sql = _insert_json(chunk.artifact.format, checked) if chunk.is_json else _INSERT_TEXT
+    inserted: int = database.value(sql, content, chunk.first_id, chunk.artifact.number, chunk.first_line)
+    return inserted
+
+
+@cache
+def _insert_json(format: Format, checked: bool) -> str:
+    pointers: list[str] = []
+    given = []
+    for column, paths in (("seq", format.seq), ("ts", format.ts), ("type", format.type)):
+        options = []
+        for path in filter(None, paths.split("|")):
+            pointers.append(literal("/" + path.replace(".", "/")))
+            options.append(f"fields[{len(pointers)}]")
+        given.append(f"coalesce({', '.join(options) or 'NULL::VARCHAR'}) AS {column}")
+    checked = checked or not pointers
+    openers = "2 * strlen(text) - strlen(replace(text, '{', '')) - strlen(replace(text, '[', ''))"
+    # OFFSET keeps the last filter from being pushed down, which would repeat the extraction.
+    clean = f"""FROM ({_LINES})
+        WHERE starts_with(text, '{{') AND ends_with(text, '}}') {"AND json_valid(text)" if checked else ""}
+            AND NOT regexp_matches(text, {literal(f"{_NOT_QUITE_JSON}|{_TEXT_NEEDS_CARE}")})
+            AND (strlen(text) <= {2 * limits.JSON_DEPTH} OR {openers} <= {limits.JSON_DEPTH})"""
+    return f"""{_INSERT}, number, millis, nullif(type, ''), text, true, NULL
+        FROM (SELECT *, {_SEQ} AS number, {_TS} AS millis
+            FROM (SELECT position, text, {", ".join(given)}
+                FROM (SELECT *, json_extract_string(text, [{", ".join(pointers) or "'/_'"}]) AS fields
+                    {clean}))
+            OFFSET 0)
+        WHERE {"number IS NOT NULL" if format.seq else "true"} AND (ts IS NULL OR millis IS NOT NULL)"""
 
 
 def _runs(positions: list[int]) -> Iterator[tuple[int, int]]:

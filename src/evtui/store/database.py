@@ -4,13 +4,14 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
 import orjson
 
-from evtui.errors import Cancelled
+from evtui.errors import Cancelled, LimitError
 from evtui.formats.summary import literal
 
 Row = tuple[Any, ...]
@@ -37,8 +38,7 @@ class Database:
             f"""SET allowed_directories = [{literal(self.scratch)}];
             SET enable_external_access = false;
             SET enable_progress_bar = false;
-            SET lock_configuration = true;
-            CREATE SCHEMA internal"""
+            SET lock_configuration = true"""
         )
         self._cursors: dict[int, duckdb.DuckDBPyConnection] = {}
         self._closed = False
@@ -52,10 +52,24 @@ class Database:
         return self._cursors[thread]
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
+        with self.interruptible() as cursor:
+            return cursor.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def interruptible(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """This thread's cursor. Ctrl-C comes out as KeyboardInterrupt, and `interrupt` as Cancelled."""
+        cursor = self.cursor()
         try:
-            return self.cursor().execute(sql, parameters).fetchall()
+            yield cursor
         except (duckdb.InterruptException, duckdb.ConnectionException) as error:
             raise Cancelled(str(error)) from None
+        except duckdb.OutOfMemoryException:
+            raise LimitError(f"this needs more than the limit of {MEMORY_LIMIT} of memory") from None
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":
+                raise
+            cursor.interrupt()
+            raise KeyboardInterrupt from None
 
     def value(self, sql: str, *parameters: object) -> Any:
         found = self.rows(sql, *parameters)

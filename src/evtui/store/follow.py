@@ -17,7 +17,6 @@ from evtui.formats.splitting import Piece
 from evtui.sources import Entry, decoding, walk, watching
 from evtui.sources.tail import Tail
 from evtui.store.database import number_list
-from evtui.store.loader import as_lines, is_binary
 from evtui.store.record import Artifact
 from evtui.store.store import Progress, Store
 
@@ -55,13 +54,15 @@ class Follower:
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
         self._store.on_progress = on_progress
-        if not self._update(self._store.source.paths):
-            self._store.settle()
+        with self._store.stoppable():
+            if not self._update(self._store.source.paths):
+                self._store.settle()
         self._store.on_progress = None
 
     def update(self, paths: Iterable[str]) -> bool:
         """Take in what changed at or below these paths, and settle the store. False if nothing did."""
-        return self._update(sorted(paths))
+        with self._store.stoppable():
+            return self._update(sorted(paths))
 
     def _update(self, paths: list[str]) -> bool:
         source, first_id = self._store.source, self._loader.next_id
@@ -78,6 +79,8 @@ class Follower:
                 if located[0].path not in seen and not os.path.islink(disk):
                     searched.append(located[0].path)
         self._drop_missing(searched, seen)
+        if not self._store.scenarios:
+            self._store.add_unreadable()
         reused = self._replace_records()
         if self._changed:
             self._restore_bundle_parts()
@@ -97,7 +100,8 @@ class Follower:
         if status == file.status and not (was_touched and file.digests):
             return
         file.status, disk, is_first = status, entry.disk, True
-        for part in walk.read_file(entry, os.path.basename(disk), disk) if disk else [entry]:
+        is_given = disk in self._store.source.paths
+        for part in walk.read_file(entry, is_given=is_given, opened=[]) if disk else [entry]:
             if part.disk and part.stream:
                 try:
                     self._read(file, part, part.stream)
@@ -108,6 +112,10 @@ class Follower:
                     self._retire(file)
                     file.artifacts, is_first = [], False
                 file.artifacts.append(self._loader.add(part))
+        index = self._files.get(entry.path.removesuffix(gateway_index.SIDECAR))
+        if index and index is not file and index.artifacts:
+            index.status, known = (), index.artifacts[0]
+            self._visit(Entry(known.path, known.place, disk=known.disk), was_touched=True)
 
     def _read(self, file: _File, entry: Entry, stream: IO[bytes]) -> None:
         if not file.artifacts or file.artifacts[0].disk is None:
@@ -119,9 +127,9 @@ class Follower:
         head = stream.read(decoding.FIRST_READ)
         text = "".join(decoding.chunks(head, io.BytesIO()))
         if head.startswith(gateway_index.MAGIC):
-            rows = gateway_index.runs(head + stream.read(limits.RECORD_SIZE * 4))
+            rows = gateway_index.runs(head + stream.read(limits.DATABASE_SIZE), _sidecar(entry))
             self._hold(file, GATEWAY_INDEX if rows else UNKNOWN, rows or [], None if rows else "binary")
-        elif is_binary(text):
+        elif reading.is_binary(text):
             self._hold(file, UNKNOWN, [], "binary")
         elif lines := _as_log(entry.place, head, text):
             self._start_log(file, *lines, text, stream)
@@ -147,7 +155,7 @@ class Follower:
             if not tail.catch_up(stream):
                 return True
         artifact, before = file.artifacts[0], tail.offset
-        tail.line = self._loader.stream(artifact, bool(file.is_json), tail.chunks(stream), tail.line)
+        tail.line = self._loader.stream(artifact, bool(file.is_json), tail.blocks(stream), tail.line)
         self._changed |= tail.offset != before
         if 0 < before < decoding.FIRST_READ:
             # The gateway's own events come first, and do not name the run.
@@ -159,8 +167,7 @@ class Follower:
 
     def _read_whole(self, file: _File, place: str, data: bytes) -> None:
         if len(data) > limits.RECORD_SIZE:
-            problem = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one document"
-            self._hold(file, UNKNOWN, [Piece(1, "", problem=problem)], None)
+            self._hold(file, UNKNOWN, [Piece(1, "", problem=reading.TOO_LARGE)], None)
             return
         text = "".join(decoding.chunks(data, io.BytesIO()))
         format, pieces = reading.read(place, text)
@@ -196,7 +203,7 @@ class Follower:
         for path, file in self._files.items() if searched else ():
             if file.status is None or path in seen or not f"{path}/".startswith(folders):
                 continue
-            # A gateway log keeps its rows whatever becomes of the file, unless they came again under another name.
+            # A gateway log keeps its rows when the file goes, unless they came again under another name.
             status, file.status = file.status, None
             if file.format is not GATEWAY_LOG or any(
                 other.format is GATEWAY_LOG and other.status and other.status[:1] == status[:1]
@@ -214,7 +221,7 @@ class Follower:
         self._changed = True
 
     def _replace_records(self, *, only_retire: bool = False) -> list[int]:
-        """Move old records aside, all at once, then hold the new ones. Returns the IDs that were used again."""
+        """Move old records aside, all at once, then hold the new ones. Returns the IDs used again."""
         database, secrets = self._store.database, self._store.secrets
         if self._retiring:
             old = f"FROM internal.records WHERE artifact IN ({number_list(a.number for a in self._retiring)})"
@@ -237,7 +244,7 @@ class Follower:
         return reused
 
     def _restore_bundle_parts(self) -> None:
-        """Placement disowns the parts of a bundle that is not yet recognisable, and proves one by what is held."""
+        """Placement disowns the parts of a bundle that is not yet whole, and proves one by what is held."""
         self._loader.flush()
         parts = [file for file in self._files.values() if file.format.layer == "replay"]
         for file in parts:
@@ -245,12 +252,20 @@ class Follower:
         self._store.records_of([file.artifacts[0] for file in parts if file.is_json is None])
 
 
+def _sidecar(index: Entry) -> bytes:
+    disk = f"{index.disk}{gateway_index.SIDECAR}"
+    if os.path.islink(disk) or not os.path.isfile(disk):
+        return b""
+    with open(disk, "rb") as file:
+        return file.read(limits.DATABASE_SIZE)
+
+
 def _as_log(place: str, head: bytes, text: str) -> tuple[Format, bool] | None:
-    """Like `as_lines`, for a file that is large already or is an event log. It must be UTF-8 to be cut at bytes."""
+    """Like `as_lines`, for a large file or an event log. It must be UTF-8 to be cut at bytes."""
     is_large = len(head) == decoding.FIRST_READ
     if not (is_large or '"event"' in text or '"agent"' in text) or "8" not in json.detect_encoding(head):
         return None
-    lines = as_lines(place, text)
+    lines = reading.as_lines(place, text)
     return lines if lines and (is_large or (lines[0].bulk and "}\n" in text)) else None
 
 

@@ -5,7 +5,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
+from typing import IO
 
 from evtui import limits, masking, values
 from evtui.errors import Cancelled
@@ -13,6 +14,8 @@ from evtui.formats import gateway_index, reading, splitting
 from evtui.formats.agent_mux import GATEWAY_INDEX, GATEWAY_LOG
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
+from evtui.formats.reading import as_lines as as_lines
+from evtui.formats.reading import is_binary as is_binary
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
 from evtui.sources import Entry, decoding
@@ -23,7 +26,9 @@ from evtui.store.secrets import Secrets
 
 _WORKERS = 2
 _BATCH_CHARACTERS = 2 * limits.MIB
-_STARTS_A_DOCUMENT = re.compile(r'\s*(?:\{[ \t]*\n|\[\s*[{\["])')
+_FIRST_BATCH = 200_000
+_BETWEEN_CHECKS = 4000
+_DATABASE_PARTS = (gateway_index.MAGIC, *gateway_index.SIDECAR_MAGIC)
 _RUN_ID = re.compile(r'(?<!\\)"runId": ?"([^"\\]+)"')
 _NUMBERED = re.compile(r"[A-Za-z_-]+-([0-9]{1,18})")
 
@@ -42,26 +47,27 @@ class Loader:
         self._pool = ThreadPoolExecutor(_WORKERS, "evtui-load")
         self._running: deque[Future[None]] = deque()
         self._counting = threading.Lock()
+        self._last_lines: dict[Artifact, int] = {}
+        self._databases: dict[str, tuple[Artifact, bytes]] = {}
 
     def add(self, entry: Entry) -> Artifact:
         """Start loading an entry. Its records are all in after `flush`."""
         self._stop_if_cancelled()
-        path = masking.mask(entry.path)[0]
-        artifact = Artifact(len(self.artifacts), path, entry.place, UNKNOWN, entry.disk, entry.archive)
+        artifact = Artifact(len(self.artifacts), entry.path, entry.place, UNKNOWN, entry.disk, entry.archive)
         artifact.problem, artifact.note = entry.problem, entry.skipped
+        self._secrets.screen_names(artifact)
         self.artifacts.append(artifact)
         try:
             if entry.stream is not None:
-                self._read(artifact, entry)
+                self._read(artifact, entry.stream)
         except OSError as error:
             artifact.problem = f"cannot be read: {error.strerror}" if error.strerror else str(error)
         if artifact.problem:
-            if artifact.format is UNKNOWN and not artifact.count:
-                self.name(artifact, recognise(entry.place, "", []), "")
-            self.hold(artifact, [Piece(artifact.count + 1, "", problem=artifact.problem)])
+            self._report(artifact, artifact.problem)
         return artifact
 
     def flush(self) -> None:
+        self._read_databases()
         self._send_batch()
         self._wait(0)
 
@@ -69,24 +75,51 @@ class Loader:
         self.cancelled.set()
         self._pool.shutdown(cancel_futures=True)
 
-    def _read(self, artifact: Artifact, entry: Entry) -> None:
-        assert entry.stream is not None
-        head = entry.stream.read(decoding.FIRST_READ)
-        if head.startswith(gateway_index.MAGIC):
-            rows = gateway_index.runs(head + entry.stream.read(limits.RECORD_SIZE * 4))
-            artifact.format, artifact.note = (UNKNOWN, "binary") if rows is None else (GATEWAY_INDEX, None)
-            self.hold(artifact, rows or [])
+    def _report(self, artifact: Artifact, problem: str) -> None:
+        """A record after the last, for a file that could not be read to its end."""
+        self._wait(0)
+        artifact.problem = problem = masking.mask(problem)[0]
+        if artifact.format is UNKNOWN and not artifact.count:
+            self.name(artifact, recognise(artifact.place, "", []), "")
+        self.hold(artifact, [Piece(self._last_lines.get(artifact, 0) + 1, "", problem=problem)])
+
+    def _read(self, artifact: Artifact, stream: IO[bytes]) -> None:
+        head = stream.read(decoding.FIRST_READ)
+        if head.startswith(_DATABASE_PARTS):
+            artifact.note = "binary"
+            self._databases[artifact.path] = artifact, head + stream.read(limits.DATABASE_SIZE)
+            if sum(len(content) for _, content in self._databases.values()) > limits.DATABASE_SIZE:
+                self._read_databases()
             return
-        chunks = decoding.chunks(head, entry.stream)
-        first = next(chunks)
-        if is_binary(first):
+        blocks = decoding.blocks(head, stream)
+        block = next(blocks)
+        text = decoding.decode(block)
+        if is_binary(text):
             self._list_binary(artifact)
-            return
-        if len(head) == decoding.FIRST_READ and (lines := as_lines(entry.place, first)):
-            self.name(artifact, lines[0], first)
-            self.stream(artifact, lines[1], chain([first], chunks))
-            return
-        self._read_whole(artifact, first, chunks)
+        elif len(head) < decoding.FIRST_READ:
+            self._read_whole(artifact, text)
+        elif lines := as_lines(artifact.place, text):
+            self.name(artifact, lines[0], text)
+            self.stream(artifact, lines[1], chain([block], blocks))
+        else:
+            self._read_large(artifact, text, block, blocks)
+
+    def _read_databases(self) -> None:
+        """Last, because a database's write-ahead log may come before it or after."""
+        found, self._databases = self._databases, {}
+        for path, (artifact, content) in found.items():
+            _, sidecar = found.get(path + gateway_index.SIDECAR, (None, b""))
+            try:
+                rows = (
+                    gateway_index.runs(content, sidecar) if content.startswith(gateway_index.MAGIC) else None
+                )
+            except OSError as error:
+                artifact.note = None
+                self._report(artifact, str(error))
+                continue
+            if rows is not None:
+                artifact.format, artifact.note = GATEWAY_INDEX, None
+                self.hold(artifact, rows)
 
     def _list_binary(self, artifact: Artifact) -> None:
         format = recognise(artifact.place, "", [])
@@ -96,15 +129,21 @@ class Loader:
         else:
             artifact.note = "binary"
 
-    def _read_whole(self, artifact: Artifact, first: str, rest: Iterator[str]) -> None:
+    def _read_large(self, artifact: Artifact, start: str, first: bytes, rest: Iterator[bytes]) -> None:
+        """Whole if it fits. Past that, only text and documents in a row can be taken piece by piece."""
         parts, size = [first], len(first)
-        for chunk in rest:
-            parts.append(chunk)
-            if (size := size + len(chunk)) > limits.RECORD_SIZE:
-                raise OSError(
-                    f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one document"
-                )
-        text = "".join(parts)
+        for block in rest:
+            parts.append(block)
+            if (size := size + len(block)) > limits.RECORD_SIZE:
+                format, is_json = reading.survey(artifact.place, start)
+                if is_json and not any(b"}\n{" in part for part in parts):
+                    raise OSError(reading.TOO_LARGE)
+                self.name(artifact, format, start)
+                self.stream(artifact, is_json, chain(parts, rest))
+                return
+        self._read_whole(artifact, "".join(map(decoding.decode, parts)))
+
+    def _read_whole(self, artifact: Artifact, text: str) -> None:
         format, pieces = reading.read(artifact.place, text)
         self.name(artifact, format, text)
         if not pieces and format.essential:
@@ -112,16 +151,16 @@ class Loader:
         self.hold(artifact, pieces)
 
     def name(self, artifact: Artifact, format: Format, text: str) -> None:
+        """Give an artifact its format, and what its path then says."""
         artifact.format = format
         if found := format.search_path(artifact.place):
-            artifact.ids = {
-                kind: value for kind, value in found.groupdict().items() if value and kind != "seq"
-            }
-            if "sdk_run" in artifact.ids and "/(?" in format.in_path:
+            ids = artifact.ids = {kind: value for kind, value in found.groupdict().items() if value}
+            artifact.seq = int(ids.pop("seq")) if "seq" in ids else None
+            if "sdk_run" in ids and "/(?" in format.in_path:
                 artifact.home = artifact.place[: found.end("sdk_run") - 1]
         # A log that was renamed or piped still names its run in the agent's events.
         if format is GATEWAY_LOG and (named := _RUN_ID.search(text)):
-            artifact.ids["agent_run"] = named[1]
+            artifact.ids["agent_run"] = masking.mask(named[1])[0]
 
     def hold(self, artifact: Artifact, pieces: list[Piece], reused: Sequence[int] = ()) -> None:
         """Queue the records of a small file. The first take the IDs in `reused`."""
@@ -129,46 +168,49 @@ class Loader:
         fresh = range(self.next_id, self.next_id + len(pieces) - len(reused))
         records = self._records(artifact, zip(chain(reused, fresh), pieces, strict=True))
         self.next_id += len(fresh)
-        if "<seq>" in format.in_path and (found := format.search_path(artifact.place)) and found["seq"]:
-            for record in records:
-                record.seq = int(found["seq"]) if record.problem != splitting.STRAY_TEXT else None
         if not (format.bulk or format is UNKNOWN) and artifact.count == len(records):
             artifact.held = records
         elif artifact.held is not None:
             artifact.held += records
-        self._batch += records
-        for piece in pieces:
-            self._batched += len(piece.text) + 40
-        if self._batched > _BATCH_CHARACTERS:
-            self._send_batch()
+        if artifact.problem and pieces:
+            self._last_lines[artifact] = pieces[-1].line + pieces[-1].text.count("\n")
+        for record in records:
+            self._batch.append(record)
+            self._batched += len(record.text) + 40
+            if self._batched > (_BATCH_CHARACTERS if self.characters else _FIRST_BATCH):
+                self._send_batch()
 
-    def stream(self, artifact: Artifact, is_json: bool, chunks: Iterable[str], line: int = 1) -> int:
+    def stream(self, artifact: Artifact, is_json: bool, blocks: Iterable[bytes], line: int = 1) -> int:
         """Load the lines of a large file, the first being `line`. Returns the number of the next."""
         artifact.held = None
-        for chunk in chunks:
-            lines = chunk.count("\n") + (not chunk.endswith("\n"))
-            if chunk and not chunk.isspace():
-                self._submit(self._load_chunk, artifact, is_json, chunk, lines, self.next_id, line)
+        for block in blocks:
+            ended = block.count(b"\n")
+            lines = ended + (not block.endswith(b"\n"))
+            if block:
+                chunk = bulk.Chunk(artifact, is_json, block, lines, self.next_id, line)
+                self._submit(self._load_chunk, chunk)
                 self.next_id += lines
-            line += chunk.count("\n")
-            self.characters += len(chunk)
+                self._last_lines[artifact] = line + lines - 1
+            line += ended
+            if not self.characters:
+                self._wait(0)  # The first report comes with rows to show.
+            self.characters += len(block)
             self._on_progress()
         return line
 
-    def _load_chunk(
-        self, artifact: Artifact, is_json: bool, chunk: str, lines: int, first_id: int, line: int
-    ) -> None:
-        inserted, left = bulk.insert_clean_lines(
-            self._database, artifact.format, is_json, chunk, lines, first_id, artifact.number, line
-        )
+    def _load_chunk(self, chunk: bulk.Chunk) -> None:
+        inserted, left = bulk.insert_clean_lines(self._database, chunk)
         with self._counting:
-            artifact.count += inserted
-        split = splitting.json_pieces if is_json else splitting.text_pieces
-        pieces = (
-            splitting.with_decoding_problem(piece) for start, text in left for piece in split(text, start)
+            chunk.artifact.count += inserted
+        split = splitting.json_pieces if chunk.is_json else splitting.text_pieces
+        pieces = (piece for start, text in left for piece in split(text, start))
+        numbered = (
+            (chunk.first_id + piece.line - chunk.first_line, splitting.with_decoding_problem(piece))
+            for piece in _one_per_line(pieces)
         )
-        numbered = ((first_id + piece.line - line, piece) for piece in _one_per_line(pieces))
-        schema.insert_records(self._database, self._records(artifact, numbered))
+        while records := self._records(chunk.artifact, islice(numbered, _BETWEEN_CHECKS)):
+            self._stop_if_cancelled()
+            schema.insert_records(self._database, records)
 
     def _records(self, artifact: Artifact, pieces: Iterable[tuple[int, Piece]]) -> list[Record]:
         format, secrets = artifact.format, self._secrets
@@ -190,6 +232,8 @@ class Loader:
                     )
             elif is_json and format.essential and not format.opaque:
                 problem = problem or "an object belongs here"
+            if artifact.seq is not None and problem != splitting.STRAY_TEXT:
+                seq = artifact.seq
             problems += problem is not None
             records.append(Record(id, artifact, line, seq, ts, kind, stored, is_json, problem, data))
         with self._counting:
@@ -200,6 +244,8 @@ class Loader:
     def _send_batch(self) -> None:
         if self._batch:
             self._submit(schema.insert_records, self._database, self._batch)
+            if not self.characters:
+                self._wait(0)
             self.characters += self._batched
             self._batch, self._batched = [], 0
             self._on_progress()
@@ -216,18 +262,6 @@ class Loader:
     def _stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled("loading was stopped")
-
-
-def is_binary(first: str) -> bool:
-    return "\0" in first[:4096] and '{"' not in first[:4096] and not first.startswith("{")
-
-
-def as_lines(place: str, first: str) -> tuple[Format, bool] | None:
-    """If a file can be loaded line by line: its format, and whether each line ought to be JSON."""
-    if _STARTS_A_DOCUMENT.match(first) or place.lower().endswith((".yaml", ".yml")):
-        return None
-    format, is_json = reading.survey(place, first)
-    return None if format.reader else (format, is_json)
 
 
 def _seq(given: values.Json) -> int | None:

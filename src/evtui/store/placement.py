@@ -9,6 +9,7 @@ from evtui.formats.generic import UNKNOWN
 from evtui.formats.live_stack import LIVE_RESULT, SCENARIO
 from evtui.formats.recognition import of_document
 from evtui.formats.sdk_runs import JOURNAL, RUN_METADATA
+from evtui.store import exported
 from evtui.store.record import Artifact
 
 _BELOW_BUNDLE = re.compile(
@@ -24,10 +25,9 @@ def place(artifacts: Sequence[Artifact], name: str, *, each: bool) -> dict[str, 
     _name_runs(artifacts)
     bundles = _find_bundles(artifacts)
     roots = _children(artifacts) if each else _roots(artifacts, bundles)
-    if len(roots) <= (0 if each else 1):
-        scenarios = {name: list(artifacts)}
-    else:
-        scenarios = _split(artifacts, roots, name)
+    is_one = len(roots) <= (0 if each else 1)
+    scenarios = {name: list(artifacts)} if is_one else _split(artifacts, roots, name)
+    scenarios = exported.regrouped(artifacts, scenarios)
     for artifact in artifacts:
         artifact.scenario = None
     for scenario, members in scenarios.items():

@@ -27,6 +27,8 @@ class Artifact:
     """How many of its records have one."""
     ids: dict[str, str] = field(default_factory=dict)
     """Identifiers, by kind, that hold for every record: from the path, or from the folder's own metadata."""
+    seq: int | None = None
+    """The one in its name."""
     home: str | None = None
     """The run folder or replay bundle that it belongs to."""
     scenario: str | None = None

@@ -37,8 +37,12 @@ FILE_COLUMNS = {
 
 def create(database: Database) -> None:
     # `retired` has the records that left a followed file, so that their IDs still lead somewhere.
-    for table, columns in (("records", RECORD_COLUMNS), ("retired", RECORD_COLUMNS), ("files", FILE_COLUMNS)):
-        database.rows(f"CREATE TABLE internal.{table} ({', '.join(map(' '.join, columns.items()))})")
+    tables = {"records": RECORD_COLUMNS, "retired": RECORD_COLUMNS, "files": FILE_COLUMNS}
+    statements = (
+        f"CREATE TABLE internal.{table} ({', '.join(map(' '.join, columns.items()))})"
+        for table, columns in tables.items()
+    )
+    database.rows("; ".join(["CREATE SCHEMA internal", *statements]))
 
 
 def insert_records(database: Database, records: Sequence[Record]) -> None:

@@ -1,12 +1,13 @@
 """Loaded evidence: every record in DuckDB, and the ways to fetch some."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from evtui.errors import EvtuiError
+from evtui.errors import Cancelled, EvtuiError
 from evtui.sources import Source
-from evtui.store import placement, schema
+from evtui.store import exported, placement, schema
 from evtui.store.database import Database, Row, number_list
 from evtui.store.loader import Loader
 from evtui.store.record import Artifact, Record
@@ -21,10 +22,12 @@ class Progress:
     records: int
     characters: int
     path: str
+    fraction: float | None = None
+    """About how much of the input was read."""
 
 
 class Store:
-    """`load` may run on one thread while others read what has arrived through `artifacts`, `get` and `select`."""
+    """While `load` runs on one thread, others may read `artifacts`, and call `get` and `select`."""
 
     def __init__(self, source: Source, *, each: bool = False, reveal: bool = False) -> None:
         self.source, self.each = source, each
@@ -40,26 +43,40 @@ class Store:
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
         self.on_progress = on_progress
-        for entry in self.source:
+        with self.stoppable():
+            for entry in self.source:
+                self.loader.add(entry)
+            if not self.artifacts:
+                raise EvtuiError(f"{self.source.name}: there are no files in it")
+            self.add_unreadable()
+            self.settle()
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """`close` takes files, threads and the database away from under a load, which fails in many ways."""
+        try:
+            yield
+        except Exception:
+            if self.loader.cancelled.is_set():
+                raise Cancelled("loading was stopped") from None
+            raise
+
+    def add_unreadable(self) -> None:
+        for entry in exported.unreadable(self.artifacts):
             self.loader.add(entry)
-        if not self.artifacts:
-            raise EvtuiError(f"{self.source.name}: there are no files in it")
-        self.settle()
 
     def settle(self, fresh: str = "true") -> None:
         """Finish what was added: secrets, scenarios, and forgetting the tables that were derived before."""
         self.loader.flush()
-        self.scenarios = placement.place(self.artifacts, self.source.name, each=self.each)
+        self.scenarios = placement.place(self.artifacts, self.secrets.name(self.source.name), each=self.each)
         for number in self.secrets.sweep(self.database, fresh):
             self.artifacts[number].held = None
         self._built = set()
 
     def _report(self) -> None:
         if self.on_progress:
-            loader = self.loader
-            self.on_progress(
-                Progress(len(self.artifacts), loader.next_id - 1, loader.characters, self.artifacts[-1].path)
-            )
+            done = len(self.artifacts), self.loader.next_id - 1, self.loader.characters
+            self.on_progress(Progress(*done, self.artifacts[-1].path, self.source.fraction()))
 
     def close(self) -> None:
         """Stop any loading or query, and remove temporary files."""
