@@ -13,8 +13,8 @@ pytestmark = pytest.mark.corpus
         ("ok-json-edges", "7 match under FNV-1a", "not_recorded"),
         ("example-cli", "26 match under FNV-1a", "met"),
         ("checkpoint", "10 match under FNV-1a", "met"),
-        ("documented-layout", "14 have no digest", "unverifiable"),
-        ("spec-layout", "6 have a hash that nobody defined", "unverifiable"),
+        ("documented-layout", "14 without a digest", "unverifiable"),
+        ("spec-layout", "6 with a hash that nobody defined", "unverifiable"),
     ],
 )
 def test_real_hashes_are_recomputed(diagnosed, corpus, case, digests, context):

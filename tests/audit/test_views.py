@@ -43,6 +43,15 @@ def test_missing_parts_are_shown_as_missing(diagnosed):
         assert "? " in line(rows, name, "missing").text
 
 
+def test_results_that_a_task_should_have_are_shown_as_not_recorded(diagnosed):
+    files = bundle(layout="spec").remove("policy/*", "verification/*", "memory-ledger/*")
+    rows = unfolded(replay, diagnosed(files))
+    assert [sum(f"? {name}  not recorded" in row.text for row in rows) for name in ("Policy", "Verify")] == [
+        3,
+        3,
+    ]
+
+
 def test_a_mismatch_is_marked_on_its_entry_its_task_and_the_ledger(diagnosed):
     files = bundle("ledger_edited")
     diagnosis = diagnosed(files)

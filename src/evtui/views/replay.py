@@ -12,8 +12,9 @@ from evtui.model.bundles import Bundle, Entry, Part, Plan
 from evtui.model.bundles.flaws import Flaw
 from evtui.model.bundles.parts import path_in_bundle
 from evtui.model.bundles.presence import LACKS
+from evtui.rules.audit.bundle_contents import gaps
 from evtui.rules.diagnosis import Diagnosis
-from evtui.text import count, one_line, short_id
+from evtui.text import count, listing, one_line, short_id
 from evtui.views.replay_ledger import ledger_node, packaging_nodes, steps
 from evtui.views.replay_nodes import (
     BAD,
@@ -149,6 +150,8 @@ class _Tree:
         )
         facts = count(len(values.mapping(context.data, "facts")), "fact")
         label = [role("Context"), Span(short_id(named.value), "plain", named), *remarks(seal, facts)]
+        if lacking := gaps(bundle).get("context"):
+            label.append(Span(f"  lacks {listing(lacking)}", "warning"))
         attached = bundle.parts(acm.ATTACHMENT)
 
         def children() -> list[Node]:
@@ -166,7 +169,7 @@ class _Tree:
 
         return Node(
             "context",
-            BAD if flaws else GOOD,
+            BAD if flaws else MISSING if lacking else GOOD,
             label,
             context.cite,
             named,

@@ -167,9 +167,10 @@ def _parts(bundle: Bundle, task: Task) -> Iterator[Node]:
         task.spec and task.spec.at("input"),
     ]
     yield from _value("Input", given, starts, "not recorded" if has_run else "")
-    yield from _policy(task)
+    yield from list(_policy(task)) or _unrecorded("Policy", has_run)
     yield from _tools(task)
-    yield from _verification(bundle, task)
+    is_checked = task.state == "completed" and _declares_checks(task)
+    yield from list(_verification(bundle, task)) or _unrecorded("Verify", is_checked)
     results = [task.output, *(entry.details.at("output") for entry in reversed(ends))]
     lack = "missing" if task.state == "completed" else "none: the task did not complete" if has_run else ""
     yield from _value("Output", results, ends, lack)
@@ -181,6 +182,14 @@ def _parts(bundle: Bundle, task: Task) -> Iterator[Node]:
             entry.cite for entry in entries if entry.step in ("inference", "other", "error", "plan", "guard")
         ]
         yield Node("ledger", PLAIN, label, None, children=lambda: entry_nodes(entries), holds=rest)
+
+
+def _declares_checks(task: Task) -> bool:
+    return bool(task.spec and values.items(task.spec.data, "verification|verificationRefs"))
+
+
+def _unrecorded(name: str, is_expected: bool) -> list[Node]:
+    return [Node(name, MISSING, [role(name), Span("not recorded", "warning")])] if is_expected else []
 
 
 def _value(name: str, sources: Sequence[Part | None], entries: Sequence[Entry], lack: str) -> Iterator[Node]:

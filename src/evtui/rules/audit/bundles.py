@@ -108,9 +108,9 @@ def _ledger_hashes(bundle: Bundle) -> AuditItem:
     functions = listing(sorted({entry.seal.function for entry in ledger} - {""}))
     words = {
         "match": f"match under {functions}",
-        "masked": "hold a masked secret",
-        "unverifiable": "have a hash that nobody defined",
-        "absent": "have no digest",
+        "masked": "masked in the export",
+        "unverifiable": "with a hash that nobody defined",
+        "absent": "without a digest",
     }
     detail = ", ".join(f"{states[state]:,} {said}" for state, said in words.items() if states[state])
     status: Status = "met" if states["match"] else "not_recorded"

@@ -214,8 +214,10 @@ PROBES = {
     "event-log": Probe("the gateway's event log", EVENT_LOG, _event_log, _STUB),
     "agent-ending": Probe("run.finalized or run_result", EVENT_LOG, _ending, _STUB),
     "agent-completed": Probe("a completed agent-mux session", EVENT_LOG, _completed, _STUB),
-    "session-start": Probe("session_start", EVENT_LOG, _event("session_start", "session_resume"), _STUB),
-    "session-end": Probe("session_end", EVENT_LOG, _event("session_end"), _STUB),
+    "session-start": Probe(
+        "an agent-mux session_start", EVENT_LOG, _event("session_start", "session_resume"), _STUB
+    ),
+    "session-end": Probe("an agent-mux session_end", EVENT_LOG, _event("session_end"), _STUB),
     "prompt": Probe("the prompt", EVENT_LOG, lambda subject: (cite for _, cite in subject.prompts)),
     "plugin-prompt": Probe("a /babysitter: command", EVENT_LOG, lambda subject: [subject.plugin_prompt]),
     "plugin-dispatch": Probe("the plugin's dispatch", EVENT_LOG, _dispatch, _STUB),

@@ -51,6 +51,8 @@ def reported_id(subject: Subject, key: str) -> Found:
     """An ID in a live-stack result, which the runner scraped from output or else made up."""
     if (test := subject.test) and (value := test.record.string(f"evidence.{key}")):
         cite = Cite(test.record, f"evidence.{key}")
+        if key != "babysitterRunId" and value == test.record.string("evidence.babysitterRunId"):
+            yield Proof("unproven", f"{key} {value} is a copy of the SDK's run ID", cite)
         yield made_up(key, value, cite) if test.is_synthesized(key) else Proof("met", value, cite)
 
 
