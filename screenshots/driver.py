@@ -11,11 +11,12 @@ from textual.keys import _character_to_key
 from textual.pilot import Pilot
 
 from evtui.api import Workspace
+from evtui.store import Record
 from evtui.tui.app import ExplorerApp
 from evtui.tui.opening import Opening
 from evtui.tui.place import Place
 
-_PATIENCE = 60
+_PATIENCE = 20
 
 
 class Driver:
@@ -60,6 +61,15 @@ class Driver:
         self.send(*text)
         await self.press("enter")
 
+    async def down_to(self, text: str) -> None:
+        """Move down from the top of the active pane, to the first row that shows the text."""
+        await self.press("g")
+        while text not in self.row:
+            cursor = self.panes.active.cursor
+            await self.press("j")
+            if self.panes.active.cursor == cursor and self.panes.active.is_at_end:
+                raise LookupError(f"no row shows {text!r}:\n{self.text}")
+
     async def resize(self, width: int, height: int) -> None:
         await self.pilot.resize_terminal(width, height)
         await self.settle()
@@ -71,6 +81,13 @@ class Driver:
     @property
     def place(self) -> Place:
         return self.explorer.navigator.place
+
+    @property
+    def record(self) -> Record:
+        """The selected one."""
+        record = self.explorer.evidence.record(self.place.selection.record)
+        assert record is not None
+        return record
 
     @property
     def row(self) -> str:

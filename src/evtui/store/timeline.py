@@ -54,6 +54,11 @@ _ENTRY = "position, grp, head, id, part, ts, previous"
 
 
 class Order:
+    size: int
+    groups: int
+    highest_seq: int | None
+    has_times: bool
+
     def __init__(self, store: Store, select: str) -> None:
         self.store, self._table = store, f"internal.order_{next(_numbers)}"
         self._located: dict[tuple[int, int], Entry | None] = {}
@@ -64,8 +69,9 @@ class Order:
         for table in [unused.pop() for _ in unused[:]]:
             store.database.rows(f"DROP TABLE IF EXISTS {table}")
         store.database.rows(f"CREATE TABLE {self._table} AS {select}")
-        counted = f"SELECT count(*), coalesce(max(grp) + 1, 0), coalesce(max(seq), 0) FROM {self._table}"
-        self.size, self.groups, self.highest_seq = map(int, store.database.rows(counted)[0])
+        ((self.size, self.groups, self.highest_seq, self.has_times),) = store.database.rows(
+            f"SELECT count(*), coalesce(max(grp) + 1, 0), max(seq), count(ts) > 0 FROM {self._table}"
+        )
 
     def _entries(self, condition: str, most: int, order: str = "position") -> list[Entry]:
         sql = f"SELECT {_ENTRY} FROM {self._table} WHERE {condition} ORDER BY {order} LIMIT {most}"

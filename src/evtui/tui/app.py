@@ -1,5 +1,6 @@
 """The Textual app. It only wires the explorer to the terminal."""
 
+import os
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import App
@@ -22,7 +23,8 @@ class ExplorerApp(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", priority=True)]
 
     def __init__(self, workspace: "Workspace", opening: Opening, *, follow: bool = False) -> None:
-        super().__init__()
+        # With the terminal's own colours, Textual answers NO_COLOR with none at all, and not with greys.
+        super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         theme = first_theme()
         self.register_theme(DARK)
         self.register_theme(LIGHT)

@@ -49,7 +49,7 @@ def header(evidence: Evidence, place: Place, progress: Progress | None, width: i
             place.scenario or evidence.store.source.name, [[_progress(evidence.stage, progress)]], width
         )
     verdict = [Span(f" {diagnosis.verdict.upper()} ", _VERDICT_TONES[diagnosis.verdict])]
-    cause = [Span(f" {diagnosis.cause.failure_class.replace('_', ' ')}", "strong")] if diagnosis.cause else []
+    cause = [Span(f" {_class_name(diagnosis.cause.failure_class)}", "strong")] if diagnosis.cause else []
     # From the fullest to the shortest. The first that leaves room for the name is taken.
     choices = [
         [
@@ -60,6 +60,10 @@ def header(evidence: Evidence, place: Place, progress: Progress | None, width: i
         for said, words in ((cause, "all"), (cause, "trouble"), (cause, ""), ([], "trouble"), ([], ""))
     ]
     return _titled(diagnosis.name, choices, width)
+
+
+def _class_name(failure_class: str) -> str:
+    return failure_class.replace("_", " ").replace("sdk", "SDK")
 
 
 def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:

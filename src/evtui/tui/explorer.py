@@ -130,7 +130,7 @@ class Explorer:
             self._opening = None
         is_switch = id.startswith(("view", "history")) and self._is_slow and self.evidence.stage >= key.needs
         if key.at_once or (is_switch and not self._queue):
-            self.commands.run(id)
+            self._attempt(lambda: self.commands.run(id))
             self._go_on()
         else:
             self.when(key.needs, lambda: self.commands.run(id))
@@ -138,7 +138,7 @@ class Explorer:
     def when(self, stage: Stage, command: Callable[[], object]) -> None:
         """Run a command in its turn. If the evidence is not far enough along it waits, until another key is pressed."""
 
-        def attempt() -> None:
+        def in_turn() -> None:
             if self.evidence.stage >= stage:
                 command()
             else:
@@ -147,7 +147,7 @@ class Explorer:
                     f"Waiting for {'the joins' if self.evidence.stage >= Stage.LOADED else 'loading to end'}…"
                 )
 
-        self._queue.append(attempt)
+        self._queue.append(in_turn)
         self._go_on()
 
     def _go_on(self) -> None:
@@ -155,7 +155,7 @@ class Explorer:
         if self.evidence.stage > Stage.NOTHING:
             self.navigator.refresh()
             while self._queue and not self._is_waiting_for_rows():
-                self._queue.popleft()()
+                self._attempt(self._queue.popleft())
         self.redraw_bars()
 
     def _is_waiting_for_rows(self) -> bool:
@@ -168,14 +168,14 @@ class Explorer:
         if was_busy:
             self._queue.clear()
             self.background.cancel("main")
-            self.navigator.give_up()
+            self.navigator.give_up("Cancelled. Leave this view and come back to try again.")
             self.say("Cancelled.")
         return was_busy
 
     def clicked(self, click: RowList.Clicked) -> None:
         self._message, self._opening = [], None
         if click.listing is click.pane.listing:
-            self.commands.moves.click(click.pane, click.index, click.span)
+            self._attempt(lambda: self.commands.moves.click(click.pane, click.index, click.span))
         self._go_on()
 
     def resized(self, pane: RowList) -> None:
@@ -197,14 +197,20 @@ class Explorer:
         self._message = [Span(text, tone)]
 
     def _fail(self, error: Exception) -> None:
-        self._queue.clear()
-        self.navigator.give_up()
-        if isinstance(error, EvtuiError):
-            self.say(str(error), "error")
-        else:
+        said = str(error)
+        if not isinstance(error, EvtuiError):
             self.faults.append(error)
-            self.say(f"evtui could not show this, which is a bug: {error!r}", "error")
+            said = f"evtui could not show this, which is a bug: {error!r}"
+        self._queue.clear()
+        self.navigator.give_up(said)
+        self.say(said, "error")
         self.redraw_bars()
+
+    def _attempt(self, command: Callable[[], object]) -> None:
+        try:
+            command()
+        except Exception as error:
+            self._fail(error)
 
     def _tick(self) -> None:
         was_slow = self._slow_ticks

@@ -10,6 +10,7 @@ from evtui.tui.routes import Arrival, Routes
 from evtui.tui.views import VIEWS, View
 from evtui.views.listing import Listed
 from evtui.views.rows import Link
+from evtui.views.wrapping import note
 
 if TYPE_CHECKING:
     from evtui.tui.explorer import Explorer
@@ -112,14 +113,15 @@ class Navigator:
         wanted, place, background = self._wanted(), self.place, self._explorer.background
         if wanted == self._shown or background.is_busy("main", "refresh") or not wanted[2]:
             return
-        has_grown = (
-            self._explorer.is_following and self._shown is not None and self._shown[0] is not wanted[0]
-        )
 
         def arrive(arrival: Arrival) -> None:
             here, listing = self.here(), arrival.listing
             index = listing.index_of(here.key) if here.key else None
-            if has_grown and here.view == "timeline" and (self._panes.main.is_at_end or not here.key):
+            if (
+                self._explorer.is_following
+                and here.view == "timeline"
+                and (self._panes.main.is_at_end or not here.key)
+            ):
                 arrival = replace(arrival, index=len(listing) - 1, is_on_selection=False)
                 here = replace(here, height=self._panes.main.page - 1)
             else:
@@ -171,8 +173,10 @@ class Navigator:
     def has_rows(self) -> bool:
         return self._shown is not None
 
-    def give_up(self) -> None:
+    def give_up(self, why: str) -> None:
         """The rows were cancelled or failed, and are not asked for again until something changes."""
+        if not self.has_rows:
+            self._panes.main.show(Listed(note("why", why, self._panes.main.room)))
         self._shown = self._wanted()
 
     def rename(self, scenario: str) -> None:

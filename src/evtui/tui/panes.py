@@ -20,7 +20,7 @@ from evtui.tui.widgets.row_list import RowList
 if TYPE_CHECKING:
     from evtui.tui.widgets.sql_editor import SqlEditor
 
-_WHILE_TYPING = ("escape", "palette", "help", "pane", "view", "history")
+_WHILE_TYPING = ("escape", "palette", "help", "pane")
 
 
 class Listener(Protocol):

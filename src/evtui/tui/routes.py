@@ -1,7 +1,8 @@
 """From a wish to a place with its rows. All of it runs off the screen's thread."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from evtui.store import Record
 from evtui.tui.evidence import Evidence
@@ -11,6 +12,9 @@ from evtui.tui.views import VIEWS
 from evtui.views.listing import Listed, Listing
 from evtui.views.rows import Link
 from evtui.views.wrapping import note
+
+if TYPE_CHECKING:
+    from evtui.rules.finding import Finding
 
 _AHEAD = 24
 """Rows either side of the cursor that are read before they are shown."""
@@ -99,6 +103,16 @@ class Routes:
                 return found
         return "That record has left its file."
 
+    def to_finding(self, scenario: str, finding: "Finding") -> Arrival | str:
+        """Unfolded, wherever it lies: in a folded section, or under the findings that it follows from."""
+        from evtui.rules.verdicts import lineage
+        from evtui.views.findings import key_of
+
+        opened = frozenset(map(key_of, lineage(finding, self.evidence.diagnoses[scenario].findings)))
+        tries = (opened & {key_of(finding)}, opened, opened | {"notes"})
+        arrivals = (self.to(Place(scenario, "findings", key_of(finding), opened=folds)) for folds in tries)
+        return next((arrival for arrival in arrivals if arrival.index is not None), finding.message)
+
     def scenario_of(self, record: Record) -> str:
         return record.artifact.scenario if record.artifact.scenario in self.evidence.scenarios else ""
 
@@ -120,6 +134,8 @@ class Routes:
             return self.to_record(selection, [*stays, *suiting])
         diagnosis = self.evidence.diagnosis(scenario)
         view = link.view or (first_view(diagnosis) if diagnosis else "timeline")
+        if view == "findings" and diagnosis and (finding := _meant(link, diagnosis.findings)):
+            return self.to_finding(scenario, finding)
         place = Place(scenario, view, query=link.query, stream=link.stream)
         if view != "timeline" and (earlier := left.get((scenario, view))):
             place = replace(place, toggled=earlier.toggled)
@@ -132,3 +148,10 @@ class Routes:
         if view == "timeline" and link.identifier and first.record:
             return self.to_selection(place.at(replace(first, identifier=link.identifier))) or arrival
         return arrival
+
+
+def _meant(link: Link, findings: "Sequence[Finding]") -> "Finding | None":
+    if link.finding:
+        return findings[link.finding - 1]
+    citing = [f for f in findings if any(cited.record == link.record for cited in f.evidence)]
+    return min(citing, key=lambda finding: finding.evidence[0].record != link.record, default=None)

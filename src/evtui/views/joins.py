@@ -16,6 +16,7 @@ from evtui.text import count, short_id
 from evtui.views.findings_marks import SEVERITY_LOOKS
 from evtui.views.rows import Link, Row, Span
 from evtui.views.timeline import link_to, stream_of
+from evtui.views.timeline_rows import shortened
 from evtui.views.timeline_story import Story
 from evtui.views.wrapping import clip, note, pad
 
@@ -182,8 +183,10 @@ class Joins:
         for finding in self._diagnosis.findings:
             if any(citation.record == record.id for citation in finding.evidence):
                 number = Span(f"#{finding.id} ", SEVERITY_LOOKS[finding.severity][1])
-                spans = clip((_key(""), number, Span(finding.message)), width)
-                found.append(Row(f"finding:{finding.id}", spans, link=Link("findings", record.id, field)))
+                spans = clip((_key(""), number, Span(shortened(finding.message))), width)
+                found.append(
+                    Row(f"finding:{finding.id}", spans, link=Link("findings", record.id, finding=finding.id))
+                )
         return found or note("nothing", "It names no identifier.", width, indent=0)
 
     def _identifier_rows(self, record: Record, field: str, width: int) -> Iterator[Row]:

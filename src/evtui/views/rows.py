@@ -35,6 +35,8 @@ class Link:
     """In the timeline, the one stream or file to show."""
     query: str = ""
     """The filter to set, or in the SQL view the statement to run."""
+    finding: int | None = None
+    """In the Findings view, the one to open. Without it, the first that cites the record."""
 
 
 @dataclass(frozen=True, slots=True)

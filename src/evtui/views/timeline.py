@@ -99,7 +99,7 @@ class Timelines:
     ) -> "Timeline":
         order = self.order(stream, text)
         has_lanes = len({artifact.format.layer for artifact in self._members(stream)}) > 1
-        painter = Painter(width, order.highest_seq, self.story, has_lanes=has_lanes)
+        painter = Painter(width, order, self.story, has_lanes=has_lanes)
         has_calls = not self.is_loading and any(artifact.format.bulk for artifact in self._artifacts)
         return Timeline(
             order,

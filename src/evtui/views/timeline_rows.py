@@ -10,7 +10,7 @@ from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, GATEWAY_LOG
 from evtui.formats.identifiers import BY_FORMAT, FIELD_KINDS, SCOPED_KINDS, Identifier, usable
 from evtui.store import Record
 from evtui.store.events import ToolCall
-from evtui.store.timeline import BREAK, WHOLE, Entry
+from evtui.store.timeline import BREAK, WHOLE, Entry, Order
 from evtui.text import count, duration, iso_time, short_id
 from evtui.views.rows import Link, Row, Span, Tone
 from evtui.views.wrapping import clip, fold_mark, linked, measure, pad
@@ -32,7 +32,7 @@ def key_of(record: int, part: int = WHOLE) -> str:
 
 
 def shortened(name: str) -> str:
-    """A file's name, with the identifiers in it cut short."""
+    """A file's name or a sentence, with the identifiers in it cut short."""
     return _LONG_ID.sub(lambda found: short_id(found[0]), name)
 
 
@@ -78,16 +78,17 @@ def sentence(record: Record, names: Mapping[str, str], tone: Tone = "plain") -> 
 
 
 class Painter:
-    def __init__(self, width: int, highest_seq: int, story: "Story | None", *, has_lanes: bool) -> None:
+    def __init__(self, width: int, order: Order, story: "Story | None", *, has_lanes: bool) -> None:
         self._width, self._story, self._has_lanes = width, story, has_lanes
         self._clock = slice(11, 23 if width >= _ROOMY else 19)
-        self._digits = len(str(highest_seq)) if highest_seq else 0
+        self._digits = len(str(order.highest_seq)) if order.highest_seq else 0
+        self._has_times = order.has_times
 
     def row(self, entry: Entry, record: Record, call: ToolCall | None, hidden: int, *, is_open: bool) -> Row:
         row = Row(key_of(record.id, entry.part), (), record.id, identifier=next(iter(named_in(record)), None))
         remarks: list[Span] = []
         if entry.part == BREAK:
-            said = [_break(record, entry.previous or 0)]
+            said = [self._break(record, entry.previous or 0)]
         elif entry.part > WHOLE and self._story:
             inner = self._story.parts[record.id, entry.part]
             row, said, remarks = replace(row, field=inner.field), [inner.spans[0]], [inner.spans[1]]
@@ -120,7 +121,9 @@ class Painter:
 
     def _margin(self, entry: Entry, record: Record) -> Iterator[Span]:
         size = self._clock.stop - self._clock.start
-        if entry.ts is None:
+        if not self._has_times:
+            yield Span(" ")
+        elif entry.ts is None:
             yield Span(" " + ("" if entry.part == BREAK else "no time").ljust(size + 1), "dim")
         else:
             is_borrowed = entry.part == WHOLE and record.ts is None
@@ -131,6 +134,20 @@ class Painter:
         if self._digits:
             seq = record.seq if entry.part == WHOLE and record.seq is not None else ""
             yield Span(f"{seq:>{self._digits}} ", "dim")
+
+    def _break(self, record: Record, previous: int) -> Span:
+        seq = record.seq or 0
+        if seq <= previous:
+            return Span(f"✗ seq {seq} repeats", "error")
+        is_several = seq > previous + 2
+        missing = f"seq {previous + 1}" + f"–{seq - 1}" * is_several
+        if previous or record.format is not GATEWAY_LOG:
+            return Span(f"✗ gap: {missing} {'are' if is_several else 'is'} missing", "error")
+        if self._story is None:
+            return Span(f"… the log starts after {missing}", "warning")
+        if record.artifact in self._story.unexplained:
+            return Span(f"✗ the log starts after {missing}, and no retention notice says why", "error")
+        return Span(f"… retention cut {missing} ({count(seq - 1, 'event')})", "warning")
 
     def _remarks(self, record: Record, call: ToolCall | None) -> Iterator[Span]:
         story = self._story
@@ -157,13 +174,3 @@ def _outcome(call: ToolCall) -> Span:
         else ""
     )
     return Span(f"✗{took}", "error") if call.failed else Span(f"✓{took}", "ok")
-
-
-def _break(record: Record, previous: int) -> Span:
-    seq = record.seq or 0
-    if seq <= previous:
-        return Span(f"✗ seq {seq:,} repeats", "error")
-    missing = f"seq {previous + 1:,}" + (f"–{seq - 1:,}" if seq > previous + 2 else "")
-    if previous == 0 and record.format is GATEWAY_LOG:
-        return Span(f"✂ {missing}: {count(seq - 1, 'event')} cut before the log begins", "warning")
-    return Span(f"✗ gap: {missing} {'are' if seq > previous + 2 else 'is'} missing", "error")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from evtui.formats import sdk_runs
+from evtui.formats import acm, sdk_runs
 from evtui.model import Scenario
 from evtui.model.hooks import Invocation
 from evtui.model.sdk_runs import STOP_HOOK, SdkRun
@@ -35,8 +35,13 @@ class Story:
         self.written: dict[int, list[Record]] = {}
         """The journal entries that a tool call wrote, by its call and by its result."""
         self._hints: dict[tuple[int, int], Hint] = {}
+        self.unexplained = {run.log for run in scenario.agent_runs if not run.retention}
+        """The logs whose start no retention notice accounts for, should it be missing."""
         for run in scenario.sdk_runs:
             self._add_run(run)
+            self._beside(
+                (file.record for file in scenario.sessions.files_of_run.get(run.id, ())), run.updated
+            )
         self._add_hooks(scenario)
         for trace in scenario.traces:
             self._add_trace(trace)
@@ -121,10 +126,16 @@ class Story:
 
     def _add_bundles(self, scenario: Scenario) -> None:
         for bundle in scenario.bundles:
+            began = next((entry.ts for entry in bundle.ledger if entry.ts), None)
+            if began and not bundle.checkpoint:
+                parts = [artifact for artifact in bundle.artifacts if artifact.format is not acm.LEDGER]
+                self._put(scenario.store.records_of(parts), began + _BEFORE + _AFTER)
+                self._put([bundle.goal.cite.record] if bundle.goal else [], began + _BEFORE, story=True)
             for task in bundle.tasks.values():
                 if times := [entry.ts for entry in task.entries if entry.ts]:
+                    judged = [check.part for check in task.checks] + [said.part for said in task.decisions]
                     before = (part.cite for part in (task.spec, task.input) if part)
-                    after = (part.cite for part in (task.output, *(c.part for c in task.checks)) if part)
+                    after = (part.cite for part in (task.output, *judged) if part)
                     self._beside((cite.record for cite in before if not cite.field), times[0])
                     self._beside((cite.record for cite in after if not cite.field), times[-1])
 

@@ -114,9 +114,6 @@ class Jumps(Group):
         return next(shown, None) or next(visited, None) or next(iter(citing), None)
 
     def finding(self, direction: str) -> None:
-        from evtui.rules.verdicts import lineage
-        from evtui.views.findings import key_of
-
         here, left = self.navigator.here(), dict(self.navigator.left)
         scenario = self.explorer.commands.moves.scenario_at_cursor() or here.scenario
         diagnosis = self.explorer.evidence.diagnosis(scenario)
@@ -136,14 +133,7 @@ class Jumps(Group):
 
         def route(routes: Routes) -> Arrival | str:
             if here.view == "findings" or self.navigator.view.spans_scenarios or not finding.evidence:
-                folds = here.folds if here.view == "findings" else frozenset()
-                # It may lie in a folded section, or under the findings that it follows from.
-                above = {key_of(cause) for cause in lineage(finding, findings) if cause is not finding}
-                tries = (folds, folds | above, (folds | above | {"notes"}) - {"others"})
-                arrivals = (
-                    routes.to(Place(scenario, "findings", key_of(finding), opened=opened)) for opened in tries
-                )
-                return next((a for a in arrivals if a.index is not None), finding.message)
+                return routes.to_finding(scenario, finding)
             cited = finding.evidence[0]
             places = [*[here] * (here.view not in ("sql", "files")), *routes.suiting(cited.record, left)]
             arrival = routes.to_record(Selection(cited.record, cited.field), places)

@@ -1,0 +1,62 @@
+import asyncio
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from screenshots.driver import explore
+
+HERE = Path(__file__).parent
+SAMPLES = HERE.parent / "sample-bundles"
+
+
+class Shot(NamedTuple):
+    name: str
+    samples: str
+    keys: str = ""
+    """After `/` or `;`, an underscore is a space and the text runs to the end of the word."""
+    size: tuple[int, int] = (150, 40)
+    compare: bool = False
+
+
+SHOTS = (
+    Shot("findings", "session-mismatch"),
+    Shot("graph", "session-mismatch", "2 g j j j"),
+    Shot("hooks", "session-mismatch", "4"),
+    Shot("timeline", "failed-run", "3 g j j j j j"),
+    Shot("replay", "replay-damaged", "5 g . . . . . . ."),
+    Shot("sql", "cut-stream", ";SELECT_id,_seq,_type,_summary_FROM_journal_ORDER_BY_seq escape j"),
+    Shot("overview", "."),
+    Shot("compare", "healthy cut-stream", compare=True),
+    Shot("light", "cut-stream", "T 3"),
+    Shot("narrow", "session-mismatch", "2 g j j j", (80, 24)),
+)
+
+
+def _portable(svg: str) -> str:
+    """Rich's picture fetches a web font, and some viewers drop its leading blanks."""
+    svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    svg = svg.replace("Fira Code, monospace", "'DejaVu Sans Mono', Menlo, Consolas, monospace")
+    return svg.replace("<text ", '<text xml:space="preserve" ')
+
+
+async def take(shot: Shot) -> None:
+    paths = [SAMPLES / name for name in shot.samples.split()]
+    async with explore(*paths, size=shot.size, compare=shot.compare) as screen:
+        for key in shot.keys.split():
+            if key[0] in "/;":
+                await screen.submit(key[0], key[1:].replace("_", " "))
+            else:
+                await screen.press(key)
+        (HERE / f"{shot.name}.svg").write_text(_portable(screen.app.export_screenshot()), encoding="utf-8")
+
+
+def main() -> None:
+    for name in ("NO_COLOR", "COLORFGBG", "TEXTUAL_THEME"):
+        os.environ.pop(name, None)
+    for shot in SHOTS:
+        asyncio.run(take(shot))
+        print(f"screenshots/{shot.name}.svg")
+
+
+main()

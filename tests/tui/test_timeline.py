@@ -1,0 +1,173 @@
+"""The rows of the timeline and the record, without a screen."""
+
+import json
+import random
+
+import pytest
+
+from builder import GatewayLog, SdkRun, stack
+from evtui.views import record as record_view
+from evtui.views.timeline import Timelines, stream_of
+
+
+@pytest.fixture
+def timelines(opened):
+    def make(files):
+        (diagnosis,) = opened(files).diagnoses()
+        return Timelines(diagnosis.scenario.store, diagnosis.scenario.artifacts, diagnosis)
+
+    return make
+
+
+def rows(listing):
+    return list(listing.window(0, len(listing)))
+
+
+def story(timelines, **options):
+    return [" ".join(row.text.split()) for row in rows(timelines.listing(160, **options))]
+
+
+def has_in_order(lines, *parts):
+    remaining = iter(lines)
+    return all(any(part in line for line in remaining) for part in parts)
+
+
+def test_folded_it_reads_as_the_story(timelines):
+    log = GatewayLog().start("Count the files").shell("ls", "a.txt").stderr("disk is slow").say("One file")
+    lines = story(timelines(log.finish().files()))
+    parts = (
+        "User: Count",
+        "Session",
+        "Call Bash: ls ✓",
+        "Bash returned: a.txt",
+        "disk is slow",
+        "Agent: One",
+        "Run ended",
+    )
+    assert has_in_order(lines, *parts)
+    assert len(lines) == len(parts)
+
+
+def test_a_cut_off_run_keeps_its_last_words_and_its_open_call(timelines):
+    log = GatewayLog().start().turn()
+    log.call("make")
+    lines = story(timelines(log.end_message().turn().delta("I was ").delta("about to").files()))
+    assert has_in_order(lines, "Call Bash: make … no result", "unfinished: I was about to")
+
+
+def test_gaps_repeats_and_cuts_are_marked_in_place(timelines):
+    def log():
+        return GatewayLog().start().shell("ls", "a").shell("pwd", "/").finish()
+
+    def marks(files):
+        lines = story(timelines(files), unfolded=True)
+        found = [n for n, line in enumerate(lines) if " seq " in line]
+        return [(lines[n], int(lines[n + 1].split()[1])) for n in found]
+
+    assert marks(log().files()) == []
+    assert marks(log().files().remove_line("*.ndjson", 7).remove_line("*.ndjson", 7)) == [
+        ("✗ gap: seq 7–8 are missing", 9)
+    ]
+    repeated = log().files()
+    repeated.append(repeated.find("*.ndjson"), json.dumps(repeated.lines("*.ndjson")[4]) + "\n")
+    assert marks(repeated) == [("✗ seq 5 repeats", 5)]
+    assert marks(log().cut(5).files()) == [("… retention cut seq 1–5 (5 events)", 6)]
+    assert "no retention notice" in marks(log().files().remove_line("*.ndjson", 1))[0][0]
+    journal = SdkRun().create().task("a", "agent").complete().files().remove("journal/000003.*")
+    assert any("gap: seq 3 is missing" in line for line in story(timelines(journal)))
+
+
+def test_merging_shows_each_record_once_and_reorders_no_stream(timelines):
+    files = stack().edit_line("*events*.ndjson", 20, lambda entry: entry.update(ts=entry["ts"] - 3_600_000))
+    lines = files.text("*events*.ndjson").split("\n")
+    files[files.find("*events*.ndjson")] = "\n".join([*lines[:30], '{"seq": 31, "cut', *lines[31:]])
+    made = timelines(files)
+    shown = [row.record for row in rows(made.listing(160, unfolded=True)) if row.key.endswith(".1")]
+    records = made.store.get_many(shown)
+    assert len(records) == len(shown) == sum(artifact.count for artifact in made.store.artifacts)
+    for stream in {stream_of(record.artifact) for record in records.values()}:
+        own = [id for id in shown if stream_of(records[id].artifact) == stream]
+        assert own == sorted(own)
+
+
+def test_a_hook_event_is_placed_by_its_joins_and_marked_so(timelines):
+    for files in (stack(), stack().remove("*hooks-mux.log")):
+        lines = story(timelines(files), unfolded=True)
+        assert has_in_order(
+            lines, "User:", "Hook SessionStart", "Hook PreToolUse", "Run created", "Hook PostToolUse"
+        )
+        assert all(line.startswith("~") for line in lines if "Hook PreToolUse →" in line)
+
+
+def test_a_streak_of_stop_hooks_is_one_row(timelines):
+    run = SdkRun(session=True).create()
+    run.request("draft", "agent")
+    for _ in range(6):
+        run.stop_hook()
+    made = timelines(run.files())
+    journal = next(stream_of(a) for a in made.store.artifacts if a.format.name == "journal")
+    stops = [line for line in story(made, stream=journal) if "Stop hook" in line]
+    assert "×6" in stops[0]
+    assert len(stops) <= 2  # The last is cited by a finding.
+
+
+def test_any_folds_give_the_rows_that_they_hide_at_the_right_index(timelines):
+    made, chance = timelines(stack()), random.Random(0)
+    heads = [row.key for row in rows(made.listing(100))]
+    everything = [row.key for row in rows(made.listing(100, unfolded=True))]
+    for share in (0.1, 0.5, 1):
+        opened = {key for key in heads if chance.random() < share}
+        expected, head = [], None
+        for key in everything:
+            head = key if key in heads else head
+            expected += [key] if key == head or head in opened else []
+        listing = made.listing(100, toggled=opened)
+        assert [row.key for row in rows(listing)] == expected
+        assert [listing.index_of(key) for key in expected[::7]] == list(range(len(expected)))[::7]
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("alpha", [1, 2]),
+        ("Alpha", [2]),
+        ("alpha !beta", [2]),
+        ('"alpha beta"', [1]),
+        ("it's", [3]),
+        ('say"so', [3]),
+        ("%_", []),
+        ("name=al", [1, 2]),
+        ("inner.name=al", [2]),
+        ("code=7", [3]),
+        ("name!=alpha", [3, 4]),
+        ("line=4", [4]),
+        ("path=log type=b", [2]),
+        ("session=s-1", [1]),
+        ("école", [4]),
+    ],
+)
+def test_filter_terms(timelines, text, lines):
+    records = [
+        {"type": "a", "name": "alpha beta", "sessionId": "s-1"},
+        {"type": "b", "inner": {"name": "Alpha"}, "sessionId": "s-12"},
+        {"type": "c", "said": "it's", "other": 'say"so', "raw": '{"code": 7}'},
+        {"type": "d", "place": "École"},
+    ]
+    made = timelines(
+        {"log.ndjson": "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)}
+    )
+    assert [made.store.get(row.record).line for row in rows(made.listing(80, text=text))] == lines
+
+
+def test_a_record_shows_long_text_in_full_and_unfolds_json_in_strings(opened):
+    document = {"raw": json.dumps({"a.b": {"id": 7}}), "out": "first\nsecond " + "word " * 60 + "last"}
+    record = opened({"a.json": json.dumps(document)}).store.get(1)
+    shown = record_view.rows(record, 40, field="raw.a.b.id")
+    lines = [row.text.strip() for row in shown]
+    assert has_in_order(lines, "raw  JSON in a string", "id  7", "first", "second word", "last")
+    assert max(len(row.text) for row in shown) <= 40
+    assert [row.text.strip() for row in shown if row.field == "raw.a.b.id"] == ["id  7"]
+    assert record_view.value_at(record.data, "raw.a.b.id") == 7
+    assert "id  7" not in [
+        row.text.strip() for row in record_view.rows(record, 40, frozenset([shown[0].key]))
+    ]
