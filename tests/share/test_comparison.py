@@ -107,6 +107,14 @@ def test_a_task_that_was_retried_is_no_divergence_but_another_task_is(compared):
     )
 
 
+def test_a_sleep_that_a_completed_run_left_unresolved_is_no_divergence(compared):
+    run = SdkRun().create()
+    run.request("wait", "sleep")
+    assert not compared(
+        SdkRun().create().task("wait", "sleep").complete().files(), run.complete().files()
+    ).diverges
+
+
 def test_an_id_in_a_task_name_is_ignored(compared):
     runs = [SdkRun(World(seed)) for seed in (1, 2)]
     assert not compared(

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from builder import Files, GatewayLog, SdkRun, World, bundle, live_stack, stack
 from builder.replay_run import ReplayRun
+from evtui import limits
 from evtui.errors import EvtuiError
 from evtui.formats import export
 
@@ -123,6 +124,8 @@ def test_secrets_are_masked_in_every_kind_of_file(opened, exported):
     evidence = {
         "env.json": json.dumps({"SERVICE_TOKEN": UNSHAPED}),
         "notes.txt": f"first\nused {UNSHAPED} here\n{pem}\nlast\n",
+        "job.log": "".join(f"12:00:0{number} {line}\n" for number, line in enumerate(pem.split("\n"))),
+        "mixed.log": b"an ordinary line\n" * 200 + f"key {KEY}".encode("utf-16-le"),
         "wide.txt": f"key {KEY}\n".encode("utf-16"),
         "cut.json": f'{{"apiKey": "{KEY}", "and',
         "inner.zip": zipped({"deeper.zip": zipped({"log.txt": f"Authorization: Bearer {KEY}"})}),
@@ -134,6 +137,7 @@ def test_secrets_are_masked_in_every_kind_of_file(opened, exported):
     files = members(exported(opened(evidence), ".zip"))
     assert_hidden(files, KEY, UNSHAPED, "MIIEvQIBADAN")
     assert b"[MASKED]" in files["inner.zip/deeper.zip/log.txt"]
+    assert files["mixed.log"].endswith(b"line\nkey [MASKED]")
     assert files["wide.txt"] == b"key [MASKED]\n"
     assert files["notes.txt"].split(b"\n").index(b"last") == 5
     assert {b"one", b"two", b"three"} <= set(files.values())
@@ -167,6 +171,14 @@ last: 1  # kept
     assert masked.split("\n")[::7] == ["# was [MASKED]", "last: 1  # kept"]
 
 
+def test_documents_in_a_row_past_the_limit_are_masked_piece_by_piece(opened, exported, monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_SIZE", 100_000)
+    text = "".join(json.dumps({"number": number, "apiKey": KEY}, indent=2) + "\n" for number in range(2500))
+    assert members(exported(opened({"calls.json": text}), ".zip"))["calls.json"].decode() == text.replace(
+        KEY, "[MASKED]"
+    )
+
+
 def test_the_index_is_rebuilt_without_secrets_or_other_tables(opened, exported):
     evidence = GatewayLog(index=True).start().finish().files()
     path = evidence.find("index.db")
@@ -192,7 +204,7 @@ def test_a_large_log_keeps_its_lines_and_its_damage(opened, exported):
     )
 
 
-@pytest.mark.parametrize("start", [b"\x7fELF\0", b"\0\1"])
+@pytest.mark.parametrize("start", [b"\x7fELF" + b"\2\0a" * 30, b"\0\1"], ids=["program", "like UTF-16"])
 def test_what_cannot_be_masked_is_left_out_and_listed(opened, exported, start):
     files = members(exported(opened({"a.txt": "a", "core.bin": start + KEY.encode()}), ".zip"))
     assert_hidden(files, KEY)

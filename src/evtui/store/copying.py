@@ -77,7 +77,7 @@ def matches(store: Store, text: str, pattern: str) -> bool:
 def _write(store: Store, sql: str) -> None:
     try:
         store.database.rows(sql)
-    except (duckdb.IOException, duckdb.OutOfMemoryException, duckdb.TransactionException) as error:
+    except (duckdb.IOException, duckdb.TransactionException) as error:
         raise EvtuiError(f"the tables could not be written: {str(error).splitlines()[0]}") from None
 
 

@@ -84,14 +84,10 @@ class _Archive:
             return
         name = self._name(artifact)
         redactor = Redactor(self._contents.store, self._contents.secrets, leaks)
-        content = self._readable(artifact, redactor.content(entry.place, entry.stream))
+        content = self._readable(artifact, redactor.content(artifact, entry.stream))
         if (first := next(content, None)) is not None:
-            self._put(
-                name,
-                _gzipped(chain([first], content))
-                if name.lower().endswith(".gz")
-                else chain([first], content),
-            )
+            content = chain([first], content)
+            self._put(name, _gzipped(content) if name.lower().endswith(".gz") else content)
             self.files += 1
         for (kind, field), number in redactor.masked.items():
             self._note_masked(name, kind, field, number)
@@ -173,7 +169,7 @@ class _Archive:
         return self._contents.mask(posixpath.join(self._above, artifact.path))
 
     def _leave_out(self, artifact: Artifact, reason: str, *, is_damage: bool) -> None:
-        name = self._name(artifact)
+        name, reason = self._name(artifact), masking.mask(reason)[0]
         self.left_out.append({"file": name, "reason": reason})
         if is_damage:
             self._unreadable.append(

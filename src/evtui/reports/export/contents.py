@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib import metadata
-from itertools import chain
 
 from evtui import masking
 from evtui.model import Scenario
@@ -50,8 +49,9 @@ class Contents:
 
     @cached_property
     def secrets(self) -> KnownSecrets:
-        leaks = chain(masking.mask(self.places)[1], *self.store.secrets.leaks.values())
-        return KnownSecrets({leak.value for leak in leaks})
+        in_names = (leak.value for leak in masking.mask(self.places)[1])
+        in_records = (leak.value for leaks in self.store.secrets.leaks.values() for leak in leaks)
+        return KnownSecrets({*in_names, *in_records, *self.store.secrets.known()})
 
     def mask(self, text: str) -> str:
         """For names and reports, which may quote a path that holds a secret."""

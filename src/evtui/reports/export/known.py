@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from evtui import masking
 
 _PREFIX = 10
-_RUN = re.compile(rf"[\w.+/=~@!#$%^&*-]{{{_PREFIX},}}")
+_RUN = re.compile(masking.SEARCHABLE)
 _FEW = 100
 
 

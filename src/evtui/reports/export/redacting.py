@@ -10,11 +10,12 @@ from typing import IO
 
 from evtui import limits, masking, values
 from evtui.formats import gateway_index, splitting
+from evtui.formats.agent_mux import GATEWAY_INDEX
+from evtui.formats.reading import as_lines, is_binary
 from evtui.masking import MASK, Leak
 from evtui.reports.export.known import KnownSecrets
 from evtui.sources import decoding
-from evtui.store import Store, copying
-from evtui.store.loader import as_lines, is_binary
+from evtui.store import Artifact, Store, copying
 
 
 class Unmaskable(Exception):
@@ -32,31 +33,40 @@ class Redactor:
         self.masked: Counter[tuple[str, str]] = Counter()
         """How often, by kind of secret and the name that it had."""
 
-    def content(self, place: str, stream: IO[bytes]) -> Iterator[bytes]:
+    def content(self, artifact: Artifact, stream: IO[bytes]) -> Iterator[bytes]:
         """Raises Unmaskable before it yields anything, and OSError at any point."""
-        head = stream.read(decoding.FIRST_READ)
-        if head.startswith(gateway_index.MAGIC):
-            yield self._index(head + stream.read(limits.RECORD_SIZE * 4))
+        if artifact.format is GATEWAY_INDEX:
+            yield self._index(artifact)
             return
+        head = stream.read(decoding.FIRST_READ)
         start = next(decoding.chunks(head, io.BytesIO()))
         # Binary data may begin like UTF-16, and then reads as a text that hides what its bytes spell.
         is_misread = b"\0" in head[:4] and 2 * len(start.encode("ascii", "ignore")) < len(start)
-        if is_binary(start) or is_misread:
+        if (
+            is_binary(start)
+            or is_misread
+            or head.startswith((gateway_index.MAGIC, *gateway_index.SIDECAR_MAGIC))
+        ):
             raise Unmaskable("a binary file cannot be searched for secrets")
-        if len(head) == decoding.FIRST_READ and as_lines(place, start):
-            yield from (_encoded(self._chunk(chunk)) for chunk in decoding.chunks(head, stream))
-            return
-        original = head + stream.read(limits.RECORD_SIZE)
-        if len(original) > limits.RECORD_SIZE:
-            raise Unmaskable("too large to be searched for secrets as one document")
+        if len(head) < decoding.FIRST_READ or not as_lines(artifact.place, start):
+            head += stream.read(limits.RECORD_SIZE)
+            if len(head) <= limits.RECORD_SIZE:
+                yield self._whole(head, is_yaml=artifact.place.lower().endswith((".yaml", ".yml")))
+                return
+            if artifact.problem:
+                raise Unmaskable(artifact.problem)
+        yield from (_encoded(self._chunk(chunk)) for chunk in decoding.chunks(head, stream))
+
+    def _whole(self, original: bytes, *, is_yaml: bool) -> bytes:
+        """Without a secret, the same bytes."""
         text = "".join(decoding.chunks(original, io.BytesIO()))
-        masked = self._known(
-            self._yaml(text) if place.lower().endswith((".yaml", ".yml")) else self._mixed(text)
-        )
-        yield original if masked == text else _encoded(masked)
+        masked = self._known(self._yaml(text) if is_yaml else self._mixed(text))
+        return original if masked == text else _encoded(masked)
 
     def _chunk(self, text: str) -> str:
-        is_suspect = copying.matches(self._store, text, masking.SUSPECT)
+        is_suspect = copying.matches(self._store, text, rf"{masking.SUSPECT}|\x00") or any(
+            map(text.__contains__, self._own)
+        )
         return self._known(self._mixed(text) if is_suspect else text)
 
     def _mixed(self, text: str) -> str:
@@ -98,12 +108,10 @@ class Redactor:
                 done = end
         return "".join([*parts, self._plain(text[done:])])
 
-    def _index(self, content: bytes) -> bytes:
+    def _index(self, artifact: Artifact) -> bytes:
         """A new database with only the table of runs, since deleted rows linger in the pages of the old."""
-        pieces = gateway_index.runs(content)
-        if pieces is None:
-            raise Unmaskable("a database cannot be searched for secrets")
-        rows = [values.parse(self._known(self._json(piece.text)))[0] for piece in pieces]
+        texts = map(self._store.original, self._store.records_of([artifact]))
+        rows = [values.parse(self._known(self._json(text)))[0] for text in texts]
         names = dict.fromkeys(chain(*rows[:1], ["run_id", "status"]))
         columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
         with closing(sqlite3.connect(":memory:")) as database:
@@ -122,6 +130,10 @@ class Redactor:
         if not text.strip():
             return text
         text, leaks = masking.mask(text)
+        if "\0" in text:
+            # A line in UTF-16 that was appended to a log in UTF-8 has a NUL after each letter.
+            narrowed, hidden = masking.mask(text.replace("\0", ""))
+            text, leaks = (narrowed, leaks + hidden) if hidden else (text, leaks)
         for value, leak in self._own.items():
             if value in text:
                 leaks += [leak] * text.count(value)

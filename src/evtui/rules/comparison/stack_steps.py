@@ -8,6 +8,7 @@ from evtui.model import Cite, Scenario
 from evtui.model.effects import Effect
 from evtui.model.hooks import STOP_PHASE, Invocation
 from evtui.model.hops import first_break
+from evtui.model.sdk_runs import SdkRun
 from evtui.model.transport import Request
 from evtui.rules.comparison import steps
 from evtui.rules.comparison.incidental import without_ids
@@ -156,7 +157,7 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
             continue
         attempts: dict[str, list[Step]] = {}
         for effect in run.effects.values():
-            step = _task(effect)
+            step = _task(effect, run)
             attempts.setdefault(step.name, []).append(step)
         for tried in attempts.values():
             is_mended = run.state == "completed" and tried[-1].state == "ok"
@@ -166,9 +167,11 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
         yield Step("SDK", steps.RUN, without_ids(run.process), run.state, state, run.cite, said, ts=ts)
 
 
-def _task(effect: Effect) -> Step:
+def _task(effect: Effect, run: SdkRun) -> Step:
     hidden = effect.hidden_failure
     outcome = f"ok, but {hidden}" if hidden else effect.status
+    if (outcome, effect.kind, run.state) == ("pending", "sleep", "completed"):
+        outcome = "ok"  # Some releases pass a sleep that is due without resolving it.
     name = without_ids(effect.task or effect.kind)
     ts = effect.resolution.ts if effect.resolution else None
     return Step("SDK", steps.TASK, name, outcome, _state(outcome, "ok"), effect.cite, effect.error, ts=ts)
