@@ -21,6 +21,8 @@ STDIN = "-"
 _FOLDERS_ABOVE = 4
 _FILE_COST = 10_000
 """Opening a file takes about as long as loading this many bytes."""
+_MOST_MEASURED = 5000
+"""Among more files than this, progress goes by their number."""
 # A file may be swapped for a pipe after it was listed.
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
@@ -85,7 +87,8 @@ class Source:
         if not self._listed:
             return None
         if self._sizes is None:
-            self._sizes = [0, *accumulate(_size(entry) + _FILE_COST for entry, _ in self._listed)]
+            few = len(self._listed) <= _MOST_MEASURED
+            self._sizes = [0, *accumulate(_FILE_COST + (few and _size(entry)) for entry, _ in self._listed)]
         before, after = self._sizes[self._position : self._position + 2]
         within = next(filter(None, map(_share_read, (self._current, *self._open))), 1.0)
         return (before + (after - before) * within) / self._sizes[-1]

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import duckdb
+import orjson
 
 from evtui import limits, masking
 from evtui.formats.format import Format
@@ -63,6 +64,17 @@ def insert_clean_lines(database: Database, chunk: Chunk) -> tuple[int, list[tupl
         (chunk.first_line + start, decoding.decode(b"\n".join(lines[start:end])))
         for start, end in _runs(left or [])
     ]
+
+
+def suspects(database: Database, texts: list[str]) -> set[int]:
+    """The positions of the texts that may hold a secret."""
+    found = database.rows(
+        f"""SELECT position FROM (SELECT unnest(texts) AS text, unnest(range(len(texts))) AS position
+            FROM (SELECT from_json(decode(batch), '["VARCHAR"]') AS texts FROM (SELECT $1::BLOB AS batch)))
+        WHERE regexp_matches(text, {literal(masking.SUSPECT)})""",
+        orjson.dumps(texts),
+    )
+    return {position for (position,) in found}
 
 
 def _insert(database: Database, chunk: Chunk, content: bytes, *, checked: bool) -> int:

@@ -99,14 +99,14 @@ def _select(columns: Mapping[str, str]) -> str:
     """Rows travel as one JSON parameter, which is many times faster than Python lists or executemany."""
     shape = orjson.dumps({name: [kind] for name, kind in columns.items()}).decode()
     unnested = ", ".join(f'unnest(batch."{name}") AS "{name}"' for name in columns)
-    return f"SELECT {unnested} FROM (SELECT from_json($1, {literal(shape)}) AS batch)"
+    # A parameter that is used directly is folded into a constant, value by value.
+    batch = f"SELECT from_json(decode(json), {literal(shape)}) AS batch FROM (SELECT $1::BLOB AS json)"
+    return f"SELECT {unnested} FROM ({batch})"
 
 
-def _by_column(columns: Iterable[str], rows: Sequence[Sequence[object]]) -> str:
+def _by_column(columns: Iterable[str], rows: Sequence[Sequence[object]]) -> bytes:
     transposed = list(zip(*rows, strict=True))
-    return orjson.dumps(
-        {name: transposed[index] if rows else [] for index, name in enumerate(columns)}
-    ).decode()
+    return orjson.dumps({name: transposed[index] if rows else [] for index, name in enumerate(columns)})
 
 
 def number_list(numbers: Iterable[int]) -> str:

@@ -114,6 +114,7 @@ class Follower:
                 file.artifacts.append(self._loader.add(part))
         index = self._files.get(entry.path.removesuffix(gateway_index.SIDECAR))
         if index and index is not file and index.artifacts:
+            self._loader.flush()
             index.status, known = (), index.artifacts[0]
             self._visit(Entry(known.path, known.place, disk=known.disk), was_touched=True)
 

@@ -62,6 +62,7 @@ class Store:
             raise
 
     def add_unreadable(self) -> None:
+        self.loader.flush()
         for entry in exported.unreadable(self.artifacts):
             self.loader.add(entry)
 
