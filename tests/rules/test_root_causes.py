@@ -154,3 +154,15 @@ def test_a_rule_that_trips_is_reported_and_the_others_run(opened, monkeypatch):
 )
 def test_the_cause_holds_when_less_was_captured(diagnosed, fault, missing):
     assert causes(diagnosed(stack(fault, version="aug").remove(*missing))) == [CAUSES[fault]]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "cause"),
+    [
+        ("failed_verification", "agent.check-failed"),
+        ("provider_auth", "provider.auth"),
+        ("failed_launch", "agent.launch-failed"),
+    ],
+)
+def test_a_live_failure_shows_without_its_result_file(diagnosed, outcome, cause):
+    assert causes(diagnosed(live_stack(outcome).remove("live.*.json"))) == [cause]

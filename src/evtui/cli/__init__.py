@@ -1,9 +1,9 @@
 """The command line."""
 
+import gc
 import os
 import signal
 import sys
-from types import FrameType
 
 import click
 
@@ -18,7 +18,11 @@ _PIPE_CLOSED = 141
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, _terminate)
+    # Like Ctrl-C, these leave through the `with` blocks, which remove the temporary files.
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), signal.default_int_handler)
+    # Evidence is millions of small objects without cycles, which the collector would walk again and again.
+    gc.set_threshold(200_000)
     sys.exit(run(sys.argv[1:]))
 
 
@@ -43,8 +47,3 @@ def run(arguments: list[str]) -> int:
 def _refuse(message: str) -> int:
     click.echo(f"evtui: {printable(mask(message)[0])}", err=True)
     return 2
-
-
-def _terminate(number: int, frame: FrameType | None) -> None:
-    """Leave through the `with` blocks, which remove the temporary files."""
-    sys.exit(128 + number)

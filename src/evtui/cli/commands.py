@@ -99,7 +99,7 @@ def explore(
     from evtui.api import Workspace
 
     terminal.take_keyboard_from_stdin()
-    with Workspace(*paths, each=each, reveal=reveal, follow=follow) as workspace:
+    with Workspace(*paths, each=each or compare, reveal=reveal, follow=follow) as workspace:
         return tui.run(workspace, view=view, identifier=identifier, follow=follow, compare=compare)
 
 

@@ -89,9 +89,10 @@ def _draw(latest: "list[Progress]", done: threading.Event) -> None:
         task = bar.add_task("Reading", total=None)
         while not done.wait(0.1):
             for now in latest[:]:
-                fraction = getattr(now, "fraction", None)
                 said = f"{count(now.records, 'record')} in {count(now.files, 'file')}"
-                bar.update(task, total=fraction and 1, completed=fraction, description=said, refresh=True)
+                bar.update(
+                    task, total=now.fraction and 1, completed=now.fraction, description=said, refresh=True
+                )
 
 
 def take_keyboard_from_stdin() -> None:

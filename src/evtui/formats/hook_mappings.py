@@ -54,10 +54,6 @@ def events_of(adapter: str, phase: str) -> tuple[str, ...]:
     )
 
 
-def has_phase(adapter: str, phase: str) -> bool:
-    return any(event[0] == phase for known in _adapters(adapter, None) for event in known["events"].values())
-
-
 def session_sources(adapter: str, version: str | None = None) -> list[str]:
     """Where the CLI takes the session ID from, first first: `flag`, `env.X`, `raw.x` or `derived:<source>`."""
     known = _adapters(adapter, version)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from evtui import values
 from evtui.formats import hook_mappings, hooks, live_stack
@@ -13,6 +14,7 @@ from evtui.store import Record
 from evtui.values import Object
 
 STOP_PHASE = "turn.stop"
+BLOCKING = ("deny", "block", "ask")
 RAW_SESSION_KEYS = ("session_id", "sessionId")
 RAW_CALL_PATHS = "tool_use_id|tool_call_id|toolCallId|payload.tool_call_id"
 
@@ -22,6 +24,13 @@ _NAME = re.compile(
 )
 _STRICTNESS = ("deny", "block", "retry", "ask", "allow", "defer", "continue", "noop")
 _BEFORE = ("tool.before", "tool.permission_request")
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    step: str
+    value: str
+    cite: Cite
 
 
 @dataclass(eq=False)
@@ -94,6 +103,38 @@ class Invocation:
     def rendered_decision(self) -> str:
         paths = "decision|hookSpecificOutput.permissionDecision|permissionDecision"
         return self.rendered.string(paths) if self.rendered else ""
+
+    @property
+    def ends_turn(self) -> bool:
+        return self.phase in (STOP_PHASE, "turn.after_agent")
+
+    @property
+    def decisions(self) -> list["Decision"]:
+        """At each recorded step on the way out."""
+        steps = [
+            Decision("the handler", self.handler_decision, Cite(result, "decision"))
+            for result in self.handlers
+            if result.string("decision") == self.handler_decision
+        ][:1]
+        if self.merged:
+            cite = self.merged.at("decision")
+            steps.append(Decision("the merged result", cite.record.string(cite.field), cite))
+        if self.log:
+            steps.append(Decision("the hook log", self.log_decision, Cite(self.log, "ctx.decision")))
+        if self.rendered:
+            # `continue: false` holds an action back too, but at the end of a turn it is the opposite of a block.
+            halts = self.rendered.get("continue") is False and not self.ends_turn
+            decision = "deny" if halts else self.rendered_decision
+            steps.append(Decision("the rendered output", decision, Cite(self.rendered, "decision")))
+        elif self.log and "decision" in values.strings(self.log.data, "ctx.degradedFields"):
+            steps.append(Decision("the output", "", Cite(self.log, "ctx.degradedFields")))
+        return steps
+
+    @property
+    def lost_decision(self) -> "Decision | None":
+        """The first step that lets an action through after an earlier one held it back."""
+        after = dropwhile(lambda step: step.value not in BLOCKING, self.decisions)
+        return next((step for step in after if step.value not in BLOCKING), None)
 
     @property
     def session_cite(self) -> Cite:

@@ -142,7 +142,7 @@ class _Writer:
                 if cause and cause.fingerprint not in told:
                     told.add(cause.fingerprint)
                     yield from self._wrap(cause.message, 4)
-        if others := wording.other_causes(grid):
+        if others := grid.other_errors:
             yield from ("", _strong("Other errors"))
             for diagnosis, finding in others:
                 yield f"  {one_line(diagnosis.name)}  {self._label(diagnosis, finding)}"

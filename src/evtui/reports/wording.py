@@ -97,18 +97,6 @@ def coverage(grid: Matrix) -> list[str]:
     ]
 
 
-def other_causes(grid: Matrix) -> list[tuple[Diagnosis, Finding]]:
-    """Errors that stand apart from the root causes that a matrix lists."""
-    members = [member for group in grid.groups for member in group.members]
-    listed = {(member.diagnosis, member.cause.id) for member in members if member.cause}
-    return [
-        (diagnosis, finding)
-        for diagnosis in dict.fromkeys(member.diagnosis for member in members)
-        for finding in diagnosis.findings
-        if finding.role == "cause" and finding.severity == "error" and (diagnosis, finding.id) not in listed
-    ]
-
-
 def outcome(diagnoses: Sequence[Diagnosis], gate: Gate) -> str:
     """Why the exit code is what it is, where the options change it."""
     if gate == Gate():

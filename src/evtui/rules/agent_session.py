@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evtui import values
+from evtui.formats.live_stack import LIVE_REPORT
 from evtui.model import Cite, Scenario
 from evtui.model.agent_runs import AgentRun, event_cite, event_text
 from evtui.rules import complaints
@@ -180,7 +181,7 @@ def plugin_error(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Run the launch command by hand with the same arguments. With no output, suspect the prompt's delivery or a PTY.",
-    explains=f"{SILENT_LOOP} session.not-bound coverage.*",
+    explains=f"{SILENT_LOOP} session.not-bound",
 )
 def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     """The command that starts the agent exited with an error or hung, and the test did not pass."""
@@ -195,11 +196,11 @@ def launch_failed(scenario: Scenario) -> Iterator[Observation]:
         line = complaints.telling_line(own) or complaints.telling_line(command.stdout)
         hung = _TIMED_OUT.search(command.stderr)
         had_traffic = any(trace.requests or trace.stderr for trace in scenario.traces)
+        name = f"`{' '.join(command.line.split()[:3])}`" if command.argv else "The test's last command"
         yield Observation(
-            f"`{' '.join(command.line.split()[:3])}` "
-            f"{'hung until its time limit' if hung else f'exited with {command.exit_code}'}"
+            f"{name} {'hung until its time limit' if hung else f'exited with {command.exit_code}'}"
             + (f": {quote(line)}." if line else " and printed nothing.")
-            + " No model traffic is recorded." * (not had_traffic),
+            + " No model traffic is recorded." * (bool(command.argv) and not had_traffic),
             [*(each.cite for each in complaints.of_command(command)), command.result, command.cite],
             signature="timeout" if hung else gist(line),
         )
@@ -214,22 +215,17 @@ def launch_failed(scenario: Scenario) -> Iterator[Observation]:
 )
 def check_failed(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test's check of the agent's work failed."""
-    for test in scenario.live_tests:
-        failed = (
-            [check for check in test.checks if check.string("status") == "failed"]
-            if test.status == "failed"
-            else []
+    outvoted = {check for test in scenario.live_tests if test.status != "failed" for check in test.checks}
+    failed = [row for row in scenario.documents(LIVE_REPORT) if row.type == "failed" and row not in outvoted]
+    for check in failed:
+        yield Observation(
+            f"The test's {check.string('check')} check failed: {quote(check.string('detail'), 300)}."
+            + proxy_suspicion(scenario),
+            [Cite(check, "detail")],
+            signature=check.string("check"),
         )
-        for check in failed:
-            yield Observation(
-                f"The test's {check.string('check')} check failed: "
-                f"{quote(check.string('detail'), 300)}.{proxy_suspicion(scenario)}",
-                [Cite(check, "detail"), Cite(test.record, "behaviorFailures")],
-                signature=check.string("check"),
-            )
-        for number, said in enumerate(
-            values.strings(test.record.data, "behaviorFailures") if not failed else ()
-        ):
+    for test in scenario.live_tests if not failed else ():
+        for number, said in enumerate(values.strings(test.record.data, "behaviorFailures")):
             yield Observation(
                 f"A check of the test failed: {quote(said, 300)}.{proxy_suspicion(scenario)}",
                 [Cite(test.record, f"behaviorFailures.{number}")],

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evtui import values
+from evtui.formats.live_stack import LIVE_REPORT
 from evtui.model import Cite, Scenario
 from evtui.model.agent_runs import AgentRun, event_cite, event_text
 from evtui.model.commands import Command
@@ -153,6 +154,12 @@ def last_words(run: AgentRun) -> list[Complaint]:
 def failed_launches(scenario: Scenario) -> list[Command]:
     """The commands that started the agent in a test that did not pass. A pass may hide a non-zero exit."""
     statuses = {test.record: test.status for test in scenario.live_tests}
+    if not statuses and not scenario.files(LIVE_REPORT):
+        # A transcript alone has only the output, and the runner stops at the first command that fails.
+        last = [command for command in scenario.commands[-1:] if not command.argv and command.exit_code]
+        return last or [
+            command for command in scenario.commands if command.starts_agent and command.exit_code
+        ]
     return [
         command
         for command in scenario.commands

@@ -7,18 +7,16 @@ from evtui import values
 from evtui.formats import hook_mappings, hooks, sdk_cli
 from evtui.formats.identifiers import usable
 from evtui.model import Cite, Scenario
-from evtui.model.hooks import STOP_PHASE, Invocation
+from evtui.model.hooks import BLOCKING, Invocation
 from evtui.rules import complaints
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
 from evtui.rules.phrases import SILENT_LOOP, gist, quote
 from evtui.text import count, listing
 
-_HOLDING = ("block", "deny", "ask")
 _TIMED_OUT = re.compile(r"^Handler .* timed out after \d+ ?ms", re.DOTALL)
 _FAILED = re.compile(r"(?:^|; )Shell handler failed")
 _EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d*)", re.IGNORECASE)
-_TURN_ENDS = (STOP_PHASE, "turn.after_agent")
 
 
 def _label(hook: Invocation) -> str:
@@ -51,7 +49,7 @@ def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observat
     for hook in scenario.hooks:
         for is_timeout, said, cite in failures(hook):
             if is_timeout == timeouts:
-                drives_loop = hook.phase in (*_TURN_ENDS, "session.start")
+                drives_loop = hook.ends_turn or hook.phase == "session.start"
                 yield Observation(
                     f"A handler of the {_label(hook)} {'timed out' if timeouts else 'failed'}: {quote(said)}. "
                     "The hooks CLI treats that as no objection, so the harness went ahead.",
@@ -84,26 +82,6 @@ def handler_failed(scenario: Scenario) -> Iterator[Observation]:
     return _failed_handlers(scenario, timeouts=False)
 
 
-def _decisions(hook: Invocation) -> Iterator[tuple[str, str, Cite]]:
-    """Each recorded step on the way out, with its decision."""
-    if result := next((h for h in hook.handlers if h.string("decision") == hook.handler_decision), None):
-        yield "the handler", hook.handler_decision, Cite(result, "decision")
-    if hook.merged:
-        cite = hook.merged.at("decision")
-        yield "the merged result", cite.record.string(cite.field), cite
-    if hook.log:
-        yield "the hook log", hook.log_decision, Cite(hook.log, "ctx.decision")
-    if hook.rendered:
-        halts = hook.rendered.get("continue") is False and hook.phase not in _TURN_ENDS
-        yield (
-            "the rendered output",
-            "deny" if halts else hook.rendered_decision,
-            Cite(hook.rendered, "decision"),
-        )
-    elif hook.log and "decision" in values.strings(hook.log.data, "ctx.degradedFields"):
-        yield "the output", "", Cite(hook.log, "ctx.degradedFields")
-
-
 @rule(
     "hook.decision-lost",
     "hook_handling",
@@ -115,29 +93,22 @@ def _decisions(hook: Invocation) -> Iterator[tuple[str, str, Cite]]:
 def decision_lost(scenario: Scenario) -> Iterator[Observation]:
     """A handler's block, deny or ask is missing further on. It is a warning for an event that cannot block."""
     for hook in scenario.hooks:
-        steps = list(_decisions(hook))
-        start = next((n for n, (_, decision, _) in enumerate(steps) if decision in _HOLDING), len(steps))
-        lost = next((step for step in steps[start:] if step[1] not in _HOLDING), None)
-        if lost is None:
+        if not (lost := hook.lost_decision):
             continue
-        kept = steps[start : steps.index(lost)]
+        steps = hook.decisions
+        kept = [step for step in steps[: steps.index(lost)] if step.value in BLOCKING]
         known = hook_mappings.mappings(hook.adapter, hook.name)
-        can_block = not known or any(mapping.can_block for mapping in known) or hook.phase in _TURN_ENDS
-        result = "the agent was allowed to stop" if hook.phase in _TURN_ENDS else "the harness went ahead"
+        can_block = not known or any(mapping.can_block for mapping in known) or hook.ends_turn
+        result = "the agent was allowed to stop" if hook.ends_turn else "the harness went ahead"
         yield Observation(
-            f"The decision of the {_label(hook)} was lost: {listing(name for name, _, _ in kept)} "
-            f"{'says' if len(kept) == 1 else 'say'} {kept[0][1]}, but {lost[0]} has "
-            f"{lost[1] or 'no decision'}, so {result}." + " This event cannot block." * (not can_block),
-            [
-                kept[0][2],
-                lost[2],
-                *(cite for _, _, cite in steps[start:]),
-                Cite(hook.journal) if hook.journal else None,
-            ],
+            f"The decision of the {_label(hook)} was lost: {listing(step.step for step in kept)} "
+            f"{'says' if len(kept) == 1 else 'say'} {kept[0].value}, but {lost.step} has "
+            f"{lost.value or 'no decision'}, so {result}." + " This event cannot block." * (not can_block),
+            [*(step.cite for step in (kept[0], lost, *steps)), Cite(hook.journal) if hook.journal else None],
             ids(hook),
             severity=None if can_block else "warning",
             signature=f"{hook.adapter} {hook.phase}",
-            explains=None if hook.phase in _TURN_ENDS else (),
+            explains=None if hook.ends_turn else (),
         )
 
 
@@ -145,12 +116,13 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
 def denied(scenario: Scenario) -> Iterator[Observation]:
     """A handler refused an action, and the harness was told."""
     for hook in scenario.hooks:
-        steps = list(_decisions(hook))
-        if steps and steps[-1][1] == "deny" and hook.phase not in _TURN_ENDS:
-            reasons = [cite.record.string(cite.field.replace("decision", "reason")) for _, _, cite in steps]
+        steps = hook.decisions
+        if steps and steps[-1].value == "deny" and not hook.ends_turn:
+            cites = [step.cite for step in steps]
+            reasons = (cite.record.string(cite.field.replace("decision", "reason")) for cite in cites)
             reason = next(filter(None, reasons), "")
             said = f"The {_label(hook)} was denied" + (f": {quote(reason)}." if reason else ".")
-            yield Observation(said, [cite for _, _, cite in steps], ids(hook))
+            yield Observation(said, cites, ids(hook))
 
 
 @rule("hook.degraded", "hook_handling", "info", "Do not rely on these fields with this adapter.")

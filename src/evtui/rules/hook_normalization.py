@@ -35,7 +35,9 @@ def _native_name(hook: Invocation) -> str:
     """The payload's own name for the event, if the CLI took it for one of another phase."""
     name = values.string(hook.raw, "hook_event_name")
     phases = {mapping.phase for mapping in hook_mappings.mappings(hook.adapter, name)}
-    return name if hook.event and name != hook.name and phases and hook.phase not in phases else ""
+    return (
+        name if (hook.event or hook.env) and name != hook.name and phases and hook.phase not in phases else ""
+    )
 
 
 def _is_unmapped(scenario: Scenario, hook: Invocation) -> bool:

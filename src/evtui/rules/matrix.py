@@ -52,6 +52,20 @@ class Matrix:
     not_covered: tuple[str, ...]
 
     @property
+    def other_errors(self) -> list[tuple[Diagnosis, Finding]]:
+        """Those that are nobody's root cause, such as a leaked key beside a failed run."""
+        members = [member for group in self.groups for member in group.members]
+        listed = {(member.diagnosis, member.cause.id) for member in members if member.cause}
+        return [
+            (diagnosis, finding)
+            for diagnosis in dict.fromkeys(member.diagnosis for member in members)
+            for finding in diagnosis.findings
+            if finding.role == "cause"
+            and finding.severity == "error"
+            and (diagnosis, finding.id) not in listed
+        ]
+
+    @property
     def headlines(self) -> list[str]:
         """Such as `31 failed: 29 provider quota, 2 session correlation`, one for each verdict."""
         lines = []
@@ -79,7 +93,12 @@ def cause_label(finding: Finding) -> str:
     """The class, with the rule's own words where the class alone would not say what to do."""
     if finding.failure_class in ("session_correlation", "capability_skip", "hook_normalization"):
         return finding.failure_class.replace("_", " ")
-    return finding.rule.replace(".", " ").replace("-", " ").replace("sdk ", "SDK ")
+    return (
+        finding.rule.replace(".", " ")
+        .replace("-", " ")
+        .replace("sdk ", "SDK run ")
+        .replace(" failed", " failure")
+    )
 
 
 def matrix(diagnoses: Sequence[Diagnosis]) -> Matrix:

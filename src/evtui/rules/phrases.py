@@ -6,7 +6,7 @@ from itertools import groupby
 
 from evtui.text import listing, one_line
 
-UNMET = "coverage.path-incomplete coverage.claim-unproven"
+UNMET = "coverage.path-incomplete"
 """What the audit says of any run that did not get to its end."""
 STALLED_RUN = f"sdk.pending sdk.not-posted sdk.unfinished sdk.no-journal sdk.lock sdk.bare-run {UNMET}"
 """What is left behind whenever the loop stops early."""

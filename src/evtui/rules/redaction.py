@@ -7,12 +7,11 @@ from evtui import values
 from evtui.formats import live_stack
 from evtui.masking import MASK, Leak
 from evtui.model import Cite, Scenario
+from evtui.rules.audit.probes.scenario import REDACTION_DONE
 from evtui.rules.finding import Observation, rule
 from evtui.rules.ranking import MOST_CITATIONS
 from evtui.store import Record
 from evtui.text import count, listing
-
-_DONE = ("", "completed", "complete", "ok", "passed", "success", "succeeded", "done", "clean", "redacted")
 
 
 def _leaks(scenario: Scenario) -> list[list[tuple[Record, Leak]]]:
@@ -78,7 +77,7 @@ def report(scenario: Scenario) -> Iterator[Observation]:
     leaked = sorted({record.artifact.name for places in scenario.remember(_leaks) for record, _ in places})
     for record in scenario.documents(live_stack.REDACTION_REPORT):
         status = record.string("status")
-        if status.lower() not in _DONE:
+        if status.lower() not in ("", *REDACTION_DONE):
             yield Observation(
                 f"The redaction report has the status {status}.", [Cite(record, "status")], signature="status"
             )

@@ -14,9 +14,7 @@ from evtui.rules.finding import Observation, rule
 from evtui.rules.phrases import DEAD_SESSION, UNMET, gist, quote
 from evtui.text import listing
 
-_NEVER_STARTED = (
-    f"{DEAD_SESSION} session.not-bound session.lost-in-hook hook.unmapped sdk.command-failed coverage.*"
-)
+_NEVER_STARTED = f"{DEAD_SESSION} session.not-bound session.lost-in-hook hook.unmapped sdk.command-failed"
 _OWN_PROGRAMS = re.compile(r"babysitter|a5c|amux|adapters|hooks-(?:mux|adapter)", re.IGNORECASE)
 _UNSUPPORTED = re.compile(r"unsupported|capability", re.IGNORECASE)
 
@@ -193,7 +191,7 @@ def launch_refused(scenario: Scenario) -> Iterator[Observation]:
     "capability_skip",
     "warning",
     "Mark this lane as skipped, and keep this output as the proof of the gate.",
-    explains="coverage.* agent.test-failed",
+    explains=f"{UNMET} agent.test-failed",
     verdict="skip",
 )
 def unsupported(scenario: Scenario) -> Iterator[Observation]:
@@ -217,7 +215,7 @@ def unsupported(scenario: Scenario) -> Iterator[Observation]:
     "warning",
     "Give the job what it lacks to run this lane. Until then it proves nothing, and the no-model "
     "lanes stand on their own.",
-    explains="coverage.* agent.launch-failed",
+    explains=f"{UNMET} agent.launch-failed",
     verdict="skip",
 )
 def gated(scenario: Scenario) -> Iterator[Observation]:

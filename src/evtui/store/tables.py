@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -11,7 +12,7 @@ from itertools import count
 import duckdb
 
 from evtui import values
-from evtui.errors import Cancelled, QueryError
+from evtui.errors import QueryError
 from evtui.formats import FORMATS, VIEWS
 from evtui.formats.format import View
 from evtui.formats.summary import field_sql, literal, summary_sql
@@ -90,21 +91,17 @@ class Tables:
         for name in self._builders:
             if name in words or _CATALOG.search(sql):
                 self.ensure(name)
-        cursor = self._store.database.cursor()
-        try:
+        with self._cursor() as cursor:
             statements = cursor.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READS or {"explain", "analyze"} <= words:
                 raise QueryError("give one statement that only reads, such as SELECT, FROM, DESCRIBE or SHOW")
             first = cursor.execute(sql).fetchmany(_BATCH)
-        except duckdb.Error as error:
-            raise self._explained(error) from None
         described = cursor.description or []
         return Result(
-            tuple(column[0] for column in described),
-            self._rows(cursor, first, [str(c[1]) for c in described]),
+            tuple(column[0] for column in described), self._rows(first, [str(c[1]) for c in described])
         )
 
-    def _rows(self, cursor: duckdb.DuckDBPyConnection, batch: list[Row], kinds: list[str]) -> Iterator[Row]:
+    def _rows(self, batch: list[Row], kinds: list[str]) -> Iterator[Row]:
         converters = [_parsed if kind == "JSON" else _as_json for kind in kinds]
         is_plain = all(map(_PLAIN_TYPES.fullmatch, kinds))
         while batch:
@@ -114,18 +111,19 @@ class Tables:
                     if is_plain
                     else tuple(convert(cell) for convert, cell in zip(converters, row, strict=True))
                 )
-            try:
+            with self._cursor() as cursor:
                 batch = cursor.fetchmany(_BATCH)
-            except duckdb.Error as error:
-                raise self._explained(error) from None
 
-    def _explained(self, error: duckdb.Error) -> Exception:
-        if isinstance(error, duckdb.InterruptException):
-            return Cancelled("the query was stopped")
-        message = str(error).partition("\n\n")[0].strip()
-        if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
-            message = f"{message.splitlines()[0]} The tables are {', '.join(self._builders)}."
-        return QueryError(message)
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            with self._store.database.interruptible() as cursor:
+                yield cursor
+        except duckdb.Error as error:
+            message = str(error).partition("\n\n")[0].strip()
+            if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
+                message = f"{message.splitlines()[0]} The tables are {', '.join(self._builders)}."
+            raise QueryError(message) from None
 
     def _view(self, name: str, select: str) -> None:
         self._store.database.rows(f"CREATE OR REPLACE VIEW {name} AS {select}")

@@ -8,7 +8,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
 from evtui.model.chains import Chain
 from evtui.model.effects import Effect
-from evtui.model.hooks import RAW_CALL_PATHS, Invocation
+from evtui.model.hooks import BLOCKING, RAW_CALL_PATHS, Invocation
 from evtui.model.sdk_runs import SdkRun
 from evtui.model.transport import Request
 from evtui.rules.complaints import provider_fault
@@ -17,7 +17,6 @@ from evtui.store.events import ToolCall
 from evtui.text import count, one_line, short_id
 from evtui.views.graph_nodes import SMALL_FAN, Edge, Join, Node, each, named, paged, sign, state, tally
 from evtui.views.hooks_detail import name_of
-from evtui.views.hooks_diff import BLOCKING, is_decision_lost
 from evtui.views.rows import Span
 
 _SAID = 120
@@ -130,7 +129,7 @@ def hooks(
 def _hook_trouble(hook: Invocation) -> str:
     if any(handler.string("metadata.errorCode") for handler in hook.handlers):
         return "handler failed"
-    return "decision lost" if is_decision_lost(hook) else ""
+    return "decision lost" if hook.lost_decision else ""
 
 
 def _hook(hook: Invocation) -> Node:

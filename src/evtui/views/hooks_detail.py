@@ -8,11 +8,11 @@ from itertools import zip_longest
 from evtui import values
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
-from evtui.model.hooks import Invocation
+from evtui.model.hooks import BLOCKING, Invocation
 from evtui.store import Record
 from evtui.text import count, one_line, short_id
 from evtui.views import hooks_diff
-from evtui.views.hooks_diff import BLOCKING, FATES, Change, Fate, Side, describe
+from evtui.views.hooks_diff import FATES, Change, Fate, Side, describe
 from evtui.views.rows import Link, Row, Span, Tone
 from evtui.views.wrapping import (
     Line,
@@ -70,7 +70,7 @@ def decisions(hook: Invocation) -> list[tuple[str, Span, Cite | None]]:
         said = Span(one_line(decision, 12) or ("absent" if cite else NOT_CAPTURED), tone)
         if step == "Handler" and failure and decision not in BLOCKING:
             said = Span("✗ timeout" if "TIMEOUT" in failure else "✗ failed", "error")
-        elif step == "Output" and hooks_diff.is_decision_lost(hook):
+        elif step == "Output" and hook.rendered and hook.lost_decision:
             said = Span(f"✗ {said.text}", "alert")
         found.append((step, said, cite))
     return found
@@ -94,7 +94,7 @@ def _cited(key: str, spans: Sequence[Span], cite: Cite | None, identifier: Ident
 
 
 def _alarm(hook: Invocation, width: int) -> Iterator[Row]:
-    if hook.rendered and hooks_diff.is_decision_lost(hook):
+    if hook.rendered and hook.lost_decision:
         wanted = hook.handler_decision if hook.handler_decision in BLOCKING else hook.log_decision
         printed = f"says {hook.rendered_decision}" if hook.rendered_decision else "has no decision"
         said = Span(f"The handler decided {wanted}, but the rendered output {printed}.", "error")

@@ -16,7 +16,6 @@ from evtui.values import Json, Object
 Fate = Literal["changed", "dropped", "renamed", "kept", "added"]
 FATES: dict[Fate, str] = {"changed": "≠", "dropped": "−", "renamed": "→", "kept": "=", "added": "+"}
 """Each with its sign, in the order that they are listed."""
-BLOCKING = ("deny", "block", "ask")
 
 _SESSION = "execution.sessionId"
 # What these fields mean is the same in every adapter, whether or not the adapter reads them.
@@ -33,7 +32,6 @@ _PRINTED_AS = {
 }
 _UNSAID = {"continueSession": True, "suppressOutput": False}
 """What merging fills in where no handler said otherwise."""
-_TURN_ENDS = ("turn.stop", "turn.after_agent")
 _FEW_LEAVES = 6
 _EMPTY: tuple[Json, ...] = (None, "", {}, [])
 
@@ -129,7 +127,12 @@ def rendering(hook: Invocation) -> list[Change]:
     after = next((c.after for c in changes if c.after and c.after.path.lower().endswith("decision")), None)
     before, after = before or Side("decision", None, None), after or Side("decision", None, None)
     fate: Fate = "changed" if before.cite and after.cite else "dropped" if before.cite else "added"
-    decision = Change("kept" if before.value == after.value else fate, before, after, is_decision_lost(hook))
+    decision = Change(
+        "kept" if before.value == after.value else fate,
+        before,
+        after,
+        bool(hook.rendered and hook.lost_decision),
+    )
     return [decision, *(change for change in changes if change.side.path not in ("decision", after.path))]
 
 
@@ -140,15 +143,6 @@ def handler_result(hook: Invocation) -> tuple[Object, Cite | None]:
         return values.mapping(record.data, field) if field else record.data, hook.merged
     winners = [result for result in hook.handlers if result.string("decision") == hook.handler_decision]
     return (winners[0].data, Cite(winners[0])) if winners else ({}, None)
-
-
-def is_decision_lost(hook: Invocation) -> bool:
-    """A handler wanted the action stopped, and the output that the harness reads does not say so."""
-    if not hook.rendered or hook.rendered_decision in BLOCKING:
-        return False
-    # `continue: false` holds an action back too, but at the end of a turn it is the opposite of a block.
-    halts = hook.rendered.get("continue") is False and hook.phase not in _TURN_ENDS
-    return (hook.handler_decision in BLOCKING or hook.log_decision in BLOCKING) and not halts
 
 
 def _find(document: Object, place: Cite, path: str) -> Side | None:

@@ -145,15 +145,7 @@ def _member(key: str, member: Member, facts: _Facts, lines: list[Line], width: i
 
 
 def _apart(found: Matrix, width: int, toggled: frozenset[str]) -> Iterator[Row]:
-    """Errors that are nobody's root cause, such as a leaked key beside a failed run."""
-    members = [member for group in found.groups for member in group.members]
-    listed = {(member.diagnosis, member.cause.id) for member in members if member.cause}
-    others = [
-        (diagnosis, finding)
-        for diagnosis in dict.fromkeys(member.diagnosis for member in members)
-        for finding in diagnosis.findings
-        if finding.role == "cause" and finding.severity == "error" and (diagnosis, finding.id) not in listed
-    ]
+    others = found.other_errors
     if not others:
         return
     is_open = (len(others) <= _FEW) != ("apart" in toggled)
