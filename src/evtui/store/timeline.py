@@ -57,7 +57,8 @@ class Order:
     size: int
     groups: int
     highest_seq: int | None
-    has_times: bool
+    extent: float | None
+    """From its earliest time to its latest, if it has any."""
 
     def __init__(self, store: Store, select: str) -> None:
         self.store, self._table = store, f"internal.order_{next(_numbers)}"
@@ -69,8 +70,8 @@ class Order:
         for table in [unused.pop() for _ in unused[:]]:
             store.database.rows(f"DROP TABLE IF EXISTS {table}")
         store.database.rows(f"CREATE TABLE {self._table} AS {select}")
-        ((self.size, self.groups, self.highest_seq, self.has_times),) = store.database.rows(
-            f"SELECT count(*), coalesce(max(grp) + 1, 0), max(seq), count(ts) > 0 FROM {self._table}"
+        ((self.size, self.groups, self.highest_seq, self.extent),) = store.database.rows(
+            f"SELECT count(*), coalesce(max(grp) + 1, 0), max(seq), max(ts) - min(ts) FROM {self._table}"
         )
 
     def _entries(self, condition: str, most: int, order: str = "position") -> list[Entry]:

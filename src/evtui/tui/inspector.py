@@ -38,6 +38,8 @@ class Inspector:
         self._explorer, self._panes = explorer, explorer.panes
         self._panes.joins.keeps_cursor = False
         self.reveals = False
+        self.seeks = False
+        """Whether the next record was found by a search, and so opens at the match."""
         self._toggled: frozenset[str] = frozenset()
         self._subject: object = None
 
@@ -89,9 +91,16 @@ class Inspector:
         is_same, self._subject = subject == self._subject, subject
         self._toggled = toggled = self._toggled if is_same else frozenset()
 
+        sought, self.seeks = [word.lower() for word in pane.sought if self.seeks], False
+
         def show(found: _Inspected) -> None:
             listing, record = Listed(found.rows), found.record
             cited = next((n for n, row in enumerate(found.rows) if row.field == selection.field != ""), None)
+            if sought:
+                saying = (
+                    n for n, row in enumerate(found.rows) if any(word in row.text.lower() for word in sought)
+                )
+                cited = next(saying, cited)
             if is_same and pane.row and pane is self._panes.active:
                 pane.show(listing, listing.index_of(pane.row.key), pane.height_of_cursor)
             else:

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
-from zlib import crc32
 
 from rich.segment import Segment
 from rich.style import Style
@@ -70,30 +69,31 @@ class Look:
     def __init__(self, theme: Theme, *, has_colour: bool) -> None:
         self._has_colour = has_colour
         self._numbers: dict[str, int] = {}
-        self._seen: Counter[str] = Counter()
+        self._uses: Counter[tuple[str, int]] = Counter()
+        """Of each colour by a kind of identifier, and by any."""
         self.use(theme)
 
     def use(self, theme: Theme) -> None:
-        def ink(colour: str | None, **attributes: bool) -> Style:
-            return Style(color=colour if self._has_colour else None, **attributes)  # type: ignore[arg-type]
+        def ink(colour: str | None, *attributes: str) -> Style:
+            return Style.parse(" ".join([*attributes, colour if colour and self._has_colour else ""]))
 
         muted, plain = theme.variables["muted"], not self._has_colour
         self._tones: dict[Tone, Style] = {
             "plain": Style(),
             "strong": Style(bold=True),
-            "dim": ink(muted, dim=plain),
-            "heading": ink(theme.primary, bold=True),
+            "dim": ink(muted, "dim" * plain),
+            "heading": ink(theme.primary, "bold"),
             "ok": ink(theme.success),
             "warning": ink(theme.warning),
-            "error": ink(theme.error, bold=plain),
+            "error": ink(theme.error, "bold" * plain),
             "accent": ink(theme.accent),
-            "synthesized": ink(muted, italic=True),
-            "alert": ink(theme.error, bold=True, reverse=True),
+            "synthesized": ink(muted, "italic"),
+            "alert": ink(theme.error, "bold", "reverse"),
         }
         self._identifiers = [ink(colour) for colour in _IDENTIFIER_COLOURS[theme.dark]]
-        self.match = ink(theme.warning, reverse=True, underline=plain)
+        self.match = ink(theme.warning, "reverse", "underline" * plain)
         self.picked = Style(underline=True, bold=True)
-        self.selected = ink(theme.primary, bold=True, reverse=True)
+        self.selected = ink(theme.primary, "bold", "reverse")
         self.cursor = Style(reverse=True) if plain else Style(bgcolor=theme.variables["cursor"])
         self.blurred_cursor = Style() if plain else Style(bgcolor=theme.variables["cursor-blurred"])
 
@@ -101,11 +101,13 @@ class Look:
         return self._tones[tone]
 
     def _of_identifier(self, identifier: Identifier) -> Style:
-        """Colours are dealt in turn, because a hash could give two conflicting sessions the same one."""
+        """Colours are dealt, because a hash could give two conflicting sessions the same one."""
         if identifier.value not in self._numbers:
-            self._numbers[identifier.value] = crc32(identifier.kind.encode()) + self._seen[identifier.kind]
-            self._seen[identifier.kind] += 1
-        return self._identifiers[self._numbers[identifier.value] % len(self._identifiers)]
+            kind, uses = identifier.kind, self._uses
+            number = min(range(len(self._identifiers)), key=lambda n: (uses[kind, n], uses["", n]))
+            self._numbers[identifier.value] = number
+            uses.update([(kind, number), ("", number)])
+        return self._identifiers[self._numbers[identifier.value]]
 
     def style(self, span: Span) -> Style:
         if span.identifier and span.tone not in ("alert", "synthesized"):

@@ -1,5 +1,6 @@
 """The record pane: JSON as a tree that folds, with long values in full and JSON inside strings unfolded."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
@@ -7,11 +8,12 @@ from itertools import islice
 from evtui import values
 from evtui.formats.identifiers import Identifier
 from evtui.store import Record
-from evtui.text import count
+from evtui.text import count, iso_time
 from evtui.values import Json
 from evtui.views.rows import Row, Span
 from evtui.views.wrapping import clip, continuation, fold_mark, linked, measure, note, wrap
 
+_TIME_NAME = re.compile(r"(?i)(?:ts|time|timestamp|at)$")
 _INDENT = 2
 _DEEPEST_INDENT = 12
 _MANY_CHILDREN = 100
@@ -48,6 +50,11 @@ def value_at(value: Json, field: str) -> Json:
             return None
         value, field = children[name], field[len(name) + 1 :]
     return value
+
+
+def _moment(name: str, value: Json) -> list[Span]:
+    is_time = type(value) is int and 10**12 <= value < 10**13 and _TIME_NAME.search(name)
+    return [Span(f"  {iso_time(value)}", "synthesized")] if is_time else []
 
 
 class Tree:
@@ -108,7 +115,9 @@ class Tree:
             if is_open:
                 yield from self._children(inner, key, path, depth + 1)
         elif not isinstance(value, str) or not value:
-            yield row(Span(values.dumps(value), "synthesized" if value is None else "accent"))
+            yield row(
+                Span(values.dumps(value), "synthesized" if value is None else "accent"), *_moment(name, value)
+            )
         elif "\n" not in value and len(value) <= _SHORT_TEXT:
             whole = replace(row(), spans=(label, Span("  "), *self._linked(value)))
             yield from self._wrapped(whole, self._indent(depth + 1))

@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
 _ROOMY = 92
+_DAY = 86_400_000
 _FAILURE = re.compile(r"(?i)(?:^|_)(?:error|failed|crash|timeout|halted|aborted|exceeded)$")
 _LONG_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26}")
+_TEMPLATE_FIELD = re.compile(r"\{([^}]+)\}")
 _MILESTONES = ("user_message", "run.finalized", "run_result", "RUN_CREATED", "RUN_COMPLETED", "GOAL_SUMMARY")
 _HOLDERS = ("event", "data", "execution", "ctx", "details", "event.payload")
 _MOST_SPECIFIC = ("tool_call", "effect", "session", "trace", "sdk_run", "replay_run", "agent_run")
@@ -77,12 +79,22 @@ def sentence(record: Record, names: Mapping[str, str], tone: Tone = "plain") -> 
     ]
 
 
+def _quoted(record: Record) -> str:
+    """The field that most of an event's sentence comes from, so that a small record pane starts there."""
+    templates = record.format.summary
+    template = "" if isinstance(templates, str) else templates.get(record.type or "", "")
+    paths = (path for field in _TEMPLATE_FIELD.findall(template) for path in field.split("|"))
+    said = {path: record.string(path) for path in paths}
+    return max(filter(said.get, said), key=lambda path: len(said[path]), default="")
+
+
 class Painter:
     def __init__(self, width: int, order: Order, story: "Story | None", *, has_lanes: bool) -> None:
         self._width, self._story, self._has_lanes = width, story, has_lanes
-        self._clock = slice(11, 23 if width >= _ROOMY else 19)
+        has_days = (order.extent or 0) > _DAY
+        self._clock = slice(5 if has_days else 11, 23 if width >= _ROOMY and not has_days else 19)
         self._digits = len(str(order.highest_seq)) if order.highest_seq else 0
-        self._has_times = order.has_times
+        self._has_times = order.extent is not None
 
     def row(self, entry: Entry, record: Record, call: ToolCall | None, hidden: int, *, is_open: bool) -> Row:
         row = Row(key_of(record.id, entry.part), (), record.id, identifier=next(iter(named_in(record)), None))
@@ -96,6 +108,7 @@ class Painter:
             said = sentence(
                 record, self._story.names if self._story else {}, "plain" if entry.is_head else "dim"
             )
+            row = replace(row, field=_quoted(record))
             remarks = list(self._remarks(record, call))
             if record.type in CALL_RESULTS + CALL_ERRORS:
                 said.insert(0, Span("↳ ", "dim"))
@@ -127,7 +140,7 @@ class Painter:
             yield Span(" " + ("" if entry.part == BREAK else "no time").ljust(size + 1), "dim")
         else:
             is_borrowed = entry.part == WHOLE and record.ts is None
-            moment = iso_time(min(round(entry.ts), values.LATEST_TIME))[self._clock]
+            moment = iso_time(min(round(entry.ts), values.LATEST_TIME))[self._clock].replace("T", " ")
             yield Span(f"{'~' if is_borrowed else ' '}{moment} ", "synthesized" if is_borrowed else "dim")
         if self._has_lanes:
             yield Span(f"{lane(record):8}", "accent" if entry.is_head else "dim")

@@ -57,6 +57,7 @@ class Searches(Group):
                 self.explorer.commands.moves.moved(pane)
 
         if pane is self.panes.main:
+            self.explorer.inspector.seeks = True
             self.navigator.travel(route)
         else:
             self.explorer.work("main", lambda: listing.find(store, text, key, backwards=backwards), select)

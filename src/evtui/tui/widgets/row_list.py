@@ -81,7 +81,7 @@ class RowList(Widget, can_focus=True):
     ) -> None:
         """`height` is how far down the pane the cursor goes. With `stay`, it does not scroll unless it must."""
         self.listing, self._left = listing, 0
-        self._set_cursor(self._stop_from(index or 0, 1, -1))
+        self._set_cursor(self._stop_from(index or 0, *((1,) if index is None else (-1, 1))))
         if stay and height is None and 0 <= (self.cursor or 0) - self.top < self.page - self._margin:
             height = (self.cursor or 0) - self.top
         self._wanted = _Wish(height, is_at_top=index is None)
