@@ -39,7 +39,8 @@ def _loaded(
 ) -> "Iterator[Workspace]":
     from evtui.api import Workspace
 
-    with Workspace(*paths, each=each, reveal=reveal) as workspace:
+    workspace = Workspace(*paths, each=each, reveal=reveal)
+    with workspace, terminal.on_signal(workspace.store.database.interrupt):
         with terminal.progress_bar() as report:
             workspace.load(report)
             if diagnose:

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import socket
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -93,6 +95,26 @@ def _draw(latest: "list[Progress]", done: threading.Event) -> None:
                 bar.update(
                     task, total=now.fraction and 1, completed=now.fraction, description=said, refresh=True
                 )
+
+
+@contextmanager
+def on_signal(interrupt: Callable[[], None]) -> Iterator[None]:
+    """Python's own handlers wait for DuckDB, which does not look for signals while it streams a result."""
+    listening, waking = socket.socketpair()
+    waking.setblocking(False)
+
+    def listen() -> None:
+        with listening:
+            while listening.recv(1):
+                interrupt()
+
+    threading.Thread(target=listen, daemon=True).start()
+    previous = signal.set_wakeup_fd(waking.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+        waking.close()
 
 
 def take_keyboard_from_stdin() -> None:

@@ -15,6 +15,7 @@ from evtui.rules.verdicts import lineage
 from evtui.text import count, one_line, printable
 
 _COLOURS = {"fail": "red", "error": "red", "incomplete": "yellow", "warning": "yellow", "pass": "green"}
+_TOLD_BY_THE_AUDIT = ("coverage.unmet-items", "coverage.claim-unproven")
 _FEW = 3
 _SOME = 8
 
@@ -60,7 +61,7 @@ class _Writer:
 
     def _more(self, total: int, usual: int, indent: int) -> list[str]:
         return (
-            [" " * indent + _dim(f"and {total - usual:,} more")]
+            [" " * indent + _dim(f"and {total - usual:,} more (--verbose)")]
             if total > usual and not self._verbose
             else []
         )
@@ -110,7 +111,8 @@ class _Writer:
             yield click.style(line, fg="red" if sign == "✗" else None, dim=hop.state == "unrecorded" or None)
 
     def _notes(self, diagnosis: Diagnosis) -> Iterator[str]:
-        if notes := [finding for finding in diagnosis.findings if finding.role == "note"]:
+        notes = [finding for finding in diagnosis.findings if finding.role == "note"]
+        if notes := [note for note in notes if self._verbose or note.rule not in _TOLD_BY_THE_AUDIT]:
             yield from ("", _strong("Notes"))
             for note in notes[: self._most(_SOME)]:
                 yield f"  {self._label(diagnosis, note)}"
@@ -122,10 +124,12 @@ class _Writer:
         if audit.items:
             yield from ("", _strong("Audit"), *self._wrap(wording.audit_headline(audit), 2))
             items = list(audit.items) if self._verbose else wording.open_items(audit)
-            for item in items[: self._most(_SOME)]:
+            # Beneath a root cause, most of what is unmet only repeats it.
+            shown = _SOME if diagnosis.verdict == "pass" or self._gate.strict else _FEW
+            for item in items[: self._most(shown)]:
                 lead = f"{item.status.replace('_', ' '):<{15 if self._verbose else 13}}"
                 yield from self._wrap(item.title + (item.detail and f": {item.detail}"), 2, lead)
-            yield from self._more(len(items), _SOME, 2)
+            yield from self._more(len(items), shown, 2)
 
     def matrix(self, grid: matrix.Matrix) -> Iterator[str]:
         for headline in grid.headlines:
@@ -138,7 +142,11 @@ class _Writer:
                 cause = member.cause
                 standing = self._gate.standing(member.diagnosis, cause) if cause else None
                 about = " · ".join(filter(None, [standing, wording.member_setting(member)]))
-                yield f"  {one_line(member.name)}  {_dim(one_line(about))}"
+                yield (
+                    f"  {one_line(member.name)}  {_dim(one_line(about))}"
+                    if about
+                    else f"  {one_line(member.name)}"
+                )
                 if cause and cause.fingerprint not in told:
                     told.add(cause.fingerprint)
                     yield from self._wrap(cause.message, 4)
