@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from evtui import values
 from evtui.formats import FORMATS
 from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS
 from evtui.formats.export import EXPORT_MANIFEST
@@ -22,9 +23,12 @@ PATH_FIELD = "(path)"
 
 _NAMES = "|".join(FIELD_KINDS)
 _UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-# A field inside a string, at any depth of escaping.
-_INNER_FIELD = rf'"({_NAMES})\\*": ?\\*"([^"\\]{{1,200}})'
-_EVENT_FIELDS = ("sessionId", "toolCallId", "payload.sessionId", "payload.toolCallId", "forkedFrom")
+# A field inside a string, at any depth of escaping. Groups or a counted repeat would make it five times slower.
+_INNER_FIELD = rf'"(?:{_NAMES})\\*": ?\\*"[^"\\]+'
+_EVENT_FIELDS = {
+    **dict.fromkeys(("sessionId", "payload.sessionId", "forkedFrom"), "session"),
+    **dict.fromkeys(("toolCallId", "payload.toolCallId"), "tool_call"),
+}
 _EVENTS_WITH_PROSE = (
     "user_message",
     "tool_call_ready",
@@ -95,7 +99,6 @@ def _build(store: Store) -> None:
 
 def _in_fields(source: str) -> str:
     """`record, artifact, kind, value, field`, with a bare run ID's kind still open in an unknown format."""
-    event_paths = [f"{prefix}{path}" for prefix in ("event.", "") for path in _EVENT_FIELDS] + ["runId"]
     return f"""
     WITH atoms AS MATERIALIZED (
         SELECT r.id AS record, r.artifact, r.format, r.run_kind, json_extract_string(tree.atom, '$') AS value,
@@ -103,12 +106,6 @@ def _in_fields(source: str) -> str:
         FROM (SELECT * FROM {source} WHERE is_json AND NOT bulk
             AND (declares OR regexp_matches(text, {literal(f'"(?:{_NAMES})')}))) AS r, json_tree(r.text) AS tree
         WHERE tree.type = 'VARCHAR'
-    ), events AS (
-        SELECT id AS record, artifact, format, run_kind,
-            unnest(json_extract_string(text, [{type_list(f"$.{path}" for path in event_paths)}])) AS value,
-            unnest([{type_list(event_paths)}]) AS field
-        FROM {source} WHERE is_json AND bulk AND type <> 'log'
-            AND (format = 'agent-stream' OR contains(text, '"toolCallId"') OR contains(text, '"sessionId"'))
     ), carriers AS (
         SELECT record, artifact, format, value AS text, field FROM atoms WHERE contains(value, '":')
         UNION ALL
@@ -119,26 +116,42 @@ def _in_fields(source: str) -> str:
         FROM {source} WHERE bulk AND is_json AND type IN ('log', {type_list(CALL_RESULTS + CALL_ERRORS)})
             AND (contains(text, 'Id\\') OR contains(text, '_id\\'))
     ), inner_fields AS (
-        SELECT record, artifact, format, field,
-            regexp_extract(found, {literal(_INNER_FIELD)}, ['name', 'value']) AS pair
-        FROM (SELECT record, artifact, format, field, unnest(regexp_extract_all(text,
-            {literal(_INNER_FIELD)}
-        )) AS found FROM carriers)
+        SELECT record, artifact, field, string_split(replace(found, '\\', ''), '"') AS parts
+        FROM (SELECT record, artifact, format, field,
+            unnest(regexp_extract_all(text, {literal(_INNER_FIELD)})) AS found FROM carriers)
         WHERE format NOT IN ('gateway-log', 'agent-stream') OR contains(found, '\\')
     )
     SELECT * FROM (
         SELECT record, artifact, CASE WHEN p.kind IS NOT NULL THEN p.kind
                 WHEN k.kind = '{BY_FORMAT}' AND a.format <> 'unknown' THEN run_kind ELSE k.kind END AS kind,
             value, a.field
-        FROM (FROM atoms UNION ALL BY NAME (FROM events WHERE value IS NOT NULL)) AS a
+        FROM atoms AS a
         LEFT JOIN internal.path_kinds AS p
             ON p.format = a.format AND p.field = regexp_replace(a.field, '\\.\\d+\\b', '.*', 'g')
         LEFT JOIN internal.field_kinds AS k
-            ON k.name = regexp_extract(replace(a.field, 'forkedFrom', 'sessionId'), '([^.]+)(?:\\.\\d+)?$', 1)
+            ON k.name = regexp_extract(a.field, '([^.]+)(?:\\.\\d+)?$', 1)
         UNION ALL
-        SELECT record, artifact, k.kind, pair.value, concat_ws('.', field, pair.name)
-        FROM inner_fields JOIN internal.field_kinds AS k ON k.name = pair.name
+        SELECT record, artifact, k.kind, parts[4], concat_ws('.', field, parts[2])
+        FROM inner_fields JOIN internal.field_kinds AS k ON k.name = parts[2]
+        UNION ALL {_in_events(source)}
     ) WHERE kind IS NOT NULL AND strlen(value) <= 200 AND value NOT IN ({type_list(NOT_IDENTIFIERS)})"""
+
+
+def _in_events(source: str) -> str:
+    """A log has too many events to walk each as a tree, so only the fields that events are known to have."""
+    kinds = {f"{prefix}{path}": kind for prefix in ("event.", "") for path, kind in _EVENT_FIELDS.items()}
+    kinds["runId"] = "agent_run"
+    leaves = dict.fromkeys(("sessionId", "toolCallId"), "VARCHAR")
+    event = leaves | {"forkedFrom": "VARCHAR", "payload": leaves}
+    shape = values.dumps(event | {"runId": "VARCHAR", "event": event})
+    columns = ", ".join(f'f.{path} AS "{path}"' for path in kinds)
+    kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
+    return f"""SELECT id, artifact, CASE field {kind} END, value, field FROM (
+        SELECT id, artifact, {columns} FROM (
+            SELECT id, artifact, json_transform(text, {literal(shape)}) AS f FROM {source}
+            WHERE is_json AND bulk AND type <> 'log'
+                AND (format = 'agent-stream' OR contains(text, '"toolCallId"') OR contains(text, '"sessionId"')))
+    ) UNPIVOT (value FOR field IN (COLUMNS(* EXCLUDE (id, artifact))))"""
 
 
 def _resolved() -> str:
@@ -179,9 +192,7 @@ def _resolved() -> str:
 
 def _in_prose(source: str) -> str:
     """Identifiers that some field names, where they merely occur. Tasks, steps and plans are ordinary words."""
-    words = (
-        rf"regexp_extract_all(text, '{_UUID}|[0-9A-Z]{{26}}') || regexp_extract_all(text, '[\w-]{{8,200}}')"
-    )
+    words = rf"regexp_extract_all(text, '{_UUID}|[0-9A-Z]{{26}}') || regexp_extract_all(text, '[\w-]{{8,}}')"
     return f"""
     WITH known AS (
         SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength
