@@ -93,14 +93,14 @@ _NAME_CUES = {
 _SECRET_NAME = rf"(?i)(?:{_NAME_END})$"
 _HARMLESS_NAME = (
     r"(?i)(?:completion[_-]?secret|(?:page|next|continuation|cancell?ation|sync|first|last|stop|eos|bos|pad"
-    r"|per|unexpected|invalid|idempotency|resume|progress)[_ -]?token)$"
+    r"|per|idempotency|resume|progress)[_-]?token)$"
 )
 _ASSIGNMENT = (
     rf"(?i)(?P<name>{_NAME_END})"
     r"(?:\\*[\"']?[ \t]*(?P<sign>[:=])[ \t]*(?:\[(?=\\*[\"']))?| +)(?P<quote>\\*[\"'])?"
 )
 _PLACEHOLDER = (
-    r"(?is)(?:(?:bearer|basic|token) +)?(?:[\[<{(].*|\$[a-z_{(][^!#%&*@]*|%\w+%|(?:~|\.{0,2})/.*|your[_ -].*"
+    r"(?is)(?:(?:bearer|basic|token) ++)?(?:[\[<{(].*|\$[a-z_{(][^!#%&*@]*|%\w+%|(?:~|\.{0,2})/.*|your[_ -].*"
     r"|.*(?:\*\*\*|\.\.\.|…|redacted|masked|xxxx).*"
     r"|null|none|true|false|undefined|required|optional|missing|present|string|hidden|removed|unset"
     r"|invalid|expired)"

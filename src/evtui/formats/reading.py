@@ -1,6 +1,7 @@
 """A file's text as its format and its records."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 
 from evtui import limits, values
@@ -16,6 +17,7 @@ TOO_LARGE = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB fo
 _SAMPLE = 40
 _YAML_ENDINGS = (".yaml", ".yml")
 _JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
+_OPENS_RECORDS = re.compile(r"\[\s*(?:\{|\Z)")
 _NOT_TEXT = re.compile(f"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f{UNDECODABLE}]")
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
@@ -48,10 +50,11 @@ def as_lines(place: str, start: str) -> tuple[Format, bool] | None:
     is_one_document = format.syntax == "document" and format is not UNKNOWN
     if format.reader or is_one_document or place.lower().endswith(_YAML_ENDINGS):
         return None
-    for piece in islice(splitting.json_pieces(start), _SAMPLE):
-        if piece.is_json or "\n" in piece.text:
-            is_line = "\n" not in piece.text and not piece.text.startswith("[")
-            return (format, is_json) if is_line or format.syntax == "text" else None
+    for piece in islice(splitting.json_pieces(start), _SAMPLE) if format.syntax != "text" else ():
+        if "\n" in piece.text or _OPENS_RECORDS.match(piece.text):
+            return None
+        if piece.is_json:
+            break
     return format, is_json
 
 
@@ -59,10 +62,10 @@ def survey(place: str, text: str) -> tuple[Format, bool]:
     """The format that the start of a file shows, and whether each line ought to be JSON."""
     sample: list[values.Json] = []
     other = 0
-    for piece in islice(splitting.json_pieces(text), 25 * _SAMPLE):
+    for piece in islice(_records_in(text), 25 * _SAMPLE):
         other += not piece.is_json
         if piece.is_json:
-            sample += piece.data[:_SAMPLE] if _is_list_of_records(piece.data) else [piece.data]
+            sample.append(piece.data)
         if len(sample) >= _SAMPLE:
             break
     format = recognise(place, text, sample)
@@ -86,12 +89,16 @@ def _from_document(place: str, text: str, document: Piece) -> tuple[Format, list
 
 
 def _from_json(format: Format, text: str) -> list[Piece]:
-    pieces: list[Piece] = []
+    return list(splitting.json_pieces(text) if format.opaque else _records_in(text))
+
+
+def _records_in(text: str) -> Iterator[Piece]:
     for piece in splitting.json_pieces(text):
-        pieces += (
-            splitting.array_items(piece) if _is_list_of_records(piece.data) and not format.opaque else [piece]
-        )
-    return pieces
+        is_damaged_list = not piece.is_json and _OPENS_RECORDS.match(piece.text)
+        if is_damaged_list or _is_list_of_records(piece.data):
+            yield from splitting.array_items(piece)
+        else:
+            yield piece
 
 
 def _from_text(format: Format, text: str) -> list[Piece]:

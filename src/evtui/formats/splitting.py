@@ -1,4 +1,4 @@
-"""Text as records: JSON lines, one document, documents in a row or an array, among whatever else was printed."""
+"""Text as records: JSON lines, documents or an array, among whatever else was printed."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from evtui.values import Json
 
 STRAY_TEXT = "text among the JSON"
 
-_NOT_BLANK = re.compile(r"\S")
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")
 _OPENS_JSON = re.compile(r'\{|\[\s*(?:[{\["]|$)')
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 _BLOCK_LINE = re.compile(r'\n(?=[^\s}\]"]|\Z)')
@@ -53,15 +53,30 @@ def whole_document(text: str) -> Piece | None:
 
 
 def array_items(array: Piece) -> Iterator[Piece]:
-    """Each item of a parsed array, at its own line."""
+    """Each object of an array, at its own line. From any damage on, the rest is one piece."""
     text, line, position = array.source or array.text, array.line, 1
-    for _ in array.data:
-        gap = _BETWEEN_ITEMS.match(text, position)
-        start = gap.end() if gap else position
-        end = values.document_end(text, start) or len(text)
+    for start, end in _objects(text, position):
         line += text.count("\n", position, start)
         yield _parsed(line, text[start:end])
         line, position = line + text.count("\n", start, end), end
+    if position == 1:
+        yield array
+    elif not array.is_json:
+        start = _after_gap(text, position)
+        yield Piece(line + text.count("\n", position, start), text[start:], problem=array.problem)
+
+
+def _objects(text: str, position: int) -> Iterator[tuple[int, int]]:
+    """Where each of the objects that follow one another starts and ends."""
+    while text.startswith("{", start := _after_gap(text, position)):
+        if (end := values.document_end(text, start)) is None:
+            return
+        yield start, (position := end)
+
+
+def _after_gap(text: str, position: int) -> int:
+    gap = _BETWEEN_ITEMS.match(text, position)
+    return gap.end() if gap else position
 
 
 def json_pieces(text: str, line: int = 1) -> Iterator[Piece]:
@@ -87,9 +102,12 @@ def json_pieces(text: str, line: int = 1) -> Iterator[Piece]:
 
 def _block_end(text: str, start: int, first_line_end: int) -> int:
     """Where a document that goes on past its first line ends, or else its indented lines do."""
-    opens_alone = first_line_end - start < 3
-    if opens_alone and text[start] == "[" and (end := values.document_end(text, start)):
-        return end
+    if first_line_end - start < 3 and text[start] == "[":
+        if end := values.document_end(text, start):
+            return end
+        # The items of a damaged array need not be indented.
+        whole = [end for _, end in _objects(text, start + 1)]
+        first_line_end = _after_gap(text, whole[-1]) if whole else first_line_end
     following = _BLOCK_LINE.search(text, first_line_end)
     block_end = following.start() if following else len(text)
     length = values.document_end(text[start:block_end], 0)

@@ -6,6 +6,7 @@ A part in `«…»` is left out unless all its fields are present and not empty.
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import cache
 
 from evtui import values
@@ -44,7 +45,15 @@ def summarise(format: Format, kind: str | None, data: values.Json, text: str) ->
 def _field(path: str, data: values.Json) -> str:
     if path.startswith("#"):
         return str(len(values.items(data, path[1:])))
-    return values.as_text(data if path == "$" else values.dig(data, path))
+    value = data if path == "$" else values.dig(data, path)
+    return _as_duckdb_writes(value) if type(value) is float else values.as_text(value)
+
+
+def _as_duckdb_writes(number: float) -> str:
+    written = values.dumps(number)
+    if "e" not in written or not 1e-6 <= abs(number) < 1e21:
+        return written.replace("e+", "e")
+    return f"{Decimal(written):f}" + ".0" * (abs(number) > 1)
 
 
 def literal(text: str) -> str:

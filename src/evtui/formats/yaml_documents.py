@@ -7,6 +7,7 @@ import yaml
 from evtui import limits, values
 from evtui.values import Json
 
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_SCALARS = ("int", "float", "bool", "null")
 
 
@@ -21,17 +22,27 @@ def documents(text: str) -> list[tuple[int, Json]]:
     if len(text) > limits.YAML_SIZE:
         raise YamlError(f"larger than the limit of {limits.YAML_SIZE // limits.MIB} MiB for YAML")
     try:
-        nodes = list(yaml.compose_all(text, yaml.SafeLoader))
+        _check_depth(text)
+        nodes = list(yaml.compose_all(text, _Loader))
         converter = _Converter()
         return [(node.start_mark.line + 1, converter.value(node, 0)) for node in nodes]
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):
+            raise YamlError(str(values.too_deep())) from None
         raise YamlError(
             f"not YAML: {error.problem}", error.problem_mark.line + 1 if error.problem_mark else 1
         ) from None
     except yaml.YAMLError as error:
         raise YamlError(f"not YAML: {str(error).splitlines()[0]}") from None
-    except RecursionError:
-        raise YamlError(str(values.too_deep())) from None
+
+
+def _check_depth(text: str) -> None:
+    """Before composing, which recurses in C."""
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > limits.JSON_DEPTH:
+            raise YamlError(str(values.too_deep()))
 
 
 class _Converter:

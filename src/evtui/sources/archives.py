@@ -106,6 +106,8 @@ def _gzip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> 
         try:
             while data := packed.read1(limits.MIB):
                 allowance.spend(len(data))
+                # Judging the part that was read refuses a bomb sooner than judging the whole.
+                Allowance(stream.tell()).spend(plain.tell())
                 plain.write(data)
         except _corruption() as error:
             damage = error

@@ -68,8 +68,10 @@ def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
             cut = fresh.end()
         else:
             cut = data.rfind(b"\n") + 1 if len(pending) > limits.RECORD_SIZE else 0
-        if cut:
+        # The first block must be long enough to show the format.
+        if cut and len(pending) + cut >= FIRST_READ // 2:
             yield pending + memoryview(data)[:cut]
-            pending = b""
-        pending += data[cut:]
+            pending = data[cut:]
+        else:
+            pending += data
     yield pending

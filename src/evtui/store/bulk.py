@@ -25,6 +25,7 @@ _TS = r"""CASE WHEN strlen(ts) = 13 AND try_cast(ts AS UBIGINT)::VARCHAR = ts TH
     WHEN regexp_full_match(ts, '2\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{3})?Z')
         THEN epoch_ms(try_cast(ts AS TIMESTAMP))
     WHEN regexp_full_match(ts, '\d{1,10}(?:\.\d{1,3})?') THEN (ts::DOUBLE * 1000)::BIGINT END"""
+_IS_A_WORD = "type >= 'A' AND ascii(type) NOT IN (ascii('['), ascii('{'))"
 
 _LINES = """SELECT unnest(lines) AS text, unnest(range(len(lines))) AS position
     FROM (SELECT string_split(decode(chunk), chr(10)) AS lines FROM (SELECT $1::BLOB AS chunk))"""
@@ -100,13 +101,14 @@ def _insert_json(format: Format, checked: bool) -> str:
         WHERE starts_with(text, '{{') AND ends_with(text, '}}') {"AND json_valid(text)" if checked else ""}
             AND NOT regexp_matches(text, {literal(f"{_NOT_QUITE_JSON}|{_TEXT_NEEDS_CARE}")})
             AND (strlen(text) <= {2 * limits.JSON_DEPTH} OR {openers} <= {limits.JSON_DEPTH})"""
-    return f"""{_INSERT}, number, millis, nullif(type, ''), text, true, NULL
+    return f"""{_INSERT}, number, millis, type, text, true, NULL
         FROM (SELECT *, {_SEQ} AS number, {_TS} AS millis
             FROM (SELECT position, text, {", ".join(given)}
                 FROM (SELECT *, json_extract_string(text, [{", ".join(pointers) or "'/_'"}]) AS fields
                     {clean}))
             OFFSET 0)
-        WHERE {"number IS NOT NULL" if format.seq else "true"} AND (ts IS NULL OR millis IS NOT NULL)"""
+        WHERE {"number IS NOT NULL" if format.seq else "true"} AND (ts IS NULL OR millis IS NOT NULL)
+            AND (type IS NULL OR {_IS_A_WORD})"""
 
 
 def _runs(positions: list[int]) -> Iterator[tuple[int, int]]:

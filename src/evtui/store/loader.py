@@ -93,7 +93,7 @@ class Loader:
             self.name(artifact, lines[0], text)
             self.stream(artifact, lines[1], chain([block], blocks))
         else:
-            self._read_large(artifact, text, block, blocks)
+            self._read_large(artifact, text, chain([block], blocks))
 
     def _read_databases(self) -> None:
         """Last, because a database's write-ahead log may come before it or after."""
@@ -120,9 +120,9 @@ class Loader:
         else:
             artifact.note = "binary"
 
-    def _read_large(self, artifact: Artifact, start: str, first: bytes, rest: Iterator[bytes]) -> None:
+    def _read_large(self, artifact: Artifact, start: str, rest: Iterator[bytes]) -> None:
         """Whole if it fits. Past that, only text and documents in a row can be taken piece by piece."""
-        parts, size = [first], len(first)
+        parts, size = [], 0
         for block in rest:
             parts.append(block)
             if (size := size + len(block)) > limits.RECORD_SIZE:
