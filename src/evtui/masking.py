@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 
 from evtui import values
 
@@ -106,7 +106,7 @@ _PLACEHOLDER = (
     r"|invalid|expired)"
 )
 _VARIABLE_NAME = r"[A-Z]+(?:_[A-Z]+)+|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*"
-_LITERAL = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')
+_LITERAL = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"(?=(\s*:)?)')
 _MOST_NESTING = 20
 
 
@@ -135,7 +135,8 @@ def mask(text: str, *, is_json: bool = False) -> tuple[str, list[Leak]]:
     ]
     if not (patterns or words):
         return text, []
-    masker = _Masker(patterns, words)
+    cues = [*words, *(start for _, start, _ in patterns), *(["\\"] if is_escaped else [])]
+    masker = _Masker(patterns, cues)
     return (masker.json(text) if is_json else masker.plain(text, "")), masker.leaks
 
 
@@ -153,57 +154,52 @@ def is_searchable(secret: str) -> bool:
 
 
 class _Masker:
-    def __init__(self, patterns: Sequence[tuple[str, str, str]], words: Sequence[str]) -> None:
-        """Only the patterns and the words of names that occur in the whole text are tried on its parts."""
-        self._patterns, self._words = patterns, words
+    def __init__(self, patterns: Sequence[tuple[str, str, str]], cues: Sequence[str]) -> None:
+        """Only the patterns that match the whole text are tried, and only on the parts that have a cue."""
+        self._patterns = patterns
+        self._has_cue = re.compile("|".join(map(re.escape, cues)), re.IGNORECASE | re.ASCII).search
         self.leaks: list[Leak] = []
 
     def json(self, text: str, depth: int = 0) -> str:
         parts: list[str] = []
         done = end = 0
-        key = previous = announced = flag = ""
+        key = announced = flag = ""
         for literal in _LITERAL.finditer(text):
             between, end = text[end : literal.start()].strip(), literal.end()
-            value: str = json.loads(literal[0]) if "\\" in literal[1] else literal[1]
-            is_key = _compiled(r"\s*:").match(text, end)
-            if between.startswith(":"):
-                key = previous if between[1:].strip() in ("", "[") else ""
-                # {"name": "API_KEY", "value": "…"}
-                key, announced = announced if key == "value" else key, value if key in ("name", "key") else ""
-            elif between != "," or is_key:
-                key = ""
-            previous = value[:200]
+            value, colon = literal.groups()
+            has_cue = self._has_cue(value)
+            if has_cue and colon and "\\" in value:
+                value = json.loads(literal[0])
+            if colon:
+                # In {"name": "API_KEY", "value": "…"} the first value is the name of the second.
+                name, key, announced = "", announced if value == "value" and announced else value, ""
+            else:
+                if between != "," and between != ":" and "".join(between.split()) != ":[":
+                    key = ""
+                name = flag if flag and between == "," else key
+                announced = value if key in ("name", "key") else ""
             # An array may hold a flag and then its value, or a header's name and then its value.
-            is_item = between == "," and not is_key
-            name, flag = flag if flag and is_item else key, previous if _is_label(previous) else ""
-            if len(value) >= 4 and (masked := self._value(value, name, depth)) != value:
+            flag = value if has_cue and _is_label(value) else ""
+            if not has_cue and not (name and self._has_cue(name)):
+                continue
+            value = json.loads(literal[0])
+            if (masked := self._value(value, name[-200:], depth)) != value:
                 is_ascii = literal[0].isascii() or not masked.isprintable()
                 parts += [text[done : literal.start()], json.dumps(masked, ensure_ascii=is_ascii)]
                 done = end
         return "".join([*parts, text[done:]])
 
     def plain(self, text: str, key: str) -> str:
-        if self._has_word(text):
-            text = self._assignments(text)
+        text = self._assignments(text)
         for kind, start, pattern in self._patterns:
             if start in text:
                 text = self._matches(text, key, kind, _compiled(pattern))
         return text
 
-    def _has_word(self, text: str) -> bool:
-        return any(map(text.lower().__contains__, self._words))
-
-    def _names_a_secret(self, name: str) -> bool:
-        return self._has_word(name) and _is_secret_name(name)
-
     def _value(self, value: str, key: str, depth: int) -> str:
-        if self._names_a_secret(key) and _is_credential(key, value, quoted=True):
+        if _is_secret_name(key) and _is_credential(key, value, quoted=True):
             self._found(key, value)
             return MASK
-        if not (
-            self._has_word(value) or any(start in value for _, start, _ in self._patterns) or "\\" in value
-        ):
-            return value
         if depth < _MOST_NESTING and values.unfold(value) is not value:
             return self.json(value, depth + 1)
         return self.plain(value, key)
@@ -230,7 +226,7 @@ class _Masker:
         """`NAME=value`, `Header: value`, `"name": "value"` and `--flag value` in free text."""
         parts: list[str] = []
         done = 0
-        for found in _compiled(_ASSIGNMENT).finditer(text):
+        for found in _compiled(_ASSIGNMENT).finditer(text) if _has_name(text) else ():
             before = text[max(0, found.start() - 60) : found.start()]
             name = _compiled(r"\\[nrt]|[^\w-]").split(before)[-1] + found["name"]
             if (
@@ -248,6 +244,11 @@ class _Masker:
         return "".join([*parts, text[done:]])
 
 
+def _has_name(text: str) -> bool:
+    return any(map(text.lower().__contains__, _NAME_CUES))
+
+
+@lru_cache(maxsize=4096)
 def _is_secret_name(name: str) -> bool:
     return bool(_compiled(_SECRET_NAME).search(name[-40:])) and not _compiled(_HARMLESS_NAME).search(
         name[-40:]

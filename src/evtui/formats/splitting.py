@@ -15,7 +15,7 @@ STRAY_TEXT = "text among the JSON"
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 _OPENS_JSON = re.compile(r'\{|\[\s*(?:[{\["]|$)')
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
-_BLOCK_LINE = re.compile(r'\n(?=[^\s}\]"]|\Z)')
+_BLOCK_LINE = re.compile(r'\n(?=[^\s}\]"])')
 
 
 class Piece(NamedTuple):
@@ -108,10 +108,16 @@ def _block_end(text: str, start: int, first_line_end: int) -> int:
         # The items of a damaged array need not be indented.
         whole = [end for _, end in _objects(text, start + 1)]
         first_line_end = _after_gap(text, whole[-1]) if whole else first_line_end
-    following = _BLOCK_LINE.search(text, first_line_end)
-    block_end = following.start() if following else len(text)
-    length = values.document_end(text[start:block_end], 0)
-    return start + length if length else block_end
+    # A growing window keeps many small documents in one long block from costing a pass each.
+    window = 2048
+    while True:
+        limit = min(first_line_end + window, len(text))
+        following = _BLOCK_LINE.search(text, first_line_end, limit + 1)
+        end = following.start() if following else limit
+        length = values.document_end(text[start:end], 0)
+        if length or following or limit == len(text):
+            return start + length if length else end
+        window *= 8
 
 
 def text_pieces(text: str, line: int = 1) -> Iterator[Piece]:
