@@ -35,6 +35,7 @@ class Driver:
     async def settle(self) -> None:
         """An answer may change the layout, and a new layout asks for new rows, so it takes two calm rounds."""
         calm = 0
+        await self.pilot.pause(0)
         while calm < 2 and not self.app._exit:
             calm = calm + 1 if self.explorer.is_settled else 0
             await self.until(lambda: self.explorer.is_settled or self.app._exit)
@@ -52,7 +53,6 @@ class Driver:
     async def press(self, *keys: str) -> None:
         for key in keys:
             self.send(key)
-            await self.pilot.pause(0)
             await self.settle()
 
     async def submit(self, key: str, text: str) -> None:
@@ -64,11 +64,12 @@ class Driver:
     async def down_to(self, text: str) -> None:
         """Move down from the top of the active pane, to the first row that shows the text."""
         await self.press("g")
-        while text not in self.row:
-            cursor = self.panes.active.cursor
-            await self.press("j")
-            if self.panes.active.cursor == cursor and self.panes.active.is_at_end:
-                raise LookupError(f"no row shows {text!r}:\n{self.text}")
+        listing = self.panes.active.listing
+        stops = [row.text for row in listing.window(0, len(listing)) if row.selectable]
+        self.send(*"j" * next((number for number, shown in enumerate(stops) if text in shown), 0))
+        await self.settle()
+        if text not in self.row:
+            raise LookupError(f"no row shows {text!r}:\n{self.text}")
 
     async def resize(self, width: int, height: int) -> None:
         await self.pilot.resize_terminal(width, height)

@@ -137,7 +137,9 @@ async def test_the_first_rows_take_keys_while_the_rest_loads(on_disk, monkeypatc
     async with explore(on_disk(long_log(500)), settled=False) as screen:
         try:
             await screen.until(lambda: "User: Tidy up" in screen.text and "loading" in screen.text)
-            screen.send("j", "j", "p")
+            screen.send("j", "j", "o")
+            await screen.until(lambda: "Next with tool call" in screen.text)
+            screen.send("[", "p")
             await screen.until(lambda: "Waiting for loading to end" in screen.text)
         finally:
             release.set()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from evtui.formats.identifiers import Identifier
+from evtui.formats.summary import literal
 from evtui.store import events, filters, mentions
 from evtui.store.database import number_list
 from evtui.store.events import ToolCall, type_list
@@ -128,22 +129,25 @@ class Order:
     def next_naming(
         self, identifier: Identifier, scenario: str | None, position: int, *, backwards: bool
     ) -> Entry | None:
-        """The next record that names the identifier, wrapping round."""
+        """The next record that names the identifier, wrapping round. Until the joins are made, its text decides."""
+        if self.store.is_built("mentions"):
+            naming = mentions.naming(self.store, identifier, scenario)
+        else:
+            naming = f"""SELECT record FROM (SELECT id AS record, text FROM internal.records)
+                WHERE record <= (SELECT max(id) FROM {self._table}) AND contains(text, {literal(identifier.value)})"""
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
-        naming = mentions.naming(self.store, identifier, scenario)
         order = f"position {sign} {position} DESC, position {direction}"
-        if identifier.kind == "agent_run":
-            # A million records may name it, and the next is seldom far.
-            low, high = position - _NEARBY, position + _NEARBY
-            near = self.between(low, position) if backwards else self.between(position + 1, high)
-            ids = [entry.record for entry in near] or [0]
-            close = f"{naming} AND record BETWEEN {min(ids)} AND {max(ids)}"
-            condition = (
-                f"position BETWEEN {low} AND {high} AND position {sign} {position} AND id IN ({close})"
-            )
+        # A million records may name a run, and the next is seldom far.
+        start = position - _NEARBY if backwards else position + 1
+        ids = [entry.record for entry in self.between(start, start + _NEARBY)] or [0]
+        near = f"position >= {start} AND position < {start + _NEARBY}"
+        for condition in (
+            f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})",
+            f"id IN ({naming})",
+        ):
             if found := self._entries(f"part = {WHOLE} AND {condition}", 1, order):
                 return found[0]
-        return next(iter(self._entries(f"part = {WHOLE} AND id IN ({naming})", 1, order)), None)
+        return None
 
 
 def arrange(

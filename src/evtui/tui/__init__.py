@@ -1,6 +1,7 @@
 """The explorer."""
 
 import gc
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ def run(
     workspace: "Workspace", *, view: str | None, identifier: str | None, follow: bool, compare: bool = False
 ) -> int:
     """Load the workspace while showing it. Raises EvtuiError if it cannot be loaded."""
+    os.environ.setdefault("TEXTUAL_FPS", "120")  # A key waits for the next frame.
     gc.disable()
     from evtui.tui.app import ExplorerApp
     from evtui.tui.opening import Opening

@@ -19,12 +19,12 @@ class ExplorerApp(App[None]):
     TITLE = "evtui"
     CSS_PATH = "explorer.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]]] = [(0, "-narrow"), (130, "-wide")]
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", priority=True)]
 
     def __init__(self, workspace: "Workspace", opening: Opening, *, follow: bool = False) -> None:
         # With the terminal's own colours, Textual answers NO_COLOR with none at all, and not with greys.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
+        self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
         theme = first_theme()
         self.register_theme(DARK)
         self.register_theme(LIGHT)

@@ -141,8 +141,9 @@ def footer(hints: Iterable[str], states: Sequence[Span], width: int) -> list[Ite
     right = [Item([Span(" "), state, Span(" ")]) for state in states]
     shown: list[Item] = []
     last = [hint("help"), *[hint("quit")] * (width >= 100)]
+    room = width - _size([*last, *right])
     for item in map(hint, hints):
-        if _size([*shown, item, *last, *right]) > width:
+        if (room := room - measure(item.spans)) < 0:
             break
         shown.append(item)
     return _spread([*shown, *last], right, width)

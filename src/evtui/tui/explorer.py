@@ -1,11 +1,12 @@
 """The explorer at work: it takes evidence as it arrives, and hands each key to its command in turn."""
 
+import asyncio
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeVar
 
 from evtui.errors import EvtuiError
-from evtui.tui import bars
 from evtui.tui.background import Background
 from evtui.tui.commands import Commands
 from evtui.tui.evidence import Evidence, Reader, Stage
@@ -15,7 +16,7 @@ from evtui.tui.look import Look
 from evtui.tui.navigator import Navigator
 from evtui.tui.opening import Opening
 from evtui.tui.panes import Panes
-from evtui.tui.widgets.bar import Item
+from evtui.tui.status import draw_bars
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.rows import Span, Tone
 
@@ -24,11 +25,8 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 _TICK = 0.1
-_PANE_HINTS = {
-    "record": "follow fold copy same_id:next pane:next zoom search reveal edit",
-    "joins": "follow same_id:next copy pane:next history:back",
-}
-_EDITOR_HINTS = (("enter", "run"), ("ctrl+j", "new line"), ("esc", "to the results"), ("ctrl+p", "palette"))
+_HOLD = 0.025
+_WORKING = (Span("Working… ", "warning"), Span("esc cancels", "dim"))
 
 
 class Explorer:
@@ -52,6 +50,7 @@ class Explorer:
         self._awaited: tuple[Stage, Callable[[], object]] | None = None
         self._message: list[Span] = []
         self._slow_ticks = 0
+        self._held = ExitStack()
 
     def start(self) -> None:
         self.background = Background(self.workspace.store, self._fail, self._go_on)
@@ -119,9 +118,16 @@ class Explorer:
         """Whether the user has been kept waiting long enough to notice."""
         return self._slow_ticks > 1 and self.background.is_busy("main")
 
-    def work(self, lane: str, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
+    def work(self, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
+        """Rows that come quickly replace the old ones in one frame, with no blank one between."""
         self._slow_ticks = 0
-        self.background.start(lane, work, done)
+        self._held.enter_context(self.panes.app.batch_update())
+        asyncio.get_running_loop().call_later(_HOLD, self._release)
+        self.background.start("main", work, done)
+
+    def _release(self) -> None:
+        self._held.close()
+        self.panes.check_idle()
 
     def press(self, id: str) -> None:
         key = KEYS[id]
@@ -156,6 +162,8 @@ class Explorer:
             self.navigator.refresh()
             while self._queue and not self._is_waiting_for_rows():
                 self._attempt(self._queue.popleft())
+        if not self.background.is_busy("main", "detail"):
+            self._release()
         self.redraw_bars()
 
     def _is_waiting_for_rows(self) -> bool:
@@ -219,40 +227,4 @@ class Explorer:
             self.redraw_bars()
 
     def redraw_bars(self) -> None:
-        panes, evidence, place = self.panes, self.evidence, self.navigator.place
-        width = panes.app.size.width
-        panes.header.show(
-            bars.header(evidence, place, self._reader.progress, width), bars.tabs(evidence, place, width)
-        )
-        if self._is_slow:
-            panes.footer.show(
-                *bars.message([Span("Working… ", "warning"), Span("esc cancels", "dim")], width)
-            )
-        elif self._message:
-            panes.footer.show(*bars.message(self._message, width))
-        elif panes.is_typing:
-            panes.footer.show(
-                [Item([Span(f" {key}", "heading"), Span(f" {does} ")]) for key, does in _EDITOR_HINTS]
-            )
-        else:
-            panes.footer.show(bars.footer(self._hints(), self._states(), width))
-
-    def _hints(self) -> list[str]:
-        hints = _PANE_HINTS.get(self.panes.active.id or "", self.navigator.view.hints).split()
-        first = ["match:next", "match:previous"] if self.panes.active.sought else []
-        shown = dict.fromkeys([*first, *["zoom"] * self.panes.is_zoomed, *hints, "pane:next", "palette"])
-        return [id for id in shown if id != "history:back" or self.navigator.history.has("back")]
-
-    def _states(self) -> list[Span]:
-        pane = self.panes.active
-        states = [Span(" secrets shown ", "alert")] * self.inspector.reveals
-        states += [Span("● following", "ok")] * self.is_following
-        states += [Span(f"◆ {len(self.marks):,}", "warning")] * bool(self.marks)
-        if (
-            self.navigator.place.view in ("timeline", "sql")
-            and pane is self.panes.main
-            and pane.cursor is not None
-        ):
-            titles = self.navigator.place.view == "sql"
-            states.append(Span(f"{pane.cursor + 1 - titles:,}/{len(pane.listing) - titles:,}", "dim"))
-        return states
+        draw_bars(self, self._reader.progress, _WORKING if self._is_slow else self._message)

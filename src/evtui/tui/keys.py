@@ -45,8 +45,8 @@ class Key:
 GROUPS: dict[str, tuple[Key, ...]] = {
     "Follow the evidence": (
         Key("follow", "enter", "follow", "Follow the link under the cursor"),
-        Key("same_id:next", "o", "same id", "Next record with this identifier, in any file", Stage.JOINED),
-        Key("same_id:previous", "O", "same id", "Previous record with this identifier", Stage.JOINED),
+        Key("same_id:next", "o", "same id", "Next record with this identifier, in any file"),
+        Key("same_id:previous", "O", "same id", "Previous record with this identifier"),
         Key("session", "s", "session", "This record's session: every record that names it", Stage.JOINED),
         Key("run", "r", "run", "This record's run: its journal, ledger or log", Stage.JOINED),
         Key(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from evtui.tui.evidence import Evidence
+from evtui.tui.evidence import Evidence, Stage
 from evtui.tui.place import History, Place, Selection
 from evtui.tui.routes import Arrival, Routes
 from evtui.tui.views import VIEWS, View
@@ -50,6 +50,9 @@ class Navigator:
             if isinstance(outcome, str):
                 self._explorer.say(outcome)
                 return
+            if wanted[1] < Stage.LOADED:
+                # Loading may have ended on the way, and given the scenario its name.
+                outcome = replace(outcome, place=replace(outcome.place, scenario=self.place.scenario))
             if is_step:
                 self.history.leave(self.here())
             self._show(outcome, wanted)
@@ -57,7 +60,7 @@ class Navigator:
                 self.chosen = self.place.selection
 
         self._explorer.background.drop("refresh")
-        self._explorer.work("main", lambda: route(Routes(wanted[0], wanted[2])), arrive)
+        self._explorer.work(lambda: route(Routes(wanted[0], wanted[2])), arrive)
 
     def follow(self, link: Link) -> None:
         here, left = self.here(), dict(self.left)

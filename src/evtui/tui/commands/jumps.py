@@ -58,9 +58,11 @@ class Jumps(Group):
                 Selection(found.record, joins.field_naming(found.record, named) if joins else "", named),
                 [here] if here.view == "timeline" else [],
             )
-            total = f" is in {count(joins.count(named), 'record')}" if joins else ""
-            wrapped = f", and this is the {'first' if direction == 'next' else 'last'}" * has_wrapped
-            return _saying(arrival, f"{label}{total}{wrapped}. o next, O previous, [ back")
+            total = f" ({count(joins.count(named), 'record')})" if joins else ""
+            which = (
+                {"next": "First", "previous": "Last"}[direction] if has_wrapped else direction.capitalize()
+            )
+            return _saying(arrival, f"{which} with {label}{total}. o next, O previous, [ back")
 
         self.navigator.travel(route)
 
@@ -215,4 +217,4 @@ class Jumps(Group):
             else:
                 self.explorer.say(f"No identifier starts with {prefix}.", "warning")
 
-        self.explorer.work("main", lambda: mentions.known(self.explorer.evidence.store, prefix), arrive)
+        self.explorer.work(lambda: mentions.known(self.explorer.evidence.store, prefix), arrive)

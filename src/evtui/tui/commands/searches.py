@@ -60,7 +60,7 @@ class Searches(Group):
             self.explorer.inspector.seeks = True
             self.navigator.travel(route)
         else:
-            self.explorer.work("main", lambda: listing.find(store, text, key, backwards=backwards), select)
+            self.explorer.work(lambda: listing.find(store, text, key, backwards=backwards), select)
 
     def filter(self) -> None:
         if self.navigator.place.view == "sql":

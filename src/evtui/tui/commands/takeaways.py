@@ -103,9 +103,10 @@ class Takeaways(Group):
             )
 
         def start(name: str) -> None:
+            say = self.explorer.say
             if name:
-                self.explorer.say("Exporting…")
-                self.explorer.work("export", lambda: write(name), lambda said: self.explorer.say(said, "ok"))
+                say("Exporting…")
+                self.explorer.background.start("export", lambda: write(name), lambda said: say(said, "ok"))
 
         suggestion = export.suggest(
             evidence.store, evidence.store.source.name if is_whole else place.scenario, ".html"

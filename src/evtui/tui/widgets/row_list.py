@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.content import Content
 from textual.geometry import Region
@@ -29,6 +30,13 @@ _FARTHEST = 500
 class _Wish(NamedTuple):
     height: int | None
     is_at_top: bool
+
+
+class _Frame(NamedTuple):
+    base: Style
+    room: int
+    thumb: range
+    has_focus: bool
 
 
 class RowList(Widget, can_focus=True):
@@ -59,6 +67,7 @@ class RowList(Widget, can_focus=True):
         self.is_lit = False
         """Whether to draw the cursor as if the list had the focus."""
         self.top = self._left = 0
+        self._frame = _Frame(Style(), 0, range(0), has_focus=False)
         self.keeps_cursor = True
         """Whether the cursor shows while another pane has the focus."""
         self._title: Sequence[str] = ("",)
@@ -191,10 +200,15 @@ class RowList(Widget, can_focus=True):
     def _is_under_cursor(self, row: Row) -> bool:
         return self.row is not None and (row.key == self.row.key or row.key.startswith(f"{self.row.key}\n"))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual works each of these out anew whenever it is asked.
+        self._frame = _Frame(self.rich_style, max(self.size.width - _EDGES, 0), self._thumb(), self.has_focus)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        look, base, room = self._look, self.rich_style, max(self.size.width - _EDGES, 0)
+        look, (base, room, thumb, has_focus) = self._look, self._frame
         row, style, gutter = self._row_at(self.top + y), base, Span(" ")
-        is_lit = self.has_focus or self.is_lit
+        is_lit = has_focus or self.is_lit
         if row and self._is_under_cursor(row) and (is_lit or self.keeps_cursor):
             style += look.cursor if is_lit else look.blurred_cursor
             gutter = Span("▌", "heading" if is_lit else "dim")
@@ -205,16 +219,17 @@ class RowList(Widget, can_focus=True):
             is_picked = self.picked is not None and row is self.row and span.identifier == self.picked
             segments += look.segments(span, style + look.picked if is_picked else style, self.sought)
         text = Strip(segments).crop_extend(self._left, self._left + room, style)
-        edges = (look.segments(gutter, style), look.segments(self._scrollbar(y), base))
-        return Strip([*edges[0], *text, *edges[1]], room + _EDGES)
+        bar = Span("▐", "dim") if y in thumb else Span(" ")
+        return Strip([*look.segments(gutter, style), *text, *look.segments(bar, base)], room + _EDGES)
 
-    def _scrollbar(self, y: int) -> Span:
+    def _thumb(self) -> range:
+        """The lines that the scrollbar covers."""
         total, page = len(self.listing), self.page
         if total <= page:
-            return Span(" ")
+            return range(0)
         size = max(page * page // total, 1)
         start = round((page - size) * self.top / (total - page))
-        return Span("▐" if start <= y < start + size else " ", "dim")
+        return range(start, start + size)
 
     def on_resize(self) -> None:
         self._place(self._wanted or _Wish(self.height_of_cursor, is_at_top=False))
