@@ -76,8 +76,9 @@ class ProviderFault:
 
 def provider_fault(text: str, status: int | None = None) -> ProviderFault | None:
     """The first line that reads as a model provider's refusal."""
-    for line in text[-_TAIL:].split("\n"):
-        line = line[:2000]
+    *earlier, last = (line[:2000] for line in text[-_TAIL:].strip().split("\n"))
+    # A harness's stderr keeps the refusals that it retried, long before it died of something else.
+    for line in (*(line for line in earlier if "retrying" not in line.lower()), last):
         statuses = [first or second for first, second in _STATUS.findall(line)]
         # Each layer puts its own status in front, so the provider's is the last.
         innermost = statuses[-1] if statuses else str(status or "")

@@ -26,7 +26,8 @@ def _severity(artifact: Artifact) -> Severity:
         artifact.problem and artifact.format is UNKNOWN and _is_container(artifact)
     ):
         return "error"
-    return "info" if artifact.format is UNKNOWN and not artifact.problem else "warning"
+    is_the_users_own = artifact.format is UNKNOWN or artifact.format.opaque
+    return "info" if is_the_users_own and not artifact.problem else "warning"
 
 
 def _is_container(artifact: Artifact) -> bool:

@@ -12,6 +12,7 @@ from evtui.rules import complaints
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
 from evtui.rules.phrases import SILENT_LOOP, gist, quote
+from evtui.store import Record
 from evtui.text import count, listing
 
 _TIMED_OUT = re.compile(r"^Handler .* timed out after \d+ ?ms", re.DOTALL)
@@ -162,14 +163,27 @@ def cli_failed(scenario: Scenario) -> Iterator[Observation]:
             elif unanswered and (line.type or "").endswith("invoke completed"):
                 unanswered.pop()
         if unanswered and not scenario.is_live and not artifact.problems:
-            yield Observation(
-                f"The hook log has {count(len(unanswered), 'invocation')} that started and never completed, so the "
-                "CLI crashed or was killed.",
-                [Cite(line, "msg") for line in unanswered],
-                certain=False,
-                signature="unanswered",
-                explains=(),
-            )
+            yield _unanswered(scenario, unanswered)
+
+
+def _unanswered(scenario: Scenario, starts: list[Record]) -> Observation:
+    """A saved event that has no end in the log shows whose they are. Otherwise they may be any session's."""
+    cites = [Cite(line, "msg") for line in starts]
+    unlogged = [hook for hook in scenario.hooks if hook.event and not hook.log and not hook.rendered]
+    if not unlogged:
+        said = f"The hook log has {count(len(starts), 'invocation')} that started and never completed."
+        return Observation(f"{said} The CLI crashed or was killed.", cites, certain=False, explains=())
+    hook = unlogged[-1]
+    persisted = [Cite(result, "persistEnv") for result in hook.handlers if result.get("persistEnv")]
+    return Observation(
+        f"The hooks CLI started the {_label(hook)} and never completed it."
+        + " Its handler returned persistEnv, which fails when no env file is set." * bool(persisted),
+        [*cites, *persisted, hook.session_cite],
+        ids(hook),
+        severity="error",
+        certain=len(unlogged) == len(starts),
+        signature=hook.phase,
+    )
 
 
 @rule("hook.log-error", "hook_handling", "warning", "Read the lines around it; one log serves all sessions.")

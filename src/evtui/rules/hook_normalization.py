@@ -154,16 +154,18 @@ def unmapped(scenario: Scenario) -> Iterator[Observation]:
 def bad_payload(scenario: Scenario) -> Iterator[Observation]:
     """A hook's stdin was empty, or not JSON."""
     for hook in scenario.hooks:
-        if hook.event and not hook.raw and "raw" in hook.event.data and not hook.event.get("payload"):
-            text = hook.event.string("raw")
-            if usable(text) or not text:
-                said = f"not JSON: {quote(text, 80)}" if text.strip() else "empty or not JSON"
-                yield Observation(
-                    f"The payload of a {hook.adapter} {hook.name} hook was {said}.",
-                    [_at(hook, "raw")],
-                    ids(hook),
-                    signature=hook.adapter,
-                )
+        text = hook.event.string("raw") if hook.event else ""
+        is_empty = hook.event and not text.strip() and hook.event.get("payload") == {}
+        if not hook.raw and (
+            is_empty or (usable(text).strip() and not isinstance(values.unfold(text), dict))
+        ):
+            said = "empty or not JSON" if is_empty else f"not JSON: {quote(text, 80)}"
+            yield Observation(
+                f"The payload of a {hook.adapter} {hook.name} hook was {said}.",
+                [_at(hook, "raw")],
+                ids(hook),
+                signature=hook.adapter,
+            )
 
 
 @rule(

@@ -23,6 +23,11 @@ _TITLES = {
 }
 _TYPED_EVENTS = {"auth_error": "auth", "rate_limit_error": "rate-limit", "rate_limited": "rate-limit"}
 _NAMES_A_KEY = re.compile(r"api.?key|subscription|credential|API error", re.IGNORECASE)
+_ERROR_LINE = re.compile(r"\W*(?:API )?Error\b", re.IGNORECASE)
+_ABOUT_AN_ACCOUNT = re.compile(
+    r"credit|quota|billing|usage limit|api.?key|log ?(?:ged )?in|authenticat", re.IGNORECASE
+)
+_PROSE = re.compile(r"\b(?:I|[Ww]e|[Ww]hen|[Ii]f|[Aa]dded|[Hh]andles?)\b|^\s*[-*#]")
 _SHORT_REPLY = 200
 
 
@@ -75,16 +80,14 @@ def _in_run(run: AgentRun, left_work: bool) -> Iterator[_Refusal]:
 
 
 def _in_reply(reply: Complaint) -> Iterator[_Refusal]:
-    """A model may well write about rate limits, so only a short last line or the harness's own marker counts."""
-    lines = reply.text.strip().split("\n")
-    terse = [line for line in lines if re.match(r"\W*(?:API )?Error\b", line, re.IGNORECASE)]
-    terse += [
-        line
-        for line in lines[-1:]
-        if len(line) < _SHORT_REPLY and not re.search(r"\b(?:I|[Ww]e|I've)\b", line)
-    ]
-    if fault := provider_fault("\n".join(terse)):
+    """A model may well write about rate limits, so only an error line or a terse notice about an account counts."""
+    lines = [line for line in reply.text.split("\n") if _ERROR_LINE.match(line) or _is_notice(line)]
+    if fault := provider_fault("\n".join(lines)):
         yield _Refusal(fault, reply.cite, True)
+
+
+def _is_notice(line: str) -> bool:
+    return len(line) < _SHORT_REPLY and bool(_ABOUT_AN_ACCOUNT.search(line)) and not _PROSE.search(line)
 
 
 def _in_test(scenario: Scenario) -> Iterator[_Refusal]:
@@ -144,6 +147,7 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
             [refusal.cite for refusal in (*told, *refusals)],
             ids(owner),
             severity=None if fatal else "info",
+            certain=bool(status) or any(refusal.cite.record.type in _TYPED_EVENTS for refusal in told),
             signature=status if kind == "error" else "",
         )
 

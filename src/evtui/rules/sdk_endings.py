@@ -69,7 +69,11 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
             advice = "Ask why it was sealed; the journal before the seal shows where it stood."
         elif effect:
             said += f": {_trouble(effect)}."
-            said += f" The process then threw {quote(error)}." if error and error != effect.error else ""
+            said += (
+                f" The process then threw {quote(error)}."
+                if error and not (effect.error and effect.error in error)
+                else ""
+            )
         else:
             said += f": {quote(error)}." if error else ", and no error is recorded."
             said += " It had completed before that." * bool(run.of_type("RUN_COMPLETED"))

@@ -54,6 +54,17 @@ def rate_limit(fault):
     return (gateway if fault else gateway.shell("ls", "a.txt")).crash("Aborted", reported=False).files()
 
 
+@case("provider.rate-limit", "error", "429")
+def rate_limit_unless_retried(fault):
+    return crashed("HTTP 429, retrying in 2 s\n" + ("HTTP 429" if fault else "Segmentation fault"))
+
+
+@case("provider.auth", "error", "Please run /login")
+def login_amid_ordinary_output(fault):
+    line = "Invalid API key · Please run /login" if fault else "The suitors were unauthorized guests."
+    return launch_ended(0, f"Starting.\n{line}\nDone.", outcome="failed_verification")
+
+
 @case("provider.error", "error", "HTTP 529", "Overloaded")
 def overloaded(fault):
     return crashed('API Error: 529 {"error":{"message":"Overloaded"}}' if fault else "TypeError at line 529")
@@ -334,6 +345,13 @@ def bad_line(fault):
 def empty_event(fault):
     files = finished().files()
     return files.put(files.find("journal/000003.*") if fault else "stderr.txt", "")
+
+
+@case("file.damaged", "error", "result.json", near_miss="info")
+def cut_task_file(fault):
+    files = finished().files()
+    path = files.glob("result.json")[0]
+    return files.put(path if fault else path.replace("result.json", "output.json"), '{"status": "o')
 
 
 @case("file.unrecognised", "warning", "1 file")

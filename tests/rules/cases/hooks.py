@@ -44,6 +44,11 @@ def text_on_stdin(fault):
     return edited(EVENT, lambda event: fault and event.update(raw="oops", payload={}))
 
 
+@case("hook.bad-payload", "warning", "empty")
+def nothing_on_stdin(fault):
+    return edited(EVENT, lambda event: event.update(raw=None, payload={} if fault else {"toolName": "Bash"}))
+
+
 @case("hook.wrong-tool", "error", "execution.toolCallId is call_other")
 def tool_call(fault):
     return edited(EVENT, lambda event: event["execution"].update(toolCallId="call_other" if fault else None))
@@ -127,6 +132,12 @@ def degraded(fault):
 def unanswered(fault):
     files = Hooks().invoke("start").invoke("before").files()
     return files.remove_line("hooks-mux.log", -1) if fault else files
+
+
+@case("hook.cli-failed", "error", "SessionStart", "persistEnv")
+def persist_without_an_env_file(fault):
+    files = Hooks().invoke("start", {"persistEnv": {"AGENT_LANE": "a"}}).files()
+    return files.remove_line("hooks-mux.log", -1).remove("rendered-*") if fault else files.remove("*.log")
 
 
 @case("hook.log-error", "warning", "disk is full", near_miss="info")
