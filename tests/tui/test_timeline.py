@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from builder import GatewayLog, SdkRun, stack
+from builder import GatewayLog, SdkRun, bundle, stack
 from evtui.views import record as record_view
 from evtui.views.timeline import Timelines, stream_of
 
@@ -109,6 +109,12 @@ def test_a_streak_of_stop_hooks_is_one_row(timelines):
     stops = [line for line in story(made, stream=journal) if "Stop hook" in line]
     assert "×6" in stops[0]
     assert len(stops) <= 2  # The last is cited by a finding.
+
+
+def test_each_request_of_a_trace_and_each_entry_of_a_checkpoint_is_a_row(timelines):
+    requests = [line for line in story(timelines(stack("stream_cut"))) if "POST /" in line]
+    assert ["✗" in line and "#1" in line for line in requests] == [False] * (len(requests) - 1) + [True]
+    assert has_in_order(story(timelines(bundle(layout="checkpoint"))), "Plan", "started", "ended")
 
 
 def test_any_folds_give_the_rows_that_they_hide_at_the_right_index(timelines):

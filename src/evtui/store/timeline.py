@@ -220,7 +220,8 @@ def _arranged(
         UNION ALL
         SELECT id, {BREAK}, stream, rank, seq, NULL, reached, true, previous FROM streamed WHERE seq <> previous + 1
         UNION ALL
-        SELECT id, part, -1, 0, NULL, ts, ts, story, NULL FROM {prefix}_hints WHERE part > {WHOLE}
+        SELECT id, part, -1, 0, NULL, ts, ts, story, NULL FROM {prefix}_hints
+        WHERE part > {WHOLE} AND id IN (SELECT id FROM streamed WHERE seq IS NULL)
     ), placed AS (
         SELECT *, row_number() OVER w - 1 AS position, sum(story::INTEGER) OVER w AS heads,
             first_value(story) OVER w AS opens_with_head

@@ -37,7 +37,8 @@ def _hints(explorer: "Explorer") -> list[str]:
     hints = _PANE_HINTS.get(panes.active.id or "", navigator.view.hints).split()
     first = ["match:next", "match:previous"] if panes.active.sought else []
     shown = dict.fromkeys([*first, *["zoom"] * panes.is_zoomed, *hints, "pane:next", "palette"])
-    return [id for id in shown if id != "history:back" or navigator.history.has("back")]
+    of_use = {"history:back": navigator.history.has("back"), "compare": len(explorer.evidence.scenarios) > 1}
+    return [id for id in shown if of_use.get(id, True)]
 
 
 def _states(explorer: "Explorer") -> list[Span]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from evtui.formats.agent_mux import CALL_STARTS
 from evtui.formats.identifiers import Identifier
+from evtui.formats.sdk_runs import JOURNAL
 from evtui.store import Artifact, Store, filters, timeline
 from evtui.store.timeline import Entry, Order
 from evtui.views.listing import Hit
@@ -77,13 +78,9 @@ class Timelines:
         hints = self.story.hints if self.story else []
         if self._earlier and not hints:
             return self._earlier.order(stream)
-        if stream:
-            # Alone, a stream shows the records that only fold because another file says the same.
-            hints = [hint for hint in hints if hint.part == timeline.WHOLE]
-            if not any(
-                artifact.format.seq or artifact.format.layer == "sdk" for artifact in self._members(stream)
-            ):
-                hints = [hint._replace(story=hint.story or None) for hint in hints]
+        if stream and not any(a.format is JOURNAL for a in self._members(stream)):
+            # Alone, a stream shows the records that fold only because another file says the same.
+            hints = [hint._replace(story=hint.story or None) for hint in hints]
         return timeline.arrange(
             self.store, self._members(stream), hints, PREVIEW if self.is_loading else None
         )

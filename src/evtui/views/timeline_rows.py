@@ -25,7 +25,7 @@ _FAILURE = re.compile(r"(?i)(?:^|_)(?:error|failed|crash|timeout|halted|aborted|
 _LONG_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26}")
 _TEMPLATE_FIELD = re.compile(r"\{([^}]+)\}")
 _MILESTONES = ("user_message", "run.finalized", "run_result", "RUN_CREATED", "RUN_COMPLETED", "GOAL_SUMMARY")
-_HOLDERS = ("event", "data", "execution", "ctx", "details", "event.payload")
+_HOLDERS = ("event", "data", "execution", "ctx", "details", "session", "event.payload")
 _MOST_SPECIFIC = ("tool_call", "effect", "session", "trace", "sdk_run", "replay_run", "agent_run")
 
 
@@ -103,7 +103,7 @@ class Painter:
             said = [self._break(record, entry.previous or 0)]
         elif entry.part > WHOLE and self._story:
             inner = self._story.parts[record.id, entry.part]
-            row, said, remarks = replace(row, field=inner.field), [inner.spans[0]], [inner.spans[1]]
+            row, said, remarks = replace(row, field=inner.field), [inner.sentence], list(inner.remarks)
         else:
             said = sentence(
                 record, self._story.names if self._story else {}, "plain" if entry.is_head else "dim"
@@ -116,6 +116,7 @@ class Painter:
                 row = replace(
                     row, link=Link("timeline", written[0].id, stream=written[0].artifact.stream or "")
                 )
+        remarks += self._story.mark(record.id, entry.part) if self._story else []
         if hidden and not is_open:
             remarks.append(Span(f"+{hidden:,}", "dim"))
         expanded = is_open if hidden else None
@@ -125,12 +126,7 @@ class Painter:
         return replace(row, spans=clip(spans, self._width), expanded=expanded)
 
     def part_at(self, record: int, field: str) -> int:
-        """The part of a record that a field lies in."""
-        parts = self._story.parts.items() if self._story and field else ()
-        within = (
-            part for (id, part), row in parts if id == record and f"{field}.".startswith(f"{row.field}.")
-        )
-        return next(within, WHOLE)
+        return self._story.part_at(record, field) if self._story else WHOLE
 
     def _margin(self, entry: Entry, record: Record) -> Iterator[Span]:
         size = self._clock.stop - self._clock.start
@@ -171,11 +167,6 @@ class Painter:
             yield _outcome(call)
         if story:
             yield from story.remarks.get(record.id, ())
-            if found := story.marks.on([record.id]):
-                is_error = any(finding.severity == "error" for finding in found)
-                yield Span(
-                    " ".join(f"#{finding.id}" for finding in found[:2]), "error" if is_error else "warning"
-                )
 
 
 def _outcome(call: ToolCall) -> Span:

@@ -1,20 +1,25 @@
 """What the joins add to a timeline: times for records that have none, what folds, and what a row leads to."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
+from typing import NamedTuple
 
 from evtui.formats import acm, sdk_runs
-from evtui.model import Scenario
+from evtui.formats.summary import summarise
+from evtui.model import Cite, Scenario
+from evtui.model.bundles import Bundle
 from evtui.model.hooks import Invocation
 from evtui.model.sdk_runs import STOP_HOOK, SdkRun
 from evtui.model.transport import Request, Trace
 from evtui.rules.diagnosis import Diagnosis
+from evtui.rules.finding import Finding
 from evtui.store import Record, timeline
 from evtui.store.timeline import WHOLE, Hint
 from evtui.text import duration, short_id
-from evtui.views.findings_marks import Marks
+from evtui.views.findings_marks import mark
 from evtui.views.graph_nodes import state
-from evtui.views.rows import Row, Span
+from evtui.views.rows import Span
 
 _SDK_COMMAND = r"\bbabysitter\b.* (?:run|task|session):"
 _LEAST_STREAK = 3
@@ -22,16 +27,23 @@ _BEFORE, _AFTER = -0.5, 0.25
 """Parts of a millisecond, which put a record beside the one that gives it its time."""
 
 
+class Part(NamedTuple):
+    field: str
+    sentence: Span
+    remarks: tuple[Span, ...]
+
+
 class Story:
     def __init__(self, diagnosis: Diagnosis) -> None:
         scenario = diagnosis.scenario
-        self.marks = Marks(diagnosis.findings)
+        self.cited: dict[tuple[int, int], list[Finding]] = defaultdict(list)
+        """By record and part."""
         self.remarks: dict[int, list[Span]] = {}
         """What to add to a record's sentence."""
         self.names: dict[str, str] = {}
         """The task of each effect."""
-        self.parts: dict[tuple[int, int], Row] = {}
-        """Rows for what happened inside one record, such as the requests of a trace."""
+        self.parts: dict[tuple[int, int], Part] = {}
+        """What happened inside one record, such as the requests of a trace."""
         self.written: dict[int, list[Record]] = {}
         """The journal entries that a tool call wrote, by its call and by its result."""
         self._hints: dict[tuple[int, int], Hint] = {}
@@ -49,8 +61,18 @@ class Story:
         self._add_commands(scenario)
         for finding in diagnosis.findings:
             for citation in finding.evidence if finding.role != "note" else ():
-                hint = self._hints.get((citation.record, WHOLE), Hint(citation.record))
-                self._hints[citation.record, WHOLE] = hint._replace(story=True)
+                key = citation.record, self.part_at(citation.record, citation.field)
+                self._hints[key] = self._hints.get(key, Hint(*key))._replace(story=True)
+                self.cited[key] += [finding] * (finding not in self.cited[key])
+
+    def part_at(self, record: int, field: str) -> int:
+        """The part of a record that a field lies in."""
+        parts = self.parts.items() if field else ()
+        within = (n for (id, n), part in parts if id == record and f"{field}.".startswith(f"{part.field}."))
+        return next(within, WHOLE)
+
+    def mark(self, record: int, part: int) -> list[Span]:
+        return [mark(self.cited[record, part])] if (record, part) in self.cited else []
 
     @property
     def hints(self) -> list[Hint]:
@@ -116,18 +138,31 @@ class Story:
         if lead is hook.event and decision not in ("", "noop"):
             self.remarks[lead.id] = [Span(decision, "dim" if decision == "allow" else "warning")]
 
+    def _add_part(self, cite: Cite, ts: int, sentence: Span, *remarks: Span) -> None:
+        record, part = cite.record.id, WHOLE + 1 + len(self.parts)
+        self._hints[record, part] = Hint(record, part, ts, story=True)
+        self.parts[record, part] = Part(cite.field, sentence, remarks)
+
+    def _add_checkpoint(self, bundle: Bundle) -> None:
+        """Its whole ledger is one record."""
+        reached = 0
+        for entry in bundle.ledger:
+            if reached := max(reached, entry.ts or 0):
+                said = summarise(acm.LEDGER, entry.type, entry.data, entry.type)
+                self._add_part(entry.cite, reached, Span(said, "error" if entry.step == "error" else "plain"))
+
     def _add_trace(self, trace: Trace) -> None:
         for request in trace.requests:
             if request.started is not None:
-                record, part = request.cite.record, WHOLE + 1 + len(self.parts)
-                self._hints[record.id, part] = Hint(record.id, part, request.started, True)
-                self.parts[record.id, part] = _request_row(request)
-                self._beside([record, *request.body], request.ended or request.started)
+                self._add_part(request.cite, request.started, *_request_said(request))
+                self._beside([request.cite.record, *request.body], request.ended or request.started)
 
     def _add_bundles(self, scenario: Scenario) -> None:
         for bundle in scenario.bundles:
             began = next((entry.ts for entry in bundle.ledger if entry.ts), None)
-            if began and not bundle.checkpoint:
+            if bundle.checkpoint:
+                self._add_checkpoint(bundle)
+            elif began:
                 parts = [artifact for artifact in bundle.artifacts if artifact.format is not acm.LEDGER]
                 self._put(scenario.store.records_of(parts), began + _BEFORE + _AFTER)
                 self._put([bundle.goal.cite.record] if bundle.goal else [], began + _BEFORE, story=True)
@@ -156,7 +191,7 @@ def _stop_of(event: Record) -> tuple[str | None, str, str]:
     return event.type, event.string("data.decision"), event.string("data.reason")
 
 
-def _request_row(request: Request) -> Row:
+def _request_said(request: Request) -> tuple[Span, Span]:
     took = request.ended - request.started if request.ended and request.started else None
     outcome = request.outcome
     said = [str(request.status or ""), "" if outcome == "ok" else outcome, duration(took) if took else ""]
@@ -164,5 +199,4 @@ def _request_row(request: Request) -> Row:
     sentence = Span(
         f"{name}: {request.error}" if request.error else name, "error" if request.error else "plain"
     )
-    remark = state(outcome, " ".join(filter(None, said)))
-    return Row("", (sentence, remark), request.cite.record.id, request.cite.field)
+    return sentence, state(outcome, " ".join(filter(None, said)))

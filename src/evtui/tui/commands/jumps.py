@@ -11,6 +11,7 @@ from evtui.tui.commands.group import NO_RECORD, Group
 from evtui.tui.place import Place, Selection
 from evtui.tui.routes import Arrival, Routes
 from evtui.views.timeline import link_to
+from evtui.views.timeline_rows import shortened
 
 if TYPE_CHECKING:
     from evtui.rules.finding import Finding
@@ -140,7 +141,7 @@ class Jumps(Group):
             places = [*[here] * (here.view not in ("sql", "files")), *routes.suiting(cited.record, left)]
             arrival = routes.to_record(Selection(cited.record, cited.field), places)
             return _saying(
-                arrival, f"#{finding.id} of {len(findings)}, {finding.severity}: {finding.message}"
+                arrival, f"#{finding.id} of {len(findings)}, {finding.severity}: {shortened(finding.message)}"
             )
 
         self.navigator.travel(route)

@@ -25,7 +25,7 @@ class Prompt(Input):
         self, topic: str, title: str, value: str, placeholder: str, answer: Callable[[str], object]
     ) -> None:
         self._topic, self._recalled, self.answer = topic, len(self._earlier[topic]), answer
-        self.border_title, self.placeholder = Content(safe(title)), placeholder
+        self.border_title, self.placeholder = Content(f" {safe(title)} "), placeholder
         self._put(value)
         self.display = True
 
