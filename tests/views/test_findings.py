@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from builder import SdkRun, World, live_stack, stack
+from builder import SdkRun, live_stack, stack
 from evtui.text import short_id
 from evtui.views import findings, graph
 
@@ -102,17 +102,6 @@ def test_a_skip_and_an_unfinished_run_are_not_called_root_causes(diagnosed):
     run = SdkRun().create()
     run.request("build")
     assert "Why it is incomplete" in shown(diagnosed(run.files()))[0].text
-
-
-def test_any_finding_can_be_unfolded_into_view(diagnosed):
-    world = World()
-    for number in range(12):
-        SdkRun(world).create().task(f"step-{number}", error="no route").fail("no route")
-    for diagnosis in map(diagnosed, (world.files(), stack(), stack("stream_cut"))):
-        assert diagnosis.findings
-        for finding in diagnosis.findings:
-            toggled = findings.unfolding(diagnosis, finding, frozenset(["others"]))
-            assert f"{findings.key_of(finding)}:advice" in by_key(shown(diagnosis, toggled))
 
 
 def test_the_graph_marks_what_a_finding_names_and_nothing_in_a_pass(diagnosed):

@@ -168,7 +168,8 @@ def query(sql: str, paths: tuple[str, ...], format: str, each: bool, reveal: boo
     from evtui.reports import query as output
 
     with _loaded(*paths, each=each, reveal=reveal) as workspace:
-        result = workspace.query(sql)
+        with terminal.progress_bar("Querying"):
+            result = workspace.query(sql)
         if format == "table":
             terminal.write(output.as_table(result, terminal.screen_width()))
         else:
@@ -234,5 +235,8 @@ def export(paths: tuple[str, ...], out: Path, force: bool, each: bool) -> None:
 
     with _loaded(*paths, each=each) as workspace:
         exports.check(workspace.store, out, overwrite=force)
-        said = exports.export(workspace.store, workspace.tables, workspace.diagnoses(), out, overwrite=force)
+        with terminal.progress_bar("Writing"):
+            said = exports.export(
+                workspace.store, workspace.tables, workspace.diagnoses(), out, overwrite=force
+            )
         terminal.write([one_line(said, 2000) + "\n"])

@@ -52,7 +52,7 @@ def write(pieces: Iterable[str]) -> None:
 
 
 @contextmanager
-def progress_bar() -> "Iterator[Callable[[Progress], None]]":
+def progress_bar(title: str = "Reading") -> "Iterator[Callable[[Progress], None]]":
     """Gives the function to report to. A bar appears only on a terminal, and only if the work is long."""
     latest: list[Progress] = []
     done = threading.Event()
@@ -60,7 +60,7 @@ def progress_bar() -> "Iterator[Callable[[Progress], None]]":
     def report(progress: "Progress") -> None:
         latest[:] = [progress]
 
-    drawing = threading.Thread(target=_draw, args=(latest, done), daemon=True)
+    drawing = threading.Thread(target=_draw, args=(title, latest, done), daemon=True)
     if sys.stderr.isatty():
         drawing.start()
     try:
@@ -71,7 +71,7 @@ def progress_bar() -> "Iterator[Callable[[Progress], None]]":
             drawing.join()
 
 
-def _draw(latest: "list[Progress]", done: threading.Event) -> None:
+def _draw(title: str, latest: "list[Progress]", done: threading.Event) -> None:
     if done.wait(_LONG_WORK_SECONDS):
         return
     from rich import console, progress
@@ -88,13 +88,12 @@ def _draw(latest: "list[Progress]", done: threading.Event) -> None:
         auto_refresh=False,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task("Reading", total=None)
+        task = bar.add_task(title, total=None)
         while not done.wait(0.1):
             for now in latest[:]:
                 said = f"{count(now.records, 'record')} in {count(now.files, 'file')}"
-                bar.update(
-                    task, total=now.fraction and 1, completed=now.fraction, description=said, refresh=True
-                )
+                bar.update(task, total=now.fraction and 1, completed=now.fraction, description=said)
+            bar.refresh()
 
 
 @contextmanager

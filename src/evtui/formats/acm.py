@@ -22,11 +22,12 @@ _ENTRIES = {
     "GUARD_EVAL": "Guard {@guard} on {@edge} is {@result}",
     "GUARD_EVALUATED": "Guard {@guard} on {@from}->{@to} is {@result}",
     "BRANCH_TAKEN": "Branch {@from}->{@to} taken« by {@guard}»",
-    "POLICY_PRE": "Policy before {@taskId}: allow is {@decision.allow|@allowed}«, {@decision.reason}»",
-    "POLICY_POST": "Policy after {@taskId}: allow is {@decision.allow|@allowed}«, {@decision.reason}»",
+    "POLICY_PRE": "Policy check before {@taskId} (allow: {@decision.allow|@allowed})«, {@decision.reason}»",
+    "POLICY_POST": "Policy check after {@taskId} (allow: {@decision.allow|@allowed})«, {@decision.reason}»",
     "POLICY_DECISION": "Policy for {@taskId}: {@decision}«, {@reason}»",
-    "VERIFICATION": "Verification of {@taskId} is {@result|@passed}: {@expressions|@expression}",
-    "VERIFICATION_RESULT": "Verification of {@taskId} is {@passed}",
+    "VERIFICATION": "Verification of {@taskId} (passed: {@result|@passed})«: {@expressions.0|@expression}»"
+    "«; {@expressions.1}»«; {@expressions.2}»",
+    "VERIFICATION_RESULT": "Verification of {@taskId} (passed: {@passed})",
     "TASK_START": "Task {@taskId} started« ({@capability})»",
     "TASK_STARTED": "Task {@taskId} started« ({@capabilityRef})»",
     "TASK_SCHEDULED": "Task {@taskId} scheduled",
@@ -152,7 +153,7 @@ PLAN = _part(
     _kind("PlanSet"),
     Sign(path=rf"plans?/{_DATA}"),
     Sign("id contextRef tasks edges"),
-    summary="«Plan {id} with {#tasks} tasks»«{#plans} plans, {selection.chosenPlanId} chosen»",
+    summary="«Plan {id} (tasks: {#tasks})»«{#plans} plans, {selection.chosenPlanId} chosen»",
     essential=True,
     identifiers={"id": "plan", "plans.*.id": "plan", "tasks.*.id": "task", "plans.*.tasks.*.id": "task"},
 )
@@ -178,7 +179,7 @@ VERIFICATION = _part(
     "Verification results and sheets",
     _kind("VerificationSheet"),
     Sign(path=r"verification/[^/]+"),
-    summary="«Verification of {taskId} is {passed}»«Verification sheet {metadata.id}»",
+    summary="«Verification of {taskId} (passed: {passed})»«Verification sheet {metadata.id}»",
 )
 ENGINE_TRACE = _part(
     "engine-trace",

@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 from evtui import values
 from evtui.formats import agent_mux, live_stack
 from evtui.formats import hooks as hook_formats
-from evtui.model import agent_runs, bundles, commands, hooks, live, sdk_runs, session_state, transport
+from evtui.model import agent_runs, bundles, commands, hook_files, live, sdk_runs, session_state, transport
 from evtui.model.agent_runs import AgentRun
 from evtui.model.bundles import Bundle
 from evtui.model.chains import Chain, Joiner, bound_sessions
@@ -76,18 +76,18 @@ class Scenario(Records):
 
     @cached_property
     def _captured_hooks(self) -> list[Invocation]:
-        return hooks.read(self)
+        return hook_files.read(self)
 
     @cached_property
     def hooks(self) -> list[Invocation]:
         """In order of time."""
-        return hooks.with_journal_stops(
+        return hook_files.with_journal_stops(
             self._captured_hooks, [stop for run in self.sdk_runs for stop in run.stops]
         )
 
     @cached_property
     def hook_release(self) -> str | None:
-        return hooks.release(self)
+        return hook_files.release(self)
 
     @cached_property
     def traces(self) -> list[transport.Trace]:

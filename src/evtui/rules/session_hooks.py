@@ -5,16 +5,15 @@ from collections.abc import Iterator
 
 from evtui import values
 from evtui.formats import hook_mappings
-from evtui.formats.identifiers import usable
 from evtui.model import Cite, Scenario
 from evtui.model.chains import Chain, Tie
 from evtui.model.hooks import Invocation
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP, UNMET
+from evtui.rules.phrases import SILENT_LOOP
 from evtui.text import count, duration, listing
 
-_DOWNSTREAM = f"{SILENT_LOOP} session.wrong-binding session.not-bound session.file-lost session.proxy-id"
+DOWNSTREAM = f"{SILENT_LOOP} session.wrong-binding session.not-bound session.file-lost session.proxy-id"
 
 
 def _changed(scenario: Scenario) -> Iterator[tuple[Invocation, list[Invocation]]]:
@@ -28,7 +27,7 @@ def _changed(scenario: Scenario) -> Iterator[tuple[Invocation, list[Invocation]]
     return ((hooks[0], hooks) for hooks in found.values())
 
 
-def _both_ids(hooks: list[Invocation]) -> list[Cite | None]:
+def both_ids(hooks: list[Invocation]) -> list[Cite | None]:
     pairs = ((hook.raw_cite and hook.raw_cite.at(hook.raw_session_key), hook.session_cite) for hook in hooks)
     return [cite for pair in pairs for cite in pair]
 
@@ -69,7 +68,7 @@ def _source(scenario: Scenario, hook: Invocation) -> tuple[str, Cite | None]:
     "error",
     "Unset AGENT_SESSION_ID in whatever starts the harness; a nested session or an old shell inherits it from "
     "the env file of an earlier one. Then bind the run to the true session, or start a new run.",
-    explains=_DOWNSTREAM,
+    explains=DOWNSTREAM,
 )
 def inherited_id(scenario: Scenario) -> Iterator[Observation]:
     """A normalized event has another session ID than its native payload."""
@@ -92,10 +91,10 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
             + " The gateway has the normalized ID too, so this may be on purpose."
             * is_intended,
             [
-                *_both_ids(hooks[:1]),
+                *both_ids(hooks[:1]),
                 proof,
                 next(iter(agent.sessions.values()), None) if agent else None,
-                *_both_ids(hooks[1:]),
+                *both_ids(hooks[1:]),
             ],
             ids(hook.raw_session, hook.session),
             severity="warning" if is_intended else None,
@@ -108,7 +107,7 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Give the hooks the harness's own ID in AGENT_SESSION_ID or the adapter's session variable. A hashed ID "
     "is shared by every session in one folder, and some change every 15 minutes.",
-    explains=_DOWNSTREAM,
+    explains=DOWNSTREAM,
 )
 def derived_id(scenario: Scenario) -> Iterator[Observation]:
     """The adapter made up a session ID from the working folder. It is a note where no other ID is known."""
@@ -126,7 +125,7 @@ def derived_id(scenario: Scenario) -> Iterator[Observation]:
         yield Observation(
             f"{lead} {hook.adapter} adapter derived {session} from a hash of the working folder, in "
             f"{_events(hooks)}. It does so when {unset or 'the session variables'} are unset.",
-            [*_both_ids(hooks), agent.sessions.get(true) if agent else None],
+            [*both_ids(hooks), agent.sessions.get(true) if agent else None],
             ids(true, session),
             severity=None if true else "info",
             signature=hook.adapter,
@@ -139,7 +138,7 @@ def derived_id(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Check that the harness writes its payload to the hook's stdin and that --adapter names that harness, "
     "or pass --session-id.",
-    explains=_DOWNSTREAM,
+    explains=DOWNSTREAM,
 )
 def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
     """A hook event has no session ID. It is a note where neither the payload nor the gateway has one."""
@@ -157,7 +156,7 @@ def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
             said = f"The {adapter} payload names no session, so"
         yield Observation(
             f"{said} execution.sessionId is null in {_events(hooks)}.",
-            _both_ids(hooks),
+            both_ids(hooks),
             ids(session),
             severity=None if session else "info",
             signature=adapter,
@@ -187,7 +186,7 @@ def _hooks_at_the_same_time(scenario: Scenario, chain: Chain) -> list[Invocation
     "error",
     "Look at how the harness names its session: /clear, a resume or a fork gives it a new ID, and a "
     "--session-id from the launcher may reach only one side. Bind the run to the ID that the hooks get.",
-    explains=_DOWNSTREAM,
+    explains=DOWNSTREAM,
 )
 def hook_differs(scenario: Scenario) -> Iterator[Observation]:
     """The hooks of an agent-mux run carry another session ID than the gateway. Tied only by time, it is a warning."""
@@ -219,114 +218,8 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
                 f"They are {'one' if tie.certain else 'likely one'} session: {tie.reason}."
                 + f" {source}."
                 * bool(hooks[0].raw),
-                [chain.sessions[chain.session], *_both_ids(hooks[:1]), *tie.cites, *_both_ids(hooks[1:])],
+                [chain.sessions[chain.session], *both_ids(hooks[:1]), *tie.cites, *both_ids(hooks[1:])],
                 ids(chain.session, session),
                 severity=None if tie.certain else "warning",
                 certain=tie.certain,
-            )
-
-
-@rule(
-    "session.env-differs",
-    "session_correlation",
-    "error",
-    "Something between the hooks CLI and the handler sets or clears AGENT_SESSION_ID: a wrapper script, a "
-    "shell profile, or an env file that it sources.",
-    explains=_DOWNSTREAM,
-)
-def env_differs(scenario: Scenario) -> Iterator[Observation]:
-    """AGENT_SESSION_ID in a handler's environment, the rendered output or the env file is not the event's."""
-    for hook in scenario.hooks:
-        places = {
-            "the handler's environment": Cite(hook.env, "AGENT_SESSION_ID") if hook.env else None,
-            "the rendered output": Cite(hook.rendered, "metadata.AGENT_SESSION_ID")
-            if hook.rendered
-            else None,
-        }
-        for place, cite in places.items() if hook.session else ():
-            if cite and (other := usable(cite.record.string(cite.field))) and other != hook.session:
-                yield Observation(
-                    f"The session ID changes in {place}: the {hook.name} event has {hook.session}, but "
-                    f"AGENT_SESSION_ID is {other}.",
-                    [hook.session_cite, cite],
-                    ids(hook.session, other),
-                    signature=place,
-                )
-    last_exports = {
-        line.artifact: (session, line)
-        for session, line in sorted(
-            (
-                (session, line)
-                for session, lines in scenario.sessions.exports.items()
-                for line in lines
-                if session
-            ),
-            key=lambda pair: pair[1].line,
-        )
-    }
-    for artifact, (session, line) in last_exports.items():
-        owner = artifact.ids.get("session", "")
-        if usable(session) and owner != session and any(owner in c.all_sessions for c in scenario.chains):
-            yield Observation(
-                f"The session ID changes in the export to the tool shell: the env file of {owner} sets "
-                f"AGENT_SESSION_ID to {session}.",
-                [Cite(line, "AGENT_SESSION_ID")],
-                ids(owner, session),
-                signature="env file",
-            )
-
-
-@rule(
-    "session.proxy-id",
-    "session_correlation",
-    "warning",
-    "Unset HOOKS_PROXY_SESSION_ID before the harness starts; several adapters prefer it to the payload.",
-)
-def proxy_id(scenario: Scenario) -> Iterator[Observation]:
-    """HOOKS_PROXY_SESSION_ID is not the native payload's session ID."""
-    for hook in scenario.hooks:
-        for record, field in (
-            (hook.event, "env.input.HOOKS_PROXY_SESSION_ID"),
-            (hook.env, "HOOKS_PROXY_SESSION_ID"),
-        ):
-            if record and hook.raw_session and usable(record.string(field)) not in ("", hook.raw_session):
-                yield Observation(
-                    f"HOOKS_PROXY_SESSION_ID is {record.string(field)} in the {hook.name} hook, but its native "
-                    f"payload has {hook.raw_session}.",
-                    [Cite(record, field), *_both_ids([hook])[:1]],
-                    ids(hook.raw_session, record.string(field)),
-                )
-                break
-
-
-@rule(
-    "session.trace-differs",
-    "session_correlation",
-    "error",
-    "Pass the gateway's own run and session IDs to whatever writes the trace, and check that the trace is "
-    "not left over from an earlier attempt.",
-    explains=UNMET,
-)
-def trace_differs(scenario: Scenario) -> Iterator[Observation]:
-    """A proxy trace that belongs to an agent-mux run names another run or session."""
-    for trace in scenario.traces:
-        agent = scenario.agent_run_of(trace)
-        # The test runner makes up `launch-<UUID>`, and uses that UUID as the session.
-        if not agent or trace.agent_run.startswith("launch-"):
-            continue
-        if trace.session and agent.sessions and trace.session not in agent.sessions:
-            yield Observation(
-                f"The proxy trace of agent-mux run {agent.id} names session {trace.session}, but the gateway "
-                f"has {agent.session}.",
-                [trace.cite, agent.sessions[agent.session]],
-                ids(agent, agent.session, trace.session),
-                signature="session",
-            )
-        elif trace.agent_run not in ("", agent.id):
-            yield Observation(
-                f"The proxy trace names agent-mux run {trace.agent_run}, but the gateway log of this scenario "
-                f"is of run {agent.id}.",
-                [trace.cite, agent.cite],
-                ids(agent, trace),
-                signature="run",
             )

@@ -83,7 +83,7 @@ def layout(comparison: Comparison, width: int, toggled: frozenset[str] | None = 
     }
     tone: Tone = "error" if comparison.diverges else "ok"
     top = Row("headline", (Span(headline(comparison), tone),))
-    found = paragraph(_pointing(top, first and first.bad, bad), width, [Span(" ")], most=3)
+    found = paragraph(_pointing(top, first.bad if first else None, bad), width, [Span(" ")], most=3)
     found += [blank("sides"), *table.sides()]
     for title, content in sections.items():
         if listed := list(content):
@@ -114,12 +114,12 @@ class _Table:
 
     def sides(self) -> Iterator[Row]:
         both = self._comparison.good, self._comparison.bad
-        names = ([Span(squeeze(side.name, self._side), "strong")] for side in both)
+        good, bad = ([Span(squeeze(side.name, self._side), "strong")] for side in both)
         yield from self._row(Row("sides", (), selectable=False), [Span("good", "dim")], [Span("bad", "dim")])
-        yield from self._row(Row("names", (Span("   scenario", "dim"),), selectable=False), *names, most=1)
-        verdicts = ([Span(side.verdict.upper(), _VERDICTS[side.verdict])] for side in both)
+        yield from self._row(Row("names", (Span("   scenario", "dim"),), selectable=False), good, bad, most=1)
+        good, bad = ([Span(side.verdict.upper(), _VERDICTS[side.verdict])] for side in both)
         yield from self._row(
-            Row("verdicts", (Span("   verdict", "dim"),), selectable=False), *verdicts, most=1
+            Row("verdicts", (Span("   verdict", "dim"),), selectable=False), good, bad, most=1
         )
 
     def changes(self, key: str, changes: Sequence[Change], indent: str) -> Iterator[Row]:
@@ -200,8 +200,8 @@ def _artifacts(key: str, artifacts: Sequence[Artifact], side: Diagnosis, width: 
         first = side.scenario.store.first_record(artifact)
         path = Span(squeeze(artifact.path, width - room - 5), "dim")
         spans = clip((Span(f"   {artifact.format.name:<{room}}  "), path), width)
-        link = first and Link("files", first.id, scenario=side.name)
-        yield Row(f"{key} {artifact.format.name}", spans, first and first.id, link=link)
+        link = Link("files", first.id, scenario=side.name) if first else None
+        yield Row(f"{key} {artifact.format.name}", spans, first.id if first else None, link=link)
 
 
 def _more(key: str, number: int, noun: str, width: int) -> list[Row]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.finding import Finding, Verdict
-from evtui.rules.verdicts import lineage
 from evtui.text import count
 from evtui.views import audit, findings_chain, findings_proof
 from evtui.views.findings_marks import SEVERITY_LOOKS, VERDICT_LOOKS
@@ -37,13 +36,6 @@ _DEEPEST = 12
 
 def key_of(finding: Finding) -> str:
     return f"finding:{finding.id}"
-
-
-def unfolding(diagnosis: Diagnosis, finding: Finding, toggled: frozenset[str]) -> frozenset[str]:
-    """The folds with which the finding and its proof can be seen."""
-    line = list(lineage(finding, diagnosis.findings))
-    keys = {key_of(each) for each in line if each is not diagnosis.cause}
-    return (toggled | keys | {"notes"}) if line[-1].role == "note" else (toggled | keys) - {"others"}
 
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:

@@ -49,8 +49,10 @@ def overview(grid: Matrix, anchors: dict[Diagnosis, str]) -> Iterator[Content]:
 
 def _member(member: Member, anchor: str | None) -> Element:
     name = Element("a.strong", member.name, href=anchor) if anchor else Element("strong", member.name)
-    cause = member.cause and Element(
-        "p", _prose(one_line(member.cause.message, 400), member.cause.identifiers)
+    cause = (
+        Element("p", _prose(one_line(member.cause.message, 400), member.cause.identifiers))
+        if member.cause
+        else None
     )
     return Element(
         "li", Element("span.parts", name, Element("span.dim", wording.member_setting(member))), cause
@@ -136,7 +138,7 @@ def session_chains(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
                     one_line(value, 80),
                 ),
                 one_line(remark),
-                hop.cite and _place(hop.cite, records),
+                _place(hop.cite, records) if hop.cite else None,
             )
             for hop, sign, value, remark in wording.chain_rows(hops)
         )

@@ -119,7 +119,13 @@ def _task(task: Task, bundle: Bundle) -> Iterator[Step]:
     shown = task.ending or task.planned
     said = task.ending.string("message|error.message|error") if task.ending and task.state == "failed" else ""
     yield Step(
-        "replay", steps.TASK, name, task.state, _STATES.get(task.state, "open"), shown and shown.cite, said
+        "replay",
+        steps.TASK,
+        name,
+        task.state,
+        _STATES.get(task.state, "open"),
+        shown.cite if shown else None,
+        said,
     )
 
 
