@@ -67,11 +67,13 @@ def array_items(array: Piece) -> Iterator[Piece]:
 
 
 def _objects(text: str, position: int) -> Iterator[tuple[int, int]]:
-    """Where each of the objects that follow one another starts and ends."""
+    """Where each object starts and ends, for as long as they are whole and have commas between."""
     while text.startswith("{", start := _after_gap(text, position)):
         if (end := values.document_end(text, start)) is None:
             return
         yield start, (position := end)
+        if "," not in text[end : _after_gap(text, end)]:
+            return
 
 
 def _after_gap(text: str, position: int) -> int:
@@ -80,7 +82,7 @@ def _after_gap(text: str, position: int) -> int:
 
 
 def json_pieces(text: str, line: int = 1) -> Iterator[Piece]:
-    """Every non-blank line is in exactly one piece. `line` is the number of the first."""
+    """Every non-blank line is in a piece, and no two start on one line. `line` is the number of the first."""
     position = 0
     while found := _NOT_BLANK.search(text, position):
         start = found.start()
@@ -107,7 +109,8 @@ def _block_end(text: str, start: int, first_line_end: int) -> int:
             return end
         # The items of a damaged array need not be indented.
         whole = [end for _, end in _objects(text, start + 1)]
-        first_line_end = _after_gap(text, whole[-1]) if whole else first_line_end
+        if whole and text.startswith(",", whole[0]):
+            first_line_end = _after_gap(text, whole[-1])
     # A growing window keeps many small documents in one long block from costing a pass each.
     window = 2048
     while True:
@@ -116,7 +119,7 @@ def _block_end(text: str, start: int, first_line_end: int) -> int:
         end = following.start() if following else limit
         length = values.document_end(text[start:end], 0)
         if length or following or limit == len(text):
-            return start + length if length else end
+            return max(start + length, first_line_end) if length else end
         window *= 8
 
 

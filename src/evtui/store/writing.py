@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
@@ -112,7 +112,7 @@ class Writer:
         with self._counting:
             artifact.count += inserted
         split = splitting.json_pieces if chunk.is_json else splitting.text_pieces
-        pieces = _one_per_line(piece for line, text in left for piece in split(text, line))
+        pieces = (piece for line, text in left for piece in split(text, line))
         while records := [
             building.record(offset + piece.line, artifact, piece, self._secrets, True)
             for piece in map(splitting.with_decoding_problem, islice(pieces, _BETWEEN_CHECKS))
@@ -127,18 +127,3 @@ class Writer:
         while len(self._running) > most:
             self.stop_if_cancelled()
             self._running.popleft().result()
-
-
-def _one_per_line(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """In a large file a record's ID follows its line, so two that start on one line become one."""
-    previous = None
-    for piece in pieces:
-        if previous is not None and previous.line == piece.line:
-            piece = Piece(
-                piece.line, previous.text + piece.text, problem="not valid JSON: two records on one line"
-            )
-        elif previous is not None:
-            yield previous
-        previous = piece
-    if previous is not None:
-        yield previous
