@@ -114,6 +114,18 @@ async def test_sql_shows_errors_and_its_rows_lead_to_records(healthy):
         assert "FROM journal" in screen.text
 
 
+async def test_what_is_being_typed_survives_the_arrival_of_rows(healthy):
+    async with explore(healthy[0]) as screen:
+        screen.send(";", *"FROM q1")
+        await screen.resize(100, 30)
+        assert screen.panes.editor.text == "FROM q1"
+        await screen.press("escape", "3")
+        screen.send("r", "f", "q")
+        await screen.settle()
+        await screen.press("q")
+        assert screen.panes.prompt.value == "qq"
+
+
 async def test_escape_cancels_a_query_that_would_never_end(healthy):
     async with explore(healthy[0]) as screen:
         await screen.press(";")

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _TICK = 0.1
 _HOLD = 0.025
+_AWAITED = {Stage.LOADING: "loading to end", Stage.LOADED: "the rules", Stage.DIAGNOSED: "the joins"}
 _WORKING = (Span("Working… ", "warning"), Span("esc cancels", "dim"))
 
 
@@ -132,8 +133,9 @@ class Explorer:
     def press(self, id: str) -> None:
         key = KEYS[id]
         self._message, self._awaited = [], None
-        if self.evidence.stage > Stage.NOTHING and not key.at_once:
+        if (self.evidence.stage > Stage.NOTHING and id not in ("help", "theme")) or id == "sql":
             self._opening = None
+        # Nobody has to wait for a slow view in order to leave it.
         is_switch = id.startswith(("view", "history")) and self._is_slow and self.evidence.stage >= key.needs
         if key.at_once or (is_switch and not self._queue):
             self._attempt(lambda: self.commands.run(id))
@@ -149,9 +151,7 @@ class Explorer:
                 command()
             else:
                 self._awaited = stage, command
-                self.say(
-                    f"Waiting for {'the joins' if self.evidence.stage >= Stage.LOADED else 'loading to end'}…"
-                )
+                self.say(f"Waiting for {_AWAITED[self.evidence.stage]}…")
 
         self._queue.append(in_turn)
         self._go_on()

@@ -48,7 +48,7 @@ class Inspector:
         self.show_detail(pane)
         self.show_record()
         if pane and pane is not self._panes.detail:
-            self._panes.activate(pane)
+            self._panes.offer(pane)
 
     def show_detail(self, focus: RowList | None = None) -> None:
         explorer, panes = self._explorer, self._panes
@@ -75,7 +75,7 @@ class Inspector:
             panes.detail.entitle(view.detail_title)
             explorer.navigator.place = replace(now, detail_key=key)
             if focus is panes.detail and rows:
-                panes.activate(focus)
+                panes.offer(focus)
 
         explorer.background.start("detail", lambda: view.detail(evidence, place, width), show)
 

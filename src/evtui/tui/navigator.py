@@ -86,10 +86,8 @@ class Navigator:
             return
         self.history.leave(self.here())
         scenario = next(iter(self._explorer.evidence.scenarios)) if view == "overview" else scenario
-        place, chosen = (
-            replace(self.left.get((scenario, view), Place(scenario, view)), pane="main"),
-            self.chosen,
-        )
+        place = replace(self.left.get((scenario, view), Place(scenario, view)), pane="main")
+        chosen = self.chosen
         self._enter(place)
         if view in ("sql", "overview"):
             self.travel(lambda routes: routes.to(place), is_step=False, chooses=False)
@@ -99,6 +97,7 @@ class Navigator:
     def _enter(self, place: Place) -> None:
         """The tab changes at once, however long its rows take."""
         is_other = (place.scenario, place.view) != (self.place.scenario, self.place.view)
+        is_other_query = is_other or place.query != self.place.query
         self.left[self.place.scenario, self.place.view] = self.here()
         self.place = place
         if is_other:
@@ -106,9 +105,9 @@ class Navigator:
             self._panes.main.show(Listed())
             self._panes.main.entitle(self.view.title)
             self._panes.detail.show(Listed())
-            self._panes.activate(self._panes.main)
+            self._panes.offer(self._panes.main)
         self._panes.lay_out(editor=place.view == "sql", detail=None if self.view.detail_title else False)
-        if place.view == "sql" and self._panes.editor:
+        if place.view == "sql" and is_other_query and self._panes.editor:
             self._panes.editor.put(place.query)
 
     def refresh(self) -> None:
@@ -120,11 +119,8 @@ class Navigator:
         def arrive(arrival: Arrival) -> None:
             here, listing = self.here(), arrival.listing
             index = listing.index_of(here.key) if here.key else None
-            if (
-                self._explorer.is_following
-                and here.view == "timeline"
-                and (self._panes.main.is_at_end or not here.key)
-            ):
+            is_tailing = self._panes.main.is_at_end or not here.key
+            if self._explorer.is_following and here.view == "timeline" and is_tailing:
                 arrival = replace(arrival, index=len(listing) - 1, is_on_selection=False)
                 here = replace(here, height=self._panes.main.page - 1)
             else:

@@ -85,7 +85,7 @@ class Panes(Screen[None]):
             self.editor = SqlEditor()
             self._view.mount(self.editor, before=self.main)
         if self.active not in self._available:
-            self.activate(self.main)
+            self.offer(self.main)
         shown = [self.active] if self.is_zoomed else self._available
         for pane in self.lists.values():
             pane.display = pane in shown
@@ -112,6 +112,13 @@ class Panes(Screen[None]):
         if self.is_zoomed and pane is not was:
             self.lay_out()
         self.set_focus(pane, scroll_visible=False)
+
+    def offer(self, pane: RowList) -> None:
+        """Like `activate`, but an open prompt keeps the keyboard, or its next letters would be taken as keys."""
+        if self.prompt.display:
+            self.active = pane
+        else:
+            self.activate(pane)
 
     def cycle(self, direction: int) -> None:
         panes = self._available

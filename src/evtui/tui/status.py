@@ -44,7 +44,7 @@ def _hints(explorer: "Explorer") -> list[str]:
 def _states(explorer: "Explorer") -> list[Span]:
     main, view = explorer.panes.main, explorer.navigator.place.view
     states = [Span(" secrets shown ", "alert")] * explorer.inspector.reveals
-    states += [Span("● following", "ok")] * explorer.is_following
+    states += [Span("● following", "ok")] * explorer.background.is_busy("follow")
     states += [Span(f"◆ {len(explorer.marks):,}", "warning")] * bool(explorer.marks)
     if view == "timeline" and main.cursor is not None:
         states.append(Span(f"{main.cursor + 1:,}/{len(main.listing):,}", "dim"))

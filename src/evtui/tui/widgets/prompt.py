@@ -16,7 +16,7 @@ class Prompt(Input):
 
     def __init__(self) -> None:
         super().__init__(id="prompt", select_on_focus=False)
-        self.cursor_blink = False
+        self.cursor_blink = self.display = False
         self.answer: Callable[[str], object] = print
         self._earlier: dict[str, list[str]] = defaultdict(list)
         self._topic, self._recalled = "", 0
