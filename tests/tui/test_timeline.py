@@ -118,9 +118,11 @@ def test_each_request_of_a_trace_and_each_entry_of_a_checkpoint_is_a_row(timelin
 
 
 def test_any_folds_give_the_rows_that_they_hide_at_the_right_index(timelines):
-    made, chance = timelines(stack()), random.Random(0)
+    made, chance = timelines(stack("stop_hook_spin").merge(stack(seed=1).keep("*.ndjson"))), random.Random(0)
     heads = [row.key for row in rows(made.listing(100))]
     everything = [row.key for row in rows(made.listing(100, unfolded=True))]
+    hidden = [int(row.text.rpartition("+")[2]) for row in rows(made.listing(100)) if row.expanded is False]
+    assert len(heads) + sum(hidden) == len(everything)
     for share in (0.1, 0.5, 1):
         opened = {key for key in heads if chance.random() < share}
         expected, head = [], None

@@ -17,7 +17,7 @@ from evtui.store.store import Store
 BREAK, WHOLE = 0, 1
 """The parts of a record: the break in `seq` before it, and the record. Higher parts lie inside it."""
 
-_NEARBY = 64
+_NEARBY, _NEIGHBOURHOOD = 64, 5000
 _numbers = itertools.count(1)
 _FILE_COLUMNS = {"artifact": "INTEGER", "stream": "INTEGER", "from_one": "BOOLEAN", "is_log": "BOOLEAN"}
 _HINT_COLUMNS = {"id": "BIGINT", "part": "INTEGER", "ts": "DOUBLE", "story": "BOOLEAN"}
@@ -87,12 +87,6 @@ class Order:
         within = f"grp >= {groups.start} AND grp < {groups.stop} AND position >= {position}"
         return self._entries(f"{within} AND (head OR grp IN ({number_list(opened)}))", most)
 
-    def hidden(self, groups: range) -> dict[int, int]:
-        within = f"grp >= {groups.start} AND grp < {groups.stop}"
-        return dict(
-            self.store.database.rows(f"SELECT grp, count(*) - 1 FROM {self._table} WHERE {within} GROUP BY 1")
-        )
-
     def entry(self, record: int, part: int = WHOLE) -> Entry | None:
         if (record, part) not in self._located:
             self._located[record, part] = next(
@@ -129,12 +123,17 @@ class Order:
     def next_naming(
         self, identifier: Identifier, scenario: str | None, position: int, *, backwards: bool
     ) -> Entry | None:
-        """The next record that names the identifier, wrapping round. Until the joins are made, its text decides."""
+        """The next record that names the identifier, wrapping round.
+
+        Until the joins are made, the text of the records in the neighbourhood decides.
+        """
         if self.store.is_built("mentions"):
             naming = mentions.naming(self.store, identifier, scenario)
         else:
+            here = next((entry.record for entry in self.between(position, position + 1)), 0)
             naming = f"""SELECT record FROM (SELECT id AS record, text FROM internal.records)
-                WHERE record <= (SELECT max(id) FROM {self._table}) AND contains(text, {literal(identifier.value)})"""
+                WHERE record BETWEEN {here - _NEIGHBOURHOOD} AND {here + _NEIGHBOURHOOD}
+                    AND contains(text, {literal(identifier.value)})"""
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
         order = f"position {sign} {position} DESC, position {direction}"
         # A million records may name a run, and the next is seldom far.

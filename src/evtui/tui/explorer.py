@@ -112,7 +112,11 @@ class Explorer:
     @property
     def is_settled(self) -> bool:
         """Whether the screen shows the outcome of all that was asked."""
-        return self.evidence.stage == Stage.JOINED and not self._queue and self.background.lanes <= {"follow"}
+        return (
+            self.evidence.stage == Stage.JOINED
+            and not self._queue
+            and self.background.lanes <= {"follow", "ahead"}
+        )
 
     @property
     def _is_slow(self) -> bool:
@@ -137,7 +141,10 @@ class Explorer:
             self._opening = None
         # Nobody has to wait for a slow view in order to leave it.
         is_switch = id.startswith(("view", "history")) and self._is_slow and self.evidence.stage >= key.needs
-        if key.at_once or (is_switch and not self._queue):
+        if is_switch and id == "history:back" and self.navigator.has_rows:
+            self.cancel()  # The jump has not left this place yet.
+            self._go_on()
+        elif key.at_once or (is_switch and not self._queue):
             self._attempt(lambda: self.commands.run(id))
             self._go_on()
         else:

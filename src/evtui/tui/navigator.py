@@ -15,6 +15,8 @@ from evtui.views.wrapping import note
 if TYPE_CHECKING:
     from evtui.tui.explorer import Explorer
 
+_PAUSE = 0.05
+
 Route = Callable[[Routes], Arrival | str]
 """Gives where to go, or why not."""
 
@@ -144,6 +146,20 @@ class Navigator:
         if arrival.message:
             self._explorer.say(arrival.message)
         self._explorer.inspector.arrived(None if panes.is_typing else panes.lists[place.pane])
+        self._read_ahead()
+
+    def _read_ahead(self) -> None:
+        """In a pause between keys, the pages that the next key may show."""
+        main = self._panes.main
+        listing, top, page = main.listing, main.top, main.page
+        windows = ((top + page, top + 3 * page), (top - page, top), (len(listing) - page, len(listing)))
+
+        def read() -> None:
+            for start, stop in windows:
+                listing.window(max(start, 0), stop)
+
+        if not isinstance(listing, Listed):
+            self._explorer.background.start("ahead", read, lambda _: None, _PAUSE)
 
     def moved(self) -> None:
         """The user moved the main cursor."""
@@ -153,6 +169,7 @@ class Navigator:
             detail_key = self.place.detail_key if self.view.detail_leads else None
             self.place = replace(self.place, key=row.key, selection=self.chosen, detail_key=detail_key)
             self._explorer.inspector.arrived()
+            self._read_ahead()
 
     def moved_in_detail(self) -> None:
         row = self._panes.detail.row

@@ -160,13 +160,18 @@ class Timeline:
 
     def _read_page(self, page: int) -> list[Row]:
         order, store, start = self._order, self._order.store, page * _PAGE
-        opened = {group.number for group in self._opened}
+        opened = {group.number: group.hidden for group in self._opened}
+        hidden: dict[int, int] = {}
         if self._is_folded:
             first, position = self._group_at(start)
-            groups = range(first, self._group_at(start + _PAGE - 1)[0] + 1)
-            entries, hidden = order.visible(groups, opened, position, _PAGE), order.hidden(groups)
+            groups = range(first, self._group_at(start + _PAGE)[0] + 1)
+            entries = order.visible(groups, opened, position, _PAGE + 1)
+            # What a closed group hides lies between its head and the next.
+            ends = [*(entry.position for entry in entries[1:]), order.size]
+            hidden = {e.group: end - e.position - 1 for e, end in zip(entries, ends, strict=False)} | opened
+            del entries[_PAGE:]
         else:
-            entries, hidden = order.between(start, start + _PAGE), {}
+            entries = order.between(start, start + _PAGE)
         records = store.get_many(entry.record for entry in entries)
         starts = [record.id for record in records.values() if record.type in CALL_STARTS]
         calls = {call.call: call for call in timeline.calls_at(store, starts if self._has_calls else ())}

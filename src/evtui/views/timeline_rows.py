@@ -1,7 +1,7 @@
 """One entry of a timeline as a line: when, from which layer, and a sentence."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -55,7 +55,7 @@ def named_in(record: Record) -> list[Identifier]:
     return sorted(dict.fromkeys(found), key=lambda named: (*_MOST_SPECIFIC, named.kind).index(named.kind))
 
 
-def sentence(record: Record, names: Mapping[str, str], tone: Tone = "plain") -> list[Span]:
+def _sentence(record: Record, own: Sequence[Identifier], names: Mapping[str, str], tone: Tone) -> list[Span]:
     """What a record says, with its identifiers short and as links."""
     if record.problem and not record.problem.startswith("text"):
         return [Span(f"✗ {record.problem}", "error"), Span(f"  {record.summary}", "dim")]
@@ -70,9 +70,7 @@ def sentence(record: Record, names: Mapping[str, str], tone: Tone = "plain") -> 
         tone = "error"
     elif record.type in _MILESTONES:
         tone = "strong" if record.string("event.exitReason|exitReason") in ("", "completed") else "error"
-    spans = linked(
-        said, (named for named in named_in(record) if named.value in said and named.kind != "scenario"), tone
-    )
+    spans = linked(said, (named for named in own if named.value in said and named.kind != "scenario"), tone)
     return [
         replace(span, text=names.get(span.text) or short_id(span.text)) if span.identifier else span
         for span in spans
@@ -97,7 +95,8 @@ class Painter:
         self._has_times = order.extent is not None
 
     def row(self, entry: Entry, record: Record, call: ToolCall | None, hidden: int, *, is_open: bool) -> Row:
-        row = Row(key_of(record.id, entry.part), (), record.id, identifier=next(iter(named_in(record)), None))
+        own = named_in(record)
+        row = Row(key_of(record.id, entry.part), (), record.id, identifier=next(iter(own), None))
         remarks: list[Span] = []
         if entry.part == BREAK:
             said = [self._break(record, entry.previous or 0)]
@@ -105,9 +104,8 @@ class Painter:
             inner = self._story.parts[record.id, entry.part]
             row, said, remarks = replace(row, field=inner.field), [inner.sentence], list(inner.remarks)
         else:
-            said = sentence(
-                record, self._story.names if self._story else {}, "plain" if entry.is_head else "dim"
-            )
+            names = self._story.names if self._story else {}
+            said = _sentence(record, own, names, "plain" if entry.is_head else "dim")
             row = replace(row, field=_quoted(record))
             remarks = list(self._remarks(record, call))
             if record.type in CALL_RESULTS + CALL_ERRORS:

@@ -53,7 +53,9 @@ class Jumps(Group):
             found = order.next_naming(named, scenario, position, backwards=direction == "previous")
             label = f"{KIND_NAMES[named.kind]} {short_id(named.value)}"
             if found is None or found == start:
-                return f"No other record names {label}."
+                return f"No other record names {label}" + (
+                    "." if joins else " near here. The joins are not ready yet."
+                )
             has_wrapped = (found.position < position) == (direction == "next")
             arrival = routes.to_record(
                 Selection(found.record, joins.field_naming(found.record, named) if joins else "", named),
