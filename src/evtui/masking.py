@@ -93,7 +93,7 @@ _NAME_CUES = {
 _SECRET_NAME = rf"(?i)(?:{_NAME_END})$"
 _HARMLESS_NAME = (
     r"(?i)(?:completion[_-]?secret|(?:page|next|continuation|cancell?ation|sync|first|last|stop|eos|bos|pad"
-    r"|per|idempotency|resume|progress)[_-]?token)$"
+    r"|per|input|output|idempotency|resume|progress)[_-]?token)$"
 )
 _ASSIGNMENT = (
     rf"(?i)(?P<name>{_NAME_END})"
@@ -105,7 +105,9 @@ _PLACEHOLDER = (
     r"|null|none|true|false|undefined|required|optional|missing|present|string|hidden|removed|unset"
     r"|invalid|expired)"
 )
-_VARIABLE_NAME = r"[A-Z]+(?:_[A-Z]+)+|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*"
+_VARIABLE_NAME = (
+    r"[A-Z]+(?:_[A-Z]+)+|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*|[\w.]+\(\w*"
+)
 _LITERAL = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"(?=(\s*:)?)')
 _MOST_NESTING = 20
 

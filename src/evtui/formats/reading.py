@@ -41,6 +41,8 @@ def is_binary(start: str) -> bool:
     rest, odd = _NOT_TEXT.subn("", start[: 64 * 1024])
     if odd < 4 and "\0" not in start:
         return False
+    if "\0" in start[:64] and len(_NOT_TEXT.findall(start, 0, 256)) >= 8:
+        return True  # A binary header, then strings.
     return odd > len(rest) / 10 or (odd > len(rest) / 100 and len(rest.encode()) > 2 * len(rest))
 
 

@@ -130,7 +130,7 @@ class Follower:
         if head.startswith(gateway_index.MAGIC):
             rows = gateway_index.runs(head + stream.read(limits.DATABASE_SIZE), _sidecar(entry))
             self._hold(file, GATEWAY_INDEX if rows else UNKNOWN, rows or [], None if rows else "binary")
-        elif reading.is_binary(text):
+        elif head.startswith(gateway_index.SIDECAR_MAGIC) or reading.is_binary(text):
             self._hold(file, UNKNOWN, [], "binary")
         elif lines := _as_log(entry.place, head, text):
             self._start_log(file, *lines, text, stream)
