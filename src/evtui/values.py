@@ -99,18 +99,20 @@ def _steps(paths: str) -> tuple[tuple[str, ...], ...]:
 def dig(value: Json, paths: str) -> Json:
     """The value at a dotted path, or at the first of several (`a.b|c`) that is not null."""
     for steps in _steps(paths):
-        found = value
-        for step in steps:
-            if type(found) is dict:
-                found = found.get(step)
-            elif type(found) is list and step.isdigit() and int(step) < len(found):
-                found = found[int(step)]
-            else:
-                found = None
-                break
-        if found is not None:
+        if (found := _walk(value, steps)) is not None:
             return found
     return None
+
+
+def _walk(value: Json, steps: tuple[str, ...]) -> Json:
+    for step in steps:
+        if type(value) is dict:
+            value = value.get(step)
+        elif type(value) is list and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return None
+    return value
 
 
 def as_text(value: Json) -> str:
@@ -120,10 +122,14 @@ def as_text(value: Json) -> str:
 
 def string(value: Json, paths: str) -> str:
     """The first of the paths that holds a non-empty string or a number, else nothing."""
-    if "|" in paths:
-        return next(filter(None, (string(value, path) for path in paths.split("|"))), "")
-    found = dig(value, paths)
-    return found if type(found) is str else str(found) if type(found) in (int, float) else ""
+    for steps in _steps(paths):
+        found = _walk(value, steps)
+        if type(found) is str:
+            if found:
+                return found
+        elif type(found) in (int, float):
+            return str(found)
+    return ""
 
 
 def whole(value: Json) -> int | None:

@@ -1,6 +1,7 @@
 """An SDK effect: its request, its resolution and its task files."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from evtui import values
 from evtui.formats import sdk_runs
@@ -12,7 +13,7 @@ from evtui.values import Json
 _LISTED_STATUS = {"requested": "pending", "resolved_ok": "ok", "resolved_error": "error", "failed": "error"}
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Effect:
     id: str
     request: Record | None = None
@@ -32,11 +33,11 @@ class Effect:
             return said
         return self.definition.string(key) if self.definition else ""
 
-    @property
+    @cached_property
     def definition(self) -> Record | None:
         return self._file(sdk_runs.TASK_DEFINITION)
 
-    @property
+    @cached_property
     def result(self) -> Record | None:
         return self._file(sdk_runs.TASK_RESULT)
 
@@ -65,7 +66,7 @@ class Effect:
     def title(self) -> str:
         return self._said("title")
 
-    @property
+    @cached_property
     def status(self) -> str:
         """`pending`, `ok`, `error` or `cancelled`."""
         if self.closings:
@@ -92,7 +93,7 @@ class Effect:
             (r.data for r in self.files if blob and r.artifact.name == blob), self.result.get("result|value")
         )
 
-    @property
+    @cached_property
     def hidden_failure(self) -> str:
         """How an `ok` result says that it failed, if it does."""
         value = self.value

@@ -60,8 +60,8 @@ def _key(record: Record) -> tuple[str, str, int]:
 
 def _only(found: Sequence[Invocation], session: str = "") -> Invocation | None:
     """Where there is one event, a file under any name belongs to it."""
-    events = [hook for hook in found if hook.event and session in ("", hook.session)]
-    return events[0] if len(events) == 1 and len(found) == 1 else None
+    is_alone = len(found) == 1 and found[0].event and session in ("", found[0].session)
+    return found[0] if is_alone else None
 
 
 def _logged_as(found: Sequence[Invocation], rendered: Record) -> Invocation | None:

@@ -18,6 +18,7 @@ _COLOURS = {"fail": "red", "error": "red", "incomplete": "yellow", "warning": "y
 _TOLD_BY_THE_AUDIT = ("coverage.unmet-items", "coverage.claim-unproven")
 _FEW = 3
 _SOME = 8
+_MANY = 40
 
 
 def render(
@@ -137,9 +138,15 @@ class _Writer:
         for group in grid.groups:
             title = f"{group.cause}  ({count(len(group.members), grid.unit)})".strip()
             yield from ("", f"{_strong(group.verdict.upper(), group.verdict)}  {title}")
-            told = set()
-            for member in group.members:
+            told: set[str] = set()
+            left_out = 0
+            most = _SOME if group.verdict == "pass" else _MANY
+            for number, member in enumerate(group.members):
                 cause = member.cause
+                is_news = cause is not None and cause.fingerprint not in told
+                if number >= most and not is_news and not self._verbose:
+                    left_out += 1
+                    continue
                 standing = self._gate.standing(member.diagnosis, cause) if cause else None
                 about = " · ".join(filter(None, [standing, wording.member_setting(member)]))
                 yield (
@@ -147,9 +154,10 @@ class _Writer:
                     if about
                     else f"  {one_line(member.name)}"
                 )
-                if cause and cause.fingerprint not in told:
+                if cause and is_news:
                     told.add(cause.fingerprint)
                     yield from self._wrap(cause.message, 4)
+            yield from self._more(left_out, 0, 2)
         if others := grid.other_errors:
             yield from ("", _strong("Other errors"))
             for diagnosis, finding in others:

@@ -93,12 +93,9 @@ def cause_label(finding: Finding) -> str:
     """The class, with the rule's own words where the class alone would not say what to do."""
     if finding.failure_class in ("session_correlation", "capability_skip", "hook_normalization"):
         return finding.failure_class.replace("_", " ")
-    return (
-        finding.rule.replace(".", " ")
-        .replace("-", " ")
-        .replace("sdk ", "SDK run ")
-        .replace(" failed", " failure")
-    )
+    area, _, fault = finding.rule.replace("-", " ").partition(".")
+    area = "SDK run" if area == "sdk" and "run" not in fault else area.replace("sdk", "SDK")
+    return f"{area} {fault.replace('failed', 'failure')}" if fault.endswith("failed") else f"{area} {fault}"
 
 
 def matrix(diagnoses: Sequence[Diagnosis]) -> Matrix:

@@ -203,7 +203,12 @@ def bare_run(scenario: Scenario) -> Iterator[Observation]:
                 f"Empty bare run {run.id} shares session {session} with unfinished run {stalled[session].id}."
             )
             yield Observation(
-                said, [run.cite], ids(stalled[session], run, session), severity="warning", signature="shared"
+                said,
+                [run.cite],
+                ids(stalled[session], session),
+                certain=False,
+                severity="warning",
+                signature="shared",
             )
     yield Observation(
         f"{count(len(bare), 'empty bare-run folder')} never got a process.", [run.cite for run in bare[:20]]

@@ -1,12 +1,14 @@
 """Runs that never got their session, or got another. Each leaves a journal that simply stops."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from evtui import values
 from evtui.formats import sdk_cli
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite, Scenario
+from evtui.model.chains import Chain
 from evtui.model.hops import first_break
 from evtui.model.sdk_runs import SdkRun
 from evtui.model.session_state import StopLine
@@ -37,19 +39,28 @@ def _failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
         return []
     agent = scenario.agent_run_of(run)
     until = agent.ended if agent and agent.exit_reason and agent.ended else run.updated + _SAME_TURN_MILLIS
+    lines = scenario.remember(_every_failed_lookup)
     # Shell wrappers log whole seconds.
-    return [
-        line
-        for line in scenario.stop_lines
-        if line.outcome in _FAILED_LOOKUPS and run.updated // 1000 * 1000 <= (line.record.ts or 0) <= until
+    return lines[
+        bisect_left(lines, run.updated // 1000 * 1000, key=_time) : bisect_right(lines, until, key=_time)
     ]
+
+
+def _time(line: StopLine) -> int:
+    return line.record.ts or 0
+
+
+def _every_failed_lookup(scenario: Scenario) -> list[StopLine]:
+    return sorted((line for line in scenario.stop_lines if line.outcome in _FAILED_LOOKUPS), key=_time)
+
+
+def _busy_sessions(scenario: Scenario) -> dict[str, Chain]:
+    return {session: c for c in scenario.chains if c.agent_run or c.run for session in c.sessions}
 
 
 def _is_unattached(scenario: Scenario, run: SdkRun, session: str) -> bool:
     """Whether nothing says that the session is about other work."""
-    chain = scenario.chain_of.get(run)
-    others = (other for other in scenario.chains if other is not chain and session in other.sessions)
-    return not any(other.agent_run or other.run for other in others)
+    return scenario.remember(_busy_sessions).get(session) in (None, scenario.chain_of.get(run))
 
 
 def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
@@ -61,11 +72,15 @@ def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     ]
 
 
+def _runs_by_id(scenario: Scenario) -> dict[str, SdkRun]:
+    return {run.id: run for run in scenario.sdk_runs}
+
+
 def _holder(scenario: Scenario, run: SdkRun) -> tuple[str, str, Cite] | None:
     """The session, the earlier run that kept it, and the record that says so."""
     binding = run.binding
     sessions = [binding.session] if binding else list(run.journal_sessions)
-    known = {other.id: other for other in scenario.sdk_runs} if binding or not run.effects else {}
+    known = scenario.remember(_runs_by_id)
     for session in filter(None, sessions):
         for file in scenario.sessions.files.get(session, ()):
             old = known.get(file.run)
@@ -92,7 +107,7 @@ def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
         if run.is_bare or not (held := _holder(scenario, run)):
             continue
         session, old_id, cite = held
-        old = next((other for other in scenario.sdk_runs if other.id == old_id), None)
+        old = scenario.remember(_runs_by_id).get(old_id)
         if old is None or old.state == "unknown":
             state = "which is not in the evidence"
         elif old.is_bare:
@@ -215,7 +230,7 @@ def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
 def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observation]:
     bound, since = scenario.bound[run], run.updated or 0
     own_lines = (line for each in bound for line in scenario.sessions.stop_lines.get(each, ()))
-    if run.journal[-1:] == run.stops[-1:] or any((line.record.ts or 0) >= since for line in own_lines):
+    if not run.journal or run.stops or any((line.record.ts or 0) >= since for line in own_lines):
         return
     for line in stray_lookups(scenario, run):
         if line.session:

@@ -13,9 +13,7 @@ from evtui.rules.phrases import SILENT_LOOP
 from evtui.text import listing
 
 _PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
-_DOUBLED_PATH = re.compile(
-    r"[^\s'\"]*(?:\.a5c[/\\](?:runs[/\\](?:\w+[/\\])?)?\.a5c[/\\]|runs[/\\]runs[/\\])[^\s'\"]*"
-)
+_DOUBLED = re.compile(r"\.a5c[/\\]+(?:runs[/\\]+(?:\w+[/\\]+)?)?\.a5c[/\\]|runs[/\\]+runs[/\\]")
 
 
 def _stalled(scenario: Scenario) -> list[SdkRun]:
@@ -82,9 +80,11 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
     """The SDK could not read a run that the evidence holds, or looked for it under a doubled path."""
     texts = scenario.lines(sdk_cli.STOP_LOG, sdk_cli.SESSION_FILE, sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR)
     doubled = [
-        (found[0], record)
+        (path, record)
         for record in texts
-        if ".a5c" in record.text and (found := _DOUBLED_PATH.search(record.text))
+        if _DOUBLED.search(record.text)
+        for path in re.split(r"[\s'\"]", record.text)
+        if _DOUBLED.search(path)
     ]
     unknown = [line for line in scenario.stop_lines if line.outcome == "run-unknown"]
     for run in scenario.sdk_runs:

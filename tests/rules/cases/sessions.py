@@ -138,6 +138,14 @@ def another_session_looks_up(fault):
     return SessionFile(world).stop_without_run().files()
 
 
+@case("session.wrong-binding", "error", "likely")
+def unless_its_own_session_stopped_before(fault):
+    world = World()
+    run = SdkRun(world, session=OTHER).create()
+    (run if fault else run.stop_hook()).task("draft")
+    return SessionFile(world).stop_without_run().files()
+
+
 @case("session.wrong-binding", "error", "{other_session}", "created the run")
 def created_by_another(fault):
     return faulty("stale_session_env", fault).remove("hooks-mux-*", "raw-*", "env-*", "rendered-*", "home/*")
