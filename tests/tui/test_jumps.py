@@ -1,5 +1,6 @@
 """Each jump, and its way back."""
 
+from builder import stack
 from evtui.text import short_id
 from screenshots.driver import explore
 
@@ -71,6 +72,15 @@ async def test_p_goes_between_partners(healthy):
             assert (screen.record.format.name, screen.record.type) == partner
             await screen.press("p")
             assert screen.record == start
+
+
+async def test_each_request_of_a_trace_has_its_own_response(case):
+    async with explore(case(stack(complete=True))[0], view="timeline") as screen:
+        await screen.submit("f", "format=transport-trace")
+        await screen.press("tab")
+        await screen.submit("/", "method")
+        await screen.press("n", "p")
+        assert screen.record.artifact.name == "response-2.sse"
 
 
 async def test_s_and_r_reach_the_session_and_run_of_a_record_that_names_neither(healthy):

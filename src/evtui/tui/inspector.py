@@ -12,8 +12,8 @@ from evtui.tui.widgets.row_list import RowList
 from evtui.views import record as record_view
 from evtui.views.listing import Listed
 from evtui.views.rows import Row
-from evtui.views.timeline_rows import named_in, shortened
-from evtui.views.wrapping import note
+from evtui.views.timeline_rows import named_in
+from evtui.views.wrapping import note, shortened, squeeze
 
 if TYPE_CHECKING:
     from evtui.tui.explorer import Explorer
@@ -28,9 +28,11 @@ class _Inspected(NamedTuple):
     rows: Sequence[Row]
 
 
-def _whereabouts(record: Record, room: int) -> str:
-    whole = f"{record.path}:{record.line}"
-    return whole if len(whole) <= room else f"{shortened(record.artifact.name)}:{record.line}"
+def _title(record: Record, room: int) -> str:
+    """The fullest that fits."""
+    name = f"{shortened(record.artifact.name)}:{record.line}"
+    choices = (f"Record · {record.path}:{record.line}", f"Record · {name}")
+    return next((title for title in choices if len(title) <= room), squeeze(name, room))
 
 
 class Inspector:
@@ -106,7 +108,7 @@ class Inspector:
             else:
                 pane.show(listing, cited)
             pane.keeps_cursor = cited is not None
-            pane.entitle("Record", _whereabouts(record, pane.room - 13) if record else "")
+            pane.entitle(_title(record, pane.room - 4) if record else "Record")
 
         explorer.background.start(
             "record", lambda: self._inspect(evidence, place, width, toggled), show, _AFTER_PAINT
@@ -120,7 +122,9 @@ class Inspector:
                 return _Inspected(None, list(record_view.Tree(width, toggled, "", {}, None).rows(document)))
             return _Inspected(None, note("nothing", "This row stands for no record.", width, indent=0))
         joins = evidence.joins(record.artifact.scenario)
-        named = [mention.identifier for mention in joins.mentions(record)] if joins else named_in(record)
+        named = named_in(record)
+        if joins:
+            named = [m.identifier for m in joins.mentions(record) if m.strength != "synthesized"]
         by_value = {identifier.value: identifier for identifier in reversed(named)}
         original = store.original(record) if self.reveals and record.id in store.secrets.leaks else None
         rows = record_view.rows(record, width, toggled, place.selection.field, by_value, original)

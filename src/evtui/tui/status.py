@@ -36,6 +36,7 @@ def _hints(explorer: "Explorer") -> list[str]:
     panes, navigator = explorer.panes, explorer.navigator
     hints = _PANE_HINTS.get(panes.active.id or "", navigator.view.hints).split()
     first = ["match:next", "match:previous"] if panes.active.sought else []
+    first += ["reveal"] * (navigator.place.selection.record in explorer.evidence.store.secrets.leaks)
     shown = dict.fromkeys([*first, *["zoom"] * panes.is_zoomed, *hints, "pane:next", "palette"])
     of_use = {"history:back": navigator.history.has("back"), "compare": len(explorer.evidence.scenarios) > 1}
     return [id for id in shown if of_use.get(id, True)]

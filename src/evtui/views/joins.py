@@ -16,9 +16,8 @@ from evtui.text import count, short_id
 from evtui.views.findings_marks import SEVERITY_LOOKS
 from evtui.views.rows import Link, Row, Span
 from evtui.views.timeline import link_to, stream_of
-from evtui.views.timeline_rows import shortened
 from evtui.views.timeline_story import Story
-from evtui.views.wrapping import clip, note, pad
+from evtui.views.wrapping import clip, note, pad, shortened
 
 _ORDER = ("tool_call", "effect", "task", "session", "trace", "sdk_run", "replay_run", "agent_run")
 _SHORT_KINDS = {"agent_run": "mux run", "tool_call": "call", "replay_run": "run"}
@@ -30,6 +29,8 @@ class Partner(NamedTuple):
     role: str
     record: int
     field: str = ""
+    origin: str = ""
+    """The field whose partner it is, where one record holds many requests, commands or entries."""
 
 
 class Joins:
@@ -121,8 +122,10 @@ class Joins:
         def pair(one: Record | Cite | None, role: str, other: Record | Cite | None, other_role: str) -> None:
             if one and other:
                 first, second = (side if isinstance(side, Cite) else Cite(side) for side in (one, other))
-                found[first.record.id].append(Partner(other_role, second.record.id, second.field))
-                found[second.record.id].append(Partner(role, first.record.id, first.field))
+                found[first.record.id].append(
+                    Partner(other_role, second.record.id, second.field, first.field)
+                )
+                found[second.record.id].append(Partner(role, first.record.id, first.field, second.field))
 
         for run in self._scenario.sdk_runs:
             for effect in run.effects.values():
@@ -161,11 +164,10 @@ class Joins:
 
     def partners(self, record: Record, field: str = "") -> list[Partner]:
         """`p` takes the first."""
-        found = [
-            partner
-            for partner in self._partners.get(record.id, ())
-            if partner.record != record.id or not f"{field}.".startswith(f"{partner.field}.")
-        ]
+        known = self._partners.get(record.id, [])
+        origins = [partner.origin for partner in known if partner.origin]
+        here = next((origin for origin in origins if f"{field}.".startswith(f"{origin}.")), None)
+        found = [partner for partner in known if partner.origin in ("", here or next(iter(origins), ""))]
         if record.format.bulk and record.type in CALL_STARTS:
             calls = timeline.calls_at(self._store, [record.id])
             found += [Partner("result", call.result) for call in calls if call.result]
@@ -215,7 +217,7 @@ class Joins:
     def _partner_rows(self, record: Record, field: str, width: int) -> Iterator[Row]:
         partners = self.partners(record, field)[:_MOST]
         records = self._store.get_many(partner.record for partner in partners)
-        for number, (role, id, place) in enumerate(partners):
+        for number, (role, id, place, _) in enumerate(partners):
             said = Span(
                 f"  {records[id].summary}" if id in records and id != record.id else f"  {place}", "dim"
             )

@@ -22,7 +22,6 @@ _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario"
 _ROOMY = 92
 _DAY = 86_400_000
 _FAILURE = re.compile(r"(?i)(?:^|_)(?:error|failed|crash|timeout|halted|aborted|exceeded)$")
-_LONG_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26}")
 _TEMPLATE_FIELD = re.compile(r"\{([^}]+)\}")
 _MILESTONES = ("user_message", "run.finalized", "run_result", "RUN_CREATED", "RUN_COMPLETED", "GOAL_SUMMARY")
 _HOLDERS = ("event", "data", "execution", "ctx", "details", "session", "event.payload")
@@ -31,11 +30,6 @@ _MOST_SPECIFIC = ("tool_call", "effect", "session", "trace", "sdk_run", "replay_
 
 def key_of(record: int, part: int = WHOLE) -> str:
     return f"{record}.{part}"
-
-
-def shortened(name: str) -> str:
-    """A file's name or a sentence, with the identifiers in it cut short."""
-    return _LONG_ID.sub(lambda found: short_id(found[0]), name)
 
 
 def lane(record: Record) -> str:

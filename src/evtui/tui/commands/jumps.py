@@ -11,7 +11,7 @@ from evtui.tui.commands.group import NO_RECORD, Group
 from evtui.tui.place import Place, Selection
 from evtui.tui.routes import Arrival, Routes
 from evtui.views.timeline import link_to
-from evtui.views.timeline_rows import shortened
+from evtui.views.wrapping import shortened
 
 if TYPE_CHECKING:
     from evtui.rules.finding import Finding
@@ -97,7 +97,7 @@ class Jumps(Group):
         def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
             if not (partners := joins.partners(record, field)):
                 return "This record has no partner."
-            role, other, its_field = partners[0]
+            role, other, its_field, _ = partners[0]
             stays = [here] if here.view in ("timeline", "hooks", "replay") else []
             arrival = routes.to_record(Selection(other, its_field), [*stays, *routes.suiting(other, left)])
             return _saying(arrival, f"The {role}. [ goes back.")

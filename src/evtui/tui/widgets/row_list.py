@@ -14,7 +14,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from evtui.formats.identifiers import Identifier
-from evtui.tui.look import Look
+from evtui.tui.look import Look, safe
 from evtui.views.listing import Listed, Listing
 from evtui.views.rows import Row, Span
 from evtui.views.wrapping import measure, squeeze
@@ -81,7 +81,7 @@ class RowList(Widget, can_focus=True):
     def entitle(self, name: str, *details: str) -> None:
         self._title = (name, *details)
         rest = squeeze(" · ".join(filter(None, details)), max(self.room - len(name) - 7, 1))
-        title = f"{name} · {rest}" if rest else name
+        title = safe(f"{name} · {rest}" if rest else name)
         # A frame puts a space on each side of its title, and a plain rule does not.
         self.border_title = Content(title if self.gutter.right else f" {title} ")
 
@@ -218,7 +218,10 @@ class RowList(Widget, can_focus=True):
         for span in row.spans if row else ():
             is_picked = self.picked is not None and row is self.row and span.identifier == self.picked
             segments += look.segments(span, style + look.picked if is_picked else style, self.sought)
-        text = Strip(segments).crop_extend(self._left, self._left + room, style)
+        whole = Strip(segments)
+        text = whole.crop_extend(self._left, self._left + room, style)
+        if whole.cell_length > self._left + room > 0 and whole.crop(self._left + room).text.strip():
+            text = Strip([*text.crop(0, room - 1), *look.segments(Span("›", "heading"), style)])
         bar = Span("▐", "dim") if y in thumb else Span(" ")
         return Strip([*look.segments(gutter, style), *text, *look.segments(bar, base)], room + _EDGES)
 
