@@ -19,9 +19,9 @@ _TEXT_NEEDS_CARE = f"[{decoding.UNDECODABLE}{decoding.OVERSIZE}]|{masking.SUSPEC
 _NOT_QUITE_JSON = r'^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:[iI]|[nN][aA]|,\s*[}\]]|[eE]\+?\d{3}|\d{20})'
 
 # Each cast is tried only on the spellings for which it agrees with `values`. Python reads the others.
-_SEQ = """CASE WHEN strlen(seq) < 19 AND try_cast(seq AS BIGINT)::VARCHAR = seq THEN seq::BIGINT
+_SEQ = """CASE WHEN strlen(seq) < 19 AND whole_seq::VARCHAR = seq THEN whole_seq
     ELSE try_cast(regexp_extract(seq, '^[A-Za-z_-]+-([0-9]{1,18})$', 1) AS BIGINT) END"""
-_TS = r"""CASE WHEN strlen(ts) = 13 AND try_cast(ts AS UBIGINT)::VARCHAR = ts THEN ts::BIGINT
+_TS = r"""CASE WHEN strlen(ts) = 13 AND whole_ts BETWEEN 1_000_000_000_000 AND 9_999_999_999_999 THEN whole_ts
     WHEN regexp_full_match(ts, '2\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{3})?Z')
         THEN epoch_ms(try_cast(ts AS TIMESTAMP))
     WHEN regexp_full_match(ts, '\d{1,10}(?:\.\d{1,3})?') THEN (ts::DOUBLE * 1000)::BIGINT END"""
@@ -103,7 +103,8 @@ def _insert_json(format: Format, checked: bool) -> str:
             AND (strlen(text) <= {2 * limits.JSON_DEPTH} OR {openers} <= {limits.JSON_DEPTH})"""
     return f"""{_INSERT}, number, millis, type, text, true, NULL
         FROM (SELECT *, {_SEQ} AS number, {_TS} AS millis
-            FROM (SELECT position, text, {", ".join(given)}
+            FROM (SELECT position, text, {", ".join(given)},
+                    try_cast(seq AS BIGINT) AS whole_seq, try_cast(ts AS BIGINT) AS whole_ts
                 FROM (SELECT *, json_extract_string(text, [{", ".join(pointers) or "'/_'"}]) AS fields
                     {clean}))
             OFFSET 0)
