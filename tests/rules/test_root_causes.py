@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from builder import ADAPTERS, FAULTS, Files, SdkRun, World, live_stack, stack
+from builder import ADAPTERS, FAULTS, Files, SdkRun, World, live_stack, seal, stack
 from evtui.rules import finding
 from evtui.rules.finding import Rule
 
@@ -166,3 +166,12 @@ def test_the_cause_holds_when_less_was_captured(diagnosed, fault, missing):
 )
 def test_a_live_failure_shows_without_its_result_file(diagnosed, outcome, cause):
     assert causes(diagnosed(live_stack(outcome).remove("live.*.json"))) == [cause]
+
+
+def test_an_older_run_in_the_home_folder_comes_after_the_tested_session(diagnosed):
+    older = SdkRun(World(seed=9), root="home/.a5c/runs").create().fail("long ago").files()
+    for path in older.glob("journal/*"):
+        event = older.json(path)
+        del event["checksum"]
+        older[path] = seal(event | {"recordedAt": "2020-01-01T00:00:00.000Z"})
+    assert causes(diagnosed(stack("stop_hook_spin").merge(older))) == ["stop.spin", "sdk.failed"]

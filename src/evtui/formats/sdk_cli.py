@@ -100,9 +100,15 @@ SDK_LOG = Format(
 RUN_SUMMARY = Format(
     "run-summary",
     "sdk",
-    "A run summary: `runId`, with any of `create`, `iterations`, `status` (or `state`) and `error`",
-    (Sign("runId create"), Sign("runId iterations"), Sign("runId", path=r"babysitter-run-[^/]+")),
-    "Summary of run {runId}«: {status.state|status|state}»",
+    "A run summary: `runId` (or `babysitterRunId`), with any of `create`, `iterations`, `status` (or `state`), "
+    "`error`, `babysitterSessionId` and an embedded `journal`",
+    (
+        Sign("runId create"),
+        Sign("runId iterations"),
+        Sign("runId", path=r"babysitter-run-[^/]+"),
+        Sign("babysitterRunId", path=r"babysitter-run-[^/]+"),
+    ),
+    "Summary of run {runId|babysitterRunId}«: {status.state|status|state}»",
     damaged=r"babysitter-run-[^/]+\.json",
     essential=True,
 )
@@ -231,7 +237,10 @@ CLI_STDERR = Format(
     "cli-stderr",
     "sdk",
     "Text on the CLI's stderr",
-    (Sign(head=r"\A\[(?:run|task|session|harness|hook):[\w-]+\] "),),
+    (
+        Sign(head=r"\A\[(?:run|task|session|harness|hook):[\w-]+\] "),
+        Sign(path=r"[^/]*(?:run|task|session)-[a-z]+\.stderr\.txt"),
+    ),
     syntax="text",
 )
 CLI_NO_OUTPUT = Format(

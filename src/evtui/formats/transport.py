@@ -10,16 +10,16 @@ PROXY_TAG = r"\[transport-(?:mux|adapter)\]"
 
 REQUEST_LISTS = "requests|calls|entries|exchanges|routes"
 REQUEST_FIELDS = {
-    "method": "method|request.method",
-    "path": "path|route|url|request.path|request.url",
-    "status": "statusCode|status_code|httpStatus|response.status|response.statusCode|status",
+    "method": "method|request.method|route.method",
+    "path": "path|route.path|route|url|request.path|request.url",
+    "status": "statusCode|status_code|httpStatus|response.status|response.statusCode|route.status|status",
     "stream": "stream|streaming|request.stream",
     "request_id": "requestId|traceId|responseHeaders.x-request-id|sentRequestId",
     "started": "startedAt|startTime|timestamp|ts",
     "ended": "endedAt|finishedAt|completedAt|endTime",
     "final_event": "finalEvent|lastEvent|stream.finalEvent",
     "complete": "bodyComplete|complete|completed|stream.complete",
-    "error": "error.message|error|response.error.message",
+    "error": "error.message|error|response.error.message|response.body.error.message",
     "client_error": "clientError",
 }
 """What teams call the fields of a request; no upstream producer fixes them."""

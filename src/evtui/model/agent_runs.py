@@ -100,6 +100,15 @@ class AgentRun:
         )
 
     @cached_property
+    def last_result(self) -> Record | None:
+        return self.last("tool_result")
+
+    @cached_property
+    def stderr(self) -> list[Record]:
+        """The harness's last lines."""
+        return events.last_stderr(self.store, self.log) if self.log and not self.lines else []
+
+    @cached_property
     def last_step_time(self) -> int | None:
         """When the agent last spoke or acted."""
         step = self.last("message_stop", *CALL_STARTS)

@@ -150,6 +150,14 @@ class Scenario(Records):
         last = run.updated if isinstance(run, SdkRun) else run.ended
         return self.is_live and self.age(last) < IDLE_MILLIS
 
+    @cached_property
+    def _began(self) -> int:
+        return min((run.started or 0 for run in self.agent_runs), default=0)
+
+    def predates(self, line: Record) -> bool:
+        """Whether a line of a shared log is older than every agent-mux run."""
+        return (line.ts or self._began) < self._began
+
     def age(self, time: int | None) -> int:
         """Milliseconds before the newest evidence."""
         return max(self.newest - time, 0) if self.newest and time else 0

@@ -100,6 +100,16 @@ class SdkRun:
                 break
         return None
 
+    @property
+    def summarised_endings(self) -> list[str]:
+        """The paths of the terminal events in a summary that embeds the journal."""
+        return [
+            f"{key}.{number}"
+            for key in ("journal", "events")
+            for number, event in enumerate(values.items(self.summary.data, key) if self.summary else ())
+            if values.string(event, "type") in TERMINAL_STATES
+        ]
+
     @cached_property
     def reported(self) -> tuple[str, Cite] | None:
         """The last state that a summary, the CLI or babysitter-agent gave."""
@@ -108,6 +118,10 @@ class SdkRun:
             said += [(values.string(o.data, key), o.cite.at(key)) for o in self.outputs if o.format is format]
         if self.summary:
             said += [(self.summary.string(key), Cite(self.summary, key)) for key in ("status", "state")]
+            said += [
+                (TERMINAL_STATES[self.summary.string(f"{key}.type")], Cite(self.summary, key))
+                for key in self.summarised_endings
+            ]
         known = [
             (state.lower(), cite)
             for state, cite in said
@@ -169,6 +183,8 @@ class SdkRun:
         for record in self.progress:
             if record.type == "bound":
                 return Binding(usable(record.string("sessionId")), record.string("error"), "", Cite(record))
+        if self.summary and (session := usable(self.summary.string("babysitterSessionId|sessionId"))):
+            return Binding(session, "", "", Cite(self.summary))
         return None
 
     @cached_property
@@ -214,7 +230,7 @@ def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
         return by_id[id]
 
     for summary in records.documents(sdk_cli.RUN_SUMMARY):
-        if id := usable(summary.string("runId")):
+        if id := usable(summary.string("runId|babysitterRunId")):
             named(id).summary = summary
     _attach_progress(records, named)
     for output in outputs:
@@ -292,6 +308,7 @@ def _attach_outputs(outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[s
         posted = values.string(output.data, "resultRef").replace("\\", "/").split("/")[1:2]
         clues = [values.string(output.data, "lastEvent.filename|tasks.0.effectId|effect.effectId"), *posted]
         run = by_id.get(output.run) or next((owners[clue] for clue in clues if clue in owners), None)
+        run = run or (runs[0] if len(runs) == 1 and not runs[0].journal and not output.run else None)
         if run is None:
             continue
         run.outputs.append(output)

@@ -10,7 +10,7 @@ from evtui.store import Record
 
 # The first that fits a line.
 _OUTCOMES = {
-    "no-session-id": r"no session[ _]?id",
+    "no-session-id": r"no session[ _]?id|input received \(0 bytes\)",
     "no-session-file": r"no active loop|session (?:state )?file (?:was )?(?:not found|missing)",
     "no-run": r"no run (?:is )?(?:associated|bound)",
     "run-unknown": r"run state:? (?:is )?unknown",

@@ -84,20 +84,25 @@ class Request:
         return said
 
     @property
+    def is_relayed(self) -> bool:
+        """Whether its error is the provider's own. The proxy's have a message and no type."""
+        return values.dig(self.data, "upstreamStatus|error.type|response.body.error.type") is not None
+
+    @property
     def client_error(self) -> str:
         return self._text("client_error")
 
     @property
     def timed_out(self) -> bool:
         said = f"{self.client_error} {self._text('error')} {values.string(self.data, 'outcome')}"
-        flagged = values.dig(self.data, "timedOut|timeout") is True
+        flagged = values.dig(self.data, "timedOut|timeout|stream.timedOut") is True
         return flagged or self.status in (408, 504) or bool(re.search(r"timed? ?out", said, re.IGNORECASE))
 
     @property
     def cancelled(self) -> bool:
         """The client gave up on purpose."""
         said = f"{self.client_error} {values.string(self.data, 'outcome')}"
-        flagged = values.dig(self.data, "cancelled|canceled|aborted") is True
+        flagged = values.dig(self.data, "cancelled|canceled|aborted|stream.cancelled") is True
         by_name = bool(re.search(r"cancel|AbortError|ABORT_ERR", said, re.IGNORECASE))
         return (flagged or by_name or self.status == 499) and not self.timed_out
 
@@ -113,7 +118,7 @@ class Request:
             return True
         if not self.is_stream or self.final_event or (self.status or 200) >= 300:
             return False
-        if "finalEvent" in self.data and not self.data["finalEvent"]:
+        if any(not said.get("finalEvent", True) for said in (self.data, values.mapping(self.data, "stream"))):
             return True
         is_chat = any(record.get("data.choices") is not None for record in self.body)
         return is_chat or any(_KNOWN_STREAM.match(event) for event in self.events)

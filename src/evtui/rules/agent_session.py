@@ -1,24 +1,19 @@
-"""Sessions that died or stalled, and tests that found the agent's work wanting."""
+"""Agent-mux runs that died or stalled."""
 
-import re
 from collections.abc import Iterator
 
-from evtui import values
-from evtui.formats.live_stack import LIVE_REPORT
 from evtui.model import Cite, Scenario
 from evtui.model.agent_runs import AgentRun, event_cite, event_text
 from evtui.rules import complaints
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP, UNMET, gist, quote
-from evtui.rules.transport import proxy_suspicion
+from evtui.rules.phrases import SILENT_LOOP, gist, quote
 from evtui.store import events
 from evtui.text import count, listing
 
 _FOLLOWS = f"{SILENT_LOOP} agent.launch-failed hook.cli-failed sdk.awaiting-person"
 _TIMEOUTS = ("timeout", "inactivity")
 _STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
-_TIMED_OUT = re.compile(r"Timed out after \d+ ?ms")
 
 
 def _open_calls(scenario: Scenario) -> dict[AgentRun, list[events.ToolCall]]:
@@ -55,7 +50,7 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
                 event_text(run.ending, key) if run.ending else "" for key in ("exitCode", "signal")
             )
             how = f" on {signal}" if signal else code and f" with exit code {code}"
-            said = f": {quote(line)}." if line else ", and left no message."
+            said = f": {quote(line)}." if line else "."
             yield Observation(
                 f"The {run.adapter or 'agent'} harness of agent-mux run {run.id} crashed{how}"
                 + (
@@ -173,89 +168,4 @@ def plugin_error(scenario: Scenario) -> Iterator[Observation]:
             plugin, said = event_text(record, "pluginName|pluginId"), complaints.of_event(record)
             yield Observation(
                 f"Plugin {plugin} failed: {quote(said.text)}.", [said.cite], ids(run), signature=plugin
-            )
-
-
-@rule(
-    "agent.launch-failed",
-    "agent_session",
-    "error",
-    "Run the launch command by hand with the same arguments. With no output, suspect the prompt's delivery or a PTY.",
-    explains=f"{SILENT_LOOP} session.not-bound",
-)
-def launch_failed(scenario: Scenario) -> Iterator[Observation]:
-    """The command that starts the agent exited with an error or hung, and the test did not pass."""
-    for command in complaints.failed_launches(scenario):
-        was_refused = values.dig(values.unfold(command.stdout), "ok") is False
-        told_elsewhere = any(run.progress for run in scenario.sdk_runs) or any(
-            r.has_failed for r in scenario.agent_runs
-        )
-        if not command.exit_code or was_refused or told_elsewhere:
-            continue
-        own = re.sub(r"(?m)^\[transport-.*", "", command.stderr)
-        line = complaints.telling_line(own) or complaints.telling_line(command.stdout)
-        hung = _TIMED_OUT.search(command.stderr)
-        had_traffic = any(trace.requests or trace.stderr for trace in scenario.traces)
-        name = f"`{' '.join(command.line.split()[:3])}`" if command.argv else "The test's last command"
-        yield Observation(
-            f"{name} {'hung until its time limit' if hung else f'exited with {command.exit_code}'}"
-            + (f": {quote(line)}." if line else " and printed nothing.")
-            + " No model traffic is recorded." * (bool(command.argv) and not had_traffic),
-            [*(each.cite for each in complaints.of_command(command)), command.result, command.cite],
-            signature="timeout" if hung else gist(line),
-        )
-
-
-@rule(
-    "agent.check-failed",
-    "agent_session",
-    "error",
-    "Read agent-output.txt for what the agent did instead.",
-    explains=UNMET,
-)
-def check_failed(scenario: Scenario) -> Iterator[Observation]:
-    """A live-stack test's check of the agent's work failed."""
-    outvoted = {check for test in scenario.live_tests if test.status != "failed" for check in test.checks}
-    failed = [row for row in scenario.documents(LIVE_REPORT) if row.type == "failed" and row not in outvoted]
-    for check in failed:
-        yield Observation(
-            f"The test's {check.string('check')} check failed: {quote(check.string('detail'), 300)}."
-            + proxy_suspicion(scenario),
-            [Cite(check, "detail")],
-            signature=check.string("check"),
-        )
-    for test in scenario.live_tests if not failed else ():
-        for number, said in enumerate(values.strings(test.record.data, "behaviorFailures")):
-            yield Observation(
-                f"A check of the test failed: {quote(said, 300)}.{proxy_suspicion(scenario)}",
-                [Cite(test.record, f"behaviorFailures.{number}")],
-                severity=None if test.status == "failed" else "info",
-                signature=gist(said),
-            )
-
-
-@rule(
-    "agent.test-failed",
-    "agent_session",
-    "error",
-    "Read the output of the test's commands in the result file.",
-    explains=UNMET,
-)
-def test_failed(scenario: Scenario) -> Iterator[Observation]:
-    """A live-stack test recorded a failure that no failed command or check accounts for."""
-    for test in scenario.live_tests:
-        own = [command for command in scenario.commands if command.cite.record == test.record]
-        has_reason = any(command.exit_code and not command.tolerated for command in own) or test.is_gated
-        has_reason = has_reason or test.is_broken_build or bool(test.record.get("behaviorFailures"))
-        if (
-            test.status == "failed"
-            and not has_reason
-            and all(c.string("status") != "failed" for c in test.checks)
-        ):
-            missing = listing(values.strings(test.record.data, "missingTraceIds"))
-            said = test.record.string("failure|skipReason") or (missing and f"it found no {missing}")
-            yield Observation(
-                f"The test failed: {quote(said)}." if said else "The test failed, and recorded no reason.",
-                [Cite(test.record, "missingTraceIds" if missing else "status")],
-                signature=gist(said),
             )

@@ -14,7 +14,7 @@ from evtui.store import Record
 _TAIL = 20_000
 _STATUS = re.compile(
     r"(?:api error|http(?:/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error(?: code)?|response)"
-    r"[\"']?[:= ]+[\"']?([45]\d\d)\b"
+    r"[\"']?[:= ]+[\"'(]?([45]\d\d)\b"
     r"|\b([45]\d\d) \(?(?:too many|unauthorized|forbidden|payment|overloaded|service unavail|bad gateway)",
     re.IGNORECASE,
 )
@@ -24,13 +24,14 @@ _PROVIDER_FAULTS = {
         r"exceeded your (?:current )?quota|(?<!disk )quota (?:has been |is |was )?(?:exceeded|exhausted|reached)",
         r"credit balance|out of (?:credits?|quota)|payment required",
         r"billing (?:details|hard limit|issue|is)|(?:usage|spend(?:ing)?) limit|resource_exhausted",
+        r"hit your (?:\w+ )?limit",
     ),
     "auth": (
         r"(?:invalid|incorrect|missing|expired|revoked|\bno)[ _](?:[\w-]+ ){0,2}?[\w-]*(?:api|subscription)[ _-]?key",
         r"api[ _-]?key[\w ]{0,12} (?:invalid|not valid|missing|not set|required|expired)",
         r"authentication[_ ](?:error|failed|required)|\bunauthori[sz]ed\b|unauthenticated",
         r"not (?:logged|signed) in|please (?:run /?|re-?)?(?:log ?in|authenticate|sign in)",
-        r"(?:oauth|access) token (?:has |is )?(?:expired|revoked)",
+        r"(?:oauth|access) token (?:has |is )?(?:expired|revoked)|accessdeniedexception",
     ),
     "rate-limit": (
         r"rate[ _-]?limit(?:ed|[ _](?:error|exceeded|reached|hit))",
@@ -41,18 +42,22 @@ _PROVIDER_FAULTS = {
     ),
 }
 _BY_STATUS = {"401": "auth", "403": "auth", "402": "quota", "429": "rate-limit"}
-_FROM_PROVIDER = re.compile(r"\bAPI error:? [45]\d\d", re.IGNORECASE)
+_FROM_PROVIDER = re.compile(r"\bAPI error:? \(?[45]\d\d", re.IGNORECASE)
 _BROKEN_STREAM = re.compile(
     r"stream (?:was )?(?:disconnected|closed|ended|terminated|interrupted)"
     r"[^.\n]{0,20}(?:before|prematurely|unexpectedly|without)"
     r"|premature close|socket hang up|ECONNRESET|connection (?:was )?(?:closed|reset|lost|dropped)"
-    r"|SSE stream error|incomplete (?:chunked|stream)",
+    r"|SSE stream error|incomplete (?:chunked|stream|JSON)",
     re.IGNORECASE,
+)
+_UNREACHABLE = re.compile(
+    r"fetch failed|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|unable to connect to", re.IGNORECASE
 )
 _MISSING = re.compile(
     r"([\w@./-]+): (?:command )?not found\s*$|command not found: (\S+)"
     r"|Cannot find (?:module|package) ['\"]([^'\"]+)|spawn (\S+) ENOENT|'([^'\s]+)' is not recognized as"
-    r"|404\s+(?:Not Found - GET \S+?://[^/\s]+/(\S+)|'([^']+)' is not in)|(MODULE_NOT_FOUND)",
+    r"|404\s+(?:Not Found - GET \S+?://[^/\s]+/(\S+)|'([^']+)' is not in)|(MODULE_NOT_FOUND)"
+    r"|env: .?([\w.-]+).?: No such file",
 )
 _TELLING = re.compile(
     r"error|fail|fatal|panic|exception|denied|cannot|refus|timed out|not found", re.IGNORECASE
@@ -88,7 +93,9 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
             if re.search("|".join(signs), line, re.IGNORECASE)
         )
         kind = next(kinds, "")
-        if not kind and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
+        # The proxy answers 500 when it cannot reach the provider, which has then said nothing.
+        is_the_link = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
+        if not kind and not is_the_link and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
             kind = _BY_STATUS.get(innermost, "error")
         if kind:
             return ProviderFault(kind, innermost, _innermost(line))
@@ -109,10 +116,19 @@ def broken_stream(text: str) -> str:
     return next((line for line in text[-_TAIL:].split("\n") if _BROKEN_STREAM.search(line)), "")
 
 
+def unreachable(text: str) -> str:
+    """The line that says that the model's API could not be reached."""
+    lines = text[-_TAIL:].split("\n")
+    return next(
+        (line for line in lines if _UNREACHABLE.search(line) and re.search(r"API|\[transport-", line)), ""
+    )
+
+
 def missing_item(text: str) -> str:
     """The program, module or package that the text says is missing."""
     if not any(
-        hint in text for hint in ("not found", "Cannot find", "ENOENT", "not recognized", "404", "NOT_FOUND")
+        hint in text
+        for hint in ("not found", "Cannot find", "ENOENT", "not recognized", "404", "NOT_FOUND", "env: ")
     ):
         return ""
     lines = (_MISSING.search(line[-400:]) for line in text[-_TAIL:].split("\n"))
@@ -136,14 +152,15 @@ def of_event(record: Record) -> Complaint:
     field = next(
         (path for path in ("message", "stderr", "error.message", "error") if event_text(record, path)), ""
     )
-    return Complaint(event_text(record, field) if field else "", event_cite(record, field or "type"))
+    bare = "the context window is exceeded" if record.type == "context_exceeded" else ""
+    return Complaint(event_text(record, field) if field else bare, event_cite(record, field or "type"))
 
 
 def last_words(run: AgentRun) -> list[Complaint]:
     """What a failed run said after its last tool result. What came before that, it got over."""
     if not run.has_failed:
         return []
-    progress = run.last("tool_result") if run.failures else None
+    progress = run.last_result if run.failures else None
     late = [record for record in run.failures if not progress or record.line > progress.line]
     fatal = [record for record in late if record.get("event.recoverable|recoverable") is not True]
     found = [of_event(record) for record in (*fatal, run.ending) if record]

@@ -17,12 +17,18 @@ from evtui.text import count, listing
 
 _TIMED_OUT = re.compile(r"^Handler .* timed out after \d+ ?ms", re.DOTALL)
 _FAILED = re.compile(r"(?:^|; )Shell handler failed")
-_EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d*)", re.IGNORECASE)
+_EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d{0,2})", re.IGNORECASE)
 
 
 def _label(hook: Invocation) -> str:
     call = hook.tool_call and f" for {hook.tool or 'tool'} call {hook.tool_call}"
     return f"{hook.name or hook.phase} hook{call or (hook.session and f' of session {hook.session}')}".strip()
+
+
+def exit_code(line: Record) -> int:
+    """What a shell wrapper logged."""
+    found = _EXIT_CODE.search(line.string("message|msg"))
+    return int(found[1]) if found else 0
 
 
 def failures(hook: Invocation) -> Iterator[tuple[bool, str, Cite]]:
@@ -38,12 +44,15 @@ def failures(hook: Invocation) -> Iterator[tuple[bool, str, Cite]]:
             found = True
             is_timeout = "TIMEOUT" in code.upper() or bool(_TIMED_OUT.search(reason))
             yield is_timeout, reason or code, result.at("metadata.errorCode" if code else "reason")
-    for number, child in enumerate(
-        values.objects(hook.call.data, "children") if hook.call and not found else ()
-    ):
-        if hook.call and (child.get("timedOut") is True or values.integer(child, "exitCode")):
+    # A test may record a handler's process instead of its result.
+    listed = values.items(hook.call.data, "children") if hook.call else []
+    children = [Cite(hook.call, f"children.{number}") for number in range(len(listed)) if hook.call]
+    for cite in (children or map(Cite, hook.handlers)) if not found else ():
+        child = cite.record.get(cite.field) if cite.field else cite.record.data
+        is_timeout, status = values.dig(child, "timedOut") is True, values.integer(child, "exitCode")
+        if is_timeout or status:
             said = values.string(child, "stderr|command")
-            yield child.get("timedOut") is True, said, Cite(hook.call, f"children.{number}")
+            yield is_timeout, said or ("no output" if is_timeout else f"exit code {status}"), cite
 
 
 def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observation]:
@@ -158,7 +167,7 @@ def cli_failed(scenario: Scenario) -> Iterator[Observation]:
         # Lines have no invocation ID, and concurrent hooks interleave, so only the count is sure.
         unanswered = []
         for line in scenario.store.records_of([artifact]):
-            if line.type == "invoke started":
+            if line.type == "invoke started" and not scenario.predates(line):
                 unanswered.append(line)
             elif unanswered and (line.type or "").endswith("invoke completed"):
                 unanswered.pop()
@@ -195,13 +204,12 @@ def log_error(scenario: Scenario) -> Iterator[Observation]:
         if chain.agent_run or chain.runs
         for session in chain.all_sessions
     }
-    began = min((run.started or 0 for run in scenario.agent_runs), default=0)
     for line in scenario.documents(sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG, hooks.HOOK_LOG):
         level, said = line.string("level").lower(), line.string("message|msg")
-        is_error = level in ("error", "fatal") or bool(_EXIT_CODE.search(said))
+        is_error = level in ("error", "fatal") or bool(exit_code(line))
         if is_error or level.startswith("warn"):
             session = usable(line.string("sessionId|ctx.sessionId"))
-            is_ours = (not session or not sessions or session in sessions) and (line.ts or began) >= began
+            is_ours = (not session or not sessions or session in sessions) and not scenario.predates(line)
             said = ": ".join(filter(None, [said, line.string("ctx.error.message|ctx.error|ctx.message")]))
             yield Observation(
                 f"{line.artifact.name} has {'an error' if is_error else 'a warning'}: {quote(said)}.",

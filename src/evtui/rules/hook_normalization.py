@@ -38,6 +38,12 @@ def _is_unmapped(scenario: Scenario, hook: Invocation) -> bool:
     return hook.phase == "unknown" and lacking and not _native_name(hook)
 
 
+def _is_a_strangers(scenario: Scenario, hook: Invocation) -> bool:
+    """Known only from the shared log, and of another session than the agent-mux runs'."""
+    is_apart = bool(scenario.agent_runs and hook.session) and not scenario.agent_run_of(hook)
+    return bool(hook.log and not hook.event and (is_apart or scenario.predates(hook.log)))
+
+
 def is_run_expected(scenario: Scenario) -> bool:
     declared = scenario.declaration and scenario.declaration.primary_path in _SDK_PATHS
     plugin = any(
@@ -113,7 +119,11 @@ def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
 )
 def unmapped(scenario: Scenario) -> Iterator[Observation]:
     """A native event maps to no phase. It is an error only if a run was expected and none exists."""
-    found = [hook for hook in scenario.hooks if _is_unmapped(scenario, hook)]
+    found = [
+        hook
+        for hook in scenario.hooks
+        if _is_unmapped(scenario, hook) and not _is_a_strangers(scenario, hook)
+    ]
     is_fatal = bool(found) and is_run_expected(scenario) and all(run.is_bare for run in scenario.sdk_runs)
     for hook in found:
         name = values.string(hook.raw, "hook_event_name") or hook.name

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from evtui.model import Cite, Scenario
 from evtui.model.agent_runs import AgentRun, event_cite, event_text
+from evtui.model.sdk_runs import SdkRun
 from evtui.model.transport import Request, Trace
 from evtui.rules import complaints
 from evtui.rules.complaints import Complaint, ProviderFault, provider_fault
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
-from evtui.rules.phrases import DEAD_SESSION, quote
+from evtui.rules.phrases import DEAD_SESSION, UNMET, quote
 
 _FOLLOWS = f"{DEAD_SESSION} transport.cut transport.error transport.errors-counted transport.timeout sdk.status-differs"
 _TITLES = {
@@ -25,10 +26,19 @@ _TYPED_EVENTS = {"auth_error": "auth", "rate_limit_error": "rate-limit", "rate_l
 _NAMES_A_KEY = re.compile(r"api.?key|subscription|credential|API error", re.IGNORECASE)
 _ERROR_LINE = re.compile(r"\W*(?:API )?Error\b", re.IGNORECASE)
 _ABOUT_AN_ACCOUNT = re.compile(
-    r"credit|quota|billing|usage limit|api.?key|log ?(?:ged )?in|authenticat", re.IGNORECASE
+    r"credit|quota|billing|(?:usage|your) limit|api.?key|log ?(?:ged )?in|authenticat|oauth|accessdenied",
+    re.IGNORECASE,
 )
 _PROSE = re.compile(r"\b(?:I|[Ww]e|[Ww]hen|[Ii]f|[Aa]dded|[Hh]andles?)\b|^\s*[-*#]")
+_MODEL_API = re.compile(
+    r"anthropic|openai|(?:rate_limit|overloaded|authentication)_error|insufficient_quota|credit balance",
+    re.IGNORECASE,
+)
 _SHORT_REPLY = 200
+_SHORT_RUN = 100
+
+
+_Owner = AgentRun | SdkRun | Trace | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +50,8 @@ class _Refusal:
 
 def is_the_proxys_own(request: Request) -> bool:
     """Whether the proxy turned the request down itself. In passthrough it relays the provider's status."""
+    if request.is_relayed:
+        return False
     if request.status in (401, 403):
         return not _NAMES_A_KEY.search(request.error) or "proxy" in request.error.lower()
     is_refusal = 400 <= (request.status or 0) < 500 or request.status == 501
@@ -62,7 +74,12 @@ def _in_trace(scenario: Scenario, trace: Trace) -> Iterator[_Refusal]:
     for request in trace.requests:
         if request.outcome == "error" and not is_the_proxys_own(request):
             relayed = request.status if request.status not in (200, 500) else None
-            if fault := provider_fault(request.error or f"HTTP {request.status}", relayed):
+            fault = provider_fault(request.error or f"HTTP {request.status}", relayed)
+            if fault := fault or (
+                ProviderFault("error", str(relayed), request.error)
+                if relayed and request.is_relayed
+                else None
+            ):
                 yield _Refusal(fault, request.cite, request in trace.last_failures)
 
 
@@ -74,9 +91,25 @@ def _in_run(run: AgentRun, left_work: bool) -> Iterator[_Refusal]:
         kind = _TYPED_EVENTS.get(record.type or "")
         if fault := provider_fault(complaint.text) or (kind and ProviderFault(kind, "", complaint.text)):
             yield _Refusal(fault, complaint.cite, record in fatal)
-    # Some harnesses print the refusal as their reply, and exit with 0.
-    if left_work and run.exit_reason == "completed" and (reply := run.last("message_stop")):
-        yield from _in_reply(Complaint(event_text(reply, "text"), event_cite(reply, "text")))
+    # Some harnesses print the refusal as their reply, whatever they exit with.
+    is_short = run.log is not None and run.log.count < _SHORT_RUN
+    if (run.has_failed or left_work or is_short) and run.exit_reason and (reply := run.last("message_stop")):
+        text = event_text(reply, "text")
+        if run.has_failed or left_work or _is_notice(text):
+            yield from _in_reply(Complaint(text, event_cite(reply, "text")))
+    # One that retries until it is timed out says so only on stderr.
+    for line in run.stderr[-1:] if run.exit_reason in ("timeout", "inactivity") else ():
+        if line.line > (run.last_result.line if run.last_result else 0) and (
+            fault := provider_fault(event_text(line, "line"))
+        ):
+            yield _Refusal(fault, event_cite(line, "line"), True)
+
+
+def _in_task(run: SdkRun) -> Iterator[_Refusal]:
+    """A task may call any API, so its error must be recognisably a model's."""
+    effect = run.fatal_effect if run.state != "completed" else None
+    if effect and _MODEL_API.search(effect.error) and (fault := provider_fault(effect.error)):
+        yield _Refusal(fault, effect.cite, True)
 
 
 def _in_reply(reply: Complaint) -> Iterator[_Refusal]:
@@ -103,9 +136,9 @@ def _in_test(scenario: Scenario) -> Iterator[_Refusal]:
                 yield _Refusal(fault, Cite(test.record, key), True)
 
 
-def _refusals(scenario: Scenario) -> dict[AgentRun | Trace | None, list[_Refusal]]:
+def _refusals(scenario: Scenario) -> dict[_Owner, list[_Refusal]]:
     """By who was refused, nearest to the provider first."""
-    found: dict[AgentRun | Trace | None, list[_Refusal]] = defaultdict(list)
+    found: dict[_Owner, list[_Refusal]] = defaultdict(list)
     turned_away: set[AgentRun | None] = set()
     for trace in scenario.traces:
         owner = scenario.agent_run_of(trace)
@@ -122,8 +155,19 @@ def _refusals(scenario: Scenario) -> dict[AgentRun | Trace | None, list[_Refusal
         # The harness cannot tell the proxy's own errors from the provider's.
         is_the_proxys = run in turned_away or (not found[run] and any(t.last_failures for t in chain.traces))
         found[run] += () if is_the_proxys else _in_run(run, left_work)
+    for sdk_run in scenario.sdk_runs:
+        found[sdk_run] += _in_task(sdk_run)
     found[None] += () if None in turned_away else _in_test(scenario)
     return found
+
+
+def lost_signatures(scenario: Scenario) -> Iterator[tuple[_Owner, Cite]]:
+    """Gemini refuses a turn whose earlier tool calls lack the signature that it gave them."""
+    for owner, refusals in scenario.remember(_refusals).items():
+        lost = [
+            each for each in refusals if each.is_fatal and re.search("thought.?signature", each.fault.words)
+        ]
+        yield from ((owner, each.cite) for each in lost[:1])
 
 
 def was_refused(scenario: Scenario, trace: Trace) -> bool:
@@ -139,7 +183,13 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
         if best.kind != kind:
             continue
         status = best.status or next((refusal.fault.status for refusal in told if refusal.fault.status), "")
-        who = f" Agent-mux run {owner.id}" if isinstance(owner, AgentRun) else " The agent"
+        who = (
+            f" Agent-mux run {owner.id}"
+            if isinstance(owner, AgentRun)
+            else f" Run {owner.id}"
+            if isinstance(owner, SdkRun)
+            else " The agent"
+        )
         yield Observation(
             f"{_TITLES[kind]}{status and f' (HTTP {status})'}: {quote(best.words)}."
             + (f"{who} could not go on." if fatal else f"{who} got past it.")
@@ -148,6 +198,9 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
             ids(owner),
             severity=None if fatal else "info",
             certain=bool(status) or any(refusal.cite.record.type in _TYPED_EVENTS for refusal in told),
+            explains=["sdk.failed", "sdk.dead", "sdk.process-error", UNMET]
+            if isinstance(owner, SdkRun)
+            else None,
             signature=status if kind == "error" else "",
         )
 
@@ -193,7 +246,7 @@ def rate_limit(scenario: Scenario) -> Iterator[Observation]:
     "provider.error",
     "provider",
     "error",
-    "For a 5xx, run again later. For a 400, look at what the proxy sent: it may have mangled a tool call.",
+    "For a 5xx, run again later. For a 404, check the model's name. For a 400, look at what the proxy sent.",
     explains=_FOLLOWS,
 )
 def error(scenario: Scenario) -> Iterator[Observation]:

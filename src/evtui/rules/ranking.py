@@ -32,6 +32,8 @@ class _Node:
     severity: Severity
     subjects: tuple[Identifier, ...]
     groups: frozenset[object] = frozenset()
+    is_bystander: bool = False
+    """About a run that no agent-mux run is joined to, as the older runs in a home folder are."""
     parent: "_Node | None" = None
     children: "list[_Node]" = field(default_factory=list)
 
@@ -46,6 +48,7 @@ class _Node:
         return (
             min(_SEVERITIES.index(node.severity) for node in self.descendants()),
             _SIDE_CLASSES.get(self.rule.failure_class, 0),
+            self.is_bystander,
             _SEVERITIES.index(self.severity),
             not first.certain,
             not self.children,
@@ -91,11 +94,13 @@ def _assign_parents(nodes: list[_Node], chains: Sequence[Chain]) -> None:
     for chain in chains if loud else ():
         for subject in ids(chain, *chain.all_sessions, *chain.runs, *chain.traces):
             chains_of[subject].append(chain)
+    tested = {chain for chain in chains if chain.agent_run}
     members: dict[object, list[_Node]] = defaultdict(list)
     for node in loud:
         node.groups = frozenset(
             group for subject in node.subjects for group in chains_of.get(subject, [subject])
         )
+        node.is_bystander = bool(tested and node.groups) and not tested & node.groups
         for group in node.groups or [None]:
             members[group].append(node)
     position = {node: number for number, node in enumerate(nodes)}

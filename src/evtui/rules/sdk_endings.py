@@ -10,10 +10,10 @@ from evtui.model.effects import Effect
 from evtui.model.sdk_runs import TERMINAL_STATES, SdkRun
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
-from evtui.rules.phrases import UNMET, gist, quote
+from evtui.rules.phrases import CHECKS, UNMET, gist, quote
 
 _AFTER_A_FAILURE = (
-    "stop.spin stop.guard stop.block-ignored sdk.command-failed sdk.status-differs agent.check-failed "
+    f"stop.spin stop.guard stop.block-ignored sdk.command-failed sdk.status-differs {CHECKS} "
     f"agent.test-failed agent.launch-failed {UNMET}"
 )
 _PROCESS_ERROR = re.compile(r"\[run:iterate\] process-error: (.*)")
@@ -23,7 +23,7 @@ def _trouble(effect: Effect) -> str:
     if effect.kind == "breakpoint":
         return f"{effect.label} was refused" + (f" ({quote(effect.error)})" if effect.error else "")
     if effect.status == "error":
-        return f"{effect.label} ended in the error {quote(effect.error)}"
+        return f"{effect.label} ended in {f'the error {quote(effect.error)}' if effect.error else 'an error'}"
     return f"{effect.label} failed with {effect.hidden_failure}, though it was posted as ok"
 
 
@@ -35,8 +35,23 @@ def _effect_cites(effect: Effect | None) -> list[Cite | None]:
     return [effect.cite, result, *map(Cite, logs[-1:])]
 
 
+def _is_hearsay(run: SdkRun) -> bool:
+    """All that is known of it is one tool's output, which may be a file that the agent printed."""
+    is_captured = run.home is not None or run.summary or run.progress
+    return (
+        not is_captured
+        and all(o.tool_call for o in run.outputs)
+        and len({o.tool_call for o in run.outputs}) == 1
+    )
+
+
 def reported_error(run: SdkRun) -> str:
     said = [record.string("error.message|error|message") for record in (*run.progress, run.summary) if record]
+    said += [
+        values.string(run.summary.data, f"{key}.data.error.message")
+        for key in run.summarised_endings
+        if run.summary
+    ]
     said += [values.string(o.data, "lastEvent.data.error.message|error.message|error") for o in run.outputs]
     return next(filter(None, reversed(said)), "")
 
@@ -74,6 +89,7 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
             said += f": {quote(error)}." if error else ", and no error is recorded."
             said += " It had completed before that." * bool(run.of_type("RUN_COMPLETED"))
             advice = "No task failed, so the process or the SDK raised this; the error's stack says where."
+            advice = advice if run.journal else "Capture the run's folder to see which task failed."
         last = effect or run.last_resolved
         yield Observation(
             said,
@@ -83,6 +99,7 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
             ],
             ids(run, effect),
             advice=advice,
+            severity="info" if _is_hearsay(run) else None,
             signature=f"{run.process} {effect.task if effect else ''} {gist((effect and effect.error) or error)}",
         )
 
@@ -93,11 +110,17 @@ def _thrown(scenario: Scenario) -> dict[SdkRun, tuple[str, Cite]]:
     for run in scenario.sdk_runs:
         if run.ending and run.ending.type == "PROCESS_RUNTIME_ERROR":
             found[run] = (run.ending.string("data.error.message|data.error"), Cite(run.ending, "data.error"))
-    for command in scenario.commands:
-        if (said := _PROCESS_ERROR.search(command.stderr)) and command.result:
-            for run in scenario.sdk_runs:
-                if not run.has_ended and not run.pending and run.id in command.line:
-                    found[run] = (said[1], command.result)
+    idle = [run for run in scenario.sdk_runs if not run.has_ended and not run.pending and not run.is_bare]
+    commands = {
+        command.result.record.artifact: command.line for command in scenario.commands if command.result
+    }
+    for record in scenario.lines(sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR) if idle else ():
+        told = _PROCESS_ERROR.search(record.text)
+        is_runtime = "iterate" in record.artifact.name and record.string("category").lower() == "runtime"
+        if said := told[1] if told else record.string("message") if is_runtime else "":
+            named = [run for run in idle if run.id in commands.get(record.artifact, "")]
+            for run in named or (idle if len(scenario.sdk_runs) == 1 else ()):
+                found[run] = (said, Cite(record))
     return found
 
 

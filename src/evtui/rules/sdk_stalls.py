@@ -10,7 +10,7 @@ from evtui.model.sdk_runs import SdkRun
 from evtui.rules.finding import Observation, Severity, rule
 from evtui.rules.hook_normalization import is_run_expected
 from evtui.rules.naming import ids
-from evtui.rules.phrases import UNMET, quote
+from evtui.rules.phrases import CHECKS, UNMET, quote
 from evtui.rules.sdk_endings import dead_end, open_runs, reported_error
 from evtui.store import Record
 from evtui.text import count, duration, listing
@@ -104,7 +104,7 @@ def not_posted(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Do the task and post it with task:post, or resume the session so that the agent does.",
-    explains=f"{UNMET} agent.check-failed",
+    explains=f"{UNMET} {CHECKS}",
     verdict="incomplete",
 )
 def pending(scenario: Scenario) -> Iterator[Observation]:
@@ -124,7 +124,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Call run:iterate to go on, or resume the session.",
-    explains=f"{UNMET} agent.check-failed",
+    explains=f"{UNMET} {CHECKS}",
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:

@@ -57,7 +57,7 @@ def failed_gate(scenario: Scenario) -> Iterator[Observation]:
                 continue
             said = complaints.telling_line(values.string(effect.value, "stderr|stdout|error.message|error"))
             retry = _retry(run, effect)
-            after = f"Effect {retry.id} passed it later" if retry else "It never passed"
+            after = f"Effect {retry.id} passed it later" if retry else "It did not pass afterwards"
             yield Observation(
                 f"In run {run.id}, {effect.label} was posted as ok but failed with {effect.hidden_failure}"
                 f"{said and f': {quote(said)}'}. "
@@ -113,6 +113,22 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
                 reason = reason or ending.string("data.reason") or "success: false"
                 said = f"Run {run.id} is marked completed, but its process did not finish: {quote(reason)}."
                 yield Observation(said, [Cite(ending, "data")], ids(run))
+
+
+@rule(
+    "sdk.unsuccessful",
+    "sdk_run",
+    "warning",
+    "Do not count it as a success; state/output.json has its reasons.",
+)
+def unsuccessful(scenario: Scenario) -> Iterator[Observation]:
+    """A run completed, and its process returned `success: false`."""
+    for run in scenario.sdk_runs:
+        for output in run.files if run.state == "completed" else ():
+            if output.artifact.name == "output.json" and output.get("success") is False:
+                reason = output.string("error.message|error|reason")
+                said = f"Run {run.id} completed with success: false{reason and f': {quote(reason)}'}."
+                yield Observation(said, [Cite(output, "success")], ids(run), signature=run.process)
 
 
 @rule(
@@ -216,7 +232,7 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "If that process is gone, delete run.lock; current releases do so themselves.",
-    explains="sdk.command-failed sdk.unfinished",
+    explains="sdk.command-failed sdk.unfinished sdk.pending",
 )
 def lock(scenario: Scenario) -> Iterator[Observation]:
     """A run's lock was still held when the evidence was captured."""

@@ -1,7 +1,7 @@
 """Runs that never got their session, or got another. Each leaves a journal that simply stops."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from evtui import values
@@ -33,17 +33,19 @@ def _unless_finished(run: SdkRun) -> Severity | None:
     return "warning" if run.state == "completed" else None
 
 
-def _failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
-    """Those after the run's last event that could be the end of its turn."""
+def turn_end(scenario: Scenario, run: SdkRun) -> range:
+    """The times after a run's last event at which its stop hook could have fired."""
     if not run.updated:
-        return []
+        return range(0)
     agent = scenario.agent_run_of(run)
     until = agent.ended if agent and agent.exit_reason and agent.ended else run.updated + _SAME_TURN_MILLIS
-    lines = scenario.remember(_every_failed_lookup)
     # Shell wrappers log whole seconds.
-    return lines[
-        bisect_left(lines, run.updated // 1000 * 1000, key=_time) : bisect_right(lines, until, key=_time)
-    ]
+    return range(run.updated // 1000 * 1000, until + 1)
+
+
+def _failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    lines, times = scenario.remember(_every_failed_lookup), turn_end(scenario, run)
+    return lines[bisect_left(lines, times.start, key=_time) : bisect_left(lines, times.stop, key=_time)]
 
 
 def _time(line: StopLine) -> int:
@@ -181,7 +183,7 @@ def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
     own = {*bound, *(chain.sessions if chain and not bound else ())}
     for line in _failed_lookups(scenario, run):
         is_ours = line.session in own
-        if bound and not (line.outcome == "no-session-id" or (is_ours and line.outcome == "no-run")):
+        if bound and not (is_ours and line.outcome == "no-run"):
             continue
         if is_ours or not line.session or (not own and _is_unattached(scenario, run, line.session)):
             whose = f"for session {line.session}" if line.session else "without a session"

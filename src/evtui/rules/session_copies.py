@@ -19,7 +19,9 @@ from evtui.rules.session_hooks import DOWNSTREAM, both_ids
     explains=DOWNSTREAM,
 )
 def env_differs(scenario: Scenario) -> Iterator[Observation]:
-    """AGENT_SESSION_ID in a handler's environment, the rendered output or the env file is not the event's."""
+    """A handler's environment lacks AGENT_SESSION_ID, or its value there, in the rendered output or the env
+    file is not the event's.
+    """
     for hook in scenario.hooks:
         places = {
             "the handler's environment": Cite(hook.env, "AGENT_SESSION_ID") if hook.env else None,
@@ -27,6 +29,16 @@ def env_differs(scenario: Scenario) -> Iterator[Observation]:
             if hook.rendered
             else None,
         }
+        if hook.session and hook.event and hook.env and "AGENT_SESSION_ID" not in hook.env.data:
+            said = (
+                f"Session {hook.session} is lost in the handler's environment: the {hook.name} event has it, "
+            )
+            yield Observation(
+                said + "but there is no AGENT_SESSION_ID.",
+                [hook.session_cite, Cite(hook.env)],
+                ids(hook.session),
+                signature="absent",
+            )
         for place, cite in places.items() if hook.session else ():
             if cite and (other := usable(cite.record.string(cite.field))) and other != hook.session:
                 yield Observation(
@@ -113,4 +125,27 @@ def trace_differs(scenario: Scenario) -> Iterator[Observation]:
                 [trace.cite, agent.cite],
                 ids(agent, trace),
                 signature="run",
+            )
+
+
+@rule(
+    "session.summary-differs",
+    "session_correlation",
+    "error",
+    "Check what writes the summary: it took the session from another source than run:create did.",
+    explains=UNMET,
+)
+def summary_differs(scenario: Scenario) -> Iterator[Observation]:
+    """A run summary names a session that the run is not bound to."""
+    for run in scenario.sdk_runs:
+        bound, named = (
+            scenario.bound[run],
+            usable(run.summary.string("babysitterSessionId") if run.summary else ""),
+        )
+        if run.summary and named and bound and named not in bound:
+            session = next(iter(bound))
+            yield Observation(
+                f"The summary of run {run.id} names session {named}, but the run is bound to {session}.",
+                [Cite(run.summary, "babysitterSessionId"), bound[session]],
+                ids(run, named, session),
             )

@@ -214,7 +214,8 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
                     "The payload names none, so it came from the environment",
                 )
             yield Observation(
-                f"The session ID changes {hop}: the gateway has {chain.session}, but {_events(hooks)} have {session}. "
+                f"The session ID changes {hop}: the gateway has {chain.session}, but it is {session} "
+                f"in {_events(hooks)}. "
                 f"They are {'one' if tie.certain else 'likely one'} session: {tie.reason}."
                 + f" {source}."
                 * bool(hooks[0].raw),

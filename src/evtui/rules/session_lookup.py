@@ -9,8 +9,8 @@ from evtui.model import Cite, Scenario
 from evtui.model.sdk_runs import SdkRun
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP
-from evtui.text import listing
+from evtui.rules.phrases import SILENT_LOOP, quote
+from evtui.rules.session_binding import stray_lookups
 
 _PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
 _DOUBLED = re.compile(r"\.a5c[/\\]+(?:runs[/\\]+(?:\w+[/\\]+)?)?\.a5c[/\\]|runs[/\\]+runs[/\\]")
@@ -103,24 +103,40 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
         ]
         wrong = [(path, record) for path, record in doubled if run.id in path]
         if signs or wrong:
-            stored = [
-                file.record.string("run_dir") for file in scenario.sessions.files_of_run.get(run.id, ())
-            ]
             logged = (
                 s.record.string("message")
                 for s in scenario.stop_lines
                 if run.id in s.record.string("message")
             )
-            tried = [path for path, _ in wrong] + [p for text in logged for p in _PATH.findall(text)] + stored
-            looked = (
-                f" It looked in {listing(list(dict.fromkeys(filter(None, tried)))[:1])}."
-                if any(tried)
-                else ""
-            )
+            tried = [path for path, _ in wrong] + [path for text in logged for path in _PATH.findall(text)]
+            looked = f" It looked in {tried[0]}." if tried else ""
             yield Observation(
                 f"The SDK could not read run {run.id}, although it exists at "
                 f"{posixpath.dirname(run.journal[0].artifact.folder)}.{looked}",
                 [*signs, *(Cite(record) for _, record in wrong), run.cite],
                 ids(run),
                 explains=None if wrong else SILENT_LOOP.split(),
+            )
+
+
+@rule(
+    "session.no-id-at-stop",
+    "session_correlation",
+    "error",
+    "Check that the harness writes its payload to the stop hook's stdin, and that no wrapper reads it first.",
+    explains=SILENT_LOOP,
+)
+def no_id_at_stop(scenario: Scenario) -> Iterator[Observation]:
+    """After a bound run's last event, a stop hook fired without any session ID."""
+    for run in _stalled(scenario):
+        blind = [line for line in stray_lookups(scenario, run) if line.outcome == "no-session-id"]
+        for session, bound in (
+            list(scenario.bound[run].items())[:1] if blind and run.journal[-1:] != run.stops[-1:] else ()
+        ):
+            yield Observation(
+                f"Run {run.id} is bound to session {session}, but the next stop hook got no session ID, so it found "
+                f"no run: {quote(blind[0].record.string('message'))}.",
+                [Cite(blind[0].record), bound],
+                ids(run, session),
+                certain=False,
             )

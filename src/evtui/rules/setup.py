@@ -1,21 +1,17 @@
-"""What kept the run from being attempted: a failed install, a missing program, or a gate that skips the test."""
+"""What kept the run from being attempted: a failed install, or a gate that skips the test."""
 
 import re
 from collections.abc import Iterator
 
 from evtui import values
-from evtui.formats import agent_mux, hooks, sdk_cli
-from evtui.formats.generic import UNKNOWN
+from evtui.formats import agent_mux, sdk_cli
 from evtui.model import Cite, Scenario
-from evtui.model.agent_runs import event_cite, event_text
-from evtui.rules import complaints, hook_handling
-from evtui.rules.complaints import Complaint
+from evtui.rules import complaints
 from evtui.rules.finding import Observation, rule
 from evtui.rules.phrases import DEAD_SESSION, UNMET, gist, quote
 from evtui.text import listing
 
-_NEVER_STARTED = f"{DEAD_SESSION} session.not-bound session.lost-in-hook hook.unmapped sdk.command-failed"
-_OWN_PROGRAMS = re.compile(r"babysitter|a5c|amux|adapters|hooks-(?:mux|adapter)", re.IGNORECASE)
+NEVER_STARTED = f"{DEAD_SESSION} session.not-bound session.lost-in-hook hook.unmapped sdk.command-failed"
 _UNSUPPORTED = re.compile(r"unsupported|capability", re.IGNORECASE)
 
 
@@ -51,7 +47,7 @@ def _install_refusals(scenario: Scenario) -> Iterator[tuple[bool, str, Cite]]:
     "setup",
     "error",
     "Fix the setup step first. The runtime was not attempted, so this run says nothing about it.",
-    explains=_NEVER_STARTED,
+    explains=NEVER_STARTED,
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """An install, a build or another command before the launch failed. One that the test tolerates is a note."""
@@ -96,75 +92,6 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
                 [Cite(test.record, "failure")],
                 signature=gist(said),
             )
-
-
-def _shell_complaints(scenario: Scenario) -> Iterator[Complaint]:
-    """Everywhere that the stack's own programs are started. What the agent's commands lack is its own business."""
-    logs = [
-        artifact
-        for artifact in scenario.files(UNKNOWN)
-        if "stderr" in artifact.name.lower() and artifact.count < 10_000
-    ]
-    for line in (
-        *scenario.lines(sdk_cli.SHELL_LOG, sdk_cli.STOP_LOG, sdk_cli.CLI_STDERR),
-        *scenario.store.records_of(logs),
-    ):
-        if not line.is_json or line.string("level") in ("ERROR", "WARN"):
-            yield Complaint(line.string("message") or line.text, Cite(line))
-    for hook in scenario.hooks:
-        yield from (Complaint(said, cite) for _, said, cite in hook_handling.failures(hook))
-    for call in scenario.documents(hooks.HOOK_INVOCATIONS):
-        yield Complaint(call.string("stderr"), Cite(call, "stderr"))
-    launches = complaints.failed_launches(scenario)
-    for command in scenario.commands:
-        if command.result and (
-            (command.exit_code and not command.tolerated and not command.starts_agent) or command in launches
-        ):
-            yield Complaint(
-                command.stderr, command.result.at("stderr") if command.result.field else command.result
-            )
-    for run in scenario.agent_runs:
-        yield from complaints.last_words(run)
-    for _, record in scenario.tool_results if not scenario.sdk_runs else ():
-        said = event_text(record, "output|error")
-        if _OWN_PROGRAMS.search(complaints.missing_item(said)):
-            yield Complaint(said, event_cite(record, "output"))
-
-
-@rule(
-    "setup.missing-program",
-    "setup",
-    "error",
-    "Install it, and check the PATH that hooks and child processes get; it may not be the job's.",
-    explains=f"{_NEVER_STARTED} setup.command-failed hook.handler-failed hook.cli-failed session.wrong-binding",
-)
-def missing_program(scenario: Scenario) -> Iterator[Observation]:
-    """A program, module or package of the stack is missing. It is a warning if every run completed anyway."""
-    states = [run.state for run in scenario.sdk_runs if not run.is_bare]
-    states += [run.exit_reason for run in scenario.agent_runs] + [test.status for test in scenario.live_tests]
-    did_no_harm = bool(scenario.sdk_runs or scenario.live_tests) and set(states) <= {"completed", "passed"}
-    found = [(complaints.missing_item(each.text), each) for each in _shell_complaints(scenario)]
-    for item, complaint in found:
-        if item and (item != "MODULE_NOT_FOUND" or all(other in ("", item) for other, _ in found)):
-            line = next(line for line in complaint.text.split("\n") if complaints.missing_item(line))
-            where = "A hook" if "hook" in complaint.cite.record.path.lower() else "A command"
-            name = "a module" if item == "MODULE_NOT_FOUND" else item
-            yield Observation(
-                f"{where} cannot find {name}: {quote(line)}.",
-                [complaint.cite],
-                severity="warning" if did_no_harm else None,
-                signature=re.split(r"[/\\]", item)[-1],
-            )
-    for command in scenario.commands:
-        if (
-            command.exit_code == 127
-            and command.argv
-            and not command.tolerated
-            and not any(item for item, _ in found)
-        ):
-            program = command.line.split()[0]
-            said = f"`{program}` exited with 127, which is a shell's code for a missing program."
-            yield Observation(said, [command.result, command.cite], certain=False, signature=program)
 
 
 @rule(

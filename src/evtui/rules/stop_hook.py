@@ -1,5 +1,6 @@
 """The stop hook, which keeps an agent working until its run ends."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from statistics import mean
@@ -11,12 +12,15 @@ from evtui.model.hooks import STOP_PHASE
 from evtui.model.scenario import IDLE_MILLIS
 from evtui.model.sdk_runs import STOP_HOOK, TERMINAL_STATES, SdkRun
 from evtui.rules.finding import Observation, Severity, rule
+from evtui.rules.hook_handling import exit_code
 from evtui.rules.naming import ids
-from evtui.rules.phrases import STALLED_RUN
-from evtui.rules.session_binding import stray_lookups
+from evtui.rules.phrases import CHECKS, STALLED_RUN, quote
+from evtui.rules.session_binding import stray_lookups, turn_end
 from evtui.store import Record
 from evtui.text import duration
 
+_THROWN = re.compile(r"\w*Error\b")
+_ONE_INVOCATION_MILLIS = 2000
 _SPIN = 5
 _GUARDS = {
     "max_iterations_reached": "it reached its iteration limit",
@@ -40,13 +44,66 @@ def _severity_at(run: SdkRun, event: Record) -> Severity | None:
     return "warning" if run.has_ended else None
 
 
+def _unattributed(scenario: Scenario) -> list[Record]:
+    """Stop log lines that no session's lines follow: a hook that died before it knew its session, or its wrapper."""
+    found, next_session = [], values.LATEST_TIME
+    for line in reversed(scenario.stop_lines):
+        if line.session:
+            next_session = line.record.ts or 0
+        elif next_session - (line.record.ts or 0) > _ONE_INVOCATION_MILLIS or exit_code(line.record):
+            found.append(line.record)
+    return found[::-1]
+
+
+def _cut_short(scenario: Scenario, run: SdkRun) -> list[Record]:
+    times = turn_end(scenario, run)
+    return [line for line in scenario.remember(_unattributed) if (line.ts or 0) in times]
+
+
+def _crashes(scenario: Scenario) -> list[Record]:
+    logs = [log for log in scenario.files(sdk_cli.SHELL_LOG) if "stop" in log.name and "stderr" in log.name]
+    return [line for line in scenario.store.records_of(logs) if _THROWN.match(line.text)]
+
+
+@rule(
+    "stop.failed",
+    "hook_handling",
+    "error",
+    "Run the stop hook's command by hand with a payload on its stdin, and read its stderr.",
+    explains=f"{STALLED_RUN} {CHECKS} agent.test-failed hook.log-error",
+)
+def failed(scenario: Scenario) -> Iterator[Observation]:
+    """An unfinished run's journal lacks its last stop, and the stop hook logged an error or an exit code."""
+    crashes = _crashes(scenario)
+    for run in scenario.sdk_runs:
+        if run.has_ended or run.is_bare or not scenario.bound[run] or run.journal[-1:] == run.stops[-1:]:
+            continue
+        own = (
+            line.record for each in scenario.bound[run] for line in scenario.sessions.stop_lines.get(each, ())
+        )
+        lines = [
+            *(line for line in own if (line.ts or 0) in turn_end(scenario, run)),
+            *_cut_short(scenario, run),
+        ]
+        # Its stderr has no times, so that is held only against the newest run.
+        untimed = crashes if run is scenario.sdk_runs[-1] and not scenario.is_going(run) else []
+        if errors := [*untimed[-1:], *(line for line in lines if line.type == "ERROR" or exit_code(line))]:
+            yield Observation(
+                f"The stop hook failed instead of continuing run {run.id}: "
+                f"{quote(errors[0].string('message') or errors[0].text)}.",
+                [*map(Cite, errors), run.cite],
+                ids(run, *scenario.bound[run]),
+                certain=bool(errors[0].string("sessionId")),
+            )
+
+
 @rule(
     "stop.silent",
     "hook_handling",
     "error",
     "Check in this order: the plugin is installed and enabled, its Stop hook is registered, the script is "
     "executable, and babysitter is on the hook's PATH.",
-    explains=f"{STALLED_RUN} agent.check-failed agent.test-failed",
+    explains=f"{STALLED_RUN} {CHECKS} agent.test-failed",
 )
 def silent(scenario: Scenario) -> Iterator[Observation]:
     """A rightly bound, unfinished run got no stop hook when its turn ended, and the stop log was collected."""
@@ -64,6 +121,7 @@ def silent(scenario: Scenario) -> Iterator[Observation]:
             line for session in chain.all_sessions for line in scenario.sessions.stop_lines.get(session, ())
         )
         did_fire = last.type == STOP_HOOK or any((line.record.ts or 0) >= since for line in lines)
+        did_fire = did_fire or bool(_cut_short(scenario, run) or _crashes(scenario))
         is_misbound = file.session not in chain.sessions or stray_lookups(scenario, run)
         if unattended or run.progress or run.fatal_effect or not turn_ended or did_fire or is_misbound:
             continue
@@ -161,7 +219,7 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     "Capture the stop handler's result and the hook's rendered output; the block is probably lost between them.",
-    explains=f"{STALLED_RUN} agent.check-failed agent.test-failed",
+    explains=f"{STALLED_RUN} {CHECKS} agent.test-failed",
 )
 def block_ignored(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run's journal ends on a block, and yet its agent-mux run completed without another step."""

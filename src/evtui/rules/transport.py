@@ -1,16 +1,18 @@
 """Requests that failed between the harness and the provider."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from evtui import values
 from evtui.model import Cite, Scenario
+from evtui.model.agent_runs import AgentRun
 from evtui.model.transport import Request, Trace
 from evtui.rules import complaints
+from evtui.rules.complaints import Complaint
 from evtui.rules.finding import Observation, Severity, rule
 from evtui.rules.naming import ids
 from evtui.rules.phrases import DEAD_SESSION, SILENT_LOOP, quote
-from evtui.rules.provider import is_the_proxys_own, was_refused
+from evtui.rules.provider import is_the_proxys_own, lost_signatures, was_refused
 from evtui.text import count, duration, listing
 
 _FOLLOWS = f"{DEAD_SESSION} transport.errors-counted"
@@ -33,6 +35,9 @@ def _observed(
     agent = scenario.agent_run_of(trace)
     went_on = request not in trace.last_failures and (agent is not None or was_refused(scenario, trace))
     severity: Severity | None = None if not went_on else "info" if was_refused(scenario, trace) else "warning"
+    # Harnesses probe for routes, such as token counting, and do without.
+    if agent and agent.exit_reason == "completed" and request.status in (404, 405, 501):
+        severity = "info"
     state = (
         f" Agent-mux run {agent.id} completed all the same."
         if agent and agent.exit_reason == "completed"
@@ -61,7 +66,7 @@ def rejected(scenario: Scenario) -> Iterator[Observation]:
     for trace, request in _requests(scenario, "error"):
         if is_the_proxys_own(request):
             why = _REJECTIONS.get(request.status) or quote(request.error or "no reason was recorded")
-            said = f"The proxy rejected {request.label} with {request.status}: {why}. The provider was never asked."
+            said = f"The proxy rejected {request.label} with {request.status}: {why}."
             yield _observed(scenario, trace, request, said, str(request.status))
     for trace in scenario.traces:
         rejections = [cite for line, cite in trace.stderr if "AUTH REJECT" in line]
@@ -76,20 +81,25 @@ def rejected(scenario: Scenario) -> Iterator[Observation]:
             )
 
 
-def _broken_streams(scenario: Scenario) -> Iterator[Observation]:
-    """Where no request shows the break, the proxy's stderr or the harness's complaint may."""
-    for run in scenario.agent_runs:
-        if not any(trace.last_failures for trace in scenario.chain_of[run].traces):
-            for said in complaints.last_words(run):
-                if line := complaints.broken_stream(said.text):
-                    message = f"The model's stream broke off in agent-mux run {run.id}: the harness says {quote(line)}."
-                    yield Observation(message, [said.cite, run.cite], ids(run), certain=False)
-                    break
-    for command in complaints.failed_launches(scenario) if not scenario.agent_runs else ():
-        for said in complaints.of_command(command) if command.exit_code else ():
-            if line := complaints.broken_stream(said.text):
-                yield Observation(f"The model's stream broke off: {quote(line)}.", [said.cite], certain=False)
-                break
+def _cut_line(text: str) -> str:
+    return "" if complaints.unreachable(text) else complaints.broken_stream(text)
+
+
+def _complained(scenario: Scenario, told: Callable[[str], str], message: str) -> Iterator[Observation]:
+    """Where no request shows a fault, the harness's last words or the launch's output may."""
+    failures: list[tuple[AgentRun | None, Iterable[Complaint]]] = [
+        (run, complaints.last_words(run))
+        for run in scenario.agent_runs
+        if not any(trace.last_failures for trace in scenario.chain_of[run].traces)
+    ]
+    launches = complaints.failed_launches(scenario) if not scenario.agent_runs else ()
+    failures += [(None, complaints.of_command(command)) for command in launches if command.exit_code]
+    for run, words in failures:
+        if said := next((each for each in words if told(each.text)), None):
+            where = f" in agent-mux run {run.id}" if run else ""
+            yield Observation(
+                f"{message}{where}: {quote(told(said.text))}.", [said.cite], ids(run), certain=False
+            )
 
 
 @rule(
@@ -111,7 +121,7 @@ def cut(scenario: Scenario) -> Iterator[Observation]:
         else:
             said = f"The response to {request.label} did not arrive whole{reason}."
         yield _observed(scenario, trace, request, said)
-    yield from _broken_streams(scenario)
+    yield from _complained(scenario, _cut_line, "The model's stream broke off")
 
 
 @rule(
@@ -161,9 +171,15 @@ def cancelled(scenario: Scenario) -> Iterator[Observation]:
         yield Observation(f"The client cancelled {request.label}.", [request.cite], ids(trace))
 
 
-@rule("transport.error", "transport", "error", "Read the proxy's stderr for the reason.", explains=_FOLLOWS)
+@rule(
+    "transport.error",
+    "transport",
+    "error",
+    "Read the proxy's stderr for the reason, and check that it runs and can reach its upstream address.",
+    explains=_FOLLOWS,
+)
 def error(scenario: Scenario) -> Iterator[Observation]:
-    """The proxy answered with an error, or put one in a stream."""
+    """The proxy answered with an error, or put one in a stream, or the model's API could not be reached."""
     for trace, request in _requests(scenario, "error"):
         if not is_the_proxys_own(request):
             how = (
@@ -178,6 +194,7 @@ def error(scenario: Scenario) -> Iterator[Observation]:
             )
             said = f"The proxy answered {request.label} {how}.{detail}"
             yield _observed(scenario, trace, request, said, str(request.status))
+    yield from _complained(scenario, complaints.unreachable, "The model's API could not be reached")
 
 
 @rule(
@@ -208,7 +225,10 @@ def errors_counted(scenario: Scenario) -> Iterator[Observation]:
     explains=f"{SILENT_LOOP} provider.error",
 )
 def dropped_tool_call(scenario: Scenario) -> Iterator[Observation]:
-    """A whole response held tool calls that never appear in the gateway's log."""
+    """A whole response held tool calls that never appear in the gateway's log, or a tool call lost its signature."""
+    for owner, cite in lost_signatures(scenario):
+        said = "A tool call went back to the provider without its thought signature, which the proxy likely dropped."
+        yield Observation(said, [cite], ids(owner), certain=False, signature="signature")
     for trace in scenario.traces:
         agent = scenario.agent_run_of(trace)
         if (
@@ -227,8 +247,8 @@ def dropped_tool_call(scenario: Scenario) -> Iterator[Observation]:
         was_renamed = bool(sent) and not arrived and agent.last("tool_result", "tool_error") is not None
         if (lost := [id for id in sent if id not in arrived]) and not was_renamed:
             yield Observation(
-                f"The provider sent tool call {listing(lost, 3)} in {sent[lost[0]].label}, but agent-mux run "
-                f"{agent.id} never got it, so the agent talked without acting.",
+                f"The provider sent {count(len(lost), 'tool call')} ({listing(lost, 3)}) that agent-mux run "
+                f"{agent.id} never got, so the agent talked without acting.",
                 [*(sent[id].cite.at("toolCallIds") for id in lost), agent.cite],
                 ids(agent),
             )

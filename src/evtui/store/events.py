@@ -125,6 +125,11 @@ def last_of_type(
     return next(iter(store.select(condition, order="line DESC", limit=1)), None)
 
 
+def last_stderr(store: Store, artifact: Artifact, most: int = 200) -> list[Record]:
+    condition = f"artifact = {artifact.number} AND type = 'log' AND {_event('source')} = 'stderr'"
+    return store.select(condition, order="line DESC", limit=most)[::-1]
+
+
 def count_types(store: Store, artifact: Artifact) -> dict[str, int]:
     counted = f"SELECT type, count(*) FROM internal.records WHERE artifact = {artifact.number} GROUP BY type"
     return {kind: number for kind, number in store.database.rows(counted) if kind}

@@ -47,3 +47,10 @@ def reseal(files, pattern, edit):
 
 def run_folder(files):
     return files.find("run.json").removesuffix("/run.json")
+
+
+def wrapper_logged(message):
+    """A bound run that stalled, and then one line without a session in the stop log."""
+    run = SdkRun(session=True).create()
+    run.world.tick(3000, 4000)
+    return run.files().put(".a5c/logs/babysitter-stop-hook.log", f"[INFO] {run.world.stamp()} {message}\n")

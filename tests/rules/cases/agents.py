@@ -1,5 +1,5 @@
-from builder import Files, GatewayLog, Transport, World, launch_plan, live_stack, stack
-from tests.rules.cases import case, faulty, finished
+from builder import Files, GatewayLog, SdkRun, Transport, World, launch_plan, live_stack, stack
+from tests.rules.cases import case, faulty, finished, wrapper_logged
 
 LOG, TRACE, RESULT = "*.ndjson", "transport-mux-trace-*", "live.*.json"
 
@@ -175,7 +175,7 @@ def plugin(fault):
     return gateway.finish().files()
 
 
-@case("agent.launch-failed", "error", "exited with 42", "printed nothing", "No model traffic")
+@case("agent.launch-failed", "error", "exited with 42", "gave no reason", "No model traffic")
 def launch(fault):
     return launch_ended(42, outcome="failed_launch" if fault else "passed")
 
@@ -357,3 +357,80 @@ def cut_task_file(fault):
 @case("file.unrecognised", "warning", "1 file")
 def unknown(fault):
     return (Files() if fault else finished().files()).put("notes.txt", "hello\n")
+
+
+def check_case(rule, name):
+    @case(rule, "error", name)
+    def failed_check(fault):
+        return live_stack("failed_verification").replace(
+            "file-creation", name if fault else "model-response", "*.md"
+        )
+
+
+check_case("setup.check-failed", "install-check")
+check_case("transport.check-failed", "proxy-communication")
+check_case("hook.check-failed", "hooks-mux-session")
+check_case("sdk.check-failed", "babysitter-run-completion")
+
+
+@case("agent.no-summary", "warning", "codex")
+def lane_without_a_summary(fault):
+    files = Files().put("lane-agent.jsonl", '{"agent": "codex", "args": ["hi"], "status": 200}\n')
+    return (
+        files
+        if fault
+        else files.put("lane-summary.json", {"lane": {"agent": "codex"}, "transportRequests": 1})
+    )
+
+
+@case("setup.missing-program", "error", "cannot find claude")
+def missing_unless_a_profile_complained(fault):
+    noise = ".bashrc: line 2: nvm: command not found\n"
+    return launch_ended(1, stderr=noise + ("sh: claude: not found" if fault else "Error: prompt was empty"))
+
+
+@case("setup.missing-program", "error", "127")
+def wrapper_exit(fault):
+    return wrapper_logged(f"CLI exit code={127 if fault else 1}")
+
+
+@case("provider.quota", "error", "hit your limit")
+def quota_as_the_only_reply(fault):
+    reply = "You've hit your limit · resets 3pm" if fault else "I added a test for the usage limit."
+    return GatewayLog().start().say(reply).finish().files()
+
+
+@case("provider.rate-limit", "error", "429")
+def retried_until_timed_out(fault):
+    gateway = GatewayLog().start().stderr("API Error (429 rate_limit_error) · Retrying in 30 seconds")
+    return (gateway if fault else gateway.shell("ls", "a.txt")).stall().files()
+
+
+@case("provider.rate-limit", "error", "{sdk_run}")
+def refusal_in_a_task(fault):
+    error = 'API Error: 429 {"type":"rate_limit_error"}' if fault else "GitHub API error 429"
+    return SdkRun().create().task("draft", error=error).fail(error).files()
+
+
+@case("provider.error", "error", "404", "model: x")
+def relayed_error(fault):
+    return request_ended(
+        status=404, error={"message": "model: x", **({"type": "not_found_error"} if fault else {})}
+    )
+
+
+@case("transport.error", "error", "could not be reached")
+def unreachable(fault):
+    return launch_ended(1, f"API Error: 500 {'fetch failed' if fault else 'Internal server error'}")
+
+
+@case("transport.rejected", "error", "404", near_miss="info")
+def probe_for_a_route(fault):
+    probe = {"method": "POST", "path": "/v1/messages/count_tokens", "status": 404}
+    files = stack().edit_json(TRACE, lambda trace: trace["requests"].append(probe))
+    return files.keep(TRACE) if fault else files
+
+
+@case("transport.dropped-tool-call", "error", "thought signature")
+def lost_signature(fault):
+    return crashed(f"API Error: 400 Function call is missing a {'thought_signature' if fault else 'name'}")

@@ -1,7 +1,7 @@
 import json
 
 from builder import GatewayLog, Hooks, SdkRun, World, stack
-from tests.rules.cases import case, faulty
+from tests.rules.cases import case, faulty, wrapper_logged
 
 EVENT = "hooks-mux-claude-*"
 
@@ -197,3 +197,36 @@ def ignored_block(fault):
 def pace(fault):
     times = "1,1,2,1,1" if fault else "20,31,18,40,25"
     return blocked(1)[0].files().replace("iteration_times: ", f"iteration_times: {times}", "*.md")
+
+
+@case("stop.failed", "error", "{sdk_run}", "exit code=1")
+def wrapper_exit(fault):
+    return wrapper_logged(f"CLI exit code={int(fault)}")
+
+
+@case("stop.failed", "error", "TypeError")
+def stop_handler_threw(fault):
+    files = stack("stop_hook_silent" if fault else None)
+    return files.put(
+        "home/.a5c/logs/babysitter-stop-hook-stderr.log", "TypeError: run is undefined\n    at stop\n"
+    )
+
+
+@case("stop.silent", "error", "never fired")
+def silent_unless_the_wrapper_ran(fault):
+    files = wrapper_logged("Hook script invoked")
+    return files.replace("[INFO] 20", "[INFO] 19") if fault else files
+
+
+@case("hook.handler-timeout", "error", "timed out")
+def result_as_a_process(fault):
+    files = Hooks(full=False).invoke("before").files()
+    return files.put(files.find("*-handler-*"), {"exitCode": None if fault else 0, "timedOut": fault})
+
+
+@case("hook.unmapped", "warning", "maps to no phase")
+def unmapped_unless_another_sessions(fault):
+    world = World()
+    Hooks(world, session="an-earlier-session").invoke("Whistle")
+    files = GatewayLog(world).start().finish().files()
+    return files.keep("*.log") if fault else files.keep("*.log", "*.ndjson")

@@ -1,7 +1,7 @@
 import hashlib
 import json
 
-from builder import Files, SdkRun, World, shell_result, stack
+from builder import Files, GatewayLog, SdkRun, World, shell_result, stack
 from tests.rules.cases import case, faulty, finished, reseal, run_folder
 
 
@@ -112,7 +112,9 @@ def summary_contradicts(fault):
     )
 
 
-@case("sdk.failed-gate", "warning", "exit code 2", "3 tests failed", "never passed", near_miss="info")
+@case(
+    "sdk.failed-gate", "warning", "exit code 2", "3 tests failed", "did not pass afterwards", near_miss="info"
+)
 def gate(fault):
     run = started().task("test", "shell", shell_result(2, "3 tests failed\n"))
     return (run if fault else run.task("test", "shell", shell_result(0))).complete().files()
@@ -289,3 +291,34 @@ def stray(fault):
 def mixed_runs(fault):
     other = {"runId": "another-run"} if fault else {}
     return reseal(finished().files(), "journal/000001.*", lambda event: event["data"].update(other))
+
+
+@case("sdk.unsuccessful", "warning", "quality gate")
+def returned_failure(fault):
+    return started().complete({"success": not fault, "error": "quality gate"}).files()
+
+
+@case("sdk.failed", "error", "no such branch")
+def failed_in_an_embedded_journal(fault):
+    ending = {
+        "type": "RUN_FAILED" if fault else "RUN_COMPLETED",
+        "data": {"error": {"message": "no such branch"}},
+    }
+    return Files().put("babysitter-run-R1.json", {"babysitterRunId": "R1", "journal": [ending]})
+
+
+@case("sdk.failed", "error", "failed", near_miss="info")
+def failed_unless_a_printed_file_says_so(fault):
+    status = json.dumps({"iteration": 2, "status": "failed", "action": "none", "metadata": {"runId": "R1"}})
+    gateway = GatewayLog().start()
+    if fault:
+        gateway.shell(
+            "babysitter run:create", json.dumps({"runId": "R1", "runDir": "/x/R1", "entry": "p.js"})
+        )
+    return gateway.shell("cat status.json", status).finish().files()
+
+
+@case("sdk.process-error", "error", "x is undefined")
+def threw_on_stderr(fault):
+    said = "[run:iterate] process-error: x is undefined" if fault else "[task:post] effect not found"
+    return started().task("draft").files().put("iterate.stderr.txt", said)

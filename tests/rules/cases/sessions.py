@@ -1,5 +1,5 @@
 from builder import GatewayLog, Hooks, SdkRun, SessionFile, World, stack
-from tests.rules.cases import case, faulty, run_folder
+from tests.rules.cases import case, faulty, run_folder, wrapper_logged
 
 OTHER = "0badc0de-1111-4222-8333-444455556666"
 
@@ -178,3 +178,22 @@ def doubled_path(fault):
 def whoami(fault):
     said = {"sessionId": OTHER, "resolvedFrom": "pid-marker", "envVarMatches": not fault}
     return SdkRun().create().complete().files().put("whoami.json", said)
+
+
+@case("session.env-differs", "error", "{session}", "no AGENT_SESSION_ID")
+def handler_variable_absent(fault):
+    return stack().edit_json(
+        "env-claude-Stop-*", lambda env: env.pop("AGENT_SESSION_ID" if fault else "AGENT_ADAPTER")
+    )
+
+
+@case("session.summary-differs", "error", OTHER, "{session}")
+def summary(fault):
+    files = stack()
+    session = OTHER if fault else files.ids.session
+    return files.edit_json("babysitter-run-*", lambda said: said.update(babysitterSessionId=session))
+
+
+@case("session.no-id-at-stop", "error", "{session}", "0 bytes")
+def empty_stop_payload(fault):
+    return wrapper_logged(f"Hook input received ({0 if fault else 312} bytes)")
