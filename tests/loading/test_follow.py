@@ -1,10 +1,11 @@
 """Following evidence that is still being written."""
 
+import io
 import json
 import queue
 import threading
 import zipfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import pairwise
 
 import pytest
@@ -15,6 +16,7 @@ from builder import GatewayLog, SdkRun, World, bundle, stack
 from evtui.api import Workspace
 from evtui.errors import EvtuiError
 from evtui.sources import Source
+from evtui.sources.tail import Tail
 from evtui.store import Store
 from evtui.store.follow import Follower
 
@@ -120,6 +122,39 @@ def test_retention_neither_repeats_nor_loses_rows(followed, size):
     log.append(LOG, events(size + 4, size + 4))
     assert log.column("seq") == list(range(1, size + 5))
     assert log.column("id")[:size] == before
+
+
+def test_a_rewrite_in_the_middle_of_catching_up_loses_nothing():
+    class Rewritten(io.BytesIO):
+        """Becomes its later edition after some reads."""
+
+        def read(self, size):
+            data, self.reads = super().read(size), self.reads - 1
+            if self.reads == 0:
+                self.seek(0)
+                self.write(events(120, 170))
+            return data
+
+    for reads in range(1, 6):
+        tail, log = Tail(), Rewritten(events(110, 160))
+        tail.advance(events(100, 150))
+        log.reads, taken = reads, b""
+        for _ in range(3):
+            if tail.is_intact(log) or tail.catch_up(log):
+                taken += b"".join(tail.blocks(log))
+        assert taken == events(151, 170)
+
+
+def test_one_file_can_be_followed_by_itself(on_disk):
+    path = on_disk({LOG: events(1, 2)}) / LOG
+    with closing(Store(Source([path]))) as store:
+        follower = Follower(store)
+        follower.load()
+        path.write_bytes(events(2, 4))
+        assert follower.update([str(path)])
+        assert [(record.path, record.seq) for record in store.select("true")] == [
+            (LOG, n) for n in (1, 2, 3, 4)
+        ]
 
 
 def test_a_log_that_starts_again_replaces_the_old_one(followed):

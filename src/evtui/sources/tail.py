@@ -46,7 +46,8 @@ class Tail:
                 yield from self._oversize(stream, data)
                 return
             data = _finished(data)
-            if not data or not self.is_intact(stream):
+            opening = self.first or data[:_MARK]
+            if not (data and self.is_intact(stream) and _read(stream, 0, len(opening)) == opening):
                 return
             block = data.removeprefix(b"" if self.offset else codecs.BOM_UTF8)
             self.advance(data)
@@ -57,7 +58,8 @@ class Tail:
         while rest and not rest.endswith(b"\n"):
             rest = stream.readline(CHUNK_SIZE)
         if rest:
-            self._move(stream, stream.tell())
+            self.offset = stream.tell()
+            self.first, self.last = _read(stream, 0, _MARK), _read(stream, self.offset - _MARK, _MARK)
             yield OVERSIZE.encode() + data[:200] + b"\n"
             yield from self.blocks(stream)
 
@@ -68,30 +70,29 @@ class Tail:
 
     def catch_up(self, stream: IO[bytes]) -> bool:
         """Move behind the last event that was read, in a log that lost its start. False in mid-rewrite."""
+        first = _read(stream, 0, _MARK)
+        offset = self._behind_last_event(stream)
+        if offset is None:
+            return False
+        last = _read(stream, max(0, offset - _MARK), min(offset, _MARK))
+        # Had it been rewritten again meanwhile, the offset would be that of another event.
+        if not first or _read(stream, 0, _MARK) != first:
+            return False
+        self.offset, self.first, self.last = offset, first[:offset], last
+        return True
+
+    def _behind_last_event(self, stream: IO[bytes]) -> int | None:
         size, window = stream.seek(0, os.SEEK_END), FIRST_READ
         while True:
             start = max(0, size - window)
-            data = _read(stream, start, size - start)
             is_newer = False
-            for end, (seq, _) in _events_backwards(data):
+            for end, (seq, _) in _events_backwards(_read(stream, start, size - start)):
                 if seq <= self.event[0]:
-                    if found := is_newer or seq == self.event[0]:
-                        self._move(stream, start + end)
-                    return found
+                    return start + end if is_newer or seq == self.event[0] else None
                 is_newer = True
             if start == 0:
-                if is_newer:
-                    self._move(stream, 0)
-                return is_newer
+                return 0 if is_newer else None
             window *= 8
-
-    def _move(self, stream: IO[bytes], offset: int) -> None:
-        length = min(offset, _MARK)
-        self.offset, self.first, self.last = (
-            offset,
-            _read(stream, 0, length),
-            _read(stream, offset - length, length),
-        )
 
 
 def _read(stream: IO[bytes], offset: int, size: int) -> bytes:
