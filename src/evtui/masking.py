@@ -15,7 +15,8 @@ SEARCHABLE = r"[A-Za-z0-9_.+/=~@!#$%^&*-]{10,}"
 
 _SHAPES = (
     # The kind, the first characters, and a pattern for the rest.
-    ("API key", "sk", r"(?:-[\w-]{16,}|_(?:live|test)_[A-Za-z0-9]{16,})"),
+    ("API key", "sk-", r"[\w-]{16,}"),
+    ("API key", "sk_", r"(?:live|test)_[A-Za-z0-9]{16,}"),
     ("API key", "rk_", r"(?:live|test)_[A-Za-z0-9]{16,}"),
     ("API key", "AIza", r"[\w-]{30,}"),
     ("API key", "gsk_", r"[A-Za-z0-9]{30,}"),
@@ -52,16 +53,13 @@ _AFTER_NAME = (
 )
 _URL_USER = r"://[^\s/:@\"'\\]*:"
 _ESCAPED = r"\\(?:/|u00(?:2[027dfDF]|3[0-9adAD]|[4-7]))"
+_SHAPE_STARTS = "|".join(start + rest.partition("{")[0] + "{8}" for _, start, rest in _SHAPES)
 
 # Matches wherever `mask` could change something. The store runs it (as RE2) to leave clean lines in bulk.
 SUSPECT = "|".join(
     [
         rf"(?i:(?:{_NAME_END}){_AFTER_NAME}|--[\w-]*(?:{_NAME_END}) |bearer +[\w.~+/=-]{{8}})",
-        f"(?:^|[^A-Za-z0-9]|{'|'.join(_BEFORE_SHAPE)})(?:"
-        + "|".join(
-            start + re.sub(r"\{(\d+)(?:,\d*)?\}.*?(?=\||\)$|$)", "{8}", rest) for _, start, rest in _SHAPES
-        )
-        + ")",
+        f"(?:^|[^A-Za-z0-9]|{'|'.join(_BEFORE_SHAPE)})(?:{_SHAPE_STARTS})",
         PRIVATE_KEY_HEADER,
         _URL_USER + r"[^\s/@]+@",
         _ESCAPED,
@@ -80,7 +78,7 @@ _PATTERNS = (
     (PRIVATE_KEY, "PRIVATE KEY", rf"{PRIVATE_KEY_HEADER}(?P<value>(?:[A-Za-z0-9+/=\s]|\\+[nr/]){{32,}})"),
     ("password in a URL", "://", _URL_USER + r"(?P<value>[^\s/@\"'\\]+)@"),
     *(
-        ("bearer token", word, rf"{word} +(?P<value>(?=[A-Za-z._-]{{0,64}}\d)[\w.~+/=-]{{8,}})")
+        ("bearer token", word, rf"{word} +(?P<value>(?=[A-Za-z._-]{{0,20}}\d|[\w.-]{{20}})[\w.~+/=-]{{8,}})")
         for word in ("Bearer", "bearer")
     ),
     *((kind, start, _shape(start, rest)) for kind, start, rest in _SHAPES),
@@ -105,6 +103,7 @@ _PLACEHOLDER = (
     r"|null|none|true|false|undefined|required|optional|missing|present|string|hidden|removed|unset"
     r"|invalid|expired)"
 )
+_WORDS_IN_A_SHAPE = r"[a-z]{1,14}(?:[_-][a-z]{1,14})+\.?|[\w-]{1,16}[_-][xX]+"
 _VARIABLE_NAME = (
     r"[A-Z]+(?:_[A-Z]+)+|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*|[\w.]+\(\w*"
 )
@@ -212,8 +211,8 @@ class _Masker:
     def _matches(self, text: str, key: str, kind: str, pattern: re.Pattern[str]) -> str:
         def replacement(found: re.Match[str]) -> str:
             value = found["value"]
-            is_words = kind != "password in a URL" and re.fullmatch(r"[a-z_-]+", value)
-            if is_words or (kind != PRIVATE_KEY and _compiled(_PLACEHOLDER).fullmatch(value)):
+            harmless = _PLACEHOLDER if kind == "password in a URL" else _WORDS_IN_A_SHAPE
+            if _compiled(harmless).fullmatch(value):
                 return found[0]
             self.leaks.append(Leak(kind, key, value))
             # Line numbers must survive a key that spans lines.

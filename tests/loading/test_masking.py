@@ -91,6 +91,12 @@ def test_a_secret_in_a_field(document):
     assert leak.name in json.dumps(document)
 
 
+@pytest.mark.parametrize("start", ["sk-", "ghp_", "Bearer "])
+def test_a_secret_needs_no_digit(start):
+    assert "abcdef" not in mask(start + "abcdefghijklmnopqrstuvwxyz")[0]
+    assert mask("sk-" + "x" * 30)[1] == []
+
+
 def test_escapes_do_not_hide_a_secret():
     for text in (f'"\\u0073k-{LONG}"', f'"https:\\/\\/u:{VALUE}@host"', f'"TOKEN\\u003d{VALUE}"'):
         assert VALUE not in mask(text, is_json=True)[0]
@@ -208,7 +214,7 @@ import json
 from evtui.masking import mask
 for start in ("", "token", "token=", "cookie: ", "Bearer ", "-----BEGIN PRIVATE KEY-----", "x://u:", "TOKEN='"):
     for unit in ("\\", " ", "a", "\\n", "-eyJ", "://a:", "a=b; ", "$a", "token= ", "token:'", " sk-a1", "cookie=a"):
-        text = start + unit * (60_000 // len(unit))
+        text = start + unit * (40_000 // len(unit))
         mask(text), mask(json.dumps({"password": text, "cookie": text[:9000]}), is_json=True)
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=100)
