@@ -136,17 +136,15 @@ class Order:
                     AND contains(text, {literal(identifier.value)})"""
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
         order = f"position {sign} {position} DESC, position {direction}"
-        # A million records may name a run, and the next is seldom far.
-        start = position - _NEARBY if backwards else position + 1
-        ids = [entry.record for entry in self.between(start, start + _NEARBY)] or [0]
-        near = f"position >= {start} AND position < {start + _NEARBY}"
-        for condition in (
-            f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})",
-            f"id IN ({naming})",
-        ):
-            if found := self._entries(f"part = {WHOLE} AND {condition}", 1, order):
-                return found[0]
-        return None
+        conditions = [f"id IN ({naming})"]
+        if identifier.kind == "agent_run":
+            # A million records may name it, and the next is seldom far.
+            start = position - _NEARBY if backwards else position + 1
+            ids = [entry.record for entry in self.between(start, start + _NEARBY)] or [0]
+            near = f"position >= {start} AND position < {start + _NEARBY}"
+            conditions.insert(0, f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})")
+        found = (self._entries(f"part = {WHOLE} AND {condition}", 1, order) for condition in conditions)
+        return next((entries[0] for entries in found if entries), None)
 
 
 def arrange(

@@ -15,7 +15,7 @@ from evtui.views.wrapping import note
 if TYPE_CHECKING:
     from evtui.tui.explorer import Explorer
 
-_PAUSE = 0.05
+_PAUSE = 0.15
 
 Route = Callable[[Routes], Arrival | str]
 """Gives where to go, or why not."""
@@ -152,11 +152,12 @@ class Navigator:
         """In a pause between keys, the pages that the next key may show."""
         main = self._panes.main
         listing, top, page = main.listing, main.top, main.page
-        windows = ((top + page, top + 3 * page), (top - page, top), (len(listing) - page, len(listing)))
+        windows = ((top + page, top + 2 * page), (top - page, top), (len(listing) - page, len(listing)))
 
         def read() -> None:
             for start, stop in windows:
-                listing.window(max(start, 0), stop)
+                if main.listing is listing and not self._explorer.background.is_busy("main"):
+                    listing.window(max(start, 0), stop)
 
         if not isinstance(listing, Listed):
             self._explorer.background.start("ahead", read, lambda _: None, _PAUSE)

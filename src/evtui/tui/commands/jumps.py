@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from evtui.formats.identifiers import KIND_NAMES
 from evtui.store import Record, mentions
-from evtui.text import count, short_id
+from evtui.text import short_id
 from evtui.tui.commands.group import NO_RECORD, Group
 from evtui.tui.place import Place, Selection
 from evtui.tui.routes import Arrival, Routes
@@ -61,11 +61,10 @@ class Jumps(Group):
                 Selection(found.record, joins.field_naming(found.record, named) if joins else "", named),
                 [here] if here.view == "timeline" else [],
             )
-            total = f" ({count(joins.count(named), 'record')})" if joins else ""
             which = (
                 {"next": "First", "previous": "Last"}[direction] if has_wrapped else direction.capitalize()
             )
-            return _saying(arrival, f"{which} with {label}{total}. o next, O previous, [ back")
+            return _saying(arrival, f"{which} with {label}. o next, O previous, [ back")
 
         self.navigator.travel(route)
 
