@@ -115,7 +115,16 @@ def test_upper_case_extensions_give_the_same_records(opened, evidence):
     assert seen(opened(upper_cased(evidence)))[0] == seen(opened(evidence))[0]
 
 
-@pytest.mark.xfail(reason="the audit of file names is case-sensitive")
+@pytest.mark.corpus
+def test_upper_case_extensions_give_the_same_findings_on_the_corpus(opened, corpus):
+    for case in sorted(path for path in corpus.glob("*/*") if path.is_dir()):
+        files = {str(path.relative_to(case)): path.read_bytes() for path in case.rglob("*") if path.is_file()}
+        both = opened(upper_cased(files)), opened(files)
+        assert judged(both[0]) == judged(both[1]), case.name
+        for workspace in both:
+            workspace.close()
+
+
 def test_upper_case_extensions_give_the_same_findings(opened):
     evidence = stack("run_failed", complete=True)
     assert judged(opened(upper_cased(evidence))) == judged(opened(evidence))

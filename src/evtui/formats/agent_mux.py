@@ -68,6 +68,11 @@ ROUTINE = frozenset(
         "gateway.notification",
     ]
 )
+ENDINGS = ("run.finalized", "run_result")
+FAILURES = (
+    *("error", "crash", "timeout", "aborted", "interrupted", "turn_limit", "context_exceeded"),
+    *("auth_error", "rate_limit_error", "rate_limited"),
+)
 CALL_STARTS = ("tool_call_start", "tool_call_ready", "mcp_tool_call_start")
 CALL_RESULTS = ("tool_result", "mcp_tool_result")
 CALL_ERRORS = ("tool_error", "mcp_tool_error")

@@ -13,7 +13,7 @@ from evtui import values
 from evtui.formats.format import Format
 
 WIDTH = 300
-_FIELD = re.compile(r"\{([^}]+)\}")
+TEMPLATE_FIELD = re.compile(r"\{([^}]+)\}")
 _SPACE = r"[ \t\r\n]+"
 
 
@@ -21,7 +21,9 @@ _SPACE = r"[ \t\r\n]+"
 def _parts(template: str) -> list[tuple[bool, list[str]]]:
     """Each part, whether it is optional, and its literals and fields in turn."""
     return [
-        (bool(index % 2), _FIELD.split(part)) for index, part in enumerate(re.split("[«»]", template)) if part
+        (bool(index % 2), TEMPLATE_FIELD.split(part))
+        for index, part in enumerate(re.split("[«»]", template))
+        if part
     ]
 
 

@@ -5,18 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from evtui import values
-from evtui.formats.agent_mux import AGENT_STREAM, CALL_STARTS, GATEWAY_INDEX, GATEWAY_LOG
+from evtui.formats.agent_mux import AGENT_STREAM, CALL_STARTS, ENDINGS, FAILURES, GATEWAY_INDEX, GATEWAY_LOG
 from evtui.formats.identifiers import usable
 from evtui.model.evidence import Cite, Records
 from evtui.store import Artifact, Record, Store, events
 from evtui.store.events import Break, Span, ToolCall
 
-_ENDINGS = ("run.finalized", "run_result")
 _SESSION_EVENTS = ("session_start", "session_resume", "session_fork", "session_end", "run_result")
-_FAILURES = (
-    *("error", "crash", "timeout", "aborted", "interrupted", "turn_limit", "context_exceeded"),
-    *("auth_error", "rate_limit_error", "rate_limited"),
-)
 
 
 def event_text(record: Record, paths: str) -> str:
@@ -51,7 +46,7 @@ class AgentRun:
 
     @property
     def ending(self) -> Record | None:
-        return next(reversed(self.of_type(*_ENDINGS)), None)
+        return next(reversed(self.of_type(*ENDINGS)), None)
 
     @property
     def exit_reason(self) -> str:
@@ -67,7 +62,7 @@ class AgentRun:
 
     @property
     def failures(self) -> list[Record]:
-        return self.of_type(*_FAILURES)
+        return self.of_type(*FAILURES)
 
     @property
     def retention(self) -> Record | None:
@@ -121,6 +116,14 @@ class AgentRun:
         assert record is not None
         return Cite(record)
 
+    @property
+    def unanswered_calls(self) -> list[ToolCall]:
+        return (
+            events.unanswered_calls(self.store).get(self.log.number, [])
+            if self.log and not self.lines
+            else []
+        )
+
     def tool_calls(self, ids: Iterable[str] | None = None) -> list[ToolCall]:
         return events.tool_calls(self.store, [self.log], ids) if self.log else []
 
@@ -128,14 +131,11 @@ class AgentRun:
 def read(records: Records) -> list[AgentRun]:
     store = records.store
     logs = [log for log in records.files(GATEWAY_LOG, AGENT_STREAM) if log.count > log.problems]
-    runs: list[AgentRun] = []
-    if logs:
-        spans = events.spans(store, logs)
-        notable: dict[Artifact, list[Record]] = {log: [] for log in logs}
-        for record in events.notable(store, logs):
-            notable[record.artifact].append(record)
-        for log in logs:
-            runs += _in_log(store, log, spans[log.number], notable[log])
+    runs = [
+        run
+        for log in logs
+        for run in _in_log(store, log, events.spans(store)[log.number], events.notable(store, log))
+    ]
     # A run that was captured both ways is one run, and the gateway's log says more.
     by_id: dict[str, AgentRun] = {}
     for run in runs:

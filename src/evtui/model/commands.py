@@ -86,7 +86,9 @@ def commands(records: Records) -> list[Command]:
             command for result in records.documents(live_stack.LIVE_TRANSCRIPT) for command in _live(result)
         ]
     if listed := records.documents(sdk_cli.CLI_COMMANDS):
-        files = {artifact.path: artifact for artifact in records.artifacts if not artifact.format.bulk}
+        files = {
+            artifact.path.lower(): artifact for artifact in records.artifacts if not artifact.format.bulk
+        }
         found += [_listed(records, files, record) for record in listed]
     return found
 
@@ -114,7 +116,7 @@ def _live(record: Record) -> Iterator[Command]:
 
 def _listed(records: Records, files: dict[str, Artifact], record: Record) -> Command:
     def saved(name: str) -> list[Record]:
-        artifact = files.get(posixpath.join(record.artifact.folder, name.replace("\\", "/")))
+        artifact = files.get(posixpath.join(record.artifact.folder, name.replace("\\", "/")).lower())
         return records.store.records_of([artifact]) if artifact else []
 
     stdout = saved(record.string("stdout"))
@@ -138,7 +140,7 @@ def tool_results(records: Records, agent_runs: Sequence[AgentRun]) -> list[tuple
     for run in agent_runs:
         if run.log:
             by_log[run.log].append(run)
-    found = events.results_with_sdk_output(records.store, list(by_log)) if by_log else []
+    found = [record for log in by_log for record in events.results_with_sdk_output(records.store, log)]
     return [
         (run, record)
         for record in found

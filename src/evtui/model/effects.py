@@ -90,7 +90,8 @@ class Effect:
             return None
         blob = self.result.string("resultRef").replace("\\", "/").rpartition("/")[2]
         return next(
-            (r.data for r in self.files if blob and r.artifact.name == blob), self.result.get("result|value")
+            (r.data for r in self.files if blob and r.artifact.name.lower() == blob.lower()),
+            self.result.get("result|value"),
         )
 
     @cached_property

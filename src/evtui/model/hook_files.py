@@ -179,9 +179,11 @@ def _attach_log(records: Records, found: list[Invocation]) -> Iterator[Invocatio
 
 
 def _attach_calls(records: Records, found: list[Invocation]) -> None:
-    by_file = {(hook.event.artifact.folder, hook.event.artifact.name): hook for hook in found if hook.event}
+    by_file = {
+        (hook.event.artifact.folder, hook.event.artifact.name.lower()): hook for hook in found if hook.event
+    }
     for call in records.documents(hooks.HOOK_INVOCATIONS):
-        if hook := by_file.get((call.artifact.folder, call.string("files.normalized"))):
+        if hook := by_file.get((call.artifact.folder, call.string("files.normalized").lower())):
             hook.call = call
             hook.merged = hook.merged or (Cite(call, "merged") if call.get("merged") else None)
 

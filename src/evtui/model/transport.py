@@ -162,7 +162,8 @@ class Trace:
 
 def read(records: Records, commands: Sequence[Command]) -> list[Trace]:
     bodies = {
-        artifact.path: artifact for artifact in records.files(transport.SSE_BODY, transport.RESPONSE_BODY)
+        artifact.path.lower(): artifact
+        for artifact in records.files(transport.SSE_BODY, transport.RESPONSE_BODY)
     }
     traces = [
         _from_file(records, artifact, bodies) for artifact in records.files(transport.TRACE) if artifact.count
@@ -223,7 +224,7 @@ def _from_file(records: Records, artifact: Artifact, bodies: dict[str, Artifact]
         for item, cite in listed:
             if isinstance(item, dict):
                 name = values.string(item, "bodyFile").replace("\\", "/")
-                body = bodies.pop(posixpath.join(artifact.folder, name), None)
+                body = bodies.pop(posixpath.join(artifact.folder, name).lower(), None)
                 saved = records.store.records_of([body]) if body else []
                 trace.requests.append(Request(len(trace.requests) + 1, item, cite, saved))
         said = [

@@ -8,7 +8,6 @@ from evtui.rules import complaints
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids
 from evtui.rules.phrases import SILENT_LOOP, gist, quote
-from evtui.store import events
 from evtui.text import count, listing
 
 _FOLLOWS = f"{SILENT_LOOP} agent.launch-failed hook.cli-failed sdk.awaiting-person"
@@ -16,16 +15,8 @@ _TIMEOUTS = ("timeout", "inactivity")
 _STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
 
 
-def _open_calls(scenario: Scenario) -> dict[AgentRun, list[events.ToolCall]]:
-    owners = {run.log.number: run for run in scenario.agent_runs if run.log and not run.lines}
-    found: dict[AgentRun, list[events.ToolCall]] = {run: [] for run in scenario.agent_runs}
-    for call in events.unanswered_calls(scenario.store, list(owners)) if owners else ():
-        found[owners[call.artifact]].append(call)
-    return found
-
-
-def _where(scenario: Scenario, run: AgentRun) -> str:
-    if calls := scenario.remember(_open_calls)[run]:
+def _where(run: AgentRun) -> str:
+    if calls := run.unanswered_calls:
         call = calls[-1]
         return f" during {call.name} call {call.id}" + (f" ({quote(call.input, 80)})" if call.input else "")
     return " before it opened a session" * bool(
@@ -56,7 +47,7 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
                 + (
                     " when its model request failed."
                     if complaints.provider_fault(line)
-                    else _where(scenario, run) + said
+                    else _where(run) + said
                 ),
                 [*(each.cite for each in words), run.cite],
                 ids(run, run.session),
@@ -78,7 +69,7 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
         if run.exit_reason in _TIMEOUTS:
             how = "was stopped for inactivity" if run.exit_reason == "inactivity" else "ran out of time"
             yield Observation(
-                f"Agent-mux run {run.id} {how}{_where(scenario, run)}.",
+                f"Agent-mux run {run.id} {how}{_where(run)}.",
                 [*(event_cite(record, "kind") for record in run.of_type("timeout")), run.cite],
                 ids(run, run.session),
                 signature=run.exit_reason,
@@ -99,7 +90,7 @@ def aborted(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.agent_runs:
         if run.exit_reason in _STOPPED:
             how = "reached its turn limit" if run.exit_reason == "turn_limit" else f"was {run.exit_reason}"
-            said = f"Agent-mux run {run.id} {how}{_where(scenario, run)}."
+            said = f"Agent-mux run {run.id} {how}{_where(run)}."
             yield Observation(said, [run.cite], ids(run, run.session), signature=run.exit_reason)
 
 
@@ -127,7 +118,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
                 ids(run),
             )
         else:
-            where = _where(scenario, run) or f" at {run.cite.record.type or 'a damaged line'}"
+            where = _where(run) or f" at {run.cite.record.type or 'a damaged line'}"
             yield Observation(
                 f"Agent-mux run {run.id} has no ending: its log stops{where}. "
                 "The gateway was killed, or the log was captured while it ran.",
@@ -146,7 +137,7 @@ def recovered(scenario: Scenario) -> Iterator[Observation]:
             first = errors[0].text or errors[0].cite.record.type or ""
             said = f"Agent-mux run {run.id} completed despite {count(len(errors), 'error')}, first {quote(first)}."
             yield Observation(said, [each.cite for each in errors[:20]], ids(run), signature="errors")
-        if calls := scenario.remember(_open_calls)[run]:
+        if calls := run.unanswered_calls:
             records = scenario.store.get_many(call.call for call in calls if call.call)
             said = f"In agent-mux run {run.id}, tool call {listing((call.id for call in calls), 3)} got no result."
             yield Observation(

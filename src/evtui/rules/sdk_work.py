@@ -125,7 +125,7 @@ def unsuccessful(scenario: Scenario) -> Iterator[Observation]:
     """A run completed, and its process returned `success: false`."""
     for run in scenario.sdk_runs:
         for output in run.files if run.state == "completed" else ():
-            if output.artifact.name == "output.json" and output.get("success") is False:
+            if output.artifact.name.lower() == "output.json" and output.get("success") is False:
                 reason = output.string("error.message|error|reason")
                 said = f"Run {run.id} completed with success: false{reason and f': {quote(reason)}'}."
                 yield Observation(said, [Cite(output, "success")], ids(run), signature=run.process)

@@ -1,39 +1,23 @@
 """Questions about agent-mux's event logs, which are too long to walk in Python."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, CALL_STARTS
+from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, CALL_STARTS, ENDINGS, FAILURES
 from evtui.formats.summary import field_sql, literal
 from evtui.store.database import number_list
 from evtui.store.record import Artifact, Record
-from evtui.store.store import Store
+from evtui.store.store import RECORD_FIELDS, Store
 
-NOTABLE = [
-    "user_message",
-    "session_start",
-    "session_resume",
-    "session_fork",
-    "session_end",
-    "run.finalized",
-    "run_result",
-    "error",
-    "crash",
-    "timeout",
-    "aborted",
-    "interrupted",
-    "turn_limit",
-    "context_exceeded",
-    "auth_error",
-    "rate_limit_error",
-    "rate_limited",
-    "retry",
-    "plugin_loaded",
-    "plugin_invoked",
-    "plugin_error",
-]
-_EACH_TYPE = 2000
+NOTABLE = (
+    *("user_message", "session_start", "session_resume", "session_fork", "session_end"),
+    *("plugin_loaded", "plugin_invoked", "plugin_error", "retry", *FAILURES, *ENDINGS),
+)
+_NOTICE = "gateway.notification"
+_SDK_OUTPUT = r"""(?:runId|committed|effectId)\\"|"runDir"|: (?:command )?not found|Cannot find module"""
+_MOST_PROMPTS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,14 +68,14 @@ def _event(path: str) -> str:
     return field_sql("|".join(f"event.{option}|{option}" for option in path.split("|")), "text")
 
 
-def spans(store: Store, artifacts: list[Artifact]) -> dict[int, Span]:
+def spans(store: Store) -> dict[int, Span]:
     """By artifact number. A log is contiguous if each line's `seq` is its line number plus one constant."""
-    rows = store.database.rows(
-        f"""SELECT artifact, arg_min(id, line), arg_max(id, line), min(seq), max(seq), min(ts), max(ts),
+    sql = """SELECT artifact, arg_min(id, line), arg_max(id, line), min(seq), max(seq), min(ts), max(ts),
             coalesce(min(seq - line) = max(seq - line) AND count(seq) = max(seq) - min(seq) + 1, true)
-        FROM internal.records WHERE artifact IN ({number_list(a.number for a in artifacts)}) GROUP BY artifact"""
+        FROM internal.records WHERE {} GROUP BY artifact"""
+    return store.once(
+        "spans", lambda: {row[0]: Span(*row[1:]) for row in store.database.rows(sql.format(_logs(store)))}
     )
-    return {row[0]: Span(*row[1:]) for row in rows}
 
 
 def breaks(store: Store, artifact: Artifact, most: int = 10_000) -> list[Break]:
@@ -103,18 +87,64 @@ def breaks(store: Store, artifact: Artifact, most: int = 10_000) -> list[Break]:
     return [Break(*row) for row in rows]
 
 
-def notable(store: Store, artifacts: list[Artifact]) -> list[Record]:
+def _sifted(store: Store) -> str:
+    """All that rules need from the logs, in one pass over their text, which may have spilled to disk.
+
+    A call keeps only its fields. `text` is kept for notable events and for results that concern the SDK.
+    """
+    answers = type_list(CALL_RESULTS + CALL_ERRORS)
+    calls = f"type IN ({type_list(CALL_STARTS)}, {answers})"
+    fields = """{"toolCallId": "VARCHAR", "toolName": "VARCHAR", "input": "JSON", "output": "VARCHAR"}"""
+    shape = f'{{"event": {fields}, {fields[1:]}'
+    command = field_sql("command|file_path|path|title", "coalesce(f.event.input, f.input)")
+
+    def build() -> None:
+        store.database.rows(
+            f"""CREATE OR REPLACE TABLE internal.sifted AS
+            SELECT id, artifact, line, seq, ts, type, is_json, problem,
+                CASE WHEN NOT {calls} OR (type IN ({answers}) AND regexp_matches(text, {literal(_SDK_OUTPUT)}))
+                    THEN text END AS text,
+                coalesce(f.event.toolCallId, f.toolCallId) AS call_id, coalesce(f.event.toolName, f.toolName) AS name,
+                regexp_matches(left(coalesce(f.event.output, f.output), 20), '^Exit code [1-9]') AS exited,
+                left({command}, 300) AS input
+            FROM (
+                SELECT *, json_transform(CASE WHEN {calls} THEN text END, {literal(shape)}) AS f
+                FROM internal.records
+                WHERE {_logs(store)} AND type IN ({type_list((*NOTABLE, _NOTICE, *CALL_STARTS))}, {answers})
+                    AND (type <> '{_NOTICE}' OR contains(text, 'events_truncated')))"""
+        )
+
+    store.once("sifted", build)
+    return "internal.sifted"
+
+
+def _kept(store: Store) -> dict[int, list[Record]]:
+    """By artifact number, in order. Of the retention notices only the last, and of the prompts only the first."""
+
+    def fetch() -> dict[int, list[Record]]:
+        found = defaultdict(list)
+        for row in store.database.rows(
+            f"""SELECT {RECORD_FIELDS} FROM {_sifted(store)} WHERE text IS NOT NULL
+            QUALIFY row_number() OVER (PARTITION BY artifact, type ORDER BY if(type = '{_NOTICE}', -line, line))
+                <= CASE type WHEN '{_NOTICE}' THEN 1 WHEN 'user_message' THEN {_MOST_PROMPTS} ELSE 1e18 END
+            ORDER BY artifact, coalesce(seq, line), line"""
+        ):
+            found[row[1]].append(store.record(row))
+        return found
+
+    return store.once("kept", fetch)
+
+
+def notable(store: Store, log: Artifact) -> list[Record]:
     """Prompts, sessions, failures and endings, and the last retention notice, in order."""
-    within = f"artifact IN ({number_list(a.number for a in artifacts)})"
-    found = store.select(
-        f"""{within} AND type IN ({type_list(NOTABLE)}) QUALIFY type <> 'user_message'
-            OR row_number() OVER (PARTITION BY artifact, type ORDER BY line) <= {_EACH_TYPE}"""
-    )
-    found += store.select(
-        f"""{within} AND type = 'gateway.notification' AND contains(text, 'events_truncated')
-        QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY seq DESC) = 1"""
-    )
-    return sorted(found, key=lambda record: (record.artifact.number, record.seq or record.line, record.line))
+    return [record for record in _kept(store).get(log.number, ()) if record.type in (*NOTABLE, _NOTICE)]
+
+
+def results_with_sdk_output(store: Store, log: Artifact) -> list[Record]:
+    """Tool results that may hold the JSON of a `babysitter` command, or a complaint about a missing one."""
+    return [
+        record for record in _kept(store).get(log.number, ()) if record.type in CALL_RESULTS + CALL_ERRORS
+    ]
 
 
 def last_of_type(
@@ -135,25 +165,11 @@ def count_types(store: Store, artifact: Artifact) -> dict[str, int]:
     return {kind: number for kind, number in store.database.rows(counted) if kind}
 
 
-def results_with_sdk_output(store: Store, artifacts: list[Artifact]) -> list[Record]:
-    """Tool results that may hold the JSON of a `babysitter` command, or the shell's complaint about a missing one."""
-    marks = (
-        r"""(?:runId|committed|effectId)\\"|: (?:command )?not found|MODULE_NOT_FOUND|Cannot find module"""
-    )
-    return store.select(
-        f"""artifact IN ({number_list(a.number for a in artifacts)})
-        AND type IN ({type_list(CALL_RESULTS + CALL_ERRORS)})
-        AND (regexp_matches(text, {literal(marks)}) OR contains(text, '"runDir"'))"""
-    )
-
-
 def calls_table(store: Store) -> str:
     """A table with the columns of ToolCall, for every log."""
 
     def build() -> None:
         starts, errors = f"type IN ({type_list(CALL_STARTS)})", f"type IN ({type_list(CALL_ERRORS)})"
-        fields = """{"toolCallId": "VARCHAR", "toolName": "VARCHAR", "input": "JSON", "output": "VARCHAR"}"""
-        shape = f'{{"event": {fields}, {fields[1:]}'
         store.database.rows(
             f"""CREATE OR REPLACE TABLE internal.calls AS
             SELECT call_id AS id, coalesce(arg_min(name, line), '') AS name, artifact,
@@ -161,13 +177,7 @@ def calls_table(store: Store) -> str:
                 max(id) FILTER (NOT {starts}) AS result,
                 min(ts) FILTER ({starts}) AS started, max(ts) FILTER (NOT {starts}) AS ended,
                 coalesce(bool_or({errors} OR exited), false) AS failed, coalesce(arg_max(input, line), '') AS input
-            FROM (
-                SELECT id, artifact, line, ts, type, coalesce(f.event.toolCallId, f.toolCallId) AS call_id,
-                    coalesce(f.event.toolName, f.toolName) AS name,
-                    regexp_matches(left(coalesce(f.event.output, f.output), 20), '^Exit code [1-9]') AS exited,
-                    left({field_sql("command|file_path|path|title", "coalesce(f.event.input, f.input)")}, 300) AS input
-                FROM (SELECT *, json_transform(text, {literal(shape)}) AS f FROM internal.records
-                    WHERE {_logs(store)} AND type IN ({type_list(CALL_STARTS + CALL_RESULTS + CALL_ERRORS)})))
+            FROM {_sifted(store)}
             WHERE call_id <> '' GROUP BY artifact, call_id ORDER BY artifact, min(line)"""
         )
 
@@ -187,14 +197,19 @@ def tool_calls(store: Store, artifacts: list[Artifact], ids: Iterable[str] | Non
     return [ToolCall(*row) for row in rows]
 
 
-def unanswered_calls(store: Store, artifacts: list[int], most: int = 20) -> list[ToolCall]:
-    """The first calls of each log that were started and have no result."""
-    rows = store.database.rows(
-        f"""SELECT * FROM {calls_table(store)} WHERE result IS NULL
-            AND artifact IN ({number_list(artifacts)})
-        QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY call) <= {most} ORDER BY call"""
-    )
-    return [ToolCall(*row) for row in rows]
+def unanswered_calls(store: Store, most: int = 20) -> dict[int, list[ToolCall]]:
+    """By artifact number, the last calls that were started and have no result."""
+
+    def fetch() -> dict[int, list[ToolCall]]:
+        found = defaultdict(list)
+        for row in store.database.rows(
+            f"""FROM {calls_table(store)} WHERE result IS NULL
+            QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY call DESC) <= {most} ORDER BY call"""
+        ):
+            found[row[2]].append(ToolCall(*row))
+        return found
+
+    return store.once("unanswered", fetch)
 
 
 def first_out_of_order(store: Store, artifact: Artifact) -> Break | None:

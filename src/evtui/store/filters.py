@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 from evtui import values
 from evtui.formats.identifiers import KIND_NAMES
-from evtui.formats.summary import field_sql, literal
+from evtui.formats.summary import TEMPLATE_FIELD, field_sql, literal
 from evtui.store import mentions
 from evtui.store.database import number_list
 from evtui.store.store import Store
 
 _TERM = re.compile(r'(!?)(?:([A-Za-z_][\w.-]*)(!?)=(?=\S))?(?:"([^"]+)"(?!\S)|(\S+))')
 _NUMBER_COLUMNS = ("seq", "line")
-_TEMPLATE_FIELD = re.compile(r"\{[^}]*\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +85,7 @@ def _word(store: Store, term: Term) -> str:
     options = [_in_text(term)]
     for format in {artifact.format for artifact in store.artifacts}:
         templates = {"*": format.summary} if isinstance(format.summary, str) else format.summary
-        saying = [kind for kind, said in templates.items() if term.occurs_in(_TEMPLATE_FIELD.sub("\n", said))]
+        saying = [kind for kind, said in templates.items() if term.occurs_in(TEMPLATE_FIELD.sub("\n", said))]
         if isinstance(format.summary, str) and saying:
             options.append(_artifacts(a.number for a in store.artifacts if a.format is format))
         elif saying:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 from evtui.errors import Cancelled, EvtuiError
 from evtui.sources import Source
@@ -12,6 +13,8 @@ from evtui.store.database import Database, Row, number_list
 from evtui.store.loader import Loader
 from evtui.store.record import Artifact, Record
 from evtui.store.secrets import Secrets
+
+_T = TypeVar("_T")
 
 RECORD_FIELDS = ", ".join(schema.RECORD_COLUMNS)
 
@@ -38,7 +41,7 @@ class Store:
         self.artifacts = self.loader.artifacts
         self.scenarios: dict[str, list[Artifact]] = {}
         self.on_progress: Callable[[Progress], None] | None = None
-        self._built: set[str] = set()
+        self._built: dict[str, object] = {}
         self._locks: dict[str, threading.Lock] = {}
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
@@ -72,7 +75,7 @@ class Store:
         self.scenarios = placement.place(self.artifacts, self.secrets.name(self.source.name), each=self.each)
         for number in self.secrets.sweep(self.database, fresh):
             self.artifacts[number].held = None
-        self._built = set()
+        self._built = {}
 
     def _report(self) -> None:
         if self.on_progress:
@@ -87,12 +90,12 @@ class Store:
         self.database.close()
         self.source.close()
 
-    def once(self, name: str, build: Callable[[], object]) -> None:
-        """Build a derived table the first time that anything needs it."""
+    def once(self, name: str, build: Callable[[], _T]) -> _T:
+        """Build a derived table or value the first time that anything needs it."""
         with self._locks.setdefault(name, threading.Lock()):
             if name not in (built := self._built):
-                build()
-                built.add(name)
+                built[name] = build()
+            return cast(_T, built[name])
 
     def is_built(self, name: str) -> bool:
         return name in self._built

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from evtui import values
 from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, GATEWAY_LOG
 from evtui.formats.identifiers import BY_FORMAT, FIELD_KINDS, SCOPED_KINDS, Identifier, usable
+from evtui.formats.summary import TEMPLATE_FIELD
 from evtui.store import Record
 from evtui.store.events import ToolCall
 from evtui.store.timeline import BREAK, WHOLE, Entry, Order
@@ -22,7 +23,6 @@ _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario"
 _ROOMY = 92
 _DAY = 86_400_000
 _FAILURE = re.compile(r"(?i)(?:^|_)(?:error|failed|crash|timeout|halted|aborted|exceeded)$")
-_TEMPLATE_FIELD = re.compile(r"\{([^}]+)\}")
 _MILESTONES = ("user_message", "run.finalized", "run_result", "RUN_CREATED", "RUN_COMPLETED", "GOAL_SUMMARY")
 _HOLDERS = ("event", "data", "execution", "ctx", "details", "session", "event.payload")
 _MOST_SPECIFIC = ("tool_call", "effect", "session", "trace", "sdk_run", "replay_run", "agent_run")
@@ -75,7 +75,7 @@ def _quoted(record: Record) -> str:
     """The field that most of an event's sentence comes from, so that a small record pane starts there."""
     templates = record.format.summary
     template = "" if isinstance(templates, str) else templates.get(record.type or "", "")
-    paths = (path for field in _TEMPLATE_FIELD.findall(template) for path in field.split("|"))
+    paths = (path for field in TEMPLATE_FIELD.findall(template) for path in field.split("|"))
     said = {path: record.string(path) for path in paths}
     return max(filter(said.get, said), key=lambda path: len(said[path]), default="")
 

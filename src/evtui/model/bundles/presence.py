@@ -160,9 +160,9 @@ def _lacking(part: Part, fields: Sequence[str], *, is_minor: bool) -> Iterator[F
 def _listed_files(bundle: Bundle) -> Iterator[Flaw]:
     """Folders are left out, since an archive or a repository drops the empty ones."""
     if contents := bundle.metadata and bundle.metadata.at("contents"):
-        names = {artifact.name for artifact in bundle.neighbours}
+        names = {artifact.name.lower() for artifact in bundle.neighbours}
         for field, path in values.leaves(contents.data):
             name = path.rpartition("/")[2] if isinstance(path, str) else ""
-            if "." in name and name not in names:
+            if "." in name and name.lower() not in names:
                 message = f"The manifest lists {path}, which is not in the bundle."
                 yield Flaw("field-missing", "fields", message, (contents.cite.at(field),), is_minor=True)

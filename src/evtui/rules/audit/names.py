@@ -68,7 +68,9 @@ def items(subject: Subject) -> Iterator[AuditItem]:
     wanted = [*(subject.path.artifacts.split() if subject.path else ()), "redaction-report"]
     for kind, name in NAMES.items():
         files = scenario.files(name.format)
-        misnamed = next((file for file in files if not re.fullmatch(name.pattern, file.name)), None)
+        misnamed = next(
+            (file for file in files if not re.fullmatch(name.pattern, file.name, re.IGNORECASE)), None
+        )
         record = scenario.store.first_record(misnamed or files[0]) if files else None
         id, cites = f"name.{kind}", (Cite(record),) if record else ()
         if kind not in wanted and (misnamed or not files):
