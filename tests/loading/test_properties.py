@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from builder import GatewayLog, World, bundle, live_stack, stack
 from evtui import values
 from evtui.sources import decoding
-from evtui.store import writing
+from evtui.store import bulk, writing
 
 LOG = "agent-mux-events-RUN.ndjson"
 NAMES = [LOG, "a.json", "a.txt", "a.yaml", "a.zip", "a.gz", "index.db", "journal/000001.A.json", "a"]
@@ -134,6 +134,25 @@ def test_sql_and_python_give_the_same_records_at_any_chunk_size(loaded, monkeypa
         monkeypatch.setattr(decoding, "FIRST_READ", first)
         monkeypatch.setattr(decoding, "CHUNK_SIZE", size)
         assert described(loaded(files)) == whole
+    monkeypatch.setattr(bulk, "PREFILTER_FROM", 0)
+    assert described(loaded(files)) == whole
+
+
+def test_a_secret_is_masked_on_any_line_of_a_large_chunk(opened, monkeypatch):
+    monkeypatch.setattr(bulk, "PREFILTER_FROM", 0)
+    secret, leaking = World().fake_secret(), (1, 1500, 1501, 3000)
+    said = {seq: f"use {secret}" if seq in leaking else "fine" for seq in range(1, 3001)}
+    log = "\n".join(
+        json.dumps({"seq": seq, "event": {"type": "debug", "message": said[seq]}}) for seq in said
+    )
+    assert len(log) > decoding.FIRST_READ
+    rows = list(
+        opened({LOG: log}).query("SELECT seq FROM records WHERE text NOT LIKE '%fine%' ORDER BY 1").rows
+    )
+    masked = list(
+        opened({LOG: log}).query("SELECT seq FROM records WHERE text LIKE '%use [MASKED]%' ORDER BY 1").rows
+    )
+    assert rows == masked == [(seq,) for seq in leaking]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -7,16 +7,26 @@ from typing import NamedTuple
 import duckdb
 import orjson
 
-from evtui import limits, masking
+from evtui import limits, masking, values
 from evtui.formats.format import Format
 from evtui.formats.summary import literal
 from evtui.sources import decoding
+from evtui.store import prefilter
 from evtui.store.database import Database
 from evtui.store.record import Artifact
 
 _TEXT_NEEDS_CARE = f"[{decoding.UNDECODABLE}{decoding.OVERSIZE}]|{masking.SUSPECT}"
 # Outside strings: NaN, Infinity, a trailing comma and a number past a float's range. Only DuckDB takes them.
 _NOT_QUITE_JSON = r'^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:[iI]|[nN][aA]|,\s*[}\]]|[eE]\+?\d{3}|\d{20})'
+# Matches in each line where either pattern above does, and in few others. An open-ended repeat would
+# halve its speed, so an exponent is sought only up to five digits.
+_MAY_NEED_CARE = (
+    *(masking.SUSPECT, decoding.UNDECODABLE, decoding.OVERSIZE),
+    *(r"(?i)[:,\[]\s*[-+]?(?:nan|inf)", r",\s*[}\]]", r"\d{20}"),
+    *(rf"(?i)e\+?\d{{{digits}}}[\s,}}\]]" for digits in (3, 4, 5)),
+)
+PREFILTER_FROM = limits.MIB
+"""A smaller chunk is not worth the tenth of a second that compiling the prefilter takes."""
 
 # Each cast is tried only on the spellings for which it agrees with `values`. Python reads the others.
 _SEQ = """CASE WHEN strlen(seq) < 19 AND whole_seq::VARCHAR = seq THEN whole_seq
@@ -28,6 +38,9 @@ _TS = r"""CASE WHEN strlen(ts) = 13 AND whole_ts BETWEEN 1_000_000_000_000 AND 9
 _IS_A_WORD = "type >= 'A' AND ascii(type) NOT IN (ascii('['), ascii('{'))"
 
 _LINES = """SELECT unnest(lines) AS text, unnest(range(len(lines))) AS position
+    FROM (SELECT string_split(decode(chunk), chr(10)) AS lines FROM (SELECT $1::BLOB AS chunk))"""
+_FLAGGED_LINES = """SELECT unnest(lines) AS text, unnest(range(len(lines))) AS position,
+        coalesce(unnest(from_json($5, '["BOOLEAN"]')), true) AS flagged
     FROM (SELECT string_split(decode(chunk), chr(10)) AS lines FROM (SELECT $1::BLOB AS chunk))"""
 _INSERT = "INSERT INTO internal.records SELECT $2 + position, $3, $4 + position"
 _INSERT_TEXT = f"""{_INSERT}, NULL, NULL, NULL, text, false, NULL FROM ({_LINES})
@@ -79,9 +92,12 @@ def suspects(database: Database, texts: list[str]) -> set[int]:
 
 
 def _insert(database: Database, chunk: Chunk, content: bytes, *, checked: bool) -> int:
-    sql = _insert_json(chunk.artifact.format, checked) if chunk.is_json else _INSERT_TEXT
-    inserted: int = database.value(sql, content, chunk.first_id, chunk.artifact.number, chunk.first_line)
-    return inserted
+    parameters: list[object] = [content, chunk.first_id, chunk.artifact.number, chunk.first_line]
+    if not chunk.is_json:
+        return int(database.value(_INSERT_TEXT, *parameters))
+    is_large = len(content) >= PREFILTER_FROM
+    flags = prefilter.matching_lines(_MAY_NEED_CARE, content, chunk.lines) if is_large else []
+    return int(database.value(_insert_json(chunk.artifact.format, checked), *parameters, values.dumps(flags)))
 
 
 @cache
@@ -97,9 +113,9 @@ def _insert_json(format: Format, checked: bool) -> str:
     checked = checked or not pointers
     openers = "2 * strlen(text) - strlen(replace(text, '{', '')) - strlen(replace(text, '[', ''))"
     # OFFSET keeps the last filter from being pushed down, which would repeat the extraction.
-    clean = f"""FROM ({_LINES})
+    clean = f"""FROM ({_FLAGGED_LINES})
         WHERE starts_with(text, '{{') AND ends_with(text, '}}') {"AND json_valid(text)" if checked else ""}
-            AND NOT regexp_matches(text, {literal(f"{_NOT_QUITE_JSON}|{_TEXT_NEEDS_CARE}")})
+            AND NOT regexp_matches(if(flagged, text, ''), {literal(f"{_NOT_QUITE_JSON}|{_TEXT_NEEDS_CARE}")})
             AND (strlen(text) <= {2 * limits.JSON_DEPTH} OR {openers} <= {limits.JSON_DEPTH})"""
     return f"""{_INSERT}, number, millis, type, text, true, NULL
         FROM (SELECT *, {_SEQ} AS number, {_TS} AS millis
