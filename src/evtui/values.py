@@ -17,6 +17,7 @@ Object = dict[str, Any]
 LATEST_TIME = 253_402_300_799_999
 _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|.)", re.IGNORECASE)
 _DOCUMENT_START = re.compile(r"^[ \t]*(?=[{\[])", re.MULTILINE)
+_PUNCTUATION = re.compile(r"[\s,:]+")
 _DECODER = json.JSONDecoder()
 
 
@@ -63,6 +64,35 @@ def document_end(text: str, start: int) -> int | None:
         return _DECODER.scan_once(text, start)[1]  # type: ignore[attr-defined,no-any-return]
     except (ValueError, StopIteration, RecursionError):
         return None
+
+
+def line_of(text: str, field: str) -> int:
+    """How many lines into a JSON document a dotted field starts, or as much of its path as is there."""
+    at = 0
+    for step in field.split("."):
+        found = (start for name, start in _members(text, at) if name == step)
+        if (inner := next(found, None)) is None:
+            break
+        at = inner
+    return text.count("\n", 0, at)
+
+
+def _members(text: str, at: int) -> Iterator[tuple[str, int]]:
+    """The name or index of each member of the object or array at an offset, and where its value starts."""
+
+    def past_punctuation(at: int) -> int:
+        return found.end() if (found := _PUNCTUATION.match(text, at)) else at
+
+    at = past_punctuation(at)
+    is_object, number = text[at : at + 1] == "{", 0
+    at = past_punctuation(at + 1) if text[at : at + 1] in ("{", "[") else len(text)
+    while end := document_end(text, at):
+        name, number = str(number), number + 1
+        if is_object:
+            name, at = text[at + 1 : end - 1], past_punctuation(end)
+            end = document_end(text, at) or len(text)
+        yield name, at
+        at = past_punctuation(end)
 
 
 def unfold(value: Json) -> Json:

@@ -452,3 +452,13 @@ def test_a_completion_check_is_recomputed_from_the_journal(diagnosed, is_finishe
 def test_a_stop_hook_check_is_recomputed_from_the_log(diagnosed, kind):
     job = live_stack().remove("hooks-mux-*").merge(Hooks().invoke(kind).files().keep("*.log"))
     assert ("coverage.pass-contradicted" in coverage(diagnosed(job))) == (kind == "start")
+
+
+def test_a_journal_that_is_at_hand_is_not_asked_for(diagnosed):
+    def terminal(files):
+        return next(
+            item.detail for item in diagnosed(files).audit.items if item.title == "Terminal condition"
+        )
+
+    assert "Capture" not in terminal(stack("stream_cut"))
+    assert "Capture" in terminal(stack().remove(".a5c/*", "babysitter-*", "*.ndjson", "hooks-*", "env-*"))

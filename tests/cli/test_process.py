@@ -28,6 +28,7 @@ def test_bad_paths_exit_2(evtui, tmp_path):
     assert (missing.code, empty.code) == (2, 2)
     assert "no such file or folder" in missing.err
     assert "no files" in empty.err
+    assert "Did you mean check?" in evtui("chek", ".").err
     assert evtui("check").code == evtui("--view", "nope").code == 2
 
 

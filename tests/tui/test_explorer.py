@@ -291,7 +291,7 @@ async def test_with_no_color_the_cursor_is_reversed(healthy, monkeypatch):
         segments = [segment for strip in screen.app.screen._compositor.render_strips() for segment in strip]
         inks = {colour for segment in segments for colour in (segment.style.color, segment.style.bgcolor)}
         assert all(colour is None or colour.is_default for colour in inks)
-        assert any(segment.style.reverse and "User:" in segment.text for segment in segments)
+        assert any(segment.style.reverse and "Scenario" in segment.text for segment in segments)
 
 
 async def test_help_begins_with_the_focused_pane(healthy):

@@ -1,6 +1,6 @@
 """Each jump, and its way back."""
 
-from builder import stack
+from builder import Files, GatewayLog, stack
 from evtui.text import short_id
 from screenshots.driver import explore
 
@@ -205,3 +205,38 @@ async def test_keys_that_are_typed_ahead_do_what_they_would_one_by_one(healthy):
         screen.send(*keys)
         await screen.settle()
         assert where(screen) == patiently
+
+
+async def test_the_first_view_switch_keeps_the_root_cause(on_disk):
+    async with explore(on_disk(stack("stop_decision_lost", version="aug"))) as screen:
+        await screen.press("4")
+        assert "Stop" in screen.row
+    async with explore(on_disk(stack("stale_session_env"))) as screen:
+        await screen.press("2")
+        assert "≠" in screen.row
+
+
+async def test_the_overview_opens_only_a_scenario_that_was_chosen(on_disk):
+    async with explore(on_disk(Files().merge(stack(), "a").merge(stack("run_failed"), "b"))) as screen:
+        await screen.press("G", "3")
+        assert screen.place.view == "overview"
+        assert "Move to a scenario first" in screen.text
+
+
+async def test_escape_clears_a_filter_that_left_nothing_even_during_a_search(healthy):
+    async with explore(healthy[0], view="timeline") as screen:
+        await screen.submit("/", "Run")
+        await screen.submit("f", "nosuch=1")
+        await screen.press("escape")
+        assert screen.place.query == ""
+
+
+async def test_a_spinning_stop_hook_folds_with_the_turns_between(on_disk):
+    async with explore(on_disk(stack("stop_hook_spin")), view="timeline", size=(160, 70)) as screen:
+        assert screen.text.count("POST /v1/messages") == 3
+
+
+async def test_following_ends_on_the_newest_event_and_not_on_a_file_without_a_time(on_disk):
+    files = GatewayLog().start().say("Working on it").files().put("notes.json", {"a": 1})
+    async with explore(on_disk(files), view="timeline", follow=True) as screen:
+        assert "Working on it" in screen.row

@@ -170,7 +170,7 @@ POLICY = _part(
     "policy",
     "Policy requests, responses and rulesets",
     Sign(path=r"policy/(?:requests/|responses/)?[^/]+"),
-    summary="Policy« {action}»« for {input.taskId|taskId|task.id}»«: {decision}»",
+    summary="Policy« {action}»« for {input.taskId|taskId|task.id}»«, decision: {decision}»",
     in_path=r"policy/(?:requests|responses)/(?P<task>[^/]+?)(?:\.(?:pre|post))?\.json$",
     identifiers={"task.id": "task"},
 )

@@ -31,6 +31,7 @@ REDACTION_REPORT = Format(
     "What was redacted before upload: `status`, and `redactions` (or `files`, `findings`) with `file` and `name`",
     (Sign("redactions"), Sign(path=r"redaction[-_]report[^/]*\.json")),
     "Redaction« {status}»: {#redactions|files|findings} entries",
+    ts="generatedAt",
 )
 LIVE_RESULT = Format(
     "live-result",

@@ -230,7 +230,7 @@ CLI_COMMANDS = Format(
     "sdk",
     "The commands of a test, each with `argv`, `exitCode` and the name of its `stdout` file",
     (Sign("argv exitCode", test=lambda line: "inheritedEnv" not in line and "files" not in line),),
-    "Exit {exitCode} from {argv.0} {argv.1}« {argv.2}»« {argv.3}»« {argv.4}»« {argv.5}»",
+    "Exit {exitCode} from {argv.0} {argv.1}«, with its output in {stdout}»",
     syntax="lines",
 )
 CLI_STDERR = Format(

@@ -18,6 +18,7 @@ from evtui.model.hooks import Invocation
 from evtui.model.hops import Hop, SessionSources, hops
 from evtui.model.sdk_runs import SdkRun
 from evtui.store import Record
+from evtui.text import listing
 
 IDLE_MILLIS = 30 * 60_000
 
@@ -175,7 +176,8 @@ class Scenario(Records):
     @cached_property
     def adapter(self) -> str:
         named = [run.adapter for run in self.agent_runs] + [test.agent for test in self.live_tests]
-        named += [hook.adapter for hook in self.hooks] + [run.harness for run in self.sdk_runs]
+        named += [listing(sorted({hook.adapter for hook in self.hooks} - {""}), 2)]
+        named += [run.harness for run in self.sdk_runs]
         named += [plan.string("harness") for plan in self.documents(agent_mux.LAUNCH_PLAN)]
         return next(filter(None, named), "")
 

@@ -133,6 +133,12 @@ class Request:
         return "cut" if self.is_cut or self.client_error else "ok"
 
     @property
+    def fault_cite(self) -> Cite:
+        """The field that says most about what went wrong."""
+        telling = (key for key in ("error", "clientError", "finalEvent", "status") if key in self.data)
+        return self.cite.at(key) if (key := next(telling, "")) else self.cite
+
+    @property
     def label(self) -> str:
         route = f"{self.method} {self.path}".strip()
         return f"request {self.number}" + (f" ({route})" if route else "")

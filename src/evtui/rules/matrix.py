@@ -1,5 +1,6 @@
 """Many scenarios, or one store of many runs, grouped by root cause."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -94,6 +95,7 @@ def cause_label(finding: Finding) -> str:
     if finding.failure_class in ("session_correlation", "capability_skip", "hook_normalization"):
         return finding.failure_class.replace("_", " ")
     area, _, fault = finding.rule.replace("-", " ").partition(".")
+    fault = re.sub("^no ", "with no ", fault)
     area = "SDK run" if area == "sdk" and "run" not in fault else area.replace("sdk", "SDK")
     return f"{area} {fault.replace('failed', 'failure')}" if fault.endswith("failed") else f"{area} {fault}"
 

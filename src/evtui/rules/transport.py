@@ -45,7 +45,7 @@ def _observed(
     )
     return Observation(
         message + " A later request got through." * went_on + state,
-        [request.cite, *map(Cite, request.body[-1:]), agent.cite if agent else None],
+        [request.fault_cite, *map(Cite, request.body[-1:]), agent.cite if agent else None],
         ids(agent or trace),
         severity=severity,
         signature=signature,

@@ -77,8 +77,8 @@ def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOut
         yield _hooks(scenario, findings)
     elif scenario.hooks:
         yield LayerOutcome("hooks", "stub", "stub")
-    if states := [run.state for run in scenario.sdk_runs if not run.is_bare]:
-        yield _tally("SDK", states, "completed", ("waiting", "created", "unknown"))
+    if states := [run.state.replace("created", "unfinished") for run in scenario.sdk_runs if not run.is_bare]:
+        yield _tally("SDK", states, "completed", ("waiting", "unfinished", "unknown"))
     elif "sdk" in stubbed:
         yield LayerOutcome("SDK", "stub", "stub")
     if outcomes := [request.outcome for trace in scenario.traces for request in trace.requests]:

@@ -148,9 +148,17 @@ class Order:
 
 
 def arrange(
-    store: Store, artifacts: Sequence[Artifact], hints: Sequence[Hint], first: int | None = None
+    store: Store,
+    artifacts: Sequence[Artifact],
+    hints: Sequence[Hint],
+    first: int | None = None,
+    *,
+    is_live: bool = False,
 ) -> Order:
-    """Each stream in `seq` order, merged by time. While loading, only the `first` so many records."""
+    """Each stream in `seq` order, merged by time. While loading, only the `first` so many records.
+
+    Streams without any time come last, or first if the evidence is followed, so that the end is the newest.
+    """
     streams: dict[object, int] = {}
     files = [
         (
@@ -165,7 +173,9 @@ def arrange(
     try:
         store.database.replace(f"{prefix}_files", _FILE_COLUMNS, files)
         store.database.replace(f"{prefix}_hints", _HINT_COLUMNS, hints)
-        return Order(store, _arranged(store, artifacts, prefix, first, is_single=len(streams) == 1))
+        return Order(
+            store, _arranged(store, artifacts, prefix, first, is_single=len(streams) == 1, is_live=is_live)
+        )
     finally:
         store.database.rows(f"DROP TABLE IF EXISTS {prefix}_files; DROP TABLE IF EXISTS {prefix}_hints")
 
@@ -193,7 +203,13 @@ def _story(store: Store, artifacts: Sequence[Artifact], source: str, first: int 
 
 
 def _arranged(
-    store: Store, artifacts: Sequence[Artifact], prefix: str, first: int | None, *, is_single: bool
+    store: Store,
+    artifacts: Sequence[Artifact],
+    prefix: str,
+    first: int | None,
+    *,
+    is_single: bool,
+    is_live: bool,
 ) -> str:
     records = f"(FROM internal.records WHERE id <= {first})" if first else "internal.records"
     source = f"{records} AS r JOIN {prefix}_files USING (artifact)"
@@ -223,7 +239,8 @@ def _arranged(
         SELECT *, row_number() OVER w - 1 AS position, sum(story::INTEGER) OVER w AS heads,
             first_value(story) OVER w AS opens_with_head
         FROM entries LEFT JOIN (SELECT stream, min(ts) AS began FROM streamed GROUP BY 1) USING (stream)
-        WINDOW w AS (ORDER BY coalesce(reached, began) NULLS LAST, stream, rank, id, part ROWS UNBOUNDED PRECEDING)
+        WINDOW w AS (ORDER BY coalesce(reached, began) NULLS {"FIRST" if is_live else "LAST"}, stream, rank, id, part
+            ROWS UNBOUNDED PRECEDING)
     )
     SELECT position, (heads - opens_with_head::INTEGER)::BIGINT AS grp, story OR position = 0 AS head,
         id, part, ts, previous, seq
@@ -244,6 +261,15 @@ def calls_running(store: Store, log: Artifact, pattern: str) -> list[ToolCall]:
     sql = f"""SELECT * FROM {events.calls_table(store)}
         WHERE artifact = {log.number} AND regexp_matches(input, $1) ORDER BY rowid"""
     return [ToolCall(*row) for row in store.database.rows(sql, pattern)]
+
+
+def talk_between(store: Store, log: Artifact, first: int, last: int) -> list[int]:
+    """The replies and prompts of a log between two times. None, if it has a tool call there."""
+    rows = store.database.rows(
+        f"""SELECT id, type FROM internal.records WHERE artifact = {log.number} AND ts > {first} AND ts < {last}
+            AND type IN ('message_stop', 'user_message', 'tool_call_start')"""
+    )
+    return [] if any(type == "tool_call_start" for _, type in rows) else [id for id, _ in rows]
 
 
 def count_naming(store: Store, identifier: Identifier, scenario: str | None) -> int:

@@ -42,7 +42,7 @@ def header(evidence: Evidence, place: Place, progress: Progress | None, width: i
     diagnosis = evidence.diagnosis(place.scenario)
     if place.view == "comparison":
         return _titled(f"{place.baseline} against {place.scenario}", [[]], width)
-    if place.view == "overview" and len(evidence.diagnoses) > 1:
+    if place.view in ("overview", "sql") and len(evidence.diagnoses) > 1:
         return _titled(evidence.store.source.name, [[_tally(evidence.diagnoses.values())]], width)
     if diagnosis is None:
         return _titled(
@@ -99,7 +99,7 @@ def _progress(stage: Stage, progress: Progress | None) -> Item:
     if progress is None:
         return Item([Span(" loading", "dim")])
     said = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
-    fraction = getattr(progress, "fraction", None)
+    fraction = progress.fraction
     if fraction is None or stage >= Stage.LOADED:
         return Item([Span(said, "dim")])
     done = round(fraction * _PROGRESS_WIDTH)

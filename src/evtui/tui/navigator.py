@@ -89,7 +89,8 @@ class Navigator:
         self.history.leave(self.here())
         scenario = next(iter(self._explorer.evidence.scenarios)) if view == "overview" else scenario
         place = replace(self.left.get((scenario, view), Place(scenario, view)), pane="main")
-        chosen = self.chosen
+        # The root cause counts as chosen, although the explorer and not the user put the cursor there.
+        chosen = self.chosen if self.chosen.record or self.place.view != "findings" else self.place.selection
         self._enter(place)
         if view in ("sql", "overview"):
             self.travel(lambda routes: routes.to(place), is_step=False, chooses=False)

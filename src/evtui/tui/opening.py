@@ -45,7 +45,8 @@ def first_view(diagnosis: "Diagnosis") -> str:
     """Findings where something is wrong, else the view that suits the evidence."""
     scenario = diagnosis.scenario
     layers = {layer.layer for layer in diagnosis.layers}
-    if any(finding.severity == "error" for finding in diagnosis.findings) or diagnosis.verdict == "skip":
+    has_no_ending = diagnosis.verdict == "incomplete" and layers and not scenario.is_live
+    if diagnosis.verdict in ("fail", "skip") or has_no_ending:
         return "findings"
     if scenario.is_live or (len(scenario.artifacts) == 1 and not layers & {"hooks", "replay"}):
         return "timeline"

@@ -56,7 +56,7 @@ def _contrast(pair: Pair) -> str:
         return f"it differs in {listing((change.name for change in pair.changes), 2)}"
     if good and bad:
         return f"“{bad.outcome}” instead of “{good.outcome}”"
-    return f"“{bad.outcome}”, in the bad run only" if bad else "absent from the bad run"
+    return f"only the bad run has it, as “{bad.outcome}”" if bad else "the bad run does not have it"
 
 
 def _pointing(row: Row, step: Step | None, side: Diagnosis) -> Row:
@@ -167,7 +167,9 @@ def _outcome(step: Step | None, absence: str) -> list[Span]:
         return [Span(f"– {absence}", "dim")]
     mark, tone = _STATES[step.state]
     spans = [Span(f"{mark} {step.outcome}", tone)]
-    spans += [Span(f" ×{step.count:,}", "dim")] if step.count > 1 else []
+    spans += (
+        [Span(f" {'×' if step.state == 'ok' else 'among '}{step.count:,}", "dim")] if step.count > 1 else []
+    )
     return spans + ([Span(f" · {one_line(step.detail, 300)}", "dim")] if step.detail else [])
 
 

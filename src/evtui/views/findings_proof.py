@@ -83,8 +83,8 @@ def _says(record: Record | None, field: str, finding: Finding) -> list[Span]:
         ]
         leaves = [pair for pair in leaves if not pair[0].endswith("stack")]
         leaves.sort(key=lambda pair: not _OUTCOME.search(pair[0]))
-        said = ", ".join(
-            ("" if path.isdigit() else f"{path} ") + _gist(leaf) for path, leaf in leaves[:_LEAVES]
+        said = " · ".join(
+            ("" if path.isdigit() else f"{path} = ") + _gist(leaf) for path, leaf in leaves[:_LEAVES]
         )
         return [Span(field), Span(f": {one_line(said, _SAID)}", "dim")]
     if not is_present:

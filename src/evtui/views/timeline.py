@@ -81,8 +81,9 @@ class Timelines:
         if stream and not any(a.format is JOURNAL for a in self._members(stream)):
             # Alone, a stream shows the records that fold only because another file says the same.
             hints = [hint._replace(story=hint.story or None) for hint in hints]
+        is_live = self._diagnosis is not None and self._diagnosis.scenario.is_live
         return timeline.arrange(
-            self.store, self._members(stream), hints, PREVIEW if self.is_loading else None
+            self.store, self._members(stream), hints, PREVIEW if self.is_loading else None, is_live=is_live
         )
 
     def listing(

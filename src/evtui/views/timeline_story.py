@@ -47,6 +47,7 @@ class Story:
         self.written: dict[int, list[Record]] = {}
         """The journal entries that a tool call wrote, by its call and by its result."""
         self._hints: dict[tuple[int, int], Hint] = {}
+        self._streaks: list[tuple[SdkRun, int, int]] = []
         self.unexplained = {run.log for run in scenario.agent_runs if not run.retention}
         """The logs whose start no retention notice accounts for, should it be missing."""
         for run in scenario.sdk_runs:
@@ -59,6 +60,10 @@ class Story:
             self._add_trace(trace)
         self._add_bundles(scenario)
         self._add_commands(scenario)
+        self._fold_idle_turns(scenario)
+        began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
+        if scenario.declaration and began:
+            self._put([scenario.declaration.record], began + _BEFORE)
         for finding in diagnosis.findings:
             for citation in finding.evidence if finding.role != "note" else ():
                 key = citation.record, self.part_at(citation.record, citation.field)
@@ -107,7 +112,20 @@ class Story:
         for (kind, *_), group in groupby(run.journal, _stop_of):
             if kind == STOP_HOOK and len(streak := list(group)) >= _LEAST_STREAK:
                 self._put(streak[1:], None)
+                self._streaks.append((run, streak[0].ts or 0, streak[-1].ts or 0))
                 self.remarks[streak[0].id] = [Span(f"×{len(streak):,}", "warning")]
+
+    def _fold_idle_turns(self, scenario: Scenario) -> None:
+        """The replies and requests between a streak's stops fold with them, unless the agent did something."""
+        for run, first, last in self._streaks:
+            agent = scenario.agent_run_of(run)
+            said = (
+                timeline.talk_between(scenario.store, agent.log, first, last) if agent and agent.log else []
+            )
+            self._hints |= {(record, WHOLE): Hint(record, WHOLE, None, False) for record in said}
+            for key in self.parts if said else ():
+                if first < (self._hints[key].ts or 0) < last:
+                    self._hints[key] = self._hints[key]._replace(story=False)
 
     def _add_hooks(self, scenario: Scenario) -> None:
         untimed = {hook.tool_call for hook in scenario.hooks if hook.ts is None} - {""}

@@ -43,7 +43,9 @@ def check(store: Store, out: Path, *, overwrite: bool) -> None:
     if inside and not (is_export and all(path.suffix == ".parquet" and path.is_file() for path in inside)):
         raise EvtuiError(f"{out}: this folder holds other files than an earlier export; name a new folder")
     if not overwrite and (inside or not is_folder):
-        raise EvtuiError(f"{out}: it exists already; choose another name, or replace it with --force")
+        raise EvtuiError(
+            f"{out}: it exists already; choose another name (`evtui export --force` replaces it)"
+        )
 
 
 def suggest(store: Store, name: str, ending: str) -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from evtui.formats.sdk_runs import JOURNAL
 from evtui.model import Cite
 from evtui.rules.audit import names, permutations
 from evtui.rules.audit.items import SHORTFALLS, AuditItem, Status
@@ -48,9 +49,11 @@ def problem(lacks: Sequence[Proof]) -> str:
 
 
 def captures(lacks: Sequence[Proof]) -> list[str]:
-    return list(
-        dict.fromkeys(proof.capture for proof in lacks if proof.capture and proof.status != "violated")
+    """Capturing more does not help what is wrong, or what a journal that is at hand never got to."""
+    curable = (
+        p for p in lacks if p.status != "violated" and not (p.cite and p.cite.record.format is JOURNAL)
     )
+    return list(dict.fromkeys(proof.capture for proof in curable if proof.capture))
 
 
 def _judge(section: str, id: str, title: str, proofs: Sequence[Proof]) -> Check:

@@ -21,7 +21,7 @@ class General(Group):
             self.explorer.commands.moves.zoom()
         elif panes.active is not panes.main:
             panes.activate(panes.main)
-        elif panes.main.sought:
+        elif panes.main.sought and panes.main.row and panes.main.row.key != "empty":
             self.explorer.commands.searches.light("")
         elif here.query and here.view != "sql":
             self.navigator.change(replace(here, query=""))

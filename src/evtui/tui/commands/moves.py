@@ -57,6 +57,8 @@ class Moves(Group):
             self.navigator.travel(
                 lambda routes: replace(routes.to(closed), is_on_selection=False), is_step=False
             )
+        else:
+            self.explorer.say("This row does not fold. Those that do have a ▸ or ▾.")
 
     def follow(self) -> None:
         panes, pane, view = self.panes, self.panes.active, self.navigator.view
@@ -121,6 +123,10 @@ class Moves(Group):
             self.explorer.say(
                 "There is only this scenario. The overview is for several, or for a folder of many runs."
             )
+            return
+        is_unchosen = self.navigator.place.view == "overview" and not self.scenario_at_cursor()
+        if is_unchosen and len(self.explorer.evidence.scenarios) > 1 and name not in ("overview", "sql"):
+            self.explorer.say("Move to a scenario first. This view shows one at a time.")
             return
         self.navigator.switch(name, self.scenario_at_cursor() or self.navigator.place.scenario)
         if name == "sql" and not self.navigator.place.query:

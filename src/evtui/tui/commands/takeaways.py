@@ -59,7 +59,8 @@ class Takeaways(Group):
             self.explorer.say(f"{record.path} is not a file on disk: it came from an archive or a pipe.")
             return
         try:
-            command = editor_command(record.artifact.disk, record.line)
+            within = values.line_of(record.text, self.selection.field) if record.is_json else 0
+            command = editor_command(record.artifact.disk, record.line + within)
             failure = self._run(command)
         except (ValueError, SuspendNotSupported) as error:
             failure = error

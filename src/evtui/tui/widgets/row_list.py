@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -142,8 +143,8 @@ class RowList(Widget, can_focus=True):
     def _reveal(self, margin: int) -> None:
         if self.cursor is not None:
             # The lines that its text wraps onto come into view with it.
-            following = self.listing.window(self.cursor + 1, self.cursor + self.page)
-            below = max(sum(map(self._is_under_cursor, following)), margin)
+            following = filter(None, map(self._row_at, range(self.cursor + 1, self.cursor + self.page)))
+            below = max(len(list(takewhile(self._is_under_cursor, following))), margin)
             top = min(
                 max(self.top, self.cursor + below + 1 - self.page),
                 self.cursor - min(margin, self.page - 1 - below),
