@@ -23,7 +23,10 @@ def main() -> None:
         signal.signal(getattr(signal, name), signal.default_int_handler)
     # Evidence is millions of small objects without cycles, which the collector would walk again and again.
     gc.set_threshold(200_000)
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    # All is written and removed by now. Freeing each record on the way out would take a tenth of the time.
+    sys.stderr.flush()
+    os._exit(code)
 
 
 def run(arguments: list[str]) -> int:

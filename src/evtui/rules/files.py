@@ -59,7 +59,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             * bool(others)
         )
         yield Observation(
-            f"{place} is damaged: {first.problem}.{more}",
+            f"{place} {'' if (first.problem or '').startswith('cannot be') else 'is damaged: '}{first.problem}.{more}",
             [Cite(record) for record in records],
             about=[
                 Identifier(kind, artifact.ids[kind])

@@ -80,6 +80,11 @@ def insert_clean_lines(database: Database, chunk: Chunk) -> tuple[int, list[tupl
     ]
 
 
+def prepare() -> None:
+    """Do ahead of time what the first large chunk would wait for."""
+    prefilter.compiled(_MAY_NEED_CARE)
+
+
 def suspects(database: Database, texts: list[str]) -> set[int]:
     """The positions of the texts that may hold a secret."""
     found = database.rows(

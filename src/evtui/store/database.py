@@ -29,6 +29,8 @@ class Database:
             config={
                 "memory_limit": MEMORY_LIMIT,
                 "temp_directory": f"{self.scratch}/spill",
+                # Nothing is kept, and a checkpoint would stall the load to compress what it has.
+                "checkpoint_threshold": "1TB",
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,

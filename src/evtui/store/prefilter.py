@@ -10,8 +10,13 @@ if TYPE_CHECKING:
 _compiling = threading.Lock()
 
 
+def compiled(patterns: tuple[str, ...]) -> "hyperscan.Database":
+    with _compiling:
+        return _compile(patterns)
+
+
 @cache
-def _compiled(patterns: tuple[str, ...]) -> "hyperscan.Database":
+def _compile(patterns: tuple[str, ...]) -> "hyperscan.Database":
     import hyperscan
 
     database = hyperscan.Database()
@@ -21,8 +26,7 @@ def _compiled(patterns: tuple[str, ...]) -> "hyperscan.Database":
 
 def matching_lines(patterns: tuple[str, ...], content: bytes, lines: int) -> list[bool]:
     """For each line, whether a match ends in it. A match may also span lines, so the answer is only a first one."""
-    with _compiling:
-        database = _compiled(patterns)
+    database = compiled(patterns)
     ends: list[int] = []
     # Each scan needs working memory of its own.
     database.scan(

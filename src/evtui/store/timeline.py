@@ -77,7 +77,9 @@ class Order:
 
     def _entries(self, condition: str, most: int, order: str = "position") -> list[Entry]:
         sql = f"SELECT {_ENTRY} FROM {self._table} WHERE {condition} ORDER BY {order} LIMIT {most}"
-        return [Entry(*row) for row in self.store.database.rows(sql)]
+        entries = [Entry(*row) for row in self.store.database.rows(sql)]
+        self._located |= {(entry.record, entry.part): entry for entry in entries}
+        return entries
 
     def between(self, start: int, stop: int) -> list[Entry]:
         return self._entries(f"position >= {start} AND position < {stop}", stop - start)
@@ -99,7 +101,6 @@ class Order:
             head, *after = self._entries(f"grp BETWEEN {number} AND {number + 1} AND head", 2)
             end = after[0].position if after else self.size
             self._grouped[number] = Group(number, head, end - head.position - 1)
-            self._located[head.record, head.part] = head
         return self._grouped[number]
 
     def filtered(self, terms: Sequence[filters.Term]) -> "Order":

@@ -57,6 +57,8 @@ class Writer:
         self._running.append(self._pool.submit(self._write_chunk, chunk))
         if not self.characters:
             self._wait(0)
+        elif self.characters < bulk.PREFILTER_FROM < self.characters + 2 * len(chunk.content):
+            bulk.prepare()
         self.characters += len(chunk.content)
 
     def flush(self) -> None:
