@@ -138,6 +138,24 @@ def test_sql_and_python_give_the_same_records_at_any_chunk_size(loaded, monkeypa
     assert described(loaded(files)) == whole
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("NaN", "nan", "-NaN", "Infinity", "-inf", "[1, INF ]", "[1,]", '{"a":1,}', '{"a":1,\t}'),
+        *("1e999", "1.5E+400", "1e0000400", "[1e999]", "9" * 400, "9" * 250 + "e99", "9" * 30, '"[INFO], ]"'),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_the_prefilter_leaves_no_doubtful_line_to_duckdb(loaded, monkeypatch, value):
+    lines = [f'{{"seq":{seq},"ts":1779000000000,"event":{{"type":"debug","n":1}}}}' for seq in range(1, 100)]
+    lines[90] = lines[90].replace('"n":1', f'"n":{value}')
+    files = {LOG: "\n".join(lines)}
+    whole = described(loaded(files))
+    monkeypatch.setattr(decoding, "FIRST_READ", 2000)
+    monkeypatch.setattr(bulk, "PREFILTER_FROM", 0)
+    assert described(loaded(files)) == whole
+
+
 def test_a_secret_is_masked_on_any_line_of_a_large_chunk(opened, monkeypatch):
     monkeypatch.setattr(bulk, "PREFILTER_FROM", 0)
     secret, leaking = World().fake_secret(), (1, 1500, 1501, 3000)

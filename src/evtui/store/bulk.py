@@ -17,13 +17,15 @@ from evtui.store.record import Artifact
 
 _TEXT_NEEDS_CARE = f"[{decoding.UNDECODABLE}{decoding.OVERSIZE}]|{masking.SUSPECT}"
 # Outside strings: NaN, Infinity, a trailing comma and a number past a float's range. Only DuckDB takes them.
-_NOT_QUITE_JSON = r'^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:[iI]|[nN][aA]|,\s*[}\]]|[eE]\+?\d{3}|\d{20})'
-# Matches in each line where either pattern above does, and in few others. An open-ended repeat would
-# halve its speed, so an exponent is sought only up to five digits.
+_NOT_QUITE_JSON = r'^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:[iI]|[nN][aA]|,\s*[}\]]|[eE]\+?\d{3}|\d{200})'
+# Matches in each line of JSON where either pattern above does, and in few others. The first group is
+# quick because each pattern has a literal; the exponent, which has none, would halve its speed.
 _MAY_NEED_CARE = (
-    *(masking.SUSPECT, decoding.UNDECODABLE, decoding.OVERSIZE),
-    *(r"(?i)[:,\[]\s*[-+]?(?:nan|inf)", r",\s*[}\]]", r"\d{20}"),
-    *(rf"(?i)e\+?\d{{{digits}}}[\s,}}\]]" for digits in (3, 4, 5)),
+    (
+        *(masking.SUSPECT, decoding.UNDECODABLE, decoding.OVERSIZE, r"\d{200}"),
+        *(r"(?i)[:,\[]\s*[-+]?(?:nan|inf(?:inity)?)[\s,}\]]", r",\}", r",\]", r",\s+[}\]]"),
+    ),
+    (r"\d[eE]\+?\d{3,}[\s,}\]]",),
 )
 PREFILTER_FROM = limits.MIB
 """A smaller chunk is not worth the tenth of a second that compiling the prefilter takes."""
@@ -97,16 +99,22 @@ def suspects(database: Database, texts: list[str]) -> set[int]:
 
 
 def _insert(database: Database, chunk: Chunk, content: bytes, *, checked: bool) -> int:
-    parameters: list[object] = [content, chunk.first_id, chunk.artifact.number, chunk.first_line]
+    parameters = content, chunk.first_id, chunk.artifact.number, chunk.first_line
     if not chunk.is_json:
         return int(database.value(_INSERT_TEXT, *parameters))
-    is_large = len(content) >= PREFILTER_FROM
-    flags = prefilter.matching_lines(_MAY_NEED_CARE, content, chunk.lines) if is_large else []
-    return int(database.value(_insert_json(chunk.artifact.format, checked), *parameters, values.dumps(flags)))
+    format, flags = chunk.artifact.format, []
+    if len(content) >= PREFILTER_FROM:
+        if not (flagged := prefilter.matching_lines(_MAY_NEED_CARE, content)):
+            return int(database.value(_insert_json(format, checked, has_flags=False), *parameters))
+        flags = [position in flagged for position in range(chunk.lines)]
+    return int(
+        database.value(_insert_json(format, checked, has_flags=True), *parameters, values.dumps(flags))
+    )
 
 
 @cache
-def _insert_json(format: Format, checked: bool) -> str:
+def _insert_json(format: Format, checked: bool, *, has_flags: bool) -> str:
+    """With flags, each line is searched unless its flag is false. Without, none is."""
     pointers: list[str] = []
     given = []
     for column, paths in (("seq", format.seq), ("ts", format.ts), ("type", format.type)):
@@ -117,10 +125,11 @@ def _insert_json(format: Format, checked: bool) -> str:
         given.append(f"coalesce({', '.join(options) or 'NULL::VARCHAR'}) AS {column}")
     checked = checked or not pointers
     openers = "2 * strlen(text) - strlen(replace(text, '{', '')) - strlen(replace(text, '[', ''))"
+    needs_care = f"regexp_matches(if(flagged, text, ''), {literal(f'{_NOT_QUITE_JSON}|{_TEXT_NEEDS_CARE}')})"
     # OFFSET keeps the last filter from being pushed down, which would repeat the extraction.
-    clean = f"""FROM ({_FLAGGED_LINES})
+    clean = f"""FROM ({_FLAGGED_LINES if has_flags else _LINES})
         WHERE starts_with(text, '{{') AND ends_with(text, '}}') {"AND json_valid(text)" if checked else ""}
-            AND NOT regexp_matches(if(flagged, text, ''), {literal(f"{_NOT_QUITE_JSON}|{_TEXT_NEEDS_CARE}")})
+            {f"AND NOT {needs_care}" if has_flags else ""}
             AND (strlen(text) <= {2 * limits.JSON_DEPTH} OR {openers} <= {limits.JSON_DEPTH})"""
     return f"""{_INSERT}, number, millis, type, text, true, NULL
         FROM (SELECT *, {_SEQ} AS number, {_TS} AS millis

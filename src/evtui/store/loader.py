@@ -169,7 +169,7 @@ class Loader:
         """Load the lines of a large file, the first being `line`. Returns the number of the next."""
         artifact.held = None
         for block in filter(None, blocks):
-            ended = block.count(b"\n")
+            ended = decoding.line_ends(block)
             lines = ended + (not block.endswith(b"\n"))
             self._writer.add_chunk(Chunk(artifact, is_json, block, lines, self.next_id, line))
             self._last_lines[artifact] = line + lines - 1

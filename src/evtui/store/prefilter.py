@@ -4,38 +4,43 @@ import threading
 from functools import cache
 from typing import TYPE_CHECKING
 
+from evtui.sources.decoding import line_ends
+
 if TYPE_CHECKING:
     import hyperscan
+
+Patterns = tuple[tuple[str, ...], ...]
+"""Each group is one pass over the text."""
 
 _compiling = threading.Lock()
 
 
-def compiled(patterns: tuple[str, ...]) -> "hyperscan.Database":
+def compiled(patterns: Patterns) -> "list[hyperscan.Database]":
     with _compiling:
-        return _compile(patterns)
+        return [_compile(group) for group in patterns]
 
 
 @cache
-def _compile(patterns: tuple[str, ...]) -> "hyperscan.Database":
+def _compile(group: tuple[str, ...]) -> "hyperscan.Database":
     import hyperscan
 
     database = hyperscan.Database()
-    database.compile([pattern.encode() for pattern in patterns], ids=list(range(len(patterns))))
+    database.compile([pattern.encode() for pattern in group], ids=list(range(len(group))))
     return database
 
 
-def matching_lines(patterns: tuple[str, ...], content: bytes, lines: int) -> list[bool]:
-    """For each line, whether a match ends in it. A match may also span lines, so the answer is only a first one."""
-    database = compiled(patterns)
+def matching_lines(patterns: Patterns, content: bytes) -> set[int]:
+    """The lines in which a match ends, from 0. A match may also span lines, so the answer is only a first one."""
     ends: list[int] = []
-    # Each scan needs working memory of its own.
-    database.scan(
-        content, lambda id, start, end, flags, context: ends.append(end), scratch=database.scratch.clone()
-    )
-    found = [False] * (lines + 1)
+    for database in compiled(patterns):
+        # Each scan needs working memory of its own.
+        database.scan(
+            content, lambda id, start, end, flags, context: ends.append(end), scratch=database.scratch.clone()
+        )
+    found = set()
     line = position = 0
     for end in sorted(ends):
-        line += content.count(b"\n", position, end - 1)
+        line += line_ends(content[position : end - 1])
         position = end - 1
-        found[line] = True
+        found.add(line)
     return found
