@@ -16,6 +16,8 @@ from evtui.store.secrets import Secrets
 
 _T = TypeVar("_T")
 
+_RECENT = 1000
+
 RECORD_FIELDS = ", ".join(schema.RECORD_COLUMNS)
 
 
@@ -42,6 +44,7 @@ class Store:
         self.scenarios: dict[str, list[Artifact]] = {}
         self.on_progress: Callable[[Progress], None] | None = None
         self._built: dict[str, object] = {}
+        self._recent: dict[int, Record] = {}
         self._locks: dict[str, threading.Lock] = {}
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
@@ -75,7 +78,7 @@ class Store:
         self.scenarios = placement.place(self.artifacts, self.secrets.name(self.source.name), each=self.each)
         for number in self.secrets.sweep(self.database, fresh):
             self.artifacts[number].held = None
-        self._built = {}
+        self._built, self._recent = {}, {}
 
     def _report(self) -> None:
         if self.on_progress:
@@ -121,9 +124,15 @@ class Store:
         return self.get_many([id]).get(id)
 
     def get_many(self, ids: Iterable[int]) -> dict[int, Record]:
-        wanted = sorted(set(ids))
-        if not wanted:
-            return {}
+        """In order of ID. The latest are kept, since every pane asks for those that are on the screen."""
+        if len(self._recent) > _RECENT:
+            self._recent = {}
+        recent, wanted = self._recent, sorted(set(ids))
+        if missing := [id for id in wanted if id not in recent]:
+            recent |= self._fetch(missing)
+        return {id: recent[id] for id in wanted if id in recent}
+
+    def _fetch(self, wanted: list[int]) -> dict[int, Record]:
         condition = f"id BETWEEN {wanted[0]} AND {wanted[-1]} AND id IN ({number_list(wanted)})"
         found = {record.id: record for record in self.select(condition)}
         if len(found) < len(wanted):

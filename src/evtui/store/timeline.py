@@ -87,7 +87,10 @@ class Order:
     def visible(self, groups: range, opened: Iterable[int], position: int, most: int) -> list[Entry]:
         """The heads of these groups and all of the opened ones, from a position on."""
         within = f"grp >= {groups.start} AND grp < {groups.stop} AND position >= {position}"
-        return self._entries(f"{within} AND (head OR grp IN ({number_list(opened)}))", most)
+        entries = self._entries(f"{within} AND (head OR grp IN ({number_list(opened)}))", most)
+        for head, after in itertools.pairwise(entry for entry in entries if entry.is_head):
+            self._grouped[head.group] = Group(head.group, head, after.position - head.position - 1)
+        return entries
 
     def entry(self, record: int, part: int = WHOLE) -> Entry | None:
         if (record, part) not in self._located:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evtui.api import Workspace
 
-_ALLOCATIONS_PER_COLLECTION = 20_000
+_COLLECTION_THRESHOLDS = 2000, 3, 500
+"""Drawing leaves cycles behind. They go in many short pauses, and the evidence is seldom walked."""
 _SWITCH_INTERVAL = 0.001
 """How long a key waits for a background thread to let go of the interpreter, each time that it needs it."""
 
@@ -25,7 +26,7 @@ def run(
     app = ExplorerApp(workspace, Opening(view, identifier, compare), follow=follow)
     # What was imported lives for good, and a collection that walks it is a visible pause.
     gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     gc.enable()
     sys.setswitchinterval(_SWITCH_INTERVAL)
     try:

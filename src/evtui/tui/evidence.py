@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evtui.store import Artifact, Progress, Record, mentions, timeline
@@ -41,7 +41,6 @@ class Evidence:
         )
         self._timelines: dict[str, Timelines] = {}
         self._joins: dict[str, Joins] = {}
-        self._record = lru_cache(_REMEMBERED)(self.store.get)
         self._remembered: dict[Hashable, Any] = {}
 
     @cached_property
@@ -53,7 +52,7 @@ class Evidence:
         return is_matrix(list(self.diagnoses.values()))
 
     def record(self, id: int | None) -> Record | None:
-        return None if id is None else self._record(id)
+        return None if id is None else self.store.get(id)
 
     def diagnosis(self, scenario: str) -> "Diagnosis | None":
         return self.diagnoses.get(scenario)

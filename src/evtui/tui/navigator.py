@@ -15,7 +15,7 @@ from evtui.views.wrapping import note
 if TYPE_CHECKING:
     from evtui.tui.explorer import Explorer
 
-_PAUSE = 0.15
+_PAUSE = 0.05
 
 Route = Callable[[Routes], Arrival | str]
 """Gives where to go, or why not."""

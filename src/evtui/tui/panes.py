@@ -53,6 +53,7 @@ class Panes(Screen[None]):
         """The list that keys act on."""
         self.is_zoomed = False
         self._has_detail = self._has_editor = False
+        self._fit: tuple[str, int | None] | None = None
         self._view = Box(self.main, self.detail, id="view")
         self._side = Box(self.record, self.joins, id="side")
 
@@ -99,8 +100,10 @@ class Panes(Screen[None]):
     def fit_main(self, rows: int | None, share: int) -> None:
         """Above a detail pane, the main list takes a share of the height, and no more than its rows need."""
         is_shared = self._has_detail and not self.is_zoomed
-        self.main.styles.height = f"{share}fr"
-        self.main.styles.max_height = rows + self.main.gutter.height if is_shared and rows else None
+        fit = f"{share}fr", rows + self.main.gutter.height if is_shared and rows else None
+        # Setting either lays out and draws the whole screen again, even if it did not change.
+        if fit != self._fit:
+            self._fit = self.main.styles.height, self.main.styles.max_height = fit
 
     @property
     def _available(self) -> list[RowList]:

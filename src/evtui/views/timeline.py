@@ -54,6 +54,9 @@ class Timelines:
         self._arranging = threading.Lock()
         self._arranged = lru_cache(_KEPT)(self._arrange)
         self._filtered = lru_cache(_KEPT)(lambda stream, terms: self.order(stream).filtered(terms))
+        self._painter = lru_cache(_KEPT)(
+            lambda width, order, has_lanes: Painter(width, order, self.story, has_lanes=has_lanes)
+        )
 
     @cached_property
     def story(self) -> "Story | None":
@@ -97,7 +100,7 @@ class Timelines:
     ) -> "Timeline":
         order = self.order(stream, text)
         has_lanes = len({artifact.format.layer for artifact in self._members(stream)}) > 1
-        painter = Painter(width, order, self.story, has_lanes=has_lanes)
+        painter = self._painter(width, order, has_lanes)
         has_calls = not self.is_loading and any(artifact.format.bulk for artifact in self._artifacts)
         return Timeline(
             order,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from evtui import values
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
 _ROOMY = 92
+_KEPT_ROWS = 512
 _DAY = 86_400_000
 _FAILURE = re.compile(r"(?i)(?:^|_)(?:error|failed|crash|timeout|halted|aborted|exceeded)$")
 _MILESTONES = ("user_message", "run.finalized", "run_result", "RUN_CREATED", "RUN_COMPLETED", "GOAL_SUMMARY")
@@ -87,8 +89,10 @@ class Painter:
         self._clock = slice(5 if has_days else 11, 23 if width >= _ROOMY and not has_days else 19)
         self._digits = len(str(order.highest_seq)) if order.highest_seq else 0
         self._has_times = order.extent is not None
+        self.row = lru_cache(_KEPT_ROWS)(self._row)
+        """Opening or closing a fold moves the rows around it, which need not be painted again."""
 
-    def row(self, entry: Entry, record: Record, call: ToolCall | None, hidden: int, *, is_open: bool) -> Row:
+    def _row(self, entry: Entry, record: Record, call: ToolCall | None, hidden: int, *, is_open: bool) -> Row:
         own = named_in(record)
         row = Row(key_of(record.id, entry.part), (), record.id, identifier=next(iter(own), None))
         remarks: list[Span] = []

@@ -1,6 +1,6 @@
 """A list of rows with a cursor. It asks its listing only for the rows that are on the screen."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
@@ -219,12 +219,19 @@ class RowList(Widget, can_focus=True):
         for span in row.spans if row else ():
             is_picked = self.picked is not None and row is self.row and span.identifier == self.picked
             segments += look.segments(span, style + look.picked if is_picked else style, self.sought)
+        text = self._fitted(segments, room, style)
+        bar = Span("▐", "dim") if y in thumb else Span(" ")
+        return Strip([*look.segments(gutter, style), *text, *look.segments(bar, base)], room + _EDGES)
+
+    def _fitted(self, segments: list[Segment], room: int, style: Style) -> Iterable[Segment]:
+        # Most rows fit, and making a Strip costs more than all the rest of drawing one.
+        if not self._left and (gap := room - Segment.get_line_length(segments)) >= 0:
+            return [*segments, Segment(" " * gap, style)] if gap else segments
         whole = Strip(segments)
         text = whole.crop_extend(self._left, self._left + room, style)
         if whole.cell_length > self._left + room > 0 and whole.crop(self._left + room).text.strip():
-            text = Strip([*text.crop(0, room - 1), *look.segments(Span("›", "heading"), style)])
-        bar = Span("▐", "dim") if y in thumb else Span(" ")
-        return Strip([*look.segments(gutter, style), *text, *look.segments(bar, base)], room + _EDGES)
+            return [*text.crop(0, room - 1), *self._look.segments(Span("›", "heading"), style)]
+        return text
 
     def _thumb(self) -> range:
         """The lines that the scrollbar covers."""
