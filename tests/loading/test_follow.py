@@ -174,6 +174,14 @@ def test_a_rewritten_document_keeps_its_id(followed):
     assert state.column("data") == [{"iteration": 2}]
 
 
+def test_a_record_that_was_looked_at_is_masked_when_its_secret_shows(followed):
+    secret = "q8Zr41vLm0Tx7Kd2"
+    run = followed({"a.txt": f"tried {secret}\n"})
+    assert run.store.get(1).text == f"tried {secret}"
+    run.write("b.json", json.dumps({"password": secret}))
+    assert run.store.get(1).text == "tried [MASKED]"
+
+
 def test_a_file_that_is_about_to_be_renamed_is_ignored(followed):
     run = followed({})
     assert not run.write("journal/000001.json.tmp-12-34", '{"type": "RUN_CREATED"}')

@@ -38,6 +38,17 @@ async def test_it_opens_on_the_view_that_suits_the_evidence(on_disk, files, view
         assert screen.place.view == view
 
 
+async def test_moving_does_not_lay_out_the_screen_again(on_disk, monkeypatch):
+    async with explore(on_disk(long_log(5))) as screen:
+        await screen.pilot.pause()
+        start, layouts = screen.row, []
+        monkeypatch.setattr(screen.panes, "_refresh_layout", lambda *_, **__: layouts.append(True))
+        await screen.press("j", "j")
+        await screen.pilot.pause()
+        assert screen.row != start
+        assert not layouts
+
+
 async def test_an_empty_folder_ends_it_with_the_reason(on_disk):
     async with explore(on_disk({}), settled=False) as screen:
         await screen.until(lambda: screen.explorer.refusal)
