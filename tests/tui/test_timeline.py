@@ -6,6 +6,7 @@ import random
 import pytest
 
 from builder import GatewayLog, SdkRun, bundle, stack
+from evtui.store import mentions
 from evtui.views import record as record_view
 from evtui.views.timeline import Timelines, stream_of
 
@@ -179,3 +180,17 @@ def test_a_record_shows_long_text_in_full_and_unfolds_json_in_strings(opened):
     assert "id  7" not in [
         row.text.strip() for row in record_view.rows(record, 40, frozenset([shown[0].key]))
     ]
+
+
+@pytest.mark.parametrize("few", [0, 1000])
+def test_the_next_record_with_an_identifier_is_the_next_in_the_order(timelines, monkeypatch, few):
+    monkeypatch.setattr(mentions, "_FEW", few)
+    made = timelines(stack())
+    order = made.order()
+    for known in mentions.known(made.store, most=6):
+        naming = made.store.database.rows(mentions.naming(made.store, known.identifier, known.scenario))
+        positions = sorted({order.entry(record).position for (record,) in naming})
+        for number, position in list(enumerate(positions))[:: len(positions) // 2 or 1]:
+            for backwards, expected in ((False, (number + 1) % len(positions)), (True, number - 1)):
+                found = order.next_naming(known.identifier, known.scenario, position, backwards=backwards)
+                assert found.position == positions[expected]
