@@ -182,9 +182,7 @@ def test_a_record_shows_long_text_in_full_and_unfolds_json_in_strings(opened):
     ]
 
 
-@pytest.mark.parametrize("few", [0, 1000])
-def test_the_next_record_with_an_identifier_is_the_next_in_the_order(timelines, monkeypatch, few):
-    monkeypatch.setattr(mentions, "_FEW", few)
+def test_the_next_record_with_an_identifier_is_the_next_in_the_order(timelines):
     made = timelines(stack())
     order = made.order()
     for known in mentions.known(made.store, most=6):

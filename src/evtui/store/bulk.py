@@ -99,17 +99,15 @@ def suspects(database: Database, texts: list[str]) -> set[int]:
 
 
 def _insert(database: Database, chunk: Chunk, content: bytes, *, checked: bool) -> int:
-    parameters = content, chunk.first_id, chunk.artifact.number, chunk.first_line
+    parameters: list[object] = [content, chunk.first_id, chunk.artifact.number, chunk.first_line]
     if not chunk.is_json:
         return int(database.value(_INSERT_TEXT, *parameters))
-    format, flags = chunk.artifact.format, []
-    if len(content) >= PREFILTER_FROM:
-        if not (flagged := prefilter.matching_lines(_MAY_NEED_CARE, content)):
-            return int(database.value(_insert_json(format, checked, has_flags=False), *parameters))
-        flags = [position in flagged for position in range(chunk.lines)]
-    return int(
-        database.value(_insert_json(format, checked, has_flags=True), *parameters, values.dumps(flags))
-    )
+    is_large = len(content) >= PREFILTER_FROM
+    flags = prefilter.matching_lines(_MAY_NEED_CARE, content, chunk.lines) if is_large else []
+    if flags is not None:
+        parameters.append(values.dumps(flags))
+    sql = _insert_json(chunk.artifact.format, checked, has_flags=flags is not None)
+    return int(database.value(sql, *parameters))
 
 
 @cache

@@ -114,8 +114,3 @@ def _by_column(columns: Iterable[str], rows: Sequence[Sequence[object]]) -> byte
 def number_list(numbers: Iterable[int]) -> str:
     """Whole numbers for `IN (…)`."""
     return ", ".join(str(int(number)) for number in numbers) or "NULL"
-
-
-def among(column: str, ordered: Sequence[int]) -> str:
-    """A condition for one of these numbers. Its range lets DuckDB skip most of a table."""
-    return f"{column} BETWEEN {ordered[0]} AND {ordered[-1]} AND {column} IN ({number_list(ordered)})"

@@ -21,7 +21,6 @@ from evtui.store.store import RECORD_FIELDS, Store
 
 PATH_FIELD = "(path)"
 
-_FEW = 100
 _NAMES = "|".join(FIELD_KINDS)
 _UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 # A field inside a string, at any depth of escaping. Groups or a counted repeat would make it five times slower.
@@ -239,23 +238,6 @@ def naming(store: Store, identifier: Identifier, scenario: str | None) -> str:
     within = "IS NULL" if scenario is None else f"= {literal(scenario)}"
     return f"""SELECT record FROM {table(store)} WHERE value = {literal(identifier.value)}
         AND kind = {literal(identifier.kind)} AND scenario {within} {scope}"""
-
-
-def few_naming(store: Store, identifier: Identifier, scenario: str | None) -> list[int] | None:
-    """The records that name it, unless they are many. Counting them readies the jump to the next."""
-    asked: dict[str, list[int] | None] = store.once("few naming", dict)
-    if (query := naming(store, identifier, scenario)) not in asked:
-        rows = store.database.rows(f"{query} LIMIT {_FEW + 1}")
-        asked[query] = sorted({record for (record,) in rows}) if len(rows) <= _FEW else None
-    return asked[query]
-
-
-def count_naming(store: Store, identifier: Identifier, scenario: str | None) -> int:
-    if (few := few_naming(store, identifier, scenario)) is not None:
-        return len(few)
-    return int(
-        store.database.value(f"SELECT count(DISTINCT record) FROM ({naming(store, identifier, scenario)})")
-    )
 
 
 def known(store: Store, prefix: str = "", scenario: str | None = None, most: int = 100) -> list[Known]:

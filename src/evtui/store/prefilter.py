@@ -29,18 +29,18 @@ def _compile(group: tuple[str, ...]) -> "hyperscan.Database":
     return database
 
 
-def matching_lines(patterns: Patterns, content: bytes) -> set[int]:
-    """The lines in which a match ends, from 0. A match may also span lines, so the answer is only a first one."""
+def matching_lines(patterns: Patterns, content: bytes, lines: int) -> list[bool] | None:
+    """For each line, whether a match ends in it; None if none does. A match may span lines, so this only narrows."""
     ends: list[int] = []
     for database in compiled(patterns):
         # Each scan needs working memory of its own.
         database.scan(
             content, lambda id, start, end, flags, context: ends.append(end), scratch=database.scratch.clone()
         )
-    found = set()
+    found = [False] * (lines + 1)
     line = position = 0
     for end in sorted(ends):
         line += line_ends(content[position : end - 1])
         position = end - 1
-        found.add(line)
-    return found
+        found[line] = True
+    return found if ends else None

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 from evtui.errors import Cancelled, EvtuiError
 from evtui.sources import Source
 from evtui.store import exported, placement, schema
-from evtui.store.database import Database, Row, among, number_list
+from evtui.store.database import Database, Row, number_list
 from evtui.store.loader import Loader
 from evtui.store.record import Artifact, Record
 from evtui.store.secrets import Secrets
@@ -133,7 +133,7 @@ class Store:
         return {id: recent[id] for id in wanted if id in recent}
 
     def _fetch(self, wanted: list[int]) -> dict[int, Record]:
-        condition = among("id", wanted)
+        condition = f"id BETWEEN {wanted[0]} AND {wanted[-1]} AND id IN ({number_list(wanted)})"
         found = {record.id: record for record in self.select(condition)}
         if len(found) < len(wanted):
             retired = self.database.rows(f"SELECT {RECORD_FIELDS} FROM internal.retired WHERE {condition}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from evtui.formats.identifiers import Identifier
 from evtui.formats.summary import literal
 from evtui.store import events, filters, mentions
-from evtui.store.database import among, number_list
+from evtui.store.database import number_list
 from evtui.store.events import ToolCall, type_list
 from evtui.store.record import Artifact
 from evtui.store.store import Store
@@ -18,7 +18,6 @@ BREAK, WHOLE = 0, 1
 """The parts of a record: the break in `seq` before it, and the record. Higher parts lie inside it."""
 
 _NEARBY, _NEIGHBOURHOOD = 64, 5000
-_BLOCK = 128
 _numbers = itertools.count(1)
 _FILE_COLUMNS = {"artifact": "INTEGER", "stream": "INTEGER", "from_one": "BOOLEAN", "is_log": "BOOLEAN"}
 _HINT_COLUMNS = {"id": "BIGINT", "part": "INTEGER", "ts": "DOUBLE", "story": "BOOLEAN"}
@@ -133,8 +132,6 @@ class Order:
         Until the joins are made, the text of the records in the neighbourhood decides.
         """
         if self.store.is_built("mentions"):
-            if few := mentions.few_naming(self.store, identifier, scenario):
-                return self._next_of(few, position, -1 if backwards else 1)
             naming = mentions.naming(self.store, identifier, scenario)
         else:
             here = next((entry.record for entry in self.between(position, position + 1)), 0)
@@ -152,14 +149,6 @@ class Order:
             conditions.insert(0, f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})")
         found = (self._entries(f"part = {WHOLE} AND {condition}", 1, order) for condition in conditions)
         return next((entries[0] for entries in found if entries), None)
-
-    def _next_of(self, records: Sequence[int], position: int, step: int) -> Entry | None:
-        if unknown := [record for record in records if (record, WHOLE) not in self._located]:
-            self._entries(f"part = {WHOLE} AND {among('id', unknown)}", len(unknown))
-        entries = filter(None, (self._located.get((record, WHOLE)) for record in records))
-        return min(
-            entries, key=lambda e: ((e.position - position) * step <= 0, e.position * step), default=None
-        )
 
 
 def arrange(
@@ -263,19 +252,12 @@ def _arranged(
 
 
 def calls_at(store: Store, records: Sequence[int], column: str = "call") -> list[ToolCall]:
-    """The tool calls whose `call`, or `result`, is one of these records. Their neighbours are kept too."""
-    blocks: dict[int, list[ToolCall]] = store.once(f"calls by {column}", dict)
-    wanted = {record // _BLOCK for record in records}
-    if missing := sorted(wanted - blocks.keys()):
-        found: dict[int, list[ToolCall]] = {block: [] for block in missing}
-        for block, *call in store.database.rows(
-            f"""SELECT {column} // {_BLOCK} AS block, * FROM {events.calls_table(store)}
-            WHERE {column} >= {missing[0] * _BLOCK} AND {column} < {(missing[-1] + 1) * _BLOCK}
-                AND block IN ({number_list(missing)})"""
-        ):
-            found[block].append(ToolCall(*call))
-        blocks |= found
-    return [call for block in sorted(wanted) for call in blocks[block] if getattr(call, column) in records]
+    """The tool calls whose `call`, or `result`, is one of these records."""
+    if not records:
+        return []
+    within = f"{column} BETWEEN {min(records)} AND {max(records)}"
+    sql = f"FROM {events.calls_table(store)} WHERE {within} AND list_contains([{number_list(records)}], {column})"
+    return [ToolCall(*row) for row in store.database.rows(sql)]
 
 
 def calls_running(store: Store, log: Artifact, pattern: str) -> list[ToolCall]:
@@ -292,6 +274,11 @@ def talk_between(store: Store, log: Artifact, first: int, last: int) -> list[int
             AND type IN ('message_stop', 'user_message', 'tool_call_start')"""
     )
     return [] if any(type == "tool_call_start" for _, type in rows) else [id for id, _ in rows]
+
+
+def count_naming(store: Store, identifier: Identifier, scenario: str | None) -> int:
+    naming = mentions.naming(store, identifier, scenario)
+    return int(store.database.value(f"SELECT count(DISTINCT record) FROM ({naming})"))
 
 
 def has_arrived(store: Store) -> bool:

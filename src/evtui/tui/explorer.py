@@ -4,7 +4,6 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
-from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from evtui.errors import EvtuiError
@@ -69,10 +68,7 @@ class Explorer:
     def _finish_reading(self, error: Exception | None) -> None:
         if error:
             self._refuse(error)
-            return
-        # The editor is too slow to import at launch, and would be felt on the key that opens it.
-        self.background.start("ahead", lambda: import_module("evtui.tui.widgets.sql_editor"), lambda _: None)
-        if self.is_following:
+        elif self.is_following:
             self.background.start("follow", self._reader.follow, lambda _: None)
 
     def _refuse(self, error: Exception) -> None:

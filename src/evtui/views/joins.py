@@ -38,7 +38,7 @@ class Joins:
         self._diagnosis, self._scenario, self._story = diagnosis, diagnosis.scenario, story
         self._store = diagnosis.scenario.store
         self._all_mentions = lru_cache(256)(self._read_mentions)
-        self._count = lru_cache(1024)(lambda named: mentions.count_naming(self._store, named, diagnosis.name))
+        self._count = lru_cache(1024)(lambda named: timeline.count_naming(self._store, named, diagnosis.name))
 
     def _read_mentions(self, record: int) -> list[Mention]:
         """Fields first, and the outermost of those."""
