@@ -24,6 +24,9 @@ Whole scenarios
         A healthy, declared scenario with all the evidence of one of `PRIMARY_PATHS`.
     live_stack(outcome="passed", *, seed, version, adapter, plugin)
         A CI job's upload, for each of `OUTCOMES`.
+    large_project(*, seed, runs, size)
+        Dozens of healthy runs whose prompts and results are hundreds of kB of source code.
+        `Laptop` lays out checkouts and a home folder around such runs.
 
 Your own faults
     files = stack()
@@ -61,6 +64,7 @@ from builder.hooks import Hooks
 from builder.journal import seal
 from builder.live import OUTCOMES, live_stack
 from builder.primary_paths import PRIMARY_PATHS, primary_path
+from builder.projects import Laptop, large_project
 from builder.replay import BUNDLE_FAULTS, LAYOUTS, bundle
 from builder.sdk import SdkRun, shell_result
 from builder.sessions import SessionFile
@@ -79,11 +83,13 @@ __all__ = [
     "GatewayLog",
     "Hooks",
     "Ids",
+    "Laptop",
     "SdkRun",
     "SessionFile",
     "Transport",
     "World",
     "bundle",
+    "large_project",
     "launch_plan",
     "live_stack",
     "primary_path",

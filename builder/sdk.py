@@ -70,11 +70,11 @@ class SdkRun(Writer):
         self.journal.ending = TERMINAL.get(type, self.journal.ending)
         return self
 
-    def create(self, *, refused: str | None = None) -> Self:
+    def create(self, *, refused: str | None = None, import_path: str = "") -> Self:
         """Create the run and bind its session. `refused` is the error with which binding failed."""
         world, journal = self.world, self.journal
         source = f"processes/{journal.process.rpartition('/')[2]}.cjs"
-        entrypoint = {"importPath": f"../../{source}", "exportName": "process"}
+        entrypoint = {"importPath": import_path or f"../../{source}", "exportName": "process"}
         code_hash = None if self.legacy else sha256(journal.process)
         shared = present(
             runId=self.id,

@@ -43,6 +43,9 @@ _FIELDS = {
     "plan": "planId chosenPlanId",
 }
 FIELD_KINDS = {name: kind for kind, names in _FIELDS.items() for name in names.split()}
+FIELD_NAME = f'"(?:{"|".join(FIELD_KINDS)})'
+"""A pattern for the start of such a field in JSON text."""
+LONGEST_IDENTIFIER = 200
 
 NOT_IDENTIFIERS = frozenset({"", "null", "[REDACTED]", MASK})
 

@@ -9,22 +9,24 @@ from evtui.formats.export import EXPORT_MANIFEST
 from evtui.formats.identifiers import (
     BY_FORMAT,
     FIELD_KINDS,
+    FIELD_NAME,
+    LONGEST_IDENTIFIER,
     NOT_IDENTIFIERS,
     RUN_KINDS,
     SCOPED_KINDS,
     Identifier,
 )
 from evtui.formats.summary import literal
+from evtui.store import leaves
 from evtui.store.events import type_list
 from evtui.store.record import Record
 from evtui.store.store import RECORD_FIELDS, Store
 
 PATH_FIELD = "(path)"
 
-_NAMES = "|".join(FIELD_KINDS)
 _UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 # A field inside a string, at any depth of escaping. Groups or a counted repeat would make it five times slower.
-_INNER_FIELD = rf'"(?:{_NAMES})\\*": ?\\*"[^"\\]+'
+_INNER_FIELD = rf'{FIELD_NAME}\\*": ?\\*"[^"\\]+'
 _EVENT_FIELDS = {
     **dict.fromkeys(("sessionId", "payload.sessionId", "forkedFrom"), "session"),
     **dict.fromkeys(("toolCallId", "payload.toolCallId"), "tool_call"),
@@ -90,22 +92,21 @@ def _build(store: Store) -> None:
     # An export's manifest lists scenario names, which may look like identifiers.
     files = f"(FROM {store.files_table()} WHERE format <> {literal(EXPORT_MANIFEST.name)})"
     source = f"internal.records JOIN {files} USING (artifact) JOIN internal.formats USING (format)"
+    may_name = f"declares OR regexp_matches(text, {literal(FIELD_NAME)})"
+    leaves.build(store, f"SELECT id, text FROM {source} WHERE is_json AND NOT bulk AND ({may_name})")
     database.rows(f"CREATE OR REPLACE TABLE internal.named AS {_in_fields(source)}")
     database.rows(f"CREATE OR REPLACE TABLE internal.mentions AS {_resolved()}")
     database.rows(f"INSERT INTO internal.mentions {_in_prose(source)}")
     database.rows(f"INSERT INTO internal.mentions {_in_paths(source)}")
-    database.rows("DROP TABLE internal.named")
+    database.rows(f"DROP TABLE internal.named; DROP TABLE {leaves.TABLE}")
 
 
 def _in_fields(source: str) -> str:
     """`record, artifact, kind, value, field`, with a bare run ID's kind still open in an unknown format."""
     return f"""
     WITH atoms AS MATERIALIZED (
-        SELECT r.id AS record, r.artifact, r.format, r.run_kind, json_extract_string(tree.atom, '$') AS value,
-            replace(regexp_replace(tree.fullkey[3:], '\\[(\\d+)\\]', '.\\1', 'g'), '"', '') AS field
-        FROM (SELECT * FROM {source} WHERE is_json AND NOT bulk
-            AND (declares OR regexp_matches(text, {literal(f'"(?:{_NAMES})')}))) AS r, json_tree(r.text) AS tree
-        WHERE tree.type = 'VARCHAR'
+        SELECT record, artifact, format, run_kind, value, field
+        FROM {leaves.TABLE} JOIN internal.files USING (artifact) JOIN internal.formats USING (format)
     ), carriers AS (
         SELECT record, artifact, format, value AS text, field FROM atoms WHERE contains(value, '":')
         UNION ALL
@@ -134,15 +135,16 @@ def _in_fields(source: str) -> str:
         SELECT record, artifact, k.kind, parts[4], concat_ws('.', field, parts[2])
         FROM inner_fields JOIN internal.field_kinds AS k ON k.name = parts[2]
         UNION ALL {_in_events(source)}
-    ) WHERE kind IS NOT NULL AND strlen(value) <= 200 AND value NOT IN ({type_list(NOT_IDENTIFIERS)})"""
+    ) WHERE kind IS NOT NULL AND strlen(value) <= {LONGEST_IDENTIFIER}
+        AND value NOT IN ({type_list(NOT_IDENTIFIERS)})"""
 
 
 def _in_events(source: str) -> str:
     """A log has too many events to walk each as a tree, so only the fields that events are known to have."""
     kinds = {f"{prefix}{path}": kind for prefix in ("event.", "") for path, kind in _EVENT_FIELDS.items()}
     kinds["runId"] = "agent_run"
-    leaves = dict.fromkeys(("sessionId", "toolCallId"), "VARCHAR")
-    event = leaves | {"forkedFrom": "VARCHAR", "payload": leaves}
+    ids = dict.fromkeys(("sessionId", "toolCallId"), "VARCHAR")
+    event = ids | {"forkedFrom": "VARCHAR", "payload": ids}
     shape = values.dumps(event | {"runId": "VARCHAR", "event": event})
     columns = ", ".join(f'f.{path} AS "{path}"' for path in kinds)
     kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
