@@ -12,7 +12,14 @@ from builder.sessions import SessionFile
 from builder.world import DAY_MS, World
 
 _NOUNS = ("account", "basket", "invoice", "profile", "session", "shipment", "voucher", "webhook")
-# Code that talks about credentials all the time, and holds none.
+_PLAIN_SNIPPETS = (
+    "const {noun}s = rows.filter((row) => row.total > {number}).map(({{ id, items }}) => [id, items[0]]);\n",
+    "def total_of_{noun}(lines: list[dict]) -> int:\n"
+    '    return sum(line["price"] * line["amount"] for line in lines[:{number}])\n\n',
+    'test("a {noun} can be saved", async () => {{\n'
+    '  expect(await save{Noun}({{ "id": {number} }})).toEqual({{ "ok": true }});\n}});\n',
+)
+# Code that talks about credentials, and holds none.
 _SNIPPETS = (
     "export async function load{Noun}(id: string, token: string): Promise<{Noun}> {{\n"
     "  const headers = {{ Authorization: `Bearer ${{token}}` }};\n"
@@ -23,7 +30,6 @@ _SNIPPETS = (
     "    return hmac.new(key.encode(), json.dumps(payload).encode(), sha256).hexdigest()[:{number}]\n",
     'dependencies {{\n    implementation("androidx.credentials:credentials:1.{number}.0")\n}}\n',
     '{{"{noun}Title": "Your {noun}", "forgotPassword": "Forgot password?", "password": "Password"}}\n',
-    "const {noun}s = rows.filter((row) => row.total > {number}).map(({{ id, items }}) => [id, items[0]]);\n",
     "    DATABASE_URL: postgres://postgres:postgres@localhost:5432/{noun}s\n",
 )
 
@@ -32,7 +38,8 @@ def source_code(world: World, size: int) -> str:
     parts: list[str] = []
     while size > 0:
         noun, number = world.pick(*_NOUNS), world.random.randint(2, 60)
-        code = world.pick(*_SNIPPETS).format(noun=noun, Noun=noun.title(), NOUN=noun.upper(), number=number)
+        snippet = world.pick(*_SNIPPETS) if world.random.random() < 0.2 else world.pick(*_PLAIN_SNIPPETS)
+        code = snippet.format(noun=noun, Noun=noun.title(), NOUN=noun.upper(), number=number)
         parts.append(code)
         size -= len(code)
     return "".join(parts)
@@ -115,14 +122,20 @@ class Laptop:
     def checkout(self, name: str, *, sources: int = 20) -> Path:
         """Source, docs with an example of a failure, fixtures, credentials and a process file."""
         world = self.world
-        example = {"type": "RUN_FAILED", "recordedAt": world.stamp(), "data": {"error": {"message": "example"}}}
+        example = {
+            "type": "RUN_FAILED",
+            "recordedAt": world.stamp(),
+            "data": {"error": {"message": "example"}},
+        }
         files = Files().put(".git/HEAD", "ref: refs/heads/main\n").put("package.json", {"name": name})
         files.put("README.md", f"# {name}\n\nA failed run ends in:\n\n```json\n{compact(example)}\n```\n")
         files.put("docs/events/failed.json", example)
         files.put(".env", f"ANTHROPIC_API_KEY={self.env_secret}\n")
         files.put("config/credentials.json", {"apiKey": self.env_secret})
         files.put("tsconfig.json", '{\n  // Not quite JSON.\n  "compilerOptions": {},\n}\n')
-        files.put(".a5c/processes/changelog.cjs", "exports.process = async (inputs, ctx) => ctx.task(draft);\n")
+        files.put(
+            ".a5c/processes/changelog.cjs", "exports.process = async (inputs, ctx) => ctx.task(draft);\n"
+        )
         files.merge(SdkRun(World(92), root="tests/fixtures/runs").create().fail("the fixture failed").files())
         for number in range(sources):
             files.put(f"src/{number // 50}/{number}.ts", source_code(world, 2000))

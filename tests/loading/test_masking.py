@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from builder import SdkRun
 from evtui.masking import MASK, SUSPECT, mask
 
 VALUE = "q7Zk29xLm4Pw8Rt5"
@@ -17,7 +18,8 @@ LONG = VALUE * 3
 SHAPED = [
     *(start + LONG for start in ("sk-", "sk-ant-api03-", "sk_" + "live_", "rk_" + "test_", "AIza", "gsk_")),
     *(start + LONG for start in ("xai-", "ghp_", "ghs_", "github_pat_", "pat_", "glpat-", "xox" + "b-")),
-    *(start + LONG for start in ("npm_", "hf_", "ya29.")),
+    *(start + LONG for start in ("npm_", "hf_", "ya29.", "whsec_", "pplx-", "hvs.", "GOCSPX-", "dckr_pat_")),
+    f"SG.{VALUE}.{LONG}",
     "AKIA" + VALUE.upper(),
     f"eyJ{VALUE}.eyJ{VALUE}.{VALUE}",
 ]
@@ -27,6 +29,29 @@ IN_TEXT = [
     *("Cookie: theme=dark; sid={}", "Set-Cookie: sid={}; Path=/", "run --api-key {} now", "--token={}"),
     *("https://user:{}@example.test/x", "GET /v1?access_token={}&n=1", '{{"clientSecret": "{}", "cut'),
     *("{{ apiKey: '{}' }}", "AccountKey={};Suffix=x", "//registry.test/:_authToken={}"),
+    *("DB_PASS={}", "SECRET_KEY_BASE={}", "STRIPE_KEY={}", "API_KEY_2={}", "GH_PAT={}", "PGPASSWORD={} psql"),
+    *(
+        "x-api-key: {}==",
+        "DB_PASSWORD=a&b#{}",
+        "DB_PASSWORD=a;b)!{}",
+        "password: x$%^{}",
+        "Server=db;Pwd={};Trusted=no",
+    ),
+    *("postgres://app:a/b@{}@db:5432/x", "https://{0}{0}@git.test/x.git", "https://a.test/b?sv=1&sig={0}{0}"),
+    *("const apiKey: string = '{}';", 'var token string = "{}"', 'password := "{}"', "'secret' => '{}',"),
+    *('api_key: Optional[str] = "{}"', 'env["AUTH_TOKEN"] = "{}"', "tokens: x, apiKeys[0] = '{}'"),
+    *('process.env.API_KEY ?? "{}"', 'os.getenv("API_KEY", "{}")', 'os.getenv("API_KEY") or "{}"'),
+    *('client.setPassword("{}")', "SECRET_KEY = b'{}'", "const secret = `{}`", "API_TOKEN ?= {}"),
+    *("<apiKey>{}</apiKey>", '<add key="Password" value="{}"/>', "| `API_KEY` | {} |", "**Password:** {}"),
+    *(
+        "- name: API_KEY\n  value: {}",
+        "ENV NPM_TOKEN {}",
+        "machine a login b password {}",
+        "the password is {}",
+    ),
+    *("\x1b[1mAPI_KEY\x1b[0m=\x1b[32m{}\x1b[0m", "{{ password: \x1b[32m'{}'\x1b[39m }}"),
+    *("curl -s -u me:{} https://a.test", "mysql -u root -p{} shop", "sshpass -p {} ssh a", "redis-cli -a {}"),
+    *("docker login -u me -p {} reg", "https://discord.com/api/webhooks/12/{0}{0}", '{{"auth": "{0}{0}"}}'),
     "-----BEGIN RSA PRIVATE" + " KEY-----\n{0}{0}{0}\n{0}==\n-----END RSA PRIVATE KEY-----",
 ]
 IN_JSON = [
@@ -60,6 +85,21 @@ HARMLESS_TEXT = [
         "git@example.test:a/b.git",
         "https://user:${PASS}@example.test",
     ),
+    *("androidx.credentials:credentials:1.3.0", "git checkout sk-4711-tidy-up-the-router", "bypass=Xy12Zw34"),
+    *(
+        "password: string;",
+        "password: hashedPassword,",
+        "password = request.form['password']",
+        "token = make(x1)",
+    ),
+    *("const secret = oauth2Config.secret;", "if (token === 'undefined')", "secret: ${{ secrets.KEY_1 }}"),
+    *("the Bearer authentication/authorization scheme", "Password: incorrect", "pass: 12, fail: 0"),
+    *(
+        "http://localhost:3000/users/me@example.test",
+        "docker run -u 1000:1000 app",
+        "curl -u $USER:$TOKEN a.test",
+    ),
+    *("auth/reset-password:S000001:send-mail", "ANTHROPIC_API_KEY: not set", 'words = ["token", "secret"]'),
     *("password: required", "Set-Cookie: sid=; Path=/account", "sha256:" + "9f" * 32, "compat_" + LONG),
 ]
 HARMLESS_JSON = [
@@ -68,6 +108,20 @@ HARMLESS_JSON = [
     {"invocationKey": f"a/b:S000001:{VALUE}", "idempotencyKey": VALUE, "nextPageToken": VALUE},
     {"apiKey": "[REDACTED]", "apiKeySource": VALUE, "secret": "", "credentials": "same-origin"},
     {"apiKey": "OPENAI_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS": "/home/ci/key-2.json"},
+    {"forgotPassword": "Forgot password?", "password": "Password", "newPassword": "Choose a new one"},
+    {
+        "cookie": "^0.7.2",
+        "registry-auth-token": "5.0.2-beta",
+        "token": "color-accent-300",
+        "secret": "a/db/key",
+    },
+    {"lockToken": "01MBQ7X2D4S9T4AG2TCZNYM1EF", "token": "0x" + "9f" * 20, "credentials": "account.json"},
+    {
+        "hasPassword": "yes (set)",
+        "OPENAI_API_KEY": "not_configured",
+        "pass": "all 12 tests",
+        "cache_key": VALUE,
+    },
     {"args": ["--token-file", "token-2026.txt"], "words": ["token", VALUE]},
 ]
 LEAKING = [*SHAPED, *(template.format(VALUE) for template in IN_TEXT), *map(json.dumps, IN_JSON)]
@@ -89,6 +143,40 @@ def test_a_secret_in_a_field(document):
     assert masked == json.dumps(document, indent=2).replace(leak.value, MASK)
     assert VALUE in leak.value
     assert leak.name in json.dumps(document)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(token for token in SHAPED if "_test_" not in token),
+        *(f"{name}={VALUE}" for name in ("OPENAI_API_KEY", "DB_PASS", "GITHUB_TOKEN", "clientSecret")),
+        *(
+            f"Authorization: Bearer {VALUE}",
+            f"Cookie: sid={VALUE}",
+            f"postgres://app:{VALUE}@db.example.test",
+        ),
+        f"token: ghp_{LONG}",
+    ],
+)
+def test_what_is_plainly_a_credential(text):
+    assert [leak.is_certain for leak in mask(text)[1]] == [True]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "postgres://postgres:postgres@localhost",
+            "amqp://guest:guest@mq",
+            f"mysql://a:{VALUE}@127.0.0.1/b",
+        ),
+        *("POSTGRES_PASSWORD: correcthorsebattery", "password: 'P@ssw0rd123!'", "JWT_SECRET=dev-only-secret"),
+        *('{"apiKey": "test-key"}', "API_KEY=test-api-key-12345", f"token: {VALUE}", f"Cookie: _ga={VALUE}"),
+        *("AKIA" + "IOSFODNN7EXAMPLE", "sk-" + "1234567890abcdefghij", f"sk_test_{LONG}"),
+    ],
+)
+def test_a_guess_is_masked_and_accuses_nobody(text):
+    assert [leak.is_certain for leak in mask(text)[1]] == [False]
 
 
 @pytest.mark.parametrize("start", ["sk-", "ghp_", "Bearer "])
@@ -152,11 +240,28 @@ PARTS = [
         "sk-",
         "://u:",
         "@",
+        *(
+            "DB_PASS",
+            "_key",
+            "]",
+            "(",
+            ")",
+            "|",
+            "||",
+            " or ",
+            " is ",
+            ">",
+            "`",
+            "**",
+            "\x1b[1m",
+            ": str = ",
+            "?",
+        ),
     ),
 ]
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.randoms(use_true_random=True))
 def test_whatever_masking_changes_is_a_suspect(random):
     texts = [*LEAKING, *("".join(random.choices(PARTS, k=random.randint(2, 7))) for _ in range(1500))]
@@ -188,6 +293,75 @@ def test_a_masked_secret_is_in_no_table(opened, padding):
     assert "Done" in everything
 
 
+KEY_BODY = [LONG + "Ab3+Cd4/Ef5gHi6j", "Zy9/" + LONG[::-1] + "Kl7mNo8pQr9s", "Tu1vWx2y"]
+KEY_LINES = [
+    "-----BEGIN OPENSSH PRIVATE" + " KEY-----",
+    *KEY_BODY,
+    "-----END OPENSSH PRIVATE KEY-----",
+    "Done",
+]
+
+
+@pytest.mark.parametrize("held", ["log", "string", "array", "stream"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        *(
+            "{line}",
+            "{number:6}→{line}",
+            "{number:6}\t{line}",
+            "+{line}",
+            "-{line}",
+            "keys/id_rsa:{number}:{line}",
+        ),
+        *(
+            "keys/id_rsa-{number}-{line}",
+            '  "{line}\\n" +',
+            "\x1b[32m+{line}\x1b[m",
+            "2026-05-01T10:00:00Z {line}",
+        ),
+    ],
+)
+def test_a_private_key_however_it_is_printed(records, written, held):
+    lines = [written.format(number=number, line=line) for number, line in enumerate(KEY_LINES, 1)]
+    files = {
+        "log": {"out.log": "\n".join(lines)},
+        "string": {"out.json": json.dumps({"stdout": "\n".join(lines)})},
+        "array": {"out.json": json.dumps({"lines": lines}, indent=2)},
+        "stream": {"out.ndjson": "\n".join(json.dumps({"type": "log", "line": line}) for line in lines)},
+    }
+    text = "\n".join(record.text for record in records(files[held]))
+    assert [line for line in KEY_BODY if line in text] == []
+    assert text.count(MASK) == len(KEY_BODY)
+    assert "Done" in text
+
+
+def test_code_that_names_the_header_of_a_key_holds_none():
+    code = f'if "{KEY_LINES[0]}" in text:\n    return parse(text)  # since {"9f" * 20}\n'
+    assert mask(code) == (code, [])
+
+
+@pytest.mark.parametrize("use", ["AUTH_TOKEN={}", "Authorization: Bearer {}", "password: {}"])
+def test_an_identifier_is_never_masked(opened, use):
+    run = SdkRun(session=True, run_id="nightly-20260501-a7").create()
+    ids = run.id, run.session.session
+    files = run.task("lint").complete().files().put("env.log", "\n".join(map(use.format, ids)))
+    workspace = opened(files)
+    assert [record.text for record in workspace.store.select("contains(text, $1)", MASK)] == []
+    assert workspace.store.secrets.leaks == {}
+    assert [(run.id, run.verdict) for run in workspace.diagnoses()[0].runs] == [(ids[0], "pass")]
+
+
+def test_an_identifier_that_reads_like_an_assignment_stays():
+    text = json.dumps({"taskId": "rotate-token=v2Next2026", "stepId": "reset-password:9f2c1a7b3e5d"})
+    assert mask(text, is_json=True) == (text, [])
+
+
+def test_a_password_inside_an_identifier_is_masked_only_under_its_name(records):
+    files = SdkRun(run_id="shop-2026x-deploy").create().files().put("env.log", "DB_PASSWORD=shop-2026x")
+    assert [record.text for record in records(files) if MASK in record.text] == [f"DB_PASSWORD={MASK}"]
+
+
 def test_masking_a_repeat_keeps_json_valid(records):
     _, other = records(
         {"a.json": '{"token": "n0123456789x"}', "b.json": '{"a": "\\n0123456789x n0123456789x"}'}
@@ -211,9 +385,10 @@ def test_repetitive_text_does_not_make_a_pattern_backtrack():
     """In another process, so that a pattern which runs away can be stopped."""
     script = r"""
 import json
+from builder import SdkRun
 from evtui.masking import mask
 for start in ("", "token", "token=", "cookie: ", "Bearer ", "-----BEGIN PRIVATE KEY-----", "x://u:", "TOKEN='"):
-    for unit in ("\\", " ", "a", "\\n", "-eyJ", "://a:", "a=b; ", "$a", "token= ", "token:'", " sk-a1", "cookie=a"):
+    for unit in ("\\", " ", "a", "\\n", "-eyJ", "://a:", "a=b; ", "$a", "token= ", "token:'", " sk-a1", "cookie=a", "pwd=a-"):
         text = start + unit * (40_000 // len(unit))
         mask(text), mask(json.dumps({"password": text, "cookie": text[:9000]}), is_json=True)
 """

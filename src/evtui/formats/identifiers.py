@@ -45,6 +45,8 @@ _FIELDS = {
 FIELD_KINDS = {name: kind for kind, names in _FIELDS.items() for name in names.split()}
 FIELD_NAME = f'"(?:{"|".join(FIELD_KINDS)})'
 """A pattern for the start of such a field in JSON text."""
+FIELD_WITH_VALUE = rf'{FIELD_NAME}\\*": ?\\*"[^"\\]+'
+"""At any depth of escaping. Groups or a counted repeat would make it five times slower."""
 LONGEST_IDENTIFIER = 200
 
 NOT_IDENTIFIERS = frozenset({"", "null", "[REDACTED]", MASK})

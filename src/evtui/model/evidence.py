@@ -7,6 +7,7 @@ from functools import cached_property
 
 from evtui.formats import sdk_runs
 from evtui.formats.format import Format
+from evtui.masking import Leak
 from evtui.store import Artifact, Record, Store
 from evtui.text import natural_key
 
@@ -61,6 +62,12 @@ class Records:
         return sorted(
             (record for record in found if record.artifact.scenario == self.name), key=lambda r: r.id
         )
+
+    @cached_property
+    def leaks(self) -> list[tuple[Record, Leak]]:
+        """Each masked value with its record, once for each record."""
+        found = self.store.secrets.leaks
+        return [(record, leak) for record in self.among(found) for leak in dict.fromkeys(found[record.id])]
 
     def has_layer(self, layer: str) -> bool:
         return any(format.layer == layer for format in self.by_format)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from evtui import values
 from evtui.formats import live_stack
-from evtui.masking import MASK, Leak
+from evtui.masking import MASK, Leak, names
 from evtui.model import Cite, Scenario
 from evtui.rules.audit.probes.scenario import REDACTION_DONE
 from evtui.rules.finding import Observation, rule
@@ -15,11 +15,10 @@ from evtui.text import count, listing
 
 
 def _leaks(scenario: Scenario) -> list[list[tuple[Record, Leak]]]:
-    """The places of each secret."""
-    leaks = scenario.store.secrets.leaks
+    """The places of each value that is plainly a secret."""
     by_value = defaultdict(list)
-    for record in scenario.among(leaks):
-        for leak in leaks[record.id]:
+    for record, leak in scenario.leaks:
+        if leak.is_certain:
             by_value[leak.value].append((record, leak))
     return [
         sorted(places, key=lambda place: (not place[1].name.isupper(), place[0].path, place[0].line))
@@ -40,12 +39,14 @@ def _field(record: Record, leak: Leak) -> str:
     "redaction.secret",
     "redaction",
     "error",
-    "Rotate the secret, and delete the uploaded artifact. Redact by shape and inside strings, not only by field name. "
-    "`evtui export` writes a masked copy.",
+    "Rotate the secret if these files were uploaded, committed or shared, and delete those copies. Redact by shape "
+    "and inside strings, not only by field name. `evtui export` writes a masked copy.",
     explains="redaction.report",
 )
 def secret(scenario: Scenario) -> Iterator[Observation]:
-    """A key, token, password, cookie or auth header is in the evidence, by its shape or by its field's name."""
+    """A value is plainly a credential: it has a known issuer's shape, is a private key, or is long, random and
+    under a credential's name.
+    """
     found = []
     for places in scenario.remember(_leaks):
         record, leak = places[0]
@@ -64,6 +65,25 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
             )
         )
     return iter(sorted(found, key=lambda seen: seen.message))
+
+
+@rule(
+    "redaction.possible-secret",
+    "redaction",
+    "info",
+    "Nothing, unless one of them is a real credential. `--reveal` shows them.",
+)
+def possible_secret(scenario: Scenario) -> Iterator[Observation]:
+    """Values were masked for their name or their place alone, such as a test database's password."""
+    certain = {leak.value for _, leak in scenario.leaks if leak.is_certain}
+    guesses = [(record, leak) for record, leak in scenario.leaks if leak.value not in certain]
+    if guesses:
+        firsts = list({leak.value: (record, leak) for record, leak in reversed(guesses)}.values())[::-1]
+        labels = dict.fromkeys(leak.name if names.secret_name(leak.name) else leak.kind for _, leak in firsts)
+        yield Observation(
+            f"{count(len(firsts), 'value is', 'values are')} masked as a precaution: {listing(labels, 3)}.",
+            [Cite(record, _field(record, leak)) for record, leak in firsts[:MOST_CITATIONS]],
+        )
 
 
 @rule(

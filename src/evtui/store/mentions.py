@@ -10,6 +10,7 @@ from evtui.formats.identifiers import (
     BY_FORMAT,
     FIELD_KINDS,
     FIELD_NAME,
+    FIELD_WITH_VALUE,
     LONGEST_IDENTIFIER,
     NOT_IDENTIFIERS,
     RUN_KINDS,
@@ -25,8 +26,6 @@ from evtui.store.store import RECORD_FIELDS, Store
 PATH_FIELD = "(path)"
 
 _UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-# A field inside a string, at any depth of escaping. Groups or a counted repeat would make it five times slower.
-_INNER_FIELD = rf'{FIELD_NAME}\\*": ?\\*"[^"\\]+'
 _EVENT_FIELDS = {
     **dict.fromkeys(("sessionId", "payload.sessionId", "forkedFrom"), "session"),
     **dict.fromkeys(("toolCallId", "payload.toolCallId"), "tool_call"),
@@ -119,7 +118,7 @@ def _in_fields(source: str) -> str:
     ), inner_fields AS (
         SELECT record, artifact, field, string_split(replace(found, '\\', ''), '"') AS parts
         FROM (SELECT record, artifact, format, field,
-            unnest(regexp_extract_all(text, {literal(_INNER_FIELD)})) AS found FROM carriers)
+            unnest(regexp_extract_all(text, {literal(FIELD_WITH_VALUE)})) AS found FROM carriers)
         WHERE format NOT IN ('gateway-log', 'agent-stream') OR contains(found, '\\')
     )
     SELECT * FROM (

@@ -1,21 +1,26 @@
 """The secrets that loading found. They stay in Python, where no query can reach them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from evtui import masking
-from evtui.masking import Leak
-from evtui.store.database import Database, Row
+from evtui.formats.identifiers import FIELD_WITH_VALUE
+from evtui.masking import KnownSecrets, Leak, shapes
+from evtui.masking.private_keys import MOST_LINES, KeyReader
+from evtui.store.database import Database, Row, number_list
 from evtui.store.record import Artifact
 
 _MOST_IN_ONE_PATTERN = 300
 _PAGE = 20_000
-_LONGEST_KEY = 200
-"""In lines."""
-_KEY_LINE = re.compile(r"(?<![^\s+-])([A-Za-z0-9+/]+={0,2})\s*$")
-_RUN = re.compile(masking.SEARCHABLE)
-_RUN_IN_JSON = re.compile(rf"\\(?:u....|.)|{masking.SEARCHABLE}")
-_START = 10
+
+
+class _Change(NamedTuple):
+    record: int
+    artifact: int
+    before: str
+    after: str
+    leaks: list[Leak]
 
 
 class Secrets:
@@ -25,8 +30,12 @@ class Secrets:
         """By record."""
         self.originals: dict[int, str] = {}
         """The text of each record that masking or a repair changed."""
-        self._swept: dict[str, Leak] = {}
-        self._open_keys: set[int] = set()
+        self.known = KnownSecrets()
+        """The values that are masked wherever they occur."""
+        self.identifiers: set[str] = set()
+        """Those that stood under a secret's name somewhere, or hold a value that did. They are not masked."""
+        self._open_keys: dict[int, KeyReader] = {}
+        """By the record that was last read of each."""
 
     def name(self, name: str) -> str:
         return name if self.reveal else masking.mask(name)[0]
@@ -39,9 +48,10 @@ class Secrets:
 
     def screen(self, record: int, text: str, is_json: bool) -> str:
         """The text to store. It is the same object if nothing changed."""
-        if not is_json and "PRIVATE KEY" in text and re.search(rf"{masking.PRIVATE_KEY_HEADER}\s*$", text):
-            self._open_keys.add(record)
-        masked, leaks = masking.mask(text, is_json=is_json)
+        key = KeyReader()
+        masked, leaks = masking.mask(text, is_json=is_json, identifiers=self.identifiers, key=key)
+        if key.is_open:
+            self._open_keys[record] = key
         if not leaks:
             return text
         self.leaks[record] = leaks
@@ -50,79 +60,111 @@ class Secrets:
         self.originals.setdefault(record, text)
         return masked
 
-    def known(self) -> dict[str, Leak]:
-        """Values that may also occur where nothing marks them. Longest first."""
-        found = {leak.value: leak for _, leaks in sorted(self.leaks.items(), reverse=True) for leak in leaks}
-        for value, leak in list(found.items()):
-            # The token in `Bearer token`, and the values in a cookie.
-            parts = (
-                re.findall(r"(?:^[A-Za-z]+ +|=)([^\s;]+)", value)
-                if leak.kind in ("auth header", "cookie")
-                else []
-            )
-            found |= {part: Leak(leak.kind, leak.name, part) for part in parts}
-        found = self._swept | found
-        searchable = filter(masking.is_searchable, found)
-        return {value: found[value] for value in sorted(searchable, key=lambda value: (-len(value), value))}
-
-    def sweep(self, database: Database, fresh: str = "true") -> set[int]:
-        """Mask what no record shows by itself to be a secret. Returns the artifacts that changed.
+    def sweep(self, database: Database, artifacts: Sequence[Artifact], fresh: str = "true") -> set[int]:
+        """Settle what no record shows by itself. Returns the artifacts that changed.
 
         `fresh` is a condition for the records since the last sweep. Only new values are sought in the others.
         """
         changed = self._rewrite(database, list(self._key_lines(database)))
-        known = {} if self.reveal else self.known()
-        among = fresh if known.keys() <= self._swept.keys() else "true"
-        self._swept |= known
-        starts: dict[str, list[Leak]] = {}
-        for value, leak in known.items():
-            starts.setdefault(value[:_START], []).append(Leak(leak.kind, "", value))
-        for page in _pages(database, among, list(known)) if known else ():
-            changed |= self._rewrite(database, [(row, *_without(starts, row[2], row[3])) for row in page])
+        leaks = [*self.known.leaks.values(), *(leak for own in self.leaks.values() for leak in own)]
+        found = KnownSecrets(leaks)
+        if not found.leaks:
+            return changed
+        is_news = not found.leaks.keys() <= self.known.leaks.keys()
+        among = "true" if is_news else fresh
+        self.identifiers |= _identifiers_holding(found, database, artifacts, among)
+        changed |= self._rewrite(database, list(self._without_identifiers(database)))
+        spared = {value for identifier in self.identifiers for value in found.occurring(identifier)}
+        self.known = KnownSecrets(
+            leak for value, leak in found.leaks.items() if value not in spared or any(shapes.find(value, ""))
+        )
+        if self.known.leaks and not self.reveal:
+            for page in _pages(database, among, self.known.leaks):
+                changed |= self._rewrite(database, list(self._repeats(page)))
         return changed
 
-    def _key_lines(self, database: Database) -> Iterator[tuple[Row, str, list[Leak]]]:
-        """In a text file, each line of a private key is a record."""
-        if not self._open_keys:
+    def _key_lines(self, database: Database) -> Iterator[_Change]:
+        """In a log, each line of a private key is a record."""
+        open_keys, self._open_keys = self._open_keys, {}
+        if not open_keys:
             return
         rows = database.rows(
-            f"""SELECT r.id, artifact, text, header.id FROM (
-                SELECT id, artifact, line, unnest(range(line + 1, line + {_LONGEST_KEY})) AS below
+            f"""SELECT header.id, r.id, artifact, text, is_json FROM (
+                SELECT id, artifact, line, unnest(range(line + 1, line + {MOST_LINES})) AS below
                 FROM internal.records WHERE id IN (SELECT unnest($1))
-            ) AS header JOIN internal.records AS r USING (artifact) WHERE r.line = below ORDER BY 4, r.line""",
-            list(self._open_keys),
+            ) AS header JOIN internal.records AS r USING (artifact) WHERE r.line = below ORDER BY 1, r.line""",
+            list(open_keys),
         )
-        for row in rows:
-            found = _KEY_LINE.search(row[2][-200:])
-            if found and row[3] in self._open_keys:
-                head = row[2].rpartition(found[1])[0]
-                yield row, head + masking.MASK, [Leak(masking.PRIVATE_KEY, "", found[1])]
-            elif not row[2].endswith(masking.MASK) and not re.search(
-                r"(?:Proc-Type|DEK-Info|Version):", row[2]
-            ):
-                self._open_keys.discard(row[3])
+        last_read = {header: header for header in open_keys}
+        for header, record, artifact, text, is_json in rows:
+            if open_keys[header].is_open:
+                last_read[header] = record
+                masked, leaks = masking.mask(text, is_json=is_json, key=open_keys[header])
+                if leaks:
+                    yield _Change(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
+        # The rest may be still to be written.
+        self._open_keys = {last_read[header]: key for header, key in open_keys.items() if key.is_open}
 
-    def _rewrite(self, database: Database, results: list[tuple[Row, str, list[Leak]]]) -> set[int]:
-        results = [result for result in results if result[2]]
-        for (record, _, text, _), _, leaks in results:
-            self.leaks[record] = list(dict.fromkeys([*self.leaks.get(record, []), *leaks]))
+    def _without_identifiers(self, database: Database) -> Iterator[_Change]:
+        """Masks again the records in which an identifier was taken for a secret."""
+        if not self.identifiers:
+            return
+        mistaken = [
+            record
+            for record, leaks in self.leaks.items()
+            if any(leak.value.rpartition(" ")[2] in self.identifiers for leak in leaks)
+        ]
+        select = (
+            f"SELECT id, artifact, text, is_json FROM internal.records WHERE id IN ({number_list(mistaken)})"
+        )
+        for record, artifact, text, is_json in database.rows(select):
+            original = self.originals.get(record, text)
+            masked, leaks = masking.mask(original, is_json=is_json, identifiers=self.identifiers)
+            yield _Change(record, artifact, text, masked, leaks)
+
+    def _repeats(self, page: list[Row]) -> Iterator[_Change]:
+        for record, artifact, text, is_json in page:
+            masked, leaks = self.known.mask(text, is_json=is_json)
+            if leaks:
+                yield _Change(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
+
+    def _rewrite(self, database: Database, changes: list[_Change]) -> set[int]:
+        for change in changes:
+            self.leaks[change.record] = list(dict.fromkeys(change.leaks))
+            if not change.leaks:
+                del self.leaks[change.record]
             if not self.reveal:
-                self.originals.setdefault(record, text)
-        if results and not self.reveal:
-            database.replace(
-                "internal.masked",
-                {"id": "BIGINT", "text": "VARCHAR"},
-                [(row[0], text) for row, text, _ in results],
-            )
+                self.originals.setdefault(change.record, change.before)
+        if changes and not self.reveal:
+            texts = [(change.record, change.after) for change in changes]
+            database.replace("internal.masked", {"id": "BIGINT", "text": "VARCHAR"}, texts)
             database.rows(
                 "UPDATE internal.records AS r SET text = m.text FROM internal.masked m WHERE r.id = m.id"
             )
-        return {row[1] for row, _, _ in results}
+        return {change.artifact for change in changes}
 
 
-def _pages(database: Database, among: str, secrets: list[str]) -> Iterator[list[Row]]:
-    """The records that may hold one of the secrets. A pattern for very many would be slower than no filter."""
-    pattern = "|".join(map(re.escape, secrets)) if len(secrets) <= _MOST_IN_ONE_PATTERN else r"\d"
+def _identifiers_holding(
+    secrets: KnownSecrets, database: Database, artifacts: Sequence[Artifact], among: str
+) -> set[str]:
+    fields = database.rows(
+        f"""SELECT DISTINCT unnest(regexp_extract_all(text, $2)) FROM internal.records
+        WHERE ({among}) AND regexp_matches(text, $1)""",
+        *(_any_of(secrets.leaks), FIELD_WITH_VALUE),
+    )
+    identifiers = {field.rpartition('"')[2] for (field,) in fields}
+    identifiers.update(value for artifact in artifacts for value in artifact.ids.values())
+    return set(filter(secrets.occurring, identifiers))
+
+
+def _any_of(secrets: Collection[str]) -> str:
+    """A pattern for very many would be slower than no filter."""
+    return "|".join(map(re.escape, secrets)) if len(secrets) <= _MOST_IN_ONE_PATTERN else ""
+
+
+def _pages(database: Database, among: str, secrets: Collection[str]) -> Iterator[list[Row]]:
+    """The records that may hold one of the secrets."""
+    pattern = _any_of(secrets)
     matching = (
         f"SELECT list(id ORDER BY id) FROM internal.records WHERE ({among}) AND regexp_matches(text, $1)"
     )
@@ -134,19 +176,3 @@ def _pages(database: Database, among: str, secrets: list[str]) -> Iterator[list[
             WHERE id BETWEEN $2 AND $3 AND regexp_matches(text, $1)""",
             *(pattern, page[0], page[-1]),
         )
-
-
-def _without(starts: Mapping[str, list[Leak]], text: str, is_json: bool) -> tuple[str, list[Leak]]:
-    """`starts` has the secrets by their first characters. An escape is left whole, so JSON stays valid."""
-    leaks: list[Leak] = []
-
-    def masked(found: re.Match[str]) -> str:
-        run = found[0]
-        for position in range(len(run) - _START + 1):
-            for leak in starts.get(found[0][position : position + _START], ()):
-                if leak.value in run:
-                    run = run.replace(leak.value, masking.MASK)
-                    leaks.append(leak)
-        return run
-
-    return (_RUN_IN_JSON if is_json else _RUN).sub(masked, text), leaks

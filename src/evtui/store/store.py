@@ -76,7 +76,7 @@ class Store:
         """Finish what was added: secrets, scenarios, and forgetting the tables that were derived before."""
         self.loader.flush()
         self.scenarios = placement.place(self.artifacts, self.secrets.name(self.source.name), each=self.each)
-        for number in self.secrets.sweep(self.database, fresh):
+        for number in self.secrets.sweep(self.database, self.artifacts, fresh):
             self.artifacts[number].held = None
         self._built, self._recent = {}, {}
 

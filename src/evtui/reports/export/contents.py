@@ -8,8 +8,8 @@ from functools import cached_property
 from importlib import metadata
 
 from evtui import masking
+from evtui.masking import KnownSecrets
 from evtui.model import Scenario
-from evtui.reports.export.known import KnownSecrets
 from evtui.reports.tables import derived_tables
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.engine import diagnose
@@ -49,13 +49,12 @@ class Contents:
 
     @cached_property
     def secrets(self) -> KnownSecrets:
-        in_names = (leak.value for leak in masking.mask(self.places)[1])
-        in_records = (leak.value for leaks in self.store.secrets.leaks.values() for leak in leaks)
-        return KnownSecrets({*in_names, *in_records, *self.store.secrets.known()})
+        in_names = masking.mask(self.places)[1]
+        return KnownSecrets([*in_names, *self.store.secrets.known.leaks.values()])
 
     def mask(self, text: str) -> str:
         """For names and reports, which may quote a path that holds a secret."""
-        return self.secrets.mask(text)
+        return self.secrets.mask(text)[0]
 
 
 @contextmanager

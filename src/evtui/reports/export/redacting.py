@@ -1,6 +1,7 @@
 """A file without its secrets. Every line keeps its number, so that findings cite the same places."""
 
 import io
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,8 +13,8 @@ from evtui import limits, masking, values
 from evtui.formats import gateway_index, splitting
 from evtui.formats.agent_mux import GATEWAY_INDEX
 from evtui.formats.reading import as_lines, is_binary
-from evtui.masking import MASK, Leak
-from evtui.reports.export.known import KnownSecrets
+from evtui.masking import MASK, KnownSecrets, Leak
+from evtui.masking.private_keys import KeyReader
 from evtui.sources import decoding
 from evtui.store import Artifact, Store, copying
 
@@ -26,10 +27,10 @@ class Redactor:
     """For one file."""
 
     def __init__(self, store: Store, secrets: KnownSecrets, own: Sequence[Leak]) -> None:
-        """`secrets` are masked wherever they occur, and `own`, which loading found in this file, in its free text."""
+        """`secrets` are masked wherever they occur, and `own`, which loading found in this file, after their names."""
         self._store, self._secrets = store, secrets
-        rest = (leak for leak in own if leak.value not in secrets)
-        self._own = {leak.value: leak for leak in sorted(rest, key=lambda leak: -len(leak.value))}
+        self._own = {leak for leak in own if leak.name and leak.value not in secrets.leaks}
+        self._key = KeyReader()
         self.masked: Counter[tuple[str, str]] = Counter()
         """How often, by kind of secret and the name that it had."""
 
@@ -60,14 +61,12 @@ class Redactor:
     def _whole(self, original: bytes, *, is_yaml: bool) -> bytes:
         """Without a secret, the same bytes."""
         text = "".join(decoding.chunks(original, io.BytesIO()))
-        masked = self._known(self._yaml(text) if is_yaml else self._mixed(text))
+        masked = self._yaml(text) if is_yaml else self._mixed(text)
         return original if masked == text else _encoded(masked)
 
     def _chunk(self, text: str) -> str:
-        is_suspect = copying.matches(self._store, text, rf"{masking.SUSPECT}|\x00") or any(
-            map(text.__contains__, self._own)
-        )
-        return self._known(self._mixed(text) if is_suspect else text)
+        is_suspect = self._key.is_open or copying.matches(self._store, text, rf"{masking.SUSPECT}|\x00")
+        return self._mixed(text) if is_suspect or self._secrets.occurring(text) else text
 
     def _mixed(self, text: str) -> str:
         """JSON is masked as JSON, so that it stays valid, and whatever lies between as free text."""
@@ -96,10 +95,8 @@ class Redactor:
                 is_key = isinstance(before, yaml.KeyToken)
                 value = token.value.encode(errors="replace").decode()
                 field = values.dumps({"" if is_key else key: value})
-                (masked,) = values.parse(self._known(self._json(field)))[0].values()
+                (masked,) = values.parse(self._json(field))[0].values()
                 key = value if is_key else key
-                if masked == value and value in self._own:
-                    masked = self._plain(value)
                 start, end = token.start_mark.index, token.end_mark.index
                 written = text[start:end]
                 if masked != value:
@@ -111,7 +108,7 @@ class Redactor:
     def _index(self, artifact: Artifact) -> bytes:
         """A new database with only the table of runs, since deleted rows linger in the pages of the old."""
         texts = map(self._store.original, self._store.records_of([artifact]))
-        rows = [values.parse(self._known(self._json(text)))[0] for text in texts]
+        rows = [values.parse(self._json(text))[0] for text in texts]
         names = dict.fromkeys(chain(*rows[:1], ["run_id", "status"]))
         columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
         with closing(sqlite3.connect(":memory:")) as database:
@@ -122,29 +119,34 @@ class Redactor:
             return database.serialize()
 
     def _json(self, text: str) -> str:
-        masked, leaks = masking.mask(text, is_json=True)
+        masked, leaks = self._mask(text, is_json=True)
         self.masked.update((leak.kind, leak.name) for leak in leaks)
-        return masked
+        return self._known(masked, is_json=True)
 
     def _plain(self, text: str) -> str:
         if not text.strip():
             return text
-        text, leaks = masking.mask(text)
+        text, leaks = self._mask(text, is_json=False)
         if "\0" in text:
             # A line in UTF-16 that was appended to a log in UTF-8 has a NUL after each letter.
             narrowed, hidden = masking.mask(text.replace("\0", ""))
             text, leaks = (narrowed, leaks + hidden) if hidden else (text, leaks)
-        for value, leak in self._own.items():
-            if value in text:
-                leaks += [leak] * text.count(value)
-                text = text.replace(value, MASK + "\n" * value.count("\n"))
+        # A session file and the like are read as fields, whose values are masked more readily than free text.
+        for leak in self._own:
+            if leak.value in text:
+                assignment = rf"({re.escape(leak.name)}[\"']?[ \t]*[:=][ \t]*[\"']?){re.escape(leak.value)}"
+                text, repeats = re.subn(assignment, rf"\1{MASK}", text)
+                leaks += [leak] * repeats
         self.masked.update((leak.kind, leak.name) for leak in leaks)
-        return text
+        return self._known(text, is_json=False)
 
-    def _known(self, text: str) -> str:
-        if found := self._secrets.occurring(text):
-            self.masked["repeat of a secret", ""] += sum(map(text.count, found))
-        return masking.mask_known(text, found)
+    def _known(self, text: str, *, is_json: bool) -> str:
+        masked, leaks = self._secrets.mask(text, is_json=is_json)
+        self.masked.update(("repeat of a secret", "") for _ in leaks)
+        return masked
+
+    def _mask(self, text: str, *, is_json: bool) -> tuple[str, list[Leak]]:
+        return masking.mask(text, is_json=is_json, identifiers=self._store.secrets.identifiers, key=self._key)
 
 
 def _encoded(text: str) -> bytes:

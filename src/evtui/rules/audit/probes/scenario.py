@@ -74,8 +74,9 @@ def _redaction_report(subject: Subject) -> Found:
 
 
 def _no_secrets(subject: Subject) -> Found:
-    for record in subject.scenario.among(subject.scenario.store.secrets.leaks):
-        yield Proof("violated", f"{record.path} holds a secret", Cite(record))
+    for record, leak in subject.scenario.leaks:
+        if leak.is_certain:
+            yield Proof("violated", f"{record.path} holds a secret", Cite(record))
     yield Proof("met", "none found")
 
 

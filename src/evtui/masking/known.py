@@ -1,0 +1,74 @@
+"""Values that were found to be secrets, masked wherever else they occur."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from evtui.masking import looks, shapes
+from evtui.masking.leak import MASK, Leak, compiled
+
+_PREFIX = 10
+_RUN = rf"[A-Za-z0-9_.+/=~@!#$%^&*-]{{{_PREFIX},}}"
+_ESCAPE_OR_RUN = rf"\\(?:u....|.)|{_RUN}"
+_FEW = 100
+
+
+class KnownSecrets:
+    """A value that could be an ordinary word elsewhere, such as a short password, is not kept."""
+
+    def __init__(self, leaks: Iterable[Leak] = ()) -> None:
+        self.leaks: dict[str, Leak] = {}
+        """By value, without the name that it had where it was found."""
+        for leak in leaks:
+            for value in filter(_is_distinctive, _parts(leak)):
+                if value not in self.leaks or leak.is_certain > self.leaks[value].is_certain:
+                    self.leaks[value] = replace(leak, name="", value=value)
+        self._by_prefix = defaultdict(list)
+        for value in self.leaks:
+            self._by_prefix[value[:_PREFIX]].append(value)
+
+    def occurring(self, text: str) -> list[str]:
+        """Longest first."""
+        if len(self.leaks) <= _FEW:
+            found = {value for value in self.leaks if value in text}
+        else:
+            # A log may have a new token on every line, and a search for each would take hours.
+            found = {
+                value
+                for run in set(compiled(_RUN).findall(text))
+                for start in range(len(run) - _PREFIX + 1)
+                for value in self._by_prefix.get(run[start : start + _PREFIX], ())
+                if run.startswith(value, start)
+            }
+        return sorted(found, key=lambda value: (-len(value), value))
+
+    def mask(self, text: str, *, is_json: bool = False) -> tuple[str, list[Leak]]:
+        """In JSON an escape is left whole, so that it stays valid."""
+        leaks: list[Leak] = []
+
+        def masked(found: re.Match[str]) -> str:
+            run = found[0]
+            for value in self.occurring(run):
+                leaks.extend([self.leaks[value]] * run.count(value))
+                run = run.replace(value, MASK)
+            return run
+
+        if not self.occurring(text):
+            return text, []
+        return compiled(_ESCAPE_OR_RUN if is_json else _RUN).sub(masked, text), leaks
+
+
+def _parts(leak: Leak) -> list[str]:
+    """With the token in `Bearer token`, and the values in a cookie."""
+    if leak.kind in ("auth header", "cookie"):
+        return [leak.value, *re.findall(r"(?:^[A-Za-z]+ +|=)([^\s;]+)", leak.value)]
+    return [leak.value]
+
+
+def _is_distinctive(value: str) -> bool:
+    if not compiled(_RUN).fullmatch(value) or compiled(r"[\d.eE+-]+").fullmatch(value):
+        return False
+    if compiled(r"(?=.*\d)(?:.*[g-zG-Z]|.{20})").match(value):
+        return True
+    return looks.is_random(value, least=20) or any(shapes.find(value, ""))

@@ -1,0 +1,33 @@
+"""A secret, and its place in a text."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+MASK = "[MASKED]"
+
+
+@dataclass(frozen=True, slots=True)
+class Leak:
+    kind: str
+    name: str
+    """The field or variable that held it, if any."""
+    value: str = field(repr=False)
+    is_certain: bool
+    """Whether the value is plainly a credential. Otherwise only its name or its place suggests so."""
+
+
+class Hit(NamedTuple):
+    start: int
+    leak: Leak
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.leak.value)
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """On first use, since most evidence needs few of them."""
+    return re.compile(pattern, re.ASCII)

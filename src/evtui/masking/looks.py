@@ -1,0 +1,59 @@
+"""What a value looks like by itself: random, made of words, or standing in for another."""
+
+from evtui.masking.leak import compiled
+
+_PIECE = r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+"
+_WORD = r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})[0-9]{0,4}|[0-9]{1,6}[a-z]{0,3}"
+_WORDS = rf"[-_./]{{0,2}}(?:{_WORD})(?:[-_./:]{{1,2}}(?:{_WORD}))+\.?"
+_PLACEHOLDER = (
+    r"(?is)(?:(?:bearer|basic|token) ++)?"
+    r"(?:[\[<].*|.*\{[a-z_][a-z_.]*\}.*|\{.*\}|\{\{.*|\(.*\)|[#$]\{.*|\$\(.*|\$[a-z_][^!#%&*@$]*|\$\d|%\w+%|%\(?\w*\)?s"
+    r"|your[_ -].*|.*(?:\*\*\*|\.\.\.|…|•••|redacted|masked).*|[a-z_-]{0,16}[x_-]*xxxx[x_-]*"
+    r"|(?:not?[_ -]?)?(?:null|none|nil|true|false|yes|no|undefined|required|optional|missing|present|hidden|removed"
+    r"|(?:un)?set|(?:in)?valid|expired|(?:un)?available|configured|provided|found|empty|unknown|enabled|disabled"
+    r"|(?:in)?correct|failed|denied|error|ok|n/a)(?: \(.*\)|\.)?)"
+)
+_SAMPLE = (
+    r"(?i)example|sample|dummy|placeholder|change-?me|your|xxxx|abcdefg|1234567|0000000|(?:\b|_)test(?:\b|_)"
+)
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_IDENTIFIER = rf"{_UUID}|[0-7][0-9A-HJKMNP-TV-Z]{{25}}|0x[0-9a-fA-F]{{40}}"
+
+
+def is_random(value: str, *, least: int = 16) -> bool:
+    """Generated text changes between digits, capitals and small letters every two or three characters."""
+    pieces = compiled(_PIECE).findall(value[:400])
+    length = sum(map(len, pieces))
+    return (
+        len(value) >= least and length >= least * 0.6 and length < 3.3 * len(pieces) and not is_words(value)
+    )
+
+
+def is_opaque(value: str) -> bool:
+    """Whether it is at least not a word or a number."""
+    return bool(compiled(r"(?=.*\d)(?=.*[A-Za-z])\S{8,}").fullmatch(value))
+
+
+def is_words(value: str) -> bool:
+    """Such as `color-primary-500`, or a branch name."""
+    return bool(compiled(_WORDS).fullmatch(value))
+
+
+def is_placeholder(value: str) -> bool:
+    """Such as `<token>`, `$TOKEN`, `sk-***` or `not set`."""
+    return bool(compiled(_PLACEHOLDER).fullmatch(value))
+
+
+def is_sample(value: str) -> bool:
+    """Whether somebody typed it for a manual or a test."""
+    return bool(compiled(_SAMPLE).search(value))
+
+
+def is_identifier(value: str) -> bool:
+    """A UUID, a ULID or the address of a blockchain account."""
+    return bool(compiled(_IDENTIFIER).fullmatch(value))
+
+
+def is_plainly_secret(value: str, *, least: int = 16) -> bool:
+    """For a value that stands where a credential belongs."""
+    return " " not in value and is_random(value, least=least) and not is_sample(value)

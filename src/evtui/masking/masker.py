@@ -1,0 +1,133 @@
+"""Text and JSON without their secrets."""
+
+import json
+import re
+from collections.abc import Container, Iterable
+
+from evtui import values
+from evtui.masking import addresses, assignments, names, private_keys, shapes
+from evtui.masking.leak import MASK, Hit, Leak, compiled
+from evtui.masking.private_keys import KeyReader
+
+_ESCAPED = r"\\(?:/|u00(?:2[02367bdfBDF]|3[0-9acdeACDE]|[4-7]))"
+"""An escape in JSON for a character that needs none, which hides it from the other patterns."""
+SUSPECT = "|".join([assignments.SUSPECT, shapes.SUSPECT, addresses.SUSPECT, private_keys.HEADER, _ESCAPED])
+"""Matches wherever `mask` could change something. The store runs it to leave clean lines in bulk."""
+
+_LITERAL = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"(?=(\s*:)?)')
+_LABEL = r"(?i)(?:--|x-)[\w-]+|api-key|(?:proxy-)?authorization|(?:set-)?cookie"
+_HOLDS_IDENTIFIER = r"(?:Ids?|_ids?|_ID|Ref|Dir|invocationKey)$"
+_MOST_NESTING = 20
+
+
+def mask(
+    text: str, *, is_json: bool = False, identifiers: Container[str] = (), key: KeyReader | None = None
+) -> tuple[str, list[Leak]]:
+    """The text with each secret replaced, and the secrets. JSON stays valid and keeps its layout.
+
+    `identifiers` stay, whatever name they stand under. `key` has read the texts before this one.
+    """
+    masker = _Masker(text, is_json=is_json, identifiers=identifiers, key=key or KeyReader())
+    if not masker.cues:
+        return text, []
+    masked = masker.json(text) if is_json else masker.plain(text, field="")
+    return (masked, masker.leaks) if masker.leaks else (text, [])
+
+
+class _Masker:
+    """Only what has its cue in the whole text is tried, and only on the strings that have one."""
+
+    def __init__(self, text: str, *, is_json: bool, identifiers: Container[str], key: KeyReader) -> None:
+        self._identifiers, self._key = identifiers, key
+        self.leaks: list[Leak] = []
+        if is_json and "\\" in text and compiled(_ESCAPED).search(text):
+            self._shapes, self._places, self._names = [*shapes.SHAPES], [*addresses.PLACES], [*names.CUES]
+            self.cues = ["\\"]
+        else:
+            self._shapes, self._places = shapes.occurring(text), addresses.occurring(text)
+            self._names = assignments.occurring(text)
+            self.cues = []
+        self.cues += [*self._names, *(shape.start for shape in self._shapes), *(p.cue for p in self._places)]
+        if key.is_open or private_keys.CUE in text:
+            self.cues.append(private_keys.CUE)
+
+    def plain(self, text: str, field: str) -> str:
+        # Where two start together, the first in this list gives the leak its name.
+        hits: list[Hit] = []
+        if not compiled(_HOLDS_IDENTIFIER).search(field):
+            hits += self._key.find(text, field)
+            hits += assignments.find(text, self._names)
+        hits += addresses.find(text, field, self._places)
+        hits = [hit for hit in hits if not self._is_identifier(hit.leak.value)]
+        hits += shapes.find(text, field, self._shapes)
+        return self._replaced(text, hits)
+
+    def _is_identifier(self, value: str) -> bool:
+        return value.rpartition(" ")[2] in self._identifiers
+
+    def _replaced(self, text: str, hits: Iterable[Hit]) -> str:
+        parts: list[str] = []
+        done = 0
+        for hit in sorted(hits, key=lambda hit: hit.start):
+            is_apart = hit.start >= done
+            if is_apart:
+                parts += [text[done : hit.start], MASK]
+            if is_apart or (hit.leak.is_certain and not self.leaks[-1].is_certain):
+                self.leaks.append(hit.leak)
+            done = max(done, hit.end)
+        return "".join([*parts, text[done:]])
+
+    def json(self, text: str, depth: int = 0) -> str:
+        has_cue = compiled("|".join(re.escape(cue.lower()) for cue in self.cues)).search
+        parts: list[str] = []
+        done = 0
+        fields = _Fields(text)
+        for literal in _LITERAL.finditer(text):
+            is_key = literal[2] is not None
+            name = fields.name_of(literal)
+            is_in_key = self._key.is_open and not is_key
+            if not (is_in_key or has_cue(literal[1].lower()) or (name and names.secret_name(name))):
+                continue
+            value = json.loads(literal[0])
+            if (masked := self._string(value, name, depth)) != value:
+                is_ascii = literal[0].isascii() or not masked.isprintable()
+                parts += [text[done : literal.start()], json.dumps(masked, ensure_ascii=is_ascii)]
+                done = literal.end()
+        return "".join([*parts, text[done:]])
+
+    def _string(self, value: str, field: str, depth: int) -> str:
+        name = names.secret_name(field)
+        is_one_line = "\n" not in value.rstrip() and len(value) < assignments.LONGEST_VALUE
+        leak = names.judge(name, value.rstrip("\n"), names.Form.LITERAL) if name and is_one_line else None
+        if leak and not self._is_identifier(value):
+            self.leaks.append(leak)
+            return MASK
+        if depth < _MOST_NESTING and values.unfold(value) is not value:
+            return self.json(value, depth + 1)
+        return self.plain(value, field)
+
+
+class _Fields:
+    """Tells, string by string through a JSON text, the name that each stands under."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._end = text, 0
+        self._key = self._announced = self._label = ""
+
+    def name_of(self, literal: re.Match[str]) -> str:
+        between, self._end = self._text[self._end : literal.start()].strip(), literal.end()
+        written = literal[1][-200:]
+        label, self._label = self._label, ""
+        if literal[2] is not None:
+            key = json.loads(literal[0])[-200:] if "\\" in written else written
+            # In {"name": "API_KEY", "value": "…"} the first value is the name of the second.
+            self._key = self._announced if key == "value" and self._announced else key
+            self._announced = ""
+            return ""
+        if between not in (",", ":") and "".join(between.split()) != ":[":
+            self._key = ""
+        self._announced = written if self._key in ("name", "key") else ""
+        # An array may hold an option and then its value, or a header's name and then its value.
+        if compiled(_LABEL).fullmatch(written):
+            self._label = written
+        return label if label and between == "," else self._key

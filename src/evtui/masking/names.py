@@ -1,0 +1,177 @@
+"""The names that secrets go by, and whether the value under such a name is one."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from evtui.masking import looks, shapes
+from evtui.masking.leak import Leak, compiled
+
+CUES = ("token", "secret", "auth", "cred", "cookie", "key", "pass", "pw", "salt", "jwt", "_pat")
+"""Each name holds one of these."""
+
+_KINDS_OF_KEY = (
+    "api|access|secret|private|provider|signing|subscription|auth|master|encryption|account|app|admin|client|deploy"
+    "|hmac|license|role|service|session|shared|storage|webhook|openai|anthropic|gemini|azure|foundry|openrouter"
+)
+_VARIANT = r"(?:[_-]?(?:base|value|prod|production|dev|staging|test|live|old|new|primary|secondary|\d\d?))?"
+NAME = (
+    rf"(?:(?:{_KINDS_OF_KEY})[_-]?keys?|[_-]key|token|secrets?|auth|authorization|cred(?:ential)?s?|cookies?"
+    rf"|pass(?:words?|wd|phrase|code)?|pwd|_pw|salt|jwt|_pat){_VARIANT}"
+)
+"""How the name of a secret ends, in any case."""
+_HARMLESS = (
+    r"(?i)(?:completion[_-]?secret|(?:by|com|sur|tres|under|over)pass|^(?-i:(?:OLD)?PWD)"
+    r"|(?:page|next|continuation|cancell?ation|sync|first|last|stop|eos|bos|pad|unk|per|input|output|idempotency"
+    r"|resume|progress|lock|public)[_-]?token"
+    r"|(?:cache|foreign|idempotency|invocation|object|partition|primary|pub|public|publishable|routing|row|site|sort)"
+    r"[_-]key)$"
+)
+_NAMES_A_CREDENTIAL = (
+    rf"(?i)(?:(?:{_KINDS_OF_KEY})[_-]?key|pass(?:word|wd|phrase)|authorization|(?-i:[A-Z]_(?:TOKEN|SECRET|PASS|PAT))"
+    rf"|(?:access|api|app|auth|bearer|bot|client|consumer|jwt|refresh|security|session|signing|webhook)"
+    rf"[_-]?(?:token|secret)){_VARIANT}$"
+)
+_ONLY_IF_RANDOM = (
+    rf"(?i)(?:(?<![a-z])(?!(?:{_KINDS_OF_KEY})[_-]key)[a-z0-9]*[_-]key|auth|salt|jwt|_pat){_VARIANT}$"
+)
+
+_FILE = (
+    r"(?:~|\.{0,2}|[A-Z]:)[/\\].*|[\w./-]+\.(?:json|pem|key|p12|txt|ya?ml|env|crt|[jt]sx?|py|md)|[a-z]+://.*"
+)
+_VERSION = r"[\^~<>=v]*\d+(?:\.[\dx*]+)+(?:[-+][\w.]+)?|workspace:.*"
+_VARIABLE = r"[A-Z][A-Z0-9]{0,14}(?:_[A-Z][A-Z0-9]{0,14})+|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*"
+_EXPRESSION = (
+    r"[!&*@]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)+[!?]?|[!&*]*[A-Za-z_$][\w$.?:]*[(\[<].*"
+)
+_TYPE = (
+    r"(?i)(?:str|string|text|varchar|bytes|int|number|bool|boolean|any|object|await|new|function|async)\??"
+)
+_AWS_SECRET = r"/(?=.*[A-Z])[A-Za-z0-9+/]{39}"
+_SCHEME = r"(?i)(?:bearer|basic|token|digest|apikey) +(?=\S)"
+_COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite")
+
+
+class Form(Enum):
+    """How a value is written, which tells how likely it is to be code or prose."""
+
+    LITERAL = auto()
+    """In quotes, or the whole value of an environment variable or an option."""
+    SETTING = auto()
+    """Bare, up to the end of its line."""
+    LOOSE = auto()
+    """Bare among other words, or tied to the name only by being near it."""
+
+
+class Name(NamedTuple):
+    text: str
+    kind: str
+    names_a_credential: bool
+    """As `apiKey` does. A plain `token` or `secret` may name many things."""
+    is_vague: bool
+    """As `STRIPE_KEY` or `auth` is, so that only a random value counts."""
+
+
+@lru_cache(maxsize=4096)
+def secret_name(text: str) -> Name | None:
+    tail = text[-60:]
+    ending = compiled(f"(?i){NAME}$").search(tail)
+    if ending is None or compiled(_HARMLESS).search(tail):
+        return None
+    is_bare_pass = ending[0].lower() == "pass" and not compiled(
+        r"(?i)(?:db|smtp|mail|user|auth|admin)_?pass$"
+    ).search(tail)
+    names_a_credential = bool(compiled(_NAMES_A_CREDENTIAL).search(tail))
+    is_vague = not names_a_credential and (is_bare_pass or bool(compiled(_ONLY_IF_RANDOM).search(tail)))
+    return Name(text.lstrip("-"), _kind(ending[0].lower()), names_a_credential, is_vague)
+
+
+def _kind(ending: str) -> str:
+    kinds = {"cookie": "cookie", "authorization": "auth header", "pass": "password", "pw": "password"}
+    kinds |= {"key": "API key", "token": "token"}
+    return next((kind for word, kind in kinds.items() if word in ending), "secret")
+
+
+@lru_cache(maxsize=4096)
+def judge(name: Name, value: str, form: Form) -> Leak | None:
+    """The leak, if what stands under a secret's name may be one."""
+    if name.kind == "cookie":
+        return _judge_cookies(name, value)
+    credential = _without_scheme(value)
+    if _refers_elsewhere(credential, form) or not _may_be_secret(name, credential, form):
+        return None
+    has_shape = any(hit.leak.is_certain for hit in shapes.find(credential, ""))
+    is_plain = name.names_a_credential and looks.is_plainly_secret(credential)
+    return Leak(name.kind, name.text, value, is_certain=has_shape or is_plain)
+
+
+def _without_scheme(value: str) -> str:
+    scheme = compiled(_SCHEME).match(value)
+    return value[scheme.end() :] if scheme else value
+
+
+def _refers_elsewhere(value: str, form: Form) -> bool:
+    """Whether it stands for the secret, or says where it is."""
+    # One AWS secret in 64 starts like a path.
+    if compiled(_AWS_SECRET).fullmatch(value):
+        return False
+    if looks.is_placeholder(value) or compiled(f"{_FILE}|{_VERSION}|{_VARIABLE}").fullmatch(value):
+        return True
+    if form is Form.LITERAL or looks.is_random(value.partition("(")[0], least=20):
+        return False
+    return bool(compiled(_EXPRESSION).fullmatch(value) or compiled(_TYPE).fullmatch(value))
+
+
+def _may_be_secret(name: Name, value: str, form: Form) -> bool:
+    if looks.is_identifier(value) and not name.names_a_credential:
+        return False
+    if name.is_vague:
+        return _is_token(value)
+    if name.kind == "password":
+        return _may_be_password(value, form)
+    if " " in value or len(value) < 8:
+        return False
+    is_environment = name.text.isupper() and "_" in name.text
+    if looks.is_words(value) and not name.names_a_credential and not is_environment:
+        return False
+    if form is Form.LITERAL:
+        # One plain word or a number is a setting, such as `credentials: "include"`.
+        return name.names_a_credential or not re.fullmatch(r"[A-Za-z]{1,12}|[\d.]{1,12}", value)
+    is_hyphenated_key = name.kind == "API key" and "-" in value
+    return looks.is_opaque(value) or looks.is_random(value, least=20) or is_hyphenated_key
+
+
+def _is_token(value: str) -> bool:
+    return bool(compiled(r"[\w+/=.~%-]+").fullmatch(value)) and looks.is_random(value)
+
+
+def _may_be_password(value: str, form: Form) -> bool:
+    speaks_of_one = compiled(r"(?i)pass(?:word|wd|phrase)|pwd").search(value) is not None
+    if form is Form.LITERAL:
+        is_label = speaks_of_one and (" " in value or value.rstrip(":?*").isalpha())
+        is_sentence = value.count(" ") >= 5 or (" " in value and value[0].isupper())
+        return len(value) >= 4 and not is_label and not is_sentence
+    if compiled(r"[A-Za-z_]+").fullmatch(value):
+        # Anything else that is made of letters is a variable, a type or prose.
+        return (
+            form is Form.SETTING
+            and len(value) >= 6
+            and value.isalpha()
+            and value.islower()
+            and not speaks_of_one
+        )
+    return looks.is_opaque(value) or (form is Form.SETTING and len(value) >= 5)
+
+
+def _judge_cookies(name: Name, value: str) -> Leak | None:
+    pairs = re.findall(r"(?:^|; *)([\w.-]+)=([^;\s]{4,})", value)
+    cookies = {
+        label: content
+        for label, content in pairs
+        if label.lower() not in _COOKIE_ATTRIBUTES and not looks.is_placeholder(content)
+    }
+    if not cookies and not (_is_token(value) and not _refers_elsewhere(value, Form.LOOSE)):
+        return None
+    logins = (content for label, content in cookies.items() if re.search("(?i)sid|sess|auth|token", label))
+    return Leak(name.kind, name.text, value, is_certain=any(map(looks.is_plainly_secret, logins)))
