@@ -54,7 +54,7 @@ def review(world: World, objects: int) -> Json:
     return {"remarks": remarks}
 
 
-def large_project(*, seed: int = 0, runs: int = 24, size: int = 300_000) -> Files:
+def large_project(*, seed: int = 0, runs: int = 26, size: int = 300_000) -> Files:
     """Healthy runs. Each has a prompt of half `size` bytes and a `result.json` of about `size`."""
     world = World(seed)
     for number in range(runs):

@@ -20,11 +20,13 @@ _PATIENCE = 20
 
 
 class Driver:
-    def __init__(self, app: ExplorerApp, pilot: Pilot[None]) -> None:
+    def __init__(self, app: ExplorerApp, pilot: Pilot[None], *, patience: float = _PATIENCE) -> None:
+        """`patience` is the most seconds to wait for one outcome."""
+        self._patience = patience
         self.app, self.pilot, self.explorer, self.panes = app, pilot, app.explorer, app.explorer.panes
 
     async def until(self, holds: Callable[[], object]) -> None:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + self._patience
         while not holds():
             if self.explorer.faults:
                 raise self.explorer.faults[0]
@@ -105,13 +107,16 @@ async def explore(
     compare: bool = False,
     follow: bool = False,
     each: bool = False,
+    home: bool = False,
+    audit: bool = False,
     settled: bool = True,
+    patience: float = _PATIENCE,
 ) -> AsyncIterator[Driver]:
-    workspace = Workspace(*paths, each=each or compare, follow=follow)
+    workspace = Workspace(*paths, each=each or compare, follow=follow, home=home, audit=audit)
     app = ExplorerApp(workspace, Opening(view, identifier, compare), follow=follow)
     try:
         async with app.run_test(size=size) as pilot:
-            driver = Driver(app, pilot)
+            driver = Driver(app, pilot, patience=patience)
             if settled:
                 await driver.settle()
             yield driver

@@ -1,10 +1,13 @@
 import itertools
+import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from evtui import cli
 from evtui.api import Workspace
 
 settings.register_profile(
@@ -65,3 +68,34 @@ def diagnosed(opened):
 @pytest.fixture(scope="session")
 def corpus():
     return Path(os.environ["EVTUI_CORPUS"])
+
+
+@pytest.fixture(autouse=True)
+def empty_home(tmp_path, monkeypatch):
+    """No test finds the runs of whoever runs it."""
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in list(os.environ):
+        if name.startswith(("BABYSITTER_", "XDG_STATE_")):
+            monkeypatch.delenv(name)
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def evtui(capfd, on_disk):
+    """Run a command. An argument that is a mapping of files is written to a folder first."""
+
+    def run(*arguments):
+        code = cli.run([str(on_disk(given) if isinstance(given, dict) else given) for given in arguments])
+        return Ran(code, *capfd.readouterr())
+
+    return run

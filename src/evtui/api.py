@@ -6,8 +6,9 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from evtui import discovery
 from evtui.errors import EvtuiError
-from evtui.sources import Source, watching
+from evtui.sources import watching
 from evtui.store import Progress, Store
 from evtui.store.follow import Follower
 from evtui.store.tables import Result, Tables
@@ -22,14 +23,24 @@ class Workspace:
     """Evidence that is open. `load` may run on a thread of its own while `store` is read."""
 
     def __init__(
-        self, *paths: str | os.PathLike[str], each: bool = False, reveal: bool = False, follow: bool = False
+        self,
+        *paths: str | os.PathLike[str],
+        each: bool = False,
+        reveal: bool = False,
+        follow: bool = False,
+        home: bool = False,
+        everything: bool = False,
+        audit: bool = False,
     ) -> None:
+        """`audit` asks for the audit even of evidence that does not claim to be a test."""
         from evtui.reports.tables import derived_tables
 
-        self.store = Store(Source(paths or ["."]), each=each, reveal=reveal)
+        source = discovery.source(paths, home=home, everything=everything, each=each)
+        self._audit = audit
+        self.store = Store(source, each=each, reveal=reveal)
         self.tables = Tables(self.store, derived_tables(self.scenarios, self.diagnoses))
         self._scenarios: dict[str, Scenario] = {}
-        self._diagnoses: dict[str, Diagnosis] = {}
+        self._diagnoses: dict[tuple[str, bool], Diagnosis] = {}
         self._lock = threading.RLock()
         self._follower = Follower(self.store) if follow else None
 
@@ -52,6 +63,12 @@ class Workspace:
         """The scenarios."""
         return list(self.store.scenarios)
 
+    @property
+    def where(self) -> str:
+        """Once loaded, a line on where evidence was looked for, if that was more than the paths."""
+        additions = self.store.source.additions
+        return self.store.secrets.name(additions.where) if additions else ""
+
     def scenario(self, name: str) -> "Scenario":
         from evtui.model import Scenario
 
@@ -64,17 +81,18 @@ class Workspace:
     def scenarios(self) -> "list[Scenario]":
         return [self.scenario(name) for name in self.names]
 
-    def diagnosis(self, name: str) -> "Diagnosis":
+    def diagnosis(self, name: str, *, audit: bool = False) -> "Diagnosis":
         """Runs the rules, the first time."""
         from evtui.rules.engine import diagnose
 
+        audit = audit or self._audit
         with self._lock:
-            if name not in self._diagnoses:
-                self._diagnoses[name] = diagnose(self.scenario(name))
-            return self._diagnoses[name]
+            if (name, audit) not in self._diagnoses:
+                self._diagnoses[name, audit] = diagnose(self.scenario(name), audit_asked=audit)
+            return self._diagnoses[name, audit]
 
-    def diagnoses(self) -> "list[Diagnosis]":
-        return [self.diagnosis(name) for name in self.names]
+    def diagnoses(self, *, audit: bool = False) -> "list[Diagnosis]":
+        return [self.diagnosis(name, audit=audit) for name in self.names]
 
     def query(self, sql: str) -> Result:
         return self.tables.query(sql)

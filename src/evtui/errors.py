@@ -15,3 +15,10 @@ class Cancelled(EvtuiError):
 
 class LimitError(EvtuiError):
     """Evidence is past one of `evtui.limits`."""
+
+
+class NoSpace(EvtuiError):
+    """The temporary folder is full."""
+
+    def __init__(self) -> None:
+        super().__init__("no space left in the temporary folder; free some, or set TMPDIR to another")

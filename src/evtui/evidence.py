@@ -19,10 +19,16 @@ class Evidence:
         self._workspace = workspace
 
     def check(
-        self, *, strict: bool = False, fail_on: Iterable[str] = (), ignore: Iterable[str] = ()
+        self,
+        *,
+        strict: bool = False,
+        fail_on: Iterable[str] = (),
+        ignore: Iterable[str] = (),
+        audit: bool = False,
     ) -> Report:
         """What `evtui check --format json` prints."""
-        return document.build(self._workspace.diagnoses(), Gate.of(strict, fail_on, ignore))
+        gate = Gate.of(strict, fail_on, ignore)
+        return document.build(self._workspace.diagnoses(audit=audit or gate.asks_for_audit), gate)
 
     def query(self, sql: str) -> list[dict[str, Any]]:
         """What `evtui query --format json` prints. Raises QueryError."""
@@ -39,9 +45,15 @@ class Evidence:
         self.close()
 
 
-def load(*paths: str | os.PathLike[str], each: bool = False) -> Evidence:
-    """Load folders, files and archives, with secrets masked. Raises EvtuiError if there is nothing to load."""
-    workspace = Workspace(*paths, each=each)
+def load(
+    *paths: str | os.PathLike[str], each: bool = False, home: bool = False, all: bool = False
+) -> Evidence:
+    """Load folders, files and archives, with secrets masked. Raises EvtuiError if there is nothing to load.
+
+    `home` adds what belongs to them in the home folder; without paths, it opens the project around the current
+    folder. `all` also reads what is no evidence, such as the source in a checkout.
+    """
+    workspace = Workspace(*paths, each=each, home=home, everything=all)
     try:
         workspace.load()
     except BaseException:
@@ -56,7 +68,10 @@ def check(
     strict: bool = False,
     fail_on: Iterable[str] = (),
     ignore: Iterable[str] = (),
+    home: bool = False,
+    all: bool = False,
+    audit: bool = False,
 ) -> Report:
     """Load, check and close."""
-    with load(*paths, each=each) as evidence:
-        return evidence.check(strict=strict, fail_on=fail_on, ignore=ignore)
+    with load(*paths, each=each, home=home, all=all) as evidence:
+        return evidence.check(strict=strict, fail_on=fail_on, ignore=ignore, audit=audit)

@@ -69,8 +69,8 @@ def test_an_undeclared_path_is_inferred(diagnosed, path):
     assert "coverage.path-incomplete" not in coverage(diagnosis)
 
 
-def test_evidence_that_fits_no_path_does_not_pass_the_strict_gate(diagnosed):
-    (finding,) = diagnosed(stack().keep("redaction-*")).findings
+def test_evidence_that_fits_no_path_does_not_pass_the_strict_gate(opened):
+    (finding,) = opened(stack().keep("redaction-*"), audit=True).diagnoses()[0].findings
     assert (finding.rule, finding.severity) == ("coverage.unmet-items", "warning")
     assert finding.message.startswith("No primary path fits")
 

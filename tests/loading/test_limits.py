@@ -14,11 +14,13 @@ from evtui import limits
 from evtui.errors import Cancelled, LimitError, QueryError
 from evtui.sources import Source
 from evtui.store import Store
+from evtui.store.database import Database
 
 CAPPED = """
 import resource, sys
 from evtui.sources import Source
 from evtui.store import Store
+from evtui.store.database import Database
 resource.setrlimit(resource.RLIMIT_DATA, (900 << 20, 900 << 20))
 store = Store(Source(sys.argv[1:]))
 store.load()
@@ -151,3 +153,24 @@ def test_first_rows_come_early_and_closing_stops_the_load(on_disk, many):
     assert 0 < fraction < 0.2
     assert 0 < rows < 1000
     assert not Path(store.database.scratch).exists()
+
+
+def test_the_database_closes_while_other_threads_query_it():
+    endings = set()
+
+    def query(database):
+        try:
+            while True:
+                database.rows("SELECT count(*) FROM range(100)")
+        except Exception as error:
+            endings.add(type(error))
+
+    for _ in range(20):
+        database = Database()
+        threads = [threading.Thread(target=query, args=(database,)) for _ in range(3)]
+        for thread in threads:
+            thread.start()
+        database.close()
+        for thread in threads:
+            thread.join()
+    assert endings == {Cancelled}

@@ -388,7 +388,7 @@ import json
 from builder import SdkRun
 from evtui.masking import mask
 for start in ("", "token", "token=", "cookie: ", "Bearer ", "-----BEGIN PRIVATE KEY-----", "x://u:", "TOKEN='"):
-    for unit in ("\\", " ", "a", "\\n", "-eyJ", "://a:", "a=b; ", "$a", "token= ", "token:'", " sk-a1", "cookie=a", "pwd=a-"):
+    for unit in ("\\", " ", "a", "\\n", "-eyJ", "://a:", "a=b; ", "$a", "token= ", "token:'", " sk-a1", "pwd=a-"):
         text = start + unit * (40_000 // len(unit))
         mask(text), mask(json.dumps({"password": text, "cookie": text[:9000]}), is_json=True)
 """

@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,9 +21,13 @@ if TYPE_CHECKING:
 
 VIEWS = ("findings", "graph", "timeline", "hooks", "replay", "files", "sql")
 
+_NO_PROJECT = (
+    "There is no project here: no .a5c in this folder or above it, and no run at home that was made in it. "
+    "Give a PATH."
+)
 _EVIDENCE = click.Path(readable=False, allow_dash=True)
-_paths = click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=_EVIDENCE)
-_each = click.option("--each", is_flag=True, help="Make each child folder or archive a scenario of its own.")
+_audit = click.option("--audit", is_flag=True, help="Audit evidence that does not claim to be a test, too.")
+_all = click.option("--all", "everything", is_flag=True, help="Also read source, clones and the like.")
 _reveal = click.option("--reveal", is_flag=True, help="Show secrets instead of masking them.")
 
 
@@ -33,18 +39,65 @@ def _examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
-@contextmanager
-def _loaded(
-    *paths: str, each: bool = False, reveal: bool = False, diagnose: bool = False
-) -> "Iterator[Workspace]":
-    from evtui.api import Workspace
+@dataclass(frozen=True, slots=True)
+class _Opened:
+    """What the command line says to open."""
 
-    workspace = Workspace(*paths, each=each, reveal=reveal)
+    paths: tuple[str, ...]
+    each: bool = False
+    home: bool = False
+    everything: bool = False
+
+    def workspace(self, *, reveal: bool = False, follow: bool = False, audit: bool = False) -> "Workspace":
+        from evtui.api import Workspace
+
+        return Workspace(
+            *self.paths,
+            each=self.each,
+            home=self.home,
+            everything=self.everything,
+            reveal=reveal,
+            follow=follow,
+            audit=audit,
+        )
+
+
+def _opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Gives a command the paths and their options as `opened`. Without a path, that is the project."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @click.argument("paths", nargs=-1, metavar="[PATH]...", type=_EVIDENCE)
+        @click.option("--each", is_flag=True, help="Make each child folder or archive a scenario of its own.")
+        @click.option("--home", is_flag=True, help="Add what belongs to the PATHs in the home folder.")
+        @_all
+        @wraps(command)
+        def with_opened(
+            paths: tuple[str, ...], each: bool, home: bool, everything: bool, **options: Any
+        ) -> Any:
+            from evtui.discovery import find_project
+
+            if not paths and not each and find_project():
+                home = True
+            elif not paths and not or_current_folder:
+                raise click.UsageError(_NO_PROJECT)
+            else:
+                paths = paths or (".",)
+            return command(_Opened(paths, each=each, home=home, everything=everything), **options)
+
+        return with_opened
+
+    return decorate
+
+
+@contextmanager
+def _loaded(workspace: "Workspace", *, diagnose: bool = False) -> "Iterator[Workspace]":
     with workspace, terminal.on_signal(workspace.store.database.interrupt):
         with terminal.progress_bar() as report:
             workspace.load(report)
             if diagnose:
                 workspace.diagnoses()
+        if workspace.where:
+            click.echo(one_line(workspace.where, 2000), err=True)
         yield workspace
 
 
@@ -53,6 +106,7 @@ def _loaded(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     subcommand_metavar="[PATH]... | COMMAND [ARGS]...",
     epilog=_examples(
+        "evtui                                  explore this project's runs",
         "evtui artifacts.zip                    explore a failed run",
         "evtui ci.zip ~/.a5c --view graph       join evidence from two places",
         "evtui check nightly/ --format junit    say what broke, for CI",
@@ -63,57 +117,57 @@ def _loaded(
 def evtui() -> None:
     """Explore the evidence of an AI agent run or an ACM replay bundle, and see what broke.
 
-    A PATH is a folder, a file, a .zip, .tar, .tar.gz or .gz, or - for stdin. Without a command, evtui
-    opens the explorer on the PATHs, or on the current folder. Exit code 2 means that a command could
-    not run.
+    A PATH is a folder, a file, a .zip, .tar, .tar.gz or .gz, or - for stdin. Without one, evtui finds the
+    project around the current folder, and adds its runs, sessions and logs from the home folder. Without a
+    command, it opens the explorer. Exit code 2 means that a command could not run.
     """
 
 
-@evtui.command(DEFAULT, epilog=_examples("evtui artifacts.zip", "evtui ~/.a5c --follow --view timeline"))
-@click.argument("paths", nargs=-1, metavar="[PATH]...", type=_EVIDENCE)
+@evtui.command(DEFAULT, epilog=_examples("evtui", "evtui artifacts.zip", "evtui --follow --view timeline"))
+@_opens_evidence(or_current_folder=True)
 @click.option("--view", type=click.Choice(VIEWS, case_sensitive=False), help="The view to start on.")
 @click.option("--id", "identifier", metavar="ID", help="Start at this identifier, or a unique prefix of one.")
 @click.option("--follow", is_flag=True, help="Watch a run in progress.")
 @click.option("--compare", is_flag=True, help="Show two PATHs, a good run and a bad one, side by side.")
-@_each
+@_audit
 @_reveal
 def explore(
-    paths: tuple[str, ...],
+    opened: _Opened,
     view: str | None,
     identifier: str | None,
     follow: bool,
     compare: bool,
-    each: bool,
+    audit: bool,
     reveal: bool,
 ) -> int:
     """Open the explorer (the default). Without a terminal, print a summary."""
-    if compare and len(paths) != 2:
+    if compare and len(opened.paths) != 2:
         raise click.UsageError("--compare takes two paths, a good run and a bad one.")
     if not sys.stdout.isatty():
         from evtui.reports import text
 
-        with _loaded(*paths, each=each, diagnose=True) as workspace:
+        with _loaded(opened.workspace(audit=audit), diagnose=True) as workspace:
             terminal.write([text.render(workspace.diagnoses(), width=terminal.prose_width())])
         return 0
 
     from evtui import tui
-    from evtui.api import Workspace
 
     terminal.take_keyboard_from_stdin()
-    with Workspace(*paths, each=each or compare, reveal=reveal, follow=follow) as workspace:
+    opened = replace(opened, each=opened.each or compare)
+    with opened.workspace(reveal=reveal, follow=follow, audit=audit) as workspace:
         return tui.run(workspace, view=view, identifier=identifier, follow=follow, compare=compare)
 
 
 @evtui.command(
     epilog=_examples(
-        "evtui check artifacts/",
+        "evtui check",
         'evtui check artifacts/ --format markdown >> "$GITHUB_STEP_SUMMARY"',
         "evtui check nightly/ --baseline last-night.json --ignore provider",
     )
 )
-@_paths
+@_opens_evidence()
 @_format("text", "json", "markdown", "junit")
-@click.option("--strict", is_flag=True, help="Also fail on warnings.")
+@click.option("--strict", is_flag=True, help="Also fail on warnings, with those of the audit.")
 @click.option(
     "--baseline", metavar="OLD.json", type=click.Path(), help="Fail only on findings that this report lacks."
 )
@@ -122,16 +176,16 @@ def explore(
     "--ignore", metavar="NAMES", multiple=True, help="Never fail on these, or on what follows from them."
 )
 @click.option("--verbose", "-v", is_flag=True, help="In text, print every finding, citation and audit item.")
-@_each
+@_audit
 def check(
-    paths: tuple[str, ...],
+    opened: _Opened,
     format: str,
     strict: bool,
     baseline: str | None,
     fail_on: tuple[str, ...],
     ignore: tuple[str, ...],
     verbose: bool,
-    each: bool,
+    audit: bool,
 ) -> int:
     """Say what broke: verdicts, root causes and the audit.
 
@@ -145,7 +199,7 @@ def check(
 
     gate = Gate.of(strict, fail_on, ignore, baselines.read(baseline) if baseline else None)
     layout = {"width": terminal.prose_width(), "verbose": verbose} if format == "text" else {}
-    with _loaded(*paths, each=each, diagnose=True) as workspace:
+    with _loaded(opened.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
         diagnoses = workspace.diagnoses()
         terminal.write([importlib.import_module(f"evtui.reports.{format}").render(diagnoses, gate, **layout)])
         return 0 if gate.passes(diagnoses) else 1
@@ -159,15 +213,14 @@ def check(
     )
 )
 @click.argument("sql")
-@_paths
+@_opens_evidence()
 @_format("table", "json", "csv")
-@_each
 @_reveal
-def query(sql: str, paths: tuple[str, ...], format: str, each: bool, reveal: bool) -> None:
+def query(opened: _Opened, sql: str, format: str, reveal: bool) -> None:
     """Run one DuckDB query over the evidence."""
     from evtui.reports import query as output
 
-    with _loaded(*paths, each=each, reveal=reveal) as workspace:
+    with _loaded(opened.workspace(reveal=reveal)) as workspace:
         with terminal.progress_bar("Querying"):
             result = workspace.query(sql)
         if format == "table":
@@ -178,15 +231,14 @@ def query(sql: str, paths: tuple[str, ...], format: str, each: bool, reveal: boo
 
 @evtui.command(epilog=_examples("evtui trace e95b20c7 artifacts/"))
 @click.argument("identifier", metavar="ID")
-@_paths
+@_opens_evidence()
 @_format("text", "json")
-@_each
 @_reveal
-def trace(identifier: str, paths: tuple[str, ...], format: str, each: bool, reveal: bool) -> None:
+def trace(opened: _Opened, identifier: str, format: str, reveal: bool) -> None:
     """List every record joined to an ID, or to a unique prefix of one."""
     from evtui.reports import trace as output
 
-    with _loaded(*paths, each=each, reveal=reveal) as workspace:
+    with _loaded(opened.workspace(reveal=reveal)) as workspace:
         found = output.trace(workspace.store, identifier)
         width = terminal.screen_width() or 200
         terminal.write(output.as_json(found) if format == "json" else output.as_text(found, width))
@@ -196,7 +248,8 @@ def trace(identifier: str, paths: tuple[str, ...], format: str, each: bool, reve
 @click.argument("good", type=_EVIDENCE)
 @click.argument("bad", type=_EVIDENCE)
 @_format("text", "json")
-def diff(good: str, bad: str, format: str) -> int:
+@_all
+def diff(good: str, bad: str, format: str, everything: bool) -> int:
     """Show where a bad run leaves the path of a good one.
 
     Exits with 1 if they diverge. IDs, paths, times and the model's prose are ignored.
@@ -207,7 +260,7 @@ def diff(good: str, bad: str, format: str) -> int:
     with ExitStack() as stack:
         sides = []
         for path in (good, bad):
-            workspace = stack.enter_context(_loaded(path))
+            workspace = stack.enter_context(_loaded(_Opened((path,), everything=everything).workspace()))
             if len(workspace.names) != 1:
                 raise EvtuiError(f"{path} holds {len(workspace.names)} scenarios; give one on each side")
             sides += workspace.diagnoses()
@@ -223,17 +276,17 @@ def diff(good: str, bad: str, format: str) -> int:
         "evtui export nightly/ --out runs.duckdb     the tables; a folder gets Parquet",
     )
 )
-@_paths
+@_opens_evidence()
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), help="A .zip, .html or .duckdb, or a folder."
 )
 @click.option("--force", is_flag=True, help="Overwrite an earlier export.")
-@_each
-def export(paths: tuple[str, ...], out: Path, force: bool, each: bool) -> None:
+@_audit
+def export(opened: _Opened, out: Path, force: bool, audit: bool) -> None:
     """Write masked evidence, a report page or the tables."""
     from evtui.reports import export as exports
 
-    with _loaded(*paths, each=each) as workspace:
+    with _loaded(opened.workspace(audit=audit)) as workspace:
         exports.check(workspace.store, out, overwrite=force)
         with terminal.progress_bar("Writing"):
             said = exports.export(

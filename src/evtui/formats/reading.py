@@ -19,6 +19,7 @@ _YAML_ENDINGS = (".yaml", ".yml")
 _JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
 _OPENS_RECORDS = re.compile(r"\[\s*(?:\{|\Z)")
 _NOT_TEXT = re.compile(f"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f{UNDECODABLE}]")
+_PROSE_AND_CODE = (".md", ".mdx", ".rst", ".html", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".py")
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
@@ -64,7 +65,9 @@ def survey(place: str, text: str) -> tuple[Format, bool]:
     """The format that the start of a file shows, and whether each line ought to be JSON."""
     sample: list[values.Json] = []
     other = 0
-    for piece in islice(_records_in(text), 25 * _SAMPLE):
+    # JSON in a manual or a program is an example.
+    pieces = () if place.lower().endswith(_PROSE_AND_CODE) else _records_in(text)
+    for piece in islice(pieces, 25 * _SAMPLE):
         other += not piece.is_json
         if piece.is_json:
             sample.append(piece.data)

@@ -13,7 +13,7 @@ _LOG_LINE = re.compile(
 _CONTEXT_NAMES = {"session": "sessionId", "run": "runId"}
 
 
-def _session_file(text: str) -> Iterator[tuple[int, Json]]:
+def session_fields(text: str) -> Object:
     """Read by line: it looks like YAML, but backslashes in `run_dir` are not escaped."""
     head, _, prompt = text.lstrip().removeprefix("---").partition("\n---")
     fields: Object = {}
@@ -21,7 +21,7 @@ def _session_file(text: str) -> Iterator[tuple[int, Json]]:
         key, _, value = (part.strip() for part in line.partition(":"))
         number = int(value) if re.fullmatch(r"[0-9]{1,15}", value) else value.strip('"')
         fields[key] = {"true": True, "false": False}.get(value, number)
-    yield 1, fields | {"prompt": prompt.strip()}
+    return fields | {"prompt": prompt.strip()}
 
 
 def _stop_log(text: str) -> Iterator[tuple[int, Json]]:
@@ -48,7 +48,7 @@ SESSION_FILE = Format(
     (Sign(head=r"\A\s*---\n(?=(?:[^\n]*\n){0,20}?active:)(?=(?:[^\n]*\n){0,20}?(?:run_id|iteration):)"),),
     "Session file: active {active}, iteration {iteration}«, run {run_id}»«, left by {metadata_hookExitReason}»",
     syntax="text",
-    reader=_session_file,
+    reader=lambda text: [(1, session_fields(text))],
     damaged=r"\.a5c/state/[^/]+\.md",
     essential=True,
     in_path=r"/(?P<session>[^/]+)\.md$",

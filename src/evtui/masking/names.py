@@ -41,7 +41,10 @@ _FILE = (
     r"(?:~|\.{0,2}|[A-Z]:)[/\\].*|[\w./-]+\.(?:json|pem|key|p12|txt|ya?ml|env|crt|[jt]sx?|py|md)|[a-z]+://.*"
 )
 _VERSION = r"[\^~<>=v]*\d+(?:\.[\dx*]+)+(?:[-+][\w.]+)?|workspace:.*"
-_VARIABLE = r"[A-Z][A-Z0-9]{0,14}(?:_[A-Z][A-Z0-9]{0,14})+|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*"
+_VARIABLE = (
+    r"[A-Z][A-Z0-9]{0,14}(?:_[A-Z][A-Z0-9]{0,14})+"
+    r"|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*"
+)
 _EXPRESSION = (
     r"[!&*@]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)+[!?]?|[!&*]*[A-Za-z_$][\w$.?:]*[(\[<].*"
 )
@@ -174,4 +177,9 @@ def _judge_cookies(name: Name, value: str) -> Leak | None:
     if not cookies and not (_is_token(value) and not _refers_elsewhere(value, Form.LOOSE)):
         return None
     logins = (content for label, content in cookies.items() if re.search("(?i)sid|sess|auth|token", label))
-    return Leak(name.kind, name.text, value, is_certain=any(map(looks.is_plainly_secret, logins)))
+    return Leak(
+        name.kind,
+        name.text,
+        value,
+        is_certain=any(looks.is_plainly_secret(login, least=12) for login in logins),
+    )

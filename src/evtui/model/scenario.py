@@ -54,6 +54,11 @@ class Scenario(Records):
     def live_tests(self) -> list[live.LiveTest]:
         return live.tests(self, self.commands)
 
+    @property
+    def claims_to_be_test(self) -> bool:
+        """Even if the file that says so is damaged."""
+        return bool(self.files(live_stack.SCENARIO, live_stack.LIVE_RESULT, live_stack.NO_MODEL_SUMMARY))
+
     @cached_property
     def commands(self) -> list[Command]:
         return commands.commands(self)

@@ -30,6 +30,13 @@ class Gate:
         """From what a user typed. A name that matches nothing is refused, as it would let failures through."""
         return cls(strict, tuple(_selectors(fail_on)), tuple(_selectors(ignore)), baseline)
 
+    @property
+    def asks_for_audit(self) -> bool:
+        """A check that is to fail on the audit's warnings needs them."""
+        audit_rules = [rule for rule in all_rules() if rule.is_audit]
+        named = (_is_named(rule.id, rule.failure_class, self.fail_on) for rule in audit_rules)
+        return self.strict or any(named)
+
     def is_ignored(self, diagnosis: Diagnosis, finding: Finding) -> bool:
         """What follows from an ignored finding is ignored with it."""
         return any(_matches(each, self.ignore) for each in lineage(finding, diagnosis.findings))
@@ -59,7 +66,11 @@ class Gate:
 
     def fixed(self, diagnoses: Sequence[Diagnosis]) -> list[OldFinding]:
         found = [finding for diagnosis in diagnoses for finding in diagnosis.findings]
-        return self.baseline.fixed(found) if self.baseline else []
+        fixed = self.baseline.fixed(found) if self.baseline else []
+        if any(diagnosis.is_audited for diagnosis in diagnoses):
+            return fixed
+        not_run = {rule.id for rule in all_rules() if rule.is_audit}
+        return [old for old in fixed if old.rule not in not_run]
 
     def tally(self, diagnoses: Sequence[Diagnosis], standing: Standing) -> int:
         return sum(self.standing(d, finding) == standing for d in diagnoses for finding in d.findings)
@@ -69,7 +80,11 @@ DEFAULT = Gate()
 
 
 def _matches(finding: Finding, selectors: tuple[str, ...]) -> bool:
-    return any(name == finding.failure_class or fnmatchcase(finding.rule, name) for name in selectors)
+    return _is_named(finding.rule, finding.failure_class, selectors)
+
+
+def _is_named(rule: str, failure_class: str, selectors: tuple[str, ...]) -> bool:
+    return any(name == failure_class or fnmatchcase(rule, name) for name in selectors)
 
 
 def _selectors(given: Iterable[str]) -> Iterator[str]:

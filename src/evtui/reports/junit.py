@@ -34,7 +34,7 @@ def _suite(diagnosis: Diagnosis, gate: Gate) -> Element:
     failing = gate.failing(diagnosis)
     cases = {"verdict": [finding for finding in diagnosis.findings if finding.failure_class != "coverage"]}
     coverage = [finding for finding in diagnosis.findings if finding.failure_class == "coverage"]
-    if coverage or diagnosis.audit.items:
+    if coverage or diagnosis.shown_audit.items:
         cases["audit"] = coverage
     for title, findings in cases.items():
         case = SubElement(suite, "testcase", classname=name, name=title)
@@ -47,7 +47,9 @@ def _suite(diagnosis: Diagnosis, gate: Gate) -> Element:
             SubElement(case, "skipped", message=diagnosis.cause.message)
         output = [_described([finding for finding in findings if finding not in failed])]
         if title == "audit":
-            output += [one_line(f"{i.status}: {i.title}. {i.detail}", 2000) for i in diagnosis.audit.items]
+            output += [
+                one_line(f"{i.status}: {i.title}. {i.detail}", 2000) for i in diagnosis.shown_audit.items
+            ]
         if text := "\n".join(filter(None, output)):
             SubElement(case, "system-out").text = text
     return suite

@@ -109,12 +109,12 @@ def _scenario(diagnosis: Diagnosis, gate: Gate) -> Iterator[str]:
     if notes := [finding for finding in diagnosis.findings if finding.role == "note"]:
         listed = "\n".join(f"- {_text(note.message)} ({_label(diagnosis, note, gate)})" for note in notes)
         yield from _folded(f"Notes: {len(notes)}", [listed])
-    if items := diagnosis.audit.items:
+    if items := diagnosis.shown_audit.items:
         cells = (
             (i.status.replace("_", " "), _text(i.section), _text(i.title), _text(i.detail)) for i in items
         )
         table = _table(("Status", "Section", "Item", "Detail"), cells)
-        yield from _folded(f"Audit: {wording.audit_headline(diagnosis.audit)}", [table])
+        yield from _folded(f"Audit: {wording.audit_headline(diagnosis.shown_audit)}", [table])
 
 
 def _cause(diagnosis: Diagnosis, cause: Finding, gate: Gate) -> Iterator[str]:

@@ -121,7 +121,7 @@ class _Writer:
             yield from self._more(len(notes), _SOME, 2)
 
     def _audit(self, diagnosis: Diagnosis) -> Iterator[str]:
-        audit = diagnosis.audit
+        audit = diagnosis.audit if self._verbose else diagnosis.shown_audit
         if audit.items:
             yield from ("", _strong("Audit"), *self._wrap(wording.audit_headline(audit), 2))
             items = list(audit.items) if self._verbose else wording.open_items(audit)

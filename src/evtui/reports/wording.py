@@ -24,7 +24,9 @@ def setting(diagnosis: Diagnosis) -> str:
     """The path, adapter, model and versions."""
     facts = diagnosis.facts
     versions = [f"{name} {version}" for name, version in facts.versions.items()]
-    return " · ".join(filter(None, [diagnosis.audit.primary_path, facts.adapter, facts.model, *versions]))
+    return " · ".join(
+        filter(None, [diagnosis.shown_audit.primary_path, facts.adapter, facts.model, *versions])
+    )
 
 
 def member_setting(member: Member) -> str:
@@ -89,7 +91,7 @@ def open_items(audit: Audit) -> list[AuditItem]:
 
 
 def coverage(grid: Matrix) -> list[str]:
-    if grid.unit != "scenario":
+    if grid.unit != "scenario" or not grid.is_audited:
         return []
     return [
         f"Covered: {', '.join(grid.covered) or 'none'}",

@@ -62,6 +62,7 @@ def _anchor(scenario: Scenario) -> Cite | None:
     "warning",
     "Without it the scenario must not be called E2E. Record it, or declare the path that the test really takes.",
     verdict="incomplete",
+    is_audit=True,
 )
 def path_incomplete(scenario: Scenario) -> Iterator[Observation]:
     """A declared primary path lacks an identifier that must join, or the terminal state from its own layer."""
@@ -75,7 +76,7 @@ def path_incomplete(scenario: Scenario) -> Iterator[Observation]:
         )
 
 
-@rule("coverage.unmet-items", "coverage", "warning", "The audit says what each item needs.")
+@rule("coverage.unmet-items", "coverage", "warning", "The audit says what each item needs.", is_audit=True)
 def unmet_items(scenario: Scenario) -> Iterator[Observation]:
     """Items of the path's evidence list, checklist, install mode, redaction rules or artifact names are not met."""
     found = [
@@ -106,6 +107,7 @@ def unmet_items(scenario: Scenario) -> Iterator[Observation]:
     "coverage",
     "warning",
     "Record the evidence, or drop the claim from scenario.json.",
+    is_audit=True,
 )
 def claim_unproven(scenario: Scenario) -> Iterator[Observation]:
     """`scenario.json` names a permutation or flow that the evidence does not support."""
@@ -133,13 +135,20 @@ def _breaches(scenario: Scenario, *, overclaims: bool) -> Iterator[Observation]:
     "coverage",
     "warning",
     "Split the test, so that each layer proves its own part.",
+    is_audit=True,
 )
 def invalid_combination(scenario: Scenario) -> Iterator[Observation]:
     """A test combines layers, or an agent and a path, in a way that the stack permutations rule out."""
     return _breaches(scenario, overclaims=False)
 
 
-@rule("coverage.overclaim", "coverage", "warning", "Drop the claim, or declare the path that proves it.")
+@rule(
+    "coverage.overclaim",
+    "coverage",
+    "warning",
+    "Drop the claim, or declare the path that proves it.",
+    is_audit=True,
+)
 def overclaim(scenario: Scenario) -> Iterator[Observation]:
     """A scenario claims something that its primary path or install mode must not."""
     return _breaches(scenario, overclaims=True)

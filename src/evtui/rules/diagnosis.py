@@ -53,6 +53,13 @@ class Diagnosis:
     facts: Facts
     session_chains: tuple[tuple[Chain, list[Hop]], ...]
     """Each session that has an ID at some hop."""
+    is_audited: bool
+    """Whether it claims to be a test, or the user asked for the audit."""
+
+    @property
+    def shown_audit(self) -> Audit:
+        """A person's own runs are held to no checklist. A replay bundle always has its own checks."""
+        return self.audit if self.is_audited else Audit(items=self.audit.bundle_items)
 
     @property
     def name(self) -> str:

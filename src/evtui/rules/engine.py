@@ -52,7 +52,8 @@ def _excused(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, O
     return rule, seen
 
 
-def diagnose(scenario: Scenario) -> Diagnosis:
+def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
+    is_audited = audit_asked or scenario.claims_to_be_test
     observed: list[tuple[Rule, Observation]] = []
     tripped: dict[str, list[str]] = {}
 
@@ -66,6 +67,8 @@ def diagnose(scenario: Scenario) -> Diagnosis:
             return otherwise
 
     for each in all_rules():
+        if each.is_audit and not is_audited:
+            continue
         guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
     observed = guarded("permutations", lambda: [_excused(scenario, *pair) for pair in observed], observed)
     audited = guarded("the audit", lambda: audit(scenario), Audit())
@@ -90,4 +93,5 @@ def diagnose(scenario: Scenario) -> Diagnosis:
         audited,
         facts,
         tuple((chain, hops) for chain, hops in chains if any(hop.value for hop in hops)),
+        is_audited=is_audited,
     )

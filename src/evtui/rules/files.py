@@ -77,6 +77,10 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
         )
 
 
+def _left(scenario: Scenario) -> list[str]:
+    return [artifact.path for artifact in scenario.artifacts if artifact.note not in (None, "binary")]
+
+
 @rule(
     "file.unrecognised",
     "coverage",
@@ -90,6 +94,14 @@ def unrecognised(scenario: Scenario) -> Iterator[Observation]:
         first = next(filter(None, map(scenario.store.first_record, scenario.artifacts)), None)
         if excerpts := scenario.files(export.EXPORT_EXCERPT):
             said = f"This is an excerpt of {count(sum(a.count for a in excerpts), 'record')}, which no rule judges."
+        elif not any(artifact.count for artifact in scenario.artifacts) and (left := _left(scenario)):
+            advice = (
+                "If the runs are in the global store, add --home, or open ~/.a5c. --all reads every file."
+            )
+            yield Observation(
+                f"No run was found. Only listed, as no evidence: {listing(left)}.", (), advice=advice
+            )
+            return
         else:
             said = f"Nothing in {count(len(scenario.artifacts), 'file')} is recognised as evidence of a run."
         yield Observation(said, [Cite(first) if first else None])

@@ -68,6 +68,8 @@ class Rule:
     """Patterns for the IDs of the rules whose findings follow from this one, among joined subjects."""
     verdict: Verdict | None = None
     """What a warning of this rule makes the verdict. An error always makes it `fail`."""
+    is_audit: bool = False
+    """Whether it holds evidence to a test's checklist, and so runs only for a test or when asked."""
 
 
 RULES: dict[str, Rule] = {}
@@ -82,12 +84,15 @@ def rule(
     *,
     explains: str = "",
     verdict: Verdict | None = None,
+    is_audit: bool = False,
 ) -> Callable[[_Check], _Check]:
     """Declare a rule. The function's docstring says when it fires."""
 
     def register(check: _Check) -> _Check:
         about = " ".join((check.__doc__ or "").split())
-        RULES[id] = Rule(id, failure_class, severity, about, advice, check, tuple(explains.split()), verdict)
+        RULES[id] = Rule(
+            id, failure_class, severity, about, advice, check, tuple(explains.split()), verdict, is_audit
+        )
         return check
 
     return register

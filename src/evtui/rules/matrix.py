@@ -53,6 +53,10 @@ class Matrix:
     not_covered: tuple[str, ...]
 
     @property
+    def is_audited(self) -> bool:
+        return any(member.diagnosis.is_audited for group in self.groups for member in group.members)
+
+    @property
     def other_errors(self) -> list[tuple[Diagnosis, Finding]]:
         """Those that are nobody's root cause, such as a leaked key beside a failed run."""
         members = [member for group in self.groups for member in group.members]

@@ -1,34 +1,31 @@
 """Zip, tar and gzip, read in place. Nothing is extracted under a member's name."""
 
 import io
-import shutil
 import stat
 import struct
-import tempfile
 import zlib
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any, TypeVar
 
 from evtui import limits
 from evtui.errors import LimitError
+from evtui.sources import scratch
 from evtui.sources.entry import Entry
+from evtui.sources.members import Members, member_path
+from evtui.sources.sieve import each_row_once
 
-_UNREAD = {".git": "version control", "node_modules": "installed packages", ".venv": "installed packages"}
-_UNREAD |= dict.fromkeys(("__MACOSX", ".DS_Store"), "macOS metadata")
-_ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".gz")
+_Info = TypeVar("_Info")
+
+ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".gz")
 _MAGIC = (b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")
 _ZIP_ENTRY = b"PK\x01\x02"
 _PER_MEMBER = 512
 """The size of a header in a tar."""
 
 
-def reason_to_skip(name: str) -> str | None:
-    return "macOS metadata" if name.startswith("._") else _UNREAD.get(name)
-
-
 def is_archive(name: str, head: bytes, *, opened: bool = False) -> bool:
     """Documents and packages are zips too, so inside a folder a zip must be named as one, or not at all."""
-    if name.lower().endswith(_ARCHIVE_ENDINGS):
+    if name.lower().endswith(ARCHIVE_ENDINGS):
         return True
     return (head.startswith(_MAGIC) or head[257:262] == b"ustar") and (opened or "." not in name)
 
@@ -44,6 +41,10 @@ class Allowance:
         self.used += size
         if self.used > self.limit:
             raise LimitError(f"it expands past the limit of {self.limit // limits.MIB:,} MiB for its size")
+
+
+class _Unreadable(OSError):
+    """One member cannot be read, although the others may be."""
 
 
 class _Guarded(io.RawIOBase):
@@ -101,14 +102,14 @@ def _gzip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> 
     import gzip
 
     # A gzip does not state its size. Measuring is quick, and also keeps what precedes any damage.
-    with tempfile.TemporaryFile() as plain, gzip.GzipFile(fileobj=stream) as packed:
+    with scratch.new_file() as plain, gzip.GzipFile(fileobj=stream) as packed:
         damage = None
         try:
             while data := packed.read1(limits.MIB):
                 allowance.spend(len(data))
                 # Judging the part that was read refuses a bomb sooner than judging the whole.
                 Allowance(stream.tell()).spend(plain.tell())
-                plain.write(data)
+                scratch.append(plain, data)
         except _corruption() as error:
             damage = error
         size = plain.tell()
@@ -138,18 +139,24 @@ def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
             "its end is missing" if stream.read(2) == b"PK" else "it is not a zip, tar or gzip file"
         )
     with zipfile.ZipFile(stream) as archive:
-        files = [info for info in archive.infolist() if not info.filename.endswith(("/", "\\"))]
-        allowance.spend(sum(info.file_size + _PER_MEMBER for info in files))
-        for info in sorted(files, key=lambda info: info.filename):
-            member = _member(entry, info.filename, is_file=not stat.S_ISLNK(info.external_attr >> 16))
+        infos = sorted(archive.infolist(), key=lambda info: info.filename)
+        files = [
+            (member_path(info.filename), info) for info in infos if not info.filename.endswith(("/", "\\"))
+        ]
+        allowance.spend(sum(info.file_size + _PER_MEMBER for _, info in files))
+
+        def content(info: zipfile.ZipInfo) -> IO[bytes] | None:
+            if stat.S_ISLNK(info.external_attr >> 16):
+                return None
             # zipfile inflates the other methods without a bound.
-            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) and not member.skipped:
-                member.problem = "packed by another method than deflate; unpack the zip first"
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise _Unreadable("packed by another method than deflate; unpack the zip first")
             try:
-                content = None if member.skipped or member.problem else archive.open(info)
+                return archive.open(info)
             except _corruption() as error:
-                content, member.problem = None, f"corrupt archive: {str(error).replace(repr(info), 'it')}"
-            yield from _contents(member, content, allowance, depth)
+                raise _Unreadable(f"corrupt archive: {str(error).replace(repr(info), 'it')}") from None
+
+        yield from each_row_once(_sifted(entry, files, content, allowance, depth))
 
 
 def _count_zip_entries(stream: IO[bytes]) -> None:
@@ -164,46 +171,71 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
     import tarfile
 
     with tarfile.open(fileobj=stream, mode="r:") as archive:
-        for info in archive:
-            if not info.isdir():
-                allowance.spend(info.size)
-                member = _member(entry, info.name, is_file=info.isfile())
-                yield from _contents(
-                    member, None if member.skipped else archive.extractfile(info), allowance, depth
-                )
+        files = []
+        damage: Exception | None = None
+        try:
+            for info in archive:
+                if not info.isdir():
+                    allowance.spend(info.size)
+                    files.append((member_path(info.name), info))
+        except LimitError as error:
+            damage = error
+        except _corruption() as error:
+            damage = error
+
+        def content(info: tarfile.TarInfo) -> IO[bytes] | None:
+            return archive.extractfile(info) if info.isfile() else None
+
+        yield from each_row_once(_sifted(entry, files, content, allowance, depth))
+        if damage:
+            raise damage
         # tarfile takes a damaged or missing header for the end.
         stream.seek(archive.offset)
         if stream.read(_PER_MEMBER) != bytes(_PER_MEMBER):
             raise OSError("it breaks off before its end")
 
 
-def _member(archive: Entry, name: str, *, is_file: bool) -> Entry:
-    parts = [part for part in clean_name(name).split("/") if part not in ("", ".")]
-    member = archive.child("/".join("__" if part == ".." else part for part in parts) or "unnamed")
-    member.archive = archive.path
-    member.skipped = next(filter(None, map(reason_to_skip, parts)), None if is_file else "a link or device")
-    return member
+def _sifted(
+    archive: Entry,
+    files: Sequence[tuple[str, _Info]],
+    content: Callable[[_Info], IO[bytes] | None],
+    allowance: Allowance,
+    depth: int,
+) -> Iterator[Entry]:
+    """`content` opens a member, unless it is a link or a device."""
+    infos = dict(files)
 
+    def peek(path: str, size: int) -> bytes:
+        try:
+            stream = content(infos[path]) if path in infos else None
+            return stream.read(size) if stream else b""
+        except _corruption():
+            return b""
 
-def clean_name(name: str) -> str:
-    """Unpacking a zip from Windows may leave its backslashes in the names."""
-    name = name.replace("\\", "/")
-    return name if name.isascii() else name.encode(errors="backslashreplace").decode()
-
-
-def _contents(member: Entry, content: IO[bytes] | None, allowance: Allowance, depth: int) -> Iterator[Entry]:
-    if content is None:
-        yield member
-    elif member.path.lower().endswith(_ARCHIVE_ENDINGS):
-        with content, tempfile.TemporaryFile() as seekable:
-            try:
-                shutil.copyfileobj(_Guarded(content), seekable)
-            except OSError as error:
-                yield _failed(member, str(error))
-                return
-            seekable.seek(0)
-            yield from members(member, seekable, allowance, depth + 1)
-    else:
-        with content:
-            member.stream = io.BufferedReader(_Guarded(content))
+    tree = Members(archive, infos, peek)
+    for path, info in files:
+        member, stream = tree.entry(path), None
+        try:
+            if not member.skipped and (stream := content(info)) is None:
+                member.skipped = "a link or device"
+        except _Unreadable as error:
+            member.problem = str(error)
+        if stream is None:
             yield member
+        else:
+            with stream:
+                yield from _contents(member, io.BufferedReader(_Guarded(stream)), allowance, depth)
+
+
+def _contents(member: Entry, content: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
+    if not member.path.lower().endswith(ARCHIVE_ENDINGS):
+        member.stream = content
+        yield member
+        return
+    try:
+        seekable = scratch.copy_of(content)
+    except OSError as error:
+        yield _failed(member, str(error))
+        return
+    with seekable:
+        yield from members(member, seekable, allowance, depth + 1)

@@ -1,6 +1,7 @@
 """Bytes as chunks of whole lines."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ codecs.register_error("evtui", lambda error: (UNDECODABLE, getattr(error, "end",
 
 def decode(block: bytes) -> str:
     return block.decode(errors="evtui")
+
+
+def whole_text(content: bytes) -> str:
+    return "".join(chunks(content, io.BytesIO()))
 
 
 def chunks(head: bytes, stream: IO[bytes]) -> Iterator[str]:

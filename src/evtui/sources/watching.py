@@ -6,11 +6,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import PurePath
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
-from evtui.sources.archives import clean_name, reason_to_skip
-from evtui.sources.entry import Entry
-from evtui.sources.walk import Source, walk_folder
+from evtui.sources.entry import Entry, clean_name
+from evtui.sources.folders import Root, walk_below
+from evtui.sources.sieve import Folder, reason_never_to_read
+from evtui.sources.source import Source
 
 _TICK_MS = 200
 _SECONDS_BETWEEN_SCANS = 2.0
@@ -24,9 +27,9 @@ def changes(source: Source, stop: threading.Event) -> Iterator[set[str]]:
     The opened folders are themselves a batch as soon as the watch is in place, which covers what was written
     since loading, and again now and then, for mounts that send no events and queues that overflowed.
     """
-    folders = {path for path in source.paths if os.path.isdir(path)}
+    folders = {root.disk for root in source.roots if os.path.isdir(root.disk)}
     # A watch on a file ends when another is renamed over it, so these are looked at on every tick.
-    files = set(source.paths) - folders
+    files = {root.disk for root in source.roots} - folders
     next_scan = 0.0
     for touched in _events(folders, stop):
         if (started := time.monotonic()) >= next_scan:
@@ -64,31 +67,52 @@ def _events(folders: set[str], stop: threading.Event) -> Iterator[set[str]]:
         yield folders
 
 
-def locate(source: Source, disk: str) -> tuple[Entry, str] | None:
-    """How a path on disk is named, and the opened path that holds it. None if following ignores it."""
-    opened = next(path for path in source.paths if disk == path or disk.startswith(os.path.join(path, "")))
-    entry = source.top(opened)
-    for name in PurePath(disk[len(opened) :].lstrip(os.sep)).parts:
-        if reason_to_skip(name):
+class Finder:
+    """Tells what is now at or below the paths of one batch."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._folder_at = cache(Root.folder_at)
+
+    def locate(self, disk: str) -> "Located | None":
+        """None if following ignores the path."""
+        root = self._source.root_of(disk)
+        if root is None:
             return None
-        entry = entry.child(clean_name(name))
-    return None if disk != opened and _is_temporary(entry, disk) else (entry, opened)
+        if disk == root.disk:
+            return Located(disk, root, root.above(), root.entry())
+        name = clean_name(os.path.basename(disk))
+        parent = self._folder_at(root, os.path.dirname(disk))
+        if parent is None or reason_never_to_read(name) or _is_temporary(name, disk):
+            return None
+        return Located(disk, root, parent, parent.entry.child(name))
 
 
-def listing(entry: Entry, disk: str, opened: str) -> Iterator[Entry]:
-    """What is now at or below a path. A regular file has `disk` set, and no stream yet."""
-    real = os.path.realpath(opened)
-    # A link below what was opened is never followed.
-    if os.path.realpath(disk) != real + disk[len(opened) :]:
-        return
-    if os.path.isfile(disk):
-        entry.disk = disk
-        yield entry
-    elif os.path.isdir(disk):
-        for found in walk_folder(entry, disk, real):
-            if not (found.disk and _is_temporary(found, found.disk)):
+class Located(NamedTuple):
+    disk: str
+    root: Root
+    parent: Folder
+    entry: Entry
+
+    def listing(self) -> Iterator[Entry]:
+        """A regular file has `disk` set, and no stream yet."""
+        disk, root = self.disk, self.root
+        # A link below what was opened is never followed.
+        if os.path.realpath(disk) != os.path.realpath(root.disk) + disk[len(root.disk) :]:
+            return
+        if os.path.isdir(disk):
+            for found in walk_below(self.parent, self.entry, disk, root):
+                # A cover is named for the whole of its folder, which only a walk from the root sees.
+                is_cover_above = not found.path.startswith(self.entry.path)
+                if not is_cover_above and not (found.disk and _is_temporary(found.path, found.disk)):
+                    yield found
+        elif os.path.isfile(disk) and disk == root.disk:
+            yield replace(self.entry, disk=disk)
+        elif os.path.isfile(disk):
+            found = self.parent.file(clean_name(os.path.basename(disk)), disk)
+            if not found.is_cover:
                 yield found
 
 
-def _is_temporary(entry: Entry, disk: str) -> bool:
-    return bool(_ABOUT_TO_BE_RENAMED.search(entry.path)) and not os.path.isdir(disk)
+def _is_temporary(path: str, disk: str) -> bool:
+    return bool(_ABOUT_TO_BE_RENAMED.search(path)) and not os.path.isdir(disk)

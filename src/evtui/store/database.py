@@ -1,29 +1,39 @@
 """The DuckDB connection: in memory, sealed off from files and the network, spilling to a private folder."""
 
+import re
 import shutil
 import tempfile
 import threading
+import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
 import orjson
 
-from evtui.errors import Cancelled, LimitError
+from evtui.errors import Cancelled, LimitError, NoSpace
 from evtui.formats.summary import literal
 
 Row = tuple[Any, ...]
 
 MEMORY_LIMIT = "1GB"
+_CLOSING_TRIES = 500
+# DuckDB has no class for this. It may also refuse to spill, having measured the free space.
+_NO_SPACE = re.compile(
+    r"Could not (?:write|create|open|fsync|truncate).*: (?:No space|Disk quota|File too)|failed to offload"
+)
 
 
 class Database:
     """Each thread gets a cursor of its own, so any thread may call any method."""
 
     def __init__(self) -> None:
-        self.scratch = tempfile.mkdtemp(prefix="evtui-")
+        try:
+            self.scratch = tempfile.mkdtemp(prefix="evtui-")
+        except OSError as error:
+            raise NoSpace from error
         self._remove_scratch = weakref.finalize(self, shutil.rmtree, self.scratch, ignore_errors=True)
         self._connection = duckdb.connect(
             config={
@@ -65,8 +75,14 @@ class Database:
             yield cursor
         except (duckdb.InterruptException, duckdb.ConnectionException) as error:
             raise Cancelled(str(error)) from None
-        except duckdb.OutOfMemoryException:
-            raise LimitError(f"this needs more than the limit of {MEMORY_LIMIT} of memory") from None
+        except duckdb.Error as error:
+            if self._closed:
+                raise Cancelled("the evidence is closed") from None
+            if _NO_SPACE.search(str(error)):
+                raise NoSpace from None
+            if isinstance(error, duckdb.OutOfMemoryException):
+                raise LimitError(f"this needs more than the limit of {MEMORY_LIMIT} of memory") from None
+            raise
         except RuntimeError as error:
             if str(error) != "Query interrupted":
                 raise
@@ -91,9 +107,18 @@ class Database:
                 cursor.interrupt()
 
     def close(self) -> None:
-        self.interrupt()
+        if self._closed:
+            return
         self._closed = True
-        self._connection.close()
+        # DuckDB refuses to close while another thread is still inside a call.
+        for _ in range(_CLOSING_TRIES):
+            for cursor in list(self._cursors.values()):
+                with suppress(duckdb.ConnectionException):
+                    cursor.interrupt()
+            with suppress(duckdb.ResourceInUseException):
+                self._connection.close()
+                break
+            time.sleep(0.002)
         self._remove_scratch()
 
 

@@ -1,8 +1,8 @@
 """Keeping a store level with files that are still being written."""
 
-import io
 import json
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import IO
@@ -14,7 +14,10 @@ from evtui.formats.agent_mux import GATEWAY_INDEX, GATEWAY_LOG
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.splitting import Piece
-from evtui.sources import Entry, decoding, walk, watching
+from evtui.sources import Entry, decoding, watching
+from evtui.sources.files import read_file
+from evtui.sources.folders import Root
+from evtui.sources.source import is_pipe
 from evtui.sources.tail import Tail
 from evtui.store.database import number_list
 from evtui.store.record import Artifact
@@ -28,6 +31,7 @@ REMOVED = "removed while following"
 class _File:
     """What was taken from one path. An archive has many artifacts."""
 
+    root: Root
     artifacts: list[Artifact] = field(default_factory=list)
     status: tuple[int, ...] | None = None
     """Inode, size, time and mode when it was last read. None once it is gone."""
@@ -38,13 +42,15 @@ class _File:
     ids: list[int] = field(default_factory=list)
     digests: list[int] = field(default_factory=list)
     """Of its records, while it is read whole."""
+    was_left: bool = False
+    """In a checkout, a file is left until it has enough content to be recognised."""
 
 
 class Follower:
     """Logs are read on from where they were left; any other file is read again, and keeps its record IDs."""
 
     def __init__(self, store: Store) -> None:
-        if any(map(walk.is_pipe, store.source.paths)):
+        if any(map(is_pipe, store.source.paths)):
             raise EvtuiError("a pipe cannot be followed; write it to a file and follow that")
         self._store, self._loader = store, store.loader
         self._files: dict[str, _File] = {}
@@ -55,7 +61,7 @@ class Follower:
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
         self._store.on_progress = on_progress
         with self._store.stoppable():
-            if not self._update(self._store.source.paths):
+            if not self._update([root.disk for root in self._store.source.roots]):
                 self._store.settle()
         self._store.on_progress = None
 
@@ -69,15 +75,17 @@ class Follower:
         self._changed = False
         seen: set[str] = set()
         searched = []
-        touched = set(paths) - set(source.paths)
-        for disk in paths:
-            if located := watching.locate(source, disk):
-                for entry in watching.listing(located[0], disk, located[1]):
-                    if entry.path not in seen:
-                        seen.add(entry.path)
-                        self._visit(entry, was_touched=entry.disk in touched)
-                if located[0].path not in seen and not os.path.islink(disk):
-                    searched.append(located[0].path)
+        touched = set(paths) - {root.disk for root in source.roots}
+        source.survey(
+            is_thorough=any(os.path.isdir(disk) for disk in source.paths if disk in paths) or not self._files
+        )
+        for located in filter(None, map(watching.Finder(source).locate, paths)):
+            for entry in located.listing():
+                if entry.path not in seen and source.root_of(entry.disk or located.disk) is located.root:
+                    seen.add(entry.path)
+                    self._visit(entry, located.root, was_touched=entry.disk in touched)
+            if located.entry.path not in seen and not os.path.islink(located.disk):
+                searched.append(located)
         self._drop_missing(searched, seen)
         if not self._store.scenarios:
             self._store.add_unreadable()
@@ -87,21 +95,19 @@ class Follower:
             self._store.settle(f"id >= {first_id} OR id IN ({number_list(reused)})")
         return self._changed
 
-    def _visit(self, entry: Entry, *, was_touched: bool) -> None:
+    def _visit(self, entry: Entry, root: Root, *, was_touched: bool) -> None:
         try:
-            found = os.stat(entry.disk) if entry.disk else None
+            status = _status(entry)
         except OSError:
             return
-        status = (found.st_ino, found.st_size, found.st_mtime_ns, found.st_mode) if found else ()
-        file = self._files.get(entry.path) or self._files.setdefault(entry.path, _File())
+        file = self._files.get(entry.path) or self._files.setdefault(entry.path, _File(root))
         if len(self._files) > limits.FILES:
             raise LimitError(f"{self._store.source.name}: more than the limit of {limits.FILES:,} files")
         # Two writes within one tick of the clock leave the same status, so an event counts for more.
         if status == file.status and not (was_touched and file.digests):
             return
         file.status, disk, is_first = status, entry.disk, True
-        is_given = disk in self._store.source.paths
-        for part in walk.read_file(entry, is_given=is_given, opened=[]) if disk else [entry]:
+        for part in read_file(entry, is_given=disk == root.disk, opened=[]):
             if part.disk and part.stream:
                 try:
                     self._read(file, part, part.stream)
@@ -112,21 +118,26 @@ class Follower:
                     self._retire(file)
                     file.artifacts, is_first = [], False
                 file.artifacts.append(self._loader.add(part))
+                file.was_left = bool(part.skipped)
         index = self._files.get(entry.path.removesuffix(gateway_index.SIDECAR))
         if index and index is not file and index.artifacts:
             self._loader.flush()
             index.status, known = (), index.artifacts[0]
-            self._visit(Entry(known.path, known.place, disk=known.disk), was_touched=True)
+            self._visit(Entry(known.path, known.place, disk=known.disk), root, was_touched=True)
 
     def _read(self, file: _File, entry: Entry, stream: IO[bytes]) -> None:
-        if not file.artifacts or file.artifacts[0].disk is None:
+        if not file.artifacts or file.artifacts[0].disk is None or file.was_left:
             self._retire(file)
             file.artifacts = [self._loader.add(replace(entry, stream=None, skipped=AWAITED))]
+            file.was_left = False
+        if entry.excerpt is not None:
+            self._read_whole(file, entry.place, entry.excerpt)
+            return
         if file.tail and file.is_json is not None and self._read_on(file, file.tail, stream):
             return
         stream.seek(0)
         head = stream.read(decoding.FIRST_READ)
-        text = "".join(decoding.chunks(head, io.BytesIO()))
+        text = decoding.whole_text(head)
         if head.startswith(gateway_index.MAGIC):
             rows = gateway_index.runs(head + stream.read(limits.DATABASE_SIZE), _sidecar(entry))
             self._hold(file, GATEWAY_INDEX if rows else UNKNOWN, rows or [], None if rows else "binary")
@@ -170,7 +181,7 @@ class Follower:
         if len(data) > limits.RECORD_SIZE:
             self._hold(file, UNKNOWN, [Piece(1, "", problem=reading.TOO_LARGE)], None)
             return
-        text = "".join(decoding.chunks(data, io.BytesIO()))
+        text = decoding.whole_text(data)
         format, pieces = reading.read(place, text)
         unfinished = pieces.pop() if pieces and _is_unfinished(pieces[-1], format, place, text) else None
         if not pieces and (unfinished or format.essential or (file.ids and file.format is not UNKNOWN)):
@@ -199,10 +210,12 @@ class Follower:
         file.format, file.digests, file.is_json, file.tail = format, digests, None, None
         artifact.note, self._changed = note, True
 
-    def _drop_missing(self, searched: list[str], seen: set[str]) -> None:
-        folders = tuple(f"{path}/" if path else "" for path in searched)
+    def _drop_missing(self, searched: list[watching.Located], seen: set[str]) -> None:
+        folders: dict[Root, tuple[str, ...]] = defaultdict(tuple)
+        for located in searched:
+            folders[located.root] += (f"{located.entry.path}/" if located.entry.path else "",)
         for path, file in self._files.items() if searched else ():
-            if file.status is None or path in seen or not f"{path}/".startswith(folders):
+            if file.status is None or path in seen or not f"{path}/".startswith(folders[file.root]):
                 continue
             # A gateway log keeps its rows when the file goes, unless they came again under another name.
             status, file.status = file.status, None
@@ -251,6 +264,15 @@ class Follower:
         for file in parts:
             self._loader.name(file.artifacts[0], file.format, "")
         self._store.records_of([file.artifacts[0] for file in parts if file.is_json is None])
+
+
+def _status(entry: Entry) -> tuple[int, ...]:
+    if entry.disk is None or entry.skipped:
+        return ()
+    if entry.excerpt is not None:
+        return (hash(entry.excerpt),)
+    found = os.stat(entry.disk)
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_mode
 
 
 def _sidecar(index: Entry) -> bytes:

@@ -49,7 +49,9 @@ class Loader:
         self._secrets.screen_names(artifact)
         self.artifacts.append(artifact)
         try:
-            if entry.stream is not None:
+            if entry.excerpt is not None:
+                self._read_whole(artifact, decoding.decode(entry.excerpt))
+            elif entry.stream is not None:
                 self._read(artifact, entry.stream)
         except OSError as error:
             artifact.problem = f"cannot be read: {error.strerror}" if error.strerror else str(error)

@@ -118,7 +118,7 @@ class Secrets:
             f"SELECT id, artifact, text, is_json FROM internal.records WHERE id IN ({number_list(mistaken)})"
         )
         for record, artifact, text, is_json in database.rows(select):
-            original = self.originals.get(record, text)
+            original: str = self.originals.get(record) or text
             masked, leaks = masking.mask(original, is_json=is_json, identifiers=self.identifiers)
             yield _Change(record, artifact, text, masked, leaks)
 

@@ -29,9 +29,13 @@ def run(
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     gc.enable()
     sys.setswitchinterval(_SWITCH_INTERVAL)
+    # Textual draws on the original stderr, which the user may have sent to a file.
+    stderr = sys.__stderr__
+    sys.__stderr__ = sys.__stdout__  # type: ignore[misc]
     try:
         app.run()
     finally:
+        sys.__stderr__ = stderr  # type: ignore[misc]
         app.explorer.stop()
     if app.explorer.refusal:
         raise app.explorer.refusal

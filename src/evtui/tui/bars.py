@@ -45,9 +45,7 @@ def header(evidence: Evidence, place: Place, progress: Progress | None, width: i
     if place.view in ("overview", "sql") and len(evidence.diagnoses) > 1:
         return _titled(evidence.store.source.name, [[_tally(evidence.diagnoses.values())]], width)
     if diagnosis is None:
-        return _titled(
-            place.scenario or evidence.store.source.name, [[_progress(evidence.stage, progress)]], width
-        )
+        return _titled(place.scenario or evidence.store.source.name, [[_progress(evidence, progress)]], width)
     verdict = [Span(f" {diagnosis.verdict.upper()} ", _VERDICT_TONES[diagnosis.verdict])]
     cause = [Span(f" {_class_name(diagnosis.cause.failure_class)}", "strong")] if diagnosis.cause else []
     # From the fullest to the shortest. The first that leaves room for the name is taken.
@@ -93,7 +91,10 @@ def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
     return Item([Span(f" {sign} {number:,} {word} ", tone) for number, word, sign, tone in counted if number])
 
 
-def _progress(stage: Stage, progress: Progress | None) -> Item:
+def _progress(evidence: Evidence, progress: Progress | None) -> Item:
+    stage = evidence.stage
+    if evidence.failure and stage < Stage.DIAGNOSED:
+        return Item([Span(" no verdict: the rules could not run", "error")])
     if stage >= Stage.DIAGNOSED:
         return Item([Span(" files outside any scenario", "dim")])
     if progress is None:
@@ -114,7 +115,9 @@ def setting(evidence: Evidence, place: Place) -> list[str]:
         return []
     facts = diagnosis.facts
     versions = (f"{name} {version}" for name, version in facts.versions.items())
-    return [fact for fact in (facts.adapter, facts.model, *versions, diagnosis.audit.primary_path) if fact]
+    return [
+        fact for fact in (facts.adapter, facts.model, *versions, diagnosis.shown_audit.primary_path) if fact
+    ]
 
 
 def tabs(evidence: Evidence, place: Place, width: int) -> list[Item]:

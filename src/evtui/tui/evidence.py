@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from evtui.errors import Cancelled, EvtuiError
 from evtui.store import Artifact, Progress, Record, mentions, timeline
 from evtui.views.timeline import Timelines
 
@@ -28,6 +30,12 @@ class Stage(IntEnum):
     JOINED = 4
 
 
+_FAILURES = {
+    Stage.LOADED: "The rules could not run: {why}. The timeline, the files and SQL still work.",
+    Stage.DIAGNOSED: "The joins could not be worked out: {why}. All works but the jumps by identifier.",
+}
+
+
 class Evidence:
     """One moment of a workspace, with what was worked out from it. Any thread may use it."""
 
@@ -39,6 +47,8 @@ class Evidence:
         self.diagnoses = (
             {found.name: found for found in workspace.diagnoses()} if stage >= Stage.DIAGNOSED else {}
         )
+        self.failure = ""
+        """Why the next stage will not come."""
         self._timelines: dict[str, Timelines] = {}
         self._joins: dict[str, Joins] = {}
         self._remembered: dict[Hashable, Any] = {}
@@ -105,26 +115,35 @@ class Reader:
 
     def read(self) -> None:
         self._workspace.load(self._report)
-        loaded = None
-        if self._has_preview:
-            self._publish(loaded := self._prepared(Evidence(self._workspace, Stage.LOADED)))
-        evidence = Evidence(self._workspace, Stage.DIAGNOSED, loaded)
-        if self._has_preview:
-            self._publish(self._prepared(evidence))
-        self._join(evidence)
+        self._work_out(shows_stages=self._has_preview)
 
     def follow(self) -> None:
-        self._workspace.watch(lambda: self._join(Evidence(self._workspace, Stage.DIAGNOSED)), self.stopped)
+        self._workspace.watch(lambda: self._work_out(shows_stages=False), self.stopped)
 
-    def _join(self, evidence: Evidence) -> None:
-        mentions.table(evidence.store)
-        evidence.stage = Stage.JOINED
+    def _work_out(self, *, shows_stages: bool) -> None:
+        """If a stage fails, the one before it serves."""
+        evidence = Evidence(self._workspace, Stage.LOADED)
+        try:
+            if shows_stages:
+                self._publish(self._prepared(evidence))
+            evidence = Evidence(self._workspace, Stage.DIAGNOSED, evidence if shows_stages else None)
+            if shows_stages:
+                self._publish(self._prepared(evidence))
+            mentions.table(evidence.store)
+            evidence.stage = Stage.JOINED
+        except Cancelled:
+            raise
+        except Exception as error:
+            why = str(error) if isinstance(error, EvtuiError) else repr(error)
+            evidence.failure = _FAILURES[evidence.stage].format(why=why)
         self._publish(self._prepared(evidence))
 
     def _prepared(self, evidence: Evidence) -> Evidence:
         """The timeline on the screen serves until the next one is ready."""
         if self._has_preview and len(evidence.scenarios) == 1:
-            evidence.timelines(next(iter(evidence.scenarios))).order()
+            # If this fails, so does the view, which then says why.
+            with suppress(Exception):
+                evidence.timelines(next(iter(evidence.scenarios))).order()
         return evidence
 
     def _report(self, progress: Progress) -> None:

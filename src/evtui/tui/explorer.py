@@ -45,6 +45,9 @@ class Explorer:
         """Why the evidence could not be loaded."""
         self.faults: list[Exception] = []
         """The explorer's own errors, which it survives."""
+        self.notice = ""
+        """Where the evidence was looked for. It stands above the keys until one is pressed."""
+        self._has_said_where = False
         self._opening: Opening | None = opening
         self._reader = Reader(workspace, lambda evidence: self.background.call(lambda: self._take(evidence)))
         self._queue: deque[Callable[[], object]] = deque()
@@ -104,6 +107,11 @@ class Explorer:
                 navigator.restore(place)
             if prefix := opening.identifier:
                 self.when(Stage.JOINED, lambda: self.commands.jumps.to_prefix(prefix, opening.view))
+        if evidence.stage >= Stage.LOADED and not self._has_said_where:
+            self._has_said_where, self.notice = True, self.workspace.where
+        if evidence.failure:
+            self._awaited = None
+            self.say(evidence.failure, "error")
         if self._awaited and evidence.stage >= self._awaited[0]:
             self._queue.append(self._awaited[1])
             self._awaited, self._message = None, []
@@ -113,7 +121,7 @@ class Explorer:
     def is_settled(self) -> bool:
         """Whether the screen shows the outcome of all that was asked."""
         return (
-            self.evidence.stage == Stage.JOINED
+            (self.evidence.stage == Stage.JOINED or bool(self.evidence.failure))
             and not self._queue
             and self.background.lanes <= {"follow", "ahead"}
         )
@@ -136,7 +144,7 @@ class Explorer:
 
     def press(self, id: str) -> None:
         key = KEYS[id]
-        self._message, self._awaited = [], None
+        self._message, self._awaited, self.notice = [], None, ""
         if (self.evidence.stage > Stage.NOTHING and id not in ("help", "theme")) or id == "sql":
             self._opening = None
         # Nobody has to wait for a slow view in order to leave it.
@@ -156,6 +164,8 @@ class Explorer:
         def in_turn() -> None:
             if self.evidence.stage >= stage:
                 command()
+            elif self.evidence.failure:
+                self.say(self.evidence.failure, "error")
             else:
                 self._awaited = stage, command
                 self.say(f"Waiting for {_AWAITED[self.evidence.stage]}…")
@@ -230,7 +240,7 @@ class Explorer:
     def _tick(self) -> None:
         was_slow = self._slow_ticks
         self._slow_ticks = self._slow_ticks + 1 if self.background.is_busy("main") else 0
-        if was_slow or self.evidence.stage < Stage.DIAGNOSED:
+        if was_slow or (self.evidence.stage < Stage.DIAGNOSED and not self.evidence.failure):
             self.redraw_bars()
 
     def redraw_bars(self) -> None:

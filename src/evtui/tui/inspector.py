@@ -137,7 +137,7 @@ class Inspector:
         def rows() -> Sequence[Row]:
             record = evidence.record(selection.record)
             if record and evidence.stage < Stage.JOINED:
-                return note("waiting", "Still being worked out.", width, indent=0)
+                return note("waiting", evidence.failure or "Still being worked out.", width, indent=0)
             joins = evidence.joins(record.artifact.scenario) if record else None
             return joins.rows(record, selection.field, width) if joins and record else ()
 

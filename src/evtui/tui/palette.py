@@ -84,10 +84,9 @@ class Palette(ModalScreen[str | Known | None]):
         rows = [
             Row(str(n), (*pad(left, width - measure(right)), *right)) for n, (left, right) in enumerate(lines)
         ]
-        is_early = self._explorer.evidence.stage < Stage.JOINED
-        nothing = (
-            "Identifiers can be found once the joins are worked out." if is_early else "Nothing matches."
-        )
+        evidence, nothing = self._explorer.evidence, "Nothing matches."
+        if evidence.stage < Stage.JOINED:
+            nothing = evidence.failure or "Identifiers can be found once the joins are worked out."
         self._list.show(Listed(rows or note("nothing", nothing, width)))
         self._list.styles.height = min(len(self._list.listing), _MOST_LINES)
         if self._is_submitted:

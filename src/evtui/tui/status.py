@@ -29,7 +29,8 @@ def draw_bars(explorer: "Explorer", progress: Progress | None, message: Sequence
             [Item([Span(f" {key}", "heading"), Span(f" {does} ")]) for key, does in _EDITOR_HINTS]
         )
     else:
-        panes.footer.show(bars.footer(_hints(explorer), _states(explorer), width))
+        notice = bars.message([Span(explorer.notice, "dim")], width) if explorer.notice else []
+        panes.footer.show(*notice, bars.footer(_hints(explorer), _states(explorer), width))
 
 
 def _hints(explorer: "Explorer") -> list[str]:

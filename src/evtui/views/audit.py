@@ -21,7 +21,7 @@ _LOOKS: dict[Status, tuple[str, str, Tone]] = {
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
     """Folded while there is a failure to read first. A section opens on what falls short."""
-    audit = diagnosis.audit
+    audit = diagnosis.shown_audit
     if not audit.items:
         return []
     expanded = (diagnosis.verdict != "fail") != ("audit" in toggled)

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
+from evtui.discovery.zones import PROCESS_FILE
 from evtui.formats.generic import UNKNOWN
 from evtui.store import Artifact, Record, Store, timeline
 from evtui.text import count, natural_key
+from evtui.values import Object
 from evtui.views.rows import Link, Row, Span
 from evtui.views.timeline import stream_of
 from evtui.views.wrapping import clip, fold_mark, pad, squeeze
@@ -70,6 +72,11 @@ def _file_row(artifact: Artifact, name: str, first: int | None, room: int, width
     )
     link = Link("timeline", first, stream=stream_of(artifact)) if first else None
     return Row(key_of(artifact), clip(spans, width), first, link=link)
+
+
+def why_not_read(artifact: Artifact) -> Object:
+    said = {"path": artifact.path, "not read": artifact.note}
+    return said | {"to see it": "press v"} if artifact.disk and artifact.note == PROCESS_FILE else said
 
 
 def key_of(artifact: Artifact) -> str:

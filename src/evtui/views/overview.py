@@ -69,7 +69,12 @@ class _Facts:
         if member.run is None:
             facts = member.diagnosis.facts
             versions = (f"{name} {version.partition(' (')[0]}" for name, version in facts.versions.items())
-            return [member.diagnosis.audit.primary_path, facts.adapter, facts.model, ", ".join(versions)]
+            return [
+                member.diagnosis.shown_audit.primary_path,
+                facts.adapter,
+                facts.model,
+                ", ".join(versions),
+            ]
         run = self._runs.get(member.run.id)
         created = iso_time(run.created)[:16].replace("T", " ") if run and run.created else ""
         version = f"SDK {run.version}" if run and run.version else ""
@@ -167,7 +172,7 @@ def _coverage(
     diagnoses: Sequence[Diagnosis], found: Matrix, width: int, toggled: frozenset[str]
 ) -> Iterator[Row]:
     """Only scenarios of the agent stack can cover anything."""
-    if found.unit != "scenario" or not any(diagnosis.audit.primary_path for diagnosis in diagnoses):
+    if found.unit != "scenario" or not any(diagnosis.shown_audit.primary_path for diagnosis in diagnoses):
         return
     total, is_open = len(found.covered) + len(found.not_covered), "coverage" not in toggled
     remark = Span(f"passing scenarios cover {len(found.covered)} of {total} permutations and flows", "dim")

@@ -322,6 +322,18 @@ def cookie(fault):
     )
 
 
+@case("redaction.possible-secret", "info", "2 values", "password in a URL", "POSTGRES_PASSWORD")
+def local_database(fault):
+    url, password = ("test:test@localhost", "postgres") if fault else ("localhost", "${DB_PASSWORD}")
+    return finished().files().put("compose.log", f"postgres://{url}/shop\nPOSTGRES_PASSWORD: {password}\n")
+
+
+@case("redaction.secret", "error", "password in a URL")
+def production_database(fault):
+    login = "shop:q7Zk29xLm4Pw8Rt5@db.example.test" if fault else "postgres:postgres@localhost"
+    return finished().files().put("compose.log", f"postgres://{login}/shop\n")
+
+
 @case("redaction.report", "warning", "says completed", "missed")
 def missed(fault):
     return faulty("leaked_secret", fault)

@@ -166,7 +166,7 @@ class _Archive:
         return found
 
     def _name(self, artifact: Artifact) -> str:
-        return self._contents.mask(posixpath.join(self._above, artifact.path))
+        return self._contents.mask(posixpath.join(self._above, _relative(artifact.path)))
 
     def _leave_out(self, artifact: Artifact, reason: str, *, is_damage: bool) -> None:
         name, reason = self._name(artifact), masking.mask(reason)[0]
@@ -198,6 +198,11 @@ class _Archive:
         info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, (stat.S_IFREG | 0o644) << 16
         with self._file.open(info, "w", force_zip64=True) as member:
             member.writelines(content)
+
+
+def _relative(path: str) -> str:
+    """Unpacked, a folder named `~` would be a hazard."""
+    return f"home{path[1:]}" if f"{path}/".startswith("~/") else path.lstrip("/")
 
 
 def _gzipped(content: Iterable[bytes]) -> Iterator[bytes]:

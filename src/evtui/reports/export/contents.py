@@ -75,7 +75,8 @@ def masked_contents(
         scenarios = [Scenario(again, name, again.scenarios[name]) for name in names]
         for scenario in scenarios:
             scenario.is_live = diagnoses[0].scenario.is_live
-        judged = list(map(diagnose, scenarios))
+        audited = {diagnosis.name for diagnosis in diagnoses if diagnosis.is_audited}
+        judged = [diagnose(scenario, audit_asked=scenario.name in audited) for scenario in scenarios]
         tables = Tables(again, derived_tables(lambda: scenarios, lambda: judged))
         yield Contents(again, tables, judged, picked and _same_records(again, picked))
     finally:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from evtui import masking
 from evtui.errors import EvtuiError
+from evtui.sources.folders import Root
 from evtui.store import Store
 from evtui.store.copying import ABOUT_TABLE
 
@@ -85,7 +86,16 @@ def staged(store: Store, out: Path, *, overwrite: bool) -> Iterator[Path]:
 def _touches_evidence(store: Store, out: Path) -> bool:
     # Both count: a link that is replaced, and what it leads to.
     places = Path(os.path.realpath(out)), Path(os.path.realpath(out.absolute().parent), out.name)
-    opened = [Path(os.path.realpath(path)) for path in store.source.paths if os.path.exists(path)]
-    return any(
-        place.is_relative_to(path) or path.is_relative_to(place) for place in places for path in opened
-    )
+    roots = [root for root in store.source.roots if os.path.exists(root.disk)]
+    return any(_touches(root, place) for place in places for root in roots)
+
+
+def _touches(root: Root, place: Path) -> bool:
+    """A checkout has room for an export beside its source."""
+    real = Path(os.path.realpath(root.disk))
+    if real.is_relative_to(place):
+        return True
+    if not place.is_relative_to(real):
+        return False
+    folder = root.folder_at(str(root.disk / place.parent.relative_to(real)))
+    return folder is not None and folder.sieve.holds_only_evidence

@@ -60,7 +60,7 @@ class Redactor:
 
     def _whole(self, original: bytes, *, is_yaml: bool) -> bytes:
         """Without a secret, the same bytes."""
-        text = "".join(decoding.chunks(original, io.BytesIO()))
+        text = decoding.whole_text(original)
         masked = self._yaml(text) if is_yaml else self._mixed(text)
         return original if masked == text else _encoded(masked)
 

@@ -148,10 +148,10 @@ def session_chains(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
 
 
 def audit(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
-    items = diagnosis.audit.items
+    items = diagnosis.shown_audit.items
     if not items:
         return
-    unsettled = wording.open_items(diagnosis.audit)
+    unsettled = wording.open_items(diagnosis.shown_audit)
     settled = [item for item in items if item not in unsettled]
     tables = [
         table(
@@ -174,7 +174,7 @@ def audit(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
         )
         for listed in (unsettled, settled)
     ]
-    yield Element("p", wording.audit_headline(diagnosis.audit))
+    yield Element("p", wording.audit_headline(diagnosis.shown_audit))
     yield tables[0] if unsettled else None
     yield fold(count(len(settled), "settled item"), tables[1]) if settled else None
     yield omission(sum(max(len(listed) - _MOST_ITEMS, 0) for listed in (unsettled, settled)), "item")

@@ -23,11 +23,13 @@ def _audited(scenario: Scenario) -> tuple[Audit, list[Check]]:
     subject = Subject(scenario)
     done = ScenarioAudit(subject)
     supported = [permutation.id for permutation in done.supported]
+    bundle_items = tuple(bundles.items(scenario.bundles))
     result = Audit(
         subject.path.id if subject.path else "",
         subject.declared_path is not None,
-        (*(check.item for check in done.checks), *bundles.items(scenario.bundles)),
+        (*(check.item for check in done.checks), *bundle_items),
         tuple(id for id in supported if id not in FLOWS),
         tuple(id for id in supported if id in FLOWS),
+        bundle_items,
     )
     return result, done.checks

@@ -33,3 +33,5 @@ class Audit:
     permutations: tuple[str, ...] = ()
     """Those that the evidence supports."""
     flows: tuple[str, ...] = ()
+    bundle_items: tuple[AuditItem, ...] = ()
+    """Those of `items` that are about replay bundles."""

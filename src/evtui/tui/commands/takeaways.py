@@ -53,15 +53,20 @@ class Takeaways(Group):
         self.explorer.say(f"Copied {one_line(text, 60)}")
 
     def edit(self) -> None:
-        if (record := self._record()) is None:
+        unread = self.navigator.view.unread_file(self.explorer.evidence, self.navigator.place)
+        if unread and unread.disk:
+            self._edit(unread.disk, line=1)
+        elif (record := self._record()) is None:
             return
-        if record.artifact.disk is None:
+        elif record.artifact.disk is None:
             self.explorer.say(f"{record.path} is not a file on disk: it came from an archive or a pipe.")
-            return
-        try:
+        else:
             within = values.line_of(record.text, self.selection.field) if record.is_json else 0
-            command = editor_command(record.artifact.disk, record.line + within)
-            failure = self._run(command)
+            self._edit(record.artifact.disk, line=record.line + within)
+
+    def _edit(self, disk: str, *, line: int) -> None:
+        try:
+            failure = self._run(editor_command(disk, line))
         except (ValueError, SuspendNotSupported) as error:
             failure = error
         if failure:

@@ -1,8 +1,10 @@
 from collections.abc import Sequence
 
+from evtui.store import Artifact
 from evtui.tui.evidence import Evidence, Stage
 from evtui.tui.place import Place, Selection
 from evtui.tui.views.view import View
+from evtui.values import Object
 from evtui.views import files
 from evtui.views.listing import Listing
 from evtui.views.rows import Row
@@ -13,7 +15,8 @@ class Files(View):
     gist = "every artifact, its format and its problems"
     about = (
         "Every file and archive member, with the format that it was recognised as, how many records it has "
-        "and any that could not be read. Enter shows a file's records."
+        "and any that could not be read. Enter shows a file's records. What is no evidence is only listed; "
+        "--all reads it too."
     )
     hints = "follow filter search edit fold history:back"
     needs = Stage.LOADED
@@ -21,6 +24,14 @@ class Files(View):
     def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
         artifacts = evidence.artifacts(place.scenario)
         return files.rows(evidence.store, artifacts, width, place.folds, flat=bool(place.query))
+
+    def unread_file(self, evidence: Evidence, place: Place) -> Artifact | None:
+        listed = (artifact for artifact in evidence.artifacts(place.scenario) if artifact.note)
+        return next((artifact for artifact in listed if files.key_of(artifact) == place.key), None)
+
+    def document(self, evidence: Evidence, place: Place) -> Object | None:
+        artifact = self.unread_file(evidence, place)
+        return files.why_not_read(artifact) if artifact else None
 
     def key_for(self, evidence: Evidence, listing: Listing, selection: Selection) -> str | None:
         if (record := evidence.record(selection.record)) is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evtui.store import Artifact
 from evtui.tui.evidence import Evidence, Stage
 from evtui.tui.place import Place, Selection
 from evtui.values import Object
@@ -44,6 +45,10 @@ class View:
         """What the record pane shows for a row that has no record."""
         return None
 
+    def unread_file(self, evidence: Evidence, place: Place) -> Artifact | None:
+        """What a row without a record lists, for the editor."""
+        return None
+
     def caption(self, evidence: Evidence, place: Place) -> list[str]:
         """What follows the title."""
         return [f"filter: {place.query}"] if place.query else []
@@ -53,6 +58,8 @@ class View:
 
     def obstacle(self, evidence: Evidence, place: Place, width: int) -> Listing | None:
         """What to say in place of the rows, if they cannot be had."""
+        if evidence.stage < self.needs and evidence.failure:
+            return Listed(note("failed", evidence.failure, width))
         if evidence.stage < self.needs:
             doing = "The rules are running" if evidence.stage >= Stage.LOADED else "The evidence is loading"
             return Listed(note("waiting", f"{doing}. {self.title} will appear here.", width))

@@ -1,0 +1,26 @@
+"""Where the evidence is: the project, what belongs to it at home, and what around it is no evidence."""
+
+import os
+from collections.abc import Sequence
+
+from evtui.discovery.home import Home
+from evtui.discovery.project import find_project
+from evtui.discovery.zones import Opened
+from evtui.sources import Source
+from evtui.sources.sieve import Sieve
+
+__all__ = ["find_project", "source"]
+
+
+def source(
+    paths: Sequence[str | os.PathLike[str]],
+    *,
+    home: bool = False,
+    everything: bool = False,
+    each: bool = False,
+) -> Source:
+    """Without paths it is the current folder; with `home`, the project that holds it."""
+    project = find_project() if home and not paths else None
+    paths = paths or [project or "."]
+    sieve = Sieve() if everything else Opened(is_project=project is not None, each=each)
+    return Source(paths, sieve=sieve, additions=Home(paths, everything=everything) if home else None)

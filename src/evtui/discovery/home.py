@@ -1,0 +1,112 @@
+"""The folders at home, of which only what belongs to the opened evidence is read."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from evtui.discovery import zones
+from evtui.discovery.belonging import HOOK_LOGS, Belonging
+from evtui.discovery.locations import SDK_FOLDER, locations, shown
+from evtui.discovery.project import Projects
+from evtui.sources import Entry
+from evtui.sources.entry import clean_name
+from evtui.sources.folders import Root
+from evtui.sources.sieve import Listing, Sieve
+from evtui.text import count, listing
+
+_NOT_OURS = "other projects'"
+
+
+class Home:
+    def __init__(self, paths: Sequence[str | os.PathLike[str]], *, everything: bool) -> None:
+        opened = [Path(os.path.abspath(path)) for path in paths]
+        self._opened = opened
+        projects = [path.parent if path.name == SDK_FOLDER else path for path in opened if path.is_dir()]
+        # `~/.a5c` is opened whole, and does not make the home folder a project.
+        projects = [project for project in projects if project != Path.home()]
+        self.places = locations(projects[0] if projects else Path.cwd())
+        self.belonging = Belonging(Projects(projects), self.places)
+        self.inside = Sieve() if everything else zones.Evidence()
+        places = self.places
+        folders = dict.fromkeys(
+            [*places.stores, *places.runs, *places.sessions, *places.logs, *places.hook_sessions]
+        )
+        # What stands directly in a store is reached through it.
+        tops = [folder for folder in folders if folder in places.stores or folder.parent not in places.stores]
+        self.roots = [self._root(folder) for folder in tops if folder not in opened]
+
+    def _root(self, folder: Path) -> Root:
+        within = self._opened[0] if len(self._opened) == 1 else None
+        is_within = within is not None and within != Path.home() and folder.is_relative_to(within)
+        path = clean_name(os.path.relpath(folder, within) if is_within else shown(folder))
+        return Root(str(folder), path, clean_name(folder.as_posix().lstrip("/")), _Store(self, folder.parent))
+
+    def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
+        if opened is not None:
+            self.belonging.learn(opened)
+        self.belonging.settle()
+
+    @property
+    def where(self) -> str:
+        hook_sessions = set(map(str, self.places.hook_sessions))
+        added = [root.path for root in self.roots if root.disk not in hook_sessions]
+        places = listing([*map(shown, self._opened), *(added or [shown(Path.home() / SDK_FOLDER)])], 6)
+        stored = self.belonging.stored.values()
+        if not stored:
+            return f"Looked in {places}."
+        ours = sum(run.id in self.belonging.runs for run in stored)
+        said = f"Looked in {places}: took {ours:,} of {count(len(stored), 'run')} in the global store"
+        if unplaced := len(self.belonging.unplaced):
+            said += f"; {count(unplaced, 'other names', 'others name')} no project"
+        return f"{said}."
+
+
+class _Store(Sieve):
+    """`~/.a5c`, or the folder above one that a variable names."""
+
+    holds_only_evidence = False
+
+    def __init__(self, home: Home, disk: Path) -> None:
+        self._home, self._disk = home, disk
+
+    def for_folder(self, folder: Listing) -> Sieve | str:
+        disk, places = self._disk / folder.name, self._home.places
+        if disk in places.stores:
+            return _Store(self._home, disk)
+        if disk in (*places.runs, *places.sessions, *places.logs, *places.hook_sessions):
+            return _Shared(self._home, disk)
+        return zones.reason_for_sdk_file(folder.name) or _NOT_OURS
+
+    def reason_to_leave(self, name: str) -> str | None:
+        # A known fault puts a session file here, one level above `state/`.
+        if name.endswith(".md") and name.removesuffix(".md") in self._home.belonging.sessions:
+            return None
+        return zones.reason_for_sdk_file(name) or _NOT_OURS
+
+
+class _Shared(Sieve):
+    """A folder of runs, session files or logs, which every project writes to."""
+
+    listed_as = _NOT_OURS
+    holds_only_evidence = False
+
+    def __init__(self, home: Home, disk: Path) -> None:
+        self._home, self._belonging, self._disk = home, home.belonging, disk
+
+    def for_folder(self, folder: Listing) -> Sieve | str:
+        if folder.name in self._belonging.runs:
+            return self._home.inside.for_folder(folder)
+        if folder.name == HOOK_LOGS and self._disk in self._home.places.logs:
+            return _Shared(self._home, self._disk / folder.name)
+        return _NOT_OURS
+
+    def reason_to_leave(self, name: str) -> str | None:
+        session = name.removesuffix(".md").removesuffix(".json").removesuffix(".context")
+        if name.endswith(".md"):
+            is_ours = self._belonging.has_session_file(session)
+        else:
+            is_ours = session in self._belonging.sessions or bool(self.excerpt(name))
+        return None if is_ours else _NOT_OURS
+
+    def excerpt(self, name: str) -> bytes | None:
+        return self._belonging.excerpts.get(self._disk / name)

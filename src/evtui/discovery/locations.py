@@ -1,0 +1,69 @@
+"""Where the SDK and hooks-mux keep things outside a project, by this shell's variables."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+SDK_FOLDER = ".a5c"
+_REPOSITORY_SCOPES = ("repo", "project", "root", "local")
+
+
+@dataclass(frozen=True, slots=True)
+class Locations:
+    """Each has the default too, since a variable may have been set after a run was made."""
+
+    stores: tuple[Path, ...]
+    """`~/.a5c`, which has the three below unless they were moved."""
+    runs: tuple[Path, ...]
+    sessions: tuple[Path, ...]
+    logs: tuple[Path, ...]
+    hook_sessions: tuple[Path, ...]
+
+
+def locations(project: Path) -> Locations:
+    default = Path.home() / SDK_FOLDER
+    store = Path(os.path.abspath(_variable("BABYSITTER_GLOBAL_STATE_DIR") or default))
+    stores = _folders(store, default)
+    is_in_repository = os.environ.get("BABYSITTER_RUNS_SCOPE", "").strip().lower() in _REPOSITORY_SCOPES
+    runs, sessions, logs = map(
+        _variable, ("BABYSITTER_RUNS_DIR", "BABYSITTER_STATE_DIR", "BABYSITTER_LOG_DIR")
+    )
+    state_home = _variable("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Locations(
+        stores=stores,
+        runs=_folders(
+            runs and (project if is_in_repository else store) / runs, *(s / "runs" for s in stores)
+        ),
+        sessions=_folders(sessions and project / sessions, *(s / "state" for s in stores)),
+        # The SDK ignores a relative folder for its logs.
+        logs=_folders(logs if logs and logs.is_absolute() else None, *(s / "logs" for s in stores)),
+        hook_sessions=_folders(
+            state_home / "a5c-hooks" / "sessions", default / "state" / "hooks" / "sessions"
+        ),
+    )
+
+
+def _variable(name: str) -> Path | None:
+    value = os.environ.get(name, "").strip()
+    return Path(os.path.expanduser(value)) if value else None
+
+
+def _folders(*candidates: Path | None) -> tuple[Path, ...]:
+    """Those that exist, each once."""
+    existing = (Path(os.path.abspath(path)) for path in candidates if path and os.path.isdir(path))
+    return tuple(dict.fromkeys(existing))
+
+
+def shown(path: Path) -> str:
+    """As a shell would take it."""
+    if path.is_relative_to(Path.home()):
+        return Path("~", path.relative_to(Path.home())).as_posix()
+    return path.as_posix()
+
+
+def names_in(folder: Path) -> list[str]:
+    """None if it cannot be listed, which the walk then reports."""
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

@@ -1,0 +1,83 @@
+"""Just enough of a run to tell whose it is, read before anything is loaded."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evtui import limits, values
+from evtui.discovery.locations import names_in
+from evtui.formats.identifiers import usable
+from evtui.sources import decoding
+from evtui.sources.folders import read_start
+from evtui.values import Json
+
+_ENDINGS = ("RUN_COMPLETED", "RUN_FAILED", "RUN_HALTED")
+_STOP = "STOP_HOOK_INVOKED"
+_BARE = "bare-run"
+
+
+def read_text(path: Path, most: int = limits.RECORD_SIZE) -> str:
+    return decoding.whole_text(read_start(str(path), most))
+
+
+def read_json(path: Path) -> Json:
+    return values.unfold(read_text(path))
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRun:
+    """A run outside the project."""
+
+    folder: Path
+    cwd: Path | None
+    """Only 6.0 records it."""
+    process_folder: Path | None
+    parent: str
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+
+def stored_run(folder: Path) -> StoredRun | None:
+    metadata = read_json(folder / "run.json")
+    if not isinstance(metadata, dict):
+        return None
+    cwd, entry = values.string(metadata, "cwd"), values.string(metadata, "entrypoint.importPath|processPath")
+    has_process = entry not in ("", _BARE) and "\0" not in entry
+    return StoredRun(
+        folder=folder,
+        cwd=Path(cwd) if os.path.isabs(cwd) and "\0" not in cwd else None,
+        process_folder=Path(os.path.normpath(folder / entry)).parent if has_process else None,
+        parent=values.string(metadata, "nested.parentRunId"),
+    )
+
+
+@dataclass(slots=True)
+class Activity:
+    """What a run's journal says of its sessions and its time."""
+
+    sessions: set[str] = field(default_factory=set)
+    times: list[int] = field(default_factory=list)
+    has_ended: bool = False
+    has_stop_hook: bool = False
+    _read: set[str] = field(default_factory=set)
+
+    def has_read(self, name: str) -> bool:
+        return name in self._read
+
+    def add(self, name: str, event: Json) -> None:
+        if not isinstance(event, dict):
+            return
+        self._read.add(name)
+        if session := usable(values.string(event, "data.sessionId")):
+            self.sessions.add(session)
+        if time := values.millis(event.get("recordedAt")):
+            self.times.append(time)
+        self.has_ended |= event.get("type") in _ENDINGS
+        self.has_stop_hook |= event.get("type") == _STOP
+
+    def read_journal(self, run: Path, most: int | None = None) -> None:
+        for name in names_in(run / "journal")[:most]:
+            if not self.has_read(name):
+                self.add(name, read_json(run / "journal" / name))

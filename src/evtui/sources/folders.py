@@ -1,0 +1,126 @@
+"""Folders on disk, listed without following a link out of them."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path, PurePath
+
+from evtui.sources.entry import Entry, clean_name
+from evtui.sources.sieve import Folder, Listing, Sieve, each_row_once, reason_never_to_read
+
+# A file may be swapped for a pipe after it was listed.
+READ_ONLY = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Root:
+    """A folder or file that is opened."""
+
+    disk: str
+    path: str
+    """What the paths of its entries start with."""
+    place: str
+    sieve: Sieve
+    """Is asked about the root as about any folder or archive."""
+
+    def entry(self) -> Entry:
+        return Entry(self.path, self.place, sieve=self.sieve)
+
+    def holds(self, disk: str) -> bool:
+        return disk == self.disk or disk.startswith(os.path.join(self.disk, ""))
+
+    def above(self) -> Folder:
+        """What the root is entered from."""
+        return Folder(self.entry(), self.sieve)
+
+    def folder_at(self, disk: str) -> Folder | None:
+        """A folder in the root, or the root itself. None if it is left, or gone."""
+        entered, _ = _enter(self.above(), self.entry(), self.disk)
+        here = self.disk
+        for name in PurePath(disk).relative_to(self.disk).parts:
+            if not isinstance(entered, Folder):
+                break
+            here = os.path.join(here, name)
+            entered, _ = _enter(entered, entered.entry.child(clean_name(name)), here)
+        return entered if isinstance(entered, Folder) else None
+
+
+def walk(root: Root) -> Iterator[Entry]:
+    """A regular file has `disk` set, and no stream yet."""
+    return walk_below(root.above(), root.entry(), root.disk, root)
+
+
+def walk_below(parent: Folder, top: Entry, disk: str, root: Root) -> Iterator[Entry]:
+    return each_row_once(_walk(parent, top, disk, opened=os.path.realpath(root.disk)))
+
+
+def _walk(parent: Folder, top: Entry, disk: str, *, opened: str) -> Iterator[Entry]:
+    pending = [(parent, top, disk)]
+    while pending:
+        folder, found = _enter(*pending.pop())
+        if isinstance(folder, Entry):
+            yield folder
+            continue
+        below = []
+        for item in found:
+            name = clean_name(item.name)
+            if item.is_file(follow_symlinks=False):
+                yield folder.file(name, item.path)
+            elif item.is_dir(follow_symlinks=False):
+                below.append((folder, folder.entry.child(name), item.path))
+            elif (entry := folder.file(name)).skipped:
+                yield entry
+            else:
+                yield _special(entry, item, opened)
+        pending += reversed(below)
+
+
+def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, list[os.DirEntry[str]]]:
+    """The folder and what is in it, or the row that says why it is not read."""
+    name = clean_name(os.path.basename(disk))
+    is_root = entry.place == parent.entry.place
+    if not is_root and (reason := reason_never_to_read(name)):
+        return parent.left(entry, reason), []
+    try:
+        with os.scandir(disk) as listing:
+            found = sorted(listing, key=attrgetter("name"))
+    except OSError as error:
+        if not parent.sieve.holds_only_evidence:
+            return parent.left(entry, "cannot be listed"), []
+        return Entry(entry.path or ".", entry.place, problem=f"cannot be listed: {error.strerror}"), []
+    items = {clean_name(item.name): item for item in found}
+
+    def peek(name: str, size: int) -> bytes:
+        item = items.get(name)
+        return read_start(item.path, size) if item and item.is_file(follow_symlinks=False) else b""
+
+    return parent.enter(entry, Listing(name, entry.place, items.keys(), peek)), found
+
+
+def read_start(disk: str, size: int) -> bytes:
+    """Nothing if the file cannot be read."""
+    try:
+        with open(os.open(disk, READ_ONLY), "rb") as file:
+            return file.read(min(size, os.fstat(file.fileno()).st_size))
+    except OSError:
+        return b""
+
+
+def _special(entry: Entry, item: os.DirEntry[str], opened: str) -> Entry:
+    entry.excerpt = None
+    if not item.is_symlink():
+        entry.problem = "a named pipe, socket or device, so it was not read"
+        return entry
+    try:
+        target = Path(os.path.realpath(item.path, strict=True))
+    except OSError as error:
+        entry.problem = f"a symbolic link that cannot be followed: {error.strerror}"
+        return entry
+    if not target.is_relative_to(opened):
+        entry.problem = "a symbolic link that leads outside what was opened, so it was not followed"
+    elif Path(os.path.realpath(os.path.dirname(item.path))).is_relative_to(target):
+        entry.problem = "a symbolic link that loops back to a folder above it, so it was not followed"
+    else:
+        entry.skipped = "a link to something that is loaded under its own name"
+    return entry

@@ -1,0 +1,64 @@
+"""The members of an archive as a tree of folders, so that a sieve sees them as it would on disk."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from evtui.sources.entry import Entry, clean_name
+from evtui.sources.sieve import Folder, Listing, Sieve, reason_never_to_read
+
+
+def member_path(name: str) -> str:
+    """It cannot lead out of the archive."""
+    parts = [part for part in clean_name(name).split("/") if part not in ("", ".")]
+    return "/".join("__" if part == ".." else part for part in parts) or "unnamed"
+
+
+class Members:
+    def __init__(self, archive: Entry, paths: Iterable[str], peek: Callable[[str, int], bytes]) -> None:
+        """`peek` gives the first bytes of the member at a path."""
+        self._peek = peek
+        self._names: dict[str, set[str]] = defaultdict(set)
+        paths = list(paths)
+        for path in paths:
+            while path:
+                path, _, name = path.rpartition("/")
+                if name in self._names[path]:
+                    break
+                self._names[path].add(name)
+        name = archive.place.rpartition("/")[2]
+        top = Entry(archive.path, archive.place, archive=archive.path)
+        sieve = (archive.sieve or Sieve()).for_archive(name, paths)
+        self._folders = {"": Folder(top, sieve).enter(top, self._listing("", name, top))}
+        if isinstance(row := self._folders[""], Entry):
+            row.archive = None
+
+    def entry(self, path: str) -> Entry:
+        """The member, or the row that lists it as left."""
+        folder_path, _, name = path.rpartition("/")
+        folder = self._folder(folder_path)
+        return folder.file(name) if isinstance(folder, Folder) else folder
+
+    def _folder(self, path: str) -> Folder | Entry:
+        if path in self._folders:
+            return self._folders[path]
+        folder, here = self._folders[""], ""
+        for name in path.split("/"):
+            here = f"{here}/{name}" if here else name
+            if here not in self._folders:
+                self._folders[here] = (
+                    self._enter(folder, here, name) if isinstance(folder, Folder) else folder
+                )
+            folder = self._folders[here]
+        return folder
+
+    def _enter(self, parent: Folder, path: str, name: str) -> Folder | Entry:
+        entry = parent.entry.child(name)
+        if reason := reason_never_to_read(name):
+            return parent.left(entry, reason)
+        return parent.enter(entry, self._listing(path, name, entry))
+
+    def _listing(self, path: str, name: str, entry: Entry) -> Listing:
+        def peek(file: str, size: int) -> bytes:
+            return self._peek(f"{path}/{file}" if path else file, size)
+
+        return Listing(name, entry.place, self._names[path], peek)

@@ -1,0 +1,202 @@
+"""What the user opened, file by file."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import IO, Protocol
+
+from evtui import limits
+from evtui.errors import Cancelled, EvtuiError, LimitError
+from evtui.sources import folders, scratch
+from evtui.sources.entry import Entry, clean_name
+from evtui.sources.files import contents, read_file
+from evtui.sources.folders import Root
+from evtui.sources.sieve import Sieve
+
+STDIN = "-"
+_FOLDERS_ABOVE = 4
+_FILE_COST = 10_000
+"""Opening a file takes about as long as loading this many bytes."""
+_MOST_MEASURED = 5000
+"""Among more files than this, progress goes by their number."""
+
+
+class Additions(Protocol):
+    """Folders elsewhere, of which only what belongs to the opened evidence is read."""
+
+    @property
+    def roots(self) -> Sequence[Root]: ...
+
+    @property
+    def where(self) -> str:
+        """One line for the user."""
+
+    def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
+        """Work out what belongs, given the files that were opened. Without them, as they last were."""
+
+
+class Source:
+    """The paths of one command. Each iteration reads them afresh, in a fixed order."""
+
+    def __init__(
+        self,
+        paths: Sequence[str | os.PathLike[str]],
+        *,
+        sieve: Sieve | None = None,
+        additions: Additions | None = None,
+    ) -> None:
+        named = {os.fspath(path) if path == STDIN else os.path.abspath(path): path for path in paths}
+        for path, given in named.items():
+            if path != STDIN and not os.path.exists(path):
+                raise EvtuiError(f"{os.fspath(given)}: no such file or folder")
+        inner = [path for path in named if any(str(parent) in named for parent in Path(path).parents)]
+        self.paths = [path for path in named if path not in inner]
+        self.names = _distinct_names(self.paths)
+        self.additions = additions
+        self._given = [self._root(path, sieve or Sieve()) for path in self.paths]
+        # The sieve may leave a path inside another, although the user named it.
+        self._given += [self._inner_root(path) for path in inner]
+        self.roots = [*self._given, *(additions.roots if additions else ())]
+        self._piped: dict[str, IO[bytes]] = {}
+        self._open: list[IO[bytes]] = []
+        self._current: IO[bytes] | None = None
+        self._listed: list[tuple[Entry, Root]] = []
+        self._sizes: list[int] | None = None
+        self._position = 0
+        self._closed = False
+
+    def _root(self, path: str, sieve: Sieve) -> Root:
+        name = self.names[self.paths.index(path)]
+        return Root(path, name if len(self.paths) > 1 else "", _place(path) or name, sieve)
+
+    def _inner_root(self, path: str) -> Root:
+        outer = next(root for root in self._given if root.holds(path))
+        entry = outer.entry().child(clean_name(os.path.relpath(path, outer.disk)))
+        return Root(path, entry.path, entry.place, outer.sieve)
+
+    @property
+    def name(self) -> str:
+        return (
+            " + ".join(self.names) if len(self.names) < 4 else f"{self.names[0]} + {len(self.names) - 1} more"
+        )
+
+    def root_of(self, disk: str) -> Root | None:
+        """The innermost that holds a path."""
+        return max((root for root in self.roots if root.holds(disk)), key=lambda r: len(r.disk), default=None)
+
+    def survey(self, *, is_thorough: bool) -> None:
+        """While following, so that the additions keep up. `is_thorough` lists the opened folders again."""
+        if self.additions:
+            self.additions.survey(self._list(self._given) if is_thorough else None)
+
+    def close(self) -> None:
+        """Another thread that is reading stops with an error."""
+        self._closed = True
+        for stream in (*self._piped.values(), *self._open):
+            stream.close()
+
+    def __iter__(self) -> Iterator[Entry]:
+        self._drain_pipes()
+        self._listed, self._sizes = self._listing(), None
+        extra = 0
+        for position, (listed, root) in enumerate(self._listed):
+            self._position = position
+            for number, entry in enumerate(self._read(listed, root)):
+                extra += number > 0
+                if len(self._listed) + extra > limits.FILES:
+                    raise LimitError(f"{self.name}: more than the limit of {limits.FILES:,} files")
+                self._current = entry.stream
+                yield entry
+                entry.stream = None
+
+    def fraction(self) -> float | None:
+        """About how much of the bytes the running iteration has read."""
+        if not self._listed:
+            return None
+        if self._sizes is None:
+            few = len(self._listed) <= _MOST_MEASURED
+            self._sizes = [0, *accumulate(_FILE_COST + (few and _size(entry)) for entry, _ in self._listed)]
+        before, after = self._sizes[self._position : self._position + 2]
+        within = next(filter(None, map(_share_read, (self._current, *self._open))), 1.0)
+        return (before + (after - before) * within) / self._sizes[-1]
+
+    def _drain_pipes(self) -> None:
+        """Copy standard input and `<(command)` aside."""
+        for path in self.paths:
+            if is_pipe(path) and path not in self._piped:
+                with open(sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN) as pipe:
+                    self._piped[path] = scratch.copy_of(pipe)
+
+    def _listing(self) -> list[tuple[Entry, Root]]:
+        listed = list(islice(self._list(self._given), limits.FILES + 1))
+        if self.additions:
+            self.additions.survey(listed)
+            listed += islice(self._list(self.additions.roots), limits.FILES + 1)
+        if len(self.roots) == len(self.paths):
+            return listed
+        # Roots may overlap. A file is read once, and is not listed as left if another root reads it.
+        read = {
+            entry.disk or entry.path: (entry, root) for entry, root in reversed(listed) if not entry.skipped
+        }
+        return [
+            (entry, root)
+            for entry, root in listed
+            if read.setdefault(entry.disk or entry.path, (entry, root))[0] is entry
+        ]
+
+    def _list(self, roots: Iterable[Root]) -> Iterator[tuple[Entry, Root]]:
+        for root in roots:
+            entry = root.entry()
+            if root.disk in self._piped:
+                yield entry, root
+            elif os.path.isdir(root.disk):
+                for entry in folders.walk(root):
+                    if self._closed:
+                        raise Cancelled("the evidence is closed")
+                    yield entry, root
+            elif os.path.isfile(root.disk):
+                entry.disk = root.disk
+                yield entry, root
+            else:
+                entry.path, entry.problem = entry.path or self.name, "not a regular file, so it was not read"
+                yield entry, root
+
+    def _read(self, entry: Entry, root: Root) -> Iterator[Entry]:
+        if root.disk in self._piped:
+            self._piped[root.disk].seek(0)
+            return contents(entry, root.path or self.name, self._piped[root.disk], is_given=True)
+        return read_file(entry, is_given=entry.disk == root.disk, opened=self._open)
+
+
+def _place(path: str) -> str:
+    return clean_name("/".join(Path(path).parts[1:][-_FOLDERS_ABOVE:]))
+
+
+def _size(entry: Entry) -> int:
+    try:
+        return os.stat(entry.disk).st_size if entry.disk and not entry.skipped else 0
+    except OSError:
+        return 0
+
+
+def _share_read(stream: IO[bytes] | None) -> float | None:
+    try:
+        return min(stream.tell() / (os.fstat(stream.fileno()).st_size or 1), 1) if stream else None
+    except (OSError, ValueError):
+        return None
+
+
+def is_pipe(path: str) -> bool:
+    return path == STDIN or path.startswith(("/dev/fd/", "/proc/self/fd/", "/dev/stdin"))
+
+
+def _distinct_names(paths: list[str]) -> list[str]:
+    """The shortest endings that tell the paths apart."""
+    parts = [("stdin",) if path == STDIN else Path(path).parts for path in paths]
+    for length in range(1, max(map(len, parts), default=0) + 1):
+        names = [clean_name("/".join(part[-length:]).lstrip("/") or "root") for part in parts]
+        if len(set(names)) == len(names):
+            return names
+    return [clean_name(path) for path in paths]

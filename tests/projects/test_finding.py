@@ -1,0 +1,256 @@
+"""With no PATH, evtui opens the project and what belongs to it at home, and nothing of other projects."""
+
+import shutil
+import zipfile
+
+import pytest
+
+import evtui as api
+from builder import Laptop, SessionFile, stack
+from screenshots.driver import explore
+
+
+def done(run):
+    return run.task("lint", "shell").stop_hook().complete().stop_hook()
+
+
+def failed(run):
+    return run.task("lint", "shell").stop_hook().fail("the blog is broken").stop_hook()
+
+
+@pytest.fixture
+def shop(laptop):
+    """Two healthy runs of one project, around a failed run of another."""
+    laptop.checkout("shop"), laptop.checkout("blog"), laptop.process_library()
+    laptop.local = done(laptop.run("shop", is_global=False))
+    laptop.other = failed(laptop.run("blog"))
+    laptop.stored = done(laptop.run("shop"))
+    return laptop
+
+
+@pytest.mark.parametrize("folder", [".", "src/0", ".a5c/runs"])
+def test_the_project_is_found_from_any_folder_in_it(shop, enter, evtui, folder):
+    enter(shop, shop.project("shop") / folder)
+    ran = evtui("check", "--format", "json")
+    (scenario,) = ran.json["scenarios"]
+    assert (ran.code, scenario["name"], scenario["findings"]) == (0, "shop", [])
+    assert [run["id"] for run in scenario["runs"]] == [shop.local.id, shop.stored.id]
+    assert ran.err == "Looked in ~/src/shop and ~/.a5c: took 1 of 2 runs in the global store.\n"
+
+
+def test_only_its_sessions_and_its_lines_are_read(shop, enter, rows):
+    enter(shop, shop.project("shop"))
+    sessions = sorted(f"~/.a5c/state/{run.session.session}.md" for run in (shop.local, shop.stored))
+    assert rows("SELECT path FROM artifacts WHERE format = 'session-file' ORDER BY 1") == [
+        (s,) for s in sessions
+    ]
+    everything = repr(rows("FROM records"))
+    assert shop.other.id not in everything
+    assert shop.other.session.session not in everything
+    (log,) = (shop.home / ".a5c/logs").iterdir()
+    written = log.read_text().splitlines()
+    read = rows("SELECT line, body->>'message' FROM records WHERE format = 'stop-log'")
+    assert all(written[line - 1].endswith(message) for line, message in read)
+    assert sum("handleStopHook" in message for _, message in read) == 4
+
+
+def test_every_command_works_without_a_path(shop, enter, evtui, runs_found):
+    enter(shop, shop.project("shop"))
+    assert "PASS" in evtui().out
+    assert f"~/.a5c/runs/{shop.stored.id}/run.json" in evtui("trace", shop.stored.id).out
+    for out in ("bug.zip", "bug.html", "runs.duckdb", "tables"):
+        assert evtui("export", "--out", out).code == 0
+    assert runs_found("bug.zip") == runs_found() == {shop.local.id: "pass", shop.stored.id: "pass"}
+    with zipfile.ZipFile("bug.zip") as exported:
+        assert {name.partition("/")[0] for name in exported.namelist() if "evtui" not in name} == {
+            ".a5c",
+            "home",
+        }
+        assert not any(shop.other.id.encode() in exported.read(name) for name in exported.namelist())
+
+
+@pytest.mark.parametrize("out", [".a5c/runs/bug.zip", "~/.a5c/runs/{run}/bug.zip"])
+def test_an_export_is_not_written_among_the_runs(shop, enter, evtui, out):
+    enter(shop, shop.project("shop"))
+    ran = evtui("export", "--out", out.format(run=shop.stored.id).replace("~", str(shop.home)))
+    assert (ran.code, "never writes into the evidence" in ran.err) == (2, True)
+
+
+def test_a_path_stays_away_from_home_unless_asked(shop, enter, evtui, runs_found):
+    enter(shop, shop.project("shop"))
+    assert list(runs_found(".")) == [shop.local.id]
+    assert evtui("check", ".").err == ""
+    for path in (".", ".a5c"):
+        assert list(runs_found(path, "--home")) == [shop.local.id, shop.stored.id]
+    assert list(runs_found("../blog", "--home")) == [shop.other.id]
+
+
+def test_the_python_api_stays_away_from_home_unless_asked(shop, enter):
+    enter(shop, shop.project("shop"))
+    counts = [
+        len(report.scenarios[0].runs) for report in (api.check(), api.check("."), api.check(".", home=True))
+    ]
+    assert counts == [1, 1, 2]
+    enter(shop, shop.project("shop") / "src")
+    assert len(api.check(home=True).scenarios[0].runs) == 2
+
+
+def test_home_adds_the_sessions_of_the_runs_in_an_archive(shop, enter, rows, tmp_path):
+    enter(shop, tmp_path)
+    archive = shutil.make_archive("run", "zip", shop.home / ".a5c/runs", shop.stored.id)
+    found = rows("SELECT path FROM artifacts WHERE format = 'session-file'", archive, "--home")
+    assert found == [(f"~/.a5c/state/{shop.stored.session.session}.md",)]
+
+
+@pytest.mark.parametrize("path", [".a5c", ".a5c/runs/{run}", "."])
+def test_nothing_is_read_twice(shop, enter, rows, path):
+    enter(shop, shop.home)
+    sql = f"SELECT count(*) FROM journal WHERE sdk_run = '{shop.stored.id}'"
+    assert rows(sql, path.format(run=shop.stored.id), "--home") == [(len(shop.stored.journal.events),)]
+
+
+def test_outside_a_project_the_explorer_opens_the_current_folder(shop, enter, evtui):
+    folder = shop.home / "Downloads"
+    stack("run_failed").keep("*.ndjson").write(folder)
+    enter(shop, folder)
+    assert "Downloads" in evtui().out.splitlines()[0]
+    ran = evtui("check")
+    assert (ran.code, "There is no project here" in ran.err) == (2, True)
+
+
+def test_a_checkout_that_the_sdk_never_worked_in_is_no_project(shop, enter, evtui):
+    (shop.home / "src/plain/.git").mkdir(parents=True)
+    enter(shop, shop.home / "src/plain")
+    assert evtui("check").code == 2
+
+
+@pytest.mark.parametrize("version", ["may", "aug"])
+@pytest.mark.parametrize("has_git", [True, False])
+def test_a_project_that_only_its_runs_at_home_point_to(tmp_path, enter, runs_found, version, has_git):
+    laptop = Laptop(tmp_path, version=version)
+    project = laptop.project("shop")
+    run = done(laptop.run("shop", entry=f"{project}/flow.mjs"))
+    failed(laptop.run("blog"))
+    (project / ".git" if has_git else project).mkdir(parents=True)
+    enter(laptop, project / "src")
+    assert list(runs_found()) == [run.id]
+
+
+def test_a_run_of_version_5_goes_by_its_process_or_its_session(tmp_path, enter, evtui, runs_found):
+    laptop = Laptop(tmp_path, version="may")
+    laptop.checkout("shop"), laptop.checkout("blog"), laptop.process_library()
+    shared = f"{laptop.home}/.a5c/process-library/babysitter-repo/library/tdd.js"
+    own, by_session, other, unknown = (
+        done(laptop.run("shop")),
+        done(laptop.run("shop", entry=shared)),
+        done(laptop.run("blog", entry=shared)),
+        done(laptop.run("shop", entry=shared)),
+    )
+    laptop.hooks(by_session.session.session, "shop")
+    laptop.hooks(other.session.session, "blog")
+    enter(laptop, laptop.project("shop"))
+    assert list(runs_found()) == [own.id, by_session.id]
+    assert unknown.id not in runs_found()
+    assert evtui("check").err.endswith("took 2 of 4 runs in the global store; 1 other names no project.\n")
+
+
+def test_a_child_run_goes_with_its_parent(shop, enter, runs_found):
+    child = done(shop.run("elsewhere"))
+    shop.world.disk.edit_json(
+        f"{child.id}/run.json", lambda run: run.update(nested={"parentRunId": shop.stored.id})
+    )
+    enter(shop, shop.project("shop"))
+    assert child.id in runs_found()
+
+
+@pytest.mark.parametrize("name", ["shop-v2", "shop/vendor/lib"])
+def test_a_project_with_a_similar_path_is_another(shop, enter, runs_found, name):
+    shop.checkout(name)
+    theirs = failed(shop.run(name))
+    enter(shop, shop.project("shop"))
+    assert theirs.id not in runs_found()
+
+
+def test_a_hook_that_ran_in_a_subfolder_does_not_make_it_the_project(shop, enter, rows):
+    stray = "src/web/.a5c/logs/babysitter-stop-hook.log"
+    shop.world.disk.put(f"home/src/shop/{stray}", "[INFO] 2026-09-01T10:00:00.000Z Hook input received\n")
+    enter(shop, shop.project("shop") / "src/web")
+    assert rows(f"SELECT scenario, records FROM artifacts WHERE path = '{stray}'") == [("shop", 1)]
+
+
+@pytest.mark.parametrize(
+    ("variables", "moves"),
+    [
+        ({"BABYSITTER_GLOBAL_STATE_DIR": "{tmp}/store"}, {".a5c": "{tmp}/store"}),
+        ({"BABYSITTER_RUNS_DIR": "{tmp}/jobs"}, {".a5c/runs": "{tmp}/jobs"}),
+        ({"BABYSITTER_RUNS_DIR": "jobs"}, {".a5c/runs": "{tmp}/home/.a5c/jobs"}),
+        (
+            {"BABYSITTER_RUNS_DIR": ".jobs", "BABYSITTER_RUNS_SCOPE": "repo"},
+            {".a5c/runs": "{tmp}/home/src/shop/.jobs"},
+        ),
+        ({"BABYSITTER_STATE_DIR": "{tmp}/sessions"}, {".a5c/state": "{tmp}/sessions"}),
+        ({"BABYSITTER_LOG_DIR": "{tmp}/said"}, {".a5c/logs": "{tmp}/said"}),
+    ],
+)
+def test_variables_move_the_folders(shop, enter, evtui, rows, monkeypatch, tmp_path, variables, moves):
+    enter(shop, shop.project("shop"))
+    sql = "SELECT format, count(*) FROM records GROUP BY 1 ORDER BY 1"
+    before = rows(sql)
+    for folder, target in moves.items():
+        (shop.home / folder).rename(target.format(tmp=tmp_path))
+    assert rows(sql) != before
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value.format(tmp=tmp_path))
+    assert rows(sql) == before
+    assert evtui("export", "--out", "bug.zip").code == 0
+    with zipfile.ZipFile("bug.zip") as exported:
+        assert [name for name in exported.namelist() if name.startswith(("/", "~"))] == []
+    assert rows(sql.replace("GROUP", "WHERE format <> 'evtui.export' GROUP"), "bug.zip") == before
+
+
+@pytest.mark.parametrize(("elsewhere", "rule"), [(False, "session.wrong-binding"), (True, "sdk.pending")])
+def test_a_strange_session_counts_unless_it_is_another_projects(laptop, enter, evtui, elsewhere, rule):
+    laptop.checkout("shop"), laptop.checkout("blog")
+    laptop.run("shop").request("draft")
+    stranger = SessionFile(laptop.world, laptop.world.uuid())
+    if elsewhere:
+        laptop.hooks(stranger.session, "blog")
+    stranger.stop_without_run()
+    enter(laptop, laptop.project("shop"))
+    assert evtui("check", "--format", "json").json["scenarios"][0]["findings"][0]["rule"] == rule
+
+
+def test_a_project_without_runs_says_so(laptop, enter, evtui):
+    laptop.checkout("blog")
+    failed(laptop.run("blog"))
+    enter(laptop, laptop.checkout("shop"))
+    ran = evtui("check")
+    assert (ran.code, "took 0 of 1 run" in ran.err) == (1, True)
+    assert "No run was found" in ran.out
+
+
+async def test_the_explorer_says_where_it_looked_until_a_key_is_pressed(shop, enter):
+    enter(shop, shop.project("shop"))
+    async with explore(home=True, size=(80, 24)) as screen:
+        assert "Looked in ~/src/shop and ~/.a5c" in screen.text
+        assert "? help" in screen.text
+        await screen.press("6")
+        assert "Looked in" not in screen.text
+
+
+async def test_following_takes_in_a_new_run_at_home_and_no_other_projects(shop, enter):
+    enter(shop, shop.project("shop"))
+    async with explore(home=True, follow=True) as screen:
+        written = set(shop.world.files())
+        failed(shop.run("blog"))
+        new = done(shop.run("shop"))
+        files = shop.world.files()
+        files.keep(*(path for path in files if path not in written or "/logs/" in path)).write(shop.folder)
+
+        def scenario():
+            return screen.explorer.evidence.diagnosis("shop").scenario
+
+        await screen.until(lambda: any(line.run == new.id for line in scenario().stop_lines))
+        await screen.until(lambda: [run.state for run in scenario().sdk_runs] == ["completed"] * 3)
+        await screen.until(lambda: new.session.session in scenario().sessions.files)
+        assert {line.run for line in scenario().stop_lines} == {"", shop.local.id, shop.stored.id, new.id}
