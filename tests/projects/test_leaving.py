@@ -145,7 +145,7 @@ def test_an_example_in_a_manual_is_never_a_record_of_a_run(checkout, evtui):
     ("place", "clutter", "note"),
     [
         ("home/.a5c/process-library", Files().merge(clone(), "babysitter-repo"), "process library"),
-        ("home/.a5c/blueprints", clone().remove(".git/*"), "the SDK's own"),
+        ("home/.a5c/blueprints", clone().remove(".git/*"), "SDK settings"),
         (".a5c/runs/{run}/work/upstream", clone(), "a clone"),
         (".a5c/runs/{run}/work/copy", clone().remove(".git/*"), "source or docs"),
         ("vendor/upstream", clone(), "a clone"),

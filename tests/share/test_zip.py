@@ -359,3 +359,18 @@ def test_every_case_of_the_corpus_and_all_as_a_matrix(opened, exported, corpus):
             assert conclusions(after) == conclusions(before), path
             assert not after.store.secrets.leaks, path
         assert_hidden(members(out), *expected.get(f"{path.parent.name}/{path.name}", {}).get("hides", ()))
+
+
+@pytest.mark.parametrize("padding", [0, 8000], ids=["small", "large"])
+def test_the_zip_masks_a_log_as_the_screen_does(opened, exported, padding):
+    body = "q7Zk29xLm4Pw8Rt5" * 4
+    lines = [
+        *["nothing to see here"] * padding,
+        *("postgres://test:test@localhost/shop", "vitest run tests/", "DB_PASSWORD=shop", "the shop is open"),
+        *("1→-----BEGIN PRIVATE" + " KEY-----", f"2→{body}", "3→Zy9=", "4→-----END PRIVATE KEY-----"),
+    ]
+    workspace = opened({"out.log": "\n".join(lines)})
+    written = members(exported(workspace, ".zip"))["out.log"].decode().split("\n")
+    assert written == [record.text for record in workspace.store.select("true")]
+    assert written[padding : padding + 2] == ["postgres://test:[MASKED]@localhost/shop", "vitest run tests/"]
+    assert written[-3:-1] == ["2→[MASKED]", "3→[MASKED]"]

@@ -49,6 +49,7 @@ class Belonging:
         self._opened_sessions: set[str] = set()
         self._session_runs: dict[str, str] = {}
         self._hook_folders: dict[str, Path | None] = {}
+        self._other_runs: set[str] = set()
         self._foreign_sessions: set[str] = set()
         self._logs: dict[Path, SharedLog] = {}
         self._periods: list[range] = []
@@ -98,7 +99,7 @@ class Belonging:
         # A run that does not say where it was made goes with its parent, or with its session.
         while found := self._next_runs(owned, sessions_of):
             self._adopt(found, sessions_of)
-        others = owned.keys() - self.runs.keys()
+        self._other_runs = others = owned.keys() - self.runs.keys()
         elsewhere = {session for session, is_ours in started_in.items() if is_ours is False}
         elsewhere.update(session for id in others if owned[id] is False for session in sessions_of[id])
         self.unplaced = [
@@ -113,9 +114,7 @@ class Belonging:
 
     def has_session_file(self, session: str) -> bool:
         """Not if the session has moved on to another project's run."""
-        run = self._session_runs.get(session, "")
-        is_foreign = run not in self.runs and any(stored.id == run for stored in self.stored.values())
-        return session in self.sessions and not is_foreign
+        return session in self.sessions and self._session_runs.get(session) not in self._other_runs
 
     def _read_home(self) -> None:
         for folder in (store / name for store in self._places.runs for name in names_in(store)):

@@ -14,7 +14,7 @@ from evtui.sources.folders import Root
 from evtui.sources.sieve import Listing, Sieve
 from evtui.text import count, listing
 
-_NOT_OURS = "other projects'"
+_NOT_OURS = "not this project's"
 
 
 class Home:

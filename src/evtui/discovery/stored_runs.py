@@ -28,15 +28,12 @@ def read_json(path: Path) -> Json:
 class StoredRun:
     """A run outside the project."""
 
+    id: str
     folder: Path
     cwd: Path | None
     """Only 6.0 records it."""
     process_folder: Path | None
     parent: str
-
-    @property
-    def id(self) -> str:
-        return self.folder.name
 
 
 def stored_run(folder: Path) -> StoredRun | None:
@@ -46,6 +43,7 @@ def stored_run(folder: Path) -> StoredRun | None:
     cwd, entry = values.string(metadata, "cwd"), values.string(metadata, "entrypoint.importPath|processPath")
     has_process = entry not in ("", _BARE) and "\0" not in entry
     return StoredRun(
+        id=folder.name,
         folder=folder,
         cwd=Path(cwd) if os.path.isabs(cwd) and "\0" not in cwd else None,
         process_folder=Path(os.path.normpath(folder / entry)).parent if has_process else None,

@@ -12,7 +12,7 @@ from evtui.sources.archives import ARCHIVE_ENDINGS
 from evtui.sources.sieve import Listing, Sieve
 
 PROCESS_FILE = "process file"
-_LIBRARY, _SETTINGS, _CLONE, _BUILD = "process library", "the SDK's own", "a clone", "build output"
+_LIBRARY, _SETTINGS, _CLONE, _BUILD = "process library", "SDK settings", "a clone", "build output"
 _SOURCE, _CREDENTIALS, _ARCHIVE, _EXPORT = "source or docs", "credentials", "an archive", "an export"
 
 _SDK_FILES = re.compile(

@@ -76,15 +76,30 @@ def field_sql(paths: str, body: str = "body") -> str:
 
 
 def _template_sql(template: str) -> str:
+    """All fields are taken in one call, since each call parses the record anew and keeps that memory."""
+    paths: list[str] = []
+
+    def taken(field: str) -> str:
+        if field == "$" or field.startswith("#"):
+            return field_sql(field)
+        options = []
+        for path in field.split("|"):
+            paths.append(json_path(path))
+            options.append(f"fields[{len(paths)}]")
+        return f"coalesce({', '.join(options)})"
+
     parts = []
     for optional, pieces in _parts(template):
-        terms = [field_sql(piece) if index % 2 else literal(piece) for index, piece in enumerate(pieces)]
+        terms = [taken(piece) if index % 2 else literal(piece) for index, piece in enumerate(pieces)]
         if optional:
             terms = [
                 " || ".join(f"nullif({term}, '')" if index % 2 else term for index, term in enumerate(terms))
             ]
         parts += terms
-    return f"concat({', '.join(parts)})"
+    sentence = f"concat({', '.join(parts)})"
+    if not paths:
+        return sentence
+    return f"list_transform([json_extract_string(body, [{', '.join(paths)}])], lambda fields: {sentence})[1]"
 
 
 def summary_sql(formats: list[Format]) -> str:

@@ -8,7 +8,7 @@ from evtui.sources.entry import Entry
 
 _NEVER_READ = {".git": "version control", "node_modules": "installed packages", ".venv": "installed packages"}
 _NEVER_READ |= dict.fromkeys(("__MACOSX", ".DS_Store"), "macOS metadata")
-_PARTLY_READ = "its other files"
+_THE_REST = "(the rest)"
 
 
 class Listing(NamedTuple):
@@ -100,4 +100,4 @@ def each_row_once(entries: Iterable[Entry]) -> Iterator[Entry]:
             yield entry
     for path, cover in covers.items():
         is_partly_read = any(f"{folder}/".startswith(f"{path}/") for folder in folders_read)
-        yield replace(cover, skipped=_PARTLY_READ if is_partly_read else cover.skipped, is_cover=False)
+        yield replace(cover, path=f"{path}/{_THE_REST}" if is_partly_read else path, is_cover=False)

@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +12,14 @@ import duckdb
 from evtui.errors import EvtuiError
 from evtui.formats.summary import literal
 from evtui.masking import MASK
+from evtui.store import paging
 from evtui.store.database import number_list
 from evtui.store.record import Record
 from evtui.store.store import Store
 from evtui.store.tables import Tables
 
 ABOUT_TABLE = "evtui_export"
+_STAGED = "internal.staged"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,31 +34,36 @@ class Selection:
 
 def to_duckdb(store: Store, tables: Tables, selection: Selection, out: Path) -> int:
     """Returns the number of tables."""
-    selects = _selects(tables, selection)
     with tempfile.TemporaryDirectory(dir=store.database.scratch) as scratch:
         name = f'"{Path(scratch).name}"'
         _write(store, f"ATTACH {literal(f'{scratch}/tables.duckdb')} AS {name} (STORAGE_VERSION 'v1.0.0')")
         try:
-            for table, select in selects.items():
-                _write(store, f"CREATE TABLE {name}.{table} AS {select}")
+            for table, select in _selects(tables, selection):
+                if table == "records" and paging.has_large_records(store):
+                    _copy_in_pages(store, select, f"{name}.{table}")
+                else:
+                    _write(store, f"CREATE TABLE {name}.{table} AS {select}")
                 if about := tables.about.get(table):
                     _write(store, f"COMMENT ON TABLE {name}.{table} IS {literal(about)}")
         finally:
             _write(store, f"DETACH {name}")
         shutil.move(f"{scratch}/tables.duckdb", out)
-    return len(selects)
+    return len(tables.about) + 1
 
 
 def to_parquet(store: Store, tables: Tables, selection: Selection, out: Path) -> int:
     """Makes the folder `out`, and returns the number of tables."""
-    selects = _selects(tables, selection)
     out.mkdir()
     # The connection may write nowhere but in its own scratch folder.
     with tempfile.TemporaryDirectory(dir=store.database.scratch) as scratch:
-        for table, select in selects.items():
+        for table, select in _selects(tables, selection):
+            if table == "records" and paging.has_large_records(store):
+                _copy_in_pages(store, select, _STAGED)
+                select = f"FROM {_STAGED}"
             _write(store, f"COPY ({select}) TO {literal(f'{scratch}/{table}.parquet')} (COMPRESSION zstd)")
+            _write(store, f"DROP TABLE IF EXISTS {_STAGED}")
             shutil.move(f"{scratch}/{table}.parquet", out)
-    return len(selects)
+    return len(tables.about) + 1
 
 
 def at_lines(store: Store, artifact: int, lines: Collection[int]) -> list[Record]:
@@ -74,6 +81,12 @@ def matches(store: Store, text: str, pattern: str) -> bool:
     return bool(store.database.value(f"SELECT regexp_matches($1, {literal(pattern)})", text))
 
 
+def _copy_in_pages(store: Store, select: str, target: str) -> None:
+    _write(store, f"CREATE OR REPLACE TABLE {target} AS {select} LIMIT 0")
+    for within in paging.conditions(store.database):
+        _write(store, f"INSERT INTO {target} FROM ({select}) WHERE {within}")
+
+
 def _write(store: Store, sql: str) -> None:
     try:
         store.database.rows(sql)
@@ -81,7 +94,8 @@ def _write(store: Store, sql: str) -> None:
         raise EvtuiError(f"the tables could not be written: {str(error).splitlines()[0]}") from None
 
 
-def _selects(tables: Tables, selection: Selection) -> dict[str, str]:
+def _selects(tables: Tables, selection: Selection) -> Iterator[tuple[str, str]]:
+    """Each table is built only when its turn comes, so that it reuses the memory that writing the last one took."""
     secrets = literal("|".join(map(re.escape, selection.secrets)))
 
     def masked(column: str, kind: str) -> str:
@@ -90,18 +104,17 @@ def _selects(tables: Tables, selection: Selection) -> dict[str, str]:
         return f'regexp_replace("{column}", {secrets}, {literal(MASK)}, \'g\')::{kind} AS "{column}"'
 
     export_id = f"{literal(str(selection.about['export_id']))} AS export_id"
-    selects = {}
+    for filtered_by in ("records", "findings", "finding_evidence"):
+        tables.ensure(filtered_by)
     for table in tables.about:
         columns = tables.columns(table)
         listed = ", ".join(masked(*column) for column in columns.items())
-        selects[table] = (
-            f"SELECT {listed}, {export_id} FROM {table} WHERE {_wanted(table, columns, selection)}"
-        )
+        yield table, f"SELECT {listed}, {export_id} FROM {table} WHERE {_wanted(table, columns, selection)}"
     about = (
         f"{value if isinstance(value, int) else literal(value)}{'::TIMESTAMP' * name.endswith('_at')} AS {name}"
         for name, value in selection.about.items()
     )
-    return selects | {ABOUT_TABLE: f"SELECT {', '.join(about)}"}
+    yield ABOUT_TABLE, f"SELECT {', '.join(about)}"
 
 
 def _wanted(table: str, columns: Collection[str], selection: Selection) -> str:

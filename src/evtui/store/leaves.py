@@ -4,13 +4,13 @@ They are found in Python. DuckDB's `json_tree`, joined to a table, copies a docu
 """
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
-from evtui import limits, values
+from evtui import values
 from evtui.formats.format import Format
 from evtui.formats.identifiers import FIELD_KINDS, FIELD_NAME, LONGEST_IDENTIFIER
+from evtui.store import paging
 from evtui.store.database import Row
 from evtui.store.store import Store
 from evtui.values import Json
@@ -19,35 +19,18 @@ TABLE = "internal.leaves"
 
 _COLUMNS = {"record": "BIGINT", "artifact": "INTEGER", "field": "VARCHAR", "value": "VARCHAR"}
 _FIELD_NAME = re.compile(FIELD_NAME)
-_PAGE_CHARACTERS = 4 * limits.MIB
 _ROWS_PER_INSERT = 20_000
 
 
 def build(store: Store, documents: str) -> None:
-    """Fill TABLE from `documents`, a query for the `id` and `text` of records that are JSON."""
+    """Fill TABLE from `documents`, a query for the `id`, `artifact` and `text` of records that are JSON."""
     database = store.database
     database.replace(TABLE, _COLUMNS, [])
-    for page in _pages(store, documents):
+    for within in paging.conditions(database, documents):
+        page = database.rows(f"FROM ({documents}) WHERE {within}")
         rows = (row for record in page for row in _rows(store, record))
         while batch := list(islice(rows, _ROWS_PER_INSERT)):
             database.insert(TABLE, _COLUMNS, batch)
-
-
-def _pages(store: Store, documents: str) -> Iterator[list[Row]]:
-    """A few megabytes at a time, so that memory does not follow the size of the evidence."""
-    store.database.rows(
-        f"""CREATE OR REPLACE TABLE internal.paged AS
-        SELECT id, sum(size) OVER (ORDER BY id) // {_PAGE_CHARACTERS} AS page
-        FROM (SELECT id, strlen(text) AS size FROM ({documents}))"""
-    )
-    bounds = store.database.rows("SELECT min(id), max(id) FROM internal.paged GROUP BY page ORDER BY page")
-    for first, last in bounds:
-        within = f"id BETWEEN {first} AND {last}"
-        yield store.database.rows(
-            f"""SELECT id, artifact, text FROM internal.records
-            WHERE {within} AND id IN (SELECT id FROM internal.paged WHERE {within})"""
-        )
-    store.database.rows("DROP TABLE internal.paged")
 
 
 @cache

@@ -18,7 +18,7 @@ from evtui.formats.identifiers import (
     Identifier,
 )
 from evtui.formats.summary import literal
-from evtui.store import leaves
+from evtui.store import leaves, paging
 from evtui.store.events import type_list
 from evtui.store.record import Record
 from evtui.store.store import RECORD_FIELDS, Store
@@ -92,10 +92,14 @@ def _build(store: Store) -> None:
     files = f"(FROM {store.files_table()} WHERE format <> {literal(EXPORT_MANIFEST.name)})"
     source = f"internal.records JOIN {files} USING (artifact) JOIN internal.formats USING (format)"
     may_name = f"declares OR regexp_matches(text, {literal(FIELD_NAME)})"
-    leaves.build(store, f"SELECT id, text FROM {source} WHERE is_json AND NOT bulk AND ({may_name})")
+    leaves.build(
+        store, f"SELECT id, artifact, text FROM {source} WHERE is_json AND NOT bulk AND ({may_name})"
+    )
     database.rows(f"CREATE OR REPLACE TABLE internal.named AS {_in_fields(source)}")
     database.rows(f"CREATE OR REPLACE TABLE internal.mentions AS {_resolved()}")
-    database.rows(f"INSERT INTO internal.mentions {_in_prose(source)}")
+    for within in paging.conditions(database) if paging.has_large_records(store) else ["true"]:
+        page = f"(FROM {source} WHERE {within})"
+        database.rows(f"INSERT INTO internal.mentions {_in_prose(page)}")
     database.rows(f"INSERT INTO internal.mentions {_in_paths(source)}")
     database.rows(f"DROP TABLE internal.named; DROP TABLE {leaves.TABLE}")
 

@@ -29,7 +29,9 @@ def rows(
     room = max(width - _FORMAT_WIDTH - _COUNT_WIDTH, width // 2)
     titles = f"{'  File':{room}}{'Format':{_FORMAT_WIDTH}}{'Records':>{_COUNT_WIDTH}}"
     found = [Row("columns", clip([Span(titles, "heading")], width), selectable=False)]
-    ordered = sorted(artifacts, key=lambda artifact: (artifact.folder, natural_key(artifact.name)))
+    ordered = sorted(
+        artifacts, key=lambda artifact: (artifact.folder, bool(artifact.note), natural_key(artifact.name))
+    )
     for folder, group in groupby(ordered, lambda artifact: "" if flat else artifact.folder):
         members = list(group)
         if folder:
@@ -65,8 +67,10 @@ def _problem_row(record: Record, indent: str, width: int) -> Row:
 def _file_row(artifact: Artifact, name: str, first: int | None, room: int, width: int) -> Row:
     kind = Span(artifact.note or artifact.format.name, "dim" if artifact.format is UNKNOWN else "accent")
     size = f"{artifact.count:,}" + (f" ✗{artifact.problems:,}" if artifact.problems else "")
+    if artifact.note and not artifact.count:
+        size = "not read"
     spans = (
-        *pad([Span(name)], room),
+        *pad([Span(name, "dim" if artifact.note else "plain")], room),
         *pad([kind], _FORMAT_WIDTH),
         Span(f"{size:>{_COUNT_WIDTH}}", "error" if artifact.problems else "dim"),
     )
@@ -75,8 +79,10 @@ def _file_row(artifact: Artifact, name: str, first: int | None, room: int, width
 
 
 def why_not_read(artifact: Artifact) -> Object:
-    said = {"path": artifact.path, "not read": artifact.note}
-    return said | {"to see it": "press v"} if artifact.disk and artifact.note == PROCESS_FILE else said
+    said = {"listed as": artifact.note, "path": artifact.path}
+    if artifact.disk and artifact.note == PROCESS_FILE:
+        return said | {"to see it": "press v"}
+    return said
 
 
 def key_of(artifact: Artifact) -> str:
