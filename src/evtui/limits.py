@@ -4,6 +4,7 @@ MIB = 1 << 20
 
 FILES = 500_000
 ARCHIVE_DEPTH = 4
+FOLDER_DEPTH = 100
 # An archive may always expand to the floor, and beyond it by the ratio, up to the ceiling.
 EXPANDED_FLOOR = 256 * MIB
 EXPANDED_RATIO = 200

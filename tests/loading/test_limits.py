@@ -174,3 +174,11 @@ def test_the_database_closes_while_other_threads_query_it():
         for thread in threads:
             thread.join()
     assert endings == {Cancelled}
+
+
+def test_an_archive_of_endless_folders_is_refused(problems, zipped, tarred):
+    files = {"a/" * 20_000 + "b.txt": "deep"}
+    found = problems({"deep.zip": zipped(files), "deep.tar": tarred(files)})
+    assert [problem for _, _, problem in found] == [
+        "archive refused: its folders are nested deeper than the limit of 100"
+    ] * 2

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builder import SdkRun
-from evtui.masking import MASK, SUSPECT, mask
+from evtui.masking import CANDIDATES, MASK, SUSPECT, mask
 
 VALUE = "q7Zk29xLm4Pw8Rt5"
 LONG = VALUE * 3
@@ -24,31 +24,33 @@ SHAPED = [
     f"eyJ{VALUE}.eyJ{VALUE}.{VALUE}",
 ]
 IN_TEXT = [
+    'const char password[] = "{}";',
+    'jwt.sign(claims, "{}")',
+    "keytool -storepass {} -list",
+    "Unseal Key 2: {}",
+    *("const secret =\n  '{}';", "password: |\n  {}", "keys/server.pem:3:{0}{0}", "app:{}@tcp(db:3306)/shop"),
+    *("CREATE ROLE app PASSWORD '{}';", "echo {} | docker login -u me --password-stdin"),
     *("OPENAI_API_KEY={}", "export GITHUB_TOKEN='{}'", "AWS_SECRET_ACCESS_KEY = {}", "password: {}"),
     *("x-api-key: {}", "Authorization: Bearer {}", "authorization: Basic {} and more", "sent Bearer {}"),
     *("Cookie: theme=dark; sid={}", "Set-Cookie: sid={}; Path=/", "run --api-key {} now", "--token={}"),
     *("https://user:{}@example.test/x", "GET /v1?access_token={}&n=1", '{{"clientSecret": "{}", "cut'),
     *("{{ apiKey: '{}' }}", "AccountKey={};Suffix=x", "//registry.test/:_authToken={}"),
     *("DB_PASS={}", "SECRET_KEY_BASE={}", "STRIPE_KEY={}", "API_KEY_2={}", "GH_PAT={}", "PGPASSWORD={} psql"),
-    *(
-        "x-api-key: {}==",
-        "DB_PASSWORD=a&b#{}",
-        "DB_PASSWORD=a;b)!{}",
-        "password: x$%^{}",
-        "Server=db;Pwd={};Trusted=no",
-    ),
+    "x-api-key: {}==",
+    "DB_PASSWORD=a&b#{}",
+    "DB_PASSWORD=a;b)!{}",
+    "password: x$%^{}",
+    "Server=db;Pwd={};Trusted=no",
     *("postgres://app:a/b@{}@db:5432/x", "https://{0}{0}@git.test/x.git", "https://a.test/b?sv=1&sig={0}{0}"),
     *("const apiKey: string = '{}';", 'var token string = "{}"', 'password := "{}"', "'secret' => '{}',"),
     *('api_key: Optional[str] = "{}"', 'env["AUTH_TOKEN"] = "{}"', "tokens: x, apiKeys[0] = '{}'"),
     *('process.env.API_KEY ?? "{}"', 'os.getenv("API_KEY", "{}")', 'os.getenv("API_KEY") or "{}"'),
     *('client.setPassword("{}")', "SECRET_KEY = b'{}'", "const secret = `{}`", "API_TOKEN ?= {}"),
     *("<apiKey>{}</apiKey>", '<add key="Password" value="{}"/>', "| `API_KEY` | {} |", "**Password:** {}"),
-    *(
-        "- name: API_KEY\n  value: {}",
-        "ENV NPM_TOKEN {}",
-        "machine a login b password {}",
-        "the password is {}",
-    ),
+    "- name: API_KEY\n  value: {}",
+    "ENV NPM_TOKEN {}",
+    "machine a login b password {}",
+    "the password is {}",
     *("\x1b[1mAPI_KEY\x1b[0m=\x1b[32m{}\x1b[0m", "{{ password: \x1b[32m'{}'\x1b[39m }}"),
     *("curl -s -u me:{} https://a.test", "mysql -u root -p{} shop", "sshpass -p {} ssh a", "redis-cli -a {}"),
     *("docker login -u me -p {} reg", "https://discord.com/api/webhooks/12/{0}{0}", '{{"auth": "{0}{0}"}}'),
@@ -62,47 +64,40 @@ IN_JSON = [
     {"env": [{"name": "ANTHROPIC_API_KEY", "value": VALUE}]},
 ]
 HARMLESS_TEXT = [
-    *(
-        "task-entitlement-check-0123456789abcdef",
-        "risk-assessment-of-the-2026-release",
-        "sk-learn-compatible-models",
-    ),
+    "privateKey: Uint8Array;",
+    "--password TEXT  Of the account",
+    'Include="Vault.Secrets" Version="4.6.0"',
+    *(f"the token of call toolu_{VALUE}", f"public key: {VALUE}", f'jsonwebtoken "sha512-{LONG}=="'),
+    "task-entitlement-check-0123456789abcdef",
+    "risk-assessment-of-the-2026-release",
+    "sk-learn-compatible-models",
     *("max_tokens=4096000000", "token: 12345678", "Unexpected token: <", "the token was rejected"),
-    *(
-        "API_KEY=[REDACTED]",
-        "API_KEY=$OPENAI_API_KEY",
-        "TOKEN=${{ secrets.TOKEN }}",
-        "apiKey: process.env.KEY_2",
-    ),
-    *(
-        "Authorization: Bearer <token>",
-        "Bearer authentication failed",
-        "API_KEY=sk-ant-a***",
-        "PWD=/srv/ci/9d2",
-    ),
-    *(
-        "https://example.test:8080/@scope/name",
-        "git@example.test:a/b.git",
-        "https://user:${PASS}@example.test",
-    ),
+    "API_KEY=[REDACTED]",
+    "API_KEY=$OPENAI_API_KEY",
+    "TOKEN=${{ secrets.TOKEN }}",
+    "apiKey: process.env.KEY_2",
+    "Authorization: Bearer <token>",
+    "Bearer authentication failed",
+    "API_KEY=sk-ant-a***",
+    "PWD=/srv/ci/9d2",
+    "https://example.test:8080/@scope/name",
+    "git@example.test:a/b.git",
+    "https://user:${PASS}@example.test",
     *("androidx.credentials:credentials:1.3.0", "git checkout sk-4711-tidy-up-the-router", "bypass=Xy12Zw34"),
-    *(
-        "password: string;",
-        "password: hashedPassword,",
-        "password = request.form['password']",
-        "token = make(x1)",
-    ),
+    "password: string;",
+    "password: hashedPassword,",
+    "password = request.form['password']",
+    "token = make(x1)",
     *("const secret = oauth2Config.secret;", "if (token === 'undefined')", "secret: ${{ secrets.KEY_1 }}"),
     *("the Bearer authentication/authorization scheme", "Password: incorrect", "pass: 12, fail: 0"),
-    *(
-        "http://localhost:3000/users/me@example.test",
-        "docker run -u 1000:1000 app",
-        "curl -u $USER:$TOKEN a.test",
-    ),
+    "http://localhost:3000/users/me@example.test",
+    "docker run -u 1000:1000 app",
+    "curl -u $USER:$TOKEN a.test",
     *("auth/reset-password:S000001:send-mail", "ANTHROPIC_API_KEY: not set", 'words = ["token", "secret"]'),
     *("password: required", "Set-Cookie: sid=; Path=/account", "sha256:" + "9f" * 32, "compat_" + LONG),
 ]
 HARMLESS_JSON = [
+    {"password": "Contraseña", "newPassword": "Passwort", "colorToken": "rgba(1,2,3,0.5)"},
     {"inputTokens": 1200, "token": None, "tokenUsage": "input-12345678", "owner_token_id": VALUE},
     {"completionProof": "9f" * 32, "completionSecret": "9f" * 16, "promptDigest": "9f" * 32},
     {"invocationKey": f"a/b:S000001:{VALUE}", "idempotencyKey": VALUE, "nextPageToken": VALUE},
@@ -150,11 +145,9 @@ def test_a_secret_in_a_field(document):
     [
         *(token for token in SHAPED if "_test_" not in token),
         *(f"{name}={VALUE}" for name in ("OPENAI_API_KEY", "DB_PASS", "GITHUB_TOKEN", "clientSecret")),
-        *(
-            f"Authorization: Bearer {VALUE}",
-            f"Cookie: sid={VALUE}",
-            f"postgres://app:{VALUE}@db.example.test",
-        ),
+        f"Authorization: Bearer {VALUE}",
+        f"Cookie: sid={VALUE}",
+        f"postgres://app:{VALUE}@db.example.test",
         f"token: ghp_{LONG}",
     ],
 )
@@ -165,11 +158,9 @@ def test_what_is_plainly_a_credential(text):
 @pytest.mark.parametrize(
     "text",
     [
-        *(
-            "postgres://postgres:postgres@localhost",
-            "amqp://guest:guest@mq",
-            f"mysql://a:{VALUE}@127.0.0.1/b",
-        ),
+        "postgres://postgres:postgres@localhost",
+        "amqp://guest:guest@mq",
+        f"mysql://a:{VALUE}@127.0.0.1/b",
         *("POSTGRES_PASSWORD: correcthorsebattery", "password: 'P@ssw0rd123!'", "JWT_SECRET=dev-only-secret"),
         *('{"apiKey": "test-key"}', "API_KEY=test-api-key-12345", f"token: {VALUE}", f"Cookie: _ga={VALUE}"),
         *("AKIA" + "IOSFODNN7EXAMPLE", "sk-" + "1234567890abcdefghij", f"sk_test_{LONG}"),
@@ -198,7 +189,9 @@ def test_text_that_only_looks_secret(text):
 
 @pytest.mark.parametrize("document", HARMLESS_JSON)
 def test_fields_that_only_look_secret(document):
-    assert mask(json.dumps(document), is_json=True)[1] == mask(json.dumps(document))[1] == []
+    assert (
+        mask(json.dumps(document), is_json=True)[1] == mask(json.dumps(document, ensure_ascii=False))[1] == []
+    )
 
 
 def wrapped(text, layers):
@@ -240,23 +233,21 @@ PARTS = [
         "sk-",
         "://u:",
         "@",
-        *(
-            "DB_PASS",
-            "_key",
-            "]",
-            "(",
-            ")",
-            "|",
-            "||",
-            " or ",
-            " is ",
-            ">",
-            "`",
-            "**",
-            "\x1b[1m",
-            ": str = ",
-            "?",
-        ),
+        "DB_PASS",
+        "_key",
+        "]",
+        "(",
+        ")",
+        "|",
+        "||",
+        " or ",
+        " is ",
+        ">",
+        "`",
+        "**",
+        "\x1b[1m",
+        ": str = ",
+        "?",
     ),
 ]
 
@@ -270,7 +261,8 @@ def test_whatever_masking_changes_is_a_suspect(random):
     written += [(json.dumps(document, indent=1), True) for document in IN_JSON]
     changed = [text for text, is_json in written if mask(text, is_json=is_json)[1]]
     missed = "SELECT text FROM (SELECT unnest($1) AS text) WHERE NOT regexp_matches(text, $2)"
-    assert duckdb.execute(missed, [changed, SUSPECT]).fetchall() == []
+    for pattern in (SUSPECT, "|".join(f"(?:{candidate})" for candidate in CANDIDATES)):
+        assert duckdb.execute(missed, [changed, pattern]).fetchall() == []
 
 
 @pytest.mark.parametrize("padding", [0, 3000], ids=["small", "large"])
@@ -306,20 +298,16 @@ KEY_LINES = [
 @pytest.mark.parametrize(
     "written",
     [
-        *(
-            "{line}",
-            "{number:6}→{line}",
-            "{number:6}\t{line}",
-            "+{line}",
-            "-{line}",
-            "keys/id_rsa:{number}:{line}",
-        ),
-        *(
-            "keys/id_rsa-{number}-{line}",
-            '  "{line}\\n" +',
-            "\x1b[32m+{line}\x1b[m",
-            "2026-05-01T10:00:00Z {line}",
-        ),
+        "{line}",
+        "{number:6}→{line}",
+        "{number:6}\t{line}",
+        "+{line}",
+        "-{line}",
+        "keys/id_rsa:{number}:{line}",
+        "keys/id_rsa-{number}-{line}",
+        '  "{line}\\n" +',
+        "\x1b[32m+{line}\x1b[m",
+        "2026-05-01T10:00:00Z {line}",
     ],
 )
 def test_a_private_key_however_it_is_printed(records, written, held):
@@ -334,6 +322,13 @@ def test_a_private_key_however_it_is_printed(records, written, held):
     assert [line for line in KEY_BODY if line in text] == []
     assert text.count(MASK) == len(KEY_BODY)
     assert "Done" in text
+
+
+def test_a_value_on_the_line_after_its_name(records):
+    found = records(
+        {"pod.log": f"- name: DB_PASSWORD\n  value: hunter22\nsecret: >-\n  {VALUE}\nimage: {LONG[::-1]}"}
+    )
+    assert [record.text.split()[-1] for record in found] == ["DB_PASSWORD", MASK, ">-", MASK, LONG[::-1]]
 
 
 def test_code_that_names_the_header_of_a_key_holds_none():

@@ -62,13 +62,14 @@ class Opened(Sieve):
         self._is_project, self._each = is_project, each
 
     def for_folder(self, folder: Listing) -> Sieve:
-        if export.MANIFEST_NAME in folder.names and not self._is_project:
+        is_checkout = self._is_project or CHECKOUT_MARK in folder.names
+        if export.MANIFEST_NAME in folder.names and not is_checkout:
             return Sieve()
         if _is_sdk_folder(folder) and not self._is_project:
             return SdkFolder(others=Evidence())
         if artifacts.is_run(folder):
             return Evidence()
-        if self._is_project or CHECKOUT_MARK in folder.names:
+        if is_checkout:
             return Checkout(artifacts.artifacts_in(folder))
         # An archive often has all that it holds in one folder.
         return Plain(folder, any_checkout=self._each or len(folder.names) == 1)

@@ -12,7 +12,7 @@ class Place(NamedTuple):
     cue: str
     """The pattern is only tried on a text that holds this."""
     before: str
-    """A pattern for what leads up to the value, which RE2 can run too."""
+    """A pattern for what leads up to the value."""
     value: str
     after: str = ""
 
@@ -52,6 +52,26 @@ PLACES = (
     Place("password", "sshpass ", f"sshpass -p *{_QUOTE}", f"{_WORD}+"),
     Place("password", " login ", f"(?:docker|podman|az|oc) login (?:{_OPTIONS})?-p +{_QUOTE}", f"{_WORD}+"),
     Place("password", "redis-cli ", f"redis-cli (?:{_OPTIONS})?-a +{_QUOTE}", f"{_WORD}+"),
+    Place("password", "sqlcmd ", f"sqlcmd (?:{_OPTIONS})?-P +{_QUOTE}", f"{_WORD}+"),
+    Place("password", "IDENTIFIED ", "IDENTIFIED (?:WITH \\w+ )?BY '", "[^'\\n]+"),
+    Place("password", " PASSWORD '", " PASSWORD '", "[^'\\n]+"),
+    Place("password", "-SecureString ", f"ConvertTo-SecureString +(?:-String +)?{_QUOTE}", f"(?!-){_WORD}+"),
+    Place(
+        "password",
+        "--password-stdin",
+        f"echo +{_QUOTE}",
+        f"{_WORD}+",
+        rf"(?={_QUOTE} *\|{_OPTIONS}--password-stdin)",
+    ),
+    Place(
+        "password",
+        "chpasswd",
+        f"echo +{_QUOTE}{_USER}+:",
+        f"{_WORD}+",
+        rf"(?={_QUOTE} *\| *(?:sudo )?chpasswd)",
+    ),
+    Place("password in a URL", "@tcp(", ":", r"""[^\s:"'\\]{1,200}""", r"(?=@tcp\()"),
+    Place("secret", "MNEMONIC", f"MNEMONIC *[=:] *{_QUOTE}", "(?:[a-z]{3,8} ){11,23}[a-z]{3,8}"),
 )
 SUSPECT = "|".join(
     [
@@ -60,6 +80,7 @@ SUSPECT = "|".join(
         r"[Bb]earer +[\w.~+/=-]{8}",
         r"curl (?:[^\n|;]* )?--?(?:proxy-)?u|mysql[a-z]* (?:[^\n|;]* )?-p|sshpass -p",
         r" login (?:[^\n|;]* )?-p |redis-cli (?:[^\n|;]* )?-a ",
+        r"sqlcmd |IDENTIFIED | PASSWORD '|-SecureString |--password-stdin|chpasswd|@tcp\(|MNEMONIC",
     ]
 )
 

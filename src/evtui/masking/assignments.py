@@ -35,22 +35,12 @@ SUSPECT = (
 
 _NAME_START = r"(?:\\[nrt]|\[[\d;]*[mK]|[^\w-])([\w-]*)\Z"
 _BARE_VALUE = r"""(?:[^\s"'`\\\x1b]|["'`](?=[A-Za-z0-9])|\\(?![nrtu"'\\]))+"""
+_NEAR_VALUE = r"""[^\\"=]+=*"""
 _NEXT_PAIR = r"[&;,][A-Za-z][\w.-]*[=:]|</"
 _CODE = r"[(,]|.*(?:\):?$|=>|&&|\|\||[\w.]{3}\(\w*[,)])"
 _LINE_ENDS = rf"[ \t]*(?:$|[\r\n#]|\\+[nr]|{_COLOUR})"
 _LONGEST_NAME = 24
 LONGEST_VALUE = 8192
-
-
-def occurring(text: str) -> list[str]:
-    """The cues of the names that a text may hold."""
-    lowered = _lowered(text)
-    return [cue for cue in names.CUES if cue in lowered]
-
-
-def _lowered(text: str) -> str:
-    """With each character in its place, which `str.lower` does not promise."""
-    return text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
 
 
 def find(text: str, cues: list[str]) -> Iterator[Hit]:
@@ -69,7 +59,7 @@ def find(text: str, cues: list[str]) -> Iterator[Hit]:
 
 def _assignments(text: str, cues: list[str]) -> Iterator[re.Match[str]]:
     """A pattern that ignores case is slow, so it only looks around the cues."""
-    lowered = _lowered(text)
+    lowered = names.lowered(text)
     starts = set()
     for cue in cues:
         for found in compiled(rf"{cue}[\w-]{{0,{_LONGEST_NAME}}}+").finditer(lowered):
@@ -92,11 +82,16 @@ def _assigned(text: str, assignment: re.Match[str], name: Name, *, is_option: bo
     line = text[start : start + LONGEST_VALUE].partition("\n")[0]
     value = _quoted_value(line, quote) if quote else _bare_value(line, name, sign)
     if is_option and sign in ("", "="):
-        form: Form | None = Form.LITERAL
+        is_help_text = value.isalpha() and value.isupper()
+        form: Form | None = None if is_help_text else Form.LITERAL
     elif sign in ("", "is", "to", "|"):
         # Prose and tables put any word after a name.
-        is_near = "\\" not in value and looks.is_opaque(value) and looks.is_random(value, least=12)
-        form = Form.LOOSE if is_near else None
+        is_near = (
+            compiled(_NEAR_VALUE).fullmatch(value)
+            and looks.is_opaque(value)
+            and looks.is_random(value, least=12)
+        )
+        form = Form.LOOSE if is_near and not looks.is_digest(value) else None
     elif sign in (",", "(", "||", "??") or sign.startswith(")"):
         form = _form_of_argument(assignment, value, name)
     elif quote or (sign == ">" and line.startswith("</", len(value))):
@@ -105,7 +100,8 @@ def _assigned(text: str, assignment: re.Match[str], name: Name, *, is_option: bo
         form = _form_of_bare(
             assignment, value, name, ends_line=bool(compiled(_LINE_ENDS).match(line, len(value)))
         )
-    leak = names.judge(name, value, form) if form and value and value[0] != "," else None
+    is_value = value and value[0] not in ",:\""
+    leak = names.judge(name, value, form) if form and is_value else None
     return Hit(start, leak) if leak else None
 
 
@@ -124,11 +120,11 @@ def _form_of_bare(assignment: re.Match[str], value: str, name: Name, *, ends_lin
     sign, is_spaced = assignment["sign"], bool(assignment["space"])
     if sign in (">", "==", "==="):
         return None
-    if sign == ":" and not is_spaced and (":" in value or "," in value):
+    if sign == ":" and ("," in value[:5] or (not is_spaced and (":" in value or "," in value))):
         return None  # The parts of a longer name, such as `group:artifact:version`.
     if name.text.isupper() and sign == "=" and not is_spaced:
         return Form.LITERAL
-    if compiled(_CODE).match(value):
+    if compiled(_CODE).match(value) or compiled(_QUOTE).search(value, 0, 4):
         return None
     may_be_variable = sign != ":" and is_spaced and value.isalpha() and len(value) < 14
     if ends_line and (is_spaced or sign == "=") and not may_be_variable:

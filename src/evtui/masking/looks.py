@@ -3,7 +3,7 @@
 from evtui.masking.leak import compiled
 
 _PIECE = r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+"
-_WORD = r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})[0-9]{0,4}|[0-9]{1,6}[a-z]{0,3}"
+_WORD = r"(?:[A-Z]?[a-z]{1,14}+(?:[A-Z][a-z]{2,14}+){0,4}|[A-Z]{1,14})[0-9]{0,4}|[0-9]{1,6}[a-z]{0,3}"
 _WORDS = rf"[-_./]{{0,2}}(?:{_WORD})(?:[-_./:]{{1,2}}(?:{_WORD}))+\.?"
 _PLACEHOLDER = (
     r"(?is)(?:(?:bearer|basic|token) ++)?"
@@ -52,6 +52,10 @@ def is_sample(value: str) -> bool:
 def is_identifier(value: str) -> bool:
     """A UUID, a ULID or the address of a blockchain account."""
     return bool(compiled(_IDENTIFIER).fullmatch(value))
+
+
+def is_digest(value: str) -> bool:
+    return bool(compiled(r"sha\d+[-:]").match(value))
 
 
 def is_plainly_secret(value: str, *, least: int = 16) -> bool:

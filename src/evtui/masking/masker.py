@@ -5,18 +5,27 @@ import re
 from collections.abc import Container, Iterable
 
 from evtui import values
-from evtui.masking import addresses, assignments, names, private_keys, shapes
+from evtui.masking import addresses, assignments, names, nearby, private_keys, shapes
 from evtui.masking.leak import MASK, Hit, Leak, compiled
 from evtui.masking.private_keys import KeyReader
 
 _ESCAPED = r"\\(?:/|u00(?:2[02367bdfBDF]|3[0-9acdeACDE]|[4-7]))"
 """An escape in JSON for a character that needs none, which hides it from the other patterns."""
-SUSPECT = "|".join([assignments.SUSPECT, shapes.SUSPECT, addresses.SUSPECT, private_keys.HEADER, _ESCAPED])
+SUSPECT = "|".join(
+    [assignments.SUSPECT, nearby.SUSPECT, shapes.SUSPECT, addresses.SUSPECT, private_keys.HEADER, _ESCAPED]
+)
 """Matches wherever `mask` could change something. The store runs it to leave clean lines in bulk."""
+CANDIDATES = (
+    f"(?i)(?:{names.NAME}|{nearby.WORD})(?:[^a-z]|$)",
+    *(shapes.STARTS, addresses.SUSPECT, private_keys.CUE, _ESCAPED),
+)
+"""One matches wherever SUSPECT does. They are simpler, for an engine that is slow to compile."""
 
 _LITERAL = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"(?=(\s*:)?)')
 _LABEL = r"(?i)(?:--|x-)[\w-]+|api-key|(?:proxy-)?authorization|(?:set-)?cookie"
 _HOLDS_IDENTIFIER = r"(?:Ids?|_ids?|_ID|Ref|Dir|invocationKey)$"
+_NAME_KEYS = ("name", "key", "Name", "Key", "ParameterKey")
+_VALUE_KEYS = ("value", "Value", "ParameterValue")
 _MOST_NESTING = 20
 
 
@@ -42,11 +51,12 @@ class _Masker:
         self.leaks: list[Leak] = []
         if is_json and "\\" in text and compiled(_ESCAPED).search(text):
             self._shapes, self._places, self._names = [*shapes.SHAPES], [*addresses.PLACES], [*names.CUES]
-            self.cues = ["\\"]
+            self.cues = ["\\", *nearby.CUES]
         else:
             self._shapes, self._places = shapes.occurring(text), addresses.occurring(text)
-            self._names = assignments.occurring(text)
-            self.cues = []
+            lowered = names.lowered(text)
+            self._names = [cue for cue in names.CUES if cue in lowered]
+            self.cues = [cue for cue in nearby.CUES if cue in lowered]
         self.cues += [*self._names, *(shape.start for shape in self._shapes), *(p.cue for p in self._places)]
         if key.is_open or private_keys.CUE in text:
             self.cues.append(private_keys.CUE)
@@ -54,16 +64,19 @@ class _Masker:
     def plain(self, text: str, field: str) -> str:
         # Where two start together, the first in this list gives the leak its name.
         hits: list[Hit] = []
-        if not compiled(_HOLDS_IDENTIFIER).search(field):
+        holds_identifier = compiled(_HOLDS_IDENTIFIER).search(field)
+        if not holds_identifier:
             hits += self._key.find(text, field)
             hits += assignments.find(text, self._names)
         hits += addresses.find(text, field, self._places)
-        hits = [hit for hit in hits if not self._is_identifier(hit.leak.value)]
         hits += shapes.find(text, field, self._shapes)
+        if not holds_identifier:
+            hits += nearby.find(text)
+        hits = [hit for hit in hits if not self._is_identifier(hit.leak.value)]
         return self._replaced(text, hits)
 
     def _is_identifier(self, value: str) -> bool:
-        return value.rpartition(" ")[2] in self._identifiers
+        return value.rpartition(" ")[2] in self._identifiers and not any(shapes.find(value, ""))
 
     def _replaced(self, text: str, hits: Iterable[Hit]) -> str:
         parts: list[str] = []
@@ -121,12 +134,12 @@ class _Fields:
         if literal[2] is not None:
             key = json.loads(literal[0])[-200:] if "\\" in written else written
             # In {"name": "API_KEY", "value": "…"} the first value is the name of the second.
-            self._key = self._announced if key == "value" and self._announced else key
+            self._key = self._announced if key in _VALUE_KEYS and self._announced else key
             self._announced = ""
             return ""
         if between not in (",", ":") and "".join(between.split()) != ":[":
             self._key = ""
-        self._announced = written if self._key in ("name", "key") else ""
+        self._announced = written if self._key in _NAME_KEYS else ""
         # An array may hold an option and then its value, or a header's name and then its value.
         if compiled(_LABEL).fullmatch(written):
             self._label = written

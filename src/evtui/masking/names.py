@@ -8,7 +8,21 @@ from typing import NamedTuple
 from evtui.masking import looks, shapes
 from evtui.masking.leak import Leak, compiled
 
-CUES = ("token", "secret", "auth", "cred", "cookie", "key", "pass", "pw", "salt", "jwt", "_pat")
+CUES = (
+    "token",
+    "secret",
+    "auth",
+    "cred",
+    "cookie",
+    "key",
+    "pass",
+    "pw",
+    "salt",
+    "jwt",
+    "_pat",
+    "psk",
+    "sessid",
+)
 """Each name holds one of these."""
 
 _KINDS_OF_KEY = (
@@ -18,14 +32,14 @@ _KINDS_OF_KEY = (
 _VARIANT = r"(?:[_-]?(?:base|value|prod|production|dev|staging|test|live|old|new|primary|secondary|\d\d?))?"
 NAME = (
     rf"(?:(?:{_KINDS_OF_KEY})[_-]?keys?|[_-]key|token|secrets?|auth|authorization|cred(?:ential)?s?|cookies?"
-    rf"|pass(?:words?|wd|phrase|code)?|pwd|_pw|salt|jwt|_pat){_VARIANT}"
+    rf"|pass(?:words?|wd|phrase|code)?|pwd|_pw|bindpw|psk|sessid|salt|jwt|_pat){_VARIANT}"
 )
 """How the name of a secret ends, in any case."""
 _HARMLESS = (
     r"(?i)(?:completion[_-]?secret|(?:by|com|sur|tres|under|over)pass|^(?-i:(?:OLD)?PWD)"
     r"|(?:page|next|continuation|cancell?ation|sync|first|last|stop|eos|bos|pad|unk|per|input|output|idempotency"
-    r"|resume|progress|lock|public)[_-]?token"
-    r"|(?:cache|foreign|idempotency|invocation|object|partition|primary|pub|public|publishable|routing|row|site|sort)"
+    r"|resume|progress|lock|public|publickey)[_-]?token"
+    r"|(?:cache|foreign|gpg|idempotency|invocation|object|partition|primary|pub|public|publishable|routing|row|site|sort)"
     r"[_-]key)$"
 )
 _NAMES_A_CREDENTIAL = (
@@ -37,9 +51,7 @@ _ONLY_IF_RANDOM = (
     rf"(?i)(?:(?<![a-z])(?!(?:{_KINDS_OF_KEY})[_-]key)[a-z0-9]*[_-]key|auth|salt|jwt|_pat){_VARIANT}$"
 )
 
-_FILE = (
-    r"(?:~|\.{0,2}|[A-Z]:)[/\\].*|[\w./-]+\.(?:json|pem|key|p12|txt|ya?ml|env|crt|[jt]sx?|py|md)|[a-z]+://.*"
-)
+_FILE = r"(?:~|\.{0,2}|[A-Z]:)[/\\].*|[\w./-]+\.(?:json|pem|key|p12|txt|ya?ml|env|crt|[jt]sx?|py|md)|[a-z]+://.*|arn:.*"
 _VERSION = r"[\^~<>=v]*\d+(?:\.[\dx*]+)+(?:[-+][\w.]+)?|workspace:.*"
 _VARIABLE = (
     r"[A-Z][A-Z0-9]{0,14}(?:_[A-Z][A-Z0-9]{0,14})+"
@@ -51,9 +63,16 @@ _EXPRESSION = (
 _TYPE = (
     r"(?i)(?:str|string|text|varchar|bytes|int|number|bool|boolean|any|object|await|new|function|async)\??"
 )
+_CALL = r"[a-z]{3,}\([\d\s.,%]*\)"
+_CLASS = r"(?:[A-Z][a-z]{2,}+\d{0,3}+){2,}"
 _AWS_SECRET = r"/(?=.*[A-Z])[A-Za-z0-9+/]{39}"
 _SCHEME = r"(?i)(?:bearer|basic|token|digest|apikey) +(?=\S)"
 _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite")
+
+
+def lowered(text: str) -> str:
+    """With each character in its place, which `str.lower` does not promise."""
+    return text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
 
 
 class Form(Enum):
@@ -121,12 +140,16 @@ def _refers_elsewhere(value: str, form: Form) -> bool:
         return False
     if looks.is_placeholder(value) or compiled(f"{_FILE}|{_VERSION}|{_VARIABLE}").fullmatch(value):
         return True
+    if compiled(_CALL).fullmatch(value) or (form is Form.LOOSE and compiled(_CLASS).fullmatch(value)):
+        return True
     if form is Form.LITERAL or looks.is_random(value.partition("(")[0], least=20):
         return False
     return bool(compiled(_EXPRESSION).fullmatch(value) or compiled(_TYPE).fullmatch(value))
 
 
 def _may_be_secret(name: Name, value: str, form: Form) -> bool:
+    if not value.isascii() and not any(map(str.isdigit, value)):
+        return False  # A translation.
     if looks.is_identifier(value) and not name.names_a_credential:
         return False
     if name.is_vague:
@@ -150,7 +173,9 @@ def _is_token(value: str) -> bool:
 
 
 def _may_be_password(value: str, form: Form) -> bool:
-    speaks_of_one = compiled(r"(?i)pass(?:word|wd|phrase)|pwd").search(value) is not None
+    speaks_of_one = (
+        compiled(r"(?i)pass(?:wor[dt]|wd|phrase)|pwd|senha|kennwort|wachtwoord").search(value) is not None
+    )
     if form is Form.LITERAL:
         is_label = speaks_of_one and (" " in value or value.rstrip(":?*").isalpha())
         is_sentence = value.count(" ") >= 5 or (" " in value and value[0].isupper())
@@ -164,7 +189,11 @@ def _may_be_password(value: str, form: Form) -> bool:
             and value.islower()
             and not speaks_of_one
         )
-    return looks.is_opaque(value) or (form is Form.SETTING and len(value) >= 5)
+    return (
+        looks.is_opaque(value)
+        or looks.is_random(value, least=12)
+        or (form is Form.SETTING and len(value) >= 5)
+    )
 
 
 def _judge_cookies(name: Name, value: str) -> Leak | None:

@@ -61,18 +61,20 @@ SHAPES = (
 _BEFORE = (r"\\[nrt]", r"\dm", "%3D", "%20")
 """What ends in a letter or digit and still starts a word: an escape, a colour code, URL encoding."""
 _LONGEST = 4000
+_TICKET = r"sk-\d{1,6}-[a-z]{2}"
+"""A branch or a run that is named for a ticket."""
 _NO_SECRET_IN_JWT = rb'"role": ?"anon"|"iss": ?"supabase-demo"|"name": ?"John Doe"'
 
 
-def _suspect() -> str:
+def _starts() -> str:
     starts: dict[str, list[str]] = {}
     for shape in SHAPES:
         starts.setdefault(f"{shape.alphabet}{{8}}", []).append(re.escape(shape.start))
-    shapes = "|".join(f"(?:{'|'.join(same)}){body}" for body, same in starts.items())
-    return f"(?:^|[^A-Za-z0-9]|{'|'.join(_BEFORE)})(?:{shapes})"
+    return "|".join(f"(?:{'|'.join(same)}){body}" for body, same in starts.items())
 
 
-SUSPECT = _suspect()
+STARTS = _starts()
+SUSPECT = f"(?:^|[^A-Za-z0-9]|{'|'.join(_BEFORE)})(?:{STARTS})"
 
 
 def occurring(text: str) -> list[Shape]:
@@ -88,7 +90,7 @@ def find(text: str, field: str, shapes: Sequence[Shape] = SHAPES) -> Iterator[Hi
         for found in compiled(_pattern(shape)).finditer(text):
             token = found[0]
             body = token.removeprefix(shape.start)
-            if not looks.is_words(body) and not looks.is_placeholder(body):
+            if not (looks.is_words(body) or looks.is_placeholder(body) or compiled(_TICKET).match(token)):
                 yield Hit(found.start(), Leak(shape.kind, field, token, _is_certain(shape, token)))
 
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from evtui import limits
+from evtui.errors import LimitError
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.sieve import Folder, Listing, Sieve, reason_never_to_read
 
@@ -10,6 +12,8 @@ from evtui.sources.sieve import Folder, Listing, Sieve, reason_never_to_read
 def member_path(name: str) -> str:
     """It cannot lead out of the archive."""
     parts = [part for part in clean_name(name).split("/") if part not in ("", ".")]
+    if len(parts) > limits.FOLDER_DEPTH:
+        raise LimitError(f"its folders are nested deeper than the limit of {limits.FOLDER_DEPTH}")
     return "/".join("__" if part == ".." else part for part in parts) or "unnamed"
 
 

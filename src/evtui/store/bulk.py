@@ -22,7 +22,8 @@ _NOT_QUITE_JSON = r'^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:[iI]|[nN][aA]|,\s*[}\]]|[eE]\
 # quick because each pattern has a literal; the exponent, which has none, would halve its speed.
 _MAY_NEED_CARE = (
     (
-        *(masking.SUSPECT, decoding.UNDECODABLE, decoding.OVERSIZE, r"\d{200}"),
+        *masking.CANDIDATES,
+        *(decoding.UNDECODABLE, decoding.OVERSIZE, r"\d{200}"),
         *(r"(?i)[:,\[]\s*[-+]?(?:nan|inf(?:inity)?)[\s,}\]]", r",\}", r",\]", r",\s+[}\]]"),
     ),
     (r"\d[eE]\+?\d{3,}[\s,}\]]",),

@@ -76,9 +76,8 @@ class Follower:
         seen: set[str] = set()
         searched = []
         touched = set(paths) - {root.disk for root in source.roots}
-        source.survey(
-            is_thorough=any(os.path.isdir(disk) for disk in source.paths if disk in paths) or not self._files
-        )
+        is_scan = any(os.path.isdir(root.disk) for root in source.roots if root.disk in paths)
+        source.survey(is_thorough=is_scan)
         for located in filter(None, map(watching.Finder(source).locate, paths)):
             for entry in located.listing():
                 if entry.path not in seen and source.root_of(entry.disk or located.disk) is located.root:

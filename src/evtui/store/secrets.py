@@ -4,15 +4,16 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from evtui import masking
+from evtui import masking, values
 from evtui.formats.identifiers import FIELD_WITH_VALUE
-from evtui.masking import KnownSecrets, Leak, shapes
+from evtui.masking import KnownSecrets, Leak, nearby, shapes
 from evtui.masking.private_keys import MOST_LINES, KeyReader
 from evtui.store.database import Database, Row, number_list
 from evtui.store.record import Artifact
 
 _MOST_IN_ONE_PATTERN = 300
 _PAGE = 20_000
+_ENDS_IN_WORD = re.compile(nearby.ENDS_IN_WORD)
 
 
 class _Change(NamedTuple):
@@ -36,6 +37,8 @@ class Secrets:
         """Those that stood under a secret's name somewhere, or hold a value that did. They are not masked."""
         self._open_keys: dict[int, KeyReader] = {}
         """By the record that was last read of each."""
+        self._open_names: set[int] = set()
+        """The lines that end in a secret's name."""
 
     def name(self, name: str) -> str:
         return name if self.reveal else masking.mask(name)[0]
@@ -52,6 +55,8 @@ class Secrets:
         masked, leaks = masking.mask(text, is_json=is_json, identifiers=self.identifiers, key=key)
         if key.is_open:
             self._open_keys[record] = key
+        if not is_json and _ENDS_IN_WORD.search(text[-60:]):
+            self._open_names.add(record)
         if not leaks:
             return text
         self.leaks[record] = leaks
@@ -66,6 +71,7 @@ class Secrets:
         `fresh` is a condition for the records since the last sweep. Only new values are sought in the others.
         """
         changed = self._rewrite(database, list(self._key_lines(database)))
+        changed |= self._rewrite(database, list(self._next_lines(database)))
         leaks = [*self.known.leaks.values(), *(leak for own in self.leaks.values() for leak in own)]
         found = KnownSecrets(leaks)
         if not found.leaks:
@@ -99,11 +105,28 @@ class Secrets:
         for header, record, artifact, text, is_json in rows:
             if open_keys[header].is_open:
                 last_read[header] = record
-                masked, leaks = masking.mask(text, is_json=is_json, key=open_keys[header])
+                unmasked = self._unmasked(record, text, is_json=is_json)
+                masked, leaks = masking.mask(unmasked, is_json=is_json, key=open_keys[header])
                 if leaks:
-                    yield _Change(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
+                    yield _Change(record, artifact, text, masked, leaks)
         # The rest may be still to be written.
         self._open_keys = {last_read[header]: key for header, key in open_keys.items() if key.is_open}
+
+    def _next_lines(self, database: Database) -> Iterator[_Change]:
+        """A value may stand on the line after its name, which in a log is another record."""
+        if not self._open_names:
+            return
+        rows = database.rows(
+            f"""SELECT above.id, above.text, r.id, r.artifact, r.text FROM (
+                SELECT *, line + 1 AS below FROM internal.records WHERE id IN ({number_list(self._open_names)})
+            ) AS above JOIN internal.records AS r ON r.artifact = above.artifact AND r.line = below WHERE NOT r.is_json"""
+        )
+        for above, name, record, artifact, text in rows:
+            self._open_names.discard(above)
+            masked, leaks = masking.mask(f"{name}\n{text}", identifiers=self.identifiers)
+            masked = masked.rpartition("\n")[2]
+            if masked != text:
+                yield _Change(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
 
     def _without_identifiers(self, database: Database) -> Iterator[_Change]:
         """Masks again the records in which an identifier was taken for a secret."""
@@ -118,9 +141,14 @@ class Secrets:
             f"SELECT id, artifact, text, is_json FROM internal.records WHERE id IN ({number_list(mistaken)})"
         )
         for record, artifact, text, is_json in database.rows(select):
-            original: str = self.originals.get(record) or text
-            masked, leaks = masking.mask(original, is_json=is_json, identifiers=self.identifiers)
+            unmasked = self._unmasked(record, text, is_json=is_json)
+            masked, leaks = masking.mask(unmasked, is_json=is_json, identifiers=self.identifiers)
             yield _Change(record, artifact, text, masked, leaks)
+
+    def _unmasked(self, record: int, text: str, *, is_json: bool) -> str:
+        """With its repair, if it needed one."""
+        original = self.originals.get(record, text)
+        return values.parse(original)[1] if is_json and record in self.originals else original
 
     def _repeats(self, page: list[Row]) -> Iterator[_Change]:
         for record, artifact, text, is_json in page:

@@ -1,0 +1,49 @@
+"""A generated value shortly after a word such as `password`, in a syntax that nothing else knows.
+
+It is only ever a guess. It must mix digits, capitals and small letters, as no word, digest or ULID does.
+"""
+
+from collections.abc import Iterator
+
+from evtui.masking import looks
+from evtui.masking.leak import Hit, Leak, compiled
+from evtui.masking.names import lowered
+
+WORD = (
+    r"pass(?:word|wd|out|in)|storepass|secret|token|credentials?|auth|authorization|login|jwt|key|pem|id_rsa"
+)
+CUES = ("login", "pem", "id_rsa")
+"""Beside those of the names."""
+
+_MIXED = r"[a-z][A-Z]+\d|\d[a-z]+[A-Z]|[A-Z]\d+[a-z]|[a-z]\d+[A-Z]|\d[A-Z]+[a-z]|[A-Z][a-z]+\d"
+_MOST_QUOTES = 4
+_GOES_ON = r"""["']?[ \t]*(?:[=:{]|: *[|>][+-]?|</key>)?[ \t]*"""
+"""What follows a name at the end of a line, when its value is on the next."""
+ENDS_IN_WORD = f"(?i:(?:{WORD}){_GOES_ON})$"
+SUSPECT = rf'(?i:{WORD})(?:[^A-Za-z"][^"]*)?(?:"[^"]*){{0,{_MOST_QUOTES}}}(?:{_MIXED})|{ENDS_IN_WORD}'
+
+_RUN = r"[\w+/*!#%^.-]{12,}+=*+"
+_LEAD = rf"(?:{WORD})(?![a-z])(?:{_GOES_ON}\n)?[^\n]{{0,48}}\Z"
+_LONGEST_LEAD = 80
+_IS_PUBLIC = (
+    r"(?:pub|public|site|publishable|cache|idempotency|invocation|page|next|host)[ _-]?(?:key|token)"
+    r"|ssh-|(?:id\W+|h1:)\Z"
+)
+_NAMES_SOMETHING = (
+    r"[a-z]{2,10}[_-].*|sha\d.*|.*\.[a-z]{1,5}|.*[/.][a-z]{4,}[/.].*|[A-Z\d]{0,4}(?:[A-Z]?[a-z]{3,}+\d*+)+"
+)
+"""As the ID of a call does, or a digest, a file, a URL or a class."""
+
+
+def find(text: str) -> Iterator[Hit]:
+    for run in compiled(_RUN).finditer(text):
+        value = run[0].rstrip(".")
+        if not compiled(_MIXED).search(value):
+            continue
+        before = lowered(text[max(run.start() - _LONGEST_LEAD, 0) : run.start()])
+        lead = compiled(_LEAD).search(before)
+        if lead is None or lead[0].count('"') > _MOST_QUOTES or before.endswith(("\\", "\x1b[")):
+            continue
+        is_other = compiled(_NAMES_SOMETHING).fullmatch(value) or compiled(_IS_PUBLIC).search(before)
+        if not is_other and looks.is_random(value, least=12):
+            yield Hit(run.start(), Leak("secret", "", value, is_certain=False))
