@@ -23,7 +23,8 @@ def scratch(tmp_path):
     return os.environ | {"TMPDIR": str(tmp_path / "tmp")}
 
 
-def test_bad_paths_exit_2(evtui, tmp_path):
+def test_bad_paths_exit_2(evtui, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     missing, empty = evtui("check", tmp_path / "nope"), evtui("query", "SELECT 1", tmp_path)
     assert (missing.code, empty.code) == (2, 2)
     assert "no such file or folder" in missing.err

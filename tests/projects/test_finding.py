@@ -254,3 +254,63 @@ async def test_following_takes_in_a_new_run_at_home_and_no_other_projects(shop, 
         await screen.until(lambda: [run.state for run in scenario().sdk_runs] == ["completed"] * 3)
         await screen.until(lambda: new.session.session in scenario().sessions.files)
         assert {line.run for line in scenario().stop_lines} == {"", shop.local.id, shop.stored.id, new.id}
+
+
+@pytest.mark.parametrize("linked", [".a5c", ".a5c/runs", ".a5c/state", ".a5c/logs", "src/shop/.a5c"])
+def test_a_folder_of_the_sdk_may_be_a_link(shop, enter, rows, tmp_path, linked):
+    enter(shop, shop.project("shop"))
+    sql = "SELECT path, line, problem FROM records ORDER BY ALL"
+    before = rows(sql)
+    (shop.home / linked).rename(tmp_path / "big-disk")
+    (shop.home / linked).symlink_to(tmp_path / "big-disk")
+    assert rows(sql) == before
+
+
+def test_a_single_run_that_is_a_link_is_reported(shop, enter, evtui, tmp_path):
+    enter(shop, shop.project("shop"))
+    (shop.folder / shop.stored.folder).rename(tmp_path / "moved")
+    (shop.folder / shop.stored.folder).symlink_to(tmp_path / "moved")
+    assert "a symbolic link that leads outside" in evtui("check").out
+
+
+def test_a_strange_session_after_another_projects_run_is_not_ours(laptop, enter, evtui):
+    laptop.checkout("shop"), laptop.checkout("blog")
+    laptop.run("shop").request("draft")
+    laptop.world.now -= 3_590_000
+    laptop.run("blog", is_bound=False)
+    SessionFile(laptop.world, laptop.world.uuid()).stop_without_run()
+    enter(laptop, laptop.project("shop"))
+    assert evtui("check", "--format", "json").json["scenarios"][0]["findings"][0]["rule"] == "sdk.pending"
+
+
+def test_a_stop_log_without_a_line_of_the_run_shows_that_the_hook_was_silent(laptop, enter, evtui):
+    laptop.checkout("blog")
+    done(laptop.run("blog"))
+    laptop.run("shop").task("draft")
+    enter(laptop, laptop.checkout("shop"))
+    assert evtui("check", "--format", "json").json["scenarios"][0]["findings"][0]["rule"] == "stop.silent"
+
+
+def test_a_submodule_and_a_worktree_are_part_of_their_project(shop, enter, runs_found):
+    for folder in ("libs/ui", ".claude/worktrees/fix"):
+        shop.world.disk.put(f"home/src/shop/{folder}/.git", "gitdir: ../../.git/elsewhere\n")
+    in_worktree = done(shop.run("shop/.claude/worktrees/fix"))
+    enter(shop, shop.project("shop") / "libs/ui")
+    assert list(runs_found()) == [shop.local.id, shop.stored.id, in_worktree.id]
+    enter(shop, shop.project("shop") / ".claude/worktrees/fix")
+    assert list(runs_found()) == [in_worktree.id]
+
+
+def test_the_top_of_a_checkout_whose_runs_are_in_a_package(laptop, enter, runs_found):
+    run = done(laptop.run("mono/packages/web", is_global=False))
+    laptop.world.disk.put("home/src/mono/.git/HEAD", "")
+    enter(laptop, laptop.project("mono"))
+    assert list(runs_found()) == [run.id]
+
+
+async def test_following_sees_the_first_run_on_a_machine(laptop, enter):
+    enter(laptop, laptop.checkout("shop"))
+    async with explore(home=True, follow=True) as screen:
+        done(laptop.run("shop"))
+        laptop.write()
+        await screen.until(lambda: "took 1 of 1 run" in screen.text and "PASS" in screen.text)

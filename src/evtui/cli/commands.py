@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 VIEWS = ("findings", "graph", "timeline", "hooks", "replay", "files", "sql")
 
 _NO_PROJECT = (
-    "There is no project here: no .a5c in this folder or above it, and no run at home that was made in it. "
-    "Give a PATH."
+    "There is no project here: neither this folder nor one above it has runs of its own. Give a PATH."
 )
 _EVIDENCE = click.Path(readable=False, allow_dash=True)
 _audit = click.option("--audit", is_flag=True, help="Audit evidence that does not claim to be a test, too.")
@@ -78,7 +77,7 @@ def _opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..
 
             if not paths and not each and find_project():
                 home = True
-            elif not paths and not or_current_folder:
+            elif not paths and not each and not or_current_folder:
                 raise click.UsageError(_NO_PROJECT)
             else:
                 paths = paths or (".",)

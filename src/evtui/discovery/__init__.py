@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from evtui.discovery.home import Home
-from evtui.discovery.project import find_project
+from evtui.discovery.project import find_project, linked_sdk_folder
 from evtui.discovery.zones import Opened
 from evtui.sources import Source
 from evtui.sources.sieve import Sieve
@@ -23,4 +23,7 @@ def source(
     project = find_project() if home and not paths else None
     paths = paths or [project or "."]
     sieve = Sieve() if everything else Opened(is_project=project is not None, each=each)
-    return Source(paths, sieve=sieve, additions=Home(paths, everything=everything) if home else None)
+    additions = Home(paths, everything=everything) if home else None
+    if project and (link := linked_sdk_folder(project)):
+        paths = [project, link]
+    return Source(paths, sieve=sieve, additions=additions)

@@ -48,10 +48,12 @@ _MAY_BE_REPORT = re.compile(r"verification-report.*\.md|[0-9a-f-]{36}\.md", re.I
 _SETTINGS = re.compile(
     r"package\.json|.*[.-]lock\.json|[jt]sconfig.*|\..*|requirements.*\.txt", re.IGNORECASE
 )
+_EXAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|fixture|mock|schema)s?[._-]", re.IGNORECASE)
 _CREDENTIALS = re.compile(
     r"\.env(?:\..*)?|.*\.(?:env|pem|key|p12|pfx|jks|keystore|tfvars)|\.(?:envrc|netrc|npmrc|pypirc|pgpass)"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)|(?:.*[._-])?(?:cred(?:ential)?s|secrets|service[_-]?account(?:[_-]?key)?)(?:\.\w+)?"
-    r"|(?:auth|tokens?|client_secret.*)\.json",
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)|(?:.*[._-])?(?:cred(?:ential)?s|secrets|service[_-]?account(?:[_-]?key)?)"
+    r"(?:\.(?:json|ya?ml|toml|ini))?"
+    r"|(?:auth|token|client_secret.*)\.json",
     re.IGNORECASE,
 )
 _BUNDLE_FOLDER = re.compile(acm.ROLE_FOLDERS)
@@ -99,7 +101,12 @@ def _recognised(folder: Listing) -> Iterator[tuple[str, Format]]:
 
 def _is_candidate(name: str) -> bool:
     has_ending = _MAY_BE_ARTIFACT.fullmatch(name) or _MAY_BE_REPORT.fullmatch(name)
-    return bool(has_ending) and not _SETTINGS.fullmatch(name) and not holds_credentials(name)
+    return (
+        bool(has_ending)
+        and not _SETTINGS.fullmatch(name)
+        and not _EXAMPLE.search(name)
+        and not holds_credentials(name)
+    )
 
 
 def _format(folder: Listing, name: str) -> Format:

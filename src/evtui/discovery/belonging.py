@@ -1,184 +1,108 @@
 """Which runs, sessions and log lines at home belong to the evidence that was opened."""
 
-import os
-import re
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 
-from evtui import limits, values
-from evtui.discovery import shared_logs
-from evtui.discovery.locations import Locations, names_in
+from evtui.discovery.home_files import HomeFiles
+from evtui.discovery.opened_runs import OpenedRuns
 from evtui.discovery.project import Projects
-from evtui.discovery.shared_logs import Line, SharedLog
-from evtui.discovery.stored_runs import Activity, StoredRun, read_json, read_text, stored_run
-from evtui.formats.sdk_cli import session_fields
-from evtui.sources import Entry, decoding
-from evtui.sources.archives import ARCHIVE_ENDINGS
-from evtui.sources.files import read_file
-from evtui.sources.folders import Root
+from evtui.discovery.shared_logs import Excerpts, Line
+from evtui.discovery.stored_runs import Activity, StoredRun
 
-HOOK_LOGS = "hooks"
-"""The folder, among the logs, that hooks-mux writes to."""
-
-_IN_RUN = re.compile(r"/(?P<run>[^/]+)/(?:run\.json|journal/(?P<event>[^/]+\.json))$")
-_NAMES_SESSIONS = re.compile(r"(?:stop-hook\.log|\.ndjson|/\.a5c/state/[^/]+\.md)$")
-_LEAD_MILLIS = 60_000
-_WAIT_MILLIS = 30 * 60_000
-"""For so long after its last event, a stop hook may have been meant for an unfinished run."""
-_SESSION_FILE_HEAD = 8192
-_LOG_HEAD = 4 * limits.MIB
+_MINUTE = 60_000
+_UNFINISHED_FOR = 30 * _MINUTE
+"""For so long after its last event, a line that names nothing may be about an unfinished run."""
+_STRANGERS_FOR = 5 * _MINUTE
+"""The same for a line of an unknown session, which is far more often that of another terminal."""
 
 
 class Belonging:
-    """What is read is kept, so that working it out again while following is quick."""
-
-    def __init__(self, projects: Projects, places: Locations) -> None:
-        self._projects, self._places = projects, places
-        self.stored: dict[Path, StoredRun] = {}
-        """Every run at home."""
+    def __init__(self, projects: Projects, opened: OpenedRuns, home: HomeFiles) -> None:
+        self._home = home
+        self._sessions_of = home.sessions_by_run()
+        self._owned = {run.id: projects.owns(run) for run in home.runs.values()}
+        self._started_here = {session: projects.holds(cwd) for session, cwd in home.start_folders.items()}
         self.runs: dict[str, Activity] = {}
         """Ours, wherever they are."""
-        self.sessions: set[str] = set()
-        self.unplaced: list[StoredRun] = []
-        """The runs at home that could be any project's."""
-        self.excerpts: dict[Path, bytes] = {}
-        self._activities: dict[str, Activity] = defaultdict(Activity)
-        self._opened_runs: set[str] = set()
-        self._opened_sessions: set[str] = set()
-        self._session_runs: dict[str, str] = {}
-        self._hook_folders: dict[str, Path | None] = {}
-        self._other_runs: set[str] = set()
-        self._foreign_sessions: set[str] = set()
-        self._logs: dict[Path, SharedLog] = {}
-        self._periods: list[range] = []
-        self._awaited_stops: list[range] = []
-
-    def learn(self, opened: Iterable[tuple[Entry, Root]]) -> None:
-        """The runs and sessions in the evidence that was opened."""
-        for listed, root in opened:
-            is_given = listed.disk == root.disk
-            if is_given or listed.place.lower().endswith(ARCHIVE_ENDINGS) or self._is_telling(listed):
-                for entry in read_file(replace(listed), is_given=is_given, opened=[]):
-                    if entry.stream and self._is_telling(entry):
-                        self._learn_from(entry)
-
-    def _is_telling(self, entry: Entry) -> bool:
-        if found := _IN_RUN.search(entry.place):
-            return not self._activities[found["run"]].has_read(found["event"] or "")
-        return bool(_NAMES_SESSIONS.search(entry.place))
-
-    def _learn_from(self, entry: Entry) -> None:
-        try:
-            text = decoding.whole_text(entry.stream.read(_LOG_HEAD)) if entry.stream else ""
-        except OSError:
-            return  # Loading reports it.
-        if found := _IN_RUN.search(entry.place):
-            self._opened_runs.add(found["run"])
-            self._activities[found["run"]].add(found["event"] or "", values.unfold(text))
-        elif entry.place.endswith(".md"):
-            self._opened_sessions.add(Path(entry.place).stem)
-        else:
-            self._opened_sessions.update(line.session for line in shared_logs.parse(text) if line.session)
-
-    def settle(self) -> None:
-        self._read_home()
-        owned = {run.id: self._projects.owns(run) for run in self.stored.values()}
-        owned |= dict.fromkeys(self._opened_runs, True)
-        sessions_of = self._sessions_by_run()
-        started_in = {s: self._projects.holds(folder) for s, folder in self._hook_folders.items() if folder}
-        self.sessions = self._opened_sessions | {
-            session for session, is_ours in started_in.items() if is_ours
+        self.sessions = opened.sessions | {
+            session for session, is_ours in self._started_here.items() if is_ours
         }
-        self.runs = {}
-        for run in self.stored.values():
-            if owned[run.id] is None:
-                self._activities[run.id].read_journal(run.folder, most=1)
-                sessions_of[run.id] |= self._activities[run.id].sessions
-        # A run that does not say where it was made goes with its parent, or with its session.
-        while found := self._next_runs(owned, sessions_of):
-            self._adopt(found, sessions_of)
-        self._other_runs = others = owned.keys() - self.runs.keys()
-        elsewhere = {session for session, is_ours in started_in.items() if is_ours is False}
-        elsewhere.update(session for id in others if owned[id] is False for session in sessions_of[id])
-        self.unplaced = [
-            run
-            for run in self.stored.values()
-            if run.id in others and owned[run.id] is None and elsewhere.isdisjoint(sessions_of[run.id])
-        ]
-        self._foreign_sessions = elsewhere.union(
-            *(sessions_of[id] for id in sessions_of if id not in self.runs)
+        for id, activity in opened.runs.items():
+            self._adopt(id, activity)
+        while found := [run for run in self._other_runs() if self._is_ours(run)]:
+            for run in found:
+                self._adopt(run.id, run.activity())
+        self._other_sessions = self._sessions_elsewhere().union(
+            *(sessions for id, sessions in self._sessions_of.items() if id not in self.runs)
         )
-        self._cut_logs()
+        self._active = list(self._active_periods())
+        self._awaiting_stop = list(self._periods_awaiting_stop())
+        cutter = Excerpts(home.logs.values(), self._is_our_line, self._was_active)
+        self.excerpts: dict[Path, bytes] = {file: cutter.of(log) for file, log in home.logs.items()}
+
+    @property
+    def unplaced(self) -> list[StoredRun]:
+        """The runs at home that could be any project's."""
+        elsewhere = self._sessions_elsewhere()
+        unowned = (run for run in self._other_runs() if self._owned[run.id] is None)
+        return [run for run in unowned if elsewhere.isdisjoint(self._sessions(run))]
 
     def has_session_file(self, session: str) -> bool:
         """Not if the session has moved on to another project's run."""
-        return session in self.sessions and self._session_runs.get(session) not in self._other_runs
+        run = self._home.bound_runs.get(session, "")
+        return session in self.sessions and (run in self.runs or run not in self._home.runs)
 
-    def _read_home(self) -> None:
-        for folder in (store / name for store in self._places.runs for name in names_in(store)):
-            if folder not in self.stored and (run := stored_run(folder)):
-                self.stored[folder] = run
-        for file in (store / name for store in self._places.sessions for name in names_in(store)):
-            if file.suffix == ".md":
-                fields = session_fields(read_text(file, _SESSION_FILE_HEAD))
-                self._session_runs[file.stem] = values.string(fields, "run_id")
-        for file in (store / name for store in self._places.hook_sessions for name in names_in(store)):
-            if self._hook_folders.get(file.stem) is None:
-                cwd = values.string(read_json(file), "session.cwd")
-                self._hook_folders[file.stem] = Path(cwd) if os.path.isabs(cwd) and "\0" not in cwd else None
-        folders = [*self._places.logs, *(store / HOOK_LOGS for store in self._places.logs)]
-        files = (folder / name for folder in folders for name in names_in(folder))
-        logs = {file: shared_logs.read(file, self._logs.get(file)) for file in files if ".log" in file.name}
-        self._logs = {file: log for file, log in logs.items() if log}
+    def _adopt(self, id: str, activity: Activity) -> None:
+        self.runs[id] = activity
+        self.sessions |= activity.sessions | self._sessions_of.get(id, set())
 
-    def _sessions_by_run(self) -> dict[str, set[str]]:
-        found = defaultdict(set)
-        for session, run in self._session_runs.items():
-            found[run].add(session)
-        for line in (line for log in self._logs.values() for line in log.lines if line.session):
-            found[line.run].add(line.session)
-        found.pop("", None)
+    def _other_runs(self) -> Iterator[StoredRun]:
+        return (run for run in self._home.runs.values() if run.id not in self.runs)
+
+    def _is_ours(self, run: StoredRun) -> bool:
+        """A run that does not say where it was made goes with its session."""
+        if self._owned[run.id] or run.parent in self.runs:
+            return True
+        return self._owned[run.id] is None and not self.sessions.isdisjoint(self._sessions(run))
+
+    def _sessions(self, run: StoredRun) -> set[str]:
+        return run.activity(most_events=1).sessions | self._sessions_of.get(run.id, set())
+
+    def _sessions_elsewhere(self) -> set[str]:
+        """Those that are known to be another project's."""
+        found = {session for session, is_ours in self._started_here.items() if is_ours is False}
+        for run in self._other_runs():
+            if self._owned[run.id] is False:
+                found |= self._sessions_of.get(run.id, set())
         return found
 
-    def _next_runs(self, owned: dict[str, bool | None], sessions_of: dict[str, set[str]]) -> set[str]:
-        found = {id for id, is_ours in owned.items() if is_ours}
-        for run in self.stored.values():
-            shares_session = owned[run.id] is None and not self.sessions.isdisjoint(sessions_of[run.id])
-            if shares_session or run.parent in self.runs:
-                found.add(run.id)
-        return found - self.runs.keys()
-
-    def _adopt(self, ids: set[str], sessions_of: dict[str, set[str]]) -> None:
-        for run in self.stored.values():
-            if run.id in ids:
-                self._activities[run.id].read_journal(run.folder)
-        for id in ids:
-            self.runs[id] = self._activities[id]
-            self.sessions |= self.runs[id].sessions | sessions_of[id]
-
-    def _cut_logs(self) -> None:
-        self._periods, self._awaited_stops = [], []
+    def _active_periods(self) -> Iterator[range]:
         for run in self.runs.values():
             if run.times:
-                first, last = min(run.times), max(run.times)
-                self._periods.append(
-                    range(first - _LEAD_MILLIS, last + (_LEAD_MILLIS if run.has_ended else _WAIT_MILLIS))
-                )
-                if not run.has_ended and not run.has_stop_hook:
-                    self._awaited_stops.append(range(last // 1000 * 1000, last + _WAIT_MILLIS))
-        excerpts = shared_logs.Excerpts(self._logs.values(), self._is_ours, self._was_active)
-        self.excerpts = {file: excerpts.of(log) for file, log in self._logs.items()}
+                after = _MINUTE if run.has_ended else _UNFINISHED_FOR
+                yield range(min(run.times) - _MINUTE, max(run.times) + after)
 
-    def _is_ours(self, line: Line) -> bool:
+    def _periods_awaiting_stop(self) -> Iterator[range]:
+        """A run that no stop hook has found may be bound to the wrong session, or to none.
+
+        Once another project has made a run, an unknown session is as likely to be that one's.
+        """
+        others_made = [run.created for run in self._other_runs() if run.created]
+        for run in self.runs.values():
+            if run.times and not run.has_ended and not run.has_stop_hook:
+                last = max(run.times)
+                until = min([last + _STRANGERS_FOR, *(time for time in others_made if time > last)])
+                # Shell wrappers log whole seconds.
+                yield range(last // 1000 * 1000, until)
+
+    def _is_our_line(self, line: Line) -> bool:
         if line.run:
             return line.run in self.runs
         if line.session in self.sessions:
             return True
-        # A run that no stop hook has found may be bound to the wrong session, or to none.
-        is_awaited = line.time is not None and any(line.time in period for period in self._awaited_stops)
-        return is_awaited and line.session not in self._foreign_sessions
+        if line.session in self._other_sessions or line.time is None:
+            return False
+        return any(line.time in period for period in self._awaiting_stop)
 
     def _was_active(self, time: int) -> bool:
-        return any(time in period for period in self._periods)
+        return any(time in period for period in self._active)

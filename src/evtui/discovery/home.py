@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from evtui.discovery import zones
-from evtui.discovery.belonging import HOOK_LOGS, Belonging
+from evtui.discovery.belonging import Belonging
+from evtui.discovery.home_files import HOOK_LOGS, HomeFiles
 from evtui.discovery.locations import SDK_FOLDER, locations, shown
+from evtui.discovery.opened_runs import OpenedRuns
 from evtui.discovery.project import Projects
 from evtui.sources import Entry
 from evtui.sources.entry import clean_name
@@ -25,15 +27,20 @@ class Home:
         # `~/.a5c` is opened whole, and does not make the home folder a project.
         projects = [project for project in projects if project != Path.home()]
         self.places = locations(projects[0] if projects else Path.cwd())
-        self.belonging = Belonging(Projects(projects), self.places)
-        self.inside = Sieve() if everything else zones.Evidence()
-        places = self.places
-        folders = dict.fromkeys(
-            [*places.stores, *places.runs, *places.sessions, *places.logs, *places.hook_sessions]
+        self._projects, self._opened_runs, self._files = (
+            Projects(projects),
+            OpenedRuns(),
+            HomeFiles(self.places),
         )
-        # What stands directly in a store is reached through it.
-        tops = [folder for folder in folders if folder in places.stores or folder.parent not in places.stores]
-        self.roots = [self._root(folder) for folder in tops if folder not in opened]
+        self.belonging = Belonging(self._projects, self._opened_runs, self._files)
+        self.inside = Sieve() if everything else zones.Evidence()
+        folders = dict.fromkeys([*self.places.stores, *self.places.shared])
+        self.roots = [self._root(folder) for folder in folders if self._is_root(folder)]
+
+    def _is_root(self, folder: Path) -> bool:
+        """What stands directly in a store is reached through it, unless it is a link."""
+        is_in_store = folder.parent in self.places.stores and not os.path.islink(folder)
+        return folder not in self._opened and not is_in_store
 
     def _root(self, folder: Path) -> Root:
         within = self._opened[0] if len(self._opened) == 1 else None
@@ -43,18 +50,19 @@ class Home:
 
     def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
         if opened is not None:
-            self.belonging.learn(opened)
-        self.belonging.settle()
+            self._opened_runs.read(opened)
+        self._files.read()
+        self.belonging = Belonging(self._projects, self._opened_runs, self._files)
 
     @property
     def where(self) -> str:
-        hook_sessions = set(map(str, self.places.hook_sessions))
-        added = [root.path for root in self.roots if root.disk not in hook_sessions]
-        places = listing([*map(shown, self._opened), *(added or [shown(Path.home() / SDK_FOLDER)])], 6)
-        stored = self.belonging.stored.values()
+        tops = [root for root in self.roots if Path(root.disk) not in self.places.hook_sessions]
+        added = [root.path for root in tops if os.path.isdir(root.disk)] or [tops[0].path if tops else ""]
+        places = listing([*map(shown, self._opened), *added], 6)
+        stored = self._files.runs
         if not stored:
             return f"Looked in {places}."
-        ours = sum(run.id in self.belonging.runs for run in stored)
+        ours = sum(id in self.belonging.runs for id in stored)
         said = f"Looked in {places}: took {ours:,} of {count(len(stored), 'run')} in the global store"
         if unplaced := len(self.belonging.unplaced):
             said += f"; {count(unplaced, 'other names', 'others name')} no project"
@@ -73,7 +81,7 @@ class _Store(Sieve):
         disk, places = self._disk / folder.name, self._home.places
         if disk in places.stores:
             return _Store(self._home, disk)
-        if disk in (*places.runs, *places.sessions, *places.logs, *places.hook_sessions):
+        if disk in places.shared:
             return _Shared(self._home, disk)
         return zones.reason_for_sdk_file(folder.name) or _NOT_OURS
 
@@ -104,8 +112,14 @@ class _Shared(Sieve):
         session = name.removesuffix(".md").removesuffix(".json").removesuffix(".context")
         if name.endswith(".md"):
             is_ours = self._belonging.has_session_file(session)
+        elif self.excerpt(name) is not None:
+            # That the stop log has no line of a run is evidence too.
+            is_ours = bool(self.excerpt(name)) or (
+                name.endswith("stop-hook.log") and bool(self._belonging.runs)
+            )
         else:
-            is_ours = session in self._belonging.sessions or bool(self.excerpt(name))
+            # A run that is a link is reported as one.
+            is_ours = session in self._belonging.sessions or name in self._belonging.runs
         return None if is_ours else _NOT_OURS
 
     def excerpt(self, name: str) -> bytes | None:

@@ -19,6 +19,11 @@ class Locations:
     logs: tuple[Path, ...]
     hook_sessions: tuple[Path, ...]
 
+    @property
+    def shared(self) -> tuple[Path, ...]:
+        """Those that every project writes to."""
+        return (*self.runs, *self.sessions, *self.logs, *self.hook_sessions)
+
 
 def locations(project: Path) -> Locations:
     default = Path.home() / SDK_FOLDER
@@ -49,9 +54,8 @@ def _variable(name: str) -> Path | None:
 
 
 def _folders(*candidates: Path | None) -> tuple[Path, ...]:
-    """Those that exist, each once."""
-    existing = (Path(os.path.abspath(path)) for path in candidates if path and os.path.isdir(path))
-    return tuple(dict.fromkeys(existing))
+    """Each once. They need not exist yet."""
+    return tuple(dict.fromkeys(Path(os.path.abspath(path)) for path in candidates if path))
 
 
 def shown(path: Path) -> str:
@@ -62,7 +66,7 @@ def shown(path: Path) -> str:
 
 
 def names_in(folder: Path) -> list[str]:
-    """None if it cannot be listed, which the walk then reports."""
+    """Nothing if it cannot be listed."""
     try:
         return sorted(os.listdir(folder))
     except OSError:

@@ -14,40 +14,73 @@ CHECKOUT_MARK = ".git"
 def find_project() -> Path | None:
     """The current folder or a parent, if the SDK has worked in it. A checkout alone is no project."""
     here = Path.cwd()
-    places = locations(here)
-    if any(here.is_relative_to(os.path.realpath(store)) for store in places.stores):
+    if any(here.is_relative_to(_real(store)) for store in locations(here).stores):
         return None
-    folders = list(_up_to_checkout(here))
-    own = [folder for folder in folders if folder / SDK_FOLDER not in places.stores]
-    with_runs = [folder for folder in own if names_in(folder / SDK_FOLDER / "runs")]
-    if with_runs:
-        return with_runs[0]
+    folders = list(_up_to_repository(here))
+    # A submodule or a worktree is a project by itself only if the SDK has worked in it.
+    for depth, folder in enumerate(folders, 1):
+        if _is_checkout(folder) and (project := _in_checkout(folders[:depth])):
+            return project
+    return None if any(map(_is_checkout, folders)) else _without_checkout(folders)
+
+
+def _in_checkout(folders: list[Path]) -> Path | None:
+    """`folders` lead from the current one up to the top of a checkout."""
+    checkout = folders[-1]
+    if with_runs := _nearest_with_runs(folders):
+        return with_runs
+    is_used = any(map(_has_sdk_folder, folders)) or any(
+        map(Projects([checkout]).owns, _global_runs(checkout))
+    )
+    if len(folders) == 1 and not is_used:
+        is_used = any(any(checkout.glob(f"{below}/{SDK_FOLDER}/runs")) for below in ("*", "*/*"))
+    return checkout if is_used else None
+
+
+def _without_checkout(folders: list[Path]) -> Path | None:
+    if with_runs := _nearest_with_runs(folders):
+        return with_runs
     # A hook that ran in a subfolder leaves a `.a5c` there, so the outermost is the project's.
-    marked = [folder for folder in own if os.path.isdir(folder / SDK_FOLDER)]
-    if folders and _is_checkout(folders[-1]):
-        checkout = folders[-1]
-        is_used = marked or any(Projects([checkout]).owns(run) for run in _global_runs(places.runs))
-        return checkout if is_used else None
-    if marked:
+    if marked := list(filter(_has_sdk_folder, folders)):
         return marked[-1]
-    homes = {_real(run.cwd or run.process_folder or run.folder) for run in _global_runs(places.runs)}
-    return next((folder for folder in folders if folder in homes), None)
+    named = {_real(run.cwd or run.process_folder or run.folder) for run in _global_runs(Path.cwd())}
+    return next((folder for folder in folders if folder in named), None)
 
 
-def _global_runs(stores: tuple[Path, ...]) -> Iterator[StoredRun]:
-    for store in stores:
+def _has_sdk_folder(folder: Path) -> bool:
+    """The global store does not count, even if a variable has moved it here."""
+    return os.path.isdir(folder / SDK_FOLDER) and folder / SDK_FOLDER not in locations(folder).stores
+
+
+def _nearest_with_runs(folders: list[Path]) -> Path | None:
+    marked = filter(_has_sdk_folder, folders)
+    return next((folder for folder in marked if names_in(folder / SDK_FOLDER / "runs")), None)
+
+
+def _global_runs(project: Path) -> Iterator[StoredRun]:
+    for store in locations(project).runs:
         yield from filter(None, (stored_run(store / name) for name in names_in(store)))
 
 
-def _up_to_checkout(start: Path) -> Iterator[Path]:
-    """The home folder has a `.a5c`, and may be a checkout of settings, but is no project."""
+def _up_to_repository(start: Path) -> Iterator[Path]:
+    """Past a submodule or a worktree, whose `.git` is a file.
+
+    The home folder has a `.a5c`, and may be a checkout of settings, but is no project.
+    """
     home = _real(Path.home())
     for folder in (start, *start.parents):
         if home.is_relative_to(folder):
             return
         yield folder
-        if _is_checkout(folder):
+        if os.path.isdir(folder / CHECKOUT_MARK):
             return
+
+
+def linked_sdk_folder(project: Path) -> Path | None:
+    """A `.a5c` that is a link to a folder of runs, as worktrees may share one."""
+    link = project / SDK_FOLDER
+    is_global = _real(link) in map(_real, locations(project).stores)
+    return link if os.path.islink(link) and os.path.isdir(link / "runs") and not is_global else None
 
 
 def _is_checkout(folder: Path) -> bool:
@@ -70,7 +103,7 @@ class Projects:
         path = _real(path)
         if path in self._folders:
             return True
-        above = list(_up_to_checkout(path))
+        above = list(_up_to_repository(path))
         if not self._folders.isdisjoint(above):
             return True
         is_elsewhere = any(_is_checkout(folder) or os.path.isdir(folder / SDK_FOLDER) for folder in above)

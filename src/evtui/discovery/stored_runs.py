@@ -24,31 +24,9 @@ def read_json(path: Path) -> Json:
     return values.unfold(read_text(path))
 
 
-@dataclass(frozen=True, slots=True)
-class StoredRun:
-    """A run outside the project."""
-
-    id: str
-    folder: Path
-    cwd: Path | None
-    """Only 6.0 records it."""
-    process_folder: Path | None
-    parent: str
-
-
-def stored_run(folder: Path) -> StoredRun | None:
-    metadata = read_json(folder / "run.json")
-    if not isinstance(metadata, dict):
-        return None
-    cwd, entry = values.string(metadata, "cwd"), values.string(metadata, "entrypoint.importPath|processPath")
-    has_process = entry not in ("", _BARE) and "\0" not in entry
-    return StoredRun(
-        id=folder.name,
-        folder=folder,
-        cwd=Path(cwd) if os.path.isabs(cwd) and "\0" not in cwd else None,
-        process_folder=Path(os.path.normpath(folder / entry)).parent if has_process else None,
-        parent=values.string(metadata, "nested.parentRunId"),
-    )
+def absolute_path(document: Json, field: str) -> Path | None:
+    path = values.string(document, field)
+    return Path(path) if os.path.isabs(path) and "\0" not in path else None
 
 
 @dataclass(slots=True)
@@ -75,7 +53,40 @@ class Activity:
         self.has_ended |= event.get("type") in _ENDINGS
         self.has_stop_hook |= event.get("type") == _STOP
 
-    def read_journal(self, run: Path, most: int | None = None) -> None:
-        for name in names_in(run / "journal")[:most]:
-            if not self.has_read(name):
-                self.add(name, read_json(run / "journal" / name))
+
+@dataclass(frozen=True, slots=True)
+class StoredRun:
+    """A run outside the project."""
+
+    id: str
+    folder: Path
+    cwd: Path | None
+    """Only 6.0 records it."""
+    process_folder: Path | None
+    parent: str
+    created: int | None
+    _activity: Activity = field(default_factory=Activity)
+
+    def activity(self, *, most_events: int | None = None) -> Activity:
+        """Reads the events that are new."""
+        journal = self.folder / "journal"
+        for name in names_in(journal)[:most_events]:
+            if not self._activity.has_read(name):
+                self._activity.add(name, read_json(journal / name))
+        return self._activity
+
+
+def stored_run(folder: Path) -> StoredRun | None:
+    metadata = read_json(folder / "run.json")
+    if not isinstance(metadata, dict):
+        return None
+    entry = values.string(metadata, "entrypoint.importPath|processPath")
+    has_process = entry not in ("", _BARE) and "\0" not in entry
+    return StoredRun(
+        id=folder.name,
+        folder=folder,
+        cwd=absolute_path(metadata, "cwd"),
+        process_folder=Path(os.path.normpath(folder / entry)).parent if has_process else None,
+        parent=values.string(metadata, "nested.parentRunId"),
+        created=values.millis(metadata.get("createdAt")),
+    )

@@ -24,7 +24,7 @@ _UPSTREAM_LANES = ("live-stack-", "published-")
 _CODE = re.compile(
     r"\.(?:[cm]?[jt]sx?|map|py[ci]?|class|jar|wasm|node|so|dll|css|go|rs|java|kt|rb|[ch](?:pp)?)$"
 )
-_PROCESS = re.compile(r"process.*\.[cm]?[jt]s")
+_PROCESS = re.compile(r".+\.[cm]?[jt]s")
 _MANIFESTS = {"package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "Gemfile"}
 _MANIFESTS |= {"build.gradle", "build.gradle.kts", "composer.json"}
 _TASK_FILES = {"task.json", "result.json"}
@@ -65,10 +65,10 @@ class Opened(Sieve):
         is_checkout = self._is_project or CHECKOUT_MARK in folder.names
         if export.MANIFEST_NAME in folder.names and not is_checkout:
             return Sieve()
-        if _is_sdk_folder(folder) and not self._is_project:
+        if folder.name == SDK_FOLDER or (_is_sdk_folder(folder) and not is_checkout):
             return SdkFolder(others=Evidence())
         if artifacts.is_run(folder):
-            return Evidence()
+            return Run()
         if is_checkout:
             return Checkout(artifacts.artifacts_in(folder))
         # An archive often has all that it holds in one folder.
@@ -95,7 +95,7 @@ class Plain(Sieve):
         if _is_sdk_folder(folder):
             return SdkFolder(others=Evidence())
         if artifacts.is_run(folder):
-            return Evidence()
+            return Run()
         if CHECKOUT_MARK in folder.names:
             return Checkout(artifacts.artifacts_in(folder)) if self._is_own_checkout(folder) else _CLONE
         return self._below(folder)
@@ -118,7 +118,7 @@ class Plain(Sieve):
 
 
 class Evidence(Plain):
-    """A run's folder, and others that hold what a run or a test wrote."""
+    """A folder that holds what a run or a test wrote."""
 
     def __init__(self) -> None:
         super().__init__(None, is_taken=True)
@@ -127,14 +127,19 @@ class Evidence(Plain):
         if folder.name == "process" and any(map(_CODE.search, folder.names)):
             return Processes()
         is_copy_of_source = not _MANIFESTS.isdisjoint(folder.names) and _TASK_FILES.isdisjoint(folder.names)
-        return _SOURCE if is_copy_of_source else self
+        return _SOURCE if is_copy_of_source else Evidence()
 
     def reason_to_leave(self, name: str) -> str | None:
         if name.endswith((".json", ".log")) and name[0].isdigit():
             return None  # Most are journal events, and this is quick.
-        if _PROCESS.fullmatch(name):
-            return PROCESS_FILE
         return _CREDENTIALS if artifacts.holds_credentials(name) else super().reason_to_leave(name)
+
+
+class Run(Evidence):
+    """The top of a run's folder, where a script is its process."""
+
+    def reason_to_leave(self, name: str) -> str | None:
+        return PROCESS_FILE if _PROCESS.fullmatch(name) else super().reason_to_leave(name)
 
 
 class SdkFolder(Sieve):
@@ -187,14 +192,17 @@ class Checkout(Sieve):
             return reason
         if folder.name in _TESTS or folder.name in _SOURCE_FOLDERS:
             return _Source(is_tests=folder.name in _TESTS)
-        if artifacts.is_run(folder) or artifacts.is_bundle(folder):
+        if artifacts.is_run(folder):
+            return Run()
+        if artifacts.is_bundle(folder):
             return Evidence()
         recognised = artifacts.artifacts_in(folder)
         is_test = not {live_stack.SCENARIO, live_stack.LIVE_RESULT}.isdisjoint(recognised.values())
         return Evidence() if is_test and _MANIFESTS.isdisjoint(folder.names) else _InCheckout(recognised)
 
     def reason_to_leave(self, name: str) -> str | None:
-        if name.removesuffix(gateway_index.SIDECAR) in self._recognised:
+        # A `.a5c` that is no folder is a link, which the walk reports.
+        if name == SDK_FOLDER or name.removesuffix(gateway_index.SIDECAR) in self._recognised:
             return None
         if self.listed_as:
             return self.listed_as

@@ -100,7 +100,7 @@ def _assigned(text: str, assignment: re.Match[str], name: Name, *, is_option: bo
         form = _form_of_bare(
             assignment, value, name, ends_line=bool(compiled(_LINE_ENDS).match(line, len(value)))
         )
-    is_value = value and value[0] not in ",:\""
+    is_value = value and value[0] not in ',:"'
     leak = names.judge(name, value, form) if form and is_value else None
     return Hit(start, leak) if leak else None
 

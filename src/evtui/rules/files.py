@@ -95,9 +95,7 @@ def unrecognised(scenario: Scenario) -> Iterator[Observation]:
         if excerpts := scenario.files(export.EXPORT_EXCERPT):
             said = f"This is an excerpt of {count(sum(a.count for a in excerpts), 'record')}, which no rule judges."
         elif not any(artifact.count for artifact in scenario.artifacts) and (left := _left(scenario)):
-            advice = (
-                "If the runs are in the global store, add --home, or open ~/.a5c. --all reads every file."
-            )
+            advice = "`evtui ~/.a5c` opens the runs of every project in the global store. --all reads every file here."
             yield Observation(
                 f"No run was found. Only listed, as no evidence: {listing(left)}.", (), advice=advice
             )

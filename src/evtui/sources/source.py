@@ -86,6 +86,13 @@ class Source:
         """The innermost that holds a path."""
         return max((root for root in self.roots if root.holds(disk)), key=lambda r: len(r.disk), default=None)
 
+    def is_own(self, entry: Entry, root: Root) -> bool:
+        """Whether what a walk of the root lists is not rather another root, or a file in one."""
+        if entry.disk:
+            return self.root_of(entry.disk) is root
+        inner = (other for other in self.roots if len(other.path) > len(root.path))
+        return not any(f"{entry.path}/".startswith(f"{other.path}/") for other in inner)
+
     def survey(self, *, is_thorough: bool) -> None:
         """While following, so that the additions keep up. `is_thorough` lists the opened folders again."""
         if self.additions:
@@ -133,18 +140,11 @@ class Source:
         listed = list(islice(self._list(self._given), limits.FILES + 1))
         if self.additions:
             self.additions.survey(listed)
-            listed += islice(self._list(self.additions.roots), limits.FILES + 1)
+            existing = [root for root in self.additions.roots if os.path.isdir(root.disk)]
+            listed += islice(self._list(existing), limits.FILES + 1)
         if len(self.roots) == len(self.paths):
             return listed
-        # Roots may overlap. A file is read once, and is not listed as left if another root reads it.
-        read = {
-            entry.disk or entry.path: (entry, root) for entry, root in reversed(listed) if not entry.skipped
-        }
-        return [
-            (entry, root)
-            for entry, root in listed
-            if read.setdefault(entry.disk or entry.path, (entry, root))[0] is entry
-        ]
+        return [(entry, root) for entry, root in listed if self.is_own(entry, root)]
 
     def _list(self, roots: Iterable[Root]) -> Iterator[tuple[Entry, Root]]:
         for root in roots:

@@ -27,7 +27,7 @@ def changes(source: Source, stop: threading.Event) -> Iterator[set[str]]:
     The opened folders are themselves a batch as soon as the watch is in place, which covers what was written
     since loading, and again now and then, for mounts that send no events and queues that overflowed.
     """
-    folders = {root.disk for root in source.roots if os.path.isdir(root.disk)}
+    folders = {root.disk for root in source.roots if not os.path.isfile(root.disk)}
     # A watch on a file ends when another is renamed over it, so these are looked at on every tick.
     files = {root.disk for root in source.roots} - folders
     next_scan = 0.0
@@ -44,7 +44,7 @@ def _events(folders: set[str], stop: threading.Event) -> Iterator[set[str]]:
     import watchfiles
 
     # Events name the real path.
-    given = {os.path.realpath(folder): folder for folder in folders}
+    given = {os.path.realpath(folder): folder for folder in folders if os.path.isdir(folder)}
     # The system may be out of watches, or a folder gone. Scanning still works.
     with suppress(OSError, RuntimeError):
         batches = watchfiles.watch(

@@ -80,7 +80,7 @@ class Follower:
         source.survey(is_thorough=is_scan)
         for located in filter(None, map(watching.Finder(source).locate, paths)):
             for entry in located.listing():
-                if entry.path not in seen and source.root_of(entry.disk or located.disk) is located.root:
+                if entry.path not in seen and source.is_own(entry, located.root):
                     seen.add(entry.path)
                     self._visit(entry, located.root, was_touched=entry.disk in touched)
             if located.entry.path not in seen and not os.path.islink(located.disk):

@@ -117,9 +117,11 @@ class Secrets:
         if not self._open_names:
             return
         rows = database.rows(
-            f"""SELECT above.id, above.text, r.id, r.artifact, r.text FROM (
+            f"""WITH above AS (
                 SELECT *, line + 1 AS below FROM internal.records WHERE id IN ({number_list(self._open_names)})
-            ) AS above JOIN internal.records AS r ON r.artifact = above.artifact AND r.line = below WHERE NOT r.is_json"""
+            )
+            SELECT above.id, above.text, r.id, r.artifact, r.text FROM above
+            JOIN internal.records AS r ON r.artifact = above.artifact AND r.line = below WHERE NOT r.is_json"""
         )
         for above, name, record, artifact, text in rows:
             self._open_names.discard(above)

@@ -107,7 +107,7 @@ class Explorer:
                 navigator.restore(place)
             if prefix := opening.identifier:
                 self.when(Stage.JOINED, lambda: self.commands.jumps.to_prefix(prefix, opening.view))
-        if evidence.stage >= Stage.LOADED and not self._has_said_where:
+        if evidence.stage >= Stage.LOADED and (self.notice or not self._has_said_where):
             self._has_said_where, self.notice = True, self.workspace.where
         if evidence.failure:
             self._awaited = None
