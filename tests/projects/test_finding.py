@@ -7,6 +7,9 @@ import pytest
 
 import evtui as api
 from builder import Laptop, SessionFile, stack
+from builder.files import ndjson
+from builder.world import DAY_MS, iso
+from evtui import values
 from screenshots.driver import explore
 
 
@@ -314,3 +317,30 @@ async def test_following_sees_the_first_run_on_a_machine(laptop, enter):
         done(laptop.run("shop"))
         laptop.write()
         await screen.until(lambda: "took 1 of 1 run" in screen.text and "PASS" in screen.text)
+
+
+def test_a_run_at_home_whose_metadata_is_damaged_is_still_found(shop, enter, evtui):
+    shop.world.disk.put(f"{shop.stored.folder}/run.json", '{"runId": ')
+    enter(shop, shop.project("shop"))
+    (finding,) = evtui("check", "--format", "json").json["scenarios"][0]["findings"]
+    assert (finding["rule"], finding["evidence"][0]["path"]) == (
+        "file.damaged",
+        f"~/.a5c/runs/{shop.stored.id}/run.json",
+    )
+
+
+def test_lines_that_name_nothing_go_by_their_time(shop, enter, rows):
+    def at(run, millis):
+        return iso(values.millis(run.journal.events[0]["recordedAt"]) + millis)
+
+    times = [
+        at(shop.local, -DAY_MS),
+        at(shop.local, 5),
+        at(shop.other, 5),
+        at(shop.stored, 5),
+        at(shop.stored, DAY_MS),
+    ]
+    lines = [{"ts": ts, "level": "info", "type": "hook", "msg": "Hook invoked"} for ts in times]
+    shop.world.disk.put("home/.a5c/logs/hooks.log", ndjson(lines))
+    enter(shop, shop.project("shop"))
+    assert rows("SELECT line FROM records WHERE path = '~/.a5c/logs/hooks.log' ORDER BY 1") == [(2,), (4,)]

@@ -35,9 +35,8 @@ class Belonging:
         self._other_sessions = self._sessions_elsewhere().union(
             *(sessions for id, sessions in self._sessions_of.items() if id not in self.runs)
         )
-        self._active = list(self._active_periods())
         self._awaiting_stop = list(self._periods_awaiting_stop())
-        cutter = Excerpts(home.logs.values(), self._is_our_line, self._was_active)
+        cutter = Excerpts(home.logs.values(), self._is_our_line, list(self._active_periods()))
         self.excerpts: dict[Path, bytes] = {file: cutter.of(log) for file, log in home.logs.items()}
 
     @property
@@ -103,6 +102,3 @@ class Belonging:
         if line.session in self._other_sessions or line.time is None:
             return False
         return any(line.time in period for period in self._awaiting_stop)
-
-    def _was_active(self, time: int) -> bool:
-        return any(time in period for period in self._active)

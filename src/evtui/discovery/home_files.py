@@ -49,7 +49,7 @@ class HomeFiles:
         for session, run in self.bound_runs.items():
             found[run].add(session)
         for log in self.logs.values():
-            for line in log.lines:
+            for line in log.named.values():
                 if line.session:
                     found[line.run].add(line.session)
         found.pop("", None)

@@ -50,4 +50,5 @@ class OpenedRuns:
         elif entry.place.endswith(".md"):
             self.sessions.add(Path(entry.place).stem)
         else:
-            self.sessions.update(line.session for line in shared_logs.parse(text) if line.session)
+            lines = shared_logs.named_lines(text.split("\n")).values()
+            self.sessions.update(line.session for line in lines if line.session)

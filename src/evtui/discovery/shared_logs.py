@@ -2,23 +2,28 @@
 
 import os
 import re
+import stat
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from evtui import values
 from evtui.sources import decoding
+from evtui.text import iso_time
 
-_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]{8,}Z")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T[\d:.]{8,}Z")
+_TIME_WITHIN = 60
 _SESSION = re.compile(r'(?:\[session=|"sessionId": ?")([^\s\]"]+)')
 _RUN = re.compile(r'(?:\[(?:session=\S+ )?run=|"runId": ?")([^\s\]"]+)')
 _SAME_HOOK_MILLIS = 2000
+_DAY_MILLIS = 86_400_000
 
 
 class Line(NamedTuple):
-    text: str
+    """One that names a session or a run."""
+
     time: int | None
     session: str
     run: str
@@ -26,70 +31,90 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SharedLog:
-    lines: list[Line]
-    status: tuple[int, int]
-    """Its size, and when it was last written, in milliseconds."""
+    texts: list[str]
+    named: dict[int, Line]
+    """By position in `texts`."""
+    size: int
+    written: int
+    """When it last was, in milliseconds."""
 
 
 def read(path: Path, earlier: SharedLog | None) -> SharedLog | None:
     """None if it cannot be read."""
     try:
         found = os.lstat(path)
-        status = found.st_size, found.st_mtime_ns // 1_000_000
-        if earlier and earlier.status == status:
+        size, written = found.st_size, found.st_mtime_ns // 1_000_000
+        if earlier and (earlier.size, earlier.written) == (size, written):
             return earlier
-        if os.path.islink(path) or not os.path.isfile(path):
+        if not stat.S_ISREG(found.st_mode):
             return None
-        return SharedLog(parse(decoding.whole_text(path.read_bytes())), status)
+        texts = decoding.whole_text(path.read_bytes()).split("\n")
     except OSError:
         return None
+    return SharedLog(texts, named_lines(texts), size, written)
 
 
-def parse(text: str) -> list[Line]:
-    return [_line(line) for line in text.split("\n")]
-
-
-def _line(text: str) -> Line:
-    time = _TIME.search(text, 0, 60)
-    session = _SESSION.search(text) if "session" in text else None
-    run = _RUN.search(text) if "run=" in text or "runId" in text else None
-    return Line(
-        text, values.millis(time[0]) if time else None, session[1] if session else "", run[1] if run else ""
-    )
+def named_lines(texts: list[str]) -> dict[int, Line]:
+    found = {}
+    for position, text in enumerate(texts):
+        session = _SESSION.search(text) if "session" in text else None
+        run = _RUN.search(text) if "run=" in text or "runId" in text else None
+        if session or run:
+            time = _TIME.search(text, 0, _TIME_WITHIN)
+            found[position] = Line(
+                time=values.millis(time[0]) if time else None,
+                session=session[1] if session else "",
+                run=run[1] if run else "",
+            )
+    return found
 
 
 class Excerpts:
     """A line that names no run or session goes with the nearest that does, in any log, or else by its time."""
 
     def __init__(
-        self, logs: Iterable[SharedLog], is_ours: Callable[[Line], bool], was_active: Callable[[int], bool]
+        self, logs: Iterable[SharedLog], is_ours: Callable[[Line], bool], active: list[range]
     ) -> None:
-        self._is_ours, self._was_active = is_ours, was_active
-        named = (line for log in logs for line in log.lines if line.session or line.run)
+        """`active` are the periods in which one of our runs was."""
+        self._is_ours, self._active = is_ours, active
+        named = (line for log in logs for line in log.named.values())
         self._marks = sorted((line.time, is_ours(line)) for line in named if line.time)
         self._times = [time for time, _ in self._marks]
+        around = (
+            range(time - _SAME_HOOK_MILLIS, time + _SAME_HOOK_MILLIS) for time, ours in self._marks if ours
+        )
+        days = {day for period in (*active, *around) for day in _days(period)}
+        # A log of months is mostly ruled out by these, without reading a time.
+        self._dates = {iso_time(day * _DAY_MILLIS)[:10] for day in days}
 
     def of(self, log: SharedLog) -> bytes:
         """With the other lines blank, so that each keeps its number. Nothing if there are none."""
         kept = []
         # A line without a time goes with the one before it. Captured stderr has no times at all.
-        is_kept = not any(line.time for line in log.lines) and self._was_active(log.status[1])
-        for line in log.lines:
-            if line.session or line.run:
-                is_kept = self._is_ours(line)
-            elif line.time:
-                is_kept = self._by_time(line.time)
-            kept.append(line.text if is_kept else "")
+        is_kept = not any(map(_TIME.search, log.texts)) and self._was_active(log.written)
+        for position, text in enumerate(log.texts):
+            if position in log.named:
+                is_kept = self._is_ours(log.named[position])
+            elif time := _TIME.search(text, 0, _TIME_WITHIN):
+                is_kept = time[1] in self._dates and self._by_time(values.millis(time[0]) or 0)
+            kept.append(text if is_kept else "")
         text = "\n".join(kept).rstrip("\n")
         is_unfinished = bool(kept[-1])
         return (text if is_unfinished or not text else text + "\n").encode()
 
     def _by_time(self, time: int) -> bool:
         after = bisect_left(self._times, time)
-        near: Sequence[tuple[int, bool]] = self._marks[max(after - 1, 0) : after + 1]
-        distance, is_ours = min(
-            ((abs(mark - time), is_ours) for mark, is_ours in near), default=(None, False)
+        near = sorted(
+            (abs(mark - time), is_ours) for mark, is_ours in self._marks[max(after - 1, 0) : after + 1]
         )
-        if distance is not None and distance <= _SAME_HOOK_MILLIS:
-            return is_ours
+        if near and near[0][0] <= _SAME_HOOK_MILLIS:
+            return near[0][1]
         return self._was_active(time)
+
+    def _was_active(self, time: int) -> bool:
+        return any(time in period for period in self._active)
+
+
+def _days(period: range) -> range:
+    """Since the epoch."""
+    return range(max(period.start, 0) // _DAY_MILLIS, min(period.stop, values.LATEST_TIME) // _DAY_MILLIS + 1)

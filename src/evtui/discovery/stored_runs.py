@@ -77,9 +77,13 @@ class StoredRun:
 
 
 def stored_run(folder: Path) -> StoredRun | None:
+    """If its `run.json` is damaged, its first event says much the same."""
     metadata = read_json(folder / "run.json")
     if not isinstance(metadata, dict):
-        return None
+        events = names_in(folder / "journal")
+        if not events:
+            return None
+        metadata = values.mapping(read_json(folder / "journal" / events[0]), "data")
     entry = values.string(metadata, "entrypoint.importPath|processPath")
     has_process = entry not in ("", _BARE) and "\0" not in entry
     return StoredRun(

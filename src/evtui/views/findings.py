@@ -85,7 +85,7 @@ class _Panel:
         diagnosis = self._diagnosis
         sign, tone = VERDICT_LOOKS[diagnosis.verdict]
         yield heading("cause", _FIRST_TITLES[diagnosis.verdict], self._width)
-        files = count(len(diagnosis.scenario.artifacts), "file")
+        files = count(sum(not artifact.note for artifact in diagnosis.scenario.artifacts), "file")
         said = f"No error in {files}." if warnings else f"Nothing went wrong in the {files} that were read."
         yield from paragraph(Row("verdict", (Span(said, "strong"),)), self._width, [Span(f"{sign} ", tone)])
         for layer in diagnosis.layers:
