@@ -142,6 +142,7 @@ LAUNCH_PLAN = Format(
     (Sign("harness provider proxyNeeded"),),
     "Launch {harness} on {provider}« with {model}»: {proxyReason}",
     run_kind="agent_run",
+    credential="proxy.apiKey",
 )
 AGENT_REFUSAL = Format(
     "agent-refusal",

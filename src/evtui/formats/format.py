@@ -64,6 +64,8 @@ class Format:
     """What a bare `runId` names here."""
     identifiers: Mapping[str, str] = field(default_factory=dict)
     """Identifier kinds by path, beyond the field names that mean the same everywhere. `*` is any index."""
+    credential: str = ""
+    """A field in which the producer is known to write the credential that it uses."""
     routine: frozenset[str] = frozenset()
     """Types that the timeline folds away."""
     bulk: bool = False

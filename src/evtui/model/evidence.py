@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evtui.formats import sdk_runs
 from evtui.formats.format import Format
-from evtui.masking import Leak
+from evtui.masking import MASK, Leak, looks
 from evtui.store import Artifact, Record, Store
 from evtui.text import natural_key
 
@@ -21,6 +21,14 @@ class Cite:
 
     def at(self, field: str) -> "Cite":
         return Cite(self.record, f"{self.field}.{field}" if self.field else field)
+
+
+def _is_known_credential(record: Record, leak: Leak) -> bool:
+    """Where the format says what a field holds, its name is no guess."""
+    field = record.format.credential
+    if not field or field.rpartition(".")[2] != leak.name:
+        return False
+    return record.string(field) in (MASK, leak.value) and not looks.is_sample(leak.value)
 
 
 class Records:
@@ -67,7 +75,11 @@ class Records:
     def leaks(self) -> list[tuple[Record, Leak]]:
         """Each masked value with its record, once for each record."""
         found = self.store.secrets.leaks
-        return [(record, leak) for record in self.among(found) for leak in dict.fromkeys(found[record.id])]
+        return [
+            (record, replace(leak, is_certain=True) if _is_known_credential(record, leak) else leak)
+            for record in self.among(found)
+            for leak in dict.fromkeys(found[record.id])
+        ]
 
     def has_layer(self, layer: str) -> bool:
         return any(format.layer == layer for format in self.by_format)

@@ -44,8 +44,8 @@ def _field(record: Record, leak: Leak) -> str:
     explains="redaction.report",
 )
 def secret(scenario: Scenario) -> Iterator[Observation]:
-    """A value is plainly a credential: it has a known issuer's shape, is a private key, or is long, random and
-    under a credential's name.
+    """A value is plainly a credential: it has a known issuer's shape, is a private key or a launch plan's
+    provider key, or is long, random and under a credential's name.
     """
     found = []
     for places in scenario.remember(_leaks):

@@ -328,6 +328,13 @@ def local_database(fault):
     return finished().files().put("compose.log", f"postgres://{url}/shop\nPOSTGRES_PASSWORD: {password}\n")
 
 
+@case("redaction.secret", "error", "proxy.apiKey")
+def key_of_a_launch_plan(fault):
+    plan = launch_plan("forced")
+    plan["proxy"]["apiKey"] = "team-gateway-key-42"
+    return finished().files().put("plan.json", plan if fault else {"proxy": plan["proxy"]})
+
+
 @case("redaction.secret", "error", "password in a URL")
 def production_database(fault):
     login = "shop:q7Zk29xLm4Pw8Rt5@db.example.test" if fault else "postgres:postgres@localhost"
