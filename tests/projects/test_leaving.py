@@ -154,6 +154,7 @@ def test_an_example_in_a_manual_is_never_a_record_of_a_run(checkout, evtui):
         ("build-all-dist.zip", b"never opened", "build output"),
         (".a5c/runs/{run}/artifacts/app-1.2.0.tgz", gzip.compress(tarball(build_output())), "build output"),
         (".a5c/runs/{run}/my-flow.mjs", "export const process = () => 1;", "process file"),
+        (".a5c/runs/{run}/artifacts/2026-credentials.json", "{}", "credentials"),
         (".a5c/runs/{run}/artifacts/.env", "A=1", "credentials"),
         (".a5c/runs/{run}/process/flow.js", "export const process = () => 1;", "process file"),
     ],

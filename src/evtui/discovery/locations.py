@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SDK_FOLDER = ".a5c"
+PROCESS_LIBRARY = "process-library"
 _REPOSITORY_SCOPES = ("repo", "project", "root", "local")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from evtui.discovery.locations import SDK_FOLDER, locations, names_in
+from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER, locations, names_in
 from evtui.discovery.stored_runs import StoredRun, stored_run
 
 CHECKOUT_MARK = ".git"
@@ -108,7 +108,7 @@ class Projects:
             return True
         is_elsewhere = any(_is_checkout(folder) or os.path.isdir(folder / SDK_FOLDER) for folder in above)
         # The process library is a checkout, and every project's.
-        is_shared = path.is_relative_to(_real(Path.home() / SDK_FOLDER)) or "process-library" in path.parts
+        is_shared = path.is_relative_to(_real(Path.home() / SDK_FOLDER)) or PROCESS_LIBRARY in path.parts
         return False if is_elsewhere and not is_shared else None
 
     def owns(self, run: StoredRun) -> bool | None:

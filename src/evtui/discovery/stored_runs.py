@@ -7,13 +7,10 @@ from pathlib import Path
 from evtui import limits, values
 from evtui.discovery.locations import names_in
 from evtui.formats.identifiers import usable
+from evtui.formats.sdk_runs import BARE_PROCESS, STOP_HOOK, TERMINAL_STATES
 from evtui.sources import decoding
 from evtui.sources.folders import read_start
 from evtui.values import Json
-
-_ENDINGS = ("RUN_COMPLETED", "RUN_FAILED", "RUN_HALTED")
-_STOP = "STOP_HOOK_INVOKED"
-_BARE = "bare-run"
 
 
 def read_text(path: Path, most: int = limits.RECORD_SIZE) -> str:
@@ -50,8 +47,8 @@ class Activity:
             self.sessions.add(session)
         if time := values.millis(event.get("recordedAt")):
             self.times.append(time)
-        self.has_ended |= event.get("type") in _ENDINGS
-        self.has_stop_hook |= event.get("type") == _STOP
+        self.has_ended |= values.string(event, "type") in TERMINAL_STATES
+        self.has_stop_hook |= event.get("type") == STOP_HOOK
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +82,7 @@ def stored_run(folder: Path) -> StoredRun | None:
             return None
         metadata = values.mapping(read_json(folder / "journal" / events[0]), "data")
     entry = values.string(metadata, "entrypoint.importPath|processPath")
-    has_process = entry not in ("", _BARE) and "\0" not in entry
+    has_process = entry not in ("", BARE_PROCESS) and "\0" not in entry
     return StoredRun(
         id=folder.name,
         folder=folder,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from evtui.discovery import artifacts
-from evtui.discovery.locations import SDK_FOLDER
+from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER
 from evtui.discovery.project import CHECKOUT_MARK
 from evtui.formats import export, gateway_index, live_stack
 from evtui.formats.format import Format
@@ -42,14 +42,14 @@ _HIDDEN_OUTPUT = {".amux", ".adapters", ".tmp"}
 
 def reason_for_sdk_file(name: str) -> str | None:
     """For what stands in a `.a5c` folder and is no evidence."""
-    if name == "process-library":
+    if name == PROCESS_LIBRARY:
         return _LIBRARY
     return _SETTINGS if _SDK_FILES.fullmatch(name) else None
 
 
 def _is_sdk_folder(folder: Listing) -> bool:
     """It may have been renamed, or packed without its name."""
-    has_processes = "processes" in folder.names or "process-library" in folder.names
+    has_processes = "processes" in folder.names or PROCESS_LIBRARY in folder.names
     return folder.name == SDK_FOLDER or (
         "runs" in folder.names and has_processes and CHECKOUT_MARK not in folder.names
     )
@@ -86,7 +86,7 @@ class Plain(Sieve):
         self._has_lanes = any(name.startswith(_UPSTREAM_LANES) for name in names)
 
     def for_folder(self, folder: Listing) -> Sieve | str:
-        if folder.name == "process-library":
+        if folder.name == PROCESS_LIBRARY:
             return _LIBRARY
         if _UPSTREAM_BUILDS.fullmatch(folder.name):
             return _BUILD
@@ -130,8 +130,6 @@ class Evidence(Plain):
         return _SOURCE if is_copy_of_source else Evidence()
 
     def reason_to_leave(self, name: str) -> str | None:
-        if name.endswith((".json", ".log")) and name[0].isdigit():
-            return None  # Most are journal events, and this is quick.
         return _CREDENTIALS if artifacts.holds_credentials(name) else super().reason_to_leave(name)
 
 
@@ -214,6 +212,8 @@ class Checkout(Sieve):
 def _reason_to_pass_by(folder: Listing) -> str | None:
     """For a folder of a checkout that is not worth a look."""
     name = folder.name
+    if name == PROCESS_LIBRARY:
+        return _LIBRARY
     if CHECKOUT_MARK in folder.names:
         return _CLONE
     if export.MANIFEST_NAME in folder.names:
@@ -225,7 +225,7 @@ def _reason_to_pass_by(folder: Listing) -> str | None:
     ):
         return _BUILD
     is_hidden = name.startswith(".") and name not in _HIDDEN_OUTPUT and not _OUTPUT.fullmatch(name)
-    return _SOURCE if is_hidden or _EXAMPLES.fullmatch(name) or name == "process-library" else None
+    return _SOURCE if is_hidden or _EXAMPLES.fullmatch(name) else None
 
 
 class _InCheckout(Checkout):

@@ -3,6 +3,16 @@
 from evtui.formats.format import Format, Sign, View
 from evtui.values import string
 
+TERMINAL_STATES = {
+    "RUN_COMPLETED": "completed",
+    "RUN_FAILED": "failed",
+    "RUN_HALTED": "halted",
+    "PROCESS_RUNTIME_ERROR": "failed",
+}
+"""The events that end a run, each with the state that it leaves."""
+STOP_HOOK = "STOP_HOOK_INVOKED"
+BARE_PROCESS = "bare-run"
+
 _EVENT_NAME = r"\d{6}\.[^/.]+\.json"
 _IN_RUN = r"/(?P<sdk_run>[^/]+)/"
 _IN_TASK = _IN_RUN + r"tasks/(?P<effect>[^/]+)/"

@@ -17,6 +17,11 @@ class Leak:
     is_certain: bool
     """Whether the value is plainly a credential. Otherwise only its name or its place suggests so."""
 
+    @property
+    def token(self) -> str:
+        """The value without a scheme such as `Bearer`."""
+        return self.value.rpartition(" ")[2]
+
 
 class Hit(NamedTuple):
     start: int

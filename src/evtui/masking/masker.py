@@ -72,11 +72,11 @@ class _Masker:
         hits += shapes.find(text, field, self._shapes)
         if not holds_identifier:
             hits += nearby.find(text)
-        hits = [hit for hit in hits if not self._is_identifier(hit.leak.value)]
+        hits = [hit for hit in hits if not self._is_identifier(hit.leak)]
         return self._replaced(text, hits)
 
-    def _is_identifier(self, value: str) -> bool:
-        return value.rpartition(" ")[2] in self._identifiers and not any(shapes.find(value, ""))
+    def _is_identifier(self, leak: Leak) -> bool:
+        return leak.token in self._identifiers and not any(shapes.find(leak.value, ""))
 
     def _replaced(self, text: str, hits: Iterable[Hit]) -> str:
         parts: list[str] = []
@@ -112,7 +112,7 @@ class _Masker:
         name = names.secret_name(field)
         is_one_line = "\n" not in value.rstrip() and len(value) < assignments.LONGEST_VALUE
         leak = names.judge(name, value.rstrip("\n"), names.Form.LITERAL) if name and is_one_line else None
-        if leak and not self._is_identifier(value):
+        if leak and not self._is_identifier(leak):
             self.leaks.append(leak)
             return MASK
         if depth < _MOST_NESTING and values.unfold(value) is not value:

@@ -10,18 +10,11 @@ from evtui import values
 from evtui.formats import sdk_cli, sdk_runs
 from evtui.formats.format import Format
 from evtui.formats.identifiers import usable
+from evtui.formats.sdk_runs import BARE_PROCESS, STOP_HOOK, TERMINAL_STATES
 from evtui.model.commands import Output
 from evtui.model.effects import Effect
 from evtui.model.evidence import Cite, Records
 from evtui.store import Record
-
-TERMINAL_STATES = {
-    "RUN_COMPLETED": "completed",
-    "RUN_FAILED": "failed",
-    "RUN_HALTED": "halted",
-    "PROCESS_RUNTIME_ERROR": "failed",
-}
-STOP_HOOK = "STOP_HOOK_INVOKED"
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +78,7 @@ class SdkRun:
     def is_bare(self) -> bool:
         """A folder that a session's start left behind, and that never got a process."""
         return (
-            self._said("processId") == "bare-run"
+            self._said("processId") == BARE_PROCESS
             and not self.effects
             and not self.of_type("PROCESS_ASSIGNED")
         )

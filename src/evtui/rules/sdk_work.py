@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from evtui import values
 from evtui.formats import sdk_cli, sdk_runs
+from evtui.formats.sdk_runs import TERMINAL_STATES
 from evtui.model import Cite, Scenario
 from evtui.model.effects import Effect
-from evtui.model.sdk_runs import TERMINAL_STATES, SdkRun
+from evtui.model.sdk_runs import SdkRun
 from evtui.rules import complaints
 from evtui.rules.finding import Observation, rule
 from evtui.rules.naming import ids

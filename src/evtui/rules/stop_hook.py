@@ -7,10 +7,11 @@ from statistics import mean
 
 from evtui import values
 from evtui.formats import sdk_cli
+from evtui.formats.sdk_runs import STOP_HOOK, TERMINAL_STATES
 from evtui.model import Cite, Scenario
 from evtui.model.hooks import STOP_PHASE
 from evtui.model.scenario import IDLE_MILLIS
-from evtui.model.sdk_runs import STOP_HOOK, TERMINAL_STATES, SdkRun
+from evtui.model.sdk_runs import SdkRun
 from evtui.rules.finding import Observation, Severity, rule
 from evtui.rules.hook_handling import exit_code
 from evtui.rules.naming import ids

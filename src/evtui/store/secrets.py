@@ -137,7 +137,7 @@ class Secrets:
         mistaken = [
             record
             for record, leaks in self.leaks.items()
-            if any(leak.value.rpartition(" ")[2] in self.identifiers for leak in leaks)
+            if any(leak.token in self.identifiers for leak in leaks)
         ]
         select = (
             f"SELECT id, artifact, text, is_json FROM internal.records WHERE id IN ({number_list(mistaken)})"

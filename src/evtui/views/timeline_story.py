@@ -6,11 +6,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from evtui.formats import acm, sdk_runs
+from evtui.formats.sdk_runs import STOP_HOOK
 from evtui.formats.summary import summarise
 from evtui.model import Cite, Scenario
 from evtui.model.bundles import Bundle
 from evtui.model.hooks import Invocation
-from evtui.model.sdk_runs import STOP_HOOK, SdkRun
+from evtui.model.sdk_runs import SdkRun
 from evtui.model.transport import Request, Trace
 from evtui.rules.diagnosis import Diagnosis
 from evtui.rules.finding import Finding
