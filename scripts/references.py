@@ -10,12 +10,12 @@ from pydantic import BaseModel
 
 from evtui.api import Workspace
 from evtui.cli.commands import evtui
+from evtui.diagnosis.engine import all_rules
 from evtui.formats import FORMATS
 from evtui.formats.identifiers import FIELD_KINDS, KIND_NAMES
 from evtui.formats.transport import REQUEST_FIELDS, REQUEST_LISTS
 from evtui.reports import document
-from evtui.rules.engine import all_rules
-from evtui.rules.finding import FailureClass
+from evtui.rules.rule import FailureClass
 from evtui.tui import keys
 
 ROOT = Path(__file__).parent.parent

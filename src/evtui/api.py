@@ -10,13 +10,13 @@ from evtui import discovery
 from evtui.errors import EvtuiError
 from evtui.sources import watching
 from evtui.store import Progress, Store
-from evtui.store.follow import Follower
-from evtui.store.tables import Result, Tables
+from evtui.store.load.follow import Follower
+from evtui.store.query.tables import Result, Tables
 from evtui.text import listing
 
 if TYPE_CHECKING:
+    from evtui.diagnosis.results import Diagnosis
     from evtui.model import Scenario
-    from evtui.rules.diagnosis import Diagnosis
 
 
 class Workspace:
@@ -83,7 +83,7 @@ class Workspace:
 
     def diagnosis(self, name: str, *, audit: bool = False) -> "Diagnosis":
         """Runs the rules, the first time."""
-        from evtui.rules.engine import diagnose
+        from evtui.diagnosis.engine import diagnose
 
         audit = audit or self._audit
         with self._lock:

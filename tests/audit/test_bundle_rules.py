@@ -13,7 +13,8 @@ from evtui import values
 from evtui.api import Workspace
 from evtui.formats.export import MANIFEST_NAME, VERSION_KEY
 from evtui.masking import MASK
-from evtui.views import audit, replay
+from evtui.views import audit
+from evtui.views.replay import pane as replay
 
 LEDGER = "*ledger/*.jsonl"
 CAUSES = {

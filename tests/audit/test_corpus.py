@@ -1,6 +1,7 @@
 import pytest
 
-from evtui.views import audit, replay
+from evtui.views import audit
+from evtui.views.replay import pane as replay
 
 pytestmark = pytest.mark.corpus
 

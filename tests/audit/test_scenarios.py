@@ -15,9 +15,9 @@ from builder import (
 )
 from builder.setup_steps import install
 from evtui import cli
-from evtui.rules.audit import names, paths, permutations, prohibitions, scenarios
-from evtui.rules.audit.probes import PROBES
-from evtui.rules.audit.required import is_required
+from evtui.audit import names, paths, permutations, prohibitions, scenarios
+from evtui.audit.probes import PROBES
+from evtui.audit.required import is_required
 
 
 def coverage(diagnosis):

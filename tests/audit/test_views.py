@@ -2,7 +2,8 @@ import pytest
 from rich.cells import cell_len
 
 from builder import LAYOUTS, bundle, primary_path, stack
-from evtui.views import audit, replay
+from evtui.views import audit
+from evtui.views.replay import pane as replay
 
 NOTHING = frozenset()
 

@@ -5,7 +5,7 @@ import pytest
 
 from builder import Files, stack
 from evtui.reports.query import as_table
-from evtui.store.tables import Result
+from evtui.store.query.tables import Result
 
 DESIGNED = {
     "artifacts": "scenario path format records",

@@ -13,7 +13,7 @@ import pytest
 from evtui.errors import EvtuiError
 from evtui.sources import Source
 from evtui.store import Store
-from evtui.store.follow import Follower
+from evtui.store.load.follow import Follower
 
 LOG = "agent-mux-events-RUN.ndjson"
 

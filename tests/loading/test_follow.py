@@ -18,7 +18,7 @@ from evtui.errors import EvtuiError
 from evtui.sources import Source
 from evtui.sources.tail import Tail
 from evtui.store import Store
-from evtui.store.follow import Follower
+from evtui.store.load.follow import Follower
 
 LOG = "agent-mux-events-RUN.ndjson"
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from builder import GatewayLog, World, bundle, live_stack, stack
 from evtui import values
 from evtui.sources import decoding
-from evtui.store import bulk, writing
+from evtui.store.load import bulk, writing
 
 LOG = "agent-mux-events-RUN.ndjson"
 NAMES = [LOG, "a.json", "a.txt", "a.yaml", "a.zip", "a.gz", "index.db", "journal/000001.A.json", "a"]

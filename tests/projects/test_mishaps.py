@@ -24,7 +24,7 @@ def fail(*_, **__):
 
 
 async def test_without_the_joins_the_rest_works(on_disk, monkeypatch):
-    monkeypatch.setattr("evtui.store.mentions._build", fail)
+    monkeypatch.setattr("evtui.store.query.mentions._build", fail)
     async with explore(on_disk(stack("run_failed"))) as screen:
         assert "The joins could not be worked out: it is too much." in screen.text
         assert (screen.place.view, "FAIL" in screen.text) == ("findings", True)
@@ -36,7 +36,7 @@ async def test_without_the_joins_the_rest_works(on_disk, monkeypatch):
 
 
 async def test_without_the_rules_the_records_can_still_be_read(on_disk, monkeypatch):
-    monkeypatch.setattr("evtui.rules.engine.diagnose", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("evtui.diagnosis.engine.diagnose", lambda *_, **__: 1 / 0)
     async with explore(on_disk(stack("run_failed"))) as screen:
         assert "The rules could not run: ZeroDivisionError" in screen.text
         assert "no verdict" in screen.text.splitlines()[0]

@@ -1,6 +1,6 @@
 import pytest
 
-from evtui.rules.engine import all_rules
+from evtui.diagnosis.engine import all_rules
 from tests.rules.cases import CASES, agents, hooks, sdk, sessions  # noqa: F401
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.rule}:{case.build.__name__}")

@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from builder import ADAPTERS, FAULTS, Files, SdkRun, World, live_stack, seal, stack
-from evtui.rules import finding
-from evtui.rules.finding import Rule
+from evtui.rules import rule as finding
+from evtui.rules.rule import Rule
 
 CAUSES = {
     "failed_gate": "sdk.failed-gate",
@@ -128,7 +128,7 @@ def test_a_followed_run_is_going_and_not_stuck(opened):
 
 
 def test_a_rule_that_trips_is_reported_and_the_others_run(opened, monkeypatch):
-    from evtui.rules import engine
+    from evtui.diagnosis import engine
 
     broken = Rule("test.broken", "sdk_run", "error", "", "", lambda scenario: [][0])
     rules = [broken, *engine.all_rules()]

@@ -4,8 +4,8 @@ import pytest
 from rich.cells import cell_len
 
 from builder import LAYOUTS, GatewayLog, Hooks, SdkRun, Transport, World, bundle, live_stack, stack
+from evtui.compare import compare
 from evtui.reports import diff
-from evtui.rules.comparison import compare
 from evtui.views import comparison as view
 
 

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from builder import GatewayLog, SdkRun, bundle, stack
-from evtui.store import mentions
+from evtui.store.query import mentions
 from evtui.views import record as record_view
-from evtui.views.timeline import Timelines, stream_of
+from evtui.views.timeline.pane import Timelines, stream_of
 
 
 @pytest.fixture

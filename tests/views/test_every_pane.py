@@ -6,7 +6,10 @@ import pytest
 from rich.cells import cell_len
 
 from builder import BUNDLE_FAULTS, FAULTS, OUTCOMES, Hooks, bundle, live_stack, stack
-from evtui.views import findings, graph, hooks, overview
+from evtui.views import overview
+from evtui.views.findings import pane as findings
+from evtui.views.graph import pane as graph
+from evtui.views.hooks import pane as hooks
 
 WIDTHS = (40, 78, 100)
 

@@ -4,7 +4,8 @@ import pytest
 
 from builder import SdkRun, live_stack, stack
 from evtui.text import short_id
-from evtui.views import findings, graph
+from evtui.views.findings import pane as findings
+from evtui.views.graph import pane as graph
 
 
 def shown(diagnosis, toggled=(), width=78):

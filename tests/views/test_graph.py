@@ -1,9 +1,10 @@
 import pytest
 
 from builder import GatewayLog, Hooks, SdkRun, World, bundle, live_stack, stack
-from evtui.store.call_pages import Calls
+from evtui.store.query.call_pages import Calls
 from evtui.text import short_id
-from evtui.views import graph, hooks
+from evtui.views.graph import pane as graph
+from evtui.views.hooks import pane as hooks
 
 
 def drawn(diagnosis, *toggled, width=78):

@@ -1,7 +1,8 @@
 import pytest
 
 from builder import Hooks, SdkRun, live_stack, stack
-from evtui.views import hooks, hooks_diff
+from evtui.views.hooks import diff as hooks_diff
+from evtui.views.hooks import pane as hooks
 
 
 def listed(diagnosis, width=78):

@@ -253,8 +253,8 @@ def diff(good: str, bad: str, format: str, everything: bool) -> int:
 
     Exits with 1 if they diverge. IDs, paths, times and the model's prose are ignored.
     """
+    from evtui.compare import compare
     from evtui.reports import diff as output
-    from evtui.rules.comparison import compare
 
     with ExitStack() as stack:
         sides = []

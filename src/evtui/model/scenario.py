@@ -8,15 +8,21 @@ from typing import TypeVar, cast
 from evtui import values
 from evtui.formats import agent_mux, live_stack
 from evtui.formats import hooks as hook_formats
-from evtui.model import agent_runs, bundles, commands, hook_files, live, sdk_runs, session_state, transport
-from evtui.model.agent_runs import AgentRun
+from evtui.model import bundles
+from evtui.model.agent import runs as agent_runs
+from evtui.model.agent.runs import AgentRun
 from evtui.model.bundles import Bundle
-from evtui.model.chains import Chain, Joiner, bound_sessions
-from evtui.model.commands import Command, Output
-from evtui.model.evidence import Cite, Records
-from evtui.model.hooks import Invocation
-from evtui.model.hops import Hop, SessionSources, hops
-from evtui.model.sdk_runs import SdkRun
+from evtui.model.hooks import captures as hook_files
+from evtui.model.hooks.invocation import Invocation
+from evtui.model.records import Cite, Records
+from evtui.model.runner import commands, live
+from evtui.model.runner.commands import Command, Output
+from evtui.model.sdk import runs as sdk_runs
+from evtui.model.sdk.runs import SdkRun
+from evtui.model.sessions import state as session_state
+from evtui.model.sessions.chains import Chain, Joiner, bound_sessions
+from evtui.model.sessions.hops import Hop, SessionSources, hops
+from evtui.model.transport import traces as transport
 from evtui.store import Record
 from evtui.text import listing
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evtui import values
 from evtui.errors import EvtuiError
 from evtui.masking import mask
-from evtui.rules.finding import Finding
+from evtui.rules.rule import Finding
 from evtui.sources import decoding
 from evtui.text import one_line
 

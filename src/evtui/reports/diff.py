@@ -1,10 +1,10 @@
 """A comparison as text or JSON."""
 
 from evtui import values
+from evtui.compare import Change, Comparison, Pair, Step
+from evtui.diagnosis.results import Diagnosis
 from evtui.model import Cite
-from evtui.rules.comparison import Change, Comparison, Pair, Step
-from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.finding import Finding
+from evtui.rules.rule import Finding
 from evtui.store import Artifact
 from evtui.values import Object
 from evtui.views.comparison import layout

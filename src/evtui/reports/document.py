@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from evtui.diagnosis import matrix
+from evtui.diagnosis.results import Diagnosis
 from evtui.model import Cite
 from evtui.reports.baseline import SCHEMA_VERSION
 from evtui.reports.gate import DEFAULT, Gate, Standing
-from evtui.rules import matrix
-from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.finding import Certainty, FailureClass, Role, Severity, Verdict
+from evtui.rules.rule import Certainty, FailureClass, Role, Severity, Verdict
 from evtui.version import VERSION
 
 

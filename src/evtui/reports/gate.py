@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal, get_args
 
+from evtui.diagnosis.engine import all_rules
+from evtui.diagnosis.results import Diagnosis
+from evtui.diagnosis.verdicts import deciding, lineage
 from evtui.errors import EvtuiError
 from evtui.reports.baseline import Baseline, OldFinding
-from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.engine import all_rules
-from evtui.rules.finding import FailureClass, Finding
-from evtui.rules.verdicts import deciding, lineage
+from evtui.rules.rule import FailureClass, Finding
 
 Standing = Literal["new", "known"]
 

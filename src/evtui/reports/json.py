@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from evtui.diagnosis.results import Diagnosis
 from evtui.reports import document
 from evtui.reports.gate import DEFAULT, Gate
-from evtui.rules.diagnosis import Diagnosis
 from evtui.text import printable_json
 
 

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from rich.cells import cell_len, set_cell_size
 
 from evtui import values
-from evtui.store.tables import Result
+from evtui.store.query.tables import Result
 from evtui.text import printable, printable_json
 
 _MEASURED_ROWS = 1000

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from evtui.store.tables import Table
+from evtui.store.query.tables import Table
 from evtui.text import iso_time
 
 if TYPE_CHECKING:
+    from evtui.diagnosis.results import Diagnosis
     from evtui.model import Scenario
-    from evtui.rules.diagnosis import Diagnosis
-    from evtui.rules.finding import Finding
+    from evtui.rules.rule import Finding
 
 _Rows = list[tuple[object, ...]]
 

@@ -9,8 +9,9 @@ import click
 from evtui import values
 from evtui.errors import EvtuiError
 from evtui.formats.identifiers import KIND_NAMES
-from evtui.store import Record, Store, mentions
-from evtui.store.mentions import Known, Mention
+from evtui.store import Record, Store
+from evtui.store.query import mentions
+from evtui.store.query.mentions import Known, Mention
 from evtui.text import count, iso_time, listing, one_line, printable_json
 
 _MOST_NEIGHBOURS = 4

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from evtui.model.hops import Hop, first_break
+from evtui.audit.items import Audit, AuditItem
+from evtui.diagnosis.matrix import Matrix, Member
+from evtui.diagnosis.results import Diagnosis, LayerOutcome
+from evtui.model.sessions.hops import Hop, first_break
 from evtui.reports.gate import Gate
-from evtui.rules.audit.items import Audit, AuditItem
-from evtui.rules.diagnosis import Diagnosis, LayerOutcome
-from evtui.rules.finding import Citation, Finding
-from evtui.rules.matrix import Matrix, Member
+from evtui.rules.rule import Citation, Finding
 from evtui.text import count, listing
 
 _LAYER_SIGNS = {"ok": "✓", "failed": "✗", "open": "…", "stub": "?"}

@@ -1,1 +1,1 @@
-"""One module for each failure class, and one that orders causes and consequences."""
+"""What can be wrong. Each rule reads facts from the model and yields observations."""

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from evtui.audit import audit, bundles, checks, names
+from evtui.audit.bundle_contents import gaps
+from evtui.audit.scenarios import CLAIMS, ENDING_ITEM, IDENTIFIERS_ITEM, Check, captures, problem
 from evtui.formats import hooks as hook_formats
 from evtui.formats import live_stack
 from evtui.model import Cite, Scenario
-from evtui.model.hooks import STOP_PHASE
-from evtui.model.live import LiveTest
-from evtui.rules.audit import audit, bundles, checks, names
-from evtui.rules.audit.bundle_contents import gaps
-from evtui.rules.audit.scenarios import CLAIMS, ENDING_ITEM, IDENTIFIERS_ITEM, Check, captures, problem
-from evtui.rules.finding import Observation, rule
+from evtui.model.hooks.invocation import STOP_PHASE
+from evtui.model.runner.live import LiveTest
 from evtui.rules.naming import ids
-from evtui.rules.replay import run_of
+from evtui.rules.replay.failures import run_of
+from evtui.rules.rule import Observation, rule
 from evtui.store import Record
 from evtui.text import count, listing
 

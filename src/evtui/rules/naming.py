@@ -1,12 +1,12 @@
 """Identifiers for observations."""
 
 from evtui.formats.identifiers import Identifier
-from evtui.model.agent_runs import AgentRun
-from evtui.model.chains import Chain
-from evtui.model.effects import Effect
-from evtui.model.hooks import Invocation
-from evtui.model.sdk_runs import SdkRun
-from evtui.model.transport import Trace
+from evtui.model.agent.runs import AgentRun
+from evtui.model.hooks.invocation import Invocation
+from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.runs import SdkRun
+from evtui.model.sessions.chains import Chain
+from evtui.model.transport.traces import Trace
 
 Named = AgentRun | SdkRun | Effect | Invocation | Trace | Chain | str | None
 

@@ -14,7 +14,7 @@ import duckdb
 import orjson
 
 from evtui.errors import Cancelled, LimitError, NoSpace
-from evtui.formats.summary import literal
+from evtui.store.sql import literal
 
 Row = tuple[Any, ...]
 

@@ -8,11 +8,12 @@ from typing import TypeVar, cast
 
 from evtui.errors import Cancelled, EvtuiError
 from evtui.sources import Source
-from evtui.store import exported, placement, schema
+from evtui.store import schema
 from evtui.store.database import Database, Row, number_list
-from evtui.store.loader import Loader
+from evtui.store.load import exported, placement
+from evtui.store.load.loader import Loader
+from evtui.store.load.secrets import Secrets
 from evtui.store.record import Artifact, Record
-from evtui.store.secrets import Secrets
 
 _T = TypeVar("_T")
 

@@ -14,7 +14,7 @@ from evtui.views.rows import Span, Tone
 from evtui.views.wrapping import clip, measure, squeeze, wrap
 
 if TYPE_CHECKING:
-    from evtui.rules.diagnosis import Diagnosis, LayerOutcome
+    from evtui.diagnosis.results import Diagnosis, LayerOutcome
 
 _VERDICT_TONES: dict[str, Tone] = {"fail": "alert", "incomplete": "warning", "skip": "dim", "pass": "ok"}
 _LAYER_LOOKS: dict[str, tuple[str, Tone]] = {
@@ -81,8 +81,8 @@ def _layer(outcome: "LayerOutcome", words: str) -> Item:
 
 
 def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
-    from evtui.rules.matrix import VERDICT_WORDS
-    from evtui.views.findings_marks import VERDICT_LOOKS
+    from evtui.diagnosis.matrix import VERDICT_WORDS
+    from evtui.views.findings.marks import VERDICT_LOOKS
 
     verdicts = [diagnosis.verdict for diagnosis in diagnoses]
     counted = (

@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evtui.errors import Cancelled, EvtuiError
-from evtui.store import Artifact, Progress, Record, mentions, timeline
-from evtui.views.timeline import Timelines
+from evtui.store import Artifact, Progress, Record
+from evtui.store.query import mentions, timeline
+from evtui.views.timeline.pane import Timelines
 
 if TYPE_CHECKING:
     from evtui.api import Workspace
-    from evtui.rules.diagnosis import Diagnosis
+    from evtui.diagnosis.results import Diagnosis
     from evtui.views.joins import Joins
 
 _T = TypeVar("_T")
@@ -57,7 +58,7 @@ class Evidence:
     def is_matrix(self) -> bool:
         if not self.diagnoses:
             return False
-        from evtui.rules.matrix import is_matrix
+        from evtui.diagnosis.matrix import is_matrix
 
         return is_matrix(list(self.diagnoses.values()))
 

@@ -12,7 +12,7 @@ from evtui.tui.widgets.row_list import RowList
 from evtui.views import record as record_view
 from evtui.views.listing import Listed
 from evtui.views.rows import Row
-from evtui.views.timeline_rows import named_in
+from evtui.views.timeline.rows import named_in
 from evtui.views.wrapping import note, shortened, squeeze
 
 if TYPE_CHECKING:

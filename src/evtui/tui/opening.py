@@ -8,7 +8,7 @@ from evtui.tui.evidence import Evidence
 from evtui.tui.place import Place
 
 if TYPE_CHECKING:
-    from evtui.rules.diagnosis import Diagnosis
+    from evtui.diagnosis.results import Diagnosis
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from evtui.formats.identifiers import KIND_NAMES
-from evtui.store import mentions
-from evtui.store.mentions import Known
+from evtui.store.query import mentions
+from evtui.store.query.mentions import Known
 from evtui.text import count
 from evtui.tui.evidence import Stage
 from evtui.tui.keys import KEYS, Key

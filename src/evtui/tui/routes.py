@@ -14,7 +14,7 @@ from evtui.views.rows import Link
 from evtui.views.wrapping import note
 
 if TYPE_CHECKING:
-    from evtui.rules.finding import Finding
+    from evtui.rules.rule import Finding
 
 _AHEAD = 24
 """Rows either side of the cursor that are read before they are shown."""
@@ -105,8 +105,8 @@ class Routes:
 
     def to_finding(self, scenario: str, finding: "Finding") -> Arrival | str:
         """Unfolded, wherever it lies: in a folded section, or under the findings that it follows from."""
-        from evtui.rules.verdicts import lineage
-        from evtui.views.findings import key_of
+        from evtui.diagnosis.verdicts import lineage
+        from evtui.views.findings.pane import key_of
 
         opened = frozenset(map(key_of, lineage(finding, self.evidence.diagnoses[scenario].findings)))
         tries = (opened & {key_of(finding)}, opened, opened | {"notes"})

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from evtui.rules.audit.items import Audit, AuditItem, Status
-from evtui.rules.diagnosis import Diagnosis
+from evtui.audit.items import Audit, AuditItem, Status
+from evtui.diagnosis.results import Diagnosis
 from evtui.views.rows import Link, Row, Span, Tone
 from evtui.views.wrapping import clip, continuation, fold_mark, heading, note, separated, wrap
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import groupby, zip_longest
 
 from evtui import values
-from evtui.rules.comparison import Change, Comparison, Pair, Step, compare
-from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.finding import Finding
+from evtui.compare import Change, Comparison, Pair, Step, compare
+from evtui.diagnosis.results import Diagnosis
+from evtui.rules.rule import Finding
 from evtui.store import Artifact
 from evtui.text import count, listing, one_line
 from evtui.values import Json

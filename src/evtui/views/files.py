@@ -6,11 +6,12 @@ from itertools import groupby
 
 from evtui.discovery.zones import PROCESS_FILE
 from evtui.formats.generic import UNKNOWN
-from evtui.store import Artifact, Record, Store, timeline
+from evtui.store import Artifact, Record, Store
+from evtui.store.query import timeline
 from evtui.text import count, natural_key
 from evtui.values import Object
 from evtui.views.rows import Link, Row, Span
-from evtui.views.timeline import stream_of
+from evtui.views.timeline.pane import stream_of
 from evtui.views.wrapping import clip, fold_mark, pad, squeeze
 
 _MANY_FILES = 400

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from evtui.diagnosis.results import Diagnosis
 from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, CALL_STARTS
 from evtui.formats.identifiers import KIND_NAMES, RUN_KINDS, Identifier
 from evtui.model import Cite
-from evtui.model.chains import Chain
-from evtui.rules.diagnosis import Diagnosis
-from evtui.store import Artifact, Record, mentions, timeline
-from evtui.store.mentions import Mention
+from evtui.model.sessions.chains import Chain
+from evtui.store import Artifact, Record
+from evtui.store.query import mentions, timeline
+from evtui.store.query.mentions import Mention
 from evtui.text import count, short_id
-from evtui.views.findings_marks import SEVERITY_LOOKS
+from evtui.views.findings.marks import SEVERITY_LOOKS
 from evtui.views.rows import Link, Row, Span
-from evtui.views.timeline import link_to, stream_of
-from evtui.views.timeline_story import Story
+from evtui.views.timeline.pane import link_to, stream_of
+from evtui.views.timeline.story import Story
 from evtui.views.wrapping import clip, note, pad, shortened
 
 _ORDER = ("tool_call", "effect", "task", "session", "trace", "sdk_run", "replay_run", "agent_run")

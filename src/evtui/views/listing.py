@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from evtui.formats.identifiers import Identifier
-from evtui.store import Store, filters
+from evtui.store import Store
+from evtui.store.query import filters
 from evtui.views.rows import Row
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evtui.audit import permutations
+from evtui.diagnosis.matrix import VERDICT_WORDS, Group, Matrix, Member, matrix
+from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import Identifier
-from evtui.rules.audit import permutations
-from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.matrix import VERDICT_WORDS, Group, Matrix, Member, matrix
 from evtui.text import count, iso_time, listing, short_id
-from evtui.views.findings_marks import VERDICT_LOOKS
+from evtui.views.findings.marks import VERDICT_LOOKS
 from evtui.views.rows import Link, Row, Span, Tone
 from evtui.views.wrapping import (
     Line,

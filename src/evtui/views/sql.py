@@ -7,7 +7,7 @@ from itertools import islice
 from evtui import values
 from evtui.errors import QueryError
 from evtui.store.database import Row as Cells
-from evtui.store.tables import Tables
+from evtui.store.query.tables import Tables
 from evtui.text import count, one_line
 from evtui.views.rows import Link, Row, Span
 from evtui.views.wrapping import Line, blank, clip, heading, measure, note, pad

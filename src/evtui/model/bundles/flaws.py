@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evtui.formats.identifiers import Identifier
-from evtui.model.evidence import Cite
+from evtui.model.records import Cite
 
 Kind = Literal[
     "part-missing",

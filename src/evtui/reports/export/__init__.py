@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from evtui.diagnosis.results import Diagnosis
 from evtui.errors import EvtuiError
 from evtui.reports.export import archive, destination, page, tables
 from evtui.reports.export.contents import masked_contents
 from evtui.reports.export.destination import check, suggest
-from evtui.rules.diagnosis import Diagnosis
 from evtui.store import Store
-from evtui.store.tables import Tables
+from evtui.store.query.tables import Tables
 from evtui.text import printable
 
 __all__ = ["check", "export", "suggest"]

@@ -8,13 +8,14 @@ from functools import cached_property
 from importlib import metadata
 
 from evtui import masking
+from evtui.diagnosis.engine import diagnose
+from evtui.diagnosis.results import Diagnosis
 from evtui.masking import KnownSecrets
 from evtui.model import Scenario
 from evtui.reports.tables import derived_tables
-from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.engine import diagnose
-from evtui.store import Record, Store, copying
-from evtui.store.tables import Tables
+from evtui.store import Record, Store
+from evtui.store.query import copying
+from evtui.store.query.tables import Tables
 
 
 @dataclass(frozen=True)

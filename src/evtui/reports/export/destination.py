@@ -12,7 +12,7 @@ from evtui import masking
 from evtui.errors import EvtuiError
 from evtui.sources.folders import Root
 from evtui.store import Store
-from evtui.store.copying import ABOUT_TABLE
+from evtui.store.query.copying import ABOUT_TABLE
 
 _KINDS = {".zip": "zip", ".html": "html", ".htm": "html", ".duckdb": "duckdb"}
 

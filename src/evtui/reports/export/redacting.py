@@ -16,7 +16,8 @@ from evtui.formats.reading import as_lines, is_binary
 from evtui.masking import MASK, KnownSecrets, Leak
 from evtui.masking.private_keys import KeyReader
 from evtui.sources import decoding
-from evtui.store import Artifact, Store, copying
+from evtui.store import Artifact, Store
+from evtui.store.query import copying
 
 
 class Unmaskable(Exception):

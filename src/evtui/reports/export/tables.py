@@ -4,7 +4,7 @@ import uuid
 from pathlib import Path
 
 from evtui.reports.export.contents import Contents
-from evtui.store import copying
+from evtui.store.query import copying
 from evtui.text import count
 
 FORMAT_VERSION = 1

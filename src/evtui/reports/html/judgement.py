@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from evtui.diagnosis.matrix import VERDICT_WORDS, Matrix, Member
+from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
-from evtui.model.hops import first_break
+from evtui.model.sessions.hops import first_break
 from evtui.reports import wording
 from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import Records
-from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.finding import Citation, Finding, Verdict
-from evtui.rules.matrix import VERDICT_WORDS, Matrix, Member
+from evtui.rules.rule import Citation, Finding, Verdict
 from evtui.text import count, one_line
 from evtui.views.wrapping import linked, squeeze
 

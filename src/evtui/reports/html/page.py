@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
 from itertools import chain
 
+from evtui.diagnosis import matrix
+from evtui.diagnosis.results import Diagnosis
 from evtui.reports.html import judgement, panes
 from evtui.reports.html.markup import Content, Element, omission
 from evtui.reports.html.records import Records
-from evtui.rules import matrix
-from evtui.rules.diagnosis import Diagnosis
-from evtui.rules.finding import Finding, Verdict
+from evtui.rules.rule import Finding, Verdict
 from evtui.store import Store
 from evtui.text import count
 

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from math import ceil
 
-from evtui.model.hooks import Invocation
+from evtui.diagnosis.results import Diagnosis
+from evtui.model.hooks.invocation import Invocation
 from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import Records
-from evtui.rules.diagnosis import Diagnosis
 from evtui.text import iso_time, one_line
-from evtui.views import hooks_detail, hooks_diff
-from evtui.views import replay as replay_view
-from evtui.views.findings_marks import Marks
-from evtui.views.hooks_diff import Change, Side
+from evtui.views.findings.marks import Marks
+from evtui.views.hooks import detail as hooks_detail
+from evtui.views.hooks import diff as hooks_diff
+from evtui.views.hooks.diff import Change, Side
+from evtui.views.replay import pane as replay_view
 from evtui.views.rows import Row, Span
-from evtui.views.timeline import Timelines
+from evtui.views.timeline.pane import Timelines
 
 _WIDTH = 132
 _MOST_ROWS = 1000

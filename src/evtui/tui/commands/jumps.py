@@ -5,16 +5,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from evtui.formats.identifiers import KIND_NAMES
-from evtui.store import Record, mentions
+from evtui.store import Record
+from evtui.store.query import mentions
 from evtui.text import short_id
 from evtui.tui.commands.group import NO_RECORD, Group
 from evtui.tui.place import Place, Selection
 from evtui.tui.routes import Arrival, Routes
-from evtui.views.timeline import link_to
+from evtui.views.timeline.pane import link_to
 from evtui.views.wrapping import shortened
 
 if TYPE_CHECKING:
-    from evtui.rules.finding import Finding
+    from evtui.rules.rule import Finding
     from evtui.views.joins import Joins
 
 
@@ -105,7 +106,7 @@ class Jumps(Group):
 
     def current_finding(self) -> "Finding | None":
         """The one that `e` went to or whose rows the cursor is on, or else the first that cites the record."""
-        from evtui.views.findings import key_of
+        from evtui.views.findings.pane import key_of
 
         place = self.navigator.place
         diagnosis = self.explorer.evidence.diagnosis(place.scenario)

@@ -8,7 +8,7 @@ from evtui.tui.place import Place
 from evtui.tui.routes import Arrival, Routes
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.rows import Link, Span
-from evtui.views.timeline import link_to, stream_of
+from evtui.views.timeline.pane import link_to, stream_of
 
 
 class Moves(Group):

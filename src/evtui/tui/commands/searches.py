@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from evtui.store import filters
-from evtui.store.mentions import Known
+from evtui.store.query import filters
+from evtui.store.query.mentions import Known
 from evtui.tui.commands.group import Group
 from evtui.tui.evidence import Stage
 from evtui.tui.routes import Arrival, Routes

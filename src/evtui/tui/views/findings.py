@@ -16,6 +16,6 @@ class Findings(View):
     hints = "follow finding:next fold history:back export same_id:next session run"
 
     def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
-        from evtui.views import findings
+        from evtui.views.findings import pane as findings
 
         return findings.rows(evidence.diagnoses[place.scenario], width, place.folds)

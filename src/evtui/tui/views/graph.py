@@ -16,6 +16,6 @@ class Graph(View):
     hints = "follow same_id:next history:back fold session run partner finding:next search"
 
     def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
-        from evtui.views import graph
+        from evtui.views.graph import pane as graph
 
         return graph.rows(evidence.diagnoses[place.scenario], width, place.folds)

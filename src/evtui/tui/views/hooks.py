@@ -17,11 +17,11 @@ class Hooks(View):
     detail_title = "Raw against normalized"
 
     def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
-        from evtui.views import hooks
+        from evtui.views.hooks import pane as hooks
 
         return hooks.rows(evidence.diagnoses[place.scenario], width, place.folds)
 
     def detail(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
-        from evtui.views import hooks
+        from evtui.views.hooks import pane as hooks
 
         return hooks.detail(evidence.diagnoses[place.scenario], place.key or "", width, place.detail_toggled)

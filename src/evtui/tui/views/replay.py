@@ -18,12 +18,12 @@ class Replay(View):
     detail_leads = True
 
     def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
-        from evtui.views import replay
+        from evtui.views.replay import pane as replay
 
         return replay.rows(evidence.diagnoses[place.scenario], width, place.folds)
 
     def detail(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
-        from evtui.views import replay
+        from evtui.views.replay import pane as replay
 
         diagnosis = evidence.diagnoses[place.scenario]
         return evidence.remember(("ledger", place.scenario, width), lambda: replay.ledger(diagnosis, width))

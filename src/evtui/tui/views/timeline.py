@@ -2,7 +2,7 @@ from evtui.tui.evidence import Evidence, Stage
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.listing import Listing
-from evtui.views.timeline import PREVIEW
+from evtui.views.timeline.pane import PREVIEW
 
 
 class Timeline(View):

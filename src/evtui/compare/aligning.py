@@ -1,0 +1,211 @@
+"""Pairing the steps of two scenarios, and judging which differences are divergences."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from evtui.compare import replay_steps, stack_steps, steps
+from evtui.compare.incidental import changes
+from evtui.compare.steps import Change, Step, Weight
+from evtui.diagnosis.results import Diagnosis
+from evtui.diagnosis.verdicts import deciding, lineage
+from evtui.formats import export
+from evtui.formats.format import Format
+from evtui.formats.generic import UNKNOWN
+from evtui.model import Scenario
+from evtui.rules.rule import Finding
+from evtui.store import Artifact
+from evtui.values import LATEST_TIME, Json
+
+Status = Literal["same", "differs", "diverges", "not_captured"]
+_Sections = dict[str, dict[str, Json]]
+_LAYERS = ("test", "gateway", "session", "hooks", "SDK", "transport", "replay")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pair:
+    """One step on both sides. At least one side has it."""
+
+    good: Step | None
+    bad: Step | None
+    status: Status = "same"
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def step(self) -> Step:
+        step = self.bad or self.good
+        assert step is not None
+        return step
+
+    @property
+    def label(self) -> str:
+        kind, name = self.step.kind, self.step.name
+        if kind in (steps.POLICY, steps.OUTPUT, steps.VERIFICATION):
+            return f"task {name} {kind.name}"
+        return f"{kind.name} {name}".strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    good: Diagnosis
+    bad: Diagnosis
+    diverges: bool
+    new_findings: tuple[Finding, ...]
+    """Warnings and errors that only `bad` has."""
+    gone_findings: tuple[Finding, ...]
+    shared_findings: tuple[Finding, ...]
+    changes: tuple[Change, ...]
+    """Versions, settings, and a replay's goal and context. They may explain a divergence and are not one."""
+    first: Pair | None
+    """The first divergence. Scenarios may also diverge in their findings alone."""
+    pairs: tuple[Pair, ...]
+    missing: tuple[Artifact, ...]
+    """One artifact of each format that only `good` has."""
+    added: tuple[Artifact, ...]
+
+
+def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
+    new, shared = _split_findings(bad, good)
+    gone, _ = _split_findings(good, bad)
+    by_capability = all(replay_steps.names_capabilities(side.scenario) for side in (good, bad))
+    ours, theirs = _steps(good.scenario, by_capability), _steps(bad.scenario, by_capability)
+    captured = {step.layer for step in ours} & {step.layer for step in theirs}
+    weighed = [(pair, _weight(pair, captured)) for pair in _paired(ours, theirs)]
+    diverges = (
+        good.verdict != bad.verdict
+        or bool(new or gone)
+        or any(weight == "decisive" for _, weight in weighed)
+        # Evidence with no layer in common cannot be the same run.
+        or bool(ours and theirs and not captured)
+    )
+    blamed = {citation.record for citation in bad.cause.evidence} if bad.cause and bad.cause in new else set()
+    pairs = tuple(
+        replace(pair, status=_status(pair, weight, captured, diverges, blamed)) for pair, weight in weighed
+    )
+    given = tuple(_changed(replay_steps.inputs(good.scenario), replay_steps.inputs(bad.scenario)))
+    diverging = (pair for pair in pairs if pair.status == "diverges")
+    return Comparison(
+        good,
+        bad,
+        diverges,
+        new,
+        gone,
+        shared,
+        (*_changed(_settings(good), _settings(bad)), *given),
+        min(diverging, key=lambda pair: _precedence(pair, has_other_inputs=bool(given)), default=None),
+        pairs,
+        _only_in(good.scenario, bad.scenario),
+        _only_in(bad.scenario, good.scenario),
+    )
+
+
+def _faults(diagnosis: Diagnosis) -> list[Finding]:
+    """What was not captured shows among the artifacts, so it counts here only where it decides the verdict."""
+    decisive = {finding.id for finding in deciding(diagnosis.findings) if finding.role != "consequence"}
+    loud = (finding for finding in diagnosis.findings if finding.severity != "info")
+    return [finding for finding in loud if finding.failure_class != "coverage" or finding.id in decisive]
+
+
+def _split_findings(own: Diagnosis, other: Diagnosis) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+    """Those that the other side lacks, and those that it has too."""
+    known, loud = {finding.fingerprint for finding in _faults(other)}, _faults(own)
+    # What follows from a shared cause depends on how far the run got, and on how its harness put it.
+    shared = {f.id for f in loud if any(each.fingerprint in known for each in lineage(f, own.findings))}
+    return tuple(f for f in loud if f.id not in shared), tuple(f for f in loud if f.id in shared)
+
+
+def _steps(scenario: Scenario, by_capability: bool) -> list[Step]:
+    repeats: dict[object, list[Step]] = {}
+    for step in (*stack_steps.of(scenario), *replay_steps.of(scenario, by_capability=by_capability)):
+        repeats.setdefault(step.key, []).append(step)
+    return [stack_steps.merged(found) for found in repeats.values()]
+
+
+def _paired(good: list[Step], bad: list[Step]) -> list[Pair]:
+    """In the order of `bad`, with each step that it lacks after the one that precedes it in `good`."""
+    partners = {step.key: step for step in bad}
+    partners |= _renamed_run(good, bad)
+    lacking: dict[object, list[Pair]] = {}
+    matched = {}
+    previous = None
+    for step in good:
+        if partner := partners.get(step.key):
+            previous, matched[partner.key] = partner.key, step
+        else:
+            lacking.setdefault(previous, []).append(Pair(step, None))
+    pairs = list(lacking.get(None, ()))
+    for step in bad:
+        ours = matched.get(step.key)
+        fields = tuple(changes(ours.fields, step.fields, produced=step.kind is steps.OUTPUT)) if ours else ()
+        pairs += [Pair(ours, step, changes=fields), *lacking.get(step.key, ())]
+    return sorted(pairs, key=lambda pair: (_LAYERS.index(pair.step.layer), pair.step.kind is steps.RUN))
+
+
+def _renamed_run(good: list[Step], bad: list[Step]) -> dict[tuple[str, steps.Kind, str], Step]:
+    """Where each side ran one process, those are the two to compare, whatever their names."""
+    ours, theirs = ([s for s in side if s.layer == "SDK" and s.kind is steps.RUN] for side in (good, bad))
+    return {ours[0].key: theirs[0]} if len(ours) == len(theirs) == 1 else {}
+
+
+def _weight(pair: Pair, captured: set[str]) -> Weight:
+    step = pair.step
+    if pair.good and pair.bad:
+        is_same = pair.good.outcome == pair.bad.outcome and not pair.changes
+        return "none" if is_same else step.kind.changed
+    if step.state != "ok":
+        return step.kind.changed if step.layer in captured else "supporting"
+    return step.kind.absent if step.layer in captured else "none"
+
+
+def _status(pair: Pair, weight: Weight, captured: set[str], diverges: bool, blamed: set[int]) -> Status:
+    """`blamed` are the records that a new root cause cites."""
+    if weight != "none" and diverges:
+        return "diverges"
+    if pair.step.layer not in captured:
+        return "not_captured"
+    if not pair.good and pair.step.cite and pair.step.cite.record.id in blamed:
+        return "diverges"
+    return "same" if pair.good and pair.bad and weight == "none" else "differs"
+
+
+def _precedence(pair: Pair, *, has_other_inputs: bool) -> tuple[int, int]:
+    """What went wrong, by time, comes before what was then left undone. Ties keep the order of the steps."""
+    good, bad = pair.good, pair.bad
+    if has_other_inputs and pair.step.kind is steps.OUTPUT:
+        return 2, 0  # Other inputs are reason enough for other outputs.
+    # Times of different runs cannot be compared, so those of `bad` go first.
+    if bad and (bad.state == "failed" or (good and good.state == bad.state)):
+        return 0, _time(bad)
+    if good and good.state == "failed":
+        return 1, _time(good)
+    return (3 if pair.step.kind in (steps.HOOK, steps.TOOL_HOOK) else 4), 0
+
+
+def _time(step: Step) -> int:
+    return LATEST_TIME if step.ts is None else step.ts
+
+
+def _changed(good: _Sections, bad: _Sections) -> Iterator[Change]:
+    """Only in the sections that both sides recorded."""
+    for name in good:
+        if name in bad:
+            yield from changes(good[name], bad[name], produced=False)
+
+
+def _settings(diagnosis: Diagnosis) -> _Sections:
+    scenario, facts = diagnosis.scenario, diagnosis.facts
+    said = {f"{name} version": version for name, version in facts.versions.items()}
+    said |= {"adapter": facts.adapter, "model": facts.model}
+    said["process"] = _names(run.process for run in scenario.sdk_runs if not run.is_bare)
+    said["primary path"] = scenario.declaration.primary_path if scenario.declaration else ""
+    said["bundle layout"] = _names(bundle.layout for bundle in scenario.bundles)
+    return {name: {name: value} for name, value in said.items() if value}
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(sorted(set(names) - {""}))
+
+
+def _only_in(own: Scenario, other: Scenario) -> tuple[Artifact, ...]:
+    ignored: set[Format] = {UNKNOWN, *export.FORMATS, *other.by_format}
+    return tuple(artifacts[0] for format, artifacts in own.by_format.items() if format not in ignored)

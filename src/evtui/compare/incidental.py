@@ -1,0 +1,52 @@
+"""What differs between any two runs: IDs, paths, ports, times, hashes and a model's prose."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from evtui.compare.steps import Change
+from evtui.values import Json
+
+_GENERATED = re.compile(
+    r"""\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?
+    | (?<![A-Za-z0-9])(?:
+        [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}
+        | (?=[a-f]*\d)[0-9a-f]{12,}
+        | (?=[A-Za-z]*\d)[A-Za-z0-9]{20,}
+        | 1\d{9}
+    )(?![A-Za-z0-9])
+    | (?<=localhost:)\d+ | (?<=\.\d:)\d{2,5} | (?<=\]:)\d{2,5}""",
+    re.VERBOSE,
+)
+_FOLDERS = re.compile(r"(?<![^\s=\"'(])(?:[A-Za-z]:|~)?(?:[/\\][^\s/\\]+)+(?=[/\\])")
+_GENERATED_FIELD = re.compile(
+    r"(?:^|[._-])(?i:ids?|uuid|ts|time|timestamp|at|ms|duration|port|pid|digest|hash|checksum)(?:\.\d+)?$"
+    r"|[a-z](?:Ids?|IDs?|At|Time|Timestamp|Ms|Sec|Port|Digest|Hash)(?:\.\d+)?$"
+)
+_SERIAL_NUMBER = re.compile(r"[A-Za-z]{1,12}[-_]\d{3,}")
+_PROSE_WORDS = 5
+
+
+def without_ids(text: str) -> str:
+    return _GENERATED.sub("*", text)
+
+
+def changes(good: Mapping[str, Json], bad: Mapping[str, Json], *, produced: bool) -> Iterator[Change]:
+    """The fields that differ in substance. What a run `produced` also has its own serial numbers and wording."""
+    for name in {**good, **bad}:
+        ours, theirs = good.get(name), bad.get(name)
+        if ours is None or theirs is None:
+            differs = ours is not theirs
+        else:
+            differs = _substance(name, ours, produced) != _substance(name, theirs, produced)
+        if differs:
+            yield Change(name, ours, theirs)
+
+
+def _substance(name: str, value: Json, produced: bool) -> Json:
+    if produced and _GENERATED_FIELD.search(name):
+        return None
+    if type(value) is not str:
+        return type(value) is bool, value
+    if produced and (_SERIAL_NUMBER.fullmatch(value) or value.count(" ") >= _PROSE_WORDS - 1):
+        return None
+    return without_ids(_FOLDERS.sub("*", value))

@@ -1,0 +1,96 @@
+"""Running every rule over a scenario."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache
+from typing import TypeVar
+
+import evtui.rules
+from evtui.audit import audit
+from evtui.audit.items import Audit
+from evtui.audit.required import is_required
+from evtui.diagnosis import verdicts
+from evtui.diagnosis.ranking import rank
+from evtui.diagnosis.results import Diagnosis, Facts
+from evtui.errors import Cancelled
+from evtui.model import Scenario
+from evtui.model.sessions.chains import Chain
+from evtui.model.sessions.hops import Hop
+from evtui.rules.rule import RULES, Observation, Rule, rule
+
+_T = TypeVar("_T")
+
+
+@rule(
+    "evtui.rule-error",
+    "coverage",
+    "warning",
+    "The other rules still ran. Please report this, with an exported zip if you can share one.",
+    verdict="incomplete",
+)
+def _rule_error(scenario: Scenario) -> Iterable[Observation]:
+    """One of evtui's own rules tripped over a record that it did not expect."""
+    return ()
+
+
+@cache
+def all_rules() -> list[Rule]:
+    """Declaring a rule in any module under `rules/` is enough."""
+    for module in pkgutil.walk_packages(evtui.rules.__path__, "evtui.rules."):
+        importlib.import_module(module.name)
+    return sorted(RULES.values(), key=lambda rule: rule.id)
+
+
+def _excused(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, Observation]:
+    """A failure that the declared permutation requires is a note."""
+    if permutation := is_required(scenario, rule.id, seen.signature):
+        message = f"{seen.message} The declared {permutation} requires this."
+        return rule, replace(seen, message=message, advice="Nothing.", severity="info")
+    return rule, seen
+
+
+def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
+    is_audited = audit_asked or scenario.claims_to_be_test
+    observed: list[tuple[Rule, Observation]] = []
+    tripped: dict[str, list[str]] = {}
+
+    def guarded(name: str, work: Callable[[], _T], otherwise: _T) -> _T:
+        try:
+            return work()
+        except Cancelled:
+            raise
+        except Exception as error:
+            tripped.setdefault(f"{type(error).__name__}: {error}", []).append(name)
+            return otherwise
+
+    for each in all_rules():
+        if each.is_audit and not is_audited:
+            continue
+        guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
+    observed = guarded("permutations", lambda: [_excused(scenario, *pair) for pair in observed], observed)
+    audited = guarded("the audit", lambda: audit(scenario), Audit())
+    chains: tuple[tuple[Chain, list[Hop]], ...] = guarded(
+        "joining sessions", lambda: tuple((c, scenario.hops(c)) for c in scenario.chains), ()
+    )
+    facts = guarded(
+        "reading versions", lambda: Facts(scenario.adapter, scenario.model, scenario.versions), Facts()
+    )
+    for error, names in tripped.items():
+        message = f"{names[0]} could not finish on this evidence ({error})."
+        observed.append(
+            (RULES["evtui.rule-error"], Observation(message, (), signature=names[0], count=len(names)))
+        )
+    findings = rank(observed, [chain for chain, _ in chains])
+    return Diagnosis(
+        scenario,
+        verdicts.verdict(findings),
+        findings,
+        guarded("runs", lambda: tuple(verdicts.runs(scenario, findings)), ()),
+        guarded("layers", lambda: tuple(verdicts.layers(scenario, findings)), ()),
+        audited,
+        facts,
+        tuple((chain, hops) for chain, hops in chains if any(hop.value for hop in hops)),
+        is_audited=is_audited,
+    )

@@ -1,0 +1,198 @@
+"""What an error's text says went wrong. Harnesses and proxies have no error types that tell."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evtui import values
+from evtui.formats.live_stack import LIVE_REPORT
+from evtui.model.agent.runs import AgentRun, event_cite, event_text
+from evtui.model.records import Cite
+from evtui.model.runner.commands import Command
+from evtui.model.scenario import Scenario
+from evtui.store import Record
+
+_TAIL = 20_000
+_STATUS = re.compile(
+    r"(?:api error|http(?:/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error(?: code)?|response)"
+    r"[\"']?[:= ]+[\"'(]?([45]\d\d)\b"
+    r"|\b([45]\d\d) \(?(?:too many|unauthorized|forbidden|payment|overloaded|service unavail|bad gateway)",
+    re.IGNORECASE,
+)
+_PROVIDER_FAULTS = {
+    "quota": (
+        r"insufficient[_ ](?:quota|credits?|funds|balance)",
+        r"exceeded your (?:current )?quota|(?<!disk )quota (?:has been |is |was )?(?:exceeded|exhausted|reached)",
+        r"credit balance|out of (?:credits?|quota)|payment required",
+        r"billing (?:details|hard limit|issue|is)|(?:usage|spend(?:ing)?) limit|resource_exhausted",
+        r"hit your (?:\w+ )?limit",
+    ),
+    "auth": (
+        r"(?:invalid|incorrect|missing|expired|revoked|\bno)[ _](?:[\w-]+ ){0,2}?[\w-]*(?:api|subscription)[ _-]?key",
+        r"api[ _-]?key[\w ]{0,12} (?:invalid|not valid|missing|not set|required|expired)",
+        r"authentication[_ ](?:error|failed|required)|\bunauthori[sz]ed\b|unauthenticated",
+        r"not (?:logged|signed) in|please (?:run /?|re-?)?(?:log ?in|authenticate|sign in)",
+        r"(?:oauth|access) token (?:has |is )?(?:expired|revoked)|accessdeniedexception",
+    ),
+    "rate-limit": (
+        r"rate[ _-]?limit(?:ed|[ _](?:error|exceeded|reached|hit))",
+        r"(?:exceeded?|hit|reached) [\w' ]{0,30}rate limit|too many requests",
+    ),
+    "error": (
+        r"overloaded(?:_error)?\b|model[_ ]not[_ ]found|deploymentnotfound|context[_ ]length[_ ]exceeded",
+    ),
+}
+_BY_STATUS = {"401": "auth", "403": "auth", "402": "quota", "429": "rate-limit"}
+_FROM_PROVIDER = re.compile(r"\bAPI error:? \(?[45]\d\d", re.IGNORECASE)
+_BROKEN_STREAM = re.compile(
+    r"stream (?:was )?(?:disconnected|closed|ended|terminated|interrupted)"
+    r"[^.\n]{0,20}(?:before|prematurely|unexpectedly|without)"
+    r"|premature close|socket hang up|ECONNRESET|connection (?:was )?(?:closed|reset|lost|dropped)"
+    r"|SSE stream error|incomplete (?:chunked|stream|JSON)",
+    re.IGNORECASE,
+)
+_UNREACHABLE = re.compile(
+    r"fetch failed|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|unable to connect to", re.IGNORECASE
+)
+_MISSING = re.compile(
+    r"([\w@./-]+): (?:command )?not found\s*$|command not found: (\S+)"
+    r"|Cannot find (?:module|package) ['\"]([^'\"]+)|spawn (\S+) ENOENT|'([^'\s]+)' is not recognized as"
+    r"|404\s+(?:Not Found - GET \S+?://[^/\s]+/(\S+)|'([^']+)' is not in)|(MODULE_NOT_FOUND)"
+    r"|env: .?([\w.-]+).?: No such file",
+)
+_TELLING = re.compile(
+    r"error|fail|fatal|panic|exception|denied|cannot|refus|timed out|not found", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Complaint:
+    text: str
+    cite: Cite
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderFault:
+    kind: str
+    """`quota`, `auth`, `rate-limit` or `error`."""
+    status: str
+    words: str
+    """The innermost message, without the wrapping of the proxy and the harness."""
+
+
+def provider_fault(text: str, status: int | None = None) -> ProviderFault | None:
+    """The first line that reads as a model provider's refusal."""
+    *earlier, last = (line[:2000] for line in text[-_TAIL:].strip().split("\n"))
+    # A harness's stderr keeps the refusals that it retried, long before it died of something else.
+    for line in (*(line for line in earlier if "retrying" not in line.lower()), last):
+        statuses = [first or second for first, second in _STATUS.findall(line)]
+        # Each layer puts its own status in front, so the provider's is the last.
+        innermost = statuses[-1] if statuses else str(status or "")
+        kinds = (
+            kind
+            for kind, signs in _PROVIDER_FAULTS.items()
+            if re.search("|".join(signs), line, re.IGNORECASE)
+        )
+        kind = next(kinds, "")
+        # The proxy answers 500 when it cannot reach the provider, which has then said nothing.
+        is_the_link = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
+        if not kind and not is_the_link and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
+            kind = _BY_STATUS.get(innermost, "error")
+        if kind:
+            return ProviderFault(kind, innermost, _innermost(line))
+    return None
+
+
+def _innermost(line: str) -> str:
+    start = line.find("{")
+    body = values.unfold(line[start : line.rfind("}") + 1]) if start >= 0 else None
+    if message := values.string(body, "error.message|message"):
+        code = values.string(body, "error.code|error.type")
+        return message + f" ({code})" * bool(code and not code.isdigit())
+    return re.sub(r"^\[[\w -]+\] ", "", line.strip())
+
+
+def broken_stream(text: str) -> str:
+    """The line that says so."""
+    return next((line for line in text[-_TAIL:].split("\n") if _BROKEN_STREAM.search(line)), "")
+
+
+def unreachable(text: str) -> str:
+    """The line that says that the model's API could not be reached."""
+    lines = text[-_TAIL:].split("\n")
+    return next(
+        (line for line in lines if _UNREACHABLE.search(line) and re.search(r"API|\[transport-", line)), ""
+    )
+
+
+def missing_item(text: str) -> str:
+    """The program, module or package that the text says is missing."""
+    if not any(
+        hint in text
+        for hint in ("not found", "Cannot find", "ENOENT", "not recognized", "404", "NOT_FOUND", "env: ")
+    ):
+        return ""
+    lines = (_MISSING.search(line[-400:]) for line in text[-_TAIL:].split("\n"))
+    names = [next(filter(None, found.groups())) for found in lines if found]
+    return min(names, key=lambda name: name == "MODULE_NOT_FOUND", default="").replace("%2f", "/")
+
+
+def telling_line(text: str) -> str:
+    """The last line that names an error and is no stack frame, or else the last."""
+    lines = [
+        line.strip() for line in text[-_TAIL:].split("\n") if line.strip() and not re.match(r"\s+at ", line)
+    ]
+    return next((line for line in reversed(lines) if _TELLING.search(line)), lines[-1] if lines else "")
+
+
+def is_about_install(record: Record) -> bool:
+    return "harness:install" in record.text or "HarnessInstall" in record.text
+
+
+def of_event(record: Record) -> Complaint:
+    field = next(
+        (path for path in ("message", "stderr", "error.message", "error") if event_text(record, path)), ""
+    )
+    bare = "the context window is exceeded" if record.type == "context_exceeded" else ""
+    return Complaint(event_text(record, field) if field else bare, event_cite(record, field or "type"))
+
+
+def last_words(run: AgentRun) -> list[Complaint]:
+    """What a failed run said after its last tool result. What came before that, it got over."""
+    if not run.has_failed:
+        return []
+    progress = run.last_result if run.failures else None
+    late = [record for record in run.failures if not progress or record.line > progress.line]
+    fatal = [record for record in late if record.get("event.recoverable|recoverable") is not True]
+    found = [of_event(record) for record in (*fatal, run.ending) if record]
+    if run.index and not run.ending:
+        found.append(Complaint(run.index.string("error_message"), Cite(run.index, "error_message")))
+    return found
+
+
+def failed_launches(scenario: Scenario) -> list[Command]:
+    """The commands that started the agent in a test that did not pass. A pass may hide a non-zero exit."""
+    statuses = {test.record: test.status for test in scenario.live_tests}
+    if not statuses and not scenario.files(LIVE_REPORT):
+        # A transcript alone has only the output, and the runner stops at the first command that fails.
+        last = [command for command in scenario.commands[-1:] if not command.argv and command.exit_code]
+        return last or [
+            command for command in scenario.commands if command.starts_agent and command.exit_code
+        ]
+    return [
+        command
+        for command in scenario.commands
+        if command.starts_agent
+        and command.exit_code is not None
+        and (
+            statuses[command.cite.record] != "passed"
+            if command.cite.record in statuses
+            else command.exit_code
+        )
+    ]
+
+
+def of_command(command: Command) -> Iterator[Complaint]:
+    for stream, text in (("stderr", command.stderr), ("stdout", command.stdout)):
+        if text.strip() and command.result:
+            yield Complaint(text, command.result.at(stream) if command.result.field else command.result)

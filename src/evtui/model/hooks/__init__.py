@@ -1,0 +1,1 @@
+"""Hook invocations, from whatever was captured of them."""

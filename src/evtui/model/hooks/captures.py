@@ -1,0 +1,265 @@
+"""Which of the captured files and log lines belong to one hook invocation."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from evtui import values
+from evtui.formats import hook_mappings, hooks, live_stack
+from evtui.formats.identifiers import usable
+from evtui.model.hooks.invocation import STOP_PHASE, Invocation
+from evtui.model.records import Cite, Records
+from evtui.store import Record
+
+_NAME = re.compile(
+    r"(?:hooks-(?:mux|adapter)-(?:handler-|merged-)?|raw-|env-|rendered-|merged-)?(.*?)(?:\.stdin)?(?:\.(\d{1,6}))?\.[a-z]+",
+    re.IGNORECASE | re.DOTALL,
+)
+_BEFORE = ("tool.before", "tool.permission_request")
+
+
+def release(records: Records) -> str | None:
+    """`may` or `aug`, where the log's name tells. August's event files often keep May's prefix."""
+    logs = {artifact.name.lower().partition(".")[0] for artifact in records.files(hooks.HOOK_LOG)}
+    if {"hooks-mux", "hooks-adapter"} <= logs:
+        return None
+    if "hooks-adapter" in logs or any(
+        a.name.startswith("hooks-adapter-") for a in records.files(hooks.HOOK_EVENT)
+    ):
+        return "aug"
+    return "may" if "hooks-mux" in logs else None
+
+
+def read(records: Records) -> list[Invocation]:
+    found = [_from_event(record) for record in records.documents(hooks.HOOK_EVENT)]
+    by_name = {_key(hook.event): hook for hook in found if hook.event}
+    found += _attach_payloads(records, found, by_name)
+    found += _attach_environments(records, found, by_name)
+    for record in records.documents(hooks.HOOK_MERGED):
+        if hook := by_name.get(_key(record)):
+            hook.merged = Cite(record)
+    found += [_from_digest(r) for r in records.documents(hooks.HOOK_DIGEST, live_stack.HOOK_EVENT_STUB)]
+    found += _attach_log(records, found)
+    _attach_calls(records, found)
+    found += _attach_handlers(records, found, by_name)
+    for record in records.documents(hooks.HOOK_RENDERED):
+        session, adapter = record.string("metadata.AGENT_SESSION_ID"), record.string("metadata.AGENT_ADAPTER")
+        hook = by_name.get(_key(record)) or _only(found, session) or _logged_as(found, record)
+        if hook is None or hook.rendered not in (None, record):
+            found.append(hook := Invocation(adapter, session=session))
+        hook.rendered = record
+    return found
+
+
+def _key(record: Record) -> tuple[str, str, int]:
+    """Folder, stem and repeat number: the files of one invocation share them."""
+    name = _NAME.fullmatch(record.artifact.name)
+    stem, repeat = (name[1], int(name[2] or 1)) if name else (record.artifact.name, 1)
+    return record.artifact.folder, stem, repeat if record.artifact.count == 1 else -record.line
+
+
+def _only(found: Sequence[Invocation], session: str = "") -> Invocation | None:
+    """Where there is one event, a file under any name belongs to it."""
+    is_alone = len(found) == 1 and found[0].event and session in ("", found[0].session)
+    return found[0] if is_alone else None
+
+
+def _logged_as(found: Sequence[Invocation], rendered: Record) -> Invocation | None:
+    """The one invocation, known only from the log, that an output's file is named after."""
+    stem = _key(rendered)[1]
+    named = [
+        hook
+        for hook in found
+        if hook.log and not hook.event and hook.session and stem.endswith(hook.session)
+        for name in hook_mappings.events_of(hook.adapter, hook.phase)
+        if stem == f"{hook.adapter}-{name}-{hook.session}"
+    ]
+    return named[0] if len(named) == 1 else None
+
+
+def _from_event(record: Record) -> Invocation:
+    raw = values.unfold(record.get("raw"))
+    return Invocation(
+        record.string("adapter"),
+        record.string("rawEventName"),
+        record.string("phase"),
+        usable(record.string("execution.sessionId")),
+        record,
+        raw if isinstance(raw, dict) else {},
+        Cite(record, "raw") if "raw" in record.data else None,
+    )
+
+
+def _from_digest(record: Record) -> Invocation:
+    tail = [
+        line for line in values.embedded(record.string("contentTail")) if values.dig(line, "ctx.phase|phase")
+    ]
+    said = (values.mapping(tail[-1], "ctx") or tail[-1]) if tail else record.data
+    adapter, name, phase, session = (
+        values.string(said, key) for key in ("adapter", "rawEventName", "phase", "sessionId")
+    )
+    return Invocation(adapter, name, phase, usable(session), stub=record)
+
+
+def _attach_payloads(
+    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+) -> Iterator[Invocation]:
+    by_content = defaultdict(list)
+    for hook in found:
+        by_content[values.dumps(hook.raw)].append(hook)
+    # A bootstrap call gets the same payload as the event after it, so names go first.
+    for record in sorted(records.documents(hooks.HOOK_RAW), key=lambda record: _key(record) not in by_name):
+        twins = by_content.get(values.dumps(record.data), [])
+        owner = by_name.get(_key(record)) or next((twin for twin in twins if not twin.raw_file), None)
+        if owner is None and (twins or "-bootstrap-" in record.artifact.name):
+            continue
+        if owner is None:
+            name = record.string("hook_event_name")
+            known = hook_mappings.mappings("claude", name)
+            owner = by_name[_key(record)] = Invocation(name=name, phase=known[0].phase if known else "")
+            yield owner
+        owner.raw_file = record
+        if not owner.raw:
+            owner.raw, owner.raw_cite = record.data, Cite(record)
+
+
+def _attach_environments(
+    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+) -> Iterator[Invocation]:
+    by_content = {values.dumps(hook.event.data): hook for hook in found if hook.event}
+    for record in records.documents(hooks.HOOK_ENV):
+        event = values.unfold(record.get("HOOKS_PROXY_EVENT"))
+        owner = by_name.get(_key(record)) or by_content.get(values.dumps(event))
+        owner = owner or _only(found)
+        if owner is None or owner.env:
+            owner = Invocation()
+            by_name.setdefault(_key(record), owner)
+            yield owner
+        owner.env = record
+        if not owner.event:
+            _fill_from_environment(owner, record, event)
+
+
+def _fill_from_environment(hook: Invocation, env: Record, event: values.Json) -> None:
+    """HOOKS_PROXY_EVENT stands in for an event that was not saved."""
+    hook.adapter = env.string("AGENT_ADAPTER")
+    hook.name = values.string(event, "rawEventName") or hook.name
+    hook.phase = values.string(event, "phase") or hook.phase
+    hook.session = usable(values.string(event, "execution.sessionId") or env.string("AGENT_SESSION_ID"))
+    if not hook.raw and isinstance(raw := values.unfold(values.dig(event, "raw")), dict):
+        hook.raw, hook.raw_cite = raw, Cite(env, "HOOKS_PROXY_EVENT.raw")
+
+
+def _attach_log(records: Records, found: list[Invocation]) -> Iterator[Invocation]:
+    """The log has no invocation ID. The nth line of a session and phase is its nth event, if they are as many."""
+    logged = defaultdict(list)
+    details: list[Record] = []
+    for line in records.documents(hooks.HOOK_LOG):
+        if line.type == "invoke completed":
+            group = tuple(usable(line.string(f"ctx.{key}")) for key in ("adapter", "phase", "sessionId"))
+            logged[group].append((line, details))
+        if line.type in ("invoke started", "invoke completed"):
+            details = []
+        if line.type in hooks.HOOK_LOG.routine:
+            details.append(line)
+    captured = defaultdict(list)
+    for hook in found:
+        captured[hook.adapter, hook.phase, hook.session].append(hook)
+    for group, lines in logged.items():
+        adapter, phase, session = group
+        owners = captured.get((adapter, phase, session), [])
+        if len(owners) != len(lines):
+            owners = [Invocation(adapter, "", phase, session) for _ in lines]
+            yield from owners
+        for owner, (line, before) in zip(owners, lines, strict=True):
+            owner.log, owner.log_details = line, before
+            owner.name = owner.name or next(
+                filter(None, (detail.string("ctx.rawEventName") for detail in before)), ""
+            )
+
+
+def _attach_calls(records: Records, found: list[Invocation]) -> None:
+    by_file = {
+        (hook.event.artifact.folder, hook.event.artifact.name.lower()): hook for hook in found if hook.event
+    }
+    for call in records.documents(hooks.HOOK_INVOCATIONS):
+        if hook := by_file.get((call.artifact.folder, call.string("files.normalized").lower())):
+            hook.call = call
+            hook.merged = hook.merged or (Cite(call, "merged") if call.get("merged") else None)
+
+
+def _attach_handlers(
+    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+) -> Iterator[Invocation]:
+    """A result holds no ID. Its file is named after the tool call, or else after the event and session."""
+    owners = defaultdict(list)
+    for hook in sorted(found, key=lambda hook: hook.phase not in _BEFORE):
+        names = [hook.name] if hook.name else hook_mappings.events_of(hook.adapter, hook.phase)
+        for stem in dict.fromkeys([hook.tool_call, *(f"{name}-{hook.session or 'null'}" for name in names)]):
+            if not hook.stub and (hook.event or hook.env or hook.log):
+                owners[stem].append(hook)
+    named = defaultdict(list)
+    for record in records.documents(hooks.HOOK_HANDLER):
+        named[_key(record)[:2]].append(record)
+    for (folder, stem), results in named.items():
+        fallback = by_name.get(_key(results[0])) or _only(found)
+        candidates = owners.get(stem) or ([fallback] if fallback else [])
+        candidates = [h for h in candidates if h.records[0].artifact.folder == folder] or candidates
+        if not candidates:
+            yield from (Invocation(handlers=[result]) for result in results)
+        for number, hook in enumerate(candidates):
+            left = len(candidates) - number
+            counts = (values.integer(line.data, "ctx.handlerCount") for line in hook.log_details)
+            share = next((count for count in counts if count is not None), max(1, len(results) // left))
+            share = len(results) if left == 1 else max(share, 0)
+            hook.handlers, results = [*hook.handlers, *results[:share]], results[share:]
+
+
+def with_journal_stops(found: list[Invocation], stops: Sequence[Record]) -> list[Invocation]:
+    """All invocations in order, with the SDK's stop events joined in. A directly wired stop hook has only those."""
+    by_session = defaultdict(list)
+    for hook in found:
+        if hook.phase == STOP_PHASE and not hook.stub:
+            for session in {hook.raw_session, hook.session}:
+                by_session[session].append(hook)
+    written = defaultdict(list)
+    for stop in sorted(stops, key=lambda stop: stop.ts or 0):
+        written[stop.string("data.sessionId")].append(stop)
+    alone = []
+    for session, events in written.items():
+        owners = [hook for hook in by_session.get(session, []) if not hook.journal] if session else []
+        for number, stop in enumerate(events):
+            owner = (
+                owners[number]
+                if len(owners) == len(events)
+                else next((h for h in owners if _spans(h, stop)), None)
+            )
+            if owner is None:
+                alone.append(owner := Invocation(stop.string("data.harness"), "Stop", STOP_PHASE, session))
+            owner.journal = stop
+    return sorted([*found, *alone], key=_position)
+
+
+def _spans(hook: Invocation, stop: Record) -> bool:
+    began = hook.log_details[0].ts if hook.log_details else None
+    return bool(
+        began
+        and hook.log
+        and hook.log.ts
+        and stop.ts
+        and began <= stop.ts <= hook.log.ts
+        and not hook.journal
+    )
+
+
+def _position(hook: Invocation) -> tuple[int, int, int, bool]:
+    stages = {"session.start": 0, "turn.user_prompt_submitted": 1, STOP_PHASE: 3, "session.end": 4}
+    stage = stages.get(hook.phase, 2)
+    if hook.ts is None:
+        return (
+            (0 if stage < 2 else values.LATEST_TIME),
+            stage,
+            _key(hook.records[0])[2],
+            hook.phase not in _BEFORE,
+        )
+    return hook.ts, 0, 0, False

@@ -1,0 +1,1 @@
+"""What a test runner recorded: its declaration, its commands and its checks."""

@@ -1,0 +1,1 @@
+"""The Babysitter SDK's runs, their journals and their effects."""

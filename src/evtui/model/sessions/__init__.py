@@ -1,0 +1,1 @@
+"""Which records belong to one session, and what proves it."""

@@ -1,0 +1,1 @@
+"""Agents that never started, died, or failed their test."""

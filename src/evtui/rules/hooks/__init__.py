@@ -1,0 +1,1 @@
+"""Hooks that failed, were described wrongly, or did not keep the agent working."""

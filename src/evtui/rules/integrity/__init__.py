@@ -1,0 +1,1 @@
+"""Evidence that is damaged, altered or leaks a secret."""

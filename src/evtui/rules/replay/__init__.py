@@ -1,0 +1,1 @@
+"""Replayed runs that failed, and bundles that are not whole."""

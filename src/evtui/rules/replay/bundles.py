@@ -1,0 +1,227 @@
+"""Replay bundles that are not whole, or not as they were written."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from evtui.model import Scenario
+from evtui.model.bundles import Bundle
+from evtui.model.bundles.flaws import Flaw, Kind
+from evtui.model.bundles.presence import LACKS
+from evtui.rules.replay.failures import run_of, task_of
+from evtui.rules.rule import Observation, Severity, rule
+from evtui.text import count, listing
+
+_IN_PLACE = (
+    "The entry changed after it was appended, yet it agrees with the task's output file. So a later task probably "
+    "changed that output in place: have it work on a copy. Otherwise compare the ledger with the original bundle's."
+)
+_CORE_PARTS = ("goal", "context", "plan", "ledger")
+_EXPLAINS = {
+    "plan-id": ("bundle.unknown-task", "bundle.part-missing"),
+    "context-ref": ("bundle.context-changed",),
+}
+_EXPORT_AGAIN = "Restore it from the original bundle, or export the run again into an empty folder."
+
+
+def _observed(scenario: Scenario, kind: Kind, minor: Severity | None = None) -> Iterator[Observation]:
+    """One for each part or join. Minor flaws are left out unless they are given a severity."""
+    for bundle in scenario.bundles:
+        by_topic = defaultdict(list)
+        for flaw in bundle.flaws:
+            if flaw.kind == kind and (minor or not flaw.is_minor):
+                by_topic["core" if flaw.topic in _CORE_PARTS else flaw.topic].append(flaw)
+        for topic, flaws in by_topic.items():
+            first = flaws[0]
+            yield Observation(
+                _core_message(flaws) if topic == "core" else first.message + _others(flaws),
+                [cite for flaw in flaws[:20] for cite in flaw.cites],
+                [*first.named, *(id for flaw in flaws[:20] for id in task_of(bundle, flaw.task))],
+                run_of(bundle),
+                advice=_IN_PLACE if kind == "digest-mismatch" and _looks_mutated(bundle, flaws) else "",
+                severity=minor if first.is_minor else None,
+                certain=first.certain,
+                signature=" ".join(dict.fromkeys(flaw.topic for flaw in flaws)),
+                count=1 if topic == "core" else len(flaws),
+                explains=_explained(bundle, flaws) if kind == "digest-mismatch" else _EXPLAINS.get(topic),
+            )
+
+
+def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
+    """A change in memory reaches the output file too, which an edit of the ledger does not."""
+    differing = {flaw.task for flaw in bundle.flaws if flaw.kind == "result-differs"}
+    tasks = [bundle.tasks[flaw.task] for flaw in flaws if flaw.task and flaw.task not in differing]
+    return any(
+        task.output and entry.step == "end" and entry.seal.state == "mismatch" and entry.details.at("output")
+        for task in tasks
+        for entry in task.entries
+    )
+
+
+def _core_message(flaws: list[Flaw]) -> str:
+    return f"{LACKS}{listing(flaw.message.removeprefix(LACKS).removesuffix('.') for flaw in flaws)}."
+
+
+def _others(flaws: list[Flaw]) -> str:
+    rest = flaws[1:]
+    if not rest:
+        return ""
+    if rest[0].kind == "digest-mismatch":
+        return f" The same goes for {listing(flaw.entry for flaw in rest)}."
+    if tasks := list(dict.fromkeys(flaw.task for flaw in rest if flaw.task and flaw.task != flaws[0].task)):
+        return f" The same goes for {listing(tasks)}."
+    return f" There {'are' if rest[1:] else 'is'} {count(len(rest), 'more case')}."
+
+
+def _explained(bundle: Bundle, flaws: list[Flaw]) -> list[str]:
+    """Whatever else is concluded from a changed entry follows from the change."""
+    changed = {flaw.cites[0].record for flaw in flaws}
+    rules = [
+        f"bundle.{other.kind}"
+        for other in bundle.flaws
+        if not bundle.checkpoint and other.kind != "ledger-gap" and changed & {c.record for c in other.cites}
+    ]
+    endings = {task.ending.cite.record for task in bundle.failed_tasks if task.ending}
+    return [*dict.fromkeys(rules), *(["replay.*"] if not bundle.checkpoint and changed & endings else [])]
+
+
+@rule(
+    "bundle.digest-mismatch",
+    "integrity",
+    "error",
+    "The entry changed after it was appended, so do not rely on it. Compare it with the original bundle's. If they "
+    "are the same, the host changed the logged value in place, and should log a copy.",
+)
+def digest_mismatch(scenario: Scenario) -> Iterable[Observation]:
+    """A ledger entry does not hash to its digest under SHA-256 or FNV-1a."""
+    return _observed(scenario, "digest-mismatch")
+
+
+@rule("bundle.digest-masked", "integrity", "info", "To verify them, check the original bundle.")
+def digest_masked(scenario: Scenario) -> Iterator[Observation]:
+    """In an export, a hash cannot be recomputed because a secret in its text was masked."""
+    for bundle in scenario.bundles:
+        masked = {entry.id: entry.cite for entry in bundle.ledger if entry.seal.state == "masked"}
+        if bundle.context and bundle.context_seal.state == "masked":
+            masked["the context"] = bundle.context.cite
+        if masked:
+            message = (
+                f"The export masked a secret in {listing(masked)}, so the stored hash no longer applies."
+            )
+            yield Observation(message, list(masked.values()), about=run_of(bundle), count=len(masked))
+
+
+@rule(
+    "bundle.context-changed",
+    "integrity",
+    "error",
+    "The sources, facts, assumptions or augmentations changed after planning, so a replay would start from other "
+    "facts. Restore the context that the planner saw, or plan again.",
+)
+def context_changed(scenario: Scenario) -> Iterable[Observation]:
+    """The context does not hash to the plan's `contextRef`, or to its own ID."""
+    return _observed(scenario, "context-changed")
+
+
+@rule(
+    "bundle.id-mismatch",
+    "integrity",
+    "error",
+    f"The file that stands alone was edited, or is left from another run. {_EXPORT_AGAIN}",
+)
+def id_mismatch(scenario: Scenario) -> Iterable[Observation]:
+    """The parts of a bundle name different goals, runs, contexts or selected plans."""
+    return _observed(scenario, "id-mismatch")
+
+
+@rule(
+    "bundle.ledger-gap",
+    "integrity",
+    "error",
+    f"Entries were removed from the ledger, which breaks no digest. {_EXPORT_AGAIN}",
+    explains="replay.unfinished",
+)
+def ledger_gap(scenario: Scenario) -> Iterable[Observation]:
+    """The numbers of the ledger's entries skip some."""
+    return _observed(scenario, "ledger-gap")
+
+
+@rule(
+    "bundle.ledger-order",
+    "integrity",
+    "error",
+    f"Lines of the ledger were moved or copied, which breaks no digest. {_EXPORT_AGAIN}",
+    explains="replay.unfinished",
+)
+def ledger_order(scenario: Scenario) -> Iterable[Observation]:
+    """A ledger entry comes after one with a higher number, or its ID is used twice."""
+    return _observed(scenario, "ledger-order")
+
+
+@rule(
+    "bundle.ledger-cut",
+    "integrity",
+    "error",
+    f"The ledger was cut short, which breaks no digest. {_EXPORT_AGAIN}",
+    explains="replay.unfinished",
+)
+def ledger_cut(scenario: Scenario) -> Iterable[Observation]:
+    """The ledger's start or end is gone: other files record work that it does not."""
+    return () if scenario.is_live else _observed(scenario, "ledger-cut", minor="warning")
+
+
+@rule(
+    "bundle.part-missing",
+    "integrity",
+    "warning",
+    f"The run cannot be replayed without it. {_EXPORT_AGAIN}",
+    explains="replay.unfinished",
+    verdict="incomplete",
+)
+def part_missing(scenario: Scenario) -> Iterable[Observation]:
+    """A bundle has no goal, context, selected plan or ledger, or a task has no spec or half of its I/O pair."""
+    return () if scenario.is_live else _observed(scenario, "part-missing")
+
+
+@rule(
+    "bundle.field-missing",
+    "integrity",
+    "warning",
+    f"The run cannot be replayed without it. {_EXPORT_AGAIN}",
+    verdict="incomplete",
+)
+def field_missing(scenario: Scenario) -> Iterable[Observation]:
+    """A goal, context, plan, task spec or ledger entry lacks a field that a replay needs."""
+    return _observed(scenario, "field-missing")
+
+
+@rule(
+    "bundle.spec-differs",
+    "integrity",
+    "error",
+    f"The spec is not the version that ran. {_EXPORT_AGAIN}",
+)
+def spec_differs(scenario: Scenario) -> Iterable[Observation]:
+    """A task's spec is not the same as its copy in the selected plan."""
+    return _observed(scenario, "spec-differs")
+
+
+@rule(
+    "bundle.unknown-task",
+    "integrity",
+    "error",
+    f"The plan was edited, or the ledger is another run's. {_EXPORT_AGAIN}",
+)
+def unknown_task(scenario: Scenario) -> Iterable[Observation]:
+    """An edge or a ledger entry names a task that the selected plan does not have."""
+    return _observed(scenario, "unknown-task")
+
+
+@rule(
+    "bundle.result-differs",
+    "integrity",
+    "error",
+    f"Trust the ledger entry if its digest matches: the file was edited, or is left from another run. {_EXPORT_AGAIN}",
+)
+def result_differs(scenario: Scenario) -> Iterable[Observation]:
+    """A task's output, policy decision or verification result is not the same in its file and in the ledger."""
+    return _observed(scenario, "result-differs")

@@ -1,0 +1,1 @@
+"""A session's ID that was lost, changed or bound to the wrong run."""

@@ -1,0 +1,1 @@
+"""Requests that failed at the proxy or the provider."""

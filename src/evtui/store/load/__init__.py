@@ -1,0 +1,1 @@
+"""Files into DuckDB: reading, masking, placing in scenarios, and following."""

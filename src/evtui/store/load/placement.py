@@ -1,0 +1,118 @@
+"""Which run folder, replay bundle and scenario each artifact belongs to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from evtui.formats import acm
+from evtui.formats.generic import UNKNOWN
+from evtui.formats.live_stack import LIVE_RESULT, SCENARIO
+from evtui.formats.recognition import of_document
+from evtui.formats.sdk_runs import JOURNAL, RUN_METADATA
+from evtui.store.load import exported
+from evtui.store.record import Artifact
+
+_BELOW_BUNDLE = re.compile(
+    rf"(?:^|/)(?:(?:context/augmentations|planner/internal-context)/.+"
+    rf"|(?:{acm.ROLE_FOLDERS})/(?:completions/|requests/|responses/)?[^/]+|[^/]+)$",
+    re.IGNORECASE,
+)
+_ARCHIVE_ENDING = re.compile(r"(?<=[^/])\.(?:zip|tar|tgz|tar\.gz)$", re.IGNORECASE)
+
+
+def place(artifacts: Sequence[Artifact], name: str, *, each: bool) -> dict[str, list[Artifact]]:
+    """Set `home`, `ids` and `scenario`, and return the artifacts of each scenario."""
+    _name_runs(artifacts)
+    bundles = _find_bundles(artifacts)
+    roots = _children(artifacts) if each else _roots(artifacts, bundles)
+    is_one = len(roots) <= (0 if each else 1)
+    scenarios = {name: list(artifacts)} if is_one else _split(artifacts, roots, name)
+    scenarios = exported.regrouped(artifacts, scenarios)
+    for artifact in artifacts:
+        artifact.scenario = None
+    for scenario, members in scenarios.items():
+        for artifact in members:
+            artifact.scenario = scenario
+    return scenarios
+
+
+def _name_runs(artifacts: Sequence[Artifact]) -> None:
+    """A run folder that was renamed still says whose it is."""
+    stated: dict[str | None, str] = {}
+    for artifact in artifacts:
+        if artifact.home and artifact.held and artifact.format in (RUN_METADATA, JOURNAL):
+            record = artifact.held[0]
+            if (artifact.format is RUN_METADATA or record.type == "RUN_CREATED") and record.string(
+                "runId|data.runId"
+            ):
+                stated.setdefault(artifact.home, record.string("runId|data.runId"))
+    for artifact in artifacts:
+        if artifact.home in stated and artifact.format.layer == "sdk":
+            artifact.ids["sdk_run"] = stated[artifact.home]
+
+
+def _find_bundles(artifacts: Sequence[Artifact]) -> set[str]:
+    """A folder named `policy` or `plans` is not yet a bundle; its files go back to being unknown."""
+    candidates = defaultdict(list)
+    for artifact in artifacts:
+        if artifact.format is acm.CHECKPOINT:
+            artifact.home = artifact.path
+        elif artifact.format.layer == "replay":
+            candidates[_BELOW_BUNDLE.sub("", artifact.path, count=1)].append(artifact)
+    bundles = set()
+    for root, parts in candidates.items():
+        formats = {part.format for part in parts}
+        proven = any(part.held and of_document(part.held[0].data) is part.format for part in parts)
+        if proven or acm.LEDGER in formats or (len(formats) > 2 and acm.GOAL in formats):
+            bundles.add(root)
+        for part in parts:
+            if root in bundles:
+                part.home = root
+            else:
+                part.format, part.ids = UNKNOWN, {}
+    return bundles
+
+
+def _ancestors(path: str) -> Iterator[str]:
+    """From the top down, the path itself last."""
+    yield ""
+    yield from (path[: slash.start()] for slash in re.finditer("/", path))
+    yield path
+
+
+def _children(artifacts: Sequence[Artifact]) -> set[str]:
+    return {
+        a.path.partition("/")[0] for a in artifacts if ("/" in a.path or a.archive == a.path) and not a.note
+    }
+
+
+def _roots(artifacts: Sequence[Artifact], bundles: set[str]) -> set[str]:
+    roots = bundles | {a.folder for a in artifacts if a.format is SCENARIO or a.format is LIVE_RESULT}
+    siblings = defaultdict(set)
+    for archive in {a.archive for a in artifacts if a.archive}:
+        for ancestor in _ancestors(archive):
+            if ancestor == archive or _ARCHIVE_ENDING.search(ancestor):
+                siblings[ancestor.rpartition("/")[0]].add(ancestor)
+    roots.update(*(archives for archives in siblings.values() if len(archives) > 1))
+    return {root for root in roots if next(above for above in _ancestors(root) if above in roots) == root}
+
+
+def _split(artifacts: Sequence[Artifact], roots: set[str], name: str) -> dict[str, list[Artifact]]:
+    members = defaultdict(list)
+    for artifact in artifacts:
+        members[next((above for above in _ancestors(artifact.path) if above in roots), None)].append(artifact)
+    scenarios: dict[str, list[Artifact]] = {}
+    for root in sorted(roots):
+        scenarios[_unused(_ARCHIVE_ENDING.sub("", root), scenarios)] = members[root]
+    if any(a.format is not UNKNOWN or (a.problem and a.archive == a.path) for a in members[None]):
+        scenarios[_unused(name, scenarios)] = members[None]
+    return scenarios
+
+
+def _unused(name: str, taken: dict[str, list[Artifact]]) -> str:
+    numbered = (f"{name} ({number})" for number in range(2, len(taken) + 3))
+    return (
+        next(candidate for candidate in (name, *numbered) if candidate not in taken)
+        if name in taken
+        else name
+    )

@@ -1,0 +1,132 @@
+"""Records into DuckDB, on two threads beside the one that reads."""
+
+import threading
+from collections import deque
+from collections.abc import Container
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+
+from evtui import limits
+from evtui.errors import Cancelled
+from evtui.formats import splitting
+from evtui.formats.generic import UNKNOWN
+from evtui.formats.splitting import Piece
+from evtui.store import schema
+from evtui.store.database import Database
+from evtui.store.load import building, bulk
+from evtui.store.load.secrets import Secrets
+from evtui.store.record import Artifact
+
+BATCH_CHARACTERS = 2 * limits.MIB
+FIRST_BATCH_CHARACTERS = 300_000
+"""Small, so that the first rows come early. Up to this much is screened quicker without DuckDB."""
+
+_WORKERS = 2
+_PER_RECORD = 100
+_BETWEEN_CHECKS = 4000
+
+Batch = list[tuple[int, Artifact, Piece]]
+
+
+class Writer:
+    """A batch of pieces is searched for suspects while the next one is read, and only then becomes records."""
+
+    def __init__(self, database: Database, secrets: Secrets, cancelled: threading.Event) -> None:
+        self.characters = 0
+        self._database, self._secrets, self._cancelled = database, secrets, cancelled
+        self._batch: Batch = []
+        self._batched = 0
+        self._screening: tuple[Batch, Future[set[int]]] | None = None
+        self._pool = ThreadPoolExecutor(_WORKERS, "evtui-load")
+        self._running: deque[Future[None]] = deque()
+        self._counting = threading.Lock()
+
+    def add_piece(self, id: int, artifact: Artifact, piece: Piece) -> bool:
+        """True if that filled a batch."""
+        self._batch.append((id, artifact, piece))
+        self._batched += len(piece.text) + _PER_RECORD
+        if self._batched < (BATCH_CHARACTERS if self.characters else FIRST_BATCH_CHARACTERS):
+            return False
+        is_first = not self.characters
+        self._send_batch()
+        if is_first:
+            self.flush()
+        return True
+
+    def add_chunk(self, chunk: bulk.Chunk) -> None:
+        self._wait(_WORKERS)
+        self._running.append(self._pool.submit(self._write_chunk, chunk))
+        if not self.characters:
+            self._wait(0)
+        elif self.characters < bulk.PREFILTER_FROM < self.characters + 2 * len(chunk.content):
+            bulk.prepare()
+        self.characters += len(chunk.content)
+
+    def flush(self) -> None:
+        self._send_batch()
+        self._finish_screening()
+        self._wait(0)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def stop_if_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled("loading was stopped")
+
+    def _send_batch(self) -> None:
+        batch, size = self._batch, self._batched
+        self._batch, self._batched = [], 0
+        self.characters += size
+        if size < FIRST_BATCH_CHARACTERS:
+            self._finish_screening()
+            self._write_batch(batch, range(len(batch)))
+        else:
+            suspects = self._pool.submit(bulk.suspects, self._database, [piece.text for _, _, piece in batch])
+            self._finish_screening()
+            self._screening = batch, suspects
+
+    def _finish_screening(self) -> None:
+        screening, self._screening = self._screening, None
+        if screening:
+            self._write_batch(screening[0], screening[1].result())
+
+    def _write_batch(self, batch: Batch, suspects: Container[int]) -> None:
+        records = [
+            building.record(id, artifact, piece, self._secrets, position in suspects)
+            for position, (id, artifact, piece) in enumerate(batch)
+        ]
+        with self._counting:
+            for record in records:
+                artifact = record.artifact
+                if not artifact.count:
+                    artifact.held = None if artifact.format.bulk or artifact.format is UNKNOWN else []
+                if artifact.held is not None:
+                    artifact.held.append(record)
+                artifact.count += 1
+                artifact.problems += record.problem is not None
+        if records:
+            self._wait(_WORKERS)
+            self._running.append(self._pool.submit(schema.insert_records, self._database, records))
+
+    def _write_chunk(self, chunk: bulk.Chunk) -> None:
+        artifact, offset = chunk.artifact, chunk.first_id - chunk.first_line
+        inserted, left = bulk.insert_clean_lines(self._database, chunk)
+        with self._counting:
+            artifact.count += inserted
+        split = splitting.json_pieces if chunk.is_json else splitting.text_pieces
+        pieces = (piece for line, text in left for piece in split(text, line))
+        while records := [
+            building.record(offset + piece.line, artifact, piece, self._secrets, True)
+            for piece in map(splitting.with_decoding_problem, islice(pieces, _BETWEEN_CHECKS))
+        ]:
+            self.stop_if_cancelled()
+            schema.insert_records(self._database, records)
+            with self._counting:
+                artifact.count += len(records)
+                artifact.problems += sum(record.problem is not None for record in records)
+
+    def _wait(self, most: int) -> None:
+        while len(self._running) > most:
+            self.stop_if_cancelled()
+            self._running.popleft().result()

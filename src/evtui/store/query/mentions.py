@@ -1,0 +1,289 @@
+"""Which record names which identifier. The table is built when a join or a query first needs it."""
+
+from dataclasses import dataclass
+
+from evtui import values
+from evtui.formats import FORMATS
+from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS
+from evtui.formats.export import EXPORT_MANIFEST
+from evtui.formats.identifiers import (
+    BY_FORMAT,
+    FIELD_KINDS,
+    FIELD_NAME,
+    FIELD_WITH_VALUE,
+    LONGEST_IDENTIFIER,
+    NOT_IDENTIFIERS,
+    RUN_KINDS,
+    SCOPED_KINDS,
+    Identifier,
+)
+from evtui.store.query import leaves, paging
+from evtui.store.query.events import type_list
+from evtui.store.record import Record
+from evtui.store.sql import literal
+from evtui.store.store import RECORD_FIELDS, Store
+
+PATH_FIELD = "(path)"
+
+_UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_EVENT_FIELDS = {
+    **dict.fromkeys(("sessionId", "payload.sessionId", "forkedFrom"), "session"),
+    **dict.fromkeys(("toolCallId", "payload.toolCallId"), "tool_call"),
+}
+_EVENTS_WITH_PROSE = (
+    "user_message",
+    "tool_call_ready",
+    "message_stop",
+    "error",
+    "crash",
+    *CALL_RESULTS,
+    *CALL_ERRORS,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    record: int
+    identifier: Identifier
+    field: str
+    strength: str
+    """`field`, `text` (it merely occurs in prose or a path) or `synthesized`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """An identifier, how many records of a scenario name it, and the first that does."""
+
+    identifier: Identifier
+    scenario: str
+    records: int
+    first: int
+    synthesized: bool
+
+
+def table(store: Store) -> str:
+    """`record, scenario, kind, value, scope, field, strength`."""
+    store.once("mentions", lambda: _build(store))
+    return "internal.mentions"
+
+
+def _build(store: Store) -> None:
+    database = store.database
+    database.replace(
+        "internal.field_kinds", {"name": "VARCHAR", "kind": "VARCHAR"}, list(FIELD_KINDS.items())
+    )
+    database.replace(
+        "internal.path_kinds",
+        {"format": "VARCHAR", "field": "VARCHAR", "kind": "VARCHAR"},
+        [(format.name, path, kind) for format in FORMATS for path, kind in format.identifiers.items()],
+    )
+    database.replace(
+        "internal.formats",
+        {
+            "format": "VARCHAR",
+            "run_kind": "VARCHAR",
+            "bulk": "BOOLEAN",
+            "scraped": "BOOLEAN",
+            "declares": "BOOLEAN",
+        },
+        [(f.name, f.run_kind, f.bulk, f.scraped, bool(f.identifiers)) for f in FORMATS],
+    )
+    # An export's manifest lists scenario names, which may look like identifiers.
+    files = f"(FROM {store.files_table()} WHERE format <> {literal(EXPORT_MANIFEST.name)})"
+    source = f"internal.records JOIN {files} USING (artifact) JOIN internal.formats USING (format)"
+    may_name = f"declares OR regexp_matches(text, {literal(FIELD_NAME)})"
+    leaves.build(
+        store, f"SELECT id, artifact, text FROM {source} WHERE is_json AND NOT bulk AND ({may_name})"
+    )
+    database.rows(f"CREATE OR REPLACE TABLE internal.named AS {_in_fields(source)}")
+    database.rows(f"CREATE OR REPLACE TABLE internal.mentions AS {_resolved()}")
+    for within in paging.conditions(database) if paging.has_large_records(store) else ["true"]:
+        page = f"(FROM {source} WHERE {within})"
+        database.rows(f"INSERT INTO internal.mentions {_in_prose(page)}")
+    database.rows(f"INSERT INTO internal.mentions {_in_paths(source)}")
+    database.rows(f"DROP TABLE internal.named; DROP TABLE {leaves.TABLE}")
+
+
+def _in_fields(source: str) -> str:
+    """`record, artifact, kind, value, field`, with a bare run ID's kind still open in an unknown format."""
+    return f"""
+    WITH atoms AS MATERIALIZED (
+        SELECT record, artifact, format, run_kind, value, field
+        FROM {leaves.TABLE} JOIN internal.files USING (artifact) JOIN internal.formats USING (format)
+    ), carriers AS (
+        SELECT record, artifact, format, value AS text, field FROM atoms WHERE contains(value, '":')
+        UNION ALL
+        SELECT id, artifact, format, text, NULL FROM {source} WHERE NOT is_json AND contains(text, '":')
+        UNION ALL
+        SELECT id, artifact, format, text, if(format = 'gateway-log', 'event.', '')
+                || CASE type WHEN 'log' THEN 'line' WHEN 'tool_error' THEN 'error' ELSE 'output' END
+        FROM {source} WHERE bulk AND is_json AND type IN ('log', {type_list(CALL_RESULTS + CALL_ERRORS)})
+            AND (contains(text, 'Id\\') OR contains(text, '_id\\'))
+    ), inner_fields AS (
+        SELECT record, artifact, field, string_split(replace(found, '\\', ''), '"') AS parts
+        FROM (SELECT record, artifact, format, field,
+            unnest(regexp_extract_all(text, {literal(FIELD_WITH_VALUE)})) AS found FROM carriers)
+        WHERE format NOT IN ('gateway-log', 'agent-stream') OR contains(found, '\\')
+    )
+    SELECT * FROM (
+        SELECT record, artifact, CASE WHEN p.kind IS NOT NULL THEN p.kind
+                WHEN k.kind = '{BY_FORMAT}' AND a.format <> 'unknown' THEN run_kind ELSE k.kind END AS kind,
+            value, a.field
+        FROM atoms AS a
+        LEFT JOIN internal.path_kinds AS p
+            ON p.format = a.format AND p.field = regexp_replace(a.field, '\\.\\d+\\b', '.*', 'g')
+        LEFT JOIN internal.field_kinds AS k
+            ON k.name = regexp_extract(a.field, '([^.]+)(?:\\.\\d+)?$', 1)
+        UNION ALL
+        SELECT record, artifact, k.kind, parts[4], concat_ws('.', field, parts[2])
+        FROM inner_fields JOIN internal.field_kinds AS k ON k.name = parts[2]
+        UNION ALL {_in_events(source)}
+    ) WHERE kind IS NOT NULL AND strlen(value) <= {LONGEST_IDENTIFIER}
+        AND value NOT IN ({type_list(NOT_IDENTIFIERS)})"""
+
+
+def _in_events(source: str) -> str:
+    """A log has too many events to walk each as a tree, so only the fields that events are known to have."""
+    kinds = {f"{prefix}{path}": kind for prefix in ("event.", "") for path, kind in _EVENT_FIELDS.items()}
+    kinds["runId"] = "agent_run"
+    ids = dict.fromkeys(("sessionId", "toolCallId"), "VARCHAR")
+    event = ids | {"forkedFrom": "VARCHAR", "payload": ids}
+    shape = values.dumps(event | {"runId": "VARCHAR", "event": event})
+    columns = ", ".join(f'f.{path} AS "{path}"' for path in kinds)
+    kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
+    return f"""SELECT id, artifact, CASE field {kind} END, value, field FROM (
+        SELECT id, artifact, {columns} FROM (
+            SELECT id, artifact, json_transform(text, {literal(shape)}) AS f FROM {source}
+            WHERE is_json AND bulk AND type <> 'log'
+                AND (format = 'agent-stream' OR contains(text, '"toolCallId"') OR contains(text, '"sessionId"')))
+    ) UNPIVOT (value FOR field IN (COLUMNS(* EXCLUDE (id, artifact))))"""
+
+
+def _resolved() -> str:
+    """Settle the open kinds, the scopes of tasks and steps, and what the test runner made up."""
+    return f"""
+    WITH named AS MATERIALIZED (
+        SELECT n.*, scenario, scope, scraped FROM internal.named AS n
+        JOIN internal.files USING (artifact) JOIN internal.formats USING (format)
+    ), owners AS (
+        SELECT scenario, key AS kind, json_extract_string(ids, '$.' || key) AS value, scope
+        FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files)
+    ), genuine AS (
+        SELECT scenario, kind, value FROM named WHERE NOT scraped AND kind IN ({type_list((*RUN_KINDS, "trace"))})
+        UNION SELECT scenario, kind, value FROM owners
+    ), run_kinds AS (
+        SELECT scenario, value, max(kind) AS kind FROM genuine WHERE kind IN ({type_list(RUN_KINDS)}) GROUP BY ALL
+    ), record_scopes AS (
+        SELECT record, min(coalesce(owners.scope, if(named.kind = 'effect', NULL, named.value))) AS scope
+        FROM named LEFT JOIN owners
+            ON named.kind = 'effect' AND owners.scenario = named.scenario AND owners.value = named.value
+        WHERE named.scope IS NULL AND named.kind IN ('effect', 'sdk_run', '{BY_FORMAT}') GROUP BY record
+    ), made_up AS (
+        SELECT DISTINCT scenario, value FROM named WHERE scraped AND kind = 'trace'
+            AND (ends_with(field, 'LIVE_STACK_TRACE_ID') OR (scenario, kind, value) NOT IN (FROM genuine))
+    )
+    SELECT DISTINCT n.record, n.scenario,
+        if(n.kind = '{BY_FORMAT}', coalesce(r.kind, 'sdk_run'), n.kind) AS kind, n.value,
+        if(n.kind IN ({type_list(SCOPED_KINDS)}), coalesce(n.scope, s.scope), NULL) AS scope, n.field,
+        if((n.kind = 'agent_run' AND regexp_full_match(n.value, 'launch-{_UUID}'))
+            OR (scraped AND (m.value IS NOT NULL OR (n.kind = 'agent_run' AND r.kind IS DISTINCT FROM n.kind))),
+            'synthesized', 'field') AS strength
+    FROM named AS n
+    LEFT JOIN run_kinds AS r ON r.scenario = n.scenario AND r.value = n.value
+    LEFT JOIN record_scopes AS s ON s.record = n.record
+    LEFT JOIN made_up AS m ON m.scenario = n.scenario AND m.value = n.value
+    ORDER BY n.record"""
+
+
+def _in_prose(source: str) -> str:
+    """Identifiers that some field names, where they merely occur. Tasks, steps and plans are ordinary words."""
+    words = rf"regexp_extract_all(text, '{_UUID}|[0-9A-Z]{{26}}') || regexp_extract_all(text, '[\w-]{{8,}}')"
+    return f"""
+    WITH known AS (
+        SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength
+        FROM (SELECT scenario, kind, value, strength FROM internal.mentions UNION ALL
+            SELECT scenario, key, json_extract_string(ids, '$.' || key), 'field'
+            FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files))
+        WHERE kind NOT IN ({type_list(SCOPED_KINDS)}) AND regexp_matches(value, '[0-9_]') GROUP BY ALL
+    ), found AS (
+        SELECT id, scenario, ids, unnest(list_distinct({words})) AS value
+        FROM (SELECT id, scenario, ids, if(bulk, regexp_replace(text, '"(?:runId|toolCallId)":"[^"]*"', '', 'g'), text)
+                || ' ' || if(bulk, '', regexp_extract(path, '[^/]*$')) AS text
+            FROM {source} WHERE NOT bulk OR type IN ({type_list(_EVENTS_WITH_PROSE)}))
+    )
+    SELECT id, found.scenario, kind, found.value, NULL, NULL, strength FROM found JOIN known USING (scenario, value)
+    WHERE NOT contains(ids, '"' || found.value || '"')
+        AND NOT EXISTS (FROM internal.mentions AS m WHERE m.record = id AND m.value = found.value)"""
+
+
+def _in_paths(source: str) -> str:
+    """What a file's name or folder says of all its records, unless a field says it too."""
+    return f"""
+    SELECT id, scenario, key, value, if(key IN ({type_list(SCOPED_KINDS)}), scope, NULL), '{PATH_FIELD}',
+        if(key = 'agent_run' AND regexp_full_match(value, 'launch-{_UUID}'), 'synthesized', 'field')
+    FROM internal.records JOIN (
+        SELECT artifact, scenario, scope, key, json_extract_string(ids, '$.' || key) AS value
+        FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files)) AS owner USING (artifact)
+    WHERE value NOT IN ({type_list(NOT_IDENTIFIERS)}) AND NOT EXISTS (
+        FROM internal.mentions AS m WHERE m.record = id AND m.kind = owner.key AND m.value = owner.value)"""
+
+
+def of_record(store: Store, record: int) -> list[Mention]:
+    """Fields first."""
+    rows = store.database.rows(
+        f"SELECT kind, value, scope, field, strength FROM {table(store)} WHERE record = {record} "
+        "ORDER BY strength, field, value"
+    )
+    return [Mention(record, Identifier(*row[:3]), row[3] or "", row[4]) for row in rows]
+
+
+def naming(store: Store, identifier: Identifier, scenario: str | None) -> str:
+    """A query for the `record` of each mention, for use inside other queries."""
+    scope = f"AND (scope = {literal(identifier.scope)} OR scope IS NULL)" if identifier.scope else ""
+    within = "IS NULL" if scenario is None else f"= {literal(scenario)}"
+    return f"""SELECT record FROM {table(store)} WHERE value = {literal(identifier.value)}
+        AND kind = {literal(identifier.kind)} AND scenario {within} {scope}"""
+
+
+def known(store: Store, prefix: str = "", scenario: str | None = None, most: int = 100) -> list[Known]:
+    """Identifiers that start with the text, or end with it as they do when shortened. Exact matches come first."""
+    rows = store.database.rows(
+        f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record),
+            bool_and(strength = 'synthesized')
+        FROM {table(store)} WHERE (starts_with(lower(value), lower($1)) OR (strlen($1) > 5 AND ends_with(value, $1)))
+            AND ($2::VARCHAR IS NULL OR scenario = $2) AND scenario IS NOT NULL
+        GROUP BY kind, value, scope, scenario ORDER BY value <> $1, 5 DESC, value, kind, scenario, 3 LIMIT {most}""",
+        *(prefix.removeprefix("…"), scenario),
+    )
+    return [Known(Identifier(*row[:3]), *row[3:]) for row in rows]
+
+
+def records_naming(store: Store, value: str) -> list[tuple[Record, list[Mention]]]:
+    """Every record that names the value, as any kind."""
+    rows = store.database.rows(
+        f"""SELECT {RECORD_FIELDS}, found FROM internal.records JOIN (
+            SELECT record AS id, list([kind, scope, field, strength] ORDER BY strength, field, kind) AS found
+            FROM {table(store)} WHERE value = $1 GROUP BY record) USING (id) ORDER BY id""",
+        value,
+    )
+    return [
+        (
+            store.record(row),
+            [Mention(row[0], Identifier(k, value, s), f or "", how) for k, s, f, how in row[-1]],
+        )
+        for row in rows
+    ]
+
+
+def beside(store: Store, value: str, most: int = 1000) -> list[Known]:
+    """The other identifiers that the records naming a value have in a field, with how many records they share."""
+    rows = store.database.rows(
+        f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record), false
+        FROM {table(store)} WHERE strength = 'field' AND value <> $1 AND scenario IS NOT NULL
+            AND record IN (SELECT record FROM {table(store)} WHERE value = $1 AND strength = 'field')
+        GROUP BY kind, value, scenario
+        QUALIFY row_number() OVER (PARTITION BY scenario, kind ORDER BY min(record), value) <= {most}
+        ORDER BY scenario, kind, 6, value""",
+        value,
+    )
+    return [Known(Identifier(*row[:3]), *row[3:]) for row in rows]

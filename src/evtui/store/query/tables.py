@@ -1,0 +1,200 @@
+"""The tables that users query, and running their SQL."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import partial
+from itertools import count
+
+import duckdb
+
+from evtui import values
+from evtui.errors import QueryError
+from evtui.formats import FORMATS, VIEWS
+from evtui.formats.format import View
+from evtui.store.database import Row
+from evtui.store.query import mentions
+from evtui.store.sql import field_sql, literal, summary_sql
+from evtui.store.store import Store
+
+_READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_CATALOG = re.compile(
+    r"\b(?:show|information_schema|duckdb_\w+|sqlite_\w+|pg_\w+|pragma\w*)\b", re.IGNORECASE
+)
+_PLAIN_TYPES = re.compile(r"VARCHAR|BOOLEAN|U?(?:TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE")
+_BATCH = 2048
+_COMMON = "id, scenario, path, line, seq, ts, type, summary"
+
+CORE_TABLES = {
+    "artifacts": "Each file or archive member",
+    "records": "Each event, document or line. `body` is masked JSON or NULL; `text` is any record as masked text",
+    "mentions": "Each place where a record names an identifier",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A table that a higher layer fills, and only if a query names it."""
+
+    name: str
+    about: str
+    columns: Mapping[str, str]
+    rows: Callable[[], Sequence[Sequence[object]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Values are JSON values: a time is ISO text, and a JSON column is parsed. `rows` can be read once,
+    before the same thread asks the store for anything else.
+    """
+
+    columns: tuple[str, ...]
+    rows: Iterator[Row]
+
+    @property
+    def unique_columns(self) -> list[str]:
+        """For the keys of an object: a name that repeats, as after a join, gets a number."""
+        names: list[str] = []
+        for column in self.columns:
+            options = (f"{column}_{number}" if number else column for number in count())
+            names.append(next(name for name in options if name not in names))
+        return names
+
+
+class Tables:
+    def __init__(self, store: Store, provided: Sequence[Table]) -> None:
+        self._store = store
+        self.about = (
+            CORE_TABLES | {view.name: view.about for view in VIEWS} | {t.name: t.about for t in provided}
+        )
+        self._builders: dict[str, Callable[[], object]] = {
+            "artifacts": self._artifacts,
+            "records": self._records,
+            "mentions": self._mentions,
+            **{view.name: partial(self._typed, view) for view in VIEWS},
+            **{table.name: partial(self._provided, table) for table in provided},
+        }
+
+    def ensure(self, name: str) -> None:
+        self._store.once(f"public {name}", self._builders[name])
+
+    def columns(self, name: str) -> dict[str, str]:
+        self.ensure(name)
+        return {row[0]: row[1] for row in self._store.database.rows(f"DESCRIBE {name}")}
+
+    def query(self, sql: str) -> Result:
+        """Run one statement that only reads. Raises QueryError, also while the rows are read."""
+        words = set(re.findall(r"\w+", sql.lower()))
+        for name in self._builders:
+            if name in words or _CATALOG.search(sql):
+                self.ensure(name)
+        with self._cursor() as cursor:
+            statements = cursor.extract_statements(sql)
+            if len(statements) != 1 or statements[0].type not in _READS or {"explain", "analyze"} <= words:
+                raise QueryError("give one statement that only reads, such as SELECT, FROM, DESCRIBE or SHOW")
+            first = cursor.execute(sql).fetchmany(_BATCH)
+        described = cursor.description or []
+        return Result(
+            tuple(column[0] for column in described), self._rows(first, [str(c[1]) for c in described])
+        )
+
+    def _rows(self, batch: list[Row], kinds: list[str]) -> Iterator[Row]:
+        converters = [_parsed if kind == "JSON" else _as_json for kind in kinds]
+        is_plain = all(map(_PLAIN_TYPES.fullmatch, kinds))
+        while batch:
+            for row in batch:
+                yield (
+                    row
+                    if is_plain
+                    else tuple(convert(cell) for convert, cell in zip(converters, row, strict=True))
+                )
+            with self._cursor() as cursor:
+                batch = cursor.fetchmany(_BATCH)
+
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        try:
+            with self._store.database.interruptible() as cursor:
+                yield cursor
+        except duckdb.Error as error:
+            message = str(error).partition("\n\n")[0].strip()
+            if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
+                message = f"{message.splitlines()[0]} The tables are {', '.join(self._builders)}."
+            raise QueryError(message) from None
+
+    def _view(self, name: str, select: str) -> None:
+        self._store.database.rows(f"CREATE OR REPLACE VIEW {name} AS {select}")
+
+    def _artifacts(self) -> None:
+        columns = "scenario, path, format, layer, records, problems, problem, note"
+        self._view("artifacts", f"SELECT {columns} FROM {self._store.files_table()}")
+
+    def _records(self) -> None:
+        present = {artifact.format for artifact in self._store.artifacts}
+        self._view(
+            "internal.described",
+            f"""SELECT id, scenario, path, line, layer, stream, seq, epoch_ms(ts) AS ts, type,
+                {summary_sql([format for format in FORMATS if format in present])} AS summary,
+                body, problem, format, text, ids
+            FROM (SELECT r.*, f.* EXCLUDE (artifact, problem), CASE WHEN is_json THEN text END::JSON AS body
+                FROM internal.records AS r JOIN {self._store.files_table()} AS f USING (artifact))""",
+        )
+        self._view("records", "SELECT * EXCLUDE (ids) FROM internal.described")
+
+    def _mentions(self) -> None:
+        self._view(
+            "mentions",
+            f"SELECT record, kind, value, scope, field, strength, scenario FROM {mentions.table(self._store)}",
+        )
+
+    def _typed(self, view: View) -> None:
+        self.ensure("records")
+        columns = ", ".join(f"{_column(paths)} AS {name}" for name, paths in view.columns.items())
+        formats = ", ".join(literal(format.name) for format in FORMATS if format.view == view.name)
+        select = f"SELECT {_COMMON}, {columns}, body FROM internal.described"
+        self._view(view.name, f"{select} WHERE format IN ({formats}) AND body IS NOT NULL")
+
+    def _provided(self, table: Table) -> None:
+        self._store.database.replace(table.name, table.columns, table.rows())
+
+
+def _column(declared: str) -> str:
+    paths, _, kind = declared.partition("::")
+    options = []
+    for path in paths.split("|"):
+        outer, _, inner = path.partition(">")
+        if path.startswith("@"):
+            options.append(field_sql(path[1:], "ids"))
+        elif inner:
+            options.append(field_sql(inner, f"try_cast({field_sql(outer)} AS JSON)"))
+        else:
+            options.append(field_sql(path))
+    return f"try_cast(coalesce({', '.join(options)}) AS {kind or 'VARCHAR'})"
+
+
+def _as_json(cell: object) -> values.Json:
+    match cell:
+        case int() if abs(cell) >= 1 << 63:
+            return str(cell)
+        case None | str() | int() | float():
+            return cell
+        case list() | tuple():
+            return [_as_json(item) for item in cell]
+        case dict():
+            return {str(key): _as_json(item) for key, item in cell.items()}
+        case datetime():
+            utc = cell.astimezone(UTC).replace(tzinfo=None) if cell.tzinfo else cell
+            return utc.isoformat(timespec="milliseconds") + "Z"
+        case Decimal():
+            return float(cell)
+    return str(cell)
+
+
+def _parsed(cell: object) -> values.Json:
+    try:
+        return values.parse(cell)[0] if isinstance(cell, str) else None
+    except ValueError:
+        return cell

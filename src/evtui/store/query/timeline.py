@@ -1,0 +1,291 @@
+"""Records in the order of a timeline, kept as a table of positions so that any page is one short query."""
+
+import itertools
+import weakref
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from evtui.formats.identifiers import Identifier
+from evtui.store.database import number_list
+from evtui.store.query import events, filters, mentions
+from evtui.store.query.events import ToolCall, type_list
+from evtui.store.record import Artifact
+from evtui.store.sql import literal
+from evtui.store.store import Store
+
+BREAK, WHOLE = 0, 1
+"""The parts of a record: the break in `seq` before it, and the record. Higher parts lie inside it."""
+
+_NEARBY, _NEIGHBOURHOOD = 64, 5000
+_numbers = itertools.count(1)
+_FILE_COLUMNS = {"artifact": "INTEGER", "stream": "INTEGER", "from_one": "BOOLEAN", "is_log": "BOOLEAN"}
+_HINT_COLUMNS = {"id": "BIGINT", "part": "INTEGER", "ts": "DOUBLE", "story": "BOOLEAN"}
+_unused: weakref.WeakKeyDictionary[Store, list[str]] = weakref.WeakKeyDictionary()
+
+
+class Hint(NamedTuple):
+    """What the joins know of a record: a time for one that has none, and whether it is part of the story."""
+
+    record: int
+    part: int = WHOLE
+    ts: float | None = None
+    story: bool | None = None
+
+
+class Entry(NamedTuple):
+    position: int
+    group: int
+    """A record of the story and the routine ones after it are a group."""
+    is_head: bool
+    record: int
+    part: int
+    ts: float | None
+    previous: int | None
+    """The `seq` before a break."""
+
+
+class Group(NamedTuple):
+    number: int
+    head: Entry
+    hidden: int
+
+
+_ENTRY = "position, grp, head, id, part, ts, previous"
+
+
+class Order:
+    size: int
+    groups: int
+    highest_seq: int | None
+    extent: float | None
+    """From its earliest time to its latest, if it has any."""
+
+    def __init__(self, store: Store, select: str) -> None:
+        self.store, self._table = store, f"internal.order_{next(_numbers)}"
+        self._located: dict[tuple[int, int], Entry | None] = {}
+        self._grouped: dict[int, Group] = {}
+        # A table is dropped by the next build: a finalizer could run in the middle of any thread's query.
+        unused = _unused.setdefault(store, [])
+        weakref.finalize(self, unused.append, self._table)
+        for table in [unused.pop() for _ in unused[:]]:
+            store.database.rows(f"DROP TABLE IF EXISTS {table}")
+        store.database.rows(f"CREATE TABLE {self._table} AS {select}")
+        ((self.size, self.groups, self.highest_seq, self.extent),) = store.database.rows(
+            f"SELECT count(*), coalesce(max(grp) + 1, 0), max(seq), max(ts) - min(ts) FROM {self._table}"
+        )
+
+    def _entries(self, condition: str, most: int, order: str = "position") -> list[Entry]:
+        sql = f"SELECT {_ENTRY} FROM {self._table} WHERE {condition} ORDER BY {order} LIMIT {most}"
+        entries = [Entry(*row) for row in self.store.database.rows(sql)]
+        self._located |= {(entry.record, entry.part): entry for entry in entries}
+        return entries
+
+    def between(self, start: int, stop: int) -> list[Entry]:
+        return self._entries(f"position >= {start} AND position < {stop}", stop - start)
+
+    def visible(self, groups: range, opened: Iterable[int], position: int, most: int) -> list[Entry]:
+        """The heads of these groups and all of the opened ones, from a position on."""
+        within = f"grp >= {groups.start} AND grp < {groups.stop} AND position >= {position}"
+        entries = self._entries(f"{within} AND (head OR grp IN ({number_list(opened)}))", most)
+        for head, after in itertools.pairwise(entry for entry in entries if entry.is_head):
+            self._grouped[head.group] = Group(head.group, head, after.position - head.position - 1)
+        return entries
+
+    def entry(self, record: int, part: int = WHOLE) -> Entry | None:
+        if (record, part) not in self._located:
+            self._located[record, part] = next(
+                iter(self._entries(f"id = {record} AND part = {part}", 1)), None
+            )
+        return self._located[record, part]
+
+    def group(self, number: int) -> Group:
+        if number not in self._grouped:
+            head, *after = self._entries(f"grp BETWEEN {number} AND {number + 1} AND head", 2)
+            end = after[0].position if after else self.size
+            self._grouped[number] = Group(number, head, end - head.position - 1)
+        return self._grouped[number]
+
+    def filtered(self, terms: Sequence[filters.Term]) -> "Order":
+        """The records that match, each a group of its own. `origin` is its position here."""
+        return Order(
+            self.store,
+            f"""SELECT row_number() OVER (ORDER BY o.position) - 1 AS position,
+                row_number() OVER (ORDER BY o.position) - 1 AS grp, true AS head,
+                id, part, ts, previous, seq, o.position AS origin
+            FROM {self._table} AS o WHERE part = {WHOLE}
+                AND id IN (SELECT id FROM internal.records WHERE {filters.condition(self.store, terms)})
+            ORDER BY 1""",
+        )
+
+    def after(self, origin: int, *, backwards: bool) -> Entry | None:
+        """In a filtered order, the entry past a position of the order that it came from, wrapping round."""
+        sign, direction = ("<", "DESC") if backwards else (">", "ASC")
+        found = self._entries(f"origin {sign} {origin}", 1, f"position {direction}")
+        return next(iter(found or self._entries("true", 1, f"position {direction}")), None)
+
+    def next_naming(
+        self, identifier: Identifier, scenario: str | None, position: int, *, backwards: bool
+    ) -> Entry | None:
+        """The next record that names the identifier, wrapping round.
+
+        Until the joins are made, the text of the records in the neighbourhood decides.
+        """
+        if self.store.is_built("mentions"):
+            naming = mentions.naming(self.store, identifier, scenario)
+        else:
+            here = next((entry.record for entry in self.between(position, position + 1)), 0)
+            naming = f"""SELECT record FROM (SELECT id AS record, text FROM internal.records)
+                WHERE record BETWEEN {here - _NEIGHBOURHOOD} AND {here + _NEIGHBOURHOOD}
+                    AND contains(text, {literal(identifier.value)})"""
+        sign, direction = ("<", "DESC") if backwards else (">", "ASC")
+        order = f"position {sign} {position} DESC, position {direction}"
+        conditions = [f"id IN ({naming})"]
+        if identifier.kind == "agent_run":
+            # A million records may name it, and the next is seldom far.
+            start = position - _NEARBY if backwards else position + 1
+            ids = [entry.record for entry in self.between(start, start + _NEARBY)] or [0]
+            near = f"position >= {start} AND position < {start + _NEARBY}"
+            conditions.insert(0, f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})")
+        found = (self._entries(f"part = {WHOLE} AND {condition}", 1, order) for condition in conditions)
+        return next((entries[0] for entries in found if entries), None)
+
+
+def arrange(
+    store: Store,
+    artifacts: Sequence[Artifact],
+    hints: Sequence[Hint],
+    first: int | None = None,
+    *,
+    is_live: bool = False,
+) -> Order:
+    """Each stream in `seq` order, merged by time. While loading, only the `first` so many records.
+
+    Streams without any time come last, or first if the evidence is followed, so that the end is the newest.
+    """
+    streams: dict[object, int] = {}
+    files = [
+        (
+            artifact.number,
+            streams.setdefault(artifact.stream or artifact.path, len(streams)),
+            artifact.format.layer != "replay",
+            artifact.format.syntax == "lines",
+        )
+        for artifact in artifacts
+    ]
+    prefix = f"internal.order_{next(_numbers)}"
+    try:
+        store.database.replace(f"{prefix}_files", _FILE_COLUMNS, files)
+        store.database.replace(f"{prefix}_hints", _HINT_COLUMNS, hints)
+        return Order(
+            store, _arranged(store, artifacts, prefix, first, is_single=len(streams) == 1, is_live=is_live)
+        )
+    finally:
+        store.database.rows(f"DROP TABLE IF EXISTS {prefix}_files; DROP TABLE IF EXISTS {prefix}_hints")
+
+
+def _story(store: Store, artifacts: Sequence[Artifact], source: str, first: int | None) -> str:
+    """Whether a record with a type belongs to the story."""
+    routine = defaultdict(list)
+    for artifact in artifacts:
+        if artifact.format.routine:
+            routine[artifact.format.routine].append(artifact.number)
+    folded = " OR ".join(
+        f"(type IN ({type_list(sorted(types))}) AND artifact IN ({number_list(numbers)}))"
+        for types, numbers in routine.items()
+    )
+    if not any(artifact.format.bulk for artifact in artifacts):
+        return f"NOT ({folded or 'false'})"
+    never_finished = f"""SELECT id FROM {source} WHERE type IN ('text_delta', 'message_stop', 'turn_start')
+        QUALIFY type = 'text_delta'
+            AND coalesce(lead(type) OVER (PARTITION BY artifact ORDER BY id), 'turn_start') = 'turn_start'"""
+    never_ready = "false" if first else f"id IN (SELECT call FROM {events.calls_table(store)})"
+    return f"""CASE type WHEN 'log' THEN contains(text, '"source":"stderr"')
+        WHEN 'message_stop' THEN NOT contains(text, '"text":""')
+        WHEN 'text_delta' THEN {"false" if first else f"id IN ({never_finished})"}
+        WHEN 'tool_call_start' THEN {never_ready} ELSE NOT ({folded}) END"""
+
+
+def _arranged(
+    store: Store,
+    artifacts: Sequence[Artifact],
+    prefix: str,
+    first: int | None,
+    *,
+    is_single: bool,
+    is_live: bool,
+) -> str:
+    records = f"(FROM internal.records WHERE id <= {first})" if first else "internal.records"
+    source = f"{records} AS r JOIN {prefix}_files USING (artifact)"
+    # A line that cannot be read stays behind the line before it.
+    carried = "last_value(seq IGNORE NULLS) OVER (PARTITION BY stream ORDER BY id)"
+    rank = f"coalesce({carried if any(a.problems for a in artifacts) else 'seq'}, 0)"
+    return f"""
+    WITH own AS (
+        SELECT id, stream, seq, from_one, coalesce(r.ts, h.ts) AS ts, {rank} AS rank,
+            problem IS NOT NULL AND problem NOT LIKE 'text%' AS damaged, h.story AS hinted,
+            CASE WHEN type IS NOT NULL THEN {_story(store, artifacts, source, first)}
+                WHEN is_log OR r.ts IS NOT NULL OR {is_single} THEN true END AS usual
+        FROM {source} LEFT JOIN (FROM {prefix}_hints WHERE part = {WHOLE}) AS h USING (id)
+    ), streamed AS MATERIALIZED (
+        SELECT id, stream, seq, ts, rank, max(ts) OVER w AS reached,
+            damaged OR coalesce(hinted, usual, row_number() OVER w = 1) AS story,
+            coalesce(lag(seq IGNORE NULLS) OVER w, if(from_one AND seq > 0, 0, NULL)) AS previous
+        FROM own WINDOW w AS (PARTITION BY stream ORDER BY rank, id ROWS UNBOUNDED PRECEDING)
+    ), entries AS (
+        SELECT id, {WHOLE} AS part, stream, rank, seq, ts, reached, story, NULL AS previous FROM streamed
+        UNION ALL
+        SELECT id, {BREAK}, stream, rank, seq, NULL, reached, true, previous FROM streamed WHERE seq <> previous + 1
+        UNION ALL
+        SELECT id, part, -1, 0, NULL, ts, ts, story, NULL FROM {prefix}_hints
+        WHERE part > {WHOLE} AND id IN (SELECT id FROM streamed WHERE seq IS NULL)
+    ), placed AS (
+        SELECT *, row_number() OVER w - 1 AS position, sum(story::INTEGER) OVER w AS heads,
+            first_value(story) OVER w AS opens_with_head
+        FROM entries LEFT JOIN (SELECT stream, min(ts) AS began FROM streamed GROUP BY 1) USING (stream)
+        WINDOW w AS (ORDER BY coalesce(reached, began) NULLS {"FIRST" if is_live else "LAST"}, stream, rank, id, part
+            ROWS UNBOUNDED PRECEDING)
+    )
+    SELECT position, (heads - opens_with_head::INTEGER)::BIGINT AS grp, story OR position = 0 AS head,
+        id, part, ts, previous, seq
+    FROM placed ORDER BY position"""
+
+
+def calls_at(store: Store, records: Sequence[int], column: str = "call") -> list[ToolCall]:
+    """The tool calls whose `call`, or `result`, is one of these records."""
+    if not records:
+        return []
+    within = f"{column} BETWEEN {min(records)} AND {max(records)}"
+    sql = f"FROM {events.calls_table(store)} WHERE {within} AND list_contains([{number_list(records)}], {column})"
+    return [ToolCall(*row) for row in store.database.rows(sql)]
+
+
+def calls_running(store: Store, log: Artifact, pattern: str) -> list[ToolCall]:
+    """The tool calls of a log whose input matches."""
+    sql = f"""SELECT * FROM {events.calls_table(store)}
+        WHERE artifact = {log.number} AND regexp_matches(input, $1) ORDER BY rowid"""
+    return [ToolCall(*row) for row in store.database.rows(sql, pattern)]
+
+
+def talk_between(store: Store, log: Artifact, first: int, last: int) -> list[int]:
+    """The replies and prompts of a log between two times. None, if it has a tool call there."""
+    rows = store.database.rows(
+        f"""SELECT id, type FROM internal.records WHERE artifact = {log.number} AND ts > {first} AND ts < {last}
+            AND type IN ('message_stop', 'user_message', 'tool_call_start')"""
+    )
+    return [] if any(type == "tool_call_start" for _, type in rows) else [id for id, _ in rows]
+
+
+def count_naming(store: Store, identifier: Identifier, scenario: str | None) -> int:
+    naming = mentions.naming(store, identifier, scenario)
+    return int(store.database.value(f"SELECT count(DISTINCT record) FROM ({naming})"))
+
+
+def has_arrived(store: Store) -> bool:
+    """Whether the first record can be read, while the rest is loading."""
+    return bool(store.database.value("SELECT true FROM internal.records WHERE id < 1000 LIMIT 1"))
+
+
+def first_records(store: Store) -> dict[int, int]:
+    """By artifact number."""
+    return dict(store.database.rows("SELECT artifact, min(id) FROM internal.records GROUP BY artifact"))

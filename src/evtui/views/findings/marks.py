@@ -1,0 +1,52 @@
+"""The marks that tie a row of another pane to the findings about it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from evtui.formats.identifiers import Identifier
+from evtui.rules.rule import Finding, Severity, Verdict
+from evtui.views.rows import Span, Tone
+
+SEVERITY_LOOKS: dict[Severity, tuple[str, Tone]] = {
+    "error": ("✗", "error"),
+    "warning": ("!", "warning"),
+    "info": ("i", "dim"),
+}
+VERDICT_LOOKS: dict[Verdict, tuple[str, Tone]] = {
+    "fail": ("✗", "error"),
+    "incomplete": ("?", "warning"),
+    "skip": ("–", "dim"),
+    "pass": ("✓", "ok"),
+}
+_MOST_NUMBERS = 2
+
+
+class Marks:
+    """Notes leave no mark, nor does the checklist that a failed run falls short of."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self._about: dict[int | tuple[str, str], list[Finding]] = defaultdict(list)
+        for finding in findings:
+            if finding.role == "cause" or (
+                finding.role == "consequence" and finding.failure_class != "coverage"
+            ):
+                for citation in finding.evidence:
+                    self._about[citation.record].append(finding)
+                for identifier in finding.identifiers:
+                    self._about[identifier.kind, identifier.value].append(finding)
+
+    def __bool__(self) -> bool:
+        return bool(self._about)
+
+    def on(self, records: Iterable[int | None], identifier: Identifier | None = None) -> list[Finding]:
+        """The findings that cite one of the records or name the identifier, by rank."""
+        keys = [*records, (identifier.kind, identifier.value) if identifier else None]
+        found = {finding.id: finding for key in keys if key for finding in self._about.get(key, ())}
+        return [found[number] for number in sorted(found)]
+
+
+def mark(findings: list[Finding]) -> Span:
+    """Such as `#1 #3`, the numbers that the Findings view gives them."""
+    numbers = " ".join(f"#{finding.id}" for finding in findings[:_MOST_NUMBERS])
+    is_error = any(finding.severity == "error" for finding in findings)
+    return Span(numbers + ("+" if findings[_MOST_NUMBERS:] else ""), "error" if is_error else "warning")

@@ -1,0 +1,227 @@
+"""The Graph pane: the spine of identifiers, drawn in one lane for each layer."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from evtui.diagnosis.results import Diagnosis
+from evtui.views.findings.marks import Marks, mark
+from evtui.views.graph import bundles as graph_bundles
+from evtui.views.graph import live as graph_live
+from evtui.views.graph import spine as graph_spine
+from evtui.views.graph import stack as graph_stack
+from evtui.views.graph.nodes import Edge, Join, Node
+from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views.wrapping import (
+    Line,
+    blank,
+    clip,
+    fold_mark,
+    legend,
+    measure,
+    note,
+    pad,
+    paragraph,
+    separated,
+)
+
+_BOXES_FROM = 88
+_WIDEST_LANE = 22
+_BRANCH = 3
+_LEAST_ASIDE = 12
+_NOTHING = (
+    "There is nothing to draw: no run, session, hook, trace or replay bundle was found. "
+    "Files lists what was loaded, and Timeline shows every record."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Look:
+    tone: Tone
+    across: str
+    down: str
+    corners: str
+    """Top left, top right, bottom left and bottom right."""
+    sign: str
+    meaning: str
+
+
+_LOOKS: dict[Join, _Look] = {
+    "joined": _Look("dim", "─", "│", "╭╮╰╯", "●", "joined"),
+    "conflict": _Look("error", "═", "║", "╔╗╚╝", "≠", "conflicting ID"),
+    "missing": _Look("warning", "╌", "╎", "┌┐└┘", "?", "missing"),
+    "synthesized": _Look("synthesized", "┈", "┊", "╭╮╰╯", "≈", "synthesized"),
+}
+
+
+def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
+    scenario = diagnosis.scenario
+    marks = Marks(diagnosis.findings)
+    # The last lane has the most to say: about half of the width, and more for a bundle's tasks.
+    parts = [
+        (graph_live.lanes(scenario), graph_live.roots(scenario), width // 2),
+        (graph_stack.lanes(scenario), graph_stack.roots(diagnosis), width // 2),
+        (graph_bundles.LANES, graph_bundles.roots(scenario), width * 2 // 5),
+    ]
+    found = [
+        row
+        for number, (lanes, roots, room) in enumerate(parts)
+        if roots
+        for row in _Drawing(lanes, room, width, toggled, marks).rows(f"part{number}", roots)
+    ]
+    if not found:
+        return note("nothing", _NOTHING, width, "plain")
+    entries = [
+        [Span(f"{look.across * 2}{look.sign}", look.tone), Span(f" {look.meaning}", "dim")]
+        for look in _LOOKS.values()
+    ]
+    entries += [[Span("#1", "error"), Span(" finding", "dim")]] if marks else []
+    absent = [lane for lane in graph_spine.LANES if lane not in graph_stack.lanes(scenario)]
+    if absent and scenario.chains and not scenario.live_tests:
+        entries.append([Span(f"Not captured: {', '.join(absent)}", "dim")])
+    return found[1:] + legend("legend", entries, width)
+
+
+class _Drawing:
+    """Lines run down from a node and then right, so each row is the lines that pass it and then one thing."""
+
+    def __init__(
+        self, lanes: Sequence[str], room: int, width: int, toggled: frozenset[str], marks: Marks
+    ) -> None:
+        """`room` is shared by all lanes but the last."""
+        self._width, self._toggled, self._marks = width, toggled, marks
+        self._has_boxes = width >= _BOXES_FROM
+        narrowest = max((len(lane) + 1 for lane in lanes[:-1]), default=_BRANCH)
+        self._step = max(min(room // max(len(lanes) - 1, 1), _WIDEST_LANE), narrowest)
+        self._margin = 2 if self._has_boxes else 0
+        self._columns = {lane: self._margin + number * self._step for number, lane in enumerate(lanes)}
+
+    def rows(self, key: str, roots: Sequence[Node]) -> Iterator[Row]:
+        yield blank(key)
+        yield Row(key, self._lane_titles(), selectable=False)
+        was_tall = False
+        for path, root in _keyed(key, roots):
+            drawn = list(self._node(root, path, "", self._columns.get(root.lane, self._margin), is_root=True))
+            is_tall = sum(row.selectable for row in drawn) > 1
+            if was_tall:
+                yield blank(path)
+            yield from drawn
+            was_tall = is_tall
+
+    def _lane_titles(self) -> Line:
+        spans: list[Span] = []
+        for number, lane in enumerate(self._columns, 1):
+            room = self._step - 1 if number < len(self._columns) else self._width - measure(spans)
+            rule = Span(f" {'─' * room}"[: max(room - len(lane), 0)], "dim")
+            spans += pad([Span(lane, "heading"), rule], room + 1)
+        return clip(spans[:-1], self._width)
+
+    def _is_open(self, node: Node, key: str) -> bool:
+        return node.is_open is None or node.is_open != (key in self._toggled)
+
+    def _node(self, node: Node, key: str, lines: str, column: int, *, is_root: bool = False) -> Iterator[Row]:
+        """A node whose own line leaves it at `column`, and what hangs from it. `lines` pass on its left."""
+        is_open = self._is_open(node, key)
+        children = node.children() if node.children and is_open else ()
+        if node.lane and self._has_boxes and (is_open or not is_root):
+            yield from self._box(node, key, lines, column, bool(children))
+        else:
+            yield from self._point(node, key, lines, lines.ljust(column), bool(children))
+        yield from self._children(children, key, lines.ljust(column))
+
+    def _children(self, children: Sequence[Node], key: str, lines: str) -> Iterator[Row]:
+        for number, (path, child) in enumerate(_keyed(key, children), 1):
+            is_last = number == len(children)
+            passing = lines + ("" if is_last else "│")
+            fork = lines + ("╰" if is_last else "├")
+            if not (child.lane and child.edge):
+                below = passing.ljust(len(lines) + _BRANCH - 1)
+                grandchildren = child.children() if child.children and self._is_open(child, path) else ()
+                yield from self._point(child, path, below, f"{fork}─", bool(grandchildren))
+                yield from self._children(grandchildren, path, below)
+                continue
+            least = len(lines) + (0 if is_last else _BRANCH + self._margin)
+            column = max(self._columns.get(child.lane, 0), least)
+            yield from self._edge(child.edge, path, fork, passing, column)
+            yield from self._node(child, path, passing, column)
+
+    def _edge(self, edge: Edge, key: str, fork: str, passing: str, column: int) -> list[Row]:
+        look = _LOOKS[edge.join]
+        if column < len(fork):
+            lead = [Span(fork[:-1], "dim"), Span(look.down, look.tone)]
+        else:
+            lead = [Span(fork, "dim"), Span(look.across * (column - len(fork)) + look.corners[1], look.tone)]
+        row = Row(f"{key}:edge", (Span(edge.label, look.tone),))
+        if edge.proof:
+            record, field = edge.proof.record.id, edge.proof.field
+            row = replace(row, record=record, field=field, link=Link(edge.view, record, field))
+        hang = [Span(passing.ljust(column), "dim"), Span(look.down, look.tone)]
+        return paragraph(row, self._width, [*lead, Span(" ")], hang, most=4)
+
+    def _row(self, node: Node, key: str, name: Sequence[Span]) -> Row:
+        is_open = self._is_open(node, key)
+        stands_for = node.also if not is_open or node.is_open is None else ()
+        found = self._marks.on(
+            [node.record, *stands_for] if not node.identifier else stands_for, node.identifier
+        )
+        facts = separated([*node.facts, *(() if is_open else node.summary)], "  ")
+        parts = (name, [mark(found)] if found and node.is_marked else [], facts)
+        return Row(
+            key,
+            tuple(span for part in parts if part for span in (Span("  "), *part))[1:],
+            node.record,
+            node.field,
+            node.identifier,
+            node.link if node.is_open is None or (is_open and node.identifier) else None,
+            None if node.is_open is None else is_open,
+            also=stands_for,
+        )
+
+    def _point(self, node: Node, key: str, lines: str, lead: str, has_children: bool) -> list[Row]:
+        """A node on one line, or on more if its facts need them."""
+        look = _LOOKS[node.join]
+        fold = fold_mark(None if node.is_open is None else self._is_open(node, key))
+        signs = [*_sign(node.join), *([] if node.is_open is None else [fold])]
+        if node.lane and node.join == "joined":
+            signs.insert(0, Span(f"{look.sign} ", "accent"))
+        hang = lines.ljust(len(lead)) + ("│" if has_children else "")
+        start = [Span(lead, "dim"), *(signs or [Span(" ")])]
+        *drawn, last = paragraph(
+            self._row(node, key, node.name), self._width, start, [Span(hang, "dim")], most=3
+        )
+        if node.aside and self._width - measure(last.spans) >= min(len(node.aside) + 2, _LEAST_ASIDE):
+            last = replace(last, spans=clip((*last.spans, Span(f"  {node.aside}", "dim")), self._width))
+        return [*drawn, last]
+
+    def _box(self, node: Node, key: str, lines: str, column: int, has_children: bool) -> Iterator[Row]:
+        look = _LOOKS[node.join]
+        left = Span(lines.rstrip().ljust(column - self._margin), "dim")
+        folds = [] if node.is_open is None else [fold_mark(self._is_open(node, key))]
+        name = clip([*folds, *_sign(node.join), *node.name], max(self._width - len(left.text) - 16, 4))
+        size = measure(name) + 2
+
+        def border(corners: str, joint: str) -> Line:
+            return left, Span(
+                corners[0] + (look.across + joint).ljust(size, look.across) + corners[1], look.tone
+            )
+
+        is_double = node.join == "conflict"
+        top = border(look.corners[:2], ("╩" if is_double else "┴") if node.edge else "")
+        bottom = border(look.corners[2:], ("╤" if is_double else "┬") if has_children else "")
+        middle = (left, Span(f"{look.down} ", look.tone), *name, Span(f" {look.down}", look.tone), Span(" "))
+        first, *rest = paragraph(self._row(node, key, ()), self._width, middle, bottom, most=2)
+        yield Row(f"{key}\ntop", clip(top, self._width), selectable=False)
+        yield first
+        yield rest[0] if rest else Row(f"{key}\n1", clip(bottom, self._width), selectable=False)
+
+
+def _sign(join: Join) -> Line:
+    return () if join == "joined" else (Span(f"{_LOOKS[join].sign} ", _LOOKS[join].tone),)
+
+
+def _keyed(parent: str, nodes: Sequence[Node]) -> Iterator[tuple[str, Node]]:
+    """Evidence may hold two copies of one run."""
+    seen: Counter[str] = Counter()
+    for node in nodes:
+        seen[node.key] += 1
+        yield f"{parent}/{node.key}" + (f"~{seen[node.key]}" if seen[node.key] > 1 else ""), node

@@ -1,0 +1,223 @@
+"""The Timeline pane: one stream in `seq` order or all of them merged by time, folded so that it reads as a story."""
+
+import threading
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from evtui.formats.agent_mux import CALL_STARTS
+from evtui.formats.identifiers import Identifier
+from evtui.formats.sdk_runs import JOURNAL
+from evtui.store import Artifact, Store
+from evtui.store.query import filters, timeline
+from evtui.store.query.timeline import Entry, Order
+from evtui.views.listing import Hit
+from evtui.views.rows import Link, Row
+from evtui.views.timeline.rows import Painter, key_of
+
+if TYPE_CHECKING:
+    from evtui.diagnosis.results import Diagnosis
+    from evtui.views.timeline.story import Story
+
+PREVIEW = 3000
+"""How many records are shown while the rest load."""
+_PAGE = 48
+_KEPT = 8
+
+
+def stream_of(artifact: Artifact) -> str:
+    return artifact.stream or artifact.path
+
+
+def link_to(identifier: Identifier, record: int | None = None) -> Link:
+    """Every record that names the identifier."""
+    return Link(
+        "timeline", record, identifier=identifier, query=filters.spelled(identifier.kind, identifier.value)
+    )
+
+
+class Timelines:
+    """The timelines of one scenario. The last few orders are kept, so that going back is instant."""
+
+    def __init__(
+        self,
+        store: Store,
+        artifacts: Sequence[Artifact],
+        diagnosis: "Diagnosis | None" = None,
+        *,
+        is_loading: bool = False,
+        earlier: "Timelines | None" = None,
+    ) -> None:
+        """`earlier` has the same records and no diagnosis. Its orders serve if the joins add nothing to them."""
+        self.store, self.is_loading = store, is_loading
+        self._artifacts, self._diagnosis, self._earlier = artifacts, diagnosis, earlier
+        self._arranging = threading.Lock()
+        self._arranged = lru_cache(_KEPT)(self._arrange)
+        self._filtered = lru_cache(_KEPT)(lambda stream, terms: self.order(stream).filtered(terms))
+        self._painter = lru_cache(_KEPT)(
+            lambda width, order, has_lanes: Painter(width, order, self.story, has_lanes=has_lanes)
+        )
+
+    @cached_property
+    def story(self) -> "Story | None":
+        if self._diagnosis is None:
+            return None
+        from evtui.views.timeline.story import Story
+
+        return Story(self._diagnosis)
+
+    def order(self, stream: str = "", text: str = "") -> Order:
+        if stream and len(self._members(stream)) == len(self._artifacts):
+            stream = ""
+        if terms := filters.parse(text):
+            return self._filtered(stream, terms)
+        with self._arranging:
+            return self._arranged(stream)
+
+    def _members(self, stream: str) -> list[Artifact]:
+        return [artifact for artifact in self._artifacts if stream in ("", stream_of(artifact))]
+
+    def _arrange(self, stream: str) -> Order:
+        hints = self.story.hints if self.story else []
+        if self._earlier and not hints:
+            return self._earlier.order(stream)
+        if stream and not any(a.format is JOURNAL for a in self._members(stream)):
+            # Alone, a stream shows the records that fold only because another file says the same.
+            hints = [hint._replace(story=hint.story or None) for hint in hints]
+        is_live = self._diagnosis is not None and self._diagnosis.scenario.is_live
+        return timeline.arrange(
+            self.store, self._members(stream), hints, PREVIEW if self.is_loading else None, is_live=is_live
+        )
+
+    def listing(
+        self,
+        width: int,
+        stream: str = "",
+        text: str = "",
+        toggled: Iterable[str] = (),
+        *,
+        unfolded: bool = False,
+    ) -> "Timeline":
+        order = self.order(stream, text)
+        has_lanes = len({artifact.format.layer for artifact in self._members(stream)}) > 1
+        painter = self._painter(width, order, has_lanes)
+        has_calls = not self.is_loading and any(artifact.format.bulk for artifact in self._artifacts)
+        return Timeline(
+            order,
+            painter,
+            None if unfolded else toggled,
+            lambda sought: self.order(stream, f"{text} {sought}"),
+            self.order(stream),
+            has_calls=has_calls,
+        )
+
+
+def _entry(order: Order, key: str | None) -> Entry | None:
+    record, _, part = (key or "").partition(".")
+    return order.entry(int(record), int(part)) if record.isdigit() and part.isdigit() else None
+
+
+class Timeline:
+    """A listing that reads only the pages that are looked at. Without `toggled`, nothing is folded."""
+
+    def __init__(
+        self,
+        order: Order,
+        painter: Painter,
+        toggled: Iterable[str] | None,
+        narrowed: Callable[[str], Order],
+        unfiltered: Order,
+        *,
+        has_calls: bool,
+    ) -> None:
+        self._order, self._painter, self._has_calls = order, painter, has_calls
+        self._narrowed, self._unfiltered = narrowed, unfiltered
+        self._is_folded = toggled is not None
+        heads = (_entry(order, key) for key in toggled or ())
+        self._opened = sorted(order.group(head.group) for head in heads if head and head.is_head)
+        self._starts: list[int] = []
+        """The index of each opened group's head."""
+        shown = 0
+        for group in self._opened:
+            self._starts.append(group.number + shown)
+            shown += group.hidden
+        self._length = order.groups + shown if self._is_folded else order.size
+        self._page = lru_cache(_PAGE)(self._read_page)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def window(self, start: int, stop: int) -> Sequence[Row]:
+        stop = min(stop, self._length)
+        pages = range(start // _PAGE, (stop - 1) // _PAGE + 1)
+        found = [row for page in pages for row in self._page(page)]
+        return found[start % _PAGE :][: stop - start]
+
+    def _group_at(self, index: int) -> tuple[int, int]:
+        """The group that a row is in, and the row's position if that group is open."""
+        if (nearest := bisect_right(self._starts, index) - 1) < 0:
+            return index, 0
+        group, offset = self._opened[nearest], index - self._starts[nearest]
+        if offset <= group.hidden:
+            return group.number, group.head.position + offset
+        return group.number + offset - group.hidden, 0
+
+    def _read_page(self, page: int) -> list[Row]:
+        order, store, start = self._order, self._order.store, page * _PAGE
+        opened = {group.number: group.hidden for group in self._opened}
+        hidden: dict[int, int] = {}
+        if self._is_folded:
+            first, position = self._group_at(start)
+            groups = range(first, self._group_at(start + _PAGE)[0] + 1)
+            entries = order.visible(groups, opened, position, _PAGE + 1)
+            # What a closed group hides lies between its head and the next.
+            ends = [*(entry.position for entry in entries[1:]), order.size]
+            hidden = {e.group: end - e.position - 1 for e, end in zip(entries, ends, strict=False)} | opened
+            del entries[_PAGE:]
+        else:
+            entries = order.between(start, start + _PAGE)
+        records = store.get_many(entry.record for entry in entries)
+        starts = [record.id for record in records.values() if record.type in CALL_STARTS]
+        calls = {call.call: call for call in timeline.calls_at(store, starts if self._has_calls else ())}
+        return [
+            self._painter.row(
+                entry,
+                records[entry.record],
+                calls.get(entry.record),
+                hidden.get(entry.group, 0) if entry.is_head else 0,
+                is_open=entry.group in opened,
+            )
+            if entry.record in records
+            else Row(key_of(entry.record, entry.part), ())
+            for entry in entries
+        ]
+
+    def index_of(self, key: str) -> int | None:
+        """A folded row is found at its head."""
+        if (entry := _entry(self._order, key)) is None:
+            return None
+        if not self._is_folded:
+            return entry.position
+        index = entry.group + sum(group.hidden for group in self._opened if group.number < entry.group)
+        return index + sum(entry.position - g.head.position for g in self._opened if g.number == entry.group)
+
+    def key_for(
+        self, record: int | None, field: str = "", identifier: Identifier | None = None
+    ) -> str | None:
+        if record is None:
+            return None
+        part = self._painter.part_at(record, field)
+        return key_of(record, part) if self._order.entry(record, part) else None
+
+    def fold_over(self, key: str) -> str | None:
+        entry = _entry(self._order, key)
+        if entry is None or entry.is_head or not self._is_folded:
+            return None
+        head = self._order.group(entry.group).head
+        return key_of(head.record, head.part)
+
+    def find(self, store: Store, text: str, key: str | None, *, backwards: bool) -> Hit | None:
+        matches, here = self._narrowed(text), _entry(self._unfiltered, key)
+        found = matches.after(here.position if here else -1, backwards=backwards)
+        return Hit(key_of(found.record), found.position + 1, matches.size) if found else None
