@@ -3,8 +3,7 @@ import itertools
 import pytest
 
 from builder import ADAPTERS, FAULTS, Files, SdkRun, World, live_stack, seal, stack
-from evtui.rules import rule as finding
-from evtui.rules.rule import Rule
+from evtui.rules.rule import RULES, Rule
 
 CAUSES = {
     "failed_gate": "sdk.failed-gate",
@@ -136,7 +135,7 @@ def test_a_rule_that_trips_is_reported_and_the_others_run(opened, monkeypatch):
     findings = {f.rule: f for f in opened(stack("run_failed")).diagnoses()[0].findings}
     assert "test.broken could not finish" in findings["evtui.rule-error"].message
     assert findings["sdk.failed"].id == 1
-    assert "test.broken" not in finding.RULES
+    assert "test.broken" not in RULES
 
 
 @pytest.mark.parametrize(

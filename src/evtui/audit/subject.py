@@ -8,7 +8,8 @@ from evtui.audit.paths import PATHS, Path
 from evtui.formats import agent_mux, live_stack, sdk_cli
 from evtui.model import Cite, Scenario
 from evtui.model.agent.runs import AgentRun
-from evtui.model.runner.commands import Command, Output
+from evtui.model.runner.commands import Command
+from evtui.model.sdk.outputs import Output
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain
 from evtui.model.transport.traces import Request

@@ -7,13 +7,13 @@ from typing import Literal
 from evtui.compare import replay_steps, stack_steps, steps
 from evtui.compare.incidental import changes
 from evtui.compare.steps import Change, Step, Weight
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import deciding, lineage
 from evtui.formats import export
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.model import Scenario
-from evtui.rules.rule import Finding
 from evtui.store import Artifact
 from evtui.values import LATEST_TIME, Json
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evtui import audit
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis, RunVerdict
-from evtui.rules.rule import Finding, Verdict
+from evtui.rules.rule import Verdict
 from evtui.text import count
 
 VERDICT_WORDS: dict[Verdict, str] = {

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evtui.audit.items import Audit
+from evtui.diagnosis.findings import Finding
 from evtui.model import Scenario
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import Hop
-from evtui.rules.rule import Finding, Verdict
+from evtui.rules.rule import Verdict
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import LayerOutcome, RunVerdict
 from evtui.formats.identifiers import Identifier
 from evtui.model import Scenario
 from evtui.model.sessions.hops import first_break
-from evtui.rules.rule import RULES, Finding, Verdict
+from evtui.rules.rule import RULES, Verdict
 
 _HOOK_HOPS = ("native payload", "normalized event", "handler env", "tool shell")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from evtui import values
 from evtui.formats.live_stack import LIVE_REPORT
 from evtui.model.agent.runs import AgentRun, event_cite, event_text
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.model.runner.commands import Command
 from evtui.model.scenario import Scenario
 from evtui.store import Record

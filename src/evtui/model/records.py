@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from evtui.formats import sdk_runs
@@ -10,17 +10,6 @@ from evtui.formats.format import Format
 from evtui.masking import MASK, Leak, looks
 from evtui.store import Artifact, Record, Store
 from evtui.text import natural_key
-
-
-@dataclass(frozen=True, slots=True)
-class Cite:
-    """A record, and the dotted field in it that matters."""
-
-    record: Record
-    field: str = ""
-
-    def at(self, field: str) -> "Cite":
-        return Cite(self.record, f"{self.field}.{field}" if self.field else field)
 
 
 def _is_known_credential(record: Record, leak: Leak) -> bool:

@@ -12,12 +12,15 @@ from evtui.model import bundles
 from evtui.model.agent import runs as agent_runs
 from evtui.model.agent.runs import AgentRun
 from evtui.model.bundles import Bundle
+from evtui.model.facts import Cite
 from evtui.model.hooks import captures as hook_files
 from evtui.model.hooks.invocation import Invocation
-from evtui.model.records import Cite, Records
+from evtui.model.records import Records
 from evtui.model.runner import commands, live
-from evtui.model.runner.commands import Command, Output
+from evtui.model.runner.commands import Command
+from evtui.model.sdk import outputs
 from evtui.model.sdk import runs as sdk_runs
+from evtui.model.sdk.outputs import Output
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import state as session_state
 from evtui.model.sessions.chains import Chain, Joiner, bound_sessions
@@ -75,11 +78,11 @@ class Scenario(Records):
 
     @cached_property
     def tool_results(self) -> list[tuple[AgentRun, Record]]:
-        return commands.tool_results(self, self.agent_runs)
+        return outputs.tool_results(self, self.agent_runs)
 
     @cached_property
     def outputs(self) -> list[Output]:
-        return commands.outputs(self, self.tool_results, self._captured_hooks)
+        return outputs.outputs(self, self.tool_results, self._captured_hooks)
 
     @cached_property
     def sdk_runs(self) -> list[SdkRun]:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evtui import values
+from evtui.diagnosis.findings import Finding
 from evtui.errors import EvtuiError
 from evtui.masking import mask
-from evtui.rules.rule import Finding
 from evtui.sources import decoding
 from evtui.text import one_line
 

@@ -2,9 +2,9 @@
 
 from evtui import values
 from evtui.compare import Change, Comparison, Pair, Step
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.model import Cite
-from evtui.rules.rule import Finding
 from evtui.store import Artifact
 from evtui.values import Object
 from evtui.views.comparison import layout

@@ -6,11 +6,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from evtui.diagnosis import matrix
+from evtui.diagnosis.findings import Certainty, Role
 from evtui.diagnosis.results import Diagnosis
 from evtui.model import Cite
 from evtui.reports.baseline import SCHEMA_VERSION
 from evtui.reports.gate import DEFAULT, Gate, Standing
-from evtui.rules.rule import Certainty, FailureClass, Role, Severity, Verdict
+from evtui.rules.rule import FailureClass, Severity, Verdict
 from evtui.version import VERSION
 
 

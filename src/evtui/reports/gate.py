@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from typing import Literal, get_args
 
 from evtui.diagnosis.engine import all_rules
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import deciding, lineage
 from evtui.errors import EvtuiError
 from evtui.reports.baseline import Baseline, OldFinding
-from evtui.rules.rule import FailureClass, Finding
+from evtui.rules.rule import FailureClass
 
 Standing = Literal["new", "known"]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports import wording
 from evtui.reports.gate import DEFAULT, Gate
-from evtui.rules.rule import Finding
 from evtui.text import one_line, printable
 
 

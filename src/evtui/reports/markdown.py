@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from evtui.diagnosis import matrix
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import lineage
 from evtui.reports import wording
 from evtui.reports.gate import DEFAULT, Gate
-from evtui.rules.rule import Finding
 from evtui.text import one_line
 
 _SIGNS = {"fail": "❌", "incomplete": "⚠️", "skip": "⏭️", "pass": "✅"}

@@ -7,9 +7,9 @@ from evtui.store.query.tables import Table
 from evtui.text import iso_time
 
 if TYPE_CHECKING:
+    from evtui.diagnosis.findings import Finding
     from evtui.diagnosis.results import Diagnosis
     from evtui.model import Scenario
-    from evtui.rules.rule import Finding
 
 _Rows = list[tuple[object, ...]]
 

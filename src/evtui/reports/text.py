@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import click
 
 from evtui.diagnosis import matrix
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import lineage
 from evtui.model.sessions.hops import Hop
 from evtui.reports import wording
 from evtui.reports.gate import DEFAULT, Gate
-from evtui.rules.rule import Finding
 from evtui.text import count, one_line, printable
 
 _COLOURS = {"fail": "red", "error": "red", "incomplete": "yellow", "warning": "yellow", "pass": "green"}

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evtui.audit.items import Audit, AuditItem
+from evtui.diagnosis.findings import Citation, Finding
 from evtui.diagnosis.matrix import Matrix, Member
 from evtui.diagnosis.results import Diagnosis, LayerOutcome
 from evtui.model.sessions.hops import Hop, first_break
 from evtui.reports.gate import Gate
-from evtui.rules.rule import Citation, Finding
 from evtui.text import count, listing
 
 _LAYER_SIGNS = {"ok": "✓", "failed": "✗", "open": "…", "stub": "?"}

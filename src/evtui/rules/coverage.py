@@ -11,6 +11,7 @@ from evtui.formats import live_stack
 from evtui.model import Cite, Scenario
 from evtui.model.hooks.invocation import STOP_PHASE
 from evtui.model.runner.live import LiveTest
+from evtui.rules.causes import Symptom
 from evtui.rules.naming import ids
 from evtui.rules.replay.failures import run_of
 from evtui.rules.rule import Observation, rule
@@ -61,6 +62,7 @@ def _anchor(scenario: Scenario) -> Cite | None:
     "coverage",
     "warning",
     "Without it the scenario must not be called E2E. Record it, or declare the path that the test really takes.",
+    symptoms=[Symptom.UNPROVEN_PATH],
     verdict="incomplete",
     is_audit=True,
 )

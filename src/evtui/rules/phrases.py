@@ -1,23 +1,10 @@
-"""Pieces of messages, and the lists of rules that follow from a kind of fault."""
+"""Pieces of messages."""
 
 import re
 from collections.abc import Iterable
 from itertools import groupby
 
 from evtui.text import listing, one_line
-
-UNMET = "coverage.path-incomplete"
-"""What the audit says of any run that did not get to its end."""
-CHECKS = "agent.check-failed sdk.check-failed hook.check-failed"
-"""A live-stack test's checks of what the run did."""
-STALLED_RUN = f"sdk.pending sdk.not-posted sdk.unfinished sdk.no-journal sdk.lock sdk.bare-run {UNMET}"
-"""What is left behind whenever the loop stops early."""
-SILENT_LOOP = f"{STALLED_RUN} stop.silent stop.block-ignored hook.log-error {CHECKS} agent.test-failed"
-"""The same, where the stop hook could not do its part."""
-DEAD_SESSION = (
-    f"{SILENT_LOOP} agent.crashed agent.timeout agent.aborted agent.unfinished agent.launch-failed "
-    "transport.check-failed"
-)
 
 _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
 

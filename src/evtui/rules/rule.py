@@ -1,4 +1,4 @@
-"""What a rule is, what it observes, and the finding that comes of it."""
+"""What a rule is, and what it observes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Literal
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite, Scenario
+from evtui.rules.causes import Impact, Symptom
 
 FailureClass = Literal[
     "setup",
@@ -23,8 +24,6 @@ FailureClass = Literal[
     "coverage",
 ]
 Severity = Literal["error", "warning", "info"]
-Role = Literal["cause", "consequence", "note"]
-Certainty = Literal["certain", "likely"]
 Verdict = Literal["fail", "incomplete", "skip", "pass"]
 
 MOST_CITATIONS = 20
@@ -52,8 +51,8 @@ class Observation:
     """
     count: int = 1
     time: int | None = None
-    """When it happened, where its records do not say."""
-    explains: Sequence[str] | None = None
+    """When it happened, where its first citation does not say."""
+    impacts: Sequence[Impact] | None = None
     """In place of the rule's."""
 
 
@@ -66,8 +65,10 @@ class Rule:
     """When it fires, for the rule reference."""
     advice: str
     check: Callable[[Scenario], Iterable[Observation]]
-    explains: tuple[str, ...] = ()
-    """Patterns for the IDs of the rules whose findings follow from this one, among joined subjects."""
+    symptoms: tuple[Symptom, ...] = ()
+    """What its findings are, for other faults to explain."""
+    impacts: tuple[Impact, ...] = ()
+    """What its findings do."""
     verdict: Verdict | None = None
     """What a warning of this rule makes the verdict. An error always makes it `fail`."""
     is_audit: bool = False
@@ -84,7 +85,8 @@ def rule(
     severity: Severity,
     advice: str,
     *,
-    explains: str = "",
+    symptoms: Sequence[Symptom] = (),
+    impacts: Sequence[Impact] = (),
     verdict: Verdict | None = None,
     is_audit: bool = False,
 ) -> Callable[[_Check], _Check]:
@@ -95,38 +97,17 @@ def rule(
             raise ValueError(f"the rule {id} is declared twice")
         about = " ".join((check.__doc__ or "").split())
         RULES[id] = Rule(
-            id, failure_class, severity, about, advice, check, tuple(explains.split()), verdict, is_audit
+            id=id,
+            failure_class=failure_class,
+            severity=severity,
+            about=about,
+            advice=advice,
+            check=check,
+            symptoms=tuple(symptoms),
+            impacts=tuple(impacts),
+            verdict=verdict,
+            is_audit=is_audit,
         )
         return check
 
     return register
-
-
-@dataclass(frozen=True, slots=True)
-class Citation:
-    """Where a finding's proof is. `record` is the `id` in the `records` table."""
-
-    path: str
-    line: int
-    field: str
-    record: int
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    id: int
-    """Its rank in the scenario, from 1. The first is the root cause."""
-    rule: str
-    failure_class: FailureClass
-    severity: Severity
-    role: Role
-    caused_by: int | None
-    certainty: Certainty
-    message: str
-    advice: str
-    identifiers: tuple[Identifier, ...]
-    evidence: tuple[Citation, ...]
-    count: int
-    fingerprint: str
-    """The same for the same fault in another run."""
-    subjects: tuple[Identifier, ...]

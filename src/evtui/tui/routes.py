@@ -14,7 +14,7 @@ from evtui.views.rows import Link
 from evtui.views.wrapping import note
 
 if TYPE_CHECKING:
-    from evtui.rules.rule import Finding
+    from evtui.diagnosis.findings import Finding
 
 _AHEAD = 24
 """Rows either side of the cursor that are read before they are shown."""

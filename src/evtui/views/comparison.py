@@ -6,8 +6,8 @@ from itertools import groupby, zip_longest
 
 from evtui import values
 from evtui.compare import Change, Comparison, Pair, Step, compare
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.rules.rule import Finding
 from evtui.store import Artifact
 from evtui.text import count, listing, one_line
 from evtui.values import Json

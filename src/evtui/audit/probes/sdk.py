@@ -9,7 +9,7 @@ from evtui.audit.subject import Subject
 from evtui.formats import live_stack, sdk_cli
 from evtui.formats.format import Format
 from evtui.model import Cite
-from evtui.model.runner.commands import Output
+from evtui.model.sdk.outputs import Output
 from evtui.model.sdk.runs import SdkRun
 from evtui.text import count, listing
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from evtui import values
 from evtui.formats.agent_mux import AGENT_STREAM, CALL_STARTS, ENDINGS, FAILURES, GATEWAY_INDEX, GATEWAY_LOG
 from evtui.formats.identifiers import usable
-from evtui.model.records import Cite, Records
+from evtui.model.facts import Cite
+from evtui.model.records import Records
 from evtui.store import Artifact, Record, Store
 from evtui.store.query import events
 from evtui.store.query.events import Break, Span, ToolCall

@@ -11,7 +11,8 @@ from evtui.formats.format import Format
 from evtui.model.bundles import integrity, ledger, outcomes
 from evtui.model.bundles.flaws import Flaw, Inspection
 from evtui.model.bundles.parts import GOAL_ID, NO_SEAL, OWN_ID, Edge, Entry, Part, Plan, Seal, Task
-from evtui.model.records import Cite, Records
+from evtui.model.facts import Cite
+from evtui.model.records import Records
 from evtui.store import Artifact, Record
 
 _IN_CHECKPOINT = {acm.GOAL: "state.goal", acm.CONTEXT: "state.context", acm.PLAN: "state.plan"}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evtui.formats.identifiers import Identifier
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 
 Kind = Literal[
     "part-missing",

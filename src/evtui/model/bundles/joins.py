@@ -13,7 +13,7 @@ from evtui.formats.identifiers import Identifier, usable
 from evtui.model.bundles import outcomes
 from evtui.model.bundles.flaws import Flaw, Inspection
 from evtui.model.bundles.parts import GOAL_ID, OWN_ID, Entry, Part, Task, path_in_bundle
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line
 from evtui.values import Json
 

@@ -8,7 +8,7 @@ from evtui import values
 from evtui.masking import MASK
 from evtui.model.bundles import hashing
 from evtui.model.bundles.parts import NO_SEAL, Entry, Part, Seal, Step
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.store import Record, Store
 from evtui.values import Json
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evtui import values
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.store import Record
 from evtui.values import Json
 

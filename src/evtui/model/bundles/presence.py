@@ -10,7 +10,7 @@ from evtui.formats import acm
 from evtui.formats.format import Format
 from evtui.model.bundles.flaws import Flaw
 from evtui.model.bundles.parts import GOAL_ID, OWN_ID, Part
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.text import listing
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from evtui import values
 from evtui.model.bundles import outcomes
 from evtui.model.bundles.bundle import Bundle
 from evtui.model.bundles.parts import Check, Part, Task
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line
 
 ERROR_TEXT = "message|error.message|error|reason"

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from evtui import values
 from evtui.formats import hook_mappings, hooks, live_stack
 from evtui.formats.identifiers import usable
+from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import STOP_PHASE, Invocation
-from evtui.model.records import Cite, Records
+from evtui.model.records import Records
 from evtui.store import Record
 
 _NAME = re.compile(

@@ -5,7 +5,7 @@ from itertools import dropwhile
 
 from evtui import values
 from evtui.formats.identifiers import usable
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.store import Record
 from evtui.values import Object
 

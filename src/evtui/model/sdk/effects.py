@@ -6,7 +6,7 @@ from functools import cached_property
 from evtui import values
 from evtui.formats import sdk_runs
 from evtui.formats.format import Format
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.store import Record
 from evtui.values import Json
 

@@ -11,9 +11,10 @@ from evtui.formats import sdk_cli, sdk_runs
 from evtui.formats.format import Format
 from evtui.formats.identifiers import usable
 from evtui.formats.sdk_runs import BARE_PROCESS, STOP_HOOK, TERMINAL_STATES
-from evtui.model.records import Cite, Records
-from evtui.model.runner.commands import Output
+from evtui.model.facts import Cite
+from evtui.model.records import Records
 from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.outputs import Output
 from evtui.store import Record
 
 

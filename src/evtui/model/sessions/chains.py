@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from evtui.formats import hook_mappings, sdk_cli
 from evtui.model.agent.runs import AgentRun
+from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
-from evtui.model.records import Cite
 from evtui.model.runner.live import Declaration
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.state import SessionFile

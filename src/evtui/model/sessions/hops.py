@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evtui.formats.identifiers import usable
-from evtui.model.records import Cite
+from evtui.model.facts import Cite
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.state import SessionFile, StopLine
 from evtui.store import Record

@@ -11,7 +11,8 @@ from evtui import values
 from evtui.formats import live_stack, transport
 from evtui.formats.identifiers import usable
 from evtui.formats.transport import REQUEST_FIELDS, REQUEST_LISTS
-from evtui.model.records import Cite, Records
+from evtui.model.facts import Cite
+from evtui.model.records import Records
 from evtui.model.runner.commands import Command
 from evtui.store import Artifact, Record
 from evtui.values import Object

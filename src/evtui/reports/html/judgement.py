@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from evtui.diagnosis.findings import Citation, Finding
 from evtui.diagnosis.matrix import VERDICT_WORDS, Matrix, Member
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import Identifier
@@ -10,7 +11,7 @@ from evtui.model.sessions.hops import first_break
 from evtui.reports import wording
 from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import Records
-from evtui.rules.rule import Citation, Finding, Verdict
+from evtui.rules.rule import Verdict
 from evtui.text import count, one_line
 from evtui.views.wrapping import linked, squeeze
 

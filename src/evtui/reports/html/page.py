@@ -7,11 +7,12 @@ from importlib import resources
 from itertools import chain
 
 from evtui.diagnosis import matrix
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.html import judgement, panes
 from evtui.reports.html.markup import Content, Element, omission
 from evtui.reports.html.records import Records
-from evtui.rules.rule import Finding, Verdict
+from evtui.rules.rule import Verdict
 from evtui.store import Store
 from evtui.text import count
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from evtui.model import Cite, Scenario, complaints
 from evtui.model.agent.runs import AgentRun, event_cite, event_text
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP, gist, quote
+from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
 
-_FOLLOWS = f"{SILENT_LOOP} agent.launch-failed hook.cli-failed sdk.awaiting-person"
 _TIMEOUTS = ("timeout", "inactivity")
 _STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
 
@@ -28,7 +28,8 @@ def _where(run: AgentRun) -> str:
     "agent_session",
     "error",
     "Read the harness's stderr in the crash event, and the last steps before it in the timeline.",
-    explains=_FOLLOWS,
+    symptoms=[Symptom.DEAD_SESSION],
+    impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES],
 )
 def crashed(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run ended because its harness died."""
@@ -60,7 +61,8 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "See what it was last doing in the timeline. A harness that waits for input or an approval looks "
     "the same as one that hangs.",
-    explains=f"{_FOLLOWS} transport.cut",
+    symptoms=[Symptom.STOPPED_SESSION],
+    impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES, Impact.CUTS_THE_STREAM],
 )
 def timeout(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run hit its time limit, or was silent for too long."""
@@ -73,7 +75,9 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
                 ids(run, run.session),
                 signature=run.exit_reason,
                 # A stalled stream makes the silence; only the time limit cuts a stream that is alive.
-                explains=_FOLLOWS.split() if run.exit_reason == "inactivity" else None,
+                impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES]
+                if run.exit_reason == "inactivity"
+                else None,
             )
 
 
@@ -82,7 +86,8 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Find what stopped it: a person, the CI job's own time limit, the memory killer or the turn limit.",
-    explains=f"{_FOLLOWS} transport.cut",
+    symptoms=[Symptom.STOPPED_SESSION],
+    impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES, Impact.CUTS_THE_STREAM],
 )
 def aborted(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run was aborted, interrupted or killed, or reached its turn limit."""
@@ -98,7 +103,8 @@ def aborted(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "warning",
     "Capture the log after the run ends, and index.db beside it, which keeps the outcome.",
-    explains=SILENT_LOOP,
+    symptoms=[Symptom.LOOSE_END, Symptom.DEAD_SESSION],
+    impacts=[Impact.STOPS_THE_LOOP],
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
@@ -149,7 +155,7 @@ def recovered(scenario: Scenario) -> Iterator[Observation]:
     "setup",
     "warning",
     "Install the plugin again with harness:install-plugin, and check its version against the harness's.",
-    explains=f"{SILENT_LOOP} session.not-bound",
+    impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN],
 )
 def plugin_error(scenario: Scenario) -> Iterator[Observation]:
     """The harness reported that a plugin failed."""

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from evtui import values
 from evtui.formats.live_stack import LIVE_REPORT, NO_MODEL_REQUESTS, NO_MODEL_SUMMARY
 from evtui.model import Cite, Scenario, complaints
-from evtui.rules.phrases import CHECKS, SILENT_LOOP, UNMET, gist, quote
+from evtui.rules.causes import Impact, Symptom
+from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 from evtui.rules.transport.requests import proxy_suspicion
 from evtui.store import Record
@@ -21,7 +22,8 @@ _TIMED_OUT = re.compile(r"Timed out after \d+ ?ms")
     "agent_session",
     "error",
     "Run the launch command by hand with the same arguments. With no output, suspect the prompt's delivery or a PTY.",
-    explains=f"{SILENT_LOOP} session.not-bound",
+    symptoms=[Symptom.DEAD_PROCESS],
+    impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN],
 )
 def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     """The command that starts the agent exited with an error or hung, and the test did not pass."""
@@ -65,7 +67,7 @@ def _checks_of(scenario: Scenario, layer: str) -> Iterator[Observation]:
     "setup",
     "error",
     "Read the install commands' output in agent-output.txt.",
-    explains=f"{CHECKS} transport.check-failed {UNMET}",
+    impacts=[Impact.FAILS_CHECKS, Impact.UPSETS_THE_PROXY],
 )
 def install_check(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test's check of the install failed."""
@@ -77,7 +79,8 @@ def install_check(scenario: Scenario) -> Iterator[Observation]:
     "transport",
     "error",
     "Read the proxy's lines in the launch's stderr.",
-    explains=f"{CHECKS} {UNMET}",
+    symptoms=[Symptom.PROXY_ERRORS],
+    impacts=[Impact.FAILS_CHECKS],
 )
 def proxy_check(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test's check of the proxy failed."""
@@ -89,7 +92,8 @@ def proxy_check(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     "Capture ~/.a5c/logs/ and ~/.a5c/state/ to see whether the hooks fired, and for which session.",
-    explains=UNMET,
+    symptoms=[Symptom.FAILED_CHECK],
+    impacts=[Impact.LEAVES_NO_PROOF],
 )
 def hook_check(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test's check of the hooks failed."""
@@ -101,7 +105,8 @@ def hook_check(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "error",
     "Capture .a5c/runs/, ~/.a5c/logs/ and ~/.a5c/state/ to see where the run stopped.",
-    explains=UNMET,
+    symptoms=[Symptom.FAILED_CHECK],
+    impacts=[Impact.LEAVES_NO_PROOF],
 )
 def run_check(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test's check of the Babysitter run failed."""
@@ -113,7 +118,8 @@ def run_check(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Read agent-output.txt for what the agent did instead.",
-    explains=UNMET,
+    symptoms=[Symptom.FAILED_CHECK],
+    impacts=[Impact.LEAVES_NO_PROOF],
 )
 def check_failed(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test's check of the agent's work failed."""
@@ -133,7 +139,8 @@ def check_failed(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Read the output of the test's commands in the result file.",
-    explains=UNMET,
+    symptoms=[Symptom.FAILED_TEST],
+    impacts=[Impact.LEAVES_NO_PROOF],
 )
 def test_failed(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test recorded a failure that no failed command or check accounts for."""

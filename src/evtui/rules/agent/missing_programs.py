@@ -8,7 +8,7 @@ from evtui.formats.generic import UNKNOWN
 from evtui.model import Cite, Scenario, complaints
 from evtui.model.agent.runs import event_cite, event_text
 from evtui.model.complaints import Complaint
-from evtui.rules.agent.setup import NEVER_STARTED
+from evtui.rules.causes import Impact
 from evtui.rules.hooks import handling as hook_handling
 from evtui.rules.hooks.normalization import is_run_expected
 from evtui.rules.phrases import quote
@@ -64,8 +64,7 @@ def _passing_complaints(scenario: Scenario) -> Iterator[Complaint]:
     "setup",
     "error",
     "Install it, and check the PATH that hooks and child processes get; it may not be the job's.",
-    explains=f"{NEVER_STARTED} setup.command-failed hook.handler-failed hook.cli-failed "
-    "stop.failed session.wrong-binding",
+    impacts=[Impact.BREAKS_PROGRAMS],
 )
 def missing_program(scenario: Scenario) -> Iterator[Observation]:
     """A program, module or package of the stack is missing. It is a warning if every run completed anyway."""

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from evtui import values
 from evtui.formats import agent_mux, sdk_cli
 from evtui.model import Cite, Scenario, complaints
-from evtui.rules.phrases import DEAD_SESSION, UNMET, gist, quote
+from evtui.rules.causes import Impact, Symptom
+from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 from evtui.text import listing
 
-NEVER_STARTED = f"{DEAD_SESSION} session.not-bound session.lost-in-hook hook.unmapped sdk.command-failed"
 _UNSUPPORTED = re.compile(r"unsupported|capability", re.IGNORECASE)
 
 
@@ -46,7 +46,8 @@ def _install_refusals(scenario: Scenario) -> Iterator[tuple[bool, str, Cite]]:
     "setup",
     "error",
     "Fix the setup step first. The runtime was not attempted, so this run says nothing about it.",
-    explains=NEVER_STARTED,
+    symptoms=[Symptom.FAILED_PROGRAM],
+    impacts=[Impact.PREVENTS_THE_START],
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """An install, a build or another command before the launch failed. One that the test tolerates is a note."""
@@ -98,7 +99,7 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
     "setup",
     "error",
     "Correct the command's arguments as its message says.",
-    explains=UNMET,
+    impacts=[Impact.LEAVES_NO_PROOF],
 )
 def launch_refused(scenario: Scenario) -> Iterator[Observation]:
     """`amux` refused a command before any run."""
@@ -117,7 +118,7 @@ def launch_refused(scenario: Scenario) -> Iterator[Observation]:
     "capability_skip",
     "warning",
     "Mark this lane as skipped, and keep this output as the proof of the gate.",
-    explains=f"{UNMET} agent.test-failed",
+    impacts=[Impact.SKIPS_THE_TEST],
     verdict="skip",
 )
 def unsupported(scenario: Scenario) -> Iterator[Observation]:
@@ -141,7 +142,7 @@ def unsupported(scenario: Scenario) -> Iterator[Observation]:
     "warning",
     "Give the job what it lacks to run this lane. Until then it proves nothing, and the no-model "
     "lanes stand on their own.",
-    explains=f"{UNMET} agent.launch-failed",
+    impacts=[Impact.SKIPS_THE_TEST, Impact.KILLS_PROCESSES],
     verdict="skip",
 )
 def gated(scenario: Scenario) -> Iterator[Observation]:

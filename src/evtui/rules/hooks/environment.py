@@ -8,6 +8,7 @@ from evtui.formats.identifiers import usable
 from evtui.masking import MASK
 from evtui.model import Cite, Scenario
 from evtui.model.hooks.invocation import Invocation
+from evtui.rules.causes import Impact
 from evtui.rules.hooks.normalization import event_field
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
@@ -74,7 +75,7 @@ def env_mismatch(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "warning",
     "Check that CLAUDE_ENV_FILE or HOOKS_PROXY_ENV_FILE names this file in every hook, and that nothing truncates it.",
-    explains="session.not-bound",
+    impacts=[Impact.UNBINDS_THE_RUN],
 )
 def env_not_persisted(scenario: Scenario) -> Iterator[Observation]:
     """A session's env file lacks AGENT_SESSION_ID after a bootstrap, or a variable that a handler persisted."""

@@ -8,8 +8,9 @@ from evtui.formats import hook_mappings, hooks, sdk_cli
 from evtui.formats.identifiers import usable
 from evtui.model import Cite, Scenario, complaints
 from evtui.model.hooks.invocation import BLOCKING, Invocation
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP, gist, quote
+from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 from evtui.store import Record
 from evtui.text import count, listing
@@ -65,7 +66,7 @@ def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observat
                     [cite, *map(Cite, filter(None, (hook.event, hook.log)))],
                     ids(hook),
                     signature=hook.phase,
-                    explains=[*SILENT_LOOP.split(), "session.not-bound"] if drives_loop else None,
+                    impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN] if drives_loop else None,
                 )
 
 
@@ -85,6 +86,7 @@ def handler_timeout(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     "Run the handler by hand with the event on its stdin, and read its stderr.",
+    symptoms=[Symptom.FAILED_PROGRAM],
 )
 def handler_failed(scenario: Scenario) -> Iterator[Observation]:
     """A handler exited with an error."""
@@ -97,7 +99,8 @@ def handler_failed(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Register this handler directly with the harness, so that its own output is what the harness reads, or "
     "use a hooks CLI whose renderer prints the decision for this event.",
-    explains=SILENT_LOOP,
+    symptoms=[Symptom.LOST_DECISION],
+    impacts=[Impact.STOPS_THE_LOOP],
 )
 def decision_lost(scenario: Scenario) -> Iterator[Observation]:
     """A handler's block, deny or ask is missing further on. It is a warning for an event that cannot block."""
@@ -117,7 +120,7 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
             ids(hook),
             severity=None if can_block else "warning",
             signature=f"{hook.adapter} {hook.phase}",
-            explains=None if hook.ends_turn else (),
+            impacts=None if hook.ends_turn else (),
         )
 
 
@@ -152,7 +155,8 @@ def degraded(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "warning",
     "Run the hook's command by hand. A handler that returns persistEnv with no env file set makes the CLI exit 1.",
-    explains=f"{SILENT_LOOP} session.not-bound",
+    symptoms=[Symptom.DEAD_PROCESS],
+    impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN],
 )
 def cli_failed(scenario: Scenario) -> Iterator[Observation]:
     """The hooks CLI exited with an error, or logged a start and no end."""
@@ -180,7 +184,7 @@ def _unanswered(scenario: Scenario, starts: list[Record]) -> Observation:
     unlogged = [hook for hook in scenario.hooks if hook.event and not hook.log and not hook.rendered]
     if not unlogged:
         said = f"The hook log has {count(len(starts), 'invocation')} that started and never completed."
-        return Observation(f"{said} The CLI crashed or was killed.", cites, certain=False, explains=())
+        return Observation(f"{said} The CLI crashed or was killed.", cites, certain=False, impacts=())
     hook = unlogged[-1]
     persisted = [Cite(result, "persistEnv") for result in hook.handlers if result.get("persistEnv")]
     return Observation(
@@ -194,7 +198,13 @@ def _unanswered(scenario: Scenario, starts: list[Record]) -> Observation:
     )
 
 
-@rule("hook.log-error", "hook_handling", "warning", "Read the lines around it; one log serves all sessions.")
+@rule(
+    "hook.log-error",
+    "hook_handling",
+    "warning",
+    "Read the lines around it; one log serves all sessions.",
+    symptoms=[Symptom.LOGGED_ERROR],
+)
 def log_error(scenario: Scenario) -> Iterator[Observation]:
     """A hook's log has an error line or a non-zero exit code. A warning line, or another session's, is a note."""
     sessions = {

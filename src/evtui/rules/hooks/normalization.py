@@ -7,11 +7,11 @@ from evtui.formats import hook_mappings
 from evtui.formats.identifiers import usable
 from evtui.model import Cite, Scenario
 from evtui.model.hooks.invocation import RAW_CALL_PATHS, Invocation
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP, quote
+from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
 
-_HANDLER_SKIPPED = f"{SILENT_LOOP} session.not-bound hook.decision-lost"
 _SDK_PATHS = ("agent-mux-plugin", "babysitter-agent-runtime", "sdk-run-loop")
 
 
@@ -62,7 +62,8 @@ def is_run_expected(scenario: Scenario) -> bool:
     "hook_normalization",
     "error",
     "Add --native-event <name> to the hook's command. The CLI never reads hook_event_name, and guesses without it.",
-    explains=_HANDLER_SKIPPED,
+    symptoms=[Symptom.GARBLED_EVENT],
+    impacts=[Impact.SKIPS_A_HANDLER],
 )
 def wrong_event(scenario: Scenario) -> Iterator[Observation]:
     """The CLI took a native event for another one, or for none."""
@@ -88,7 +89,7 @@ def wrong_event(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Check which release of the adapter ran, and any override of its mappings. Handlers for the "
     "right phase did not run.",
-    explains=_HANDLER_SKIPPED,
+    impacts=[Impact.SKIPS_A_HANDLER],
 )
 def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
     """An event's phase or support level is not what any known release of its adapter maps it to."""
@@ -116,6 +117,7 @@ def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
     "hook_normalization",
     "warning",
     "Upgrade the hooks CLI, pass a name that the adapter knows in --native-event, or stop registering this event.",
+    symptoms=[Symptom.GARBLED_EVENT],
 )
 def unmapped(scenario: Scenario) -> Iterator[Observation]:
     """A native event maps to no phase. It is an error only if a run was expected and none exists."""
@@ -142,7 +144,7 @@ def unmapped(scenario: Scenario) -> Iterator[Observation]:
             severity="error" if is_fatal else None,
             certain=not is_fatal,
             signature=f"{hook.adapter} {name}",
-            explains=_HANDLER_SKIPPED.split() if is_fatal else None,
+            impacts=[Impact.SKIPS_A_HANDLER] if is_fatal else None,
         )
 
 
@@ -151,7 +153,7 @@ def unmapped(scenario: Scenario) -> Iterator[Observation]:
     "hook_normalization",
     "warning",
     "Check that the harness writes one JSON object to the hook's stdin, and that no wrapper reads it first.",
-    explains="session.lost-in-hook session.not-bound",
+    impacts=[Impact.GARBLES_EVENTS],
 )
 def bad_payload(scenario: Scenario) -> Iterator[Observation]:
     """A hook's stdin was empty, or not JSON."""
@@ -204,7 +206,7 @@ def wrong_tool(scenario: Scenario) -> Iterator[Observation]:
     "hook_normalization",
     "error",
     "Register the hooks with the --adapter of the harness that runs.",
-    explains=f"{_HANDLER_SKIPPED} hook.unmapped hook.wrong-event session.lost-in-hook session.derived-id",
+    impacts=[Impact.SKIPS_A_HANDLER, Impact.GARBLES_EVENTS],
 )
 def wrong_adapter(scenario: Scenario) -> Iterator[Observation]:
     """A session's hooks ran with another adapter than its agent-mux run."""

@@ -12,9 +12,10 @@ from evtui.model import Cite, Scenario
 from evtui.model.hooks.invocation import STOP_PHASE
 from evtui.model.scenario import IDLE_MILLIS
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.hooks.handling import exit_code
 from evtui.rules.naming import ids
-from evtui.rules.phrases import CHECKS, STALLED_RUN, quote
+from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.rules.session.binding import stray_lookups, turn_end
 from evtui.store import Record
@@ -71,7 +72,8 @@ def _crashes(scenario: Scenario) -> list[Record]:
     "hook_handling",
     "error",
     "Run the stop hook's command by hand with a payload on its stdin, and read its stderr.",
-    explains=f"{STALLED_RUN} {CHECKS} agent.test-failed hook.log-error",
+    symptoms=[Symptom.FAILED_PROGRAM],
+    impacts=[Impact.STOPS_THE_LOOP],
 )
 def failed(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run's journal lacks its last stop, and the stop hook logged an error or an exit code."""
@@ -104,7 +106,8 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Check in this order: the plugin is installed and enabled, its Stop hook is registered, the script is "
     "executable, and babysitter is on the hook's PATH.",
-    explains=f"{STALLED_RUN} {CHECKS} agent.test-failed",
+    symptoms=[Symptom.SILENT_STOP, Symptom.LOOSE_END],
+    impacts=[Impact.STALLS_THE_RUN, Impact.FAILS_THE_TEST],
 )
 def silent(scenario: Scenario) -> Iterator[Observation]:
     """A rightly bound, unfinished run got no stop hook when its turn ended, and the stop log was collected."""
@@ -148,7 +151,8 @@ def silent(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Read the agent's replies to the blocks in the timeline: it cannot do the task or does not see it. Post "
     "the effect with task:post, or halt the run.",
-    explains=f"{STALLED_RUN} stop.guard sdk.awaiting-person agent.timeout agent.aborted",
+    symptoms=[Symptom.LOOSE_END, Symptom.SPINNING_STOP],
+    impacts=[Impact.WEARS_OUT_THE_SESSION],
 )
 def spin(scenario: Scenario) -> Iterator[Observation]:
     """Five or more blocks follow each other with no effect event between them."""
@@ -186,7 +190,8 @@ def spin(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     "If the run was making progress, raise max_iterations and resume it with session:resume.",
-    explains=STALLED_RUN,
+    symptoms=[Symptom.SPINNING_STOP],
+    impacts=[Impact.STALLS_THE_RUN],
 )
 def guard(scenario: Scenario) -> Iterator[Observation]:
     """A guard let the agent stop although its run had not completed."""
@@ -220,7 +225,8 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     "Capture the stop handler's result and the hook's rendered output; the block is probably lost between them.",
-    explains=f"{STALLED_RUN} {CHECKS} agent.test-failed",
+    symptoms=[Symptom.SILENT_STOP],
+    impacts=[Impact.STALLS_THE_RUN, Impact.FAILS_THE_TEST],
 )
 def block_ignored(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run's journal ends on a block, and yet its agent-mux run completed without another step."""

@@ -6,8 +6,9 @@ from evtui import values
 from evtui.formats.agent_mux import GATEWAY_LOG
 from evtui.model import Cite, Scenario
 from evtui.model.agent.runs import AgentRun, event_cite, event_text
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import UNMET, ranges
+from evtui.rules.phrases import ranges
 from evtui.rules.rule import Observation, rule
 from evtui.store.query import events
 from evtui.text import listing
@@ -40,7 +41,8 @@ def _kept_from(run: AgentRun) -> int:
     "integrity",
     "error",
     "Copy the log again from the gateway's events folder. Retention only ever cuts the start, and says so.",
-    explains=f"agent.unfinished {UNMET}",
+    symptoms=[Symptom.GAP],
+    impacts=[Impact.LOSES_RECORDS],
 )
 def gap(scenario: Scenario) -> Iterator[Observation]:
     """A gateway log lacks sequence numbers: in its middle, at its start without a retention notice, or at its end."""
@@ -70,7 +72,7 @@ def gap(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "error",
     "Two gateways wrote one file, or copies of it were joined. Retention never repeats a number.",
-    explains="log.out-of-order",
+    impacts=[Impact.REPEATS_RECORDS],
 )
 def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     """A sequence number occurs more than once in a gateway log."""
@@ -89,6 +91,7 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "warning",
     "The timeline shows the log by seq. Check what sorted or merged the file.",
+    symptoms=[Symptom.DISORDER],
 )
 def out_of_order(scenario: Scenario) -> Iterator[Observation]:
     """The lines of a gateway log are not in `seq` order."""

@@ -8,17 +8,11 @@ from evtui.formats.generic import UNKNOWN
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.model import Cite, Scenario
-from evtui.rules.integrity.journal import LOST_EVENTS
-from evtui.rules.phrases import UNMET, gist
+from evtui.rules.causes import Impact, Symptom
+from evtui.rules.phrases import gist
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.store import Artifact
 from evtui.text import count, listing
-
-_LOOKS_LIKE = {
-    "sdk": f"{LOST_EVENTS} journal.gap task.missing-result session.run-dir session.file-lost sdk.command-failed",
-    "agent-mux": "log.gap agent.unfinished",
-    "replay": "bundle.* replay.unfinished",
-}
 
 
 def _severity(artifact: Artifact) -> Severity:
@@ -42,6 +36,7 @@ def _is_container(artifact: Artifact) -> bool:
     "integrity",
     "error",
     "Get the file again from where it was written. The rest of the evidence did load.",
+    impacts=[Impact.DAMAGES_A_FILE],
 )
 def damaged(scenario: Scenario) -> Iterator[Observation]:
     """A file is unreadable, cut or invalid. It is an error where its format needs content, and a note for
@@ -69,11 +64,6 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             severity=_severity(artifact),
             signature=f"{artifact.format.name} {gist((first.problem or '').partition(':')[0])}",
             count=len(records),
-            explains=[
-                *UNMET.split(),
-                "file.unrecognised",
-                *_LOOKS_LIKE.get(artifact.format.layer, "").split(),
-            ],
         )
 
 
@@ -86,6 +76,7 @@ def _left(scenario: Scenario) -> list[str]:
     "coverage",
     "warning",
     "Open the test's artifact folder, a .a5c folder or a replay bundle. The files can still be searched and queried.",
+    symptoms=[Symptom.UNPROVEN_PATH],
     verdict="incomplete",
 )
 def unrecognised(scenario: Scenario) -> Iterator[Observation]:

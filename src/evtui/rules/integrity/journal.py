@@ -12,30 +12,22 @@ from evtui.masking import MASK
 from evtui.model import Cite, Scenario
 from evtui.model.sdk import checksums
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import STALLED_RUN, ranges
+from evtui.rules.phrases import ranges
 from evtui.rules.rule import Observation, rule
 from evtui.store import Record
 from evtui.text import duration, listing
 
-LOST_EVENTS = (
-    f"{STALLED_RUN} sdk.awaiting-person sdk.dead sdk.status-differs sdk.stale-cache stop.silent stop.spin "
-    "journal.unrequested"
-)
-"""What the loss of events makes a run look like."""
-
-_UNREADABLE = "sdk.command-failed session.run-dir sdk.stale-cache"
 _ABOUT_SEQUENCE = re.compile(r"sequence|\bgap\b|journal", re.IGNORECASE)
 _CLOCK_SLACK_MILLIS = 1000
 
 
-def _refusal(run: SdkRun) -> list[str]:
+def _refusal(run: SdkRun) -> list[Impact]:
     """The SDK fails a run whose journal it cannot order."""
-    said = run.ending.string("data.error.message") if run.ending else ""
-    return [
-        *_UNREADABLE.split(),
-        *(["sdk.failed", "sdk.process-error"] if _ABOUT_SEQUENCE.search(said) else []),
-    ]
+    if run.ending and _ABOUT_SEQUENCE.search(run.ending.string("data.error.message")):
+        return [Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN]
+    return [Impact.BLOCKS_THE_SDK]
 
 
 @rule(
@@ -43,6 +35,7 @@ def _refusal(run: SdkRun) -> list[str]:
     "integrity",
     "error",
     "Two writers appended at once. run:repair-journal renumbers the events; newer SDK releases queue their writes.",
+    impacts=[Impact.BLOCKS_THE_SDK],
 )
 def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     """Two journal files have the same sequence number."""
@@ -57,7 +50,7 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
                 "refuses the run." + " The work itself had completed." * bool(run.of_type("RUN_COMPLETED")),
                 [Cite(event) for event in events],
                 ids(run),
-                explains=_refusal(run),
+                impacts=_refusal(run),
             )
 
 
@@ -91,6 +84,8 @@ def _probably_lost(run: SdkRun) -> list[str]:
     "integrity",
     "error",
     "Look for the files in a journal.bak.* folder or in the original workspace. Checksums cannot show a deletion.",
+    symptoms=[Symptom.GAP],
+    impacts=[Impact.LOSES_RECORDS, Impact.BLOCKS_THE_SDK],
 )
 def gap(scenario: Scenario) -> Iterator[Observation]:
     """Sequence numbers are missing from a journal, also at its end if the cache or `run:status` saw more."""
@@ -113,7 +108,7 @@ def gap(scenario: Scenario) -> Iterator[Observation]:
                     said_by if head > numbers[-1] else None,
                 ],
                 ids(run),
-                explains=[*LOST_EVENTS.split(), *_refusal(run)],
+                impacts=[Impact.LOSES_RECORDS, *_refusal(run)],
             )
 
 
@@ -141,7 +136,7 @@ def _named(events: list[Record]) -> str:
     "error",
     "Compare the file with a backup or with version control. The SDK does not verify checksums, so "
     "it used the event as it is.",
-    explains="journal.time-backwards sdk.sealed sdk.status-differs task.result-differs journal.unrequested",
+    impacts=[Impact.ALTERS_A_RECORD],
 )
 def checksum(scenario: Scenario) -> Iterator[Observation]:
     """An event's checksum is wrong or absent. Re-indenting, masking, and a journal in which none matches are notes."""
@@ -185,6 +180,7 @@ def checksum(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "warning",
     "Check whether files were renamed or added, or the clock was set.",
+    symptoms=[Symptom.DISORDER, Symptom.CONTRADICTION],
 )
 def time_backwards(scenario: Scenario) -> Iterator[Observation]:
     """An event is more than a second older than the one before it."""
@@ -209,7 +205,8 @@ def time_backwards(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "error",
     "Events were deleted or reordered, or one was copied from another run. Compare with a backup.",
-    explains=f"journal.time-backwards sdk.failed sdk.not-posted sdk.pending {_UNREADABLE}",
+    symptoms=[Symptom.LOOSE_END, Symptom.CONTRADICTION],
+    impacts=[Impact.REPEATS_RECORDS, Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN, Impact.STALLS_THE_RUN],
 )
 def unrequested(scenario: Scenario) -> Iterator[Observation]:
     """An effect is resolved before it is requested, or without a request."""
@@ -230,7 +227,8 @@ def unrequested(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "warning",
     "Two drivers worked on one run, or a file was copied. run:repair-journal drops the repeats.",
-    explains=f"journal.time-backwards {_UNREADABLE}",
+    symptoms=[Symptom.DISORDER],
+    impacts=[Impact.REPEATS_RECORDS, Impact.BLOCKS_THE_SDK],
 )
 def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
     """An effect is resolved twice, or one step is requested twice."""

@@ -8,6 +8,7 @@ from evtui.audit.probes.scenario import REDACTION_DONE
 from evtui.formats import live_stack
 from evtui.masking import MASK, Leak, names
 from evtui.model import Cite, Scenario
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.rule import MOST_CITATIONS, Observation, rule
 from evtui.store import Record
 from evtui.text import count, listing
@@ -40,7 +41,7 @@ def _field(record: Record, leak: Leak) -> str:
     "error",
     "Rotate the secret if these files were uploaded, committed or shared, and delete those copies. Redact by shape "
     "and inside strings, not only by field name. `evtui export` writes a masked copy.",
-    explains="redaction.report",
+    impacts=[Impact.LEAKS_A_SECRET],
 )
 def secret(scenario: Scenario) -> Iterator[Observation]:
     """A value is plainly a credential: it has a known issuer's shape, is a private key or a launch plan's
@@ -90,6 +91,7 @@ def possible_secret(scenario: Scenario) -> Iterator[Observation]:
     "redaction",
     "warning",
     "Fix the redaction step so that it scans every file, and upload nothing until it has succeeded.",
+    symptoms=[Symptom.MISSED_SECRET],
 )
 def report(scenario: Scenario) -> Iterator[Observation]:
     """A redaction report says that it did not complete, or that it did although secrets remain."""

@@ -10,6 +10,7 @@ from evtui.model import Cite, Scenario
 from evtui.model.bundles.hashing import sha256
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules.causes import Symptom
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
@@ -39,6 +40,7 @@ def _contradictions(effect: Effect) -> Iterator[tuple[str, Cite]]:
     "error",
     "The file was edited or belongs to another effect. A replay reads the file, so it may not do "
     "what the journal says.",
+    symptoms=[Symptom.CONTRADICTION],
 )
 def result_differs(scenario: Scenario) -> Iterator[Observation]:
     """A `task.json` or `result.json` has another effect, task or status than the journal. After a repair it
@@ -61,6 +63,7 @@ def result_differs(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "warning",
     "Capture tasks/ whole. The SDK cannot replay the run without it.",
+    symptoms=[Symptom.GAP],
 )
 def missing_result(scenario: Scenario) -> Iterator[Observation]:
     """A resolved effect has no `result.json`, although other results were captured."""

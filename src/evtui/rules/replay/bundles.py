@@ -7,6 +7,7 @@ from evtui.model import Scenario
 from evtui.model.bundles import Bundle
 from evtui.model.bundles.flaws import Flaw, Kind
 from evtui.model.bundles.presence import LACKS
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.replay.failures import run_of, task_of
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import count, listing
@@ -16,10 +17,6 @@ _IN_PLACE = (
     "changed that output in place: have it work on a copy. Otherwise compare the ledger with the original bundle's."
 )
 _CORE_PARTS = ("goal", "context", "plan", "ledger")
-_EXPLAINS = {
-    "plan-id": ("bundle.unknown-task", "bundle.part-missing"),
-    "context-ref": ("bundle.context-changed",),
-}
 _EXPORT_AGAIN = "Restore it from the original bundle, or export the run again into an empty folder."
 
 
@@ -42,8 +39,15 @@ def _observed(scenario: Scenario, kind: Kind, minor: Severity | None = None) -> 
                 certain=first.certain,
                 signature=" ".join(dict.fromkeys(flaw.topic for flaw in flaws)),
                 count=1 if topic == "core" else len(flaws),
-                explains=_explained(bundle, flaws) if kind == "digest-mismatch" else _EXPLAINS.get(topic),
+                impacts=_impacts(bundle, kind, topic),
             )
+
+
+def _impacts(bundle: Bundle, kind: Kind, topic: str) -> list[Impact] | None:
+    if topic in ("plan-id", "context-ref"):
+        return [Impact.MIXES_UP_PARTS]
+    # A checkpoint is one record, so citing the same one shows nothing.
+    return [] if kind == "digest-mismatch" and bundle.checkpoint else None
 
 
 def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
@@ -72,24 +76,14 @@ def _others(flaws: list[Flaw]) -> str:
     return f" There {'are' if rest[1:] else 'is'} {count(len(rest), 'more case')}."
 
 
-def _explained(bundle: Bundle, flaws: list[Flaw]) -> list[str]:
-    """Whatever else is concluded from a changed entry follows from the change."""
-    changed = {flaw.cites[0].record for flaw in flaws}
-    rules = [
-        f"bundle.{other.kind}"
-        for other in bundle.flaws
-        if not bundle.checkpoint and other.kind != "ledger-gap" and changed & {c.record for c in other.cites}
-    ]
-    endings = {task.ending.cite.record for task in bundle.failed_tasks if task.ending}
-    return [*dict.fromkeys(rules), *(["replay.*"] if not bundle.checkpoint and changed & endings else [])]
-
-
 @rule(
     "bundle.digest-mismatch",
     "integrity",
     "error",
     "The entry changed after it was appended, so do not rely on it. Compare it with the original bundle's. If they "
     "are the same, the host changed the logged value in place, and should log a copy.",
+    symptoms=[Symptom.GAP],
+    impacts=[Impact.ALTERS_A_RECORD],
 )
 def digest_mismatch(scenario: Scenario) -> Iterable[Observation]:
     """A ledger entry does not hash to its digest under SHA-256 or FNV-1a."""
@@ -116,6 +110,7 @@ def digest_masked(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "The sources, facts, assumptions or augmentations changed after planning, so a replay would start from other "
     "facts. Restore the context that the planner saw, or plan again.",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION, Symptom.WRONG_PART],
 )
 def context_changed(scenario: Scenario) -> Iterable[Observation]:
     """The context does not hash to the plan's `contextRef`, or to its own ID."""
@@ -127,6 +122,7 @@ def context_changed(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The file that stands alone was edited, or is left from another run. {_EXPORT_AGAIN}",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
 )
 def id_mismatch(scenario: Scenario) -> Iterable[Observation]:
     """The parts of a bundle name different goals, runs, contexts or selected plans."""
@@ -138,7 +134,8 @@ def id_mismatch(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"Entries were removed from the ledger, which breaks no digest. {_EXPORT_AGAIN}",
-    explains="replay.unfinished",
+    symptoms=[Symptom.GAP],
+    impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_gap(scenario: Scenario) -> Iterable[Observation]:
     """The numbers of the ledger's entries skip some."""
@@ -150,7 +147,8 @@ def ledger_gap(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"Lines of the ledger were moved or copied, which breaks no digest. {_EXPORT_AGAIN}",
-    explains="replay.unfinished",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
+    impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_order(scenario: Scenario) -> Iterable[Observation]:
     """A ledger entry comes after one with a higher number, or its ID is used twice."""
@@ -162,7 +160,8 @@ def ledger_order(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The ledger was cut short, which breaks no digest. {_EXPORT_AGAIN}",
-    explains="replay.unfinished",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
+    impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_cut(scenario: Scenario) -> Iterable[Observation]:
     """The ledger's start or end is gone: other files record work that it does not."""
@@ -174,7 +173,8 @@ def ledger_cut(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "warning",
     f"The run cannot be replayed without it. {_EXPORT_AGAIN}",
-    explains="replay.unfinished",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION, Symptom.WRONG_PART],
+    impacts=[Impact.LOSES_RECORDS],
     verdict="incomplete",
 )
 def part_missing(scenario: Scenario) -> Iterable[Observation]:
@@ -187,6 +187,7 @@ def part_missing(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "warning",
     f"The run cannot be replayed without it. {_EXPORT_AGAIN}",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
     verdict="incomplete",
 )
 def field_missing(scenario: Scenario) -> Iterable[Observation]:
@@ -199,6 +200,7 @@ def field_missing(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The spec is not the version that ran. {_EXPORT_AGAIN}",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
 )
 def spec_differs(scenario: Scenario) -> Iterable[Observation]:
     """A task's spec is not the same as its copy in the selected plan."""
@@ -210,6 +212,7 @@ def spec_differs(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The plan was edited, or the ledger is another run's. {_EXPORT_AGAIN}",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION, Symptom.WRONG_PART],
 )
 def unknown_task(scenario: Scenario) -> Iterable[Observation]:
     """An edge or a ledger entry names a task that the selected plan does not have."""
@@ -221,6 +224,7 @@ def unknown_task(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"Trust the ledger entry if its digest matches: the file was edited, or is left from another run. {_EXPORT_AGAIN}",
+    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
 )
 def result_differs(scenario: Scenario) -> Iterable[Observation]:
     """A task's output, policy decision or verification result is not the same in its file and in the ledger."""

@@ -6,6 +6,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.model import Scenario
 from evtui.model.bundles import Bundle, Task, outcomes
 from evtui.model.bundles.reasons import ERROR_TEXT, reason
+from evtui.rules.causes import Symptom
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing, one_line
 
@@ -47,6 +48,7 @@ def _stopped(scenario: Scenario, kind: str) -> Iterator[Observation]:
     "error",
     "Compare the task's input with the rule that the reason names. Change the input or the plan, or have the "
     "policy changed.",
+    symptoms=[Symptom.CONTRADICTION],
 )
 def policy_denied(scenario: Scenario) -> Iterable[Observation]:
     """A policy refused a task before it started, which ended the run."""
@@ -58,6 +60,7 @@ def policy_denied(scenario: Scenario) -> Iterable[Observation]:
     "replay",
     "error",
     "The task ran, but its output broke the check. Fix the task or its input, or the expression if it is too strict.",
+    symptoms=[Symptom.CONTRADICTION],
 )
 def verification_failed(scenario: Scenario) -> Iterable[Observation]:
     """A task's output failed a verification expression."""
@@ -69,6 +72,7 @@ def verification_failed(scenario: Scenario) -> Iterable[Observation]:
     "replay",
     "error",
     "Fix what the task calls. If the error is transient, raise the attempts or back-off in its retry policy.",
+    symptoms=[Symptom.CONTRADICTION],
 )
 def task_failed(scenario: Scenario) -> Iterable[Observation]:
     """A task ended in an error, after any retries."""
@@ -80,6 +84,7 @@ def task_failed(scenario: Scenario) -> Iterable[Observation]:
     "replay",
     "error",
     "No task failed, so look at what the host did before or between them, in its own log.",
+    symptoms=[Symptom.CONTRADICTION],
 )
 def run_failed(scenario: Scenario) -> Iterator[Observation]:
     """The ledger ends in an error or denial that belongs to no task, or only the engine trace says `failed`."""
@@ -104,6 +109,7 @@ def run_failed(scenario: Scenario) -> Iterator[Observation]:
     "replay",
     "warning",
     "The host stopped or exported early. Resume the run from its last checkpoint, and export it when it has ended.",
+    symptoms=[Symptom.LOOSE_END],
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
@@ -131,6 +137,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
     "replay",
     "warning",
     "The runtime does not stop for this. Check whether the task's effects must be undone.",
+    symptoms=[Symptom.CONTRADICTION],
 )
 def denied_afterwards(scenario: Scenario) -> Iterator[Observation]:
     """A policy refused a task's result once the task had run."""

@@ -9,14 +9,11 @@ from evtui.formats.sdk_runs import TERMINAL_STATES
 from evtui.model import Cite, Scenario
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import CHECKS, UNMET, gist, quote
+from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 
-_AFTER_A_FAILURE = (
-    f"stop.spin stop.guard stop.block-ignored sdk.command-failed sdk.status-differs {CHECKS} "
-    f"agent.test-failed agent.launch-failed {UNMET}"
-)
 _PROCESS_ERROR = re.compile(r"\[run:iterate\] process-error: (.*)")
 
 
@@ -62,7 +59,8 @@ def reported_error(run: SdkRun) -> str:
     "sdk_run",
     "error",
     "Fix what the task reports, or catch the error in the process; then start a new run.",
-    explains=_AFTER_A_FAILURE,
+    symptoms=[Symptom.FAILED_RUN],
+    impacts=[Impact.ENDS_THE_RUN],
 )
 def failed(scenario: Scenario) -> Iterator[Observation]:
     """A run ends in RUN_FAILED, or without a journal is reported as failed."""
@@ -130,7 +128,8 @@ def _thrown(scenario: Scenario) -> dict[SdkRun, tuple[str, Cite]]:
     "sdk_run",
     "error",
     "Fix the process file at the line in the stack. Often the last task's result has another shape than it expects.",
-    explains=f"{_AFTER_A_FAILURE} stop.silent",
+    symptoms=[Symptom.FAILED_RUN],
+    impacts=[Impact.ENDS_THE_RUN],
 )
 def process_error(scenario: Scenario) -> Iterator[Observation]:
     """The process code threw."""
@@ -152,7 +151,7 @@ def process_error(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "error",
     "The process chose to stop. Deal with its reason, then start a new run.",
-    explains=_AFTER_A_FAILURE,
+    impacts=[Impact.ENDS_THE_RUN],
 )
 def halted(scenario: Scenario) -> Iterator[Observation]:
     """A run ends in RUN_HALTED: neither completed nor failed."""
@@ -195,7 +194,8 @@ def dead_end(run: SdkRun) -> Effect | None:
     "sdk_run",
     "error",
     "Fix what the task reports. To get a RUN_FAILED, have the process catch the error and throw a RunFailedError.",
-    explains=_AFTER_A_FAILURE,
+    symptoms=[Symptom.LOOSE_END, Symptom.FAILED_RUN],
+    impacts=[Impact.ENDS_THE_RUN],
 )
 def dead(scenario: Scenario) -> Iterator[Observation]:
     """A task ended in an error, and the run has neither further work nor a terminal event."""
@@ -218,6 +218,8 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "error",
     "Trust the journal. Check that the summary is of this attempt, and that the journal was captured after it.",
+    symptoms=[Symptom.WRONG_STATUS, Symptom.LOOSE_END, Symptom.CONTRADICTION],
+    impacts=[Impact.STALLS_THE_RUN],
 )
 def status_differs(scenario: Scenario) -> Iterator[Observation]:
     """A summary or the CLI reports an ending that the journal does not have."""
@@ -232,5 +234,4 @@ def status_differs(scenario: Scenario) -> Iterator[Observation]:
                     [cite, run.cite],
                     ids(run),
                     signature=state,
-                    explains=["sdk.unfinished", "sdk.pending", "sdk.not-posted"],
                 )

@@ -7,9 +7,10 @@ from evtui.formats import sdk_cli
 from evtui.model import Cite, Scenario
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.hooks.normalization import is_run_expected
 from evtui.rules.naming import ids
-from evtui.rules.phrases import CHECKS, UNMET, quote
+from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.rules.sdk.endings import dead_end, open_runs, reported_error
 from evtui.store import Record
@@ -68,7 +69,8 @@ def _pending(run: SdkRun, effects: list[Effect], message: str, *more: Record | N
     "sdk_run",
     "warning",
     "Answer the breakpoint with task:post, or run with --non-interactive where nobody attends.",
-    explains=UNMET,
+    symptoms=[Symptom.WAITING_RUN, Symptom.LOOSE_END],
+    impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )
 def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
@@ -87,7 +89,8 @@ def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Post the existing output with task:post, then run:iterate.",
-    explains=UNMET,
+    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )
 def not_posted(scenario: Scenario) -> Iterator[Observation]:
@@ -104,7 +107,8 @@ def not_posted(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Do the task and post it with task:post, or resume the session so that the agent does.",
-    explains=f"{UNMET} {CHECKS}",
+    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    impacts=[Impact.FAILS_CHECKS],
     verdict="incomplete",
 )
 def pending(scenario: Scenario) -> Iterator[Observation]:
@@ -124,7 +128,8 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Call run:iterate to go on, or resume the session.",
-    explains=f"{UNMET} {CHECKS}",
+    symptoms=[Symptom.IDLE_RUN, Symptom.LOOSE_END],
+    impacts=[Impact.FAILS_CHECKS],
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
@@ -148,7 +153,14 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             )
 
 
-@rule("sdk.running", "sdk_run", "warning", "Nothing yet.", explains=UNMET, verdict="incomplete")
+@rule(
+    "sdk.running",
+    "sdk_run",
+    "warning",
+    "Nothing yet.",
+    impacts=[Impact.LEAVES_NO_PROOF],
+    verdict="incomplete",
+)
 def running(scenario: Scenario) -> Iterator[Observation]:
     """A followed run is still going."""
     for run in scenario.sdk_runs:
@@ -164,7 +176,8 @@ def running(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Capture the whole run folder, with journal/ and tasks/.",
-    explains=UNMET,
+    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )
 def no_journal(scenario: Scenario) -> Iterator[Observation]:
@@ -182,7 +195,8 @@ def no_journal(scenario: Scenario) -> Iterator[Observation]:
     "info",
     "A session's start leaves these folders, and they can be deleted. If a real run was meant, see "
     "why the agent never gave it a process.",
-    explains=UNMET,
+    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )
 def bare_run(scenario: Scenario) -> Iterator[Observation]:

@@ -9,6 +9,7 @@ from evtui.formats.sdk_runs import TERMINAL_STATES
 from evtui.model import Cite, Scenario, complaints
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
@@ -101,7 +102,11 @@ def gate_skipped(scenario: Scenario) -> Iterator[Observation]:
 
 
 @rule(
-    "sdk.sealed", "sdk_run", "warning", "Do not count it as a success; see where the journal stood before it."
+    "sdk.sealed",
+    "sdk_run",
+    "warning",
+    "Do not count it as a success; see where the journal stood before it.",
+    symptoms=[Symptom.CONTRADICTION],
 )
 def sealed(scenario: Scenario) -> Iterator[Observation]:
     """A run's RUN_COMPLETED is an operator's seal, or says `success: false`."""
@@ -151,7 +156,7 @@ def repeated_ending(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Start a new run after editing a process file, or give its tasks stable keys. Steps are replayed by position.",
-    explains="sdk.failed sdk.process-error sdk.pending sdk.unfinished journal.duplicate-event",
+    impacts=[Impact.FAILS_THE_RUN, Impact.STALLS_THE_RUN, Impact.REPEATS_RECORDS],
 )
 def process_changed(scenario: Scenario) -> Iterator[Observation]:
     """The process file changed during a run, and a task was then requested again. The change alone is a note."""
@@ -186,7 +191,7 @@ def process_changed(scenario: Scenario) -> Iterator[Observation]:
                     ids(run),
                     certain=bool(same),
                     signature=run.process,
-                    explains=None if same else (),
+                    impacts=None if same else (),
                 )
             else:
                 yield Observation(f"{said}.", [Cite(change)], ids(run), severity="info")
@@ -197,7 +202,8 @@ def process_changed(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Run run:rebuild-state. The journal is the truth; the cache only has to catch up.",
-    explains="sdk.unfinished",
+    symptoms=[Symptom.LOOSE_END, Symptom.UNREAD_RUN],
+    impacts=[Impact.IDLES_THE_RUN],
 )
 def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     """The state cache misses a resolution or an ending, or its head is another event."""
@@ -232,7 +238,8 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "If that process is gone, delete run.lock; current releases do so themselves.",
-    explains="sdk.command-failed sdk.unfinished sdk.pending",
+    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    impacts=[Impact.BLOCKS_THE_SDK, Impact.STALLS_THE_RUN],
 )
 def lock(scenario: Scenario) -> Iterator[Observation]:
     """A run's lock was still held when the evidence was captured."""
@@ -247,7 +254,11 @@ def lock(scenario: Scenario) -> Iterator[Observation]:
 
 
 @rule(
-    "sdk.command-failed", "sdk_run", "info", "Check the command's arguments against task:list and run:status."
+    "sdk.command-failed",
+    "sdk_run",
+    "info",
+    "Check the command's arguments against task:list and run:status.",
+    symptoms=[Symptom.REFUSED_COMMAND],
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """A `babysitter` command printed an error. It is an error where it left no run at all."""

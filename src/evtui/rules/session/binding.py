@@ -12,8 +12,9 @@ from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import first_break
 from evtui.model.sessions.state import StopLine
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP, quote
+from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import duration
 
@@ -101,7 +102,7 @@ def _holder(scenario: Scenario, run: SdkRun) -> tuple[str, str, Cite] | None:
     "session_correlation",
     "error",
     "Finish or halt the earlier run, or remove the session file; then bind the new run with session:associate.",
-    explains=SILENT_LOOP,
+    impacts=[Impact.ABANDONS_THE_RUN],
 )
 def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
     """A new run claims a session whose file still names an earlier run."""
@@ -129,7 +130,6 @@ def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
             ],
             [*ids(run), Identifier("sdk_run", old_id), *ids(session)],
             severity=_unless_finished(run),
-            explains=[*SILENT_LOOP.split(), "sdk.awaiting-person"],
         )
 
 
@@ -139,7 +139,8 @@ def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Make sure that the SessionStart hook runs and has an env file to export to (CLAUDE_ENV_FILE or "
     "HOOKS_PROXY_ENV_FILE), or pass --session-id to run:create. session:associate binds an existing run.",
-    explains=SILENT_LOOP,
+    symptoms=[Symptom.UNBOUND_RUN],
+    impacts=[Impact.STOPS_THE_LOOP],
 )
 def not_bound(scenario: Scenario) -> Iterator[Observation]:
     """No session ID reached `run:create`, or no session file names a harness's run when the stop hook looks."""
@@ -208,7 +209,8 @@ def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
     "error",
     "The shell that ran run:create had a stale AGENT_SESSION_ID, or /clear changed the session since. Bind "
     "the run to the live session with session:associate.",
-    explains=SILENT_LOOP,
+    symptoms=[Symptom.MISBOUND_RUN],
+    impacts=[Impact.STOPS_THE_LOOP],
 )
 def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
     """A run is bound to one session, but was created in, or looked up by, another."""
@@ -253,7 +255,7 @@ def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iter
     "session_correlation",
     "warning",
     "Unset the variable, so that the session comes from the harness's own marker or env file.",
-    explains="session.wrong-binding session.not-bound",
+    impacts=[Impact.CHANGES_THE_SESSION_ID],
 )
 def origin(scenario: Scenario) -> Iterator[Observation]:
     """Saved `session:whoami` output finds no session, or one that the variable contradicts or alone supplies."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from evtui.formats.identifiers import usable
 from evtui.model import Cite, Scenario
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import UNMET
 from evtui.rules.rule import Observation, rule
-from evtui.rules.session.normalization import DOWNSTREAM, both_ids
+from evtui.rules.session.normalization import both_ids
 
 
 @rule(
@@ -16,7 +16,7 @@ from evtui.rules.session.normalization import DOWNSTREAM, both_ids
     "error",
     "Something between the hooks CLI and the handler sets or clears AGENT_SESSION_ID: a wrapper script, a "
     "shell profile, or an env file that it sources.",
-    explains=DOWNSTREAM,
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def env_differs(scenario: Scenario) -> Iterator[Observation]:
     """A handler's environment lacks AGENT_SESSION_ID, or its value there, in the rendered output or the env
@@ -77,6 +77,7 @@ def env_differs(scenario: Scenario) -> Iterator[Observation]:
     "session_correlation",
     "warning",
     "Unset HOOKS_PROXY_SESSION_ID before the harness starts; several adapters prefer it to the payload.",
+    symptoms=[Symptom.MISBOUND_RUN],
 )
 def proxy_id(scenario: Scenario) -> Iterator[Observation]:
     """HOOKS_PROXY_SESSION_ID is not the native payload's session ID."""
@@ -101,7 +102,7 @@ def proxy_id(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Pass the gateway's own run and session IDs to whatever writes the trace, and check that the trace is "
     "not left over from an earlier attempt.",
-    explains=UNMET,
+    impacts=[Impact.LEAVES_NO_PROOF],
 )
 def trace_differs(scenario: Scenario) -> Iterator[Observation]:
     """A proxy trace that belongs to an agent-mux run names another run or session."""
@@ -133,7 +134,7 @@ def trace_differs(scenario: Scenario) -> Iterator[Observation]:
     "session_correlation",
     "error",
     "Check what writes the summary: it took the session from another source than run:create did.",
-    explains=UNMET,
+    impacts=[Impact.LEAVES_NO_PROOF],
 )
 def summary_differs(scenario: Scenario) -> Iterator[Observation]:
     """A run summary names a session that the run is not bound to."""

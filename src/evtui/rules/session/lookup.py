@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from evtui.formats import sdk_cli
 from evtui.model import Cite, Scenario
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP, quote
+from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
 from evtui.rules.session.binding import stray_lookups
 
@@ -26,7 +27,8 @@ def _stalled(scenario: Scenario) -> list[SdkRun]:
     "error",
     "Compare the state folder of run:create with the stop hook's (--state-dir, BABYSITTER_STATE_DIR), and "
     "look for a clean-up that removed the file. session:resume writes it again.",
-    explains=SILENT_LOOP,
+    symptoms=[Symptom.MISBOUND_RUN, Symptom.GAP],
+    impacts=[Impact.STOPS_THE_LOOP],
 )
 def file_lost(scenario: Scenario) -> Iterator[Observation]:
     """The stop hook finds no file for the very session that an unfinished run is bound to."""
@@ -74,7 +76,8 @@ def file_lost(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Give the hook and the CLI the same absolute runs folder (BABYSITTER_RUNS_DIR or --runs-dir); a relative "
     "one is resolved against each process's own working folder.",
-    explains=f"{SILENT_LOOP} sdk.command-failed sdk.failed sdk.dead sdk.process-error",
+    symptoms=[Symptom.UNREAD_RUN],
+    impacts=[Impact.STOPS_THE_LOOP, Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN],
 )
 def run_dir(scenario: Scenario) -> Iterator[Observation]:
     """The SDK could not read a run that the evidence holds, or looked for it under a doubled path."""
@@ -115,7 +118,7 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
                 f"{posixpath.dirname(run.journal[0].artifact.folder)}.{looked}",
                 [*signs, *(Cite(record) for _, record in wrong), run.cite],
                 ids(run),
-                explains=None if wrong else SILENT_LOOP.split(),
+                impacts=None if wrong else [Impact.STOPS_THE_LOOP],
             )
 
 
@@ -124,7 +127,7 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
     "session_correlation",
     "error",
     "Check that the harness writes its payload to the stop hook's stdin, and that no wrapper reads it first.",
-    explains=SILENT_LOOP,
+    impacts=[Impact.STOPS_THE_LOOP],
 )
 def no_id_at_stop(scenario: Scenario) -> Iterator[Observation]:
     """After a bound run's last event, a stop hook fired without any session ID."""

@@ -8,12 +8,10 @@ from evtui.formats import hook_mappings
 from evtui.model import Cite, Scenario
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sessions.chains import Chain, Tie
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import SILENT_LOOP
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, duration, listing
-
-DOWNSTREAM = f"{SILENT_LOOP} session.wrong-binding session.not-bound session.file-lost session.proxy-id"
 
 
 def _changed(scenario: Scenario) -> Iterator[tuple[Invocation, list[Invocation]]]:
@@ -68,7 +66,7 @@ def _source(scenario: Scenario, hook: Invocation) -> tuple[str, Cite | None]:
     "error",
     "Unset AGENT_SESSION_ID in whatever starts the harness; a nested session or an old shell inherits it from "
     "the env file of an earlier one. Then bind the run to the true session, or start a new run.",
-    explains=DOWNSTREAM,
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def inherited_id(scenario: Scenario) -> Iterator[Observation]:
     """A normalized event has another session ID than its native payload."""
@@ -107,7 +105,8 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Give the hooks the harness's own ID in AGENT_SESSION_ID or the adapter's session variable. A hashed ID "
     "is shared by every session in one folder, and some change every 15 minutes.",
-    explains=DOWNSTREAM,
+    symptoms=[Symptom.GARBLED_EVENT],
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def derived_id(scenario: Scenario) -> Iterator[Observation]:
     """The adapter made up a session ID from the working folder. It is a note where no other ID is known."""
@@ -138,7 +137,8 @@ def derived_id(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Check that the harness writes its payload to the hook's stdin and that --adapter names that harness, "
     "or pass --session-id.",
-    explains=DOWNSTREAM,
+    symptoms=[Symptom.GARBLED_EVENT],
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
     """A hook event has no session ID. It is a note where neither the payload nor the gateway has one."""
@@ -186,7 +186,7 @@ def _hooks_at_the_same_time(scenario: Scenario, chain: Chain) -> list[Invocation
     "error",
     "Look at how the harness names its session: /clear, a resume or a fork gives it a new ID, and a "
     "--session-id from the launcher may reach only one side. Bind the run to the ID that the hooks get.",
-    explains=DOWNSTREAM,
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def hook_differs(scenario: Scenario) -> Iterator[Observation]:
     """The hooks of an agent-mux run carry another session ID than the gateway. Tied only by time, it is a warning."""

@@ -10,11 +10,11 @@ from evtui.model.agent.runs import AgentRun, event_cite, event_text
 from evtui.model.complaints import Complaint, ProviderFault, provider_fault
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.traces import Request, Trace
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import DEAD_SESSION, UNMET, quote
+from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
 
-_FOLLOWS = f"{DEAD_SESSION} transport.cut transport.error transport.errors-counted transport.timeout sdk.status-differs"
 _TITLES = {
     "quota": "The quota or credit balance at the model provider has run out",
     "auth": "The key or login for the model provider is missing or was refused",
@@ -197,9 +197,7 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
             ids(owner),
             severity=None if fatal else "info",
             certain=bool(status) or any(refusal.cite.record.type in _TYPED_EVENTS for refusal in told),
-            explains=["sdk.failed", "sdk.dead", "sdk.process-error", UNMET]
-            if isinstance(owner, SdkRun)
-            else None,
+            impacts=[Impact.FAILS_THE_RUN] if isinstance(owner, SdkRun) else None,
             signature=status if kind == "error" else "",
         )
 
@@ -210,7 +208,7 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
     "error",
     "Add credit or quota for this key, then run again. It is a failure of the model-backed lane's "
     "infrastructure, not of the code.",
-    explains=_FOLLOWS,
+    impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def quota(scenario: Scenario) -> Iterator[Observation]:
     """The provider says that quota or credit has run out."""
@@ -222,7 +220,7 @@ def quota(scenario: Scenario) -> Iterator[Observation]:
     "provider",
     "error",
     "Check the provider's key or login in the job's environment: set, not expired, and for this endpoint.",
-    explains=_FOLLOWS,
+    impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def auth(scenario: Scenario) -> Iterator[Observation]:
     """The provider's key or login is missing or refused."""
@@ -234,7 +232,7 @@ def auth(scenario: Scenario) -> Iterator[Observation]:
     "provider",
     "error",
     "Run again later, or run fewer lanes at once on this key.",
-    explains=_FOLLOWS,
+    impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def rate_limit(scenario: Scenario) -> Iterator[Observation]:
     """The provider limits the rate of requests. Like the other provider rules, it is a note if a retry got through."""
@@ -246,7 +244,8 @@ def rate_limit(scenario: Scenario) -> Iterator[Observation]:
     "provider",
     "error",
     "For a 5xx, run again later. For a 404, check the model's name. For a 400, look at what the proxy sent.",
-    explains=_FOLLOWS,
+    symptoms=[Symptom.PROVIDER_ERROR],
+    impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def error(scenario: Scenario) -> Iterator[Observation]:
     """The provider answered with any other error."""

@@ -8,13 +8,13 @@ from evtui.model import Cite, Scenario, complaints
 from evtui.model.agent.runs import AgentRun
 from evtui.model.complaints import Complaint
 from evtui.model.transport.traces import Request, Trace
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import DEAD_SESSION, SILENT_LOOP, quote
+from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.rules.transport.provider import is_the_proxys_own, lost_signatures, was_refused
 from evtui.text import count, duration, listing
 
-_FOLLOWS = f"{DEAD_SESSION} transport.errors-counted"
 _NO_FINISH = re.compile(r"ended without (?:a )?(?:finish|stop)[_ ]reason", re.IGNORECASE)
 _REJECTIONS: dict[int | None, str] = {
     401: "the client's proxy token is wrong or missing",
@@ -48,8 +48,8 @@ def _observed(
         ids(agent or trace),
         severity=severity,
         signature=signature,
-        time=request.started,
-        explains=["transport.errors-counted"] if went_on else None,
+        time=request.ended,
+        impacts=[Impact.UPSETS_THE_PROXY] if went_on else None,
     )
 
 
@@ -58,7 +58,7 @@ def _observed(
     "transport",
     "error",
     "Compare the launch plan's environment with the proxy's settings: its token, and the transport that it exposes.",
-    explains=_FOLLOWS,
+    impacts=[Impact.ENDS_THE_SESSION],
 )
 def rejected(scenario: Scenario) -> Iterator[Observation]:
     """The proxy itself turned a request down, such as with 401 for its own token."""
@@ -107,7 +107,8 @@ def _complained(scenario: Scenario, told: Callable[[str], str], message: str) ->
     "error",
     "Run again to see if it recurs. If it does, look for an idle timeout or a restart between the "
     "proxy and the provider.",
-    explains=f"{_FOLLOWS} transport.error",
+    symptoms=[Symptom.CUT_STREAM],
+    impacts=[Impact.FAILS_REQUESTS],
 )
 def cut(scenario: Scenario) -> Iterator[Observation]:
     """A response breaks off, or a stream lacks its final event. It is a warning if the session got past it."""
@@ -128,7 +129,7 @@ def cut(scenario: Scenario) -> Iterator[Observation]:
     "transport",
     "error",
     "The reply is cut short, whatever the client thinks. Run again, and look at the link to the provider if it recurs.",
-    explains=_FOLLOWS,
+    impacts=[Impact.ENDS_THE_SESSION],
 )
 def silent_cut(scenario: Scenario) -> Iterator[Observation]:
     """The provider's stream stopped without finishing, and the proxy gave its client a normal ending."""
@@ -151,7 +152,8 @@ def silent_cut(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "See from the trace whether the first byte ever came. If it did, the provider stalled; if not, "
     "check the proxy's upstream address.",
-    explains=_FOLLOWS,
+    symptoms=[Symptom.FAILED_REQUEST],
+    impacts=[Impact.ENDS_THE_SESSION],
 )
 def timeout(scenario: Scenario) -> Iterator[Observation]:
     """A request timed out."""
@@ -175,7 +177,8 @@ def cancelled(scenario: Scenario) -> Iterator[Observation]:
     "transport",
     "error",
     "Read the proxy's stderr for the reason, and check that it runs and can reach its upstream address.",
-    explains=_FOLLOWS,
+    symptoms=[Symptom.FAILED_REQUEST],
+    impacts=[Impact.ENDS_THE_SESSION],
 )
 def error(scenario: Scenario) -> Iterator[Observation]:
     """The proxy answered with an error, or put one in a stream, or the model's API could not be reached."""
@@ -201,6 +204,7 @@ def error(scenario: Scenario) -> Iterator[Observation]:
     "transport",
     "warning",
     "Record each request with its status and its final event; the metrics alone cannot say which failed.",
+    symptoms=[Symptom.PROXY_ERRORS],
 )
 def errors_counted(scenario: Scenario) -> Iterator[Observation]:
     """The proxy's metrics count errors that no recorded request has."""
@@ -221,7 +225,7 @@ def errors_counted(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Compare the provider's stream with the proxy's: the translation of tool calls between the two "
     "protocols lost them.",
-    explains=f"{SILENT_LOOP} provider.error",
+    impacts=[Impact.GARBLES_REQUESTS],
 )
 def dropped_tool_call(scenario: Scenario) -> Iterator[Observation]:
     """A whole response held tool calls that never appear in the gateway's log, or a tool call lost its signature."""

@@ -15,7 +15,7 @@ from evtui.views.timeline.pane import link_to
 from evtui.views.wrapping import shortened
 
 if TYPE_CHECKING:
-    from evtui.rules.rule import Finding
+    from evtui.diagnosis.findings import Finding
     from evtui.views.joins import Joins
 
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from evtui.diagnosis.findings import Finding
 from evtui.formats.identifiers import Identifier
-from evtui.rules.rule import Finding, Severity, Verdict
+from evtui.rules.rule import Severity, Verdict
 from evtui.views.rows import Span, Tone
 
 SEVERITY_LOOKS: dict[Severity, tuple[str, Tone]] = {

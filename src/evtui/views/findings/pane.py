@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.rules.rule import Finding, Verdict
+from evtui.rules.rule import Verdict
 from evtui.text import count
 from evtui.views import audit
 from evtui.views.findings import chain as findings_chain

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from evtui import values
+from evtui.diagnosis.findings import Citation, Finding
 from evtui.masking import MASK
 from evtui.model.complaints import provider_fault
-from evtui.rules.rule import Citation, Finding
 from evtui.store import Record, Store
 from evtui.text import count, one_line
 from evtui.views.hooks.diff import describe

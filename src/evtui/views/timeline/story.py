@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats import acm, sdk_runs
 from evtui.formats.sdk_runs import STOP_HOOK
@@ -14,7 +15,6 @@ from evtui.model.bundles import Bundle
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.traces import Request, Trace
-from evtui.rules.rule import Finding
 from evtui.store import Record
 from evtui.store.query import timeline
 from evtui.store.query.timeline import WHOLE, Hint

@@ -1,0 +1,40 @@
+"""What a rule concluded, once it is ranked."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from evtui.formats.identifiers import Identifier
+from evtui.rules.rule import FailureClass, Severity
+
+Role = Literal["cause", "consequence", "note"]
+Certainty = Literal["certain", "likely"]
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """Where a finding's proof is. `record` is the `id` in the `records` table."""
+
+    path: str
+    line: int
+    field: str
+    record: int
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    id: int
+    """Its rank in the scenario, from 1. The first is the root cause."""
+    rule: str
+    failure_class: FailureClass
+    severity: Severity
+    role: Role
+    caused_by: int | None
+    certainty: Certainty
+    message: str
+    advice: str
+    identifiers: tuple[Identifier, ...]
+    evidence: tuple[Citation, ...]
+    count: int
+    fingerprint: str
+    """The same for the same fault in another run."""
+    subjects: tuple[Identifier, ...]
