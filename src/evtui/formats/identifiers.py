@@ -1,5 +1,6 @@
 """The kinds of identifier, and the field names that mean the same in every format."""
 
+import re
 from dataclasses import dataclass
 
 from evtui.masking import MASK
@@ -51,12 +52,20 @@ LONGEST_IDENTIFIER = 200
 
 NOT_IDENTIFIERS = frozenset({"", "null", "[REDACTED]", MASK})
 
+UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+MADE_UP_RUN = f"launch-{UUID}"
+"""What the test runner writes where it could not scrape an agent-mux run's ID."""
+
 
 @dataclass(frozen=True, slots=True, order=True)
 class Identifier:
     kind: str
     value: str
     scope: str | None = None
+
+
+def is_made_up_run(id: str) -> bool:
+    return re.fullmatch(MADE_UP_RUN, id) is not None
 
 
 def usable(value: str) -> str:

@@ -12,9 +12,11 @@ from evtui.formats.identifiers import (
     FIELD_NAME,
     FIELD_WITH_VALUE,
     LONGEST_IDENTIFIER,
+    MADE_UP_RUN,
     NOT_IDENTIFIERS,
     RUN_KINDS,
     SCOPED_KINDS,
+    UUID,
     Identifier,
 )
 from evtui.store.query import leaves, paging
@@ -25,7 +27,6 @@ from evtui.store.store import RECORD_FIELDS, Store
 
 PATH_FIELD = "(path)"
 
-_UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _EVENT_FIELDS = {
     **dict.fromkeys(("sessionId", "payload.sessionId", "forkedFrom"), "session"),
     **dict.fromkeys(("toolCallId", "payload.toolCallId"), "tool_call"),
@@ -185,7 +186,7 @@ def _resolved() -> str:
     SELECT DISTINCT n.record, n.scenario,
         if(n.kind = '{BY_FORMAT}', coalesce(r.kind, 'sdk_run'), n.kind) AS kind, n.value,
         if(n.kind IN ({type_list(SCOPED_KINDS)}), coalesce(n.scope, s.scope), NULL) AS scope, n.field,
-        if((n.kind = 'agent_run' AND regexp_full_match(n.value, 'launch-{_UUID}'))
+        if((n.kind = 'agent_run' AND regexp_full_match(n.value, '{MADE_UP_RUN}'))
             OR (scraped AND (m.value IS NOT NULL OR (n.kind = 'agent_run' AND r.kind IS DISTINCT FROM n.kind))),
             'synthesized', 'field') AS strength
     FROM named AS n
@@ -197,7 +198,7 @@ def _resolved() -> str:
 
 def _in_prose(source: str) -> str:
     """Identifiers that some field names, where they merely occur. Tasks, steps and plans are ordinary words."""
-    words = rf"regexp_extract_all(text, '{_UUID}|[0-9A-Z]{{26}}') || regexp_extract_all(text, '[\w-]{{8,}}')"
+    words = rf"regexp_extract_all(text, '{UUID}|[0-9A-Z]{{26}}') || regexp_extract_all(text, '[\w-]{{8,}}')"
     return f"""
     WITH known AS (
         SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength
@@ -220,7 +221,7 @@ def _in_paths(source: str) -> str:
     """What a file's name or folder says of all its records, unless a field says it too."""
     return f"""
     SELECT id, scenario, key, value, if(key IN ({type_list(SCOPED_KINDS)}), scope, NULL), '{PATH_FIELD}',
-        if(key = 'agent_run' AND regexp_full_match(value, 'launch-{_UUID}'), 'synthesized', 'field')
+        if(key = 'agent_run' AND regexp_full_match(value, '{MADE_UP_RUN}'), 'synthesized', 'field')
     FROM internal.records JOIN (
         SELECT artifact, scenario, scope, key, json_extract_string(ids, '$.' || key) AS value
         FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files)) AS owner USING (artifact)
