@@ -436,3 +436,24 @@ def test_no_value_of_the_wrong_type_trips_a_rule_or_a_view(tmp_path_factory, dat
         assert all(
             row.key for row in (*replay.ledger(diagnosis, 80), *audit.rows(diagnosis, 80, frozenset()))
         )
+
+
+def test_a_run_and_its_tasks_have_the_times_of_their_entries(diagnosed):
+    files = bundle()
+    entries = files.lines(LEDGER)
+    (run,) = diagnosed(files).scenario.bundles
+    fetch, skipped = run.tasks[files.ids.tasks[0]], run.tasks[files.ids.tasks[3]]
+    assert (run.started, run.ended) == (entries[0]["ts"], entries[-1]["ts"])
+    assert (fetch.started, fetch.ended) == (
+        first(entries, "TASK_START")["ts"],
+        first(entries, "TASK_END")["ts"],
+    )
+    assert (skipped.started, skipped.ended) == (None, None)
+
+
+def test_what_never_ended_has_no_end(diagnosed):
+    files = keep_entries(bundle(), slice(6)).remove("task-io/*", "engine-trace/*", "verification/*")
+    (run,) = diagnosed(files).scenario.bundles
+    fetch = run.tasks[files.ids.tasks[0]]
+    assert fetch.started
+    assert (run.ended, fetch.ended) == (None, None)

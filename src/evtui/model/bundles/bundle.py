@@ -8,6 +8,7 @@ from evtui import values
 from evtui.formats import acm
 from evtui.formats.export import EXPORT_MANIFEST
 from evtui.formats.format import Format
+from evtui.formats.identifiers import Identifier
 from evtui.model.bundles import integrity, ledger, outcomes
 from evtui.model.bundles.flaws import Flaw, Inspection
 from evtui.model.bundles.parts import GOAL_ID, NO_SEAL, OWN_ID, Edge, Entry, Part, Plan, Seal, Task
@@ -83,6 +84,13 @@ class Bundle:
         """Its run ID, or else its folder."""
         named = [part.string("runId|metadata.runId") for part in (self.metadata, self.trace) if part]
         return next(filter(None, named), self.root.rpartition("/")[2] or "bundle")
+
+    @property
+    def identifier(self) -> Identifier:
+        return Identifier("replay_run", self.id)
+
+    def task_identifier(self, id: str) -> Identifier:
+        return Identifier("task", id, self.root or ".")
 
     @cached_property
     def goal_id(self) -> str:
@@ -232,6 +240,18 @@ class Bundle:
             if done and self.tasks and self.selected and self.traced_status != "partial"
             else "unfinished"
         )
+
+    @property
+    def started(self) -> int | None:
+        return next((entry.ts for entry in self.ledger if entry.ts), None)
+
+    @property
+    def ended(self) -> int | None:
+        """Packaging comes after the run, and is no part of it."""
+        if self.state == "unfinished":
+            return None
+        entries = (entry for entry in reversed(self.ledger) if entry.step != "packaging")
+        return next((entry.ts for entry in entries if entry.ts), None)
 
     @cached_property
     def _inspection(self) -> Inspection:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evtui import values
+from evtui.formats import acm
+from evtui.formats.summary import summarise
 from evtui.model.facts import Cite
 from evtui.store import Record
 from evtui.values import Json
@@ -93,6 +95,10 @@ class Entry:
     def ts(self) -> int | None:
         return values.millis(values.dig(self.data, "ts|timestamp"))
 
+    @property
+    def summary(self) -> str:
+        return summarise(acm.LEDGER, self.type, self.data, self.type)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Edge:
@@ -171,6 +177,18 @@ class Task:
         """Its entries since it last started: a resumed run starts a task again."""
         starts = [index for index, entry in enumerate(self.entries) if entry.step == "start"]
         return self.entries[starts[-1] if starts else 0 :]
+
+    @property
+    def started(self) -> int | None:
+        """When it first started, if the ledger tells."""
+        return next((entry.ts for entry in self.entries if entry.step in ("start", "tool")), None)
+
+    @property
+    def ended(self) -> int | None:
+        """The time of the entry that shows how it ended."""
+        if self.ending is None or self.state not in ("completed", "failed", "denied"):
+            return None
+        return next((entry.ts for entry in self.entries if entry.details.cite == self.ending.cite), None)
 
     @property
     def tool_errors(self) -> list[Entry]:
