@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from screenshots.driver import explore
+from tests.driver import explore
 
 HERE = Path(__file__).parent
 SAMPLES = HERE.parent / "sample-bundles"

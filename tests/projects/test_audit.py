@@ -4,7 +4,7 @@ import pytest
 
 import evtui as api
 from builder import SdkRun, bundle, live_stack, stack
-from screenshots.driver import explore
+from tests.driver import explore
 
 
 @pytest.fixture

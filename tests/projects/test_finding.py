@@ -10,7 +10,7 @@ from builder import Laptop, SessionFile, stack
 from builder.files import ndjson
 from builder.world import DAY_MS, iso
 from evtui import values
-from screenshots.driver import explore
+from tests.driver import explore
 
 
 def done(run):

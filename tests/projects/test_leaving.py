@@ -8,7 +8,7 @@ import pytest
 
 from builder import Files, GatewayLog, SdkRun, World, bundle, live_stack, stack
 from builder.projects import build_output, clone, tarball
-from screenshots.driver import explore
+from tests.driver import explore
 
 LEFT = "SELECT path, note FROM artifacts WHERE note IS NOT NULL ORDER BY 1"
 

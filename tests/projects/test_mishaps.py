@@ -13,8 +13,8 @@ import pytest
 from builder import Files, GatewayLog, stack
 from builder.projects import tarball
 from evtui.errors import LimitError
-from screenshots.driver import explore
 from scripts.drive_explorer import drive
+from tests.driver import explore
 
 EVTUI = str(Path(sys.executable).with_name("evtui"))
 

@@ -9,7 +9,7 @@ import pytest
 from builder import Hooks, SdkRun, World, bundle, large_project
 from builder.projects import review
 from evtui.cli.commands import VIEWS
-from screenshots.driver import explore
+from tests.driver import explore
 
 EVTUI = Path(sys.executable).with_name("evtui")
 MEASURED = """

@@ -12,7 +12,7 @@ import pytest
 from builder import GatewayLog, Hooks, World, bundle, stack
 from evtui.tui import evidence, keys
 from evtui.tui.commands.takeaways import editor_command
-from screenshots.driver import explore
+from tests.driver import explore
 
 
 def long_log(calls):

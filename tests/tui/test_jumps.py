@@ -2,7 +2,7 @@
 
 from builder import Files, GatewayLog, stack
 from evtui.text import short_id
-from screenshots.driver import explore
+from tests.driver import explore
 
 
 def where(screen):

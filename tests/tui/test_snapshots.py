@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from builder import stack
-from screenshots.driver import explore
+from tests.driver import explore
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from evtui.tui.keys import KEYS
-from screenshots.driver import explore
+from tests.driver import explore
 
 SAMPLES = Path(__file__).parents[2] / "sample-bundles"
 STEPS = int(os.environ.get("EVTUI_WALK_STEPS", "30"))

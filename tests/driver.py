@@ -1,4 +1,4 @@
-"""The real explorer without a terminal, for the screenshots and the tests."""
+"""The real explorer without a terminal, for the tests and the screenshots."""
 
 import asyncio
 import time
@@ -11,12 +11,20 @@ from textual.keys import _character_to_key
 from textual.pilot import Pilot
 
 from evtui.api import Workspace
-from evtui.store import Record
+from evtui.model import Record
 from evtui.tui.app import ExplorerApp
 from evtui.tui.opening import Opening
 from evtui.tui.place import Place
 
 _PATIENCE = 20
+
+
+def _key_event(key: str) -> events.Key:
+    if key in (" ", "space"):
+        return events.Key("space", " ")
+    if len(key) == 1:
+        return events.Key(_character_to_key(key), key)
+    return events.Key(key, None)
 
 
 class Driver:
@@ -48,9 +56,7 @@ class Driver:
     def send(self, *keys: str) -> None:
         """Type ahead, without waiting for anything."""
         for key in keys:
-            character = key if len(key) == 1 else " " if key == "space" else None
-            name = "space" if character == " " else _character_to_key(key) if character else key
-            self.app.post_message(events.Key(name, character))
+            self.app.post_message(_key_event(key))
 
     async def press(self, *keys: str) -> None:
         for key in keys:
