@@ -114,7 +114,8 @@ class Scenario(Records):
 
     @cached_property
     def stop_lines(self) -> list[session_state.StopLine]:
-        return session_state.stop_lines(self)
+        """The stop log without its bare text."""
+        return [line for line in session_state.stop_log(self) if line.is_json]
 
     @cached_property
     def sessions(self) -> SessionSources:
@@ -184,7 +185,7 @@ class Scenario(Records):
     def newest(self) -> int | None:
         """The time of the newest evidence. Age is judged against it, never against the clock."""
         times = [run.ended for run in self.agent_runs] + [run.updated for run in self.sdk_runs]
-        times += [hook.ts for hook in self.hooks] + [line.record.ts for line in self.stop_lines]
+        times += [hook.ts for hook in self.hooks] + [line.ts for line in self.stop_lines]
         return max(filter(None, times), default=None)
 
     @cached_property

@@ -1,9 +1,10 @@
 """A session's ID, hop by hop from the gateway to the stop log."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from evtui.formats.format import Layer
 from evtui.formats.identifiers import usable
 from evtui.model.facts import Cite
 from evtui.model.sessions.chains import Chain
@@ -11,16 +12,6 @@ from evtui.model.sessions.state import SessionFile, StopLine
 from evtui.store import Record
 
 State = Literal["same", "changed", "lost", "unrecorded"]
-_Seen = tuple[str, Cite]
-
-
-@dataclass(frozen=True, slots=True)
-class Hop:
-    name: str
-    state: State
-    value: str = ""
-    cite: Cite | None = None
-    note: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,95 +25,137 @@ class SessionSources:
     exports: Mapping[str, Sequence[Record]]
 
 
-def hops(chain: Chain, sources: SessionSources) -> list[Hop]:
-    run, hooks = chain.run, chain.hooks
+class Sighting(NamedTuple):
+    """The session ID as one record has it. It is empty if the record should have it and does not."""
 
-    def hop(name: str, seen: Iterable[_Seen], note: str = "") -> Hop:
-        """The first wrong value, or else the first."""
-        found = list(seen)
-        value, cite = next(
-            (pair for pair in found if pair[0] not in chain.sessions), found[0] if found else ("", None)
-        )
-        state: State = (
-            "unrecorded"
-            if not found
-            else "same"
-            if value in chain.sessions
-            else "changed"
-            if value
-            else "lost"
-        )
-        return Hop(name, state, value, cite, note if found else "")
-
-    binding = run.binding if run else None
-    bound = [(binding.session, binding.cite.at("sessionId"))] if binding else []
-    journal = list(run.journal_sessions.items()) if run else []
-    if run and run.creation and not journal and binding and not binding.session:
-        journal = [("", Cite(run.creation, "data"))]
-    # A run may pass through several sessions; it is enough that this is one of them.
-    journal = [pair for pair in journal if pair[0] in chain.sessions] or journal
-    files = sources.files_of_run.get(run.id, ()) if run else ()
-    files = files or [file for session in chain.all_sessions for file in sources.files.get(session, ())]
-    files = [file for file in files if file.session in chain.sessions] or files
-    stops = [line for session in chain.all_sessions for line in sources.stop_lines.get(session, ())][-1:]
-    return [
-        hop("gateway", chain.agent_run.sessions.items() if chain.agent_run else ()),
-        hop(
-            "native payload",
-            (
-                (h.raw_session, h.raw_cite.at(h.raw_session_key))
-                for h in hooks
-                if h.raw_session and h.raw_cite
-            ),
-        ),
-        hop(
-            "normalized event",
-            ((h.session, h.session_cite) for h in hooks if h.event or h.log or (h.env and h.session)),
-        ),
-        hop(
-            "handler env",
-            (
-                (usable(h.env.string("AGENT_SESSION_ID")), Cite(h.env, "AGENT_SESSION_ID"))
-                for h in hooks
-                if h.env
-            ),
-        ),
-        hop("tool shell", *_export(chain, sources)),
-        hop(
-            "run binding",
-            bound,
-            binding.error or (binding.source and f"from {binding.source}") if binding else "",
-        ),
-        hop(
-            "session file",
-            ((f.session, Cite(f.record, "run_id")) for f in files),
-            _names(files[0]) if files else "",
-        ),
-        hop("journal", journal),
-        hop(
-            "stop log",
-            ((s.session, Cite(s.record)) for s in stops),
-            stops[0].record.string("message") if stops else "",
-        ),
-    ]
+    session: str
+    cite: Cite
+    note: str = ""
 
 
-def _names(file: SessionFile) -> str:
-    return f"names run {file.run}" if file.run else "names no run"
+@dataclass(frozen=True, slots=True)
+class HopKind:
+    """A place that a session's ID passes through."""
+
+    name: str
+    layer: Layer
+    read: Callable[[Chain, SessionSources], Iterator[Sighting]]
+    loss: str = ""
+    """The words for a loss here, where that keeps the ID from `run:create`."""
+    breaks_alone: bool = True
+    """False if the ID can get past it some other way."""
 
 
-def _export(chain: Chain, sources: SessionSources) -> tuple[list[_Seen], str]:
+@dataclass(frozen=True, slots=True)
+class Hop:
+    kind: HopKind
+    state: State
+    value: str = ""
+    cite: Cite | None = None
+    note: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.kind.name
+
+
+def _in_gateway(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    if chain.agent_run:
+        yield from (Sighting(session, cite) for session, cite in chain.agent_run.sessions.items())
+
+
+def _in_native_payloads(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    for hook in chain.hooks:
+        if hook.raw_session and hook.raw_cite:
+            yield Sighting(hook.raw_session, hook.raw_cite.at(hook.raw_session_key))
+
+
+def _in_normalized_events(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    for hook in chain.hooks:
+        if hook.event or hook.log or (hook.env and hook.session):
+            yield Sighting(hook.session, hook.session_cite)
+
+
+def _in_handler_envs(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    for hook in chain.hooks:
+        if hook.env:
+            yield Sighting(usable(hook.env.string("AGENT_SESSION_ID")), Cite(hook.env, "AGENT_SESSION_ID"))
+
+
+def _in_tool_shell(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     for session in reversed(chain.all_sessions):
         if lines := sources.bootstraps.get(session):
-            exported = [line for line in lines if line.get("ctx.propagated") is not False]
-            cite = Cite((exported or lines)[-1], "ctx.propagated")
-            return [(session if exported else "", cite)], "" if exported else "propagated: false"
+            if exported := [line for line in lines if line.get("ctx.propagated") is not False]:
+                yield Sighting(session, Cite(exported[-1], "ctx.propagated"))
+            else:
+                yield Sighting("", Cite(lines[-1], "ctx.propagated"), "propagated: false")
+            return
         if lines := sources.exports.get(session):
-            return [(session, Cite(lines[-1], "AGENT_SESSION_ID"))], ""
-    return [], ""
+            yield Sighting(session, Cite(lines[-1], "AGENT_SESSION_ID"))
+            return
+
+
+def _in_binding(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    if chain.run and (binding := chain.run.binding):
+        source = f"from {binding.source}" if binding.source else ""
+        yield Sighting(binding.session, binding.cite.at("sessionId"), binding.error or source)
+
+
+def _in_session_files(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    files = sources.files_of_run.get(chain.run.id, ()) if chain.run else ()
+    files = files or [file for session in chain.all_sessions for file in sources.files.get(session, ())]
+    for file in [file for file in files if file.session in chain.sessions] or files:
+        yield Sighting(file.session, file.run.cite, f"names run {file.run}" if file.run else "names no run")
+
+
+def _in_journal(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    if not (run := chain.run):
+        return
+    named = [Sighting(session, cite) for session, cite in run.journal_sessions.items()]
+    # A run may pass through several sessions; it is enough that this is one of them.
+    yield from [seen for seen in named if seen.session in chain.sessions] or named
+    if not named and run.creation and run.binding and not run.binding.session:
+        yield Sighting("", Cite(run.creation, "data"))
+
+
+def _in_stop_log(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    lines = [line for session in chain.all_sessions for line in sources.stop_lines.get(session, ())]
+    if lines:
+        yield Sighting(lines[-1].session, lines[-1].cite, lines[-1].message)
+
+
+HOP_KINDS = (
+    HopKind("gateway", "agent-mux", _in_gateway),
+    HopKind("native payload", "hooks", _in_native_payloads, "the hooks' native payload lacks it"),
+    HopKind("normalized event", "hooks", _in_normalized_events, "the hooks' normalized events lack it"),
+    HopKind("handler env", "hooks", _in_handler_envs, "the handler's environment lacks it"),
+    HopKind(
+        "tool shell",
+        "hooks",
+        _in_tool_shell,
+        "the hooks had it but never exported it to the tool shell (propagated: false)",
+        breaks_alone=False,
+    ),
+    HopKind("run binding", "sdk", _in_binding),
+    HopKind("session file", "sdk", _in_session_files),
+    HopKind("journal", "sdk", _in_journal),
+    HopKind("stop log", "sdk", _in_stop_log),
+)
+
+
+def hops(chain: Chain, sources: SessionSources) -> list[Hop]:
+    return [_hop(kind, chain, sources) for kind in HOP_KINDS]
+
+
+def _hop(kind: HopKind, chain: Chain, sources: SessionSources) -> Hop:
+    """It shows the first wrong ID, or else the first."""
+    sightings = list(kind.read(chain, sources))
+    for seen in sightings:
+        if seen.session not in chain.sessions:
+            return Hop(kind, "changed" if seen.session else "lost", *seen)
+    return Hop(kind, "same", *sightings[0]) if sightings else Hop(kind, "unrecorded")
 
 
 def first_break(found: Sequence[Hop]) -> Hop | None:
-    """An ID that was not exported is no break if the run got it some other way."""
     broken = [hop for hop in found if hop.state in ("changed", "lost")]
-    return next((hop for hop in broken if hop.name != "tool shell" or len(broken) > 1), None)
+    return next((hop for hop in broken if hop.kind.breaks_alone or len(broken) > 1), None)

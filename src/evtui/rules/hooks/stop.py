@@ -48,12 +48,13 @@ def _severity_at(run: SdkRun, event: Record) -> Severity | None:
 
 def _unattributed(scenario: Scenario) -> list[Record]:
     """Stop log lines that no session's lines follow: a hook that died before it knew its session, or its wrapper."""
-    found, next_session = [], values.LATEST_TIME
+    found: list[Record] = []
+    next_session = values.LATEST_TIME
     for line in reversed(scenario.stop_lines):
         if line.session:
             next_session = line.record.ts or 0
         elif next_session - (line.record.ts or 0) > _ONE_INVOCATION_MILLIS or exit_code(line.record):
-            found.append(line.record)
+            found.append(line)
     return found[::-1]
 
 

@@ -11,7 +11,7 @@ from evtui.model import Cite, Scenario
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import first_break
-from evtui.model.sessions.state import StopLine
+from evtui.model.sessions.state import Lookup, StopLine
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
@@ -54,7 +54,7 @@ def _time(line: StopLine) -> int:
 
 
 def _every_failed_lookup(scenario: Scenario) -> list[StopLine]:
-    return sorted((line for line in scenario.stop_lines if line.outcome in _FAILED_LOOKUPS), key=_time)
+    return sorted((line for line in scenario.stop_lines if line.found_no_run), key=_time)
 
 
 def _busy_sessions(scenario: Scenario) -> dict[str, Chain]:
@@ -184,7 +184,7 @@ def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
     own = {*bound, *(chain.sessions if chain and not bound else ())}
     for line in _failed_lookups(scenario, run):
         is_ours = line.session in own
-        if bound and not (is_ours and line.outcome == "no-run"):
+        if bound and not (is_ours and line.lookup is Lookup.NO_RUN):
             continue
         if is_ours or not line.session or (not own and _is_unattached(scenario, run, line.session)):
             whose = f"for session {line.session}" if line.session else "without a session"

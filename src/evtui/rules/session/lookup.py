@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from evtui.formats import sdk_cli
 from evtui.model import Cite, Scenario
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.sessions.state import Lookup
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
@@ -42,7 +43,7 @@ def file_lost(scenario: Scenario) -> Iterator[Observation]:
             failed = [
                 s
                 for s in lines
-                if s.outcome == "no-session-file" and (s.record.ts or 0) >= since // 1000 * 1000
+                if s.lookup is Lookup.NO_SESSION_FILE and (s.record.ts or 0) >= since // 1000 * 1000
             ]
             files = scenario.sessions.files.get(session, ())
             misplaced = [file for file in files if file.is_misplaced]
@@ -51,7 +52,7 @@ def file_lost(scenario: Scenario) -> Iterator[Observation]:
             looked = [
                 path
                 for s in lines
-                if s.outcome == "lookup"
+                if s.lookup is Lookup.BEGUN
                 for path in _PATH.findall(s.record.string("message"))
             ]
             said = (
@@ -89,7 +90,7 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
         for path in re.split(r"[\s'\"]", record.text)
         if _DOUBLED.search(path)
     ]
-    unknown = [line for line in scenario.stop_lines if line.outcome == "run-unknown"]
+    unknown = [line for line in scenario.stop_lines if line.lookup is Lookup.RUN_UNREADABLE]
     for run in scenario.sdk_runs:
         if not run.journal or run.state == "completed" or run.is_bare:
             continue
@@ -132,7 +133,7 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
 def no_id_at_stop(scenario: Scenario) -> Iterator[Observation]:
     """After a bound run's last event, a stop hook fired without any session ID."""
     for run in _stalled(scenario):
-        blind = [line for line in stray_lookups(scenario, run) if line.outcome == "no-session-id"]
+        blind = [line for line in stray_lookups(scenario, run) if line.lookup is Lookup.NO_SESSION_ID]
         for session, bound in (
             list(scenario.bound[run].items())[:1] if blind and run.journal[-1:] != run.stops[-1:] else ()
         ):
