@@ -63,3 +63,12 @@ class Row:
     @property
     def text(self) -> str:
         return "".join(span.text for span in self.spans)
+
+
+@dataclass(frozen=True, slots=True)
+class Folds:
+    toggled: frozenset[str] = frozenset()
+    """The keys of the rows that the user opened or closed."""
+
+    def is_open(self, key: str, *, by_default: bool = False) -> bool:
+        return not by_default if key in self.toggled else by_default

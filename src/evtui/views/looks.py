@@ -1,0 +1,57 @@
+"""The sign, word and tone of every state, for all views and reports."""
+
+from typing import NamedTuple
+
+from evtui.views.rows import Span, Tone
+
+
+class Appearance(NamedTuple):
+    sign: str
+    """Tells the state where there is no colour."""
+    word: str
+    tone: Tone
+
+    def span(self, text: str = "") -> Span:
+        """The sign, a blank and the text."""
+        return Span(f"{self.sign} {text}", self.tone)
+
+
+SEVERITIES = {
+    "error": Appearance("✗", "error", "error"),
+    "warning": Appearance("!", "warning", "warning"),
+    "info": Appearance("i", "info", "dim"),
+}
+VERDICTS = {
+    "fail": Appearance("✗", "failed", "error"),
+    "incomplete": Appearance("?", "incomplete", "warning"),
+    "skip": Appearance("–", "skipped", "dim"),
+    "pass": Appearance("✓", "passed", "ok"),
+}
+OUTCOMES = {
+    "failed": Appearance("✗", "failed", "error"),
+    "open": Appearance("○", "unfinished", "warning"),
+    "stub": Appearance("?", "only a stub was captured", "dim"),
+    "idle": Appearance("–", "did not happen", "dim"),
+    "ok": Appearance("✓", "ok", "ok"),
+}
+"""Of a layer, a run, a task or a step."""
+HOP_STATES = {
+    "lost": Appearance("✗", "lost", "error"),
+    "changed": Appearance("≠", "changed", "error"),
+    "unrecorded": Appearance("·", "not captured", "dim"),
+    "same": Appearance("✓", "same", "ok"),
+}
+AUDIT_STATUSES = {
+    "violated": Appearance("✗", "violated", "error"),
+    "missing": Appearance("?", "missing", "warning"),
+    "unproven": Appearance("!", "unproven", "warning"),
+    "met": Appearance("✓", "met", "ok"),
+    "unverifiable": Appearance("~", "unverifiable", "dim"),
+    "not_recorded": Appearance("·", "not recorded", "dim"),
+    "not_applicable": Appearance("–", "not applicable", "dim"),
+}
+
+
+def class_name(failure_class: str) -> str:
+    """Such as `SDK run`."""
+    return failure_class.replace("_", " ").replace("sdk", "SDK")
