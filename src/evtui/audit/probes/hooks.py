@@ -158,7 +158,9 @@ PROBES = {
     "handler-process": Probe(
         "the handler's output and timeout status", _CALLS, _each(lambda hook: _field(hook.call, "children"))
     ),
-    "merged-result": Probe("the merged result", _CALLS, _each(lambda hook: hook.merged)),
+    "merged-result": Probe(
+        "the merged result", _CALLS, _each(lambda hook: hook.merged.cite if hook.merged else None)
+    ),
     "persisted-env": Probe(
         "the persisted environment",
         "the session store, or the file that CLAUDE_ENV_FILE names",

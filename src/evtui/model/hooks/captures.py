@@ -3,12 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from evtui import values
 from evtui.formats import hook_mappings, hooks, live_stack
 from evtui.formats.identifiers import usable
 from evtui.model.facts import Cite
+from evtui.model.hooks import logs
+from evtui.model.hooks.events import HandlerEnv, NativePayload, NormalizedEvent
 from evtui.model.hooks.invocation import STOP_PHASE, Invocation
+from evtui.model.hooks.results import HandlerResult, MergedResult, RenderedOutput, cli_calls
 from evtui.model.records import Records
 from evtui.store import Record
 
@@ -17,46 +21,63 @@ _NAME = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _BEFORE = ("tool.before", "tool.permission_request")
+_STAGES = {"session.start": 0, "turn.user_prompt_submitted": 1, STOP_PHASE: 3, "session.end": 4}
+_MID_TURN = 2
+
+
+class _FileKey(NamedTuple):
+    """What the files of one invocation share."""
+
+    folder: str
+    stem: str
+    repeat: int
+
+
+class _LogKey(NamedTuple):
+    """All that a log line tells of its invocation."""
+
+    adapter: str
+    phase: str
+    session: str
 
 
 def release(records: Records) -> str | None:
     """`may` or `aug`, where the log's name tells. August's event files often keep May's prefix."""
-    logs = {artifact.name.lower().partition(".")[0] for artifact in records.files(hooks.HOOK_LOG)}
-    if {"hooks-mux", "hooks-adapter"} <= logs:
+    names = {artifact.name.lower().partition(".")[0] for artifact in records.files(hooks.HOOK_LOG)}
+    if {"hooks-mux", "hooks-adapter"} <= names:
         return None
-    if "hooks-adapter" in logs or any(
+    if "hooks-adapter" in names or any(
         a.name.startswith("hooks-adapter-") for a in records.files(hooks.HOOK_EVENT)
     ):
         return "aug"
-    return "may" if "hooks-mux" in logs else None
+    return "may" if "hooks-mux" in names else None
 
 
 def read(records: Records) -> list[Invocation]:
-    found = [_from_event(record) for record in records.documents(hooks.HOOK_EVENT)]
+    found = [_from_event(NormalizedEvent(record)) for record in records.documents(hooks.HOOK_EVENT)]
     by_name = {_key(hook.event): hook for hook in found if hook.event}
     found += _attach_payloads(records, found, by_name)
     found += _attach_environments(records, found, by_name)
     for record in records.documents(hooks.HOOK_MERGED):
         if hook := by_name.get(_key(record)):
-            hook.merged = Cite(record)
+            hook.merged = MergedResult(Cite(record))
     found += [_from_digest(r) for r in records.documents(hooks.HOOK_DIGEST, live_stack.HOOK_EVENT_STUB)]
     found += _attach_log(records, found)
     _attach_calls(records, found)
     found += _attach_handlers(records, found, by_name)
-    for record in records.documents(hooks.HOOK_RENDERED):
-        session, adapter = record.string("metadata.AGENT_SESSION_ID"), record.string("metadata.AGENT_ADAPTER")
-        hook = by_name.get(_key(record)) or _only(found, session) or _logged_as(found, record)
-        if hook is None or hook.rendered not in (None, record):
-            found.append(hook := Invocation(adapter, session=session))
-        hook.rendered = record
+    for output in map(RenderedOutput, records.documents(hooks.HOOK_RENDERED)):
+        hook = by_name.get(_key(output)) or _only(found, output.session) or _logged_as(found, output)
+        if hook is None or hook.rendered not in (None, output):
+            hook = Invocation(str(output.adapter), session=str(output.session))
+            found.append(hook)
+        hook.rendered = output
     return found
 
 
-def _key(record: Record) -> tuple[str, str, int]:
-    """Folder, stem and repeat number: the files of one invocation share them."""
+def _key(record: Record) -> _FileKey:
     name = _NAME.fullmatch(record.artifact.name)
     stem, repeat = (name[1], int(name[2] or 1)) if name else (record.artifact.name, 1)
-    return record.artifact.folder, stem, repeat if record.artifact.count == 1 else -record.line
+    return _FileKey(record.artifact.folder, stem, repeat if record.artifact.count == 1 else -record.line)
 
 
 def _only(found: Sequence[Invocation], session: str = "") -> Invocation | None:
@@ -67,7 +88,7 @@ def _only(found: Sequence[Invocation], session: str = "") -> Invocation | None:
 
 def _logged_as(found: Sequence[Invocation], rendered: Record) -> Invocation | None:
     """The one invocation, known only from the log, that an output's file is named after."""
-    stem = _key(rendered)[1]
+    stem = _key(rendered).stem
     named = [
         hook
         for hook in found
@@ -78,36 +99,42 @@ def _logged_as(found: Sequence[Invocation], rendered: Record) -> Invocation | No
     return named[0] if len(named) == 1 else None
 
 
-def _from_event(record: Record) -> Invocation:
-    raw = values.unfold(record.get("raw"))
-    return Invocation(
-        record.string("adapter"),
-        record.string("rawEventName"),
-        record.string("phase"),
-        usable(record.string("execution.sessionId")),
-        record,
-        raw if isinstance(raw, dict) else {},
-        Cite(record, "raw") if "raw" in record.data else None,
+def _from_event(event: NormalizedEvent) -> Invocation:
+    hook = Invocation(
+        str(event.adapter), str(event.name), str(event.phase), usable(str(event.session)), event
     )
+    if "raw" in event.data:
+        _offer_payload(hook, values.unfold(event.get("raw")), event.stdin.cite)
+    return hook
+
+
+def _offer_payload(hook: Invocation, data: values.Json, cite: Cite) -> None:
+    """The first copy that can be read is kept."""
+    if not hook.payload:
+        hook.raw_cite = cite
+        hook.payload = NativePayload(data, cite) if data and isinstance(data, dict) else None
 
 
 def _from_digest(record: Record) -> Invocation:
     tail = [
         line for line in values.embedded(record.string("contentTail")) if values.dig(line, "ctx.phase|phase")
     ]
-    said = (values.mapping(tail[-1], "ctx") or tail[-1]) if tail else record.data
-    adapter, name, phase, session = (
-        values.string(said, key) for key in ("adapter", "rawEventName", "phase", "sessionId")
+    fields = (values.mapping(tail[-1], "ctx") or tail[-1]) if tail else record.data
+    return Invocation(
+        adapter=values.string(fields, "adapter"),
+        name=values.string(fields, "rawEventName"),
+        phase=values.string(fields, "phase"),
+        session=usable(values.string(fields, "sessionId")),
+        stub=record,
     )
-    return Invocation(adapter, name, phase, usable(session), stub=record)
 
 
 def _attach_payloads(
-    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+    records: Records, found: list[Invocation], by_name: dict[_FileKey, Invocation]
 ) -> Iterator[Invocation]:
     by_content = defaultdict(list)
     for hook in found:
-        by_content[values.dumps(hook.raw)].append(hook)
+        by_content[values.dumps(hook.payload.data if hook.payload else {})].append(hook)
     # A bootstrap call gets the same payload as the event after it, so names go first.
     for record in sorted(records.documents(hooks.HOOK_RAW), key=lambda record: _key(record) not in by_name):
         twins = by_content.get(values.dumps(record.data), [])
@@ -120,77 +147,72 @@ def _attach_payloads(
             owner = by_name[_key(record)] = Invocation(name=name, phase=known[0].phase if known else "")
             yield owner
         owner.raw_file = record
-        if not owner.raw:
-            owner.raw, owner.raw_cite = record.data, Cite(record)
+        _offer_payload(owner, record.data, Cite(record))
 
 
 def _attach_environments(
-    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+    records: Records, found: list[Invocation], by_name: dict[_FileKey, Invocation]
 ) -> Iterator[Invocation]:
     by_content = {values.dumps(hook.event.data): hook for hook in found if hook.event}
-    for record in records.documents(hooks.HOOK_ENV):
-        event = values.unfold(record.get("HOOKS_PROXY_EVENT"))
-        owner = by_name.get(_key(record)) or by_content.get(values.dumps(event))
-        owner = owner or _only(found)
+    for env in map(HandlerEnv, records.documents(hooks.HOOK_ENV)):
+        owner = by_name.get(_key(env)) or by_content.get(values.dumps(env.event.value)) or _only(found)
         if owner is None or owner.env:
             owner = Invocation()
-            by_name.setdefault(_key(record), owner)
+            by_name.setdefault(_key(env), owner)
             yield owner
-        owner.env = record
+        owner.env = env
         if not owner.event:
-            _fill_from_environment(owner, record, event)
+            _fill_from_environment(owner, env)
 
 
-def _fill_from_environment(hook: Invocation, env: Record, event: values.Json) -> None:
+def _fill_from_environment(hook: Invocation, env: HandlerEnv) -> None:
     """HOOKS_PROXY_EVENT stands in for an event that was not saved."""
-    hook.adapter = env.string("AGENT_ADAPTER")
+    event = env.event.value
+    hook.adapter = str(env.adapter)
     hook.name = values.string(event, "rawEventName") or hook.name
     hook.phase = values.string(event, "phase") or hook.phase
-    hook.session = usable(values.string(event, "execution.sessionId") or env.string("AGENT_SESSION_ID"))
-    if not hook.raw and isinstance(raw := values.unfold(values.dig(event, "raw")), dict):
-        hook.raw, hook.raw_cite = raw, Cite(env, "HOOKS_PROXY_EVENT.raw")
+    hook.session = usable(values.string(event, "execution.sessionId") or str(env.session))
+    if isinstance(raw := values.unfold(values.dig(event, "raw")), dict):
+        _offer_payload(hook, raw, env.event.cite.at("raw"))
 
 
 def _attach_log(records: Records, found: list[Invocation]) -> Iterator[Invocation]:
     """The log has no invocation ID. The nth line of a session and phase is its nth event, if they are as many."""
     logged = defaultdict(list)
-    details: list[Record] = []
-    for line in records.documents(hooks.HOOK_LOG):
-        if line.type == "invoke completed":
-            group = tuple(usable(line.string(f"ctx.{key}")) for key in ("adapter", "phase", "sessionId"))
-            logged[group].append((line, details))
-        if line.type in ("invoke started", "invoke completed"):
+    details: list[logs.CliLogLine] = []
+    for line in logs.cli_lines(records):
+        if line.is_completion:
+            key = _LogKey(usable(str(line.adapter)), usable(str(line.phase)), line.session)
+            logged[key].append((line, details))
+        if line.is_start or line.is_completion:
             details = []
         if line.type in hooks.HOOK_LOG.routine:
             details.append(line)
     captured = defaultdict(list)
     for hook in found:
-        captured[hook.adapter, hook.phase, hook.session].append(hook)
-    for group, lines in logged.items():
-        adapter, phase, session = group
-        owners = captured.get((adapter, phase, session), [])
+        captured[_LogKey(hook.adapter, hook.phase, hook.session)].append(hook)
+    for key, lines in logged.items():
+        owners = captured.get(key, [])
         if len(owners) != len(lines):
-            owners = [Invocation(adapter, "", phase, session) for _ in lines]
+            owners = [Invocation(key.adapter, phase=key.phase, session=key.session) for _ in lines]
             yield from owners
         for owner, (line, before) in zip(owners, lines, strict=True):
             owner.log, owner.log_details = line, before
-            owner.name = owner.name or next(
-                filter(None, (detail.string("ctx.rawEventName") for detail in before)), ""
-            )
+            owner.name = owner.name or next((str(each.event_name) for each in before if each.event_name), "")
 
 
 def _attach_calls(records: Records, found: list[Invocation]) -> None:
     by_file = {
         (hook.event.artifact.folder, hook.event.artifact.name.lower()): hook for hook in found if hook.event
     }
-    for call in records.documents(hooks.HOOK_INVOCATIONS):
-        if hook := by_file.get((call.artifact.folder, call.string("files.normalized").lower())):
+    for call in cli_calls(records):
+        if hook := by_file.get((call.artifact.folder, call.event_file.lower())):
             hook.call = call
-            hook.merged = hook.merged or (Cite(call, "merged") if call.get("merged") else None)
+            hook.merged = hook.merged or call.merged
 
 
 def _attach_handlers(
-    records: Records, found: list[Invocation], by_name: dict[tuple[str, str, int], Invocation]
+    records: Records, found: list[Invocation], by_name: dict[_FileKey, Invocation]
 ) -> Iterator[Invocation]:
     """A result holds no ID. Its file is named after the tool call, or else after the event and session."""
     owners = defaultdict(list)
@@ -201,7 +223,8 @@ def _attach_handlers(
                 owners[stem].append(hook)
     named = defaultdict(list)
     for record in records.documents(hooks.HOOK_HANDLER):
-        named[_key(record)[:2]].append(record)
+        key = _key(record)
+        named[key.folder, key.stem].append(HandlerResult(record))
     for (folder, stem), results in named.items():
         fallback = by_name.get(_key(results[0])) or _only(found)
         candidates = owners.get(stem) or ([fallback] if fallback else [])
@@ -210,7 +233,7 @@ def _attach_handlers(
             yield from (Invocation(handlers=[result]) for result in results)
         for number, hook in enumerate(candidates):
             left = len(candidates) - number
-            counts = (values.integer(line.data, "ctx.handlerCount") for line in hook.log_details)
+            counts = (line.handler_count.value for line in hook.log_details)
             share = next((count for count in counts if count is not None), max(1, len(results) // left))
             share = len(results) if left == 1 else max(share, 0)
             hook.handlers, results = [*hook.handlers, *results[:share]], results[share:]
@@ -220,7 +243,7 @@ def with_journal_stops(found: list[Invocation], stops: Sequence[Record]) -> list
     """All invocations in order, with the SDK's stop events joined in. A directly wired stop hook has only those."""
     by_session = defaultdict(list)
     for hook in found:
-        if hook.phase == STOP_PHASE and not hook.stub:
+        if hook.is_stop and not hook.stub:
             for session in {hook.raw_session, hook.session}:
                 by_session[session].append(hook)
     written = defaultdict(list)
@@ -242,25 +265,16 @@ def with_journal_stops(found: list[Invocation], stops: Sequence[Record]) -> list
 
 
 def _spans(hook: Invocation, stop: Record) -> bool:
-    began = hook.log_details[0].ts if hook.log_details else None
-    return bool(
-        began
-        and hook.log
-        and hook.log.ts
-        and stop.ts
-        and began <= stop.ts <= hook.log.ts
-        and not hook.journal
-    )
+    if hook.journal or not hook.log or not hook.log_details:
+        return False
+    began, ended = hook.log_details[0].ts, hook.log.ts
+    return bool(began and ended and stop.ts and began <= stop.ts <= ended)
 
 
-def _position(hook: Invocation) -> tuple[int, int, int, bool]:
-    stages = {"session.start": 0, "turn.user_prompt_submitted": 1, STOP_PHASE: 3, "session.end": 4}
-    stage = stages.get(hook.phase, 2)
-    if hook.ts is None:
-        return (
-            (0 if stage < 2 else values.LATEST_TIME),
-            stage,
-            _key(hook.records[0])[2],
-            hook.phase not in _BEFORE,
-        )
-    return hook.ts, 0, 0, False
+def _position(hook: Invocation) -> tuple[int, ...]:
+    """By time. Those without one go before or after the rest, in the order that a session has them."""
+    if hook.ts is not None:
+        return hook.ts, 0, 0, False
+    stage = _STAGES.get(hook.phase, _MID_TURN)
+    time = 0 if stage < _MID_TURN else values.LATEST_TIME
+    return time, stage, _key(hook.records[0]).repeat, hook.phase not in _BEFORE

@@ -1,27 +1,44 @@
 """Hook invocations: each event with its payload, environment, handler results, output and log line."""
 
 from dataclasses import dataclass, field
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 
-from evtui import values
 from evtui.formats.identifiers import usable
 from evtui.model.facts import Cite
+from evtui.model.hooks.events import RAW_CALL_PATHS as RAW_CALL_PATHS
+from evtui.model.hooks.events import RAW_SESSION_KEYS as RAW_SESSION_KEYS
+from evtui.model.hooks.events import HandlerEnv, NativePayload, NormalizedEvent
+from evtui.model.hooks.logs import CliLogLine
+from evtui.model.hooks.results import (
+    CliCall,
+    HandlerFailure,
+    HandlerProcess,
+    HandlerResult,
+    HookResult,
+    MergedResult,
+    RenderedOutput,
+)
 from evtui.store import Record
 from evtui.values import Object
 
 STOP_PHASE = "turn.stop"
 BLOCKING = ("deny", "block", "ask")
-RAW_SESSION_KEYS = ("session_id", "sessionId")
-RAW_CALL_PATHS = "tool_use_id|tool_call_id|toolCallId|payload.tool_call_id"
 
 _STRICTNESS = ("deny", "block", "retry", "ask", "allow", "defer", "continue", "noop")
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
+    """What one step on the way out says."""
+
     step: str
     value: str
     cite: Cite
+    reason: str = ""
+
+    @property
+    def blocks(self) -> bool:
+        return self.value in BLOCKING
 
 
 @dataclass(eq=False)
@@ -34,40 +51,71 @@ class Invocation:
     phase: str = ""
     session: str = ""
     """After normalization."""
-    event: Record | None = None
-    raw: Object = field(default_factory=dict)
+    event: NormalizedEvent | None = None
+    payload: NativePayload | None = None
+    """Never an empty one."""
     raw_cite: Cite | None = None
+    """Where the payload stands, even if it is empty or cannot be read."""
     raw_file: Record | None = None
-    env: Record | None = None
-    handlers: list[Record] = field(default_factory=list)
-    merged: Cite | None = None
-    rendered: Record | None = None
-    log: Record | None = None
+    env: HandlerEnv | None = None
+    handlers: list[HandlerResult] = field(default_factory=list)
+    merged: MergedResult | None = None
+    rendered: RenderedOutput | None = None
+    log: CliLogLine | None = None
     """Its `invoke completed` line."""
-    log_details: list[Record] = field(default_factory=list)
+    log_details: list[CliLogLine] = field(default_factory=list)
     """The `invoke started` and debug lines before that."""
-    call: Record | None = None
-    """The test's own record of the CLI call."""
+    call: CliCall | None = None
     journal: Record | None = None
     stub: Record | None = None
     """A digest or pointer that was captured in place of the event."""
 
     @property
-    def raw_session_key(self) -> str:
-        return next((key for key in RAW_SESSION_KEYS if usable(values.string(self.raw, key))), "")
+    def records(self) -> list[Record]:
+        """Its own first."""
+        parts = (self.event, self.raw_file, self.stub, self.log, self.journal, self.env, *self.handlers)
+        rest = (self.merged.cite.record if self.merged else None, self.rendered, self.call)
+        return list(dict.fromkeys(record for record in (*parts, *rest) if record))
 
     @property
-    def raw_session(self) -> str:
-        return values.string(self.raw, self.raw_session_key) if self.raw_session_key else ""
+    def cite(self) -> Cite:
+        return Cite(self.records[0])
 
     @property
-    def tool_call(self) -> str:
-        normalized = self.event.string("execution.toolCallId") if self.event else ""
-        return usable(values.string(self.raw, RAW_CALL_PATHS) or normalized)
+    def title(self) -> str:
+        return self.name or self.phase or ("handler result" if self.handlers else "unnamed")
 
     @property
-    def tool(self) -> str:
-        return values.string(self.raw, "tool_name|toolName|payload.tool_name")
+    def is_in_journal_only(self) -> bool:
+        return self.records == [self.journal]
+
+    @property
+    def is_stub_only(self) -> bool:
+        return bool(self.stub and not self.log)
+
+    @property
+    def starts_session(self) -> bool:
+        return self.phase == "session.start"
+
+    @property
+    def ends_session(self) -> bool:
+        return self.phase == "session.end"
+
+    @property
+    def is_about_tool(self) -> bool:
+        return self.phase.startswith("tool.")
+
+    @property
+    def is_after_tool(self) -> bool:
+        return self.phase == "tool.after"
+
+    @property
+    def is_stop(self) -> bool:
+        return self.phase == STOP_PHASE
+
+    @property
+    def ends_turn(self) -> bool:
+        return self.phase in (STOP_PHASE, "turn.after_agent")
 
     @property
     def ts(self) -> int | None:
@@ -77,14 +125,85 @@ class Invocation:
         )
 
     @property
+    def started(self) -> int | None:
+        logged = next((line.ts for line in self.log_details if line.is_start), None)
+        return logged or (self.call.ts if self.call else None)
+
+    @property
+    def ended(self) -> int | None:
+        times = (
+            self.log.ts if self.log else None,
+            self.merged.time if self.merged else None,
+            self.journal.ts if self.journal else None,
+        )
+        return next(filter(None, times), None)
+
+    @property
+    def raw(self) -> Object:
+        return self.payload.data if self.payload else {}
+
+    @property
+    def raw_session_key(self) -> str:
+        return self.payload.session_key if self.payload else ""
+
+    @property
+    def raw_session(self) -> str:
+        return str(self.payload.session) if self.payload else ""
+
+    @property
+    def session_cite(self) -> Cite:
+        if self.event:
+            return self.event.session.cite
+        if self.env:
+            return self.env.session.cite
+        return self.log.logged_session.cite if self.log else self.cite
+
+    @property
+    def tool(self) -> str:
+        return str(self.payload.tool) if self.payload else ""
+
+    @property
+    def tool_call(self) -> str:
+        native = self.payload.tool_call if self.payload else ""
+        normalized = self.event.tool_call if self.event else ""
+        return usable(str(native or normalized))
+
+    @property
+    def tool_call_cite(self) -> Cite:
+        return self.payload.tool_call.cite if self.payload and self.payload.tool_call else self.cite
+
+    @property
+    def failures(self) -> list[HandlerFailure]:
+        """From the earliest step that was captured."""
+        passed_on = self.merged or self.rendered
+        results: list[HookResult] = list(self.handlers)
+        if passed_on and not results:
+            results = [passed_on]
+        if reported := [failure for result in results if (failure := result.failure)]:
+            return reported
+        processes = self.call.processes if self.call else []
+        processes = processes or [HandlerProcess(handler.data, handler.cite) for handler in self.handlers]
+        return [failure for process in processes if (failure := process.failure)]
+
+    @property
     def handler_decision(self) -> str:
         """The strictest; nothing if no handler gave one."""
-        decisions = [handler.string("decision") for handler in self.handlers]
+        decisions = [str(handler.decision) for handler in self.handlers]
         return next((known for known in _STRICTNESS if known in decisions), next(filter(None, decisions), ""))
 
     @property
+    def deciding_handler(self) -> HandlerResult | None:
+        decision = self.handler_decision
+        return next((handler for handler in self.handlers if handler.decision == decision), None)
+
+    @property
+    def result(self) -> HookResult | None:
+        """What the handlers came to, before it was rendered."""
+        return self.merged or self.deciding_handler
+
+    @property
     def log_decision(self) -> str:
-        return self.log.string("ctx.decision") if self.log else ""
+        return self.log.decision if self.log else ""
 
     @property
     def journal_decision(self) -> str:
@@ -92,52 +211,39 @@ class Invocation:
 
     @property
     def rendered_decision(self) -> str:
-        paths = "decision|hookSpecificOutput.permissionDecision|permissionDecision"
-        return self.rendered.string(paths) if self.rendered else ""
+        return self.rendered.decision if self.rendered else ""
 
     @property
-    def ends_turn(self) -> bool:
-        return self.phase in (STOP_PHASE, "turn.after_agent")
-
-    @property
-    def decisions(self) -> list["Decision"]:
+    def decisions(self) -> list[Decision]:
         """At each recorded step on the way out."""
+        parts = {
+            "the handler": self.deciding_handler,
+            "the merged result": self.merged,
+            "the hook log": self.log,
+        }
         steps = [
-            Decision("the handler", self.handler_decision, Cite(result, "decision"))
-            for result in self.handlers
-            if result.string("decision") == self.handler_decision
-        ][:1]
-        if self.merged:
-            cite = self.merged.at("decision")
-            steps.append(Decision("the merged result", cite.record.string(cite.field), cite))
-        if self.log:
-            steps.append(Decision("the hook log", self.log_decision, Cite(self.log, "ctx.decision")))
-        if self.rendered:
+            Decision(step, part.decision, part.decision.cite, part.reason)
+            for step, part in parts.items()
+            if part
+        ]
+        if output := self.rendered:
             # `continue: false` holds an action back too, but at the end of a turn it is the opposite of a block.
-            halts = self.rendered.get("continue") is False and not self.ends_turn
-            decision = "deny" if halts else self.rendered_decision
-            steps.append(Decision("the rendered output", decision, Cite(self.rendered, "decision")))
-        elif self.log and "decision" in values.strings(self.log.data, "ctx.degradedFields"):
-            steps.append(Decision("the output", "", Cite(self.log, "ctx.degradedFields")))
+            decision = "deny" if output.halts and not self.ends_turn else output.decision
+            steps.append(Decision("the rendered output", decision, output.decision.cite, output.reason))
+        elif self.log and "decision" in self.log.degraded.value:
+            steps.append(Decision("the output", "", self.log.degraded.cite))
         return steps
 
     @property
-    def lost_decision(self) -> "Decision | None":
+    def objections(self) -> list[Decision]:
+        """The steps that hold the action back, from the first that does until one does not."""
+        return list(takewhile(lambda step: step.blocks, self._since_objection))
+
+    @property
+    def lost_decision(self) -> Decision | None:
         """The first step that lets an action through after an earlier one held it back."""
-        after = dropwhile(lambda step: step.value not in BLOCKING, self.decisions)
-        return next((step for step in after if step.value not in BLOCKING), None)
+        return next((step for step in self._since_objection if not step.blocks), None)
 
     @property
-    def session_cite(self) -> Cite:
-        if self.event:
-            return Cite(self.event, "execution.sessionId")
-        if self.env:
-            return Cite(self.env, "AGENT_SESSION_ID")
-        return Cite(self.log, "ctx.sessionId") if self.log else Cite(self.records[0])
-
-    @property
-    def records(self) -> list[Record]:
-        """Its own first."""
-        parts = (self.event, self.raw_file, self.stub, self.log, self.journal, self.env, *self.handlers)
-        rest = (self.merged and self.merged.record, self.rendered, self.call)
-        return list(dict.fromkeys(record for record in (*parts, *rest) if record))
+    def _since_objection(self) -> list[Decision]:
+        return list(dropwhile(lambda step: not step.blocks, self.decisions))

@@ -1,6 +1,5 @@
 """Handlers that failed, and decisions that did not reach the harness."""
 
-import re
 from collections.abc import Iterator
 
 from evtui import values
@@ -8,16 +7,13 @@ from evtui.formats import hook_mappings, hooks, sdk_cli
 from evtui.formats.identifiers import usable
 from evtui.model import Cite, Scenario, complaints
 from evtui.model.hooks.invocation import BLOCKING, Invocation
+from evtui.model.hooks.logs import LogLine
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 from evtui.store import Record
 from evtui.text import count, listing
-
-_TIMED_OUT = re.compile(r"^Handler .* timed out after \d+ ?ms", re.DOTALL)
-_FAILED = re.compile(r"(?:^|; )Shell handler failed")
-_EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d{0,2})", re.IGNORECASE)
 
 
 def _label(hook: Invocation) -> str:
@@ -26,33 +22,11 @@ def _label(hook: Invocation) -> str:
 
 
 def exit_code(line: Record) -> int:
-    """What a shell wrapper logged."""
-    found = _EXIT_CODE.search(line.string("message|msg"))
-    return int(found[1]) if found else 0
+    return LogLine(line).exit_code
 
 
 def failures(hook: Invocation) -> Iterator[tuple[bool, str, Cite]]:
-    """Whether it was a timeout, what was said, and where. The CLI turns each into a plain `noop`."""
-    passed_on = [hook.merged] if hook.merged else [Cite(hook.rendered)] if hook.rendered else []
-    found = False
-    for result in [Cite(handler) for handler in hook.handlers] or passed_on:
-        reason, code = (
-            result.record.string(result.at(key).field) for key in ("reason", "metadata.errorCode")
-        )
-        flagged = code or result.record.get(result.at("metadata.error").field) is True
-        if flagged or _TIMED_OUT.search(reason) or _FAILED.search(reason):
-            found = True
-            is_timeout = "TIMEOUT" in code.upper() or bool(_TIMED_OUT.search(reason))
-            yield is_timeout, reason or code, result.at("metadata.errorCode" if code else "reason")
-    # A test may record a handler's process instead of its result.
-    listed = values.items(hook.call.data, "children") if hook.call else []
-    children = [Cite(hook.call, f"children.{number}") for number in range(len(listed)) if hook.call]
-    for cite in (children or map(Cite, hook.handlers)) if not found else ():
-        child = cite.record.get(cite.field) if cite.field else cite.record.data
-        is_timeout, status = values.dig(child, "timedOut") is True, values.integer(child, "exitCode")
-        if is_timeout or status:
-            said = values.string(child, "stderr|command")
-            yield is_timeout, said or ("no output" if is_timeout else f"exit code {status}"), cite
+    return ((failure.is_timeout, failure.message, failure.cite) for failure in hook.failures)
 
 
 def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observation]:

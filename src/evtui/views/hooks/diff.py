@@ -139,8 +139,7 @@ def rendering(hook: Invocation) -> list[Change]:
 def handler_result(hook: Invocation) -> tuple[Object, Cite | None]:
     """The merged result, or else that of the handler whose decision won."""
     if hook.merged:
-        record, field = hook.merged.record, hook.merged.field
-        return values.mapping(record.data, field) if field else record.data, hook.merged
+        return hook.merged.data, hook.merged.cite
     winners = [result for result in hook.handlers if result.string("decision") == hook.handler_decision]
     return (winners[0].data, Cite(winners[0])) if winners else ({}, None)
 

@@ -1,0 +1,95 @@
+"""The way into a hook: the harness's payload, the event made of it, and the handler's environment."""
+
+from dataclasses import dataclass
+
+from evtui import values
+from evtui.formats.identifiers import usable
+from evtui.model.facts import Cite, Fact, Text, TypedRecord, read_text, text
+from evtui.values import Json, Object
+
+RAW_SESSION_KEYS = ("session_id", "sessionId")
+RAW_CALL_PATHS = "tool_use_id|tool_call_id|toolCallId|payload.tool_call_id"
+SESSION_VARIABLE = "AGENT_SESSION_ID"
+EVENT_VARIABLE = "HOOKS_PROXY_EVENT"
+CAPABILITIES_VARIABLE = "AGENT_CAPABILITIES_JSON"
+
+
+@dataclass(frozen=True, slots=True)
+class NativePayload:
+    """What the harness wrote to the hook's stdin: a file of its own, or the copy inside an event."""
+
+    data: Object
+    cite: Cite
+
+    event_name = text("hook_event_name")
+    tool = text("tool_name|toolName|payload.tool_name")
+    tool_call = text(RAW_CALL_PATHS)
+    model = text("model")
+
+    @property
+    def session_key(self) -> str:
+        return next((key for key in RAW_SESSION_KEYS if usable(values.string(self.data, key))), "")
+
+    @property
+    def session(self) -> Text:
+        key = self.session_key
+        return read_text(self, key) if key else Text("", self.cite)
+
+    @property
+    def tool_responses(self) -> list[Fact[Json]]:
+        keys = ("tool_response", "tool_result", "toolResult")
+        return [Fact(self.data[key], self.cite.at(key)) for key in keys if key in self.data]
+
+
+class NormalizedEvent(TypedRecord):
+    __slots__ = ()
+
+    adapter = text("adapter")
+    name = text("rawEventName")
+    phase = text("phase")
+    support_level = text("supportLevel")
+    session = text("execution.sessionId")
+    tool = text("execution.toolName")
+    tool_call = text("execution.toolCallId")
+    stdin = text("raw")
+    """The native payload, where the CLI kept it as text."""
+
+    @property
+    def execution_cite(self) -> Cite:
+        return self.cite.at("execution")
+
+    @property
+    def lacking(self) -> list[str]:
+        """Those of the fields that every event should have."""
+        required = ("adapter", "phase", "rawEventName", "supportLevel", "execution")
+        return [name for name in required if not self.get(name)]
+
+    @property
+    def had_empty_stdin(self) -> bool:
+        """The CLI makes the same of input that it cannot parse."""
+        return not self.stdin.strip() and self.get("payload") == {}
+
+    def variable(self, name: str) -> Text:
+        """From the environment that the CLI was started in."""
+        return read_text(self, f"env.input.{name}")
+
+
+class HandlerEnv(TypedRecord):
+    __slots__ = ()
+
+    session = text(SESSION_VARIABLE)
+    adapter = text("AGENT_ADAPTER")
+    capabilities = text(CAPABILITIES_VARIABLE)
+
+    @property
+    def variables(self) -> Object:
+        found: Object = self.data
+        return found
+
+    @property
+    def event(self) -> Fact[Json]:
+        """Its copy of the normalized event."""
+        return Fact(values.unfold(self.get(EVENT_VARIABLE)), self.cite.at(EVENT_VARIABLE))
+
+    def variable(self, name: str) -> Text:
+        return read_text(self, name)

@@ -1,0 +1,142 @@
+"""What hooks write down as they go: the CLI's log, the logs of the SDK's hooks and their wrappers, and env files."""
+
+import re
+from dataclasses import dataclass
+
+from evtui.formats import hooks, sdk_cli
+from evtui.formats.identifiers import usable
+from evtui.model.facts import TypedRecord, flag, number, text, texts
+from evtui.model.hooks.events import SESSION_VARIABLE
+from evtui.model.records import Records
+from evtui.store import Artifact
+from evtui.values import Object
+
+_EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d{0,2})", re.IGNORECASE)
+_THROWN = re.compile(r"\w*Error\b")
+
+
+class LogLine(TypedRecord):
+    """A line of any hook's log. One that was not understood has only its `text`."""
+
+    __slots__ = ()
+
+    message = text("message|msg")
+    detail = text("ctx.error.message|ctx.error|ctx.message")
+    level = text("level")
+
+    @property
+    def session(self) -> str:
+        return usable(self.string("sessionId|ctx.sessionId"))
+
+    @property
+    def exit_code(self) -> int:
+        """What a shell wrapper logged, or else 0."""
+        found = _EXIT_CODE.search(self.message)
+        return int(found[1]) if found else 0
+
+    @property
+    def is_error(self) -> bool:
+        return self.level.lower() in ("error", "fatal") or bool(self.exit_code)
+
+    @property
+    def is_warning(self) -> bool:
+        return self.level.lower().startswith("warn")
+
+
+class CliLogLine(LogLine):
+    """A line of the hooks CLI's log."""
+
+    __slots__ = ()
+
+    adapter = text("ctx.adapter")
+    phase = text("ctx.phase")
+    event_name = text("ctx.rawEventName")
+    logged_session = text("ctx.sessionId")
+    decision = text("ctx.decision")
+    reason = text("ctx.reason")
+    handler_count = number("ctx.handlerCount")
+    degraded = texts("ctx.degradedFields")
+    """The fields of the result that the adapter could not pass on."""
+    propagated = flag("ctx.propagated")
+    """Whether a bootstrap exported the session's ID to the tool shell. Older releases do not say."""
+
+    @property
+    def is_start(self) -> bool:
+        return self.type == "invoke started"
+
+    @property
+    def is_completion(self) -> bool:
+        return self.type == "invoke completed"
+
+    @property
+    def is_bootstrap(self) -> bool:
+        return self.type == "bootstrap completed"
+
+
+class EnvExport(TypedRecord):
+    """An `export` line of an env file."""
+
+    __slots__ = ()
+
+    session = text(SESSION_VARIABLE)
+
+
+@dataclass(frozen=True, slots=True)
+class EnvFile:
+    artifact: Artifact
+    lines: list[EnvExport]
+
+    @property
+    def owner(self) -> str:
+        """The session in its name."""
+        return self.artifact.ids.get("session", "")
+
+    @property
+    def exported(self) -> Object:
+        exports = (line.data for line in self.lines if isinstance(line.data, dict))
+        return {name: value for export in exports for name, value in export.items()}
+
+    @property
+    def session(self) -> str:
+        return self.owner or self.exported.get(SESSION_VARIABLE, "")
+
+
+def cli_lines(records: Records) -> list[CliLogLine]:
+    return [CliLogLine(record) for record in records.documents(hooks.HOOK_LOG)]
+
+
+def bootstraps(records: Records) -> list[CliLogLine]:
+    return [line for line in cli_lines(records) if line.is_bootstrap]
+
+
+def unanswered_starts(records: Records, log: Artifact) -> list[CliLogLine]:
+    """Lines have no invocation ID, and concurrent hooks interleave, so only the count is sure."""
+    starts = []
+    for line in map(CliLogLine, records.store.records_of([log])):
+        if line.is_start:
+            starts.append(line)
+        elif starts and (line.type or "").endswith("invoke completed"):
+            starts.pop()
+    return starts
+
+
+def shell_lines(records: Records) -> list[LogLine]:
+    """Of the SDK's hooks and their wrappers, with the lines that were not understood."""
+    return [LogLine(record) for record in records.lines(sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG)]
+
+
+def stop_crashes(records: Records) -> list[LogLine]:
+    """Errors thrown on the stop hook's stderr, which has no times."""
+    logs = [log for log in records.files(sdk_cli.SHELL_LOG) if "stop" in log.name and "stderr" in log.name]
+    return [LogLine(line) for line in records.store.records_of(logs) if _THROWN.match(line.text)]
+
+
+def exports(records: Records) -> list[EnvExport]:
+    return [EnvExport(record) for record in records.documents(hooks.HOOK_ENV_FILE)]
+
+
+def env_files(records: Records) -> list[EnvFile]:
+    return [
+        EnvFile(artifact, [EnvExport(line) for line in records.store.records_of([artifact])])
+        for artifact in records.files(hooks.HOOK_ENV_FILE)
+    ]

@@ -1,0 +1,160 @@
+"""The way out of a hook: what its handlers returned, what the CLI printed, and a test's record of the call."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from evtui import values
+from evtui.formats import hooks
+from evtui.formats.identifiers import usable
+from evtui.model.facts import Cite, TypedRecord, flag, number, text, texts
+from evtui.model.records import Records
+from evtui.values import Json
+
+_TIMED_OUT = re.compile(r"^Handler .* timed out after \d+ ?ms", re.DOTALL)
+_FAILED = re.compile(r"(?:^|; )Shell handler failed")
+
+
+@dataclass(frozen=True, slots=True)
+class HandlerFailure:
+    """The CLI turns each into a plain `noop`."""
+
+    message: str
+    cite: Cite
+    is_timeout: bool
+    code: str = ""
+
+
+class HookResult(ABC):
+    """A handler's result, or what the CLI made of it."""
+
+    __slots__ = ()
+
+    decision = text("decision")
+    reason = text("reason")
+    _error_code = text("metadata.errorCode")
+    _is_error = flag("metadata.error")
+
+    @property
+    @abstractmethod
+    def cite(self) -> Cite: ...
+
+    @property
+    @abstractmethod
+    def data(self) -> Json: ...
+
+    @property
+    def failure(self) -> HandlerFailure | None:
+        reason, code = self.reason, self._error_code
+        is_timeout = "TIMEOUT" in code.upper() or bool(_TIMED_OUT.search(reason))
+        if code or is_timeout or self._is_error or _FAILED.search(reason):
+            return HandlerFailure(reason or code, (code or reason).cite, is_timeout, code)
+        return None
+
+
+class HandlerResult(TypedRecord, HookResult):
+    __slots__ = ()
+
+    @property
+    def persisted(self) -> dict[str, Cite]:
+        """The variables that it asks to have written to the env file."""
+        return {name: self.persisted_cite.at(name) for name in values.mapping(self.data, "persistEnv")}
+
+    @property
+    def persisted_cite(self) -> Cite:
+        return self.cite.at("persistEnv")
+
+
+class MergedResult(HookResult):
+    """A file of its own, or part of a CLI call."""
+
+    def __init__(self, cite: Cite) -> None:
+        self._cite = cite
+
+    @property
+    def cite(self) -> Cite:
+        return self._cite
+
+    @property
+    def data(self) -> Json:
+        record, field = self._cite.record, self._cite.field
+        return values.mapping(record.data, field) if field else record.data
+
+    @property
+    def time(self) -> int | None:
+        return values.millis(values.dig(self.data, "diagnostics.mergedAt"))
+
+
+class RenderedOutput(TypedRecord, HookResult):
+    __slots__ = ()
+
+    decision = text("decision|hookSpecificOutput.permissionDecision|permissionDecision", cited="decision")
+    session = text("metadata.AGENT_SESSION_ID")
+    adapter = text("metadata.AGENT_ADAPTER")
+
+    @property
+    def halts(self) -> bool:
+        return self.get("continue") is False
+
+
+@dataclass(frozen=True, slots=True)
+class HandlerProcess:
+    """A test may record this instead of the handler's result."""
+
+    data: Json
+    cite: Cite
+
+    _timed_out = flag("timedOut")
+    _exit_code = number("exitCode")
+    _output = text("stderr|command")
+
+    @property
+    def failure(self) -> HandlerFailure | None:
+        if self._timed_out:
+            return HandlerFailure(self._output or "no output", self.cite, is_timeout=True)
+        if code := self._exit_code.value:
+            return HandlerFailure(self._output or f"exit code {code}", self.cite, is_timeout=False)
+        return None
+
+
+class CliCall(TypedRecord):
+    """A test's own record of one call of the hooks CLI."""
+
+    __slots__ = ()
+
+    argv = texts("argv")
+    exit_code = number("exitCode")
+    stderr = text("stderr")
+    event_file = text("files.normalized")
+
+    @property
+    def inherited(self) -> dict[str, Json]:
+        return values.mapping(self.data, "inheritedEnv")
+
+    @property
+    def merged(self) -> MergedResult | None:
+        return MergedResult(self.cite.at("merged")) if self.get("merged") else None
+
+    @property
+    def processes(self) -> list[HandlerProcess]:
+        children = enumerate(values.items(self.data, "children"))
+        return [HandlerProcess(child, self.cite.at(f"children.{index}")) for index, child in children]
+
+    @property
+    def command_cite(self) -> Cite | None:
+        return self._if_recorded("argv")
+
+    @property
+    def plan_cite(self) -> Cite | None:
+        return self._if_recorded("plan")
+
+    @property
+    def processes_cite(self) -> Cite | None:
+        return self._if_recorded("children")
+
+    def _if_recorded(self, field: str) -> Cite | None:
+        return self.cite.at(field) if usable(values.as_text(self.get(field))) not in ("", "[]") else None
+
+
+def cli_calls(records: Records) -> list[CliCall]:
+    return [CliCall(record) for record in records.documents(hooks.HOOK_INVOCATIONS)]
