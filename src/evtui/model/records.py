@@ -1,12 +1,13 @@
 """The records of one scenario, by format."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from evtui.formats import sdk_runs
+from evtui.formats import export, sdk_cli, sdk_runs
 from evtui.formats.format import Format
+from evtui.formats.generic import UNKNOWN
 from evtui.masking import MASK, Leak, looks
 from evtui.store import Artifact, Record, Store
 from evtui.text import natural_key
@@ -48,6 +49,25 @@ class Records:
         """The records that are JSON objects."""
         return [record for record in self.lines(*formats) if type(record.data) is dict]
 
+    def lines_of(self, *artifacts: Artifact) -> list[Record]:
+        """Not for bulk formats."""
+        return self.store.records_of(artifacts)
+
+    def first_record(self, artifact: Artifact) -> Record | None:
+        return self.store.first_record(artifact)
+
+    def by_id(self, ids: Iterable[int]) -> dict[int, Record]:
+        """In order of ID."""
+        return self.store.get_many(ids)
+
+    def damaged_records(self) -> list[Record]:
+        """The first of each file's records that have a problem."""
+        return self.store.problems(self.artifacts)
+
+    def original(self, record: Record) -> str:
+        """Its text before evtui masked or repaired it."""
+        return self.store.original(record)
+
     def among(self, ids: Collection[int]) -> list[Record]:
         """Those of the records with these IDs that are this scenario's."""
         if not ids:
@@ -70,5 +90,40 @@ class Records:
             for leak in dict.fromkeys(found[record.id])
         ]
 
+    @property
+    def layers(self) -> set[str]:
+        return {format.layer for format in self.by_format}
+
+    @property
+    def stubbed_layers(self) -> set[str]:
+        """Those with a file that the test runner scraped or invented."""
+        return {format.layer for format in self.by_format if format.scraped}
+
     def has_layer(self, layer: str) -> bool:
-        return any(format.layer == layer for format in self.by_format)
+        return layer in self.layers
+
+    @property
+    def recognised(self) -> dict[str, Artifact]:
+        """The first file of each format that is evidence of a run, by the format's name."""
+        return {
+            format.name: artifacts[0]
+            for format, artifacts in self.by_format.items()
+            if format is not UNKNOWN and format not in export.FORMATS
+        }
+
+    @property
+    def is_export(self) -> bool:
+        """Whether evtui wrote these files, and so masked them."""
+        return export.EXPORT_MANIFEST in self.by_format
+
+    @property
+    def has_session_file(self) -> bool:
+        return sdk_cli.SESSION_FILE in self.by_format
+
+    @property
+    def has_stop_log(self) -> bool:
+        return sdk_cli.STOP_LOG in self.by_format
+
+    @property
+    def has_agent_progress(self) -> bool:
+        return bool(self.files(sdk_cli.AGENT_PROGRESS, sdk_cli.AGENT_PROGRESS_EVENTS))

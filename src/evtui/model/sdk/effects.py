@@ -7,6 +7,8 @@ from evtui import values
 from evtui.formats import sdk_runs
 from evtui.formats.format import Format
 from evtui.model.facts import Cite
+from evtui.model.sdk.folder import TaskDefinition, TaskResult
+from evtui.model.sdk.journal import EffectClosing, EffectRequest
 from evtui.store import Record
 from evtui.values import Json
 
@@ -16,9 +18,9 @@ _LISTED_STATUS = {"requested": "pending", "resolved_ok": "ok", "resolved_error":
 @dataclass(eq=False)
 class Effect:
     id: str
-    request: Record | None = None
-    closings: list[Record] = field(default_factory=list)
-    """Its EFFECT_RESOLVED and EFFECT_CANCELLED events; more than one is a fault."""
+    request: EffectRequest | None = None
+    closings: list[EffectClosing] = field(default_factory=list)
+    """More than one is a fault."""
     files: list[Record] = field(default_factory=list)
     listed: Cite | None = None
     """Its entry in a task list, which stands in where the journal was not captured."""
@@ -26,20 +28,28 @@ class Effect:
     def _file(self, format: Format) -> Record | None:
         return next((record for record in self.files if record.format is format and record.is_json), None)
 
-    def _said(self, key: str) -> str:
-        if self.request and (said := self.request.string(f"data.{key}")):
-            return said
-        if self.listed and (said := self.listed.record.string(self.listed.at(key).field)):
-            return said
+    def _described(self, key: str) -> str:
+        """By its request, or else its entry in a task list, or else its definition."""
+        if self.request and (found := self.request.string(f"data.{key}")):
+            return found
+        if self.listed and (found := self.listed.record.string(self.listed.at(key).field)):
+            return found
         return self.definition.string(key) if self.definition else ""
 
     @cached_property
-    def definition(self) -> Record | None:
-        return self._file(sdk_runs.TASK_DEFINITION)
+    def definition(self) -> TaskDefinition | None:
+        record = self._file(sdk_runs.TASK_DEFINITION)
+        return TaskDefinition(record) if record else None
 
     @cached_property
-    def result(self) -> Record | None:
-        return self._file(sdk_runs.TASK_RESULT)
+    def result(self) -> TaskResult | None:
+        record = self._file(sdk_runs.TASK_RESULT)
+        return TaskResult(record) if record else None
+
+    @property
+    def definition_records(self) -> list[Record]:
+        """Its `task.json`, even if damaged."""
+        return [record for record in self.files if record.format is sdk_runs.TASK_DEFINITION]
 
     @property
     def output(self) -> Record | None:
@@ -47,48 +57,60 @@ class Effect:
         return next((record for record in self.files if record.artifact.name.lower() == "output.json"), None)
 
     @property
-    def resolution(self) -> Record | None:
+    def resolution(self) -> EffectClosing | None:
         return self.closings[0] if self.closings else None
 
     @property
+    def started(self) -> int | None:
+        return self.request.ts if self.request else None
+
+    @property
+    def ended(self) -> int | None:
+        return self.resolution.ts if self.resolution else None
+
+    @property
     def task(self) -> str:
-        return self._said("taskId")
+        return self._described("taskId")
 
     @property
     def step(self) -> str:
-        return self._said("stepId")
+        return self._described("stepId")
 
     @property
     def kind(self) -> str:
-        return self._said("kind")
+        return self._described("kind")
 
     @property
     def title(self) -> str:
-        return self._said("title")
+        return self._described("title")
+
+    @property
+    def is_breakpoint(self) -> bool:
+        return self.kind == "breakpoint"
+
+    @property
+    def is_sleep(self) -> bool:
+        return self.kind == "sleep"
 
     @cached_property
     def status(self) -> str:
         """`pending`, `ok`, `error` or `cancelled`."""
-        if self.closings:
-            closing = self.closings[0]
-            return (
-                "cancelled" if closing.type == "EFFECT_CANCELLED" else closing.string("data.status") or "ok"
-            )
-        listed = self._said("status") if self.listed and not self.request else "pending"
+        if self.resolution:
+            return self.resolution.status
+        listed = self._described("status") if self.listed and not self.request else "pending"
         return _LISTED_STATUS.get(listed, listed or "pending")
 
     @property
     def error(self) -> str:
-        said = self.resolution.string("data.error.message|data.error") if self.resolution else ""
-        return said or (
-            self.result.string("error.message|error") if self.result else self._said("error.message")
-        )
+        if self.resolution and self.resolution.error:
+            return str(self.resolution.error)
+        return str(self.result.error) if self.result else self._described("error.message")
 
     @property
     def value(self) -> Json:
         if self.result is None:
             return None
-        blob = self.result.string("resultRef").replace("\\", "/").rpartition("/")[2]
+        blob = self.result.value_file.replace("\\", "/").rpartition("/")[2]
         return next(
             (r.data for r in self.files if blob and r.artifact.name.lower() == blob.lower()),
             self.result.get("result|value"),
@@ -105,14 +127,14 @@ class Effect:
         ):
             return ""
         code = values.integer(value, "exitCode")
-        expected = self.definition and self.definition.get("shell.expectedExitCode|expectedExitCode")
-        if code is not None and code != (values.whole(expected) or 0):
+        expected = self.definition.expected_exit_code.value if self.definition else None
+        if code is not None and code != (expected or 0):
             return f"exit code {code}"
         return "success: false" if value.get("success") is False and not code else ""
 
     @property
     def is_refused(self) -> bool:
-        return self.kind == "breakpoint" and values.dig(self.value, "approved") is False
+        return self.is_breakpoint and values.dig(self.value, "approved") is False
 
     @property
     def has_failed(self) -> bool:
@@ -122,6 +144,12 @@ class Effect:
     def cite(self) -> Cite:
         record = self.resolution or self.request
         return Cite(record) if record else self.listed or Cite(self.files[0])
+
+    @property
+    def id_cite(self) -> Cite:
+        """Where its ID is written."""
+        event = self.resolution or self.request
+        return event.effect_id.cite if event else self.cite
 
     @property
     def label(self) -> str:

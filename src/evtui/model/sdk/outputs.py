@@ -1,39 +1,25 @@
 """The output of `babysitter` commands, wherever it was kept."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from evtui import values
 from evtui.formats import sdk_cli
 from evtui.formats.format import Format
 from evtui.formats.recognition import of_document
 from evtui.model.agent.runs import AgentRun, event_cite, event_text
-from evtui.model.facts import Cite
+from evtui.model.facts import Cite, Fact, Text, flag, number, text
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.records import Records
 from evtui.store import Record
 from evtui.store.query import events
 from evtui.values import Object
 
-_OUTPUTS = (
-    *(sdk_cli.CLI_RUN_CREATE, sdk_cli.CLI_RUN_ITERATE, sdk_cli.CLI_RUN_STATUS, sdk_cli.CLI_RUN_EVENTS),
-    *(
-        sdk_cli.CLI_TASK_LIST,
-        sdk_cli.CLI_TASK_POST,
-        sdk_cli.CLI_TASK_SHOW,
-        sdk_cli.CLI_SESSION,
-        sdk_cli.CLI_INSTALL,
-    ),
-)
-_IN_RUN_SUMMARY = {
-    "create": sdk_cli.CLI_RUN_CREATE,
-    "iterations": sdk_cli.CLI_RUN_ITERATE,
-    "status": sdk_cli.CLI_RUN_STATUS,
-}
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Output:
     """What one `babysitter` command printed."""
 
@@ -46,6 +32,151 @@ class Output:
     agent_run: AgentRun | None = None
     invocation: Invocation | None = None
     """The hook that saw it as a tool's response."""
+
+    error = text("lastEvent.data.error.message|error.message|error")
+    reason = text("reason")
+    completion_proof = text("completionProof")
+
+    @property
+    def payload(self) -> str:
+        return values.as_text(self.data.get("payload"))
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether it was kept on purpose, and not merely seen as a tool's result."""
+        return not self.agent_run and not self.invocation
+
+
+class CreateOutput(Output):
+    """Of `run:create`."""
+
+    run_id = text("runId")
+    run_dir = text("runDir")
+
+    @property
+    def folder_name(self) -> Text:
+        return Text(re.split(r"[/\\]", self.run_dir.rstrip("/\\"))[-1], self.run_dir.cite)
+
+    @property
+    def first_iteration(self) -> Fact[bool]:
+        return Fact(bool(self.data.get("initialIteration")), self.cite.at("initialIteration"))
+
+
+class IterateOutput(Output):
+    """Of `run:iterate`."""
+
+    status = text("status")
+
+    @property
+    def found_nothing_to_do(self) -> bool:
+        return self.status == "none"
+
+
+class StatusOutput(Output):
+    """Of `run:status`."""
+
+    state = text("state")
+    last_seq = number("lastEvent.seq")
+
+
+class TaskListOutput(Output):
+    """Of `task:list`."""
+
+    @property
+    def pending_effect_ids(self) -> list[str]:
+        return [
+            values.string(task, "effectId")
+            for task in values.objects(self.data, "tasks")
+            if values.string(task, "status") in ("requested", "pending", "")
+        ]
+
+
+class PostOutput(Output):
+    """Of `task:post`."""
+
+    @property
+    def possible_effect_ids(self) -> list[str]:
+        """Some releases name the effect only as a folder in the result's path."""
+        return re.split(r"[/\\]", values.string(self.data, "effectId|resultRef"))
+
+
+class SessionOutput(Output):
+    """Of `session:init`, `session:associate`, `session:state` or `session:whoami`."""
+
+    session = text("sessionId")
+    source = text("resolvedFrom")
+    variable_matches = flag("envVarMatches")
+
+    @property
+    def is_whoami(self) -> bool:
+        return "resolvedFrom" in self.data
+
+    @property
+    def is_from_variable(self) -> bool:
+        return "var" in self.source
+
+
+class InstallOutput(Output):
+    """Of `harness:install` or `harness:install-plugin`."""
+
+    harness = text("harness")
+    installer = text("installer")
+    status = text("status")
+    success = flag("success")
+    is_dry_run = flag("dryRun")
+    message = text("error.message|error|warning|output|summary")
+
+    @property
+    def is_unsupported(self) -> bool:
+        return self.status == "unsupported"
+
+    @property
+    def was_refused(self) -> bool:
+        """Whether it failed or is not supported."""
+        return self.status in ("unsupported", "failed") or self.success.value is False
+
+    @property
+    def is_clean(self) -> bool:
+        return self.success.value is not False and not self.data.get("error")
+
+    @property
+    def is_of_plugin(self) -> bool:
+        return "plugin" in f"{self.cite.record.artifact.name} {values.string(self.data, 'summary')}".lower()
+
+    @property
+    def names_target(self) -> bool:
+        return bool(values.dig(self.data, "location|target|command"))
+
+    @property
+    def was_already_installed(self) -> bool:
+        return "already" in values.string(self.data, "summary|warning")
+
+    def is_mended_by(self, later: "InstallOutput") -> bool:
+        return bool(later.success) and (later.harness, later.installer) == (self.harness, self.installer)
+
+
+_KINDS: dict[Format, type[Output]] = {
+    sdk_cli.CLI_RUN_CREATE: CreateOutput,
+    sdk_cli.CLI_RUN_ITERATE: IterateOutput,
+    sdk_cli.CLI_RUN_STATUS: StatusOutput,
+    sdk_cli.CLI_RUN_EVENTS: Output,
+    sdk_cli.CLI_TASK_LIST: TaskListOutput,
+    sdk_cli.CLI_TASK_POST: PostOutput,
+    sdk_cli.CLI_TASK_SHOW: Output,
+    sdk_cli.CLI_SESSION: SessionOutput,
+    sdk_cli.CLI_INSTALL: InstallOutput,
+}
+_IN_RUN_SUMMARY = {
+    "create": sdk_cli.CLI_RUN_CREATE,
+    "iterations": sdk_cli.CLI_RUN_ITERATE,
+    "status": sdk_cli.CLI_RUN_STATUS,
+}
+
+_O = TypeVar("_O", bound=Output)
+
+
+def of_kind(kind: type[_O], outputs: Iterable[Output]) -> list[_O]:
+    return [output for output in outputs if isinstance(output, kind)]
 
 
 def tool_results(records: Records, agent_runs: Sequence[AgentRun]) -> list[tuple[AgentRun, Record]]:
@@ -66,50 +197,57 @@ def tool_results(records: Records, agent_runs: Sequence[AgentRun]) -> list[tuple
 def outputs(
     records: Records, results: Sequence[tuple[AgentRun, Record]], invocations: Sequence[Invocation]
 ) -> list[Output]:
-    found = [Output(r.format, r.data, Cite(r), _run_of(r.data)) for r in records.documents(*_OUTPUTS)]
-    for record in records.documents(sdk_cli.RUN_SUMMARY, sdk_cli.TASK_SUMMARY):
-        found += _in_summary(record)
+    found = [_output(record.format, record.data, Cite(record)) for record in records.documents(*_KINDS)]
+    for record in records.documents(sdk_cli.RUN_SUMMARY):
+        found += _in_run_summary(record)
+    for record in records.documents(sdk_cli.TASK_SUMMARY):
+        found += _in_task_summary(record)
     for run, record in results:
         call = event_text(record, "toolCallId")
         for format, data in _printed(record.get("event.output|output|event.error|error")):
-            found.append(Output(format, data, event_cite(record, "output"), _run_of(data), call, run))
+            output = _output(format, data, event_cite(record, "output"))
+            found.append(replace(output, tool_call=call, agent_run=run))
     for hook in invocations:
         for key in ("tool_response", "tool_result", "toolResult"):
             if hook.raw_cite and key in hook.raw:
-                cite = hook.raw_cite.at(key)
-                found += [
-                    Output(f, d, cite, _run_of(d), hook.tool_call, None, hook)
-                    for f, d in _printed(hook.raw[key])
-                ]
+                for format, data in _printed(hook.raw[key]):
+                    output = _output(format, data, hook.raw_cite.at(key))
+                    found.append(replace(output, tool_call=hook.tool_call, invocation=hook))
     return found
 
 
-def _run_of(data: Object) -> str:
-    return values.string(data, "runId|metadata.runId|state.runId|events.0.data.runId")
+def _output(format: Format, data: Object, cite: Cite) -> Output:
+    run = values.string(data, "runId|metadata.runId|state.runId|events.0.data.runId")
+    return _KINDS[format](format, data, cite, run)
 
 
 def _printed(value: values.Json) -> Iterator[tuple[Format, Object]]:
     texts = (leaf for _, leaf in values.leaves(value) if isinstance(leaf, str) and '"' in leaf)
-    for document in [value, *(document for text in texts for document in values.embedded(text))]:
-        if isinstance(document, dict) and (format := of_document(document)) in _OUTPUTS:
+    for document in [value, *(document for leaf in texts for document in values.embedded(leaf))]:
+        if isinstance(document, dict) and (format := of_document(document)) and format in _KINDS:
             yield format, document
 
 
-def _in_summary(record: Record) -> Iterator[Output]:
-    run = record.string("runId") or record.artifact.ids.get("sdk_run", "")
-    if record.format is sdk_cli.TASK_SUMMARY:
-        for number, listed in enumerate(values.items(record.data, "pendingLists")):
-            data = listed if isinstance(listed, dict) else {"tasks": listed}
-            yield Output(sdk_cli.CLI_TASK_LIST, data, Cite(record, f"pendingLists.{number}"), run)
-        for number, post in enumerate(values.objects(record.data, "posts")):
-            data = values.mapping(post, "output") or post
-            yield Output(sdk_cli.CLI_TASK_POST, data, Cite(record, f"posts.{number}"), run)
-        yield Output(
-            sdk_cli.CLI_TASK_LIST, {"tasks": record.get("tasks|effects")}, Cite(record, "tasks"), run
-        )
-        return
+def _summarised_run(summary: Record) -> str:
+    return summary.string("runId") or summary.artifact.ids.get("sdk_run", "")
+
+
+def _in_run_summary(summary: Record) -> Iterator[Output]:
+    run = _summarised_run(summary)
     for key, format in _IN_RUN_SUMMARY.items():
-        if isinstance(value := record.get(key), dict):
-            yield Output(format, value, Cite(record, key), run)
-        for number, item in enumerate(values.objects(record.data, key)):
-            yield Output(format, item, Cite(record, f"{key}.{number}"), run)
+        if isinstance(value := summary.get(key), dict):
+            yield _KINDS[format](format, value, Cite(summary, key), run)
+        for index, item in enumerate(values.objects(summary.data, key)):
+            yield _KINDS[format](format, item, Cite(summary, f"{key}.{index}"), run)
+
+
+def _in_task_summary(summary: Record) -> Iterator[Output]:
+    run = _summarised_run(summary)
+    for index, listed in enumerate(values.items(summary.data, "pendingLists")):
+        data = listed if isinstance(listed, dict) else {"tasks": listed}
+        yield TaskListOutput(sdk_cli.CLI_TASK_LIST, data, Cite(summary, f"pendingLists.{index}"), run)
+    for index, post in enumerate(values.objects(summary.data, "posts")):
+        data = values.mapping(post, "output") or post
+        yield PostOutput(sdk_cli.CLI_TASK_POST, data, Cite(summary, f"posts.{index}"), run)
+    data = {"tasks": summary.get("tasks|effects")}
+    yield TaskListOutput(sdk_cli.CLI_TASK_LIST, data, Cite(summary, "tasks"), run)

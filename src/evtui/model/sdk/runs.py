@@ -5,16 +5,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
+from typing import Any
 
 from evtui import values
 from evtui.formats import sdk_cli, sdk_runs
 from evtui.formats.format import Format
 from evtui.formats.identifiers import usable
-from evtui.formats.sdk_runs import BARE_PROCESS, STOP_HOOK, TERMINAL_STATES
+from evtui.formats.sdk_runs import BARE_PROCESS, TERMINAL_STATES
 from evtui.model.facts import Cite
 from evtui.model.records import Records
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.outputs import Output
+from evtui.model.sdk.folder import RunMetadata
+from evtui.model.sdk.journal import (
+    EffectClosing,
+    EffectRequest,
+    JournalEvent,
+    RunCreation,
+    RunEnding,
+    StopEvent,
+    event_of,
+)
+from evtui.model.sdk.outputs import CreateOutput, Output, of_kind
+from evtui.model.sdk.reports import ProgressLine, RunSummary
 from evtui.store import Record
 
 
@@ -27,22 +39,30 @@ class Binding:
     source: str
     cite: Cite
 
+    @property
+    def session_cite(self) -> Cite:
+        return self.cite.at("sessionId")
+
+    @property
+    def error_cite(self) -> Cite:
+        return self.cite.at("error")
+
 
 @dataclass(eq=False)
 class SdkRun:
     id: str
     home: str | None = None
-    journal: list[Record] = field(default_factory=list)
-    """In the order of the file names, unreadable events included."""
-    backups: list[Record] = field(default_factory=list)
+    journal: Sequence[Any] = ()
+    """Each a `JournalEvent`, in the order of the file names, unreadable events included."""
+    backups: list[JournalEvent] = field(default_factory=list)
     files: list[Record] = field(default_factory=list)
     """The rest of the folder, less the tasks."""
     effects: dict[str, Effect] = field(default_factory=dict)
     stray_tasks: dict[str, Effect] = field(default_factory=dict)
     """Task folders that no journal event requests."""
     outputs: list[Output] = field(default_factory=list)
-    summary: Record | None = None
-    progress: list[Record] = field(default_factory=list)
+    summary: RunSummary | None = None
+    progress: list[ProgressLine] = field(default_factory=list)
 
     def file(self, format: Format) -> Record | None:
         return next((record for record in self.files if record.format is format), None)
@@ -51,12 +71,29 @@ class SdkRun:
         return [event for event in self.journal if event.type in types]
 
     @cached_property
-    def metadata(self) -> Record | None:
-        return self.file(sdk_runs.RUN_METADATA)
+    def metadata(self) -> RunMetadata | None:
+        record = self.file(sdk_runs.RUN_METADATA)
+        return RunMetadata(record) if record else None
 
     @cached_property
-    def creation(self) -> Record | None:
-        return next((event for event in self.journal if event.type == "RUN_CREATED"), None)
+    def creation(self) -> RunCreation | None:
+        return next((event for event in self.journal if isinstance(event, RunCreation)), None)
+
+    @property
+    def last_event(self) -> JournalEvent | None:
+        return self.journal[-1] if self.journal else None
+
+    @property
+    def lacks_last_stop(self) -> bool:
+        """Whether its journal ends on something other than a stop."""
+        return bool(self.journal) and not isinstance(self.last_event, StopEvent)
+
+    def went_on_after(self, event: JournalEvent) -> bool:
+        return any(later.is_progress for later in self.journal[self.journal.index(event) + 1 :])
+
+    @property
+    def is_unattended(self) -> bool:
+        return bool(self.metadata and self.metadata.is_unattended)
 
     def _said(self, key: str) -> str:
         sources = ((self.metadata, key), (self.creation, f"data.{key}|{key}"), (self.summary, key))
@@ -85,12 +122,12 @@ class SdkRun:
         )
 
     @cached_property
-    def ending(self) -> Record | None:
+    def ending(self) -> RunEnding | None:
         """The last terminal event, unless work went on after it, as it does after an error is recovered."""
         for event in reversed(self.journal):
-            if event.type in TERMINAL_STATES:
+            if isinstance(event, RunEnding):
                 return event
-            if event.type == "EFFECT_REQUESTED":
+            if isinstance(event, EffectRequest):
                 break
         return None
 
@@ -130,7 +167,7 @@ class SdkRun:
     def state(self) -> str:
         """`completed`, `failed`, `halted`, `waiting` or `created` as `run:status` has it, or `unknown`."""
         if self.ending:
-            return TERMINAL_STATES[self.ending.type or ""]
+            return self.ending.state
         if self.journal:
             return "waiting" if self.pending else "created"
         return self.reported[0] if self.reported else "unknown"
@@ -163,22 +200,24 @@ class SdkRun:
         return min(failed, key=lambda effect: effect.status != "error", default=None)
 
     @cached_property
-    def stops(self) -> list[Record]:
-        return self.of_type(STOP_HOOK)
+    def stops(self) -> Sequence[StopEvent]:
+        return [event for event in self.journal if isinstance(event, StopEvent)]
 
     @cached_property
     def binding(self) -> Binding | None:
-        for output in self.outputs:
-            if output.format is sdk_cli.CLI_RUN_CREATE and (block := values.mapping(output.data, "session")):
-                session, error, source = (
-                    values.string(block, key) for key in ("sessionId", "error", "resolvedFrom")
+        for output in of_kind(CreateOutput, self.outputs):
+            if block := values.mapping(output.data, "session"):
+                return Binding(
+                    session=usable(values.string(block, "sessionId")),
+                    error=values.string(block, "error"),
+                    source=values.string(block, "resolvedFrom"),
+                    cite=output.cite.at("session"),
                 )
-                return Binding(usable(session), error, source, output.cite.at("session"))
-        for record in self.progress:
-            if record.type == "bound":
-                return Binding(usable(record.string("sessionId")), record.string("error"), "", Cite(record))
+        for line in self.progress:
+            if line.type == "bound":
+                return Binding(usable(line.string("sessionId")), line.string("error"), "", line.cite)
         if self.summary and (session := usable(self.summary.string("babysitterSessionId|sessionId"))):
-            return Binding(session, "", "", Cite(self.summary))
+            return Binding(session, "", "", self.summary.cite)
         return None
 
     @cached_property
@@ -193,7 +232,7 @@ class SdkRun:
     def created(self) -> int | None:
         if self.creation and self.creation.ts:
             return self.creation.ts
-        return values.millis(self.metadata.get("createdAt")) if self.metadata else None
+        return self.metadata.created if self.metadata else None
 
     @cached_property
     def updated(self) -> int | None:
@@ -202,8 +241,14 @@ class SdkRun:
     @property
     def cite(self) -> Cite:
         """The record that best stands for the run."""
-        record = self.ending or (self.journal[-1] if self.journal else self.metadata or self.summary)
-        if record := record or next(iter([*self.files, *self.backups, *self.progress]), None):
+        rest: list[Record] = [*self.files, *self.backups, *self.progress]
+        if (
+            record := self.ending
+            or self.last_event
+            or self.metadata
+            or self.summary
+            or next(iter(rest), None)
+        ):
             return Cite(record)
         return (
             self.outputs[0].cite
@@ -225,7 +270,7 @@ def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
 
     for summary in records.documents(sdk_cli.RUN_SUMMARY):
         if id := usable(summary.string("runId|babysitterRunId")):
-            named(id).summary = summary
+            named(id).summary = RunSummary(summary)
     _attach_progress(records, named)
     for output in outputs:
         if usable(output.run) and output.format is not sdk_cli.CLI_SESSION:
@@ -236,6 +281,7 @@ def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
 
 def _from_folders(records: Records) -> list[SdkRun]:
     runs: dict[str, SdkRun] = {}
+    journals: dict[SdkRun, list[Record]] = defaultdict(list)
     task_files: dict[SdkRun, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for format in sdk_runs.FORMATS:
         for record in records.lines(format):
@@ -250,9 +296,9 @@ def _from_folders(records: Records) -> list[SdkRun]:
                 )
                 run = runs[home] = SdkRun(id, home)
             if format is sdk_runs.JOURNAL:
-                run.journal.append(record)
+                journals[run].append(record)
             elif format is sdk_runs.JOURNAL_BACKUP:
-                run.backups.append(record)
+                run.backups.append(event_of(record))
             elif effect := artifact.ids.get("effect"):
                 task_files[run][effect].append(record)
             else:
@@ -260,22 +306,22 @@ def _from_folders(records: Records) -> list[SdkRun]:
     for run in runs.values():
         # Text around an event, or a second record in its file, is not another event.
         events: dict[object, Record] = {}
-        for event in run.journal:
+        for event in journals[run]:
             key = event.artifact if event.seq is not None or not event.is_json else event
             if key not in events or (event.is_json and not events[key].is_json):
                 events[key] = event
-        run.journal = list(events.values())
+        run.journal = [event_of(record) for record in events.values()]
         _read_effects(run, task_files[run])
     return [run for run in runs.values() if run.journal or run.metadata or run.file(sdk_runs.RUN_STATE)]
 
 
 def _read_effects(run: SdkRun, files: dict[str, list[Record]]) -> None:
     for event in run.journal:
-        if event.type in ("EFFECT_REQUESTED", "EFFECT_RESOLVED", "EFFECT_CANCELLED"):
+        if isinstance(event, EffectRequest | EffectClosing):
             id = event.string("data.effectId")
             if (effect := run.effects.get(id)) is None:
                 effect = run.effects[id] = Effect(id, files=files.pop(id, []))
-            if event.type != "EFFECT_REQUESTED":
+            if isinstance(event, EffectClosing):
                 effect.closings.append(event)
             elif effect.request is None:
                 effect.request = event
@@ -289,7 +335,7 @@ def _attach_progress(records: Records, named: Callable[[str], SdkRun]) -> None:
         id = next(filter(None, (usable(record.string("runId")) for record in lines)), "")
         for record in lines if id else ():
             id = usable(record.string("runId")) or id
-            named(id).progress.append(record)
+            named(id).progress.append(ProgressLine(record))
 
 
 def _attach_outputs(outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun]) -> None:

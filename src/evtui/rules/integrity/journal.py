@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from evtui import values
@@ -125,7 +125,7 @@ def _by_checksum(scenario: Scenario, run: SdkRun) -> dict[str, list[Record]]:
     return found
 
 
-def _named(events: list[Record]) -> str:
+def _named(events: Sequence[Record]) -> str:
     named = listing((f"{event.seq or event.artifact.name} ({event.type})" for event in events), 4)
     return f"{'event' if len(events) == 1 else 'events'} {named}"
 
@@ -236,7 +236,7 @@ def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
         requests = defaultdict(list)
         for event in run.of_type("EFFECT_REQUESTED"):
             requests[event.string("data.invocationKey|data.effectId")].append(event)
-        repeats = [(events, "requests") for events in requests.values()]
+        repeats: list[tuple[Sequence[Record], str]] = [(events, "requests") for events in requests.values()]
         repeats += [(effect.closings, "resolves") for effect in run.effects.values()]
         for events, verb in repeats:
             if len(events) > 1:

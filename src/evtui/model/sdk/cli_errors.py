@@ -1,0 +1,49 @@
+"""The errors that `babysitter` commands printed or logged."""
+
+import re
+
+from evtui.formats import sdk_cli
+from evtui.model.facts import TypedRecord, text
+from evtui.model.records import Records
+
+_PROCESS_ERROR = re.compile(r"\[run:iterate\] process-error: (.*)")
+
+
+class CliError(TypedRecord):
+    """A line of a command's stderr, or the JSON that it printed there."""
+
+    name = text("name")
+    message = text("message")
+    category = text("category")
+
+    @property
+    def wording(self) -> str:
+        return self.message or self.text
+
+    @property
+    def is_command_failure(self) -> bool:
+        """Other lines continue a message, or tell of the process rather than the command."""
+        return (self.is_json or self.text.startswith("[")) and "process-error" not in self.wording
+
+    @property
+    def process_error(self) -> str:
+        """What the process code threw, if this tells of that."""
+        if found := _PROCESS_ERROR.search(self.text):
+            return found[1]
+        if "iterate" in self.artifact.name and self.category.lower() == "runtime":
+            return self.message
+        return ""
+
+
+class SdkLogLine(TypedRecord):
+    level = text("level")
+    message = text("msg")
+
+
+def cli_errors(records: Records) -> list[CliError]:
+    return [CliError(line) for line in records.lines(sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR)]
+
+
+def logged_errors(records: Records) -> list[SdkLogLine]:
+    lines = map(SdkLogLine, records.documents(sdk_cli.SDK_LOG))
+    return [line for line in lines if line.level.lower() == "error"]

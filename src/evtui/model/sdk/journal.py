@@ -1,0 +1,133 @@
+"""The events of an SDK run's journal, by kind."""
+
+from evtui import values
+from evtui.formats.sdk_runs import STOP_HOOK, TERMINAL_STATES
+from evtui.model.facts import Cite, TypedRecord, flag, text
+from evtui.store import Record
+
+
+class JournalEvent(TypedRecord):
+    """Any event, also one that is damaged or of an unknown type."""
+
+    effect_id = text("data.effectId")
+    session = text("data.sessionId")
+    checksum = text("checksum")
+    recorded_at = text("recordedAt")
+    recorded_type = text("type")
+
+    @property
+    def details(self) -> Cite:
+        return self.cite.at("data")
+
+    @property
+    def is_progress(self) -> bool:
+        """Whether it shows work being done, as a stop or a line of log does not."""
+        return (self.type or "").startswith("EFFECT_") or self.type in TERMINAL_STATES
+
+
+class RunCreation(JournalEvent):
+    run_id = text("data.runId")
+    process = text("data.processId|processId")
+    harness = text("data.harness|harness")
+    version = text("data.sdkVersion|sdkVersion")
+    process_digest = text("data.processCodeHash")
+
+
+class ProcessAssignment(JournalEvent):
+    """A bare run got its process."""
+
+    process = text("data.processId")
+
+
+class ProcessChange(JournalEvent):
+    """The process file is no longer the one that the run began with."""
+
+
+class ProcessLog(JournalEvent):
+    label = text("data.label")
+    message = text("data.message")
+
+    @property
+    def is_skipped_breakpoint(self) -> bool:
+        return self.label == "breakpoint:skipped"
+
+
+class EffectRequest(JournalEvent):
+    task = text("data.taskId")
+    step = text("data.stepId")
+    invocation_key = text("data.invocationKey")
+
+
+class EffectClosing(JournalEvent):
+    """A resolution or a cancellation."""
+
+    error = text("data.error.message|data.error")
+    result_file = text("data.resultRef")
+
+    @property
+    def is_cancellation(self) -> bool:
+        return self.type == "EFFECT_CANCELLED"
+
+    @property
+    def status(self) -> str:
+        return "cancelled" if self.is_cancellation else self.string("data.status") or "ok"
+
+
+class RunEnding(JournalEvent):
+    error = text("data.error.message|data.error", cited="data.error")
+    reason = text("data.reason")
+    seal_reason = text("data.manual_seal_reason")
+    """Why an operator ended the run by hand."""
+    success = flag("data.result.success")
+    last_effect_id = text("data.lastEffect.effectId")
+
+    @property
+    def state(self) -> str:
+        return TERMINAL_STATES[self.type or ""]
+
+    @property
+    def was_thrown(self) -> bool:
+        """Whether the process code threw, as opposed to failing the run."""
+        return self.type == "PROCESS_RUNTIME_ERROR"
+
+    @property
+    def payload(self) -> str:
+        return values.as_text(self.get("data.payload"))
+
+
+class StopEvent(JournalEvent):
+    """What the stop hook decided at the end of a turn."""
+
+    decision = text("data.decision")
+    reason = text("data.reason")
+    iteration = text("data.iteration")
+    harness = text("data.harness")
+
+    @property
+    def is_block(self) -> bool:
+        return self.decision == "block"
+
+    @property
+    def is_approval(self) -> bool:
+        return self.decision == "approve"
+
+    @property
+    def could_not_read_run(self) -> bool:
+        return self.reason == "run_state_unknown"
+
+
+_KINDS: dict[str | None, type[JournalEvent]] = {
+    "RUN_CREATED": RunCreation,
+    "PROCESS_ASSIGNED": ProcessAssignment,
+    "PROCESS_CODE_HASH_CHANGED": ProcessChange,
+    "PROCESS_LOG": ProcessLog,
+    "EFFECT_REQUESTED": EffectRequest,
+    "EFFECT_RESOLVED": EffectClosing,
+    "EFFECT_CANCELLED": EffectClosing,
+    STOP_HOOK: StopEvent,
+    **dict.fromkeys(TERMINAL_STATES, RunEnding),
+}
+
+
+def event_of(record: Record) -> JournalEvent:
+    return _KINDS.get(record.type, JournalEvent)(record)
