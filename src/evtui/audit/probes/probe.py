@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from evtui.audit.items import Status
 from evtui.audit.subject import Subject
 from evtui.formats.format import Format
-from evtui.model import Cite
-from evtui.store import Record
+from evtui.model import Cite, Record
+from evtui.model.runner.uploads import Stub
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class Probe:
     capture: str
     """The file to keep next time."""
     find: Finder
-    stubs: tuple[Format, ...] = ()
+    stubs: tuple[Stub | Format, ...] = ()
     """What CI writes in its place."""
 
 
@@ -42,19 +42,18 @@ def documents(*formats: Format, where: Callable[[Record], object] = bool) -> Fin
     return lambda subject: filter(where, subject.scenario.documents(*formats))
 
 
-def ran(pattern: str, *, well: bool = True) -> Finder:
-    """A command that succeeded, or with `well=False` one that ran at all."""
-    return lambda subject: (c.cite for c in subject.ran(pattern) if not well or c.exit_code == 0)
+def ran(program: str, *, well: bool = True) -> Finder:
+    """A command that ran this `Program` and succeeded, or with `well=False` one that ran it at all."""
+    return lambda subject: (c.cite for c in subject.ran(program) if not well or c.exit_code == 0)
 
 
-def reported_id(subject: Subject, key: str) -> Found:
-    """An ID in a live-stack result, which the runner scraped from output or else made up."""
-    if (test := subject.test) and (value := test.record.string(f"evidence.{key}")):
-        cite = Cite(test.record, f"evidence.{key}")
-        if key != "babysitterRunId" and value == test.record.string("evidence.babysitterRunId"):
-            yield Proof("unproven", f"{key} {value} is a copy of the SDK's run ID", cite)
-        yield made_up(key, value, cite) if test.is_synthesized(key) else Proof("met", value, cite)
+def reported_id(subject: Subject, name: str) -> Found:
+    """The ID of this `IdName` in a live-stack result."""
+    if (test := subject.test) and (id := test.reported(name)):
+        if test.is_copy_of_sdk_run(name):
+            yield Proof("unproven", f"{name} {id} is a copy of the SDK's run ID", id.cite)
+        yield made_up(name, id, id.cite) if test.is_synthesized(name) else Proof("met", id, id.cite)
 
 
-def made_up(key: str, value: str, cite: Cite) -> Proof:
-    return Proof("unproven", f"{key} {value} is synthesized", cite)
+def made_up(name: str, id: str, cite: Cite) -> Proof:
+    return Proof("unproven", f"{name} {id} is synthesized", cite)

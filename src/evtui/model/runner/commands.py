@@ -3,11 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
 
 from evtui import values
 from evtui.formats import live_stack, sdk_cli
-from evtui.model.facts import Cite
+from evtui.model.facts import Cite, Text
 from evtui.model.records import Records
 from evtui.store import Artifact, Record
 from evtui.values import Object
@@ -16,25 +18,50 @@ _STARTS_AGENT = re.compile(
     r"\b(?:amux|adapters)(?:\.\w+)? (?:launch|run)\b|\b(?:babysitter-agent|agent-platform|genty) "
 )
 _SETUP = re.compile(r"\binstall\b|\bplugins?\b|\bnpm\b|\bmkdir|\bgenerate\b|\bcp\b")
+_TIMED_OUT = re.compile(r"Timed out after \d+ ?ms")
+_PROXY_LINES = re.compile(r"(?m)^\[transport-.*")
+_AMUX = r"\b(?:amux|adapters)\S* "
 
 
-@dataclass(frozen=True, slots=True)
+class Program(StrEnum):
+    """What a command runs, as a pattern for its first words."""
+
+    AMUX_LAUNCH = _AMUX + "(?:launch|run) "
+    AMUX_INSTALL = _AMUX + "install "
+    AMUX_INSTALL_DRY_RUN = _AMUX + "install .*--dry-run"
+    AMUX_HOOKS = _AMUX + r"hooks (?:\S+ )?(?:add|handle) "
+    AMUX_PLUGIN = _AMUX + "plugins? "
+    AMUX_PLUGIN_LIST = AMUX_PLUGIN + "list "
+    AMUX_PLUGIN_INSTALL = AMUX_PLUGIN + "install "
+    AMUX_PLUGIN_UNINSTALL = AMUX_PLUGIN + "uninstall "
+    AMUX_PLUGIN_UPDATE = AMUX_PLUGIN + "update "
+    SDK_INSTALL = "harness:install"
+    SDK_INSTALL_HARNESS = "harness:install "
+    SDK_INSTALL_PLUGIN = "harness:install-plugin "
+    BABYSITTER_AGENT = r"\b(?:babysitter-agent|agent-platform|genty)\S* "
+    HOOKS_CLI = r"hooks\S* (?:invoke|bootstrap) "
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Command:
     argv: tuple[str, ...]
     """Empty where a live-stack result kept only the output."""
     cite: Cite
-    exit_code: int | None = None
+    exit_code: int | None
     """None if it never ran."""
-    stdout: str = ""
-    stderr: str = ""
-    result: Cite | None = None
+    stdout: Text
+    stderr: Text
+    result: Cite | None
     """Where the output is."""
-    env: Object = field(default_factory=dict)
+    env: Object
     tolerated: bool = False
 
     @property
     def line(self) -> str:
         return " ".join([posixpath.basename(self.argv[0]), *self.argv[1:]]) if self.argv else ""
+
+    def runs(self, program: str) -> bool:
+        return bool(re.search(program, " ".join(self.argv[:5]) + " "))
 
     @property
     def starts_agent(self) -> bool:
@@ -43,6 +70,64 @@ class Command:
     @property
     def is_setup(self) -> bool:
         return not self.starts_agent and bool(_SETUP.search(" ".join(self.argv[:3])))
+
+    @property
+    def is_dry_run(self) -> bool:
+        return "--dry-run" in self.argv
+
+    @property
+    def harness(self) -> str:
+        """The backend that babysitter-agent was told to use."""
+        return next(iter(self._options("--harness")), "")
+
+    @property
+    def prompts(self) -> list[str]:
+        return self._options("--prompt", "-p")
+
+    def _options(self, *flags: str) -> list[str]:
+        return [value for flag, value in pairwise(self.argv) if flag in flags]
+
+    @property
+    def has_failed(self) -> bool:
+        """In a way that the test does not tolerate."""
+        return bool(self.exit_code) and not self.tolerated
+
+    @property
+    def has_succeeded(self) -> bool:
+        """An installer may print that it failed, and exit with 0."""
+        printed = next(iter(values.embedded(self.stdout)), None)
+        return self.exit_code == 0 and values.dig(printed, "success|ok") is not False
+
+    @property
+    def _document(self) -> values.Json:
+        # The JSON parser takes no subclass of `str`.
+        return values.unfold(str(self.stdout))
+
+    @property
+    def was_refused(self) -> bool:
+        return values.dig(self._document, "ok") is False
+
+    @property
+    def has_timed_out(self) -> bool:
+        return bool(_TIMED_OUT.search(self.stderr))
+
+    @property
+    def has_empty_reply(self) -> bool:
+        return not self.stdout.strip() or values.dig(self._document, "usage.output_tokens") == 0
+
+    @property
+    def output(self) -> str:
+        return self.stdout + self.stderr
+
+    @property
+    def streams(self) -> list[Text]:
+        """Those that it wrote to, stderr first."""
+        return [stream for stream in (self.stderr, self.stdout) if stream.strip()]
+
+    @property
+    def own_stderr(self) -> str:
+        """Without the lines of the proxy that it started."""
+        return _PROXY_LINES.sub("", self.stderr)
 
 
 def commands(records: Records) -> list[Command]:
@@ -65,17 +150,18 @@ def _live(record: Record) -> Iterator[Command]:
     if record.get("command") and results:
         planned[len(results) - 1] = (record.get("command"), "command")
     for number in range(max(len(results), len(planned))):
-        command, place = planned.get(number, ({}, f"commandResults.{number}"))
+        result_cite = Cite(record, f"commandResults.{number}")
+        command, place = planned.get(number, ({}, result_cite.field))
         result = results[number] if number < len(results) else None
         exit_code = values.integer(result, "status")
         yield Command(
-            tuple(filter(None, [values.string(command, "command"), *values.strings(command, "args")])),
-            Cite(record, place),
-            -1 if result is not None and exit_code is None else exit_code,
-            values.string(result, "stdout"),
-            values.string(result, "stderr"),
-            None if result is None else Cite(record, f"commandResults.{number}"),
-            values.mapping(command, "env"),
+            argv=tuple(filter(None, [values.string(command, "command"), *values.strings(command, "args")])),
+            cite=Cite(record, place),
+            exit_code=-1 if result is not None and exit_code is None else exit_code,
+            stdout=Text(values.string(result, "stdout"), result_cite.at("stdout")),
+            stderr=Text(values.string(result, "stderr"), result_cite.at("stderr")),
+            result=None if result is None else result_cite,
+            env=values.mapping(command, "env"),
             tolerated=values.dig(command, "nonFatal") is True,
         )
 
@@ -85,16 +171,16 @@ def _listed(records: Records, files: dict[str, Artifact], record: Record) -> Com
         artifact = files.get(posixpath.join(record.artifact.folder, name.replace("\\", "/")).lower())
         return records.store.records_of([artifact]) if artifact else []
 
-    stdout = saved(record.string("stdout"))
-    stderr = saved(record.string("stderr")) or saved(
-        record.string("stdout").partition(".")[0] + ".stderr.txt"
-    )
+    stdout_file = record.string("stdout")
+    stdout = saved(stdout_file)
+    stderr = saved(record.string("stderr")) or saved(stdout_file.partition(".")[0] + ".stderr.txt")
+    result = Cite((stderr or stdout or [record])[0])
     return Command(
-        tuple(values.strings(record.data, "argv")),
-        Cite(record, "argv"),
-        values.integer(record.data, "exitCode"),
-        "\n".join(line.text for line in stdout),
-        "\n".join(line.text for line in stderr) or record.string("stderr"),
-        Cite((stderr or stdout or [record])[0]),
-        values.mapping(record.data, "env"),
+        argv=tuple(values.strings(record.data, "argv")),
+        cite=Cite(record, "argv"),
+        exit_code=values.integer(record.data, "exitCode"),
+        stdout=Text("\n".join(line.text for line in stdout), result),
+        stderr=Text("\n".join(line.text for line in stderr) or record.string("stderr"), result),
+        result=result,
+        env=values.mapping(record.data, "env"),
     )

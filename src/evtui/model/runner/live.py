@@ -3,39 +3,140 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 from evtui import values
 from evtui.formats import live_stack
+from evtui.formats.identifiers import is_made_up_run
+from evtui.model.facts import Cite, Text, TypedRecord, read_text, text, texts
+from evtui.model.filled import first_filled
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
 from evtui.store import Record
-from evtui.values import Object
+from evtui.values import Json, Object
+
+_LACKS_SOMETHING = re.compile(r"missing|not set|credential", re.IGNORECASE)
+_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
+_ASKS_OPT_IN = re.compile(r"\bset \w+=|not enabled|disabled", re.IGNORECASE)
+_CHECKED_LAYERS = {"install": "setup", "proxy": "transport", "hook": "hook", "babysitter": "sdk"}
 
 
 @dataclass(frozen=True, slots=True)
-class Declaration:
+class _Document:
     record: Record
-    id: str
-    primary_path: str
-    lane: str
-    permutations: tuple[str, ...]
-    flows: tuple[str, ...]
+
+    @property
+    def cite(self) -> Cite:
+        return Cite(self.record)
+
+    @property
+    def data(self) -> Json:
+        return self.record.data
+
+
+class Declaration(_Document):
+    """`scenario.json`."""
+
+    id = text("scenarioId")
+    primary_path = text("primaryPath")
+    lane = text("lane")
+    install_mode = text("installMode")
+
+    @property
+    def permutations(self) -> list[Text]:
+        return _each_text(self.record, "permutationIds")
+
+    @property
+    def flows(self) -> list[Text]:
+        return _each_text(self.record, "flowIds")
+
+    @property
+    def claims_cite(self) -> Cite | None:
+        return first_filled(self.record, "permutationIds|flowIds")
+
+    @property
+    def credential_gate(self) -> Cite | None:
+        return first_filled(self.record, "requiredEnv|credentials|requiredCredentials")
+
+    @property
+    def capability_gate(self) -> Cite | None:
+        return first_filled(self.record, "capabilityGate|capabilityGates")
+
+    @property
+    def out_of_scope(self) -> Cite | None:
+        return first_filled(self.record, "outOfScope")
+
+
+class LiveCheck(TypedRecord):
+    """A row of the verification report."""
+
+    name = text("check")
+    status = text("status")
+    detail = text("detail")
+
+    @property
+    def layer(self) -> str:
+        """`setup`, `transport`, `hook`, `sdk` or `agent`."""
+        return next((layer for word, layer in _CHECKED_LAYERS.items() if word in self.name), "agent")
+
+    @property
+    def is_of_run(self) -> bool:
+        return self.name.startswith("babysitter-")
+
+    @property
+    def is_of_completion(self) -> bool:
+        """Such a check only counts the journal's files."""
+        return self.name in ("babysitter-run-completion", "babysitter-completion-proof")
+
+    @property
+    def is_of_stop_hooks(self) -> bool:
+        """Such a check only looks for a hook log."""
+        return self.name == "stop-hooks"
+
+
+class IdName(StrEnum):
+    """What the runner and the requirements call each identifier, from the gateway down."""
+
+    AGENT_RUN = "agentMuxRunId"
+    SESSION = "agentMuxSessionId"
+    HOOK = "hookEventId"
+    HOOK_EVENT = "hookMuxEventId"
+    SDK_RUN = "babysitterRunId"
+    EFFECT = "babysitterEffectId"
+    TRACE = "transportTraceId"
 
 
 @dataclass(frozen=True, slots=True)
-class LiveTest:
-    record: Record
+class LiveTest(_Document):
     id: str
-    status: str
+    commands: tuple[Command, ...]
     env: Object
     """The job's environment, as recorded with the last command."""
-    checks: tuple[Record, ...]
-    """The rows of the verification report."""
+    checks: tuple[LiveCheck, ...]
     coverage: Record | None
+
+    status = text("status")
+    failure = text("failure")
+    skip_reason = text("skipReason")
+    missing_ids = texts("missingTraceIds")
+
+    @property
+    def reason(self) -> Text:
+        """Why it failed or was skipped."""
+        return self.failure or self.skip_reason
+
+    @property
+    def behaviour_failures(self) -> list[Text]:
+        return _each_text(self.record, "behaviorFailures")
+
+    @property
+    def first_complaint(self) -> str:
+        return self.reason or next(iter(self.behaviour_failures), "")
 
     def _part(self, index: int) -> str:
         """The model may contain dots, so only the first four split the ID."""
-        return [*self.id.split(".", 4), "", "", "", ""][index]
+        parts = self.id.split(".", 4)
+        return parts[index] if index < len(parts) else ""
 
     @property
     def agent(self) -> str:
@@ -50,74 +151,90 @@ class LiveTest:
         return self.record.string("evidence.model") or self._part(4)
 
     @property
+    def install_mode(self) -> str:
+        summarised = self.coverage.string("installMode") if self.coverage else ""
+        return values.string(self.env, "LIVE_STACK_INSTALL_MODE") or summarised
+
+    @property
+    def required_credentials(self) -> str:
+        return values.string(self.env, "LIVE_STACK_REQUIRED_ENV")
+
+    @property
     def trace_id(self) -> str:
         """The UUID that the runner made, and used for every ID that it could not scrape."""
         return values.string(self.env, "LIVE_STACK_TRACE_ID")
 
     @property
+    def _has_begun(self) -> bool:
+        return bool(self.record.get("commandResults"))
+
+    @property
     def missing_credentials(self) -> list[str]:
         """The variables whose absence kept the test from running."""
-        said = self.record.string("failure|skipReason")
-        is_missing = not self.record.get("commandResults") and re.search(
-            r"missing|not set|credential", said, re.IGNORECASE
-        )
-        return re.findall(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b", said) if is_missing else []
+        if self._has_begun or not _LACKS_SOMETHING.search(self.reason):
+            return []
+        return _VARIABLE.findall(self.reason)
 
     @property
     def is_broken_build(self) -> bool:
-        return self.record.string("failure").lower().startswith("infrastructure")
+        return self.failure.lower().startswith("infrastructure")
 
     @property
     def is_gated(self) -> bool:
         """Whether it stopped before its first command, for lack of a credential or an opt-in."""
-        asks_opt_in = re.search(
-            r"\bset \w+=|not enabled|disabled", self.record.string("failure"), re.IGNORECASE
-        )
-        return not self.is_broken_build and bool(
-            self.missing_credentials or (asks_opt_in and not self.record.get("commandResults"))
-        )
+        if self.is_broken_build or self._has_begun:
+            return False
+        return bool(self.missing_credentials or _ASKS_OPT_IN.search(self.failure))
 
-    def is_synthesized(self, key: str) -> bool:
-        """Whether the runner made up, or mislabelled, this ID of its `evidence` block."""
-        value = self.record.string(f"evidence.{key}")
-        if key in ("hookEventId", "hookMuxEventId"):
+    def reported(self, name: str) -> Text:
+        """An ID that the runner scraped from output, or else made up."""
+        return read_text(self, f"evidence.{name}")
+
+    def is_copy_of_sdk_run(self, name: str) -> bool:
+        value = self.reported(name)
+        return name != IdName.SDK_RUN and bool(value) and value == self.reported(IdName.SDK_RUN)
+
+    def is_synthesized(self, name: str) -> bool:
+        """Whether the runner made up, or mislabelled, this ID."""
+        value = self.reported(name)
+        if name in (IdName.HOOK, IdName.HOOK_EVENT):
             return value.startswith(("hook-", "hooks-mux-", "hooks-adapter-"))
-        if key == "agentMuxRunId":
-            return value.startswith("launch-") or (
-                bool(value) and value == self.record.string("evidence.babysitterRunId")
-            )
-        made_up = self.trace_id or self.record.string("evidence.transportTraceId")
-        return bool(value) and value == made_up
+        if name == IdName.AGENT_RUN:
+            return is_made_up_run(value) or self.is_copy_of_sdk_run(name)
+        return bool(value) and value == (self.trace_id or self.reported(IdName.TRACE))
+
+
+def _each_text(record: Record, path: str) -> list[Text]:
+    listed = values.strings(record.data, path)
+    return [Text(item, Cite(record, f"{path}.{number}")) for number, item in enumerate(listed)]
 
 
 def declaration(records: Records) -> Declaration | None:
-    found = sorted(records.documents(live_stack.SCENARIO), key=lambda record: record.path.count("/"))
-    if not found:
-        return None
-    data = found[0].data
-    return Declaration(
-        found[0],
-        values.string(data, "scenarioId"),
-        values.string(data, "primaryPath"),
-        values.string(data, "lane"),
-        tuple(values.strings(data, "permutationIds")),
-        tuple(values.strings(data, "flowIds")),
-    )
+    found = records.documents(live_stack.SCENARIO)
+    return Declaration(min(found, key=lambda record: record.path.count("/"))) if found else None
+
+
+def checks(records: Records) -> list[LiveCheck]:
+    """Also those of a report that has no result beside it."""
+    return [LiveCheck(row) for row in records.documents(live_stack.LIVE_REPORT)]
 
 
 def tests(records: Records, commands: Sequence[Command]) -> list[LiveTest]:
-    found = []
-    for record in records.documents(live_stack.LIVE_RESULT):
-        envs = [command.env for command in commands if command.cite.record == record and command.env]
-        env = envs[-1] if envs else {}
-        checks, coverage = (
-            [other for other in records.documents(format) if other.artifact.folder == record.artifact.folder]
-            for format in (live_stack.LIVE_REPORT, live_stack.LIVE_COVERAGE)
-        )
-        id = record.string("evidence.scenarioId") or values.string(env, "LIVE_STACK_SCENARIO_ID")
-        id = id or record.artifact.ids.get("scenario", "")
-        checks = [check for check in checks if check.get("check")]
-        found.append(
-            LiveTest(record, id, record.string("status"), env, tuple(checks), next(iter(coverage), None))
-        )
-    return found
+    return [_test(records, result, commands) for result in records.documents(live_stack.LIVE_RESULT)]
+
+
+def _test(records: Records, result: Record, commands: Sequence[Command]) -> LiveTest:
+    def is_beside(record: Record) -> bool:
+        return record.artifact.folder == result.artifact.folder
+
+    own = tuple(command for command in commands if command.cite.record == result)
+    env = next((command.env for command in reversed(own) if command.env), {})
+    id = result.string("evidence.scenarioId") or values.string(env, "LIVE_STACK_SCENARIO_ID")
+    return LiveTest(
+        record=result,
+        id=id or result.artifact.ids.get("scenario", ""),
+        commands=own,
+        env=env,
+        checks=tuple(check for check in checks(records) if check.name and is_beside(check)),
+        coverage=next(filter(is_beside, records.documents(live_stack.LIVE_COVERAGE)), None),
+    )

@@ -12,12 +12,14 @@ from evtui.formats import live_stack, transport
 from evtui.formats.identifiers import usable
 from evtui.formats.transport import REQUEST_FIELDS, REQUEST_LISTS
 from evtui.model.facts import Cite
+from evtui.model.filled import first_filled
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
 from evtui.store import Artifact, Record
 from evtui.values import Object
 
 FINAL_EVENTS = ("message_stop", "response.completed", "response.incomplete", "[DONE]", "done", "messageStop")
+_RUN_FIELDS, _SESSION_FIELDS = "agentMuxRunId|runId", "agentMuxSessionId|sessionId"
 _KNOWN_STREAM = re.compile(r"message_|content_block|response\.")
 _PROXY_LINE = re.compile(transport.PROXY_TAG)
 
@@ -42,6 +44,10 @@ class Request:
         return self._text("path")
 
     @property
+    def route(self) -> str:
+        return f"{self.method} {self.path}".strip()
+
+    @property
     def id(self) -> str:
         return usable(self._text("request_id"))
 
@@ -58,6 +64,10 @@ class Request:
         return values.millis(values.dig(self.data, REQUEST_FIELDS["ended"]))
 
     @property
+    def duration(self) -> int | None:
+        return self.ended - self.started if self.started and self.ended else None
+
+    @property
     def events(self) -> list[str]:
         listed = values.items(self.data, "events|stream.events")
         named = [event if isinstance(event, str) else values.string(event, "type|event") for event in listed]
@@ -70,6 +80,10 @@ class Request:
     @property
     def tool_calls(self) -> list[str]:
         return values.strings(self.data, "toolCallIds")
+
+    @property
+    def tool_calls_cite(self) -> Cite:
+        return self.cite.at("toolCallIds")
 
     @property
     def error(self) -> str:
@@ -141,8 +155,7 @@ class Request:
 
     @property
     def label(self) -> str:
-        route = f"{self.method} {self.path}".strip()
-        return f"request {self.number}" + (f" ({route})" if route else "")
+        return f"request {self.number} ({self.route})" if self.route else f"request {self.number}"
 
 
 @dataclass(eq=False)
@@ -157,6 +170,15 @@ class Trace:
     requests: list[Request] = field(default_factory=list)
     stderr: list[tuple[str, Cite]] = field(default_factory=list)
     metrics: Cite | None = None
+
+    @property
+    def agent_run_cite(self) -> Cite:
+        """It has no field where only the file's name tells the run."""
+        return first_filled(self.cite.record, _RUN_FIELDS) or Cite(self.cite.record)
+
+    @property
+    def session_cite(self) -> Cite:
+        return first_filled(self.cite.record, _SESSION_FIELDS) or Cite(self.cite.record)
 
     @cached_property
     def last_failures(self) -> list[Request]:
@@ -217,8 +239,8 @@ def _from_file(records: Records, artifact: Artifact, bodies: dict[str, Artifact]
     head = (documents or lines)[0]
     trace = Trace(
         Cite(head),
-        usable(head.string("agentMuxRunId|runId")) or artifact.ids.get("agent_run", ""),
-        usable(head.string("agentMuxSessionId|sessionId")),
+        usable(head.string(_RUN_FIELDS)) or artifact.ids.get("agent_run", ""),
+        usable(head.string(_SESSION_FIELDS)),
         usable(head.string("transportTraceId|traceId")),
         head.string("targetModel|model"),
         metrics=Cite(head, "metrics") if head.get("metrics") else None,

@@ -28,7 +28,7 @@ _TIMED_OUT = re.compile(r"Timed out after \d+ ?ms")
 def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     """The command that starts the agent exited with an error or hung, and the test did not pass."""
     for command in complaints.failed_launches(scenario):
-        was_refused = values.dig(values.unfold(command.stdout), "ok") is False
+        was_refused = command.was_refused
         told_elsewhere = any(run.progress for run in scenario.sdk_runs) or any(
             r.has_failed for r in scenario.agent_runs
         )

@@ -260,7 +260,7 @@ def dropped_tool_call(scenario: Scenario) -> Iterator[Observation]:
 def proxy_suspicion(scenario: Scenario) -> str:
     """Without a trace, dropped tool calls are only a possibility."""
     was_proxied = any(trace.stderr and not trace.requests for trace in scenario.traces)
-    replies = [command.stdout for command in complaints.failed_launches(scenario)]
+    replies = [str(command.stdout) for command in complaints.failed_launches(scenario)]
     is_empty = any(
         not text.strip() or values.dig(values.unfold(text), "usage.output_tokens") == 0 for text in replies
     )
