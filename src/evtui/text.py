@@ -39,6 +39,11 @@ def short_id(value: str) -> str:
     return one_line(value if len(value) <= 24 else f"{value[:12]}…{value[-8:]}")
 
 
+def capitalised(text: str) -> str:
+    """For the start of a sentence. The other letters keep their case."""
+    return text[:1].upper() + text[1:]
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -147,7 +147,9 @@ def _walk(value: Json, steps: tuple[str, ...]) -> Json:
 
 def as_text(value: Json) -> str:
     """A string as it is, null as nothing, anything else as JSON."""
-    return value if type(value) is str else "" if value is None else dumps(value)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else dumps(value)
 
 
 def string(value: Json, paths: str) -> str:
@@ -164,7 +166,7 @@ def string(value: Json, paths: str) -> str:
 
 def whole(value: Json) -> int | None:
     """A whole number, also one written as text."""
-    if type(value) is str and re.fullmatch(r"\s*-?[0-9]{1,18}\s*", value):
+    if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,18}\s*", value):
         return int(value)
     if type(value) in (int, float) and abs(value) < 1 << 62 and value == int(value):
         return int(value)
@@ -195,7 +197,7 @@ def strings(value: Json, paths: str) -> list[str]:
 
 def millis(value: Json) -> int | None:
     """Epoch milliseconds from ISO text (UTC unless it says otherwise), seconds or milliseconds."""
-    if type(value) is str:
+    if isinstance(value, str):
         if value[4:5] == "-":
             try:
                 moment = datetime.fromisoformat(value)

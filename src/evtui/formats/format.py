@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal
 
+from evtui.formats.events import Producer
 from evtui.values import Json, Object
 
-Layer = Literal["agent-mux", "hooks", "sdk", "transport", "replay", "scenario", "other"]
+Layer = Literal["agent-mux", "agent", "hooks", "sdk", "transport", "replay", "scenario", "other"]
 
 Reader = Callable[[str], Iterable[tuple[int, Json]]]
 """Turns text that is not JSON into records: a line number, and an object or a line that stays text."""
@@ -68,12 +69,16 @@ class Format:
     """A field in which the producer is known to write the credential that it uses."""
     routine: frozenset[str] = frozenset()
     """Types that the timeline folds away."""
-    bulk: bool = False
-    """Whether a file may hold millions of records, which only SQL may then walk."""
+    producer: Producer | None = None
+    """How its records are an agent's events. Such a file may hold millions, which only SQL may walk."""
     scraped: bool = False
     """Whether the test runner scraped or invented the identifiers."""
     view: str = ""
     """The typed SQL view that lists these records."""
+
+    @property
+    def bulk(self) -> bool:
+        return self.producer is not None
 
     def search_path(self, place: str) -> re.Match[str] | None:
         return _compiled(self.in_path).search("/" + place) if self.in_path else None

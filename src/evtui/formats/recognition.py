@@ -10,7 +10,6 @@ from evtui.formats.format import Format, Sign
 from evtui.formats.generic import UNKNOWN
 from evtui.values import Json
 
-_SIGNS = [(format, sign) for format in FORMATS for sign in format.signs]
 _HEAD = 4096
 
 
@@ -20,13 +19,13 @@ def _ending(path: str) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=1024)
-def _candidates(keys: frozenset[str]) -> list[tuple[Format, Sign]]:
-    return [(format, sign) for format, sign in _SIGNS if sign.keys <= keys]
+def candidates(keys: frozenset[str]) -> list[tuple[Format, Sign]]:
+    return [(format, sign) for format in FORMATS for sign in format.signs if sign.keys <= keys]
 
 
 def _match(place: str, head: str, record: Json, *, by_path: bool) -> Format | None:
     is_object = isinstance(record, dict)
-    for format, sign in _candidates(frozenset(record if is_object else ())):
+    for format, sign in candidates(frozenset(record if is_object else ())):
         if sign.path and not (by_path and _ending(sign.path).search(place)):
             continue
         if sign.head and not (by_path and re.search(sign.head, head[:_HEAD], re.MULTILINE)):
@@ -48,7 +47,7 @@ def recognise(place: str, head: str, sample: Sequence[Json]) -> Format:
         return first or UNKNOWN
     # Merged stdout and stderr hold several formats. Events outrank the log lines between them.
     votes = Counter(filter(None, [first, *(_match(place, head, item, by_path=False) for item in sample[1:])]))
-    return max(votes, key=lambda format: (format.bulk, votes[format]), default=UNKNOWN)
+    return max(votes, key=lambda format: (format.producer is not None, votes[format]), default=UNKNOWN)
 
 
 def of_document(value: Json) -> Format:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evtui.formats.agent_mux import ROUTINE, event_summaries
+from evtui.formats.agents.agent_mux import ROUTINE, event_summaries
 from evtui.formats.format import Format, Sign
 from evtui.values import Json, Object, dig, objects
 

@@ -1,11 +1,30 @@
 """Values, field paths and summary templates as SQL."""
 
+from collections.abc import Iterable
+
 from evtui.formats.format import Format
 from evtui.formats.summary import SPACE, WIDTH, parts_of, templates_of
+from evtui.values import dumps
 
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def literal_list(texts: Iterable[str]) -> str:
+    """For `IN (…)`."""
+    return ", ".join(map(literal, texts)) or "NULL"
+
+
+def key_names(paths: str) -> list[str]:
+    """The last name in each of the paths."""
+    return list(dict.fromkeys(path.rpartition(".")[2] for path in paths.split("|") if path))
+
+
+def has_key(paths: str) -> str:
+    """Holds for the `text` of every record that has one of the paths, and is far quicker than parsing it."""
+    searches = (f"contains(text, {literal(dumps(name))})" for name in key_names(paths))
+    return f"({' OR '.join(searches) or 'false'})"
 
 
 def json_path(path: str) -> str:
@@ -21,18 +40,30 @@ def field_sql(paths: str, body: str = "body") -> str:
     return f"coalesce({', '.join(f'json_extract_string({body}, {json_path(path)})' for path in paths.split('|'))})"
 
 
+class FieldList:
+    """Takes all of a record's fields in one call, since each call parses the record anew and keeps that memory."""
+
+    def __init__(self) -> None:
+        self.paths: list[str] = []
+
+    def take(self, paths: str) -> str:
+        """An expression over `fields` for the first of the paths that is present."""
+        options = []
+        for path in filter(None, paths.split("|")):
+            self.paths.append(json_path(path))
+            options.append(f"fields[{len(self.paths)}]")
+        return f"coalesce({', '.join(options) or 'NULL::VARCHAR'})"
+
+    def sql(self, body: str) -> str:
+        """The expression for `fields`, once all are taken."""
+        return f"json_extract_string({body}, [{', '.join(self.paths) or json_path('_')}])"
+
+
 def _template_sql(template: str) -> str:
-    """All fields are taken in one call, since each call parses the record anew and keeps that memory."""
-    paths: list[str] = []
+    fields = FieldList()
 
     def taken(field: str) -> str:
-        if field == "$" or field.startswith("#"):
-            return field_sql(field)
-        options = []
-        for path in field.split("|"):
-            paths.append(json_path(path))
-            options.append(f"fields[{len(paths)}]")
-        return f"coalesce({', '.join(options)})"
+        return field_sql(field) if field == "$" or field.startswith("#") else fields.take(field)
 
     parts = []
     for optional, pieces in parts_of(template):
@@ -43,9 +74,9 @@ def _template_sql(template: str) -> str:
             ]
         parts += terms
     sentence = f"concat({', '.join(parts)})"
-    if not paths:
+    if not fields.paths:
         return sentence
-    return f"list_transform([json_extract_string(body, [{', '.join(paths)}])], lambda fields: {sentence})[1]"
+    return f"list_transform([{fields.sql('body')}], lambda fields: {sentence})[1]"
 
 
 def summary_sql(formats: list[Format]) -> str:

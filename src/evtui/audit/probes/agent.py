@@ -9,7 +9,6 @@ from evtui.audit.subject import Subject
 from evtui.formats import agent_mux, live_stack
 from evtui.model import Cite
 from evtui.store import Record
-from evtui.store.query import events
 from evtui.text import listing
 
 EVENT_LOG = "agent-mux-events-<run>.ndjson"
@@ -81,7 +80,7 @@ def _event(*types: str) -> Finder:
 
 def _last_event(subject: Subject, *types: str) -> Record | None:
     run = subject.agent_run
-    return events.last_of_type(run.store, run.log, types) if run and run.log else None
+    return run.last(*types) if run else None
 
 
 def _dispatch(subject: Subject) -> Found:

@@ -1,26 +1,29 @@
-"""Agent-mux runs that died or stalled."""
+"""Agents' runs that died or stalled."""
 
 from collections.abc import Iterator
 
-from evtui.model import Cite, Scenario, complaints
-from evtui.model.agent.runs import AgentRun, event_cite, event_text
+from evtui.model import Scenario, complaints
+from evtui.model.agent.runs import AgentRun
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
-from evtui.text import count, listing
-
-_TIMEOUTS = ("timeout", "inactivity")
-_STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
+from evtui.text import capitalised, count, listing
 
 
 def _where(run: AgentRun) -> str:
     if calls := run.unanswered_calls:
-        call = calls[-1]
-        return f" during {call.name} call {call.id}" + (f" ({quote(call.input, 80)})" if call.input else "")
-    return " before it opened a session" * bool(
-        not run.sessions and run.span and run.span.first_seq in (1, None)
-    )
+        during = f" during {calls[-1].name} call {calls[-1].id}"
+        return f"{during} ({quote(calls[-1].input, 80)})" if calls[-1].input else during
+    return " before it opened a session" if run.has_its_start and not run.sessions else ""
+
+
+def _death(run: AgentRun) -> str:
+    if run.ending and run.ending.signal:
+        return f"crashed on {run.ending.signal}"
+    if run.ending and run.ending.exit_code:
+        return f"crashed with exit code {run.ending.exit_code}"
+    return "crashed"
 
 
 @rule(
@@ -34,25 +37,18 @@ def _where(run: AgentRun) -> str:
 def crashed(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run ended because its harness died."""
     for run in scenario.agent_runs:
-        if run.has_failed and run.exit_reason not in (*_TIMEOUTS, *_STOPPED):
-            words = complaints.last_words(run)
-            line = next(filter(None, (complaints.telling_line(each.text) for each in words)), "")
-            code, signal = (
-                event_text(run.ending, key) if run.ending else "" for key in ("exitCode", "signal")
-            )
-            how = f" on {signal}" if signal else code and f" with exit code {code}"
-            said = f": {quote(line)}." if line else "."
-            yield Observation(
-                f"The {run.adapter or 'agent'} harness of agent-mux run {run.id} crashed{how}"
-                + (
-                    " when its model request failed."
-                    if complaints.provider_fault(line)
-                    else _where(run) + said
-                ),
-                [*(each.cite for each in words), run.cite],
-                ids(run, run.session),
-                signature=gist(line),
-            )
+        if not run.has_failed or run.timed_out or run.was_stopped:
+            continue
+        line = next(filter(None, map(complaints.telling_line, run.last_words)), "")
+        message = f"The {run.adapter or 'agent'} harness of {run.label} {_death(run)}"
+        if complaints.provider_fault(line):
+            message += " when its model request failed."
+        elif line:
+            message += f"{_where(run)}: {quote(line)}."
+        else:
+            message += f"{_where(run)}."
+        cites = [*(words.cite for words in run.last_words), run.cite]
+        yield Observation(message, cites, ids(run, run.session), signature=gist(line))
 
 
 @rule(
@@ -67,18 +63,18 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
 def timeout(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run hit its time limit, or was silent for too long."""
     for run in scenario.agent_runs:
-        if run.exit_reason in _TIMEOUTS:
-            how = "was stopped for inactivity" if run.exit_reason == "inactivity" else "ran out of time"
-            yield Observation(
-                f"Agent-mux run {run.id} {how}{_where(run)}.",
-                [*(event_cite(record, "kind") for record in run.of_type("timeout")), run.cite],
-                ids(run, run.session),
-                signature=run.exit_reason,
-                # A stalled stream makes the silence; only the time limit cuts a stream that is alive.
-                impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES]
-                if run.exit_reason == "inactivity"
-                else None,
-            )
+        if not run.timed_out:
+            continue
+        was_silent = run.exit_reason == "inactivity"
+        how = "was stopped for inactivity" if was_silent else "ran out of time"
+        yield Observation(
+            f"{capitalised(run.label)} {how}{_where(run)}.",
+            [*(error.name.cite for error in run.failures if error.fault == "timeout"), run.cite],
+            ids(run, run.session),
+            signature=run.exit_reason,
+            # A stalled stream makes the silence; only the time limit cuts a stream that is alive.
+            impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES] if was_silent else None,
+        )
 
 
 @rule(
@@ -92,10 +88,10 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
 def aborted(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run was aborted, interrupted or killed, or reached its turn limit."""
     for run in scenario.agent_runs:
-        if run.exit_reason in _STOPPED:
+        if run.was_stopped:
             how = "reached its turn limit" if run.exit_reason == "turn_limit" else f"was {run.exit_reason}"
-            said = f"Agent-mux run {run.id} {how}{_where(run)}."
-            yield Observation(said, [run.cite], ids(run, run.session), signature=run.exit_reason)
+            message = f"{capitalised(run.label)} {how}{_where(run)}."
+            yield Observation(message, [run.cite], ids(run, run.session), signature=run.exit_reason)
 
 
 @rule(
@@ -110,24 +106,24 @@ def aborted(scenario: Scenario) -> Iterator[Observation]:
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run has no `run.finalized` or `run_result`."""
     for run in scenario.agent_runs:
-        if run.exit_reason:
+        if not run.lacks_ending:
             continue
         if scenario.is_going(run):
             yield Observation(
-                f"Agent-mux run {run.id} is still going.", [run.cite], ids(run), advice="Nothing yet."
+                f"{capitalised(run.label)} is still going.", [run.cite], ids(run), advice="Nothing yet."
             )
         elif run.retention and run.log and run.log.count == 1:
             yield Observation(
-                f"Retention emptied the log of agent-mux run {run.id}, so its outcome is unknown.",
+                f"Retention emptied the log of {run.label}, so its outcome is unknown.",
                 [run.cite],
                 ids(run),
             )
         else:
             where = _where(run) or f" at {run.cite.record.type or 'a damaged line'}"
             yield Observation(
-                f"Agent-mux run {run.id} has no ending: its log stops{where}. "
+                f"{capitalised(run.label)} has no ending: its log stops{where}. "
                 "The gateway was killed, or the log was captured while it ran.",
-                [run.cite, *map(Cite, run.failures[-1:])],
+                [run.cite, *(error.cite for error in run.failures[-1:])],
                 ids(run, run.session),
             )
 
@@ -136,17 +132,21 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
 def recovered(scenario: Scenario) -> Iterator[Observation]:
     """A completed agent-mux run had errors on the way, or tool calls that got no result."""
     for run in scenario.agent_runs:
-        if run.exit_reason != "completed":
+        if not run.has_completed:
             continue
-        if errors := [complaints.of_event(record) for record in run.failures]:
-            first = errors[0].text or errors[0].cite.record.type or ""
-            said = f"Agent-mux run {run.id} completed despite {count(len(errors), 'error')}, first {quote(first)}."
-            yield Observation(said, [each.cite for each in errors[:20]], ids(run), signature="errors")
-        if calls := run.unanswered_calls:
-            records = scenario.store.get_many(call.call for call in calls if call.call)
-            said = f"In agent-mux run {run.id}, tool call {listing((call.id for call in calls), 3)} got no result."
+        if errors := run.failures:
+            first = quote(errors[0].message or errors[0].type or "")
+            message = (
+                f"{capitalised(run.label)} completed despite {count(len(errors), 'error')}, first {first}."
+            )
             yield Observation(
-                said, [event_cite(r, "toolCallId") for r in records.values()], ids(run), signature="calls"
+                message, [error.message.cite for error in errors[:20]], ids(run), signature="errors"
+            )
+        if calls := run.unanswered_calls:
+            message = f"In {run.label}, tool call {listing((call.id for call in calls), 3)} got no result."
+            starts = filter(None, (run.event(call.call) for call in calls))
+            yield Observation(
+                message, [start.tool_call.cite for start in starts], ids(run), signature="calls"
             )
 
 
@@ -160,8 +160,6 @@ def recovered(scenario: Scenario) -> Iterator[Observation]:
 def plugin_error(scenario: Scenario) -> Iterator[Observation]:
     """The harness reported that a plugin failed."""
     for run in scenario.agent_runs:
-        for record in run.of_type("plugin_error"):
-            plugin, said = event_text(record, "pluginName|pluginId"), complaints.of_event(record)
-            yield Observation(
-                f"Plugin {plugin} failed: {quote(said.text)}.", [said.cite], ids(run), signature=plugin
-            )
+        for error in run.of_kind("plugin_error"):
+            message = f"Plugin {error.name} failed: {quote(error.message)}."
+            yield Observation(message, [error.message.cite], ids(run), signature=error.name)

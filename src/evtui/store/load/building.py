@@ -26,8 +26,8 @@ def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspe
             is_wrong = format.essential and given is not None
             problem = problem or (_wrong(format.ts, given, "a time") if is_wrong else None)
         if format.seq and (seq := _seq(given := values.dig(data, format.seq))) is None:
-            is_wrong = format.bulk and "event" in data and "seq" in data
-            problem = problem or (_wrong("seq", given, "a whole number") if is_wrong else None)
+            is_wrong = bool(format.producer and kind) and format.seq in data
+            problem = problem or (_wrong(format.seq, given, "a whole number") if is_wrong else None)
     elif is_json and format.essential and not format.opaque:
         problem = problem or "an object belongs here"
     if artifact.seq is not None and problem != STRAY_TEXT:

@@ -10,7 +10,8 @@ from typing import IO
 from evtui import limits
 from evtui.errors import EvtuiError, LimitError
 from evtui.formats import gateway_index, reading
-from evtui.formats.agent_mux import GATEWAY_INDEX, GATEWAY_LOG
+from evtui.formats.agent_mux import GATEWAY_INDEX
+from evtui.formats.agents.agent_mux import GATEWAY_LOG
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.splitting import Piece
@@ -288,7 +289,7 @@ def _as_log(place: str, head: bytes, text: str) -> tuple[Format, bool] | None:
     if not (is_large or '"event"' in text or '"agent"' in text) or "8" not in json.detect_encoding(head):
         return None
     lines = reading.as_lines(place, text)
-    return lines if lines and (is_large or (lines[0].bulk and "}\n" in text)) else None
+    return lines if lines and (is_large or (lines[0].producer and "}\n" in text)) else None
 
 
 def _is_unfinished(last: Piece, format: Format, place: str, text: str) -> bool:

@@ -8,7 +8,8 @@ from typing import IO
 
 from evtui import limits, masking
 from evtui.formats import gateway_index, reading
-from evtui.formats.agent_mux import GATEWAY_INDEX, GATEWAY_LOG
+from evtui.formats.agent_mux import GATEWAY_INDEX
+from evtui.formats.agents.agent_mux import GATEWAY_LOG
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.reading import as_lines, is_binary

@@ -100,7 +100,7 @@ class Writer:
             for record in records:
                 artifact = record.artifact
                 if not artifact.count:
-                    artifact.held = None if artifact.format.bulk or artifact.format is UNKNOWN else []
+                    artifact.held = None if artifact.format.producer or artifact.format is UNKNOWN else []
                 if artifact.held is not None:
                     artifact.held.append(record)
                 artifact.count += 1

@@ -1,230 +1,213 @@
-"""Questions about agent-mux's event logs, which are too long to walk in Python."""
+"""The one table of agents' events, compiled from each producer's mapping. Logs are too long to walk in Python."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple, get_args
 
-from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, CALL_STARTS, ENDINGS, FAILURES
+from evtui.formats import FORMATS
+from evtui.formats.events import CALLS, RESULTS, EventType, Kind, Producer
+from evtui.formats.format import Format
 from evtui.store.database import number_list
 from evtui.store.record import Artifact, Record
-from evtui.store.sql import field_sql, literal
+from evtui.store.sql import FieldList, field_sql, has_key, literal, literal_list
 from evtui.store.store import RECORD_FIELDS, Store
 
-NOTABLE = (
-    *("user_message", "session_start", "session_resume", "session_fork", "session_end"),
-    *("plugin_loaded", "plugin_invoked", "plugin_error", "retry", *FAILURES, *ENDINGS),
+_STREAMED: tuple[Kind, ...] = ("draft", "stdout", "turn_start")
+"""Most of a log, and of use only to the timeline and to mentions."""
+_RARE: tuple[Kind, ...] = (
+    *("prompt", "error", "ending", "session_start", "session_end"),
+    *("plugin_dispatch", "plugin_error", "retention", "notice"),
 )
-_NOTICE = "gateway.notification"
 _SDK_OUTPUT = r"""(?:runId|committed|effectId)\\"|"runDir"|: (?:command )?not found|Cannot find module"""
 _MOST_PROMPTS = 2000
-
-
-@dataclass(frozen=True, slots=True)
-class Span:
-    """The extent of one log."""
-
-    first_record: int
-    last_record: int
-    first_seq: int | None
-    last_seq: int | None
-    first_ts: int | None
-    last_ts: int | None
-    is_contiguous: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Break:
-    """A place where `seq` does not rise by one. `record` has `seq`; the one before it in that order has `previous`."""
-
-    record: int
-    previous: int
-    seq: int
+_LONGEST_INPUT = 300
 
 
 class ToolCall(NamedTuple):
     id: str
     name: str
     artifact: int
+    run: str
+    session: str
+    """Where its own events name one."""
     call: int | None
     """The record with the whole input, or else the first start."""
     result: int | None
     started: int | None
     ended: int | None
     failed: bool
-    """A `tool_error`, or a shell result that begins with a non-zero exit code."""
     input: str
 
 
-def type_list(types: Iterable[str]) -> str:
-    return ", ".join(map(literal, types))
+class RunInLog(NamedTuple):
+    artifact: int
+    run: str
+    """Nothing, unless several runs may share the file."""
+
+    @property
+    def condition(self) -> str:
+        return f"(artifact = {self.artifact} AND run = {literal(self.run)})"
 
 
-def _logs(store: Store) -> str:
-    return f"artifact IN ({number_list(a.number for a in store.artifacts if a.format.bulk)})"
+def formats(store: Store) -> list[Format]:
+    """Those of the loaded event logs."""
+    present = {artifact.format for artifact in store.artifacts if artifact.format.producer}
+    return [format for format in FORMATS if format in present]
 
 
-def _event(path: str) -> str:
-    return field_sql("|".join(f"event.{option}|{option}" for option in path.split("|")), "text")
+def producers(store: Store) -> Iterator[tuple[Producer, str]]:
+    """Each with a condition on `internal.records` for its files."""
+    for format in formats(store):
+        assert format.producer is not None
+        logs = number_list(artifact.number for artifact in store.artifacts if artifact.format is format)
+        yield format.producer, f"artifact IN ({logs})"
 
 
-def spans(store: Store) -> dict[int, Span]:
-    """By artifact number. A log is contiguous if each line's `seq` is its line number plus one constant."""
-    sql = """SELECT artifact, arg_min(id, line), arg_max(id, line), min(seq), max(seq), min(ts), max(ts),
-            coalesce(min(seq - line) = max(seq - line) AND count(seq) = max(seq) - min(seq) + 1, true)
-        FROM internal.records WHERE {} GROUP BY artifact"""
-    return store.once(
-        "spans", lambda: {row[0]: Span(*row[1:]) for row in store.database.rows(sql.format(_logs(store)))}
-    )
+def _fits(declared: EventType) -> str:
+    """A condition on `internal.records`."""
+    by_type = f"type IN ({literal_list(declared.types.split())})"
+    if declared.when is None:
+        return by_type
+    path, value = declared.when
+    # Searching the text first spares most records from being parsed.
+    return f"""CASE WHEN {by_type} AND contains(text, {literal(f'"{value}"')})
+        THEN coalesce({field_sql(path, "text")} = {literal(value)}, false) ELSE false END"""
 
 
-def breaks(store: Store, artifact: Artifact, most: int = 10_000) -> list[Break]:
-    rows = store.database.rows(
-        f"""SELECT id, lag(seq) OVER (ORDER BY seq, line) AS previous, seq FROM internal.records
-        WHERE artifact = {artifact.number} AND seq IS NOT NULL QUALIFY seq <> previous + 1
-        ORDER BY seq, line LIMIT {most}"""
-    )
-    return [Break(*row) for row in rows]
+def _types(producer: Producer, kinds: Collection[Kind]) -> list[str]:
+    return [type for declared in producer.of_kind(*kinds) for type in declared.types.split()]
 
 
-def _sifted(store: Store) -> str:
-    """All that rules need from the logs, in one pass over their text, which may have spilled to disk.
+def may_be(producer: Producer, kinds: Collection[Kind]) -> str:
+    """A condition on `internal.records` that looks only at the type."""
+    types = _types(producer, kinds)
+    return f"type IN ({literal_list(types)})" if types else "false"
 
-    A call keeps only its fields. `text` is kept for notable events and for results that concern the SDK.
+
+def _kind(candidates: Iterable[EventType]) -> str:
+    return f"CASE {' '.join(f'WHEN {_fits(each)} THEN {literal(each.kind)}' for each in candidates)} END"
+
+
+def is_of(store: Store, *kinds: Kind) -> str:
+    """A condition on `internal.records`, for use before the table is built, and for what it leaves out."""
+    options = []
+    for producer, logs in producers(store):
+        types = set(_types(producer, kinds))
+        candidates = [declared for declared in producer.events if types & set(declared.types.split())]
+        condition = f"{logs} AND {may_be(producer, kinds)}"
+        if any(declared.when for declared in candidates):
+            condition = f"CASE WHEN {condition} THEN {_kind(candidates)} IN ({literal_list(kinds)}) END"
+        options.append(f"({condition})")
+    return f"coalesce({' OR '.join(options) or 'false'}, false)"
+
+
+def table(store: Store) -> str:
+    """Made in one pass over the logs, which may have spilled to disk. Only for a store that has one.
+
+    Beside the columns of a record: `kind, run, session, tool_call, tool, input, failed`.
+    `text` is kept only for rare events, and for results that concern the SDK.
     """
-    answers = type_list(CALL_RESULTS + CALL_ERRORS)
-    calls = f"type IN ({type_list(CALL_STARTS)}, {answers})"
-    fields = """{"toolCallId": "VARCHAR", "toolName": "VARCHAR", "input": "JSON", "output": "VARCHAR"}"""
-    shape = f'{{"event": {fields}, {fields[1:]}'
-    command = field_sql("command|file_path|path|title", "coalesce(f.event.input, f.input)")
 
     def build() -> None:
-        store.database.rows(
-            f"""CREATE OR REPLACE TABLE internal.sifted AS
-            SELECT id, artifact, line, seq, ts, type, is_json, problem,
-                CASE WHEN NOT {calls} OR (type IN ({answers}) AND regexp_matches(text, {literal(_SDK_OUTPUT)}))
-                    THEN text END AS text,
-                coalesce(f.event.toolCallId, f.toolCallId) AS call_id, coalesce(f.event.toolName, f.toolName) AS name,
-                regexp_matches(left(coalesce(f.event.output, f.output), 20), '^Exit code [1-9]') AS exited,
-                left({command}, 300) AS input
-            FROM (
-                SELECT *, json_transform(CASE WHEN {calls} THEN text END, {literal(shape)}) AS f
-                FROM internal.records
-                WHERE {_logs(store)} AND type IN ({type_list((*NOTABLE, _NOTICE, *CALL_STARTS))}, {answers})
-                    AND (type <> '{_NOTICE}' OR contains(text, 'events_truncated')))"""
-        )
+        selects = " UNION ALL ".join(_select(producer, logs) for producer, logs in producers(store))
+        store.database.rows(f"CREATE OR REPLACE TABLE internal.events AS {selects}")
 
-    store.once("sifted", build)
-    return "internal.sifted"
+    store.once("events", build)
+    return "internal.events"
 
 
-def _kept(store: Store) -> dict[int, list[Record]]:
-    """By artifact number, in order. Of the retention notices only the last, and of the prompts only the first."""
+def _select(producer: Producer, logs: str) -> str:
+    kinds = [kind for kind in get_args(Kind) if kind not in _STREAMED]
+    fields = FieldList()
+    failed = f"kind = 'failed_result' OR {fields.take(producer.is_error)} = 'true'"
+    if producer.failed_output:
+        outputs = "|".join(declared.message for declared in producer.of_kind("result"))
+        failed += f" OR regexp_matches(left({fields.take(outputs)}, 20), {literal(producer.failed_output)})"
+    is_call = f"kind IN ({literal_list(CALLS + RESULTS)})"
+    columns = f"""coalesce({fields.take(producer.run if producer.shares_file else "")}, '') AS run,
+        {fields.take(producer.session)} AS session, if({is_call}, {fields.take(producer.tool_call)}, NULL) AS tool_call,
+        {fields.take(producer.tool)} AS tool, left({fields.take(producer.input)}, {_LONGEST_INPUT}) AS input,
+        coalesce(kind IN ({literal_list(RESULTS)}) AND ({failed}), false) AS failed"""
+    has_fields = "true" if producer.shares_file else f"{is_call} OR {has_key(producer.session)}"
+    return f"""SELECT id, artifact, line, seq, ts, type, is_json, problem, kind, {columns},
+            CASE WHEN kind IN ({literal_list(_RARE)})
+                OR (kind IN ({literal_list(RESULTS)}) AND regexp_matches(text, {literal(_SDK_OUTPUT)}))
+                THEN text END AS text
+        FROM (SELECT *, {fields.sql(f"CASE WHEN {has_fields} THEN text END")} AS fields
+            FROM (SELECT *, {_kind(producer.events)} AS kind FROM internal.records
+                WHERE {logs} AND {may_be(producer, kinds)} OFFSET 0)
+            WHERE kind IN ({literal_list(kinds)}))"""
 
-    def fetch() -> dict[int, list[Record]]:
+
+def kept(store: Store) -> dict[RunInLog, list[Record]]:
+    """The events with text, in order. Of the retention notices only the last, and of the prompts only the first."""
+
+    def fetch() -> dict[RunInLog, list[Record]]:
         found = defaultdict(list)
         for row in store.database.rows(
-            f"""SELECT {RECORD_FIELDS} FROM {_sifted(store)} WHERE text IS NOT NULL
-            QUALIFY row_number() OVER (PARTITION BY artifact, type ORDER BY if(type = '{_NOTICE}', -line, line))
-                <= CASE type WHEN '{_NOTICE}' THEN 1 WHEN 'user_message' THEN {_MOST_PROMPTS} ELSE 1e18 END
+            f"""SELECT {RECORD_FIELDS}, run FROM {table(store)} WHERE text IS NOT NULL
+            QUALIFY row_number() OVER (PARTITION BY artifact, kind ORDER BY if(kind = 'retention', -line, line))
+                <= CASE kind WHEN 'retention' THEN 1 WHEN 'prompt' THEN {_MOST_PROMPTS} ELSE 1e18 END
             ORDER BY artifact, coalesce(seq, line), line"""
         ):
-            found[row[1]].append(store.record(row))
+            found[RunInLog(row[1], row[-1])].append(store.record(row))
         return found
 
     return store.once("kept", fetch)
 
 
-def notable(store: Store, log: Artifact) -> list[Record]:
-    """Prompts, sessions, failures and endings, and the last retention notice, in order."""
-    return [record for record in _kept(store).get(log.number, ()) if record.type in (*NOTABLE, _NOTICE)]
+def session_openers(store: Store) -> dict[RunInLog, list[Record]]:
+    """The first event that names each session, in order."""
+
+    def fetch() -> dict[RunInLog, list[Record]]:
+        rows = store.database.rows(
+            f"""SELECT artifact, run, arg_min(id, (coalesce(seq, line), line)) FROM {table(store)}
+            WHERE session <> '' GROUP BY artifact, run, session ORDER BY min((coalesce(seq, line), line))"""
+        )
+        records = {record.id: record for rare in kept(store).values() for record in rare}
+        records |= store.get_many(id for _, _, id in rows if id not in records)
+        found = defaultdict(list)
+        for artifact, run, id in rows:
+            found[RunInLog(artifact, run)].append(records[id])
+        return found
+
+    return store.once("session openers", fetch)
+
+
+def latest(store: Store, place: RunInLog, kinds: Collection[Kind], most: int) -> list[Record]:
+    rows = store.database.rows(
+        f"""SELECT id FROM {table(store)} WHERE {place.condition} AND kind IN ({literal_list(kinds)})
+        ORDER BY line DESC LIMIT {most}"""
+    )
+    return sorted(store.get_many(id for (id,) in rows).values(), key=lambda record: record.line)
+
+
+def between(store: Store, place: RunInLog, first: int, last: int) -> list[tuple[int, Kind]]:
+    """The record and kind of each event between two times."""
+    sql = f"SELECT id, kind FROM {table(store)} WHERE {place.condition} AND ts > {first} AND ts < {last}"
+    return [(id, kind) for id, kind in store.database.rows(sql)]
+
+
+def runs_in(store: Store, log: Artifact) -> list[str]:
+    """In a file that reruns append to."""
+    assert log.format.producer is not None
+    rows = store.database.rows(
+        f"""SELECT {field_sql(log.format.producer.run, "text")} AS run FROM internal.records
+        WHERE artifact = {log.number} AND is_json AND type IS NOT NULL
+        GROUP BY run HAVING run <> '' ORDER BY min(line)"""
+    )
+    return [run for (run,) in rows]
 
 
 def results_with_sdk_output(store: Store, log: Artifact) -> list[Record]:
-    """Tool results that may hold the JSON of a `babysitter` command, or a complaint about a missing one."""
+    assert log.format.producer is not None
+    results = {
+        type for each in log.format.producer.events if each.kind in RESULTS for type in each.types.split()
+    }
     return [
-        record for record in _kept(store).get(log.number, ()) if record.type in CALL_RESULTS + CALL_ERRORS
+        r
+        for place, rs in kept(store).items()
+        if place.artifact == log.number
+        for r in rs
+        if r.type in results
     ]
-
-
-def last_of_type(
-    store: Store, artifact: Artifact, types: Iterable[str], lines: tuple[int, int] | None = None
-) -> Record | None:
-    condition = f"artifact = {artifact.number} AND type IN ({type_list(types)})"
-    condition += f" AND line BETWEEN {lines[0]} AND {lines[1]}" if lines else ""
-    return next(iter(store.select(condition, order="line DESC", limit=1)), None)
-
-
-def last_stderr(store: Store, artifact: Artifact, most: int = 200) -> list[Record]:
-    condition = f"artifact = {artifact.number} AND type = 'log' AND {_event('source')} = 'stderr'"
-    return store.select(condition, order="line DESC", limit=most)[::-1]
-
-
-def count_types(store: Store, artifact: Artifact) -> dict[str, int]:
-    counted = f"SELECT type, count(*) FROM internal.records WHERE artifact = {artifact.number} GROUP BY type"
-    return {kind: number for kind, number in store.database.rows(counted) if kind}
-
-
-def calls_table(store: Store) -> str:
-    """A table with the columns of ToolCall, for every log."""
-
-    def build() -> None:
-        starts, errors = f"type IN ({type_list(CALL_STARTS)})", f"type IN ({type_list(CALL_ERRORS)})"
-        store.database.rows(
-            f"""CREATE OR REPLACE TABLE internal.calls AS
-            SELECT call_id AS id, coalesce(arg_min(name, line), '') AS name, artifact,
-                coalesce(min(id) FILTER (type = 'tool_call_ready'), min(id) FILTER ({starts})) AS call,
-                max(id) FILTER (NOT {starts}) AS result,
-                min(ts) FILTER ({starts}) AS started, max(ts) FILTER (NOT {starts}) AS ended,
-                coalesce(bool_or({errors} OR exited), false) AS failed, coalesce(arg_max(input, line), '') AS input
-            FROM {_sifted(store)}
-            WHERE call_id <> '' GROUP BY artifact, call_id ORDER BY artifact, min(line)"""
-        )
-
-    store.once("calls", build)
-    return "internal.calls"
-
-
-def tool_calls(store: Store, artifacts: list[Artifact], ids: Iterable[str] | None = None) -> list[ToolCall]:
-    """The calls of these logs in order: all of them, or those with the given IDs."""
-    sql = f"SELECT * FROM {calls_table(store)} WHERE artifact IN ({number_list(a.number for a in artifacts)})"
-    if ids is None:
-        rows = store.database.rows(f"{sql} ORDER BY rowid")
-    else:
-        rows = store.database.rows(
-            f"{sql} AND id IN (SELECT unnest(string_split($1, chr(10)))) ORDER BY rowid", "\n".join(ids)
-        )
-    return [ToolCall(*row) for row in rows]
-
-
-def unanswered_calls(store: Store, most: int = 20) -> dict[int, list[ToolCall]]:
-    """By artifact number, the last calls that were started and have no result."""
-
-    def fetch() -> dict[int, list[ToolCall]]:
-        found = defaultdict(list)
-        for row in store.database.rows(
-            f"""FROM {calls_table(store)} WHERE result IS NULL
-            QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY call DESC) <= {most} ORDER BY call"""
-        ):
-            found[row[2]].append(ToolCall(*row))
-        return found
-
-    return store.once("unanswered", fetch)
-
-
-def first_out_of_order(store: Store, artifact: Artifact) -> Break | None:
-    """The first line whose `seq` is lower than the one before it."""
-    rows = store.database.rows(
-        f"""SELECT id, lag(seq) OVER (ORDER BY line) AS previous, seq FROM internal.records
-        WHERE artifact = {artifact.number} AND seq IS NOT NULL QUALIFY seq < previous ORDER BY line LIMIT 1"""
-    )
-    return Break(*rows[0]) if rows else None
-
-
-def stream_runs(store: Store, artifact: Artifact) -> list[tuple[str, int, int]]:
-    """Each run in `run --json` output, which reruns append to, with its first and last line."""
-    rows = store.database.rows(
-        f"""SELECT {_event("runId")} AS run, min(line), max(line) FROM internal.records
-        WHERE artifact = {artifact.number} AND is_json AND type IS NOT NULL GROUP BY run HAVING run <> '' ORDER BY 2"""
-    )
-    return [(run, first, last) for run, first, last in rows]

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from evtui import values
 from evtui.formats import FORMATS
-from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS
+from evtui.formats.events import RESULTS
 from evtui.formats.export import EXPORT_MANIFEST
 from evtui.formats.identifiers import (
     BY_FORMAT,
@@ -19,27 +18,12 @@ from evtui.formats.identifiers import (
     UUID,
     Identifier,
 )
-from evtui.store.query import leaves, paging
-from evtui.store.query.events import type_list
+from evtui.store.query import events, leaves, paging
 from evtui.store.record import Record
-from evtui.store.sql import literal
+from evtui.store.sql import FieldList, has_key, key_names, literal, literal_list
 from evtui.store.store import RECORD_FIELDS, Store
 
 PATH_FIELD = "(path)"
-
-_EVENT_FIELDS = {
-    **dict.fromkeys(("sessionId", "payload.sessionId", "forkedFrom"), "session"),
-    **dict.fromkeys(("toolCallId", "payload.toolCallId"), "tool_call"),
-}
-_EVENTS_WITH_PROSE = (
-    "user_message",
-    "tool_call_ready",
-    "message_stop",
-    "error",
-    "crash",
-    *CALL_RESULTS,
-    *CALL_ERRORS,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,48 +67,44 @@ def _build(store: Store) -> None:
         {
             "format": "VARCHAR",
             "run_kind": "VARCHAR",
-            "bulk": "BOOLEAN",
+            "is_log": "BOOLEAN",
             "scraped": "BOOLEAN",
             "declares": "BOOLEAN",
         },
-        [(f.name, f.run_kind, f.bulk, f.scraped, bool(f.identifiers)) for f in FORMATS],
+        [(f.name, f.run_kind, bool(f.producer), f.scraped, bool(f.identifiers)) for f in FORMATS],
     )
     # An export's manifest lists scenario names, which may look like identifiers.
     files = f"(FROM {store.files_table()} WHERE format <> {literal(EXPORT_MANIFEST.name)})"
     source = f"internal.records JOIN {files} USING (artifact) JOIN internal.formats USING (format)"
     may_name = f"declares OR regexp_matches(text, {literal(FIELD_NAME)})"
     leaves.build(
-        store, f"SELECT id, artifact, text FROM {source} WHERE is_json AND NOT bulk AND ({may_name})"
+        store, f"SELECT id, artifact, text FROM {source} WHERE is_json AND NOT is_log AND ({may_name})"
     )
-    database.rows(f"CREATE OR REPLACE TABLE internal.named AS {_in_fields(source)}")
+    database.rows(f"CREATE OR REPLACE TABLE internal.named AS {_in_fields(store, source)}")
     database.rows(f"CREATE OR REPLACE TABLE internal.mentions AS {_resolved()}")
     for within in paging.conditions(database) if paging.has_large_records(store) else ["true"]:
         page = f"(FROM {source} WHERE {within})"
-        database.rows(f"INSERT INTO internal.mentions {_in_prose(page)}")
+        database.rows(f"INSERT INTO internal.mentions {_in_prose(store, page)}")
     database.rows(f"INSERT INTO internal.mentions {_in_paths(source)}")
     database.rows(f"DROP TABLE internal.named; DROP TABLE {leaves.TABLE}")
 
 
-def _in_fields(source: str) -> str:
+def _in_fields(store: Store, source: str) -> str:
     """`record, artifact, kind, value, field`, with a bare run ID's kind still open in an unknown format."""
     return f"""
     WITH atoms AS MATERIALIZED (
         SELECT record, artifact, format, run_kind, value, field
         FROM {leaves.TABLE} JOIN internal.files USING (artifact) JOIN internal.formats USING (format)
     ), carriers AS (
-        SELECT record, artifact, format, value AS text, field FROM atoms WHERE contains(value, '":')
+        SELECT record, artifact, false AS is_event, value AS text, field FROM atoms WHERE contains(value, '":')
         UNION ALL
-        SELECT id, artifact, format, text, NULL FROM {source} WHERE NOT is_json AND contains(text, '":')
-        UNION ALL
-        SELECT id, artifact, format, text, if(format = 'gateway-log', 'event.', '')
-                || CASE type WHEN 'log' THEN 'line' WHEN 'tool_error' THEN 'error' ELSE 'output' END
-        FROM {source} WHERE bulk AND is_json AND type IN ('log', {type_list(CALL_RESULTS + CALL_ERRORS)})
-            AND (contains(text, 'Id\\') OR contains(text, '_id\\'))
+        SELECT id, artifact, is_log, text, NULL FROM {source} WHERE NOT is_json AND contains(text, '":')
+        {_event_carriers(store)}
     ), inner_fields AS (
         SELECT record, artifact, field, string_split(replace(found, '\\', ''), '"') AS parts
-        FROM (SELECT record, artifact, format, field,
+        FROM (SELECT record, artifact, is_event, field,
             unnest(regexp_extract_all(text, {literal(FIELD_WITH_VALUE)})) AS found FROM carriers)
-        WHERE format NOT IN ('gateway-log', 'agent-stream') OR contains(found, '\\')
+        WHERE NOT is_event OR contains(found, '\\')
     )
     SELECT * FROM (
         SELECT record, artifact, CASE WHEN p.kind IS NOT NULL THEN p.kind
@@ -138,26 +118,53 @@ def _in_fields(source: str) -> str:
         UNION ALL
         SELECT record, artifact, k.kind, parts[4], concat_ws('.', field, parts[2])
         FROM inner_fields JOIN internal.field_kinds AS k ON k.name = parts[2]
-        UNION ALL {_in_events(source)}
+        {_in_events(store)}
     ) WHERE kind IS NOT NULL AND strlen(value) <= {LONGEST_IDENTIFIER}
-        AND value NOT IN ({type_list(NOT_IDENTIFIERS)})"""
+        AND value NOT IN ({literal_list(NOT_IDENTIFIERS)})"""
 
 
-def _in_events(source: str) -> str:
-    """A log has too many events to walk each as a tree, so only the fields that events are known to have."""
-    kinds = {f"{prefix}{path}": kind for prefix in ("event.", "") for path, kind in _EVENT_FIELDS.items()}
-    kinds["runId"] = "agent_run"
-    ids = dict.fromkeys(("sessionId", "toolCallId"), "VARCHAR")
-    event = ids | {"forkedFrom": "VARCHAR", "payload": ids}
-    shape = values.dumps(event | {"runId": "VARCHAR", "event": event})
-    columns = ", ".join(f'f.{path} AS "{path}"' for path in kinds)
-    kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
-    return f"""SELECT id, artifact, CASE field {kind} END, value, field FROM (
-        SELECT id, artifact, {columns} FROM (
-            SELECT id, artifact, json_transform(text, {literal(shape)}) AS f FROM {source}
-            WHERE is_json AND bulk AND type <> 'log'
-                AND (format = 'agent-stream' OR contains(text, '"toolCallId"') OR contains(text, '"sessionId"')))
-    ) UNPIVOT (value FOR field IN (COLUMNS(* EXCLUDE (id, artifact))))"""
+def _event_carriers(store: Store) -> str:
+    """The events whose output may be JSON, as further branches of a union."""
+    selects = []
+    for producer, logs in events.producers(store):
+        carriers = producer.of_kind(*RESULTS, "stderr", "stdout")
+        types = {
+            type: declared.message.partition("|")[0]
+            for declared in carriers
+            for type in declared.types.split()
+        }
+        if types:
+            field = " ".join(f"WHEN {literal(type)} THEN {literal(path)}" for type, path in types.items())
+            selects.append(
+                f"""UNION ALL SELECT id, artifact, true, text, CASE type {field} END FROM internal.records
+                WHERE {logs} AND is_json AND type IN ({literal_list(types)})
+                    AND (contains(text, 'Id\\') OR contains(text, '_id\\'))"""
+            )
+    return " ".join(selects)
+
+
+def _in_events(store: Store) -> str:
+    """A log has too many events to walk each as a tree, so only the fields that its format declares."""
+    selects = []
+    for format, (producer, logs) in zip(events.formats(store), events.producers(store), strict=True):
+        declared = {producer.session: "session", producer.tool_call: "tool_call", **format.identifiers}
+        if producer.shares_file:
+            declared[producer.run] = "agent_run"
+        kinds = {path: kind for paths, kind in declared.items() for path in paths.split("|") if path}
+        if not kinds:
+            continue
+        fields = FieldList()
+        columns = ", ".join(f'{fields.take(path)} AS "{path}"' for path in kinds)
+        kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
+        selects.append(
+            f"""UNION ALL SELECT id, artifact, CASE field {kind} END, value, field FROM (
+                SELECT id, artifact, {columns} FROM (
+                    SELECT id, artifact, {fields.sql("text")} AS fields FROM internal.records
+                    WHERE {logs} AND is_json AND NOT {events.may_be(producer, ["stderr", "stdout"])}
+                        AND {has_key("|".join(kinds))})
+            ) UNPIVOT (value FOR field IN (COLUMNS(* EXCLUDE (id, artifact))))"""
+        )
+    return " ".join(selects)
 
 
 def _resolved() -> str:
@@ -170,10 +177,10 @@ def _resolved() -> str:
         SELECT scenario, key AS kind, json_extract_string(ids, '$.' || key) AS value, scope
         FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files)
     ), genuine AS (
-        SELECT scenario, kind, value FROM named WHERE NOT scraped AND kind IN ({type_list((*RUN_KINDS, "trace"))})
+        SELECT scenario, kind, value FROM named WHERE NOT scraped AND kind IN ({literal_list((*RUN_KINDS, "trace"))})
         UNION SELECT scenario, kind, value FROM owners
     ), run_kinds AS (
-        SELECT scenario, value, max(kind) AS kind FROM genuine WHERE kind IN ({type_list(RUN_KINDS)}) GROUP BY ALL
+        SELECT scenario, value, max(kind) AS kind FROM genuine WHERE kind IN ({literal_list(RUN_KINDS)}) GROUP BY ALL
     ), record_scopes AS (
         SELECT record, min(coalesce(owners.scope, if(named.kind = 'effect', NULL, named.value))) AS scope
         FROM named LEFT JOIN owners
@@ -185,7 +192,7 @@ def _resolved() -> str:
     )
     SELECT DISTINCT n.record, n.scenario,
         if(n.kind = '{BY_FORMAT}', coalesce(r.kind, 'sdk_run'), n.kind) AS kind, n.value,
-        if(n.kind IN ({type_list(SCOPED_KINDS)}), coalesce(n.scope, s.scope), NULL) AS scope, n.field,
+        if(n.kind IN ({literal_list(SCOPED_KINDS)}), coalesce(n.scope, s.scope), NULL) AS scope, n.field,
         if((n.kind = 'agent_run' AND regexp_full_match(n.value, '{MADE_UP_RUN}'))
             OR (scraped AND (m.value IS NOT NULL OR (n.kind = 'agent_run' AND r.kind IS DISTINCT FROM n.kind))),
             'synthesized', 'field') AS strength
@@ -196,21 +203,24 @@ def _resolved() -> str:
     ORDER BY n.record"""
 
 
-def _in_prose(source: str) -> str:
+def _in_prose(store: Store, source: str) -> str:
     """Identifiers that some field names, where they merely occur. Tasks, steps and plans are ordinary words."""
     words = rf"regexp_extract_all(text, '{UUID}|[0-9A-Z]{{26}}') || regexp_extract_all(text, '[\w-]{{8,}}')"
+    own = [paths for producer, _ in events.producers(store) for paths in (producer.run, producer.tool_call)]
+    own_fields = literal(f'''"(?:{"|".join(key_names("|".join(own)))})":"[^"]*"''')
+    has_prose = events.is_of(store, "prompt", "reply", "call", "error", *RESULTS)
     return f"""
     WITH known AS (
         SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength
         FROM (SELECT scenario, kind, value, strength FROM internal.mentions UNION ALL
             SELECT scenario, key, json_extract_string(ids, '$.' || key), 'field'
             FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files))
-        WHERE kind NOT IN ({type_list(SCOPED_KINDS)}) AND regexp_matches(value, '[0-9_]') GROUP BY ALL
+        WHERE kind NOT IN ({literal_list(SCOPED_KINDS)}) AND regexp_matches(value, '[0-9_]') GROUP BY ALL
     ), found AS (
         SELECT id, scenario, ids, unnest(list_distinct({words})) AS value
-        FROM (SELECT id, scenario, ids, if(bulk, regexp_replace(text, '"(?:runId|toolCallId)":"[^"]*"', '', 'g'), text)
-                || ' ' || if(bulk, '', regexp_extract(path, '[^/]*$')) AS text
-            FROM {source} WHERE NOT bulk OR type IN ({type_list(_EVENTS_WITH_PROSE)}))
+        FROM (SELECT id, scenario, ids, if(is_log, regexp_replace(text, {own_fields}, '', 'g'), text)
+                || ' ' || if(is_log, '', regexp_extract(path, '[^/]*$')) AS text
+            FROM {source} WHERE NOT is_log OR {has_prose})
     )
     SELECT id, found.scenario, kind, found.value, NULL, NULL, strength FROM found JOIN known USING (scenario, value)
     WHERE NOT contains(ids, '"' || found.value || '"')
@@ -220,12 +230,12 @@ def _in_prose(source: str) -> str:
 def _in_paths(source: str) -> str:
     """What a file's name or folder says of all its records, unless a field says it too."""
     return f"""
-    SELECT id, scenario, key, value, if(key IN ({type_list(SCOPED_KINDS)}), scope, NULL), '{PATH_FIELD}',
+    SELECT id, scenario, key, value, if(key IN ({literal_list(SCOPED_KINDS)}), scope, NULL), '{PATH_FIELD}',
         if(key = 'agent_run' AND regexp_full_match(value, '{MADE_UP_RUN}'), 'synthesized', 'field')
     FROM internal.records JOIN (
         SELECT artifact, scenario, scope, key, json_extract_string(ids, '$.' || key) AS value
         FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files)) AS owner USING (artifact)
-    WHERE value NOT IN ({type_list(NOT_IDENTIFIERS)}) AND NOT EXISTS (
+    WHERE value NOT IN ({literal_list(NOT_IDENTIFIERS)}) AND NOT EXISTS (
         FROM internal.mentions AS m WHERE m.record = id AND m.kind = owner.key AND m.value = owner.value)"""
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from evtui.formats.identifiers import Identifier
 from evtui.store.database import number_list
-from evtui.store.query import events, filters, mentions
-from evtui.store.query.events import ToolCall, type_list
+from evtui.store.query import calls, events, filters, mentions
+from evtui.store.query.calls import calls_at as calls_at
 from evtui.store.record import Artifact
-from evtui.store.sql import literal
+from evtui.store.sql import key_names, literal, literal_list
 from evtui.store.store import Store
 
 BREAK, WHOLE = 0, 1
@@ -191,19 +191,29 @@ def _story(store: Store, artifacts: Sequence[Artifact], source: str, first: int 
         if artifact.format.routine:
             routine[artifact.format.routine].append(artifact.number)
     folded = " OR ".join(
-        f"(type IN ({type_list(sorted(types))}) AND artifact IN ({number_list(numbers)}))"
+        f"(type IN ({literal_list(sorted(types))}) AND artifact IN ({number_list(numbers)}))"
         for types, numbers in routine.items()
     )
-    if not any(artifact.format.bulk for artifact in artifacts):
-        return f"NOT ({folded or 'false'})"
-    never_finished = f"""SELECT id FROM {source} WHERE type IN ('text_delta', 'message_stop', 'turn_start')
-        QUALIFY type = 'text_delta'
-            AND coalesce(lead(type) OVER (PARTITION BY artifact ORDER BY id), 'turn_start') = 'turn_start'"""
-    never_ready = "false" if first else f"id IN (SELECT call FROM {events.calls_table(store)})"
-    return f"""CASE type WHEN 'log' THEN contains(text, '"source":"stderr"')
-        WHEN 'message_stop' THEN NOT contains(text, '"text":""')
-        WHEN 'text_delta' THEN {"false" if first else f"id IN ({never_finished})"}
-        WHEN 'tool_call_start' THEN {never_ready} ELSE NOT ({folded}) END"""
+    is_usual = f"NOT ({folded or 'false'})"
+    if not any(artifact.format.producer for artifact in artifacts):
+        return is_usual
+    is_draft, is_reply = events.is_of(store, "draft"), events.is_of(store, "reply")
+    # A draft counts only if it is the last before a new turn, with no reply to finish it.
+    never_finished = f"""id IN (SELECT id FROM (
+            SELECT id, artifact, {is_draft} AS is_draft, {is_reply} AS is_reply FROM {source}
+            WHERE {events.is_of(store, "draft", "reply", "turn_start")})
+        QUALIFY is_draft
+            AND NOT coalesce(lead(is_draft OR is_reply) OVER (PARTITION BY artifact ORDER BY id), false))"""
+    never_whole = "false" if first else f"id IN (SELECT call FROM {calls.table(store)})"
+    replies = [
+        reply.message for producer, _ in events.producers(store) for reply in producer.of_kind("reply")
+    ]
+    empty_fields = [f'"{name}":""' for name in key_names("|".join(replies))]
+    is_empty = " OR ".join(f"contains(text, {literal(field)})" for field in empty_fields)
+    return f"""CASE WHEN {is_draft} THEN {"false" if first else never_finished}
+        WHEN {events.is_of(store, "stderr")} THEN true
+        WHEN {is_reply} THEN NOT ({is_empty or "false"})
+        WHEN {events.is_of(store, "partial_call")} THEN {never_whole} ELSE {is_usual} END"""
 
 
 def _arranged(
@@ -249,31 +259,6 @@ def _arranged(
     SELECT position, (heads - opens_with_head::INTEGER)::BIGINT AS grp, story OR position = 0 AS head,
         id, part, ts, previous, seq
     FROM placed ORDER BY position"""
-
-
-def calls_at(store: Store, records: Sequence[int], column: str = "call") -> list[ToolCall]:
-    """The tool calls whose `call`, or `result`, is one of these records."""
-    if not records:
-        return []
-    within = f"{column} BETWEEN {min(records)} AND {max(records)}"
-    sql = f"FROM {events.calls_table(store)} WHERE {within} AND list_contains([{number_list(records)}], {column})"
-    return [ToolCall(*row) for row in store.database.rows(sql)]
-
-
-def calls_running(store: Store, log: Artifact, pattern: str) -> list[ToolCall]:
-    """The tool calls of a log whose input matches."""
-    sql = f"""SELECT * FROM {events.calls_table(store)}
-        WHERE artifact = {log.number} AND regexp_matches(input, $1) ORDER BY rowid"""
-    return [ToolCall(*row) for row in store.database.rows(sql, pattern)]
-
-
-def talk_between(store: Store, log: Artifact, first: int, last: int) -> list[int]:
-    """The replies and prompts of a log between two times. None, if it has a tool call there."""
-    rows = store.database.rows(
-        f"""SELECT id, type FROM internal.records WHERE artifact = {log.number} AND ts > {first} AND ts < {last}
-            AND type IN ('message_stop', 'user_message', 'tool_call_start')"""
-    )
-    return [] if any(type == "tool_call_start" for _, type in rows) else [id for id, _ in rows]
 
 
 def count_naming(store: Store, identifier: Identifier, scenario: str | None) -> int:

@@ -11,7 +11,7 @@ from evtui.formats.agent_mux import CALL_ERRORS, CALL_RESULTS, GATEWAY_LOG
 from evtui.formats.identifiers import BY_FORMAT, FIELD_KINDS, SCOPED_KINDS, Identifier, usable
 from evtui.formats.summary import TEMPLATE_FIELD
 from evtui.store import Record
-from evtui.store.query.events import ToolCall
+from evtui.store.query.calls import ToolCall
 from evtui.store.query.timeline import BREAK, WHOLE, Entry, Order
 from evtui.text import count, duration, iso_time, short_id
 from evtui.views.rows import Link, Row, Span, Tone

@@ -16,7 +16,6 @@ from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.traces import Request, Trace
 from evtui.store import Record
-from evtui.store.query import timeline
 from evtui.store.query.timeline import WHOLE, Hint
 from evtui.text import duration, short_id
 from evtui.views.findings.marks import mark
@@ -121,9 +120,7 @@ class Story:
         """The replies and requests between a streak's stops fold with them, unless the agent did something."""
         for run, first, last in self._streaks:
             agent = scenario.agent_run_of(run)
-            said = (
-                timeline.talk_between(scenario.store, agent.log, first, last) if agent and agent.log else []
-            )
+            said = agent.talk_between(first, last) if agent else []
             self._hints |= {(record, WHOLE): Hint(record, WHOLE, None, False) for record in said}
             for key in self.parts if said else ():
                 if first < (self._hints[key].ts or 0) < last:
@@ -199,7 +196,7 @@ class Story:
             if not (chain.runs and chain.agent_run and chain.agent_run.log):
                 continue
             entries = [event for run in chain.runs for event in run.journal if event.type != STOP_HOOK]
-            for call in timeline.calls_running(scenario.store, chain.agent_run.log, _SDK_COMMAND):
+            for call in chain.agent_run.calls.with_input(_SDK_COMMAND):
                 if call.call and call.result and call.started and call.ended:
                     during = [
                         event for event in entries if event.ts and call.started <= event.ts <= call.ended

@@ -1,0 +1,85 @@
+"""One event of an agent, in the same words for every producer."""
+
+from evtui import values
+from evtui.formats.events import CALLS, RESULTS, EventType, Producer
+from evtui.model.facts import Text, TypedRecord, read_text
+from evtui.store import Record
+from evtui.values import Json
+
+
+class AgentEvent(TypedRecord):
+    def __init__(self, record: Record, producer: Producer, declared: EventType) -> None:
+        super().__init__(record)
+        self._producer, self._declared = producer, declared
+        self.kind, self.fault = declared.kind, declared.fault
+
+    @property
+    def is_call(self) -> bool:
+        return self.kind in CALLS
+
+    @property
+    def is_result(self) -> bool:
+        return self.kind in RESULTS
+
+    @property
+    def message(self) -> Text:
+        """A prompt, a reply, a tool's output, an error or a line of output."""
+        found = read_text(self, self._declared.message)
+        return found or Text(self._declared.meaning, self.cite.at(self.format.type))
+
+    @property
+    def content(self) -> Json:
+        """The message as it was written, which for a tool's output may be any JSON value."""
+        return values.dig(self.data, self._declared.message)
+
+    @property
+    def name(self) -> Text:
+        return read_text(self, self._declared.name)
+
+    @property
+    def run(self) -> Text:
+        return read_text(self, self._producer.run)
+
+    @property
+    def agent(self) -> Text:
+        return read_text(self, self._producer.agent)
+
+    @property
+    def session(self) -> Text:
+        return read_text(self, self._producer.session)
+
+    @property
+    def tool_call(self) -> Text:
+        return read_text(self, self._producer.tool_call)
+
+    @property
+    def is_recoverable(self) -> bool:
+        return values.dig(self.data, self._producer.is_recoverable) is True
+
+    @property
+    def outcome(self) -> Text:
+        given = read_text(self, self._producer.outcome)
+        return Text(self._producer.outcomes.get(given, given), given.cite)
+
+    @property
+    def exit_code(self) -> Text:
+        return read_text(self, self._producer.exit_code)
+
+    @property
+    def signal(self) -> Text:
+        return read_text(self, self._producer.signal)
+
+    @property
+    def first_kept(self) -> Text:
+        return read_text(self, self._producer.first_kept)
+
+
+def agent_event(record: Record | None) -> AgentEvent | None:
+    """None for a record that is no event of an agent, or of a kind that evtui has no use for."""
+    if record is None or (producer := record.format.producer) is None:
+        return None
+    declared = producer.event_type(record.type, record.data)
+    # Merged stdout and stderr hold log lines between the events, which the format's own signs reject.
+    if declared and all(sign.test is None or sign.test(record.data) for sign in record.format.signs[:1]):
+        return AgentEvent(record, producer, declared)
+    return None

@@ -1,0 +1,119 @@
+"""Tool calls, paired with their results in the event table, however many there are."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from evtui.formats.events import CALLS, RESULTS
+from evtui.store.database import Row, number_list
+from evtui.store.query import events
+from evtui.store.query.events import RunInLog
+from evtui.store.query.events import ToolCall as ToolCall
+from evtui.store.sql import literal_list
+from evtui.store.store import Store
+
+
+class ToolUse(NamedTuple):
+    name: str
+    calls: int
+    failures: int
+    last_failed: bool
+    last_answered: bool
+    last_record: int
+    """The last call's result, or else the call."""
+
+
+class CallCounts(NamedTuple):
+    total: int
+    failed: int
+    unanswered: int
+
+
+def table(store: Store) -> str:
+    """It has the columns of ToolCall, and is in order."""
+
+    def build() -> None:
+        is_call, is_result = f"kind IN ({literal_list(CALLS)})", f"kind IN ({literal_list(RESULTS)})"
+        store.database.rows(
+            f"""CREATE OR REPLACE TABLE internal.calls AS
+            SELECT tool_call AS id, coalesce(arg_min(tool, line), '') AS name, artifact, run,
+                coalesce(arg_min(session, line), '') AS session,
+                coalesce(min(id) FILTER (kind = 'call'), min(id) FILTER ({is_call})) AS call,
+                max(id) FILTER ({is_result}) AS result,
+                min(ts) FILTER ({is_call}) AS started, max(ts) FILTER ({is_result}) AS ended,
+                bool_or(failed) AS failed, coalesce(arg_max(input, line), '') AS input
+            FROM {events.table(store)}
+            WHERE tool_call <> '' GROUP BY artifact, run, tool_call ORDER BY artifact, min(line)"""
+        )
+
+    store.once("calls", build)
+    return "internal.calls"
+
+
+class Calls:
+    """The calls of some runs."""
+
+    def __init__(self, store: Store, places: Sequence[RunInLog]) -> None:
+        self._store = store
+        self._condition = " OR ".join(place.condition for place in places)
+
+    def _rows(self, columns: str, rest: str, *parameters: object) -> list[Row]:
+        if not self._condition:
+            return []
+        sql = f"SELECT {columns} FROM {table(self._store)} WHERE ({self._condition}) {rest}"
+        return self._store.database.rows(sql, *parameters)
+
+    def _where(self, condition: str, *parameters: object, limit: str = "") -> list[ToolCall]:
+        return [
+            ToolCall(*row) for row in self._rows("*", f"AND {condition} ORDER BY rowid {limit}", *parameters)
+        ]
+
+    def all(self) -> list[ToolCall]:
+        return self._where("true")
+
+    def with_ids(self, ids: Iterable[str]) -> list[ToolCall]:
+        return self._where("id IN (SELECT unnest(string_split($1, chr(10))))", "\n".join(ids))
+
+    def with_input(self, pattern: str) -> list[ToolCall]:
+        return self._where("regexp_matches(input, $1)", pattern)
+
+    def page(self, start: int, stop: int, *, troubled: bool = False) -> list[ToolCall]:
+        """A slice of the calls, or of only those that failed or have no result."""
+        condition = "(failed OR result IS NULL)" if troubled else "true"
+        return self._where(condition, limit=f"LIMIT {stop - start} OFFSET {start}")
+
+    def count(self) -> CallCounts:
+        rows = self._rows("count(*), count(*) FILTER (failed), count(*) FILTER (result IS NULL)", "")
+        return CallCounts(*rows[0]) if rows else CallCounts(0, 0, 0)
+
+    def by_tool(self) -> list[ToolUse]:
+        columns = """name, count(*), count(*) FILTER (failed), arg_max(failed, rowid),
+            arg_max(result IS NOT NULL, rowid), arg_max(coalesce(result, call), rowid)"""
+        return [ToolUse(*row) for row in self._rows(columns, "GROUP BY name ORDER BY min(rowid)")]
+
+
+def calls_at(
+    store: Store, records: Sequence[int], column: Literal["call", "result"] = "call"
+) -> list[ToolCall]:
+    """The tool calls whose `call`, or `result`, is one of these records."""
+    if not records:
+        return []
+    within = f"{column} BETWEEN {min(records)} AND {max(records)}"
+    sql = f"FROM {table(store)} WHERE {within} AND list_contains([{number_list(records)}], {column})"
+    return [ToolCall(*row) for row in store.database.rows(sql)]
+
+
+def unanswered_calls(store: Store, most: int = 20) -> dict[RunInLog, list[ToolCall]]:
+    """The last calls of each run that were started and have no result."""
+
+    def fetch() -> dict[RunInLog, list[ToolCall]]:
+        found = defaultdict(list)
+        for row in store.database.rows(
+            f"""FROM {table(store)} WHERE result IS NULL
+            QUALIFY row_number() OVER (PARTITION BY artifact, run ORDER BY call DESC) <= {most} ORDER BY call"""
+        ):
+            call = ToolCall(*row)
+            found[RunInLog(call.artifact, call.run)].append(call)
+        return found
+
+    return store.once("unanswered", fetch)

@@ -1,0 +1,44 @@
+"""Quill, a made-up harness, and all that it takes to read its transcripts."""
+
+from evtui.formats.events import EventType, Producer
+from evtui.formats.format import Format, Sign
+
+TRANSCRIPT = Format(
+    "quill-transcript",
+    "agent",
+    "A session of Quill",
+    (Sign("quill thread step"),),
+    {
+        "ask": "User: {words}",
+        "say": "Agent: {words}",
+        "use": "Call {use.tool}: {use.args.line}",
+        "got": "Returned: {use.out}",
+        "*": "{step}«: {words}»",
+    },
+    syntax="lines",
+    ts="at",
+    type="step",
+    routine=frozenset({"tick"}),
+    producer=Producer(
+        name="quill",
+        hop="transcript",
+        events=(
+            EventType("prompt", "ask", message="words"),
+            EventType("reply", "say", message="words"),
+            EventType("call", "use"),
+            EventType("result", "got", message="use.out"),
+            EventType("error", "note", when=("mood", "bad"), message="words"),
+            EventType("usage", "tick"),
+            EventType("ending", "bye"),
+        ),
+        outcomes={"done": "completed"},
+        session="thread",
+        tool_call="use.ref",
+        tool="use.tool",
+        input="use.args.line",
+        is_error="use.broke",
+        outcome="why",
+    ),
+)
+
+FORMATS = (TRANSCRIPT,)
