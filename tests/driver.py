@@ -31,13 +31,13 @@ class Driver:
     def __init__(self, app: ExplorerApp, pilot: Pilot[None], *, patience: float = _PATIENCE) -> None:
         """`patience` is the most seconds to wait for one outcome."""
         self._patience = patience
-        self.app, self.pilot, self.explorer, self.panes = app, pilot, app.explorer, app.explorer.panes
+        self.app, self.pilot, self.explorer, self.panes = app, pilot, app.explorer, app.explorer.desk.panes
 
     async def until(self, holds: Callable[[], object]) -> None:
         deadline = time.monotonic() + self._patience
         while not holds():
-            if self.explorer.faults:
-                raise self.explorer.faults[0]
+            if self.explorer.turns.faults:
+                raise self.explorer.turns.faults[0]
             if time.monotonic() > deadline:
                 raise TimeoutError(f"the explorer never got there:\n{self.text}")
             await asyncio.sleep(0.002)
@@ -50,8 +50,8 @@ class Driver:
             calm = calm + 1 if self.explorer.is_settled else 0
             await self.until(lambda: self.explorer.is_settled or self.app._exit)
             await self.pilot.pause(0)
-        if self.explorer.faults:
-            raise self.explorer.faults[0]
+        if self.explorer.turns.faults:
+            raise self.explorer.turns.faults[0]
 
     def send(self, *keys: str) -> None:
         """Type ahead, without waiting for anything."""
@@ -89,7 +89,7 @@ class Driver:
 
     @property
     def place(self) -> Place:
-        return self.explorer.navigator.place
+        return self.explorer.desk.place
 
     @property
     def record(self) -> Record:
@@ -119,13 +119,13 @@ async def explore(
     patience: float = _PATIENCE,
 ) -> AsyncIterator[Driver]:
     workspace = Workspace(*paths, each=each or compare, follow=follow, home=home, audit=audit)
-    app = ExplorerApp(workspace, Opening(view, identifier, compare), follow=follow)
+    app = ExplorerApp(workspace, Opening(view, identifier, compare=compare, follow=follow))
     try:
         async with app.run_test(size=size) as pilot:
             driver = Driver(app, pilot, patience=patience)
             if settled:
                 await driver.settle()
             yield driver
-            app.explorer.background.mute()
+            app.explorer.desk.background.mute()
     finally:
         app.explorer.stop()

@@ -8,7 +8,7 @@ import pytest
 
 from builder import Hooks, SdkRun, World, bundle, large_project
 from builder.projects import review
-from evtui.cli.commands import VIEWS
+from evtui.tui.registry import TABS
 from tests.driver import explore
 
 EVTUI = Path(sys.executable).with_name("evtui")
@@ -84,7 +84,7 @@ async def test_every_view(large):
     folder, identifier = large
     async with explore(folder, identifier=identifier, patience=120) as screen:
         assert screen.explorer.evidence.failure == ""
-        for number, view in enumerate(VIEWS[:-1], 1):
+        for number, view in enumerate(TABS[:-1], 1):
             await screen.press(str(number), "G", "k", "g", "j", "enter", "[", "s", "[", "o")
             assert "limit of" not in screen.text, view
         await screen.press("3")

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from builder import GatewayLog, Hooks, World, bundle, stack
-from evtui.tui import evidence, keys
+from evtui.browsing import Reader
+from evtui.tui import keys
 from evtui.tui.commands.takeaways import editor_command
 from tests.driver import explore
 
@@ -148,7 +149,7 @@ async def test_escape_cancels_a_query_that_would_never_end(healthy):
 
 
 async def test_the_first_rows_take_keys_while_the_rest_loads(on_disk, monkeypatch):
-    release, report = threading.Event(), evidence.Reader._report
+    release, report = threading.Event(), Reader._report
 
     def held(reader, progress):
         reader._workspace.store.loader.flush()
@@ -156,7 +157,7 @@ async def test_the_first_rows_take_keys_while_the_rest_loads(on_disk, monkeypatc
         if reader._has_preview:
             release.wait()
 
-    monkeypatch.setattr(evidence.Reader, "_report", held)
+    monkeypatch.setattr(Reader, "_report", held)
     async with explore(on_disk(long_log(500)), settled=False) as screen:
         try:
             await screen.until(lambda: "User: Tidy up" in screen.text and "loading" in screen.text)

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from evtui import tui
 from evtui.cli import terminal
 from evtui.cli.group import DEFAULT, ExplorerByDefault
 from evtui.errors import EvtuiError
 from evtui.text import one_line
+from evtui.tui.registry import TABS
 from evtui.version import VERSION
 
 if TYPE_CHECKING:
     from evtui.api import Workspace
-
-VIEWS = ("findings", "graph", "timeline", "hooks", "replay", "files", "sql")
 
 _NO_PROJECT = (
     "There is no project here: neither this folder nor one above it has runs of its own. Give a PATH."
@@ -39,7 +39,7 @@ def _examples(*lines: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class _Opened:
+class _Inputs:
     """What the command line says to open."""
 
     paths: tuple[str, ...]
@@ -62,7 +62,7 @@ class _Opened:
 
 
 def _opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Gives a command the paths and their options as `opened`. Without a path, that is the project."""
+    """Gives a command the paths and their options as `inputs`. Without a path, that is the project."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @click.argument("paths", nargs=-1, metavar="[PATH]...", type=_EVIDENCE)
@@ -70,7 +70,7 @@ def _opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..
         @click.option("--home", is_flag=True, help="Add what belongs to the PATHs in the home folder.")
         @_all
         @wraps(command)
-        def with_opened(
+        def with_inputs(
             paths: tuple[str, ...], each: bool, home: bool, everything: bool, **options: Any
         ) -> Any:
             from evtui.discovery import find_project
@@ -81,9 +81,9 @@ def _opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..
                 raise click.UsageError(_NO_PROJECT)
             else:
                 paths = paths or (".",)
-            return command(_Opened(paths, each=each, home=home, everything=everything), **options)
+            return command(_Inputs(paths, each=each, home=home, everything=everything), **options)
 
-        return with_opened
+        return with_inputs
 
     return decorate
 
@@ -124,14 +124,14 @@ def evtui() -> None:
 
 @evtui.command(DEFAULT, epilog=_examples("evtui", "evtui artifacts.zip", "evtui --follow --view timeline"))
 @_opens_evidence(or_current_folder=True)
-@click.option("--view", type=click.Choice(VIEWS, case_sensitive=False), help="The view to start on.")
+@click.option("--view", type=click.Choice(TABS, case_sensitive=False), help="The view to start on.")
 @click.option("--id", "identifier", metavar="ID", help="Start at this identifier, or a unique prefix of one.")
 @click.option("--follow", is_flag=True, help="Watch a run in progress.")
 @click.option("--compare", is_flag=True, help="Show two PATHs, a good run and a bad one, side by side.")
 @_audit
 @_reveal
 def explore(
-    opened: _Opened,
+    inputs: _Inputs,
     view: str | None,
     identifier: str | None,
     follow: bool,
@@ -140,20 +140,18 @@ def explore(
     reveal: bool,
 ) -> int:
     """Open the explorer (the default). Without a terminal, print a summary."""
-    if compare and len(opened.paths) != 2:
+    if compare and len(inputs.paths) != 2:
         raise click.UsageError("--compare takes two paths, a good run and a bad one.")
     if not sys.stdout.isatty():
         from evtui.reports import text
 
-        with _loaded(opened.workspace(audit=audit), diagnose=True) as workspace:
+        with _loaded(inputs.workspace(audit=audit), diagnose=True) as workspace:
             terminal.write([text.render(workspace.diagnoses(), width=terminal.prose_width())])
         return 0
 
-    from evtui import tui
-
     terminal.take_keyboard_from_stdin()
-    opened = replace(opened, each=opened.each or compare)
-    with opened.workspace(reveal=reveal, follow=follow, audit=audit) as workspace:
+    inputs = replace(inputs, each=inputs.each or compare)
+    with inputs.workspace(reveal=reveal, follow=follow, audit=audit) as workspace:
         return tui.run(workspace, view=view, identifier=identifier, follow=follow, compare=compare)
 
 
@@ -177,7 +175,7 @@ def explore(
 @click.option("--verbose", "-v", is_flag=True, help="In text, print every finding, citation and audit item.")
 @_audit
 def check(
-    opened: _Opened,
+    inputs: _Inputs,
     format: str,
     strict: bool,
     baseline: str | None,
@@ -198,7 +196,7 @@ def check(
 
     gate = Gate.of(strict, fail_on, ignore, baselines.read(baseline) if baseline else None)
     layout = {"width": terminal.prose_width(), "verbose": verbose} if format == "text" else {}
-    with _loaded(opened.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
+    with _loaded(inputs.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
         diagnoses = workspace.diagnoses()
         terminal.write([importlib.import_module(f"evtui.reports.{format}").render(diagnoses, gate, **layout)])
         return 0 if gate.passes(diagnoses) else 1
@@ -215,11 +213,11 @@ def check(
 @_opens_evidence()
 @_format("table", "json", "csv")
 @_reveal
-def query(opened: _Opened, sql: str, format: str, reveal: bool) -> None:
+def query(inputs: _Inputs, sql: str, format: str, reveal: bool) -> None:
     """Run one DuckDB query over the evidence."""
     from evtui.reports import query as output
 
-    with _loaded(opened.workspace(reveal=reveal)) as workspace:
+    with _loaded(inputs.workspace(reveal=reveal)) as workspace:
         with terminal.progress_bar("Querying"):
             result = workspace.query(sql)
         if format == "table":
@@ -233,11 +231,11 @@ def query(opened: _Opened, sql: str, format: str, reveal: bool) -> None:
 @_opens_evidence()
 @_format("text", "json")
 @_reveal
-def trace(opened: _Opened, identifier: str, format: str, reveal: bool) -> None:
+def trace(inputs: _Inputs, identifier: str, format: str, reveal: bool) -> None:
     """List every record joined to an ID, or to a unique prefix of one."""
     from evtui.reports import trace as output
 
-    with _loaded(opened.workspace(reveal=reveal)) as workspace:
+    with _loaded(inputs.workspace(reveal=reveal)) as workspace:
         found = output.trace(workspace.store, identifier)
         width = terminal.screen_width() or 200
         terminal.write(output.as_json(found) if format == "json" else output.as_text(found, width))
@@ -259,7 +257,7 @@ def diff(good: str, bad: str, format: str, everything: bool) -> int:
     with ExitStack() as stack:
         sides = []
         for path in (good, bad):
-            workspace = stack.enter_context(_loaded(_Opened((path,), everything=everything).workspace()))
+            workspace = stack.enter_context(_loaded(_Inputs((path,), everything=everything).workspace()))
             if len(workspace.names) != 1:
                 raise EvtuiError(f"{path} holds {len(workspace.names)} scenarios; give one on each side")
             sides += workspace.diagnoses()
@@ -281,14 +279,14 @@ def diff(good: str, bad: str, format: str, everything: bool) -> int:
 )
 @click.option("--force", is_flag=True, help="Overwrite an earlier export.")
 @_audit
-def export(opened: _Opened, out: Path, force: bool, audit: bool) -> None:
+def export(inputs: _Inputs, out: Path, force: bool, audit: bool) -> None:
     """Write masked evidence, a report page or the tables."""
     from evtui.reports import export as exports
 
-    with _loaded(opened.workspace(audit=audit)) as workspace:
+    with _loaded(inputs.workspace(audit=audit)) as workspace:
         exports.check(workspace.store, out, overwrite=force)
         with terminal.progress_bar("Writing"):
-            said = exports.export(
+            outcome = exports.export(
                 workspace.store, workspace.tables, workspace.diagnoses(), out, overwrite=force
             )
-        terminal.write([one_line(said, 2000) + "\n"])
+        terminal.write([one_line(outcome, 2000) + "\n"])

@@ -91,8 +91,9 @@ def _draw(title: str, latest: "list[Progress]", done: threading.Event) -> None:
         task = bar.add_task(title, total=None)
         while not done.wait(0.1):
             for now in latest[:]:
-                said = f"{count(now.records, 'record')} in {count(now.files, 'file')}"
-                bar.update(task, total=now.fraction and 1, completed=now.fraction, description=said)
+                so_far = f"{count(now.records, 'record')} in {count(now.files, 'file')}"
+                total = None if now.fraction is None else 1  # Without a total, the bar pulses.
+                bar.update(task, total=total, completed=now.fraction, description=so_far)
             bar.refresh()
 
 

@@ -23,7 +23,7 @@ def run(
     from evtui.tui.app import ExplorerApp
     from evtui.tui.opening import Opening
 
-    app = ExplorerApp(workspace, Opening(view, identifier, compare), follow=follow)
+    app = ExplorerApp(workspace, Opening(view, identifier, compare=compare, follow=follow))
     # What was imported lives for good, and a collection that walks it is a visible pause.
     gc.freeze()
     gc.set_threshold(*_COLLECTION_THRESHOLDS)

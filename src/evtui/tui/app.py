@@ -1,18 +1,16 @@
 """The Textual app. It only wires the explorer to the terminal."""
 
 import os
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from evtui.api import Workspace
 from evtui.tui.explorer import Explorer
 from evtui.tui.look import DARK, LIGHT, Look, first_theme
 from evtui.tui.opening import Opening
-
-if TYPE_CHECKING:
-    from evtui.api import Workspace
 
 
 class ExplorerApp(App[None]):
@@ -21,7 +19,7 @@ class ExplorerApp(App[None]):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", priority=True)]
 
-    def __init__(self, workspace: "Workspace", opening: Opening, *, follow: bool = False) -> None:
+    def __init__(self, workspace: Workspace, opening: Opening) -> None:
         # With the terminal's own colours, Textual answers NO_COLOR with none at all, and not with greys.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
@@ -29,13 +27,13 @@ class ExplorerApp(App[None]):
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = theme.name
-        self.explorer = Explorer(workspace, opening, Look(theme, has_colour=not self.no_color), follow=follow)
+        self.explorer = Explorer(workspace, opening, Look(theme, has_colour=not self.no_color))
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return dict(DARK.variables)
 
     def get_default_screen(self) -> Screen[None]:
-        return self.explorer.panes
+        return self.explorer.desk.panes
 
     async def action_quit(self) -> None:
-        self.explorer.leave()
+        self.explorer.desk.leave()

@@ -5,11 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import copy_context
+from contextvars import Context, copy_context
 from typing import TypeVar
 
 from evtui.errors import Cancelled
-from evtui.store import Store
 
 _T = TypeVar("_T")
 _PATIENCE = 0.5
@@ -18,14 +17,19 @@ _PATIENCE = 0.5
 class Background:
     """Its threads are daemons, unlike Textual's workers, so that quitting never waits for one."""
 
-    def __init__(
-        self, store: Store, on_error: Callable[[Exception], None], on_done: Callable[[], None]
-    ) -> None:
-        self._store, self._on_error, self._on_done = store, on_error, on_done
-        self._loop, self._context = asyncio.get_running_loop(), copy_context()
+    _loop: asyncio.AbstractEventLoop
+    _context: Context
+
+    def __init__(self, interrupt: Callable[[threading.Thread], None]) -> None:
+        self._interrupt = interrupt
         self._current: dict[str, threading.Thread] = {}
         self._threads: set[threading.Thread] = set()
         self._is_stopped = False
+
+    def attach(self, *, on_error: Callable[[Exception], None], on_done: Callable[[], None]) -> None:
+        """On the screen's thread, once it runs and before any job starts."""
+        self._on_error, self._on_done = on_error, on_done
+        self._loop, self._context = asyncio.get_running_loop(), copy_context()
 
     def is_busy(self, *lanes: str) -> bool:
         return any(lane in self._current for lane in lanes)
@@ -53,9 +57,11 @@ class Background:
                 if self._current.get(lane) is not thread:
                     raise Cancelled
                 result = work()
+            except Cancelled:
+                self.call(lambda: finish(lambda: None))
             except Exception as error:
                 failure = error
-                self.call(lambda: finish(lambda: isinstance(failure, Cancelled) or self._on_error(failure)))
+                self.call(lambda: finish(lambda: self._on_error(failure)))
             else:
                 self.call(lambda: finish(lambda: done(result)))
 
@@ -82,13 +88,13 @@ class Background:
 
     def cancel(self, lane: str) -> None:
         if (thread := self._current.pop(lane, None)) and thread.is_alive():
-            self._store.database.interrupt(thread.ident)
+            self._interrupt(thread)
 
     def mute(self) -> None:
         self._is_stopped = True
 
     def wait(self) -> None:
-        """After the store closed: a thread that is still inside DuckDB when Python exits would abort it."""
+        """After the workspace closed: a thread that is still inside DuckDB when Python exits would abort it."""
         deadline = time.monotonic() + _PATIENCE
         for thread in list(self._threads):
             thread.join(max(deadline - time.monotonic(), 0))

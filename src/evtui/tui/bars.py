@@ -1,11 +1,10 @@
 """What the header, the tabs and the footer say, fitted to the width."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from evtui.store import Progress
+from evtui.browsing import Progress, Snapshot, Stage
 from evtui.text import count
-from evtui.tui.evidence import Evidence, Stage
 from evtui.tui.keys import KEYS
 from evtui.tui.place import Place
 from evtui.tui.views import TABS, VIEWS
@@ -27,6 +26,11 @@ _PROGRESS_WIDTH = 16
 _LEAST_NAME = 16
 _ROOMY = 100
 _MESSAGE_LINES = 4
+_SPACED_TABS, _SPACED_WIDTH = 7, 90
+"""More tabs than this stand closer together on a narrower screen."""
+
+_Words = Literal["all", "trouble", "none"]
+"""Which layers have a word beside their sign."""
 
 
 def _spread(left: Sequence[Item], right: Sequence[Item], width: int) -> list[Item]:
@@ -38,24 +42,28 @@ def _size(items: Iterable[Item]) -> int:
     return sum(measure(item.spans) for item in items)
 
 
-def header(evidence: Evidence, place: Place, progress: Progress | None, width: int) -> list[Item]:
+def header(evidence: Snapshot, place: Place, progress: Progress | None, width: int) -> list[Item]:
     diagnosis = evidence.diagnosis(place.scenario)
-    if place.view == "comparison":
+    if place.baseline:
         return _titled(f"{place.baseline} against {place.scenario}", [[]], width)
-    if place.view in ("overview", "sql") and len(evidence.diagnoses) > 1:
-        return _titled(evidence.store.source.name, [[_tally(evidence.diagnoses.values())]], width)
+    if VIEWS[place.view].covers_all_scenarios and len(evidence.diagnoses) > 1:
+        return _titled(evidence.name, [[_tally(evidence.diagnoses.values())]], width)
     if diagnosis is None:
-        return _titled(place.scenario or evidence.store.source.name, [[_progress(evidence, progress)]], width)
+        return _titled(place.scenario or evidence.name, [[_progress(evidence, progress)]], width)
     verdict = [Span(f" {diagnosis.verdict.upper()} ", _VERDICT_TONES[diagnosis.verdict])]
     cause = [Span(f" {_class_name(diagnosis.cause.failure_class)}", "strong")] if diagnosis.cause else []
+
+    def summary(outcome: list[Span], words: _Words) -> list[Item]:
+        layers = (_layer(layer, words) for layer in diagnosis.layers)
+        return [Item(outcome, "view:findings"), Item([Span("  ")]), *layers]
+
     # From the fullest to the shortest. The first that leaves room for the name is taken.
     choices = [
-        [
-            Item([*verdict, *said], "view:findings"),
-            Item([Span("  ")]),
-            *(_layer(o, words) for o in diagnosis.layers),
-        ]
-        for said, words in ((cause, "all"), (cause, "trouble"), (cause, ""), ([], "trouble"), ([], ""))
+        summary([*verdict, *cause], "all"),
+        summary([*verdict, *cause], "trouble"),
+        summary([*verdict, *cause], "none"),
+        summary(verdict, "trouble"),
+        summary(verdict, "none"),
     ]
     return _titled(diagnosis.name, choices, width)
 
@@ -72,12 +80,14 @@ def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:
     return [Item([brand, Span(f" {squeeze(name, room)} ")]), *chosen]
 
 
-def _layer(outcome: "LayerOutcome", words: str) -> Item:
+def _layer(outcome: "LayerOutcome", words: _Words) -> Item:
     sign, tone = _LAYER_LOOKS[outcome.status]
-    has_word = outcome.word != "ok" and (words == "all" or (words == "trouble" and outcome.status != "ok"))
-    name = outcome.layer if words else outcome.layer.replace("transport", "proxy")
-    said = f"{sign} {outcome.word}" if has_word else sign
-    return Item([Span(f"{name} ", "dim"), Span(said, tone), Span("  " if words else " ")], "view:graph")
+    name, gap = outcome.layer, "  "
+    if words == "none":
+        name, gap = name.replace("transport", "proxy"), " "
+    elif outcome.word != "ok" and (words == "all" or outcome.status != "ok"):
+        sign = f"{sign} {outcome.word}"
+    return Item([Span(f"{name} ", "dim"), Span(sign, tone), Span(gap)], "view:graph")
 
 
 def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
@@ -91,7 +101,7 @@ def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
     return Item([Span(f" {sign} {number:,} {word} ", tone) for number, word, sign, tone in counted if number])
 
 
-def _progress(evidence: Evidence, progress: Progress | None) -> Item:
+def _progress(evidence: Snapshot, progress: Progress | None) -> Item:
     stage = evidence.stage
     if evidence.failure and stage < Stage.DIAGNOSED:
         return Item([Span(" no verdict: the rules could not run", "error")])
@@ -99,16 +109,16 @@ def _progress(evidence: Evidence, progress: Progress | None) -> Item:
         return Item([Span(" files outside any scenario", "dim")])
     if progress is None:
         return Item([Span(" loading", "dim")])
-    said = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
+    doing = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
     fraction = progress.fraction
     if fraction is None or stage >= Stage.LOADED:
-        return Item([Span(said, "dim")])
+        return Item([Span(doing, "dim")])
     done = round(fraction * _PROGRESS_WIDTH)
     bar = [Span(" " + "━" * done, "heading"), Span("─" * (_PROGRESS_WIDTH - done), "dim")]
-    return Item([*bar, Span(f" {fraction:4.0%}"), Span(said, "dim")])
+    return Item([*bar, Span(f" {fraction:4.0%}"), Span(doing, "dim")])
 
 
-def setting(evidence: Evidence, place: Place) -> list[str]:
+def setting(evidence: Snapshot, place: Place) -> list[str]:
     """Adapter, model, versions and path."""
     diagnosis = evidence.diagnosis(place.scenario)
     if diagnosis is None or VIEWS[place.view].spans_scenarios:
@@ -120,9 +130,9 @@ def setting(evidence: Evidence, place: Place) -> list[str]:
     ]
 
 
-def tabs(evidence: Evidence, place: Place, width: int) -> list[Item]:
-    views = [VIEWS["overview"], *TABS] if evidence.is_matrix else TABS
-    gap = " " if width >= 90 or not evidence.is_matrix else ""
+def tabs(evidence: Snapshot, place: Place, width: int) -> list[Item]:
+    views = [view for view in (VIEWS["overview"], *TABS) if not view.refusal(evidence)]
+    gap = " " if width >= _SPACED_WIDTH or len(views) <= _SPACED_TABS else ""
     keys = {view.name: KEYS[f"view:{view.name}"] for view in views}
     items = [
         Item([Span(f" {key.names[0]} ", "dim"), Span(key.label + gap)], key.id, name == place.view)
@@ -135,17 +145,23 @@ def tabs(evidence: Evidence, place: Place, width: int) -> list[Item]:
     return _spread(items, next(([item] for item in choices if _size([*items, item]) <= width), []), width)
 
 
+def hint(key: str, label: str, presses: str = "") -> Item:
+    return Item([Span(f" {key}", "heading"), Span(f" {label} ")], presses)
+
+
+def _hint_for(id: str) -> Item:
+    return hint(KEYS[id].names[0], KEYS[id].label, id)
+
+
 def footer(hints: Iterable[str], states: Sequence[Span], width: int) -> list[Item]:
     """As many keys as fit, then help, and on the right where the cursor is."""
-
-    def hint(id: str) -> Item:
-        return Item([Span(f" {KEYS[id].names[0]}", "heading"), Span(f" {KEYS[id].label} ")], id)
-
     right = [Item([Span(" "), state, Span(" ")]) for state in states]
     shown: list[Item] = []
-    last = [hint("help"), *[hint("quit")] * (width >= 100)]
+    last = [_hint_for("help")]
+    if width >= _ROOMY:
+        last.append(_hint_for("quit"))
     room = width - _size([*last, *right])
-    for item in map(hint, hints):
+    for item in map(_hint_for, hints):
         if (room := room - measure(item.spans)) < 0:
             break
         shown.append(item)

@@ -1,21 +1,19 @@
 """Help: the focused pane first, then every key."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
 from evtui.tui import bars
+from evtui.tui.desk import Desk
 from evtui.tui.keys import FILTERS, GROUPS, KEYS, MOUSE
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import Listed
 from evtui.views.rows import Row, Span
 from evtui.views.wrapping import blank, heading, note, paragraph
-
-if TYPE_CHECKING:
-    from evtui.tui.explorer import Explorer
 
 _PANES = {
     "record": (
@@ -43,10 +41,10 @@ class Help(ModalScreen[None]):
         Binding("space", "move('page_down')", priority=True),
     ]
 
-    def __init__(self, explorer: "Explorer") -> None:
+    def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self._explorer = explorer
-        self._list = RowList(explorer.look, "help")
+        self._desk = desk
+        self._list = RowList(desk.look, "help")
 
     def compose(self) -> ComposeResult:
         self._list.entitle("Help", "j and k scroll, esc closes")
@@ -59,11 +57,11 @@ class Help(ModalScreen[None]):
         self._list.move(how)
 
     def _rows(self, width: int) -> Iterator[Row]:
-        explorer, view = self._explorer, self._explorer.navigator.view
-        title, about = _PANES.get(explorer.panes.active.id or "", (view.title, view.about))
+        desk, view = self._desk, self._desk.view
+        title, about = _PANES.get(desk.panes.active.id or "", (view.title, view.about))
         yield heading("pane", title, width)
         yield from note("about", about, width, "plain")
-        if facts := bars.setting(explorer.evidence, explorer.navigator.place):
+        if facts := bars.setting(desk.evidence, desk.place):
             yield from (blank("setting"), *note("setting", f"This scenario: {' · '.join(facts)}", width))
         sections = {
             name: {" ".join(key.names[:2]): key.about for key in keys} for name, keys in GROUPS.items()

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
-from evtui.store import Record
-from evtui.tui.evidence import Evidence, Stage
+from evtui.browsing import Snapshot, Stage
+from evtui.model import Record
+from evtui.tui.desk import Desk
 from evtui.tui.place import Place
 from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
@@ -14,10 +16,6 @@ from evtui.views.listing import Listed
 from evtui.views.rows import Row
 from evtui.views.timeline.rows import named_in
 from evtui.views.wrapping import note, shortened, squeeze
-
-if TYPE_CHECKING:
-    from evtui.tui.explorer import Explorer
-
 
 _AFTER_PAINT = 0.01
 """The cursor is drawn first, and has the interpreter to itself for that."""
@@ -35,11 +33,29 @@ def _title(record: Record, room: int) -> str:
     return next((title for title in choices if len(title) <= room), squeeze(name, room))
 
 
+def _detail_key(detail: Listed, place: Place) -> str | None:
+    """The row that the cursor was on, unless the pane leads and has a better one for the selected record."""
+    index = detail.index_of(place.detail_key) if place.detail_key else None
+    row = None if index is None else detail.rows[index]
+    key = row.key if row else None
+    is_on_selection = row is not None and row.record == place.selection.record
+    if VIEWS[place.view].detail_leads and not is_on_selection:
+        return detail.key_for(place.selection.record) or key
+    return key
+
+
+def _line_to_show(rows: Sequence[Row], field: str, sought: Sequence[str]) -> int | None:
+    """The first with a word that was searched for, or else that of the cited field."""
+    words = [word.lower() for word in sought]
+    matching = (n for n, row in enumerate(rows) if any(word in row.text.lower() for word in words))
+    cited = (n for n, row in enumerate(rows) if field and row.field == field)
+    return next(chain(matching, cited), None)
+
+
 class Inspector:
-    def __init__(self, explorer: "Explorer") -> None:
-        self._explorer, self._panes = explorer, explorer.panes
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._panes = desk, desk.panes
         self._panes.joins.keeps_cursor = False
-        self.reveals = False
         self.seeks = False
         """Whether the next record was found by a search, and so opens at the match."""
         self._toggled: frozenset[str] = frozenset()
@@ -53,21 +69,18 @@ class Inspector:
             self._panes.offer(pane)
 
     def show_detail(self, focus: RowList | None = None) -> None:
-        explorer, panes = self._explorer, self._panes
-        view, place, evidence = explorer.navigator.view, explorer.navigator.place, explorer.evidence
+        desk, panes = self._desk, self._panes
+        view, place, evidence = desk.view, desk.place, desk.evidence
         width = panes.detail.room if panes.is_zoomed and panes.active is panes.detail else panes.main.room
         if not view.detail_title or view.obstacle(evidence, place, width):
-            explorer.background.drop("detail")
+            desk.background.drop("detail")
             panes.lay_out(detail=False)
             panes.fit_main(None, 1)
             return
 
         def show(rows: Sequence[Row]) -> None:
-            listing, now = Listed(rows), explorer.navigator.place
-            wanted = now.selection
-            key = now.detail_key if now.detail_key and listing.index_of(now.detail_key) is not None else None
-            if view.detail_leads and not (key and rows[listing.index_of(key) or 0].record == wanted.record):
-                key = listing.key_for(wanted.record) or key
+            listing, now = Listed(rows), desk.place
+            key = _detail_key(listing, now)
             is_same = bool(panes.detail.row and panes.detail.row.key == key)
             panes.lay_out(detail=bool(rows))
             panes.fit_main(len(panes.main.listing), 5 if view.detail_leads else 2)
@@ -75,34 +88,35 @@ class Inspector:
                 listing, listing.index_of(key or ""), panes.detail.height_of_cursor if is_same else None
             )
             panes.detail.entitle(view.detail_title)
-            explorer.navigator.place = replace(now, detail_key=key)
+            desk.place = replace(now, detail_key=key)
             if focus is panes.detail and rows:
                 panes.offer(focus)
 
-        explorer.background.start("detail", lambda: view.detail(evidence, place, width), show)
+        desk.background.start("detail", lambda: view.detail(evidence, place, width), show)
+
+    def zoom(self) -> None:
+        """Give the active pane the whole screen, or restore the others."""
+        self._panes.is_zoomed = not self._panes.is_zoomed
+        self._panes.lay_out()
+        self.show_detail()
 
     def fold(self, key: str) -> None:
         self._toggled ^= {key}
         self.show_record()
 
     def show_record(self) -> None:
-        explorer, pane = self._explorer, self._panes.record
-        place, evidence, width = explorer.navigator.place, explorer.evidence, pane.room
+        desk, pane = self._desk, self._panes.record
+        place, evidence, width = desk.place, desk.evidence, pane.room
         selection = place.selection
         subject = (selection.record, selection.field) if selection.record else (place.view, place.key)
         is_same, self._subject = subject == self._subject, subject
         self._toggled = toggled = self._toggled if is_same else frozenset()
-
-        sought, self.seeks = [word.lower() for word in pane.sought if self.seeks], False
+        sought = pane.sought if self.seeks else ()
+        self.seeks = False
 
         def show(found: _Inspected) -> None:
             listing, record = Listed(found.rows), found.record
-            cited = next((n for n, row in enumerate(found.rows) if row.field == selection.field != ""), None)
-            if sought:
-                saying = (
-                    n for n, row in enumerate(found.rows) if any(word in row.text.lower() for word in sought)
-                )
-                cited = next(saying, cited)
+            cited = _line_to_show(found.rows, selection.field, sought)
             if is_same and pane.row and pane is self._panes.active:
                 pane.show(listing, listing.index_of(pane.row.key), pane.height_of_cursor)
             else:
@@ -110,13 +124,12 @@ class Inspector:
             pane.keeps_cursor = cited is not None
             pane.entitle(_title(record, pane.room - 4) if record else "Record")
 
-        explorer.background.start(
+        desk.background.start(
             "record", lambda: self._inspect(evidence, place, width, toggled), show, _AFTER_PAINT
         )
         self.show_joins()
 
-    def _inspect(self, evidence: Evidence, place: Place, width: int, toggled: frozenset[str]) -> _Inspected:
-        store = evidence.store
+    def _inspect(self, evidence: Snapshot, place: Place, width: int, toggled: frozenset[str]) -> _Inspected:
         if (record := evidence.record(place.selection.record)) is None:
             if document := VIEWS[place.view].document(evidence, place):
                 return _Inspected(None, list(record_view.Tree(width, toggled, "", {}, None).rows(document)))
@@ -126,13 +139,16 @@ class Inspector:
         if joins:
             named = [m.identifier for m in joins.mentions(record) if m.strength != "synthesized"]
         by_value = {identifier.value: identifier for identifier in reversed(named)}
-        original = store.original(record) if self.reveals and record.id in store.secrets.leaks else None
-        rows = record_view.rows(record, width, toggled, place.selection.field, by_value, original)
+        is_revealed = self._desk.reveals and evidence.holds_secret(record.id)
+        original = evidence.text_of(record, reveal=True) if is_revealed else None
+        rows = record_view.rows(
+            record, width, toggled, field=place.selection.field, named=by_value, original=original
+        )
         return _Inspected(record, rows)
 
     def show_joins(self) -> None:
-        explorer, pane = self._explorer, self._panes.joins
-        selection, evidence, width = explorer.navigator.place.selection, explorer.evidence, pane.room
+        desk, pane = self._desk, self._panes.joins
+        selection, evidence, width = desk.place.selection, desk.evidence, pane.room
 
         def rows() -> Sequence[Row]:
             record = evidence.record(selection.record)
@@ -148,4 +164,4 @@ class Inspector:
             )
             pane.entitle("Joins")
 
-        explorer.background.start("joins", rows, show, _AFTER_PAINT)
+        desk.background.start("joins", rows, show, _AFTER_PAINT)

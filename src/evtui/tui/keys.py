@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from evtui.tui.evidence import Stage
-from evtui.tui.views import TABS
+from evtui.browsing import Stage
+from evtui.tui.views import TABS, VIEWS, View
 
 _SHOWN = {
     "left_square_bracket": "[",
@@ -42,6 +42,10 @@ class Key:
         return [_SHOWN.get(name, name) for name in self.keys.split()]
 
 
+def _view_key(view: View, number: int, needs: Stage = Stage.LOADING) -> Key:
+    return Key(f"view:{view.name}", str(number), view.title, f"{view.title}: {view.gist}", needs)
+
+
 GROUPS: dict[str, tuple[Key, ...]] = {
     "Follow the evidence": (
         Key("follow", "enter", "follow", "Follow the link under the cursor"),
@@ -67,17 +71,8 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("history:forward", "right_square_bracket", "forward", "Forward again"),
     ),
     "Views": (
-        *(
-            Key(f"view:{tab.name}", str(n), tab.title, f"{tab.title}: {tab.gist}")
-            for n, tab in enumerate(TABS, 1)
-        ),
-        Key(
-            "view:overview",
-            "0",
-            "Overview",
-            "Overview: every scenario or run, grouped by cause",
-            Stage.DIAGNOSED,
-        ),
+        *(_view_key(view, number) for number, view in enumerate(TABS, 1)),
+        _view_key(VIEWS["overview"], 0, Stage.DIAGNOSED),
         Key(
             "compare",
             "c",

@@ -77,21 +77,25 @@ class Look:
         def ink(colour: str | None, *attributes: str) -> Style:
             return Style.parse(" ".join([*attributes, colour if colour and self._has_colour else ""]))
 
+        def ink_or(colour: str | None, stand_in: str, *attributes: str) -> Style:
+            """Without colour, an attribute stands in for it."""
+            return ink(colour, *attributes) if self._has_colour else ink(None, stand_in, *attributes)
+
         muted, plain = theme.variables["muted"], not self._has_colour
         self._tones: dict[Tone, Style] = {
             "plain": Style(),
             "strong": Style(bold=True),
-            "dim": ink(muted, "dim" * plain),
+            "dim": ink_or(muted, "dim"),
             "heading": ink(theme.primary, "bold"),
             "ok": ink(theme.success),
             "warning": ink(theme.warning),
-            "error": ink(theme.error, "bold" * plain),
+            "error": ink_or(theme.error, "bold"),
             "accent": ink(theme.accent),
             "synthesized": ink(muted, "italic"),
             "alert": ink(theme.error, "bold", "reverse"),
         }
         self._identifiers = [ink(colour) for colour in _IDENTIFIER_COLOURS[theme.dark]]
-        self.match = ink(theme.warning, "reverse", "underline" * plain)
+        self.match = ink_or(theme.warning, "underline", "reverse")
         self.picked = Style(underline=True, bold=True)
         self.selected = ink(theme.primary, "bold", "reverse")
         self.cursor = Style(reverse=True) if plain else Style(bgcolor=theme.variables["cursor"])

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from evtui.tui.evidence import Evidence, Stage
-from evtui.tui.place import History, Place, Selection
+from evtui.browsing import Snapshot, Stage
+from evtui.tui.desk import Desk
+from evtui.tui.inspector import Inspector
+from evtui.tui.place import History, LeftPlaces, Place, Selection
 from evtui.tui.routes import Arrival, Routes
-from evtui.tui.views import VIEWS, View
+from evtui.tui.views import VIEWS
+from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import Listed
 from evtui.views.rows import Link
 from evtui.views.wrapping import note
-
-if TYPE_CHECKING:
-    from evtui.tui.explorer import Explorer
 
 _PAUSE = 0.05
 
@@ -21,28 +21,34 @@ Route = Callable[[Routes], Arrival | str]
 """Gives where to go, or why not."""
 
 
-class Navigator:
-    def __init__(self, explorer: "Explorer") -> None:
-        self._explorer, self._panes = explorer, explorer.panes
-        self.place = Place()
-        self.history = History()
-        self.left: dict[tuple[str, str], Place] = {}
-        self.chosen = Selection()
-        """What the user last moved or jumped to. Another view opens on it if it can."""
-        self._shown: tuple[Evidence, int, int] | None = None
-        """The evidence, its stage and the width that the rows were made for."""
+class _Basis(NamedTuple):
+    """What rows are made from. They are made again when it changes."""
+
+    evidence: Snapshot
+    stage: Stage
+    width: int
 
     @property
-    def view(self) -> View:
-        return VIEWS[self.place.view]
+    def routes(self) -> Routes:
+        return Routes(self.evidence, self.width)
+
+
+class Navigator:
+    def __init__(self, desk: Desk, inspector: Inspector) -> None:
+        self._desk, self._panes, self.inspector = desk, desk.panes, inspector
+        self.history = History()
+        self.left: LeftPlaces = {}
+        self.chosen = Selection()
+        """What the user last moved or jumped to. Another view opens on it if it can."""
+        self._shown: _Basis | None = None
 
     def here(self) -> Place:
         main, pane = self._panes.main, self._panes.active.id or "main"
-        height = main.height_of_cursor if main.row else self.place.height
-        return replace(self.place, height=height, pane=pane)
+        height = main.height_of_cursor if main.row else self._desk.place.height
+        return replace(self._desk.place, height=height, pane=pane)
 
-    def _wanted(self) -> tuple[Evidence, int, int]:
-        return self._explorer.evidence, self._explorer.evidence.stage, self._panes.main.room
+    def _wanted(self) -> _Basis:
+        return _Basis(self._desk.evidence, self._desk.evidence.stage, self._panes.main.room)
 
     def travel(self, route: Route, *, is_step: bool = True, chooses: bool = True) -> None:
         """`is_step` puts the place that is left into the history."""
@@ -50,19 +56,19 @@ class Navigator:
 
         def arrive(outcome: Arrival | str) -> None:
             if isinstance(outcome, str):
-                self._explorer.say(outcome)
+                self._desk.say(outcome)
                 return
-            if wanted[1] < Stage.LOADED:
+            if wanted.stage < Stage.LOADED:
                 # Loading may have ended on the way, and given the scenario its name.
-                outcome = replace(outcome, place=replace(outcome.place, scenario=self.place.scenario))
+                outcome = replace(outcome, place=replace(outcome.place, scenario=self._desk.place.scenario))
             if is_step:
                 self.history.leave(self.here())
             self._show(outcome, wanted)
             if chooses and outcome.is_on_selection:
-                self.chosen = self.place.selection
+                self.chosen = self._desk.place.selection
 
-        self._explorer.background.drop("refresh")
-        self._explorer.work(lambda: route(Routes(wanted[0], wanted[2])), arrive)
+        self._desk.background.drop("refresh")
+        self._desk.work(lambda: route(wanted.routes), arrive)
 
     def follow(self, link: Link) -> None:
         here, left = self.here(), dict(self.left)
@@ -82,48 +88,52 @@ class Navigator:
         self._enter(place)
         self.travel(lambda routes: routes.to(place), is_step=False, chooses=chooses)
 
-    def switch(self, view: str, scenario: str) -> None:
-        if (scenario, view) == (self.place.scenario, self.place.view):
+    def switch(self, name: str, scenario: str) -> None:
+        desk, view = self._desk, VIEWS[name]
+        if (scenario, name) == desk.place.tab:
             self._panes.activate(self._panes.main)
             return
         self.history.leave(self.here())
-        scenario = next(iter(self._explorer.evidence.scenarios)) if view == "overview" else scenario
-        place = replace(self.left.get((scenario, view), Place(scenario, view)), pane="main")
-        # The root cause counts as chosen, although the explorer and not the user put the cursor there.
-        chosen = self.chosen if self.chosen.record or self.place.view != "findings" else self.place.selection
-        self._enter(place)
-        if view in ("sql", "overview"):
-            self.travel(lambda routes: routes.to(place), is_step=False, chooses=False)
+        if not view.has_scenario:
+            scenario = desk.evidence.first_scenario
+        place = replace(self.left.get((scenario, name), Place(scenario, name)), pane="main")
+        chosen = self.chosen
+        if not chosen.record and desk.view.lists_findings:
+            # The root cause counts as chosen, although the explorer and not the user put the cursor there.
+            chosen = desk.place.selection
+        if view.covers_all_scenarios:
+            self.restore(place, chooses=False)
         else:
+            self._enter(place)
             self.travel(lambda routes: routes.near(place, chosen), is_step=False, chooses=False)
 
     def _enter(self, place: Place) -> None:
         """The tab changes at once, however long its rows take."""
-        is_other = (place.scenario, place.view) != (self.place.scenario, self.place.view)
-        is_other_query = is_other or place.query != self.place.query
-        self.left[self.place.scenario, self.place.view] = self.here()
-        self.place = place
-        if is_other:
+        panes, view, earlier = self._panes, VIEWS[place.view], self._desk.place
+        self.left[earlier.tab] = self.here()
+        self._desk.place = place
+        if place.tab != earlier.tab:
             self._shown = None
-            self._panes.main.show(Listed())
-            self._panes.main.entitle(self.view.title)
-            self._panes.detail.show(Listed())
-            self._panes.offer(self._panes.main)
-        self._panes.lay_out(editor=place.view == "sql", detail=None if self.view.detail_title else False)
-        if place.view == "sql" and is_other_query and self._panes.editor:
-            self._panes.editor.put(place.query)
+            panes.main.show(Listed())
+            panes.main.entitle(view.title)
+            panes.detail.show(Listed())
+            panes.offer(panes.main)
+        panes.lay_out(editor=view.has_editor, detail=None if view.detail_title else False)
+        is_other_query = place.tab != earlier.tab or place.query != earlier.query
+        if view.has_editor and is_other_query and panes.editor:
+            panes.editor.put(place.query)
 
     def refresh(self) -> None:
         """Make the rows again if the evidence or the width changed. Keys go on working meanwhile."""
-        wanted, place, background = self._wanted(), self.place, self._explorer.background
-        if wanted == self._shown or background.is_busy("main", "refresh") or not wanted[2]:
+        wanted, place, background = self._wanted(), self._desk.place, self._desk.background
+        if wanted == self._shown or background.is_busy("main", "refresh") or not wanted.width:
             return
 
         def arrive(arrival: Arrival) -> None:
             here, listing = self.here(), arrival.listing
             index = listing.index_of(here.key) if here.key else None
             is_tailing = self._panes.main.is_at_end or not here.key
-            if self._explorer.is_following and here.view == "timeline" and is_tailing:
+            if self._desk.is_following and self._desk.view.is_chronological and is_tailing:
                 arrival = replace(arrival, index=len(listing) - 1, is_on_selection=False)
                 here = replace(here, height=self._panes.main.page - 1)
             else:
@@ -131,22 +141,23 @@ class Navigator:
                 arrival = replace(arrival, index=near, is_on_selection=index is not None)
             self._show(replace(arrival, place=here), wanted)
 
-        background.start("refresh", lambda: Routes(wanted[0], wanted[2]).to(place), arrive)
+        background.start("refresh", lambda: wanted.routes.to(place), arrive)
 
-    def _show(self, arrival: Arrival, made_for: tuple[Evidence, int, int]) -> None:
+    def _show(self, arrival: Arrival, made_for: _Basis) -> None:
         panes, main, place = self._panes, self._panes.main, arrival.place
-        is_same_list = self.has_rows and place.listed == self.place.listed
+        is_same_list = self.has_rows and place.listed == self._desk.place.listed
         self._enter(place)
         self._shown = made_for
         main.show(arrival.listing, arrival.index, place.height, stay=is_same_list)
-        main.entitle(self.view.title, *arrival.caption)
+        main.entitle(self._desk.view.title, *arrival.caption)
         if main.row:
             own = Selection.of(main.row)
-            own = place.selection.completed(own) if arrival.is_on_selection else own
-            self.place = replace(place, key=main.row.key, selection=own)
+            if arrival.is_on_selection:
+                own = place.selection.completed(own)
+            self._desk.place = replace(place, key=main.row.key, selection=own)
         if arrival.message:
-            self._explorer.say(arrival.message)
-        self._explorer.inspector.arrived(None if panes.is_typing else panes.lists[place.pane])
+            self._desk.say(arrival.message)
+        self.inspector.arrived(None if panes.is_typing else panes.lists[place.pane])
         self._read_ahead()
 
     def _read_ahead(self) -> None:
@@ -157,35 +168,43 @@ class Navigator:
 
         def read() -> None:
             for start, stop in windows:
-                if main.listing is listing and not self._explorer.background.is_busy("main"):
+                if main.listing is listing and not self._desk.background.is_busy("main"):
                     listing.window(max(start, 0), stop)
 
         if not isinstance(listing, Listed):
-            self._explorer.background.start("ahead", read, lambda _: None, _PAUSE)
+            self._desk.background.start("ahead", read, lambda _: None, _PAUSE)
 
-    def moved(self) -> None:
-        """The user moved the main cursor."""
+    def moved(self, pane: RowList) -> None:
+        """The user moved a pane's cursor."""
+        if pane is self._panes.main:
+            self._moved_in_main()
+        elif pane is self._panes.detail:
+            self._moved_in_detail()
+
+    def _moved_in_main(self) -> None:
         row = self._panes.main.row
-        if row and row.key != self.place.key:
+        if row and row.key != self._desk.place.key:
             self.chosen = Selection.of(row)
-            detail_key = self.place.detail_key if self.view.detail_leads else None
-            self.place = replace(self.place, key=row.key, selection=self.chosen, detail_key=detail_key)
-            self._explorer.inspector.arrived()
+            detail_key = self._desk.place.detail_key if self._desk.view.detail_leads else None
+            self._desk.place = replace(
+                self._desk.place, key=row.key, selection=self.chosen, detail_key=detail_key
+            )
+            self.inspector.arrived()
             self._read_ahead()
 
-    def moved_in_detail(self) -> None:
+    def _moved_in_detail(self) -> None:
         row = self._panes.detail.row
         if row is None:
             return
-        self.place = replace(self.place, detail_key=row.key)
+        self._desk.place = replace(self._desk.place, detail_key=row.key)
         if row.record:
             self.chosen = Selection.of(row)
-            self.place = replace(self.place, selection=self.chosen)
-        if self.view.detail_leads:
+            self._desk.place = replace(self._desk.place, selection=self.chosen)
+        if self._desk.view.detail_leads:
             here = self.here()
             led = replace(here, height=None)
             self.travel(lambda routes: routes.to_selection(led) or routes.to(here), is_step=False)
-        self._explorer.inspector.show_record()
+        self.inspector.show_record()
 
     @property
     def has_rows(self) -> bool:
@@ -199,8 +218,8 @@ class Navigator:
 
     def rename(self, scenario: str) -> None:
         """Loading has ended, so the records have a scenario."""
-        self.history.rename(self.place.scenario, scenario)
+        self.history.rename(self._desk.place.scenario, scenario)
         self.left = {
             (scenario, view): replace(place, scenario=scenario) for (_, view), place in self.left.items()
         }
-        self.place = replace(self.place, scenario=scenario)
+        self._desk.place = replace(self._desk.place, scenario=scenario)

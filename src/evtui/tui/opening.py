@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from evtui.browsing import Snapshot
 from evtui.errors import EvtuiError
-from evtui.tui.evidence import Evidence
 from evtui.tui.place import Place
+from evtui.tui.views import VIEW_OF_LAYER
 
 if TYPE_CHECKING:
     from evtui.diagnosis.results import Diagnosis
+
+_LOGGED_LAYERS = ("gateway", "SDK")
+"""Alone, each of these is a log to read in order."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,9 +22,10 @@ class Opening:
     view: str | None = None
     identifier: str | None = None
     compare: bool = False
+    follow: bool = False
 
-    def place(self, evidence: Evidence) -> Place:
-        first = next(iter(evidence.scenarios), "")
+    def place(self, evidence: Snapshot) -> Place:
+        first = evidence.first_scenario
         diagnosis = evidence.diagnosis(first)
         if diagnosis and self.compare:
             good, bad = _in_given_order(evidence)
@@ -30,15 +35,12 @@ class Opening:
         return Place(first, "overview" if evidence.is_matrix else first_view(diagnosis))
 
 
-def _in_given_order(evidence: Evidence) -> list[str]:
+def _in_given_order(evidence: Snapshot) -> list[str]:
     if len(evidence.scenarios) != 2:
         raise EvtuiError(
             f"--compare needs one scenario in each path, and these hold {len(evidence.scenarios)} in all"
         )
-    good = evidence.store.source.names[0]
-    return sorted(
-        evidence.scenarios, key=lambda name: not f"{evidence.scenarios[name][0].path}/".startswith(f"{good}/")
-    )
+    return sorted(evidence.scenarios, key=evidence.is_in_first_path, reverse=True)
 
 
 def first_view(diagnosis: "Diagnosis") -> str:
@@ -48,9 +50,11 @@ def first_view(diagnosis: "Diagnosis") -> str:
     has_no_ending = diagnosis.verdict == "incomplete" and layers and not scenario.is_live
     if diagnosis.verdict in ("fail", "skip") or has_no_ending:
         return "findings"
-    if scenario.is_live or (len(scenario.artifacts) == 1 and not layers & {"hooks", "replay"}):
+    if scenario.is_live or (len(scenario.artifacts) == 1 and layers.isdisjoint(VIEW_OF_LAYER)):
         return "timeline"
+    if not layers:
+        return "files"
     if len(layers) > 1:
         return "graph"
-    by_layer = {"replay": "replay", "hooks": "hooks", "gateway": "timeline", "SDK": "timeline"}
-    return by_layer.get(layers.pop(), "graph") if layers else "files"
+    (layer,) = layers
+    return VIEW_OF_LAYER.get(layer, "timeline" if layer in _LOGGED_LAYERS else "graph")

@@ -1,6 +1,6 @@
 """The palette: any identifier by its first or last characters, and any command by name."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -8,20 +8,16 @@ from textual.containers import Container
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
+from evtui.browsing import Known, Stage
 from evtui.formats.identifiers import KIND_NAMES
-from evtui.store.query import mentions
-from evtui.store.query.mentions import Known
 from evtui.text import count
-from evtui.tui.evidence import Stage
+from evtui.tui.desk import Desk
 from evtui.tui.keys import KEYS, Key
 from evtui.tui.look import safe
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import Listed
 from evtui.views.rows import Row, Span
 from evtui.views.wrapping import measure, note, pad
-
-if TYPE_CHECKING:
-    from evtui.tui.explorer import Explorer
 
 _KIND_COLUMN = 15
 _SUGGESTED = 6
@@ -39,14 +35,14 @@ class Palette(ModalScreen[str | Known | None]):
         Binding("pageup", "move('page_up')", priority=True),
     ]
 
-    def __init__(self, explorer: "Explorer", text: str) -> None:
+    def __init__(self, desk: Desk, text: str) -> None:
         super().__init__()
-        self._explorer = explorer
+        self._desk = desk
         self._input = Input(
             safe(text), "An identifier, or the start of one, or a command", select_on_focus=False
         )
         self._input.cursor_blink = False
-        self._list = RowList(explorer.look, "choices")
+        self._list = RowList(desk.look, "choices")
         self._list.can_focus, self._list.is_lit = False, True
         self._choices: list[str | Known] = []
         self._is_submitted = False
@@ -61,15 +57,13 @@ class Palette(ModalScreen[str | Known | None]):
         self._look_up()
 
     def _look_up(self) -> None:
-        text, evidence = self._input.value.strip(), self._explorer.evidence
+        text, evidence = self._input.value.strip(), self._desk.evidence
 
         def find() -> list[Known]:
-            if evidence.stage < Stage.JOINED:
-                return []
-            return evidence.remember(("known", text), lambda: mentions.known(evidence.store, text))
+            return evidence.identifiers(text) if evidence.stage >= Stage.JOINED else []
 
-        self._explorer.background.cancel("palette")
-        self._explorer.background.start(
+        self._desk.background.cancel("palette")
+        self._desk.background.start(
             "palette", find, lambda found: self._show(text, found if text else found[:_SUGGESTED])
         )
 
@@ -84,7 +78,7 @@ class Palette(ModalScreen[str | Known | None]):
         rows = [
             Row(str(n), (*pad(left, width - measure(right)), *right)) for n, (left, right) in enumerate(lines)
         ]
-        evidence, nothing = self._explorer.evidence, "Nothing matches."
+        evidence, nothing = self._desk.evidence, "Nothing matches."
         if evidence.stage < Stage.JOINED:
             nothing = evidence.failure or "Identifiers can be found once the joins are worked out."
         self._list.show(Listed(rows or note("nothing", nothing, width)))
@@ -94,7 +88,7 @@ class Palette(ModalScreen[str | Known | None]):
 
     def _identifier(self, known: Known) -> tuple[list[Span], list[Span]]:
         named = known.identifier
-        where = f"  {known.scenario}" if len(self._explorer.evidence.scenarios) > 1 else ""
+        where = f"  {known.scenario}" if len(self._desk.evidence.scenarios) > 1 else ""
         value = Span(named.value, "synthesized" if known.synthesized else "plain", named)
         left = [Span(KIND_NAMES[named.kind].ljust(_KIND_COLUMN), "dim"), value, Span(where, "dim")]
         return left, [Span(f" {count(known.records, 'record')}", "dim")]
@@ -104,7 +98,7 @@ class Palette(ModalScreen[str | Known | None]):
 
     def on_input_submitted(self) -> None:
         self._is_submitted = True
-        if not self._explorer.background.is_busy("palette"):
+        if not self._desk.background.is_busy("palette"):
             self._choose(self._list.cursor)
 
     def on_row_list_clicked(self, event: RowList.Clicked) -> None:

@@ -1,6 +1,6 @@
 """The explorer's screen: its panes, how they are arranged, and which has the keyboard."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from textual import events
@@ -14,7 +14,7 @@ from textual.widgets import Input
 from evtui.tui.keys import KEYS
 from evtui.tui.look import Look
 from evtui.tui.widgets.bar import Bar
-from evtui.tui.widgets.prompt import Prompt
+from evtui.tui.widgets.prompt import PromptLine
 from evtui.tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Panes(Screen[None]):
         self.main, self.detail = RowList(look, "main", marks), RowList(look, "detail")
         self.record, self.joins = RowList(look, "record"), RowList(look, "joins")
         self.lists = {pane.id: pane for pane in (self.main, self.detail, self.record, self.joins)}
-        self.prompt = Prompt()
+        self.prompt = PromptLine()
         self.editor: SqlEditor | None = None
         self.active = self.main
         """The list that keys act on."""
@@ -165,6 +165,11 @@ class Panes(Screen[None]):
 
     def on_resize(self, event: events.Resize) -> None:
         self._listener.redraw_bars()
+
+    def highlight(self, words: Sequence[str]) -> None:
+        for pane in self.lists.values():
+            pane.sought = words
+            pane.refresh()
 
     def repaint(self) -> None:
         for widget in self.query(Widget):

@@ -16,6 +16,10 @@ class Selection:
     def spot(self) -> tuple[int | None, str]:
         return self.record, self.field
 
+    def is_folded_into(self, row: Row) -> bool:
+        is_the_row = (row.record, row.field) == self.spot
+        return row.expanded is False and self.record in row.also and not is_the_row
+
     def completed(self, own: "Selection") -> "Selection":
         """What a jump asked for, with what the row that it landed on adds."""
         if self.record not in (None, own.record):
@@ -57,6 +61,10 @@ class Place:
         return self.toggled ^ self.opened
 
     @property
+    def tab(self) -> tuple[str, str]:
+        return self.scenario, self.view
+
+    @property
     def listed(self) -> tuple[object, ...]:
         """What decides the rows, apart from their folds."""
         return self.scenario, self.view, self.query, self.stream, self.unfolded, self.baseline
@@ -64,6 +72,10 @@ class Place:
     def at(self, selection: Selection) -> "Place":
         """The same rows, with the cursor still to be found."""
         return replace(self, selection=selection, key=None, height=None, pane="main", detail_key=None)
+
+
+LeftPlaces = dict[tuple[str, str], Place]
+"""Each view as it was left, by `Place.tab`."""
 
 
 class History:

@@ -1,14 +1,13 @@
-"""From a wish to a place with its rows. All of it runs off the screen's thread."""
+"""Loads the rows for the place that a key asked for. All of it runs off the screen's thread."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from evtui.store import Record
-from evtui.tui.evidence import Evidence
+from evtui.browsing import Snapshot
 from evtui.tui.opening import first_view
-from evtui.tui.place import Place, Selection
-from evtui.tui.views import VIEWS
+from evtui.tui.place import LeftPlaces, Place, Selection
+from evtui.tui.views import VIEW_OF_LAYER, VIEWS
 from evtui.views.listing import Listed, Listing
 from evtui.views.rows import Link
 from evtui.views.wrapping import note
@@ -19,7 +18,9 @@ if TYPE_CHECKING:
 _AHEAD = 24
 """Rows either side of the cursor that are read before they are shown."""
 _DEEPEST_FOLD = 4
-_VIEW_OF_LAYER = {"hooks": "hooks", "replay": "replay"}
+_NO_MATCH = "Nothing matches. Press f to change the filter, or esc to clear it."
+EMPTY = "empty"
+"""The key of the row that says that there are no rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,16 +36,15 @@ class Arrival:
 
 @dataclass(frozen=True, slots=True)
 class Routes:
-    evidence: Evidence
+    evidence: Snapshot
     width: int
 
     def listing(self, place: Place) -> Listing:
         view = VIEWS[place.view]
-        listing = view.obstacle(self.evidence, place, self.width) or view.listing(
-            self.evidence, place, self.width
-        )
-        said = "Nothing matches. Press f to change the filter, or esc to clear it."
-        return listing or Listed(note("empty", said if place.query else "There are no records.", self.width))
+        if obstacle := view.obstacle(self.evidence, place, self.width):
+            return obstacle
+        why_empty = _NO_MATCH if place.query else "There are no records."
+        return view.listing(self.evidence, place, self.width) or Listed(note(EMPTY, why_empty, self.width))
 
     def to(self, place: Place) -> Arrival:
         """At the row with the place's key."""
@@ -55,10 +55,7 @@ class Routes:
 
     def to_key(self, place: Place, listing: Listing, key: str) -> Arrival:
         """At a row that may be folded away."""
-        head = listing.fold_over(key)
-        opened = (
-            place.opened if place.view != "timeline" else frozenset([head] if head else []) - place.toggled
-        )
+        opened = VIEWS[place.view].opened_for(place, listing, key)
         return self.to(replace(place, key=key, opened=opened))
 
     def to_selection(self, place: Place) -> Arrival | None:
@@ -70,34 +67,30 @@ class Routes:
                 break
             found = self.to_key(place, listing, key)
             (row,) = found.listing.window(found.index or 0, (found.index or 0) + 1)
-            is_inside = place.selection.record in row.also and (row.record, row.field) != place.selection.spot
-            if not (row.expanded is False and is_inside):
+            if not place.selection.is_folded_into(row):
                 break
             place = replace(place, opened=place.opened | {key})
         return found
 
     def near(self, place: Place, selection: Selection) -> Arrival:
         """At the selection if these rows have it, else where the place was left."""
-        is_new = selection.record not in (None, place.selection.record) or (
-            place.key is None and selection.record
-        )
-        found = self.to_selection(place.at(replace(selection, identifier=None))) if is_new else None
-        if (
-            is_new
-            and not found
-            and selection.identifier
-            and selection.identifier.kind in ("tool_call", "effect")
-        ):
-            found = self.to_selection(place.at(Selection(identifier=selection.identifier)))
-            return replace(found, is_on_selection=False) if found else self.to(place)
-        return found or self.to(place)
+        is_as_left = place.key is not None and selection.record == place.selection.record
+        if selection.record is None or is_as_left:
+            return self.to(place)
+        if found := self.to_selection(place.at(replace(selection, identifier=None))):
+            return found
+        named = selection.identifier
+        is_one_step = named is not None and named.kind in ("tool_call", "effect")
+        if is_one_step and (found := self.to_selection(place.at(Selection(identifier=named)))):
+            return replace(found, is_on_selection=False)
+        return self.to(place)
 
     def to_record(self, selection: Selection, places: Iterable[Place] = ()) -> Arrival | str:
         """In the first of the places that has the record, or else in the whole timeline of its scenario."""
         record = self.evidence.record(selection.record)
         if record is None:
             return f"There is no record {selection.record}."
-        scenario = self.scenario_of(record)
+        scenario = self.evidence.scenario_of(record)
         for place in (*places, Place(scenario)):
             if place.scenario == scenario and (found := self.to_selection(place.at(selection))):
                 return found
@@ -113,31 +106,27 @@ class Routes:
         arrivals = (self.to(Place(scenario, "findings", key_of(finding), opened=folds)) for folds in tries)
         return next((arrival for arrival in arrivals if arrival.index is not None), finding.message)
 
-    def scenario_of(self, record: Record) -> str:
-        return record.artifact.scenario if record.artifact.scenario in self.evidence.scenarios else ""
-
-    def suiting(self, record_id: int | None, left: dict[tuple[str, str], Place]) -> Iterator[Place]:
+    def suiting(self, record_id: int | None, left: LeftPlaces) -> Iterator[Place]:
         """The view that is made for a record's layer."""
         record = self.evidence.record(record_id)
-        if record and (view := _VIEW_OF_LAYER.get(record.format.layer)):
-            scenario = self.scenario_of(record)
+        if record and (view := VIEW_OF_LAYER.get(record.format.layer)):
+            scenario = self.evidence.scenario_of(record)
             yield replace(left.get((scenario, view), Place(scenario, view)), query="")
 
-    def along(self, link: Link, here: Place, left: dict[tuple[str, str], Place]) -> Arrival | str:
-        """`left` has each view as it was left, by scenario and name."""
+    def along(self, link: Link, here: Place, left: LeftPlaces) -> Arrival | str:
         selection = Selection(link.record, link.field, link.identifier)
         record = self.evidence.record(link.record)
-        scenario = link.scenario or (self.scenario_of(record) if record else here.scenario)
+        scenario = link.scenario or (self.evidence.scenario_of(record) if record else here.scenario)
         if not link.view and record:
             suiting = (place for place in self.suiting(link.record, left) if place.view != here.view)
-            stays = [here] if here.view == "timeline" else []
+            stays = [here] if VIEWS[here.view].has_every_record else []
             return self.to_record(selection, [*stays, *suiting])
         diagnosis = self.evidence.diagnosis(scenario)
-        view = link.view or (first_view(diagnosis) if diagnosis else "timeline")
-        if view == "findings" and diagnosis and (finding := _meant(link, diagnosis.findings)):
+        view = VIEWS[link.view or (first_view(diagnosis) if diagnosis else "timeline")]
+        if view.lists_findings and diagnosis and (finding := _meant(link, diagnosis.findings)):
             return self.to_finding(scenario, finding)
-        place = Place(scenario, view, query=link.query, stream=link.stream)
-        if view != "timeline" and (earlier := left.get((scenario, view))):
+        place = Place(scenario, view.name, query=link.query, stream=link.stream)
+        if view.keeps_folds and (earlier := left.get(place.tab)):
             place = replace(place, toggled=earlier.toggled)
         if found := self.to_selection(place.at(selection)):
             return found
@@ -145,7 +134,7 @@ class Routes:
             return self.to_record(selection)
         arrival = self.to(place)
         first = Selection.of(next(iter(arrival.listing.window(0, 1)), None))
-        if view == "timeline" and link.identifier and first.record:
+        if view.has_every_record and link.identifier and first.record:
             return self.to_selection(place.at(replace(first, identifier=link.identifier))) or arrival
         return arrival
 

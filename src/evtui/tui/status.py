@@ -1,53 +1,54 @@
 """Keeping the header and the footer in step with the explorer."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
-from evtui.store import Progress
 from evtui.tui import bars
-from evtui.tui.widgets.bar import Item
+from evtui.tui.desk import Desk
+from evtui.tui.navigator import Navigator
 from evtui.views.rows import Span
-
-if TYPE_CHECKING:
-    from evtui.tui.explorer import Explorer
 
 _PANE_HINTS = {
     "record": "follow fold copy same_id:next pane:next zoom search reveal edit",
     "joins": "follow same_id:next copy pane:next history:back",
 }
-_EDITOR_HINTS = (("enter", "run"), ("ctrl+j", "new line"), ("esc", "to the results"), ("ctrl+p", "palette"))
+_EDITOR_HINTS = {"enter": "run", "ctrl+j": "new line", "esc": "to the results", "ctrl+p": "palette"}
+_WORKING = (Span("Working… ", "warning"), Span("esc cancels", "dim"))
 
 
-def draw_bars(explorer: "Explorer", progress: Progress | None, message: Sequence[Span]) -> None:
-    panes, evidence, place = explorer.panes, explorer.evidence, explorer.navigator.place
+def draw_bars(desk: Desk, navigator: Navigator) -> None:
+    panes, evidence, place = desk.panes, desk.evidence, desk.place
     width = panes.app.size.width
-    panes.header.show(bars.header(evidence, place, progress, width), bars.tabs(evidence, place, width))
-    if message:
+    header = bars.header(evidence, place, desk.reader.progress, width)
+    panes.header.show(header, bars.tabs(evidence, place, width))
+    if message := _WORKING if desk.is_slow else desk.message:
         panes.footer.show(*bars.message(message, width))
     elif panes.is_typing:
-        panes.footer.show(
-            [Item([Span(f" {key}", "heading"), Span(f" {does} ")]) for key, does in _EDITOR_HINTS]
-        )
+        panes.footer.show([bars.hint(key, label) for key, label in _EDITOR_HINTS.items()])
     else:
-        notice = bars.message([Span(explorer.notice, "dim")], width) if explorer.notice else []
-        panes.footer.show(*notice, bars.footer(_hints(explorer), _states(explorer), width))
+        notice = bars.message([Span(desk.notice, "dim")], width) if desk.notice else []
+        panes.footer.show(*notice, bars.footer(_hints(desk, navigator), list(_states(desk)), width))
 
 
-def _hints(explorer: "Explorer") -> list[str]:
-    panes, navigator = explorer.panes, explorer.navigator
-    hints = _PANE_HINTS.get(panes.active.id or "", navigator.view.hints).split()
-    first = ["match:next", "match:previous"] if panes.active.sought else []
-    first += ["reveal"] * (navigator.place.selection.record in explorer.evidence.store.secrets.leaks)
-    shown = dict.fromkeys([*first, *["zoom"] * panes.is_zoomed, *hints, "pane:next", "palette"])
-    of_use = {"history:back": navigator.history.has("back"), "compare": len(explorer.evidence.scenarios) > 1}
-    return [id for id in shown if of_use.get(id, True)]
+def _hints(desk: Desk, navigator: Navigator) -> list[str]:
+    panes, urgent = desk.panes, []
+    if panes.active.sought:
+        urgent += ["match:next", "match:previous"]
+    if desk.evidence.holds_secret(desk.place.selection.record):
+        urgent.append("reveal")
+    if panes.is_zoomed:
+        urgent.append("zoom")
+    usual = _PANE_HINTS.get(panes.active.id or "", desk.view.hints).split()
+    is_of_use = {"history:back": navigator.history.has("back"), "compare": len(desk.evidence.scenarios) > 1}
+    return [id for id in dict.fromkeys([*urgent, *usual, "pane:next", "palette"]) if is_of_use.get(id, True)]
 
 
-def _states(explorer: "Explorer") -> list[Span]:
-    main, view = explorer.panes.main, explorer.navigator.place.view
-    states = [Span(" secrets shown ", "alert")] * explorer.inspector.reveals
-    states += [Span("● following", "ok")] * explorer.background.is_busy("follow")
-    states += [Span(f"◆ {len(explorer.marks):,}", "warning")] * bool(explorer.marks)
-    if view == "timeline" and main.cursor is not None:
-        states.append(Span(f"{main.cursor + 1:,}/{len(main.listing):,}", "dim"))
-    return states
+def _states(desk: Desk) -> Iterator[Span]:
+    main = desk.panes.main
+    if desk.reveals:
+        yield Span(" secrets shown ", "alert")
+    if desk.background.is_busy("follow"):
+        yield Span("● following", "ok")
+    if desk.marks:
+        yield Span(f"◆ {len(desk.marks):,}", "warning")
+    if desk.view.is_chronological and main.cursor is not None:
+        yield Span(f"{main.cursor + 1:,}/{len(main.listing):,}", "dim")

@@ -1,21 +1,28 @@
 """What each key does. A key's ID names a method of one of these groups."""
 
-from typing import TYPE_CHECKING
-
 from evtui.tui.commands.general import General
 from evtui.tui.commands.jumps import Jumps
+from evtui.tui.commands.lookups import Lookups
 from evtui.tui.commands.moves import Moves
 from evtui.tui.commands.searches import Searches
 from evtui.tui.commands.takeaways import Takeaways
-
-if TYPE_CHECKING:
-    from evtui.tui.explorer import Explorer
+from evtui.tui.desk import Desk
+from evtui.tui.navigator import Navigator
+from evtui.tui.turns import Turns
 
 
 class Commands:
-    def __init__(self, explorer: "Explorer") -> None:
-        self.moves, self.jumps, self.searches = Moves(explorer), Jumps(explorer), Searches(explorer)
-        self._groups = (self.moves, self.jumps, self.searches, Takeaways(explorer), General(explorer))
+    def __init__(self, desk: Desk, navigator: Navigator, turns: Turns) -> None:
+        parts = desk, navigator, turns
+        self.moves, self.searches, self.lookups = Moves(*parts), Searches(*parts), Lookups(*parts)
+        self._groups = (
+            self.moves,
+            self.searches,
+            self.lookups,
+            Jumps(*parts),
+            Takeaways(*parts),
+            General(*parts),
+        )
 
     def run(self, id: str) -> None:
         name, *arguments = id.split(":")

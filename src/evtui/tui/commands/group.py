@@ -3,23 +3,42 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from evtui.tui.desk import Desk
+from evtui.tui.navigator import Navigator
 from evtui.tui.place import Selection
+from evtui.tui.turns import Turns
 
 if TYPE_CHECKING:
-    from evtui.tui.explorer import Explorer
+    from evtui.diagnosis.findings import Finding
 
 NO_RECORD = "This row stands for no record."
 
 
-class Group:
-    def __init__(self, explorer: "Explorer") -> None:
-        self.explorer, self.panes, self.navigator = explorer, explorer.panes, explorer.navigator
+class CommandGroup:
+    def __init__(self, desk: Desk, navigator: Navigator, turns: Turns) -> None:
+        self.desk, self.navigator, self.turns = desk, navigator, turns
+        self.panes, self.inspector = desk.panes, navigator.inspector
 
     @property
     def selection(self) -> Selection:
         """The selected record, with the field and the identifier under the cursor of the active pane."""
-        pane, selection = self.panes.active, self.navigator.place.selection
+        pane, selection = self.panes.active, self.desk.place.selection
         if pane is self.panes.record and pane.row:
             selection = replace(selection, field=pane.row.field)
         own = Selection.of(pane.row).identifier if pane is not self.panes.main else None
         return replace(selection, identifier=pane.picked or own or selection.identifier)
+
+    def scenario_at_cursor(self) -> str | None:
+        row = self.panes.main.row
+        return row.link.scenario if row and row.link and self.desk.view.spans_scenarios else None
+
+    def current_finding(self) -> "Finding | None":
+        """The one whose rows the cursor is on or that `e` went to, or else the first that cites the record."""
+        desk, place = self.desk, self.desk.place
+        if shown := desk.view.finding_at(desk.evidence, place):
+            return shown
+        diagnosis = desk.evidence.diagnosis(place.scenario)
+        findings = diagnosis.findings if diagnosis else ()
+        citing = [f for f in findings if any(cited.record == place.selection.record for cited in f.evidence)]
+        visited = (finding for finding in citing if finding.id == desk.visited_finding.get(place.scenario))
+        return next(visited, None) or next(iter(citing), None)

@@ -3,41 +3,42 @@
 from dataclasses import replace
 
 from evtui.formats.identifiers import Identifier
-from evtui.tui.commands.group import NO_RECORD, Group
+from evtui.tui.commands.group import NO_RECORD, CommandGroup
+from evtui.tui.keys import KEYS
 from evtui.tui.place import Place
 from evtui.tui.routes import Arrival, Routes
+from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.rows import Link, Span
 from evtui.views.timeline.pane import link_to, stream_of
 
 
-class Moves(Group):
+class Moves(CommandGroup):
     def move(self, how: str) -> None:
         self.panes.active.move(how)
-        self.moved(self.panes.active)
-
-    def moved(self, pane: RowList) -> None:
-        if pane is self.panes.main:
-            self.navigator.moved()
-        elif pane is self.panes.detail:
-            self.navigator.moved_in_detail()
+        self.navigator.moved(self.panes.active)
 
     def step(self, direction: str) -> None:
         ledger = self.panes.detail
-        if not (self.navigator.view.detail_leads and ledger.row):
-            self.explorer.say("Stepping is for the ledger of a replay bundle, in view 5.")
+        if not (self.desk.view.detail_leads and ledger.row):
+            number = KEYS["view:replay"].names[0]
+            self.desk.say(f"Stepping is for the ledger of a replay bundle, in view {number}.")
             return
-        if self.navigator.place.detail_key is not None:
+        if self.desk.place.detail_key is not None:
             ledger.move("down" if direction == "next" else "up")
-        self.moved(ledger)
+        self.navigator.moved(ledger)
 
     def across(self, direction: str) -> None:
         pane, step = self.panes.active, 1 if direction == "right" else -1
         expanded = pane.row.expanded if pane.row else None
         if step > 0 and expanded is False:
             self.fold()
-        elif not pane.pick(step):
-            self.fold() if step < 0 and expanded else pane.shift(step)
+        elif pane.pick(step):
+            return
+        elif step < 0 and expanded:
+            self.fold()
+        else:
+            pane.shift(step)
 
     def fold(self) -> None:
         pane, here = self.panes.active, self.navigator.here()
@@ -46,10 +47,10 @@ class Moves(Group):
         key = pane.row.key
         if pane is self.panes.record:
             if pane.row.expanded is not None:
-                self.explorer.inspector.fold(key)
+                self.inspector.fold(key)
         elif pane is self.panes.detail:
-            self.navigator.place = replace(here, detail_key=key, detail_toggled=here.detail_toggled ^ {key})
-            self.explorer.inspector.show_detail()
+            self.desk.place = replace(here, detail_key=key, detail_toggled=here.detail_toggled ^ {key})
+            self.inspector.show_detail()
         elif pane.row.expanded is not None:
             self.navigator.restore(replace(here, toggled=here.folds ^ {key}, opened=frozenset()))
         elif head := pane.listing.fold_over(key):
@@ -58,10 +59,10 @@ class Moves(Group):
                 lambda routes: replace(routes.to(closed), is_on_selection=False), is_step=False
             )
         else:
-            self.explorer.say("This row does not fold. Those that do have a ▸ or ▾.")
+            self.desk.say("This row does not fold. Those that do have a ▸ or ▾.")
 
     def follow(self) -> None:
-        panes, pane, view = self.panes, self.panes.active, self.navigator.view
+        panes, pane, view = self.panes, self.panes.active, self.desk.view
         if (row := pane.row) is None:
             return
         if named := pane.picked or (row.identifier if pane is panes.record else None):
@@ -72,16 +73,16 @@ class Moves(Group):
             self.fold()
         elif pane is panes.main and view.detail_title and not view.detail_leads and panes.detail.row:
             self._activate(panes.detail)
-        elif row.record and view.name != "timeline":
+        elif row.record and not view.has_every_record:
             self.navigator.follow(Link("timeline", row.record, row.field))
-        elif row.record and self.navigator.place.query and pane is panes.main:
+        elif row.record and self.desk.place.query and pane is panes.main:
             self.navigator.change(replace(self.navigator.here(), query=""))
         elif row.record:
             self._activate(panes.record)
         elif named := self.selection.identifier:
             self._follow_identifier(named)
         else:
-            self.explorer.say("This row leads nowhere.")
+            self.desk.say("This row leads nowhere.")
 
     def _follow_identifier(self, identifier: Identifier) -> None:
         self.navigator.follow(link_to(identifier, self.selection.record))
@@ -91,7 +92,7 @@ class Moves(Group):
         was_selected = index == pane.cursor
         self.panes.activate(pane)
         pane.select(index)
-        self.moved(pane)
+        self.navigator.moved(pane)
         if span and span.text.strip() in ("▸", "▾"):
             self.fold()
         elif was_selected:
@@ -101,60 +102,52 @@ class Moves(Group):
     def _activate(self, pane: RowList) -> None:
         self.panes.activate(pane)
         if pane is self.panes.detail:
-            self.moved(pane)
+            self.navigator.moved(pane)
 
     def pane(self, direction: str) -> None:
         self.panes.cycle(1 if direction == "next" else -1)
 
     def zoom(self) -> None:
-        self.panes.is_zoomed = not self.panes.is_zoomed
-        self.panes.lay_out()
-        self.explorer.inspector.show_detail()
+        self.inspector.zoom()
 
     def history(self, direction: str) -> None:
         navigator = self.navigator
         if navigator.history.has(direction):
             navigator.restore(navigator.history.step(direction, navigator.here()))
         else:
-            self.explorer.say(f"There is nowhere to go {direction} to.")
+            self.desk.say(f"There is nowhere to go {direction} to.")
 
     def view(self, name: str) -> None:
-        if name == "overview" and not self.explorer.evidence.is_matrix:
-            self.explorer.say(
-                "There is only this scenario. The overview is for several, or for a folder of many runs."
-            )
-            return
-        is_unchosen = self.navigator.place.view == "overview" and not self.scenario_at_cursor()
-        if is_unchosen and len(self.explorer.evidence.scenarios) > 1 and name not in ("overview", "sql"):
-            self.explorer.say("Move to a scenario first. This view shows one at a time.")
-            return
-        self.navigator.switch(name, self.scenario_at_cursor() or self.navigator.place.scenario)
-        if name == "sql" and not self.navigator.place.query:
-            self.panes.edit_sql()
-
-    def scenario_at_cursor(self) -> str | None:
-        row = self.panes.main.row
-        return row.link.scenario if row and row.link and self.navigator.view.spans_scenarios else None
+        desk, view, at_cursor = self.desk, VIEWS[name], self.scenario_at_cursor()
+        is_unchosen = not desk.view.has_scenario and not at_cursor and len(desk.evidence.scenarios) > 1
+        if refusal := view.refusal(desk.evidence):
+            desk.say(refusal)
+        elif is_unchosen and not view.covers_all_scenarios:
+            desk.say("Move to a scenario first. This view shows one at a time.")
+        else:
+            self.navigator.switch(name, at_cursor or desk.place.scenario)
+            if view.has_editor and not desk.place.query:
+                self.panes.edit_sql()
 
     def stream(self) -> None:
-        here = self.navigator.here()
-        if here.view == "timeline" and here.stream:
+        here, has_streams = self.navigator.here(), self.desk.view.has_streams
+        if has_streams and here.stream:
             self.navigator.change(replace(here, stream=""))
             return
 
         def route(routes: Routes) -> Arrival | str:
             if (record := routes.evidence.record(here.selection.record)) is None:
                 return NO_RECORD
-            start = here if here.view == "timeline" else Place(routes.scenario_of(record))
+            start = here if has_streams else Place(routes.evidence.scenario_of(record))
             return routes.to_record(here.selection, [replace(start, stream=stream_of(record.artifact))])
 
         self.navigator.travel(route)
 
     def unfold(self) -> None:
         here = self.navigator.here()
-        if here.view == "timeline":
+        if self.desk.view.has_streams:
             self.navigator.change(
                 replace(here, unfolded=not here.unfolded, toggled=frozenset()), is_step=False
             )
         else:
-            self.explorer.say("Only the Timeline unfolds all at once. Here, space unfolds a row.")
+            self.desk.say("Only the Timeline unfolds all at once. Here, space unfolds a row.")

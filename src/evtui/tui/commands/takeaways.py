@@ -7,12 +7,9 @@ from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
-from evtui import values
-from evtui.store import Record
+from evtui.browsing import Stage
 from evtui.text import count, one_line, printable
-from evtui.tui.commands.group import NO_RECORD, Group
-from evtui.tui.evidence import Stage
-from evtui.views.record import value_at
+from evtui.tui.commands.group import NO_RECORD, CommandGroup
 
 _TAKE_GOTO = ("code", "code-insiders", "codium", "cursor")
 _TAKE_SUFFIX = ("subl", "hx", "zed")
@@ -22,47 +19,41 @@ def editor_command(path: str, line: int) -> list[str]:
     """Never for a shell. The path is absolute, so that no file name reads as an option."""
     command = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "") or ["vi"]
     name, path = Path(command[0]).stem, os.path.abspath(path)
-    if name in _TAKE_GOTO + _TAKE_SUFFIX:
-        return [*command, *["--goto"] * (name in _TAKE_GOTO), f"{path}:{line}"]
+    if name in _TAKE_GOTO:
+        return [*command, "--goto", f"{path}:{line}"]
+    if name in _TAKE_SUFFIX:
+        return [*command, f"{path}:{line}"]
     return [*command, f"+{line}", path]
 
 
-class Takeaways(Group):
-    def _record(self) -> Record | None:
-        record = self.explorer.evidence.record(self.selection.record)
-        if record is None:
-            self.explorer.say(NO_RECORD)
-        return record
-
+class Takeaways(CommandGroup):
     def copy(self) -> None:
-        pane, selection, store = self.panes.active, self.selection, self.explorer.evidence.store
-        record = self.explorer.evidence.record(selection.record)
-        if record and (pane is self.panes.record or not selection.identifier):
-            text = store.original(record) if self.explorer.inspector.reveals else record.text
-            if pane is self.panes.record and selection.field:
-                text = values.as_text(value_at(values.unfold(text), selection.field))
-        else:
-            text = (
-                selection.identifier.value
-                if selection.identifier
-                else pane.row.text.strip()
-                if pane.row
-                else ""
-            )
+        text = self._text_at_cursor()
         self.panes.app.copy_to_clipboard(printable(text))
-        self.explorer.say(f"Copied {one_line(text, 60)}")
+        self.desk.say(f"Copied {one_line(text, 60)}")
+
+    def _text_at_cursor(self) -> str:
+        pane, selection, evidence = self.panes.active, self.selection, self.desk.evidence
+        record = evidence.record(selection.record)
+        if record and pane is self.panes.record:
+            return evidence.text_of(record, selection.field, reveal=self.desk.reveals)
+        if selection.identifier:
+            return selection.identifier.value
+        if record:
+            return evidence.text_of(record, reveal=self.desk.reveals)
+        return pane.row.text.strip() if pane.row else ""
 
     def edit(self) -> None:
-        unread = self.navigator.view.unread_file(self.explorer.evidence, self.navigator.place)
+        evidence, selection = self.desk.evidence, self.selection
+        unread = self.desk.view.unread_file(evidence, self.desk.place)
         if unread and unread.disk:
             self._edit(unread.disk, line=1)
-        elif (record := self._record()) is None:
-            return
+        elif (record := evidence.record(selection.record)) is None:
+            self.desk.say(NO_RECORD)
         elif record.artifact.disk is None:
-            self.explorer.say(f"{record.path} is not a file on disk: it came from an archive or a pipe.")
+            self.desk.say(f"{record.path} is not a file on disk: it came from an archive or a pipe.")
         else:
-            within = values.line_of(record.text, self.selection.field) if record.is_json else 0
-            self._edit(record.artifact.disk, line=record.line + within)
+            self._edit(record.artifact.disk, line=evidence.line_of(record, selection.field))
 
     def _edit(self, disk: str, *, line: int) -> None:
         try:
@@ -70,7 +61,7 @@ class Takeaways(Group):
         except (ValueError, SuspendNotSupported) as error:
             failure = error
         if failure:
-            self.explorer.say(f"Cannot start the editor: {failure}. Set $EDITOR.", "error")
+            self.desk.say(f"Cannot start the editor: {failure}. Set $EDITOR.", "error")
 
     def _run(self, command: list[str]) -> Exception | None:
         # An error that left the block would leave the explorer suspended.
@@ -82,44 +73,33 @@ class Takeaways(Group):
         return None
 
     def export(self) -> None:
-        from evtui.reports import export
-
-        evidence, place = self.explorer.evidence, self.navigator.place
+        desk, evidence, scenario = self.desk, self.desk.evidence, self.desk.place.scenario
         if evidence.stage < Stage.DIAGNOSED:
-            self.explorer.when(Stage.DIAGNOSED, self.export)
+            self.turns.when(Stage.DIAGNOSED, self.export)
             return
-        records, finding = (
-            set(filter(None, self.explorer.marks)),
-            self.explorer.commands.jumps.current_finding(),
-        )
-        is_whole = self.navigator.view.spans_scenarios or place.scenario not in evidence.diagnoses
-        what = (
-            count(len(records), "marked record") if records else "everything" if is_whole else "this scenario"
-        )
-        if finding and finding.evidence and not records and not is_whole:
-            records, what = {cited.record for cited in finding.evidence}, f"finding #{finding.id}"
-        scenarios = {record.artifact.scenario for record in evidence.store.get_many(records).values()}
-        wanted = scenarios or (evidence.diagnoses.keys() if is_whole else {place.scenario})
-        diagnoses = [diagnosis for name, diagnosis in evidence.diagnoses.items() if name in wanted]
+        is_whole = desk.view.spans_scenarios or scenario not in evidence.diagnoses
+        scenarios = list(evidence.diagnoses) if is_whole else [scenario]
+        records, finding = set(desk.marks), self.current_finding()
+        if records:
+            what = count(len(records), "marked record")
+        elif is_whole:
+            what = "everything"
+        elif finding and finding.evidence:
+            what, records = f"finding #{finding.id}", {cited.record for cited in finding.evidence}
+        else:
+            what = "this scenario"
 
         def write(name: str) -> str:
-            out, tables = Path(os.path.expanduser(name)), evidence.workspace.tables
-            return export.export(
-                evidence.store, tables, diagnoses, out, overwrite=False, records=records or None
-            )
+            return evidence.export(Path(os.path.expanduser(name)), scenarios, records)
 
         def start(name: str) -> None:
-            say = self.explorer.say
             if name:
-                say("Exporting…")
-                self.explorer.background.start("export", lambda: write(name), lambda said: say(said, "ok"))
+                desk.say("Exporting…")
+                desk.background.start("export", lambda: write(name), lambda outcome: desk.say(outcome, "ok"))
 
-        suggestion = export.suggest(
-            evidence.store, evidence.store.source.name if is_whole else place.scenario, ".html"
-        )
+        suggestion = evidence.suggest_export(evidence.name if is_whole else scenario)
         self.panes.ask("export", f"Export {what}, masked, to .html, .zip or .duckdb", start, str(suggestion))
 
     def reveal(self) -> None:
-        inspector = self.explorer.inspector
-        inspector.reveals = not inspector.reveals
-        inspector.show_record()
+        self.desk.reveals = not self.desk.reveals
+        self.inspector.show_record()

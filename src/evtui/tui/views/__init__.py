@@ -1,17 +1,18 @@
-"""The views: what each one lists, and how it explains itself."""
+"""The views: what each one lists, how it behaves, and how it explains itself.
 
-from evtui.tui.views.comparison import Comparison
-from evtui.tui.views.files import Files
-from evtui.tui.views.findings import Findings
-from evtui.tui.views.graph import Graph
-from evtui.tui.views.hooks import Hooks
-from evtui.tui.views.overview import Overview
-from evtui.tui.views.replay import Replay
-from evtui.tui.views.sql import Sql
-from evtui.tui.views.timeline import Timeline
+A view is a module here that ends in `VIEW = ItsView()`, and its name in `tui/registry.py`.
+"""
+
+from importlib import import_module
+
+from evtui.tui import registry
 from evtui.tui.views.view import View
 
-TABS: tuple[View, ...] = (Findings(), Graph(), Timeline(), Hooks(), Replay(), Files(), Sql())
-VIEWS = {view.name: view for view in (*TABS, Overview(), Comparison())}
+VIEWS: dict[str, View] = {
+    name: import_module(f"{__name__}.{name}").VIEW
+    for name in (*registry.TABS, *registry.FOR_SEVERAL_SCENARIOS)
+}
+TABS = [VIEWS[name] for name in registry.TABS]
+VIEW_OF_LAYER = {view.layer: view.name for view in TABS if view.layer}
 
-__all__ = ["TABS", "VIEWS", "View"]
+__all__ = ["TABS", "VIEWS", "VIEW_OF_LAYER", "View"]

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 
-from evtui.tui.evidence import Evidence
+from evtui.browsing import Snapshot
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.rows import Row
 
 
-class Comparison(View):
+class ComparisonView(View):
     title = "Comparison"
     gist = "a good run and a bad one, side by side"
     about = (
@@ -16,8 +16,11 @@ class Comparison(View):
     hints = "follow fold compare search history:back"
     spans_scenarios = True
 
-    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+    def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views import comparison
 
         good, bad = evidence.diagnoses[place.baseline], evidence.diagnoses[place.scenario]
         return comparison.rows(good, bad, width, place.folds)
+
+
+VIEW = ComparisonView()

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from evtui.store import Artifact
-from evtui.tui.evidence import Evidence, Stage
+from evtui.browsing import Snapshot, Stage
+from evtui.model import Artifact
 from evtui.tui.place import Place, Selection
 from evtui.tui.views.view import View
 from evtui.values import Object
@@ -10,7 +10,7 @@ from evtui.views.listing import Listing
 from evtui.views.rows import Row
 
 
-class Files(View):
+class FilesView(View):
     title = "Files"
     gist = "every artifact, its format and its problems"
     about = (
@@ -20,23 +20,26 @@ class Files(View):
     )
     hints = "follow filter search edit fold history:back"
     needs = Stage.LOADED
+    keeps_findings = False
 
-    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
-        artifacts = evidence.artifacts(place.scenario)
-        return files.rows(evidence.store, artifacts, width, place.folds, flat=bool(place.query))
+    def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
+        return evidence.file_rows(place.scenario, width, place.folds, flat=bool(place.query))
 
-    def unread_file(self, evidence: Evidence, place: Place) -> Artifact | None:
+    def unread_file(self, evidence: Snapshot, place: Place) -> Artifact | None:
         listed = (artifact for artifact in evidence.artifacts(place.scenario) if artifact.note)
         return next((artifact for artifact in listed if files.key_of(artifact) == place.key), None)
 
-    def document(self, evidence: Evidence, place: Place) -> Object | None:
+    def document(self, evidence: Snapshot, place: Place) -> Object | None:
         artifact = self.unread_file(evidence, place)
         return files.why_not_read(artifact) if artifact else None
 
-    def key_for(self, evidence: Evidence, listing: Listing, selection: Selection) -> str | None:
+    def key_for(self, evidence: Snapshot, listing: Listing, selection: Selection) -> str | None:
         if (record := evidence.record(selection.record)) is None:
             return None
         keys = (files.key_of(record.artifact), f"{record.artifact.folder}/")
         return listing.key_for(record.id) or next(
             (key for key in keys if listing.index_of(key) is not None), None
         )
+
+
+VIEW = FilesView()

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 
-from evtui.tui.evidence import Evidence
+from evtui.browsing import Snapshot
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.rows import Row
 
 
-class Graph(View):
+class GraphView(View):
     title = "Graph"
     gist = "how the identifiers join across the layers"
     about = (
@@ -15,7 +15,10 @@ class Graph(View):
     )
     hints = "follow same_id:next history:back fold session run partner finding:next search"
 
-    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+    def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.graph import pane as graph
 
         return graph.rows(evidence.diagnoses[place.scenario], width, place.folds)
+
+
+VIEW = GraphView()

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 
-from evtui.tui.evidence import Evidence
+from evtui.browsing import Snapshot
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.rows import Row
 
 
-class Hooks(View):
+class HooksView(View):
     title = "Hooks"
     gist = "each invocation, raw against normalized"
     about = (
@@ -15,13 +15,18 @@ class Hooks(View):
     )
     hints = "follow run session partner history:back same_id:next zoom finding:next filter"
     detail_title = "Raw against normalized"
+    layer = "hooks"
+    keeps_partners = True
 
-    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+    def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.hooks import pane as hooks
 
         return hooks.rows(evidence.diagnoses[place.scenario], width, place.folds)
 
-    def detail(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+    def detail(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.hooks import pane as hooks
 
         return hooks.detail(evidence.diagnoses[place.scenario], place.key or "", width, place.detail_toggled)
+
+
+VIEW = HooksView()

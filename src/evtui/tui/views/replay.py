@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 
-from evtui.tui.evidence import Evidence
+from evtui.browsing import Snapshot
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.rows import Row
 
 
-class Replay(View):
+class ReplayView(View):
     title = "Replay"
     gist = "a replay bundle as a tree, and its ledger"
     about = (
@@ -16,14 +16,19 @@ class Replay(View):
     hints = "step:next step:previous follow fold partner history:back finding:next same_id:next"
     detail_title = "Ledger"
     detail_leads = True
+    layer = "replay"
+    keeps_partners = True
 
-    def rows(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+    def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.replay import pane as replay
 
         return replay.rows(evidence.diagnoses[place.scenario], width, place.folds)
 
-    def detail(self, evidence: Evidence, place: Place, width: int) -> Sequence[Row]:
+    def detail(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.replay import pane as replay
 
         diagnosis = evidence.diagnoses[place.scenario]
         return evidence.remember(("ledger", place.scenario, width), lambda: replay.ledger(diagnosis, width))
+
+
+VIEW = ReplayView()

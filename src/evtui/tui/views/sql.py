@@ -1,4 +1,4 @@
-from evtui.tui.evidence import Evidence, Stage
+from evtui.browsing import Snapshot, Stage
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.values import Object
@@ -6,7 +6,7 @@ from evtui.views import sql
 from evtui.views.listing import Listed, Listing
 
 
-class Sql(View):
+class SqlView(View):
     title = "SQL"
     gist = "query the evidence"
     about = (
@@ -16,19 +16,25 @@ class Sql(View):
     )
     hints = "sql follow across:right search copy history:back"
     needs = Stage.LOADED
+    has_editor = True
+    covers_all_scenarios = True
+    keeps_findings = False
 
-    def answer(self, evidence: Evidence, place: Place) -> sql.Answer:
+    def answer(self, evidence: Snapshot, place: Place) -> sql.Answer:
         return evidence.remember(
             (self.name, place.query), lambda: sql.Answer(evidence.workspace.tables, place.query)
         )
 
-    def listing(self, evidence: Evidence, place: Place, width: int) -> Listing:
+    def listing(self, evidence: Snapshot, place: Place, width: int) -> Listing:
         if not place.query:
             return Listed(sql.guide(evidence.workspace.tables, width))
         return Listed(self.answer(evidence, place).rows(width))
 
-    def document(self, evidence: Evidence, place: Place) -> Object | None:
+    def document(self, evidence: Snapshot, place: Place) -> Object | None:
         return self.answer(evidence, place).document(place.key) if place.query and place.key else None
 
-    def caption(self, evidence: Evidence, place: Place) -> list[str]:
+    def caption(self, evidence: Snapshot, place: Place) -> list[str]:
         return [self.answer(evidence, place).size] if place.query and evidence.stage >= self.needs else []
+
+
+VIEW = SqlView()

@@ -1,11 +1,11 @@
-from evtui.tui.evidence import Evidence, Stage
+from evtui.browsing import Snapshot, Stage
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.listing import Listing
 from evtui.views.timeline.pane import PREVIEW
 
 
-class Timeline(View):
+class TimelineView(View):
     title = "Timeline"
     gist = "what happened, in order"
     about = (
@@ -15,16 +15,32 @@ class Timeline(View):
     )
     hints = "same_id:next partner history:back fold search filter stream unfold follow finding:next session run mark"
     needs = Stage.LOADING
+    has_every_record = True
+    is_chronological = True
+    has_streams = True
+    keeps_partners = True
+    keeps_folds = False
 
-    def listing(self, evidence: Evidence, place: Place, width: int) -> Listing:
+    def listing(self, evidence: Snapshot, place: Place, width: int) -> Listing:
         timelines = evidence.timelines(place.scenario)
         return evidence.remember(
             (self.name, place.scenario, width, place.stream, place.query, place.folds, place.unfolded),
             lambda: timelines.listing(width, place.stream, place.query, place.folds, unfolded=place.unfolded),
         )
 
-    def caption(self, evidence: Evidence, place: Place) -> list[str]:
+    def caption(self, evidence: Snapshot, place: Place) -> list[str]:
         if evidence.stage < Stage.LOADED:
             return [f"the first {PREVIEW:,} records, while the rest load"]
-        scope = [place.stream] if place.stream else [] if place.query else ["all streams"]
-        return [*scope, *["unfolded"] * place.unfolded, *super().caption(evidence, place)]
+        parts = []
+        if place.stream or not place.query:
+            parts.append(place.stream or "all streams")
+        if place.unfolded:
+            parts.append("unfolded")
+        return [*parts, *super().caption(evidence, place)]
+
+    def opened_for(self, place: Place, listing: Listing, key: str) -> frozenset[str]:
+        head = listing.fold_over(key)
+        return frozenset([head]) - place.toggled if head else frozenset()
+
+
+VIEW = TimelineView()

@@ -11,7 +11,7 @@ from textual.widgets import Input
 from evtui.tui.look import safe
 
 
-class Prompt(Input):
+class PromptLine(Input):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "recall(-1)"), Binding("down", "recall(1)")]
 
     def __init__(self) -> None:

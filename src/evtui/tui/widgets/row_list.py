@@ -28,7 +28,7 @@ _FARTHEST = 500
 """How far to look for a row that the cursor can stop on."""
 
 
-class _Wish(NamedTuple):
+class _Position(NamedTuple):
     height: int | None
     is_at_top: bool
 
@@ -72,7 +72,7 @@ class RowList(Widget, can_focus=True):
         self.keeps_cursor = True
         """Whether the cursor shows while another pane has the focus."""
         self._title: Sequence[str] = ("",)
-        self._wanted: _Wish | None = None
+        self._wanted: _Position | None = None
         """Where the cursor was asked to be. It holds through changes of layout, until the user scrolls."""
 
     @property
@@ -91,18 +91,19 @@ class RowList(Widget, can_focus=True):
     ) -> None:
         """`height` is how far down the pane the cursor goes. With `stay`, it does not scroll unless it must."""
         self.listing, self._left = listing, 0
-        self._set_cursor(self._stop_from(index or 0, *((1,) if index is None else (-1, 1))))
+        self._set_cursor(self._stop_from(0, 1) if index is None else self._stop_from(index, -1, 1))
         if stay and height is None and 0 <= (self.cursor or 0) - self.top < self.page - self._margin:
             height = (self.cursor or 0) - self.top
-        self._wanted = _Wish(height, is_at_top=index is None)
+        self._wanted = _Position(height, is_at_top=index is None)
         self._place(self._wanted)
 
-    def _place(self, wish: _Wish) -> None:
+    def _place(self, position: _Position) -> None:
         cursor = self.cursor or 0
         usual = cursor if cursor < self.page - self._margin else self.page // 3
-        self.top = 0 if wish.is_at_top else cursor - (usual if wish.height is None else wish.height)
+        height = usual if position.height is None else position.height
+        self.top = 0 if position.is_at_top else cursor - height
         self._scroll(0)
-        if not wish.is_at_top:
+        if not position.is_at_top:
             self._reveal(0)
 
     @property
@@ -215,13 +216,17 @@ class RowList(Widget, can_focus=True):
             gutter = Span("▌", "heading" if is_lit else "dim")
         if row and row.selectable and row.record in self._marks:
             gutter = Span("◆", "warning")
-        segments: list[Segment] = []
-        for span in row.spans if row else ():
-            is_picked = self.picked is not None and row is self.row and span.identifier == self.picked
-            segments += look.segments(span, style + look.picked if is_picked else style, self.sought)
-        text = self._fitted(segments, room, style)
+        text = self._fitted(self._segments(row, style) if row else [], room, style)
         bar = Span("▐", "dim") if y in thumb else Span(" ")
         return Strip([*look.segments(gutter, style), *text, *look.segments(bar, base)], room + _EDGES)
+
+    def _segments(self, row: Row, style: Style) -> list[Segment]:
+        look = self._look
+        segments: list[Segment] = []
+        for span in row.spans:
+            is_picked = self.picked is not None and row is self.row and span.identifier == self.picked
+            segments += look.segments(span, style + look.picked if is_picked else style, self.sought)
+        return segments
 
     def _fitted(self, segments: list[Segment], room: int, style: Style) -> Iterable[Segment]:
         # Most rows fit, and making a Strip costs more than all the rest of drawing one.
@@ -243,7 +248,7 @@ class RowList(Widget, can_focus=True):
         return range(start, start + size)
 
     def on_resize(self) -> None:
-        self._place(self._wanted or _Wish(self.height_of_cursor, is_at_top=False))
+        self._place(self._wanted or _Position(self.height_of_cursor, is_at_top=False))
         if self.size.width > _EDGES and self.size.width - _EDGES != self.room:
             self.room = self.size.width - _EDGES
             self.entitle(*self._title)

@@ -1,0 +1,80 @@
+"""Reads a workspace in stages, and publishes a snapshot of each."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from evtui.api import Workspace
+from evtui.browsing.snapshot import Snapshot, Stage
+from evtui.errors import Cancelled, EvtuiError
+from evtui.store import Progress
+from evtui.store.query import mentions, timeline
+
+_LARGE = 5000
+"""With fewer records, all is ready so soon that showing each stage would only flicker."""
+_FAILURES = {
+    Stage.LOADED: "The rules could not run: {why}. The timeline, the files and SQL still work.",
+    Stage.DIAGNOSED: "The joins could not be worked out: {why}. All works but the jumps by identifier.",
+}
+
+
+class Reader:
+    """`read` and `follow` block, and publish on their own thread. Any other may call the rest."""
+
+    def __init__(self, workspace: Workspace, publish: Callable[[Snapshot], None]) -> None:
+        self._workspace, self._publish = workspace, publish
+        self.progress: Progress | None = None
+        self._stopped = threading.Event()
+        self._has_preview = False
+
+    def read(self) -> None:
+        """Load, diagnose and join."""
+        self._workspace.load(self._report)
+        self._work_out(shows_stages=self._has_preview)
+
+    def follow(self) -> None:
+        self._workspace.watch(lambda: self._work_out(shows_stages=False), self._stopped)
+
+    def interrupt(self, thread: threading.Thread) -> None:
+        """Stop the query that a thread is waiting for."""
+        self._workspace.store.database.interrupt(thread.ident)
+
+    def stop_loading(self) -> None:
+        self._workspace.store.loader.cancelled.set()
+
+    def close(self) -> None:
+        self._stopped.set()
+        self._workspace.close()
+
+    def _work_out(self, *, shows_stages: bool) -> None:
+        """If a stage fails, the one before it serves."""
+        snapshot = Snapshot(self._workspace, Stage.LOADED)
+        try:
+            if shows_stages:
+                self._publish(self._prepared(snapshot))
+            snapshot = Snapshot(self._workspace, Stage.DIAGNOSED, snapshot if shows_stages else None)
+            if shows_stages:
+                self._publish(self._prepared(snapshot))
+            mentions.table(self._workspace.store)
+            snapshot.stage = Stage.JOINED
+        except Cancelled:
+            raise
+        except Exception as error:
+            why = str(error) if isinstance(error, EvtuiError) else repr(error)
+            snapshot.failure = _FAILURES[snapshot.stage].format(why=why)
+        self._publish(self._prepared(snapshot))
+
+    def _prepared(self, snapshot: Snapshot) -> Snapshot:
+        """The timeline on the screen serves until the next one is ready."""
+        if self._has_preview and len(snapshot.scenarios) == 1:
+            # If this fails, so does the view, which then says why.
+            with suppress(Exception):
+                snapshot.timelines(snapshot.first_scenario).order()
+        return snapshot
+
+    def _report(self, progress: Progress) -> None:
+        self.progress = progress
+        wants_preview = not self._has_preview and progress.records >= _LARGE
+        if wants_preview and timeline.has_arrived(self._workspace.store):
+            self._has_preview = True
+            self._publish(self._prepared(Snapshot(self._workspace, Stage.LOADING)))

@@ -1,0 +1,193 @@
+"""The evidence as far as it has been read."""
+
+from collections.abc import Callable, Collection, Hashable
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from evtui import values
+from evtui.api import Workspace
+from evtui.formats.identifiers import Identifier
+from evtui.store import Artifact, Record
+from evtui.store.query import filters, mentions
+from evtui.views import files
+from evtui.views.listing import Hit, Listed, Listing
+from evtui.views.record import value_at
+from evtui.views.rows import Row
+from evtui.views.timeline.pane import Timelines
+
+if TYPE_CHECKING:
+    from evtui.diagnosis.results import Diagnosis
+    from evtui.views.joins import Joins
+
+_T = TypeVar("_T")
+_REMEMBERED = 32
+
+
+class Stage(IntEnum):
+    NOTHING = 0
+    LOADING = 1
+    LOADED = 2
+    DIAGNOSED = 3
+    JOINED = 4
+
+
+class NextRecord(NamedTuple):
+    record: int
+    has_wrapped: bool
+    """Whether the search went past one end of the timeline and began again at the other."""
+
+
+def sought_words(search: str) -> list[str]:
+    """What to highlight for a search."""
+    return [term.value for term in filters.parse(search) if not term.negated]
+
+
+class Snapshot:
+    """One moment of a workspace, with what was worked out from it. Any thread may use it."""
+
+    def __init__(self, workspace: Workspace, stage: Stage, earlier: "Snapshot | None" = None) -> None:
+        """`earlier` has the same records, at an earlier stage."""
+        self.workspace, self.stage = workspace, stage
+        self._store, self._earlier = workspace.store, earlier
+        is_loaded = stage >= Stage.LOADED
+        self.scenarios = dict(self._store.scenarios) if is_loaded else {"": list(self._store.artifacts)}
+        diagnoses = workspace.diagnoses() if stage >= Stage.DIAGNOSED else []
+        self.diagnoses = {diagnosis.name: diagnosis for diagnosis in diagnoses}
+        self.failure = ""
+        """Why the next stage will not come."""
+        self._timelines: dict[str, Timelines] = {}
+        self._joins: dict[str, Joins] = {}
+        self._remembered: dict[Hashable, Any] = {}
+
+    @property
+    def name(self) -> str:
+        """Of all that was opened."""
+        return self._store.source.name
+
+    @property
+    def first_scenario(self) -> str:
+        return next(iter(self.scenarios), "")
+
+    def is_in_first_path(self, scenario: str) -> bool:
+        return f"{self.scenarios[scenario][0].path}/".startswith(f"{self._store.source.names[0]}/")
+
+    @cached_property
+    def is_matrix(self) -> bool:
+        if not self.diagnoses:
+            return False
+        from evtui.diagnosis.matrix import is_matrix
+
+        return is_matrix(list(self.diagnoses.values()))
+
+    def diagnosis(self, scenario: str) -> "Diagnosis | None":
+        return self.diagnoses.get(scenario)
+
+    def artifacts(self, scenario: str) -> list[Artifact]:
+        """The files that belong to no scenario go by the empty name."""
+        return self.scenarios.get(scenario) or [a for a in self._store.artifacts if a.scenario is None]
+
+    def file_rows(self, scenario: str, width: int, folds: frozenset[str], *, flat: bool) -> list[Row]:
+        return files.rows(self._store, self.artifacts(scenario), width, folds, flat=flat)
+
+    def record(self, id: int | None) -> Record | None:
+        return None if id is None else self._store.get(id)
+
+    def scenario_of(self, record: Record) -> str:
+        return record.artifact.scenario if record.artifact.scenario in self.scenarios else ""
+
+    def holds_secret(self, record: int | None) -> bool:
+        return record in self._store.secrets.leaks
+
+    def text_of(self, record: Record, field: str = "", *, reveal: bool) -> str:
+        """The whole record, or one value in it."""
+        text = self._store.original(record) if reveal else record.text
+        return values.as_text(value_at(values.unfold(text), field)) if field else text
+
+    def line_of(self, record: Record, field: str) -> int:
+        """Where a field of a record starts in its file."""
+        return record.line + (values.line_of(record.text, field) if record.is_json else 0)
+
+    def identifiers(self, prefix: str) -> list[mentions.Known]:
+        """Those that start with the text, or end with it. It takes the joins."""
+        return self.remember(("identifiers", prefix), lambda: mentions.known(self._store, prefix))
+
+    def filtered(self, listed: Listed, search: str) -> Listed:
+        return listed.filtered(self._store, search)
+
+    def find(self, listing: Listing, search: str, after: str | None, *, backwards: bool) -> Hit | None:
+        return listing.find(self._store, search, after, backwards=backwards)
+
+    def timelines(self, scenario: str) -> Timelines:
+        if scenario not in self._timelines:
+            made = Timelines(
+                self._store,
+                self.artifacts(scenario),
+                self.diagnosis(scenario),
+                is_loading=self.stage < Stage.LOADED,
+                earlier=self._earlier.timelines(scenario) if self._earlier else None,
+            )
+            self._timelines.setdefault(scenario, made)
+        return self._timelines[scenario]
+
+    def next_naming(
+        self, identifier: Identifier, scenario: str, after: Record | None, *, backwards: bool
+    ) -> NextRecord | None:
+        """The next other record in the timeline that names the identifier."""
+        order = self.timelines(scenario).order()
+        start = order.entry(after.id) if after else None
+        position = start.position if start else -1
+        found = order.next_naming(identifier, scenario, position, backwards=backwards)
+        if found is None or found == start:
+            return None
+        has_wrapped = found.position >= position if backwards else found.position < position
+        return NextRecord(found.record, has_wrapped)
+
+    def next_among(
+        self, records: Collection[int], scenario: str, after: int | None, *, backwards: bool
+    ) -> int:
+        """The next of some records in the timeline, wrapping round. Those of other scenarios come last."""
+        order = self.timelines(scenario).order()
+
+        def rank(record: int) -> tuple[int, int]:
+            entry = order.entry(record)
+            return entry.position if entry else order.size, record
+
+        start = rank(after) if after else (-1, 0)
+        ranks = sorted(map(rank, records), reverse=backwards)
+        beyond = (other for other in ranks if (other < start if backwards else other > start))
+        _, record = next(beyond, ranks[0])
+        return record
+
+    def joins(self, scenario: str | None) -> "Joins | None":
+        if self.stage < Stage.JOINED or scenario is None or scenario not in self.diagnoses:
+            return None
+        from evtui.views.joins import Joins
+
+        if scenario not in self._joins:
+            self._joins[scenario] = Joins(self.diagnoses[scenario], self.timelines(scenario).story)
+        return self._joins[scenario]
+
+    def suggest_export(self, name: str) -> Path:
+        from evtui.reports import export
+
+        return export.suggest(self._store, name, ".html")
+
+    def export(self, out: Path, scenarios: Collection[str], records: Collection[int]) -> str:
+        """Write the records if there are any, or else the scenarios. Returns a line for the user."""
+        from evtui.reports import export
+
+        wanted = {record.artifact.scenario for record in self._store.get_many(records).values()} or scenarios
+        diagnoses = [diagnosis for name, diagnosis in self.diagnoses.items() if name in wanted]
+        tables = self.workspace.tables
+        return export.export(self._store, tables, diagnoses, out, overwrite=False, records=records or None)
+
+    def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
+        """The last few results are kept, so that going back to a view is instant."""
+        found: _T | None = self._remembered.get(key)
+        if found is None:
+            found = self._remembered[key] = work()
+            for oldest in list(self._remembered)[:-_REMEMBERED]:
+                self._remembered.pop(oldest, None)
+        return found
