@@ -1,7 +1,7 @@
 import pytest
 
 from builder import Hooks, SdkRun, live_stack, stack
-from evtui.views.hooks import diff as hooks_diff
+from evtui.model.hooks.changes import normalization
 from evtui.views.hooks import pane as hooks
 
 
@@ -30,7 +30,7 @@ def test_each_invocation_is_a_row_with_its_decision_at_each_step(diagnosed):
 
 def test_a_renamed_field_is_one_change_and_each_fate_is_told_apart(diagnosed):
     (hook,) = diagnosed(Hooks().invoke("before").files()).scenario.hooks
-    changes = hooks_diff.normalization(hook)
+    changes = normalization(hook)
     found = fates(changes)
     assert found["session_id", "execution.sessionId"] == "renamed"
     assert found["tool_input.command", "payload.toolInput.command"] == "renamed"
@@ -44,8 +44,9 @@ def test_a_renamed_field_is_one_change_and_each_fate_is_told_apart(diagnosed):
 @pytest.mark.parametrize("adapter", ["claude", "codex", "gemini", "pi"])
 def test_nothing_changes_in_a_healthy_hook_and_every_raw_field_is_accounted_for(diagnosed, adapter):
     for hook in diagnosed(stack(adapter=adapter)).scenario.hooks:
-        changes = hooks_diff.normalization(hook)
-        assert {change.before.path.partition(".")[0] for change in changes if change.before} == set(hook.raw)
+        changes = normalization(hook)
+        fields = set(hook.payload.data) if hook.payload else set()
+        assert {change.before.path.partition(".")[0] for change in changes if change.before} == fields
         assert not [change for change in changes if change.fate == "changed" or change.is_serious]
 
 
@@ -54,7 +55,7 @@ def test_a_change_inside_an_object_is_found_at_its_leaf(diagnosed):
     files.edit_json(
         "hooks-mux-claude-*", lambda event: event["payload"]["toolInput"].update(command="rm", x=1)
     )
-    found = fates(hooks_diff.normalization(diagnosed(files).scenario.hooks[0]))
+    found = fates(normalization(diagnosed(files).scenario.hooks[0]))
     assert found["tool_input.command", "payload.toolInput.command"] == "changed"
     assert found[None, "payload.toolInput.x"] == "added"
 
@@ -73,14 +74,14 @@ def test_a_session_that_normalization_lost_is_serious(diagnosed):
     files = Hooks(adapter="codex").invoke("before").files()
     files.edit_json("hooks-mux-codex-*", lambda event: event["execution"].update(sessionId=None))
     hook = next(hook for hook in diagnosed(files).scenario.hooks if hook.event)
-    first = hooks_diff.normalization(hook)[0]
+    first = normalization(hook)[0]
     assert (first.fate, first.before.path, first.is_serious) == ("dropped", "session_id", True)
 
 
 def test_a_lost_decision_is_said_first_and_shown_as_absent(diagnosed):
-    said = prose(detail(diagnosed(stack("stop_decision_lost"))))
-    assert said.startswith("✗ The handler decided block, but the rendered output has no decision.")
-    assert "− decision: block │ decision: absent" in said
+    shown = prose(detail(diagnosed(stack("stop_decision_lost"))))
+    assert shown.startswith("✗ The handler decided block, but the rendered output has no decision.")
+    assert "− decision: block │ decision: absent" in shown
 
 
 @pytest.mark.parametrize(("kind", "result"), [("stop", {}), ("before", {"decision": "deny"})])
@@ -102,6 +103,22 @@ def test_a_handler_that_timed_out_does_not_pass_for_a_noop(diagnosed):
     diagnosis = diagnosed(Hooks().invoke("before", failure="timeout").files())
     assert "✗ timeout" in listed(diagnosis)[0].text
     assert "HANDLER_TIMEOUT" in detail(diagnosis)[0].text
+
+
+@pytest.mark.parametrize(
+    ("result", "shown"),
+    [
+        ({"decision": "noop", "reason": "Shell handler failed: boom"}, "✗ failed"),
+        ({"exitCode": None, "timedOut": True, "stderr": "boom"}, "✗ timeout"),
+    ],
+)
+def test_a_failure_without_an_error_code_is_shown_as_the_rules_report_it(diagnosed, result, shown):
+    files = Hooks().invoke("before").files()
+    files.edit_json("hooks-mux-handler-*", lambda handler: handler.update(result))
+    diagnosis = diagnosed(files)
+    assert any(finding.rule.startswith("hook.handler-") for finding in diagnosis.findings)
+    assert shown in listed(diagnosis)[0].text
+    assert "boom" in detail(diagnosis)[0].text
 
 
 def test_a_cut_value_unfolds(diagnosed):

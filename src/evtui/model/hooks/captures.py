@@ -14,6 +14,7 @@ from evtui.model.hooks.events import HandlerEnv, NativePayload, NormalizedEvent
 from evtui.model.hooks.invocation import STOP_PHASE, Invocation
 from evtui.model.hooks.results import HandlerResult, MergedResult, RenderedOutput, cli_calls
 from evtui.model.records import Records
+from evtui.model.sdk.journal import StopEvent
 from evtui.store import Record
 
 _NAME = re.compile(
@@ -239,7 +240,7 @@ def _attach_handlers(
             hook.handlers, results = [*hook.handlers, *results[:share]], results[share:]
 
 
-def with_journal_stops(found: list[Invocation], stops: Sequence[Record]) -> list[Invocation]:
+def with_journal_stops(found: list[Invocation], stops: Sequence[StopEvent]) -> list[Invocation]:
     """All invocations in order, with the SDK's stop events joined in. A directly wired stop hook has only those."""
     by_session = defaultdict(list)
     for hook in found:
@@ -253,18 +254,18 @@ def with_journal_stops(found: list[Invocation], stops: Sequence[Record]) -> list
     for session, events in written.items():
         owners = [hook for hook in by_session.get(session, []) if not hook.journal] if session else []
         for number, stop in enumerate(events):
-            owner = (
-                owners[number]
-                if len(owners) == len(events)
-                else next((h for h in owners if _spans(h, stop)), None)
-            )
-            if owner is None:
-                alone.append(owner := Invocation(stop.string("data.harness"), "Stop", STOP_PHASE, session))
+            if len(owners) == len(events):
+                owner = owners[number]
+            elif spanning := next((hook for hook in owners if _spans(hook, stop)), None):
+                owner = spanning
+            else:
+                owner = Invocation(str(stop.harness), "Stop", STOP_PHASE, session)
+                alone.append(owner)
             owner.journal = stop
     return sorted([*found, *alone], key=_position)
 
 
-def _spans(hook: Invocation, stop: Record) -> bool:
+def _spans(hook: Invocation, stop: StopEvent) -> bool:
     if hook.journal or not hook.log or not hook.log_details:
         return False
     began, ended = hook.log_details[0].ts, hook.log.ts

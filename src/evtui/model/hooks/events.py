@@ -49,7 +49,6 @@ class NormalizedEvent(TypedRecord):
     phase = text("phase")
     support_level = text("supportLevel")
     session = text("execution.sessionId")
-    tool = text("execution.toolName")
     tool_call = text("execution.toolCallId")
     stdin = text("raw")
     """The native payload, where the CLI kept it as text."""
@@ -69,6 +68,9 @@ class NormalizedEvent(TypedRecord):
         """The CLI makes the same of input that it cannot parse."""
         return not self.stdin.strip() and self.get("payload") == {}
 
+    def execution(self, field: str) -> Text:
+        return read_text(self, f"execution.{field}")
+
     def variable(self, name: str) -> Text:
         """From the environment that the CLI was started in."""
         return read_text(self, f"env.input.{name}")
@@ -82,9 +84,8 @@ class HandlerEnv(TypedRecord):
     capabilities = text(CAPABILITIES_VARIABLE)
 
     @property
-    def variables(self) -> Object:
-        found: Object = self.data
-        return found
+    def names(self) -> list[str]:
+        return list(self.data)
 
     @property
     def event(self) -> Fact[Json]:
@@ -93,3 +94,18 @@ class HandlerEnv(TypedRecord):
 
     def variable(self, name: str) -> Text:
         return read_text(self, name)
+
+    def lacking(self, *, has_session: bool) -> list[str]:
+        """Those of the variables that tie a handler to its event."""
+        wanted = ["AGENT_ADAPTER", EVENT_VARIABLE]
+        if has_session:
+            wanted.append(SESSION_VARIABLE)
+        return [name for name in wanted if not self.proof_of(name)]
+
+    def proof_of(self, name: str) -> Cite | None:
+        return if_recorded(self, name)
+
+
+def if_recorded(record: TypedRecord, field: str) -> Cite | None:
+    """The field, unless it is absent, empty or redacted."""
+    return record.cite.at(field) if usable(values.as_text(record.get(field))) not in ("", "[]") else None

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
 
+from evtui.formats.hooks import HOOK_DIGEST
 from evtui.formats.identifiers import usable
-from evtui.model.facts import Cite
+from evtui.model.facts import Cite, Text
 from evtui.model.hooks.events import RAW_CALL_PATHS as RAW_CALL_PATHS
 from evtui.model.hooks.events import RAW_SESSION_KEYS as RAW_SESSION_KEYS
 from evtui.model.hooks.events import HandlerEnv, NativePayload, NormalizedEvent
@@ -18,17 +19,20 @@ from evtui.model.hooks.results import (
     MergedResult,
     RenderedOutput,
 )
+from evtui.model.sdk.journal import StopEvent
 from evtui.store import Record
 from evtui.values import Object
 
 STOP_PHASE = "turn.stop"
+UNKNOWN = "unknown"
+"""The CLI's name and phase for an event that it cannot place."""
 BLOCKING = ("deny", "block", "ask")
 
 _STRICTNESS = ("deny", "block", "retry", "ask", "allow", "defer", "continue", "noop")
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class HookDecision:
     """What one step on the way out says."""
 
     step: str
@@ -66,7 +70,7 @@ class Invocation:
     log_details: list[CliLogLine] = field(default_factory=list)
     """The `invoke started` and debug lines before that."""
     call: CliCall | None = None
-    journal: Record | None = None
+    journal: StopEvent | None = None
     stub: Record | None = None
     """A digest or pointer that was captured in place of the event."""
 
@@ -86,12 +90,31 @@ class Invocation:
         return self.name or self.phase or ("handler result" if self.handlers else "unnamed")
 
     @property
+    def native_name(self) -> str:
+        """The harness's own name for the event, if its payload has one."""
+        return (self.payload.event_name if self.payload else "") or self.name
+
+    @property
     def is_in_journal_only(self) -> bool:
         return self.records == [self.journal]
 
     @property
     def is_stub_only(self) -> bool:
         return bool(self.stub and not self.log)
+
+    @property
+    def digest(self) -> Record | None:
+        """A test's one line about the event. Unlike CI's stub, it was written by a hook that ran."""
+        return self.stub if self.stub and self.stub.format is HOOK_DIGEST else None
+
+    @property
+    def is_bridged(self) -> bool:
+        """Whether it came through `amux hooks`."""
+        return bool(self.digest and self.digest.get("amuxAgent|agentMuxAgent"))
+
+    @property
+    def is_about_session(self) -> bool:
+        return self.phase.startswith("session.")
 
     @property
     def starts_session(self) -> bool:
@@ -159,6 +182,28 @@ class Invocation:
         return self.log.logged_session.cite if self.log else self.cite
 
     @property
+    def session_cites(self) -> list[Cite | None]:
+        """Before normalization and after."""
+        return [self.payload.session.cite if self.payload else self.raw_cite, self.session_cite]
+
+    @property
+    def was_normalized(self) -> bool:
+        return bool(self.event or self.log or self.session)
+
+    @property
+    def changes_session(self) -> bool:
+        """Whether normalization replaced the payload's session ID, or lost it."""
+        return self.was_normalized and self.raw_session not in ("", self.session)
+
+    @property
+    def proxy_sessions(self) -> list[Text]:
+        return self.copies_of("HOOKS_PROXY_SESSION_ID")
+
+    def copies_of(self, variable: str) -> list[Text]:
+        """As the CLI got it, and as the handler did."""
+        return [holder.variable(variable) for holder in (self.event, self.env) if holder]
+
+    @property
     def tool(self) -> str:
         return str(self.payload.tool) if self.payload else ""
 
@@ -207,14 +252,14 @@ class Invocation:
 
     @property
     def journal_decision(self) -> str:
-        return self.journal.string("data.decision") if self.journal else ""
+        return self.journal.decision if self.journal else ""
 
     @property
     def rendered_decision(self) -> str:
         return self.rendered.decision if self.rendered else ""
 
     @property
-    def decisions(self) -> list[Decision]:
+    def decisions(self) -> list[HookDecision]:
         """At each recorded step on the way out."""
         parts = {
             "the handler": self.deciding_handler,
@@ -222,28 +267,28 @@ class Invocation:
             "the hook log": self.log,
         }
         steps = [
-            Decision(step, part.decision, part.decision.cite, part.reason)
+            HookDecision(step, part.decision, part.decision.cite, part.reason)
             for step, part in parts.items()
             if part
         ]
         if output := self.rendered:
             # `continue: false` holds an action back too, but at the end of a turn it is the opposite of a block.
             decision = "deny" if output.halts and not self.ends_turn else output.decision
-            steps.append(Decision("the rendered output", decision, output.decision.cite, output.reason))
+            steps.append(HookDecision("the rendered output", decision, output.decision.cite, output.reason))
         elif self.log and "decision" in self.log.degraded.value:
-            steps.append(Decision("the output", "", self.log.degraded.cite))
+            steps.append(HookDecision("the output", "", self.log.degraded.cite))
         return steps
 
     @property
-    def objections(self) -> list[Decision]:
+    def objections(self) -> list[HookDecision]:
         """The steps that hold the action back, from the first that does until one does not."""
         return list(takewhile(lambda step: step.blocks, self._since_objection))
 
     @property
-    def lost_decision(self) -> Decision | None:
+    def lost_decision(self) -> HookDecision | None:
         """The first step that lets an action through after an earlier one held it back."""
         return next((step for step in self._since_objection if not step.blocks), None)
 
     @property
-    def _since_objection(self) -> list[Decision]:
+    def _since_objection(self) -> list[HookDecision]:
         return list(dropwhile(lambda step: not step.blocks, self.decisions))

@@ -1,14 +1,15 @@
 """What hooks write down as they go: the CLI's log, the logs of the SDK's hooks and their wrappers, and env files."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from evtui.formats import hooks, sdk_cli
 from evtui.formats.identifiers import usable
-from evtui.model.facts import TypedRecord, flag, number, text, texts
+from evtui.model.facts import Text, TypedRecord, flag, number, text, texts
 from evtui.model.hooks.events import SESSION_VARIABLE
 from evtui.model.records import Records
-from evtui.store import Artifact
+from evtui.store import Artifact, Record
 from evtui.values import Object
 
 _EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d{0,2})", re.IGNORECASE)
@@ -100,6 +101,11 @@ class EnvFile:
     def session(self) -> str:
         return self.owner or self.exported.get(SESSION_VARIABLE, "")
 
+    @property
+    def last_session(self) -> Text | None:
+        """What a shell that sources it ends up with."""
+        return next((line.session for line in reversed(self.lines) if line.session), None)
+
 
 def cli_lines(records: Records) -> list[CliLogLine]:
     return [CliLogLine(record) for record in records.documents(hooks.HOOK_LOG)]
@@ -109,15 +115,28 @@ def bootstraps(records: Records) -> list[CliLogLine]:
     return [line for line in cli_lines(records) if line.is_bootstrap]
 
 
-def unanswered_starts(records: Records, log: Artifact) -> list[CliLogLine]:
-    """Lines have no invocation ID, and concurrent hooks interleave, so only the count is sure."""
-    starts = []
-    for line in map(CliLogLine, records.store.records_of([log])):
-        if line.is_start:
-            starts.append(line)
-        elif starts and (line.type or "").endswith("invoke completed"):
-            starts.pop()
-    return starts
+def unanswered_starts(records: Records, *, is_stale: Callable[[Record], bool]) -> Iterator[list[CliLogLine]]:
+    """Of each undamaged log. Lines have no invocation ID and hooks run at once, so only the count is sure."""
+    for log in records.files(hooks.HOOK_LOG):
+        starts = []
+        for line in map(CliLogLine, records.store.records_of([log])):
+            if line.is_start and not is_stale(line):
+                starts.append(line)
+            elif starts and (line.type or "").endswith("invoke completed"):
+                starts.pop()
+        if starts and not log.problems:
+            yield starts
+
+
+def all_lines(records: Records) -> list[LogLine]:
+    """Of the SDK's hooks, their wrappers and the hooks CLI."""
+    formats = (sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG, hooks.HOOK_LOG)
+    return [LogLine(record) for record in records.documents(*formats)]
+
+
+def first_lines(records: Records) -> Iterator[Record | None]:
+    """Of each log that shows a hook at work."""
+    return map(records.store.first_record, records.files(sdk_cli.STOP_LOG, hooks.HOOK_LOG, sdk_cli.SDK_LOG))
 
 
 def shell_lines(records: Records) -> list[LogLine]:
@@ -133,6 +152,11 @@ def stop_crashes(records: Records) -> list[LogLine]:
 
 def exports(records: Records) -> list[EnvExport]:
     return [EnvExport(record) for record in records.documents(hooks.HOOK_ENV_FILE)]
+
+
+def persisted(records: Records) -> list[Record]:
+    """The entries of the session store, and the exports of env files."""
+    return records.documents(hooks.HOOK_SESSION, hooks.HOOK_ENV_FILE)
 
 
 def env_files(records: Records) -> list[EnvFile]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from evtui import values
 from evtui.formats import hooks
-from evtui.formats.identifiers import usable
-from evtui.model.facts import Cite, TypedRecord, flag, number, text, texts
+from evtui.model.facts import Cite, Text, TypedRecord, flag, number, read_text, text, texts
+from evtui.model.hooks.events import if_recorded
 from evtui.model.records import Records
 from evtui.values import Json
 
@@ -42,6 +42,10 @@ class HookResult(ABC):
     @property
     @abstractmethod
     def data(self) -> Json: ...
+
+    @property
+    def has_more_than_decision(self) -> bool:
+        return bool(self.data.keys() - {"decision"})
 
     @property
     def failure(self) -> HandlerFailure | None:
@@ -128,8 +132,9 @@ class CliCall(TypedRecord):
     event_file = text("files.normalized")
 
     @property
-    def inherited(self) -> dict[str, Json]:
-        return values.mapping(self.data, "inheritedEnv")
+    def inherited(self) -> dict[str, Text]:
+        names = values.mapping(self.data, "inheritedEnv")
+        return {name: read_text(self, f"inheritedEnv.{name}") for name in names}
 
     @property
     def merged(self) -> MergedResult | None:
@@ -142,18 +147,15 @@ class CliCall(TypedRecord):
 
     @property
     def command_cite(self) -> Cite | None:
-        return self._if_recorded("argv")
+        return if_recorded(self, "argv")
 
     @property
     def plan_cite(self) -> Cite | None:
-        return self._if_recorded("plan")
+        return if_recorded(self, "plan")
 
     @property
     def processes_cite(self) -> Cite | None:
-        return self._if_recorded("children")
-
-    def _if_recorded(self, field: str) -> Cite | None:
-        return self.cite.at(field) if usable(values.as_text(self.get(field))) not in ("", "[]") else None
+        return if_recorded(self, "children")
 
 
 def cli_calls(records: Records) -> list[CliCall]:

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from evtui import values
-from evtui.formats import hook_mappings, hooks, sdk_cli
-from evtui.formats.identifiers import usable
-from evtui.model import Cite, Scenario, complaints
-from evtui.model.hooks.invocation import BLOCKING, Invocation
-from evtui.model.hooks.logs import LogLine
+from evtui.model import Cite, Record, Scenario, complaints
+from evtui.model.hooks import adapters, logs
+from evtui.model.hooks.invocation import Invocation
+from evtui.model.hooks.logs import CliLogLine, LogLine
+from evtui.model.hooks.results import cli_calls
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
-from evtui.store import Record
 from evtui.text import count, listing
 
 
 def _label(hook: Invocation) -> str:
-    call = hook.tool_call and f" for {hook.tool or 'tool'} call {hook.tool_call}"
-    return f"{hook.name or hook.phase} hook{call or (hook.session and f' of session {hook.session}')}".strip()
+    name = f"{hook.name or hook.phase} hook".strip()
+    if hook.tool_call:
+        return f"{name} for {hook.tool or 'tool'} call {hook.tool_call}"
+    return f"{name} of session {hook.session}" if hook.session else name
 
 
 def exit_code(line: Record) -> int:
@@ -31,13 +31,13 @@ def failures(hook: Invocation) -> Iterator[tuple[bool, str, Cite]]:
 
 def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observation]:
     for hook in scenario.hooks:
-        for is_timeout, said, cite in failures(hook):
-            if is_timeout == timeouts:
-                drives_loop = hook.ends_turn or hook.phase == "session.start"
+        for failure in hook.failures:
+            if failure.is_timeout == timeouts:
+                drives_loop = hook.ends_turn or hook.starts_session
                 yield Observation(
-                    f"A handler of the {_label(hook)} {'timed out' if timeouts else 'failed'}: {quote(said)}. "
-                    "The hooks CLI treats that as no objection, so the harness went ahead.",
-                    [cite, *map(Cite, filter(None, (hook.event, hook.log)))],
+                    f"A handler of the {_label(hook)} {'timed out' if timeouts else 'failed'}: "
+                    f"{quote(failure.message)}. The hooks CLI treats that as no objection, so the harness went ahead.",
+                    [failure.cite, *(record.cite for record in (hook.event, hook.log) if record)],
                     ids(hook),
                     signature=hook.phase,
                     impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN] if drives_loop else None,
@@ -81,16 +81,19 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
     for hook in scenario.hooks:
         if not (lost := hook.lost_decision):
             continue
-        steps = hook.decisions
-        kept = [step for step in steps[: steps.index(lost)] if step.value in BLOCKING]
-        known = hook_mappings.mappings(hook.adapter, hook.name)
-        can_block = not known or any(mapping.can_block for mapping in known) or hook.ends_turn
+        kept, can_block = hook.objections, adapters.can_block(hook)
         result = "the agent was allowed to stop" if hook.ends_turn else "the harness went ahead"
-        yield Observation(
+        message = (
             f"The decision of the {_label(hook)} was lost: {listing(step.step for step in kept)} "
             f"{'says' if len(kept) == 1 else 'say'} {kept[0].value}, but {lost.step} has "
-            f"{lost.value or 'no decision'}, so {result}." + " This event cannot block." * (not can_block),
-            [*(step.cite for step in (kept[0], lost, *steps)), Cite(hook.journal) if hook.journal else None],
+            f"{lost.value or 'no decision'}, so {result}."
+        )
+        if not can_block:
+            message += " This event cannot block."
+        steps = (kept[0], lost, *hook.decisions)
+        yield Observation(
+            message,
+            [*(step.cite for step in steps), hook.journal.cite if hook.journal else None],
             ids(hook),
             severity=None if can_block else "warning",
             signature=f"{hook.adapter} {hook.phase}",
@@ -104,21 +107,20 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
     for hook in scenario.hooks:
         steps = hook.decisions
         if steps and steps[-1].value == "deny" and not hook.ends_turn:
-            cites = [step.cite for step in steps]
-            reasons = (cite.record.string(cite.field.replace("decision", "reason")) for cite in cites)
-            reason = next(filter(None, reasons), "")
-            said = f"The {_label(hook)} was denied" + (f": {quote(reason)}." if reason else ".")
-            yield Observation(said, cites, ids(hook))
+            reason = next((f": {quote(step.reason)}" for step in steps if step.reason), "")
+            yield Observation(
+                f"The {_label(hook)} was denied{reason}.", [step.cite for step in steps], ids(hook)
+            )
 
 
 @rule("hook.degraded", "hook_handling", "info", "Do not rely on these fields with this adapter.")
 def degraded(scenario: Scenario) -> Iterator[Observation]:
     """The adapter could not pass some fields of a result to its harness."""
     for hook in scenario.hooks:
-        if hook.log and (fields := values.strings(hook.log.data, "ctx.degradedFields")):
+        if hook.log and (fields := hook.log.degraded):
             yield Observation(
-                f"The {hook.adapter} adapter dropped {listing(fields)} from the result of the {_label(hook)}.",
-                [Cite(hook.log, "ctx.degradedFields")],
+                f"The {hook.adapter} adapter dropped {listing(fields.value)} from the result of the {_label(hook)}.",
+                [fields.cite],
                 ids(hook),
                 signature=hook.adapter,
             )
@@ -134,36 +136,30 @@ def degraded(scenario: Scenario) -> Iterator[Observation]:
 )
 def cli_failed(scenario: Scenario) -> Iterator[Observation]:
     """The hooks CLI exited with an error, or logged a start and no end."""
-    for call in scenario.documents(hooks.HOOK_INVOCATIONS):
-        if code := values.integer(call.data, "exitCode"):
-            said = (
-                f"The hooks CLI exited with {code}: {quote(complaints.telling_line(call.string('stderr')))}."
+    for call in cli_calls(scenario):
+        if code := call.exit_code:
+            message = (
+                f"The hooks CLI exited with {code.value}: {quote(complaints.telling_line(call.stderr))}."
             )
-            yield Observation(said, [Cite(call, "exitCode")], severity="error", signature="exit")
-    for artifact in scenario.files(hooks.HOOK_LOG):
-        # Lines have no invocation ID, and concurrent hooks interleave, so only the count is sure.
-        unanswered = []
-        for line in scenario.store.records_of([artifact]):
-            if line.type == "invoke started" and not scenario.predates(line):
-                unanswered.append(line)
-            elif unanswered and (line.type or "").endswith("invoke completed"):
-                unanswered.pop()
-        if unanswered and not scenario.is_live and not artifact.problems:
-            yield _unanswered(scenario, unanswered)
+            yield Observation(message, [code.cite], severity="error", signature="exit")
+    if not scenario.is_live:
+        for starts in logs.unanswered_starts(scenario, is_stale=scenario.predates):
+            yield _unanswered(scenario, starts)
 
 
-def _unanswered(scenario: Scenario, starts: list[Record]) -> Observation:
+def _unanswered(scenario: Scenario, starts: list[CliLogLine]) -> Observation:
     """A saved event that has no end in the log shows whose they are. Otherwise they may be any session's."""
-    cites = [Cite(line, "msg") for line in starts]
+    cites = [line.message.cite for line in starts]
     unlogged = [hook for hook in scenario.hooks if hook.event and not hook.log and not hook.rendered]
     if not unlogged:
-        said = f"The hook log has {count(len(starts), 'invocation')} that started and never completed."
-        return Observation(f"{said} The CLI crashed or was killed.", cites, certain=False, impacts=())
+        message = f"The hook log has {count(len(starts), 'invocation')} that started and never completed."
+        return Observation(f"{message} The CLI crashed or was killed.", cites, certain=False, impacts=())
     hook = unlogged[-1]
-    persisted = [Cite(result, "persistEnv") for result in hook.handlers if result.get("persistEnv")]
+    message = f"The hooks CLI started the {_label(hook)} and never completed it."
+    if persisted := [result.persisted_cite for result in hook.handlers if result.persisted]:
+        message += " Its handler returned persistEnv, which fails when no env file is set."
     return Observation(
-        f"The hooks CLI started the {_label(hook)} and never completed it."
-        + " Its handler returned persistEnv, which fails when no env file is set." * bool(persisted),
+        message,
         [*cites, *persisted, hook.session_cite],
         ids(hook),
         severity="error",
@@ -187,17 +183,15 @@ def log_error(scenario: Scenario) -> Iterator[Observation]:
         if chain.agent_run or chain.runs
         for session in chain.all_sessions
     }
-    for line in scenario.documents(sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG, hooks.HOOK_LOG):
-        level, said = line.string("level").lower(), line.string("message|msg")
-        is_error = level in ("error", "fatal") or bool(exit_code(line))
-        if is_error or level.startswith("warn"):
-            session = usable(line.string("sessionId|ctx.sessionId"))
-            is_ours = (not session or not sessions or session in sessions) and not scenario.predates(line)
-            said = ": ".join(filter(None, [said, line.string("ctx.error.message|ctx.error|ctx.message")]))
+    for line in logs.all_lines(scenario):
+        if line.is_error or line.is_warning:
+            is_strangers = bool(line.session and sessions) and line.session not in sessions
+            is_ours = not is_strangers and not scenario.predates(line)
+            message = ": ".join(filter(None, [line.message, line.detail]))
             yield Observation(
-                f"{line.artifact.name} has {'an error' if is_error else 'a warning'}: {quote(said)}.",
-                [Cite(line)],
-                ids(session),
-                severity=None if is_error and is_ours else "info",
-                signature=gist(said),
+                f"{line.artifact.name} has {'an error' if line.is_error else 'a warning'}: {quote(message)}.",
+                [line.cite],
+                ids(line.session),
+                severity=None if line.is_error and is_ours else "info",
+                signature=gist(message),
             )

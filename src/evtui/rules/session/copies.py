@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from evtui.formats.identifiers import usable
-from evtui.model import Cite, Scenario
+from evtui.formats.identifiers import is_made_up_run, usable
+from evtui.model import Scenario
+from evtui.model.hooks import logs
+from evtui.model.hooks.events import SESSION_VARIABLE
+from evtui.model.hooks.invocation import Invocation
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
-from evtui.rules.session.normalization import both_ids
 
 
 @rule(
@@ -23,52 +25,40 @@ def env_differs(scenario: Scenario) -> Iterator[Observation]:
     file is not the event's.
     """
     for hook in scenario.hooks:
-        places = {
-            "the handler's environment": Cite(hook.env, "AGENT_SESSION_ID") if hook.env else None,
-            "the rendered output": Cite(hook.rendered, "metadata.AGENT_SESSION_ID")
-            if hook.rendered
-            else None,
-        }
-        if hook.session and hook.event and hook.env and "AGENT_SESSION_ID" not in hook.env.data:
-            said = (
-                f"Session {hook.session} is lost in the handler's environment: the {hook.name} event has it, "
-            )
-            yield Observation(
-                said + "but there is no AGENT_SESSION_ID.",
-                [hook.session_cite, Cite(hook.env)],
-                ids(hook.session),
-                signature="absent",
-            )
-        for place, cite in places.items() if hook.session else ():
-            if cite and (other := usable(cite.record.string(cite.field))) and other != hook.session:
-                yield Observation(
-                    f"The session ID changes in {place}: the {hook.name} event has {hook.session}, but "
-                    f"AGENT_SESSION_ID is {other}.",
-                    [hook.session_cite, cite],
-                    ids(hook.session, other),
-                    signature=place,
-                )
-    last_exports = {
-        line.artifact: (session, line)
-        for session, line in sorted(
-            (
-                (session, line)
-                for session, lines in scenario.sessions.exports.items()
-                for line in lines
-                if session
-            ),
-            key=lambda pair: pair[1].line,
-        )
-    }
-    for artifact, (session, line) in last_exports.items():
-        owner = artifact.ids.get("session", "")
-        if usable(session) and owner != session and any(owner in c.all_sessions for c in scenario.chains):
+        if hook.session:
+            yield from _differing_copies(hook)
+    for file in logs.env_files(scenario):
+        session, owner = file.last_session, file.owner
+        if not session or usable(session) in ("", owner):
+            continue
+        if any(owner in chain.all_sessions for chain in scenario.chains):
             yield Observation(
                 f"The session ID changes in the export to the tool shell: the env file of {owner} sets "
                 f"AGENT_SESSION_ID to {session}.",
-                [Cite(line, "AGENT_SESSION_ID")],
+                [session.cite],
                 ids(owner, session),
                 signature="env file",
+            )
+
+
+def _differing_copies(hook: Invocation) -> Iterator[Observation]:
+    if hook.event and hook.env and SESSION_VARIABLE not in hook.env.names:
+        yield Observation(
+            f"Session {hook.session} is lost in the handler's environment: the {hook.name} event has it, "
+            "but there is no AGENT_SESSION_ID.",
+            [hook.session_cite, hook.env.cite],
+            ids(hook.session),
+            signature="absent",
+        )
+    holders = {"the handler's environment": hook.env, "the rendered output": hook.rendered}
+    for place, holder in holders.items():
+        if holder and usable(holder.session) not in ("", hook.session):
+            yield Observation(
+                f"The session ID changes in {place}: the {hook.name} event has {hook.session}, but "
+                f"AGENT_SESSION_ID is {holder.session}.",
+                [hook.session_cite, holder.session.cite],
+                ids(hook.session, holder.session),
+                signature=place,
             )
 
 
@@ -82,18 +72,15 @@ def env_differs(scenario: Scenario) -> Iterator[Observation]:
 def proxy_id(scenario: Scenario) -> Iterator[Observation]:
     """HOOKS_PROXY_SESSION_ID is not the native payload's session ID."""
     for hook in scenario.hooks:
-        for record, field in (
-            (hook.event, "env.input.HOOKS_PROXY_SESSION_ID"),
-            (hook.env, "HOOKS_PROXY_SESSION_ID"),
-        ):
-            if record and hook.raw_session and usable(record.string(field)) not in ("", hook.raw_session):
-                yield Observation(
-                    f"HOOKS_PROXY_SESSION_ID is {record.string(field)} in the {hook.name} hook, but its native "
-                    f"payload has {hook.raw_session}.",
-                    [Cite(record, field), *both_ids([hook])[:1]],
-                    ids(hook.raw_session, record.string(field)),
-                )
-                break
+        if not hook.payload or not (native := hook.payload.session):
+            continue
+        if wrong := [copy for copy in hook.proxy_sessions if usable(copy) not in ("", native)]:
+            yield Observation(
+                f"HOOKS_PROXY_SESSION_ID is {wrong[0]} in the {hook.name} hook, but its native "
+                f"payload has {native}.",
+                [wrong[0].cite, native.cite],
+                ids(native, wrong[0]),
+            )
 
 
 @rule(
@@ -108,8 +95,8 @@ def trace_differs(scenario: Scenario) -> Iterator[Observation]:
     """A proxy trace that belongs to an agent-mux run names another run or session."""
     for trace in scenario.traces:
         agent = scenario.agent_run_of(trace)
-        # The test runner makes up `launch-<UUID>`, and uses that UUID as the session.
-        if not agent or trace.agent_run.startswith("launch-"):
+        # Where the test runner makes up the run's ID, it makes up the session's too.
+        if not agent or is_made_up_run(trace.agent_run):
             continue
         if trace.session and agent.sessions and trace.session not in agent.sessions:
             yield Observation(
@@ -139,14 +126,13 @@ def trace_differs(scenario: Scenario) -> Iterator[Observation]:
 def summary_differs(scenario: Scenario) -> Iterator[Observation]:
     """A run summary names a session that the run is not bound to."""
     for run in scenario.sdk_runs:
-        bound, named = (
-            scenario.bound[run],
-            usable(run.summary.string("babysitterSessionId") if run.summary else ""),
-        )
-        if run.summary and named and bound and named not in bound:
+        if not run.summary:
+            continue
+        bound, named = scenario.bound[run], run.summary.session
+        if usable(named) and bound and named not in bound:
             session = next(iter(bound))
             yield Observation(
                 f"The summary of run {run.id} names session {named}, but the run is bound to {session}.",
-                [Cite(run.summary, "babysitterSessionId"), bound[session]],
+                [named.cite, bound[session]],
                 ids(run, named, session),
             )

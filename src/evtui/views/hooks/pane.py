@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from evtui.diagnosis.results import Diagnosis
-from evtui.formats.hook_mappings import is_derived
 from evtui.formats.identifiers import Identifier
-from evtui.model.hooks.invocation import Invocation
+from evtui.model.hooks.adapters import is_derived
+from evtui.model.hooks.invocation import UNKNOWN, Invocation
 from evtui.text import iso_time, short_id
 from evtui.views.findings.marks import Marks, mark
 from evtui.views.hooks import detail as hooks_detail
-from evtui.views.hooks.detail import NOT_CAPTURED, decisions
-from evtui.views.rows import Row, Span
+from evtui.views.hooks.steps import NOT_CAPTURED, steps
+from evtui.views.rows import Folds, Row, Span
 from evtui.views.wrapping import Line, clip, heading, legend, measure, note, pad
 
 _PAGE = 500
@@ -31,9 +31,11 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     hooks = diagnosis.scenario.hooks
     if not hooks:
         return note("nothing", _NOTHING, width, "plain")
-    marks = Marks(diagnosis.findings)
+    marks, folds = Marks(diagnosis.findings), Folds(toggled)
     pages = {start: hooks[start : start + _PAGE] for start in range(0, len(hooks), _PAGE)}
-    shown = {start: page for start, page in pages.items() if (start == 0) != (f"page:{start}" in toggled)}
+    shown = {
+        start: page for start, page in pages.items() if folds.is_open(f"page:{start}", by_default=start == 0)
+    }
     has_adapters = len({hook.adapter for hook in hooks} - {""}) > 1
     cells = {hook: _cells(hook, marks, has_adapters) for page in shown.values() for hook in page}
     sizes = _column_sizes(list(cells.values()), width)
@@ -56,7 +58,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
 def detail(diagnosis: Diagnosis, row_key: str, width: int, toggled: frozenset[str]) -> list[Row]:
     """The way in and the way out of the invocation in that row of `rows`."""
     hook = next((hook for hook in diagnosis.scenario.hooks if key_of(hook) == row_key), None)
-    return hooks_detail.rows(hook, width, toggled) if hook else []
+    return hooks_detail.rows(hook, width, Folds(toggled)) if hook else []
 
 
 def _row(hook: Invocation, line: Line) -> Row:
@@ -73,18 +75,18 @@ def _row(hook: Invocation, line: Line) -> Row:
 
 
 def _cells(hook: Invocation, marks: Marks, has_adapters: bool) -> dict[str, Line]:
-    is_stub = hook.stub and not hook.event
+    remark = "(stub)" if hook.stub and not hook.event else hook.tool
     return {
         "": (mark(marks.on(record.id for record in hook.records)[:1]),),
         "Time": (Span(iso_time(hook.ts)[11:19] if hook.ts else "", "dim"),),
         "Event": (
             Span(f"{hook.adapter} " if has_adapters and hook.adapter else "", "dim"),
-            Span(hooks_detail.name_of(hook), "strong"),
-            Span(" (stub)" if is_stub else f" {hook.tool}" if hook.tool else "", "dim"),
+            Span(hook.title, "strong"),
+            Span(f" {remark}" if remark else "", "dim"),
         ),
-        "Phase": (Span(hook.phase if hook.name else "", "warning" if hook.phase == "unknown" else "dim"),),
+        "Phase": (Span(hook.phase if hook.name else "", "warning" if hook.phase == UNKNOWN else "dim"),),
         "Session": tuple(_session(hook)),
-        **{step: (said,) for step, said, _ in decisions(hook)},
+        **{step.name: (step.decision,) for step in steps(hook)},
     }
 
 
@@ -94,18 +96,19 @@ def _session(hook: Invocation) -> Iterator[Span]:
             return Span(f"≈{session[-8:]}", "synthesized", Identifier("session", session))
         return Span(short_id(session), identifier=Identifier("session", session))
 
-    was_normalized = bool(hook.event or hook.log or hook.session)
-    if hook.raw_session and was_normalized and hook.raw_session != hook.session:
+    if hook.changes_session:
         yield from (named(hook.raw_session), Span(" ≠ ", "alert"))
-    if session := hook.session or ("" if was_normalized else hook.raw_session):
-        yield named(session)
+    if hook.was_normalized:
+        yield named(hook.session) if hook.session else Span("null", "warning")
     else:
-        yield Span("null", "warning") if was_normalized else Span(NOT_CAPTURED, "dim")
+        yield named(hook.raw_session) if hook.raw_session else Span(NOT_CAPTURED, "dim")
 
 
 def _column_sizes(table: Sequence[dict[str, Line]], width: int) -> dict[str, int]:
     """The columns that have anything to say. Time and phase go first where room is short."""
-    longest = {name: max(measure(cells[name]) for cells in table) for name in (table[0] if table else ())}
+    if not table:
+        return {}
+    longest = {name: max(measure(cells[name]) for cells in table) for name in table[0]}
     sizes = {name: max(size, len(name)) for name, size in longest.items() if size}
 
     def excess() -> int:

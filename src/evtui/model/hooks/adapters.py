@@ -1,0 +1,111 @@
+"""An invocation, held against what its adapter is known to do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+
+from evtui import values
+from evtui.formats import hook_mappings
+from evtui.formats.hook_mappings import EventMapping
+from evtui.formats.hook_mappings import is_derived as is_derived
+from evtui.formats.hook_mappings import is_known as is_known
+from evtui.formats.identifiers import usable
+from evtui.model.facts import Text
+from evtui.model.hooks.invocation import UNKNOWN, Invocation
+
+SESSION_FLAG = "--session-id"
+
+
+def mappings(hook: Invocation) -> list[EventMapping]:
+    """How each release maps the event that the CLI took it for."""
+    return hook_mappings.mappings(hook.adapter, hook.name)
+
+
+def native_phases(hook: Invocation) -> list[str]:
+    """What each release, oldest first, maps the harness's own name for the event to."""
+    return [mapping.phase for mapping in hook_mappings.mappings(hook.adapter, hook.native_name)]
+
+
+def is_mistaken(hook: Invocation) -> bool:
+    """Whether the CLI took the event for one of another phase."""
+    if not (hook.event or hook.env) or hook.native_name == hook.name:
+        return False
+    phases = native_phases(hook)
+    return bool(phases) and hook.phase not in phases
+
+
+def is_unmapped(hook: Invocation, release: str | None) -> bool:
+    releases = [release] if release else hook_mappings.VERSIONS
+    is_lacking = any(not hook_mappings.mappings(hook.adapter, hook.name, each) for each in releases)
+    return hook.phase == UNKNOWN and is_lacking and not is_mistaken(hook)
+
+
+def can_block(hook: Invocation) -> bool:
+    """An event that no release knows is taken to."""
+    known = mappings(hook)
+    return not known or hook.ends_turn or any(mapping.can_block for mapping in known)
+
+
+def unexpected_support(hook: Invocation) -> list[str]:
+    """The adapter's support levels for the event, if the event has another."""
+    levels = list(dict.fromkeys(mapping.support_level for mapping in mappings(hook)))
+    level = usable(hook.event.support_level) if hook.event else ""
+    return levels if level and level not in levels else []
+
+
+def has_native_sessions(adapter: str) -> bool:
+    """Every adapter's last resort is `raw.session_id`, so only an earlier source shows that it has sessions."""
+    sources = hook_mappings.session_sources(adapter)
+    return "raw.session_id" in sources[:3] or "raw.sessionId" in sources
+
+
+@dataclass(frozen=True, slots=True)
+class SourcesAhead:
+    """What an adapter tries for the session ID before it comes to some source."""
+
+    variables: list[str]
+    has_flag: bool
+
+
+def ahead_of_payload(hook: Invocation, release: str | None) -> SourcesAhead:
+    return _ahead_of(f"raw.{hook.raw_session_key}", hook.adapter, release)
+
+
+def ahead_of_hashing(hook: Invocation, release: str | None) -> SourcesAhead:
+    return _ahead_of("derived", hook.adapter, release)
+
+
+def _ahead_of(kind: str, adapter: str, release: str | None) -> SourcesAhead:
+    sources = hook_mappings.session_sources(adapter, release)
+    ahead = list(takewhile(lambda source: source.partition(":")[0] != kind, sources))
+    variables = [source.removeprefix("env.") for source in ahead if source.startswith("env.")]
+    return SourcesAhead(variables, has_flag="flag" in ahead)
+
+
+def has_garbled_stdin(hook: Invocation) -> bool:
+    """Whether the CLI was given text that is no JSON object."""
+    stdin = str(hook.event.stdin) if hook.event else ""
+    return bool(usable(stdin).strip()) and not isinstance(values.unfold(stdin), dict)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolMismatch:
+    field: str
+    """The normalized event's name for it."""
+    native: str
+    found: Text
+
+
+def tool_mismatches(hook: Invocation) -> Iterator[ToolMismatch]:
+    """For the call's ID and for the tool's name, the first copy that is not the native payload's."""
+    if not hook.payload:
+        return
+    for field, native, variable in (
+        ("toolCallId", hook.payload.tool_call, "HOOKS_PROXY_TOOL_CALL_ID"),
+        ("toolName", hook.payload.tool, "HOOKS_PROXY_TOOL_NAME"),
+    ):
+        copies = [hook.event.execution(field)] if hook.event else []
+        copies += hook.copies_of(variable)
+        wrong = [copy for copy in copies if usable(copy) not in ("", native)]
+        if usable(native) and wrong:
+            yield ToolMismatch(field, native, wrong[0])
