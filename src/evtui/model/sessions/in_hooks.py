@@ -12,8 +12,6 @@ from evtui.model.hooks.invocation import Invocation
 from evtui.model.scenario import Scenario
 from evtui.model.sessions.chains import Chain, Tie
 
-_BY_TIME = Tie("all of those hooks fired during the gateway's run, which has no others", (), certain=False)
-
 
 def with_inherited_id(scenario: Scenario) -> list[list[Invocation]]:
     """The hooks that were given another ID than their payload's, by pair of IDs."""
@@ -99,7 +97,8 @@ class Dissent:
 def dissents(scenario: Scenario, chain: Chain) -> Iterator[Dissent]:
     if not chain.agent_run or not chain.sessions:
         return
-    tie = chain.hook_tie or _BY_TIME
+    by_time = f"all of those hooks fired during the {chain.agent_run.producer.hop}'s run, which has no others"
+    tie = chain.hook_tie or Tie(by_time, (), certain=False)
     tied = chain.hooks if chain.hook_tie else _hooks_at_the_same_time(scenario, chain)
     found = defaultdict(list)
     for hook in tied:

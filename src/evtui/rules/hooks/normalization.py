@@ -11,6 +11,7 @@ from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
+from evtui.text import capitalised
 
 
 def _phase_cite(hook: Invocation) -> Cite:
@@ -171,7 +172,7 @@ def wrong_adapter(scenario: Scenario) -> Iterator[Observation]:
         for hook in chain.hooks:
             if hook.event and adapters.is_known(hook.adapter) and hook.adapter != agent.adapter:
                 yield Observation(
-                    f"Agent-mux run {agent.id} ran {agent.adapter}, but its hooks used the {hook.adapter} adapter.",
+                    f"{capitalised(agent.label)} ran {agent.adapter}, but its hooks used the {hook.adapter} adapter.",
                     [hook.event.adapter.cite, agent.cite],
                     ids(agent, hook),
                     signature=f"{agent.adapter} {hook.adapter}",

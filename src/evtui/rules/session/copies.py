@@ -100,16 +100,16 @@ def trace_differs(scenario: Scenario) -> Iterator[Observation]:
             continue
         if trace.session and agent.sessions and trace.session not in agent.sessions:
             yield Observation(
-                f"The proxy trace of agent-mux run {agent.id} names session {trace.session}, but the gateway "
-                f"has {agent.session}.",
+                f"The proxy trace of {agent.label} names session {trace.session}, but the "
+                f"{agent.producer.hop} has {agent.session}.",
                 [trace.cite, agent.sessions[agent.session]],
                 ids(agent, agent.session, trace.session),
                 signature="session",
             )
         elif trace.agent_run not in ("", agent.id):
             yield Observation(
-                f"The proxy trace names agent-mux run {trace.agent_run}, but the gateway log of this scenario "
-                f"is of run {agent.id}.",
+                f"The proxy trace names agent-mux run {trace.agent_run}, but the {agent.producer.hop} log of "
+                f"this scenario is of run {agent.id}.",
                 [trace.cite, agent.cite],
                 ids(agent, trace),
                 signature="run",

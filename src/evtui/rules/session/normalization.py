@@ -54,13 +54,13 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
         )
         holders = "the native payload has"
         if agent and not is_intended:
-            holders = "the gateway and the native payload have"
+            holders = f"the {agent.producer.hop} and the native payload have"
         message = (
             f"The session ID changes at normalization: {holders} {hook.raw_session}, but {_events(hooks)} "
             f"came out with {hook.session}. {_origin(source, hook.adapter)}."
         )
         if agent and is_intended:
-            message += " The gateway has the normalized ID too, so this may be on purpose."
+            message += f" The {agent.producer.hop} has the normalized ID too, so this may be on purpose."
         agents_id = next(iter(agent.sessions.values()), None) if agent else None
         yield Observation(
             message,
@@ -113,7 +113,7 @@ def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
         if hook.raw_session:
             lead = f"Session {session} is lost at normalization: the native payload has it, but"
         elif agent and session:
-            lead = f"Session {session} is lost in the native payload: the gateway has it, but"
+            lead = f"Session {session} is lost in the native payload: the {agent.producer.hop} has it, but"
         else:
             lead = f"The {hook.adapter} payload names no session, so"
         yield Observation(
@@ -138,7 +138,7 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
     for chain in scenario.chains:
         if not chain.agent_run:
             continue
-        holder = "the gateway"
+        holder = f"the {chain.agent_run.producer.hop}"
         for dissent in in_hooks.dissents(scenario, chain):
             tie = dissent.tie
             hook, *others = dissent.hooks
