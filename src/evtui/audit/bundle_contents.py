@@ -1,11 +1,9 @@
 """The lesser minimum contents of a replay bundle, without which it can still be replayed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from evtui.formats import acm
-from evtui.model.bundles import Bundle, Part
-
-_RULESET_NAMES = "ruleset|policyId|policyBundle|bundleDigest|policyVersion"
+from evtui.model.bundles import Bundle
+from evtui.model.bundles.parts import ContextPacket
 
 
 def gaps(bundle: Bundle) -> dict[str, list[str]]:
@@ -22,12 +20,8 @@ def gaps(bundle: Bundle) -> dict[str, list[str]]:
     return {part: names for part, names in lacking.items() if names}
 
 
-def _context(context: Part) -> Mapping[str, object]:
-    sources = context.each("sources")
-    return {
-        "source digests": sources and all(source.string("digest") for source in sources),
-        "context provenance": context.at("provenance"),
-    }
+def _context(context: ContextPacket) -> Mapping[str, object]:
+    return {"source digests": context.has_source_digests, "context provenance": context.provenance}
 
 
 def _ledger(bundle: Bundle) -> Mapping[str, object]:
@@ -42,30 +36,24 @@ def _ledger(bundle: Bundle) -> Mapping[str, object]:
     }
 
 
-def _any(parts: Iterable[Part], paths: str) -> bool:
-    return any(part.at(paths) for part in parts)
-
-
 def _nucleus(bundle: Bundle) -> Mapping[str, object]:
-    if not (files := bundle.parts(acm.NUCLEUS)):
+    if not bundle.nucleus_records:
         return {"the files of its model calls": False}
-    calls = [*files, *(entry.details for entry in bundle.ledger if entry.step == "inference")]
+    calls = bundle.model_calls
     return {
-        "model prompts": _any(calls, "promptDigest|prompt|content"),
-        "model responses": _any(calls, "response|reasoning|completion|toolCalls|decision"),
-        "model seeds": _any(calls, "seed|llmCall.seed"),
+        "model prompts": any(call.prompt for call in calls),
+        "model responses": any(call.response for call in calls),
+        "model seeds": any(call.seed for call in calls),
     }
 
 
 def _rulesets(bundle: Bundle) -> Mapping[str, object]:
-    policy, checks = bundle.parts(acm.POLICY), bundle.parts(acm.VERIFICATION)
-    decisions = [*policy, *(entry.details for entry in bundle.ledger if entry.step == "policy")]
-    has_rules = any(not part.at("decision|action|allow|allowed") for part in policy)
-    is_named = (
-        _any(decisions, _RULESET_NAMES) or not bundle.goal or bundle.goal.at("policy_context.policy_sheet")
-    )
-    is_unreached = bundle.state != "completed" and not any(entry.step == "check" for entry in bundle.ledger)
-    has_assertions = bundle.sheets or _any(checks, "expressions|expression|assertion")
+    policy, checks = bundle.policy_records, bundle.verification_records
+    decisions = [*policy, *(entry.policy for entry in bundle.ledger if entry.policy)]
+    has_rules = any(record.is_ruleset for record in policy)
+    is_named = any(each.ruleset_name for each in decisions) or not bundle.goal or bundle.goal.policy_sheet
+    is_unreached = bundle.state != "completed" and not bundle.logged("check")
+    has_assertions = bundle.sheets or any(check.assertions for check in checks)
     return {
         "policy records": policy,
         "a policy ruleset": has_rules or is_named,

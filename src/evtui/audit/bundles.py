@@ -2,14 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from evtui.audit.bundle_contents import gaps
 from evtui.audit.items import SHORTFALLS, AuditItem, Status
-from evtui.formats import acm
 from evtui.model import Cite
-from evtui.model.bundles import Bundle, Entry, Part
-from evtui.model.bundles.flaws import Flaw
+from evtui.model.bundles import Bundle, BundlePart, LedgerEntry
 from evtui.text import count, duration, listing
 
 CONTENTS, JOINS, HASHES, PACKAGING = "Bundle contents", "Bundle joins", "Bundle hashes", "Packaging"
@@ -27,6 +25,25 @@ _JOINS = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class _Requirement:
+    section: str
+    topic: str
+    title: str
+
+    def item(self, status: Status, detail: str = "", *cites: Cite | None) -> AuditItem:
+        evidence = tuple(filter(None, cites))
+        return AuditItem(self.section, f"bundle.{self.topic}", self.title, status, detail, evidence=evidence)
+
+    def if_flawed(self, bundle: Bundle) -> AuditItem | None:
+        flaws = [flaw for flaw in bundle.flaws if flaw.topic == self.topic]
+        if not flaws:
+            return None
+        first, *others = flaws
+        more = f" There are {len(others):,} more." if others else ""
+        return self.item("missing" if first.is_absence else "violated", first.message + more, *first.cites)
+
+
 def items(bundles: Sequence[Bundle]) -> list[AuditItem]:
     """Of several bundles, each item shows the one that fares worst."""
     if len(bundles) == 1:
@@ -41,136 +58,115 @@ def items(bundles: Sequence[Bundle]) -> list[AuditItem]:
 
 def of_bundle(bundle: Bundle) -> Iterator[AuditItem]:
     yield from _contents(bundle)
-    for topic, title in _JOINS.items():
-        yield _flawed(JOINS, topic, title, bundle) or _join(bundle, topic, title)
-    yield from (_ledger_hashes(bundle), _context_hash(bundle), *_signatures(bundle), packaging(bundle))
-
-
-def _item(section: str, id: str, title: str, status: Status, detail: str, *cites: Cite | None) -> AuditItem:
-    return AuditItem(section, f"bundle.{id}", title, status, detail, tuple(filter(None, cites)))
-
-
-def _flawed(section: str, topic: str, title: str, bundle: Bundle) -> AuditItem | None:
-    flaws = [flaw for flaw in bundle.flaws if flaw.topic == topic]
-    return _of_flaws(section, topic, title, flaws) if flaws else None
-
-
-def _of_flaws(section: str, id: str, title: str, flaws: list[Flaw]) -> AuditItem:
-    status: Status = "missing" if flaws[0].is_absence else "violated"
-    more = f" There are {len(flaws) - 1:,} more." if flaws[1:] else ""
-    return _item(section, id, title, status, flaws[0].message + more, *flaws[0].cites)
-
-
-def _join(bundle: Bundle, topic: str, title: str) -> AuditItem:
-    if compared := bundle.compared.get(topic):
-        return _item(JOINS, topic, title, "met", *compared)
-    return _item(JOINS, topic, title, "not_applicable", "nothing to compare")
+    yield from _joins(bundle)
+    yield from (_ledger_hashes(bundle), _context_hash(bundle), _signatures(bundle), packaging(bundle))
 
 
 def _contents(bundle: Bundle) -> Iterator[AuditItem]:
     """The seven minimum contents, and the required fields."""
-    plan, specs, ledger, lacking = bundle.selected, list(bundle.specs.values()), bundle.ledger, gaps(bundle)
-    rows: dict[str, tuple[str, Sequence[Part | Entry | None], str]] = {
-        "goal": ("Goal card", [bundle.goal], bundle.goal_id),
-        "context": ("Context packet", [bundle.context], ""),
-        "plan": (
-            "Selected plan",
-            [plan.part] if plan else [],
-            f"{plan.id}, of {len(bundle.plans)}" if plan else "",
-        ),
-        "specs": ("Task specs", specs, count(len(specs), "spec")),
-        "ledger": ("Ledger", ledger, count(len(ledger), "entry", "entries")),
-        "nucleus": ("Nucleus artifacts", bundle.parts(acm.NUCLEUS), ""),
-        "rulesets": ("Policy and verification", bundle.parts(acm.POLICY, acm.VERIFICATION), ""),
-    }
-    for topic, (title, parts, detail) in rows.items():
+    lacking = gaps(bundle)
+
+    def content(
+        topic: str, title: str, parts: Sequence[BundlePart | LedgerEntry | None], detail: str = ""
+    ) -> AuditItem:
+        requirement = _Requirement(CONTENTS, topic, title)
         cite = next((part.cite for part in parts if part), None)
-        if flawed := _flawed(CONTENTS, topic, title, bundle):
+        if flawed := requirement.if_flawed(bundle):
+            return flawed
+        if topic in lacking:
+            return requirement.item("missing", f"It lacks {listing(lacking[topic])}.", cite)
+        if cite:
+            return requirement.item("met", detail, cite)
+        if bundle.checkpoint:
+            return requirement.item("not_applicable", "a checkpoint need not hold it")
+        return requirement.item("missing", "It cannot be read.")
+
+    plan, specs, ledger = bundle.selected, list(bundle.specs.values()), bundle.ledger
+    yield content("goal", "Goal card", [bundle.goal], bundle.goal_id)
+    yield content("context", "Context packet", [bundle.context])
+    yield content("plan", "Selected plan", [plan], f"{plan.id}, of {len(bundle.plans)}" if plan else "")
+    yield content("specs", "Task specs", specs, count(len(specs), "spec"))
+    yield content("ledger", "Ledger", ledger, count(len(ledger), "entry", "entries"))
+    yield content("nucleus", "Nucleus artifacts", bundle.nucleus_records)
+    yield content(
+        "rulesets", "Policy and verification", [*bundle.policy_records, *bundle.verification_records]
+    )
+    fields = _Requirement(CONTENTS, "fields", "Required fields and files")
+    yield fields.if_flawed(bundle) or fields.item("met")
+
+
+def _joins(bundle: Bundle) -> Iterator[AuditItem]:
+    for topic, title in _JOINS.items():
+        requirement = _Requirement(JOINS, topic, title)
+        if flawed := requirement.if_flawed(bundle):
             yield flawed
-        elif topic in lacking:
-            yield _item(CONTENTS, topic, title, "missing", f"It lacks {listing(lacking[topic])}.", cite)
-        elif cite:
-            yield _item(CONTENTS, topic, title, "met", detail, cite)
-        elif bundle.checkpoint:
-            yield _item(CONTENTS, topic, title, "not_applicable", "a checkpoint need not hold it")
+        elif compared := bundle.compared.get(topic):
+            yield requirement.item("met", compared.detail, compared.cite)
         else:
-            yield _item(CONTENTS, topic, title, "missing", "It cannot be read.")
-    title = "Required fields and files"
-    yield _flawed(CONTENTS, "fields", title, bundle) or _item(CONTENTS, "fields", title, "met", "")
+            yield requirement.item("not_applicable", "nothing to compare")
 
 
 def _ledger_hashes(bundle: Bundle) -> AuditItem:
-    id, title, ledger = "ledger-digests", "Ledger digests", bundle.ledger
-    if flawed := _flawed(HASHES, id, title, bundle):
+    requirement = _Requirement(HASHES, "ledger-digests", "Ledger digests")
+    if flawed := requirement.if_flawed(bundle):
         return flawed
+    ledger = bundle.ledger
     states: Counter[str] = Counter(entry.seal.state for entry in ledger)
-    cite = ledger[0].cite if ledger else None
     functions = listing(sorted({entry.seal.function for entry in ledger} - {""}))
-    words = {
+    phrases = {
         "match": f"match under {functions}",
         "masked": "masked in the export",
         "unverifiable": "with a hash that nobody defined",
         "absent": "without a digest",
     }
-    detail = ", ".join(f"{states[state]:,} {said}" for state, said in words.items() if states[state])
-    status: Status = "met" if states["match"] else "not_recorded"
-    return _item(
-        HASHES,
-        id,
-        title,
-        "unverifiable" if states["masked"] or states["unverifiable"] else status,
-        detail,
-        cite,
-    )
+    detail = ", ".join(f"{states[state]:,} {phrase}" for state, phrase in phrases.items() if states[state])
+    cite = ledger[0].cite if ledger else None
+    if states["masked"] or states["unverifiable"]:
+        return requirement.item("unverifiable", detail, cite)
+    return requirement.item("met" if states["match"] else "not_recorded", detail, cite)
 
 
 def _context_hash(bundle: Bundle) -> AuditItem:
-    id, title, seal = "context-hash", "Context hash", bundle.context_seal
-    said: dict[str, tuple[Status, str]] = {
+    requirement, seal = _Requirement(HASHES, "context-hash", "Context hash"), bundle.context_seal
+    if bundle.context is None:
+        return requirement.item("not_recorded")
+    results: dict[str, tuple[Status, str]] = {
         "match": ("met", f"matches under {seal.function}"),
         "masked": ("unverifiable", "the context holds a masked secret"),
         "unverifiable": ("unverifiable", "nobody defined how it is computed"),
-        "absent": ("not_recorded", "the context is named, not hashed" if bundle.context else ""),
+        "absent": ("not_recorded", "the context is named, not hashed"),
     }
-    cite = bundle.context.cite if bundle.context else None
-    return _flawed(HASHES, id, title, bundle) or _item(HASHES, id, title, *said[seal.state], cite)
+    return requirement.if_flawed(bundle) or requirement.item(*results[seal.state], bundle.context.cite)
 
 
-def _signatures(bundle: Bundle) -> Iterator[AuditItem]:
-    signed = [part.cite for part in bundle.parts(acm.LEDGER_MANIFEST)]
-    signed += [
-        found.cite for found in [bundle.metadata and bundle.metadata.at("checksum|signature")] if found
-    ]
-    signed += [entry.cite.at("signature") for entry in bundle.ledger if "signature" in entry.data][:1]
-    status: Status = "unverifiable" if signed else "not_recorded"
-    detail = "nobody defined how they are computed" if signed else ""
-    yield _item(HASHES, "signatures", "Manifest checksum and signatures", status, detail, *signed)
+def _signatures(bundle: Bundle) -> AuditItem:
+    requirement = _Requirement(HASHES, "signatures", "Manifest checksum and signatures")
+    if signatures := bundle.signatures:
+        return requirement.item("unverifiable", "nobody defined how they are computed", *signatures)
+    return requirement.item("not_recorded")
 
 
 def packaging(bundle: Bundle) -> AuditItem:
-    def item(status: Status, detail: str) -> AuditItem:
-        cites = [entry.cite for entry in (prepared, created) if entry]
-        return _item(
-            PACKAGING, "packaging", f"Packaged within {PACKAGING_LIMIT // 1000} s", status, detail, *cites
-        )
+    requirement = _Requirement(PACKAGING, "packaging", f"Packaged within {PACKAGING_LIMIT // 1000} s")
+    cites = [entry.cite for entry in (bundle.packaging_start, bundle.packaging_end) if entry]
+    return requirement.item(*_packaging_result(bundle), *cites)
 
-    last = {entry.type: entry for entry in bundle.ledger if entry.step == "packaging"}
-    prepared, created = last.get("REPLAY_PREPARE"), last.get("REPLAY_PACKAGE_CREATED")
-    if not prepared:
-        return item(
-            "not_recorded", "REPLAY_PACKAGE_CREATED has no REPLAY_PREPARE to time it from" if created else ""
+
+def _packaging_result(bundle: Bundle) -> tuple[Status, str]:
+    start, end = bundle.packaging_start, bundle.packaging_end
+    if start is None:
+        return "not_recorded", "REPLAY_PACKAGE_CREATED has no REPLAY_PREPARE to time it from" if end else ""
+    after = bundle.ledger[bundle.ledger.index(start) :]
+    for entry in after:
+        if entry.task and entry.step in ("start", "end", "error"):
+            return "violated", f"Packaging began at {start.id}, before task {entry.task} had ended."
+    if end is None or end not in after:
+        return "missing", f"Packaging began at {start.id}, and no REPLAY_PACKAGE_CREATED follows."
+    if start.ts is None or end.ts is None:
+        return "not_recorded", "its entries have no time"
+    if (took := end.ts - start.ts) > PACKAGING_LIMIT:
+        return (
+            "violated",
+            f"Packaging took {took / 1000:,.0f} s, over the limit of {PACKAGING_LIMIT // 1000} s.",
         )
-    after = bundle.ledger[bundle.ledger.index(prepared) :]
-    if late := next(
-        (entry for entry in after if entry.step in ("start", "end", "error") and entry.task), None
-    ):
-        return item("violated", f"Packaging began at {prepared.id}, before task {late.task} had ended.")
-    if created not in after or not created:
-        return item("missing", f"Packaging began at {prepared.id}, and no REPLAY_PACKAGE_CREATED follows.")
-    if created.ts is None or prepared.ts is None:
-        return item("not_recorded", "its entries have no time")
-    if (took := created.ts - prepared.ts) > PACKAGING_LIMIT:
-        return item(
-            "violated", f"Packaging took {took / 1000:,.0f} s, over the limit of {PACKAGING_LIMIT // 1000} s."
-        )
-    return item("met", f"it took {duration(max(took, 0))}")
+    return "met", f"it took {duration(max(took, 0))}"

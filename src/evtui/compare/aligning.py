@@ -1,21 +1,17 @@
 """Pairing the steps of two scenarios, and judging which differences are divergences."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from evtui.compare import replay_steps, stack_steps, steps
-from evtui.compare.incidental import changes
-from evtui.compare.steps import Change, Step, Weight
+from evtui.compare.steps import Change, Step, StepKey, Weight, changes, merged
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import deciding, lineage
-from evtui.formats import export
-from evtui.formats.format import Format
-from evtui.formats.generic import UNKNOWN
-from evtui.model import Scenario
-from evtui.store import Artifact
-from evtui.values import LATEST_TIME, Json
+from evtui.model import Artifact, Scenario
+from evtui.values import Json
 
 Status = Literal["same", "differs", "diverges", "not_captured"]
 _Sections = dict[str, dict[str, Json]]
@@ -87,15 +83,15 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
     return Comparison(
         good,
         bad,
-        diverges,
-        new,
-        gone,
-        shared,
-        (*_changed(_settings(good), _settings(bad)), *given),
-        min(diverging, key=lambda pair: _precedence(pair, has_other_inputs=bool(given)), default=None),
-        pairs,
-        _only_in(good.scenario, bad.scenario),
-        _only_in(bad.scenario, good.scenario),
+        diverges=diverges,
+        new_findings=new,
+        gone_findings=gone,
+        shared_findings=shared,
+        changes=(*_changed(_settings(good), _settings(bad)), *given),
+        first=min(diverging, key=lambda pair: _precedence(pair, has_other_inputs=bool(given)), default=None),
+        pairs=pairs,
+        missing=_only_in(good.scenario, bad.scenario),
+        added=_only_in(bad.scenario, good.scenario),
     )
 
 
@@ -115,22 +111,23 @@ def _split_findings(own: Diagnosis, other: Diagnosis) -> tuple[tuple[Finding, ..
 
 
 def _steps(scenario: Scenario, by_capability: bool) -> list[Step]:
-    repeats: dict[object, list[Step]] = {}
+    repeats: dict[StepKey, list[Step]] = {}
     for step in (*stack_steps.of(scenario), *replay_steps.of(scenario, by_capability=by_capability)):
         repeats.setdefault(step.key, []).append(step)
-    return [stack_steps.merged(found) for found in repeats.values()]
+    return [merged(found) for found in repeats.values()]
 
 
 def _paired(good: list[Step], bad: list[Step]) -> list[Pair]:
     """In the order of `bad`, with each step that it lacks after the one that precedes it in `good`."""
     partners = {step.key: step for step in bad}
     partners |= _renamed_run(good, bad)
-    lacking: dict[object, list[Pair]] = {}
+    lacking: dict[StepKey | None, list[Pair]] = {}
     matched = {}
     previous = None
     for step in good:
         if partner := partners.get(step.key):
-            previous, matched[partner.key] = partner.key, step
+            matched[partner.key] = step
+            previous = partner.key
         else:
             lacking.setdefault(previous, []).append(Pair(step, None))
     pairs = list(lacking.get(None, ()))
@@ -141,10 +138,14 @@ def _paired(good: list[Step], bad: list[Step]) -> list[Pair]:
     return sorted(pairs, key=lambda pair: (_LAYERS.index(pair.step.layer), pair.step.kind is steps.RUN))
 
 
-def _renamed_run(good: list[Step], bad: list[Step]) -> dict[tuple[str, steps.Kind, str], Step]:
+def _renamed_run(good: list[Step], bad: list[Step]) -> dict[StepKey, Step]:
     """Where each side ran one process, those are the two to compare, whatever their names."""
-    ours, theirs = ([s for s in side if s.layer == "SDK" and s.kind is steps.RUN] for side in (good, bad))
+    ours, theirs = _sdk_runs(good), _sdk_runs(bad)
     return {ours[0].key: theirs[0]} if len(ours) == len(theirs) == 1 else {}
+
+
+def _sdk_runs(side: list[Step]) -> list[Step]:
+    return [step for step in side if step.layer == "SDK" and step.kind is steps.RUN]
 
 
 def _weight(pair: Pair, captured: set[str]) -> Weight:
@@ -168,7 +169,7 @@ def _status(pair: Pair, weight: Weight, captured: set[str], diverges: bool, blam
     return "same" if pair.good and pair.bad and weight == "none" else "differs"
 
 
-def _precedence(pair: Pair, *, has_other_inputs: bool) -> tuple[int, int]:
+def _precedence(pair: Pair, *, has_other_inputs: bool) -> tuple[int, float]:
     """What went wrong, by time, comes before what was then left undone. Ties keep the order of the steps."""
     good, bad = pair.good, pair.bad
     if has_other_inputs and pair.step.kind is steps.OUTPUT:
@@ -181,8 +182,8 @@ def _precedence(pair: Pair, *, has_other_inputs: bool) -> tuple[int, int]:
     return (3 if pair.step.kind in (steps.HOOK, steps.TOOL_HOOK) else 4), 0
 
 
-def _time(step: Step) -> int:
-    return LATEST_TIME if step.ts is None else step.ts
+def _time(step: Step) -> float:
+    return math.inf if step.ts is None else step.ts
 
 
 def _changed(good: _Sections, bad: _Sections) -> Iterator[Change]:
@@ -194,12 +195,12 @@ def _changed(good: _Sections, bad: _Sections) -> Iterator[Change]:
 
 def _settings(diagnosis: Diagnosis) -> _Sections:
     scenario, facts = diagnosis.scenario, diagnosis.facts
-    said = {f"{name} version": version for name, version in facts.versions.items()}
-    said |= {"adapter": facts.adapter, "model": facts.model}
-    said["process"] = _names(run.process for run in scenario.sdk_runs if not run.is_bare)
-    said["primary path"] = scenario.declaration.primary_path if scenario.declaration else ""
-    said["bundle layout"] = _names(bundle.layout for bundle in scenario.bundles)
-    return {name: {name: value} for name, value in said.items() if value}
+    settings = {f"{name} version": version for name, version in facts.versions.items()}
+    settings |= {"adapter": facts.adapter, "model": facts.model}
+    settings["process"] = _names(run.process for run in scenario.sdk_runs if not run.is_bare)
+    settings["primary path"] = scenario.declaration.primary_path if scenario.declaration else ""
+    settings["bundle layout"] = _names(bundle.layout for bundle in scenario.bundles)
+    return {name: {name: value} for name, value in settings.items() if value}
 
 
 def _names(names: Iterable[str]) -> str:
@@ -207,5 +208,5 @@ def _names(names: Iterable[str]) -> str:
 
 
 def _only_in(own: Scenario, other: Scenario) -> tuple[Artifact, ...]:
-    ignored: set[Format] = {UNKNOWN, *export.FORMATS, *other.by_format}
-    return tuple(artifacts[0] for format, artifacts in own.by_format.items() if format not in ignored)
+    shared = other.recognised
+    return tuple(artifact for format, artifact in own.recognised.items() if format not in shared)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evtui.compare import steps
-from evtui.compare.incidental import without_ids
-from evtui.compare.steps import State, Step
+from evtui.compare.steps import State, Step, merged
 from evtui.model import Cite, Scenario
 from evtui.model.hooks.invocation import STOP_PHASE, Invocation
+from evtui.model.incidental import without_ids
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.hops import first_break
@@ -20,18 +20,11 @@ _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
 _GUARD = re.compile(r"max_iterations|too_fast")
 _OBJECTIONS = ("deny", "block", "ask")
 _OPEN = ("pending", "waiting", "created", "unknown", "unfinished", "skipped")
-_STATES: tuple[State, ...] = ("ok", "open", "failed")
 
 
 def of(scenario: Scenario) -> Iterator[Step]:
     for layer in (_test, _gateway, _session, _hooks, _sdk, _transport):
         yield from layer(scenario)
-
-
-def merged(found: list[Step]) -> Step:
-    """One step for its repeats: the first that failed, or else one that is open, or else the last."""
-    worst = max(found, key=lambda step: _STATES.index(step.state))
-    return replace(found[-1] if worst.state == "ok" else worst, count=sum(step.count for step in found))
 
 
 def _state(outcome: str, *good: str) -> State:

@@ -1,19 +1,21 @@
 """The unit of comparison: something that a layer did, and how it came out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from evtui.model import Cite
+from evtui.model.incidental import substance
 from evtui.values import Json
 
 State = Literal["ok", "failed", "open"]
+_WORST_LAST: tuple[State, ...] = ("ok", "open", "failed")
 Weight = Literal["decisive", "supporting", "none"]
 """A `supporting` difference is a divergence only between scenarios that diverge anyway."""
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class StepKind:
     name: str
     changed: Weight
     """What it means that the outcomes differ, or that only one side has the step and it went wrong."""
@@ -21,21 +23,29 @@ class Kind:
     """What it means that only one side has the step, and it went well."""
 
 
-RUN = Kind("run", "decisive", "decisive")
-TASK = Kind("task", "decisive", "decisive")
-CHECK = Kind("check", "decisive", "none")
-COMMAND = Kind("command", "decisive", "none")
-HOOK = Kind("hook", "decisive", "supporting")
-TOOL_HOOK = Kind("hook", "decisive", "none")
+RUN = StepKind("run", "decisive", "decisive")
+TASK = StepKind("task", "decisive", "decisive")
+CHECK = StepKind("check", "decisive", "none")
+COMMAND = StepKind("command", "decisive", "none")
+HOOK = StepKind("hook", "decisive", "supporting")
+TOOL_HOOK = StepKind("hook", "decisive", "none")
 # A model picks its own tools and a client retries, so two good runs differ in these.
-TOOL = Kind("tool", "supporting", "none")
-EVENT = Kind("event", "supporting", "none")
-REQUEST = Kind("request", "supporting", "none")
-SESSION = Kind("session", "supporting", "none")
-PLAN = Kind("plan", "decisive", "none")
-POLICY = Kind("policy", "decisive", "none")
-OUTPUT = Kind("output", "decisive", "none")
-VERIFICATION = Kind("verification", "decisive", "none")
+TOOL = StepKind("tool", "supporting", "none")
+EVENT = StepKind("event", "supporting", "none")
+REQUEST = StepKind("request", "supporting", "none")
+SESSION = StepKind("session", "supporting", "none")
+PLAN = StepKind("plan", "decisive", "none")
+POLICY = StepKind("policy", "decisive", "none")
+OUTPUT = StepKind("output", "decisive", "none")
+VERIFICATION = StepKind("verification", "decisive", "none")
+
+
+class StepKey(NamedTuple):
+    """What the steps of two scenarios are aligned by."""
+
+    layer: str
+    kind: StepKind
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +53,7 @@ class Step:
     """Repeats are one step, with the outcome that stood in the end."""
 
     layer: str
-    kind: Kind
+    kind: StepKind
     name: str
     """Free of IDs, paths, ports and times, unless it has an alias."""
     outcome: str
@@ -60,8 +70,8 @@ class Step:
     """What it is aligned by, if not its name."""
 
     @property
-    def key(self) -> tuple[str, Kind, str]:
-        return self.layer, self.kind, self.alias or self.name
+    def key(self) -> StepKey:
+        return StepKey(self.layer, self.kind, self.alias or self.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,3 +81,21 @@ class Change:
     name: str
     good: Json
     bad: Json
+
+
+def merged(repeats: list[Step]) -> Step:
+    """One step for its repeats: the first that failed, or else one that is open, or else the last."""
+    worst = max(repeats, key=lambda step: _WORST_LAST.index(step.state))
+    return replace(repeats[-1] if worst.state == "ok" else worst, count=sum(step.count for step in repeats))
+
+
+def changes(good: Mapping[str, Json], bad: Mapping[str, Json], *, produced: bool) -> Iterator[Change]:
+    """The fields that differ in substance."""
+    for name in {**good, **bad}:
+        ours, theirs = good.get(name), bad.get(name)
+        if ours is None or theirs is None:
+            differs = ours is not theirs
+        else:
+            differs = substance(name, ours, produced=produced) != substance(name, theirs, produced=produced)
+        if differs:
+            yield Change(name, ours, theirs)

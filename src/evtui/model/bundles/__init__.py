@@ -1,6 +1,9 @@
 """Replay bundles and checkpoints, the same whatever their layout."""
 
 from evtui.model.bundles.bundle import Bundle, read
-from evtui.model.bundles.parts import Check, Decision, Edge, Entry, Part, Plan, Seal, Task
+from evtui.model.bundles.flaws import Flaw
+from evtui.model.bundles.ledger import LedgerEntry
+from evtui.model.bundles.parts import BundlePart, Plan, PlanEdge
+from evtui.model.bundles.tasks import Task
 
-__all__ = ["Bundle", "Check", "Decision", "Edge", "Entry", "Part", "Plan", "Seal", "Task", "read"]
+__all__ = ["Bundle", "BundlePart", "Flaw", "LedgerEntry", "Plan", "PlanEdge", "Task", "read"]

@@ -6,7 +6,7 @@ from typing import Literal
 from evtui.formats.identifiers import Identifier
 from evtui.model.facts import Cite
 
-Kind = Literal[
+FlawKind = Literal[
     "part-missing",
     "field-missing",
     "digest-mismatch",
@@ -23,13 +23,15 @@ Kind = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Flaw:
-    kind: Kind
+    kind: FlawKind
     topic: str
     """The part, join or hash that it is in."""
     message: str
     cites: tuple[Cite, ...]
     task: str = ""
     entry: str = ""
+    lacked: str = ""
+    """For a goal, context, plan or ledger that is missing: `its goal (goal/goal.json)`."""
     named: tuple[Identifier, ...] = ()
     certain: bool = True
     is_minor: bool = False
@@ -40,8 +42,16 @@ class Flaw:
         return self.kind in ("part-missing", "field-missing")
 
 
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    """What was compared, and one of the records."""
+
+    detail: str
+    cite: Cite
+
+
 @dataclass
 class Inspection:
     flaws: list[Flaw] = field(default_factory=list)
-    compared: dict[str, tuple[str, Cite]] = field(default_factory=dict)
-    """For each join that had two sides to compare: what was compared, and one of the records."""
+    compared: dict[str, Agreement] = field(default_factory=dict)
+    """By topic, the joins that had two sides to compare."""

@@ -1,31 +1,28 @@
 """Whether a bundle's ledger and context are still what was written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from evtui import values
 from evtui.formats import acm
 from evtui.model.bundles import joins, presence
-from evtui.model.bundles.flaws import Flaw, Inspection
-from evtui.model.bundles.parts import OWN_ID, Entry, Part, Task, path_in_bundle
+from evtui.model.bundles.flaws import Agreement, Flaw, Inspection
+from evtui.model.bundles.ledger import LedgerEntry, is_in_ledger_file
+from evtui.model.bundles.parts import BundlePart, path_in_bundle
+from evtui.model.bundles.runs import ReplayRun
+from evtui.model.bundles.tasks import Task
 from evtui.text import count
-
-if TYPE_CHECKING:
-    from evtui.model.bundles.bundle import Bundle
 
 _COUNTED = re.compile(r"([A-Za-z]+[-_])([0-9]{1,9})")
 
 
-def inspect(bundle: Bundle) -> Inspection:
+def inspect(bundle: ReplayRun) -> Inspection:
     found = Inspection([*presence.absences(bundle), *_digests(bundle), *_context(bundle)])
     numbered = _numbered(bundle.ledger)
     found.flaws += _order(numbered)
     # A line that cannot be read accounts for the entry that it was.
-    if not bundle.is_damaged(acm.LEDGER):
+    if not bundle.damaged_ledgers:
         gaps = list(_gaps(numbered))
         found.flaws += [*_cut_start(bundle.ledger, numbered), *gaps]
         if bundle.ledger and not gaps and not bundle.checkpoint:
@@ -33,12 +30,12 @@ def inspect(bundle: Bundle) -> Inspection:
     if numbered:
         (start, first), (_, last) = numbered[0], numbered[-1]
         earlier = "; earlier entries were cleared or removed" if start > 1 else ""
-        found.compared["sequence"] = f"{first.id} to {last.id}{earlier}", first.cite
+        found.compared["sequence"] = Agreement(f"{first.id} to {last.id}{earlier}", first.cite)
     joins.compare(bundle, found)
     return found
 
 
-def _digests(bundle: Bundle) -> Iterator[Flaw]:
+def _digests(bundle: ReplayRun) -> Iterator[Flaw]:
     for entry in bundle.ledger:
         if (seal := entry.seal).state == "mismatch":
             what = entry.type + (f" of task {entry.task}" if entry.task else "")
@@ -48,24 +45,23 @@ def _digests(bundle: Bundle) -> Iterator[Flaw]:
                 else "neither hash function gives it"
             )
             message = f"Digest mismatch in {entry.id} ({what}): it stores {seal.stored}, but {computed}."
-            yield Flaw(
-                "digest-mismatch", "ledger-digests", message, (entry.cite.at("digest"),), entry.task, entry.id
-            )
+            cites = (entry.cite.at("digest"),)
+            yield Flaw("digest-mismatch", "ledger-digests", message, cites, task=entry.task, entry=entry.id)
 
 
-def _context(bundle: Bundle) -> Iterator[Flaw]:
+def _context(bundle: ReplayRun) -> Iterator[Flaw]:
     if bundle.context and (seal := bundle.context_seal).state == "mismatch":
-        ref = bundle.selected.context_ref if bundle.selected else None
+        ref = bundle.context_ref
         by_plan = ref is not None and ref.data == seal.stored
         holder = f"plan {bundle.selected.id} was made for" if bundle.selected and by_plan else "its ID states"
         message = f"The context does not hash to {seal.stored}, which {holder}, under either hash function."
         # A custom planner or builder may hash a context its own way, but then the two would hardly agree.
-        certain = by_plan and bundle.context.string(OWN_ID) == f"sha256-{seal.stored}"
-        cites = (bundle.context.cite, *([ref.cite] if ref and by_plan else []))
+        certain = by_plan and bundle.context.id == f"sha256-{seal.stored}"
+        cites = (bundle.context.cite, ref.cite) if ref and by_plan else (bundle.context.cite,)
         yield Flaw("context-changed", "context-hash", message, cites, certain=certain)
 
 
-def _numbered(ledger: list[Entry]) -> list[tuple[int, Entry]]:
+def _numbered(ledger: list[LedgerEntry]) -> list[tuple[int, LedgerEntry]]:
     """Nothing unless the IDs are one counter, since a host may use UUIDs."""
     ids = [(_COUNTED.fullmatch(entry.id), entry) for entry in ledger if entry.id]
     if len({found and found[1] for found, _ in ids}) != 1:
@@ -73,39 +69,39 @@ def _numbered(ledger: list[Entry]) -> list[tuple[int, Entry]]:
     return [(int(found[2]), entry) for found, entry in ids if found]
 
 
-def _name(entry: Entry, number: int) -> str:
+def _name(entry: LedgerEntry, number: int) -> str:
     """The ID that another entry of its ledger would have."""
     prefix = entry.id.rstrip("0123456789")
     digits = entry.id.removeprefix(prefix)
     return f"{prefix}{number:0{len(digits) if digits.startswith('0') else 1}}"
 
 
-def _order(numbered: list[tuple[int, Entry]]) -> Iterator[Flaw]:
-    first: dict[int, Entry] = {}
+def _order(numbered: list[tuple[int, LedgerEntry]]) -> Iterator[Flaw]:
+    first: dict[int, LedgerEntry] = {}
     for (before, earlier), (number, entry) in pairwise([*numbered[:1], *numbered]):
-        if (twin := first.setdefault(number, entry)) is not entry:
+        if (other := first.setdefault(number, entry)) is not entry:
             message = f"The ledger has {entry.id} twice."
-            yield Flaw(
-                "ledger-order", "sequence", message, (entry.cite.at("id"), twin.cite.at("id")), entry.task
-            )
         elif number < before:
+            other = earlier
             message = f"The ledger is out of order: {entry.id} comes after {earlier.id}."
-            yield Flaw(
-                "ledger-order", "sequence", message, (entry.cite.at("id"), earlier.cite.at("id")), entry.task
-            )
+        else:
+            continue
+        yield Flaw(
+            "ledger-order", "sequence", message, (entry.cite.at("id"), other.cite.at("id")), entry.task
+        )
 
 
-def _gaps(numbered: list[tuple[int, Entry]]) -> Iterator[Flaw]:
+def _gaps(numbered: list[tuple[int, LedgerEntry]]) -> Iterator[Flaw]:
     for (before, earlier), (number, entry) in pairwise(sorted(numbered, key=lambda pair: pair[0])):
         if number > before + 1:
-            lost = _name(earlier, before + 1) + (
-                f" to {_name(earlier, number - 1)}" if number > before + 2 else ""
-            )
+            lost = _name(earlier, before + 1)
+            if number > before + 2:
+                lost += f" to {_name(earlier, number - 1)}"
             message = f"The ledger lacks {lost}: {earlier.id} is followed by {entry.id}."
             yield Flaw("ledger-gap", "sequence", message, (entry.cite.at("id"), earlier.cite.at("id")))
 
 
-def _cut_start(ledger: list[Entry], numbered: list[tuple[int, Entry]]) -> Iterator[Flaw]:
+def _cut_start(ledger: list[LedgerEntry], numbered: list[tuple[int, LedgerEntry]]) -> Iterator[Flaw]:
     """A host that clears its ledger also starts late, but the runtime then still logs the plan's selection."""
     types = {entry.type for entry in ledger}
     is_late = bool(numbered) and min(number for number, _ in numbered) > 1
@@ -114,13 +110,13 @@ def _cut_start(ledger: list[Entry], numbered: list[tuple[int, Entry]]) -> Iterat
         yield Flaw("ledger-cut", "sequence", message, (ledger[0].cite.at("id"),))
 
 
-def _unlogged(bundle: Bundle) -> Iterator[tuple[Task, Part]]:
+def _unlogged(bundle: ReplayRun) -> Iterator[tuple[Task, BundlePart]]:
     """Tasks whose ending is in a file only, in a dialect that logs such endings."""
     types = {entry.type for entry in bundle.ledger}
     is_runtime = bundle.layout == "exporter" and "ts" in bundle.ledger[0].data
-    logs_ends = is_runtime or any(entry.step in ("start", "end") for entry in bundle.ledger)
+    logs_ends = is_runtime or bool(bundle.logged("start", "end"))
     for task in bundle.tasks.values():
-        if task.planned and task.ending and task.ending.cite.record.format is not acm.LEDGER:
+        if task.planned and task.ending and not is_in_ledger_file(task.ending.cite):
             # A host that dies logs no error, and the adapters log no denial or verification.
             is_refusal = task.ending in task.filed and is_runtime and "PLAN_SELECTED" in types
             # They log no guard either, so a trace alone could be speaking of a task that was skipped.
@@ -129,12 +125,14 @@ def _unlogged(bundle: Bundle) -> Iterator[tuple[Task, Part]]:
                 yield task, task.ending
 
 
-def _cut_end(bundle: Bundle) -> Iterator[Flaw]:
+def _cut_end(bundle: ReplayRun) -> Iterator[Flaw]:
     """Entries that went from the end leave no gap, so only other files can miss them."""
     ledger, last = bundle.ledger, bundle.ledger[-1]
-    has_summary = any(entry.step == "summary" for entry in ledger)
-    failures = (task.ending.cite.record.format for task in bundle.failed_tasks if task.ending)
-    is_closed = has_summary or acm.LEDGER in failures
+    has_summary = bool(bundle.logged("summary"))
+    has_logged_failure = any(
+        task.ending and is_in_ledger_file(task.ending.cite) for task in bundle.failed_tasks
+    )
+    is_closed = has_summary or has_logged_failure
     for task, ending in _unlogged(bundle):
         name = path_in_bundle(ending.cite.record)
         if not is_closed:
@@ -144,18 +142,14 @@ def _cut_end(bundle: Bundle) -> Iterator[Flaw]:
         if ending is task.output:
             message = f"Task {task.id} has an output ({name}), but it never ended in the ledger."
             yield Flaw("result-differs", "results", message, (ending.cite, last.cite), task.id)
+    is_runtime = any(entry.type == "TASK_START" for entry in ledger)
     stated = next((part.at("entryCount") for part in bundle.parts(acm.LEDGER_MANIFEST)), None)
     if stated and (values.whole(stated.data) or 0) > len(ledger):
         message = (
             f"The ledger has {count(len(ledger), 'entry', 'entries')}, but its manifest counts {stated.data}."
         )
         yield Flaw("ledger-cut", "sequence", message, (last.cite, stated.cite), certain=False, is_minor=True)
-    elif (
-        bundle.trace
-        and bundle.traced_success
-        and not has_summary
-        and any(e.type == "TASK_START" for e in ledger)
-    ):
+    elif bundle.trace and bundle.trace.has_succeeded and is_runtime and not has_summary:
         message = f"The ledger ends at {last.id}, without the GOAL_SUMMARY that closes a successful run."
-        cites = (last.cite, bundle.trace.cite.at("status"))
+        cites = (last.cite, bundle.trace.status.cite)
         yield Flaw("ledger-cut", "sequence", message, cites, certain=False, is_minor=True)

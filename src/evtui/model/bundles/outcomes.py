@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from evtui import values
-from evtui.model.bundles.parts import Check, Decision, Entry, Part, Plan, Task, TaskState
+from evtui.model.bundles.ledger import LedgerEntry
+from evtui.model.bundles.parts import Plan
+from evtui.model.bundles.tasks import Task, TaskState
 
-_YES = ("allow", "allowed", "permit", "approved", "pass", "passed", "ok", "true")
-_NO = ("deny", "denied", "block", "blocked", "reject", "rejected", "fail", "failed", "false")
 _TRACED: dict[str, TaskState] = {
     "completed": "completed",
     "success": "completed",
@@ -16,114 +15,82 @@ _TRACED: dict[str, TaskState] = {
 }
 
 
-def _answer(part: Part, paths: str) -> bool | None:
-    word = values.as_text(values.dig(part.data, paths)).lower()
-    return True if word in _YES else False if word in _NO else None
-
-
-def decision(part: Part, hint: str) -> Decision:
-    """`hint` is the entry's type or the file's name, which may say that the task had run."""
-    is_after = part.string("action|stage|phase").endswith("post") or hint.endswith(("_POST", ".post.json"))
-    allowed = _answer(part, "decision.allow|allowed|allow|decision")
-    return Decision(part, allowed, part.string("decision.reason|reason|message"), is_after)
-
-
-def check(part: Part, sheets: Sequence[Part] = ()) -> Check:
-    passed = _answer(part, "passed|result")
-    expressions = values.strings(part.data, "expressions")
-    results = values.items(part.data, "results")
-    if passed is False and len(results) == len(expressions) and False in results:
-        expressions = [text for text, result in zip(expressions, results, strict=True) if result is False]
-    expressions = expressions or list(filter(None, [part.string("expression|assertion|expr")]))
-    for sheet in sheets if not expressions else ():
-        named = values.mapping(sheet.data, "checks").get(part.string("check").rpartition("#")[2])
-        expressions += filter(None, (values.string(a, "expr") for a in values.objects(named, "assertions")))
-    return Check(part, passed, tuple(expressions))
-
-
-def guard(entry: Entry) -> tuple[str, str, bool]:
-    """The edge's ends, and whether it was taken."""
-    details = entry.details
-    source, _, target = details.string("edge").partition("->")
-    taken = entry.type == "BRANCH_TAKEN" or _answer(details, "result") is True
-    return source.strip() or details.string("from"), target.strip() or details.string("to"), taken
-
-
-def settle(tasks: dict[str, Task], plan: Plan | None, ledger: Sequence[Entry], succeeded: bool) -> None:
+def settle(tasks: dict[str, Task], plan: Plan | None, ledger: Sequence[LedgerEntry], succeeded: bool) -> None:
     """Set each task's `state`, `ending` and `recovered`. `succeeded` is the engine trace's word."""
     for task in tasks.values():
-        _from_ledger(task)
+        for entry in task.entries:
+            if state := _state_after(entry, task.state):
+                task.state, task.ending = state, entry.details
         if task.state in ("not run", "running"):
             _from_files(task, succeeded)
-
+    outlived = _before_summary(ledger)
     if plan:
         _skip_guarded(tasks, plan, ledger, succeeded)
-    summed_up = {task for task, is_before in _before_summary(ledger).items() if is_before}
-    handled = {
-        edge.source
-        for edge in (plan.edges if plan else ())
-        if edge.on_error and edge.target in tasks and tasks[edge.target].state == "completed"
-    }
+    if plan and succeeded:
+        completed = {task.id for task in tasks.values() if task.state == "completed"}
+        outlived |= {edge.source for edge in plan.edges if edge.on_error and edge.target in completed}
     for task in tasks.values():
-        task.recovered = task.state in ("failed", "denied") and (
-            task.id in summed_up or (task.id in handled and succeeded)
-        )
+        task.recovered = task.has_failed and task.id in outlived
 
 
-def _before_summary(ledger: Sequence[Entry]) -> dict[str, bool]:
+def _before_summary(ledger: Sequence[LedgerEntry]) -> set[str]:
+    """The tasks whose every entry precedes the summary that closes the run."""
     last_summary = max((index for index, entry in enumerate(ledger) if entry.step == "summary"), default=-1)
-    return {entry.task: index < last_summary for index, entry in enumerate(ledger)}
+    last_entries = {entry.task: index for index, entry in enumerate(ledger)}
+    return {task for task, index in last_entries.items() if index < last_summary}
 
 
-def _from_ledger(task: Task) -> None:
-    for entry in task.entries:
-        state: TaskState | None = None
-        if entry.step == "start" or (entry.step == "tool" and task.state == "not run"):
-            state = "running"
-        elif entry.step == "end":
-            state = "completed"
-        elif entry.step == "error":
-            state = None if task.state == "denied" else "failed"
-        elif entry.step == "check" and task.state != "completed":
-            state = "failed" if check(entry.details).passed is False else None
-        elif entry.step == "policy" and task.state != "completed":
-            made = decision(entry.details, entry.type)
-            if not made.is_after and made.allowed is False:
-                state = "denied"
-            elif made.allowed and task.state == "denied":
-                state = "not run"
-        if state:
-            task.state, task.ending = state, entry.details
+def _state_after(entry: LedgerEntry, state: TaskState) -> TaskState | None:
+    """None if the entry changes nothing."""
+    if entry.step == "start" or (entry.step == "tool" and state == "not run"):
+        return "running"
+    if entry.step == "end":
+        return "completed"
+    if entry.step == "error":
+        return None if state == "denied" else "failed"
+    if state == "completed":
+        return None
+    if entry.check and entry.check.passed is False:
+        return "failed"
+    if entry.policy and entry.policy.decides_start and not entry.policy.allowed:
+        return "denied"
+    if entry.policy and entry.policy.allowed and state == "denied":
+        return "not run"
+    return None
 
 
 def _from_files(task: Task, succeeded: bool) -> None:
-    before = [made for made in task.decisions if not made.is_after and made.allowed is not None]
+    before = [decision for decision in task.decisions if decision.decides_start]
     traced = _TRACED.get(task.traced.string("status")) if task.traced else None
     if traced != "completed" and before and not before[-1].allowed and not task.output:
-        task.state, task.ending = "denied", before[-1].part
+        task.state, task.ending = "denied", before[-1]
     elif traced != "completed" and task.checks and task.checks[-1].passed is False:
-        task.state, task.ending = "failed", task.checks[-1].part
+        task.state, task.ending = "failed", task.checks[-1]
     elif traced:
         task.state, task.ending = traced, task.traced
     elif task.output:
         task.state, task.ending = "completed", task.output
     elif succeeded and task.checks and task.checks[-1].passed:
-        task.state, task.ending = "completed", task.checks[-1].part
+        task.state, task.ending = "completed", task.checks[-1]
 
 
-def _skip_guarded(tasks: dict[str, Task], plan: Plan, ledger: Sequence[Entry], succeeded: bool) -> None:
+def _skip_guarded(tasks: dict[str, Task], plan: Plan, ledger: Sequence[LedgerEntry], succeeded: bool) -> None:
     """A task is passed over when a guard into it is false, and so is whatever waits for it."""
-    last = {guard(entry)[:2]: entry for entry in ledger if entry.step == "guard"}
-    passed_over = [(target, entry.details) for (_, target), entry in last.items() if not guard(entry)[2]]
+    last = {(branch.source, branch.target): entry for entry in ledger if (branch := entry.branch)}
+    passed_over = [
+        (branch.target, entry.details)
+        for entry in last.values()
+        if (branch := entry.branch) and not branch.is_taken
+    ]
     branched = {source for (source, _), entry in last.items() if entry.type == "BRANCH_TAKEN"}
-    following = defaultdict(list)
+    following: dict[str, list[str]] = defaultdict(list)
     for edge in plan.edges:
         following[edge.source].append(edge.target)
         is_unneeded = edge.on_error and edge.source in tasks and tasks[edge.source].state == "completed"
         # The spec's dialect logs only the branches that were taken.
         has_branched = succeeded or edge.source in branched
         if is_unneeded or (has_branched and edge.guard and (edge.source, edge.target) not in last):
-            passed_over.append((edge.target, edge.part))
+            passed_over.append((edge.target, edge))
     for id, reason in passed_over:
         if id in tasks and tasks[id].state == "not run":
             tasks[id].state, tasks[id].ending = "skipped", reason

@@ -1,17 +1,17 @@
-"""The things that a replay bundle is made of."""
+"""The documents that a replay bundle is made of, in the exporter's shape or the spec's."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from typing import Self
 
 from evtui import values
-from evtui.formats import acm
-from evtui.formats.summary import summarise
-from evtui.model.facts import Cite
+from evtui.model.facts import Cite, text
 from evtui.store import Record
 from evtui.values import Json
 
 GOAL_ID = "id|metadata.id|goal.id"
 OWN_ID = "id|metadata.id"
+RUN_ID = "runId|metadata.runId"
+_SUCCESS = ("success", "succeeded", "completed")
 
 
 def path_in_bundle(record: Record) -> str:
@@ -19,26 +19,44 @@ def path_in_bundle(record: Record) -> str:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Part:
+class BundlePart:
     """A value and its place: a whole record, or a field of one, as everything in a checkpoint is."""
 
     cite: Cite
     data: Json
 
-    def at(self, paths: str) -> "Part | None":
+    error = text("message|error.message|error|reason")
+
+    @classmethod
+    def of(cls, part: "BundlePart") -> Self:
+        return cls(part.cite, part.data)
+
+    def at(self, paths: str) -> "BundlePart | None":
         """The first of the paths that is present."""
         for path in paths.split("|"):
             if (found := values.dig(self.data, path)) is not None:
-                return Part(self.cite.at(path), found)
+                return BundlePart(self.cite.at(path), found)
         return None
 
-    def each(self, path: str) -> "list[Part]":
+    def each(self, path: str) -> "list[BundlePart]":
         """The objects in an array."""
         found = enumerate(values.items(self.data, path))
-        return [Part(self.cite.at(f"{path}.{index}"), item) for index, item in found if type(item) is dict]
+        return [BundlePart(self.cite.at(f"{path}.{n}"), item) for n, item in found if type(item) is dict]
 
     def string(self, paths: str) -> str:
         return values.string(self.data, paths)
+
+    def leaves(self, name: str) -> dict[str, Json]:
+        """Each scalar in it, by its dotted path below `name`."""
+        return dict(values.leaves(self.data, name))
+
+    @property
+    def as_text(self) -> str:
+        return values.as_text(self.data)
+
+    @property
+    def file_name(self) -> str:
+        return self.cite.record.artifact.name
 
     @property
     def is_card(self) -> bool:
@@ -46,151 +64,117 @@ class Part:
         return type(self.data) is dict and "apiVersion" in self.data
 
 
-@dataclass(frozen=True, slots=True)
-class Seal:
-    """What came of recomputing a hash."""
+class InnerPart:
+    """Declares a part within a part. It is None if none of the paths is present."""
 
-    state: Literal["match", "mismatch", "masked", "unverifiable", "absent"]
-    function: str = ""
-    stored: str = ""
-    computed: str = ""
+    def __init__(self, paths: str) -> None:
+        self._paths = paths
 
-
-NO_SEAL = Seal("absent")
-
-Step = Literal[
-    "plan",
-    "inference",
-    "guard",
-    "policy",
-    "start",
-    "tool",
-    "check",
-    "end",
-    "error",
-    "summary",
-    "packaging",
-    "other",
-]
+    def __get__(self, holder: BundlePart, owner: type | None = None) -> BundlePart | None:
+        return holder.at(self._paths)
 
 
-@dataclass(slots=True, eq=False)
-class Entry:
-    """A ledger entry, in any dialect."""
+class BundleMetadata(BundlePart):
+    """The metadata file, the manifest, or a checkpoint as a whole."""
 
-    cite: Cite
-    id: str
-    type: str
-    step: Step
-    task: str
-    details_key: str
-    data: Json
-    seal: Seal = NO_SEAL
+    goal_ref = InnerPart("goalId|metadata.goalId")
+    plan_ref = InnerPart("planId|metadata.planId")
+    signature = InnerPart("checksum|signature")
+
+
+class Goal(BundlePart):
+    id = text(GOAL_ID)
+    intent = text("intent.summary|intent|goal.intent.summary|goal.intent|spec.intent|title")
+    policy_sheet = InnerPart("policy_context.policy_sheet")
 
     @property
-    def details(self) -> Part:
-        return Part(self.cite.at(self.details_key), self.data.get(self.details_key))
+    def sections(self) -> dict[str, BundlePart | None]:
+        return {
+            "intent": self.at("intent.summary|intent"),
+            "constraints": self.at("constraints"),
+            "acceptance": self.at("acceptance"),
+        }
+
+
+class ContextPacket(BundlePart):
+    id = text(OWN_ID)
+    goal_ref = InnerPart("goalId|metadata.goalId")
+    facts = InnerPart("facts")
+    sources = InnerPart("sources")
+    assumptions = InnerPart("assumptions")
+    augmentations = InnerPart("augmentations")
+    provenance = InnerPart("provenance")
 
     @property
-    def ts(self) -> int | None:
-        return values.millis(values.dig(self.data, "ts|timestamp"))
+    def fact_count(self) -> int:
+        return len(values.mapping(self.data, "facts"))
 
     @property
-    def summary(self) -> str:
-        return summarise(acm.LEDGER, self.type, self.data, self.type)
+    def has_source_digests(self) -> bool:
+        sources = self.each("sources")
+        return bool(sources) and all(source.string("digest") for source in sources)
+
+
+class EngineTrace(BundlePart):
+    engine = text("engine")
+    status = text("status")
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.status in _SUCCESS
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status == "failed"
+
+
+class ModelCall(BundlePart):
+    """A record of the nucleus's files, or the details of an inference in the ledger."""
+
+    prompt = InnerPart("promptDigest|prompt|content")
+    response = InnerPart("response|reasoning|completion|toolCalls|decision")
+    seed = InnerPart("seed|llmCall.seed")
+
+
+class TaskSpec(BundlePart):
+    """A task as it was planned, in a file of its own or in a plan."""
+
+    title = text("title|capabilityRef|capability")
+    capability = text("capabilityRef|capability")
+    spec_path = text("inputRef")
+    input = InnerPart("input")
+
+    @property
+    def declares_checks(self) -> bool:
+        return bool(values.items(self.data, "verification|verificationRefs"))
+
+
+class PlanEdge(BundlePart):
+    source = text("from")
+    target = text("to")
+    guard = text("guard")
+
+    @property
+    def on_error(self) -> bool:
+        return self.at("onError|on_error") is not None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Edge:
-    part: Part
-    source: str
-    target: str
-    guard: str
-    on_error: bool
+class Plan(BundlePart):
+    context_ref: BundlePart | None
+    tasks: dict[str, TaskSpec]
+    edges: list[PlanEdge]
 
+    id = text("id")
+    rationale = text("rationale")
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Plan:
-    part: Part
-    id: str
-    context_ref: Part | None
-    tasks: dict[str, Part]
-    edges: tuple[Edge, ...]
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Decision:
-    """A policy record. A request alone decides nothing."""
-
-    part: Part
-    allowed: bool | None
-    reason: str
-    is_after: bool
-    """Made once the task had run, which does not stop the run."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Check:
-    """A verification result."""
-
-    part: Part
-    passed: bool | None
-    expressions: tuple[str, ...]
-    """For a failed one, only those that may have failed."""
-
-
-TaskState = Literal["completed", "failed", "denied", "running", "skipped", "not run"]
-
-
-@dataclass(eq=False)
-class Task:
-    id: str
-    planned: Part | None = None
-    """Its copy in the selected plan."""
-    spec: Part | None = None
-    input: Part | None = None
-    output: Part | None = None
-    traced: Part | None = None
-    decisions: list[Decision] = field(default_factory=list)
-    """From the policy files; the ledger's are among `entries`."""
-    checks: list[Check] = field(default_factory=list)
-    """From the verification files."""
-    entries: list[Entry] = field(default_factory=list)
-    state: TaskState = "not run"
-    ending: Part | None = None
-    """What shows its state."""
-    recovered: bool = False
-    """Whether the run went on to its end although this task failed."""
-
-    @property
-    def title(self) -> str:
-        named = (part.string("title|capabilityRef|capability") for part in (self.planned, self.spec) if part)
-        return next(filter(None, named), "")
-
-    @property
-    def filed(self) -> list[Part]:
-        """Its records in the policy and verification files."""
-        return [*(made.part for made in self.decisions), *(check.part for check in self.checks)]
-
-    @property
-    def last_try(self) -> list[Entry]:
-        """Its entries since it last started: a resumed run starts a task again."""
-        starts = [index for index, entry in enumerate(self.entries) if entry.step == "start"]
-        return self.entries[starts[-1] if starts else 0 :]
-
-    @property
-    def started(self) -> int | None:
-        """When it first started, if the ledger tells."""
-        return next((entry.ts for entry in self.entries if entry.step in ("start", "tool")), None)
-
-    @property
-    def ended(self) -> int | None:
-        """The time of the entry that shows how it ended."""
-        if self.ending is None or self.state not in ("completed", "failed", "denied"):
-            return None
-        return next((entry.ts for entry in self.entries if entry.details.cite == self.ending.cite), None)
-
-    @property
-    def tool_errors(self) -> list[Entry]:
-        """The only trace of retries."""
-        return [e for e in self.last_try if e.step == "tool" and e.details.string("stage") == "error"]
+    @classmethod
+    def read(cls, part: BundlePart, file: BundlePart) -> Self:
+        """A plan set names the context once for all its plans."""
+        return cls(
+            part.cite,
+            part.data,
+            context_ref=part.at("contextRef") or file.at("contextRef"),
+            tasks={task.string("id"): TaskSpec.of(task) for task in part.each("tasks") if task.string("id")},
+            edges=[PlanEdge.of(edge) for edge in part.each("edges")],
+        )

@@ -1,47 +1,16 @@
 """The parts and fields that a bundle lacks. What is there but unreadable is damage, and is not reported here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from evtui import values
 from evtui.formats import acm
 from evtui.formats.format import Format
 from evtui.model.bundles.flaws import Flaw
-from evtui.model.bundles.parts import GOAL_ID, OWN_ID, Part
+from evtui.model.bundles.parts import GOAL_ID, OWN_ID, BundlePart
+from evtui.model.bundles.runs import ReplayRun
 from evtui.model.facts import Cite
 from evtui.text import listing
 
-if TYPE_CHECKING:
-    from evtui.model.bundles.bundle import Bundle
-
-LACKS = "The bundle lacks "
-_HOMES = {
-    "documented": {
-        "goal": "goal/goal-card.yaml",
-        "context": "context/context-packet.yaml",
-        "plan": "plan/plan-set.yaml",
-        "specs": "runtime/task-specs/{task}.yaml",
-        "ledger": "ledger/entries.jsonl",
-    },
-    "spec": {
-        "goal": "goal/",
-        "context": "context/",
-        "plan": "plans/",
-        "specs": "task-specs/",
-        "ledger": "memory-ledger/",
-    },
-    "exporter": {
-        "goal": "goal/goal.json",
-        "context": "context/context.json",
-        "plan": "plans/",
-        "specs": "task-specs/{task}.json",
-        "ledger": "memory-ledger/ledger.jsonl",
-    },
-    "checkpoint": {name: f"state.{name}" for name in ("goal", "context", "plan", "ledger")}
-    | {"specs": "state.plan"},
-}
 # The fields without which a part cannot be replayed, then the others that its type requires.
 _FLAT_FIELDS = {
     "metadata": ("", "version createdAt runId goalId contextRef planId"),
@@ -63,28 +32,24 @@ _CARD_FIELDS = {
 _ENTRY_FIELDS = ("id", "ts|timestamp", "type", "details|payload")
 
 
-def home(bundle: Bundle, topic: str, task: str = "") -> str:
-    """Where the bundle's layout keeps a part."""
-    return _HOMES[bundle.layout][topic].format(task=task)
-
-
-def absences(bundle: Bundle) -> Iterator[Flaw]:
+def absences(bundle: ReplayRun) -> Iterator[Flaw]:
     if (anchor := bundle.cite) is None:
         return
     parts = list(_parts(bundle, anchor))
     yield from parts
     yield from _unpaired(bundle)
     yield from _fields(bundle)
-    if not bundle.metadata and not bundle.is_damaged(acm.METADATA):
+    if not bundle.metadata and not bundle.damaged_files(acm.METADATA):
         yield Flaw("field-missing", "fields", "The bundle has no metadata.json.", (anchor,), is_minor=True)
     if not parts:
         yield from _listed_files(bundle)
 
 
-def _parts(bundle: Bundle, anchor: Cite) -> Iterator[Flaw]:
+def _parts(bundle: ReplayRun, anchor: Cite) -> Iterator[Flaw]:
     def lacking(topic: str, what: str, format: Format, cite: Cite = anchor) -> Iterator[Flaw]:
-        if not bundle.is_damaged(format):
-            yield Flaw("part-missing", topic, f"{LACKS}{what} ({home(bundle, topic)}).", (cite,))
+        if not bundle.damaged_files(format):
+            lacked = f"{what} ({bundle.home(topic)})"
+            yield Flaw("part-missing", topic, f"The bundle lacks {lacked}.", (cite,), lacked=lacked)
 
     if not bundle.goal:
         yield from lacking("goal", f"its goal {bundle.goal_id}".rstrip(), acm.GOAL)
@@ -93,50 +58,45 @@ def _parts(bundle: Bundle, anchor: Cite) -> Iterator[Flaw]:
     if not bundle.selected and (choices := bundle.choices):
         yield from lacking("plan", f"its selected plan {choices[0].data}", acm.PLAN, choices[0].cite)
     elif not bundle.selected:
-        yield from lacking(
-            "plan", "a record of which plan was selected" if bundle.plans else "its plan", acm.PLAN
-        )
+        what = "a record of which plan was selected" if bundle.plans else "its plan"
+        yield from lacking("plan", what, acm.PLAN)
     # A checkpoint may be taken before anything is logged.
     if not bundle.ledger and not (bundle.checkpoint and bundle.checkpoint.at("state.ledger")):
         yield from lacking("ledger", "its ledger", acm.LEDGER)
     unreadable = {artifact.name.partition(".")[0] for artifact in bundle.damaged_files(acm.TASK_SPEC)}
     for task in bundle.tasks.values():
         if bundle.selected and task.planned and not task.spec and task.id not in unreadable:
-            path = task.planned.string("inputRef") or home(bundle, "specs", task.id)
+            path = bundle.spec_path(task.planned)
             ran = ", although it ran" if task.state in ("completed", "failed") else ""
             message = f"Task {task.id} of the selected plan {bundle.selected.id} has no spec ({path}){ran}."
             yield Flaw("part-missing", "specs", message, (task.planned.cite,), task.id)
 
 
-def _unpaired(bundle: Bundle) -> Iterator[Flaw]:
+def _unpaired(bundle: ReplayRun) -> Iterator[Flaw]:
     """Only `task-io/` keeps inputs, and a bundle need not keep outputs at all."""
     unreadable = {a.ids.get("task") for a in bundle.damaged_files(acm.TASK_INPUT, acm.TASK_OUTPUT)}
     has_outputs = any(task.output for task in bundle.tasks.values()) and not bundle.checkpoint
     for task in bundle.tasks.values():
-        part = task.input or task.output
-        if (
-            has_outputs
-            and not part
-            and task.state == "completed"
-            and task.ending
-            and task.id not in unreadable
-        ):
+        if task.id in unreadable or (task.input and task.output):
+            continue
+        if part := task.input or task.output:
+            # Outside the exporter, a task that did not finish may have left only its input.
+            is_exempt = task.input and task.state != "completed"
+            if part.cite.record.artifact.folder.endswith("task-io") and not is_exempt:
+                has, lacks = ("input", "output") if task.input else ("output", "input")
+                message = f"Task {task.id} has an {has} file but no task-io/{task.id}.{lacks}.json."
+                yield Flaw("part-missing", "results", message, (part.cite,), task.id)
+        elif has_outputs and task.state == "completed" and task.ending:
             message = f"Task {task.id} completed, but its output is not in the bundle."
             yield Flaw("field-missing", "fields", message, (task.ending.cite,), task.id, is_minor=True)
-        if not part or (task.input and task.output) or task.id in unreadable:
-            continue
-        # Outside the exporter, a task that did not finish may have left only its input.
-        is_exempt = task.input and task.state != "completed"
-        if part.cite.record.artifact.folder.endswith("task-io") and not is_exempt:
-            has, lacks = ("input", "output") if task.input else ("output", "input")
-            message = f"Task {task.id} has an {has} file but no task-io/{task.id}.{lacks}.json."
-            yield Flaw("part-missing", "results", message, (part.cite,), task.id)
 
 
-def _fields(bundle: Bundle) -> Iterator[Flaw]:
-    parts = [("goal", bundle.goal), ("context", bundle.context), *(("plan", p) for p in bundle.plan_files)]
+def _fields(bundle: ReplayRun) -> Iterator[Flaw]:
+    parts: list[tuple[str, BundlePart | None]] = [] if bundle.checkpoint else [("metadata", bundle.metadata)]
+    parts += [("goal", bundle.goal), ("context", bundle.context)]
+    parts += [("plan", file) for file in bundle.plan_files]
     parts += [("spec", spec) for spec in bundle.specs.values()]
-    for role, part in parts if bundle.checkpoint else [("metadata", bundle.metadata), *parts]:
+    for role, part in parts:
         if part:
             is_card = part.is_card or (role == "plan" and part.at("plans"))
             needed, others = (_CARD_FIELDS if is_card else _FLAT_FIELDS)[role]
@@ -144,20 +104,19 @@ def _fields(bundle: Bundle) -> Iterator[Flaw]:
             yield from _lacking(part, others.split(), is_minor=True)
     for entry in bundle.ledger:
         if not (entry.id and entry.type and entry.details_key in entry.data) or entry.ts is None:
-            yield from _lacking(Part(entry.cite, entry.data), _ENTRY_FIELDS, is_minor=False)
+            yield from _lacking(BundlePart(entry.cite, entry.data), _ENTRY_FIELDS, is_minor=False)
 
 
-def _lacking(part: Part, fields: Sequence[str], *, is_minor: bool) -> Iterator[Flaw]:
+def _lacking(part: BundlePart, fields: Sequence[str], *, is_minor: bool) -> Iterator[Flaw]:
     if names := [paths.partition("|")[0] for paths in fields if values.dig(part.data, paths) in (None, "")]:
         record = part.cite.record
-        place = part.cite.field or record.artifact.name + (
-            f":{record.line}" if record.artifact.count > 1 else ""
-        )
+        line = f":{record.line}" if record.artifact.count > 1 else ""
+        place = part.cite.field or part.file_name + line
         message = f"{place} lacks the required {'fields' if names[1:] else 'field'} {listing(names, 8)}."
         yield Flaw("field-missing", "fields", message, (part.cite,), is_minor=is_minor)
 
 
-def _listed_files(bundle: Bundle) -> Iterator[Flaw]:
+def _listed_files(bundle: ReplayRun) -> Iterator[Flaw]:
     """Folders are left out, since an archive or a repository drops the empty ones."""
     if contents := bundle.metadata and bundle.metadata.at("contents"):
         names = {artifact.name.lower() for artifact in bundle.neighbours}

@@ -1,5 +1,6 @@
-"""Why a task did not complete, in words and with the records that show it."""
+"""Why a run or a task did not complete, in words and with the records that show it."""
 
+import math
 import operator
 import re
 from collections.abc import Iterator
@@ -7,16 +8,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evtui import values
-from evtui.model.bundles import outcomes
-from evtui.model.bundles.bundle import Bundle
-from evtui.model.bundles.parts import Check, Part, Task
+from evtui.model.bundles.gates import PolicyRecord, expressions_in
+from evtui.model.bundles.parts import BundlePart
+from evtui.model.bundles.runs import ReplayRun
+from evtui.model.bundles.tasks import Task
 from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line
 
-ERROR_TEXT = "message|error.message|error|reason"
 _OUTPUT_PATH = re.compile(r"(?<![\w.$])(?:output|result)((?:\.[A-Za-z_$][\w$]*|\[\d+\])+)(\()?")
-
-
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
 _COMPARISON = re.compile(rf"(output[\w.\[\]]+) *([<>]=?|[=!]==?) *({_NUMBER})")
 _OPERATORS = {
@@ -33,12 +32,36 @@ _OPERATORS = {
 class Reason:
     kind: Literal["denied", "verification", "error"]
     text: str
-    """Follows the task's name: `was denied by policy: …`."""
-    brief: str
+    """Follows the name of the task or run: `was denied by policy: …`."""
     cites: tuple[Cite, ...]
+    stage: str = ""
+    """Of the host, for a run."""
 
 
-def reason(bundle: Bundle, task: Task) -> Reason:
+@dataclass(frozen=True, slots=True)
+class _Actual:
+    """A value of the output that an expression names."""
+
+    path: str
+    shown: str
+    cite: Cite
+
+
+def run_reason(bundle: ReplayRun) -> Reason:
+    """For a run that failed although none of its tasks did."""
+    entry = bundle.run_error
+    part = entry.details if entry else bundle.trace
+    assert part is not None
+    is_denial = entry and entry.policy
+    text = "was denied by policy" if is_denial else "failed"
+    if stage := part.string("stage"):
+        text += f" at stage {stage}"
+    message = one_line(part.error or part.string("decision.reason"), 400)
+    text += f": {message}" if message else ", and nothing in the bundle says why"
+    return Reason("denied" if is_denial else "error", text, (part.cite,), stage)
+
+
+def task_reason(bundle: ReplayRun, task: Task) -> Reason:
     """For a task that failed or was denied."""
     assert task.ending is not None
     if task.state == "denied":
@@ -46,22 +69,15 @@ def reason(bundle: Bundle, task: Task) -> Reason:
     return _failed_check(bundle, task, task.ending) or _error(task, task.ending)
 
 
-def _denial(task: Task, ending: Part) -> Reason:
-    denials = [outcomes.decision(ending, ""), *(made for made in task.decisions if made.allowed is False)]
-    said = next(filter(None, (made.reason for made in denials)), "")
-    cites = (ending.cite, *(made.part.cite for made in denials[1:]))
-    text = (
-        f"was denied by policy: {one_line(said, 400)}"
-        if said
-        else "was denied by policy, with no reason recorded"
-    )
-    return Reason("denied", text, said, tuple(dict.fromkeys(cites)))
+def _denial(task: Task, ending: BundlePart) -> Reason:
+    denials = [PolicyRecord.read(ending, ""), *(each for each in task.decisions if each.allowed is False)]
+    reason = next((denial.reason for denial in denials if denial.reason), "")
+    text = "was denied by policy" + (f": {one_line(reason, 400)}" if reason else ", with no reason recorded")
+    return Reason("denied", text, tuple(dict.fromkeys(denial.cite for denial in denials)))
 
 
-def _failed_check(bundle: Bundle, task: Task, ending: Part) -> Reason | None:
-    logged = [
-        outcomes.check(entry.details, bundle.sheets) for entry in task.last_try if entry.step == "check"
-    ]
+def _failed_check(bundle: ReplayRun, task: Task, ending: BundlePart) -> Reason | None:
+    logged = [entry.check for entry in task.last_try if entry.check]
     failed = [check for check in logged if check.passed is False]
     if logged and not failed:
         return None
@@ -69,83 +85,87 @@ def _failed_check(bundle: Bundle, task: Task, ending: Part) -> Reason | None:
     if not failed:
         return None
     # The ledger has one result for all expressions; a results file has one for each.
-    exact = min(failed, key=lambda check: len(check.expressions) or 1_000)
+    exact = min(failed, key=lambda check: len(check.expressions) or math.inf)
     expressions = exact.expressions or _declared_checks(bundle, task)
-    if expressions[1:] and not _is_itemised(exact):
+    if len(expressions) > 1 and not exact.is_itemised:
         expressions = tuple(text for text in expressions if not _plainly_holds(task, text)) or expressions
-    said, cites = [], [check.part.cite for check in failed]
+    phrases, cites = [], [check.cite for check in failed]
     for expression in expressions:
-        actual = list(_actual_values(task, expression))
-        cites += [cite for _, _, cite in actual]
-        shown = [value if len(actual) == 1 else f"{name} = {value}" for name, value, _ in actual]
-        said.append(f"`{one_line(expression, 200)}`" + (f", got {listing(shown)}" if shown else ""))
-    brief = ("one of " if said[1:] and not _is_itemised(exact) else "") + "; ".join(said)
-    text = f"failed verification: {brief}" if said else "failed verification, with no expression recorded"
-    return Reason("verification", text, brief, tuple(dict.fromkeys([*cites, ending.cite])))
+        actual = _actual_values(task, expression)
+        cites += [value.cite for value in actual]
+        phrases.append(_with_values(expression, actual))
+    if not phrases:
+        text = "failed verification, with no expression recorded"
+    elif len(phrases) > 1 and not exact.is_itemised:
+        text = f"failed verification: one of {'; '.join(phrases)}"
+    else:
+        text = f"failed verification: {'; '.join(phrases)}"
+    return Reason("verification", text, tuple(dict.fromkeys([*cites, ending.cite])))
 
 
-def _is_itemised(check: Check) -> bool:
-    return False in values.items(check.part.data, "results")
+def _with_values(expression: str, actual: list[_Actual]) -> str:
+    quoted = f"`{one_line(expression, 200)}`"
+    if not actual:
+        return quoted
+    if len(actual) == 1:
+        return f"{quoted}, got {actual[0].shown}"
+    return f"{quoted}, got {listing(f'{value.path} = {value.shown}' for value in actual)}"
 
 
 def _plainly_holds(task: Task, expression: str) -> bool:
     """Only comparisons of an output with a number are worked out. An expression is never run."""
     for term in expression.split("&&"):
         found = _COMPARISON.fullmatch(term.strip())
-        actual = [value for _, value, _ in _actual_values(task, found[1])] if found else []
-        if not (found and actual and re.fullmatch(_NUMBER, actual[0])):
+        actual = _actual_values(task, found[1]) if found else []
+        if not (found and actual and re.fullmatch(_NUMBER, actual[0].shown)):
             return False
-        if not _OPERATORS[found[2][:2]](float(actual[0]), float(found[3])):
+        if not _OPERATORS[found[2][:2]](float(actual[0].shown), float(found[3])):
             return False
     return True
 
 
-def _declared_checks(bundle: Bundle, task: Task) -> tuple[str, ...]:
+def _declared_checks(bundle: ReplayRun, task: Task) -> tuple[str, ...]:
     spec = task.spec or task.planned
     if spec is None:
         return ()
-    named = [Part(spec.cite, {"check": ref}) for ref in values.strings(spec.data, "verificationRefs")]
-    from_sheets = (text for part in named for text in outcomes.check(part, bundle.sheets).expressions)
+    references = values.strings(spec.data, "verificationRefs")
+    from_sheets = (text for reference in references for text in expressions_in(bundle.sheets, reference))
     return (*values.strings(spec.data, "verification"), *from_sheets)
 
 
-def _outputs(task: Task) -> Iterator[Part | None]:
+def _outputs(task: Task) -> Iterator[BundlePart | None]:
     """A task that fails verification has no output file, but the policy engine was shown its output."""
     yield task.output
-    yield from (made.part.at("input.output|output") for made in reversed(task.decisions))
-    yield from (entry.details.at("output") for entry in reversed(task.last_try))
+    yield from (decision.output for decision in reversed(task.decisions))
+    yield from (entry.output for entry in reversed(task.last_try))
 
 
-def _actual_values(task: Task, expression: str) -> Iterator[tuple[str, str, Cite]]:
+def _actual_values(task: Task, expression: str) -> list[_Actual]:
     output = next(filter(None, _outputs(task)), None)
-    paths: dict[str, None] = {}
-    for found in _OUTPUT_PATH.finditer(expression) if output else ():
-        steps = re.findall(r"[\w$]+", found[1])
-        paths[".".join(steps[:-1] if found[2] else steps)] = None
-    for path in filter(None, paths):
-        assert output is not None
-        owner, _, last = path.rpartition(".")
-        value = values.dig(output.data, path)
-        sized = values.dig(output.data, owner) if owner else output.data
-        if last == "length" and isinstance(sized, str | list):
-            yield path, str(len(sized)), output.cite.at(owner) if owner else output.cite
-        else:
-            yield (
-                path,
-                "nothing" if value is None else one_line(values.dumps(value), 80),
-                output.cite.at(path),
-            )
+    if output is None:
+        return []
+    paths = []
+    for path, call in _OUTPUT_PATH.findall(expression):
+        steps = re.findall(r"[\w$]+", path)
+        paths.append(".".join(steps[:-1] if call else steps))
+    return [_actual(output, path) for path in dict.fromkeys(paths) if path]
 
 
-def _error(task: Task, ending: Part) -> Reason:
-    errors = task.tool_errors
-    said = ending.string(ERROR_TEXT) or (
-        errors[-1].details.string("envelope.error.message") if errors else ""
-    )
+def _actual(output: BundlePart, path: str) -> _Actual:
+    owner, _, last = path.rpartition(".")
+    sized = output.at(owner) if owner else output
+    if last == "length" and sized and isinstance(sized.data, str | list):
+        return _Actual(path, str(len(sized.data)), sized.cite)
+    value = values.dig(output.data, path)
+    shown = "nothing" if value is None else one_line(values.dumps(value), 80)
+    return _Actual(path, shown, output.cite.at(path))
+
+
+def _error(task: Task, ending: BundlePart) -> Reason:
+    errors = [call for entry in task.tool_errors if (call := entry.call)]
+    message = ending.error or (errors[-1].error if errors else "")
     # Only the calls of one tool are attempts at the same thing.
-    tries = [entry for entry in errors if entry.details.string("tool") == errors[-1].details.string("tool")]
-    after = f" after {count(len(tries), 'attempt')}" if tries[1:] else ""
-    text = f"failed{after}" + (f": {one_line(said, 400)}" if said else ", with no error recorded")
-    return Reason(
-        "error", text, said, (ending.cite, *(entry.details.cite.at("envelope.error") for entry in tries))
-    )
+    tries = [call for call in errors if call.tool == errors[-1].tool]
+    text = f"failed after {count(len(tries), 'attempt')}" if len(tries) > 1 else "failed"
+    text += f": {one_line(message, 400)}" if message else ", with no error recorded"
+    return Reason("error", text, (ending.cite, *(call.error.cite for call in tries)))

@@ -4,12 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from evtui.model import Scenario
-from evtui.model.bundles import Bundle
-from evtui.model.bundles.flaws import Flaw, Kind
-from evtui.model.bundles.presence import LACKS
+from evtui.model.bundles import Bundle, Flaw
+from evtui.model.bundles.flaws import FlawKind
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.replay.failures import run_of, task_of
-from evtui.rules.rule import Observation, Severity, rule
+from evtui.rules.rule import MOST_CITATIONS, Observation, Severity, rule
 from evtui.text import count, listing
 
 _IN_PLACE = (
@@ -20,7 +18,7 @@ _CORE_PARTS = ("goal", "context", "plan", "ledger")
 _EXPORT_AGAIN = "Restore it from the original bundle, or export the run again into an empty folder."
 
 
-def _observed(scenario: Scenario, kind: Kind, minor: Severity | None = None) -> Iterator[Observation]:
+def _observed(scenario: Scenario, kind: FlawKind, minor: Severity | None = None) -> Iterator[Observation]:
     """One for each part or join. Minor flaws are left out unless they are given a severity."""
     for bundle in scenario.bundles:
         by_topic = defaultdict(list)
@@ -28,12 +26,12 @@ def _observed(scenario: Scenario, kind: Kind, minor: Severity | None = None) -> 
             if flaw.kind == kind and (minor or not flaw.is_minor):
                 by_topic["core" if flaw.topic in _CORE_PARTS else flaw.topic].append(flaw)
         for topic, flaws in by_topic.items():
-            first = flaws[0]
+            first, shown = flaws[0], flaws[:MOST_CITATIONS]
             yield Observation(
                 _core_message(flaws) if topic == "core" else first.message + _others(flaws),
-                [cite for flaw in flaws[:20] for cite in flaw.cites],
-                [*first.named, *(id for flaw in flaws[:20] for id in task_of(bundle, flaw.task))],
-                run_of(bundle),
+                [cite for flaw in shown for cite in flaw.cites],
+                [*first.named, *(bundle.task_identifier(flaw.task) for flaw in shown if flaw.task)],
+                about=[bundle.identifier],
                 advice=_IN_PLACE if kind == "digest-mismatch" and _looks_mutated(bundle, flaws) else "",
                 severity=minor if first.is_minor else None,
                 certain=first.certain,
@@ -43,7 +41,7 @@ def _observed(scenario: Scenario, kind: Kind, minor: Severity | None = None) -> 
             )
 
 
-def _impacts(bundle: Bundle, kind: Kind, topic: str) -> list[Impact] | None:
+def _impacts(bundle: Bundle, kind: FlawKind, topic: str) -> list[Impact] | None:
     if topic in ("plan-id", "context-ref"):
         return [Impact.MIXES_UP_PARTS]
     # A checkpoint is one record, so citing the same one shows nothing.
@@ -54,15 +52,12 @@ def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
     """A change in memory reaches the output file too, which an edit of the ledger does not."""
     differing = {flaw.task for flaw in bundle.flaws if flaw.kind == "result-differs"}
     tasks = [bundle.tasks[flaw.task] for flaw in flaws if flaw.task and flaw.task not in differing]
-    return any(
-        task.output and entry.step == "end" and entry.seal.state == "mismatch" and entry.details.at("output")
-        for task in tasks
-        for entry in task.entries
-    )
+    endings = (entry for task in tasks if task.output for entry in task.logged("end"))
+    return any(entry.output and entry.seal.state == "mismatch" for entry in endings)
 
 
 def _core_message(flaws: list[Flaw]) -> str:
-    return f"{LACKS}{listing(flaw.message.removeprefix(LACKS).removesuffix('.') for flaw in flaws)}."
+    return f"The bundle lacks {listing(flaw.lacked for flaw in flaws)}."
 
 
 def _others(flaws: list[Flaw]) -> str:
@@ -101,7 +96,7 @@ def digest_masked(scenario: Scenario) -> Iterator[Observation]:
             message = (
                 f"The export masked a secret in {listing(masked)}, so the stored hash no longer applies."
             )
-            yield Observation(message, list(masked.values()), about=run_of(bundle), count=len(masked))
+            yield Observation(message, list(masked.values()), about=[bundle.identifier], count=len(masked))
 
 
 @rule(

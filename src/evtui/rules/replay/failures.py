@@ -1,11 +1,11 @@
 """Why a replayed run failed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from evtui.formats.identifiers import Identifier
-from evtui.model import Scenario
-from evtui.model.bundles import Bundle, Task, outcomes
-from evtui.model.bundles.reasons import ERROR_TEXT, reason
+from evtui.model import Cite, Scenario
+from evtui.model.bundles import Bundle, Task
+from evtui.model.bundles.reasons import run_reason, task_reason
 from evtui.rules.causes import Symptom
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing, one_line
@@ -13,10 +13,6 @@ from evtui.text import count, listing, one_line
 
 def run_of(bundle: Bundle) -> list[Identifier]:
     return [Identifier("replay_run", bundle.id)]
-
-
-def task_of(bundle: Bundle, id: str) -> list[Identifier]:
-    return [Identifier("task", id, bundle.root or ".")] if id else []
 
 
 def _label(task: Task) -> str:
@@ -29,17 +25,23 @@ def _sentence(text: str) -> str:
 
 def _never_ran(bundle: Bundle) -> str:
     idle = [task for task in bundle.tasks.values() if task.planned and task.state in ("not run", "skipped")]
-    names = [task.id + " (skipped by its guard)" * (task.state == "skipped") for task in idle]
-    return f" {'Tasks' if idle[1:] else 'Task'} {listing(names)} never ran." if idle else ""
+    if not idle:
+        return ""
+    names = [f"{task.id} (skipped by its guard)" if task.state == "skipped" else task.id for task in idle]
+    return f" {'Tasks' if len(idle) > 1 else 'Task'} {listing(names)} never ran."
+
+
+def _of_task(bundle: Bundle, task: Task, message: str, cites: Sequence[Cite], signature: str) -> Observation:
+    named = [bundle.task_identifier(task.id)]
+    return Observation(message, cites, named, about=[bundle.identifier], signature=signature)
 
 
 def _stopped(scenario: Scenario, kind: str) -> Iterator[Observation]:
     for bundle in scenario.bundles:
         for task in bundle.failed_tasks:
-            if (why := reason(bundle, task)).kind == kind:
-                message = _sentence(f"{_label(task)} {why.text}") + _never_ran(bundle)
-                named = task_of(bundle, task.id)
-                yield Observation(message, why.cites, named, run_of(bundle), signature=task.title or task.id)
+            if (reason := task_reason(bundle, task)).kind == kind:
+                message = _sentence(f"{_label(task)} {reason.text}") + _never_ran(bundle)
+                yield _of_task(bundle, task, message, reason.cites, signature=task.title or task.id)
 
 
 @rule(
@@ -89,19 +91,10 @@ def task_failed(scenario: Scenario) -> Iterable[Observation]:
 def run_failed(scenario: Scenario) -> Iterator[Observation]:
     """The ledger ends in an error or denial that belongs to no task, or only the engine trace says `failed`."""
     for bundle in scenario.bundles:
-        if bundle.state != "failed" or bundle.failed_tasks:
-            continue
-        part = bundle.run_error.details if bundle.run_error else bundle.trace
-        assert part is not None
-        stage, said = part.string("stage"), one_line(part.string(f"{ERROR_TEXT}|decision.reason"), 400)
-        is_denial = bundle.run_error and bundle.run_error.step == "policy"
-        message = f"Run {bundle.id} {'was denied by policy' if is_denial else 'failed'}" + (
-            stage and f" at stage {stage}"
-        )
-        message += f": {said}" if said else ", and nothing in the bundle says why"
-        yield Observation(
-            _sentence(message) + _never_ran(bundle), [part.cite], run_of(bundle), signature=stage
-        )
+        if bundle.state == "failed" and not bundle.failed_tasks:
+            reason = run_reason(bundle)
+            message = _sentence(f"Run {bundle.id} {reason.text}") + _never_ran(bundle)
+            yield Observation(message, reason.cites, [bundle.identifier], signature=reason.stage)
 
 
 @rule(
@@ -114,22 +107,23 @@ def run_failed(scenario: Scenario) -> Iterator[Observation]:
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
     """A bundle or checkpoint records a run that neither completed nor failed."""
-    for bundle in scenario.bundles if not scenario.is_live else ():
-        if bundle.state != "unfinished" or not bundle.selected or not (bundle.ledger or bundle.checkpoint):
+    if scenario.is_live:
+        return
+    for bundle in scenario.bundles:
+        if bundle.state != "unfinished" or not bundle.selected:
             continue
         tasks = [task for task in bundle.tasks.values() if task.planned]
-        running = [task.id for task in tasks if task.state == "running"]
         done = f"{sum(task.state == 'completed' for task in tasks)} of {count(len(tasks), 'task')} completed"
-        message = f"Run {bundle.id} has no ending: {done}" + (
-            f", and {listing(running)} never ended." if running else "."
-        )
-        advice = ""
+        cite = bundle.ledger[-1].cite if bundle.ledger else bundle.cite
         if bundle.checkpoint:
             message = f"This is a checkpoint of run {bundle.id}, taken with {done}."
             advice = "A checkpoint is not a whole run. Open the run's replay bundle, or its last checkpoint."
-        cite = bundle.ledger[-1].cite if bundle.ledger else bundle.cite
-        message += "" if bundle.checkpoint else _never_ran(bundle)
-        yield Observation(message, [cite], run_of(bundle), advice=advice)
+            yield Observation(message, [cite], [bundle.identifier], advice=advice)
+        elif bundle.ledger:
+            message = f"Run {bundle.id} has no ending: {done}"
+            if running := [task.id for task in tasks if task.state == "running"]:
+                message += f", and {listing(running)} never ended"
+            yield Observation(f"{message}.{_never_ran(bundle)}", [cite], [bundle.identifier])
 
 
 @rule(
@@ -143,17 +137,12 @@ def denied_afterwards(scenario: Scenario) -> Iterator[Observation]:
     """A policy refused a task's result once the task had run."""
     for bundle in scenario.bundles:
         for task in bundle.tasks.values():
-            logged = [outcomes.decision(e.details, e.type) for e in task.entries if e.step == "policy"]
-            for made in [
-                made for made in (*logged, *task.decisions) if made.is_after and made.allowed is False
-            ][:1]:
-                message = f"{_label(task)} ran, and policy then refused its result" + (
-                    made.reason and f": {made.reason}"
-                )
-                named = task_of(bundle, task.id)
-                yield Observation(
-                    _sentence(message), [made.part.cite], named, run_of(bundle), signature=task.title
-                )
+            decisions = (*task.logged_decisions, *task.decisions)
+            if denial := next((each for each in decisions if each.is_after and each.allowed is False), None):
+                message = f"{_label(task)} ran, and policy then refused its result"
+                if denial.reason:
+                    message += f": {denial.reason}"
+                yield _of_task(bundle, task, _sentence(message), [denial.cite], signature=task.title)
 
 
 @rule(
@@ -163,19 +152,13 @@ def recovered(scenario: Scenario) -> Iterator[Observation]:
     """A task completed after errors, or the run went on past a task that failed."""
     for bundle in scenario.bundles:
         for task in bundle.tasks.values():
-            errors = [entry for entry in task.entries if entry.step == "error"] + task.tool_errors
             if task.recovered:
-                why = reason(bundle, task)
-                message, cites = (
-                    _sentence(f"{_label(task)} {why.text}") + " The run went on.",
-                    list(why.cites),
-                )
-            elif task.state == "completed" and errors:
-                said = one_line(errors[-1].details.string(f"envelope.error.message|{ERROR_TEXT}"))
+                reason = task_reason(bundle, task)
+                message = _sentence(f"{_label(task)} {reason.text}") + " The run went on."
+                yield _of_task(bundle, task, message, reason.cites, signature=task.title)
+            elif task.state == "completed" and (errors := task.logged("error") + task.tool_errors):
+                last = one_line(errors[-1].error)
                 message = _sentence(
-                    f"{_label(task)} completed after {count(len(errors), 'error')}, the last: {said}"
+                    f"{_label(task)} completed after {count(len(errors), 'error')}, the last: {last}"
                 )
-                cites = [entry.cite for entry in errors]
-            else:
-                continue
-            yield Observation(message, cites, task_of(bundle, task.id), run_of(bundle), signature=task.title)
+                yield _of_task(bundle, task, message, [entry.cite for entry in errors], signature=task.title)

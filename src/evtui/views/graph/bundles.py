@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evtui import values
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite, Scenario
-from evtui.model.bundles import Bundle, Part, Plan, Task
+from evtui.model.bundles import Bundle, BundlePart, Plan, Task
 from evtui.text import count, listing, one_line, short_id
 from evtui.views.graph.nodes import Edge, Join, Node, each, named, sign, state, tally
 from evtui.views.rows import Span
@@ -16,7 +15,7 @@ LANES = ("run", "goal", "context", "plan and tasks")
 _RUN, _GOAL, _CONTEXT, _PLAN = LANES
 _FEW_BUNDLES = 3
 _FEW_TASKS = 12
-_SAID = 200
+_LONGEST_INTENT = 200
 
 
 def roots(scenario: Scenario) -> list[Node]:
@@ -24,83 +23,76 @@ def roots(scenario: Scenario) -> list[Node]:
     return [replace(_run(bundle), is_open=is_open) for bundle in scenario.bundles]
 
 
-def _node(
-    word: str, identifier: Identifier, cite: Cite, lane: str, edge: Edge | None, facts: Sequence[Span]
-) -> Node:
-    join: Join = "conflict" if edge and edge.join == "conflict" else "joined"
-    name = named(word, identifier) if identifier.value else [Span(word, "strong")]
-    own = identifier if identifier.value else None
+def _node(identifier: Identifier, cite: Cite, lane: str, edge: Edge, facts: Sequence[Span] = ()) -> Node:
+    word = identifier.kind
     return Node(
         identifier.value or word,
-        name,
+        named(word, identifier) if identifier.value else [Span(word, "strong")],
         facts,
-        cite.record.id,
-        cite.field,
-        own,
-        lane,
-        edge,
-        join,
+        record=cite.record.id,
+        field=cite.field,
+        identifier=identifier if identifier.value else None,
+        lane=lane,
+        edge=edge,
+        join="conflict" if edge.join == "conflict" else "joined",
         view="replay",
     )
 
 
-def _missing(word: str, lane: str, named_by: Part | None, field: str) -> Node:
-    label = f"{field} names {short_id(values.as_text(named_by.data))}" if named_by else "nothing names it"
-    edge = Edge(label, named_by.cite if named_by else None, "missing", "replay")
-    return Node(
-        word,
-        [Span(f"no {word}", "warning")],
-        [Span("not in the bundle", "dim")],
-        lane=lane,
-        edge=edge,
-        join="missing",
-    )
+def _edge(label: str, proof: Cite | None, join: Join = "joined") -> Edge:
+    return Edge(label, proof, join, view="replay")
+
+
+def _missing(word: str, lane: str, reference: BundlePart | None, lead: str) -> Node:
+    if reference:
+        edge = _edge(f"{lead} {short_id(reference.as_text)}", reference.cite, "missing")
+    else:
+        edge = _edge("nothing names it", None, "missing")
+    name = [Span(f"no {word}", "warning")]
+    return Node(word, name, [Span("not in the bundle", "dim")], lane=lane, edge=edge, join="missing")
 
 
 def _run(bundle: Bundle) -> Node:
-    identifier = Identifier("replay_run", bundle.id)
     part = bundle.metadata or bundle.trace
-    facts = [
-        state(bundle.state),
-        Span("checkpoint" if bundle.checkpoint else f"{bundle.layout} layout", "dim"),
-    ]
-    record = part.cite.record.id if part else None
-    name = named("run", identifier)
+    layout = "checkpoint" if bundle.checkpoint else f"{bundle.layout} layout"
     return Node(
-        bundle.id, name, facts, record, "", identifier, _RUN, children=lambda: [_goal(bundle)], view="replay"
+        bundle.id,
+        named("run", bundle.identifier),
+        [state(bundle.state), Span(layout, "dim")],
+        record=part.cite.record.id if part else None,
+        identifier=bundle.identifier,
+        lane=_RUN,
+        children=lambda: [replace(_goal(bundle), children=lambda: [_context(bundle)])],
+        view="replay",
     )
 
 
 def _goal(bundle: Bundle) -> Node:
-    claim = bundle.metadata.at("goalId|metadata.goalId") if bundle.metadata else None
-    if bundle.goal is None:
-        node = _missing("goal", _GOAL, claim, "goalId")
+    reference = bundle.metadata.goal_ref if bundle.metadata else None
+    if (goal := bundle.goal) is None:
+        return _missing("goal", _GOAL, reference, "goalId names")
+    if reference is None:
+        edge = _edge("in the same bundle", goal.cite)
+    elif reference.as_text == bundle.goal_id:
+        edge = _edge(reference.cite.field, reference.cite)
     else:
-        edge = Edge("in the same bundle", bundle.goal.cite, view="replay")
-        if claim and claim.data == bundle.goal_id:
-            edge = Edge(claim.cite.field, claim.cite, view="replay")
-        elif claim:
-            label = (
-                f"{claim.cite.field} is {short_id(values.as_text(claim.data))}, but the goal's own id differs"
-            )
-            edge = Edge(label, claim.cite, "conflict", "replay")
-        facts = [Span(one_line(bundle.goal.string("intent|spec.intent|goal.intent|title"), _SAID), "dim")]
-        node = _node("goal", Identifier("goal", bundle.goal_id), bundle.goal.cite, _GOAL, edge, facts)
-    return replace(node, children=lambda: [_context(bundle)])
+        label = f"{reference.cite.field} is {short_id(reference.as_text)}, but the goal's own id differs"
+        edge = _edge(label, reference.cite, "conflict")
+    facts = [Span(one_line(goal.intent, _LONGEST_INTENT), "dim")]
+    return _node(Identifier("goal", bundle.goal_id), goal.cite, _GOAL, edge, facts)
 
 
 def _context(bundle: Bundle) -> Node:
-    if bundle.context is None:
-        node = _missing(
-            "context", _CONTEXT, bundle.selected.context_ref if bundle.selected else None, "contextRef"
+    if context := bundle.context:
+        reference = context.goal_ref
+        edge = (
+            _edge(reference.cite.field, reference.cite)
+            if reference
+            else _edge("in the same bundle", context.cite)
         )
+        node = _node(Identifier("context", context.id), context.cite, _CONTEXT, edge)
     else:
-        claim = bundle.context.at("goalId|metadata.goalId")
-        edge = Edge(
-            claim.cite.field if claim else "in the same bundle", (claim or bundle.context).cite, view="replay"
-        )
-        identifier = Identifier("context", bundle.context.string("id|metadata.id"))
-        node = _node("context", identifier, bundle.context.cite, _CONTEXT, edge, ())
+        node = _missing("context", _CONTEXT, bundle.context_ref, "contextRef names")
     return replace(node, children=lambda: _plans(bundle))
 
 
@@ -112,34 +104,36 @@ def _plans(bundle: Bundle) -> list[Node]:
     if selected:
         node = _plan(bundle, selected, "selected")
     else:
-        node = _missing("selected plan", _PLAN, next(iter(bundle.choices), None), "planId")
+        node = _missing("selected plan", _PLAN, next(iter(bundle.choices), None), "planId names")
     return [*found, replace(node, children=lambda: _tasks(bundle))]
 
 
 def _plan(bundle: Bundle, plan: Plan, role: str) -> Node:
-    ref = plan.context_ref
-    own_ref = bundle.selected.context_ref if bundle.selected else None
-    seal = bundle.context_seal.state if ref and own_ref and ref.data == own_ref.data else "absent"
-    if ref is None:
-        edge = Edge("it has no contextRef", plan.part.cite, "missing", "replay")
-    elif seal == "mismatch":
-        edge = Edge("contextRef ≠ the context's hash", ref.cite, "conflict", "replay")
-    else:
-        edge = Edge(
-            "contextRef = the context's hash" if seal == "match" else "contextRef", ref.cite, view="replay"
-        )
     facts = [
         Span(role, "accent" if plan is bundle.selected else "dim"),
         Span(count(len(plan.tasks), "task"), "dim"),
     ]
-    return _node("plan", Identifier("plan", plan.id, bundle.root or "."), plan.part.cite, _PLAN, edge, facts)
+    return _node(bundle.plan_identifier(plan), plan.cite, _PLAN, _edge_from_context(bundle, plan), facts)
+
+
+def _edge_from_context(bundle: Bundle, plan: Plan) -> Edge:
+    if (reference := plan.context_ref) is None:
+        return _edge("it has no contextRef", plan.cite, "missing")
+    # Only the selected plan's reference was held against the context.
+    is_checked = bundle.context_ref and bundle.context_ref.as_text == reference.as_text
+    if is_checked and bundle.context_seal.state == "mismatch":
+        return _edge("contextRef ≠ the context's hash", reference.cite, "conflict")
+    if is_checked and bundle.context_seal.state == "match":
+        return _edge("contextRef = the context's hash", reference.cite)
+    return _edge(reference.cite.field.rpartition(".")[2], reference.cite)
 
 
 def _tasks(bundle: Bundle) -> Sequence[Node]:
     tasks = list(bundle.tasks.values())
-    before = defaultdict(list)
-    for edge in bundle.selected.edges if bundle.selected else ():
-        before[edge.target].append(f"an error in {edge.source}" if edge.on_error else edge.source)
+    before: dict[str, list[str]] = defaultdict(list)
+    if bundle.selected:
+        for edge in bundle.selected.edges:
+            before[edge.target].append(f"an error in {edge.source}" if edge.on_error else edge.source)
 
     def members() -> Sequence[Node]:
         return each(tasks, lambda task: _task(bundle, task, before[task.id]))
@@ -151,20 +145,26 @@ def _tasks(bundle: Bundle) -> Sequence[Node]:
 
 
 def _task(bundle: Bundle, task: Task, before: list[str]) -> Node:
-    identifier = Identifier("task", task.id, bundle.root or ".")
+    identifier = bundle.task_identifier(task.id)
     part = task.ending or task.spec or task.planned or task.input or task.output
-    lacks = (
-        "not in the plan"
-        if bundle.selected and not task.planned
-        else "no spec"
-        if bundle.specs and not task.spec
-        else ""
-    )
     facts = [
         Span("" if task.state == "completed" else task.state, sign(task.state).tone),
-        Span(lacks and f"? {lacks}", "warning"),
+        Span(_lack(bundle, task), "warning"),
         Span(f"after {listing(before, 3)}" if before else ""),
     ]
-    name = [sign(task.state), Span(one_line(task.id, 40), identifier=identifier)]
-    record, field = (part.cite.record.id, part.cite.field) if part else (None, "")
-    return Node(task.id, name, facts, record, field, identifier, aside=one_line(task.title), view="replay")
+    return Node(
+        task.id,
+        [sign(task.state), Span(one_line(task.id, 40), identifier=identifier)],
+        facts,
+        record=part.cite.record.id if part else None,
+        field=part.cite.field if part else "",
+        identifier=identifier,
+        aside=one_line(task.title),
+        view="replay",
+    )
+
+
+def _lack(bundle: Bundle, task: Task) -> str:
+    if bundle.selected and not task.planned:
+        return "? not in the plan"
+    return "? no spec" if bundle.specs and not task.spec else ""

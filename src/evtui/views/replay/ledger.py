@@ -4,29 +4,27 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evtui.audit.bundles import packaging
-from evtui.formats import acm
-from evtui.formats.identifiers import Identifier
-from evtui.model.bundles import Bundle, Entry, outcomes
-from evtui.model.bundles.flaws import Flaw
+from evtui.model.bundles import Bundle, Flaw, LedgerEntry
 from evtui.text import count
+from evtui.views.looks import AUDIT_STATUSES
 from evtui.views.replay.nodes import (
     BAD,
     GOOD,
     IDLE,
-    MISSING,
     PLAIN,
-    Node,
+    ReplayNode,
+    cites,
     entry_label,
     entry_nodes,
     entry_sign,
     flaw_nodes,
+    link,
     remarks,
     role,
 )
-from evtui.views.rows import Link, Row, Span
+from evtui.views.rows import Row, Span
 from evtui.views.wrapping import clip
 
-_PACKAGING_SIGNS = {"met": GOOD, "violated": BAD, "missing": MISSING}
 _SEAL_WORDS = {
     "match": "match",
     "masked": "masked",
@@ -39,23 +37,23 @@ _ALL_SEALS = {"match": "digests match", "unverifiable": "hashes unverifiable", "
 def steps(bundle: Bundle, key: str, width: int) -> Iterator[Row]:
     widest = max((len(entry.id) for entry in bundle.ledger), default=0)
     for number, entry in enumerate(bundle.ledger):
-        record, field = entry.cite.record.id, entry.details.cite.field
-        task = outcomes.guard(entry)[1] if entry.step == "guard" else entry.task
+        cite = entry.details.cite
+        task = branch.target if (branch := entry.branch) else entry.task
         yield Row(
             f"{key} {number}",
             clip([entry_sign(entry), *entry_label(entry, widest)], width),
-            record,
-            field,
-            Identifier("task", task, bundle.root or ".") if task else None,
-            Link("" if bundle.checkpoint else "timeline", record, field),
+            record=cite.record.id,
+            field=cite.field,
+            identifier=bundle.task_identifier(task) if task else None,
+            link=link(cite),
         )
 
 
-def ledger_node(bundle: Bundle, flaws: Sequence[Flaw], loose: Sequence[Entry]) -> Node:
+def ledger_node(bundle: Bundle, flaws: Sequence[Flaw], loose: Sequence[LedgerEntry]) -> ReplayNode:
     """`loose` is the entries that no other node stands for."""
     ledger = bundle.ledger
     seals: Counter[str] = Counter(entry.seal.state for entry in ledger)
-    unread = sum(file.problems for file in bundle.damaged_files(acm.LEDGER))
+    unread = sum(file.problems for file in bundle.damaged_ledgers)
     label = [role("Ledger"), Span(count(len(ledger), "entry", "entries"))]
     if seals["mismatch"]:
         label.append(Span(f"  {count(seals['mismatch'], 'digest mismatch', 'digest mismatches')}", "error"))
@@ -63,30 +61,34 @@ def ledger_node(bundle: Bundle, flaws: Sequence[Flaw], loose: Sequence[Entry]) -
         label.append(Span(f"  {count(unread, 'unreadable line')}", "error"))
     alike = [words for state, words in _ALL_SEALS.items() if 0 < seals[state] == len(ledger)]
     label += remarks(
-        *alike or (f"{seals[state]:,} {word}" for state, word in _SEAL_WORDS.items() if seals[state])
+        *alike or [f"{seals[state]:,} {word}" for state, word in _SEAL_WORDS.items() if seals[state]]
     )
-    is_broken = seals["mismatch"] or unread or any(flaw.topic == "sequence" for flaw in bundle.flaws)
+    sign = GOOD if seals["match"] else PLAIN
+    if seals["mismatch"] or unread or any(flaw.topic == "sequence" for flaw in bundle.flaws):
+        sign = BAD
     changed = [entry for entry in ledger if entry.seal.state == "mismatch" and entry.task]
     entries = [*changed, *loose]
-    return Node(
+    return ReplayNode(
         "ledger",
-        BAD if is_broken else GOOD if seals["match"] else PLAIN,
+        sign,
         label,
         ledger[0].cite if ledger else None,
         children=(lambda: [*flaw_nodes(flaws), *entry_nodes(entries)]) if flaws or entries else None,
         is_open=bool(flaws or changed),
-        holds=[entry.cite for entry in loose],
+        holds=cites(loose),
     )
 
 
-def packaging_nodes(bundle: Bundle) -> Iterator[Node]:
-    item, held = packaging(bundle), [entry.cite for entry in bundle.ledger if entry.step == "packaging"]
-    if held or not bundle.checkpoint:
-        said = (
-            "created, but not timed"
-            if held and item.status == "not_recorded"
-            else item.detail or "not recorded"
-        )
-        label = [role("Package"), Span(said, "warning" if item.falls_short else "plain" if held else "dim")]
-        sign = _PACKAGING_SIGNS.get(item.status, PLAIN if held else IDLE)
-        yield Node("packaging", sign, label, next(iter(item.evidence), None), holds=held, wraps=True)
+def packaging_nodes(bundle: Bundle) -> Iterator[ReplayNode]:
+    item, held = packaging(bundle), cites(bundle.logged("packaging"))
+    if bundle.checkpoint and not held:
+        return
+    if not held:
+        sign, text = IDLE, Span("not recorded", "dim")
+    elif item.status == "not_recorded":
+        sign, text = PLAIN, Span("created, but not timed")
+    else:
+        sign = AUDIT_STATUSES[item.status].span()
+        text = Span(item.detail, "warning" if item.falls_short else "plain")
+    cite = next(iter(item.evidence), None)
+    yield ReplayNode("packaging", sign, [role("Package"), text], cite, holds=held, wraps=True)

@@ -1,19 +1,22 @@
 """The nodes of the Replay tree, and how they are drawn."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 
-from evtui.formats import acm
 from evtui.formats.identifiers import Identifier
-from evtui.formats.summary import summarise
 from evtui.model import Cite
-from evtui.model.bundles import Entry, outcomes
-from evtui.model.bundles.flaws import Flaw
-from evtui.views.rows import Link, Row, Span, Tone
+from evtui.model.bundles import BundlePart, Flaw, LedgerEntry
+from evtui.model.bundles.ledger import is_in_ledger_file
+from evtui.text import one_line
+from evtui.views.looks import AUDIT_STATUSES, OUTCOMES
+from evtui.views.rows import Folds, Link, Row, Span, Tone
 from evtui.views.wrapping import clip, fold_mark, measure, paragraph
 
-GOOD, BAD, MISSING = Span("✓ ", "ok"), Span("✗ ", "error"), Span("? ", "warning")
-OPEN, IDLE, PLAIN = Span("… ", "warning"), Span("– ", "dim"), Span("· ", "dim")
+GOOD, BAD = OUTCOMES["ok"].span(), OUTCOMES["failed"].span()
+OPEN, IDLE = OUTCOMES["open"].span(), OUTCOMES["idle"].span()
+MISSING, PLAIN = AUDIT_STATUSES["missing"].span(), AUDIT_STATUSES["not_recorded"].span()
+SIGNS = {True: GOOD, False: BAD, None: PLAIN}
+"""By whether something went well."""
 _MOST_LINES = 4
 _SEALS: dict[str, tuple[str, Tone]] = {
     "mismatch": ("digest mismatch ", "error"),
@@ -22,13 +25,15 @@ _SEALS: dict[str, tuple[str, Tone]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class ReplayNode:
     key: str
     sign: Span
     label: Sequence[Span]
     cite: Cite | None = None
+    _: KW_ONLY
     identifier: Identifier | None = None
-    children: "Callable[[], Sequence[Node]] | None" = None
+    children: "Callable[[], Sequence[ReplayNode]] | None" = None
+    """Worked out only when it is open."""
     is_open: bool = False
     holds: Sequence[Cite] = ()
     """The records that it stands for unless it is open."""
@@ -45,9 +50,17 @@ def remarks(*texts: str) -> list[Span]:
     return [Span("  " + " · ".join(filter(None, texts)), "dim")] if any(texts) else []
 
 
-def flaw_nodes(flaws: Sequence[Flaw]) -> list[Node]:
+def preview(part: BundlePart) -> Span:
+    return Span(one_line(part.as_text, 240))
+
+
+def cites(found: Iterable[LedgerEntry | BundlePart]) -> list[Cite]:
+    return [each.cite for each in found]
+
+
+def flaw_nodes(flaws: Sequence[Flaw]) -> list[ReplayNode]:
     return [
-        Node(
+        ReplayNode(
             f"flaw {number}",
             MISSING if flaw.is_absence else BAD,
             [Span(flaw.message, "warning" if flaw.is_absence or flaw.is_minor else "error")],
@@ -58,74 +71,71 @@ def flaw_nodes(flaws: Sequence[Flaw]) -> list[Node]:
     ]
 
 
-def entry_sign(entry: Entry) -> Span:
-    details = entry.details
-    good: bool | None = None
-    if entry.step == "policy":
-        good = outcomes.decision(details, entry.type).allowed
-    elif entry.step == "check":
-        good = outcomes.check(details).passed
-    elif entry.step in ("end", "summary", "error") or (
-        entry.step == "tool" and details.string("stage") != "start"
-    ):
-        good = entry.step != "error" and details.string("stage") != "error"
-    return BAD if good is False or entry.seal.state == "mismatch" else GOOD if good else PLAIN
+def entry_sign(entry: LedgerEntry) -> Span:
+    return BAD if entry.seal.state == "mismatch" else SIGNS[entry.went_well]
 
 
-def _sentence(entry: Entry) -> str:
+def explained(statement: str, explanation: str) -> str:
+    return f"{statement}: {explanation}" if explanation else statement
+
+
+def _sentence(entry: LedgerEntry) -> str:
     """A summary template cannot turn true and false into words."""
     subject = entry.task or "the run"
-    if entry.step == "policy" and (made := outcomes.decision(entry.details, entry.type)).allowed is not None:
-        said = f"Policy {'allowed' if made.allowed else 'denied'} {'the result of ' * made.is_after}{subject}"
-        return said + (made.reason and f": {made.reason}")
-    if entry.step == "check" and (check := outcomes.check(entry.details)).passed is not None:
-        said = f"Verification of {subject} {'passed' if check.passed else 'failed'}"
-        return said + (f": {'; '.join(check.expressions)}" if check.expressions else "")
-    return summarise(acm.LEDGER, entry.type, entry.data, entry.type)
+    if (policy := entry.policy) and policy.allowed is not None:
+        judged = f"the result of {subject}" if policy.is_after else subject
+        return explained(f"Policy {'allowed' if policy.allowed else 'denied'} {judged}", policy.reason)
+    if (check := entry.check) and check.passed is not None:
+        outcome = "passed" if check.passed else "failed"
+        return explained(f"Verification of {subject} {outcome}", "; ".join(check.expressions))
+    return entry.summary
 
 
-def entry_label(entry: Entry, id_width: int = 0) -> list[Span]:
+def entry_label(entry: LedgerEntry, id_width: int = 0) -> list[Span]:
     seal = Span(*_SEALS.get(entry.seal.state, ("", "plain")))
     return [Span(f"{entry.id:<{id_width}} ", "dim"), seal, Span(_sentence(entry))]
 
 
-def entry_nodes(entries: Sequence[Entry]) -> list[Node]:
+def entry_nodes(entries: Sequence[LedgerEntry]) -> list[ReplayNode]:
     widest = max((len(entry.id) for entry in entries), default=0)
     return [
-        Node(f"entry {number}", entry_sign(entry), entry_label(entry, widest), entry.details.cite)
+        ReplayNode(f"entry {number}", entry_sign(entry), entry_label(entry, widest), entry.details.cite)
         for number, entry in enumerate(entries)
     ]
 
 
 def draw(
-    nodes: Sequence[Node], width: int, toggled: frozenset[str], above: str = "", guide: str = ""
+    nodes: Sequence[ReplayNode], width: int, folds: Folds, above: str = "", guide: str = ""
 ) -> Iterator[Row]:
-    """`guide` is the lines of the levels above. The top level has none."""
+    """`above` is the parent's key, and `guide` the lines of the levels above. The top level has neither."""
     for node in nodes:
         key = f"{above}/{node.key}"
-        expanded = node.is_open != (key in toggled) if node.children else None
-        is_last = node is nodes[-1]
-        branch, below = ("", "") if not above else ("└", " ") if is_last else ("├", "│")
-        mark = fold_mark(expanded) if expanded is not None or not above else Span("─ ", "dim")
+        expanded = folds.is_open(key, by_default=node.is_open) if node.children else None
+        if above:
+            branch, below = ("└", " ") if node is nodes[-1] else ("├", "│")
+            mark = fold_mark(expanded) if node.children else Span("─ ", "dim")
+            inner_guide = f"{guide}{below} "
+        else:
+            branch = below = inner_guide = ""
+            mark = fold_mark(expanded)
         lead = [Span(guide + branch, "dim"), mark, node.sign]
-        cite = node.cite
-        row = Row(
-            key,
-            tuple(node.label),
-            cite.record.id if cite else None,
-            cite.field if cite else "",
-            node.identifier,
-            Link("timeline" if cite.record.format is acm.LEDGER else "", cite.record.id, cite.field)
-            if cite
-            else None,
-            expanded,
-            also=tuple(
-                dict.fromkeys(c.record.id for c in (*node.stands_for, *(() if expanded else node.holds)))
-            ),
-        )
+        row = _row(node, key, expanded)
         if node.wraps and width > 2 * measure(lead):
             yield from paragraph(row, width, lead, [Span(guide + below, "dim")], _MOST_LINES)
         else:
             yield replace(row, spans=clip([*lead, *node.label], width))
         if expanded and node.children:
-            yield from draw(node.children(), width, toggled, key, guide + below + (" " if above else ""))
+            yield from draw(node.children(), width, folds, key, inner_guide)
+
+
+def _row(node: ReplayNode, key: str, expanded: bool | None) -> Row:
+    stood_for = node.stands_for if expanded else (*node.stands_for, *node.holds)
+    also = tuple(dict.fromkeys(cite.record.id for cite in stood_for))
+    row = Row(key, tuple(node.label), identifier=node.identifier, expanded=expanded, also=also)
+    if node.cite is None:
+        return row
+    return replace(row, record=node.cite.record.id, field=node.cite.field, link=link(node.cite))
+
+
+def link(cite: Cite) -> Link:
+    return Link("timeline" if is_in_ledger_file(cite) else "", cite.record.id, cite.field)

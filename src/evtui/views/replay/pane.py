@@ -2,18 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
-from evtui import values
 from evtui.audit.bundle_contents import gaps
 from evtui.diagnosis.results import Diagnosis
-from evtui.formats import acm
 from evtui.formats.identifiers import Identifier
-from evtui.model import Cite
-from evtui.model.bundles import Bundle, Entry, Part, Plan
-from evtui.model.bundles.flaws import Flaw
-from evtui.model.bundles.parts import path_in_bundle
-from evtui.model.bundles.presence import LACKS
+from evtui.model.bundles import Bundle, BundlePart, Flaw, LedgerEntry, Plan
+from evtui.model.bundles.ledger import Step
+from evtui.model.bundles.parts import ContextPacket, path_in_bundle
 from evtui.text import count, listing, one_line, short_id
 from evtui.views.replay.ledger import ledger_node, packaging_nodes, steps
 from evtui.views.replay.nodes import (
@@ -21,25 +18,21 @@ from evtui.views.replay.nodes import (
     GOOD,
     IDLE,
     MISSING,
-    OPEN,
     PLAIN,
-    Node,
+    ReplayNode,
+    cites,
     draw,
     entry_label,
     entry_nodes,
     flaw_nodes,
+    preview,
     remarks,
     role,
 )
-from evtui.views.replay.tasks import Tasks, planned_nodes, preview
-from evtui.views.rows import Row, Span, Tone
+from evtui.views.replay.tasks import LOOKS, TaskNodes, planned_nodes
+from evtui.views.rows import Folds, Row, Span
 from evtui.views.wrapping import note
 
-_STATES: dict[str, tuple[Span, Tone]] = {
-    "completed": (GOOD, "ok"),
-    "failed": (BAD, "error"),
-    "unfinished": (OPEN, "warning"),
-}
 _MOST_FLAWS = 20
 
 
@@ -47,10 +40,9 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     found = diagnosis.scenario.bundles
     if not found:
         return note("none", "There is no ACM replay bundle or checkpoint in this evidence.", width)
-    if len(found) == 1:
-        tree = _Tree(found[0])
-        return list(draw([tree.run(), *tree.roles()], width, toggled))
-    return list(draw([_Tree(bundle).root() for bundle in found], width, toggled))
+    trees = [_BundleTree(bundle) for bundle in found]
+    nodes = [trees[0].run(), *trees[0].roles()] if len(trees) == 1 else [tree.root() for tree in trees]
+    return list(draw(nodes, width, Folds(toggled)))
 
 
 def ledger(diagnosis: Diagnosis, width: int) -> list[Row]:
@@ -59,59 +51,53 @@ def ledger(diagnosis: Diagnosis, width: int) -> list[Row]:
     return [row for number, bundle in found for row in steps(bundle, f"ledger {number}", width)]
 
 
-def _cites(found: Sequence[Entry | Part]) -> list[Cite]:
-    return [each.cite for each in found]
-
-
-class _Tree:
+class _BundleTree:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
+        self._sign = LOOKS[bundle.state].span()
 
     @cached_property
-    def _tasks(self) -> Tasks:
-        return Tasks(self._bundle)
+    def _tasks(self) -> TaskNodes:
+        return TaskNodes(self._bundle)
 
     def _flaws(self, *topics: str) -> list[Flaw]:
         """Those that no task's node shows."""
-        tasks = self._bundle.tasks
-        return [flaw for flaw in self._bundle.flaws if flaw.topic in topics and flaw.task not in tasks][
-            :_MOST_FLAWS
-        ]
+        flaws = [flaw for flaw in self._bundle.flaws if flaw.topic in topics]
+        return [flaw for flaw in flaws if flaw.task not in self._bundle.tasks][:_MOST_FLAWS]
 
-    def _entries(self, *steps: str) -> list[Entry]:
-        return [entry for entry in self._bundle.ledger if entry.step in steps and not entry.task]
+    def _entries(self, step: Step) -> list[LedgerEntry]:
+        """Those of no task."""
+        return [entry for entry in self._bundle.logged(step) if not entry.task]
 
-    def _run_label(self) -> list[Span]:
+    def _run_node(self, key: str) -> ReplayNode:
         bundle = self._bundle
-        return [
+        label = [
             role("Run"),
-            Span(bundle.id, "plain", Identifier("replay_run", bundle.id)),
-            Span(f"  {bundle.state}", _STATES[bundle.state][1]),
+            Span(bundle.id, "plain", bundle.identifier),
+            Span(f"  {bundle.state}", self._sign.tone),
             *remarks(
                 "checkpoint" if bundle.checkpoint else f"{bundle.layout} layout",
                 count(len(bundle.earlier), "earlier checkpoint") if bundle.earlier else "",
             ),
         ]
+        return ReplayNode(key, self._sign, label, bundle.cite, identifier=bundle.identifier)
 
-    def root(self) -> Node:
+    def root(self) -> ReplayNode:
+        """The run among others, with its roles below it."""
         bundle = self._bundle
-        named, held = Identifier("replay_run", bundle.id), _cites(bundle.ledger)
-        sign, is_open = _STATES[bundle.state][0], bundle.state == "failed"
-        return Node(bundle.root, sign, self._run_label(), bundle.cite, named, self.roles, is_open, held)
-
-    def run(self) -> Node:
-        bundle = self._bundle
-        said = []
-        if error := bundle.run_error:
-            said = [Node("why", BAD, entry_label(error), error.cite, wraps=True)]
-        children = [*said, *flaw_nodes(self._flaws("run-id", "fields"))]
-        named = Identifier("replay_run", bundle.id)
-        sign = _STATES[bundle.state][0]
-        return Node(
-            "run", sign, self._run_label(), bundle.cite, named, (lambda: children) if children else None, True
+        is_open = bundle.state == "failed"
+        return replace(
+            self._run_node(bundle.root), children=self.roles, is_open=is_open, holds=cites(bundle.ledger)
         )
 
-    def roles(self) -> list[Node]:
+    def run(self) -> ReplayNode:
+        """The only run, with its roles beside it."""
+        children = flaw_nodes(self._flaws("run-id", "fields"))
+        if error := self._bundle.run_error:
+            children.insert(0, ReplayNode("why", BAD, entry_label(error), error.cite, wraps=True))
+        return replace(self._run_node("run"), children=(lambda: children) if children else None, is_open=True)
+
+    def roles(self) -> list[ReplayNode]:
         return [
             self._goal(),
             self._context(),
@@ -121,64 +107,54 @@ class _Tree:
             *self._extras(),
         ]
 
-    def _absent(self, name: str, topic: str) -> Node:
-        flaws = self._flaws(topic)
-        said = flaws[0].message.removeprefix(LACKS).rstrip(".") if flaws else "its file cannot be read"
-        label = [role(name), Span("missing" if flaws else "unreadable", "warning"), *remarks(said)]
-        return Node(topic, MISSING, label, flaws[0].cites[0] if flaws else None)
+    def _absent(self, name: str, topic: str) -> ReplayNode:
+        if flaws := self._flaws(topic):
+            label = [role(name), Span("missing", "warning"), *remarks(flaws[0].lacked)]
+            return ReplayNode(topic, MISSING, label, flaws[0].cites[0])
+        return ReplayNode(
+            topic, MISSING, [role(name), Span("unreadable", "warning"), *remarks("its file cannot be read")]
+        )
 
-    def _goal(self) -> Node:
+    def _goal(self) -> ReplayNode:
         if (goal := self._bundle.goal) is None:
             return self._absent("Goal", "goal")
         flaws, named = self._flaws("goal-id"), Identifier("goal", self._bundle.goal_id)
-        intent = goal.string("intent.summary|intent|goal.intent.summary|goal.intent")
-        label = [role("Goal"), Span(named.value, "plain", named), Span(f"  {one_line(intent, 400)}")]
-        held = _cites(self._entries("summary"))
-        children = (lambda: flaw_nodes(flaws)) if flaws else None
-        return Node("goal", BAD if flaws else GOOD, label, goal.cite, named, children, True, (), held)
+        return ReplayNode(
+            "goal",
+            BAD if flaws else GOOD,
+            [role("Goal"), Span(named.value, "plain", named), Span(f"  {one_line(goal.intent, 400)}")],
+            goal.cite,
+            identifier=named,
+            children=(lambda: flaw_nodes(flaws)) if flaws else None,
+            is_open=True,
+            stands_for=cites(self._entries("summary")),
+        )
 
-    def _context(self) -> Node:
+    def _context(self) -> ReplayNode:
         bundle = self._bundle
         if (context := bundle.context) is None:
             return self._absent("Context", "context")
-        flaws, named = (
-            self._flaws("context-ref", "context-hash"),
-            Identifier("context", context.string("id|metadata.id")),
-        )
-        seal = {"match": "hash matches", "absent": ""}.get(
-            bundle.context_seal.state, f"hash {bundle.context_seal.state}"
-        )
-        facts = count(len(values.mapping(context.data, "facts")), "fact")
-        label = [role("Context"), Span(short_id(named.value), "plain", named), *remarks(seal, facts)]
+        flaws, named = self._flaws("context-ref", "context-hash"), Identifier("context", context.id)
+        state = bundle.context_seal.state
+        seal = {"match": "hash matches", "absent": ""}.get(state, f"hash {state}")
+        label = [role("Context"), Span(short_id(context.id), "plain", named)]
+        label += remarks(seal, count(context.fact_count, "fact"))
+        sign = GOOD
         if lacking := gaps(bundle).get("context"):
             label.append(Span(f"  lacks {listing(lacking)}", "warning"))
-        attached = bundle.parts(acm.ATTACHMENT)
-
-        def children() -> list[Node]:
-            nodes = flaw_nodes(flaws)
-            for key in ("facts", "sources", "assumptions", "augmentations", "provenance"):
-                if part := context.at(key):
-                    nodes.append(
-                        Node(key, PLAIN, [Span(f"{key:<14}", "strong"), Span(preview(part.data))], part.cite)
-                    )
-                elif key in ("facts", "sources", "provenance"):
-                    nodes.append(
-                        Node(key, MISSING, [Span(f"{key:<14}", "strong"), Span("missing", "warning")])
-                    )
-            return [*nodes, *_files(attached)]
-
-        return Node(
+            sign = MISSING
+        return ReplayNode(
             "context",
-            BAD if flaws else MISSING if lacking else GOOD,
+            BAD if flaws else sign,
             label,
             context.cite,
-            named,
-            children,
-            bool(flaws),
-            _cites(attached),
+            identifier=named,
+            children=lambda: [*flaw_nodes(flaws), *_sections(context), *_files(bundle.attachments)],
+            is_open=bool(flaws),
+            holds=cites(bundle.attachments),
         )
 
-    def _plans(self) -> Iterator[Node]:
+    def _plans(self) -> Iterator[ReplayNode]:
         bundle = self._bundle
         if bundle.selected:
             yield self._selected(bundle.selected)
@@ -187,100 +163,102 @@ class _Tree:
             yield from map(self._tasks.node, bundle.tasks.values())
         yield from (self._alternative(plan) for plan in bundle.plans if plan is not bundle.selected)
 
-    def _selected(self, plan: Plan) -> Node:
-        tasks, named = (
-            list(self._bundle.tasks.values()),
-            Identifier("plan", plan.id, self._bundle.root or "."),
-        )
+    def _selected(self, plan: Plan) -> ReplayNode:
+        tasks, named = list(self._bundle.tasks.values()), self._bundle.plan_identifier(plan)
         flaws, states = self._flaws("plan-id", "task-ids"), Counter(task.state for task in tasks)
         tally = ", ".join(f"{number:,} {self._tasks.word(state)}" for state, number in states.items())
         label = [role("Plan"), Span(plan.id, "plain", named), Span("  selected", "accent"), *remarks(tally)]
-        return Node(
+        return ReplayNode(
             "selected",
-            BAD if flaws else _STATES[self._bundle.state][0],
+            BAD if flaws else self._sign,
             label,
-            plan.part.cite,
-            named,
-            lambda: [*flaw_nodes(flaws), *map(self._tasks.node, tasks)],
+            plan.cite,
+            identifier=named,
+            children=lambda: [*flaw_nodes(flaws), *map(self._tasks.node, tasks)],
             is_open=True,
             holds=[cite for task in tasks for cite in self._tasks.records(task)],
-            stands_for=_cites(self._entries("plan")),
+            stands_for=cites(self._entries("plan")),
         )
 
-    def _alternative(self, plan: Plan) -> Node:
-        named = Identifier("plan", plan.id, self._bundle.root or ".")
-        chosen = "not selected" if self._bundle.selected else ""
-        said = remarks(chosen, count(len(plan.tasks), "task"), one_line(plan.part.string("rationale")))
+    def _alternative(self, plan: Plan) -> ReplayNode:
+        named = self._bundle.plan_identifier(plan)
+        choice = "not selected" if self._bundle.selected else ""
+        label = [role("Plan"), Span(plan.id, "plain", named)]
+        label += remarks(choice, count(len(plan.tasks), "task"), one_line(plan.rationale))
         children = (lambda: planned_nodes(self._bundle, plan)) if plan.tasks else None
         key = f"plan {self._bundle.plans.index(plan)}"
-        return Node(
-            key, IDLE, [role("Plan"), Span(plan.id, "plain", named), *said], plan.part.cite, named, children
-        )
+        return ReplayNode(key, IDLE, label, plan.cite, identifier=named, children=children)
 
-    def _nucleus(self) -> Node:
-        bundle = self._bundle
-        calls, files = (
-            [entry for entry in bundle.ledger if entry.step == "inference"],
-            bundle.parts(acm.NUCLEUS),
-        )
-        names = {part.cite.record.path for part in files}
-        lack = [] if files or bundle.checkpoint else [Span("  files missing", "warning")]
-        said = (
-            count(len(calls), "model call")
-            if calls
-            else count(len(names), "file")
-            if files
-            else "no calls logged"
-        )
-        label = [
-            role("Nucleus"),
-            Span(said),
-            *lack,
-            *remarks(count(len(names), "file") if calls and files else ""),
-        ]
-        return Node(
+    def _nucleus(self) -> ReplayNode:
+        calls, records = self._bundle.logged("inference"), self._bundle.nucleus_records
+        files = count(len({record.cite.record.path for record in records}), "file")
+        logged = count(len(calls), "model call") if calls else "no calls logged"
+        if records:
+            sign = GOOD
+            label = [Span(logged), *remarks(files)] if calls else [Span(files)]
+        elif self._bundle.checkpoint:
+            sign, label = PLAIN, [Span(logged)]
+        else:
+            sign, label = MISSING, [Span(logged), Span("  files missing", "warning")]
+        return ReplayNode(
             "nucleus",
-            MISSING if lack else GOOD if files else PLAIN,
-            label,
-            next(iter(_cites([*files, *calls])), None),
-            children=(lambda: [*entry_nodes(calls), *_files(files)]) if calls or files else None,
-            holds=_cites([*self._entries("inference"), *files]),
+            sign,
+            [role("Nucleus"), *label],
+            next(iter(cites([*records, *calls])), None),
+            children=(lambda: [*entry_nodes(calls), *_files(records)]) if calls or records else None,
+            holds=cites([*self._entries("inference"), *records]),
         )
 
-    def _ledger(self) -> Node:
+    def _ledger(self) -> ReplayNode:
         bundle = self._bundle
-        if not bundle.ledger and (self._flaws("ledger") or bundle.is_damaged(acm.LEDGER)):
+        if not bundle.ledger and (self._flaws("ledger") or bundle.damaged_ledgers):
             return self._absent("Ledger", "ledger")
         placed = {"inference": True, "packaging": True, "summary": bundle.goal, "plan": bundle.selected}
         guards = {entry for task in bundle.tasks.values() for entry in self._tasks.guards(task)}
         loose = [e for e in bundle.ledger if not e.task and e not in guards and not placed.get(e.step)]
         return ledger_node(bundle, self._flaws("sequence", "ledger-digests"), loose)
 
-    def _extras(self) -> Iterator[Node]:
+    def _extras(self) -> Iterator[ReplayNode]:
         bundle = self._bundle
         if trace := bundle.trace:
-            status = bundle.traced_status
-            sign = GOOD if bundle.traced_success else BAD if status == "failed" else PLAIN
-            yield Node(
-                "trace", sign, [role("Trace"), Span(status), *remarks(trace.string("engine"))], trace.cite
-            )
-        owned = {part.cite for task in bundle.tasks.values() for part in task.filed}
-        others = bundle.parts(acm.POLICY, acm.VERIFICATION, acm.CAPABILITY_MAP, acm.LEDGER_MANIFEST)
-        if others := [part for part in others if part.cite not in owned]:
+            sign = GOOD if trace.has_succeeded else PLAIN
+            label = [role("Trace"), Span(trace.status), *remarks(trace.engine)]
+            yield ReplayNode("trace", BAD if trace.has_failed else sign, label, trace.cite)
+        owned = {part for task in bundle.tasks.values() for part in task.filed}
+        records = [*bundle.policy_records, *bundle.verification_records, *bundle.manifests]
+        if others := [part for part in records if part not in owned]:
             files = _files(others)
             label = [role("Other"), Span(count(len(files), "file")), *remarks("rulesets and manifests")]
-            yield Node("other", PLAIN, label, others[0].cite, children=lambda: files, holds=_cites(others))
+            yield ReplayNode(
+                "other", PLAIN, label, others[0].cite, children=lambda: files, holds=cites(others)
+            )
         yield from packaging_nodes(bundle)
 
 
-def _files(parts: Sequence[Part]) -> list[Node]:
-    by_path: dict[str, list[Part]] = {}
+def _sections(context: ContextPacket) -> Iterator[ReplayNode]:
+    sections = {
+        "facts": context.facts,
+        "sources": context.sources,
+        "assumptions": context.assumptions,
+        "augmentations": context.augmentations,
+        "provenance": context.provenance,
+    }
+    for name, part in sections.items():
+        heading = Span(f"{name:<14}", "strong")
+        if part:
+            yield ReplayNode(name, PLAIN, [heading, preview(part)], part.cite)
+        elif name not in ("assumptions", "augmentations"):
+            yield ReplayNode(name, MISSING, [heading, Span("missing", "warning")])
+
+
+def _files(parts: Sequence[BundlePart]) -> list[ReplayNode]:
+    by_path: dict[str, list[BundlePart]] = {}
     for part in parts:
         by_path.setdefault(part.cite.record.path, []).append(part)
     nodes = []
     for path, found in by_path.items():
         record = found[0].cite.record
-        said = count(len(found), "record") if found[1:] else one_line(record.summary)
-        label = [Span(path_in_bundle(record)), *remarks(said)]
-        nodes.append(Node(f"file {path}", PLAIN, label, found[0].cite, holds=_cites(found)))
+        gist = count(len(found), "record") if len(found) > 1 else one_line(record.summary)
+        label = [Span(path_in_bundle(record)), *remarks(gist)]
+        nodes.append(ReplayNode(f"file {path}", PLAIN, label, found[0].cite, holds=cites(found)))
     return nodes

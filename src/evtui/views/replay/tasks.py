@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from evtui import values
-from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
-from evtui.model.bundles import Bundle, Edge, Entry, Part, Plan, Task, outcomes
-from evtui.model.bundles.flaws import Flaw
-from evtui.model.bundles.parts import TaskState
-from evtui.model.bundles.presence import home
-from evtui.model.bundles.reasons import reason
+from evtui.model.bundles import Bundle, BundlePart, Flaw, LedgerEntry, Plan, PlanEdge, Task
+from evtui.model.bundles.ledger import ToolStage
+from evtui.model.bundles.reasons import task_reason
+from evtui.model.bundles.tasks import TaskState
 from evtui.text import count, listing, one_line
+from evtui.views.looks import OUTCOMES
 from evtui.views.replay.nodes import (
     BAD,
     GOOD,
@@ -19,103 +17,108 @@ from evtui.views.replay.nodes import (
     MISSING,
     OPEN,
     PLAIN,
-    Node,
+    SIGNS,
+    ReplayNode,
+    cites,
     entry_nodes,
+    explained,
     flaw_nodes,
+    preview,
     remarks,
     role,
 )
-from evtui.views.rows import Span, Tone
+from evtui.views.rows import Span
 
-_LOOKS: dict[TaskState, tuple[Span, str, Tone]] = {
-    "completed": (GOOD, "completed", "ok"),
-    "failed": (BAD, "failed", "error"),
-    "denied": (BAD, "denied", "error"),
-    "running": (OPEN, "unfinished", "warning"),
-    "skipped": (IDLE, "skipped", "dim"),
-    "not run": (IDLE, "never ran", "dim"),
+LOOKS = {
+    "completed": OUTCOMES["ok"],
+    "failed": OUTCOMES["failed"],
+    "denied": OUTCOMES["failed"],
+    "running": OUTCOMES["open"],
+    "unfinished": OUTCOMES["open"],
+    "skipped": OUTCOMES["idle"],
+    "not run": OUTCOMES["idle"],
 }
+"""By the state of a task or a run."""
 _NOT_RUN = {"failed": "never ran", "unfinished": "not yet run", "completed": "not recorded"}
 _WIDEST_ID = 24
 
 
-def preview(value: values.Json) -> str:
-    return one_line(values.as_text(value), 240)
-
-
-def _leads_in(plan: Plan | None) -> dict[str, list[Edge]]:
-    edges = defaultdict(list)
-    for edge in plan.edges if plan else ():
-        edges[edge.target].append(edge)
+def _leads_in(plan: Plan | None) -> dict[str, list[PlanEdge]]:
+    edges: dict[str, list[PlanEdge]] = defaultdict(list)
+    if plan:
+        for edge in plan.edges:
+            edges[edge.target].append(edge)
     return edges
 
 
-def _after(edges: Sequence[Edge]) -> str:
+def _after(edges: Sequence[PlanEdge]) -> str:
     return f"after {listing((edge.source for edge in edges), 3)}" if edges else ""
 
 
-def planned_nodes(bundle: Bundle, plan: Plan) -> list[Node]:
+def planned_nodes(bundle: Bundle, plan: Plan) -> list[ReplayNode]:
     """The tasks of a plan that was not selected."""
     leads_in, nodes = _leads_in(plan), []
-    for id, part in plan.tasks.items():
-        named, shown = Identifier("task", id, bundle.root or "."), bundle.specs.get(id, part)
-        label = [
-            Span(id, "plain", named),
-            *remarks(part.string("title|capabilityRef|capability"), _after(leads_in[id])),
-        ]
-        nodes.append(Node(f"task {id}", IDLE, label, (part if id in bundle.tasks else shown).cite, named))
+    for id, planned in plan.tasks.items():
+        named = bundle.task_identifier(id)
+        label = [Span(id, "plain", named), *remarks(planned.title, _after(leads_in[id]))]
+        # A spec that shares its ID with a task of the run is that task's.
+        shown = planned if id in bundle.tasks else bundle.specs.get(id, planned)
+        nodes.append(ReplayNode(f"task {id}", IDLE, label, shown.cite, identifier=named))
     return nodes
 
 
-class Tasks:
+class TaskNodes:
     """The tasks that the run had."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle, self._leads_in = bundle, _leads_in(bundle.selected)
         self._id_width = min(max(map(len, bundle.tasks), default=0), _WIDEST_ID)
-        self._guards: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        self._guards: dict[tuple[str, str], list[LedgerEntry]] = defaultdict(list)
         self._flaws: dict[str, list[Flaw]] = defaultdict(list)
         for entry in bundle.ledger:
-            if entry.step == "guard":
-                self._guards[outcomes.guard(entry)[:2]].append(entry)
+            if branch := entry.branch:
+                self._guards[branch.source, branch.target].append(entry)
         for flaw in bundle.flaws:
             self._flaws[flaw.task].append(flaw)
 
     def word(self, state: TaskState) -> str:
-        return _NOT_RUN[self._bundle.state] if state == "not run" else _LOOKS[state][1]
+        if state == "not run":
+            return _NOT_RUN[self._bundle.state]
+        return "unfinished" if state == "running" else state
 
-    def guards(self, task: Task) -> list[Entry]:
+    def guards(self, task: Task) -> list[LedgerEntry]:
         return [entry for edge in self._leads_in[task.id] for entry in self._guards[edge.source, edge.target]]
 
     def records(self, task: Task) -> list[Cite]:
         files = [task.spec, task.input, task.output, *task.filed]
         return [found.cite for found in (*files, *task.entries, *self.guards(task)) if found]
 
-    def node(self, task: Task) -> Node:
-        sign, _, tone = _LOOKS[task.state]
-        word = self.word(task.state)
-        named, flaws = Identifier("task", task.id, self._bundle.root or "."), self._flaws[task.id]
+    def node(self, task: Task) -> ReplayNode:
+        named, flaws = self._bundle.task_identifier(task.id), self._flaws[task.id]
+        sign = LOOKS[task.state].span()
         label = [
             Span(task.id, "plain", named),
             Span(" " * (max(self._id_width - len(task.id), 0) + 2)),
-            Span(word, tone),
+            Span(self.word(task.state), sign.tone),
         ]
-        if flaws:
-            is_absence = all(flaw.is_absence for flaw in flaws)
-            label.append(Span(", part missing", "warning") if is_absence else Span(", mismatch", "error"))
-            sign = sign if sign is BAD else MISSING if is_absence else BAD
+        if any(not flaw.is_absence for flaw in flaws):
+            label.append(Span(", mismatch", "error"))
+            sign = BAD
+        elif flaws:
+            label.append(Span(", part missing", "warning"))
+            sign = BAD if task.has_failed else MISSING
         label += remarks(
             "" if task.planned else "not in the plan", task.title, _after(self._leads_in[task.id])
         )
         shown = task.ending if task.state != "completed" else None
         part = shown or task.spec or task.planned or task.ending or task.input
-        return Node(
+        return ReplayNode(
             f"task {task.id}",
             sign,
             label,
             part.cite if part else next(iter(self.records(task)), None),
-            named,
-            lambda: [
+            identifier=named,
+            children=lambda: [
                 *self._why(task),
                 *flaw_nodes([flaw for flaw in flaws if flaw.topic != "specs"]),
                 *self._edges(task),
@@ -125,130 +128,113 @@ class Tasks:
             holds=self.records(task),
         )
 
-    def _why(self, task: Task) -> Iterator[Node]:
-        if task.state in ("failed", "denied"):
-            why = reason(self._bundle, task)
+    def _why(self, task: Task) -> Iterator[ReplayNode]:
+        if task.has_failed:
+            why = task_reason(self._bundle, task)
             text = why.text.removeprefix("was ") + ("; the run went on" if task.recovered else "")
-            yield Node("why", BAD, [Span(text, "error")], why.cites[0], wraps=True)
+            yield ReplayNode("why", BAD, [Span(text, "error")], why.cites[0], wraps=True)
 
-    def _edges(self, task: Task) -> Iterator[Node]:
+    def _edges(self, task: Task) -> Iterator[ReplayNode]:
         for number, edge in enumerate(self._leads_in[task.id]):
             logged = self._guards[edge.source, edge.target]
             if edge.guard or edge.on_error or logged:
-                taken = outcomes.guard(logged[-1])[2] if logged else None
-                said = {True: "true", False: "false", None: "not evaluated"}[taken]
-                label = [
-                    role("Guard"),
-                    Span(f"{said}: ", "plain" if logged else "dim"),
-                    Span(edge.guard or "on error"),
-                ]
-                cite, held = logged[-1].cite if logged else edge.part.cite, [entry.cite for entry in logged]
-                yield Node(f"edge {number}", GOOD if taken else IDLE, label, cite, holds=held)
+                yield _guard(f"edge {number}", edge, logged)
 
 
-def _of_step(task: Task, *steps: str) -> list[Entry]:
-    return [entry for entry in task.entries if entry.step in steps]
+def _guard(key: str, edge: PlanEdge, logged: Sequence[LedgerEntry]) -> ReplayNode:
+    condition = Span(edge.guard or "on error")
+    if not logged:
+        return ReplayNode(key, IDLE, [role("Guard"), Span("not evaluated: ", "dim"), condition], edge.cite)
+    branch = logged[-1].branch
+    sign, word = (GOOD, "true") if branch and branch.is_taken else (IDLE, "false")
+    return ReplayNode(
+        key, sign, [role("Guard"), Span(f"{word}: "), condition], logged[-1].cite, holds=cites(logged)
+    )
 
 
-def _parts(bundle: Bundle, task: Task) -> Iterator[Node]:
+def _parts(bundle: Bundle, task: Task) -> Iterator[ReplayNode]:
     if task.spec:
-        capability = task.spec.string("capabilityRef|capability")
-        yield Node("spec", PLAIN, [role("Spec"), Span(capability)], task.spec.cite)
+        yield ReplayNode("spec", PLAIN, [role("Spec"), Span(task.spec.capability)], task.spec.cite)
     elif task.planned:
-        path = task.planned.string("inputRef") or home(bundle, "specs", task.id)
-        yield Node(
-            "spec", MISSING, [role("Spec"), Span("missing", "warning"), *remarks(path)], task.planned.cite
-        )
-    starts, ends = _of_step(task, "start"), _of_step(task, "end")
+        label = [role("Spec"), Span("missing", "warning"), *remarks(bundle.spec_path(task.planned))]
+        yield ReplayNode("spec", MISSING, label, task.planned.cite)
     has_run = task.state in ("completed", "failed", "running")
-    given = [
-        task.input,
-        *(entry.details.at("input") for entry in starts),
-        task.spec and task.spec.at("input"),
-    ]
-    yield from _value("Input", given, starts, "not recorded" if has_run else "")
-    yield from list(_policy(task)) or _unrecorded("Policy", has_run)
+    yield from _value("Input", task.given, task.logged("start"), "not recorded" if has_run else "")
+    yield from list(_policy(task)) or _unrecorded("Policy", is_expected=has_run)
     yield from _tools(task)
-    is_checked = task.state == "completed" and _declares_checks(task)
-    yield from list(_verification(bundle, task)) or _unrecorded("Verify", is_checked)
-    results = [task.output, *(entry.details.at("output") for entry in reversed(ends))]
-    lack = "missing" if task.state == "completed" else "none: the task did not complete" if has_run else ""
-    yield from _value("Output", results, ends, lack)
+    is_checked = task.state == "completed" and task.spec is not None and task.spec.declares_checks
+    yield from list(_verification(task)) or _unrecorded("Verify", is_expected=is_checked)
+    lack = "none: the task did not complete" if has_run else ""
+    yield from _value(
+        "Output", task.produced, task.logged("end"), "missing" if task.state == "completed" else lack
+    )
     if entries := task.entries:
         label = [role("Ledger"), Span(count(len(entries), "entry", "entries"))]
         label += remarks(entries[0].id + (f" to {entries[-1].id}" if entries[1:] else ""))
         # The rows above stand for most entries, so that stepping through the ledger passes over them.
-        rest = [
-            entry.cite for entry in entries if entry.step in ("inference", "other", "error", "plan", "guard")
-        ]
-        yield Node("ledger", PLAIN, label, None, children=lambda: entry_nodes(entries), holds=rest)
+        rest = task.logged("inference", "other", "error", "plan", "guard")
+        yield ReplayNode("ledger", PLAIN, label, children=lambda: entry_nodes(entries), holds=cites(rest))
 
 
-def _declares_checks(task: Task) -> bool:
-    return bool(task.spec and values.items(task.spec.data, "verification|verificationRefs"))
+def _unrecorded(name: str, *, is_expected: bool) -> list[ReplayNode]:
+    return [ReplayNode(name, MISSING, [role(name), Span("not recorded", "warning")])] if is_expected else []
 
 
-def _unrecorded(name: str, is_expected: bool) -> list[Node]:
-    return [Node(name, MISSING, [role(name), Span("not recorded", "warning")])] if is_expected else []
-
-
-def _value(name: str, sources: Sequence[Part | None], entries: Sequence[Entry], lack: str) -> Iterator[Node]:
-    held = [entry.cite for entry in entries]
-    if part := next(filter(None, sources), None):
-        yield Node(name, PLAIN, [role(name), Span(preview(part.data))], part.cite, holds=held)
+def _value(
+    name: str, part: BundlePart | None, entries: Sequence[LedgerEntry], lack: str
+) -> Iterator[ReplayNode]:
+    held = cites(entries)
+    if part:
+        yield ReplayNode(name, PLAIN, [role(name), preview(part)], part.cite, holds=held)
     elif lack or held:
-        label = [role(name), Span(lack or "not recorded", "warning" if lack == "missing" else "dim")]
-        yield Node(name, MISSING if lack == "missing" else IDLE, label, next(iter(held), None), holds=held)
+        sign = MISSING if lack == "missing" else IDLE
+        label = [role(name), Span(lack or "not recorded", sign.tone)]
+        yield ReplayNode(name, sign, label, next(iter(held), None), holds=held)
 
 
-def _policy(task: Task) -> Iterator[Node]:
-    logged = [outcomes.decision(entry.details, entry.type) for entry in _of_step(task, "policy")]
+def _policy(task: Task) -> Iterator[ReplayNode]:
+    logged = task.logged_decisions
     everything = [*logged, *task.decisions]
-    for is_after in sorted({made.is_after for made in everything}):
-        found = [made for made in everything if made.is_after == is_after]
-        decided = [made for made in found if made.allowed is not None]
-        shown = next((made for made in reversed(decided) if made in logged), (decided or found)[-1])
+    for is_after in sorted({record.is_after for record in everything}):
+        found = [record for record in everything if record.is_after == is_after]
+        decided = [record for record in found if record.allowed is not None]
+        shown = next((record for record in reversed(decided) if record in logged), (decided or found)[-1])
         word = {True: "allowed", False: "denied", None: "asked"}[shown.allowed]
-        said = f"{word} {'after' if is_after else 'before'} the task" + (shown.reason and f": {shown.reason}")
-        sign = {True: GOOD, False: BAD, None: PLAIN}[shown.allowed]
-        held = [made.part.cite for made in found]
-        yield Node(f"policy {is_after}", sign, [role("Policy"), Span(said)], shown.part.cite, holds=held)
+        text = explained(f"{word} {'after' if is_after else 'before'} the task", shown.reason)
+        label = [role("Policy"), Span(text)]
+        yield ReplayNode(f"policy {is_after}", SIGNS[shown.allowed], label, shown.cite, holds=cites(found))
 
 
-def _tools(task: Task) -> Iterator[Node]:
+def _tools(task: Task) -> Iterator[ReplayNode]:
     by_tool = defaultdict(list)
-    for entry in _of_step(task, "tool"):
-        by_tool[entry.details.string("tool|envelope.name")].append(entry)
+    for entry in task.entries:
+        if call := entry.call:
+            by_tool[call.tool].append(entry)
     for tool, entries in by_tool.items():
-        stages, last = [entry.details.string("stage") for entry in entries], entries[-1].details
-        sign = {"complete": GOOD, "error": BAD}.get(stages[-1], OPEN)
-        calls, errors = stages.count("start"), stages.count("error")
-        said = remarks(
+        stages = [call for entry in entries if (call := entry.call)]
+        calls = sum(stage.is_start for stage in stages)
+        errors = sum(stage.is_error for stage in stages)
+        label = [role("Tool"), Span(tool)]
+        label += remarks(
             count(calls, "call") if calls > 1 else "",
             count(errors, "error") if errors else "",
-            one_line(last.string("envelope.error.message")),
+            one_line(stages[-1].error),
         )
-        yield Node(
-            f"tool {tool}",
-            sign,
-            [role("Tool"), Span(tool), *said],
-            last.cite,
-            holds=[e.cite for e in entries],
-        )
+        yield ReplayNode(f"tool {tool}", _tool_sign(stages[-1]), label, stages[-1].cite, holds=cites(entries))
 
 
-def _verification(bundle: Bundle, task: Task) -> Iterator[Node]:
-    logged = [outcomes.check(entry.details, bundle.sheets) for entry in _of_step(task, "check")]
-    if everything := [*logged, *task.checks]:
-        has_failed = task.state != "completed" and any(check.passed is False for check in everything)
-        shown = [check for check in everything if check.passed is False] if has_failed else everything
-        passed = shown[-1].passed
-        expressions = dict.fromkeys(
-            text for check in (shown[-1:] if has_failed else shown) for text in check.expressions
-        )
-        word = {True: "passed", False: "failed", None: "no result"}[passed]
-        label = [role("Verify"), Span(word + (f": {'; '.join(expressions)}" if expressions else ""))]
-        sign = {True: GOOD, False: BAD, None: PLAIN}[passed]
-        yield Node(
-            "verification", sign, label, shown[-1].part.cite, holds=[check.part.cite for check in everything]
-        )
+def _tool_sign(last: ToolStage) -> Span:
+    if last.is_error:
+        return BAD
+    return GOOD if last.is_completion else OPEN
+
+
+def _verification(task: Task) -> Iterator[ReplayNode]:
+    if checks := [*task.logged_checks, *task.checks]:
+        failed = [check for check in checks if check.passed is False]
+        shown = failed[-1:] if failed and task.state != "completed" else checks
+        last = shown[-1]
+        expressions = dict.fromkeys(text for check in shown for text in check.expressions)
+        word = {True: "passed", False: "failed", None: "no result"}[last.passed]
+        label = [role("Verify"), Span(explained(word, "; ".join(expressions)))]
+        yield ReplayNode("verification", SIGNS[last.passed], label, last.cite, holds=cites(checks))

@@ -1,9 +1,7 @@
 """What differs between any two runs: IDs, paths, ports, times, hashes and a model's prose."""
 
 import re
-from collections.abc import Iterator, Mapping
 
-from evtui.compare.steps import Change
 from evtui.values import Json
 
 _GENERATED = re.compile(
@@ -30,22 +28,11 @@ def without_ids(text: str) -> str:
     return _GENERATED.sub("*", text)
 
 
-def changes(good: Mapping[str, Json], bad: Mapping[str, Json], *, produced: bool) -> Iterator[Change]:
-    """The fields that differ in substance. What a run `produced` also has its own serial numbers and wording."""
-    for name in {**good, **bad}:
-        ours, theirs = good.get(name), bad.get(name)
-        if ours is None or theirs is None:
-            differs = ours is not theirs
-        else:
-            differs = _substance(name, ours, produced) != _substance(name, theirs, produced)
-        if differs:
-            yield Change(name, ours, theirs)
-
-
-def _substance(name: str, value: Json, produced: bool) -> Json:
+def substance(name: str, value: Json, *, produced: bool) -> Json:
+    """What is left of a field to compare. What a run `produced` also has its own serial numbers and wording."""
     if produced and _GENERATED_FIELD.search(name):
         return None
-    if type(value) is not str:
+    if not isinstance(value, str):
         return type(value) is bool, value
     if produced and (_SERIAL_NUMBER.fullmatch(value) or value.count(" ") >= _PROSE_WORDS - 1):
         return None

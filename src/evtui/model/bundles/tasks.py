@@ -1,0 +1,89 @@
+"""A task of a replayed run, with everything that the bundle records of it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from evtui.model.bundles.gates import PolicyRecord, Verification
+from evtui.model.bundles.ledger import LedgerEntry, Step
+from evtui.model.bundles.parts import BundlePart, TaskSpec
+
+TaskState = Literal["completed", "failed", "denied", "running", "skipped", "not run"]
+
+
+@dataclass(eq=False)
+class Task:
+    id: str
+    planned: TaskSpec | None = None
+    """Its copy in the selected plan."""
+    spec: TaskSpec | None = None
+    input: BundlePart | None = None
+    output: BundlePart | None = None
+    traced: BundlePart | None = None
+    decisions: list[PolicyRecord] = field(default_factory=list)
+    """From the policy files."""
+    checks: list[Verification] = field(default_factory=list)
+    """From the verification files."""
+    entries: list[LedgerEntry] = field(default_factory=list)
+    state: TaskState = "not run"
+    ending: BundlePart | None = None
+    """What shows its state."""
+    recovered: bool = False
+    """Whether the run went on to its end although this task failed."""
+
+    @property
+    def title(self) -> str:
+        return next((spec.title for spec in (self.planned, self.spec) if spec and spec.title), "")
+
+    @property
+    def has_failed(self) -> bool:
+        return self.state in ("failed", "denied")
+
+    @property
+    def filed(self) -> list[BundlePart]:
+        """Its records in the policy and verification files."""
+        return [*self.decisions, *self.checks]
+
+    def logged(self, *steps: Step) -> list[LedgerEntry]:
+        return [entry for entry in self.entries if entry.step in steps]
+
+    @property
+    def logged_decisions(self) -> list[PolicyRecord]:
+        return [entry.policy for entry in self.entries if entry.policy]
+
+    @property
+    def logged_checks(self) -> list[Verification]:
+        return [entry.check for entry in self.entries if entry.check]
+
+    @property
+    def last_try(self) -> list[LedgerEntry]:
+        """Its entries since it last started: a resumed run starts a task again."""
+        starts = [index for index, entry in enumerate(self.entries) if entry.step == "start"]
+        return self.entries[starts[-1] if starts else 0 :]
+
+    @property
+    def tool_errors(self) -> list[LedgerEntry]:
+        """The only trace of retries."""
+        return [entry for entry in self.last_try if (call := entry.call) and call.is_error]
+
+    @property
+    def given(self) -> BundlePart | None:
+        """Its input, from its file, or else from the ledger, or else as it was specified."""
+        logged = next(filter(None, (entry.input for entry in self.logged("start"))), None)
+        return self.input or logged or (self.spec.input if self.spec else None)
+
+    @property
+    def produced(self) -> BundlePart | None:
+        """Its output, from its file or else from the ledger."""
+        return self.output or next(filter(None, (end.output for end in reversed(self.logged("end")))), None)
+
+    @property
+    def started(self) -> int | None:
+        """When it first started, if the ledger tells."""
+        return next((entry.ts for entry in self.logged("start", "tool")), None)
+
+    @property
+    def ended(self) -> int | None:
+        """The time of the entry that shows how it ended."""
+        if self.ending is None or self.state not in ("completed", "failed", "denied"):
+            return None
+        return next((entry.ts for entry in self.entries if entry.details.cite == self.ending.cite), None)
