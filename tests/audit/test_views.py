@@ -2,7 +2,7 @@ import pytest
 from rich.cells import cell_len
 
 from builder import LAYOUTS, bundle, primary_path, stack
-from evtui.views import audit
+from evtui.views.findings import pane as findings
 from evtui.views.replay import pane as replay
 
 NOTHING = frozenset()
@@ -81,7 +81,7 @@ def test_rows_fit_and_have_their_own_keys(diagnosed, width):
     for rows in (
         unfolded(replay, diagnosis, width),
         replay.ledger(diagnosis, width),
-        unfolded(audit, diagnosis, width),
+        unfolded(findings, diagnosis, width),
     ):
         assert max(cell_len(row.text) for row in rows) <= width
         assert len({row.key for row in rows}) == len(rows)
@@ -99,17 +99,3 @@ def test_evidence_without_a_bundle_says_so(diagnosed):
     diagnosis = diagnosed(primary_path("sdk-setup"))
     assert "no ACM replay bundle" in replay.rows(diagnosis, 100, NOTHING)[0].text
     assert replay.ledger(diagnosis, 100) == []
-
-
-def test_the_audit_opens_only_the_sections_that_fall_short(diagnosed):
-    diagnosis = diagnosed(primary_path("hooks-mux").remove("invocations.ndjson"))
-    rows = audit.rows(diagnosis, 200, NOTHING)
-    assert (line(rows, "Checklist").expanded, line(rows, "Evidence").expanded) == (False, True)
-    assert "Capture invocations.ndjson" in rows[rows.index(line(rows, "? CLI command", "missing")) + 1].text
-    assert diagnosis.scenario.store.get(line(rows, "✓ Native payload").link.record).path.startswith("raw-")
-
-
-def test_the_audit_is_folded_under_a_failure(diagnosed):
-    diagnosis = diagnosed(stack("run_failed"))
-    assert len(audit.rows(diagnosis, 100, NOTHING)) == 1
-    assert len(audit.rows(diagnosis, 100, frozenset({"audit"}))) > 10

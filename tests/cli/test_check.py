@@ -56,7 +56,7 @@ def test_text_leads_with_the_cause_and_shows_the_chain(evtui):
     out = evtui("check", files).out
     assert out.startswith("FAIL")
     assert out.index("Root cause: session correlation") < out.index("So: ") < out.index("Session chain")
-    assert re.search(f"✗ normalized event +{files.ids.other_session} +first changed here", out)
+    assert re.search(f"≠ normalized event +{files.ids.other_session} +first changed here", out)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -140,14 +140,14 @@ def test_a_baseline_sorts_findings_into_new_known_and_fixed(evtui, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [("[", "not JSON"), ("{}", "not a report"), (None, "No such file")]
+    ("text", "reason"), [("[", "not JSON"), ("{}", "not a report"), (None, "No such file")]
 )
-def test_a_bad_baseline_is_refused(evtui, tmp_path, text, said):
+def test_a_bad_baseline_is_refused(evtui, tmp_path, text, reason):
     if text:
         (tmp_path / "old.json").write_text(text)
     ran = evtui("check", stack(), "--baseline", tmp_path / "old.json")
     assert ran.code == 2
-    assert said in ran.err
+    assert reason in ran.err
 
 
 def test_a_matrix_is_summed_up_by_cause(evtui):

@@ -8,7 +8,8 @@ from html.parser import HTMLParser
 import pytest
 
 from builder import Files, GatewayLog, Hooks, SdkRun, World, bundle, stack
-from evtui.reports.html import page, panes, records
+from evtui.reports.html import judgement, page, panes, records
+from evtui.views.findings import pane as findings
 
 HOSTILE = (
     "</pre></title></style><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
@@ -36,6 +37,10 @@ class Page(HTMLParser):
         return html.unescape(
             re.sub("<[^>]+>", "", re.search(f'<section id="{id}">.*?</section>', self.source, re.S)[0])
         )
+
+    def proof_values(self):
+        found = re.findall('<code class="value">(.*?)</code>', self.source)
+        return [html.unescape(re.sub("<[^>]+>", "", value)) for value in found]
 
     def assert_links_resolve(self):
         ids = self.values("id")
@@ -65,6 +70,28 @@ def test_it_tells_the_whole_story(opened, exported):
     shown.assert_links_resolve()
 
 
+def explorers_proof_values(diagnosis):
+    """With every fold open, and room for each value beside its place."""
+    toggled = frozenset()
+    while folded := {row.key for row in findings.rows(diagnosis, 900, toggled) if row.expanded is False}:
+        toggled ^= folded
+    rows = findings.rows(diagnosis, 900, toggled)
+    return [row.text.partition("› ")[2].partition("  ")[2] for row in rows if ":proof:" in row.key]
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [stack("stale_session_env"), stack("provider_quota"), stack("leaked_secret"), bundle("ledger_edited")],
+    ids=["session", "provider", "secret", "bundle"],
+)
+def test_it_shows_the_proof_values_that_the_explorer_shows(opened, exported, monkeypatch, evidence):
+    monkeypatch.setattr(judgement, "MOST_LINKED", 2)
+    workspace = opened(evidence)
+    shown = Page(exported(workspace, ".html")).proof_values()
+    assert shown and all(shown)
+    assert sorted(shown) == sorted(explorers_proof_values(workspace.diagnoses()[0]))
+
+
 def test_a_bundle_has_its_tree(opened, exported):
     evidence = bundle("policy_denied")
     assert evidence.ids.failed_task in Page(exported(opened(evidence), ".html")).section("replay")
@@ -76,6 +103,7 @@ def test_evidence_stays_text(opened, exported):
     allowed = {"class", "href", "id", "open", "title", "lang", "charset", "http-equiv", "content", "name"}
     assert {name for _, attributes in shown.tags for name in attributes} <= allowed
     assert "<script>document.title='ran'</script>" in shown.text
+    assert any("<script>" in value for value in shown.proof_values())
     assert not {"\x1b", "\u202e"} & set(shown.source)
     shown.assert_links_resolve()
 
@@ -84,7 +112,7 @@ def test_evidence_stays_text(opened, exported):
 def test_it_is_masked(opened, exported, reveal):
     evidence = stack("leaked_secret")
     shown = Page(exported(opened(evidence, reveal=reveal), ".html"))
-    assert "[MASKED]" in shown.text
+    assert "AGENT_PROVIDER_KEY = [MASKED]" in shown.proof_values()
     assert evidence.ids.secret[-16:] not in shown.source
 
 
@@ -122,6 +150,14 @@ def test_picked_records_are_the_only_ones(opened, exported):
     assert set(shown.values("id")) == {"findings", "records", f"r{cause.evidence[0].record}"}
     assert cause.rule in shown.section("findings")
     shown.assert_links_resolve()
+
+
+def test_a_record_that_was_not_picked_gives_no_proof_value(opened, exported):
+    evidence = stack("stale_session_env")
+    workspace = opened(evidence)
+    cited = [citation for finding in workspace.diagnoses()[0].findings for citation in finding.evidence]
+    shown = Page(exported(workspace, ".html", records=[cited[0].record]))
+    assert len(shown.proof_values()) == sum(citation.record == cited[0].record for citation in cited)
 
 
 PROBE = """<iframe src="%s" width="%d" height="700" onload="probe(this.contentWindow)"></iframe><output></output>

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from builder import SdkRun, live_stack, stack
+from builder import primary_path, stack
 from evtui.text import short_id
 from evtui.views.findings import pane as findings
 from evtui.views.graph import pane as graph
@@ -98,11 +98,21 @@ def test_a_pass_says_what_it_rests_on_and_folds_its_notes(diagnosed):
     assert not [row for row in rows if row.key.startswith("finding:")]
 
 
-def test_a_skip_and_an_unfinished_run_are_not_called_root_causes(diagnosed):
-    assert "Why it was skipped" in shown(diagnosed(live_stack("no_credentials")))[0].text
-    run = SdkRun().create()
-    run.request("build")
-    assert "Why it is incomplete" in shown(diagnosed(run.files()))[0].text
+def test_the_audit_opens_only_the_sections_that_fall_short(diagnosed):
+    diagnosis = diagnosed(primary_path("hooks-mux").remove("invocations.ndjson"))
+    rows = shown(diagnosis, width=200)
+    folds = by_key(rows)
+    assert (folds["audit Checklist"].expanded, folds["audit Evidence"].expanded) == (False, True)
+    missing = next(number for number, row in enumerate(rows) if "? CLI command" in row.text)
+    assert "Capture invocations.ndjson" in rows[missing + 1].text
+    met = next(row for row in rows if "✓ Native payload" in row.text)
+    assert diagnosis.scenario.store.get(met.link.record).path.startswith("raw-")
+
+
+def test_the_audit_is_folded_under_a_failure(diagnosed):
+    diagnosis = diagnosed(stack("run_failed"))
+    assert shown(diagnosis)[-1].key == "audit"
+    assert len(shown(diagnosis, ["audit"])) > len(shown(diagnosis)) + 10
 
 
 def test_the_graph_marks_what_a_finding_names_and_nothing_in_a_pass(diagnosed):

@@ -24,6 +24,11 @@ class RunVerdict:
     cause: int | None
     """The ID of the finding that is this run's root cause."""
     is_bare: bool = False
+    created: int | None = None
+    harness: str = ""
+    version: str = ""
+    record: int | None = None
+    """Only an SDK run has these four."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +38,8 @@ class LayerOutcome:
     status: Literal["ok", "failed", "open", "stub"]
     word: str
     """Such as `completed`, `waiting` or `2 of 3 cut`."""
+    extent: str = ""
+    """How much evidence it rests on, such as `1 run, 2 effects`."""
 
 
 @dataclass(frozen=True, slots=True)

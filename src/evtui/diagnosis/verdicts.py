@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import LayerOutcome, RunVerdict
@@ -9,8 +10,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.model import Scenario
 from evtui.model.sessions.hops import first_break
 from evtui.rules.rule import RULES, Verdict
-
-_HOOK_HOPS = ("native payload", "normalized event", "handler env", "tool shell")
+from evtui.text import count
 
 
 def lineage(finding: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -45,68 +45,84 @@ def verdict(findings: Sequence[Finding]) -> Verdict:
 def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict]:
     about: dict[Identifier, list[Finding]] = defaultdict(list)
     for finding in findings:
-        for subject in finding.subjects if finding.severity != "info" else ():
-            about[subject].append(finding)
+        if finding.severity != "info":
+            for subject in finding.subjects:
+                about[subject].append(finding)
 
-    def judged(kind: str, id: str, state: str, name: str, is_bare: bool = False) -> RunVerdict:
+    def judged(kind: str, id: str, state: str, name: str, *, is_bare: bool = False) -> RunVerdict:
         own = about.get(Identifier(kind, id), [])
         result = verdict(own)
         if result == "pass" and state != "completed" and not is_bare:
             result = "incomplete"
-        cause = list(lineage(own[0], findings))[-1] if own and result != "pass" else None
-        return RunVerdict(id, kind, result, state, name, cause.id if cause else None, is_bare)
+        cause = list(lineage(own[0], findings))[-1].id if own and result != "pass" else None
+        return RunVerdict(id, kind, result, state=state, name=name, cause=cause, is_bare=is_bare)
 
-    yield from (judged("sdk_run", run.id, run.state, run.process, run.is_bare) for run in scenario.sdk_runs)
-    yield from (
-        judged("agent_run", run.id, run.exit_reason or "unfinished", run.adapter)
-        for run in scenario.agent_runs
-    )
-    yield from (judged("replay_run", bundle.id, bundle.state, bundle.goal_id) for bundle in scenario.bundles)
+    for run in scenario.sdk_runs:
+        yield replace(
+            judged("sdk_run", run.id, run.state, run.process, is_bare=run.is_bare),
+            created=run.created,
+            harness=run.harness,
+            version=run.version,
+            record=run.cite.record.id,
+        )
+    for agent in scenario.agent_runs:
+        yield judged("agent_run", agent.id, agent.exit_reason or "unfinished", agent.adapter)
+    for bundle in scenario.bundles:
+        yield judged("replay_run", bundle.id, bundle.state, bundle.goal_id)
 
 
 def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOutcome]:
+    stubbed = {artifact.format.layer for artifact in scenario.artifacts if artifact.format.scraped}
     if tests := scenario.live_tests:
-        yield _tally("test", [test.status for test in tests], "passed", ("skipped",))
-    stubbed = {format.layer for format in scenario.by_format if format.scraped}
-    if scenario.agent_runs:
-        yield _tally(
-            "gateway", [run.exit_reason or "open" for run in scenario.agent_runs], "completed", ("open",)
-        )
+        extent = _extent(check=sum(len(test.checks) for test in tests))
+        yield _tally("test", [test.status for test in tests], extent, good="passed", unfinished=["skipped"])
+    if agents := scenario.agent_runs:
+        endings = [run.exit_reason or "open" for run in agents]
+        yield _tally("gateway", endings, _extent(run=len(agents)), unfinished=["open"])
     elif "agent-mux" in stubbed:
         yield LayerOutcome("gateway", "stub", "stub")
     if any(not hook.stub or hook.log for hook in scenario.hooks):
         yield _hooks(scenario, findings)
     elif scenario.hooks:
         yield LayerOutcome("hooks", "stub", "stub")
-    if states := [run.state.replace("created", "unfinished") for run in scenario.sdk_runs if not run.is_bare]:
-        yield _tally("SDK", states, "completed", ("waiting", "unfinished", "unknown"))
+    if sdk_runs := [run for run in scenario.sdk_runs if not run.is_bare]:
+        states = [run.state.replace("created", "unfinished") for run in sdk_runs]
+        extent = _extent(run=len(sdk_runs), effect=sum(len(run.effects) for run in sdk_runs))
+        yield _tally("SDK", states, extent, unfinished=["waiting", "unfinished", "unknown"])
     elif "sdk" in stubbed:
         yield LayerOutcome("SDK", "stub", "stub")
-    if outcomes := [request.outcome for trace in scenario.traces for request in trace.requests]:
-        yield _tally(
-            "transport", ["ok" if outcome == "cancelled" else outcome for outcome in outcomes], "ok", ()
-        )
+    if requests := [request for trace in scenario.traces for request in trace.requests]:
+        outcomes = ["ok" if request.outcome == "cancelled" else request.outcome for request in requests]
+        yield _tally("transport", outcomes, _extent(request=len(requests)), good="ok")
     elif "transport" in stubbed:
         yield LayerOutcome("transport", "stub", "stub")
-    if scenario.bundles:
-        yield _tally("replay", [bundle.state for bundle in scenario.bundles], "completed", ("unfinished",))
+    if bundles := scenario.bundles:
+        extent = _extent(task=sum(len(bundle.tasks) for bundle in bundles))
+        yield _tally("replay", [bundle.state for bundle in bundles], extent, unfinished=["unfinished"])
 
 
-def _tally(layer: str, states: list[str], good: str, unfinished: tuple[str, ...]) -> LayerOutcome:
+def _extent(**amounts: int) -> str:
+    return ", ".join(count(number, noun) for noun, number in amounts.items() if number)
+
+
+def _tally(
+    layer: str, states: Sequence[str], extent: str, *, good: str = "completed", unfinished: Sequence[str] = ()
+) -> LayerOutcome:
     others = Counter(state for state in states if state != good)
     if not others:
-        return LayerOutcome(layer, "ok", good)
+        return LayerOutcome(layer, "ok", good, extent)
     worst = min(others, key=lambda state: (state in unfinished, -others[state], state))
     word = worst if len(states) == 1 else f"{others[worst]} of {len(states)} {worst}"
-    return LayerOutcome(layer, "open" if worst in unfinished else "failed", word)
+    return LayerOutcome(layer, "open" if worst in unfinished else "failed", word, extent)
 
 
 def _hooks(scenario: Scenario, findings: Sequence[Finding]) -> LayerOutcome:
+    extent = _extent(invocation=sum(not hook.stub for hook in scenario.hooks))
     errors = [finding for finding in findings if finding.severity == "error"]
     if any(finding.failure_class == "session_correlation" for finding in errors):
         breaks = (first_break(scenario.hops(chain)) for chain in scenario.chains if chain.hooks)
-        if hop := next((hop for hop in breaks if hop and hop.name in _HOOK_HOPS), None):
-            return LayerOutcome("hooks", "failed", f"ID {hop.state}")
+        if hop := next((hop for hop in breaks if hop and hop.kind.layer == "hooks"), None):
+            return LayerOutcome("hooks", "failed", f"ID {hop.state}", extent)
     if any(finding.failure_class.startswith("hook_") and finding.role == "cause" for finding in errors):
-        return LayerOutcome("hooks", "failed", "failed")
-    return LayerOutcome("hooks", "ok", "ok")
+        return LayerOutcome("hooks", "failed", "failed", extent)
+    return LayerOutcome("hooks", "ok", "ok", extent)

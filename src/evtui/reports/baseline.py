@@ -1,7 +1,6 @@
 """An earlier JSON report, to tell new findings from known ones."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from evtui import values
 from evtui.diagnosis.findings import Finding
@@ -9,17 +8,9 @@ from evtui.errors import EvtuiError
 from evtui.masking import mask
 from evtui.sources import decoding
 from evtui.text import one_line
+from evtui.views.report.document import OldFinding
 
 SCHEMA_VERSION = 1
-
-
-@dataclass(frozen=True, slots=True)
-class OldFinding:
-    scenario: str
-    rule: str
-    severity: str
-    fingerprint: str
-    message: str
 
 
 class Baseline:
@@ -49,15 +40,18 @@ def read(path: str) -> Baseline:
         raise EvtuiError(f"{path}: not a report from `evtui check --format json`")
     if version > SCHEMA_VERSION:
         raise EvtuiError(f"{path}: schema version {version} needs a newer evtui")
-
-    def said(data: values.Json, key: str) -> str:
-        return one_line(mask(values.string(data, key))[0], 1200)
-
     return Baseline(
         OldFinding(
-            said(scenario, "name"),
-            *(said(old, key) for key in ("rule", "severity", "fingerprint", "message")),
+            scenario=_text(scenario, "name"),
+            rule=_text(old, "rule"),
+            severity=_text(old, "severity"),
+            fingerprint=_text(old, "fingerprint"),
+            message=_text(old, "message"),
         )
         for scenario in values.objects(report, "scenarios")
         for old in values.objects(scenario, "findings")
     )
+
+
+def _text(data: values.Json, key: str) -> str:
+    return one_line(mask(values.string(data, key))[0], 1200)

@@ -2,12 +2,12 @@
 
 from evtui import values
 from evtui.compare import Change, Comparison, Pair, Step
-from evtui.diagnosis.findings import Finding
+from evtui.diagnosis.findings import Citation, Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.model import Cite
-from evtui.store import Artifact
+from evtui.model import Artifact
 from evtui.values import Object
 from evtui.views.comparison import layout
+from evtui.views.report.layout import citation_of
 
 SCHEMA_VERSION = 1
 
@@ -47,7 +47,7 @@ def _finding(finding: Finding) -> Object:
         "role": finding.role,
         "message": finding.message,
         "fingerprint": finding.fingerprint,
-        "evidence": [{"path": c.path, "line": c.line, "field": c.field or None} for c in finding.evidence],
+        "evidence": list(map(_place, finding.evidence)),
     }
 
 
@@ -76,9 +76,9 @@ def _step(step: Step) -> Object:
         "outcome": step.outcome,
         "count": step.count,
         "detail": step.detail or None,
-        "evidence": step.cite and _place(step.cite),
+        "evidence": step.cite and _place(citation_of(step.cite)),
     }
 
 
-def _place(cite: Cite) -> Object:
-    return {"path": cite.record.path, "line": cite.record.line, "field": cite.field or None}
+def _place(citation: Citation) -> Object:
+    return {"path": citation.path, "line": citation.line, "field": citation.field or None}

@@ -1,21 +1,24 @@
 """The report's schema. In JSON each name is in camel case, and `failure_class` is `class`."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from evtui.diagnosis import matrix
+from evtui.diagnosis import findings
 from evtui.diagnosis.findings import Certainty, Role
 from evtui.diagnosis.results import Diagnosis
-from evtui.model import Cite
 from evtui.reports.baseline import SCHEMA_VERSION
-from evtui.reports.gate import DEFAULT, Gate, Standing
+from evtui.reports.gate import DEFAULT, Gate
 from evtui.rules.rule import FailureClass, Severity, Verdict
 from evtui.version import VERSION
+from evtui.views.report.document import ReportDocument
+from evtui.views.report.matrix import Matrix
+from evtui.views.report.scenario import ShownAudit, ShownChain, ShownFinding, ShownScenario, Standing
 
 
-class _Part(BaseModel):
+class _Model(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         alias_generator=to_camel,
@@ -26,21 +29,21 @@ class _Part(BaseModel):
     )
 
 
-class Identifier(_Part):
+class Identifier(_Model):
     kind: str
     value: str
 
 
-class Citation(_Part):
+class Citation(_Model):
     path: str
     line: int
     field: str | None
 
 
-class Finding(_Part):
+class Finding(_Model):
     id: int
     rule: str
-    failure_class: FailureClass = Field(alias="class")
+    failure_class: Annotated[FailureClass, Field(alias="class")]
     severity: Severity
     role: Role
     caused_by: int | None
@@ -55,7 +58,7 @@ class Finding(_Part):
     baseline: Standing | None
 
 
-class Run(_Part):
+class Run(_Model):
     id: str
     verdict: Verdict
     kind: str
@@ -64,25 +67,25 @@ class Run(_Part):
     cause: int | None
 
 
-class Layer(_Part):
+class Layer(_Model):
     layer: str
     status: str
     word: str
 
 
-class Hop(_Part):
+class Hop(_Model):
     name: str
     state: str
     value: str | None
     evidence: Citation | None
 
 
-class SessionChain(_Part):
+class SessionChain(_Model):
     session: str | None
     hops: list[Hop]
 
 
-class AuditItem(_Part):
+class AuditItem(_Model):
     section: str
     id: str
     title: str
@@ -91,7 +94,7 @@ class AuditItem(_Part):
     evidence: list[Citation]
 
 
-class Audit(_Part):
+class Audit(_Model):
     primary_path: str | None
     declared: bool
     permutations: list[str]
@@ -99,7 +102,7 @@ class Audit(_Part):
     items: list[AuditItem]
 
 
-class ScenarioReport(_Part):
+class ScenarioReport(_Model):
     name: str
     verdict: Verdict
     passed: bool
@@ -119,13 +122,13 @@ class ScenarioReport(_Part):
         return self.findings[0] if self.findings and self.verdict != "pass" else None
 
 
-class Group(_Part):
+class Group(_Model):
     verdict: Verdict
     cause: str | None
     members: list[str]
 
 
-class Summary(_Part):
+class Summary(_Model):
     unit: str
     headlines: list[str]
     groups: list[Group]
@@ -134,20 +137,20 @@ class Summary(_Part):
     not_covered: list[str]
 
 
-class FixedFinding(_Part):
+class FixedFinding(_Model):
     scenario: str
     rule: str
     fingerprint: str
     message: str
 
 
-class BaselineResult(_Part):
+class BaselineResult(_Model):
     new: int
     known: int
     fixed: list[FixedFinding]
 
 
-class Report(_Part):
+class Report(_Model):
     schema_version: int
     evtui_version: str
     passed: bool
@@ -158,82 +161,129 @@ class Report(_Part):
 
     def __str__(self) -> str:
         """A line for each scenario, fit for an assertion's message."""
-        return "\n".join(
-            f"{scenario.name}: {scenario.verdict}"
-            + (f": {scenario.findings[0].message}" if not scenario.passed or scenario.cause else "")
-            for scenario in self.scenarios
-        )
+        lines = []
+        for scenario in self.scenarios:
+            line = f"{scenario.name}: {scenario.verdict}"
+            if scenario.cause or not scenario.passed:
+                line += f": {scenario.findings[0].message}"
+            lines.append(line)
+        return "\n".join(lines)
 
 
 def build(diagnoses: Sequence[Diagnosis], gate: Gate = DEFAULT) -> Report:
-    grid = matrix.matrix(diagnoses)
-    groups = [
-        {"verdict": group.verdict, "cause": group.cause or None, "members": [m.name for m in group.members]}
-        for group in grid.groups
-    ]
-    summary = _attributes(grid, "unit headlines bare_runs covered not_covered") | {"groups": groups}
-    compared = gate.baseline and {
-        "new": gate.tally(diagnoses, "new"),
-        "known": gate.tally(diagnoses, "known"),
-        "fixed": gate.fixed(diagnoses),
-    }
-    return Report.model_validate(
-        {
-            "schema_version": SCHEMA_VERSION,
-            "evtui_version": VERSION,
-            "passed": gate.passes(diagnoses),
-            "summary": summary,
-            "baseline": compared,
-            "scenarios": [_scenario(diagnosis, gate) for diagnosis in diagnoses],
-        }
+    return as_report(gate.document(diagnoses))
+
+
+def as_report(document: ReportDocument) -> Report:
+    return Report(
+        schema_version=SCHEMA_VERSION,
+        evtui_version=VERSION,
+        passed=document.passes,
+        summary=_summary(document.matrix),
+        baseline=_baseline(document),
+        scenarios=list(map(_scenario, document.scenarios)),
     )
 
 
-def _attributes(source: object, names: str) -> dict[str, object]:
-    return {name: getattr(source, name) for name in names.split()}
+def _summary(matrix: Matrix) -> Summary:
+    return Summary(
+        unit=matrix.unit,
+        headlines=[headline.text for headline in matrix.headlines],
+        groups=[
+            Group(verdict=group.verdict, cause=group.cause or None, members=[m.name for m in group.members])
+            for group in matrix.groups
+        ],
+        bare_runs=matrix.bare_runs,
+        covered=[each.id for each in matrix.covered],
+        not_covered=[each.id for each in matrix.not_covered],
+    )
 
 
-def _citation(cite: Cite) -> dict[str, object]:
-    return {"path": cite.record.path, "line": cite.record.line, "field": cite.field or None}
-
-
-def _scenario(diagnosis: Diagnosis, gate: Gate) -> dict[str, object]:
-    facts, audit = diagnosis.facts, diagnosis.audit
-    findings = [
-        _attributes(finding, "id rule failure_class severity role caused_by certainty message advice")
-        | _attributes(finding, "identifiers count fingerprint")
-        | {
-            "evidence": [
-                {"path": c.path, "line": c.line, "field": c.field or None} for c in finding.evidence
-            ],
-            "ignored": gate.is_ignored(diagnosis, finding),
-            "baseline": gate.standing(diagnosis, finding),
-        }
-        for finding in diagnosis.findings
+def _baseline(document: ReportDocument) -> BaselineResult | None:
+    if document.fixed is None:
+        return None
+    fixed = [
+        FixedFinding(scenario=old.scenario, rule=old.rule, fingerprint=old.fingerprint, message=old.message)
+        for old in document.fixed
     ]
-    chains = [
-        {
-            "session": chain.session or None,
-            "hops": [
-                _attributes(hop, "name state")
-                | {"value": hop.value or None, "evidence": hop.cite and _citation(hop.cite)}
-                for hop in hops
-            ],
-        }
-        for chain, hops in diagnosis.session_chains
+    return BaselineResult(new=document.tally("new"), known=document.tally("known"), fixed=fixed)
+
+
+def _scenario(scenario: ShownScenario) -> ScenarioReport:
+    return ScenarioReport(
+        name=scenario.name,
+        verdict=scenario.verdict,
+        passed=scenario.passes,
+        adapter=scenario.facts.adapter or None,
+        model=scenario.facts.model or None,
+        versions=scenario.facts.versions,
+        layers=[Layer(layer=each.layer, status=each.status, word=each.word) for each in scenario.layers],
+        runs=[
+            Run(
+                id=run.id, verdict=run.verdict, kind=run.kind, state=run.state, name=run.name, cause=run.cause
+            )
+            for run in scenario.runs
+        ],
+        findings=list(map(_finding, scenario.findings)),
+        session_chains=list(map(_chain, scenario.chains)),
+        audit=_audit(scenario.full_audit),
+    )
+
+
+def _citation(citation: findings.Citation) -> Citation:
+    return Citation(path=citation.path, line=citation.line, field=citation.field or None)
+
+
+def _finding(shown: ShownFinding) -> Finding:
+    finding = shown.finding
+    return Finding(
+        id=finding.id,
+        rule=finding.rule,
+        failure_class=finding.failure_class,
+        severity=finding.severity,
+        role=finding.role,
+        caused_by=finding.caused_by,
+        certainty=finding.certainty,
+        message=finding.message,
+        advice=finding.advice,
+        identifiers=[Identifier(kind=each.kind, value=each.value) for each in finding.identifiers],
+        evidence=list(map(_citation, finding.evidence)),
+        count=finding.count,
+        fingerprint=finding.fingerprint,
+        ignored=shown.ruling.is_ignored,
+        baseline=shown.ruling.standing,
+    )
+
+
+def _chain(chain: ShownChain) -> SessionChain:
+    hops = [
+        Hop(
+            name=hop.name,
+            state=hop.state,
+            value=hop.value or None,
+            evidence=_citation(hop.citation) if hop.citation else None,
+        )
+        for hop in chain.hops
     ]
+    return SessionChain(session=chain.session or None, hops=hops)
+
+
+def _audit(audit: ShownAudit) -> Audit:
     items = [
-        _attributes(item, "section id title status detail")
-        | {"evidence": list(map(_citation, item.evidence))}
+        AuditItem(
+            section=item.section,
+            id=item.id,
+            title=item.title,
+            status=item.status,
+            detail=item.detail,
+            evidence=list(map(_citation, item.evidence)),
+        )
         for item in audit.items
     ]
-    return _attributes(diagnosis, "name verdict layers runs") | {
-        "passed": not gate.failing(diagnosis),
-        "adapter": facts.adapter or None,
-        "model": facts.model or None,
-        "versions": facts.versions,
-        "findings": findings,
-        "session_chains": chains,
-        "audit": _attributes(audit, "declared permutations flows")
-        | {"primary_path": audit.primary_path or None, "items": items},
-    }
+    return Audit(
+        primary_path=audit.primary_path or None,
+        declared=audit.declared,
+        permutations=list(audit.permutations),
+        flows=list(audit.flows),
+        items=items,
+    )

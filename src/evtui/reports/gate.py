@@ -4,17 +4,19 @@ import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal, get_args
+from typing import get_args
 
 from evtui.diagnosis.engine import all_rules
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import deciding, lineage
 from evtui.errors import EvtuiError
-from evtui.reports.baseline import Baseline, OldFinding
+from evtui.reports.baseline import Baseline
 from evtui.rules.rule import FailureClass
-
-Standing = Literal["new", "known"]
+from evtui.views.report.document import OldFinding, ReportDocument
+from evtui.views.report.layout import lay_out
+from evtui.views.report.matrix import matrix_of
+from evtui.views.report.scenario import Ruling, Standing
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,18 +40,18 @@ class Gate:
         named = (_is_named(rule.id, rule.failure_class, self.fail_on) for rule in audit_rules)
         return self.strict or any(named)
 
-    def is_ignored(self, diagnosis: Diagnosis, finding: Finding) -> bool:
+    def _is_ignored(self, diagnosis: Diagnosis, finding: Finding) -> bool:
         """What follows from an ignored finding is ignored with it."""
         return any(_matches(each, self.ignore) for each in lineage(finding, diagnosis.findings))
 
-    def standing(self, diagnosis: Diagnosis, finding: Finding) -> Standing | None:
+    def _standing(self, diagnosis: Diagnosis, finding: Finding) -> Standing | None:
         """A known cause makes its consequences known, since they depend on how far the run got."""
         if self.baseline is None or (finding.severity == "info" and finding.rule not in self.fail_on):
             return None
         related = lineage(finding, diagnosis.findings)
         return "known" if any(self.baseline.knows(each) for each in related) else "new"
 
-    def failing(self, diagnosis: Diagnosis) -> list[Finding]:
+    def _failing(self, diagnosis: Diagnosis) -> list[Finding]:
         loud = [finding for finding in diagnosis.findings if finding.severity != "info"]
         if self.fail_on:
             named = {finding.id for finding in loud if _matches(finding, self.fail_on)}
@@ -59,22 +61,42 @@ class Gate:
         return [
             finding
             for finding in counted
-            if not self.is_ignored(diagnosis, finding) and self.standing(diagnosis, finding) != "known"
+            if not self._is_ignored(diagnosis, finding) and self._standing(diagnosis, finding) != "known"
         ]
 
-    def passes(self, diagnoses: Sequence[Diagnosis]) -> bool:
-        return not any(map(self.failing, diagnoses))
+    def _rulings(self, diagnosis: Diagnosis) -> dict[int, Ruling]:
+        failing = {finding.id for finding in self._failing(diagnosis)}
+        return {
+            finding.id: Ruling(
+                fails=finding.id in failing,
+                is_ignored=self._is_ignored(diagnosis, finding),
+                standing=self._standing(diagnosis, finding),
+            )
+            for finding in diagnosis.findings
+        }
 
-    def fixed(self, diagnoses: Sequence[Diagnosis]) -> list[OldFinding]:
-        found = [finding for diagnosis in diagnoses for finding in diagnosis.findings]
-        fixed = self.baseline.fixed(found) if self.baseline else []
+    def _fixed(self, diagnoses: Sequence[Diagnosis]) -> tuple[OldFinding, ...] | None:
+        if self.baseline is None:
+            return None
+        fixed = self.baseline.fixed(finding for diagnosis in diagnoses for finding in diagnosis.findings)
         if any(diagnosis.is_audited for diagnosis in diagnoses):
-            return fixed
+            return tuple(fixed)
         not_run = {rule.id for rule in all_rules() if rule.is_audit}
-        return [old for old in fixed if old.rule not in not_run]
+        return tuple(old for old in fixed if old.rule not in not_run)
 
-    def tally(self, diagnoses: Sequence[Diagnosis], standing: Standing) -> int:
-        return sum(self.standing(d, finding) == standing for d in diagnoses for finding in d.findings)
+    def passes(self, diagnoses: Sequence[Diagnosis]) -> bool:
+        return not any(map(self._failing, diagnoses))
+
+    def document(self, diagnoses: Sequence[Diagnosis], *, with_values: bool = False) -> ReportDocument:
+        """The report under these options. `with_values` also reads the value at each citation."""
+        scenarios = tuple(lay_out(each, self._rulings(each), with_values=with_values) for each in diagnoses)
+        return ReportDocument(
+            scenarios,
+            matrix_of(scenarios),
+            has_options=self != DEFAULT,
+            is_strict=self.strict,
+            fixed=self._fixed(diagnoses),
+        )
 
 
 DEFAULT = Gate()

@@ -3,33 +3,39 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from evtui.diagnosis import matrix
-from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.diagnosis.verdicts import lineage
-from evtui.reports import wording
 from evtui.reports.gate import DEFAULT, Gate
 from evtui.text import one_line
+from evtui.views import looks
+from evtui.views.report.document import ReportDocument
+from evtui.views.report.matrix import Matrix, MatrixMember
+from evtui.views.report.scenario import ShownFinding, ShownHop, ShownProof, ShownScenario, layer_in_words
 
-_SIGNS = {"fail": "❌", "incomplete": "⚠️", "skip": "⏭️", "pass": "✅"}
+_EMOJI = {"error": "❌", "warning": "⚠️", "dim": "⏭️", "ok": "✅"}
+"""By tone, since Markdown has no colour."""
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+#=]|(?<=^\d)[.)]")
 # GitHub links these even when they are escaped, and notifies whoever is named. It leaves code alone.
 _CODE_OR_LINK = re.compile(r"`([^`]+)`|(\S*(?:://|www\.|@|#\d)\S*)", re.IGNORECASE)
 _MOST_CITATIONS = 5
+_MOST_CHAINS = 3
 
 
 def render(diagnoses: Sequence[Diagnosis], gate: Gate = DEFAULT) -> str:
-    if matrix.is_matrix(diagnoses):
-        blocks = list(_matrix(matrix.matrix(diagnoses), gate))
-        for diagnosis in diagnoses:
-            if diagnosis.verdict != "pass" or gate.failing(diagnosis):
-                blocks += _folded(diagnosis.name, _scenario(diagnosis, gate))
+    return as_markdown(gate.document(diagnoses))
+
+
+def as_markdown(document: ReportDocument) -> str:
+    if document.leads_with_matrix:
+        blocks = list(_matrix(document.matrix))
+        for scenario in document.scenarios:
+            if scenario.verdict != "pass" or not scenario.passes:
+                blocks += _folded(scenario.name, _scenario(scenario))
     else:
-        blocks = list(_scenario(diagnoses[0], gate))
-    if said := wording.outcome(diagnoses, gate):
-        blocks.insert(1, f"**{_text(said)}**")
-    if fixed := gate.fixed(diagnoses):
-        rows = ((_text(old.scenario), _cell_code(old.rule), _text(old.message)) for old in fixed)
+        blocks = list(_scenario(document.scenarios[0]))
+    if outcome := document.outcome:
+        blocks.insert(1, f"**{_text(outcome)}**")
+    if document.fixed:
+        rows = ((_text(old.scenario), _cell_code(old.rule), _text(old.message)) for old in document.fixed)
         blocks += ["### Fixed since the baseline", _table(("Scenario", "Rule", "Was"), rows)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -64,72 +70,67 @@ def _folded(title: str, blocks: Iterable[str]) -> list[str]:
     return [f"<details><summary>{_entities(one_line(title, 400))}</summary>", *blocks, "</details>"]
 
 
-def _label(diagnosis: Diagnosis, finding: Finding, gate: Gate) -> str:
-    return ", ".join([f"`{finding.rule}`", finding.severity, *wording.tags(diagnosis, finding, gate)])
+def _emoji(verdict: str) -> str:
+    return _EMOJI[looks.VERDICTS[verdict].tone]
 
 
-def _matrix(grid: matrix.Matrix, gate: Gate) -> Iterator[str]:
-    first, *rest = grid.headlines or ["Nothing ran"]
+def _message(shown: ShownFinding, longest: int = 2000) -> str:
+    finding = shown.finding
+    label = ", ".join([f"`{finding.rule}`", finding.severity, *shown.tags])
+    return f"{_text(one_line(finding.message, longest))} ({label})"
+
+
+def _matrix(matrix: Matrix) -> Iterator[str]:
+    first, *rest = [headline.text for headline in matrix.headlines] or ["Nothing ran"]
     yield f"## {_text(first)}"
     yield " · ".join(map(_text, rest))
-    rows = (
-        (
-            f"{_SIGNS[member.verdict]} {member.verdict}",
-            _text(member.name),
-            _text(wording.member_setting(member)),
-            f"{_text(one_line(member.cause.message, 300))} ({_label(member.diagnosis, member.cause, gate)})"
-            if member.cause
-            else "",
-        )
-        for group in grid.groups
-        for member in group.members
-    )
-    yield _table(("Verdict", grid.unit.title(), "Setting", "Root cause"), rows)
-    yield from map(_text, wording.coverage(grid))
+    yield _table(("Verdict", matrix.unit.title(), "Setting", "Root cause"), map(_member, matrix.members))
+    yield from map(_text, matrix.coverage_lines)
 
 
-def _scenario(diagnosis: Diagnosis, gate: Gate) -> Iterator[str]:
-    yield f"## {_SIGNS[diagnosis.verdict]} {diagnosis.verdict.upper()}: {_text(diagnosis.name)}"
-    yield " · ".join(_text(wording.layer(layer)) for layer in diagnosis.layers)
-    yield _text(wording.setting(diagnosis))
-    for finding in diagnosis.findings:
-        if finding.role == "cause":
-            yield from _cause(diagnosis, finding, gate)
-    for hops in wording.chains_at_fault(diagnosis)[:3]:
+def _member(member: MatrixMember) -> list[str]:
+    cause = _message(member.cause, 300) if member.cause else ""
+    return [f"{_emoji(member.verdict)} {member.verdict}", _text(member.name), _text(member.setting), cause]
+
+
+def _scenario(scenario: ShownScenario) -> Iterator[str]:
+    yield f"## {_emoji(scenario.verdict)} {scenario.verdict.upper()}: {_text(scenario.name)}"
+    yield " · ".join(_text(layer_in_words(layer)) for layer in scenario.layers)
+    yield _text(scenario.setting)
+    for shown in scenario.findings:
+        if shown.finding.role == "cause":
+            yield from _cause(shown, scenario)
+    for chain in scenario.chains_at_fault[:_MOST_CHAINS]:
+        yield "### Session chain"
+        yield _table(("Hop", "Session", "Remark", "Record"), map(_hop, chain.hops))
+    if notes := scenario.notes:
+        yield from _folded(f"Notes: {len(notes)}", ["\n".join(f"- {_message(note)}" for note in notes)])
+    if items := scenario.audit.items:
         rows = (
-            (
-                f"{sign} {hop.name}",
-                _cell_code(value) if hop.value else value,
-                _text(remark),
-                _cell_code(f"{hop.cite.record.path}:{hop.cite.record.line}") if hop.cite else "",
-            )
-            for hop, sign, value, remark in wording.chain_rows(hops)
+            (item.look.word, _text(item.section), _text(item.title), _text(item.detail)) for item in items
         )
-        yield from ("### Session chain", _table(("Hop", "Session", "Remark", "Record"), rows))
-    if notes := [finding for finding in diagnosis.findings if finding.role == "note"]:
-        listed = "\n".join(f"- {_text(note.message)} ({_label(diagnosis, note, gate)})" for note in notes)
-        yield from _folded(f"Notes: {len(notes)}", [listed])
-    if items := diagnosis.shown_audit.items:
-        cells = (
-            (i.status.replace("_", " "), _text(i.section), _text(i.title), _text(i.detail)) for i in items
-        )
-        table = _table(("Status", "Section", "Item", "Detail"), cells)
-        yield from _folded(f"Audit: {wording.audit_headline(diagnosis.shown_audit)}", [table])
+        table = _table(("Status", "Section", "Item", "Detail"), rows)
+        yield from _folded(f"Audit: {scenario.audit.headline}", [table])
 
 
-def _cause(diagnosis: Diagnosis, cause: Finding, gate: Gate) -> Iterator[str]:
-    title = "Root cause" if cause is diagnosis.cause else "Also" if diagnosis.cause else "Finding"
-    yield f"### {title}: {cause.failure_class.replace('_', ' ')}"
-    yield f"{_text(cause.message)} ({_label(diagnosis, cause, gate)})"
-    yield "\n".join(
-        f"- {_cell_code(wording.place(citation))}" + (citation.field and f" {_cell_code(citation.field)}")
-        for citation in cause.evidence[:_MOST_CITATIONS]
-    )
-    yield f"**Next:** {_text(cause.advice)}"
-    followed = [
-        f"{'  ' * (len(causes) - 2)}- {_text(finding.message)} ({_label(diagnosis, finding, gate)})"
-        for finding in diagnosis.findings
-        if finding is not cause and (causes := list(lineage(finding, diagnosis.findings)))[-1] is cause
+def _cause(cause: ShownFinding, scenario: ShownScenario) -> Iterator[str]:
+    yield f"### {cause.title}: {cause.class_name}"
+    yield _message(cause)
+    yield "\n".join(map(_proof, cause.proof[:_MOST_CITATIONS]))
+    yield f"**Next:** {_text(cause.finding.advice)}"
+    if followed := [shown for shown in scenario.findings if shown.depth and shown.root == cause.root]:
+        yield "What followed from it:"
+        yield "\n".join(f"{'  ' * (shown.depth - 1)}- {_message(shown)}" for shown in followed)
+
+
+def _proof(proof: ShownProof) -> str:
+    return "- " + " ".join(_cell_code(part) for part in (proof.place, proof.citation.field) if part)
+
+
+def _hop(hop: ShownHop) -> list[str]:
+    return [
+        f"{hop.look.sign} {hop.name}",
+        _cell_code(hop.value) if hop.value else hop.value_in_words,
+        _text(hop.remark),
+        _cell_code(f"{hop.citation.path}:{hop.citation.line}") if hop.citation else "",
     ]
-    if followed:
-        yield from ("What followed from it:", "\n".join(followed))

@@ -38,7 +38,8 @@ def as_csv(result: Result) -> Iterator[str]:
 def _inert(cell: values.Json) -> str:
     """A spreadsheet would run text that starts like a formula."""
     is_formula = isinstance(cell, str) and (cell.startswith(_FORMULA_STARTS) or cell.lstrip().startswith("="))
-    return "'" * is_formula + printable(values.as_text(cell))
+    text = printable(values.as_text(cell))
+    return f"'{text}" if is_formula else text
 
 
 def as_table(result: Result, width: int | None) -> Iterator[str]:

@@ -2,79 +2,69 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from evtui.audit.items import Audit, AuditItem, Status
-from evtui.diagnosis.results import Diagnosis
-from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views import looks
+from evtui.views.report.scenario import ShownAudit, ShownItem, ShownScenario
+from evtui.views.rows import Folds, Link, Row, Span
 from evtui.views.wrapping import clip, continuation, fold_mark, heading, note, separated, wrap
 
-_LOOKS: dict[Status, tuple[str, str, Tone]] = {
-    "violated": ("✗", "violated", "error"),
-    "missing": ("?", "missing", "warning"),
-    "unproven": ("!", "unproven", "warning"),
-    "met": ("✓", "met", "ok"),
-    "unverifiable": ("~", "unverifiable", "dim"),
-    "not_recorded": ("·", "not recorded", "dim"),
-    "not_applicable": ("–", "not applicable", "dim"),
-}
 
-
-def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
+def rows(scenario: ShownScenario, width: int, folds: Folds) -> Iterator[Row]:
     """Folded while there is a failure to read first. A section opens on what falls short."""
-    audit = diagnosis.shown_audit
+    audit = scenario.audit
     if not audit.items:
-        return []
-    expanded = (diagnosis.verdict != "fail") != ("audit" in toggled)
-    found = [heading("audit", "Audit", width, _tally(audit.items), expanded=expanded)]
-    if expanded:
-        found += note("audit about", about, width, indent=2) if (about := _about(audit)) else []
-        sections = defaultdict(list)
-        for item in audit.items:
-            sections[item.section].append(item)
-        for name, items in sections.items():
-            found += _section(name, items, width, toggled)
-    return found
+        return
+    is_open = folds.is_open("audit", by_default=scenario.verdict != "fail")
+    yield heading("audit", "Audit", width, _tally(audit.items), expanded=is_open)
+    if not is_open:
+        return
+    if audit.primary_path:
+        yield from note("audit about", _about(audit), width, indent=2)
+    sections = defaultdict(list)
+    for item in audit.items:
+        sections[item.section].append(item)
+    for name, items in sections.items():
+        yield from _section(name, items, width, folds)
 
 
-def _about(audit: Audit) -> str:
-    if not audit.primary_path:
-        return ""
-    supported = ", ".join([*audit.permutations, *audit.flows])
+def _about(audit: ShownAudit) -> str:
     path = f"The {audit.primary_path} path, {'as declared' if audit.declared else 'inferred'}."
-    return f"{path} The evidence supports {supported or 'no permutation or flow'}."
+    return f"{path} The evidence supports {', '.join(audit.supported) or 'no permutation or flow'}."
 
 
-def _tally(items: Sequence[AuditItem]) -> list[Span]:
-    statuses = Counter(item.status for item in items)
-    if len(statuses) > 1:
-        del statuses["not_applicable"]
+def _tally(items: Sequence[ShownItem]) -> list[Span]:
+    counted = Counter[str](item.status for item in items)
+    if len(counted) > 1:
+        del counted["not_applicable"]
     return separated(
-        Span(f"{statuses[status]} {word}", tone)
-        for status, (_, word, tone) in _LOOKS.items()
-        if statuses[status]
+        Span(f"{counted[status]} {look.word}", look.tone)
+        for status, look in looks.AUDIT_STATUSES.items()
+        if counted[status]
     )
 
 
-def _section(name: str, items: Sequence[AuditItem], width: int, toggled: frozenset[str]) -> Iterator[Row]:
+def _section(name: str, items: Sequence[ShownItem], width: int, folds: Folds) -> Iterator[Row]:
     key = f"audit {name}"
-    expanded = any(item.falls_short for item in items) != (key in toggled)
-    title = [Span("  "), fold_mark(expanded), Span(name, "strong"), Span("  "), *_tally(items)]
-    yield Row(key, clip(title, width), expanded=expanded)
-    for item in items if expanded else ():
-        sign, word, tone = _LOOKS[item.status]
-        cite = item.evidence[0] if item.evidence else None
-        spans = [Span(item.title)]
-        spans += [Span(f"  {word}", tone)] if item.status != "met" else []
-        spans += [Span(f"  {item.detail}", "dim")] if item.detail and not item.falls_short else []
-        row = Row(
-            f"audit {item.id}",
-            clip([Span(f"    {sign} ", tone), *spans], width),
-            cite.record.id if cite else None,
-            cite.field if cite else "",
-            link=Link(record=cite.record.id, field=cite.field) if cite else None,
-        )
-        yield row
-        for number, line in enumerate(
-            wrap([Span(item.detail, "dim")], width - 8) if item.falls_short else (), 1
-        ):
+    is_open = folds.is_open(key, by_default=any(item.falls_short for item in items))
+    title = [Span("  "), fold_mark(is_open), Span(name, "strong"), Span("  "), *_tally(items)]
+    yield Row(key, clip(title, width), expanded=is_open)
+    if is_open:
+        for item in items:
+            yield from _item(item, width)
+
+
+def _item(item: ShownItem, width: int) -> Iterator[Row]:
+    spans = [Span("    "), item.look.span(), Span(item.title)]
+    if item.status != "met":
+        spans.append(Span(f"  {item.look.word}", item.look.tone))
+    if item.detail and not item.falls_short:
+        spans.append(Span(f"  {item.detail}", "dim"))
+    row = Row(f"audit {item.id}", clip(spans, width))
+    if item.evidence:
+        record, field = item.evidence[0].record, item.evidence[0].field
+        row = replace(row, record=record, field=field, link=Link(record=record, field=field))
+    yield row
+    if item.falls_short:
+        for number, line in enumerate(wrap([Span(item.detail, "dim")], width - 8), 1):
             yield continuation(row, number, clip([Span(" " * 8), *line], width))

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, zip_longest
 
-from evtui import values
 from evtui.compare import Change, Comparison, Pair, Step, compare
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.store import Artifact
+from evtui.model import Artifact
+from evtui.model.proof import spell_out
 from evtui.text import count, listing, one_line
 from evtui.values import Json
-from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views import looks
+from evtui.views.findings.marks import first_cited
+from evtui.views.rows import Folds, Link, Row, Span, Tone
 from evtui.views.wrapping import (
     blank,
     clip,
@@ -28,12 +30,10 @@ from evtui.views.wrapping import (
 
 _MOST_ROWS = 12
 _MOST_STEPS = 200
-_STATES: dict[str, tuple[str, Tone]] = {"ok": ("✓", "ok"), "failed": ("✗", "error"), "open": ("…", "warning")}
-_VERDICTS: dict[str, Tone] = {"pass": "ok", "fail": "error", "incomplete": "warning", "skip": "dim"}
 
 
 def rows(good: Diagnosis, bad: Diagnosis, width: int, toggled: frozenset[str] = frozenset()) -> list[Row]:
-    return layout(compare(good, bad), width, toggled)
+    return layout(compare(good, bad), width, Folds(toggled))
 
 
 def headline(comparison: Comparison) -> str:
@@ -66,9 +66,9 @@ def _pointing(row: Row, step: Step | None, side: Diagnosis) -> Row:
     return replace(row, record=record, field=field, link=Link(record=record, field=field, scenario=side.name))
 
 
-def layout(comparison: Comparison, width: int, toggled: frozenset[str] | None = None) -> list[Row]:
-    """Without `toggled` the rows are for print, where nothing folds."""
-    table = _Table(comparison, width)
+def layout(comparison: Comparison, width: int, folds: Folds | None = None) -> list[Row]:
+    """Without `folds` the rows are for print, where nothing folds."""
+    table = _Columns(comparison, width)
     good, bad = comparison.good, comparison.bad
     first = comparison.first
     sections = {
@@ -87,13 +87,14 @@ def layout(comparison: Comparison, width: int, toggled: frozenset[str] | None = 
     found += [blank("sides"), *table.sides()]
     for title, content in sections.items():
         if listed := list(content):
-            expanded = None if toggled is None else title not in toggled
+            expanded = folds.is_open(title, by_default=True) if folds else None
             found += [blank(title), heading(title, title, width, expanded=expanded)]
-            found += listed if expanded is not False else []
+            if expanded is not False:
+                found += listed
     return found
 
 
-class _Table:
+class _Columns:
     """Three columns: what is compared, the good side and the bad side."""
 
     def __init__(self, comparison: Comparison, width: int) -> None:
@@ -113,14 +114,15 @@ class _Table:
                 yield replace(row, spans=spans)
 
     def sides(self) -> Iterator[Row]:
-        both = self._comparison.good, self._comparison.bad
-        good, bad = ([Span(squeeze(side.name, self._side), "strong")] for side in both)
+        good, bad = self._comparison.good, self._comparison.bad
         yield from self._row(Row("sides", (), selectable=False), [Span("good", "dim")], [Span("bad", "dim")])
-        yield from self._row(Row("names", (Span("   scenario", "dim"),), selectable=False), good, bad, most=1)
-        good, bad = ([Span(side.verdict.upper(), _VERDICTS[side.verdict])] for side in both)
-        yield from self._row(
-            Row("verdicts", (Span("   verdict", "dim"),), selectable=False), good, bad, most=1
-        )
+        names = Row("names", (Span("   scenario", "dim"),), selectable=False)
+        yield from self._row(names, [self._name(good)], [self._name(bad)])
+        verdicts = Row("verdicts", (Span("   verdict", "dim"),), selectable=False)
+        yield from self._row(verdicts, [_verdict(good)], [_verdict(bad)])
+
+    def _name(self, side: Diagnosis) -> Span:
+        return Span(squeeze(side.name, self._side), "strong")
 
     def changes(self, key: str, changes: Sequence[Change], indent: str) -> Iterator[Row]:
         for change in changes[:_MOST_ROWS]:
@@ -152,46 +154,49 @@ class _Table:
             Row(key, (mark, label)), pair.step, self._comparison.bad if pair.bad else self._comparison.good
         )
         absence = "not captured" if pair.status == "not_captured" else "absent"
-        good, bad = (_outcome(step, absence) for step in (pair.good, pair.bad))
+        good, bad = _outcome(pair.good, absence), _outcome(pair.bad, absence)
         yield from self._row(row, good, bad, most=5 if in_full else 1)
         yield from self.changes(key, pair.changes, "  ")
-        sides = ("good", pair.good, self._comparison.good), ("bad", pair.bad, self._comparison.bad)
-        for name, step, side in sides if in_full else ():
-            if step and step.cite:
-                place = squeeze(f"{step.cite.record.path}:{step.cite.record.line}", self._width - 10)
-                yield _pointing(Row(f"{key} {name}", (Span(f"   {name:<5} {place}", "dim"),)), step, side)
+        if in_full:
+            yield from self._place(key, "good", pair.good, self._comparison.good)
+            yield from self._place(key, "bad", pair.bad, self._comparison.bad)
+
+    def _place(self, key: str, name: str, step: Step | None, side: Diagnosis) -> Iterator[Row]:
+        if step and step.cite:
+            place = squeeze(f"{step.cite.record.path}:{step.cite.record.line}", self._width - 10)
+            yield _pointing(Row(f"{key} {name}", (Span(f"   {name:<5} {place}", "dim"),)), step, side)
+
+
+def _verdict(side: Diagnosis) -> Span:
+    return Span(side.verdict.upper(), looks.VERDICTS[side.verdict].tone)
 
 
 def _outcome(step: Step | None, absence: str) -> list[Span]:
     if step is None:
-        return [Span(f"– {absence}", "dim")]
-    mark, tone = _STATES[step.state]
-    spans = [Span(f"{mark} {step.outcome}", tone)]
-    spans += (
-        [Span(f" {'×' if step.state == 'ok' else 'among '}{step.count:,}", "dim")] if step.count > 1 else []
-    )
-    return spans + ([Span(f" · {one_line(step.detail, 300)}", "dim")] if step.detail else [])
+        return [looks.OUTCOMES["idle"].span(absence)]
+    spans = [looks.OUTCOMES[step.state].span(step.outcome)]
+    if step.count > 1:
+        spans.append(Span(f" ×{step.count:,}" if step.state == "ok" else f" among {step.count:,}", "dim"))
+    if step.detail:
+        spans.append(Span(f" · {one_line(step.detail, 300)}", "dim"))
+    return spans
 
 
 def _value(value: Json, tone: Tone) -> list[Span]:
     if value is None:
-        return [Span("– absent", "dim")]
-    text = (
-        ", ".join(map(values.as_text, value)) if isinstance(value, list) and value else values.as_text(value)
-    )
-    return [Span(one_line(text, 300), tone)]
+        return [looks.OUTCOMES["idle"].span("absent")]
+    return [Span(one_line(spell_out(value), 300), tone)]
 
 
 def _findings(key: str, findings: Sequence[Finding], side: Diagnosis, width: int) -> Iterator[Row]:
     listed = {finding.id for finding in findings}
     for finding in findings[:_MOST_ROWS]:
-        mark = Span("✗ ", "error") if finding.severity == "error" else Span("! ", "warning")
+        mark = looks.SEVERITIES[finding.severity].span()
         lead = [Span("   ↳ " if finding.caused_by in listed else " ", "dim"), mark]
         spans = (*linked(finding.message, finding.identifiers), Span(f" ({finding.rule})", "dim"))
-        row = Row(f"{key} {finding.id}", spans)
-        if cited := next(iter(finding.evidence), None):
-            link = Link("findings", cited.record, cited.field, side.name)
-            row = Row(row.key, spans, cited.record, cited.field, link=link)
+        record, field = first_cited(finding)
+        link = Link("findings", record, field, side.name) if finding.evidence else None
+        row = Row(f"{key} {finding.id}", spans, record, field, link=link)
         yield from paragraph(row, min(width, 140), lead, most=1 if finding.caused_by in listed else 5)
     yield from _more(key, len(findings) - _MOST_ROWS, "finding", width)
 
@@ -199,7 +204,7 @@ def _findings(key: str, findings: Sequence[Finding], side: Diagnosis, width: int
 def _artifacts(key: str, artifacts: Sequence[Artifact], side: Diagnosis, width: int) -> Iterator[Row]:
     room = max((len(artifact.format.name) for artifact in artifacts), default=0)
     for artifact in artifacts:
-        first = side.scenario.store.first_record(artifact)
+        first = side.scenario.first_record(artifact)
         path = Span(squeeze(artifact.path, width - room - 5), "dim")
         spans = clip((Span(f"   {artifact.format.name:<{room}}  "), path), width)
         link = Link("files", first.id, scenario=side.name) if first else None

@@ -55,3 +55,8 @@ AUDIT_STATUSES = {
 def class_name(failure_class: str) -> str:
     """Such as `SDK run`."""
     return failure_class.replace("_", " ").replace("sdk", "SDK")
+
+
+def verdict_rank(verdict: str) -> int:
+    """The worst is first."""
+    return list(VERDICTS).index(verdict)

@@ -15,6 +15,8 @@ Line = tuple[Span, ...]
 _WORDS = re.compile(r" +|[^ ]+")
 _LONG_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26})\b")
 _NAME_GOES_ON = re.compile(r"[-./]\w")
+_SENTENCE = re.compile(r"(?:“[^”]*”|[^“])*?\.(?= [A-Z])")
+_FOLD_MARKS = {None: "  ", True: "▾ ", False: "▸ "}
 _BREAKS = str.maketrans("\n\t", "  ")
 _LEAST_ROOM = 8
 _PHRASE = 30
@@ -79,6 +81,12 @@ def shortened(text: str) -> str:
         return short_id(found[0]) + ("…" if is_in_name else "")
 
     return _LONG_ID.sub(short, text)
+
+
+def first_sentence(message: str) -> str:
+    """A full stop inside quotation marks does not end it."""
+    found = _SENTENCE.match(message)
+    return found[0] if found else message
 
 
 def wrap(spans: Iterable[Span], width: int, most: int | None = None) -> list[Line]:
@@ -185,7 +193,7 @@ def heading(
 
 
 def fold_mark(expanded: bool | None) -> Span:
-    return Span("  " if expanded is None else "▾ " if expanded else "▸ ", "accent")
+    return Span(_FOLD_MARKS[expanded], "accent")
 
 
 def separated(parts: Iterable[Span | None], separator: str = " · ") -> list[Span]:

@@ -18,6 +18,7 @@ from evtui.reports import json, markdown
 from evtui.reports.export.contents import Contents
 from evtui.reports.export.destination import file_stem
 from evtui.reports.export.redacting import Redactor, Unmaskable
+from evtui.reports.gate import DEFAULT
 from evtui.sources import Entry
 from evtui.store import Artifact, Record
 from evtui.text import count, iso_time
@@ -35,14 +36,14 @@ def write(contents: Contents, out: Path) -> str:
         else:
             archive.add_excerpt(contents.records)
         archive.add_reports()
-    said = [count(len(contents.records), "record") if contents.records else count(archive.files, "file")]
+    parts = [count(len(contents.records), "record") if contents.records else count(archive.files, "file")]
     masked = sum(redaction["count"] for redaction in archive.redactions)
-    said.append(f"{count(masked, 'secret')} masked" if masked else "no secret found")
+    parts.append(f"{count(masked, 'secret')} masked" if masked else "no secret found")
     if archive.left_out:
-        said.append(
+        parts.append(
             f"{count(len(archive.left_out), 'file')} left out (listed in {export.REDACTIONS_FOLDER}/)"
         )
-    return ", ".join(said)
+    return ", ".join(parts)
 
 
 class _Archive:
@@ -131,14 +132,7 @@ class _Archive:
             "scenarios": self._scenarios(),
             "unreadable": self._unreadable,
         }
-        scenario = contents.diagnoses[0].scenario
-        declared = [
-            scenario.declaration.id if scenario.declaration else "",
-            *(t.id for t in scenario.live_tests),
-        ]
-        id = contents.mask(
-            next(filter(None, declared if len(contents.diagnoses) == 1 else ()), contents.name)
-        )
+        id = contents.mask(self._scenario_id())
         redaction_report = {
             "scenarioId": id,
             "generatedAt": contents.time,
@@ -149,8 +143,20 @@ class _Archive:
         self._taken.remove(export.MANIFEST_NAME)
         self._put_json(export.MANIFEST_NAME, manifest)
         self._put_json(f"{export.REDACTIONS_FOLDER}/redaction-report-{file_stem(id)}.json", redaction_report)
-        self._put_text(f"{export.REPORT_STEM}.json", json.render(contents.diagnoses))
-        self._put_text(f"{export.REPORT_STEM}.md", markdown.render(contents.diagnoses))
+        document = DEFAULT.document(contents.diagnoses)
+        self._put_text(f"{export.REPORT_STEM}.json", json.as_json(document))
+        self._put_text(f"{export.REPORT_STEM}.md", markdown.as_markdown(document))
+
+    def _scenario_id(self) -> str:
+        """The ID that a lone scenario gives itself, or else the export's name."""
+        if len(self._contents.diagnoses) == 1:
+            scenario = self._contents.diagnoses[0].scenario
+            if scenario.declaration and scenario.declaration.id:
+                return scenario.declaration.id
+            for test in scenario.live_tests:
+                if test.id:
+                    return test.id
+        return self._contents.name
 
     def _scenarios(self) -> list[Object]:
         """Each scenario is the files below its root, unless a longer root holds them."""
@@ -192,7 +198,8 @@ class _Archive:
         repeat = 1
         # Masking can make two names one.
         while name in self._taken:
-            name = f"{stem}.{(repeat := repeat + 1)}{ending}"
+            repeat += 1
+            name = f"{stem}.{repeat}{ending}"
         self._taken.add(name)
         info = zipfile.ZipInfo(name, time.localtime()[:6])
         info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, (stat.S_IFREG | 0o644) << 16

@@ -16,6 +16,7 @@ from evtui.reports.tables import derived_tables
 from evtui.store import Record, Store
 from evtui.store.query import copying
 from evtui.store.query.tables import Tables
+from evtui.text import count
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Contents:
     @property
     def name(self) -> str:
         return self.mask(self.diagnoses[0].name if len(self.diagnoses) == 1 else self.store.source.name)
+
+    @property
+    def extent(self) -> str:
+        return count(len(self.records), "record") if self.records else count(len(self.diagnoses), "scenario")
 
     @cached_property
     def time(self) -> str:

@@ -54,7 +54,8 @@ def suggest(store: Store, name: str, ending: str) -> Path:
     stem = f"{file_stem(name)}-export"
     above = (Path(*[".."] * level) for level in range(len(Path.cwd().parts)))
     folder = next((place for place in above if not _touches_evidence(store, place / stem)), Path())
-    names = (folder / f"{stem}{f'-{number}' * (number > 1)}{ending}" for number in itertools.count(1))
+    stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    names = (folder / f"{each}{ending}" for each in stems)
     return next(path for path in names if not os.path.lexists(path))
 
 

@@ -2,21 +2,31 @@
 
 from pathlib import Path
 
-from evtui.reports import html
 from evtui.reports.export.contents import Contents
-from evtui.text import count
+from evtui.reports.gate import DEFAULT
+from evtui.reports.html import page, panes
+from evtui.reports.html.markup import Sections
+from evtui.reports.html.records import PageRecords
+from evtui.views.timeline.pane import Timelines
 
 
 def write(contents: Contents, out: Path) -> str:
-    picked = contents.records
-    page = html.render(
-        contents.store,
-        contents.diagnoses,
+    picked = None if contents.records is None else [record.id for record in contents.records]
+    records = PageRecords(contents.store.get_many, picked)
+    diagnoses = {diagnosis.name: diagnosis for diagnosis in contents.diagnoses}
+
+    def panes_of(name: str, share: float) -> Sections:
+        diagnosis = diagnoses[name]
+        timelines = Timelines(contents.store, diagnosis.scenario.artifacts, diagnosis)
+        return panes.sections(diagnosis, timelines, records, share)
+
+    html = page.as_html(
+        DEFAULT.document(contents.diagnoses, with_values=True),
+        records,
+        panes_of,
         title=contents.name,
         footer=f"Exported by evtui {contents.version} at {contents.time}. Secrets are masked; times are in UTC.",
         mask=contents.mask,
-        only=None if picked is None else [record.id for record in picked],
     )
-    out.write_bytes(page.encode())
-    extent = count(len(picked), "record") if picked else count(len(contents.diagnoses), "scenario")
-    return f"one page on {extent}, masked"
+    out.write_bytes(html.encode())
+    return f"one page on {contents.extent}, masked"

@@ -101,7 +101,8 @@ class Redactor:
                 start, end = token.start_mark.index, token.end_mark.index
                 written = text[start:end]
                 if masked != value:
-                    written = values.dumps(masked) + "\n" * written.count("\n")
+                    line_breaks = written.count("\n")
+                    written = values.dumps(masked) + "\n" * line_breaks
                 parts += [self._plain(text[done:start]), written]
                 done = end
         return "".join([*parts, self._plain(text[done:])])

@@ -12,20 +12,12 @@ FORMAT_VERSION = 1
 
 def write_duckdb(contents: Contents, out: Path) -> str:
     written = copying.to_duckdb(contents.store, contents.tables, _selection(contents), out)
-    return f"{count(written, 'table')} of {_extent(contents)}, masked"
+    return f"{count(written, 'table')} of {contents.extent}, masked"
 
 
 def write_parquet(contents: Contents, out: Path) -> str:
     written = copying.to_parquet(contents.store, contents.tables, _selection(contents), out)
-    return f"{count(written, 'Parquet file')} of {_extent(contents)}, masked"
-
-
-def _extent(contents: Contents) -> str:
-    return (
-        count(len(contents.records), "record")
-        if contents.records
-        else count(len(contents.diagnoses), "scenario")
-    )
+    return f"{count(written, 'Parquet file')} of {contents.extent}, masked"
 
 
 def _selection(contents: Contents) -> copying.Selection:

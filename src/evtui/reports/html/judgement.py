@@ -1,114 +1,125 @@
 """What was concluded: verdicts, findings, session chains and the audit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from evtui.diagnosis.findings import Citation, Finding
-from evtui.diagnosis.matrix import VERDICT_WORDS, Matrix, Member
-from evtui.diagnosis.results import Diagnosis
+from evtui.diagnosis.findings import Citation
 from evtui.formats.identifiers import Identifier
-from evtui.model import Cite
-from evtui.model.sessions.hops import first_break
-from evtui.reports import wording
 from evtui.reports.html.markup import Content, Element, fold, omission, table
-from evtui.reports.html.records import Records
-from evtui.rules.rule import Verdict
+from evtui.reports.html.records import PageRecords
 from evtui.text import count, one_line
+from evtui.views import looks
+from evtui.views.report.matrix import Matrix, MatrixMember
+from evtui.views.report.scenario import (
+    ShownAudit,
+    ShownChain,
+    ShownFinding,
+    ShownHop,
+    ShownItem,
+    ShownProof,
+    ShownScenario,
+    layer_in_words,
+)
 from evtui.views.wrapping import linked, squeeze
 
 MOST_FINDINGS = 50
-_MOST_CITED = 8
+MOST_LINKED = 8
+"""Of the records that one finding cites. The others are behind a fold, with only their values."""
 _MOST_MEMBERS = 500
 _MOST_CHAINS = 5
 _MOST_ITEMS = 200
-_LAYER_TONES = {"ok": "ok", "failed": "error", "open": "warning", "stub": "dim"}
-_HOP_TONES = {"same": "ok", "changed": "error", "lost": "error", "unrecorded": "dim"}
-_ITEM_TONES = {"met": "ok", "violated": "error", "missing": "warning", "unproven": "warning"}
 
 
-def badge(verdict: Verdict) -> Element:
-    return Element(f"span.badge.{verdict}", verdict.upper())
+def badge(verdict: str) -> Element:
+    return Element(f"span.badge.is-{looks.VERDICTS[verdict].tone}", verdict.upper())
 
 
-def outcome(diagnosis: Diagnosis) -> Content:
+def outcome(scenario: ShownScenario) -> Content:
     """Each layer's own outcome, and the setting."""
-    layers = [Element(f"li.{_LAYER_TONES[layer.status]}", wording.layer(layer)) for layer in diagnosis.layers]
-    return Element("ul.layers", layers), Element("p.dim", wording.setting(diagnosis))
+    layers = [
+        Element(f"li.{looks.OUTCOMES[each.status].tone}", layer_in_words(each)) for each in scenario.layers
+    ]
+    return Element("ul.layers", layers), Element("p.dim", scenario.setting)
 
 
-def overview(grid: Matrix, anchors: dict[Diagnosis, str]) -> Iterator[Content]:
+def overview(matrix: Matrix, anchors: Mapping[str, str]) -> Iterator[Content]:
+    """`anchors` are by the scenario's name."""
     room = _MOST_MEMBERS
-    for group in grid.groups:
-        title = f"{len(group.members):,} {VERDICT_WORDS[group.verdict]}" + (
-            group.cause and f": {group.cause}"
+    for group in matrix.groups:
+        members = group.members[:room]
+        room -= len(members)
+        yield Element("h3", badge(group.verdict), group.title)
+        yield Element(
+            "ul.members", (_member(member, anchors.get(member.scenario.name)) for member in members)
         )
-        shown, room = group.members[:room], max(room - len(group.members), 0)
-        yield Element("h3", badge(group.verdict), title)
-        yield Element("ul.members", (_member(member, anchors.get(member.diagnosis)) for member in shown))
-        yield omission(len(group.members) - len(shown), grid.unit)
-    yield [Element("p.dim", line) for line in wording.coverage(grid)]
+        yield omission(len(group.members) - len(members), matrix.unit)
+    yield [Element("p.dim", line) for line in matrix.coverage_lines]
 
 
-def _member(member: Member, anchor: str | None) -> Element:
-    name = Element("a.strong", member.name, href=anchor) if anchor else Element("strong", member.name)
-    cause = (
-        Element("p", _prose(one_line(member.cause.message, 400), member.cause.identifiers))
-        if member.cause
-        else None
-    )
-    return Element(
-        "li", Element("span.parts", name, Element("span.dim", wording.member_setting(member))), cause
-    )
+def _member(member: MatrixMember, anchor: str | None) -> Element:
+    name = Element("a.strong", member.name, href=f"#{anchor}") if anchor else Element("strong", member.name)
+    title = Element("span.parts", name, Element("span.dim", member.setting))
+    if member.cause is None:
+        return Element("li", title)
+    cause = member.cause.finding
+    return Element("li", title, Element("p", _prose(one_line(cause.message, 400), cause.identifiers)))
 
 
-def findings(diagnosis: Diagnosis, shown: Sequence[Finding], records: Records) -> Iterator[Content]:
-    cards = [(finding, _finding(diagnosis, finding, records)) for finding in shown[:MOST_FINDINGS]]
-    loud = [card for finding, card in cards if finding.role != "note"]
-    notes = [card for finding, card in cards if finding.role == "note"]
-    if loud or shown != diagnosis.findings:
-        yield loud
-    else:
+def chosen_findings(scenario: ShownScenario, records: PageRecords) -> list[ShownFinding]:
+    """If records were picked, only those that cite one."""
+    if records.picked is None:
+        return list(scenario.findings[:MOST_FINDINGS])
+    citing = [s for s in scenario.findings if any(records.may_show(p.citation.record) for p in s.proof)]
+    return citing[:MOST_FINDINGS]
+
+
+def findings(scenario: ShownScenario, records: PageRecords) -> Iterator[Content]:
+    chosen = chosen_findings(scenario, records)
+    if faults := [shown for shown in chosen if shown.finding.role != "note"]:
+        yield [_finding(shown, records) for shown in faults]
+    elif len(scenario.notes) == len(scenario.findings):
         yield Element("p", "No fault was found.")
-    yield fold(count(len(notes), "note"), notes) if notes else None
-    yield omission(len(diagnosis.findings) - len(cards), "finding")
+    if notes := [shown for shown in chosen if shown.finding.role == "note"]:
+        yield fold(count(len(notes), "note"), [_finding(note, records) for note in notes])
+    yield omission(len(scenario.findings) - len(chosen), "finding")
 
 
-def _finding(diagnosis: Diagnosis, finding: Finding, records: Records) -> Element:
-    role = "Root cause" if finding is diagnosis.cause else finding.role.title()
-    said = [
-        finding.failure_class.replace("_", " ").replace("sdk", "SDK"),
-        finding.severity,
-        "likely" * (finding.certainty == "likely"),
-        f"{finding.count:,} times" * (finding.count > 1),
-        f"follows from #{finding.caused_by}" * bool(finding.caused_by),
-    ]
-    title = Element("strong", f"#{finding.id} {role}"), " · ", " · ".join(filter(None, said))
-    cited = [
-        Element(
-            "li",
-            records.link(same[0].record, Element("code", wording.place(same[0]))),
-            Element("code.dim", " ", ", ".join(citation.field for citation in same if citation.field)),
-        )
-        for same in by_record(finding)
-    ]
-    further = len({citation.record for citation in finding.evidence}) - len(cited)
+def _finding(shown: ShownFinding, records: PageRecords) -> Element:
+    finding = shown.finding
+    traits = [shown.class_name, finding.severity, *shown.tags]
+    if finding.caused_by:
+        traits.append(f"follows from #{finding.caused_by}")
+    title = Element("span", Element("strong", f"#{finding.id} {shown.title}"), " · ", " · ".join(traits))
+    advice = Element("p", Element("strong", "Next: "), _prose(finding.advice))
     return Element(
-        f"article.finding.is-{finding.severity}.{finding.role}",
-        Element("p.tags", Element("span", title), Element("code", finding.rule)),
+        f"article.finding.is-{looks.SEVERITIES[finding.severity].tone}.{finding.role}",
+        Element("p.tags", title, Element("code", finding.rule)),
         Element("p.message", _prose(finding.message, finding.identifiers)),
-        Element("ul.evidence", cited),
-        omission(further, "record"),
-        Element("p", Element("strong", "Next: "), _prose(finding.advice))
-        if finding.role != "consequence"
-        else None,
+        _proof(shown, records),
+        None if finding.role == "consequence" else advice,
     )
 
 
-def by_record(finding: Finding) -> list[list[Citation]]:
-    """The citations that the page has room for, those of one record together."""
-    found: dict[int, list[Citation]] = {}
-    for citation in finding.evidence:
-        found.setdefault(citation.record, []).append(citation)
-    return list(found.values())[:_MOST_CITED]
+def by_record(shown: ShownFinding) -> list[list[ShownProof]]:
+    found: dict[int, list[ShownProof]] = {}
+    for proof in shown.proof:
+        found.setdefault(proof.citation.record, []).append(proof)
+    return list(found.values())
+
+
+def _proof(shown: ShownFinding, records: PageRecords) -> Iterator[Content]:
+    def item(proofs: Sequence[ShownProof], *, is_linked: bool) -> Element:
+        record, place = proofs[0].citation.record, Element("code", proofs[0].place)
+        values = map(_value, proofs) if records.may_show(record) else None
+        return Element("li", records.link(record, place) if is_linked else place, values)
+
+    cited = by_record(shown)
+    yield Element("ul.evidence", (item(proofs, is_linked=True) for proofs in cited[:MOST_LINKED]))
+    if further := [item(proofs, is_linked=False) for proofs in cited[MOST_LINKED:]]:
+        yield fold(count(len(further), "more record"), Element("ul.evidence", further))
+
+
+def _value(proof: ShownProof) -> Element:
+    return Element("code.value", (Element(f"span.{span.tone}", span.text) for span in proof.value))
 
 
 def _prose(text: str, identifiers: Sequence[Identifier] = ()) -> Content:
@@ -121,61 +132,49 @@ def _prose(text: str, identifiers: Sequence[Identifier] = ()) -> Content:
     ]
 
 
-def _place(cite: Cite, records: Records) -> Content:
-    name = f"{squeeze(cite.record.artifact.name, 40)}:{cite.record.line}"
-    return records.link(cite.record.id, Element("code.name", name, title=cite.record.path), cite.field)
+def _place(citation: Citation, records: PageRecords) -> Content:
+    name = f"{squeeze(citation.path.rpartition('/')[2], 40)}:{citation.line}"
+    return records.link(citation.record, Element("code.name", name, title=citation.path), citation.field)
 
 
-def session_chains(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
-    chains = sorted(
-        (hops for _, hops in diagnosis.session_chains), key=lambda hops: first_break(hops) is None
-    )
-    for hops in chains[:_MOST_CHAINS]:
-        rows = (
-            (
-                Element(f"span.name.{_HOP_TONES[hop.state]}", f"{sign} {hop.name}"),
-                Element(
-                    f"code.name.{'plain' if hop.state == 'same' else _HOP_TONES[hop.state]}",
-                    one_line(value, 80),
-                ),
-                one_line(remark),
-                _place(hop.cite, records) if hop.cite else None,
-            )
-            for hop, sign, value, remark in wording.chain_rows(hops)
-        )
-        yield table(("Hop", "Session", "Remark", "Record"), rows)
+def session_chains(chains: Sequence[ShownChain], records: PageRecords) -> Iterator[Content]:
+    ranked = sorted(chains, key=lambda chain: (not chain.is_at_fault, chain.first_break is None))
+    for chain in ranked[:_MOST_CHAINS]:
+        yield table(("Hop", "Session", "Remark", "Record"), (_hop(hop, records) for hop in chain.hops))
     if len(chains) > _MOST_CHAINS:
         yield omission(len(chains) - _MOST_CHAINS, "session")
 
 
-def audit(diagnosis: Diagnosis, records: Records) -> Iterator[Content]:
-    items = diagnosis.shown_audit.items
-    if not items:
-        return
-    unsettled = wording.open_items(diagnosis.shown_audit)
-    settled = [item for item in items if item not in unsettled]
-    tables = [
-        table(
-            ("Status", "Section", "Item", "Detail"),
-            (
-                (
-                    Element(
-                        f"span.name.{_ITEM_TONES.get(item.status, 'dim')}", item.status.replace("_", " ")
-                    ),
-                    item.section,
-                    _prose(item.title),
-                    (
-                        _prose(one_line(item.detail, 600)),
-                        " ",
-                        [_place(cite, records) for cite in item.evidence[:1]],
-                    ),
-                )
-                for item in listed[:_MOST_ITEMS]
-            ),
-        )
-        for listed in (unsettled, settled)
+def _hop(hop: ShownHop, records: PageRecords) -> list[Content]:
+    value_tone = "plain" if hop.state == "same" else hop.look.tone
+    return [
+        Element(f"span.name.{hop.look.tone}", f"{hop.look.sign} {hop.name}"),
+        Element(f"code.name.{value_tone}", one_line(hop.value_in_words, 80)),
+        one_line(hop.remark),
+        _place(hop.citation, records) if hop.citation else None,
     ]
-    yield Element("p", wording.audit_headline(diagnosis.shown_audit))
-    yield tables[0] if unsettled else None
-    yield fold(count(len(settled), "settled item"), tables[1]) if settled else None
-    yield omission(sum(max(len(listed) - _MOST_ITEMS, 0) for listed in (unsettled, settled)), "item")
+
+
+def audit(shown: ShownAudit, records: PageRecords) -> Iterator[Content]:
+    def listed(items: Sequence[ShownItem]) -> Content:
+        rows = (_item(item, records) for item in items[:_MOST_ITEMS])
+        return table(("Status", "Section", "Item", "Detail"), rows), omission(
+            len(items) - _MOST_ITEMS, "item"
+        )
+
+    if shown.items:
+        yield Element("p", shown.headline)
+    if unsettled := shown.unsettled:
+        yield listed(unsettled)
+    if settled := [item for item in shown.items if item not in unsettled]:
+        yield fold(count(len(settled), "settled item"), listed(settled))
+
+
+def _item(item: ShownItem, records: PageRecords) -> list[Content]:
+    place = _place(item.evidence[0], records) if item.evidence else None
+    return [
+        Element(f"span.name.{item.look.tone}", item.look.word),
+        item.section,
+        _prose(item.title),
+        (_prose(one_line(item.detail, 600)), " ", place),
+    ]

@@ -15,8 +15,8 @@ class Element:
         self._children = list(_flat(children))
 
     def html(self, mask: Callable[[str], str]) -> str:
-        def text(said: str) -> str:
-            return escape(printable(mask(said)))
+        def text(raw: str) -> str:
+            return escape(printable(mask(raw)))
 
         attributes = "".join(
             f" {name.replace('_', '-')}" + ("" if value is True else f'="{text(value)}"')
@@ -30,6 +30,8 @@ class Element:
 
 
 Content = Element | str | None | Iterable["Content"]
+Sections = dict[str, list[Content]]
+"""By title."""
 
 
 def _flat(content: Content) -> Iterator[Element | str]:

@@ -2,123 +2,102 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from importlib import resources
 from itertools import chain
 
-from evtui.diagnosis import matrix
-from evtui.diagnosis.findings import Finding
-from evtui.diagnosis.results import Diagnosis
-from evtui.reports.html import judgement, panes
-from evtui.reports.html.markup import Content, Element, omission
-from evtui.reports.html.records import Records
-from evtui.rules.rule import Verdict
-from evtui.store import Store
+from evtui.reports.html import judgement
+from evtui.reports.html.markup import Content, Element, Sections, omission
+from evtui.reports.html.records import PageRecords
 from evtui.text import count
+from evtui.views import looks
+from evtui.views.report.document import ReportDocument
+from evtui.views.report.scenario import ShownScenario
 
 _MOST_SCENARIOS = 40
-_VERDICTS: list[Verdict] = list(matrix.VERDICT_WORDS)
 
-_Section = tuple[str, list[Content]]
+PanesOf = Callable[[str, float], Sections]
+"""The explorer's panes for a scenario's name, given its share of the room that a page has for panes."""
 
 
-def render(
-    store: Store,
-    diagnoses: Sequence[Diagnosis],
+def as_html(
+    document: ReportDocument,
+    records: PageRecords,
+    panes_of: PanesOf,
     *,
     title: str,
     footer: str,
     mask: Callable[[str], str],
-    only: Sequence[int] | None = None,
 ) -> str:
-    """With `only`, the page has those records and the findings that cite them. All text goes through `mask`."""
-    records = Records(store, None if only is None else set(only))
-    for id in only or ():
-        records.admit(id, is_cited=True)
-    ranked = sorted(diagnoses, key=lambda diagnosis: _VERDICTS.index(diagnosis.verdict))[:_MOST_SCENARIOS]
-    shown = {diagnosis: _findings(diagnosis, only) for diagnosis in ranked}
-    _reserve(shown, records)
-    sections: list[_Section] = []
-    if len(diagnoses) == 1:
-        (diagnosis,) = diagnoses
-        header: Content = (
-            Element("h1", judgement.badge(diagnosis.verdict), title),
-            judgement.outcome(diagnosis),
-        )
-        sections += _scenario(diagnosis, shown[diagnosis], records, share=0 if only else 1)
-        if matrix.is_matrix(diagnoses) and not only:
-            sections.insert(0, ("Runs", [judgement.overview(matrix.matrix(diagnoses), {})]))
+    """All text goes through `mask`."""
+    ranked = sorted(document.scenarios, key=lambda each: looks.verdict_rank(each.verdict))[:_MOST_SCENARIOS]
+    _reserve(ranked, records)
+    sections: Sections = {}
+    if len(document.scenarios) == 1:
+        (only,) = document.scenarios
+        header: Content = Element("h1", judgement.badge(only.verdict), title), judgement.outcome(only)
+        if only.is_store and records.picked is None:
+            sections["Runs"] = list(judgement.overview(document.matrix, {}))
+        sections |= _scenario(only, records, panes_of, share=1)
     else:
-        grid = matrix.matrix(diagnoses)
-        header = Element("h1", title), [Element("p", line) for line in grid.headlines]
-        anchors = {diagnosis: f"#s{number}" for number, diagnosis in enumerate(shown, 1)}
+        header = Element("h1", title), [Element("p", line.text) for line in document.matrix.headlines]
+        anchors = {scenario.name: f"s{number}" for number, scenario in enumerate(ranked, 1)}
         folded = [
-            _folded(d, shown[d], anchors[d], records, share=0 if only else 1 / len(shown)) for d in shown
+            _folded(each, _scenario(each, records, panes_of, share=1 / len(ranked)), anchors[each.name])
+            for each in ranked
         ]
-        sections.append(("Overview", [judgement.overview(grid, anchors)]))
-        sections.append(("Scenarios", [folded, omission(len(diagnoses) - len(shown), "scenario")]))
-    total = sum(artifact.count for artifact in {a for d in diagnoses for a in d.scenario.artifacts})
-    which = "that were picked" if only else "that it links to"
-    about = Element("p.dim", f"The evidence has {count(total, 'record')}. This page holds the ones {which}.")
-    sections.append(("Records", [about, records.section()]))
-    return _document(title, _body(header, sections, footer), mask)
+        sections["Overview"] = list(judgement.overview(document.matrix, anchors))
+        sections["Scenarios"] = [folded, omission(len(document.scenarios) - len(ranked), "scenario")]
+    total = count(sum(scenario.records for scenario in document.scenarios), "record")
+    which = "that it links to" if records.picked is None else "that were picked"
+    about = Element("p.dim", f"The evidence has {total}. This page holds the ones {which}.")
+    sections["Records"] = [about, records.section()]
+    return _whole(title, _body(header, sections, footer), mask)
 
 
-def _findings(diagnosis: Diagnosis, only: Sequence[int] | None) -> Sequence[Finding]:
-    if only is None:
-        return diagnosis.findings
-    picked = set(only)
-    return tuple(f for f in diagnosis.findings if any(citation.record in picked for citation in f.evidence))
-
-
-def _reserve(shown: dict[Diagnosis, Sequence[Finding]], records: Records) -> None:
+def _reserve(scenarios: list[ShownScenario], records: PageRecords) -> None:
     """Room goes to every scenario's root cause first, then to each one's second finding, and so on."""
-    ranked = (finding for found in shown.values() for finding in found[: judgement.MOST_FINDINGS])
-    for finding in sorted(ranked, key=lambda finding: finding.id):
-        for citation in chain(*judgement.by_record(finding)):
-            is_proof = len(shown) == 1 and finding.role == "cause"
-            records.admit(citation.record, citation.field, is_cited=is_proof)
+    findings = (shown for scenario in scenarios for shown in judgement.chosen_findings(scenario, records))
+    for shown in sorted(findings, key=lambda shown: shown.finding.id):
+        is_open = len(scenarios) == 1 and shown.finding.role == "cause"
+        for proof in chain(*judgement.by_record(shown)[: judgement.MOST_LINKED]):
+            records.admit(proof.citation.record, proof.citation.field, is_open=is_open)
 
 
-def _scenario(
-    diagnosis: Diagnosis, findings: Sequence[Finding], records: Records, share: float
-) -> Iterator[_Section]:
-    """`share` is its part of the room that a page has for panes; without any, only findings are shown."""
-    yield "Findings", list(judgement.findings(diagnosis, findings, records))
-    if share:
-        parts = {
-            "Session chain": judgement.session_chains(diagnosis, records),
-            "Replay": panes.replay(diagnosis, records, share),
-            "Timeline": panes.timeline(diagnosis, records, share),
-            "Hooks": panes.hooks(diagnosis, records, share),
-            "Audit": judgement.audit(diagnosis, records),
-        }
-        yield from ((name, content) for name, part in parts.items() if (content := list(part)))
+def _scenario(scenario: ShownScenario, records: PageRecords, panes_of: PanesOf, share: float) -> Sections:
+    """If records were picked, only the findings."""
+    findings = {"Findings": list(judgement.findings(scenario, records))}
+    if records.picked is not None:
+        return findings
+    others = {
+        "Session chain": list(judgement.session_chains(scenario.chains, records)),
+        **panes_of(scenario.name, share),
+        "Audit": list(judgement.audit(scenario.audit, records)),
+    }
+    return findings | {name: content for name, content in others.items() if content}
 
 
-def _folded(
-    diagnosis: Diagnosis, findings: Sequence[Finding], anchor: str, records: Records, share: float
-) -> Element:
-    sections = _scenario(diagnosis, findings, records, share)
-    content = judgement.outcome(diagnosis), [(Element("h3", name), part) for name, part in sections]
-    summary = Element("summary", judgement.badge(diagnosis.verdict), diagnosis.name)
-    return Element("details.scenario", summary, Element("div", content, id=anchor[1:]))
+def _folded(scenario: ShownScenario, sections: Sections, anchor: str) -> Element:
+    content = judgement.outcome(scenario), [(Element("h3", name), part) for name, part in sections.items()]
+    summary = Element("summary", judgement.badge(scenario.verdict), scenario.name)
+    return Element("details.scenario", summary, Element("div", content, id=anchor))
 
 
-def _body(header: Content, sections: Sequence[_Section], footer: str) -> Element:
-    ids = {name: name.lower().replace(" ", "-") for name, _ in sections}
+def _body(header: Content, sections: Sections, footer: str) -> Element:
+    ids = {name: name.lower().replace(" ", "-") for name in sections}
     return Element(
         "body",
         Element("header", header),
         Element("nav", Element("div", (Element("a", name, href=f"#{id}") for name, id in ids.items()))),
         Element(
-            "main", (Element("section", Element("h2", name), part, id=ids[name]) for name, part in sections)
+            "main",
+            (Element("section", Element("h2", name), part, id=ids[name]) for name, part in sections.items()),
         ),
         Element("footer", footer),
     )
 
 
-def _document(title: str, body: Element, mask: Callable[[str], str]) -> str:
+def _whole(title: str, body: Element, mask: Callable[[str], str]) -> str:
     style = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"

@@ -5,8 +5,8 @@ from math import ceil
 
 from evtui.diagnosis.results import Diagnosis
 from evtui.model.hooks.invocation import Invocation
-from evtui.reports.html.markup import Content, Element, fold, omission, table
-from evtui.reports.html.records import Records
+from evtui.reports.html.markup import Content, Element, Sections, fold, omission, table
+from evtui.reports.html.records import PageRecords
 from evtui.text import iso_time, one_line
 from evtui.views.findings.marks import Marks
 from evtui.views.hooks import detail as hooks_detail
@@ -26,7 +26,15 @@ _LEGEND = "#N: cited by that finding. +N: routine records folded away. ~: an est
 _FATE_TONES = {"changed": "error", "dropped": "warning", "renamed": "accent", "kept": "dim", "added": "ok"}
 
 
-def _pane(rows: Sequence[Row], records: Records, linked: Sequence[Row]) -> Element:
+def sections(diagnosis: Diagnosis, timelines: Timelines, records: PageRecords, share: float) -> Sections:
+    return {
+        "Replay": list(_replay(diagnosis, records, share)),
+        "Timeline": list(_timeline(timelines, records, share)),
+        "Hooks": list(_hooks(diagnosis, records, share)),
+    }
+
+
+def _pane(rows: Sequence[Row], records: PageRecords, linked: Sequence[Row]) -> Element:
     """Only the `linked` rows bring their records along, or a long pane would take all the room for them."""
     keys = {row.key for row in linked}
     lines = (records.link(row.record if row.key in keys else None, map(_span, row.spans)) for row in rows)
@@ -41,7 +49,7 @@ def _span(span: Span) -> Content:
     return text if span.tone == "plain" else Element(f"span.{span.tone}", text)
 
 
-def replay(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
+def _replay(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
     if diagnosis.scenario.bundles:
         rows, most = replay_view.rows(diagnosis, _WIDTH, frozenset()), int(_MOST_ROWS * share)
         yield (
@@ -50,10 +58,10 @@ def replay(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Con
         )
 
 
-def timeline(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
+def _timeline(timelines: Timelines, records: PageRecords, share: float) -> Iterator[Content]:
     """A long one loses its middle, since a failure shows at the end."""
-    scenario, most = diagnosis.scenario, int(_MOST_ROWS * share)
-    folded = Timelines(scenario.store, scenario.artifacts, diagnosis).listing(_WIDTH)
+    most = int(_MOST_ROWS * share)
+    folded = timelines.listing(_WIDTH)
     if not (length := len(folded)):
         return
     if length > most:
@@ -62,7 +70,7 @@ def timeline(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[C
     yield _pane(ending, records, ending[-ceil(_MOST_LINKS * share) :]), Element("p.dim", _LEGEND)
 
 
-def hooks(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Content]:
+def _hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
     """Where there is no room for all, those that findings cite come first."""
     every, marks = diagnosis.scenario.hooks, Marks(diagnosis.findings)
     cited = {hook for hook in every if marks.on(record.id for record in hook.records)}
@@ -74,12 +82,12 @@ def hooks(diagnosis: Diagnosis, records: Records, share: float) -> Iterator[Cont
         yield omission(len(every) - len(kept), "hook invocation")
 
 
-def _hook(hook: Invocation, records: Records, *, is_open: bool) -> Element:
+def _hook(hook: Invocation, records: PageRecords, *, is_open: bool) -> Element:
     way_in, way_out = hooks_diff.normalization(hook), hooks_diff.rendering(hook)
     serious = [change.side.path for change in (*way_in, *way_out) if change.is_serious]
     decisions = [
-        Element(f"span.{said.tone}", f"{step.lower()}: {said.text}")
-        for step, said, cite in hooks_detail.decisions(hook)
+        Element(f"span.{decision.tone}", f"{step.lower()}: {decision.text}")
+        for step, decision, cite in hooks_detail.decisions(hook)
         if cite
     ]
     summary = (

@@ -1,11 +1,11 @@
 """The records that the page links to, each shown once with its cited fields marked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from evtui import values
+from evtui.model import Record
 from evtui.reports.html.markup import Content, Element, omission
-from evtui.store import Record, Store
 from evtui.text import count, iso_time, one_line
 from evtui.values import Json
 
@@ -18,23 +18,35 @@ _LONGEST_LINE = 1500
 _LONGEST_RECORD = 8000
 
 
-class Records:
+class PageRecords:
     """Whoever asks first gets a place, so findings must ask before the timeline does."""
 
-    def __init__(self, store: Store, only: set[int] | None) -> None:
-        self._store, self._only = store, only
+    def __init__(
+        self, fetch: Callable[[Iterable[int]], Mapping[int, Record]], picked: Sequence[int] | None = None
+    ) -> None:
+        """With `picked`, the page shows nothing of any other record."""
+        self._fetch = fetch
+        self.picked = None if picked is None else frozenset(picked)
         self._fields: dict[int, set[str]] = {}
-        self._cited: set[int] = set()
+        self._open: set[int] = set()
         self._refused: set[int] = set()
+        for id in picked or ():
+            self.admit(id, is_open=True)
 
-    def admit(self, id: int, field: str = "", *, is_cited: bool = False) -> bool:
-        if self._only is not None and id not in self._only:
+    def may_show(self, id: int) -> bool:
+        return self.picked is None or id in self.picked
+
+    def admit(self, id: int, field: str = "", *, is_open: bool = False) -> bool:
+        if not self.may_show(id):
             return False
         if id not in self._fields and len(self._fields) >= MOST_RECORDS:
             self._refused.add(id)
             return False
-        self._fields.setdefault(id, set()).update([field] if field else [])
-        self._cited.update([id] if is_cited else [])
+        fields = self._fields.setdefault(id, set())
+        if field:
+            fields.add(field)
+        if is_open:
+            self._open.add(id)
         return True
 
     def link(self, id: int | None, label: Content, field: str = "") -> Content:
@@ -42,7 +54,7 @@ class Records:
         return Element("a", label, href=f"#r{id}") if id is not None and self.admit(id, field) else label
 
     def section(self) -> list[Content]:
-        found = self._store.get_many(self._fields)
+        found = self._fetch(self._fields)
         # A folded record opens when a link leads to its text.
         shown = [self._record(found[id]) for id in self._fields if id in found]
         return [shown, omission(len(self._refused), "record")]
@@ -58,14 +70,14 @@ class Records:
             "p.dim",
             record.format.name,
             time,
-            record.problem and Element("span.error", f" · {record.problem}"),
+            Element("span.error", f" · {record.problem}") if record.problem else None,
         )
         text = Element("pre", _excerpt(record, self._fields[record.id]))
         return Element(
             "details.record",
             title,
             Element("div", about, text, id=f"r{record.id}"),
-            open=record.id in self._cited,
+            open=record.id in self._open,
         )
 
 
@@ -74,7 +86,7 @@ def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
     if record.data is None:
         lines = [(line, False) for line in record.text.split("\n")]
     else:
-        lines = list(islice(_json_lines(record.data, "", "", 0, "", fields), _SEARCHED_LINES))
+        lines = list(islice(_json_lines(record.data, fields), _SEARCHED_LINES))
     marked = [number for number, (_, is_marked) in enumerate(lines) if is_marked][:_OPENING_LINES]
     near = [n for number in marked for n in range(max(number - _AROUND_MARK, 0), number + _AROUND_MARK + 1)]
     opening = _MOST_LINES if len(lines) <= _MOST_LINES or not marked else _OPENING_LINES // 4
@@ -96,7 +108,7 @@ def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
 
 
 def _json_lines(
-    value: Json, path: str, key: str, depth: int, comma: str, fields: set[str]
+    value: Json, fields: set[str], *, path: str = "", key: str = "", depth: int = 0, comma: str = ""
 ) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is a cited field or holds one as JSON inside a string."""
     indent = "  " * depth
@@ -109,5 +121,6 @@ def _json_lines(
     for number, (name, child) in enumerate(value.items() if isinstance(value, dict) else enumerate(value), 1):
         label = f"{values.dumps(name)}: " if is_object else ""
         below = f"{path}.{name}" if path else str(name)
-        yield from _json_lines(child, below, label, depth + 1, "," * (number < len(value)), fields)
+        ending = "," if number < len(value) else ""
+        yield from _json_lines(child, fields, path=below, key=label, depth=depth + 1, comma=ending)
     yield f"{indent}{'}' if is_object else ']'}{comma}", False

@@ -1,85 +1,72 @@
 """The session chain as a table: the ID at each hop, and the first place where it is lost or changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import Identifier
-from evtui.model.sessions.chains import Chain
-from evtui.model.sessions.hops import Hop, State, first_break
-from evtui.rules.naming import ids
 from evtui.text import count, one_line, short_id
-from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views.report.scenario import ShownChain, ShownHop, ShownScenario
+from evtui.views.rows import Folds, Link, Row, Span
 from evtui.views.wrapping import clip, heading, pad, paragraph, separated, shortened
 
-_LOOKS: dict[State, tuple[str, Tone]] = {
-    "same": ("✓ same", "ok"),
-    "changed": ("≠ changed", "error"),
-    "lost": ("✗ lost", "error"),
-    "unrecorded": ("· not captured", "dim"),
-}
-_MOST_CHAINS = 3
 WHOLE_IDS_FROM = 96
+_MOST_OPEN = 3
+_LONGEST_WHOLE_ID = 36
 
 
-def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> Iterator[Row]:
-    """The chains that a session finding is about, or else the only chain."""
-    about = {
-        subject
-        for finding in diagnosis.findings
-        if finding.failure_class == "session_correlation" and finding.role != "note"
-        for subject in finding.subjects
-    }
-    chains = diagnosis.session_chains
-    at_fault = [(chain, hops) for chain, hops in chains if about and about & {*ids(chain, *chain.runs)}]
-    for number, (chain, hops) in enumerate(at_fault or (chains if len(chains) == 1 else ())):
-        if sum(hop.state != "unrecorded" for hop in hops) > 1:
+def rows(scenario: ShownScenario, width: int, folds: Folds) -> Iterator[Row]:
+    """The chains at fault, or else the only chain."""
+    chains = scenario.chains_at_fault
+    if not chains and len(scenario.chains) == 1:
+        chains = list(scenario.chains)
+    for number, chain in enumerate(chains):
+        if sum(hop.state != "unrecorded" for hop in chain.hops) > 1:
             key = f"chain:{number}"
-            is_usually_open = number < _MOST_CHAINS and (bool(about) or diagnosis.verdict == "pass")
-            yield from _table(key, chain, hops, width, is_usually_open != (key in toggled))
+            is_of_interest = chain.is_at_fault or scenario.verdict == "pass"
+            is_open = folds.is_open(key, by_default=is_of_interest and number < _MOST_OPEN)
+            named = Span(short_id(chain.session), identifier=Identifier("session", chain.session))
+            yield heading(key, "Session chain", width, separated([named, _gist(chain)]), expanded=is_open)
+            if is_open:
+                yield from _table(key, chain, width)
 
 
-def _table(key: str, chain: Chain, hops: Sequence[Hop], width: int, is_open: bool) -> Iterator[Row]:
-    broken = first_break(hops)
-    recorded = sum(hop.state == "same" for hop in hops)
-    remark = [Span(f"one ID at {count(recorded, 'hop')}", "dim")]
-    if broken:
+def _gist(chain: ShownChain) -> Span:
+    if broken := chain.first_break:
         verb = "is first lost" if broken.state == "lost" else "first changes"
-        remark = [Span(f"the ID {verb} at: {broken.name}", "error")]
-    named = Span(short_id(chain.session), identifier=Identifier("session", chain.session))
-    yield heading(key, "Session chain", width, separated([named, *remark]), expanded=is_open)
-    if not is_open:
-        return
-    shown = [
-        hop.value if width >= WHOLE_IDS_FROM and len(hop.value) <= 36 else short_id(hop.value) for hop in hops
-    ]
-    for hop, value in zip(hops, shown, strict=True):
-        yield from _hop(f"{key}:{hop.name}", hop, (value, max(map(len, shown))), hop is broken, width)
-    if broken and (tie := chain.hook_tie or next(iter(chain.run_ties.values()), None)):
-        said = Span(f"{'It is' if tie.certain else 'It is likely'} one session: {tie.reason}.")
-        record, field = tie.cites[0].record.id, tie.cites[0].field
-        row = Row(f"{key}:tie", (said,), record, field, link=Link(record=record, field=field))
+        return Span(f"the ID {verb} at: {broken.name}", "error")
+    return Span(f"one ID at {count(sum(hop.state == 'same' for hop in chain.hops), 'hop')}", "dim")
+
+
+def _table(key: str, chain: ShownChain, width: int) -> Iterator[Row]:
+    values = [_value(hop, width) for hop in chain.hops]
+    column = max(len(value.text) for value in values) + 2
+    for hop, value in zip(chain.hops, values, strict=True):
+        yield from _hop(f"{key}:{hop.name}", hop, value, column, width)
+    if chain.first_break and chain.tie:
+        record, field = chain.tie.citation.record, chain.tie.citation.field
+        link = Link(record=record, field=field)
+        row = Row(f"{key}:tie", (Span(chain.tie.sentence),), record, field, link=link)
         yield from paragraph(row, width, [Span("  ")])
 
 
-def _hop(key: str, hop: Hop, shown: tuple[str, int], is_break: bool, width: int) -> list[Row]:
-    word, tone = _LOOKS[hop.state]
-    name = (
-        Span("► " if is_break else "  ", "error"),
-        *pad([Span(hop.name, "strong" if is_break else "plain")], 18),
-    )
-    if hop.cite is None:
-        return [Row(key, clip((*name, Span(word, tone)), width), selectable=False)]
-    identifier = Identifier("session", hop.value) if hop.value else None
-    value = Span(shown[0], identifier=identifier)
-    lead = (
-        *name,
-        *pad([Span(word, "alert" if is_break else tone)], 11),
-        *pad([value if hop.value else Span("none", "dim")], max(shown[1], 4) + 2),
-    )
-    place = "" if is_break else hop.cite.field if hop.value else "no session ID"
-    said = Span(one_line(shortened(hop.note), 120) or place, "dim")
-    record, field = hop.cite.record.id, hop.cite.field
-    spans = separated([Span("first break", "error") if is_break else None, said])
-    return paragraph(
-        Row(key, tuple(spans), record, field, identifier, Link("", record, field)), width, lead, most=2
-    )
+def _value(hop: ShownHop, width: int) -> Span:
+    if not hop.value:
+        return Span("none", "dim")
+    is_whole = width >= WHOLE_IDS_FROM and len(hop.value) <= _LONGEST_WHOLE_ID
+    return Span(hop.value if is_whole else short_id(hop.value), identifier=Identifier("session", hop.value))
+
+
+def _hop(key: str, hop: ShownHop, value: Span, column: int, width: int) -> list[Row]:
+    state = hop.look.span(hop.look.word)
+    if hop.citation is None:
+        return [Row(key, clip((*pad([Span(f"  {hop.name}")], 20), state), width), selectable=False)]
+    record, field = hop.citation.record, hop.citation.field
+    note = one_line(shortened(hop.note), 120)
+    if hop.is_first_break:
+        name = [Span("► ", "error"), Span(hop.name, "strong")]
+        state = Span(state.text, "alert")
+        remark = separated([Span("first break", "error"), Span(note, "dim")])
+    else:
+        name = [Span(f"  {hop.name}")]
+        remark = [Span(note or (field if hop.value else "no session ID"), "dim")]
+    row = Row(key, tuple(remark), record, field, value.identifier, link=Link(record=record, field=field))
+    return paragraph(row, width, (*pad(name, 20), *pad([state], 11), *pad([value], column)), most=2)

@@ -5,20 +5,11 @@ from collections.abc import Iterable
 
 from evtui.diagnosis.findings import Finding
 from evtui.formats.identifiers import Identifier
-from evtui.rules.rule import Severity, Verdict
-from evtui.views.rows import Span, Tone
+from evtui.views import looks
+from evtui.views.rows import Span
 
-SEVERITY_LOOKS: dict[Severity, tuple[str, Tone]] = {
-    "error": ("✗", "error"),
-    "warning": ("!", "warning"),
-    "info": ("i", "dim"),
-}
-VERDICT_LOOKS: dict[Verdict, tuple[str, Tone]] = {
-    "fail": ("✗", "error"),
-    "incomplete": ("?", "warning"),
-    "skip": ("–", "dim"),
-    "pass": ("✓", "ok"),
-}
+SEVERITY_LOOKS = {name: (look.sign, look.tone) for name, look in looks.SEVERITIES.items()}
+VERDICT_LOOKS = {name: (look.sign, look.tone) for name, look in looks.VERDICTS.items()}
 _MOST_NUMBERS = 2
 
 
@@ -50,4 +41,11 @@ def mark(findings: list[Finding]) -> Span:
     """Such as `#1 #3`, the numbers that the Findings view gives them."""
     numbers = " ".join(f"#{finding.id}" for finding in findings[:_MOST_NUMBERS])
     is_error = any(finding.severity == "error" for finding in findings)
-    return Span(numbers + ("+" if findings[_MOST_NUMBERS:] else ""), "error" if is_error else "warning")
+    return Span(
+        f"{numbers}+" if len(findings) > _MOST_NUMBERS else numbers, "error" if is_error else "warning"
+    )
+
+
+def first_cited(finding: Finding) -> tuple[int | None, str]:
+    """The record and the field that a finding's row points at."""
+    return (finding.evidence[0].record, finding.evidence[0].field) if finding.evidence else (None, "")

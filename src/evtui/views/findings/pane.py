@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.rules.rule import Verdict
 from evtui.text import count
-from evtui.views import audit
-from evtui.views.findings import chain as findings_chain
-from evtui.views.findings import proof as findings_proof
-from evtui.views.findings.marks import SEVERITY_LOOKS, VERDICT_LOOKS
-from evtui.views.graph.nodes import state
-from evtui.views.rows import Link, Row, Span
+from evtui.views import audit, looks
+from evtui.views.findings import chain, proof
+from evtui.views.findings.marks import first_cited
+from evtui.views.report.layout import lay_out
+from evtui.views.report.scenario import ShownFinding, ShownScenario
+from evtui.views.rows import Folds, Link, Row, Span
 from evtui.views.wrapping import (
     blank,
     briefly,
@@ -26,15 +27,10 @@ from evtui.views.wrapping import (
     separated,
 )
 
-_FIRST_TITLES: dict[Verdict, str] = {
-    "fail": "Root cause",
-    "incomplete": "Why it is incomplete",
-    "skip": "Why it was skipped",
-    "pass": "Passed",
-}
-_LAYER_STATES = {"ok": "ok", "failed": "failed", "open": "unfinished", "stub": "skipped"}
 _FEW = 8
 _DEEPEST = 12
+# Every fold and change of width asks for the rows again.
+_LAID_OUT: WeakKeyDictionary[Diagnosis, ShownScenario] = WeakKeyDictionary()
 
 
 def key_of(finding: Finding) -> str:
@@ -42,153 +38,148 @@ def key_of(finding: Finding) -> str:
 
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
-    panel = _Panel(diagnosis, width, toggled)
-    cause = diagnosis.cause
-    roots = [finding for finding in diagnosis.findings if finding.caused_by is None and finding is not cause]
-    others = [finding for finding in roots if finding.role != "note"]
-    notes = [finding for finding in roots if finding.role == "note"]
-    chain = findings_chain.rows(diagnosis, width, toggled)
-    is_about_sessions = cause is not None and cause.failure_class == "session_correlation"
-    sections = (
-        panel.cause(cause) if cause else panel.all_clear(others),
-        chain if is_about_sessions else (),
-        panel.consequences(cause) if cause else (),
-        panel.section("others", "Also found" if cause else "Warnings", others, is_open=True),
-        () if is_about_sessions else chain,
-        panel.section("notes", "Notes", notes, is_open=False),
-        audit.rows(diagnosis, width, toggled),
-    )
+    if diagnosis not in _LAID_OUT:
+        _LAID_OUT[diagnosis] = lay_out(diagnosis, with_values=True)
+    return as_rows(_LAID_OUT[diagnosis], width, Folds(toggled))
+
+
+def as_rows(scenario: ShownScenario, width: int, folds: Folds) -> list[Row]:
+    panel = _Panel(scenario, width, folds)
+    cause = scenario.cause
+    roots = [shown for shown in scenario.findings if shown.depth == 0 and shown is not cause]
+    others = [shown for shown in roots if shown.finding.role != "note"]
+    notes = [shown for shown in roots if shown.finding.role == "note"]
+    if cause:
+        sections = [
+            panel.cause(cause),
+            panel.consequences(cause),
+            panel.section("others", "Also found", others),
+        ]
+    else:
+        sections = [panel.all_clear(others), panel.section("others", "Warnings", others)]
+    is_about_sessions = cause is not None and cause.finding.failure_class == "session_correlation"
+    sections.insert(1 if is_about_sessions else len(sections), chain.rows(scenario, width, folds))
+    sections += [
+        panel.section("notes", "Notes", notes, starts_open=False),
+        audit.rows(scenario, width, folds),
+    ]
     filled = filter(None, map(list, sections))
     return [row for section in filled for row in (blank(section[0].key), *section)][1:]
 
 
 class _Panel:
-    def __init__(self, diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> None:
-        self._diagnosis, self._width, self._toggled = diagnosis, width, toggled
-        self._following: dict[int | None, list[Finding]] = defaultdict(list)
-        for finding in diagnosis.findings:
-            self._following[finding.caused_by].append(finding)
+    def __init__(self, scenario: ShownScenario, width: int, folds: Folds) -> None:
+        self._scenario, self._width, self._folds = scenario, width, folds
+        self._verdict = looks.VERDICTS[scenario.verdict]
+        self._following: dict[int | None, list[ShownFinding]] = defaultdict(list)
+        for shown in scenario.findings:
+            self._following[shown.finding.caused_by].append(shown)
 
-    def cause(self, finding: Finding) -> Iterator[Row]:
-        sign, tone = VERDICT_LOOKS[self._diagnosis.verdict]
-        yield heading("cause", _FIRST_TITLES[self._diagnosis.verdict], self._width, _traits(finding))
+    def cause(self, shown: ShownFinding) -> Iterator[Row]:
+        finding = shown.finding
+        yield heading("cause", shown.title, self._width, _traits(shown))
         message = linked(finding.message, finding.identifiers, "strong")
-        row = self._row(
-            finding, message if self._width >= findings_chain.WHOLE_IDS_FROM else briefly(message), None
-        )
-        yield from paragraph(row, self._width, [Span(f"{sign} #{finding.id} ", tone)])
-        yield from self._details(finding, "  ")
+        row = _row(finding, message if self._width >= chain.WHOLE_IDS_FROM else briefly(message))
+        if row.record is not None:
+            row = replace(row, link=Link(record=row.record, field=row.field))
+        yield from paragraph(row, self._width, [self._verdict.span(f"#{finding.id} ")])
+        yield from self._details(shown, "  ")
 
-    def consequences(self, finding: Finding) -> Iterator[Row]:
-        if following := self._following[finding.id]:
+    def consequences(self, shown: ShownFinding) -> Iterator[Row]:
+        if following := self._following[shown.finding.id]:
             yield heading("led", "It led to", self._width)
             yield from self._branches(following, "")
 
-    def all_clear(self, warnings: Sequence[Finding]) -> Iterator[Row]:
-        diagnosis = self._diagnosis
-        sign, tone = VERDICT_LOOKS[diagnosis.verdict]
-        yield heading("cause", _FIRST_TITLES[diagnosis.verdict], self._width)
-        files = count(sum(not artifact.note for artifact in diagnosis.scenario.artifacts), "file")
-        said = f"No error in {files}." if warnings else f"Nothing went wrong in the {files} that were read."
-        yield from paragraph(Row("verdict", (Span(said, "strong"),)), self._width, [Span(f"{sign} ", tone)])
-        for layer in diagnosis.layers:
-            word = "only a stub was captured" if layer.status == "stub" else layer.word
-            spans = (state(_LAYER_STATES[layer.status], word), Span(f"  {self._extent(layer.layer)}", "dim"))
+    def all_clear(self, warnings: Sequence[ShownFinding]) -> Iterator[Row]:
+        yield heading("cause", self._verdict.word.title(), self._width)
+        files = count(self._scenario.files_read, "file")
+        message = (
+            f"No error in {files}." if warnings else f"Nothing went wrong in the {files} that were read."
+        )
+        yield from paragraph(Row("verdict", (Span(message, "strong"),)), self._width, [self._verdict.span()])
+        for layer in self._scenario.layers:
+            look = looks.OUTCOMES[layer.status]
+            spans = (
+                look.span(look.word if layer.status == "stub" else layer.word),
+                Span(f"  {layer.extent}", "dim"),
+            )
             lead = pad([Span(f"  {layer.layer}")], 13)
             yield from paragraph(Row(f"layer:{layer.layer}", spans, link=Link("graph")), self._width, lead)
 
-    def _extent(self, layer: str) -> str:
-        """How much evidence a layer's outcome rests on."""
-        scenario = self._diagnosis.scenario
-        runs = [run for run in scenario.sdk_runs if not run.is_bare]
-        amounts = {
-            "test": {"check": sum(len(test.checks) for test in scenario.live_tests)},
-            "gateway": {"run": len(scenario.agent_runs)},
-            "hooks": {"invocation": sum(not hook.stub for hook in scenario.hooks)},
-            "SDK": {"run": len(runs), "effect": sum(len(run.effects) for run in runs)},
-            "transport": {"request": sum(len(trace.requests) for trace in scenario.traces)},
-            "replay": {"task": sum(len(bundle.tasks) for bundle in scenario.bundles)},
-        }
-        return ", ".join(count(number, noun) for noun, number in amounts.get(layer, {}).items() if number)
-
-    def section(self, key: str, title: str, findings: Sequence[Finding], *, is_open: bool) -> Iterator[Row]:
+    def section(
+        self, key: str, title: str, findings: Sequence[ShownFinding], *, starts_open: bool = True
+    ) -> Iterator[Row]:
         if not findings:
             return
-        is_open = is_open != (key in self._toggled)
-        classes = dict.fromkeys(map(_class_of, findings))
-        remark = Span(f"{len(findings):,}" + ("" if is_open else f": {', '.join(classes)}"), "dim")
-        yield heading(key, title, self._width, [remark], expanded=is_open)
-        for finding in findings if is_open else ():
-            yield from self._finding(finding, "", "", is_brief=len(findings) > _FEW)
+        is_open = self._folds.is_open(key, by_default=starts_open)
+        classes = ", ".join(dict.fromkeys(shown.class_name for shown in findings))
+        remark = f"{len(findings):,}" if is_open else f"{len(findings):,}: {classes}"
+        yield heading(key, title, self._width, [Span(remark, "dim")], expanded=is_open)
+        if is_open:
+            for shown in findings:
+                yield from self._finding(shown, "", "", is_brief=len(findings) > _FEW)
 
-    def _branches(self, findings: Sequence[Finding], lines: str) -> Iterator[Row]:
+    def _branches(self, findings: Sequence[ShownFinding], lines: str) -> Iterator[Row]:
         lines = lines[:_DEEPEST]
-        for number, finding in enumerate(findings, 1):
+        for number, shown in enumerate(findings, 1):
             fork, passing = ("╰─", "  ") if number == len(findings) else ("├─", "│ ")
-            yield from self._finding(finding, lines + fork, lines + passing, is_brief=len(findings) > _FEW)
+            yield from self._finding(shown, lines + fork, lines + passing, is_brief=len(findings) > _FEW)
 
-    def _finding(self, finding: Finding, fork: str, passing: str, *, is_brief: bool) -> Iterator[Row]:
+    def _finding(self, shown: ShownFinding, fork: str, passing: str, *, is_brief: bool) -> Iterator[Row]:
         """Folded, it is its message alone. In a long list that is cut to two lines, and what followed is hidden."""
-        is_open = key_of(finding) in self._toggled
+        finding = shown.finding
+        is_open = self._folds.is_open(key_of(finding))
         following = self._following[finding.id] if is_open or not is_brief else []
-        sign, tone = SEVERITY_LOOKS[finding.severity]
-        lead = (Span(fork, "dim"), fold_mark(is_open), Span(f"{sign} #{finding.id} ", tone))
-        hang = (passing + ("│" if following else "")).ljust(measure(lead))
-        message = linked(finding.message, finding.identifiers)
-        most = None
-        if not is_open:
+        lead = (
+            Span(fork, "dim"),
+            fold_mark(is_open),
+            looks.SEVERITIES[finding.severity].span(f"#{finding.id} "),
+        )
+        hang = Span((f"{passing}│" if following else passing).ljust(measure(lead)), "dim")
+        if is_open:
+            row = _row(finding, linked(finding.message, finding.identifiers), expanded=True)
+            yield from paragraph(row, self._width, lead, [hang])
+            yield Row(
+                f"{key_of(finding)}:traits", clip((hang, *_traits(shown)), self._width), selectable=False
+            )
+            yield from self._details(shown, hang.text)
+        else:
             # That a failed run also falls short of the checklist is no news.
             is_minor = finding.failure_class == "coverage" and finding.role == "consequence"
-            message = briefly(linked(finding.message, finding.identifiers, "dim") if is_minor else message)
-            message += [Span(" "), *separated(_doubts(finding), " ")]
-            most = 1 if is_minor else 2 if is_brief else None
-        yield from paragraph(
-            self._row(finding, message, is_open), self._width, lead, [Span(hang, "dim")], most
-        )
-        if is_open:
-            traits = clip((Span(hang, "dim"), *_traits(finding)), self._width)
-            yield Row(f"{key_of(finding)}:traits", traits, selectable=False)
-            yield from self._details(finding, hang)
+            message = briefly(linked(finding.message, finding.identifiers, "dim" if is_minor else "plain"))
+            row = _row(finding, [*message, Span(" "), *_doubts(finding)], expanded=False)
+            most = 2 if is_brief else None
+            yield from paragraph(row, self._width, lead, [hang], 1 if is_minor else most)
         yield from self._branches(following, passing)
 
-    def _row(self, finding: Finding, spans: Sequence[Span], expanded: bool | None) -> Row:
-        identifier = next(iter(finding.identifiers), None)
-        if not finding.evidence:
-            return Row(key_of(finding), tuple(spans), identifier=identifier, expanded=expanded)
-        first = finding.evidence[0]
-        link = Link(record=first.record, field=first.field) if expanded is None else None
-        return Row(key_of(finding), tuple(spans), first.record, first.field, identifier, link, expanded)
-
-    def _details(self, finding: Finding, lines: str) -> Iterator[Row]:
-        key, start = key_of(finding), Span(lines, "dim")
-        advice = (Span("What to do: ", "accent"), *linked(finding.advice, finding.identifiers))
+    def _details(self, shown: ShownFinding, lines: str) -> Iterator[Row]:
+        finding, start = shown.finding, Span(lines, "dim")
         if finding.advice:
-            yield from paragraph(
-                Row(f"{key}:advice", advice, selectable=False), self._width, [start], [start]
-            )
-        yield from findings_proof.rows(
-            self._diagnosis.scenario.store, finding, key, start, self._width, self._toggled
-        )
+            advice = Span("What to do: ", "accent"), *linked(finding.advice, finding.identifiers)
+            row = Row(f"{key_of(finding)}:advice", advice, selectable=False)
+            yield from paragraph(row, self._width, [start], [start])
+        yield from proof.rows(shown.proof, key_of(finding), start, self._width, self._folds)
 
 
-def _class_of(finding: Finding) -> str:
-    return finding.failure_class.replace("_", " ").replace("sdk", "SDK")
+def _row(finding: Finding, spans: Sequence[Span], expanded: bool | None = None) -> Row:
+    record, field = first_cited(finding)
+    identifier = next(iter(finding.identifiers), None)
+    return Row(key_of(finding), tuple(spans), record, field, identifier, expanded=expanded)
 
 
-def _traits(finding: Finding) -> list[Span]:
-    repeats = f"{finding.count:,} times" if finding.count > 1 else ""
+def _traits(shown: ShownFinding) -> list[Span]:
+    finding = shown.finding
     return separated(
         [
-            Span(_class_of(finding)),
+            Span(shown.class_name),
             Span(finding.certainty, "warning" if finding.certainty == "likely" else "dim"),
-            Span(repeats, "dim"),
+            Span(f"{finding.count:,} times", "dim") if finding.count > 1 else None,
             Span(finding.rule, "dim"),
         ]
     )
 
 
 def _doubts(finding: Finding) -> list[Span]:
-    return [
-        Span("(likely)" if finding.certainty == "likely" else "", "warning"),
-        Span(f"×{finding.count:,}" if finding.count > 1 else "", "dim"),
-    ]
+    likely = Span("(likely)", "warning") if finding.certainty == "likely" else None
+    repeats = Span(f"×{finding.count:,}", "dim") if finding.count > 1 else None
+    return separated([likely, repeats], " ")

@@ -1,0 +1,96 @@
+"""What a record holds at the place that is cited, in a few words."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from evtui import values
+from evtui.masking import MASK
+from evtui.model.complaints import provider_fault
+from evtui.store import Record
+from evtui.text import count, one_line
+from evtui.values import Json
+
+_LONGEST = 160
+_SEARCHED_LEAVES = 50
+_SHOWN_LEAVES = 4
+_BEFORE_MASK = 24
+_EMPTY: tuple[Json, ...] = (None, "", [], {})
+_OUTCOME = re.compile("status|error|message|decision|reason|exit|final", re.IGNORECASE)
+_ABSENT: Json = object()
+
+
+@dataclass(frozen=True, slots=True)
+class CitedValue:
+    kind: Literal["summary", "members", "value", "absent", "unparsed"]
+    """A `summary` is of the whole record, and `members` are those of an object or a list."""
+    text: str = ""
+
+
+def value_at(record: Record, field: str) -> CitedValue:
+    value = _find(record.data, field.split("."))
+    has_members = bool(value) and isinstance(value, dict | list)
+    # One line of a log has a sentence of its own, which says more than the name of its one big field.
+    if not field or (has_members and "." not in field and record.artifact.stream):
+        return CitedValue("summary", one_line(record.problem or record.summary, _LONGEST))
+    if has_members:
+        return CitedValue("members", _members(value))
+    if value is _ABSENT:
+        return CitedValue("absent" if record.is_json else "unparsed")
+    return CitedValue("value", _gist(value))
+
+
+def describe(value: Json) -> str:
+    """A single value as text, and a container by its size."""
+    if value in _EMPTY:
+        return "null" if value is None else "empty"
+    if isinstance(value, dict | list):
+        return count(len(value), "field" if isinstance(value, dict) else "item")
+    return values.as_text(value)
+
+
+def spell_out(value: Json) -> str:
+    """The whole of a value, with a list as `a, b`."""
+    if isinstance(value, list) and value:
+        return ", ".join(map(values.as_text, value))
+    return values.as_text(value)
+
+
+def _find(value: Json, steps: list[str]) -> Json:
+    """JSON inside a string counts as fields."""
+    for number, step in enumerate(steps):
+        if isinstance(value, str):
+            inner = (_find(document, steps[number:]) for document in values.embedded(value))
+            return next((found for found in inner if found is not _ABSENT), _ABSENT)
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return _ABSENT
+    return value
+
+
+def _members(value: Json) -> str:
+    """Those that tell an outcome come first."""
+    leaves = [
+        (path, leaf)
+        for path, leaf in islice(values.leaves(value), _SEARCHED_LEAVES)
+        if leaf not in _EMPTY and not path.endswith("stack")
+    ]
+    leaves.sort(key=lambda pair: not _OUTCOME.search(pair[0]))
+    shown = (
+        _gist(leaf) if path.isdigit() else f"{path} = {_gist(leaf)}" for path, leaf in leaves[:_SHOWN_LEAVES]
+    )
+    return one_line(" · ".join(shown), _LONGEST)
+
+
+def _gist(value: Json) -> str:
+    """Of a long text, the part that a finding is likely to mean: a masked secret, or a provider's own words."""
+    text = describe(value)
+    if (masked := text.find(MASK)) > _BEFORE_MASK:
+        return one_line("…" + text[masked - _BEFORE_MASK :], _LONGEST)
+    if "{" in text and (fault := provider_fault(text)):
+        return one_line(f"… {fault.status} {fault.words}", _LONGEST)
+    return one_line(text, _LONGEST)

@@ -1,0 +1,1 @@
+"""The report as plain values, laid out once for every format, the Findings view and the overview."""
