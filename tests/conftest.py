@@ -57,8 +57,8 @@ def opened(on_disk):
 def diagnosed(opened):
     """The diagnosis of files that make one scenario. No rule may trip."""
 
-    def diagnose(files):
-        (diagnosis,) = opened(files).diagnoses()
+    def diagnose(files, **options):
+        (diagnosis,) = opened(files, **options).diagnoses()
         assert [finding.message for finding in diagnosis.findings if finding.rule == "evtui.rule-error"] == []
         return diagnosis
 

@@ -11,12 +11,11 @@ from builder.replay import UNSEEN
 from builder.world import iso
 from evtui import values
 from evtui.api import Workspace
-from evtui.formats.export import MANIFEST_NAME, VERSION_KEY
-from evtui.masking import MASK
 from evtui.views import audit
+from evtui.views.graph import pane as graph
 from evtui.views.replay import pane as replay
+from tests.rules.cases.replay import LEDGER, RESULTS, edited, first, keep_entries, rewrite_ledger, with_secret
 
-LEDGER = "*ledger/*.jsonl"
 CAUSES = {
     "policy_denied": ("replay.policy-denied", "failed_task error"),
     "task_error": ("replay.task-failed", "failed_task"),
@@ -36,24 +35,6 @@ def loud(diagnosis):
 
 def item(diagnosis, id):
     return next(item for item in diagnosis.audit.items if item.id == f"bundle.{id}")
-
-
-def rewrite_ledger(files, edit):
-    """Change the entries, then number and hash them as the runtime would have."""
-    entries = files.lines(LEDGER)
-    edit(entries)
-    for number, entry in enumerate(entries, 1):
-        body = {"id": f"ledger-{number}", **{key: entry[key] for key in ("ts", "type", "details")}}
-        entries[number - 1] = body | {"digest": HASHES["fnv"](compact(body))}
-    return files.put(files.find(LEDGER), ndjson(entries))
-
-
-def first(entries, type):
-    return next(entry for entry in entries if entry["type"] == type)
-
-
-def keep_entries(files, kept):
-    return files.put(files.find(LEDGER), ndjson(files.lines(LEDGER)[kept]))
 
 
 @pytest.mark.parametrize("hash", HASHES)
@@ -106,54 +87,6 @@ def test_without_a_results_file_only_the_output_can_single_out_the_expression(di
     )
 
 
-def test_a_task_error_counts_its_attempts(diagnosed):
-    files = bundle("task_error")
-    assert f"failed after 2 attempts: {files.ids.error}" in diagnosed(files).cause.message
-
-
-def test_a_retry_that_works_is_only_a_note(diagnosed):
-    def retry(entries):
-        start = first(entries, "TOOL_CALL")
-        error = start | {
-            "details": start["details"] | {"stage": "error", "envelope": {"error": {"message": "busy"}}}
-        }
-        entries[entries.index(start) : entries.index(start)] = [start, error]
-
-    diagnosis = diagnosed(rewrite_ledger(bundle(), retry))
-    assert [(f.rule, f.severity) for f in diagnosis.findings] == [("replay.recovered", "info")]
-    assert diagnosis.verdict == "pass"
-
-
-def test_a_denial_after_the_task_warns_but_does_not_fail(diagnosed):
-    refuse = {"decision": {"allow": False, "reason": "too many lines"}}
-    diagnosis = diagnosed(
-        rewrite_ledger(bundle(), lambda e: first(e, "POLICY_POST")["details"].update(refuse))
-    )
-    assert (diagnosis.verdict, loud(diagnosis)) == ("pass", ["replay.denied-afterwards"])
-    assert "too many lines" in diagnosis.findings[0].message
-
-
-def test_an_error_outside_any_task_fails_the_run(diagnosed):
-    def stop(entries):
-        entries[2:] = [
-            {"ts": entries[1]["ts"], "type": "ERROR", "details": {"stage": "setup", "message": "no tools"}}
-        ]
-
-    files = rewrite_ledger(bundle(), stop).remove("task-io/*", "engine-trace/*", "verification/*")
-    cause = diagnosed(files).cause
-    assert cause.rule == "replay.run-failed"
-    assert "at stage setup: no tools" in cause.message
-
-
-def test_a_denial_of_the_whole_plan_fails_the_run(diagnosed):
-    def deny(entries):
-        details = {"decision": {"allow": False, "reason": "too costly"}}
-        entries[2:] = [{"ts": entries[1]["ts"], "type": "POLICY_PRE", "details": details}]
-
-    files = rewrite_ledger(bundle(), deny).remove("task-io/*", "engine-trace/*", "verification/*")
-    assert "was denied by policy: too costly" in diagnosed(files).cause.message
-
-
 def test_a_ledger_alone_may_hold_several_goals(diagnosed):
     files = rewrite_ledger(bundle(), lambda entries: entries.extend(bundle(seed=1).lines(LEDGER))).keep(
         LEDGER
@@ -177,19 +110,6 @@ def test_the_context_hash_of_the_first_planner_is_recomputed(diagnosed):
         lambda plan: plan.update(contextRef=HASHES["sha256"](compact(files.json("context/*")))[:16]),
     )
     assert item(diagnosed(files), "context-hash").status == "met"
-
-
-def test_a_run_without_an_ending_is_incomplete(diagnosed):
-    files = keep_entries(bundle(), slice(6)).remove("task-io/*", "engine-trace/*", "verification/*")
-    diagnosis = diagnosed(files)
-    assert (diagnosis.verdict, diagnosis.cause.rule) == ("incomplete", "replay.unfinished")
-    assert f"{files.ids.tasks[0]} never ended" in diagnosis.cause.message
-
-
-@pytest.mark.parametrize("kept", [slice(12), slice(4, None)])
-def test_a_ledger_cut_at_either_end_is_found(diagnosed, kept):
-    diagnosis = diagnosed(keep_entries(bundle(), kept))
-    assert (diagnosis.verdict, diagnosis.cause.rule) == ("fail", "bundle.ledger-cut")
 
 
 def test_a_ledger_that_lost_its_denial_is_cut(diagnosed):
@@ -217,55 +137,16 @@ def test_ids_that_are_not_a_counter_have_no_gaps(diagnosed):
     assert loud(diagnosed(files.put(files.find(LEDGER), ndjson(entries)))) == []
 
 
-def test_a_copied_entry_is_found(diagnosed):
-    files = bundle()
-    entries = files.lines(LEDGER)
-    cause = diagnosed(files.put(files.find(LEDGER), ndjson([*entries[:5], *entries[4:]]))).cause
-    assert (cause.rule, cause.message) == ("bundle.ledger-order", "The ledger has ledger-5 twice.")
-
-
 def test_what_an_edited_entry_says_follows_from_the_edit(diagnosed):
     files = bundle().edit_line(LEDGER, "TASK_END", lambda entry: entry["details"]["output"].update(lines=99))
     found = [(finding.rule, finding.caused_by) for finding in diagnosed(files).findings]
     assert found == [("bundle.digest-mismatch", None), ("bundle.result-differs", 1)]
 
 
-@pytest.mark.parametrize(
-    ("pattern", "edit", "rule", "says"),
-    [
-        ("metadata.json", {"runId": "run-other"}, "bundle.id-mismatch", "run-other in metadata.json"),
-        ("metadata.json", {"contextRef": "ctx-other"}, "bundle.id-mismatch", "ctx-other in metadata.json"),
-        ("metadata.json", {"planId": "plan-other"}, "bundle.id-mismatch", "plan-other in metadata.json"),
-        ("task-specs/fetch*", {"input": {"invoice": "X"}}, "bundle.spec-differs", 'input.invoice is "X"'),
-        ("task-io/fetch*.output.json", {"lines": True}, "bundle.result-differs", "lines is true"),
-        ("plans/planA.json", {"edges": [{"from": "ghost", "to": "ghost"}]}, "bundle.unknown-task", "ghost"),
-        (
-            "goal/goal.json",
-            {"intent": None},
-            "bundle.field-missing",
-            "goal.json lacks the required field intent",
-        ),
-        ("metadata.json", {"createdAt": None}, "coverage.bundle-contents", "required field createdAt"),
-    ],
-)
-def test_an_edited_file_breaks_its_join(diagnosed, pattern, edit, rule, says):
-    diagnosis = diagnosed(bundle().edit_json(pattern, lambda document: document.update(edit)))
-    assert loud(diagnosis) == [rule]
-    assert says in diagnosis.findings[0].message
-
-
-def test_a_result_file_that_contradicts_the_ledger_is_found(diagnosed):
-    files = bundle(layout="documented").edit_json(
-        "verification/fetch*", lambda result: result.update(passed=False)
-    )
-    assert loud(diagnosed(files)) == ["bundle.result-differs"]
-
-
-def test_an_output_left_by_another_run_is_found(diagnosed):
-    files = bundle()
-    for half in ("input", "output"):
-        files.put(f"task-io/{files.ids.tasks[3]}.{half}.json", {"held": True})
-    assert loud(diagnosed(files)) == ["bundle.result-differs"]
+def test_a_lesser_field_is_only_coverage(diagnosed):
+    (finding,) = diagnosed(edited("metadata.json", createdAt=None)).findings
+    assert finding.rule == "coverage.bundle-contents"
+    assert "required field createdAt" in finding.message
 
 
 @pytest.mark.parametrize(
@@ -277,7 +158,7 @@ def test_an_output_left_by_another_run_is_found(diagnosed):
     ],
 )
 def test_what_no_join_covers_raises_no_alarm(diagnosed, pattern, edit):
-    assert loud(diagnosed(bundle().edit_json(pattern, lambda document: document.update(edit)))) == []
+    assert loud(diagnosed(edited(pattern, **edit))) == []
 
 
 def test_a_branch_not_taken_needs_no_engine_trace(diagnosed):
@@ -304,10 +185,6 @@ def test_a_bundle_without_a_core_part_is_incomplete(diagnosed, layout, pattern):
     files = bundle(layout=layout)
     diagnosis = diagnosed(files.remove(next(option for option in pattern.split("|") if files.glob(option))))
     assert (diagnosis.verdict, diagnosis.cause.rule) == ("incomplete", "bundle.part-missing")
-
-
-def test_half_an_io_pair_is_missing(diagnosed):
-    assert loud(diagnosed(bundle().remove("task-io/fetch*.input.json"))) == ["bundle.part-missing"]
 
 
 @pytest.mark.parametrize("pattern", ["planner/*", "policy/*", "verification/*", "metadata.json"])
@@ -356,28 +233,11 @@ def test_a_reformatted_copy_verifies(diagnosed, layout, reformat):
     assert item(diagnosis, "ledger-digests").status == item(diagnosis, "context-hash").status == "met"
 
 
-def _with_secret():
-    secret = World().fake_secret()
-    return rewrite_ledger(
-        bundle(), lambda entries: first(entries, "POLICY_PRE")["details"].update(note=secret)
-    ), secret
-
-
 def test_digests_are_checked_before_masking(diagnosed):
-    files, secret = _with_secret()
+    files, secret = with_secret()
     diagnosis = diagnosed(files)
     assert item(diagnosis, "ledger-digests").status == "met"
     assert secret not in "".join(row.text for row in replay.ledger(diagnosis, 500))
-
-
-def test_a_mask_explains_a_digest_only_in_an_export(diagnosed):
-    files, secret = _with_secret()
-    files.replace(secret, MASK)
-    assert loud(diagnosed(files)) == ["bundle.digest-mismatch"]
-    diagnosis = diagnosed(files.put(MANIFEST_NAME, {VERSION_KEY: 1}))
-    assert [(f.rule, f.severity) for f in diagnosis.findings] == [("bundle.digest-masked", "info")]
-    files.edit_line(LEDGER, "GUARD_EVAL", lambda entry: entry.update(ts=1))
-    assert loud(diagnosed(files)) == ["bundle.digest-mismatch"]
 
 
 @pytest.mark.parametrize(
@@ -452,8 +312,15 @@ def test_a_run_and_its_tasks_have_the_times_of_their_entries(diagnosed):
 
 
 def test_what_never_ended_has_no_end(diagnosed):
-    files = keep_entries(bundle(), slice(6)).remove("task-io/*", "engine-trace/*", "verification/*")
+    files = keep_entries(bundle(), slice(6)).remove(*RESULTS)
     (run,) = diagnosed(files).scenario.bundles
     fetch = run.tasks[files.ids.tasks[0]]
     assert fetch.started
     assert (run.ended, fetch.ended) == (None, None)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_graph_and_the_tree_both_show_the_intent(diagnosed, layout):
+    diagnosis = diagnosed(bundle(layout=layout))
+    for view in (graph, replay):
+        assert any("Pay invoice" in row.text for row in view.rows(diagnosis, 200, frozenset()))

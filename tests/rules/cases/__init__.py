@@ -14,14 +14,21 @@ class Case:
     severity: str
     says: tuple[str, ...]
     build: Callable[[bool], Files]
-    near_miss: str | None
+    near_miss: str | None = None
+    """The severity that the near miss gets, if any."""
+    verdict: str | None = None
+    """If given, the fault's finding comes first, and this is the verdict."""
+    is_alone: bool = False
+    """Whether the fault gives no other finding."""
+    follow: bool = False
+    """Whether the evidence is opened as still being written."""
 
 
-def case(rule, severity, *says, near_miss=None):
-    """`says` may hold `{names}` of the builder's IDs. `near_miss` is the severity that the near miss gets, if any."""
+def case(rule, severity, *says, **options):
+    """`says` may hold `{names}` of the builder's IDs. The options are those of `Case`."""
 
     def register(build):
-        CASES.append(Case(rule, severity, says, build, near_miss))
+        CASES.append(Case(rule, severity, says, build, **options))
         return build
 
     return register

@@ -1,0 +1,236 @@
+from builder import World, bundle
+from builder.digests import HASHES
+from builder.files import compact, ndjson
+from evtui.formats.export import MANIFEST_NAME, VERSION_KEY
+from evtui.masking import MASK
+from tests.rules.cases import case
+
+LEDGER = "*ledger/*.jsonl"
+RESULTS = ("task-io/*", "engine-trace/*", "verification/*")
+
+
+def rewrite_ledger(files, edit):
+    """Change the entries, then number and hash them as the runtime would have."""
+    entries = files.lines(LEDGER)
+    edit(entries)
+    for number, entry in enumerate(entries, 1):
+        body = {"id": f"ledger-{number}", **{key: entry[key] for key in ("ts", "type", "details")}}
+        entries[number - 1] = body | {"digest": HASHES["fnv"](compact(body))}
+    return files.put(files.find(LEDGER), ndjson(entries))
+
+
+def first(entries, type):
+    return next(entry for entry in entries if entry["type"] == type)
+
+
+def keep_entries(files, kept):
+    return files.put(files.find(LEDGER), ndjson(files.lines(LEDGER)[kept]))
+
+
+def edited(pattern, **fields):
+    return bundle().edit_json(pattern, lambda document: document.update(fields))
+
+
+def stopped_by(type, details):
+    """A run whose ledger ends in this entry, before any task has started."""
+
+    def stop(entries):
+        entries[2:] = [{"ts": entries[1]["ts"], "type": type, "details": details}]
+
+    return rewrite_ledger(bundle(), stop).remove(*RESULTS)
+
+
+def retried():
+    def retry(entries):
+        start = first(entries, "TOOL_CALL")
+        failure = {"stage": "error", "envelope": {"error": {"message": "busy"}}}
+        index = entries.index(start)
+        entries[index:index] = [start, start | {"details": start["details"] | failure}]
+
+    return rewrite_ledger(bundle(), retry)
+
+
+def refused_afterwards():
+    refusal = {"decision": {"allow": False, "reason": "too many lines"}}
+    return rewrite_ledger(bundle(), lambda entries: first(entries, "POLICY_POST")["details"].update(refusal))
+
+
+def with_secret():
+    secret = World().fake_secret()
+    files = rewrite_ledger(
+        bundle(), lambda entries: first(entries, "POLICY_PRE")["details"].update(note=secret)
+    )
+    return files, secret
+
+
+def masked(*, is_export):
+    files, secret = with_secret()
+    files.replace(secret, MASK)
+    return files.put(MANIFEST_NAME, {VERSION_KEY: 1}) if is_export else files
+
+
+@case("replay.policy-denied", "error", "{failed_task}", "was denied by policy: {error}")
+def denied_before_it_ran(fault):
+    return bundle("policy_denied") if fault else refused_afterwards()
+
+
+@case("replay.denied-afterwards", "warning", "too many lines", verdict="pass", is_alone=True)
+def denied_once_it_had_run(fault):
+    return refused_afterwards() if fault else bundle("policy_denied")
+
+
+@case("replay.verification-failed", "error", "{failed_task}", "`{expression}`, got {actual}")
+def output_broke_a_check(fault):
+    return bundle("verification_failed" if fault else "task_error")
+
+
+@case("replay.task-failed", "error", "{failed_task}", "failed after 2 attempts: {error}", verdict="fail")
+def every_attempt_failed(fault):
+    return bundle("task_error") if fault else retried()
+
+
+@case("replay.recovered", "info", "after 1 error, the last: busy", verdict="pass", is_alone=True)
+def a_retry_worked(fault):
+    return retried() if fault else bundle("task_error")
+
+
+@case("replay.run-failed", "error", "at stage setup: no tools", verdict="fail")
+def error_outside_any_task(fault):
+    return stopped_by("ERROR", {"stage": "setup", "message": "no tools"}) if fault else bundle("task_error")
+
+
+@case("replay.run-failed", "error", "was denied by policy: too costly", verdict="fail")
+def whole_plan_denied(fault):
+    return stopped_by("POLICY_PRE", {"decision": {"allow": not fault, "reason": "too costly"}})
+
+
+@case("replay.unfinished", "warning", "has no ending", "{tasks[0]} never ended", verdict="incomplete")
+def stopped_in_a_task(fault):
+    return keep_entries(bundle(), slice(6 if fault else None)).remove(*RESULTS)
+
+
+@case("bundle.digest-mismatch", "error", "{entry}")
+def entry_edited(fault):
+    return bundle("ledger_edited" if fault else "entry_deleted")
+
+
+@case("bundle.digest-mismatch", "error", "POLICY_PRE", is_alone=True)
+def masked_by_someone_else(fault):
+    return masked(is_export=not fault)
+
+
+@case("bundle.digest-mismatch", "error", "GUARD_EVAL")
+def edited_in_an_export(fault):
+    files = masked(is_export=True)
+    return files.edit_line(LEDGER, "GUARD_EVAL", lambda entry: entry.update(ts=1)) if fault else files
+
+
+@case("bundle.digest-masked", "info", "The export masked a secret", is_alone=True)
+def masked_in_an_export(fault):
+    return masked(is_export=fault)
+
+
+@case("bundle.context-changed", "error", "{context_ref}")
+def facts_changed(fault):
+    return (
+        bundle("context_changed") if fault else edited("context/context.json", provenance={"by": "another"})
+    )
+
+
+@case("bundle.id-mismatch", "error", "its goal", "{goal}", "{other_goal}")
+def another_goal(fault):
+    return bundle("goal_changed") if fault else edited("goal/goal.json", intent="Something else")
+
+
+@case("bundle.id-mismatch", "error", "its run", "run-other in metadata.json", is_alone=True)
+def another_run(fault):
+    return edited("metadata.json", runId="run-other" if fault else "")
+
+
+@case("bundle.id-mismatch", "error", "its context", "ctx-other in metadata.json", is_alone=True)
+def another_context(fault):
+    return edited("metadata.json" if fault else "plans/planB.json", contextRef="ctx-other")
+
+
+@case("bundle.id-mismatch", "error", "its selected plan", "plan-other in metadata.json", is_alone=True)
+def another_plan(fault):
+    return edited("metadata.json", planId="plan-other" if fault else "")
+
+
+@case("bundle.ledger-gap", "error", "lacks {entry}")
+def entry_deleted(fault):
+    return bundle("entry_deleted" if fault else "entries_reordered")
+
+
+@case("bundle.ledger-order", "error", "out of order", "{entry}")
+def entries_reordered(fault):
+    return bundle("entries_reordered" if fault else "entry_deleted")
+
+
+@case("bundle.ledger-order", "error", "The ledger has ledger-5 twice.", verdict="fail")
+def entry_copied(fault):
+    files = bundle()
+    entries = files.lines(LEDGER)
+    entries.insert(4, entries[4])
+    files.put(files.find(LEDGER), ndjson(entries))
+    return files if fault else rewrite_ledger(files, lambda entries: None)
+
+
+@case("bundle.ledger-cut", "error", "ends at ledger-12", verdict="fail")
+def end_cut_off(fault):
+    files = keep_entries(bundle(), slice(12))
+    return files if fault else files.remove(*RESULTS)
+
+
+@case("bundle.ledger-cut", "error", "begins at ledger-5", verdict="fail")
+def start_cut_off(fault):
+    return keep_entries(bundle(), slice(4 if fault else 1, None))
+
+
+@case("bundle.part-missing", "warning", "{removed_task}", "has no spec")
+def spec_removed(fault):
+    return bundle("spec_removed") if fault else edited("plans/planB.json", tasks=[{"id": "unspecified"}])
+
+
+@case("bundle.part-missing", "warning", "has an output file but no", is_alone=True)
+def half_an_io_pair(fault):
+    return bundle().remove("task-io/fetch*.input.json" if fault else "task-io/fetch*")
+
+
+@case("bundle.field-missing", "warning", "goal.json lacks the required field intent", is_alone=True)
+def goal_without_an_intent(fault):
+    return edited("goal/goal.json", intent=None) if fault else edited("metadata.json", createdAt=None)
+
+
+@case("bundle.spec-differs", "error", 'input.invoice is "X"', is_alone=True)
+def spec_edited(fault):
+    files = edited("task-specs/fetch*", input={"invoice": "X"})
+    if not fault:
+        files.edit_json("plans/planA.json", lambda plan: plan["tasks"][0].update(input={"invoice": "X"}))
+    return files
+
+
+@case("bundle.unknown-task", "error", "An edge names task ghost", is_alone=True)
+def edge_to_no_task(fault):
+    return edited(
+        "plans/planA.json" if fault else "plans/planB.json", edges=[{"from": "ghost", "to": "ghost"}]
+    )
+
+
+@case("bundle.result-differs", "error", "The output of task", "lines is true", is_alone=True)
+def output_edited(fault):
+    return edited("task-io/fetch*.output.json" if fault else "task-io/fetch*.input.json", lines=True)
+
+
+@case("bundle.result-differs", "error", "The verification of task", is_alone=True)
+def verification_edited(fault):
+    files = bundle(layout="documented")
+    return files.edit_json("verification/fetch*", lambda result: result.update(passed=not fault))
+
+
+@case("bundle.result-differs", "error", "{tasks[3]} has an output", is_alone=True)
+def output_left_by_another_run(fault):
+    files = bundle()
+    skipped = files.ids.tasks[3]
+    files.put(f"task-io/{skipped}.input.json", {"held": True})
+    return files.put(f"task-io/{skipped}.output.json", {"held": True}) if fault else files
