@@ -2,23 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from evtui.formats import export, sdk_cli, sdk_runs
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
-from evtui.masking import MASK, Leak, looks
+from evtui.model.leaks import Exposure, exposure
 from evtui.store import Artifact, Record, Store
 from evtui.text import natural_key
-
-
-def _is_known_credential(record: Record, leak: Leak) -> bool:
-    """Where the format says what a field holds, its name is no guess."""
-    field = record.format.credential
-    if not field or field.rpartition(".")[2] != leak.name:
-        return False
-    return record.string(field) in (MASK, leak.value) and not looks.is_sample(leak.value)
 
 
 class Records:
@@ -81,13 +72,11 @@ class Records:
         )
 
     @cached_property
-    def leaks(self) -> list[tuple[Record, Leak]]:
+    def leaks(self) -> list[Exposure]:
         """Each masked value with its record, once for each record."""
         found = self.store.secrets.leaks
         return [
-            (record, replace(leak, is_certain=True) if _is_known_credential(record, leak) else leak)
-            for record in self.among(found)
-            for leak in dict.fromkeys(found[record.id])
+            exposure(record, leak) for record in self.among(found) for leak in dict.fromkeys(found[record.id])
         ]
 
     @property

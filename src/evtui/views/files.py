@@ -1,16 +1,14 @@
 """The Files pane: every artifact with its format, how many records it has, and its problems."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
 from evtui.discovery.zones import PROCESS_FILE
-from evtui.formats.generic import UNKNOWN
-from evtui.store import Artifact, Record, Store
-from evtui.store.query import timeline
+from evtui.model import Artifact, Record, files
+from evtui.model.search import Store
 from evtui.text import count, natural_key
 from evtui.values import Object
-from evtui.views.rows import Link, Row, Span
+from evtui.views.rows import Folds, Link, Row, Span
 from evtui.views.timeline.pane import stream_of
 from evtui.views.wrapping import clip, fold_mark, pad, squeeze
 
@@ -23,10 +21,8 @@ def rows(
     store: Store, artifacts: Sequence[Artifact], width: int, toggled: frozenset[str], *, flat: bool
 ) -> list[Row]:
     """By folder, or `flat` with whole paths. Among many files, only folders with a problem start unfolded."""
-    firsts = timeline.first_records(store)
-    problems = defaultdict(list)
-    for record in store.problems(artifacts, _MOST_PROBLEMS):
-        problems[record.artifact].append(record)
+    firsts, folds = files.first_record_ids(store), Folds(toggled)
+    problems = files.problems(store, artifacts, _MOST_PROBLEMS)
     room = max(width - _FORMAT_WIDTH - _COUNT_WIDTH, width // 2)
     titles = f"{'  File':{room}}{'Format':{_FORMAT_WIDTH}}{'Records':>{_COUNT_WIDTH}}"
     found = [Row("columns", clip([Span(titles, "heading")], width), selectable=False)]
@@ -37,7 +33,7 @@ def rows(
         members = list(group)
         if folder:
             has_problem = any(member.problems for member in members)
-            is_open = (has_problem or len(artifacts) <= _MANY_FILES) != (f"{folder}/" in toggled)
+            is_open = folds.is_open(f"{folder}/", by_default=has_problem or len(artifacts) <= _MANY_FILES)
             size = Span("" if is_open else f"  {count(len(members), 'file')}", "dim")
             spans = (
                 fold_mark(is_open),
@@ -52,21 +48,19 @@ def rows(
             indent = "    " if folder else "  "
             name = indent + squeeze(artifact.path if flat else artifact.name, room - len(indent) - 2)
             found.append(_file_row(artifact, name, firsts.get(artifact.number), room, width))
-            found += [_problem_row(record, indent, width) for record in problems[artifact]]
+            found += [_problem_row(record, indent, width) for record in problems.get(artifact, ())]
     return found
 
 
 def _problem_row(record: Record, indent: str, width: int) -> Row:
-    is_stray_text = (record.problem or "").startswith("text")
-    said = Span(
-        f"{indent}  ✗ line {record.line:,}: {record.problem}", "warning" if is_stray_text else "error"
-    )
+    text = f"{indent}  ✗ line {record.line:,}: {record.problem}"
+    problem = Span(text, "warning" if files.is_stray_text(record) else "error")
     link = Link("timeline", record.id, stream=stream_of(record.artifact))
-    return Row(f"problem:{record.id}", clip([said], width), record.id, link=link)
+    return Row(f"problem:{record.id}", clip([problem], width), record.id, link=link)
 
 
 def _file_row(artifact: Artifact, name: str, first: int | None, room: int, width: int) -> Row:
-    kind = Span(artifact.note or artifact.format.name, "dim" if artifact.format is UNKNOWN else "accent")
+    kind = Span(artifact.note or artifact.format.name, "dim" if files.is_unknown(artifact) else "accent")
     size = f"{artifact.count:,}" + (f" ✗{artifact.problems:,}" if artifact.problems else "")
     if artifact.note and not artifact.count:
         size = "not read"
@@ -80,10 +74,10 @@ def _file_row(artifact: Artifact, name: str, first: int | None, room: int, width
 
 
 def why_not_read(artifact: Artifact) -> Object:
-    said = {"listed as": artifact.note, "path": artifact.path}
+    facts = {"listed as": artifact.note, "path": artifact.path}
     if artifact.disk and artifact.note == PROCESS_FILE:
-        return said | {"to see it": "press v"}
-    return said
+        return facts | {"to see it": "press v"}
+    return facts
 
 
 def key_of(artifact: Artifact) -> str:

@@ -5,8 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from evtui.formats.identifiers import Identifier
-from evtui.store import Store
-from evtui.store.query import filters
+from evtui.model.search import Search, Store
 from evtui.views.rows import Row
 
 
@@ -79,7 +78,8 @@ class Listed:
             return None
         here = self._indexes.get(key or "", -1)
         before = sum(index < here for index in found)
-        number = (before - 1 if backwards else before + (here in found)) % len(found)
+        after = before + 1 if here in found else before
+        number = (before - 1 if backwards else after) % len(found)
         return Hit(self.rows[found[number]].key, number + 1, len(found))
 
     def filtered(self, store: Store, text: str) -> "Listed":
@@ -95,18 +95,10 @@ class Listed:
                 yield range(start, stop)
 
     def _matches(self, store: Store, text: str) -> Iterator[range]:
-        """Words are sought in what is shown, and fields in the row's record."""
-        terms = filters.parse(text)
-        fields = [term for term in terms if term.field]
-        records = (
-            filters.matching(store, fields, (row.record for row in self.rows if row.record))
-            if fields
-            else None
-        )
+        search = Search(store, text, among=(row.record for row in self.rows if row.record))
         for block in self._blocks():
             rows = self.rows[block.start : block.stop]
             named = (span.identifier.value for row in rows for span in row.spans if span.identifier)
             shown = " ".join([*(row.text for row in rows), *named])
-            has_words = all(term.occurs_in(shown) != term.negated for term in terms if not term.field)
-            if has_words and (records is None or rows[0].record in records):
+            if search.matches(shown, rows[0].record):
                 yield block

@@ -2,20 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
 
-from evtui import values
-from evtui.errors import QueryError
-from evtui.store.database import Row as Cells
-from evtui.store.query.tables import Tables
+from evtui.model.contents import dumps
+from evtui.model.statements import Tables, first_rows
 from evtui.text import count, one_line
+from evtui.values import Json, Object
 from evtui.views.rows import Link, Row, Span
 from evtui.views.wrapping import Line, blank, clip, heading, measure, note, pad
 
 MOST_ROWS = 5000
 _WIDEST_CELL = 60
-_NOT_RECORD_IDS = {"rule", "rank", "severity", "fingerprint"}
-"""Beside one of these, `id` is a finding's."""
 EXAMPLES = (
     "SELECT layer, type, count(*) AS n FROM records GROUP BY ALL ORDER BY n DESC",
     "SELECT id, path, line, problem FROM records WHERE problem IS NOT NULL",
@@ -50,54 +46,43 @@ class Answer:
     """The first rows of a statement's result, or why there are none."""
 
     def __init__(self, tables: Tables, sql: str) -> None:
-        self.columns: Sequence[str] = ()
-        self.cells: list[Cells] = []
-        self.error = ""
-        try:
-            result = tables.query(sql)
-            self.columns, self.cells = result.columns, list(islice(result.rows, MOST_ROWS + 1))
-        except QueryError as error:
-            self.error = str(error)
+        self._result = first_rows(tables, sql, MOST_ROWS)
 
     @property
     def size(self) -> str:
-        if self.error:
+        if self._result.error:
             return "error"
-        return f"first {MOST_ROWS:,} rows" if len(self.cells) > MOST_ROWS else count(len(self.cells), "row")
+        return f"first {MOST_ROWS:,} rows" if self._result.has_more else count(len(self._result.rows), "row")
 
-    def document(self, key: str) -> values.Object | None:
+    def document(self, key: str) -> Object | None:
         """One row, to be read in full."""
-        return dict(zip(self.columns, self.cells[int(key)], strict=True)) if key.isdigit() else None
+        if not key.isdigit():
+            return None
+        return dict(zip(self._result.columns, self._result.rows[int(key)], strict=True))
 
     def rows(self, width: int) -> list[Row]:
-        if self.error:
-            lines = enumerate(f"✗ {self.error}".splitlines())
+        if self._result.error:
+            lines = enumerate(f"✗ {self._result.error}".splitlines())
             return [row for number, line in lines for row in note(f"error{number}", line, width, "error")]
         return self._table
 
     @cached_property
     def _table(self) -> list[Row]:
-        shown = [[_cell(value) for value in cells] for cells in self.cells[:MOST_ROWS]]
-        titles = [Span(one_line(name, _WIDEST_CELL), "heading") for name in self.columns]
+        shown = [[_cell(value) for value in row] for row in self._result.rows]
+        titles = [Span(one_line(name, _WIDEST_CELL), "heading") for name in self._result.columns]
         sizes = [max(measure([cell]) for cell in column) for column in zip(titles, *shown, strict=True)]
-        is_record_id = not _NOT_RECORD_IDS & set(self.columns)
-        names = ("record", "id") if is_record_id else ("record",)
-        column = next((self.columns.index(name) for name in names if name in self.columns), None)
         found = [Row("columns", _line(titles, sizes), selectable=False)]
-        for number, (spans, cells) in enumerate(zip(shown, self.cells, strict=False)):
-            record = cells[column] if column is not None and type(cells[column]) is int else None
-            found.append(
-                Row(str(number), _line(spans, sizes), record, link=Link(record=record) if record else None)
-            )
+        for number, (cells, record) in enumerate(zip(shown, self._result.record_ids, strict=True)):
+            link = Link(record=record) if record else None
+            found.append(Row(str(number), _line(cells, sizes), record, link=link))
         return found
 
 
-def _cell(value: values.Json) -> Span:
+def _cell(value: Json) -> Span:
     if value is None:
         return Span("NULL", "dim")
-    return Span(
-        one_line(values.as_text(value), _WIDEST_CELL), "accent" if type(value) in (int, float) else "plain"
-    )
+    text = value if isinstance(value, str) else dumps(value)
+    return Span(one_line(text, _WIDEST_CELL), "accent" if type(value) in (int, float) else "plain")
 
 
 def _line(cells: Sequence[Span], sizes: Sequence[int]) -> Line:

@@ -1,15 +1,16 @@
 """Evidence of the Babysitter SDK and babysitter-agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from evtui import values
 from evtui.audit.probes.probe import Finder, Found, Probe, Proof, reported_id
 from evtui.audit.prohibitions import agent_name
 from evtui.audit.subject import Subject
-from evtui.formats import live_stack, sdk_cli
-from evtui.formats.format import Format
 from evtui.model import Cite
-from evtui.model.sdk.outputs import Output
+from evtui.model.runner.commands import Program
+from evtui.model.runner.live import IdName
+from evtui.model.runner.uploads import Stub
+from evtui.model.sdk.outputs import CreateOutput, IterateOutput, PostOutput, TaskListOutput, of_kind
+from evtui.model.sdk.reports import stages_not_shown
 from evtui.model.sdk.runs import SdkRun
 from evtui.text import count, listing
 
@@ -17,39 +18,27 @@ RUN_FOLDER = ".a5c/runs/<run>/"
 _RUN_SUMMARY = "the --json output of run:create and run:iterate, or babysitter-run-<run>.json"
 _TASK_SUMMARY = "the --json output of task:list --pending and task:post, or babysitter-tasks-<run>.json"
 _PROGRESS = "babysitter-agent's --json output"
-_RUN_STUB, _TASK_STUB = (live_stack.RUN_STUB,), (live_stack.TASK_STUB,)
-_RUNTIME = r"\b(?:babysitter-agent|agent-platform|genty)\S* "
-_STAGES = {
-    "run creation": ("run-created", "session_start"),
-    "session binding": ("bound", "session_start"),
-    "an iteration": ("iteration-start", "turn_start"),
-    "an effect": ("effect", "tool_result"),
-    "the ending": ("completed", "failed", "session_end"),
-}
+_RUN_STUB, _TASK_STUB = (Stub.RUN,), (Stub.TASK,)
 
 
 def _of_run(find: Callable[[SdkRun], Found]) -> Finder:
     return lambda subject: find(subject.run) if subject.run else ()
 
 
-def _outputs(run: SdkRun, format: Format) -> list[Output]:
-    return [output for output in run.outputs if output.format is format]
-
-
 def _run_id(subject: Subject) -> Found:
     if run := subject.run:
-        yield Proof("met", run.id, Cite(run.metadata) if run.metadata else run.cite)
-    yield from reported_id(subject, "babysitterRunId")
+        yield Proof("met", run.id, run.metadata.cite if run.metadata else run.cite)
+    yield from reported_id(subject, IdName.SDK_RUN)
 
 
 def _effect_ids(subject: Subject) -> Found:
     if run := subject.run:
         for effect in run.effects.values():
             yield Proof("met", count(len(run.effects), "effect"), effect.cite)
-        yield from (Cite(record) for record in run.progress if record.string("effectId|toolCallId"))
+        yield from (line.cite for line in run.progress if line.effect_id)
         if run.ending:
             yield Proof("not_applicable", "the run ended without requesting any")
-    yield from reported_id(subject, "babysitterEffectId")
+    yield from reported_id(subject, IdName.EFFECT)
 
 
 def _run_session(subject: Subject) -> Found:
@@ -66,14 +55,16 @@ def _joined(subject: Subject) -> Found:
     yield from (Proof("met", f"by session {id}", cite) for id, cite in bound.items() if id in chain.sessions)
     for id, cite in bound.items():
         yield Proof("violated", f"SDK run {run.id} is bound to session {id}, not {chain.session}", cite)
-    if (tie := chain.run_ties.get(run)) and tie.cites[0].record.format is not live_stack.SCENARIO:
+    tie, declaration = chain.run_ties.get(run), subject.scenario.declaration
+    # That a test declares them one session is no proof.
+    if tie and not (declaration and tie.cites[0].record == declaration.record):
         yield Proof("met", tie.reason, tie.cites[0])
     yield Proof("missing", f"nothing ties SDK run {run.id} to session {chain.session}", run.cite)
 
 
 def _ending(subject: Subject) -> Found:
     if (run := subject.run) and run.has_ended:
-        cite = run.cite if run.ending or not run.reported else run.reported[1]
+        cite = run.outcome_cite
         if cite.record in run.progress:
             yield Proof("unproven", "only babysitter-agent says that the run ended, not the SDK", cite)
         yield Proof("met", f"SDK run {run.id} {run.state}", cite)
@@ -92,9 +83,10 @@ def _completed(run: SdkRun) -> Found:
 
 def _completion_proof(run: SdkRun) -> Found:
     if run.state == "completed":
-        yield from (o.cite.at("completionProof") for o in run.outputs if o.data.get("completionProof"))
-        if run.metadata and run.metadata.get("completionProof"):
-            yield Cite(run.metadata, "completionProof")
+        proofs = [output.completion_proof for output in run.outputs]
+        if run.metadata:
+            proofs.append(run.metadata.completion_proof)
+        yield from (proof.cite for proof in proofs if proof)
     yield from (found for found in _completed(run) if isinstance(found, Proof))
 
 
@@ -105,24 +97,23 @@ def _folder(run: SdkRun) -> Found:
         "tasks/": not run.effects or any(effect.files for effect in run.effects.values()),
     }
     lacking = [name for name, found in parts.items() if not found]
-    if run.home is not None:
-        yield (
-            Proof("missing", f"the run folder has no {listing(lacking)}", run.cite)
-            if lacking
-            else run.metadata
-        )
+    if run.home is None:
+        return
+    if lacking:
+        yield Proof("missing", f"the run folder has no {listing(lacking)}", run.cite)
+    yield run.metadata
 
 
 def _iterations(run: SdkRun) -> Found:
-    yield from (output.cite for output in _outputs(run, sdk_cli.CLI_RUN_ITERATE))
-    for output in _outputs(run, sdk_cli.CLI_RUN_CREATE):
-        if output.data.get("initialIteration") and not run.has_ended:
-            yield output.cite.at("initialIteration")
+    yield from (output.cite for output in of_kind(IterateOutput, run.outputs))
+    for output in of_kind(CreateOutput, run.outputs):
+        if output.first_iteration and not run.has_ended:
+            yield output.first_iteration.cite
 
 
 def _for_each_effect(run: SdkRun, shown: dict[str, Cite], what: str) -> Found:
     """A sleep ends by itself, and a cancelled effect is never posted."""
-    posted = [e for e in run.effects.values() if e.status in ("ok", "error") and e.kind != "sleep"]
+    posted = [e for e in run.effects.values() if e.status in ("ok", "error") and not e.is_sleep]
     lacking = [effect for effect in posted if effect.id not in shown]
     if shown and lacking:
         detail = f"{len(lacking):,} of {count(len(posted), 'resolved effect')} have no {what}"
@@ -132,70 +123,58 @@ def _for_each_effect(run: SdkRun, shown: dict[str, Cite], what: str) -> Found:
 
 def _pending_lists(run: SdkRun) -> Found:
     listed = {
-        values.string(task, "effectId"): output.cite
-        for output in _outputs(run, sdk_cli.CLI_TASK_LIST)
-        for task in values.objects(output.data, "tasks")
-        if values.string(task, "status") in ("requested", "pending", "")
+        id: output.cite for output in of_kind(TaskListOutput, run.outputs) for id in output.pending_effect_ids
     }
     return _for_each_effect(run, listed, "pending list")
 
 
 def _posts(run: SdkRun) -> Found:
-    posts = _outputs(run, sdk_cli.CLI_TASK_POST)
     posted = {
-        step: output.cite
-        for output in posts
-        for step in values.string(output.data, "effectId|resultRef").replace("\\", "/").split("/")
+        id: output.cite for output in of_kind(PostOutput, run.outputs) for id in output.possible_effect_ids
     }
     return _for_each_effect(run, posted, "task:post output")
 
 
 def _results(run: SdkRun) -> Found:
-    results = {id: Cite(effect.result) for id, effect in run.effects.items() if effect.result}
+    results = {id: effect.result.cite for id, effect in run.effects.items() if effect.result}
     return _for_each_effect(run, results, "result.json")
 
 
 def _progress(run: SdkRun) -> Found:
-    seen = {record.type for record in run.progress}
-    lacking = [stage for stage, types in _STAGES.items() if seen.isdisjoint(types)]
-    for record in run.progress[:1]:
-        yield (
-            Proof("missing", f"the progress does not show {listing(lacking)}", Cite(record))
-            if lacking
-            else record
-        )
+    for first in run.progress[:1]:
+        if lacking := stages_not_shown(run.progress):
+            yield Proof("missing", f"the progress does not show {listing(lacking)}", first.cite)
+        yield first
 
 
-def _backend(subject: Subject) -> Found:
+def _backend(subject: Subject) -> Iterator[Proof]:
     """What babysitter-agent ran on."""
-    for record in subject.run.progress if subject.run else ():
-        if harness := record.string("harness"):
-            yield Proof("met", agent_name(harness), Cite(record, "harness"))
-    for command in subject.ran(_RUNTIME):
-        if "--harness" in command.argv[:-1]:
-            yield Proof("met", agent_name(command.argv[command.argv.index("--harness") + 1]), command.cite)
+    if subject.run:
+        for line in subject.run.progress:
+            if line.harness:
+                yield Proof("met", agent_name(line.harness), line.harness.cite)
+    for command in subject.ran(Program.BABYSITTER_AGENT):
+        if command.harness:
+            yield Proof("met", agent_name(command.harness), command.cite)
 
 
 def _on(test: Callable[[str], bool]) -> Finder:
     def find(subject: Subject) -> Found:
         for backend in _backend(subject):
-            if isinstance(backend, Proof):
-                yield (
-                    backend if test(backend.detail) else Proof("missing", f"the backend is {backend.detail}")
-                )
+            yield backend if test(backend.detail) else Proof("missing", f"the backend is {backend.detail}")
 
     return find
 
 
 def _bridged(subject: Subject) -> Found:
-    backends = {backend.detail for backend in _backend(subject) if isinstance(backend, Proof)}
+    backends = {backend.detail for backend in _backend(subject)}
     return (run.cite for run in subject.scenario.agent_runs if agent_name(run.adapter) in backends)
 
 
 def _process_digest(run: SdkRun) -> Found:
-    for record, path in ((run.metadata, "processCodeHash"), (run.creation, "data.processCodeHash")):
-        if record and record.get(path):
-            yield Cite(record, path)
+    for record in (run.metadata, run.creation):
+        if record and record.process_digest:
+            yield record.process_digest.cite
 
 
 PROBES = {
@@ -210,7 +189,7 @@ PROBES = {
     "create-output": Probe(
         "run:create output",
         _RUN_SUMMARY,
-        _of_run(lambda run: (output.cite for output in _outputs(run, sdk_cli.CLI_RUN_CREATE))),
+        _of_run(lambda run: (output.cite for output in of_kind(CreateOutput, run.outputs))),
     ),
     "iterate-output": Probe("run:iterate output", _RUN_SUMMARY, _of_run(_iterations), _RUN_STUB),
     "pending-lists": Probe("task:list --pending output", _TASK_SUMMARY, _of_run(_pending_lists), _TASK_STUB),
@@ -219,7 +198,7 @@ PROBES = {
     "runtime-command": Probe(
         "the babysitter-agent command",
         "commands.jsonl",
-        lambda subject: (command.cite for command in subject.ran(_RUNTIME)),
+        lambda subject: (command.cite for command in subject.ran(Program.BABYSITTER_AGENT)),
     ),
     "progress": Probe("babysitter-agent's progress", _PROGRESS, _of_run(_progress)),
     "backend": Probe("the selected backend", _PROGRESS, _backend),

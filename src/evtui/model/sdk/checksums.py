@@ -1,15 +1,57 @@
-"""The SDK's checksum: SHA-256 of an event without it, as JavaScript prints that with two-space indents."""
+"""The SDK's digests: SHA-256 of JSON as JavaScript prints it with two-space indents, less any checksum."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Literal
 
+from evtui import values
+from evtui.masking import MASK
 from evtui.model.bundles import hashing
+from evtui.model.records import Records
+from evtui.model.sdk.journal import JournalEvent
+from evtui.store import Record
 from evtui.values import Json
 
-State = Literal["valid", "reformatted", "mismatch", "absent"]
+State = Literal["valid", "reformatted", "masked", "mismatch", "absent"]
 
 _TAIL = re.compile(r',\n  "checksum": "([0-9a-f]{64})"\n\}\s*')
 _TAIL_LENGTH = 100
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+
+
+def events_by_state(
+    records: Records, journal: Iterable[JournalEvent]
+) -> defaultdict[State, list[JournalEvent]]:
+    """Without the damaged ones."""
+    found: defaultdict[State, list[JournalEvent]] = defaultdict(list)
+    for event in journal:
+        if type(event.data) is dict and not event.problem:
+            text = records.original(event)
+            state = verify(text, event.string("checksum"))
+            if state == "mismatch" and _was_masked(records, text):
+                state = "masked"
+            found[state].append(event)
+    return found
+
+
+def blob_state(records: Records, blob: Record) -> State:
+    """A blob's digest is in its name."""
+    digest = _DIGEST.search(blob.artifact.name)
+    if not digest or not blob.is_json:
+        return "absent"
+    text = records.original(blob).strip()
+    if digest[0] in (hashing.sha256(text + "\n"), hashing.sha256(text)):
+        return "valid"
+    if _was_masked(records, text):
+        return "masked"
+    if digest[0] == hashing.sha256(values.dumps(blob.data, indent=True) + "\n"):
+        return "reformatted"
+    return "mismatch"
+
+
+def _was_masked(records: Records, text: str) -> bool:
+    return "[REDACTED]" in text or (records.is_export and MASK in text)
 
 
 def verify(text: str, checksum: str) -> State:

@@ -1,14 +1,15 @@
 """An SDK effect: its request, its resolution and its task files."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from evtui import values
 from evtui.formats import sdk_runs
 from evtui.formats.format import Format
-from evtui.model.facts import Cite
+from evtui.model.facts import Cite, Text
 from evtui.model.sdk.folder import TaskDefinition, TaskResult
-from evtui.model.sdk.journal import EffectClosing, EffectRequest
+from evtui.model.sdk.journal import EffectClosing, EffectRequest, JournalEvent
 from evtui.store import Record
 from evtui.values import Json
 
@@ -24,6 +25,9 @@ class Effect:
     files: list[Record] = field(default_factory=list)
     listed: Cite | None = None
     """Its entry in a task list, which stands in where the journal was not captured."""
+
+    def _files(self, format: Format) -> list[Record]:
+        return [record for record in self.files if record.format is format]
 
     def _file(self, format: Format) -> Record | None:
         return next((record for record in self.files if record.format is format and record.is_json), None)
@@ -49,7 +53,20 @@ class Effect:
     @property
     def definition_records(self) -> list[Record]:
         """Its `task.json`, even if damaged."""
-        return [record for record in self.files if record.format is sdk_runs.TASK_DEFINITION]
+        return self._files(sdk_runs.TASK_DEFINITION)
+
+    @property
+    def has_result_file(self) -> bool:
+        """Even a damaged one."""
+        return bool(self._files(sdk_runs.TASK_RESULT))
+
+    @property
+    def blobs(self) -> list[Record]:
+        return self._files(sdk_runs.TASK_BLOB)
+
+    @property
+    def stderr(self) -> list[Record]:
+        return [record for record in self.files if record.artifact.name.lower() == "stderr.log"]
 
     @property
     def output(self) -> Record | None:
@@ -116,6 +133,11 @@ class Effect:
             self.result.get("result|value"),
         )
 
+    @property
+    def printed(self) -> str:
+        """What a shell task's result kept of its output."""
+        return values.string(self.value, "stderr|stdout|error.message|error")
+
     @cached_property
     def hidden_failure(self) -> str:
         """How an `ok` result says that it failed, if it does."""
@@ -140,6 +162,16 @@ class Effect:
     def has_failed(self) -> bool:
         return self.status == "error" or bool(self.hidden_failure) or self.is_refused
 
+    def contradictions(self) -> Iterator[tuple[Text, str]]:
+        """Each value in its task files that differs from the journal's, with the journal's."""
+        identity = {"effectId": self.id, "taskId": self.request.string("data.taskId") if self.request else ""}
+        if self.definition:
+            yield from _differences(self.definition, identity)
+        if self.result:
+            yield from _differences(
+                self.result, identity | {"status": self.status if self.resolution else ""}
+            )
+
     @property
     def cite(self) -> Cite:
         record = self.resolution or self.request
@@ -156,3 +188,24 @@ class Effect:
         if self.task.startswith("__sdk."):
             return f"a {self.task.removeprefix('__sdk.')} (effect {self.id})"
         return f"task {self.task} (effect {self.id})" if self.task else f"effect {self.id}"
+
+
+def _differences(file: Record, expected: dict[str, str]) -> Iterator[tuple[Text, str]]:
+    for key, value in expected.items():
+        if value and (found := file.string(key)) not in ("", value):
+            yield Text(found, Cite(file, key)), value
+
+
+def effects_of(journal: Iterable[JournalEvent], files: dict[str, list[Record]]) -> dict[str, Effect]:
+    """`files` are those of each task folder."""
+    effects: dict[str, Effect] = {}
+    for event in journal:
+        if isinstance(event, (EffectRequest, EffectClosing)):
+            id = event.string("data.effectId")
+            if (effect := effects.get(id)) is None:
+                effect = effects[id] = Effect(id, files=files.get(id, []))
+            if isinstance(event, EffectClosing):
+                effect.closings.append(event)
+            elif effect.request is None:
+                effect.request = event
+    return effects

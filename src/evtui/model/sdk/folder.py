@@ -2,6 +2,7 @@
 
 from evtui import values
 from evtui.model.facts import Cite, TypedRecord, flag, number, text
+from evtui.model.sdk.journal import EffectClosing, JournalEvent, RunEnding
 
 
 class RunMetadata(TypedRecord):
@@ -30,6 +31,16 @@ class StateCache(TypedRecord):
     def head(self) -> Cite:
         return self.cite.at("journalHead")
 
+    def names(self, event: JournalEvent) -> bool:
+        return self.head_ulid.lower() in event.artifact.name.lower()
+
+    @staticmethod
+    def is_written_after(event: JournalEvent) -> bool:
+        """The SDK lets it lag behind other events."""
+        return isinstance(event, RunEnding) or (
+            isinstance(event, EffectClosing) and not event.is_cancellation
+        )
+
 
 class RunLock(TypedRecord):
     owner = text("owner")
@@ -43,25 +54,23 @@ class ProcessResult(TypedRecord):
     reason = text("error.message|error|reason")
 
 
-class TaskFile(TypedRecord):
-    effect_id = text("effectId")
-    task = text("taskId")
-
-
-class TaskDefinition(TaskFile):
+class TaskDefinition(TypedRecord):
     """`task.json`."""
 
     question = text("metadata.payload.question|inputs.question|title")
     expected_exit_code = number("shell.expectedExitCode|expectedExitCode")
 
 
-class TaskResult(TaskFile):
+class TaskResult(TypedRecord):
     """`result.json`."""
 
-    status = text("status")
     error = text("error.message|error", cited="error")
     value_file = text("resultRef")
     """Where a value is kept that is too large for this file."""
+
+    @property
+    def is_in_blob(self) -> bool:
+        return "blobs" in self.string("resultRef")
 
     @property
     def value_cite(self) -> Cite:

@@ -1,9 +1,16 @@
 """The events of an SDK run's journal, by kind."""
 
+import re
+from collections.abc import Iterable
+
 from evtui import values
 from evtui.formats.sdk_runs import STOP_HOOK, TERMINAL_STATES
 from evtui.model.facts import Cite, TypedRecord, flag, text
 from evtui.store import Record
+
+CREATION = "RUN_CREATED"
+
+_ABOUT_SEQUENCE = re.compile(r"sequence|\bgap\b|journal", re.IGNORECASE)
 
 
 class JournalEvent(TypedRecord):
@@ -57,6 +64,16 @@ class EffectRequest(JournalEvent):
     step = text("data.stepId")
     invocation_key = text("data.invocationKey")
 
+    @property
+    def identity(self) -> str:
+        """The same for two requests of one step."""
+        return self.string("data.invocationKey|data.effectId")
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether its task is the SDK's own, such as a sleep or a breakpoint."""
+        return self.task.startswith("__sdk")
+
 
 class EffectClosing(JournalEvent):
     """A resolution or a cancellation."""
@@ -91,6 +108,10 @@ class RunEnding(JournalEvent):
         return self.type == "PROCESS_RUNTIME_ERROR"
 
     @property
+    def blames_journal(self) -> bool:
+        return bool(_ABOUT_SEQUENCE.search(self.error))
+
+    @property
     def payload(self) -> str:
         return values.as_text(self.get("data.payload"))
 
@@ -117,7 +138,7 @@ class StopEvent(JournalEvent):
 
 
 _KINDS: dict[str | None, type[JournalEvent]] = {
-    "RUN_CREATED": RunCreation,
+    CREATION: RunCreation,
     "PROCESS_ASSIGNED": ProcessAssignment,
     "PROCESS_CODE_HASH_CHANGED": ProcessChange,
     "PROCESS_LOG": ProcessLog,
@@ -131,3 +152,13 @@ _KINDS: dict[str | None, type[JournalEvent]] = {
 
 def event_of(record: Record) -> JournalEvent:
     return _KINDS.get(record.type, JournalEvent)(record)
+
+
+def events_of(records: Iterable[Record]) -> list[JournalEvent]:
+    """Text around an event, or a second record in its file, is not another event."""
+    kept: dict[object, Record] = {}
+    for record in records:
+        key = record.artifact if record.seq is not None or not record.is_json else record
+        if key not in kept or (record.is_json and not kept[key].is_json):
+            kept[key] = record
+    return [event_of(record) for record in kept.values()]

@@ -42,6 +42,12 @@ class Output:
         return values.as_text(self.data.get("payload"))
 
     @property
+    def clues(self) -> list[str]:
+        """The journal file or the effects that it names, by which to find its run."""
+        posted = re.split(r"[/\\]", values.string(self.data, "resultRef"))[1:2]
+        return [values.string(self.data, "lastEvent.filename|tasks.0.effectId|effect.effectId"), *posted]
+
+    @property
     def is_saved(self) -> bool:
         """Whether it was kept on purpose, and not merely seen as a tool's result."""
         return not self.agent_run and not self.invocation
@@ -81,6 +87,18 @@ class StatusOutput(Output):
 
 class TaskListOutput(Output):
     """Of `task:list`."""
+
+    @property
+    def entries(self) -> dict[str, Cite]:
+        """By effect ID. Only a whole document, or a summary's final list, tells how the effects ended."""
+        if self.cite.field not in ("", "tasks"):
+            return {}
+        key = "effects" if self.cite.record.get("effects") else "tasks"
+        return {
+            id: Cite(self.cite.record, f"{key}.{index}")
+            for index, task in enumerate(values.items(self.data, "tasks"))
+            if (id := values.string(task, "effectId"))
+        }
 
     @property
     def pending_effect_ids(self) -> list[str]:

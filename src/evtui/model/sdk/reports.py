@@ -1,14 +1,26 @@
 """What babysitter-agent and a test's summary say of an SDK run."""
 
+from collections import defaultdict
+
 from evtui import values
+from evtui.formats import sdk_cli
+from evtui.formats.identifiers import usable
 from evtui.formats.sdk_runs import TERMINAL_STATES
 from evtui.model.facts import Text, TypedRecord, text
+from evtui.model.records import Records
+
+_STAGES = {
+    "run creation": ("run-created", "session_start"),
+    "session binding": ("bound", "session_start"),
+    "an iteration": ("iteration-start", "turn_start"),
+    "an effect": ("effect", "tool_result"),
+    "the ending": ("completed", "failed", "session_end"),
+}
 
 
 class ProgressLine(TypedRecord):
     """A line of babysitter-agent's progress."""
 
-    run_id = text("runId")
     run_state = text("runStatus|exitReason", cited="")
     harness = text("harness")
     effect_id = text("effectId|toolCallId")
@@ -16,7 +28,6 @@ class ProgressLine(TypedRecord):
 
 
 class RunSummary(TypedRecord):
-    run_id = text("runId|babysitterRunId")
     process = text("processId")
     harness = text("harness")
     version = text("sdkVersion")
@@ -47,3 +58,30 @@ class RunSummary(TypedRecord):
         """Likewise."""
         ended = [self.string(f"{path}.data.error.message") for path in self._endings]
         return [self.string("error.message|error|message"), *ended]
+
+
+def summaries_by_run(records: Records) -> dict[str, RunSummary]:
+    return {
+        id: RunSummary(record)
+        for record in records.documents(sdk_cli.RUN_SUMMARY)
+        if (id := usable(record.string("runId|babysitterRunId")))
+    }
+
+
+def progress_by_run(records: Records) -> dict[str, list[ProgressLine]]:
+    """Only a few lines carry the run's ID, so it is carried forward, and back to the first lines."""
+    found = defaultdict(list)
+    for artifact in records.files(sdk_cli.AGENT_PROGRESS, sdk_cli.AGENT_PROGRESS_EVENTS):
+        lines = [ProgressLine(record) for record in records.lines_of(artifact) if type(record.data) is dict]
+        id = next(filter(None, (usable(line.string("runId")) for line in lines)), "")
+        if not id:
+            continue
+        for line in lines:
+            id = usable(line.string("runId")) or id
+            found[id].append(line)
+    return found
+
+
+def stages_not_shown(progress: list[ProgressLine]) -> list[str]:
+    seen = {line.type for line in progress}
+    return [stage for stage, types in _STAGES.items() if seen.isdisjoint(types)]

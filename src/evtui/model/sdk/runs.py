@@ -1,33 +1,48 @@
 """SDK runs, from their folders, or else from what summaries and CLI output say of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 from evtui import values
-from evtui.formats import sdk_cli, sdk_runs
+from evtui.formats import sdk_runs
 from evtui.formats.format import Format
 from evtui.formats.identifiers import usable
 from evtui.formats.sdk_runs import BARE_PROCESS, TERMINAL_STATES
-from evtui.model.facts import Cite
+from evtui.model.facts import Cite, Text, TypedRecord
 from evtui.model.records import Records
-from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.folder import RunMetadata
+from evtui.model.sdk import reports
+from evtui.model.sdk.effects import Effect, effects_of
+from evtui.model.sdk.folder import ProcessResult, RunLock, RunMetadata, StateCache
 from evtui.model.sdk.journal import (
     EffectClosing,
     EffectRequest,
     JournalEvent,
+    ProcessAssignment,
     RunCreation,
     RunEnding,
     StopEvent,
     event_of,
+    events_of,
 )
-from evtui.model.sdk.outputs import CreateOutput, Output, of_kind
+from evtui.model.sdk.outputs import (
+    CreateOutput,
+    IterateOutput,
+    Output,
+    SessionOutput,
+    StatusOutput,
+    TaskListOutput,
+    of_kind,
+)
 from evtui.model.sdk.reports import ProgressLine, RunSummary
 from evtui.store import Record
+
+_ENDED = frozenset(TERMINAL_STATES.values())
+
+_R = TypeVar("_R", bound=TypedRecord)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,16 +79,27 @@ class SdkRun:
     summary: RunSummary | None = None
     progress: list[ProgressLine] = field(default_factory=list)
 
-    def file(self, format: Format) -> Record | None:
-        return next((record for record in self.files if record.format is format), None)
+    def _file(self, format: Format, kind: type[_R]) -> _R | None:
+        return next((kind(record) for record in self.files if record.format is format), None)
 
-    def of_type(self, *types: str) -> list[Record]:
-        return [event for event in self.journal if event.type in types]
+    def events(self, kind: type[_R]) -> list[_R]:
+        return [event for event in self.journal if isinstance(event, kind)]
 
     @cached_property
     def metadata(self) -> RunMetadata | None:
-        record = self.file(sdk_runs.RUN_METADATA)
-        return RunMetadata(record) if record else None
+        return self._file(sdk_runs.RUN_METADATA, RunMetadata)
+
+    @property
+    def cache(self) -> StateCache | None:
+        return self._file(sdk_runs.RUN_STATE, StateCache)
+
+    @property
+    def lock(self) -> RunLock | None:
+        return self._file(sdk_runs.RUN_LOCK, RunLock)
+
+    @property
+    def results(self) -> list[ProcessResult]:
+        return [ProcessResult(file) for file in self.files if file.artifact.name.lower() == "output.json"]
 
     @cached_property
     def creation(self) -> RunCreation | None:
@@ -95,31 +121,36 @@ class SdkRun:
     def is_unattended(self) -> bool:
         return bool(self.metadata and self.metadata.is_unattended)
 
-    def _said(self, key: str) -> str:
-        sources = ((self.metadata, key), (self.creation, f"data.{key}|{key}"), (self.summary, key))
-        return next(filter(None, (record.string(path) for record, path in sources if record)), "")
+    @property
+    def is_captured(self) -> bool:
+        """Whether more tells of it than the output of commands."""
+        return self.home is not None or bool(self.summary or self.progress)
 
     @property
+    def _descriptions(self) -> list[RunMetadata | RunCreation | RunSummary]:
+        return [record for record in (self.metadata, self.creation, self.summary) if record]
+
+    @property
+    def _first_process(self) -> str:
+        return next((str(each.process) for each in self._descriptions if each.process), "")
+
+    @cached_property
     def process(self) -> str:
-        assigned = self.of_type("PROCESS_ASSIGNED")
-        return assigned[-1].string("data.processId") if assigned else self._said("processId")
+        assigned = self.events(ProcessAssignment)
+        return str(assigned[-1].process) if assigned else self._first_process
 
-    @property
+    @cached_property
     def harness(self) -> str:
-        return self._said("harness")
+        return next((str(each.harness) for each in self._descriptions if each.harness), "")
 
-    @property
+    @cached_property
     def version(self) -> str:
-        return self._said("sdkVersion")
+        return next((str(each.version) for each in self._descriptions if each.version), "")
 
     @cached_property
     def is_bare(self) -> bool:
         """A folder that a session's start left behind, and that never got a process."""
-        return (
-            self._said("processId") == BARE_PROCESS
-            and not self.effects
-            and not self.of_type("PROCESS_ASSIGNED")
-        )
+        return self._first_process == BARE_PROCESS and not self.effects and not self.events(ProcessAssignment)
 
     @cached_property
     def ending(self) -> RunEnding | None:
@@ -131,37 +162,31 @@ class SdkRun:
                 break
         return None
 
-    @property
-    def summarised_endings(self) -> list[str]:
-        """The paths of the terminal events in a summary that embeds the journal."""
-        return [
-            f"{key}.{number}"
-            for key in ("journal", "events")
-            for number, event in enumerate(values.items(self.summary.data, key) if self.summary else ())
-            if values.string(event, "type") in TERMINAL_STATES
-        ]
+    def ever_ended_as(self, state: str) -> bool:
+        return any(ending.state == state for ending in self.events(RunEnding))
 
     @cached_property
-    def reported(self) -> tuple[str, Cite] | None:
-        """The last state that a summary, the CLI or babysitter-agent gave."""
-        said = [(r.string("runStatus|exitReason"), Cite(r)) for r in self.progress]
-        for format, key in ((sdk_cli.CLI_RUN_ITERATE, "status"), (sdk_cli.CLI_RUN_STATUS, "state")):
-            said += [(values.string(o.data, key), o.cite.at(key)) for o in self.outputs if o.format is format]
-        if self.summary:
-            said += [(self.summary.string(key), Cite(self.summary, key)) for key in ("status", "state")]
-            said += [
-                (TERMINAL_STATES[self.summary.string(f"{key}.type")], Cite(self.summary, key))
-                for key in self.summarised_endings
-            ]
-        known = [
-            (state.lower(), cite)
-            for state, cite in said
-            if state.lower() in (*TERMINAL_STATES.values(), "waiting", "created")
-        ]
-        return next(
-            (pair for pair in reversed(known) if pair[0] in TERMINAL_STATES.values()),
-            known[-1] if known else None,
-        )
+    def reported(self) -> Text | None:
+        """The last state that a summary, the CLI or babysitter-agent gave. An ending outranks any other."""
+        given = [line.run_state for line in self.progress]
+        given += [output.status for output in of_kind(IterateOutput, self.outputs)]
+        given += [output.state for output in of_kind(StatusOutput, self.outputs)]
+        given += self.summary.states if self.summary else []
+        states = [Text(state.lower(), state.cite) for state in given]
+        ended = [state for state in states if state in _ENDED]
+        going = [state for state in states if state in ("waiting", "created")]
+        return next(reversed(ended or going), None)
+
+    @property
+    def reported_ending(self) -> Text | None:
+        return self.reported if self.reported in _ENDED else None
+
+    @property
+    def reported_error(self) -> str:
+        errors: list[str] = [line.error for line in self.progress]
+        errors += self.summary.errors if self.summary else []
+        errors += [output.error for output in self.outputs]
+        return next(filter(None, reversed(errors)), "")
 
     @cached_property
     def state(self) -> str:
@@ -170,11 +195,11 @@ class SdkRun:
             return self.ending.state
         if self.journal:
             return "waiting" if self.pending else "created"
-        return self.reported[0] if self.reported else "unknown"
+        return str(self.reported or "unknown")
 
     @property
     def has_ended(self) -> bool:
-        return self.state in TERMINAL_STATES.values()
+        return self.state in _ENDED
 
     @cached_property
     def pending(self) -> list[Effect]:
@@ -185,9 +210,11 @@ class SdkRun:
         """The effects that were resolved after the last request, in order: what the process saw last."""
         if not self.journal:
             return [effect for effect in self.effects.values() if effect.status != "pending"][-1:]
-        since = takewhile(lambda event: event.type != "EFFECT_REQUESTED", reversed(self.journal))
-        resolved = [event for event in since if event.type == "EFFECT_RESOLVED"]
-        return [self.effects[event.string("data.effectId")] for event in reversed(resolved)]
+        since = takewhile(lambda event: not isinstance(event, EffectRequest), reversed(self.journal))
+        resolved = [
+            event for event in since if isinstance(event, EffectClosing) and not event.is_cancellation
+        ]
+        return [self.effects[event.effect_id] for event in reversed(resolved)]
 
     @property
     def last_resolved(self) -> Effect | None:
@@ -199,9 +226,15 @@ class SdkRun:
         failed = [effect for effect in self._last_batch if effect.has_failed]
         return min(failed, key=lambda effect: effect.status != "error", default=None)
 
+    @property
+    def dead_end(self) -> Effect | None:
+        """The effect whose error left nothing to do. The SDK writes no ending for that."""
+        effect = self.fatal_effect
+        return effect if effect and effect.status == "error" and not self.pending else None
+
     @cached_property
     def stops(self) -> Sequence[StopEvent]:
-        return [event for event in self.journal if isinstance(event, StopEvent)]
+        return self.events(StopEvent)
 
     @cached_property
     def binding(self) -> Binding | None:
@@ -239,6 +272,11 @@ class SdkRun:
         return max((event.ts for event in self.journal if event.ts), default=self.created)
 
     @property
+    def outcome_cite(self) -> Cite:
+        """Its ending, or else the report of its state."""
+        return self.reported.cite if self.reported and not self.ending else self.cite
+
+    @property
     def cite(self) -> Cite:
         """The record that best stands for the run."""
         rest: list[Record] = [*self.files, *self.backups, *self.progress]
@@ -250,11 +288,9 @@ class SdkRun:
             or next(iter(rest), None)
         ):
             return Cite(record)
-        return (
-            self.outputs[0].cite
-            if self.outputs
-            else next(iter((self.effects | self.stray_tasks).values())).cite
-        )
+        if self.outputs:
+            return self.outputs[0].cite
+        return next(iter((self.effects | self.stray_tasks).values())).cite
 
 
 def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
@@ -268,12 +304,12 @@ def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
             runs.append(by_id[id])
         return by_id[id]
 
-    for summary in records.documents(sdk_cli.RUN_SUMMARY):
-        if id := usable(summary.string("runId|babysitterRunId")):
-            named(id).summary = RunSummary(summary)
-    _attach_progress(records, named)
+    for id, summary in reports.summaries_by_run(records).items():
+        named(id).summary = summary
+    for id, progress in reports.progress_by_run(records).items():
+        named(id).progress = progress
     for output in outputs:
-        if usable(output.run) and output.format is not sdk_cli.CLI_SESSION:
+        if usable(output.run) and not isinstance(output, SessionOutput):
             named(output.run)
     _attach_outputs(outputs, runs, by_id)
     return sorted(runs, key=lambda run: (run.created or 0, run.id, run.home or ""))
@@ -288,13 +324,8 @@ def _from_folders(records: Records) -> list[SdkRun]:
             artifact = record.artifact
             home = artifact.home or artifact.folder
             if (run := runs.get(home)) is None:
-                id = (
-                    artifact.ids.get("sdk_run")
-                    or record.string("runId|data.runId")
-                    or artifact.folder
-                    or "unnamed"
-                )
-                run = runs[home] = SdkRun(id, home)
+                id = artifact.ids.get("sdk_run") or record.string("runId|data.runId") or artifact.folder
+                run = runs[home] = SdkRun(id or "unnamed", home)
             if format is sdk_runs.JOURNAL:
                 journals[run].append(record)
             elif format is sdk_runs.JOURNAL_BACKUP:
@@ -304,38 +335,12 @@ def _from_folders(records: Records) -> list[SdkRun]:
             else:
                 run.files.append(record)
     for run in runs.values():
-        # Text around an event, or a second record in its file, is not another event.
-        events: dict[object, Record] = {}
-        for event in journals[run]:
-            key = event.artifact if event.seq is not None or not event.is_json else event
-            if key not in events or (event.is_json and not events[key].is_json):
-                events[key] = event
-        run.journal = [event_of(record) for record in events.values()]
-        _read_effects(run, task_files[run])
-    return [run for run in runs.values() if run.journal or run.metadata or run.file(sdk_runs.RUN_STATE)]
-
-
-def _read_effects(run: SdkRun, files: dict[str, list[Record]]) -> None:
-    for event in run.journal:
-        if isinstance(event, EffectRequest | EffectClosing):
-            id = event.string("data.effectId")
-            if (effect := run.effects.get(id)) is None:
-                effect = run.effects[id] = Effect(id, files=files.pop(id, []))
-            if isinstance(event, EffectClosing):
-                effect.closings.append(event)
-            elif effect.request is None:
-                effect.request = event
-    run.stray_tasks = {id: Effect(id, files=found) for id, found in files.items()}
-
-
-def _attach_progress(records: Records, named: Callable[[str], SdkRun]) -> None:
-    """Only a few lines carry the run's ID, so it is carried forward, and back to the first lines."""
-    for artifact in records.files(sdk_cli.AGENT_PROGRESS, sdk_cli.AGENT_PROGRESS_EVENTS):
-        lines = [record for record in records.store.records_of([artifact]) if type(record.data) is dict]
-        id = next(filter(None, (usable(record.string("runId")) for record in lines)), "")
-        for record in lines if id else ():
-            id = usable(record.string("runId")) or id
-            named(id).progress.append(ProgressLine(record))
+        run.journal = events_of(journals[run])
+        run.effects = effects_of(run.journal, task_files[run])
+        run.stray_tasks = {
+            id: Effect(id, files=files) for id, files in task_files[run].items() if id not in run.effects
+        }
+    return [run for run in runs.values() if run.journal or run.metadata or run.cache]
 
 
 def _attach_outputs(outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun]) -> None:
@@ -345,16 +350,12 @@ def _attach_outputs(outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[s
         owners = {id: run for run in runs for id in run.effects}
         owners |= {event.artifact.name: run for run in runs for event in run.journal}
     for output in outputs:
-        posted = values.string(output.data, "resultRef").replace("\\", "/").split("/")[1:2]
-        clues = [values.string(output.data, "lastEvent.filename|tasks.0.effectId|effect.effectId"), *posted]
-        run = by_id.get(output.run) or next((owners[clue] for clue in clues if clue in owners), None)
-        run = run or (runs[0] if len(runs) == 1 and not runs[0].journal and not output.run else None)
+        run = by_id.get(output.run) or next((owners[clue] for clue in output.clues if clue in owners), None)
+        if run is None and len(runs) == 1 and not runs[0].journal and not output.run:
+            run = runs[0]
         if run is None:
             continue
         run.outputs.append(output)
-        if not run.journal and output.format is sdk_cli.CLI_TASK_LIST and output.cite.field in ("", "tasks"):
-            key = "effects" if output.cite.record.get("effects") else "tasks"
-            for number, task in enumerate(values.items(output.data, "tasks")):
-                if id := values.string(task, "effectId"):
-                    effect = run.effects.setdefault(id, run.stray_tasks.pop(id, Effect(id)))
-                    effect.listed = Cite(output.cite.record, f"{key}.{number}")
+        if not run.journal and isinstance(output, TaskListOutput):
+            for id, entry in output.entries.items():
+                run.effects.setdefault(id, run.stray_tasks.pop(id, Effect(id))).listed = entry

@@ -1,31 +1,32 @@
 """Whether an SDK journal is whole and as the SDK wrote it."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from evtui import values
-from evtui.formats import export, sdk_cli, sdk_runs
-from evtui.formats.generic import UNKNOWN
-from evtui.masking import MASK
-from evtui.model import Cite, Scenario
-from evtui.model.sdk import checksums
+from evtui.model import Artifact, Cite, Fact, Scenario
+from evtui.model.sdk import checksums, housekeeping
+from evtui.model.sdk.journal import CREATION, EffectRequest, JournalEvent
+from evtui.model.sdk.outputs import StatusOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import ranges
 from evtui.rules.rule import Observation, rule
-from evtui.store import Record
 from evtui.text import duration, listing
 
-_ABOUT_SEQUENCE = re.compile(r"sequence|\bgap\b|journal", re.IGNORECASE)
 _CLOCK_SLACK_MILLIS = 1000
+_CHECKSUM_FAULTS: dict[checksums.State, str] = {
+    "mismatch": "the checksum of {} does not match the content, which changed after it was written",
+    "absent": "there is no checksum on {}, so the SDK did not write it",
+    "reformatted": "the file of {} was re-indented; the content is unchanged and its checksum holds",
+    "masked": "masking a secret changed {}, so the checksum cannot be verified",
+}
 
 
 def _refusal(run: SdkRun) -> list[Impact]:
     """The SDK fails a run whose journal it cannot order."""
-    if run.ending and _ABOUT_SEQUENCE.search(run.ending.string("data.error.message")):
+    if run.ending and run.ending.blames_journal:
         return [Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN]
     return [Impact.BLOCKS_THE_SDK]
 
@@ -44,38 +45,39 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
         if shared := [seq for seq, times in numbers.items() if times > 1]:
             events = [event for event in run.journal if event.seq in shared]
             types = listing(event.type or "damaged" for event in events if event.seq == shared[0])
-            yield Observation(
+            message = (
                 f"The journal of run {run.id} has {numbers[shared[0]]} events with seq {shared[0]} ({types})"
-                f"{f', and repeats {listing(shared[1:])} too' if shared[1:] else ''}. The SDK calls that a gap and "
-                "refuses the run." + " The work itself had completed." * bool(run.of_type("RUN_COMPLETED")),
-                [Cite(event) for event in events],
-                ids(run),
-                impacts=_refusal(run),
             )
+            if shared[1:]:
+                message += f", and repeats {listing(shared[1:])} too"
+            message += ". The SDK calls that a gap and refuses the run."
+            if run.ever_ended_as("completed"):
+                message += " The work itself had completed."
+            yield Observation(message, [event.cite for event in events], ids(run), impacts=_refusal(run))
 
 
-def _heads(run: SdkRun) -> list[tuple[int, Cite]]:
-    """How far other records say that the journal went."""
-    cache = run.file(sdk_runs.RUN_STATE)
-    found = [(values.integer(cache.data, "journalHead.seq"), Cite(cache, "journalHead.seq"))] if cache else []
-    found += [
-        (values.integer(output.data, "lastEvent.seq"), output.cite.at("lastEvent.seq"))
-        for output in run.outputs
-        if output.format is sdk_cli.CLI_RUN_STATUS
-    ]
+def _head_beyond(run: SdkRun, last: int) -> Fact[int] | None:
+    """How far other records say that the journal went, if that is past its last event."""
     # Recovering from an error deletes events, so what was said before a repair may count too many.
-    return [(seq, cite) for seq, cite in found if seq and not run.backups]
+    if run.backups:
+        return None
+    heads = [run.cache.head_seq] if run.cache else []
+    heads += [output.last_seq for output in of_kind(StatusOutput, run.outputs)]
+    beyond = [Fact(head.value, head.cite) for head in heads if head.value and head.value > last]
+    return max(beyond, key=lambda head: head.value, default=None)
 
 
 def _probably_lost(run: SdkRun) -> list[str]:
-    lost = ["RUN_CREATED"] * (not run.creation and run.journal[0].seq != 1)
+    lost = []
+    if not run.creation and run.journal[0].seq != 1:
+        lost.append(CREATION)
     for effect in (run.effects | run.stray_tasks).values():
         if not effect.request and (effect.closings or effect.definition):
             lost.append(f"the request of {effect.label}")
         if not effect.closings and effect.result:
             lost.append(f"the resolution of {effect.label}")
-    if not run.ending and run.reported and run.reported[0] in ("completed", "failed", "halted"):
-        lost.append(f"the ending ({run.reported[0]})")
+    if not run.ending and run.reported_ending:
+        lost.append(f"the ending ({run.reported_ending})")
     return lost
 
 
@@ -94,38 +96,27 @@ def gap(scenario: Scenario) -> Iterator[Observation]:
         if not events or (scenario.is_live and not run.has_ended):
             continue
         numbers = sorted({event.seq or 0 for event in events})
-        head, said_by = max(_heads(run), key=lambda pair: pair[0], default=(0, None))
         # Without run.json, the user opened some events and not a run.
-        bounds = [0] * bool(run.metadata) + numbers + [head + 1] * (head > numbers[-1])
+        bounds = [0, *numbers] if run.metadata else [*numbers]
+        if head := _head_beyond(run, numbers[-1]):
+            bounds.append(head.value + 1)
         if holes := [(before + 1, after - 1) for before, after in pairwise(bounds) if after - before > 1]:
             edges = {edge for first, last in holes for edge in (first - 1, last + 1)}
-            missing, lost = sum(last - first + 1 for first, last in holes), _probably_lost(run)
-            yield Observation(
+            missing = sum(last - first + 1 for first, last in holes)
+            message = (
                 f"The journal of run {run.id} lacks {'event' if missing == 1 else 'events'} {ranges(holes)}"
-                f"{f', probably {listing(lost, 3)}' if lost else ''}.",
-                [
-                    *(Cite(event) for event in events if event.seq in edges),
-                    said_by if head > numbers[-1] else None,
-                ],
+            )
+            if lost := _probably_lost(run):
+                message += f", probably {listing(lost, 3)}"
+            yield Observation(
+                f"{message}.",
+                [*(event.cite for event in events if event.seq in edges), head.cite if head else None],
                 ids(run),
                 impacts=[Impact.LOSES_RECORDS, *_refusal(run)],
             )
 
 
-def _by_checksum(scenario: Scenario, run: SdkRun) -> dict[str, list[Record]]:
-    is_export = bool(scenario.files(export.EXPORT_MANIFEST))
-    found = defaultdict(list)
-    for event in run.journal:
-        if type(event.data) is dict and not event.problem:
-            text = scenario.store.original(event)
-            state: str = checksums.verify(text, event.string("checksum"))
-            if state == "mismatch" and ("[REDACTED]" in text or (is_export and MASK in text)):
-                state = "masked"
-            found[state].append(event)
-    return found
-
-
-def _named(events: Sequence[Record]) -> str:
+def _named(events: Sequence[JournalEvent]) -> str:
     named = listing((f"{event.seq or event.artifact.name} ({event.type})" for event in events), 4)
     return f"{'event' if len(events) == 1 else 'events'} {named}"
 
@@ -141,35 +132,23 @@ def _named(events: Sequence[Record]) -> str:
 def checksum(scenario: Scenario) -> Iterator[Observation]:
     """An event's checksum is wrong or absent. Re-indenting, masking, and a journal in which none matches are notes."""
     for run in scenario.sdk_runs:
-        found = _by_checksum(scenario, run)
+        found = checksums.events_by_state(scenario, run.journal)
         wrong = found["mismatch"] + found["absent"]
         if len(wrong) > 1 and not (found["valid"] or found["reformatted"]):
-            said = f"No checksum matches in run {run.id}: the SDK did not write its events, or all were rewritten."
+            message = f"No checksum matches in run {run.id}: the SDK did not write its events, or all were rewritten."
             advice = "Nothing, for a fixture. Otherwise look for a tool that rewrote the files."
             yield Observation(
-                said, [Cite(wrong[0], "checksum")], ids(run), advice=advice, severity="info", signature="none"
+                message, [wrong[0].checksum.cite], ids(run), advice=advice, severity="info", signature="none"
             )
             found["mismatch"] = found["absent"] = []
-        for state, fault, is_note in (
-            (
-                "mismatch",
-                "the checksum of {} does not match the content, which changed after it was written",
-                False,
-            ),
-            ("absent", "there is no checksum on {}, so the SDK did not write it", False),
-            (
-                "reformatted",
-                "the file of {} was re-indented; the content is unchanged and its checksum holds",
-                True,
-            ),
-            ("masked", "masking a secret changed {}, so the checksum cannot be verified", True),
-        ):
+        for state, fault in _CHECKSUM_FAULTS.items():
             if events := found[state]:
+                is_note = state in ("reformatted", "masked")
                 yield Observation(
                     f"In the journal of run {run.id}, {fault.format(_named(events))}.",
-                    [Cite(event, "checksum") for event in events],
+                    [event.checksum.cite for event in events],
                     ids(run),
-                    advice="Nothing." * is_note,
+                    advice="Nothing." if is_note else "",
                     severity="info" if is_note else None,
                     signature=state,
                 )
@@ -195,7 +174,7 @@ def time_backwards(scenario: Scenario) -> Iterator[Observation]:
                 yield Observation(
                     f"In run {run.id}, event {after.seq} ({after.type}) is {duration(before.ts - after.ts)} older than "
                     f"event {before.seq} ({before.type}).",
-                    [Cite(before, "recordedAt"), Cite(after, "recordedAt")],
+                    [before.recorded_at.cite, after.recorded_at.cite],
                     ids(run),
                 )
 
@@ -211,13 +190,15 @@ def time_backwards(scenario: Scenario) -> Iterator[Observation]:
 def unrequested(scenario: Scenario) -> Iterator[Observation]:
     """An effect is resolved before it is requested, or without a request."""
     for run in scenario.sdk_runs:
-        for effect in run.effects.values() if run.metadata or run.creation else ():
+        if not (run.metadata or run.creation):
+            continue
+        for effect in run.effects.values():
             closing, request = effect.resolution, effect.request
             if closing and (not request or (request.seq or 0) > (closing.seq or 0)):
-                how = f"before its request ({request.seq})" if request else "but no event requests it"
+                how = f" before its request ({request.seq})" if request else ", but no event requests it"
                 yield Observation(
-                    f"Event {closing.seq} of run {run.id} resolves {effect.label}{' ' if request else ', '}{how}.",
-                    [Cite(closing, "data.effectId"), Cite(request, "data.effectId") if request else None],
+                    f"Event {closing.seq} of run {run.id} resolves {effect.label}{how}.",
+                    [closing.effect_id.cite, request.effect_id.cite if request else None],
                     ids(run, effect),
                 )
 
@@ -233,21 +214,25 @@ def unrequested(scenario: Scenario) -> Iterator[Observation]:
 def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
     """An effect is resolved twice, or one step is requested twice."""
     for run in scenario.sdk_runs:
-        requests = defaultdict(list)
-        for event in run.of_type("EFFECT_REQUESTED"):
-            requests[event.string("data.invocationKey|data.effectId")].append(event)
-        repeats: list[tuple[Sequence[Record], str]] = [(events, "requests") for events in requests.values()]
-        repeats += [(effect.closings, "resolves") for effect in run.effects.values()]
-        for events, verb in repeats:
-            if len(events) > 1:
-                effect = run.effects[events[0].string("data.effectId")]
-                yield Observation(
-                    f"Run {run.id} {verb} {effect.label} {len(events)} times, in events "
-                    f"{listing(e.seq for e in events)}.",
-                    [Cite(event, "data.effectId") for event in events],
-                    ids(run, effect),
-                    signature=verb,
-                )
+        by_step = defaultdict(list)
+        for request in run.events(EffectRequest):
+            by_step[request.identity].append(request)
+        for requests in by_step.values():
+            if len(requests) > 1:
+                yield _repeated(run, "requests", requests)
+        for effect in run.effects.values():
+            if len(effect.closings) > 1:
+                yield _repeated(run, "resolves", effect.closings)
+
+
+def _repeated(run: SdkRun, verb: str, events: Sequence[JournalEvent]) -> Observation:
+    effect = run.effects[events[0].effect_id]
+    return Observation(
+        f"Run {run.id} {verb} {effect.label} {len(events)} times, in events {listing(e.seq for e in events)}.",
+        [event.effect_id.cite for event in events],
+        ids(run, effect),
+        signature=verb,
+    )
 
 
 @rule(
@@ -256,16 +241,16 @@ def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
 def repaired(scenario: Scenario) -> Iterator[Observation]:
     """A repair left a backup of the journal. Events are aligned by type, time and effect, since it renumbers them."""
 
-    def identity(event: Record) -> tuple[object, ...]:
-        return event.type, event.ts, event.string("data.effectId")
+    def identity(event: JournalEvent) -> tuple[object, ...]:
+        return event.type, event.ts, event.effect_id
 
     for run in scenario.sdk_runs:
         if run.backups:
             kept = set(map(identity, run.journal))
             dropped = [event for event in run.backups if identity(event) not in kept]
             change = f"dropped {_named(dropped)}" if dropped else "kept every event"
-            said = f"The journal of run {run.id} was rewritten by a repair, which {change}."
-            yield Observation(said, [Cite(event) for event in dropped or run.backups[:1]], ids(run))
+            message = f"The journal of run {run.id} was rewritten by a repair, which {change}."
+            yield Observation(message, [event.cite for event in dropped or run.backups[:1]], ids(run))
 
 
 @rule(
@@ -276,16 +261,14 @@ def repaired(scenario: Scenario) -> Iterator[Observation]:
 )
 def stray_file(scenario: Scenario) -> Iterator[Observation]:
     """A run holds a temporary file that the SDK did not rename, or a journal file that is not named as an event."""
-    folders = {
-        event.artifact.folder: run for run in scenario.sdk_runs if run.metadata for event in run.journal[:1]
-    }
-    misnamed = [a for a in scenario.files(UNKNOWN) if a.folder in folders]
-    misnamed += [event.artifact for run in folders.values() for event in run.journal if event.seq is None]
-    for artifact in (*scenario.files(sdk_runs.UNFINISHED_WRITE), *misnamed) if not scenario.is_live else ():
-        what = (
-            "is not named as a journal event"
-            if artifact in misnamed
-            else "is a write that was never finished"
-        )
-        first = scenario.store.first_record(artifact)
-        yield Observation(f"{artifact.path} {what}.", [Cite(first) if first else None], signature=what)
+    if scenario.is_live:
+        return
+    for artifact in housekeeping.unfinished_writes(scenario):
+        yield _stray(scenario, artifact, "is a write that was never finished")
+    for artifact in housekeeping.misnamed_events(scenario):
+        yield _stray(scenario, artifact, "is not named as a journal event")
+
+
+def _stray(scenario: Scenario, artifact: Artifact, fault: str) -> Observation:
+    first = scenario.first_record(artifact)
+    return Observation(f"{artifact.path} {fault}.", [Cite(first) if first else None], signature=fault)

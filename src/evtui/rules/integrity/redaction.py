@@ -3,36 +3,43 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from evtui import values
-from evtui.audit.probes.scenario import REDACTION_DONE
-from evtui.formats import live_stack
-from evtui.masking import MASK, Leak, names
-from evtui.model import Cite, Scenario
+from evtui.masking import names
+from evtui.model import Scenario
+from evtui.model.leaks import Exposure
+from evtui.model.runner.uploads import redaction_reports
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.rule import MOST_CITATIONS, Observation, rule
-from evtui.store import Record
 from evtui.text import count, listing
 
 
-def _leaks(scenario: Scenario) -> list[list[tuple[Record, Leak]]]:
-    """The places of each value that is plainly a secret."""
+def _secrets(scenario: Scenario) -> list[list[Exposure]]:
+    """The places of each value that is plainly a secret, those in an environment variable first."""
     by_value = defaultdict(list)
-    for record, leak in scenario.leaks:
-        if leak.is_certain:
-            by_value[leak.value].append((record, leak))
+    for place in scenario.leaks:
+        if place.leak.is_certain:
+            by_value[place.leak.value].append(place)
     return [
-        sorted(places, key=lambda place: (not place[1].name.isupper(), place[0].path, place[0].line))
+        sorted(
+            places, key=lambda place: (not place.leak.name.isupper(), place.record.path, place.record.line)
+        )
         for places in by_value.values()
     ]
 
 
-def _field(record: Record, leak: Leak) -> str:
-    holders = [
-        path
-        for path, leaf in values.leaves(record.data)
-        if isinstance(leaf, str) and (MASK in leaf or leak.value in leaf)
-    ]
-    return next((path for path in holders if path.endswith(leak.name)), holders[0] if holders else "")
+def _unredacted(places: list[Exposure]) -> Observation:
+    leak, field = places[0].leak, places[0].cite.field
+    name = field if field.endswith(leak.name) else leak.name
+    file, *other_files = dict.fromkeys(place.record.artifact.name for place in places)
+    article = "An" if leak.kind[0] in "aeiouAEIOU" else "A"
+    message = f"{article} {leak.kind} was left unredacted in " + (f"{name} of {file}" if name else file)
+    if other_files:
+        message += f", and is in {count(len(other_files), 'more file')}"
+    return Observation(
+        f"{message}.",
+        [place.cite for place in places[:MOST_CITATIONS]],
+        signature=f"{leak.kind} {leak.name}",
+        count=len({place.record for place in places}),
+    )
 
 
 @rule(
@@ -47,24 +54,7 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
     """A value is plainly a credential: it has a known issuer's shape, is a private key or a launch plan's
     provider key, or is long, random and under a credential's name.
     """
-    found = []
-    for places in scenario.remember(_leaks):
-        record, leak = places[0]
-        field = _field(record, leak)
-        name = field if field.endswith(leak.name) else leak.name
-        files = list(dict.fromkeys(record.artifact.name for record, _ in places))
-        place = f"{name} of {files[0]}" if name else files[0]
-        article = "An" if leak.kind[0] in "aeiouAEIOU" else "A"
-        found.append(
-            Observation(
-                f"{article} {leak.kind} was left unredacted in {place}"
-                + (f", and is in {count(len(files) - 1, 'more file')}." if files[1:] else "."),
-                [Cite(record, _field(record, leak)) for record, leak in places[:MOST_CITATIONS]],
-                signature=f"{leak.kind} {leak.name}",
-                count=len({record for record, _ in places}),
-            )
-        )
-    return iter(sorted(found, key=lambda seen: seen.message))
+    yield from sorted(map(_unredacted, _secrets(scenario)), key=lambda seen: seen.message)
 
 
 @rule(
@@ -76,13 +66,13 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
 def possible_secret(scenario: Scenario) -> Iterator[Observation]:
     """Values were masked for their name or their place alone, such as a test database's password."""
     certain = {leak.value for _, leak in scenario.leaks if leak.is_certain}
-    guesses = [(record, leak) for record, leak in scenario.leaks if leak.value not in certain]
+    guesses = [place for place in scenario.leaks if place.leak.value not in certain]
     if guesses:
-        firsts = list({leak.value: (record, leak) for record, leak in reversed(guesses)}.values())[::-1]
+        firsts = list({place.leak.value: place for place in reversed(guesses)}.values())[::-1]
         labels = dict.fromkeys(leak.name if names.secret_name(leak.name) else leak.kind for _, leak in firsts)
         yield Observation(
             f"{count(len(firsts), 'value is', 'values are')} masked as a precaution: {listing(labels, 3)}.",
-            [Cite(record, _field(record, leak)) for record, leak in firsts[:MOST_CITATIONS]],
+            [place.cite for place in firsts[:MOST_CITATIONS]],
         )
 
 
@@ -95,13 +85,14 @@ def possible_secret(scenario: Scenario) -> Iterator[Observation]:
 )
 def report(scenario: Scenario) -> Iterator[Observation]:
     """A redaction report says that it did not complete, or that it did although secrets remain."""
-    leaked = sorted({record.artifact.name for places in scenario.remember(_leaks) for record, _ in places})
-    for record in scenario.documents(live_stack.REDACTION_REPORT):
-        status = record.string("status")
-        if status.lower() not in ("", *REDACTION_DONE):
+    leaked = sorted({record.artifact.name for record, leak in scenario.leaks if leak.is_certain})
+    for redaction in redaction_reports(scenario):
+        status = redaction.status
+        if not redaction.is_done:
             yield Observation(
-                f"The redaction report has the status {status}.", [Cite(record, "status")], signature="status"
+                f"The redaction report has the status {status}.", [status.cite], signature="status"
             )
         elif leaked:
-            said = f"The redaction report {status and f'says {status}, but it '}missed secrets in {listing(leaked, 2)}."
-            yield Observation(said, [Cite(record, "status")], signature="missed")
+            claim = f"says {status}, but it " if status else ""
+            message = f"The redaction report {claim}missed secrets in {listing(leaked, 2)}."
+            yield Observation(message, [status.cite], signature="missed")

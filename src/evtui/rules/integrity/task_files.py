@@ -1,37 +1,18 @@
 """Whether a run's other files agree with its journal."""
 
-import re
 from collections.abc import Iterator
 
-from evtui import values
-from evtui.formats import export, sdk_cli, sdk_runs
-from evtui.masking import MASK
-from evtui.model import Cite, Scenario
-from evtui.model.bundles.hashing import sha256
-from evtui.model.sdk.effects import Effect
+from evtui.model import Cite, Scenario, Text
+from evtui.model.sdk import checksums
+from evtui.model.sdk.journal import CREATION
+from evtui.model.sdk.outputs import CreateOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules.causes import Symptom
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
 
-_DIGEST = re.compile(r"[0-9a-f]{64}")
-
-
-def _contradictions(effect: Effect) -> Iterator[tuple[str, Cite]]:
-    expected = {
-        "effectId": effect.id,
-        "taskId": effect.request.string("data.taskId") if effect.request else "",
-    }
-    for record in filter(None, (effect.definition, effect.result)):
-        if record is effect.result and effect.resolution:
-            expected["status"] = effect.status
-        for key, value in expected.items():
-            if value and (said := record.string(key)) not in ("", value):
-                yield (
-                    f"{record.artifact.name} has {key} {said}, but the journal has {value}",
-                    Cite(record, key),
-                )
+_EXCUSES = {"masked": " since a secret in it was masked", "reformatted": " since it was re-indented"}
 
 
 @rule(
@@ -47,10 +28,14 @@ def result_differs(scenario: Scenario) -> Iterator[Observation]:
     is a note.
     """
     for run in scenario.sdk_runs:
-        for effect in run.effects.values() if run.journal else ():
-            for said, cite in _contradictions(effect):
+        if not run.journal:
+            continue
+        for effect in run.effects.values():
+            for found, expected in effect.contradictions():
+                cite = found.cite
                 yield Observation(
-                    f"For {effect.label} of run {run.id}, {said}.",
+                    f"For {effect.label} of run {run.id}, {cite.record.artifact.name} has {cite.field} {found}, "
+                    f"but the journal has {expected}.",
                     [cite, effect.cite],
                     ids(run, effect),
                     severity="info" if run.backups else None,
@@ -69,14 +54,12 @@ def missing_result(scenario: Scenario) -> Iterator[Observation]:
     """A resolved effect has no `result.json`, although other results were captured."""
     for run in scenario.sdk_runs:
         resolved = [e for e in run.effects.values() if e.resolution and e.status != "cancelled"]
-        missing = [
-            e for e in resolved if not any(record.format is sdk_runs.TASK_RESULT for record in e.files)
-        ]
+        missing = [effect for effect in resolved if not effect.has_result_file]
         was_captured = len(missing) < len(resolved) or any(effect.definition for effect in missing)
         if missing and was_captured and not scenario.is_going(run):
             yield Observation(
                 f"Run {run.id} lacks the result.json of {listing((effect.label for effect in missing), 3)}.",
-                [effect.cite.at("data.resultRef") for effect in missing],
+                [effect.closings[0].result_file.cite for effect in missing],
                 ids(run, *missing[:20]),
             )
 
@@ -84,31 +67,25 @@ def missing_result(scenario: Scenario) -> Iterator[Observation]:
 @rule("task.blob", "integrity", "error", "Get the file again from the workspace; it was changed or cut.")
 def blob(scenario: Scenario) -> Iterator[Observation]:
     """A large value does not have the SHA-256 in its file's name. One that was not captured is a note."""
-    is_export = bool(scenario.files(export.EXPORT_MANIFEST))
     for run in scenario.sdk_runs:
         for effect in run.effects.values():
-            blobs = [record for record in effect.files if record.format is sdk_runs.TASK_BLOB]
-            if effect.result and not blobs and "blobs" in effect.result.string("resultRef"):
-                said = f"The result of {effect.label} is in a blob that was not captured."
-                advice = "Capture tasks/*/blobs/, which the run's .gitignore leaves out."
-                cite = Cite(effect.result, "resultRef")
-                yield Observation(said, [cite], ids(run, effect), advice=advice, severity="info")
+            blobs = effect.blobs
+            if effect.result and effect.result.is_in_blob and not blobs:
+                yield Observation(
+                    f"The result of {effect.label} is in a blob that was not captured.",
+                    [effect.result.value_file.cite],
+                    ids(run, effect),
+                    advice="Capture tasks/*/blobs/, which the run's .gitignore leaves out.",
+                    severity="info",
+                )
             for record in blobs:
-                named, text = _DIGEST.search(record.artifact.name), scenario.store.original(record).strip()
-                if named and record.is_json and named[0] not in (sha256(text + "\n"), sha256(text)):
-                    was_masked = (is_export and MASK in text) or "[REDACTED]" in text
-                    was_reformatted = not was_masked and named[0] == sha256(
-                        values.dumps(record.data, indent=True) + "\n"
-                    )
-                    reason = (
-                        " since a secret in it was masked" * was_masked
-                        + " since it was re-indented" * was_reformatted
-                    )
+                if (state := checksums.blob_state(scenario, record)) not in ("valid", "absent"):
+                    excuse = _EXCUSES.get(state, "")
                     yield Observation(
-                        f"The blob of {effect.label} in run {run.id} does not have the SHA-256 in its name{reason}.",
+                        f"The blob of {effect.label} in run {run.id} does not have the SHA-256 in its name{excuse}.",
                         [Cite(record)],
                         ids(run, effect),
-                        severity="info" if reason else None,
+                        severity="info" if excuse else None,
                         signature="digest",
                     )
 
@@ -126,16 +103,15 @@ def stray(scenario: Scenario) -> Iterator[Observation]:
             )
 
 
-def _run_ids(run: SdkRun) -> Iterator[tuple[str, str, Cite]]:
+def _run_ids(run: SdkRun) -> Iterator[tuple[str, Text]]:
+    """Each place that names the run, with the ID there."""
     if run.metadata:
-        yield "run.json", run.metadata.string("runId"), Cite(run.metadata, "runId")
+        yield "run.json", run.metadata.run_id
     if run.creation:
-        yield "RUN_CREATED", run.creation.string("data.runId"), Cite(run.creation, "data.runId")
-    for output in run.outputs:
-        if output.format is sdk_cli.CLI_RUN_CREATE:
-            folder = re.split(r"[/\\]", values.string(output.data, "runDir").rstrip("/\\"))[-1]
-            yield "the output of run:create", values.string(output.data, "runId"), output.cite.at("runId")
-            yield "the runDir of run:create", folder, output.cite.at("runDir")
+        yield CREATION, run.creation.run_id
+    for output in of_kind(CreateOutput, run.outputs):
+        yield "the output of run:create", output.run_id
+        yield "the runDir of run:create", output.folder_name
 
 
 @rule(
@@ -147,10 +123,13 @@ def _run_ids(run: SdkRun) -> Iterator[tuple[str, str, Cite]]:
 def id_differs(scenario: Scenario) -> Iterator[Observation]:
     """`run.json`, RUN_CREATED, and the `runId` and `runDir` of `run:create` do not name one run."""
     for run in scenario.sdk_runs:
-        named = [(place, id, cite) for place, id, cite in _run_ids(run) if id and "[" not in id]
-        if odd := next((each for each in named if each[1] != named[0][1]), None):
-            yield Observation(
-                f"The run's ID is {named[0][1]} in {named[0][0]}, but {odd[1]} in {odd[0]}.",
-                [named[0][2], odd[2]],
-                ids(run),
-            )
+        # An ID in brackets was redacted.
+        named = [(place, id) for place, id in _run_ids(run) if id and "[" not in id]
+        if not named:
+            continue
+        first_place, first = named[0]
+        for place, id in named[1:]:
+            if id != first:
+                message = f"The run's ID is {first} in {first_place}, but {id} in {place}."
+                yield Observation(message, [first.cite, id.cite], ids(run))
+                break

@@ -1,67 +1,81 @@
 """Why an SDK run has no ending."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
 
-from evtui.formats import sdk_cli
-from evtui.model import Cite, Scenario
+from evtui.model import Cite, Record, Scenario
+from evtui.model.runner.expectations import is_run_expected
 from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.outcomes import open_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.hooks.normalization import is_run_expected
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
-from evtui.rules.sdk.endings import dead_end, open_runs, reported_error
-from evtui.store import Record
 from evtui.text import count, duration, listing
+
+_Awaited = Literal["person", "post", "worker"]
 
 
 def _only_glimpsed(run: SdkRun) -> Severity | None:
     """A note, if only a tool's output tells of the run: its layer was not captured, which is no fault."""
-    is_saved = any(not output.agent_run and not output.invocation for output in run.outputs)
-    return None if run.home is not None or run.summary or run.progress or is_saved else "info"
+    return None if run.is_captured or any(output.is_saved for output in run.outputs) else "info"
 
 
 def _what_would_tell(scenario: Scenario, run: SdkRun) -> str:
     """Five faults of the session and its hook leave the same journal."""
     agent = scenario.agent_run_of(run)
-    if not run.harness or run.progress or (agent and agent.has_failed) or run.journal[-1:] == run.stops[-1:]:
+    if not run.harness or run.progress or (agent and agent.has_failed) or not run.lacks_last_stop:
         return ""
-    session = next(iter(scenario.bound[run]), "<session>")
-    missing = [f"the session file (~/.a5c/state/{session}.md)"] * (not scenario.files(sdk_cli.SESSION_FILE))
-    missing += ["the stop log (~/.a5c/logs/babysitter-*stop-hook.log)"] * (
-        not scenario.files(sdk_cli.STOP_LOG)
-    )
+    missing = []
+    if not scenario.has_session_file:
+        session = next(iter(scenario.bound[run]), "<session>")
+        missing.append(f"the session file (~/.a5c/state/{session}.md)")
+    if not scenario.has_stop_log:
+        missing.append("the stop log (~/.a5c/logs/babysitter-*stop-hook.log)")
+    if not missing:
+        return ""
     return (
         f" Cannot tell whether the session binding or the stop hook is at fault without {listing(missing)}."
-        * bool(missing)
     )
 
 
-def _waiting(scenario: Scenario, reason: str) -> Iterator[tuple[SdkRun, list[Effect], str]]:
-    """Each open run with its effects that are pending for this reason, and their names and age in words."""
+@dataclass(frozen=True, slots=True)
+class _Wait:
+    """An open run, and its effects that are pending for one reason."""
+
+    run: SdkRun
+    effects: list[Effect]
+    age: int
+
+    @property
+    def work(self) -> str:
+        names = listing((effect.label for effect in self.effects), 3)
+        if self.age < 1000:
+            return names
+        return f"{names}, requested {duration(self.age)} before the evidence ends"
+
+    def observation(self, message: str, file: Record | None = None) -> Observation:
+        return Observation(
+            message,
+            [*(effect.cite for effect in self.effects), Cite(file) if file else None],
+            ids(self.run, *self.effects[:20]),
+            severity=_only_glimpsed(self.run),
+            signature=f"{self.run.process} {self.effects[0].task}",
+        )
+
+
+def _awaited(effect: Effect) -> _Awaited:
+    if effect.is_breakpoint:
+        return "person"
+    return "post" if effect.output or effect.result else "worker"
+
+
+def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     for run in open_runs(scenario):
-        by_reason = defaultdict(list)
-        for effect in run.pending:
-            is_done = effect.output or effect.result
-            by_reason["person" if effect.kind == "breakpoint" else "post" if is_done else "worker"].append(
-                effect
-            )
-        if effects := by_reason[reason]:
-            age = scenario.age(effects[0].request.ts if effects[0].request else None)
-            since = f", requested {duration(age)} before the evidence ends" if age >= 1000 else ""
-            yield run, effects, listing((effect.label for effect in effects), 3) + since
-
-
-def _pending(run: SdkRun, effects: list[Effect], message: str, *more: Record | None) -> Observation:
-    return Observation(
-        message,
-        [*(effect.cite for effect in effects), *map(Cite, filter(None, more))],
-        ids(run, *effects[:20]),
-        severity=_only_glimpsed(run),
-        signature=f"{run.process} {effects[0].task}",
-    )
+        if effects := [effect for effect in run.pending if _awaited(effect) == awaited]:
+            yield _Wait(run, effects, scenario.age(effects[0].started))
 
 
 @rule(
@@ -75,13 +89,12 @@ def _pending(run: SdkRun, effects: list[Effect], message: str, *more: Record | N
 )
 def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
     """A run waits on a breakpoint."""
-    for run, effects, named in _waiting(scenario, "person"):
-        definition = effects[0].definition
-        asked = definition.string("metadata.payload.question|inputs.question|title") if definition else ""
-        question = f" It asks {quote(asked, 160)}" if asked not in ("", "breakpoint") else ""
-        yield _pending(
-            run, effects, f"Run {run.id} awaits a person's answer to {named}.{question}", definition
-        )
+    for wait in _waits(scenario, "person"):
+        definition = wait.effects[0].definition
+        message = f"Run {wait.run.id} awaits a person's answer to {wait.work}."
+        if definition and definition.question not in ("", "breakpoint"):
+            message += f" It asks {quote(definition.question, 160)}"
+        yield wait.observation(message, definition)
 
 
 @rule(
@@ -95,11 +108,13 @@ def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
 )
 def not_posted(scenario: Scenario) -> Iterator[Observation]:
     """A pending effect's output exists, but the journal has no resolution."""
-    for run, effects, named in _waiting(scenario, "post"):
-        done = effects[0].result or effects[0].output
+    for wait in _waits(scenario, "post"):
+        done = wait.effects[0].result or wait.effects[0].output
         name = done.artifact.name if done else "its output"
-        said = f"Run {run.id} waits on {named}. The work was finished but never posted: {name} exists."
-        yield _pending(run, effects, said, done)
+        message = (
+            f"Run {wait.run.id} waits on {wait.work}. The work was finished but never posted: {name} exists."
+        )
+        yield wait.observation(message, done)
 
 
 @rule(
@@ -113,14 +128,13 @@ def not_posted(scenario: Scenario) -> Iterator[Observation]:
 )
 def pending(scenario: Scenario) -> Iterator[Observation]:
     """An effect was requested, and there is no sign of its worker."""
-    for run, effects, named in _waiting(scenario, "worker"):
-        is_asleep = all(effect.kind == "sleep" for effect in effects)
-        state = (
-            "It is a sleep, and nothing iterated the run after it." if is_asleep else "No result was posted."
-        )
-        yield _pending(
-            run, effects, f"Run {run.id} still waits on {named}. {state}{_what_would_tell(scenario, run)}"
-        )
+    for wait in _waits(scenario, "worker"):
+        message = f"Run {wait.run.id} still waits on {wait.work}."
+        if all(effect.is_sleep for effect in wait.effects):
+            message += " It is a sleep, and nothing iterated the run after it."
+        else:
+            message += " No result was posted."
+        yield wait.observation(message + _what_would_tell(scenario, wait.run))
 
 
 @rule(
@@ -135,22 +149,24 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
     """A run has no terminal event and nothing pending, or is still going while it is followed."""
     for run in open_runs(scenario):
-        if not run.pending and not dead_end(run) and (run.journal or run.home is None):
-            last = run.journal[-1] if run.journal else None
-            said = (
-                f"its journal stops at {last.type or 'a damaged event'} ({last.seq}) with nothing pending"
-                if last
-                else (f"it was last reported as {run.state}, and its journal was not captured")
+        if run.pending or run.dead_end or (run.home is not None and not run.journal):
+            continue
+        message = f"Run {run.id} never ended: "
+        if last := run.last_event:
+            message += (
+                f"its journal stops at {last.type or 'a damaged event'} ({last.seq}) with nothing pending."
             )
-            gave_up = reported_error(run) if run.reported and run.reported[0] == "failed" else ""
-            yield Observation(
-                f"Run {run.id} never ended: {said}.{gave_up and f' Its driver gave up: {quote(gave_up)}.'}"
-                + _what_would_tell(scenario, run),
-                [run.cite],
-                ids(run),
-                severity=_only_glimpsed(run),
-                signature=run.process,
-            )
+        else:
+            message += f"it was last reported as {run.state}, and its journal was not captured."
+        if run.reported == "failed" and run.reported_error:
+            message += f" Its driver gave up: {quote(run.reported_error)}."
+        yield Observation(
+            message + _what_would_tell(scenario, run),
+            [run.cite],
+            ids(run),
+            severity=_only_glimpsed(run),
+            signature=run.process,
+        )
 
 
 @rule(
@@ -165,10 +181,10 @@ def running(scenario: Scenario) -> Iterator[Observation]:
     """A followed run is still going."""
     for run in scenario.sdk_runs:
         if not run.has_ended and not run.is_bare and scenario.is_going(run):
-            work = listing((effect.label for effect in run.pending), 3)
-            yield Observation(
-                f"Run {run.id} is still going{work and f', now at {work}'}.", [run.cite], ids(run)
-            )
+            message = f"Run {run.id} is still going"
+            if run.pending:
+                message += f", now at {listing((effect.label for effect in run.pending), 3)}"
+            yield Observation(f"{message}.", [run.cite], ids(run))
 
 
 @rule(
@@ -207,17 +223,17 @@ def bare_run(scenario: Scenario) -> Iterator[Observation]:
     if not bare:
         return
     if len(bare) == len(scenario.sdk_runs) and is_run_expected(scenario) and not scenario.is_live:
-        said = f"A Babysitter run was expected, but run {bare[-1].id} is an empty bare run that never got a process."
-        yield Observation(said, [bare[-1].cite], ids(bare[-1]), severity="warning", signature="expected")
+        message = f"A Babysitter run was expected, but run {bare[-1].id} is an empty bare run that never got a process."
+        yield Observation(message, [bare[-1].cite], ids(bare[-1]), severity="warning", signature="expected")
         return
     stalled = {session: run for run in open_runs(scenario) for session in scenario.bound[run]}
     for run in bare:
         for session in scenario.bound[run].keys() & stalled.keys():
-            said = (
+            message = (
                 f"Empty bare run {run.id} shares session {session} with unfinished run {stalled[session].id}."
             )
             yield Observation(
-                said,
+                message,
                 [run.cite],
                 ids(stalled[session], session),
                 certain=False,

@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from evtui import values
-from evtui.formats import sdk_cli, sdk_runs
-from evtui.formats.sdk_runs import TERMINAL_STATES
 from evtui.model import Cite, Scenario, complaints
+from evtui.model.sdk import housekeeping
+from evtui.model.sdk.cli_errors import cli_errors, logged_errors
 from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.journal import EffectRequest, ProcessChange, ProcessLog, RunEnding
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
-from evtui.store import Artifact
 from evtui.text import count, listing
 
 _LARGE_FILE = 10_000_000
@@ -22,9 +21,9 @@ _LARGE_RUN = 500_000_000
 
 def _ended_it(run: SdkRun, effect: Effect) -> bool:
     """The finding about the run's ending already names it."""
-    return effect is run.fatal_effect and (
-        run.state == "failed" or (not run.has_ended and effect.status == "error" and not run.pending)
-    )
+    if run.has_ended:
+        return run.state == "failed" and effect is run.fatal_effect
+    return effect is run.dead_end
 
 
 def _retry(run: SdkRun, effect: Effect) -> Effect | None:
@@ -56,14 +55,20 @@ def failed_gate(scenario: Scenario) -> Iterator[Observation]:
         for effect in run.effects.values():
             if not effect.hidden_failure or _ended_it(run, effect):
                 continue
-            said = complaints.telling_line(values.string(effect.value, "stderr|stdout|error.message|error"))
-            retry = _retry(run, effect)
-            after = f"Effect {retry.id} passed it later" if retry else "It did not pass afterwards"
-            yield Observation(
+            message = (
                 f"In run {run.id}, {effect.label} was posted as ok but failed with {effect.hidden_failure}"
-                f"{said and f': {quote(said)}'}. "
-                f"{after}{', yet the run completed' * (not retry and run.state == 'completed')}.",
-                [Cite(effect.result, "result") if effect.result else None, effect.cite],
+            )
+            if line := complaints.telling_line(effect.printed):
+                message += f": {quote(line)}"
+            if retry := _retry(run, effect):
+                message += f". Effect {retry.id} passed it later."
+            elif run.state == "completed":
+                message += ". It did not pass afterwards, yet the run completed."
+            else:
+                message += ". It did not pass afterwards."
+            yield Observation(
+                message,
+                [effect.result.value_cite if effect.result else None, effect.cite],
                 ids(run, effect),
                 severity="info" if retry else None,
                 signature="retried" if retry else f"{run.process} {effect.task}",
@@ -76,27 +81,28 @@ def caught_error(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.sdk_runs:
         for effect in run.effects.values():
             if effect.status == "error" and not _ended_it(run, effect):
-                said = f"Run {run.id} went on after {effect.label} ended in the error {quote(effect.error)}."
-                yield Observation(said, [effect.cite], ids(run, effect), signature="task")
+                message = (
+                    f"Run {run.id} went on after {effect.label} ended in the error {quote(effect.error)}."
+                )
+                yield Observation(message, [effect.cite], ids(run, effect), signature="task")
             elif effect.is_refused and not _ended_it(run, effect):
-                said = f"In run {run.id}, a person refused the breakpoint {effect.id}."
-                yield Observation(said, [effect.cite], ids(run, effect), signature="breakpoint")
-        for event in run.of_type("RUN_FAILED", "PROCESS_RUNTIME_ERROR") if run.state != "failed" else ():
-            said = f"Run {run.id} recovered from {event.type}: {quote(event.string('data.error.message'))}."
-            yield Observation(said, [Cite(event, "data.error")], ids(run), signature="process")
+                message = f"In run {run.id}, a person refused the breakpoint {effect.id}."
+                yield Observation(message, [effect.cite], ids(run, effect), signature="breakpoint")
+        for ending in run.events(RunEnding):
+            if ending.state == "failed" and run.state != "failed":
+                message = f"Run {run.id} recovered from {ending.type}: {quote(ending.error)}."
+                yield Observation(message, [ending.error.cite], ids(run), signature="process")
 
 
 @rule("sdk.gate-skipped", "sdk_run", "info", "Run it interactively if someone must approve these.")
 def gate_skipped(scenario: Scenario) -> Iterator[Observation]:
     """A non-interactive run approved its breakpoints by itself."""
     for run in scenario.sdk_runs:
-        if skipped := [
-            e for e in run.of_type("PROCESS_LOG") if e.string("data.label") == "breakpoint:skipped"
-        ]:
-            gates = listing(dict.fromkeys(quote(event.string("data.message"), 80) for event in skipped), 3)
+        if skipped := [line for line in run.events(ProcessLog) if line.is_skipped_breakpoint]:
+            gates = listing(dict.fromkeys(quote(line.message, 80) for line in skipped), 3)
             yield Observation(
                 f"Run {run.id} skipped {count(len(skipped), 'breakpoint')} that nobody approved: {gates}.",
-                [Cite(event, "data.message") for event in skipped],
+                [line.message.cite for line in skipped],
                 ids(run),
             )
 
@@ -112,12 +118,10 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
     """A run's RUN_COMPLETED is an operator's seal, or says `success: false`."""
     for run in scenario.sdk_runs:
         ending = run.ending
-        if ending and run.state == "completed":
-            reason = ending.string("data.manual_seal_reason")
-            if reason or ending.get("data.result.success") is False:
-                reason = reason or ending.string("data.reason") or "success: false"
-                said = f"Run {run.id} is marked completed, but its process did not finish: {quote(reason)}."
-                yield Observation(said, [Cite(ending, "data")], ids(run))
+        if ending and run.state == "completed" and (ending.seal_reason or ending.success.value is False):
+            reason = ending.seal_reason or ending.reason or "success: false"
+            message = f"Run {run.id} is marked completed, but its process did not finish: {quote(reason)}."
+            yield Observation(message, [ending.details], ids(run))
 
 
 @rule(
@@ -129,11 +133,11 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
 def unsuccessful(scenario: Scenario) -> Iterator[Observation]:
     """A run completed, and its process returned `success: false`."""
     for run in scenario.sdk_runs:
-        for output in run.files if run.state == "completed" else ():
-            if output.artifact.name.lower() == "output.json" and output.get("success") is False:
-                reason = output.string("error.message|error|reason")
-                said = f"Run {run.id} completed with success: false{reason and f': {quote(reason)}'}."
-                yield Observation(said, [Cite(output, "success")], ids(run), signature=run.process)
+        for result in run.results:
+            if run.state == "completed" and result.success.value is False:
+                reason = f": {quote(result.reason)}" if result.reason else ""
+                message = f"Run {run.id} completed with success: false{reason}."
+                yield Observation(message, [result.success.cite], ids(run), signature=run.process)
 
 
 @rule(
@@ -145,10 +149,23 @@ def unsuccessful(scenario: Scenario) -> Iterator[Observation]:
 def repeated_ending(scenario: Scenario) -> Iterator[Observation]:
     """A journal has the same terminal event more than once."""
     for run in scenario.sdk_runs:
-        for type, times in Counter(event.type or "" for event in run.of_type(*TERMINAL_STATES)).items():
+        endings = run.events(RunEnding)
+        for type, times in Counter(ending.type for ending in endings).items():
             if times > 1:
-                said = f"Run {run.id} has {type} {times} times."
-                yield Observation(said, [Cite(event, "type") for event in run.of_type(type)], ids(run))
+                cites = [ending.recorded_type.cite for ending in endings if ending.type == type]
+                yield Observation(f"Run {run.id} has {type} {times} times.", cites, ids(run))
+
+
+def _requested_again(run: SdkRun, change: ProcessChange) -> tuple[EffectRequest, EffectRequest] | None:
+    """A request before the change and its repeat after it: under the same key, or else of the same task."""
+    at = run.journal.index(change)
+    before = [event for event in run.journal[:at] if isinstance(event, EffectRequest)]
+    after = [event for event in run.journal[at:] if isinstance(event, EffectRequest)]
+    by_key = {request.invocation_key: request for request in before if request.invocation_key}
+    by_task = {request.task: request for request in before if not request.is_built_in}
+    repeats = [(by_key[again.invocation_key], again) for again in after if again.invocation_key in by_key]
+    repeats += [(by_task[again.task], again) for again in after if again.task in by_task]
+    return repeats[0] if repeats else None
 
 
 @rule(
@@ -161,40 +178,22 @@ def repeated_ending(scenario: Scenario) -> Iterator[Observation]:
 def process_changed(scenario: Scenario) -> Iterator[Observation]:
     """The process file changed during a run, and a task was then requested again. The change alone is a note."""
     for run in scenario.sdk_runs:
-        for change in run.of_type("PROCESS_CODE_HASH_CHANGED")[:1]:
-            at = run.journal.index(change)
-            before, after = (
-                [e for e in part if e.type == "EFFECT_REQUESTED"]
-                for part in (run.journal[:at], run.journal[at:])
+        for change in run.events(ProcessChange)[:1]:
+            message = f"The process file of run {run.id} changed at journal event {change.seq}"
+            if not (repeat := _requested_again(run, change)):
+                yield Observation(f"{message}.", [change.cite], ids(run), severity="info")
+                continue
+            first, again = repeat
+            has_same_key = bool(first.invocation_key) and first.invocation_key == again.invocation_key
+            how = "under the same key" if has_same_key else f"as step {again.step}, after {first.step}"
+            yield Observation(
+                f"{message}, and task {again.task} was then requested again {how}.",
+                [change.cite, first.invocation_key.cite, again.invocation_key.cite],
+                ids(run),
+                certain=has_same_key,
+                signature=run.process,
+                impacts=None if has_same_key else (),
             )
-            keys, tasks = (
-                {event.string(f"data.{key}"): event for event in before}
-                for key in ("invocationKey", "taskId")
-            )
-            same = [(keys[key], e) for e in after if (key := e.string("data.invocationKey")) and key in keys]
-            shifted = [
-                (tasks[task], e)
-                for e in after
-                if (task := e.string("data.taskId")) in tasks and not task.startswith("__sdk")
-            ]
-            said = f"The process file of run {run.id} changed at journal event {change.seq}"
-            if repeats := same or shifted:
-                first, again = repeats[0]
-                how = (
-                    "under the same key"
-                    if same
-                    else f"as step {again.string('data.stepId')}, after {first.string('data.stepId')}"
-                )
-                yield Observation(
-                    f"{said}, and task {again.string('data.taskId')} was then requested again {how}.",
-                    [Cite(change), Cite(first, "data.invocationKey"), Cite(again, "data.invocationKey")],
-                    ids(run),
-                    certain=bool(same),
-                    signature=run.process,
-                    impacts=None if same else (),
-                )
-            else:
-                yield Observation(f"{said}.", [Cite(change)], ids(run), severity="info")
 
 
 @rule(
@@ -208,28 +207,19 @@ def process_changed(scenario: Scenario) -> Iterator[Observation]:
 def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     """The state cache misses a resolution or an ending, or its head is another event."""
     for run in scenario.sdk_runs:
-        cache = run.file(sdk_runs.RUN_STATE)
-        if (
-            not cache
-            or (head := values.integer(cache.data, "journalHead.seq")) is None
-            or scenario.is_going(run)
-        ):
+        cache = run.cache
+        if not cache or (head := cache.head_seq.value) is None or scenario.is_going(run):
             continue
-        missed = [e for e in run.of_type("EFFECT_RESOLVED", *TERMINAL_STATES) if (e.seq or 0) > head]
-        at_head, ulid = (
-            [event for event in run.journal if event.seq == head],
-            cache.string("journalHead.ulid"),
-        )
+        missed = [event for event in run.journal if (event.seq or 0) > head and cache.is_written_after(event)]
+        at_head = [event for event in run.journal if event.seq == head]
         if missed:
-            said = f"stops at event {head}, before {missed[0].type} ({missed[0].seq})"
-        elif at_head and ulid and not any(ulid.lower() in event.artifact.name.lower() for event in at_head):
-            said = f"names another event {head} ({ulid}) than the journal has"
+            fault = f"stops at event {head}, before {missed[0].type} ({missed[0].seq})"
+        elif at_head and cache.head_ulid and not any(map(cache.names, at_head)):
+            fault = f"names another event {head} ({cache.head_ulid}) than the journal has"
         else:
             continue
         yield Observation(
-            f"The state cache of run {run.id} {said}.",
-            [Cite(cache, "journalHead"), *map(Cite, (missed or at_head)[:1])],
-            ids(run),
+            f"The state cache of run {run.id} {fault}.", [cache.head, (missed or at_head)[0].cite], ids(run)
         )
 
 
@@ -244,11 +234,11 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
 def lock(scenario: Scenario) -> Iterator[Observation]:
     """A run's lock was still held when the evidence was captured."""
     for run in scenario.sdk_runs:
-        if (held := run.file(sdk_runs.RUN_LOCK)) and not scenario.is_live:
-            owner = f"{held.string('owner') or 'its writer'} (pid {held.string('pid') or 'unknown'})"
+        if (held := run.lock) and not scenario.is_live:
+            owner = f"{held.owner or 'its writer'} (pid {held.pid or 'unknown'})"
             yield Observation(
                 f"Run {run.id} is locked by {owner}, which was killed or was still running at capture.",
-                [Cite(held)],
+                [held.cite],
                 ids(run),
             )
 
@@ -262,40 +252,28 @@ def lock(scenario: Scenario) -> Iterator[Observation]:
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """A `babysitter` command printed an error. It is an error where it left no run at all."""
-    for record in scenario.lines(sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR):
-        said = record.string("message") or record.text
-        if (
-            (record.is_json or said.startswith("["))
-            and not complaints.is_about_install(record)
-            and "process-error" not in said
-        ):
-            runs = [run for run in scenario.sdk_runs if run.id in said]
+    for error in cli_errors(scenario):
+        if error.is_command_failure and not complaints.is_about_install(error):
+            runs = [run for run in scenario.sdk_runs if run.id in error.wording]
             yield Observation(
-                f"A babysitter command failed: {quote(said)}.",
-                [Cite(record)],
+                f"A babysitter command failed: {quote(error.wording)}.",
+                [error.cite],
                 ids(*runs),
                 severity=None if scenario.sdk_runs else "error",
-                signature=gist(said),
+                signature=gist(error.wording),
             )
-    for line in scenario.documents(sdk_cli.SDK_LOG):
-        if line.string("level").lower() == "error":
-            yield Observation(
-                f"{line.artifact.name} has an error: {quote(line.string('msg'))}.",
-                [Cite(line)],
-                signature="log",
-            )
+    for line in logged_errors(scenario):
+        message = f"{line.artifact.name} has an error: {quote(line.message)}."
+        yield Observation(message, [line.cite], signature="log")
 
 
 @rule("sdk.large-run", "sdk_run", "info", "Keep large outputs outside the run, and post a path to them.")
 def large_run(scenario: Scenario) -> Iterator[Observation]:
     """A run has a file over 10 MB, or more than 500 MB in all."""
-    sizes: Counter[Artifact] = Counter()
-    for record in scenario.lines(*sdk_runs.FORMATS):
-        sizes[record.artifact] += len(record.text)
     totals: Counter[str] = Counter()
-    for artifact, size in sizes.items():
+    for artifact, size in housekeeping.file_sizes(scenario).items():
         totals[artifact.home or ""] += size
-        if size > _LARGE_FILE and (first := scenario.store.first_record(artifact)):
+        if size > _LARGE_FILE and (first := scenario.first_record(artifact)):
             yield Observation(f"{artifact.path} is {size / 1e6:.0f} MB.", [Cite(first)], signature="file")
     for run in scenario.sdk_runs:
         if (size := totals[run.home or ""]) > _LARGE_RUN:

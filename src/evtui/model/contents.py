@@ -1,0 +1,35 @@
+"""What any record holds, for showing it whole."""
+
+import re
+
+from evtui.store import Record
+from evtui.values import Json, dumps, unfold
+
+__all__ = ["content_of", "dumps", "is_time", "unfold", "value_at"]
+
+_TIME_NAME = re.compile(r"(?i)(?:ts|time|timestamp|at)$")
+
+
+def content_of(record: Record, original: str | None = None) -> Json:
+    """Its JSON, or else its text. `original` is the text before masking, to be shown instead."""
+    if record.data is None:
+        return record.text if original is None else original
+    return record.data if original is None else unfold(original)
+
+
+def value_at(value: Json, field: str) -> Json:
+    """Like `values.dig`, also through JSON in strings and names with a dot."""
+    while field and isinstance(value := unfold(value), dict | list):
+        children = (
+            value if isinstance(value, dict) else {str(index): item for index, item in enumerate(value)}
+        )
+        name = max((name for name in children if f"{field}.".startswith(f"{name}.")), key=len, default=None)
+        if name is None:
+            return None
+        value, field = children[name], field[len(name) + 1 :]
+    return value
+
+
+def is_time(name: str, value: Json) -> bool:
+    """Whether a field looks like epoch milliseconds."""
+    return type(value) is int and 10**12 <= value < 10**13 and bool(_TIME_NAME.search(name))

@@ -1,0 +1,37 @@
+"""The places where a secret was found."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from evtui import values
+from evtui.masking import MASK, Leak, looks
+from evtui.model.facts import Cite
+from evtui.store import Record
+
+
+class Exposure(NamedTuple):
+    record: Record
+    leak: Leak
+
+    @property
+    def cite(self) -> Cite:
+        """The field that held it."""
+        holders = [
+            path
+            for path, leaf in values.leaves(self.record.data)
+            if isinstance(leaf, str) and (MASK in leaf or self.leak.value in leaf)
+        ]
+        named = [path for path in holders if path.endswith(self.leak.name)]
+        return Cite(self.record, next(iter(named or holders), ""))
+
+
+def exposure(record: Record, leak: Leak) -> Exposure:
+    return Exposure(record, replace(leak, is_certain=True) if _is_known_credential(record, leak) else leak)
+
+
+def _is_known_credential(record: Record, leak: Leak) -> bool:
+    """Where the format says what a field holds, its name is no guess."""
+    field = record.format.credential
+    if not field or field.rpartition(".")[2] != leak.name:
+        return False
+    return record.string(field) in (MASK, leak.value) and not looks.is_sample(leak.value)
