@@ -1,6 +1,7 @@
 """Write the reference pages from the declarations that the product runs on."""
 
 from collections.abc import Iterable, Iterator
+from enum import Enum
 from itertools import groupby
 from pathlib import Path
 from typing import get_args
@@ -15,7 +16,8 @@ from evtui.formats import FORMATS
 from evtui.formats.identifiers import FIELD_KINDS, KIND_NAMES
 from evtui.formats.transport import REQUEST_FIELDS, REQUEST_LISTS
 from evtui.reports import document
-from evtui.rules.rule import FailureClass
+from evtui.rules.causes import LEADS_TO, Symptom
+from evtui.rules.rule import FailureClass, Rule
 from evtui.tui import keys
 
 ROOT = Path(__file__).parent.parent
@@ -39,19 +41,41 @@ def commands() -> Iterator[str]:
         yield f"## evtui {name}\n\n```\n{command.get_help(click.Context(command, root, name))}\n```"
 
 
+def _words(members: Iterable[Enum]) -> str:
+    return ", ".join(member.name.lower().replace("_", " ") for member in members)
+
+
+def _severity(rule: Rule) -> str:
+    return f"{rule.severity}, makes it `{rule.verdict}`" if rule.verdict else rule.severity
+
+
+def causes() -> Iterator[str]:
+    reaches = {"session": "", "layer": " (of the same layer)", "record": " (that cites the same record)"}
+    rows = (
+        (_words([impact]), _words(outcome.symptoms) + reaches[outcome.reach], _words(outcome.impacts))
+        for impact, outcome in LEADS_TO.items()
+    )
+    yield f"## Causes\n\n{_table('A fault that | explains a | and also', rows)}"
+    events = _words(symptom for symptom in Symptom if symptom.is_event)
+    yield f"These happen at a time, and so never follow from a later fault: {events}."
+
+
 def rules() -> Iterator[str]:
+    yield from causes()
     for failure_class in get_args(FailureClass):
         rows = (
             (
                 f"`{rule.id}`",
-                rule.severity + f", makes it `{rule.verdict}`" * bool(rule.verdict),
+                _severity(rule),
                 rule.about,
+                _words(rule.symptoms),
+                _words(rule.impacts),
                 rule.advice,
             )
             for rule in all_rules()
             if rule.failure_class == failure_class
         )
-        yield f"## {failure_class}\n\n{_table('Rule | Severity | Fires when | Advice', rows)}"
+        yield f"## {failure_class}\n\n{_table('Rule | Severity | Fires when | Symptoms | Impacts | Advice', rows)}"
 
 
 def formats() -> Iterator[str]:
@@ -78,7 +102,8 @@ def tables() -> Iterator[str]:
         for name, about in workspace.tables.about.items():
             typed = workspace.tables.columns(name).items()
             columns = ", ".join(
-                f"`{column}`" + f" ({kind.lower()})" * (kind != "VARCHAR") for column, kind in typed
+                f"`{column}`" if kind == "VARCHAR" else f"`{column}` ({kind.lower()})"
+                for column, kind in typed
             )
             yield f"## {name}\n\n{about}.\n\n{columns}"
 

@@ -14,3 +14,5 @@ DATABASE_SIZE = 256 * MIB
 JSON_DEPTH = 200
 YAML_SIZE = 4 * MIB
 YAML_NODES = 500_000
+LATEST_TIME = 253_402_300_799_999
+"""The end of the year 9999, in epoch milliseconds."""

@@ -14,7 +14,7 @@ from evtui import limits
 Json = Any
 Object = dict[str, Any]
 
-LATEST_TIME = 253_402_300_799_999
+LATEST_TIME = limits.LATEST_TIME
 _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|.)", re.IGNORECASE)
 _DOCUMENT_START = re.compile(r"^[ \t]*(?=[{\[])", re.MULTILINE)
 _PUNCTUATION = re.compile(r"[\s,:]+")

@@ -12,7 +12,7 @@ from evtui.formats import (
     sdk_runs,
     transport,
 )
-from evtui.formats.format import Format, View
+from evtui.formats.format import Format, TypedView
 
 
 def declared() -> list[Format]:
@@ -35,4 +35,4 @@ def declared() -> list[Format]:
 
 
 FORMATS = declared()
-VIEWS: tuple[View, ...] = (*agent_mux.VIEWS, *sdk_runs.VIEWS, *hooks.VIEWS, *acm.VIEWS)
+VIEWS: tuple[TypedView, ...] = (*agent_mux.VIEWS, *sdk_runs.VIEWS, *hooks.VIEWS, *acm.VIEWS)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evtui.formats.format import Format, Sign, View
+from evtui.formats.format import Format, Sign, TypedView
 from evtui.values import dig, string
 
 _DATA = r"[^/]+\.(?:json|ya?ml)"
@@ -201,7 +201,7 @@ FORMATS = (
     *(POLICY, VERIFICATION, ENGINE_TRACE, CAPABILITY_MAP, GOAL, CONTEXT, PLAN),
 )
 VIEWS = (
-    View(
+    TypedView(
         "ledger",
         "Each ledger entry of a replay bundle",
         {

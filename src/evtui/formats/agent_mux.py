@@ -2,7 +2,7 @@
 
 from evtui.formats.agents.agent_mux import AGENT_STREAM as AGENT_STREAM
 from evtui.formats.agents.agent_mux import GATEWAY_LOG as GATEWAY_LOG
-from evtui.formats.format import Format, Sign, View
+from evtui.formats.format import Format, Sign, TypedView
 from evtui.values import dig
 
 CALL_STARTS = ("tool_call_start", "tool_call_ready", "mcp_tool_call_start")
@@ -65,7 +65,7 @@ AGENT_INVOCATION = Format(
 
 FORMATS = (GATEWAY_INDEX, AGENT_LOG, LAUNCH_PLAN, AGENT_REFUSAL, AGENT_RESULT, AGENT_INVOCATION)
 VIEWS = (
-    View(
+    TypedView(
         "agent_events",
         "Each event of a gateway log or of `amux run --json`",
         {

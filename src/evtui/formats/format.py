@@ -90,7 +90,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class TypedView:
     """A typed SQL view: the common columns of `records`, then these, each a JSON path.
 
     `a>b` is `b` inside the JSON that `a` holds as text, `@kind` an identifier of the whole file, `::TYPE` a cast.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evtui.formats.format import Format, Sign, View
+from evtui.formats.format import Format, Sign, TypedView
 from evtui.values import Json, dig, string
 
 _EXPORT = re.compile(r'export (\w+)="?(.*?)"?')
@@ -153,7 +153,7 @@ FORMATS = (
     *(HOOK_SESSION, HOOK_ENV_FILE, HOOK_INVOCATIONS, HOOK_DIGEST),
 )
 VIEWS = (
-    View(
+    TypedView(
         "hook_events",
         "Each normalized hook event; `type` is its phase",
         {

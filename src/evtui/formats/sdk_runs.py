@@ -1,6 +1,6 @@
 """The Babysitter SDK's run folders."""
 
-from evtui.formats.format import Format, Sign, View
+from evtui.formats.format import Format, Sign, TypedView
 from evtui.values import string
 
 TERMINAL_STATES = {
@@ -178,7 +178,7 @@ FORMATS = (
     *(RUN_VALUE, RUN_METADATA, RUN_STATE, RUN_LOG_SEQS, RUN_LOCK),
 )
 VIEWS = (
-    View(
+    TypedView(
         "journal",
         "Each journal event, without backups",
         {

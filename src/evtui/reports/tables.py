@@ -1,142 +1,195 @@
 """The SQL tables that come from joined facts and findings."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from evtui.store.query.tables import Table
+from evtui.model.intervals import Interval
+from evtui.store.query.tables import DerivedTable
 from evtui.text import iso_time
 
+# A query of the records alone does not wait for the model to be imported.
 if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
     from evtui.diagnosis.results import Diagnosis
     from evtui.model import Scenario
 
-_Rows = list[tuple[object, ...]]
-
-
-def _columns(declared: str) -> dict[str, str]:
-    return {
-        name: kind or "VARCHAR" for name, _, kind in (column.partition(":") for column in declared.split())
-    }
+_Rows = Iterator[dict[str, object]]
+_TIMING = "started_at:TIMESTAMP duration_ms:BIGINT"
 
 
 def derived_tables(
-    scenarios: "Callable[[], Sequence[Scenario]]", diagnoses: "Callable[[], Sequence[Diagnosis]]"
-) -> list[Table]:
+    scenarios: Callable[[], Sequence[Scenario]], diagnoses: Callable[[], Sequence[Diagnosis]]
+) -> list[DerivedTable]:
+    def of_each(rows: Callable[[Scenario], _Rows]) -> Callable[[], _Rows]:
+        def with_scenario() -> _Rows:
+            for scenario in scenarios():
+                for row in rows(scenario):
+                    filled = {name: None if value == "" else value for name, value in row.items()}
+                    yield filled | {"scenario": scenario.name}
+
+        return with_scenario
+
     return [
-        Table(
+        DerivedTable(
             "effects",
             "Each SDK effect with its outcome; `id` is its resolution, or else its request",
-            _columns(
-                "id:BIGINT scenario sdk_run effect task step kind title status error "
-                "requested_at:TIMESTAMP resolved_at:TIMESTAMP duration_ms:BIGINT"
-            ),
-            lambda: _effects(scenarios()),
+            "id:BIGINT scenario sdk_run effect task step kind title status error "
+            "requested_at:TIMESTAMP resolved_at:TIMESTAMP duration_ms:BIGINT",
+            of_each(_effects),
         ),
-        Table(
+        DerivedTable(
             "transport_requests",
             "Each request through the proxy; `outcome` is ok, cancelled, timeout, error or cut",
-            _columns(
-                "id:BIGINT scenario agent_run number:INTEGER request_id method route status:BIGINT stream:BOOLEAN "
-                "outcome final_event error started_at:TIMESTAMP duration_ms:BIGINT"
-            ),
-            lambda: _requests(scenarios()),
+            "id:BIGINT scenario agent_run number:INTEGER request_id method route status:BIGINT stream:BOOLEAN "
+            f"outcome final_event error {_TIMING}",
+            of_each(_requests),
         ),
-        Table(
+        DerivedTable(
+            "tool_calls",
+            "Each tool call of an agent; `status` is ok, error or pending, `input` the start of its command or path, "
+            "and `id` the record of the call",
+            f"id:BIGINT scenario session tool_call tool input status {_TIMING}",
+            of_each(_tool_calls),
+        ),
+        DerivedTable(
+            "spans",
+            "Whatever took time; `kind` is run, task, session, tool_call, hook or request, `parent` another `span` "
+            "of the scenario, and `id` the record that stands for it",
+            f"id:BIGINT scenario span parent kind name status {_TIMING}",
+            of_each(_spans),
+        ),
+        DerivedTable(
             "scenarios",
             "Each scenario with its verdict",
-            _columns("scenario verdict cause_rule cause adapter model"),
-            lambda: [
-                (
-                    d.name,
-                    d.verdict,
-                    d.cause and d.cause.rule,
-                    d.cause and d.cause.message,
-                    d.scenario.adapter,
-                    d.scenario.model,
-                )
-                for d in diagnoses()
-            ],
+            "scenario verdict cause_rule cause adapter model",
+            lambda: map(_scenario, diagnoses()),
         ),
-        Table(
+        DerivedTable(
             "findings",
             "Each finding; `rank` 1 is its scenario's root cause",
-            _columns(
-                "id:BIGINT scenario rank:INTEGER rule class severity role message caused_by:BIGINT certainty advice "
-                "count:BIGINT fingerprint"
-            ),
-            lambda: [
-                (
-                    *(id, scenario, f.id, f.rule, f.failure_class, f.severity, f.role, f.message),
-                    *(f.caused_by and id - f.id + f.caused_by, f.certainty, f.advice, f.count, f.fingerprint),
-                )
-                for id, scenario, f in _numbered(diagnoses())
-            ],
+            "id:BIGINT scenario rank:INTEGER rule class severity role message caused_by:BIGINT certainty advice "
+            "count:BIGINT fingerprint",
+            lambda: (_finding(*numbered) for numbered in _numbered(diagnoses())),
         ),
-        Table(
+        DerivedTable(
             "finding_evidence",
             "The records that show each finding",
-            _columns("finding:BIGINT record:BIGINT field"),
-            lambda: [
-                (id, c.record, c.field or None) for id, _, f in _numbered(diagnoses()) for c in f.evidence
-            ],
+            "finding:BIGINT record:BIGINT field",
+            lambda: (
+                {"finding": id, "record": citation.record, "field": citation.field or None}
+                for id, _, finding in _numbered(diagnoses())
+                for citation in finding.evidence
+            ),
         ),
     ]
-
-
-def _numbered(diagnoses: "Sequence[Diagnosis]") -> "Iterator[tuple[int, str, Finding]]":
-    found = ((diagnosis.name, finding) for diagnosis in diagnoses for finding in diagnosis.findings)
-    return ((id, scenario, finding) for id, (scenario, finding) in enumerate(found, 1))
 
 
 def _time(millis: int | None) -> str | None:
     return iso_time(millis) if millis else None
 
 
-def _effects(scenarios: "Sequence[Scenario]") -> _Rows:
-    rows: _Rows = []
-    for scenario in scenarios:
-        for run in scenario.sdk_runs:
-            for effect in run.effects.values():
-                began, ended = (event.ts if event else None for event in (effect.request, effect.resolution))
-                said = (effect.task, effect.step, effect.kind, effect.title, effect.status, effect.error)
-                rows.append(
-                    (
-                        *(
-                            effect.cite.record.id,
-                            scenario.name,
-                            run.id,
-                            effect.id,
-                            *(text or None for text in said),
-                        ),
-                        *(_time(began), _time(ended), ended - began if began and ended else None),
-                    )
-                )
-    return rows
+def _timing(interval: Interval) -> dict[str, object]:
+    return {"started_at": _time(interval.started), "duration_ms": interval.duration}
 
 
-def _requests(scenarios: "Sequence[Scenario]") -> _Rows:
-    return [
-        (
-            *(
-                r.cite.record.id,
-                scenario.name,
-                trace.agent_run or None,
-                r.number,
-                r.id or None,
-                r.method or None,
-            ),
-            *(
-                r.path or None,
-                r.status,
-                r.is_stream,
-                r.outcome,
-                r.final_event or None,
-                r.error or r.client_error or None,
-            ),
-            *(_time(r.started), r.ended - r.started if r.started and r.ended else None),
-        )
-        for scenario in scenarios
-        for trace in scenario.traces
-        for r in trace.requests
-    ]
+def _effects(scenario: Scenario) -> _Rows:
+    for run in scenario.sdk_runs:
+        for effect in run.effects.values():
+            yield {
+                "id": effect.cite.record.id,
+                "sdk_run": run.id,
+                "effect": effect.id,
+                "task": effect.task,
+                "step": effect.step,
+                "kind": effect.kind,
+                "title": effect.title,
+                "status": effect.status,
+                "error": effect.error,
+                "requested_at": _time(effect.started),
+                "resolved_at": _time(effect.ended),
+                "duration_ms": Interval(effect.started, effect.ended).duration,
+            }
+
+
+def _requests(scenario: Scenario) -> _Rows:
+    for trace in scenario.traces:
+        for request in trace.requests:
+            yield {
+                "id": request.cite.record.id,
+                "agent_run": trace.agent_run,
+                "number": request.number,
+                "request_id": request.id,
+                "method": request.method,
+                "route": request.path,
+                "status": request.status,
+                "stream": request.is_stream,
+                "outcome": request.outcome,
+                "final_event": request.final_event,
+                "error": request.error or request.client_error,
+                **_timing(Interval(request.started, request.ended)),
+            }
+
+
+def _tool_calls(scenario: Scenario) -> _Rows:
+    for agent in scenario.agent_runs:
+        for call in agent.tool_calls():
+            yield {
+                "id": call.call or call.result,
+                "session": call.session or agent.session_at(call.call or call.result or 0),
+                "tool_call": call.id,
+                "tool": call.name,
+                "input": call.input,
+                "status": call.status,
+                **_timing(Interval(call.started, call.ended)),
+            }
+
+
+def _spans(scenario: Scenario) -> _Rows:
+    from evtui.model.spans import spans
+
+    for span in spans(scenario):
+        yield {
+            "id": span.record,
+            "span": span.id,
+            "parent": span.parent,
+            "kind": span.kind,
+            "name": span.name,
+            "status": span.outcome,
+            **_timing(span),
+        }
+
+
+def _scenario(diagnosis: Diagnosis) -> dict[str, object]:
+    return {
+        "scenario": diagnosis.name,
+        "verdict": diagnosis.verdict,
+        "cause_rule": diagnosis.cause.rule if diagnosis.cause else None,
+        "cause": diagnosis.cause.message if diagnosis.cause else None,
+        "adapter": diagnosis.scenario.adapter,
+        "model": diagnosis.scenario.model,
+    }
+
+
+def _numbered(diagnoses: Sequence[Diagnosis]) -> Iterator[tuple[int, str, Finding]]:
+    found = ((diagnosis.name, finding) for diagnosis in diagnoses for finding in diagnosis.findings)
+    return ((id, scenario, finding) for id, (scenario, finding) in enumerate(found, 1))
+
+
+def _finding(id: int, scenario: str, finding: Finding) -> dict[str, object]:
+    return {
+        "id": id,
+        "scenario": scenario,
+        "rank": finding.id,
+        "rule": finding.rule,
+        "class": finding.failure_class,
+        "severity": finding.severity,
+        "role": finding.role,
+        "message": finding.message,
+        "caused_by": id - finding.id + finding.caused_by if finding.caused_by else None,
+        "certainty": finding.certainty,
+        "advice": finding.advice,
+        "count": finding.count,
+        "fingerprint": finding.fingerprint,
+    }

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from evtui import values
 from evtui.formats.format import Format
+from evtui.formats.sdk_runs import JOURNAL
 from evtui.formats.summary import summarise
 from evtui.values import Json
 
@@ -42,6 +43,10 @@ class Artifact:
     @property
     def folder(self) -> str:
         return self.path.rpartition("/")[0]
+
+    @property
+    def is_journal(self) -> bool:
+        return self.format is JOURNAL
 
     @property
     def stream(self) -> str | None:

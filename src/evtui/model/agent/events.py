@@ -74,9 +74,9 @@ class AgentEvent(TypedRecord):
         return read_text(self, self._producer.first_kept)
 
 
-def agent_event(record: Record | None) -> AgentEvent | None:
+def agent_event(record: Record | None, producer: Producer | None = None) -> AgentEvent | None:
     """None for a record that is no event of an agent, or of a kind that evtui has no use for."""
-    if record is None or (producer := record.format.producer) is None:
+    if record is None or (producer := producer or record.format.producer) is None:
         return None
     declared = producer.event_type(record.type, record.data)
     # Merged stdout and stderr hold log lines between the events, which the format's own signs reject.

@@ -97,6 +97,11 @@ class AgentRun:
     def session(self) -> str:
         return next(iter(self.sessions), "")
 
+    def session_at(self, record: int) -> str:
+        """The one that was opened last before a record of its log."""
+        opened = [session for session, cite in self.sessions.items() if cite.record.id <= record]
+        return opened[-1] if opened else self.session
+
     @property
     def adapter(self) -> str:
         named = [event.agent for event in self.events]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from evtui.formats import FORMATS
 from evtui.formats.events import CALLS, RESULTS, EventType, Kind, Producer
@@ -37,6 +37,12 @@ class ToolCall(NamedTuple):
     ended: int | None
     failed: bool
     input: str
+
+    @property
+    def status(self) -> Literal["ok", "error", "pending"]:
+        if self.result is None:
+            return "pending"
+        return "error" if self.failed else "ok"
 
 
 class RunInLog(NamedTuple):

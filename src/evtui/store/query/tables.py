@@ -1,7 +1,7 @@
 """The tables that users query, and running their SQL."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ import duckdb
 from evtui import values
 from evtui.errors import QueryError
 from evtui.formats import FORMATS, VIEWS
-from evtui.formats.format import View
+from evtui.formats.format import TypedView
 from evtui.store.database import Row
 from evtui.store.query import mentions
 from evtui.store.sql import field_sql, literal, summary_sql
@@ -36,13 +36,14 @@ CORE_TABLES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class DerivedTable:
     """A table that a higher layer fills, and only if a query names it."""
 
     name: str
     about: str
-    columns: Mapping[str, str]
-    rows: Callable[[], Sequence[Sequence[object]]]
+    columns: str
+    """Each is `name:TYPE`, or a bare name for text."""
+    rows: Callable[[], Iterable[Mapping[str, object]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +66,7 @@ class Result:
 
 
 class Tables:
-    def __init__(self, store: Store, provided: Sequence[Table]) -> None:
+    def __init__(self, store: Store, provided: Sequence[DerivedTable]) -> None:
         self._store = store
         self.about = (
             CORE_TABLES | {view.name: view.about for view in VIEWS} | {t.name: t.about for t in provided}
@@ -150,15 +151,18 @@ class Tables:
             f"SELECT record, kind, value, scope, field, strength, scenario FROM {mentions.table(self._store)}",
         )
 
-    def _typed(self, view: View) -> None:
+    def _typed(self, view: TypedView) -> None:
         self.ensure("records")
         columns = ", ".join(f"{_column(paths)} AS {name}" for name, paths in view.columns.items())
         formats = ", ".join(literal(format.name) for format in FORMATS if format.view == view.name)
         select = f"SELECT {_COMMON}, {columns}, body FROM internal.described"
         self._view(view.name, f"{select} WHERE format IN ({formats}) AND body IS NOT NULL")
 
-    def _provided(self, table: Table) -> None:
-        self._store.database.replace(table.name, table.columns, table.rows())
+    def _provided(self, table: DerivedTable) -> None:
+        declared = (column.partition(":") for column in table.columns.split())
+        columns = {name: kind or "VARCHAR" for name, _, kind in declared}
+        rows = [[row[name] for name in columns] for row in table.rows()]
+        self._store.database.replace(table.name, columns, rows)
 
 
 def _column(declared: str) -> str:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from evtui.formats.identifiers import Identifier
 from evtui.store.database import number_list
 from evtui.store.query import calls, events, filters, mentions
+from evtui.store.query.calls import ToolCall
 from evtui.store.query.calls import calls_at as calls_at
-from evtui.store.record import Artifact
+from evtui.store.record import Artifact, Record
 from evtui.store.sql import key_names, literal, literal_list
 from evtui.store.store import Store
 
@@ -33,7 +34,7 @@ class Hint(NamedTuple):
     story: bool | None = None
 
 
-class Entry(NamedTuple):
+class Slot(NamedTuple):
     position: int
     group: int
     """A record of the story and the routine ones after it are a group."""
@@ -45,9 +46,9 @@ class Entry(NamedTuple):
     """The `seq` before a break."""
 
 
-class Group(NamedTuple):
+class FoldGroup(NamedTuple):
     number: int
-    head: Entry
+    head: Slot
     hidden: int
 
 
@@ -63,8 +64,8 @@ class Order:
 
     def __init__(self, store: Store, select: str) -> None:
         self.store, self._table = store, f"internal.order_{next(_numbers)}"
-        self._located: dict[tuple[int, int], Entry | None] = {}
-        self._grouped: dict[int, Group] = {}
+        self._located: dict[tuple[int, int], Slot | None] = {}
+        self._grouped: dict[int, FoldGroup] = {}
         # A table is dropped by the next build: a finalizer could run in the middle of any thread's query.
         unused = _unused.setdefault(store, [])
         weakref.finalize(self, unused.append, self._table)
@@ -75,35 +76,42 @@ class Order:
             f"SELECT count(*), coalesce(max(grp) + 1, 0), max(seq), max(ts) - min(ts) FROM {self._table}"
         )
 
-    def _entries(self, condition: str, most: int, order: str = "position") -> list[Entry]:
+    def _entries(self, condition: str, most: int, order: str = "position") -> list[Slot]:
         sql = f"SELECT {_ENTRY} FROM {self._table} WHERE {condition} ORDER BY {order} LIMIT {most}"
-        entries = [Entry(*row) for row in self.store.database.rows(sql)]
+        entries = [Slot(*row) for row in self.store.database.rows(sql)]
         self._located |= {(entry.record, entry.part): entry for entry in entries}
         return entries
 
-    def between(self, start: int, stop: int) -> list[Entry]:
+    def between(self, start: int, stop: int) -> list[Slot]:
         return self._entries(f"position >= {start} AND position < {stop}", stop - start)
 
-    def visible(self, groups: range, opened: Iterable[int], position: int, most: int) -> list[Entry]:
+    def records(self, slots: Iterable[Slot]) -> dict[int, Record]:
+        return self.store.get_many(slot.record for slot in slots)
+
+    def calls(self, records: Sequence[int]) -> dict[int | None, ToolCall]:
+        """The tool calls that these records stand for."""
+        return {call.call: call for call in calls.calls_at(self.store, records)}
+
+    def visible(self, groups: range, opened: Iterable[int], position: int, most: int) -> list[Slot]:
         """The heads of these groups and all of the opened ones, from a position on."""
         within = f"grp >= {groups.start} AND grp < {groups.stop} AND position >= {position}"
         entries = self._entries(f"{within} AND (head OR grp IN ({number_list(opened)}))", most)
         for head, after in itertools.pairwise(entry for entry in entries if entry.is_head):
-            self._grouped[head.group] = Group(head.group, head, after.position - head.position - 1)
+            self._grouped[head.group] = FoldGroup(head.group, head, after.position - head.position - 1)
         return entries
 
-    def entry(self, record: int, part: int = WHOLE) -> Entry | None:
+    def entry(self, record: int, part: int = WHOLE) -> Slot | None:
         if (record, part) not in self._located:
             self._located[record, part] = next(
                 iter(self._entries(f"id = {record} AND part = {part}", 1)), None
             )
         return self._located[record, part]
 
-    def group(self, number: int) -> Group:
+    def group(self, number: int) -> FoldGroup:
         if number not in self._grouped:
             head, *after = self._entries(f"grp BETWEEN {number} AND {number + 1} AND head", 2)
             end = after[0].position if after else self.size
-            self._grouped[number] = Group(number, head, end - head.position - 1)
+            self._grouped[number] = FoldGroup(number, head, end - head.position - 1)
         return self._grouped[number]
 
     def filtered(self, terms: Sequence[filters.Term]) -> "Order":
@@ -118,7 +126,7 @@ class Order:
             ORDER BY 1""",
         )
 
-    def after(self, origin: int, *, backwards: bool) -> Entry | None:
+    def after(self, origin: int, *, backwards: bool) -> Slot | None:
         """In a filtered order, the entry past a position of the order that it came from, wrapping round."""
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
         found = self._entries(f"origin {sign} {origin}", 1, f"position {direction}")
@@ -126,7 +134,7 @@ class Order:
 
     def next_naming(
         self, identifier: Identifier, scenario: str | None, position: int, *, backwards: bool
-    ) -> Entry | None:
+    ) -> Slot | None:
         """The next record that names the identifier, wrapping round.
 
         Until the joins are made, the text of the records in the neighbourhood decides.

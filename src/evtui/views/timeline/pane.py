@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from evtui.formats.agent_mux import CALL_STARTS
 from evtui.formats.identifiers import Identifier
-from evtui.formats.sdk_runs import JOURNAL
-from evtui.store import Artifact, Store
-from evtui.store.query import filters, timeline
-from evtui.store.query.timeline import Entry, Order
+from evtui.model import Artifact, search
+from evtui.model.agent.events import agent_event
+from evtui.model.search import Store
+from evtui.model.timeline.orders import Order, Slot, arrange
 from evtui.views.listing import Hit
 from evtui.views.rows import Link, Row
 from evtui.views.timeline.rows import Painter, key_of
 
 if TYPE_CHECKING:
     from evtui.diagnosis.results import Diagnosis
-    from evtui.views.timeline.story import Story
+    from evtui.model.timeline.story import Story
+    from evtui.views.timeline.story import Commentary
 
 PREVIEW = 3000
 """How many records are shown while the rest load."""
@@ -33,7 +33,7 @@ def stream_of(artifact: Artifact) -> str:
 def link_to(identifier: Identifier, record: int | None = None) -> Link:
     """Every record that names the identifier."""
     return Link(
-        "timeline", record, identifier=identifier, query=filters.spelled(identifier.kind, identifier.value)
+        "timeline", record, identifier=identifier, query=search.spelled(identifier.kind, identifier.value)
     )
 
 
@@ -50,27 +50,31 @@ class Timelines:
         earlier: "Timelines | None" = None,
     ) -> None:
         """`earlier` has the same records and no diagnosis. Its orders serve if the joins add nothing to them."""
-        self.store, self.is_loading = store, is_loading
+        self._store, self.is_loading = store, is_loading
         self._artifacts, self._diagnosis, self._earlier = artifacts, diagnosis, earlier
         self._arranging = threading.Lock()
         self._arranged = lru_cache(_KEPT)(self._arrange)
         self._filtered = lru_cache(_KEPT)(lambda stream, terms: self.order(stream).filtered(terms))
         self._painter = lru_cache(_KEPT)(
-            lambda width, order, has_lanes: Painter(width, order, self.story, has_lanes=has_lanes)
+            lambda width, order, has_lanes: Painter(width, order, self._commentary, has_lanes=has_lanes)
         )
 
     @cached_property
-    def story(self) -> "Story | None":
+    def _commentary(self) -> "Commentary | None":
         if self._diagnosis is None:
             return None
-        from evtui.views.timeline.story import Story
+        from evtui.views.timeline.story import Commentary
 
-        return Story(self._diagnosis)
+        return Commentary(self._diagnosis)
+
+    @property
+    def story(self) -> "Story | None":
+        return self._commentary.story if self._commentary else None
 
     def order(self, stream: str = "", text: str = "") -> Order:
         if stream and len(self._members(stream)) == len(self._artifacts):
             stream = ""
-        if terms := filters.parse(text):
+        if terms := search.parse(text):
             return self._filtered(stream, terms)
         with self._arranging:
             return self._arranged(stream)
@@ -82,12 +86,12 @@ class Timelines:
         hints = self.story.hints if self.story else []
         if self._earlier and not hints:
             return self._earlier.order(stream)
-        if stream and not any(a.format is JOURNAL for a in self._members(stream)):
+        if stream and not any(artifact.is_journal for artifact in self._members(stream)):
             # Alone, a stream shows the records that fold only because another file says the same.
             hints = [hint._replace(story=hint.story or None) for hint in hints]
         is_live = self._diagnosis is not None and self._diagnosis.scenario.is_live
-        return timeline.arrange(
-            self.store, self._members(stream), hints, PREVIEW if self.is_loading else None, is_live=is_live
+        return arrange(
+            self._store, self._members(stream), hints, PREVIEW if self.is_loading else None, is_live=is_live
         )
 
     def listing(
@@ -102,18 +106,18 @@ class Timelines:
         order = self.order(stream, text)
         has_lanes = len({artifact.format.layer for artifact in self._members(stream)}) > 1
         painter = self._painter(width, order, has_lanes)
-        has_calls = not self.is_loading and any(artifact.format.bulk for artifact in self._artifacts)
+        has_calls = not self.is_loading and any(artifact.format.producer for artifact in self._artifacts)
         return Timeline(
             order,
             painter,
-            None if unfolded else toggled,
-            lambda sought: self.order(stream, f"{text} {sought}"),
-            self.order(stream),
+            toggled=None if unfolded else toggled,
+            narrowed=lambda sought: self.order(stream, f"{text} {sought}"),
+            unfiltered=self.order(stream),
             has_calls=has_calls,
         )
 
 
-def _entry(order: Order, key: str | None) -> Entry | None:
+def _entry(order: Order, key: str | None) -> Slot | None:
     record, _, part = (key or "").partition(".")
     return order.entry(int(record), int(part)) if record.isdigit() and part.isdigit() else None
 
@@ -164,7 +168,7 @@ class Timeline:
         return group.number + offset - group.hidden, 0
 
     def _read_page(self, page: int) -> list[Row]:
-        order, store, start = self._order, self._order.store, page * _PAGE
+        order, start = self._order, page * _PAGE
         opened = {group.number: group.hidden for group in self._opened}
         hidden: dict[int, int] = {}
         if self._is_folded:
@@ -177,9 +181,9 @@ class Timeline:
             del entries[_PAGE:]
         else:
             entries = order.between(start, start + _PAGE)
-        records = store.get_many(entry.record for entry in entries)
-        starts = [record.id for record in records.values() if record.type in CALL_STARTS]
-        calls = {call.call: call for call in timeline.calls_at(store, starts if self._has_calls else ())}
+        records = order.records(entries)
+        events = filter(None, map(agent_event, records.values()))
+        calls = order.calls([event.id for event in events if event.is_call]) if self._has_calls else {}
         return [
             self._painter.row(
                 entry,

@@ -1,0 +1,133 @@
+"""Every run, task, session, tool call, hook and request of a scenario as an interval, each under its parent."""
+
+from collections.abc import Iterator
+
+from evtui.model.agent.runs import AgentRun, ToolCall
+from evtui.model.bundles import Bundle
+from evtui.model.hooks.invocation import Invocation
+from evtui.model.intervals import Interval
+from evtui.model.scenario import Scenario
+from evtui.model.sdk.runs import SdkRun
+
+
+def spans(scenario: Scenario) -> Iterator[Interval]:
+    """A span's ID is its kind and the evidence's own ID, with its parent's where that alone may repeat."""
+    calls: dict[tuple[AgentRun | None, str], str] = {}
+    for agent in scenario.agent_runs:
+        yield _session(agent)
+        for call in agent.tool_calls():
+            span = tool_call(agent, call)
+            calls[agent, call.id] = span.id
+            yield span
+    for run in scenario.sdk_runs:
+        yield from _sdk_run(run, parent=_session_id(scenario.agent_run_of(run)))
+    for number, hook in enumerate(scenario.hooks, 1):
+        owner = scenario.agent_run_of(hook)
+        if not hook.is_stub_only:
+            yield _hook(
+                hook, f"hook:{number}", parent=calls.get((owner, hook.tool_call)) or _session_id(owner)
+            )
+    requests = ((trace, request) for trace in scenario.traces for request in trace.requests)
+    for number, (trace, request) in enumerate(requests, 1):
+        yield Interval(
+            request.started,
+            request.ended,
+            kind="request",
+            id=f"request:{number}",
+            parent=_session_id(scenario.agent_run_of(trace)),
+            name=request.route,
+            outcome=request.outcome,
+            record=request.cite.record.id,
+        )
+    for bundle in scenario.bundles:
+        yield from _replay(bundle)
+
+
+def _session_id(agent: AgentRun | None) -> str:
+    return f"session:{agent.id}" if agent else ""
+
+
+def _session(agent: AgentRun) -> Interval:
+    return Interval(
+        agent.started,
+        None if agent.lacks_ending else agent.ended,
+        kind="session",
+        id=_session_id(agent),
+        name=agent.adapter or agent.producer.name,
+        outcome=agent.exit_reason or "unfinished",
+        record=agent.cite.record.id,
+    )
+
+
+def tool_call(agent: AgentRun, call: ToolCall) -> Interval:
+    return Interval(
+        call.started,
+        call.ended,
+        kind="tool_call",
+        id=f"tool_call:{agent.id}/{call.id}",
+        parent=_session_id(agent),
+        name=call.name,
+        outcome=call.status,
+        record=call.call or call.result,
+    )
+
+
+def _sdk_run(run: SdkRun, *, parent: str) -> Iterator[Interval]:
+    yield Interval(
+        run.created,
+        run.ending.ts if run.ending else None,
+        kind="run",
+        id=f"run:{run.id}",
+        parent=parent,
+        name=run.process,
+        outcome=run.state,
+        record=run.cite.record.id,
+    )
+    for effect in run.effects.values():
+        yield Interval(
+            effect.started,
+            effect.ended,
+            kind="task",
+            id=f"task:{run.id}/{effect.id}",
+            parent=f"run:{run.id}",
+            name=effect.title or effect.task,
+            outcome="error" if effect.hidden_failure else effect.status,
+            record=effect.cite.record.id,
+        )
+
+
+def _hook(hook: Invocation, id: str, *, parent: str) -> Interval:
+    return Interval(
+        hook.started,
+        hook.ended,
+        kind="hook",
+        id=id,
+        parent=parent,
+        name=hook.name or hook.phase,
+        outcome="error" if hook.failures else "ok",
+        record=hook.cite.record.id,
+    )
+
+
+def _replay(bundle: Bundle) -> Iterator[Interval]:
+    yield Interval(
+        bundle.started,
+        bundle.ended,
+        kind="run",
+        id=f"run:{bundle.id}",
+        name=bundle.goal_id,
+        outcome=bundle.state,
+        record=bundle.cite.record.id if bundle.cite else None,
+    )
+    for task in bundle.tasks.values():
+        if task.entries:
+            yield Interval(
+                task.started,
+                task.ended,
+                kind="task",
+                id=f"task:{bundle.id}/{task.id}",
+                parent=f"run:{bundle.id}",
+                name=task.title or task.id,
+                outcome=task.state,
+                record=task.entries[-1].cite.record.id,
+            )
