@@ -4,6 +4,7 @@ import pkgutil
 import pytest
 
 from evtui.diagnosis.engine import all_rules
+from tests.producers.made_up import quill_installed
 from tests.rules import cases
 from tests.rules.cases import CASES
 
@@ -11,6 +12,12 @@ for module in pkgutil.iter_modules(cases.__path__):
     importlib.import_module(f"{cases.__name__}.{module.name}")
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.rule}:{case.build.__name__}")
+
+
+@pytest.fixture(autouse=True)
+def second_producer():
+    with quill_installed():
+        yield
 
 
 @each_case

@@ -1,7 +1,7 @@
 import pytest
 
 from builder import GatewayLog, Hooks, SdkRun, World, bundle, live_stack, stack
-from evtui.store.query.call_pages import Calls
+from evtui.model.agent.runs import Calls
 from evtui.text import short_id
 from evtui.views.graph import pane as graph
 from evtui.views.hooks import pane as hooks

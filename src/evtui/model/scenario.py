@@ -6,30 +6,32 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from evtui import values
-from evtui.formats import agent_mux, live_stack
-from evtui.formats import hooks as hook_formats
+from evtui.formats import live_stack
 from evtui.model import bundles
 from evtui.model.agent import runs as agent_runs
 from evtui.model.agent.runs import AgentRun
 from evtui.model.bundles import Bundle
 from evtui.model.facts import Cite
 from evtui.model.hooks import captures as hook_files
+from evtui.model.hooks import logs as hook_logs
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.records import Records
-from evtui.model.runner import commands, live
+from evtui.model.runner import amux, commands, live
 from evtui.model.runner.commands import Command
 from evtui.model.sdk import outputs
 from evtui.model.sdk import runs as sdk_runs
 from evtui.model.sdk.outputs import Output
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import state as session_state
-from evtui.model.sessions.chains import Chain, Joiner, bound_sessions
-from evtui.model.sessions.hops import Hop, SessionSources, hops
+from evtui.model.sessions.chains import Chain
+from evtui.model.sessions.hops import Hop, HopKind, SessionSources, hop_kinds, read_hop
+from evtui.model.sessions.joining import Joiner, bound_sessions
 from evtui.model.transport import traces as transport
 from evtui.store import Record
 from evtui.text import listing
 
 IDLE_MILLIS = 30 * 60_000
+_HOOK_RELEASES: dict[str | None, str] = {"may": "5.0 (May)", "aug": "6.0 (August)"}
 
 _T = TypeVar("_T")
 
@@ -114,23 +116,17 @@ class Scenario(Records):
 
     @cached_property
     def stop_lines(self) -> list[session_state.StopLine]:
-        """The stop log without its bare text."""
-        return [line for line in session_state.stop_log(self) if line.is_json]
+        return session_state.stop_lines(self)
 
     @cached_property
     def sessions(self) -> SessionSources:
         files = session_state.session_files(self)
-        bootstraps = (
-            line for line in self.documents(hook_formats.HOOK_LOG) if line.type == "bootstrap completed"
-        )
         return SessionSources(
-            _grouped(files, lambda file: file.session),
-            _grouped(files, lambda file: file.run),
-            _grouped(self.stop_lines, lambda line: line.session),
-            _grouped(bootstraps, lambda line: line.string("ctx.sessionId")),
-            _grouped(
-                self.documents(hook_formats.HOOK_ENV_FILE), lambda line: line.string("AGENT_SESSION_ID")
-            ),
+            files=_grouped(files, lambda file: file.session),
+            files_of_run=_grouped(files, lambda file: file.run),
+            stop_lines=_grouped(self.stop_lines, lambda line: line.session),
+            bootstraps=_grouped(hook_logs.bootstraps(self), lambda line: line.logged_session),
+            exports=_grouped(hook_logs.exports(self), lambda line: line.session),
         )
 
     @cached_property
@@ -140,19 +136,18 @@ class Scenario(Records):
 
     @cached_property
     def chains(self) -> list[Chain]:
-        """Every agent-mux run and SDK run is in one."""
+        """Every agent run and SDK run is in one."""
         return Joiner(self.hooks, self.sdk_runs, self.bound, self.declaration).chains(
             self.agent_runs, self.traces
         )
 
     @cached_property
     def chain_of(self) -> dict[object, Chain]:
-        """By agent-mux run, SDK run, hook invocation and trace."""
+        """By agent run, SDK run, hook invocation and trace."""
         return {
             member: chain
             for chain in reversed(self.chains)
-            for member in (chain.agent_run, *chain.runs, *chain.hooks, *chain.traces)
-            if member
+            for member in (*chain.agent_runs, *chain.runs, *chain.hooks, *chain.traces)
         }
 
     def agent_run_of(self, member: SdkRun | Invocation | transport.Trace) -> AgentRun | None:
@@ -171,15 +166,19 @@ class Scenario(Records):
         return min((run.started or 0 for run in self.agent_runs), default=0)
 
     def predates(self, line: Record) -> bool:
-        """Whether a line of a shared log is older than every agent-mux run."""
+        """Whether a line of a shared log is older than every agent run."""
         return (line.ts or self._began) < self._began
 
     def age(self, time: int | None) -> int:
         """Milliseconds before the newest evidence."""
         return max(self.newest - time, 0) if self.newest and time else 0
 
+    @cached_property
+    def _hop_kinds(self) -> list[HopKind]:
+        return hop_kinds(self.agent_runs)
+
     def hops(self, chain: Chain) -> list[Hop]:
-        return hops(chain, self.sessions)
+        return [read_hop(kind, chain, self.sessions) for kind in self._hop_kinds]
 
     @cached_property
     def newest(self) -> int | None:
@@ -193,24 +192,23 @@ class Scenario(Records):
         named = [run.adapter for run in self.agent_runs] + [test.agent for test in self.live_tests]
         named += [listing(sorted({hook.adapter for hook in self.hooks} - {""}), 2)]
         named += [run.harness for run in self.sdk_runs]
-        named += [plan.string("harness") for plan in self.documents(agent_mux.LAUNCH_PLAN)]
+        named += [plan.harness for plan in amux.launch_plans(self)]
         return next(filter(None, named), "")
 
     @cached_property
     def model(self) -> str:
         named = [test.model for test in self.live_tests] + [trace.model for trace in self.traces]
-        named += [run.index.string("model") for run in self.agent_runs if run.index]
-        named += [values.string(hook.raw, "model") for hook in self.hooks]
-        named += [
-            r.string("model") for r in self.documents(agent_mux.AGENT_INVOCATION, agent_mux.LAUNCH_PLAN)
-        ]
+        named += [run.index.model for run in self.agent_runs if run.index]
+        named += [hook.payload.model for hook in self.hooks if hook.payload]
+        named += [invocation.model for invocation in amux.invocations(self)]
+        named += [plan.model for plan in amux.launch_plans(self)]
         return next(filter(None, named), "")
 
     @cached_property
     def versions(self) -> dict[str, str]:
         """By component, where the evidence tells."""
         found = {"SDK": ", ".join(sorted({run.version for run in self.sdk_runs} - {""}))}
-        found["hooks"] = {"may": "5.0 (May)", "aug": "6.0 (August)", None: ""}[self.hook_release]
+        found["hooks"] = _HOOK_RELEASES.get(self.hook_release, "")
         for record in self.documents(live_stack.LIVE_VERSIONS):
             found |= {
                 name: version for name, version in values.leaves(record.data) if isinstance(version, str)

@@ -197,3 +197,10 @@ def summary(fault):
 @case("session.no-id-at-stop", "error", "{session}", "0 bytes")
 def empty_stop_payload(fault):
     return wrapper_logged(f"Hook input received ({0 if fault else 312} bytes)")
+
+
+@case("stop.failed", "error", "{sdk_run}", "out of memory")
+def fatal_line(fault):
+    return wrapper_logged("out of memory").replace(
+        "[INFO]", "[FATAL]" if fault else "[DEBUG]", "*stop-hook.log"
+    )

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
+from evtui.formats.agents.agent_mux import GATEWAY
 from evtui.formats.format import Layer
 from evtui.formats.identifiers import usable
+from evtui.model.agent.runs import AgentRun
 from evtui.model.facts import Cite
+from evtui.model.hooks.logs import CliLogLine, EnvExport
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.state import SessionFile, StopLine
-from evtui.store import Record
 
 State = Literal["same", "changed", "lost", "unrecorded"]
 
@@ -21,8 +24,8 @@ class SessionSources:
     files: Mapping[str, Sequence[SessionFile]]
     files_of_run: Mapping[str, Sequence[SessionFile]]
     stop_lines: Mapping[str, Sequence[StopLine]]
-    bootstraps: Mapping[str, Sequence[Record]]
-    exports: Mapping[str, Sequence[Record]]
+    bootstraps: Mapping[str, Sequence[CliLogLine]]
+    exports: Mapping[str, Sequence[EnvExport]]
 
 
 class Sighting(NamedTuple):
@@ -59,15 +62,22 @@ class Hop:
         return self.kind.name
 
 
-def _in_gateway(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
-    if chain.agent_run:
-        yield from (Sighting(session, cite) for session, cite in chain.agent_run.sessions.items())
+def _among(sessions: dict[str, Cite], chain: Chain) -> list[Sighting]:
+    """A run may pass through several sessions; it is enough that this is one of them."""
+    named = [Sighting(session, cite) for session, cite in sessions.items()]
+    return [seen for seen in named if seen.session in chain.sessions] or named
+
+
+def _in_accounts(hop: str, chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+    for run in chain.agent_runs:
+        if run.producer.hop == hop:
+            yield from _among(run.sessions, chain)
 
 
 def _in_native_payloads(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     for hook in chain.hooks:
-        if hook.raw_session and hook.raw_cite:
-            yield Sighting(hook.raw_session, hook.raw_cite.at(hook.raw_session_key))
+        if hook.payload and (session := hook.payload.session):
+            yield Sighting(session, session.cite)
 
 
 def _in_normalized_events(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
@@ -79,26 +89,26 @@ def _in_normalized_events(chain: Chain, sources: SessionSources) -> Iterator[Sig
 def _in_handler_envs(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     for hook in chain.hooks:
         if hook.env:
-            yield Sighting(usable(hook.env.string("AGENT_SESSION_ID")), Cite(hook.env, "AGENT_SESSION_ID"))
+            yield Sighting(usable(hook.env.session), hook.env.session.cite)
 
 
 def _in_tool_shell(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     for session in reversed(chain.all_sessions):
         if lines := sources.bootstraps.get(session):
-            if exported := [line for line in lines if line.get("ctx.propagated") is not False]:
-                yield Sighting(session, Cite(exported[-1], "ctx.propagated"))
+            if exported := [line for line in lines if line.propagated.value is not False]:
+                yield Sighting(session, exported[-1].propagated.cite)
             else:
-                yield Sighting("", Cite(lines[-1], "ctx.propagated"), "propagated: false")
+                yield Sighting("", lines[-1].propagated.cite, "propagated: false")
             return
-        if lines := sources.exports.get(session):
-            yield Sighting(session, Cite(lines[-1], "AGENT_SESSION_ID"))
+        if exports := sources.exports.get(session):
+            yield Sighting(session, exports[-1].session.cite)
             return
 
 
 def _in_binding(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     if chain.run and (binding := chain.run.binding):
         source = f"from {binding.source}" if binding.source else ""
-        yield Sighting(binding.session, binding.cite.at("sessionId"), binding.error or source)
+        yield Sighting(binding.session, binding.session_cite, binding.error or source)
 
 
 def _in_session_files(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
@@ -111,11 +121,9 @@ def _in_session_files(chain: Chain, sources: SessionSources) -> Iterator[Sightin
 def _in_journal(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     if not (run := chain.run):
         return
-    named = [Sighting(session, cite) for session, cite in run.journal_sessions.items()]
-    # A run may pass through several sessions; it is enough that this is one of them.
-    yield from [seen for seen in named if seen.session in chain.sessions] or named
-    if not named and run.creation and run.binding and not run.binding.session:
-        yield Sighting("", Cite(run.creation, "data"))
+    yield from _among(run.journal_sessions, chain)
+    if not run.journal_sessions and run.creation and run.binding and not run.binding.session:
+        yield Sighting("", run.creation.details)
 
 
 def _in_stop_log(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
@@ -124,8 +132,7 @@ def _in_stop_log(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
         yield Sighting(lines[-1].session, lines[-1].cite, lines[-1].message)
 
 
-HOP_KINDS = (
-    HopKind("gateway", "agent-mux", _in_gateway),
+_AFTER_THE_AGENT = (
     HopKind("native payload", "hooks", _in_native_payloads, "the hooks' native payload lacks it"),
     HopKind("normalized event", "hooks", _in_normalized_events, "the hooks' normalized events lack it"),
     HopKind("handler env", "hooks", _in_handler_envs, "the handler's environment lacks it"),
@@ -143,11 +150,16 @@ HOP_KINDS = (
 )
 
 
-def hops(chain: Chain, sources: SessionSources) -> list[Hop]:
-    return [_hop(kind, chain, sources) for kind in HOP_KINDS]
+def hop_kinds(agent_runs: Sequence[AgentRun]) -> list[HopKind]:
+    """In order. The gateway's is always there, and that of another producer only if one of the runs is its."""
+    layers: dict[str, Layer] = {GATEWAY.hop: "agent-mux"}
+    for run in agent_runs:
+        layers.setdefault(run.producer.hop, "agent")
+    accounts = [HopKind(name, layer, partial(_in_accounts, name)) for name, layer in layers.items()]
+    return [*accounts, *_AFTER_THE_AGENT]
 
 
-def _hop(kind: HopKind, chain: Chain, sources: SessionSources) -> Hop:
+def read_hop(kind: HopKind, chain: Chain, sources: SessionSources) -> Hop:
     """It shows the first wrong ID, or else the first."""
     sightings = list(kind.read(chain, sources))
     for seen in sightings:

@@ -82,7 +82,7 @@ def source_of(scenario: Scenario, hook: Invocation) -> IdSource:
 
 
 def bootstraps_of(scenario: Scenario, session: str) -> list[logs.CliLogLine]:
-    return [logs.CliLogLine(line) for line in scenario.sessions.bootstraps.get(session, ())]
+    return list(scenario.sessions.bootstraps.get(session, ()))
 
 
 @dataclass(frozen=True, slots=True)

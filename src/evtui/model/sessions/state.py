@@ -1,4 +1,4 @@
-"""What the SDK keeps about sessions: their files, and the logs of the plugin's hooks."""
+"""What the SDK keeps about sessions: their files and the stop hook's log."""
 
 import re
 from enum import Enum
@@ -7,11 +7,10 @@ from evtui import values
 from evtui.formats import sdk_cli
 from evtui.formats.identifiers import usable
 from evtui.model.facts import Fact, Text, TypedRecord, flag, read_text, text
+from evtui.model.hooks.logs import LogLine
 from evtui.model.records import Records
 
-_EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d{0,2})", re.IGNORECASE)
 _PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
-_THROWN = re.compile(r"\w*Error\b")
 
 
 class Lookup(Enum):
@@ -65,39 +64,14 @@ class SessionFile(TypedRecord):
         return self.artifact.place.split("/")[-2:-1] == [".a5c"]
 
 
-class StopLine(TypedRecord):
-    """A line of the stop hook's log. The plugin's other hooks and their shell wrappers log in the same way."""
+class StopLine(LogLine):
+    """A line of the stop hook's log."""
+
+    run = text("runId")
 
     @property
     def record(self) -> "StopLine":
         return self
-
-    @property
-    def session(self) -> str:
-        return usable(self.string("sessionId"))
-
-    @property
-    def run(self) -> str:
-        return self.string("runId")
-
-    @property
-    def message(self) -> str:
-        """Without its level, time and session. A line that has none of those is all message."""
-        return self.string("message") if self.is_json else self.text
-
-    @property
-    def exit_code(self) -> int:
-        """What a shell wrapper logged."""
-        found = _EXIT_CODE.search(self.string("message"))
-        return int(found[1]) if found else 0
-
-    @property
-    def is_error(self) -> bool:
-        return self.type in ("ERROR", "FATAL") or self.exit_code != 0
-
-    @property
-    def is_warning(self) -> bool:
-        return (self.type or "").startswith("WARN")
 
     @property
     def lookup(self) -> Lookup | None:
@@ -118,29 +92,11 @@ def session_files(records: Records) -> list[SessionFile]:
     return [SessionFile(record) for record in records.documents(sdk_cli.SESSION_FILE)]
 
 
-def stop_log(records: Records) -> list[StopLine]:
-    """Every line, also the bare text of a stack trace."""
-    return [StopLine(record) for record in records.lines(sdk_cli.STOP_LOG)]
+def stop_lines(records: Records) -> list[StopLine]:
+    return [StopLine(record) for record in records.documents(sdk_cli.STOP_LOG)]
 
 
-def shell_logs(records: Records) -> list[StopLine]:
-    """Every line that the plugin's other hooks and the shell wrappers logged, also bare text."""
-    return [StopLine(record) for record in records.lines(sdk_cli.SHELL_LOG)]
-
-
-def stop_crashes(records: Records) -> list[StopLine]:
-    """The exceptions on the stop hook's stderr, which has no times."""
-    return [
-        line
-        for line in shell_logs(records)
-        if "stop" in line.artifact.name and "stderr" in line.artifact.name and _THROWN.match(line.text)
-    ]
-
-
-def has_session_files(records: Records) -> bool:
-    return bool(records.files(sdk_cli.SESSION_FILE))
-
-
-def has_stop_log(records: Records) -> bool:
-    """Even an empty one, which shows that the hook never ran."""
-    return bool(records.files(sdk_cli.STOP_LOG))
+def last_stop_line(records: Records) -> StopLine | None:
+    """Even if it is bare text."""
+    lines = records.lines(sdk_cli.STOP_LOG)
+    return StopLine(lines[-1]) if lines else None

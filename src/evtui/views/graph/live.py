@@ -1,28 +1,37 @@
 """The identifiers that a live-stack result claims, most of which its runner made up."""
 
+from typing import NamedTuple
+
 from evtui.formats.identifiers import Identifier, usable
-from evtui.model import Cite, Scenario
-from evtui.model.runner.live import LiveTest
+from evtui.model import Scenario
+from evtui.model.runner.live import IdName, LiveTest
 from evtui.text import one_line
-from evtui.values import strings
+from evtui.views.graph.lanes import GATEWAY, HOOKS, SDK, TRANSPORT
 from evtui.views.graph.nodes import Edge, Node, named, state
-from evtui.views.graph.spine import GATEWAY, HOOKS, SDK, TRANSPORT
 from evtui.views.rows import Span
+
+
+class _Claimed(NamedTuple):
+    lane: str
+    word: str
+    kind: str = ""
+    """Nothing if no other record could name it."""
+
 
 _TEST = "test"
 _CLAIMS = {
-    "agentMuxRunId": (GATEWAY, "run", "agent_run"),
-    "agentMuxSessionId": (GATEWAY, "session", "session"),
-    "hookEventId": (HOOKS, "hook", ""),
-    "hookMuxEventId": (HOOKS, "event", ""),
-    "babysitterRunId": (SDK, "SDK run", "sdk_run"),
-    "babysitterEffectId": (SDK, "effect", "effect"),
-    "transportTraceId": (TRANSPORT, "trace", "trace"),
+    IdName.AGENT_RUN: _Claimed(GATEWAY, "run", "agent_run"),
+    IdName.SESSION: _Claimed(GATEWAY, "session", "session"),
+    IdName.HOOK: _Claimed(HOOKS, "hook"),
+    IdName.HOOK_EVENT: _Claimed(HOOKS, "event"),
+    IdName.SDK_RUN: _Claimed(SDK, "SDK run", "sdk_run"),
+    IdName.EFFECT: _Claimed(SDK, "effect", "effect"),
+    IdName.TRACE: _Claimed(TRANSPORT, "trace", "trace"),
 }
 
 
 def lanes(scenario: Scenario) -> list[str]:
-    claimed = (_CLAIMS[key][0] for test in scenario.live_tests for key in _keys(test))
+    claimed = (_CLAIMS[key].lane for test in scenario.live_tests for key in _keys(test))
     return list(dict.fromkeys([_TEST, *claimed]))
 
 
@@ -30,38 +39,42 @@ def roots(scenario: Scenario) -> list[Node]:
     return [_test(test) for test in scenario.live_tests]
 
 
-def _keys(test: LiveTest) -> list[str]:
+def _keys(test: LiveTest) -> list[IdName]:
     """The identifiers that it has, and those that it says it lacks."""
-    lacking = strings(test.record.data, "missingTraceIds")
-    return [key for key in _CLAIMS if key in lacking or usable(test.record.string(f"evidence.{key}"))]
+    return [key for key in _CLAIMS if key in test.missing_ids.value or usable(test.reported(key))]
 
 
 def _test(test: LiveTest) -> Node:
+    record = test.cite.record.id
     claims = [_claim(test, key) for key in _keys(test)]
-    ended = Node(
-        "none", [Span("It ended before it recorded any identifier.")], record=test.record.id, join="missing"
-    )
+    ended = Node("none", [Span("It ended before it recorded any identifier.")], record=record, join="missing")
     facts = [state(test.status or "unknown"), Span(one_line(test.id, 60), "dim")]
     name = [Span("live-stack test", "strong")]
     return Node(
-        test.id, name, facts, test.record.id, "status", lane=_TEST, children=lambda: claims or [ended]
+        test.id, name, facts, record, test.status.cite.field, lane=_TEST, children=lambda: claims or [ended]
     )
 
 
-def _claim(test: LiveTest, key: str) -> Node:
-    lane, word, kind = _CLAIMS[key]
-    field = f"evidence.{key}"
-    value = usable(test.record.string(field))
-    if not value:
-        edge = Edge(f"{key} was not found", Cite(test.record, "missingTraceIds"), "missing")
-        return Node(key, [Span(f"no {word} ID", "warning")], lane=lane, edge=edge, join="missing")
-    edge = Edge(field, Cite(test.record, field), "synthesized" if test.is_synthesized(key) else "joined")
-    is_made_up = edge.join == "synthesized"
-    identifier = Identifier(kind, value)
-    name = named(word, identifier, edge.join)
-    if is_made_up or not kind:
-        # It joins nothing, so it is no link.
-        name = [Span(span.text, span.tone) for span in name]
-    facts = [Span("made up by the runner", "synthesized") if is_made_up else Span("")]
-    own = identifier if name[-1].identifier else None
-    return Node(key, name, facts, test.record.id, field, own, lane, edge, edge.join, is_marked=False)
+def _claim(test: LiveTest, key: IdName) -> Node:
+    claimed, value = _CLAIMS[key], test.reported(key)
+    if not usable(value):
+        edge = Edge(f"{key} was not found", test.missing_ids.cite, "missing")
+        name = [Span(f"no {claimed.word} ID", "warning")]
+        return Node(key, name, lane=claimed.lane, edge=edge, join="missing")
+    is_made_up = test.is_synthesized(key)
+    edge = Edge(value.cite.field, value.cite, "synthesized" if is_made_up else "joined")
+    identifier = Identifier(claimed.kind, value)
+    name = named(claimed.word, identifier, edge.join)
+    joins_nothing = is_made_up or not claimed.kind
+    return Node(
+        key,
+        [Span(span.text, span.tone) for span in name] if joins_nothing else name,
+        [Span("made up by the runner", "synthesized")] if is_made_up else [],
+        record=value.cite.record.id,
+        field=value.cite.field,
+        identifier=None if joins_nothing else identifier,
+        lane=claimed.lane,
+        edge=edge,
+        join=edge.join,
+        is_marked=False,
+    )

@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
-from evtui.text import short_id
+from evtui.model.sessions.chains import Join as Join
+from evtui.model.sessions.chains import Tie
+from evtui.text import one_line, short_id
+from evtui.views.looks import OUTCOMES, Appearance
 from evtui.views.rows import Link, Span, Tone
-
-Join = Literal["joined", "conflict", "missing", "synthesized"]
+from evtui.views.wrapping import shortened
 
 SMALL_FAN = 6
 """A fan with more members starts folded."""
@@ -49,7 +51,7 @@ class Node:
     is_open: bool | None = None
     """Whether it starts unfolded. None if it cannot fold."""
     summary: Sequence[Span] = ()
-    """Said only while it is folded."""
+    """Shown only while it is folded."""
     aside: str = ""
     """Fills what is left of the line, if anything is."""
     view: str = "timeline"
@@ -59,8 +61,17 @@ class Node:
     """False where it shares its record with its siblings, so that a finding's mark would land on them all."""
 
     @property
+    def can_fold(self) -> bool:
+        return self.is_open is not None
+
+    @property
     def link(self) -> Link | None:
         return Link(self.view, self.record, self.field, identifier=self.identifier) if self.record else None
+
+
+def edge_of(tie: Tie, view: str = "timeline") -> Edge:
+    label = f"{tie.reason}: {one_line(shortened(tie.quotation), 90)}" if tie.quotation else tie.reason
+    return Edge(label, tie.cites[0], tie.join, view)
 
 
 def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Span]:
@@ -69,30 +80,29 @@ def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Span
     return [Span(f"{word} " if word else "", "strong"), Span(short_id(identifier.value), tone, identifier)]
 
 
+def _appearance(word: str) -> Appearance:
+    for outcome, words in (("ok", _GOOD), ("open", _OPEN), ("idle", _IDLE)):
+        if word in words:
+            return OUTCOMES[outcome]
+    return OUTCOMES["failed"]
+
+
 def state(word: str, text: str = "") -> Span:
     """An outcome, with a sign that needs no colour."""
-    looks: tuple[tuple[Sequence[str], str, Tone], ...] = (
-        (_GOOD, "✓", "ok"),
-        (_OPEN, "○", "warning"),
-        (_IDLE, "–", "dim"),
-    )
-    for words, shown, tone in looks:
-        if word in words:
-            return Span(f"{shown} {text or word}", tone)
-    return Span(f"✗ {text or word}", "error")
+    return _appearance(word).span(text or word)
 
 
 def sign(word: str) -> Span:
     """The sign alone, for the start of a line."""
-    shown = state(word)
-    return Span(shown.text[:2], shown.tone)
+    return _appearance(word).span()
 
 
 def tally(states: Iterable[str] | Counter[str]) -> list[Span]:
     """Such as `✗ 1 error` and `✓ 3 ok`, trouble first."""
     counted = +Counter(states)
     return [
-        state(word, f"{counted[word]:,} {word}") for word in sorted(counted, key=lambda w: (w in _GOOD, w))
+        state(word, f"{counted[word]:,} {word}")
+        for word in sorted(counted, key=lambda word: (word in _GOOD, word))
     ]
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from evtui.diagnosis.results import Diagnosis
+from evtui.model import Scenario
 from evtui.views.findings.marks import Marks, mark
 from evtui.views.graph import bundles as graph_bundles
+from evtui.views.graph import lanes as graph_lanes
 from evtui.views.graph import live as graph_live
-from evtui.views.graph import spine as graph_spine
 from evtui.views.graph import stack as graph_stack
 from evtui.views.graph.nodes import Edge, Join, Node
-from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views.rows import Folds, Link, Row, Span, Tone
 from evtui.views.wrapping import (
     Line,
     blank,
@@ -36,60 +37,61 @@ _NOTHING = (
 
 
 @dataclass(frozen=True, slots=True)
-class _Look:
+class _Stroke:
     tone: Tone
     across: str
     down: str
     corners: str
     """Top left, top right, bottom left and bottom right."""
     sign: str
-    meaning: str
 
 
-_LOOKS: dict[Join, _Look] = {
-    "joined": _Look("dim", "─", "│", "╭╮╰╯", "●", "joined"),
-    "conflict": _Look("error", "═", "║", "╔╗╚╝", "≠", "conflicting ID"),
-    "missing": _Look("warning", "╌", "╎", "┌┐└┘", "?", "missing"),
-    "synthesized": _Look("synthesized", "┈", "┊", "╭╮╰╯", "≈", "synthesized"),
+_STROKES: dict[Join, _Stroke] = {
+    "joined": _Stroke("dim", "─", "│", "╭╮╰╯", "●"),
+    "conflict": _Stroke("error", "═", "║", "╔╗╚╝", "≠"),
+    "missing": _Stroke("warning", "╌", "╎", "┌┐└┘", "?"),
+    "synthesized": _Stroke("synthesized", "┈", "┊", "╭╮╰╯", "≈"),
 }
+_MEANINGS = {"conflict": "conflicting ID"}
 
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
     scenario = diagnosis.scenario
     marks = Marks(diagnosis.findings)
+
+    def drawn(key: str, lanes: Sequence[str], roots: Sequence[Node], room: int) -> list[Row]:
+        return list(_Drawing(lanes, room, width, Folds(toggled), marks).rows(key, roots)) if roots else []
+
     # The last lane has the most to say: about half of the width, and more for a bundle's tasks.
-    parts = [
-        (graph_live.lanes(scenario), graph_live.roots(scenario), width // 2),
-        (graph_stack.lanes(scenario), graph_stack.roots(diagnosis), width // 2),
-        (graph_bundles.LANES, graph_bundles.roots(scenario), width * 2 // 5),
-    ]
     found = [
-        row
-        for number, (lanes, roots, room) in enumerate(parts)
-        if roots
-        for row in _Drawing(lanes, room, width, toggled, marks).rows(f"part{number}", roots)
+        *drawn("part0", graph_live.lanes(scenario), graph_live.roots(scenario), width // 2),
+        *drawn("part1", graph_lanes.drawn(scenario), graph_stack.roots(diagnosis), width // 2),
+        *drawn("part2", graph_bundles.LANES, graph_bundles.roots(scenario), width * 2 // 5),
     ]
     if not found:
         return note("nothing", _NOTHING, width, "plain")
+    return found[1:] + legend("legend", _legend(scenario, marks), width)
+
+
+def _legend(scenario: Scenario, marks: Marks) -> list[list[Span]]:
     entries = [
-        [Span(f"{look.across * 2}{look.sign}", look.tone), Span(f" {look.meaning}", "dim")]
-        for look in _LOOKS.values()
+        [Span(f"{stroke.across * 2}{stroke.sign}", stroke.tone), Span(f" {_MEANINGS.get(join, join)}", "dim")]
+        for join, stroke in _STROKES.items()
     ]
-    entries += [[Span("#1", "error"), Span(" finding", "dim")]] if marks else []
-    absent = [lane for lane in graph_spine.LANES if lane not in graph_stack.lanes(scenario)]
+    if marks:
+        entries.append([Span("#1", "error"), Span(" finding", "dim")])
+    absent = graph_lanes.absent(scenario)
     if absent and scenario.chains and not scenario.live_tests:
         entries.append([Span(f"Not captured: {', '.join(absent)}", "dim")])
-    return found[1:] + legend("legend", entries, width)
+    return entries
 
 
 class _Drawing:
     """Lines run down from a node and then right, so each row is the lines that pass it and then one thing."""
 
-    def __init__(
-        self, lanes: Sequence[str], room: int, width: int, toggled: frozenset[str], marks: Marks
-    ) -> None:
+    def __init__(self, lanes: Sequence[str], room: int, width: int, folds: Folds, marks: Marks) -> None:
         """`room` is shared by all lanes but the last."""
-        self._width, self._toggled, self._marks = width, toggled, marks
+        self._width, self._folds, self._marks = width, folds, marks
         self._has_boxes = width >= _BOXES_FROM
         narrowest = max((len(lane) + 1 for lane in lanes[:-1]), default=_BRANCH)
         self._step = max(min(room // max(len(lanes) - 1, 1), _WIDEST_LANE), narrowest)
@@ -117,7 +119,10 @@ class _Drawing:
         return clip(spans[:-1], self._width)
 
     def _is_open(self, node: Node, key: str) -> bool:
-        return node.is_open is None or node.is_open != (key in self._toggled)
+        return node.is_open is None or self._folds.is_open(key, by_default=node.is_open)
+
+    def _fold_sign(self, node: Node, key: str) -> Line:
+        return (fold_mark(self._is_open(node, key)),) if node.can_fold else ()
 
     def _node(self, node: Node, key: str, lines: str, column: int, *, is_root: bool = False) -> Iterator[Row]:
         """A node whose own line leaves it at `column`, and what hangs from it. `lines` pass on its left."""
@@ -146,44 +151,44 @@ class _Drawing:
             yield from self._node(child, path, passing, column)
 
     def _edge(self, edge: Edge, key: str, fork: str, passing: str, column: int) -> list[Row]:
-        look = _LOOKS[edge.join]
+        stroke = _STROKES[edge.join]
         if column < len(fork):
-            lead = [Span(fork[:-1], "dim"), Span(look.down, look.tone)]
+            lead = [Span(fork[:-1], "dim"), Span(stroke.down, stroke.tone)]
         else:
-            lead = [Span(fork, "dim"), Span(look.across * (column - len(fork)) + look.corners[1], look.tone)]
-        row = Row(f"{key}:edge", (Span(edge.label, look.tone),))
+            lead = [
+                Span(fork, "dim"),
+                Span(stroke.across * (column - len(fork)) + stroke.corners[1], stroke.tone),
+            ]
+        row = Row(f"{key}:edge", (Span(edge.label, stroke.tone),))
         if edge.proof:
             record, field = edge.proof.record.id, edge.proof.field
             row = replace(row, record=record, field=field, link=Link(edge.view, record, field))
-        hang = [Span(passing.ljust(column), "dim"), Span(look.down, look.tone)]
+        hang = [Span(passing.ljust(column), "dim"), Span(stroke.down, stroke.tone)]
         return paragraph(row, self._width, [*lead, Span(" ")], hang, most=4)
 
     def _row(self, node: Node, key: str, name: Sequence[Span]) -> Row:
         is_open = self._is_open(node, key)
-        stands_for = node.also if not is_open or node.is_open is None else ()
-        found = self._marks.on(
-            [node.record, *stands_for] if not node.identifier else stands_for, node.identifier
-        )
-        facts = separated([*node.facts, *(() if is_open else node.summary)], "  ")
+        stands_for = node.also if not (is_open and node.can_fold) else ()
+        found = self._marks.on(stands_for if node.identifier else [node.record, *stands_for], node.identifier)
+        facts = separated(node.facts if is_open else [*node.facts, *node.summary], "  ")
         parts = (name, [mark(found)] if found and node.is_marked else [], facts)
         return Row(
             key,
             tuple(span for part in parts if part for span in (Span("  "), *part))[1:],
-            node.record,
-            node.field,
-            node.identifier,
-            node.link if node.is_open is None or (is_open and node.identifier) else None,
-            None if node.is_open is None else is_open,
+            record=node.record,
+            field=node.field,
+            identifier=node.identifier,
+            link=node.link if not node.can_fold or (is_open and node.identifier) else None,
+            expanded=is_open if node.can_fold else None,
             also=stands_for,
         )
 
     def _point(self, node: Node, key: str, lines: str, lead: str, has_children: bool) -> list[Row]:
         """A node on one line, or on more if its facts need them."""
-        look = _LOOKS[node.join]
-        fold = fold_mark(None if node.is_open is None else self._is_open(node, key))
-        signs = [*_sign(node.join), *([] if node.is_open is None else [fold])]
+        stroke = _STROKES[node.join]
+        signs = [*_sign(node.join), *self._fold_sign(node, key)]
         if node.lane and node.join == "joined":
-            signs.insert(0, Span(f"{look.sign} ", "accent"))
+            signs.insert(0, Span(f"{stroke.sign} ", "accent"))
         hang = lines.ljust(len(lead)) + ("│" if has_children else "")
         start = [Span(lead, "dim"), *(signs or [Span(" ")])]
         *drawn, last = paragraph(
@@ -194,21 +199,27 @@ class _Drawing:
         return [*drawn, last]
 
     def _box(self, node: Node, key: str, lines: str, column: int, has_children: bool) -> Iterator[Row]:
-        look = _LOOKS[node.join]
+        stroke = _STROKES[node.join]
         left = Span(lines.rstrip().ljust(column - self._margin), "dim")
-        folds = [] if node.is_open is None else [fold_mark(self._is_open(node, key))]
-        name = clip([*folds, *_sign(node.join), *node.name], max(self._width - len(left.text) - 16, 4))
+        signs = [*self._fold_sign(node, key), *_sign(node.join)]
+        name = clip([*signs, *node.name], max(self._width - len(left.text) - 16, 4))
         size = measure(name) + 2
 
         def border(corners: str, joint: str) -> Line:
             return left, Span(
-                corners[0] + (look.across + joint).ljust(size, look.across) + corners[1], look.tone
+                corners[0] + (stroke.across + joint).ljust(size, stroke.across) + corners[1], stroke.tone
             )
 
-        is_double = node.join == "conflict"
-        top = border(look.corners[:2], ("╩" if is_double else "┴") if node.edge else "")
-        bottom = border(look.corners[2:], ("╤" if is_double else "┬") if has_children else "")
-        middle = (left, Span(f"{look.down} ", look.tone), *name, Span(f" {look.down}", look.tone), Span(" "))
+        inlet, outlet = ("╩", "╤") if node.join == "conflict" else ("┴", "┬")
+        top = border(stroke.corners[:2], inlet if node.edge else "")
+        bottom = border(stroke.corners[2:], outlet if has_children else "")
+        middle = (
+            left,
+            Span(f"{stroke.down} ", stroke.tone),
+            *name,
+            Span(f" {stroke.down}", stroke.tone),
+            Span(" "),
+        )
         first, *rest = paragraph(self._row(node, key, ()), self._width, middle, bottom, most=2)
         yield Row(f"{key}\ntop", clip(top, self._width), selectable=False)
         yield first
@@ -216,7 +227,7 @@ class _Drawing:
 
 
 def _sign(join: Join) -> Line:
-    return () if join == "joined" else (Span(f"{_LOOKS[join].sign} ", _LOOKS[join].tone),)
+    return () if join == "joined" else (Span(f"{_STROKES[join].sign} ", _STROKES[join].tone),)
 
 
 def _keyed(parent: str, nodes: Sequence[Node]) -> Iterator[tuple[str, Node]]:
@@ -224,4 +235,5 @@ def _keyed(parent: str, nodes: Sequence[Node]) -> Iterator[tuple[str, Node]]:
     seen: Counter[str] = Counter()
     for node in nodes:
         seen[node.key] += 1
-        yield f"{parent}/{node.key}" + (f"~{seen[node.key]}" if seen[node.key] > 1 else ""), node
+        key = node.key if seen[node.key] == 1 else f"{node.key}~{seen[node.key]}"
+        yield f"{parent}/{key}", node

@@ -1,0 +1,98 @@
+"""Which runs of different producers are accounts of one session."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from evtui.model.agent.runs import AgentRun, ToolCall
+from evtui.model.facts import Cite
+from evtui.model.sessions.chains import Chain, Tie
+from evtui.text import count
+
+_DISTINCTIVE_LENGTH = 12
+
+
+def is_distinctive(tool_call: str) -> bool:
+    """Mocks number their calls `call_1`, `call_2`, in every session alike."""
+    return len(tool_call) >= _DISTINCTIVE_LENGTH
+
+
+def call_cites(run: AgentRun, call: ToolCall) -> list[Cite]:
+    """Where the run names the call."""
+    event = run.event(call.call or call.result)
+    return [event.tool_call.cite] if event else []
+
+
+def naming_the_same(calls: Sequence[ToolCall]) -> str:
+    if len(calls) == 1:
+        return f"both sides name tool call {calls[0].id}"
+    return f"both sides name the same {count(len(calls), 'tool call')}, such as {calls[0].id}"
+
+
+def chains_of(agent_runs: Sequence[AgentRun]) -> list[Chain]:
+    """One for each run, unless it is another account of an earlier producer's run."""
+    by_producer = defaultdict(list)
+    for run in agent_runs:
+        by_producer[run.producer.name].append(run)
+    chains: list[Chain] = []
+    for runs in by_producer.values():
+        left = _join_by_calls(_join_by_session(runs, chains), chains)
+        chains += [Chain(dict(run.sessions), [run]) for run in left]
+    return chains
+
+
+def _lacks(chain: Chain, run: AgentRun) -> bool:
+    return all(account.producer.name != run.producer.name for account in chain.agent_runs)
+
+
+def _add(chain: Chain, run: AgentRun, tie: Tie) -> None:
+    chain.agent_runs.append(run)
+    chain.account_ties[run] = tie
+    chain.sessions = chain.sessions or dict(run.sessions)
+
+
+def _join_by_session(runs: list[AgentRun], chains: list[Chain]) -> list[AgentRun]:
+    """Returns the runs that are left. One transcript may cover several runs that resumed its session."""
+    naming: dict[str, dict[Chain, Cite]] = defaultdict(dict)
+    for chain in chains:
+        for account in chain.agent_runs:
+            for session, cite in account.sessions.items():
+                naming[session].setdefault(chain, cite)
+    joined = set()
+    for run in runs:
+        for session, own in run.sessions.items():
+            for chain, theirs in naming[session].items():
+                if _lacks(chain, run):
+                    _add(chain, run, Tie(f"both sides name session {session}", (own, theirs)))
+                    joined.add(run)
+    return [run for run in runs if run not in joined]
+
+
+def _join_by_calls(runs: list[AgentRun], chains: list[Chain]) -> list[AgentRun]:
+    """Returns the runs that are left."""
+    if not runs:
+        return []
+    chain_of = {account: chain for chain in chains if _lacks(chain, runs[0]) for account in chain.agent_runs}
+    callers = {
+        call.id: account
+        for account in reversed(chain_of)
+        for call in account.tool_calls()
+        if is_distinctive(call.id)
+    }
+    if not callers:
+        return runs
+    left = []
+    for run in runs:
+        shared = [call for call in run.tool_calls() if call.id in callers]
+        other = next((callers[call.id] for call in shared if _lacks(chain_of[callers[call.id]], run)), None)
+        if other:
+            _add(
+                chain_of[other], run, _tie(run, other, [call for call in shared if callers[call.id] is other])
+            )
+        else:
+            left.append(run)
+    return left
+
+
+def _tie(run: AgentRun, other: AgentRun, calls: list[ToolCall]) -> Tie:
+    (theirs,) = other.tool_calls([calls[0].id])
+    return Tie(naming_the_same(calls), (*call_cites(run, calls[0]), *call_cites(other, theirs)))

@@ -1,0 +1,151 @@
+"""Which of the stop hook's doings concern a run. One log serves all sessions, and a failed lookup names no run."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from evtui import values
+from evtui.formats import sdk_cli
+from evtui.model.facts import Cite, Text
+from evtui.model.scenario import Scenario
+from evtui.model.sdk.journal import StopEvent
+from evtui.model.sdk.runs import SdkRun
+from evtui.model.sessions.chains import Chain
+from evtui.model.sessions.state import Lookup, StopLine
+
+# Later than this after a run's last event, a failed lookup is more likely another session's.
+_SAME_TURN_MILLIS = 30 * 60_000
+_ONE_INVOCATION_MILLIS = 2000
+_DOUBLED = re.compile(r"\.a5c[/\\]+(?:runs[/\\]+(?:\w+[/\\]+)?)?\.a5c[/\\]|runs[/\\]+runs[/\\]")
+_GUARDS = {
+    "max_iterations_reached": "it reached its iteration limit",
+    "iteration_too_fast": "its iterations came too fast",
+}
+
+
+def as_logged(time: int | None) -> int:
+    """Shell wrappers log whole seconds."""
+    return (time or 0) // 1000 * 1000
+
+
+def _time(line: StopLine) -> int:
+    return line.ts or 0
+
+
+def turn_end(scenario: Scenario, run: SdkRun) -> range:
+    """The times after a run's last event at which its stop hook could have fired."""
+    if not run.updated:
+        return range(0)
+    agent = scenario.agent_run_of(run)
+    until = agent.ended if agent and agent.exit_reason and agent.ended else run.updated + _SAME_TURN_MILLIS
+    return range(as_logged(run.updated), until + 1)
+
+
+def lines_since(scenario: Scenario, sessions: Iterable[str], time: int) -> list[StopLine]:
+    logged = scenario.sessions.stop_lines
+    return [line for session in sessions for line in logged.get(session, ()) if _time(line) >= time]
+
+
+def failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """Those of any session, at the end of the run's turn."""
+    lines, times = scenario.remember(_every_failed_lookup), turn_end(scenario, run)
+    return lines[bisect_left(lines, times.start, key=_time) : bisect_left(lines, times.stop, key=_time)]
+
+
+def _every_failed_lookup(scenario: Scenario) -> list[StopLine]:
+    return sorted((line for line in scenario.stop_lines if line.found_no_run), key=_time)
+
+
+def is_unattached(scenario: Scenario, run: SdkRun, session: str) -> bool:
+    """Whether nothing says that the session is about other work than this run."""
+    return scenario.remember(_busy_sessions).get(session) in (None, scenario.chain_of.get(run))
+
+
+def _busy_sessions(scenario: Scenario) -> dict[str, Chain]:
+    busy = (chain for chain in scenario.chains if chain.agent_run or chain.run)
+    return {session: chain for chain in busy for session in chain.sessions}
+
+
+def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """Failed lookups that may have been meant for this run, under another session ID or none."""
+    return [
+        line
+        for line in failed_lookups(scenario, run)
+        if line.session not in scenario.bound[run] and is_unattached(scenario, run, line.session)
+    ]
+
+
+def cut_short(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """At the end of the run's turn, the lines of a hook that died before it knew its session, or of its wrapper."""
+    times = turn_end(scenario, run)
+    return [line for line in scenario.remember(_unattributed) if _time(line) in times]
+
+
+def _unattributed(scenario: Scenario) -> list[StopLine]:
+    """Those that no session's lines follow."""
+    found = []
+    next_session = values.LATEST_TIME
+    for line in reversed(scenario.stop_lines):
+        if line.session:
+            next_session = _time(line)
+        elif next_session - _time(line) > _ONE_INVOCATION_MILLIS or line.exit_code:
+            found.append(line)
+    return found[::-1]
+
+
+def logged_errors(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """At the end of the run's turn."""
+    times = turn_end(scenario, run)
+    own = [line for line in lines_since(scenario, scenario.bound[run], times.start) if _time(line) in times]
+    return [line for line in (*own, *cut_short(scenario, run)) if line.is_error]
+
+
+def failures_to_read(scenario: Scenario, run: SdkRun) -> list[Cite]:
+    """Where the stop hook says, after the run's last event, that it knows the run but not its state."""
+    found = [stop.reason.cite for stop in run.stops[-1:] if stop.could_not_read_run]
+    for line in scenario.remember(_unreadable_runs):
+        is_ours = line.run == run.id if line.run else line.session in scenario.bound[run]
+        if is_ours and _time(line) >= (run.updated or 0) - 1000:
+            found.append(line.cite)
+    return found
+
+
+def _unreadable_runs(scenario: Scenario) -> list[StopLine]:
+    return [line for line in scenario.stop_lines if line.lookup is Lookup.RUN_UNREADABLE]
+
+
+def doubled_paths(scenario: Scenario) -> list[Text]:
+    """Such as `.a5c/runs/.a5c/runs/`, which a relative runs folder comes to."""
+    records = scenario.lines(sdk_cli.STOP_LOG, sdk_cli.SESSION_FILE, sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR)
+    return [
+        Text(path, Cite(record))
+        for record in records
+        if _DOUBLED.search(record.text)
+        for path in re.split(r"[\s'\"]", record.text)
+        if _DOUBLED.search(path)
+    ]
+
+
+class GuardRelease(NamedTuple):
+    """The stop hook let the agent go, although the run may not have ended."""
+
+    reason: Text
+    iteration: str
+    stop: StopEvent | None
+    """None if only the session file tells of it."""
+
+    @property
+    def meaning(self) -> str:
+        return _GUARDS[self.reason]
+
+
+def guard_releases(scenario: Scenario, run: SdkRun) -> list[GuardRelease]:
+    found = [GuardRelease(stop.reason, stop.iteration, stop) for stop in run.stops if stop.reason in _GUARDS]
+    if found or run.has_ended:
+        return found
+    return [
+        GuardRelease(file.exit_reason, file.iteration, None)
+        for file in scenario.sessions.files_of_run.get(run.id, ())
+        if not file.active and file.exit_reason in _GUARDS
+    ]

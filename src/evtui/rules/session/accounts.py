@@ -1,0 +1,31 @@
+"""Two producers that recorded one session under different IDs."""
+
+from collections.abc import Iterator
+
+from evtui.model import Scenario
+from evtui.rules.causes import Impact
+from evtui.rules.naming import ids
+from evtui.rules.rule import Observation, rule
+
+
+@rule(
+    "session.account-differs",
+    "session_correlation",
+    "error",
+    "Look at how the harness names its session: /clear, a resume or a fork gives it a new ID, and a "
+    "--session-id from the launcher may reach only one side.",
+    impacts=[Impact.CHANGES_THE_SESSION_ID],
+)
+def account_differs(scenario: Scenario) -> Iterator[Observation]:
+    """Two accounts of a session, such as a gateway log and a transcript, share tool calls but no session ID."""
+    for chain in scenario.chains:
+        for other in chain.differing_accounts:
+            first = next(run for run in chain.agent_runs if run.sessions)
+            tie = chain.account_ties[other]
+            yield Observation(
+                f"The session ID changes in the {other.producer.hop}: {first.label} has {first.session}, but "
+                f"{other.label} has {other.session}. They are one session: {tie.reason}.",
+                [first.sessions[first.session], other.sessions[other.session], *tie.cites],
+                ids(first, first.session, other, other.session),
+                signature=other.producer.name,
+            )

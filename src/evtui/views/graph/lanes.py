@@ -1,0 +1,25 @@
+"""The lanes of the agent stack, from left to right."""
+
+from evtui.model import Scenario
+
+GATEWAY, HOOKS, SDK, TRANSPORT = "agent-mux", "hooks-mux", "SDK", "transport"
+
+
+def captured(scenario: Scenario) -> dict[str, bool]:
+    """Each lane, and whether the evidence has anything for it. Each producer of an agent's events has its own."""
+    return {
+        GATEWAY: False,
+        **{run.producer.name: True for run in scenario.agent_runs},
+        HOOKS: any(not hook.is_in_journal_only for hook in scenario.hooks),
+        SDK: bool(scenario.sdk_runs),
+        TRANSPORT: bool(scenario.traces),
+    }
+
+
+def drawn(scenario: Scenario) -> list[str]:
+    return [lane for lane, is_captured in captured(scenario).items() if is_captured] or [SDK]
+
+
+def absent(scenario: Scenario) -> list[str]:
+    shown = drawn(scenario)
+    return [lane for lane in captured(scenario) if lane not in shown]
