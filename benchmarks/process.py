@@ -36,8 +36,8 @@ def run(
         output, errors = stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace")
     # A Python crash exits 1, as a failing verdict does.
     if child.returncode not in exits or "Traceback (most recent call last)" in errors:
-        said = errors.strip().split("\n")[-1] or output.strip().split("\n")[0]
-        raise Unmeasured(f"failed with exit {child.returncode}: {said[:200]}")
+        reason = errors.strip().split("\n")[-1] or output.strip().split("\n")[0]
+        raise Unmeasured(f"failed with exit {child.returncode}: {reason[:200]}")
     if prints is not None and str(prints) not in re.findall(r"\d+", output):
         raise Unmeasured(f"failed: printed {output[:80]!r}, not {prints}")
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)

@@ -19,7 +19,7 @@ from evtui.formats.generic import UNKNOWN
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import whole_document
 from evtui.sources import decoding
-from evtui.sources.sieve import Listing
+from evtui.sources.sieve import FolderListing
 
 # Source, configuration or an example could have these shapes, so they count only beside an artifact that is sure.
 _COMMONPLACE = (
@@ -66,14 +66,14 @@ def holds_credentials(name: str) -> bool:
     return bool(_CREDENTIALS.fullmatch(name))
 
 
-def is_run(folder: Listing) -> bool:
+def is_run(folder: FolderListing) -> bool:
     """By what is in it, and not by how well that reads, since a damaged run is evidence too."""
     if "journal" in folder.names and not {"run.json", "tasks", "state"}.isdisjoint(folder.names):
         return "run.json" in folder.names or bool(re.fullmatch("[0-9A-Z]{26}", folder.name))
     return "run.json" in folder.names and _format(folder, "run.json") is sdk_runs.RUN_METADATA
 
 
-def is_bundle(folder: Listing) -> bool:
+def is_bundle(folder: FolderListing) -> bool:
     roles = [name for name in folder.names if _BUNDLE_FOLDER.fullmatch(name)]
     has_description = any(name.startswith(("metadata.", "manifest.")) for name in folder.names)
     return (
@@ -81,13 +81,13 @@ def is_bundle(folder: Listing) -> bool:
     )
 
 
-def artifacts_in(folder: Listing) -> dict[str, Format]:
+def artifacts_in(folder: FolderListing) -> dict[str, Format]:
     """By name. Nothing, unless one of them could hardly be anything else."""
     found = dict(_recognised(folder))
     return found if any(format not in _COMMONPLACE for format in found.values()) else {}
 
 
-def _recognised(folder: Listing) -> Iterator[tuple[str, Format]]:
+def _recognised(folder: FolderListing) -> Iterator[tuple[str, Format]]:
     misses, has_hit = 0, False
     for name in sorted(filter(_is_candidate, folder.names)):
         format = _format(folder, name)
@@ -109,7 +109,7 @@ def _is_candidate(name: str) -> bool:
     )
 
 
-def _format(folder: Listing, name: str) -> Format:
+def _format(folder: FolderListing, name: str) -> Format:
     head, place = folder.peek(name, _HEAD), f"{folder.place}/{name}"
     if head.startswith(gateway_index.MAGIC):
         return agent_mux.GATEWAY_INDEX if b"run_id" in head else UNKNOWN

@@ -13,7 +13,7 @@ from evtui.discovery.project import Projects
 from evtui.sources import Entry
 from evtui.sources.entry import clean_name
 from evtui.sources.folders import Root
-from evtui.sources.sieve import Listing, Sieve
+from evtui.sources.sieve import FolderListing, Sieve
 from evtui.text import count, listing
 
 _NOT_OURS = "not this project's"
@@ -27,13 +27,11 @@ class Home:
         # `~/.a5c` is opened whole, and does not make the home folder a project.
         projects = [project for project in projects if project != Path.home()]
         self.places = locations(projects[0] if projects else Path.cwd())
-        self._projects, self._opened_runs, self._files = (
-            Projects(projects),
-            OpenedRuns(),
-            HomeFiles(self.places),
-        )
+        self._projects = Projects(projects)
+        self._opened_runs = OpenedRuns()
+        self._files = HomeFiles(self.places)
         self.belonging = Belonging(self._projects, self._opened_runs, self._files)
-        self.inside = Sieve() if everything else zones.Evidence()
+        self.inside = Sieve() if everything else zones.EvidenceFolder()
         folders = dict.fromkeys([*self.places.stores, *self.places.shared])
         self.roots = [self._root(folder) for folder in folders if self._is_root(folder)]
 
@@ -46,7 +44,9 @@ class Home:
         within = self._opened[0] if len(self._opened) == 1 else None
         is_within = within is not None and within != Path.home() and folder.is_relative_to(within)
         path = clean_name(os.path.relpath(folder, within) if is_within else shown(folder))
-        return Root(str(folder), path, clean_name(folder.as_posix().lstrip("/")), _Store(self, folder.parent))
+        return Root(
+            str(folder), path, clean_name(folder.as_posix().lstrip("/")), _GlobalStore(self, folder.parent)
+        )
 
     def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
         if opened is not None:
@@ -63,13 +63,13 @@ class Home:
         if not stored:
             return f"Looked in {places}."
         ours = sum(id in self.belonging.runs for id in stored)
-        said = f"Looked in {places}: took {ours:,} of {count(len(stored), 'run')} in the global store"
+        line = f"Looked in {places}: took {ours:,} of {count(len(stored), 'run')} in the global store"
         if unplaced := len(self.belonging.unplaced):
-            said += f"; {count(unplaced, 'other names', 'others name')} no project"
-        return f"{said}."
+            line += f"; {count(unplaced, 'other names', 'others name')} no project"
+        return f"{line}."
 
 
-class _Store(Sieve):
+class _GlobalStore(Sieve):
     """`~/.a5c`, or the folder above one that a variable names."""
 
     holds_only_evidence = False
@@ -77,10 +77,10 @@ class _Store(Sieve):
     def __init__(self, home: Home, disk: Path) -> None:
         self._home, self._disk = home, disk
 
-    def for_folder(self, folder: Listing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> Sieve | str:
         disk, places = self._disk / folder.name, self._home.places
         if disk in places.stores:
-            return _Store(self._home, disk)
+            return _GlobalStore(self._home, disk)
         if disk in places.shared:
             return _Shared(self._home, disk)
         return zones.reason_for_sdk_file(folder.name) or _NOT_OURS
@@ -101,7 +101,7 @@ class _Shared(Sieve):
     def __init__(self, home: Home, disk: Path) -> None:
         self._home, self._belonging, self._disk = home, home.belonging, disk
 
-    def for_folder(self, folder: Listing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name in self._belonging.runs:
             return self._home.inside.for_folder(folder)
         if folder.name == HOOK_LOGS and self._disk in self._home.places.logs:
@@ -112,11 +112,9 @@ class _Shared(Sieve):
         session = name.removesuffix(".md").removesuffix(".json").removesuffix(".context")
         if name.endswith(".md"):
             is_ours = self._belonging.has_session_file(session)
-        elif self.excerpt(name) is not None:
+        elif (excerpt := self.excerpt(name)) is not None:
             # That the stop log has no line of a run is evidence too.
-            is_ours = bool(self.excerpt(name)) or (
-                name.endswith("stop-hook.log") and bool(self._belonging.runs)
-            )
+            is_ours = bool(excerpt) or (name.endswith("stop-hook.log") and bool(self._belonging.runs))
         else:
             # A run that is a link is reported as one.
             is_ours = session in self._belonging.sessions or name in self._belonging.runs

@@ -31,16 +31,14 @@ def locations(project: Path) -> Locations:
     store = Path(os.path.abspath(_variable("BABYSITTER_GLOBAL_STATE_DIR") or default))
     stores = _folders(store, default)
     is_in_repository = os.environ.get("BABYSITTER_RUNS_SCOPE", "").strip().lower() in _REPOSITORY_SCOPES
-    runs, sessions, logs = map(
-        _variable, ("BABYSITTER_RUNS_DIR", "BABYSITTER_STATE_DIR", "BABYSITTER_LOG_DIR")
-    )
+    runs = _variable("BABYSITTER_RUNS_DIR", relative_to=project if is_in_repository else store)
+    sessions = _variable("BABYSITTER_STATE_DIR", relative_to=project)
+    logs = _variable("BABYSITTER_LOG_DIR")
     state_home = _variable("XDG_STATE_HOME") or Path.home() / ".local" / "state"
     return Locations(
         stores=stores,
-        runs=_folders(
-            runs and (project if is_in_repository else store) / runs, *(s / "runs" for s in stores)
-        ),
-        sessions=_folders(sessions and project / sessions, *(s / "state" for s in stores)),
+        runs=_folders(runs, *(s / "runs" for s in stores)),
+        sessions=_folders(sessions, *(s / "state" for s in stores)),
         # The SDK ignores a relative folder for its logs.
         logs=_folders(logs if logs and logs.is_absolute() else None, *(s / "logs" for s in stores)),
         hook_sessions=_folders(
@@ -49,9 +47,9 @@ def locations(project: Path) -> Locations:
     )
 
 
-def _variable(name: str) -> Path | None:
+def _variable(name: str, *, relative_to: Path = Path()) -> Path | None:
     value = os.environ.get(name, "").strip()
-    return Path(os.path.expanduser(value)) if value else None
+    return relative_to / os.path.expanduser(value) if value else None
 
 
 def _folders(*candidates: Path | None) -> tuple[Path, ...]:

@@ -9,7 +9,7 @@ from evtui.discovery.project import CHECKOUT_MARK
 from evtui.formats import export, gateway_index, live_stack
 from evtui.formats.format import Format
 from evtui.sources.archives import ARCHIVE_ENDINGS
-from evtui.sources.sieve import Listing, Sieve
+from evtui.sources.sieve import FolderListing, Sieve
 
 PROCESS_FILE = "process file"
 _LIBRARY, _SETTINGS, _CLONE, _BUILD = "process library", "SDK settings", "a clone", "build output"
@@ -47,7 +47,7 @@ def reason_for_sdk_file(name: str) -> str | None:
     return _SETTINGS if _SDK_FILES.fullmatch(name) else None
 
 
-def _is_sdk_folder(folder: Listing) -> bool:
+def _is_sdk_folder(folder: FolderListing) -> bool:
     """It may have been renamed, or packed without its name."""
     has_processes = "processes" in folder.names or PROCESS_LIBRARY in folder.names
     return folder.name == SDK_FOLDER or (
@@ -61,14 +61,14 @@ class Opened(Sieve):
     def __init__(self, *, is_project: bool = False, each: bool = False) -> None:
         self._is_project, self._each = is_project, each
 
-    def for_folder(self, folder: Listing) -> Sieve:
+    def for_folder(self, folder: FolderListing) -> Sieve:
         is_checkout = self._is_project or CHECKOUT_MARK in folder.names
         if export.MANIFEST_NAME in folder.names and not is_checkout:
             return Sieve()
         if folder.name == SDK_FOLDER or (_is_sdk_folder(folder) and not is_checkout):
-            return SdkFolder(others=Evidence())
+            return SdkFolder(others=EvidenceFolder())
         if artifacts.is_run(folder):
-            return Run()
+            return RunFolder()
         if is_checkout:
             return Checkout(artifacts.artifacts_in(folder))
         # An archive often has all that it holds in one folder.
@@ -78,14 +78,16 @@ class Opened(Sieve):
 class Plain(Sieve):
     """A folder that is no checkout. All is read, but for what plainly came from elsewhere."""
 
-    def __init__(self, folder: Listing | None, *, any_checkout: bool = False, is_taken: bool = False) -> None:
+    def __init__(
+        self, folder: FolderListing | None, *, any_checkout: bool = False, is_taken: bool = False
+    ) -> None:
         """`is_taken` says that the evidence is here or above, so that a clone is somebody else's."""
         names = folder.names if folder else ()
         self._any_checkout = any_checkout
         self._is_taken = is_taken or SDK_FOLDER in names
         self._has_lanes = any(name.startswith(_UPSTREAM_LANES) for name in names)
 
-    def for_folder(self, folder: Listing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name == PROCESS_LIBRARY:
             return _LIBRARY
         if _UPSTREAM_BUILDS.fullmatch(folder.name):
@@ -93,20 +95,20 @@ class Plain(Sieve):
         if export.MANIFEST_NAME in folder.names:
             return Sieve()
         if _is_sdk_folder(folder):
-            return SdkFolder(others=Evidence())
+            return SdkFolder(others=EvidenceFolder())
         if artifacts.is_run(folder):
-            return Run()
+            return RunFolder()
         if CHECKOUT_MARK in folder.names:
             return Checkout(artifacts.artifacts_in(folder)) if self._is_own_checkout(folder) else _CLONE
         return self._below(folder)
 
-    def _is_own_checkout(self, folder: Listing) -> bool:
+    def _is_own_checkout(self, folder: FolderListing) -> bool:
         """As a test's workspace is, or a project beside a copy of the home folder."""
         if self._is_taken or self._has_lanes:
             return False
         return self._any_checkout or SDK_FOLDER in folder.names
 
-    def _below(self, folder: Listing) -> Sieve | str:
+    def _below(self, folder: FolderListing) -> Sieve | str:
         return Plain(folder, is_taken=self._is_taken)
 
     def for_archive(self, name: str, paths: Collection[str]) -> Sieve:
@@ -117,23 +119,23 @@ class Plain(Sieve):
         return _BUILD if _UPSTREAM_BUILDS.fullmatch(name) else None
 
 
-class Evidence(Plain):
+class EvidenceFolder(Plain):
     """A folder that holds what a run or a test wrote."""
 
     def __init__(self) -> None:
         super().__init__(None, is_taken=True)
 
-    def _below(self, folder: Listing) -> Sieve | str:
+    def _below(self, folder: FolderListing) -> Sieve | str:
         if folder.name == "process" and any(map(_CODE.search, folder.names)):
             return Processes()
         is_copy_of_source = not _MANIFESTS.isdisjoint(folder.names) and _TASK_FILES.isdisjoint(folder.names)
-        return _SOURCE if is_copy_of_source else Evidence()
+        return _SOURCE if is_copy_of_source else EvidenceFolder()
 
     def reason_to_leave(self, name: str) -> str | None:
         return _CREDENTIALS if artifacts.holds_credentials(name) else super().reason_to_leave(name)
 
 
-class Run(Evidence):
+class RunFolder(EvidenceFolder):
     """The top of a run's folder, where a script is its process."""
 
     def reason_to_leave(self, name: str) -> str | None:
@@ -147,9 +149,9 @@ class SdkFolder(Sieve):
         """`others` decides on what people and agents put here themselves."""
         self._others = others
 
-    def for_folder(self, folder: Listing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name in ("runs", "state", "logs"):
-            return Evidence()
+            return EvidenceFolder()
         if folder.name == "processes":
             return Processes()
         return reason_for_sdk_file(folder.name) or self._others.for_folder(folder)
@@ -168,7 +170,7 @@ class Processes(Sieve):
 
     holds_only_evidence = False
 
-    def for_folder(self, folder: Listing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> Sieve | str:
         return _CLONE if CHECKOUT_MARK in folder.names else self
 
     def reason_to_leave(self, name: str) -> str:
@@ -183,20 +185,22 @@ class Checkout(Sieve):
     def __init__(self, recognised: dict[str, Format]) -> None:
         self._recognised = recognised
 
-    def for_folder(self, folder: Listing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name == SDK_FOLDER:
             return SdkFolder(others=Checkout(artifacts.artifacts_in(folder)))
         if reason := _reason_to_pass_by(folder):
             return reason
         if folder.name in _TESTS or folder.name in _SOURCE_FOLDERS:
-            return _Source(is_tests=folder.name in _TESTS)
+            return _SourceFolder(is_tests=folder.name in _TESTS)
         if artifacts.is_run(folder):
-            return Run()
+            return RunFolder()
         if artifacts.is_bundle(folder):
-            return Evidence()
+            return EvidenceFolder()
         recognised = artifacts.artifacts_in(folder)
         is_test = not {live_stack.SCENARIO, live_stack.LIVE_RESULT}.isdisjoint(recognised.values())
-        return Evidence() if is_test and _MANIFESTS.isdisjoint(folder.names) else _InCheckout(recognised)
+        return (
+            EvidenceFolder() if is_test and _MANIFESTS.isdisjoint(folder.names) else _InCheckout(recognised)
+        )
 
     def reason_to_leave(self, name: str) -> str | None:
         # A `.a5c` that is no folder is a link, which the walk reports.
@@ -209,7 +213,7 @@ class Checkout(Sieve):
         return _ARCHIVE if name.lower().endswith(ARCHIVE_ENDINGS) else _SOURCE
 
 
-def _reason_to_pass_by(folder: Listing) -> str | None:
+def _reason_to_pass_by(folder: FolderListing) -> str | None:
     """For a folder of a checkout that is not worth a look."""
     name = folder.name
     if name == PROCESS_LIBRARY:
@@ -232,25 +236,25 @@ class _InCheckout(Checkout):
     listed_as = _SOURCE
 
 
-class _Source(_InCheckout):
+class _SourceFolder(_InCheckout):
     """A file here is not looked at. A hook may have run here all the same, or a test written its output."""
 
     def __init__(self, *, is_tests: bool) -> None:
         super().__init__({})
         self._is_tests = is_tests
 
-    def for_folder(self, folder: Listing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name == SDK_FOLDER:
             return _SOURCE if self._is_tests else super().for_folder(folder)
         if _OUTPUT.fullmatch(folder.name):
             return super().for_folder(folder)
-        return _reason_to_pass_by(folder) or _Source(is_tests=self._is_tests or folder.name in _TESTS)
+        return _reason_to_pass_by(folder) or _SourceFolder(is_tests=self._is_tests or folder.name in _TESTS)
 
 
 class _Packed(Sieve):
     """Above an archive of code. It is read as a checkout is, in case it is a whole workspace."""
 
-    def for_folder(self, folder: Listing) -> Sieve:
+    def for_folder(self, folder: FolderListing) -> Sieve:
         inside = _InCheckout(artifacts.artifacts_in(folder))
         inside.listed_as = _BUILD
         return inside

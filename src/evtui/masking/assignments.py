@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from evtui.masking import looks, names
-from evtui.masking.leak import Hit, compiled
-from evtui.masking.names import Form, Name
+from evtui.masking.leak import Occurrence, compiled
+from evtui.masking.names import Form, SecretName
 
 # These patterns also match inside JSON strings, where quotes and control codes are escaped.
 _COLOUR = r"(?:\x1b|\\+u001b)\[[0-9;]*[mK]"
@@ -43,7 +43,7 @@ _LONGEST_NAME = 24
 LONGEST_VALUE = 8192
 
 
-def find(text: str, cues: list[str]) -> Iterator[Hit]:
+def find(text: str, cues: list[str]) -> Iterator[Occurrence]:
     done = 0
     for assignment in _assignments(text, cues):
         if assignment.start() < done:
@@ -77,7 +77,9 @@ def _name_offset(word: str) -> int | None:
     return len(found[0]) if found else None
 
 
-def _assigned(text: str, assignment: re.Match[str], name: Name, *, is_option: bool) -> Hit | None:
+def _assigned(
+    text: str, assignment: re.Match[str], name: SecretName, *, is_option: bool
+) -> Occurrence | None:
     start, sign, quote = assignment.end(), assignment["sign"].strip(), assignment["quote"]
     line = text[start : start + LONGEST_VALUE].partition("\n")[0]
     value = _quoted_value(line, quote) if quote else _bare_value(line, name, sign)
@@ -102,10 +104,10 @@ def _assigned(text: str, assignment: re.Match[str], name: Name, *, is_option: bo
         )
     is_value = value and value[0] not in ',:"'
     leak = names.judge(name, value, form) if form and is_value else None
-    return Hit(start, leak) if leak else None
+    return Occurrence(start, leak) if leak else None
 
 
-def _form_of_argument(assignment: re.Match[str], value: str, name: Name) -> Form | None:
+def _form_of_argument(assignment: re.Match[str], value: str, name: SecretName) -> Form | None:
     """As in `setenv("TOKEN", "…")`, `setPassword("…")` or `env.TOKEN || "…"`."""
     if not assignment["quote"]:
         return None
@@ -116,7 +118,7 @@ def _form_of_argument(assignment: re.Match[str], value: str, name: Name) -> Form
     return Form.LOOSE if assignment["sign"] == "(" else Form.LITERAL
 
 
-def _form_of_bare(assignment: re.Match[str], value: str, name: Name, *, ends_line: bool) -> Form | None:
+def _form_of_bare(assignment: re.Match[str], value: str, name: SecretName, *, ends_line: bool) -> Form | None:
     sign, is_spaced = assignment["sign"], bool(assignment["space"])
     if sign in (">", "==", "==="):
         return None
@@ -137,7 +139,7 @@ def _quoted_value(line: str, quote: str) -> str:
     return line[: end.start()] if end else line
 
 
-def _bare_value(line: str, name: Name, sign: str) -> str:
+def _bare_value(line: str, name: SecretName, sign: str) -> str:
     extents = {"cookie": r"[^\"'\\\x1b]*[^\s\"'\\\x1b]", "auth header": r"(?:[A-Za-z]+ )?[^\s\"'`\\\x1b]+"}
     if name.kind in extents:
         found = compiled(extents[name.kind]).match(line)

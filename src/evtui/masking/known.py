@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import repeat
 
 from evtui.masking import looks, shapes
 from evtui.masking.leak import MASK, Leak, compiled
@@ -22,7 +23,8 @@ class KnownSecrets:
         """By value, without the name that it had where it was found."""
         for leak in leaks:
             for value in filter(_is_distinctive, _parts(leak)):
-                if value not in self.leaks or leak.is_certain > self.leaks[value].is_certain:
+                earlier = self.leaks.get(value)
+                if earlier is None or (leak.is_certain and not earlier.is_certain):
                     self.leaks[value] = replace(leak, name="", value=value)
         self._by_prefix = defaultdict(list)
         for value in self.leaks:
@@ -50,7 +52,7 @@ class KnownSecrets:
         def masked(found: re.Match[str]) -> str:
             run = found[0]
             for value in self.occurring(run):
-                leaks.extend([self.leaks[value]] * run.count(value))
+                leaks.extend(repeat(self.leaks[value], run.count(value)))
                 run = run.replace(value, MASK)
             return run
 

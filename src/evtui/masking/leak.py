@@ -23,7 +23,7 @@ class Leak:
         return self.value.rpartition(" ")[2]
 
 
-class Hit(NamedTuple):
+class Occurrence(NamedTuple):
     start: int
     leak: Leak
 

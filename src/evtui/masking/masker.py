@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 
 from evtui import values
 from evtui.masking import addresses, assignments, names, nearby, private_keys, shapes
-from evtui.masking.leak import MASK, Hit, Leak, compiled
+from evtui.masking.leak import MASK, Leak, Occurrence, compiled
 from evtui.masking.private_keys import KeyReader
 
 _ESCAPED = r"\\(?:/|u00(?:2[02367bdfBDF]|3[0-9acdeACDE]|[4-7]))"
@@ -50,25 +50,28 @@ class _Masker:
         self._identifiers, self._key = identifiers, key
         self.leaks: list[Leak] = []
         if is_json and "\\" in text and compiled(_ESCAPED).search(text):
-            self._shapes, self._places, self._names = [*shapes.SHAPES], [*addresses.PLACES], [*names.CUES]
+            self._shapes, self._giveaways = [*shapes.SHAPES], [*addresses.GIVEAWAYS]
+            self._names = [*names.CUES]
             self.cues = ["\\", *nearby.CUES]
         else:
-            self._shapes, self._places = shapes.occurring(text), addresses.occurring(text)
+            self._shapes, self._giveaways = shapes.occurring(text), addresses.occurring(text)
             lowered = names.lowered(text)
             self._names = [cue for cue in names.CUES if cue in lowered]
             self.cues = [cue for cue in nearby.CUES if cue in lowered]
-        self.cues += [*self._names, *(shape.start for shape in self._shapes), *(p.cue for p in self._places)]
+        self.cues += self._names
+        self.cues += [shape.start for shape in self._shapes]
+        self.cues += [giveaway.cue for giveaway in self._giveaways]
         if key.is_open or private_keys.CUE in text:
             self.cues.append(private_keys.CUE)
 
     def plain(self, text: str, field: str) -> str:
         # Where two start together, the first in this list gives the leak its name.
-        hits: list[Hit] = []
+        hits: list[Occurrence] = []
         holds_identifier = compiled(_HOLDS_IDENTIFIER).search(field)
         if not holds_identifier:
             hits += self._key.find(text, field)
             hits += assignments.find(text, self._names)
-        hits += addresses.find(text, field, self._places)
+        hits += addresses.find(text, field, self._giveaways)
         hits += shapes.find(text, field, self._shapes)
         if not holds_identifier:
             hits += nearby.find(text)
@@ -78,7 +81,7 @@ class _Masker:
     def _is_identifier(self, leak: Leak) -> bool:
         return leak.token in self._identifiers and not any(shapes.find(leak.value, ""))
 
-    def _replaced(self, text: str, hits: Iterable[Hit]) -> str:
+    def _replaced(self, text: str, hits: Iterable[Occurrence]) -> str:
         parts: list[str] = []
         done = 0
         for hit in sorted(hits, key=lambda hit: hit.start):

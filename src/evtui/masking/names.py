@@ -86,7 +86,7 @@ class Form(Enum):
     """Bare among other words, or tied to the name only by being near it."""
 
 
-class Name(NamedTuple):
+class SecretName(NamedTuple):
     text: str
     kind: str
     names_a_credential: bool
@@ -96,7 +96,7 @@ class Name(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def secret_name(text: str) -> Name | None:
+def secret_name(text: str) -> SecretName | None:
     tail = text[-60:]
     ending = compiled(f"(?i){NAME}$").search(tail)
     if ending is None or compiled(_HARMLESS).search(tail):
@@ -106,7 +106,7 @@ def secret_name(text: str) -> Name | None:
     ).search(tail)
     names_a_credential = bool(compiled(_NAMES_A_CREDENTIAL).search(tail))
     is_vague = not names_a_credential and (is_bare_pass or bool(compiled(_ONLY_IF_RANDOM).search(tail)))
-    return Name(text.lstrip("-"), _kind(ending[0].lower()), names_a_credential, is_vague)
+    return SecretName(text.lstrip("-"), _kind(ending[0].lower()), names_a_credential, is_vague)
 
 
 def _kind(ending: str) -> str:
@@ -116,7 +116,7 @@ def _kind(ending: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def judge(name: Name, value: str, form: Form) -> Leak | None:
+def judge(name: SecretName, value: str, form: Form) -> Leak | None:
     """The leak, if what stands under a secret's name may be one."""
     if name.kind == "cookie":
         return _judge_cookies(name, value)
@@ -147,7 +147,7 @@ def _refers_elsewhere(value: str, form: Form) -> bool:
     return bool(compiled(_EXPRESSION).fullmatch(value) or compiled(_TYPE).fullmatch(value))
 
 
-def _may_be_secret(name: Name, value: str, form: Form) -> bool:
+def _may_be_secret(name: SecretName, value: str, form: Form) -> bool:
     if not value.isascii() and not any(map(str.isdigit, value)):
         return False  # A translation.
     if looks.is_identifier(value) and not name.names_a_credential:
@@ -196,7 +196,7 @@ def _may_be_password(value: str, form: Form) -> bool:
     )
 
 
-def _judge_cookies(name: Name, value: str) -> Leak | None:
+def _judge_cookies(name: SecretName, value: str) -> Leak | None:
     pairs = re.findall(r"(?:^|; *)([\w.-]+)=([^;\s]{4,})", value)
     cookies = {
         label: content

@@ -6,7 +6,7 @@ It is only ever a guess. It must mix digits, capitals and small letters, as no w
 from collections.abc import Iterator
 
 from evtui.masking import looks
-from evtui.masking.leak import Hit, Leak, compiled
+from evtui.masking.leak import Leak, Occurrence, compiled
 from evtui.masking.names import lowered
 
 WORD = (
@@ -35,7 +35,7 @@ _NAMES_SOMETHING = (
 """As the ID of a call does, or a digest, a file, a URL or a class."""
 
 
-def find(text: str) -> Iterator[Hit]:
+def find(text: str) -> Iterator[Occurrence]:
     for run in compiled(_RUN).finditer(text):
         value = run[0].rstrip(".")
         if not compiled(_MIXED).search(value):
@@ -46,4 +46,4 @@ def find(text: str) -> Iterator[Hit]:
             continue
         is_other = compiled(_NAMES_SOMETHING).fullmatch(value) or compiled(_IS_PUBLIC).search(before)
         if not is_other and looks.is_random(value, least=12):
-            yield Hit(run.start(), Leak("secret", "", value, is_certain=False))
+            yield Occurrence(run.start(), Leak("secret", "", value, is_certain=False))

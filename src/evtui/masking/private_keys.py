@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evtui.masking import looks
-from evtui.masking.leak import MASK, Hit, Leak, compiled
+from evtui.masking.leak import MASK, Leak, Occurrence, compiled
 
 KIND = "private key"
 CUE = "PRIVATE KEY"
@@ -32,7 +32,7 @@ class KeyReader:
         self._is_certain: bool | None = None
         """None until the first line of the body."""
 
-    def find(self, text: str, field: str) -> Iterator[Hit]:
+    def find(self, text: str, field: str) -> Iterator[Occurrence]:
         position = 0
         while position < len(text):
             if not self.is_open:
@@ -50,13 +50,13 @@ class KeyReader:
             else:
                 position = line_end.end() if line_end else end
 
-    def _read_line(self, text: str, start: int, end: int, field: str) -> Iterator[Hit]:
+    def _read_line(self, text: str, start: int, end: int, field: str) -> Iterator[Occurrence]:
         runs = [found for found in compiled(_ESCAPE_OR_RUN).finditer(text, start, end) if found["run"]]
         body = [run for run in runs if self._is_body(run, is_last=run is runs[-1])]
         for run in body:
             if self._is_certain is None:
                 self._is_certain = looks.is_random(run[0], least=32)
-            yield Hit(run.start(), Leak(KIND, field, run[0], self._is_certain))
+            yield Occurrence(run.start(), Leak(KIND, field, run[0], self._is_certain))
         if body:
             self._other_lines = 0
         elif MASK not in text[start:end]:

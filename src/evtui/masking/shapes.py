@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evtui.masking import looks
-from evtui.masking.leak import Hit, Leak, compiled
+from evtui.masking.leak import Leak, Occurrence, compiled
 
 _ALNUM = "[A-Za-z0-9]"
 _URL_SAFE = r"[\w-]"
@@ -82,7 +82,7 @@ def occurring(text: str) -> list[Shape]:
     return [shape for shape in SHAPES if shape.start in long_words] if long_words else []
 
 
-def find(text: str, field: str, shapes: Sequence[Shape] = SHAPES) -> Iterator[Hit]:
+def find(text: str, field: str, shapes: Sequence[Shape] = SHAPES) -> Iterator[Occurrence]:
     """`field` is the name of the field that holds the text."""
     for shape in shapes:
         if shape.start not in text:
@@ -91,7 +91,7 @@ def find(text: str, field: str, shapes: Sequence[Shape] = SHAPES) -> Iterator[Hi
             token = found[0]
             body = token.removeprefix(shape.start)
             if not (looks.is_words(body) or looks.is_placeholder(body) or compiled(_TICKET).match(token)):
-                yield Hit(found.start(), Leak(shape.kind, field, token, _is_certain(shape, token)))
+                yield Occurrence(found.start(), Leak(shape.kind, field, token, _is_certain(shape, token)))
 
 
 def _pattern(shape: Shape) -> str:

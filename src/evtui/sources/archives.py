@@ -12,7 +12,7 @@ from evtui.errors import LimitError
 from evtui.sources import scratch
 from evtui.sources.entry import Entry
 from evtui.sources.members import Members, member_path
-from evtui.sources.sieve import each_row_once
+from evtui.sources.walking import each_row_once
 
 _Info = TypeVar("_Info")
 
@@ -27,7 +27,11 @@ def is_archive(name: str, head: bytes, *, opened: bool = False) -> bool:
     """Documents and packages are zips too, so inside a folder a zip must be named as one, or not at all."""
     if name.lower().endswith(ARCHIVE_ENDINGS):
         return True
-    return (head.startswith(_MAGIC) or head[257:262] == b"ustar") and (opened or "." not in name)
+    return (head.startswith(_MAGIC) or _is_tar(head)) and (opened or "." not in name)
+
+
+def _is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
 
 
 class Allowance:
@@ -83,7 +87,7 @@ def members(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int = 
         stream.seek(0)
         if head.startswith(b"\x1f\x8b"):
             yield from _gzip(entry, stream, allowance, depth)
-        elif head[257:262] == b"ustar":
+        elif _is_tar(head):
             yield from _tar(entry, stream, allowance, depth)
         else:
             yield from _zip(entry, stream, allowance, depth)
@@ -116,9 +120,12 @@ def _gzip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> 
         plain.seek(0)
         head = plain.read(512)
         plain.seek(0)
-        if is_archive("", head):
-            allowance.spend(-size if head[257:262] == b"ustar" else 0)
-            yield from members(entry, plain, allowance, depth + (head[257:262] != b"ustar"))
+        if _is_tar(head):
+            # A .tar.gz is one archive, and its members are about to be counted themselves.
+            allowance.spend(-size)
+            yield from members(entry, plain, allowance, depth)
+        elif is_archive("", head):
+            yield from members(entry, plain, allowance, depth + 1)
         else:
             path = entry.path or entry.place.rpartition("/")[2]
             place = entry.place[:-3] if entry.place.lower().endswith(".gz") else entry.place

@@ -72,8 +72,10 @@ def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
         end, start = data.find(b"\n"), pending.rfind(b"\n") + 1
         if len(pending) - start + (len(data) if end < 0 else end) > limits.RECORD_SIZE and not skipping:
             pending, skipping = pending[:start] + OVERSIZE.encode() + pending[start : start + 200], True
-        if skipping:
-            data, skipping = b"" if end < 0 else data[end:], end < 0
+        if skipping and end < 0:
+            data = b""
+        elif skipping:
+            data, skipping = data[end:], False
         if fresh := _LAST_FRESH_LINE.match(data):
             cut = fresh.end()
         else:

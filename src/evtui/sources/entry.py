@@ -1,10 +1,9 @@
 """One file or archive member, on its way to the loader."""
 
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
-if TYPE_CHECKING:
-    from evtui.sources.sieve import Sieve
+from evtui.sources.sieve import Sieve
 
 
 @dataclass(slots=True)
@@ -27,7 +26,7 @@ class Entry:
     """Whether it is a folder that stands for all that is left in it."""
     excerpt: bytes | None = None
     """What is read in place of the file: its lines that count, with the others blank."""
-    sieve: "Sieve | None" = None
+    sieve: Sieve | None = None
     """That of its folder, which has a say in what is read of an archive."""
 
     def child(self, name: str) -> "Entry":

@@ -7,7 +7,8 @@ from operator import attrgetter
 from pathlib import Path, PurePath
 
 from evtui.sources.entry import Entry, clean_name
-from evtui.sources.sieve import Folder, Listing, Sieve, each_row_once, reason_never_to_read
+from evtui.sources.sieve import FolderListing, Sieve
+from evtui.sources.walking import Folder, each_row_once, reason_never_to_read
 
 # A file may be swapped for a pipe after it was listed.
 READ_ONLY = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -95,7 +96,7 @@ def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, lis
         item = items.get(name)
         return read_start(item.path, size) if item and item.is_file(follow_symlinks=False) else b""
 
-    return parent.enter(entry, Listing(name, entry.place, items.keys(), peek)), found
+    return parent.enter(entry, FolderListing(name, entry.place, items.keys(), peek)), found
 
 
 def read_start(disk: str, size: int) -> bytes:

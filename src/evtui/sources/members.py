@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from evtui import limits
 from evtui.errors import LimitError
 from evtui.sources.entry import Entry, clean_name
-from evtui.sources.sieve import Folder, Listing, Sieve, reason_never_to_read
+from evtui.sources.sieve import FolderListing, Sieve
+from evtui.sources.walking import Folder, reason_never_to_read
 
 
 def member_path(name: str) -> str:
@@ -61,8 +62,8 @@ class Members:
             return parent.left(entry, reason)
         return parent.enter(entry, self._listing(path, name, entry))
 
-    def _listing(self, path: str, name: str, entry: Entry) -> Listing:
+    def _listing(self, path: str, name: str, entry: Entry) -> FolderListing:
         def peek(file: str, size: int) -> bytes:
             return self._peek(f"{path}/{file}" if path else file, size)
 
-        return Listing(name, entry.place, self._names[path], peek)
+        return FolderListing(name, entry.place, self._names[path], peek)

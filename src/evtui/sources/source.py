@@ -107,12 +107,13 @@ class Source:
     def __iter__(self) -> Iterator[Entry]:
         self._drain_pipes()
         self._listed, self._sizes = self._listing(), None
-        extra = 0
+        further_members = 0
         for position, (listed, root) in enumerate(self._listed):
             self._position = position
             for number, entry in enumerate(self._read(listed, root)):
-                extra += number > 0
-                if len(self._listed) + extra > limits.FILES:
+                if number:
+                    further_members += 1
+                if len(self._listed) + further_members > limits.FILES:
                     raise LimitError(f"{self.name}: more than the limit of {limits.FILES:,} files")
                 self._current = entry.stream
                 yield entry
@@ -123,8 +124,9 @@ class Source:
         if not self._listed:
             return None
         if self._sizes is None:
-            few = len(self._listed) <= _MOST_MEASURED
-            self._sizes = [0, *accumulate(_FILE_COST + (few and _size(entry)) for entry, _ in self._listed)]
+            is_measured = len(self._listed) <= _MOST_MEASURED
+            costs = (_FILE_COST + (_size(entry) if is_measured else 0) for entry, _ in self._listed)
+            self._sizes = [0, *accumulate(costs)]
         before, after = self._sizes[self._position : self._position + 2]
         within = next(filter(None, map(_share_read, (self._current, *self._open))), 1.0)
         return (before + (after - before) * within) / self._sizes[-1]

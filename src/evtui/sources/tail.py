@@ -3,13 +3,20 @@
 import codecs
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import IO
+from dataclasses import dataclass, field
+from typing import IO, NamedTuple
 
 from evtui import limits, values
 from evtui.sources.decoding import CHUNK_SIZE, FIRST_READ, OVERSIZE, unix
 
 _MARK = 256
+
+
+class _Stamp(NamedTuple):
+    """Of an event."""
+
+    seq: int = 0
+    ts: int = 0
 
 
 @dataclass(slots=True)
@@ -21,8 +28,8 @@ class Tail:
     """The number that the next line gets."""
     first: bytes = b""
     last: bytes = b""
-    event: tuple[int, int] = (0, 0)
-    """The `seq` and `ts` of the last event."""
+    event: _Stamp = field(default_factory=_Stamp)
+    """The last one."""
 
     def advance(self, data: bytes) -> None:
         self.first += data[: _MARK - len(self.first)]
@@ -66,7 +73,7 @@ class Tail:
     def is_another_log(self, stream: IO[bytes]) -> bool:
         """Whether a rewritten gateway log counts from the start again, later than all that was read."""
         opening = _event(_read(stream, 0, 0) + stream.readline(limits.RECORD_SIZE))
-        return opening is not None and opening[0] <= self.event[0] and opening[1] > self.event[1]
+        return opening is not None and opening.seq <= self.event.seq and opening.ts > self.event.ts
 
     def catch_up(self, stream: IO[bytes]) -> bool:
         """Move behind the last event that was read, in a log that lost its start. False in mid-rewrite."""
@@ -87,8 +94,8 @@ class Tail:
             start = max(0, size - window)
             is_newer = False
             for end, (seq, _) in _events_backwards(_read(stream, start, size - start)):
-                if seq <= self.event[0]:
-                    return start + end if is_newer or seq == self.event[0] else None
+                if seq <= self.event.seq:
+                    return start + end if is_newer or seq == self.event.seq else None
                 is_newer = True
             if start == 0:
                 return 0 if is_newer else None
@@ -123,13 +130,13 @@ def _object(line: bytes) -> values.Object | None:
     return data if isinstance(data, dict) else None
 
 
-def _event(line: bytes) -> tuple[int, int] | None:
+def _event(line: bytes) -> _Stamp | None:
     data = _object(line) or {}
     seq = values.whole(data.get("seq"))
-    return None if seq is None else (seq, values.millis(data.get("ts")) or 0)
+    return None if seq is None else _Stamp(seq, values.millis(data.get("ts")) or 0)
 
 
-def _events_backwards(data: bytes, most: int | None = None) -> Iterator[tuple[int, tuple[int, int]]]:
+def _events_backwards(data: bytes, most: int | None = None) -> Iterator[tuple[int, _Stamp]]:
     """Where each event ends, with its `seq` and `ts`, looking at no more than `most` lines."""
     end, seen = len(data), 0
     while end > 0 and seen != most:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.folders import Root, walk_below
-from evtui.sources.sieve import Folder, reason_never_to_read
 from evtui.sources.source import Source
+from evtui.sources.walking import Folder, reason_never_to_read
 
 _TICK_MS = 200
 _SECONDS_BETWEEN_SCANS = 2.0
@@ -41,30 +41,36 @@ def changes(source: Source, stop: threading.Event) -> Iterator[set[str]]:
 
 
 def _events(folders: set[str], stop: threading.Event) -> Iterator[set[str]]:
+    # The system may be out of watches, or a folder gone. Scanning still works.
+    with suppress(OSError, RuntimeError):
+        yield from _watch(folders, stop)
+    while not stop.wait(_TICK_MS / 1000):
+        yield folders
+
+
+def _watch(folders: set[str], stop: threading.Event) -> Iterator[set[str]]:
     import watchfiles
 
     # Events name the real path.
     given = {os.path.realpath(folder): folder for folder in folders if os.path.isdir(folder)}
-    # The system may be out of watches, or a folder gone. Scanning still works.
-    with suppress(OSError, RuntimeError):
-        batches = watchfiles.watch(
-            *given,
-            watch_filter=None,
-            debounce=_TICK_MS,
-            rust_timeout=_TICK_MS,
-            yield_on_timeout=True,
-            stop_event=stop,
-            ignore_permission_denied=True,
-        )
-        for batch in batches if given else ():
-            yield {
-                folder + path[len(real) :]
-                for _, path in batch
-                for real, folder in given.items()
-                if path.startswith(real + os.sep)
-            }
-    while not stop.wait(_TICK_MS / 1000):
-        yield folders
+    if not given:
+        return
+    batches = watchfiles.watch(
+        *given,
+        watch_filter=None,
+        debounce=_TICK_MS,
+        rust_timeout=_TICK_MS,
+        yield_on_timeout=True,
+        stop_event=stop,
+        ignore_permission_denied=True,
+    )
+    for batch in batches:
+        yield {
+            folder + path[len(real) :]
+            for _, path in batch
+            for real, folder in given.items()
+            if path.startswith(real + os.sep)
+        }
 
 
 class Finder:

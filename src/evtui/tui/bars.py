@@ -1,5 +1,6 @@
 """What the header, the tabs and the footer say, fitted to the width."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -9,19 +10,13 @@ from evtui.tui.keys import KEYS
 from evtui.tui.place import Place
 from evtui.tui.views import TABS, VIEWS
 from evtui.tui.widgets.bar import Item
-from evtui.views.rows import Span, Tone
+from evtui.views import looks
+from evtui.views.rows import Span
 from evtui.views.wrapping import clip, measure, squeeze, wrap
 
 if TYPE_CHECKING:
     from evtui.diagnosis.results import Diagnosis, LayerOutcome
 
-_VERDICT_TONES: dict[str, Tone] = {"fail": "alert", "incomplete": "warning", "skip": "dim", "pass": "ok"}
-_LAYER_LOOKS: dict[str, tuple[str, Tone]] = {
-    "ok": ("✓", "ok"),
-    "failed": ("✗", "error"),
-    "open": ("○", "warning"),
-    "stub": ("?", "dim"),
-}
 _PROGRESS_WIDTH = 16
 _LEAST_NAME = 16
 _ROOMY = 100
@@ -50,8 +45,9 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
         return _titled(evidence.name, [[_tally(evidence.diagnoses.values())]], width)
     if diagnosis is None:
         return _titled(place.scenario or evidence.name, [[_progress(evidence, progress)]], width)
-    verdict = [Span(f" {diagnosis.verdict.upper()} ", _VERDICT_TONES[diagnosis.verdict])]
-    cause = [Span(f" {_class_name(diagnosis.cause.failure_class)}", "strong")] if diagnosis.cause else []
+    tone = "alert" if diagnosis.verdict == "fail" else looks.VERDICTS[diagnosis.verdict].tone
+    verdict = [Span(f" {diagnosis.verdict.upper()} ", tone)]
+    cause = [Span(f" {looks.class_name(diagnosis.cause.failure_class)}", "strong")] if diagnosis.cause else []
 
     def summary(outcome: list[Span], words: _Words) -> list[Item]:
         layers = (_layer(layer, words) for layer in diagnosis.layers)
@@ -68,10 +64,6 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
     return _titled(diagnosis.name, choices, width)
 
 
-def _class_name(failure_class: str) -> str:
-    return failure_class.replace("_", " ").replace("sdk", "SDK")
-
-
 def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:
     brand = Span(" evtui " if width >= _ROOMY else "", "heading")
     least = len(brand.text) + min(len(name), max(_LEAST_NAME, width // 6)) + 2
@@ -81,24 +73,24 @@ def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:
 
 
 def _layer(outcome: "LayerOutcome", words: _Words) -> Item:
-    sign, tone = _LAYER_LOOKS[outcome.status]
-    name, gap = outcome.layer, "  "
+    look = looks.OUTCOMES[outcome.status]
+    name, state, gap = outcome.layer, Span(look.sign, look.tone), "  "
     if words == "none":
         name, gap = name.replace("transport", "proxy"), " "
     elif outcome.word != "ok" and (words == "all" or outcome.status != "ok"):
-        sign = f"{sign} {outcome.word}"
-    return Item([Span(f"{name} ", "dim"), Span(sign, tone), Span(gap)], "view:graph")
+        state = look.span(outcome.word)
+    return Item([Span(f"{name} ", "dim"), state, Span(gap)], "view:graph")
 
 
 def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
-    from evtui.diagnosis.matrix import VERDICT_WORDS
-    from evtui.views.findings.marks import VERDICT_LOOKS
-
-    verdicts = [diagnosis.verdict for diagnosis in diagnoses]
-    counted = (
-        (verdicts.count(verdict), word, *VERDICT_LOOKS[verdict]) for verdict, word in VERDICT_WORDS.items()
+    numbers: Counter[str] = Counter(diagnosis.verdict for diagnosis in diagnoses)
+    return Item(
+        [
+            Span(f" {look.sign} {numbers[verdict]:,} {look.word} ", look.tone)
+            for verdict, look in looks.VERDICTS.items()
+            if verdict in numbers
+        ]
     )
-    return Item([Span(f" {sign} {number:,} {word} ", tone) for number, word, sign, tone in counted if number])
 
 
 def _progress(evidence: Snapshot, progress: Progress | None) -> Item:

@@ -208,17 +208,19 @@ class RowList(Widget, can_focus=True):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        look, (base, room, thumb, has_focus) = self._look, self._frame
-        row, style, gutter = self._row_at(self.top + y), base, Span(" ")
-        is_lit = has_focus or self.is_lit
+        look, frame = self._look, self._frame
+        row, style, gutter = self._row_at(self.top + y), frame.base, Span(" ")
+        is_lit = frame.has_focus or self.is_lit
         if row and self._is_under_cursor(row) and (is_lit or self.keeps_cursor):
             style += look.cursor if is_lit else look.blurred_cursor
             gutter = Span("▌", "heading" if is_lit else "dim")
         if row and row.selectable and row.record in self._marks:
             gutter = Span("◆", "warning")
-        text = self._fitted(self._segments(row, style) if row else [], room, style)
-        bar = Span("▐", "dim") if y in thumb else Span(" ")
-        return Strip([*look.segments(gutter, style), *text, *look.segments(bar, base)], room + _EDGES)
+        text = self._fitted(self._segments(row, style) if row else [], frame.room, style)
+        bar = Span("▐", "dim") if y in frame.thumb else Span(" ")
+        return Strip(
+            [*look.segments(gutter, style), *text, *look.segments(bar, frame.base)], frame.room + _EDGES
+        )
 
     def _segments(self, row: Row, style: Style) -> list[Segment]:
         look = self._look

@@ -1,0 +1,67 @@
+"""Putting a folder through its sieve, on disk or in an archive."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from evtui.sources.entry import Entry
+from evtui.sources.sieve import FolderListing, Sieve
+
+_NEVER_READ = {".git": "version control", "node_modules": "installed packages", ".venv": "installed packages"}
+_NEVER_READ |= dict.fromkeys(("__MACOSX", ".DS_Store"), "macOS metadata")
+_THE_REST = "(the rest)"
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    """A folder that is being walked."""
+
+    entry: Entry
+    sieve: Sieve
+    cover: Entry | None = None
+    """The row, of this folder or one above, that stands for what is left in it."""
+
+    def enter(self, entry: Entry, listing: FolderListing) -> "Folder | Entry":
+        """A folder in this one, or the row that lists it as left."""
+        sieve = self.sieve.for_folder(listing)
+        if isinstance(sieve, str):
+            return self.left(entry, sieve)
+        if not sieve.listed_as:
+            return Folder(entry, sieve)
+        cover = Entry(entry.path or listing.name, entry.place, skipped=sieve.listed_as, is_cover=True)
+        return Folder(entry, sieve, self.cover or cover)
+
+    def file(self, name: str, disk: str | None = None) -> Entry:
+        """A file in this folder, or the row that lists it as left."""
+        reason = reason_never_to_read(name) or self.sieve.reason_to_leave(name)
+        if reason and self.cover:
+            return self.cover
+        entry = self.entry.child(name)
+        entry.disk, entry.skipped, entry.sieve = disk, reason, self.sieve
+        entry.excerpt = None if reason else self.sieve.excerpt(name)
+        return entry
+
+    def left(self, entry: Entry, reason: str) -> Entry:
+        return self.cover or Entry(entry.path, entry.place, archive=entry.archive, skipped=reason)
+
+
+def reason_never_to_read(name: str) -> str | None:
+    return "macOS metadata" if name.startswith("._") else _NEVER_READ.get(name)
+
+
+def each_row_once(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """A walk gives a folder's row for each thing in it that it leaves. A cover comes last."""
+    left: set[str] = set()
+    covers: dict[str, Entry] = {}
+    folders_read: set[str] = set()
+    for entry in entries:
+        if entry.is_cover:
+            covers.setdefault(entry.path, entry)
+        elif not entry.skipped:
+            folders_read.add(entry.path.rpartition("/")[0])
+            yield entry
+        elif entry.path not in left:
+            left.add(entry.path)
+            yield entry
+    for path, cover in covers.items():
+        is_partly_read = any(f"{folder}/".startswith(f"{path}/") for folder in folders_read)
+        yield replace(cover, path=f"{path}/{_THE_REST}" if is_partly_read else path, is_cover=False)
