@@ -1,25 +1,25 @@
 """The steps of the agent stack, layer by layer."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from evtui.compare import steps
 from evtui.compare.steps import State, Step, merged
-from evtui.model import Cite, Scenario
-from evtui.model.hooks.invocation import STOP_PHASE, Invocation
-from evtui.model.incidental import without_ids
+from evtui.model import Cite, Record, Scenario
+from evtui.model.agent.runs import ToolUse, tool_use
+from evtui.model.hooks.invocation import BLOCKING, Invocation
+from evtui.model.incidental import without_arguments, without_ids
+from evtui.model.runner.commands import Command
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.hops import first_break
+from evtui.model.sessions.stops import guard_releases
 from evtui.model.transport.traces import Request
-from evtui.store.query import tool_use
 from evtui.text import count
 
-_SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
-_GUARD = re.compile(r"max_iterations|too_fast")
-_OBJECTIONS = ("deny", "block", "ask")
 _OPEN = ("pending", "waiting", "created", "unknown", "unfinished", "skipped")
+# Setup precedes whatever has a time, and a session's ID goes astray as the session starts, whenever that shows.
+_AT_SETUP, _AT_SESSION_START = 0, 1
 
 
 def of(scenario: Scenario) -> Iterator[Step]:
@@ -27,120 +27,166 @@ def of(scenario: Scenario) -> Iterator[Step]:
         yield from layer(scenario)
 
 
-def _state(outcome: str, *good: str) -> State:
-    return "ok" if outcome in good else "open" if outcome in _OPEN else "failed"
+def _state(outcome: str, good: str = "ok") -> State:
+    if outcome == good:
+        return "ok"
+    return "open" if outcome in _OPEN else "failed"
+
+
+def _on_the_way(failures: int) -> str:
+    return f"{failures:,} failed on the way" if failures else ""
 
 
 def _test(scenario: Scenario) -> Iterator[Step]:
     for command in scenario.commands:
         if command.argv and command.exit_code is not None:
-            program, *arguments = command.line.split(" ", 3)[:3]
-            name = " ".join([program, *filter(_SUBCOMMAND.fullmatch, arguments[:1])])
-            is_fine = not command.exit_code or command.tolerated
-            outcome = "ok" if is_fine else f"exit code {command.exit_code}"
-            cite, said = (
-                command.result or command.cite,
-                "" if is_fine else command.stderr.strip().rpartition("\n")[2],
-            )
-            # Setup precedes whatever has a time.
-            ts = 0 if command.is_setup else None
-            yield Step(
-                "test", steps.COMMAND, without_ids(name), outcome, _state(outcome, "ok"), cite, said, ts=ts
-            )
+            yield _command(command)
     for test in scenario.live_tests:
         for check in test.checks:
-            status = check.string("status")
-            said = check.string("detail") if status != "passed" else ""
-            name = without_ids(check.string("check"))
-            yield Step("test", steps.CHECK, name, status, _state(status, "passed"), Cite(check), said)
-        said = test.record.string("failure|skipReason|behaviorFailures.0")
-        yield Step("test", steps.RUN, "", test.status, _state(test.status, "passed"), Cite(test.record), said)
+            state = _state(check.status, "passed")
+            detail = "" if state == "ok" else check.detail
+            yield Step(
+                "test",
+                steps.CHECK,
+                without_ids(check.name),
+                check.status,
+                state,
+                cite=check.cite,
+                detail=detail,
+            )
+        state = _state(test.status, "passed")
+        yield Step("test", steps.RUN, "", test.status, state, cite=test.cite, detail=test.first_complaint)
+
+
+def _command(command: Command) -> Step:
+    name, cite = without_arguments(command.line), command.result or command.cite
+    step = Step(
+        "test", steps.COMMAND, name, "ok", "ok", cite=cite, ts=_AT_SETUP if command.is_setup else None
+    )
+    if not command.has_failed:
+        return step
+    last_line = command.stderr.strip().rpartition("\n")[2]
+    return replace(step, outcome=f"exit code {command.exit_code}", state="failed", detail=last_line)
 
 
 def _gateway(scenario: Scenario) -> Iterator[Step]:
-    logs = list(dict.fromkeys(run.log for run in scenario.agent_runs if run.log))
-    uses = tool_use.by_tool(scenario.store, logs) if logs else []
-    lasts = scenario.store.get_many(use.last_record for use in uses)
+    uses = tool_use(scenario.agent_runs)
+    lasts = scenario.by_id(use.last_record for use in uses)
     for use in uses:
-        last = lasts[use.last_record]
-        state: State = "failed" if use.last_failed else "ok" if use.last_answered else "open"
-        outcome = {"failed": "last call failed", "ok": "ok", "open": "no result"}[state]
-        said = (
-            last.summary if state != "ok" else f"{use.failures:,} failed on the way" if use.failures else ""
-        )
-        yield Step("gateway", steps.TOOL, use.name, outcome, state, Cite(last), said, use.calls, last.ts)
+        yield _tool(use, lasts[use.last_record])
     for run in scenario.agent_runs:
-        outcome = run.exit_reason or "unfinished"
+        outcome = "recovered" if run.has_completed else "raised"
         for event in run.failures:
-            word = "recovered" if outcome == "completed" else "raised"
-            state = _state(word, "recovered")
+            state = _state(outcome, "recovered")
             yield Step(
-                "gateway", steps.EVENT, event.type or "", word, state, Cite(event), event.summary, ts=event.ts
+                "gateway",
+                steps.EVENT,
+                event.type or "",
+                outcome,
+                state,
+                cite=event.cite,
+                detail=event.summary,
+                ts=event.ts,
             )
-        yield Step("gateway", steps.RUN, "", outcome, _state(outcome, "completed"), run.cite, ts=run.ended)
+        outcome = run.exit_reason or "unfinished"
+        yield Step(
+            "gateway", steps.RUN, "", outcome, _state(outcome, "completed"), cite=run.cite, ts=run.ended
+        )
+
+
+def _tool(use: ToolUse, last: Record) -> Step:
+    step = Step("gateway", steps.TOOL, use.name, "ok", "ok", cite=Cite(last), count=use.calls, ts=last.ts)
+    if use.last_failed:
+        return replace(step, outcome="last call failed", state="failed", detail=last.summary)
+    if not use.last_answered:
+        return replace(step, outcome="no result", state="open", detail=last.summary)
+    return replace(step, detail=_on_the_way(use.failures))
 
 
 def _session(scenario: Scenario) -> Iterator[Step]:
     for chain in scenario.chains:
-        hops = [hop for hop in scenario.hops(chain) if hop.state != "unrecorded"] if chain.session else []
+        if not chain.session:
+            continue
+        hops = [hop for hop in scenario.hops(chain) if hop.state != "unrecorded"]
         if hop := first_break(hops):
-            # A session's ID goes astray as the session starts, whenever that shows.
             outcome = f"{hop.state} at the {hop.name}"
-            yield Step("session", steps.SESSION, "ID", outcome, "failed", hop.cite, hop.note, ts=1)
-        elif len(hops) > 1:
-            yield Step("session", steps.SESSION, "ID", "same", "ok", hops[0].cite, count(len(hops), "hop"))
-    for run in scenario.sdk_runs:
-        if binding := run.binding:
-            outcome = "refused" if binding.error else "bound"
-            state = _state(outcome, "bound")
             yield Step(
                 "session",
                 steps.SESSION,
-                "binding",
+                "ID",
                 outcome,
-                state,
-                binding.cite,
-                binding.error,
-                ts=run.created,
+                "failed",
+                cite=hop.cite,
+                detail=hop.note,
+                ts=_AT_SESSION_START,
+            )
+        elif len(hops) > 1:
+            yield Step(
+                "session",
+                steps.SESSION,
+                "ID",
+                "same",
+                "ok",
+                cite=hops[0].cite,
+                detail=count(len(hops), "hop"),
+            )
+    for run in scenario.sdk_runs:
+        if binding := run.binding:
+            step = Step("session", steps.SESSION, "binding", "bound", "ok", cite=binding.cite, ts=run.created)
+            yield (
+                replace(step, outcome="refused", state="failed", detail=binding.error)
+                if binding.error
+                else step
             )
 
 
 def _hooks(scenario: Scenario) -> Iterator[Step]:
     stops: dict[str, list[Invocation]] = {}
     for hook in scenario.hooks:
-        if hook.stub and not hook.log:
+        if hook.is_stub_only:
             continue
-        if hook.phase == STOP_PHASE:
+        if hook.is_stop:
             stops.setdefault(hook.session, []).append(hook)
         elif name := hook.phase or hook.name:
-            kind = steps.HOOK if name == "session.start" else steps.TOOL_HOOK
+            kind = steps.HOOK if hook.starts_session else steps.TOOL_HOOK
             name = f"{name} {hook.tool}".strip()
             outcome = _trouble(hook) or "ok"
-            yield Step("hooks", kind, name, outcome, _state(outcome, "ok"), Cite(hook.records[0]), ts=hook.ts)
-    yield from map(_stop, stops.values())
+            yield Step("hooks", kind, name, outcome, _state(outcome), cite=hook.cite, ts=hook.ts)
+    for of_session in stops.values():
+        yield _stop(scenario, of_session)
 
 
 def _trouble(hook: Invocation) -> str:
-    has_failed = any(handler.string("metadata.errorCode") for handler in hook.handlers)
-    return "handler failed" if has_failed else _objection(hook)
+    return "handler failed" if hook.failures else _objection(hook)
 
 
 def _objection(hook: Invocation) -> str:
-    said = (hook.journal_decision, hook.handler_decision, hook.log_decision, hook.rendered_decision)
-    return next((decision for decision in said if decision in _OBJECTIONS), "")
+    decisions = (hook.journal_decision, hook.handler_decision, hook.log_decision, hook.rendered_decision)
+    return next((decision for decision in decisions if decision in BLOCKING), "")
 
 
-def _stop(stops: list[Invocation]) -> Step:
+def _stop(scenario: Scenario, stops: list[Invocation]) -> Step:
     """How many turns a session needs is the model's doing. What counts is how its last one ended."""
-    last, blocks = stops[-1], sum(bool(_objection(stop)) for stop in stops[:-1])
-    reason = last.journal.string("data.reason") if last.journal else ""
-    outcome = _trouble(last) or ("gave up" if _GUARD.search(reason) else "ok")
-    said = [reason if outcome == "gave up" else "", f"after {count(blocks, 'block')}" if blocks else ""]
+    *earlier, last = stops
+    outcome, remarks = _trouble(last) or "ok", []
+    releases = (release.stop for run in scenario.sdk_runs for release in guard_releases(scenario, run))
+    if outcome == "ok" and last.journal and last.journal in releases:
+        outcome = "gave up"
+        remarks.append(str(last.journal.reason))
+    if blocks := sum(bool(_objection(stop)) for stop in earlier):
+        remarks.append(f"after {count(blocks, 'block')}")
     if _objection(last) and last.rendered and not last.rendered_decision:
-        said.append("not in the rendered output")
-    cite, detail = Cite(last.journal or last.records[0]), " ".join(filter(None, said))
+        remarks.append("not in the rendered output")
     return Step(
-        "hooks", steps.HOOK, STOP_PHASE, outcome, _state(outcome, "ok"), cite, detail, len(stops), last.ts
+        "hooks",
+        steps.HOOK,
+        last.phase,
+        outcome,
+        _state(outcome),
+        cite=(last.journal or last).cite,
+        detail=" ".join(remarks),
+        count=len(stops),
+        ts=last.ts,
     )
 
 
@@ -155,26 +201,30 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
         for tried in attempts.values():
             is_mended = run.state == "completed" and tried[-1].state == "ok"
             yield replace(tried[-1], count=len(tried)) if is_mended else merged(tried)
-        said = run.ending.string("data.error.message|data.error|data.reason") if run.ending else ""
-        state, ts = _state(run.state, "completed"), run.ending.ts if run.ending else None
-        yield Step("SDK", steps.RUN, without_ids(run.process), run.state, state, run.cite, said, ts=ts)
+        state = _state(run.state, "completed")
+        step = Step("SDK", steps.RUN, without_ids(run.process), run.state, state, cite=run.cite)
+        if ending := run.ending:
+            step = replace(step, detail=ending.error or ending.reason, ts=ending.ts)
+        yield step
 
 
 def _task(effect: Effect, run: SdkRun) -> Step:
     hidden = effect.hidden_failure
     outcome = f"ok, but {hidden}" if hidden else effect.status
-    if (outcome, effect.kind, run.state) == ("pending", "sleep", "completed"):
+    if effect.is_sleep and outcome == "pending" and run.state == "completed":
         outcome = "ok"  # Some releases pass a sleep that is due without resolving it.
     name = without_ids(effect.task or effect.kind)
     ts = effect.resolution.ts if effect.resolution else None
-    return Step("SDK", steps.TASK, name, outcome, _state(outcome, "ok"), effect.cite, effect.error, ts=ts)
+    return Step(
+        "SDK", steps.TASK, name, outcome, _state(outcome), cite=effect.cite, detail=effect.error, ts=ts
+    )
 
 
 def _transport(scenario: Scenario) -> Iterator[Step]:
     for trace in scenario.traces:
         routes: dict[str, list[Request]] = {}
         for request in trace.requests:
-            route = without_ids(f"{request.method} {request.path.partition('?')[0]}".strip())
+            route = without_ids(request.route.partition("?")[0].strip())
             routes.setdefault(route, []).append(request)
         yield from (_route(route, requests) for route, requests in routes.items())
 
@@ -182,14 +232,15 @@ def _transport(scenario: Scenario) -> Iterator[Step]:
 def _route(route: str, requests: list[Request]) -> Step:
     """A failure stands unless a later request on its route went through."""
     failed = [request.outcome not in ("ok", "cancelled") for request in requests]
-    standing = max((index + 1 for index, has_failed in enumerate(failed) if not has_failed), default=0)
-    if standing == len(requests):
-        said = f"{sum(failed):,} failed on the way" if any(failed) else ""
-        return Step("transport", steps.REQUEST, route, "ok", "ok", requests[-1].cite, said, len(requests))
-    first = requests[standing]
+    step = Step("transport", steps.REQUEST, route, "ok", "ok", cite=requests[-1].cite, count=len(requests))
+    if not failed[-1]:
+        return replace(step, detail=_on_the_way(sum(failed)))
+    standing = requests[
+        max((index + 1 for index, has_failed in enumerate(failed) if not has_failed), default=0) :
+    ]
+    first = standing[0]
     outcome = f"HTTP {first.status}" if (first.status or 0) >= 400 else first.outcome
-    why = next(filter(None, (request.error or request.client_error for request in requests[standing:])), "")
-    said = f"request {first.number}" + (why and f": {why}")
-    return Step(
-        "transport", steps.REQUEST, route, outcome, "failed", first.cite, said, len(requests), first.started
-    )
+    detail = f"request {first.number}"
+    if error := next(filter(None, (request.error or request.client_error for request in standing)), ""):
+        detail += f": {error}"
+    return replace(step, outcome=outcome, state="failed", cite=first.cite, detail=detail, ts=first.started)

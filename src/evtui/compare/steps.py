@@ -1,7 +1,7 @@
 """The unit of comparison: something that a layer did, and how it came out."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from evtui.model import Cite
@@ -58,6 +58,7 @@ class Step:
     """Free of IDs, paths, ports and times, unless it has an alias."""
     outcome: str
     state: State
+    _: KW_ONLY
     cite: Cite | None
     detail: str = ""
     """Shown and never compared."""

@@ -21,11 +21,19 @@ _GENERATED_FIELD = re.compile(
     r"|[a-z](?:Ids?|IDs?|At|Time|Timestamp|Ms|Sec|Port|Digest|Hash)(?:\.\d+)?$"
 )
 _SERIAL_NUMBER = re.compile(r"[A-Za-z]{1,12}[-_]\d{3,}")
+_SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
 _PROSE_WORDS = 5
 
 
 def without_ids(text: str) -> str:
     return _GENERATED.sub("*", text)
+
+
+def without_arguments(command_line: str) -> str:
+    """The program, and its subcommand if it has one."""
+    program, _, arguments = command_line.partition(" ")
+    first = arguments.partition(" ")[0]
+    return without_ids(f"{program} {first}" if _SUBCOMMAND.fullmatch(first) else program)
 
 
 def substance(name: str, value: Json, *, produced: bool) -> Json:
