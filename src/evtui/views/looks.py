@@ -50,6 +50,14 @@ AUDIT_STATUSES = {
     "not_recorded": Appearance("·", "not recorded", "dim"),
     "not_applicable": Appearance("–", "not applicable", "dim"),
 }
+FATES = {
+    "changed": Appearance("≠", "changed", "error"),
+    "dropped": Appearance("−", "dropped", "warning"),
+    "renamed": Appearance("→", "renamed", "accent"),
+    "kept": Appearance("=", "kept", "dim"),
+    "added": Appearance("+", "added", "ok"),
+}
+"""Of a field, on its way through a hook."""
 
 
 def class_name(failure_class: str) -> str:

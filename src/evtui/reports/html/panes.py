@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 from evtui.diagnosis.results import Diagnosis
+from evtui.model.hooks.changes import FieldChange, Side, normalization, rendering
 from evtui.model.hooks.invocation import Invocation
 from evtui.reports.html.markup import Content, Element, Sections, fold, omission, table
 from evtui.reports.html.records import PageRecords
 from evtui.text import iso_time, one_line
+from evtui.views import looks
 from evtui.views.findings.marks import Marks
 from evtui.views.hooks import detail as hooks_detail
-from evtui.views.hooks import diff as hooks_diff
-from evtui.views.hooks.diff import Change, Side
 from evtui.views.replay import pane as replay_view
 from evtui.views.rows import Row, Span
 from evtui.views.timeline.pane import Timelines
@@ -23,7 +23,6 @@ _MOST_HOOKS = 200
 _MOST_FIELDS = 40
 _LONGEST_VALUE = 240
 _LEGEND = "#N: cited by that finding. +N: routine records folded away. ~: an estimated time."
-_FATE_TONES = {"changed": "error", "dropped": "warning", "renamed": "accent", "kept": "dim", "added": "ok"}
 
 
 def sections(diagnosis: Diagnosis, timelines: Timelines, records: PageRecords, share: float) -> Sections:
@@ -83,7 +82,7 @@ def _hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator
 
 
 def _hook(hook: Invocation, records: PageRecords, *, is_open: bool) -> Element:
-    way_in, way_out = hooks_diff.normalization(hook), hooks_diff.rendering(hook)
+    way_in, way_out = normalization(hook), rendering(hook)
     serious = [change.side.path for change in (*way_in, *way_out) if change.is_serious]
     decisions = [
         Element(f"span.{decision.tone}", f"{step.lower()}: {decision.text}")
@@ -113,19 +112,15 @@ def _hook(hook: Invocation, records: PageRecords, *, is_open: bool) -> Element:
     )
 
 
-def _diff(titles: tuple[str, str], changes: Sequence[Change]) -> Content:
-    rows = (
-        (
-            Element(
-                f"span.name.{_FATE_TONES[change.fate]}", f"{hooks_diff.FATES[change.fate]} {change.fate}"
-            ),
-            _field(change.before, change.is_serious),
-            _field(change.after, change.is_serious),
-        )
-        for change in changes[:_MOST_FIELDS]
-    )
-    shown = Element("div.diff", table(("", *titles), rows))
+def _diff(titles: tuple[str, str], changes: Sequence[FieldChange]) -> Content:
+    shown = Element("div.diff", table(("", *titles), map(_change, changes[:_MOST_FIELDS])))
     return (shown, omission(len(changes) - _MOST_FIELDS, "field")) if changes else None
+
+
+def _change(change: FieldChange) -> list[Content]:
+    look = looks.FATES[change.fate]
+    fate = Element(f"span.name.{look.tone}", f"{look.sign} {look.word}")
+    return [fate, _field(change.before, change.is_serious), _field(change.after, change.is_serious)]
 
 
 def _field(side: Side | None, is_serious: bool) -> Content:
