@@ -42,6 +42,7 @@ _PROVIDER_FAULTS = {
         r"overloaded(?:_error)?\b|model[_ ]not[_ ]found|deploymentnotfound|context[_ ]length[_ ]exceeded",
     ),
 }
+_SIGNS_OF_FAULT = {kind: re.compile("|".join(signs), re.IGNORECASE) for kind, signs in _PROVIDER_FAULTS.items()}
 _BY_STATUS = {"401": "auth", "403": "auth", "402": "quota", "429": "rate-limit"}
 _FROM_PROVIDER = re.compile(r"\bAPI error:? \(?[45]\d\d", re.IGNORECASE)
 _BROKEN_STREAM = re.compile(
@@ -60,6 +61,9 @@ _MISSING = re.compile(
     r"|404\s+(?:Not Found - GET \S+?://[^/\s]+/(\S+)|'([^']+)' is not in)|(MODULE_NOT_FOUND)"
     r"|env: .?([\w.-]+).?: No such file",
 )
+_HINTS_OF_MISSING = ("not found", "Cannot find", "ENOENT", "not recognized", "404", "NOT_FOUND", "env: ")
+"""Far cheaper to look for than the pattern."""
+UNNAMED_MODULE = "MODULE_NOT_FOUND"
 _TELLING = re.compile(
     r"error|fail|fatal|panic|exception|denied|cannot|refus|timed out|not found", re.IGNORECASE
 )
@@ -88,12 +92,7 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
         statuses = [first or second for first, second in _STATUS.findall(line)]
         # Each layer puts its own status in front, so the provider's is the last.
         innermost = statuses[-1] if statuses else str(status or "")
-        kinds = (
-            kind
-            for kind, signs in _PROVIDER_FAULTS.items()
-            if re.search("|".join(signs), line, re.IGNORECASE)
-        )
-        kind = next(kinds, "")
+        kind = next((kind for kind, signs in _SIGNS_OF_FAULT.items() if signs.search(line)), "")
         # The proxy answers 500 when it cannot reach the provider, which has then said nothing.
         is_the_link = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
         if not kind and not is_the_link and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
@@ -108,12 +107,14 @@ def _innermost(line: str) -> str:
     body = values.unfold(line[start : line.rfind("}") + 1]) if start >= 0 else None
     if message := values.string(body, "error.message|message"):
         code = values.string(body, "error.code|error.type")
-        return message + f" ({code})" * bool(code and not code.isdigit())
+        return f"{message} ({code})" if code and not code.isdigit() else message
     return re.sub(r"^\[[\w -]+\] ", "", line.strip())
 
 
 def broken_stream(text: str) -> str:
-    """The line that says so."""
+    """The line that says so, unless the API could not be reached at all."""
+    if unreachable(text):
+        return ""
     return next((line for line in text[-_TAIL:].split("\n") if _BROKEN_STREAM.search(line)), "")
 
 
@@ -127,14 +128,11 @@ def unreachable(text: str) -> str:
 
 def missing_item(text: str) -> str:
     """The program, module or package that the text says is missing."""
-    if not any(
-        hint in text
-        for hint in ("not found", "Cannot find", "ENOENT", "not recognized", "404", "NOT_FOUND", "env: ")
-    ):
+    if not any(hint in text for hint in _HINTS_OF_MISSING):
         return ""
     lines = (_MISSING.search(line[-400:]) for line in text[-_TAIL:].split("\n"))
     names = [next(filter(None, found.groups())) for found in lines if found]
-    return min(names, key=lambda name: name == "MODULE_NOT_FOUND", default="").replace("%2f", "/")
+    return min(names, key=lambda name: name == UNNAMED_MODULE, default="").replace("%2f", "/")
 
 
 def telling_line(text: str) -> str:
@@ -170,29 +168,3 @@ def last_words(run: AgentRun) -> list[Complaint]:
     return found
 
 
-def failed_launches(scenario: Scenario) -> list[Command]:
-    """The commands that started the agent in a test that did not pass. A pass may hide a non-zero exit."""
-    statuses = {test.record: test.status for test in scenario.live_tests}
-    if not statuses and not scenario.files(LIVE_REPORT):
-        # A transcript alone has only the output, and the runner stops at the first command that fails.
-        last = [command for command in scenario.commands[-1:] if not command.argv and command.exit_code]
-        return last or [
-            command for command in scenario.commands if command.starts_agent and command.exit_code
-        ]
-    return [
-        command
-        for command in scenario.commands
-        if command.starts_agent
-        and command.exit_code is not None
-        and (
-            statuses[command.cite.record] != "passed"
-            if command.cite.record in statuses
-            else command.exit_code
-        )
-    ]
-
-
-def of_command(command: Command) -> Iterator[Complaint]:
-    for stream, text in (("stderr", command.stderr), ("stdout", command.stdout)):
-        if text.strip() and command.result:
-            yield Complaint(text, command.result.at(stream) if command.result.field else command.result)

@@ -60,12 +60,20 @@ class Command:
     def line(self) -> str:
         return " ".join([posixpath.basename(self.argv[0]), *self.argv[1:]]) if self.argv else ""
 
+    @property
+    def first_words(self) -> list[str]:
+        return self.line.split()[:3]
+
     def runs(self, program: str) -> bool:
         return bool(re.search(program, " ".join(self.argv[:5]) + " "))
 
     @property
     def starts_agent(self) -> bool:
         return bool(_STARTS_AGENT.search(" ".join(self.argv[:3]) + " "))
+
+    @property
+    def has_launched_agent(self) -> bool:
+        return self.starts_agent and self.exit_code is not None
 
     @property
     def is_setup(self) -> bool:

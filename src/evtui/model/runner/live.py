@@ -186,6 +186,17 @@ class LiveTest(_Document):
             return False
         return bool(self.missing_credentials or _ASKS_OPT_IN.search(self.failure))
 
+    @property
+    def has_known_fault(self) -> bool:
+        """Whether a gate, the build, a command or a check accounts for a failure."""
+        return (
+            self.is_gated
+            or self.is_broken_build
+            or any(command.has_failed for command in self.commands)
+            or any(check.status == "failed" for check in self.checks)
+            or bool(self.record.get("behaviorFailures"))
+        )
+
     def reported(self, name: str) -> Text:
         """An ID that the runner scraped from output, or else made up."""
         return read_text(self, f"evidence.{name}")
@@ -217,6 +228,12 @@ def declaration(records: Records) -> Declaration | None:
 def checks(records: Records) -> list[LiveCheck]:
     """Also those of a report that has no result beside it."""
     return [LiveCheck(row) for row in records.documents(live_stack.LIVE_REPORT)]
+
+
+def failed_checks(records: Records, tests: Sequence[LiveTest]) -> list[LiveCheck]:
+    """Not those of a test that passed or was skipped all the same."""
+    overruled = {check for test in tests if test.status != "failed" for check in test.checks}
+    return [check for check in checks(records) if check.status == "failed" and check not in overruled]
 
 
 def tests(records: Records, commands: Sequence[Command]) -> list[LiveTest]:

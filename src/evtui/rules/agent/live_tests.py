@@ -1,20 +1,17 @@
 """What a test runner recorded: a launch that failed, and checks that did."""
 
-import re
 from collections.abc import Iterator
 
-from evtui import values
-from evtui.formats.live_stack import LIVE_REPORT, NO_MODEL_REQUESTS, NO_MODEL_SUMMARY
-from evtui.model import Cite, Scenario, complaints
+from evtui.model import Scenario
+from evtui.model.complaints import telling_line
+from evtui.model.runner import launches
+from evtui.model.runner.commands import Command
+from evtui.model.runner.live import failed_checks
+from evtui.model.runner.uploads import unfinished_lane_requests
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
-from evtui.rules.transport.requests import proxy_suspicion
-from evtui.store import Record
 from evtui.text import listing
-
-_CHECKED_LAYERS = {"install": "setup", "proxy": "transport", "hook": "hook", "babysitter": "sdk"}
-_TIMED_OUT = re.compile(r"Timed out after \d+ ?ms")
 
 
 @rule(
@@ -27,39 +24,42 @@ _TIMED_OUT = re.compile(r"Timed out after \d+ ?ms")
 )
 def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     """The command that starts the agent exited with an error or hung, and the test did not pass."""
-    for command in complaints.failed_launches(scenario):
-        was_refused = command.was_refused
-        told_elsewhere = any(run.progress for run in scenario.sdk_runs) or any(
-            r.has_failed for r in scenario.agent_runs
-        )
-        if not command.exit_code or was_refused or told_elsewhere:
+    if any(run.progress for run in scenario.sdk_runs) or any(run.has_failed for run in scenario.agent_runs):
+        return  # Their own records say more than the command does.
+    had_traffic = any(trace.requests or trace.stderr for trace in scenario.traces)
+    for command in launches.failed_launches(scenario):
+        if not command.exit_code or command.was_refused:
             continue
-        own = re.sub(r"(?m)^\[transport-.*", "", command.stderr)
-        line = complaints.telling_line(own) or complaints.telling_line(command.stdout)
-        hung = _TIMED_OUT.search(command.stderr)
-        had_traffic = any(trace.requests or trace.stderr for trace in scenario.traces)
-        name = f"`{' '.join(command.line.split()[:3])}`" if command.argv else "The test's last command"
+        reason = telling_line(command.own_stderr) or telling_line(command.stdout)
+        message = _how_it_ended(command, reason)
+        if command.argv and not had_traffic:
+            message += " No model traffic is recorded."
         yield Observation(
-            f"{name} {'hung until its time limit' if hung else f'exited with {command.exit_code}'}"
-            + (f": {quote(line)}." if line else " and gave no reason.")
-            + " No model traffic is recorded." * (bool(command.argv) and not had_traffic),
-            [*(each.cite for each in complaints.of_command(command)), command.result, command.cite],
-            signature="timeout" if hung else gist(line),
+            message,
+            [*(stream.cite for stream in command.streams), command.result, command.cite],
+            signature="timeout" if command.has_timed_out else gist(reason),
         )
 
 
-def _failed_checks(scenario: Scenario) -> list[Record]:
-    outvoted = {check for test in scenario.live_tests if test.status != "failed" for check in test.checks}
-    return [row for row in scenario.documents(LIVE_REPORT) if row.type == "failed" and row not in outvoted]
+def _how_it_ended(launch: Command, reason: str) -> str:
+    name = f"`{' '.join(launch.first_words)}`" if launch.argv else "The test's last command"
+    ending = "hung until its time limit" if launch.has_timed_out else f"exited with {launch.exit_code}"
+    return f"{name} {ending}: {quote(reason)}." if reason else f"{name} {ending} and gave no reason."
+
+
+def _suspicion(scenario: Scenario) -> str:
+    if launches.had_empty_reply_through_proxy(scenario):
+        return " The reply through the proxy was empty, so it possibly dropped tool calls."
+    return ""
 
 
 def _checks_of(scenario: Scenario, layer: str) -> Iterator[Observation]:
-    for check in _failed_checks(scenario):
-        name = check.string("check")
-        if next((owner for word, owner in _CHECKED_LAYERS.items() if word in name), "agent") == layer:
-            said = f"The test's {name} check failed: {quote(check.string('detail'), 300)}."
-            suspicion = proxy_suspicion(scenario) * (layer == "agent")
-            yield Observation(said + suspicion, [Cite(check, "detail")], signature=name)
+    for check in failed_checks(scenario, scenario.live_tests):
+        if check.layer == layer:
+            message = f"The test's {check.name} check failed: {quote(check.detail, 300)}."
+            if layer == "agent":
+                message += _suspicion(scenario)
+            yield Observation(message, [check.detail.cite], signature=check.name)
 
 
 @rule(
@@ -123,14 +123,16 @@ def run_check(scenario: Scenario) -> Iterator[Observation]:
 )
 def check_failed(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test's check of the agent's work failed."""
-    yield from _checks_of(scenario, "agent")
-    for test in scenario.live_tests if not _failed_checks(scenario) else ():
-        for number, said in enumerate(values.strings(test.record.data, "behaviorFailures")):
+    if failed_checks(scenario, scenario.live_tests):
+        yield from _checks_of(scenario, "agent")
+        return
+    for test in scenario.live_tests:
+        for failure in test.behaviour_failures:
             yield Observation(
-                f"A check of the test failed: {quote(said, 300)}.{proxy_suspicion(scenario)}",
-                [Cite(test.record, f"behaviorFailures.{number}")],
+                f"A check of the test failed: {quote(failure, 300)}.{_suspicion(scenario)}",
+                [failure.cite],
                 severity=None if test.status == "failed" else "info",
-                signature=gist(said),
+                signature=gist(failure),
             )
 
 
@@ -145,21 +147,16 @@ def check_failed(scenario: Scenario) -> Iterator[Observation]:
 def test_failed(scenario: Scenario) -> Iterator[Observation]:
     """A live-stack test recorded a failure that no failed command or check accounts for."""
     for test in scenario.live_tests:
-        own = [command for command in scenario.commands if command.cite.record == test.record]
-        has_reason = any(command.exit_code and not command.tolerated for command in own) or test.is_gated
-        has_reason = has_reason or test.is_broken_build or bool(test.record.get("behaviorFailures"))
-        if (
-            test.status == "failed"
-            and not has_reason
-            and all(c.string("status") != "failed" for c in test.checks)
-        ):
-            missing = listing(values.strings(test.record.data, "missingTraceIds"))
-            said = test.record.string("failure|skipReason") or (missing and f"it found no {missing}")
-            yield Observation(
-                f"The test failed: {quote(said)}." if said else "The test failed, and recorded no reason.",
-                [Cite(test.record, "missingTraceIds" if missing else "status")],
-                signature=gist(said),
-            )
+        if test.status != "failed" or test.has_known_fault:
+            continue
+        reason: str = test.reason
+        if test.missing_ids and not reason:
+            reason = f"it found no {listing(test.missing_ids.value)}"
+        yield Observation(
+            f"The test failed: {quote(reason)}." if reason else "The test failed, and recorded no reason.",
+            [test.missing_ids.cite if test.missing_ids else test.status.cite],
+            signature=gist(reason),
+        )
 
 
 @rule(
@@ -171,7 +168,7 @@ def test_failed(scenario: Scenario) -> Iterator[Observation]:
 )
 def no_summary(scenario: Scenario) -> Iterator[Observation]:
     """A no-model lane left its requests but not its summary. That is written last, and is its only sign of success."""
-    requests = scenario.documents(NO_MODEL_REQUESTS)
-    if requests and not scenario.files(NO_MODEL_SUMMARY):
-        said = f"The no-model lane of {requests[-1].string('agent')} wrote no summary, so it did not get to its end."
-        yield Observation(said, [Cite(requests[-1])])
+    if requests := unfinished_lane_requests(scenario):
+        last = requests[-1]
+        message = f"The no-model lane of {last.agent} wrote no summary, so it did not get to its end."
+        yield Observation(message, [last.cite])
