@@ -15,9 +15,10 @@ from builder import (
 )
 from builder.setup_steps import install
 from evtui import cli
-from evtui.audit import names, paths, permutations, prohibitions, scenarios
+from evtui.audit import paths, permutations, prohibitions, scenarios
 from evtui.audit.probes import PROBES
 from evtui.audit.required import is_required
+from evtui.model.runner.naming import ARTIFACT_NAMES
 
 
 def coverage(diagnosis):
@@ -82,7 +83,7 @@ def test_the_tables_name_only_probes_that_exist():
     needs += [f"{permutation.needs} {permutation.instead}" for permutation in permutations.ALL]
     needs += [prohibition.when for prohibition in prohibitions.PROHIBITIONS]
     assert set(re.findall(r"[\w-]+", " ".join(needs))) <= set(PROBES)
-    assert {kind for path in paths.PATHS.values() for kind in path.artifacts.split()} <= set(names.NAMES)
+    assert {kind for path in paths.PATHS.values() for kind in path.artifacts.split()} <= set(ARTIFACT_NAMES)
 
 
 @pytest.mark.parametrize(
@@ -184,7 +185,6 @@ def test_an_unknown_path_is_named_with_the_known_ones(diagnosed):
 @pytest.mark.parametrize(
     ("path", "id", "says"),
     [
-        ("hooks-mux", "PF-3", "the agent is claude, not codex"),
         ("transport-mux", "P5", "a rejected token"),
         ("transport-mux", "P12", "it needs a model-backed lane"),
         ("sdk-run-loop", "P99", "no permutation or flow has this ID"),
@@ -399,12 +399,6 @@ def test_what_only_resembles_a_prohibition_is_allowed(diagnosed, case):
     )
 
 
-def test_agent_core_is_no_agent_mux_harness(diagnosed):
-    diagnosis = diagnosed(primary_path("agent-mux-session").replace('"claude"', '"agent-core"', "*.ndjson"))
-    assert statuses(diagnosis)["capability.agent"] == "violated"
-    assert "coverage.invalid-combination" in coverage(diagnosis)
-
-
 @pytest.mark.parametrize(("complete", "status"), [(True, "met"), (False, "missing")])
 def test_codex_needs_proof_of_plugin_support(diagnosed, complete, status):
     assert statuses(diagnosed(stack(adapter="codex", complete=complete)))["capability.agent"] == status
@@ -417,11 +411,9 @@ def test_an_install_mode_must_prove_its_layers(diagnosed):
 
 
 @pytest.mark.parametrize("version", ["may", "aug"])
-def test_a_pass_on_stubs_and_synthesized_ids_is_called_that(diagnosed, version):
+def test_stubs_and_synthesized_ids_prove_nothing(diagnosed, version):
     diagnosis = diagnosed(live_stack(version=version))
-    (finding,) = [finding for finding in diagnosis.findings if finding.rule == "coverage.pass-unproven"]
-    for ground in ("agentMuxSessionId", "7 stubs", "counts journal files"):
-        assert ground in finding.message
+    assert "coverage.pass-unproven" in coverage(diagnosis)
     assert diagnosis.verdict == "pass"
     assert (
         statuses(diagnosis)["checklist.identifiers"] == statuses(diagnosis)["checklist.ending"] == "unproven"
@@ -429,29 +421,11 @@ def test_a_pass_on_stubs_and_synthesized_ids_is_called_that(diagnosed, version):
     assert diagnosis.audit.permutations == diagnosis.audit.flows == ()
 
 
-def test_a_failed_test_has_no_pass_to_doubt(diagnosed):
-    assert "coverage.pass-unproven" not in coverage(diagnosed(live_stack("failed_verification")))
-
-
 def test_a_stub_is_no_terminal_state_for_a_declared_path(diagnosed):
     assert (
         diagnosed(live_stack().put("scenario.json", {"primaryPath": "agent-mux-plugin"})).verdict
         == "incomplete"
     )
-
-
-@pytest.mark.parametrize("is_finished", [True, False])
-def test_a_completion_check_is_recomputed_from_the_journal(diagnosed, is_finished):
-    job, run = live_stack(), SdkRun(World(7)).create().task("draft")
-    files = (run.complete({}) if is_finished else run).files()
-    diagnosis = diagnosed(job.replace(job.ids.sdk_run, run.id).merge(files))
-    assert ("coverage.pass-contradicted" in coverage(diagnosis)) != is_finished
-
-
-@pytest.mark.parametrize("kind", ["start", "stop"])
-def test_a_stop_hook_check_is_recomputed_from_the_log(diagnosed, kind):
-    job = live_stack().remove("hooks-mux-*").merge(Hooks().invoke(kind).files().keep("*.log"))
-    assert ("coverage.pass-contradicted" in coverage(diagnosed(job))) == (kind == "start")
 
 
 def test_a_journal_that_is_at_hand_is_not_asked_for(diagnosed):

@@ -11,7 +11,7 @@ SHORTFALLS: tuple[Status, ...] = ("violated", "missing", "unproven")
 
 
 @dataclass(frozen=True, slots=True)
-class AuditItem:
+class AuditEntry:
     section: str
     id: str
     title: str
@@ -26,12 +26,16 @@ class AuditItem:
 
 
 @dataclass(frozen=True, slots=True)
-class Audit:
+class AuditResult:
     primary_path: str = ""
     declared: bool = False
-    items: tuple[AuditItem, ...] = ()
+    items: tuple[AuditEntry, ...] = ()
     permutations: tuple[str, ...] = ()
     """Those that the evidence supports."""
     flows: tuple[str, ...] = ()
-    bundle_items: tuple[AuditItem, ...] = ()
+    bundle_items: tuple[AuditEntry, ...] = ()
     """Those of `items` that are about replay bundles."""
+
+
+Audit = AuditResult
+AuditItem = AuditEntry

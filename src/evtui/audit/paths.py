@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from evtui.model.runner.expectations import PLUGIN_MODE, VANILLA_MODE
+
 
 @dataclass(frozen=True, slots=True)
 class Path:
@@ -14,16 +16,16 @@ class Path:
     evidence: Mapping[str, tuple[str, str]]
     """The title and the probes of each item."""
     artifacts: str
-    """The kinds in `names.NAMES` that it leaves."""
+    """The kinds in `ARTIFACT_NAMES` that it leaves."""
     must_not_claim: str
 
 
 _PATHS = (
     Path(
         "agent-mux-plugin",
-        "agent-run-id agent-session-id sdk-run-id session-joins-run",
-        "sdk-ending",
-        {
+        identifiers="agent-run-id agent-session-id sdk-run-id session-joins-run",
+        ending="sdk-ending",
+        evidence={
             "invocation": ("agent-mux invocation", "invocation"),
             "event-log": ("agent-mux event log", "event-log agent-ending"),
             "setup": ("Harness and plugin setup", "harness-install plugin-install"),
@@ -34,25 +36,25 @@ _PATHS = (
                 "session-hook tool-hook stop-hook stop-decision handler-env hooks-join",
             ),
         },
-        "event-log run-summary task-summary hook-event hook-result",
-        "babysitter-agent's install or setup behaviour",
+        artifacts="event-log run-summary task-summary hook-event hook-result",
+        must_not_claim="babysitter-agent's install or setup behaviour",
     ),
     Path(
         "agent-mux-session",
-        "agent-run-id agent-session-id",
-        "agent-ending",
-        {
+        identifiers="agent-run-id agent-session-id",
+        ending="agent-ending",
+        evidence={
             "invocation": ("agent-mux invocation", "invocation"),
             "event-log": ("agent-mux event log", "event-log"),
         },
-        "event-log",
-        "a correct Babysitter journal, unless a plugin invokes Babysitter",
+        artifacts="event-log",
+        must_not_claim="a correct Babysitter journal, unless a plugin invokes Babysitter",
     ),
     Path(
         "babysitter-agent-runtime",
-        "run-session-id sdk-run-id effect-ids",
-        "sdk-ending",
-        {
+        identifiers="run-session-id sdk-run-id effect-ids",
+        ending="sdk-ending",
+        evidence={
             "command": ("babysitter-agent command", "runtime-command"),
             "progress": ("Progress events", "progress"),
             "backend": ("Selected backend", "backend"),
@@ -60,28 +62,28 @@ _PATHS = (
             "sdk-run": ("SDK run", "run-folder posted-results"),
             "model-trace": ("Model trace or mock transcript", "model-trace"),
         },
-        "run-summary task-summary",
-        "harness plugin installation",
+        artifacts="run-summary task-summary",
+        must_not_claim="harness plugin installation",
     ),
     Path(
         "sdk-run-loop",
-        "sdk-run-id effect-ids",
-        "sdk-ending",
-        {
+        identifiers="sdk-run-id effect-ids",
+        ending="sdk-ending",
+        evidence={
             "create": ("run:create output", "create-output"),
             "folder": ("Run folder", "run-folder"),
             "iterate": ("run:iterate outputs", "iterate-output"),
             "pending": ("task:list before each post", "pending-lists"),
             "posts": ("task:post for each effect", "post-outputs"),
         },
-        "run-summary task-summary",
-        "provider or external harness behaviour",
+        artifacts="run-summary task-summary",
+        must_not_claim="provider or external harness behaviour",
     ),
     Path(
         "hooks-mux",
-        "hook-session-id",
-        "normalized-event",
-        {
+        identifiers="hook-session-id",
+        ending="normalized-event",
+        evidence={
             "raw": ("Native payload", "raw-payload"),
             "command": ("CLI command", "hook-command"),
             "capabilities": ("Adapter capabilities", "adapter-capabilities"),
@@ -89,40 +91,40 @@ _PATHS = (
             "handlers": ("Handler plan and results", "handler-plan handler-process"),
             "output": ("Merged result and output", "merged-result persisted-env rendered-output"),
         },
-        "hook-event hook-result",
-        "the agent-mux session lifecycle",
+        artifacts="hook-event hook-result",
+        must_not_claim="the agent-mux session lifecycle",
     ),
     Path(
         "transport-mux",
-        "trace-owner",
-        "request-endings",
-        {
+        identifiers="trace-owner",
+        ending="request-endings",
+        evidence={
             "launch": ("Launch decision", "launch-decision env-diff"),
             "route": ("Route request", "route-request upstream trace-id"),
             "stream": ("Stream evidence", "whole-stream"),
             "scope": ("Statement of scope", "scope-statement|sdk-ending"),
         },
-        "trace",
-        "plugin or harness installation, hook normalization or a Babysitter run's lifecycle",
+        artifacts="trace",
+        must_not_claim="plugin or harness installation, hook normalization or a Babysitter run's lifecycle",
     ),
     Path(
         "sdk-setup",
-        "",
-        "command-results",
-        {"install": ("Install output", "harness-install|plugin-install")},
-        "",
-        "a correct babysitter-agent runtime",
+        identifiers="",
+        ending="command-results",
+        evidence={"install": ("Install output", "harness-install|plugin-install")},
+        artifacts="",
+        must_not_claim="a correct babysitter-agent runtime",
     ),
     Path(
         "agent-mux-plugin-manager",
-        "",
-        "command-results",
-        {
+        identifiers="",
+        ending="command-results",
+        evidence={
             "capability": ("Adapter capability", "capability-check"),
             "commands": ("Plugin commands", "manager-install manager-list manager-uninstall"),
         },
-        "",
-        "plugin support in every agent",
+        artifacts="",
+        must_not_claim="plugin support in every agent",
     ),
 )
 PATHS = {path.id: path for path in _PATHS}
@@ -140,7 +142,7 @@ _THROUGH_PROXY = {
     "provider": ("Proves a provider trace", "model-trace"),
 }
 INSTALL_MODES = {
-    "babysitter-plugin": InstallMode(
+    PLUGIN_MODE: InstallMode(
         ("claude", "codex", "gemini", "pi"),
         {
             "install": ("Installs the harness and the plugin", "harness-install plugin-install"),
@@ -150,7 +152,7 @@ INSTALL_MODES = {
             **_THROUGH_PROXY,
         },
     ),
-    "vanilla": InstallMode(
+    VANILLA_MODE: InstallMode(
         ("claude", "codex", "gemini", "pi", "babysitter"),
         {"install": ("Installs the harness", "harness-install"), **_THROUGH_PROXY},
     ),

@@ -1,12 +1,9 @@
 """Failures that a declared permutation sets out to cause."""
 
-import re
-
 from evtui.audit import permutations
 from evtui.audit.permutations import Permutation
-from evtui.audit.probes.agent import is_capability_error
-from evtui.audit.probes.transport import is_forbidden_launch
 from evtui.model import Scenario
+from evtui.model.runner.amux import is_capability_error, is_forbidden_launch
 from evtui.model.runner.commands import Command
 
 _FAILED_COMMAND = "setup.command-failed"
@@ -19,12 +16,12 @@ def is_required(scenario: Scenario, rule_id: str, signature: str) -> str:
     ids = (*declared.permutations, *declared.flows) if declared else ()
     claimed = [known for id in ids if (known := permutations.named(id)) and rule_id in known.failures]
     if rule_id == _FAILED_COMMAND and claimed:
-        failed = [command for command in scenario.commands if command.exit_code and not command.tolerated]
+        failed = [command for command in scenario.commands if command.has_failed]
         if not all(_is_provoked(command, claimed) for command in failed):
             return ""
-    return next((known.id for known in claimed if re.fullmatch(known.failures[rule_id], signature)), "")
+    return next((known.id for known in claimed if known.requires(rule_id, signature)), "")
 
 
 def _is_provoked(command: Command, claimed: list[Permutation]) -> bool:
     tests = [test for rule, test in _IN_OUTPUT.items() if any(rule in known.failures for known in claimed)]
-    return any(test(command.stdout + command.stderr) for test in tests)
+    return any(test(command.output) for test in tests)

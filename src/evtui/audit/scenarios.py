@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evtui.audit import names, permutations
-from evtui.audit.items import SHORTFALLS, AuditItem, Status
+from evtui.audit.items import SHORTFALLS, AuditEntry, Status
 from evtui.audit.paths import INSTALL_MODES, Path
 from evtui.audit.permutations import Permutation
 from evtui.audit.probes import Prover
 from evtui.audit.probes.probe import Proof
 from evtui.audit.prohibitions import AGENTS, PROHIBITIONS, Prohibition, agent_name
 from evtui.audit.subject import Subject
-from evtui.formats.sdk_runs import JOURNAL
-from evtui.model import Cite
-from evtui.text import listing
+from evtui.model import Cite, Scenario
+from evtui.model.sdk.journal import JournalEvent
+from evtui.text import capitalised, listing
 
 CHECKLIST, EVIDENCE, REDACTION = "Checklist", "Evidence", "Redaction"
 CLAIMS, LIMITS, INSTALL_MODE = "Permutations and flows", "Limits", "Install mode"
@@ -27,10 +27,10 @@ REDACTION_RULES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class JudgedItem:
     """An item, with what the rules need in order to word it."""
 
-    item: AuditItem
+    item: AuditEntry
     lacks: tuple[Proof, ...] = ()
     remedy: str = ""
 
@@ -38,57 +38,64 @@ class Check:
 def _sentence(text: str) -> str:
     """Names of fields, files and products keep their case."""
     word = text.partition(" ")[0]
-    return (text[0].upper() + text[1:] if word.isalpha() and word.islower() else text) + "."
+    is_plain_word = word.isalpha() and word.islower()
+    return f"{capitalised(text)}." if is_plain_word else f"{text}."
 
 
 def problem(lacks: Sequence[Proof]) -> str:
     details = list(dict.fromkeys(proof.detail for proof in lacks))
     absent = [detail.removeprefix(Prover.LACKS) for detail in details if detail.startswith(Prover.LACKS)]
     others = [detail for detail in details if not detail.startswith(Prover.LACKS)]
-    return "; ".join([*([Prover.LACKS + listing(absent, 6)] if absent else []), *others])
+    if absent:
+        others.insert(0, Prover.LACKS + listing(absent, 6))
+    return "; ".join(others)
+
+
+def _cites_journal(proof: Proof) -> bool:
+    return proof.cite is not None and isinstance(proof.cite.record, JournalEvent)
 
 
 def captures(lacks: Sequence[Proof]) -> list[str]:
     """Capturing more does not help what is wrong, or what a journal that is at hand never got to."""
-    curable = (
-        p for p in lacks if p.status != "violated" and not (p.cite and p.cite.record.format is JOURNAL)
-    )
+    curable = (proof for proof in lacks if proof.status != "violated" and not _cites_journal(proof))
     return list(dict.fromkeys(proof.capture for proof in curable if proof.capture))
 
 
-def _judge(section: str, id: str, title: str, proofs: Sequence[Proof]) -> Check:
+def _judge(section: str, id: str, title: str, proofs: Sequence[Proof]) -> JudgedItem:
     lacks = tuple(proof for proof in proofs if not proof.holds)
     cites = tuple(dict.fromkeys(proof.cite for proof in lacks or proofs if proof.cite))
     status: Status
     if lacks:
         status = min((proof.status for proof in lacks), key=SHORTFALLS.index)
-        files = "; ".join(captures(lacks))
-        detail = _sentence(problem(lacks)) + (files and f" Capture {files}.")
+        detail = _sentence(problem(lacks))
+        if files := captures(lacks):
+            detail += f" Capture {'; '.join(files)}."
     else:
         status = "met" if any(proof.status == "met" for proof in proofs) else "not_applicable"
         detail = ", ".join(dict.fromkeys(p.detail for p in proofs if p.detail and p.status == status))
-    return Check(AuditItem(section, id, title, status, detail, cites), lacks)
+    return JudgedItem(AuditEntry(section, id, title, status, detail, evidence=cites), lacks)
 
 
 class ScenarioAudit:
-    def __init__(self, subject: Subject) -> None:
-        self._subject, self._prover = subject, Prover(subject)
+    def __init__(self, scenario: Scenario) -> None:
+        self.subject = subject = Subject(scenario)
+        self._prover = Prover(subject)
         self.supported: list[Permutation] = []
-        self.checks: list[Check] = []
+        self.checks: list[JudgedItem] = []
         if path := subject.path:
             self.checks += [*self._checklist(path), *self._table(EVIDENCE, "evidence", path.evidence)]
             self.checks += [*self._install_mode(), *self._table(REDACTION, "redaction", REDACTION_RULES)]
-            self.checks += [*map(Check, names.items(subject)), *self._claims(), *self._limits(path)]
-        elif any(format.layer not in ("replay", "other") for format in subject.scenario.by_format):
+            self.checks += [*map(JudgedItem, names.items(subject)), *self._claims(), *self._limits(path)]
+        elif scenario.layers - {"replay", "other"}:
             self.checks += [self._needs(CHECKLIST, "checklist.path", "Primary path", "declared-path")]
 
-    def _needs(self, section: str, id: str, title: str, needs: str) -> Check:
+    def _needs(self, section: str, id: str, title: str, needs: str) -> JudgedItem:
         return _judge(section, id, title, self._prover.each(needs))
 
-    def _table(self, section: str, prefix: str, table: Mapping[str, tuple[str, str]]) -> Iterator[Check]:
+    def _table(self, section: str, prefix: str, table: Mapping[str, tuple[str, str]]) -> Iterator[JudgedItem]:
         return (self._needs(section, f"{prefix}.{id}", *row) for id, row in table.items())
 
-    def _checklist(self, path: Path) -> Iterator[Check]:
+    def _checklist(self, path: Path) -> Iterator[JudgedItem]:
         rows = {
             "path": ("Primary path", "declared-path"),
             "identifiers": ("Identifiers that join", path.identifiers),
@@ -99,60 +106,64 @@ class ScenarioAudit:
         }
         return self._table(CHECKLIST, "checklist", rows)
 
-    def _install_mode(self) -> Iterator[Check]:
-        name, agent = self._subject.install_mode, agent_name(self._subject.agent)
+    def _install_mode(self) -> Iterator[JudgedItem]:
+        name, agent = self.subject.install_mode, agent_name(self.subject.agent)
         if mode := INSTALL_MODES.get(name):
             title = f"Valid target for {name}"
             if agent in ("", *mode.targets):
-                yield Check(
-                    AuditItem(
-                        INSTALL_MODE, "install.target", title, "met" if agent else "not_applicable", agent
-                    )
-                )
+                status: Status = "met" if agent else "not_applicable"
+                yield JudgedItem(AuditEntry(INSTALL_MODE, "install.target", title, status, agent))
             else:
                 detail = f"The {name} install mode does not cover {agent}."
-                item = AuditItem(INSTALL_MODE, "install.target", title, "violated", detail, self._declaring())
-                yield Check(item, remedy=f"Its targets are {listing(mode.targets)}.")
+                item = AuditEntry(
+                    INSTALL_MODE, "install.target", title, "violated", detail, evidence=self._declaring()
+                )
+                yield JudgedItem(item, remedy=f"Its targets are {listing(mode.targets)}.")
             yield from self._table(INSTALL_MODE, "install", mode.evidence)
 
     def _declaring(self) -> tuple[Cite, ...]:
-        subject = self._subject
-        said = (subject.declaration, subject.test, subject.agent_run and subject.agent_run.cite)
-        return tuple(Cite(source.record) for source in said if source)[:1]
+        subject = self.subject
+        source = subject.declaration or subject.test or subject.agent_run
+        return (source.cite,) if source else ()
 
-    def _claims(self) -> Iterator[Check]:
+    def _claims(self) -> Iterator[JudgedItem]:
         """Those that are claimed or supported; the rest would only be a long list of absences."""
         claimed = {}
-        for id, place in self._subject.claims.items():
+        for id, place in self.subject.claims.items():
             if known := permutations.named(id):
                 claimed[known.id] = place
             else:
                 lacks = (Proof("unproven", "no permutation or flow has this ID", place),)
                 yield _judge(CLAIMS, f"claim.{id}", id, lacks)
         for permutation in permutations.ALL:
-            id, title = f"claim.{permutation.id}", f"{permutation.id} ({permutation.title})"
-            lane, cite = self._subject.lane, claimed.get(permutation.id)
-            in_lane = not lane or permutation.lane in (lane, permutations.EITHER)
-            if in_lane and self._prover.holds(permutation.needs):
-                self.supported.append(permutation)
-                remark = "claimed" if cite else "supported, but not claimed"
-                remark += f"; it counts in a {permutation.lane} lane" if permutation.lane and not lane else ""
-                yield Check(replace(self._needs(CLAIMS, id, title, permutation.needs).item, detail=remark))
-            elif cite and permutation.instead and (skip := self._prover.prove(permutation.instead)).holds:
-                yield _judge(
-                    CLAIMS, id, title, [Proof("not_applicable", "skipped by its capability gate", skip.cite)]
-                )
-            elif cite:
-                wrong_lane = (
-                    [] if in_lane else [Proof("missing", f"it needs a {permutation.lane} lane, not {lane}")]
-                )
-                check = _judge(CLAIMS, id, title, [*wrong_lane, *self._prover.each(permutation.needs)])
-                item = replace(check.item, status="unproven", evidence=(cite, *check.item.evidence))
-                yield Check(item, check.lacks)
+            if check := self._claim(permutation, claimed.get(permutation.id)):
+                yield check
 
-    def _limits(self, path: Path) -> Iterator[Check]:
+    def _claim(self, permutation: Permutation, claim: Cite | None) -> JudgedItem | None:
+        id, title = f"claim.{permutation.id}", f"{permutation.id} ({permutation.title})"
+        lane = self.subject.lane
+        is_in_lane = not lane or permutation.lane in (lane, permutations.EITHER)
+        if is_in_lane and self._prover.holds(permutation.needs):
+            self.supported.append(permutation)
+            remark = "claimed" if claim else "supported, but not claimed"
+            if permutation.lane and not lane:
+                remark += f"; it counts in a {permutation.lane} lane"
+            return JudgedItem(replace(self._needs(CLAIMS, id, title, permutation.needs).item, detail=remark))
+        if not claim:
+            return None
+        if permutation.instead and (skip := self._prover.prove(permutation.instead)).holds:
+            skipped = Proof("not_applicable", "skipped by its capability gate", skip.cite)
+            return _judge(CLAIMS, id, title, [skipped])
+        proofs = self._prover.each(permutation.needs)
+        if not is_in_lane:
+            proofs.insert(0, Proof("missing", f"it needs a {permutation.lane} lane, not {lane}"))
+        check = _judge(CLAIMS, id, title, proofs)
+        item = replace(check.item, status="unproven", evidence=(claim, *check.item.evidence))
+        return JudgedItem(item, check.lacks)
+
+    def _limits(self, path: Path) -> Iterator[JudgedItem]:
         # An inferred path is read off the evidence, which therefore cannot contradict it.
-        stated = path.id if self._subject.declared_path or self._subject.test else ""
+        stated = path.id if self.subject.declared_path or self.subject.test else ""
         broken = [
             prohibition
             for prohibition in PROHIBITIONS
@@ -161,37 +172,37 @@ class ScenarioAudit:
         ]
         yield from map(self._breach, broken)
         if not any(prohibition.kind == "combination" for prohibition in broken):
-            yield Check(AuditItem(LIMITS, "combination.none", "No invalid combination", "met"))
+            yield JudgedItem(AuditEntry(LIMITS, "combination.none", "No invalid combination", "met"))
         if not any(prohibition.path for prohibition in broken):
-            status: Status = "met" if self._subject.claims else "not_applicable"
+            status: Status = "met" if self.subject.claims else "not_applicable"
             detail = f"it must not claim {path.must_not_claim}"
-            yield Check(AuditItem(LIMITS, "overclaim.none", "No claim beyond the path", status, detail))
+            yield JudgedItem(AuditEntry(LIMITS, "overclaim.none", "No claim beyond the path", status, detail))
         yield from self._capability(path)
 
-    def _breach(self, prohibition: Prohibition) -> Check:
+    def _breach(self, prohibition: Prohibition) -> JudgedItem:
         proof = self._prover.prove(prohibition.when.split()[0])
         shown = f": {proof.detail}" if proof.detail.startswith("it ") else ""
-        item = AuditItem(
+        item = AuditEntry(
             LIMITS,
             f"{prohibition.kind}.{prohibition.id}",
             "Invalid combination" if prohibition.kind == "combination" else "Claim beyond the path",
             "violated",
             f"{prohibition.what}{shown}.",
-            (proof.cite,) if proof.cite else self._declaring(),
+            evidence=(proof.cite,) if proof.cite else self._declaring(),
         )
-        return Check(item, remedy=prohibition.why)
+        return JudgedItem(item, remedy=prohibition.why)
 
-    def _capability(self, path: Path) -> Iterator[Check]:
-        if (agent := AGENTS.get(self._subject.agent)) is None:
+    def _capability(self, path: Path) -> Iterator[JudgedItem]:
+        if (agent := AGENTS.get(self.subject.agent)) is None:
             return
         id, title = "capability.agent", f"{agent.name} on this path"
         if path.id in agent.barred:
             detail = f"The capability matrix does not allow {agent.name} on the {path.id} path."
-            item = AuditItem(LIMITS, id, title, "violated", detail, self._declaring())
-            yield Check(item, remedy="Run it through babysitter-agent, or pick an external harness.")
+            item = AuditEntry(LIMITS, id, title, "violated", detail, evidence=self._declaring())
+            yield JudgedItem(item, remedy="Run it through babysitter-agent, or pick an external harness.")
         elif path.id in agent.gated:
             yield self._needs(
                 LIMITS, id, f"{agent.name} has proven plugin support", "capability-check|plugin-install"
             )
         else:
-            yield Check(AuditItem(LIMITS, id, title, "met", "allowed by the capability matrix"))
+            yield JudgedItem(AuditEntry(LIMITS, id, title, "met", "allowed by the capability matrix"))

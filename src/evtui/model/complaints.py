@@ -1,15 +1,11 @@
 """What an error's text says went wrong. Harnesses and proxies have no error types that tell."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evtui import values
-from evtui.formats.live_stack import LIVE_REPORT
 from evtui.model.agent.runs import AgentRun, event_cite, event_text
 from evtui.model.facts import Cite
-from evtui.model.runner.commands import Command
-from evtui.model.scenario import Scenario
 from evtui.store import Record
 
 _TAIL = 20_000
@@ -42,7 +38,9 @@ _PROVIDER_FAULTS = {
         r"overloaded(?:_error)?\b|model[_ ]not[_ ]found|deploymentnotfound|context[_ ]length[_ ]exceeded",
     ),
 }
-_SIGNS_OF_FAULT = {kind: re.compile("|".join(signs), re.IGNORECASE) for kind, signs in _PROVIDER_FAULTS.items()}
+_SIGNS_OF_FAULT = {
+    kind: re.compile("|".join(signs), re.IGNORECASE) for kind, signs in _PROVIDER_FAULTS.items()
+}
 _BY_STATUS = {"401": "auth", "403": "auth", "402": "quota", "429": "rate-limit"}
 _FROM_PROVIDER = re.compile(r"\bAPI error:? \(?[45]\d\d", re.IGNORECASE)
 _BROKEN_STREAM = re.compile(
@@ -166,5 +164,3 @@ def last_words(run: AgentRun) -> list[Complaint]:
     if run.index and not run.ending:
         found.append(Complaint(run.index.string("error_message"), Cite(run.index, "error_message")))
     return found
-
-

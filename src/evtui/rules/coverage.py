@@ -5,22 +5,18 @@ from itertools import chain
 
 from evtui.audit import audit, bundles, checks, names
 from evtui.audit.bundle_contents import gaps
-from evtui.audit.scenarios import CLAIMS, ENDING_ITEM, IDENTIFIERS_ITEM, Check, captures, problem
-from evtui.formats import hooks as hook_formats
-from evtui.formats import live_stack
+from evtui.audit.scenarios import CLAIMS, ENDING_ITEM, IDENTIFIERS_ITEM, JudgedItem, captures, problem
 from evtui.model import Cite, Scenario
-from evtui.model.hooks.invocation import STOP_PHASE
-from evtui.model.runner.live import LiveTest
+from evtui.model.hooks.logs import cli_lines
+from evtui.model.runner.live import IdName, LiveTest
+from evtui.model.runner.uploads import lone_stubs
 from evtui.rules.causes import Symptom
 from evtui.rules.naming import ids
-from evtui.rules.replay.failures import run_of
 from evtui.rules.rule import Observation, rule
-from evtui.store import Record
 from evtui.text import count, listing
 
-_REPORTED_IDS = ("agentMuxRunId", "agentMuxSessionId", "transportTraceId", "hookEventId", "hookMuxEventId")
+_DOUBTED_IDS = (IdName.AGENT_RUN, IdName.SESSION, IdName.TRACE, IdName.HOOK, IdName.HOOK_EVENT)
 _PAPERWORK = ("checklist.path", "checklist.gates", "checklist.redaction", "checklist.claims")
-_COMPLETION_CHECKS = ("babysitter-run-completion", "babysitter-completion-proof")
 _BUNDLE_ADVICE = {
     "context": "build the context with sources and provenance",
     "ledger": "run with a policy engine and verification",
@@ -30,12 +26,12 @@ _BUNDLE_ADVICE = {
 }
 
 
-def _shortfalls(scenario: Scenario) -> list[Check]:
+def _shortfalls(scenario: Scenario) -> list[JudgedItem]:
     """Nothing is lacking yet in evidence that is still being written."""
     return [] if scenario.is_live else [check for check in checks(scenario) if check.item.falls_short]
 
 
-def _is_required(scenario: Scenario, check: Check) -> bool:
+def _is_required(scenario: Scenario, check: JudgedItem) -> bool:
     """A synthesized ID is there, though it proves nothing. A stub is not a terminal state."""
     is_absent = check.item.id == ENDING_ITEM or (
         check.item.id == IDENTIFIERS_ITEM and check.item.status != "unproven"
@@ -43,17 +39,17 @@ def _is_required(scenario: Scenario, check: Check) -> bool:
     return is_absent and audit(scenario).declared
 
 
-def _capture(found: list[Check]) -> str:
+def _capture(found: list[JudgedItem]) -> str:
     files = captures([proof for check in found for proof in check.lacks])
-    more = f", and {count(len(files) - 3, 'more file')}" if files[3:] else ""
+    more = f", and {count(len(files) - 3, 'more file')}" if len(files) > 3 else ""
     return f"Next time capture {'; '.join(files[:3])}{more}." if files else ""
 
 
 def _anchor(scenario: Scenario) -> Cite | None:
     """Something to cite for what is absent."""
-    stated = [Cite(source.record) for source in (scenario.declaration, *scenario.live_tests) if source]
+    stated = [source.cite for source in (scenario.declaration, *scenario.live_tests) if source]
     cited = [cite for check in checks(scenario) for cite in check.item.evidence]
-    firsts = (Cite(record) for record in map(scenario.store.first_record, scenario.artifacts) if record)
+    firsts = (Cite(record) for record in map(scenario.first_record, scenario.artifacts) if record)
     return next(chain(stated, cited, firsts), None)
 
 
@@ -94,7 +90,7 @@ def unmet_items(scenario: Scenario) -> Iterator[Observation]:
         path = f"the {'declared' if result.declared else 'inferred'} {result.primary_path} path"
         # What is particular to this evidence goes before the paperwork that most evidence lacks.
         found.sort(key=lambda check: check.item.id in _PAPERWORK or check.item.section == names.SECTION)
-        titles = "; ".join(check.item.title for check in found[:4]) + ("; …" if found[4:] else ".")
+        titles = "; ".join(check.item.title for check in found[:4]) + ("; …" if len(found) > 4 else ".")
         message = f"For {path}, {count(len(found), 'audit item is', 'audit items are')} not met: {titles}"
         yield Observation(
             message if result.primary_path else f"No primary path fits this evidence. {found[0].item.detail}",
@@ -116,10 +112,11 @@ def claim_unproven(scenario: Scenario) -> Iterator[Observation]:
     if found := [check for check in _shortfalls(scenario) if check.item.section == CLAIMS]:
         claimed = [check.item.id.removeprefix("claim.") for check in found]
         lacks = [proof for check in found for proof in check.lacks]
+        capture = _capture(found)
         yield Observation(
             f"The scenario claims {listing(claimed, 8)} without proof: {problem(lacks)}.",
             [check.item.evidence[0] for check in found],
-            advice=_capture(found) and f"{_capture(found)} Or drop the claim from scenario.json.",
+            advice=f"{capture} Or drop the claim from scenario.json." if capture else "",
             signature=" ".join(claimed),
         )
 
@@ -168,40 +165,29 @@ def pass_unproven(scenario: Scenario) -> Iterator[Observation]:
     for test in scenario.live_tests:
         if test.status != "passed":
             continue
-        captured = {
-            "agent-mux": scenario.agent_runs,
-            "transport": any(trace.requests for trace in scenario.traces),
-            "sdk": any(run.journal for run in scenario.sdk_runs),
-            "hooks": any(hook.event for hook in scenario.hooks),
-        }
-        stubs = scenario.documents(
-            *(f for f in live_stack.FORMATS if f.scraped and not captured.get(f.layer, True))
-        )
-        made_up = [
-            key
-            for key in _REPORTED_IDS
-            if test.is_synthesized(key) and not _is_borne_out(scenario, test, key)
-        ]
-        counted = [] if captured["sdk"] else _passed(test, *_COMPLETION_CHECKS)
-        grounds = [
-            *([f"synthesized IDs ({', '.join(made_up)})"] if made_up else []),
-            *([f"{count(len(stubs), 'stub')} that hold{'s' * (len(stubs) == 1)} no events"] if stubs else []),
-            *(["a completion check that only counts journal files"] if counted else []),
-        ]
+        made_up = [name for name in _DOUBTED_IDS if _is_made_up(scenario, test, name)]
+        stubs = lone_stubs(scenario)
+        has_journal = any(run.journal for run in scenario.sdk_runs)
+        counted = [check for check in test.passed_checks if check.is_of_completion and not has_journal]
+        grounds = []
+        if made_up:
+            grounds.append(f"synthesized IDs ({', '.join(made_up)})")
+        if stubs:
+            grounds.append(f"{count(len(stubs), 'stub that holds', 'stubs that hold')} no events")
+        if counted:
+            grounds.append("a completion check that only counts journal files")
         if grounds:
-            cites = [Cite(test.record, f"evidence.{key}") for key in made_up]
-            message = f"The test reports a pass, but it rests on {listing(grounds)}."
-            yield Observation(message, [*cites, *map(Cite, [*stubs, *counted])])
+            yield Observation(
+                f"The test reports a pass, but it rests on {listing(grounds)}.",
+                [*(test.reported(name).cite for name in made_up), *map(Cite, [*stubs, *counted])],
+            )
 
 
-def _is_borne_out(scenario: Scenario, test: LiveTest, key: str) -> bool:
+def _is_made_up(scenario: Scenario, test: LiveTest, name: IdName) -> bool:
     """The runner hands its own UUID to the harness as the session ID, which a captured session may confirm."""
-    value = test.record.string(f"evidence.{key}")
-    return key == "agentMuxSessionId" and any(value in run.sessions for run in scenario.agent_runs)
-
-
-def _passed(test: LiveTest, *names: str) -> list[Record]:
-    return [check for check in test.checks if check.type == "passed" and check.string("check") in names]
+    if name is IdName.SESSION and any(test.reported(name) in run.sessions for run in scenario.agent_runs):
+        return False
+    return test.is_synthesized(name)
 
 
 @rule(
@@ -214,17 +200,29 @@ def _passed(test: LiveTest, *names: str) -> list[Record]:
 def pass_contradicted(scenario: Scenario) -> Iterator[Observation]:
     """A test passed its check of run completion or of stop hooks, and the captured journal or hook log disagrees."""
     for test in scenario.live_tests:
-        id = test.record.string("evidence.babysitterRunId")
-        for check in _passed(test, *_COMPLETION_CHECKS)[:1]:
-            named = (run for run in scenario.sdk_runs if run.id == id or run.id in check.string("detail"))
-            for run in (run for run in named if run.journal and run.state != "completed"):
-                message = f"The test passed {check.string('check')}, but the journal of run {run.id} says {run.state}."
-                yield Observation(message, [Cite(check), run.cite], ids(run), signature="run")
-        logs = scenario.documents(hook_formats.HOOK_LOG)
-        has_stopped = scenario.stop_lines or any(hook.phase == STOP_PHASE for hook in scenario.hooks)
-        for check in _passed(test, "stop-hooks") if logs and not has_stopped else ():
+        yield from _contradicted_by_journal(scenario, test)
+        yield from _contradicted_by_hook_log(scenario, test)
+
+
+def _contradicted_by_journal(scenario: Scenario, test: LiveTest) -> Iterator[Observation]:
+    check = next((check for check in test.passed_checks if check.is_of_completion), None)
+    if check is None:
+        return
+    for run in scenario.sdk_runs:
+        is_named = run.id == test.reported(IdName.SDK_RUN) or run.id in check.detail
+        if is_named and run.journal and run.state != "completed":
+            message = f"The test passed {check.name}, but the journal of run {run.id} says {run.state}."
+            yield Observation(message, [check.cite, run.cite], ids(run), signature="run")
+
+
+def _contradicted_by_hook_log(scenario: Scenario, test: LiveTest) -> Iterator[Observation]:
+    log = cli_lines(scenario)
+    if not log or scenario.stop_lines or any(hook.is_stop for hook in scenario.hooks):
+        return
+    for check in test.passed_checks:
+        if check.is_of_stop_hooks:
             message = "The test passed stop-hooks because a hook log exists, but that log has no stop hook."
-            yield Observation(message, [Cite(check), Cite(logs[-1])], signature="hooks")
+            yield Observation(message, [check.cite, log[-1].cite], signature="hooks")
 
 
 @rule(
@@ -232,20 +230,24 @@ def pass_contradicted(scenario: Scenario) -> Iterator[Observation]:
 )
 def bundle_contents(scenario: Scenario) -> Iterator[Observation]:
     """A replay bundle can be replayed, but lacks provenance, nucleus files, rulesets or a lesser required field."""
-    for bundle in scenario.bundles if not scenario.is_live else ():
+    if scenario.is_live:
+        return
+    for bundle in scenario.bundles:
         lacking = gaps(bundle)
         flaws = [flaw for flaw in bundle.flaws if flaw.is_minor and flaw.topic == "fields"]
-        if lacking or flaws:
-            absent = listing((name for part in lacking.values() for name in part), 12)
-            said = [f"Of the minimum contents, the bundle lacks {absent}."] if absent else []
-            steps = "; ".join(_BUNDLE_ADVICE[part] for part in (*lacking, *["fields"] * bool(flaws)))
-            yield Observation(
-                " ".join([*said, *(flaw.message for flaw in flaws[:3])]),
-                [*(flaw.cites[0] for flaw in flaws), bundle.cite],
-                about=run_of(bundle),
-                advice=f"Next time, {steps}.",
-                signature=absent,
-            )
+        if not lacking and not flaws:
+            continue
+        absent = listing((name for part in lacking.values() for name in part), 12)
+        sentences = [f"Of the minimum contents, the bundle lacks {absent}."] if absent else []
+        sentences += [flaw.message for flaw in flaws[:3]]
+        parts = [*lacking, "fields"] if flaws else list(lacking)
+        yield Observation(
+            " ".join(sentences),
+            [*(flaw.cites[0] for flaw in flaws), bundle.cite],
+            about=[bundle.identifier],
+            advice=f"Next time, {'; '.join(_BUNDLE_ADVICE[part] for part in parts)}.",
+            signature=absent,
+        )
 
 
 @rule(
@@ -253,6 +255,8 @@ def bundle_contents(scenario: Scenario) -> Iterator[Observation]:
 )
 def packaging(scenario: Scenario) -> Iterator[Observation]:
     """A bundle's packaging began too early, never ended, or took more than 120 seconds."""
-    for bundle in scenario.bundles if not scenario.is_live else ():
+    if scenario.is_live:
+        return
+    for bundle in scenario.bundles:
         if (item := bundles.packaging(bundle)).falls_short:
-            yield Observation(item.detail, item.evidence, about=run_of(bundle), signature=item.status)
+            yield Observation(item.detail, item.evidence, about=[bundle.identifier], signature=item.status)

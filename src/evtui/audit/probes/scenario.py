@@ -1,46 +1,33 @@
 """What a scenario says of itself: its claims, gates and redaction."""
 
-from evtui import values
 from evtui.audit import permutations
 from evtui.audit.paths import PATHS
 from evtui.audit.probes.probe import Finder, Found, Probe, Proof
 from evtui.audit.subject import Subject
-from evtui.formats import agent_mux, live_stack
 from evtui.model import Cite
+from evtui.model.runner.expectations import NO_MODEL, VANILLA_MODE, has_transcript
+from evtui.model.runner.uploads import REDACTION_DONE as REDACTION_DONE
+from evtui.model.runner.uploads import redaction_reports
 
 EXCERPT_LENGTH = 500
 """The requirements leave "bounded" open."""
 _REPORT = "redaction-report-<scenario>.json"
-REDACTION_DONE = (
-    "",
-    "completed",
-    "complete",
-    "ok",
-    "passed",
-    "success",
-    "succeeded",
-    "done",
-    "clean",
-    "redacted",
-)
 _TOPICS = sorted({topic for permutation in permutations.ALL for topic in permutation.asserts.split()})
 
 
 def _path(subject: Subject) -> Found:
-    cite = subject.declares("primaryPath")
-    if subject.declared_path:
-        yield Proof("met", subject.declared_path.id, cite)
-    elif cite and subject.declaration:
-        yield Proof(
-            "violated", f"the path {subject.declaration.primary_path} is not one of {', '.join(PATHS)}", cite
-        )
+    if subject.declaration and (declared := subject.declaration.primary_path):
+        if subject.declared_path:
+            yield Proof("met", subject.declared_path.id, declared.cite)
+        else:
+            yield Proof("violated", f"the path {declared} is not one of {', '.join(PATHS)}", declared.cite)
     elif subject.path:
         yield Proof("missing", f"{subject.path.id} is only inferred")
 
 
 def _named_claims(subject: Subject) -> Found:
-    if subject.claims:
-        yield Proof("met", ", ".join(subject.claims), subject.declares("permutationIds", "flowIds"))
+    if subject.declaration and subject.claims:
+        yield Proof("met", ", ".join(subject.claims), subject.declaration.claims_cite)
 
 
 def _claims(topic: str) -> Finder:
@@ -53,23 +40,25 @@ def _claims(topic: str) -> Finder:
 
 
 def _credential_gate(subject: Subject) -> Found:
-    yield subject.declares("requiredEnv", "credentials", "requiredCredentials")
-    if (test := subject.test) and (names := values.string(test.env, "LIVE_STACK_REQUIRED_ENV")):
-        yield Proof("met", names, Cite(test.record))
+    if subject.declaration:
+        yield subject.declaration.credential_gate
+    if (test := subject.test) and test.required_credentials:
+        yield Proof("met", test.required_credentials, test.cite)
 
 
 def _gates(subject: Subject) -> Found:
     yield from _credential_gate(subject)
-    yield subject.declares("capabilityGate", "capabilityGates")
-    if subject.lane == permutations.NO_MODEL:
-        yield Proof("met", "a no-model lane needs no credential", subject.declares("lane"))
+    yield subject.capability_gate
+    if subject.lane == NO_MODEL:
+        declared = subject.declaration.lane if subject.declaration else None
+        yield Proof("met", "a no-model lane needs no credential", declared.cite if declared else None)
 
 
 def _redaction_report(subject: Subject) -> Found:
-    reports = subject.scenario.documents(live_stack.REDACTION_REPORT)
+    reports = redaction_reports(subject.scenario)
     for report in reports:
-        if (status := report.string("status")).lower() not in REDACTION_DONE:
-            yield Proof("violated", f"the redaction report says {status}", Cite(report, "status"))
+        if not report.is_done:
+            yield Proof("violated", f"the redaction report says {report.status}", report.status.cite)
     yield from reports
 
 
@@ -81,17 +70,16 @@ def _no_secrets(subject: Subject) -> Found:
 
 
 def _prompts(subject: Subject) -> Found:
-    scenario = subject.scenario
-    has_transcript = scenario.files(agent_mux.GATEWAY_LOG, agent_mux.AGENT_STREAM, live_stack.LIVE_OUTPUT)
-    if not subject.prompts and not has_transcript:
+    is_transcribed = has_transcript(subject.scenario)
+    if not subject.prompts and not is_transcribed:
         yield Proof("not_applicable", "no prompt is stored")
     longest, cite = max(subject.prompts, key=lambda prompt: len(prompt[0]), default=("", None))
-    if subject.lane == permutations.NO_MODEL:
+    if subject.lane == NO_MODEL:
         yield Proof("met", "they are fixtures of a no-model lane", cite)
-    report = next(iter(_redaction_report(subject)), None)
-    if report and not isinstance(report, Proof):
+    reports = redaction_reports(subject.scenario)
+    if reports and all(report.is_done for report in reports):
         yield Proof("met", "they went through a redaction pass", cite)
-    if subject.lane and has_transcript:
+    if subject.lane and is_transcribed:
         yield Proof("missing", "a live transcript is stored in full with no sign of a redaction pass", cite)
     if len(longest) > EXCERPT_LENGTH:
         yield Proof("missing", f"a prompt of {len(longest):,} characters is stored in full", cite)
@@ -101,18 +89,19 @@ def _prompts(subject: Subject) -> Found:
 def _test_finished(subject: Subject) -> Found:
     if subject.test and subject.test.status == "passed":
         yield subject.test.record
-    elif subject.declared_path and subject.agent_run and subject.agent_run.exit_reason == "completed":
+    elif subject.declared_path and subject.agent_run and subject.agent_run.has_completed:
         # A session that tried to use the SDK and could not is a failure, not a lax test.
-        yield None if subject.scenario.tool_results or subject.scenario.hooks else subject.agent_run.cite
+        has_tried = subject.scenario.hooks or any(run.sdk_results for run in subject.scenario.agent_runs)
+        yield None if has_tried else subject.agent_run.cite
 
 
 def _run_check(subject: Subject) -> Found:
     checks = subject.test.checks if subject.test else ()
-    return (check for check in checks if check.string("check").startswith("babysitter-"))
+    return (check for check in checks if check.is_of_run)
 
 
 def _vanilla(subject: Subject) -> Found:
-    return [Proof("met")] if subject.install_mode == "vanilla" else []
+    return [Proof("met")] if subject.install_mode == VANILLA_MODE else []
 
 
 PROBES = {

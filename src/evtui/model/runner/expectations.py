@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from evtui.formats import agent_mux, live_stack, sdk_cli
+from evtui.formats import agent_mux, live_stack
 from evtui.model.agent.runs import AgentRun
 from evtui.model.facts import Cite
 from evtui.model.runner.commands import Program
@@ -24,7 +24,7 @@ _AUGUST_NAMES = {"adapters": "agent-mux", "hooks-adapter": "hooks-mux", "transpo
 _PLUGIN_COMMAND = re.compile(r"\s*[/$]babysitter[:\s]")
 
 
-class Prompt(NamedTuple):
+class SentPrompt(NamedTuple):
     text: str
     cite: Cite
 
@@ -55,7 +55,7 @@ def _inferred_path(scenario: Scenario) -> str:
         mode = install_mode(scenario)
         is_plugin = mode == PLUGIN_MODE if mode else has_plugin_prompt
         return "agent-mux-plugin" if is_plugin else "agent-mux-session"
-    if scenario.files(sdk_cli.AGENT_PROGRESS, sdk_cli.AGENT_PROGRESS_EVENTS):
+    if scenario.has_agent_progress:
         return "babysitter-agent-runtime"
     if scenario.agent_runs:
         return "agent-mux-plugin" if main_run(scenario) or has_plugin_prompt else "agent-mux-session"
@@ -102,20 +102,21 @@ def main_run(scenario: Scenario) -> SdkRun | None:
     return next((run for run in reversed(scenario.sdk_runs) if not run.is_bare), None)
 
 
-def prompts(scenario: Scenario, runs: Iterable[AgentRun]) -> list[Prompt]:
+def prompts(scenario: Scenario, runs: Iterable[AgentRun]) -> list[SentPrompt]:
     """Those that are stored as text, in these runs or on a command line."""
-    sent = (record for run in runs for record in run.of_type("user_message"))
-    found = [Prompt(record.string("event.text|text"), Cite(record)) for record in sent]
-    return found + [Prompt(text, command.cite) for command in scenario.commands for text in command.prompts]
+    found = [SentPrompt(prompt.message, prompt.cite) for run in runs for prompt in run.prompts]
+    return found + [
+        SentPrompt(text, command.cite) for command in scenario.commands for text in command.prompts
+    ]
 
 
 def plugin_prompt(scenario: Scenario, runs: Iterable[AgentRun]) -> Cite | None:
     """A prompt that is a Babysitter command."""
     launches = (command for command in scenario.commands if command.starts_agent)
-    arguments = [Prompt(argument, launch.cite) for launch in launches for argument in launch.argv]
+    arguments = [SentPrompt(argument, launch.cite) for launch in launches for argument in launch.argv]
     found = (prompt for prompt in prompts(scenario, runs) + arguments if _PLUGIN_COMMAND.match(prompt.text))
     return next((prompt.cite for prompt in found), None)
 
 
 def has_transcript(scenario: Scenario) -> bool:
-    return bool(scenario.files(agent_mux.GATEWAY_LOG, agent_mux.AGENT_STREAM, live_stack.LIVE_OUTPUT))
+    return any(format.producer or format is live_stack.LIVE_OUTPUT for format in scenario.by_format)

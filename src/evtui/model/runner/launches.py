@@ -60,7 +60,9 @@ def failed_setup_steps(scenario: Scenario) -> Iterator[FailedSetupStep]:
         if not is_setup:
             continue
         later = scenario.commands[number:]
-        was_retried = any(other.argv == command.argv and other.exit_code == 0 for other in later if other.argv)
+        was_retried = any(
+            other.argv == command.argv and other.exit_code == 0 for other in later if other.argv
+        )
         yield FailedSetupStep(
             command,
             number,

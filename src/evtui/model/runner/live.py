@@ -187,6 +187,10 @@ class LiveTest(_Document):
         return bool(self.missing_credentials or _ASKS_OPT_IN.search(self.failure))
 
     @property
+    def passed_checks(self) -> list[LiveCheck]:
+        return [check for check in self.checks if check.status == "passed"]
+
+    @property
     def has_known_fault(self) -> bool:
         """Whether a gate, the build, a command or a check accounts for a failure."""
         return (

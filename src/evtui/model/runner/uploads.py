@@ -8,7 +8,7 @@ from evtui.model.records import Records
 from evtui.model.scenario import Scenario
 from evtui.store import Record
 
-_REDACTION_DONE = frozenset(
+REDACTION_DONE = frozenset(
     {"", "completed", "complete", "ok", "passed", "success", "succeeded", "done", "clean", "redacted"}
 )
 
@@ -31,7 +31,7 @@ class RedactionReport(TypedRecord):
 
     @property
     def is_done(self) -> bool:
-        return self.status.lower() in _REDACTION_DONE
+        return self.status.lower() in REDACTION_DONE
 
 
 class LaneRequest(TypedRecord):
@@ -50,10 +50,6 @@ def lone_stubs(scenario: Scenario) -> list[Record]:
     }
     scraped = (format for format in live_stack.FORMATS if format.scraped)
     return scenario.documents(*(format for format in scraped if not is_captured.get(format.layer, True)))
-
-
-def stubbed_layers(records: Records) -> set[str]:
-    return {format.layer for format in records.by_format if format.scraped}
 
 
 def redaction_reports(records: Records) -> list[RedactionReport]:

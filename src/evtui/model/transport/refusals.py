@@ -52,7 +52,9 @@ def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
             rejected_by_proxy.add(agent)
     for run in scenario.agent_runs:
         # The harness cannot tell the proxy's own errors from the provider's.
-        failed_at_proxy = not found[run] and any(trace.last_failures for trace in scenario.chain_of[run].traces)
+        failed_at_proxy = not found[run] and any(
+            trace.last_failures for trace in scenario.chain_of[run].traces
+        )
         if run not in rejected_by_proxy and not failed_at_proxy:
             found[run] += [*_in_errors(run), *_in_last_reply(scenario, run), *_in_last_stderr(run)]
     for sdk_run in scenario.sdk_runs:
@@ -78,7 +80,9 @@ def was_refused(scenario: Scenario, trace: Trace) -> bool:
 def _in_trace(scenario: Scenario, trace: Trace) -> Iterator[ProviderRefusal]:
     ended_badly = _ended_badly(scenario, trace)
     # The proxy logs each call to the provider, so what it printed before the last call was got over.
-    last_call = max((number for number, line in enumerate(trace.stderr) if line.is_call_to_provider), default=-1)
+    last_call = max(
+        (number for number, line in enumerate(trace.stderr) if line.is_call_to_provider), default=-1
+    )
     for number, line in enumerate(trace.stderr):
         is_other = line.is_chunk or line.is_token_rejection or line.is_call_to_provider
         if not is_other and (fault := provider_fault(line.text)):
@@ -108,7 +112,9 @@ def _relayed_fault(request: Request) -> ProviderFault | None:
 def _in_errors(run: AgentRun) -> Iterator[ProviderRefusal]:
     fatal = {words.cite.record: words for words in run.last_words}
     messages = {error.cite.record: error.message for error in run.failures} | fatal
-    kinds = {error.cite.record: error.fault for error in run.failures if error.fault in PROVIDER_FAULTS}
+    kinds = {
+        error.cite.record: error.fault for error in run.failures if error.fault in ("auth", "rate-limit")
+    }
     for record, message in messages.items():
         fault = provider_fault(message)
         if not fault and record in kinds:

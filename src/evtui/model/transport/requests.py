@@ -160,7 +160,9 @@ class Request:
 
     @property
     def is_whole_stream(self) -> bool:
-        has_delta = any("delta" in event.lower() or event.endswith(("chunk", "data")) for event in self.events)
+        has_delta = any(
+            "delta" in event.lower() or event.endswith(("chunk", "data")) for event in self.events
+        )
         return self.outcome == "ok" and has_delta and bool(self.final_event)
 
     @property
@@ -189,5 +191,3 @@ class Request:
     @property
     def label(self) -> str:
         return f"request {self.number} ({self.route})" if self.route else f"request {self.number}"
-
-

@@ -11,6 +11,7 @@ from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
+from evtui.text import capitalised
 
 _TITLES = {
     "quota": "The quota or credit balance at the model provider has run out",
@@ -24,7 +25,7 @@ _TITLES = {
 def _consequence(refused: Refused, *, is_fatal: bool) -> str:
     outcome = "could not go on" if is_fatal else "got past it"
     if isinstance(refused, AgentRun):
-        return f" Agent-mux run {refused.id} {outcome}."
+        return f" {capitalised(refused.label)} {outcome}."
     if isinstance(refused, SdkRun):
         return f" Run {refused.id} {outcome}."
     if isinstance(refused, Trace) and is_fatal:

@@ -12,7 +12,7 @@ from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
-from evtui.text import count, duration, listing
+from evtui.text import capitalised, count, duration, listing
 
 _REJECTIONS: dict[int | None, str] = {
     401: "the client's proxy token is wrong or missing",
@@ -36,7 +36,7 @@ def _observed(
         severity = "info" if was_refused(scenario, trace) else "warning"
         message += " A later request got through."
     if agent and agent.has_completed:
-        message += f" Agent-mux run {agent.id} completed all the same."
+        message += f" {capitalised(agent.label)} completed all the same."
         # Harnesses probe for routes, such as token counting, and do without.
         if request.status in (404, 405, 501):
             severity = "info"
