@@ -145,6 +145,12 @@ def _walk(value: Json, steps: tuple[str, ...]) -> Json:
     return value
 
 
+def has(value: Json, paths: str) -> bool:
+    """Whether any of the paths is there, if only as null."""
+    holders = ((_walk(value, steps[:-1]), steps[-1]) for steps in _steps(paths))
+    return any(isinstance(holder, dict) and name in holder for holder, name in holders)
+
+
 def as_text(value: Json) -> str:
     """A string as it is, null as nothing, anything else as JSON."""
     if value is None:

@@ -18,6 +18,7 @@ from evtui.errors import Cancelled
 from evtui.model import Scenario
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import Hop
+from evtui.model.shapes import misshapen
 from evtui.rules.rule import RULES, Observation, Rule, rule
 
 _T = TypeVar("_T")
@@ -51,6 +52,23 @@ def _excused(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, O
     return rule, seen
 
 
+def _within_understanding(
+    scenario: Scenario, observed: list[tuple[Rule, Observation]]
+) -> list[tuple[Rule, Observation]]:
+    """Where a record's shape is not understood, nothing is concluded from its stream, and nothing is certain."""
+    doubted = {found.record.artifact.stream or found.record.path for found in misshapen(scenario)}
+    if not doubted:
+        return observed
+    kept = []
+    for each, seen in observed:
+        cited = {cite.record.artifact.stream or cite.record.path for cite in seen.evidence if cite}
+        if not each.reads_fields or each.is_audit:
+            kept.append((each, seen))
+        elif not cited & doubted:
+            kept.append((each, replace(seen, certain=False)))
+    return kept
+
+
 def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     is_audited = audit_asked or scenario.claims_to_be_test
     observed: list[tuple[Rule, Observation]] = []
@@ -70,6 +88,7 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
             continue
         guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
     observed = guarded("permutations", lambda: [_excused(scenario, *pair) for pair in observed], observed)
+    observed = guarded("shapes", lambda: _within_understanding(scenario, observed), observed)
     audited = guarded("the audit", lambda: audit(scenario), Audit())
     chains: tuple[tuple[Chain, list[Hop]], ...] = guarded(
         "joining sessions", lambda: tuple((c, scenario.hops(c)) for c in scenario.chains), ()

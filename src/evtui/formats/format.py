@@ -55,6 +55,8 @@ class Format:
     """Whether the file is one value of the user's own, so that an array is not a list of records."""
     essential: bool = False
     """Whether an empty or unreadable file is damage."""
+    needs: Mapping[str, str] = field(default_factory=dict)
+    """By type, with `*` for the rest, the fields without which a record cannot be understood. They may be null."""
     seq: str = ""
     """The field whose trailing digits order the stream."""
     ts: str = ""

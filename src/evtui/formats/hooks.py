@@ -40,6 +40,7 @@ HOOK_EVENT = Format(
     "Hook {rawEventName} → {phase}« for {execution.toolName}» ({adapter})",
     damaged=r"hooks-(?:mux|adapter)-(?!handler-)[^/]+\.json",
     essential=True,
+    needs={"*": "execution.sessionId"},
     type="phase",
     view="hook_events",
 )
@@ -107,6 +108,7 @@ HOOK_LOG = Format(
     },
     syntax="lines",
     damaged=r"hooks-(?:mux|adapter)\.log",
+    needs={"invoke completed": "ctx.phase ctx.decision"},
     ts="ts",
     type="msg",
     routine=frozenset({"invoke started", "stdin parsed", "session resolved", "plan executed"}),

@@ -35,13 +35,22 @@ def _match(place: str, head: str, record: Json, *, by_path: bool) -> Format | No
     return None
 
 
+def named_like(place: str) -> Format | None:
+    """The format that a path shows when the content does not."""
+    path = "/" + place.lower()
+    return next(
+        (format for format in FORMATS if format.damaged and _ending(format.damaged).search(path)), None
+    )
+
+
 def recognise(place: str, head: str, sample: Sequence[Json]) -> Format:
     """The format of a file, from its path, its first text and the first JSON records in it."""
     place = "/" + place.lower()
     if not sample:
-        named = (format for format in FORMATS if format.damaged and _ending(format.damaged).search(place))
         by_sign = _match(place, head, None, by_path=True)
-        return by_sign if by_sign and not by_sign.signs[0].path else next(named, by_sign or UNKNOWN)
+        if by_sign and not by_sign.signs[0].path:
+            return by_sign
+        return named_like(place) or by_sign or UNKNOWN
     first = _match(place, head, sample[0], by_path=True)
     if len(sample) == 1 or (first and not any(sign.keys for sign in first.signs)):
         return first or UNKNOWN

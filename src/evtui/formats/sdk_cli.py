@@ -51,6 +51,7 @@ SESSION_FILE = Format(
     reader=lambda text: [(1, session_fields(text))],
     damaged=r"\.a5c/state/[^/]+\.md",
     essential=True,
+    needs={"*": "run_id"},
     in_path=r"/(?P<session>[^/]+)\.md$",
 )
 SESSION_CONTEXT = Format(

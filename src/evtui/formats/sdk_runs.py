@@ -63,6 +63,13 @@ JOURNAL = Format(
     (Sign(path=rf"journal/{_EVENT_NAME}"), Sign("type recordedAt data")),
     _EVENTS,
     essential=True,
+    needs={
+        "EFFECT_REQUESTED": "data.effectId",
+        "EFFECT_RESOLVED": "data.effectId data.status",
+        "EFFECT_CANCELLED": "data.effectId",
+        STOP_HOOK: "data.decision",
+        "*": "type",
+    },
     ts="recordedAt",
     type="type",
     in_path=r"/(?:(?P<sdk_run>[^/]+)/journal/)?(?:(?P<seq>\d{1,9})\.)?[^/]+$",
@@ -89,10 +96,12 @@ TASK_RESULT = Format(
     (
         Sign("effectId schemaVersion", test=lambda doc: "results" in string(doc, "schemaVersion")),
         Sign("effectId status", path=r"result\.json"),
+        Sign("schemaVersion status", path=r"tasks/[^/]+/result\.json"),
     ),
     "Result of {taskId}: {status}«, {error.message|result|value|resultRef}»",
     damaged=r"tasks/[^/]+/result\.json",
     essential=True,
+    needs={"*": "status"},
     in_path=_IN_TASK,
 )
 TASK_BLOB = Format(
@@ -128,6 +137,7 @@ RUN_METADATA = Format(
     "Run {runId} of {processId}« on {harness}»",
     damaged=_RUN_FOLDER + r"run\.json",
     essential=True,
+    needs={"*": "runId"},
     in_path=_IN_RUN + r"run\.json$",
 )
 RUN_STATE = Format(

@@ -73,6 +73,8 @@ class Rule:
     """What a warning of this rule makes the verdict. An error always makes it `fail`."""
     is_audit: bool = False
     """Whether it holds evidence to a test's checklist, and so runs only for a test or when asked."""
+    reads_fields: bool = True
+    """False if it judges only the text of files, and so holds even where their shape is not understood."""
 
 
 RULES: dict[str, Rule] = {}
@@ -89,6 +91,7 @@ def rule(
     impacts: Sequence[Impact] = (),
     verdict: Verdict | None = None,
     is_audit: bool = False,
+    reads_fields: bool = True,
 ) -> Callable[[_Check], _Check]:
     """Declare a rule. The function's docstring says when it fires."""
 
@@ -107,6 +110,7 @@ def rule(
             impacts=tuple(impacts),
             verdict=verdict,
             is_audit=is_audit,
+            reads_fields=reads_fields,
         )
         return check
 

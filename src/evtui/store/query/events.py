@@ -180,6 +180,19 @@ def session_openers(store: Store) -> dict[RunInLog, list[Record]]:
     return store.once("session openers", fetch)
 
 
+def calls_without_id(store: Store) -> dict[RunInLog, int]:
+    """The first call or result of each run that has none."""
+
+    def fetch() -> dict[RunInLog, int]:
+        rows = store.database.rows(
+            f"""SELECT artifact, run, min(id) FROM {table(store)}
+            WHERE kind IN ({literal_list(CALLS + RESULTS)}) AND tool_call IS NULL GROUP BY ALL"""
+        )
+        return {RunInLog(artifact, run): id for artifact, run, id in rows}
+
+    return store.once("calls without ID", fetch)
+
+
 def latest(store: Store, place: RunInLog, kinds: Collection[Kind], most: int) -> list[Record]:
     rows = store.database.rows(
         f"""SELECT id FROM {table(store)} WHERE {place.condition} AND kind IN ({literal_list(kinds)})

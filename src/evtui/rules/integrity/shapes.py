@@ -1,0 +1,36 @@
+"""Records that evtui can parse, and cannot understand."""
+
+from collections.abc import Iterator
+
+from evtui.formats.identifiers import RUN_KINDS, Identifier
+from evtui.model import Scenario
+from evtui.model.shapes import misshapen
+from evtui.rules.causes import Impact
+from evtui.rules.rule import Observation, rule
+
+
+@rule(
+    "file.unknown-shape",
+    "integrity",
+    "warning",
+    "Read the record yourself. If a new release of its producer wrote it, look for a newer evtui, or report it.",
+    impacts=[Impact.LEAVES_NO_PROOF],
+    verdict="incomplete",
+    reads_fields=False,
+)
+def unknown_shape(scenario: Scenario) -> Iterator[Observation]:
+    """A record lacks a field that its format needs. Findings that rest on such records are withheld, and the others
+    of the scenario are only `likely`.
+    """
+    for found in misshapen(scenario):
+        record = found.record
+        if found.lacks:
+            fault = f"a {found.format} record has no {found.lacks}"
+        else:
+            fault = f"it is named like a {found.format} file, but does not have its fields"
+        yield Observation(
+            f"Shape not understood in {record.path}, line {record.line}: {fault}. Nothing is concluded from it.",
+            [found.cite],
+            about=[Identifier(kind, id) for kind, id in record.artifact.ids.items() if kind in RUN_KINDS],
+            signature=f"{found.format} {found.lacks}",
+        )
