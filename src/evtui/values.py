@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -14,7 +15,7 @@ from evtui import limits
 Json = Any
 Object = dict[str, Any]
 
-LATEST_TIME = limits.LATEST_TIME
+EMPTY: tuple[Json, ...] = (None, "", [], {})
 _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|.)", re.IGNORECASE)
 _DOCUMENT_START = re.compile(r"^[ \t]*(?=[{\[])", re.MULTILINE)
 _PUNCTUATION = re.compile(r"[\s,:]+")
@@ -50,7 +51,8 @@ def _check_depth(value: Json) -> None:
         level = [item for item in level if isinstance(item, dict | list)]
         if not level:
             return
-        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+        children = (item.values() if isinstance(item, dict) else item for item in level)
+        level = list(chain.from_iterable(children))
     raise too_deep()
 
 
@@ -210,11 +212,11 @@ def millis(value: Json) -> int | None:
             except ValueError:
                 return None
             value = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
-            return value if 0 <= value <= LATEST_TIME else None
+            return value if 0 <= value <= limits.LATEST_TIME else None
         if not re.fullmatch(r"[0-9]{1,16}(\.[0-9]+)?", value):
             return None
         value = float(value)
-    if type(value) not in (int, float) or not 0 <= value <= LATEST_TIME:
+    if type(value) not in (int, float) or not 0 <= value <= limits.LATEST_TIME:
         return None
     return round(float(value * 1000 if value < 1e11 else value))
 

@@ -5,7 +5,6 @@ from evtui.audit.items import AuditResult
 from evtui.audit.scenarios import JudgedItem, ScenarioAudit
 from evtui.model import Scenario
 
-PERMUTATIONS = tuple(permutation.id for permutation in permutations.STACK)
 FLOWS = tuple(flow.id for flow in permutations.FLOWS)
 
 

@@ -26,11 +26,6 @@ class Subject:
         self.prompts = expectations.prompts(scenario, own_runs)
         self.plugin_prompt = expectations.plugin_prompt(scenario, own_runs)
 
-    def declares(self, *keys: str) -> Cite | None:
-        """The first of these fields that `scenario.json` fills in."""
-        record = self.declaration.record if self.declaration else None
-        return next((Cite(record, key) for key in keys if record and record.get(key)), None)
-
     @property
     def claims(self) -> dict[str, Cite]:
         """The permutations and flows that `scenario.json` names, as it spells them."""

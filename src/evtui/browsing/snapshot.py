@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from evtui import values
 from evtui.api import Workspace
 from evtui.formats.identifiers import Identifier
+from evtui.model.contents import value_at
 from evtui.store import Artifact, Record
 from evtui.store.query import filters, mentions
 from evtui.views import files
 from evtui.views.listing import Hit, Listed, Listing
-from evtui.views.record import value_at
 from evtui.views.rows import Row
 from evtui.views.timeline.pane import Timelines
 

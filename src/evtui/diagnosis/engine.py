@@ -104,12 +104,12 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     findings = rank(observed, [chain for chain, _ in chains])
     return Diagnosis(
         scenario,
-        verdicts.verdict(findings),
-        findings,
-        guarded("runs", lambda: tuple(verdicts.runs(scenario, findings)), ()),
-        guarded("layers", lambda: tuple(verdicts.layers(scenario, findings)), ()),
-        audited,
-        facts,
-        tuple((chain, hops) for chain, hops in chains if any(hop.value for hop in hops)),
+        verdict=verdicts.verdict(findings),
+        findings=findings,
+        runs=guarded("runs", lambda: tuple(verdicts.runs(scenario, findings)), ()),
+        layers=guarded("layers", lambda: tuple(verdicts.layers(scenario, findings)), ()),
+        audit=audited,
+        facts=facts,
+        session_chains=tuple((chain, hops) for chain, hops in chains if any(hop.value for hop in hops)),
         is_audited=is_audited,
     )

@@ -5,14 +5,7 @@ from collections.abc import Sequence
 
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.rules.rule import Verdict
 
-VERDICT_WORDS: dict[Verdict, str] = {
-    "fail": "failed",
-    "incomplete": "incomplete",
-    "skip": "skipped",
-    "pass": "passed",
-}
 _MANY_RUNS = 3
 
 

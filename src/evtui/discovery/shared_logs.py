@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from evtui import values
+from evtui import limits, values
 from evtui.sources import decoding
 from evtui.text import iso_time
 
@@ -117,4 +117,4 @@ class Excerpts:
 
 def _days(period: range) -> range:
     """Since the epoch."""
-    return range(max(period.start, 0) // _DAY_MILLIS, min(period.stop, values.LATEST_TIME) // _DAY_MILLIS + 1)
+    return range(max(period.start, 0) // _DAY_MILLIS, min(period.stop, limits.LATEST_TIME) // _DAY_MILLIS + 1)

@@ -1,14 +1,7 @@
 """agent-mux: the gateway's index, launch plans, and what its other commands print. Its events are in `agents/`."""
 
-from evtui.formats.agents.agent_mux import AGENT_STREAM as AGENT_STREAM
-from evtui.formats.agents.agent_mux import GATEWAY_LOG as GATEWAY_LOG
 from evtui.formats.format import Format, Sign, TypedView
 from evtui.values import dig
-
-CALL_STARTS = ("tool_call_start", "tool_call_ready", "mcp_tool_call_start")
-CALL_RESULTS = ("tool_result", "mcp_tool_result")
-CALL_ERRORS = ("tool_error", "mcp_tool_error")
-
 
 GATEWAY_INDEX = Format(
     "gateway-index",

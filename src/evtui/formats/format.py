@@ -78,10 +78,6 @@ class Format:
     view: str = ""
     """The typed SQL view that lists these records."""
 
-    @property
-    def bulk(self) -> bool:
-        return self.producer is not None
-
     def search_path(self, place: str) -> re.Match[str] | None:
         return _compiled(self.in_path).search("/" + place) if self.in_path else None
 

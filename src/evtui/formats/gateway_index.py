@@ -9,6 +9,8 @@ MAGIC = b"SQLite format 3\0"
 SIDECAR = "-wal"
 SIDECAR_MAGIC = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
 
+_SMALLEST_PAGE = 512
+
 
 def runs(content: bytes, sidecar: bytes = b"") -> list[Piece] | None:
     """A record for each run, numbered as lines. None if this is some other database. Raises OSError."""
@@ -38,8 +40,10 @@ def runs(content: bytes, sidecar: bytes = b"") -> list[Piece] | None:
 def _with_commits(content: bytes, log: bytes) -> bytes:
     """A gateway that is running, or was killed, has its latest rows only in the write-ahead log."""
     size = int.from_bytes(log[8:12])
+    if size < _SMALLEST_PAGE:
+        return content
     pages, uncommitted = bytearray(content), {}
-    for start in range(32, len(log) - size - 23, size + 24) if size >= 512 else ():
+    for start in range(32, len(log) - size - 23, size + 24):
         number, total = int.from_bytes(log[start : start + 4]), int.from_bytes(log[start + 4 : start + 8])
         # Another salt marks what is left of an earlier log.
         if log[start + 8 : start + 16] != log[16:24] or total * size > len(content) + len(log):

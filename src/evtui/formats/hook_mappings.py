@@ -28,7 +28,7 @@ def _table() -> Object:
 
 
 def _adapters(name: str, version: str | None) -> list[Object]:
-    releases = (_table()["versions"][release] for release in ([version] if version else VERSIONS))
+    releases = (_table()["versions"][release] for release in VERSIONS if not version or release == version)
     return [adapters[name] for adapters in releases if name in adapters]
 
 

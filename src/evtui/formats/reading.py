@@ -53,7 +53,9 @@ def as_lines(place: str, start: str) -> tuple[Format, bool] | None:
     is_one_document = format.syntax == "document" and format is not UNKNOWN
     if format.reader or is_one_document or place.lower().endswith(_YAML_ENDINGS):
         return None
-    for piece in islice(splitting.json_pieces(start), _SAMPLE) if format.syntax != "text" else ():
+    if format.syntax == "text":
+        return format, is_json
+    for piece in islice(splitting.json_pieces(start), _SAMPLE):
         if "\n" in piece.text or _OPENS_RECORDS.match(piece.text):
             return None
         if piece.is_json:

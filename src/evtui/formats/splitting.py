@@ -38,7 +38,7 @@ def _parsed(line: int, text: str) -> Piece:
         return Piece(line, text, problem=f"not valid JSON: {error.msg} at {where}column {error.colno}")
     except ValueError as error:
         return Piece(line, text, problem=str(error))
-    return Piece(line, repaired, data, True, None, None if repaired is text else text)
+    return Piece(line, repaired, data, is_json=True, source=None if repaired is text else text)
 
 
 def whole_document(text: str) -> Piece | None:

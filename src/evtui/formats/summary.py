@@ -55,4 +55,5 @@ def _as_duckdb_writes(number: float) -> str:
     written = values.dumps(number)
     if "e" not in written or not 1e-6 <= abs(number) < 1e21:
         return written.replace("e+", "e")
-    return f"{Decimal(written):f}" + ".0" * (abs(number) > 1)
+    digits = f"{Decimal(written):f}"
+    return f"{digits}.0" if abs(number) > 1 else digits

@@ -81,8 +81,10 @@ class _Converter:
         for key_node, value_node in node.value:
             key, value = values.as_text(self.value(key_node, depth + 1)), self.value(value_node, depth + 1)
             if key == "<<":
-                for inherited in value if isinstance(value, list) else [value]:
-                    fields = (inherited if isinstance(inherited, dict) else {}) | fields
+                parents = value if isinstance(value, list) else [value]
+                for inherited in parents:
+                    if isinstance(inherited, dict):
+                        fields = inherited | fields
             elif isinstance(value, dict) and isinstance(fields.get(key), dict):
                 # The ACM spec's own goal card has `metadata` twice, with the ID in the first.
                 fields[key] |= value

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 
 from evtui import values
-from evtui.model.agent.runs import AgentRun, event_cite, event_text
-from evtui.model.facts import Cite
 from evtui.store import Record
 
 _TAIL = 20_000
@@ -65,12 +63,6 @@ UNNAMED_MODULE = "MODULE_NOT_FOUND"
 _TELLING = re.compile(
     r"error|fail|fatal|panic|exception|denied|cannot|refus|timed out|not found", re.IGNORECASE
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Complaint:
-    text: str
-    cite: Cite
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,24 +135,3 @@ def telling_line(text: str) -> str:
 
 def is_about_install(record: Record) -> bool:
     return "harness:install" in record.text or "HarnessInstall" in record.text
-
-
-def of_event(record: Record) -> Complaint:
-    field = next(
-        (path for path in ("message", "stderr", "error.message", "error") if event_text(record, path)), ""
-    )
-    bare = "the context window is exceeded" if record.type == "context_exceeded" else ""
-    return Complaint(event_text(record, field) if field else bare, event_cite(record, field or "type"))
-
-
-def last_words(run: AgentRun) -> list[Complaint]:
-    """What a failed run said after its last tool result. What came before that, it got over."""
-    if not run.has_failed:
-        return []
-    progress = run.last_result if run.failures else None
-    late = [record for record in run.failures if not progress or record.line > progress.line]
-    fatal = [record for record in late if record.get("event.recoverable|recoverable") is not True]
-    found = [of_event(record) for record in (*fatal, run.ending) if record]
-    if run.index and not run.ending:
-        found.append(Complaint(run.index.string("error_message"), Cite(run.index, "error_message")))
-    return found

@@ -128,3 +128,8 @@ def flag(paths: str) -> _Field[Fact[bool | None]]:
         return found if isinstance(found, bool) else None
 
     return _fact(paths, read)
+
+
+def first_filled(record: Record, paths: str) -> Cite | None:
+    """For fields that matter only by being there: the first of the paths that is not empty."""
+    return next((Cite(record, path) for path in paths.split("|") if record.get(path)), None)

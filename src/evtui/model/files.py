@@ -27,6 +27,11 @@ def may_hide_evidence(artifact: Artifact) -> bool:
     return artifact.name.lower().endswith((".zip", ".tar", ".gz", ".tgz")) or "limit" in artifact.problem
 
 
+def is_out_of_reach(record: Record) -> bool:
+    """Whether it stands for a file or folder that the system would not open."""
+    return (record.problem or "").startswith("cannot be")
+
+
 def is_stray_text(record: Record) -> bool:
     """Whether its only problem is that it stands among JSON."""
     return record.problem == STRAY_TEXT

@@ -16,7 +16,6 @@ _LONGEST = 160
 _SEARCHED_LEAVES = 50
 _SHOWN_LEAVES = 4
 _BEFORE_MASK = 24
-_EMPTY: tuple[Json, ...] = (None, "", [], {})
 _OUTCOME = re.compile("status|error|message|decision|reason|exit|final", re.IGNORECASE)
 _ABSENT: Json = object()
 
@@ -28,7 +27,7 @@ class CitedValue:
     text: str = ""
 
 
-def value_at(record: Record, field: str) -> CitedValue:
+def cited_value(record: Record, field: str) -> CitedValue:
     value = _find(record.data, field.split("."))
     has_members = bool(value) and isinstance(value, dict | list)
     # One line of a log has a sentence of its own, which says more than the name of its one big field.
@@ -43,7 +42,7 @@ def value_at(record: Record, field: str) -> CitedValue:
 
 def describe(value: Json) -> str:
     """A single value as text, and a container by its size."""
-    if value in _EMPTY:
+    if value in values.EMPTY:
         return "null" if value is None else "empty"
     if isinstance(value, dict | list):
         return count(len(value), "field" if isinstance(value, dict) else "item")
@@ -77,7 +76,7 @@ def _members(value: Json) -> str:
     leaves = [
         (path, leaf)
         for path, leaf in islice(values.leaves(value), _SEARCHED_LEAVES)
-        if leaf not in _EMPTY and not path.endswith("stack")
+        if leaf not in values.EMPTY and not path.endswith("stack")
     ]
     leaves.sort(key=lambda pair: not _OUTCOME.search(pair[0]))
     shown = (

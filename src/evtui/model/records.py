@@ -33,7 +33,7 @@ class Records:
         return [artifact for format in formats for artifact in self.by_format.get(format, ())]
 
     def lines(self, *formats: Format) -> list[Record]:
-        """Every record, parsed or not. Not for bulk formats."""
+        """Every record, parsed or not. Not for an agent's events, which may be millions."""
         return self.store.records_of(self.files(*formats))
 
     def documents(self, *formats: Format) -> list[Record]:
@@ -41,7 +41,7 @@ class Records:
         return [record for record in self.lines(*formats) if type(record.data) is dict]
 
     def lines_of(self, *artifacts: Artifact) -> list[Record]:
-        """Not for bulk formats."""
+        """Not for an agent's events."""
         return self.store.records_of(artifacts)
 
     def first_record(self, artifact: Artifact) -> Record | None:
@@ -82,14 +82,6 @@ class Records:
     @property
     def layers(self) -> set[str]:
         return {format.layer for format in self.by_format}
-
-    @property
-    def stubbed_layers(self) -> set[str]:
-        """Those with a file that the test runner scraped or invented."""
-        return {format.layer for format in self.by_format if format.scraped}
-
-    def has_layer(self, layer: str) -> bool:
-        return layer in self.layers
 
     @property
     def recognised(self) -> dict[str, Artifact]:

@@ -79,12 +79,8 @@ class Scenario(Records):
         return agent_runs.read(self)
 
     @cached_property
-    def tool_results(self) -> list[tuple[AgentRun, Record]]:
-        return outputs.tool_results(self, self.agent_runs)
-
-    @cached_property
     def outputs(self) -> list[Output]:
-        return outputs.outputs(self, self.tool_results, self._captured_hooks)
+        return outputs.outputs(self, self.agent_runs, self._captured_hooks)
 
     @cached_property
     def sdk_runs(self) -> list[SdkRun]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evtui.browsing import Snapshot, Stage
 from evtui.model import Record
+from evtui.model.timeline.glance import named_in
 from evtui.tui.desk import Desk
 from evtui.tui.place import Place
 from evtui.tui.views import VIEWS
@@ -14,7 +15,6 @@ from evtui.tui.widgets.row_list import RowList
 from evtui.views import record as record_view
 from evtui.views.listing import Listed
 from evtui.views.rows import Row
-from evtui.views.timeline.rows import named_in
 from evtui.views.wrapping import note, shortened, squeeze
 
 _AFTER_PAINT = 0.01

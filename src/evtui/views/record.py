@@ -6,13 +6,11 @@ from itertools import islice
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Record
-from evtui.model.contents import content_of, dumps, is_time, unfold, value_at
+from evtui.model.contents import content_of, dumps, is_time, unfold
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
 from evtui.views.rows import Folds, Row, Span
 from evtui.views.wrapping import clip, continuation, fold_mark, linked, measure, note, wrap
-
-__all__ = ["Tree", "rows", "value_at"]
 
 _INDENT = 2
 _DEEPEST_INDENT = 12

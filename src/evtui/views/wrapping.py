@@ -114,14 +114,22 @@ def _words(spans: Line, width: int) -> Iterator[list[Span]]:
     """Runs of blanks, and words, which may span several tones: punctuation stays with its identifier."""
     word: list[Span] = []
     for span in spans:
-        for text in [span.text] if _is_phrase(span, width) else _WORDS.findall(span.text):
-            is_blank = text[0] == " "
-            for piece in [text] if is_blank or _cells(text) <= width else chop_cells(text, width):
-                if word and (is_blank or word[0].text[0] == " " or measure(word) + _cells(piece) > width):
-                    yield word
-                    word = []
-                word.append(Span(piece, span.tone, span.identifier))
+        for piece in _pieces(span, width):
+            is_blank = piece[0] == " "
+            if word and (is_blank or word[0].text[0] == " " or measure(word) + _cells(piece) > width):
+                yield word
+                word = []
+            word.append(Span(piece, span.tone, span.identifier))
     yield word
+
+
+def _pieces(span: Span, width: int) -> Iterator[str]:
+    texts = [span.text] if _is_phrase(span, width) else _WORDS.findall(span.text)
+    for text in texts:
+        if text[0] == " " or _cells(text) <= width:
+            yield text
+        else:
+            yield from chop_cells(text, width)
 
 
 def _is_phrase(span: Span, width: int) -> bool:

@@ -9,7 +9,6 @@ from evtui.audit.probes import agent, hooks, scenario, sdk, transport
 from evtui.audit.probes.probe import Proof
 from evtui.audit.subject import Subject
 from evtui.model import Cite
-from evtui.model.runner.uploads import Stub
 
 PROBES = agent.PROBES | hooks.PROBES | scenario.PROBES | sdk.PROBES | transport.PROBES
 
@@ -52,9 +51,7 @@ class Prover:
             proof = found
         elif found:
             proof = Proof("met", cite=found if isinstance(found, Cite) else Cite(found))
-        elif stubs := self.subject.scenario.documents(
-            *(s.value if isinstance(s, Stub) else s for s in probe.stubs)
-        ):
+        elif stubs := self.subject.scenario.documents(*(stub.value for stub in probe.stubs)):
             proof = Proof("unproven", f"{stubs[0].artifact.name} is only a stub", Cite(stubs[0]))
         else:
             proof = Proof("missing", self.LACKS + probe.title)

@@ -2,27 +2,26 @@
 
 from collections import Counter
 
-from evtui import values
-from evtui.audit.probes.probe import Finder, Found, Probe, Proof, documents, made_up, ran, reported_id
+from evtui.audit.probes.probe import Finder, Found, Probe, Proof, made_up, ran, reported_id
 from evtui.audit.prohibitions import AGENTS, agent_name
 from evtui.audit.subject import Subject
-from evtui.formats import agent_mux, live_stack
-from evtui.model import Cite
-from evtui.store import Record
+from evtui.formats.events import Kind
+from evtui.formats.identifiers import is_made_up_run
+from evtui.model.runner import amux
+from evtui.model.runner.commands import Program
+from evtui.model.runner.live import IdName
+from evtui.model.runner.uploads import Stub, lane_summaries
 from evtui.text import listing
 
 EVENT_LOG = "agent-mux-events-<run>.ndjson"
 _INSTALL_OUTPUT = "the --json output of harness:install and harness:install-plugin"
 _MANAGER_OUTPUT = "each amux plugin command in commands.jsonl"
-_STUB = (live_stack.AGENT_STUB,)
-_MUX = r"\b(?:amux|adapters)\S* "
-_INVOCATION_FIELDS = {
-    "adapter": "adapter|agent",
-    "model": "model",
-    "cwd": "cwd",
-    "promptDigest": "promptDigest",
-    "runId": "runId|agentMuxRunId",
-    "sessionMode": "sessionMode",
+_STUB = (Stub.AGENT_EVENTS,)
+_MANAGER_COMMANDS = {
+    "list": Program.AMUX_PLUGIN_LIST,
+    "install": Program.AMUX_PLUGIN_INSTALL,
+    "uninstall": Program.AMUX_PLUGIN_UNINSTALL,
+    "update": Program.AMUX_PLUGIN_UPDATE,
 }
 
 
@@ -30,76 +29,76 @@ def _run_id(subject: Subject) -> Found:
     if run := subject.agent_run:
         yield Proof("met", run.id, run.cite)
     named = [
-        (record.string("agentMuxRunId|runId"), Cite(record))
-        for record in subject.scenario.documents(agent_mux.AGENT_INVOCATION)
+        (str(invocation.agent_run), invocation.cite) for invocation in amux.invocations(subject.scenario)
     ]
-    for id, cite in [*named, *((trace.agent_run, trace.cite) for trace in subject.scenario.traces)]:
+    named += [(trace.agent_run, trace.cite) for trace in subject.scenario.traces]
+    for id, cite in named:
         if id:
-            yield made_up("agentMuxRunId", id, cite) if id.startswith("launch-") else Proof("met", id, cite)
-    yield from reported_id(subject, "agentMuxRunId")
+            yield made_up(IdName.AGENT_RUN, id, cite) if is_made_up_run(id) else Proof("met", id, cite)
+    yield from reported_id(subject, IdName.AGENT_RUN)
 
 
 def _session_id(subject: Subject) -> Found:
     if run := subject.agent_run:
         yield from (Proof("met", session, cite) for session, cite in run.sessions.items())
-    for record in subject.scenario.documents(agent_mux.AGENT_INVOCATION):
-        if session := record.string("agentMuxSessionId|sessionId"):
-            yield Proof("met", session, Cite(record))
-    yield from reported_id(subject, "agentMuxSessionId")
+    for invocation in amux.invocations(subject.scenario):
+        if invocation.session:
+            yield Proof("met", invocation.session, invocation.cite)
+    yield from reported_id(subject, IdName.SESSION)
 
 
 def _invocation(subject: Subject) -> Found:
-    for record in subject.scenario.documents(agent_mux.AGENT_INVOCATION):
-        lacking = [name for name, paths in _INVOCATION_FIELDS.items() if not record.get(paths)]
-        yield Proof("missing", f"it has no {listing(lacking, 6)}", Cite(record)) if lacking else record
+    for invocation in amux.invocations(subject.scenario):
+        if lacking := invocation.lacking_fields:
+            yield Proof("missing", f"it has no {listing(lacking, 6)}", invocation.cite)
+        yield invocation
     for command in subject.scenario.commands:
-        if command.starts_agent and "--dry-run" not in command.argv:
+        if command.starts_agent and not command.is_dry_run:
             yield Proof("missing", "there is a command line, but no prompt digest or run ID", command.cite)
 
 
 def _event_log(subject: Subject) -> Found:
     run = subject.agent_run
-    if run and run.log and run.span:
-        if run.log.format is not agent_mux.GATEWAY_LOG:
-            yield Proof("missing", "the output of run --json has no seq to order it", run.cite)
-        yield run.cite if run.span.is_contiguous else Proof("violated", "its seq has a break", run.cite)
+    if not run or not run.log or not run.extent:
+        return
+    if not run.log.format.seq:
+        source = "the output of run --json" if run.producer.shares_file else f"the {run.producer.hop}"
+        yield Proof("missing", f"{source} has no seq to order it", run.cite)
+    yield run.cite if run.extent.is_contiguous else Proof("violated", "its seq has a break", run.cite)
 
 
 def _ending(subject: Subject) -> Found:
     if (run := subject.agent_run) and run.exit_reason:
-        yield Proof("met", f"agent-mux run {run.id} ended as {run.exit_reason}", run.cite)
+        yield Proof("met", f"{run.label} ended as {run.exit_reason}", run.cite)
 
 
 def _completed(subject: Subject) -> Found:
-    return [run.cite] if (run := subject.agent_run) and run.exit_reason == "completed" else []
+    if (run := subject.agent_run) and run.has_completed:
+        yield run.cite
 
 
-def _event(*types: str) -> Finder:
-    return lambda subject: subject.agent_run.of_type(*types) if subject.agent_run else ()
-
-
-def _last_event(subject: Subject, *types: str) -> Record | None:
-    run = subject.agent_run
-    return run.last(*types) if run else None
+def _event(kind: Kind) -> Finder:
+    return lambda subject: subject.agent_run.of_kind(kind) if subject.agent_run else ()
 
 
 def _dispatch(subject: Subject) -> Found:
-    yield from _event("plugin_invoked")(subject)
+    yield from _event("plugin_dispatch")(subject)
     # Few adapters report the dispatch, but a run that the session created shows it.
     if subject.plugin_prompt and subject.chain:
-        yield from (
-            tie.cites[0] for tie in subject.chain.run_ties.values() if tie.cites[0].record.format.bulk
-        )
+        proofs = (tie.cites[0] for tie in subject.chain.run_ties.values())
+        yield from (cite for cite in proofs if cite.record.format.producer)
 
 
 def _tool_result(subject: Subject) -> Found:
-    yield from (record for run, record in subject.scenario.tool_results if run is subject.agent_run)
-    yield _last_event(subject, *agent_mux.CALL_RESULTS, "message_stop")
+    if run := subject.agent_run:
+        yield from run.sdk_results
+        yield run.last_event("result", "reply")
 
 
 def _gateway_stop(subject: Subject) -> Found:
-    record = _last_event(subject, "hook_decision")
-    return [record] if record and record.string("event.hookKind|hookKind").lower() == "stop" else []
+    decision = subject.agent_run.last_event("hook") if subject.agent_run else None
+    if decision and decision.name.lower() == "stop":
+        yield decision
 
 
 def _is(name: str) -> Finder:
@@ -112,49 +111,36 @@ def _is(name: str) -> Finder:
     return find
 
 
-def _is_plugin_output(data: values.Object, cite: Cite) -> bool:
-    return "plugin" in f"{cite.record.artifact.name} {values.string(data, 'summary')}".lower()
-
-
 def _install(*, plugin: bool, well: bool) -> Finder:
     """With `well`, any way to install counts, if it worked. Without, only the SDK's command does."""
-    pattern = "harness:install-plugin " if plugin else "harness:install "
+    programs = [Program.SDK_INSTALL_PLUGIN if plugin else Program.SDK_INSTALL_HARNESS]
     if well:
-        pattern += f"|{_MUX}plugins? install " if plugin else f"|{_MUX}install "
+        programs.append(Program.AMUX_PLUGIN_INSTALL if plugin else Program.AMUX_INSTALL)
 
     def find(subject: Subject) -> Found:
-        commands = subject.ran(pattern)
-        for command in commands:
-            printed = next(iter(values.embedded(command.stdout)), None)
-            if not well or (command.exit_code == 0 and values.dig(printed, "success|ok") is not False):
-                yield command.cite
-        for output in subject.installs if not subject.ran("harness:install") else ():
-            is_good = output.data.get("success") is not False and not output.data.get("error")
-            if _is_plugin_output(output.data, output.cite) == plugin and (is_good or not well):
-                yield output.cite
+        yield from (command.cite for command in subject.ran(*programs) if command.has_succeeded or not well)
+        if subject.ran(Program.SDK_INSTALL):
+            return
+        for install in subject.installs:
+            if install.is_of_plugin == plugin and (install.is_clean or not well):
+                yield install.cite
 
     return find
 
 
 def _install_plan(subject: Subject) -> Found:
-    return (output.cite for output in subject.installs if output.data.get("dryRun") is True)
+    return (install.cite for install in subject.installs if install.is_dry_run)
 
 
 def _plugin_target(subject: Subject) -> Found:
-    for output in subject.installs:
-        if _is_plugin_output(output.data, output.cite) and values.dig(output.data, "location|target|command"):
-            yield output.cite
+    return (install.cite for install in subject.installs if install.is_of_plugin and install.names_target)
 
 
 def _repeated_install(subject: Subject) -> Found:
-    yield from (o.cite for o in subject.installs if "already" in values.string(o.data, "summary|warning"))
-    done = [command for command in subject.ran("harness:install") if command.exit_code == 0]
+    yield from (install.cite for install in subject.installs if install.was_already_installed)
+    done = [command for command in subject.ran(Program.SDK_INSTALL) if command.exit_code == 0]
     times = Counter(command.argv for command in done)
     yield from (command.cite for command in reversed(done) if times[command.argv] > 1)
-
-
-def _manager(verb: str) -> Probe:
-    return Probe(f"a plugin {verb} command", _MANAGER_OUTPUT, ran(f"{_MUX}plugins? {verb} "))
 
 
 def _codex_manager_install(subject: Subject) -> Found:
@@ -168,20 +154,16 @@ def _gated_manager_command(subject: Subject) -> Found:
             yield command.cite
 
 
-def is_capability_error(text: str) -> bool:
-    return "capability" in text.lower() or "supportsPlugins" in text
-
-
 def _capability_error(subject: Subject) -> Found:
-    yield from (r for r in subject.scenario.documents(agent_mux.AGENT_REFUSAL) if is_capability_error(r.text))
+    yield from (each for each in amux.refusals(subject.scenario) if amux.is_capability_error(each.text))
     for command in subject.plugin_commands:
-        if command.exit_code and is_capability_error(command.stdout + command.stderr):
+        if command.exit_code and amux.is_capability_error(command.output):
             yield command.cite
 
 
 def _capability_check(subject: Subject) -> Found:
-    yield from (r for r in subject.scenario.documents(agent_mux.AGENT_RESULT) if "supportsPlugins" in r.text)
-    yield subject.declares("capabilityGate", "capabilityGates")
+    yield from (result for result in amux.results(subject.scenario) if result.tells_plugin_support)
+    yield subject.capability_gate
     # P4 provokes the error on purpose, which is its check.
     if any(id.upper() == "P4" for id in subject.claims):
         yield from _capability_error(subject)
@@ -189,8 +171,8 @@ def _capability_check(subject: Subject) -> Found:
 
 def _capability_skip(subject: Subject) -> Found:
     yield from _capability_error(subject)
-    if (test := subject.test) and is_capability_error(test.record.string("skipReason")):
-        yield Cite(test.record, "skipReason")
+    if (test := subject.test) and amux.is_capability_error(test.skip_reason):
+        yield test.skip_reason.cite
 
 
 def _command_results(subject: Subject) -> Found:
@@ -198,8 +180,9 @@ def _command_results(subject: Subject) -> Found:
     if unfinished := [command for command in commands if command.exit_code is None]:
         yield Proof("missing", f"{unfinished[0].line} has no exit code", unfinished[0].cite)
     yield from (command.cite for command in reversed(commands))
-    yield from (output.cite for output in subject.installs)
-    yield from subject.scenario.documents(agent_mux.AGENT_RESULT, agent_mux.AGENT_REFUSAL)
+    yield from (install.cite for install in subject.installs)
+    yield from amux.results(subject.scenario)
+    yield from amux.refusals(subject.scenario)
 
 
 PROBES = {
@@ -207,16 +190,14 @@ PROBES = {
     "agent-session-id": Probe("the agent-mux session ID", EVENT_LOG, _session_id),
     "invocation": Probe(
         "a record of the invocation",
-        f"a JSON file with command, {', '.join(_INVOCATION_FIELDS)}",
+        f"a JSON file with command, {', '.join(amux.INVOCATION_FIELDS)}",
         _invocation,
     ),
-    "agent-command": Probe("an amux launch or run command", "commands.jsonl", ran(f"{_MUX}(?:launch|run) ")),
+    "agent-command": Probe("an amux launch or run command", "commands.jsonl", ran(Program.AMUX_LAUNCH)),
     "event-log": Probe("the gateway's event log", EVENT_LOG, _event_log, _STUB),
     "agent-ending": Probe("run.finalized or run_result", EVENT_LOG, _ending, _STUB),
     "agent-completed": Probe("a completed agent-mux session", EVENT_LOG, _completed, _STUB),
-    "session-start": Probe(
-        "an agent-mux session_start", EVENT_LOG, _event("session_start", "session_resume"), _STUB
-    ),
+    "session-start": Probe("an agent-mux session_start", EVENT_LOG, _event("session_start"), _STUB),
     "session-end": Probe("an agent-mux session_end", EVENT_LOG, _event("session_end"), _STUB),
     "prompt": Probe("the prompt", EVENT_LOG, lambda subject: (cite for _, cite in subject.prompts)),
     "plugin-prompt": Probe("a /babysitter: command", EVENT_LOG, lambda subject: [subject.plugin_prompt]),
@@ -234,11 +215,16 @@ PROBES = {
     "install-plan": Probe("a dry run's install plan", _INSTALL_OUTPUT, _install_plan),
     "plugin-target": Probe("the plugin's target", _INSTALL_OUTPUT, _plugin_target),
     "repeated-install": Probe("a repeated install", "the output of a second install", _repeated_install),
-    "install-dry-run": Probe("amux install --dry-run", "commands.jsonl", ran(f"{_MUX}install .*--dry-run")),
+    "install-dry-run": Probe("amux install --dry-run", "commands.jsonl", ran(Program.AMUX_INSTALL_DRY_RUN)),
     "matrix-summary": Probe(
-        "the lane's summary", "<runtime>-<agent>-summary.json", documents(live_stack.NO_MODEL_SUMMARY)
+        "the lane's summary",
+        "<runtime>-<agent>-summary.json",
+        lambda subject: lane_summaries(subject.scenario),
     ),
-    **{f"manager-{verb}": _manager(verb) for verb in ("list", "install", "uninstall", "update")},
+    **{
+        f"manager-{verb}": Probe(f"a plugin {verb} command", _MANAGER_OUTPUT, ran(program))
+        for verb, program in _MANAGER_COMMANDS.items()
+    },
     "codex-manager-install": Probe("a Codex plugin install", "", _codex_manager_install),
     "gated-manager-command": Probe("a plugin command for a gated agent", "", _gated_manager_command),
     "capability-error": Probe(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from evtui.audit.probes.probe import Finder, Found, Probe, Proof, ran
 from evtui.audit.subject import Subject
+from evtui.formats import hook_mappings
 from evtui.formats.identifiers import usable
 from evtui.model import Cite, Record
 from evtui.model.hooks import adapters, logs
@@ -39,8 +40,8 @@ def _variable(name: str) -> Finder:
 
 def _session_id(subject: Subject) -> Found:
     hooks = subject.scenario.hooks
-    for hook in sorted(hooks, key=lambda hook: adapters.is_derived(hook.session)):
-        if adapters.is_derived(hook.session):
+    for hook in sorted(hooks, key=lambda hook: hook_mappings.is_derived(hook.session)):
+        if hook_mappings.is_derived(hook.session):
             yield Proof("unproven", f"sessionId {hook.session} is synthesized", hook.session_cite)
         elif hook.session:
             yield Proof("met", hook.session, hook.session_cite)

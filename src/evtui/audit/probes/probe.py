@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from evtui.audit.items import Status
 from evtui.audit.subject import Subject
-from evtui.formats.format import Format
 from evtui.model import Cite, Record
 from evtui.model.runner.uploads import Stub
 
@@ -34,12 +33,8 @@ class Probe:
     capture: str
     """The file to keep next time."""
     find: Finder
-    stubs: tuple[Stub | Format, ...] = ()
+    stubs: tuple[Stub, ...] = ()
     """What CI writes in its place."""
-
-
-def documents(*formats: Format, where: Callable[[Record], object] = bool) -> Finder:
-    return lambda subject: filter(where, subject.scenario.documents(*formats))
 
 
 def ran(program: str, *, well: bool = True) -> Finder:

@@ -6,7 +6,6 @@ from evtui.audit.probes.probe import Finder, Found, Probe, Proof
 from evtui.audit.subject import Subject
 from evtui.model import Cite
 from evtui.model.runner.expectations import NO_MODEL, VANILLA_MODE, has_transcript
-from evtui.model.runner.uploads import REDACTION_DONE as REDACTION_DONE
 from evtui.model.runner.uploads import redaction_reports
 
 EXCERPT_LENGTH = 500

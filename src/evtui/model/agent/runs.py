@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from evtui import values
 from evtui.formats.agent_mux import GATEWAY_INDEX
-from evtui.formats.agents.agent_mux import GATEWAY, GATEWAY_LOG
+from evtui.formats.agents.agent_mux import GATEWAY
 from evtui.formats.events import CALLS, Kind, Producer
 from evtui.formats.identifiers import usable
 from evtui.model.agent.events import AgentEvent, agent_event
@@ -23,14 +22,6 @@ __all__ = ["AgentRun", "Calls", "ToolCall", "ToolUse", "read"]
 _TIMEOUTS = ("timeout", "inactivity")
 _STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
 _MOST_STDERR_LINES = 200
-
-
-def event_text(record: Record, paths: str) -> str:
-    return values.string(record.get("event") if record.format is GATEWAY_LOG else record.data, paths)
-
-
-def event_cite(record: Record, path: str) -> Cite:
-    return Cite(record, f"event.{path}" if record.format is GATEWAY_LOG else path)
 
 
 class IndexRow(TypedRecord):
@@ -61,23 +52,14 @@ class AgentRun:
     """The tool results that may hold the JSON of a `babysitter` command, or a complaint about a missing one."""
 
     @property
-    def span(self) -> Extent | None:
-        return self.extent
-
-    def of_type(self, *types: str) -> list[Record]:
-        return [record for record in self.events if record.type in types]
-
-    def last(self, *types: str) -> Record | None:
-        kinds = [each.kind for each in self.producer.events if set(each.types.split()) & set(types)]
-        return self.last_event(*kinds)
-
-    @property
     def label(self) -> str:
         return f"{self.producer.name} run {self.id}"
 
     @property
     def place(self) -> RunInLog | None:
-        return RunInLog(self.log.number, self.id if self.producer.shares_file else "") if self.log else None
+        if self.log is None:
+            return None
+        return RunInLog(self.log.number, self.id if self.producer.shares_file else "")
 
     def of_kind(self, *kinds: Kind) -> list[AgentEvent]:
         return [event for event in self.events if event.kind in kinds]

@@ -7,8 +7,6 @@ from itertools import takewhile
 from evtui import values
 from evtui.formats import hook_mappings
 from evtui.formats.hook_mappings import EventMapping
-from evtui.formats.hook_mappings import is_derived as is_derived
-from evtui.formats.hook_mappings import is_known as is_known
 from evtui.formats.identifiers import usable
 from evtui.model.facts import Text
 from evtui.model.hooks.invocation import UNKNOWN, Invocation

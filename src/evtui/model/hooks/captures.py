@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evtui import values
+from evtui import limits, values
 from evtui.formats import hook_mappings, hooks, live_stack
 from evtui.formats.identifiers import usable
 from evtui.model.facts import Cite
@@ -277,5 +277,5 @@ def _position(hook: Invocation) -> tuple[int, ...]:
     if hook.ts is not None:
         return hook.ts, 0, 0, False
     stage = _STAGES.get(hook.phase, _MID_TURN)
-    time = 0 if stage < _MID_TURN else values.LATEST_TIME
+    time = 0 if stage < _MID_TURN else limits.LATEST_TIME
     return time, stage, _key(hook.records[0]).repeat, hook.phase not in _BEFORE

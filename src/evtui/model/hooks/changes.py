@@ -19,7 +19,7 @@ from evtui.model.hooks.events import (
 )
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.hooks.results import HookResult
-from evtui.text import count
+from evtui.model.proof import describe
 from evtui.values import Json, Object
 
 Fate = Literal["changed", "dropped", "renamed", "kept", "added"]
@@ -46,7 +46,6 @@ _BULKY = {
     CAPABILITIES_VARIABLE: "the adapter's capabilities",
 }
 _FEW_LEAVES = 6
-_EMPTY: tuple[Json, ...] = (None, "", {}, [])
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,15 +112,9 @@ class _Content:
 
     @property
     def fields(self) -> list[Side]:
-        return [self.side(path, value) for path, value in values.leaves(self.data) if value not in _EMPTY]
-
-
-def describe(value: Json) -> str:
-    if value in _EMPTY:
-        return "null" if value is None else "empty"
-    if isinstance(value, dict | list):
-        return count(len(value), "field" if isinstance(value, dict) else "item")
-    return values.as_text(value)
+        return [
+            self.side(path, value) for path, value in values.leaves(self.data) if value not in values.EMPTY
+        ]
 
 
 def normalization(hook: Invocation) -> list[FieldChange]:
@@ -159,7 +152,7 @@ def rendering(hook: Invocation) -> list[FieldChange]:
     stated = {
         key: value
         for key, value in hook.result.data.items()
-        if value not in _EMPTY and _DEFAULTS.get(key) != value and key != "diagnostics"
+        if value not in values.EMPTY and _DEFAULTS.get(key) != value and key != "diagnostics"
     }
     targets = {key: [key, *_PRINTED_AS.get(key, ())] for key in stated}
     output = _Content(hook.rendered.data, hook.rendered.cite)
@@ -210,7 +203,7 @@ def _compare(source: _Content, result: _Content, targets: dict[str, list[str]]) 
     changes += [
         FieldChange("added", None, result.side(path, value))
         for path, value in _unreached(result.data, reached)
-        if value not in _EMPTY
+        if value not in values.EMPTY
     ]
     order = get_args(Fate)
     return sorted(changes, key=lambda change: (not change.is_serious, order.index(change.fate)))
@@ -225,7 +218,7 @@ def _unreached(document: Object, reached: set[str], prefix: str = "") -> Iterato
 def _fates(before: Side, places: list[Side]) -> Iterator[FieldChange]:
     """A field may go to several places. Each that differs is a change; those that agree are one."""
     same = [side for side in places if side.value == before.value]
-    differing = [side for side in places if side.value != before.value and side.value not in _EMPTY]
+    differing = [side for side in places if side.value != before.value and side.value not in values.EMPTY]
     for side in differing:
         yield from _by_leaf("changed", before, side)
     lost_session = [side for side in places if side.path == _SESSION and side not in (*same, *differing)]

@@ -6,8 +6,6 @@ from itertools import dropwhile, takewhile
 from evtui.formats.hooks import HOOK_DIGEST
 from evtui.formats.identifiers import usable
 from evtui.model.facts import Cite, Text
-from evtui.model.hooks.events import RAW_CALL_PATHS as RAW_CALL_PATHS
-from evtui.model.hooks.events import RAW_SESSION_KEYS as RAW_SESSION_KEYS
 from evtui.model.hooks.events import HandlerEnv, NativePayload, NormalizedEvent
 from evtui.model.hooks.logs import CliLogLine
 from evtui.model.hooks.results import (
@@ -21,7 +19,6 @@ from evtui.model.hooks.results import (
 )
 from evtui.model.sdk.journal import StopEvent
 from evtui.store import Record
-from evtui.values import Object
 
 STOP_PHASE = "turn.stop"
 UNKNOWN = "unknown"
@@ -160,10 +157,6 @@ class Invocation:
             self.journal.ts if self.journal else None,
         )
         return next(filter(None, times), None)
-
-    @property
-    def raw(self) -> Object:
-        return self.payload.data if self.payload else {}
 
     @property
     def raw_session_key(self) -> str:

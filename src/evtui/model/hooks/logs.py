@@ -119,7 +119,7 @@ def unanswered_starts(records: Records, *, is_stale: Callable[[Record], bool]) -
     """Of each undamaged log. Lines have no invocation ID and hooks run at once, so only the count is sure."""
     for log in records.files(hooks.HOOK_LOG):
         starts = []
-        for line in map(CliLogLine, records.store.records_of([log])):
+        for line in map(CliLogLine, records.lines_of(log)):
             if line.is_start and not is_stale(line):
                 starts.append(line)
             elif starts and (line.type or "").endswith("invoke completed"):
@@ -136,7 +136,7 @@ def all_lines(records: Records) -> list[LogLine]:
 
 def first_lines(records: Records) -> Iterator[Record | None]:
     """Of each log that shows a hook at work."""
-    return map(records.store.first_record, records.files(sdk_cli.STOP_LOG, hooks.HOOK_LOG, sdk_cli.SDK_LOG))
+    return map(records.first_record, records.files(sdk_cli.STOP_LOG, hooks.HOOK_LOG, sdk_cli.SDK_LOG))
 
 
 def shell_lines(records: Records) -> list[LogLine]:
@@ -147,7 +147,7 @@ def shell_lines(records: Records) -> list[LogLine]:
 def stop_crashes(records: Records) -> list[LogLine]:
     """Errors thrown on the stop hook's stderr, which has no times."""
     logs = [log for log in records.files(sdk_cli.SHELL_LOG) if "stop" in log.name and "stderr" in log.name]
-    return [LogLine(line) for line in records.store.records_of(logs) if _THROWN.match(line.text)]
+    return [LogLine(line) for line in records.lines_of(*logs) if _THROWN.match(line.text)]
 
 
 def exports(records: Records) -> list[EnvExport]:
@@ -161,6 +161,6 @@ def persisted(records: Records) -> list[Record]:
 
 def env_files(records: Records) -> list[EnvFile]:
     return [
-        EnvFile(artifact, [EnvExport(line) for line in records.store.records_of([artifact])])
+        EnvFile(artifact, [EnvExport(line) for line in records.lines_of(artifact)])
         for artifact in records.files(hooks.HOOK_ENV_FILE)
     ]

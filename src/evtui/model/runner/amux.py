@@ -1,8 +1,7 @@
 """What `amux` printed outside a run: launch plans, refusals and results, and how a run was started."""
 
 from evtui.formats import agent_mux
-from evtui.model.facts import Cite, TypedRecord, text
-from evtui.model.filled import first_filled
+from evtui.model.facts import Cite, TypedRecord, first_filled, text
 from evtui.model.records import Records
 
 INVOCATION_FIELDS = {

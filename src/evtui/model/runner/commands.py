@@ -146,7 +146,7 @@ def commands(records: Records) -> list[Command]:
         ]
     if listed := records.documents(sdk_cli.CLI_COMMANDS):
         files = {
-            artifact.path.lower(): artifact for artifact in records.artifacts if not artifact.format.bulk
+            artifact.path.lower(): artifact for artifact in records.artifacts if not artifact.format.producer
         }
         found += [_listed(records, files, record) for record in listed]
     return found
@@ -177,7 +177,7 @@ def _live(record: Record) -> Iterator[Command]:
 def _listed(records: Records, files: dict[str, Artifact], record: Record) -> Command:
     def saved(name: str) -> list[Record]:
         artifact = files.get(posixpath.join(record.artifact.folder, name.replace("\\", "/")).lower())
-        return records.store.records_of([artifact]) if artifact else []
+        return records.lines_of(artifact) if artifact else []
 
     stdout_file = record.string("stdout")
     stdout = saved(stdout_file)

@@ -8,8 +8,7 @@ from enum import StrEnum
 from evtui import values
 from evtui.formats import live_stack
 from evtui.formats.identifiers import is_made_up_run
-from evtui.model.facts import Cite, Text, TypedRecord, read_text, text, texts
-from evtui.model.filled import first_filled
+from evtui.model.facts import Cite, Text, TypedRecord, first_filled, read_text, text, texts
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
 from evtui.store import Record

@@ -1,7 +1,6 @@
 """The output of `babysitter` commands, wherever it was kept."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -10,12 +9,11 @@ from evtui import values
 from evtui.formats import sdk_cli
 from evtui.formats.format import Format
 from evtui.formats.recognition import of_document
-from evtui.model.agent.runs import AgentRun, event_cite, event_text
+from evtui.model.agent.runs import AgentRun
 from evtui.model.facts import Cite, Fact, Text, flag, number, text
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.records import Records
 from evtui.store import Record
-from evtui.store.query import events
 from evtui.values import Object
 
 
@@ -197,40 +195,24 @@ def of_kind(kind: type[_O], outputs: Iterable[Output]) -> list[_O]:
     return [output for output in outputs if isinstance(output, kind)]
 
 
-def tool_results(records: Records, agent_runs: Sequence[AgentRun]) -> list[tuple[AgentRun, Record]]:
-    """The few tool results that concern the SDK's CLI."""
-    by_log = defaultdict(list)
-    for run in agent_runs:
-        if run.log:
-            by_log[run.log].append(run)
-    found = [record for log in by_log for record in events.results_with_sdk_output(records.store, log)]
-    return [
-        (run, record)
-        for record in found
-        for run in by_log[record.artifact]
-        if len(by_log[record.artifact]) == 1 or record.string("runId") == run.id
-    ]
-
-
-def outputs(
-    records: Records, results: Sequence[tuple[AgentRun, Record]], invocations: Sequence[Invocation]
-) -> list[Output]:
+def outputs(records: Records, agent_runs: Sequence[AgentRun], hooks: Sequence[Invocation]) -> list[Output]:
     found = [_output(record.format, record.data, Cite(record)) for record in records.documents(*_KINDS)]
     for record in records.documents(sdk_cli.RUN_SUMMARY):
         found += _in_run_summary(record)
     for record in records.documents(sdk_cli.TASK_SUMMARY):
         found += _in_task_summary(record)
-    for run, record in results:
-        call = event_text(record, "toolCallId")
-        for format, data in _printed(record.get("event.output|output|event.error|error")):
-            output = _output(format, data, event_cite(record, "output"))
-            found.append(replace(output, tool_call=call, agent_run=run))
-    for hook in invocations:
-        for key in ("tool_response", "tool_result", "toolResult"):
-            if hook.raw_cite and key in hook.raw:
-                for format, data in _printed(hook.raw[key]):
-                    output = _output(format, data, hook.raw_cite.at(key))
-                    found.append(replace(output, tool_call=hook.tool_call, invocation=hook))
+    for run in agent_runs:
+        for result in run.sdk_results:
+            for format, data in _printed(result.content):
+                output = _output(format, data, result.message.cite)
+                found.append(replace(output, tool_call=str(result.tool_call), agent_run=run))
+    for hook in hooks:
+        if not hook.payload:
+            continue
+        for response in hook.payload.tool_responses:
+            for format, data in _printed(response.value):
+                output = _output(format, data, response.cite)
+                found.append(replace(output, tool_call=hook.tool_call, invocation=hook))
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from evtui import values
 from evtui.formats import sdk_runs
@@ -67,8 +67,8 @@ class Binding:
 class SdkRun:
     id: str
     home: str | None = None
-    journal: Sequence[Any] = ()
-    """Each a `JournalEvent`, in the order of the file names, unreadable events included."""
+    journal: Sequence[JournalEvent] = ()
+    """In the order of the file names, unreadable events included."""
     backups: list[JournalEvent] = field(default_factory=list)
     files: list[Record] = field(default_factory=list)
     """The rest of the folder, less the tasks."""

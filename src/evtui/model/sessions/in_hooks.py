@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evtui.formats import hook_mappings
 from evtui.model.facts import Cite
 from evtui.model.hooks import adapters, logs
 from evtui.model.hooks.adapters import SESSION_FLAG
@@ -17,7 +18,7 @@ def with_inherited_id(scenario: Scenario) -> list[list[Invocation]]:
     """The hooks that were given another ID than their payload's, by pair of IDs."""
     found = defaultdict(list)
     for hook in scenario.hooks:
-        if hook.changes_session and hook.session and not adapters.is_derived(hook.session):
+        if hook.changes_session and hook.session and not hook_mappings.is_derived(hook.session):
             found[hook.raw_session, hook.session].append(hook)
     return list(found.values())
 
@@ -26,7 +27,7 @@ def with_derived_id(scenario: Scenario) -> list[list[Invocation]]:
     """The hooks whose adapter made an ID up, by that ID."""
     found = defaultdict(list)
     for hook in scenario.hooks:
-        if hook.event and adapters.is_derived(hook.session) and hook.session != hook.raw_session:
+        if hook.event and hook_mappings.is_derived(hook.session) and hook.session != hook.raw_session:
             found[hook.session].append(hook)
     return list(found.values())
 
@@ -103,7 +104,7 @@ def dissents(scenario: Scenario, chain: Chain) -> Iterator[Dissent]:
     found = defaultdict(list)
     for hook in tied:
         session = hook.raw_session or hook.session
-        is_unchanged = hook.session in ("", session) and not adapters.is_derived(session)
+        is_unchanged = hook.session in ("", session) and not hook_mappings.is_derived(session)
         if session and is_unchanged and session not in chain.sessions and (hook.payload or not tie.certain):
             found[session].append(hook)
     for session, hooks in found.items():

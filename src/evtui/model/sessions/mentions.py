@@ -78,8 +78,7 @@ class Mentions:
         scenario = self._scenario
         for sdk_run in scenario.sdk_runs:
             if sdk_run.id == run.value and sdk_run.journal:
-                first: Record = sdk_run.journal[0]
-                return first
+                return sdk_run.journal[0]
         for bundle in scenario.bundles:
             if bundle.id == run.value and bundle.ledger:
                 return bundle.ledger[0].cite.record

@@ -35,10 +35,6 @@ class SessionFile(TypedRecord):
     """Why the stop hook let the agent go."""
 
     @property
-    def record(self) -> "SessionFile":
-        return self
-
-    @property
     def session(self) -> str:
         return self.artifact.ids.get("session", "")
 
@@ -68,10 +64,6 @@ class StopLine(LogLine):
     """A line of the stop hook's log."""
 
     run = text("runId")
-
-    @property
-    def record(self) -> "StopLine":
-        return self
 
     @property
     def lookup(self) -> Lookup | None:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from evtui import values
+from evtui import limits
 from evtui.formats import sdk_cli
 from evtui.model.facts import Cite, Text
 from evtui.model.scenario import Scenario
@@ -85,7 +85,7 @@ def cut_short(scenario: Scenario, run: SdkRun) -> list[StopLine]:
 def _unattributed(scenario: Scenario) -> list[StopLine]:
     """Those that no session's lines follow."""
     found = []
-    next_session = values.LATEST_TIME
+    next_session = limits.LATEST_TIME
     for line in reversed(scenario.stop_lines):
         if line.session:
             next_session = _time(line)

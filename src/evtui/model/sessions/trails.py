@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evtui import values
+from evtui import limits
 from evtui.errors import EvtuiError
 from evtui.store import Record, Store
 from evtui.store.query import mentions
@@ -53,7 +53,7 @@ def trace(store: Store, prefix: str) -> Trail:
 def _in_order(namings: list[Naming]) -> list[Naming]:
     begins: dict[str, int] = {}
     for naming in namings:
-        time = naming.record.ts or values.LATEST_TIME
+        time = naming.record.ts or limits.LATEST_TIME
         begins[naming.stream] = min(begins.get(naming.stream, time), time)
     return sorted(
         namings,

@@ -9,6 +9,7 @@ from evtui.formats.identifiers import usable
 from evtui.formats.transport import REQUEST_FIELDS
 from evtui.model.complaints import provider_fault
 from evtui.model.facts import Cite
+from evtui.model.intervals import Interval
 from evtui.store import Record
 from evtui.values import Object
 
@@ -62,7 +63,7 @@ class Request:
 
     @property
     def duration(self) -> int | None:
-        return self.ended - self.started if self.started and self.ended else None
+        return Interval(self.started, self.ended).duration
 
     @property
     def events(self) -> list[str]:

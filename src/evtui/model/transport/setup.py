@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from evtui import values
 from evtui.formats import agent_mux, live_stack, transport
-from evtui.model.facts import Cite, TypedRecord
-from evtui.model.filled import first_filled
+from evtui.model.facts import Cite, TypedRecord, first_filled
 from evtui.model.records import Records
 from evtui.model.transport.requests import Request
 from evtui.store import Record

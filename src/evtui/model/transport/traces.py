@@ -11,8 +11,7 @@ from evtui import values
 from evtui.formats import live_stack, transport
 from evtui.formats.identifiers import usable
 from evtui.formats.transport import REQUEST_FIELDS, REQUEST_LISTS
-from evtui.model.facts import Cite, number
-from evtui.model.filled import first_filled
+from evtui.model.facts import Cite, first_filled, number
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
 from evtui.model.transport.requests import Request

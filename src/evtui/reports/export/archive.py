@@ -50,9 +50,10 @@ class _Archive:
     def __init__(self, contents: Contents, file: zipfile.ZipFile) -> None:
         self._contents, self._file = contents, file
         own = (artifact for diagnosis in contents.diagnoses for artifact in diagnosis.scenario.artifacts)
+        wanted = contents.store.artifacts if contents.is_everything else own
         self._artifacts = {
             artifact.path: artifact
-            for artifact in (contents.store.artifacts if contents.is_everything else own)
+            for artifact in wanted
             if artifact.format not in (export.EXPORT_MANIFEST, export.EXPORT_REPORT)
         }
         self._above = _folders_above(list(self._artifacts.values()))

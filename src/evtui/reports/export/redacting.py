@@ -72,8 +72,9 @@ class Redactor:
     def _mixed(self, text: str) -> str:
         """JSON is masked as JSON, so that it stays valid, and whatever lies between as free text."""
         whole = splitting.whole_document(text)
+        pieces = [whole] if whole else splitting.json_pieces(text)
         parts, done, position = [], 0, 0
-        for piece in [whole] if whole else splitting.json_pieces(text):
+        for piece in pieces:
             written = piece.source or piece.text
             start = text.index(written, position)
             position = start + len(written)

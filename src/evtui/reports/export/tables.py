@@ -11,16 +11,16 @@ FORMAT_VERSION = 1
 
 
 def write_duckdb(contents: Contents, out: Path) -> str:
-    written = copying.to_duckdb(contents.store, contents.tables, _selection(contents), out)
+    written = copying.to_duckdb(contents.store, contents.tables, _scope(contents), out)
     return f"{count(written, 'table')} of {contents.extent}, masked"
 
 
 def write_parquet(contents: Contents, out: Path) -> str:
-    written = copying.to_parquet(contents.store, contents.tables, _selection(contents), out)
+    written = copying.to_parquet(contents.store, contents.tables, _scope(contents), out)
     return f"{count(written, 'Parquet file')} of {contents.extent}, masked"
 
 
-def _selection(contents: Contents) -> copying.Selection:
+def _scope(contents: Contents) -> copying.Scope:
     about: dict[str, str | int] = {
         "export_id": str(uuid.uuid4()),
         "format_version": FORMAT_VERSION,
@@ -28,7 +28,7 @@ def _selection(contents: Contents) -> copying.Selection:
         "exported_at": contents.time,
         "source": contents.name,
     }
-    return copying.Selection(
+    return copying.Scope(
         about,
         None if contents.is_everything else [diagnosis.name for diagnosis in contents.diagnoses],
         None if contents.records is None else [record.id for record in contents.records],

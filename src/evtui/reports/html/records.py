@@ -5,6 +5,7 @@ from itertools import islice
 
 from evtui import values
 from evtui.model import Record
+from evtui.model.contents import content_of
 from evtui.reports.html.markup import Content, Element, omission
 from evtui.text import count, iso_time, one_line
 from evtui.values import Json
@@ -83,10 +84,11 @@ class PageRecords:
 
 def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
     """The first lines, and those around each cited field."""
-    if record.data is None:
+    content = content_of(record)
+    if content is record.text:
         lines = [(line, False) for line in record.text.split("\n")]
     else:
-        lines = list(islice(_json_lines(record.data, fields), _SEARCHED_LINES))
+        lines = list(islice(_json_lines(content, fields), _SEARCHED_LINES))
     marked = [number for number, (_, is_marked) in enumerate(lines) if is_marked][:_OPENING_LINES]
     near = [n for number in marked for n in range(max(number - _AROUND_MARK, 0), number + _AROUND_MARK + 1)]
     opening = _MOST_LINES if len(lines) <= _MOST_LINES or not marked else _OPENING_LINES // 4

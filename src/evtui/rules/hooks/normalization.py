@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from evtui.formats import hook_mappings
 from evtui.model import Cite, Scenario
 from evtui.model.hooks import adapters
 from evtui.model.hooks.invocation import UNKNOWN, Invocation
-from evtui.model.runner.expectations import is_run_expected as is_run_expected
+from evtui.model.runner.expectations import is_run_expected
 from evtui.model.sessions import in_hooks
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
@@ -167,10 +168,10 @@ def wrong_adapter(scenario: Scenario) -> Iterator[Observation]:
     """A session's hooks ran with another adapter than its agent-mux run."""
     for chain in scenario.chains:
         agent = chain.agent_run
-        if not agent or not adapters.is_known(agent.adapter):
+        if not agent or not hook_mappings.is_known(agent.adapter):
             continue
         for hook in chain.hooks:
-            if hook.event and adapters.is_known(hook.adapter) and hook.adapter != agent.adapter:
+            if hook.event and hook_mappings.is_known(hook.adapter) and hook.adapter != agent.adapter:
                 yield Observation(
                     f"{capitalised(agent.label)} ran {agent.adapter}, but its hooks used the {hook.adapter} adapter.",
                     [hook.event.adapter.cite, agent.cite],

@@ -21,7 +21,7 @@ def _damage(artifact: Artifact, records: list[Record]) -> str:
     first, *others = records
     problem = first.problem or ""
     place = artifact.path if artifact.problem == problem else f"{artifact.path}, line {first.line}"
-    message = f"{place} {problem}." if problem.startswith("cannot be") else f"{place} is damaged: {problem}."
+    message = f"{place} {problem}." if files.is_out_of_reach(first) else f"{place} is damaged: {problem}."
     if others:
         lines = listing(record.line for record in others)
         message += f" So is line {lines}." if len(others) == 1 else f" So are lines {lines}."
@@ -34,6 +34,7 @@ def _damage(artifact: Artifact, records: list[Record]) -> str:
     "error",
     "Get the file again from where it was written. The rest of the evidence did load.",
     impacts=[Impact.DAMAGES_A_FILE],
+    reads_fields=False,
 )
 def damaged(scenario: Scenario) -> Iterator[Observation]:
     """A file is unreadable, cut or invalid. It is an error where its format needs content, and a note for

@@ -128,6 +128,7 @@ def _named(events: Sequence[JournalEvent]) -> str:
     "Compare the file with a backup or with version control. The SDK does not verify checksums, so "
     "it used the event as it is.",
     impacts=[Impact.ALTERS_A_RECORD],
+    reads_fields=False,
 )
 def checksum(scenario: Scenario) -> Iterator[Observation]:
     """An event's checksum is wrong or absent. Re-indenting, masking, and a journal in which none matches are notes."""

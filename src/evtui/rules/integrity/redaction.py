@@ -49,6 +49,7 @@ def _unredacted(places: list[Exposure]) -> Observation:
     "Rotate the secret if these files were uploaded, committed or shared, and delete those copies. Redact by shape "
     "and inside strings, not only by field name. `evtui export` writes a masked copy.",
     impacts=[Impact.LEAKS_A_SECRET],
+    reads_fields=False,
 )
 def secret(scenario: Scenario) -> Iterator[Observation]:
     """A value is plainly a credential: it has a known issuer's shape, is a private key or a launch plan's
@@ -62,6 +63,7 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
     "redaction",
     "info",
     "Nothing, unless one of them is a real credential. `--reveal` shows them.",
+    reads_fields=False,
 )
 def possible_secret(scenario: Scenario) -> Iterator[Observation]:
     """Values were masked for their name or their place alone, such as a test database's password."""

@@ -2,17 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from evtui.formats.identifiers import Identifier
 from evtui.model import Cite, Scenario
 from evtui.model.bundles import Bundle, Task
 from evtui.model.bundles.reasons import run_reason, task_reason
 from evtui.rules.causes import Symptom
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing, one_line
-
-
-def run_of(bundle: Bundle) -> list[Identifier]:
-    return [Identifier("replay_run", bundle.id)]
 
 
 def _label(task: Task) -> str:

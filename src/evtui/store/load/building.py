@@ -32,7 +32,9 @@ def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspe
         problem = problem or "an object belongs here"
     if artifact.seq is not None and problem != STRAY_TEXT:
         seq = artifact.seq
-    return Record(id, artifact, line, seq, ts, kind, text, is_json, problem, data)
+    return Record(
+        id, artifact, line, seq=seq, ts=ts, type=kind, text=text, is_json=is_json, problem=problem, data=data
+    )
 
 
 def _wrong(paths: str, given: values.Json, wanted: str) -> str:

@@ -23,8 +23,8 @@ def unreadable(artifacts: Sequence[Artifact]) -> list[Entry]:
             archive=posixpath.join(manifest.folder, path) if file.get("isArchive") else manifest.archive,
             problem=values.string(file, "problem") or "it could not be read",
         )
-        for manifest, said in _manifests(artifacts)
-        for file in values.objects(said, "unreadable")
+        for manifest, content in _manifests(artifacts)
+        for file in values.objects(content, "unreadable")
         if (path := values.string(file, "path"))
     ]
 
@@ -36,9 +36,9 @@ def regrouped(
 
     Each of them gets the manifest, which tells the rules that masks are evtui's doing.
     """
-    for manifest, said in _manifests(artifacts):
+    for manifest, content in _manifests(artifacts):
         names = {
-            values.string(s, "root"): values.string(s, "name") for s in values.objects(said, "scenarios")
+            values.string(s, "root"): values.string(s, "name") for s in values.objects(content, "scenarios")
         }
         # One exported scenario beside other evidence is placed like any other archive.
         if not names or (len(names) == 1 and manifest.folder):
@@ -68,10 +68,10 @@ def _is_evidence(artifact: Artifact) -> bool:
 def _manifests(artifacts: Sequence[Artifact]) -> Iterator[tuple[Artifact, Json]]:
     for artifact in artifacts:
         if artifact.format is export.EXPORT_MANIFEST and artifact.held and artifact.held[0].is_json:
-            said = artifact.held[0].data
-            if (version := values.dig(said, export.VERSION_KEY)) != export.VERSION:
+            content = artifact.held[0].data
+            if (version := values.dig(content, export.VERSION_KEY)) != export.VERSION:
                 raise EvtuiError(
                     f"{artifact.path}: this export has format {one_line(values.dumps(version), 20)}, and this evtui "
                     f"reads format {export.VERSION}. Upgrade evtui to open it."
                 )
-            yield artifact, said
+            yield artifact, content

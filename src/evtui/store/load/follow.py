@@ -211,10 +211,12 @@ class Follower:
         artifact.note, self._changed = note, True
 
     def _drop_missing(self, searched: list[watching.Located], seen: set[str]) -> None:
+        if not searched:
+            return
         folders: dict[Root, tuple[str, ...]] = defaultdict(tuple)
         for located in searched:
             folders[located.root] += (f"{located.entry.path}/" if located.entry.path else "",)
-        for path, file in self._files.items() if searched else ():
+        for path, file in self._files.items():
             if file.status is None or path in seen or not f"{path}/".startswith(folders[file.root]):
                 continue
             # A gateway log keeps its rows when the file goes, unless they came again under another name.

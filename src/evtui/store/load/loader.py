@@ -45,8 +45,16 @@ class Loader:
     def add(self, entry: Entry) -> Artifact:
         """Start loading an entry. Its records are all in after `flush`."""
         self._writer.stop_if_cancelled()
-        artifact = Artifact(len(self.artifacts), entry.path, entry.place, UNKNOWN, entry.disk, entry.archive)
-        artifact.problem, artifact.note = entry.problem, entry.skipped
+        artifact = Artifact(
+            len(self.artifacts),
+            entry.path,
+            entry.place,
+            UNKNOWN,
+            disk=entry.disk,
+            archive=entry.archive,
+            problem=entry.problem,
+            note=entry.skipped,
+        )
         self._secrets.screen_names(artifact)
         self.artifacts.append(artifact)
         try:
@@ -174,7 +182,8 @@ class Loader:
         for block in filter(None, blocks):
             ended = decoding.line_ends(block)
             lines = ended + (not block.endswith(b"\n"))
-            self._writer.add_chunk(Chunk(artifact, is_json, block, lines, self.next_id, line))
+            chunk = Chunk(artifact, is_json, block, lines=lines, first_id=self.next_id, first_line=line)
+            self._writer.add_chunk(chunk)
             self._last_lines[artifact] = line + lines - 1
             self.next_id += lines
             line += ended

@@ -16,7 +16,7 @@ _PAGE = 20_000
 _ENDS_IN_WORD = re.compile(nearby.ENDS_IN_WORD)
 
 
-class _Change(NamedTuple):
+class _Rewrite(NamedTuple):
     record: int
     artifact: int
     before: str
@@ -89,7 +89,7 @@ class Secrets:
                 changed |= self._rewrite(database, list(self._repeats(page)))
         return changed
 
-    def _key_lines(self, database: Database) -> Iterator[_Change]:
+    def _key_lines(self, database: Database) -> Iterator[_Rewrite]:
         """In a log, each line of a private key is a record."""
         open_keys, self._open_keys = self._open_keys, {}
         if not open_keys:
@@ -108,11 +108,11 @@ class Secrets:
                 unmasked = self._unmasked(record, text, is_json=is_json)
                 masked, leaks = masking.mask(unmasked, is_json=is_json, key=open_keys[header])
                 if leaks:
-                    yield _Change(record, artifact, text, masked, leaks)
+                    yield _Rewrite(record, artifact, text, masked, leaks)
         # The rest may be still to be written.
         self._open_keys = {last_read[header]: key for header, key in open_keys.items() if key.is_open}
 
-    def _next_lines(self, database: Database) -> Iterator[_Change]:
+    def _next_lines(self, database: Database) -> Iterator[_Rewrite]:
         """A value may stand on the line after its name, which in a log is another record."""
         if not self._open_names:
             return
@@ -128,9 +128,9 @@ class Secrets:
             masked, leaks = masking.mask(f"{name}\n{text}", identifiers=self.identifiers)
             masked = masked.rpartition("\n")[2]
             if masked != text:
-                yield _Change(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
+                yield _Rewrite(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
 
-    def _without_identifiers(self, database: Database) -> Iterator[_Change]:
+    def _without_identifiers(self, database: Database) -> Iterator[_Rewrite]:
         """Masks again the records in which an identifier was taken for a secret."""
         if not self.identifiers:
             return
@@ -145,20 +145,20 @@ class Secrets:
         for record, artifact, text, is_json in database.rows(select):
             unmasked = self._unmasked(record, text, is_json=is_json)
             masked, leaks = masking.mask(unmasked, is_json=is_json, identifiers=self.identifiers)
-            yield _Change(record, artifact, text, masked, leaks)
+            yield _Rewrite(record, artifact, text, masked, leaks)
 
     def _unmasked(self, record: int, text: str, *, is_json: bool) -> str:
         """With its repair, if it needed one."""
         original = self.originals.get(record, text)
         return values.parse(original)[1] if is_json and record in self.originals else original
 
-    def _repeats(self, page: list[Row]) -> Iterator[_Change]:
+    def _repeats(self, page: list[Row]) -> Iterator[_Rewrite]:
         for record, artifact, text, is_json in page:
             masked, leaks = self.known.mask(text, is_json=is_json)
             if leaks:
-                yield _Change(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
+                yield _Rewrite(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
 
-    def _rewrite(self, database: Database, changes: list[_Change]) -> set[int]:
+    def _rewrite(self, database: Database, changes: list[_Rewrite]) -> set[int]:
         for change in changes:
             self.leaks[change.record] = list(dict.fromkeys(change.leaks))
             if not change.leaks:

@@ -8,9 +8,30 @@ from evtui.formats.events import CALLS, RESULTS
 from evtui.store.database import Row, number_list
 from evtui.store.query import events
 from evtui.store.query.events import RunInLog
-from evtui.store.query.events import ToolCall as ToolCall
 from evtui.store.sql import literal_list
 from evtui.store.store import Store
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    artifact: int
+    run: str
+    session: str
+    """Where its own events name one."""
+    call: int | None
+    """The record with the whole input, or else the first start."""
+    result: int | None
+    started: int | None
+    ended: int | None
+    failed: bool
+    input: str
+
+    @property
+    def status(self) -> Literal["ok", "error", "pending"]:
+        if self.result is None:
+            return "pending"
+        return "error" if self.failed else "ok"
 
 
 class ToolUse(NamedTuple):

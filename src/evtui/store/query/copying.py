@@ -23,7 +23,7 @@ _STAGED = "internal.staged"
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class Scope:
     about: Mapping[str, str | int]
     """The one row of ABOUT_TABLE. Its `export_id` is added to every table, since IDs repeat across exports."""
     scenarios: Sequence[str] | None
@@ -32,13 +32,13 @@ class Selection:
     """Masked in every text column, as paths and names may hold them too."""
 
 
-def to_duckdb(store: Store, tables: Tables, selection: Selection, out: Path) -> int:
+def to_duckdb(store: Store, tables: Tables, scope: Scope, out: Path) -> int:
     """Returns the number of tables."""
     with tempfile.TemporaryDirectory(dir=store.database.scratch) as scratch:
         name = f'"{Path(scratch).name}"'
         _write(store, f"ATTACH {literal(f'{scratch}/tables.duckdb')} AS {name} (STORAGE_VERSION 'v1.0.0')")
         try:
-            for table, select in _selects(tables, selection):
+            for table, select in _selects(tables, scope):
                 if table == "records" and paging.has_large_records(store):
                     _copy_in_pages(store, select, f"{name}.{table}")
                 else:
@@ -51,12 +51,12 @@ def to_duckdb(store: Store, tables: Tables, selection: Selection, out: Path) -> 
     return len(tables.about) + 1
 
 
-def to_parquet(store: Store, tables: Tables, selection: Selection, out: Path) -> int:
+def to_parquet(store: Store, tables: Tables, scope: Scope, out: Path) -> int:
     """Makes the folder `out`, and returns the number of tables."""
     out.mkdir()
     # The connection may write nowhere but in its own scratch folder.
     with tempfile.TemporaryDirectory(dir=store.database.scratch) as scratch:
-        for table, select in _selects(tables, selection):
+        for table, select in _selects(tables, scope):
             if table == "records" and paging.has_large_records(store):
                 _copy_in_pages(store, select, _STAGED)
                 select = f"FROM {_STAGED}"
@@ -94,38 +94,38 @@ def _write(store: Store, sql: str) -> None:
         raise EvtuiError(f"the tables could not be written: {str(error).splitlines()[0]}") from None
 
 
-def _selects(tables: Tables, selection: Selection) -> Iterator[tuple[str, str]]:
+def _selects(tables: Tables, scope: Scope) -> Iterator[tuple[str, str]]:
     """Each table is built only when its turn comes, so that it reuses the memory that writing the last one took."""
-    secrets = literal("|".join(map(re.escape, selection.secrets)))
+    secrets = literal("|".join(map(re.escape, scope.secrets)))
 
     def masked(column: str, kind: str) -> str:
-        if not selection.secrets or kind not in ("VARCHAR", "JSON"):
+        if not scope.secrets or kind not in ("VARCHAR", "JSON"):
             return f'"{column}"'
         return f'regexp_replace("{column}", {secrets}, {literal(MASK)}, \'g\')::{kind} AS "{column}"'
 
-    export_id = f"{literal(str(selection.about['export_id']))} AS export_id"
+    export_id = f"{literal(str(scope.about['export_id']))} AS export_id"
     for filtered_by in ("records", "findings", "finding_evidence"):
         tables.ensure(filtered_by)
     for table in tables.about:
         columns = tables.columns(table)
         listed = ", ".join(masked(*column) for column in columns.items())
-        yield table, f"SELECT {listed}, {export_id} FROM {table} WHERE {_wanted(table, columns, selection)}"
+        yield table, f"SELECT {listed}, {export_id} FROM {table} WHERE {_wanted(table, columns, scope)}"
     about = (
         f"{value if isinstance(value, int) else literal(value)}{'::TIMESTAMP' * name.endswith('_at')} AS {name}"
-        for name, value in selection.about.items()
+        for name, value in scope.about.items()
     )
     yield ABOUT_TABLE, f"SELECT {', '.join(about)}"
 
 
-def _wanted(table: str, columns: Collection[str], selection: Selection) -> str:
+def _wanted(table: str, columns: Collection[str], scope: Scope) -> str:
     conditions = ["true"]
-    if selection.scenarios is not None:
-        within = f"scenario IN ({', '.join(map(literal, selection.scenarios))})"
+    if scope.scenarios is not None:
+        within = f"scenario IN ({', '.join(map(literal, scope.scenarios))})"
         conditions.append(
             within if "scenario" in columns else f"finding IN (SELECT id FROM findings WHERE {within})"
         )
-    if selection.records is not None:
-        picked = f"IN ({number_list(selection.records)})"
+    if scope.records is not None:
+        picked = f"IN ({number_list(scope.records)})"
         if table == "findings":
             conditions.append(f"id IN (SELECT finding FROM finding_evidence WHERE record {picked})")
         elif table == "artifacts":

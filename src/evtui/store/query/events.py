@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from evtui.formats import FORMATS
 from evtui.formats.events import CALLS, RESULTS, EventType, Kind, Producer
@@ -21,28 +21,6 @@ _RARE: tuple[Kind, ...] = (
 _SDK_OUTPUT = r"""(?:runId|committed|effectId)\\"|"runDir"|: (?:command )?not found|Cannot find module"""
 _MOST_PROMPTS = 2000
 _LONGEST_INPUT = 300
-
-
-class ToolCall(NamedTuple):
-    id: str
-    name: str
-    artifact: int
-    run: str
-    session: str
-    """Where its own events name one."""
-    call: int | None
-    """The record with the whole input, or else the first start."""
-    result: int | None
-    started: int | None
-    ended: int | None
-    failed: bool
-    input: str
-
-    @property
-    def status(self) -> Literal["ok", "error", "pending"]:
-        if self.result is None:
-            return "pending"
-        return "error" if self.failed else "ok"
 
 
 class RunInLog(NamedTuple):
@@ -216,17 +194,3 @@ def runs_in(store: Store, log: Artifact) -> list[str]:
         GROUP BY run HAVING run <> '' ORDER BY min(line)"""
     )
     return [run for (run,) in rows]
-
-
-def results_with_sdk_output(store: Store, log: Artifact) -> list[Record]:
-    assert log.format.producer is not None
-    results = {
-        type for each in log.format.producer.events if each.kind in RESULTS for type in each.types.split()
-    }
-    return [
-        r
-        for place, rs in kept(store).items()
-        if place.artifact == log.number
-        for r in rs
-        if r.type in results
-    ]

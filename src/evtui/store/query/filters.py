@@ -86,7 +86,9 @@ def _word(store: Store, term: Term) -> str:
     options = [_in_text(term)]
     for format in {artifact.format for artifact in store.artifacts}:
         templates = {"*": format.summary} if isinstance(format.summary, str) else format.summary
-        saying = [kind for kind, said in templates.items() if term.occurs_in(TEMPLATE_FIELD.sub("\n", said))]
+        saying = [
+            kind for kind, template in templates.items() if term.occurs_in(TEMPLATE_FIELD.sub("\n", template))
+        ]
         if isinstance(format.summary, str) and saying:
             options.append(_artifacts(a.number for a in store.artifacts if a.format is format))
         elif saying:

@@ -82,7 +82,8 @@ def _build(store: Store) -> None:
     )
     database.rows(f"CREATE OR REPLACE TABLE internal.named AS {_in_fields(store, source)}")
     database.rows(f"CREATE OR REPLACE TABLE internal.mentions AS {_resolved()}")
-    for within in paging.conditions(database) if paging.has_large_records(store) else ["true"]:
+    pages = paging.conditions(database) if paging.has_large_records(store) else ["true"]
+    for within in pages:
         page = f"(FROM {source} WHERE {within})"
         database.rows(f"INSERT INTO internal.mentions {_in_prose(store, page)}")
     database.rows(f"INSERT INTO internal.mentions {_in_paths(source)}")

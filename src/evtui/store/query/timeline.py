@@ -10,7 +10,6 @@ from evtui.formats.identifiers import Identifier
 from evtui.store.database import number_list
 from evtui.store.query import calls, events, filters, mentions
 from evtui.store.query.calls import ToolCall
-from evtui.store.query.calls import calls_at as calls_at
 from evtui.store.record import Artifact, Record
 from evtui.store.sql import key_names, literal, literal_list
 from evtui.store.store import Store

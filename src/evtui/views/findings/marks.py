@@ -5,11 +5,8 @@ from collections.abc import Iterable
 
 from evtui.diagnosis.findings import Finding
 from evtui.formats.identifiers import Identifier
-from evtui.views import looks
 from evtui.views.rows import Span
 
-SEVERITY_LOOKS = {name: (look.sign, look.tone) for name, look in looks.SEVERITIES.items()}
-VERDICT_LOOKS = {name: (look.sign, look.tone) for name, look in looks.VERDICTS.items()}
 _MOST_NUMBERS = 2
 
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite, Scenario
 from evtui.model.bundles import Bundle, BundlePart, Plan, Task
+from evtui.model.sessions.chains import Join
 from evtui.text import count, listing, one_line, short_id
-from evtui.views.graph.nodes import Edge, Join, Node, each, named, sign, state, tally
+from evtui.views.graph.nodes import Edge, Node, each, named, sign, state, tally
 from evtui.views.rows import Span
 
 LANES = ("run", "goal", "context", "plan and tasks")

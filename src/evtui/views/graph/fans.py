@@ -10,11 +10,11 @@ from evtui.model.complaints import provider_fault
 from evtui.model.hooks.invocation import BLOCKING, Invocation
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.sessions.chains import Chain
+from evtui.model.sessions.chains import Chain, Join
 from evtui.model.sessions.partners import CallLink, call_field, call_links
 from evtui.model.transport.traces import Request
 from evtui.text import count, one_line, short_id
-from evtui.views.graph.nodes import SMALL_FAN, Edge, Join, Node, each, named, paged, sign, state, tally
+from evtui.views.graph.nodes import SMALL_FAN, Edge, Node, each, named, paged, sign, state, tally
 from evtui.views.rows import Span
 
 _LONGEST_ERROR = 120

@@ -7,8 +7,7 @@ from typing import TypeVar
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
-from evtui.model.sessions.chains import Join as Join
-from evtui.model.sessions.chains import Tie
+from evtui.model.sessions.chains import Join, Tie
 from evtui.text import one_line, short_id
 from evtui.views.looks import OUTCOMES, Appearance
 from evtui.views.rows import Link, Span, Tone

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from evtui.diagnosis.results import Diagnosis
 from evtui.model import Scenario
+from evtui.model.sessions.chains import Join
 from evtui.views.findings.marks import Marks, mark
 from evtui.views.graph import bundles as graph_bundles
 from evtui.views.graph import lanes as graph_lanes
 from evtui.views.graph import live as graph_live
 from evtui.views.graph import stack as graph_stack
-from evtui.views.graph.nodes import Edge, Join, Node
+from evtui.views.graph.nodes import Edge, Node
 from evtui.views.rows import Folds, Link, Row, Span, Tone
 from evtui.views.wrapping import (
     Line,

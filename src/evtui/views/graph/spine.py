@@ -42,7 +42,8 @@ class Spine:
 
     def folded(self) -> Node:
         chain = self._chain
-        hidden = [record.id for run in chain.runs for record in run.journal or [run.cite.record]]
+        hidden = [event.id for run in chain.runs for event in run.journal]
+        hidden += [run.cite.record.id for run in chain.runs if not run.journal]
         hidden += [record.id for hook in chain.hooks for record in hook.records]
         return replace(self.root(), is_open=False, summary=self._summary(), also=tuple(hidden))
 

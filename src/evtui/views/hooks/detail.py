@@ -8,12 +8,12 @@ from itertools import zip_longest
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
 from evtui.model.hooks import changes as hook_changes
-from evtui.model.hooks.changes import Fate, FieldChange, Side
+from evtui.model.hooks.changes import FieldChange, Side
 from evtui.model.hooks.events import SESSION_VARIABLE, HandlerEnv
 from evtui.model.hooks.invocation import Invocation
 from evtui.text import one_line, short_id
-from evtui.views.hooks.diff import FATES
 from evtui.views.hooks.steps import handler_steps, steps
+from evtui.views.looks import FATES
 from evtui.views.rows import Folds, Link, Row, Span, Tone
 from evtui.views.wrapping import (
     Line,
@@ -30,13 +30,6 @@ from evtui.views.wrapping import (
     wrap,
 )
 
-_TONES: dict[Fate, Tone] = {
-    "changed": "error",
-    "dropped": "warning",
-    "renamed": "accent",
-    "kept": "dim",
-    "added": "ok",
-}
 _SAME = "(same)"
 _WORDS_FROM = 92
 _VALUE_LINES = 3
@@ -107,13 +100,9 @@ def _why_no_diff(hook: Invocation) -> str:
 
 def _tally(changes: Sequence[FieldChange]) -> list[Span]:
     """Doubles as the legend of the signs."""
-    counted = Counter(change.fate for change in changes)
+    counted: Counter[str] = Counter(change.fate for change in changes)
     return separated(
-        (
-            Span(f"{sign} {counted[fate]} {fate}", _TONES[fate])
-            for fate, sign in FATES.items()
-            if counted[fate]
-        ),
+        (look.span(f"{counted[fate]} {fate}") for fate, look in FATES.items() if counted[fate]),
         "  ",
     )
 
@@ -138,8 +127,9 @@ def _side_by_side(
         left = _cell(change, change.before, half - 1, most)
         right = _cell(change, change.after, half - 1, most)
         is_cut = any(span.text.endswith(("…", _SAME)) for line in (*left, *right) for span in line)
-        text = f"{FATES[change.fate]} {change.fate}" if gutter > 2 else FATES[change.fate]
-        sign = (Span(text, "alert" if change.is_serious else _TONES[change.fate]),)
+        look = FATES[change.fate]
+        text = f"{look.sign} {look.word}" if gutter > 2 else look.sign
+        sign = (Span(text, "alert" if change.is_serious else look.tone),)
         first, *rest = zip_longest(left, right, fillvalue=())
         row = _cited(name, line(sign, *first), change.side.cite, change.identifier(change.side))
         yield replace(row, expanded=is_open if is_open or is_cut else None)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from evtui.diagnosis.results import Diagnosis
+from evtui.formats.hook_mappings import is_derived
 from evtui.formats.identifiers import Identifier
-from evtui.model.hooks.adapters import is_derived
 from evtui.model.hooks.invocation import UNKNOWN, Invocation
 from evtui.text import iso_time, short_id
 from evtui.views.findings.marks import Marks, mark

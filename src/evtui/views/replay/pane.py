@@ -140,8 +140,8 @@ class _BundleTree:
         label = [role("Context"), Span(short_id(context.id), "plain", named)]
         label += remarks(seal, count(context.fact_count, "fact"))
         sign = GOOD
-        if lacking := gaps(bundle).get("context"):
-            label.append(Span(f"  lacks {listing(lacking)}", "warning"))
+        if "context" in (lacking := gaps(bundle)):
+            label.append(Span(f"  lacks {listing(lacking['context'])}", "warning"))
             sign = MISSING
         return ReplayNode(
             "context",

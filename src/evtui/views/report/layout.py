@@ -8,7 +8,7 @@ from evtui.diagnosis.matrix import is_matrix
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import lineage
 from evtui.model import Cite, Record
-from evtui.model.proof import value_at
+from evtui.model.proof import cited_value
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import Hop, first_break
 from evtui.views.report.scenario import (
@@ -90,7 +90,7 @@ def _title(finding: Finding, diagnosis: Diagnosis) -> str:
 def _value(record: Record | None, field: str, finding: Finding) -> tuple[Span, ...]:
     if record is None:
         return ()
-    value = value_at(record, field)
+    value = cited_value(record, field)
     match value.kind:
         case "summary":
             return (Span(value.text),)

@@ -184,18 +184,17 @@ class Timeline:
         records = order.records(entries)
         events = filter(None, map(agent_event, records.values()))
         calls = order.calls([event.id for event in events if event.is_call]) if self._has_calls else {}
-        return [
-            self._painter.row(
-                entry,
-                records[entry.record],
-                calls.get(entry.record),
-                hidden.get(entry.group, 0) if entry.is_head else 0,
-                is_open=entry.group in opened,
+
+        def row(entry: Slot) -> Row:
+            if entry.record not in records:
+                return Row(key_of(entry.record, entry.part), ())
+            folded = hidden.get(entry.group, 0) if entry.is_head else 0
+            call = calls.get(entry.record)
+            return self._painter.row(
+                entry, records[entry.record], call, folded, is_open=entry.group in opened
             )
-            if entry.record in records
-            else Row(key_of(entry.record, entry.part), ())
-            for entry in entries
-        ]
+
+        return [row(entry) for entry in entries]
 
     def index_of(self, key: str) -> int | None:
         """A folded row is found at its head."""

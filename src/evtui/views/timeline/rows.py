@@ -10,7 +10,7 @@ from evtui.model import Record
 from evtui.model.agent.runs import ToolCall
 from evtui.model.intervals import Interval
 from evtui.model.timeline import glance
-from evtui.model.timeline.glance import named_in as named_in
+from evtui.model.timeline.glance import named_in
 from evtui.model.timeline.orders import BREAK, WHOLE, Order, Slot
 from evtui.text import count, duration, iso_time, short_id
 from evtui.views.rows import Link, Row, Span, Tone

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.model.intervals import Interval
-from evtui.model.timeline.story import LedgerLine
-from evtui.model.timeline.story import Story as Story
+from evtui.model.timeline.story import LedgerLine, Story
 from evtui.text import duration, short_id
 from evtui.views.findings.marks import mark
 from evtui.views.graph.nodes import state
