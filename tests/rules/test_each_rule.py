@@ -45,6 +45,5 @@ def test_a_near_miss_does_not(diagnosed, case):
 
 
 def test_every_rule_has_a_case():
-    tested_elsewhere = ("coverage.", "evtui.rule-error")
-    rules = {rule.id for rule in all_rules() if not rule.id.startswith(tested_elsewhere)}
-    assert rules <= {case.rule for case in CASES}
+    untested = {rule.id for rule in all_rules()} - {case.rule for case in CASES}
+    assert untested == {"evtui.rule-error"}, "Add a case for the rule to tests/rules/cases/"

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from builder import GatewayLog, SdkRun, bundle, stack
+from evtui.model.contents import value_at
 from evtui.store.query import mentions
 from evtui.views import record as record_view
 from evtui.views.timeline.pane import Timelines, stream_of
@@ -176,7 +177,7 @@ def test_a_record_shows_long_text_in_full_and_unfolds_json_in_strings(opened):
     assert has_in_order(lines, "raw  JSON in a string", "id  7", "first", "second word", "last")
     assert max(len(row.text) for row in shown) <= 40
     assert [row.text.strip() for row in shown if row.field == "raw.a.b.id"] == ["id  7"]
-    assert record_view.value_at(record.data, "raw.a.b.id") == 7
+    assert value_at(record.data, "raw.a.b.id") == 7
     assert "id  7" not in [
         row.text.strip() for row in record_view.rows(record, 40, frozenset([shown[0].key]))
     ]
