@@ -14,6 +14,8 @@ from evtui.api import Workspace
 from evtui.views import audit
 from evtui.views.graph import pane as graph
 from evtui.views.replay import pane as replay
+from evtui.views.report.layout import lay_out
+from evtui.views.rows import Folds
 from tests.rules.cases.replay import LEDGER, RESULTS, edited, first, keep_entries, rewrite_ledger, with_secret
 
 CAUSES = {
@@ -294,7 +296,7 @@ def test_no_value_of_the_wrong_type_trips_a_rule_or_a_view(tmp_path_factory, dat
         folds = frozenset(row.key for row in replay.rows(diagnosis, 80, frozenset()) if row.expanded is False)
         assert replay.rows(diagnosis, 80, folds)
         assert all(
-            row.key for row in (*replay.ledger(diagnosis, 80), *audit.rows(diagnosis, 80, frozenset()))
+            row.key for row in (*replay.ledger(diagnosis, 80), *audit.rows(lay_out(diagnosis), 80, Folds()))
         )
 
 

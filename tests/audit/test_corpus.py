@@ -2,6 +2,8 @@ import pytest
 
 from evtui.views import audit
 from evtui.views.replay import pane as replay
+from evtui.views.report.layout import lay_out
+from evtui.views.rows import Folds
 
 pytestmark = pytest.mark.corpus
 
@@ -30,4 +32,4 @@ def test_every_real_ledger_entry_has_a_place_in_the_tree(diagnosed, corpus):
             record for row in replay.rows(diagnosis, 80, frozenset()) for record in (row.record, *row.also)
         }
         assert {step.record for step in replay.ledger(diagnosis, 80)} <= placed, case.name
-        assert audit.rows(diagnosis, 80, frozenset())
+        assert list(audit.rows(lay_out(diagnosis), 80, Folds()))

@@ -57,13 +57,13 @@ def test_secrets_are_masked_unless_revealed(evtui):
 
 
 @pytest.mark.parametrize(
-    ("sql", "said"),
+    ("sql", "message"),
     [("SELEC 1", "syntax error"), ("FROM nope", "The tables are"), ("DROP VIEW records", "only reads")],
 )
-def test_bad_sql_gets_a_short_message(evtui, sql, said):
+def test_bad_sql_gets_a_short_message(evtui, sql, message):
     ran = evtui("query", sql, stack())
     assert (ran.code, ran.out, len(ran.err.splitlines())) == (2, "", 1)
-    assert said in ran.err
+    assert message in ran.err
 
 
 def test_trace_lists_every_layer_that_names_an_id(evtui):

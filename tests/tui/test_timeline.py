@@ -13,12 +13,18 @@ from evtui.views.timeline.pane import Timelines, stream_of
 
 
 @pytest.fixture
-def timelines(opened):
+def with_store(opened):
     def make(files):
         (diagnosis,) = opened(files).diagnoses()
-        return Timelines(diagnosis.scenario.store, diagnosis.scenario.artifacts, diagnosis)
+        store = diagnosis.scenario.store
+        return Timelines(store, diagnosis.scenario.artifacts, diagnosis), store
 
     return make
+
+
+@pytest.fixture
+def timelines(with_store):
+    return lambda files: with_store(files)[0]
 
 
 def rows(listing):
@@ -79,14 +85,14 @@ def test_gaps_repeats_and_cuts_are_marked_in_place(timelines):
     assert any("gap: seq 3 is missing" in line for line in story(timelines(journal)))
 
 
-def test_merging_shows_each_record_once_and_reorders_no_stream(timelines):
+def test_merging_shows_each_record_once_and_reorders_no_stream(with_store):
     files = stack().edit_line("*events*.ndjson", 20, lambda entry: entry.update(ts=entry["ts"] - 3_600_000))
     lines = files.text("*events*.ndjson").split("\n")
     files[files.find("*events*.ndjson")] = "\n".join([*lines[:30], '{"seq": 31, "cut', *lines[31:]])
-    made = timelines(files)
+    made, store = with_store(files)
     shown = [row.record for row in rows(made.listing(160, unfolded=True)) if row.key.endswith(".1")]
-    records = made.store.get_many(shown)
-    assert len(records) == len(shown) == sum(artifact.count for artifact in made.store.artifacts)
+    records = store.get_many(shown)
+    assert len(records) == len(shown) == sum(artifact.count for artifact in store.artifacts)
     for stream in {stream_of(record.artifact) for record in records.values()}:
         own = [id for id in shown if stream_of(records[id].artifact) == stream]
         assert own == sorted(own)
@@ -101,13 +107,13 @@ def test_a_hook_event_is_placed_by_its_joins_and_marked_so(timelines):
         assert all(line.startswith("~") for line in lines if "Hook PreToolUse →" in line)
 
 
-def test_a_streak_of_stop_hooks_is_one_row(timelines):
+def test_a_streak_of_stop_hooks_is_one_row(with_store):
     run = SdkRun(session=True).create()
     run.request("draft", "agent")
     for _ in range(6):
         run.stop_hook()
-    made = timelines(run.files())
-    journal = next(stream_of(a) for a in made.store.artifacts if a.format.name == "journal")
+    made, store = with_store(run.files())
+    journal = next(stream_of(a) for a in store.artifacts if a.format.name == "journal")
     stops = [line for line in story(made, stream=journal) if "Stop hook" in line]
     assert "×6" in stops[0]
     assert len(stops) <= 2  # The last is cited by a finding.
@@ -156,17 +162,17 @@ def test_any_folds_give_the_rows_that_they_hide_at_the_right_index(timelines):
         ("école", [4]),
     ],
 )
-def test_filter_terms(timelines, text, lines):
+def test_filter_terms(with_store, text, lines):
     records = [
         {"type": "a", "name": "alpha beta", "sessionId": "s-1"},
         {"type": "b", "inner": {"name": "Alpha"}, "sessionId": "s-12"},
         {"type": "c", "said": "it's", "other": 'say"so', "raw": '{"code": 7}'},
         {"type": "d", "place": "École"},
     ]
-    made = timelines(
+    made, store = with_store(
         {"log.ndjson": "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)}
     )
-    assert [made.store.get(row.record).line for row in rows(made.listing(80, text=text))] == lines
+    assert [store.get(row.record).line for row in rows(made.listing(80, text=text))] == lines
 
 
 def test_a_record_shows_long_text_in_full_and_unfolds_json_in_strings(opened):
@@ -183,11 +189,11 @@ def test_a_record_shows_long_text_in_full_and_unfolds_json_in_strings(opened):
     ]
 
 
-def test_the_next_record_with_an_identifier_is_the_next_in_the_order(timelines):
-    made = timelines(stack())
+def test_the_next_record_with_an_identifier_is_the_next_in_the_order(with_store):
+    made, store = with_store(stack())
     order = made.order()
-    for known in mentions.known(made.store, most=6):
-        naming = made.store.database.rows(mentions.naming(made.store, known.identifier, known.scenario))
+    for known in mentions.known(store, most=6):
+        naming = store.database.rows(mentions.naming(store, known.identifier, known.scenario))
         positions = sorted({order.entry(record).position for (record,) in naming})
         for number, position in list(enumerate(positions))[:: len(positions) // 2 or 1]:
             for backwards, expected in ((False, (number + 1) % len(positions)), (True, number - 1)):

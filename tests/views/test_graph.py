@@ -99,8 +99,8 @@ def test_a_tool_call_unfolds_to_what_names_it_in_the_other_layers(diagnosed):
     joins = picture(
         row for row in drawn(diagnosis, call.key, width=120) if row.key.startswith(f"{call.key}/")
     )
-    for said in ("hook PreToolUse  by raw.tool_use_id", "hook PostToolUse", short_id(files.ids.sdk_run)):
-        assert said in joins
+    for mark in ("hook PreToolUse  by raw.tool_use_id", "hook PostToolUse", short_id(files.ids.sdk_run)):
+        assert mark in joins
 
 
 def test_a_large_fan_is_counted_and_then_fetched_a_page_at_a_time(diagnosed, monkeypatch):
@@ -159,11 +159,11 @@ def test_a_bundle_runs_from_its_goal_to_its_tasks(diagnosed, layout):
 
 
 @pytest.mark.parametrize(
-    ("fault", "said"),
+    ("fault", "mark"),
     [("goal_changed", "═╗ goalId is"), ("context_changed", "═╗ contextRef ≠"), ("spec_removed", "? no spec")],
 )
-def test_a_damaged_bundle_shows_where(diagnosed, fault, said):
-    assert said in picture(drawn(diagnosed(bundle(fault))))
+def test_a_damaged_bundle_shows_where(diagnosed, fault, mark):
+    assert mark in picture(drawn(diagnosed(bundle(fault))))
 
 
 def test_with_nothing_to_draw_it_says_where_to_look(diagnosed):

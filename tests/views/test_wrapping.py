@@ -3,8 +3,9 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from evtui.formats.identifiers import Identifier
+from evtui.views.identifiers import linked, shortened
 from evtui.views.rows import Row, Span
-from evtui.views.wrapping import clip, linked, measure, pad, paragraph, shortened, squeeze, wrap
+from evtui.views.wrapping import clip, measure, pad, paragraph, squeeze, wrap
 
 AWKWARD = st.text(st.sampled_from("ab -/\n\t\x1b日本é🔄"), max_size=120)
 

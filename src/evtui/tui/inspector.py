@@ -13,9 +13,10 @@ from evtui.tui.place import Place
 from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
 from evtui.views import record as record_view
+from evtui.views.identifiers import shortened
 from evtui.views.listing import Listed
 from evtui.views.rows import Row
-from evtui.views.wrapping import note, shortened, squeeze
+from evtui.views.wrapping import note, squeeze
 
 _AFTER_PAINT = 0.01
 """The cursor is drawn first, and has the interpreter to itself for that."""

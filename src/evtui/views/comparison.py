@@ -13,13 +13,13 @@ from evtui.text import count, listing, one_line
 from evtui.values import Json
 from evtui.views import looks
 from evtui.views.findings.marks import first_cited
+from evtui.views.identifiers import linked
 from evtui.views.rows import Folds, Link, Row, Span, Tone
 from evtui.views.wrapping import (
     blank,
     clip,
     continuation,
     heading,
-    linked,
     measure,
     note,
     pad,

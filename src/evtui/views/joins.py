@@ -8,10 +8,11 @@ from evtui.model import Record
 from evtui.model.sessions.mentions import Mention, Mentions
 from evtui.model.sessions.partners import Partners
 from evtui.text import count, short_id
+from evtui.views.identifiers import shortened
 from evtui.views.looks import SEVERITIES
 from evtui.views.rows import Link, Row, Span
 from evtui.views.timeline.pane import link_to, stream_of
-from evtui.views.wrapping import clip, note, pad, shortened
+from evtui.views.wrapping import clip, note, pad
 
 _SHORT_KINDS = {"agent_run": "mux run", "tool_call": "call", "replay_run": "run"}
 _MOST = 40

@@ -7,6 +7,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.text import count, iso_time, listing, short_id
 from evtui.views import looks
 from evtui.views.findings.marks import first_cited
+from evtui.views.identifiers import shortened
 from evtui.views.report.layout import lay_out
 from evtui.views.report.matrix import CauseGroup, Covering, Matrix, MatrixMember, matrix_of
 from evtui.views.rows import Folds, Link, Row, Span, Tone
@@ -22,7 +23,6 @@ from evtui.views.wrapping import (
     pad,
     paragraph,
     separated,
-    shortened,
     squeeze,
     wrap,
 )

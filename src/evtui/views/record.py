@@ -9,8 +9,9 @@ from evtui.model import Record
 from evtui.model.contents import content_of, dumps, is_time, unfold
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
+from evtui.views.identifiers import linked
 from evtui.views.rows import Folds, Row, Span
-from evtui.views.wrapping import clip, continuation, fold_mark, linked, measure, note, wrap
+from evtui.views.wrapping import clip, continuation, fold_mark, measure, note, wrap
 
 _INDENT = 2
 _DEEPEST_INDENT = 12

@@ -6,15 +6,12 @@ from dataclasses import replace
 
 from rich.cells import cell_len, chop_cells
 
-from evtui.formats.identifiers import Identifier
-from evtui.text import printable, short_id
+from evtui.text import printable
 from evtui.views.rows import Row, Span, Tone
 
 Line = tuple[Span, ...]
 
 _WORDS = re.compile(r" +|[^ ]+")
-_LONG_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26})\b")
-_NAME_GOES_ON = re.compile(r"[-./]\w")
 _SENTENCE = re.compile(r"(?:“[^”]*”|[^“])*?\.(?= [A-Z])")
 _FOLD_MARKS = {None: "  ", True: "▾ ", False: "▸ "}
 _BREAKS = str.maketrans("\n\t", "  ")
@@ -70,17 +67,6 @@ def squeeze(text: str, width: int) -> str:
         return text
     start = _head(text, (width - 1) // 3)
     return f"{start}…{_head(text[::-1], width - 1 - _cells(start))[::-1]}"
-
-
-def shortened(text: str) -> str:
-    """With each UUID and ULID in it cut to the part that tells it from its neighbours."""
-
-    def short(found: re.Match[str]) -> str:
-        # Inside a file's name, a cut that does not show would pass for the name itself.
-        is_in_name = _NAME_GOES_ON.match(text, found.end()) and "…" not in short_id(found[0])
-        return short_id(found[0]) + ("…" if is_in_name else "")
-
-    return _LONG_ID.sub(short, text)
 
 
 def first_sentence(message: str) -> str:
@@ -207,18 +193,3 @@ def fold_mark(expanded: bool | None) -> Span:
 def separated(parts: Iterable[Span | None], separator: str = " · ") -> list[Span]:
     """The parts that have any text."""
     return [span for part in parts if part and part.text for span in (Span(separator, "dim"), part)][1:]
-
-
-def briefly(spans: Iterable[Span]) -> list[Span]:
-    """With short identifiers. A link still stands for the whole one."""
-    return [replace(span, text=(short_id if span.identifier else shortened)(span.text)) for span in spans]
-
-
-def linked(text: str, identifiers: Iterable[Identifier], tone: Tone = "plain") -> list[Span]:
-    """The text, with each of the identifiers that it names as a link."""
-    by_value = {identifier.value: identifier for identifier in identifiers if identifier.value}
-    if not by_value:
-        return [Span(text, tone)]
-    names = "|".join(map(re.escape, sorted(by_value, key=len, reverse=True)))
-    pieces = re.split(rf"(?<![\w-])({names})(?![\w-])", text)
-    return [Span(piece, tone, by_value[piece] if n % 2 else None) for n, piece in enumerate(pieces) if piece]

@@ -8,6 +8,7 @@ from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import PageRecords
 from evtui.text import count, one_line
 from evtui.views import looks
+from evtui.views.identifiers import linked
 from evtui.views.report.matrix import Matrix, MatrixMember
 from evtui.views.report.scenario import (
     ShownAudit,
@@ -19,7 +20,7 @@ from evtui.views.report.scenario import (
     ShownScenario,
     layer_in_words,
 )
-from evtui.views.wrapping import linked, squeeze
+from evtui.views.wrapping import squeeze
 
 MOST_FINDINGS = 50
 MOST_LINKED = 8

@@ -10,8 +10,8 @@ from evtui.text import short_id
 from evtui.tui.commands.group import NO_RECORD, CommandGroup
 from evtui.tui.place import Place, Selection
 from evtui.tui.routes import Arrival, Routes
+from evtui.views.identifiers import shortened
 from evtui.views.timeline.pane import link_to
-from evtui.views.wrapping import shortened
 
 if TYPE_CHECKING:
     from evtui.views.joins import Joins

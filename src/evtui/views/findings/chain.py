@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from evtui.formats.identifiers import Identifier
 from evtui.text import count, one_line, short_id
+from evtui.views.identifiers import shortened
 from evtui.views.report.scenario import ShownChain, ShownHop, ShownScenario
 from evtui.views.rows import Folds, Link, Row, Span
-from evtui.views.wrapping import clip, heading, pad, paragraph, separated, shortened
+from evtui.views.wrapping import clip, heading, pad, paragraph, separated
 
 WHOLE_IDS_FROM = 96
 _MOST_OPEN = 3

@@ -11,21 +11,11 @@ from evtui.text import count
 from evtui.views import audit, looks
 from evtui.views.findings import chain, proof
 from evtui.views.findings.marks import first_cited
+from evtui.views.identifiers import briefly, linked
 from evtui.views.report.layout import lay_out
 from evtui.views.report.scenario import ShownFinding, ShownScenario
 from evtui.views.rows import Folds, Link, Row, Span
-from evtui.views.wrapping import (
-    blank,
-    briefly,
-    clip,
-    fold_mark,
-    heading,
-    linked,
-    measure,
-    pad,
-    paragraph,
-    separated,
-)
+from evtui.views.wrapping import blank, clip, fold_mark, heading, measure, pad, paragraph, separated
 
 _FEW = 8
 _DEEPEST = 12

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from evtui.text import count
+from evtui.views.identifiers import shortened
 from evtui.views.report.scenario import ShownProof
 from evtui.views.rows import Folds, Link, Row, Span
-from evtui.views.wrapping import clip, continuation, fold_mark, measure, shortened, squeeze, wrap
+from evtui.views.wrapping import clip, continuation, fold_mark, measure, squeeze, wrap
 
 _FEW = 4
 

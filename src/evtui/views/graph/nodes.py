@@ -9,9 +9,9 @@ from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
 from evtui.model.sessions.chains import Join, Tie
 from evtui.text import one_line, short_id
+from evtui.views.identifiers import shortened
 from evtui.views.looks import OUTCOMES, Appearance
 from evtui.views.rows import Link, Span, Tone
-from evtui.views.wrapping import shortened
 
 SMALL_FAN = 6
 """A fan with more members starts folded."""

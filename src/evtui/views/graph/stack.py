@@ -13,8 +13,8 @@ from evtui.views.graph import fans
 from evtui.views.graph.lanes import HOOKS, SDK
 from evtui.views.graph.nodes import Node, each, named
 from evtui.views.graph.spine import Spine, sdk_run_node, trace_node
+from evtui.views.identifiers import shortened
 from evtui.views.rows import Span
-from evtui.views.wrapping import shortened
 
 _FEW_CHAINS = 3
 

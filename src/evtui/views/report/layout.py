@@ -11,6 +11,7 @@ from evtui.model import Cite, Record
 from evtui.model.proof import cited_value
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import Hop, first_break
+from evtui.views.identifiers import linked
 from evtui.views.report.scenario import (
     Ruling,
     ShownAudit,
@@ -23,7 +24,6 @@ from evtui.views.report.scenario import (
     ShownTie,
 )
 from evtui.views.rows import Span
-from evtui.views.wrapping import linked
 
 _CAUSE_TITLES = {"fail": "Root cause", "incomplete": "Why it is incomplete", "skip": "Why it was skipped"}
 

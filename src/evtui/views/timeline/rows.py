@@ -13,8 +13,9 @@ from evtui.model.timeline import glance
 from evtui.model.timeline.glance import named_in
 from evtui.model.timeline.orders import BREAK, WHOLE, Order, Slot
 from evtui.text import count, duration, iso_time, short_id
+from evtui.views.identifiers import linked
 from evtui.views.rows import Link, Row, Span, Tone
-from evtui.views.wrapping import clip, fold_mark, linked, measure, pad
+from evtui.views.wrapping import clip, fold_mark, measure, pad
 
 if TYPE_CHECKING:
     from evtui.views.timeline.story import Commentary
