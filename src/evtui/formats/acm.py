@@ -155,6 +155,7 @@ PLAN = _part(
     Sign("id contextRef tasks edges"),
     summary="«Plan {id} (tasks: {#tasks})»«{#plans} plans, {selection.chosenPlanId} chosen»",
     essential=True,
+    needs={"*": "tasks.*.id"},
     identifiers={"id": "plan", "plans.*.id": "plan", "tasks.*.id": "task", "plans.*.tasks.*.id": "task"},
 )
 TASK_SPEC = _part(

@@ -56,7 +56,9 @@ class Format:
     essential: bool = False
     """Whether an empty or unreadable file is damage."""
     needs: Mapping[str, str] = field(default_factory=dict)
-    """By type, with `*` for the rest, the fields without which a record cannot be understood. They may be null."""
+    """By type, with `*` for the rest, the fields without which a record cannot be understood. They may be null.
+    `tasks.*.id` is a field of each item of a list.
+    """
     seq: str = ""
     """The field whose trailing digits order the stream."""
     ts: str = ""

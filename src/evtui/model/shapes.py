@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evtui import values
+from evtui.formats import acm
+from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.recognition import named_like
 from evtui.model.facts import Cite
 from evtui.model.scenario import Scenario
 from evtui.store import Record
 from evtui.store.query import events
+from evtui.values import Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +41,19 @@ def _in_documents(scenario: Scenario) -> Iterator[Misshapen]:
             continue
         for record in scenario.documents(format):
             for paths in format.needs.get(record.type or "", format.needs.get("*", "")).split():
-                if not values.has(record.data, paths):
-                    yield Misshapen(record, format.name, paths.partition("|")[0])
+                if lacks := _lacking(record.data, paths):
+                    yield Misshapen(record, format.name, lacks)
+
+
+def _lacking(data: Json, paths: str) -> str:
+    holder, in_each, field = paths.partition(".*.")
+    if not in_each:
+        return "" if values.has(data, paths) else paths.partition("|")[0]
+    items = values.dig(data, holder)
+    for index, item in enumerate(items if isinstance(items, list) else []):
+        if isinstance(item, dict) and not values.has(item, field):
+            return f"{holder}.{index}.{field}"
+    return ""
 
 
 def _in_agent_events(scenario: Scenario) -> Iterator[Misshapen]:
@@ -50,10 +64,17 @@ def _in_agent_events(scenario: Scenario) -> Iterator[Misshapen]:
             yield Misshapen(call, call.format.name, call.tool_call.cite.field)
 
 
+def _is_relied_on(format: Format, scenario: Scenario) -> bool:
+    if format is acm.LEDGER:
+        # Outside a bundle, a ledger may be any program's.
+        return bool(scenario.bundles)
+    return format.essential and bool(format.needs or format.producer)
+
+
 def _unrecognised(scenario: Scenario) -> Iterator[Misshapen]:
     for artifact in scenario.files(UNKNOWN):
         format = named_like(artifact.place)
-        if format and format.essential and (format.needs or format.producer):
+        if format and _is_relied_on(format, scenario):
             first = scenario.first_record(artifact)
             if first and isinstance(first.data, dict):
                 yield Misshapen(first, format.name, "")

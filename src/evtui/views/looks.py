@@ -29,12 +29,14 @@ VERDICTS = {
 }
 OUTCOMES = {
     "failed": Appearance("✗", "failed", "error"),
-    "open": Appearance("○", "unfinished", "warning"),
+    "open": Appearance("…", "unfinished", "warning"),
     "stub": Appearance("?", "only a stub was captured", "dim"),
     "idle": Appearance("–", "did not happen", "dim"),
     "ok": Appearance("✓", "ok", "ok"),
 }
 """Of a layer, a run, a task or a step."""
+OPEN_NODE = OUTCOMES["open"]._replace(sign="○")
+"""In the graph, where an ellipsis would pass for one more shortened ID."""
 HOP_STATES = {
     "lost": Appearance("✗", "lost", "error"),
     "changed": Appearance("≠", "changed", "error"),

@@ -76,5 +76,6 @@ def _copy_fault(env: HandlerEnv, event: NormalizedEvent) -> str:
     if not isinstance(copy, dict):
         return "is not JSON"
     ours, theirs = dict(values.leaves(event.data)), dict(values.leaves(copy))
-    differing = (path for path in ours | theirs if path and ours.get(path) != theirs.get(path))
-    return f"differs from the event on stdin in {listing(differing, 3)}"
+    # A null and an absent field say the same.
+    differing = [path for path in ours | theirs if path and ours.get(path) != theirs.get(path)]
+    return f"differs from the event on stdin in {listing(differing, 3)}" if differing else ""

@@ -22,7 +22,7 @@ def env_mismatch(scenario: Scenario) -> Iterator[Observation]:
     """A handler's AGENT_ADAPTER, workspace, transcript, capabilities or HOOKS_PROXY_EVENT contradicts its event."""
     for conflict in environment.conflicts(scenario.hooks):
         yield Observation(
-            f"In the handler's environment for {conflict.hook.name}, {conflict.name} {conflict.fault}.",
+            f"In the handler's environment for {conflict.hook.name or 'a hook'}, {conflict.name} {conflict.fault}.",
             [conflict.variable, conflict.in_event],
             ids(conflict.hook),
             signature=conflict.name,

@@ -10,7 +10,7 @@ from evtui.model import Cite
 from evtui.model.sessions.chains import Join, Tie
 from evtui.text import one_line, short_id
 from evtui.views.identifiers import shortened
-from evtui.views.looks import OUTCOMES, Appearance
+from evtui.views.looks import OPEN_NODE, OUTCOMES, Appearance
 from evtui.views.rows import Link, Span, Tone
 
 SMALL_FAN = 6
@@ -80,9 +80,9 @@ def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Span
 
 
 def _appearance(word: str) -> Appearance:
-    for outcome, words in (("ok", _GOOD), ("open", _OPEN), ("idle", _IDLE)):
+    for appearance, words in ((OUTCOMES["ok"], _GOOD), (OPEN_NODE, _OPEN), (OUTCOMES["idle"], _IDLE)):
         if word in words:
-            return OUTCOMES[outcome]
+            return appearance
     return OUTCOMES["failed"]
 
 
