@@ -12,7 +12,13 @@ _ABOVE_THE_MODEL = ("rules/", "audit/", "diagnosis/", "compare/", "views/", "rep
 # These hand the tables or the files themselves to the user, or read evtui's own report.
 _NOT_ABOUT_FACTS = ("reports/export/", "reports/query.py", "reports/baseline.py")
 # Their patterns are about evtui's own text: signatures, Markdown, styles and line breaks.
-_OWN_PATTERNS = ("rules/phrases.py", "reports/markdown.py", "tui/look.py", "views/wrapping.py")
+_OWN_PATTERNS = (
+    "rules/phrases.py",
+    "reports/markdown.py",
+    "tui/look.py",
+    "views/wrapping.py",
+    "views/identifiers.py",
+)
 _OWN_WORDS = ("not run",)
 _FIELD_READERS = ("dig", "string", "strings", "integer", "mapping", "mappings", "items", "has", "read_text")
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Cite, Record, Scenario, complaints
+from evtui.model import Scenario, complaints
 from evtui.model.hooks import adapters, logs
 from evtui.model.hooks.invocation import Invocation
-from evtui.model.hooks.logs import CliLogLine, LogLine
+from evtui.model.hooks.logs import CliLogLine
 from evtui.model.hooks.results import cli_calls
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
@@ -19,14 +19,6 @@ def _label(hook: Invocation) -> str:
     if hook.tool_call:
         return f"{name} for {hook.tool or 'tool'} call {hook.tool_call}"
     return f"{name} of session {hook.session}" if hook.session else name
-
-
-def exit_code(line: Record) -> int:
-    return LogLine(line).exit_code
-
-
-def failures(hook: Invocation) -> Iterator[tuple[bool, str, Cite]]:
-    return ((failure.is_timeout, failure.message, failure.cite) for failure in hook.failures)
 
 
 def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observation]:
