@@ -11,7 +11,6 @@ from evtui.model.hooks.invocation import BLOCKING, Invocation
 from evtui.model.incidental import without_arguments, without_ids
 from evtui.model.runner.commands import Command
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.hops import first_break
 from evtui.model.sessions.stops import guard_releases
 from evtui.model.transport.traces import Request
@@ -196,7 +195,7 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
             continue
         attempts: dict[str, list[Step]] = {}
         for effect in run.effects.values():
-            step = _task(effect, run)
+            step = _task(effect)
             attempts.setdefault(step.name, []).append(step)
         for tried in attempts.values():
             is_mended = run.state == "completed" and tried[-1].state == "ok"
@@ -208,11 +207,9 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
         yield step
 
 
-def _task(effect: Effect, run: SdkRun) -> Step:
+def _task(effect: Effect) -> Step:
     hidden = effect.hidden_failure
     outcome = f"ok, but {hidden}" if hidden else effect.status
-    if effect.is_sleep and outcome == "pending" and run.state == "completed":
-        outcome = "ok"  # Some releases pass a sleep that is due without resolving it.
     name = without_ids(effect.task or effect.kind)
     ts = effect.resolution.ts if effect.resolution else None
     return Step(

@@ -90,7 +90,8 @@ def _deepest(causes: list[Fault]) -> Fault:
 
 
 def _explains(cause: Fault, fault: Fault) -> bool:
-    if cause.rule is fault.rule:
+    # Of one rule's findings, only one that claims impacts of its own can explain the rest.
+    if cause.rule is fault.rule and (cause.first.impacts is None or fault.first.impacts is not None):
         return False
     impacts = cause.rule.impacts if cause.first.impacts is None else tuple(cause.first.impacts)
     return (

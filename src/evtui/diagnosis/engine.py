@@ -48,7 +48,7 @@ def _excused(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, O
     """A failure that the declared permutation requires is a note."""
     if permutation := is_required(scenario, rule.id, seen.signature):
         message = f"{seen.message} The declared {permutation} requires this."
-        return rule, replace(seen, message=message, advice="Nothing.", severity="info")
+        return rule, replace(seen, message=message, advice="Nothing.", fix=(), severity="info")
     return rule, seen
 
 

@@ -32,6 +32,8 @@ class Finding:
     certainty: Certainty
     message: str
     advice: str
+    fix: tuple[str, ...]
+    """Shell commands that follow the advice."""
     identifiers: tuple[Identifier, ...]
     evidence: tuple[Citation, ...]
     count: int

@@ -14,7 +14,7 @@ def is_matrix(diagnoses: Sequence[Diagnosis]) -> bool:
     if len(diagnoses) != 1:
         return True
     scenario = diagnoses[0].scenario
-    kinds = Counter(run.kind for run in diagnoses[0].runs)
+    kinds = Counter(run.kind for run in diagnoses[0].runs if not run.is_child)
     return (
         max(kinds.values(), default=0) >= _MANY_RUNS and not scenario.declaration and not scenario.live_tests
     )

@@ -94,6 +94,7 @@ def _finding(fault: Fault, numbers: dict[Fault, int]) -> Finding:
         certainty="certain" if first.certain else "likely",
         message=one_line(first.message, 1200),
         advice=one_line(first.advice or rule.advice, 1200),
+        fix=first.fix,
         identifiers=tuple(dict.fromkeys(identifier for seen in shown for identifier in seen.identifiers)),
         evidence=tuple(
             Citation(cite.record.path, cite.record.line, cite.field, cite.record.id)

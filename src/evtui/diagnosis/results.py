@@ -1,6 +1,7 @@
 """Everything that is concluded about one scenario."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from evtui.audit.items import Audit
@@ -28,7 +29,14 @@ class RunVerdict:
     harness: str = ""
     version: str = ""
     record: int | None = None
-    """Only an SDK run has these four."""
+    last_task: str = ""
+    is_child: bool = False
+    """Only an SDK run has these six."""
+
+    @property
+    def standing(self) -> str:
+        """Such as `stalled after run-unit-tests`."""
+        return f"stalled after {self.last_task}" if self.state == "stalled" and self.last_task else self.state
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +80,14 @@ class Diagnosis:
     @property
     def name(self) -> str:
         return self.scenario.name
+
+    @cached_property
+    def unrelated_causes(self) -> list[Finding]:
+        """The first cause of each SDK run that went wrong, if those are several. None is then the root of the rest."""
+        if self.cause is None or self.scenario.claims_to_be_test or self.scenario.agent_runs:
+            return []
+        causes = sorted({run.cause for run in self.runs if run.cause and not run.is_child})
+        return [self.findings[cause - 1] for cause in causes] if len(causes) > 1 else []
 
     @property
     def cause(self) -> Finding | None:

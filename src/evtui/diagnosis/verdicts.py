@@ -8,6 +8,7 @@ from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import LayerOutcome, RunVerdict
 from evtui.formats.identifiers import Identifier
 from evtui.model import Scenario
+from evtui.model.sdk.outcomes import was_passed_on
 from evtui.model.sessions.hops import first_break
 from evtui.rules.rule import RULES, Verdict
 from evtui.text import count
@@ -58,8 +59,13 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
         return RunVerdict(id, kind, result, state=state, name=name, cause=cause, is_bare=is_bare)
 
     for run in scenario.sdk_runs:
+        verdict_of_run = judged("sdk_run", run.id, scenario.standing(run), run.process, is_bare=run.is_bare)
+        if was_passed_on(run) and verdict_of_run.cause is None:
+            verdict_of_run = replace(verdict_of_run, verdict="pass")  # Its parent caught the failure.
         yield replace(
-            judged("sdk_run", run.id, run.state, run.process, is_bare=run.is_bare),
+            verdict_of_run,
+            last_task=run.last_done.name if run.last_done else "",
+            is_child=run.parent is not None,
             created=run.created,
             harness=run.harness,
             version=run.version,
@@ -85,10 +91,12 @@ def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOut
         yield _hooks(scenario, findings)
     elif scenario.hooks:
         yield LayerOutcome("hooks", "stub", "stub")
-    if sdk_runs := [run for run in scenario.sdk_runs if not run.is_bare]:
-        states = [run.state.replace("created", "unfinished") for run in sdk_runs]
+    if sdk_runs := [run for run in scenario.sdk_runs if not run.is_bare and not was_passed_on(run)]:
+        states = [scenario.standing(run).replace("created", "unfinished") for run in sdk_runs]
         extent = _extent(run=len(sdk_runs), effect=sum(len(run.effects) for run in sdk_runs))
-        yield _tally("SDK", states, extent, unfinished=["waiting", "unfinished", "unknown"])
+        yield _tally(
+            "SDK", states, extent, unfinished=["waiting", "stalled", "running", "unfinished", "unknown"]
+        )
     elif "sdk" in stubbed:
         yield LayerOutcome("SDK", "stub", "stub")
     if requests := [request for trace in scenario.traces for request in trace.requests]:

@@ -5,11 +5,22 @@ from collections.abc import Iterator
 
 from evtui.formats.agents.agent_mux import ROUTINE, event_summaries
 from evtui.formats.format import Format, Sign
-from evtui.values import Json, Object, dig, objects
+from evtui.values import Json, Object, dig, objects, string
 
 _LOG_LINE = re.compile(
     r"\[(?P<level>[A-Z]+)\] +(?P<time>\d{4}-\S+) +(?:\[(?P<context>\w+=[^\]]*)\] *)?(?P<message>.*)"
 )
+_REFUSAL_CODES = {
+    *(
+        "SESSION_ID_CONFLICT",
+        "SESSION_NOT_FOUND",
+        "SESSION_EXISTS",
+        "MISSING_SESSION_ID",
+        "MISSING_STATE_DIR",
+    ),
+    *("RUN_ALREADY_ASSOCIATED", "RUN_STILL_ACTIVE", "RUN_NOT_FOUND", "RUN_COMPLETED", "MISSING_RUN_ID"),
+    *("CORRUPTED_STATE", "UNSUPPORTED_HARNESS", "UNSUPPORTED_HOOK_TYPE", "UNKNOWN_HOOK_TYPE"),
+}
 _CONTEXT_NAMES = {"session": "sessionId", "run": "runId"}
 
 
@@ -35,6 +46,10 @@ def _stop_log(text: str) -> Iterator[tuple[int, Json]]:
             )
         else:
             yield number, line
+
+
+def _has_code(doc: Object) -> bool:
+    return re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", string(doc, "error")) is not None
 
 
 def _lists_effects(doc: Object) -> bool:
@@ -67,7 +82,7 @@ STOP_LOG = Format(
     "sdk",
     "The stop hook's text log, shared by all sessions",
     (
-        Sign(path=r"babysitter[^/]*stop-hook\.\w+"),
+        Sign(path=r"babysitter[^/]*(?:stop|after-agent)-hook\.\w+"),
         Sign(head=r"^\[[A-Z]+\] \d{4}-\S+ (?:\[session=|handle\w*Stop)"),
     ),
     "Stop hook: {message}",
@@ -188,6 +203,13 @@ CLI_RUN_EVENTS = Format(
     (Sign("events metadata", test=lambda doc: dig(doc, "events.0.ulid") or doc["events"] == []),),
     "run:events listed {#events} events",
 )
+CLI_RUN_HALT = Format(
+    "cli-run-halt",
+    "sdk",
+    "The output of `run:halt`",
+    (Sign("runDir halted finalStatus"),),
+    "run:halt sealed the run as {finalStatus}«: {reason}»",
+)
 CLI_TASK_LIST = Format(
     "cli-task-list",
     "sdk",
@@ -201,6 +223,13 @@ CLI_TASK_POST = Format(
     "The output of `task:post`",
     (Sign("status committed"),),
     "task:post committed {status} to {resultRef}",
+)
+CLI_TASK_CANCEL = Format(
+    "cli-task-cancel",
+    "sdk",
+    "The output of `task:cancel`",
+    (Sign("effectId status resultRef", test=lambda doc: doc["status"] == "cancelled"),),
+    "task:cancel cancelled effect {effectId}",
 )
 CLI_TASK_SHOW = Format(
     "cli-task-show",
@@ -225,6 +254,16 @@ CLI_INSTALL = Format(
 )
 CLI_ERROR = Format(
     "cli-error", "sdk", "An error on the CLI's stderr", (Sign("name message category"),), "{name}: {message}"
+)
+CLI_REFUSAL = Format(
+    "cli-refusal",
+    "sdk",
+    "`{error, message}` from a refused command, with one of the SDK's codes or in a file named for the command",
+    (
+        Sign("error message", test=lambda doc: string(doc, "error") in _REFUSAL_CODES),
+        Sign("error message", path=r"[^/]*\b(?:run|task|session)-[a-z]+[^/]*", test=_has_code),
+    ),
+    "Refused with {error}: {message}",
 )
 CLI_COMMANDS = Format(
     "cli-commands",
@@ -259,13 +298,16 @@ FORMATS = (
         CLI_RUN_ITERATE,
         CLI_RUN_STATUS,
         CLI_RUN_EVENTS,
+        CLI_RUN_HALT,
         TASK_SUMMARY,
         RUN_SUMMARY,
         CLI_TASK_LIST,
     ),
     *(
         CLI_TASK_POST,
+        CLI_TASK_CANCEL,
         CLI_TASK_SHOW,
+        CLI_REFUSAL,
         CLI_SESSION,
         CLI_INSTALL,
         CLI_ERROR,

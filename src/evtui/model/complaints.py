@@ -7,6 +7,8 @@ from evtui import values
 from evtui.store import Record
 
 _TAIL = 20_000
+_SHORT_LEAD = 100
+_MESSAGE_FIELDS = "error.message|errors.0.message|message|error_description|detail|error|reason|result|stderr"
 _STATUS = re.compile(
     r"(?:api error|http(?:/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error(?: code)?|response)"
     r"[\"']?[:= ]+[\"'(]?([45]\d\d)\b"
@@ -72,6 +74,7 @@ class ProviderFault:
     status: str
     words: str
     """The innermost message, without the wrapping of the proxy and the harness."""
+    line: str = ""
 
 
 def provider_fault(text: str, status: int | None = None) -> ProviderFault | None:
@@ -88,7 +91,7 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
         if not kind and not is_the_link and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
             kind = _BY_STATUS.get(innermost, "error")
         if kind:
-            return ProviderFault(kind, innermost, _innermost(line))
+            return ProviderFault(kind, innermost, _innermost(line), line)
     return None
 
 
@@ -125,12 +128,31 @@ def missing_item(text: str) -> str:
     return min(names, key=lambda name: name == UNNAMED_MODULE, default="").replace("%2f", "/")
 
 
+def names_an_error(line: str) -> bool:
+    return _TELLING.search(line) is not None
+
+
 def telling_line(text: str) -> str:
     """The last line that names an error and is no stack frame, or else the last."""
     lines = [
         line.strip() for line in text[-_TAIL:].split("\n") if line.strip() and not re.match(r"\s+at ", line)
     ]
     return next((line for line in reversed(lines) if _TELLING.search(line)), lines[-1] if lines else "")
+
+
+def telling_part(text: str, width: int) -> str:
+    """The message of a JSON error with the few words before it, or the line of a long text that names the error."""
+    start = text.find("{", 0, _TAIL)
+    body = values.unfold(text[start : text.rfind("}") + 1]) if start >= 0 else None
+    if message := values.string(body, _MESSAGE_FIELDS):
+        code = values.string(body, "error.code|error.type|error.status|code")
+        lead = text[:start].strip() if start < _SHORT_LEAD else ""
+        told = f"{lead} {telling_part(message, width)}".strip()
+        return f"{told} ({code})" if code and code not in told else told
+    first, _, rest = text.strip().partition("\n")
+    if len(text) > width and rest:
+        return first if _TELLING.search(first[:width]) else telling_line(text)
+    return text
 
 
 def is_about_install(record: Record) -> bool:

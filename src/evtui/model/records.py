@@ -102,9 +102,5 @@ class Records:
         return sdk_cli.SESSION_FILE in self.by_format
 
     @property
-    def has_stop_log(self) -> bool:
-        return sdk_cli.STOP_LOG in self.by_format
-
-    @property
     def has_agent_progress(self) -> bool:
         return bool(self.files(sdk_cli.AGENT_PROGRESS, sdk_cli.AGENT_PROGRESS_EVENTS))

@@ -157,6 +157,12 @@ class Scenario(Records):
         last = run.updated if isinstance(run, SdkRun) else run.ended
         return self.is_live and self.age(last) < IDLE_MILLIS
 
+    def standing(self, run: SdkRun) -> str:
+        """Its state. `run:status` says `created` whenever nothing is pending, even after many tasks."""
+        if run.state != "created" or not run.effects:
+            return run.state
+        return "running" if self.is_going(run) else "stalled"
+
     @cached_property
     def _began(self) -> int:
         return min((run.started or 0 for run in self.agent_runs), default=0)

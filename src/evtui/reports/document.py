@@ -50,6 +50,7 @@ class Finding(_Model):
     certainty: Certainty
     message: str
     advice: str
+    fix: list[str]
     identifiers: list[Identifier]
     evidence: list[Citation]
     count: int
@@ -246,6 +247,7 @@ def _finding(shown: ShownFinding) -> Finding:
         certainty=finding.certainty,
         message=finding.message,
         advice=finding.advice,
+        fix=list(finding.fix),
         identifiers=[Identifier(kind=each.kind, value=each.value) for each in finding.identifiers],
         evidence=list(map(_citation, finding.evidence)),
         count=finding.count,

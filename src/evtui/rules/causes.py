@@ -60,6 +60,7 @@ class Impact(Enum):
     FAILS_THE_RUN = auto()
     ENDS_THE_RUN = auto()
     BLOCKS_THE_SDK = auto()
+    SPOILS_THE_JOURNAL = auto()
     UNBINDS_THE_RUN = auto()
     CHANGES_THE_SESSION_ID = auto()
     GARBLES_EVENTS = auto()
@@ -118,6 +119,15 @@ LEADS_TO = {
         Impact.FAILS_THE_TEST,
     ),
     Impact.BLOCKS_THE_SDK: _to(Symptom.REFUSED_COMMAND, Symptom.UNREAD_RUN),
+    Impact.SPOILS_THE_JOURNAL: _to(
+        Symptom.WAITING_RUN,
+        Symptom.SPINNING_STOP,
+        Symptom.SILENT_STOP,
+        Symptom.DISORDER,
+        Symptom.LOGGED_ERROR,
+        Impact.BLOCKS_THE_SDK,
+        Impact.STALLS_THE_RUN,
+    ),
     Impact.UNBINDS_THE_RUN: _to(Symptom.UNBOUND_RUN),
     Impact.CHANGES_THE_SESSION_ID: _to(Symptom.MISBOUND_RUN, Impact.UNBINDS_THE_RUN),
     Impact.GARBLES_EVENTS: _to(Symptom.GARBLED_EVENT, Impact.UNBINDS_THE_RUN),

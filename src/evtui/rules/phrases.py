@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
+from evtui.model.complaints import telling_part
 from evtui.text import listing, one_line
 
 _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
@@ -11,7 +12,7 @@ _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
 
 def quote(text: str, width: int = 240) -> str:
     """Without its full stop, since the sentence around it has one."""
-    line = one_line(text, width)
+    line = one_line(telling_part(text, width), width)
     return f"“{line if line.endswith('..') else line.removesuffix('.')}”"
 
 

@@ -41,6 +41,8 @@ class Observation:
     """Further subjects."""
     advice: str = ""
     """In place of the rule's."""
+    fix: tuple[str, ...] = ()
+    """Shell commands from `fixes.py` that follow the advice."""
     severity: Severity | None = None
     """In place of the rule's."""
     certain: bool = True

@@ -13,6 +13,9 @@ from evtui.store import Artifact, Record
 from evtui.values import Object
 
 _EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d{0,2})", re.IGNORECASE)
+_CLEAN_EXIT = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+0\b", re.IGNORECASE)
+_HARNESS_IN_NAME = re.compile(r"babysitter-(claude-code|codex|cursor|gemini|copilot|opencode|after-agent)-")
+_NAMED_IN_LOGS = {"gemini": "gemini-cli", "after-agent": "gemini-cli", "copilot": "github-copilot"}
 _THROWN = re.compile(r"\w*Error\b")
 
 
@@ -34,6 +37,10 @@ class LogLine(TypedRecord):
         """What a shell wrapper logged, or else 0."""
         found = _EXIT_CODE.search(self.message)
         return int(found[1]) if found else 0
+
+    @property
+    def is_clean_exit(self) -> bool:
+        return _CLEAN_EXIT.search(self.message) is not None
 
     @property
     def is_error(self) -> bool:
@@ -105,6 +112,17 @@ class EnvFile:
     def last_session(self) -> Text | None:
         """What a shell that sources it ends up with."""
         return next((line.session for line in reversed(self.lines) if line.session), None)
+
+
+def is_hook_log(artifact: Artifact) -> bool:
+    return artifact.format in (sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG)
+
+
+def is_of_another_harness(log: Artifact, harness: str) -> bool:
+    """A log without a harness in its name may be any one's."""
+    named = _HARNESS_IN_NAME.match(log.name)
+    writer = _NAMED_IN_LOGS.get(named[1], named[1]) if named else harness
+    return harness not in ("", "unified") and not (writer.startswith(harness) or harness.endswith(writer))
 
 
 def cli_lines(records: Records) -> list[CliLogLine]:

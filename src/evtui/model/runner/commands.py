@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from evtui import values
 from evtui.formats import live_stack, sdk_cli
+from evtui.model.complaints import names_an_error, telling_line
 from evtui.model.facts import Cite, Text
 from evtui.model.records import Records
 from evtui.store import Artifact, Record
@@ -131,6 +132,12 @@ class Command:
     def streams(self) -> list[Text]:
         """Those that it wrote to, stderr first."""
         return [stream for stream in (self.stderr, self.stdout) if stream.strip()]
+
+    @property
+    def reason(self) -> str:
+        """The line that says why it failed. Under a PTY, a harness's errors are on stdout."""
+        lines = [telling_line(self.own_stderr), telling_line(self.stdout)]
+        return next(filter(names_an_error, lines), lines[0] or lines[1])
 
     @property
     def own_stderr(self) -> str:

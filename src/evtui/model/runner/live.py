@@ -17,6 +17,9 @@ from evtui.values import Json, Object
 _LACKS_SOMETHING = re.compile(r"missing|not set|credential", re.IGNORECASE)
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 _ASKS_OPT_IN = re.compile(r"\bset \w+=|not enabled|disabled", re.IGNORECASE)
+_NO_RUN = re.compile(
+    r"\bno (?:\S*\.a5c/runs|(?:babysitter )?runs?\b)|runs\S* .{0,20}(?:empty|not found)", re.IGNORECASE
+)
 _CHECKED_LAYERS = {"install": "setup", "proxy": "transport", "hook": "hook", "babysitter": "sdk"}
 
 
@@ -81,6 +84,14 @@ class LiveCheck(TypedRecord):
     @property
     def is_of_run(self) -> bool:
         return self.name.startswith("babysitter-")
+
+    @property
+    def found_no_run(self) -> bool:
+        return self.layer == "sdk" and _NO_RUN.search(self.detail) is not None
+
+    @property
+    def is_of_process_file(self) -> bool:
+        return self.name.startswith("process-")
 
     @property
     def is_of_completion(self) -> bool:

@@ -74,7 +74,9 @@ def _fatal_complaints(scenario: Scenario) -> Iterator[Text]:
     yield from (call.stderr for call in cli_calls(scenario))
     launches = failed_launches(scenario)
     failed = (command for command in scenario.commands if command.has_failed)
-    last_words = [command.stderr for command in failed if not command.starts_agent or command in launches]
+    died = [command for command in failed if not command.starts_agent or command in launches]
+    last_words = [command.stderr for command in died]
+    last_words += [command.stdout for command in died if missing_item(command.reason)]
     last_words += [words for run in scenario.agent_runs for words in run.last_words]
     for words in last_words:
         # A shell profile or an optional helper may be missing long before the line that matters.

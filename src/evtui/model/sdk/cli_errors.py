@@ -15,6 +15,8 @@ class CliError(TypedRecord):
     name = text("name")
     message = text("message")
     category = text("category")
+    code = text("error")
+    """Such as `SESSION_NOT_FOUND`."""
 
     @property
     def wording(self) -> str:
@@ -24,6 +26,14 @@ class CliError(TypedRecord):
     def is_command_failure(self) -> bool:
         """Other lines continue a message, or tell of the process rather than the command."""
         return (self.is_json or self.text.startswith("[")) and "process-error" not in self.wording
+
+    @property
+    def is_about_binding(self) -> bool:
+        return self.code in ("SESSION_ID_CONFLICT", "SESSION_NOT_FOUND", "MISSING_SESSION_ID")
+
+    @property
+    def is_about_held_session(self) -> bool:
+        return self.code in ("RUN_ALREADY_ASSOCIATED", "RUN_STILL_ACTIVE", "SESSION_EXISTS")
 
     @property
     def process_error(self) -> str:
@@ -41,7 +51,9 @@ class SdkLogLine(TypedRecord):
 
 
 def cli_errors(records: Records) -> list[CliError]:
-    return [CliError(line) for line in records.lines(sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR)]
+    return [
+        CliError(line) for line in records.lines(sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR, sdk_cli.CLI_REFUSAL)
+    ]
 
 
 def logged_errors(records: Records) -> list[SdkLogLine]:

@@ -1,6 +1,6 @@
 """An SDK effect: its request, its resolution and its task files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,11 +8,14 @@ from evtui import values
 from evtui.formats import sdk_runs
 from evtui.formats.format import Format
 from evtui.model.facts import Cite, Text
+from evtui.model.sdk import returned
 from evtui.model.sdk.folder import TaskDefinition, TaskResult
-from evtui.model.sdk.journal import EffectClosing, EffectRequest, JournalEvent
+from evtui.model.sdk.journal import EffectClosing, EffectRequest, JournalEvent, RunEnding
+from evtui.model.sdk.returned import Statement
 from evtui.store import Record
 from evtui.values import Json
 
+_LAST_LINES = 40
 _LISTED_STATUS = {"requested": "pending", "resolved_ok": "ok", "resolved_error": "error", "failed": "error"}
 
 
@@ -25,6 +28,8 @@ class Effect:
     files: list[Record] = field(default_factory=list)
     listed: Cite | None = None
     """Its entry in a task list, which stands in where the journal was not captured."""
+    has_elapsed: bool = False
+    """A sleep whose time came before the run's last event. The SDK passes it, and never resolves it."""
 
     def _files(self, format: Format) -> list[Record]:
         return [record for record in self.files if record.format is format]
@@ -66,16 +71,35 @@ class Effect:
 
     @property
     def stderr(self) -> list[Record]:
-        return [record for record in self.files if record.artifact.name.lower() == "stderr.log"]
+        return self._lines("stderr.log")
+
+    def _lines(self, name: str) -> list[Record]:
+        return [record for record in self.files if record.artifact.name.lower() == name]
 
     @property
     def output(self) -> Record | None:
-        """The worker's own `output.json`."""
-        return next((record for record in self.files if record.artifact.name.lower() == "output.json"), None)
+        """The worker's own `output.json`, or a `result.json` that the SDK did not write."""
+        by_hand = [
+            record for record in self._lines("result.json") if record.format is not sdk_runs.TASK_RESULT
+        ]
+        return next(iter(self._lines("output.json") + by_hand), None)
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether its files hold a value to post. The result of an attempt that was taken back does not."""
+        return self.result.status == "ok" if self.result else self.output is not None
 
     @property
     def resolution(self) -> EffectClosing | None:
         return self.closings[0] if self.closings else None
+
+    @property
+    def request_seq(self) -> int:
+        return (self.request.seq or 0) if self.request else 0
+
+    @property
+    def closing_seq(self) -> int:
+        return (self.resolution.seq or 0) if self.resolution else 0
 
     @property
     def started(self) -> int | None:
@@ -102,6 +126,26 @@ class Effect:
         return self._described("title")
 
     @property
+    def command(self) -> str:
+        return str(self.definition.command) if self.definition else ""
+
+    @property
+    def pipe(self) -> Cite | None:
+        """Its command, if that has only the exit code of the last in a pipe."""
+        is_piped = "|" in self.command.replace("||", "") and "pipefail" not in self.command
+        return self.definition.command.cite if self.definition and is_piped else None
+
+    @property
+    def question(self) -> str:
+        """Of a breakpoint."""
+        asked = self.definition.question if self.definition else ""
+        return "" if asked == "breakpoint" else str(asked)
+
+    @property
+    def inputs(self) -> Json:
+        return self.definition.get("inputs") if self.definition else None
+
+    @property
     def is_breakpoint(self) -> bool:
         return self.kind == "breakpoint"
 
@@ -109,11 +153,24 @@ class Effect:
     def is_sleep(self) -> bool:
         return self.kind == "sleep"
 
+    @property
+    def is_subprocess(self) -> bool:
+        return self.kind == "subprocess"
+
+    @property
+    def wakes_at(self) -> int | None:
+        """For a sleep. Its label has the time too, unless its author gave it another."""
+        if self.definition and self.definition.wakes_at:
+            return self.definition.wakes_at.value
+        return values.millis(self._described("label").removeprefix("sleep:"))
+
     @cached_property
     def status(self) -> str:
         """`pending`, `ok`, `error` or `cancelled`."""
         if self.resolution:
             return self.resolution.status
+        if self.has_elapsed:
+            return "ok"
         listed = self._described("status") if self.listed and not self.request else "pending"
         return _LISTED_STATUS.get(listed, listed or "pending")
 
@@ -134,29 +191,80 @@ class Effect:
         )
 
     @property
+    def has_value(self) -> bool:
+        """Whether what was posted was captured."""
+        return self.result is not None and (bool(self.blobs) or not self.result.is_in_blob)
+
+    @property
+    def value_as_json(self) -> str:
+        return values.dumps(self.value) if self.has_value else ""
+
+    @property
     def printed(self) -> str:
         """What a shell task's result kept of its output."""
         return values.string(self.value, "stderr|stdout|error.message|error")
 
     @cached_property
     def hidden_failure(self) -> str:
-        """How an `ok` result says that it failed, if it does."""
+        """How an `ok` result says that it failed, in the fields that the SDK gives a shell task."""
         value = self.value
-        if (
-            type(value) is not dict
-            or ("exitCode" not in value and "success" not in value)
-            or self.status != "ok"
-        ):
+        if type(value) is not dict or self.status != "ok":
             return ""
-        code = values.integer(value, "exitCode")
-        expected = self.definition.expected_exit_code.value if self.definition else None
-        if code is not None and code != (expected or 0):
-            return f"exit code {code}"
+        code = values.integer(value, "exitCode|exit_code")
+        if code is not None and code != self._expected_exit_code:
+            return f"exit code {code} where {self._expected_exit_code} was expected"
         return "success: false" if value.get("success") is False and not code else ""
 
     @property
+    def _expected_exit_code(self) -> int:
+        return (self.definition.expected_exit_code.value or 0) if self.definition else 0
+
+    @cached_property
+    def _statements(self) -> list[tuple[Statement, Cite]]:
+        """In its result, its worker's output and what its command printed."""
+        if self.status != "ok" or self.is_breakpoint:
+            return []
+        found = []
+        for value, cite in self._returned:
+            found.append((returned.statement(values.unfold(value)), cite))
+            if self.kind == "shell" or values.has(value, "exitCode|stdout"):
+                found += [(summary, cite) for summary in returned.test_summaries(value)]
+        for stream in ("stdout.log", "stderr.log"):
+            if lines := self._lines(stream)[-_LAST_LINES:]:
+                printed = "\n".join(line.text for line in lines)
+                found += [(summary, Cite(lines[-1])) for summary in returned.test_summaries(printed)]
+        return [(each, cite.at(each.field) if each.field else cite) for each, cite in found if each]
+
+    @property
+    def _returned(self) -> Iterator[tuple[Json, Cite]]:
+        if self.result:
+            yield self.value, self.result.value_cite
+        if self.output:
+            yield self.output.data, Cite(self.output)
+
+    @property
+    def statement(self) -> Statement | None:
+        """What it says of its own success, if anything."""
+        found = (each for each, _ in self._statements)
+        return min(found, key=lambda each: not each.is_failure, default=None)
+
+    @cached_property
+    def reported_failure(self) -> Text | None:
+        """How an `ok` result says in any way that it failed. A command that is to fail may print what it likes."""
+        if self.hidden_failure and self.result:
+            return Text(self.hidden_failure, self.result.value_cite)
+        if self._expected_exit_code:
+            return None
+        return next((Text(each.words, cite) for each, cite in self._statements if each.is_failure), None)
+
+    @property
     def is_refused(self) -> bool:
-        return self.is_breakpoint and values.dig(self.value, "approved") is False
+        return self.is_breakpoint and self.status == "ok" and returned.is_refusal(self.value)
+
+    @property
+    def feedback(self) -> str:
+        """A person's words beside the answer to a breakpoint."""
+        return values.string(self.value, "feedback|reason|comment|response") if self.is_breakpoint else ""
 
     @property
     def has_failed(self) -> bool:
@@ -184,6 +292,10 @@ class Effect:
         return event.effect_id.cite if event else self.cite
 
     @property
+    def name(self) -> str:
+        return self.task.replace("__sdk.", "a ")
+
+    @property
     def label(self) -> str:
         if self.task.startswith("__sdk."):
             return f"a {self.task.removeprefix('__sdk.')} (effect {self.id})"
@@ -196,7 +308,7 @@ def _differences(file: Record, expected: dict[str, str]) -> Iterator[tuple[Text,
             yield Text(found, Cite(file, key)), value
 
 
-def effects_of(journal: Iterable[JournalEvent], files: dict[str, list[Record]]) -> dict[str, Effect]:
+def effects_of(journal: Sequence[JournalEvent], files: dict[str, list[Record]]) -> dict[str, Effect]:
     """`files` are those of each task folder."""
     effects: dict[str, Effect] = {}
     for event in journal:
@@ -208,4 +320,9 @@ def effects_of(journal: Iterable[JournalEvent], files: dict[str, list[Record]]) 
                 effect.closings.append(event)
             elif effect.request is None:
                 effect.request = event
+    last = max((event.ts or 0 for event in journal), default=0)
+    has_completed = any(isinstance(event, RunEnding) and event.is_completion for event in journal)
+    for effect in effects.values():
+        if not effect.closings and effect.is_sleep:
+            effect.has_elapsed = has_completed or (effect.wakes_at or last + 1) <= last
     return effects

@@ -1,8 +1,13 @@
 """The files of an SDK run's folder, other than its journal."""
 
+from collections.abc import Sequence
+
 from evtui import values
-from evtui.model.facts import Cite, TypedRecord, flag, number, text
-from evtui.model.sdk.journal import EffectClosing, JournalEvent, RunEnding
+from evtui.model.facts import Cite, Text, TypedRecord, flag, number, text
+from evtui.model.sdk import returned
+from evtui.model.sdk.journal import EffectClosing, EffectRequest, JournalEvent, RunEnding
+
+_WORK_FIELDS = ("taskId", "title", "labels", "inputs", "inputsRef", "agent", "shell", "node.entry", "skill")
 
 
 class RunMetadata(TypedRecord):
@@ -15,6 +20,9 @@ class RunMetadata(TypedRecord):
     process_digest = text("processCodeHash")
     completion_proof = text("completionProof")
     is_unattended = flag("nonInteractive")
+    parent_run = text("nested.parentRunId")
+    parent_effect = text("nested.parentEffectId")
+    process_file = text("entrypoint.importPath|processPath")
 
     @property
     def created(self) -> int | None:
@@ -34,12 +42,16 @@ class StateCache(TypedRecord):
     def names(self, event: JournalEvent) -> bool:
         return self.head_ulid.lower() in event.artifact.name.lower()
 
-    @staticmethod
-    def is_written_after(event: JournalEvent) -> bool:
-        """The SDK lets it lag behind other events."""
-        return isinstance(event, RunEnding) or (
-            isinstance(event, EffectClosing) and not event.is_cancellation
-        )
+    def missed(self, journal: Sequence[JournalEvent]) -> JournalEvent | None:
+        """An event that it lacks although an iteration ran afterwards, and so should have rebuilt it."""
+        later = [event for event in journal if (event.seq or 0) > (self.head_seq.value or 0)]
+        closing = None
+        for event in later:
+            if isinstance(event, RunEnding) or (closing and isinstance(event, EffectRequest)):
+                return closing or event
+            if isinstance(event, EffectClosing) and not event.is_cancellation:
+                closing = closing or event
+        return None
 
 
 class RunLock(TypedRecord):
@@ -50,21 +62,35 @@ class RunLock(TypedRecord):
 class ProcessResult(TypedRecord):
     """`state/output.json`: what the process returned."""
 
-    success = flag("success")
-    reason = text("error.message|error|reason")
+    reason = text("error.message|error|reason|message")
+
+    @property
+    def failure(self) -> Text | None:
+        """Such as `success: false`."""
+        found = returned.statement(self.data)
+        return Text(found.words, Cite(self, found.field)) if found and found.is_failure else None
 
 
 class TaskDefinition(TypedRecord):
     """`task.json`."""
 
     question = text("metadata.payload.question|inputs.question|title")
-    expected_exit_code = number("shell.expectedExitCode|expectedExitCode")
+    asked_title = text("metadata.payload.breakpointId|metadata.payload.title")
+    command = text("shell.command|command")
+    expected_exit_code = number("shell.expectedExitCode|expectedExitCode|metadata.expectedExitCode")
+    wakes_at = number("sleep.targetEpochMs|metadata.targetEpochMs")
+
+    @property
+    def work(self) -> str:
+        """The same for two requests for the very same thing."""
+        return values.dumps([self.get(field) for field in _WORK_FIELDS])
 
 
 class TaskResult(TypedRecord):
     """`result.json`."""
 
-    error = text("error.message|error", cited="error")
+    status = text("status")
+    error = text("error.message|error|error.reason|error.data.message|error.data.error", cited="error")
     value_file = text("resultRef")
     """Where a value is kept that is too large for this file."""
 

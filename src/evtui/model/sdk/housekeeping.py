@@ -12,15 +12,11 @@ def unfinished_writes(scenario: Scenario) -> list[Artifact]:
     return scenario.files(sdk_runs.UNFINISHED_WRITE)
 
 
-def misnamed_events(scenario: Scenario) -> list[Artifact]:
-    """The files in a run's `journal/` that have no sequence number."""
-    journals = {
-        run.journal[0].artifact.folder: run.journal
-        for run in scenario.sdk_runs
-        if run.metadata and run.journal
-    }
-    found = [artifact for artifact in scenario.files(UNKNOWN) if artifact.folder in journals]
-    return found + [event.artifact for journal in journals.values() for event in journal if event.seq is None]
+def passed_over(scenario: Scenario) -> list[Artifact]:
+    """The files in a run's `journal/` that the SDK does not read."""
+    journals = {run.journal[0].artifact.folder for run in scenario.sdk_runs if run.metadata and run.journal}
+    unknown = scenario.files(UNKNOWN)
+    return [file for file in unknown if file.folder in journals and not file.name.endswith(".json")]
 
 
 def file_sizes(scenario: Scenario) -> Counter[Artifact]:

@@ -10,7 +10,16 @@ from evtui.store import Record
 
 CREATION = "RUN_CREATED"
 
-_ABOUT_SEQUENCE = re.compile(r"sequence|\bgap\b|journal", re.IGNORECASE)
+_ABOUT_SEQUENCE = re.compile(
+    r"journal (?:seq|ulid|event|file|parse)|invalid journal|sequence gap|already resolved|unknown effectId"
+    r"|duplicate (?:effectId|invocation key)",
+    re.IGNORECASE,
+)
+_CANCELLED = re.compile(r"Effect (\S+) (?:was )?cancelled")
+# An error may be any object that was thrown or posted.
+_ERROR = "|".join(
+    f"data.error{field}" for field in (".message", "", ".reason", ".error", ".data.message", ".data.error")
+)
 
 
 class JournalEvent(TypedRecord):
@@ -21,6 +30,11 @@ class JournalEvent(TypedRecord):
     checksum = text("checksum")
     recorded_at = text("recordedAt")
     recorded_type = text("type")
+
+    @property
+    def ulid(self) -> str:
+        """It is only in the file's name."""
+        return self.artifact.name.split(".")[1] if "." in self.artifact.name else ""
 
     @property
     def details(self) -> Cite:
@@ -38,6 +52,8 @@ class RunCreation(JournalEvent):
     harness = text("data.harness|harness")
     version = text("data.sdkVersion|sdkVersion")
     process_digest = text("data.processCodeHash")
+    parent_run = text("data.nested.parentRunId")
+    parent_effect = text("data.nested.parentEffectId")
 
 
 class ProcessAssignment(JournalEvent):
@@ -78,7 +94,9 @@ class EffectRequest(JournalEvent):
 class EffectClosing(JournalEvent):
     """A resolution or a cancellation."""
 
-    error = text("data.error.message|data.error")
+    error = text(_ERROR)
+    reason = text("data.reason")
+    """Why it was cancelled."""
     result_file = text("data.resultRef")
 
     @property
@@ -91,7 +109,7 @@ class EffectClosing(JournalEvent):
 
 
 class RunEnding(JournalEvent):
-    error = text("data.error.message|data.error", cited="data.error")
+    error = text(_ERROR, cited="data.error")
     reason = text("data.reason")
     seal_reason = text("data.manual_seal_reason")
     """Why an operator ended the run by hand."""
@@ -103,9 +121,20 @@ class RunEnding(JournalEvent):
         return TERMINAL_STATES[self.type or ""]
 
     @property
+    def is_completion(self) -> bool:
+        """Whether the process returned, as opposed to an operator sealing the run."""
+        return self.state == "completed" and not self.seal_reason
+
+    @property
     def was_thrown(self) -> bool:
         """Whether the process code threw, as opposed to failing the run."""
         return self.type == "PROCESS_RUNTIME_ERROR"
+
+    @property
+    def cancelled_effect_id(self) -> str:
+        """If the error is the SDK's way to tell the process of a cancellation."""
+        found = _CANCELLED.match(self.error)
+        return found[1] if found else ""
 
     @property
     def blames_journal(self) -> bool:
@@ -123,14 +152,17 @@ class StopEvent(JournalEvent):
     reason = text("data.reason")
     iteration = text("data.iteration")
     harness = text("data.harness")
+    run_state = text("data.runState")
 
     @property
     def is_block(self) -> bool:
         return self.decision == "block"
 
     @property
-    def is_approval(self) -> bool:
-        return self.decision == "approve"
+    def has_ended_session(self) -> bool:
+        """It keeps the session when it lets the agent go for a wait, or for a run that it cannot read."""
+        is_kept = self.could_not_read_run or self.reason.endswith("_waiting")
+        return self.decision == "approve" and not is_kept
 
     @property
     def could_not_read_run(self) -> bool:

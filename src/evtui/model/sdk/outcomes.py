@@ -3,6 +3,8 @@
 from evtui.model.facts import Text
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.cli_errors import cli_errors
+from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.outputs import IterateOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
 
 
@@ -33,11 +35,47 @@ def _printed_errors(scenario: Scenario) -> dict[SdkRun, Text]:
     return found
 
 
+def ended_the_run(run: SdkRun, effect: Effect) -> bool:
+    """Whether the run's bad ending goes back to it, so that one finding tells of both."""
+    if run.state == "completed":
+        has_returned_failure = any(result.failure for result in run.results)
+        return has_returned_failure and effect.is_refused and effect is run.last_done
+    if run.has_ended:
+        return run.state == "failed" and effect is run.fatal_effect
+    return effect is run.dead_end
+
+
+def fatal_cancellation(scenario: Scenario, run: SdkRun) -> Effect | None:
+    """The cancelled effect whose error the process threw, or after which an iteration gave up."""
+    if run.ending:
+        return run.effects.get(run.ending.cancelled_effect_id) if run.ending.cancelled_effect_id else None
+    effect = run.last_cancelled
+    if effect is None or run.pending:
+        return None
+    has_given_up = any(output.has_given_up for output in of_kind(IterateOutput, run.outputs)[-1:])
+    return effect if has_given_up or effect.id in thrown_errors(scenario).get(run, "") else None
+
+
+def origin_of(run: SdkRun) -> SdkRun:
+    """The run itself, or else the child, however deep, whose failure it did not catch."""
+    while (effect := run.fatal_effect) and (child := run.children.get(effect.id)):
+        run = child
+    return run
+
+
+def was_passed_on(run: SdkRun) -> bool:
+    """Whether it is a child whose failure was posted to its parent. The parent's fate is then the one to tell."""
+    effect = run.parent_effect
+    return effect is not None and effect.has_failed
+
+
 def open_runs(scenario: Scenario) -> list[SdkRun]:
     """The runs that have no ending, and will get none."""
     thrown = thrown_errors(scenario)
-    return [
-        run
-        for run in scenario.sdk_runs
-        if not (run.has_ended or run.is_bare or run in thrown or scenario.is_going(run))
-    ]
+    unended = (run for run in unfinished_runs(scenario) if run not in thrown and not was_passed_on(run))
+    return [run for run in unended if not scenario.is_going(run)]
+
+
+def unfinished_runs(scenario: Scenario) -> list[SdkRun]:
+    """The real runs whose journals have no ending."""
+    return [run for run in scenario.sdk_runs if not (run.has_ended or run.is_bare or run.is_stub)]

@@ -59,7 +59,7 @@ class CreateOutput(Output):
 
     @property
     def folder_name(self) -> Text:
-        return Text(re.split(r"[/\\]", self.run_dir.rstrip("/\\"))[-1], self.run_dir.cite)
+        return Text(_folder_name(self.run_dir), self.run_dir.cite)
 
     @property
     def first_iteration(self) -> Fact[bool]:
@@ -72,8 +72,8 @@ class IterateOutput(Output):
     status = text("status")
 
     @property
-    def found_nothing_to_do(self) -> bool:
-        return self.status == "none"
+    def has_given_up(self) -> bool:
+        return self.status in ("none", "failed")
 
 
 class StatusOutput(Output):
@@ -81,6 +81,12 @@ class StatusOutput(Output):
 
     state = text("state")
     last_seq = number("lastEvent.seq")
+
+
+class HaltOutput(Output):
+    """Of `run:halt`."""
+
+    final_status = text("finalStatus")
 
 
 class TaskListOutput(Output):
@@ -126,10 +132,6 @@ class SessionOutput(Output):
     @property
     def is_whoami(self) -> bool:
         return "resolvedFrom" in self.data
-
-    @property
-    def is_from_variable(self) -> bool:
-        return "var" in self.source
 
 
 class InstallOutput(Output):
@@ -178,7 +180,9 @@ _KINDS: dict[Format, type[Output]] = {
     sdk_cli.CLI_RUN_EVENTS: Output,
     sdk_cli.CLI_TASK_LIST: TaskListOutput,
     sdk_cli.CLI_TASK_POST: PostOutput,
+    sdk_cli.CLI_TASK_CANCEL: Output,
     sdk_cli.CLI_TASK_SHOW: Output,
+    sdk_cli.CLI_RUN_HALT: HaltOutput,
     sdk_cli.CLI_SESSION: SessionOutput,
     sdk_cli.CLI_INSTALL: InstallOutput,
 }
@@ -218,7 +222,13 @@ def outputs(records: Records, agent_runs: Sequence[AgentRun], hooks: Sequence[In
 
 def _output(format: Format, data: Object, cite: Cite) -> Output:
     run = values.string(data, "runId|metadata.runId|state.runId|events.0.data.runId")
+    if format is sdk_cli.CLI_RUN_HALT:
+        run = _folder_name(values.string(data, "runDir"))
     return _KINDS[format](format, data, cite, run)
+
+
+def _folder_name(path: str) -> str:
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
 def _printed(value: values.Json) -> Iterator[tuple[Format, Object]]:

@@ -30,6 +30,7 @@ from evtui.model.sdk.journal import (
 )
 from evtui.model.sdk.outputs import (
     CreateOutput,
+    HaltOutput,
     IterateOutput,
     Output,
     SessionOutput,
@@ -41,6 +42,10 @@ from evtui.model.sdk.reports import ProgressLine, RunSummary
 from evtui.store import Record
 
 _ENDED = frozenset(TERMINAL_STATES.values())
+
+_AUGUST = 6
+_WITHOUT_STOP_HOOK = ("pi", "oh-my-pi")
+_WITHOUT_STOP_HOOK_BEFORE_MAY = (*_WITHOUT_STOP_HOOK, "opencode", "github-copilot")
 
 _R = TypeVar("_R", bound=TypedRecord)
 
@@ -78,6 +83,11 @@ class SdkRun:
     outputs: list[Output] = field(default_factory=list)
     summary: RunSummary | None = None
     progress: list[ProgressLine] = field(default_factory=list)
+    stray_stops: list[StopEvent] = field(default_factory=list)
+    """What a stop hook wrote where it wrongly took the run to be."""
+    parent: "SdkRun | None" = None
+    children: "dict[str, SdkRun]" = field(default_factory=dict)
+    """By the effect that started each."""
 
     def _file(self, format: Format, kind: type[_R]) -> _R | None:
         return next((kind(record) for record in self.files if record.format is format), None)
@@ -115,7 +125,46 @@ class SdkRun:
         return bool(self.journal) and not isinstance(self.last_event, StopEvent)
 
     def went_on_after(self, event: JournalEvent) -> bool:
-        return any(later.is_progress for later in self.journal[self.journal.index(event) + 1 :])
+        return self._last_progress is not None and self._last_progress.path > event.path
+
+    @cached_property
+    def _last_progress(self) -> JournalEvent | None:
+        return next((event for event in reversed(self.journal) if event.is_progress), None)
+
+    @property
+    def is_stub(self) -> bool:
+        """Whether its folder has nothing but what a stop hook wrote when it looked for the run there."""
+        could_not_read = any(stop.could_not_read_run or not stop.run_state for stop in self.stops)
+        return could_not_read and not self.metadata and len(self.stops) == len(self.journal)
+
+    @property
+    def nesting(self) -> RunMetadata | RunCreation | None:
+        """The record that names its parent."""
+        return next((each for each in (self.metadata, self.creation) if each and each.parent_run), None)
+
+    @property
+    def parent_effect(self) -> Effect | None:
+        return self.parent.effects.get(self.nesting.parent_effect) if self.parent and self.nesting else None
+
+    @property
+    def starts_children(self) -> bool:
+        return any(effect.is_subprocess for effect in self.effects.values())
+
+    @property
+    def is_before_may(self) -> bool:
+        """Release 5.0 began to write its version."""
+        return not self.version and bool(self.metadata or self.creation)
+
+    @property
+    def is_since_august(self) -> bool:
+        """Release 6.0 brought `run:halt` and `run:recover-process-error`."""
+        return (values.whole(self.version.partition(".")[0]) or 0) >= _AUGUST
+
+    @property
+    def has_stop_hook(self) -> bool:
+        """Whether its harness has one to keep the agent going."""
+        lacking = _WITHOUT_STOP_HOOK_BEFORE_MAY if self.is_before_may else _WITHOUT_STOP_HOOK
+        return bool(self.stops) or self.harness not in lacking
 
     @property
     def is_unattended(self) -> bool:
@@ -162,8 +211,25 @@ class SdkRun:
                 break
         return None
 
+    @cached_property
+    def endings(self) -> list[RunEnding]:
+        return self.events(RunEnding)
+
+    @property
+    def final_endings(self) -> list[RunEnding]:
+        """Those after the last request. Each further iteration of a failed run may add one."""
+        last = max((effect.request_seq for effect in self.effects.values()), default=0)
+        return [ending for ending in self.endings if (ending.seq or 0) > last]
+
     def ever_ended_as(self, state: str) -> bool:
-        return any(ending.state == state for ending in self.events(RunEnding))
+        return any(ending.state == state for ending in self.endings)
+
+    @property
+    def seal_reason(self) -> Text | None:
+        """Why an operator ended it by hand."""
+        if self.journal:
+            return (self.ending.seal_reason or None) if self.ending else None
+        return next((output.reason for output in reversed(of_kind(HaltOutput, self.outputs))), None)
 
     @cached_property
     def reported(self) -> Text | None:
@@ -171,6 +237,7 @@ class SdkRun:
         given = [line.run_state for line in self.progress]
         given += [output.status for output in of_kind(IterateOutput, self.outputs)]
         given += [output.state for output in of_kind(StatusOutput, self.outputs)]
+        given += [output.final_status for output in of_kind(HaltOutput, self.outputs)]
         given += self.summary.states if self.summary else []
         states = [Text(state.lower(), state.cite) for state in given]
         ended = [state for state in states if state in _ENDED]
@@ -207,18 +274,32 @@ class SdkRun:
 
     @cached_property
     def _last_batch(self) -> list[Effect]:
-        """The effects that were resolved after the last request, in order: what the process saw last."""
+        """The effects that were closed after the last request, in order: what the process saw last."""
         if not self.journal:
             return [effect for effect in self.effects.values() if effect.status != "pending"][-1:]
         since = takewhile(lambda event: not isinstance(event, EffectRequest), reversed(self.journal))
-        resolved = [
-            event for event in since if isinstance(event, EffectClosing) and not event.is_cancellation
-        ]
-        return [self.effects[event.effect_id] for event in reversed(resolved)]
+        closings = [event for event in since if isinstance(event, EffectClosing)]
+        return [self.effects[event.effect_id] for event in reversed(closings)]
 
     @property
     def last_resolved(self) -> Effect | None:
-        return self._last_batch[-1] if self._last_batch else None
+        return next((effect for effect in reversed(self._last_batch) if effect.status != "cancelled"), None)
+
+    @property
+    def last_cancelled(self) -> Effect | None:
+        """One after which the process requested nothing more."""
+        return next((effect for effect in reversed(self._last_batch) if effect.status == "cancelled"), None)
+
+    @cached_property
+    def last_done(self) -> Effect | None:
+        """The effect that was closed last, whatever was requested after it."""
+        closed = (effect for effect in self.effects.values() if effect.resolution)
+        return max(closed, key=lambda effect: effect.closing_seq, default=None)
+
+    @property
+    def last_errors(self) -> list[Effect]:
+        """Of tasks that ran side by side, several may have failed."""
+        return [effect for effect in self._last_batch if effect.status == "error"]
 
     @cached_property
     def fatal_effect(self) -> Effect | None:
@@ -294,7 +375,7 @@ class SdkRun:
 
 
 def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
-    runs = _from_folders(records)
+    runs = _without_stubs(_from_folders(records))
     # Of two copies of a run, the longer answers to its ID.
     by_id = {run.id: run for run in sorted(runs, key=lambda run: len(run.journal))}
 
@@ -312,7 +393,26 @@ def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
         if usable(output.run) and not isinstance(output, SessionOutput):
             named(output.run)
     _attach_outputs(outputs, runs, by_id)
+    for run in runs:
+        if run.nesting and (parent := by_id.get(run.nesting.parent_run)) and not _descends(parent, run):
+            run.parent = parent
+            parent.children[run.nesting.parent_effect] = run
     return sorted(runs, key=lambda run: (run.created or 0, run.id, run.home or ""))
+
+
+def _descends(run: SdkRun | None, ancestor: SdkRun) -> bool:
+    while run and run is not ancestor:
+        run = run.parent
+    return run is not None
+
+
+def _without_stubs(runs: list[SdkRun]) -> list[SdkRun]:
+    """A stub is no second run. It stands for the run only where that was not captured."""
+    real = {run.id: run for run in runs if not run.is_stub}
+    for stub in runs:
+        if stub.is_stub and stub.id in real:
+            real[stub.id].stray_stops += stub.stops
+    return [run for run in runs if not (run.is_stub and run.id in real)]
 
 
 def _from_folders(records: Records) -> list[SdkRun]:

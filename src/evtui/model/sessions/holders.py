@@ -6,6 +6,7 @@ from typing import NamedTuple
 from evtui.model.facts import Cite
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.sessions import stops
 
 _ULID = re.compile(r"\b[0-9A-HJKMNP-TV-Z]{26}\b")
 
@@ -16,6 +17,9 @@ class Holder(NamedTuple):
     run: SdkRun | None
     """None if it is not in the evidence."""
     cite: Cite
+    certain: bool = True
+    is_by_folder: bool = False
+    """Whether only the `run_dir` in the session's file still leads to it."""
 
 
 def holder(scenario: Scenario, run: SdkRun) -> Holder | None:
@@ -23,6 +27,12 @@ def holder(scenario: Scenario, run: SdkRun) -> Holder | None:
     sessions = [binding.session] if binding else list(run.journal_sessions)
     refusal = binding.error if binding else ""
     never_began = not (run.has_ended or run.stops or run.effects)
+    for file in scenario.sessions.files_of_run.get(run.id, ()):
+        if file.driven_run != run.id:
+            driven = file.driven_run
+            return Holder(file.session, driven, known.get(driven), driven.cite, is_by_folder=True)
+        if file.active:
+            return None  # Whatever `run:create` said, the session has been given to it since.
     for session in filter(None, sessions):
         for file in scenario.sessions.files.get(session, ()):
             old = known.get(file.run)
@@ -34,7 +44,24 @@ def holder(scenario: Scenario, run: SdkRun) -> Holder | None:
         for id in _ULID.findall(refusal):
             if id != run.id:
                 return Holder(binding.session, id, known.get(id), binding.error_cite)
+    if never_began and run.harness and not binding and not scenario.bound[run]:
+        return _driven_meanwhile(scenario, run)
     return None
+
+
+def _driven_meanwhile(scenario: Scenario, run: SdkRun) -> Holder | None:
+    """Version 0.0.187 records no session on a run that got none. But the next stop goes to the earlier run."""
+    times = stops.turn_end(scenario, run)
+    if stops.failed_lookups(scenario, run):
+        return None
+    found = []
+    for old in scenario.sdk_runs:
+        if not old.has_ended and old.harness == run.harness and (old.created or 0) < (run.created or 0):
+            later = [stop for stop in old.stops if (stop.ts or 0) in times and not old.went_on_after(stop)]
+            found += [
+                Holder(stop.session, old.id, old, stop.session.cite, certain=False) for stop in later[:1]
+            ]
+    return found[0] if len(found) == 1 else None
 
 
 def _runs_by_id(scenario: Scenario) -> dict[str, SdkRun]:

@@ -16,10 +16,15 @@ _PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
 class Lookup(Enum):
     """How far the stop hook got in finding its run, with the words in which it logs that."""
 
-    NO_SESSION_ID = r"no session[ _]?id|input received \(0 bytes\)"
-    NO_SESSION_FILE = r"no active loop|session (?:state )?file (?:was )?(?:not found|missing)"
+    NO_SESSION_ID = r"no (?:session|conversation)[ _]?id|input received \(0 bytes\)|stdin read error"
+    NO_SESSION_FILE = (
+        r"no active (?:babysitter )?loop|session (?:state )?file (?:was )?(?:not found|missing)"
+        r"|cannot determine state directory|(?:found for|to recover) missing session"
+    )
+    SESSION_UNREADABLE = r"session file read error"
+    INACTIVE = r"session is inactive"
     NO_RUN = r"no run (?:is )?(?:associated|bound)"
-    RUN_UNREADABLE = r"run state:? (?:is )?unknown"
+    RUN_UNREADABLE = r"run state:? (?:is )?unknown|run \S+ (?:not found at|could not be resolved)"
     BEGUN = r"checking session file"
 
 
@@ -44,6 +49,13 @@ class SessionFile(TypedRecord):
         return Text(usable(named), named.cite)
 
     @property
+    def driven_run(self) -> Text:
+        """The stop hook prefers `run_dir`, which `session:associate` leaves as it was."""
+        folder = read_text(self, "run_dir")
+        name = usable(re.split(r"[/\\]+", folder.rstrip("/\\"))[-1])
+        return Text(name, folder.cite) if name and self.run else self.run
+
+    @property
     def iteration_seconds(self) -> Fact[list[int]]:
         """How long each of the last iterations took."""
         listed = read_text(self, "iteration_times")
@@ -53,6 +65,10 @@ class SessionFile(TypedRecord):
     @property
     def last_iteration(self) -> Fact[int | None]:
         return Fact(values.millis(self.get("last_iteration_at")), self.cite.at("last_iteration_at"))
+
+    def was_resumed_after(self, line: LogLine) -> bool:
+        started = values.millis(self.get("started_at")) or 0
+        return bool(self.active) and line.ts is not None and started > line.ts
 
     @property
     def is_misplaced(self) -> bool:

@@ -5,14 +5,18 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from evtui import limits
+from evtui import limits, values
 from evtui.formats import sdk_cli
 from evtui.model.facts import Cite, Text
+from evtui.model.hooks import outages
+from evtui.model.hooks.logs import LogLine, is_of_another_harness, stop_crashes
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.journal import StopEvent
+from evtui.model.sdk.outcomes import unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.state import Lookup, StopLine
+from evtui.store import Artifact, Record
 
 # Later than this after a run's last event, a failed lookup is more likely another session's.
 _SAME_TURN_MILLIS = 30 * 60_000
@@ -50,7 +54,44 @@ def lines_since(scenario: Scenario, sessions: Iterable[str], time: int) -> list[
 def failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     """Those of any session, at the end of the run's turn."""
     lines, times = scenario.remember(_every_failed_lookup), turn_end(scenario, run)
-    return lines[bisect_left(lines, times.start, key=_time) : bisect_left(lines, times.stop, key=_time)]
+    during = lines[bisect_left(lines, times.start, key=_time) : bisect_left(lines, times.stop, key=_time)]
+    return [line for line in during if _may_concern(line.artifact, run)]
+
+
+def _may_concern(log: Artifact, run: SdkRun) -> bool:
+    return run.has_stop_hook and not is_of_another_harness(log, run.harness)
+
+
+def has_log(scenario: Scenario, run: SdkRun) -> bool:
+    """Whether a log was collected that the run's own stop hook would write to."""
+    return any(_may_concern(log, run) for log in scenario.files(sdk_cli.STOP_LOG))
+
+
+def crashes(scenario: Scenario, run: SdkRun) -> list[LogLine]:
+    """On the stop hook's stderr, unless it has worked since."""
+    lines = [line for line in scenario.remember(stop_crashes) if _may_concern(line.artifact, run)]
+    return [line for line in lines if not outages.is_history(scenario, line)]
+
+
+def left_stalled(scenario: Scenario, line: Record) -> list[SdkRun]:
+    """The unfinished runs during whose life, or at the end of whose last turn, this line's hook failed."""
+    failures = outages.history_of(scenario, line.artifact).failures
+    times = [line.ts] if line.ts else [failure.ts for failure in failures if failure.ts]
+    is_over = outages.is_history(scenario, line)
+    found = []
+    for run in unfinished_runs(scenario):
+        turn = turn_end(scenario, run)
+        # A hook that worked again can only have stopped a run whose last turn it ended.
+        start = turn.start if is_over else (run.created or 0) - _SAME_TURN_MILLIS
+        if _may_concern(line.artifact, run) and any(start <= time < turn.stop for time in times):
+            found.append(run)
+    return found
+
+
+def creator(scenario: Scenario, run: SdkRun) -> str:
+    """The session of a run that is bound to none: the one whose stop hook then found no run, if only one did."""
+    sessions = {line.session for line in stray_lookups(scenario, run)} - {""}
+    return sessions.pop() if len(sessions) == 1 else ""
 
 
 def _every_failed_lookup(scenario: Scenario) -> list[StopLine]:
@@ -79,7 +120,8 @@ def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
 def cut_short(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     """At the end of the run's turn, the lines of a hook that died before it knew its session, or of its wrapper."""
     times = turn_end(scenario, run)
-    return [line for line in scenario.remember(_unattributed) if _time(line) in times]
+    lines = (line for line in scenario.remember(_unattributed) if _time(line) in times)
+    return [line for line in lines if _may_concern(line.artifact, run)]
 
 
 def _unattributed(scenario: Scenario) -> list[StopLine]:
@@ -103,7 +145,9 @@ def logged_errors(scenario: Scenario, run: SdkRun) -> list[StopLine]:
 
 def failures_to_read(scenario: Scenario, run: SdkRun) -> list[Cite]:
     """Where the stop hook says, after the run's last event, that it knows the run but not its state."""
-    found = [stop.reason.cite for stop in run.stops[-1:] if stop.could_not_read_run]
+    stray = [stop for stop in run.stray_stops if (stop.ts or 0) >= (run.updated or 0)]
+    last = [stop for stop in run.stops[-1:] if not run.went_on_after(stop)]
+    found = [stop.reason.cite for stop in (*stray, *last) if stop.could_not_read_run]
     for line in scenario.remember(_unreadable_runs):
         is_ours = line.run == run.id if line.run else line.session in scenario.bound[run]
         if is_ours and _time(line) >= (run.updated or 0) - 1000:
@@ -134,6 +178,12 @@ class GuardRelease(NamedTuple):
     iteration: str
     stop: StopEvent | None
     """None if only the session file tells of it."""
+    session: str
+
+    @property
+    def limit(self) -> int:
+        """The number of iterations that it was allowed, or 0 if another guard let it go."""
+        return (values.whole(self.iteration) or 0) if self.reason == "max_iterations_reached" else 0
 
     @property
     def meaning(self) -> str:
@@ -141,11 +191,15 @@ class GuardRelease(NamedTuple):
 
 
 def guard_releases(scenario: Scenario, run: SdkRun) -> list[GuardRelease]:
-    found = [GuardRelease(stop.reason, stop.iteration, stop) for stop in run.stops if stop.reason in _GUARDS]
+    found = [
+        GuardRelease(stop.reason, stop.iteration, stop, stop.session)
+        for stop in run.stops
+        if stop.reason in _GUARDS
+    ]
     if found or run.has_ended:
         return found
     return [
-        GuardRelease(file.exit_reason, file.iteration, None)
+        GuardRelease(file.exit_reason, file.iteration, None, file.session)
         for file in scenario.sessions.files_of_run.get(run.id, ())
         if not file.active and file.exit_reason in _GUARDS
     ]

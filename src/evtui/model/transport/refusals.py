@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evtui.model.agent.runs import AgentRun
-from evtui.model.complaints import ProviderFault, provider_fault
+from evtui.model.complaints import ProviderFault, names_an_error, provider_fault, telling_line
 from evtui.model.facts import Cite, Text
 from evtui.model.runner.launches import failed_launches, has_passed
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.transport.hosts import Bypass, bypass_in
 from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import Trace
 
@@ -27,6 +28,7 @@ _MODEL_API = re.compile(
 _THOUGHT_SIGNATURE = re.compile("thought.?signature")
 _SHORT_REPLY = 200
 _SHORT_RUN = 100
+_LAST_LINES = 10
 
 Refused = AgentRun | SdkRun | Trace | None
 """None stands for the agent of a test that kept no log of it."""
@@ -62,6 +64,16 @@ def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
     if None not in rejected_by_proxy:
         found[None] += [*_in_launches(scenario), *_in_tests(scenario)]
     return {refused: own for refused, own in found.items() if own}
+
+
+def bypass(scenario: Scenario, refused: list[ProviderRefusal]) -> Bypass | None:
+    """A refusal that the harness got from a host that its lane does not use."""
+    if any(
+        trace.requests or any(line.is_call_to_provider for line in trace.stderr) for trace in scenario.traces
+    ):
+        return None
+    found = (bypass_in(scenario, each.fault, each.cite) for each in refused if each.is_fatal)
+    return next(filter(None, found), None)
 
 
 def lost_signatures(scenario: Scenario) -> Iterator[tuple[Refused, Cite]]:
@@ -169,7 +181,15 @@ def _in_launches(scenario: Scenario) -> Iterator[ProviderRefusal]:
     for launch in failed_launches(scenario):
         if fault := provider_fault(launch.own_stderr):
             yield ProviderRefusal(fault, launch.stderr.cite, is_fatal=bool(launch.exit_code))
+        elif launch.exit_code and (fault := provider_fault(_last_error(launch.stdout))):
+            yield ProviderRefusal(fault, launch.stdout.cite)
         yield from _in_reply(launch.stdout)
+
+
+def _last_error(printed: str) -> str:
+    """What a command that died printed last, if it is an error and not the model's prose."""
+    line = telling_line("\n".join(printed.strip().split("\n")[-_LAST_LINES:]))
+    return line if names_an_error(line) and (line.startswith("{") or not _PROSE.search(line)) else ""
 
 
 def _in_tests(scenario: Scenario) -> Iterator[ProviderRefusal]:

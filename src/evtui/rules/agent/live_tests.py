@@ -1,12 +1,12 @@
 """What a test runner recorded: a launch that failed, and checks that did."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evtui.model import Scenario
-from evtui.model.complaints import telling_line
 from evtui.model.runner import launches
 from evtui.model.runner.commands import Command
-from evtui.model.runner.live import failed_checks
+from evtui.model.runner.live import LiveCheck, failed_checks
 from evtui.model.runner.uploads import unfinished_lane_requests
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import gist, quote
@@ -18,7 +18,8 @@ from evtui.text import listing
     "agent.launch-failed",
     "agent_session",
     "error",
-    "Run the launch command by hand with the same arguments. With no output, suspect the prompt's delivery or a PTY.",
+    "Deal with what the harness says, then run the launch command by hand. If the lane worked before, compare the "
+    "harness's version with that run's.",
     symptoms=[Symptom.DEAD_PROCESS],
     impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN],
 )
@@ -30,15 +31,29 @@ def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     for command in launches.failed_launches(scenario):
         if not command.exit_code or command.was_refused:
             continue
-        reason = telling_line(command.own_stderr) or telling_line(command.stdout)
+        reason = command.reason
         message = _how_it_ended(command, reason)
         if command.argv and not had_traffic:
             message += " No model traffic is recorded."
+        elif command.has_timed_out and had_traffic:
+            message += " It had been talking to the model."
         yield Observation(
             message,
             [*(stream.cite for stream in command.streams), command.result, command.cite],
+            advice=_next_step(command, had_traffic=had_traffic),
             signature="timeout" if command.has_timed_out else gist(reason),
         )
+
+
+def _next_step(launch: Command, *, had_traffic: bool) -> str:
+    if launch.has_timed_out and (had_traffic or launch.stdout.strip()):
+        return (
+            "The agent started, and did not finish. Read the end of its output for a step that it repeats, and capture "
+            "~/.a5c/logs/ to see whether the hooks fired."
+        )
+    if launch.has_timed_out or not launch.reason:
+        return "Run the launch command by hand. With no output, suspect the prompt's delivery or a PTY."
+    return ""
 
 
 def _how_it_ended(launch: Command, reason: str) -> str:
@@ -54,12 +69,44 @@ def _suspicion(scenario: Scenario) -> str:
 
 
 def _checks_of(scenario: Scenario, layer: str) -> Iterator[Observation]:
-    for check in failed_checks(scenario, scenario.live_tests):
-        if check.layer == layer:
-            message = f"The test's {check.name} check failed: {quote(check.detail, 300)}."
-            if layer == "agent":
-                message += _suspicion(scenario)
-            yield Observation(message, [check.detail.cite], signature=check.name)
+    checks = failed_checks(scenario, scenario.live_tests)
+    for check in checks:
+        if check.layer != layer:
+            continue
+        message = f"The test's {check.name} check failed: {quote(check.detail, 300)}."
+        if layer == "agent":
+            message += _suspicion(scenario)
+        seen = Observation(message, [check.detail.cite], signature=check.name)
+        if check == _first_without_a_run(scenario, checks):
+            yield _no_run(seen, check)
+        elif check.found_no_run:
+            yield replace(seen, advice="Find out why the agent created no run.")
+        elif check == checks[0] and layer in ("hook", "sdk") and all(each.layer == layer for each in checks):
+            yield replace(seen, impacts=[Impact.FAILS_CHECKS])
+        else:
+            yield seen
+
+
+def _first_without_a_run(scenario: Scenario, checks: list[LiveCheck]) -> LiveCheck | None:
+    """If no run was created, the check of the earliest step on the way to one."""
+    without_run = [check for check in checks if check.found_no_run]
+    if not without_run or not all(run.is_bare for run in scenario.sdk_runs):
+        return None
+    return next((check for check in checks if check.is_of_process_file), without_run[0])
+
+
+def _no_run(seen: Observation, check: LiveCheck) -> Observation:
+    if check.is_of_process_file:
+        lead = "The agent wrote no process file, and so created no Babysitter run."
+    else:
+        lead = "The agent created no Babysitter run."
+    return replace(
+        seen,
+        message=f"{lead} {seen.message}",
+        advice="Read agent-output.txt for what it did instead. A model may do the task itself; if it never mentions "
+        "Babysitter, check that the plugin's command reached it.",
+        impacts=[Impact.FAILS_CHECKS],
+    )
 
 
 @rule(

@@ -1,12 +1,18 @@
 """A program, module or package that the stack needs and could not find."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from evtui.model import Scenario
+from evtui.model import Cite, Scenario
+from evtui.model.hooks import outages
+from evtui.model.hooks.logs import is_hook_log
 from evtui.model.runner.programs import commands_not_found, hook_commands_not_found, missing_programs
+from evtui.model.sessions import stops
 from evtui.rules.causes import Impact
+from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
-from evtui.rules.rule import Observation, Severity, rule
+from evtui.rules.rule import Observation, rule
+from evtui.text import count
 
 _BY_EXIT_CODE = "exited with 127, which is a shell's code for a missing program"
 
@@ -28,18 +34,39 @@ def _has_completed(scenario: Scenario) -> bool:
     impacts=[Impact.BREAKS_PROGRAMS],
 )
 def missing_program(scenario: Scenario) -> Iterator[Observation]:
-    """A program, module or package of the stack is missing. It is a warning if every run completed anyway."""
-    severity: Severity | None = "warning" if _has_completed(scenario) else None
+    """A program, module or package of the stack is missing. It is a warning if every run completed anyway, and a
+    note if the hook has worked since and left no run stalled, or is another harness's.
+    """
     named = missing_programs(scenario)
     for missing in named:
         who = "A hook" if missing.is_of_hook else "A command"
         message = f"{who} cannot find {missing.name}: {quote(missing.line)}."
-        yield Observation(message, [missing.cite], severity=severity, signature=missing.basename)
+        yield _in_its_time(
+            scenario, Observation(message, [missing.cite], signature=missing.basename), missing.cite
+        )
     if named:
         return
     for line in hook_commands_not_found(scenario):
-        yield Observation(f"A hook's command {_BY_EXIT_CODE}.", [line.cite], severity=severity, certain=False)
+        seen = Observation(f"A hook's command {_BY_EXIT_CODE}.", [line.cite], certain=False)
+        yield _in_its_time(scenario, seen, line.cite)
     for command in commands_not_found(scenario):
         program = command.first_words[0]
         message = f"`{program}` {_BY_EXIT_CODE}."
         yield Observation(message, [command.result, command.cite], certain=False, signature=program)
+
+
+def _in_its_time(scenario: Scenario, seen: Observation, cite: Cite) -> Observation:
+    """A hook's log holds months, so its failure is held only against the runs of that time."""
+    line, history = cite.record, outages.history_of(scenario, cite.record.artifact)
+    stalled = stops.left_stalled(scenario, line)
+    if stalled and not scenario.agent_runs:
+        return replace(seen, about=ids(*stalled))
+    if not stalled and outages.is_history(scenario, line):
+        since = f"That is over: the hook has since exited with 0 {count(len(history.clean_since), 'time')}."
+        return replace(seen, message=f"{seen.message} {since}", advice="Nothing.", severity="info")
+    if outages.is_elsewhere(scenario, line) and is_hook_log(line.artifact):
+        return replace(seen, advice="Nothing for these runs: it is another's hook.", severity="info")
+    is_unrelated = bool(history.failures) and not (stalled or scenario.agent_runs or scenario.live_tests)
+    return replace(
+        seen, severity="warning" if _has_completed(scenario) else None, impacts=() if is_unrelated else None
+    )

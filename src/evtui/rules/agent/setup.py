@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.model import Scenario
-from evtui.model.complaints import provider_fault, telling_line
+from evtui.model.complaints import provider_fault
 from evtui.model.runner import amux
 from evtui.model.runner.installs import InstallRefusal, install_refusals
 from evtui.model.runner.launches import FailedSetupStep, failed_setup_steps
@@ -24,7 +24,7 @@ def _failed_step(step: FailedSetupStep) -> Observation:
     command = step.command
     words = [word for word in command.first_words if not word.startswith("-")]
     name = " ".join(words) or f"command {step.number}"
-    reason = telling_line(command.stderr) or telling_line(command.stdout)
+    reason = command.reason
     message = f"The setup step `{name}` exited with {command.exit_code}"
     message += f": {quote(reason)}." if reason else "."
     if step.prevented_launch:

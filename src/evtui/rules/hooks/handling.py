@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.model import Scenario, complaints
-from evtui.model.hooks import adapters, logs
+from evtui.model.hooks import adapters, logs, outages
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.hooks.logs import CliLogLine
 from evtui.model.hooks.results import cli_calls
@@ -12,6 +12,12 @@ from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
+
+_RUN_THE_HANDLER = "Run the handler by hand with the event on its stdin to see what it waits for."
+_TIMEOUT_ADVICE: dict[str | None, str] = {
+    "may": f"{_RUN_THE_HANDLER} This release has a fixed limit of 30 s, so the handler must get faster.",
+    "aug": f"{_RUN_THE_HANDLER} Or give the hook's `invoke` command a higher --handler-timeout-ms than 30000.",
+}
 
 
 def _label(hook: Invocation) -> str:
@@ -31,6 +37,7 @@ def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observat
                     f"{quote(failure.message)}. The hooks CLI treats that as no objection, so the harness went ahead.",
                     [failure.cite, *(record.cite for record in (hook.event, hook.log) if record)],
                     ids(hook),
+                    advice=_TIMEOUT_ADVICE.get(scenario.hook_release, "") if timeouts else "",
                     signature=hook.phase,
                     impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN] if drives_loop else None,
                 )
@@ -40,7 +47,7 @@ def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observat
     "hook.handler-timeout",
     "hook_handling",
     "error",
-    "Run the handler by hand with the event on its stdin to see what it waits for, or raise --handler-timeout-ms.",
+    f"{_RUN_THE_HANDLER} The limit is 30 s, and only the hooks CLI of 6.0 or later has an option to raise it.",
 )
 def handler_timeout(scenario: Scenario) -> Iterator[Observation]:
     """A handler was killed at its time limit."""
@@ -168,7 +175,9 @@ def _unanswered(scenario: Scenario, starts: list[CliLogLine]) -> Observation:
     symptoms=[Symptom.LOGGED_ERROR],
 )
 def log_error(scenario: Scenario) -> Iterator[Observation]:
-    """A hook's log has an error line or a non-zero exit code. A warning line, or another session's, is a note."""
+    """A hook's log has an error line or a non-zero exit code. A warning line, another session's or another
+    harness's, and an error that later hooks got over are notes.
+    """
     sessions = {
         session
         for chain in scenario.chains
@@ -178,10 +187,12 @@ def log_error(scenario: Scenario) -> Iterator[Observation]:
     for line in logs.all_lines(scenario):
         if line.is_error or line.is_warning:
             is_strangers = bool(line.session and sessions) and line.session not in sessions
-            is_ours = not is_strangers and not scenario.predates(line)
+            is_over = outages.is_history(scenario, line)
+            is_ours = not (is_strangers or is_over or outages.is_elsewhere(scenario, line))
             message = ": ".join(filter(None, [line.message, line.detail]))
+            since = " The hook has worked since." if is_over else ""
             yield Observation(
-                f"{line.artifact.name} has {'an error' if line.is_error else 'a warning'}: {quote(message)}.",
+                f"{line.artifact.name} has {'an error' if line.is_error else 'a warning'}: {quote(message)}.{since}",
                 [line.cite],
                 ids(line.session),
                 severity=None if line.is_error and is_ours else "info",

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from statistics import mean
 
 from evtui.model import Scenario
-from evtui.model.hooks.logs import stop_crashes
 from evtui.model.scenario import IDLE_MILLIS
+from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.journal import StopEvent
+from evtui.model.sdk.outcomes import unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import stops
 from evtui.model.sessions.state import SessionFile, last_stop_line
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import RESUMES, Remedy
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
@@ -18,10 +21,7 @@ from evtui.text import duration
 
 _SPIN = 5
 _QUICK_SECONDS = 3
-
-
-def _unfinished(scenario: Scenario) -> list[SdkRun]:
-    return [run for run in scenario.sdk_runs if not run.has_ended and not run.is_bare]
+_USUAL_LIMIT = 256
 
 
 def _severity_at(run: SdkRun, stop: StopEvent) -> Severity | None:
@@ -41,12 +41,12 @@ def _severity_at(run: SdkRun, stop: StopEvent) -> Severity | None:
 )
 def failed(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run's journal lacks its last stop, and the stop hook logged an error or an exit code."""
-    for run in _unfinished(scenario):
+    for run in unfinished_runs(scenario):
         if not scenario.bound[run] or not run.lacks_last_stop:
             continue
         # Its stderr has no times, so that is held only against the newest run.
         is_newest = run is scenario.sdk_runs[-1] and not scenario.is_going(run)
-        crashes = scenario.remember(stop_crashes) if is_newest else []
+        crashes = stops.crashes(scenario, run) if is_newest else []
         if errors := [*crashes[-1:], *stops.logged_errors(scenario, run)]:
             yield Observation(
                 f"The stop hook failed instead of continuing run {run.id}: "
@@ -68,9 +68,9 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
 )
 def silent(scenario: Scenario) -> Iterator[Observation]:
     """A rightly bound, unfinished run got no stop hook when its turn ended, and the stop log was collected."""
-    if not scenario.has_stop_log or scenario.remember(stop_crashes):
-        return
-    for run in _unfinished(scenario):
+    for run in unfinished_runs(scenario):
+        if not stops.has_log(scenario, run) or stops.crashes(scenario, run):
+            continue
         file = next((file for file in scenario.sessions.files_of_run.get(run.id, ()) if file.active), None)
         if not file or not run.lacks_last_stop or not _was_due_a_stop(scenario, run):
             continue
@@ -116,8 +116,7 @@ def _silence(scenario: Scenario, run: SdkRun, file: SessionFile) -> Observation:
     "stop.spin",
     "hook_handling",
     "error",
-    "Read the agent's replies to the blocks in the timeline: it cannot do the task or does not see it. Post "
-    "the effect with task:post, or halt the run.",
+    "Read the agent's replies to the blocks: it cannot do the task, or does not see it.",
     symptoms=[Symptom.LOOSE_END, Symptom.SPINNING_STOP],
     impacts=[Impact.WEARS_OUT_THE_SESSION],
 )
@@ -125,7 +124,7 @@ def spin(scenario: Scenario) -> Iterator[Observation]:
     """Five or more blocks follow each other with no effect event between them."""
     for run in scenario.sdk_runs:
         if len(run.stops) >= _SPIN and not run.is_bare:
-            yield from (_spinning(run, blocks) for blocks in _streaks(run) if len(blocks) >= _SPIN)
+            yield from (_spinning(scenario, run, blocks) for blocks in _streaks(run) if len(blocks) >= _SPIN)
 
 
 def _streaks(run: SdkRun) -> list[list[StopEvent]]:
@@ -139,7 +138,7 @@ def _streaks(run: SdkRun) -> list[list[StopEvent]]:
     return found
 
 
-def _spinning(run: SdkRun, blocks: list[StopEvent]) -> Observation:
+def _spinning(scenario: Scenario, run: SdkRun, blocks: list[StopEvent]) -> Observation:
     first, last = blocks[0], blocks[-1]
     severity = _severity_at(run, last)
     effect = run.effects.get(last.effect_id)
@@ -153,19 +152,49 @@ def _spinning(run: SdkRun, blocks: list[StopEvent]) -> Observation:
         message += f" while {effect.label} stayed pending"
     elif severity == "warning":
         message += f" after the run had {run.state}"
+    elif not run.effects:
+        message += ", and the run never asked for its first task"
+    remedy = _way_out(scenario, run, effect) if severity is None else Remedy("")
     return Observation(
         f"{message}.",
         [first.decision.cite, last.decision.cite, effect.cite if effect else None],
         ids(run, effect),
+        advice=remedy.advice,
+        fix=remedy.fix,
         severity=severity,
     )
+
+
+def _way_out(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Remedy:
+    if effect is None:
+        return Remedy(
+            "The hook works, but no iteration gets as far as the journal. Iterate by hand to see the error: often the "
+            "process file does not load.",
+            fixes.iterate(scenario, run),
+        )
+    if effect.is_sleep:
+        return Remedy(
+            "The run only sleeps. End the agent's session, and iterate the run when the sleep is over."
+        )
+    if effect.is_finished:
+        advice = "The task's output exists. Check that it is whole and post it, which adds it to the journal."
+        return Remedy(advice, fixes.post_finished(scenario, run, [effect]))
+    advice = (
+        "Read the agent's replies to the blocks: it cannot do the task, or does not see it. Do the task yourself and "
+        "post its result with task:post."
+    )
+    if run.is_since_august:
+        advice += (
+            " To give the run up, use run:halt with --final-status failed; without that it records a success."
+        )
+    return Remedy(advice)
 
 
 @rule(
     "stop.guard",
     "hook_handling",
     "error",
-    "If the run was making progress, raise max_iterations and resume it with session:resume.",
+    f"If the run was making progress, start the session's count again, with a higher limit if it hit that. {RESUMES}",
     symptoms=[Symptom.SPINNING_STOP],
     impacts=[Impact.STALLS_THE_RUN],
 )
@@ -177,12 +206,16 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
         for release in stops.guard_releases(scenario, run):
             severity = _severity_at(run, release.stop) if release.stop else None
             state = run.state if severity == "warning" else "unfinished"
+            limit = max(2 * release.limit, _USUAL_LIMIT) if release.limit else None
             if state != "completed":
                 yield Observation(
                     f"The stop hook let go of {state} run {run.id} because {release.meaning} ({release.reason}, "
                     f"iteration {release.iteration}).",
                     [release.reason.cite],
                     ids(run),
+                    fix=()
+                    if severity
+                    else fixes.resume(scenario, run, release.session, max_iterations=limit),
                     severity=severity,
                     signature=release.reason,
                 )
@@ -198,7 +231,7 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
 )
 def block_ignored(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run's journal ends on a block, and yet its agent-mux run completed without another step."""
-    for run in _unfinished(scenario):
+    for run in unfinished_runs(scenario):
         agent, last = scenario.agent_run_of(run), run.last_event
         if not (isinstance(last, StopEvent) and last.is_block):
             continue
@@ -216,7 +249,7 @@ def block_ignored(scenario: Scenario) -> Iterator[Observation]:
 )
 def pace(scenario: Scenario) -> Iterator[Observation]:
     """A session of an unfinished run iterates in under 3 s on average, or has been idle for over 30 minutes."""
-    for run in _unfinished(scenario):
+    for run in unfinished_runs(scenario):
         for file in scenario.sessions.files_of_run.get(run.id, ()):
             seconds = file.iteration_seconds.value
             idle = scenario.age(max(file.last_iteration.value or 0, run.updated or 0))

@@ -5,10 +5,18 @@ from collections.abc import Iterator
 
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model import Artifact, Cite, Record, Scenario, files
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import REWRITES_JOURNAL
 from evtui.rules.phrases import gist
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import count, listing
+
+_FOR_AN_EVENT = (
+    "The SDK refuses a run with an unreadable event. Restore the file if you can. Otherwise repair the journal, which "
+    "drops the event: a lost result must be posted again, and a task whose request was lost is asked again. "
+    f"{REWRITES_JOURNAL}"
+)
 
 
 def _severity(artifact: Artifact) -> Severity:
@@ -44,7 +52,10 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
     for record in scenario.damaged_records():
         if not files.is_stray_text(record):
             problems[record.artifact].append(record)
+    runs = {run.home: run for run in scenario.sdk_runs} if problems else {}
     for artifact, records in problems.items():
+        run = runs.get(artifact.home) if artifact.is_journal else None
+        fix = fixes.mend_journal(scenario, run) if run else ()
         yield Observation(
             _damage(artifact, records),
             [Cite(record) for record in records],
@@ -53,6 +64,9 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
                 for kind in (*RUN_KINDS, "session")
                 if kind in artifact.ids
             ],
+            advice=_FOR_AN_EVENT if fix else "",
+            fix=fix,
+            impacts=[Impact.DAMAGES_A_FILE, Impact.SPOILS_THE_JOURNAL] if fix else None,
             severity=_severity(artifact),
             signature=f"{artifact.format.name} {gist((records[0].problem or '').partition(':')[0])}",
             count=len(records),

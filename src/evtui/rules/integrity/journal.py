@@ -7,9 +7,12 @@ from itertools import pairwise
 from evtui.model import Artifact, Cite, Fact, Scenario
 from evtui.model.sdk import checksums, housekeeping
 from evtui.model.sdk.journal import CREATION, EffectRequest, JournalEvent
+from evtui.model.sdk.loading import obstacles
 from evtui.model.sdk.outputs import StatusOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import REWRITES_JOURNAL
 from evtui.rules.naming import ids
 from evtui.rules.phrases import ranges
 from evtui.rules.rule import Observation, rule
@@ -27,16 +30,16 @@ _CHECKSUM_FAULTS: dict[checksums.State, str] = {
 def _refusal(run: SdkRun) -> list[Impact]:
     """The SDK fails a run whose journal it cannot order."""
     if run.ending and run.ending.blames_journal:
-        return [Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN]
-    return [Impact.BLOCKS_THE_SDK]
+        return [Impact.SPOILS_THE_JOURNAL, Impact.FAILS_THE_RUN]
+    return [Impact.SPOILS_THE_JOURNAL]
 
 
 @rule(
     "journal.duplicate-seq",
     "integrity",
     "error",
-    "Two writers appended at once. run:repair-journal renumbers the events; newer SDK releases queue their writes.",
-    impacts=[Impact.BLOCKS_THE_SDK],
+    f"Two writers appended at once. Keep both events: run:repair-journal renumbers them. {REWRITES_JOURNAL}",
+    impacts=[Impact.SPOILS_THE_JOURNAL],
 )
 def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     """Two journal files have the same sequence number."""
@@ -53,7 +56,58 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
             message += ". The SDK calls that a gap and refuses the run."
             if run.ever_ended_as("completed"):
                 message += " The work itself had completed."
-            yield Observation(message, [event.cite for event in events], ids(run), impacts=_refusal(run))
+            yield Observation(
+                message,
+                [event.cite for event in events],
+                ids(run),
+                fix=fixes.mend_journal(scenario, run),
+                impacts=_refusal(run),
+            )
+
+
+@rule(
+    "journal.ulid-order",
+    "integrity",
+    "error",
+    f"A writer's clock was behind, or a file was renamed. run:repair-journal issues new ULIDs. {REWRITES_JOURNAL}",
+    symptoms=[Symptom.DISORDER],
+    impacts=[Impact.SPOILS_THE_JOURNAL],
+)
+def ulid_order(scenario: Scenario) -> Iterator[Observation]:
+    """The ULID in an event's name is not above that of the event before it."""
+    for run in scenario.sdk_runs:
+        for before, after in obstacles(scenario, run).regressions:
+            yield Observation(
+                f"The SDK refuses run {run.id}: the ULID of event {after.seq} ({after.ulid}) is not above that of "
+                f"event {before.seq} ({before.ulid}).",
+                [after.cite, before.cite],
+                ids(run),
+                fix=fixes.mend_journal(scenario, run),
+                impacts=_refusal(run),
+            )
+
+
+@rule(
+    "journal.misnamed",
+    "integrity",
+    "error",
+    "Move it out of journal/; a repair alone would keep it as an event. The fix changes the journal's folder, and "
+    "keeps the file in journal.bak.removed.",
+    impacts=[Impact.SPOILS_THE_JOURNAL],
+    reads_fields=False,
+)
+def misnamed(scenario: Scenario) -> Iterator[Observation]:
+    """A `.json` file in `journal/` is not named `<seq>.<ULID>.json`."""
+    for run in scenario.sdk_runs:
+        if files := obstacles(scenario, run).misnamed:
+            yield Observation(
+                f"The SDK refuses run {run.id}: its journal/ holds {listing(file.name for file in files)}, and every "
+                ".json file there must be named <seq>.<ULID>.json.",
+                [*(Cite(first) for first in map(scenario.first_record, files) if first), run.cite],
+                ids(run),
+                fix=fixes.mend_journal(scenario, run),
+                impacts=[*_refusal(run), Impact.DAMAGES_A_FILE],
+            )
 
 
 def _head_beyond(run: SdkRun, last: int) -> Fact[int] | None:
@@ -85,9 +139,11 @@ def _probably_lost(run: SdkRun) -> list[str]:
     "journal.gap",
     "integrity",
     "error",
-    "Look for the files in a journal.bak.* folder or in the original workspace. Checksums cannot show a deletion.",
+    "Restore the files if you can, from a journal.bak.* folder, version control or the original workspace. Only "
+    "otherwise, repair the journal: a lost result must then be posted again, and a task whose request was lost is "
+    f"asked again. {REWRITES_JOURNAL}",
     symptoms=[Symptom.GAP],
-    impacts=[Impact.LOSES_RECORDS, Impact.BLOCKS_THE_SDK],
+    impacts=[Impact.LOSES_RECORDS, Impact.SPOILS_THE_JOURNAL],
 )
 def gap(scenario: Scenario) -> Iterator[Observation]:
     """Sequence numbers are missing from a journal, also at its end if the cache or `run:status` saw more."""
@@ -112,6 +168,7 @@ def gap(scenario: Scenario) -> Iterator[Observation]:
                 f"{message}.",
                 [*(event.cite for event in events if event.seq in edges), head.cite if head else None],
                 ids(run),
+                fix=fixes.mend_journal(scenario, run),
                 impacts=[Impact.LOSES_RECORDS, *_refusal(run)],
             )
 
@@ -184,9 +241,10 @@ def time_backwards(scenario: Scenario) -> Iterator[Observation]:
     "journal.unrequested",
     "integrity",
     "error",
-    "Events were deleted or reordered, or one was copied from another run. Compare with a backup.",
+    "Events were deleted or reordered, or one was copied from another run. Restore them if you can. Otherwise take "
+    f"this resolution out, which a repair alone does not. {REWRITES_JOURNAL}",
     symptoms=[Symptom.LOOSE_END, Symptom.CONTRADICTION],
-    impacts=[Impact.REPEATS_RECORDS, Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN, Impact.STALLS_THE_RUN],
+    impacts=[Impact.REPEATS_RECORDS, Impact.SPOILS_THE_JOURNAL, Impact.FAILS_THE_RUN, Impact.STALLS_THE_RUN],
 )
 def unrequested(scenario: Scenario) -> Iterator[Observation]:
     """An effect is resolved before it is requested, or without a request."""
@@ -201,16 +259,18 @@ def unrequested(scenario: Scenario) -> Iterator[Observation]:
                     f"Event {closing.seq} of run {run.id} resolves {effect.label}{how}.",
                     [closing.effect_id.cite, request.effect_id.cite if request else None],
                     ids(run, effect),
+                    fix=fixes.mend_journal(scenario, run),
                 )
 
 
 @rule(
     "journal.duplicate-event",
     "integrity",
-    "warning",
-    "Two drivers worked on one run, or a file was copied. run:repair-journal drops the repeats.",
+    "error",
+    "Two drivers worked on one run, or a file was copied. A repair drops a second request, but a second resolution "
+    f"must be taken out first. {REWRITES_JOURNAL}",
     symptoms=[Symptom.DISORDER],
-    impacts=[Impact.REPEATS_RECORDS, Impact.BLOCKS_THE_SDK],
+    impacts=[Impact.REPEATS_RECORDS, Impact.SPOILS_THE_JOURNAL],
 )
 def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
     """An effect is resolved twice, or one step is requested twice."""
@@ -220,18 +280,21 @@ def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
             by_step[request.identity].append(request)
         for requests in by_step.values():
             if len(requests) > 1:
-                yield _repeated(run, "requests", requests)
+                yield _repeated(scenario, run, "requests", requests)
         for effect in run.effects.values():
             if len(effect.closings) > 1:
-                yield _repeated(run, "resolves", effect.closings)
+                yield _repeated(scenario, run, "resolves", effect.closings)
 
 
-def _repeated(run: SdkRun, verb: str, events: Sequence[JournalEvent]) -> Observation:
+def _repeated(scenario: Scenario, run: SdkRun, verb: str, events: Sequence[JournalEvent]) -> Observation:
     effect = run.effects[events[0].effect_id]
     return Observation(
-        f"Run {run.id} {verb} {effect.label} {len(events)} times, in events {listing(e.seq for e in events)}.",
-        [event.effect_id.cite for event in events],
+        f"Run {run.id} {verb} {effect.label} {len(events)} times, in events {listing(e.seq for e in events)}, "
+        "so the SDK refuses it.",
+        [event.effect_id.cite for event in reversed(events)],
         ids(run, effect),
+        fix=fixes.mend_journal(scenario, run),
+        impacts=[Impact.REPEATS_RECORDS, *_refusal(run)],
         signature=verb,
     )
 
@@ -258,15 +321,15 @@ def repaired(scenario: Scenario) -> Iterator[Observation]:
     "journal.stray-file",
     "integrity",
     "info",
-    "A temporary file means that its writer was killed; it can be deleted.",
+    "Nothing: the SDK passes over it. A temporary file means that its writer was killed.",
 )
 def stray_file(scenario: Scenario) -> Iterator[Observation]:
-    """A run holds a temporary file that the SDK did not rename, or a journal file that is not named as an event."""
+    """A run holds a temporary file that the SDK did not rename, or its journal has a file that is not JSON by name."""
     if scenario.is_live:
         return
     for artifact in housekeeping.unfinished_writes(scenario):
         yield _stray(scenario, artifact, "is a write that was never finished")
-    for artifact in housekeeping.misnamed_events(scenario):
+    for artifact in housekeeping.passed_over(scenario):
         yield _stray(scenario, artifact, "is not named as a journal event")
 
 

@@ -4,18 +4,29 @@ from collections.abc import Iterator
 
 from evtui.model import Cite, Scenario
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.outcomes import open_runs, thrown_errors
+from evtui.model.sdk.journal import JournalEvent
+from evtui.model.sdk.outcomes import fatal_cancellation, open_runs, origin_of, thrown_errors, was_passed_on
 from evtui.model.sdk.outputs import IterateOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import REWRITES_JOURNAL, Remedy
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 
+_FIX_THE_TASK = "Fix what the task reports, or catch the error in the process; then start a new run."
+_FIX_THE_PROCESS = "Fix the process file at the line in the error's stack"
 
-def _trouble(effect: Effect) -> str:
+
+def _trouble(run: SdkRun, effect: Effect) -> str:
+    if effect.id in run.children:
+        child = origin_of(run)
+        error = f" with {quote(effect.error)}" if effect.error else ""
+        return f"its child run {child.id} ({child.process}) failed{error}"
     if effect.is_breakpoint:
-        return f"{effect.label} was refused" + (f" ({quote(effect.error)})" if effect.error else "")
+        reason = effect.error or effect.feedback
+        return f"{effect.label} was refused" + (f" ({quote(reason)})" if reason else "")
     if effect.status == "error":
         error = f"the error {quote(effect.error)}" if effect.error else "an error"
         return f"{effect.label} ended in {error}"
@@ -31,17 +42,66 @@ def _effect_cites(effect: Effect | None) -> list[Cite]:
     return cites + [Cite(line) for line in effect.stderr[-1:]]
 
 
+def _in_child(run: SdkRun) -> list[Cite]:
+    child = origin_of(run)
+    return [] if child is run else [child.ending.error.cite if child.ending else child.cite]
+
+
+def _family(run: SdkRun) -> list[SdkRun | None]:
+    """A child's fault is its parent's too."""
+    return [run, origin_of(run), run.parent]
+
+
 def _is_hearsay(run: SdkRun) -> bool:
     """All that is known of it is one tool's output, which may be a file that the agent printed."""
     calls = {output.tool_call for output in run.outputs}
     return not run.is_captured and len(calls) == 1 and all(calls)
 
 
+def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
+    """The SDK refuses a second post, so the first is taken out."""
+    posted = [each.resolution for each in (effect, *run.last_errors) if each.resolution]
+    fix = fixes.mend_journal(scenario, run, without=[*posted, *run.final_endings]) if posted else ()
+    if effect.id in run.children:
+        advice = "Fix the child's process, or catch its error in the parent's; then create a new parent run."
+        again = "Taking the failure out of the parent's journal reopens the child for the agent instead."
+    elif effect.is_breakpoint:
+        advice = (
+            "If the refusal was meant, nothing is left to do. A process can handle one that is posted as ok."
+        )
+        again = "To be asked again in this run, take the answer out of the journal."
+    else:
+        advice = _FIX_THE_TASK
+        again = (
+            "To retry it in this run instead, take its result out of the journal; it is then pending again."
+        )
+    return Remedy(f"{advice} {again} {REWRITES_JOURNAL}", fix) if fix else Remedy(advice)
+
+
+def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
+    if not run.journal:
+        return Remedy("Capture the run's folder to see which task failed.")
+    if run.ending and run.ending.blames_journal:
+        advice = f"The SDK could not load the journal. Repair it, without this ending. {REWRITES_JOURNAL}"
+        return Remedy(advice, fixes.mend_journal(scenario, run, without=_blaming(run)))
+    if run.is_before_may:
+        advice = f"{_FIX_THE_PROCESS}, then iterate. The run's status says failed until it completes."
+        return Remedy(advice, fixes.iterate(scenario, run))
+    advice = f"{_FIX_THE_PROCESS}. Then start a new run, or take RUN_FAILED out of this one and iterate."
+    return Remedy(
+        f"{advice} {REWRITES_JOURNAL}", fixes.mend_journal(scenario, run, without=run.final_endings)
+    )
+
+
+def _blaming(run: SdkRun) -> list[JournalEvent]:
+    return [ending for ending in run.endings if ending.blames_journal]
+
+
 @rule(
     "sdk.failed",
     "sdk_run",
     "error",
-    "Fix what the task reports, or catch the error in the process; then start a new run.",
+    _FIX_THE_TASK,
     symptoms=[Symptom.FAILED_RUN],
     impacts=[Impact.ENDS_THE_RUN],
 )
@@ -49,59 +109,118 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
     """A run ends in RUN_FAILED, or without a journal is reported as failed."""
     for run in scenario.sdk_runs:
         ending, effect = run.ending, run.fatal_effect
-        if run.state != "failed" or (ending and ending.was_thrown):
+        if run.state != "failed" or (ending and ending.was_thrown) or was_passed_on(run):
             continue
-        error, cite = run.reported_error, run.outcome_cite
+        error, cite = run.seal_reason or run.reported_error, run.outcome_cite
         if ending:
             error, cite = ending.error or ending.seal_reason, ending.error.cite
-        message, advice = f"Run {run.id} failed", ""
-        if ending and ending.seal_reason:
+        message = f"Run {run.id} failed"
+        if run.seal_reason:
             message, effect = f"An operator sealed run {run.id} as failed: {quote(error)}.", None
-            advice = "Ask why it was sealed; the journal before the seal shows where it stood."
+            remedy = Remedy("Ask why it was sealed; the journal before the seal shows where it stood.")
         elif effect:
-            message += f": {_trouble(effect)}."
+            message += f": {_trouble(run, effect)}."
             if error and not (effect.error and effect.error in error):
                 message += f" The process then threw {quote(error)}."
+            remedy = _retry(scenario, run, effect)
         else:
             message += f": {quote(error)}." if error else ", and no error is recorded."
             if run.ever_ended_as("completed"):
                 message += " It had completed before that."
-            advice = "No task failed, so the process or the SDK raised this; the error's stack says where."
-            if not run.journal:
-                advice = "Capture the run's folder to see which task failed."
+            elif (last := run.last_resolved) and last.reported_failure:
+                message += f" Just before, {last.label} had reported {last.reported_failure}."
+            remedy = _after_run_failed(scenario, run)
         yield Observation(
             message,
-            [cite, *_effect_cites(effect or run.last_resolved)],
-            ids(run, effect),
-            advice=advice,
+            [cite, *_in_child(run), *_effect_cites(effect or run.last_resolved)],
+            ids(*_family(run), effect),
+            advice=remedy.advice,
+            fix=remedy.fix,
             severity="info" if _is_hearsay(run) else None,
             signature=f"{run.process} {effect.task if effect else ''} {gist((effect and effect.error) or error)}",
+            impacts=_impacts(run),
         )
+
+
+def _impacts(run: SdkRun) -> list[Impact] | None:
+    """A parent waits for a child whose ending nobody posted."""
+    return [Impact.ENDS_THE_RUN, Impact.STALLS_THE_RUN] if run.parent else None
+
+
+def _after_throw(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Remedy:
+    if fatal_cancellation(scenario, run):
+        return Remedy("Deal with the cancellation. The line in the stack is only where the process met it.")
+    if effect and effect.status == "error":
+        return _retry(scenario, run, effect)
+    advice = f"{_FIX_THE_PROCESS}; often the last task's result has another shape than it expects. Then"
+    if not run.ending:
+        return Remedy(f"{advice} iterate.", fixes.iterate(scenario, run))
+    recovery = (
+        "run:recover-process-error, without which the old error is replayed, takes it out of the journal"
+    )
+    return Remedy(f"{advice} {recovery} and keeps a backup.", fixes.recover(scenario, run))
 
 
 @rule(
     "sdk.process-error",
     "sdk_run",
     "error",
-    "Fix the process file at the line in the stack. Often the last task's result has another shape than it expects.",
+    f"{_FIX_THE_PROCESS}. Since SDK 6.0, run:recover-process-error must come before the next iteration.",
     symptoms=[Symptom.FAILED_RUN],
     impacts=[Impact.ENDS_THE_RUN],
 )
 def process_error(scenario: Scenario) -> Iterator[Observation]:
     """The process code threw."""
     for run, error in thrown_errors(scenario).items():
+        if was_passed_on(run):
+            continue
         named = run.effects.get(run.ending.last_effect_id) if run.ending else None
-        effect = named or run.last_resolved
+        effect = run.fatal_effect or named or run.last_resolved
         message = f"The process {run.process} of run {run.id} threw {quote(error)}"
-        if effect:
-            message += (
-                f" after {_trouble(effect)}" if effect.has_failed else f" after {effect.label} returned"
-            )
+        if effect and effect.has_failed:
+            message += f" after {_trouble(run, effect)}"
+        elif effect and effect.status != "cancelled":
+            message += f" after {effect.label} returned"
+        if run.parent:
+            message += f". Its parent, run {run.parent.id}, has not been told"
+        remedy = _after_throw(scenario, run, effect)
         yield Observation(
             f"{message}.",
-            [error.cite, *_effect_cites(effect)],
-            ids(run, effect),
+            [error.cite, *_in_child(run), *_effect_cites(effect)],
+            ids(*_family(run), effect),
+            advice=remedy.advice,
+            fix=remedy.fix,
             signature=f"{run.process} {gist(error)}",
+            impacts=_impacts(run),
+        )
+
+
+@rule(
+    "sdk.cancelled",
+    "sdk_run",
+    "error",
+    "If the cancellation was meant, start a new run, or have the process catch EffectCancelledError.",
+    impacts=[Impact.FAILS_THE_RUN, Impact.STALLS_THE_RUN, Impact.ENDS_THE_RUN],
+)
+def cancelled(scenario: Scenario) -> Iterator[Observation]:
+    """A task was cancelled, and the process did not catch the error that the SDK then raises."""
+    for run in scenario.sdk_runs:
+        effect = fatal_cancellation(scenario, run)
+        if not effect or not effect.resolution or was_passed_on(run):
+            continue
+        reason = effect.resolution.reason
+        fix = fixes.mend_journal(scenario, run, without=[effect.resolution, *run.final_endings])
+        advice = (
+            "If that was meant, start a new run. To take it back, take the cancellation and the error out."
+        )
+        yield Observation(
+            f"Run {run.id} ended because {effect.label} was cancelled{f': {quote(reason)}' if reason else ''}. "
+            "Its process does not catch a cancellation.",
+            [reason.cite if reason else effect.cite, run.cite],
+            ids(run, run.parent, effect),
+            advice=f"{advice} {REWRITES_JOURNAL}" if fix else "",
+            fix=fix,
+            signature=f"{run.process} {effect.task}",
         )
 
 
@@ -115,7 +234,7 @@ def process_error(scenario: Scenario) -> Iterator[Observation]:
 def halted(scenario: Scenario) -> Iterator[Observation]:
     """A run ends in RUN_HALTED: neither completed nor failed."""
     for run in scenario.sdk_runs:
-        if run.state != "halted":
+        if run.state != "halted" or was_passed_on(run):
             continue
         halt = run.ending or next(reversed(run.outputs), None)
         reason = halt.reason if halt else ""
@@ -127,8 +246,9 @@ def halted(scenario: Scenario) -> Iterator[Observation]:
         yield Observation(
             f"{message}.",
             [run.cite, *_effect_cites(run.last_resolved)],
-            ids(run),
+            ids(run, run.parent),
             signature=f"{run.process} {gist(reason)}",
+            impacts=_impacts(run),
         )
 
 
@@ -136,24 +256,38 @@ def halted(scenario: Scenario) -> Iterator[Observation]:
     "sdk.dead",
     "sdk_run",
     "error",
-    "Fix what the task reports. To get a RUN_FAILED, have the process catch the error and throw a RunFailedError.",
+    _FIX_THE_TASK,
     symptoms=[Symptom.LOOSE_END, Symptom.FAILED_RUN],
     impacts=[Impact.ENDS_THE_RUN],
 )
 def dead(scenario: Scenario) -> Iterator[Observation]:
     """A task ended in an error, and the run has neither further work nor a terminal event."""
     for run in open_runs(scenario):
-        if effect := run.dead_end:
-            last_iteration = of_kind(IterateOutput, run.outputs)[-1:]
-            gave_up = [output.status.cite for output in last_iteration if output.found_nothing_to_do]
-            yield Observation(
-                f"Run {run.id} is dead: {_trouble(effect)}, and the process did not catch it. The SDK writes no "
-                "terminal event for that, so nothing is pending and run:status never says failed.",
-                [*_effect_cites(effect), *gave_up],
-                ids(run, effect),
-                certain=bool(gave_up) or not run.journal or run.last_event != effect.resolution,
-                signature=f"{run.process} {effect.task} {gist(effect.error)}",
+        if not (effect := run.dead_end):
+            continue
+        last_iteration = of_kind(IterateOutput, run.outputs)[-1:]
+        gave_up = [output.status.cite for output in last_iteration if output.has_given_up]
+        remedy = _retry(scenario, run, effect)
+        if run.is_before_may and run.journal:
+            # That release would have written RUN_FAILED at the next iteration.
+            message = f"Run {run.id} stopped when {_trouble(run, effect)}. Nothing has iterated it since."
+            advice = "Iterate it to learn whether the process catches that error."
+            remedy = Remedy(advice, fixes.iterate(scenario, run))
+        else:
+            message = (
+                f"Run {run.id} is dead: {_trouble(run, effect)}, and the process did not catch it. The SDK writes "
+                "no terminal event for that, so run:status never says failed."
             )
+        yield Observation(
+            message,
+            [*_effect_cites(effect), *_in_child(run), *gave_up],
+            ids(*_family(run), effect),
+            advice=remedy.advice,
+            fix=remedy.fix,
+            certain=bool(gave_up) or not run.journal or run.last_event != effect.resolution,
+            signature=f"{run.process} {effect.task} {gist(effect.error)}",
+            impacts=_impacts(run),
+        )
 
 
 @rule(

@@ -6,16 +6,20 @@ from typing import Literal
 
 from evtui.model import Cite, Record, Scenario
 from evtui.model.runner.expectations import is_run_expected
+from evtui.model.sdk.attempts import requested_at_once
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.outcomes import open_runs
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.sessions import stops
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import Commands
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
-from evtui.text import count, duration, listing
+from evtui.text import count, duration, iso_time, listing
 
-_Awaited = Literal["person", "post", "worker"]
+_Awaited = Literal["person", "time", "child", "post", "worker"]
 
 
 def _only_glimpsed(run: SdkRun) -> Severity | None:
@@ -26,19 +30,28 @@ def _only_glimpsed(run: SdkRun) -> Severity | None:
 def _what_would_tell(scenario: Scenario, run: SdkRun) -> str:
     """Five faults of the session and its hook leave the same journal."""
     agent = scenario.agent_run_of(run)
+    if not run.has_stop_hook:
+        return (
+            f" Its harness, {run.harness}, has no stop hook, so nothing keeps the agent going after a turn."
+        )
     if not run.harness or run.progress or (agent and agent.has_failed) or not run.lacks_last_stop:
         return ""
     missing = []
     if not scenario.has_session_file:
         session = next(iter(scenario.bound[run]), "<session>")
         missing.append(f"the session file (~/.a5c/state/{session}.md)")
-    if not scenario.has_stop_log:
-        missing.append("the stop log (~/.a5c/logs/babysitter-*stop-hook.log)")
+    if not stops.has_log(scenario, run):
+        logs = ".a5c/logs" if run.is_before_may else "~/.a5c/logs"
+        missing.append(f"the stop log of {run.harness} (in {logs})")
     if not missing:
         return ""
     return (
         f" Cannot tell whether the session binding or the stop hook is at fault without {listing(missing)}."
     )
+
+
+def _run_name(run: SdkRun) -> str:
+    return f"Run {run.id}, a child of run {run.parent.id}," if run.parent else f"Run {run.id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,25 +69,34 @@ class _Wait:
             return names
         return f"{names}, requested {duration(self.age)} before the evidence ends"
 
-    def observation(self, message: str, file: Record | None = None) -> Observation:
+    def observation(
+        self, message: str, file: Record | None = None, *, advice: str = "", fix: Commands = ()
+    ) -> Observation:
         return Observation(
             message,
             [*(effect.cite for effect in self.effects), Cite(file) if file else None],
-            ids(self.run, *self.effects[:20]),
+            ids(self.run, self.run.parent, *self.effects[:20]),
+            advice=advice,
+            fix=fix,
             severity=_only_glimpsed(self.run),
             signature=f"{self.run.process} {self.effects[0].task}",
         )
 
 
-def _awaited(effect: Effect) -> _Awaited:
+def _awaited(run: SdkRun, effect: Effect) -> _Awaited:
     if effect.is_breakpoint:
         return "person"
-    return "post" if effect.output or effect.result else "worker"
+    if effect.is_sleep:
+        return "time"
+    if (child := run.children.get(effect.id)) and not child.has_ended:
+        return "child"
+    return "post" if effect.is_finished else "worker"
 
 
 def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     for run in open_runs(scenario):
-        if effects := [effect for effect in run.pending if _awaited(effect) == awaited]:
+        copies = {effect for group in requested_at_once(run) for effect in group}
+        if effects := [each for each in run.pending if _awaited(run, each) == awaited and each not in copies]:
             yield _Wait(run, effects, scenario.age(effects[0].started))
 
 
@@ -82,7 +104,8 @@ def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     "sdk.awaiting-person",
     "sdk_run",
     "warning",
-    "Answer the breakpoint with task:post, or run with --non-interactive where nobody attends.",
+    "Read the question, then post the answer, which goes into the journal. The fix approves. To refuse, post "
+    '"approved":false, still with --status ok: an error would fail the run.',
     symptoms=[Symptom.WAITING_RUN, Symptom.LOOSE_END],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
@@ -90,18 +113,20 @@ def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
 def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
     """A run waits on a breakpoint."""
     for wait in _waits(scenario, "person"):
-        definition = wait.effects[0].definition
-        message = f"Run {wait.run.id} awaits a person's answer to {wait.work}."
-        if definition and definition.question not in ("", "breakpoint"):
-            message += f" It asks {quote(definition.question, 160)}"
-        yield wait.observation(message, definition)
+        first = wait.effects[0]
+        message = f"{_run_name(wait.run)} awaits a person's answer to {wait.work}."
+        if first.question:
+            message += f" It asks {quote(first.question, 160)}"
+        # Only the question that was shown is approved.
+        yield wait.observation(message, first.definition, fix=fixes.approve(scenario, wait.run, first))
 
 
 @rule(
     "sdk.not-posted",
     "sdk_run",
     "warning",
-    "Post the existing output with task:post, then run:iterate.",
+    "Check that the output is whole, post it with task:post, which adds it to the journal, and iterate. Writing "
+    "result.json by hand does not post it.",
     symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
@@ -111,59 +136,106 @@ def not_posted(scenario: Scenario) -> Iterator[Observation]:
     for wait in _waits(scenario, "post"):
         done = wait.effects[0].result or wait.effects[0].output
         name = done.artifact.name if done else "its output"
-        message = (
-            f"Run {wait.run.id} waits on {wait.work}. The work was finished but never posted: {name} exists."
+        yield wait.observation(
+            f"{_run_name(wait.run)} waits on {wait.work}. The work was finished but never posted: {name} exists.",
+            done,
+            fix=fixes.post_finished(scenario, wait.run, wait.effects),
         )
-        yield wait.observation(message, done)
 
 
 @rule(
     "sdk.pending",
     "sdk_run",
     "warning",
-    "Do the task and post it with task:post, or resume the session so that the agent does.",
+    "Tell the agent to go on with this run, so that it does the task and posts the result. task:show prints what the "
+    "task asks.",
     symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
     impacts=[Impact.FAILS_CHECKS],
     verdict="incomplete",
 )
 def pending(scenario: Scenario) -> Iterator[Observation]:
-    """An effect was requested, and there is no sign of its worker."""
+    """An effect was requested, and there is no sign of its worker, or the run sleeps."""
     for wait in _waits(scenario, "worker"):
-        message = f"Run {wait.run.id} still waits on {wait.work}."
-        if all(effect.is_sleep for effect in wait.effects):
-            message += " It is a sleep, and nothing iterated the run after it."
-        else:
-            message += " No result was posted."
+        message = f"{_run_name(wait.run)} still waits on {wait.work}. No result was posted."
         yield wait.observation(message + _what_would_tell(scenario, wait.run))
+    for wait in _waits(scenario, "time"):
+        sleep = max(wait.effects, key=lambda effect: effect.wakes_at or 0)
+        until = f" until {iso_time(sleep.wakes_at)}" if sleep.wakes_at else ""
+        if scenario.age(sleep.wakes_at):
+            message = (
+                f"{_run_name(wait.run)} slept{until} (effect {sleep.id}), and nothing has iterated it since."
+            )
+            advice = "Iterate it; the SDK passes a sleep whose time has come."
+        else:
+            message = f"{_run_name(wait.run)} sleeps{until} (effect {sleep.id}). Nothing is wrong with it."
+            advice = "Iterate it after that time. Nothing wakes it by itself, and it needs no result."
+        yield wait.observation(
+            message, sleep.definition, advice=advice, fix=fixes.iterate(scenario, wait.run)
+        )
+
+
+@rule(
+    "sdk.repeated-request",
+    "sdk_run",
+    "warning",
+    "Look for a try/catch or a retry loop around ctx.task: it catches the EffectRequestedError by which the SDK "
+    "suspends the process. Throw that error on, then start a new run. If the copies are meant to run side by side, "
+    "each only needs its result.",
+    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    impacts=[Impact.FAILS_CHECKS],
+    verdict="incomplete",
+)
+def repeated_request(scenario: Scenario) -> Iterator[Observation]:
+    """One task is pending several times over, with the same inputs."""
+    for run in open_runs(scenario):
+        for copies in requested_at_once(run):
+            yield Observation(
+                f"Run {run.id} requested task {copies[0].task} {len(copies)} times at once with the same inputs, as "
+                f"effects {listing(effect.id for effect in copies)}. None has a result.",
+                [effect.cite for effect in copies],
+                ids(run, *copies[:20]),
+                certain=False,
+                signature=f"{run.process} {copies[0].task}",
+            )
+
+
+def _where_it_stands(run: SdkRun) -> str:
+    if not (last := run.last_event):
+        return f"never ended: it was last reported as {run.state}, and its journal was not captured."
+    if done := run.last_done:
+        closed = sum(effect.resolution is not None for effect in run.effects.values())
+        outcome = " was cancelled" if done.status == "cancelled" else ""
+        return (
+            f"stalled after {done.label}{outcome}, with {count(closed, 'task')} done and nothing pending. No "
+            "iteration has asked for the next."
+        )
+    if not run.effects:
+        return "never began: no iteration has asked for its first task."
+    return f"never ended: its journal stops at {last.type or 'a damaged event'} ({last.seq}) with nothing pending."
 
 
 @rule(
     "sdk.unfinished",
     "sdk_run",
     "warning",
-    "Call run:iterate to go on, or resume the session.",
+    "Iterate it, which prints the next task or the reason why there is none; then tell the agent to go on.",
     symptoms=[Symptom.IDLE_RUN, Symptom.LOOSE_END],
     impacts=[Impact.FAILS_CHECKS],
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
-    """A run has no terminal event and nothing pending, or is still going while it is followed."""
+    """A run has no terminal event and nothing pending."""
     for run in open_runs(scenario):
         if run.pending or run.dead_end or (run.home is not None and not run.journal):
             continue
-        message = f"Run {run.id} never ended: "
-        if last := run.last_event:
-            message += (
-                f"its journal stops at {last.type or 'a damaged event'} ({last.seq}) with nothing pending."
-            )
-        else:
-            message += f"it was last reported as {run.state}, and its journal was not captured."
+        message = f"{_run_name(run)} {_where_it_stands(run)}"
         if run.reported == "failed" and run.reported_error:
             message += f" Its driver gave up: {quote(run.reported_error)}."
         yield Observation(
             message + _what_would_tell(scenario, run),
             [run.cite],
-            ids(run),
+            ids(run, run.parent),
+            fix=fixes.iterate(scenario, run),
             severity=_only_glimpsed(run),
             signature=run.process,
         )
@@ -209,8 +281,8 @@ def no_journal(scenario: Scenario) -> Iterator[Observation]:
     "sdk.bare-run",
     "sdk_run",
     "info",
-    "A session's start leaves these folders, and they can be deleted. If a real run was meant, see "
-    "why the agent never gave it a process.",
+    "Leave them: a session's start makes one, its stop hook needs it, and the next run:create adopts it. If a real "
+    "run was meant, see why the agent never gave it a process.",
     symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",

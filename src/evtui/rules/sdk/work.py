@@ -5,10 +5,13 @@ from collections.abc import Iterator
 
 from evtui.model import Cite, Scenario, complaints
 from evtui.model.sdk import housekeeping
-from evtui.model.sdk.cli_errors import cli_errors, logged_errors
-from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.attempts import attempts_of
+from evtui.model.sdk.cli_errors import CliError, cli_errors, logged_errors
 from evtui.model.sdk.journal import EffectRequest, ProcessChange, ProcessLog, RunEnding
+from evtui.model.sdk.loading import obstacles
+from evtui.model.sdk.outcomes import ended_the_run, fatal_cancellation
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
@@ -19,75 +22,30 @@ _LARGE_FILE = 10_000_000
 _LARGE_RUN = 500_000_000
 
 
-def _ended_it(run: SdkRun, effect: Effect) -> bool:
-    """The finding about the run's ending already names it."""
-    if run.has_ended:
-        return run.state == "failed" and effect is run.fatal_effect
-    return effect is run.dead_end
-
-
-def _retry(run: SdkRun, effect: Effect) -> Effect | None:
-    """A later pass of the same task. Tasks that were requested side by side are no retries of each other."""
-    closed = (effect.resolution.seq or 0) if effect.resolution else 0
-    return next(
-        (
-            other
-            for other in run.effects.values()
-            if other.task == effect.task
-            and other.request
-            and (other.request.seq or 0) > closed
-            and other.status == "ok"
-            and not other.has_failed
-        ),
-        None,
-    )
-
-
-@rule(
-    "sdk.failed-gate",
-    "sdk_run",
-    "warning",
-    "Do not trust this run's result. Have the process check exitCode or success, and retry or fail.",
-)
-def failed_gate(scenario: Scenario) -> Iterator[Observation]:
-    """A result posted as `ok` holds an unexpected exit code or `success: false`. After a passing retry it is a note."""
-    for run in scenario.sdk_runs:
-        for effect in run.effects.values():
-            if not effect.hidden_failure or _ended_it(run, effect):
-                continue
-            message = (
-                f"In run {run.id}, {effect.label} was posted as ok but failed with {effect.hidden_failure}"
-            )
-            if line := complaints.telling_line(effect.printed):
-                message += f": {quote(line)}"
-            if retry := _retry(run, effect):
-                message += f". Effect {retry.id} passed it later."
-            elif run.state == "completed":
-                message += ". It did not pass afterwards, yet the run completed."
-            else:
-                message += ". It did not pass afterwards."
-            yield Observation(
-                message,
-                [effect.result.value_cite if effect.result else None, effect.cite],
-                ids(run, effect),
-                severity="info" if retry else None,
-                signature="retried" if retry else f"{run.process} {effect.task}",
-            )
-
-
 @rule("sdk.caught-error", "sdk_run", "info", "Nothing, if the process is meant to go on after it.")
 def caught_error(scenario: Scenario) -> Iterator[Observation]:
-    """A task ended in an error, a breakpoint was refused or the process threw, and the run went on."""
+    """A task or a child run ended in an error, a task was cancelled, a breakpoint was refused or the process threw,
+    and the run went on.
+    """
     for run in scenario.sdk_runs:
         for effect in run.effects.values():
-            if effect.status == "error" and not _ended_it(run, effect):
-                message = (
-                    f"Run {run.id} went on after {effect.label} ended in the error {quote(effect.error)}."
-                )
-                yield Observation(message, [effect.cite], ids(run, effect), signature="task")
-            elif effect.is_refused and not _ended_it(run, effect):
+            if not (effect.status in ("error", "cancelled") or effect.is_refused) or ended_the_run(
+                run, effect
+            ):
+                continue
+            child = run.children.get(effect.id)
+            if effect.status == "error":
+                failed = f"its child run {child.id} ({child.process})" if child else effect.label
+                message = f"Run {run.id} went on after {failed} ended in the error {quote(effect.error)}."
+                yield Observation(message, [effect.cite], ids(run, effect, child), signature="task")
+            elif effect.is_refused and (
+                run.state != "completed" or attempts_of(scenario, run).asked_again(effect)
+            ):
                 message = f"In run {run.id}, a person refused the breakpoint {effect.id}."
                 yield Observation(message, [effect.cite], ids(run, effect), signature="breakpoint")
+            elif effect.status == "cancelled" and effect is not fatal_cancellation(scenario, run):
+                message = f"In run {run.id}, {effect.label} was cancelled."
+                yield Observation(message, [effect.cite], ids(run, effect), signature="cancelled")
         for ending in run.events(RunEnding):
             if ending.state == "failed" and run.state != "failed":
                 message = f"Run {run.id} recovered from {ending.type}: {quote(ending.error)}."
@@ -105,39 +63,6 @@ def gate_skipped(scenario: Scenario) -> Iterator[Observation]:
                 [line.message.cite for line in skipped],
                 ids(run),
             )
-
-
-@rule(
-    "sdk.sealed",
-    "sdk_run",
-    "warning",
-    "Do not count it as a success; see where the journal stood before it.",
-    symptoms=[Symptom.CONTRADICTION],
-)
-def sealed(scenario: Scenario) -> Iterator[Observation]:
-    """A run's RUN_COMPLETED is an operator's seal, or says `success: false`."""
-    for run in scenario.sdk_runs:
-        ending = run.ending
-        if ending and run.state == "completed" and (ending.seal_reason or ending.success.value is False):
-            reason = ending.seal_reason or ending.reason or "success: false"
-            message = f"Run {run.id} is marked completed, but its process did not finish: {quote(reason)}."
-            yield Observation(message, [ending.details], ids(run))
-
-
-@rule(
-    "sdk.unsuccessful",
-    "sdk_run",
-    "warning",
-    "Do not count it as a success; state/output.json has its reasons.",
-)
-def unsuccessful(scenario: Scenario) -> Iterator[Observation]:
-    """A run completed, and its process returned `success: false`."""
-    for run in scenario.sdk_runs:
-        for result in run.results:
-            if run.state == "completed" and result.success.value is False:
-                reason = f": {quote(result.reason)}" if result.reason else ""
-                message = f"Run {run.id} completed with success: false{reason}."
-                yield Observation(message, [result.success.cite], ids(run), signature=run.process)
 
 
 @rule(
@@ -200,26 +125,31 @@ def process_changed(scenario: Scenario) -> Iterator[Observation]:
     "sdk.stale-cache",
     "sdk_run",
     "warning",
-    "Run run:rebuild-state. The journal is the truth; the cache only has to catch up.",
+    "It does no harm: the journal is the truth, and an iteration rebuilds the cache. Rebuild it now if another tool "
+    "reads it.",
     symptoms=[Symptom.LOOSE_END, Symptom.UNREAD_RUN],
-    impacts=[Impact.IDLES_THE_RUN],
 )
 def stale_cache(scenario: Scenario) -> Iterator[Observation]:
-    """The state cache misses a resolution or an ending, or its head is another event."""
+    """The state cache misses an event although an iteration ran after it, or its head is another event."""
     for run in scenario.sdk_runs:
         cache = run.cache
         if not cache or (head := cache.head_seq.value) is None or scenario.is_going(run):
             continue
-        missed = [event for event in run.journal if (event.seq or 0) > head and cache.is_written_after(event)]
+        # A repair renames every event, and nothing can rebuild the cache of a journal that does not load.
+        if run.backups or obstacles(scenario, run):
+            continue
         at_head = [event for event in run.journal if event.seq == head]
-        if missed:
-            fault = f"stops at event {head}, before {missed[0].type} ({missed[0].seq})"
+        if missed := cache.missed(run.journal):
+            fault = f"stops at event {head}, before {missed.type} ({missed.seq})"
         elif at_head and cache.head_ulid and not any(map(cache.names, at_head)):
             fault = f"names another event {head} ({cache.head_ulid}) than the journal has"
         else:
             continue
         yield Observation(
-            f"The state cache of run {run.id} {fault}.", [cache.head, (missed or at_head)[0].cite], ids(run)
+            f"The state cache of run {run.id} {fault}.",
+            [cache.head, (missed or at_head[0]).cite],
+            ids(run),
+            fix=fixes.rebuild_state(scenario, run),
         )
 
 
@@ -227,20 +157,43 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     "sdk.lock",
     "sdk_run",
     "warning",
-    "If that process is gone, delete run.lock; current releases do so themselves.",
+    "If that process is dead, the next iteration clears the lock. If it is the run's driver, wait for it. Move "
+    "run.lock away only if the pid is now another program's.",
     symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
     impacts=[Impact.BLOCKS_THE_SDK, Impact.STALLS_THE_RUN],
 )
 def lock(scenario: Scenario) -> Iterator[Observation]:
-    """A run's lock was still held when the evidence was captured."""
+    """A run's lock was still held when the evidence was captured, or names no owner."""
     for run in scenario.sdk_runs:
-        if (held := run.lock) and not scenario.is_live:
-            owner = f"{held.owner or 'its writer'} (pid {held.pid or 'unknown'})"
+        if not (held := run.lock) or scenario.is_live:
+            continue
+        if held.pid:
             yield Observation(
-                f"Run {run.id} is locked by {owner}, which was killed or was still running at capture.",
+                f"Run {run.id} is locked by {held.owner or 'its writer'} (pid {held.pid}), which was killed or was "
+                "still running at capture.",
                 [held.cite],
                 ids(run),
+                fix=() if run.has_ended else fixes.iterate(scenario, run),
             )
+        else:
+            yield Observation(
+                f"Run {run.id} has a run.lock that names no process, so the SDK can neither take it nor clear it.",
+                [held.cite],
+                ids(run),
+                advice="Its writer was killed as it took the lock. Move the file away.",
+                fix=fixes.clear_lock(scenario, run),
+            )
+
+
+def _advice_for(error: CliError) -> str:
+    if error.is_about_binding:
+        return (
+            "Let the harness give its own session ID to run:create, with no option for it. To bind a run that exists, "
+            "use session:resume with the session's ID and the run's: it needs no session file."
+        )
+    if error.is_about_held_session:
+        return "The session belongs to another run. session:resume with the new run's ID takes it over."
+    return ""
 
 
 @rule(
@@ -255,10 +208,12 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
     for error in cli_errors(scenario):
         if error.is_command_failure and not complaints.is_about_install(error):
             runs = [run for run in scenario.sdk_runs if run.id in error.wording]
+            outcome = f"was refused with {error.code}" if error.code else "failed"
             yield Observation(
-                f"A babysitter command failed: {quote(error.wording)}.",
+                f"A babysitter command {outcome}: {quote(error.wording)}.",
                 [error.cite],
                 ids(*runs),
+                advice=_advice_for(error),
                 severity=None if scenario.sdk_runs else "error",
                 signature=gist(error.wording),
             )

@@ -10,7 +10,9 @@ from evtui.model.sessions import stops
 from evtui.model.sessions.holders import holder
 from evtui.model.sessions.hops import Hop, first_break
 from evtui.model.sessions.state import Lookup
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import RESUMES
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
@@ -25,7 +27,7 @@ def _unless_finished(run: SdkRun) -> Severity | None:
     "session.held-by-old-run",
     "session_correlation",
     "error",
-    "Finish or halt the earlier run, or remove the session file; then bind the new run with session:associate.",
+    f"Give the session to the new run; the earlier one stays as it is. {RESUMES}",
     impacts=[Impact.ABANDONS_THE_RUN],
 )
 def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
@@ -33,8 +35,12 @@ def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.sdk_runs:
         if run.is_bare or not (held := holder(scenario, run)):
             continue
+        if held.is_by_folder:
+            fault = "its file names this run, but its run_dir is still that of the earlier run"
+        else:
+            fault = "the session still belongs to the earlier run"
         yield Observation(
-            f"Run {run.id} did not get session {held.session}: the session still belongs to the earlier run "
+            f"Run {run.id} {'did not' if held.certain else 'likely did not'} get session {held.session}: {fault} "
             f"{held.run_id}, {_standing(held.run)}. The stop hook drives only that run.",
             [
                 run.binding.error_cite if run.binding else None,
@@ -43,6 +49,8 @@ def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
                 held.run.cite if held.run else None,
             ],
             [*ids(run), Identifier("sdk_run", held.run_id), *ids(held.session)],
+            fix=fixes.resume(scenario, run, held.session),
+            certain=held.certain,
             severity=_unless_finished(run),
         )
 
@@ -52,6 +60,8 @@ def _standing(old: SdkRun | None) -> str:
         return "which is not in the evidence"
     if old.is_bare:
         return "an empty bare run"
+    if old.seal_reason:
+        return "although that run was halted"
     if old.has_ended:
         return f"although that run had {old.state}"
     if old.pending:
@@ -63,8 +73,8 @@ def _standing(old: SdkRun | None) -> str:
     "session.not-bound",
     "session_correlation",
     "error",
-    "Make sure that the SessionStart hook runs and has an env file to export to (CLAUDE_ENV_FILE or "
-    "HOOKS_PROXY_ENV_FILE), or pass --session-id to run:create. session:associate binds an existing run.",
+    "Bind the run with session:resume. Next time, make sure that the SessionStart hook runs, so that the shell of "
+    "run:create has the session's ID.",
     symptoms=[Symptom.UNBOUND_RUN],
     impacts=[Impact.STOPS_THE_LOOP],
 )
@@ -73,10 +83,26 @@ def not_bound(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.sdk_runs:
         if run.is_bare or run.stops or scenario.sessions.files_of_run.get(run.id) or holder(scenario, run):
             continue
+        if not run.has_stop_hook:
+            continue
         if run.binding and (run.binding.error or not run.binding.session):
             yield _failed_binding(scenario, run, run.binding)
         else:
             yield from _unnamed(scenario, run)
+
+
+def _how_to_bind(run: SdkRun, session: str) -> str:
+    variable = "BABYSITTER_SESSION_ID" if run.is_before_may else "AGENT_SESSION_ID"
+    next_time = (
+        f"Next time, the shell of run:create needs {variable}. The SessionStart hook exports it, if the harness gives "
+        "the hook an env file (CLAUDE_ENV_FILE or HOOKS_PROXY_ENV_FILE)."
+    )
+    if run.has_ended:
+        return next_time
+    if session:
+        return f"Bind the run to that session. {RESUMES} {next_time}"
+    options = f"--session-id, --run-id {run.id} and --state-dir ~/.a5c/state"
+    return f"Find the ID of the agent's session, and run session:resume with {options}. {next_time}"
 
 
 def _loss(scenario: Scenario, run: SdkRun) -> Hop | None:
@@ -95,6 +121,8 @@ def _failed_binding(scenario: Scenario, run: SdkRun, binding: Binding) -> Observ
     else:
         message = f"No session ID reached run:create, so run {run.id} is not bound"
         message += f" to session {session}, which created it." if session else " to any session."
+        if not session and (session := stops.creator(scenario, run)):
+            message += f" The next stop hook was for session {session}, so that likely created it."
         if not scenario.sessions.bootstraps:
             message += " The hook log (~/.a5c/logs/hooks/) would show whether the ID was exported."
     if not run.has_ended:
@@ -104,6 +132,8 @@ def _failed_binding(scenario: Scenario, run: SdkRun, binding: Binding) -> Observ
         message,
         [loss.cite if loss else None, binding.cite, lookups[-1].cite if lookups else None],
         ids(run, session),
+        advice=_how_to_bind(run, session),
+        fix=fixes.resume(scenario, run, session),
         severity=_unless_finished(run),
     )
 
@@ -128,6 +158,8 @@ def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
                 "run:create would show why.",
                 [line.cite, run.cite, *(file.run.cite for file in files)],
                 ids(run, line.session),
+                advice=_how_to_bind(run, line.session),
+                fix=fixes.resume(scenario, run, line.session),
                 certain=is_ours,
             )
             return
@@ -137,8 +169,8 @@ def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
     "session.wrong-binding",
     "session_correlation",
     "error",
-    "The shell that ran run:create had a stale AGENT_SESSION_ID, or /clear changed the session since. Bind "
-    "the run to the live session with session:associate.",
+    "The shell that ran run:create had a stale session ID, or /clear changed the session since. Bind the run to the "
+    f"live session. {RESUMES} The other session's hook, if it still runs, goes on blocking for this run.",
     symptoms=[Symptom.MISBOUND_RUN],
     impacts=[Impact.STOPS_THE_LOOP],
 )
@@ -156,6 +188,7 @@ def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
                 f"session {chain.session}: {tie.reason}. A stop hook for the true session finds no run.",
                 [bound[session], chain.sessions[chain.session], *tie.cites],
                 ids(run, session, chain.session),
+                fix=fixes.resume(scenario, run, chain.session),
             )
         elif not run.has_ended:
             yield from _looked_up_by_another(scenario, run, session)
@@ -174,6 +207,7 @@ def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iter
                 "the two, so they are likely one session.",
                 [bound[session], line.cite, run.cite],
                 ids(run, session, line.session),
+                fix=fixes.resume(scenario, run, line.session),
                 certain=False,
             )
             return
@@ -183,11 +217,12 @@ def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iter
     "session.origin",
     "session_correlation",
     "warning",
-    "Unset the variable, so that the session comes from the harness's own marker or env file.",
+    "The harness's own marker outranks the variable, so this shell's commands are safe. Find what set the other ID: "
+    "a process that cannot find the marker would take it.",
     impacts=[Impact.CHANGES_THE_SESSION_ID],
 )
 def origin(scenario: Scenario) -> Iterator[Observation]:
-    """Saved `session:whoami` output finds no session, or one that the variable contradicts or alone supplies."""
+    """Saved `session:whoami` output finds no session, or one that the variable contradicts."""
     for output in of_kind(SessionOutput, scenario.outputs):
         if not output.is_whoami:
             continue
@@ -199,6 +234,3 @@ def origin(scenario: Scenario) -> Iterator[Observation]:
             message = f"session:whoami has session {session} from {output.source}"
             message += ", but the session variable has another ID."
             yield Observation(message, cites, ids(session), signature="contradicted")
-        elif output.is_from_variable:
-            message = f"Session {session} comes only from an environment variable, which a shell can inherit."
-            yield Observation(message, cites, ids(session), severity="info", signature="variable")

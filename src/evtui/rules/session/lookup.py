@@ -4,33 +4,70 @@ import posixpath
 from collections.abc import Iterator
 
 from evtui.model import Scenario
+from evtui.model.sdk.loading import obstacles
+from evtui.model.sdk.outcomes import unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import stops
 from evtui.model.sessions.state import Lookup
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import RESUMES
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
 
+_WITHOUT_THE_RUN = "Look for the run in the project's own folder. If it was removed, start a new one."
+_WITHOUT_FILE = (Lookup.NO_SESSION_FILE, Lookup.SESSION_UNREADABLE)
+
 
 def _stalled(scenario: Scenario) -> list[SdkRun]:
-    return [run for run in scenario.sdk_runs if run.journal and not run.has_ended and not run.is_bare]
+    return [run for run in unfinished_runs(scenario) if run.journal]
+
+
+@rule(
+    "session.inactive",
+    "session_correlation",
+    "error",
+    f"Make the session active again. {RESUMES}",
+    impacts=[Impact.STOPS_THE_LOOP],
+)
+def inactive(scenario: Scenario) -> Iterator[Observation]:
+    """Every session file that names an unfinished run says `active: false`, and no guard made it so."""
+    for run in _stalled(scenario):
+        files = scenario.sessions.files_of_run.get(run.id, ())
+        if not files or not run.has_stop_hook or any(file.active.value is not False for file in files):
+            continue
+        if run.dead_end or stops.guard_releases(scenario, run):
+            continue
+        file = max(files, key=lambda each: each.last_iteration.value or 0)
+        recent = stops.lines_since(scenario, [file.session], stops.as_logged(run.created))
+        let_go = [line for line in recent if line.lookup is Lookup.INACTIVE][-1:]
+        message = f"Session {file.session} names unfinished run {run.id}, but is inactive"
+        if file.exit_reason:
+            message += f" since a stop hook ended it ({file.exit_reason})"
+        yield Observation(
+            f"{message}. So its stop hook {'let' if let_go else 'will let'} the agent exit.",
+            [file.active.cite, *(line.cite for line in let_go), run.cite],
+            ids(run, file.session),
+            fix=fixes.resume(scenario, run, file.session),
+            certain=bool(let_go),
+        )
 
 
 @rule(
     "session.file-lost",
     "session_correlation",
     "error",
-    "Compare the state folder of run:create with the stop hook's (--state-dir, BABYSITTER_STATE_DIR), and "
-    "look for a clean-up that removed the file. session:resume writes it again.",
+    f"Put the file where the stop hook looks. {RESUMES} If it recurs, compare the state folder of run:create with the "
+    "hook's (--state-dir, BABYSITTER_STATE_DIR), and look for a clean-up.",
     symptoms=[Symptom.MISBOUND_RUN, Symptom.GAP],
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def file_lost(scenario: Scenario) -> Iterator[Observation]:
-    """The stop hook finds no file for the very session that an unfinished run is bound to."""
+    """The stop hook finds no file, or cannot read it, for the very session that an unfinished run is bound to."""
     for run in _stalled(scenario):
         # Version 0.0.187 deletes the file when it lets the agent go.
-        if run.stops and run.stops[-1].is_approval:
+        if run.stops and run.stops[-1].has_ended_session:
             continue
         for session in scenario.bound[run]:
             yield from _lost_file(scenario, run, session)
@@ -39,9 +76,13 @@ def file_lost(scenario: Scenario) -> Iterator[Observation]:
 def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observation]:
     since = stops.as_logged(run.stops[-1].ts if run.stops else run.created)
     recent = stops.lines_since(scenario, [session], since)
-    failed = next((line for line in recent if line.lookup is Lookup.NO_SESSION_FILE), None)
+    failed = next((line for line in reversed(recent) if line.lookup in _WITHOUT_FILE), None)
     files = scenario.sessions.files.get(session, ())
-    if failed:
+    if failed and any(file.was_resumed_after(failed) for file in files):
+        return
+    if failed and failed.lookup is Lookup.SESSION_UNREADABLE:
+        message = f"The stop hook could not read the file of session {session}"
+    elif failed:
         message = f"The stop hook found no file for session {session}"
     elif len(files) == 1 and files[0].is_misplaced and not run.stops:
         message = f"The file of session {session} is not in state/"
@@ -59,6 +100,7 @@ def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observ
         message,
         [failed.cite if failed else None, scenario.bound[run][session], *(file.cite for file in files)],
         ids(run, session),
+        fix=fixes.resume(scenario, run, session),
         certain=failed is not None,
     )
 
@@ -67,8 +109,8 @@ def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observ
     "session.run-dir",
     "session_correlation",
     "error",
-    "Give the hook and the CLI the same absolute runs folder (BABYSITTER_RUNS_DIR or --runs-dir); a relative "
-    "one is resolved against each process's own working folder.",
+    "Have the agent go back to the project's folder, and go on from there. To keep it from recurring, set "
+    "BABYSITTER_RUNS_DIR to the absolute path of the runs folder before the harness starts.",
     symptoms=[Symptom.UNREAD_RUN],
     impacts=[Impact.STOPS_THE_LOOP, Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN],
 )
@@ -80,17 +122,28 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
             continue
         failures = stops.failures_to_read(scenario, run)
         wrong = [path for path in doubled if run.id in path]
-        if not (failures or wrong):
+        # The hook says the same of a journal that does not load.
+        if not (failures or wrong) or obstacles(scenario, run):
             continue
         folder = posixpath.dirname(run.journal[0].artifact.folder)
-        message = f"The SDK could not read run {run.id}, although it exists at {folder}."
+        if run.is_stub:
+            message = (
+                f"The stop hook did not find run {run.id} at {folder}, and left only its own event there."
+            )
+        else:
+            message = f"The SDK could not read run {run.id}, although it exists at {folder}."
         logged = [path for line in scenario.stop_lines if run.id in line.message for path in line.paths]
         if tried := [*wrong, *logged]:
             message += f" It looked in {tried[0]}."
+        elif run.stray_stops:
+            stub = posixpath.dirname(run.stray_stops[-1].artifact.folder)
+            message += f" The stop hook ran in another folder, looked in {stub} and let the agent go."
         yield Observation(
             message,
             [*failures, *(path.cite for path in wrong), run.cite],
             ids(run),
+            advice=_WITHOUT_THE_RUN if run.is_stub else "",
+            fix=() if run.is_stub or run.has_ended else fixes.iterate(scenario, run),
             impacts=None if wrong else [Impact.STOPS_THE_LOOP],
         )
 

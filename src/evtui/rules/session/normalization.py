@@ -7,7 +7,9 @@ from evtui.model.hooks import adapters
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sessions import in_hooks
 from evtui.model.sessions.in_hooks import IdSource
+from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import Commands
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, duration, listing
@@ -20,6 +22,14 @@ def _both_ids(hooks: list[Invocation]) -> list[Cite | None]:
 def _events(hooks: list[Invocation]) -> str:
     names = listing(dict.fromkeys(hook.name or hook.phase for hook in hooks), 4)
     return f"{count(len(hooks), 'hook event')} ({names})"
+
+
+def _rebinding(scenario: Scenario, hook: Invocation, session: str) -> Commands:
+    """For the run of the hook's session, unless it is bound to `session` already."""
+    chain = scenario.chain_of.get(hook)
+    if chain is None or chain.run is None or session in scenario.bound[chain.run]:
+        return ()
+    return fixes.resume(scenario, chain.run, session)
 
 
 def _origin(source: IdSource, adapter: str) -> str:
@@ -41,7 +51,7 @@ def _origin(source: IdSource, adapter: str) -> str:
     "session_correlation",
     "error",
     "Unset AGENT_SESSION_ID in whatever starts the harness; a nested session or an old shell inherits it from "
-    "the env file of an earlier one. Then bind the run to the true session, or start a new run.",
+    "the env file of an earlier one. Start the harness again on the true session, and bind any unfinished run to that.",
     impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def inherited_id(scenario: Scenario) -> Iterator[Observation]:
@@ -66,6 +76,7 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
             message,
             [*hook.session_cites, source.cite, agents_id, *_both_ids(others)],
             ids(hook.raw_session, hook.session),
+            fix=() if is_intended else _rebinding(scenario, hook, hook.raw_session),
             severity="warning" if is_intended else None,
         )
 
@@ -157,6 +168,7 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
                 f"{message} {source}" if hook.payload else message,
                 [chain.sessions[chain.session], *hook.session_cites, *tie.cites, *_both_ids(others)],
                 ids(chain.session, dissent.session),
+                fix=_rebinding(scenario, hook, dissent.session),
                 severity=None if tie.certain else "warning",
                 certain=tie.certain,
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evtui.model import Scenario
 from evtui.model.agent.runs import AgentRun
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transport.refusals import Refused, refusals
+from evtui.model.transport.refusals import Refused, bypass, refusals
 from evtui.model.transport.traces import Trace
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
@@ -39,7 +39,7 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
         telling = fatal or found
         faults = [refusal.fault for refusal in telling]
         best = min(faults, key=lambda fault: list(_TITLES).index(fault.kind))
-        if best.kind != kind:
+        if best.kind != kind or bypass(scenario, found):
             continue
         status = next((fault.status for fault in (best, *faults) if fault.status), "")
         title = f"{_TITLES[kind]} (HTTP {status})" if status else _TITLES[kind]
@@ -52,6 +52,27 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
             impacts=[Impact.FAILS_THE_RUN] if isinstance(refused, SdkRun) else None,
             signature=status if kind == "error" else "",
         )
+
+
+@rule(
+    "transport.bypassed",
+    "transport",
+    "error",
+    "The lane's key is not at fault. Find why the harness ignored the proxy's base URL: its own configuration may "
+    "outrank the variable, or a new version may read another.",
+    impacts=[Impact.FAILS_REQUESTS],
+)
+def bypassed(scenario: Scenario) -> Iterator[Observation]:
+    """The harness was refused by a provider's host that its lane does not use, and the proxy got no request."""
+    for refused, found in scenario.remember(refusals).items():
+        if wrong := bypass(scenario, found):
+            yield Observation(
+                f"The harness bypassed the proxy: it called {wrong.host}, though this lane's provider is "
+                f"{wrong.provider}. That host answered {quote(wrong.words)}.",
+                [wrong.cite],
+                ids(refused),
+                signature=wrong.host,
+            )
 
 
 @rule(

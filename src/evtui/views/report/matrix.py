@@ -30,7 +30,9 @@ class MatrixMember:
     @property
     def setting(self) -> str:
         return (
-            " · ".join(filter(None, [self.run.name, self.run.state])) if self.run else self.scenario.setting
+            " · ".join(filter(None, [self.run.name, self.run.standing]))
+            if self.run
+            else self.scenario.setting
         )
 
 

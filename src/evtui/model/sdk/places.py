@@ -1,0 +1,82 @@
+"""Where a run and its session files are, for a shell in the project's folder."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from evtui.discovery.locations import SDK_FOLDER, shown
+from evtui.formats import sdk_cli
+from evtui.masking import mask
+from evtui.model.scenario import Scenario
+from evtui.model.sdk.runs import SdkRun
+from evtui.model.sessions.state import Lookup
+
+PROJECT_RUNS = f"{SDK_FOLDER}/runs"
+GLOBAL_RUNS = f"~/{PROJECT_RUNS}"
+_GLOBAL_SESSIONS = f"~/{SDK_FOLDER}/state"
+_PLAIN_ID = re.compile(r"\w[\w.:@+=-]*")
+_HOME = re.compile(r"(?:/root|(?:[A-Za-z]:)?/(?:home|Users)/[^/]+)(?=/)")
+
+
+def is_plain_id(id: str) -> bool:
+    """The CLI would take any other for an option, or for a path that leads out of its folder."""
+    return _PLAIN_ID.fullmatch(id) is not None
+
+
+def run_folder(scenario: Scenario, run: SdkRun) -> str:
+    """Nothing if its folder was not captured, or was packed under another path than it has at home."""
+    record = run.metadata or run.creation
+    if record is None or run.home is None:
+        return ""
+    if run.home.startswith(("~/", "/")):
+        return run.home
+    depth = 1 if record is run.metadata else 2
+    if record.artifact.disk:
+        on_disk = mask(shown(Path(record.artifact.disk).parents[depth - 1]))[0]
+        if posixpath.dirname(on_disk) == GLOBAL_RUNS:
+            return on_disk
+    else:
+        on_disk = ""
+    above, is_in_store, name = f"/{run.home}".rpartition(f"/{PROJECT_RUNS}/")
+    if is_in_store:
+        return posixpath.join(_holder(scenario, above.removeprefix("/")), PROJECT_RUNS, name)
+    # The user opened a folder inside `.a5c`, or a runs folder that a variable has moved.
+    runs, _, name = (on_disk or record.artifact.place.rsplit("/", depth)[0]).rpartition("/")
+    return f"{PROJECT_RUNS}/{name}" if f"/{runs}".endswith(f"/{PROJECT_RUNS}") else on_disk
+
+
+def _holder(scenario: Scenario, folder: str) -> str:
+    """The folder that has a `.a5c`: a copy of the home folder, or else the project or a part of it."""
+    if folder and (posixpath.basename(folder) == "home" or folder in scenario.remember(_copied_homes)):
+        return "~"
+    inside = f"{folder}/".removeprefix(scenario.remember(_own_folder))
+    return inside.strip("/")
+
+
+def _copied_homes(scenario: Scenario) -> set[str]:
+    """Every release writes `hooks.log` at home."""
+    ending = f"/{SDK_FOLDER}/logs/hooks.log"
+    return {log.path.removesuffix(ending) for log in scenario.files(sdk_cli.SDK_LOG)}
+
+
+def _own_folder(scenario: Scenario) -> str:
+    """What leads to a scenario that is one of several, or is in an archive."""
+    opened = [each for each in scenario.artifacts if not each.path.startswith(("~/", "/"))]
+    for folder in (scenario.name, *(each.archive for each in opened[:1])):
+        if folder and all(each.path.startswith(f"{folder}/") for each in opened):
+            return f"{folder}/"
+    return ""
+
+
+def session_folder(scenario: Scenario, session: str) -> str:
+    """Where the stop hook last looked for the session's file, or else where it is, or else the default."""
+    lines = scenario.sessions.stop_lines.get(session, ())
+    checked = [path for line in lines if line.lookup is Lookup.BEGUN for path in line.paths[-1:]]
+    if checked and checked[-1].endswith(f"{session}.md"):
+        folder = posixpath.dirname(checked[-1].replace("\\", "/"))
+        # The evidence may be from another account, or from this one's home folder under any name.
+        return _HOME.sub("~", shown(Path(folder)), count=1) if _HOME.match(folder) else shown(Path(folder))
+    for file in scenario.sessions.files.get(session, ()):
+        if file.path.startswith(("~/", "/")) and not file.is_misplaced:
+            return file.artifact.folder
+    return _GLOBAL_SESSIONS
