@@ -14,6 +14,7 @@ from evtui.store.store import RECORD_FIELDS, Store
 
 _STREAMED: tuple[Kind, ...] = ("draft", "stdout", "turn_start")
 """Most of a log, and of use only to the timeline and to mentions."""
+_CHATTER: tuple[Kind, ...] = ("reply", "hook", "usage", "stderr")
 _RARE: tuple[Kind, ...] = (
     *("prompt", "error", "ending", "session_start", "session_end"),
     *("plugin_dispatch", "plugin_error", "retention", "notice"),
@@ -85,23 +86,40 @@ def is_of(store: Store, *kinds: Kind) -> str:
     return f"coalesce({' OR '.join(options) or 'false'}, false)"
 
 
-def table(store: Store) -> str:
+def table(store: Store, *kinds: Kind) -> str:
     """Made in one pass over the logs, which may have spilled to disk. Only for a store that has one.
 
     Beside the columns of a record: `kind, run, session, tool_call, tool, input, failed`.
-    `text` is kept only for rare events, and for results that concern the SDK.
+    `text` is kept only for rare events, and for results that concern the SDK. The chatter is added in a second pass,
+    when one of its `kinds` is first asked for: a healthy run's diagnosis needs none of it.
     """
 
     def build() -> None:
-        selects = " UNION ALL ".join(_select(producer, logs) for producer, logs in producers(store))
-        store.database.rows(f"CREATE OR REPLACE TABLE internal.events AS {selects}")
+        selects = (_select(each, logs, _first_pass(each)) for each, logs in producers(store))
+        store.database.rows(f"CREATE OR REPLACE TABLE internal.events AS {' UNION ALL '.join(selects)}")
+
+    def add_chatter() -> None:
+        for producer, logs in producers(store):
+            if _announces_sessions(producer):
+                store.database.rows(f"INSERT INTO internal.events {_select(producer, logs, _CHATTER)}")
 
     store.once("events", build)
+    if any(kind in _CHATTER for kind in kinds):
+        store.once("chatter", add_chatter)
     return "internal.events"
 
 
-def _select(producer: Producer, logs: str) -> str:
-    kinds = [kind for kind in get_args(Kind) if kind not in _STREAMED]
+def _announces_sessions(producer: Producer) -> bool:
+    """Otherwise any event may be the first to name one."""
+    return bool(producer.of_kind("session_start"))
+
+
+def _first_pass(producer: Producer) -> list[Kind]:
+    left = (*_STREAMED, *_CHATTER) if _announces_sessions(producer) else _STREAMED
+    return [kind for kind in get_args(Kind) if kind not in left]
+
+
+def _select(producer: Producer, logs: str, kinds: Collection[Kind]) -> str:
     fields = FieldList()
     failed = f"kind = 'failed_result' OR {fields.take(producer.is_error)} = 'true'"
     if producer.failed_output:
@@ -109,7 +127,8 @@ def _select(producer: Producer, logs: str) -> str:
         failed += f" OR regexp_matches(left({fields.take(outputs)}, 20), {literal(producer.failed_output)})"
     is_call = f"kind IN ({literal_list(CALLS + RESULTS)})"
     columns = f"""coalesce({fields.take(producer.run if producer.shares_file else "")}, '') AS run,
-        {fields.take(producer.session)} AS session, if({is_call}, {fields.take(producer.tool_call)}, NULL) AS tool_call,
+        {"NULL::VARCHAR" if kinds is _CHATTER else fields.take(producer.session)} AS session,
+        if({is_call}, {fields.take(producer.tool_call)}, NULL) AS tool_call,
         {fields.take(producer.tool)} AS tool, left({fields.take(producer.input)}, {_LONGEST_INPUT}) AS input,
         coalesce(kind IN ({literal_list(RESULTS)}) AND ({failed}), false) AS failed"""
     has_fields = "true" if producer.shares_file else f"{is_call} OR {has_key(producer.session)}"
@@ -173,7 +192,7 @@ def calls_without_id(store: Store) -> dict[RunInLog, int]:
 
 def latest(store: Store, place: RunInLog, kinds: Collection[Kind], most: int) -> list[Record]:
     rows = store.database.rows(
-        f"""SELECT id FROM {table(store)} WHERE {place.condition} AND kind IN ({literal_list(kinds)})
+        f"""SELECT id FROM {table(store, *kinds)} WHERE {place.condition} AND kind IN ({literal_list(kinds)})
         ORDER BY line DESC LIMIT {most}"""
     )
     return sorted(store.get_many(id for (id,) in rows).values(), key=lambda record: record.line)
@@ -181,7 +200,8 @@ def latest(store: Store, place: RunInLog, kinds: Collection[Kind], most: int) ->
 
 def between(store: Store, place: RunInLog, first: int, last: int) -> list[tuple[int, Kind]]:
     """The record and kind of each event between two times."""
-    sql = f"SELECT id, kind FROM {table(store)} WHERE {place.condition} AND ts > {first} AND ts < {last}"
+    events = table(store, *_CHATTER)
+    sql = f"SELECT id, kind FROM {events} WHERE {place.condition} AND ts > {first} AND ts < {last}"
     return [(id, kind) for id, kind in store.database.rows(sql)]
 
 
