@@ -16,7 +16,7 @@ from evtui.model.sessions.stops import guard_releases
 from evtui.model.transport.traces import Request
 from evtui.text import count
 
-_OPEN = ("pending", "waiting", "created", "unknown", "unfinished", "skipped")
+_OPEN = ("pending", "waiting", "created", "stalled", "unknown", "unfinished", "skipped")
 # Setup precedes whatever has a time, and a session's ID goes astray as the session starts, whenever that shows.
 _AT_SETUP, _AT_SESSION_START = 0, 1
 
@@ -200,8 +200,8 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
         for tried in attempts.values():
             is_mended = run.state == "completed" and tried[-1].state == "ok"
             yield replace(tried[-1], count=len(tried)) if is_mended else merged(tried)
-        state = _state(run.state, "completed")
-        step = Step("SDK", steps.RUN, without_ids(run.process), run.state, state, cite=run.cite)
+        state = _state(run.standing, "completed")
+        step = Step("SDK", steps.RUN, without_ids(run.process), run.standing, state, cite=run.cite)
         if ending := run.ending:
             step = replace(step, detail=ending.error or ending.reason, ts=ending.ts)
         yield step

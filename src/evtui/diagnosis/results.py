@@ -82,12 +82,12 @@ class Diagnosis:
         return self.scenario.name
 
     @cached_property
-    def unrelated_causes(self) -> list[Finding]:
-        """The first cause of each SDK run that went wrong, if those are several. None is then the root of the rest."""
+    def unrelated_causes(self) -> dict[int, int]:
+        """If several runs went wrong, each for its own reason: those findings' IDs, each with its place among them."""
         if self.cause is None or self.scenario.claims_to_be_test or self.scenario.agent_runs:
-            return []
-        causes = sorted({run.cause for run in self.runs if run.cause and not run.is_child})
-        return [self.findings[cause - 1] for cause in causes] if len(causes) > 1 else []
+            return {}
+        causes = sorted({run.cause for run in self.runs if run.cause})
+        return {id: place for place, id in enumerate(causes, 1)} if len(causes) > 1 else {}
 
     @property
     def cause(self) -> Finding | None:

@@ -59,7 +59,7 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
         return RunVerdict(id, kind, result, state=state, name=name, cause=cause, is_bare=is_bare)
 
     for run in scenario.sdk_runs:
-        verdict_of_run = judged("sdk_run", run.id, scenario.standing(run), run.process, is_bare=run.is_bare)
+        verdict_of_run = judged("sdk_run", run.id, run.standing, run.process, is_bare=run.is_bare)
         if was_passed_on(run) and verdict_of_run.cause is None:
             verdict_of_run = replace(verdict_of_run, verdict="pass")  # Its parent caught the failure.
         yield replace(
@@ -92,11 +92,9 @@ def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOut
     elif scenario.hooks:
         yield LayerOutcome("hooks", "stub", "stub")
     if sdk_runs := [run for run in scenario.sdk_runs if not run.is_bare and not was_passed_on(run)]:
-        states = [scenario.standing(run).replace("created", "unfinished") for run in sdk_runs]
+        states = [run.standing.replace("created", "unfinished") for run in sdk_runs]
         extent = _extent(run=len(sdk_runs), effect=sum(len(run.effects) for run in sdk_runs))
-        yield _tally(
-            "SDK", states, extent, unfinished=["waiting", "stalled", "running", "unfinished", "unknown"]
-        )
+        yield _tally("SDK", states, extent, unfinished=["waiting", "stalled", "unfinished", "unknown"])
     elif "sdk" in stubbed:
         yield LayerOutcome("SDK", "stub", "stub")
     if requests := [request for trace in scenario.traces for request in trace.requests]:

@@ -85,7 +85,7 @@ class Scenario(Records):
     @cached_property
     def sdk_runs(self) -> list[SdkRun]:
         """Oldest first."""
-        return sdk_runs.read(self, self.outputs)
+        return sdk_runs.read(self, self.outputs, is_followed=self.is_live)
 
     @cached_property
     def _captured_hooks(self) -> list[Invocation]:
@@ -156,12 +156,6 @@ class Scenario(Records):
             return False
         last = run.updated if isinstance(run, SdkRun) else run.ended
         return self.is_live and self.age(last) < IDLE_MILLIS
-
-    def standing(self, run: SdkRun) -> str:
-        """Its state. `run:status` says `created` whenever nothing is pending, even after many tasks."""
-        if run.state != "created" or not run.effects:
-            return run.state
-        return "running" if self.is_going(run) else "stalled"
 
     @cached_property
     def _began(self) -> int:

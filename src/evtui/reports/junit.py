@@ -68,3 +68,4 @@ def _described(findings: Sequence[ShownFinding]) -> Iterator[str]:
             yield printable(f"  at {proof.place} {proof.citation.field}".rstrip())
         if finding.role == "cause":
             yield f"  Next: {printable(finding.advice)}"
+            yield from (f"    {command}" for command in finding.fix)

@@ -1,11 +1,12 @@
 """The report for a CI job summary or a bug report."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.gate import DEFAULT, Gate
-from evtui.text import one_line
+from evtui.text import count, one_line
 from evtui.views import looks
 from evtui.views.report.document import ReportDocument
 from evtui.views.report.matrix import Matrix, MatrixMember
@@ -18,6 +19,8 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+#=]|
 _CODE_OR_LINK = re.compile(r"`([^`]+)`|(\S*(?:://|www\.|@|#\d)\S*)", re.IGNORECASE)
 _MOST_CITATIONS = 5
 _MOST_CHAINS = 3
+LARGEST = 1024 * 1024
+_CUTS = (None, 1000, 300, 100, 30, 10, 3, 1, 0)
 
 
 def render(diagnoses: Sequence[Diagnosis], gate: Gate = DEFAULT) -> str:
@@ -25,19 +28,43 @@ def render(diagnoses: Sequence[Diagnosis], gate: Gate = DEFAULT) -> str:
 
 
 def as_markdown(document: ReportDocument) -> str:
+    """Under GitHub's limit for a job summary, which shows nothing of a larger one."""
+    for most in _CUTS:
+        text = "\n\n".join(filter(None, _blocks(document, most))) + "\n"
+        if len(text.encode()) < LARGEST:
+            break
+    return text
+
+
+def _blocks(document: ReportDocument, most: int | None) -> list[str]:
+    """`most` bounds each list."""
     if document.leads_with_matrix:
-        blocks = list(_matrix(document.matrix))
-        for scenario in document.scenarios:
-            if scenario.verdict != "pass" or not scenario.passes:
-                blocks += _folded(scenario.name, _scenario(scenario))
+        blocks = list(_matrix(document.matrix, most))
+        troubled = [scenario for scenario in document.scenarios if _has_trouble(scenario)]
+        for scenario in troubled[:most]:
+            blocks += _folded(scenario.name, _scenario(scenario, most))
+        blocks.append(_left_out(troubled, most, "scenario in detail", "scenarios in detail"))
     else:
-        blocks = list(_scenario(document.scenarios[0]))
+        blocks = list(_scenario(document.scenarios[0], most))
     if outcome := document.outcome:
         blocks.insert(1, f"**{_text(outcome)}**")
-    if document.fixed:
-        rows = ((_text(old.scenario), _cell_code(old.rule), _text(old.message)) for old in document.fixed)
+    if fixed := document.fixed:
+        rows = ((_text(old.scenario), _cell_code(old.rule), _text(old.message)) for old in fixed[:most])
         blocks += ["### Fixed since the baseline", _table(("Scenario", "Rule", "Was"), rows)]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+        blocks.append(_left_out(fixed, most, "fixed finding"))
+    return blocks
+
+
+def _has_trouble(scenario: ShownScenario) -> bool:
+    has_warnings = any(shown.finding.role == "cause" for shown in scenario.findings)
+    return scenario.verdict != "pass" or not scenario.passes or has_warnings
+
+
+def _left_out(items: Sized, most: int | None, noun: str, plural: str = "") -> str:
+    if most is None or len(items) <= most:
+        return ""
+    rest = count(len(items) - most, noun, plural)
+    return f"_Left out to stay under 1 MiB: {rest}. `evtui check --format json` has everything._"
 
 
 def _entities(text: str) -> str:
@@ -80,11 +107,14 @@ def _message(shown: ShownFinding, longest: int = 2000) -> str:
     return f"{_text(one_line(finding.message, longest))} ({label})"
 
 
-def _matrix(matrix: Matrix) -> Iterator[str]:
+def _matrix(matrix: Matrix, most: int | None) -> Iterator[str]:
     first, *rest = [headline.text for headline in matrix.headlines] or ["Nothing ran"]
     yield f"## {_text(first)}"
     yield " · ".join(map(_text, rest))
-    yield _table(("Verdict", matrix.unit.title(), "Setting", "Root cause"), map(_member, matrix.members))
+    yield _table(
+        ("Verdict", matrix.unit.title(), "Setting", "Root cause"), map(_member, matrix.members[:most])
+    )
+    yield _left_out(matrix.members, most, matrix.unit)
     yield from map(_text, matrix.coverage_lines)
 
 
@@ -93,34 +123,45 @@ def _member(member: MatrixMember) -> list[str]:
     return [f"{_emoji(member.verdict)} {member.verdict}", _text(member.name), _text(member.setting), cause]
 
 
-def _scenario(scenario: ShownScenario) -> Iterator[str]:
+def _scenario(scenario: ShownScenario, most: int | None) -> Iterator[str]:
     yield f"## {_emoji(scenario.verdict)} {scenario.verdict.upper()}: {_text(scenario.name)}"
     yield " · ".join(_text(layer_in_words(layer)) for layer in scenario.layers)
     yield _text(scenario.setting)
+    causes = [shown for shown in scenario.findings if shown.finding.role == "cause"]
+    followed = defaultdict(list)
     for shown in scenario.findings:
-        if shown.finding.role == "cause":
-            yield from _cause(shown, scenario)
+        if shown.depth:
+            followed[shown.root].append(shown)
+    for cause in causes[:most]:
+        yield from _cause(cause, followed[cause.root], most)
+    yield _left_out(causes, most, "finding")
     for chain in scenario.chains_at_fault[:_MOST_CHAINS]:
         yield "### Session chain"
         yield _table(("Hop", "Session", "Remark", "Record"), map(_hop, chain.hops))
     if notes := scenario.notes:
-        yield from _folded(f"Notes: {len(notes)}", ["\n".join(f"- {_message(note)}" for note in notes)])
+        listed = "\n".join(f"- {_message(note)}" for note in notes[:most])
+        yield from _folded(f"Notes: {len(notes)}", [listed, _left_out(notes, most, "note")])
     if items := scenario.audit.items:
         rows = (
-            (item.look.word, _text(item.section), _text(item.title), _text(item.detail)) for item in items
+            (item.look.word, _text(item.section), _text(item.title), _text(item.detail))
+            for item in items[:most]
         )
         table = _table(("Status", "Section", "Item", "Detail"), rows)
-        yield from _folded(f"Audit: {scenario.audit.headline}", [table])
+        yield from _folded(f"Audit: {scenario.audit.headline}", [table, _left_out(items, most, "item")])
 
 
-def _cause(cause: ShownFinding, scenario: ShownScenario) -> Iterator[str]:
+def _cause(cause: ShownFinding, followed: list[ShownFinding], most: int | None) -> Iterator[str]:
     yield f"### {cause.title}: {cause.class_name}"
     yield _message(cause)
     yield "\n".join(map(_proof, cause.proof[:_MOST_CITATIONS]))
     yield f"**Next:** {_text(cause.finding.advice)}"
-    if followed := [shown for shown in scenario.findings if shown.depth and shown.root == cause.root]:
+    if fix := cause.finding.fix:
+        # No line of it can close the fence, since each begins with a program's name.
+        yield "\n".join(["```sh", *fix, "```"])
+    if followed:
         yield "What followed from it:"
-        yield "\n".join(f"{'  ' * (shown.depth - 1)}- {_message(shown)}" for shown in followed)
+        yield "\n".join(f"{'  ' * (shown.depth - 1)}- {_message(shown)}" for shown in followed[:most])
+        yield _left_out(followed, most, "consequence")
 
 
 def _proof(proof: ShownProof) -> str:

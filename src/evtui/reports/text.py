@@ -49,9 +49,17 @@ def _label(shown: ShownFinding) -> str:
     return f"{_strong(severity.word, severity.tone)} {_dim(', '.join([shown.finding.rule, *shown.tags]))}"
 
 
+def _fix(shown: ShownFinding, indent: int) -> Iterator[str]:
+    """A command is never wrapped, and has its line to itself, so that it can be pasted."""
+    if shown.finding.fix:
+        yield " " * indent + "Fix, from the project's folder:"
+    yield from (" " * (indent + 2) + click.style(command, bold=True) for command in shown.finding.fix)
+
+
 class _TextReport:
     def __init__(self, document: ReportDocument, width: int, verbose: bool) -> None:
         self._document, self._width, self._verbose = document, width, verbose
+        self._advised: set[str] = set()
 
     def lines(self) -> Iterator[str]:
         document = self._document
@@ -104,11 +112,15 @@ class _TextReport:
         yield from self._with_proof(shown, 2, most=_FEW + 1)
         yield from self._more(len(shown.proof) - (_FEW + 1), 4)
         yield from self._wrap(shown.finding.advice, 2, "Next: ")
+        yield from _fix(shown, 2)
 
     def _consequence(self, shown: ShownFinding) -> Iterator[str]:
         indent = 2 * min(shown.depth, 4)
         yield f"{' ' * indent}└ So: {_label(shown)}"
         yield from self._with_proof(shown, indent + 2, most=1)
+        if self._verbose and shown.finding.fix:
+            yield from self._wrap(shown.finding.advice, indent + 2, "Then: ")
+            yield from _fix(shown, indent + 2)
 
     def _with_proof(self, shown: ShownFinding, indent: int, most: int) -> Iterator[str]:
         yield from self._wrap(shown.finding.message, indent)
@@ -156,16 +168,29 @@ class _TextReport:
         for group in matrix.groups:
             title = f"{group.cause}  ({count(len(group.members), matrix.unit)})".strip()
             yield from ("", f"{_verdict(group.verdict)}  {title}", *self._members(group))
-        if others := matrix.other_errors:
-            yield from ("", _strong("Other errors"))
-            for name, shown in others:
-                yield f"  {one_line(name)}  {_label(shown)}"
-                yield from self._wrap(shown.finding.message, 4)
+        yield from self._others("Other errors", matrix.other_errors, _MANY)
+        yield from self._others("Warnings", matrix.warnings, _SOME)
         yield ""
         for line in matrix.coverage_lines:
             yield from self._wrap(line, 0)
         if not self._verbose:
             yield _dim("A cause that repeats is told once. `evtui check --verbose` prints every finding.")
+
+    def _others(self, title: str, others: list[tuple[str, ShownFinding]], most: int) -> Iterator[str]:
+        if others:
+            yield from ("", _strong(title))
+        for name, shown in others[: self._most(most)]:
+            yield f"  {one_line(name)}  {_label(shown)}"
+            yield from self._wrap(shown.finding.message, 4)
+            yield from self._remedy(shown)
+        yield from self._more(len(others) - most, 2)
+
+    def _remedy(self, shown: ShownFinding) -> Iterator[str]:
+        """Advice that repeats is told once, but each run has its own commands."""
+        if shown.finding.advice not in self._advised:
+            self._advised.add(shown.finding.advice)
+            yield from self._wrap(shown.finding.advice, 4, "Next: ")
+        yield from _fix(shown, 4)
 
     def _members(self, group: CauseGroup) -> Iterator[str]:
         told: set[str] = set()
@@ -180,7 +205,9 @@ class _TextReport:
             name = f"  {one_line(member.name)}"
             about = " · ".join(filter(None, [cause.ruling.standing if cause else None, member.setting]))
             yield f"{name}  {_dim(one_line(about))}" if about else name
-            if news:
-                told.add(news.fingerprint)
-                yield from self._wrap(news.message, 4)
+            # Each run's commands need its own message, such as the question that they approve.
+            if cause and (news or (member.run and cause.finding.fix)):
+                told.add(cause.finding.fingerprint)
+                yield from self._wrap(cause.finding.message, 4)
+                yield from self._remedy(cause)
         yield from self._more(left_out, 2)

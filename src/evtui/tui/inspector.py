@@ -13,7 +13,6 @@ from evtui.tui.place import Place
 from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
 from evtui.views import record as record_view
-from evtui.views.identifiers import shortened
 from evtui.views.listing import Listed
 from evtui.views.rows import Row
 from evtui.views.wrapping import note, squeeze
@@ -29,7 +28,7 @@ class _Inspected(NamedTuple):
 
 def _title(record: Record, room: int) -> str:
     """The fullest that fits."""
-    name = f"{shortened(record.artifact.name)}:{record.line}"
+    name = f"{record.artifact.name}:{record.line}"
     choices = (f"Record · {record.path}:{record.line}", f"Record · {name}")
     return next((title for title in choices if len(title) <= room), squeeze(name, room))
 

@@ -10,6 +10,7 @@ from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import shortened
 from evtui.views.report.layout import lay_out
 from evtui.views.report.matrix import CauseGroup, Covering, Matrix, MatrixMember, matrix_of
+from evtui.views.report.scenario import ShownFinding
 from evtui.views.rows import Folds, Link, Row, Span, Tone
 from evtui.views.wrapping import (
     Line,
@@ -40,7 +41,9 @@ def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) ->
         # A long group shows its first few, so that the next cause is near.
         is_cut = len(group.members) > 2 * _FEW and group is not matrix.groups[-1]
         listed += _group(group, width, folds, is_cut=is_cut)
-    return [*listed, *_other_errors(matrix, width, folds), *_coverage(matrix, width, folds)]
+    listed += _others(matrix, "other error", matrix.other_errors, width, folds)
+    listed += _others(matrix, "warning", matrix.warnings, width, folds)
+    return [*listed, *_coverage(matrix, width, folds)]
 
 
 def _headlines(matrix: Matrix, width: int) -> Iterator[Row]:
@@ -60,7 +63,7 @@ def _cells(member: MatrixMember) -> list[str]:
     if run := member.run:
         created = iso_time(run.created)[:16].replace("T", " ") if run.created else ""
         version = f"SDK {run.version}" if run.version else ""
-        return [short_id(run.id), run.name, run.state, created, run.harness, version]
+        return [short_id(run.id), run.name, run.standing, created, run.harness, version]
     facts = member.scenario.facts
     versions = (f"{name} {version.partition(' (')[0]}" for name, version in facts.versions.items())
     return [member.name, member.scenario.audit.primary_path, facts.adapter, facts.model, ", ".join(versions)]
@@ -126,13 +129,14 @@ def _member(key: str, member: MatrixMember, lines: list[Line], width: int) -> It
     yield from (continuation(row, number, clip(line, width)) for number, line in enumerate(lines[1:], 1))
 
 
-def _other_errors(matrix: Matrix, width: int, folds: Folds) -> Iterator[Row]:
-    others = matrix.other_errors
+def _others(
+    matrix: Matrix, noun: str, others: list[tuple[str, ShownFinding]], width: int, folds: Folds
+) -> Iterator[Row]:
     if not others:
         return
-    is_open = folds.is_open("apart", by_default=len(others) <= _FEW)
-    yield blank("apart")
-    yield heading("apart", count(len(others), "other error"), width, expanded=is_open)
+    is_open = folds.is_open(noun, by_default=len(others) <= _FEW)
+    yield blank(noun)
+    yield heading(noun, count(len(others), noun), width, expanded=is_open)
     if not is_open:
         return
     for name, shown in others:

@@ -69,6 +69,14 @@ def squeeze(text: str, width: int) -> str:
     return f"{start}…{_head(text[::-1], width - 1 - _cells(start))[::-1]}"
 
 
+def path_end(path: str, width: int) -> str:
+    """Without as many of its first folders as it takes, so that every name that is left is whole."""
+    names = path.split("/")
+    ends = (f"…/{'/'.join(names[first:])}" for first in range(1, len(names)))
+    fitting = (end for end in (path, *ends, names[-1]) if measure([Span(end)]) <= width)
+    return next(fitting, None) or squeeze(names[-1], width)
+
+
 def first_sentence(message: str) -> str:
     """A full stop inside quotation marks does not end it."""
     found = _SENTENCE.match(message)

@@ -5,11 +5,19 @@ from collections import Counter
 from evtui.formats import sdk_runs
 from evtui.formats.generic import UNKNOWN
 from evtui.model.scenario import Scenario
+from evtui.model.sdk.runs import SdkRun
 from evtui.store import Artifact
 
 
 def unfinished_writes(scenario: Scenario) -> list[Artifact]:
     return scenario.files(sdk_runs.UNFINISHED_WRITE)
+
+
+def has_nameless_lock(scenario: Scenario, run: SdkRun) -> bool:
+    """An empty one has no record."""
+    if run.lock:
+        return not run.lock.pid
+    return any(lock.home == run.home for lock in scenario.files(sdk_runs.RUN_LOCK))
 
 
 def passed_over(scenario: Scenario) -> list[Artifact]:

@@ -15,6 +15,8 @@ _ABOUT_SEQUENCE = re.compile(
     r"|duplicate (?:effectId|invocation key)",
     re.IGNORECASE,
 )
+_FRAME = re.compile(r"(?m)^ +at .*[/\\](?P<file>[^/\\?\n]+)(?:\?[^:\n]*)?:(?P<line>\d+):\d+\)?$")
+_LONGEST_STACK = 4000
 _CANCELLED = re.compile(r"Effect (\S+) (?:was )?cancelled")
 # An error may be any object that was thrown or posted.
 _ERROR = "|".join(
@@ -129,6 +131,13 @@ class RunEnding(JournalEvent):
     def was_thrown(self) -> bool:
         """Whether the process code threw, as opposed to failing the run."""
         return self.type == "PROCESS_RUNTIME_ERROR"
+
+    @property
+    def thrown_at(self) -> str:
+        """Such as `build.js:12`: the first line of the stack that is not the SDK's or Node's."""
+        frames = _FRAME.finditer(self.string("data.error.stack")[:_LONGEST_STACK])
+        own = (frame for frame in frames if "node_modules" not in frame[0] and "node:" not in frame[0])
+        return next((f"{frame['file']}:{frame['line']}" for frame in own), "")
 
     @property
     def cancelled_effect_id(self) -> str:

@@ -26,23 +26,25 @@ def is_plain_id(id: str) -> bool:
 def run_folder(scenario: Scenario, run: SdkRun) -> str:
     """Nothing if its folder was not captured, or was packed under another path than it has at home."""
     record = run.metadata or run.creation
-    if record is None or run.home is None:
+    if record is None:
         return ""
-    if run.home.startswith(("~/", "/")):
-        return run.home
-    depth = 1 if record is run.metadata else 2
-    if record.artifact.disk:
-        on_disk = mask(shown(Path(record.artifact.disk).parents[depth - 1]))[0]
-        if posixpath.dirname(on_disk) == GLOBAL_RUNS:
-            return on_disk
-    else:
-        on_disk = ""
-    above, is_in_store, name = f"/{run.home}".rpartition(f"/{PROJECT_RUNS}/")
+    levels = 1 if record is run.metadata else 2
+    opened = _above(record.path, levels)
+    if opened.startswith(("~/", "/")):
+        return opened
+    on_disk = mask(shown(Path(record.artifact.disk).parents[levels - 1]))[0] if record.artifact.disk else ""
+    if posixpath.dirname(on_disk) == GLOBAL_RUNS:
+        return on_disk
+    above, is_in_store, name = f"/{opened}".rpartition(f"/{PROJECT_RUNS}/")
     if is_in_store:
         return posixpath.join(_holder(scenario, above.removeprefix("/")), PROJECT_RUNS, name)
     # The user opened a folder inside `.a5c`, or a runs folder that a variable has moved.
-    runs, _, name = (on_disk or record.artifact.place.rsplit("/", depth)[0]).rpartition("/")
+    runs, name = posixpath.split(on_disk or _above(record.artifact.place, levels))
     return f"{PROJECT_RUNS}/{name}" if f"/{runs}".endswith(f"/{PROJECT_RUNS}") else on_disk
+
+
+def _above(path: str, levels: int) -> str:
+    return "/".join(path.split("/")[:-levels])
 
 
 def _holder(scenario: Scenario, folder: str) -> str:

@@ -85,6 +85,7 @@ class SdkRun:
     progress: list[ProgressLine] = field(default_factory=list)
     stray_stops: list[StopEvent] = field(default_factory=list)
     """What a stop hook wrote where it wrongly took the run to be."""
+    is_followed: bool = False
     parent: "SdkRun | None" = None
     children: "dict[str, SdkRun]" = field(default_factory=dict)
     """By the effect that started each."""
@@ -265,6 +266,13 @@ class SdkRun:
         return str(self.reported or "unknown")
 
     @property
+    def standing(self) -> str:
+        """Its state, but for `created`, which `run:status` says whenever nothing is pending, even after many tasks."""
+        if self.state != "created" or not self.effects:
+            return self.state
+        return "unfinished" if self.is_followed else "stalled"
+
+    @property
     def has_ended(self) -> bool:
         return self.state in _ENDED
 
@@ -374,7 +382,7 @@ class SdkRun:
         return next(iter((self.effects | self.stray_tasks).values())).cite
 
 
-def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
+def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> list[SdkRun]:
     runs = _without_stubs(_from_folders(records))
     # Of two copies of a run, the longer answers to its ID.
     by_id = {run.id: run for run in sorted(runs, key=lambda run: len(run.journal))}
@@ -394,6 +402,7 @@ def read(records: Records, outputs: Sequence[Output]) -> list[SdkRun]:
             named(output.run)
     _attach_outputs(outputs, runs, by_id)
     for run in runs:
+        run.is_followed = is_followed
         if run.nesting and (parent := by_id.get(run.nesting.parent_run)) and not _descends(parent, run):
             run.parent = parent
             parent.children[run.nesting.parent_effect] = run

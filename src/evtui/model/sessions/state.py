@@ -9,6 +9,7 @@ from evtui.formats.identifiers import usable
 from evtui.model.facts import Fact, Text, TypedRecord, flag, read_text, text
 from evtui.model.hooks.logs import LogLine
 from evtui.model.records import Records
+from evtui.store import Record
 
 _PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
 
@@ -66,9 +67,10 @@ class SessionFile(TypedRecord):
     def last_iteration(self) -> Fact[int | None]:
         return Fact(values.millis(self.get("last_iteration_at")), self.cite.at("last_iteration_at"))
 
-    def was_resumed_after(self, line: LogLine) -> bool:
+    def was_resumed_after(self, record: Record) -> bool:
+        """Its times are whole seconds, so within one second this errs towards yes."""
         started = values.millis(self.get("started_at")) or 0
-        return bool(self.active) and line.ts is not None and started > line.ts
+        return bool(self.active) and record.ts is not None and started >= record.ts // 1000 * 1000
 
     @property
     def is_misplaced(self) -> bool:

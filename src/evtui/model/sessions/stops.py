@@ -190,6 +190,13 @@ class GuardRelease(NamedTuple):
         return _GUARDS[self.reason]
 
 
+def was_resumed(scenario: Scenario, run: SdkRun, stop: StopEvent) -> bool:
+    """Whether a session has been driving the run again since the hook let it go."""
+    files = scenario.sessions.files_of_run.get(run.id, ())
+    has_blocked = run.stops[-1] is not stop and run.stops[-1].is_block
+    return has_blocked or any(file.was_resumed_after(stop) for file in files)
+
+
 def guard_releases(scenario: Scenario, run: SdkRun) -> list[GuardRelease]:
     found = [
         GuardRelease(stop.reason, stop.iteration, stop, stop.session)

@@ -138,7 +138,8 @@ def proxy_check(scenario: Scenario) -> Iterator[Observation]:
     "hook.check-failed",
     "hook_handling",
     "error",
-    "Capture ~/.a5c/logs/ and ~/.a5c/state/ to see whether the hooks fired, and for which session.",
+    "Either the hooks did not fire, or they log elsewhere than the test looks. Upload ~/.a5c/logs/, ~/.a5c/state/ and "
+    "the run's journal, whose STOP_HOOK_INVOKED events tell which.",
     symptoms=[Symptom.FAILED_CHECK],
     impacts=[Impact.LEAVES_NO_PROOF],
 )

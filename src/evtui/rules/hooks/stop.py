@@ -205,6 +205,8 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
             continue
         for release in stops.guard_releases(scenario, run):
             severity = _severity_at(run, release.stop) if release.stop else None
+            if release.stop and not run.has_ended and stops.was_resumed(scenario, run, release.stop):
+                severity = "info"
             state = run.state if severity == "warning" else "unfinished"
             limit = max(2 * release.limit, _USUAL_LIMIT) if release.limit else None
             if state != "completed":

@@ -16,7 +16,7 @@ from evtui.text import listing
 
 _BEHIND_A_PIPE = (
     "Run those tests yourself before you trust this run. A pipe has the exit code of its last command, so this gate "
-    "cannot fail: drop the pipe, or begin the command with `set -o pipefail;`."
+    "cannot fail: drop the pipe, or in bash begin with `set -o pipefail;`."
 )
 _AFTER_A_SEAL = (
     "Do not count it as a success, though a plain run:halt records one. To give the run up, halt it again with "

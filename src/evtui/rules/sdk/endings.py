@@ -16,7 +16,7 @@ from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 
 _FIX_THE_TASK = "Fix what the task reports, or catch the error in the process; then start a new run."
-_FIX_THE_PROCESS = "Fix the process file at the line in the error's stack"
+_FIX_THE_PROCESS = "First fix the process file at the line in the error's stack"
 
 
 def _trouble(run: SdkRun, effect: Effect) -> str:
@@ -64,18 +64,23 @@ def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
     fix = fixes.mend_journal(scenario, run, without=[*posted, *run.final_endings]) if posted else ()
     if effect.id in run.children:
         advice = "Fix the child's process, or catch its error in the parent's; then create a new parent run."
-        again = "Taking the failure out of the parent's journal reopens the child for the agent instead."
+        again = (
+            "Or, once the child is mended, the fix takes the failure back, for the agent to drive it again."
+        )
     elif effect.is_breakpoint:
         advice = (
             "If the refusal was meant, nothing is left to do. A process can handle one that is posted as ok."
         )
-        again = "To be asked again in this run, take the answer out of the journal."
+        again = "To be asked again in this run, the fix takes the answer back."
     else:
         advice = _FIX_THE_TASK
-        again = (
-            "To retry it in this run instead, take its result out of the journal; it is then pending again."
-        )
+        again = "Or retry it in this run: the fix takes its result back, and the task is pending again."
     return Remedy(f"{advice} {again} {REWRITES_JOURNAL}", fix) if fix else Remedy(advice)
+
+
+def _mend_the_process(run: SdkRun) -> str:
+    place = run.ending.thrown_at if run.ending else ""
+    return f"First fix the process at {place}" if place else _FIX_THE_PROCESS
 
 
 def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
@@ -85,9 +90,11 @@ def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
         advice = f"The SDK could not load the journal. Repair it, without this ending. {REWRITES_JOURNAL}"
         return Remedy(advice, fixes.mend_journal(scenario, run, without=_blaming(run)))
     if run.is_before_may:
-        advice = f"{_FIX_THE_PROCESS}, then iterate. The run's status says failed until it completes."
+        advice = f"{_mend_the_process(run)}, then iterate. The run's status says failed until it completes."
         return Remedy(advice, fixes.iterate(scenario, run))
-    advice = f"{_FIX_THE_PROCESS}. Then start a new run, or take RUN_FAILED out of this one and iterate."
+    advice = (
+        f"{_mend_the_process(run)}. Then start a new run, or take RUN_FAILED out of this one and iterate."
+    )
     return Remedy(
         f"{advice} {REWRITES_JOURNAL}", fixes.mend_journal(scenario, run, without=run.final_endings)
     )
@@ -152,13 +159,14 @@ def _after_throw(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Reme
         return Remedy("Deal with the cancellation. The line in the stack is only where the process met it.")
     if effect and effect.status == "error":
         return _retry(scenario, run, effect)
-    advice = f"{_FIX_THE_PROCESS}; often the last task's result has another shape than it expects. Then"
+    advice = f"{_mend_the_process(run)}; often the last task's result has another shape than it expects."
     if not run.ending:
-        return Remedy(f"{advice} iterate.", fixes.iterate(scenario, run))
+        return Remedy(f"{advice} Then iterate.", fixes.iterate(scenario, run))
     recovery = (
-        "run:recover-process-error, without which the old error is replayed, takes it out of the journal"
+        "Then recover the run, or the old error is replayed; that takes it out of the journal, and keeps a backup. To "
+        "correct a result instead, add --patch-effect 'EFFECT:result.KEY=JSON'."
     )
-    return Remedy(f"{advice} {recovery} and keeps a backup.", fixes.recover(scenario, run))
+    return Remedy(f"{advice} {recovery}", fixes.recover(scenario, run))
 
 
 @rule(
@@ -210,9 +218,7 @@ def cancelled(scenario: Scenario) -> Iterator[Observation]:
             continue
         reason = effect.resolution.reason
         fix = fixes.mend_journal(scenario, run, without=[effect.resolution, *run.final_endings])
-        advice = (
-            "If that was meant, start a new run. To take it back, take the cancellation and the error out."
-        )
+        advice = "If that was meant, start a new run. Otherwise the fix takes it back, and the task is pending again."
         yield Observation(
             f"Run {run.id} ended because {effect.label} was cancelled{f': {quote(reason)}' if reason else ''}. "
             "Its process does not catch a cancellation.",

@@ -21,6 +21,11 @@ from evtui.text import count, duration, iso_time, listing
 
 _Awaited = Literal["person", "time", "child", "post", "worker"]
 
+_WITHOUT_A_LOOP = (
+    "Iterate it, and tell the agent to go on. With this harness the agent must itself iterate after each post, until "
+    "the run completes."
+)
+
 
 def _only_glimpsed(run: SdkRun) -> Severity | None:
     """A note, if only a tool's output tells of the run: its layer was not captured, which is no fault."""
@@ -205,10 +210,7 @@ def _where_it_stands(run: SdkRun) -> str:
     if done := run.last_done:
         closed = sum(effect.resolution is not None for effect in run.effects.values())
         outcome = " was cancelled" if done.status == "cancelled" else ""
-        return (
-            f"stalled after {done.label}{outcome}, with {count(closed, 'task')} done and nothing pending. No "
-            "iteration has asked for the next."
-        )
+        return f"stalled after {done.label}{outcome}: {count(closed, 'task')} done, and no iteration asked for the next."
     if not run.effects:
         return "never began: no iteration has asked for its first task."
     return f"never ended: its journal stops at {last.type or 'a damaged event'} ({last.seq}) with nothing pending."
@@ -235,6 +237,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             message + _what_would_tell(scenario, run),
             [run.cite],
             ids(run, run.parent),
+            advice="" if run.has_stop_hook else _WITHOUT_A_LOOP,
             fix=fixes.iterate(scenario, run),
             severity=_only_glimpsed(run),
             signature=run.process,

@@ -164,10 +164,11 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
 )
 def lock(scenario: Scenario) -> Iterator[Observation]:
     """A run's lock was still held when the evidence was captured, or names no owner."""
+    if scenario.is_live:
+        return
     for run in scenario.sdk_runs:
-        if not (held := run.lock) or scenario.is_live:
-            continue
-        if held.pid:
+        held = run.lock
+        if held and held.pid:
             yield Observation(
                 f"Run {run.id} is locked by {held.owner or 'its writer'} (pid {held.pid}), which was killed or was "
                 "still running at capture.",
@@ -175,10 +176,10 @@ def lock(scenario: Scenario) -> Iterator[Observation]:
                 ids(run),
                 fix=() if run.has_ended else fixes.iterate(scenario, run),
             )
-        else:
+        elif housekeeping.has_nameless_lock(scenario, run):
             yield Observation(
                 f"Run {run.id} has a run.lock that names no process, so the SDK can neither take it nor clear it.",
-                [held.cite],
+                [held.cite if held else run.cite],
                 ids(run),
                 advice="Its writer was killed as it took the lock. Move the file away.",
                 fix=fixes.clear_lock(scenario, run),

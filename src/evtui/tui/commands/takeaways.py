@@ -4,12 +4,16 @@ import os
 import shlex
 import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.app import SuspendNotSupported
 
 from evtui.browsing import Stage
 from evtui.text import count, one_line, printable
 from evtui.tui.commands.group import NO_RECORD, CommandGroup
+
+if TYPE_CHECKING:
+    from evtui.diagnosis.findings import Finding
 
 _TAKE_GOTO = ("code", "code-insiders", "codium", "cursor")
 _TAKE_SUFFIX = ("subl", "hx", "zed")
@@ -31,6 +35,29 @@ class Takeaways(CommandGroup):
         text = self._text_at_cursor()
         self.panes.app.copy_to_clipboard(printable(text))
         self.desk.say(f"Copied {one_line(text, 60)}")
+
+    def copy_fix(self) -> None:
+        finding = self._finding_to_fix()
+        if finding is None:
+            self.desk.say("Nothing here needs a fix.")
+        elif not finding.fix:
+            self.desk.say(f"No command fixes #{finding.id}. Its advice says what to do.")
+        else:
+            self.panes.app.copy_to_clipboard("\n".join(finding.fix))
+            self.desk.say(f"Copied the fix for #{finding.id}: {count(len(finding.fix), 'command')}")
+
+    def _finding_to_fix(self) -> "Finding | None":
+        """The one under the cursor, or else the cause of the run there, or else the first cause."""
+        evidence, place, identifier = self.desk.evidence, self.desk.place, self.selection.identifier
+        if finding := self.desk.view.finding_at(evidence, place):
+            return finding
+        diagnosis = evidence.diagnosis(self.scenario_at_cursor() or place.scenario)
+        if diagnosis is None:
+            return None
+        for run in diagnosis.runs:
+            if identifier and run.id == identifier.value:
+                return diagnosis.findings[run.cause - 1] if run.cause else None
+        return diagnosis.cause
 
     def _text_at_cursor(self) -> str:
         pane, selection, evidence = self.panes.active, self.selection, self.desk.evidence

@@ -43,7 +43,9 @@ def as_rows(scenario: ShownScenario, width: int, folds: Folds) -> list[Row]:
         sections = [
             panel.cause(cause),
             panel.consequences(cause),
-            panel.section("others", "Also found", others),
+            panel.section(
+                "others", "Unrelated to it" if scenario.has_unrelated_causes else "Also found", others
+            ),
         ]
     else:
         sections = [panel.all_clear(others), panel.section("others", "Warnings", others)]
@@ -148,7 +150,21 @@ class _Panel:
             advice = Span("What to do: ", "accent"), *linked(finding.advice, finding.identifiers)
             row = Row(f"{key_of(finding)}:advice", advice, selectable=False)
             yield from paragraph(row, self._width, [start], [start])
+        yield from self._fix(finding, start)
         yield from proof.rows(shown.proof, key_of(finding), start, self._width, self._folds)
+
+    def _fix(self, finding: Finding, start: Span) -> Iterator[Row]:
+        key = f"{key_of(finding)}:fix"
+        if finding.fix:
+            title = (
+                start,
+                Span("Fix:", "accent"),
+                Span(" Y copies it. Run it in the project's folder.", "dim"),
+            )
+            yield Row(key, clip(title, self._width), selectable=False)
+        for number, command in enumerate(finding.fix):
+            row = Row(f"{key}:{number}", (Span(command, "strong"),), selectable=False)
+            yield from paragraph(row, self._width, [start, Span("$ ", "dim")], [start])
 
 
 def _row(finding: Finding, spans: Sequence[Span], expanded: bool | None = None) -> Row:

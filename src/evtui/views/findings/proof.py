@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from evtui.text import count
-from evtui.views.identifiers import shortened
 from evtui.views.report.scenario import ShownProof
 from evtui.views.rows import Folds, Link, Row, Span
-from evtui.views.wrapping import clip, continuation, fold_mark, measure, squeeze, wrap
+from evtui.views.wrapping import clip, continuation, fold_mark, measure, path_end, wrap
 
 _FEW = 4
 
@@ -31,9 +30,7 @@ def _proof(key: str, proof: ShownProof, place: str, start: Span, width: int) -> 
     """On one line if both fit, or else the place and then the value."""
     value, record, field = proof.value, proof.citation.record, proof.citation.field
     room = width - measure([start]) - 2
-    if len(place) + measure(value) + 2 > room:
-        place = shortened(place)
-    line = (start, Span("› ", "accent"), Span(squeeze(place, room), "dim"))
+    line = (start, Span("› ", "accent"), Span(path_end(place, room), "dim"))
     fits = measure((*line, *value)) + 2 <= width
     identifier = next((span.identifier for span in value if span.identifier), None)
     spans = clip((*line, Span("  "), *value) if fits else line, width)

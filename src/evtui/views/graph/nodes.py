@@ -17,7 +17,7 @@ SMALL_FAN = 6
 """A fan with more members starts folded."""
 _PAGE = 50
 _GOOD = ("ok", "completed", "passed")
-_OPEN = ("pending", "waiting", "created", "running", "unfinished", "unanswered", "unknown")
+_OPEN = ("pending", "waiting", "created", "stalled", "running", "unfinished", "unanswered", "unknown")
 _IDLE = ("cancelled", "skipped", "not run")
 _T = TypeVar("_T")
 

@@ -54,7 +54,7 @@ class Spine:
         if root_is_the_run or not runs:
             return [Span(count(len(chain.hooks), "hook"), "dim")] if chain.hooks else []
         if len(runs) > 1:
-            return [Span(count(len(runs), "SDK run")), *tally(run.state for run in runs)]
+            return [Span(count(len(runs), "SDK run")), *tally(run.standing for run in runs)]
         name = Span(f"run {short_id(runs[0].id)}", identifier=Identifier("sdk_run", runs[0].id))
         return [name, state(runs[0].state), Span(one_line(runs[0].process, 24), "dim")]
 
@@ -153,7 +153,7 @@ class Spine:
         fan = Node(
             "runs",
             [Span(count(len(runs), "SDK run"), "strong")],
-            tally(run.state for run in runs),
+            tally(run.standing for run in runs),
             lane=SDK,
             edge=edge_of(self._branches.run_tie(runs[-1])),
             children=lambda: each(runs, sdk_run_node),
@@ -178,7 +178,7 @@ def sdk_run_node(run: SdkRun, lane: str = "", edge: Edge | None = None) -> Node:
 
     identifier = Identifier("sdk_run", run.id)
     facts = [
-        Span("empty", "dim") if run.is_bare else state(run.state),
+        Span("empty", "dim") if run.is_bare else state(run.standing),
         Span(one_line(run.process, 40), "dim"),
     ]
     if not run.journal:

@@ -43,6 +43,7 @@ def lay_out(
         runs=diagnosis.runs,
         findings=findings,
         cause=findings[0] if diagnosis.cause else None,
+        has_unrelated_causes=bool(diagnosis.unrelated_causes),
         chains=tuple(_chains(diagnosis)),
         audit=_audit(diagnosis.shown_audit),
         full_audit=_audit(diagnosis.audit),
@@ -80,6 +81,10 @@ def _findings(
 
 
 def _title(finding: Finding, diagnosis: Diagnosis) -> str:
+    if place := diagnosis.unrelated_causes.get(finding.id):
+        return f"Problem {place} of {len(diagnosis.unrelated_causes)}"
+    if finding is diagnosis.cause and diagnosis.unrelated_causes:
+        return "Finding"
     if finding is diagnosis.cause:
         return _CAUSE_TITLES[diagnosis.verdict]
     if finding.role == "cause":

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from evtui.audit import permutations
 from evtui.diagnosis.matrix import cause_label
 from evtui.diagnosis.results import RunVerdict
-from evtui.rules.rule import Verdict
+from evtui.rules.rule import Severity, Verdict
 from evtui.text import count
 from evtui.views import looks
 from evtui.views.report.scenario import ShownFinding, ShownScenario
@@ -99,6 +99,14 @@ class Matrix:
     @property
     def other_errors(self) -> list[tuple[str, ShownFinding]]:
         """Those that are nobody's root cause, such as a leaked key beside a failed run, by scenario."""
+        return self._unlisted("error")
+
+    @property
+    def warnings(self) -> list[tuple[str, ShownFinding]]:
+        """Likewise, such as a refused breakpoint in a run that passes."""
+        return self._unlisted("warning")
+
+    def _unlisted(self, severity: Severity) -> list[tuple[str, ShownFinding]]:
         scenarios = {member.scenario.name: member.scenario for member in self.members}
         listed = {(member.scenario.name, member.cause.finding.id) for member in self.members if member.cause}
         return [
@@ -106,7 +114,7 @@ class Matrix:
             for name, scenario in scenarios.items()
             for shown in scenario.findings
             if shown.finding.role == "cause"
-            and shown.finding.severity == "error"
+            and shown.finding.severity == severity
             and (name, shown.finding.id) not in listed
         ]
 

@@ -167,6 +167,8 @@ class ShownScenario:
     findings: tuple[ShownFinding, ...]
     """By rank, so that each is followed by its consequences."""
     cause: ShownFinding | None
+    has_unrelated_causes: bool
+    """Whether `cause` is only the first of several runs' own."""
     chains: tuple[ShownChain, ...]
     audit: ShownAudit
     full_audit: ShownAudit

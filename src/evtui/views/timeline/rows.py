@@ -12,8 +12,8 @@ from evtui.model.intervals import Interval
 from evtui.model.timeline import glance
 from evtui.model.timeline.glance import named_in
 from evtui.model.timeline.orders import BREAK, WHOLE, Order, Slot
-from evtui.text import count, duration, iso_time, short_id
-from evtui.views.identifiers import linked
+from evtui.text import count, duration, iso_time
+from evtui.views.identifiers import briefly, linked
 from evtui.views.rows import Link, Row, Span, Tone
 from evtui.views.wrapping import clip, fold_mark, measure, pad
 
@@ -46,10 +46,7 @@ def _sentence(
         text = "Agent, unfinished: " + " ".join(event.message[:1000].split())
     tone = _TONES.get(glance.weight(record), "plain" if is_head else "dim")
     spans = linked(text, (named for named in own if named.value in text and named.kind != "scenario"), tone)
-    shortened = [
-        replace(span, text=names.get(span.text) or short_id(span.text)) if span.identifier else span
-        for span in spans
-    ]
+    shortened = briefly(spans, names)
     return [Span("↳ ", "dim"), *shortened] if event and event.is_result else shortened
 
 

@@ -1,0 +1,212 @@
+"""A real run gets stuck, is seen to be stuck, gets the fix that evtui prints, and goes on."""
+
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.real_sdk.project import OTHER_SESSION, SESSION, TWO_TASKS, Project
+
+pytestmark = pytest.mark.real_sdk
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path, Path(os.environ["EVTUI_SDK"]))
+
+
+@pytest.fixture
+def after_draft(project):
+    """A run whose first task is posted."""
+    assert project.create().iterate() == ["draft"]
+    project.post()
+    return project
+
+
+def test_a_run_that_no_session_reached(project):
+    project.create(session=None).iterate()
+    assert not project.drives()
+    project.mend("session.not-bound")
+    assert project.drives()
+
+
+def test_a_run_bound_to_another_session(project):
+    project.create(session=OTHER_SESSION).iterate()
+    assert not project.drives()
+    project.mend("session.wrong-binding")
+    assert project.drives()
+
+
+def test_a_session_held_by_an_earlier_run(project):
+    project.create().iterate()
+    project.create()
+    assert not project.drives()
+    project.mend("session.held-by-old-run")
+    assert project.drives()
+
+
+def test_a_lost_session_file(project):
+    project.create().iterate()
+    assert project.drives()
+    project.session_file().unlink()
+    assert not project.drives()
+    project.mend("session.file-lost")
+    assert project.drives()
+
+
+def test_the_iteration_limit(project):
+    project.create().iterate()
+    resume = (
+        "session:resume",
+        "--session-id",
+        SESSION,
+        "--run-id",
+        project.run.name,
+        "--max-iterations",
+        "2",
+    )
+    project.call("babysitter", *resume, "--state-dir", project.session_file().parent)
+    assert project.drives()
+    assert not project.drives()
+    project.mend("stop.guard")
+    assert project.drives()
+
+
+def test_a_stop_hook_in_a_subfolder(after_draft):
+    (subfolder := after_draft.folder / "web").mkdir()
+    assert not after_draft.drives(cwd=subfolder)
+    after_draft.mend("session.run-dir")
+    assert after_draft.drives()
+
+
+def test_a_runs_folder_that_a_variable_moved(project):
+    project.env["BABYSITTER_RUNS_DIR"] = str(project.home / "runs $(of) mine")
+    project.create(session=None).iterate()
+    assert not project.drives()
+    project.mend("session.not-bound")
+    assert project.drives()
+
+
+@pytest.mark.parametrize("name", ["output.json", "result.json"])
+def test_a_result_that_was_never_posted(project, name):
+    project.create(
+        "const { pages } = await ctx.task(step('draft'), {}); await ctx.task(step(pages), {});"
+    ).iterate()
+    (project.run / "tasks" / project.effect / name).write_text('{"pages": "three"}')
+    assert project.iterate() == ["draft"]
+    project.mend("sdk.not-posted")
+    assert project.iterate() == ["three"]
+
+
+def test_a_waiting_breakpoint(project):
+    project.create(f"if ((await ctx.breakpoint({{ question: 'Go?' }})).approved) {{ {TWO_TASKS} }}")
+    assert project.iterate() == project.iterate() == ["__sdk.breakpoint"]
+    project.mend("sdk.awaiting-person")
+    assert project.iterate() == ["draft"]
+
+
+def test_a_sleep_that_is_over(project):
+    project.create(
+        "const fs = require('fs'); if (!fs.existsSync('wakes')) fs.writeFileSync('wakes', `${Date.now() + 3000}`);"
+        f"await ctx.sleepUntil(Number(fs.readFileSync('wakes'))); {TWO_TASKS}"
+    )
+    assert project.iterate() == ["__sdk.sleep"]
+    time.sleep(3)
+    project.paste(project.findings()[0]["fix"])
+    (waiting,) = project.findings()
+    assert "waits on task draft" in waiting["message"]
+    assert "sleep" not in waiting["message"]
+
+
+def test_an_uncaught_task_error(project):
+    project.create().iterate()
+    project.post(error="no template")
+    assert project.iterate() == project.iterate() == "failed"
+    project.mend("sdk.failed")
+    assert project.iterate() == ["draft"]
+    assert [finding["rule"] for finding in project.findings()] == ["sdk.pending"]
+    project.post()
+    assert project.iterate() == ["publish"]
+
+
+def test_a_process_that_threw(project):
+    assert project.create("await ctx.task(step(undefinedName), {});").iterate() == "failed"
+    assert "notes.cjs:4" in project.findings()[0]["advice"]
+    project.write_process(TWO_TASKS)
+    project.mend("sdk.failed")
+    assert project.events("EFFECT_REQUESTED")
+
+
+def test_a_ulid_out_of_order(after_draft):
+    (resolution,) = after_draft.events("EFFECT_RESOLVED")
+    resolution.rename(resolution.with_name(f"000003.{'0' * 26}.json"))
+    assert after_draft.iterate() == "refused"
+    after_draft.mend("journal.ulid-order")
+    assert after_draft.iterate() == ["publish"]
+
+
+def test_a_misnamed_file(after_draft):
+    (after_draft.run / "journal" / "my $notes.json").write_text('{"todo": []}')
+    assert after_draft.iterate() == "refused"
+    after_draft.mend("journal.misnamed")
+    assert after_draft.iterate() == ["publish"]
+    assert list(after_draft.run.glob("*/my $notes.json"))
+
+
+def test_an_effect_resolved_twice(after_draft):
+    (resolution,) = after_draft.events("EFFECT_RESOLVED")
+    shutil.copy(resolution, resolution.with_name(f"000004.{resolution.name[7:17]}{'Z' * 16}.json"))
+    assert after_draft.iterate() == "refused"
+    after_draft.mend("journal.duplicate-event")
+    assert after_draft.iterate() == ["publish"]
+
+
+def test_two_events_with_one_seq(after_draft):
+    assert after_draft.drives()
+    (stop,) = after_draft.events("STOP_HOOK_INVOKED")
+    stop.rename(stop.with_name(stop.name.replace("000004", "000003")))
+    assert after_draft.iterate() == "refused"
+    after_draft.mend("journal.duplicate-seq")
+    assert after_draft.iterate() == ["publish"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "rule"), [(Path.unlink, "journal.gap"), (lambda file: file.write_text(""), "file.damaged")]
+)
+def test_a_lost_request(after_draft, damage, rule):
+    damage(after_draft.events("EFFECT_REQUESTED")[0])
+    assert after_draft.iterate() == "refused"
+    after_draft.mend(rule)
+    assert after_draft.iterate() == ["draft"]
+
+
+def test_a_lost_resolution(project):
+    project.create(
+        "const { pages } = await ctx.task(step('draft'), {}); await ctx.task(step(pages), {});"
+    ).iterate()
+    project.post({"pages": "it's three"})
+    project.drives()
+    project.events("EFFECT_RESOLVED")[0].unlink()
+    assert project.iterate() == "refused"
+    project.mend("journal.gap")
+    project.mend("sdk.not-posted")
+    assert project.iterate() == ["it's three"]
+
+
+def test_an_empty_lock(after_draft):
+    (after_draft.run / "run.lock").touch()
+    assert after_draft.iterate() == "refused"
+    after_draft.mend("sdk.lock")
+    assert after_draft.iterate() == ["publish"]
+
+
+def test_a_healthy_run_needs_no_fix(after_draft):
+    assert after_draft.drives()
+    assert after_draft.iterate() == ["publish"]
+    after_draft.post({"passed": True})
+    assert after_draft.iterate() == "completed"
+    assert after_draft.findings() == []
+    assert json.loads(after_draft.call("evtui", "check", "--format", "json").stdout)["passed"]
