@@ -320,3 +320,16 @@ def test_each_key_does_one_thing_and_the_reference_is_current():
     names = [name for key in keys.KEYS.values() for name in key.keys.split()]
     assert len(names) == len(set(names))
     assert (Path(__file__).parents[2] / "docs/keys.md").read_text(encoding="utf-8") == keys.reference()
+
+
+async def test_a_key_copies_the_fix(on_disk):
+    files = stack("stale_session_env")
+    async with explore(on_disk(files)) as screen:
+        assert "$ babysitter session:resume" in screen.text
+        await screen.press("Y")
+        assert screen.app.clipboard.startswith(f"babysitter session:resume --session-id {files.ids.session} ")
+        assert "Copied the fix for #1" in screen.text
+    async with explore(on_disk(stack("stream_cut"))) as screen:
+        await screen.press("Y")
+        assert "No command fixes #1" in screen.text
+        assert screen.app.clipboard == ""

@@ -3,9 +3,9 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from evtui.formats.identifiers import Identifier
-from evtui.views.identifiers import linked, shortened
+from evtui.views.identifiers import briefly, linked, shortened
 from evtui.views.rows import Row, Span
-from evtui.views.wrapping import clip, measure, pad, paragraph, squeeze, wrap
+from evtui.views.wrapping import clip, measure, pad, paragraph, path_end, squeeze, wrap
 
 AWKWARD = st.text(st.sampled_from("ab -/\n\t\x1b日本é🔄"), max_size=120)
 
@@ -43,6 +43,15 @@ def test_a_paragraph_is_one_stop_for_the_cursor_and_says_when_it_is_cut():
 
 
 def test_a_path_keeps_its_end():
-    path = shortened("runs/01MAQ2F3C2DB7TFVMZ7YVY4XSA/journal/000002.json:1")
-    assert path == "runs/…7YVY4XSA/journal/000002.json:1"
-    assert squeeze(path, 24) == "runs/…7…al/000002.json:1"
+    path = "runs/01MAQ2F3C2DB7TFVMZ7YVY4XSA/journal/000002.json:1"
+    assert path_end(path, 60) == path
+    assert path_end(path, 30) == "…/journal/000002.json:1"
+    assert squeeze(path, 24) == "runs/01…al/000002.json:1"
+
+
+def test_an_id_is_shortened_in_a_sentence_and_never_in_a_path():
+    run = "01MAQ2F3C2DB7TFVMZ7YVY4XSA"
+    sentence = f"Run {run} is in .a5c/runs/{run}, not in C:\\{run} or {run}.json."
+    expected = sentence.replace(run, "…7YVY4XSA", 1)
+    assert shortened(sentence) == expected
+    assert "".join(span.text for span in briefly(linked(sentence, [Identifier("sdk_run", run)]))) == expected

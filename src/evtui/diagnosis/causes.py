@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model import Cite
 from evtui.model.sessions.chains import Chain
-from evtui.rules.causes import Outcome, outcomes
+from evtui.rules.causes import Impact, Outcome, outcomes
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, Rule, Severity
 
@@ -36,6 +36,10 @@ class Fault:
     @property
     def first(self) -> Observation:
         return self.observations[0]
+
+    @property
+    def impacts(self) -> tuple[Impact, ...]:
+        return self.rule.impacts if self.first.impacts is None else tuple(self.first.impacts)
 
     @property
     def cites(self) -> list[Cite]:
@@ -68,17 +72,20 @@ def link_causes(faults: list[Fault], chains: Sequence[Chain]) -> None:
         fault: {group for subject in fault.subjects for group in chains_of.get(subject, [subject])}
         for fault in loud
     }
-    members: dict[object, list[Fault]] = defaultdict(list)
     for fault in loud:
         fault.is_bystander = bool(tested and groups[fault]) and not tested & groups[fault]
+    # Most of a run's thousands of findings can neither explain another nor be explained.
+    possible = [fault for fault in loud if fault.impacts]
+    members: dict[object, list[Fault]] = defaultdict(list)
+    for fault in possible:
         for group in groups[fault]:
             members[group].append(fault)
     # What has no subject, such as a failed install, concerns the whole scenario.
-    general = [fault for fault in loud if not groups[fault]]
-    position = {fault: number for number, fault in enumerate(loud)}
-    for fault in loud:
+    general = [fault for fault in possible if not groups[fault]]
+    position = {fault: number for number, fault in enumerate(possible)}
+    for fault in (fault for fault in loud if fault.rule.symptoms):
         joined = {other for group in groups[fault] for other in members[group]}
-        near = sorted({*joined, *general}, key=position.__getitem__) if joined else loud
+        near = sorted({*joined, *general}, key=position.__getitem__) if groups[fault] else possible
         if causes := [other for other in near if _explains(other, fault)]:
             fault.cause = _deepest(causes)
             fault.cause.consequences.append(fault)
@@ -93,9 +100,8 @@ def _explains(cause: Fault, fault: Fault) -> bool:
     # Of one rule's findings, only one that claims impacts of its own can explain the rest.
     if cause.rule is fault.rule and (cause.first.impacts is None or fault.first.impacts is not None):
         return False
-    impacts = cause.rule.impacts if cause.first.impacts is None else tuple(cause.first.impacts)
     return (
-        any(_leads_to(outcome, cause, fault) for outcome in outcomes(impacts))
+        any(_leads_to(outcome, cause, fault) for outcome in outcomes(cause.impacts))
         and not _are_of_different_runs(cause, fault)
         and cause not in fault.with_consequences()
     )

@@ -73,7 +73,7 @@ def pending(fault):
     return (run if fault else run.complete()).files()
 
 
-@case("sdk.unfinished", "warning", "never ended", near_miss="info")
+@case("sdk.unfinished", "warning", "stalled after", near_miss="info")
 def unfinished_in_a_layer_that_was_not_captured(fault):
     files = stack("stop_hook_silent").remove("home/*")
     return files if fault else files.keep("*.ndjson")
@@ -113,7 +113,12 @@ def summary_contradicts(fault):
 
 
 @case(
-    "sdk.failed-gate", "warning", "exit code 2", "3 tests failed", "did not pass afterwards", near_miss="info"
+    "sdk.failed-gate",
+    "warning",
+    "exit code 2 where 0",
+    "3 tests failed",
+    "No later attempt",
+    near_miss="info",
 )
 def gate(fault):
     run = started().task("test", "shell", shell_result(2, "3 tests failed\n"))
@@ -157,8 +162,10 @@ def process_edited(fault):
 
 @case("sdk.stale-cache", "warning", "stops at event 2", "EFFECT_RESOLVED")
 def cache(fault):
-    files = started(session=True).task("draft").stop_hook().stop_hook().files()
-    return files.edit_json("state.json", lambda state: fault and state.update(journalHead={"seq": 2}))
+    run = started(session=True).task("draft").stop_hook()
+    if fault:
+        run.request("publish")
+    return run.files().edit_json("state.json", lambda state: state.update(journalHead={"seq": 2}))
 
 
 @case("sdk.lock", "warning", "pid 4242")
@@ -236,7 +243,7 @@ def swapped(fault):
     return files
 
 
-@case("journal.duplicate-event", "warning", "resolves task draft", "2 times")
+@case("journal.duplicate-event", "error", "resolves task draft", "2 times")
 def resolved_twice(fault):
     run = started()
     effect = run.request("draft")

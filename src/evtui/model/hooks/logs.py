@@ -14,7 +14,9 @@ from evtui.values import Object
 
 _EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d{0,2})", re.IGNORECASE)
 _CLEAN_EXIT = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+0\b", re.IGNORECASE)
-_HARNESS_IN_NAME = re.compile(r"babysitter-(claude-code|codex|cursor|gemini|copilot|opencode|after-agent)-")
+_HARNESS_IN_NAME = re.compile(
+    r"babysitter-(?:([\w-]+?)-(?:stop|session-start|session-end)|(after-agent))-hook"
+)
 _NAMED_IN_LOGS = {"gemini": "gemini-cli", "after-agent": "gemini-cli", "copilot": "github-copilot"}
 _THROWN = re.compile(r"\w*Error\b")
 
@@ -118,11 +120,17 @@ def is_hook_log(artifact: Artifact) -> bool:
     return artifact.format in (sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG)
 
 
-def is_of_another_harness(log: Artifact, harness: str) -> bool:
-    """A log without a harness in its name may be any one's."""
+def writer_of(log: Artifact) -> str:
+    """The harness in its name, if it has one."""
     named = _HARNESS_IN_NAME.match(log.name)
-    writer = _NAMED_IN_LOGS.get(named[1], named[1]) if named else harness
-    return harness not in ("", "unified") and not (writer.startswith(harness) or harness.endswith(writer))
+    name = (named[1] or named[2]) if named else ""
+    return _NAMED_IN_LOGS.get(name, name)
+
+
+def is_of_another_harness(log: Artifact, harness: str) -> bool:
+    """The unified plugin serves any harness, and Claude Code is also called `claude`."""
+    names = {name.removesuffix("-code") for name in (writer_of(log), _NAMED_IN_LOGS.get(harness, harness))}
+    return len(names - {"", "unified"}) > 1
 
 
 def cli_lines(records: Records) -> list[CliLogLine]:

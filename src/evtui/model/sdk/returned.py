@@ -33,7 +33,7 @@ _COUNTS = re.compile(
     re.IGNORECASE,
 )
 _COUNTED_FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|failures?)\b")
-_COUNTED_PASSES = re.compile(r"\b\d+ (?:passed|passing|failed|failures)\b")
+_ANY_COUNT = re.compile(r"\b\d+ (?:passed|passing|failed|failing|failures?)\b")
 _OTHER_FAILURES = re.compile(
     r"FAILED \((?:failures|errors)=|[#\u2139] fail [1-9]|FAIL(?:$|\t| +\S+\.\w+\b)"
     r"|(?:\[\w+\] )?Tests run: \d+, Failures: [1-9]"
@@ -106,7 +106,7 @@ def test_summaries(value: Json) -> Iterator[Statement]:
 def _test_summary(printed: str, field: str) -> Statement | None:
     """The last line in which a test runner counts failures, or else passes."""
     lines = [line.strip()[:300] for line in _COLOUR.sub("", printed[-_TAIL:]).split("\n")]
-    counts = [line for line in reversed(lines) if _COUNTED_PASSES.search(line) and _COUNTS.fullmatch(line)]
+    counts = [line for line in reversed(lines) if _ANY_COUNT.search(line) and _COUNTS.fullmatch(line)]
     failures = [line for line in counts if _COUNTED_FAILURES.search(line)]
     failures += [line for line in reversed(lines) if _OTHER_FAILURES.match(line)]
     if telling := failures or counts:

@@ -44,8 +44,6 @@ from evtui.store import Record
 _ENDED = frozenset(TERMINAL_STATES.values())
 
 _AUGUST = 6
-_WITHOUT_STOP_HOOK = ("pi", "oh-my-pi")
-_WITHOUT_STOP_HOOK_BEFORE_MAY = (*_WITHOUT_STOP_HOOK, "opencode", "github-copilot")
 
 _R = TypeVar("_R", bound=TypedRecord)
 
@@ -160,12 +158,6 @@ class SdkRun:
     def is_since_august(self) -> bool:
         """Release 6.0 brought `run:halt` and `run:recover-process-error`."""
         return (values.whole(self.version.partition(".")[0]) or 0) >= _AUGUST
-
-    @property
-    def has_stop_hook(self) -> bool:
-        """Whether its harness has one to keep the agent going."""
-        lacking = _WITHOUT_STOP_HOOK_BEFORE_MAY if self.is_before_may else _WITHOUT_STOP_HOOK
-        return bool(self.stops) or self.harness not in lacking
 
     @property
     def is_unattended(self) -> bool:

@@ -41,6 +41,10 @@ class SessionFile(TypedRecord):
     """Why the stop hook let the agent go."""
 
     @property
+    def saw_completion(self) -> bool:
+        return self.exit_reason == "completion_proof_matched"
+
+    @property
     def session(self) -> str:
         return self.artifact.ids.get("session", "")
 

@@ -9,7 +9,7 @@ from evtui import limits, values
 from evtui.formats import sdk_cli
 from evtui.model.facts import Cite, Text
 from evtui.model.hooks import outages
-from evtui.model.hooks.logs import LogLine, is_of_another_harness, stop_crashes
+from evtui.model.hooks.logs import LogLine, is_of_another_harness, stop_crashes, writer_of
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.journal import StopEvent
 from evtui.model.sdk.outcomes import unfinished_runs
@@ -22,6 +22,8 @@ from evtui.store import Artifact, Record
 _SAME_TURN_MILLIS = 30 * 60_000
 _ONE_INVOCATION_MILLIS = 2000
 _DOUBLED = re.compile(r"\.a5c[/\\]+(?:runs[/\\]+(?:\w+[/\\]+)?)?\.a5c[/\\]|runs[/\\]+runs[/\\]")
+_WITHOUT_HOOK = ("pi", "oh-my-pi")
+_WITHOUT_HOOK_BEFORE_MAY = (*_WITHOUT_HOOK, "opencode", "github-copilot")
 _GUARDS = {
     "max_iterations_reached": "it reached its iteration limit",
     "iteration_too_fast": "its iterations came too fast",
@@ -55,21 +57,29 @@ def failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     """Those of any session, at the end of the run's turn."""
     lines, times = scenario.remember(_every_failed_lookup), turn_end(scenario, run)
     during = lines[bisect_left(lines, times.start, key=_time) : bisect_left(lines, times.stop, key=_time)]
-    return [line for line in during if _may_concern(line.artifact, run)]
+    return [line for line in during if _may_concern(scenario, line.artifact, run)]
 
 
-def _may_concern(log: Artifact, run: SdkRun) -> bool:
-    return run.has_stop_hook and not is_of_another_harness(log, run.harness)
+def has_hook(scenario: Scenario, run: SdkRun) -> bool:
+    """Whether its harness has a stop hook to keep the agent going. Any sign of one outranks the list."""
+    lacking = _WITHOUT_HOOK_BEFORE_MAY if run.is_before_may else _WITHOUT_HOOK
+    if run.stops or run.harness not in lacking:
+        return True
+    return any(writer_of(log) == run.harness for log in scenario.files(sdk_cli.STOP_LOG))
+
+
+def _may_concern(scenario: Scenario, log: Artifact, run: SdkRun) -> bool:
+    return has_hook(scenario, run) and not is_of_another_harness(log, run.harness)
 
 
 def has_log(scenario: Scenario, run: SdkRun) -> bool:
     """Whether a log was collected that the run's own stop hook would write to."""
-    return any(_may_concern(log, run) for log in scenario.files(sdk_cli.STOP_LOG))
+    return any(_may_concern(scenario, log, run) for log in scenario.files(sdk_cli.STOP_LOG))
 
 
 def crashes(scenario: Scenario, run: SdkRun) -> list[LogLine]:
     """On the stop hook's stderr, unless it has worked since."""
-    lines = [line for line in scenario.remember(stop_crashes) if _may_concern(line.artifact, run)]
+    lines = [line for line in scenario.remember(stop_crashes) if _may_concern(scenario, line.artifact, run)]
     return [line for line in lines if not outages.is_history(scenario, line)]
 
 
@@ -83,7 +93,7 @@ def left_stalled(scenario: Scenario, line: Record) -> list[SdkRun]:
         turn = turn_end(scenario, run)
         # A hook that worked again can only have stopped a run whose last turn it ended.
         start = turn.start if is_over else (run.created or 0) - _SAME_TURN_MILLIS
-        if _may_concern(line.artifact, run) and any(start <= time < turn.stop for time in times):
+        if _may_concern(scenario, line.artifact, run) and any(start <= time < turn.stop for time in times):
             found.append(run)
     return found
 
@@ -121,7 +131,7 @@ def cut_short(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     """At the end of the run's turn, the lines of a hook that died before it knew its session, or of its wrapper."""
     times = turn_end(scenario, run)
     lines = (line for line in scenario.remember(_unattributed) if _time(line) in times)
-    return [line for line in lines if _may_concern(line.artifact, run)]
+    return [line for line in lines if _may_concern(scenario, line.artifact, run)]
 
 
 def _unattributed(scenario: Scenario) -> list[StopLine]:

@@ -44,7 +44,9 @@ def _effect_cites(effect: Effect | None) -> list[Cite]:
 
 def _in_child(run: SdkRun) -> list[Cite]:
     child = origin_of(run)
-    return [] if child is run else [child.ending.error.cite if child.ending else child.cite]
+    if child is run:
+        return []
+    return [child.ending.error.cite if child.ending else child.cite]
 
 
 def _family(run: SdkRun) -> list[SdkRun | None]:

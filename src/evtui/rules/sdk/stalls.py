@@ -35,7 +35,7 @@ def _only_glimpsed(run: SdkRun) -> Severity | None:
 def _what_would_tell(scenario: Scenario, run: SdkRun) -> str:
     """Five faults of the session and its hook leave the same journal."""
     agent = scenario.agent_run_of(run)
-    if not run.has_stop_hook:
+    if not stops.has_hook(scenario, run):
         return (
             f" Its harness, {run.harness}, has no stop hook, so nothing keeps the agent going after a turn."
         )
@@ -210,7 +210,7 @@ def _where_it_stands(run: SdkRun) -> str:
     if done := run.last_done:
         closed = sum(effect.resolution is not None for effect in run.effects.values())
         outcome = " was cancelled" if done.status == "cancelled" else ""
-        return f"stalled after {done.label}{outcome}: {count(closed, 'task')} done, and no iteration asked for the next."
+        return f"stalled after {done.label}{outcome}: {count(closed, 'task')} done, and nothing asked for the next."
     if not run.effects:
         return "never began: no iteration has asked for its first task."
     return f"never ended: its journal stops at {last.type or 'a damaged event'} ({last.seq}) with nothing pending."
@@ -237,7 +237,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             message + _what_would_tell(scenario, run),
             [run.cite],
             ids(run, run.parent),
-            advice="" if run.has_stop_hook else _WITHOUT_A_LOOP,
+            advice="" if stops.has_hook(scenario, run) else _WITHOUT_A_LOOP,
             fix=fixes.iterate(scenario, run),
             severity=_only_glimpsed(run),
             signature=run.process,

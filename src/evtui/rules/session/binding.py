@@ -83,7 +83,7 @@ def not_bound(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.sdk_runs:
         if run.is_bare or run.stops or scenario.sessions.files_of_run.get(run.id) or holder(scenario, run):
             continue
-        if not run.has_stop_hook:
+        if not stops.has_hook(scenario, run):
             continue
         if run.binding and (run.binding.error or not run.binding.session):
             yield _failed_binding(scenario, run, run.binding)

@@ -29,15 +29,20 @@ def _stalled(scenario: Scenario) -> list[SdkRun]:
     "session_correlation",
     "error",
     f"Make the session active again. {RESUMES}",
+    symptoms=[Symptom.LOOSE_END],
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def inactive(scenario: Scenario) -> Iterator[Observation]:
     """Every session file that names an unfinished run says `active: false`, and no guard made it so."""
     for run in _stalled(scenario):
         files = scenario.sessions.files_of_run.get(run.id, ())
-        if not files or not run.has_stop_hook or any(file.active.value is not False for file in files):
+        if (
+            not files
+            or not stops.has_hook(scenario, run)
+            or any(file.active.value is not False for file in files)
+        ):
             continue
-        if run.dead_end or stops.guard_releases(scenario, run):
+        if run.dead_end or any(file.saw_completion for file in files) or stops.guard_releases(scenario, run):
             continue
         file = max(files, key=lambda each: each.last_iteration.value or 0)
         recent = stops.lines_since(scenario, [file.session], stops.as_logged(run.created))

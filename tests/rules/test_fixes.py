@@ -1,0 +1,130 @@
+"""The commands depend on the release and on where the run is. `tests/real_sdk` runs them."""
+
+import shlex
+
+import pytest
+
+from builder import SdkRun, World, live_stack, stack
+from tests.rules.cases import run_folder
+from tests.rules.cases.in_the_field import family
+
+RELEASES = {"0.0.187": {"legacy": True}, "5.0": {}, "6.0": {}}
+
+
+def run_of(release, **options):
+    return SdkRun(
+        World(version="aug" if release == "6.0" else "may"), **RELEASES[release], **options
+    ).create()
+
+
+def programs(finding):
+    return [words[1] if words[0] == "babysitter" else words[0] for words in map(shlex.split, finding.fix)]
+
+
+def lost_session(**options):
+    run = SdkRun(session=True, **options).create()
+    run.request("draft")
+    run.session.close("no_run_id")
+    return run.files()
+
+
+@pytest.mark.parametrize(
+    ("release", "expected"),
+    [("0.0.187", ["run:iterate"]), ("6.0", ["mkdir", "mv", "run:repair-journal", "run:iterate"])],
+)
+def test_a_failed_run_goes_on_as_its_release_allows(diagnosed, release, expected):
+    cause = diagnosed(run_of(release).task("draft").fail("x is not defined").files()).cause
+    assert programs(cause) == expected
+    assert "changelog.cjs:14" in cause.advice
+    assert ("changes the journal" in cause.advice) == ("mv" in expected)
+
+
+def test_a_thrown_error_is_recovered_before_the_next_iteration(diagnosed):
+    cause = diagnosed(run_of("6.0").task("draft").runtime_error("null").files()).cause
+    assert programs(cause) == ["run:recover-process-error", "run:iterate"]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_only_a_release_that_can_halt_is_told_to_and_never_as_a_success(diagnosed, release):
+    run = run_of(release, session=True)
+    run.request("draft")
+    for _ in range(6):
+        run.stop_hook()
+    advice = diagnosed(run.files()).cause.advice
+    assert ("run:halt with --final-status failed" in advice) == (release == "6.0")
+
+
+def test_a_parent_is_never_iterated_from_a_shell(diagnosed):
+    assert programs(diagnosed(family(caught=False)).cause) == ["mkdir", "mv", "run:repair-journal"]
+
+
+def test_nothing_but_the_repair_is_offered_while_the_journal_is_refused(diagnosed):
+    files = SdkRun().create().task("draft").files()
+    cause, stall = diagnosed(files.put(f"{run_folder(files)}/journal/notes.json", {})).findings
+    assert (programs(cause), stall.caused_by, stall.fix) == (["mkdir", "mv", "run:iterate"], cause.id, ())
+
+
+@pytest.mark.parametrize(
+    ("root", "folder"),
+    [(".a5c/runs", ".a5c/runs"), ("home/.a5c/runs", "~/.a5c/runs"), ("my app/.a5c/runs", "my app/.a5c/runs")],
+)
+def test_the_folder_is_as_the_project_sees_it(diagnosed, root, folder):
+    files = SdkRun(root=root).create().files()
+    (command,) = diagnosed(files).cause.fix
+    assert shlex.split(command) == ["babysitter", "run:iterate", f"{folder}/{files.ids.sdk_run}"]
+    assert "'~" not in command
+
+
+@pytest.mark.parametrize("opened_part", ["", ".a5c", "{run}"])
+def test_it_is_the_same_whichever_part_was_opened(diagnosed, on_disk, opened_part):
+    files = SdkRun().create().files()
+    path = on_disk(files) / opened_part.format(run=run_folder(files))
+    assert diagnosed(path).cause.fix == (f"babysitter run:iterate {run_folder(files)}",)
+
+
+def test_it_is_the_same_in_a_matrix_and_in_an_archive(opened, tmp_path):
+    files = SdkRun().create().files()
+    files.zip(tmp_path / "a.zip")
+    files.write(tmp_path / "b")
+    found = opened(tmp_path / "a.zip", tmp_path / "b", each=True).diagnoses()
+    assert [each.cause.fix for each in found] == [(f"babysitter run:iterate {run_folder(files)}",)] * 2
+
+
+def test_a_runs_folder_in_a_subproject_is_given_whole(diagnosed):
+    (command,) = diagnosed(lost_session(root="web/.a5c/runs")).cause.fix
+    assert command.endswith('--state-dir ~/.a5c/state --runs-dir "$PWD"/web/.a5c/runs')
+
+
+@pytest.mark.parametrize("id", ["--force", "$(reboot)", "a b", "x\x1b[2J"])
+def test_an_id_that_is_no_plain_word_gets_no_command(diagnosed, id):
+    cause = diagnosed(lost_session(run_id=id)).cause
+    assert (cause.rule, cause.fix) == ("session.inactive", ())
+
+
+def test_a_folder_with_shell_syntax_stays_one_word(diagnosed):
+    (command,) = diagnosed(SdkRun(run_id="it's $(x); y").create().files()).cause.fix
+    assert shlex.split(command)[2:] == [".a5c/runs/it's $(x); y"]
+
+
+def test_a_value_with_a_secret_is_not_posted_masked(diagnosed):
+    run = SdkRun().create().task("draft", value={"key": "ghp_" + "a1B2c3D4e5F6" * 3})
+    files = run.files().remove("000003.*", "state.json")
+    (finding,) = [finding for finding in diagnosed(files).findings if finding.rule == "sdk.not-posted"]
+    assert finding.fix == ()
+
+
+def test_an_inherited_id_is_mended_by_binding_the_true_session(diagnosed):
+    files = stack("stale_session_env")
+    (command,) = diagnosed(files).cause.fix
+    assert f"session:resume --session-id {files.ids.session} --run-id {files.ids.sdk_run}" in command
+
+
+def test_checks_that_failed_for_want_of_a_run_have_one_cause(diagnosed):
+    rows = "".join(
+        f"| ✗ | babysitter-{name} | no .a5c/runs/ directory found |\n" for name in ("run", "proof")
+    )
+    files = live_stack("failed_verification")
+    report = files.find("verification-report.md")
+    head = files[report].partition("| ✗")[0]
+    causes = [f for f in diagnosed(files.put(report, head + rows)).findings if f.role == "cause"]
+    assert [cause.message.partition(".")[0] for cause in causes] == ["The agent created no Babysitter run"]
