@@ -91,7 +91,7 @@ def test_it_is_the_same_in_a_matrix_and_in_an_archive(opened, tmp_path):
 
 
 def test_a_runs_folder_in_a_subproject_is_given_whole(diagnosed):
-    (command,) = diagnosed(lost_session(root="web/.a5c/runs")).cause.fix
+    (command,) = diagnosed(lost_session(root="web/.a5c/runs").put(".a5c/logs/x.txt", "x")).cause.fix
     assert command.endswith('--state-dir ~/.a5c/state --runs-dir "$PWD"/web/.a5c/runs')
 
 
@@ -128,3 +128,8 @@ def test_checks_that_failed_for_want_of_a_run_have_one_cause(diagnosed):
     head = files[report].partition("| ✗")[0]
     causes = [f for f in diagnosed(files.put(report, head + rows)).findings if f.role == "cause"]
     assert [cause.message.partition(".")[0] for cause in causes] == ["The agent created no Babysitter run"]
+
+
+def test_a_project_that_was_copied_beside_its_home_folder_is_the_project(diagnosed):
+    (command,) = diagnosed(lost_session(root="app/.a5c/runs")).cause.fix
+    assert command.endswith("--state-dir ~/.a5c/state")

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from evtui.discovery.locations import SDK_FOLDER, shown
-from evtui.formats import sdk_cli
 from evtui.masking import mask
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
@@ -15,7 +14,7 @@ PROJECT_RUNS = f"{SDK_FOLDER}/runs"
 GLOBAL_RUNS = f"~/{PROJECT_RUNS}"
 _GLOBAL_SESSIONS = f"~/{SDK_FOLDER}/state"
 _PLAIN_ID = re.compile(r"\w[\w.:@+=-]*")
-_HOME = re.compile(r"(?:/root|(?:[A-Za-z]:)?/(?:home|Users)/[^/]+)(?=/)")
+_SESSIONS_AT_HOME = re.compile(r"(?:/root|(?:[A-Za-z]:)?/(?:home|Users)/[^/]+)/\.a5c/state")
 
 
 def is_plain_id(id: str) -> bool:
@@ -49,16 +48,26 @@ def _above(path: str, levels: int) -> str:
 
 def _holder(scenario: Scenario, folder: str) -> str:
     """The folder that has a `.a5c`: a copy of the home folder, or else the project or a part of it."""
-    if folder and (posixpath.basename(folder) == "home" or folder in scenario.remember(_copied_homes)):
+    homes, projects = scenario.remember(_holders)
+    if folder in homes:
         return "~"
-    inside = f"{folder}/".removeprefix(scenario.remember(_own_folder))
-    return inside.strip("/")
+    # Beside a copy of the home folder, the outermost folder with a `.a5c` is a copy of the project.
+    outermost = min(projects, key=len, default="")
+    is_copy = bool(homes and outermost) and all(f"{each}/".startswith(f"{outermost}/") for each in projects)
+    start = f"{outermost}/" if is_copy else scenario.remember(_own_folder)
+    return f"{folder}/".removeprefix(start).strip("/")
 
 
-def _copied_homes(scenario: Scenario) -> set[str]:
-    """Every release writes `hooks.log` at home."""
-    ending = f"/{SDK_FOLDER}/logs/hooks.log"
-    return {log.path.removesuffix(ending) for log in scenario.files(sdk_cli.SDK_LOG)}
+def _holders(scenario: Scenario) -> tuple[set[str], set[str]]:
+    """The copies of a home folder, where every release writes `hooks.log`, and the other folders with a `.a5c`."""
+    homes, every = set(), set()
+    for artifact in scenario.artifacts:
+        above, is_inside, rest = f"/{artifact.path}".partition(f"/{SDK_FOLDER}/")
+        if is_inside and not artifact.path.startswith(("~/", "/")):
+            every.add(folder := above.removeprefix("/"))
+            if folder and (rest == "logs/hooks.log" or posixpath.basename(folder) == "home"):
+                homes.add(folder)
+    return homes, every - homes
 
 
 def _own_folder(scenario: Scenario) -> str:
@@ -76,8 +85,8 @@ def session_folder(scenario: Scenario, session: str) -> str:
     checked = [path for line in lines if line.lookup is Lookup.BEGUN for path in line.paths[-1:]]
     if checked and checked[-1].endswith(f"{session}.md"):
         folder = posixpath.dirname(checked[-1].replace("\\", "/"))
-        # The evidence may be from another account, or from this one's home folder under any name.
-        return _HOME.sub("~", shown(Path(folder)), count=1) if _HOME.match(folder) else shown(Path(folder))
+        # The evidence may be from another account.
+        return _GLOBAL_SESSIONS if _SESSIONS_AT_HOME.fullmatch(folder) else shown(Path(folder))
     for file in scenario.sessions.files.get(session, ()):
         if file.path.startswith(("~/", "/")) and not file.is_misplaced:
             return file.artifact.folder

@@ -23,29 +23,46 @@ class Holder(NamedTuple):
 
 
 def holder(scenario: Scenario, run: SdkRun) -> Holder | None:
+    for file in scenario.sessions.files_of_run.get(run.id, ()):
+        if file.driven_run != run.id:
+            return _by_folder(scenario, file.session, file.driven_run, file.driven_run.cite)
+        if file.active:
+            return None  # Whatever `run:create` said, the session has been given to it since.
+    lines = stops.lines_since(scenario, scenario.bound[run], run.created or 0)
+    last = next((line for line in reversed(lines) if line.run == run.id and line.driven_run), None)
+    if last and last.driven_run != run.id:
+        return _by_folder(scenario, last.session, last.driven_run, last.cite)
+    if found := _named(scenario, run):
+        return found
+    if _never_began(run) and run.harness and not run.binding and not scenario.bound[run]:
+        return _driven_meanwhile(scenario, run)
+    return None
+
+
+def _never_began(run: SdkRun) -> bool:
+    return not (run.has_ended or run.stops or run.effects)
+
+
+def _by_folder(scenario: Scenario, session: str, run_id: str, cite: Cite) -> Holder:
+    return Holder(session, run_id, scenario.remember(_runs_by_id).get(run_id), cite, is_by_folder=True)
+
+
+def _named(scenario: Scenario, run: SdkRun) -> Holder | None:
+    """By the session's file, or by the error of `run:create`."""
     binding, known = run.binding, scenario.remember(_runs_by_id)
     sessions = [binding.session] if binding else list(run.journal_sessions)
     refusal = binding.error if binding else ""
-    never_began = not (run.has_ended or run.stops or run.effects)
-    for file in scenario.sessions.files_of_run.get(run.id, ()):
-        if file.driven_run != run.id:
-            driven = file.driven_run
-            return Holder(file.session, driven, known.get(driven), driven.cite, is_by_folder=True)
-        if file.active:
-            return None  # Whatever `run:create` said, the session has been given to it since.
     for session in filter(None, sessions):
         for file in scenario.sessions.files.get(session, ()):
             old = known.get(file.run)
             is_earlier = old is not None and (old.created or 0) < (run.created or 0)
             is_blamed = file.run not in ("", run.id) and file.run in refusal
-            if is_blamed or (is_earlier and never_began):
+            if is_blamed or (is_earlier and _never_began(run)):
                 return Holder(session, file.run, old, file.run.cite)
     if binding and binding.session:
         for id in _ULID.findall(refusal):
             if id != run.id:
                 return Holder(binding.session, id, known.get(id), binding.error_cite)
-    if never_began and run.harness and not binding and not scenario.bound[run]:
-        return _driven_meanwhile(scenario, run)
     return None
 
 

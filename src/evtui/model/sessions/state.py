@@ -26,6 +26,7 @@ class Lookup(Enum):
     INACTIVE = r"session is inactive"
     NO_RUN = r"no run (?:is )?(?:associated|bound)"
     RUN_UNREADABLE = r"run state:? (?:is )?unknown|run \S+ (?:not found at|could not be resolved)"
+    STORED_PATH = r"resolved run via stored session path"
     BEGUN = r"checking session file"
 
 
@@ -57,7 +58,7 @@ class SessionFile(TypedRecord):
     def driven_run(self) -> Text:
         """The stop hook prefers `run_dir`, which `session:associate` leaves as it was."""
         folder = read_text(self, "run_dir")
-        name = usable(re.split(r"[/\\]+", folder.rstrip("/\\"))[-1])
+        name = _folder_name(folder)
         return Text(name, folder.cite) if name and self.run else self.run
 
     @property
@@ -97,9 +98,18 @@ class StopLine(LogLine):
         return self.lookup in (Lookup.NO_SESSION_ID, Lookup.NO_SESSION_FILE, Lookup.NO_RUN)
 
     @property
+    def driven_run(self) -> str:
+        """The run whose folder the hook took from the session's file."""
+        return _folder_name(self.message) if self.lookup is Lookup.STORED_PATH else ""
+
+    @property
     def paths(self) -> list[str]:
         """Those that its message names."""
         return _PATH.findall(self.message)
+
+
+def _folder_name(path: str) -> str:
+    return usable(re.split(r"[/\\]+", path.rstrip("/\\"))[-1])
 
 
 def session_files(records: Records) -> list[SessionFile]:

@@ -147,10 +147,10 @@ def _unattributed(scenario: Scenario) -> list[StopLine]:
 
 
 def logged_errors(scenario: Scenario, run: SdkRun) -> list[StopLine]:
-    """At the end of the run's turn."""
+    """At the end of the run's turn. Those of a failed lookup are for the session rules to tell."""
     times = turn_end(scenario, run)
     own = [line for line in lines_since(scenario, scenario.bound[run], times.start) if _time(line) in times]
-    return [line for line in (*own, *cut_short(scenario, run)) if line.is_error]
+    return [line for line in (*own, *cut_short(scenario, run)) if line.is_error and line.lookup is None]
 
 
 def failures_to_read(scenario: Scenario, run: SdkRun) -> list[Cite]:

@@ -70,9 +70,9 @@ def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
             "Or, once the child is mended, the fix takes the failure back, for the agent to drive it again."
         )
     elif effect.is_breakpoint:
-        advice = (
-            "If the refusal was meant, nothing is left to do. A process can handle one that is posted as ok."
-        )
+        advice = "If the refusal was meant, nothing is left to do."
+        if effect.status == "error":
+            advice += ' Next time post it as ok, with "approved":false, which the process can handle.'
         again = "To be asked again in this run, the fix takes the answer back."
     else:
         advice = _FIX_THE_TASK
@@ -275,7 +275,11 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
             continue
         last_iteration = of_kind(IterateOutput, run.outputs)[-1:]
         gave_up = [output.status.cite for output in last_iteration if output.has_given_up]
+        is_certain = bool(gave_up) or not run.journal or run.last_event != effect.resolution
         remedy = _retry(scenario, run, effect)
+        if not is_certain:
+            first = "If nothing has iterated it since, let the agent do that first: the process may catch the error."
+            remedy = remedy._replace(advice=f"{first} {remedy.advice}")
         if run.is_before_may and run.journal:
             # That release would have written RUN_FAILED at the next iteration.
             message = f"Run {run.id} stopped when {_trouble(run, effect)}. Nothing has iterated it since."
@@ -292,7 +296,7 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
             ids(*_family(run), effect),
             advice=remedy.advice,
             fix=remedy.fix,
-            certain=bool(gave_up) or not run.journal or run.last_event != effect.resolution,
+            certain=is_certain,
             signature=f"{run.process} {effect.task} {gist(effect.error)}",
             impacts=_impacts(run),
         )

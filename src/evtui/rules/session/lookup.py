@@ -33,28 +33,28 @@ def _stalled(scenario: Scenario) -> list[SdkRun]:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def inactive(scenario: Scenario) -> Iterator[Observation]:
-    """Every session file that names an unfinished run says `active: false`, and no guard made it so."""
+    """The session of an unfinished run is inactive, by its file or by the stop log, and no guard made it so."""
     for run in _stalled(scenario):
         files = scenario.sessions.files_of_run.get(run.id, ())
-        if (
-            not files
-            or not stops.has_hook(scenario, run)
-            or any(file.active.value is not False for file in files)
-        ):
+        if any(file.active.value is not False or file.saw_completion for file in files):
             continue
-        if run.dead_end or any(file.saw_completion for file in files) or stops.guard_releases(scenario, run):
+        if run.dead_end or stops.guard_releases(scenario, run) or not stops.has_hook(scenario, run):
             continue
-        file = max(files, key=lambda each: each.last_iteration.value or 0)
-        recent = stops.lines_since(scenario, [file.session], stops.as_logged(run.created))
+        file = max(files, key=lambda each: each.last_iteration.value or 0, default=None)
+        sessions = [file.session] if file else list(scenario.bound[run])
+        recent = stops.lines_since(scenario, sessions, stops.as_logged(run.created if file else run.updated))
         let_go = [line for line in recent if line.lookup is Lookup.INACTIVE][-1:]
-        message = f"Session {file.session} names unfinished run {run.id}, but is inactive"
-        if file.exit_reason:
+        if not file and not let_go:
+            continue
+        session = file.session if file else let_go[0].session
+        message = f"Session {session} is bound to unfinished run {run.id}, but is inactive"
+        if file and file.exit_reason:
             message += f" since a stop hook ended it ({file.exit_reason})"
         yield Observation(
             f"{message}. So its stop hook {'let' if let_go else 'will let'} the agent exit.",
-            [file.active.cite, *(line.cite for line in let_go), run.cite],
-            ids(run, file.session),
-            fix=fixes.resume(scenario, run, file.session),
+            [file.active.cite if file else None, *(line.cite for line in let_go), run.cite],
+            ids(run, session),
+            fix=fixes.resume(scenario, run, session),
             certain=bool(let_go),
         )
 
