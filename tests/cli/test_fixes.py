@@ -5,6 +5,7 @@ import html
 import pytest
 
 from builder import Files, SdkRun, World
+from evtui import Report
 from evtui.reports import markdown
 from tests.rules.cases.in_the_field import REFUSAL, family
 
@@ -75,3 +76,9 @@ def test_markdown_fits_a_job_summary_and_says_what_it_left_out(evtui):
     assert markdown.LARGEST / 4 < len(report.encode()) < markdown.LARGEST
     assert "Left out to stay under 1 MiB" in report
     assert report.count("<details>") == report.count("</details>")
+
+
+def test_a_report_from_before_there_were_fixes_still_validates(evtui):
+    report = evtui("check", project(failed), "--format", "json").json
+    del report["scenarios"][0]["findings"][0]["fix"]
+    assert Report.model_validate(report).scenarios[0].findings[0].fix == []

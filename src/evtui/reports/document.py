@@ -50,7 +50,8 @@ class Finding(_Model):
     certainty: Certainty
     message: str
     advice: str
-    fix: list[str]
+    fix: list[str] = []
+    """Reports of earlier releases have none."""
     identifiers: list[Identifier]
     evidence: list[Citation]
     count: int

@@ -91,13 +91,20 @@ def _finding(shown: ShownFinding, records: PageRecords) -> Element:
         traits.append(f"follows from #{finding.caused_by}")
     title = Element("span", Element("strong", f"#{finding.id} {shown.title}"), " · ", " · ".join(traits))
     advice = Element("p", Element("strong", "Next: "), _prose(finding.advice))
-    fix = Element("pre.fix", "\n".join(finding.fix)) if finding.fix else None
     return Element(
         f"article.finding.is-{looks.SEVERITIES[finding.severity].tone}.{finding.role}",
         Element("p.tags", title, Element("code", finding.rule)),
         Element("p.message", _prose(finding.message, finding.identifiers)),
         _proof(shown, records),
-        None if finding.role == "consequence" else [advice, fix],
+        None if finding.role == "consequence" else [advice, _fix(finding.fix)],
+    )
+
+
+def _fix(commands: Sequence[str]) -> Content:
+    if not commands:
+        return None
+    return Element("p", Element("strong", "Fix"), ", from the project's folder:"), Element(
+        "pre.fix", "\n".join(commands)
     )
 
 

@@ -33,7 +33,7 @@ def _only_glimpsed(run: SdkRun) -> Severity | None:
 
 
 def _what_would_tell(scenario: Scenario, run: SdkRun) -> str:
-    """Five faults of the session and its hook leave the same journal."""
+    """Six faults of the session and its hook leave the same journal."""
     agent = scenario.agent_run_of(run)
     if not stops.has_hook(scenario, run):
         return (
