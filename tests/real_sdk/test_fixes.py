@@ -40,9 +40,12 @@ def test_a_run_bound_to_another_session(project):
     assert project.drives()
 
 
-def test_a_session_held_by_an_earlier_run(project):
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_a_session_held_by_an_earlier_run(project, has_begun):
     project.create().iterate()
     project.create()
+    if has_begun:
+        project.iterate()
     assert not project.drives()
     project.mend("session.held-by-old-run")
     assert project.drives()
@@ -90,12 +93,19 @@ def test_a_runs_folder_that_a_variable_moved(project):
     assert project.drives()
 
 
-@pytest.mark.parametrize("name", ["output.json", "result.json"])
-def test_a_result_that_was_never_posted(project, name):
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("output.json", '{"pages": "three"}'),
+        ("result.json", '{"pages": "three"}'),
+        ("result.json", '{"status": "ok", "value": {"pages": "three"}}'),
+    ],
+)
+def test_a_result_that_was_never_posted(project, name, text):
     project.create(
         "const { pages } = await ctx.task(step('draft'), {}); await ctx.task(step(pages), {});"
     ).iterate()
-    (project.run / "tasks" / project.effect / name).write_text('{"pages": "three"}')
+    (project.run / "tasks" / project.effect / name).write_text(text)
     assert project.iterate() == ["draft"]
     project.mend("sdk.not-posted")
     assert project.iterate() == ["three"]
@@ -154,6 +164,26 @@ def test_a_misnamed_file(after_draft):
     after_draft.mend("journal.misnamed")
     assert after_draft.iterate() == ["publish"]
     assert list(after_draft.run.glob("*/my $notes.json"))
+
+
+def test_an_event_that_lost_its_name(after_draft):
+    (resolution,) = after_draft.events("EFFECT_RESOLVED")
+    resolution.rename(resolution.with_name("000003.json"))
+    assert after_draft.iterate() == "refused"
+    after_draft.mend("journal.misnamed")
+    assert after_draft.iterate() == ["publish"]
+    assert [finding["rule"] for finding in after_draft.findings()] == ["sdk.pending"]
+
+
+def test_a_gate_that_threw_on_purpose(project):
+    project.create(
+        f"if ((await ctx.task(step('test'), {{}})).failed) throw new Error('gate'); {TWO_TASKS}"
+    ).iterate()
+    project.post({"failed": 3})
+    assert project.iterate() == "failed"
+    project.mend("sdk.failed")
+    project.post({"failed": 0})
+    assert project.iterate() == ["draft"]
 
 
 def test_an_effect_resolved_twice(after_draft):

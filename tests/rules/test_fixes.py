@@ -33,7 +33,7 @@ def lost_session(**options):
     [("0.0.187", ["run:iterate"]), ("6.0", ["mkdir", "mv", "run:repair-journal", "run:iterate"])],
 )
 def test_a_failed_run_goes_on_as_its_release_allows(diagnosed, release, expected):
-    cause = diagnosed(run_of(release).task("draft").fail("x is not defined").files()).cause
+    cause = diagnosed(run_of(release).task("draft").fail("x is not defined", "ReferenceError").files()).cause
     assert programs(cause) == expected
     assert "changelog.cjs:14" in cause.advice
     assert ("changes the journal" in cause.advice) == ("mv" in expected)
@@ -133,3 +133,18 @@ def test_checks_that_failed_for_want_of_a_run_have_one_cause(diagnosed):
 def test_a_project_that_was_copied_beside_its_home_folder_is_the_project(diagnosed):
     (command,) = diagnosed(lost_session(root="app/.a5c/runs")).cause.fix
     assert command.endswith("--state-dir ~/.a5c/state")
+
+
+def test_a_failure_that_a_later_run_got_past_says_so(diagnosed):
+    failed = SdkRun().create().task("draft", error="no template").fail("no template")
+    later = SdkRun(failed.world).create().task("draft").complete()
+    assert diagnosed(failed.files().merge(later.files())).cause.advice.startswith(
+        f"A later run of this process, {later.id}"
+    )
+
+
+def test_what_cannot_be_told_is_not_said_beneath_a_known_cause(diagnosed):
+    files = SdkRun(harness="codex").create().task("draft").files()
+    assert "Cannot tell" in diagnosed(files).cause.message
+    _, stall = diagnosed(files.put(f"{run_folder(files)}/journal/notes.json", {})).findings
+    assert "Cannot tell" not in stall.message

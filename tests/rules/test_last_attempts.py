@@ -27,6 +27,7 @@ def printed(text):
         (printed("  12 passing (3s)\n  \x1b[31m2 failing\x1b[0m\n"), "2 failing"),
         (printed("test result: FAILED. 3 passed; 1 failed; 0 ignored; finished in 0.01s"), "1 failed"),
         (printed("FAIL\texample.org/cart\t0.01s"), "FAIL"),
+        (printed("a.ts(3,1): error TS2304: Cannot find name 'x'."), "TS2304"),
         (printed("Ran 4 tests\n\nFAILED (failures=1)"), "failures=1"),
     ],
 )
@@ -61,6 +62,8 @@ def test_other_results_are_none(diagnosed, result):
         ("tests-red", "tests-green", True),
         ("unit-tests", "final-verification", True),
         ("review", "re-review", True),
+        ("code-review", "final-review", True),
+        ("analyze-logs", "report", True),
         ("unit-tests", "e2e-tests", False),
         ("security-scan", "lint", False),
     ],

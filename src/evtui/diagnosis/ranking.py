@@ -92,7 +92,7 @@ def _finding(fault: Fault, numbers: dict[Fault, int]) -> Finding:
         role=_role(fault),
         caused_by=numbers[fault.cause] if fault.cause else None,
         certainty="certain" if first.certain else "likely",
-        message=one_line(first.message, 1200),
+        message=one_line(first.message if fault.cause else first.message + first.unless_explained, 1200),
         advice=one_line(first.advice or rule.advice, 1200),
         fix=first.fix,
         identifiers=tuple(dict.fromkeys(identifier for seen in shown for identifier in seen.identifiers)),

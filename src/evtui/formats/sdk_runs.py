@@ -13,6 +13,7 @@ TERMINAL_STATES = {
 STOP_HOOK = "STOP_HOOK_INVOKED"
 BARE_PROCESS = "bare-run"
 
+_BESIDE_A_STATUS = ("schemaVersion", "value", "result", "error")
 _EVENT_NAME = r"\d{6}\.[^/.]+\.json"
 _IN_RUN = r"/(?P<sdk_run>[^/]+)/"
 _IN_TASK = _IN_RUN + r"tasks/(?P<effect>[^/]+)/"
@@ -42,11 +43,11 @@ JOURNAL_BACKUP = Format(
     "journal-backup",
     "sdk",
     "An event of an earlier generation of a journal, kept by a repair",
-    (Sign(path=rf"journal\.[^/]*bak[^/]*/{_EVENT_NAME}"),),
+    (Sign(path=r"journal\.[^/]*bak[^/]*/[^/]+\.json"),),
     _EVENTS,
     ts="recordedAt",
     type="type",
-    in_path=_IN_RUN + r"journal[^/]+/(?P<seq>\d{6})\.[^/]+$",
+    in_path=_IN_RUN + r"journal[^/]+/(?:(?P<seq>\d{6})\.)?[^/]+$",
 )
 UNFINISHED_WRITE = Format(
     "unfinished-write",
@@ -96,7 +97,7 @@ TASK_RESULT = Format(
     (
         Sign("effectId schemaVersion", test=lambda doc: "results" in string(doc, "schemaVersion")),
         Sign("effectId status", path=r"result\.json"),
-        Sign("schemaVersion status", path=r"tasks/[^/]+/result\.json"),
+        *(Sign(f"status {key}", path=r"tasks/[^/]+/result\.json") for key in _BESIDE_A_STATUS),
     ),
     "Result of {taskId}: {status}«, {error.message|result|value|resultRef}»",
     damaged=r"tasks/[^/]+/result\.json",

@@ -8,7 +8,7 @@ from evtui.store import Record
 
 _TAIL = 20_000
 _SHORT_LEAD = 100
-_MESSAGE_FIELDS = "error.message|errors.0.message|message|error_description|detail|error|reason|result|stderr"
+_MESSAGE_FIELDS = "error.message|errors.0.message|errors.0.detail|message|error_description|detail|error|reason|result|stderr"
 _STATUS = re.compile(
     r"(?:api error|http(?:/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error(?: code)?|response)"
     r"[\"']?[:= ]+[\"'(]?([45]\d\d)\b"
@@ -42,6 +42,8 @@ _SIGNS_OF_FAULT = {
     kind: re.compile("|".join(signs), re.IGNORECASE) for kind, signs in _PROVIDER_FAULTS.items()
 }
 _BY_STATUS = {"401": "auth", "403": "auth", "402": "quota", "429": "rate-limit"}
+_PASSING = re.compile(r"retrying|^\W*(?:[\d:.TZ-]+ +)?\W*warn", re.IGNORECASE)
+_OTHER_SERVER = re.compile(r"\bMCP (?:server|client)\b", re.IGNORECASE)
 _FROM_PROVIDER = re.compile(r"\bAPI error:? \(?[45]\d\d", re.IGNORECASE)
 _BROKEN_STREAM = re.compile(
     r"stream (?:was )?(?:disconnected|closed|ended|terminated|interrupted)"
@@ -62,6 +64,7 @@ _MISSING = re.compile(
 _HINTS_OF_MISSING = ("not found", "Cannot find", "ENOENT", "not recognized", "404", "NOT_FOUND", "env: ")
 """Far cheaper to look for than the pattern."""
 UNNAMED_MODULE = "MODULE_NOT_FOUND"
+_ERROR_WORD = re.compile(r"\berror\b[ :]", re.IGNORECASE)
 _TELLING = re.compile(
     r"error|fail|fatal|panic|exception|denied|cannot|refus|timed out|not found", re.IGNORECASE
 )
@@ -74,14 +77,17 @@ class ProviderFault:
     status: str
     words: str
     """The innermost message, without the wrapping of the proxy and the harness."""
-    line: str = ""
+    context: str = ""
+    """Its line, and the one before if that only names the request."""
 
 
 def provider_fault(text: str, status: int | None = None) -> ProviderFault | None:
     """The first line that reads as a model provider's refusal."""
     *earlier, last = (line[:2000] for line in text[-_TAIL:].strip().split("\n"))
-    # A harness's stderr keeps the refusals that it retried, long before it died of something else.
-    for line in (*(line for line in earlier if "retrying" not in line.lower()), last):
+    # A harness's stderr keeps warnings, and the refusals that it retried, long before it died of something else.
+    for line in (*(line for line in earlier if not _PASSING.search(line)), last):
+        if _OTHER_SERVER.search(line):
+            continue
         statuses = [first or second for first, second in _STATUS.findall(line)]
         # Each layer puts its own status in front, so the provider's is the last.
         innermost = statuses[-1] if statuses else str(status or "")
@@ -91,8 +97,13 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
         if not kind and not is_the_link and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
             kind = _BY_STATUS.get(innermost, "error")
         if kind:
-            return ProviderFault(kind, innermost, _innermost(line), line)
+            return ProviderFault(kind, innermost, _innermost(line), _with_its_request(text, line))
     return None
+
+
+def _with_its_request(text: str, line: str) -> str:
+    before = text[-_TAIL:].partition(line)[0].rstrip().rpartition("\n")[2]
+    return f"{before}\n{line}" if re.search(r"\b(?:POST|GET|url:?) +https?://", before) else line
 
 
 def _innermost(line: str) -> str:
@@ -141,7 +152,7 @@ def telling_line(text: str) -> str:
 
 
 def telling_part(text: str, width: int) -> str:
-    """The message of a JSON error with the few words before it, or the line of a long text that names the error."""
+    """The message of a JSON error with the few words before it, or a long text's first line and its error."""
     start = text.find("{", 0, _TAIL)
     body = values.unfold(text[start : text.rfind("}") + 1]) if start >= 0 else None
     if message := values.string(body, _MESSAGE_FIELDS):
@@ -151,7 +162,9 @@ def telling_part(text: str, width: int) -> str:
         return f"{told} ({code})" if code and code not in told else told
     first, _, rest = text.strip().partition("\n")
     if len(text) > width and rest:
-        return first if _TELLING.search(first[:width]) else telling_line(text)
+        lines = (line.strip() for line in rest[:_TAIL].split("\n") if not re.match(r"\s+at ", line))
+        detail = next(filter(_ERROR_WORD.search, lines), "") or telling_line(rest)
+        return f"{first[: width // 2]} … {detail}" if names_an_error(detail) else first
     return text
 
 

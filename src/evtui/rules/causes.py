@@ -60,6 +60,7 @@ class Impact(Enum):
     FAILS_THE_RUN = auto()
     ENDS_THE_RUN = auto()
     BLOCKS_THE_SDK = auto()
+    LOGS_ERRORS = auto()
     SPOILS_THE_JOURNAL = auto()
     UNBINDS_THE_RUN = auto()
     CHANGES_THE_SESSION_ID = auto()
@@ -128,6 +129,7 @@ LEADS_TO = {
         Impact.BLOCKS_THE_SDK,
         Impact.STALLS_THE_RUN,
     ),
+    Impact.LOGS_ERRORS: _to(Symptom.LOGGED_ERROR),
     Impact.UNBINDS_THE_RUN: _to(Symptom.UNBOUND_RUN),
     Impact.CHANGES_THE_SESSION_ID: _to(Symptom.MISBOUND_RUN, Impact.UNBINDS_THE_RUN),
     Impact.GARBLES_EVENTS: _to(Symptom.GARBLED_EVENT, Impact.UNBINDS_THE_RUN),

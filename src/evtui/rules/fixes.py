@@ -136,7 +136,7 @@ def mend_journal(scenario: Scenario, run: SdkRun, *, without: Sequence[JournalEv
     found, folder = obstacles(scenario, run), _folder(scenario, run)
     blaming = [ending for ending in run.endings if ending.blames_journal] if found else []
     events = dict.fromkeys([*found.unwanted, *blaming, *without])
-    names = sorted({*(event.artifact.name for event in events), *(file.name for file in found.misnamed)})
+    names = sorted({*(event.artifact.name for event in events), *(file.name for file in found.strangers)})
     if not folder or not (found or names):
         return ()
     commands = []

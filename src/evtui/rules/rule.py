@@ -43,6 +43,8 @@ class Observation:
     """In place of the rule's."""
     fix: tuple[str, ...] = ()
     """Shell commands from `fixes.py` that follow the advice."""
+    unless_explained: str = ""
+    """Ends the message, if no other finding is its cause."""
     severity: Severity | None = None
     """In place of the rule's."""
     certain: bool = True

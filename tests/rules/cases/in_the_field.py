@@ -56,7 +56,7 @@ def answered_with_another_result(fault):
     return started().task("build", value={"pages": 9}).task("ship", "breakpoint", answer).complete().files()
 
 
-@case("sdk.unapproved", "warning", "is empty")
+@case("sdk.unapproved", "warning", "is no answer")
 def answered_with_nothing(fault):
     return started().task("ship", "breakpoint", {} if fault else "Looks good").complete().files()
 
@@ -90,7 +90,7 @@ def a_test_that_was_to_fail_passed(fault):
     )
 
 
-@case("sdk.pending", "warning", "sleeps until 2099", "Nothing is wrong", verdict="incomplete")
+@case("sdk.pending", "warning", "sleeps until 2099", "ends before that", verdict="incomplete")
 def sleeping(fault):
     run = started()
     run.request("__sdk.sleep", "sleep", sleep={"targetEpochMs": 4_083_955_200_000 if fault else 1000})
@@ -242,3 +242,86 @@ def failing_tests_behind_a_pipe(fault):
         "Tests  2 failed | 96 passed (98)" if fault else "✓ retries 2 failed uploads\nTests  98 passed (98)"
     )
     return run.resolve(effect, shell_result(0) | {"stdout": summary}).complete().files()
+
+
+@case("sdk.unapproved", "warning", "Deploy to staging?")
+def a_later_question_that_only_sounds_alike(fault):
+    run = started().task("deploy-to-staging", "breakpoint", {"response": "No, not yet"})
+    return (
+        run.task("deploy" if fault else "revise")
+        .task("deploy-to-production", "breakpoint")
+        .complete()
+        .files()
+    )
+
+
+@case("sdk.unapproved", "warning", "went on although")
+def a_refusal_in_a_run_that_is_still_going(fault):
+    return (
+        started()
+        .task("ship", "breakpoint", {"option": "Reject"})
+        .task("deploy" if fault else "rework")
+        .files()
+    )
+
+
+@case("sdk.unapproved", "warning", "nobody answered")
+def a_breakpoint_that_timed_out(fault):
+    answer = {"response": "", "timedOut": True} if fault else {"response": "No problem"}
+    return started().task("ship", "breakpoint", answer).complete().files()
+
+
+@case("sdk.not-posted", "warning", "a breakpoint", "output.json")
+def an_answer_that_was_never_posted(fault):
+    files = waiting("breakpoint").files()
+    answer = f"{run_folder(files)}/tasks/{files.ids.effects[0]}/output.json"
+    return files.put(answer, REFUSAL) if fault else files
+
+
+@case("sdk.repeated-request", "warning", "3 times", verdict="fail")
+def a_retry_loop_that_gave_up(fault):
+    run = started()
+    effects = [run.request("migrate", title=f"Migrate, part {number}") for number in range(3)]
+    files = run.fail("gave up after 3 attempts").files()
+    for number, effect in enumerate(effects):
+        inputs = {"attempt" if fault else "shard": number}
+        files.edit_json(f"{effect}/task.json", lambda task, inputs=inputs: task.update(inputs=inputs))
+    return files
+
+
+@case("sdk.failed-gate", "warning", "exit code 1", near_miss="info")
+def a_command_that_only_asks(fault):
+    run = started()
+    effect = run.request(
+        "check", "shell", shell={"command": "npm run check" if fault else "git diff --quiet"}
+    )
+    return run.resolve(effect, {"exitCode": 1}).task("commit").complete().files()
+
+
+@case("sdk.dead", "error", "is dead", near_miss="warning")
+def an_error_that_nothing_has_iterated(fault):
+    return started(legacy=not fault).task("draft", error="no template").files()
+
+
+@case("sdk.failed", "error", "Command failed: make … a.c:3: error: no x")
+def a_long_error(fault):
+    error = "Command failed: make\n" + "compiling\n" * 50 + "a.c:3: error: no x\n" + "    at run (a.js:1:1)\n"
+    return (started().fail(error) if fault else finished()).files()
+
+
+@case("provider.auth", "error", "401")
+def a_warning_before_the_real_error(fault):
+    refusal = "status 401 Unauthorized\n"
+    return launched(stderr=f"ERROR: {refusal}" if fault else f"WARN {refusal}Error: ENOSPC: no space left\n")
+
+
+@case("transport.rejected", "error", "The proxy, not the provider")
+def a_refusal_from_this_machine(fault):
+    host = "127.0.0.1:4000" if fault else "team.openai.azure.com"
+    return launched(stderr=f"POST http://{host}/v1/responses\nError: 401 Unauthorized")
+
+
+@case("setup.missing-program", "error", "127", near_miss="info")
+def an_outage_of_a_hook_that_the_run_has(fault):
+    run = started(session=True, harness="claude-code" if fault else "pi", legacy=True).task("draft")
+    return run.files().put(STOP_LOG, exits(run.world, 127))

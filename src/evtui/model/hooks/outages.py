@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from evtui.model.hooks.logs import LogLine, all_lines, is_of_another_harness
+from evtui.model.hooks.logs import LogLine, all_lines
 from evtui.model.scenario import Scenario
 from evtui.store import Artifact, Record
 
@@ -25,17 +25,6 @@ def is_history(scenario: Scenario, line: Record) -> bool:
     """Whether the hook worked after this line. Its stderr has no times, so there its last exit decides."""
     clean = history_of(scenario, line.artifact).clean_since
     return bool(clean) and (line.ts or 0) < (clean[-1].ts or 0)
-
-
-def is_elsewhere(scenario: Scenario, line: Record) -> bool:
-    """Whether it is older than every agent run, or in the log of a harness that no run has."""
-    harnesses = scenario.remember(_harnesses)
-    is_anothers = bool(harnesses) and all(is_of_another_harness(line.artifact, each) for each in harnesses)
-    return is_anothers or scenario.predates(line)
-
-
-def _harnesses(scenario: Scenario) -> set[str]:
-    return {run.harness for run in scenario.sdk_runs if not run.is_bare}
 
 
 def _hook(log: Artifact) -> str:

@@ -3,13 +3,13 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from difflib import SequenceMatcher
 from functools import cached_property
 
 from evtui import values
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.returned import has_answer_field, words_of
+from evtui.model.sdk.folder import TaskDefinition
+from evtui.model.sdk.returned import has_answer_field, has_timed_out, words_of
 from evtui.model.sdk.runs import SdkRun
 
 _OF_A_ROUND = {
@@ -55,9 +55,36 @@ _OF_TESTS_MEANT_TO_FAIL = {
     "write",
     "tdd",
 }
+_OF_REWORK = {
+    *(
+        "revise",
+        "revised",
+        "revision",
+        "rework",
+        "reworked",
+        "redo",
+        "refine",
+        "refined",
+        "improve",
+        "improved",
+    ),
+    *(
+        "fix",
+        "fixes",
+        "fixed",
+        "address",
+        "amend",
+        "amended",
+        "adjust",
+        "rewrite",
+        "replan",
+        "updated",
+        "feedback",
+    ),
+}
+_COUNTERS = {"attempt", "attempts", "retry", "retries", "try"}
 _NEAREST = 25
 _SHORT_NAME = 80
-_ALIKE = 0.6
 
 
 def _subject(name: str) -> frozenset[str]:
@@ -91,6 +118,7 @@ def _named_inputs(effect: Effect) -> dict[str, frozenset[str]]:
 
 class Attempts:
     def __init__(self, run: SdkRun) -> None:
+        self._run = run
         self._effects = [effect for effect in run.effects.values() if effect.request]
 
     @cached_property
@@ -129,6 +157,7 @@ class Attempts:
             return again
         name = _subject(effect.task)
         traits: list[Hashable] = [("command", effect.command), ("name", name)]
+        traits += [("name", frozenset([word])) for word in sorted(name)]
         if _is_of_tests(effect):
             traits += [("tests", name - _OF_ANY_TEST), ("tests", frozenset())]
         if not _OF_TESTS_MEANT_TO_FAIL.isdisjoint(words_of(f"{effect.task} {effect.title}")):
@@ -139,39 +168,68 @@ class Attempts:
                     return other
         return None
 
-    def was_replaced(self, pending: Effect) -> bool:
-        """Whether its task was requested anew and done, as after an edit of the process file."""
-        done = self._by_trait.get(("task", pending.task), [])[-1:]
-        return any(
-            other.status == "ok"
-            and other.request_seq > pending.request_seq
-            and not _is_about_another(pending, other)
-            for other in done
-        )
+    def abandoned(self) -> list[Effect]:
+        """What is pending, but for copies of one request, and for what was requested anew and done."""
+        copies = {effect for group in requested_at_once(self._run) for effect in group}
+        return [
+            effect for effect in self._run.pending if effect not in copies and not self._was_replaced(effect)
+        ]
+
+    def _was_replaced(self, pending: Effect) -> bool:
+        for last in self._by_trait.get(("task", pending.task), [])[-1:]:
+            if last.status == "ok" and last.request_seq > pending.request_seq:
+                return not _is_about_another(pending, last)
+        return False
+
+    def was_passed_over(self, breakpoint: Effect) -> bool:
+        """Whether the run did without the approval. One that is still reworking may yet ask again."""
+        if self.asked_again(breakpoint):
+            return False
+        if self._run.ending and self._run.ending.is_completion:
+            return True
+        return bool(self._following(breakpoint)) and not self.is_reworked(breakpoint)
 
     def asked_again(self, breakpoint: Effect) -> Effect | None:
-        """The next breakpoint, if it asks much the same, or the tasks on the way to it rework what was refused."""
-        start = self._position.get(breakpoint, len(self._effects))
-        is_reworked = False
-        for position in range(start + 1, len(self._effects)):
-            effect = self._effects[position]
-            if effect.is_breakpoint:
-                return effect if is_reworked or _asks_the_same(breakpoint, effect) else None
-            is_repeat = self._first_position[effect.task] < start
-            is_reworked = is_reworked or is_repeat or _was_told(effect, breakpoint)
-        return None
+        """The next breakpoint, if it asks the same, or the tasks on the way to it rework what was refused."""
+        following = self._following(breakpoint)
+        again = next((effect for effect in following[-1:] if effect.is_breakpoint), None)
+        return (
+            again if again and (self.is_reworked(breakpoint) or _asks_the_same(breakpoint, again)) else None
+        )
+
+    def is_reworked(self, breakpoint: Effect) -> bool:
+        """Whether a task after it is named for mending, got the person's words, or does an earlier one's work again."""
+        start = self._position.get(breakpoint, 0)
+        before = {task.task: task for task in self._effects[max(start - _NEAREST, 0) : start]}
+        for task in self._following(breakpoint):
+            if task.is_breakpoint:
+                continue
+            is_repeat = task.task in before and not _is_about_another(before[task.task], task)
+            is_mending = not _OF_REWORK.isdisjoint(words_of(f"{task.task} {task.title}"))
+            if is_repeat or is_mending or _was_told(task, breakpoint):
+                return True
+        return False
+
+    def _following(self, breakpoint: Effect) -> list[Effect]:
+        """Up to and with the next breakpoint."""
+        found = []
+        for position in range(self._position.get(breakpoint, len(self._effects)) + 1, len(self._effects)):
+            found.append(self._effects[position])
+            if found[-1].is_breakpoint:
+                break
+        return found
 
     @cached_property
     def _position(self) -> dict[Effect, int]:
         return {effect: position for position, effect in enumerate(self._effects)}
 
-    @cached_property
-    def _first_position(self) -> dict[str, int]:
-        return {effect.task: self._position[effect] for effect in reversed(self._effects)}
-
     def lacks_answer(self, breakpoint: Effect) -> bool:
-        """Whether what was posted is empty, or is another task's result. Any other value may be the answer."""
-        if breakpoint.status != "ok" or not breakpoint.has_value or has_answer_field(breakpoint.value):
+        """Whether what was posted is empty, a timeout or another task's result. Any other value may be the answer."""
+        if breakpoint.status != "ok" or not breakpoint.has_value:
+            return False
+        if has_timed_out(breakpoint.value):
+            return True
+        if has_answer_field(breakpoint.value):
             return False
         return (
             breakpoint.value in (None, "", {}, {"approved": None}) or self.copied_from(breakpoint) is not None
@@ -196,15 +254,9 @@ def _of_every_run(scenario: Scenario) -> dict[SdkRun, Attempts]:
 
 
 def _asks_the_same(one: Effect, other: Effect) -> bool:
-    if not (one.definition and other.definition):
-        return True
-    if one.definition.asked_title and _subject(one.definition.asked_title) == _subject(
-        other.definition.asked_title
-    ):
-        return True
-    return (
-        SequenceMatcher(None, words_of(one.question[:400]), words_of(other.question[:400])).ratio() > _ALIKE
-    )
+    """Whether one question only adds to the other. `Deploy to staging?` and `Deploy to production?` are two."""
+    first, second = _subject(one.question), _subject(other.question)
+    return first <= second or second <= first or not _OF_REWORK.isdisjoint(second - first)
 
 
 def _was_told(task: Effect, breakpoint: Effect) -> bool:
@@ -214,10 +266,16 @@ def _was_told(task: Effect, breakpoint: Effect) -> bool:
 
 
 def requested_at_once(run: SdkRun) -> list[list[Effect]]:
-    """Pending effects that are copies of each other: one task, with the same title, command and inputs."""
+    """Pending effects that are copies of each other, but for the number of the attempt."""
     alike = defaultdict(list)
     for effect in run.pending:
         if effect.definition and effect.request and not effect.request.is_built_in and not effect.output:
-            alike[effect.definition.work].append(effect)
+            alike[_work(effect, effect.definition)].append(effect)
     # Two requests of one step are a fault of the journal.
     return [copies for copies in alike.values() if len({effect.step for effect in copies}) > 1]
+
+
+def _work(effect: Effect, definition: TaskDefinition) -> str:
+    inputs = effect.inputs if isinstance(effect.inputs, dict) else {}
+    rest = {key: value for key, value in inputs.items() if _COUNTERS.isdisjoint(words_of(key))}
+    return definition.work if rest == inputs else values.dumps([effect.task, rest])

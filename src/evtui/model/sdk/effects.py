@@ -1,5 +1,6 @@
 """An SDK effect: its request, its resolution and its task files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,9 @@ from evtui.model.sdk.returned import Statement
 from evtui.store import Record
 from evtui.values import Json
 
+_PROBE = re.compile(
+    r"(?:git diff .*--(?:quiet|exit-code)|grep -\w*q|test |\[ |which |command -v |cmp )[^;&]*"
+)
 _LAST_LINES = 40
 _LISTED_STATUS = {"requested": "pending", "resolved_ok": "ok", "resolved_error": "error", "failed": "error"}
 
@@ -136,6 +140,13 @@ class Effect:
         return self.definition.command.cite if self.definition and is_piped else None
 
     @property
+    def is_probe(self) -> bool:
+        """Whether its command only asks a question, to which exit code 1 is an answer."""
+        has_expectation = self.definition is not None and self.definition.expected_exit_code.value is not None
+        is_no = values.integer(self.value, "exitCode") == 1
+        return is_no and not has_expectation and _PROBE.fullmatch(self.command) is not None
+
+    @property
     def question(self) -> str:
         """Of a breakpoint."""
         asked = self.definition.question if self.definition else ""
@@ -233,7 +244,12 @@ class Effect:
             if lines := self._lines(stream)[-_LAST_LINES:]:
                 printed = "\n".join(line.text for line in lines)
                 found += [(summary, Cite(lines[-1])) for summary in returned.test_summaries(printed)]
-        return [(each, cite.at(each.field) if each.field else cite) for each, cite in found if each]
+        own = (
+            (each, cite)
+            for each, cite in found
+            if each and not (each.is_count and returned.only_counts(self.task))
+        )
+        return [(each, cite.at(each.field) if each.field else cite) for each, cite in own]
 
     @property
     def _returned(self) -> Iterator[tuple[Json, Cite]]:

@@ -75,7 +75,6 @@ class TaskDefinition(TypedRecord):
     """`task.json`."""
 
     question = text("metadata.payload.question|inputs.question|title")
-    asked_title = text("metadata.payload.breakpointId|metadata.payload.title")
     command = text("shell.command|command")
     expected_exit_code = number("shell.expectedExitCode|expectedExitCode|metadata.expectedExitCode")
     wakes_at = number("sleep.targetEpochMs|metadata.targetEpochMs")

@@ -133,6 +133,11 @@ class RunEnding(JournalEvent):
         return self.type == "PROCESS_RUNTIME_ERROR"
 
     @property
+    def is_slip(self) -> bool:
+        """Whether JavaScript raised the error, as opposed to a process that throws on purpose."""
+        return self.string("data.error.name") in ("TypeError", "ReferenceError", "SyntaxError", "RangeError")
+
+    @property
     def thrown_at(self) -> str:
         """Such as `build.js:12`: the first line of the stack that is not the SDK's or Node's."""
         frames = _FRAME.finditer(self.string("data.error.stack")[:_LONGEST_STACK])

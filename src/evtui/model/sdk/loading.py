@@ -20,6 +20,11 @@ class Obstacles:
     needs_repair: bool
     """For events that are unreadable, missing, numbered alike or requested twice."""
 
+    @property
+    def strangers(self) -> list[Artifact]:
+        """The misnamed files that are no events. A repair gives the others their proper names."""
+        return [file for file in self.misnamed if not file.is_journal]
+
     def __bool__(self) -> bool:
         return bool(self.misnamed or self.regressions or self.unwanted or self.needs_repair)
 
@@ -48,13 +53,14 @@ def _of_run(run: SdkRun, misnamed: dict[str, list[Artifact]]) -> Obstacles:
         return Obstacles([], [], [], needs_repair=False)
     events = [event for event in run.journal if not _is_misnamed(event.artifact.name)]
     steps = [event.identity for event in events if isinstance(event, EffectRequest)]
+    is_named = len(events) == len(run.journal)
     is_numbered = [event.seq for event in events] == list(range(1, len(events) + 1))
     is_readable = all(event.is_json for event in events)
     return Obstacles(
         misnamed=misnamed.get(run.journal[0].artifact.folder, []),
         regressions=[(a, b) for a, b in pairwise(events) if a.seq != b.seq and b.ulid <= a.ulid],
         unwanted=_unwanted_closings(run),
-        needs_repair=not (is_numbered and is_readable and len(set(steps)) == len(steps)),
+        needs_repair=not (is_named and is_numbered and is_readable and len(set(steps)) == len(steps)),
     )
 
 

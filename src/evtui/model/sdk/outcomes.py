@@ -41,14 +41,28 @@ def ended_the_run(run: SdkRun, effect: Effect) -> bool:
         has_returned_failure = any(result.failure for result in run.results)
         return has_returned_failure and effect.is_refused and effect is run.last_done
     if run.has_ended:
-        return run.state == "failed" and effect is run.fatal_effect
-    return effect is run.dead_end
+        return run.state == "failed" and (effect is run.fatal_effect or effect in run.last_errors)
+    return run.dead_end is not None and effect in run.last_errors
+
+
+def successor(scenario: Scenario, run: SdkRun) -> SdkRun | None:
+    """A later run of the same process that completed."""
+    last = scenario.remember(_last_completed).get(run.process)
+    return last if last and run.process and (last.created or 0) > (run.updated or 0) else None
+
+
+def _last_completed(scenario: Scenario) -> dict[str, SdkRun]:
+    return {run.process: run for run in scenario.sdk_runs if run.ending and run.ending.is_completion}
 
 
 def fatal_cancellation(scenario: Scenario, run: SdkRun) -> Effect | None:
     """The cancelled effect whose error the process threw, or after which an iteration gave up."""
-    if run.ending:
-        return run.effects.get(run.ending.cancelled_effect_id) if run.ending.cancelled_effect_id else None
+    if ending := run.ending:
+        # The process may have wrapped the SDK's error in its own.
+        is_last = ending.was_thrown and not ending.is_slip and run.last_cancelled is run.last_done
+        if ending.cancelled_effect_id:
+            return run.effects.get(ending.cancelled_effect_id)
+        return run.last_cancelled if is_last else None
     effect = run.last_cancelled
     if effect is None or run.pending:
         return None

@@ -16,13 +16,28 @@ _GIVING_UP = {"aborted", "abort", "halt", "halted", "cancelled", "canceled"}
 _STATUS_FIELDS = {"status", "result", "verdict", "outcome"}
 _BAD_STATUSES = {*_FAILED, *_GIVING_UP, "failure", "error", "rejected"}
 _GOOD_STATUSES = {*_FLAGS, *_FLAG_ENDINGS}
+_OF_STUDY = {
+    "analyze",
+    "analyse",
+    "analysis",
+    "triage",
+    "diagnose",
+    "investigate",
+    "collect",
+    "count",
+    "survey",
+}
 _HOLDERS = {"test", "tests", "result", "results", "summary", "verification", "output"}
 
 _ANSWERS = {
     *("approved", "approve", "approval", "confirmed", "accepted", "proceed", "continue", "ok"),
     *("answer", "answers", "response", "decision", "choice", "option", "selected", "feedback"),
 }
-_REFUSALS = {"false", "no", "reject", "rejected", "deny", "denied", "decline", "declined"}
+_ANSWER_FIELDS = "approved|decision|option|choice|answer|response"
+# "No problem" is not one.
+_REFUSAL = re.compile(
+    r"(?:false|no|reject(?:ed)?|deny|denied|decline[d]?|abort)\s*(?:$|[,.!:;-])", re.IGNORECASE
+)
 
 _TAIL = 4000
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -36,7 +51,7 @@ _COUNTED_FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|failures?)\b")
 _ANY_COUNT = re.compile(r"\b\d+ (?:passed|passing|failed|failing|failures?)\b")
 _OTHER_FAILURES = re.compile(
     r"FAILED \((?:failures|errors)=|[#\u2139] fail [1-9]|FAIL(?:$|\t| +\S+\.\w+\b)"
-    r"|(?:\[\w+\] )?Tests run: \d+, Failures: [1-9]"
+    r"|(?:\[\w+\] )?Tests run: \d+, Failures: [1-9]|Found [1-9]\d* errors?\b|\S+ error TS\d+:"
 )
 
 
@@ -46,6 +61,12 @@ class Statement(NamedTuple):
     """Such as `passed: false`."""
     field: str
     is_of_tests: bool = False
+    is_count: bool = False
+
+
+def only_counts(task: str) -> bool:
+    """Whether a task is named for studying failures, so that those which it counts are not its own."""
+    return not _OF_STUDY.isdisjoint(words_of(task))
 
 
 def words_of(name: str) -> list[str]:
@@ -76,7 +97,7 @@ def _statements(value: Object, above: str) -> Iterator[Statement]:
                 is_count = type(member) is int
                 is_of_tests = is_count or "test" in (above + key).lower()
                 shown = f"{above}{key}: {values.as_text(member)}"
-                yield Statement(is_failure, shown, above + key, is_of_tests)
+                yield Statement(is_failure, shown, above + key, is_of_tests, is_count)
 
 
 def _means_failure(words: list[str], member: bool | int | str) -> bool | None:
@@ -115,8 +136,12 @@ def _test_summary(printed: str, field: str) -> Statement | None:
 
 
 def is_refusal(answer: Json) -> bool:
-    given = values.dig(answer, "approved|decision|answer|response") if isinstance(answer, dict) else answer
-    return isinstance(given, bool | str) and str(given).lower() in _REFUSALS
+    given = values.dig(answer, _ANSWER_FIELDS) if isinstance(answer, dict) else answer
+    return isinstance(given, bool | str) and _REFUSAL.match(str(given)) is not None
+
+
+def has_timed_out(answer: Json) -> bool:
+    return values.dig(answer, "timedOut|timeout|expired") is True
 
 
 def has_answer_field(answer: Json) -> bool:

@@ -296,7 +296,7 @@ class SdkRun:
         closed = (effect for effect in self.effects.values() if effect.resolution)
         return max(closed, key=lambda effect: effect.closing_seq, default=None)
 
-    @property
+    @cached_property
     def last_errors(self) -> list[Effect]:
         """Of tasks that ran side by side, several may have failed."""
         return [effect for effect in self._last_batch if effect.status == "error"]

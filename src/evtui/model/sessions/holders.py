@@ -34,7 +34,7 @@ def holder(scenario: Scenario, run: SdkRun) -> Holder | None:
         return _by_folder(scenario, last.session, last.driven_run, last.cite)
     if found := _named(scenario, run):
         return found
-    if _never_began(run) and run.harness and not run.binding and not scenario.bound[run]:
+    if run.harness and not (run.has_ended or run.stops or run.binding or scenario.bound[run]):
         return _driven_meanwhile(scenario, run)
     return None
 
@@ -78,7 +78,9 @@ def _driven_meanwhile(scenario: Scenario, run: SdkRun) -> Holder | None:
             found += [
                 Holder(stop.session, old.id, old, stop.session.cite, certain=False) for stop in later[:1]
             ]
-    return found[0] if len(found) == 1 else None
+    # A run that did some work may have been another session's, unless the session files were captured.
+    is_telling = _never_began(run) or scenario.has_session_file
+    return found[0] if len(found) == 1 and is_telling else None
 
 
 def _runs_by_id(scenario: Scenario) -> dict[str, SdkRun]:

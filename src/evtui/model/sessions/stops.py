@@ -9,7 +9,7 @@ from evtui import limits, values
 from evtui.formats import sdk_cli
 from evtui.model.facts import Cite, Text
 from evtui.model.hooks import outages
-from evtui.model.hooks.logs import LogLine, is_of_another_harness, stop_crashes, writer_of
+from evtui.model.hooks.logs import LogLine, is_hook_log, is_of_another_harness, stop_crashes, writer_of
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.journal import StopEvent
 from evtui.model.sdk.outcomes import unfinished_runs
@@ -35,7 +35,7 @@ def as_logged(time: int | None) -> int:
     return (time or 0) // 1000 * 1000
 
 
-def _time(line: StopLine) -> int:
+def _time(line: Record) -> int:
     return line.ts or 0
 
 
@@ -72,6 +72,25 @@ def _may_concern(scenario: Scenario, log: Artifact, run: SdkRun) -> bool:
     return has_hook(scenario, run) and not is_of_another_harness(log, run.harness)
 
 
+def is_elsewhere(scenario: Scenario, line: Record) -> bool:
+    """Whether a line is older than every agent run, or in the log of a hook that no run has."""
+    runs = scenario.remember(_one_run_of_each_kind)
+    is_anothers = bool(runs) and not any(_may_concern(scenario, line.artifact, run) for run in runs)
+    return (is_anothers and is_hook_log(line.artifact)) or scenario.predates(line)
+
+
+def _one_run_of_each_kind(scenario: Scenario) -> list[SdkRun]:
+    real = (run for run in scenario.sdk_runs if not run.is_bare)
+    return list({(run.harness, run.is_before_may, bool(run.stops)): run for run in real}.values())
+
+
+def _has_worked_since(scenario: Scenario, run: SdkRun, line: Record) -> bool:
+    """Whether the hook got to this run's session after it last failed."""
+    failures = outages.history_of(scenario, line.artifact).failures
+    last = max((_time(failure) for failure in failures), default=0)
+    return bool(last and lines_since(scenario, scenario.bound[run], last + _ONE_INVOCATION_MILLIS))
+
+
 def has_log(scenario: Scenario, run: SdkRun) -> bool:
     """Whether a log was collected that the run's own stop hook would write to."""
     return any(_may_concern(scenario, log, run) for log in scenario.files(sdk_cli.STOP_LOG))
@@ -90,6 +109,8 @@ def left_stalled(scenario: Scenario, line: Record) -> list[SdkRun]:
     is_over = outages.is_history(scenario, line)
     found = []
     for run in unfinished_runs(scenario):
+        if is_over and _has_worked_since(scenario, run, line):
+            continue
         turn = turn_end(scenario, run)
         # A hook that worked again can only have stopped a run whose last turn it ended.
         start = turn.start if is_over else (run.created or 0) - _SAME_TURN_MILLIS
@@ -150,7 +171,8 @@ def logged_errors(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     """At the end of the run's turn. Those of a failed lookup are for the session rules to tell."""
     times = turn_end(scenario, run)
     own = [line for line in lines_since(scenario, scenario.bound[run], times.start) if _time(line) in times]
-    return [line for line in (*own, *cut_short(scenario, run)) if line.is_error and line.lookup is None]
+    errors = (line for line in (*own, *cut_short(scenario, run)) if line.is_error and line.lookup is None)
+    return [line for line in errors if not _has_worked_since(scenario, run, line)]
 
 
 def failures_to_read(scenario: Scenario, run: SdkRun) -> list[Cite]:

@@ -11,7 +11,7 @@ from evtui.model.facts import Cite, Text
 from evtui.model.runner.launches import failed_launches, has_passed
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transport.hosts import Bypass, bypass_in
+from evtui.model.transport.hosts import Bypass, bypass_in, is_from_the_proxy
 from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import Trace
 
@@ -68,12 +68,21 @@ def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
 
 def bypass(scenario: Scenario, refused: list[ProviderRefusal]) -> Bypass | None:
     """A refusal that the harness got from a host that its lane does not use."""
-    if any(
-        trace.requests or any(line.is_call_to_provider for line in trace.stderr) for trace in scenario.traces
-    ):
-        return None
-    found = (bypass_in(scenario, each.fault, each.cite) for each in refused if each.is_fatal)
+    found = (bypass_in(scenario, each.fault, each.cite) for each in _unproxied(scenario, refused))
     return next(filter(None, found), None)
+
+
+def by_the_proxy(scenario: Scenario, refused: list[ProviderRefusal]) -> ProviderRefusal | None:
+    """One that only reads like a provider's."""
+    return next((each for each in _unproxied(scenario, refused) if is_from_the_proxy(each.fault)), None)
+
+
+def _unproxied(scenario: Scenario, refused: list[ProviderRefusal]) -> list[ProviderRefusal]:
+    """The fatal ones, if the proxy never called the provider."""
+    for trace in scenario.traces:
+        if trace.requests or any(line.is_call_to_provider for line in trace.stderr):
+            return []
+    return [each for each in refused if each.is_fatal]
 
 
 def lost_signatures(scenario: Scenario) -> Iterator[tuple[Refused, Cite]]:

@@ -59,14 +59,21 @@ def _in_its_time(scenario: Scenario, seen: Observation, cite: Cite) -> Observati
     """A hook's log holds months, so its failure is held only against the runs of that time."""
     line, history = cite.record, outages.history_of(scenario, cite.record.artifact)
     stalled = stops.left_stalled(scenario, line)
+    if stalled and outages.is_history(scenario, line):
+        advice = (
+            "The hook has worked since, but nothing has driven this run. Tell the agent to go on with it."
+        )
+        return replace(seen, about=ids(*stalled), advice=advice)
     if stalled and not scenario.agent_runs:
         return replace(seen, about=ids(*stalled))
     if not stalled and outages.is_history(scenario, line):
         since = f"That is over: the hook has since exited with 0 {count(len(history.clean_since), 'time')}."
         return replace(seen, message=f"{seen.message} {since}", advice="Nothing.", severity="info")
-    if outages.is_elsewhere(scenario, line) and is_hook_log(line.artifact):
+    if stops.is_elsewhere(scenario, line) and is_hook_log(line.artifact):
         return replace(seen, advice="Nothing for these runs: it is another's hook.", severity="info")
     is_unrelated = bool(history.failures) and not (stalled or scenario.agent_runs or scenario.live_tests)
     return replace(
-        seen, severity="warning" if _has_completed(scenario) else None, impacts=() if is_unrelated else None
+        seen,
+        severity="warning" if _has_completed(scenario) else None,
+        impacts=[Impact.LOGS_ERRORS] if is_unrelated else None,
     )

@@ -7,6 +7,7 @@ from evtui.model.hooks import adapters, logs, outages
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.hooks.logs import CliLogLine
 from evtui.model.hooks.results import cli_calls
+from evtui.model.sessions import stops
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
@@ -188,7 +189,7 @@ def log_error(scenario: Scenario) -> Iterator[Observation]:
         if line.is_error or line.is_warning:
             is_strangers = bool(line.session and sessions) and line.session not in sessions
             is_over = outages.is_history(scenario, line)
-            is_ours = not (is_strangers or is_over or outages.is_elsewhere(scenario, line))
+            is_ours = not (is_strangers or is_over or stops.is_elsewhere(scenario, line))
             message = ": ".join(filter(None, [line.message, line.detail]))
             since = " The hook has worked since." if is_over else ""
             yield Observation(

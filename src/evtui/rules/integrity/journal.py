@@ -38,7 +38,7 @@ def _refusal(run: SdkRun) -> list[Impact]:
     "journal.duplicate-seq",
     "integrity",
     "error",
-    f"Two writers appended at once. Keep both events: run:repair-journal renumbers them. {REWRITES_JOURNAL}",
+    f"Two writers appended at once, or a file was copied. A repair renumbers the events. {REWRITES_JOURNAL}",
     impacts=[Impact.SPOILS_THE_JOURNAL],
 )
 def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
@@ -91,8 +91,7 @@ def ulid_order(scenario: Scenario) -> Iterator[Observation]:
     "journal.misnamed",
     "integrity",
     "error",
-    "Move it out of journal/; a repair alone would keep it as an event. The fix changes the journal's folder, and "
-    "keeps the file in journal.bak.removed.",
+    f"Move it out of journal/ if it is no event; a repair gives a true event its proper name. {REWRITES_JOURNAL}",
     impacts=[Impact.SPOILS_THE_JOURNAL],
     reads_fields=False,
 )
@@ -190,7 +189,10 @@ def _named(events: Sequence[JournalEvent]) -> str:
 def checksum(scenario: Scenario) -> Iterator[Observation]:
     """An event's checksum is wrong or absent. Re-indenting, masking, and a journal in which none matches are notes."""
     for run in scenario.sdk_runs:
-        found = checksums.events_by_state(scenario, run.journal)
+        misnamed_files = obstacles(scenario, run).misnamed
+        found = checksums.events_by_state(
+            scenario, [e for e in run.journal if e.artifact not in misnamed_files]
+        )
         wrong = found["mismatch"] + found["absent"]
         if len(wrong) > 1 and not (found["valid"] or found["reformatted"]):
             message = f"No checksum matches in run {run.id}: the SDK did not write its events, or all were rewritten."
@@ -312,7 +314,7 @@ def repaired(scenario: Scenario) -> Iterator[Observation]:
         if run.backups:
             kept = set(map(identity, run.journal))
             dropped = [event for event in run.backups if identity(event) not in kept]
-            change = f"dropped {_named(dropped)}" if dropped else "kept every event"
+            change = f"dropped {_named(dropped)}" if dropped else "kept every readable event"
             message = f"The journal of run {run.id} was rewritten by a repair, which {change}."
             yield Observation(message, [event.cite for event in dropped or run.backups[:1]], ids(run))
 

@@ -54,7 +54,8 @@ def failed_gate(scenario: Scenario) -> Iterator[Observation]:
             message = f"In run {run.id}, {effect.label} was posted as ok but {_report(effect)}."
             again = attempts_of(scenario, run).after(effect)
             pipe = None if effect.hidden_failure else effect.pipe
-            is_note = again is not None or not (effect.hidden_failure or run.state == "completed")
+            was_a_branch = effect.is_probe and effect is not run.last_done
+            is_note = bool(again) or was_a_branch or not (effect.hidden_failure or run.state == "completed")
             if again:
                 has_passed = again.status == "ok" and again.reported_failure is None
                 message += f" Effect {again.id} {'passed it' if has_passed else 'tried again'} later."
@@ -82,12 +83,12 @@ def _asked(breakpoint: Effect) -> str:
     "sdk.unapproved",
     "sdk_run",
     "warning",
-    "Review what the run did after that point: nobody approved it. Have the process read `approved` in the answer, "
-    "and rework or stop.",
+    "Unless the process is meant to go on without approval there, review the run's result. Have the process read "
+    "`approved` in the answer, and rework or stop.",
 )
 def unapproved(scenario: Scenario) -> Iterator[Observation]:
-    """A run completed although a person refused a breakpoint, or no answer was posted, and it was not asked again."""
-    for run in _completed(scenario):
+    """A run went on although a person refused a breakpoint, or no answer was posted, and it was not asked again."""
+    for run in scenario.sdk_runs:
         attempts = attempts_of(scenario, run)
         for effect in run.effects.values():
             if not effect.is_breakpoint or ended_the_run(run, effect):
@@ -97,16 +98,16 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
                 fault, signature = f"a person refused {_asked(effect)}{why}", "refused"
             elif attempts.lacks_answer(effect):
                 copied = attempts.copied_from(effect)
-                posted = f"a copy of the result of task {copied.task}" if copied else "empty"
+                posted = f"a copy of the result of task {copied.task}" if copied else "no answer"
                 fault, signature = (
                     f"nobody answered {_asked(effect)}: what was posted is {posted}",
                     "unanswered",
                 )
             else:
                 continue
-            if not attempts.asked_again(effect):
+            if attempts.was_passed_over(effect):
                 yield Observation(
-                    f"Run {run.id} completed although {fault}.",
+                    f"Run {run.id} {'completed' if run.state == 'completed' else 'went on'} although {fault}.",
                     [effect.result.value_cite if effect.result else None, effect.cite, run.cite],
                     ids(run, effect),
                     certain=False,
@@ -128,7 +129,7 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
         if run.state != "completed":
             continue
         ending = run.ending
-        pending = [effect for effect in run.pending if not attempts_of(scenario, run).was_replaced(effect)]
+        pending = run.pending if run.seal_reason else attempts_of(scenario, run).abandoned()
         work = listing((effect.label for effect in pending), 3)
         if run.seal_reason:
             left = f" while {work} was pending" if pending else " before its process finished"

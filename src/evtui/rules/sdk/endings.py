@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from evtui.model import Cite, Scenario
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.journal import JournalEvent
-from evtui.model.sdk.outcomes import fatal_cancellation, open_runs, origin_of, thrown_errors, was_passed_on
+from evtui.model.sdk.outcomes import (
+    fatal_cancellation,
+    open_runs,
+    origin_of,
+    successor,
+    thrown_errors,
+    was_passed_on,
+)
 from evtui.model.sdk.outputs import IterateOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
@@ -82,7 +89,23 @@ def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
 
 def _mend_the_process(run: SdkRun) -> str:
     place = run.ending.thrown_at if run.ending else ""
-    return f"First fix the process at {place}" if place else _FIX_THE_PROCESS
+    if not (run.ending and place):
+        return _FIX_THE_PROCESS
+    if run.ending.is_slip:
+        return f"First fix the process at {place}"
+    return f"The process throws this at {place}. First deal with what it complains of, or with that line"
+
+
+def _failed_gate(run: SdkRun) -> Effect | None:
+    """The last task, if it reported a failure and the process then threw on purpose."""
+    last = run.last_resolved
+    return last if last and last.reported_failure and run.ending and not run.ending.is_slip else None
+
+
+def _unless_redone(scenario: Scenario, run: SdkRun, advice: str) -> str:
+    if later := successor(scenario, run):
+        return f"A later run of this process, {later.id}, completed; if that did the work, leave this one. {advice}"
+    return advice
 
 
 def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
@@ -91,6 +114,8 @@ def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
     if run.ending and run.ending.blames_journal:
         advice = f"The SDK could not load the journal. Repair it, without this ending. {REWRITES_JOURNAL}"
         return Remedy(advice, fixes.mend_journal(scenario, run, without=_blaming(run)))
+    if gate := _failed_gate(run):
+        return _retry(scenario, run, gate)
     if run.is_before_may:
         advice = f"{_mend_the_process(run)}, then iterate. The run's status says failed until it completes."
         return Remedy(advice, fixes.iterate(scenario, run))
@@ -143,7 +168,7 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
             message,
             [cite, *_in_child(run), *_effect_cites(effect or run.last_resolved)],
             ids(*_family(run), effect),
-            advice=remedy.advice,
+            advice=_unless_redone(scenario, run, remedy.advice),
             fix=remedy.fix,
             severity="info" if _is_hearsay(run) else None,
             signature=f"{run.process} {effect.task if effect else ''} {gist((effect and effect.error) or error)}",
@@ -161,6 +186,8 @@ def _after_throw(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Reme
         return Remedy("Deal with the cancellation. The line in the stack is only where the process met it.")
     if effect and effect.status == "error":
         return _retry(scenario, run, effect)
+    if gate := _failed_gate(run):
+        return _retry(scenario, run, gate)
     advice = f"{_mend_the_process(run)}; often the last task's result has another shape than it expects."
     if not run.ending:
         return Remedy(f"{advice} Then iterate.", fixes.iterate(scenario, run))
@@ -198,7 +225,7 @@ def process_error(scenario: Scenario) -> Iterator[Observation]:
             f"{message}.",
             [error.cite, *_in_child(run), *_effect_cites(effect)],
             ids(*_family(run), effect),
-            advice=remedy.advice,
+            advice=_unless_redone(scenario, run, remedy.advice),
             fix=remedy.fix,
             signature=f"{run.process} {gist(error)}",
             impacts=_impacts(run),
@@ -267,9 +294,12 @@ def halted(scenario: Scenario) -> Iterator[Observation]:
     _FIX_THE_TASK,
     symptoms=[Symptom.LOOSE_END, Symptom.FAILED_RUN],
     impacts=[Impact.ENDS_THE_RUN],
+    verdict="incomplete",
 )
 def dead(scenario: Scenario) -> Iterator[Observation]:
-    """A task ended in an error, and the run has neither further work nor a terminal event."""
+    """A task ended in an error, and the run has neither further work nor a terminal event. On 0.0.187, where
+    that only means that nothing has iterated it, it is a warning.
+    """
     for run in open_runs(scenario):
         if not (effect := run.dead_end):
             continue
@@ -280,7 +310,8 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
         if not is_certain:
             first = "If nothing has iterated it since, let the agent do that first: the process may catch the error."
             remedy = remedy._replace(advice=f"{first} {remedy.advice}")
-        if run.is_before_may and run.journal:
+        awaits_iteration = run.is_before_may and bool(run.journal) and not gave_up
+        if awaits_iteration:
             # That release would have written RUN_FAILED at the next iteration.
             message = f"Run {run.id} stopped when {_trouble(run, effect)}. Nothing has iterated it since."
             advice = "Iterate it to learn whether the process catches that error."
@@ -294,8 +325,9 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
             message,
             [*_effect_cites(effect), *_in_child(run), *gave_up],
             ids(*_family(run), effect),
-            advice=remedy.advice,
+            advice=_unless_redone(scenario, run, remedy.advice),
             fix=remedy.fix,
+            severity="warning" if awaits_iteration else None,
             certain=is_certain,
             signature=f"{run.process} {effect.task} {gist(effect.error)}",
             impacts=_impacts(run),

@@ -1,7 +1,7 @@
 """Why an SDK run has no ending."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from evtui.model import Cite, Record, Scenario
@@ -89,7 +89,7 @@ class _Wait:
 
 
 def _awaited(run: SdkRun, effect: Effect) -> _Awaited:
-    if effect.is_breakpoint:
+    if effect.is_breakpoint and not effect.is_finished:
         return "person"
     if effect.is_sleep:
         return "time"
@@ -162,7 +162,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     """An effect was requested, and there is no sign of its worker, or the run sleeps."""
     for wait in _waits(scenario, "worker"):
         message = f"{_run_name(wait.run)} still waits on {wait.work}. No result was posted."
-        yield wait.observation(message + _what_would_tell(scenario, wait.run))
+        yield replace(wait.observation(message), unless_explained=_what_would_tell(scenario, wait.run))
     for wait in _waits(scenario, "time"):
         sleep = max(wait.effects, key=lambda effect: effect.wakes_at or 0)
         until = f" until {iso_time(sleep.wakes_at)}" if sleep.wakes_at else ""
@@ -172,8 +172,10 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
             )
             advice = "Iterate it; the SDK passes a sleep whose time has come."
         else:
-            message = f"{_run_name(wait.run)} sleeps{until} (effect {sleep.id}). Nothing is wrong with it."
-            advice = "Iterate it after that time. Nothing wakes it by itself, and it needs no result."
+            message = (
+                f"{_run_name(wait.run)} sleeps{until} (effect {sleep.id}), and the evidence ends before that."
+            )
+            advice = "Nothing wakes it by itself: iterate it once that time has passed. It needs no result."
         yield wait.observation(
             message, sleep.definition, advice=advice, fix=fixes.iterate(scenario, wait.run)
         )
@@ -187,12 +189,14 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     "suspends the process. Throw that error on, then start a new run. If the copies are meant to run side by side, "
     "each only needs its result.",
     symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
-    impacts=[Impact.FAILS_CHECKS],
+    impacts=[Impact.FAILS_CHECKS, Impact.FAILS_THE_RUN],
     verdict="incomplete",
 )
 def repeated_request(scenario: Scenario) -> Iterator[Observation]:
-    """One task is pending several times over, with the same inputs."""
-    for run in open_runs(scenario):
+    """One task is pending several times over, with the same inputs, even if the run has ended since."""
+    for run in scenario.sdk_runs:
+        if run.seal_reason or scenario.is_going(run):
+            continue
         for copies in requested_at_once(run):
             yield Observation(
                 f"Run {run.id} requested task {copies[0].task} {len(copies)} times at once with the same inputs, as "
@@ -208,7 +212,7 @@ def _where_it_stands(run: SdkRun) -> str:
     if not (last := run.last_event):
         return f"never ended: it was last reported as {run.state}, and its journal was not captured."
     if done := run.last_done:
-        closed = sum(effect.resolution is not None for effect in run.effects.values())
+        closed = sum(effect.status in ("ok", "error") for effect in run.effects.values())
         outcome = " was cancelled" if done.status == "cancelled" else ""
         return f"stalled after {done.label}{outcome}: {count(closed, 'task')} done, and nothing asked for the next."
     if not run.effects:
@@ -234,11 +238,12 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
         if run.reported == "failed" and run.reported_error:
             message += f" Its driver gave up: {quote(run.reported_error)}."
         yield Observation(
-            message + _what_would_tell(scenario, run),
+            message,
             [run.cite],
             ids(run, run.parent),
             advice="" if stops.has_hook(scenario, run) else _WITHOUT_A_LOOP,
             fix=fixes.iterate(scenario, run),
+            unless_explained=_what_would_tell(scenario, run),
             severity=_only_glimpsed(run),
             signature=run.process,
         )

@@ -38,9 +38,7 @@ def caught_error(scenario: Scenario) -> Iterator[Observation]:
                 failed = f"its child run {child.id} ({child.process})" if child else effect.label
                 message = f"Run {run.id} went on after {failed} ended in the error {quote(effect.error)}."
                 yield Observation(message, [effect.cite], ids(run, effect, child), signature="task")
-            elif effect.is_refused and (
-                run.state != "completed" or attempts_of(scenario, run).asked_again(effect)
-            ):
+            elif effect.is_refused and not attempts_of(scenario, run).was_passed_over(effect):
                 message = f"In run {run.id}, a person refused the breakpoint {effect.id}."
                 yield Observation(message, [effect.cite], ids(run, effect), signature="breakpoint")
             elif effect.status == "cancelled" and effect is not fatal_cancellation(scenario, run):

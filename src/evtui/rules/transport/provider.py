@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evtui.model import Scenario
 from evtui.model.agent.runs import AgentRun
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transport.refusals import Refused, bypass, refusals
+from evtui.model.transport.refusals import Refused, by_the_proxy, bypass, refusals
 from evtui.model.transport.traces import Trace
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
@@ -39,7 +39,7 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
         telling = fatal or found
         faults = [refusal.fault for refusal in telling]
         best = min(faults, key=lambda fault: list(_TITLES).index(fault.kind))
-        if best.kind != kind or bypass(scenario, found):
+        if best.kind != kind or bypass(scenario, found) or by_the_proxy(scenario, found):
             continue
         status = next((fault.status for fault in (best, *faults) if fault.status), "")
         title = f"{_TITLES[kind]} (HTTP {status})" if status else _TITLES[kind]
@@ -67,11 +67,12 @@ def bypassed(scenario: Scenario) -> Iterator[Observation]:
     for refused, found in scenario.remember(refusals).items():
         if wrong := bypass(scenario, found):
             yield Observation(
-                f"The harness bypassed the proxy: it called {wrong.host}, though this lane's provider is "
-                f"{wrong.provider}. That host answered {quote(wrong.words)}.",
+                f"The harness bypassed the proxy: this lane's provider is {wrong.provider}, but the refusal is "
+                f"{wrong.vendor}'s (it names {wrong.sign}): {quote(wrong.words)}.",
                 [wrong.cite],
                 ids(refused),
-                signature=wrong.host,
+                certain=wrong.names_host,
+                signature=wrong.vendor,
             )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from evtui.model import Cite, Scenario, complaints
 from evtui.model.runner.launches import has_passed
 from evtui.model.transport.faults import dropped_tool_calls, untraced_failures
-from evtui.model.transport.refusals import lost_signatures, was_refused
+from evtui.model.transport.refusals import by_the_proxy, lost_signatures, refusals, was_refused
 from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import Trace
 from evtui.rules.causes import Impact, Symptom
@@ -74,6 +74,10 @@ def rejected(scenario: Scenario) -> Iterator[Observation]:
                 severity="info" if has_passed(scenario) else None,
                 signature="401",
             )
+    for refused, found in scenario.remember(refusals).items():
+        if refusal := by_the_proxy(scenario, found):
+            message = f"The proxy, not the provider, answered 401: {quote(refusal.fault.words)}."
+            yield Observation(message, [refusal.cite], ids(refused), certain=False, signature="401")
 
 
 def _complained(scenario: Scenario, find_line: Callable[[str], str], fault: str) -> Iterator[Observation]:
