@@ -8,7 +8,10 @@ from evtui.store import Record
 
 _TAIL = 20_000
 _SHORT_LEAD = 100
-_MESSAGE_FIELDS = "error.message|errors.0.message|errors.0.detail|message|error_description|detail|error|reason|result|stderr"
+_MESSAGE_FIELDS = (
+    "error.message|errors.0.message|errors.0.detail|message|"
+    "error_description|detail|error|reason|result|stderr"
+)
 _STATUS = re.compile(
     r"(?:api error|http(?:/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error(?: code)?|response)"
     r"[\"']?[:= ]+[\"'(]?([45]\d\d)\b"

@@ -18,8 +18,7 @@ from evtui.model.hooks.invocation import Invocation
 from evtui.model.records import Records
 from evtui.model.runner import amux, commands, live
 from evtui.model.runner.commands import Command
-from evtui.model.sdk import outputs
-from evtui.model.sdk import runs as sdk_runs
+from evtui.model.sdk import gathering, outputs
 from evtui.model.sdk.outputs import Output
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import state as session_state
@@ -85,7 +84,7 @@ class Scenario(Records):
     @cached_property
     def sdk_runs(self) -> list[SdkRun]:
         """Oldest first."""
-        return sdk_runs.read(self, self.outputs, is_followed=self.is_live)
+        return gathering.read(self, self.outputs, is_followed=self.is_live)
 
     @cached_property
     def _captured_hooks(self) -> list[Invocation]:

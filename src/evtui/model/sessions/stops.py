@@ -65,7 +65,12 @@ def has_hook(scenario: Scenario, run: SdkRun) -> bool:
     lacking = _WITHOUT_HOOK_BEFORE_MAY if run.is_before_may else _WITHOUT_HOOK
     if run.stops or run.harness not in lacking:
         return True
-    return any(writer_of(log) == run.harness for log in scenario.files(sdk_cli.STOP_LOG))
+    return run.harness in scenario.remember(_harnesses_with_hooks)
+
+
+def _harnesses_with_hooks(scenario: Scenario) -> set[str]:
+    logs = scenario.files(sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG)
+    return {*map(writer_of, logs), *(hook.adapter for hook in scenario.hooks)}
 
 
 def _may_concern(scenario: Scenario, log: Artifact, run: SdkRun) -> bool:
