@@ -79,6 +79,8 @@ def _may_concern(scenario: Scenario, log: Artifact, run: SdkRun) -> bool:
 
 def is_elsewhere(scenario: Scenario, line: Record) -> bool:
     """Whether a line is older than every agent run, or in the log of a hook that no run has."""
+    if scenario.agent_runs and not writer_of(line.artifact):
+        return scenario.predates(line)  # What was written during a recorded session is that session's.
     runs = scenario.remember(_one_run_of_each_kind)
     is_anothers = bool(runs) and not any(_may_concern(scenario, line.artifact, run) for run in runs)
     return (is_anothers and is_hook_log(line.artifact)) or scenario.predates(line)
