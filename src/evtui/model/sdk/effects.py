@@ -113,7 +113,7 @@ class Effect:
     def ended(self) -> int | None:
         return self.resolution.ts if self.resolution else None
 
-    @property
+    @cached_property
     def task(self) -> str:
         return self._described("taskId")
 
@@ -121,7 +121,7 @@ class Effect:
     def step(self) -> str:
         return self._described("stepId")
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return self._described("kind")
 
@@ -129,7 +129,7 @@ class Effect:
     def title(self) -> str:
         return self._described("title")
 
-    @property
+    @cached_property
     def command(self) -> str:
         return str(self.definition.command) if self.definition else ""
 
@@ -191,7 +191,7 @@ class Effect:
             return str(self.resolution.error)
         return str(self.result.error) if self.result else self._described("error.message")
 
-    @property
+    @cached_property
     def value(self) -> Json:
         if self.result is None:
             return None
@@ -226,7 +226,7 @@ class Effect:
             return f"exit code {code} where {self._expected_exit_code} was expected"
         return "success: false" if value.get("success") is False and not code else ""
 
-    @property
+    @cached_property
     def _expected_exit_code(self) -> int:
         return (self.definition.expected_exit_code.value or 0) if self.definition else 0
 
@@ -258,7 +258,7 @@ class Effect:
         if self.output:
             yield self.output.data, Cite(self.output)
 
-    @property
+    @cached_property
     def statement(self) -> Statement | None:
         """What it says of its own success, if anything."""
         found = (each for each, _ in self._statements)

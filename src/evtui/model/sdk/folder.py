@@ -44,7 +44,8 @@ class StateCache(TypedRecord):
 
     def missed(self, journal: Sequence[JournalEvent]) -> JournalEvent | None:
         """An event that it lacks although an iteration ran afterwards, and so should have rebuilt it."""
-        later = [event for event in journal if (event.seq or 0) > (self.head_seq.value or 0)]
+        head = self.head_seq.value or 0
+        later = [event for event in journal if (event.seq or 0) > head]
         closing = None
         for event in later:
             if isinstance(event, RunEnding) or (closing and isinstance(event, EffectRequest)):

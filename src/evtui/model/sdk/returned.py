@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from evtui import values
@@ -69,9 +70,10 @@ def only_counts(task: str) -> bool:
     return not _OF_STUDY.isdisjoint(words_of(task))
 
 
-def words_of(name: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
     """Of `runUnitTests` or `run-unit-tests-2`, in lower case and without numbers."""
-    return [word.lower() for word in _WORD.findall(name)]
+    return tuple(word.lower() for word in _WORD.findall(name))
 
 
 def statement(value: Json) -> Statement | None:
@@ -100,7 +102,7 @@ def _statements(value: Object, above: str) -> Iterator[Statement]:
                 yield Statement(is_failure, shown, above + key, is_of_tests, is_count)
 
 
-def _means_failure(words: list[str], member: bool | int | str) -> bool | None:
+def _means_failure(words: tuple[str, ...], member: bool | int | str) -> bool | None:
     """None if the field says neither."""
     name = " ".join(words)
     if isinstance(member, str):
