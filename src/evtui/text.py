@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from pathlib import PureWindowsPath
 
 from evtui.limits import LATEST_TIME
 
@@ -77,6 +78,11 @@ def iso_time(millis: int) -> str:
         .isoformat(timespec="milliseconds")
         .replace("+00:00", "Z")
     )
+
+
+def last_name(path: str) -> str:
+    """Of a path from any system."""
+    return PureWindowsPath(path).name
 
 
 def natural_key(path: str) -> list[str | int]:

@@ -14,6 +14,7 @@ from evtui.model.runner.commands import Command
 from evtui.model.runner.expectations import is_run_expected
 from evtui.model.runner.launches import failed_launches
 from evtui.model.scenario import Scenario
+from evtui.text import last_name
 
 _OWN_PROGRAMS = re.compile(r"babysitter|a5c|amux|adapters|hooks-(?:mux|adapter)", re.IGNORECASE)
 _LONG_LOG = 10_000
@@ -32,7 +33,7 @@ class MissingProgram:
 
     @property
     def basename(self) -> str:
-        return re.split(r"[/\\]", self.item)[-1]
+        return last_name(self.item)
 
     @property
     def line(self) -> str:

@@ -22,7 +22,6 @@ class RunMetadata(TypedRecord):
     is_unattended = flag("nonInteractive")
     parent_run = text("nested.parentRunId")
     parent_effect = text("nested.parentEffectId")
-    process_file = text("entrypoint.importPath|processPath")
 
     @property
     def created(self) -> int | None:

@@ -14,6 +14,7 @@ from evtui.model.facts import Cite, Fact, Text, flag, number, text
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.records import Records
 from evtui.store import Record
+from evtui.text import last_name
 from evtui.values import Object
 
 
@@ -59,7 +60,7 @@ class CreateOutput(Output):
 
     @property
     def folder_name(self) -> Text:
-        return Text(_folder_name(self.run_dir), self.run_dir.cite)
+        return Text(last_name(self.run_dir), self.run_dir.cite)
 
     @property
     def first_iteration(self) -> Fact[bool]:
@@ -223,12 +224,8 @@ def outputs(records: Records, agent_runs: Sequence[AgentRun], hooks: Sequence[In
 def _output(format: Format, data: Object, cite: Cite) -> Output:
     run = values.string(data, "runId|metadata.runId|state.runId|events.0.data.runId")
     if format is sdk_cli.CLI_RUN_HALT:
-        run = _folder_name(values.string(data, "runDir"))
+        run = last_name(values.string(data, "runDir"))
     return _KINDS[format](format, data, cite, run)
-
-
-def _folder_name(path: str) -> str:
-    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
 def _printed(value: values.Json) -> Iterator[tuple[Format, Object]]:

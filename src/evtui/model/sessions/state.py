@@ -10,6 +10,7 @@ from evtui.model.facts import Fact, Text, TypedRecord, flag, read_text, text
 from evtui.model.hooks.logs import LogLine
 from evtui.model.records import Records
 from evtui.store import Record
+from evtui.text import last_name
 
 _PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
 
@@ -58,7 +59,7 @@ class SessionFile(TypedRecord):
     def driven_run(self) -> Text:
         """The stop hook prefers `run_dir`, which `session:associate` leaves as it was."""
         folder = read_text(self, "run_dir")
-        name = _folder_name(folder)
+        name = usable(last_name(folder))
         return Text(name, folder.cite) if name and self.run else self.run
 
     @property
@@ -100,16 +101,12 @@ class StopLine(LogLine):
     @property
     def driven_run(self) -> str:
         """The run whose folder the hook took from the session's file."""
-        return _folder_name(self.message) if self.lookup is Lookup.STORED_PATH else ""
+        return usable(last_name(self.message)) if self.lookup is Lookup.STORED_PATH else ""
 
     @property
     def paths(self) -> list[str]:
         """Those that its message names."""
         return _PATH.findall(self.message)
-
-
-def _folder_name(path: str) -> str:
-    return usable(re.split(r"[/\\]+", path.rstrip("/\\"))[-1])
 
 
 def session_files(records: Records) -> list[SessionFile]:

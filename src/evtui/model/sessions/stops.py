@@ -94,8 +94,9 @@ def _one_run_of_each_kind(scenario: Scenario) -> list[SdkRun]:
 def _has_worked_since(scenario: Scenario, run: SdkRun, line: Record) -> bool:
     """Whether the hook got to this run's session after it last failed."""
     failures = outages.history_of(scenario, line.artifact).failures
-    last = max((_time(failure) for failure in failures), default=0)
-    return bool(last and lines_since(scenario, scenario.bound[run], last + _ONE_INVOCATION_MILLIS))
+    logged = scenario.sessions.stop_lines
+    latest = [_time(logged[session][-1]) for session in scenario.bound[run] if session in logged]
+    return bool(failures) and max(latest, default=0) >= _time(failures[-1]) + _ONE_INVOCATION_MILLIS
 
 
 def has_log(scenario: Scenario, run: SdkRun) -> bool:

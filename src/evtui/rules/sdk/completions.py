@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.model import Scenario, complaints
+from evtui.model.sdk.approvals import approvals_of
 from evtui.model.sdk.attempts import attempts_of
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.outcomes import ended_the_run
@@ -89,15 +90,15 @@ def _asked(breakpoint: Effect) -> str:
 def unapproved(scenario: Scenario) -> Iterator[Observation]:
     """A run went on although a person refused a breakpoint, or no answer was posted, and it was not asked again."""
     for run in scenario.sdk_runs:
-        attempts = attempts_of(scenario, run)
+        approvals = approvals_of(scenario, run)
         for effect in run.effects.values():
             if not effect.is_breakpoint or ended_the_run(run, effect):
                 continue
             if effect.is_refused:
                 why = f": {quote(effect.feedback, 160)}" if effect.feedback else ""
                 fault, signature = f"a person refused {_asked(effect)}{why}", "refused"
-            elif attempts.lacks_answer(effect):
-                copied = attempts.copied_from(effect)
+            elif approvals.lacks_answer(effect):
+                copied = approvals.copied_from(effect)
                 posted = f"a copy of the result of task {copied.task}" if copied else "no answer"
                 fault, signature = (
                     f"nobody answered {_asked(effect)}: what was posted is {posted}",
@@ -105,7 +106,7 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
                 )
             else:
                 continue
-            if attempts.was_passed_over(effect):
+            if approvals.was_passed_over(effect):
                 yield Observation(
                     f"Run {run.id} {'completed' if run.state == 'completed' else 'went on'} although {fault}.",
                     [effect.result.value_cite if effect.result else None, effect.cite, run.cite],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from evtui.model import Cite, Scenario, complaints
 from evtui.model.sdk import housekeeping
-from evtui.model.sdk.attempts import attempts_of
+from evtui.model.sdk.approvals import approvals_of
 from evtui.model.sdk.cli_errors import CliError, cli_errors, logged_errors
 from evtui.model.sdk.journal import EffectRequest, ProcessChange, ProcessLog, RunEnding
 from evtui.model.sdk.loading import obstacles
@@ -38,7 +38,7 @@ def caught_error(scenario: Scenario) -> Iterator[Observation]:
                 failed = f"its child run {child.id} ({child.process})" if child else effect.label
                 message = f"Run {run.id} went on after {failed} ended in the error {quote(effect.error)}."
                 yield Observation(message, [effect.cite], ids(run, effect, child), signature="task")
-            elif effect.is_refused and not attempts_of(scenario, run).was_passed_over(effect):
+            elif effect.is_refused and not approvals_of(scenario, run).was_passed_over(effect):
                 message = f"In run {run.id}, a person refused the breakpoint {effect.id}."
                 yield Observation(message, [effect.cite], ids(run, effect), signature="breakpoint")
             elif effect.status == "cancelled" and effect is not fatal_cancellation(scenario, run):
