@@ -44,7 +44,7 @@ def test_a_changed_version_is_told_and_is_no_divergence(compared):
     ("fault", "expected"),
     [
         ("run_failed", ("SDK", "task", "error")),
-        ("failed_gate", ("SDK", "task", "ok, but exit code 1 where 0 was expected")),
+        ("failed_gate", ("SDK", "task", "ok, but exit code 1")),
         ("stream_cut", ("transport", "request", "cut")),
         ("harness_crash", ("gateway", "event", "raised")),
         ("stale_session_env", ("session", "session", "changed at the normalized event")),

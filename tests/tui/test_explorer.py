@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from builder import GatewayLog, Hooks, World, bundle, stack
+from builder import GatewayLog, Hooks, SdkRun, World, bundle, stack
 from evtui.browsing import Reader
 from evtui.tui import keys
 from evtui.tui.commands.takeaways import editor_command
@@ -333,3 +333,10 @@ async def test_a_key_copies_the_fix(on_disk):
         await screen.press("Y")
         assert "No command fixes #1" in screen.text
         assert screen.app.clipboard == ""
+
+
+async def test_a_run_that_passed_with_a_warning_opens_on_it(on_disk):
+    run = SdkRun().create().task("test", value={"failed": 6}).complete()
+    async with explore(on_disk(run.files())) as screen:
+        assert screen.place.view == "findings"
+        assert "failed: 6" in screen.text

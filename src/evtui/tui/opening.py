@@ -47,8 +47,8 @@ def first_view(diagnosis: "Diagnosis") -> str:
     """Findings where something is wrong, else the view that suits the evidence."""
     scenario = diagnosis.scenario
     layers = {layer.layer for layer in diagnosis.layers}
-    has_no_ending = diagnosis.verdict == "incomplete" and layers and not scenario.is_live
-    if diagnosis.verdict in ("fail", "skip") or has_no_ending:
+    has_warnings = any(finding.role == "cause" for finding in diagnosis.findings)
+    if diagnosis.verdict in ("fail", "skip") or (has_warnings and layers and not scenario.is_live):
         return "findings"
     if scenario.is_live or (len(scenario.artifacts) == 1 and layers.isdisjoint(VIEW_OF_LAYER)):
         return "timeline"

@@ -24,6 +24,7 @@ from evtui.views.wrapping import (
     note,
     pad,
     paragraph,
+    path_end,
     squeeze,
     wrap,
 )
@@ -163,7 +164,7 @@ class _Columns:
 
     def _place(self, key: str, name: str, step: Step | None, side: Diagnosis) -> Iterator[Row]:
         if step and step.cite:
-            place = squeeze(f"{step.cite.record.path}:{step.cite.record.line}", self._width - 10)
+            place = path_end(f"{step.cite.record.path}:{step.cite.record.line}", self._width - 10)
             yield _pointing(Row(f"{key} {name}", (Span(f"   {name:<5} {place}", "dim"),)), step, side)
 
 
@@ -205,7 +206,7 @@ def _artifacts(key: str, artifacts: Sequence[Artifact], side: Diagnosis, width: 
     room = max((len(artifact.format.name) for artifact in artifacts), default=0)
     for artifact in artifacts:
         first = side.scenario.first_record(artifact)
-        path = Span(squeeze(artifact.path, width - room - 5), "dim")
+        path = Span(path_end(artifact.path, width - room - 5), "dim")
         spans = clip((Span(f"   {artifact.format.name:<{room}}  "), path), width)
         link = Link("files", first.id, scenario=side.name) if first else None
         yield Row(f"{key} {artifact.format.name}", spans, first.id if first else None, link=link)

@@ -223,7 +223,7 @@ class Effect:
             return ""
         code = values.integer(value, "exitCode|exit_code")
         if code is not None and code != self._expected_exit_code:
-            return f"exit code {code} where {self._expected_exit_code} was expected"
+            return f"exit code {code}"
         return "success: false" if value.get("success") is False and not code else ""
 
     @cached_property
@@ -268,7 +268,10 @@ class Effect:
     def reported_failure(self) -> Text | None:
         """How an `ok` result says in any way that it failed. A command that is to fail may print what it likes."""
         if self.hidden_failure and self.result:
-            return Text(self.hidden_failure, self.result.value_cite)
+            words = self.hidden_failure
+            if words.startswith("exit code"):
+                words += f" where {self._expected_exit_code} was expected"
+            return Text(words, self.result.value_cite)
         if self._expected_exit_code:
             return None
         return next((Text(each.words, cite) for each, cite in self._statements if each.is_failure), None)

@@ -34,7 +34,7 @@ def _report(effect: Effect) -> str:
     if not effect.hidden_failure:
         return f"reported {effect.reported_failure}"
     line = complaints.telling_line(effect.printed)
-    return f"failed with {effect.hidden_failure}" + (f": {quote(line)}" if line else "")
+    return f"failed with {effect.reported_failure}" + (f": {quote(line)}" if line else "")
 
 
 @rule(

@@ -37,7 +37,7 @@ def _trouble(run: SdkRun, effect: Effect) -> str:
     if effect.status == "error":
         error = f"the error {quote(effect.error)}" if effect.error else "an error"
         return f"{effect.label} ended in {error}"
-    return f"{effect.label} failed with {effect.hidden_failure}, though it was posted as ok"
+    return f"{effect.label} failed with {effect.reported_failure}, though it was posted as ok"
 
 
 def _effect_cites(effect: Effect | None) -> list[Cite]:
