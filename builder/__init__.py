@@ -49,6 +49,8 @@ Your own history
     GatewayLog(world, index=True).start("Hi").shell("ls", "a.txt").say("Done").finish().cut(5)
     Hooks(world, adapter="codex").bootstrap().invoke("before", {"decision": "deny"}).invoke("stop")
     Transport(world, sidecars=True).stream("Hi").cut().refuse(401).reject()
+    ClaudeSession(world).prompt("Go").creates(run).requests(run, "lint").shell("make").say("Hm").stop(run)
+    CodexThread(world, old=True), GeminiChat(world)
     SessionFile(world, "other").stop_without_run()
     world.files().put("plan.json", launch_plan("forced")).put("progress.txt", progress(run, "events"))
 
@@ -68,6 +70,7 @@ from builder.projects import Laptop, large_project
 from builder.replay import BUNDLE_FAULTS, LAYOUTS, bundle
 from builder.sdk import SdkRun, shell_result
 from builder.sessions import SessionFile
+from builder.transcripts import ClaudeSession, CodexThread, GeminiChat
 from builder.transport import Transport, launch_plan
 from builder.whole_stack import FAULTS, stack
 from builder.world import World
@@ -79,8 +82,11 @@ __all__ = [
     "LAYOUTS",
     "OUTCOMES",
     "PRIMARY_PATHS",
+    "ClaudeSession",
+    "CodexThread",
     "Files",
     "GatewayLog",
+    "GeminiChat",
     "Hooks",
     "Ids",
     "Laptop",

@@ -24,6 +24,7 @@ SHOTS = (
     Shot("graph", "session-mismatch", "2 g j j j"),
     Shot("hooks", "session-mismatch", "4"),
     Shot("timeline", "failed-run", "3"),
+    Shot("conversation", "laptop", "3 /cart.discount escape"),
     Shot("replay", "replay-damaged", "5"),
     Shot("sql", "cut-stream", ";SELECT_id,_seq,_type,_summary_FROM_journal_ORDER_BY_seq escape j"),
     Shot("overview", "."),

@@ -16,3 +16,5 @@ YAML_SIZE = 4 * MIB
 YAML_NODES = 500_000
 LATEST_TIME = 253_402_300_799_999
 """The end of the year 9999, in epoch milliseconds."""
+BLOCKS = 100
+"""So many blocks of one record in a transcript are read as events."""

@@ -51,6 +51,14 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def rounded(number: int) -> str:
+    """`540`, `1.2k`, `91k`, `3.4M`."""
+    for size, unit in ((1_000_000_000, "G"), (1_000_000, "M"), (1000, "k")):
+        if number >= size:
+            return f"{number / size:.{1 if number < 10 * size else 0}f}".removesuffix(".0") + unit
+    return str(number)
+
+
 def listing(items: Iterable[object], most: int = 5) -> str:
     """`a, b and 3 more`."""
     names = [str(item) for item in items]

@@ -125,11 +125,14 @@ def embedded(text: str) -> list[Json]:
 
 @cache
 def _steps(paths: str) -> tuple[tuple[str, ...], ...]:
-    return tuple(tuple(path.split(".")) for path in paths.split("|"))
+    return tuple(tuple(path.replace(">", ".>.").split(".")) for path in paths.split("|"))
 
 
 def dig(value: Json, paths: str) -> Json:
-    """The value at a dotted path, or at the first of several (`a.b|c`) that is not null."""
+    """The value at a dotted path, or at the first of several (`a.b|c`) that is not null.
+
+    `a>b` is `b` inside the JSON that `a` holds as text.
+    """
     for steps in _steps(paths):
         if (found := _walk(value, steps)) is not None:
             return found
@@ -138,7 +141,9 @@ def dig(value: Json, paths: str) -> Json:
 
 def _walk(value: Json, steps: tuple[str, ...]) -> Json:
     for step in steps:
-        if type(value) is dict:
+        if step == ">":
+            value = unfold(value)
+        elif type(value) is dict:
             value = value.get(step)
         elif type(value) is list and step.isdecimal() and int(step) < len(value):
             value = value[int(step)]

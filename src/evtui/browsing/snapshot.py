@@ -10,6 +10,7 @@ from evtui import values
 from evtui.api import Workspace
 from evtui.formats.identifiers import Identifier
 from evtui.model.contents import value_at
+from evtui.model.transcripts.conversation import Passage, passages
 from evtui.store import Artifact, Record
 from evtui.store.query import filters, mentions
 from evtui.views import files
@@ -104,6 +105,11 @@ class Snapshot:
         """The whole record, or one value in it."""
         text = self._store.original(record) if reveal else record.text
         return values.as_text(value_at(values.unfold(text), field)) if field else text
+
+    def passages(self, record: Record, field: str) -> list[Passage]:
+        """A transcript's record as it is best read. None, if that would hide the field."""
+        found = passages(record, self._store if self.stage >= Stage.LOADED else None)
+        return found if not field or any(passage.field == field for passage in found) else []
 
     def line_of(self, record: Record, field: str) -> int:
         """Where a field of a record starts in its file."""

@@ -67,7 +67,7 @@ def link_causes(faults: list[Fault], chains: Sequence[Chain]) -> None:
     for chain in chains:
         for subject in ids(chain, *chain.all_sessions, *chain.runs, *chain.traces):
             chains_of[subject].append(chain)
-    tested = {chain for chain in chains if chain.agent_run}
+    tested = {chain for chain in chains if chain.is_launched}
     groups = {
         fault: {group for subject in fault.subjects for group in chains_of.get(subject, [subject])}
         for fault in loud

@@ -42,7 +42,7 @@ class RunVerdict:
 @dataclass(frozen=True, slots=True)
 class LayerOutcome:
     layer: str
-    """`test`, `gateway`, `hooks`, `SDK`, `transport` or `replay`."""
+    """`test`, `gateway`, `agent`, `hooks`, `SDK`, `transport` or `replay`."""
     status: Literal["ok", "failed", "open", "stub"]
     word: str
     """Such as `completed`, `waiting` or `2 of 3 cut`."""

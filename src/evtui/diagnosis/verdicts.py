@@ -10,6 +10,8 @@ from evtui.formats.identifiers import Identifier
 from evtui.model import Scenario
 from evtui.model.sdk.outcomes import was_passed_on
 from evtui.model.sessions.hops import first_break
+from evtui.model.transcripts.endings import UNSETTLED
+from evtui.model.transcripts.stakes import stakes
 from evtui.rules.rule import RULES, Verdict
 from evtui.text import count
 
@@ -87,7 +89,9 @@ def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOut
         yield _tally("gateway", endings, _extent(run=len(agents)), unfinished=["open"])
     elif "agent-mux" in stubbed:
         yield LayerOutcome("gateway", "stub", "stub")
-    if any(not hook.stub or hook.log for hook in scenario.hooks):
+    if scenario.transcripts:
+        yield _sessions(scenario)
+    if scenario.firings or any(not hook.stub or hook.log for hook in scenario.hooks):
         yield _hooks(scenario, findings)
     elif scenario.hooks:
         yield LayerOutcome("hooks", "stub", "stub")
@@ -122,8 +126,18 @@ def _tally(
     return LayerOutcome(layer, "open" if worst in unfinished else "failed", word, extent)
 
 
+def _sessions(scenario: Scenario) -> LayerOutcome:
+    """Only by those that anything hangs on."""
+    states = [stake.ending.state for stake in stakes(scenario) if stake.matters]
+    extent = _extent(session=len(scenario.transcripts))
+    if not states:
+        return LayerOutcome("agent", "ok", "ok", extent)
+    return _tally("agent", states, extent, good="replied", unfinished=UNSETTLED)
+
+
 def _hooks(scenario: Scenario, findings: Sequence[Finding]) -> LayerOutcome:
-    extent = _extent(invocation=sum(not hook.stub for hook in scenario.hooks))
+    others = sum(not hook.stub and not scenario.is_told_by_firing(hook) for hook in scenario.hooks)
+    extent = _extent(invocation=len(scenario.firings) + others)
     errors = [finding for finding in findings if finding.severity == "error"]
     if any(finding.failure_class == "session_correlation" for finding in errors):
         breaks = (first_break(scenario.hops(chain)) for chain in scenario.chains if chain.hooks)

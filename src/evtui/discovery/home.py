@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evtui.discovery import zones
 from evtui.discovery.belonging import Belonging
+from evtui.discovery.harness_homes import NOT_OURS, Chosen
 from evtui.discovery.home_files import HOOK_LOGS, HomeFiles
 from evtui.discovery.locations import SDK_FOLDER, locations, shown
 from evtui.discovery.opened_runs import OpenedRuns
@@ -15,8 +16,6 @@ from evtui.sources.entry import clean_name
 from evtui.sources.folders import Root
 from evtui.sources.sieve import FolderListing, Sieve
 from evtui.text import count, listing
-
-_NOT_OURS = "not this project's"
 
 
 class Home:
@@ -29,44 +28,63 @@ class Home:
         self.places = locations(projects[0] if projects else Path.cwd())
         self._projects = Projects(projects)
         self._opened_runs = OpenedRuns()
-        self._files = HomeFiles(self.places)
+        self._files = HomeFiles(self.places, projects)
         self.belonging = Belonging(self._projects, self._opened_runs, self._files)
         self.inside = Sieve() if everything else zones.EvidenceFolder()
         folders = dict.fromkeys([*self.places.stores, *self.places.shared])
-        self.roots = [self._root(folder) for folder in folders if self._is_root(folder)]
+        self._stores = [
+            self._root(folder, _GlobalStore(self, folder.parent))
+            for folder in folders
+            if self._is_root(folder)
+        ]
+        self._chosen: set[Path] = set()
+        """The files of the harnesses that belong, and the folders above them."""
+        self._harnesses = [
+            self._root(each.folder, Chosen(lambda: self._chosen, each.folder.parent, is_above=True))
+            for each in self._files.harnesses
+            if each.folder not in opened
+        ]
+        self.roots = [*self._stores, *self._harnesses]
 
     def _is_root(self, folder: Path) -> bool:
         """What stands directly in a store is reached through it, unless it is a link."""
         is_in_store = folder.parent in self.places.stores and not os.path.islink(folder)
         return folder not in self._opened and not is_in_store
 
-    def _root(self, folder: Path) -> Root:
+    def _root(self, folder: Path, sieve: Sieve) -> Root:
         within = self._opened[0] if len(self._opened) == 1 else None
         is_within = within is not None and within != Path.home() and folder.is_relative_to(within)
         path = clean_name(os.path.relpath(folder, within) if is_within else shown(folder))
-        return Root(
-            str(folder), path, clean_name(folder.as_posix().lstrip("/")), _GlobalStore(self, folder.parent)
-        )
+        return Root(str(folder), path, clean_name(folder.as_posix().lstrip("/")), sieve)
 
     def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
         if opened is not None:
             self._opened_runs.read(opened)
         self._files.read()
         self.belonging = Belonging(self._projects, self._opened_runs, self._files)
+        files = (file for each in self._files.harnesses for file in each.files_of(self.belonging.sessions))
+        self._chosen = {path for file in files for path in (file, *file.parents)}
 
     @property
     def where(self) -> str:
         tops = [root for root in self.roots if Path(root.disk) not in self.places.hook_sessions]
         added = [root.path for root in tops if os.path.isdir(root.disk)] or [tops[0].path if tops else ""]
         places = listing([*map(shown, self._opened), *added], 6)
-        stored = self._files.runs
-        if not stored:
-            return f"Looked in {places}."
-        ours = sum(id in self.belonging.runs for id in stored)
-        line = f"Looked in {places}: took {ours:,} of {count(len(stored), 'run')} in the global store"
+        taken = [phrase for phrase in (self._transcripts_taken(), self._runs_taken()) if phrase]
+        line = f"Looked in {places}: took {', and '.join(taken)}" if taken else f"Looked in {places}"
         if unplaced := len(self.belonging.unplaced):
             line += f"; {count(unplaced, 'other names', 'others name')} no project"
         return f"{line}."
+
+    def _runs_taken(self) -> str:
+        stored = self._files.runs
+        ours = sum(id in self.belonging.runs for id in stored)
+        return f"{ours:,} of {count(len(stored), 'run')} in the global store" if stored else ""
+
+    def _transcripts_taken(self) -> str:
+        stored = [file for each in self._files.harnesses for file in each.heads]
+        ours = sum(file in self._chosen for file in stored)
+        return f"{ours:,} of {count(len(stored), 'transcript')}" if stored else ""
 
 
 class _GlobalStore(Sieve):
@@ -83,19 +101,19 @@ class _GlobalStore(Sieve):
             return _GlobalStore(self._home, disk)
         if disk in places.shared:
             return _Shared(self._home, disk)
-        return zones.reason_for_sdk_file(folder.name) or _NOT_OURS
+        return zones.reason_for_sdk_file(folder.name) or NOT_OURS
 
     def reason_to_leave(self, name: str) -> str | None:
         # A known fault puts a session file here, one level above `state/`.
         if name.endswith(".md") and name.removesuffix(".md") in self._home.belonging.sessions:
             return None
-        return zones.reason_for_sdk_file(name) or _NOT_OURS
+        return zones.reason_for_sdk_file(name) or NOT_OURS
 
 
 class _Shared(Sieve):
     """A folder of runs, session files or logs, which every project writes to."""
 
-    listed_as = _NOT_OURS
+    listed_as = NOT_OURS
     holds_only_evidence = False
 
     def __init__(self, home: Home, disk: Path) -> None:
@@ -106,7 +124,7 @@ class _Shared(Sieve):
             return self._home.inside.for_folder(folder)
         if folder.name == HOOK_LOGS and self._disk in self._home.places.logs:
             return _Shared(self._home, self._disk / folder.name)
-        return _NOT_OURS
+        return NOT_OURS
 
     def reason_to_leave(self, name: str) -> str | None:
         session = name.removesuffix(".md").removesuffix(".json").removesuffix(".context")
@@ -118,7 +136,7 @@ class _Shared(Sieve):
         else:
             # A run that is a link is reported as one.
             is_ours = session in self._belonging.sessions or name in self._belonging.runs
-        return None if is_ours else _NOT_OURS
+        return None if is_ours else NOT_OURS
 
     def excerpt(self, name: str) -> bytes | None:
         return self._belonging.excerpts.get(self._disk / name)

@@ -1,7 +1,7 @@
 """What the files at home say of runs and sessions, whoever's they are."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from evtui import values
@@ -9,6 +9,7 @@ from evtui.discovery import shared_logs
 from evtui.discovery.locations import Locations, names_in
 from evtui.discovery.shared_logs import SharedLog
 from evtui.discovery.stored_runs import StoredRun, absolute_path, read_json, read_text, stored_run
+from evtui.discovery.transcripts import harness_homes
 from evtui.formats.sdk_cli import session_fields
 
 HOOK_LOGS = "hooks"
@@ -20,13 +21,14 @@ _SESSION_FILE_HEAD = 8192
 class HomeFiles:
     """What cannot change is read once, so that reading again while following is quick."""
 
-    def __init__(self, places: Locations) -> None:
+    def __init__(self, places: Locations, projects: Sequence[Path]) -> None:
         self._places = places
+        self.harnesses = harness_homes(projects)
         self.runs: dict[str, StoredRun] = {}
         self.bound_runs: dict[str, str] = {}
         """The run that each session's file names."""
         self.start_folders: dict[str, Path] = {}
-        """Where hooks-mux saw each session start."""
+        """Where each session started, by hooks-mux or by its transcript."""
         self.logs: dict[Path, SharedLog] = {}
 
     def read(self) -> None:
@@ -40,6 +42,12 @@ class HomeFiles:
         for file in _inside(self._places.hook_sessions):
             if file.stem not in self.start_folders and (cwd := absolute_path(read_json(file), "session.cwd")):
                 self.start_folders[file.stem] = cwd
+        for harness in self.harnesses:
+            harness.read()
+            for head in harness.heads.values():
+                # A subagent may work in another folder than its parent.
+                if head.cwd and len(head.sessions) == 1:
+                    self.start_folders.setdefault(min(head.sessions), head.cwd)
         files = _inside([*self._places.logs, *(folder / HOOK_LOGS for folder in self._places.logs)])
         logs = {file: shared_logs.read(file, self.logs.get(file)) for file in files if ".log" in file.name}
         self.logs = {file: log for file, log in logs.items() if log}

@@ -9,6 +9,7 @@ from pathlib import Path
 from evtui import limits, values
 from evtui.discovery import shared_logs
 from evtui.discovery.stored_runs import Activity
+from evtui.formats.identifiers import UUID
 from evtui.sources import Entry, decoding
 from evtui.sources.archives import ARCHIVE_ENDINGS
 from evtui.sources.files import read_file
@@ -16,6 +17,7 @@ from evtui.sources.folders import Root
 
 _IN_RUN = re.compile(r"/(?P<run>[^/]+)/(?:run\.json|journal/(?P<event>[^/]+\.json))$")
 _NAMES_SESSIONS = re.compile(r"(?:stop-hook\.log|\.ndjson|/\.a5c/state/[^/]+\.md)$")
+_TRANSCRIPT = re.compile(rf"({UUID})\.jsonl$")
 _HEAD = 4 * limits.MIB
 
 
@@ -26,6 +28,8 @@ class OpenedRuns:
 
     def read(self, opened: Iterable[tuple[Entry, Root]]) -> None:
         for listed, root in opened:
+            if not listed.skipped and (transcript := _TRANSCRIPT.search(listed.place)):
+                self.sessions.add(transcript[1])
             is_given = listed.disk == root.disk
             may_be_archive = is_given or listed.place.lower().endswith(ARCHIVE_ENDINGS)
             if may_be_archive or self._has_news(listed):

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER, locations, names_in
 from evtui.discovery.stored_runs import StoredRun, stored_run
+from evtui.discovery.transcripts import harness_homes
 
 CHECKOUT_MARK = ".git"
 
 
 def find_project() -> Path | None:
-    """The current folder or a parent, if the SDK has worked in it. A checkout alone is no project."""
+    """The current folder or a parent, if the SDK or an agent has worked in it. A checkout alone is no project."""
     here = Path.cwd()
     if any(here.is_relative_to(_real(store)) for store in locations(here).stores):
         return None
@@ -21,7 +22,21 @@ def find_project() -> Path | None:
     for depth, folder in enumerate(folders, 1):
         if _is_checkout(folder) and (project := _in_checkout(folders[:depth])):
             return project
-    return None if any(map(_is_checkout, folders)) else _without_checkout(folders)
+    checkouts = [folder for folder in folders if _is_checkout(folder)]
+    if not checkouts and (project := _without_checkout(folders)):
+        return project
+    nearest = next(iter(checkouts or folders), None)
+    return nearest if nearest and _has_sessions(nearest, below=bool(checkouts)) else None
+
+
+def _has_sessions(folder: Path, *, below: bool) -> bool:
+    """Whether a harness was started in it. A mere folder of projects does not get their sessions."""
+    for home in harness_homes([folder]):
+        home.read()
+        for start in {_real(head.cwd) for head in home.heads.values() if head.cwd}:
+            if start == folder or (below and start.is_relative_to(folder)):
+                return True
+    return False
 
 
 def _in_checkout(folders: list[Path]) -> Path | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from evtui.discovery import artifacts
+from evtui.discovery.harness_homes import harness_home
 from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER
 from evtui.discovery.project import CHECKOUT_MARK
 from evtui.formats import export, gateway_index, live_stack
@@ -20,6 +21,7 @@ _SDK_FILES = re.compile(
     r"|(?:hooks(?:\.local)?|.*-registry|(?:user|project)-profile|compression\.config|package(?:-lock)?)\.(?:json|md)"
 )
 _UPSTREAM_BUILDS = re.compile(r"build-all-dist(?:\.[\w.]+)?")
+_HARNESS_ACCOUNT = re.compile(r"\.claude\.json(?:\.backup.*)?|\.credentials\.json|oauth_creds\.json")
 _UPSTREAM_LANES = ("live-stack-", "published-")
 _CODE = re.compile(
     r"\.(?:[cm]?[jt]sx?|map|py[ci]?|class|jar|wasm|node|so|dll|css|go|rs|java|kt|rb|[ch](?:pp)?)$"
@@ -65,6 +67,8 @@ class Opened(Sieve):
         is_checkout = self._is_project or CHECKOUT_MARK in folder.names
         if export.MANIFEST_NAME in folder.names and not is_checkout:
             return Sieve()
+        if not self._is_project and (home := harness_home(folder)):
+            return home
         if folder.name == SDK_FOLDER or (_is_sdk_folder(folder) and not is_checkout):
             return SdkFolder(others=EvidenceFolder())
         if artifacts.is_run(folder):
@@ -94,6 +98,8 @@ class Plain(Sieve):
             return _BUILD
         if export.MANIFEST_NAME in folder.names:
             return Sieve()
+        if home := harness_home(folder):
+            return home
         if _is_sdk_folder(folder):
             return SdkFolder(others=EvidenceFolder())
         if artifacts.is_run(folder):
@@ -116,6 +122,8 @@ class Plain(Sieve):
         return _Packed() if is_mostly_code and export.MANIFEST_NAME not in paths else self
 
     def reason_to_leave(self, name: str) -> str | None:
+        if _HARNESS_ACCOUNT.fullmatch(name):
+            return _CREDENTIALS
         return _BUILD if _UPSTREAM_BUILDS.fullmatch(name) else None
 
 

@@ -125,7 +125,10 @@ HOOK_ENV_FILE = Format(
     "hook-env-file",
     "hooks",
     "The file that `CLAUDE_ENV_FILE` or `HOOKS_PROXY_ENV_FILE` names",
-    (Sign(head=r"\A\s*(?:export \w+=[^\n]*\s+){0,20}?export AGENT_\w+="), Sign(path=r"claude-env[^/]*\.sh")),
+    (
+        Sign(head=r"\A\s*(?:export \w+=[^\n]*\s+){0,20}?export AGENT_\w+="),
+        Sign(path=r"(?:claude-env|session-env/[^/]+/)[^/]*\.sh"),
+    ),
     "Exported {$}",
     syntax="text",
     reader=_exports,

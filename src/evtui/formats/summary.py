@@ -10,9 +10,11 @@ from decimal import Decimal
 from functools import cache
 
 from evtui import values
+from evtui.formats.events import Producer
 from evtui.formats.format import Format
 
 WIDTH = 300
+LONGEST_FIELD = 4 * WIDTH
 TEMPLATE_FIELD = re.compile(r"\{([^}]+)\}")
 SPACE = r"[ \t\r\n]+"
 
@@ -36,12 +38,31 @@ def summarise(format: Format, kind: str | None, data: values.Json, text: str) ->
     """The sentence for one record. `data` is None for a line of text."""
     sentence = ""
     if data is not None:
-        templates = templates_of(format)
-        for optional, pieces in parts_of(templates.get(kind or "*") or templates["*"]):
-            filled = [_field(piece, data) if index % 2 else piece for index, piece in enumerate(pieces)]
-            if not optional or all(filled[1::2]):
-                sentence += "".join(filled)
-    return re.sub(SPACE, " ", (sentence or text)[: WIDTH * 4]).strip(" ")[:WIDTH]
+        sentence = filled(template_for(format, kind, data), data, format.producer)
+    return flattened(sentence or text)
+
+
+def template_for(format: Format, kind: str | None, data: values.Json) -> str:
+    declared = format.producer.event_type(kind, data) if format.producer else None
+    templates = templates_of(format)
+    return (declared and declared.summary) or templates.get(kind or "*") or templates["*"]
+
+
+def filled(template: str, data: values.Json, producer: Producer | None) -> str:
+    def value(path: str) -> str:
+        found = _field(path, data)[:LONGEST_FIELD]
+        return producer.without_noise(found) if producer else found
+
+    sentence = ""
+    for optional, pieces in parts_of(template):
+        words = [value(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+        if not optional or all(words[1::2]):
+            sentence += "".join(words)
+    return sentence
+
+
+def flattened(sentence: str) -> str:
+    return re.sub(SPACE, " ", sentence[:LONGEST_FIELD]).strip(" ")[:WIDTH]
 
 
 def _field(path: str, data: values.Json) -> str:

@@ -96,7 +96,7 @@ def read_text(holder: _Cited, paths: str, *, cited: str | None = None) -> Text:
 
 
 def _place(holder: _Cited, path: str) -> Cite:
-    return holder.cite.at(path) if path else holder.cite
+    return holder.cite.at(path.replace(">", ".")) if path else holder.cite
 
 
 def text(paths: str, *, cited: str | None = None) -> _Field[Text]:

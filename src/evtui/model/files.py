@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from evtui.formats import export
 from evtui.formats.generic import UNKNOWN
+from evtui.formats.harnesses import harness_of
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.model.records import Records
 from evtui.store import Artifact, Record, Store
@@ -53,3 +54,12 @@ def problems(store: Store, artifacts: Iterable[Artifact], most: int) -> dict[Art
     for record in store.problems(artifacts, most):
         found[record.artifact].append(record)
     return dict(found)
+
+
+def is_transcript(artifact: Artifact) -> bool:
+    return harness_of(artifact.format) is not None
+
+
+def is_private(artifact: Artifact, *, among_uploads: bool) -> bool:
+    """Whether it is a transcript that nothing shows to have left the user's machine."""
+    return is_transcript(artifact) and (not among_uploads or artifact.path.startswith(("~/", "/")))

@@ -9,7 +9,7 @@ from evtui import values
 from evtui.formats import live_stack
 from evtui.model import bundles
 from evtui.model.agent import runs as agent_runs
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.runs import AgentRun, ToolCall
 from evtui.model.bundles import Bundle
 from evtui.model.facts import Cite
 from evtui.model.hooks import captures as hook_files
@@ -25,6 +25,10 @@ from evtui.model.sessions import state as session_state
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import Hop, HopKind, SessionSources, hop_kinds, read_hop
 from evtui.model.sessions.joining import Joiner, bound_sessions
+from evtui.model.transcripts import reading as transcript_files
+from evtui.model.transcripts.driving import Drivers
+from evtui.model.transcripts.firings import Firing, firings
+from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport import traces as transport
 from evtui.store import Record
 from evtui.text import listing
@@ -78,8 +82,59 @@ class Scenario(Records):
         return agent_runs.read(self)
 
     @cached_property
+    def transcripts(self) -> list[Transcript]:
+        """The sessions that a harness recorded, oldest first. Each has its subagents."""
+        return transcript_files.read(self)
+
+    @cached_property
+    def accounts(self) -> list[AgentRun]:
+        """Every record of an agent's session, whoever kept it."""
+        return [*self.agent_runs, *self.transcripts]
+
+    @cached_property
+    def agents(self) -> list[AgentRun]:
+        """The accounts, and their subagents."""
+        return [*self.agent_runs, *(agent for each in self.transcripts for agent in each.with_subagents())]
+
+    @property
+    def tool_calls(self) -> dict[AgentRun, list[ToolCall]]:
+        """A call that a transcript has is left out of the gateway's log of the same session."""
+        found = {agent: agent.tool_calls() for agent in self.agents}
+        for run in self.agent_runs:
+            others = (each for each in self.chain_of[run].agent_runs if isinstance(each, Transcript))
+            told = {call.id for each in others for agent in each.with_subagents() for call in found[agent]}
+            found[run] = [call for call in found[run] if call.id not in told]
+        return found
+
+    @cached_property
+    def drivers(self) -> Drivers:
+        return Drivers(self.transcripts, self.sdk_runs, self.bound)
+
+    @cached_property
+    def firings_of(self) -> dict[Transcript, list[Firing]]:
+        """By session and subagent."""
+        stops = _grouped((stop for run in self.sdk_runs for stop in run.stops), lambda stop: stop.session)
+        agents = (agent for each in self.transcripts for agent in each.with_subagents())
+        return {agent: firings(agent, stops.get(agent.id, ())) for agent in agents}
+
+    @cached_property
+    def firings(self) -> list[Firing]:
+        """The hooks that transcripts record, in order of time."""
+        return sorted(
+            (each for own in self.firings_of.values() for each in own), key=lambda firing: firing.ended or 0
+        )
+
+    def is_told_by_firing(self, hook: Invocation) -> bool:
+        """Whether it is only a journal's event, of a hook that a transcript says more about."""
+        return hook.is_in_journal_only and hook.journal in self._fired_stops
+
+    @cached_property
+    def _fired_stops(self) -> set[Record | None]:
+        return {firing.journal for firing in self.firings}
+
+    @cached_property
     def outputs(self) -> list[Output]:
-        return outputs.outputs(self, self.agent_runs, self._captured_hooks)
+        return outputs.outputs(self, self.accounts, self._captured_hooks)
 
     @cached_property
     def sdk_runs(self) -> list[SdkRun]:
@@ -132,18 +187,21 @@ class Scenario(Records):
     @cached_property
     def chains(self) -> list[Chain]:
         """Every agent run and SDK run is in one."""
-        return Joiner(self.hooks, self.sdk_runs, self.bound, self.declaration).chains(
-            self.agent_runs, self.traces
-        )
+        joiner = Joiner(self.hooks, self.sdk_runs, self.bound, self.declaration, self.drivers)
+        return joiner.chains(self.accounts, self.traces)
 
     @cached_property
     def chain_of(self) -> dict[object, Chain]:
-        """By agent run, SDK run, hook invocation and trace."""
-        return {
+        """By agent run, SDK run, hook invocation and trace. A run of several sessions has its last driver's."""
+        found: dict[object, Chain] = {
             member: chain
             for chain in reversed(self.chains)
             for member in (*chain.agent_runs, *chain.runs, *chain.hooks, *chain.traces)
         }
+        for run, drivings in self.drivers.of_run.items():
+            if not found[run].is_launched:
+                found[run] = found[drivings[-1].transcript]
+        return found
 
     def agent_run_of(self, member: SdkRun | Invocation | transport.Trace) -> AgentRun | None:
         chain = self.chain_of.get(member)
@@ -170,7 +228,7 @@ class Scenario(Records):
 
     @cached_property
     def _hop_kinds(self) -> list[HopKind]:
-        return hop_kinds(self.agent_runs)
+        return hop_kinds(self.accounts)
 
     def hops(self, chain: Chain) -> list[Hop]:
         return [read_hop(kind, chain, self.sessions) for kind in self._hop_kinds]
@@ -178,7 +236,7 @@ class Scenario(Records):
     @cached_property
     def newest(self) -> int | None:
         """The time of the newest evidence. Age is judged against it, never against the clock."""
-        times = [run.ended for run in self.agent_runs] + [run.updated for run in self.sdk_runs]
+        times = [run.ended for run in self.agents] + [run.updated for run in self.sdk_runs]
         times += [hook.ts for hook in self.hooks] + [line.ts for line in self.stop_lines]
         return max(filter(None, times), default=None)
 
@@ -188,6 +246,7 @@ class Scenario(Records):
         named += [listing(sorted({hook.adapter for hook in self.hooks} - {""}), 2)]
         named += [run.harness for run in self.sdk_runs]
         named += [plan.harness for plan in amux.launch_plans(self)]
+        named.append(listing(sorted({transcript.adapter for transcript in self.transcripts}), 3))
         return next(filter(None, named), "")
 
     @cached_property
@@ -197,6 +256,7 @@ class Scenario(Records):
         named += [hook.payload.model for hook in self.hooks if hook.payload]
         named += [invocation.model for invocation in amux.invocations(self)]
         named += [plan.model for plan in amux.launch_plans(self)]
+        named += [transcript.model for transcript in reversed(self.transcripts)]
         return next(filter(None, named), "")
 
     @cached_property
@@ -204,6 +264,7 @@ class Scenario(Records):
         """By component, where the evidence tells."""
         found = {"SDK": ", ".join(sorted({run.version for run in self.sdk_runs} - {""}))}
         found["hooks"] = _HOOK_RELEASES.get(self.hook_release, "")
+        found |= {each.producer.name: each.version for each in self.transcripts if each.version}
         for record in self.documents(live_stack.LIVE_VERSIONS):
             found |= {
                 name: version for name, version in values.leaves(record.data) if isinstance(version, str)

@@ -8,14 +8,17 @@ from evtui.model.hooks.invocation import Invocation
 from evtui.model.intervals import Interval
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.transcripts.endings import ending_of
+from evtui.model.transcripts.firings import Firing
+from evtui.model.transcripts.transcript import Transcript
 
 
 def spans(scenario: Scenario) -> Iterator[Interval]:
     """A span's ID is its kind and the evidence's own ID, with its parent's where that alone may repeat."""
     calls: dict[tuple[AgentRun | None, str], str] = {}
-    for agent in scenario.agent_runs:
-        yield _session(agent)
-        for call in agent.tool_calls():
+    for agent, own in scenario.tool_calls.items():
+        yield _transcript(scenario, agent) if isinstance(agent, Transcript) else _session(agent)
+        for call in own:
             span = tool_call(agent, call)
             calls[agent, call.id] = span.id
             yield span
@@ -23,10 +26,11 @@ def spans(scenario: Scenario) -> Iterator[Interval]:
         yield from _sdk_run(run, parent=_session_id(scenario.agent_run_of(run)))
     for number, hook in enumerate(scenario.hooks, 1):
         owner = scenario.agent_run_of(hook)
-        if not hook.is_stub_only:
+        if not hook.is_stub_only and not scenario.is_told_by_firing(hook):
             yield _hook(
                 hook, f"hook:{number}", parent=calls.get((owner, hook.tool_call)) or _session_id(owner)
             )
+    yield from map(_firing, scenario.firings)
     requests = ((trace, request) for trace in scenario.traces for request in trace.requests)
     for number, (trace, request) in enumerate(requests, 1):
         yield Interval(
@@ -56,6 +60,34 @@ def _session(agent: AgentRun) -> Interval:
         name=agent.adapter or agent.producer.name,
         outcome=agent.exit_reason or "unfinished",
         record=agent.cite.record.id,
+    )
+
+
+def _transcript(scenario: Scenario, transcript: Transcript) -> Interval:
+    above = transcript.parent or scenario.chain_of[transcript].agent_run
+    return Interval(
+        transcript.started,
+        transcript.ended,
+        kind="session",
+        id=_session_id(transcript),
+        parent="" if above is transcript else _session_id(above),
+        name=transcript.adapter,
+        outcome=ending_of(transcript).state,
+        record=transcript.cite.record.id,
+    )
+
+
+def _firing(firing: Firing) -> Interval:
+    ended, took = firing.ended, firing.duration
+    return Interval(
+        ended - took if ended and took is not None else None,
+        ended,
+        kind="hook",
+        id=f"hook:{firing.transcript.id}/{firing.lead.event.line}",
+        parent=_session_id(firing.transcript),
+        name=firing.name,
+        outcome="error" if firing.lead.has_failed else "ok",
+        record=firing.lead.event.id,
     )
 
 

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
     from evtui.diagnosis.results import Diagnosis
     from evtui.model import Scenario
+    from evtui.model.transcripts.tokens import Tokens
 
 _Rows = Iterator[dict[str, object]]
+_TOKENS = "input_tokens:BIGINT output_tokens:BIGINT cache_read_tokens:BIGINT cache_write_tokens:BIGINT"
 _TIMING = "started_at:TIMESTAMP duration_ms:BIGINT"
 
 
@@ -52,6 +54,21 @@ def derived_tables(
             "and `id` the record of the call",
             f"id:BIGINT scenario session tool_call tool input status {_TIMING}",
             of_each(_tool_calls),
+        ),
+        DerivedTable(
+            "sessions",
+            "Each session or subagent, with its own tokens; `relation` is subagent, fork or clear, and says what it is "
+            "to `parent`; `cost_usd` is the harness's figure, which includes subagents and a fork's parent",
+            "id:BIGINT scenario session harness version cwd model started_at:TIMESTAMP ended_at:TIMESTAMP parent "
+            f"relation {_TOKENS} cost_usd:DOUBLE",
+            of_each(_sessions),
+        ),
+        DerivedTable(
+            "responses",
+            "Each response of a model in a transcript, once, with the task that was open; `input_tokens` leaves out "
+            "the cache",
+            f"id:BIGINT scenario session ts:TIMESTAMP model sdk_run effect task {_TOKENS}",
+            of_each(_responses),
         ),
         DerivedTable(
             "spans",
@@ -133,8 +150,8 @@ def _requests(scenario: Scenario) -> _Rows:
 
 
 def _tool_calls(scenario: Scenario) -> _Rows:
-    for agent in scenario.agent_runs:
-        for call in agent.tool_calls():
+    for agent, calls in scenario.tool_calls.items():
+        for call in calls:
             yield {
                 "id": call.call or call.result,
                 "session": call.session or agent.session_at(call.call or call.result or 0),
@@ -144,6 +161,47 @@ def _tool_calls(scenario: Scenario) -> _Rows:
                 "status": call.status,
                 **_timing(Interval(call.started, call.ended)),
             }
+
+
+def _tokens(tokens: Tokens | None) -> dict[str, object]:
+    names = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+    return dict(zip(names, tokens, strict=True)) if tokens else dict.fromkeys(names)
+
+
+def _sessions(scenario: Scenario) -> _Rows:
+    from evtui.model.transcripts.sessions import sessions
+
+    for session in sessions(scenario):
+        yield {
+            "id": session.record,
+            "session": session.id,
+            "harness": session.harness,
+            "version": session.version,
+            "cwd": session.cwd,
+            "model": session.model,
+            "started_at": _time(session.started),
+            "ended_at": _time(session.ended),
+            "parent": session.parent,
+            "relation": session.relation,
+            **_tokens(session.tokens),
+            "cost_usd": session.cost,
+        }
+
+
+def _responses(scenario: Scenario) -> _Rows:
+    from evtui.model.transcripts.tokens import responses
+
+    for response in (response for own in responses(scenario).values() for response in own):
+        yield {
+            "id": response.usage.record,
+            "session": response.transcript.id,
+            "ts": _time(response.usage.ts),
+            "model": response.usage.model or response.transcript.model,
+            "sdk_run": response.run.id if response.run else None,
+            "effect": response.effect.id if response.effect else None,
+            "task": response.effect.task if response.effect else None,
+            **_tokens(response.tokens),
+        }
 
 
 def _spans(scenario: Scenario) -> _Rows:

@@ -6,6 +6,7 @@ from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain
+from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Trace
 
 Named = AgentRun | SdkRun | Effect | Invocation | Trace | Chain | str | None
@@ -20,6 +21,8 @@ def _of(thing: Named) -> list[Identifier]:
     match thing:
         case str():
             return [Identifier("session", thing)]
+        case Transcript():
+            return [Identifier("session", thing.id)]
         case AgentRun():
             return [Identifier("agent_run", thing.id)]
         case SdkRun():

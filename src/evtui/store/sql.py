@@ -1,9 +1,10 @@
 """Values, field paths and summary templates as SQL."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from evtui.formats.events import EventType
 from evtui.formats.format import Format
-from evtui.formats.summary import SPACE, WIDTH, parts_of, templates_of
+from evtui.formats.summary import LONGEST_FIELD, SPACE, WIDTH, parts_of, templates_of
 from evtui.values import dumps
 
 
@@ -18,7 +19,7 @@ def literal_list(texts: Iterable[str]) -> str:
 
 def key_names(paths: str) -> list[str]:
     """The last name in each of the paths."""
-    return list(dict.fromkeys(path.rpartition(".")[2] for path in paths.split("|") if path))
+    return list(dict.fromkeys(path.replace(">", ".").rpartition(".")[2] for path in paths.split("|") if path))
 
 
 def has_key(paths: str) -> str:
@@ -37,7 +38,20 @@ def field_sql(paths: str, body: str = "body") -> str:
     if paths.startswith("#"):
         lengths = (f"json_array_length({body}, {json_path(path)})" for path in paths[1:].split("|"))
         return f"coalesce({', '.join(lengths)}, 0)::VARCHAR"
-    return f"coalesce({', '.join(f'json_extract_string({body}, {json_path(path)})' for path in paths.split('|'))})"
+    options = []
+    for path in paths.split("|"):
+        outer, _, inner = path.partition(">")
+        options.append(_inside(f"json_extract_string({body}, {json_path(outer)})", inner))
+    return f"coalesce({', '.join(options)})"
+
+
+def _inside(text: str, path: str) -> str:
+    """A field of the JSON that a string holds; without a path, the string."""
+    return f"json_extract_string(try_cast({text} AS JSON), {json_path(path)})" if path else text
+
+
+def denoised(text: str, noise: str) -> str:
+    return f"regexp_replace({text}, {literal(noise)}, '', 'g')" if noise else text
 
 
 class FieldList:
@@ -50,8 +64,10 @@ class FieldList:
         """An expression over `fields` for the first of the paths that is present."""
         options = []
         for path in filter(None, paths.split("|")):
-            self.paths.append(json_path(path))
-            options.append(f"fields[{len(self.paths)}]")
+            outer, _, inner = path.partition(">")
+            if json_path(outer) not in self.paths:
+                self.paths.append(json_path(outer))
+            options.append(_inside(f"fields[{self.paths.index(json_path(outer)) + 1}]", inner))
         return f"coalesce({', '.join(options) or 'NULL::VARCHAR'})"
 
     def sql(self, body: str) -> str:
@@ -59,11 +75,21 @@ class FieldList:
         return f"json_extract_string({body}, [{', '.join(self.paths) or json_path('_')}])"
 
 
-def _template_sql(template: str) -> str:
-    fields = FieldList()
+def fits_sql(declared: EventType, fields: FieldList) -> str:
+    """A condition on `type` and `fields`."""
+    conditions = [f"type IN ({literal_list(declared.types.split())})"]
+    for paths, condition in declared.when.items():
+        if isinstance(condition, str):
+            conditions.append(f"{fields.take(paths)} = {literal(condition)}")
+        else:
+            conditions.append(f"regexp_matches({fields.take(paths)}, {literal(condition.pattern)})")
+    return " AND ".join(conditions)
 
+
+def _template_sql(template: str, fields: FieldList, noise: str) -> str:
     def taken(field: str) -> str:
-        return field_sql(field) if field == "$" or field.startswith("#") else fields.take(field)
+        value = field_sql(field) if field == "$" or field.startswith("#") else fields.take(field)
+        return denoised(f"left({value}, {LONGEST_FIELD})", noise) if noise else value
 
     parts = []
     for optional, pieces in parts_of(template):
@@ -73,22 +99,37 @@ def _template_sql(template: str) -> str:
                 " || ".join(f"nullif({term}, '')" if index % 2 else term for index, term in enumerate(terms))
             ]
         parts += terms
-    sentence = f"concat({', '.join(parts)})"
+    return f"concat({', '.join(parts)})"
+
+
+def _over_body(sentence: str, fields: FieldList) -> str:
     if not fields.paths:
         return sentence
     return f"list_transform([{fields.sql('body')}], lambda fields: {sentence})[1]"
 
 
+def _branches(format: Format) -> Iterator[str]:
+    """Each parses a record once."""
+    producer, templates = format.producer, templates_of(format)
+    noise = producer.noise if producer else ""
+    events = [declared for declared in producer.events if declared.summary] if producer else []
+    types = [*(type for declared in events for type in declared.types.split()), *templates]
+    for type in sorted(dict.fromkeys(types), key=lambda type: type == "*"):
+        fields = FieldList()
+        sentence = _template_sql(templates.get(type) or templates["*"], fields, noise)
+        cases = [
+            f"WHEN {fits_sql(declared, fields)} THEN {_template_sql(declared.summary, fields, noise)}"
+            for declared in events
+            if type in declared.types.split()
+        ]
+        if cases:
+            sentence = f"CASE {' '.join(cases)} ELSE {sentence} END"
+        of_type = "" if type == "*" else f" AND type = {literal(type)}"
+        yield f"WHEN format = {literal(format.name)}{of_type} THEN {_over_body(sentence, fields)}"
+
+
 def summary_sql(formats: list[Format]) -> str:
     """An expression over the columns `format`, `type`, `body` and `text`."""
-    branches = ["WHEN body IS NULL THEN text"]
-    for format in formats:
-        templates = dict(templates_of(format))
-        rest = templates.pop("*")
-        when = f"WHEN format = {literal(format.name)}"
-        branches += [
-            f"{when} AND type = {literal(kind)} THEN {_template_sql(t)}" for kind, t in templates.items()
-        ]
-        branches.append(f"{when} THEN {_template_sql(rest)}")
-    sentence = f"left(coalesce(nullif(CASE {' '.join(branches)} END, ''), text), {WIDTH * 4})"
+    branches = ["WHEN body IS NULL THEN text", *(each for format in formats for each in _branches(format))]
+    sentence = f"left(coalesce(nullif(CASE {' '.join(branches)} END, ''), text), {LONGEST_FIELD})"
     return f"left(trim(regexp_replace({sentence}, '{SPACE}', ' ', 'g'), ' '), {WIDTH})"

@@ -31,6 +31,8 @@ class Desk:
         self.is_following = opening.follow
         self.reveals = False
         """Whether secrets are shown."""
+        self.shows_json = False
+        """Whether a transcript's records are shown as they were written."""
         self.visited_finding: dict[str, int] = {}
         """The number of the one finding that `e` last went to, by its scenario."""
         self.message: list[Span] = []

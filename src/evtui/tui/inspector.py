@@ -12,6 +12,7 @@ from evtui.tui.desk import Desk
 from evtui.tui.place import Place
 from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
+from evtui.views import conversation
 from evtui.views import record as record_view
 from evtui.views.listing import Listed
 from evtui.views.rows import Row
@@ -24,6 +25,8 @@ _AFTER_PAINT = 0.01
 class _Inspected(NamedTuple):
     record: Record | None
     rows: Sequence[Row]
+    is_readable: bool = False
+    """Whether it is shown as a conversation, and not as its JSON."""
 
 
 def _title(record: Record, room: int) -> str:
@@ -87,7 +90,7 @@ class Inspector:
             panes.detail.show(
                 listing, listing.index_of(key or ""), panes.detail.height_of_cursor if is_same else None
             )
-            panes.detail.entitle(view.detail_title)
+            panes.detail.entitle(view.title_of_detail(evidence, place))
             desk.place = replace(now, detail_key=key)
             if focus is panes.detail and rows:
                 panes.offer(focus)
@@ -122,7 +125,8 @@ class Inspector:
             else:
                 pane.show(listing, cited)
             pane.keeps_cursor = cited is not None
-            pane.entitle(_title(record, pane.room - 4) if record else "Record")
+            hint = " · J for JSON" if found.is_readable else ""
+            pane.entitle(_title(record, pane.room - 4 - len(hint)) + hint if record else "Record")
 
         desk.background.start(
             "record", lambda: self._inspect(evidence, place, width, toggled), show, _AFTER_PAINT
@@ -141,6 +145,10 @@ class Inspector:
         by_value = {identifier.value: identifier for identifier in reversed(named)}
         is_revealed = self._desk.reveals and evidence.holds_secret(record.id)
         original = evidence.text_of(record, reveal=True) if is_revealed else None
+        is_raw = self._desk.shows_json or is_revealed or record.problem
+        if not is_raw and (passages := evidence.passages(record, place.selection.field)):
+            tree = record_view.Tree(width, toggled, "", by_value, record.id)
+            return _Inspected(record, list(conversation.rows(passages, tree, width)), is_readable=True)
         rows = record_view.rows(
             record, width, toggled, field=place.selection.field, named=by_value, original=original
         )

@@ -60,6 +60,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             "Partner: call and result, request and resolution, raw and normalized",
             Stage.JOINED,
         ),
+        Key("work", "w", "work", "What the agent did during this task", Stage.JOINED),
         Key("finding:next", "e", "finding", "Next finding", Stage.DIAGNOSED),
         Key("finding:previous", "E", "finding", "Previous finding", Stage.DIAGNOSED),
         Key(
@@ -88,6 +89,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             Stage.LOADED,
         ),
         Key("unfold", "a", "unfold all", "Timeline with every record, or folded again"),
+        Key("json", "J", "JSON", "A transcript's records as raw JSON, or as a conversation again"),
         Key("step:next", "full_stop", "step", "Replay: the next ledger entry"),
         Key("step:previous", "comma", "step back", "Replay: the previous ledger entry"),
     ),

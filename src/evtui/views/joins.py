@@ -7,6 +7,7 @@ from evtui.formats.identifiers import KIND_NAMES, Identifier
 from evtui.model import Record
 from evtui.model.sessions.mentions import Mention, Mentions
 from evtui.model.sessions.partners import Partners
+from evtui.model.timeline.story import Story
 from evtui.text import count, short_id
 from evtui.views.identifiers import shortened
 from evtui.views.looks import SEVERITIES
@@ -20,9 +21,9 @@ _SNUG, _ROOMY = 34, 44
 
 
 class Joins(Mentions):
-    def __init__(self, diagnosis: Diagnosis, story: object = None) -> None:
+    def __init__(self, diagnosis: Diagnosis, story: Story | None = None) -> None:
         super().__init__(diagnosis.scenario)
-        self._findings = diagnosis.findings
+        self._findings, self._story = diagnosis.findings, story
         self.partners = Partners(diagnosis.scenario).of
 
     def link_to_run(self, run: Identifier, record: Record) -> Link:
@@ -34,8 +35,19 @@ class Joins(Mentions):
             "timeline", record.id if stream_of(record.artifact) == stream else first.id, stream=stream
         )
 
+    def link_to_work(self, record: Record, selected: Identifier | None = None) -> Link | None:
+        """The stretch of the timeline in which the agent worked on a task that the record names."""
+        stretches = self._story.stretches if self._story else {}
+        named = [selected, *(mention.identifier for mention in self.mentions(record))]
+        stretch = next((stretches[each.value] for each in named if each and each.value in stretches), None)
+        return Link("timeline", stretch.first, stream=stretch.name) if stretch else None
+
     def rows(self, record: Record, field: str, width: int) -> list[Row]:
         found = [*self._identifier_rows(record, field, width), *self._partner_rows(record, field, width)]
+        if work := self.link_to_work(record):
+            found.append(
+                Row("work", clip((_key("w"), Span(f"the agent's work {work.stream}")), width), link=work)
+            )
         for finding in self._findings:
             if any(citation.record == record.id for citation in finding.evidence):
                 number = Span(f"#{finding.id} ", SEVERITIES[finding.severity].tone)

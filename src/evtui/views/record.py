@@ -1,6 +1,6 @@
 """The record pane: JSON as a tree that folds, with long values in full and JSON inside strings unfolded."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -10,7 +10,7 @@ from evtui.model.contents import content_of, dumps, is_time, unfold
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
 from evtui.views.identifiers import linked
-from evtui.views.rows import Folds, Row, Span
+from evtui.views.rows import Folds, Row, Span, Tone
 from evtui.views.wrapping import clip, continuation, fold_mark, measure, note, wrap
 
 _INDENT = 2
@@ -50,7 +50,7 @@ class Tree:
     def rows(self, value: Json) -> Iterator[Row]:
         if isinstance(value, dict | list) and value:
             return self._children(value, "", "", 0)
-        return self._lines("", "", value if isinstance(value, str) else dumps(value), 0)
+        return self.lines("", "", value if isinstance(value, str) else dumps(value), 0)
 
     def _children(self, value: Object | list[Json], key: str, path: str, depth: int) -> Iterator[Row]:
         items = value.items() if isinstance(value, dict) else enumerate(value)
@@ -97,7 +97,7 @@ class Tree:
             yield from self._wrapped(whole, self._indent(depth + 1))
         elif self._folds.is_open(key, by_default=leads_there or len(value) <= _LONG_TEXT):
             yield row(expanded=True)
-            yield from self._lines(key, path, value, depth + 2)
+            yield from self.lines(key, path, value, depth + 2)
         else:
             size = count(len(value), "character")
             yield row(Span(f"{size} ", "synthesized"), Span(value[: self._width]), expanded=False)
@@ -112,12 +112,16 @@ class Tree:
         for number, line in enumerate(wrap(row.spans[2:], room - _INDENT), 1):
             yield continuation(row, number, (indent, Span(" " * _INDENT), *line))
 
-    def _linked(self, text: str) -> list[Span]:
+    def _linked(self, text: str, tone: Tone = "plain") -> list[Span]:
         if text in self._named:
             return [Span(text, identifier=self._named[text])]
-        return linked(text, (named for value, named in islice(self._named.items(), 50) if len(value) >= 8))
+        return linked(
+            text, (named for value, named in islice(self._named.items(), 50) if len(value) >= 8), tone
+        )
 
-    def _lines(self, key: str, path: str, text: str, depth: int) -> Iterator[Row]:
+    def lines(
+        self, key: str, path: str, text: str, depth: int, *, tone_of: Callable[[str], Tone] | None = None
+    ) -> Iterator[Row]:
         indent = self._indent(depth)
         for start in range(0, len(text), _CHARACTERS_PER_FOLD):
             if start and not self._folds.is_open(f"{key}/+{start}"):
@@ -125,7 +129,9 @@ class Tree:
                 return
             lines = text[start : start + _CHARACTERS_PER_FOLD].removesuffix("\n").split("\n")
             for number, line in enumerate(lines):
-                shown = self._linked(line.removesuffix("\r").expandtabs(4))
+                shown = self._linked(
+                    line.removesuffix("\r").expandtabs(4), tone_of(line) if tone_of else "plain"
+                )
                 for piece, spans in enumerate(wrap(shown, self._width - len(indent.text))):
                     named = next((span.identifier for span in spans if span.identifier), None)
                     yield Row(f"{key}:{start}.{number}.{piece}", (indent, *spans), self._record, path, named)

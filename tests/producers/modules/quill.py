@@ -27,7 +27,7 @@ TRANSCRIPT = Format(
             EventType("reply", "say", message="words"),
             EventType("call", "use"),
             EventType("result", "got", message="use.out"),
-            EventType("error", "note", when=("mood", "bad"), message="words"),
+            EventType("error", "note", when={"mood": "bad"}, message="words"),
             EventType("usage", "tick"),
             EventType("ending", "bye"),
         ),

@@ -4,7 +4,12 @@ from evtui.formats.events import EventType, Producer
 from evtui.formats.format import Format, Sign
 from evtui.values import dig
 
-_INPUT = "{@input.command|@input.file_path|@input.path|@input.title|@input}"
+# For Codex, the gateway has a call's input only as text.
+_GIST = (
+    "@input.command|@input.cmd|@input.file_path|@input.path|@input.title|"
+    "@inputAccumulated>command|@inputAccumulated>cmd|@inputAccumulated>patch|@inputAccumulated>path"
+)
+_INPUT = f"{{{_GIST}|@input}}"
 _EVENTS = {
     "user_message": "User: {@text}",
     "session_start": "Session« {@sessionId}» started",
@@ -103,8 +108,8 @@ def _producer(envelope: str, *, shares_file: bool) -> Producer:
             EventType("turn_start", "turn_start"),
             EventType("plugin_dispatch", "plugin_invoked"),
             EventType("plugin_error", "plugin_error", message=error, name=at("pluginName|pluginId")),
-            EventType("retention", "gateway.notification", when=(at("code"), "events_truncated")),
-            EventType("stderr", "log", when=(at("source"), "stderr"), message=at("line")),
+            EventType("retention", "gateway.notification", when={at("code"): "events_truncated"}),
+            EventType("stderr", "log", when={at("source"): "stderr"}, message=at("line")),
             EventType("stdout", "log", message=at("line")),
             EventType("notice", "session_fork plugin_loaded retry"),
         ),
@@ -115,7 +120,7 @@ def _producer(envelope: str, *, shares_file: bool) -> Producer:
         session=at("sessionId"),
         tool_call=at("toolCallId"),
         tool=at("toolName"),
-        input=at("input.command|input.file_path|input.path|input.title"),
+        input=_GIST.replace("@", envelope),
         is_recoverable=at("recoverable"),
         outcome=at("exitReason"),
         exit_code=at("exitCode"),

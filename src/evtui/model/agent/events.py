@@ -2,6 +2,8 @@
 
 from evtui import values
 from evtui.formats.events import CALLS, RESULTS, EventType, Producer
+from evtui.formats.harnesses import Harness
+from evtui.formats.summary import filled, flattened
 from evtui.model.facts import Text, TypedRecord, read_text
 from evtui.store import Record
 from evtui.values import Json
@@ -28,9 +30,40 @@ class AgentEvent(TypedRecord):
         return found or Text(self._declared.meaning, self.cite.at(self.format.type))
 
     @property
+    def words(self) -> Text:
+        """The message, without what the producer wraps it in."""
+        message = self.message
+        return Text(self._producer.without_noise(message).strip(), message.cite)
+
+    @property
+    def sentence(self) -> str:
+        """Nothing, unless its type of event has one of its own."""
+        return flattened(filled(self._declared.summary, self.data, self._producer))
+
+    @property
+    def tool(self) -> Text:
+        return read_text(self, self._producer.tool)
+
+    @property
+    def input(self) -> Text:
+        """A call's command or path."""
+        given = read_text(self, self._producer.input)
+        whole = given or values.as_text(values.dig(self.data, self._producer.input))
+        return Text(self._producer.without_noise(whole), given.cite if given else self.cite)
+
+    @property
+    def arguments(self) -> Json:
+        return values.unfold(values.dig(self.data, self._producer.arguments))
+
+    @property
+    def status(self) -> int | None:
+        return values.integer(self.data, self._producer.status)
+
+    @property
     def content(self) -> Json:
         """The message as it was written, which for a tool's output may be any JSON value."""
-        return values.dig(self.data, self._declared.message)
+        found = values.dig(self.data, self._declared.message)
+        return self._producer.without_noise(found) if isinstance(found, str) else found
 
     @property
     def name(self) -> Text:
@@ -80,6 +113,7 @@ def agent_event(record: Record | None, producer: Producer | None = None) -> Agen
         return None
     declared = producer.event_type(record.type, record.data)
     # Merged stdout and stderr hold log lines between the events, which the format's own signs reject.
-    if declared and all(sign.test is None or sign.test(record.data) for sign in record.format.signs[:1]):
+    signs = () if isinstance(producer, Harness) else record.format.signs[:1]
+    if declared and all(sign.test is None or sign.test(record.data) for sign in signs):
         return AgentEvent(record, producer, declared)
     return None

@@ -7,6 +7,7 @@ from functools import cached_property
 from evtui.formats.agent_mux import GATEWAY_INDEX
 from evtui.formats.agents.agent_mux import GATEWAY
 from evtui.formats.events import CALLS, Kind, Producer
+from evtui.formats.harnesses import harness_of
 from evtui.formats.identifiers import usable
 from evtui.model.agent.events import AgentEvent, agent_event
 from evtui.model.facts import Cite, Text, TypedRecord, number, text
@@ -232,8 +233,9 @@ def _as_events(records: Iterable[Record]) -> list[AgentEvent]:
 
 
 def read(records: Records) -> list[AgentRun]:
-    """agent-mux's runs first."""
-    logs = [log for log in records.files(*events.formats(records.store)) if log.count > log.problems]
+    """agent-mux's runs first. A harness's own transcripts are not among them."""
+    formats = [format for format in events.formats(records.store) if not harness_of(format)]
+    logs = [log for log in records.files(*formats) if log.count > log.problems]
     logs.sort(key=lambda log: log.format.layer != "agent-mux")
     runs = [run for log in logs for run in _in_log(records.store, log)]
     # A run that was captured both ways is one run, and the gateway's log says more.

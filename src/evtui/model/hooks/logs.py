@@ -88,7 +88,7 @@ class EnvExport(TypedRecord):
 
     __slots__ = ()
 
-    session = text(SESSION_VARIABLE)
+    session = text(f"{SESSION_VARIABLE}|BABYSITTER_SESSION_ID")
 
 
 @dataclass(frozen=True, slots=True)

@@ -91,7 +91,7 @@ def install_mode(scenario: Scenario) -> str:
 
 def main_chain(scenario: Scenario) -> Chain | None:
     """The last session that agent-mux ran, or the last of those that reached the SDK."""
-    chains = [chain for chain in scenario.chains if chain.agent_run]
+    chains = [chain for chain in scenario.chains if chain.is_launched]
     return max(reversed(chains), key=lambda chain: chain.run is not None, default=None)
 
 

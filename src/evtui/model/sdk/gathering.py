@@ -18,6 +18,7 @@ from evtui.model.sdk.outputs import (
     TaskListOutput,
 )
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.transcripts.transcript import Transcript
 from evtui.store import Record
 
 
@@ -36,16 +37,27 @@ def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> l
         named(id).summary = summary
     for id, progress in reports.progress_by_run(records).items():
         named(id).progress = progress
+    telling = _latest_transcript(outputs) if not runs else None
     for output in outputs:
-        if usable(output.run) and not isinstance(output, SessionOutput):
+        if usable(output.run) and not isinstance(output, SessionOutput) and not _is_history(output, telling):
             named(output.run)
-    _attach_outputs(outputs, runs, by_id)
+    _attach_outputs(outputs, runs, by_id, telling)
     for run in runs:
         run.is_followed = is_followed
         if run.nesting and (parent := by_id.get(run.nesting.parent_run)) and not _descends(parent, run):
             run.parent = parent
             parent.children[run.nesting.parent_effect] = run
     return sorted(runs, key=lambda run: (run.created or 0, run.id, run.home or ""))
+
+
+def _latest_transcript(outputs: Sequence[Output]) -> Transcript | None:
+    printed_in = (output.agent_run for output in outputs if isinstance(output.agent_run, Transcript))
+    return max(printed_in, key=lambda transcript: transcript.ended or 0, default=None)
+
+
+def _is_history(output: Output, telling: Transcript | None) -> bool:
+    """Transcripts outlive the folders of their runs, and a run that was tidied away is not missing."""
+    return isinstance(output.agent_run, Transcript) and output.agent_run is not telling
 
 
 def _descends(run: SdkRun | None, ancestor: SdkRun) -> bool:
@@ -91,7 +103,9 @@ def _from_folders(records: Records) -> list[SdkRun]:
     return [run for run in runs.values() if run.journal or run.metadata or run.cache]
 
 
-def _attach_outputs(outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun]) -> None:
+def _attach_outputs(
+    outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun], telling: Transcript | None
+) -> None:
     """Output without a run ID joins through an effect, or through the name of its last journal event."""
     owners: dict[str, SdkRun] = {}
     if outputs:
@@ -99,7 +113,8 @@ def _attach_outputs(outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[s
         owners |= {event.artifact.name: run for run in runs for event in run.journal}
     for output in outputs:
         run = by_id.get(output.run) or next((owners[clue] for clue in output.clues if clue in owners), None)
-        if run is None and len(runs) == 1 and not runs[0].journal and not output.run:
+        is_anothers = _is_history(output, telling)
+        if run is None and len(runs) == 1 and not runs[0].journal and not output.run and not is_anothers:
             run = runs[0]
         if run is None:
             continue

@@ -119,6 +119,11 @@ class SdkRun:
     def went_on_after(self, event: JournalEvent) -> bool:
         return self._last_progress is not None and self._last_progress.path > event.path
 
+    @property
+    def progressed(self) -> int | None:
+        """When it last moved on. A stop hook's event is no progress."""
+        return self._last_progress.ts if self._last_progress else None
+
     @cached_property
     def _last_progress(self) -> JournalEvent | None:
         return next((event for event in reversed(self.journal) if event.is_progress), None)

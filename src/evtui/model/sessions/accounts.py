@@ -71,7 +71,8 @@ def _join_by_calls(runs: list[AgentRun], chains: list[Chain]) -> list[AgentRun]:
     """Returns the runs that are left."""
     if not runs:
         return []
-    chain_of = {account: chain for chain in chains if _lacks(chain, runs[0]) for account in chain.agent_runs}
+    others = (chain for chain in chains if chain.is_launched and _lacks(chain, runs[0]))
+    chain_of = {account: chain for chain in others for account in chain.agent_runs}
     callers = {
         call.id: account
         for account in reversed(chain_of)

@@ -14,6 +14,7 @@ from evtui.model.hooks.invocation import Invocation
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain, Join, Tie
+from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Trace
 from evtui.text import short_id
 
@@ -32,6 +33,8 @@ class ChainParts:
 class Branches:
     def __init__(self, scenario: Scenario, chain: Chain) -> None:
         self._scenario, self._chain = scenario, chain
+        transcripts = (account for account in chain.agent_runs if isinstance(account, Transcript))
+        self._origins = {origin.session for transcript in transcripts for origin in transcript.origins}
         found: dict[str, ChainParts] = defaultdict(ChainParts)
         for account in chain.agent_runs[1:]:
             found[self._filed_under(list(account.sessions))].accounts.append(account)
@@ -40,7 +43,8 @@ class Branches:
                 seen = hook.session if hook.event or hook.log else hook.session or hook.raw_session
                 found[self._filed_under([seen])].hooks.append(hook)
         for run in chain.runs:
-            found[self._filed_under(list(self._owners(run)))].runs.append(run)
+            owner = self._filed_under(list(self._owners(run)))
+            found["" if owner in self._origins else owner].runs.append(run)
         self.unnamed = found.pop("", ChainParts())
         self.own = found.pop(chain.session, ChainParts())
         self.others = dict(found)
@@ -82,7 +86,12 @@ class Branches:
         return _despite("no event names a session", proof.cites[0] if proof else run.cite, proof, "missing")
 
     def run_tie(self, run: SdkRun) -> Tie:
-        if cite := self._naming(self._owners(run)):
+        owners = self._owners(run)
+        earlier = next((owner for owner in owners if owner in self._origins), None)
+        if earlier and self._chain.sessions.keys().isdisjoint(owners):
+            reason = f"still bound to {short_id(earlier)}"
+            return _despite(reason, owners[earlier], self._chain.run_ties.get(run), "conflict")
+        if cite := self._naming(owners):
             return Tie(place(cite), (cite,))
         proof, binding = self._chain.run_ties.get(run), run.binding
         if binding and binding.session:

@@ -7,6 +7,7 @@ from evtui.model.agent.runs import AgentRun
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Trace
 
 Join = Literal["joined", "conflict", "missing", "synthesized"]
@@ -44,6 +45,11 @@ class Chain:
     def agent_run(self) -> AgentRun | None:
         """The account that leads it."""
         return next(iter(self.agent_runs), None)
+
+    @property
+    def is_launched(self) -> bool:
+        """Whether more than the harness's own transcript tells of its agent, as a gateway's log does."""
+        return self.agent_run is not None and not isinstance(self.agent_run, Transcript)
 
     @property
     def session(self) -> str:

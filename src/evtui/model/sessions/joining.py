@@ -17,6 +17,8 @@ from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import accounts
 from evtui.model.sessions.chains import Chain, Tie
 from evtui.model.sessions.state import SessionFile
+from evtui.model.transcripts.driving import Drivers
+from evtui.model.transcripts.transcript import Exchange, Transcript
 from evtui.model.transport.traces import Trace
 
 
@@ -43,8 +45,10 @@ class Joiner:
         runs: Sequence[SdkRun],
         bound: dict[SdkRun, dict[str, Cite]],
         declaration: Declaration | None,
+        drivers: Drivers,
     ) -> None:
         self._hooks, self._runs, self._bound = hooks, runs, bound
+        self._drivers = drivers
         self._declared = (
             Tie("scenario.json declares them one scenario", (declaration.cite,)) if declaration else None
         )
@@ -62,11 +66,12 @@ class Joiner:
 
     def chains(self, agent_runs: Sequence[AgentRun], traces: Sequence[Trace]) -> list[Chain]:
         found = accounts.chains_of(agent_runs)
-        only = found[0] if len(found) == 1 else None
+        candidates = [chain for chain in found if chain.is_launched] or found
+        only = candidates[0] if len(candidates) == 1 else None
         for chain in found:
             self._add_hooks(chain, chain.sessions)
         for chain in found:
-            self._tie_hooks(chain, self._declared if only else None)
+            self._tie_hooks(chain, self._declared if chain is only else None)
         found += self._from_hooks()
         for chain in found:
             self._add_runs(chain)
@@ -126,6 +131,10 @@ class Joiner:
         for holder in holders:
             for run in self._runs_of.get(holder, ()):
                 chain.run_ties.setdefault(run, _tie_by_output(run, holder))
+        for transcript in (account for account in chain.agent_runs if isinstance(account, Transcript)):
+            for driving in self._drivers.of_session.get(transcript, ()):
+                if driving.calls and driving.run not in chain.run_ties:
+                    chain.run_ties[driving.run] = _tie_by_command(driving.calls[0])
         runs = set(chain.run_ties)
         started = chain.agent_run.started if chain.agent_run else None
         for session in chain.all_sessions:
@@ -182,6 +191,11 @@ def _tie_by_output(run: SdkRun, holder: AgentRun | Invocation) -> Tie:
     if created := of_kind(CreateOutput, outputs):
         return Tie(f"tool call {created[0].tool_call} created the run", (created[0].cite,))
     return Tie(f"tool call {outputs[0].tool_call} worked on the run", (outputs[0].cite,), certain=False)
+
+
+def _tie_by_command(exchange: Exchange) -> Tie:
+    call = exchange.transcript.event_at(exchange.call)
+    return Tie(f"tool call {call.tool_call} worked on the run", (call.input.cite,), certain=False)
 
 
 def _owner_of(trace: Trace, chains: list[Chain]) -> Chain | None:

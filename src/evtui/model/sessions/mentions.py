@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model.scenario import Scenario
 from evtui.model.sessions.chains import Chain
+from evtui.model.transcripts.transcript import Transcript
 from evtui.store import Artifact, Record
 from evtui.store.query import mentions, timeline
 from evtui.store.query.mentions import Mention
@@ -70,7 +71,8 @@ class Mentions:
         chain = self._chain(record)
         if chain and chain.run:
             return Identifier("sdk_run", chain.run.id)
-        joined = Identifier("agent_run", chain.agent_run.id) if chain and chain.agent_run else None
+        leader = chain.agent_run if chain and chain.is_launched else None
+        joined = Identifier("agent_run", leader.id) if leader else None
         return self._stated(record, "", *RUN_KINDS) or joined
 
     def first_record_of(self, run: Identifier) -> Record | None:
@@ -112,6 +114,7 @@ class Mentions:
             for request in (request for trace in chain.traces for request in trace.requests):
                 clues += [request.cite.record, *request.body]
             for account in chain.agent_runs:
-                clues += [account.id, account.log]
+                agents = account.with_subagents() if isinstance(account, Transcript) else [account]
+                clues += [clue for agent in agents for clue in (agent.id, agent.log)]
             found |= dict.fromkeys(clues, chain)
         return found

@@ -1,17 +1,20 @@
 """The records that answer each other: a request and its resolution, a call and its result, and so on."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from evtui.model.agent.events import agent_event
 from evtui.model.agent.runs import AgentRun
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.scenario import Scenario
-from evtui.model.sdk.journal import StopEvent
+from evtui.model.sdk.journal import JournalEvent, StopEvent
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain, Tie
+from evtui.model.transcripts.conversation import events_in
+from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Request
 from evtui.store import Record
 from evtui.store.query.calls import calls_at
@@ -46,7 +49,8 @@ class Partners:
         return found
 
     def _other_end_of_call(self, record: Record) -> list[Partner]:
-        event, store = agent_event(record), self._scenario.store
+        store = self._scenario.store
+        event = next((each for each in events_in(record) if each.is_call or each.is_result), None)
         if event and event.is_call:
             return [Partner("result", call.result) for call in calls_at(store, [record.id]) if call.result]
         if event and event.is_result:
@@ -93,6 +97,8 @@ class Partners:
             pair(hook.event, "normalized event", hook.log, "log line")
             pair(hook.event, "normalized event", hook.journal, "journal entry")
             pair(hook.event, "normalized event", hook.env, "handler env")
+        for firing in scenario.firings:
+            pair(firing.lead.event, "hook", firing.journal, "journal entry")
         for trace in scenario.traces:
             for request in trace.requests:
                 pair(request.cite, "request", next(iter(request.body), None), "response")
@@ -111,26 +117,43 @@ def _as_cite(side: Record | Cite) -> Cite:
     return side if isinstance(side, Cite) else Cite(side)
 
 
-def entries_written(scenario: Scenario) -> dict[int, list[Record]]:
+def entries_written(scenario: Scenario) -> dict[int, list[JournalEvent]]:
     """The journal entries that a tool call wrote, by the record of its call and by that of its result."""
-    found: dict[int, list[Record]] = {}
+    found: dict[int, list[JournalEvent]] = {}
     for chain in scenario.chains:
-        if not chain.runs:
-            continue
         entries = [event for run in chain.runs for event in run.journal if not isinstance(event, StopEvent)]
-        for call in (call for account in chain.agent_runs for call in account.calls.with_input(_SDK_COMMAND)):
-            if call.call and call.result and call.started and call.ended:
-                during: list[Record] = [
-                    event for event in entries if event.ts and call.started <= event.ts <= call.ended
-                ]
-                if during:
-                    found[call.call] = found[call.result] = during
+        if not entries:
+            continue
+        entries.sort(key=_time)
+        for call, result, started, ended in _sdk_calls(chain):
+            during = entries[
+                bisect_left(entries, started, key=_time) : bisect_right(entries, ended, key=_time)
+            ]
+            if during:
+                found[call] = found[result] = during
     return found
+
+
+def _time(event: JournalEvent) -> int:
+    return event.ts or 0
+
+
+def _sdk_calls(chain: Chain) -> Iterator[tuple[int, int, int, int]]:
+    """The records of each call and its result, and then their times."""
+    for account in chain.agent_runs:
+        if isinstance(account, Transcript):
+            for _, call, result in account.sdk_calls:
+                if result and call.ts and result.ts:
+                    yield call.record, result.record, call.ts, result.ts
+        else:
+            for each in account.calls.with_input(_SDK_COMMAND):
+                if each.call and each.result and each.started and each.ended:
+                    yield each.call, each.result, each.started, each.ended
 
 
 def call_field(run: AgentRun) -> str:
     """The field by which its calls and their results are paired, without any envelope around events."""
-    return run.producer.tool_call.partition("|")[0].removeprefix("event.")
+    return run.producer.tool_call.partition("|")[0].removeprefix("event.").rpartition(".0.")[2]
 
 
 class CallLink(NamedTuple):

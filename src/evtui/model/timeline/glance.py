@@ -4,11 +4,15 @@ import re
 from typing import Literal
 
 from evtui.formats.agents.agent_mux import AGENT_STREAM
+from evtui.formats.harnesses import harness_of
 from evtui.formats.identifiers import BY_FORMAT, FIELD_KINDS, SCOPED_KINDS, Identifier, usable
 from evtui.formats.sdk_cli import AGENT_PROGRESS_EVENTS
-from evtui.formats.summary import TEMPLATE_FIELD
+from evtui.formats.summary import TEMPLATE_FIELD, flattened
 from evtui.model.agent.events import AgentEvent, agent_event
+from evtui.model.transcripts.conversation import events_in
 from evtui.store import Record
+
+Weight = Literal["failure", "notable", "milestone", "plain"]
 
 _FAILURE = re.compile(r"(?i)(?:^|_)(?:error|failed|crash|timeout|halted|aborted|exceeded)$")
 _MILESTONES = ("RUN_CREATED", "RUN_COMPLETED", "GOAL_SUMMARY")
@@ -40,10 +44,12 @@ def shown_event(record: Record) -> AgentEvent | None:
     return agent_event(record, AGENT_STREAM.producer if record.format is AGENT_PROGRESS_EVENTS else None)
 
 
-def weight(record: Record) -> Literal["failure", "milestone", "plain"]:
+def weight(record: Record) -> Weight:
     if _FAILURE.search(record.type or "") or record.string("data.status") == "error":
         return "failure"
     if event := shown_event(record):
+        if harness_of(record.format):
+            return _weight_in_transcript(event)
         if event.kind == "failed_result" or (
             event.kind == "ending" and event.outcome not in ("", "completed")
         ):
@@ -52,8 +58,29 @@ def weight(record: Record) -> Literal["failure", "milestone", "plain"]:
     return "milestone" if record.type in _MILESTONES else "plain"
 
 
+def _weight_in_transcript(event: AgentEvent) -> Weight:
+    if event.kind in ("error", "failed_result") or event.fault in ("failed", "timeout"):
+        return "failure"
+    if event.kind in ("retry", "compaction", "interruption") or event.fault:
+        return "notable"
+    return "milestone" if event.kind == "prompt" else "plain"
+
+
+def sentence(record: Record) -> str:
+    """Its summary, or those of all its blocks."""
+    events = events_in(record) if harness_of(record.format) else []
+    told = [event for event in events if event.kind not in ("context", "thought", "usage")] or events[:1]
+    return flattened(" · ".join(event.sentence for event in told)) or record.summary
+
+
+def is_call(record: Record) -> bool:
+    return any(event.is_call for event in events_in(record))
+
+
 def quoted_field(record: Record) -> str:
-    """The field that most of an event's sentence comes from."""
+    """The field that most of an event's sentence comes from. A transcript's record is shown from its top."""
+    if harness_of(record.format):
+        return ""
     templates = record.format.summary
     template = "" if isinstance(templates, str) else templates.get(record.type or "", "")
     paths = (path for field in TEMPLATE_FIELD.findall(template) for path in field.split("|"))

@@ -1,6 +1,7 @@
 """What the joins add to a timeline: times for records that have none, what folds, and what a row leads to."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,19 +14,21 @@ from evtui.model.scenario import Scenario
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.journal import JournalEvent, StopEvent
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.sessions.partners import entries_written
+from evtui.model.timeline.transcripts import TaskStretch, conversation, opening, task_stretches
+from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Request
-from evtui.store import Record
+from evtui.store import Artifact, Record
 from evtui.store.query.calls import ToolCall
 from evtui.store.query.timeline import WHOLE, Hint
 
-_SDK_COMMAND = r"\bbabysitter\b.* (?:run|task|session):"
 _LEAST_STREAK = 3
 _BEFORE, _AFTER = -0.5, 0.25
 """Parts of a millisecond, which put a record beside the one that gives it its time."""
 
 
-class LedgerLine(NamedTuple):
-    """An entry of a checkpoint, whose whole ledger is one record."""
+class InnerLine(NamedTuple):
+    """A row that is no record of its own: the start of a session, or an entry in a checkpoint's ledger."""
 
     cite: Cite
     summary: str
@@ -36,7 +39,7 @@ class Story:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
         self._hints: dict[tuple[int, int], Hint] = {}
-        self.parts: dict[tuple[int, int], Request | LedgerLine] = {}
+        self.parts: dict[tuple[int, int], Request | InnerLine] = {}
         """What happened inside one record, by record and part."""
         self.tasks: dict[str, str] = {}
         """The task of each effect."""
@@ -46,12 +49,15 @@ class Story:
         """How many like stops follow each other, by the first of them."""
         self.decisions: dict[int, str] = {}
         """By the hook event that got it."""
-        self.written: dict[int, list[JournalEvent]] = {}
+        self.written = scenario.remember(entries_written)
         """The journal entries that a tool call wrote, by its call and by its result."""
         self.unexplained = {run.log for run in scenario.agent_runs if not run.retention}
         """The logs whose start no retention notice accounts for, should it be missing."""
         self._began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
         self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
+        self.transcripts: dict[Artifact, Transcript] = {}
+        for transcript in (agent for each in scenario.transcripts for agent in each.with_subagents()):
+            self._add_transcript(transcript)
         streaks = [(run, streak) for run in scenario.sdk_runs for streak in _streaks(run)]
         for run in scenario.sdk_runs:
             self._add_run(run)
@@ -62,7 +68,6 @@ class Story:
         self._add_requests()
         for bundle in scenario.bundles:
             self._add_bundle(bundle)
-        self._add_commands()
         for run, streak in streaks:
             self._fold_idle_turns(run, streak[0].ts or 0, streak[-1].ts or 0)
         if scenario.declaration and self._began:
@@ -91,7 +96,7 @@ class Story:
         if ts is not None:
             self._put(records, ts + _AFTER)
 
-    def _add_part(self, part: Request | LedgerLine, ts: int) -> None:
+    def _add_part(self, part: Request | InnerLine, ts: int) -> None:
         record, number = part.cite.record.id, WHOLE + 1 + len(self.parts)
         self._hints[record, number] = Hint(record, number, ts, story=True)
         self.parts[record, number] = part
@@ -164,7 +169,7 @@ class Story:
             for entry in bundle.ledger:
                 if reached := max(reached, entry.ts or 0):
                     summary = summarise(acm.LEDGER, entry.type, entry.data, entry.type)
-                    self._add_part(LedgerLine(entry.cite, summary, is_error=entry.step == "error"), reached)
+                    self._add_part(InnerLine(entry.cite, summary, is_error=entry.step == "error"), reached)
         elif began:
             parts = [artifact for artifact in bundle.artifacts if artifact.format is not acm.LEDGER]
             self._put(self._scenario.store.records_of(parts), began + _BEFORE + _AFTER)
@@ -178,20 +183,23 @@ class Story:
                 self._beside((cite.record for cite in before if not cite.field), times[0])
                 self._beside((cite.record for cite in after if not cite.field), times[-1])
 
-    def _add_commands(self) -> None:
-        for chain in self._scenario.chains:
-            entries = [
-                event for run in chain.runs for event in run.journal if not isinstance(event, StopEvent)
-            ]
-            if not entries or not chain.agent_run:
-                continue
-            for call in chain.agent_run.calls.with_input(_SDK_COMMAND):
-                if call.call and call.result and call.started and call.ended:
-                    during = [
-                        event for event in entries if event.ts and call.started <= event.ts <= call.ended
-                    ]
-                    if during:
-                        self.written[call.call] = self.written[call.result] = during
+    def _add_transcript(self, transcript: Transcript) -> None:
+        for record in conversation(self._scenario, transcript):
+            self._hints[record, WHOLE] = Hint(record, WHOLE, story=True)
+        if transcript.log:
+            self.transcripts[transcript.log] = transcript
+        # A fork's file starts with the times of the rows that it copied.
+        began = (
+            transcript.started if transcript.origins or not transcript.extent else transcript.extent.first_ts
+        )
+        if began and transcript.sessions:
+            self._beside(self._scenario.sessions.exports.get(transcript.id, ()), began)
+            self._add_part(InnerLine(transcript.cite, opening(transcript), is_error=False), began)
+
+    @cached_property
+    def stretches(self) -> dict[str, TaskStretch]:
+        """By effect ID."""
+        return task_stretches(self._scenario)
 
 
 def _streaks(run: SdkRun) -> list[list[JournalEvent]]:

@@ -11,6 +11,8 @@ from evtui.model.sdk.outcomes import unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import stops
 from evtui.model.sessions.state import SessionFile, last_stop_line
+from evtui.model.transcripts import stop_hooks
+from evtui.model.transcripts.stakes import stakes
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import RESUMES, Remedy
@@ -31,6 +33,10 @@ def _severity_at(run: SdkRun, stop: StopEvent) -> Severity | None:
     return "warning" if run.has_ended else None
 
 
+def _failed_in_transcript(scenario: Scenario, run: SdkRun) -> bool:
+    return any(stake.run is run and stop_hooks.last_failure(scenario, stake) for stake in stakes(scenario))
+
+
 @rule(
     "stop.failed",
     "hook_handling",
@@ -42,7 +48,7 @@ def _severity_at(run: SdkRun, stop: StopEvent) -> Severity | None:
 def failed(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run's journal lacks its last stop, and the stop hook logged an error or an exit code."""
     for run in unfinished_runs(scenario):
-        if not scenario.bound[run] or not run.lacks_last_stop:
+        if not scenario.bound[run] or not run.lacks_last_stop or _failed_in_transcript(scenario, run):
             continue
         # Its stderr has no times, so that is held only against the newest run.
         is_newest = run is scenario.sdk_runs[-1] and not scenario.is_going(run)

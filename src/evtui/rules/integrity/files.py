@@ -22,6 +22,9 @@ _FOR_AN_EVENT = (
 def _severity(artifact: Artifact) -> Severity:
     if artifact.format.essential or files.may_hide_evidence(artifact):
         return "error"
+    # A harness that is killed, or runs twice on one session, leaves a broken line.
+    if files.is_transcript(artifact) and not artifact.problem:
+        return "info"
     return "info" if files.is_the_users_own(artifact) and not artifact.problem else "warning"
 
 

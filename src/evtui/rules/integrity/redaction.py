@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from evtui.masking import names
-from evtui.model import Scenario
+from evtui.model import Scenario, files
 from evtui.model.leaks import Exposure
 from evtui.model.runner.uploads import redaction_reports
 from evtui.rules.causes import Impact, Symptom
@@ -12,11 +12,15 @@ from evtui.rules.rule import MOST_CITATIONS, Observation, rule
 from evtui.text import count, listing
 
 
+def _is_private(scenario: Scenario, place: Exposure) -> bool:
+    return files.is_private(place.record.artifact, among_uploads=scenario.claims_to_be_test)
+
+
 def _secrets(scenario: Scenario) -> list[list[Exposure]]:
     """The places of each value that is plainly a secret, those in an environment variable first."""
     by_value = defaultdict(list)
     for place in scenario.leaks:
-        if place.leak.is_certain:
+        if place.leak.is_certain and not _is_private(scenario, place):
             by_value[place.leak.value].append(place)
     return [
         sorted(
@@ -59,6 +63,26 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
 
 
 @rule(
+    "redaction.in-transcript",
+    "redaction",
+    "info",
+    "Nothing, while the transcript stays on this machine. `evtui export` writes a masked copy to share.",
+    reads_fields=False,
+)
+def in_transcript(scenario: Scenario) -> Iterator[Observation]:
+    """A harness's transcript holds credentials. Among a test's artifacts they are `redaction.secret`."""
+    places = [place for place in scenario.leaks if place.leak.is_certain and _is_private(scenario, place)]
+    if places:
+        firsts = list({place.leak.value: place for place in reversed(places)}.values())[::-1]
+        transcripts = count(len({place.record.artifact for place in places}), "transcript")
+        yield Observation(
+            f"{count(len(firsts), 'secret is', 'secrets are')} masked in {transcripts}: "
+            f"{listing(dict.fromkeys(leak.kind for _, leak in firsts), 3)}.",
+            [place.cite for place in firsts[:MOST_CITATIONS]],
+        )
+
+
+@rule(
     "redaction.possible-secret",
     "redaction",
     "info",
@@ -87,7 +111,7 @@ def possible_secret(scenario: Scenario) -> Iterator[Observation]:
 )
 def report(scenario: Scenario) -> Iterator[Observation]:
     """A redaction report says that it did not complete, or that it did although secrets remain."""
-    leaked = sorted({record.artifact.name for record, leak in scenario.leaks if leak.is_certain})
+    leaked = sorted({place.record.artifact.name for places in _secrets(scenario) for place in places})
     for redaction in redaction_reports(scenario):
         status = redaction.status
         if not redaction.is_done:

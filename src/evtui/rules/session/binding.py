@@ -181,7 +181,9 @@ def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
         if run.is_bare or not bound:
             continue
         session, tie = next(iter(bound)), chain.run_ties.get(run)
-        if tie and tie.certain and chain.sessions and not bound.keys() & chain.sessions.keys():
+        driving = scenario.drivers.last(run)
+        origins = [origin.session for origin in driving.transcript.origins] if driving else []
+        if tie and tie.certain and chain.sessions and bound.keys().isdisjoint([*chain.sessions, *origins]):
             source = f" (from {run.binding.source})" if run.binding and run.binding.source else ""
             yield Observation(
                 f"Run {run.id} is bound to session {session}{source}, but it belongs to "
@@ -189,8 +191,10 @@ def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
                 [bound[session], chain.sessions[chain.session], *tie.cites],
                 ids(run, session, chain.session),
                 fix=fixes.resume(scenario, run, chain.session),
+                # A hook that inherits the same stale ID falls back to it, and the run then completes.
+                severity="info" if driving and run.state == "completed" else None,
             )
-        elif not run.has_ended:
+        elif not run.has_ended and not (driving and driving.calls):
             yield from _looked_up_by_another(scenario, run, session)
 
 

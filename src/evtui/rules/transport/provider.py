@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from evtui.model import Scenario
 from evtui.model.agent.runs import AgentRun
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.transcripts.stakes import stakes
+from evtui.model.transcripts.troubles import refusal_in
 from evtui.model.transport.refusals import Refused, by_the_proxy, bypass, refusals
 from evtui.model.transport.traces import Trace
+from evtui.rules.agent.sessions import leaving, resuming, subjects, unless_it_matters
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
@@ -20,6 +23,12 @@ _TITLES = {
     "error": "The model provider answered with an error",
 }
 """The most specific first."""
+_FOR_A_SESSION = {
+    "quota": "Add credit, or wait until the usage limit resets",
+    "auth": "Log in again, or set a key that is valid",
+    "rate-limit": "Wait a minute, or run fewer sessions at once on this key",
+    "error": "For a 5xx, wait until the provider has recovered; for a 4xx, check the model's name and settings",
+}
 
 
 def _consequence(refused: Refused, *, is_fatal: bool) -> str:
@@ -33,7 +42,39 @@ def _consequence(refused: Refused, *, is_fatal: bool) -> str:
     return f" The agent {outcome}."
 
 
+def _title(kind: str, status: str) -> str:
+    return f"{_TITLES[kind]} (HTTP {status})" if status else _TITLES[kind]
+
+
 def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
+    yield from _in_logs(scenario, kind)
+    yield from _in_transcripts(scenario, kind)
+
+
+def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
+    for stake in stakes(scenario):
+        transcript, ending = stake.transcript, stake.ending
+        is_in_logs = scenario.chain_of[transcript].agent_run in scenario.remember(refusals)
+        if ending.state != "failed" or ending.step is None or is_in_logs:
+            continue
+        error = transcript.event_at(ending.step)
+        fault = refusal_in(error)
+        if fault is None or fault.kind != kind or error.fault == "overflow":
+            continue
+        yield Observation(
+            f"{_title(kind, fault.status)}: {quote(fault.words)}. That ended {transcript.label}{leaving(stake)}.",
+            [error.message.cite],
+            subjects(stake),
+            advice=f"{_FOR_A_SESSION[kind]}, then {resuming(stake)}.",
+            severity=unless_it_matters(stake),
+            signature=fault.status if kind == "error" else "",
+            time=ending.errors[0].ts,
+            # Some versions run the stop hook after each failed request, and it spins.
+            impacts=[Impact.FAILS_REQUESTS, Impact.WEARS_OUT_THE_SESSION],
+        )
+
+
+def _in_logs(scenario: Scenario, kind: str) -> Iterator[Observation]:
     for refused, found in scenario.remember(refusals).items():
         fatal = [refusal for refusal in found if refusal.is_fatal]
         telling = fatal or found
@@ -42,9 +83,8 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
         if best.kind != kind or bypass(scenario, found) or by_the_proxy(scenario, found):
             continue
         status = next((fault.status for fault in (best, *faults) if fault.status), "")
-        title = f"{_TITLES[kind]} (HTTP {status})" if status else _TITLES[kind]
         yield Observation(
-            f"{title}: {quote(best.words)}.{_consequence(refused, is_fatal=bool(fatal))}",
+            f"{_title(kind, status)}: {quote(best.words)}.{_consequence(refused, is_fatal=bool(fatal))}",
             [refusal.cite for refusal in (*telling, *found)],
             ids(refused),
             severity=None if fatal else "info",

@@ -64,7 +64,7 @@ def table(store: Store) -> str:
                 min(ts) FILTER ({is_call}) AS started, max(ts) FILTER ({is_result}) AS ended,
                 bool_or(failed) AS failed, coalesce(arg_max(input, line), '') AS input
             FROM {events.table(store)}
-            WHERE tool_call <> '' GROUP BY artifact, run, tool_call ORDER BY artifact, min(line)"""
+            WHERE tool_call <> '' GROUP BY artifact, run, tool_call ORDER BY artifact, min(line), tool_call"""
         )
 
     store.once("calls", build)
@@ -74,14 +74,16 @@ def table(store: Store) -> str:
 class Calls:
     """The calls of some runs."""
 
-    def __init__(self, store: Store, places: Sequence[RunInLog]) -> None:
-        self._store = store
+    def __init__(self, store: Store, places: Sequence[RunInLog], *, after: int = 0) -> None:
+        """Those up to the record `after` are left out."""
+        self._store, self._after = store, after
         self._condition = " OR ".join(place.condition for place in places)
 
     def _rows(self, columns: str, rest: str, *parameters: object) -> list[Row]:
         if not self._condition:
             return []
-        sql = f"SELECT {columns} FROM {table(self._store)} WHERE ({self._condition}) {rest}"
+        own = f"({self._condition}) AND coalesce(call, result) > {self._after}"
+        sql = f"SELECT {columns} FROM {table(self._store)} WHERE {own} {rest}"
         return self._store.database.rows(sql, *parameters)
 
     def _where(self, condition: str, *parameters: object, limit: str = "") -> list[ToolCall]:

@@ -7,9 +7,12 @@ from typing import NamedTuple, get_args
 from evtui.formats import FORMATS
 from evtui.formats.events import CALLS, RESULTS, EventType, Kind, Producer
 from evtui.formats.format import Format
+from evtui.formats.harnesses import Harness
 from evtui.store.database import number_list
+from evtui.store.query import transcripts
+from evtui.store.query.transcripts import LONGEST_INPUT
 from evtui.store.record import Artifact, Record
-from evtui.store.sql import FieldList, field_sql, has_key, literal, literal_list
+from evtui.store.sql import FieldList, field_sql, fits_sql, has_key, literal, literal_list
 from evtui.store.store import RECORD_FIELDS, Store
 
 _STREAMED: tuple[Kind, ...] = ("draft", "stdout", "turn_start")
@@ -21,7 +24,6 @@ _RARE: tuple[Kind, ...] = (
 )
 _SDK_OUTPUT = r"""(?:runId|committed|effectId)\\"|"runDir"|: (?:command )?not found|Cannot find module"""
 _MOST_PROMPTS = 2000
-_LONGEST_INPUT = 300
 
 
 class RunInLog(NamedTuple):
@@ -40,6 +42,11 @@ def formats(store: Store) -> list[Format]:
     return [format for format in FORMATS if format in present]
 
 
+def _logs(store: Store) -> Iterator[tuple[Producer, str]]:
+    """Without the harnesses, whose events come from their table of steps."""
+    return ((producer, logs) for producer, logs in producers(store) if not isinstance(producer, Harness))
+
+
 def producers(store: Store) -> Iterator[tuple[Producer, str]]:
     """Each with a condition on `internal.records` for its files."""
     for format in formats(store):
@@ -51,12 +58,16 @@ def producers(store: Store) -> Iterator[tuple[Producer, str]]:
 def _fits(declared: EventType) -> str:
     """A condition on `internal.records`."""
     by_type = f"type IN ({literal_list(declared.types.split())})"
-    if declared.when is None:
+    if not declared.when:
         return by_type
-    path, value = declared.when
+    fields = FieldList()
+    fits = fits_sql(declared, fields)
     # Searching the text first spares most records from being parsed.
-    return f"""CASE WHEN {by_type} AND contains(text, {literal(f'"{value}"')})
-        THEN coalesce({field_sql(path, "text")} = {literal(value)}, false) ELSE false END"""
+    hints = "".join(
+        f" AND contains(text, {literal(value)})" for value in declared.when.values() if isinstance(value, str)
+    )
+    return f"""CASE WHEN {by_type}{hints}
+        THEN coalesce(list_transform([{fields.sql("text")}], lambda fields: {fits})[1], false) ELSE false END"""
 
 
 def _types(producer: Producer, kinds: Collection[Kind]) -> list[str]:
@@ -74,9 +85,12 @@ def _kind(candidates: Iterable[EventType]) -> str:
 
 
 def is_of(store: Store, *kinds: Kind) -> str:
-    """A condition on `internal.records`, for use before the table is built, and for what it leaves out."""
+    """A condition on `internal.records`, for use before the table is built, and for what it leaves out.
+
+    It never holds in a harness's transcript.
+    """
     options = []
-    for producer, logs in producers(store):
+    for producer, logs in _logs(store):
         types = set(_types(producer, kinds))
         candidates = [declared for declared in producer.events if types & set(declared.types.split())]
         condition = f"{logs} AND {may_be(producer, kinds)}"
@@ -95,11 +109,13 @@ def table(store: Store, *kinds: Kind) -> str:
     """
 
     def build() -> None:
-        selects = (_select(each, logs, _first_pass(each)) for each, logs in producers(store))
+        selects = [_select(each, logs, _first_pass(each)) for each, logs in _logs(store)]
+        if any(transcripts.harnesses(store)):
+            selects.append(_calls_in_transcripts(store))
         store.database.rows(f"CREATE OR REPLACE TABLE internal.events AS {' UNION ALL '.join(selects)}")
 
     def add_chatter() -> None:
-        for producer, logs in producers(store):
+        for producer, logs in _logs(store):
             if _announces_sessions(producer):
                 store.database.rows(f"INSERT INTO internal.events {_select(producer, logs, _CHATTER)}")
 
@@ -107,6 +123,13 @@ def table(store: Store, *kinds: Kind) -> str:
     if any(kind in _CHATTER for kind in kinds):
         store.once("chatter", add_chatter)
     return "internal.events"
+
+
+def _calls_in_transcripts(store: Store) -> str:
+    return f"""SELECT id, artifact, line, NULL::BIGINT AS seq, ts, type, true AS is_json, NULL::VARCHAR AS problem,
+            kind, '' AS run, NULL::VARCHAR AS session, tool_call, tool, left(input, {LONGEST_INPUT}) AS input,
+            kind = 'failed_result' AS failed, NULL::VARCHAR AS text
+        FROM {transcripts.table(store)} WHERE kind IN ({literal_list(CALLS + RESULTS)})"""
 
 
 def _announces_sessions(producer: Producer) -> bool:
@@ -129,7 +152,7 @@ def _select(producer: Producer, logs: str, kinds: Collection[Kind]) -> str:
     columns = f"""coalesce({fields.take(producer.run if producer.shares_file else "")}, '') AS run,
         {"NULL::VARCHAR" if kinds is _CHATTER else fields.take(producer.session)} AS session,
         if({is_call}, {fields.take(producer.tool_call)}, NULL) AS tool_call,
-        {fields.take(producer.tool)} AS tool, left({fields.take(producer.input)}, {_LONGEST_INPUT}) AS input,
+        {fields.take(producer.tool)} AS tool, left({fields.take(producer.input)}, {LONGEST_INPUT}) AS input,
         coalesce(kind IN ({literal_list(RESULTS)}) AND ({failed}), false) AS failed"""
     has_fields = "true" if producer.shares_file else f"{is_call} OR {has_key(producer.session)}"
     return f"""SELECT id, artifact, line, seq, ts, type, is_json, problem, kind, {columns},

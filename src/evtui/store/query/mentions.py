@@ -18,7 +18,7 @@ from evtui.formats.identifiers import (
     UUID,
     Identifier,
 )
-from evtui.store.query import events, leaves, paging
+from evtui.store.query import events, leaves, paging, transcripts
 from evtui.store.record import Record
 from evtui.store.sql import FieldList, has_key, key_names, literal, literal_list
 from evtui.store.store import RECORD_FIELDS, Store
@@ -130,7 +130,7 @@ def _event_carriers(store: Store) -> str:
     for producer, logs in events.producers(store):
         carriers = producer.of_kind(*RESULTS, "stderr", "stdout")
         types = {
-            type: declared.message.partition("|")[0]
+            type: declared.message.partition("|")[0].partition(">")[0]
             for declared in carriers
             for type in declared.types.split()
         }
@@ -210,6 +210,9 @@ def _in_prose(store: Store, source: str) -> str:
     own = [paths for producer, _ in events.producers(store) for paths in (producer.run, producer.tool_call)]
     own_fields = literal(f'''"(?:{"|".join(key_names("|".join(own)))})":"[^"]*"''')
     has_prose = events.is_of(store, "prompt", "reply", "call", "error", *RESULTS)
+    if any(transcripts.harnesses(store)):
+        kinds = literal_list(("prompt", "reply", "call", "error", "hook", "session_start", *RESULTS))
+        has_prose += f" OR id IN (SELECT id FROM {transcripts.table(store)} WHERE kind IN ({kinds}))"
     return f"""
     WITH known AS (
         SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength

@@ -167,15 +167,9 @@ class Tables:
 
 def _column(declared: str) -> str:
     paths, _, kind = declared.partition("::")
-    options = []
-    for path in paths.split("|"):
-        outer, _, inner = path.partition(">")
-        if path.startswith("@"):
-            options.append(field_sql(path[1:], "ids"))
-        elif inner:
-            options.append(field_sql(inner, f"try_cast({field_sql(outer)} AS JSON)"))
-        else:
-            options.append(field_sql(path))
+    options = [
+        field_sql(path[1:], "ids") if path.startswith("@") else field_sql(path) for path in paths.split("|")
+    ]
     return f"try_cast(coalesce({', '.join(options)}) AS {kind or 'VARCHAR'})"
 
 

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from evtui.formats.events import Kind
 from evtui.formats.identifiers import Identifier
 from evtui.store.database import number_list
-from evtui.store.query import calls, events, filters, mentions
+from evtui.store.query import calls, events, filters, mentions, transcripts
 from evtui.store.query.calls import ToolCall
 from evtui.store.record import Artifact, Record
 from evtui.store.sql import key_names, literal, literal_list
@@ -18,6 +19,7 @@ BREAK, WHOLE = 0, 1
 """The parts of a record: the break in `seq` before it, and the record. Higher parts lie inside it."""
 
 _NEARBY, _NEIGHBOURHOOD = 64, 5000
+_TALK: tuple[Kind, ...] = ("reply", "call")
 _numbers = itertools.count(1)
 _FILE_COLUMNS = {"artifact": "INTEGER", "stream": "INTEGER", "from_one": "BOOLEAN", "is_log": "BOOLEAN"}
 _HINT_COLUMNS = {"id": "BIGINT", "part": "INTEGER", "ts": "DOUBLE", "story": "BOOLEAN"}
@@ -88,8 +90,9 @@ class Order:
         return self.store.get_many(slot.record for slot in slots)
 
     def calls(self, records: Sequence[int]) -> dict[int | None, ToolCall]:
-        """The tool calls that these records stand for."""
-        return {call.call: call for call in calls.calls_at(self.store, records)}
+        """The tool calls that these records stand for. Of several in one record, one that did not end well."""
+        worst_last = sorted(calls.calls_at(self.store, records), key=lambda call: call.status != "ok")
+        return {call.call: call for call in worst_last}
 
     def visible(self, groups: range, opened: Iterable[int], position: int, most: int) -> list[Slot]:
         """The heads of these groups and all of the opened ones, from a position on."""
@@ -122,6 +125,18 @@ class Order:
                 id, part, ts, previous, seq, o.position AS origin
             FROM {self._table} AS o WHERE part = {WHOLE}
                 AND id IN (SELECT id FROM internal.records WHERE {filters.condition(self.store, terms)})
+            ORDER BY 1""",
+        )
+
+    def stretch(self, first: int, last: int | None) -> "Order":
+        """From one record to another, or to the end."""
+        start, stop = self.entry(first), self.entry(last) if last else None
+        position, group = (start.position, start.group) if start else (0, 0)
+        return Order(
+            self.store,
+            f"""SELECT position - {position} AS position, grp - {group} AS grp, head OR o.position = {position} AS head,
+                id, part, ts, previous, seq
+            FROM {self._table} AS o WHERE o.position BETWEEN {position} AND {stop.position if stop else self.size}
             ORDER BY 1""",
         )
 
@@ -185,7 +200,16 @@ def arrange(
         store.database.replace(f"{prefix}_files", _FILE_COLUMNS, files)
         store.database.replace(f"{prefix}_hints", _HINT_COLUMNS, hints)
         return Order(
-            store, _arranged(store, artifacts, prefix, first, is_single=len(streams) == 1, is_live=is_live)
+            store,
+            _arranged(
+                store,
+                artifacts,
+                prefix,
+                first,
+                is_single=len(streams) == 1,
+                has_hints=bool(hints),
+                is_live=is_live,
+            ),
         )
     finally:
         store.database.rows(f"DROP TABLE IF EXISTS {prefix}_files; DROP TABLE IF EXISTS {prefix}_hints")
@@ -223,6 +247,14 @@ def _story(store: Store, artifacts: Sequence[Artifact], source: str, first: int 
         WHEN {events.is_of(store, "partial_call")} THEN {never_whole} ELSE {is_usual} END"""
 
 
+def _in_transcripts(store: Store, *, has_hints: bool) -> str:
+    """Branches of a CASE. Until the hints name a transcript's story, its types must do."""
+    return " ".join(
+        f"WHEN {files} THEN coalesce({events.may_be(harness, () if has_hints else _TALK)}, false)"
+        for harness, files in transcripts.harnesses(store)
+    )
+
+
 def _arranged(
     store: Store,
     artifacts: Sequence[Artifact],
@@ -230,6 +262,7 @@ def _arranged(
     first: int | None,
     *,
     is_single: bool,
+    has_hints: bool,
     is_live: bool,
 ) -> str:
     records = f"(FROM internal.records WHERE id <= {first})" if first else "internal.records"
@@ -241,7 +274,8 @@ def _arranged(
     WITH own AS (
         SELECT id, stream, seq, from_one, coalesce(r.ts, h.ts) AS ts, {rank} AS rank,
             problem IS NOT NULL AND problem NOT LIKE 'text%' AS damaged, h.story AS hinted,
-            CASE WHEN type IS NOT NULL THEN {_story(store, artifacts, source, first)}
+            CASE {_in_transcripts(store, has_hints=has_hints)}
+                WHEN type IS NOT NULL THEN {_story(store, artifacts, source, first)}
                 WHEN is_log OR r.ts IS NOT NULL OR {is_single} THEN true END AS usual
         FROM {source} LEFT JOIN (FROM {prefix}_hints WHERE part = {WHOLE}) AS h USING (id)
     ), streamed AS MATERIALIZED (

@@ -72,6 +72,16 @@ class Jumps(CommandGroup):
 
         self._from_record(route)
 
+    def work(self) -> None:
+        here, selection = self.navigator.here(), self.selection
+
+        def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
+            if (link := joins.link_to_work(record, selection.identifier)) is None:
+                return "There is no task here whose agent left a transcript or a log."
+            return routes.along(link, here, {})
+
+        self._from_record(route)
+
     def run(self) -> None:
         here = self.navigator.here()
 

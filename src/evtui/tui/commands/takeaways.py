@@ -127,6 +127,10 @@ class Takeaways(CommandGroup):
         suggestion = evidence.suggest_export(evidence.name if is_whole else scenario)
         self.panes.ask("export", f"Export {what}, masked, to .html, .zip or .duckdb", start, str(suggestion))
 
+    def json(self) -> None:
+        self.desk.shows_json = not self.desk.shows_json
+        self.inspector.show_record()
+
     def reveal(self) -> None:
         self.desk.reveals = not self.desk.reveals
         self.inspector.show_record()

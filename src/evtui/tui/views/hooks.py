@@ -11,7 +11,8 @@ class HooksView(View):
     gist = "each invocation, raw against normalized"
     about = (
         "One row for each hook invocation, with its session and its decision at each step. Below it is the "
-        "selected one, field by field: the native payload against the normalized event, and then the way out."
+        "selected one, field by field: the native payload against the normalized event, and then the way out. "
+        "A hook that a transcript records has its outcome, its duration and its stderr."
     )
     hints = "follow run session partner history:back same_id:next zoom finding:next filter"
     detail_title = "Raw against normalized"
@@ -22,6 +23,9 @@ class HooksView(View):
         from evtui.views.hooks import pane as hooks
 
         return hooks.rows(evidence.diagnoses[place.scenario], width, place.folds)
+
+    def title_of_detail(self, evidence: Snapshot, place: Place) -> str:
+        return "This hook" if evidence.diagnoses[place.scenario].scenario.firings else self.detail_title
 
     def detail(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.hooks import pane as hooks

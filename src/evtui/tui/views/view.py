@@ -65,6 +65,9 @@ class View:
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         raise NotImplementedError
 
+    def title_of_detail(self, evidence: Snapshot, place: Place) -> str:
+        return self.detail_title
+
     def detail(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         return ()
 

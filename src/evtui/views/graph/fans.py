@@ -1,7 +1,7 @@
 """The many things that hang from one node of the spine: tool calls, hooks, effects and requests."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from evtui.formats.identifiers import Identifier
@@ -12,9 +12,10 @@ from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain, Join
 from evtui.model.sessions.partners import CallLink, call_field, call_links
+from evtui.model.transcripts.tokens import Tokens
 from evtui.model.transport.traces import Request
 from evtui.text import count, one_line, short_id
-from evtui.views.graph.nodes import SMALL_FAN, Edge, Node, each, named, paged, sign, state, tally
+from evtui.views.graph.nodes import SMALL_FAN, Edge, Node, each, named, paged, sign, spent, state, tally
 from evtui.views.rows import Span
 
 _LONGEST_ERROR = 120
@@ -131,12 +132,12 @@ def _hook(hook: Invocation) -> Node:
     return Node(str(first.id), [Span(hook.title)], facts, first.id, view="hooks", also=also)
 
 
-def effects(run: SdkRun) -> Sequence[Node]:
+def effects(run: SdkRun, tokens: Mapping[Effect, Tokens]) -> Sequence[Node]:
     """Few hang from the run itself. Many are a fan, with those in trouble once more beside it."""
     members = [*run.effects.values(), *run.stray_tasks.values()]
 
     def node(effect: Effect) -> Node:
-        return _effect(effect, run)
+        return _effect(effect, run, tokens.get(effect))
 
     if len(members) <= SMALL_FAN:
         return [node(effect) for effect in members]
@@ -164,7 +165,7 @@ def _effect_remark(effect: Effect, run: SdkRun) -> str:
     return one_line(effect.error, _LONGEST_ERROR) or ("" if effect.status == "ok" else effect.status)
 
 
-def _effect(effect: Effect, run: SdkRun) -> Node:
+def _effect(effect: Effect, run: SdkRun, tokens: Tokens | None) -> Node:
     identifier, word = Identifier("effect", effect.id), _effect_state(effect, run)
     is_stray = effect.id in run.stray_tasks
     name = [
@@ -181,7 +182,7 @@ def _effect(effect: Effect, run: SdkRun) -> Node:
         field=effect.id_cite.field,
         identifier=identifier,
         join="missing" if is_stray else "joined",
-        aside=effect.kind,
+        aside=spent(tokens) or effect.kind,
         also=tuple(record.id for record in (effect.request, *effect.closings, *effect.files) if record),
     )
 

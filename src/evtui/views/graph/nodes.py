@@ -8,7 +8,9 @@ from typing import TypeVar
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
 from evtui.model.sessions.chains import Join, Tie
-from evtui.text import one_line, short_id
+from evtui.model.transcripts.endings import UNSETTLED
+from evtui.model.transcripts.tokens import Tokens
+from evtui.text import one_line, rounded, short_id
 from evtui.views.identifiers import shortened
 from evtui.views.looks import OPEN_NODE, OUTCOMES, Appearance
 from evtui.views.rows import Link, Span, Tone
@@ -16,8 +18,18 @@ from evtui.views.rows import Link, Span, Tone
 SMALL_FAN = 6
 """A fan with more members starts folded."""
 _PAGE = 50
-_GOOD = ("ok", "completed", "passed")
-_OPEN = ("pending", "waiting", "created", "stalled", "running", "unfinished", "unanswered", "unknown")
+_GOOD = ("ok", "completed", "passed", "replied")
+_OPEN = (
+    "pending",
+    "waiting",
+    "created",
+    "stalled",
+    "running",
+    "unfinished",
+    "unanswered",
+    "unknown",
+    *UNSETTLED,
+)
 _IDLE = ("cancelled", "skipped", "not run")
 _T = TypeVar("_T")
 
@@ -77,6 +89,13 @@ def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Span
     """Such as `session 04d965c6`."""
     tone: Tone = "synthesized" if join == "synthesized" else "plain"
     return [Span(f"{word} " if word else "", "strong"), Span(short_id(identifier.value), tone, identifier)]
+
+
+def spent(tokens: Tokens | None) -> str:
+    """Such as `91k tokens in, 540 out`. What the cache gave is part of the first."""
+    if tokens is None or not any(tokens):
+        return ""
+    return f"{rounded(tokens.sent)} tokens in, {rounded(tokens.output)} out"
 
 
 def _appearance(word: str) -> Appearance:

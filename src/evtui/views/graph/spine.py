@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite, Scenario
@@ -12,9 +12,11 @@ from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import branches
 from evtui.model.sessions.branches import Branches, ChainParts
 from evtui.model.sessions.chains import Chain, Join
+from evtui.model.transcripts import tokens
+from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Trace
 from evtui.text import count, one_line, short_id
-from evtui.views.graph import fans
+from evtui.views.graph import fans, sessions
 from evtui.views.graph.lanes import HOOKS, SDK, TRANSPORT
 from evtui.views.graph.nodes import SMALL_FAN, Edge, Node, each, edge_of, named, state, tally
 from evtui.views.rows import Span
@@ -32,10 +34,12 @@ class Spine:
 
     def root(self) -> Node:
         chain = self._chain
+        if isinstance(chain.agent_run, Transcript):
+            return self._transcript(chain.agent_run)
         if leader := chain.agent_run:
             return replace(_agent_run_node(leader), children=lambda: [self._session_of(leader)])
         if not chain.sessions:
-            node = sdk_run_node(chain.runs[0], SDK)
+            node = sdk_run_node(self._scenario, chain.runs[0], SDK)
             return replace(node, facts=[*node.facts, Span("no session recorded", "dim")])
         has_hooks = any(not hook.is_in_journal_only for hook in chain.hooks)
         return self._true_session(HOOKS if has_hooks else SDK, None)
@@ -63,6 +67,33 @@ class Spine:
         traces = [trace_node(trace, edge_of(branches.trace_tie(trace, leader))) for trace in chain.traces]
         edge = edge_of(self._branches.account_tie(leader))
         return self._true_session(leader.producer.name, edge, [*fans.tool_calls(leader, chain), *traces])
+
+    def _transcript(self, transcript: Transcript) -> Node:
+        """The session itself, with those that were forked or cleared from it."""
+        scenario, chain, lane = self._scenario, self._chain, transcript.producer.name
+
+        def children() -> list[Node]:
+            traces = [
+                trace_node(trace, edge_of(branches.trace_tie(trace, transcript))) for trace in chain.traces
+            ]
+            later = [each for each in scenario.transcripts if follows(scenario, each) is transcript]
+            return [
+                *self._parts(),
+                *sessions.members(scenario, transcript, chain),
+                *traces,
+                *map(successor, later),
+            ]
+
+        def successor(later: Transcript) -> Node:
+            origin = later.origins[0]
+            how = "fork" if origin.how == "fork" else "/clear"
+            edge = Edge(f"{how}, by {origin.cite.field or 'its copied rows'}", origin.cite)
+            return replace(Spine(scenario, scenario.chain_of[later]).root(), edge=edge)
+
+        node = self._session(transcript.id, transcript.cite, lane, None)
+        if prompt := transcript.first_prompt:
+            node = replace(node, record=prompt.id, field="", also=(*node.also, transcript.cite.record.id))
+        return replace(node, facts=sessions.facts(scenario, transcript), children=children)
 
     def _true_session(self, lane: str, edge: Edge | None, after: Sequence[Node] = ()) -> Node:
         chain = self._chain
@@ -138,9 +169,19 @@ class Spine:
         """The calls are most often those of the leading account once more, so they start folded."""
 
         def children() -> list[Node]:
-            return [replace(fan, is_open=False) for fan in fans.tool_calls(run, self._chain)]
+            if isinstance(run, Transcript):
+                members = sessions.members(self._scenario, run, self._chain)
+            else:
+                members = fans.tool_calls(run, self._chain)
+            return [replace(fan, is_open=False) if fan.can_fold else fan for fan in members]
 
-        return replace(_agent_run_node(run), edge=edge_of(self._branches.account_tie(run)), children=children)
+        if isinstance(run, Transcript):
+            node = self._session(run.id, run.cite, run.producer.name, None)
+            name = named("transcript", Identifier("session", run.id))
+            node = replace(node, name=name, facts=sessions.facts(self._scenario, run))
+        else:
+            node = _agent_run_node(run)
+        return replace(node, edge=edge_of(self._branches.account_tie(run)), children=children)
 
     def _hooks(self, members: list[Invocation]) -> Node:
         node = fans.hooks(members, HOOKS, edge_of(branches.hooks_tie(members), "hooks"))
@@ -149,17 +190,30 @@ class Spine:
 
     def _runs(self, runs: list[SdkRun]) -> list[Node]:
         if len(runs) <= _FEW_RUNS:
-            return [sdk_run_node(run, SDK, edge_of(self._branches.run_tie(run))) for run in runs]
+            return [
+                sdk_run_node(self._scenario, run, SDK, edge_of(self._branches.run_tie(run))) for run in runs
+            ]
         fan = Node(
             "runs",
             [Span(count(len(runs), "SDK run"), "strong")],
             tally(run.standing for run in runs),
             lane=SDK,
             edge=edge_of(self._branches.run_tie(runs[-1])),
-            children=lambda: each(runs, sdk_run_node),
+            children=lambda: each(runs, partial(sdk_run_node, self._scenario)),
             is_open=len(runs) <= SMALL_FAN,
         )
         return [fan]
+
+
+def follows(scenario: Scenario, transcript: AgentRun | None) -> Transcript | None:
+    """The session under which one is drawn that was forked or cleared from it."""
+    if not isinstance(transcript, Transcript) or not transcript.origins:
+        return None
+    origin = next((each for each in scenario.transcripts if each.id == transcript.origins[0].session), None)
+    if origin is None or any(each.session == transcript.id for each in origin.origins):
+        return None
+    are_roots = not (scenario.chain_of[origin].is_launched or scenario.chain_of[transcript].is_launched)
+    return origin if are_roots else None
 
 
 def _agent_run_node(run: AgentRun) -> Node:
@@ -171,10 +225,10 @@ def _agent_run_node(run: AgentRun) -> Node:
     return Node(run.id, name, facts, run.cite.record.id, identifier=identifier, lane=run.producer.name)
 
 
-def sdk_run_node(run: SdkRun, lane: str = "", edge: Edge | None = None) -> Node:
+def sdk_run_node(scenario: Scenario, run: SdkRun, lane: str = "", edge: Edge | None = None) -> Node:
     def children() -> list[Node]:
         stops = [fans.stops(run)] if run.stops else []
-        return [*fans.effects(run), *stops]
+        return [*fans.effects(run, tokens.by_effect(scenario)), *stops]
 
     identifier = Identifier("sdk_run", run.id)
     facts = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import Identifier
@@ -12,7 +13,7 @@ from evtui.text import count, one_line
 from evtui.views.graph import fans
 from evtui.views.graph.lanes import HOOKS, SDK
 from evtui.views.graph.nodes import Node, each, named
-from evtui.views.graph.spine import Spine, sdk_run_node, trace_node
+from evtui.views.graph.spine import Spine, follows, sdk_run_node, trace_node
 from evtui.views.identifiers import shortened
 from evtui.views.rows import Span
 
@@ -21,11 +22,12 @@ _FEW_CHAINS = 3
 
 def roots(diagnosis: Diagnosis) -> list[Node]:
     scenario = diagnosis.scenario
-    bare = [chain for chain in scenario.chains if chain.is_bare]
+    chains = [chain for chain in scenario.chains if not follows(scenario, chain.agent_run)]
+    bare = [chain for chain in chains if chain.is_bare]
     if len(bare) > 1:
-        others = [chain for chain in scenario.chains if not chain.is_bare]
-        return [*_spines(diagnosis, others), _bare_runs(bare), *_loose(scenario)]
-    return [*_spines(diagnosis, scenario.chains), *_loose(scenario)]
+        others = [chain for chain in chains if not chain.is_bare]
+        return [*_spines(diagnosis, others), _bare_runs(scenario, bare), *_loose(scenario)]
+    return [*_spines(diagnosis, chains), *_loose(scenario)]
 
 
 def _spines(diagnosis: Diagnosis, chains: list[Chain]) -> list[Node]:
@@ -41,10 +43,12 @@ def _spines(diagnosis: Diagnosis, chains: list[Chain]) -> list[Node]:
     return [Spine(diagnosis.scenario, chain).folded() for chain in sorted(newest_first, key=is_well)]
 
 
-def _bare_runs(chains: list[Chain]) -> Node:
+def _bare_runs(scenario: Scenario, chains: list[Chain]) -> Node:
     runs = [run for chain in chains for run in chain.runs]
     name = [Span(count(len(runs), "empty bare-run folder"), "dim")]
-    return Node("bare", name, lane=SDK, children=lambda: each(runs, sdk_run_node), is_open=False)
+    return Node(
+        "bare", name, lane=SDK, children=lambda: each(runs, partial(sdk_run_node, scenario)), is_open=False
+    )
 
 
 def _loose(scenario: Scenario) -> Iterator[Node]:

@@ -1,17 +1,20 @@
 """The Hooks pane: one row for each invocation, with its session and its decision at each step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.hook_mappings import is_derived
 from evtui.formats.identifiers import Identifier
 from evtui.model.hooks.invocation import UNKNOWN, Invocation
+from evtui.model.transcripts.firings import Firing
 from evtui.text import iso_time, short_id
 from evtui.views.findings.marks import Marks, mark
 from evtui.views.hooks import detail as hooks_detail
+from evtui.views.hooks import firings
 from evtui.views.hooks.steps import NOT_CAPTURED, steps
 from evtui.views.rows import Folds, Row, Span
-from evtui.views.wrapping import Line, clip, heading, legend, measure, note, pad
+from evtui.views.wrapping import Line, blank, clip, heading, legend, measure, note, pad
 
 _PAGE = 500
 _GAP = "  "
@@ -21,6 +24,12 @@ _NOTHING = (
     "No hook invocation was captured. Hooks show here when the evidence has hooks-mux events, native payloads, "
     "handler results, ~/.a5c/logs/hooks/hooks-mux.log, or a journal with stop events."
 )
+_NOTHING_IN_TRANSCRIPTS = (
+    "No hook is recorded. That proves little: Codex records only a Stop hook that blocks, Gemini CLI none, and older "
+    "versions of Claude Code only some."
+)
+
+_Hook = TypeVar("_Hook", Invocation, Firing)
 
 
 def key_of(hook: Invocation) -> str:
@@ -28,36 +37,72 @@ def key_of(hook: Invocation) -> str:
 
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
-    hooks = diagnosis.scenario.hooks
-    if not hooks:
-        return note("nothing", _NOTHING, width, "plain")
-    marks, folds = Marks(diagnosis.findings), Folds(toggled)
+    scenario, marks, folds = diagnosis.scenario, Marks(diagnosis.findings), Folds(toggled)
+    hooks = [hook for hook in scenario.hooks if not scenario.is_told_by_firing(hook)]
+    if not hooks and not scenario.firings:
+        return note("nothing", _NOTHING_IN_TRANSCRIPTS if scenario.transcripts else _NOTHING, width, "plain")
+    found: list[Row] = []
+    if scenario.firings:
+        found += _table(
+            "fired",
+            scenario.firings,
+            lambda firing: firings.cells(firing, marks),
+            firings.row,
+            marks=marks,
+            folds=folds,
+            width=width,
+        )
+    if scenario.firings and hooks:
+        found += [blank("others"), heading("others", "Recorded elsewhere", width)]
+    if hooks:
+        has_adapters = len({hook.adapter for hook in hooks} - {""}) > 1
+        found += _table(
+            "page",
+            hooks,
+            lambda hook: _cells(hook, marks, has_adapters),
+            _row,
+            marks=marks,
+            folds=folds,
+            width=width,
+        )
+        found += legend("legend", ([Span(entry, "dim")] for entry in _LEGEND), width)
+    return found
+
+
+def _table(
+    name: str,
+    hooks: Sequence[_Hook],
+    cells_of: Callable[[_Hook], dict[str, Line]],
+    row_of: Callable[[_Hook, Line], Row],
+    *,
+    marks: Marks,
+    folds: Folds,
+    width: int,
+) -> Iterator[Row]:
     pages = {start: hooks[start : start + _PAGE] for start in range(0, len(hooks), _PAGE)}
     shown = {
-        start: page for start, page in pages.items() if folds.is_open(f"page:{start}", by_default=start == 0)
+        start: page
+        for start, page in pages.items()
+        if folds.is_open(f"{name}:{start}", by_default=start == 0)
     }
-    has_adapters = len({hook.adapter for hook in hooks} - {""}) > 1
-    cells = {hook: _cells(hook, marks, has_adapters) for page in shown.values() for hook in page}
+    cells = {hook: cells_of(hook) for page in shown.values() for hook in page}
     sizes = _column_sizes(list(cells.values()), width)
-    found = [
-        Row(
-            "columns",
-            _line({name: (Span(name, "heading"),) for name in sizes}, sizes, width),
-            selectable=False,
-        )
-    ]
+    titles = _line({title: (Span(title, "heading"),) for title in sizes}, sizes, width)
+    yield Row(f"{name}:columns", titles, selectable=False)
     for start, page in pages.items():
         if len(pages) > 1:
             title = f"Invocations {start + 1:,}–{start + len(page):,} of {len(hooks):,}"
             cited = mark(marks.on(record.id for hook in page for record in hook.records))
-            found.append(heading(f"page:{start}", title, width, [cited], expanded=start in shown))
-        found += [_row(hook, _line(cells[hook], sizes, width)) for hook in shown.get(start, ())]
-    return found + legend("legend", ([Span(entry, "dim")] for entry in _LEGEND), width)
+            yield heading(f"{name}:{start}", title, width, [cited], expanded=start in shown)
+        yield from (row_of(hook, _line(cells[hook], sizes, width)) for hook in shown.get(start, ()))
 
 
 def detail(diagnosis: Diagnosis, row_key: str, width: int, toggled: frozenset[str]) -> list[Row]:
     """The way in and the way out of the invocation in that row of `rows`."""
-    hook = next((hook for hook in diagnosis.scenario.hooks if key_of(hook) == row_key), None)
+    scenario = diagnosis.scenario
+    if firing := next((firing for firing in scenario.firings if firings.key_of(firing) == row_key), None):
+        return list(firings.detail(firing, width))
+    hook = next((hook for hook in scenario.hooks if key_of(hook) == row_key), None)
     return hooks_detail.rows(hook, width, Folds(toggled)) if hook else []
 
 
@@ -114,6 +159,8 @@ def _column_sizes(table: Sequence[dict[str, Line]], width: int) -> dict[str, int
     def excess() -> int:
         return sum(sizes.values()) + len(_GAP) * (len(sizes) - 1) - width
 
+    if firings.WORDS in sizes:
+        sizes[firings.WORDS] = max(sizes[firings.WORDS] - max(excess(), 0), len(firings.WORDS))
     for name in ("Phase", "Time"):
         if excess() > 0 or (name == "Phase" and width < _WIDE):
             sizes.pop(name, None)

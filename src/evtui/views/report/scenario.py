@@ -190,7 +190,9 @@ class ShownScenario:
 
     @property
     def chains_at_fault(self) -> list[ShownChain]:
-        return [chain for chain in self.chains if chain.is_at_fault]
+        """Those that break first."""
+        at_fault = (chain for chain in self.chains if chain.is_at_fault)
+        return sorted(at_fault, key=lambda chain: chain.first_break is None)
 
     @property
     def setting(self) -> str:

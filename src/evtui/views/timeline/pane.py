@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Artifact, search
-from evtui.model.agent.events import agent_event
 from evtui.model.search import Store
+from evtui.model.timeline import glance
 from evtui.model.timeline.orders import Order, Slot, arrange
 from evtui.views.listing import Hit
 from evtui.views.rows import Link, Row
@@ -18,6 +18,7 @@ from evtui.views.timeline.rows import Painter, key_of
 if TYPE_CHECKING:
     from evtui.diagnosis.results import Diagnosis
     from evtui.model.timeline.story import Story
+    from evtui.model.timeline.transcripts import TaskStretch
     from evtui.views.timeline.story import Commentary
 
 PREVIEW = 3000
@@ -72,14 +73,21 @@ class Timelines:
         return self._commentary.story if self._commentary else None
 
     def order(self, stream: str = "", text: str = "") -> Order:
-        if stream and len(self._members(stream)) == len(self._artifacts):
+        if stream and len(self._members(stream)) == len(self._artifacts) and not self._stretch(stream):
             stream = ""
         if terms := search.parse(text):
             return self._filtered(stream, terms)
         with self._arranging:
             return self._arranged(stream)
 
+    def _stretch(self, stream: str) -> "TaskStretch | None":
+        """A task's stretch goes by its name in place of a stream's."""
+        stretches = self.story.stretches.values() if self.story and stream else ()
+        return next((stretch for stretch in stretches if stretch.name == stream), None)
+
     def _members(self, stream: str) -> list[Artifact]:
+        if stretch := self._stretch(stream):
+            return stretch.artifacts
         return [artifact for artifact in self._artifacts if stream in ("", stream_of(artifact))]
 
     def _arrange(self, stream: str) -> Order:
@@ -90,9 +98,11 @@ class Timelines:
             # Alone, a stream shows the records that fold only because another file says the same.
             hints = [hint._replace(story=hint.story or None) for hint in hints]
         is_live = self._diagnosis is not None and self._diagnosis.scenario.is_live
-        return arrange(
+        whole = arrange(
             self._store, self._members(stream), hints, PREVIEW if self.is_loading else None, is_live=is_live
         )
+        stretch = self._stretch(stream)
+        return whole.stretch(stretch.first, stretch.last) if stretch else whole
 
     def listing(
         self,
@@ -104,7 +114,8 @@ class Timelines:
         unfolded: bool = False,
     ) -> "Timeline":
         order = self.order(stream, text)
-        has_lanes = len({artifact.format.layer for artifact in self._members(stream)}) > 1
+        members, transcripts = self._members(stream), self.story.transcripts if self.story else {}
+        has_lanes = len({each if each in transcripts else each.format.layer for each in members}) > 1
         painter = self._painter(width, order, has_lanes)
         has_calls = not self.is_loading and any(artifact.format.producer for artifact in self._artifacts)
         return Timeline(
@@ -182,8 +193,8 @@ class Timeline:
         else:
             entries = order.between(start, start + _PAGE)
         records = order.records(entries)
-        events = filter(None, map(agent_event, records.values()))
-        calls = order.calls([event.id for event in events if event.is_call]) if self._has_calls else {}
+        called = [record.id for record in records.values() if self._has_calls and glance.is_call(record)]
+        calls = order.calls(called) if called else {}
 
         def row(entry: Slot) -> Row:
             if entry.record not in records:

@@ -12,7 +12,7 @@ from evtui.model.intervals import Interval
 from evtui.model.timeline import glance
 from evtui.model.timeline.glance import named_in
 from evtui.model.timeline.orders import BREAK, WHOLE, Order, Slot
-from evtui.text import count, duration, iso_time
+from evtui.text import count, duration, iso_time, short_id
 from evtui.views.identifiers import briefly, linked
 from evtui.views.rows import Link, Row, Span, Tone
 from evtui.views.wrapping import clip, fold_mark, measure, pad
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from evtui.views.timeline.story import Commentary
 
 _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
-_TONES: dict[str, Tone] = {"failure": "error", "milestone": "strong"}
+_TONES: dict[str, Tone] = {"failure": "error", "notable": "warning", "milestone": "strong"}
 _ROOMY = 92
 _KEPT_ROWS = 512
 _DAY = 86_400_000
@@ -41,7 +41,7 @@ def _sentence(
     """What a record says, with its identifiers short and as links."""
     if record.problem and not record.problem.startswith("text"):
         return [Span(f"✗ {record.problem}", "error"), Span(f"  {record.summary}", "dim")]
-    text, event = record.summary, glance.shown_event(record)
+    text, event = glance.sentence(record), glance.shown_event(record)
     if event and event.kind == "draft" and is_head and event.message:
         text = "Agent, unfinished: " + " ".join(event.message[:1000].split())
     tone = _TONES.get(glance.weight(record), "plain" if is_head else "dim")
@@ -54,6 +54,8 @@ class Painter:
     def __init__(self, width: int, order: Order, commentary: "Commentary | None", *, has_lanes: bool) -> None:
         self._width, self._commentary, self._has_lanes = width, commentary, has_lanes
         self._story = commentary.story if commentary else None
+        transcripts = self._story.transcripts.values() if self._story else ()
+        self._has_several_sessions = sum(each.parent is None for each in transcripts) > 1
         has_days = (order.extent or 0) > _DAY
         self._clock = slice(5 if has_days else 11, 23 if width >= _ROOMY and not has_days else 19)
         self._digits = len(str(order.highest_seq)) if order.highest_seq else 0
@@ -104,10 +106,21 @@ class Painter:
             moment = iso_time(round(entry.ts))[self._clock].replace("T", " ")
             yield Span(f"{'~' if is_borrowed else ' '}{moment} ", "synthesized" if is_borrowed else "dim")
         if self._has_lanes:
-            yield Span(f"{lane(record):8}", "accent" if entry.is_head else "dim")
+            yield self._lane(record, is_head=entry.is_head)
         if self._digits:
             seq = record.seq if entry.part == WHOLE and record.seq is not None else ""
             yield Span(f"{seq:>{self._digits}} ", "dim")
+
+    def _lane(self, record: Record, *, is_head: bool) -> Span:
+        """Where there are several sessions, each goes by its ID."""
+        transcripts = self._story.transcripts if self._story else {}
+        name = lane(record)
+        if transcript := transcripts.get(record.artifact):
+            if transcript.parent:
+                name = "↳ sub"
+            elif self._has_several_sessions:
+                name = short_id(transcript.id).removeprefix("…")[:7]
+        return Span(f"{name:8}", "accent" if is_head else "dim")
 
     def _break(self, record: Record, previous: int) -> Span:
         seq = record.seq or 0

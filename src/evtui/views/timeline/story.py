@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.model.intervals import Interval
-from evtui.model.timeline.story import LedgerLine, Story
+from evtui.model.timeline.story import InnerLine, Story
 from evtui.text import duration, short_id
 from evtui.views.findings.marks import mark
 from evtui.views.graph.nodes import state
@@ -48,7 +48,7 @@ class Commentary:
     def inner(self, record: int, part: int) -> tuple[Span, list[Span]]:
         """The sentence and the remarks for a part of a record."""
         inner = self.story.parts[record, part]
-        if isinstance(inner, LedgerLine):
+        if isinstance(inner, InnerLine):
             return Span(inner.summary, "error" if inner.is_error else "plain"), []
         name = f"{inner.method} {inner.path}"
         if inner.id:

@@ -1,0 +1,96 @@
+"""The transcripts at home, and just enough of each to tell whose it is."""
+
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from evtui import limits, values
+from evtui.discovery.stored_runs import read_text
+from evtui.formats import FORMATS
+from evtui.formats.harnesses import Harness, HomeLayout, harness_of
+from evtui.formats.identifiers import UUID
+
+HARNESSES = [harness for harness in map(harness_of, FORMATS) if harness and harness.home]
+
+_HEADS = (16 * 1024, 4 * limits.MIB)
+"""A long first prompt comes before the folder is named."""
+
+
+class Head(NamedTuple):
+    """What the start of a transcript says."""
+
+    sessions: frozenset[str]
+    """Its own, and its parent's if it is a subagent."""
+    cwd: Path | None
+
+
+def _home_folders(layout: HomeLayout) -> list[Path]:
+    """The default too, since the variable may have been set after a session ran."""
+    folders = [Path.home() / layout.folder]
+    if moved := os.environ.get(layout.variable, "").strip():
+        folder = Path(os.path.abspath(os.path.expanduser(moved)))
+        folders.insert(0, folder / layout.folder if layout.variable_is_home else folder)
+    return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
+
+
+class HarnessHome:
+    """One harness's folder. What cannot change is read once, so that reading again while following is quick."""
+
+    def __init__(self, harness: Harness, folder: Path, projects: Sequence[Path]) -> None:
+        assert harness.home is not None
+        self._harness, self._layout, self.folder = harness, harness.home, folder
+        paths = {spelling(project) for project in projects for spelling in (str, os.path.realpath)}
+        self._by_hash = {hashlib.sha256(os.fsencode(path)).hexdigest(): Path(path) for path in paths}
+        name_project = self._layout.name_project
+        self._starts = tuple(map(name_project, paths)) if name_project else ("",)
+        self.heads: dict[Path, Head] = {}
+
+    def read(self) -> None:
+        listed = (file for pattern in self._layout.transcripts for file in self.folder.glob(pattern))
+        known = {file: head for file, head in self.heads.items() if head.cwd}
+        self.heads = {file: known.get(file) or self._head(file) for file in listed}
+
+    def _head(self, file: Path) -> Head:
+        _, project, *rest = file.relative_to(self.folder).parts
+        named = frozenset(re.findall(UUID, "/".join([project, *rest])))
+        # Where a folder's name tells that it is another project's, its files are not opened.
+        if not project.startswith(self._starts) or os.path.islink(file):
+            return Head(named, None)
+        harness = self._harness
+        for size in _HEADS:
+            start = read_text(file, size)
+            path, digest = _first(start, harness.cwd), _first(start, harness.cwd_hash)
+            if path or digest or len(start) < size // 4:
+                break
+        stated = {_first(start, harness.session), _first(start, harness.parent)} - {""}
+        is_absolute = os.path.isabs(path) and "\0" not in path
+        return Head(named | stated, Path(path) if is_absolute else self._by_hash.get(digest))
+
+    def files_of(self, sessions: Collection[str]) -> Iterator[Path]:
+        """Their transcripts, and the other evidence that goes with those."""
+        ours = {
+            file: head for file, head in self.heads.items() if any(id in sessions for id in head.sessions)
+        }
+        yield from ours
+        for session in {id for head in ours.values() for id in head.sessions if re.fullmatch(UUID, id)}:
+            for pattern in self._layout.beside:
+                yield from self.folder.glob(pattern.format(session=session))
+
+
+def harness_homes(projects: Sequence[Path]) -> list[HarnessHome]:
+    return [
+        HarnessHome(harness, folder, projects)
+        for harness in HARNESSES
+        if harness.home
+        for folder in _home_folders(harness.home)
+    ]
+
+
+def _first(start: str, paths: str) -> str:
+    """The first string under a field's name. The start of a file may end in the middle of a record."""
+    name = paths.partition("|")[0].rpartition(".")[2]
+    found = re.search(rf'"{re.escape(name)}"\s*:\s*("(?:[^"\\]|\\.){{1,4096}}")', start) if name else None
+    return values.string(values.unfold(f"[{found[1]}]"), "0") if found else ""

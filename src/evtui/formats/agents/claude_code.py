@@ -1,0 +1,270 @@
+"""Claude Code: the transcript of a session or a subagent, and the output of `--output-format stream-json`."""
+
+import re
+from dataclasses import replace
+
+from evtui.formats.events import EventType, Fault
+from evtui.formats.format import Sign
+from evtui.formats.harnesses import PRESENT, Harness, HomeLayout, TokenFields, transcript_format
+
+_BLOCK = "message.content.0"
+_TEXT = f"{_BLOCK}.text|message.content"
+_OUTPUT = f"{_BLOCK}.content.0.text|{_BLOCK}.content"
+_GISTS = ("command", "pattern", "file_path", "notebook_path", "path", "url", "query", "skill", "description")
+_INPUT = "|".join([*(f"{_BLOCK}.input.{name}" for name in _GISTS), f"{_BLOCK}.input"])
+_NOISE = (
+    r"</?(?:tool_use_error|command-name|command-args|local-command-std\w+)>"
+    r"|<command-message>[^<]*</command-message>"
+)
+_BOOKKEEPING = ("queue-operation", "last-prompt", "ai-title", "mode", "permission-mode", "cost-state")
+_LONGEST_FOLDER = 200
+
+_IS_RESULT = {f"{_BLOCK}.type": "tool_result"}
+_IS_FAILURE = {**_IS_RESULT, f"{_BLOCK}.is_error": "true"}
+_IS_API_ERROR = {"isApiErrorMessage|is_api_error_message": "true"}
+_NOT_THE_USER = re.compile(
+    r"^\s*<(?:local-command-|system-reminder|task-notification|ide_|bash-std|user-prompt-submit-hook)"
+)
+_DENIAL = re.compile(
+    r"^(?:<tool_use_error>)?(?:Permission to use |Claude requested permissions |[^\n]{0,200}requires? approval)"
+)
+_TOO_LONG = re.compile(r"(?i)(?:prompt|input) is too long|exceeds? (?:the )?context (?:limit|window)")
+
+_CONVERSATION = (
+    EventType("error", "assistant", {**_IS_API_ERROR, _TEXT: _TOO_LONG}, message=_TEXT, fault="overflow"),
+    EventType(
+        "error", "assistant", {**_IS_API_ERROR, "error": "authentication_failed"}, message=_TEXT, fault="auth"
+    ),
+    EventType(
+        "error", "assistant", {**_IS_API_ERROR, "error": "rate_limit"}, message=_TEXT, fault="rate-limit"
+    ),
+    EventType("error", "assistant", _IS_API_ERROR, message=_TEXT),
+    EventType("context", "assistant", {"message.model": "<synthetic>"}, _TEXT, summary="Harness: {MESSAGE}"),
+    EventType("call", "assistant", {f"{_BLOCK}.type": "tool_use"}),
+    EventType("reply", "assistant", {f"{_BLOCK}.type": "text"}, message=f"{_BLOCK}.text"),
+    EventType(
+        "thought", "assistant", {f"{_BLOCK}.type": re.compile("thinking")}, message=f"{_BLOCK}.thinking"
+    ),
+    EventType("usage", "assistant", summary=f"Agent: {{{_BLOCK}.type}}"),
+    EventType(
+        "failed_result", "user", {**_IS_FAILURE, "toolDenialKind": "permission-rule"}, _OUTPUT, fault="denied"
+    ),
+    EventType("failed_result", "user", {**_IS_FAILURE, _OUTPUT: _DENIAL}, _OUTPUT, fault="denied"),
+    EventType("failed_result", "user", _IS_FAILURE, message=_OUTPUT),
+    EventType("result", "user", _IS_RESULT, message=_OUTPUT),
+    EventType("interruption", "user", {_TEXT: re.compile(r"^\[Request interrupted by user")}),
+    EventType(
+        "hook",
+        "user",
+        {_TEXT: re.compile("^Stop hook feedback:")},
+        message=_TEXT,
+        fault="blocked",
+        summary="{MESSAGE}",
+    ),
+    EventType(
+        "context",
+        "user",
+        {"isMeta|isCompactSummary|isSynthetic": "true"},
+        _TEXT,
+        summary="Harness: {MESSAGE}",
+    ),
+    EventType("context", "user", {_TEXT: _NOT_THE_USER}, _TEXT, summary="Harness: {MESSAGE}"),
+    EventType("prompt", "user", {f"{_BLOCK}.type": "text"}, message=f"{_BLOCK}.text"),
+    EventType("context", "user", {f"{_BLOCK}.type": PRESENT}, summary=f"User attached: {{{_BLOCK}.type}}"),
+    EventType("prompt", "user", message="message.content"),
+    EventType(
+        "compaction",
+        "system",
+        {"subtype": "compact_boundary"},
+        summary="Context compacted« from {compactMetadata.preTokens|compact_metadata.pre_tokens} tokens»"
+        "« to {compactMetadata.postTokens}»",
+    ),
+    EventType(
+        "retry",
+        "system",
+        {"subtype": re.compile("^api_(?:error|retry)$")},
+        message="error.formatted|error.message|error.status|error",
+        summary="Retry {retryAttempt|attempt}« of {maxRetries|max_retries}»«: {MESSAGE}»",
+    ),
+)
+
+
+def _hook(type: str, outcome: str, message: str, fault: Fault = "") -> EventType:
+    return EventType(
+        "hook",
+        "attachment",
+        {"attachment.type": type},
+        message=message,
+        name="attachment.hookEvent",
+        fault=fault,
+        summary=f"{{attachment.hookName|attachment.hookEvent}} hook {outcome}",
+    )
+
+
+_STOP_SUMMARY = {"subtype": "stop_hook_summary"}
+_HOOKS = (
+    _hook("hook_success", "ran« in {attachment.durationMs} ms»", "attachment.stderr"),
+    _hook("hook_blocking_error", "blocked«: {MESSAGE}»", "attachment.blockingError.blockingError", "blocked"),
+    _hook(
+        "hook_non_blocking_error",
+        "failed«, exit {attachment.exitCode}»«: {MESSAGE}»",
+        "attachment.stderr",
+        "failed",
+    ),
+    _hook("hook_error_during_execution", "failed«: {MESSAGE}»", "attachment.content", "failed"),
+    EventType(
+        "hook",
+        "attachment",
+        {"attachment.type": "hook_cancelled", "attachment.timedOut": "true"},
+        name="attachment.hookEvent",
+        fault="timeout",
+        summary="{attachment.hookName} hook timed out« after {attachment.timeoutMs} ms»",
+    ),
+    EventType(
+        "stop_summary",
+        "system",
+        {
+            **_STOP_SUMMARY,
+            "hookCount": "1",
+            "hookErrors.0": re.compile("^Failed (?:with non-blocking|to run)"),
+        },
+        message="hookErrors.0",
+        fault="failed",
+        summary="Stop hook failed: {MESSAGE}",
+    ),
+    EventType("stop_summary", "system", _STOP_SUMMARY, summary="Stop hooks ran: {hookCount}"),
+    EventType(
+        "hook",
+        "system",
+        {"subtype": "informational", "content": re.compile(r"(?i)hook blocked[^.]* consecutive")},
+        message="content",
+        fault="overridden",
+        summary="{MESSAGE}",
+    ),
+)
+
+
+def _tokens(usage: str, *, response: str) -> TokenFields:
+    return TokenFields(
+        response=response,
+        input=f"{usage}.input_tokens",
+        output=f"{usage}.output_tokens",
+        cache_read=f"{usage}.cache_read_input_tokens",
+        cache_write=f"{usage}.cache_creation_input_tokens",
+    )
+
+
+_CLAUDE_CODE = Harness(
+    name="Claude Code",
+    adapter="claude",
+    hop="transcript",
+    events=(),
+    noise=_NOISE,
+    tool_call=f"{_BLOCK}.tool_use_id|{_BLOCK}.id",
+    tool=f"{_BLOCK}.name",
+    input=_INPUT,
+    arguments=f"{_BLOCK}.input",
+    blocks="message.content",
+    resume="claude --resume",
+    tokens=(_tokens("message.usage", response="message.id"),),
+    goes_on={"message.stop_reason": "tool_use"},
+    model="message.model",
+    status="apiErrorStatus|api_error_status",
+)
+
+TRANSCRIPT = transcript_format(
+    "claude-transcript",
+    "A session or a subagent of Claude Code",
+    (
+        Sign("type uuid parentUuid sessionId"),
+        Sign("type sessionId", test=lambda row: row["type"] in _BOOKKEEPING),
+        Sign("type summary leafUuid"),
+        Sign("type messageId snapshot"),
+    ),
+    replace(
+        _CLAUDE_CODE,
+        events=(
+            *_CONVERSATION,
+            *_HOOKS,
+            EventType(
+                "error",
+                "attachment",
+                {"attachment.type": "max_turns_reached"},
+                name="attachment.maxTurns",
+                fault="turn-limit",
+                summary="Reached the limit of {attachment.maxTurns} turns",
+            ),
+            EventType(
+                "prompt",
+                "attachment",
+                {"attachment.type": "queued_command", "attachment.commandMode": "prompt"},
+                message="attachment.prompt.0.text|attachment.prompt",
+            ),
+            EventType("usage", "cost-state", summary="Cost so far: ${totalCostUSD}"),
+        ),
+        home=HomeLayout(
+            ".claude",
+            "CLAUDE_CONFIG_DIR",
+            transcripts=("projects/*/*.jsonl", "projects/*/*/subagents/*.jsonl"),
+            marks=(".credentials.json", "history.jsonl", "session-env", "shell-snapshots"),
+            beside=("session-env/{session}/*.sh",),
+            shared=("plugins/cache/*/babysitter/*/.a5c/logs/*.log",),
+            name_project=lambda path: re.sub("[^A-Za-z0-9]", "-", path)[:_LONGEST_FOLDER],
+        ),
+        records_stops_since=(2, 1, 358),
+        session="sessionId",
+        own_id="agentId|sessionId",
+        parent="sessionId",
+        forked_from="requestSessionId|forkedFrom.sessionId",
+        cleared_from="session_id",
+        row="uuid",
+        cwd="cwd",
+        version="version",
+        cost="totalCostUSD",
+        exit_code="attachment.exitCode",
+        hook_command="attachment.command|attachment.blockingError.command|hookInfos",
+        hook_duration="attachment.durationMs|attachment.timeoutMs|hookInfos.0.durationMs",
+    ),
+    others={
+        "attachment": "Context: {attachment.type}«, {attachment.content}»",
+        "system": "Harness: {subtype}«, {content}»",
+        "progress": "Progress: {data.type}«, {data.hookName}»",
+        "queue-operation": "Prompt queue: {operation}",
+        "*": "{type}«: {summary|aiTitle|mode|permissionMode|name}»",
+    },
+)
+STREAM = transcript_format(
+    "claude-stream",
+    "The output of `claude -p --output-format stream-json`, or of `json`",
+    (Sign("type session_id message"), Sign("type subtype session_id")),
+    replace(
+        _CLAUDE_CODE,
+        events=(
+            *_CONVERSATION,
+            EventType("session_start", "system", {"subtype": "init"}, summary="Session {session_id} started"),
+            EventType(
+                "error",
+                "result",
+                {"subtype": "error_max_turns"},
+                fault="turn-limit",
+                summary="Reached the turn limit« after {num_turns} turns»",
+            ),
+            EventType(
+                "error", "result", {"is_error": "true", "result": _TOO_LONG}, "result", fault="overflow"
+            ),
+            EventType("error", "result", {"is_error": "true"}, message="result|errors.0|subtype"),
+            EventType("turn_end", "result", message="result", summary="Turn ended«: {MESSAGE}»"),
+        ),
+        is_stdout=True,
+        # A streamed message has only its opening count of output tokens.
+        tokens=(_tokens("usage", response="uuid"), *_CLAUDE_CODE.tokens),
+        session="session_id",
+        own_id="session_id",
+        cwd="cwd",
+        version="claude_code_version",
+        cost="total_cost_usd",
+    ),
+    others={"*": "{type}«: {subtype}»"},
+)
+
+FORMATS = (TRANSCRIPT, STREAM)

@@ -1,0 +1,83 @@
+"""Gemini CLI: the chat of a session. A message is written again each time that one of its calls advances."""
+
+import re
+
+from evtui.formats.events import EventType
+from evtui.formats.format import Sign
+from evtui.formats.harnesses import PRESENT, Harness, HomeLayout, TokenFields, transcript_format
+
+_CALL = "toolCalls.0"
+_TEXT = "content.0.text|content"
+_IN_CALL, _IN_MESSAGE = f"{_CALL}.result.0.functionResponse.response", "content.0.functionResponse.response"
+_OUTPUT = f"{_IN_CALL}.output|{_IN_CALL}.error|{_IN_MESSAGE}.output|{_IN_MESSAGE}.error"
+_GISTS = ("command", "pattern", "file_path", "absolute_path", "dir_path", "query", "prompt")
+_FAILURE = re.compile(r"(?m)^Exit Code: -?[1-9]")
+
+CHAT = transcript_format(
+    "gemini-chat",
+    "A session of Gemini CLI",
+    (
+        Sign("sessionId projectHash startTime", test=lambda row: "messages" not in row),
+        Sign("id timestamp type content", test=lambda row: row["type"] == "gemini"),
+    ),
+    Harness(
+        name="Gemini CLI",
+        adapter="gemini",
+        hop="transcript",
+        events=(
+            EventType("session_start", "main subagent", summary="Session {sessionId} started"),
+            EventType(
+                "failed_result", "gemini", {f"{_CALL}.status": re.compile("^(?:error|cancelled)$")}, _OUTPUT
+            ),
+            EventType("failed_result", "user", {f"{_IN_MESSAGE}.error": PRESENT}, message=_OUTPUT),
+            EventType("failed_result", "gemini user", {_OUTPUT: _FAILURE}, message=_OUTPUT),
+            EventType("result", "gemini", {f"{_CALL}.status": "success"}, message=_OUTPUT),
+            EventType("result", "user", {"content.0.functionResponse.id": PRESENT}, message=_OUTPUT),
+            EventType("call", "gemini", {f"{_CALL}.id": PRESENT}),
+            EventType("reply", "gemini", {"content": re.compile(r"\S")}, message=_TEXT),
+            EventType("thought", "gemini", message="thoughts.0.description"),
+            EventType(
+                "context",
+                "user",
+                {_TEXT: re.compile("^<[a-z]+_[a-z_]+>")},
+                _TEXT,
+                summary="Harness: {MESSAGE}",
+            ),
+            EventType("prompt", "user", message=_TEXT),
+            EventType("error", "error", message=_TEXT),
+        ),
+        noise=r"(?m)</?untrusted_context>\n?|^Output: |^Process Group PGID: \d+\n?",
+        tool_call=f"{_CALL}.id|content.0.functionResponse.id",
+        tool=f"{_CALL}.name|content.0.functionResponse.name",
+        input="|".join([*(f"{_CALL}.args.{name}" for name in _GISTS), f"{_CALL}.args"]),
+        arguments=f"{_CALL}.args",
+        blocks="toolCalls|content",
+        home=HomeLayout(
+            ".gemini",
+            "GEMINI_CLI_HOME",
+            transcripts=("tmp/*/chats/session-*.jsonl",),
+            marks=("oauth_creds.json", "projects.json"),
+            variable_is_home=True,
+        ),
+        resume="gemini --resume",
+        tokens=(
+            TokenFields(
+                response="id",
+                input="tokens.input",
+                output="tokens.output",
+                cache_read="tokens.cached",
+                thinking="tokens.thoughts",
+                input_includes_cache=True,
+            ),
+        ),
+        session="sessionId",
+        own_id="sessionId",
+        row="id",
+        cwd_hash="projectHash",
+        model="model",
+    ),
+    others={"*": "«{type}: {content}»"},
+    type="type|kind",
+)
+
+FORMATS = (CHAT,)

@@ -1,0 +1,1 @@
+"""Sessions as their own harness recorded them."""

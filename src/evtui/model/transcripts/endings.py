@@ -1,0 +1,92 @@
+"""How a transcript ends. No harness writes an end record, so its last steps must tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, takewhile
+from typing import Literal
+
+from evtui.formats.events import holds
+from evtui.model.transcripts.transcript import ACTS, Exchange, Transcript, TranscriptStep
+
+State = Literal["replied", "failed", "turn limit", "interrupted", "in a call", "no reply", "cut off", "idle"]
+UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "no reply", "cut off", "idle")
+"""Neither well nor failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class SessionEnding:
+    state: State
+    step: TranscriptStep | None
+    """The one that shows it."""
+    last_act: TranscriptStep | None
+    tail: Sequence[TranscriptStep]
+    """What came after the model's last act."""
+
+    @property
+    def is_in_a_call(self) -> bool:
+        return self.state == "in a call"
+
+    @property
+    def is_at_turn_limit(self) -> bool:
+        return self.state == "turn limit"
+
+    @property
+    def errors(self) -> list[TranscriptStep]:
+        return [step for step in self.tail if step.kind == "error" and step.fault != "turn-limit"]
+
+    @property
+    def override(self) -> TranscriptStep | None:
+        return next((step for step in self.tail if step.fault == "overridden"), None)
+
+
+def ending_of(transcript: Transcript) -> SessionEnding:
+    steps = transcript.steps
+    tail = list(takewhile(lambda step: step.kind not in ACTS, reversed(steps)))[::-1]
+    last_act = steps[-len(tail) - 1] if len(tail) < len(steps) else None
+    state, step = _state(transcript, last_act, tail)
+    return SessionEnding(state, step, last_act, tail)
+
+
+def _state(
+    transcript: Transcript, last_act: TranscriptStep | None, tail: list[TranscriptStep]
+) -> tuple[State, TranscriptStep | None]:
+    last = {step.kind: step for step in tail}
+    errors = [step for step in tail if step.kind == "error"]
+    if failures := [error for error in errors if error.fault != "turn-limit"]:
+        return "failed", failures[-1]
+    if errors:
+        return "turn limit", errors[-1]
+    if "interruption" in last:
+        return "interrupted", last["interruption"]
+    has_replied = _is_final_reply(transcript, last_act) and not _was_sent_back(tail)
+    if "turn_end" in last:
+        was_asked_again = "turn_start" in last and last["turn_start"].line < last["turn_end"].line
+        return (
+            ("replied", last_act) if has_replied and not was_asked_again else ("no reply", last["turn_end"])
+        )
+    if unanswered := open_calls(transcript):
+        return "in a call", unanswered[-1].call
+    if has_replied and not transcript.producer.of_kind("turn_end"):
+        return "replied", last_act
+    if last_act is None and "retry" not in last:
+        return "idle", None
+    return "cut off", last.get("retry") or last.get("failed_result") or last.get("result") or last_act
+
+
+def _is_final_reply(transcript: Transcript, step: TranscriptStep | None) -> bool:
+    if step is None or step.kind != "reply":
+        return False
+    goes_on = transcript.producer.goes_on
+    return not goes_on or not holds(goes_on, transcript.event_at(step).data)
+
+
+def _was_sent_back(tail: list[TranscriptStep]) -> bool:
+    faults = {step.fault for step in tail if step.kind == "hook"}
+    return "blocked" in faults and "overridden" not in faults
+
+
+def open_calls(transcript: Transcript) -> list[Exchange]:
+    """Those of its last batch that have no result. Calls that are made together are answered in any order."""
+    before_results = dropwhile(lambda step: step.kind not in ACTS, reversed(transcript.steps))
+    batch = {step.tool_call for step in takewhile(lambda step: step.kind == "call", before_results)}
+    return [each for each in transcript.exchanges if not each.result and each.call.tool_call in batch]

@@ -1,0 +1,99 @@
+"""What hangs on each session. An error that ended yesterday's chat is no failed run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from evtui.model.scenario import Scenario
+from evtui.model.sdk.outcomes import open_runs, unfinished_runs
+from evtui.model.sdk.runs import SdkRun
+from evtui.model.transcripts.driving import Driving
+from evtui.model.transcripts.endings import SessionEnding, ending_of
+from evtui.model.transcripts.transcript import ACTS, Transcript
+
+_DAY = 86_400_000
+
+
+@dataclass(eq=False)
+class Stake:
+    transcript: Transcript
+    driving: Driving | None
+    """Its last run, if that is unfinished and no later session took it up."""
+    is_latest: bool
+    """Whether it is what a user who has no unfinished run came to ask about."""
+    is_going: bool
+
+    @cached_property
+    def ending(self) -> SessionEnding:
+        return ending_of(self.transcript)
+
+    @property
+    def run(self) -> SdkRun | None:
+        return self.driving.run if self.driving else None
+
+    @property
+    def runs(self) -> list[SdkRun]:
+        """With the unfinished runs above and below it."""
+        top = self.run
+        while top and top.parent:
+            top = top.parent
+        found = [top] if top else []
+        for run in found:  # It grows on the way.
+            found += run.children.values()
+        return sorted((run for run in found if not run.has_ended), key=lambda run: run is not self.run)
+
+    @property
+    def matters(self) -> bool:
+        return self.driving is not None or self.is_latest
+
+    @property
+    def expects_the_agent(self) -> bool:
+        """Not if the run waits for a person or a time, where ending the turn is right."""
+        pending = [effect for run in self.runs for effect in run.pending if not effect.is_subprocess]
+        is_resting = bool(pending) and all(effect.is_breakpoint or effect.is_sleep for effect in pending)
+        return self.driving is not None and not is_resting and not self.is_going
+
+
+def stakes(scenario: Scenario) -> list[Stake]:
+    """The latest session first."""
+    return scenario.remember(_stakes)
+
+
+def _stakes(scenario: Scenario) -> list[Stake]:
+    if not scenario.transcripts:
+        return []
+    left = {*open_runs(scenario), *filter(scenario.is_going, unfinished_runs(scenario))}
+    drivings = {transcript: _unfinished(scenario, transcript, left) for transcript in scenario.transcripts}
+    stalled = [run.updated or 0 for run in left if run.is_captured]
+    stalled += [transcript.ended or 0 for transcript, driving in drivings.items() if driving]
+    newest_first = sorted(scenario.transcripts, key=lambda transcript: transcript.ended or 0, reverse=True)
+    latest: dict[str, Transcript] = {}
+    for transcript in filter(_was_used, newest_first):
+        if not stalled or (transcript.ended or 0) > max(stalled) + _DAY:
+            latest.setdefault(transcript.id if transcript.producer.is_stdout else transcript.cwd, transcript)
+    return [
+        Stake(each, drivings[each], is_latest=each in latest.values(), is_going=scenario.is_going(each))
+        for each in newest_first
+    ]
+
+
+def _was_used(transcript: Transcript) -> bool:
+    return any(step.kind in (*ACTS, "error") for step in transcript.steps)
+
+
+def _unfinished(scenario: Scenario, transcript: Transcript, left: set[SdkRun]) -> Driving | None:
+    driving = next(reversed(scenario.drivers.of_session.get(transcript, ())), None)
+    if driving is None:
+        return None
+    run = driving.run
+    if run not in left and run.parent in left:
+        return Driving(transcript, run.parent, driving.calls)
+    is_left = run in left and (run.is_captured or _was_seen_open(driving))
+    return driving if is_left and scenario.drivers.last(run) is driving else None
+
+
+def _was_seen_open(driving: Driving) -> bool:
+    """Without its folder, an iteration whose output was not kept may have completed it."""
+    last = next(reversed(driving.transcript.sdk_calls), None)
+    if last is None or last.call.sdk_command != "run:iterate" or not last.has_succeeded:
+        return last is not None
+    return any(output.tool_call == last.call.tool_call for output in driving.run.outputs)

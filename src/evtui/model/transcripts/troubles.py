@@ -1,0 +1,87 @@
+"""What went wrong in a session's work: refusals by the provider, denials, repeats and false claims."""
+
+import re
+from collections import defaultdict
+from itertools import takewhile
+from typing import NamedTuple
+
+from evtui.model.agent.events import AgentEvent
+from evtui.model.complaints import ProviderFault, provider_fault
+from evtui.model.facts import Text
+from evtui.model.transcripts.stakes import Stake
+from evtui.model.transcripts.transcript import Exchange
+
+_PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
+_SAYS_DONE = re.compile(
+    r"(?im)(?:^|[.!]\s)\W*(?:the (?:babysitter )?(?:run|process|workflow) (?:is|has|has been) (?:now )?"
+    r"|all (?:the )?tasks (?:are|have been) (?:now )?)"
+    r"(?:complete|completed|finished|done)(?: successfully)?\W*(?:[.!]|$)"
+)
+_MOST_REPLIES = 50
+
+
+def refusal_in(error: AgentEvent) -> ProviderFault | None:
+    """Of an error that the harness recorded as such, even if its words are new."""
+    status = error.status
+    if found := provider_fault(error.words, status):
+        return found
+    if error.fault in ("auth", "rate-limit"):
+        return ProviderFault(error.fault, str(status or ""), error.words)
+    return ProviderFault("error", str(status), error.words) if status else None
+
+
+def stopping_denials(stake: Stake) -> list[Exchange]:
+    """Denied calls that the work never got past: those on the run first, then the last calls of the session."""
+
+    def denied_at_the_end(calls: list[Exchange]) -> list[Exchange]:
+        unsuccessful = takewhile(lambda each: not each.has_succeeded, reversed(calls))
+        return [each for each in unsuccessful if each.was_denied][::-1]
+
+    on_the_run: dict[str, list[Exchange]] = defaultdict(list)
+    if stake.driving:
+        for each in stake.transcript.sdk_calls:
+            if each.time >= (stake.driving.run.progressed or 0):
+                on_the_run[each.call.sdk_command].append(each)
+    found = [each for calls in on_the_run.values() for each in denied_at_the_end(calls)]
+    if found or stake.ending.state not in ("replied", "turn limit"):
+        return found
+    return denied_at_the_end(stake.transcript.exchanges)
+
+
+def longest_repeat(stake: Stake) -> list[Exchange]:
+    """The failures of one command that never succeeded again, since the user last spoke and the run last moved."""
+    transcript = stake.transcript
+    prompts = [step.line for step in transcript.steps if step.kind == "prompt"]
+    last_call = transcript.exchanges[-1].call.line if transcript.exchanges else 0
+    asked = max((line for line in prompts if line < last_call), default=0)
+    moved = (stake.run.progressed if stake.run else None) or 0
+    failures: dict[str, list[Exchange]] = defaultdict(list)
+    for each in transcript.exchanges:
+        if each.call.line < asked or 0 < each.time < moved:
+            continue
+        if each.has_succeeded:
+            failures.pop(each.call.input, None)
+        elif each.has_failed and each.call.input:
+            failures[each.call.input].append(each)
+    return max(failures.values(), key=len, default=[])
+
+
+class Claim(NamedTuple):
+    words: Text
+    is_promise: bool
+    """The SDK's own sign that a run has completed."""
+
+
+def claims_of_success(stake: Stake) -> list[Claim]:
+    """In the replies since the session last worked on its run."""
+    transcript, calls = stake.transcript, stake.transcript.sdk_calls
+    last_line = max((each.call.line for each in calls if each.transcript is transcript), default=0)
+    moved = (stake.run.progressed if stake.run else None) or 0
+    replies = [
+        step
+        for step in transcript.steps
+        if step.kind == "reply" and step.line > last_line and (step.ts or moved) >= moved
+    ]
+    texts = [reply.words for reply in transcript.events_at(replies[-_MOST_REPLIES:])]
+    promises = [Claim(text, is_promise=True) for text in texts if _PROMISE.search(text)]
+    return promises or [Claim(text, is_promise=False) for text in texts[-1:] if _SAYS_DONE.search(text)]

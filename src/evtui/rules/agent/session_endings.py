@@ -1,0 +1,164 @@
+"""Sessions that a limit, a kill or a person ended, by their own transcripts."""
+
+from collections.abc import Iterator
+
+from evtui.formats.identifiers import Identifier
+from evtui.model import Scenario
+from evtui.model.agent.events import AgentEvent
+from evtui.model.transcripts.endings import State
+from evtui.model.transcripts.stakes import Stake, stakes
+from evtui.model.transcripts.troubles import refusal_in
+from evtui.rules.agent.sessions import leaving, resuming, subjects, unless_it_matters
+from evtui.rules.causes import Impact, Symptom
+from evtui.rules.phrases import gist, quote
+from evtui.rules.rule import Observation, rule
+from evtui.text import capitalised
+
+_ENDS_THE_WORK = [Impact.STOPS_THE_LOOP, Impact.KILLS_PROCESSES, Impact.WEARS_OUT_THE_SESSION]
+
+
+def _ended(scenario: Scenario, *states: State) -> Iterator[tuple[Stake, AgentEvent]]:
+    """With the event that shows it."""
+    for stake in stakes(scenario):
+        if stake.ending.state in states and stake.ending.step:
+            yield stake, stake.transcript.event_at(stake.ending.step)
+
+
+@rule(
+    "agent.overflow",
+    "agent_session",
+    "error",
+    "Resuming sends the same context again. Compact it with /compact; if that fails too, start a new session, and "
+    "bind an unfinished run to it with session:resume. Keep large files and long output out of the conversation.",
+    impacts=_ENDS_THE_WORK,
+)
+def overflow(scenario: Scenario) -> Iterator[Observation]:
+    """A session's last request was too long for the model's context window."""
+    for stake, error in _ended(scenario, "failed"):
+        if error.fault == "overflow":
+            yield Observation(
+                f"{stake.transcript.label} outgrew the model's context window{leaving(stake)}: {quote(error.words)}.",
+                [error.message.cite],
+                subjects(stake),
+                severity=unless_it_matters(stake),
+                time=stake.ending.errors[0].ts,
+            )
+
+
+@rule(
+    "agent.session-error",
+    "agent_session",
+    "error",
+    "Put right what the error names, then resume the session.",
+    impacts=_ENDS_THE_WORK,
+)
+def session_error(scenario: Scenario) -> Iterator[Observation]:
+    """A session ends on an error that is no answer from the provider, such as a lost connection."""
+    for stake, error in _ended(scenario, "failed"):
+        if error.fault != "overflow" and not refusal_in(error):
+            yield Observation(
+                f"{stake.transcript.label} ended on an error{leaving(stake)}: {quote(error.words)}.",
+                [error.message.cite],
+                subjects(stake),
+                advice=f"Put right what the error names, then {resuming(stake)}.",
+                severity=unless_it_matters(stake),
+                signature=gist(error.words),
+                time=stake.ending.errors[0].ts,
+            )
+
+
+@rule(
+    "agent.turn-limit",
+    "agent_session",
+    "error",
+    "Resume the session with a higher --max-turns.",
+    symptoms=[Symptom.STOPPED_SESSION],
+    impacts=[Impact.STOPS_THE_LOOP],
+)
+def turn_limit(scenario: Scenario) -> Iterator[Observation]:
+    """A session stopped at the harness's limit of turns."""
+    for stake, error in _ended(scenario, "turn limit"):
+        limit = f"its limit of {error.name} turns" if error.name else "its turn limit"
+        yield Observation(
+            f"{stake.transcript.label} stopped at {limit}{leaving(stake)}.",
+            [error.name.cite if error.name else error.cite],
+            subjects(stake),
+            advice=f"With a higher --max-turns, {resuming(stake)}. Do not fork it: a fork is bound to no run.",
+            severity=unless_it_matters(stake),
+        )
+
+
+@rule(
+    "agent.killed",
+    "agent_session",
+    "warning",
+    "If the harness is no longer running, resume the session.",
+    symptoms=[Symptom.DEAD_SESSION],
+    impacts=[Impact.STOPS_THE_LOOP, Impact.KILLS_PROCESSES],
+    verdict="incomplete",
+)
+def killed(scenario: Scenario) -> Iterator[Observation]:
+    """A transcript stops in a tool call, or in the middle of a turn. It is a note unless a run needs the session."""
+    for stake, last in _ended(scenario, "in a call", "cut off"):
+        is_in_call = stake.ending.is_in_a_call
+        if stake.is_going or not (stake.expects_the_agent or is_in_call):
+            continue
+        if is_in_call:
+            where = f"during {last.tool} call {last.tool_call} ({quote(last.input, 80)}), which has no result"
+        elif last.kind == "retry":
+            where = f"while it retries a request ({quote(last.words, 120)})"
+        else:
+            where = "in the middle of a turn"
+        call = [Identifier("tool_call", str(last.tool_call))] if is_in_call else []
+        yield Observation(
+            f"{stake.transcript.label} stops {where}. The harness was killed or closed there, or is still running: "
+            "the files cannot tell which.",
+            [last.input.cite if is_in_call else last.cite],
+            [*subjects(stake), *call],
+            advice=f"If the harness is no longer running, {resuming(stake)}.",
+            severity=None if stake.expects_the_agent else "info",
+            signature=stake.ending.state,
+        )
+
+
+@rule(
+    "agent.interrupted",
+    "agent_session",
+    "warning",
+    "Resume the session.",
+    impacts=[Impact.STOPS_THE_LOOP],
+    verdict="incomplete",
+)
+def interrupted(scenario: Scenario) -> Iterator[Observation]:
+    """A person interrupted the session that drove an unfinished run, and nothing went on from there."""
+    for stake, interruption in _ended(scenario, "interrupted"):
+        if stake.expects_the_agent:
+            yield Observation(
+                f"The user interrupted {stake.transcript.label}{leaving(stake)}. No stop hook runs after that.",
+                [interruption.cite],
+                subjects(stake),
+                advice=f"{capitalised(resuming(stake))}.",
+            )
+
+
+@rule(
+    "agent.no-reply",
+    "agent_session",
+    "warning",
+    "Resume the session, and watch the terminal for the error.",
+    impacts=[Impact.STOPS_THE_LOOP],
+    verdict="incomplete",
+)
+def no_reply(scenario: Scenario) -> Iterator[Observation]:
+    """A session's last turn ended with no reply and no recorded error, as it does when an older Codex gives up."""
+    for stake, end in _ended(scenario, "no reply"):
+        transcript = stake.transcript
+        yield Observation(
+            f"The last turn of {transcript.label} ended without a reply{leaving(stake)}. Why cannot be told: "
+            f"{transcript.harness} recorded no error.",
+            [end.cite],
+            subjects(stake),
+            advice=f"A request to the model may have failed. {capitalised(resuming(stake))}; the terminal shows the "
+            "error if it comes again.",
+            severity=unless_it_matters(stake),
+        )

@@ -1,0 +1,157 @@
+"""Stop hooks that never got as far as the SDK. Only the harness's transcript tells of them."""
+
+from collections.abc import Iterator
+
+from evtui.model import Scenario
+from evtui.model.sessions import stops
+from evtui.model.transcripts import stop_hooks
+from evtui.model.transcripts.stakes import Stake, stakes
+from evtui.rules.agent.sessions import resuming, subjects
+from evtui.rules.causes import Impact, Symptom
+from evtui.rules.phrases import quote
+from evtui.rules.rule import Observation, rule
+from evtui.text import duration, listing
+
+_BY_EXIT_CODE = {
+    "127": "The shell did not find the command. Point the Stop hook at a babysitter that exists, or put that on the "
+    "PATH that the harness starts with.",
+    "126": "The shell could not execute the command. Make the script executable.",
+}
+_BY_HAND = "Run the hook's command by hand with a payload on its stdin, and mend what its stderr says."
+_REGISTER = "Enable the Babysitter plugin, or register its Stop hook in the harness's settings"
+_TRUST = "Start Codex in the project, and review and trust the hooks with /hooks"
+
+
+def _went_unheld(stake: Stake) -> str:
+    return f"Nothing kept the agent on run {stake.run.id}." if stake.run else ""
+
+
+@rule(
+    "stop.exited",
+    "hook_handling",
+    "error",
+    _BY_HAND,
+    symptoms=[Symptom.FAILED_PROGRAM],
+    impacts=[Impact.STOPS_THE_LOOP],
+)
+def exited(scenario: Scenario) -> Iterator[Observation]:
+    """The transcript of an unfinished run's session shows that the Babysitter stop hook last exited with an error."""
+    for stake in stakes(scenario):
+        report = stop_hooks.last_failure(scenario, stake)
+        if report and report.outcome == "failed":
+            code = report.event.exit_code
+            yield Observation(
+                f"The stop hook of {stake.transcript.label} {f'exited {code}' if code else 'failed'}: "
+                f"{quote(report.words)}. {_went_unheld(stake)}",
+                [report.words.cite, report.command_cite],
+                subjects(stake),
+                advice=f"{_BY_EXIT_CODE.get(code, _BY_HAND)} Then {resuming(stake)}.",
+                signature=str(code),
+            )
+
+
+@rule(
+    "stop.timed-out",
+    "hook_handling",
+    "error",
+    "Raise the hook's timeout in the harness's settings, and see what makes it slow.",
+    impacts=[Impact.STOPS_THE_LOOP],
+)
+def timed_out(scenario: Scenario) -> Iterator[Observation]:
+    """The harness cancelled the Babysitter stop hook of an unfinished run's session for taking too long."""
+    for stake in stakes(scenario):
+        report = stop_hooks.last_failure(scenario, stake)
+        if report and report.outcome == "timeout":
+            after = f" after {duration(report.duration)}" if report.duration else ""
+            yield Observation(
+                f"The stop hook of {stake.transcript.label} timed out{after}. {_went_unheld(stake)}",
+                [report.event.cite],
+                subjects(stake),
+                advice="Raise the hook's timeout in the harness's settings, and time its command by hand: npx may "
+                f"download the SDK each time. Then {resuming(stake)}.",
+            )
+
+
+@rule(
+    "stop.overridden",
+    "hook_handling",
+    "error",
+    "Read the agent's replies to the blocks: it made no tool call between them. CLAUDE_CODE_STOP_HOOK_BLOCK_CAP "
+    "raises the limit, but does not make it work.",
+    symptoms=[Symptom.SPINNING_STOP],
+    impacts=[Impact.STALLS_THE_RUN],
+)
+def overridden(scenario: Scenario) -> Iterator[Observation]:
+    """The harness ended the turn of an unfinished run's session although the stop hook blocked."""
+    for stake in stakes(scenario):
+        if stake.run and (step := stake.ending.override):
+            notice = stake.transcript.event_at(step).words
+            yield Observation(
+                f"{stake.transcript.label} overrode the stop hook, and left run {stake.run.id} unfinished: "
+                f"{quote(notice.partition('. ')[0])}.",
+                [notice.cite],
+                subjects(stake),
+            )
+
+
+@rule(
+    "stop.not-run",
+    "hook_handling",
+    "error",
+    f"{_REGISTER}. Codex also skips hooks that were never trusted.",
+    symptoms=[Symptom.SILENT_STOP],
+    impacts=[Impact.STOPS_THE_LOOP],
+)
+def not_run(scenario: Scenario) -> Iterator[Observation]:
+    """A session's turn ended normally with its run unfinished, and nothing shows that the Babysitter stop hook ran."""
+    for stake in stakes(scenario):
+        run = stake.run
+        if run is None or not stake.expects_the_agent or stake.ending.state != "replied":
+            continue
+        is_bound = stake.transcript.id in scenario.bound[run] or (run.harness and not scenario.bound[run])
+        if not is_bound or not stops.has_hook(scenario, run) or stop_hooks.left_a_trace(scenario, stake):
+            continue
+        if stop_hooks.records_every_stop(stake) or run.journal:
+            yield _missing_hook(scenario, stake)
+
+
+def _missing_hook(scenario: Scenario, stake: Stake) -> Observation:
+    transcript, run = stake.transcript, stake.run
+    assert run is not None and stake.ending.last_act is not None
+    others = stop_hooks.at_the_end(scenario, stake)
+    registered = stop_hooks.registered_command(scenario, stake)
+    is_certain, advice = False, f"{_REGISTER}."
+    if others:
+        commands = listing((quote(command, 60) for firing in others for command in firing.commands), 3)
+        why = f"The Stop hooks that ran are not Babysitter's: {commands}."
+    elif stop_hooks.records_every_stop(stake):
+        is_certain, why = (
+            True,
+            f"{transcript.harness} records every Stop hook and has none here, so none was registered.",
+        )
+    elif registered:
+        why = (
+            f"{registered.cite.record.artifact.name} registers it, so it was likely never trusted. That cannot be "
+            f"told for sure: {transcript.harness} skips such hooks without a record."
+        )
+        advice = f"{_TRUST}."
+    else:
+        why = (
+            "Whether it is unregistered, was skipped or failed to start cannot be told: "
+            f"{transcript.harness} does not record that."
+        )
+        if stop_hooks.needs_trust(stake):
+            advice += f" {_TRUST}."
+    return Observation(
+        f"No Babysitter stop hook ran when the turn of {transcript.label} ended, so nothing kept the agent on run "
+        f"{run.id}. {why}",
+        [
+            transcript.event_at(stake.ending.last_act).message.cite,
+            *(firing.lead.command_cite for firing in others),
+            None if registered is None else registered.cite,
+            run.cite,
+        ],
+        subjects(stake),
+        advice=f"{advice} Then {resuming(stake)}.",
+        certain=is_certain,
+    )

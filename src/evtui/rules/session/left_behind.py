@@ -1,0 +1,43 @@
+"""Runs that stayed with a session which the user had left."""
+
+from collections.abc import Iterator
+
+from evtui.model import Scenario
+from evtui.model.transcripts.stakes import stakes
+from evtui.model.transcripts.successors import Succession, succession
+from evtui.rules import fixes
+from evtui.rules.causes import Impact
+from evtui.rules.fixes import RESUMES
+from evtui.rules.naming import ids
+from evtui.rules.rule import Observation, rule
+
+
+def _how(moved: Succession) -> str:
+    label = moved.transcript.label
+    if moved.origin is None:
+        return f"the work went on in {label}"
+    if moved.origin.how == "clear":
+        return f"/clear replaced that with {label}"
+    return f"that was forked, and the work went on in {label}"
+
+
+@rule(
+    "session.left-behind",
+    "session_correlation",
+    "error",
+    f"A fork, /clear or a new start gives a session a new ID. Bind the run to the new one. {RESUMES}",
+    impacts=[Impact.STOPS_THE_LOOP],
+)
+def left_behind(scenario: Scenario) -> Iterator[Observation]:
+    """An unfinished run is bound to one session, and was carried on in a fork of it, after `/clear`, or in another."""
+    for stake in stakes(scenario):
+        if stake.run and (moved := succession(scenario, stake)):
+            run, new = stake.run, moved.transcript
+            yield Observation(
+                f"Run {run.id} is bound to session {moved.earlier}, but {_how(moved)}. The stop hook finds no run "
+                "for that session, and lets the agent stop.",
+                [*moved.cites, scenario.bound[run][moved.earlier]],
+                ids(run, moved.earlier, new, *stake.runs),
+                fix=fixes.resume(scenario, run, new.id),
+                signature=moved.origin.how if moved.origin else "",
+            )
