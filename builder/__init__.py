@@ -24,6 +24,8 @@ Whole scenarios
         A healthy, declared scenario with all the evidence of one of `PRIMARY_PATHS`.
     live_stack(outcome="passed", *, seed, version, adapter, plugin)
         A CI job's upload, for each of `OUTCOMES`.
+    month_of_runs(*, seed, runs)
+        One project's runs. `.ids`: failed, asking, retried, overnight.
     large_project(*, seed, runs, size)
         Dozens of healthy runs whose prompts and results are hundreds of kB of source code.
         `Laptop` lays out checkouts and a home folder around such runs.
@@ -65,6 +67,7 @@ from builder.gateway import GatewayLog
 from builder.hooks import Hooks
 from builder.journal import seal
 from builder.live import OUTCOMES, live_stack
+from builder.month import month_of_runs
 from builder.primary_paths import PRIMARY_PATHS, primary_path
 from builder.projects import Laptop, large_project
 from builder.replay import BUNDLE_FAULTS, LAYOUTS, bundle
@@ -98,6 +101,7 @@ __all__ = [
     "large_project",
     "launch_plan",
     "live_stack",
+    "month_of_runs",
     "primary_path",
     "progress",
     "seal",

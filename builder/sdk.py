@@ -17,7 +17,7 @@ class SdkRun(Writer):
 
     `session` (an ID, True for the world's, or a SessionFile) binds a session file and makes stop hooks
     write the stop log. `save_cli` keeps each command's output under `cli/`; `summaries` adds the run and
-    task summaries; `legacy` writes the run folder as 0.0.187 did.
+    task summaries; `legacy` writes the run folder as 0.0.187 did; `code` is the text of its process file.
     """
 
     def __init__(
@@ -33,6 +33,7 @@ class SdkRun(Writer):
         save_cli: bool = False,
         summaries: bool = False,
         legacy: bool = False,
+        code: str = "",
     ) -> None:
         super().__init__(world)
         world = self.world
@@ -46,6 +47,7 @@ class SdkRun(Writer):
         self.journal = Journal(self.id, f"{world.cwd}/.a5c/runs/{self.id}", process, world.hex(32))
         self.cli = SdkCli(self.journal, world.commands if save_cli else None)
         self.prompt, self.summaries, self.legacy = prompt, summaries, legacy
+        self._code = code or process
         self._version = {} if legacy else {"sdkVersion": world.names.sdk_version}
         self._blocks = self._logs = self._seq = 0
         self._cache: Json | None = None
@@ -75,7 +77,7 @@ class SdkRun(Writer):
         world, journal = self.world, self.journal
         source = f"processes/{journal.process.rpartition('/')[2]}.cjs"
         entrypoint = {"importPath": import_path or f"../../{source}", "exportName": "process"}
-        code_hash = None if self.legacy else sha256(journal.process)
+        code_hash = None if self.legacy else sha256(self._code)
         shared = present(
             runId=self.id,
             processId=journal.process,
@@ -234,9 +236,9 @@ class SdkRun(Writer):
         self._put("state/output.json", {"done": True} if output is None else output)
         return self._end("RUN_COMPLETED", {"outputRef": "state/output.json"})
 
-    def fail(self, message: str, name: str = "RunFailedError") -> Self:
+    def fail(self, message: str, name: str = "RunFailedError", *, at: str = "14:11") -> Self:
         source = f"{self.world.cwd}/.a5c/processes/{self.journal.process.rpartition('/')[2]}.cjs"
-        stack = f"{name}: {message}\n    at exports.process ({source}:14:11)"
+        stack = f"{name}: {message}\n    at exports.process ({source}:{at})"
         return self._end("RUN_FAILED", {"error": {"name": name, "message": message, "stack": stack}})
 
     def halt(self, reason: str, payload: Json | None = None) -> Self:

@@ -115,11 +115,12 @@ async def explore(
     each: bool = False,
     home: bool = False,
     audit: bool = False,
+    run: str | None = None,
     settled: bool = True,
     patience: float = _PATIENCE,
 ) -> AsyncIterator[Driver]:
     workspace = Workspace(*paths, each=each or compare, follow=follow, home=home, audit=audit)
-    app = ExplorerApp(workspace, Opening(view, identifier, compare=compare, follow=follow))
+    app = ExplorerApp(workspace, Opening(view, identifier, compare=compare, follow=follow, run=run))
     try:
         async with app.run_test(size=size) as pilot:
             driver = Driver(app, pilot, patience=patience)

@@ -1,5 +1,6 @@
 """Open evidence and ask about it. The names in `evtui.__all__` are public; the explorer and the CLI use the rest."""
 
+import copy
 import os
 import threading
 from collections.abc import Callable
@@ -11,12 +12,14 @@ from evtui.errors import EvtuiError
 from evtui.sources import watching
 from evtui.store import Progress, Store
 from evtui.store.load.follow import Follower
+from evtui.store.query.scope import RecordScope
 from evtui.store.query.tables import Result, Tables
 from evtui.text import listing
 
 if TYPE_CHECKING:
     from evtui.diagnosis.results import Diagnosis
     from evtui.model import Scenario
+    from evtui.model.scope import RunScope
 
 
 class Workspace:
@@ -31,21 +34,51 @@ class Workspace:
         home: bool = False,
         everything: bool = False,
         audit: bool = False,
+        run: str | None = None,
     ) -> None:
-        """`audit` asks for the audit even of evidence that does not claim to be a test."""
-        from evtui.reports.tables import derived_tables
-
+        """`audit` asks for the audit even of evidence that does not claim to be a test. `run` is a run's ID, a unique
+        prefix of one, or `last`; it is then all that the workspace shows.
+        """
         source = discovery.source(paths, home=home, everything=everything, each=each)
         self._audit = audit
         self.store = Store(source, each=each, reveal=reveal)
-        self.tables = Tables(self.store, derived_tables(self.scenarios, self.diagnoses))
+        self._run = run
         self._scenarios: dict[str, Scenario] = {}
-        self._diagnoses: dict[tuple[str, bool], Diagnosis] = {}
+        self._scopes: dict[tuple[str, str], RunScope] = {}
+        self._diagnoses: dict[tuple[Scenario, bool], Diagnosis] = {}
         self._lock = threading.RLock()
         self._follower = Follower(self.store) if follow else None
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
         (self._follower or self.store).load(on_progress)
+        if self._run is not None:
+            self._run = self.run_meant_by(self._run)
+
+    def run_meant_by(self, given: str) -> str:
+        from evtui.diagnosis.narrowing import chosen_run
+
+        return chosen_run([self._whole(name) for name in self.store.scenarios], given)
+
+    def within(self, run: str | None) -> "Workspace":
+        """The same loaded evidence, of which only one run shows, or all. Only the first is to be closed."""
+        narrowed = copy.copy(self)
+        narrowed._run = run
+        return narrowed
+
+    @property
+    def records(self) -> "RecordScope | None":
+        """None, unless only one run shows."""
+        if self._run is None:
+            return None
+        from evtui.model.scope import records_of
+
+        return records_of(self.scenarios())
+
+    @property
+    def tables(self) -> Tables:
+        from evtui.reports.tables import derived_tables
+
+        return Tables(self.store, derived_tables(self.scenarios, self.diagnoses), self.records)
 
     def watch(self, on_change: Callable[[], None], stop: threading.Event) -> None:
         """After `load`, take in what is written until `stop` is set. `on_change` is called on this thread."""
@@ -54,14 +87,15 @@ class Workspace:
         for paths in watching.changes(self.store.source, stop):
             with self._lock:
                 if changed := self._follower.update(paths):
-                    self._scenarios, self._diagnoses = {}, {}
+                    for known in (self._scenarios, self._scopes, self._diagnoses):
+                        known.clear()
             if changed:
                 on_change()
 
     @property
     def names(self) -> list[str]:
         """The scenarios."""
-        return list(self.store.scenarios)
+        return [name for name in self.store.scenarios if self._run is None or self._scope(name)]
 
     @property
     def where(self) -> str:
@@ -70,6 +104,20 @@ class Workspace:
         return self.store.secrets.name(additions.where) if additions else ""
 
     def scenario(self, name: str) -> "Scenario":
+        return self._scope(name) or self._whole(name)
+
+    def _scope(self, name: str) -> "RunScope | None":
+        if self._run is None:
+            return None
+        from evtui.diagnosis.narrowing import run_in
+        from evtui.model.scope import RunScope
+
+        with self._lock:
+            if (name, self._run) not in self._scopes and (run := run_in(self._whole(name), self._run)):
+                self._scopes[name, self._run] = RunScope(self._whole(name), run)
+            return self._scopes.get((name, self._run))
+
+    def _whole(self, name: str) -> "Scenario":
         from evtui.model import Scenario
 
         if name not in self.store.scenarios:
@@ -84,12 +132,16 @@ class Workspace:
     def diagnosis(self, name: str, *, audit: bool = False) -> "Diagnosis":
         """Runs the rules, the first time."""
         from evtui.diagnosis.engine import diagnose
+        from evtui.diagnosis.narrowing import narrowed
 
         audit = audit or self._audit
         with self._lock:
-            if (name, audit) not in self._diagnoses:
-                self._diagnoses[name, audit] = diagnose(self.scenario(name), audit_asked=audit)
-            return self._diagnoses[name, audit]
+            whole, scope = self._whole(name), self._scope(name)
+            if (whole, audit) not in self._diagnoses:
+                self._diagnoses[whole, audit] = diagnose(whole, audit_asked=audit)
+            if scope and (scope, audit) not in self._diagnoses:
+                self._diagnoses[scope, audit] = narrowed(self._diagnoses[whole, audit], scope)
+            return self._diagnoses[scope or whole, audit]
 
     def diagnoses(self, *, audit: bool = False) -> "list[Diagnosis]":
         return [self.diagnosis(name, audit=audit) for name in self.names]

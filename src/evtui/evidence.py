@@ -46,14 +46,19 @@ class Evidence:
 
 
 def load(
-    *paths: str | os.PathLike[str], each: bool = False, home: bool = False, all: bool = False
+    *paths: str | os.PathLike[str],
+    each: bool = False,
+    home: bool = False,
+    all: bool = False,
+    run: str | None = None,
 ) -> Evidence:
     """Load folders, files and archives, with secrets masked. Raises EvtuiError if there is nothing to load.
 
     `home` adds what belongs to them in the home folder; without paths, it opens the project around the current
-    folder. `all` also reads what is no evidence, such as the source in a checkout.
+    folder. `all` also reads what is no evidence, such as the source in a checkout. `run` keeps only one run: give its
+    ID, a unique prefix of one, or `last`.
     """
-    workspace = Workspace(*paths, each=each, home=home, everything=all)
+    workspace = Workspace(*paths, each=each, home=home, everything=all, run=run)
     try:
         workspace.load()
     except BaseException:
@@ -71,7 +76,8 @@ def check(
     home: bool = False,
     all: bool = False,
     audit: bool = False,
+    run: str | None = None,
 ) -> Report:
     """Load, check and close."""
-    with load(*paths, each=each, home=home, all=all) as evidence:
+    with load(*paths, each=each, home=home, all=all, run=run) as evidence:
         return evidence.check(strict=strict, fail_on=fail_on, ignore=ignore, audit=audit)

@@ -18,3 +18,5 @@ LATEST_TIME = 253_402_300_799_999
 """The end of the year 9999, in epoch milliseconds."""
 BLOCKS = 100
 """So many blocks of one record in a transcript are read as events."""
+SCRIPT_SIZE = MIB
+"""So much of a process file is read, to show the line that a stack names."""

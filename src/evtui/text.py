@@ -73,10 +73,11 @@ def duration(millis: float) -> str:
     for limit, size, unit in (
         (120_000, 1000, "s"),
         (7_200_000, 60_000, "min"),
-        (172_800_000, 3_600_000, "h"),
+        (360_000_000, 3_600_000, "h"),
     ):
         if millis < limit:
-            return f"{millis / size:.1f}".removesuffix(".0") + f" {unit}"
+            decimals = 1 if millis < 100 * size else 0
+            return f"{millis / size:.{decimals}f}".removesuffix(".0") + f" {unit}"
     return f"{millis / 86_400_000:.0f} days"
 
 

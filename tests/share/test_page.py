@@ -101,6 +101,7 @@ def test_evidence_stays_text(opened, exported):
     shown = Page(exported(opened(hostile(), each=True), ".html"))
     assert not {tag for tag, _ in shown.tags} & {"script", "img", "iframe", "link", "base", "form"}
     allowed = {"class", "href", "id", "open", "title", "lang", "charset", "http-equiv", "content", "name"}
+    allowed |= {"viewbox", "preserveaspectratio", "x", "width", "height"}
     assert {name for _, attributes in shown.tags for name in attributes} <= allowed
     assert "<script>document.title='ran'</script>" in shown.text
     assert any("<script>" in value for value in shown.proof_values())

@@ -27,7 +27,7 @@ def long_log(calls):
     ("files", "view"),
     [
         (lambda: stack("run_failed"), "findings"),
-        (stack, "graph"),
+        (stack, "run"),
         (bundle, "replay"),
         (lambda: long_log(1), "timeline"),
         (lambda: Hooks(World()).bootstrap().invoke("before").files(), "hooks"),
@@ -40,7 +40,7 @@ async def test_it_opens_on_the_view_that_suits_the_evidence(on_disk, files, view
 
 
 async def test_moving_does_not_lay_out_the_screen_again(on_disk, monkeypatch):
-    async with explore(on_disk(long_log(5))) as screen:
+    async with explore(on_disk(long_log(5)), size=(80, 24)) as screen:
         await screen.pilot.pause()
         start, layouts = screen.row, []
         monkeypatch.setattr(screen.panes, "_refresh_layout", lambda *_, **__: layouts.append(True))
@@ -335,8 +335,11 @@ async def test_a_key_copies_the_fix(on_disk):
         assert screen.app.clipboard == ""
 
 
-async def test_a_run_that_passed_with_a_warning_opens_on_it(on_disk):
+async def test_a_run_that_passed_with_a_warning_opens_with_it_in_sight(on_disk):
     run = SdkRun().create().task("test", value={"failed": 6}).complete()
     async with explore(on_disk(run.files())) as screen:
+        assert screen.place.view == "run"
+        await screen.down_to("! #1")
+        await screen.press("enter")
         assert screen.place.view == "findings"
         assert "failed: 6" in screen.text

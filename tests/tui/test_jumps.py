@@ -62,7 +62,7 @@ async def test_p_goes_between_partners(healthy):
     async with explore(healthy[0], view="timeline") as screen:
         pairs = {
             "Call Bash": ("gateway-log", "tool_result"),
-            "Requested": ("journal", "EFFECT_RESOLVED"),
+            "Asked agent": ("journal", "EFFECT_RESOLVED"),
             "Hook SessionStart": ("hook-raw", None),
         }
         for text, partner in pairs.items():
@@ -149,7 +149,7 @@ async def test_the_selection_carries_over_to_another_view(healthy):
 async def test_an_identifier_in_the_record_is_a_link(healthy):
     folder, ids = healthy
     async with explore(folder, view="timeline") as screen:
-        await screen.down_to("Requested")
+        await screen.down_to("Asked agent")
         await screen.press("tab")
         await screen.down_to("effectId")
         await screen.press("enter")

@@ -1,13 +1,15 @@
 """The evidence as far as it has been read."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Sequence
 from enum import IntEnum
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from evtui import values
 from evtui.api import Workspace
+from evtui.browsing.names import Named, named
 from evtui.formats.identifiers import Identifier
 from evtui.model.contents import value_at
 from evtui.model.transcripts.conversation import Passage, passages
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 _REMEMBERED = 32
+_MOST_NAMED = 50
 
 
 class Stage(IntEnum):
@@ -53,14 +56,61 @@ class Snapshot:
         self.workspace, self.stage = workspace, stage
         self._store, self._earlier = workspace.store, earlier
         is_loaded = stage >= Stage.LOADED
-        self.scenarios = dict(self._store.scenarios) if is_loaded else {"": list(self._store.artifacts)}
+        self.scenarios: dict[str, Sequence[Artifact]] = {"": list(self._store.artifacts)}
+        if is_loaded:
+            self.scenarios = dict(self._store.scenarios)
         diagnoses = workspace.diagnoses() if stage >= Stage.DIAGNOSED else []
         self.diagnoses = {diagnosis.name: diagnosis for diagnosis in diagnoses}
+        self.whole, self.run = self, ""
+        """All of the evidence, and the one run of it that this has."""
+        self._narrowed: dict[str, Snapshot] = {}
         self.failure = ""
         """Why the next stage will not come."""
         self._timelines: dict[str, Timelines] = {}
         self._joins: dict[str, Joins] = {}
         self._remembered: dict[Hashable, Any] = {}
+
+    def within(self, run: str) -> "Snapshot":
+        """Only that run; or all, if there is no such run."""
+        whole = self.whole
+        if not run or whole.stage < Stage.DIAGNOSED:
+            return whole
+        if run not in whole._narrowed:
+            made = Snapshot(whole.workspace.within(run), whole.stage)
+            made.whole, made.run = whole, run
+            made.scenarios = {name: each.scenario.artifacts for name, each in made.diagnoses.items()}
+            whole._narrowed.setdefault(run, made if made.diagnoses else whole)
+        found = whole._narrowed[run]
+        found.stage, found.failure = whole.stage, whole.failure
+        return found
+
+    def runs_of(self, scenario: str) -> list[str]:
+        """The IDs of all its runs that are nobody's child, oldest first."""
+        if (diagnosis := self.whole.diagnosis(scenario)) is None:
+            return []
+        from evtui.model.scope import top_runs
+
+        return [run.id for run in diagnosis.scenario.remember(top_runs)]
+
+    @property
+    def has_several_runs(self) -> bool:
+        """In any one scenario."""
+        return any(len(self.runs_of(name)) > 1 for name in self.whole.diagnoses)
+
+    def run_of(self, record: Record | None) -> str:
+        """The one of those that a record belongs to, if the joins tell."""
+        joins = self.whole.joins(record.artifact.scenario) if record else None
+        return joins.top_run(record) if joins and record else ""
+
+    @property
+    def conflicts(self) -> list[list[Identifier]]:
+        """The sessions that each finding names, where it names several."""
+        findings = (finding for diagnosis in self.diagnoses.values() for finding in diagnosis.findings)
+        sessions = ([each for each in finding.identifiers if each.kind == "session"] for finding in findings)
+        return [own for own in sessions if len(own) > 1]
+
+    def named(self, text: str) -> list[Named]:
+        return list(islice(named(self.whole.diagnoses.values(), text), _MOST_NAMED))
 
     @property
     def name(self) -> str:
@@ -85,7 +135,7 @@ class Snapshot:
     def diagnosis(self, scenario: str) -> "Diagnosis | None":
         return self.diagnoses.get(scenario)
 
-    def artifacts(self, scenario: str) -> list[Artifact]:
+    def artifacts(self, scenario: str) -> Sequence[Artifact]:
         """The files that belong to no scenario go by the empty name."""
         return self.scenarios.get(scenario) or [a for a in self._store.artifacts if a.scenario is None]
 
@@ -117,7 +167,10 @@ class Snapshot:
 
     def identifiers(self, prefix: str) -> list[mentions.Known]:
         """Those that start with the text, or end with it. It takes the joins."""
-        return self.remember(("identifiers", prefix), lambda: mentions.known(self._store, prefix))
+        return self.remember(
+            ("identifiers", prefix),
+            lambda: mentions.known(self._store, prefix, within=self.workspace.records),
+        )
 
     def filtered(self, listed: Listed, search: str) -> Listed:
         return listed.filtered(self._store, search)

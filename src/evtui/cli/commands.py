@@ -46,6 +46,7 @@ class _Inputs:
     each: bool = False
     home: bool = False
     everything: bool = False
+    run: str | None = None
 
     def workspace(self, *, reveal: bool = False, follow: bool = False, audit: bool = False) -> "Workspace":
         from evtui.api import Workspace
@@ -58,6 +59,7 @@ class _Inputs:
             reveal=reveal,
             follow=follow,
             audit=audit,
+            run=self.run,
         )
 
 
@@ -68,10 +70,11 @@ def _opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..
         @click.argument("paths", nargs=-1, metavar="[PATH]...", type=_EVIDENCE)
         @click.option("--each", is_flag=True, help="Make each child folder or archive a scenario of its own.")
         @click.option("--home", is_flag=True, help="Add what belongs to the PATHs in the home folder.")
+        @click.option("--run", metavar="ID", help="Only this run: its ID, a unique prefix of one, or last.")
         @_all
         @wraps(command)
         def with_inputs(
-            paths: tuple[str, ...], each: bool, home: bool, everything: bool, **options: Any
+            paths: tuple[str, ...], each: bool, home: bool, everything: bool, run: str | None, **options: Any
         ) -> Any:
             from evtui.discovery import find_project
 
@@ -81,7 +84,7 @@ def _opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..
                 raise click.UsageError(_NO_PROJECT)
             else:
                 paths = paths or (".",)
-            return command(_Inputs(paths, each=each, home=home, everything=everything), **options)
+            return command(_Inputs(paths, each=each, home=home, everything=everything, run=run), **options)
 
         return with_inputs
 
@@ -142,6 +145,10 @@ def explore(
     """Open the explorer (the default). Without a terminal, print a summary."""
     if compare and len(inputs.paths) != 2:
         raise click.UsageError("--compare takes two paths, a good run and a bad one.")
+    if compare and inputs.run is not None:
+        raise click.UsageError(
+            "--compare takes no --run. To compare two runs, press c on each in the overview."
+        )
     if not sys.stdout.isatty():
         from evtui.reports import text
 
@@ -150,14 +157,15 @@ def explore(
         return 0
 
     terminal.take_keyboard_from_stdin()
-    inputs = replace(inputs, each=inputs.each or compare)
+    # The explorer can widen again, so it opens all runs.
+    run, inputs = inputs.run, replace(inputs, each=inputs.each or compare, run=None)
     with inputs.workspace(reveal=reveal, follow=follow, audit=audit) as workspace:
-        return tui.run(workspace, view=view, identifier=identifier, follow=follow, compare=compare)
+        return tui.run(workspace, view=view, identifier=identifier, follow=follow, compare=compare, run=run)
 
 
 @evtui.command(
     epilog=_examples(
-        "evtui check",
+        "evtui check --run last",
         'evtui check artifacts/ --format markdown >> "$GITHUB_STEP_SUMMARY"',
         "evtui check nightly/ --baseline last-night.json --ignore provider",
     )
@@ -236,7 +244,7 @@ def trace(inputs: _Inputs, identifier: str, format: str, reveal: bool) -> None:
     from evtui.reports import trace as output
 
     with _loaded(inputs.workspace(reveal=reveal)) as workspace:
-        found = output.trace(workspace.store, identifier)
+        found = output.trace(workspace.store, identifier, workspace.records)
         width = terminal.screen_width() or 200
         terminal.write(output.as_json(found) if format == "json" else output.as_text(found, width))
 

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TypeVar
@@ -12,10 +12,12 @@ from evtui.audit import audit
 from evtui.audit.items import Audit
 from evtui.audit.required import is_required
 from evtui.diagnosis import verdicts
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.ranking import rank
 from evtui.diagnosis.results import Diagnosis, Facts
 from evtui.errors import Cancelled
 from evtui.model import Scenario
+from evtui.model.sdk.thrown_at import excerpts
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import Hop
 from evtui.model.shapes import misshapen
@@ -69,6 +71,19 @@ def _within_understanding(
     return kept
 
 
+def ranked(
+    scenario: Scenario, observed: Sequence[tuple[Rule, Observation]], chains: Sequence[Chain]
+) -> tuple[Finding, ...]:
+    """The first finding that cites an error with a stack gets the lines that it names."""
+    findings = list(rank(observed, chains))
+    if any(finding.failure_class == "sdk_run" for finding in findings):
+        unclaimed = dict(scenario.remember(excerpts))
+        for number, finding in enumerate(findings):
+            if cited := next((each.record for each in finding.evidence if each.record in unclaimed), None):
+                findings[number] = replace(finding, excerpt=unclaimed.pop(cited))
+    return tuple(findings)
+
+
 def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     is_audited = audit_asked or scenario.claims_to_be_test
     observed: list[tuple[Rule, Observation]] = []
@@ -101,7 +116,7 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
         observed.append(
             (RULES["evtui.rule-error"], Observation(message, (), signature=names[0], count=len(names)))
         )
-    findings = rank(observed, [chain for chain, _ in chains])
+    findings = ranked(scenario, observed, [chain for chain, _ in chains])
     return Diagnosis(
         scenario,
         verdict=verdicts.verdict(findings),
@@ -112,4 +127,5 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
         facts=facts,
         session_chains=tuple((chain, hops) for chain, hops in chains if any(hop.value for hop in hops)),
         is_audited=is_audited,
+        observed=tuple(observed),
     )

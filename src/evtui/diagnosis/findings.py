@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evtui.formats.identifiers import Identifier
+from evtui.model.sdk.thrown_at import Excerpt
 from evtui.rules.rule import FailureClass, Severity
 
 Role = Literal["cause", "consequence", "note"]
@@ -40,3 +41,5 @@ class Finding:
     fingerprint: str
     """The same for the same fault in another run."""
     subjects: tuple[Identifier, ...]
+    excerpt: Excerpt | None = None
+    """Of the process file, if it cites an error whose stack names a line there."""

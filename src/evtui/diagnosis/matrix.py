@@ -13,6 +13,8 @@ def is_matrix(diagnoses: Sequence[Diagnosis]) -> bool:
     """Whether there is more here than one screen of findings can tell."""
     if len(diagnoses) != 1:
         return True
+    if diagnoses[0].scope:
+        return False
     scenario = diagnoses[0].scenario
     kinds = Counter(run.kind for run in diagnoses[0].runs if not run.is_child)
     return (

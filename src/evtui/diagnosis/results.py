@@ -7,9 +7,10 @@ from typing import Literal
 from evtui.audit.items import Audit
 from evtui.diagnosis.findings import Finding
 from evtui.model import Scenario
+from evtui.model.scope import RunScope
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import Hop
-from evtui.rules.rule import Verdict
+from evtui.rules.rule import Observation, Rule, Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,17 @@ class Diagnosis:
     """Each session that has an ID at some hop."""
     is_audited: bool
     """Whether it claims to be a test, or the user asked for the audit."""
+    observed: tuple[tuple[Rule, Observation], ...] = ()
+    """What the findings were made from."""
+
+    @property
+    def scope(self) -> RunScope | None:
+        """If it is of one run only."""
+        return self.scenario if isinstance(self.scenario, RunScope) else None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, run {self.scope.run.id}" if self.scope else self.name
 
     @property
     def shown_audit(self) -> Audit:

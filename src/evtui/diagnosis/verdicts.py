@@ -128,7 +128,8 @@ def _tally(
 
 def _sessions(scenario: Scenario) -> LayerOutcome:
     """Only by those that anything hangs on."""
-    states = [stake.ending.state for stake in stakes(scenario) if stake.matters]
+    own = set(scenario.transcripts)
+    states = [stake.ending.state for stake in stakes(scenario) if stake.matters and stake.transcript in own]
     extent = _extent(session=len(scenario.transcripts))
     if not states:
         return LayerOutcome("agent", "ok", "ok", extent)

@@ -7,7 +7,7 @@ from evtui.discovery.home_files import HomeFiles
 from evtui.discovery.opened_runs import OpenedRuns
 from evtui.discovery.project import Projects
 from evtui.discovery.shared_logs import Excerpts, Line
-from evtui.discovery.stored_runs import Activity, StoredRun
+from evtui.discovery.stored_runs import JournalGlance, StoredRun
 
 _MINUTE = 60_000
 _UNFINISHED_FOR = 30 * _MINUTE
@@ -22,7 +22,7 @@ class Belonging:
         self._sessions_of = home.sessions_by_run()
         self._owned = {run.id: projects.owns(run) for run in home.runs.values()}
         self._started_here = {session: projects.holds(cwd) for session, cwd in home.start_folders.items()}
-        self.runs: dict[str, Activity] = {}
+        self.runs: dict[str, JournalGlance] = {}
         """Ours, wherever they are."""
         self.sessions = opened.sessions | {
             session for session, is_ours in self._started_here.items() if is_ours
@@ -51,7 +51,7 @@ class Belonging:
         run = self._home.bound_runs.get(session, "")
         return session in self.sessions and (run in self.runs or run not in self._home.runs)
 
-    def _adopt(self, id: str, activity: Activity) -> None:
+    def _adopt(self, id: str, activity: JournalGlance) -> None:
         self.runs[id] = activity
         self.sessions |= activity.sessions | self._sessions_of.get(id, set())
 

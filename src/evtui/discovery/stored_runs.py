@@ -27,7 +27,7 @@ def absolute_path(document: Json, field: str) -> Path | None:
 
 
 @dataclass(slots=True)
-class Activity:
+class JournalGlance:
     """What a run's journal says of its sessions and its time."""
 
     sessions: set[str] = field(default_factory=set)
@@ -62,9 +62,9 @@ class StoredRun:
     process_folder: Path | None
     parent: str
     created: int | None
-    _activity: Activity = field(default_factory=Activity)
+    _activity: JournalGlance = field(default_factory=JournalGlance)
 
-    def activity(self, *, most_events: int | None = None) -> Activity:
+    def activity(self, *, most_events: int | None = None) -> JournalGlance:
         """Reads the events that are new."""
         journal = self.folder / "journal"
         for name in names_in(journal)[:most_events]:

@@ -79,6 +79,8 @@ class Harness(Producer):
     """The first version that is known to record every Stop hook."""
     tokens: tuple[TokenFields, ...] = ()
     """The first that a transcript has at all is used."""
+    asks: tuple[str, ...] = ()
+    """The tools whose result is a person's answer."""
     goes_on: Mapping[str, Condition] = field(default_factory=dict)
     """Holds for a reply that is not the last of its turn."""
     own_id: str = ""

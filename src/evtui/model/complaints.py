@@ -24,7 +24,8 @@ _PROVIDER_FAULTS = {
         r"exceeded your (?:current )?quota|(?<!disk )quota (?:has been |is |was )?(?:exceeded|exhausted|reached)",
         r"credit balance|out of (?:credits?|quota)|payment required",
         r"billing (?:details|hard limit|issue|is)|(?:usage|spend(?:ing)?) limit|resource_exhausted",
-        r"hit your (?:\w+ )?limit",
+        r"hit your (?:\w+ )?limit|(?:\d+-hour|daily|weekly|monthly) limit reached|out of extra usage",
+        r"exhausted your (?:\w+ )?(?:quota|capacity)",
     ),
     "auth": (
         r"(?:invalid|incorrect|missing|expired|revoked|\bno)[ _](?:[\w-]+ ){0,2}?[\w-]*(?:api|subscription)[ _-]?key",

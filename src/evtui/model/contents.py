@@ -3,11 +3,12 @@
 import re
 
 from evtui.store import Record
-from evtui.values import Json, dumps, unfold
+from evtui.values import Json, Object, dumps, unfold
 
-__all__ = ["content_of", "dumps", "is_time", "unfold", "value_at"]
+__all__ = ["content_of", "dumps", "is_time", "unfold", "value_at", "with_paperwork_last"]
 
 _TIME_NAME = re.compile(r"(?i)(?:ts|time|timestamp|at)$")
+_PAPERWORK = re.compile(r"(?i)schema|hash$|checksum|digest$|sha256|signature$|layoutVersion|invocationKey")
 
 
 def content_of(record: Record, original: str | None = None) -> Json:
@@ -33,3 +34,8 @@ def value_at(value: Json, field: str) -> Json:
 def is_time(name: str, value: Json) -> bool:
     """Whether a field looks like epoch milliseconds."""
     return type(value) is int and 10**12 <= value < 10**13 and bool(_TIME_NAME.search(name))
+
+
+def with_paperwork_last(value: Object) -> list[tuple[str, Json]]:
+    """Its members, with schemas, hashes and checksums after the rest."""
+    return sorted(value.items(), key=lambda member: _PAPERWORK.search(member[0]) is not None)

@@ -18,6 +18,10 @@ class Interval:
     name: str = ""
     outcome: str = ""
     record: int | None = None
+    detail: str = ""
+    """A tool call's command or path."""
+    is_command: bool = False
+    """Whether it is a call of a shell."""
 
     @property
     def duration(self) -> int | None:

@@ -86,6 +86,11 @@ class Scenario(Records):
         """The sessions that a harness recorded, oldest first. Each has its subagents."""
         return transcript_files.read(self)
 
+    @property
+    def transcribed(self) -> list[Transcript]:
+        """Those sessions, and their subagents."""
+        return [agent for each in self.transcripts for agent in each.with_subagents()]
+
     @cached_property
     def accounts(self) -> list[AgentRun]:
         """Every record of an agent's session, whoever kept it."""
@@ -94,7 +99,7 @@ class Scenario(Records):
     @cached_property
     def agents(self) -> list[AgentRun]:
         """The accounts, and their subagents."""
-        return [*self.agent_runs, *(agent for each in self.transcripts for agent in each.with_subagents())]
+        return [*self.agent_runs, *self.transcribed]
 
     @property
     def tool_calls(self) -> dict[AgentRun, list[ToolCall]]:
@@ -114,8 +119,7 @@ class Scenario(Records):
     def firings_of(self) -> dict[Transcript, list[Firing]]:
         """By session and subagent."""
         stops = _grouped((stop for run in self.sdk_runs for stop in run.stops), lambda stop: stop.session)
-        agents = (agent for each in self.transcripts for agent in each.with_subagents())
-        return {agent: firings(agent, stops.get(agent.id, ())) for agent in agents}
+        return {agent: firings(agent, stops.get(agent.id, ())) for agent in self.transcribed}
 
     @cached_property
     def firings(self) -> list[Firing]:

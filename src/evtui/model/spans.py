@@ -1,16 +1,21 @@
 """Every run, task, session, tool call, hook and request of a scenario as an interval, each under its parent."""
 
+import re
 from collections.abc import Iterator
 
 from evtui.model.agent.runs import AgentRun, ToolCall
 from evtui.model.bundles import Bundle
+from evtui.model.bundles.tasks import Task
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.intervals import Interval
 from evtui.model.scenario import Scenario
+from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transcripts.endings import ending_of
 from evtui.model.transcripts.firings import Firing
 from evtui.model.transcripts.transcript import Transcript
+
+_SHELL = re.compile("bash|shell|command|write_stdin", re.IGNORECASE)
 
 
 def spans(scenario: Scenario) -> Iterator[Interval]:
@@ -101,6 +106,8 @@ def tool_call(agent: AgentRun, call: ToolCall) -> Interval:
         name=call.name,
         outcome=call.status,
         record=call.call or call.result,
+        detail=call.input,
+        is_command=_SHELL.search(call.name) is not None,
     )
 
 
@@ -115,17 +122,20 @@ def _sdk_run(run: SdkRun, *, parent: str) -> Iterator[Interval]:
         outcome=run.state,
         record=run.cite.record.id,
     )
-    for effect in run.effects.values():
-        yield Interval(
-            effect.started,
-            effect.ended,
-            kind="task",
-            id=f"task:{run.id}/{effect.id}",
-            parent=f"run:{run.id}",
-            name=effect.title or effect.task,
-            outcome="error" if effect.hidden_failure else effect.status,
-            record=effect.cite.record.id,
-        )
+    yield from (effect_span(run, effect) for effect in run.effects.values())
+
+
+def effect_span(run: SdkRun, effect: Effect) -> Interval:
+    return Interval(
+        effect.started,
+        effect.ended,
+        kind="task",
+        id=f"task:{run.id}/{effect.id}",
+        parent=f"run:{run.id}",
+        name=effect.title or effect.task,
+        outcome="error" if effect.hidden_failure else effect.status,
+        record=effect.cite.record.id,
+    )
 
 
 def _hook(hook: Invocation, id: str, *, parent: str) -> Interval:
@@ -151,15 +161,20 @@ def _replay(bundle: Bundle) -> Iterator[Interval]:
         outcome=bundle.state,
         record=bundle.cite.record.id if bundle.cite else None,
     )
-    for task in bundle.tasks.values():
-        if task.entries:
-            yield Interval(
-                task.started,
-                task.ended,
-                kind="task",
-                id=f"task:{bundle.id}/{task.id}",
-                parent=f"run:{bundle.id}",
-                name=task.title or task.id,
-                outcome=task.state,
-                record=task.entries[-1].cite.record.id,
-            )
+    yield from (replay_task_span(bundle, task) for task in bundle.tasks.values() if task.entries)
+
+
+def replay_task_span(bundle: Bundle, task: Task) -> Interval:
+    cited = [entry.cite for entry in task.entries[-1:]] + [
+        spec.cite for spec in (task.spec, task.planned) if spec
+    ]
+    return Interval(
+        task.started,
+        task.ended,
+        kind="task",
+        id=f"task:{bundle.id}/{task.id}",
+        parent=f"run:{bundle.id}",
+        name=task.title or task.id,
+        outcome=task.state,
+        record=cited[0].record.id if cited else None,
+    )

@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from evtui.diagnosis import findings
 from evtui.diagnosis.findings import Certainty, Role
 from evtui.diagnosis.results import Diagnosis
+from evtui.model.sdk.thrown_at import Excerpt
 from evtui.reports.baseline import SCHEMA_VERSION
 from evtui.reports.gate import DEFAULT, Gate
 from evtui.rules.rule import FailureClass, Severity, Verdict
@@ -40,6 +41,18 @@ class Citation(_Model):
     field: str | None
 
 
+class SourceLine(_Model):
+    line: int
+    text: str
+
+
+class Source(_Model):
+    path: str
+    line: int
+    lines: list[SourceLine]
+    may_have_changed: bool
+
+
 class Finding(_Model):
     id: int
     rule: str
@@ -56,6 +69,7 @@ class Finding(_Model):
     evidence: list[Citation]
     count: int
     fingerprint: str
+    source: Source | None = None
     ignored: bool
     baseline: Standing | None
 
@@ -253,9 +267,15 @@ def _finding(shown: ShownFinding) -> Finding:
         evidence=list(map(_citation, finding.evidence)),
         count=finding.count,
         fingerprint=finding.fingerprint,
+        source=_source(finding.excerpt) if finding.excerpt else None,
         ignored=shown.ruling.is_ignored,
         baseline=shown.ruling.standing,
     )
+
+
+def _source(excerpt: Excerpt) -> Source:
+    lines = [SourceLine(line=number, text=text) for number, text in excerpt.lines]
+    return Source(path=excerpt.path, line=excerpt.line, lines=lines, may_have_changed=bool(excerpt.caveat))
 
 
 def _chain(chain: ShownChain) -> SessionChain:

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.gate import DEFAULT, Gate
 from evtui.text import one_line, printable
+from evtui.views import excerpt
 from evtui.views.report.document import ReportDocument
 from evtui.views.report.scenario import ShownFinding, ShownScenario
 
@@ -66,6 +67,10 @@ def _described(findings: Sequence[ShownFinding]) -> Iterator[str]:
         yield f"{finding.role}, {finding.severity}, {finding.rule}: {printable(finding.message)}"
         for proof in shown.proof[:_MOST_CITATIONS]:
             yield printable(f"  at {proof.place} {proof.citation.field}".rstrip())
+        if finding.excerpt:
+            yield from (
+                f"  {line}" for line in (excerpt.title(finding.excerpt), *excerpt.as_text(finding.excerpt))
+            )
         if finding.role == "cause":
             yield f"  Next: {printable(finding.advice)}"
             yield from (f"    {command}" for command in finding.fix)

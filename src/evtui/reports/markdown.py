@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.gate import DEFAULT, Gate
 from evtui.text import count, one_line
-from evtui.views import looks
+from evtui.views import excerpt, looks
 from evtui.views.report.document import ReportDocument
 from evtui.views.report.matrix import Matrix, MatrixMember
 from evtui.views.report.scenario import ShownFinding, ShownHop, ShownProof, ShownScenario, layer_in_words
@@ -124,7 +124,7 @@ def _member(member: MatrixMember) -> list[str]:
 
 
 def _scenario(scenario: ShownScenario, most: int | None) -> Iterator[str]:
-    yield f"## {_emoji(scenario.verdict)} {scenario.verdict.upper()}: {_text(scenario.name)}"
+    yield f"## {_emoji(scenario.verdict)} {scenario.verdict.upper()}: {_text(scenario.title)}"
     yield " · ".join(_text(layer_in_words(layer)) for layer in scenario.layers)
     yield _text(scenario.setting)
     causes = [shown for shown in scenario.findings if shown.finding.role == "cause"]
@@ -154,6 +154,10 @@ def _cause(cause: ShownFinding, followed: list[ShownFinding], most: int | None) 
     yield f"### {cause.title}: {cause.class_name}"
     yield _message(cause)
     yield "\n".join(map(_proof, cause.proof[:_MOST_CITATIONS]))
+    if thrown := next(filter(None, (shown.finding.excerpt for shown in (cause, *followed))), None):
+        yield _text(excerpt.title(thrown))
+        # No line of it can close the fence, since each begins with its margin.
+        yield "\n".join(["```text", *excerpt.as_text(thrown), "```"])
     yield f"**Next:** {_text(cause.finding.advice)}"
     if fix := cause.finding.fix:
         # No line of it can close the fence, since each begins with a program's name.

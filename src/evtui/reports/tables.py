@@ -191,7 +191,7 @@ def _sessions(scenario: Scenario) -> _Rows:
 def _responses(scenario: Scenario) -> _Rows:
     from evtui.model.transcripts.tokens import responses
 
-    for response in (response for own in responses(scenario).values() for response in own):
+    for response in (response for agent in scenario.transcribed for response in responses(scenario)[agent]):
         yield {
             "id": response.usage.record,
             "session": response.transcript.id,

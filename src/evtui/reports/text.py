@@ -8,7 +8,7 @@ import click
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.gate import DEFAULT, Gate
 from evtui.text import count, one_line, printable
-from evtui.views import looks
+from evtui.views import excerpt, looks
 from evtui.views.report.document import ReportDocument
 from evtui.views.report.matrix import CauseGroup
 from evtui.views.report.scenario import ShownChain, ShownFinding, ShownScenario, layer_in_words
@@ -56,6 +56,13 @@ def _fix(shown: ShownFinding, indent: int) -> Iterator[str]:
     yield from (" " * (indent + 2) + click.style(command, bold=True) for command in shown.finding.fix)
 
 
+def _excerpt(shown: ShownFinding, indent: int) -> Iterator[str]:
+    if thrown := shown.finding.excerpt:
+        yield " " * indent + excerpt.title(thrown)
+        for margin, text, is_at_fault in excerpt.lines(thrown):
+            yield " " * indent + click.style((margin + text).rstrip(), fg="red" if is_at_fault else None)
+
+
 class _TextReport:
     def __init__(self, document: ReportDocument, width: int, verbose: bool) -> None:
         self._document, self._width, self._verbose = document, width, verbose
@@ -93,7 +100,7 @@ class _TextReport:
             yield " " * indent + _dim(f"and {left_out:,} more (--verbose)")
 
     def _scenario(self, scenario: ShownScenario) -> Iterator[str]:
-        yield f"{_verdict(scenario.verdict)}  {_strong(scenario.name)}"
+        yield f"{_verdict(scenario.verdict)}  {_strong(scenario.title)}"
         if scenario.layers:
             yield "  " + "   ".join(one_line(layer_in_words(layer)) for layer in scenario.layers)
         yield from map(_dim, self._wrap(scenario.setting, 2))
@@ -111,6 +118,7 @@ class _TextReport:
         yield from ("", f"{_strong(shown.title)}: {shown.class_name}  {_label(shown)}")
         yield from self._with_proof(shown, 2, most=_FEW + 1)
         yield from self._more(len(shown.proof) - (_FEW + 1), 4)
+        yield from _excerpt(shown, 2)
         yield from self._wrap(shown.finding.advice, 2, "Next: ")
         yield from _fix(shown, 2)
 
@@ -118,6 +126,7 @@ class _TextReport:
         indent = 2 * min(shown.depth, 4)
         yield f"{' ' * indent}└ So: {_label(shown)}"
         yield from self._with_proof(shown, indent + 2, most=1)
+        yield from _excerpt(shown, indent + 2)
         if self._verbose and shown.finding.fix:
             yield from self._wrap(shown.finding.advice, indent + 2, "Then: ")
             yield from _fix(shown, indent + 2)

@@ -5,6 +5,8 @@ from typing import IO
 
 from evtui.sources.sieve import Sieve
 
+SCRIPT_ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
+
 
 @dataclass(slots=True)
 class Entry:
@@ -26,6 +28,8 @@ class Entry:
     """Whether it is a folder that stands for all that is left in it."""
     excerpt: bytes | None = None
     """What is read in place of the file: its lines that count, with the others blank."""
+    script: bytes | None = None
+    """The start of a script in an archive, which cannot be read later as one on disk can."""
     sieve: Sieve | None = None
     """That of its folder, which has a say in what is read of an archive."""
 

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable
 
 from evtui import limits
 from evtui.errors import LimitError
-from evtui.sources.entry import Entry, clean_name
+from evtui.sources.entry import SCRIPT_ENDINGS, Entry, clean_name
 from evtui.sources.sieve import FolderListing, Sieve
 from evtui.sources.walking import Folder, reason_never_to_read
+
+_MOST_SCRIPTS = 200
 
 
 def member_path(name: str) -> str:
@@ -21,7 +23,7 @@ def member_path(name: str) -> str:
 class Members:
     def __init__(self, archive: Entry, paths: Iterable[str], peek: Callable[[str, int], bytes]) -> None:
         """`peek` gives the first bytes of the member at a path."""
-        self._peek = peek
+        self._peek, self._scripts = peek, 0
         self._names: dict[str, set[str]] = defaultdict(set)
         paths = list(paths)
         for path in paths:
@@ -41,7 +43,13 @@ class Members:
         """The member, or the row that lists it as left."""
         folder_path, _, name = path.rpartition("/")
         folder = self._folder(folder_path)
-        return folder.file(name) if isinstance(folder, Folder) else folder
+        if not isinstance(folder, Folder):
+            return folder
+        entry = folder.file(name)
+        if name.endswith(SCRIPT_ENDINGS) and not entry.is_cover and self._scripts < _MOST_SCRIPTS:
+            self._scripts += 1
+            entry.script = self._peek(path, limits.SCRIPT_SIZE)
+        return entry
 
     def _folder(self, path: str) -> Folder | Entry:
         if path in self._folders:

@@ -23,6 +23,8 @@ class Artifact:
     """Why the file could not be read, or not to its end."""
     note: str | None = None
     """Why it has no records, where that is no fault."""
+    script: bytes | None = None
+    """The start of a script in an archive, not yet masked."""
     count: int = 0
     problems: int = 0
     """How many of its records have one."""

@@ -15,7 +15,13 @@ _SWITCH_INTERVAL = 0.001
 
 
 def run(
-    workspace: "Workspace", *, view: str | None, identifier: str | None, follow: bool, compare: bool = False
+    workspace: "Workspace",
+    *,
+    view: str | None,
+    identifier: str | None,
+    follow: bool,
+    compare: bool = False,
+    run: str | None = None,
 ) -> int:
     """Load the workspace while showing it. Raises EvtuiError if it cannot be loaded."""
     os.environ.setdefault("TEXTUAL_FPS", "120")  # A key waits for the next frame.
@@ -23,7 +29,7 @@ def run(
     from evtui.tui.app import ExplorerApp
     from evtui.tui.opening import Opening
 
-    app = ExplorerApp(workspace, Opening(view, identifier, compare=compare, follow=follow))
+    app = ExplorerApp(workspace, Opening(view, identifier, compare=compare, follow=follow, run=run))
     # What was imported lives for good, and a collection that walks it is a visible pause.
     gc.freeze()
     gc.set_threshold(*_COLLECTION_THRESHOLDS)

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from evtui.browsing import Progress, Snapshot, Stage
-from evtui.text import count
+from evtui.text import count, short_id
 from evtui.tui.keys import KEYS
 from evtui.tui.place import Place
 from evtui.tui.views import TABS, VIEWS
 from evtui.tui.widgets.bar import Item
 from evtui.views import looks
-from evtui.views.rows import Span
+from evtui.views.rows import Span, Tone
 from evtui.views.wrapping import clip, measure, squeeze, wrap
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _PROGRESS_WIDTH = 16
 _LEAST_NAME = 16
 _ROOMY = 100
 _MESSAGE_LINES = 4
-_SPACED_TABS, _SPACED_WIDTH = 7, 90
+_SPACED_TABS, _SPACED_WIDTH = 8, 96
 """More tabs than this stand closer together on a narrower screen."""
 
 _Words = Literal["all", "trouble", "none"]
@@ -40,7 +40,11 @@ def _size(items: Iterable[Item]) -> int:
 def header(evidence: Snapshot, place: Place, progress: Progress | None, width: int) -> list[Item]:
     diagnosis = evidence.diagnosis(place.scenario)
     if place.baseline:
-        return _titled(f"{place.baseline} against {place.scenario}", [[]], width)
+        good, bad = (
+            short_id(place.baseline_run) or place.baseline,
+            short_id(place.compared_run) or place.scenario,
+        )
+        return _titled(f"{good} against {bad}", [[]], width)
     if VIEWS[place.view].covers_all_scenarios and len(evidence.diagnoses) > 1:
         return _titled(evidence.name, [[_tally(evidence.diagnoses.values())]], width)
     if diagnosis is None:
@@ -61,6 +65,9 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
         summary(verdict, "trouble"),
         summary(verdict, "none"),
     ]
+    if evidence.run:
+        only = f"· only run {short_id(evidence.run)} of {len(evidence.runs_of(place.scenario)):,}"
+        choices = [[Item([Span(only, "accent"), Span(" ")], "widen"), *items] for items in choices]
     return _titled(diagnosis.name, choices, width)
 
 
@@ -126,8 +133,14 @@ def tabs(evidence: Snapshot, place: Place, width: int) -> list[Item]:
     views = [view for view in (VIEWS["overview"], *TABS) if not view.refusal(evidence)]
     gap = " " if width >= _SPACED_WIDTH or len(views) <= _SPACED_TABS else ""
     keys = {view.name: KEYS[f"view:{view.name}"] for view in views}
+    diagnosis = None if VIEWS[place.view].spans_scenarios else evidence.diagnosis(place.scenario)
+    tones: dict[str, Tone] = {
+        view.name: "dim" if diagnosis and view.is_empty(diagnosis) else "plain" for view in views
+    }
     items = [
-        Item([Span(f" {key.names[0]} ", "dim"), Span(key.label + gap)], key.id, name == place.view)
+        Item(
+            [Span(f" {key.names[0]} ", "dim"), Span(key.label + gap, tones[name])], key.id, name == place.view
+        )
         for name, key in keys.items()
     ]
     facts = setting(evidence, place)

@@ -21,7 +21,7 @@ class Desk:
     def __init__(
         self, reader: Reader, evidence: Snapshot, opening: Opening, look: Look, listener: Listener
     ) -> None:
-        self.reader, self.evidence, self.look = reader, evidence, look
+        self.reader, self.whole, self.look = reader, evidence, look
         self.background = Background(reader.interrupt)
         self.marks: set[int] = set()
         self.panes = Panes(look, self.marks, listener)
@@ -41,6 +41,11 @@ class Desk:
         self.ticks_waited = 0
         """For the main pane's rows."""
         self._held = ExitStack()
+
+    @property
+    def evidence(self) -> Snapshot:
+        """As much as shows."""
+        return self.whole.within(self.place.run)
 
     @property
     def view(self) -> View:

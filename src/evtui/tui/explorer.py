@@ -78,7 +78,8 @@ class Explorer:
 
     def _take(self, evidence: Snapshot) -> None:
         desk = self.desk
-        desk.evidence = evidence
+        desk.whole = evidence
+        desk.look.set_apart(evidence.conflicts)
         if desk.place.scenario not in evidence.scenarios:
             self._navigator.rename(evidence.first_scenario)
         if desk.opening and evidence.stage >= Stage.DIAGNOSED:
@@ -94,7 +95,7 @@ class Explorer:
     def _open(self, opening: Opening) -> None:
         self.desk.opening = None
         place = opening.place(self.evidence)
-        if place.view != self.desk.place.view:
+        if (place.view, place.run) != (self.desk.place.view, self.desk.place.run):
             self._navigator.restore(place)
         if prefix := opening.identifier:
             self.turns.when(Stage.JOINED, lambda: self._commands.lookups.to_prefix(prefix, opening.view))

@@ -15,9 +15,11 @@ from evtui.tui.widgets.row_list import RowList
 from evtui.views import conversation
 from evtui.views import record as record_view
 from evtui.views.listing import Listed
-from evtui.views.rows import Row
+from evtui.views.rows import Folds, Row
 from evtui.views.wrapping import note, squeeze
 
+_BRIEF_BELOW, _BRIEF_BESIDE = 3, 14
+"""The lines of what a task was asked that show at first."""
 _AFTER_PAINT = 0.01
 """The cursor is drawn first, and has the interpreter to itself for that."""
 
@@ -27,6 +29,7 @@ class _Inspected(NamedTuple):
     rows: Sequence[Row]
     is_readable: bool = False
     """Whether it is shown as a conversation, and not as its JSON."""
+    title: str = ""
 
 
 def _title(record: Record, room: int) -> str:
@@ -126,7 +129,8 @@ class Inspector:
                 pane.show(listing, cited)
             pane.keeps_cursor = cited is not None
             hint = " · J for JSON" if found.is_readable else ""
-            pane.entitle(_title(record, pane.room - 4 - len(hint)) + hint if record else "Record")
+            title = _title(record, pane.room - 4 - len(hint)) if record else "Record"
+            pane.entitle((found.title or title) + hint)
 
         desk.background.start(
             "record", lambda: self._inspect(evidence, place, width, toggled), show, _AFTER_PAINT
@@ -146,9 +150,12 @@ class Inspector:
         is_revealed = self._desk.reveals and evidence.holds_secret(record.id)
         original = evidence.text_of(record, reveal=True) if is_revealed else None
         is_raw = self._desk.shows_json or is_revealed or record.problem
-        if not is_raw and (passages := evidence.passages(record, place.selection.field)):
+        own = VIEWS[place.view].passages(evidence, place)
+        if not is_raw and (passages := own or evidence.passages(record, place.selection.field)):
             tree = record_view.Tree(width, toggled, "", by_value, record.id)
-            return _Inspected(record, list(conversation.rows(passages, tree, width)), is_readable=True)
+            brief = _BRIEF_BELOW if self._panes.is_narrow else _BRIEF_BESIDE
+            shown = list(conversation.rows(passages, tree, width, Folds(toggled), brief=brief))
+            return _Inspected(record, shown, is_readable=True, title="Asked and answered" if own else "")
         rows = record_view.rows(
             record, width, toggled, field=place.selection.field, named=by_value, original=original
         )
@@ -171,5 +178,6 @@ class Inspector:
                 listing, listing.index_of(pane.row.key) if pane.row and pane is self._panes.active else None
             )
             pane.entitle("Joins")
+            self._panes.fit_joins()
 
         desk.background.start("joins", rows, show, _AFTER_PAINT)

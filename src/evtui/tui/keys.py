@@ -74,11 +74,13 @@ GROUPS: dict[str, tuple[Key, ...]] = {
     "Views": (
         *(_view_key(view, number) for number, view in enumerate(TABS, 1)),
         _view_key(VIEWS["overview"], 0, Stage.DIAGNOSED),
+        Key("widen", "W", "all runs", "Show all runs again, or only this record's", Stage.JOINED),
+        Key("sort", "S", "sort", "Sort the runs, or a run's tasks, another way", Stage.DIAGNOSED),
         Key(
             "compare",
             "c",
             "compare",
-            "Compare two scenarios: first on the good one, then on the bad",
+            "Compare two runs or scenarios: first on the good one, then on the bad",
             Stage.DIAGNOSED,
         ),
         Key(
@@ -89,7 +91,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             Stage.LOADED,
         ),
         Key("unfold", "a", "unfold all", "Timeline with every record, or folded again"),
-        Key("json", "J", "JSON", "A transcript's records as raw JSON, or as a conversation again"),
+        Key("json", "J", "JSON", "A task or a transcript's record as raw JSON, or as text again"),
         Key("step:next", "full_stop", "step", "Replay: the next ledger entry"),
         Key("step:previous", "comma", "step back", "Replay: the previous ledger entry"),
     ),
@@ -99,7 +101,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("match:previous", "N", "previous", "Previous match", Stage.LOADED),
         Key("filter", "f", "filter", "Filter by words or field=value", at_once=True),
         Key("sql", "semicolon", "SQL", "Write a SQL query", at_once=True),
-        Key("palette", "ctrl+p colon", "palette", "Find any identifier or command", at_once=True),
+        Key("palette", "ctrl+p colon", "palette", "Find any run, task, identifier or command", at_once=True),
         Key("mark", "m", "mark", "Mark or unmark this record"),
         Key("marked:next", "u", "next mark", "Next mark", Stage.LOADED),
         Key("marked:previous", "U", "previous mark", "Previous mark", Stage.LOADED),
@@ -131,12 +133,12 @@ GROUPS: dict[str, tuple[Key, ...]] = {
     "Take away": (
         Key("copy", "y", "copy", "Copy this identifier, value or record"),
         Key("copy_fix", "Y", "copy fix", "Copy the commands that fix this finding or run", Stage.DIAGNOSED),
-        Key("edit", "v", "edit", "Open the file in $EDITOR at this line"),
+        Key("edit", "v", "edit", "Open the file in $EDITOR at this line, or the process file where it threw"),
         Key(
             "export",
             "x",
             "export",
-            "Export the marked records, else this finding, else the scenario",
+            "Export the marked records, else this finding, run or scenario",
             at_once=True,
         ),
         Key("reveal", "R", "reveal", "Reveal secrets in the record pane, or mask them again"),
@@ -185,6 +187,7 @@ def reference() -> str:
     ]
     lines += [
         "",
-        "In the Timeline, words are sought in whole records, folded or not. Elsewhere, in the rows shown.",
+        "In the Timeline, words are sought in whole records, folded or not. Elsewhere, in the rows' text: "
+        "a search also looks into folds.",
     ]
     return "\n".join([*lines, "", "## Mouse", "", MOUSE, ""])

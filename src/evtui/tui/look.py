@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from rich.segment import Segment
@@ -43,19 +43,11 @@ LIGHT = Theme(
 )
 # None is near the red, yellow or green of an outcome.
 _IDENTIFIER_COLOURS = {
-    True: ("#5fd7e8", "#e79cf0", "#ffab70", "#a5a8ff", "#62dcb8", "#ff9ec6", "#c9d97a", "#6cb8ff", "#d2b48c"),
-    False: (
-        "#00758f",
-        "#a02bb0",
-        "#b34d00",
-        "#5346d6",
-        "#00775a",
-        "#b8306f",
-        "#667000",
-        "#0a62c9",
-        "#83592b",
-    ),
+    True: ("#5fd7e8", "#e79cf0", "#a5a8ff", "#6cb8ff", "#c79bff", "#a9d6ff"),
+    False: ("#00758f", "#a02bb0", "#5346d6", "#0a62c9", "#7a3bbf", "#3d5a80"),
 }
+_MOST_DIFFERENT = 2
+"""So many of them, from the first, are told apart at a glance."""
 _BREAKS = str.maketrans("\n\t", "  ")
 
 
@@ -69,8 +61,7 @@ class Look:
     def __init__(self, theme: Theme, *, has_colour: bool) -> None:
         self._has_colour = has_colour
         self._numbers: dict[str, int] = {}
-        self._uses: Counter[tuple[str, int]] = Counter()
-        """Of each colour by a kind of identifier, and by any."""
+        """The colours that were set apart, by the identifier's value."""
         self.use(theme)
 
     def use(self, theme: Theme) -> None:
@@ -95,7 +86,7 @@ class Look:
             "alert": ink(theme.error, "bold", "reverse"),
         }
         self._identifiers = [ink(colour) for colour in _IDENTIFIER_COLOURS[theme.dark]]
-        self.match = ink_or(theme.warning, "underline", "reverse")
+        self.match = ink_or(theme.accent, "underline", "reverse")
         self.picked = Style(underline=True, bold=True)
         self.selected = ink(theme.primary, "bold", "reverse")
         self.cursor = Style(reverse=True) if plain else Style(bgcolor=theme.variables["cursor"])
@@ -104,17 +95,24 @@ class Look:
     def tone(self, tone: Tone) -> Style:
         return self._tones[tone]
 
+    def set_apart(self, conflicts: Iterable[Sequence[Identifier]]) -> None:
+        """Their values alone could give two conflicting sessions the same colour."""
+        for conflict in conflicts:
+            for number, identifier in enumerate(conflict[:_MOST_DIFFERENT]):
+                taken = {self._numbers.get(other.value) for other in conflict if other is not identifier}
+                self._numbers.setdefault(identifier.value, 1 - number if number in taken else number)
+
     def _of_identifier(self, identifier: Identifier) -> Style:
-        """Colours are dealt, because a hash could give two conflicting sessions the same one."""
-        if identifier.value not in self._numbers:
-            kind, uses = identifier.kind, self._uses
-            number = min(range(len(self._identifiers)), key=lambda n: (uses[kind, n], uses["", n]))
-            self._numbers[identifier.value] = number
-            uses.update([(kind, number), ("", number)])
-        return self._identifiers[self._numbers[identifier.value]]
+        """By its value, so that it keeps its colour between launches."""
+        by_value = zlib.crc32(identifier.value.encode(errors="replace")) % len(self._identifiers)
+        return self._identifiers[self._numbers.get(identifier.value, by_value)]
 
     def style(self, span: Span) -> Style:
-        if span.identifier and span.tone not in ("alert", "synthesized"):
+        if (
+            span.identifier
+            and span.tone not in ("alert", "synthesized")
+            and _spells(span.text, span.identifier)
+        ):
             return self._of_identifier(span.identifier)
         return self._tones[span.tone]
 
@@ -125,6 +123,11 @@ class Look:
         return (
             Segment(piece, style + self.match if n % 2 else style) for n, piece in enumerate(pieces) if piece
         )
+
+
+def _spells(text: str, identifier: Identifier) -> bool:
+    """A task's name is a word, and so is a title that stands for an effect."""
+    return identifier.kind != "task" and all(part in identifier.value for part in text.strip().split("…"))
 
 
 def safe(text: str) -> str:

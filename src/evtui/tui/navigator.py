@@ -27,10 +27,11 @@ class _Basis(NamedTuple):
     evidence: Snapshot
     stage: Stage
     width: int
+    run: str
 
     @property
     def routes(self) -> Routes:
-        return Routes(self.evidence, self.width)
+        return Routes(self.evidence.within(self.run), self.width)
 
 
 class Navigator:
@@ -47,17 +48,21 @@ class Navigator:
         height = main.height_of_cursor if main.row else self._desk.place.height
         return replace(self._desk.place, height=height, pane=pane)
 
-    def _wanted(self) -> _Basis:
-        return _Basis(self._desk.evidence, self._desk.evidence.stage, self._panes.main.room)
+    def _wanted(self, run: str | None = None) -> _Basis:
+        whole = self._desk.whole
+        return _Basis(whole, whole.stage, self._panes.main.room, self._desk.place.run if run is None else run)
 
-    def travel(self, route: Route, *, is_step: bool = True, chooses: bool = True) -> None:
-        """`is_step` puts the place that is left into the history."""
-        wanted = self._wanted()
+    def travel(
+        self, route: Route, *, is_step: bool = True, chooses: bool = True, run: str | None = None
+    ) -> None:
+        """`is_step` puts the place that is left into the history. `run` is the one to show alone, or empty for all."""
+        wanted = self._wanted(run)
 
         def arrive(outcome: Arrival | str) -> None:
             if isinstance(outcome, str):
                 self._desk.say(outcome)
                 return
+            outcome = replace(outcome, place=replace(outcome.place, run=wanted.run))
             if wanted.stage < Stage.LOADED:
                 # Loading may have ended on the way, and given the scenario its name.
                 outcome = replace(outcome, place=replace(outcome.place, scenario=self._desk.place.scenario))
@@ -72,7 +77,10 @@ class Navigator:
 
     def follow(self, link: Link) -> None:
         here, left = self.here(), dict(self.left)
-        self.travel(lambda routes: routes.along(link, here, left))
+        run = link.run
+        if run and len(self._desk.evidence.runs_of(link.scenario or here.scenario)) < 2:
+            run = ""
+        self.travel(lambda routes: routes.along(link, here, {} if link.run else left), run=run)
 
     def change(self, place: Place, *, is_step: bool = True) -> None:
         """To other rows of this view, keeping the selected record where they have it."""
@@ -88,15 +96,18 @@ class Navigator:
         self._enter(place)
         self.travel(lambda routes: routes.to(place), is_step=False, chooses=chooses)
 
-    def switch(self, name: str, scenario: str) -> None:
+    def switch(self, name: str, scenario: str, *, run: str | None = None) -> None:
         desk, view = self._desk, VIEWS[name]
-        if (scenario, name) == desk.place.tab:
+        run = desk.place.run if run is None else run
+        if view.covers_all_runs:
+            run = ""
+        if (scenario, name) == desk.place.tab and run == desk.place.run:
             self._panes.activate(self._panes.main)
             return
         self.history.leave(self.here())
         if not view.has_scenario:
-            scenario = desk.evidence.first_scenario
-        place = replace(self.left.get((scenario, name), Place(scenario, name)), pane="main")
+            scenario = desk.whole.first_scenario
+        place = replace(self.left.get((scenario, name), Place(scenario, name)), pane="main", run=run)
         chosen = self.chosen
         if not chosen.record and desk.view.lists_findings:
             # The root cause counts as chosen, although the explorer and not the user put the cursor there.
@@ -112,13 +123,22 @@ class Navigator:
         panes, view, earlier = self._panes, VIEWS[place.view], self._desk.place
         self.left[earlier.tab] = self.here()
         self._desk.place = place
+        if place.run != earlier.run:
+            # Filters and folds were for other rows.
+            self.left = {
+                tab: left for tab, left in self.left.items() if VIEWS[left.view].covers_all_scenarios
+            }
         if place.tab != earlier.tab:
             self._shown = None
             panes.main.show(Listed())
             panes.main.entitle(view.title)
             panes.detail.show(Listed())
             panes.offer(panes.main)
-        panes.lay_out(editor=view.has_editor, detail=None if view.detail_title else False)
+        panes.lay_out(
+            editor=view.has_editor,
+            detail=None if view.detail_title else False,
+            side=view.shows_record(self._desk.whole),
+        )
         is_other_query = place.tab != earlier.tab or place.query != earlier.query
         if view.has_editor and is_other_query and panes.editor:
             panes.editor.put(place.query)

@@ -23,16 +23,28 @@ class Opening:
     identifier: str | None = None
     compare: bool = False
     follow: bool = False
+    run: str | None = None
 
     def place(self, evidence: Snapshot) -> Place:
+        if self.run is not None and evidence.diagnoses:
+            evidence = evidence.within(evidence.workspace.run_meant_by(self.run))
         first = evidence.first_scenario
         diagnosis = evidence.diagnosis(first)
         if diagnosis and self.compare:
             good, bad = _in_given_order(evidence)
             return Place(bad, "comparison", baseline=good)
         if self.view or diagnosis is None:
-            return Place(first, self.view or "timeline")
-        return Place(first, "overview" if evidence.is_matrix else first_view(diagnosis))
+            return Place(first, self.view or "timeline", run=evidence.run)
+        if evidence.run:
+            return Place(first, first_view(diagnosis), run=evidence.run)
+        # Of two runs, a fault between them is quicker to read than their table.
+        has_table = (
+            evidence.has_several_runs
+            and diagnosis.verdict != "fail"
+            and not diagnosis.scenario.claims_to_be_test
+        )
+        has_overview = evidence.is_matrix or (has_table and not self.follow)
+        return Place(first, "overview" if has_overview else first_view(diagnosis))
 
 
 def _in_given_order(evidence: Snapshot) -> list[str]:
@@ -44,9 +56,13 @@ def _in_given_order(evidence: Snapshot) -> list[str]:
 
 
 def first_view(diagnosis: "Diagnosis") -> str:
-    """Findings where something is wrong, else the view that suits the evidence."""
+    """Findings where there is an error or a test falls short, else the run, else the view that suits the evidence."""
     scenario = diagnosis.scenario
     layers = {layer.layer for layer in diagnosis.layers}
+    is_ones_own = bool(scenario.sdk_runs or scenario.transcripts) and not scenario.claims_to_be_test
+    has_tasks = bool(scenario.transcripts) or any(run.effects for run in scenario.sdk_runs)
+    if diagnosis.verdict in ("pass", "incomplete") and is_ones_own and has_tasks and not scenario.is_live:
+        return "run"
     has_warnings = any(finding.role == "cause" for finding in diagnosis.findings)
     if diagnosis.verdict in ("fail", "skip") or (has_warnings and layers and not scenario.is_live):
         return "findings"
@@ -55,6 +71,6 @@ def first_view(diagnosis: "Diagnosis") -> str:
     if not layers:
         return "files"
     if len(layers) > 1:
-        return "graph"
+        return "run" if scenario.sdk_runs else "graph"
     (layer,) = layers
     return VIEW_OF_LAYER.get(layer, "timeline" if layer in _LOGGED_LAYERS else "graph")

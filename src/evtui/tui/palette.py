@@ -1,4 +1,4 @@
-"""The palette: any identifier by its first or last characters, and any command by name."""
+"""The palette: any identifier by its first or last characters, and any run, task or command by name."""
 
 from typing import ClassVar
 
@@ -8,24 +8,25 @@ from textual.containers import Container
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
-from evtui.browsing import Known, Stage
+from evtui.browsing import Known, Named, Stage
 from evtui.formats.identifiers import KIND_NAMES
-from evtui.text import count
+from evtui.text import count, one_line
 from evtui.tui.desk import Desk
 from evtui.tui.keys import KEYS, Key
 from evtui.tui.look import safe
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import Listed
 from evtui.views.rows import Row, Span
-from evtui.views.wrapping import measure, note, pad
+from evtui.views.wrapping import measure, note, pad, squeeze
 
 _KIND_COLUMN = 15
 _SUGGESTED = 6
+_LONGEST_PLACE = 34
 _MOST_LINES = 16
 
 
-class Palette(ModalScreen[str | Known | None]):
-    """Its result is a key's ID or an identifier."""
+class Palette(ModalScreen[str | Known | Named | None]):
+    """Its result is a key's ID, an identifier, a run or a task."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", priority=True),
@@ -39,12 +40,12 @@ class Palette(ModalScreen[str | Known | None]):
         super().__init__()
         self._desk = desk
         self._input = Input(
-            safe(text), "An identifier, or the start of one, or a command", select_on_focus=False
+            safe(text), "A run, a task, a command, or the start of an identifier", select_on_focus=False
         )
         self._input.cursor_blink = False
         self._list = RowList(desk.look, "choices")
         self._list.can_focus, self._list.is_lit = False, True
-        self._choices: list[str | Known] = []
+        self._choices: list[str | Known | Named] = []
         self._is_submitted = False
 
     def compose(self) -> ComposeResult:
@@ -59,22 +60,29 @@ class Palette(ModalScreen[str | Known | None]):
     def _look_up(self) -> None:
         text, evidence = self._input.value.strip(), self._desk.evidence
 
-        def find() -> list[Known]:
-            return evidence.identifiers(text) if evidence.stage >= Stage.JOINED else []
+        def find() -> tuple[list[Known], list[Named]]:
+            known = evidence.identifiers(text) if evidence.stage >= Stage.JOINED else []
+            return (known, evidence.named(text)) if text else (known[:_SUGGESTED], [])
 
         self._desk.background.cancel("palette")
-        self._desk.background.start(
-            "palette", find, lambda found: self._show(text, found if text else found[:_SUGGESTED])
-        )
+        self._desk.background.start("palette", find, lambda found: self._show(text, *found))
 
-    def _show(self, text: str, found: list[Known]) -> None:
+    def _show(self, text: str, found: list[Known], named: list[Named]) -> None:
         words, width = text.lower().split(), self._list.room
         keys = [
             key for key in KEYS.values() if all(word in f"{key.label} {key.about}".lower() for word in words)
         ]
         keys.sort(key=lambda key: not key.label.lower().startswith(text.lower()))
-        self._choices = [*found, *(key.id for key in keys)]
-        lines = [*map(self._identifier, found), *map(_command, keys)]
+        # A name leads to its run, and an identifier only to records; but one that was typed whole is meant.
+        exact = [
+            known for known in found if known.identifier.value == text and known.identifier.kind != "task"
+        ]
+        others = [known for known in found if known not in exact]
+        called = [key for key in keys if text and key.label.lower() == text.lower()]
+        rest = [key for key in keys if key not in called]
+        self._choices = [*exact, *(key.id for key in called), *named, *others, *(key.id for key in rest)]
+        lines = [*map(self._identifier, exact), *map(_command, called), *map(_run_or_task, named)]
+        lines += [*map(self._identifier, others), *map(_command, rest)]
         rows = [
             Row(str(n), (*pad(left, width - measure(right)), *right)) for n, (left, right) in enumerate(lines)
         ]
@@ -108,6 +116,11 @@ class Palette(ModalScreen[str | Known | None]):
         self._is_submitted = False
         if index is not None and self.is_current:
             self.dismiss(self._choices[index])
+
+
+def _run_or_task(named: Named) -> tuple[list[Span], list[Span]]:
+    left = [Span(named.kind.ljust(_KIND_COLUMN), "dim"), Span(one_line(named.name))]
+    return left, [Span(f" {squeeze(named.where, _LONGEST_PLACE)}", "dim")]
 
 
 def _command(key: Key) -> tuple[list[Span], list[Span]]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from evtui.tui.widgets.sql_editor import SqlEditor
 
 _WHILE_TYPING = ("escape", "palette", "help", "pane")
+_MOST_JOINS = 14
 
 
 class Listener(Protocol):
@@ -53,7 +54,9 @@ class Panes(Screen[None]):
         """The list that keys act on."""
         self.is_zoomed = False
         self._has_detail = self._has_editor = False
+        self._has_side = True
         self._fit: tuple[str, int | None] | None = None
+        self._joins_height: int | None = None
         self._view = Box(self.main, self.detail, id="view")
         self._side = Box(self.record, self.joins, id="side")
 
@@ -76,10 +79,13 @@ class Panes(Screen[None]):
     def action_press(self, key: str) -> None:
         self._listener.press(key)
 
-    def lay_out(self, *, detail: bool | None = None, editor: bool | None = None) -> None:
+    def lay_out(
+        self, *, detail: bool | None = None, editor: bool | None = None, side: bool | None = None
+    ) -> None:
         """Show or hide the panes that only some views have."""
         self._has_detail = self._has_detail if detail is None else detail
         self._has_editor = self._has_editor if editor is None else editor
+        self._has_side = self._has_side if side is None else side
         if self._has_editor and self.editor is None:
             from evtui.tui.widgets.sql_editor import SqlEditor
 
@@ -96,6 +102,7 @@ class Panes(Screen[None]):
             self.editor.display = self._has_editor and self.main in shown
         self._side.set_class(self.is_zoomed, "-whole")
         self._side.set_class(self._has_detail, "-short")
+        self.fit_joins()
 
     def fit_main(self, rows: int | None, share: int) -> None:
         """Above a detail pane, the main list takes a share of the height, and no more than its rows need."""
@@ -106,8 +113,24 @@ class Panes(Screen[None]):
             self._fit = self.main.styles.height, self.main.styles.max_height = fit
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether the record lies below the view, and has few lines."""
+        return self.has_class("-narrow")
+
+    def fit_joins(self) -> None:
+        """Under the record, they take only the lines that they need."""
+        most = (
+            None
+            if self.is_narrow or self.is_zoomed
+            else min(max(len(self.joins.listing), 1) + 2, _MOST_JOINS)
+        )
+        if most != self._joins_height:
+            self._joins_height = self.joins.styles.height = most
+
+    @property
     def _available(self) -> list[RowList]:
-        return [pane for pane in self.lists.values() if pane is not self.detail or self._has_detail]
+        panes = [self.main, self.detail] if self._has_detail else [self.main]
+        return [*panes, self.record, self.joins] if self._has_side else panes
 
     def activate(self, pane: RowList) -> None:
         was, self.active, self.prompt.display = self.active, pane, False

@@ -52,6 +52,12 @@ class Place:
     unfolded: bool = False
     baseline: str = ""
     """The good scenario of a comparison."""
+    baseline_run: str = ""
+    compared_run: str = ""
+    """The good run and the bad one, if the comparison is of two runs."""
+    run: str = ""
+    """The only one that shows, if any."""
+    sort: int = 0
     pane: str = "main"
     detail_key: str | None = None
     detail_toggled: frozenset[str] = frozenset()
@@ -67,7 +73,17 @@ class Place:
     @property
     def listed(self) -> tuple[object, ...]:
         """What decides the rows, apart from their folds."""
-        return self.scenario, self.view, self.query, self.stream, self.unfolded, self.baseline
+        compared = self.baseline, self.baseline_run, self.compared_run
+        return (
+            self.scenario,
+            self.run,
+            self.view,
+            self.query,
+            self.stream,
+            self.unfolded,
+            self.sort,
+            *compared,
+        )
 
     def at(self, selection: Selection) -> "Place":
         """The same rows, with the cursor still to be found."""

@@ -8,6 +8,7 @@ TABS = (
     "replay",
     "files",
     "sql",
+    "run",
 )
 """In the order of their number keys. `--view` takes any of them."""
 

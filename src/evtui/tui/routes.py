@@ -19,6 +19,7 @@ _AHEAD = 24
 """Rows either side of the cursor that are read before they are shown."""
 _DEEPEST_FOLD = 4
 _NO_MATCH = "Nothing matches. Press f to change the filter, or esc to clear it."
+_OUTSIDE = "That record is not this run's. W shows all runs."
 EMPTY = "empty"
 """The key of the row that says that there are no rows."""
 
@@ -94,7 +95,7 @@ class Routes:
         for place in (*places, Place(scenario)):
             if place.scenario == scenario and (found := self.to_selection(place.at(selection))):
                 return found
-        return "That record has left its file."
+        return _OUTSIDE if self.evidence.run else "That record has left its file."
 
     def to_finding(self, scenario: str, finding: "Finding") -> Arrival | str:
         """Unfolded, wherever it lies: in a folded section, or under the findings that it follows from."""

@@ -12,7 +12,7 @@ _PANE_HINTS = {
     "joins": "follow same_id:next copy pane:next history:back",
 }
 _EDITOR_HINTS = {"enter": "run", "ctrl+j": "new line", "esc": "to the results", "ctrl+p": "palette"}
-_WORKING = (Span("Working… ", "warning"), Span("esc cancels", "dim"))
+_WORKING = (Span("Working… ", "accent"), Span("esc cancels", "dim"))
 
 
 def draw_bars(desk: Desk, navigator: Navigator) -> None:
@@ -35,10 +35,16 @@ def _hints(desk: Desk, navigator: Navigator) -> list[str]:
         urgent += ["match:next", "match:previous"]
     if desk.evidence.holds_secret(desk.place.selection.record):
         urgent.append("reveal")
+    if desk.place.run:
+        urgent.append("widen")
     if panes.is_zoomed:
         urgent.append("zoom")
     usual = _PANE_HINTS.get(panes.active.id or "", desk.view.hints).split()
-    is_of_use = {"history:back": navigator.history.has("back"), "compare": len(desk.evidence.scenarios) > 1}
+    is_of_use = {
+        "history:back": navigator.history.has("back"),
+        "compare": len(desk.whole.scenarios) > 1 or desk.evidence.has_several_runs,
+        "sort": bool(desk.view.sorts(desk.evidence)),
+    }
     return [id for id in dict.fromkeys([*urgent, *usual, "pane:next", "palette"]) if is_of_use.get(id, True)]
 
 
@@ -47,8 +53,8 @@ def _states(desk: Desk) -> Iterator[Span]:
     if desk.reveals:
         yield Span(" secrets shown ", "alert")
     if desk.background.is_busy("follow"):
-        yield Span("● following", "ok")
+        yield Span("● following", "accent")
     if desk.marks:
-        yield Span(f"◆ {len(desk.marks):,}", "warning")
+        yield Span(f"◆ {len(desk.marks):,}", "accent")
     if desk.view.is_chronological and main.cursor is not None:
         yield Span(f"{main.cursor + 1:,}/{len(main.listing):,}", "dim")

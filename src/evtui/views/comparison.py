@@ -117,13 +117,13 @@ class _Columns:
     def sides(self) -> Iterator[Row]:
         good, bad = self._comparison.good, self._comparison.bad
         yield from self._row(Row("sides", (), selectable=False), [Span("good", "dim")], [Span("bad", "dim")])
-        names = Row("names", (Span("   scenario", "dim"),), selectable=False)
+        names = Row("names", (Span("   run" if good.scope else "   scenario", "dim"),), selectable=False)
         yield from self._row(names, [self._name(good)], [self._name(bad)])
         verdicts = Row("verdicts", (Span("   verdict", "dim"),), selectable=False)
         yield from self._row(verdicts, [_verdict(good)], [_verdict(bad)])
 
     def _name(self, side: Diagnosis) -> Span:
-        return Span(squeeze(side.name, self._side), "strong")
+        return Span(squeeze(f"run {side.scope.run.id}" if side.scope else side.name, self._side), "strong")
 
     def changes(self, key: str, changes: Sequence[Change], indent: str) -> Iterator[Row]:
         for change in changes[:_MOST_ROWS]:

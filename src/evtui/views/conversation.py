@@ -1,27 +1,42 @@
-"""The record pane for a transcript: replies as text, commands with their output, and edits as a diff."""
+"""The record pane for a transcript or a task: replies as text, commands with their output, and edits as a diff."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from evtui.model.transcripts.conversation import Passage
+from evtui.text import count
 from evtui.views.record import Tree
-from evtui.views.rows import Row, Tone
+from evtui.views.rows import Folds, Row, Span, Tone
 from evtui.views.wrapping import blank, heading
 
+_CRAMPED = 5
 _TONES: dict[str, Tone] = {"command": "strong", "failure": "error"}
 _DIFF_TONES: dict[str, Tone] = {"+": "ok", "-": "error", "@": "accent", "*": "strong"}
 
 
-def rows(passages: Sequence[Passage], tree: Tree, width: int) -> Iterator[Row]:
+def rows(passages: Sequence[Passage], tree: Tree, width: int, folds: Folds, *, brief: int) -> Iterator[Row]:
+    """A brief passage shows only so many lines until it is unfolded."""
     for number, passage in enumerate(passages):
         key = f"passage:{number}"
-        if number:
+        if number and brief > _CRAMPED:
             yield blank(key)
-        title = heading(key, passage.title, width)
+        lines = list(_lines(passage, tree, key))
+        is_long = passage.is_brief and len(lines) > brief
+        is_open = folds.is_open(key) if is_long else None
+        more = [Span(count(len(lines) - brief, "more line"), "dim")] if is_open is False else []
+        title = heading(key, passage.title, width, more, expanded=is_open)
         yield replace(title, field=passage.field, selectable=True)
+        yield from lines[:brief] if is_open is False else lines
+
+
+def _lines(passage: Passage, tree: Tree, key: str) -> Iterator[Row]:
+    if passage.text:
         text = f"$ {passage.text}" if passage.form == "command" else passage.text
         yield from tree.lines(key, passage.field, text, 0, tone_of=partial(_tone, passage.form))
+    if passage.has_value:
+        # It is no field of the record.
+        yield from (replace(row, field="") for row in tree.rows(passage.value, key=f"{key}:value"))
 
 
 def _tone(form: str, line: str) -> Tone:

@@ -8,6 +8,9 @@ from evtui.formats.identifiers import Identifier
 from evtui.model.search import Search, Store
 from evtui.views.rows import Row
 
+COLUMNS = "columns"
+"""The key of a table's first row."""
+
 
 class Hit(NamedTuple):
     key: str
@@ -83,7 +86,10 @@ class Listed:
         return Hit(self.rows[found[number]].key, number + 1, len(found))
 
     def filtered(self, store: Store, text: str) -> "Listed":
-        return Listed([self.rows[index] for block in self._matches(store, text) for index in block])
+        """A table keeps the names of its columns."""
+        found = [self.rows[index] for block in self._matches(store, text) for index in block]
+        columns = [row for row in self.rows if row.key == COLUMNS and not row.selectable]
+        return Listed(columns[:1] + found if found else [])
 
     def _blocks(self) -> Iterator[range]:
         """Each row that the cursor stops on, with the lines that its text wraps onto."""
@@ -99,6 +105,6 @@ class Listed:
         for block in self._blocks():
             rows = self.rows[block.start : block.stop]
             named = (span.identifier.value for row in rows for span in row.spans if span.identifier)
-            shown = " ".join([*(row.text for row in rows), *named])
+            shown = " ".join([*(row.text for row in rows), *named, rows[0].hidden_words])
             if search.matches(shown, rows[0].record):
                 yield block

@@ -1,10 +1,9 @@
-"""The overview of many scenarios, or of one store of many runs, grouped by root cause."""
+"""The overview: many scenarios grouped by root cause, or the table of one project's runs."""
 
 from collections.abc import Iterator, Sequence
 
 from evtui.diagnosis.results import Diagnosis
-from evtui.formats.identifiers import Identifier
-from evtui.text import count, iso_time, listing, short_id
+from evtui.text import count, listing
 from evtui.views import looks
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import shortened
@@ -12,6 +11,7 @@ from evtui.views.report.layout import lay_out
 from evtui.views.report.matrix import CauseGroup, Covering, Matrix, MatrixMember, matrix_of
 from evtui.views.report.scenario import ShownFinding
 from evtui.views.rows import Folds, Link, Row, Span, Tone
+from evtui.views.run import table
 from evtui.views.wrapping import (
     Line,
     blank,
@@ -21,6 +21,7 @@ from evtui.views.wrapping import (
     fold_mark,
     heading,
     measure,
+    note,
     pad,
     paragraph,
     separated,
@@ -34,15 +35,32 @@ _TOLD: tuple[int, Tone] = (4, "plain")
 _RETOLD: tuple[int, Tone] = (1, "dim")
 
 
+def of_runs(diagnosis: Diagnosis, width: int, toggled: frozenset[str], sort: str) -> list[Row]:
+    """Below the table is what no line of it tells."""
+    listed, scenario = list(table.rows(diagnosis, width, sort)), lay_out(diagnosis)
+    told = {run.trouble.id for run in table.listed_runs(diagnosis) if run.trouble}
+    for severity, noun in (("error", "other error"), ("warning", "other warning")):
+        causes = (shown for shown in scenario.findings if shown.finding.role == "cause")
+        others = [("", s) for s in causes if s.finding.severity == severity and s.finding.id not in told]
+        listed += _others(noun, others, width, Folds(toggled))
+    return listed
+
+
 def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) -> list[Row]:
     matrix, folds = matrix_of([lay_out(diagnosis) for diagnosis in diagnoses]), Folds(toggled)
     listed = [*_headlines(matrix, width)]
+    settings = [_setting(member) for member in matrix.members]
+    shared = (
+        [fact for fact in settings[0] if all(fact in other for other in settings)] if settings[1:] else []
+    )
+    if facts := " · ".join(filter(None, shared)):
+        listed += note("shared", f"All have {facts}.", width, indent=2)
     for group in matrix.groups:
         # A long group shows its first few, so that the next cause is near.
         is_cut = len(group.members) > 2 * _FEW and group is not matrix.groups[-1]
-        listed += _group(group, width, folds, is_cut=is_cut)
-    listed += _others(matrix, "other error", matrix.other_errors, width, folds)
-    listed += _others(matrix, "warning", matrix.warnings, width, folds)
+        listed += _group(group, width, folds, shared, is_cut=is_cut)
+    listed += _others("other error", matrix.other_errors, width, folds)
+    listed += _others("warning", matrix.warnings, width, folds)
     return [*listed, *_coverage(matrix, width, folds)]
 
 
@@ -58,27 +76,30 @@ def _headlines(matrix: Matrix, width: int) -> Iterator[Row]:
         yield from paragraph(Row(f"headline:{number}", tuple(spans), selectable=False), width, [sign])
 
 
-def _cells(member: MatrixMember) -> list[str]:
-    """Its name and its setting, by column."""
-    if run := member.run:
-        created = iso_time(run.created)[:16].replace("T", " ") if run.created else ""
-        version = f"SDK {run.version}" if run.version else ""
-        return [short_id(run.id), run.name, run.standing, created, run.harness, version]
+def _setting(member: MatrixMember) -> list[str]:
     facts = member.scenario.facts
     versions = (f"{name} {version.partition(' (')[0]}" for name, version in facts.versions.items())
-    return [member.name, member.scenario.audit.primary_path, facts.adapter, facts.model, ", ".join(versions)]
+    return [member.scenario.audit.primary_path, facts.adapter, facts.model, *versions]
 
 
-def _group(group: CauseGroup, width: int, folds: Folds, *, is_cut: bool) -> Iterator[Row]:
+def _cells(member: MatrixMember, shared: Sequence[str]) -> list[str]:
+    """Its name, and by column what sets it apart."""
+    path, adapter, model, *versions = ("" if fact in shared else fact for fact in _setting(member))
+    return [member.name, path, adapter, model, ", ".join(filter(None, versions))]
+
+
+def _group(
+    group: CauseGroup, width: int, folds: Folds, shared: Sequence[str], *, is_cut: bool
+) -> Iterator[Row]:
     key = f"group:{group.verdict}:{group.cause}"
     yield blank(key)
     yield heading(key, group.title, width)
     is_whole = not is_cut or folds.is_open(f"{key}:more")
     members = group.members if is_whole else group.members[:_FEW]
-    table = list(map(_cells, members))
-    sizes = [max(measure([Span(cell)]) for cell in column) for column in zip(*table, strict=True)]
+    grid = [_cells(member, shared) for member in members]
+    sizes = [max(measure([Span(cell)]) for cell in column) for column in zip(*grid, strict=True)]
     told = set()
-    for number, (member, cells) in enumerate(zip(members, table, strict=True)):
+    for number, (member, cells) in enumerate(zip(members, grid, strict=True)):
         lines = _lines(member, cells, sizes, width)
         if member.cause:
             cause = member.cause.finding
@@ -97,7 +118,7 @@ def _lines(member: MatrixMember, cells: list[str], sizes: list[int], width: int)
     """Aligned columns where they fit on one line, or else the name and then the rest."""
     look = looks.VERDICTS[member.verdict]
     start = Span(f"  {look.sign} ", look.tone)
-    name = Span(squeeze(cells[0], width - len(_INDENT)), "strong", _identifier(member))
+    name = Span(squeeze(cells[0], width - len(_INDENT)), "strong")
     spans = [name, *(Span(cell, "dim") for cell in cells[1:])]
     if len(_INDENT) + sum(size + 2 for size in sizes if size) - 2 <= width:
         columns = (pad([span], size + 2) for span, size in zip(spans, sizes, strict=True) if size)
@@ -108,30 +129,16 @@ def _lines(member: MatrixMember, cells: list[str], sizes: list[int], width: int)
     return [(start, *first), *((Span(_INDENT), *line) for line in rest)]
 
 
-def _identifier(member: MatrixMember) -> Identifier | None:
-    return Identifier(member.run.kind, member.run.id) if member.run else None
-
-
-def _pointed_at(member: MatrixMember) -> tuple[int | None, str]:
-    if member.cause and member.cause.proof:
-        return first_cited(member.cause.finding)
-    return member.run.record if member.run else member.scenario.declaration, ""
-
-
 def _member(key: str, member: MatrixMember, lines: list[Line], width: int) -> Iterator[Row]:
-    record, field = _pointed_at(member)
-    identifier = _identifier(member)
-    link = Link(scenario=member.scenario.name)
-    if member.run:
-        link = Link("findings" if member.cause else "graph", record, field, member.scenario.name, identifier)
-    row = Row(key, clip(lines[0], width), record, field, identifier, link=link)
+    record, field = member.scenario.declaration, ""
+    if member.cause and member.cause.proof:
+        record, field = first_cited(member.cause.finding)
+    row = Row(key, clip(lines[0], width), record, field, link=Link(scenario=member.scenario.name))
     yield row
     yield from (continuation(row, number, clip(line, width)) for number, line in enumerate(lines[1:], 1))
 
 
-def _others(
-    matrix: Matrix, noun: str, others: list[tuple[str, ShownFinding]], width: int, folds: Folds
-) -> Iterator[Row]:
+def _others(noun: str, others: list[tuple[str, ShownFinding]], width: int, folds: Folds) -> Iterator[Row]:
     if not others:
         return
     is_open = folds.is_open(noun, by_default=len(others) <= _FEW)
@@ -142,8 +149,8 @@ def _others(
     for name, shown in others:
         finding = shown.finding
         record, field = first_cited(finding)
-        where = Span(f"{name}: " if matrix.unit == "scenario" else "", "strong")
-        link = Link("findings", record, field, name)
+        where = Span(f"{name}: " if name else "", "strong")
+        link = Link("findings", record, field, name or None)
         row = Row(
             f"apart:{name}:{finding.id}", (where, Span(shortened(finding.message))), record, field, link=link
         )

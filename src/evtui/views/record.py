@@ -6,7 +6,7 @@ from itertools import islice
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Record
-from evtui.model.contents import content_of, dumps, is_time, unfold
+from evtui.model.contents import content_of, dumps, is_time, unfold, with_paperwork_last
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
 from evtui.views.identifiers import linked
@@ -47,13 +47,13 @@ class Tree:
         self._width, self._folds = width, Folds(toggled)
         self._field, self._named, self._record = field, named, record
 
-    def rows(self, value: Json) -> Iterator[Row]:
+    def rows(self, value: Json, *, key: str = "") -> Iterator[Row]:
         if isinstance(value, dict | list) and value:
-            return self._children(value, "", "", 0)
-        return self.lines("", "", value if isinstance(value, str) else dumps(value), 0)
+            return self._children(value, key, "", 0)
+        return self.lines(key, "", value if isinstance(value, str) else dumps(value), 0)
 
     def _children(self, value: Object | list[Json], key: str, path: str, depth: int) -> Iterator[Row]:
-        items = value.items() if isinstance(value, dict) else enumerate(value)
+        items = with_paperwork_last(value) if isinstance(value, dict) else enumerate(value)
         for number, (name, child) in enumerate(items):
             if number and not number % _ROWS_PER_FOLD and not self._folds.is_open(f"{key}/+{number}"):
                 yield self._more(f"{key}/+{number}", count(len(value) - number, "more item"), depth)

@@ -35,6 +35,8 @@ class Link:
     """In the timeline, the one stream or file to show."""
     query: str = ""
     """The filter to set, or in the SQL view the statement to run."""
+    run: str | None = None
+    """The run to show alone from then on."""
     finding: int | None = None
     """In the Findings view, the one to open. Without it, the first that cites the record."""
 
@@ -59,6 +61,8 @@ class Row:
     """False for rules, blank lines and the continuation of wrapped text."""
     also: tuple[int, ...] = ()
     """Other records that this row stands for, so that a jump to one of them lands here."""
+    hidden_words: str = ""
+    """What a search finds it by, beside its text."""
 
     @property
     def text(self) -> str:

@@ -11,7 +11,7 @@ from evtui.views.rows import Link, Row, Span
 from evtui.views.wrapping import Line, blank, clip, heading, measure, note, pad
 
 MOST_ROWS = 5000
-_WIDEST_CELL = 60
+_NARROWEST_CELL, _WIDEST_CELL = 12, 60
 EXAMPLES = (
     "SELECT layer, type, count(*) AS n FROM records GROUP BY ALL ORDER BY n DESC",
     "SELECT id, path, line, problem FROM records WHERE problem IS NOT NULL",
@@ -64,17 +64,26 @@ class Answer:
         if self._result.error:
             lines = enumerate(f"✗ {self._result.error}".splitlines())
             return [row for number, line in lines for row in note(f"error{number}", line, width, "error")]
-        return self._table
+        return self._table(width)
 
     @cached_property
-    def _table(self) -> list[Row]:
-        shown = [[_cell(value) for value in row] for row in self._result.rows]
+    def _cells(self) -> list[list[Span]]:
+        return [[_cell(value) for value in row] for row in self._result.rows]
+
+    def _table(self, width: int) -> list[Row]:
+        shown = self._cells
         titles = [Span(one_line(name, _WIDEST_CELL), "heading") for name in self._result.columns]
-        sizes = [max(measure([cell]) for cell in column) for column in zip(titles, *shown, strict=True)]
+        natural = [max(measure([cell]) for cell in column) for column in zip(titles, *shown, strict=True)]
+        # Long columns give way, so that the short ones after them stay in sight.
+        room = width - 2 * (len(natural) - 1)
+        caps = range(_WIDEST_CELL, _NARROWEST_CELL, -1)
+        cap = next((cap for cap in caps if sum(min(size, cap) for size in natural) <= room), _NARROWEST_CELL)
+        sizes = [min(size, cap) for size in natural]
         found = [Row("columns", _line(titles, sizes), selectable=False)]
         for number, (cells, record) in enumerate(zip(shown, self._result.record_ids, strict=True)):
             link = Link(record=record) if record else None
-            found.append(Row(str(number), _line(cells, sizes), record, link=link))
+            whole = " ".join(cell.text for cell in cells)
+            found.append(Row(str(number), _line(cells, sizes), record, link=link, hidden_words=whole))
         return found
 
 
@@ -88,7 +97,7 @@ def _cell(value: Json) -> Span:
 def _line(cells: Sequence[Span], sizes: Sequence[int]) -> Line:
     """Numbers, which have the accent, stand to the right."""
     aligned = (
-        (Span(cell.text.rjust(size), cell.tone),) if cell.tone == "accent" else pad([cell], size)
+        clip([Span(cell.text.rjust(size), cell.tone)], size) if cell.tone == "accent" else pad([cell], size)
         for cell, size in zip(cells, sizes, strict=True)
     )
     return tuple(span for cell in aligned for span in (*cell, Span("  ")))[:-1]

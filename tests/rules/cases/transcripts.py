@@ -308,3 +308,75 @@ def a_transcript_among_a_tests_uploads(fault):
     if fault:
         session.world.declare("plain", "agent-mux-session", "model-backed", [], [])
     return session.shell("cat .env", f"KEY={session.world.fake_secret()}").say("I see.").files()
+
+
+@case("agent.asking", "warning", "waits for your answer", "Which rounding?", verdict="incomplete")
+def a_question_with_or_without_its_answer(fault):
+    session, run = at_work()
+    call = session.call("AskUserQuestion", {"questions": [{"question": "Which rounding?"}]})
+    return session.files() if fault else finish(session.result(call, "Half up."), run)
+
+
+@case("provider.quota", "error", "5-hour limit", verdict="fail")
+def a_plans_limit_is_no_rate_limit(fault):
+    return plain().give_up("5-hour limit reached ∙ resets 2am" if fault else RATE_LIMIT, 429).files()
+
+
+@case("stop.not-run", "error", "none was registered", verdict="fail")
+def other_work_follows_the_stall(fault):
+    session, run = at_work()
+    session.posts(run).say("The draft is posted.")
+    if not fault:
+        session.stop(run)
+    session.prompt("Now serve the site.").start("make serve")
+    return session.files()
+
+
+@case("agent.repeating", "error", "make lint", near_miss="info", verdict="fail")
+def failures_within_the_runs_turn_or_after_it(fault):
+    session, _ = at_work()
+    if not fault:
+        session.say("Later.").stop_fails(127, "babysitter: not found").prompt("Tidy up.")
+    for _ in range(6):
+        session.shell("make lint", "4 problems", 1)
+    return session.say("I cannot.").stop_fails(127, "babysitter: not found").files()
+
+
+@case("agent.denied", "error", "rm -r scratch")
+def a_denial_with_or_without_work_left(fault):
+    session, run = at_work()
+    return (session if fault else session.posts(run)).deny("rm -r scratch").say("I stop here.").files()
+
+
+@case("stop.exited", "error", "session {session} exited 127", verdict="fail")
+def a_later_session_only_writes_or_is_refused_the_command(fault):
+    session, run = at_work()
+    session.posts(run).say("Posted.").stop_fails(127, "babysitter: not found", "bash hooks/stop.sh")
+    later = ClaudeSession(session.world, session.world.uuid()).prompt("Note how to go on.")
+    later.shell(f"cat > NOTES.md <<EOF\nbabysitter run:iterate {run.id}\nEOF")
+    if not fault:
+        later.requests(run, "verify")
+    return later.interrupt(f"babysitter run:iterate {run.id}").files()
+
+
+@case("session.wrong-binding", "error", "created during tool call", verdict="fail")
+def created_through_a_pipe_on_two_lines(fault):
+    world = World()
+    run = SdkRun(world, session=world.uuid() if fault else True)
+    session = ClaudeSession(world).prompt("Write the changelog.")
+    call = session.start("bash -lc 'babysitter \\\n  run:create --json | jq -r .runId'")
+    run.create()
+    return session.answer(call, run.id).say("It is made.").stop().files()
+
+
+@case("session.left-behind", "error", "/clear", verdict="fail")
+def only_the_transcripts_were_kept(fault):
+    session, run = at_work()
+    files = _goes_on_in(session.interrupt("make draft").clear(), run, is_rebound=False).keep("*.jsonl")
+    return files if fault else files.keep(session.path)
+
+
+@case("sdk.unfinished", "warning", "journal was not captured", verdict="incomplete")
+def only_stdout_tells_of_the_run(fault):
+    session, run = at_work()
+    return (session.posts(run).say("Posted.") if fault else session.posts(run).completes(run)).printed()

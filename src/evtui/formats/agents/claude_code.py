@@ -11,7 +11,8 @@ _BLOCK = "message.content.0"
 _TEXT = f"{_BLOCK}.text|message.content"
 _OUTPUT = f"{_BLOCK}.content.0.text|{_BLOCK}.content"
 _GISTS = ("command", "pattern", "file_path", "notebook_path", "path", "url", "query", "skill", "description")
-_INPUT = "|".join([*(f"{_BLOCK}.input.{name}" for name in _GISTS), f"{_BLOCK}.input"])
+_QUESTIONS = ("questions.0.question", "plan")
+_INPUT = "|".join([*(f"{_BLOCK}.input.{name}" for name in _GISTS + _QUESTIONS), f"{_BLOCK}.input"])
 _NOISE = (
     r"</?(?:tool_use_error|command-name|command-args|local-command-std\w+)>"
     r"|<command-message>[^<]*</command-message>"
@@ -167,6 +168,7 @@ _CLAUDE_CODE = Harness(
     blocks="message.content",
     resume="claude --resume",
     tokens=(_tokens("message.usage", response="message.id"),),
+    asks=("AskUserQuestion", "ExitPlanMode"),
     goes_on={"message.stop_reason": "tool_use"},
     model="message.model",
     status="apiErrorStatus|api_error_status",
@@ -253,6 +255,7 @@ STREAM = transcript_format(
                 "error", "result", {"is_error": "true", "result": _TOO_LONG}, "result", fault="overflow"
             ),
             EventType("error", "result", {"is_error": "true"}, message="result|errors.0|subtype"),
+            EventType("error", "result", {"subtype": re.compile("^error_")}, message="errors.0|subtype"),
             EventType("turn_end", "result", message="result", summary="Turn ended«: {MESSAGE}»"),
         ),
         is_stdout=True,

@@ -8,7 +8,7 @@ from evtui.formats.harnesses import PRESENT, Harness, HomeLayout, TokenFields, t
 
 _TEXT = "payload.content.0.text"
 _OUTPUT = "payload.output>output|payload.output.0.text|payload.output"
-_GISTS = ("cmd", "command", "path", "query", "message")
+_GISTS = ("cmd", "command", "path", "query", "message", "questions.0.question")
 _INPUT = "|".join(
     [
         *(f"payload.arguments>{name}" for name in _GISTS),
@@ -138,6 +138,7 @@ ROLLOUT = transcript_format(
             # Older versions write most counts twice, with the same running total.
             _tokens("payload.info.last_token_usage", response="payload.info.total_token_usage"),
         ),
+        asks=("request_user_input",),
         goes_on={"payload.phase": "commentary"},
         own_id="payload.id",
         parent="payload.parent_thread_id|payload.source.subagent.thread_spawn.parent_thread_id",

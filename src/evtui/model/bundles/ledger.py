@@ -104,6 +104,10 @@ class LedgerEntry:
         return BundlePart(self.cite.at(self.details_key), self.data.get(self.details_key))
 
     @property
+    def id_cite(self) -> Cite:
+        return self.cite.at("id")
+
+    @property
     def ts(self) -> int | None:
         return values.millis(values.dig(self.data, "ts|timestamp"))
 

@@ -1,5 +1,6 @@
 """Which effects of a run are attempts at the same thing. The journal does not say, and task IDs repeat freely."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -12,6 +13,7 @@ from evtui.model.sdk.folder import TaskDefinition
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sdk.task_names import (
     OF_A_COUNTER,
+    OF_A_PART,
     OF_A_ROUND,
     OF_ANY_TEST,
     OF_TESTS_MEANT_TO_FAIL,
@@ -19,6 +21,7 @@ from evtui.model.sdk.task_names import (
     subject_of,
 )
 
+_ROUND = re.compile(r"\W*\b(?:iter(?:ation)?|attempt|try|retry|round|pass)\W*\d+(?: ?(?:/|of) ?\d+)?\W*")
 _NEAREST = 25
 _SHORT_NAME = 80
 
@@ -121,6 +124,28 @@ def attempts_of(scenario: Scenario, run: SdkRun) -> Attempts:
 
 def _of_every_run(scenario: Scenario) -> dict[SdkRun, Attempts]:
     return {run: Attempts(run) for run in scenario.sdk_runs}
+
+
+def attempt_numbers(run: SdkRun) -> dict[Effect, int]:
+    """Only what is plainly the same task on the same thing, asked again after it ended, is another attempt."""
+    found: dict[Effect, int] = {}
+    earlier: dict[Hashable, list[Effect]] = defaultdict(list)
+    for effect in run.effects.values():
+        if not effect.request or effect.is_sleep or (effect.is_breakpoint and not effect.question):
+            continue
+        alike = earlier[effect.task, _ROUND.sub("", effect.heading.lower()).strip(), _numbered_inputs(effect)]
+        ended = (each for each in reversed(alike[-_NEAREST:]) if 0 < each.closing_seq < effect.request_seq)
+        if last := next((each for each in ended if not is_about_another(each, effect)), None):
+            found[effect] = found.get(last, 1) + 1
+        alike.append(effect)
+    return found
+
+
+def _numbered_inputs(effect: Effect) -> frozenset[tuple[str, int]]:
+    inputs = effect.inputs if isinstance(effect.inputs, dict) else {}
+    return frozenset(
+        (key, value) for key, value in inputs.items() if type(value) is int and has_word(key, OF_A_PART)
+    )
 
 
 def requested_at_once(run: SdkRun) -> list[list[Effect]]:

@@ -129,6 +129,14 @@ class Effect:
     def title(self) -> str:
         return self._described("title")
 
+    @property
+    def heading(self) -> str:
+        """What a person would call it: its question, its title, or else its task."""
+        if self.is_breakpoint:
+            return self.question or "Breakpoint"
+        title = "" if self.title.startswith(("sleep:", "__sdk")) else self.title
+        return title or self.task.removeprefix("__sdk.") or self.id
+
     @cached_property
     def command(self) -> str:
         return str(self.definition.command) if self.definition else ""
@@ -155,6 +163,10 @@ class Effect:
     @property
     def inputs(self) -> Json:
         return self.definition.get("inputs") if self.definition else None
+
+    @property
+    def input_file(self) -> Json:
+        return next((record.data for record in self._lines("input.json") + self._lines("inputs.json")), None)
 
     @property
     def is_breakpoint(self) -> bool:

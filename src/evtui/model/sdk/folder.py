@@ -18,6 +18,8 @@ class RunMetadata(TypedRecord):
     harness = text("harness")
     version = text("sdkVersion")
     process_digest = text("processCodeHash")
+    prompt = text("prompt")
+    process_file = text("entrypoint.importPath|processPath")
     completion_proof = text("completionProof")
     is_unattended = flag("nonInteractive")
     parent_run = text("nested.parentRunId")

@@ -37,7 +37,7 @@ def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> l
         named(id).summary = summary
     for id, progress in reports.progress_by_run(records).items():
         named(id).progress = progress
-    telling = _latest_transcript(outputs) if not runs else None
+    telling = _latest_transcripts(outputs) if not runs else set()
     for output in outputs:
         if usable(output.run) and not isinstance(output, SessionOutput) and not _is_history(output, telling):
             named(output.run)
@@ -50,14 +50,25 @@ def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> l
     return sorted(runs, key=lambda run: (run.created or 0, run.id, run.home or ""))
 
 
-def _latest_transcript(outputs: Sequence[Output]) -> Transcript | None:
-    printed_in = (output.agent_run for output in outputs if isinstance(output.agent_run, Transcript))
-    return max(printed_in, key=lambda transcript: transcript.ended or 0, default=None)
+def _latest_transcripts(outputs: Sequence[Output]) -> set[Transcript]:
+    """The last that names a run, with those that it goes on from and those that go on from it."""
+    printed_in = [
+        (output.agent_run, output.run) for output in outputs if isinstance(output.agent_run, Transcript)
+    ]
+    last = max((each for each, run in printed_in if run), key=lambda each: each.ended or 0, default=None)
+    if last is None:
+        return set()
+    family = {last.id, *(origin.session for origin in last.origins)}
+    return {
+        each
+        for each, _ in printed_in
+        if each.id in family or any(origin.session == last.id for origin in each.origins)
+    }
 
 
-def _is_history(output: Output, telling: Transcript | None) -> bool:
+def _is_history(output: Output, telling: set[Transcript]) -> bool:
     """Transcripts outlive the folders of their runs, and a run that was tidied away is not missing."""
-    return isinstance(output.agent_run, Transcript) and output.agent_run is not telling
+    return isinstance(output.agent_run, Transcript) and output.agent_run not in telling
 
 
 def _descends(run: SdkRun | None, ancestor: SdkRun) -> bool:
@@ -104,7 +115,7 @@ def _from_folders(records: Records) -> list[SdkRun]:
 
 
 def _attach_outputs(
-    outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun], telling: Transcript | None
+    outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun], telling: set[Transcript]
 ) -> None:
     """Output without a run ID joins through an effect, or through the name of its last journal event."""
     owners: dict[str, SdkRun] = {}

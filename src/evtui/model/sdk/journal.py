@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from evtui import values
 from evtui.formats.sdk_runs import STOP_HOOK, TERMINAL_STATES
@@ -15,13 +17,23 @@ _ABOUT_SEQUENCE = re.compile(
     r"|duplicate (?:effectId|invocation key)",
     re.IGNORECASE,
 )
-_FRAME = re.compile(r"(?m)^ +at .*[/\\](?P<file>[^/\\?\n]+)(?:\?[^:\n]*)?:(?P<line>\d+):\d+\)?$")
+_FRAME = re.compile(
+    r"(?m)^ +at (?:async )?(?:[^(\n]*? \()?(?P<url>file://)?(?P<path>[^?\n]*[/\\][^/\\?\n]+?)(?:\?[^:\n]*)?"
+    r":(?P<line>\d{1,9}):(?P<column>\d{1,9})\)?$"
+)
 _LONGEST_STACK = 4000
 _CANCELLED = re.compile(r"Effect (\S+) (?:was )?cancelled")
 # An error may be any object that was thrown or posted.
 _ERROR = "|".join(
     f"data.error{field}" for field in (".message", "", ".reason", ".error", ".data.message", ".data.error")
 )
+
+
+class StackFrame(NamedTuple):
+    path: str
+    """With forward slashes."""
+    line: int
+    column: int
 
 
 class JournalEvent(TypedRecord):
@@ -54,6 +66,8 @@ class RunCreation(JournalEvent):
     harness = text("data.harness|harness")
     version = text("data.sdkVersion|sdkVersion")
     process_digest = text("data.processCodeHash")
+    prompt = text("data.prompt")
+    process_file = text("data.entrypoint.importPath")
     parent_run = text("data.nested.parentRunId")
     parent_effect = text("data.nested.parentEffectId")
 
@@ -62,10 +76,13 @@ class ProcessAssignment(JournalEvent):
     """A bare run got its process."""
 
     process = text("data.processId")
+    process_file = text("data.entrypoint.importPath")
 
 
 class ProcessChange(JournalEvent):
     """The process file is no longer the one that the run began with."""
+
+    process_digest = text("data.processCodeHash")
 
 
 class ProcessLog(JournalEvent):
@@ -138,11 +155,19 @@ class RunEnding(JournalEvent):
         return self.string("data.error.name") in ("TypeError", "ReferenceError", "SyntaxError", "RangeError")
 
     @property
+    def frame(self) -> StackFrame | None:
+        """The first line of the stack that is not the SDK's or Node's."""
+        for found in _FRAME.finditer(self.string("data.error.stack")[:_LONGEST_STACK]):
+            if "node_modules" not in found[0] and "node:" not in found[0]:
+                path = unquote(found["path"]) if found["url"] else found["path"]
+                return StackFrame(path.replace("\\", "/"), int(found["line"]), int(found["column"]))
+        return None
+
+    @property
     def thrown_at(self) -> str:
-        """Such as `build.js:12`: the first line of the stack that is not the SDK's or Node's."""
-        frames = _FRAME.finditer(self.string("data.error.stack")[:_LONGEST_STACK])
-        own = (frame for frame in frames if "node_modules" not in frame[0] and "node:" not in frame[0])
-        return next((f"{frame['file']}:{frame['line']}" for frame in own), "")
+        """Such as `build.js:12`."""
+        frame = self.frame
+        return f"{frame.path.rpartition('/')[2]}:{frame.line}" if frame else ""
 
     @property
     def cancelled_effect_id(self) -> str:

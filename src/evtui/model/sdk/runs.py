@@ -183,6 +183,22 @@ class SdkRun:
     def harness(self) -> str:
         return next((str(each.harness) for each in self._descriptions if each.harness), "")
 
+    @property
+    def prompt(self) -> str:
+        return next((str(each.prompt) for each in (self.metadata, self.creation) if each and each.prompt), "")
+
+    @property
+    def inputs(self) -> values.Json:
+        return next((record.data for record in self.files if record.artifact.name == "inputs.json"), None)
+
+    @property
+    def process_file(self) -> str:
+        """As seen from the run's folder."""
+        stating = (*reversed(self.events(ProcessAssignment)), self.metadata, self.creation)
+        return next(
+            (each.process_file.replace("\\", "/") for each in stating if each and each.process_file), ""
+        )
+
     @cached_property
     def version(self) -> str:
         return next((str(each.version) for each in self._descriptions if each.version), "")

@@ -12,6 +12,7 @@ OF_A_ROUND = _words(
     "phase stage mode previous feedback status"
 )
 OF_A_COUNTER = _words("attempt attempts retry retries try")
+OF_A_PART = _words("index id number step part chunk batch phase page item")
 OF_ANY_TEST = _words(
     "test tests tdd suite run all full check gate verify verification confirm fix make pass passing implement "
     "implementation refactor"

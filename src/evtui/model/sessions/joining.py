@@ -133,7 +133,8 @@ class Joiner:
                 chain.run_ties.setdefault(run, _tie_by_output(run, holder))
         for transcript in (account for account in chain.agent_runs if isinstance(account, Transcript)):
             for driving in self._drivers.of_session.get(transcript, ()):
-                if driving.calls and driving.run not in chain.run_ties:
+                known = chain.run_ties.get(driving.run)
+                if driving.calls and not (known and known.certain):
                     chain.run_ties[driving.run] = _tie_by_command(driving.calls[0])
         runs = set(chain.run_ties)
         started = chain.agent_run.started if chain.agent_run else None
@@ -195,6 +196,8 @@ def _tie_by_output(run: SdkRun, holder: AgentRun | Invocation) -> Tie:
 
 def _tie_by_command(exchange: Exchange) -> Tie:
     call = exchange.transcript.event_at(exchange.call)
+    if exchange.call.sdk_command == "run:create":
+        return Tie(f"the run was created during tool call {call.tool_call}", (call.input.cite,))
     return Tie(f"tool call {call.tool_call} worked on the run", (call.input.cite,), certain=False)
 
 

@@ -75,6 +75,18 @@ class Mentions:
         joined = Identifier("agent_run", leader.id) if leader else None
         return self._stated(record, "", *RUN_KINDS) or joined
 
+    def top_run(self, record: Record) -> str:
+        """The ID of its run's outermost parent, or else of its session's leading account."""
+        named, chain = self.run(record), self._chain(record)
+        run = next((run for run in self._scenario.sdk_runs if named and run.id == named.value), None)
+        while run and run.parent:
+            run = run.parent
+        if run:
+            return run.id
+        if named:
+            return named.value
+        return chain.agent_run.id if chain and chain.agent_run else ""
+
     def first_record_of(self, run: Identifier) -> Record | None:
         """In its journal, ledger or log."""
         scenario = self._scenario

@@ -7,6 +7,7 @@ from evtui.errors import EvtuiError
 from evtui.store import Record, Store
 from evtui.store.query import mentions
 from evtui.store.query.mentions import Known, Mention
+from evtui.store.query.scope import RecordScope
 from evtui.text import listing
 
 
@@ -37,17 +38,19 @@ class Trail:
     """The other identifiers that those records name in a field."""
 
 
-def trace(store: Store, prefix: str) -> Trail:
-    known = [each.identifier for each in mentions.known(store, prefix)] if prefix else []
+def trace(store: Store, prefix: str, within: RecordScope | None = None) -> Trail:
+    known = [each.identifier for each in mentions.known(store, prefix, within=within)] if prefix else []
     candidates = list(dict.fromkeys(identifier.value for identifier in known))
     if not candidates:
-        raise EvtuiError(f"no identifier in the evidence is or starts with '{prefix}'")
+        raise EvtuiError(
+            f"no identifier in the {'run' if within else 'evidence'} is or starts with '{prefix}'"
+        )
     value = candidates[0]
     if len(candidates) > 1 and value != prefix:
         raise EvtuiError(f"'{prefix}' could be {listing(candidates)}; give more of it")
     kinds = sorted({identifier.kind for identifier in known if identifier.value == value})
-    namings = [Naming(record, named) for record, named in mentions.records_naming(store, value)]
-    return Trail(value, kinds, _in_order(namings), mentions.beside(store, value))
+    namings = [Naming(record, named) for record, named in mentions.records_naming(store, value, within)]
+    return Trail(value, kinds, _in_order(namings), mentions.beside(store, value, within))
 
 
 def _in_order(namings: list[Naming]) -> list[Naming]:

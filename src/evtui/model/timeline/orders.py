@@ -1,5 +1,5 @@
 """The order of a timeline, read a page at a time."""
 
-from evtui.store.query.timeline import BREAK, WHOLE, Hint, Order, Slot, arrange
+from evtui.store.query.timeline import BREAK, PAUSE, WHOLE, Hint, Order, Slot, arrange
 
-__all__ = ["BREAK", "WHOLE", "Hint", "Order", "Slot", "arrange"]
+__all__ = ["BREAK", "PAUSE", "WHOLE", "Hint", "Order", "Slot", "arrange"]

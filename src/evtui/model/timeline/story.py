@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from evtui.formats import acm
@@ -20,9 +20,12 @@ from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Request
 from evtui.store import Artifact, Record
 from evtui.store.query.calls import ToolCall
-from evtui.store.query.timeline import WHOLE, Hint
+from evtui.store.query.timeline import PAUSE, WHOLE, Hint
+from evtui.text import one_line
 
 _LEAST_STREAK = 3
+_LONG_PAUSE = 30 * 60_000
+_LONGEST_TITLE = 120
 _BEFORE, _AFTER = -0.5, 0.25
 """Parts of a millisecond, which put a record beside the one that gives it its time."""
 
@@ -42,9 +45,12 @@ class Story:
         self.parts: dict[tuple[int, int], Request | InnerLine] = {}
         """What happened inside one record, by record and part."""
         self.tasks: dict[str, str] = {}
-        """The task of each effect."""
+        """The title of each effect."""
         self.requested: dict[int, Effect] = {}
         """By the record that requests it."""
+        self.closed: dict[int, Effect] = {}
+        """By the record that resolves or cancels it."""
+        self.runs = {run.id: run for run in scenario.sdk_runs if not run.is_bare}
         self.streaks: dict[int, int] = {}
         """How many like stops follow each other, by the first of them."""
         self.decisions: dict[int, str] = {}
@@ -56,7 +62,7 @@ class Story:
         self._began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
         self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
         self.transcripts: dict[Artifact, Transcript] = {}
-        for transcript in (agent for each in scenario.transcripts for agent in each.with_subagents()):
+        for transcript in scenario.transcribed:
             self._add_transcript(transcript)
         streaks = [(run, streak) for run in scenario.sdk_runs for streak in _streaks(run)]
         for run in scenario.sdk_runs:
@@ -70,8 +76,13 @@ class Story:
             self._add_bundle(bundle)
         for run, streak in streaks:
             self._fold_idle_turns(run, streak[0].ts or 0, streak[-1].ts or 0)
+        self._add_pauses()
         if scenario.declaration and self._began:
             self._put([scenario.declaration.record], self._began + _BEFORE)
+
+    def run_to_name(self, record: Record) -> str:
+        """The run in whose folder it lies, if there are several to tell apart."""
+        return record.artifact.ids.get("sdk_run", "") if len(self.runs) > 1 else ""
 
     @property
     def hints(self) -> list[Hint]:
@@ -108,11 +119,12 @@ class Story:
             if output.cite.record.ts is None and not output.invocation:
                 self._beside([output.cite.record], run.updated)
         for effect in run.effects.values():
-            self.tasks[effect.id] = effect.task
+            self.tasks[effect.id] = one_line(effect.heading, _LONGEST_TITLE)
             self._beside(effect.files, effect.ended or effect.started)
             self._beside(effect.definition_records, effect.started)
             if effect.request:
                 self.requested[effect.request.id] = effect
+            self.closed |= dict.fromkeys((closing.id for closing in effect.closings), effect)
         self._beside(self._scenario.sessions.files_of_run.get(run.id, ()), run.updated)
 
     def _fold_idle_turns(self, run: SdkRun, first: int, last: int) -> None:
@@ -182,6 +194,20 @@ class Story:
                 after = (part.cite for part in (task.output, *judged) if part)
                 self._beside((cite.record for cite in before if not cite.field), times[0])
                 self._beside((cite.record for cite in after if not cite.field), times[-1])
+
+    def _add_pauses(self) -> None:
+        """Between the events of journals and transcripts. What an agent's log holds then is not known here."""
+        scenario = self._scenario
+        times = [(event.ts, event.id) for run in scenario.sdk_runs for event in run.journal if event.ts]
+        times += [(step.ts, step.record) for each in scenario.transcribed for step in each.steps if step.ts]
+        times += [(line.ts, line.id) for line in scenario.stop_lines if line.ts]
+        for (before, _), (after, record) in pairwise(sorted(times)):
+            if after - before < _LONG_PAUSE:
+                continue
+            if not any(
+                (run.started or 0) < after and before < (run.ended or 0) for run in scenario.agent_runs
+            ):
+                self._hints[record, PAUSE] = Hint(record, PAUSE, after - before, story=True)
 
     def _add_transcript(self, transcript: Transcript) -> None:
         for record in conversation(self._scenario, transcript):

@@ -24,6 +24,18 @@ class Passage(NamedTuple):
     field: str = ""
     """Where it stands in the record. Nothing if it comes from another."""
     form: Form = "prose"
+    value: values.Json = None
+    """Follows the text."""
+    is_brief: bool = False
+    """Whether only its start shows, so that what follows it is in sight."""
+
+    @property
+    def has_value(self) -> bool:
+        return self.value not in values.EMPTY
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.text and not self.has_value
 
 
 def events_in(record: Record) -> list[AgentEvent]:
@@ -40,7 +52,7 @@ def passages(record: Record, store: Store | None) -> list[Passage]:
     if not harness_of(record.format):
         return []
     found = (passage for event in events_in(record) for passage in _of_event(event, store))
-    return [passage for passage in found if passage.text]
+    return [passage for passage in found if not passage.is_empty]
 
 
 def _of_event(event: AgentEvent, store: Store | None) -> Iterator[Passage]:

@@ -1,11 +1,13 @@
 """Which sessions moved which runs on. Reading a run's status, or naming it, is not driving it."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evtui.model.facts import Cite
+from evtui.model.sdk.journal import JournalEvent
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transcripts.transcript import Exchange, Transcript
 
@@ -20,6 +22,8 @@ class Driving:
     run: SdkRun
     calls: list[Exchange] = field(default_factory=list)
     """None at all, if the run is merely bound to the session."""
+    has_moved_it: bool = False
+    """False if its commands only name the run: they were refused, or are text that it wrote."""
 
     @property
     def time(self) -> int:
@@ -42,8 +46,14 @@ class Drivers:
         for run in runs:
             for transcript in filter(None, map(by_id.get, bound[run])):
                 found.setdefault((transcript, run), Driving(transcript, run))
+        claimed = {
+            run
+            for (transcript, run), each in found.items()
+            if each.has_moved_it or transcript.id in bound[run]
+        }
         for driving in sorted(found.values(), key=lambda each: (each.time, each.run.updated or 0)):
-            if not driving.run.is_bare:
+            is_its_own = driving.has_moved_it or driving.transcript.id in bound[driving.run]
+            if not driving.run.is_bare and (is_its_own or driving.run not in claimed):
                 self.of_run[driving.run].append(driving)
                 self.of_session[driving.transcript].append(driving)
 
@@ -54,13 +64,33 @@ class Drivers:
 def _by_calls(
     transcripts: Sequence[Transcript], runs: Sequence[SdkRun]
 ) -> dict[tuple[Transcript, SdkRun], Driving]:
-    """By what a call printed, or else by the run in its command."""
+    """By what a call printed, or else by the run in its command, or else by what was written while it ran."""
     by_id = {run.id: run for run in runs}
     printed = {(output.agent_run, output.tool_call): run for run in runs for output in run.outputs}
+    written = sorted(((event, run) for run in runs for event in run.journal if event.ts), key=_time)
     found: dict[tuple[Transcript, SdkRun], Driving] = {}
     for transcript in transcripts:
         for each in transcript.sdk_calls:
-            named = (by_id[word] for word in _WORD.findall(each.call.input) if word in by_id)
-            if run := printed.get((transcript, each.call.tool_call)) or next(named, None):
-                found.setdefault((transcript, run), Driving(transcript, run)).calls.append(each)
+            shown = printed.get((transcript, each.call.tool_call))
+            named = next((by_id[word] for word in _WORD.findall(each.call.input) if word in by_id), None)
+            moved = _moved_during(each, written)
+            if run := shown or named or (moved.pop() if len(moved) == 1 else None):
+                driving = found.setdefault((transcript, run), Driving(transcript, run))
+                driving.calls.append(each)
+                driving.has_moved_it |= run is not named or run is shown or run in moved
     return found
+
+
+def _time(entry: tuple[JournalEvent, SdkRun]) -> int:
+    return entry[0].ts or 0
+
+
+def _moved_during(each: Exchange, written: Sequence[tuple[JournalEvent, SdkRun]]) -> set[SdkRun]:
+    if not each.time or each.result is None or not each.result.ts or each.was_denied:
+        return set()
+    during = written[
+        bisect_left(written, each.time, key=_time) : bisect_right(written, each.result.ts, key=_time)
+    ]
+    if each.call.sdk_command == "run:create":
+        return {run for event, run in during if event is run.creation and not run.parent}
+    return {run for event, run in during if event.is_progress}

@@ -8,8 +8,10 @@ from typing import Literal
 from evtui.formats.events import holds
 from evtui.model.transcripts.transcript import ACTS, Exchange, Transcript, TranscriptStep
 
-State = Literal["replied", "failed", "turn limit", "interrupted", "in a call", "no reply", "cut off", "idle"]
-UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "no reply", "cut off", "idle")
+State = Literal[
+    "replied", "failed", "turn limit", "interrupted", "in a call", "asking", "no reply", "cut off", "idle"
+]
+UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "asking", "no reply", "cut off", "idle")
 """Neither well nor failed."""
 
 
@@ -39,16 +41,20 @@ class SessionEnding:
         return next((step for step in self.tail if step.fault == "overridden"), None)
 
 
-def ending_of(transcript: Transcript) -> SessionEnding:
-    steps = transcript.steps
+def ending_of(transcript: Transcript, steps: Sequence[TranscriptStep] | None = None) -> SessionEnding:
+    """Given some of its first `steps`, how it stood then."""
+    steps = transcript.steps if steps is None else steps
     tail = list(takewhile(lambda step: step.kind not in ACTS, reversed(steps)))[::-1]
     last_act = steps[-len(tail) - 1] if len(tail) < len(steps) else None
-    state, step = _state(transcript, last_act, tail)
+    state, step = _state(transcript, last_act, tail, _open_calls(transcript, steps))
     return SessionEnding(state, step, last_act, tail)
 
 
 def _state(
-    transcript: Transcript, last_act: TranscriptStep | None, tail: list[TranscriptStep]
+    transcript: Transcript,
+    last_act: TranscriptStep | None,
+    tail: list[TranscriptStep],
+    unanswered: list[Exchange],
 ) -> tuple[State, TranscriptStep | None]:
     last = {step.kind: step for step in tail}
     errors = [step for step in tail if step.kind == "error"]
@@ -64,8 +70,9 @@ def _state(
         return (
             ("replied", last_act) if has_replied and not was_asked_again else ("no reply", last["turn_end"])
         )
-    if unanswered := open_calls(transcript):
-        return "in a call", unanswered[-1].call
+    if unanswered:
+        call = unanswered[-1].call
+        return "asking" if transcript.event_at(call).tool in transcript.producer.asks else "in a call", call
     if has_replied and not transcript.producer.of_kind("turn_end"):
         return "replied", last_act
     if last_act is None and "retry" not in last:
@@ -85,8 +92,8 @@ def _was_sent_back(tail: list[TranscriptStep]) -> bool:
     return "blocked" in faults and "overridden" not in faults
 
 
-def open_calls(transcript: Transcript) -> list[Exchange]:
+def _open_calls(transcript: Transcript, steps: Sequence[TranscriptStep]) -> list[Exchange]:
     """Those of its last batch that have no result. Calls that are made together are answered in any order."""
-    before_results = dropwhile(lambda step: step.kind not in ACTS, reversed(transcript.steps))
+    before_results = dropwhile(lambda step: step.kind not in ACTS, reversed(steps))
     batch = {step.tool_call for step in takewhile(lambda step: step.kind == "call", before_results)}
     return [each for each in transcript.exchanges if not each.result and each.call.tool_call in batch]

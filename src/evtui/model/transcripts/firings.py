@@ -61,7 +61,9 @@ class HookReport:
 
     @property
     def is_babysitters(self) -> bool:
-        return any(map(names_babysitter, self.commands or [self.words]))
+        """A plugin's script may have any name, but its stderr then gives it away."""
+        telling = [*self.commands, self.words] if self.has_failed or not self.commands else self.commands
+        return any(map(names_babysitter, telling))
 
 
 @dataclass(eq=False)

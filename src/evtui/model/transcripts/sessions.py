@@ -26,7 +26,7 @@ class SessionFacts:
 
 def sessions(scenario: Scenario) -> Iterator[SessionFacts]:
     seen = set()
-    for transcript in (agent for each in scenario.transcripts for agent in each.with_subagents()):
+    for transcript in scenario.transcribed:
         seen.add(transcript.id)
         yield _of_transcript(scenario, transcript)
     for run in scenario.agent_runs:
@@ -39,6 +39,7 @@ def sessions(scenario: Scenario) -> Iterator[SessionFacts]:
 
 def _of_transcript(scenario: Scenario, transcript: Transcript) -> SessionFacts:
     parent, relation = transcript.parent_id, "subagent" if transcript.parent_id else ""
+    counted = responses(scenario)[transcript]
     if transcript.origins:
         relation, parent, _ = transcript.origins[0]
     return SessionFacts(
@@ -52,6 +53,6 @@ def _of_transcript(scenario: Scenario, transcript: Transcript) -> SessionFacts:
         cwd=transcript.cwd,
         parent=parent,
         relation=relation,
-        tokens=total(responses(scenario)[transcript]),
+        tokens=total(counted) if counted else None,
         cost=cost_of(transcript),
     )

@@ -1,5 +1,6 @@
 """What hangs on each session. An error that ended yesterday's chat is no failed run."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,14 +9,17 @@ from evtui.model.sdk.outcomes import open_runs, unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transcripts.driving import Driving
 from evtui.model.transcripts.endings import SessionEnding, ending_of
-from evtui.model.transcripts.transcript import ACTS, Transcript
+from evtui.model.transcripts.transcript import ACTS, Exchange, Transcript, TranscriptStep
 
 _DAY = 86_400_000
+_MOST_TURNS = 20
 
 
 @dataclass(eq=False)
 class Stake:
     transcript: Transcript
+    steps: Sequence[TranscriptStep]
+    """All, unless the session went on to other things after it had let its run go."""
     driving: Driving | None
     """Its last run, if that is unfinished and no later session took it up."""
     is_latest: bool
@@ -24,7 +28,12 @@ class Stake:
 
     @cached_property
     def ending(self) -> SessionEnding:
-        return ending_of(self.transcript)
+        return ending_of(self.transcript, self.steps)
+
+    @cached_property
+    def exchanges(self) -> list[Exchange]:
+        last = self.steps[-1].line if self.steps else 0
+        return [each for each in self.transcript.exchanges if each.call.line <= last]
 
     @property
     def run(self) -> SdkRun | None:
@@ -46,11 +55,14 @@ class Stake:
         return self.driving is not None or self.is_latest
 
     @property
-    def expects_the_agent(self) -> bool:
-        """Not if the run waits for a person or a time, where ending the turn is right."""
+    def is_resting(self) -> bool:
+        """Whether the run waits for a person or a time, where ending the turn is right."""
         pending = [effect for run in self.runs for effect in run.pending if not effect.is_subprocess]
-        is_resting = bool(pending) and all(effect.is_breakpoint or effect.is_sleep for effect in pending)
-        return self.driving is not None and not is_resting and not self.is_going
+        return bool(pending) and all(effect.is_breakpoint or effect.is_sleep for effect in pending)
+
+    @property
+    def expects_the_agent(self) -> bool:
+        return self.driving is not None and not self.is_resting and not self.is_going
 
 
 def stakes(scenario: Scenario) -> list[Stake]:
@@ -71,9 +83,36 @@ def _stakes(scenario: Scenario) -> list[Stake]:
         if not stalled or (transcript.ended or 0) > max(stalled) + _DAY:
             latest.setdefault(transcript.id if transcript.producer.is_stdout else transcript.cwd, transcript)
     return [
-        Stake(each, drivings[each], is_latest=each in latest.values(), is_going=scenario.is_going(each))
+        stake
         for each in newest_first
+        for stake in _of_session(scenario, each, drivings[each], is_latest=each in latest.values())
     ]
+
+
+def _of_session(
+    scenario: Scenario, transcript: Transcript, driving: Driving | None, *, is_latest: bool
+) -> Iterator[Stake]:
+    is_going = scenario.is_going(transcript)
+    whole = Stake(transcript, transcript.steps, driving, is_latest=is_latest, is_going=is_going)
+    if driving and not whole.is_resting and (steps := _until_let_go(transcript, driving)):
+        yield Stake(transcript, steps, driving, is_latest=False, is_going=False)
+        yield Stake(transcript, transcript.steps, None, is_latest=False, is_going=is_going)
+    else:
+        yield whole
+
+
+def _until_let_go(transcript: Transcript, driving: Driving) -> Sequence[TranscriptStep]:
+    """Up to the first turn that ended normally with the run left as it is. Nothing, if no prompt followed that."""
+    since = max(driving.time, driving.run.updated or 0)
+    prompts = [
+        number
+        for number, step in enumerate(transcript.steps)
+        if step.kind == "prompt" and (step.ts or 0) > since
+    ]
+    for number in prompts[:_MOST_TURNS]:
+        if driving.calls and ending_of(transcript, transcript.steps[:number]).state == "replied":
+            return transcript.steps[:number]
+    return ()
 
 
 def _was_used(transcript: Transcript) -> bool:

@@ -10,6 +10,8 @@ from evtui.model.sessions import stops
 from evtui.model.transcripts.firings import Firing, HookReport, names_babysitter
 from evtui.model.transcripts.stakes import Stake
 
+_LAST_CODEX_WITHOUT_TRUST = (0, 125, 0)
+
 
 def stop_firings(scenario: Scenario, stake: Stake) -> list[Firing]:
     return [firing for firing in scenario.firings_of[stake.transcript] if firing.is_stop]
@@ -27,7 +29,8 @@ def at_the_end(scenario: Scenario, stake: Stake) -> list[Firing]:
     """After the model's last act."""
     last_act = stake.ending.last_act
     line = last_act.line if last_act else 0
-    return [firing for firing in stop_firings(scenario, stake) if firing.lead.event.line > line]
+    during = range(line + 1, stake.steps[-1].line + 1)
+    return [firing for firing in stop_firings(scenario, stake) if firing.lead.event.line in during]
 
 
 def left_a_trace(scenario: Scenario, stake: Stake) -> bool:
@@ -51,13 +54,17 @@ def left_a_trace(scenario: Scenario, stake: Stake) -> bool:
 
 def records_every_stop(stake: Stake) -> bool:
     since = stake.transcript.producer.records_stops_since
-    version = tuple(int(part) for part in re.findall(r"\d{1,6}", stake.transcript.version)[:3])
-    return bool(since) and version >= since
+    return bool(since) and _version(stake) >= since
+
+
+def _version(stake: Stake) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d{1,6}", stake.transcript.version)[:3])
 
 
 def needs_trust(stake: Stake) -> bool:
     """Whether its harness skips a hook until the user has reviewed it."""
-    return stake.transcript.adapter == "codex"
+    is_old = () < _version(stake) <= _LAST_CODEX_WITHOUT_TRUST
+    return stake.transcript.adapter == "codex" and not is_old
 
 
 def registered_command(scenario: Scenario, stake: Stake) -> Text | None:

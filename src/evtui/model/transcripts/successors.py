@@ -28,7 +28,6 @@ def succession(scenario: Scenario, stake: Stake) -> Succession | None:
             return Succession(origin.session, transcript, origin, [origin.cite, work])
     # A session that made the run under another's ID is misbound, and was not left.
     has_created = any(each.call.sdk_command == "run:create" for each in driving.calls)
-    has_worked = any(each.has_succeeded for each in driving.calls)
-    if has_created or not has_worked or stake.ending.state != "replied":
+    if has_created or not driving.has_moved_it or stake.ending.state != "replied":
         return None
     return Succession(next(reversed(list(bound))), transcript, None, [work])

@@ -17,6 +17,9 @@ _SAYS_DONE = re.compile(
     r"|all (?:the )?tasks (?:are|have been) (?:now )?)"
     r"(?:complete|completed|finished|done)(?: successfully)?\W*(?:[.!]|$)"
 )
+_CONNECTION = re.compile(
+    r"(?i)connect|timed out|timeout|socket|fetch failed|network|\bE(?:NOTFOUND|AI_AGAIN)"
+)
 _MOST_REPLIES = 50
 
 
@@ -28,6 +31,10 @@ def refusal_in(error: AgentEvent) -> ProviderFault | None:
     if error.fault in ("auth", "rate-limit"):
         return ProviderFault(error.fault, str(status or ""), error.words)
     return ProviderFault("error", str(status), error.words) if status else None
+
+
+def is_about_the_connection(error: AgentEvent) -> bool:
+    return _CONNECTION.search(error.words) is not None
 
 
 def stopping_denials(stake: Stake) -> list[Exchange]:
@@ -45,18 +52,18 @@ def stopping_denials(stake: Stake) -> list[Exchange]:
     found = [each for calls in on_the_run.values() for each in denied_at_the_end(calls)]
     if found or stake.ending.state not in ("replied", "turn limit"):
         return found
-    return denied_at_the_end(stake.transcript.exchanges)
+    had_work_left = stake.ending.is_at_turn_limit or any(run.pending for run in stake.runs)
+    return denied_at_the_end(stake.exchanges) if had_work_left else []
 
 
 def longest_repeat(stake: Stake) -> list[Exchange]:
     """The failures of one command that never succeeded again, since the user last spoke and the run last moved."""
-    transcript = stake.transcript
-    prompts = [step.line for step in transcript.steps if step.kind == "prompt"]
-    last_call = transcript.exchanges[-1].call.line if transcript.exchanges else 0
+    prompts = [step.line for step in stake.steps if step.kind == "prompt"]
+    last_call = stake.exchanges[-1].call.line if stake.exchanges else 0
     asked = max((line for line in prompts if line < last_call), default=0)
     moved = (stake.run.progressed if stake.run else None) or 0
     failures: dict[str, list[Exchange]] = defaultdict(list)
-    for each in transcript.exchanges:
+    for each in stake.exchanges:
         if each.call.line < asked or 0 < each.time < moved:
             continue
         if each.has_succeeded:
@@ -79,7 +86,7 @@ def claims_of_success(stake: Stake) -> list[Claim]:
     moved = (stake.run.progressed if stake.run else None) or 0
     replies = [
         step
-        for step in transcript.steps
+        for step in stake.steps
         if step.kind == "reply" and step.line > last_line and (step.ts or moved) >= moved
     ]
     texts = [reply.words for reply in transcript.events_at(replies[-_MOST_REPLIES:])]

@@ -1,5 +1,6 @@
 """The zip: masked evidence under its own paths, with a manifest and the reports."""
 
+import io
 import posixpath
 import re
 import stat
@@ -10,16 +11,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 from evtui import masking, values
 from evtui.formats import export
 from evtui.masking import Leak
+from evtui.model.scope import records_of
 from evtui.reports import json, markdown
 from evtui.reports.export.contents import Contents
 from evtui.reports.export.destination import file_stem
 from evtui.reports.export.redacting import Redactor, Unmaskable
 from evtui.reports.gate import DEFAULT
-from evtui.sources import Entry
+from evtui.sources import Entry, decoding
 from evtui.store import Artifact, Record
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
@@ -57,6 +60,12 @@ class _Archive:
             if artifact.format not in (export.EXPORT_MANIFEST, export.EXPORT_REPORT)
         }
         self._above = _folders_above(list(self._artifacts.values()))
+        scope = records_of(diagnosis.scenario for diagnosis in contents.diagnoses)
+        self._lines_of_others: dict[Artifact, set[int]] = defaultdict(set)
+        for record in contents.store.get_many(scope.without if scope else ()).values():
+            self._lines_of_others[record.artifact].update(
+                range(record.line, record.line + record.text.count("\n") + 1)
+            )
         self._taken = {export.MANIFEST_NAME}
         self._unreadable: list[Object] = []
         self.redactions: list[Object] = []
@@ -86,13 +95,22 @@ class _Archive:
             return
         name = self._name(artifact)
         redactor = Redactor(self._contents.store, self._contents.secrets, leaks)
-        content = self._readable(artifact, redactor.content(artifact, entry.stream))
+        content = self._readable(
+            artifact, redactor.content(artifact, self._own_lines(artifact, entry.stream))
+        )
         if (first := next(content, None)) is not None:
             content = chain([first], content)
             self._put(name, _gzipped(content) if name.lower().endswith(".gz") else content)
             self.files += 1
         for (kind, field), number in redactor.masked.items():
             self._note_masked(name, kind, field, number)
+
+    def _own_lines(self, artifact: Artifact, stream: IO[bytes]) -> IO[bytes]:
+        """In a shared log, those of other runs are blank."""
+        if not (others := self._lines_of_others.get(artifact)):
+            return stream
+        lines = enumerate(decoding.whole_text(stream.read()).split("\n"), 1)
+        return io.BytesIO("\n".join("" if number in others else line for number, line in lines).encode())
 
     def _readable(self, artifact: Artifact, content: Iterator[bytes]) -> Iterator[bytes]:
         """As much as can be read and masked. An error in writing is not caught here."""
@@ -163,7 +181,12 @@ class _Archive:
         """Each scenario is the files below its root, unless a longer root holds them."""
         contents = self._contents
         if len(contents.diagnoses) == 1 or contents.records is not None:
-            return [{"name": contents.name, "root": ""}]
+            return [
+                {
+                    "name": contents.mask(contents.diagnoses[0].name) if contents.run else contents.name,
+                    "root": "",
+                }
+            ]
         found = []
         for diagnosis in contents.diagnoses:
             names = [self._name(a) for a in diagnosis.scenario.artifacts if a.path in self._artifacts]

@@ -9,9 +9,11 @@ from importlib import metadata
 
 from evtui import masking
 from evtui.diagnosis.engine import diagnose
+from evtui.diagnosis.narrowing import narrowed, run_in
 from evtui.diagnosis.results import Diagnosis
 from evtui.masking import KnownSecrets
 from evtui.model import Scenario
+from evtui.model.scope import RunScope, records_of
 from evtui.reports.tables import derived_tables
 from evtui.store import Record, Store
 from evtui.store.query import copying
@@ -30,15 +32,22 @@ class Contents:
 
     @property
     def is_everything(self) -> bool:
-        return len(self.diagnoses) == len(self.store.scenarios)
+        return len(self.diagnoses) == len(self.store.scenarios) and not self.run
+
+    @property
+    def run(self) -> str:
+        """The ID of the only one that is exported, if so."""
+        return next((diagnosis.scope.run.id for diagnosis in self.diagnoses if diagnosis.scope), "")
 
     @property
     def name(self) -> str:
-        return self.mask(self.diagnoses[0].name if len(self.diagnoses) == 1 else self.store.source.name)
+        return self.mask(self.diagnoses[0].title if len(self.diagnoses) == 1 else self.store.source.name)
 
     @property
     def extent(self) -> str:
-        return count(len(self.records), "record") if self.records else count(len(self.diagnoses), "scenario")
+        if self.records:
+            return count(len(self.records), "record")
+        return f"run {self.run}" if self.run else count(len(self.diagnoses), "scenario")
 
     @cached_property
     def time(self) -> str:
@@ -83,7 +92,14 @@ def masked_contents(
             scenario.is_live = diagnoses[0].scenario.is_live
         audited = {diagnosis.name for diagnosis in diagnoses if diagnosis.is_audited}
         judged = [diagnose(scenario, audit_asked=scenario.name in audited) for scenario in scenarios]
-        tables = Tables(again, derived_tables(lambda: scenarios, lambda: judged))
+        if scope := diagnoses[0].scope:
+            judged = [
+                narrowed(each, RunScope(each.scenario, run))
+                for each in judged
+                if (run := run_in(each.scenario, scope.run.id))
+            ]
+            scenarios = [each.scenario for each in judged]
+        tables = Tables(again, derived_tables(lambda: scenarios, lambda: judged), records_of(scenarios))
         yield Contents(again, tables, judged, picked and _same_records(again, picked))
     finally:
         # Not `again.close()`, which would close the source under the first store.

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from evtui.diagnosis.findings import Citation
 from evtui.formats.identifiers import Identifier
+from evtui.model.sdk.thrown_at import Excerpt
 from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import PageRecords
 from evtui.text import count, one_line
-from evtui.views import looks
+from evtui.views import excerpt, looks
 from evtui.views.identifiers import linked
 from evtui.views.report.matrix import Matrix, MatrixMember
 from evtui.views.report.scenario import (
@@ -95,9 +96,17 @@ def _finding(shown: ShownFinding, records: PageRecords) -> Element:
         f"article.finding.is-{looks.SEVERITIES[finding.severity].tone}.{finding.role}",
         Element("p.tags", title, Element("code", finding.rule)),
         Element("p.message", _prose(finding.message, finding.identifiers)),
-        _proof(shown, records),
+        [_proof(shown, records), _excerpt(finding.excerpt) if finding.excerpt else None],
         None if finding.role == "consequence" else [advice, _fix(finding.fix)],
     )
+
+
+def _excerpt(thrown: Excerpt) -> Content:
+    lines = (
+        (Element("span.dim", margin), Element("mark", text) if is_at_fault else text, "\n")
+        for margin, text, is_at_fault in excerpt.lines(thrown)
+    )
+    return Element("p", excerpt.title(thrown)), Element("pre.pane", lines)
 
 
 def _fix(commands: Sequence[str]) -> Content:

@@ -6,12 +6,14 @@ from math import ceil
 from evtui.diagnosis.results import Diagnosis
 from evtui.model.hooks.changes import FieldChange, Side, normalization, rendering
 from evtui.model.hooks.invocation import Invocation
+from evtui.reports.html import runs
 from evtui.reports.html.markup import Content, Element, Sections, fold, omission, table
 from evtui.reports.html.records import PageRecords
 from evtui.text import iso_time, one_line
 from evtui.views import looks
 from evtui.views.findings.marks import Marks
 from evtui.views.hooks import detail as hooks_detail
+from evtui.views.hooks import firings
 from evtui.views.replay import pane as replay_view
 from evtui.views.rows import Row, Span
 from evtui.views.timeline.pane import Timelines
@@ -27,9 +29,10 @@ _LEGEND = "#N: cited by that finding. +N: routine records folded away. ~: an est
 
 def sections(diagnosis: Diagnosis, timelines: Timelines, records: PageRecords, share: float) -> Sections:
     return {
+        "Tasks": [part for part in runs.section(diagnosis, records, share) if part],
         "Replay": list(_replay(diagnosis, records, share)),
         "Timeline": list(_timeline(timelines, records, share)),
-        "Hooks": list(_hooks(diagnosis, records, share)),
+        "Hooks": [*_firings(diagnosis, records, share), *_hooks(diagnosis, records, share)],
     }
 
 
@@ -69,9 +72,25 @@ def _timeline(timelines: Timelines, records: PageRecords, share: float) -> Itera
     yield _pane(ending, records, ending[-ceil(_MOST_LINKS * share) :]), Element("p.dim", _LEGEND)
 
 
+def _firings(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
+    """Where there is no room for all, the last."""
+    every, marks = diagnosis.scenario.firings, Marks(diagnosis.findings)
+    kept = every[-max(int(_MOST_HOOKS * share), 1) :]
+    if cells := [firings.cells(firing, marks) for firing in kept]:
+        rows = (
+            [
+                records.link(firing.lead.event.id if firing.lead.has_failed else None, map(_span, cell))
+                for cell in own.values()
+            ]
+            for firing, own in zip(kept, cells, strict=True)
+        )
+        yield omission(len(every) - len(kept), "hook"), table(list(cells[0]), rows)
+
+
 def _hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
     """Where there is no room for all, those that findings cite come first."""
-    every, marks = diagnosis.scenario.hooks, Marks(diagnosis.findings)
+    scenario, marks = diagnosis.scenario, Marks(diagnosis.findings)
+    every = [hook for hook in scenario.hooks if not scenario.is_told_by_firing(hook)]
     cited = {hook for hook in every if marks.on(record.id for record in hook.records)}
     kept = set(sorted(every, key=lambda hook: hook not in cited)[: int(_MOST_HOOKS * share)])
     proof = {citation.record for citation in diagnosis.cause.evidence} if diagnosis.cause else set()

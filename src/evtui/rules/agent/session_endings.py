@@ -7,13 +7,14 @@ from evtui.model import Scenario
 from evtui.model.agent.events import AgentEvent
 from evtui.model.transcripts.endings import State
 from evtui.model.transcripts.stakes import Stake, stakes
-from evtui.model.transcripts.troubles import refusal_in
+from evtui.model.transcripts.troubles import is_about_the_connection, refusal_in
 from evtui.rules.agent.sessions import leaving, resuming, subjects, unless_it_matters
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
 from evtui.text import capitalised
 
+_CHECK_THE_NETWORK = "Check the network, any proxy or base URL, and the provider's status page"
 _ENDS_THE_WORK = [Impact.STOPS_THE_LOOP, Impact.KILLS_PROCESSES, Impact.WEARS_OUT_THE_SESSION]
 
 
@@ -56,11 +57,12 @@ def session_error(scenario: Scenario) -> Iterator[Observation]:
     """A session ends on an error that is no answer from the provider, such as a lost connection."""
     for stake, error in _ended(scenario, "failed"):
         if error.fault != "overflow" and not refusal_in(error):
+            first = _CHECK_THE_NETWORK if is_about_the_connection(error) else "Put right what the error names"
             yield Observation(
                 f"{stake.transcript.label} ended on an error{leaving(stake)}: {quote(error.words)}.",
                 [error.message.cite],
                 subjects(stake),
-                advice=f"Put right what the error names, then {resuming(stake)}.",
+                advice=f"{first}, then {resuming(stake)}.",
                 severity=unless_it_matters(stake),
                 signature=gist(error.words),
                 time=stake.ending.errors[0].ts,
@@ -101,7 +103,7 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
     """A transcript stops in a tool call, or in the middle of a turn. It is a note unless a run needs the session."""
     for stake, last in _ended(scenario, "in a call", "cut off"):
         is_in_call = stake.ending.is_in_a_call
-        if stake.is_going or not (stake.expects_the_agent or is_in_call):
+        if stake.is_going or not (stake.expects_the_agent or is_in_call or stake.is_latest):
             continue
         if is_in_call:
             where = f"during {last.tool} call {last.tool_call} ({quote(last.input, 80)}), which has no result"
@@ -109,16 +111,37 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
             where = f"while it retries a request ({quote(last.words, 120)})"
         else:
             where = "in the middle of a turn"
+        may_hide = " It may also have died of an error that it did not record." if not is_in_call else ""
         call = [Identifier("tool_call", str(last.tool_call))] if is_in_call else []
         yield Observation(
             f"{stake.transcript.label} stops {where}. The harness was killed or closed there, or is still running: "
-            "the files cannot tell which.",
+            f"the files cannot tell which.{may_hide}",
             [last.input.cite if is_in_call else last.cite],
             [*subjects(stake), *call],
             advice=f"If the harness is no longer running, {resuming(stake)}.",
             severity=None if stake.expects_the_agent else "info",
             signature=stake.ending.state,
         )
+
+
+@rule(
+    "agent.asking",
+    "agent_session",
+    "warning",
+    "Answer it in the harness's terminal.",
+    impacts=[Impact.STOPS_THE_LOOP],
+    verdict="incomplete",
+)
+def asking(scenario: Scenario) -> Iterator[Observation]:
+    """The session that drives an unfinished run has put a question to the user, and has no answer."""
+    for stake, question in _ended(scenario, "asking"):
+        if stake.run and not stake.is_resting:
+            yield Observation(
+                f"{stake.transcript.label} waits for your answer to {quote(question.input, 160)}.",
+                [question.input.cite],
+                subjects(stake),
+                advice=f"Answer it in the harness's terminal. If that was closed, {resuming(stake)}.",
+            )
 
 
 @rule(

@@ -65,7 +65,7 @@ def repeating(scenario: Scenario) -> Iterator[Observation]:
             continue
         last = failures[-1]
         assert last.result is not None
-        is_the_end = last in stake.transcript.exchanges[-_MANY_FAILURES:]
+        is_the_end = last in stake.exchanges[-_MANY_FAILURES:]
         gave_up = stake.expects_the_agent and stake.ending.state == "replied"
         yield Observation(
             f"In {stake.transcript.label}, {quote(last.call.input, 80)} failed {len(failures)} times and never "

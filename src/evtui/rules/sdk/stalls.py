@@ -10,6 +10,7 @@ from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.outcomes import open_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import stops
+from evtui.model.transcripts.stakes import stakes
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import Commands
@@ -26,9 +27,12 @@ _WITHOUT_A_LOOP = (
 )
 
 
-def _only_glimpsed(run: SdkRun) -> Severity | None:
+def _only_glimpsed(scenario: Scenario, run: SdkRun) -> Severity | None:
     """A note, if only a tool's output tells of the run: its layer was not captured, which is no fault."""
-    return None if run.is_captured or any(output.is_saved for output in run.outputs) else "info"
+    if run.is_captured or any(output.is_saved for output in run.outputs):
+        return None
+    was_left_open = any(stake.run is run for stake in stakes(scenario))
+    return None if was_left_open and not scenario.chain_of[run].is_launched else "info"
 
 
 def _what_would_tell(scenario: Scenario, run: SdkRun) -> str:
@@ -65,6 +69,7 @@ class _Wait:
     run: SdkRun
     effects: list[Effect]
     age: int
+    severity: Severity | None
 
     @property
     def work(self) -> str:
@@ -82,7 +87,7 @@ class _Wait:
             ids(self.run, self.run.parent, *self.effects[:20]),
             advice=advice,
             fix=fix,
-            severity=_only_glimpsed(self.run),
+            severity=self.severity,
             signature=f"{self.run.process} {self.effects[0].task}",
         )
 
@@ -101,7 +106,7 @@ def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     for run in open_runs(scenario):
         copies = {effect for group in requested_at_once(run) for effect in group}
         if effects := [each for each in run.pending if _awaited(run, each) == awaited and each not in copies]:
-            yield _Wait(run, effects, scenario.age(effects[0].started))
+            yield _Wait(run, effects, scenario.age(effects[0].started), _only_glimpsed(scenario, run))
 
 
 @rule(
@@ -243,7 +248,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             advice="" if stops.has_hook(scenario, run) else _WITHOUT_A_LOOP,
             fix=fixes.iterate(scenario, run),
             unless_explained=_what_would_tell(scenario, run),
-            severity=_only_glimpsed(run),
+            severity=_only_glimpsed(scenario, run),
             signature=run.process,
         )
 

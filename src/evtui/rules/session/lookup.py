@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from evtui.model import Scenario
+from evtui.model import Record, Scenario
 from evtui.model.sdk.loading import obstacles
 from evtui.model.sdk.outcomes import unfinished_runs
 from evtui.model.sdk.runs import SdkRun
@@ -78,12 +78,20 @@ def file_lost(scenario: Scenario) -> Iterator[Observation]:
             yield from _lost_file(scenario, run, session)
 
 
+def _was_bound_anew(scenario: Scenario, run: SdkRun, failed: Record) -> bool:
+    driving = scenario.drivers.last(run)
+    resumes = (each for each in driving.calls if each.call.sdk_command == "session:resume") if driving else ()
+    return any(each.has_succeeded and each.time > (failed.ts or 0) for each in resumes)
+
+
 def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observation]:
     since = stops.as_logged(run.stops[-1].ts if run.stops else run.created)
     recent = stops.lines_since(scenario, [session], since)
     failed = next((line for line in reversed(recent) if line.lookup in _WITHOUT_FILE), None)
     files = scenario.sessions.files.get(session, ())
     if failed and any(file.was_resumed_after(failed) for file in files):
+        return
+    if failed and _was_bound_anew(scenario, run, failed):
         return
     if failed and failed.lookup is Lookup.SESSION_UNREADABLE:
         message = f"The stop hook could not read the file of session {session}"

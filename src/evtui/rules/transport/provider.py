@@ -27,8 +27,9 @@ _FOR_A_SESSION = {
     "quota": "Add credit, or wait until the usage limit resets",
     "auth": "Log in again, or set a key that is valid",
     "rate-limit": "Wait a minute, or run fewer sessions at once on this key",
-    "error": "For a 5xx, wait until the provider has recovered; for a 4xx, check the model's name and settings",
+    "error": "Wait until the provider has recovered",
 }
+_FOR_A_BAD_REQUEST = "Put right what the error names, such as the model or an attachment"
 
 
 def _consequence(refused: Refused, *, is_fatal: bool) -> str:
@@ -61,11 +62,12 @@ def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
         fault = refusal_in(error)
         if fault is None or fault.kind != kind or error.fault == "overflow":
             continue
+        is_our_fault = kind == "error" and fault.status.startswith("4")
         yield Observation(
             f"{_title(kind, fault.status)}: {quote(fault.words)}. That ended {transcript.label}{leaving(stake)}.",
             [error.message.cite],
             subjects(stake),
-            advice=f"{_FOR_A_SESSION[kind]}, then {resuming(stake)}.",
+            advice=f"{_FOR_A_BAD_REQUEST if is_our_fault else _FOR_A_SESSION[kind]}, then {resuming(stake)}.",
             severity=unless_it_matters(stake),
             signature=fault.status if kind == "error" else "",
             time=ending.errors[0].ts,

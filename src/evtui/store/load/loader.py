@@ -54,6 +54,7 @@ class Loader:
             archive=entry.archive,
             problem=entry.problem,
             note=entry.skipped,
+            script=entry.script,
         )
         self._secrets.screen_names(artifact)
         self.artifacts.append(artifact)

@@ -109,7 +109,10 @@ def _selects(tables: Tables, scope: Scope) -> Iterator[tuple[str, str]]:
     for table in tables.about:
         columns = tables.columns(table)
         listed = ", ".join(masked(*column) for column in columns.items())
-        yield table, f"SELECT {listed}, {export_id} FROM {table} WHERE {_wanted(table, columns, scope)}"
+        yield (
+            table,
+            f"SELECT {listed}, {export_id} FROM {tables.qualified(table)} WHERE {_wanted(tables, table, scope)}",
+        )
     about = (
         f"{value if isinstance(value, int) else literal(value)}{'::TIMESTAMP' * name.endswith('_at')} AS {name}"
         for name, value in scope.about.items()
@@ -117,19 +120,24 @@ def _selects(tables: Tables, scope: Scope) -> Iterator[tuple[str, str]]:
     yield ABOUT_TABLE, f"SELECT {', '.join(about)}"
 
 
-def _wanted(table: str, columns: Collection[str], scope: Scope) -> str:
+def _wanted(tables: Tables, table: str, scope: Scope) -> str:
+    columns, named = tables.columns(table), tables.qualified
     conditions = ["true"]
     if scope.scenarios is not None:
         within = f"scenario IN ({', '.join(map(literal, scope.scenarios))})"
         conditions.append(
-            within if "scenario" in columns else f"finding IN (SELECT id FROM findings WHERE {within})"
+            within
+            if "scenario" in columns
+            else f"finding IN (SELECT id FROM {named('findings')} WHERE {within})"
         )
     if scope.records is not None:
         picked = f"IN ({number_list(scope.records)})"
         if table == "findings":
-            conditions.append(f"id IN (SELECT finding FROM finding_evidence WHERE record {picked})")
+            conditions.append(
+                f"id IN (SELECT finding FROM {named('finding_evidence')} WHERE record {picked})"
+            )
         elif table == "artifacts":
-            conditions.append(f"path IN (SELECT path FROM records WHERE id {picked})")
+            conditions.append(f"path IN (SELECT path FROM {named('records')} WHERE id {picked})")
         elif key := next((column for column in ("record", "id") if column in columns), None):
             conditions.append(f"{key} {picked}")
     return " AND ".join(conditions)

@@ -19,6 +19,7 @@ from evtui.formats.identifiers import (
     Identifier,
 )
 from evtui.store.query import events, leaves, paging, transcripts
+from evtui.store.query.scope import RecordScope
 from evtui.store.record import Record
 from evtui.store.sql import FieldList, has_key, key_names, literal, literal_list
 from evtui.store.store import RECORD_FIELDS, Store
@@ -260,25 +261,38 @@ def naming(store: Store, identifier: Identifier, scenario: str | None) -> str:
         AND kind = {literal(identifier.kind)} AND scenario {within} {scope}"""
 
 
-def known(store: Store, prefix: str = "", scenario: str | None = None, most: int = 100) -> list[Known]:
+def _in(scope: RecordScope | None) -> str:
+    return scope.of_mentions if scope else "true"
+
+
+def known(
+    store: Store,
+    prefix: str = "",
+    scenario: str | None = None,
+    most: int = 100,
+    *,
+    within: RecordScope | None = None,
+) -> list[Known]:
     """Identifiers that start with the text, or end with it as they do when shortened. Exact matches come first."""
     rows = store.database.rows(
         f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record),
             bool_and(strength = 'synthesized')
         FROM {table(store)} WHERE (starts_with(lower(value), lower($1)) OR (strlen($1) > 5 AND ends_with(value, $1)))
-            AND ($2::VARCHAR IS NULL OR scenario = $2) AND scenario IS NOT NULL
+            AND ($2::VARCHAR IS NULL OR scenario = $2) AND scenario IS NOT NULL AND {_in(within)}
         GROUP BY kind, value, scope, scenario ORDER BY value <> $1, 5 DESC, value, kind, scenario, 3 LIMIT {most}""",
         *(prefix.removeprefix("…"), scenario),
     )
     return [Known(Identifier(*row[:3]), *row[3:]) for row in rows]
 
 
-def records_naming(store: Store, value: str) -> list[tuple[Record, list[Mention]]]:
+def records_naming(
+    store: Store, value: str, within: RecordScope | None
+) -> list[tuple[Record, list[Mention]]]:
     """Every record that names the value, as any kind."""
     rows = store.database.rows(
         f"""SELECT {RECORD_FIELDS}, found FROM internal.records JOIN (
             SELECT record AS id, list([kind, scope, field, strength] ORDER BY strength, field, kind) AS found
-            FROM {table(store)} WHERE value = $1 GROUP BY record) USING (id) ORDER BY id""",
+            FROM {table(store)} WHERE value = $1 AND {_in(within)} GROUP BY record) USING (id) ORDER BY id""",
         value,
     )
     return [
@@ -290,12 +304,12 @@ def records_naming(store: Store, value: str) -> list[tuple[Record, list[Mention]
     ]
 
 
-def beside(store: Store, value: str, most: int = 1000) -> list[Known]:
+def beside(store: Store, value: str, within: RecordScope | None, most: int = 1000) -> list[Known]:
     """The other identifiers that the records naming a value have in a field, with how many records they share."""
     rows = store.database.rows(
         f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record), false
         FROM {table(store)} WHERE strength = 'field' AND value <> $1 AND scenario IS NOT NULL
-            AND record IN (SELECT record FROM {table(store)} WHERE value = $1 AND strength = 'field')
+            AND record IN (SELECT record FROM {table(store)} WHERE value = $1 AND strength = 'field' AND {_in(within)})
         GROUP BY kind, value, scenario
         QUALIFY row_number() OVER (PARTITION BY scenario, kind ORDER BY min(record), value) <= {most}
         ORDER BY scenario, kind, 6, value""",

@@ -17,6 +17,7 @@ from evtui.formats import FORMATS, VIEWS
 from evtui.formats.format import TypedView
 from evtui.store.database import Row
 from evtui.store.query import mentions
+from evtui.store.query.scope import RecordScope
 from evtui.store.sql import field_sql, literal, summary_sql
 from evtui.store.store import Store
 
@@ -66,8 +67,16 @@ class Result:
 
 
 class Tables:
-    def __init__(self, store: Store, provided: Sequence[DerivedTable]) -> None:
-        self._store = store
+    def __init__(
+        self, store: Store, provided: Sequence[DerivedTable], scope: RecordScope | None = None
+    ) -> None:
+        """The tables of each scope have a schema of their own."""
+        self._store, self._scope = store, scope
+        self._schema = f"scope_{abs(hash(scope))}" if scope else "main"
+        if scope:
+            store.once(
+                self._schema, lambda: store.database.rows(f"CREATE SCHEMA IF NOT EXISTS {self._schema}")
+            )
         self.about = (
             CORE_TABLES | {view.name: view.about for view in VIEWS} | {t.name: t.about for t in provided}
         )
@@ -80,11 +89,14 @@ class Tables:
         }
 
     def ensure(self, name: str) -> None:
-        self._store.once(f"public {name}", self._builders[name])
+        self._store.once(self.qualified(name), self._builders[name])
+
+    def qualified(self, name: str) -> str:
+        return f"{self._schema}.{name}"
 
     def columns(self, name: str) -> dict[str, str]:
         self.ensure(name)
-        return {row[0]: row[1] for row in self._store.database.rows(f"DESCRIBE {name}")}
+        return {row[0]: row[1] for row in self._store.database.rows(f"DESCRIBE {self.qualified(name)}")}
 
     def query(self, sql: str) -> Result:
         """Run one statement that only reads. Raises QueryError, also while the rows are read."""
@@ -96,6 +108,7 @@ class Tables:
             statements = cursor.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READS or {"explain", "analyze"} <= words:
                 raise QueryError("give one statement that only reads, such as SELECT, FROM, DESCRIBE or SHOW")
+            cursor.execute(f"SET schema = {literal(self._schema)}")
             first = cursor.execute(sql).fetchmany(_BATCH)
         described = cursor.description or []
         return Result(
@@ -127,42 +140,47 @@ class Tables:
             raise QueryError(message) from None
 
     def _view(self, name: str, select: str) -> None:
-        self._store.database.rows(f"CREATE OR REPLACE VIEW {name} AS {select}")
+        self._store.database.rows(f"CREATE OR REPLACE VIEW {self.qualified(name)} AS {select}")
 
     def _artifacts(self) -> None:
         columns = "scenario, path, format, layer, records, problems, problem, note"
-        self._view("artifacts", f"SELECT {columns} FROM {self._store.files_table()}")
+        within = self._scope.of_files if self._scope else "true"
+        self._view("artifacts", f"SELECT {columns} FROM {self._store.files_table()} WHERE {within}")
 
     def _records(self) -> None:
         present = {artifact.format for artifact in self._store.artifacts}
-        self._view(
-            "internal.described",
-            f"""SELECT id, scenario, path, line, layer, stream, seq, epoch_ms(ts) AS ts, type,
+        within = self._scope.of_records if self._scope else "true"
+        self._store.database.rows(
+            f"""CREATE OR REPLACE VIEW {self._described} AS
+            SELECT id, scenario, path, line, layer, stream, seq, epoch_ms(ts) AS ts, type,
                 {summary_sql([format for format in FORMATS if format in present])} AS summary,
                 body, problem, format, text, ids
             FROM (SELECT r.*, f.* EXCLUDE (artifact, problem), CASE WHEN is_json THEN text END::JSON AS body
-                FROM internal.records AS r JOIN {self._store.files_table()} AS f USING (artifact))""",
+                FROM internal.records AS r JOIN {self._store.files_table()} AS f USING (artifact) WHERE {within})"""
         )
-        self._view("records", "SELECT * EXCLUDE (ids) FROM internal.described")
+        self._view("records", f"SELECT * EXCLUDE (ids) FROM {self._described}")
+
+    @property
+    def _described(self) -> str:
+        return f"internal.described_{self._schema}"
 
     def _mentions(self) -> None:
-        self._view(
-            "mentions",
-            f"SELECT record, kind, value, scope, field, strength, scenario FROM {mentions.table(self._store)}",
-        )
+        columns = "record, kind, value, scope, field, strength, scenario"
+        within = self._scope.of_mentions if self._scope else "true"
+        self._view("mentions", f"SELECT {columns} FROM {mentions.table(self._store)} WHERE {within}")
 
     def _typed(self, view: TypedView) -> None:
         self.ensure("records")
         columns = ", ".join(f"{_column(paths)} AS {name}" for name, paths in view.columns.items())
         formats = ", ".join(literal(format.name) for format in FORMATS if format.view == view.name)
-        select = f"SELECT {_COMMON}, {columns}, body FROM internal.described"
+        select = f"SELECT {_COMMON}, {columns}, body FROM {self._described}"
         self._view(view.name, f"{select} WHERE format IN ({formats}) AND body IS NOT NULL")
 
     def _provided(self, table: DerivedTable) -> None:
         declared = (column.partition(":") for column in table.columns.split())
         columns = {name: kind or "VARCHAR" for name, _, kind in declared}
         rows = [[row[name] for name in columns] for row in table.rows()]
-        self._store.database.replace(table.name, columns, rows)
+        self._store.database.replace(self.qualified(table.name), columns, rows)
 
 
 def _column(declared: str) -> str:

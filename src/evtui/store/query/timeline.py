@@ -11,12 +11,13 @@ from evtui.formats.identifiers import Identifier
 from evtui.store.database import number_list
 from evtui.store.query import calls, events, filters, mentions, transcripts
 from evtui.store.query.calls import ToolCall
+from evtui.store.query.scope import not_among
 from evtui.store.record import Artifact, Record
 from evtui.store.sql import key_names, literal, literal_list
 from evtui.store.store import Store
 
-BREAK, WHOLE = 0, 1
-"""The parts of a record: the break in `seq` before it, and the record. Higher parts lie inside it."""
+PAUSE, BREAK, WHOLE = -1, 0, 1
+"""The parts of a record: a long pause and a break in `seq` before it, and the record. Higher parts lie inside it."""
 
 _NEARBY, _NEIGHBOURHOOD = 64, 5000
 _TALK: tuple[Kind, ...] = ("reply", "call")
@@ -32,6 +33,7 @@ class Hint(NamedTuple):
     record: int
     part: int = WHOLE
     ts: float | None = None
+    """For a pause, its length."""
     story: bool | None = None
 
 
@@ -44,7 +46,7 @@ class Slot(NamedTuple):
     part: int
     ts: float | None
     previous: int | None
-    """The `seq` before a break."""
+    """The `seq` before a break, or the length of a pause."""
 
 
 class FoldGroup(NamedTuple):
@@ -180,6 +182,7 @@ def arrange(
     first: int | None = None,
     *,
     is_live: bool = False,
+    without: frozenset[int] = frozenset(),
 ) -> Order:
     """Each stream in `seq` order, merged by time. While loading, only the `first` so many records.
 
@@ -196,21 +199,18 @@ def arrange(
         for artifact in artifacts
     ]
     prefix = f"internal.order_{next(_numbers)}"
+    wanted = f"id <= {first}" if first else not_among(without)
+    source = f"(FROM internal.records WHERE {wanted}) AS r JOIN {prefix}_files USING (artifact)"
+    # Beside events, a file that has none gets no row of its own.
+    has_events = len(streams) > 1 and any(artifact.format.ts and artifact.count for artifact in artifacts)
+    usual = f"""CASE {_in_transcripts(store, has_hints=bool(hints))}
+        WHEN type IS NOT NULL AND (r.ts IS NOT NULL OR is_log OR NOT {has_events})
+            THEN {_story(store, artifacts, source, first)}
+        WHEN is_log OR r.ts IS NOT NULL OR {len(streams) == 1} THEN true WHEN {has_events} THEN false END"""
     try:
         store.database.replace(f"{prefix}_files", _FILE_COLUMNS, files)
         store.database.replace(f"{prefix}_hints", _HINT_COLUMNS, hints)
-        return Order(
-            store,
-            _arranged(
-                store,
-                artifacts,
-                prefix,
-                first,
-                is_single=len(streams) == 1,
-                has_hints=bool(hints),
-                is_live=is_live,
-            ),
-        )
+        return Order(store, _arranged(artifacts, prefix, source, usual, is_live=is_live))
     finally:
         store.database.rows(f"DROP TABLE IF EXISTS {prefix}_files; DROP TABLE IF EXISTS {prefix}_hints")
 
@@ -255,18 +255,8 @@ def _in_transcripts(store: Store, *, has_hints: bool) -> str:
     )
 
 
-def _arranged(
-    store: Store,
-    artifacts: Sequence[Artifact],
-    prefix: str,
-    first: int | None,
-    *,
-    is_single: bool,
-    has_hints: bool,
-    is_live: bool,
-) -> str:
-    records = f"(FROM internal.records WHERE id <= {first})" if first else "internal.records"
-    source = f"{records} AS r JOIN {prefix}_files USING (artifact)"
+def _arranged(artifacts: Sequence[Artifact], prefix: str, source: str, usual: str, *, is_live: bool) -> str:
+    """`usual` is whether a record of `source` is part of the story, or NULL if only the first of its file is."""
     # A line that cannot be read stays behind the line before it.
     carried = "last_value(seq IGNORE NULLS) OVER (PARTITION BY stream ORDER BY id)"
     rank = f"coalesce({carried if any(a.problems for a in artifacts) else 'seq'}, 0)"
@@ -274,9 +264,7 @@ def _arranged(
     WITH own AS (
         SELECT id, stream, seq, from_one, coalesce(r.ts, h.ts) AS ts, {rank} AS rank,
             problem IS NOT NULL AND problem NOT LIKE 'text%' AS damaged, h.story AS hinted,
-            CASE {_in_transcripts(store, has_hints=has_hints)}
-                WHEN type IS NOT NULL THEN {_story(store, artifacts, source, first)}
-                WHEN is_log OR r.ts IS NOT NULL OR {is_single} THEN true END AS usual
+            {usual} AS usual
         FROM {source} LEFT JOIN (FROM {prefix}_hints WHERE part = {WHOLE}) AS h USING (id)
     ), streamed AS MATERIALIZED (
         SELECT id, stream, seq, ts, rank, max(ts) OVER w AS reached,
@@ -287,6 +275,9 @@ def _arranged(
         SELECT id, {WHOLE} AS part, stream, rank, seq, ts, reached, story, NULL AS previous FROM streamed
         UNION ALL
         SELECT id, {BREAK}, stream, rank, seq, NULL, reached, true, previous FROM streamed WHERE seq <> previous + 1
+        UNION ALL
+        SELECT id, {PAUSE}, stream, rank, NULL, NULL, reached, true, pause::BIGINT
+        FROM streamed JOIN (SELECT id, ts AS pause FROM {prefix}_hints WHERE part = {PAUSE}) USING (id)
         UNION ALL
         SELECT id, part, -1, 0, NULL, ts, ts, story, NULL FROM {prefix}_hints
         WHERE part > {WHOLE} AND id IN (SELECT id FROM streamed WHERE seq IS NULL)

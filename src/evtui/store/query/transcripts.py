@@ -15,7 +15,7 @@ LONGEST_INPUT = 300
 _LONGEST_SDK_COMMAND = 4000
 # The plugin's instructions call the CLI through a variable, and `npx` by its package.
 _DRIVES_A_RUN = (
-    r"""(?:^['"]?|[\s;&|(/])(?:babysitter[\w@./-]*|"?\$\{?\w+\}?"?)(?:\s+-\S+)*\s+"""
+    r"""(?:^['"]?|[\s;&|(/]|-l?c ['"])(?:babysitter[\w@./-]*|"?\$\{?\w+\}?"?)(?:[\s\\]+-\S+)*[\s\\]+"""
     r"(run:create|run:iterate|run:halt|task:post|task:cancel|session:resume)\b"
 )
 _OF_THE_SESSION = ("own_id", "parent", "forked_from", "cleared_from", "cwd", "version", "model")

@@ -32,6 +32,11 @@ class CommandGroup:
         row = self.panes.main.row
         return row.link.scenario if row and row.link and self.desk.view.spans_scenarios else None
 
+    def run_at_cursor(self) -> str:
+        """In the table of runs."""
+        row = self.panes.main.row
+        return (row.link.run or "") if row and row.link else ""
+
     def current_finding(self) -> "Finding | None":
         """The one whose rows the cursor is on or that `e` went to, or else the first that cites the record."""
         desk, place = self.desk, self.desk.place

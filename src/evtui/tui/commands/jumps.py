@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from evtui.formats.identifiers import KIND_NAMES
 from evtui.model import Record
@@ -23,9 +23,14 @@ def _with_message(outcome: Arrival | str, message: str) -> Arrival | str:
     return outcome if isinstance(outcome, str) else replace(outcome, message=message)
 
 
+class _ComparedSide(NamedTuple):
+    scenario: str
+    run: str = ""
+
+
 class Jumps(CommandGroup):
-    _baseline: str | None = None
-    """The good scenario of a comparison, while the bad one is still to be chosen."""
+    _baseline: _ComparedSide | None = None
+    """The good side of a comparison, while the bad one is still to be chosen."""
 
     def _from_record(self, route: Callable[[Routes, Record, "Joins"], Arrival | str]) -> None:
         selection = self.selection
@@ -155,21 +160,33 @@ class Jumps(CommandGroup):
         self.navigator.travel(route)
 
     def compare(self) -> None:
-        here, diagnoses = self.navigator.here(), self.desk.evidence.diagnoses
-        chosen = self.scenario_at_cursor() or (here.scenario if self.desk.view.has_scenario else None)
-        if len(diagnoses) < 2:
-            self.desk.say("Comparing takes two scenarios: evtui --compare GOOD BAD")
+        here, diagnoses = self.navigator.here(), self.desk.whole.diagnoses
+        scenario = self.scenario_at_cursor() or (here.scenario if self.desk.view.has_scenario else "")
+        chosen = _ComparedSide(scenario, self.run_at_cursor() or here.run)
+        runs = self.desk.evidence.runs_of(here.scenario) if len(diagnoses) == 1 else []
+        noun = "run" if runs else "scenario"
+        if len(diagnoses) < 2 and len(runs) < 2:
+            self.desk.say("Comparing takes two runs or scenarios: evtui --compare GOOD BAD")
             return
+        is_chosen = bool(chosen.run if runs else chosen.scenario)
         if here.baseline:
-            good, bad = here.scenario, here.baseline
+            good, bad = (
+                _ComparedSide(here.scenario, here.compared_run),
+                _ComparedSide(here.baseline, here.baseline_run),
+            )
         elif len(diagnoses) == 2:
-            good, bad = sorted(diagnoses, key=lambda name: diagnoses[name].verdict != "pass")
-        elif chosen and self._baseline and self._baseline != chosen:
-            good, bad = self._baseline, chosen
-            self._baseline = None
+            good, bad = map(
+                _ComparedSide, sorted(diagnoses, key=lambda name: diagnoses[name].verdict != "pass")
+            )
+        elif is_chosen and self._baseline and self._baseline != chosen:
+            good, bad, self._baseline = self._baseline, chosen, None
         else:
-            self._baseline = chosen
-            next_step = f"{chosen} is the good one. Now press c on the bad one."
-            self.desk.say(next_step if chosen else "Move to the good scenario, and press c there.")
+            self._baseline = chosen if is_chosen else None
+            name = f"Run {short_id(chosen.run)}" if chosen.run else chosen.scenario
+            next_step = f"{name} is the good one. Now press c on the bad one."
+            self.desk.say(next_step if is_chosen else f"Move to the good {noun}, and press c there.")
             return
-        self.navigator.travel(lambda routes: routes.to(Place(bad, "comparison", baseline=good)))
+        place = Place(
+            bad.scenario, "comparison", baseline=good.scenario, baseline_run=good.run, compared_run=bad.run
+        )
+        self.navigator.travel(lambda routes: routes.to(place), run="")

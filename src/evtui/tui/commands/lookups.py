@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from evtui.browsing import Known, Stage
+from evtui.browsing import Known, Named, Stage
 from evtui.tui.commands.group import CommandGroup
 from evtui.tui.place import Place, Selection
 from evtui.tui.routes import Arrival, Routes
@@ -14,9 +14,11 @@ class Lookups(CommandGroup):
     def palette(self, text: str = "") -> None:
         from evtui.tui.palette import Palette
 
-        def act(choice: str | Known | None) -> None:
+        def act(choice: str | Known | Named | None) -> None:
             if isinstance(choice, Known):
                 self.turns.when(Stage.JOINED, lambda: self._to_identifier(choice))
+            elif isinstance(choice, Named):
+                self.turns.now(lambda: self.navigator.follow(choice.link))
             elif choice:
                 self.panes.action_press(choice)
 

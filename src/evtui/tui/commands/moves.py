@@ -1,16 +1,20 @@
 """Moving within the panes, and between the views."""
 
 from dataclasses import replace
+from itertools import dropwhile
 
 from evtui.formats.identifiers import Identifier
 from evtui.tui.commands.group import NO_RECORD, CommandGroup
 from evtui.tui.keys import KEYS
-from evtui.tui.place import Place
+from evtui.tui.place import Place, Selection
 from evtui.tui.routes import Arrival, Routes
 from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
+from evtui.views.listing import COLUMNS
 from evtui.views.rows import Link, Span
 from evtui.views.timeline.pane import link_to, stream_of
+
+_HEAD_ROWS = 20
 
 
 class Moves(CommandGroup):
@@ -69,6 +73,8 @@ class Moves(CommandGroup):
             self._follow_identifier(named)
         elif row.link:
             self.navigator.follow(row.link)
+        elif pane is panes.main and view.is_of_one_run and row.record:
+            self._activate(panes.record)
         elif row.expanded is not None:
             self.fold()
         elif pane is panes.main and view.detail_title and not view.detail_leads and panes.detail.row:
@@ -125,9 +131,51 @@ class Moves(CommandGroup):
         elif is_unchosen and not view.covers_all_scenarios:
             desk.say("Move to a scenario first. This view shows one at a time.")
         else:
-            self.navigator.switch(name, at_cursor or desk.place.scenario)
+            scenario = at_cursor or desk.place.scenario
+            self.navigator.switch(
+                name, scenario, run=self._run_to_show(scenario) if view.is_of_one_run else None
+            )
             if view.has_editor and not desk.place.query:
                 self.panes.edit_sql()
+
+    def _run_to_show(self, scenario: str) -> str | None:
+        """The one under the cursor, or else the newest. None if there is no choice."""
+        evidence = self.desk.evidence
+        runs = evidence.runs_of(scenario)
+        if evidence.run or len(runs) < 2:
+            return None
+        chosen = self.run_at_cursor() or evidence.run_of(evidence.record(self.selection.record))
+        return chosen if chosen in runs else runs[-1]
+
+    def widen(self) -> None:
+        here, evidence = self.navigator.here(), self.desk.evidence
+        if here.run and self.desk.view.is_of_one_run:
+            self.view("overview")
+            return
+        run = "" if here.run else evidence.run_of(evidence.record(here.selection.record))
+        if len(evidence.runs_of(here.scenario)) < 2 and not here.run:
+            self.desk.say("There is only this run.")
+        elif self.run_at_cursor():
+            self.follow()
+        elif not here.run and not run:
+            self.desk.say("All runs show. This row belongs to none of them.")
+        else:
+            start = replace(here.at(here.selection), toggled=frozenset(), stream="")
+            self.navigator.travel(lambda routes: routes.to_selection(start) or routes.to(start), run=run)
+
+    def sort(self) -> None:
+        here = self.navigator.here()
+        if not (sorts := self.desk.view.sorts(self.desk.evidence)):
+            self.desk.say("The table of runs and the Run view can be sorted.")
+            return
+        top = replace(here.at(Selection()), sort=(here.sort + 1) % len(sorts))
+
+        def route(routes: Routes) -> Arrival:
+            rows = routes.listing(top).window(0, _HEAD_ROWS)
+            below = dropwhile(lambda row: row.key != COLUMNS, rows)
+            return routes.to(replace(top, key=next((row.key for row in below if row.selectable), None)))
+
+        self.navigator.travel(lambda routes: replace(route(routes), is_on_selection=False), is_step=False)
 
     def stream(self) -> None:
         here, has_streams = self.navigator.here(), self.desk.view.has_streams

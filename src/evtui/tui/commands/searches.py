@@ -37,12 +37,19 @@ class Searches(CommandGroup):
 
         def route(routes: Routes) -> Arrival | str:
             # The rows on the screen may be of an earlier stage of loading.
-            current = routes.listing(here)
-            if (hit := evidence.find(current, text, key, backwards=backwards)) is None:
+            current, unfolded = routes.listing(here), view.unfolded(routes.evidence, here, routes.width)
+            if (
+                hit := evidence.find(
+                    unfolded.listing if unfolded else current, text, key, backwards=backwards
+                )
+            ) is None:
                 return (
                     nothing if view.has_every_record else f"{nothing}. The Timeline searches whole records."
                 )
-            arrival = routes.to_key(replace(here, height=None, detail_key=None), current, hit.key)
+            start = replace(here, height=None, detail_key=None)
+            if unfolded:
+                start = replace(start, opened=frozenset(unfolded.folds_over(hit.key)))
+            arrival = routes.to_key(start, current, hit.key)
             return replace(arrival, is_on_selection=False, message=describe(hit))
 
         def select(hit: Hit | None) -> None:

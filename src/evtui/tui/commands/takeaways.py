@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textual.app import SuspendNotSupported
 
 from evtui.browsing import Stage
-from evtui.text import count, one_line, printable
+from evtui.text import count, one_line, printable, short_id
 from evtui.tui.commands.group import NO_RECORD, CommandGroup
 
 if TYPE_CHECKING:
@@ -73,7 +73,9 @@ class Takeaways(CommandGroup):
     def edit(self) -> None:
         evidence, selection = self.desk.evidence, self.selection
         unread = self.desk.view.unread_file(evidence, self.desk.place)
-        if unread and unread.disk:
+        if thrown := self._excerpt_at_cursor():
+            self._edit(thrown[0], line=thrown[1])
+        elif unread and unread.disk:
             self._edit(unread.disk, line=1)
         elif (record := evidence.record(selection.record)) is None:
             self.desk.say(NO_RECORD)
@@ -81,6 +83,15 @@ class Takeaways(CommandGroup):
             self.desk.say(f"{record.path} is not a file on disk: it came from an archive or a pipe.")
         else:
             self._edit(record.artifact.disk, line=evidence.line_of(record, selection.field))
+
+    def _excerpt_at_cursor(self) -> tuple[str, int] | None:
+        """The file and the line, on a finding's own row or on its lines of source."""
+        row, finding = self.panes.main.row, self.current_finding()
+        if self.panes.active is not self.panes.main or row is None or finding is None:
+            return None
+        is_on_it = ":proof" not in row.key and not self.desk.view.has_every_record
+        excerpt = finding.excerpt
+        return (excerpt.disk, excerpt.line) if is_on_it and excerpt and excerpt.disk else None
 
     def _edit(self, disk: str, *, line: int) -> None:
         try:
@@ -100,7 +111,8 @@ class Takeaways(CommandGroup):
         return None
 
     def export(self) -> None:
-        desk, evidence, scenario = self.desk, self.desk.evidence, self.desk.place.scenario
+        desk, scenario = self.desk, self.desk.place.scenario
+        evidence = desk.whole.within(self.run_at_cursor() or desk.place.run)
         if evidence.stage < Stage.DIAGNOSED:
             self.turns.when(Stage.DIAGNOSED, self.export)
             return
@@ -109,6 +121,8 @@ class Takeaways(CommandGroup):
         records, finding = set(desk.marks), self.current_finding()
         if records:
             what = count(len(records), "marked record")
+        elif evidence.run and not (desk.view.lists_findings and finding and finding.evidence):
+            what = f"run {short_id(evidence.run)}"
         elif is_whole:
             what = "everything"
         elif finding and finding.evidence:
@@ -124,7 +138,7 @@ class Takeaways(CommandGroup):
                 desk.say("Exporting…")
                 desk.background.start("export", lambda: write(name), lambda outcome: desk.say(outcome, "ok"))
 
-        suggestion = evidence.suggest_export(evidence.name if is_whole else scenario)
+        suggestion = evidence.suggest_export(evidence.run or (evidence.name if is_whole else scenario))
         self.panes.ask("export", f"Export {what}, masked, to .html, .zip or .duckdb", start, str(suggestion))
 
     def json(self) -> None:

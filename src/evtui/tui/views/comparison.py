@@ -10,7 +10,7 @@ class ComparisonView(View):
     title = "Comparison"
     gist = "a good run and a bad one, side by side"
     about = (
-        "A good scenario on the left and a bad one on the right, step against step, without regard to IDs, "
+        "A good scenario or run on the left and a bad one on the right, step against step, without regard to IDs, "
         "paths and times. Enter opens a step in its own scenario, and c swaps the sides."
     )
     hints = "follow fold compare search history:back"
@@ -19,7 +19,8 @@ class ComparisonView(View):
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views import comparison
 
-        good, bad = evidence.diagnoses[place.baseline], evidence.diagnoses[place.scenario]
+        good = evidence.within(place.baseline_run).diagnoses[place.baseline]
+        bad = evidence.within(place.compared_run).diagnoses[place.scenario]
         return comparison.rows(good, bad, width, place.folds)
 
 

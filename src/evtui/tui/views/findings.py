@@ -8,6 +8,7 @@ from evtui.views.rows import Row
 
 if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
+    from evtui.diagnosis.results import Diagnosis
 
 
 class FindingsView(View):
@@ -19,6 +20,9 @@ class FindingsView(View):
     )
     hints = "follow finding:next fold history:back export same_id:next session run"
     lists_findings = True
+
+    def is_empty(self, diagnosis: "Diagnosis") -> bool:
+        return not (diagnosis.findings or diagnosis.shown_audit.items)
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.findings import pane as findings

@@ -1,9 +1,13 @@
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from evtui.browsing import Snapshot
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.rows import Row
+
+if TYPE_CHECKING:
+    from evtui.diagnosis.results import Diagnosis
 
 
 class GraphView(View):
@@ -14,6 +18,9 @@ class GraphView(View):
         "and enter on it opens the record that proves it. Large fans are folded, with a count."
     )
     hints = "follow same_id:next history:back fold session run partner finding:next search"
+
+    def is_empty(self, diagnosis: "Diagnosis") -> bool:
+        return not diagnosis.layers
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.graph import pane as graph

@@ -1,9 +1,13 @@
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from evtui.browsing import Snapshot
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.rows import Row
+
+if TYPE_CHECKING:
+    from evtui.diagnosis.results import Diagnosis
 
 
 class HooksView(View):
@@ -18,6 +22,9 @@ class HooksView(View):
     detail_title = "Raw against normalized"
     layer = "hooks"
     keeps_partners = True
+
+    def is_empty(self, diagnosis: "Diagnosis") -> bool:
+        return not (diagnosis.scenario.hooks or diagnosis.scenario.firings)
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.hooks import pane as hooks

@@ -8,25 +8,42 @@ from evtui.views.rows import Row
 
 class OverviewView(View):
     title = "Overview"
-    gist = "every scenario or run, grouped by cause"
+    gist = "every run, or every scenario grouped by cause"
     about = (
-        "Every scenario or run with its verdict, grouped by root cause. Enter opens one, and [ returns. "
-        "To compare two scenarios, press c on the good one and then on the bad one."
+        "A project's runs as a table, in which Again counts the tasks that were tried again. Enter shows one run "
+        "alone in every view, and W all of them again. Several scenarios are grouped by root cause. "
+        "To compare two, press c on the good one and then on the bad one."
     )
-    hints = "follow compare filter search fold history:back"
+    hints = "follow sort filter compare export search history:back"
     has_scenario = False
     spans_scenarios = True
     covers_all_scenarios = True
+    covers_all_runs = True
 
     def refusal(self, evidence: Snapshot) -> str:
-        if evidence.is_matrix:
+        if evidence.whole.is_matrix or evidence.has_several_runs:
             return ""
-        return "There is only this scenario. The overview is for several, or for a folder of many runs."
+        return "There is only this scenario. The overview is for several, or for a folder of several runs."
+
+    def sorts(self, evidence: Snapshot) -> Sequence[str]:
+        from evtui.views.run.table import SORTS
+
+        return list(SORTS) if _is_table(evidence) else ()
+
+    def shows_record(self, evidence: Snapshot) -> bool:
+        return not _is_table(evidence)
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views import overview
 
+        if _is_table(evidence):
+            sort = self.sorts(evidence)[place.sort]
+            return overview.of_runs(evidence.diagnoses[place.scenario], width, place.folds, sort)
         return overview.rows(list(evidence.diagnoses.values()), width, place.folds)
+
+
+def _is_table(evidence: Snapshot) -> bool:
+    return len(evidence.whole.diagnoses) == 1 and evidence.has_several_runs
 
 
 VIEW = OverviewView()

@@ -28,7 +28,8 @@ class SqlView(View):
     def listing(self, evidence: Snapshot, place: Place, width: int) -> Listing:
         if not place.query:
             return Listed(sql.guide(evidence.workspace.tables, width))
-        return Listed(self.answer(evidence, place).rows(width))
+        answer = self.answer(evidence, place)
+        return evidence.remember((self.name, place.query, width), lambda: Listed(answer.rows(width)))
 
     def document(self, evidence: Snapshot, place: Place) -> Object | None:
         return self.answer(evidence, place).document(place.key) if place.query and place.key else None

@@ -36,7 +36,8 @@ class TimelineView(View):
             parts.append(place.stream or "all streams")
         if place.unfolded:
             parts.append("unfolded")
-        return [*parts, *super().caption(evidence, place)]
+        legend = [] if place.unfolded or place.query else ["+N folded, #N finding"]
+        return [*parts, *super().caption(evidence, place), *legend]
 
     def opened_for(self, place: Place, listing: Listing, key: str) -> frozenset[str]:
         head = listing.fold_over(key)

@@ -1,18 +1,21 @@
 """What a view is. Views import their rows when first shown, which keeps the start quick."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from evtui.browsing import Snapshot, Stage
+from evtui.browsing import Passage, Snapshot, Stage
 from evtui.model import Artifact
 from evtui.tui.place import Place, Selection
 from evtui.values import Object
 from evtui.views.listing import Listed, Listing
 from evtui.views.rows import Row
+from evtui.views.unfolding import Unfolded
 from evtui.views.wrapping import note
 
 if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
+    from evtui.diagnosis.results import Diagnosis
 
 
 class View:
@@ -39,6 +42,10 @@ class View:
     """Whether its rows lead into different scenarios."""
     covers_all_scenarios = False
     """Whether its rows are the same in any scenario, and whatever is selected."""
+    covers_all_runs = False
+    """Whether going here shows all runs again."""
+    is_of_one_run = False
+    """Whether going here chooses a run, where there are several."""
 
     layer = ""
     """The layer that it is made for. A jump to a record of that layer comes here."""
@@ -72,7 +79,17 @@ class View:
         return ()
 
     def listing(self, evidence: Snapshot, place: Place, width: int) -> Listing:
-        scope = (self.name, place.baseline, place.scenario, width, place.folds, bool(place.query))
+        scope = (
+            self.name,
+            place.baseline,
+            place.baseline_run,
+            place.scenario,
+            place.compared_run,
+            width,
+            place.folds,
+            place.sort,
+            bool(place.query),
+        )
         listed = evidence.remember(scope, lambda: Listed(self.rows(evidence, place, width)))
         return evidence.filtered(listed, place.query) if place.query else listed
 
@@ -86,7 +103,35 @@ class View:
 
     def caption(self, evidence: Snapshot, place: Place) -> list[str]:
         """What follows the title."""
-        return [f"filter: {place.query}"] if place.query else []
+        sorted_by = self.sorts(evidence)[place.sort : place.sort + 1]
+        return [*sorted_by, f"filter: {place.query}"] if place.query else list(sorted_by)
+
+    def sorts(self, evidence: Snapshot) -> Sequence[str]:
+        """The names of the orders that its rows can have, by `place.sort`."""
+        return ()
+
+    def is_empty(self, diagnosis: "Diagnosis") -> bool:
+        """Whether its tab is dimmed."""
+        return False
+
+    def shows_record(self, evidence: Snapshot) -> bool:
+        """If not, the rows have the whole screen."""
+        return True
+
+    def passages(self, evidence: Snapshot, place: Place) -> Sequence[Passage]:
+        """What the record pane shows in place of the row's record."""
+        return ()
+
+    def unfolded(self, evidence: Snapshot, place: Place, width: int) -> Unfolded | None:
+        """For a search. None if its listing looks into folds by itself, or has none."""
+        if self.has_every_record or self.has_editor or place.query or self.obstacle(evidence, place, width):
+            return None
+
+        def rows_with(toggled: frozenset[str]) -> Sequence[Row]:
+            return self.rows(evidence, replace(place, toggled=toggled, opened=frozenset()), width)
+
+        scope = ("unfolded", *place.listed, width, place.toggled)
+        return evidence.remember(scope, lambda: Unfolded(rows_with, place.toggled))
 
     def key_for(self, evidence: Snapshot, listing: Listing, selection: Selection) -> str | None:
         return listing.key_for(selection.record, selection.field, selection.identifier)

@@ -7,8 +7,9 @@ from weakref import WeakKeyDictionary
 
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
+from evtui.model.sdk.thrown_at import Excerpt
 from evtui.text import count
-from evtui.views import audit, looks
+from evtui.views import audit, excerpt, looks
 from evtui.views.findings import chain, proof
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import briefly, linked
@@ -146,12 +147,26 @@ class _Panel:
 
     def _details(self, shown: ShownFinding, lines: str) -> Iterator[Row]:
         finding, start = shown.finding, Span(lines, "dim")
+        if finding.excerpt:
+            yield from self._excerpt(finding, finding.excerpt, start)
         if finding.advice:
             advice = Span("What to do: ", "accent"), *linked(finding.advice, finding.identifiers)
             row = Row(f"{key_of(finding)}:advice", advice, selectable=False)
             yield from paragraph(row, self._width, [start], [start])
         yield from self._fix(finding, start)
         yield from proof.rows(shown.proof, key_of(finding), start, self._width, self._folds)
+
+    def _excerpt(self, finding: Finding, thrown: Excerpt, start: Span) -> Iterator[Row]:
+        key, hint = f"{key_of(finding)}:source", " v opens it." if thrown.disk else ""
+        title = Row(key, (Span(excerpt.title(thrown), "accent"), Span(hint, "dim")), *first_cited(finding))
+        yield from paragraph(title, self._width, [start], [start])
+        for number, (margin, text, is_at_fault) in enumerate(excerpt.lines(thrown)):
+            spans = (
+                start,
+                Span(margin, "error" if is_at_fault else "dim"),
+                Span(text, "error" if is_at_fault else "plain"),
+            )
+            yield Row(f"{key}\nline {number}", clip(spans, self._width), selectable=False)
 
     def _fix(self, finding: Finding, start: Span) -> Iterator[Row]:
         key = f"{key_of(finding)}:fix"
@@ -178,7 +193,7 @@ def _traits(shown: ShownFinding) -> list[Span]:
     return separated(
         [
             Span(shown.class_name),
-            Span(finding.certainty, "warning" if finding.certainty == "likely" else "dim"),
+            Span(finding.certainty, "strong" if finding.certainty == "likely" else "dim"),
             Span(f"{finding.count:,} times", "dim") if finding.count > 1 else None,
             Span(finding.rule, "dim"),
         ]
@@ -186,6 +201,6 @@ def _traits(shown: ShownFinding) -> list[Span]:
 
 
 def _doubts(finding: Finding) -> list[Span]:
-    likely = Span("(likely)", "warning") if finding.certainty == "likely" else None
+    likely = Span("(likely)", "strong") if finding.certainty == "likely" else None
     repeats = Span(f"×{finding.count:,}", "dim") if finding.count > 1 else None
     return separated([likely, repeats], " ")

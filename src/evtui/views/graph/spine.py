@@ -33,14 +33,14 @@ class Spine:
         return Branches(self._scenario, self._chain)
 
     def root(self) -> Node:
-        chain = self._chain
+        chain, is_only = self._chain, len(self._scenario.chains) == 1
         if isinstance(chain.agent_run, Transcript):
             return self._transcript(chain.agent_run)
         if leader := chain.agent_run:
             return replace(_agent_run_node(leader), children=lambda: [self._session_of(leader)])
         if not chain.sessions:
             node = sdk_run_node(self._scenario, chain.runs[0], SDK)
-            return replace(node, facts=[*node.facts, Span("no session recorded", "dim")])
+            return replace(node, facts=[*node.facts, Span("no session recorded" if is_only else "", "dim")])
         has_hooks = any(not hook.is_in_journal_only for hook in chain.hooks)
         return self._true_session(HOOKS if has_hooks else SDK, None)
 

@@ -36,7 +36,11 @@ _ALL_SEALS = {"match": "digests match", "unverifiable": "hashes unverifiable", "
 
 def steps(bundle: Bundle, key: str, width: int) -> Iterator[Row]:
     widest = max((len(entry.id) for entry in bundle.ledger), default=0)
+    gaps = {flaw.cites[0]: flaw for flaw in bundle.flaws if flaw.kind == "ledger-gap"}
     for number, entry in enumerate(bundle.ledger):
+        if gap := gaps.get(entry.id_cite):
+            words = Span(f"✗ gap: {gap.message.partition(':')[0].removeprefix('The ')}", "error")
+            yield Row(f"{key} gap {number}", clip([words], width), selectable=False)
         cite = entry.details.cite
         task = branch.target if (branch := entry.branch) else entry.task
         yield Row(

@@ -179,6 +179,12 @@ class ShownScenario:
     records: int
     declaration: int | None
     """The record that declares it."""
+    run: str = ""
+    """The ID of the only run that it is about, if so."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, run {self.run}" if self.run else self.name
 
     @property
     def passes(self) -> bool:
@@ -190,9 +196,9 @@ class ShownScenario:
 
     @property
     def chains_at_fault(self) -> list[ShownChain]:
-        """Those that break first."""
-        at_fault = (chain for chain in self.chains if chain.is_at_fault)
-        return sorted(at_fault, key=lambda chain: chain.first_break is None)
+        """If one of them breaks, the whole ones say nothing."""
+        at_fault = [chain for chain in self.chains if chain.is_at_fault]
+        return [chain for chain in at_fault if chain.first_break] or at_fault
 
     @property
     def setting(self) -> str:

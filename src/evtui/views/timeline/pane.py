@@ -10,7 +10,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.model import Artifact, search
 from evtui.model.search import Store
 from evtui.model.timeline import glance
-from evtui.model.timeline.orders import Order, Slot, arrange
+from evtui.model.timeline.orders import PAUSE, Order, Slot, arrange
 from evtui.views.listing import Hit
 from evtui.views.rows import Link, Row
 from evtui.views.timeline.rows import Painter, key_of
@@ -94,12 +94,21 @@ class Timelines:
         hints = self.story.hints if self.story else []
         if self._earlier and not hints:
             return self._earlier.order(stream)
+        if stream and self.story:
+            firsts = {run.journal[0].id for run in self.story.runs.values() if run.journal}
+            hints = [hint for hint in hints if hint.part != PAUSE or hint.record not in firsts]
         if stream and not any(artifact.is_journal for artifact in self._members(stream)):
             # Alone, a stream shows the records that fold only because another file says the same.
             hints = [hint._replace(story=hint.story or None) for hint in hints]
         is_live = self._diagnosis is not None and self._diagnosis.scenario.is_live
+        scope = self._diagnosis.scope if self._diagnosis else None
         whole = arrange(
-            self._store, self._members(stream), hints, PREVIEW if self.is_loading else None, is_live=is_live
+            self._store,
+            self._members(stream),
+            hints,
+            PREVIEW if self.is_loading else None,
+            is_live=is_live,
+            without=scope.records.without if scope else frozenset(),
         )
         stretch = self._stretch(stream)
         return whole.stretch(stretch.first, stretch.last) if stretch else whole
@@ -115,7 +124,10 @@ class Timelines:
     ) -> "Timeline":
         order = self.order(stream, text)
         members, transcripts = self._members(stream), self.story.transcripts if self.story else {}
-        has_lanes = len({each if each in transcripts else each.format.layer for each in members}) > 1
+        runs = {each.home for each in members if each.is_journal}
+        has_lanes = (
+            len({each if each in transcripts else each.format.layer for each in members}) > 1 or len(runs) > 1
+        )
         painter = self._painter(width, order, has_lanes)
         has_calls = not self.is_loading and any(artifact.format.producer for artifact in self._artifacts)
         return Timeline(
@@ -130,7 +142,9 @@ class Timelines:
 
 def _entry(order: Order, key: str | None) -> Slot | None:
     record, _, part = (key or "").partition(".")
-    return order.entry(int(record), int(part)) if record.isdigit() and part.isdigit() else None
+    return (
+        order.entry(int(record), int(part)) if record.isdigit() and part.removeprefix("-").isdigit() else None
+    )
 
 
 class Timeline:

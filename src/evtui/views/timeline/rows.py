@@ -11,7 +11,7 @@ from evtui.model.agent.runs import ToolCall
 from evtui.model.intervals import Interval
 from evtui.model.timeline import glance
 from evtui.model.timeline.glance import named_in
-from evtui.model.timeline.orders import BREAK, WHOLE, Order, Slot
+from evtui.model.timeline.orders import BREAK, PAUSE, WHOLE, Order, Slot
 from evtui.text import count, duration, iso_time, short_id
 from evtui.views.identifiers import briefly, linked
 from evtui.views.rows import Link, Row, Span, Tone
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from evtui.views.timeline.story import Commentary
 
 _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
-_TONES: dict[str, Tone] = {"failure": "error", "notable": "warning", "milestone": "strong"}
+_TONES: dict[str, Tone] = {"failure": "error", "notable": "accent", "milestone": "strong"}
 _ROOMY = 92
 _KEPT_ROWS = 512
 _DAY = 86_400_000
@@ -67,6 +67,9 @@ class Painter:
         own = named_in(record)
         row = Row(key_of(record.id, entry.part), (), record.id, identifier=next(iter(own), None))
         remarks: list[Span] = []
+        if entry.part == PAUSE:
+            pause = Span(f"  ⋯ {duration(entry.previous or 0)} later", "dim")
+            return Row(key_of(record.id, PAUSE), clip([pause], self._width), selectable=False)
         if entry.part == BREAK:
             sentence = [self._break(record, entry.previous or 0)]
         elif entry.part > WHOLE and self._commentary:
@@ -74,7 +77,9 @@ class Painter:
             sentence = [inner]
             row = replace(row, field=self._commentary.story.parts[record.id, entry.part].cite.field)
         else:
-            sentence = _sentence(record, own, self._story.tasks if self._story else {}, is_head=entry.is_head)
+            titled = self._commentary.sentence(record.id) if self._commentary and not record.problem else None
+            names = self._story.tasks if self._story else {}
+            sentence = titled or _sentence(record, own, names, is_head=entry.is_head)
             # So that a small record pane starts there.
             row = replace(row, field=glance.quoted_field(record))
             remarks = list(self._remarks(record, call))
@@ -112,7 +117,7 @@ class Painter:
             yield Span(f"{seq:>{self._digits}} ", "dim")
 
     def _lane(self, record: Record, *, is_head: bool) -> Span:
-        """Where there are several sessions, each goes by its ID."""
+        """Where there are several sessions or runs, each goes by its ID."""
         transcripts = self._story.transcripts if self._story else {}
         name = lane(record)
         if transcript := transcripts.get(record.artifact):
@@ -120,6 +125,8 @@ class Painter:
                 name = "↳ sub"
             elif self._has_several_sessions:
                 name = short_id(transcript.id).removeprefix("…")[:7]
+        elif self._story and (run := self._story.run_to_name(record)):
+            return Span(f"…{run[-6:]:7}", identifier=Identifier("sdk_run", run))
         return Span(f"{name:8}", "accent" if is_head else "dim")
 
     def _break(self, record: Record, previous: int) -> Span:

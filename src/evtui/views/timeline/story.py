@@ -5,12 +5,17 @@ from collections.abc import Iterator
 
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
+from evtui.formats.identifiers import Identifier
+from evtui.model.activity.sdk_runs import outcome_of
 from evtui.model.intervals import Interval
 from evtui.model.timeline.story import InnerLine, Story
-from evtui.text import duration, short_id
+from evtui.text import duration, one_line, short_id
 from evtui.views.findings.marks import mark
 from evtui.views.graph.nodes import state
+from evtui.views.looks import OUTCOMES
 from evtui.views.rows import Span
+
+_VERBS = {"ok": "Done", "failed": "Failed", "idle": "Cancelled", "open": "Closed"}
 
 
 def took(interval: Interval) -> str:
@@ -31,17 +36,33 @@ class Commentary:
                     self._cited[key].append(finding)
 
     def marks(self, record: int, part: int) -> list[Span]:
-        return [mark(self._cited[record, part])] if (record, part) in self._cited else []
+        """The first finding that cites it."""
+        return [mark(self._cited[record, part][:1])] if (record, part) in self._cited else []
+
+    def sentence(self, record: int) -> list[Span]:
+        """For a task's events, by its title. Nothing for any other."""
+        story = self.story
+        effect = story.requested.get(record) or story.closed.get(record)
+        if effect is None:
+            return []
+        title = Span(story.tasks[effect.id], identifier=Identifier("effect", effect.id))
+        if record in story.requested:
+            kind = "a person" if effect.is_breakpoint else effect.kind
+            return [Span(f"Asked {kind}: " if kind else "Asked: "), title]
+        outcome, words = outcome_of(effect)
+        verb = _VERBS[outcome] if not effect.is_breakpoint else "Answered"
+        return [
+            Span(f"{verb}: "),
+            title,
+            Span(f" — {one_line(words)}" if words else "", OUTCOMES[outcome].tone),
+        ]
 
     def remarks(self, record: int) -> Iterator[Span]:
         if effect := self.story.requested.get(record):
-            outcome, time = (
-                effect.hidden_failure or effect.status,
-                took(Interval(effect.started, effect.ended)),
-            )
-            yield state(outcome, time if outcome == "ok" else f"{outcome} {time}".strip())
+            outcome, time = outcome_of(effect)[0], took(Interval(effect.started, effect.ended))
+            yield OUTCOMES[outcome].span(time or effect.status)
         if stops := self.story.streaks.get(record):
-            yield Span(f"×{stops:,}", "warning")
+            yield Span(f"×{stops:,}", "strong")
         if decision := self.story.decisions.get(record):
             yield Span(decision, "dim" if decision == "allow" else "warning")
 

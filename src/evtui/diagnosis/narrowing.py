@@ -1,0 +1,87 @@
+"""A diagnosis of one run. The rules saw the whole scenario, so choosing a run changes no conclusion about it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evtui.diagnosis import verdicts
+from evtui.diagnosis.engine import ranked
+from evtui.diagnosis.findings import Finding
+from evtui.diagnosis.results import Diagnosis, Facts
+from evtui.errors import EvtuiError
+from evtui.formats.identifiers import RUN_KINDS
+from evtui.model import Scenario
+from evtui.model.scope import Run, RunScope, choosable, identifier_of, start_of, top_runs
+from evtui.rules.rule import Observation, Rule, Verdict
+from evtui.text import listing
+
+LAST = "last"
+_SHORTEST_ENDING = 6
+
+
+def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
+    """The ID of the run that a user means. Raises EvtuiError."""
+    if given == LAST:
+        if newest := max((run for each in scenarios for run in top_runs(each)), key=start_of, default=None):
+            return newest.id
+        raise EvtuiError("there is no run in the evidence")
+    ids = list(dict.fromkeys(run.id for scenario in scenarios for run in choosable(scenario)))
+    # The screen shows the end of an ID that begins with its time.
+    part = given.removeprefix("…").lower()
+    fitting = [id for id in ids if id == given] or [id for id in ids if part and id.lower().startswith(part)]
+    if not fitting and len(part) >= _SHORTEST_ENDING:
+        fitting = [id for id in ids if id.lower().endswith(part)]
+    if len(fitting) > 1:
+        raise EvtuiError(f"'{given}' could be run {listing(fitting)}; give more of it")
+    if not fitting:
+        known = f"; there are {listing(reversed(ids))}" if ids else ""
+        raise EvtuiError(f"no run is or starts with '{given}'{known}")
+    return fitting[0]
+
+
+def run_in(scenario: Scenario, id: str) -> Run | None:
+    """Of two copies, the later."""
+    return next((run for run in reversed(choosable(scenario)) if run.id == id), None)
+
+
+def narrowed(whole: Diagnosis, scope: RunScope) -> Diagnosis:
+    about_it = (finding for finding in whole.findings if not scope.identifiers.isdisjoint(finding.subjects))
+    causes = {cause.rule for finding in about_it for cause in verdicts.lineage(finding, whole.findings)}
+
+    def concerns_it(rule: Rule, seen: Observation) -> bool:
+        named = [*seen.identifiers, *seen.about]
+        runs = [each for each in named if each.kind == "sdk_run"] or [
+            each for each in named if each.kind in RUN_KINDS
+        ]
+        if subjects := runs or [each for each in named if each.kind == "session"]:
+            return not scope.identifiers.isdisjoint(subjects)
+        cited = [cite.record for cite in seen.evidence if cite]
+        return rule.id in causes or not cited or any(map(scope.records.holds, cited))
+
+    findings = ranked(scope, [pair for pair in whole.observed if concerns_it(*pair)], scope.chains)
+    with_hops = ((chain, scope.hops(chain)) for chain in scope.chains)
+    return replace(
+        whole,
+        scenario=scope,
+        verdict=verdicts.verdict(findings),
+        findings=findings,
+        runs=tuple(verdicts.runs(scope, findings)),
+        layers=tuple(verdicts.layers(scope, findings)),
+        facts=Facts(scope.adapter, scope.model, scope.versions),
+        session_chains=tuple((chain, hops) for chain, hops in with_hops if any(hop.value for hop in hops)),
+    )
+
+
+def _about(diagnosis: Diagnosis, run: Run) -> list[Finding]:
+    named = identifier_of(run)
+    return [finding for finding in diagnosis.findings if finding.role != "note" and named in finding.subjects]
+
+
+def trouble_of(diagnosis: Diagnosis, run: Run) -> Finding | None:
+    """The root of its first finding, even if that is a warning with which it passes."""
+    own = _about(diagnosis, run)
+    return list(verdicts.lineage(own[0], diagnosis.findings))[-1] if own else None
+
+
+def verdict_of(diagnosis: Diagnosis, run: Run) -> Verdict:
+    judged = (each.verdict for each in diagnosis.runs if each.id == run.id)
+    return next(judged, None) or verdicts.verdict(_about(diagnosis, run))

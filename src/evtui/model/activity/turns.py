@@ -1,0 +1,135 @@
+"""A session that has no SDK run. Each prompt begins a turn."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from evtui.model.activity.parts import Activity, Doing, Outcome, Spent
+from evtui.model.activity.steps import Steps
+from evtui.model.agent.events import AgentEvent
+from evtui.model.agent.runs import AgentRun
+from evtui.model.intervals import Interval
+from evtui.model.scenario import Scenario
+from evtui.model.scope import identifier_of
+from evtui.model.transcripts.conversation import Passage
+from evtui.model.transcripts.endings import UNSETTLED, ending_of
+from evtui.model.transcripts.transcript import ACTS, Transcript, TranscriptStep
+from evtui.text import one_line
+
+_LONGEST_NAME = 60
+
+
+class _Turn(NamedTuple):
+    prompt: AgentEvent
+    ended: int | None
+    last: AgentEvent | None
+    """Its last reply, error or interruption."""
+
+
+def of_session(scenario: Scenario, agent: AgentRun) -> Activity:
+    if isinstance(agent, Transcript):
+        turns, state = _in_transcript(agent), str(ending_of(agent).state)
+    else:
+        turns, state = _in_log(agent), agent.exit_reason or "unfinished"
+    outcome: Outcome = "open" if state in (*UNSETTLED, "unfinished", "unknown") else "failed"
+    if state in ("replied", "completed"):
+        outcome = "ok"
+    steps = Steps(scenario, agent)
+    tasks = [_turn(turn, steps, (outcome, state) if turn is turns[-1] else None) for turn in turns]
+    first = next((str(turn.prompt.words) for turn in turns if turn.last), "")
+    return Activity(
+        identifier_of(agent),
+        name=one_line(first, _LONGEST_NAME) or agent.label,
+        prompt="",
+        state=state,
+        outcome=outcome,
+        started=agent.started,
+        ended=agent.ended,
+        record=turns[0].prompt.id if turns else agent.cite.record.id,
+        tasks=tasks,
+        noun="turn",
+        remark="" if outcome == "ok" else state,
+        measured=partial(_measured, tasks),
+    )
+
+
+def _in_transcript(transcript: Transcript) -> list[_Turn]:
+    groups: list[list[TranscriptStep]] = []
+    for step in transcript.steps:
+        if step.kind == "prompt" and not (groups and groups[-1][0].record == step.record):
+            groups.append([step])
+        elif groups:
+            groups[-1].append(step)
+    told = [
+        [step for step in group if step.kind in ("reply", "error", "interruption")][-1:] for group in groups
+    ]
+    wanted = [step for group, last in zip(groups, told, strict=True) for step in (group[0], *last)]
+    events = {event.id: event for event in transcript.events_at(wanted)}
+    return [
+        _Turn(events[group[0].record], _last_work(group), events.get(last[0].record) if last else None)
+        for group, last in zip(groups, told, strict=True)
+        if group[0].record in events
+    ]
+
+
+def _last_work(turn: Sequence[TranscriptStep]) -> int | None:
+    """A harness writes its context for the next turn before that turn's prompt."""
+    kinds = (*ACTS, "prompt", "result", "failed_result", "error", "interruption", "stop_summary", "turn_end")
+    return max((step.ts for step in turn if step.ts and step.kind in kinds), default=None)
+
+
+def _in_log(run: AgentRun) -> list[_Turn]:
+    prompts = run.prompts
+    replies = run.latest("reply", most=10_000) if prompts else []
+    found = []
+    for prompt, following in zip(prompts, [*prompts[1:], None], strict=False):
+        own = [
+            each
+            for each in replies
+            if prompt.line < each.line and (not following or each.line < following.line)
+        ]
+        ended = run.ended
+        if following:
+            ended = own[-1].ts if own else following.ts
+        found.append(_Turn(prompt, ended, next((reply for reply in reversed(own) if reply.words), None)))
+    return found
+
+
+def _turn(turn: _Turn, steps: Steps, ending: tuple[Outcome, str] | None) -> Doing:
+    """The last one ends as its session does."""
+    prompt, last = turn.prompt, turn.last
+    outcome: Outcome = "ok"
+    words = ""
+    if last and last.kind == "error":
+        outcome, words = "failed", last.words or last.sentence
+    elif last and last.kind == "interruption":
+        outcome, words = "idle", "interrupted"
+    elif ending and ending[0] != "ok":
+        outcome, words = ending
+    answer = Passage(
+        "Came back", last.words or last.sentence if last else "", form="failure" if words else "prose"
+    )
+    passages = [Passage("Asked", prompt.words, is_brief=True), answer]
+    return Doing(
+        Interval(prompt.ts, turn.ended, kind="task", id=f"turn:{prompt.id}", record=prompt.id),
+        title=prompt.words,
+        outcome=outcome,
+        words=words,
+        steps=partial(steps.between, prompt.ts, turn.ended),
+        passages=lambda: [passage for passage in passages if not passage.is_empty],
+    )
+
+
+def _measured(turns: Sequence[Doing]) -> list[tuple[int, int, Spent]]:
+    """A turn is the agent's, but for its commands. Between turns it waits for a person."""
+    found: list[tuple[int, int, Spent]] = []
+    timed = [(turn, times) for turn in turns if (times := turn.times)]
+    for turn, (start, end) in timed:
+        for step in turn.steps():
+            if step.spent == "shell" and step.times:
+                found += [(start, max(step.times[0], start), "agent"), (*step.times, "shell")]
+                start = max(step.times[1], start)
+        found.append((start, max(end, start), "agent"))
+    if timed:
+        found.append((timed[0][1][0], timed[-1][1][0], "person"))
+    return found

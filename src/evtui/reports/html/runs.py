@@ -1,0 +1,96 @@
+"""The table of runs, and each run's tasks on a waterfall."""
+
+from collections.abc import Iterator
+
+from evtui.diagnosis.results import Diagnosis
+from evtui.model.activity import Activity, Doing
+from evtui.reports.html.markup import Content, Element, fold, omission, table
+from evtui.reports.html.records import PageRecords
+from evtui.text import count, one_line, short_id
+from evtui.views import looks
+from evtui.views.run import phrases
+from evtui.views.run.scale import Scale
+from evtui.views.run.table import ListedRun, listed_runs
+
+_MOST_TASKS = 1500
+_MOST_LINKS = 100
+_WIDTH = 1000
+_BAR_TONES = {"failed": "error", "open": "warning"}
+
+
+def section(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
+    """Where there is no room for all, runs in trouble come first."""
+    runs = [run for run in listed_runs(diagnosis) if run.activity.tasks]
+    room, links, kept = int(_MOST_TASKS * share), int(_MOST_LINKS * share), {}
+    for run in sorted(runs, key=lambda run: run.trouble is None):
+        if room > 0:
+            kept[run.activity] = list(
+                _run(run.activity, records if links > 0 else None, most=room, most_links=links)
+            )
+            room, links = room - len(run.activity.every_task), links - len(run.activity.every_task)
+    for run in runs:
+        if run.activity in kept:
+            yield fold(_summary(run), kept[run.activity], is_open=len(runs) == 1)
+    yield omission(len(runs) - len(kept), "run")
+
+
+def _summary(run: ListedRun) -> Element:
+    activity = run.activity
+    facts = [
+        phrases.began(activity.started),
+        phrases.took(activity.duration),
+        count(len(activity.tasks), activity.noun),
+    ]
+    return Element(
+        "span.parts",
+        Element(f"span.{run.look.tone}", f"{run.look.sign} {activity.state}"),
+        Element("strong", one_line(activity.name)),
+        Element("code.dim", short_id(activity.identifier.value)),
+        Element("span.dim", " · ".join(filter(None, facts))),
+    )
+
+
+def _run(activity: Activity, records: PageRecords | None, *, most: int, most_links: int) -> Iterator[Content]:
+    scale = Scale(activity)
+    if activity.prompt:
+        yield Element("p", f"“{one_line(activity.prompt, 600)}”")
+    words = [words for _, words in phrases.shares(activity)] + [phrases.compressed(scale)]
+    yield Element("p.dim", " · ".join(filter(None, words)))
+    listed = [pair for task in activity.tasks for pair in _with_depth(task, 0)]
+    rows = (
+        _row(task, depth, scale, records if number < most_links else None)
+        for number, (task, depth) in enumerate(listed[:most])
+    )
+    yield Element("div.tasks", table((activity.noun.title(), "Outcome", "Attempt", "Took", "When"), rows))
+    yield omission(len(listed) - most, activity.noun)
+
+
+def _with_depth(task: Doing, depth: int) -> Iterator[tuple[Doing, int]]:
+    yield task, depth
+    for nested in task.nested:
+        yield from _with_depth(nested, depth + 1)
+
+
+def _row(task: Doing, depth: int, scale: Scale, records: PageRecords | None) -> list[Content]:
+    look, title = looks.OUTCOMES[task.outcome], "↳ " * depth + one_line(task.title)
+    return [
+        records.link(task.span.record, title) if records else title,
+        Element(f"span.{look.tone}", f"{look.sign} {one_line(task.words, 120)}"),
+        phrases.attempt(task),
+        phrases.took(task.duration),
+        _bar(task, scale),
+    ]
+
+
+def _bar(task: Doing, scale: Scale) -> Content:
+    """The page's policy allows no inline style, so a bar is drawn."""
+    if not scale or (times := task.times) is None:
+        return None
+
+    def rectangle(classes: str, start: int, end: int) -> Element:
+        cells = scale.cells(start, end, _WIDTH)
+        return Element(f"rect.{classes}", x=str(cells.start), width=str(max(len(cells), 4)), height="1")
+
+    waits = (rectangle("wait", *wait) for wait in scale.waits)
+    bar = rectangle(f"{_BAR_TONES.get(task.outcome, 'accent')}.by-{task.spent}", *times)
+    return Element("svg.bar", bar, waits, viewBox=f"0 0 {_WIDTH} 1", preserveAspectRatio="none")

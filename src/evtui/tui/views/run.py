@@ -1,0 +1,50 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from evtui.browsing import Passage, Snapshot
+from evtui.tui.place import Place
+from evtui.tui.views.view import View
+from evtui.views.rows import Row
+
+if TYPE_CHECKING:
+    from evtui.diagnosis.results import Diagnosis
+
+
+class RunView(View):
+    title = "Run"
+    gist = "its tasks, what each was asked and answered, and where the time went"
+    about = (
+        "One run, or one session's turns. Each task has its own outcome, its attempt and its bar; ≈ marks a long "
+        "wait that is drawn short, and + a task that is still open. Beside it is what it was asked and what came "
+        "back. Space unfolds a task into its tool calls, hooks and requests."
+    )
+    hints = "follow sort fold work history:back search finding:next"
+    is_of_one_run = True
+    keeps_findings = False
+
+    def sorts(self, evidence: Snapshot) -> Sequence[str]:
+        from evtui.views.run.pane import SORTS
+
+        return SORTS
+
+    def is_empty(self, diagnosis: "Diagnosis") -> bool:
+        scenario = diagnosis.scenario
+        return not (scenario.sdk_runs or scenario.accounts or scenario.bundles)
+
+    def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
+        from evtui.views.run import pane
+
+        return pane.rows(evidence.diagnoses[place.scenario], width, place.folds, longest_first=place.sort > 0)
+
+    def passages(self, evidence: Snapshot, place: Place) -> Sequence[Passage]:
+        from evtui.views.run import pane
+
+        diagnosis = evidence.diagnosis(place.scenario)
+        return pane.passages(diagnosis, place.key or "") if diagnosis else ()
+
+    def caption(self, evidence: Snapshot, place: Place) -> list[str]:
+        newest = ["the newest; 0 lists all"] if evidence.has_several_runs and not evidence.run else []
+        return [*newest, *super().caption(evidence, place)]
+
+
+VIEW = RunView()

@@ -1,0 +1,1 @@
+"""The Run view, and the table of runs."""

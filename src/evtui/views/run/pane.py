@@ -1,0 +1,199 @@
+"""The Run pane: what a run was asked, where its time went, and its tasks on a waterfall."""
+
+from collections.abc import Iterator, Sequence
+
+from evtui.diagnosis.findings import Finding
+from evtui.diagnosis.narrowing import trouble_of
+from evtui.diagnosis.results import Diagnosis
+from evtui.model.activity import Activity, Doing, Spent, activity_of
+from evtui.model.scope import Run, top_runs
+from evtui.model.transcripts.conversation import Passage
+from evtui.text import count, duration, one_line, short_id
+from evtui.views import looks
+from evtui.views.findings.marks import first_cited
+from evtui.views.identifiers import shortened
+from evtui.views.rows import Folds, Link, Row, Span, Tone
+from evtui.views.run import phrases
+from evtui.views.run.scale import LongWait, Scale
+from evtui.views.wrapping import (
+    Line,
+    clip,
+    first_sentence,
+    fold_mark,
+    measure,
+    note,
+    pad,
+    paragraph,
+    separated,
+)
+
+SORTS = ("in order", "longest first")
+HEAD = "run"
+"""The key of the row that stands for the run itself."""
+
+_BARS: dict[Spent, str] = {"agent": "▆", "shell": "▒", "person": "░", "idle": "·"}
+_BAR_TONES: dict[str, Tone] = {"failed": "error", "open": "warning"}
+_TOOK = 9
+_LEAST_FACTS = 3
+_MOST_STEPS = 500
+_NOTHING = "There is no run or session in this evidence."
+
+
+def shown_run(diagnosis: Diagnosis) -> Run | None:
+    """The one that was chosen, or else the newest."""
+    return diagnosis.scope.run if diagnosis.scope else next(reversed(top_runs(diagnosis.scenario)), None)
+
+
+def key_of(doing: Doing, above: str = "") -> str:
+    return f"{above}/{doing.span.id}"
+
+
+def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str], *, longest_first: bool) -> list[Row]:
+    if (run := shown_run(diagnosis)) is None:
+        return note("nothing", _NOTHING, width, "plain")
+    activity = activity_of(diagnosis.scenario, run)
+    table = _Waterfall(activity, width, Folds(toggled), longest_first=longest_first)
+    return [*_head(activity, trouble_of(diagnosis, run), width), *table.rows()]
+
+
+def passages(diagnosis: Diagnosis, key: str) -> Sequence[Passage]:
+    """For the run or the task in that row."""
+    if (run := shown_run(diagnosis)) is None:
+        return ()
+    activity = activity_of(diagnosis.scenario, run)
+    if key == HEAD:
+        return activity.passages()
+    return next((task.passages() for task in activity.every_task if key_of(task) == key), ())
+
+
+def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[Row]:
+    named = activity.identifier
+    facts = [
+        Span(one_line(activity.name), "strong"),
+        looks.OUTCOMES[activity.outcome].span(activity.state),
+        Span(phrases.took(activity.duration)),
+        Span(count(len(activity.tasks), activity.noun) if activity.tasks else ""),
+        Span(phrases.began(activity.started), "dim"),
+        Span(short_id(named.value), identifier=named),
+    ]
+    while len(facts) > _LEAST_FACTS and measure(separated(facts, "  ")) > width:
+        facts.pop()
+    yield Row(HEAD, clip(separated(facts, "  "), width), activity.record, identifier=named)
+    if activity.prompt:
+        prompt = Row("prompt", (Span(f"“{one_line(activity.prompt, 600)}”", "dim"),), selectable=False)
+        yield from paragraph(prompt, width, most=1 if width < 90 else 2)
+    if question := activity.question:
+        asks = Row("asks", (Span(one_line(question.title, 600)),), question.span.record, selectable=False)
+        yield from paragraph(asks, width, [looks.OUTCOMES["open"].span("Waits for you: ")], most=2)
+    if trouble and (trouble.severity == "error" or not question):
+        record, field = first_cited(trouble)
+        sentence = Span(shortened(first_sentence(trouble.message)))
+        row = Row("trouble", (sentence,), record, field, link=Link("findings", record, finding=trouble.id))
+        lead = looks.SEVERITIES[trouble.severity].span(f"#{trouble.id} ")
+        yield from paragraph(row, width, [lead], most=2)
+    shares = [Span(f"{_BARS[spent]} {words}") for spent, words in phrases.shares(activity)]
+    if shares:
+        yield from paragraph(Row("split", tuple(separated(shares, "  ")), selectable=False), width)
+    if again := phrases.repeats(activity):
+        yield Row("repeats", clip([Span("Tried again: ", "dim"), Span(again)], width), selectable=False)
+
+
+class _Waterfall:
+    def __init__(self, activity: Activity, width: int, folds: Folds, *, longest_first: bool) -> None:
+        self._activity, self._width, self._folds, self._longest_first = activity, width, folds, longest_first
+        self._scale = Scale(activity)
+        self._bar = width * 3 // 10 if self._scale else 0
+        self._label = width - self._bar - _TOOK - 1
+
+    def rows(self) -> Iterator[Row]:
+        activity = self._activity
+        if not activity.tasks:
+            yield from note("none", f"No {activity.noun} is recorded.", self._width, indent=0)
+            return
+        yield self._columns()
+        waits = [] if self._longest_first else phrases.idle_waits(activity, self._scale)
+        for task in self._ordered(activity.tasks):
+            while waits and task.times and waits[0].end <= task.times[0]:
+                yield self._idle(waits.pop(0))
+            yield from self._task(task, depth=0)
+        yield from map(self._idle, waits)
+
+    def _ordered(self, tasks: Sequence[Doing]) -> Sequence[Doing]:
+        return sorted(tasks, key=lambda task: -(task.duration or 0)) if self._longest_first else tasks
+
+    def _columns(self) -> Row:
+        label = [Span(f"    {self._activity.noun.title()}", "heading")]
+        waits = Span(phrases.compressed(self._scale), "dim")
+        spans = (*pad(label, self._label), Span("Took".rjust(_TOOK), "heading"), Span(" "), waits)
+        return Row("columns", clip(spans, self._width), selectable=False)
+
+    def _idle(self, wait: LongWait) -> Row:
+        words = "waiting for a person" if self._activity.noun == "turn" else "idle: no task was open"
+        label = pad([Span(f"  ⋯ {words}", "dim")], self._label)
+        took = Span(duration(wait.end - wait.start).rjust(_TOOK), "dim")
+        spans = (*label, took, Span(" "), *self._drawn(wait, "·", "dim"))
+        return Row(f"idle:{wait.start}", clip(spans, self._width), selectable=False)
+
+    def _task(self, task: Doing, *, depth: int) -> Iterator[Row]:
+        key, steps = key_of(task), task.steps()
+        is_open = self._folds.is_open(key, by_default=bool(task.nested))
+        also = task.also + tuple(step.span.record for step in steps if step.span.record)
+        yield self._row(key, task, depth, also, expanded=is_open if task.nested or steps else None)
+        if not is_open:
+            return
+        for nested in self._ordered(task.nested):
+            yield from self._task(nested, depth=depth + 1)
+        for number, step in enumerate(self._ordered(steps)):
+            if number and not number % _MOST_STEPS and not self._folds.is_open(more := f"{key}/+{number}"):
+                rest = Span(f"{len(steps) - number:,} more", "dim")
+                yield Row(
+                    more,
+                    clip([Span("  " * (depth + 1)), fold_mark(False), rest], self._width),
+                    expanded=False,
+                )
+                break
+            yield self._row(key_of(step, key), step, depth + 1, (), expanded=None)
+
+    def _row(
+        self, key: str, doing: Doing, depth: int, also: tuple[int, ...], *, expanded: bool | None
+    ) -> Row:
+        look = looks.OUTCOMES[doing.outcome]
+        start = (Span("  " * min(depth, 6)), fold_mark(expanded), look.span())
+        attempt = Span(f" {phrases.attempt(doing)}".rstrip(), "strong")
+        room = self._label - measure([*start, attempt])
+        title = Span(one_line(doing.title), "plain" if doing.span.kind == "task" else "dim")
+        least = room // 2 if doing.outcome == "failed" else len("approved…")
+        words = clip([Span(one_line(doing.words), look.tone)], max(room - measure([title]) - 1, least))
+        took = phrases.took(doing.duration)
+        if doing.span.ended is None and took:
+            took = f"{took}+" if doing.duration else ""
+        spans = (
+            *start,
+            *pad([title], room - measure(words) - bool(words)),
+            Span(" " if words else ""),
+            *words,
+            attempt,
+            Span(took.rjust(_TOOK)),
+            Span(" "),
+            *self._drawn(doing.times, _BARS[doing.spent], _BAR_TONES.get(doing.outcome, "accent")),
+        )
+        return Row(
+            key,
+            clip(spans, self._width),
+            doing.span.record,
+            doing.field,
+            doing.identifier,
+            expanded=expanded,
+            also=also,
+        )
+
+    def _drawn(self, times: tuple[int, int] | None, glyph: str, tone: Tone) -> Line:
+        if times is None or not self._bar:
+            return ()
+        cells = dict.fromkeys(self._scale.cells(*times, self._bar), glyph)
+        for wait in self._scale.waits:
+            if times[0] <= wait.start and wait.end <= times[1]:
+                within = self._scale.cells(*wait, self._bar)
+                cells[within[len(within) // 2]] = "≈"
+        drawn = "".join(cells.get(cell, " ") for cell in range(max(cells) + 1))
+        return (Span(drawn, tone),)

@@ -1,0 +1,52 @@
+"""What the explorer and the page say of a run's time and its tasks."""
+
+from collections.abc import Iterator
+
+from evtui.model.activity import Activity, Doing, Spent
+from evtui.text import duration, iso_time, listing, one_line
+from evtui.views.run.scale import LongWait, Scale
+
+SPENDERS: dict[Spent, str] = {
+    "agent": "agent",
+    "shell": "shell",
+    "person": "waiting for a person",
+    "idle": "idle",
+}
+
+
+def took(millis: int | None) -> str:
+    return "" if millis is None else duration(millis)
+
+
+def began(time: int | None) -> str:
+    return iso_time(time)[:16].replace("T", " ") if time else ""
+
+
+def shares(activity: Activity) -> Iterator[tuple[Spent, str]]:
+    """Such as `agent 2.1 h`, for whatever took a second or more."""
+    for spent, millis in activity.split.items():
+        if millis >= 1000:
+            yield spent, f"{SPENDERS[spent]} {duration(millis)}"
+
+
+def repeats(activity: Activity) -> str:
+    """Each task once, with its number of attempts."""
+    last_attempts = {task.task: task for task in activity.repeats}
+    most_first = sorted(last_attempts.values(), key=lambda task: -task.attempt)
+    return listing((f"{one_line(task.title, 40)} ({task.attempt} tries)" for task in most_first), 3)
+
+
+def attempt(task: Doing) -> str:
+    return f"try {task.attempt}" if task.attempt > 1 else ""
+
+
+def compressed(scale: Scale) -> str:
+    """Each wait's own length is in the row that it belongs to."""
+    total = sum(wait.end - wait.start for wait in scale.waits)
+    return f"≈ {duration(total)} compressed" if total else ""
+
+
+def idle_waits(activity: Activity, scale: Scale) -> list[LongWait]:
+    """Those in which no task was open."""
+    periods = [task.times for task in activity.every_task if task.times]
+    return [wait for wait in scale.waits if not any(start <= wait.start < end for start, end in periods)]

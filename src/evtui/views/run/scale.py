@@ -1,0 +1,66 @@
+"""The time axis of a waterfall. Long waits are compressed, so that one night does not flatten the rest."""
+
+from bisect import bisect_right
+from itertools import accumulate, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from evtui.model.activity import Activity
+
+_LEAST_WAIT = 30 * 60_000
+_MOMENT = 5_000
+"""Shorter steps are the SDK's bookkeeping, and say nothing about how long work usually takes."""
+_TIMES_THE_USUAL = 10
+_SHARE_OF_THE_REST = 0.25
+_MOST_WAITS = 6
+_SHARE_OF_A_WAIT, _SHARE_OF_ALL_WAITS = 0.13, 0.4
+
+
+class LongWait(NamedTuple):
+    """A long time in which no task began or ended."""
+
+    start: int
+    end: int
+
+
+class Scale:
+    def __init__(self, activity: Activity) -> None:
+        times = {time for task in activity.every_task for time in task.times or ()}
+        self._times = sorted(times | {time for time in (activity.started, activity.ended) if time})
+        lengths = [end - start for start, end in pairwise(self._times)]
+        long = _long_ones(lengths)
+        self.waits = [LongWait(*self._times[index : index + 2]) for index in sorted(long)]
+        rest = sum(length for index, length in enumerate(lengths) if index not in long) or 1
+        share = min(_SHARE_OF_A_WAIT, _SHARE_OF_ALL_WAITS / max(len(long), 1))
+        each_wait = rest * share / (1 - share * len(long))
+        weights = (each_wait if index in long else length for index, length in enumerate(lengths))
+        self._places = [0, *accumulate(weights)]
+
+    def __bool__(self) -> bool:
+        return len(self._times) > 1
+
+    def place(self, time: int) -> float:
+        """From 0 to 1."""
+        index = min(max(bisect_right(self._times, time) - 1, 0), len(self._times) - 2)
+        start, end = self._times[index : index + 2]
+        before, after = self._places[index : index + 2]
+        within = min(max((time - start) / (end - start), 0), 1)
+        return (before + (after - before) * within) / self._places[-1]
+
+    def cells(self, start: int, end: int, width: int) -> range:
+        """At least one."""
+        first = min(round(self.place(start) * width), width - 1)
+        return range(first, max(round(self.place(end) * width), first + 1))
+
+
+def _long_ones(lengths: list[int]) -> set[int]:
+    """The longest few, down to the last that would still dwarf all the shorter ones together."""
+    longest_first = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    found: set[int] = set()
+    for number, index in enumerate(longest_first[: min(_MOST_WAITS, len(lengths) - 1)], 1):
+        shorter = [lengths[other] for other in longest_first[number:]]
+        usual = median([length for length in shorter if length > _MOMENT] or [0])
+        least = max(_LEAST_WAIT, _TIMES_THE_USUAL * usual, _SHARE_OF_THE_REST * sum(shorter))
+        if lengths[index] > least:
+            found = set(longest_first[:number])
+    return found

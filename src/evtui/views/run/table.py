@@ -1,0 +1,151 @@
+"""A project's runs, one line each."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from evtui.diagnosis.findings import Finding
+from evtui.diagnosis.matrix import cause_label
+from evtui.diagnosis.narrowing import trouble_of, verdict_of
+from evtui.diagnosis.results import Diagnosis
+from evtui.model.activity import Activity, activity_of
+from evtui.model.scope import top_runs
+from evtui.rules.rule import Verdict
+from evtui.text import count, last_name, one_line, short_id
+from evtui.views import looks
+from evtui.views.findings.marks import first_cited
+from evtui.views.rows import Link, Row, Span
+from evtui.views.run import phrases
+from evtui.views.wrapping import Line, clip, measure, pad, separated
+
+_ROOMY = 110
+_RIGHT = ("Took", "Tasks", "Turns", "Again")
+
+
+class ListedRun(NamedTuple):
+    activity: Activity
+    verdict: Verdict
+    trouble: Finding | None
+
+    @property
+    def gist(self) -> str:
+        """The cause or the waiting question, in a few words."""
+        if question := self.activity.question:
+            return f"asks: {question.title}"
+        is_its_own = self.trouble is None or self.trouble.failure_class == "sdk_run"
+        if self.activity.remark and is_its_own and self.activity.outcome != "ok":
+            return self.activity.remark
+        if is_its_own and (failed := [task for task in self.activity.every_task if task.outcome == "failed"]):
+            return f"{failed[-1].title}: {failed[-1].words}" if self.trouble else ""
+        return cause_label(self.trouble) if self.trouble else ""
+
+    @property
+    def words(self) -> str:
+        """What a filter looks at."""
+        run = self.activity
+        return " ".join((run.identifier.value, run.name, run.prompt, self.look.word, run.state, self.gist))
+
+    @property
+    def look(self) -> looks.Appearance:
+        is_doubted = self.verdict == "pass" and self.trouble is not None
+        return looks.SEVERITIES["warning"] if is_doubted else looks.VERDICTS[self.verdict]
+
+
+SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
+    "newest first": lambda run: (),
+    "trouble first": lambda run: (
+        looks.verdict_rank(run.verdict),
+        not run.activity.question,
+        not run.trouble,
+    ),
+    "longest first": lambda run: (-(run.activity.duration or 0),),
+    "most repeats first": lambda run: (-len(run.activity.repeats),),
+    "most tasks first": lambda run: (-len(run.activity.tasks),),
+    "by name": lambda run: (run.activity.name.lower(),),
+}
+
+
+def listed_runs(diagnosis: Diagnosis) -> list[ListedRun]:
+    """Newest first."""
+    scenario = diagnosis.scenario
+    return [
+        ListedRun(activity_of(scenario, run), verdict_of(diagnosis, run), trouble_of(diagnosis, run))
+        for run in reversed(top_runs(scenario))
+    ]
+
+
+def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
+    runs = sorted(listed_runs(diagnosis), key=SORTS[sort])
+    has_years = len({phrases.began(run.activity.started)[:4] for run in runs} - {""}) > 1
+    table = [_cells(run, is_roomy=width >= _ROOMY, has_years=has_years) for run in runs]
+    sizes = {name: max(len(name), *(measure([cells[name]]) for cells in table)) for name in table[0]}
+    sizes["Name"] = min(sizes["Name"], width // 4 if any(run.gist for run in runs) else width // 2)
+    yield _headline(diagnosis, runs, width)
+    yield Row(
+        "columns", _line({name: Span(name, "heading") for name in sizes}, sizes, width), selectable=False
+    )
+    for run, cells in zip(runs, table, strict=True):
+        named = run.activity.identifier
+        record, field = first_cited(run.trouble) if run.trouble else (run.activity.record, "")
+        yield Row(
+            f"run:{named.value}",
+            _line(cells, sizes, width),
+            record,
+            field,
+            named,
+            link=Link(scenario=diagnosis.name, run=named.value),
+            hidden_words=run.words,
+        )
+
+
+def _headline(diagnosis: Diagnosis, runs: Sequence[ListedRun], width: int) -> Row:
+    verdicts: Counter[str] = Counter(run.verdict for run in runs)
+    noun = "session" if runs[0].activity.noun == "turn" else "run"
+    spans = [Span(count(len(runs), noun), "strong")]
+    spans += [
+        look.span(f"{verdicts[name]:,} {look.word}")
+        for name, look in looks.VERDICTS.items()
+        if verdicts[name]
+    ]
+    if asking := sum(run.activity.question is not None for run in runs):
+        spans.append(Span(f"{count(asking, 'waits', 'wait')} for you", "strong"))
+    if bare := sum(run.is_bare for run in diagnosis.runs):
+        spans.append(Span(count(bare, "empty bare-run folder"), "dim"))
+    return Row("headline", clip(separated(spans, "  "), width), selectable=False)
+
+
+def _cells(run: ListedRun, *, is_roomy: bool, has_years: bool) -> dict[str, Span]:
+    activity, start = run.activity, phrases.began(run.activity.started)
+    if not is_roomy:
+        start = start[:10] if has_years else start[5:]
+    cells = {
+        "": Span(run.look.sign, run.look.tone),
+        "Name": Span(one_line(activity.name), "strong"),
+        "Run": Span(short_id(activity.identifier.value), identifier=activity.identifier),
+        "Started": Span(start, "dim"),
+        "Took": Span(phrases.took(activity.duration)),
+        f"{activity.noun.title()}s": Span(f"{len(activity.tasks):,}"),
+        "Again": Span(f"{len(activity.repeats):,}" if activity.repeats else ""),
+        "Why": Span(one_line(run.gist)) if run.gist else _prompt(activity),
+    }
+    if not is_roomy:
+        del cells["Run"]
+    return cells
+
+
+def _prompt(activity: Activity) -> Span:
+    """Where nothing is wrong, it tells one run of a process from the next."""
+    is_new = activity.prompt and activity.prompt != activity.name
+    return Span(f"“{one_line(activity.prompt, 200)}”" if is_new else "", "dim")
+
+
+def _line(cells: dict[str, Span], sizes: dict[str, int], width: int) -> Line:
+    spans: list[Span] = []
+    for (name, size), cell in zip(sizes.items(), cells.values(), strict=True):
+        if name in _RIGHT:
+            cell = Span(cell.text.rjust(size), cell.tone)
+        elif name == "Name" and " " not in cell.text and measure([cell]) > size:
+            # A project's processes share their folder.
+            cell = Span(last_name(cell.text), cell.tone)
+        spans += [cell] if name == "Why" else [*pad([cell], max(size, 1)), Span(" ")]
+    return clip(spans, width)
