@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from builder.files import Files
+from builder.month import month_of_runs
 from builder.replay import bundle
 from builder.sdk import SdkRun
 from builder.transcripts import ClaudeSession
@@ -56,6 +57,7 @@ SAMPLES: dict[str, Callable[[], Files]] = {
     "failed-run": lambda: stack("run_failed", seed=3),
     "cut-stream": lambda: stack("stream_cut", seed=4),
     "laptop": _laptop,
+    "shop": lambda: month_of_runs(seed=8, runs=4),
     "replay-healthy": lambda: bundle(seed=5),
     "replay-damaged": _damaged_replay,
 }

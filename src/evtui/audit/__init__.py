@@ -9,7 +9,12 @@ FLOWS = tuple(flow.id for flow in permutations.FLOWS)
 
 
 def audit(scenario: Scenario) -> AuditResult:
-    return scenario.remember(_result)
+    return _result(scenario, scenario.remember(ScenarioAudit))
+
+
+def audit_of_part(scope: Scenario) -> AuditResult:
+    """What a scope remembers is the whole scenario's, and would cite other runs."""
+    return _result(scope, ScenarioAudit(scope))
 
 
 def checks(scenario: Scenario) -> list[JudgedItem]:
@@ -17,8 +22,7 @@ def checks(scenario: Scenario) -> list[JudgedItem]:
     return scenario.remember(ScenarioAudit).checks
 
 
-def _result(scenario: Scenario) -> AuditResult:
-    done = scenario.remember(ScenarioAudit)
+def _result(scenario: Scenario, done: ScenarioAudit) -> AuditResult:
     supported = [permutation.id for permutation in done.supported]
     bundle_items = tuple(bundles.items(scenario.bundles))
     return AuditResult(

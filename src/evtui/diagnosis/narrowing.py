@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from evtui.audit import audit_of_part
 from evtui.diagnosis import verdicts
 from evtui.diagnosis.engine import ranked
 from evtui.diagnosis.findings import Finding
@@ -66,6 +67,7 @@ def narrowed(whole: Diagnosis, scope: RunScope) -> Diagnosis:
         findings=findings,
         runs=tuple(verdicts.runs(scope, findings)),
         layers=tuple(verdicts.layers(scope, findings)),
+        audit=whole.audit if scope.is_alone else audit_of_part(scope),
         facts=Facts(scope.adapter, scope.model, scope.versions),
         session_chains=tuple((chain, hops) for chain, hops in with_hops if any(hop.value for hop in hops)),
     )

@@ -94,6 +94,10 @@ class RunScope(Scenario):
     def remember(self, work: Callable[[Scenario], _T]) -> _T:
         return self.whole.remember(work)
 
+    @cached_property
+    def is_alone(self) -> bool:
+        return self.whole.remember(top_runs) == [self.run]
+
     def _runs(self) -> set[SdkRun]:
         if isinstance(self.run, SdkRun):
             return set(with_children(self.run))
@@ -113,14 +117,13 @@ class RunScope(Scenario):
     def _files(self) -> list[Artifact]:
         """What belongs to nothing, such as a test's summary, goes with the run if it is the only one."""
         own, anyones = set(_files_of(self)), self.whole.remember(_files_of_all)
-        is_alone = self.whole.remember(top_runs) == [self.run]
 
         def is_ours(artifact: Artifact) -> bool:
             if artifact.format in _SHARED_LOGS or artifact in own:
                 return True
             if owners := _runs_or_sessions(Identifier(*pair) for pair in artifact.ids.items()):
                 return not self.identifiers.isdisjoint(owners)
-            return is_alone and artifact not in anyones
+            return self.is_alone and artifact not in anyones
 
         return list(filter(is_ours, self.whole.artifacts))
 

@@ -43,6 +43,7 @@ def _hints(desk: Desk, navigator: Navigator) -> list[str]:
     is_of_use = {
         "history:back": navigator.history.has("back"),
         "compare": len(desk.whole.scenarios) > 1 or desk.evidence.has_several_runs,
+        "pane:next": desk.view.shows_record(desk.evidence),
         "sort": bool(desk.view.sorts(desk.evidence)),
     }
     return [id for id in dict.fromkeys([*urgent, *usual, "pane:next", "palette"]) if is_of_use.get(id, True)]

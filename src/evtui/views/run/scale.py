@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evtui.model.activity import Activity
 
-_LEAST_WAIT = 30 * 60_000
+_LEAST_WAIT = 60 * 60_000
 _MOMENT = 5_000
 """Shorter steps are the SDK's bookkeeping, and say nothing about how long work usually takes."""
 _TIMES_THE_USUAL = 10
