@@ -60,7 +60,7 @@ async def test_short_columns_stay_in_sight_beside_a_long_one(on_disk):
 
 @pytest.mark.parametrize(
     ("files", "view", "sought"),
-    [(stack, "run", "make lint"), (lambda: month_of_runs(runs=6), "graph", "1 pending")],
+    [(stack, "run", "tools/capture"), (lambda: month_of_runs(runs=6), "graph", "pending")],
 )
 async def test_search_opens_the_fold_that_hides_a_match(on_disk, files, view, sought):
     async with explore(on_disk(files()), view=view) as screen:

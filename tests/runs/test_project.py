@@ -5,6 +5,7 @@ import pytest
 from builder import SdkRun, World, month_of_runs
 from builder.month import QUESTION
 from evtui.views import overview
+from evtui.views.run import table
 from tests.driver import explore
 
 SMALL = (80, 24)
@@ -99,3 +100,32 @@ def test_the_table_counts_bare_folders_and_does_not_list_them(diagnosed):
     rows = overview.of_runs(diagnosed(world.files()), 100, frozenset(), "newest first")
     assert "5 empty bare-run folders" in rows[0].text
     assert [row.text.split()[1] for row in rows if row.key.startswith("run:")] == ["deploy", "build"]
+
+
+async def test_the_table_comes_back_on_the_run_that_was_chosen(month):
+    async with explore(month[0], size=SMALL, run=month[1]["asking"]) as screen:
+        await screen.press("0")
+        assert "shop/migrate" in screen.row
+        await screen.submit("f", "you")
+        assert "shop/migrate" in screen.row and "add-feature" not in screen.text
+
+
+async def test_search_finds_a_task_by_what_it_answered(month):
+    async with explore(month[0], size=SMALL, run=month[1]["retried"]) as screen:
+        await screen.submit("/", '"rounded twice"')
+        assert "Mend what fails" in screen.row
+
+
+@pytest.mark.parametrize(
+    ("end", "why"),
+    [
+        (lambda run: run.task("deploy", error="no route"), "Deploy: no route"),
+        (lambda run: run.task("deploy").fail("no region"), "no region"),
+        (lambda run: run.cancel(run.request("deploy")), "Deploy was cancelled"),
+        (lambda run: run.cancel(run.request("deploy")).fail("no region"), "no region"),
+        (lambda run: run.task("deploy"), "stalled after Deploy"),
+    ],
+)
+def test_the_table_says_why_in_a_few_words(diagnosed, end, why):
+    (listed,) = table.listed_runs(diagnosed(end(SdkRun().create()).files()))
+    assert listed.gist == why

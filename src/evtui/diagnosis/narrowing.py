@@ -11,9 +11,10 @@ from evtui.diagnosis.results import Diagnosis, Facts
 from evtui.errors import EvtuiError
 from evtui.formats.identifiers import RUN_KINDS
 from evtui.model import Scenario
+from evtui.model.activity import activity_of
 from evtui.model.scope import Run, RunScope, choosable, identifier_of, start_of, top_runs
 from evtui.rules.rule import Observation, Rule, Verdict
-from evtui.text import listing
+from evtui.text import listing, one_line
 
 LAST = "last"
 _SHORTEST_ENDING = 6
@@ -34,7 +35,12 @@ def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
     if len(fitting) > 1:
         raise EvtuiError(f"'{given}' could be run {listing(fitting)}; give more of it")
     if not fitting:
-        known = f"; there are {listing(reversed(ids))}" if ids else ""
+        named = [
+            f"{run.id} ({one_line(activity_of(scenario, run).name, 40)})"
+            for scenario in scenarios
+            for run in reversed(top_runs(scenario))
+        ]
+        known = f"; there are {listing(named)}" if named else ""
         raise EvtuiError(f"no run is or starts with '{given}'{known}")
     return fitting[0]
 

@@ -10,6 +10,7 @@ from evtui.formats.format import Format
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model.agent.runs import AgentRun
 from evtui.model.bundles import Bundle
+from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
@@ -107,8 +108,19 @@ class RunScope(Scenario):
     def _part_of(self, chain: Chain, runs: set[SdkRun]) -> Chain:
         """A session may have had other runs."""
         others = {stop for run in chain.runs if run not in runs for stop in run.stops}
+        other_ids = {run.id for run in chain.runs if run not in runs}
+
+        def is_ours(cite: Cite) -> bool:
+            return cite.record.artifact.ids.get("sdk_run") not in other_ids
+
+        proofs = [cite for run, tie in chain.run_ties.items() if run in runs for cite in tie.cites]
+        proofs += [run.cite for run in chain.runs if run in runs]
         return replace(
             chain,
+            sessions={
+                session: next(filter(is_ours, [cite, *proofs]), cite)
+                for session, cite in chain.sessions.items()
+            },
             runs=[run for run in chain.runs if run in runs],
             hooks=[hook for hook in chain.hooks if hook.journal not in others],
             run_ties={run: tie for run, tie in chain.run_ties.items() if run in runs},

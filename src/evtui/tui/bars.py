@@ -53,8 +53,11 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
     verdict = [Span(f" {diagnosis.verdict.upper()} ", tone)]
     cause = [Span(f" {looks.class_name(diagnosis.cause.failure_class)}", "strong")] if diagnosis.cause else []
 
+    # The table of runs counts by verdict, and the layers by the SDK's own states.
+    shown_layers = () if VIEWS[place.view].covers_all_runs else diagnosis.layers
+
     def summary(outcome: list[Span], words: _Words) -> list[Item]:
-        layers = (_layer(layer, words) for layer in diagnosis.layers)
+        layers = (_layer(layer, words) for layer in shown_layers)
         return [Item(outcome, "view:findings"), Item([Span("  ")]), *layers]
 
     # From the fullest to the shortest. The first that leaves room for the name is taken.

@@ -18,7 +18,7 @@ from evtui.views.listing import Listed
 from evtui.views.rows import Folds, Row
 from evtui.views.wrapping import note, squeeze
 
-_BRIEF_BELOW, _BRIEF_BESIDE = 3, 14
+_BRIEF_BELOW, _BRIEF_BESIDE, _BRIEF_ZOOMED = 3, 14, 300
 """The lines of what a task was asked that show at first."""
 _AFTER_PAINT = 0.01
 """The cursor is drawn first, and has the interpreter to itself for that."""
@@ -105,6 +105,7 @@ class Inspector:
         self._panes.is_zoomed = not self._panes.is_zoomed
         self._panes.lay_out()
         self.show_detail()
+        self.show_record()
 
     def fold(self, key: str) -> None:
         self._toggled ^= {key}
@@ -154,6 +155,8 @@ class Inspector:
         if not is_raw and (passages := own or evidence.passages(record, place.selection.field)):
             tree = record_view.Tree(width, toggled, "", by_value, record.id)
             brief = _BRIEF_BELOW if self._panes.is_narrow else _BRIEF_BESIDE
+            if self._panes.is_zoomed:
+                brief = _BRIEF_ZOOMED
             shown = list(conversation.rows(passages, tree, width, Folds(toggled), brief=brief))
             return _Inspected(record, shown, is_readable=True, title="Asked and answered" if own else "")
         rows = record_view.rows(

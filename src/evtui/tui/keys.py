@@ -188,6 +188,6 @@ def reference() -> str:
     lines += [
         "",
         "In the Timeline, words are sought in whole records, folded or not. Elsewhere, in the rows' text: "
-        "a search also looks into folds.",
+        "a search also looks into folds, and at what a task was asked and answered.",
     ]
     return "\n".join([*lines, "", "## Mouse", "", MOUSE, ""])

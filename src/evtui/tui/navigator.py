@@ -108,6 +108,8 @@ class Navigator:
         if not view.has_scenario:
             scenario = desk.whole.first_scenario
         place = replace(self.left.get((scenario, name), Place(scenario, name)), pane="main", run=run)
+        if view.covers_all_runs and desk.place.run:
+            place = replace(place, key=f"run:{desk.place.run}")
         chosen = self.chosen
         if not chosen.record and desk.view.lists_findings:
             # The root cause counts as chosen, although the explorer and not the user put the cursor there.
@@ -134,6 +136,7 @@ class Navigator:
             panes.main.entitle(view.title)
             panes.detail.show(Listed())
             panes.offer(panes.main)
+        panes.is_for_reading = view.is_of_one_run
         panes.lay_out(
             editor=view.has_editor,
             detail=None if view.detail_title else False,

@@ -55,6 +55,8 @@ class Panes(Screen[None]):
         self.is_zoomed = False
         self._has_detail = self._has_editor = False
         self._has_side = True
+        self.is_for_reading = False
+        """If so, on a narrow screen the record also has the room of its joins."""
         self._fit: tuple[str, int | None] | None = None
         self._joins_height: int | None = None
         self._view = Box(self.main, self.detail, id="view")
@@ -130,7 +132,13 @@ class Panes(Screen[None]):
     @property
     def _available(self) -> list[RowList]:
         panes = [self.main, self.detail] if self._has_detail else [self.main]
-        return [*panes, self.record, self.joins] if self._has_side else panes
+        if not self._has_side:
+            return panes
+        return (
+            [*panes, self.record]
+            if self.is_narrow and self.is_for_reading
+            else [*panes, self.record, self.joins]
+        )
 
     def activate(self, pane: RowList) -> None:
         was, self.active, self.prompt.display = self.active, pane, False

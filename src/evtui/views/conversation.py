@@ -22,7 +22,7 @@ def rows(passages: Sequence[Passage], tree: Tree, width: int, folds: Folds, *, b
         if number and brief > _CRAMPED:
             yield blank(key)
         lines = list(_lines(passage, tree, key))
-        is_long = passage.is_brief and len(lines) > brief
+        is_long = passage.is_brief and len(lines) > brief + 1
         is_open = folds.is_open(key) if is_long else None
         more = [Span(count(len(lines) - brief, "more line"), "dim")] if is_open is False else []
         title = heading(key, passage.title, width, more, expanded=is_open)

@@ -105,6 +105,6 @@ class Listed:
         for block in self._blocks():
             rows = self.rows[block.start : block.stop]
             named = (span.identifier.value for row in rows for span in row.spans if span.identifier)
-            shown = " ".join([*(row.text for row in rows), *named, rows[0].hidden_words])
+            shown = " ".join([*(row.text for row in rows), *named, rows[0].hidden_words()])
             if search.matches(shown, rows[0].record):
                 yield block

@@ -1,5 +1,7 @@
 """The rows that every pane is made of. The explorer gives each tone its look."""
 
+import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -61,7 +63,7 @@ class Row:
     """False for rules, blank lines and the continuation of wrapped text."""
     also: tuple[int, ...] = ()
     """Other records that this row stands for, so that a jump to one of them lands here."""
-    hidden_words: str = ""
+    hidden_words: Callable[[], str] = dataclasses.field(default=str, compare=False)
     """What a search finds it by, beside its text."""
 
     @property

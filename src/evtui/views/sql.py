@@ -1,7 +1,7 @@
 """The SQL pane: a result as a table whose rows lead to their records, and what can be asked."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from evtui.model.contents import dumps
 from evtui.model.statements import Tables, first_rows
@@ -83,7 +83,9 @@ class Answer:
         for number, (cells, record) in enumerate(zip(shown, self._result.record_ids, strict=True)):
             link = Link(record=record) if record else None
             whole = " ".join(cell.text for cell in cells)
-            found.append(Row(str(number), _line(cells, sizes), record, link=link, hidden_words=whole))
+            found.append(
+                Row(str(number), _line(cells, sizes), record, link=link, hidden_words=partial(str, whole))
+            )
         return found
 
 

@@ -89,10 +89,10 @@ class Activity:
         return [task for task in self.every_task if task.attempt > 1]
 
     @property
-    def question(self) -> Doing | None:
+    def questions(self) -> list[Doing]:
         """What it waits for a person to answer."""
-        asked = (task for task in self.every_task if task.spent == "person" and task.outcome == "open")
-        return next(asked, None) if self.outcome == "open" else None
+        asked = [task for task in self.every_task if task.spent == "person" and task.outcome == "open"]
+        return asked if self.outcome == "open" else []
 
     @cached_property
     def split(self) -> dict[Spent, int]:

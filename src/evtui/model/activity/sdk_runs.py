@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from evtui import values
 from evtui.formats.identifiers import Identifier
 from evtui.model.activity.parts import Activity, Doing, Outcome, Spent
 from evtui.model.activity.steps import Steps
@@ -21,13 +22,13 @@ _SPENT: dict[str, Spent] = {"shell": "shell", "node": "shell", "breakpoint": "pe
 
 def of_sdk_run(scenario: Scenario, run: SdkRun) -> Activity:
     ended = run.ending.ts if run.ending else _last_sign_of_life(scenario, run)
-    outcome: Outcome = "ok" if run.state == "completed" else "failed"
+    outcome, state = _standing(run)
     return Activity(
         Identifier("sdk_run", run.id),
         name=run.process or run.id,
         prompt=run.prompt,
-        state=run.standing,
-        outcome=outcome if run.has_ended else "open",
+        state=state,
+        outcome=outcome,
         started=run.created,
         ended=ended,
         record=(run.creation or run.cite.record).id,
@@ -37,9 +38,25 @@ def of_sdk_run(scenario: Scenario, run: SdkRun) -> Activity:
     )
 
 
+def _standing(run: SdkRun) -> tuple[Outcome, str]:
+    if run.state == "completed":
+        return ("idle", "sealed") if run.seal_reason else ("ok", "completed")
+    if run.has_ended:
+        return "failed", run.state
+    return ("failed", "stopped") if run.dead_end else ("open", run.standing)
+
+
 def _remark(run: SdkRun) -> str:
+    if run.seal_reason:
+        return f"sealed: {run.seal_reason}"
+    if run.state != "completed" and (last := run.last_done) and not run.pending:
+        is_blamed = run.ending is None or last.id in run.ending.error
+        if last.status == "cancelled" and is_blamed:
+            return f"{last.heading} was cancelled"
+        if last is run.dead_end and not run.ending:
+            return f"{last.heading}: {last.error or 'error'}"
     if run.ending:
-        return str(run.ending.error or run.ending.reason or run.ending.seal_reason)
+        return str(run.ending.error or run.ending.reason)
     if not run.journal and not run.effects:
         return "no journal"
     if run.pending:
@@ -93,6 +110,8 @@ def outcome_of(effect: Effect) -> tuple[Outcome, str]:
         return "failed" if effect.is_refused else "ok", briefs.answer_to(effect)
     if failure := effect.reported_failure:
         return "ok" if effect.is_probe else "failed", effect.hidden_failure or str(failure)
+    if isinstance(effect.value, dict) and list(effect.value) == ["error"] and effect.value["error"]:
+        return "failed", f"error: {values.as_text(effect.value['error'])}"
     return "ok", ""
 
 

@@ -30,6 +30,8 @@ def _asked(effect: Effect) -> Passage:
     if definition is None:
         return Passage("Asked", f"{effect.heading}\n(Its task.json was not captured.)")
     if effect.command:
+        if isinstance(inputs, dict):
+            inputs = {name: value for name, value in inputs.items() if value != effect.command}
         return Passage("Asked", effect.command, form="command", value=inputs, is_brief=True)
     if effect.is_breakpoint:
         payload = values.mapping(definition.data, "metadata.payload|inputs")

@@ -1,6 +1,7 @@
 """The Run pane: what a run was asked, where its time went, and its tasks on a waterfall."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.narrowing import trouble_of
@@ -33,8 +34,9 @@ HEAD = "run"
 
 _BARS: dict[Spent, str] = {"agent": "▆", "shell": "▒", "person": "░", "idle": "·"}
 _BAR_TONES: dict[str, Tone] = {"failed": "error", "open": "warning"}
-_TOOK = 9
-_LEAST_FACTS = 3
+_TOOK = 10
+_LEAST_FACTS = _MOST_QUESTIONS = 3
+_ROOM_FOR_WORDS = 90
 _MOST_STEPS = 500
 _NOTHING = "There is no run or session in this evidence."
 
@@ -82,10 +84,15 @@ def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[R
     if activity.prompt:
         prompt = Row("prompt", (Span(f"“{one_line(activity.prompt, 600)}”", "dim"),), selectable=False)
         yield from paragraph(prompt, width, most=1 if width < 90 else 2)
-    if question := activity.question:
-        asks = Row("asks", (Span(one_line(question.title, 600)),), question.span.record, selectable=False)
+    for question in activity.questions[:_MOST_QUESTIONS]:
+        asks = Row(
+            f"asks{key_of(question)}",
+            (Span(one_line(question.title, 600)),),
+            question.span.record,
+            selectable=False,
+        )
         yield from paragraph(asks, width, [looks.OUTCOMES["open"].span("Waits for you: ")], most=2)
-    if trouble and (trouble.severity == "error" or not question):
+    if trouble and (trouble.severity == "error" or not activity.questions):
         record, field = first_cited(trouble)
         sentence = Span(shortened(first_sentence(trouble.message)))
         row = Row("trouble", (sentence,), record, field, link=Link("findings", record, finding=trouble.id))
@@ -102,7 +109,7 @@ class _Waterfall:
     def __init__(self, activity: Activity, width: int, folds: Folds, *, longest_first: bool) -> None:
         self._activity, self._width, self._folds, self._longest_first = activity, width, folds, longest_first
         self._scale = Scale(activity)
-        self._bar = width * 3 // 10 if self._scale else 0
+        self._bar = max(width // 4, width - _ROOM_FOR_WORDS) if self._scale else 0
         self._label = width - self._bar - _TOOK - 1
 
     def rows(self) -> Iterator[Row]:
@@ -111,19 +118,27 @@ class _Waterfall:
             yield from note("none", f"No {activity.noun} is recorded.", self._width, indent=0)
             return
         yield self._columns()
-        waits = [] if self._longest_first else phrases.idle_waits(activity, self._scale)
+        waits = phrases.idle_waits(activity, self._scale)
+        if self._longest_first:
+            waits.sort(key=lambda wait: wait.start - wait.end)
         for task in self._ordered(activity.tasks):
-            while waits and task.times and waits[0].end <= task.times[0]:
+            while waits and self._comes_first(waits[0], task):
                 yield self._idle(waits.pop(0))
             yield from self._task(task, depth=0)
         yield from map(self._idle, waits)
+
+    def _comes_first(self, wait: LongWait, task: Doing) -> bool:
+        if self._longest_first:
+            return wait.end - wait.start > (task.duration or 0)
+        return task.times is not None and wait.end <= task.times[0]
 
     def _ordered(self, tasks: Sequence[Doing]) -> Sequence[Doing]:
         return sorted(tasks, key=lambda task: -(task.duration or 0)) if self._longest_first else tasks
 
     def _columns(self) -> Row:
         label = [Span(f"    {self._activity.noun.title()}", "heading")]
-        waits = Span(phrases.compressed(self._scale), "dim")
+        words = phrases.compressed(self._scale)
+        waits = Span(words if len(words) <= self._bar else words.removesuffix(" compressed"), "dim")
         spans = (*pad(label, self._label), Span("Took".rjust(_TOOK), "heading"), Span(" "), waits)
         return Row("columns", clip(spans, self._width), selectable=False)
 
@@ -162,7 +177,7 @@ class _Waterfall:
         attempt = Span(f" {phrases.attempt(doing)}".rstrip(), "strong")
         room = self._label - measure([*start, attempt])
         title = Span(one_line(doing.title), "plain" if doing.span.kind == "task" else "dim")
-        least = room // 2 if doing.outcome == "failed" else len("approved…")
+        least = room // 2 if doing.outcome == "failed" else max(len("waits for you"), room // 3)
         words = clip([Span(one_line(doing.words), look.tone)], max(room - measure([title]) - 1, least))
         took = phrases.took(doing.duration)
         if doing.span.ended is None and took:
@@ -185,6 +200,7 @@ class _Waterfall:
             doing.identifier,
             expanded=expanded,
             also=also,
+            hidden_words=partial(phrases.all_words, doing),
         )
 
     def _drawn(self, times: tuple[int, int] | None, glyph: str, tone: Tone) -> Line:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evtui.model.activity import Activity, Doing, Spent
 from evtui.text import duration, iso_time, listing, one_line
+from evtui.values import as_text
 from evtui.views.run.scale import LongWait, Scale
 
 SPENDERS: dict[Spent, str] = {
@@ -23,9 +24,10 @@ def began(time: int | None) -> str:
 
 
 def shares(activity: Activity) -> Iterator[tuple[Spent, str]]:
-    """Such as `agent 2.1 h`, for whatever took a second or more."""
+    """Such as `agent 2.1 h`, for whatever took a minute, or a hundredth of the whole."""
+    least = min(sum(activity.split.values()) / 100, 60_000)
     for spent, millis in activity.split.items():
-        if millis >= 1000:
+        if millis > least:
             yield spent, f"{SPENDERS[spent]} {duration(millis)}"
 
 
@@ -34,6 +36,11 @@ def repeats(activity: Activity) -> str:
     last_attempts = {task.task: task for task in activity.repeats}
     most_first = sorted(last_attempts.values(), key=lambda task: -task.attempt)
     return listing((f"{one_line(task.title, 40)} ({task.attempt} tries)" for task in most_first), 3)
+
+
+def all_words(task: Doing) -> str:
+    """What it was asked and what came back, for a search."""
+    return " ".join(f"{passage.text} {as_text(passage.value)}" for passage in task.passages())
 
 
 def attempt(task: Doing) -> str:

@@ -30,8 +30,8 @@ class ListedRun(NamedTuple):
     @property
     def gist(self) -> str:
         """The cause or the waiting question, in a few words."""
-        if question := self.activity.question:
-            return f"asks: {question.title}"
+        if questions := self.activity.questions:
+            return f"asks: {' '.join(question.title for question in questions)}"
         is_its_own = self.trouble is None or self.trouble.failure_class == "sdk_run"
         if self.activity.remark and is_its_own and self.activity.outcome != "ok":
             return self.activity.remark
@@ -39,11 +39,11 @@ class ListedRun(NamedTuple):
             return f"{failed[-1].title}: {failed[-1].words}" if self.trouble else ""
         return cause_label(self.trouble) if self.trouble else ""
 
-    @property
     def words(self) -> str:
         """What a filter looks at."""
         run = self.activity
-        return " ".join((run.identifier.value, run.name, run.prompt, self.look.word, run.state, self.gist))
+        state = "waits for you" if run.questions else run.state
+        return " ".join((run.identifier.value, run.name, run.prompt, self.look.word, state, self.gist))
 
     @property
     def look(self) -> looks.Appearance:
@@ -55,7 +55,7 @@ SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
     "newest first": lambda run: (),
     "trouble first": lambda run: (
         looks.verdict_rank(run.verdict),
-        not run.activity.question,
+        not run.activity.questions,
         not run.trouble,
     ),
     "longest first": lambda run: (-(run.activity.duration or 0),),
@@ -107,7 +107,7 @@ def _headline(diagnosis: Diagnosis, runs: Sequence[ListedRun], width: int) -> Ro
         for name, look in looks.VERDICTS.items()
         if verdicts[name]
     ]
-    if asking := sum(run.activity.question is not None for run in runs):
+    if asking := sum(bool(run.activity.questions) for run in runs):
         spans.append(Span(f"{count(asking, 'waits', 'wait')} for you", "strong"))
     if bare := sum(run.is_bare for run in diagnosis.runs):
         spans.append(Span(count(bare, "empty bare-run folder"), "dim"))
