@@ -23,10 +23,10 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--rows", nargs="+", choices=ROWS, default=list(USUAL_ROWS), metavar="ROW", help=", ".join(ROWS))
-    add("--large", action="store_true", help=f"add {', '.join(LARGE_ROWS)} (needs 5 GB of disk)")
+    add("--large", action="store_true", help=f"add {', '.join(LARGE_ROWS)} (needs 6 GB of disk)")
     add("--repeat", type=int, default=5, help="runs of each measure (default: 5)")
-    add("--scale", type=float, default=1, help="size of the log and the store (default: 1, the full size)")
-    add("--install-peers", action="store_true", help="first install Toolong and VisiData in benchmarks/work")
+    add("--scale", type=float, default=1, help="size of the workloads (default: 1, the full size)")
+    add("--install-peers", action="store_true", help="first install the peers from PyPI in benchmarks/work")
     arguments = parser.parse_args()
     if arguments.repeat < 1 or arguments.scale <= 0:
         parser.error("--repeat and --scale must be above 0")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 Argv = Sequence[str | Path]
+Samples = dict[str, list[float]]
 
 
 class Unmeasured(Exception):

@@ -24,12 +24,12 @@ ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62;22c"}
 class Terminal:
     """Times run to the arrival of a frame's last byte, so they leave out the cost of reading the screen."""
 
-    def __init__(self, argv: Argv, env: Mapping[str, str]) -> None:
+    def __init__(self, argv: Argv, env: Mapping[str, str], *, folder: Path | None = None) -> None:
         self.screen = Screen()
         self._master, slave = os.openpty()
         termios.tcsetwinsize(slave, SIZE)
         self.began = self._painted = time.perf_counter()
-        self._child = subprocess.Popen(argv, env=env, preexec_fn=lambda: os.login_tty(slave))
+        self._child = subprocess.Popen(argv, env=env, cwd=folder, preexec_fn=lambda: os.login_tty(slave))
         os.close(slave)
 
     def __enter__(self) -> Self:
@@ -81,6 +81,11 @@ class Terminal:
             if self._processor_seconds() - used < 0.05:
                 return now - self.began
         raise Unmeasured(f"failed: still busy after {timeout:.0f} s")
+
+    @property
+    def megabytes(self) -> float:
+        pages = int(Path(f"/proc/{self._child.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
     def _processor_seconds(self) -> float:
         fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()

@@ -8,7 +8,11 @@ from pathlib import Path
 
 from benchmarks.process import Argv, Unmeasured
 
-PYTHON_PEERS = {"toolong": ("toolong==1.5.0", "tl"), "visidata": ("visidata==3.4", "vd")}
+PYTHON_PEERS = {
+    "toolong": ("toolong==1.5.0", "tl"),
+    "visidata": ("visidata==3.4", "vd"),
+    "agentsview": ("agentsview==0.46.1", "agentsview"),
+}
 
 
 class Tools:
@@ -54,6 +58,15 @@ class Tools:
     def visidata(self, log: Path) -> Argv:
         # Without an empty address, it would fetch its message of the day.
         return [self._peer("visidata"), "--motd-url=", "--filetype=jsonl", log]
+
+    def agentsview(self, projects: Path) -> Argv:
+        """With no network, no daemon and a new home folder, so that it reads every session."""
+        home = self.work / "agentsview-home"
+        shutil.rmtree(home, ignore_errors=True)
+        home.mkdir()
+        settings = [f"HOME={home}", "AGENTSVIEW_NO_DAEMON=1", f"CLAUDE_PROJECTS_DIR={projects}"]
+        unshare = _found("unshare", "install util-linux")
+        return [unshare, "--map-root-user", "--net", "env", *settings, self._peer("agentsview"), "sync"]
 
     def python(self, code: str, *arguments: str | Path) -> Argv:
         return [sys.executable, "-c", code, *arguments]

@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import TYPE_CHECKING
 
@@ -85,12 +85,16 @@ class Workspace:
         if self._follower is None:
             raise EvtuiError("only evidence that was opened with follow=True can be watched")
         for paths in watching.changes(self.store.source, stop):
-            with self._lock:
-                if changed := self._follower.update(paths):
-                    for known in (self._scenarios, self._scopes, self._diagnoses):
-                        known.clear()
-            if changed:
+            if self.catch_up(paths):
                 on_change()
+
+    def catch_up(self, paths: Iterable[str]) -> bool:
+        """Take in what changed at or below these paths. False if nothing did."""
+        with self._lock:
+            if changed := self._follower is not None and self._follower.update(paths):
+                for known in (self._scenarios, self._scopes, self._diagnoses):
+                    known.clear()
+        return changed
 
     @property
     def names(self) -> list[str]:

@@ -2,35 +2,42 @@ import json
 import math
 import os
 import sys
-from collections import Counter
 
 import pytest
 
 from benchmarks import process
+from benchmarks.gateway_log import FILTER, FIRST_TEXT, SEARCH
 from benchmarks.measures import Measures
 from benchmarks.process import Unmeasured
 from benchmarks.screen import Screen
 from benchmarks.targets import ROWS, Target
 from benchmarks.terminal import Terminal
 from benchmarks.tools import Tools
-from benchmarks.workloads import FILTER, FIRST_TEXT, SEARCH, Workloads
+from benchmarks.workloads import Workloads
 
 
-def test_the_log_is_healthy_and_has_the_stated_mix(tmp_path):
-    text = Workloads(tmp_path, 0.002).log().read_text()
+def test_the_log_has_the_stated_mix(tmp_path):
+    workloads = Workloads(tmp_path, 0.005)
+    text = workloads.log().read_text()
     entries = [json.loads(line) for line in text.splitlines()]
     events = [entry["event"] for entry in entries]
-    assert [entry["seq"] for entry in entries] == list(range(1, 2001))
-    assert [entry["ts"] for entry in entries] == sorted(entry["ts"] for entry in entries)
-    assert 280 < len(text) / 2000 < 320
+    assert [entry["seq"] for entry in entries] == list(range(1, workloads.events() + 1))
     assert FIRST_TEXT in events[0]["text"]
     assert (events[-1]["type"], events[-1]["exitReason"]) == ("run.finalized", "completed")
-    calls = Counter(
-        event["toolCallId"] for event in events if event["type"] in ("tool_call_ready", "tool_result")
-    )
-    assert list(calls.values()) == [2] * 99
     commands = [event["input"]["command"] for event in events if event["type"] == "tool_call_ready"]
     assert [sum(needle.word in command for command in commands) for needle in (SEARCH, FILTER)] == [1, 1]
+    plain = workloads.log(is_plain=True).read_text()
+    for words in (" token", " password", "def "):
+        assert words in text and words not in plain
+
+
+def test_the_sessions_have_the_proportions_of_real_ones(tmp_path):
+    files = Workloads(tmp_path, 0.04).sessions().rglob("*.jsonl")
+    lines = [line for path in files for line in path.read_bytes().splitlines()]
+    sizes = sorted(map(len, lines))
+    assert sizes[len(sizes) // 2] == pytest.approx(1000, rel=0.4)
+    assert sizes[len(sizes) * 99 // 100] == pytest.approx(51_000, rel=0.4)
+    assert sum(b'"type":"tool_use"' in line for line in lines) / len(lines) == pytest.approx(0.19, abs=0.03)
 
 
 def test_a_run_of_the_store_has_a_hundred_files(tmp_path):

@@ -1,16 +1,22 @@
 """What is a secret, what only looks like one, and that a masked value never comes back."""
 
 import json
+import math
+import os
 import subprocess
 import sys
+from contextlib import closing
+from unittest.mock import patch
 
-import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from builder import SdkRun
-from evtui.masking import CANDIDATES, MASK, SUSPECT, mask
+from builder import SdkRun, World
+from builder.projects import source_code
+from evtui.masking import MASK, mask
+from evtui.store.database import Database
+from evtui.store.load import care
 
 VALUE = "q7Zk29xLm4Pw8Rt5"
 LONG = VALUE * 3
@@ -252,17 +258,45 @@ PARTS = [
 ]
 
 
-@settings(max_examples=10)
+@pytest.mark.parametrize("scan_from", [0, math.inf], ids=["Hyperscan", "DuckDB"])
+@settings(max_examples=int(os.environ.get("EVTUI_FUZZ_ROUNDS", "6")))
 @given(st.randoms(use_true_random=True))
-def test_whatever_masking_changes_is_a_suspect(random):
+def test_whatever_masking_changes_is_a_suspect(scan_from, random):
     texts = [*LEAKING, *("".join(random.choices(PARTS, k=random.randint(2, 7))) for _ in range(1500))]
     written = [(text, False) for text in texts] + [(wrapped(text, [(2, "")]), True) for text in texts]
     written += [(json.dumps({random.choice(PARTS): text}), True) for text in texts]
     written += [(json.dumps(document, indent=1), True) for document in IN_JSON]
-    changed = [text for text, is_json in written if mask(text, is_json=is_json)[1]]
-    missed = "SELECT text FROM (SELECT unnest($1) AS text) WHERE NOT regexp_matches(text, $2)"
-    for pattern in (SUSPECT, "|".join(f"(?:{candidate})" for candidate in CANDIDATES)):
-        assert duckdb.execute(missed, [changed, pattern]).fetchall() == []
+    written += [(wrapped(text, [(None, ""), (None, "é\n")]), True) for text in texts]
+    changed = [(text, is_json) for text, is_json in written if mask(text, is_json=is_json)[1]]
+    assert len(changed) > len(LEAKING)
+    with closing(Database()) as database, patch.object(care, "SCAN_FROM", scan_from):
+        for are_json in (False, True):
+            own = [text for text, is_json in changed if is_json == are_json]
+            found = care.Care(database).with_secrets(own, [are_json] * len(own))
+            assert [text for number, text in enumerate(own) if number not in found] == []
+
+
+@settings(max_examples=5)
+@given(st.randoms(use_true_random=True))
+def test_a_long_text_is_masked_the_same_in_stretches(random):
+    code = source_code(World(), 3000)
+    texts = [*LEAKING, *("".join(random.choices(PARTS, k=random.randint(2, 7))) for _ in range(100))]
+    for text in random.sample(texts, 60):
+        long = f"{code}{text}\n{code}"
+        for written, is_json in ((long, False), (wrapped(long, [(None, "")]), True)):
+            assert mask(written, is_json=is_json, stretches=care._stretches) == mask(written, is_json=is_json)
+
+
+def test_prose_and_code_that_speak_of_secrets_need_no_care(monkeypatch):
+    monkeypatch.setattr(care, "SCAN_FROM", 0)
+    texts = [
+        "refresh the token",
+        "interface Login {\n  password: string;\n}",
+        "token = lexer.next()",
+        "{[" * 500,
+    ]
+    lines = [json.dumps({"delta": text, "accumulated": text}) for text in [*texts, f"password: {VALUE}"]]
+    assert care.Care(None).lines("\n".join(lines).encode(), is_json=True) == {len(texts)}
 
 
 @pytest.mark.parametrize("padding", [0, 3000], ids=["small", "large"])

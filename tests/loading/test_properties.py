@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from builder import GatewayLog, World, bundle, live_stack, stack
 from evtui import values
 from evtui.sources import decoding
-from evtui.store.load import bulk, writing
+from evtui.store.load import care, writing
 
 LOG = "agent-mux-events-RUN.ndjson"
 NAMES = [LOG, "a.json", "a.txt", "a.yaml", "a.zip", "a.gz", "index.db", "journal/000001.A.json", "a"]
@@ -134,8 +134,18 @@ def test_sql_and_python_give_the_same_records_at_any_chunk_size(loaded, monkeypa
         monkeypatch.setattr(decoding, "FIRST_READ", first)
         monkeypatch.setattr(decoding, "CHUNK_SIZE", size)
         assert described(loaded(files)) == whole
-    monkeypatch.setattr(bulk, "PREFILTER_FROM", 0)
+    monkeypatch.setattr(care, "SCAN_FROM", 0)
     assert described(loaded(files)) == whole
+    monkeypatch.setattr(care, "HAS_HYPERSCAN", False)
+    assert described(loaded(files)) == whole
+
+
+def test_a_repeated_key_reads_the_same_in_a_small_file_and_a_large_one(records):
+    line = '{"seq":1,"seq":2,"ts":1779000000000,"event":{"type":"debug","type":"cost"},"ts":1779000000009}\n'
+    small, large = (records({LOG: line * times})[0] for times in (2, 2000))
+    assert (
+        (small.seq, small.ts, small.type) == (large.seq, large.ts, large.type) == (1, 1779000000000, "debug")
+    )
 
 
 @pytest.mark.parametrize(
@@ -143,21 +153,22 @@ def test_sql_and_python_give_the_same_records_at_any_chunk_size(loaded, monkeypa
     [
         *("NaN", "nan", "-NaN", "Infinity", "-inf", "[1, INF ]", "[1,]", '{"a":1,}', '{"a":1,\t}'),
         *("1e999", "1.5E+400", "1e0000400", "[1e999]", "9" * 400, "9" * 250 + "e99", "9" * 30, '"[INFO], ]"'),
+        *("[" * 300 + "]" * 300, '["]",' * 300 + "1" + "]" * 300, '"' + "{[" * 300 + '"'),
     ],
     ids=lambda value: value[:12],
 )
-def test_the_prefilter_leaves_no_doubtful_line_to_duckdb(loaded, monkeypatch, value):
+def test_the_scan_leaves_no_doubtful_line_to_duckdb(loaded, monkeypatch, value):
     lines = [f'{{"seq":{seq},"ts":1779000000000,"event":{{"type":"debug","n":1}}}}' for seq in range(1, 100)]
     lines[90] = lines[90].replace('"n":1', f'"n":{value}')
     files = {LOG: "\n".join(lines)}
     whole = described(loaded(files))
     monkeypatch.setattr(decoding, "FIRST_READ", 2000)
-    monkeypatch.setattr(bulk, "PREFILTER_FROM", 0)
+    monkeypatch.setattr(care, "SCAN_FROM", 0)
     assert described(loaded(files)) == whole
 
 
 def test_a_secret_is_masked_on_any_line_of_a_large_chunk(opened, monkeypatch):
-    monkeypatch.setattr(bulk, "PREFILTER_FROM", 0)
+    monkeypatch.setattr(care, "SCAN_FROM", 0)
     secret, leaking = World().fake_secret(), (1, 1500, 1501, 3000)
     said = {seq: f"use {secret}" if seq in leaking else "fine" for seq in range(1, 3001)}
     log = "\n".join(

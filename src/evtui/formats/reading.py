@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
+from typing import IO, Literal, NamedTuple
 
 from evtui import limits, values
-from evtui.formats import splitting
+from evtui.formats import gateway_index, splitting
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
+from evtui.sources import decoding
 from evtui.sources.decoding import UNDECODABLE
 
 TOO_LARGE = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one document"
@@ -21,6 +23,36 @@ _OPENS_RECORDS = re.compile(r"\[\s*(?:\{|\Z)")
 _NOT_TEXT = re.compile(f"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f{UNDECODABLE}]")
 _PROSE_AND_CODE = (".md", ".mdx", ".rst", ".html", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".py")
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+
+
+class Classified(NamedTuple):
+    way: Literal["database", "binary", "lines", "whole"]
+    """How the file is to be read."""
+    start: str
+    blocks: Iterator[bytes]
+    """All of it, in whole lines."""
+    format: Format = UNKNOWN
+    """Only of lines, as is `is_json`."""
+    is_json: bool = False
+
+
+def classify(place: str, head: bytes, rest: IO[bytes], *, may_grow: bool = False) -> Classified:
+    """By its first read, which is `head`. A short log that `may_grow` is read by lines too."""
+    if head.startswith((gateway_index.MAGIC, *gateway_index.SIDECAR_MAGIC)):
+        return Classified("database", "", iter(()))
+    blocks = decoding.blocks(head, rest)
+    first = next(blocks)
+    whole = Classified("whole", decoding.decode(first), chain([first], blocks))
+    if _is_binary(whole.start):
+        return whole._replace(way="binary")
+    is_large = len(head) >= decoding.FIRST_READ
+    may_be_events = (
+        may_grow and "}\n" in whole.start and ('"event"' in whole.start or '"agent"' in whole.start)
+    )
+    lines = _as_lines(place, whole.start) if is_large or may_be_events else None
+    if lines is None or not (is_large or lines[0].producer):
+        return whole
+    return whole._replace(way="lines", format=lines[0], is_json=lines[1])
 
 
 def read(place: str, text: str) -> tuple[Format, list[Piece]]:
@@ -35,7 +67,7 @@ def read(place: str, text: str) -> tuple[Format, list[Piece]]:
     return format, pieces if text.isascii() else [splitting.with_decoding_problem(piece) for piece in pieces]
 
 
-def is_binary(start: str) -> bool:
+def _is_binary(start: str) -> bool:
     """By proportion, so that a log with a stray NUL or a line in another encoding is still read."""
     if _JSON_LINE.search(start, 0, 4096) or not _NOT_TEXT.search(start):
         return False
@@ -47,7 +79,7 @@ def is_binary(start: str) -> bool:
     return odd > len(rest) / 10 or (odd > len(rest) / 100 and len(rest.encode()) > 2 * len(rest))
 
 
-def as_lines(place: str, start: str) -> tuple[Format, bool] | None:
+def _as_lines(place: str, start: str) -> tuple[Format, bool] | None:
     """If a large file can be loaded line by line: its format, and whether each line ought to be JSON."""
     format, is_json = survey(place, start)
     is_one_document = format.syntax == "document" and format is not UNKNOWN

@@ -5,6 +5,7 @@ Whatever may be a secret is masked. Only what plainly is one has `Leak.is_certai
 
 from evtui.masking.known import KnownSecrets
 from evtui.masking.leak import MASK, Leak
-from evtui.masking.masker import CANDIDATES, SUSPECT, mask
+from evtui.masking.masker import mask
+from evtui.masking.screening import SUSPECT
 
-__all__ = ["CANDIDATES", "MASK", "SUSPECT", "KnownSecrets", "Leak", "mask"]
+__all__ = ["MASK", "SUSPECT", "KnownSecrets", "Leak", "mask"]

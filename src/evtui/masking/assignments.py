@@ -22,14 +22,13 @@ _ASSIGNMENT = (
     rf"(?i){names.NAME}(?![a-z0-9_-])(?P<closing>(?>{_CLOSING}))(?>{_GAP})(?P<sign>{_SIGNS}|(?<=[ \t]))"
     rf"(?P<space>(?>{_GAP}))(?:\[ ?(?={_QUOTE}))?(?:[bfr](?={_QUOTE}))?(?P<quote>{_QUOTE})?(?:{_COLOUR})*(?=\S)"
 )
-_SPACE = r"(?:\s|\\+[nrt])*"
-_LONG_VALUE = r"""[^\s"\\]{12}"""
+_OPAQUE_VALUE = r"""(?:[^\s"\\]{6,80}\d|\d[^\s"\\]{6}|[^\s"\\]{1,5}\d[^\s"\\]{6})"""
 SUSPECT = (
     rf"(?i:{names.NAME}(?:"
     rf"{_CLOSING}{_GAP}(?:[=>]|\?=|string *=|value=|{_NEXT_LINE}value:|\)? *(?:\|\|?|\?\?|or |\(){_GAP}[bfr]?{_QUOTE})"
-    rf"""|{_CLOSING}{_GAP}{_SPACE}:{_SPACE}{_GAP}[bfr]?(?:\[|\\*["'`][^\[<"]|[^\s"',}}]{{4}}[^,}}]|[^\n"]*=)"""
-    rf"""|{_QUOTE} *,{_SPACE}[bfr]?\\*["'`][^"]"""
-    rf"|{_CLOSING}{_GAP}(?:[ \t]|\\+t|\||is |to ){_GAP}(?:{_QUOTE})?{_LONG_VALUE}"
+    rf"""|{_CLOSING}{_GAP}:{_GAP}[bfr]?(?:\[|\\*["'`][^\[<"]|[^\s"',}}]{{4}}[^,}}]|[^\n"]{{0,34}}=)"""
+    rf"""|{_QUOTE}{_CLOSING}{_GAP},{_GAP}(?:\[ ?)?[bfr]?{_QUOTE}[^\s"]*\d"""
+    rf"|{_CLOSING}{_GAP}(?:[ \t]|\\+t|\||is |to ){_GAP}(?:{_QUOTE})?{_OPAQUE_VALUE}"
     rf")|--[\w-]*{names.NAME}[^\w-])"
 )
 

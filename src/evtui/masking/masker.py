@@ -2,24 +2,16 @@
 
 import json
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from evtui import values
 from evtui.masking import addresses, assignments, names, nearby, private_keys, shapes
 from evtui.masking.leak import MASK, Leak, Occurrence, compiled
 from evtui.masking.private_keys import KeyReader
 
-_ESCAPED = r"\\(?:/|u00(?:2[02367bdfBDF]|3[0-9acdeACDE]|[4-7]))"
-"""An escape in JSON for a character that needs none, which hides it from the other patterns."""
-SUSPECT = "|".join(
-    [assignments.SUSPECT, nearby.SUSPECT, shapes.SUSPECT, addresses.SUSPECT, private_keys.HEADER, _ESCAPED]
-)
-"""Matches wherever `mask` could change something. The store runs it to leave clean lines in bulk."""
-CANDIDATES = (
-    f"(?i)(?:{names.NAME}|{nearby.WORD})(?:[^a-z]|$)",
-    *(shapes.STARTS, addresses.SUSPECT, private_keys.CUE, _ESCAPED),
-)
-"""One matches wherever SUSPECT does. They are simpler, for an engine that is slow to compile."""
+ESCAPED_LETTER = r"\\u00(?:3[0-9]|[46][1-9a-fA-F]|[57][0-9aA]|5[fF]|2[dD])"
+ESCAPED_SIGN = r"\\(?:/|u00(?:2[02367bfBF]|3[acdeACDE]|[46]0|5[b-eB-E]|7[b-fB-F]))"
+"""Escapes in JSON for characters that need none, which hide them from the other patterns."""
 
 _LITERAL = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"(?=(\s*:)?)')
 _LABEL = r"(?i)(?:--|x-)[\w-]+|api-key|(?:proxy-)?authorization|(?:set-)?cookie"
@@ -27,16 +19,29 @@ _HOLDS_IDENTIFIER = r"(?:Ids?|_ids?|_ID|Ref|Dir|invocationKey)$"
 _NAME_KEYS = ("name", "key", "Name", "Key", "ParameterKey")
 _VALUE_KEYS = ("value", "Value", "ParameterValue")
 _MOST_NESTING = 20
+_LONG = 4000
+
+Stretches = Callable[[str], Iterable[slice]]
+"""The parts of a plain text outside of which there is no secret."""
 
 
 def mask(
-    text: str, *, is_json: bool = False, identifiers: Container[str] = (), key: KeyReader | None = None
+    text: str,
+    *,
+    is_json: bool = False,
+    identifiers: Container[str] = (),
+    key: KeyReader | None = None,
+    stretches: Stretches | None = None,
 ) -> tuple[str, list[Leak]]:
     """The text with each secret replaced, and the secrets. JSON stays valid and keeps its layout.
 
-    `identifiers` stay, whatever name they stand under. `key` has read the texts before this one.
+    `identifiers` stay, whatever name they stand under. `key` has read the texts before this one. `stretches` only
+    saves time on a long text.
     """
-    masker = _Masker(text, is_json=is_json, identifiers=identifiers, key=key or KeyReader())
+    stretches = stretches if len(text) > _LONG else None
+    masker = _Masker(
+        text, is_json=is_json, identifiers=identifiers, key=key or KeyReader(), stretches=stretches
+    )
     if not masker.cues:
         return text, []
     masked = masker.json(text) if is_json else masker.plain(text, field="")
@@ -46,10 +51,20 @@ def mask(
 class _Masker:
     """Only what has its cue in the whole text is tried, and only on the strings that have one."""
 
-    def __init__(self, text: str, *, is_json: bool, identifiers: Container[str], key: KeyReader) -> None:
-        self._identifiers, self._key = identifiers, key
+    def __init__(
+        self,
+        text: str,
+        *,
+        is_json: bool,
+        identifiers: Container[str],
+        key: KeyReader,
+        stretches: Stretches | None,
+    ) -> None:
+        self._identifiers, self._key, self._stretches = identifiers, key, stretches
         self.leaks: list[Leak] = []
-        if is_json and "\\" in text and compiled(_ESCAPED).search(text):
+        if stretches or (
+            is_json and "\\" in text and compiled(f"{ESCAPED_LETTER}|{ESCAPED_SIGN}").search(text)
+        ):
             self._shapes, self._giveaways = [*shapes.SHAPES], [*addresses.GIVEAWAYS]
             self._names = [*names.CUES]
             self.cues = ["\\", *nearby.CUES]
@@ -65,18 +80,22 @@ class _Masker:
             self.cues.append(private_keys.CUE)
 
     def plain(self, text: str, field: str) -> str:
-        # Where two start together, the first in this list gives the leak its name.
-        hits: list[Occurrence] = []
-        holds_identifier = compiled(_HOLDS_IDENTIFIER).search(field)
+        holds_identifier = bool(compiled(_HOLDS_IDENTIFIER).search(field))
+        hits = [] if holds_identifier else list(self._key.find(text, field))
+        parts = self._stretches(text) if self._stretches else [slice(0, None)]
+        for part in parts:
+            found = self._occurrences(text[part], field, holds_identifier=holds_identifier)
+            hits += [Occurrence(part.start + hit.start, hit.leak) for hit in found]
+        return self._replaced(text, (hit for hit in hits if not self._is_identifier(hit.leak)))
+
+    def _occurrences(self, text: str, field: str, *, holds_identifier: bool) -> Iterator[Occurrence]:
+        """Where two start together, the first gives the leak its name."""
         if not holds_identifier:
-            hits += self._key.find(text, field)
-            hits += assignments.find(text, self._names)
-        hits += addresses.find(text, field, self._giveaways)
-        hits += shapes.find(text, field, self._shapes)
+            yield from assignments.find(text, self._names)
+        yield from addresses.find(text, field, self._giveaways)
+        yield from shapes.find(text, field, self._shapes)
         if not holds_identifier:
-            hits += nearby.find(text)
-        hits = [hit for hit in hits if not self._is_identifier(hit.leak)]
-        return self._replaced(text, hits)
+            yield from nearby.find(text)
 
     def _is_identifier(self, leak: Leak) -> bool:
         return leak.token in self._identifiers and not any(shapes.find(leak.value, ""))
@@ -102,7 +121,10 @@ class _Masker:
             is_key = literal[2] is not None
             name = fields.name_of(literal)
             is_in_key = self._key.is_open and not is_key
-            if not (is_in_key or has_cue(literal[1].lower()) or (name and names.secret_name(name))):
+            is_long = self._stretches is not None and len(literal[1]) > _LONG
+            if not (
+                is_in_key or is_long or has_cue(literal[1].lower()) or (name and names.secret_name(name))
+            ):
                 continue
             value = json.loads(literal[0])
             if (masked := self._string(value, name, depth)) != value:

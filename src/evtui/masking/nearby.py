@@ -20,7 +20,8 @@ _MOST_QUOTES = 4
 _GOES_ON = r"""["']?[ \t]*(?:[=:{]|: *[|>][+-]?|</key>)?[ \t]*"""
 """What follows a name at the end of a line, when its value is on the next."""
 ENDS_IN_WORD = f"(?i:(?:{WORD}){_GOES_ON})$"
-SUSPECT = rf'(?i:{WORD})(?:[^A-Za-z"][^"]*)?(?:"[^"]*){{0,{_MOST_QUOTES}}}(?:{_MIXED})|{ENDS_IN_WORD}'
+# What is escaped or not ASCII takes more bytes, and so may push the value further away.
+SUSPECT = rf"(?i:{WORD})(?:[^A-Za-z][^\n]{{0,80}}(?:{_MIXED})|[^A-Za-z]?[^\n]{{0,48}}(?:[^\x00-\x7f]|\\u))"
 
 _RUN = r"[\w+/*!#%^.-]{12,}+=*+"
 _LEAD = rf"(?:{WORD})(?![a-z])(?:{_GOES_ON}\n)?[^\n]{{0,48}}\Z"

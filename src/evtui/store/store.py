@@ -1,16 +1,17 @@
 """Loaded evidence: every record in DuckDB, and the ways to fetch some."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from evtui.errors import Cancelled, EvtuiError
 from evtui.sources import Source
 from evtui.store import schema
 from evtui.store.database import Database, Row, number_list
 from evtui.store.load import exported, placement
+from evtui.store.load.care import Care
 from evtui.store.load.loader import Loader
 from evtui.store.load.secrets import Secrets
 from evtui.store.record import Artifact, Record
@@ -32,6 +33,17 @@ class Progress:
     """About how much of the input was read."""
 
 
+class NewRecords(NamedTuple):
+    """Those that a derived table does not have yet."""
+
+    start: int
+    stop: int
+
+    @property
+    def condition(self) -> str:
+        return f"id >= {self.start} AND id < {self.stop}"
+
+
 class Store:
     """While `load` runs on one thread, others may read `artifacts`, and call `get` and `select`."""
 
@@ -39,11 +51,17 @@ class Store:
         self.source, self.each = source, each
         self.database = Database()
         schema.create(self.database)
-        self.secrets = Secrets(reveal=reveal)
+        self.secrets = Secrets(Care(self.database), reveal=reveal)
         self.loader = Loader(self.database, self.secrets, self._report)
         self.artifacts = self.loader.artifacts
         self.scenarios: dict[str, list[Artifact]] = {}
         self.on_progress: Callable[[Progress], None] | None = None
+        self.is_followed = False
+        self.settled = 0
+        """The records below this ID are whole."""
+        self.carried: dict[Hashable, Any] = {}
+        """What was derived and still holds, since records were only added."""
+        self._identities: dict[Artifact, object] = {}
         self._built: dict[str, object] = {}
         self._recent: dict[int, Record] = {}
         self._locks: dict[str, threading.Lock] = {}
@@ -73,12 +91,20 @@ class Store:
         for entry in exported.unreadable(self.artifacts):
             self.loader.add(entry)
 
-    def settle(self, fresh: str = "true") -> None:
-        """Finish what was added: secrets, scenarios, and forgetting the tables that were derived before."""
+    def settle(self, *, reused: Sequence[int] = (), has_removed: bool = False) -> None:
+        """Finish what was added: secrets and scenarios. `reused` are the IDs that other records now have."""
         self.loader.flush()
         self.scenarios = placement.place(self.artifacts, self.secrets.name(self.source.name), each=self.each)
-        for number in self.secrets.sweep(self.database, self.artifacts, fresh):
+        fresh = f"id >= {self.settled}" + (f" OR id IN ({number_list(reused)})" if reused else "")
+        rewritten = self.secrets.sweep(self.database, self.artifacts, fresh)
+        for number in set(rewritten.values()):
             self.artifacts[number].held = None
+        # Only a followed store settles again.
+        identities = {each: _identity(each) for each in self.artifacts if self.is_followed and each.count}
+        has_changed = any(identities.get(artifact) != was for artifact, was in self._identities.items())
+        if has_removed or has_changed or min(rewritten, default=self.settled) < self.settled:
+            self.carried = {}
+        self._identities, self.settled = identities, self.loader.next_id
         self._built, self._recent = {}, {}
 
     def _report(self) -> None:
@@ -100,6 +126,24 @@ class Store:
             if name not in (built := self._built):
                 built[name] = build()
             return cast(_T, built[name])
+
+    def extend(self, table: str, selects: Callable[[NewRecords], Iterable[str]]) -> str:
+        """Keep a table in which each row comes from one record, by adding the rows of the new ones."""
+
+        def add() -> None:
+            # Should this be interrupted, the next call starts again from nothing.
+            carried = self.carried
+            new = NewRecords(carried.pop(table, 0), self.settled)
+            exists = new.start > 0
+            for select in selects(new):
+                target = f"INSERT INTO {table}" if exists else f"CREATE OR REPLACE TABLE {table} AS"
+                self.database.rows(f"{target} {select}")
+                exists = True
+            if exists:
+                carried[table] = new.stop
+
+        self.once(table, add)
+        return table
 
     def is_built(self, name: str) -> bool:
         return name in self._built
@@ -165,3 +209,8 @@ class Store:
     def original(self, record: Record) -> str:
         """The text before masking and repair: for checksums, and for an explicit reveal."""
         return self.secrets.originals.get(record.id, record.text)
+
+
+def _identity(artifact: Artifact) -> object:
+    """All of a file that the derived tables depend on."""
+    return artifact.format, artifact.scenario, artifact.home, dict(artifact.ids)

@@ -19,8 +19,9 @@ from evtui.model.timeline.transcripts import TaskStretch, conversation, opening,
 from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Request
 from evtui.store import Artifact, Record
+from evtui.store.query.arranging import Hint
 from evtui.store.query.calls import ToolCall
-from evtui.store.query.timeline import PAUSE, WHOLE, Hint
+from evtui.store.query.timeline import PAUSE, WHOLE
 from evtui.text import one_line
 
 _LEAST_STREAK = 3

@@ -10,9 +10,9 @@ from itertools import chain, pairwise
 from typing import IO
 
 from evtui import limits, masking, values
-from evtui.formats import gateway_index, splitting
+from evtui.formats import splitting
 from evtui.formats.agent_mux import GATEWAY_INDEX
-from evtui.formats.reading import as_lines, is_binary
+from evtui.formats.reading import classify
 from evtui.masking import MASK, KnownSecrets, Leak
 from evtui.masking.private_keys import KeyReader
 from evtui.sources import decoding
@@ -41,16 +41,12 @@ class Redactor:
             yield self._index(artifact)
             return
         head = stream.read(decoding.FIRST_READ)
-        start = next(decoding.chunks(head, io.BytesIO()))
+        way, start, *_ = classify(artifact.place, head, io.BytesIO())
         # Binary data may begin like UTF-16, and then reads as a text that hides what its bytes spell.
         is_misread = b"\0" in head[:4] and 2 * len(start.encode("ascii", "ignore")) < len(start)
-        if (
-            is_binary(start)
-            or is_misread
-            or head.startswith((gateway_index.MAGIC, *gateway_index.SIDECAR_MAGIC))
-        ):
+        if way in ("binary", "database") or is_misread:
             raise Unmaskable("a binary file cannot be searched for secrets")
-        if len(head) < decoding.FIRST_READ or not as_lines(artifact.place, start):
+        if way == "whole":
             head += stream.read(limits.RECORD_SIZE)
             if len(head) <= limits.RECORD_SIZE:
                 yield self._whole(head, is_yaml=artifact.place.lower().endswith((".yaml", ".yml")))

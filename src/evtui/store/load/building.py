@@ -1,5 +1,6 @@
 """Pieces of text as records: masked, and with the fields that every format has."""
 
+import json
 import re
 
 from evtui import values
@@ -20,12 +21,13 @@ def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspe
         data = values.parse(text)[0]
     seq = ts = kind = None
     if type(data) is dict:
+        fields = _as_duckdb_reads(text, data) if format.syntax != "document" else data
         if format.type:
-            kind = values.as_text(values.dig(data, format.type)) or None
-        if format.ts and (ts := values.millis(given := values.dig(data, format.ts))) is None:
+            kind = values.as_text(values.dig(fields, format.type)) or None
+        if format.ts and (ts := values.millis(given := values.dig(fields, format.ts))) is None:
             is_wrong = format.essential and given is not None
             problem = problem or (_wrong(format.ts, given, "a time") if is_wrong else None)
-        if format.seq and (seq := _seq(given := values.dig(data, format.seq))) is None:
+        if format.seq and (seq := _seq(given := values.dig(fields, format.seq))) is None:
             is_wrong = bool(format.producer and kind) and format.seq in data
             problem = problem or (_wrong(format.seq, given, "a whole number") if is_wrong else None)
     elif is_json and format.essential and not format.opaque:
@@ -35,6 +37,13 @@ def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspe
     return Record(
         id, artifact, line, seq=seq, ts=ts, type=kind, text=text, is_json=is_json, problem=problem, data=data
     )
+
+
+def _as_duckdb_reads(text: str, data: values.Object) -> values.Json:
+    """Of a repeated key it takes the first value, and orjson the last. A line must read the same either way in."""
+    if "\n" in text or values.dumps(data) == text:
+        return data
+    return json.loads(text, object_pairs_hook=lambda pairs: dict(reversed(pairs)))
 
 
 def _wrong(paths: str, given: values.Json, wanted: str) -> str:

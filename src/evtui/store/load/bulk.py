@@ -1,35 +1,19 @@
 """The route for large files: DuckDB takes each chunk whole, and hands back only the lines that need care."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import duckdb
-import orjson
 
-from evtui import limits, masking, values
 from evtui.formats.format import Format
 from evtui.sources import decoding
-from evtui.store.database import Database
-from evtui.store.load import prefilter
+from evtui.store.database import Database, number_list
+from evtui.store.load.care import Care
 from evtui.store.record import Artifact
 from evtui.store.sql import literal
-
-_TEXT_NEEDS_CARE = f"[{decoding.UNDECODABLE}{decoding.OVERSIZE}]|{masking.SUSPECT}"
-# Outside strings: NaN, Infinity, a trailing comma and a number past a float's range. Only DuckDB takes them.
-_NOT_QUITE_JSON = r'^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:[iI]|[nN][aA]|,\s*[}\]]|[eE]\+?\d{3}|\d{200})'
-# Matches in each line of JSON where either pattern above does, and in few others. The first group is
-# quick because each pattern has a literal; the exponent, which has none, would halve its speed.
-_MAY_NEED_CARE = (
-    (
-        *masking.CANDIDATES,
-        *(decoding.UNDECODABLE, decoding.OVERSIZE, r"\d{200}"),
-        *(r"(?i)[:,\[]\s*[-+]?(?:nan|inf(?:inity)?)[\s,}\]]", r",\}", r",\]", r",\s+[}\]]"),
-    ),
-    (r"\d[eE]\+?\d{3,}[\s,}\]]",),
-)
-PREFILTER_FROM = limits.MIB
-"""A smaller chunk is not worth the tenth of a second that compiling the prefilter takes."""
 
 # Each cast is tried only on the spellings for which it agrees with `values`. Python reads the others.
 _SEQ = """CASE WHEN strlen(seq) < 19 AND whole_seq::VARCHAR = seq THEN whole_seq
@@ -42,16 +26,11 @@ _IS_A_WORD = "type >= 'A' AND ascii(type) NOT IN (ascii('['), ascii('{'))"
 
 _LINES = """SELECT unnest(lines) AS text, unnest(range(len(lines))) AS position
     FROM (SELECT string_split(decode(chunk), chr(10)) AS lines FROM (SELECT $1::BLOB AS chunk))"""
-_FLAGGED_LINES = """SELECT unnest(lines) AS text, unnest(range(len(lines))) AS position,
-        coalesce(unnest(from_json($5, '["BOOLEAN"]')), true) AS flagged
-    FROM (SELECT string_split(decode(chunk), chr(10)) AS lines FROM (SELECT $1::BLOB AS chunk))"""
-_INSERT = "INSERT INTO internal.records SELECT $2 + position, $3, $4 + position"
-_INSERT_TEXT = f"""{_INSERT}, NULL, NULL, NULL, text, false, NULL FROM ({_LINES})
-    WHERE regexp_matches(text, '^(?:[!-z|-~]|[^{{].*[!-~])')
-        AND NOT regexp_matches(text, {literal(_TEXT_NEEDS_CARE)})"""
+_SELECT_TEXT = """SELECT position, NULL AS number, NULL AS millis, NULL AS type, text, false AS is_json FROM lines
+    WHERE regexp_matches(text, '^(?:[!-z|-~]|[^{].*[!-~])')"""
 
 
-class Chunk(NamedTuple):
+class Block(NamedTuple):
     """Whole lines of one file. A line's record ID follows its number."""
 
     artifact: Artifact
@@ -62,58 +41,73 @@ class Chunk(NamedTuple):
     first_line: int
 
 
-def insert_clean_lines(database: Database, chunk: Chunk) -> tuple[int, list[tuple[int, str]]]:
-    """How many lines went in, and each run of the others with its first line number."""
-    try:
-        # Checking the JSON first parses it twice, so that waits until the file has shown some damage.
-        inserted = _insert(database, chunk, chunk.content, checked=chunk.artifact.problems > 0)
-    except (duckdb.ConversionException, duckdb.InvalidInputException):
-        inserted = _insert(database, chunk, decoding.decode(chunk.content).encode(), checked=True)
-    if inserted == chunk.lines:
-        return inserted, []
-    left = database.value(
-        """SELECT list(range - $1 ORDER BY range) FROM range($1::BIGINT, $2::BIGINT)
-        WHERE range NOT IN (SELECT id FROM internal.records WHERE id >= $1 AND id < $2)""",
-        *(chunk.first_id, chunk.first_id + chunk.lines),
-    )
-    lines = chunk.content.split(b"\n")
-    return inserted, [
-        (chunk.first_line + start, decoding.decode(b"\n".join(lines[start:end])))
-        for start, end in _runs(left or [])
-    ]
+class Chunk:
+    """Blocks of one format that go in together, since planning a statement takes as long as inserting 2 MB."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.blocks, self.is_json = blocks, blocks[0].is_json
+        ended = (each.content if each.content.endswith(b"\n") else each.content + b"\n" for each in blocks)
+        self.content = b"".join(ended)
+        *self._starts, self._lines = accumulate((block.lines for block in blocks), initial=0)
+
+    def insert_clean_lines(self, database: Database, care: Care) -> list[list[int]]:
+        """For each block, the lines that stayed out, from 0."""
+        careful = care.lines(self.content, is_json=self.is_json)
+        try:
+            # Checking the JSON first parses it twice, so that waits until a file has shown some damage.
+            is_damaged = any(block.artifact.problems for block in self.blocks)
+            inserted = self._insert(database, self.content, careful, checked=is_damaged)
+        except (duckdb.ConversionException, duckdb.InvalidInputException):
+            if (marked := decoding.decode(self.content).encode()) != self.content:
+                careful = care.lines(marked, is_json=self.is_json)
+            inserted = self._insert(database, marked, careful, checked=True)
+        left = careful
+        if inserted + len(careful) != self._lines:
+            ids = f"{self._of_block(block.first_id - start for block, start in self._placed)} + position"
+            lowest, highest = self.blocks[0].first_id, self.blocks[-1].first_id + self.blocks[-1].lines
+            left = database.value(
+                f"""SELECT list(position) FROM range({self._lines}) AS lines(position)
+                WHERE {ids} NOT IN (SELECT id FROM internal.records WHERE id BETWEEN {lowest} AND {highest})"""
+            )
+        by_block: list[list[int]] = [[] for _ in self.blocks]
+        for position in sorted(left or ()):
+            number = bisect_right(self._starts, position) - 1
+            by_block[number].append(position - self._starts[number])
+        return by_block
+
+    @property
+    def _placed(self) -> Iterator[tuple[Block, int]]:
+        return zip(self.blocks, self._starts, strict=True)
+
+    def _of_block(self, numbers: Iterable[int]) -> str:
+        """An expression over `position` that takes one number for each block."""
+        *earlier, last = numbers
+        cases = (
+            f"WHEN position < {end} THEN {each}" for each, end in zip(earlier, self._starts[1:], strict=True)
+        )
+        return f"CASE {' '.join(cases)} ELSE {last} END" if earlier else str(last)
+
+    def _insert(self, database: Database, content: bytes, careful: set[int], *, checked: bool) -> int:
+        select = _select_json(self.blocks[0].artifact.format, checked) if self.is_json else _SELECT_TEXT
+        sql = f"""WITH lines AS NOT MATERIALIZED (FROM ({_LINES}) WHERE position NOT IN ({number_list([-1, *careful])}))
+            INSERT INTO internal.records SELECT
+                {self._of_block(block.first_id - start for block, start in self._placed)} + position,
+                {self._of_block(block.artifact.number for block in self.blocks)},
+                {self._of_block(block.first_line - start for block, start in self._placed)} + position,
+                number, millis, type, text, is_json, NULL
+            FROM ({select})"""
+        return int(database.value(sql, content))
 
 
-def prepare() -> None:
-    """Do ahead of time what the first large chunk would wait for."""
-    prefilter.compiled(_MAY_NEED_CARE)
-
-
-def suspects(database: Database, texts: list[str]) -> set[int]:
-    """The positions of the texts that may hold a secret."""
-    found = database.rows(
-        f"""SELECT position FROM (SELECT unnest(texts) AS text, unnest(range(len(texts))) AS position
-            FROM (SELECT from_json(decode(batch), '["VARCHAR"]') AS texts FROM (SELECT $1::BLOB AS batch)))
-        WHERE regexp_matches(text, {literal(masking.SUSPECT)})""",
-        orjson.dumps(texts),
-    )
-    return {position for (position,) in found}
-
-
-def _insert(database: Database, chunk: Chunk, content: bytes, *, checked: bool) -> int:
-    parameters: list[object] = [content, chunk.first_id, chunk.artifact.number, chunk.first_line]
-    if not chunk.is_json:
-        return int(database.value(_INSERT_TEXT, *parameters))
-    is_large = len(content) >= PREFILTER_FROM
-    flags = prefilter.matching_lines(_MAY_NEED_CARE, content, chunk.lines) if is_large else []
-    if flags is not None:
-        parameters.append(values.dumps(flags))
-    sql = _insert_json(chunk.artifact.format, checked, has_flags=flags is not None)
-    return int(database.value(sql, *parameters))
+def texts_of(block: Block, positions: list[int]) -> Iterator[tuple[int, str]]:
+    """Each run of those lines, with the number of its first."""
+    lines = block.content.split(b"\n", positions[-1] + 1) if positions else []
+    for start, end in _runs(positions):
+        yield block.first_line + start, decoding.decode(b"\n".join(lines[start:end]))
 
 
 @cache
-def _insert_json(format: Format, checked: bool, *, has_flags: bool) -> str:
-    """With flags, each line is searched unless its flag is false. Without, none is."""
+def _select_json(format: Format, checked: bool) -> str:
     pointers: list[str] = []
     given = []
     for column, paths in (("seq", format.seq), ("ts", format.ts), ("type", format.type)):
@@ -123,14 +117,10 @@ def _insert_json(format: Format, checked: bool, *, has_flags: bool) -> str:
             options.append(f"fields[{len(pointers)}]")
         given.append(f"coalesce({', '.join(options) or 'NULL::VARCHAR'}) AS {column}")
     checked = checked or not pointers
-    openers = "2 * strlen(text) - strlen(replace(text, '{', '')) - strlen(replace(text, '[', ''))"
-    needs_care = f"regexp_matches(if(flagged, text, ''), {literal(f'{_NOT_QUITE_JSON}|{_TEXT_NEEDS_CARE}')})"
     # OFFSET keeps the last filter from being pushed down, which would repeat the extraction.
-    clean = f"""FROM ({_FLAGGED_LINES if has_flags else _LINES})
-        WHERE starts_with(text, '{{') AND ends_with(text, '}}') {"AND json_valid(text)" if checked else ""}
-            {f"AND NOT {needs_care}" if has_flags else ""}
-            AND (strlen(text) <= {2 * limits.JSON_DEPTH} OR {openers} <= {limits.JSON_DEPTH})"""
-    return f"""{_INSERT}, number, millis, type, text, true, NULL
+    clean = f"""FROM lines
+        WHERE starts_with(text, '{{') AND ends_with(text, '}}') {"AND json_valid(text)" if checked else ""}"""
+    return f"""SELECT position, number, millis, type, text, true AS is_json
         FROM (SELECT *, {_SEQ} AS number, {_TS} AS millis
             FROM (SELECT position, text, {", ".join(given)},
                     try_cast(seq AS BIGINT) AS whole_seq, try_cast(ts AS BIGINT) AS whole_ts

@@ -55,7 +55,8 @@ class Follower:
             raise EvtuiError("a pipe cannot be followed; write it to a file and follow that")
         self._store, self._loader = store, store.loader
         self._files: dict[str, _File] = {}
-        self._changed = False
+        store.is_followed = True
+        self._changed = self._has_removed = False
         self._retiring: list[Artifact] = []
         self._rewritten: list[tuple[_File, list[Piece]]] = []
 
@@ -72,8 +73,8 @@ class Follower:
             return self._update(sorted(paths))
 
     def _update(self, paths: list[str]) -> bool:
-        source, first_id = self._store.source, self._loader.next_id
-        self._changed = False
+        source = self._store.source
+        self._changed = self._has_removed = False
         seen: set[str] = set()
         searched = []
         touched = set(paths) - {root.disk for root in source.roots}
@@ -92,7 +93,7 @@ class Follower:
         reused = self._replace_records()
         if self._changed:
             self._restore_bundle_parts()
-            self._store.settle(f"id >= {first_id} OR id IN ({number_list(reused)})")
+            self._store.settle(reused=reused, has_removed=self._has_removed)
         return self._changed
 
     def _visit(self, entry: Entry, root: Root, *, was_touched: bool) -> None:
@@ -137,14 +138,16 @@ class Follower:
             return
         stream.seek(0)
         head = stream.read(decoding.FIRST_READ)
-        text = decoding.whole_text(head)
+        found = reading.classify(entry.place, head, stream, may_grow=True)
+        stream.seek(len(head))
         if head.startswith(gateway_index.MAGIC):
             rows = gateway_index.runs(head + stream.read(limits.DATABASE_SIZE), _sidecar(entry))
             self._hold(file, GATEWAY_INDEX if rows else UNKNOWN, rows or [], None if rows else "binary")
-        elif head.startswith(gateway_index.SIDECAR_MAGIC) or reading.is_binary(text):
+        elif found.way in ("database", "binary"):
             self._hold(file, UNKNOWN, [], "binary")
-        elif lines := _as_log(entry.place, head, text):
-            self._start_log(file, *lines, text, stream)
+        elif found.way == "lines" and json.detect_encoding(head).startswith("utf-8"):
+            # Only UTF-8 can be cut at bytes.
+            self._start_log(file, found.format, found.is_json, found.start, stream)
         else:
             self._read_whole(file, entry.place, head + stream.read(limits.RECORD_SIZE))
 
@@ -240,6 +243,7 @@ class Follower:
         """Move old records aside, all at once, then hold the new ones. Returns the IDs used again."""
         database, secrets = self._store.database, self._store.secrets
         if self._retiring:
+            self._has_removed = True
             old = f"FROM internal.records WHERE artifact IN ({number_list(a.number for a in self._retiring)})"
             database.rows(f"DELETE FROM internal.retired WHERE id IN (SELECT id {old})")
             database.rows(f"INSERT INTO internal.retired SELECT * {old}")
@@ -283,15 +287,6 @@ def _sidecar(index: Entry) -> bytes:
         return b""
     with open(disk, "rb") as file:
         return file.read(limits.DATABASE_SIZE)
-
-
-def _as_log(place: str, head: bytes, text: str) -> tuple[Format, bool] | None:
-    """Like `as_lines`, for a large file or an event log. It must be UTF-8 to be cut at bytes."""
-    is_large = len(head) == decoding.FIRST_READ
-    if not (is_large or '"event"' in text or '"agent"' in text) or "8" not in json.detect_encoding(head):
-        return None
-    lines = reading.as_lines(place, text)
-    return lines if lines and (is_large or (lines[0].producer and "}\n" in text)) else None
 
 
 def _is_unfinished(last: Piece, format: Format, place: str, text: str) -> bool:

@@ -12,17 +12,15 @@ from evtui.formats.agent_mux import GATEWAY_INDEX
 from evtui.formats.agents.agent_mux import GATEWAY_LOG
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
-from evtui.formats.reading import as_lines, is_binary
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
 from evtui.sources import Entry, decoding
 from evtui.store.database import Database
-from evtui.store.load.bulk import Chunk
+from evtui.store.load.bulk import Block
 from evtui.store.load.secrets import Secrets
 from evtui.store.load.writing import Writer
 from evtui.store.record import Artifact
 
-_DATABASE_PARTS = (gateway_index.MAGIC, *gateway_index.SIDECAR_MAGIC)
 _RUN_ID = re.compile(r'(?<!\\)"runId": ?"([^"\\]+)"')
 
 
@@ -88,24 +86,21 @@ class Loader:
 
     def _read(self, artifact: Artifact, stream: IO[bytes]) -> None:
         head = stream.read(decoding.FIRST_READ)
-        if head.startswith(_DATABASE_PARTS):
+        found = reading.classify(artifact.place, head, stream)
+        if found.way == "database":
             artifact.note = "binary"
             self._databases[artifact.path] = artifact, head + stream.read(limits.DATABASE_SIZE)
             if sum(len(content) for _, content in self._databases.values()) > limits.DATABASE_SIZE:
                 self._read_databases()
-            return
-        blocks = decoding.blocks(head, stream)
-        block = next(blocks)
-        text = decoding.decode(block)
-        if is_binary(text):
+        elif found.way == "binary":
             self._list_binary(artifact)
+        elif found.way == "lines":
+            self.name(artifact, found.format, found.start)
+            self.stream(artifact, found.is_json, found.blocks)
         elif len(head) < decoding.FIRST_READ:
-            self._read_whole(artifact, text)
-        elif lines := as_lines(artifact.place, text):
-            self.name(artifact, lines[0], text)
-            self.stream(artifact, lines[1], chain([block], blocks))
+            self._read_whole(artifact, found.start)
         else:
-            self._read_large(artifact, text, chain([block], blocks))
+            self._read_large(artifact, found.start, found.blocks)
 
     def _read_databases(self) -> None:
         """Last, because a database's write-ahead log may come before it or after."""
@@ -183,8 +178,9 @@ class Loader:
         for block in filter(None, blocks):
             ended = decoding.line_ends(block)
             lines = ended + (not block.endswith(b"\n"))
-            chunk = Chunk(artifact, is_json, block, lines=lines, first_id=self.next_id, first_line=line)
-            self._writer.add_chunk(chunk)
+            self._writer.add_block(
+                Block(artifact, is_json, block, lines=lines, first_id=self.next_id, first_line=line)
+            )
             self._last_lines[artifact] = line + lines - 1
             self.next_id += lines
             line += ended

@@ -9,9 +9,12 @@ from evtui.formats.identifiers import FIELD_WITH_VALUE
 from evtui.masking import KnownSecrets, Leak, nearby, shapes
 from evtui.masking.private_keys import MOST_LINES, KeyReader
 from evtui.store.database import Database, Row, number_list
+from evtui.store.load.care import Care
 from evtui.store.record import Artifact
+from evtui.store.sql import literal
 
-_MOST_IN_ONE_PATTERN = 300
+_MOST_SOUGHT_APART, _MOST_IN_ONE_PATTERN = 3, 300
+_START = 10
 _PAGE = 20_000
 _ENDS_IN_WORD = re.compile(nearby.ENDS_IN_WORD)
 
@@ -25,8 +28,8 @@ class _Rewrite(NamedTuple):
 
 
 class Secrets:
-    def __init__(self, *, reveal: bool) -> None:
-        self.reveal = reveal
+    def __init__(self, care: Care, *, reveal: bool) -> None:
+        self.care, self.reveal = care, reveal
         self.leaks: dict[int, list[Leak]] = {}
         """By record."""
         self.originals: dict[int, str] = {}
@@ -52,7 +55,9 @@ class Secrets:
     def screen(self, record: int, text: str, is_json: bool) -> str:
         """The text to store. It is the same object if nothing changed."""
         key = KeyReader()
-        masked, leaks = masking.mask(text, is_json=is_json, identifiers=self.identifiers, key=key)
+        masked, leaks = masking.mask(
+            text, is_json=is_json, identifiers=self.identifiers, key=key, stretches=self.care.stretches
+        )
         if key.is_open:
             self._open_keys[record] = key
         if not is_json and _ENDS_IN_WORD.search(text[-60:]):
@@ -65,8 +70,8 @@ class Secrets:
         self.originals.setdefault(record, text)
         return masked
 
-    def sweep(self, database: Database, artifacts: Sequence[Artifact], fresh: str = "true") -> set[int]:
-        """Settle what no record shows by itself. Returns the artifacts that changed.
+    def sweep(self, database: Database, artifacts: Sequence[Artifact], fresh: str) -> dict[int, int]:
+        """Settle what no record shows by itself. Returns the artifact of each record that changed.
 
         `fresh` is a condition for the records since the last sweep. Only new values are sought in the others.
         """
@@ -78,15 +83,18 @@ class Secrets:
             return changed
         is_news = not found.leaks.keys() <= self.known.leaks.keys()
         among = "true" if is_news else fresh
-        self.identifiers |= _identifiers_holding(found, database, artifacts, among)
-        changed |= self._rewrite(database, list(self._without_identifiers(database)))
+        holding = _holding(database, among, found.leaks)
+        self.identifiers |= _identifiers_holding(found, database, artifacts, holding)
+        unmasked = list(self._without_identifiers(database))
+        changed |= self._rewrite(database, unmasked)
         spared = {value for identifier in self.identifiers for value in found.occurring(identifier)}
         self.known = KnownSecrets(
             leak for value, leak in found.leaks.items() if value not in spared or any(shapes.find(value, ""))
         )
         if self.known.leaks and not self.reveal:
-            for page in _pages(database, among, self.known.leaks):
-                changed |= self._rewrite(database, list(self._repeats(page)))
+            for page in _pages([*holding, *(change.record for change in unmasked)]):
+                rows = database.rows(f"SELECT id, artifact, text, is_json FROM internal.records WHERE {page}")
+                changed |= self._rewrite(database, list(self._repeats(rows)))
         return changed
 
     def _key_lines(self, database: Database) -> Iterator[_Rewrite]:
@@ -158,7 +166,7 @@ class Secrets:
             if leaks:
                 yield _Rewrite(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
 
-    def _rewrite(self, database: Database, changes: list[_Rewrite]) -> set[int]:
+    def _rewrite(self, database: Database, changes: list[_Rewrite]) -> dict[int, int]:
         for change in changes:
             self.leaks[change.record] = list(dict.fromkeys(change.leaks))
             if not change.leaks:
@@ -171,38 +179,34 @@ class Secrets:
             database.rows(
                 "UPDATE internal.records AS r SET text = m.text FROM internal.masked m WHERE r.id = m.id"
             )
-        return {change.artifact for change in changes}
+        return {change.record: change.artifact for change in changes}
+
+
+def _holding(database: Database, among: str, secrets: Collection[str]) -> list[int]:
+    """The records that may hold one of the secrets. This reads all their text, so it is done once."""
+    starts = sorted({secret[:_START] for secret in secrets})
+    if len(starts) <= _MOST_SOUGHT_APART:
+        holds = " OR ".join(f"contains(text, {literal(start)})" for start in starts)
+    elif len(starts) <= _MOST_IN_ONE_PATTERN:
+        holds = f"regexp_matches(text, {literal('|'.join(map(re.escape, starts)))})"
+    else:
+        holds = "true"
+    return database.value(f"SELECT list(id) FROM internal.records WHERE ({among}) AND ({holds})") or []
+
+
+def _pages(records: list[int]) -> Iterator[str]:
+    """Conditions on `id`."""
+    ids = sorted(set(records))
+    for start in range(0, len(ids), _PAGE):
+        page = ids[start : start + _PAGE]
+        yield f"id BETWEEN {page[0]} AND {page[-1]} AND id IN ({number_list(page)})"
 
 
 def _identifiers_holding(
-    secrets: KnownSecrets, database: Database, artifacts: Sequence[Artifact], among: str
+    secrets: KnownSecrets, database: Database, artifacts: Sequence[Artifact], holding: list[int]
 ) -> set[str]:
-    fields = database.rows(
-        f"""SELECT DISTINCT unnest(regexp_extract_all(text, $2)) FROM internal.records
-        WHERE ({among}) AND regexp_matches(text, $1)""",
-        *(_any_of(secrets.leaks), FIELD_WITH_VALUE),
-    )
-    identifiers = {field.rpartition('"')[2] for (field,) in fields}
-    identifiers.update(value for artifact in artifacts for value in artifact.ids.values())
+    identifiers = {value for artifact in artifacts for value in artifact.ids.values()}
+    for page in _pages(holding):
+        sql = f"SELECT DISTINCT unnest(regexp_extract_all(text, $1)) FROM internal.records WHERE {page}"
+        identifiers.update(field.rpartition('"')[2] for (field,) in database.rows(sql, FIELD_WITH_VALUE))
     return set(filter(secrets.occurring, identifiers))
-
-
-def _any_of(secrets: Collection[str]) -> str:
-    """A pattern for very many would be slower than no filter."""
-    return "|".join(map(re.escape, secrets)) if len(secrets) <= _MOST_IN_ONE_PATTERN else ""
-
-
-def _pages(database: Database, among: str, secrets: Collection[str]) -> Iterator[list[Row]]:
-    """The records that may hold one of the secrets."""
-    pattern = _any_of(secrets)
-    matching = (
-        f"SELECT list(id ORDER BY id) FROM internal.records WHERE ({among}) AND regexp_matches(text, $1)"
-    )
-    ids = database.value(matching, pattern) or []
-    for start in range(0, len(ids), _PAGE):
-        page = ids[start : start + _PAGE]
-        yield database.rows(
-            """SELECT id, artifact, text, is_json FROM internal.records
-            WHERE id BETWEEN $2 AND $3 AND regexp_matches(text, $1)""",
-            *(pattern, page[0], page[-1]),
-        )

@@ -21,6 +21,8 @@ BATCH_CHARACTERS = 2 * limits.MIB
 FIRST_BATCH_CHARACTERS = 300_000
 """Small, so that the first rows come early. Up to this much is screened quicker without DuckDB."""
 
+_CHUNK_SIZE = 6 * limits.MIB
+_MOST_BLOCKS = 64
 _WORKERS = 2
 _PER_RECORD = 100
 _BETWEEN_CHECKS = 4000
@@ -36,6 +38,7 @@ class Writer:
         self._database, self._secrets, self._cancelled = database, secrets, cancelled
         self._batch: Batch = []
         self._batched = 0
+        self._blocks: list[bulk.Block] = []
         self._screening: tuple[Batch, Future[set[int]]] | None = None
         self._pool = ThreadPoolExecutor(_WORKERS, "evtui-load")
         self._running: deque[Future[None]] = deque()
@@ -53,16 +56,27 @@ class Writer:
             self.flush()
         return True
 
-    def add_chunk(self, chunk: bulk.Chunk) -> None:
-        self._wait(_WORKERS)
-        self._running.append(self._pool.submit(self._write_chunk, chunk))
-        if not self.characters:
+    def add_block(self, block: bulk.Block) -> None:
+        last = self._blocks[-1] if self._blocks else block
+        if (last.artifact.format, last.is_json) != (block.artifact.format, block.is_json):
+            self._send_blocks()
+        self._blocks.append(block)
+        is_first = not self.characters
+        self.characters += len(block.content)
+        size = sum(len(each.content) for each in self._blocks)
+        if is_first or size >= _CHUNK_SIZE or len(self._blocks) >= _MOST_BLOCKS:
+            self._send_blocks()
+        if is_first:
             self._wait(0)
-        elif self.characters < bulk.PREFILTER_FROM < self.characters + 2 * len(chunk.content):
-            bulk.prepare()
-        self.characters += len(chunk.content)
+
+    def _send_blocks(self) -> None:
+        blocks, self._blocks = self._blocks, []
+        if blocks:
+            self._wait(_WORKERS)
+            self._running.append(self._pool.submit(self._write_blocks, blocks))
 
     def flush(self) -> None:
+        self._send_blocks()
         self._send_batch()
         self._finish_screening()
         self._wait(0)
@@ -82,7 +96,8 @@ class Writer:
             self._finish_screening()
             self._write_batch(batch, range(len(batch)))
         else:
-            suspects = self._pool.submit(bulk.suspects, self._database, [piece.text for _, _, piece in batch])
+            texts, are_json = [piece.text for *_, piece in batch], [piece.is_json for *_, piece in batch]
+            suspects = self._pool.submit(self._secrets.care.with_secrets, texts, are_json)
             self._finish_screening()
             self._screening = batch, suspects
 
@@ -109,22 +124,31 @@ class Writer:
             self._wait(_WORKERS)
             self._running.append(self._pool.submit(schema.insert_records, self._database, records))
 
-    def _write_chunk(self, chunk: bulk.Chunk) -> None:
-        artifact, offset = chunk.artifact, chunk.first_id - chunk.first_line
-        inserted, left = bulk.insert_clean_lines(self._database, chunk)
+    def _write_blocks(self, blocks: list[bulk.Block]) -> None:
+        chunk = bulk.Chunk(blocks)
+        left = list(zip(blocks, chunk.insert_clean_lines(self._database, self._secrets.care), strict=True))
         with self._counting:
-            artifact.count += inserted
+            for block, positions in left:
+                block.artifact.count += block.lines - len(positions)
         split = splitting.json_pieces if chunk.is_json else splitting.text_pieces
-        pieces = (piece for line, text in left for piece in split(text, line))
+        pieces = (
+            (block, splitting.with_decoding_problem(piece))
+            for block, positions in left
+            for line, text in bulk.texts_of(block, positions)
+            for piece in split(text, line)
+        )
         while records := [
-            building.record(offset + piece.line, artifact, piece, self._secrets, True)
-            for piece in map(splitting.with_decoding_problem, islice(pieces, _BETWEEN_CHECKS))
+            building.record(
+                block.first_id + piece.line - block.first_line, block.artifact, piece, self._secrets, True
+            )
+            for block, piece in islice(pieces, _BETWEEN_CHECKS)
         ]:
             self.stop_if_cancelled()
             schema.insert_records(self._database, records)
             with self._counting:
-                artifact.count += len(records)
-                artifact.problems += sum(record.problem is not None for record in records)
+                for record in records:
+                    record.artifact.count += 1
+                    record.artifact.problems += record.problem is not None
 
     def _wait(self, most: int) -> None:
         while len(self._running) > most:

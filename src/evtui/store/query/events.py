@@ -13,7 +13,7 @@ from evtui.store.query import transcripts
 from evtui.store.query.transcripts import LONGEST_INPUT
 from evtui.store.record import Artifact, Record
 from evtui.store.sql import FieldList, field_sql, fits_sql, has_key, literal, literal_list
-from evtui.store.store import RECORD_FIELDS, Store
+from evtui.store.store import RECORD_FIELDS, NewRecords, Store
 
 _STREAMED: tuple[Kind, ...] = ("draft", "stdout", "turn_start")
 """Most of a log, and of use only to the timeline and to mentions."""
@@ -108,21 +108,22 @@ def table(store: Store, *kinds: Kind) -> str:
     when one of its `kinds` is first asked for: a healthy run's diagnosis needs none of it.
     """
 
-    def build() -> None:
-        selects = [_select(each, logs, _first_pass(each)) for each, logs in _logs(store)]
+    def first_pass(new: NewRecords) -> Iterator[str]:
+        for producer, logs in _logs(store):
+            yield _select(producer, f"{logs} AND {new.condition}", _first_pass(producer))
         if any(transcripts.harnesses(store)):
-            selects.append(_calls_in_transcripts(store))
-        store.database.rows(f"CREATE OR REPLACE TABLE internal.events AS {' UNION ALL '.join(selects)}")
+            yield f"{_calls_in_transcripts(store)} AND {new.condition}"
 
-    def add_chatter() -> None:
+    def chatter(new: NewRecords) -> Iterator[str]:
+        yield "FROM internal.events LIMIT 0"
         for producer, logs in _logs(store):
             if _announces_sessions(producer):
-                store.database.rows(f"INSERT INTO internal.events {_select(producer, logs, _CHATTER)}")
+                yield _select(producer, f"{logs} AND {new.condition}", _CHATTER)
 
-    store.once("events", build)
+    events = store.extend("internal.events", first_pass)
     if any(kind in _CHATTER for kind in kinds):
-        store.once("chatter", add_chatter)
-    return "internal.events"
+        return f"(FROM {events} UNION ALL FROM {store.extend('internal.chatter', chatter)})"
+    return events
 
 
 def _calls_in_transcripts(store: Store) -> str:

@@ -1,5 +1,6 @@
 """Which record names which identifier. The table is built when a join or a query first needs it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evtui.formats import FORMATS
@@ -22,7 +23,7 @@ from evtui.store.query import events, leaves, paging, transcripts
 from evtui.store.query.scope import RecordScope
 from evtui.store.record import Record
 from evtui.store.sql import FieldList, has_key, key_names, literal, literal_list
-from evtui.store.store import RECORD_FIELDS, Store
+from evtui.store.store import RECORD_FIELDS, NewRecords, Store
 
 PATH_FIELD = "(path)"
 
@@ -76,22 +77,41 @@ def _build(store: Store) -> None:
     )
     # An export's manifest lists scenario names, which may look like identifiers.
     files = f"(FROM {store.files_table()} WHERE format <> {literal(EXPORT_MANIFEST.name)})"
-    source = f"internal.records JOIN {files} USING (artifact) JOIN internal.formats USING (format)"
-    may_name = f"declares OR regexp_matches(text, {literal(FIELD_NAME)})"
-    leaves.build(
-        store, f"SELECT id, artifact, text FROM {source} WHERE is_json AND NOT is_log AND ({may_name})"
+
+    def described(within: str) -> str:
+        records = f"(FROM internal.records WHERE {within})"
+        return f"{records} JOIN {files} USING (artifact) JOIN internal.formats USING (format)"
+
+    def in_fields(new: NewRecords) -> Iterator[str]:
+        source = described(new.condition)
+        may_name = f"declares OR regexp_matches(text, {literal(FIELD_NAME)})"
+        leaves.build(
+            store, f"SELECT id, artifact, text FROM {source} WHERE is_json AND NOT is_log AND ({may_name})"
+        )
+        yield _in_fields(store, source, new)
+        database.rows(f"DROP TABLE {leaves.TABLE}")
+
+    def words(new: NewRecords) -> Iterator[str]:
+        return (_words(store, described(page)) for page in paging.of_large_records(store, new.condition))
+
+    # A later record may say what an earlier one's identifier is, so only the reading of text is kept, not its meaning.
+    database.rows(
+        f"CREATE OR REPLACE TABLE internal.stated AS {_resolved(store.extend('internal.named', in_fields))}"
     )
-    database.rows(f"CREATE OR REPLACE TABLE internal.named AS {_in_fields(store, source)}")
-    database.rows(f"CREATE OR REPLACE TABLE internal.mentions AS {_resolved()}")
-    pages = paging.conditions(database) if paging.has_large_records(store) else ["true"]
-    for within in pages:
-        page = f"(FROM {source} WHERE {within})"
-        database.rows(f"INSERT INTO internal.mentions {_in_prose(store, page)}")
-    database.rows(f"INSERT INTO internal.mentions {_in_paths(source)}")
-    database.rows(f"DROP TABLE internal.named; DROP TABLE {leaves.TABLE}")
+    pages = (
+        [f"FROM {store.extend('internal.words', words)}"]
+        if store.is_followed
+        else words(NewRecords(0, store.settled))
+    )
+    for page in pages:
+        database.rows(f"INSERT INTO internal.stated {_in_prose(page)}")
+    store.extend("internal.in_paths", lambda new: [_in_paths(new)])
+    database.rows(
+        "CREATE OR REPLACE VIEW internal.mentions AS FROM internal.stated UNION ALL FROM internal.in_paths"
+    )
 
 
-def _in_fields(store: Store, source: str) -> str:
+def _in_fields(store: Store, source: str, new: NewRecords) -> str:
     """`record, artifact, kind, value, field`, with a bare run ID's kind still open in an unknown format."""
     return f"""
     WITH atoms AS MATERIALIZED (
@@ -101,7 +121,7 @@ def _in_fields(store: Store, source: str) -> str:
         SELECT record, artifact, false AS is_event, value AS text, field FROM atoms WHERE contains(value, '":')
         UNION ALL
         SELECT id, artifact, is_log, text, NULL FROM {source} WHERE NOT is_json AND contains(text, '":')
-        {_event_carriers(store)}
+        {_event_carriers(store, new)}
     ), inner_fields AS (
         SELECT record, artifact, field, string_split(replace(found, '\\', ''), '"') AS parts
         FROM (SELECT record, artifact, is_event, field,
@@ -120,12 +140,12 @@ def _in_fields(store: Store, source: str) -> str:
         UNION ALL
         SELECT record, artifact, k.kind, parts[4], concat_ws('.', field, parts[2])
         FROM inner_fields JOIN internal.field_kinds AS k ON k.name = parts[2]
-        {_in_events(store)}
+        {_in_events(store, new)}
     ) WHERE kind IS NOT NULL AND strlen(value) <= {LONGEST_IDENTIFIER}
         AND value NOT IN ({literal_list(NOT_IDENTIFIERS)})"""
 
 
-def _event_carriers(store: Store) -> str:
+def _event_carriers(store: Store, new: NewRecords) -> str:
     """The events whose output may be JSON, as further branches of a union."""
     selects = []
     for producer, logs in events.producers(store):
@@ -139,13 +159,13 @@ def _event_carriers(store: Store) -> str:
             field = " ".join(f"WHEN {literal(type)} THEN {literal(path)}" for type, path in types.items())
             selects.append(
                 f"""UNION ALL SELECT id, artifact, true, text, CASE type {field} END FROM internal.records
-                WHERE {logs} AND is_json AND type IN ({literal_list(types)})
+                WHERE {logs} AND {new.condition} AND is_json AND type IN ({literal_list(types)})
                     AND (contains(text, 'Id\\') OR contains(text, '_id\\'))"""
             )
     return " ".join(selects)
 
 
-def _in_events(store: Store) -> str:
+def _in_events(store: Store, new: NewRecords) -> str:
     """A log has too many events to walk each as a tree, so only the fields that its format declares."""
     selects = []
     for format, (producer, logs) in zip(events.formats(store), events.producers(store), strict=True):
@@ -162,18 +182,18 @@ def _in_events(store: Store) -> str:
             f"""UNION ALL SELECT id, artifact, CASE field {kind} END, value, field FROM (
                 SELECT id, artifact, {columns} FROM (
                     SELECT id, artifact, {fields.sql("text")} AS fields FROM internal.records
-                    WHERE {logs} AND is_json AND NOT {events.may_be(producer, ["stderr", "stdout"])}
+                    WHERE {logs} AND {new.condition} AND is_json AND NOT {events.may_be(producer, ["stderr", "stdout"])}
                         AND {has_key("|".join(kinds))})
             ) UNPIVOT (value FOR field IN (COLUMNS(* EXCLUDE (id, artifact))))"""
         )
     return " ".join(selects)
 
 
-def _resolved() -> str:
+def _resolved(named: str) -> str:
     """Settle the open kinds, the scopes of tasks and steps, and what the test runner made up."""
     return f"""
     WITH named AS MATERIALIZED (
-        SELECT n.*, scenario, scope, scraped FROM internal.named AS n
+        SELECT n.*, scenario, scope, scraped FROM {named} AS n
         JOIN internal.files USING (artifact) JOIN internal.formats USING (format)
     ), owners AS (
         SELECT scenario, key AS kind, json_extract_string(ids, '$.' || key) AS value, scope
@@ -205,8 +225,8 @@ def _resolved() -> str:
     ORDER BY n.record"""
 
 
-def _in_prose(store: Store, source: str) -> str:
-    """Identifiers that some field names, where they merely occur. Tasks, steps and plans are ordinary words."""
+def _words(store: Store, source: str) -> str:
+    """`id, scenario, value` for whatever in prose could be an identifier, other than those of its own file."""
     words = rf"regexp_extract_all(text, '{UUID}|[0-9A-Z]{{26}}') || regexp_extract_all(text, '[\w-]{{8,}}')"
     own = [paths for producer, _ in events.producers(store) for paths in (producer.run, producer.tool_call)]
     own_fields = literal(f'''"(?:{"|".join(key_names("|".join(own)))})":"[^"]*"''')
@@ -214,34 +234,40 @@ def _in_prose(store: Store, source: str) -> str:
     if any(transcripts.harnesses(store)):
         kinds = literal_list(("prompt", "reply", "call", "error", "hook", "session_start", *RESULTS))
         has_prose += f" OR id IN (SELECT id FROM {transcripts.table(store)} WHERE kind IN ({kinds}))"
-    return f"""
-    WITH known AS (
-        SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength
-        FROM (SELECT scenario, kind, value, strength FROM internal.mentions UNION ALL
-            SELECT scenario, key, json_extract_string(ids, '$.' || key), 'field'
-            FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files))
-        WHERE kind NOT IN ({literal_list(SCOPED_KINDS)}) AND regexp_matches(value, '[0-9_]') GROUP BY ALL
-    ), found AS (
+    return f"""SELECT id, scenario, value FROM (
         SELECT id, scenario, ids, unnest(list_distinct({words})) AS value
         FROM (SELECT id, scenario, ids, if(is_log, regexp_replace(text, {own_fields}, '', 'g'), text)
                 || ' ' || if(is_log, '', regexp_extract(path, '[^/]*$')) AS text
-            FROM {source} WHERE NOT is_log OR {has_prose})
+            FROM {source} WHERE NOT is_log OR {has_prose}))
+    WHERE regexp_matches(value, '[0-9_]') AND NOT contains(ids, '"' || value || '"')"""
+
+
+def _in_prose(words: str) -> str:
+    """Identifiers that some field names, where they merely occur. Tasks, steps and plans are ordinary words."""
+    return f"""
+    WITH known AS (
+        SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength
+        FROM (SELECT scenario, kind, value, strength FROM internal.stated UNION ALL
+            SELECT scenario, key, json_extract_string(ids, '$.' || key), 'field'
+            FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files))
+        WHERE kind NOT IN ({literal_list(SCOPED_KINDS)}) GROUP BY ALL
     )
-    SELECT id, found.scenario, kind, found.value, NULL, NULL, strength FROM found JOIN known USING (scenario, value)
-    WHERE NOT contains(ids, '"' || found.value || '"')
-        AND NOT EXISTS (FROM internal.mentions AS m WHERE m.record = id AND m.value = found.value)"""
+    SELECT id, found.scenario, kind, found.value, NULL, NULL, strength
+    FROM ({words}) AS found JOIN known USING (scenario, value)
+    WHERE NOT EXISTS (FROM internal.stated AS m WHERE m.record = id AND m.value = found.value)"""
 
 
-def _in_paths(source: str) -> str:
+def _in_paths(new: NewRecords) -> str:
     """What a file's name or folder says of all its records, unless a field says it too."""
     return f"""
-    SELECT id, scenario, key, value, if(key IN ({literal_list(SCOPED_KINDS)}), scope, NULL), '{PATH_FIELD}',
-        if(key = 'agent_run' AND regexp_full_match(value, '{MADE_UP_RUN}'), 'synthesized', 'field')
-    FROM internal.records JOIN (
-        SELECT artifact, scenario, scope, key, json_extract_string(ids, '$.' || key) AS value
+    SELECT id AS record, scenario, key AS kind, value, if(key IN ({literal_list(SCOPED_KINDS)}), scope, NULL) AS scope,
+        '{PATH_FIELD}' AS field, strength
+    FROM (FROM internal.records WHERE {new.condition}) JOIN (
+        SELECT artifact, scenario, scope, key, json_extract_string(ids, '$.' || key) AS value,
+            if(key = 'agent_run' AND regexp_full_match(value, '{MADE_UP_RUN}'), 'synthesized', 'field') AS strength
         FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files)) AS owner USING (artifact)
     WHERE value NOT IN ({literal_list(NOT_IDENTIFIERS)}) AND NOT EXISTS (
-        FROM internal.mentions AS m WHERE m.record = id AND m.kind = owner.key AND m.value = owner.value)"""
+        FROM internal.stated AS m WHERE m.record = id AND m.kind = owner.key AND m.value = owner.value)"""
 
 
 def of_record(store: Store, record: int) -> list[Mention]:

@@ -2,39 +2,24 @@
 
 import itertools
 import weakref
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from evtui.formats.events import Kind
 from evtui.formats.identifiers import Identifier
 from evtui.store.database import number_list
-from evtui.store.query import calls, events, filters, mentions, transcripts
+from evtui.store.query import calls, filters, mentions
 from evtui.store.query.calls import ToolCall
-from evtui.store.query.scope import not_among
-from evtui.store.record import Artifact, Record
-from evtui.store.sql import key_names, literal, literal_list
+from evtui.store.record import Record
+from evtui.store.sql import literal
 from evtui.store.store import Store
 
 PAUSE, BREAK, WHOLE = -1, 0, 1
 """The parts of a record: a long pause and a break in `seq` before it, and the record. Higher parts lie inside it."""
 
+_LONGEST_TAIL = 20_000
 _NEARBY, _NEIGHBOURHOOD = 64, 5000
-_TALK: tuple[Kind, ...] = ("reply", "call")
 _numbers = itertools.count(1)
-_FILE_COLUMNS = {"artifact": "INTEGER", "stream": "INTEGER", "from_one": "BOOLEAN", "is_log": "BOOLEAN"}
-_HINT_COLUMNS = {"id": "BIGINT", "part": "INTEGER", "ts": "DOUBLE", "story": "BOOLEAN"}
 _unused: weakref.WeakKeyDictionary[Store, list[str]] = weakref.WeakKeyDictionary()
-
-
-class Hint(NamedTuple):
-    """What the joins know of a record: a time for one that has none, and whether it is part of the story."""
-
-    record: int
-    part: int = WHOLE
-    ts: float | None = None
-    """For a pause, its length."""
-    story: bool | None = None
 
 
 class Slot(NamedTuple):
@@ -65,8 +50,9 @@ class Order:
     extent: float | None
     """From its earliest time to its latest, if it has any."""
 
-    def __init__(self, store: Store, select: str) -> None:
-        self.store, self._table = store, f"internal.order_{next(_numbers)}"
+    def __init__(self, store: Store, select: str, base: "tuple[Order, int] | None" = None) -> None:
+        """With a `base`, the entries before a position are those of another order, and are not copied."""
+        self.store, self._table, self._base = store, f"internal.order_{next(_numbers)}", base
         self._located: dict[tuple[int, int], Slot | None] = {}
         self._grouped: dict[int, FoldGroup] = {}
         # A table is dropped by the next build: a finalizer could run in the middle of any thread's query.
@@ -75,6 +61,8 @@ class Order:
         for table in [unused.pop() for _ in unused[:]]:
             store.database.rows(f"DROP TABLE IF EXISTS {table}")
         store.database.rows(f"CREATE TABLE {self._table} AS {select}")
+        if base:
+            self._table = f"(FROM {base[0]._table} WHERE position < {base[1]} UNION ALL FROM {self._table})"
         ((self.size, self.groups, self.highest_seq, self.extent),) = store.database.rows(
             f"SELECT count(*), coalesce(max(grp) + 1, 0), max(seq), max(ts) - min(ts) FROM {self._table}"
         )
@@ -142,6 +130,28 @@ class Order:
             ORDER BY 1""",
         )
 
+    def continued(self, tail: "Order", anchor: Slot, *, first_new: int) -> "Order | None":
+        """This order up to an entry, and another from there on. None unless that only adds new records after it."""
+        same = tail.entry(anchor.record, anchor.part)
+        if same is None or same.is_head != anchor.is_head:
+            return None
+        theirs = tail.between(0, tail.size)
+        mine = [(slot.record, slot.part) for slot in self.between(anchor.position, self.size)]
+        if mine != [(slot.record, slot.part) for slot in theirs[same.position :] if slot.record < first_new]:
+            return None
+        if any(slot.record >= first_new for slot in theirs[: same.position]):
+            return None
+        base, position = self._base or (self, anchor.position)
+        is_shared = position <= anchor.position and self.size - position < _LONGEST_TAIL
+        return Order(
+            self.store,
+            f"""FROM {self._table} WHERE position >= {position if is_shared else 0} AND position < {anchor.position}
+            UNION ALL SELECT position + {anchor.position - same.position}, grp + {anchor.group - same.group},
+                head, id, part, ts, previous, seq
+            FROM {tail._table} WHERE position >= {same.position}""",
+            base=(base, position) if is_shared else None,
+        )
+
     def after(self, origin: int, *, backwards: bool) -> Slot | None:
         """In a filtered order, the entry past a position of the order that it came from, wrapping round."""
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
@@ -173,124 +183,6 @@ class Order:
             conditions.insert(0, f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})")
         found = (self._entries(f"part = {WHOLE} AND {condition}", 1, order) for condition in conditions)
         return next((entries[0] for entries in found if entries), None)
-
-
-def arrange(
-    store: Store,
-    artifacts: Sequence[Artifact],
-    hints: Sequence[Hint],
-    first: int | None = None,
-    *,
-    is_live: bool = False,
-    without: frozenset[int] = frozenset(),
-) -> Order:
-    """Each stream in `seq` order, merged by time. While loading, only the `first` so many records.
-
-    Streams without any time come last, or first if the evidence is followed, so that the end is the newest.
-    """
-    streams: dict[object, int] = {}
-    files = [
-        (
-            artifact.number,
-            streams.setdefault(artifact.stream or artifact.path, len(streams)),
-            artifact.format.layer != "replay",
-            artifact.format.syntax == "lines",
-        )
-        for artifact in artifacts
-    ]
-    prefix = f"internal.order_{next(_numbers)}"
-    wanted = f"id <= {first}" if first else not_among(without)
-    source = f"(FROM internal.records WHERE {wanted}) AS r JOIN {prefix}_files USING (artifact)"
-    # Beside events, a file that has none gets no row of its own.
-    has_events = len(streams) > 1 and any(artifact.format.ts and artifact.count for artifact in artifacts)
-    usual = f"""CASE {_in_transcripts(store, has_hints=bool(hints))}
-        WHEN type IS NOT NULL AND (r.ts IS NOT NULL OR is_log OR NOT {has_events})
-            THEN {_story(store, artifacts, source, first)}
-        WHEN is_log OR r.ts IS NOT NULL OR {len(streams) == 1} THEN true WHEN {has_events} THEN false END"""
-    try:
-        store.database.replace(f"{prefix}_files", _FILE_COLUMNS, files)
-        store.database.replace(f"{prefix}_hints", _HINT_COLUMNS, hints)
-        return Order(store, _arranged(artifacts, prefix, source, usual, is_live=is_live))
-    finally:
-        store.database.rows(f"DROP TABLE IF EXISTS {prefix}_files; DROP TABLE IF EXISTS {prefix}_hints")
-
-
-def _story(store: Store, artifacts: Sequence[Artifact], source: str, first: int | None) -> str:
-    """Whether a record with a type belongs to the story."""
-    routine = defaultdict(list)
-    for artifact in artifacts:
-        if artifact.format.routine:
-            routine[artifact.format.routine].append(artifact.number)
-    folded = " OR ".join(
-        f"(type IN ({literal_list(sorted(types))}) AND artifact IN ({number_list(numbers)}))"
-        for types, numbers in routine.items()
-    )
-    is_usual = f"NOT ({folded or 'false'})"
-    if not any(artifact.format.producer for artifact in artifacts):
-        return is_usual
-    is_draft, is_reply = events.is_of(store, "draft"), events.is_of(store, "reply")
-    # A draft counts only if it is the last before a new turn, with no reply to finish it.
-    never_finished = f"""id IN (SELECT id FROM (
-            SELECT id, artifact, {is_draft} AS is_draft, {is_reply} AS is_reply FROM {source}
-            WHERE {events.is_of(store, "draft", "reply", "turn_start")})
-        QUALIFY is_draft
-            AND NOT coalesce(lead(is_draft OR is_reply) OVER (PARTITION BY artifact ORDER BY id), false))"""
-    never_whole = "false" if first else f"id IN (SELECT call FROM {calls.table(store)})"
-    replies = [
-        reply.message for producer, _ in events.producers(store) for reply in producer.of_kind("reply")
-    ]
-    empty_fields = [f'"{name}":""' for name in key_names("|".join(replies))]
-    is_empty = " OR ".join(f"contains(text, {literal(field)})" for field in empty_fields)
-    return f"""CASE WHEN {is_draft} THEN {"false" if first else never_finished}
-        WHEN {events.is_of(store, "stderr")} THEN true
-        WHEN {is_reply} THEN NOT ({is_empty or "false"})
-        WHEN {events.is_of(store, "partial_call")} THEN {never_whole} ELSE {is_usual} END"""
-
-
-def _in_transcripts(store: Store, *, has_hints: bool) -> str:
-    """Branches of a CASE. Until the hints name a transcript's story, its types must do."""
-    return " ".join(
-        f"WHEN {files} THEN coalesce({events.may_be(harness, () if has_hints else _TALK)}, false)"
-        for harness, files in transcripts.harnesses(store)
-    )
-
-
-def _arranged(artifacts: Sequence[Artifact], prefix: str, source: str, usual: str, *, is_live: bool) -> str:
-    """`usual` is whether a record of `source` is part of the story, or NULL if only the first of its file is."""
-    # A line that cannot be read stays behind the line before it.
-    carried = "last_value(seq IGNORE NULLS) OVER (PARTITION BY stream ORDER BY id)"
-    rank = f"coalesce({carried if any(a.problems for a in artifacts) else 'seq'}, 0)"
-    return f"""
-    WITH own AS (
-        SELECT id, stream, seq, from_one, coalesce(r.ts, h.ts) AS ts, {rank} AS rank,
-            problem IS NOT NULL AND problem NOT LIKE 'text%' AS damaged, h.story AS hinted,
-            {usual} AS usual
-        FROM {source} LEFT JOIN (FROM {prefix}_hints WHERE part = {WHOLE}) AS h USING (id)
-    ), streamed AS MATERIALIZED (
-        SELECT id, stream, seq, ts, rank, max(ts) OVER w AS reached,
-            damaged OR coalesce(hinted, usual, row_number() OVER w = 1) AS story,
-            coalesce(lag(seq IGNORE NULLS) OVER w, if(from_one AND seq > 0, 0, NULL)) AS previous
-        FROM own WINDOW w AS (PARTITION BY stream ORDER BY rank, id ROWS UNBOUNDED PRECEDING)
-    ), entries AS (
-        SELECT id, {WHOLE} AS part, stream, rank, seq, ts, reached, story, NULL AS previous FROM streamed
-        UNION ALL
-        SELECT id, {BREAK}, stream, rank, seq, NULL, reached, true, previous FROM streamed WHERE seq <> previous + 1
-        UNION ALL
-        SELECT id, {PAUSE}, stream, rank, NULL, NULL, reached, true, pause::BIGINT
-        FROM streamed JOIN (SELECT id, ts AS pause FROM {prefix}_hints WHERE part = {PAUSE}) USING (id)
-        UNION ALL
-        SELECT id, part, -1, 0, NULL, ts, ts, story, NULL FROM {prefix}_hints
-        WHERE part > {WHOLE} AND id IN (SELECT id FROM streamed WHERE seq IS NULL)
-    ), placed AS (
-        SELECT *, row_number() OVER w - 1 AS position, sum(story::INTEGER) OVER w AS heads,
-            first_value(story) OVER w AS opens_with_head
-        FROM entries LEFT JOIN (SELECT stream, min(ts) AS began FROM streamed GROUP BY 1) USING (stream)
-        WINDOW w AS (ORDER BY coalesce(reached, began) NULLS {"FIRST" if is_live else "LAST"}, stream, rank, id, part
-            ROWS UNBOUNDED PRECEDING)
-    )
-    SELECT position, (heads - opens_with_head::INTEGER)::BIGINT AS grp, story OR position = 0 AS head,
-        id, part, ts, previous, seq
-    FROM placed ORDER BY position"""
 
 
 def count_naming(store: Store, identifier: Identifier, scenario: str | None) -> int:

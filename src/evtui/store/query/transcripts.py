@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from evtui import limits
@@ -9,9 +10,10 @@ from evtui.formats.events import CALLS, RESULTS, Fault, Kind
 from evtui.formats.harnesses import Harness, harness_of, in_block
 from evtui.store.database import number_list
 from evtui.store.sql import FieldList, denoised, fits_sql, literal, literal_list
-from evtui.store.store import Store
+from evtui.store.store import NewRecords, Store
 
 LONGEST_INPUT = 300
+_TABLE = "internal.steps"
 _LONGEST_SDK_COMMAND = 4000
 # The plugin's instructions call the CLI through a variable, and `npx` by its package.
 _DRIVES_A_RUN = (
@@ -71,25 +73,25 @@ def harnesses(store: Store) -> Iterator[tuple[Harness, str]]:
 
 def table(store: Store) -> str:
     """Only for a store that has a transcript."""
-    store.once("steps", lambda: _build(store))
-    return "internal.steps"
+    return store.extend(_TABLE, partial(_selects, store))
 
 
-def _build(store: Store) -> None:
-    database = store.database
-    selects = (_select(harness, files, "internal.records", block=0) for harness, files in harnesses(store))
-    database.rows(f"CREATE OR REPLACE TABLE internal.steps AS {' UNION ALL '.join(selects)}")
-    source = "internal.records"
+def _selects(store: Store, new: NewRecords) -> Iterator[str]:
+    """Each record's first block, then the second of those that have one, and so on."""
+    database, source = store.database, "internal.records"
+    for harness, files in harnesses(store):
+        yield _select(harness, f"{files} AND {new.condition}", source, block=0)
     for block in range(1, limits.BLOCKS):
-        longer = f"SELECT id FROM internal.steps WHERE block = {block - 1} AND has_more"
+        longer = f"SELECT id FROM {_TABLE} WHERE block = {block - 1} AND has_more AND {new.condition}"
         if not database.value(f"{longer} LIMIT 1"):
             break
-        database.rows(f"CREATE OR REPLACE TABLE internal.blocks AS FROM {source} WHERE id IN ({longer})")
+        database.rows(
+            f"CREATE OR REPLACE TABLE internal.blocks AS FROM {source} WHERE {new.condition} AND id IN ({longer})"
+        )
         source = "internal.blocks"
         for harness, files in harnesses(store):
             if harness.blocks:
-                select = _select(in_block(harness, block), files, source, block=block)
-                database.rows(f"INSERT INTO internal.steps {select}")
+                yield _select(in_block(harness, block), files, source, block=block)
     database.rows("DROP TABLE IF EXISTS internal.blocks")
 
 

@@ -1,0 +1,69 @@
+"""What agents write and read: prose with their words, real source code, and now and then a true secret."""
+
+import sysconfig
+from functools import cache
+from pathlib import Path
+
+from builder import World
+
+AREAS = (
+    *("cache", "parser", "router", "session", "ledger", "schema", "upload", "search", "config", "worker"),
+    *("billing", "report", "export", "layout", "queue", "stream", "client", "server", "locale", "mailer"),
+)
+_ORDINARY = (
+    *AREAS,
+    *("the", "a", "is", "to", "and", "of", "in", "now", "that", "when", "I", "will", "it", "with", "for") * 3,
+    *(
+        "reads",
+        "checks",
+        "returns",
+        "fails",
+        "test",
+        "module",
+        "function",
+        "missing",
+        "should",
+        "`main`",
+        "401",
+    ),
+)
+_SENSITIVE = ("token", "key", "secret", "password")
+_SHARE_OF_SENSITIVE = 0.02
+_NOT_THE_LIBRARY = {"site-packages", "test", "tests", "idle_test", "encodings", "pydoc_data"}
+
+
+@cache
+def standard_library() -> str:
+    root = Path(sysconfig.get_path("stdlib"))
+    paths = (path for path in root.rglob("*.py") if _NOT_THE_LIBRARY.isdisjoint(path.relative_to(root).parts))
+    return "".join(path.read_text(encoding="utf-8", errors="replace") for path in sorted(paths))
+
+
+class Content:
+    """`is_plain` gives as much text, but with no sensitive word and no code."""
+
+    def __init__(self, world: World, *, is_plain: bool = False) -> None:
+        self._world, self._random, self._is_plain = world, world.random, is_plain
+        self._code = standard_library()
+        if is_plain:
+            lines = (self.prose(8) for _ in range(40_000))
+            self._code = "\n".join(lines)
+
+    def prose(self, words: int) -> str:
+        chosen = self._random.choices(_ORDINARY, k=words)
+        for number in range(words):
+            if self._random.random() < _SHARE_OF_SENSITIVE and not self._is_plain:
+                chosen[number] = self._random.choice(_SENSITIVE)
+        return " ".join(chosen)
+
+    def code(self, size: int) -> str:
+        """Whole lines, from anywhere."""
+        start = self._code.index("\n", self._random.randrange(len(self._code) - size - 1000)) + 1
+        return self._code[start : self._code.index("\n", start + size)]
+
+    def size(self, median: int, spread: float, most: int) -> int:
+        return min(round(median * self._random.lognormvariate(0, spread)), most)
+
+    def settings(self) -> str:
+        """What `cat .env` prints."""
+        return f"PORT=8080\nANTHROPIC_API_KEY={self._world.fake_secret()}\n"
