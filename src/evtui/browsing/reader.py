@@ -1,5 +1,6 @@
 """Reads a workspace in stages, and publishes a snapshot of each."""
 
+import gc
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,7 +34,7 @@ class Reader:
         self._work_out(shows_stages=self._has_preview)
 
     def follow(self) -> None:
-        self._workspace.watch(lambda: self._work_out(shows_stages=False), self._stopped)
+        self._workspace.watch(self._take_in, self._stopped)
 
     def interrupt(self, thread: threading.Thread) -> None:
         """Stop the query that a thread is waiting for."""
@@ -46,7 +47,15 @@ class Reader:
         self._stopped.set()
         self._workspace.close()
 
-    def _work_out(self, *, shows_stages: bool) -> None:
+    def _take_in(self) -> None:
+        """On a long log the new rows go out ahead of their joins, for which a jump then waits."""
+        self._work_out(shows_stages=False, joins_later=self._has_preview)
+        with suppress(EvtuiError):  # The jump says why.
+            mentions.table(self._workspace.store)
+        # An old snapshot refers to itself, and its tables stay in DuckDB until it is collected.
+        gc.collect()
+
+    def _work_out(self, *, shows_stages: bool, joins_later: bool = False) -> None:
         """If a stage fails, the one before it serves."""
         snapshot = Snapshot(self._workspace, Stage.LOADED)
         try:
@@ -55,7 +64,8 @@ class Reader:
             snapshot = Snapshot(self._workspace, Stage.DIAGNOSED, snapshot if shows_stages else None)
             if shows_stages:
                 self._publish(self._prepared(snapshot))
-            mentions.table(self._workspace.store)
+            if not joins_later:
+                mentions.table(self._workspace.store)
             snapshot.stage = Stage.JOINED
         except Cancelled:
             raise

@@ -16,7 +16,8 @@ from evtui.formats.format import Format
 WIDTH = 300
 LONGEST_FIELD = 4 * WIDTH
 TEMPLATE_FIELD = re.compile(r"\{([^}]+)\}")
-SPACE = r"[ \t\r\n]+"
+SPACE = r"[ \t\r\n]{2,}|[\t\r\n]"
+"""What becomes one space. Replacing each single space too would take most of a summary's time."""
 
 
 @cache

@@ -15,7 +15,7 @@ from evtui.sources.folders import Root, walk_below
 from evtui.sources.source import Source
 from evtui.sources.walking import Folder, reason_never_to_read
 
-_TICK_MS = 200
+_TICK_MS = 100
 _SECONDS_BETWEEN_SCANS = 2.0
 _IDLE_PER_SCAN = 30
 _ABOUT_TO_BE_RENAMED = re.compile(r"\.tmp(?:[-.][^/]*)?$")

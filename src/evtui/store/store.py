@@ -43,6 +43,11 @@ class NewRecords(NamedTuple):
     def condition(self) -> str:
         return f"id >= {self.start} AND id < {self.stop}"
 
+    @property
+    def halves(self) -> "list[NewRecords]":
+        middle = (self.start + self.stop) // 2
+        return [NewRecords(self.start, middle), NewRecords(middle, self.stop)]
+
 
 class Store:
     """While `load` runs on one thread, others may read `artifacts`, and call `get` and `select`."""

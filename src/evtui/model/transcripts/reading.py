@@ -34,11 +34,23 @@ def read(records: Records) -> list[Transcript]:
             parent.subagents.append(transcript)
         _add_further_origins(transcript, by_id)
     sessions = [transcript for transcript in found if transcript.parent is None]
+    _fetch_last_replies(records.store, sessions)
     for session in sessions:
         for agent in session.with_subagents():
             results = [each.result for each in session.sdk_calls if each.result and each.transcript is agent]
             session.sdk_results += agent.events_at(results)
     return sessions
+
+
+def _fetch_last_replies(store: Store, sessions: list[Transcript]) -> None:
+    """Each is needed to tell how its session ends. One query for all spares one for each."""
+    replies = [
+        next((step for step in reversed(each.steps) if step.kind == "reply"), None) for each in sessions
+    ]
+    records = store.get_many(reply.record for reply in replies if reply)
+    for session, reply in zip(sessions, replies, strict=True):
+        if reply:
+            session.fetched[reply.record] = records[reply.record]
 
 
 def _in_file(store: Store, file: Artifact, harness: Harness) -> Transcript:

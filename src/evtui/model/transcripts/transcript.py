@@ -10,6 +10,7 @@ from evtui.formats.harnesses import Harness, in_block
 from evtui.model.agent.events import AgentEvent, agent_event
 from evtui.model.agent.runs import AgentRun, Calls
 from evtui.model.facts import Cite
+from evtui.store import Record
 from evtui.store.query.transcripts import Stated, TranscriptStep
 
 __all__ = ["ACTS", "Exchange", "Origin", "Transcript", "TranscriptStep"]
@@ -66,6 +67,8 @@ class Transcript(AgentRun):
     subagents: "list[Transcript]" = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
     """The nearest first."""
+    fetched: dict[int, Record] = field(default_factory=dict)
+    """Records that are at hand, by ID."""
 
     @property
     def label(self) -> str:
@@ -123,7 +126,7 @@ class Transcript(AgentRun):
             yield from subagent.with_subagents()
 
     def events_at(self, steps: Sequence[TranscriptStep]) -> list[AgentEvent]:
-        records = self.store.get_many(step.record for step in steps)
+        records = self.fetched | self.store.get_many({step.record for step in steps} - self.fetched.keys())
         found = (agent_event(records[step.record], in_block(self.producer, step.block)) for step in steps)
         return [event for event in found if event]
 

@@ -60,7 +60,8 @@ def to_parquet(store: Store, tables: Tables, scope: Scope, out: Path) -> int:
             if table == "records" and paging.has_large_records(store):
                 _copy_in_pages(store, select, _STAGED)
                 select = f"FROM {_STAGED}"
-            _write(store, f"COPY ({select}) TO {literal(f'{scratch}/{table}.parquet')} (COMPRESSION zstd)")
+            target = literal(f"{scratch}/{table}.parquet")
+            _write(store, f"COPY ({select}) TO {target} (COMPRESSION zstd, COMPRESSION_LEVEL 1)")
             _write(store, f"DROP TABLE IF EXISTS {_STAGED}")
             shutil.move(f"{scratch}/{table}.parquet", out)
     return len(tables.about) + 1

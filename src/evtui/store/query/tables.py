@@ -18,7 +18,7 @@ from evtui.formats.format import TypedView
 from evtui.store.database import Row
 from evtui.store.query import mentions
 from evtui.store.query.scope import RecordScope
-from evtui.store.sql import field_sql, literal, summary_sql
+from evtui.store.sql import FieldList, field_sql, literal, summary_sql
 from evtui.store.store import Store
 
 _READS = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
@@ -154,11 +154,11 @@ class Tables:
             f"""CREATE OR REPLACE VIEW {self._described} AS
             SELECT id, scenario, path, line, layer, stream, seq, epoch_ms(ts) AS ts, type,
                 {summary_sql([format for format in FORMATS if format in present])} AS summary,
-                body, problem, format, text, ids
+                body, problem, format, text, ids, is_json
             FROM (SELECT r.*, f.* EXCLUDE (artifact, problem), CASE WHEN is_json THEN text END::JSON AS body
                 FROM internal.records AS r JOIN {self._store.files_table()} AS f USING (artifact) WHERE {within})"""
         )
-        self._view("records", f"SELECT * EXCLUDE (ids) FROM {self._described}")
+        self._view("records", f"SELECT * EXCLUDE (ids, is_json) FROM {self._described}")
 
     @property
     def _described(self) -> str:
@@ -171,10 +171,12 @@ class Tables:
 
     def _typed(self, view: TypedView) -> None:
         self.ensure("records")
-        columns = ", ".join(f"{_column(paths)} AS {name}" for name, paths in view.columns.items())
+        fields = FieldList()
+        columns = ", ".join(f"{_column(paths, fields)} AS {name}" for name, paths in view.columns.items())
         formats = ", ".join(literal(format.name) for format in FORMATS if format.view == view.name)
-        select = f"SELECT {_COMMON}, {columns}, body FROM {self._described}"
-        self._view(view.name, f"{select} WHERE format IN ({formats}) AND body IS NOT NULL")
+        parsed = f"""SELECT *, {fields.sql("text")} AS fields FROM {self._described}
+            WHERE format IN ({formats}) AND is_json"""
+        self._view(view.name, f"SELECT {_COMMON}, {columns}, body FROM ({parsed})")
 
     def _provided(self, table: DerivedTable) -> None:
         declared = (column.partition(":") for column in table.columns.split())
@@ -183,12 +185,17 @@ class Tables:
         self._store.database.replace(self.qualified(table.name), columns, rows)
 
 
-def _column(declared: str) -> str:
+def _column(declared: str, fields: FieldList) -> str:
     paths, _, kind = declared.partition("::")
     options = [
-        field_sql(path[1:], "ids") if path.startswith("@") else field_sql(path) for path in paths.split("|")
+        field_sql(path[1:], "ids") if path.startswith("@") else _field(path, fields)
+        for path in paths.split("|")
     ]
     return f"try_cast(coalesce({', '.join(options)}) AS {kind or 'VARCHAR'})"
+
+
+def _field(path: str, fields: FieldList) -> str:
+    return field_sql(path) if path.startswith(("#", "$")) else fields.take(path)
 
 
 def _as_json(cell: object) -> values.Json:

@@ -17,6 +17,7 @@ PAUSE, BREAK, WHOLE = -1, 0, 1
 """The parts of a record: a long pause and a break in `seq` before it, and the record. Higher parts lie inside it."""
 
 _LONGEST_TAIL = 20_000
+_FEW = 200
 _NEARBY, _NEIGHBOURHOOD = 64, 5000
 _numbers = itertools.count(1)
 _unused: weakref.WeakKeyDictionary[Store, list[str]] = weakref.WeakKeyDictionary()
@@ -181,6 +182,11 @@ class Order:
             ids = [entry.record for entry in self.between(start, start + _NEARBY)] or [0]
             near = f"position >= {start} AND position < {start + _NEARBY}"
             conditions.insert(0, f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})")
+        else:
+            # With the IDs spelled out, DuckDB reads only the part of the order that has them.
+            ids = [id for (id,) in self.store.database.rows(f"{naming} LIMIT {_FEW}")] or [0]
+            if len(ids) < _FEW:
+                conditions = [f"id BETWEEN {min(ids)} AND {max(ids)} AND id IN ({number_list(ids)})"]
         found = (self._entries(f"part = {WHOLE} AND {condition}", 1, order) for condition in conditions)
         return next((entries[0] for entries in found if entries), None)
 

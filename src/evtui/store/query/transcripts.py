@@ -14,6 +14,8 @@ from evtui.store.store import NewRecords, Store
 
 LONGEST_INPUT = 300
 _TABLE = "internal.steps"
+_WORTH_TWO_THREADS = 20 * limits.MIB
+"""DuckDB gives a thread 122,880 rows, however long. Each branch of a sorted union gets its own."""
 _LONGEST_SDK_COMMAND = 4000
 # The plugin's instructions call the CLI through a variable, and `npx` by its package.
 _DRIVES_A_RUN = (
@@ -80,7 +82,9 @@ def _selects(store: Store, new: NewRecords) -> Iterator[str]:
     """Each record's first block, then the second of those that have one, and so on."""
     database, source = store.database, "internal.records"
     for harness, files in harnesses(store):
-        yield _select(harness, f"{files} AND {new.condition}", source, block=0)
+        parts = new.halves if store.loader.characters > _WORTH_TWO_THREADS else [new]
+        selects = (_select(harness, f"{files} AND {part.condition}", source, block=0) for part in parts)
+        yield f"FROM ({' UNION ALL '.join(selects)}) ORDER BY id"
     for block in range(1, limits.BLOCKS):
         longer = f"SELECT id FROM {_TABLE} WHERE block = {block - 1} AND has_more AND {new.condition}"
         if not database.value(f"{longer} LIMIT 1"):
