@@ -73,13 +73,23 @@ def _starts() -> str:
     return "|".join(f"(?:{'|'.join(same)}){body}" for body, same in starts.items())
 
 
-STARTS = _starts()
-SUSPECT = f"(?:^|[^A-Za-z0-9]|{'|'.join(_BEFORE)})(?:{STARTS})"
+def _any_start() -> str:
+    """Grouped by first letter, which halves the time that Python takes to rule all of them out."""
+    rests: dict[str, list[str]] = {}
+    for shape in SHAPES:
+        rests.setdefault(shape.start[0], []).append(re.escape(shape.start[1:]))
+    return "|".join(f"{first}(?:{'|'.join(same)})" for first, same in rests.items())
+
+
+_ANY_START = _any_start()
+SUSPECT = f"(?:^|[^A-Za-z0-9]|{'|'.join(_BEFORE)})(?:{_starts()})"
 
 
 def occurring(text: str) -> list[Shape]:
     long_words = " ".join(compiled(r"[\w.~+/=-]{15,}+").findall(text))
-    return [shape for shape in SHAPES if shape.start in long_words] if long_words else []
+    if not compiled(_ANY_START).search(long_words):
+        return []
+    return [shape for shape in SHAPES if shape.start in long_words]
 
 
 def find(text: str, field: str, shapes: Sequence[Shape] = SHAPES) -> Iterator[Occurrence]:
