@@ -25,6 +25,8 @@ KEY_ROUND = [
     ("", ESCAPE),  # Out of the SQL editor, which would take the next key as text.
     ("switch view", "3"),
 ]
+WHILE_LOADING = [*KEY_ROUND[:8], *KEY_ROUND[10:]]
+"""With one page, since the rows that show until then fill only two."""
 KEY_KINDS = list(dict.fromkeys(kind for kind, _ in KEY_ROUND if kind))
 KEY_ROUNDS = 3
 APPENDS, WARM_UP = 40, 10
@@ -67,7 +69,7 @@ def keys(tools: Tools, log: Path) -> Samples:
             samples[kind] = [terminal.press(needle.word + "\r", shows=needle.witness, timeout=30)]
     with Terminal(on_timeline(tools, log), tools.env) as terminal:
         terminal.first_shows(FIRST_TEXT)
-        for kind, key in cycle(KEY_ROUND):
+        for kind, key in cycle(WHILE_LOADING):
             if time.perf_counter() - terminal.began > loading:
                 break
             _press(terminal, kind, key, samples, "loading")

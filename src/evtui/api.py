@@ -3,12 +3,13 @@
 import copy
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING
 
 from evtui import discovery
 from evtui.errors import EvtuiError
+from evtui.remote import Downloaded, Downloads, is_url
 from evtui.sources import watching
 from evtui.store import Progress, Store
 from evtui.store.load.follow import Follower
@@ -35,11 +36,21 @@ class Workspace:
         everything: bool = False,
         audit: bool = False,
         run: str | None = None,
+        artifacts: Sequence[str] = (),
+        keep: str | os.PathLike[str] | None = None,
+        on_download: Callable[[Downloaded], None] | None = None,
     ) -> None:
         """`audit` asks for the audit even of evidence that does not claim to be a test. `run` is a run's ID, a unique
-        prefix of one, or `last`; it is then all that the workspace shows.
+        prefix of one, or `last`; it is then all that the workspace shows. A URL is downloaded at once.
         """
-        source = discovery.source(paths, home=home, everything=everything, each=each)
+        if follow and any(map(is_url, paths)):
+            raise EvtuiError("a URL cannot be followed; open it without --follow")
+        self._downloads = Downloads(paths, artifacts=artifacts, keep=keep, on_progress=on_download)
+        try:
+            source = discovery.source(self._downloads.paths, home=home, everything=everything, each=each)
+        except BaseException:
+            self._downloads.close()
+            raise
         self._audit = audit
         self.store = Store(source, each=each, reveal=reveal)
         self._run = run
@@ -105,7 +116,8 @@ class Workspace:
     def where(self) -> str:
         """Once loaded, a line on where evidence was looked for, if that was more than the paths."""
         additions = self.store.source.additions
-        return self.store.secrets.name(additions.where) if additions else ""
+        sentences = [*self._downloads.notes, *([additions.where] if additions else [])]
+        return self.store.secrets.name(" ".join(sentences))
 
     def scenario(self, name: str) -> "Scenario":
         return self._scope(name) or self._whole(name)
@@ -155,6 +167,7 @@ class Workspace:
 
     def close(self) -> None:
         self.store.close()
+        self._downloads.close()
 
     def __enter__(self) -> "Workspace":
         return self

@@ -51,14 +51,18 @@ def load(
     home: bool = False,
     all: bool = False,
     run: str | None = None,
+    artifact: str | Iterable[str] = (),
+    keep: str | os.PathLike[str] | None = None,
 ) -> Evidence:
-    """Load folders, files and archives, with secrets masked. Raises EvtuiError if there is nothing to load.
+    """Load folders, files, archives and URLs, with secrets masked. Raises EvtuiError if there is nothing to load.
 
     `home` adds what belongs to them in the home folder; without paths, it opens the project around the current
     folder. `all` also reads what is no evidence, such as the source in a checkout. `run` keeps only one run: give its
-    ID, a unique prefix of one, or `last`.
+    ID, a unique prefix of one, or `last`. For a URL, `artifact` has globs that choose among a GitHub run's
+    artifacts, and `keep` is a folder in which the download stays.
     """
-    workspace = Workspace(*paths, each=each, home=home, everything=all, run=run)
+    globs = [artifact] if isinstance(artifact, str) else list(artifact)
+    workspace = Workspace(*paths, each=each, home=home, everything=all, run=run, artifacts=globs, keep=keep)
     try:
         workspace.load()
     except BaseException:
@@ -77,7 +81,9 @@ def check(
     all: bool = False,
     audit: bool = False,
     run: str | None = None,
+    artifact: str | Iterable[str] = (),
+    keep: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Load, check and close."""
-    with load(*paths, each=each, home=home, all=all, run=run) as evidence:
+    with load(*paths, each=each, home=home, all=all, run=run, artifact=artifact, keep=keep) as evidence:
         return evidence.check(strict=strict, fail_on=fail_on, ignore=ignore, audit=audit)

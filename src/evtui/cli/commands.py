@@ -1,32 +1,24 @@
 """The commands. Each imports what it needs when it runs, so that `--help` and completion are quick."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from functools import wraps
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from evtui import tui
 from evtui.cli import terminal
 from evtui.cli.group import DEFAULT, ExplorerByDefault
+from evtui.cli.inputs import EVIDENCE, Inputs, loaded, opening_options, opens_evidence
 from evtui.errors import EvtuiError
 from evtui.text import one_line
 from evtui.tui.registry import TABS
 from evtui.version import VERSION
 
-if TYPE_CHECKING:
-    from evtui.api import Workspace
-
-_NO_PROJECT = (
-    "There is no project here: neither this folder nor one above it has runs of its own. Give a PATH."
-)
-_EVIDENCE = click.Path(readable=False, allow_dash=True)
 _audit = click.option("--audit", is_flag=True, help="Audit evidence that does not claim to be a test, too.")
-_all = click.option("--all", "everything", is_flag=True, help="Also read source, clones and the like.")
 _reveal = click.option("--reveal", is_flag=True, help="Show secrets instead of masking them.")
 
 
@@ -36,71 +28,6 @@ def _format(*choices: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 
 def _examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
-
-
-@dataclass(frozen=True, slots=True)
-class _Inputs:
-    """What the command line says to open."""
-
-    paths: tuple[str, ...]
-    each: bool = False
-    home: bool = False
-    everything: bool = False
-    run: str | None = None
-
-    def workspace(self, *, reveal: bool = False, follow: bool = False, audit: bool = False) -> "Workspace":
-        from evtui.api import Workspace
-
-        return Workspace(
-            *self.paths,
-            each=self.each,
-            home=self.home,
-            everything=self.everything,
-            reveal=reveal,
-            follow=follow,
-            audit=audit,
-            run=self.run,
-        )
-
-
-def _opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Gives a command the paths and their options as `inputs`. Without a path, that is the project."""
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @click.argument("paths", nargs=-1, metavar="[PATH]...", type=_EVIDENCE)
-        @click.option("--each", is_flag=True, help="Make each child folder or archive a scenario of its own.")
-        @click.option("--home", is_flag=True, help="Add what belongs to the PATHs in the home folder.")
-        @click.option("--run", metavar="ID", help="Only this run: its ID, a unique prefix of one, or last.")
-        @_all
-        @wraps(command)
-        def with_inputs(
-            paths: tuple[str, ...], each: bool, home: bool, everything: bool, run: str | None, **options: Any
-        ) -> Any:
-            from evtui.discovery import find_project
-
-            if not paths and not each and find_project():
-                home = True
-            elif not paths and not each and not or_current_folder:
-                raise click.UsageError(_NO_PROJECT)
-            else:
-                paths = paths or (".",)
-            return command(_Inputs(paths, each=each, home=home, everything=everything, run=run), **options)
-
-        return with_inputs
-
-    return decorate
-
-
-@contextmanager
-def _loaded(workspace: "Workspace", *, diagnose: bool = False) -> "Iterator[Workspace]":
-    with workspace, terminal.on_signal(workspace.store.database.interrupt):
-        with terminal.progress_bar() as report:
-            workspace.load(report)
-            if diagnose:
-                workspace.diagnoses()
-        if workspace.where:
-            click.echo(one_line(workspace.where, 2000), err=True)
-        yield workspace
 
 
 @click.group(
@@ -119,14 +46,15 @@ def _loaded(workspace: "Workspace", *, diagnose: bool = False) -> "Iterator[Work
 def evtui() -> None:
     """Explore the evidence of an AI agent run or an ACM replay bundle, and see what broke.
 
-    A PATH is a folder, a file, a .zip, .tar, .tar.gz or .gz, or - for stdin. Without one, evtui finds the
-    project around the current folder, and adds its runs, sessions and logs from the home folder. Without a
-    command, it opens the explorer. Exit code 2 means that a command could not run.
+    A PATH is a folder, a file, a .zip, .tar, .tar.gz or .gz, - for stdin, the URL of a GitHub Actions run or
+    job, or an s3:// or az:// URL. Without one, evtui finds the project around the current folder, and adds
+    its runs, sessions and logs from the home folder. Without a command, it
+    opens the explorer. Exit code 2 means that a command could not run.
     """
 
 
 @evtui.command(DEFAULT, epilog=_examples("evtui", "evtui artifacts.zip", "evtui --follow --view timeline"))
-@_opens_evidence(or_current_folder=True)
+@opens_evidence(or_current_folder=True)
 @click.option("--view", type=click.Choice(TABS, case_sensitive=False), help="The view to start on.")
 @click.option("--id", "identifier", metavar="ID", help="Start at this identifier, or a unique prefix of one.")
 @click.option("--follow", is_flag=True, help="Watch a run in progress.")
@@ -134,7 +62,7 @@ def evtui() -> None:
 @_audit
 @_reveal
 def explore(
-    inputs: _Inputs,
+    inputs: Inputs,
     view: str | None,
     identifier: str | None,
     follow: bool,
@@ -152,7 +80,7 @@ def explore(
     if not sys.stdout.isatty():
         from evtui.reports import text
 
-        with _loaded(inputs.workspace(audit=audit), diagnose=True) as workspace:
+        with loaded(inputs.workspace(audit=audit), diagnose=True) as workspace:
             terminal.write([text.render(workspace.diagnoses(), width=terminal.prose_width())])
         return 0
 
@@ -170,7 +98,7 @@ def explore(
         "evtui check nightly/ --baseline last-night.json --ignore provider",
     )
 )
-@_opens_evidence()
+@opens_evidence()
 @_format("text", "json", "markdown", "junit")
 @click.option("--strict", is_flag=True, help="Also fail on warnings, with those of the audit.")
 @click.option(
@@ -183,7 +111,7 @@ def explore(
 @click.option("--verbose", "-v", is_flag=True, help="In text, print every finding, citation and audit item.")
 @_audit
 def check(
-    inputs: _Inputs,
+    inputs: Inputs,
     format: str,
     strict: bool,
     baseline: str | None,
@@ -204,7 +132,7 @@ def check(
 
     gate = Gate.of(strict, fail_on, ignore, baselines.read(baseline) if baseline else None)
     layout = {"width": terminal.prose_width(), "verbose": verbose} if format == "text" else {}
-    with _loaded(inputs.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
+    with loaded(inputs.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
         diagnoses = workspace.diagnoses()
         terminal.write([importlib.import_module(f"evtui.reports.{format}").render(diagnoses, gate, **layout)])
         return 0 if gate.passes(diagnoses) else 1
@@ -218,14 +146,14 @@ def check(
     )
 )
 @click.argument("sql")
-@_opens_evidence()
+@opens_evidence()
 @_format("table", "json", "csv")
 @_reveal
-def query(inputs: _Inputs, sql: str, format: str, reveal: bool) -> None:
+def query(inputs: Inputs, sql: str, format: str, reveal: bool) -> None:
     """Run one DuckDB query over the evidence."""
     from evtui.reports import query as output
 
-    with _loaded(inputs.workspace(reveal=reveal)) as workspace:
+    with loaded(inputs.workspace(reveal=reveal)) as workspace:
         with terminal.progress_bar("Querying"):
             result = workspace.query(sql)
         if format == "table":
@@ -236,38 +164,45 @@ def query(inputs: _Inputs, sql: str, format: str, reveal: bool) -> None:
 
 @evtui.command(epilog=_examples("evtui trace e95b20c7 artifacts/"))
 @click.argument("identifier", metavar="ID")
-@_opens_evidence()
+@opens_evidence()
 @_format("text", "json")
 @_reveal
-def trace(inputs: _Inputs, identifier: str, format: str, reveal: bool) -> None:
+def trace(inputs: Inputs, identifier: str, format: str, reveal: bool) -> None:
     """List every record joined to an ID, or to a unique prefix of one."""
     from evtui.reports import trace as output
 
-    with _loaded(inputs.workspace(reveal=reveal)) as workspace:
+    with loaded(inputs.workspace(reveal=reveal)) as workspace:
         found = output.trace(workspace.store, identifier, workspace.records)
         width = terminal.screen_width() or 200
         terminal.write(output.as_json(found) if format == "json" else output.as_text(found, width))
 
 
 @evtui.command(epilog=_examples("evtui diff last-green.zip tonight.zip"))
-@click.argument("good", type=_EVIDENCE)
-@click.argument("bad", type=_EVIDENCE)
+@click.argument("good", type=EVIDENCE)
+@click.argument("bad", type=EVIDENCE)
 @_format("text", "json")
-@_all
-def diff(good: str, bad: str, format: str, everything: bool) -> int:
+@opening_options
+def diff(
+    good: str, bad: str, format: str, *, everything: bool, artifacts: tuple[str, ...], keep: str | None
+) -> int:
     """Show where a bad run leaves the path of a good one.
 
     Exits with 1 if they diverge. IDs, paths, times and the model's prose are ignored.
     """
     from evtui.compare import compare
+    from evtui.remote import is_url
     from evtui.reports import diff as output
 
     with ExitStack() as stack:
         sides = []
         for path in (good, bad):
-            workspace = stack.enter_context(_loaded(_Inputs((path,), everything=everything).workspace()))
+            inputs = Inputs((path,), everything=everything)
+            if is_url(path):
+                inputs = replace(inputs, keep=keep, artifacts=artifacts if path.startswith("http") else ())
+            workspace = stack.enter_context(loaded(inputs.workspace()))
             if len(workspace.names) != 1:
-                raise EvtuiError(f"{path} holds {len(workspace.names)} scenarios; give one on each side")
+                shown = path.partition("?")[0]
+                raise EvtuiError(f"{shown} holds {len(workspace.names)} scenarios; give one on each side")
             sides += workspace.diagnoses()
         comparison = compare(*sides)
         terminal.write([output.render(comparison, format, terminal.prose_width())])
@@ -279,19 +214,23 @@ def diff(good: str, bad: str, format: str, everything: bool) -> int:
         "evtui export artifacts/ --out bug.zip       evidence that evtui reopens",
         "evtui export artifacts/ --out bug.html      one page for someone without evtui",
         "evtui export nightly/ --out runs.duckdb     the tables; a folder gets Parquet",
+        "evtui export --out runs.otlp.json           traces for OpenTelemetry",
     )
 )
-@_opens_evidence()
+@opens_evidence()
 @click.option(
-    "--out", required=True, type=click.Path(path_type=Path), help="A .zip, .html or .duckdb, or a folder."
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="A .zip, .html, .duckdb or .otlp.json, or a folder.",
 )
 @click.option("--force", is_flag=True, help="Overwrite an earlier export.")
 @_audit
-def export(inputs: _Inputs, out: Path, force: bool, audit: bool) -> None:
-    """Write masked evidence, a report page or the tables."""
+def export(inputs: Inputs, out: Path, force: bool, audit: bool) -> None:
+    """Write masked evidence, a report page, the tables or traces."""
     from evtui.reports import export as exports
 
-    with _loaded(inputs.workspace(audit=audit)) as workspace:
+    with loaded(inputs.workspace(audit=audit)) as workspace:
         exports.check(workspace.store, out, overwrite=force)
         with terminal.progress_bar("Writing"):
             outcome = exports.export(

@@ -9,15 +9,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import click
 
 from evtui.errors import EvtuiError
-from evtui.text import count
-
-if TYPE_CHECKING:
-    from evtui.store import Progress
 
 _PIPED_WIDTH = 110
 _WIDEST_PROSE = 120
@@ -27,6 +23,14 @@ _LINES_PER_WRITE = 500
 
 class PipeClosed(Exception):
     """Whoever read stdout has gone. It is no OSError, which click would turn into exit code 1."""
+
+
+class SoFar(Protocol):
+    @property
+    def fraction(self) -> float | None: ...
+
+    @property
+    def words(self) -> str: ...
 
 
 def screen_width() -> int | None:
@@ -52,12 +56,12 @@ def write(pieces: Iterable[str]) -> None:
 
 
 @contextmanager
-def progress_bar(title: str = "Reading") -> "Iterator[Callable[[Progress], None]]":
+def progress_bar(title: str = "Reading") -> Iterator[Callable[[SoFar], None]]:
     """Gives the function to report to. A bar appears only on a terminal, and only if the work is long."""
-    latest: list[Progress] = []
+    latest: list[SoFar] = []
     done = threading.Event()
 
-    def report(progress: "Progress") -> None:
+    def report(progress: SoFar) -> None:
         latest[:] = [progress]
 
     drawing = threading.Thread(target=_draw, args=(title, latest, done), daemon=True)
@@ -71,7 +75,7 @@ def progress_bar(title: str = "Reading") -> "Iterator[Callable[[Progress], None]
             drawing.join()
 
 
-def _draw(title: str, latest: "list[Progress]", done: threading.Event) -> None:
+def _draw(title: str, latest: list[SoFar], done: threading.Event) -> None:
     if done.wait(_LONG_WORK_SECONDS):
         return
     from rich import console, progress
@@ -91,9 +95,8 @@ def _draw(title: str, latest: "list[Progress]", done: threading.Event) -> None:
         task = bar.add_task(title, total=None)
         while not done.wait(0.1):
             for now in latest[:]:
-                so_far = f"{count(now.records, 'record')} in {count(now.files, 'file')}"
                 total = None if now.fraction is None else 1  # Without a total, the bar pulses.
-                bar.update(task, total=total, completed=now.fraction, description=so_far)
+                bar.update(task, total=total, completed=now.fraction, description=now.words)
             bar.refresh()
 
 

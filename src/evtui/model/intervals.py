@@ -24,6 +24,11 @@ class Interval:
     """Whether it is a call of a shell."""
 
     @property
+    def own_id(self) -> str:
+        """The evidence's, without its kind or its parent's."""
+        return self.id.partition(":")[2].rpartition("/")[2]
+
+    @property
     def duration(self) -> int | None:
         """None if either time is unknown, or if the clocks disagree."""
         if self.started and self.ended and self.ended >= self.started:

@@ -15,6 +15,7 @@ from evtui.store.load.care import Care
 from evtui.store.load.loader import Loader
 from evtui.store.load.secrets import Secrets
 from evtui.store.record import Artifact, Record
+from evtui.text import count
 
 _T = TypeVar("_T")
 
@@ -31,6 +32,10 @@ class Progress:
     path: str
     fraction: float | None = None
     """About how much of the input was read."""
+
+    @property
+    def words(self) -> str:
+        return f"{count(self.records, 'record')} in {count(self.files, 'file')}"
 
 
 class NewRecords(NamedTuple):

@@ -1,11 +1,11 @@
-"""Evidence for someone else, always masked: a zip, a page, a database or Parquet files."""
+"""Evidence for someone else, always masked: a zip, a page, a database, Parquet files or traces."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from evtui.diagnosis.results import Diagnosis
 from evtui.errors import EvtuiError
-from evtui.reports.export import archive, destination, page, tables
+from evtui.reports.export import archive, destination, otlp, page, tables
 from evtui.reports.export.contents import masked_contents
 from evtui.reports.export.destination import check, suggest
 from evtui.store import Store
@@ -18,6 +18,7 @@ _WRITERS = {
     "zip": archive.write,
     "html": page.write,
     "duckdb": tables.write_duckdb,
+    "otlp": otlp.write,
     "parquet": tables.write_parquet,
 }
 

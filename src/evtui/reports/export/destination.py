@@ -18,11 +18,15 @@ _KINDS = {".zip": "zip", ".html": "html", ".htm": "html", ".duckdb": "duckdb"}
 
 
 def kind(out: Path) -> str:
+    if out.name.lower().endswith((".otlp.json", ".otlp.jsonl")):
+        return "otlp"
     ending = out.suffix.lower()
     if ending in _KINDS:
         return _KINDS[ending]
     if ending[1:].isalpha() and ending != ".parquet" and not out.is_dir():
-        raise EvtuiError(f"{out}: an export ends in .zip, .html or .duckdb, or is a folder for Parquet files")
+        raise EvtuiError(
+            f"{out}: an export ends in .zip, .html, .duckdb or .otlp.json, or is a folder for Parquet"
+        )
     return "parquet"
 
 

@@ -140,7 +140,8 @@ class Takeaways(CommandGroup):
                 desk.background.start("export", lambda: write(name), lambda outcome: desk.say(outcome, "ok"))
 
         suggestion = evidence.suggest_export(evidence.run or (evidence.name if is_whole else scenario))
-        self.panes.ask("export", f"Export {what}, masked, to .html, .zip or .duckdb", start, str(suggestion))
+        question = f"Export {what}, masked, to .html, .zip, .duckdb or .otlp.json"
+        self.panes.ask("export", question, start, str(suggestion))
 
     def json(self) -> None:
         self.desk.shows_json = not self.desk.shows_json

@@ -1,0 +1,123 @@
+"""An object, or all below a prefix, in S3 or Azure Blob Storage."""
+
+import re
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from evtui import limits
+from evtui.errors import EvtuiError, LimitError
+from evtui.remote import credentials
+from evtui.remote.listing import RemoteFile, RemoteListing
+from evtui.text import count, one_line
+
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
+    from obstore.store import ObjectStore
+
+SCHEMES = ("s3://", "az://")
+
+_URL = re.compile(
+    r"(?P<scheme>\w+)://(?P<bucket>[\w$][\w.-]*)(?:/(?P<key>[^?]*))?(?:\?(?P<query>.*))?", re.DOTALL
+)
+_REFUSED = re.compile(r"\b40[13] (?:Unauthorized|Forbidden)|AuthenticationFailed|AuthorizationFailure")
+_NO_BUCKET = re.compile("NoSuchBucket|ContainerNotFound")
+_NO_CREDENTIALS = re.compile(r"/latest/api/token|/metadata/identity/")
+_RETRIES: Any = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
+
+
+async def listing(url: str) -> RemoteListing:
+    if find_spec("obstore") is None:
+        raise EvtuiError("this needs the extra for cloud storage: pip install 'evtui[cloud]'")
+    if (parts := _URL.fullmatch(url)) is None:
+        raise EvtuiError("it names no bucket or container")
+    scheme, bucket, key = parts["scheme"], parts["bucket"], (parts["key"] or "").strip("/")
+    with _explained(scheme):
+        store = _store(scheme, bucket, parts["query"] or "")
+        objects = await _objects(store, key, is_prefix=not key or parts["key"].endswith("/"))
+    if not objects:
+        raise EvtuiError("there is no such object, and none below that prefix")
+    above, _, name = key.rpartition("/")
+    start = len(above) + bool(above)
+    files = [
+        RemoteFile(
+            tuple(each["path"][start:].split("/") if name else [bucket, *each["path"].split("/")]),
+            each["size"],
+            partial(_content, scheme, store, each),
+        )
+        for each in objects
+    ]
+    return RemoteListing(files, f"Downloaded {count(len(files), 'object')} from {scheme}://{bucket}/{key}.")
+
+
+def _store(scheme: str, bucket: str, query: str) -> "ObjectStore":
+    from obstore.store import AzureStore, S3Store
+
+    settings: Any = credentials.for_s3() if scheme == "s3" else credentials.for_azure(signature=query)
+    options: Any = {
+        "allow_http": credentials.is_plain_http(scheme, settings),
+        "connect_timeout": timedelta(seconds=10),
+        "read_timeout": timedelta(minutes=2),
+        # For a whole object. The library's 30 s would cut off a large one.
+        "timeout": timedelta(hours=6),
+    }
+    opened = S3Store if scheme == "s3" else AzureStore
+    return opened(bucket, config=settings, client_options=options, retry_config=_RETRIES)
+
+
+async def _objects(store: "ObjectStore", key: str, *, is_prefix: bool) -> "list[ObjectMeta]":
+    if not is_prefix:
+        with suppress(FileNotFoundError):
+            if (one := await store.head_async(key))["size"]:
+                return [one]
+    found: list[ObjectMeta] = []
+    async for batch in store.list(key or None, chunk_size=1000):
+        found += batch
+        if len(found) > limits.FILES:
+            raise LimitError(f"it has more than the limit of {limits.FILES:,} files; name a longer prefix")
+    # Consoles and Azure's hierarchical accounts mark a folder by an empty object.
+    folders = {key} | {each["path"][:end] for each in found for end in _slashes(each["path"])}
+    return [each for each in found if each["size"] or each["path"] not in folders]
+
+
+def _slashes(path: str) -> Iterator[int]:
+    return (slash.start() for slash in re.finditer("/", path))
+
+
+async def _content(scheme: str, store: "ObjectStore", listed: "ObjectMeta") -> AsyncGenerator[bytes, None]:
+    if not listed["size"]:
+        return
+    with _explained(scheme):
+        answer = await store.get_async(listed["path"])
+        missing = answer.meta["size"]
+        async for data in answer.stream(min_chunk_size=limits.MIB):
+            missing -= len(data)
+            yield bytes(data)
+    if missing > 0:
+        raise EvtuiError(f"{listed['path']} did not arrive whole; try again")
+
+
+@contextmanager
+def _explained(scheme: str) -> Iterator[None]:
+    from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+
+    try:
+        yield
+    except (BaseError, FileNotFoundError, ValueError) as error:
+        words = str(error).partition("\n\nDebug source")[0]
+        if _NO_CREDENTIALS.search(words) or "Account must be specified" in words:
+            why = f"no credentials were found; {credentials.ADVICE[scheme]}"
+        elif isinstance(error, PermissionDeniedError | UnauthenticatedError) or _REFUSED.search(words):
+            why = f"access was refused; {credentials.ADVICE[scheme]}, with the right to list and read"
+        elif _NO_BUCKET.search(words):
+            why = "there is no such bucket or container"
+        elif "redirect" in words.lower() or "AuthorizationHeaderMalformed" in words:
+            why = "the bucket is in another region; set AWS_REGION"
+        elif "HTTP error" in words:
+            why = f"the connection failed ({one_line(words.rpartition('HTTP error: ')[2], 200)}); try again"
+        else:
+            why = f"it cannot be read: {one_line(words, 2000)}"
+        raise EvtuiError(why) from None

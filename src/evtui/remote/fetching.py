@@ -1,0 +1,116 @@
+"""Downloading several files at once, within the limits, until done or interrupted."""
+
+import asyncio
+import errno
+import threading
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any, TypeVar
+
+from evtui import limits
+from evtui.errors import EvtuiError, LimitError
+from evtui.remote import buckets, github
+from evtui.remote.listing import RemoteFile, RemoteListing, local_name, without_signatures
+from evtui.remote.progress import Downloaded
+
+_T = TypeVar("_T")
+_AT_ONCE = 8
+_TOO_LARGE = (
+    f"it is larger than the limit of {limits.DOWNLOAD_SIZE // 1024 // limits.MIB} GiB; name a part of it"
+)
+
+
+def fetch(
+    url: str, folder: Path, *, artifacts: Sequence[str], on_progress: Callable[[Downloaded], None] | None
+) -> tuple[Path, str]:
+    """The copy inside the folder, and a sentence on it."""
+
+    async def download() -> tuple[Path, str]:
+        listing = await _listing(url, artifacts)
+        await _Transfer(listing.files, folder, on_progress).run()
+        return folder / local_name(listing.files[0].names[0]), listing.note
+
+    try:
+        return _run(download())
+    except EvtuiError as error:
+        raise type(error)(without_signatures(f"{url} : {error}").replace(" : ", ": ", 1)) from None
+
+
+async def _listing(url: str, artifacts: Sequence[str]) -> RemoteListing:
+    if page := github.page_at(url):
+        return await github.listing(page, artifacts)
+    if url.startswith(buckets.SCHEMES):
+        return await buckets.listing(url)
+    raise EvtuiError("evtui opens the URL of a GitHub Actions run or job, s3://BUCKET/… or az://CONTAINER/…")
+
+
+def _run(work: Coroutine[Any, Any, _T]) -> _T:
+    """On a thread of its own, since the caller may have an event loop. Ctrl-C cancels it, and waits for that."""
+    loop = asyncio.new_event_loop()
+    task, done = loop.create_task(work), threading.Event()
+
+    def run() -> None:
+        try:
+            loop.run_until_complete(asyncio.wait([task]))
+        finally:
+            done.set()
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        done.wait()
+    finally:
+        loop.call_soon_threadsafe(task.cancel)
+        done.wait()
+        loop.close()
+    return task.result()
+
+
+class _Transfer:
+    def __init__(
+        self, files: Sequence[RemoteFile], folder: Path, on_progress: Callable[[Downloaded], None] | None
+    ) -> None:
+        self._waiting, self._folder, self._on_progress = iter(files), folder, on_progress
+        self._progress = Downloaded(0, sum(file.size for file in files), 0, len(files))
+        self._folders = {file.names[:depth] for file in files for depth in range(len(file.names))}
+
+    async def run(self) -> None:
+        if self._progress.total_size > limits.DOWNLOAD_SIZE:
+            raise LimitError(_TOO_LARGE)
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(_AT_ONCE):
+                    group.create_task(self._work())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    async def _work(self) -> None:
+        for file in self._waiting:
+            try:
+                await self._save(file)
+            except OSError as error:
+                advice = (
+                    "; free some, or choose another with TMPDIR or --keep"
+                    if error.errno == errno.ENOSPC
+                    else ""
+                )
+                raise EvtuiError(
+                    f"{'/'.join(file.names)} cannot be saved: {error.strerror}{advice}"
+                ) from None
+            self._progress = self._progress._replace(files=self._progress.files + 1)
+
+    async def _save(self, file: RemoteFile) -> None:
+        path = self._folder.joinpath(*map(local_name, file.names))
+        if file.names in self._folders:
+            # In a bucket, `a` and `a/b` can both be objects.
+            path = path.with_name(f"{path.name}%file")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as out:
+            async with aclosing(file.content()) as content:
+                async for data in content:
+                    self._progress = self._progress._replace(size=self._progress.size + len(data))
+                    if self._progress.size > limits.DOWNLOAD_SIZE:
+                        raise LimitError(_TOO_LARGE)
+                    out.write(data)
+                    if self._on_progress:
+                        self._on_progress(self._progress)

@@ -1,0 +1,85 @@
+"""GitHub's API through the user's `gh`, which has their login."""
+
+import asyncio
+import os
+import re
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+
+from evtui import limits, values
+from evtui.errors import EvtuiError
+from evtui.text import one_line
+from evtui.values import Json
+
+_NEEDS_LOGIN = 4
+_AS_IT_IS = "--allow-escape-sequences"
+_SILENT_SECONDS = 120
+_PLAIN = {"NO_COLOR": "1", "GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0"}
+_FORCING_A_TERMINAL = ("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG")
+_STATUS = re.compile(r"HTTP (\d{3})")
+
+
+class Missing(EvtuiError):
+    """GitHub has no such thing, or no longer, or hides it from this login."""
+
+
+class Gh:
+    def __init__(self, host: str, options: Sequence[str]) -> None:
+        self._host, self._options = host, options
+
+    async def content(self, path: str) -> AsyncGenerator[bytes, None]:
+        process = await _start("--hostname", self._host, *self._options, path)
+        assert process.stdout and process.stderr
+        try:
+            while data := await asyncio.wait_for(process.stdout.read(limits.MIB), _SILENT_SECONDS):
+                yield data
+            complaint = (await process.stderr.read()).decode(errors="replace")
+            if code := await process.wait():
+                raise self._failure(code, complaint)
+        except TimeoutError:
+            raise EvtuiError(f"{self._host} sent nothing for {_SILENT_SECONDS} s; try again") from None
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()
+
+    async def text(self, path: str) -> str:
+        async with aclosing(self.content(path)) as content:
+            return b"".join([data async for data in content]).decode(errors="replace")
+
+    async def json(self, path: str) -> Json:
+        return values.unfold(await self.text(path))
+
+    def _failure(self, code: int, complaint: str) -> EvtuiError:
+        status = found[1] if (found := _STATUS.search(complaint)) else ""
+        words = one_line(complaint.removeprefix("gh: "), 2000)
+        if code == _NEEDS_LOGIN or status == "401":
+            return EvtuiError(f"{self._host} refused the login; run `gh auth login --hostname {self._host}`")
+        if status in ("404", "410"):
+            return Missing("it is not there, or your `gh` login cannot see that repository")
+        if status:
+            return EvtuiError(f"{self._host} refused: {words}")
+        return EvtuiError(f"the connection to {self._host} failed: {words}")
+
+
+async def connect(host: str) -> Gh:
+    """A newer `gh` refuses text with colour codes, such as a job's log, without an option that older ones lack."""
+    usage, _ = await (await _start("--help")).communicate()
+    return Gh(host, [_AS_IT_IS] if _AS_IT_IS.encode() in usage else [])
+
+
+async def _start(*arguments: str) -> Process:
+    """In a session of its own, so that Ctrl-C reaches only evtui, which then stops it."""
+    environment = {name: value for name, value in os.environ.items() if name not in _FORCING_A_TERMINAL}
+    try:
+        return await asyncio.create_subprocess_exec(
+            *("gh", "api", *arguments),
+            stdin=DEVNULL,
+            stdout=PIPE,
+            stderr=PIPE,
+            env=environment | _PLAIN,
+            start_new_session=True,
+        )
+    except OSError:
+        raise EvtuiError("this needs GitHub's command `gh`; install it, and run `gh auth login`") from None

@@ -1,0 +1,167 @@
+"""The artifacts of a GitHub Actions run or job."""
+
+import hashlib
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import count as counting
+from typing import NamedTuple
+
+from evtui import values
+from evtui.errors import EvtuiError
+from evtui.remote.gh import Gh, Missing, connect
+from evtui.remote.listing import RemoteFile, RemoteListing
+from evtui.text import count
+from evtui.text import listing as in_words
+from evtui.values import Object
+
+_PAGE = re.compile(
+    r"https?://(?:www\.)?(?P<host>\w[\w.-]*)/(?P<repository>\w[\w.-]*/(?!\.\.?/)[\w.-]+)/actions/runs/(?P<run>\d+)"
+    r"(?:/attempts/(?P<attempt>\d+))?(?:/jobs?/(?P<job>\d+)|/artifacts/(?P<artifact>\d+)|/workflow|/usage)?"
+    r"/?(?:[?#].*)?",
+    re.ASCII,
+)
+_LANE = re.compile("live-stack-|published-")
+_BUILD = re.compile(
+    r"(?i)(?:^|[-_.])(?:dist|builds?|wheels?|binaries|dockerbuild|node_modules|github-pages)(?:$|[-_.])"
+)
+_UPLOADED = re.compile(r"(?:Artifact ID(?: is)? |Artifact download URL: \S+/artifacts/)(\d+)")
+_PER_PAGE = 100
+
+
+class ActionsPage(NamedTuple):
+    host: str
+    repository: str
+    run: str
+    attempt: str | None
+    job: str | None
+    artifact: str | None
+
+    @property
+    def api(self) -> str:
+        return f"repos/{self.repository}/actions"
+
+
+class _Upload(NamedTuple):
+    id: str
+    name: str
+    size: int
+    created: int
+    is_expired: bool
+    digest: str
+
+
+def page_at(url: str) -> ActionsPage | None:
+    found = _PAGE.fullmatch(url)
+    return ActionsPage(**found.groupdict()) if found else None
+
+
+async def listing(page: ActionsPage, globs: Sequence[str]) -> RemoteListing:
+    gh = await connect(page.host)
+    uploads = await _of_page(gh, page, await _all_of_run(gh, page))
+    whose = f"job {page.job}" if page.job else f"run {page.run}"
+    if not uploads:
+        raise EvtuiError(f"{whose} has no artifacts; if it is still running, try again when it has ended")
+    # A job that ran again uploaded the same name again.
+    newest = {upload.name: upload for upload in sorted(uploads, key=lambda upload: upload.created)}
+    wanted = [upload for name, upload in sorted(newest.items()) if page.artifact or _is_wanted(name, globs)]
+    if not wanted:
+        why = "fits --artifact" if globs else "looks like evidence, so choose with --artifact"
+        raise EvtuiError(f"none of its artifacts {why}; it has {in_words(sorted(newest))}")
+    taken = [upload for upload in wanted if not upload.is_expired]
+    if not taken:
+        raise EvtuiError(
+            f"its artifacts have expired ({in_words(upload.name for upload in wanted)}); run it again"
+        )
+    note = f"Downloaded {count(len(taken), 'artifact')} of {whose}"
+    if left := sorted(newest.keys() - {upload.name for upload in wanted}):
+        note += f"; left {in_words(left)}"
+    if expired := [upload.name for upload in wanted if upload.is_expired]:
+        note += f"; expired: {in_words(expired)}"
+    return RemoteListing(_files(gh, page, taken), f"{note}.")
+
+
+def _is_wanted(name: str, globs: Sequence[str]) -> bool:
+    if globs:
+        return any(fnmatchcase(name, glob) for glob in globs)
+    return bool(_LANE.match(name)) or not _BUILD.search(name)
+
+
+async def _all_of_run(gh: Gh, page: ActionsPage) -> list[_Upload]:
+    found: list[_Upload] = []
+    for number in counting(1):
+        answer = await gh.json(f"{page.api}/runs/{page.run}/artifacts?per_page={_PER_PAGE}&page={number}")
+        listed = values.objects(answer, "artifacts")
+        found += map(_upload, listed)
+        if not listed or len(found) >= (values.integer(answer, "total_count") or 0):
+            break
+    return found
+
+
+def _upload(described: Object) -> _Upload:
+    return _Upload(
+        id=str(values.integer(described, "id")),
+        name=values.string(described, "name"),
+        size=values.integer(described, "size_in_bytes") or 0,
+        created=values.millis(described.get("created_at")) or 0,
+        is_expired=described.get("expired") is True,
+        digest=values.string(described, "digest"),
+    )
+
+
+async def _of_page(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[_Upload]:
+    """The API does not say which job or attempt uploaded an artifact."""
+    if page.artifact:
+        return [upload for upload in uploads if upload.id == page.artifact]
+    if page.job:
+        return await _of_job(gh, page, uploads)
+    if page.attempt:
+        attempts = f"{page.api}/runs/{page.run}/attempts"
+        await gh.json(f"{attempts}/{page.attempt}")
+        try:
+            following = await gh.json(f"{attempts}/{int(page.attempt) + 1}")
+        except Missing:
+            return uploads
+        until = values.millis(values.dig(following, "run_started_at")) or 0
+        return [upload for upload in uploads if upload.created < until]
+    return uploads
+
+
+async def _of_job(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[_Upload]:
+    """Its log names them. Without a log, those that were made while it ran may be its own."""
+    job = await gh.json(f"{page.api}/jobs/{page.job}")
+    try:
+        named = set(_UPLOADED.findall(await gh.text(f"{page.api}/jobs/{page.job}/logs")))
+    except Missing:
+        started, ended = (values.millis(values.dig(job, field)) for field in ("started_at", "completed_at"))
+        return [upload for upload in uploads if (started or 0) <= upload.created <= (ended or upload.created)]
+    return [upload for upload in uploads if upload.id in named]
+
+
+def _files(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[RemoteFile]:
+    """Each is named for its lane, without the run's number, so that one night's names are the next one's."""
+    lanes = [upload.name.partition(f"-{page.run}-")[2] or upload.name for upload in uploads]
+    if len(set(lanes)) < len(lanes):
+        lanes = [upload.name for upload in uploads]
+    paths = (
+        [(f"run-{page.run}", f"{lane}.zip") for lane in lanes] if lanes[1:] else [(lanes[0], "artifact.zip")]
+    )
+    return [
+        RemoteFile(path, upload.size, partial(_content, gh, page, upload))
+        for path, upload in zip(paths, uploads, strict=True)
+    ]
+
+
+async def _content(gh: Gh, page: ActionsPage, upload: _Upload) -> AsyncGenerator[bytes, None]:
+    digest = hashlib.sha256()
+    try:
+        async with aclosing(gh.content(f"{page.api}/artifacts/{upload.id}/zip")) as content:
+            async for data in content:
+                digest.update(data)
+                yield data
+    except Missing:
+        raise EvtuiError(f"the artifact {upload.name} has expired or was deleted") from None
+    if upload.digest.startswith("sha256:") and upload.digest != f"sha256:{digest.hexdigest()}":
+        raise EvtuiError(f"the artifact {upload.name} did not arrive whole; try again")

@@ -1,0 +1,138 @@
+"""What holds for any URL, against a stand-in for S3."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import evtui as api
+from builder import bundle, stack
+from evtui import limits
+from evtui.remote import buckets
+from evtui.remote.listing import local_name
+from tests.driver import explore
+from tests.remote.servers import SIGNATURE, Bucket, serving, zipped
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    service = Bucket()
+    with serving(service) as server:
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "fake")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "fake-too")
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        service.objects = {"failed.zip": zipped(stack("run_failed")), "good.zip": zipped(stack())}
+        yield service
+
+
+def test_every_command_takes_a_url_and_leaves_nothing(evtui, bucket, temporary, tmp_path):
+    url = "s3://evidence/failed.zip"
+    assert evtui("check", url).code == evtui("diff", "s3://evidence/good.zip", url).code == 1
+    assert "RUN_FAILED" in evtui("query", "SELECT type FROM journal", url).out
+    assert evtui("trace", stack("run_failed").ids.sdk_run, url).code == 0
+    assert evtui("export", url, "--out", tmp_path / "page.html").code == 0
+    assert api.check(url).scenarios[0].verdict == "fail"
+    assert list(temporary.iterdir()) == []
+
+
+async def test_the_explorer_opens_a_url(bucket):
+    async with explore("s3://evidence/failed.zip", size=(80, 24)) as screen:
+        assert "FAIL" in screen.text and "Downloaded 1 object" in screen.text
+
+
+def test_keep_leaves_a_copy_and_replaces_nothing(evtui, bucket, tmp_path):
+    for _ in range(2):
+        assert "Kept as" in evtui("check", "s3://evidence/good.zip", "--keep", tmp_path / "kept").err
+    assert sorted(path.name for path in (tmp_path / "kept").iterdir()) == ["1-good.zip", "good.zip"]
+    assert evtui("check", tmp_path / "kept/good.zip").code == 0
+
+
+def test_a_partial_download_is_neither_diagnosed_nor_kept(refused, bucket, tmp_path):
+    bucket.fault = "cut"
+    assert "try again" in refused("check", "s3://evidence/good.zip", "--keep", tmp_path / "kept")
+    assert list((tmp_path / "kept").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "key", ["../../escaped", "a/../../../escaped", "..\\..\\escaped", "/escaped", "x" * 400]
+)
+def test_no_key_leads_out_of_the_folder(evtui, bucket, tmp_path, key):
+    bucket.objects = {"night/fine.txt": b"fine", f"night/{key}": b"content"}
+    kept = tmp_path / "deep/down/kept"
+    assert evtui("query", "SELECT 1", "s3://evidence/night/", "--keep", kept).code in (0, 2)
+    assert [
+        path for path in tmp_path.rglob("*") if path.is_file() and kept / "night" not in path.parents
+    ] == []
+
+
+@given(st.text() | st.sampled_from([".", "..", "", "C:", "a/b", "a\\b", "é" * 300]))
+def test_a_local_name_is_one_step(name):
+    local = local_name(name)
+    assert Path("top", local).parts == ("top", local) and local != ".." and len(local.encode()) < 255
+
+
+def test_an_object_and_a_folder_may_share_a_name(bucket):
+    bucket.objects = {"night/": b"", "night/logs": b"one", "night/logs/a.txt": b"two", "nightly/b.txt": b"no"}
+    with api.load("s3://evidence/night") as evidence:
+        assert sorted(row["text"] for row in evidence.query("SELECT text FROM records")) == ["one", "two"]
+
+
+def test_the_size_limit_holds_before_anything_is_fetched(refused, bucket, monkeypatch):
+    monkeypatch.setattr(limits, "DOWNLOAD_SIZE", 1000)
+    assert "larger than the limit" in refused("check", "s3://evidence/")
+    assert not any(path.endswith(".zip") for path in bucket.asked)
+
+
+def test_a_url_in_the_evidence_is_never_fetched(evtui, bucket):
+    files = bundle() | {"links.json": json.dumps({"artifact": "s3://evidence/failed.zip"})}
+    assert evtui("check", files).code == 0
+    assert bucket.asked == []
+
+
+def test_ctrl_c_stops_a_download(bucket, temporary):
+    bucket.fault = "stall"
+    command = [Path(sys.executable).with_name("evtui"), "check", "s3://evidence/good.zip"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        assert bucket.stalled.wait(30)
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=20)[0].strip(), process.returncode) == (b"", 130)
+    assert list(temporary.iterdir()) == []
+
+
+def test_a_profile_gives_keys_and_an_endpoint(evtui, bucket, tmp_path, monkeypatch):
+    (tmp_path / "credentials").write_text(
+        "[ci]\naws_access_key_id = fake\naws_secret_access_key = fake-too\n"
+    )
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "credentials"))
+    monkeypatch.setenv("AWS_PROFILE", "ci")
+    # Were the profile not read, the library would ask for credentials here, and not at a cloud's address.
+    monkeypatch.setenv("AWS_METADATA_ENDPOINT", "http://127.0.0.1:9")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+    assert evtui("check", "s3://evidence/good.zip").code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["s3://evidence/nothing/"], "none below that prefix"),
+        ([f"https://files.invalid/run.zip?se=2026&sig={SIGNATURE}"], "opens the URL of a GitHub Actions run"),
+        (["s3://evidence/good.zip", "--artifact", "x"], "--artifact is for"),
+        ([".", "--keep", "x"], "--keep is for a URL"),
+    ],
+)
+def test_what_cannot_be_opened_gets_one_sentence(refused, bucket, arguments, words):
+    said = refused("check", *arguments)
+    assert words in said and SIGNATURE not in said
+
+
+def test_a_missing_extra_or_gh_is_named(refused, bucket, monkeypatch, tmp_path):
+    monkeypatch.setattr(buckets, "find_spec", lambda name: None)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "evtui[cloud]" in refused("check", "s3://evidence/good.zip")
+    assert "`gh`" in refused("check", "https://github.com/acme/stack/actions/runs/77")

@@ -1,0 +1,92 @@
+"""The real `gh`, with all its connections sent to a local socket."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from builder import live_stack
+from tests.remote.servers import SIGNATURE, GitHub, serving
+
+pytestmark = pytest.mark.services
+
+RUN = "https://github.com/acme/stack/actions/runs/77"
+LATER = "2026-05-01T12:00:00Z"
+
+
+@pytest.fixture
+def github(tmp_path, monkeypatch):
+    service = GitHub()
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, serving(service, Path(folder, "socket")):
+        Path(folder, "config.yml").write_text(f"version: '1'\nhttp_unix_socket: {folder}/socket\n")
+        monkeypatch.setenv("GH_CONFIG_DIR", folder)
+        monkeypatch.setenv("GH_TOKEN", service.TOKEN)
+        service.upload("build-all-dist", {"index.js": "built"})
+        service.upload("live-stack-77-vanilla-claude", live_stack(), job=1)
+        service.upload("live-stack-77-vanilla-codex", live_stack("provider_auth", adapter="codex"), job=2)
+        yield service
+
+
+def verdicts(ran):
+    return {scenario["name"]: scenario["verdict"] for scenario in ran.json["scenarios"]}
+
+
+@pytest.mark.parametrize("ending", ["", "/", "?pr=12", "/attempts/1"])
+def test_each_lane_is_a_scenario_and_the_build_is_left(evtui, github, temporary, ending):
+    ran = evtui("check", RUN + ending, "--format", "json")
+    assert verdicts(ran) == {"vanilla-claude": "pass", "vanilla-codex": "fail"}
+    assert "left build-all-dist" in ran.err and "/blobs/1" not in github.asked
+    assert list(temporary.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "arguments", [[f"{RUN}/job/2#step:7:1"], [f"{RUN}/artifacts/3"], [RUN, "--artifact", "*codex"]]
+)
+def test_a_job_an_artifact_or_a_glob_gives_one_lane(evtui, github, arguments):
+    assert verdicts(evtui("check", *arguments, "--format", "json")) == {"vanilla-codex": "fail"}
+
+
+def test_a_job_without_a_log_gets_what_was_uploaded_while_it_ran(evtui, github):
+    github.upload("live-stack-77-later", live_stack(), at=LATER)
+    assert set(verdicts(evtui("check", f"{RUN}/job/9", "--format", "json"))) == {
+        "vanilla-claude",
+        "vanilla-codex",
+    }
+
+
+def test_the_newest_attempt_counts_unless_the_url_names_another(evtui, github):
+    github.attempts.append("2026-05-01T11:00:00Z")
+    github.upload("live-stack-77-vanilla-codex", live_stack(adapter="codex"), at=LATER)
+    for ending, verdict in {"": "pass", "/attempts/2": "pass", "/attempts/1": "fail"}.items():
+        found = verdicts(evtui("check", RUN + ending, "--format", "json"))
+        assert found == {"vanilla-claude": "pass", "vanilla-codex": verdict}
+
+
+def test_every_page_is_read_and_what_expired_is_named(evtui, github):
+    for number in range(120):
+        github.upload(f"live-stack-77-old-{number}", {}, expired=True)
+    ran = evtui("check", RUN, "--format", "json")
+    assert len(verdicts(ran)) == 2 and "expired: live-stack-77-old-0" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [("cut", "connection"), ("hang up", "connection"), ("changed", "did not arrive whole")],
+)
+def test_a_broken_download_is_no_damaged_evidence(refused, github, fault, words):
+    github.fault = fault
+    said = refused("check", RUN)
+    assert words in said and SIGNATURE not in said
+
+
+def test_what_github_refuses_gets_one_sentence(refused, github, monkeypatch):
+    assert "cannot see" in refused("check", RUN.replace("77", "78"))
+    assert "it has build-all-dist" in refused("check", RUN, "--artifact", "nothing*")
+    for artifact in github.artifacts:
+        artifact["expired"] = True
+    assert "have expired" in refused("check", RUN)
+    monkeypatch.setenv("GH_TOKEN", "stale")
+    assert "gh auth login" in refused("check", RUN)
+    monkeypatch.delenv("GH_TOKEN")
+    assert "gh auth login" in refused("check", RUN)
