@@ -83,7 +83,9 @@ def test_sql_still_reaches_no_file_after_an_export(opened, exported, tmp_path):
 
 def test_the_recipes_of_the_manual_run(opened, exported, tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs" / "sharing.md").read_text(encoding="utf-8")
-    latency, policy, across = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
+    latency, policy = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)
+    (in_spark,) = re.findall(r'spark.sql\("""(.*?)"""', manual, re.DOTALL)
+    across = re.sub(r"(FROM|JOIN) (\w+)", r"\1 'nights/*/\2.parquet'", in_spark)
     workspace = opened(
         Files().merge(bundle(), "paid").merge(bundle("policy_denied", layout="documented"), "denied")
     )
