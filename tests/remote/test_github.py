@@ -1,5 +1,8 @@
 """The real `gh`, with all its connections sent to a local socket."""
 
+import signal
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -90,3 +93,16 @@ def test_what_github_refuses_gets_one_sentence(refused, github, monkeypatch):
     assert "gh auth login" in refused("check", RUN)
     monkeypatch.delenv("GH_TOKEN")
     assert "gh auth login" in refused("check", RUN)
+
+
+def test_ctrl_c_stops_gh_too(github, temporary):
+    github.fault = "stall"
+    command = [Path(sys.executable).with_name("evtui"), "check", RUN]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        assert github.stalled.wait(30)
+        listed = Path(f"/proc/{process.pid}/task").glob("*/children")
+        children = [pid for each in listed for pid in each.read_text().split()]
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=20)[0].strip(), process.returncode) == (b"", 130)
+    assert children and not any(Path(f"/proc/{pid}").exists() for pid in children)
+    assert list(temporary.iterdir()) == []

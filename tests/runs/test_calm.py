@@ -48,7 +48,7 @@ async def test_the_timeline_has_titles_names_runs_and_marks_a_long_gap(on_disk):
     (asked,) = [row for row in rows if "Asked agent: Plan the release" in row]
     assert first.id[-6:] in asked and second.id[-6:] in rows[-1]
     assert sum("5 h later" in row for row in rows) == 1
-    assert not any("plan-phase" in row for row in rows)
+    assert not any("plan-phase" in row or "run.json" in row for row in rows)
 
 
 async def test_short_columns_stay_in_sight_beside_a_long_one(on_disk):

@@ -34,7 +34,7 @@ def fetch(
     try:
         return _run(download())
     except EvtuiError as error:
-        raise type(error)(without_signatures(f"{url} : {error}").replace(" : ", ": ", 1)) from None
+        raise type(error)(f"{without_signatures(url)}: {without_signatures(str(error))}") from None
 
 
 async def _listing(url: str, artifacts: Sequence[str]) -> RemoteListing:

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -142,3 +142,8 @@ def _by_column(columns: Iterable[str], rows: Sequence[Sequence[object]]) -> byte
 def number_list(numbers: Iterable[int]) -> str:
     """Whole numbers for `IN (…)`."""
     return ", ".join(str(int(number)) for number in numbers) or "NULL"
+
+
+def among_ids(ids: Collection[int]) -> str:
+    """A condition on `id`. With the range spelled out, DuckDB skips the rest of the table."""
+    return f"id BETWEEN {min(ids)} AND {max(ids)} AND id IN ({number_list(ids)})" if ids else "false"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from evtui.errors import Cancelled, EvtuiError
 from evtui.sources import Source
 from evtui.store import schema
-from evtui.store.database import Database, Row, number_list
+from evtui.store.database import Database, Row, among_ids, number_list
 from evtui.store.load import exported, placement
 from evtui.store.load.care import Care
 from evtui.store.load.loader import Loader
@@ -188,7 +188,7 @@ class Store:
         return {id: recent[id] for id in wanted if id in recent}
 
     def _fetch(self, wanted: list[int]) -> dict[int, Record]:
-        condition = f"id BETWEEN {wanted[0]} AND {wanted[-1]} AND id IN ({number_list(wanted)})"
+        condition = among_ids(wanted)
         found = {record.id: record for record in self.select(condition)}
         if len(found) < len(wanted):
             retired = self.database.rows(f"SELECT {RECORD_FIELDS} FROM internal.retired WHERE {condition}")

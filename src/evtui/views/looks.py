@@ -70,3 +70,8 @@ def class_name(failure_class: str) -> str:
 def verdict_rank(verdict: str) -> int:
     """The worst is first."""
     return list(VERDICTS).index(verdict)
+
+
+def bar_tone(outcome: str) -> Tone:
+    """On a waterfall, only trouble has an outcome's colour."""
+    return OUTCOMES[outcome].tone if outcome in ("failed", "open") else "accent"

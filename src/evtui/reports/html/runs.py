@@ -15,7 +15,6 @@ from evtui.views.run.table import ListedRun, listed_runs
 _MOST_TASKS = 1500
 _MOST_LINKS = 100
 _WIDTH = 1000
-_BAR_TONES = {"failed": "error", "open": "warning"}
 
 
 def section(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
@@ -92,5 +91,5 @@ def _bar(task: Doing, scale: Scale) -> Content:
         return Element(f"rect.{classes}", x=str(cells.start), width=str(max(len(cells), 4)), height="1")
 
     waits = (rectangle("wait", *wait) for wait in scale.waits)
-    bar = rectangle(f"{_BAR_TONES.get(task.outcome, 'accent')}.by-{task.spent}", *times)
+    bar = rectangle(f"{looks.bar_tone(task.outcome)}.by-{task.spent}", *times)
     return Element("svg.bar", bar, waits, viewBox=f"0 0 {_WIDTH} 1", preserveAspectRatio="none")

@@ -21,7 +21,8 @@ def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspe
         data = values.parse(text)[0]
     seq = ts = kind = None
     if type(data) is dict:
-        fields = _as_duckdb_reads(text, data) if format.syntax != "document" else data
+        may_go_in_bulk = format.syntax != "document" and (format.seq or format.ts or format.type)
+        fields = _as_duckdb_reads(text, data) if may_go_in_bulk else data
         if format.type:
             kind = values.as_text(values.dig(fields, format.type)) or None
         if format.ts and (ts := values.millis(given := values.dig(fields, format.ts))) is None:

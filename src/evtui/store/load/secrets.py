@@ -8,7 +8,7 @@ from evtui import masking, values
 from evtui.formats.identifiers import FIELD_WITH_VALUE
 from evtui.masking import KnownSecrets, Leak, nearby, shapes
 from evtui.masking.private_keys import MOST_LINES, KeyReader
-from evtui.store.database import Database, Row, number_list
+from evtui.store.database import Database, Row, among_ids, number_list
 from evtui.store.load.care import Care
 from evtui.store.record import Artifact
 from evtui.store.sql import literal
@@ -198,8 +198,7 @@ def _pages(records: list[int]) -> Iterator[str]:
     """Conditions on `id`."""
     ids = sorted(set(records))
     for start in range(0, len(ids), _PAGE):
-        page = ids[start : start + _PAGE]
-        yield f"id BETWEEN {page[0]} AND {page[-1]} AND id IN ({number_list(page)})"
+        yield among_ids(ids[start : start + _PAGE])
 
 
 def _identifiers_holding(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from evtui.formats.identifiers import Identifier
-from evtui.store.database import number_list
+from evtui.store.database import among_ids, number_list
 from evtui.store.query import calls, filters, mentions
 from evtui.store.query.calls import ToolCall
 from evtui.store.record import Record
@@ -183,10 +183,9 @@ class Order:
             near = f"position >= {start} AND position < {start + _NEARBY}"
             conditions.insert(0, f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})")
         else:
-            # With the IDs spelled out, DuckDB reads only the part of the order that has them.
-            ids = [id for (id,) in self.store.database.rows(f"{naming} LIMIT {_FEW}")] or [0]
+            ids = [id for (id,) in self.store.database.rows(f"{naming} LIMIT {_FEW}")]
             if len(ids) < _FEW:
-                conditions = [f"id BETWEEN {min(ids)} AND {max(ids)} AND id IN ({number_list(ids)})"]
+                conditions = [among_ids(ids)]
         found = (self._entries(f"part = {WHOLE} AND {condition}", 1, order) for condition in conditions)
         return next((entries[0] for entries in found if entries), None)
 

@@ -82,7 +82,7 @@ class Jumps(CommandGroup):
 
         def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
             if (link := joins.link_to_work(record, selection.identifier)) is None:
-                return "There is no task here whose agent left a transcript or a log."
+                return "w needs the cursor on a task whose agent left a transcript or a log."
             return routes.along(link, here, {})
 
         self._from_record(route)

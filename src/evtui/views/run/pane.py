@@ -33,7 +33,6 @@ HEAD = "run"
 """The key of the row that stands for the run itself."""
 
 _BARS: dict[Spent, str] = {"agent": "▆", "shell": "▒", "person": "░", "idle": "·"}
-_BAR_TONES: dict[str, Tone] = {"failed": "error", "open": "warning"}
 _TOOK = 10
 _LEAST_FACTS = _MOST_QUESTIONS = 3
 _ROOM_FOR_WORDS = 90
@@ -190,7 +189,7 @@ class _Waterfall:
             attempt,
             Span(took.rjust(_TOOK)),
             Span(" "),
-            *self._drawn(doing.times, _BARS[doing.spent], _BAR_TONES.get(doing.outcome, "accent")),
+            *self._drawn(doing.times, _BARS[doing.spent], looks.bar_tone(doing.outcome)),
         )
         return Row(
             key,
