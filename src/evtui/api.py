@@ -12,7 +12,6 @@ from evtui.errors import EvtuiError
 from evtui.remote import Downloaded, Downloads, is_url
 from evtui.sources import watching
 from evtui.store import Progress, Store
-from evtui.store.load.follow import Follower
 from evtui.store.query.scope import RecordScope
 from evtui.store.query.tables import Result, Tables
 from evtui.text import listing
@@ -52,16 +51,15 @@ class Workspace:
             self._downloads.close()
             raise
         self._audit = audit
-        self.store = Store(source, each=each, reveal=reveal)
+        self.store = Store(source, each=each, reveal=reveal, follow=follow)
         self._run = run
         self._scenarios: dict[str, Scenario] = {}
         self._scopes: dict[tuple[str, str], RunScope] = {}
         self._diagnoses: dict[tuple[Scenario, bool], Diagnosis] = {}
         self._lock = threading.RLock()
-        self._follower = Follower(self.store) if follow else None
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
-        (self._follower or self.store).load(on_progress)
+        self.store.load(on_progress)
         if self._run is not None:
             self._run = self.run_meant_by(self._run)
 
@@ -93,7 +91,7 @@ class Workspace:
 
     def watch(self, on_change: Callable[[], None], stop: threading.Event) -> None:
         """After `load`, take in what is written until `stop` is set. `on_change` is called on this thread."""
-        if self._follower is None:
+        if not self.store.is_followed:
             raise EvtuiError("only evidence that was opened with follow=True can be watched")
         for paths in watching.changes(self.store.source, stop):
             if self.catch_up(paths):
@@ -102,7 +100,7 @@ class Workspace:
     def catch_up(self, paths: Iterable[str]) -> bool:
         """Take in what changed at or below these paths. False if nothing did."""
         with self._lock:
-            if changed := self._follower is not None and self._follower.update(paths):
+            if changed := self.store.is_followed and self.store.catch_up(paths):
                 for known in (self._scenarios, self._scopes, self._diagnoses):
                     known.clear()
         return changed
@@ -139,7 +137,7 @@ class Workspace:
         if name not in self.store.scenarios:
             raise EvtuiError(f"there is no scenario {name}; there are {listing(self.names)}")
         scenario = self._scenarios.setdefault(name, Scenario(self.store, name, self.store.scenarios[name]))
-        scenario.is_live = self._follower is not None
+        scenario.is_live = self.store.is_followed
         return scenario
 
     def scenarios(self) -> "list[Scenario]":

@@ -13,7 +13,6 @@ import pytest
 from evtui.errors import EvtuiError
 from evtui.sources import Source
 from evtui.store import Store
-from evtui.store.load.follow import Follower
 
 LOG = "agent-mux-events-RUN.ndjson"
 
@@ -122,14 +121,17 @@ def test_links_and_pipes(on_disk, records):
 
 def test_a_file_that_vanishes_or_becomes_a_pipe_after_listing(on_disk):
     folder = on_disk({"a.txt": "a\n", "b.txt": "b\n", "c.txt": "c\n", "d.txt": "d\n"})
-    with closing(Store(Source([folder]))) as store:
-        for entry in store.source:
-            store.loader.add(entry)
-            if entry.path == "a.txt":
+
+    class Vanishing(Source):
+        def read(self, listed, root):
+            yield from super().read(listed, root)
+            if listed.path == "a.txt":
                 (folder / "b.txt").unlink()
                 (folder / "c.txt").unlink()
                 os.mkfifo(folder / "c.txt")
-        store.settle()
+
+    with closing(Store(Vanishing([folder]))) as store:
+        store.load()
         assert [record.text or record.problem for record in store.select("true")] == [
             *("a", "cannot be read: No such file or directory", "d")
         ]
@@ -149,11 +151,10 @@ def test_the_index_includes_its_write_ahead_log(on_disk, records):
             """PRAGMA journal_mode = WAL; CREATE TABLE runs (run_id, status);
             INSERT INTO runs VALUES ('A', 'running')"""
         )
-        with closing(Store(Source([folder]))) as live:
-            follower = Follower(live)
-            follower.load()
+        with closing(Store(Source([folder]), follow=True)) as live:
+            live.load()
             index.execute("UPDATE runs SET status = 'completed'")
-            follower.update([str(folder / "index.db-wal")])
+            live.catch_up([str(folder / "index.db-wal")])
             for found in (live.select("true"), records(folder)):
                 assert [record.data for record in found] == [{"run_id": "A", "status": "completed"}]
 

@@ -18,7 +18,6 @@ from evtui.errors import EvtuiError
 from evtui.sources import Source
 from evtui.sources.tail import Tail
 from evtui.store import Store
-from evtui.store.load.follow import Follower
 
 LOG = "agent-mux-events-RUN.ndjson"
 
@@ -39,22 +38,21 @@ def events(first, last, start=1_779_000_000_000):
 class Followed:
     def __init__(self, folder):
         self.folder = folder
-        self.store = Store(Source([folder]))
-        self.follower = Follower(self.store)
-        self.follower.load()
+        self.store = Store(Source([folder]), follow=True)
+        self.store.load()
 
     def write(self, name, content, mode="wb"):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open(mode) as file:
             file.write(content.encode() if isinstance(content, str) else content)
-        return self.follower.update([str(path)])
+        return self.store.catch_up([str(path)])
 
     def append(self, name, content):
         return self.write(name, content, "ab")
 
     def rescan(self):
-        return self.follower.update([str(self.folder)])
+        return self.store.catch_up([str(self.folder)])
 
     def column(self, name):
         return [getattr(record, name) for record in self.store.select("true")]
@@ -147,11 +145,10 @@ def test_a_rewrite_in_the_middle_of_catching_up_loses_nothing():
 
 def test_one_file_can_be_followed_by_itself(on_disk):
     path = on_disk({LOG: events(1, 2)}) / LOG
-    with closing(Store(Source([path]))) as store:
-        follower = Follower(store)
-        follower.load()
+    with closing(Store(Source([path]), follow=True)) as store:
+        store.load()
         path.write_bytes(events(2, 4))
-        assert follower.update([str(path)])
+        assert store.catch_up([str(path)])
         assert [(record.path, record.seq) for record in store.select("true")] == [
             (LOG, n) for n in (1, 2, 3, 4)
         ]

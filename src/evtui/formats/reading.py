@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import IO, Literal, NamedTuple
+from itertools import islice
+from typing import Literal, NamedTuple
 
 from evtui import limits, values
 from evtui.formats import gateway_index, splitting
@@ -13,6 +13,7 @@ from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
 from evtui.sources import decoding
 from evtui.sources.decoding import UNDECODABLE
+from evtui.sources.tail import can_be_followed
 
 TOO_LARGE = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one document"
 
@@ -26,33 +27,46 @@ _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
 class Classified(NamedTuple):
-    way: Literal["database", "binary", "lines", "whole"]
+    way: Literal["database", "binary", "lines", "whole", "too large"]
     """How the file is to be read."""
-    start: str
-    blocks: Iterator[bytes]
-    """All of it, in whole lines."""
+    start: str = ""
     format: Format = UNKNOWN
     """Only of lines, as is `is_json`."""
     is_json: bool = False
 
 
-def classify(place: str, head: bytes, rest: IO[bytes], *, may_grow: bool = False) -> Classified:
-    """By its first read, which is `head`. A short log that `may_grow` is read by lines too."""
+def classify(place: str, head: bytes, *, may_grow: bool = False) -> Classified:
+    """By `decoding.head`. A short log that `may_grow` is read by lines too."""
     if head.startswith((gateway_index.MAGIC, *gateway_index.SIDECAR_MAGIC)):
-        return Classified("database", "", iter(()))
-    blocks = decoding.blocks(head, rest)
-    first = next(blocks)
-    whole = Classified("whole", decoding.decode(first), chain([first], blocks))
-    if _is_binary(whole.start):
-        return whole._replace(way="binary")
+        return Classified("database")
+    start = decoding.start(head)
+    if _is_binary(start):
+        return Classified("binary", start)
     is_large = len(head) >= decoding.FIRST_READ
-    may_be_events = (
-        may_grow and "}\n" in whole.start and ('"event"' in whole.start or '"agent"' in whole.start)
-    )
-    lines = _as_lines(place, whole.start) if is_large or may_be_events else None
-    if lines is None or not (is_large or lines[0].producer):
-        return whole
-    return whole._replace(way="lines", format=lines[0], is_json=lines[1])
+    may_be_events = may_grow and "}\n" in start and ('"event"' in start or '"agent"' in start)
+    lines = _as_lines(place, start) if is_large or may_be_events else None
+    if lines is None or not (is_large or lines[0].producer) or (may_grow and not can_be_followed(head)):
+        return Classified("whole", start)
+    return Classified("lines", start, *lines)
+
+
+def oversize(place: str, content: bytes, *, may_grow: bool) -> Classified:
+    """Past the limit of one document, only text and documents in a row can be taken, piece by piece."""
+    start = decoding.start(content[: decoding.FIRST_READ])
+    format, is_json = survey(place, start)
+    is_one_document = is_json and "}\n{" not in decoding.whole_text(content)
+    if is_one_document or (may_grow and not can_be_followed(content)):
+        return Classified("too large")
+    return Classified("lines", start, format, is_json)
+
+
+def is_unfinished(last: Piece, format: Format, place: str, text: str) -> bool:
+    """Whether more may yet be written to the last piece of a file that grows."""
+    if last.problem:
+        return not text.endswith("\n") or "cut short" in last.problem
+    # A log's last line is still to be ended; other text may simply lack the final newline.
+    is_log = format.reader is not None or place.lower().endswith(".log")
+    return is_log and format.syntax != "document" and last.line > text.count("\n") and not text.endswith("}")
 
 
 def read(place: str, text: str) -> tuple[Format, list[Piece]]:

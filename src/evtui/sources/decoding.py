@@ -26,8 +26,19 @@ def decode(block: bytes) -> str:
     return block.decode(errors="evtui")
 
 
+def head(stream: IO[bytes]) -> bytes:
+    """The first read, and the rest of the line in which it ends."""
+    first = stream.read(FIRST_READ)
+    return first if len(first) < FIRST_READ else first + stream.readline(limits.RECORD_SIZE)
+
+
+def start(head: bytes) -> str:
+    """As much of a file's head as ends with a whole record."""
+    return decode(next(blocks(head, io.BytesIO())))
+
+
 def whole_text(content: bytes) -> str:
-    return "".join(chunks(content, io.BytesIO()))
+    return decode(unix(_as_utf8(content)))
 
 
 def chunks(head: bytes, stream: IO[bytes]) -> Iterator[str]:
@@ -41,11 +52,10 @@ def blocks(head: bytes, stream: IO[bytes]) -> Iterator[bytes]:
     Only the last block may lack a final newline. A line past the record limit comes as OVERSIZE and its
     first characters.
     """
-    encoding = json.detect_encoding(head)
     if len(head) < FIRST_READ:
-        return iter([unix(head if encoding == "utf-8" else head.decode(encoding, "evtui").encode())])
+        return iter([unix(_as_utf8(head))])
     reads = _reads(head, stream)
-    if encoding != "utf-8":
+    if (encoding := json.detect_encoding(head)) != "utf-8":
         reads = map(str.encode, codecs.iterdecode(reads, encoding, "evtui"))
     return map(unix, _whole_lines(reads))
 
@@ -59,11 +69,17 @@ def unix(block: bytes) -> bytes:
     return block.replace(b"\r\n", b"\n") if b"\r" in block else block
 
 
-def _reads(data: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+def _as_utf8(content: bytes) -> bytes:
+    encoding = json.detect_encoding(content)
+    return content if encoding == "utf-8" else content.decode(encoding, "evtui").encode()
+
+
+def _reads(head: bytes, stream: IO[bytes]) -> Iterator[bytes]:
     """Small at first, so that the first rows come early."""
-    while data:
+    yield from (head[start : start + CHUNK_SIZE] for start in range(0, len(head), CHUNK_SIZE))
+    data = head
+    while data := stream.read(min(len(data) * 12, CHUNK_SIZE)):
         yield data
-        data = stream.read(min(len(data) * 12, CHUNK_SIZE))
 
 
 def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:

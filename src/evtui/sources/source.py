@@ -64,7 +64,7 @@ class Source:
         self._current: IO[bytes] | None = None
         self._listed: list[tuple[Entry, Root]] = []
         self._sizes: list[int] | None = None
-        self._position = 0
+        self._position = self._further_members = 0
         self._closed = False
 
     def _root(self, path: str, sieve: Sieve) -> Root:
@@ -105,19 +105,27 @@ class Source:
             stream.close()
 
     def __iter__(self) -> Iterator[Entry]:
+        for listed, root in self.listing():
+            yield from self.read(listed, root)
+
+    def listing(self) -> Iterator[tuple[Entry, Root]]:
+        """With no file opened yet."""
         self._drain_pipes()
-        self._listed, self._sizes = self._listing(), None
-        further_members = 0
-        for position, (listed, root) in enumerate(self._listed):
+        self._listed, self._sizes, self._further_members = self._listing(), None, 0
+        for position, listed in enumerate(self._listed):
             self._position = position
-            for number, entry in enumerate(self._read(listed, root)):
-                if number:
-                    further_members += 1
-                if len(self._listed) + further_members > limits.FILES:
-                    raise LimitError(f"{self.name}: more than the limit of {limits.FILES:,} files")
-                self._current = entry.stream
-                yield entry
-                entry.stream = None
+            yield listed
+
+    def read(self, listed: Entry, root: Root) -> Iterator[Entry]:
+        """The file, or the members of the archive that it is."""
+        for number, entry in enumerate(self._read(listed, root)):
+            if number:
+                self._further_members += 1
+            if len(self._listed) + self._further_members > limits.FILES:
+                raise LimitError(f"{self.name}: more than the limit of {limits.FILES:,} files")
+            self._current = entry.stream
+            yield entry
+            entry.stream = None
 
     def fraction(self) -> float | None:
         """About how much of the bytes the running iteration has read."""

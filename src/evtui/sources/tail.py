@@ -1,6 +1,7 @@
 """Reading on in a log that is still being written."""
 
 import codecs
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,6 +31,17 @@ class Tail:
     last: bytes = b""
     event: _Stamp = field(default_factory=_Stamp)
     """The last one."""
+
+    @classmethod
+    def before(cls, content: bytes, line: int | None) -> "Tail | None":
+        """Of a file that was read whole, up to its unfinished `line`. None unless that is at the start of a line."""
+        rest = content.split(b"\n", line - 1)[-1] if line else b""
+        finished = content[: len(content) - len(rest)]
+        if not finished.endswith(b"\n"):
+            return None
+        tail = cls(line=finished.count(b"\n") + 1)
+        tail.advance(finished)
+        return tail
 
     def advance(self, data: bytes) -> None:
         self.first += data[: _MARK - len(self.first)]
@@ -100,6 +112,11 @@ class Tail:
             if start == 0:
                 return 0 if is_newer else None
             window *= 8
+
+
+def can_be_followed(head: bytes) -> bool:
+    """Only UTF-8 can be cut at bytes."""
+    return json.detect_encoding(head).startswith("utf-8")
 
 
 def _read(stream: IO[bytes], offset: int, size: int) -> bytes:

@@ -89,7 +89,7 @@ class Finder:
             return Located(disk, root, root.above(), root.entry())
         name = clean_name(os.path.basename(disk))
         parent = self._folder_at(root, os.path.dirname(disk))
-        if parent is None or reason_never_to_read(name) or _is_temporary(name, disk):
+        if parent is None or reason_never_to_read(name) or is_temporary(Entry(name, name, disk=disk)):
             return None
         return Located(disk, root, parent, parent.entry.child(name))
 
@@ -110,7 +110,7 @@ class Located(NamedTuple):
             for found in walk_below(self.parent, self.entry, disk, root):
                 # A cover is named for the whole of its folder, which only a walk from the root sees.
                 is_cover_above = not found.path.startswith(self.entry.path)
-                if not is_cover_above and not (found.disk and _is_temporary(found.path, found.disk)):
+                if not is_cover_above and not is_temporary(found):
                     yield found
         elif os.path.isfile(disk) and disk == root.disk:
             yield replace(self.entry, disk=disk)
@@ -120,5 +120,5 @@ class Located(NamedTuple):
                 yield found
 
 
-def _is_temporary(path: str, disk: str) -> bool:
-    return bool(_ABOUT_TO_BE_RENAMED.search(path)) and not os.path.isdir(disk)
+def is_temporary(entry: Entry) -> bool:
+    return bool(entry.disk and _ABOUT_TO_BE_RENAMED.search(entry.path) and not os.path.isdir(entry.disk))

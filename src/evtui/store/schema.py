@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evtui.store.database import Database
+from evtui.store.database import Database, number_list
 from evtui.store.record import Artifact, Record
 
 RECORD_COLUMNS = {
@@ -50,6 +50,14 @@ def insert_records(database: Database, records: Sequence[Record]) -> None:
         (r.id, r.artifact.number, r.line, r.seq, r.ts, r.type, r.text, r.is_json, r.problem) for r in records
     ]
     database.insert("internal.records", RECORD_COLUMNS, rows)
+
+
+def retire(database: Database, artifacts: list[int]) -> list[int]:
+    """Returns the IDs of their records."""
+    old = f"FROM internal.records WHERE artifact IN ({number_list(artifacts)})"
+    database.rows(f"DELETE FROM internal.retired WHERE id IN (SELECT id {old})")
+    database.rows(f"INSERT INTO internal.retired SELECT * {old}")
+    return [id for (id,) in database.rows(f"DELETE {old} RETURNING id")]
 
 
 def write_files(database: Database, artifacts: Sequence[Artifact]) -> None:

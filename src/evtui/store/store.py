@@ -12,6 +12,7 @@ from evtui.store import schema
 from evtui.store.database import Database, Row, among_ids, number_list
 from evtui.store.load import exported, placement
 from evtui.store.load.care import Care
+from evtui.store.load.follow import Follower
 from evtui.store.load.loader import Loader
 from evtui.store.load.secrets import Secrets
 from evtui.store.record import Artifact, Record
@@ -57,16 +58,18 @@ class NewRecords(NamedTuple):
 class Store:
     """While `load` runs on one thread, others may read `artifacts`, and call `get` and `select`."""
 
-    def __init__(self, source: Source, *, each: bool = False, reveal: bool = False) -> None:
-        self.source, self.each = source, each
+    def __init__(
+        self, source: Source, *, each: bool = False, reveal: bool = False, follow: bool = False
+    ) -> None:
+        self.source, self.each, self.is_followed = source, each, follow
         self.database = Database()
         schema.create(self.database)
         self.secrets = Secrets(Care(self.database), reveal=reveal)
         self.loader = Loader(self.database, self.secrets, self._report)
         self.artifacts = self.loader.artifacts
         self.scenarios: dict[str, list[Artifact]] = {}
-        self.on_progress: Callable[[Progress], None] | None = None
-        self.is_followed = False
+        self._follower = Follower(source, self.loader, goes_on=follow)
+        self._on_progress: Callable[[Progress], None] | None = None
         self.settled = 0
         """The records below this ID are whole."""
         self.carried: dict[Hashable, Any] = {}
@@ -76,18 +79,31 @@ class Store:
         self._recent: dict[int, Record] = {}
         self._locks: dict[str, threading.Lock] = {}
 
+    @property
+    def characters(self) -> int:
+        return self.loader.writer.characters
+
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
-        self.on_progress = on_progress
-        with self.stoppable():
-            for entry in self.source:
-                self.loader.add(entry)
-            if not self.artifacts:
+        self._on_progress = on_progress
+        with self._stoppable():
+            self._follower.take_all()
+            if not self.artifacts and not self.is_followed:
                 raise EvtuiError(f"{self.source.name}: there are no files in it")
-            self.add_unreadable()
             self.settle()
+        self._on_progress = None
+
+    def catch_up(self, paths: Iterable[str]) -> bool:
+        """Take in what changed at or below these paths. False if nothing did."""
+        with self._stoppable():
+            self.loader.has_changed = False
+            self._follower.take_changes(sorted(paths))
+            self.loader.flush()
+            if self.loader.has_changed:
+                self.settle()
+        return self.loader.has_changed
 
     @contextmanager
-    def stoppable(self) -> Iterator[None]:
+    def _stoppable(self) -> Iterator[None]:
         """`close` takes files, threads and the database away from under a load, which fails in many ways."""
         try:
             yield
@@ -96,16 +112,22 @@ class Store:
                 raise Cancelled("loading was stopped") from None
             raise
 
-    def add_unreadable(self) -> None:
-        self.loader.flush()
-        for entry in exported.unreadable(self.artifacts):
-            self.loader.add(entry)
-
-    def settle(self, *, reused: Sequence[int] = (), has_removed: bool = False) -> None:
-        """Finish what was added: secrets and scenarios. `reused` are the IDs that other records now have."""
-        self.loader.flush()
+    def settle(self) -> None:
+        """Finish what was added: secrets and scenarios."""
+        loader = self.loader
+        loader.flush()
+        for entry in () if self.scenarios else exported.unreadable(self.artifacts):
+            loader.ingest(loader.new_file(entry), entry)
+        loader.flush()
+        # Placement disowns the parts of a bundle that is not yet whole, and proves one by what is held.
+        parts = self._follower.bundle_parts()
+        for file in parts:
+            loader.name(file, file.format)
+        self.records_of([file.artifact for file in parts if file.is_json is None])
         self.scenarios = placement.place(self.artifacts, self.secrets.name(self.source.name), each=self.each)
-        fresh = f"id >= {self.settled}" + (f" OR id IN ({number_list(reused)})" if reused else "")
+        # The records of a rewritten file have the IDs of its old ones.
+        has_removed, loader.writer.has_retired = loader.writer.has_retired, False
+        fresh = "true" if has_removed else f"id >= {self.settled}"
         rewritten = self.secrets.sweep(self.database, self.artifacts, fresh)
         for number in set(rewritten.values()):
             self.artifacts[number].held = None
@@ -118,9 +140,9 @@ class Store:
         self._built, self._recent = {}, {}
 
     def _report(self) -> None:
-        if self.on_progress:
-            done = len(self.artifacts), self.loader.next_id - 1, self.loader.characters
-            self.on_progress(Progress(*done, self.artifacts[-1].path, self.source.fraction()))
+        if self._on_progress:
+            done = len(self.artifacts), self.loader.next_id - 1, self.characters
+            self._on_progress(Progress(*done, self.artifacts[-1].path, self.source.fraction()))
 
     def close(self) -> None:
         """Stop any loading or query, and remove temporary files."""

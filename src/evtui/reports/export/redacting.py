@@ -1,6 +1,5 @@
 """A file without its secrets. Every line keeps its number, so that findings cite the same places."""
 
-import io
 import re
 import sqlite3
 from collections import Counter
@@ -40,8 +39,8 @@ class Redactor:
         if artifact.format is GATEWAY_INDEX:
             yield self._index(artifact)
             return
-        head = stream.read(decoding.FIRST_READ)
-        way, start, *_ = classify(artifact.place, head, io.BytesIO())
+        head = decoding.head(stream)
+        way, start, *_ = classify(artifact.place, head)
         # Binary data may begin like UTF-16, and then reads as a text that hides what its bytes spell.
         is_misread = b"\0" in head[:4] and 2 * len(start.encode("ascii", "ignore")) < len(start)
         if way in ("binary", "database") or is_misread:

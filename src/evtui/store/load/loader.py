@@ -1,9 +1,9 @@
-"""Entries into DuckDB. Small files are split here and go in together; large ones go in chunk by chunk."""
+"""One file into DuckDB, from where it was left. At first that is its start."""
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import IO
 
 from evtui import limits, masking
@@ -15,34 +15,55 @@ from evtui.formats.generic import UNKNOWN
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
 from evtui.sources import Entry, decoding
+from evtui.sources.tail import Tail
 from evtui.store.database import Database
 from evtui.store.load.bulk import Block
 from evtui.store.load.secrets import Secrets
 from evtui.store.load.writing import Writer
 from evtui.store.record import Artifact
 
+AWAITED = "still being written"
+REMOVED = "removed while following"
+
 _RUN_ID = re.compile(r'(?<!\\)"runId": ?"([^"\\]+)"')
 
 
+@dataclass(eq=False, slots=True)
+class File:
+    """What was taken from one file so far."""
+
+    artifact: Artifact
+    may_grow: bool
+    """Then an unfinished end waits, where otherwise it is damage."""
+    format: Format = UNKNOWN
+    """As it was read. Placement may overrule the artifact's."""
+    last_line: int = 0
+    tail: Tail | None = None
+    is_json: bool | None = None
+    """Set once it is read line by line rather than whole."""
+    ids: list[int] = field(default_factory=list)
+    digests: list[int] = field(default_factory=list)
+    """Of its records, while it is read whole."""
+    has_failed: bool = False
+    """As a database does in mid-write. It is to be tried again."""
+
+
 class Loader:
-    """Record IDs are handed out in reading order, so they do not depend on thread timing."""
+    """A log is read on from its tail. Any other file is read whole, and keeps its record IDs when it is rewritten.
+
+    IDs are handed out in reading order, so they do not depend on thread timing.
+    """
 
     def __init__(self, database: Database, secrets: Secrets, on_progress: Callable[[], None]) -> None:
         self.artifacts: list[Artifact] = []
         self.next_id = 1
+        self.has_changed = False
         self.cancelled = threading.Event()
+        self.writer = Writer(database, secrets, self.cancelled)
         self._secrets, self._on_progress = secrets, on_progress
-        self._writer = Writer(database, secrets, self.cancelled)
-        self._last_lines: dict[Artifact, int] = {}
-        self._databases: dict[str, tuple[Artifact, bytes]] = {}
+        self._databases: dict[str, tuple[File, bytes]] = {}
 
-    @property
-    def characters(self) -> int:
-        return self._writer.characters
-
-    def add(self, entry: Entry) -> Artifact:
-        """Start loading an entry. Its records are all in after `flush`."""
-        self._writer.stop_if_cancelled()
+    def new_file(self, entry: Entry, *, is_followed: bool = False) -> File:
         artifact = Artifact(
             len(self.artifacts),
             entry.path,
@@ -50,139 +71,204 @@ class Loader:
             UNKNOWN,
             disk=entry.disk,
             archive=entry.archive,
-            problem=entry.problem,
-            note=entry.skipped,
             script=entry.script,
         )
         self._secrets.screen_names(artifact)
         self.artifacts.append(artifact)
+        self.has_changed = True
+        return File(artifact, may_grow=is_followed and entry.disk is not None)
+
+    def ingest(self, file: File, entry: Entry) -> None:
+        """Take in what is new in a file. Its records are all in after `flush`."""
+        self.writer.stop_if_cancelled()
+        problem, file.has_failed = entry.problem, False
         try:
             if entry.excerpt is not None:
-                self._read_whole(artifact, decoding.decode(entry.excerpt))
-            elif entry.stream is not None:
-                self._read(artifact, entry.stream)
+                self._read_whole(file, entry.excerpt)
+            elif entry.stream is None:
+                self._hold(file, UNKNOWN, [], note=entry.skipped)
+            elif not self._read_on(file, entry.stream):
+                self._read(file, entry.stream)
         except OSError as error:
-            artifact.problem = f"cannot be read: {error.strerror}" if error.strerror else str(error)
-        if artifact.problem:
-            self._report(artifact, artifact.problem)
-        return artifact
+            self._fail(file, f"cannot be read: {error.strerror}" if error.strerror else str(error))
+        else:
+            if problem:
+                self._report(file, problem)
+
+    def remove(self, file: File) -> None:
+        self._forget(file)
+        file.artifact.note, file.artifact.archive = REMOVED, None
 
     def flush(self) -> None:
         self._read_databases()
-        self._writer.flush()
+        self.writer.flush()
 
     def close(self) -> None:
         self.cancelled.set()
-        self._writer.close()
+        self.writer.close()
 
-    def _report(self, artifact: Artifact, problem: str) -> None:
-        """A record after the last, for a file that could not be read to its end."""
-        if artifact in self._last_lines:
-            self._writer.flush()
-        artifact.problem = problem = masking.mask(problem)[0]
-        if artifact.format is UNKNOWN and artifact not in self._last_lines:
-            self.name(artifact, recognise(artifact.place, "", []), "")
-        self.hold(artifact, [Piece(self._last_lines.get(artifact, 0) + 1, "", problem=problem)])
-
-    def _read(self, artifact: Artifact, stream: IO[bytes]) -> None:
-        head = stream.read(decoding.FIRST_READ)
-        found = reading.classify(artifact.place, head, stream)
-        if found.way == "database":
-            artifact.note = "binary"
-            self._databases[artifact.path] = artifact, head + stream.read(limits.DATABASE_SIZE)
-            if sum(len(content) for _, content in self._databases.values()) > limits.DATABASE_SIZE:
-                self._read_databases()
-        elif found.way == "binary":
-            self._list_binary(artifact)
-        elif found.way == "lines":
-            self.name(artifact, found.format, found.start)
-            self.stream(artifact, found.is_json, found.blocks)
-        elif len(head) < decoding.FIRST_READ:
-            self._read_whole(artifact, found.start)
-        else:
-            self._read_large(artifact, found.start, found.blocks)
-
-    def _read_databases(self) -> None:
-        """Last, because a database's write-ahead log may come before it or after."""
-        found, self._databases = self._databases, {}
-        for path, (artifact, content) in found.items():
-            _, sidecar = found.get(path + gateway_index.SIDECAR, (None, b""))
-            try:
-                rows = (
-                    gateway_index.runs(content, sidecar) if content.startswith(gateway_index.MAGIC) else None
-                )
-            except OSError as error:
-                artifact.note = None
-                self._report(artifact, str(error))
-                continue
-            if rows is not None:
-                artifact.format, artifact.note = GATEWAY_INDEX, None
-                self.hold(artifact, rows)
-
-    def _list_binary(self, artifact: Artifact) -> None:
-        format = recognise(artifact.place, "", [])
-        if format.essential:
-            self.name(artifact, format, "")
-            self.hold(artifact, [Piece(1, "", problem="binary data where text belongs")])
-        else:
-            artifact.note = "binary"
-
-    def _read_large(self, artifact: Artifact, start: str, rest: Iterator[bytes]) -> None:
-        """Whole if it fits. Past that, only text and documents in a row can be taken piece by piece."""
-        parts, size = [], 0
-        for block in rest:
-            parts.append(block)
-            if (size := size + len(block)) > limits.RECORD_SIZE:
-                format, is_json = reading.survey(artifact.place, start)
-                if is_json and not any(b"}\n{" in part for part in parts):
-                    raise OSError(reading.TOO_LARGE)
-                self.name(artifact, format, start)
-                self.stream(artifact, is_json, chain(parts, rest))
-                return
-        self._read_whole(artifact, "".join(map(decoding.decode, parts)))
-
-    def _read_whole(self, artifact: Artifact, text: str) -> None:
-        format, pieces = reading.read(artifact.place, text)
-        self.name(artifact, format, text)
-        if not pieces and format.essential:
-            pieces = [Piece(1, "", problem="the file is empty")]
-        self.hold(artifact, pieces)
-
-    def name(self, artifact: Artifact, format: Format, text: str) -> None:
-        """Give an artifact its format, and what its path then says."""
-        artifact.format = format
+    def name(self, file: File, format: Format, start: str = "") -> None:
+        """Give a file its format, and what its path then says."""
+        artifact = file.artifact
+        artifact.format = file.format = format
         if found := format.search_path(artifact.place):
             ids = artifact.ids = {kind: value for kind, value in found.groupdict().items() if value}
             artifact.seq = int(ids.pop("seq")) if "seq" in ids else None
             if "sdk_run" in ids and "/(?" in format.in_path:
                 artifact.home = artifact.place[: found.end("sdk_run") - 1]
         # A log that was renamed or piped still names its run in the agent's events.
-        if format is GATEWAY_LOG and (named := _RUN_ID.search(text)):
+        if format is GATEWAY_LOG and (named := _RUN_ID.search(start)):
             artifact.ids["agent_run"] = masking.mask(named[1])[0]
 
-    def hold(self, artifact: Artifact, pieces: list[Piece], reused: Sequence[int] = ()) -> None:
-        """Queue the records of a small file. The first take the IDs in `reused`."""
-        if artifact.problem and pieces:
-            self._last_lines[artifact] = pieces[-1].line + pieces[-1].text.count("\n")
-        elif not pieces and not artifact.count:
-            artifact.held = []
-        for position, piece in enumerate(pieces):
-            is_new = position >= len(reused)
-            self.next_id += is_new
-            if self._writer.add_piece(self.next_id - 1 if is_new else reused[position], artifact, piece):
-                self._on_progress()
+    def _read(self, file: File, stream: IO[bytes]) -> None:
+        place, head = file.artifact.place, decoding.head(stream)
+        found = reading.classify(place, head, may_grow=file.may_grow)
+        if found.way == "whole":
+            if len(head) >= decoding.FIRST_READ:
+                head += stream.read(limits.RECORD_SIZE)
+            if len(head) <= limits.RECORD_SIZE:
+                self._read_whole(file, head)
+                return
+            found = reading.oversize(place, head, may_grow=file.may_grow)
+        if found.way == "lines":
+            self._start_log(file, found, head, stream)
+        elif found.way == "database":
+            self._databases[file.artifact.path] = file, head + stream.read(limits.DATABASE_SIZE)
+            if sum(len(content) for _, content in self._databases.values()) > limits.DATABASE_SIZE:
+                self._read_databases()
+        elif found.way == "too large":
+            self._forget(file)
+            self._report(file, reading.TOO_LARGE)
+        elif (format := recognise(place, "", [])).essential:
+            self._hold(file, format, [Piece(1, "", problem="binary data where text belongs")])
+        else:
+            self._hold(file, UNKNOWN, [], note="binary")
 
-    def stream(self, artifact: Artifact, is_json: bool, blocks: Iterable[bytes], line: int = 1) -> int:
-        """Load the lines of a large file, the first being `line`. Returns the number of the next."""
-        artifact.held = None
+    def _read_databases(self) -> None:
+        """Last, because a database's write-ahead log may come before it or after."""
+        found, self._databases = self._databases, {}
+        for path, (file, content) in found.items():
+            _, sidecar = found.get(path + gateway_index.SIDECAR, (None, b""))
+            try:
+                rows = (
+                    gateway_index.runs(content, sidecar) if content.startswith(gateway_index.MAGIC) else None
+                )
+            except OSError as error:
+                self._fail(file, str(error))
+                continue
+            if rows is None:
+                self._hold(file, UNKNOWN, [], note="binary")
+            else:
+                self._hold(file, GATEWAY_INDEX, rows)
+
+    def _start_log(self, file: File, found: reading.Classified, head: bytes, stream: IO[bytes]) -> None:
+        has_only_grown = file.tail and file.tail.is_intact(stream) and file.format is found.format
+        if not has_only_grown:
+            self._forget(file)
+            file.tail = Tail() if file.may_grow else None
+        file.is_json, file.artifact.note = found.is_json, None
+        self.name(file, found.format, found.start)
+        self._stream(file, file.tail.blocks(stream) if file.tail else decoding.blocks(head, stream))
+
+    def _read_on(self, file: File, stream: IO[bytes]) -> bool:
+        """False unless it is a log that still holds what was read of it."""
+        tail = file.tail
+        if tail is None or file.is_json is None:
+            return False
+        if not tail.is_intact(stream):
+            if file.format is not GATEWAY_LOG or tail.is_another_log(stream):
+                file.tail = None
+                stream.seek(0)
+                return False
+            if not tail.catch_up(stream):
+                return True
+        # The gateway's own events come first, and do not name the run.
+        may_be_unnamed = tail.offset < decoding.FIRST_READ
+        self._stream(file, tail.blocks(stream))
+        if may_be_unnamed:
+            stream.seek(0)
+            self.name(file, file.format, decoding.decode(stream.read(decoding.FIRST_READ)))
+        return True
+
+    def _stream(self, file: File, blocks: Iterable[bytes]) -> None:
+        artifact, is_json = file.artifact, bool(file.is_json)
+        line = file.tail.line if file.tail else 1
         for block in filter(None, blocks):
             ended = decoding.line_ends(block)
             lines = ended + (not block.endswith(b"\n"))
-            self._writer.add_block(
+            artifact.held, self.has_changed = None, True
+            self.writer.add_block(
                 Block(artifact, is_json, block, lines=lines, first_id=self.next_id, first_line=line)
             )
-            self._last_lines[artifact] = line + lines - 1
             self.next_id += lines
-            line += ended
+            file.last_line, line = line + lines - 1, line + ended
             self._on_progress()
-        return line
+        if file.tail:
+            file.tail.line = line
+
+    def _read_whole(self, file: File, content: bytes) -> None:
+        place, text = file.artifact.place, decoding.whole_text(content)
+        format, pieces = reading.read(place, text)
+        if not file.may_grow:
+            is_empty = format.essential and not pieces
+            self._hold(
+                file, format, [Piece(1, "", problem="the file is empty")] if is_empty else pieces, start=text
+            )
+            return
+        unfinished = (
+            pieces.pop() if pieces and reading.is_unfinished(pieces[-1], format, place, text) else None
+        )
+        if pieces or not (unfinished or format.essential or (file.ids and file.format is not UNKNOWN)):
+            self._hold(file, format, pieces, start=text)
+            file.tail = Tail.before(content, unfinished.line if unfinished else None)
+        elif not file.artifact.count:
+            file.artifact.note = AWAITED
+
+    def _hold(
+        self, file: File, format: Format, pieces: list[Piece], *, start: str = "", note: str | None = None
+    ) -> None:
+        """Make these the file's records."""
+        artifact, ids, known = file.artifact, file.ids[: len(pieces)], len(file.digests)
+        digests = [hash((piece.line, piece.text)) for piece in pieces] if file.may_grow else []
+        has_only_grown = artifact.count == known and format is file.format and digests[:known] == file.digests
+        if file.may_grow and has_only_grown and len(pieces) == known and note == artifact.note:
+            return
+        if not has_only_grown:
+            self._forget(file)
+            known = 0
+        self.name(file, format, start)
+        artifact.note, self.has_changed = note, True
+        first_new, self.next_id = self.next_id, self.next_id + len(pieces) - len(ids)
+        file.ids, file.digests = [*ids, *range(first_new, self.next_id)], digests
+        if pieces:
+            file.last_line = pieces[-1].line + pieces[-1].text.count("\n")
+        else:
+            artifact.held = []
+        for id, piece in zip(file.ids[known:], pieces[known:], strict=True):
+            if self.writer.add_piece(id, artifact, piece):
+                self._on_progress()
+
+    def _forget(self, file: File) -> None:
+        artifact = file.artifact
+        if artifact.count:
+            self.writer.retire(artifact)
+        artifact.format, artifact.ids = UNKNOWN, {}
+        artifact.problem = artifact.home = artifact.note = None
+        file.format, file.last_line, file.tail, file.is_json = UNKNOWN, 0, None, None
+        file.ids, file.digests, self.has_changed = [], [], True
+
+    def _fail(self, file: File, problem: str) -> None:
+        file.has_failed = True
+        if not file.may_grow:
+            self._report(file, problem)
+
+    def _report(self, file: File, problem: str) -> None:
+        """A record after the last, for a file that could not be read to its end."""
+        artifact = file.artifact
+        if file.last_line:
+            self.writer.flush()
+        elif file.format is UNKNOWN:
+            self.name(file, recognise(artifact.place, "", []))
+        artifact.problem = masking.mask(problem)[0]
+        self.writer.add_piece(self.next_id, artifact, Piece(file.last_line + 1, "", problem=artifact.problem))
+        self.next_id += 1

@@ -70,6 +70,11 @@ class Secrets:
         self.originals.setdefault(record, text)
         return masked
 
+    def forget(self, records: list[int]) -> None:
+        for record in records:
+            self.leaks.pop(record, None)
+            self.originals.pop(record, None)
+
     def sweep(self, database: Database, artifacts: Sequence[Artifact], fresh: str) -> dict[int, int]:
         """Settle what no record shows by itself. Returns the artifact of each record that changed.
 

@@ -35,9 +35,11 @@ class Writer:
 
     def __init__(self, database: Database, secrets: Secrets, cancelled: threading.Event) -> None:
         self.characters = 0
+        self.has_retired = False
         self._database, self._secrets, self._cancelled = database, secrets, cancelled
         self._batch: Batch = []
         self._batched = 0
+        self._retiring: list[int] = []
         self._blocks: list[bulk.Block] = []
         self._screening: tuple[Batch, Future[set[int]]] | None = None
         self._pool = ThreadPoolExecutor(_WORKERS, "evtui-load")
@@ -69,7 +71,19 @@ class Writer:
         if is_first:
             self._wait(0)
 
+    def retire(self, artifact: Artifact) -> None:
+        """Its records, none of which may be on their way in, are moved aside before any more are written."""
+        self._retiring.append(artifact.number)
+        artifact.count, artifact.problems, artifact.held = 0, 0, None
+        self.has_retired = True
+
+    def _move_aside(self) -> None:
+        retiring, self._retiring = self._retiring, []
+        if retiring:
+            self._secrets.forget(schema.retire(self._database, retiring))
+
     def _send_blocks(self) -> None:
+        self._move_aside()
         blocks, self._blocks = self._blocks, []
         if blocks:
             self._wait(_WORKERS)
@@ -89,6 +103,7 @@ class Writer:
             raise Cancelled("loading was stopped")
 
     def _send_batch(self) -> None:
+        self._move_aside()
         batch, size = self._batch, self._batched
         self._batch, self._batched = [], 0
         self.characters += size

@@ -15,7 +15,7 @@ _MOST_PAGES = 32
 
 def has_large_records(store: Store) -> bool:
     """If not, DuckDB is quicker with all of them at once."""
-    return store.loader.characters > _LARGE_RECORD * store.loader.next_id
+    return store.characters > _LARGE_RECORD * store.loader.next_id
 
 
 def of_large_records(store: Store, within: str) -> list[str]:

@@ -82,7 +82,7 @@ def _selects(store: Store, new: NewRecords) -> Iterator[str]:
     """Each record's first block, then the second of those that have one, and so on."""
     database, source = store.database, "internal.records"
     for harness, files in harnesses(store):
-        parts = new.halves if store.loader.characters > _WORTH_TWO_THREADS else [new]
+        parts = new.halves if store.characters > _WORTH_TWO_THREADS else [new]
         selects = (_select(harness, f"{files} AND {part.condition}", source, block=0) for part in parts)
         yield f"FROM ({' UNION ALL '.join(selects)}) ORDER BY id"
     for block in range(1, limits.BLOCKS):
