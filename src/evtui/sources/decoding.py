@@ -4,7 +4,8 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import IO
 
 from evtui import limits
@@ -60,9 +61,19 @@ def blocks(head: bytes, stream: IO[bytes]) -> Iterator[bytes]:
     return map(unix, _whole_lines(reads))
 
 
-def line_ends(block: bytes) -> int:
+def line_ends(block: bytes, start: int = 0, end: int | None = None) -> int:
     """Three times as fast as `count`, which looks at one byte at a time."""
-    return len(block) - len(block.replace(b"\n", b""))
+    end = len(block) if end is None else end
+    parts = (block[at : min(at + FIRST_READ, end)] for at in range(start, end, FIRST_READ))
+    return sum(len(part) - len(part.replace(b"\n", b"")) for part in parts)
+
+
+def lines_at(block: bytes, numbers: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+    """Counted from 0, and in order. Unlike `split`, it does not hold the others."""
+    lines, following = io.BytesIO(block), 0
+    for number in sorted(numbers):
+        yield number, next(islice(lines, number - following, None), b"").removesuffix(b"\n")
+        following = number + 1
 
 
 def unix(block: bytes) -> bytes:

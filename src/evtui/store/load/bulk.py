@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import duckdb
@@ -101,9 +101,10 @@ class Chunk:
 
 def texts_of(block: Block, positions: list[int]) -> Iterator[tuple[int, str]]:
     """Each run of those lines, with the number of its first."""
-    lines = block.content.split(b"\n", positions[-1] + 1) if positions else []
-    for start, end in _runs(positions):
-        yield block.first_line + start, decoding.decode(b"\n".join(lines[start:end]))
+    numbered = enumerate(decoding.lines_at(block.content, positions))
+    for _, run in groupby(numbered, key=lambda each: each[1][0] - each[0]):
+        numbers, lines = zip(*(line for _, line in run), strict=True)
+        yield block.first_line + numbers[0], decoding.decode(b"\n".join(lines))
 
 
 @cache
@@ -129,11 +130,3 @@ def _select_json(format: Format, checked: bool) -> str:
             OFFSET 0)
         WHERE {"number IS NOT NULL" if format.seq else "true"} AND (ts IS NULL OR millis IS NOT NULL)
             AND (type IS NULL OR {_IS_A_WORD})"""
-
-
-def _runs(positions: list[int]) -> Iterator[tuple[int, int]]:
-    start = 0
-    for index, position in enumerate(positions, 1):
-        if index == len(positions) or positions[index] != position + 1:
-            yield positions[start], position + 1
-            start = index

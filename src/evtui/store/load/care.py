@@ -65,8 +65,9 @@ class Care:
         if not is_json:
             return suspects | open_names
         doubtful = (doubtful | _with_many_openers(content)) - suspects
-        lines = content.split(b"\n", max(doubtful) + 1) if doubtful else []
-        return suspects | {number for number in doubtful if not _is_json(lines[number])}
+        return suspects | {
+            number for number, line in decoding.lines_at(content, doubtful) if not _is_json(line)
+        }
 
     def _search(self, content: bytes, *, is_json: bool) -> tuple[set[int], set[int], set[int]]:
         """The lines that may hold a secret, those that end in the name of one, and those that may not be JSON."""
@@ -145,7 +146,7 @@ def _numbers(content: bytes, ends: list[int]) -> set[int]:
     numbers = set()
     line = position = 0
     for end in ends:
-        line += decoding.line_ends(content[position : end - 1])
+        line += decoding.line_ends(content, position, end - 1)
         position = end - 1
         numbers.add(line)
     return numbers
