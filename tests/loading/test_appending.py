@@ -65,3 +65,21 @@ def test_appending_gives_what_building_anew_does(tmp_path, monkeypatch, seed):
             assert anew[1] == appended[1]
             store.carried |= {key: value for key, value in carried.items() if key[0] == "order"}
         assert continued
+
+
+@pytest.mark.parametrize(
+    "id", ["call_abcDEFghi", "7abcdefg", "abc7defg", "abcdefg7", "sess-2026-a", "_" * 8 + "x", "a_bcdefgh"]
+)
+@pytest.mark.parametrize("others", [0, 30])
+def test_prose_is_joined_to_an_identifier_that_only_a_later_file_names(on_disk, id, others):
+    folder = on_disk({"notes.txt": f"see {id}.\nnot x{id}\nnor {id}-b\n"})
+    named = [id, *(f"{chr(97 + number % 26) * (1 + number // 26)}_other_one" for number in range(others))]
+    with Workspace(folder, follow=True) as followed:
+        followed.load()
+        assert not list(followed.query("FROM mentions").rows)
+        (folder / "later.ndjson").write_text("".join(f'{{"sessionId": "{each}"}}\n' for each in named))
+        followed.catch_up([str(folder)])
+        found = followed.query(
+            "SELECT value, line FROM mentions JOIN records ON id = record WHERE strength = 'text'"
+        )
+        assert list(found.rows) == [(id, 1)]

@@ -13,6 +13,8 @@ from evtui.store.query import mentions, timeline
 
 _LARGE = 5000
 """With fewer records, all is ready so soon that showing each stage would only flicker."""
+_SLOW_TO_ORDER = 300_000
+"""With more, a timeline without the findings would take longer than the rules do."""
 _FAILURES = {
     Stage.LOADED: "The rules could not run: {why}. The timeline, the files and SQL still work.",
     Stage.DIAGNOSED: "The joins could not be worked out: {why}. All works but the jumps by identifier.",
@@ -59,9 +61,10 @@ class Reader:
         """If a stage fails, the one before it serves."""
         snapshot = Snapshot(self._workspace, Stage.LOADED)
         try:
-            if shows_stages:
+            shows_loaded = shows_stages and self._workspace.store.settled < _SLOW_TO_ORDER
+            if shows_loaded:
                 self._publish(self._prepared(snapshot))
-            snapshot = Snapshot(self._workspace, Stage.DIAGNOSED, snapshot if shows_stages else None)
+            snapshot = Snapshot(self._workspace, Stage.DIAGNOSED, snapshot if shows_loaded else None)
             if shows_stages:
                 self._publish(self._prepared(snapshot))
             if not joins_later:

@@ -1,6 +1,6 @@
 """Values, field paths and summary templates as SQL."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from evtui.formats.events import EventType
 from evtui.formats.format import Format
@@ -108,12 +108,13 @@ def _over_body(sentence: str, fields: FieldList) -> str:
     return f"list_transform([{fields.sql('body')}], lambda fields: {sentence})[1]"
 
 
-def _branches(format: Format) -> Iterator[str]:
-    """Each parses a record once."""
+def _sentence_sql(format: Format) -> str:
+    """Each branch parses a record once."""
     producer, templates = format.producer, templates_of(format)
     noise = producer.noise if producer else ""
     events = [declared for declared in producer.events if declared.summary] if producer else []
     types = [*(type for declared in events for type in declared.types.split()), *templates]
+    branches = []
     for type in sorted(dict.fromkeys(types), key=lambda type: type == "*"):
         fields = FieldList()
         sentence = _template_sql(templates.get(type) or templates["*"], fields, noise)
@@ -124,12 +125,17 @@ def _branches(format: Format) -> Iterator[str]:
         ]
         if cases:
             sentence = f"CASE {' '.join(cases)} ELSE {sentence} END"
-        of_type = "" if type == "*" else f" AND type = {literal(type)}"
-        yield f"WHEN format = {literal(format.name)}{of_type} THEN {_over_body(sentence, fields)}"
+        of_type = "true" if type == "*" else f"type = {literal(type)}"
+        branches.append(f"WHEN {of_type} THEN {_over_body(sentence, fields)}")
+    return f"CASE {' '.join(branches)} END"
 
 
 def summary_sql(formats: list[Format]) -> str:
     """An expression over the columns `format`, `type`, `body` and `text`."""
-    branches = ["WHEN body IS NULL THEN text", *(each for format in formats for each in _branches(format))]
-    sentence = f"left(coalesce(nullif(CASE {' '.join(branches)} END, ''), text), {LONGEST_FIELD})"
-    return f"left(trim(regexp_replace({sentence}, '{SPACE}', ' ', 'g'), ' '), {WIDTH})"
+    branches = " ".join(f"WHEN format = {literal(each.name)} THEN {_sentence_sql(each)}" for each in formats)
+    sentence = (
+        f"left(coalesce(nullif(CASE WHEN body IS NULL THEN text {branches} END, ''), text), {LONGEST_FIELD})"
+    )
+    # `trim` would take longer than all the rest.
+    flattened = f"regexp_replace(' ' || {sentence} || ' ', '{SPACE}', ' ', 'g')[2:-2]"
+    return f"left({flattened}, {WIDTH})"

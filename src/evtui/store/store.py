@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, cast
 
+from evtui import limits
 from evtui.errors import Cancelled, EvtuiError
 from evtui.sources import Source
 from evtui.store import schema
@@ -21,6 +22,8 @@ from evtui.text import count
 _T = TypeVar("_T")
 
 _RECENT = 1000
+_WORTH_TWO_THREADS = 20 * limits.MIB
+_ENOUGH_FOR_TWO = 250_000
 
 RECORD_FIELDS = ", ".join(schema.RECORD_COLUMNS)
 
@@ -48,11 +51,6 @@ class NewRecords(NamedTuple):
     @property
     def condition(self) -> str:
         return f"id >= {self.start} AND id < {self.stop}"
-
-    @property
-    def halves(self) -> "list[NewRecords]":
-        middle = (self.start + self.stop) // 2
-        return [NewRecords(self.start, middle), NewRecords(middle, self.stop)]
 
 
 class Store:
@@ -176,6 +174,14 @@ class Store:
 
         self.once(table, add)
         return table
+
+    def on_two_threads(self, new: NewRecords, select: Callable[[NewRecords], str]) -> str:
+        """DuckDB gives a thread 122,880 rows, however long. Each branch of a sorted union gets its own."""
+        if self.characters < _WORTH_TWO_THREADS or new.stop - new.start > _ENOUGH_FOR_TWO:
+            return select(new)
+        middle = (new.start + new.stop) // 2
+        first, second = select(NewRecords(new.start, middle)), select(NewRecords(middle, new.stop))
+        return f"FROM (({first}) UNION ALL ({second})) ORDER BY id"
 
     def is_built(self, name: str) -> bool:
         return name in self._built

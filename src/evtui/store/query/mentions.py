@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from evtui.formats import FORMATS
 from evtui.formats.events import RESULTS
@@ -19,13 +20,21 @@ from evtui.formats.identifiers import (
     UUID,
     Identifier,
 )
-from evtui.store.query import events, leaves, paging, transcripts
+from evtui.store.query import events, leaves, transcripts
 from evtui.store.query.scope import RecordScope
 from evtui.store.record import Record
 from evtui.store.sql import FieldList, has_key, key_names, literal, literal_list
 from evtui.store.store import RECORD_FIELDS, NewRecords, Store
 
 PATH_FIELD = "(path)"
+
+_SHORTEST, _MOST_STARTS = 8, 20
+_NO_DIGIT = "[A-Za-z-]*_[A-Za-z_-]*"
+_KNOWN = f"""FROM (SELECT scenario, kind, value, strength FROM internal.stated UNION ALL
+        SELECT scenario, key, json_extract_string(ids, '$.' || key), 'field'
+        FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files))
+    WHERE kind NOT IN ({literal_list(SCOPED_KINDS)})"""
+"""The identifiers that are sought in prose. Those of tasks, steps and plans are ordinary words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,20 +100,19 @@ def _build(store: Store) -> None:
         yield _in_fields(store, source, new)
         database.rows(f"DROP TABLE {leaves.TABLE}")
 
-    def words(new: NewRecords) -> Iterator[str]:
-        return (_words(store, described(page)) for page in paging.of_large_records(store, new.condition))
-
     # A later record may say what an earlier one's identifier is, so only the reading of text is kept, not its meaning.
     database.rows(
         f"CREATE OR REPLACE TABLE internal.stated AS {_resolved(store.extend('internal.named', in_fields))}"
     )
-    pages = (
-        [f"FROM {store.extend('internal.words', words)}"]
-        if store.is_followed
-        else words(NewRecords(0, store.settled))
-    )
-    for page in pages:
-        database.rows(f"INSERT INTO internal.stated {_in_prose(page)}")
+    word = _word_pattern(store)
+    if store.carried.get("word pattern") != word:
+        store.carried.pop("internal.words", None)
+        store.carried["word pattern"] = word
+
+    def words(new: NewRecords) -> Iterator[str]:
+        yield store.on_two_threads(new, lambda part: _words(store, described(part.condition), word))
+
+    database.rows(f"INSERT INTO internal.stated {_in_prose(store.extend('internal.words', words))}")
     store.extend("internal.in_paths", lambda new: [_in_paths(new)])
     database.rows(
         "CREATE OR REPLACE VIEW internal.mentions AS FROM internal.stated UNION ALL FROM internal.in_paths"
@@ -175,18 +183,22 @@ def _in_events(store: Store, new: NewRecords) -> str:
         kinds = {path: kind for paths, kind in declared.items() for path in paths.split("|") if path}
         if not kinds:
             continue
-        fields = FieldList()
-        columns = ", ".join(f'{fields.take(path)} AS "{path}"' for path in kinds)
-        kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
-        selects.append(
-            f"""UNION ALL SELECT id, artifact, CASE field {kind} END, value, field FROM (
-                SELECT id, artifact, {columns} FROM (
-                    SELECT id, artifact, {fields.sql("text")} AS fields FROM internal.records
-                    WHERE {logs} AND {new.condition} AND is_json AND NOT {events.may_be(producer, ["stderr", "stdout"])}
-                        AND {has_key("|".join(kinds))})
-            ) UNPIVOT (value FOR field IN (COLUMNS(* EXCLUDE (id, artifact))))"""
-        )
+        is_output = events.may_be(producer, ["stderr", "stdout"])
+        select = store.on_two_threads(new, partial(_declared, kinds, f"{logs} AND NOT {is_output}"))
+        selects.append(f"UNION ALL FROM ({select})")
     return " ".join(selects)
+
+
+def _declared(kinds: dict[str, str], among: str, new: NewRecords) -> str:
+    """`kinds` are by path."""
+    fields = FieldList()
+    columns = ", ".join(f'{fields.take(path)} AS "{path}"' for path in kinds)
+    kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
+    return f"""SELECT id, artifact, CASE field {kind} END, value, field FROM (
+        SELECT id, artifact, {columns} FROM (
+            SELECT id, artifact, {fields.sql("text")} AS fields FROM internal.records
+            WHERE {among} AND {new.condition} AND is_json AND {has_key("|".join(kinds))})
+    ) UNPIVOT (value FOR field IN (COLUMNS(* EXCLUDE (id, artifact))))"""
 
 
 def _resolved(named: str) -> str:
@@ -225,35 +237,50 @@ def _resolved(named: str) -> str:
     ORDER BY n.record"""
 
 
-def _words(store: Store, source: str) -> str:
+def _word_pattern(store: Store) -> str:
+    """Matches a word that could be an identifier: one with a digit, or one that starts as a known one without does.
+
+    Source code has too many other words to list them all.
+    """
+    rows = store.database.rows(
+        f"SELECT DISTINCT left(value, 5) FROM ({_KNOWN}) WHERE regexp_full_match(value, '{_NO_DIGIT}') ORDER BY 1"
+    )
+    starts = [start for (start,) in rows] if len(rows) <= _MOST_STARTS else ["_"]
+    with_digit = (
+        rf"[\w-]{{{before}}}\d[\w-]{{{_SHORTEST - 1 - before},}}" for before in range(_SHORTEST - 1)
+    )
+    without = (rf"[\w-]*{start}[\w-]*" for start in starts)
+    return "|".join([rf"[\w-]{{{_SHORTEST - 1},}}\d[\w-]*", *with_digit, *without])
+
+
+def _words(store: Store, source: str, word: str) -> str:
     """`id, scenario, value` for whatever in prose could be an identifier, other than those of its own file."""
-    words = rf"regexp_extract_all(text, '{UUID}|[0-9A-Z]{{26}}') || regexp_extract_all(text, '[\w-]{{8,}}')"
     own = [paths for producer, _ in events.producers(store) for paths in (producer.run, producer.tool_call)]
     own_fields = literal(f'''"(?:{"|".join(key_names("|".join(own)))})":"[^"]*"''')
     has_prose = events.is_of(store, "prompt", "reply", "call", "error", *RESULTS)
     if any(transcripts.harnesses(store)):
         kinds = literal_list(("prompt", "reply", "call", "error", "hook", "session_start", *RESULTS))
         has_prose += f" OR id IN (SELECT id FROM {transcripts.table(store)} WHERE kind IN ({kinds}))"
+    inside = f"regexp_extract_all(array_to_string(words, ' '), '{UUID}|[0-9A-Z]{{26}}')"
     return f"""SELECT id, scenario, value FROM (
-        SELECT id, scenario, ids, unnest(list_distinct({words})) AS value
-        FROM (SELECT id, scenario, ids, if(is_log, regexp_replace(text, {own_fields}, '', 'g'), text)
-                || ' ' || if(is_log, '', regexp_extract(path, '[^/]*$')) AS text
-            FROM {source} WHERE NOT is_log OR {has_prose}))
-    WHERE regexp_matches(value, '[0-9_]') AND NOT contains(ids, '"' || value || '"')"""
+        SELECT id, scenario, ids, unnest(list_distinct(words || {inside})) AS value
+        FROM (SELECT id, scenario, ids, regexp_extract_all(text, '{word}') AS words
+            FROM (SELECT id, scenario, ids, if(is_log, regexp_replace(text, {own_fields}, '', 'g'),
+                    text || ' ' || regexp_extract(path, '[^/]*$')) AS text
+                FROM {source} WHERE NOT is_log OR {has_prose})))
+    WHERE strlen(value) BETWEEN {_SHORTEST} AND {LONGEST_IDENTIFIER} AND regexp_matches(value, '[0-9_]')
+        AND NOT contains(ids, '"' || value || '"')"""
 
 
 def _in_prose(words: str) -> str:
-    """Identifiers that some field names, where they merely occur. Tasks, steps and plans are ordinary words."""
+    """Identifiers that some field names, where they merely occur."""
     return f"""
     WITH known AS (
         SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength
-        FROM (SELECT scenario, kind, value, strength FROM internal.stated UNION ALL
-            SELECT scenario, key, json_extract_string(ids, '$.' || key), 'field'
-            FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files))
-        WHERE kind NOT IN ({literal_list(SCOPED_KINDS)}) GROUP BY ALL
+        FROM ({_KNOWN}) GROUP BY ALL
     )
     SELECT id, found.scenario, kind, found.value, NULL, NULL, strength
-    FROM ({words}) AS found JOIN known USING (scenario, value)
+    FROM {words} AS found JOIN known USING (scenario, value)
     WHERE NOT EXISTS (FROM internal.stated AS m WHERE m.record = id AND m.value = found.value)"""
 
 
@@ -283,7 +310,14 @@ def naming(store: Store, identifier: Identifier, scenario: str | None) -> str:
     """A query for the `record` of each mention, for use inside other queries."""
     scope = f"AND (scope = {literal(identifier.scope)} OR scope IS NULL)" if identifier.scope else ""
     within = "IS NULL" if scenario is None else f"= {literal(scenario)}"
-    return f"""SELECT record FROM {table(store)} WHERE value = {literal(identifier.value)}
+    mentions = table(store)
+    # Most mentions are those of a path, and a jump need not read them.
+    in_paths = store.once(
+        "in paths", lambda: {value for each in store.artifacts for value in each.ids.values()}
+    )
+    if identifier.value not in in_paths:
+        mentions = "internal.stated"
+    return f"""SELECT record FROM {mentions} WHERE value = {literal(identifier.value)}
         AND kind = {literal(identifier.kind)} AND scenario {within} {scope}"""
 
 

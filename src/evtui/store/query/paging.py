@@ -18,16 +18,6 @@ def has_large_records(store: Store) -> bool:
     return store.characters > _LARGE_RECORD * store.loader.next_id
 
 
-def of_large_records(store: Store, within: str) -> list[str]:
-    """At least one condition."""
-    pages = (
-        conditions(store.database, f"FROM internal.records WHERE {within}")
-        if has_large_records(store)
-        else []
-    )
-    return pages or [within]
-
-
 def conditions(database: Database, records: str = "FROM internal.records") -> list[str]:
     """Ranges of `id` that together hold all the records of a query."""
     sizes = f"SELECT id, strlen(text) AS size FROM ({records})"

@@ -14,8 +14,6 @@ from evtui.store.store import NewRecords, Store
 
 LONGEST_INPUT = 300
 _TABLE = "internal.steps"
-_WORTH_TWO_THREADS = 20 * limits.MIB
-"""DuckDB gives a thread 122,880 rows, however long. Each branch of a sorted union gets its own."""
 _LONGEST_SDK_COMMAND = 4000
 # The plugin's instructions call the CLI through a variable, and `npx` by its package.
 _DRIVES_A_RUN = (
@@ -82,9 +80,7 @@ def _selects(store: Store, new: NewRecords) -> Iterator[str]:
     """Each record's first block, then the second of those that have one, and so on."""
     database, source = store.database, "internal.records"
     for harness, files in harnesses(store):
-        parts = new.halves if store.characters > _WORTH_TWO_THREADS else [new]
-        selects = (_select(harness, f"{files} AND {part.condition}", source, block=0) for part in parts)
-        yield f"FROM ({' UNION ALL '.join(selects)}) ORDER BY id"
+        yield store.on_two_threads(new, partial(_first_blocks, harness, files))
     for block in range(1, limits.BLOCKS):
         longer = f"SELECT id FROM {_TABLE} WHERE block = {block - 1} AND has_more AND {new.condition}"
         if not database.value(f"{longer} LIMIT 1"):
@@ -97,6 +93,10 @@ def _selects(store: Store, new: NewRecords) -> Iterator[str]:
             if harness.blocks:
                 yield _select(in_block(harness, block), files, source, block=block)
     database.rows("DROP TABLE IF EXISTS internal.blocks")
+
+
+def _first_blocks(harness: Harness, files: str, new: NewRecords) -> str:
+    return _select(harness, f"{files} AND {new.condition}", "internal.records", block=0)
 
 
 def _select(harness: Harness, files: str, source: str, *, block: int) -> str:
