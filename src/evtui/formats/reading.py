@@ -30,6 +30,7 @@ class Classified(NamedTuple):
     way: Literal["database", "binary", "lines", "whole", "too large"]
     """How the file is to be read."""
     start: str = ""
+    """As much of its text as was looked at."""
     format: Format = UNKNOWN
     """Only of lines, as is `is_json`."""
     is_json: bool = False
@@ -50,14 +51,15 @@ def classify(place: str, head: bytes, *, may_grow: bool = False) -> Classified:
     return Classified("lines", start, *lines)
 
 
-def oversize(place: str, content: bytes, *, may_grow: bool) -> Classified:
-    """Past the limit of one document, only text and documents in a row can be taken, piece by piece."""
-    start = decoding.start(content[: decoding.FIRST_READ])
-    format, is_json = survey(place, start)
-    is_one_document = is_json and "}\n{" not in decoding.whole_text(content)
-    if is_one_document or (may_grow and not can_be_followed(content)):
+def classify_large(place: str, content: bytes, *, may_grow: bool) -> Classified:
+    """Whole if it fits. Past that, only text and documents in a row can be taken, piece by piece."""
+    text = decoding.whole_text(content)
+    if len(content) <= limits.RECORD_SIZE:
+        return Classified("whole", text)
+    format, is_json = survey(place, text[: limits.MIB])
+    if (is_json and "}\n{" not in text) or (may_grow and not can_be_followed(content)):
         return Classified("too large")
-    return Classified("lines", start, format, is_json)
+    return Classified("lines", text[: limits.MIB], format, is_json)
 
 
 def is_unfinished(last: Piece, format: Format, place: str, text: str) -> bool:

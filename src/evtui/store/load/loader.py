@@ -84,7 +84,7 @@ class Loader:
         problem, file.has_failed = entry.problem, False
         try:
             if entry.excerpt is not None:
-                self._read_whole(file, entry.excerpt)
+                self._read_whole(file, entry.excerpt, decoding.decode(entry.excerpt))
             elif entry.stream is None:
                 self._hold(file, UNKNOWN, [], note=entry.skipped)
             elif not self._read_on(file, entry.stream):
@@ -123,14 +123,12 @@ class Loader:
     def _read(self, file: File, stream: IO[bytes]) -> None:
         place, head = file.artifact.place, decoding.head(stream)
         found = reading.classify(place, head, may_grow=file.may_grow)
+        if found.way == "whole" and len(head) >= decoding.FIRST_READ:
+            head += stream.read(limits.RECORD_SIZE)
+            found = reading.classify_large(place, head, may_grow=file.may_grow)
         if found.way == "whole":
-            if len(head) >= decoding.FIRST_READ:
-                head += stream.read(limits.RECORD_SIZE)
-            if len(head) <= limits.RECORD_SIZE:
-                self._read_whole(file, head)
-                return
-            found = reading.oversize(place, head, may_grow=file.may_grow)
-        if found.way == "lines":
+            self._read_whole(file, head, found.start)
+        elif found.way == "lines":
             self._start_log(file, found, head, stream)
         elif found.way == "database":
             self._databases[file.artifact.path] = file, head + stream.read(limits.DATABASE_SIZE)
@@ -206,8 +204,8 @@ class Loader:
         if file.tail:
             file.tail.line = line
 
-    def _read_whole(self, file: File, content: bytes) -> None:
-        place, text = file.artifact.place, decoding.whole_text(content)
+    def _read_whole(self, file: File, content: bytes, text: str) -> None:
+        place = file.artifact.place
         format, pieces = reading.read(place, text)
         if not file.may_grow:
             is_empty = format.essential and not pieces
@@ -233,7 +231,7 @@ class Loader:
         has_only_grown = artifact.count == known and format is file.format and digests[:known] == file.digests
         if file.may_grow and has_only_grown and len(pieces) == known and note == artifact.note:
             return
-        if not has_only_grown:
+        if artifact.count and not has_only_grown:
             self._forget(file)
             known = 0
         self.name(file, format, start)
