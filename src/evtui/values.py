@@ -41,6 +41,15 @@ def parse(text: str) -> tuple[Json, str]:
     return value, text
 
 
+def is_sound(content: bytes) -> bool:
+    """Whether `parse` would take it without a repair."""
+    try:
+        _check_depth(orjson.loads(content))
+    except ValueError:
+        return False
+    return True
+
+
 def too_deep() -> ValueError:
     return ValueError(f"nested deeper than the limit of {limits.JSON_DEPTH} levels")
 

@@ -41,7 +41,7 @@ class Database:
                 "temp_directory": f"{self.scratch}/spill",
                 # What one step freed goes back to the system, or the peaks of all steps would add up.
                 "allocator_flush_threshold": "16MB",
-                "allocator_bulk_deallocation_flush_threshold": "16MB",
+                "allocator_bulk_deallocation_flush_threshold": "32MB",
                 # Nothing is kept, and a checkpoint would stall the load to compress what it has.
                 "checkpoint_threshold": "1TB",
                 "autoinstall_known_extensions": False,

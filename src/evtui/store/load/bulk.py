@@ -24,8 +24,14 @@ _TS = r"""CASE WHEN strlen(ts) = 13 AND whole_ts BETWEEN 1_000_000_000_000 AND 9
     WHEN regexp_full_match(ts, '\d{1,10}(?:\.\d{1,3})?') THEN (ts::DOUBLE * 1000)::BIGINT END"""
 _IS_A_WORD = "type >= 'A' AND ascii(type) NOT IN (ascii('['), ascii('{'))"
 
-_LINES = """SELECT unnest(lines) AS text, unnest(range(len(lines))) AS position
-    FROM (SELECT string_split(decode(chunk), chr(10)) AS lines FROM (SELECT $1::BLOB AS chunk))"""
+_SPLIT = "SELECT string_split(decode(chunk), chr(10)) AS lines FROM (SELECT $1::BLOB AS chunk)"
+_IN_ORDER = f"SELECT unnest(lines) AS text, unnest(range(len(lines))) AS position FROM ({_SPLIT})"
+# Each 256 kB of text that has one string over 4 kB takes as much memory again, so a few long lines go in together.
+_LONG_ONES_LAST = f"""SELECT unnest(list_select(lines, numbers)) AS text, unnest(numbers) - 1 AS position
+    FROM (SELECT lines, list_where(numbers, [strlen(line) < 4000 FOR line IN lines])
+            || list_where(numbers, [strlen(line) >= 4000 FOR line IN lines]) AS numbers
+        FROM (SELECT lines, generate_series(1, len(lines)) AS numbers FROM ({_SPLIT})))"""
+_MANY_LINES = 3000
 _SELECT_TEXT = """SELECT position, NULL AS number, NULL AS millis, NULL AS type, text, false AS is_json FROM lines
     WHERE regexp_matches(text, '^(?:[!-z|-~]|[^{].*[!-~])')"""
 
@@ -89,7 +95,8 @@ class Chunk:
 
     def _insert(self, database: Database, content: bytes, careful: set[int], *, checked: bool) -> int:
         select = _select_json(self.blocks[0].artifact.format, checked) if self.is_json else _SELECT_TEXT
-        sql = f"""WITH lines AS NOT MATERIALIZED (FROM ({_LINES}) WHERE position NOT IN ({number_list([-1, *careful])}))
+        lines = _LONG_ONES_LAST if self._lines > _MANY_LINES else _IN_ORDER
+        sql = f"""WITH lines AS NOT MATERIALIZED (FROM ({lines}) WHERE position NOT IN ({number_list([-1, *careful])}))
             INSERT INTO internal.records SELECT
                 {self._of_block(block.first_id - start for block, start in self._placed)} + position,
                 {self._of_block(block.artifact.number for block in self.blocks)},

@@ -66,7 +66,7 @@ class Care:
             return suspects | open_names
         doubtful = (doubtful | _with_many_openers(content)) - suspects
         return suspects | {
-            number for number, line in decoding.lines_at(content, doubtful) if not _is_json(line)
+            number for number, line in decoding.lines_at(content, doubtful) if not values.is_sound(line)
         }
 
     def _search(self, content: bytes, *, is_json: bool) -> tuple[set[int], set[int], set[int]]:
@@ -158,11 +158,3 @@ def _with_many_openers(content: bytes) -> set[int]:
     return {
         number - 1 for number in _numbers(openers, [line.end() for line in _MANY_OPENERS.finditer(openers)])
     }
-
-
-def _is_json(line: bytes) -> bool:
-    try:
-        text = line.decode()
-        return values.parse(text)[1] is text
-    except ValueError:
-        return False

@@ -21,7 +21,7 @@ BATCH_CHARACTERS = 2 * limits.MIB
 FIRST_BATCH_CHARACTERS = 300_000
 """Small, so that the first rows come early. Up to this much is screened quicker without DuckDB."""
 
-_CHUNK_SIZE = 6 * limits.MIB
+_CHUNK_SIZE = 3 * limits.MIB
 _MOST_BLOCKS = 64
 _WORKERS = 2
 _PER_RECORD = 100
