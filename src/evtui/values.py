@@ -142,6 +142,8 @@ def dig(value: Json, paths: str) -> Json:
 
     `a>b` is `b` inside the JSON that `a` holds as text.
     """
+    if type(value) is dict and paths.isalnum():
+        return value.get(paths)
     for steps in _steps(paths):
         if (found := _walk(value, steps)) is not None:
             return found
@@ -163,8 +165,11 @@ def _walk(value: Json, steps: tuple[str, ...]) -> Json:
 
 def has(value: Json, paths: str) -> bool:
     """Whether any of the paths is there, if only as null."""
-    holders = ((_walk(value, steps[:-1]), steps[-1]) for steps in _steps(paths))
-    return any(isinstance(holder, dict) and name in holder for holder, name in holders)
+    for steps in _steps(paths):
+        holder = _walk(value, steps[:-1])
+        if type(holder) is dict and steps[-1] in holder:
+            return True
+    return False
 
 
 def as_text(value: Json) -> str:

@@ -115,7 +115,8 @@ def _sentence_sql(format: Format) -> str:
     events = [declared for declared in producer.events if declared.summary] if producer else []
     types = [*(type for declared in events for type in declared.types.split()), *templates]
     branches = []
-    for type in sorted(dict.fromkeys(types), key=lambda type: type == "*"):
+    # Most records are routine, and each branch before theirs costs them a comparison.
+    for type in sorted(dict.fromkeys(types), key=lambda type: (type == "*", type not in format.routine)):
         fields = FieldList()
         sentence = _template_sql(templates.get(type) or templates["*"], fields, noise)
         cases = [

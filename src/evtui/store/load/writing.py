@@ -23,6 +23,8 @@ FIRST_BATCH_CHARACTERS = 300_000
 
 _CHUNK_SIZE = 3 * limits.MIB
 _MOST_BLOCKS = 64
+_MOST_WAITING = 6
+"""Batches, so that reading goes on while the patterns are compiled."""
 _WORKERS = 2
 _PER_RECORD = 100
 _BETWEEN_CHECKS = 4000
@@ -41,7 +43,7 @@ class Writer:
         self._batched = 0
         self._retiring: list[int] = []
         self._blocks: list[bulk.Block] = []
-        self._screening: tuple[Batch, Future[set[int]]] | None = None
+        self._screening: deque[tuple[Batch, Future[set[int]]]] = deque()
         self._pool = ThreadPoolExecutor(_WORKERS, "evtui-load")
         self._running: deque[Future[None]] = deque()
         self._counting = threading.Lock()
@@ -112,14 +114,15 @@ class Writer:
             self._write_batch(batch, range(len(batch)))
         else:
             texts, are_json = [piece.text for *_, piece in batch], [piece.is_json for *_, piece in batch]
-            suspects = self._pool.submit(self._secrets.care.with_secrets, texts, are_json)
-            self._finish_screening()
-            self._screening = batch, suspects
+            self._screening.append(
+                (batch, self._pool.submit(self._secrets.care.with_secrets, texts, are_json))
+            )
+            self._finish_screening(most_waiting=_MOST_WAITING)
 
-    def _finish_screening(self) -> None:
-        screening, self._screening = self._screening, None
-        if screening:
-            self._write_batch(screening[0], screening[1].result())
+    def _finish_screening(self, most_waiting: int = 0) -> None:
+        while self._screening and (len(self._screening) > most_waiting or self._screening[0][1].done()):
+            batch, suspects = self._screening.popleft()
+            self._write_batch(batch, suspects.result())
 
     def _write_batch(self, batch: Batch, suspects: Container[int]) -> None:
         records = [
