@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
@@ -11,6 +12,7 @@ from evtui import limits, values
 from evtui.sources.decoding import CHUNK_SIZE, FIRST_READ, OVERSIZE, unix
 
 _MARK = 256
+_UNINDENTED = re.compile(rb"\n[^ \t]")
 
 
 class _Stamp(NamedTuple):
@@ -64,7 +66,9 @@ class Tail:
             if len(data) > limits.RECORD_SIZE and b"\n" not in data:
                 yield from self._oversize(stream, data)
                 return
-            data = _finished(data)
+            # A document that is longer than one read must not hold up what follows it.
+            goes_on = self.offset + len(data) < size and data.endswith(b"\n")
+            data = _finished(data) or (data if goes_on else b"")
             opening = self.first or data[:_MARK]
             if not (data and self.is_intact(stream) and _read(stream, 0, len(opening)) == opening):
                 return
@@ -132,10 +136,8 @@ def _finished(data: bytes) -> bytes:
     if _object(data[end:]) is not None:
         return data
     opened = data.rfind(b"\n{\n", max(0, end - FIRST_READ), end) + 1
-    if opened or data.startswith(b"{\n"):
-        lines = data[opened:end].split(b"\n", 2000)[1:-1]
-        if all(line.startswith((b" ", b"\t")) for line in lines):
-            return data[:opened]
+    if (opened or data.startswith(b"{\n")) and not _UNINDENTED.search(data, opened, end):
+        return data[:opened]
     return data[:end]
 
 
