@@ -114,9 +114,10 @@ class Store:
         """Finish what was added: secrets and scenarios."""
         loader = self.loader
         loader.flush()
-        for entry in () if self.scenarios else exported.unreadable(self.artifacts):
-            loader.ingest(loader.new_file(entry), entry)
-        loader.flush()
+        if not self.scenarios:
+            for entry in exported.unreadable(self.artifacts):
+                loader.ingest(loader.new_file(entry), entry)
+            loader.flush()
         # Placement disowns the parts of a bundle that is not yet whole, and proves one by what is held.
         parts = self._follower.bundle_parts()
         for file in parts:

@@ -16,7 +16,7 @@ from evtui.store.load.loader import File, Loader
 
 
 @dataclass(eq=False, slots=True)
-class _Path:
+class _Watched:
     name: str
     entry: Entry
     root: Root
@@ -36,12 +36,12 @@ class Follower:
         if goes_on and any(map(is_pipe, source.paths)):
             raise EvtuiError("a pipe cannot be followed; write it to a file and follow that")
         self._source, self._loader, self._goes_on = source, loader, goes_on
-        self._paths: dict[str, _Path] = {}
+        self._paths: dict[str, _Watched] = {}
 
     def take_all(self) -> None:
         for entry, root in self._source.listing():
             if not self._goes_on:
-                self._ingest(_Path(entry.path, entry, root))
+                self._ingest(_Watched(entry.path, entry, root))
             elif not watching.is_temporary(entry) and (path := self._if_changed(entry, root)):
                 self._ingest(path)
 
@@ -52,7 +52,7 @@ class Follower:
         source.survey(
             is_thorough=any(os.path.isdir(root.disk) for root in source.roots if root.disk in disks)
         )
-        seen: dict[str, _Path | None] = {}
+        seen: dict[str, _Watched | None] = {}
         searched = []
         for located in filter(None, map(watching.Finder(source).locate, disks)):
             for entry in located.listing():
@@ -69,12 +69,12 @@ class Follower:
     def bundle_parts(self) -> list[File]:
         return [file for path in self._paths.values() for file in path.files if file.format.layer == "replay"]
 
-    def _if_changed(self, entry: Entry, root: Root, *, was_touched: bool = False) -> _Path | None:
+    def _if_changed(self, entry: Entry, root: Root, *, was_touched: bool = False) -> _Watched | None:
         try:
             status = _status(entry)
         except OSError:
             return None
-        path = self._paths.setdefault(entry.path, _Path(entry.path, entry, root))
+        path = self._paths.setdefault(entry.path, _Watched(entry.path, entry, root))
         if len(self._paths) > limits.FILES:
             raise LimitError(f"{self._source.name}: more than the limit of {limits.FILES:,} files")
         # Two writes within one tick of the clock leave the same status, so an event counts for more.
@@ -84,13 +84,13 @@ class Follower:
         path.entry, path.status = entry, status
         return path
 
-    def _with_partners(self, changed: Iterable[_Path]) -> list[_Path]:
+    def _with_partners(self, changed: Iterable[_Watched]) -> list[_Watched]:
         """A database and its write-ahead log are read together."""
         names = (path.name.removesuffix(SIDECAR) for path in changed)
         paths = (self._paths.get(name + ending) for name in names for ending in ("", SIDECAR))
         return list(dict.fromkeys(path for path in paths if path and path.status is not None))
 
-    def _ingest(self, path: _Path) -> None:
+    def _ingest(self, path: _Watched) -> None:
         earlier, disk = path.files, path.entry.disk
         for part in self._source.read(path.entry, path.root):
             if self._goes_on and part.problem and disk and not os.path.exists(disk):
@@ -103,7 +103,7 @@ class Follower:
                 path.files.append(self._loader.new_file(part, is_followed=self._goes_on))
             self._loader.ingest(path.files[-1], part)
 
-    def _remove(self, path: _Path) -> None:
+    def _remove(self, path: _Watched) -> None:
         for file in path.files:
             self._loader.remove(file)
 
