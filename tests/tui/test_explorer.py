@@ -173,6 +173,35 @@ async def test_the_first_rows_take_keys_while_the_rest_loads(on_disk, monkeypatc
         assert "step 0" in screen.row
 
 
+async def test_the_first_rows_grow_while_the_rest_loads_and_the_cursor_stays(on_disk, monkeypatch):
+    go_on, release, report = threading.Event(), threading.Event(), Reader._report
+
+    def held(reader, progress):
+        report(reader, progress)
+        if reader._has_preview:
+            go_on.wait()
+        if progress.records > 60_000:
+            release.wait()
+
+    def rows():
+        return int(re.search(r"\d+/(\d+)\s*$", screen.text)[1])
+
+    monkeypatch.setattr(Reader, "_report", held)
+    async with explore(on_disk(long_log(6000)), settled=False) as screen:
+        try:
+            await screen.until(lambda: "User: Tidy up" in screen.text)
+            screen.send("j", "j")
+            await screen.until(lambda: "step 0" in screen.row)
+            at_first = rows()
+            go_on.set()
+            await screen.until(lambda: rows() > 5 * at_first)
+            assert "step 0" in screen.row
+            assert "while the rest load" in screen.text
+        finally:
+            go_on.set()
+            release.set()
+
+
 async def test_following_keeps_the_cursor_unless_it_is_at_the_end(on_disk):
     files = long_log(3)
     lines = files.text("*.ndjson").splitlines(keepends=True)

@@ -13,6 +13,8 @@ from evtui.store.query import mentions, timeline
 
 _LARGE = 5000
 """With fewer records, all is ready so soon that showing each stage would only flicker."""
+_WORTH_A_WHOLE_PREVIEW = 50_000
+"""The first preview has only what has arrived, which may be less than a screen."""
 _SLOW_TO_ORDER = 300_000
 """With more, a timeline without the findings would take longer than the rules do."""
 _FAILURES = {
@@ -28,7 +30,7 @@ class Reader:
         self._workspace, self._publish = workspace, publish
         self.progress: Progress | None = None
         self._stopped = threading.Event()
-        self._has_preview = False
+        self._has_preview = self._has_whole_preview = False
 
     def read(self) -> None:
         """Load, diagnose and join."""
@@ -87,7 +89,14 @@ class Reader:
 
     def _report(self, progress: Progress) -> None:
         self.progress = progress
-        wants_preview = not self._has_preview and progress.records >= _LARGE
-        if wants_preview and timeline.has_arrived(self._workspace.store):
-            self._has_preview = True
-            self._publish(self._prepared(Snapshot(self._workspace, Stage.LOADING)))
+        store = self._workspace.store
+        if not self._has_preview and progress.records >= _LARGE and timeline.has_arrived(store):
+            self._preview()
+        elif not self._has_whole_preview and progress.records >= _WORTH_A_WHOLE_PREVIEW:
+            store.loader.writer.flush()
+            self._has_whole_preview = True
+            self._preview()
+
+    def _preview(self) -> None:
+        self._has_preview = True
+        self._publish(self._prepared(Snapshot(self._workspace, Stage.LOADING)))

@@ -2,7 +2,6 @@ from evtui.browsing import Snapshot, Stage
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.listing import Listing
-from evtui.views.timeline.pane import PREVIEW
 
 
 class TimelineView(View):
@@ -30,7 +29,7 @@ class TimelineView(View):
 
     def caption(self, evidence: Snapshot, place: Place) -> list[str]:
         if evidence.stage < Stage.LOADED:
-            return [f"the first {PREVIEW:,} records, while the rest load"]
+            return ["the first records, while the rest load"]
         parts = []
         if place.stream or not place.query:
             parts.append(place.stream or "all streams")

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from evtui.views.timeline.story import Commentary
 
 PREVIEW = 3000
-"""How many records are shown while the rest load."""
+"""At most so many records are shown while the rest load."""
 _PAGE = 48
 _KEPT = 8
 
