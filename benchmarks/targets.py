@@ -138,7 +138,7 @@ USUAL_ROWS = {
 }
 LARGE_ROWS = {
     "home": [
-        Target("project: with 3.7 GB of other sessions at home", "evtui, full home", 1.5, "evtui, empty home")
+        Target("project: with 3.5 GB of other sessions at home", "evtui, full home", 1.5, "evtui, empty home")
     ],
     "sessions-10x": _ten_times("sessions"),
     "store-10x": _ten_times("store"),
