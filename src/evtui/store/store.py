@@ -83,7 +83,7 @@ class Store:
 
     def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
         self._on_progress = on_progress
-        with self._stoppable():
+        with self._stoppable(), self.database.reusing_memory():
             self._follower.take_all()
             if not self.artifacts and not self.is_followed:
                 raise EvtuiError(f"{self.source.name}: there are no files in it")

@@ -76,16 +76,19 @@ class Care:
             return self._in_duckdb(content)
         suspects, open_names, doubtful = [], [], []
         looked_to: dict[Trigger, int] = {}
+        confirmed_to = 0
         for end, trigger in _matches(content):
             if trigger is _OPEN_NAME:
                 open_names.append(end)
             elif trigger in _DOUBTFUL_JSON:
                 doubtful.append(end)
-            elif end > looked_to.get(trigger, 0):
+            elif end > max(confirmed_to, looked_to.get(trigger, 0)):
                 line_end = content.find(b"\n", end - 1, end + trigger.reach // 4)
                 looked_to[trigger] = end + trigger.reach // 4 if line_end < 0 else line_end
                 if screening.is_confirmed(trigger, content, end, is_json=is_json):
                     suspects.append(end)
+                    # The line is masked whole, so its other matches need no look.
+                    confirmed_to = content.find(b"\n", end - 1) + 1 or len(content)
         return _numbers(content, suspects), _numbers(content, open_names), _numbers(content, doubtful)
 
     def _in_duckdb(self, content: bytes) -> tuple[set[int], set[int], set[int]]:
