@@ -299,6 +299,14 @@ def test_prose_and_code_that_speak_of_secrets_need_no_care(monkeypatch):
     assert care.Care(None).lines("\n".join(lines).encode(), is_json=True) == {len(texts)}
 
 
+def test_a_line_with_many_secrets_is_looked_at_once_and_so_is_the_next(monkeypatch):
+    monkeypatch.setattr(care, "SCAN_FROM", 0)
+    line = json.dumps({"output": f"password: {VALUE}\n{'more output ' * 40}" * 50})
+    with patch.object(care.screening, "is_confirmed", wraps=care.screening.is_confirmed) as look:
+        assert care.Care(None).lines(f"{line}\n{{}}\n{line}".encode(), is_json=True) == {0, 2}
+    assert look.call_count == 2
+
+
 @pytest.mark.parametrize("padding", [0, 3000], ids=["small", "large"])
 def test_a_masked_secret_is_in_no_table(opened, padding):
     filler = '{"text": "nothing to see here"}\n' * padding

@@ -20,8 +20,7 @@ Row = tuple[Any, ...]
 
 MEMORY_LIMIT = "1GB"
 _CLOSING_TRIES = 500
-_RETURNS_FROM = "allocator_bulk_deallocation_flush_threshold"
-_FREED, _FREED_WHILE_LOADING = "16MB", "32MB"
+_GIVES_BACK_FROM = "allocator_bulk_deallocation_flush_threshold"
 # DuckDB has no class for this. It may also refuse to spill, having measured the free space.
 _NO_SPACE = re.compile(
     r"Could not (?:write|create|open|fsync|truncate).*: (?:No space|Disk quota|File too)|failed to offload"
@@ -43,7 +42,7 @@ class Database:
                 "temp_directory": f"{self.scratch}/spill",
                 # What one step freed goes back to the system, or the peaks of all steps would add up.
                 "allocator_flush_threshold": "16MB",
-                _RETURNS_FROM: _FREED,
+                _GIVES_BACK_FROM: "4MB",
                 # Nothing is kept, and a checkpoint would stall the load to compress what it has.
                 "checkpoint_threshold": "1TB",
                 "autoinstall_known_extensions": False,
@@ -55,7 +54,7 @@ class Database:
             f"""SET allowed_directories = [{literal(self.scratch)}];
             SET enable_external_access = false;
             SET enable_progress_bar = false;
-            SET allowed_configs = ['{_RETURNS_FROM}'];
+            SET allowed_configs = ['{_GIVES_BACK_FROM}'];
             SET lock_configuration = true"""
         )
         self._cursors: dict[int, duckdb.DuckDBPyConnection] = {}
@@ -69,12 +68,9 @@ class Database:
             self._cursors[thread] = self._connection.cursor()
         return self._cursors[thread]
 
-    @contextmanager
-    def reusing_memory(self) -> Iterator[None]:
-        """For a load, in which each chunk needs what the last one freed. Giving it back costs time."""
-        self.rows(f"SET {_RETURNS_FROM} = '{_FREED_WHILE_LOADING}'")
-        yield
-        self.rows(f"SET {_RETURNS_FROM} = '{_FREED}'")
+    def reuse_memory(self) -> None:
+        """On large evidence each chunk needs what the last one freed, and giving it back costs time."""
+        self.rows(f"SET {_GIVES_BACK_FROM} = '32MB'")
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         with self.interruptible() as cursor:
