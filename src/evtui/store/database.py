@@ -20,7 +20,6 @@ Row = tuple[Any, ...]
 
 MEMORY_LIMIT = "1GB"
 _CLOSING_TRIES = 500
-_GIVES_BACK_FROM = "allocator_bulk_deallocation_flush_threshold"
 # DuckDB has no class for this. It may also refuse to spill, having measured the free space.
 _NO_SPACE = re.compile(
     r"Could not (?:write|create|open|fsync|truncate).*: (?:No space|Disk quota|File too)|failed to offload"
@@ -42,7 +41,7 @@ class Database:
                 "temp_directory": f"{self.scratch}/spill",
                 # What one step freed goes back to the system, or the peaks of all steps would add up.
                 "allocator_flush_threshold": "16MB",
-                _GIVES_BACK_FROM: "4MB",
+                "allocator_bulk_deallocation_flush_threshold": "4MB",
                 # Nothing is kept, and a checkpoint would stall the load to compress what it has.
                 "checkpoint_threshold": "1TB",
                 "autoinstall_known_extensions": False,
@@ -54,7 +53,6 @@ class Database:
             f"""SET allowed_directories = [{literal(self.scratch)}];
             SET enable_external_access = false;
             SET enable_progress_bar = false;
-            SET allowed_configs = ['{_GIVES_BACK_FROM}'];
             SET lock_configuration = true"""
         )
         self._cursors: dict[int, duckdb.DuckDBPyConnection] = {}
@@ -67,10 +65,6 @@ class Database:
         if thread not in self._cursors:
             self._cursors[thread] = self._connection.cursor()
         return self._cursors[thread]
-
-    def reuse_memory(self) -> None:
-        """On large evidence each chunk needs what the last one freed, and giving it back costs time."""
-        self.rows(f"SET {_GIVES_BACK_FROM} = '32MB'")
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         with self.interruptible() as cursor:

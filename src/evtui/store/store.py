@@ -22,7 +22,7 @@ from evtui.text import count
 _T = TypeVar("_T")
 
 _RECENT = 1000
-_LARGE = 20 * limits.MIB
+_WORTH_TWO_THREADS = 20 * limits.MIB
 _ENOUGH_FOR_TWO = 250_000
 
 RECORD_FIELDS = ", ".join(schema.RECORD_COLUMNS)
@@ -139,8 +139,6 @@ class Store:
         self._built, self._recent = {}, {}
 
     def _report(self) -> None:
-        if self.characters >= _LARGE:
-            self.once("reused memory", self.database.reuse_memory)
         if self._on_progress:
             done = len(self.artifacts), self.loader.next_id - 1, self.characters
             self._on_progress(Progress(*done, self.artifacts[-1].path, self.source.fraction()))
@@ -180,7 +178,7 @@ class Store:
 
     def on_two_threads(self, new: NewRecords, select: Callable[[NewRecords], str]) -> str:
         """DuckDB gives a thread 122,880 rows, however long. Each branch of a sorted union gets its own."""
-        if self.characters < _LARGE or new.stop - new.start > _ENOUGH_FOR_TWO:
+        if self.characters < _WORTH_TWO_THREADS or new.stop - new.start > _ENOUGH_FOR_TWO:
             return select(new)
         middle = (new.start + new.stop) // 2
         first, second = select(NewRecords(new.start, middle)), select(NewRecords(middle, new.stop))
