@@ -24,7 +24,9 @@ def read(records: Records) -> list[Transcript]:
     for transcript in every:
         if transcript.steps:
             by_id.setdefault(transcript.id, transcript)
-    _name_sessions(records.store, list(by_id.values()))
+    _fetch_ends(records.store, list(by_id.values()))
+    for transcript in by_id.values():
+        _name_session(transcript)
     _drop_copies(list(by_id.values()))
     found = sorted(by_id.values(), key=lambda each: (each.started or 0, each.id))
     for transcript in found:
@@ -34,7 +36,6 @@ def read(records: Records) -> list[Transcript]:
             parent.subagents.append(transcript)
         _add_further_origins(transcript, by_id)
     sessions = [transcript for transcript in found if transcript.parent is None]
-    _fetch_last_replies(records.store, sessions)
     for session in sessions:
         for agent in session.with_subagents():
             results = [each.result for each in session.sdk_calls if each.result and each.transcript is agent]
@@ -42,15 +43,20 @@ def read(records: Records) -> list[Transcript]:
     return sessions
 
 
-def _fetch_last_replies(store: Store, sessions: list[Transcript]) -> None:
-    """Each is needed to tell how its session ends. One query for all spares one for each."""
-    replies = [
-        next((step for step in reversed(each.steps) if step.kind == "reply"), None) for each in sessions
-    ]
-    records = store.get_many(reply.record for reply in replies if reply)
-    for session, reply in zip(sessions, replies, strict=True):
-        if reply:
-            session.fetched[reply.record] = records[reply.record]
+def _fetch_ends(store: Store, found: list[Transcript]) -> None:
+    """One query for all transcripts, since each may have to read a large store's text back from disk."""
+    ends = {transcript: list(_ends(transcript)) for transcript in found}
+    records = store.get_many(id for ids in ends.values() for id in ids)
+    for transcript, ids in ends.items():
+        transcript.fetched = {id: records[id] for id in ids}
+
+
+def _ends(transcript: Transcript) -> Iterator[int]:
+    """The record that names the session, and the reply that tells how it ends."""
+    if own := _own_name(transcript):
+        yield own.record
+    if reply := next((step for step in reversed(transcript.steps) if step.kind == "reply"), None):
+        yield reply.record
 
 
 def _in_file(store: Store, file: Artifact, harness: Harness) -> Transcript:
@@ -76,13 +82,14 @@ def _own_id(file: Artifact, named: Sequence[Stated]) -> Stated | None:
     return next((each for each in named if each.value in file.name), next(iter(named), None))
 
 
-def _name_sessions(store: Store, found: list[Transcript]) -> None:
-    owns = {each: _own_id(each.log, each.stated.get("own_id", [])) for each in found if each.log}
-    records = store.get_many(own.record for own in owns.values() if own)
-    for transcript, own in owns.items():
-        if own:
-            transcript.sessions[own.value] = _cite(transcript, Cite(records[own.record]), "own_id")
-        transcript.origins = list(_origins(transcript))
+def _own_name(transcript: Transcript) -> Stated | None:
+    return _own_id(transcript.log, transcript.stated.get("own_id", [])) if transcript.log else None
+
+
+def _name_session(transcript: Transcript) -> None:
+    if own := _own_name(transcript):
+        transcript.sessions[own.value] = _cite(transcript, Cite(transcript.fetched[own.record]), "own_id")
+    transcript.origins = list(_origins(transcript))
 
 
 def _cite(transcript: Transcript, whole: Cite, name: str) -> Cite:
