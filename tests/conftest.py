@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,6 +78,14 @@ def empty_home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("BABYSITTER_", "XDG_STATE_", "CLAUDE_CONFIG_", "CODEX_HOME", "GEMINI_CLI_HOME")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def ctrl_c_works():
+    """A shell's background job ignores SIGINT, and the programs that a test starts would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @dataclass

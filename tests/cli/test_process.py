@@ -87,11 +87,11 @@ def test_a_closed_pipe_ends_quietly(on_disk, scratch):
     assert os.listdir(scratch["TMPDIR"]) == []
 
 
+@pytest.mark.usefixtures("ctrl_c_works")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_long_query_quietly(on_disk, scratch, stop):
     command = [EVTUI, "query", "SELECT sum(hash(range)) FROM range(1000000000000)", on_disk(stack())]
-    restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
-    with subprocess.Popen(command, stderr=subprocess.PIPE, env=scratch, preexec_fn=restore) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=scratch) as process:
         while not os.listdir(scratch["TMPDIR"]):
             time.sleep(0.05)
         time.sleep(1)

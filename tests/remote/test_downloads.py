@@ -94,6 +94,7 @@ def test_a_url_in_the_evidence_is_never_fetched(evtui, bucket):
     assert bucket.asked == []
 
 
+@pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_stops_a_download(bucket, temporary):
     bucket.fault = "stall"
     command = [Path(sys.executable).with_name("evtui"), "check", "s3://evidence/good.zip"]

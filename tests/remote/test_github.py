@@ -95,6 +95,7 @@ def test_what_github_refuses_gets_one_sentence(refused, github, monkeypatch):
     assert "gh auth login" in refused("check", RUN)
 
 
+@pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_stops_gh_too(github, temporary):
     github.fault = "stall"
     command = [Path(sys.executable).with_name("evtui"), "check", RUN]
