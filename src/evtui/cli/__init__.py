@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from traceback import format_exc
 
 import click
 
@@ -45,6 +46,11 @@ def run(arguments: list[str]) -> int:
         # Python would complain again when it flushes stdout on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
+    except Exception:
+        # Python's own exit code would be the 1 that says that a run failed.
+        return _refuse(
+            f"internal error, which says nothing about the evidence. Please report it.\n{format_exc()}"
+        )
 
 
 def _refuse(message: str) -> int:

@@ -46,10 +46,10 @@ def _examples(*lines: str) -> str:
 def evtui() -> None:
     """Explore the evidence of an AI agent run or an ACM replay bundle, and see what broke.
 
-    A PATH is a folder, a file, a .zip, .tar, .tar.gz or .gz, - for stdin, the URL of a GitHub Actions run or
-    job, or an s3:// or az:// URL. Without one, evtui finds the project around the current folder, and adds
-    its runs, sessions and logs from the home folder. Without a command, it
-    opens the explorer. Exit code 2 means that a command could not run.
+    A PATH is a folder, a file, a .zip or .tar, a .gz, .zst, .xz or .bz2, - for stdin, the URL of a GitHub
+    Actions run or job, or an s3:// or az:// URL. Without one, evtui finds the project around the current
+    folder, and adds its runs, sessions and logs from the home folder. Without a command, it opens the
+    explorer. Exit code 2 means that a command could not run.
     """
 
 
@@ -122,8 +122,8 @@ def check(
 ) -> int:
     """Say what broke: verdicts, root causes and the audit.
 
-    Exits with 0 if every verdict is pass or skip, and with 1 otherwise. NAMES are separated by commas,
-    and a rule ID may hold a *, as in session.*.
+    Exits with 0 if every verdict is pass or skip, with 1 otherwise, and with 2 if evtui itself failed.
+    NAMES are separated by commas, and a rule ID may hold a *, as in session.*.
     """
     import importlib
 
@@ -135,7 +135,7 @@ def check(
     with loaded(inputs.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
         diagnoses = workspace.diagnoses()
         terminal.write([importlib.import_module(f"evtui.reports.{format}").render(diagnoses, gate, **layout)])
-        return 0 if gate.passes(diagnoses) else 1
+        return gate.exit_code(diagnoses)
 
 
 @evtui.command(

@@ -25,9 +25,11 @@ from evtui.rules.rule import RULES, Observation, Rule, rule
 
 _T = TypeVar("_T")
 
+RULE_ERROR = "evtui.rule-error"
+
 
 @rule(
-    "evtui.rule-error",
+    RULE_ERROR,
     "coverage",
     "warning",
     "The other rules still ran. Please report this, with an exported zip if you can share one.",
@@ -113,9 +115,7 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     )
     for error, names in tripped.items():
         message = f"{names[0]} could not finish on this evidence ({error})."
-        observed.append(
-            (RULES["evtui.rule-error"], Observation(message, (), signature=names[0], count=len(names)))
-        )
+        observed.append((RULES[RULE_ERROR], Observation(message, (), signature=names[0], count=len(names))))
     findings = ranked(scenario, observed, [chain for chain, _ in chains])
     return Diagnosis(
         scenario,

@@ -41,7 +41,7 @@ def classify(place: str, head: bytes, *, may_grow: bool = False) -> Classified:
     if head.startswith((gateway_index.MAGIC, *gateway_index.SIDECAR_MAGIC)):
         return Classified("database")
     start = decoding.start(head)
-    if _is_binary(start):
+    if is_binary(start):
         return Classified("binary", start)
     is_large = len(head) >= decoding.FIRST_READ
     may_be_events = may_grow and "}\n" in start and ('"event"' in start or '"agent"' in start)
@@ -83,7 +83,7 @@ def read(place: str, text: str) -> tuple[Format, list[Piece]]:
     return format, pieces if text.isascii() else [splitting.with_decoding_problem(piece) for piece in pieces]
 
 
-def _is_binary(start: str) -> bool:
+def is_binary(start: str) -> bool:
     """By proportion, so that a log with a stray NUL or a line in another encoding is still read."""
     if _JSON_LINE.search(start, 0, 4096) or not _NOT_TEXT.search(start):
         return False

@@ -91,15 +91,22 @@ def json_pieces(text: str, line: int = 1) -> Iterator[Piece]:
         end = len(text) if end < 0 else end
         first = text[start:end].rstrip()
         if not _OPENS_JSON.match(first):
-            is_fragment = first.endswith(("}", '",')) or "\0" in first
             piece = Piece(
-                line, first, problem="not valid JSON: its start is missing" if is_fragment else STRAY_TEXT
+                line,
+                first,
+                problem="not valid JSON: its start is missing" if _is_fragment(first) else STRAY_TEXT,
             )
         elif not (piece := _parsed(line, first)).is_json and first[-1] in "{[,":
             end = _block_end(text, start, end)
             piece = _parsed(line, text[start:end].rstrip())
         yield piece
         line, position = line + text.count("\n", start, end), end
+
+
+def _is_fragment(line: str) -> bool:
+    """Whether it is the end of a record. The braces in a CI log's `bash -e {0}` are not."""
+    closes_record = line.endswith("}") and ('"' in line or line.count("}") > line.count("{"))
+    return closes_record or line.endswith('",') or "\0" in line
 
 
 def _block_end(text: str, start: int, first_line_end: int) -> int:

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from evtui.formats import export, sdk_cli, sdk_runs
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.model.leaks import Exposure, exposure
+from evtui.sources import rotation
 from evtui.store import Artifact, Record, Store
 from evtui.text import natural_key
 
@@ -26,7 +28,8 @@ class Records:
             if format in sdk_runs.FORMATS:
                 artifacts.sort(key=lambda artifact: artifact.path)
             else:
-                artifacts.sort(key=lambda artifact: natural_key(artifact.path))
+                artifacts.sort(key=lambda artifact: natural_key(artifact.log.path))
+                artifacts[:] = rotation.oldest_first(artifacts, attrgetter("path"))
         return dict(found)
 
     def files(self, *formats: Format) -> list[Artifact]:

@@ -176,7 +176,7 @@ def _files_of(scenario: Scenario) -> Iterator[Artifact]:
         records += [trace.cite.record, *(line.cite.record for line in trace.stderr)]
         records += [record for request in trace.requests for record in (request.cite.record, *request.body)]
     yield from (record.artifact for record in records if record)
-    yield from (agent.log for agent in scenario.agents if agent.log)
+    yield from (file for agent in scenario.agents if agent.log for file in agent.log.log_files)
     yield from (agent.index.artifact for agent in scenario.agents if agent.index and not agent.log)
     yield from (artifact for bundle in scenario.bundles for artifact in bundle.artifacts)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import get_args
 
-from evtui.diagnosis.engine import all_rules
+from evtui.diagnosis.engine import RULE_ERROR, all_rules
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import deciding, lineage
@@ -58,7 +58,8 @@ class Gate:
             counted = [f for f in diagnosis.findings if f.id in named or f.rule in self.fail_on]
         else:
             counted = loud if self.strict else deciding(diagnosis.findings)
-        return [
+        # A rule that crashed might have found anything, so no option excuses it.
+        return [finding for finding in diagnosis.findings if finding.rule == RULE_ERROR] + [
             finding
             for finding in counted
             if not self._is_ignored(diagnosis, finding) and self._standing(diagnosis, finding) != "known"
@@ -84,8 +85,9 @@ class Gate:
         not_run = {rule.id for rule in all_rules() if rule.is_audit}
         return tuple(old for old in fixed if old.rule not in not_run)
 
-    def passes(self, diagnoses: Sequence[Diagnosis]) -> bool:
-        return not any(map(self._failing, diagnoses))
+    def exit_code(self, diagnoses: Sequence[Diagnosis]) -> int:
+        rules = {finding.rule for each in diagnoses for finding in self._failing(each)}
+        return 2 if rules == {RULE_ERROR} else int(bool(rules))
 
     def document(self, diagnoses: Sequence[Diagnosis], *, with_values: bool = False) -> ReportDocument:
         """The report under these options. `with_values` also reads the value at each citation."""

@@ -1,23 +1,30 @@
-"""Zip, tar and gzip, read in place. Nothing is extracted under a member's name."""
+"""Zip, tar and compressed files, read in place. Nothing is extracted under a member's name."""
 
 import io
 import stat
 import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from operator import itemgetter
 from typing import IO, Any, TypeVar
 
 from evtui import limits
 from evtui.errors import LimitError
-from evtui.sources import scratch
+from evtui.sources import compression, rotation, scratch
+from evtui.sources.compression import Compression
+from evtui.sources.decoding import FIRST_READ
 from evtui.sources.entry import Entry
 from evtui.sources.members import Members, member_path
 from evtui.sources.walking import each_row_once
 
 _Info = TypeVar("_Info")
 
-ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".gz")
-_MAGIC = (b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")
+_UNSUPPORTED = (".7z", ".rar", ".lz4", ".lz", ".lzma", ".lzo", ".br", ".zipx")
+FOLDER_ENDINGS = (".zip", *compression.TAR_ENDINGS, *_UNSUPPORTED)
+"""Of the archives that hold several files."""
+ARCHIVE_ENDINGS = (*FOLDER_ENDINGS, *compression.ENDINGS)
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _ZIP_ENTRY = b"PK\x01\x02"
 _PER_MEMBER = 512
 """The size of a header in a tar."""
@@ -25,9 +32,9 @@ _PER_MEMBER = 512
 
 def is_archive(name: str, head: bytes, *, opened: bool = False) -> bool:
     """Documents and packages are zips too, so inside a folder a zip must be named as one, or not at all."""
-    if name.lower().endswith(ARCHIVE_ENDINGS):
+    if name.lower().endswith(ARCHIVE_ENDINGS) or head.startswith(compression.MAGIC) or _is_tar(head):
         return True
-    return (head.startswith(_MAGIC) or _is_tar(head)) and (opened or "." not in name)
+    return head.startswith(_ZIP_MAGIC) and (opened or "." not in name or ".zip" in name.lower())
 
 
 def _is_tar(head: bytes) -> bool:
@@ -85,10 +92,12 @@ def members(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int = 
             raise LimitError(f"archives are nested deeper than the limit of {limits.ARCHIVE_DEPTH}")
         head = stream.read(512)
         stream.seek(0)
-        if head.startswith(b"\x1f\x8b"):
-            yield from _gzip(entry, stream, allowance, depth)
-        elif _is_tar(head):
+        if _is_tar(head):
             yield from _tar(entry, stream, allowance, depth)
+        elif method := compression.of_content(head):
+            yield from _decompressed(entry, method, stream, allowance, depth)
+        elif entry.place.lower().endswith(_UNSUPPORTED) and not head.startswith(_ZIP_MAGIC):
+            yield _failed(entry, "archive refused: evtui cannot open this kind of archive")
         else:
             yield from _zip(entry, stream, allowance, depth)
     except LimitError as error:
@@ -102,11 +111,11 @@ def _failed(entry: Entry, problem: str) -> Entry:
     return Entry(path, entry.place, archive=path, problem=problem)
 
 
-def _gzip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
-    import gzip
-
-    # A gzip does not state its size. Measuring is quick, and also keeps what precedes any damage.
-    with scratch.new_file() as plain, gzip.GzipFile(fileobj=stream) as packed:
+def _decompressed(
+    entry: Entry, method: Compression, stream: IO[bytes], allowance: Allowance, depth: int
+) -> Iterator[Entry]:
+    # The file need not state its size. Measuring is quick, and also keeps what precedes any damage.
+    with scratch.new_file() as plain, method.open(stream) as packed:
         damage = None
         try:
             while data := packed.read1(limits.MIB):
@@ -114,8 +123,8 @@ def _gzip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> 
                 # Judging the part that was read refuses a bomb sooner than judging the whole.
                 Allowance(stream.tell()).spend(plain.tell())
                 scratch.append(plain, data)
-        except _corruption() as error:
-            damage = error
+        except (*_corruption(), *method.errors) as error:
+            damage = OSError(str(error))
         size = plain.tell()
         plain.seek(0)
         head = plain.read(512)
@@ -128,9 +137,8 @@ def _gzip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> 
             yield from members(entry, plain, allowance, depth + 1)
         else:
             path = entry.path or entry.place.rpartition("/")[2]
-            place = entry.place[:-3] if entry.place.lower().endswith(".gz") else entry.place
             problem = f"corrupt archive: {damage}" if damage else None
-            yield Entry(path, place, plain, archive=entry.archive, problem=problem)
+            yield Entry(path, entry.place, plain, archive=entry.archive, problem=problem)
             return
         if damage:
             raise damage
@@ -143,7 +151,7 @@ def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
     if not zipfile.is_zipfile(stream):
         stream.seek(0)
         raise OSError(
-            "its end is missing" if stream.read(2) == b"PK" else "it is not a zip, tar or gzip file"
+            "its end is missing" if stream.read(2) == b"PK" else "it is not a zip, a tar or a compressed file"
         )
     with zipfile.ZipFile(stream) as archive:
         infos = sorted(archive.infolist(), key=lambda info: info.filename)
@@ -220,7 +228,7 @@ def _sifted(
             return b""
 
     tree = Members(archive, infos, peek)
-    for path, info in files:
+    for path, info in rotation.oldest_first(files, itemgetter(0)):
         member, stream = tree.entry(path), None
         try:
             if not member.skipped and (stream := content(info)) is None:
@@ -231,18 +239,21 @@ def _sifted(
             yield member
         else:
             with stream:
-                yield from _contents(member, io.BufferedReader(_Guarded(stream)), allowance, depth)
+                yield from _contents(
+                    member, io.BufferedReader(_Guarded(stream), FIRST_READ), allowance, depth
+                )
 
 
-def _contents(member: Entry, content: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
-    if not member.path.lower().endswith(ARCHIVE_ENDINGS):
+def _contents(member: Entry, content: io.BufferedReader, allowance: Allowance, depth: int) -> Iterator[Entry]:
+    name = member.path.rpartition("/")[2]
+    try:
+        seekable = scratch.copy_of(content) if is_archive(name, content.peek()) else None
+    except OSError as error:
+        yield _failed(member, str(error)) if is_archive(name, b"") else replace(member, problem=str(error))
+        return
+    if seekable is None:
         member.stream = content
         yield member
-        return
-    try:
-        seekable = scratch.copy_of(content)
-    except OSError as error:
-        yield _failed(member, str(error))
         return
     with seekable:
         yield from members(member, seekable, allowance, depth + 1)

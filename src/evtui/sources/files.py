@@ -44,10 +44,8 @@ def _open(disk: str) -> IO[bytes]:
 
 
 def contents(entry: Entry, name: str, stream: IO[bytes], *, is_given: bool) -> Iterator[Entry]:
-    head = b""
-    if is_given or "." not in name:
-        head = stream.read(512)
-        stream.seek(0)
+    head = stream.read(512)
+    stream.seek(0)
     if is_archive(name, head, opened=is_given):
         allowance = Allowance(stream.seek(0, os.SEEK_END))
         stream.seek(0)

@@ -9,7 +9,7 @@ from typing import IO, Protocol
 
 from evtui import limits
 from evtui.errors import Cancelled, EvtuiError, LimitError
-from evtui.sources import folders, scratch
+from evtui.sources import folders, rotation, scratch
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.files import contents, read_file
 from evtui.sources.folders import Root
@@ -152,9 +152,9 @@ class Source:
             self.additions.survey(listed)
             existing = [root for root in self.additions.roots if os.path.isdir(root.disk)]
             listed += islice(self._list(existing), limits.FILES + 1)
-        if len(self.roots) == len(self.paths):
-            return listed
-        return [(entry, root) for entry, root in listed if self.is_own(entry, root)]
+        if len(self.roots) != len(self.paths):
+            listed = [(entry, root) for entry, root in listed if self.is_own(entry, root)]
+        return rotation.oldest_first(listed, lambda each: each[0].path)
 
     def _list(self, roots: Iterable[Root]) -> Iterator[tuple[Entry, Root]]:
         for root in roots:

@@ -37,6 +37,22 @@ class Artifact:
     scenario: str | None = None
     held: list["Record"] | None = None
     """The records of a small file, which the model would otherwise fetch and parse again."""
+    parts: "tuple[Artifact, ...]" = ()
+    """If it is part of a rotated log, all the files of that log, the oldest first."""
+
+    @property
+    def log(self) -> "Artifact":
+        """The file that stands for its whole log: itself, or the newest part."""
+        return self.parts[-1] if self.parts else self
+
+    @property
+    def log_files(self) -> "tuple[Artifact, ...]":
+        return self.parts or (self,)
+
+    @property
+    def has_events(self) -> bool:
+        """Whether it stands for a log with at least one record that could be read."""
+        return self.log is self and any(file.count > file.problems for file in self.log_files)
 
     @property
     def name(self) -> str:
@@ -52,10 +68,10 @@ class Artifact:
 
     @property
     def stream(self) -> str | None:
-        """What its records are ordered within: the file, or for a journal the folder."""
+        """What its records are ordered within: the log, or for a journal the folder."""
         if "<seq>" in self.format.in_path:
             return self.folder or "."
-        return self.path if self.count > 1 or self.format.syntax == "lines" else None
+        return self.log.path if self.parts or self.count > 1 or self.format.syntax == "lines" else None
 
     @property
     def scope(self) -> str | None:

@@ -123,6 +123,7 @@ class Store:
         for file in parts:
             loader.name(file, file.format)
         self.records_of([file.artifact for file in parts if file.is_json is None])
+        placement.join_rotated(self.artifacts, self.first_record)
         self.scenarios = placement.place(self.artifacts, self.secrets.name(self.source.name), each=self.each)
         # The records of a rewritten file have the IDs of its old ones.
         has_removed, loader.writer.has_retired = loader.writer.has_retired, False
@@ -186,6 +187,12 @@ class Store:
 
     def is_built(self, name: str) -> bool:
         return name in self._built
+
+    @property
+    def log_number(self) -> str:
+        """An expression on `artifact` that is the same for all the files of a rotated log."""
+        cases = [f"WHEN {each.number} THEN {each.log.number}" for each in self.artifacts if each.parts]
+        return f"CASE artifact {' '.join(cases)} ELSE artifact END" if cases else "artifact"
 
     def files_table(self) -> str:
         self.once("files", lambda: schema.write_files(self.database, self.artifacts))
@@ -252,4 +259,4 @@ class Store:
 
 def _identity(artifact: Artifact) -> object:
     """All of a file that the derived tables depend on."""
-    return artifact.format, artifact.scenario, artifact.home, dict(artifact.ids)
+    return artifact.format, artifact.scenario, artifact.home, dict(artifact.ids), artifact.parts

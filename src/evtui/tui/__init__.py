@@ -45,4 +45,4 @@ def run(
         app.explorer.stop()
     if app.explorer.refusal:
         raise app.explorer.refusal
-    return app.return_code or 0
+    return 2 if app.return_code else 0

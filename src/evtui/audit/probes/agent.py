@@ -64,7 +64,7 @@ def _event_log(subject: Subject) -> Found:
     if not run.log.format.seq:
         source = "the output of run --json" if run.producer.shares_file else f"the {run.producer.hop}"
         yield Proof("missing", f"{source} has no seq to order it", run.cite)
-    yield run.cite if run.extent.is_contiguous else Proof("violated", "its seq has a break", run.cite)
+    yield Proof("violated", "its seq has a break", run.cite) if run.breaks else run.cite
 
 
 def _ending(subject: Subject) -> Found:

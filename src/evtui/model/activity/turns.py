@@ -86,7 +86,7 @@ def _in_log(run: AgentRun) -> list[_Turn]:
         own = [
             each
             for each in replies
-            if prompt.line < each.line and (not following or each.line < following.line)
+            if prompt.id < each.id and (not following or each.id < following.id)
         ]
         ended = run.ended
         if following:

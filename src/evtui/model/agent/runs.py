@@ -173,7 +173,7 @@ class AgentRun:
         if not self.has_failed:
             return []
         progress = self.last_result if self.failures else None
-        late = [error for error in self.failures if not progress or error.line > progress.line]
+        late = [error for error in self.failures if not progress or error.id > progress.id]
         words = [error.message for error in late if not error.is_recoverable]
         if self.ending:
             words.append(self.ending.message)
@@ -235,7 +235,7 @@ def _as_events(records: Iterable[Record]) -> list[AgentEvent]:
 def read(records: Records) -> list[AgentRun]:
     """agent-mux's runs first. A harness's own transcripts are not among them."""
     formats = [format for format in events.formats(records.store) if not harness_of(format)]
-    logs = [log for log in records.files(*formats) if log.count > log.problems]
+    logs = [log for log in records.files(*formats) if log.has_events]
     logs.sort(key=lambda log: log.format.layer != "agent-mux")
     runs = [run for log in logs for run in _in_log(records.store, log)]
     # A run that was captured both ways is one run, and the gateway's log says more.

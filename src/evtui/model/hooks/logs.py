@@ -122,7 +122,7 @@ def is_hook_log(artifact: Artifact) -> bool:
 
 def writer_of(log: Artifact) -> str:
     """The harness in its name, if it has one."""
-    named = _HARNESS_IN_NAME.match(log.name)
+    named = _HARNESS_IN_NAME.match(log.log.name)
     name = (named[1] or named[2]) if named else ""
     return _NAMED_IN_LOGS.get(name, name)
 

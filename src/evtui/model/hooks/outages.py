@@ -28,7 +28,7 @@ def is_history(scenario: Scenario, line: Record) -> bool:
 
 
 def _hook(log: Artifact) -> str:
-    return log.path.removesuffix(".log").removesuffix("-stderr")
+    return log.log.path.removesuffix(".log").removesuffix("-stderr")
 
 
 def _histories(scenario: Scenario) -> dict[str, HookHistory]:

@@ -112,7 +112,7 @@ class Mentions:
 
     def _chain(self, record: Record) -> Chain | None:
         named = (mention.identifier.value for mention in self._in_fields(record))
-        clues: list[Artifact | Record | str] = [record, record.artifact, *named]
+        clues: list[Artifact | Record | str] = [record, record.artifact.log, *named]
         return next((self._chains[clue] for clue in clues if clue in self._chains), None)
 
     @cached_property

@@ -75,4 +75,4 @@ def _logs_of(scenario: Scenario, run: SdkRun) -> list[Artifact]:
     agents: list[AgentRun] = [agent for driving in drivings for agent in driving.transcript.with_subagents()]
     if not agents and (launched := scenario.agent_run_of(run)):
         agents = [launched]
-    return [agent.log for agent in agents if agent.log]
+    return [file for agent in agents if agent.log for file in agent.log.log_files]

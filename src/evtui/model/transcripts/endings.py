@@ -66,7 +66,7 @@ def _state(
         return "interrupted", last["interruption"]
     has_replied = _is_final_reply(transcript, last_act) and not _was_sent_back(tail)
     if "turn_end" in last:
-        was_asked_again = "turn_start" in last and last["turn_start"].line < last["turn_end"].line
+        was_asked_again = "turn_start" in last and last["turn_start"].record < last["turn_end"].record
         return (
             ("replied", last_act) if has_replied and not was_asked_again else ("no reply", last["turn_end"])
         )

@@ -17,7 +17,7 @@ _OPENING = 12
 def read(records: Records) -> list[Transcript]:
     """The sessions, oldest first. Each has its subagents."""
     files = [(file, harness) for file in records.artifacts if (harness := harness_of(file.format))]
-    every = [_in_file(records.store, file, harness) for file, harness in files if file.count > file.problems]
+    every = [_in_file(records.store, file, harness) for file, harness in files if file.has_events]
     # A session that was captured twice is one session, and its own transcript says the most.
     every.sort(key=lambda each: (each.producer.is_stdout, -len(each.steps)))
     by_id: dict[str, Transcript] = {}

@@ -32,8 +32,8 @@ class Stake:
 
     @cached_property
     def exchanges(self) -> list[Exchange]:
-        last = self.steps[-1].line if self.steps else 0
-        return [each for each in self.transcript.exchanges if each.call.line <= last]
+        last = self.steps[-1].record if self.steps else 0
+        return [each for each in self.transcript.exchanges if each.call.record <= last]
 
     @property
     def run(self) -> SdkRun | None:

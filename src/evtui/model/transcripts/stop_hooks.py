@@ -28,9 +28,8 @@ def last_failure(scenario: Scenario, stake: Stake) -> HookReport | None:
 def at_the_end(scenario: Scenario, stake: Stake) -> list[Firing]:
     """After the model's last act."""
     last_act = stake.ending.last_act
-    line = last_act.line if last_act else 0
-    during = range(line + 1, stake.steps[-1].line + 1)
-    return [firing for firing in stop_firings(scenario, stake) if firing.lead.event.line in during]
+    during = range(last_act.record + 1 if last_act else 0, stake.steps[-1].record + 1)
+    return [firing for firing in stop_firings(scenario, stake) if firing.lead.event.id in during]
 
 
 def left_a_trace(scenario: Scenario, stake: Stake) -> bool:

@@ -58,13 +58,13 @@ def stopping_denials(stake: Stake) -> list[Exchange]:
 
 def longest_repeat(stake: Stake) -> list[Exchange]:
     """The failures of one command that never succeeded again, since the user last spoke and the run last moved."""
-    prompts = [step.line for step in stake.steps if step.kind == "prompt"]
-    last_call = stake.exchanges[-1].call.line if stake.exchanges else 0
+    prompts = [step.record for step in stake.steps if step.kind == "prompt"]
+    last_call = stake.exchanges[-1].call.record if stake.exchanges else 0
     asked = max((line for line in prompts if line < last_call), default=0)
     moved = (stake.run.progressed if stake.run else None) or 0
     failures: dict[str, list[Exchange]] = defaultdict(list)
     for each in stake.exchanges:
-        if each.call.line < asked or 0 < each.time < moved:
+        if each.call.record < asked or 0 < each.time < moved:
             continue
         if each.has_succeeded:
             failures.pop(each.call.input, None)
@@ -82,12 +82,12 @@ class Claim(NamedTuple):
 def claims_of_success(stake: Stake) -> list[Claim]:
     """In the replies since the session last worked on its run."""
     transcript, calls = stake.transcript, stake.transcript.sdk_calls
-    last_line = max((each.call.line for each in calls if each.transcript is transcript), default=0)
+    last_record = max((each.call.record for each in calls if each.transcript is transcript), default=0)
     moved = (stake.run.progressed if stake.run else None) or 0
     replies = [
         step
         for step in stake.steps
-        if step.kind == "reply" and step.line > last_line and (step.ts or moved) >= moved
+        if step.kind == "reply" and step.record > last_record and (step.ts or moved) >= moved
     ]
     texts = [reply.words for reply in transcript.events_at(replies[-_MOST_REPLIES:])]
     promises = [Claim(text, is_promise=True) for text in texts if _PROMISE.search(text)]

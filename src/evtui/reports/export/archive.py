@@ -6,7 +6,6 @@ import re
 import stat
 import time
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from evtui import masking, values
-from evtui.formats import export
+from evtui.formats import export, saved_logs
 from evtui.masking import Leak
 from evtui.model.scope import records_of
 from evtui.reports import json, markdown
@@ -22,7 +21,7 @@ from evtui.reports.export.contents import Contents
 from evtui.reports.export.destination import file_stem
 from evtui.reports.export.redacting import Redactor, Unmaskable
 from evtui.reports.gate import DEFAULT
-from evtui.sources import Entry, decoding
+from evtui.sources import Entry, compression, decoding
 from evtui.store import Artifact, Record
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
@@ -95,15 +94,16 @@ class _Archive:
             return
         name = self._name(artifact)
         redactor = Redactor(self._contents.store, self._contents.secrets, leaks)
-        content = self._readable(
-            artifact, redactor.content(artifact, self._own_lines(artifact, entry.stream))
-        )
+        content = self._readable(artifact, self._masked(artifact, entry.stream, redactor))
         if (first := next(content, None)) is not None:
-            content = chain([first], content)
-            self._put(name, _gzipped(content) if name.lower().endswith(".gz") else content)
+            self._put(name, chain([first], content))
             self.files += 1
         for (kind, field), number in redactor.masked.items():
             self._note_masked(name, kind, field, number)
+
+    def _masked(self, artifact: Artifact, stream: IO[bytes], redactor: Redactor) -> Iterator[bytes]:
+        with saved_logs.restored(artifact.place, stream) as restored:
+            yield from redactor.content(artifact, self._own_lines(artifact, restored))
 
     def _own_lines(self, artifact: Artifact, stream: IO[bytes]) -> IO[bytes]:
         """In a shared log, those of other runs are blank."""
@@ -227,19 +227,17 @@ class _Archive:
         self._taken.add(name)
         info = zipfile.ZipInfo(name, time.localtime()[:6])
         info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, (stat.S_IFREG | 0o644) << 16
-        with self._file.open(info, "w", force_zip64=True) as member:
-            member.writelines(content)
+        method = compression.of_name(name)
+        with (
+            self._file.open(info, "w", force_zip64=True) as member,
+            method.open(member, "wb") if method else member as target,
+        ):
+            target.writelines(content)
 
 
 def _relative(path: str) -> str:
     """Unpacked, a folder named `~` would be a hazard."""
     return f"home{path[1:]}" if f"{path}/".startswith("~/") else path.lstrip("/")
-
-
-def _gzipped(content: Iterable[bytes]) -> Iterator[bytes]:
-    packer = zlib.compressobj(wbits=31)
-    yield from map(packer.compress, content)
-    yield packer.flush()
 
 
 def _folders_above(artifacts: Sequence[Artifact]) -> str:

@@ -3,6 +3,8 @@
 import json
 import re
 
+import orjson
+
 from evtui import values
 from evtui.formats.splitting import STRAY_TEXT, Piece
 from evtui.store.load.secrets import Secrets
@@ -44,7 +46,8 @@ def _as_duckdb_reads(text: str, data: values.Object) -> values.Json:
     """Of a repeated key it takes the first value, and orjson the last. A line must read the same either way in."""
     if "\n" in text or values.dumps(data) == text:
         return data
-    return json.loads(text, object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+    # Only orjson keeps numbers within 64 bits.
+    return json.loads(text, object_pairs_hook=lambda pairs: dict(reversed(pairs)), parse_int=orjson.loads)
 
 
 def _wrong(paths: str, given: values.Json, wanted: str) -> str:

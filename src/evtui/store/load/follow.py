@@ -4,12 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from evtui import limits
 from evtui.errors import EvtuiError, LimitError
 from evtui.formats.agents.agent_mux import GATEWAY_LOG
 from evtui.formats.gateway_index import SIDECAR
-from evtui.sources import Entry, Source, watching
+from evtui.sources import Entry, Source, rotation, watching
 from evtui.sources.folders import Root
 from evtui.sources.source import is_pipe
 from evtui.store.load.loader import File, Loader
@@ -24,6 +25,8 @@ class _Watched:
     """An archive has many."""
     status: tuple[int, ...] | None = None
     """Inode, size, time and mode when it was last read. None once it is gone."""
+    has_only_grown: bool = False
+    """Whether its last change left it the same file, and no shorter."""
 
     @property
     def is_gateway_log(self) -> bool:
@@ -62,7 +65,7 @@ class Follower:
                     )
             if located.entry.path not in seen and not os.path.islink(located.disk):
                 searched.append(located)
-        for path in self._with_partners(filter(None, seen.values())):
+        for path in self._with_rotated(self._with_partners(filter(None, seen.values()))):
             self._ingest(path)
         self._drop_missing(searched, seen.keys())
 
@@ -81,6 +84,9 @@ class Follower:
         is_due = any(file.may_grow and (was_touched or file.has_failed) for file in path.files)
         if status == path.status and not is_due:
             return None
+        path.has_only_grown = bool(
+            path.status and status and status[0] == path.status[0] and status[1:2] >= path.status[1:2]
+        )
         path.entry, path.status = entry, status
         return path
 
@@ -89,6 +95,20 @@ class Follower:
         names = (path.name.removesuffix(SIDECAR) for path in changed)
         paths = (self._paths.get(name + ending) for name in names for ending in ("", SIDECAR))
         return list(dict.fromkeys(path for path in paths if path and path.status is not None))
+
+    def _with_rotated(self, changed: list[_Watched]) -> list[_Watched]:
+        """After a rotation, lines have moved between a log's files. All are read again, the oldest first."""
+        if not changed:
+            return changed
+        for parts in rotation.logs_among(list(self._paths.values()), attrgetter("name")):
+            if any(part in changed and not part.has_only_grown for part in parts) or any(
+                part in changed for part in parts[:-1]
+            ):
+                present = [part for part in parts if os.path.exists(part.entry.disk or "")]
+                for file in (file for part in parts for file in part.files):
+                    self._loader.forget(file)
+                changed = [path for path in changed if path not in parts] + present
+        return changed
 
     def _ingest(self, path: _Watched) -> None:
         earlier, disk = path.files, path.entry.disk

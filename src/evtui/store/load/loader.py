@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import IO
 
 from evtui import limits, masking
-from evtui.formats import gateway_index, reading
+from evtui.formats import gateway_index, reading, saved_logs
 from evtui.formats.agent_mux import GATEWAY_INDEX
 from evtui.formats.agents.agent_mux import GATEWAY_LOG
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
-from evtui.sources import Entry, decoding
+from evtui.sources import Entry, decoding, rotation
 from evtui.sources.tail import Tail
 from evtui.store.database import Database
 from evtui.store.load.bulk import Block
@@ -62,12 +62,13 @@ class Loader:
         self.writer = Writer(database, secrets, self.cancelled)
         self._secrets, self._on_progress = secrets, on_progress
         self._databases: dict[str, tuple[File, bytes]] = {}
+        self._rotated: set[str] = set()
 
     def new_file(self, entry: Entry, *, is_followed: bool = False) -> File:
         artifact = Artifact(
             len(self.artifacts),
             entry.path,
-            entry.place,
+            rotation.current_name(entry.place),
             UNKNOWN,
             disk=entry.disk,
             archive=entry.archive,
@@ -76,6 +77,8 @@ class Loader:
         self._secrets.screen_names(artifact)
         self.artifacts.append(artifact)
         self.has_changed = True
+        if rotation.is_rotated(entry.place):
+            self._rotated.add(artifact.place)
         return File(artifact, may_grow=is_followed and entry.disk is not None)
 
     def ingest(self, file: File, entry: Entry) -> None:
@@ -87,8 +90,10 @@ class Loader:
                 self._read_whole(file, entry.excerpt, decoding.decode(entry.excerpt))
             elif entry.stream is None:
                 self._hold(file, UNKNOWN, [], note=entry.skipped)
-            elif not self._read_on(file, entry.stream):
-                self._read(file, entry.stream)
+            else:
+                with saved_logs.restored(file.artifact.place, entry.stream) as stream:
+                    if not self._read_on(file, stream):
+                        self._read(file, stream)
         except OSError as error:
             self._fail(file, f"cannot be read: {error.strerror}" if error.strerror else str(error))
         else:
@@ -96,7 +101,7 @@ class Loader:
                 self._report(file, problem)
 
     def remove(self, file: File) -> None:
-        self._forget(file)
+        self.forget(file)
         file.artifact.note, file.artifact.archive = REMOVED, None
 
     def flush(self) -> None:
@@ -135,7 +140,7 @@ class Loader:
             if sum(len(content) for _, content in self._databases.values()) > limits.DATABASE_SIZE:
                 self._read_databases()
         elif found.way == "too large":
-            self._forget(file)
+            self.forget(file)
             self._report(file, reading.TOO_LARGE)
         elif (format := recognise(place, "", [])).essential:
             self._hold(file, format, [Piece(1, "", problem="binary data where text belongs")])
@@ -162,7 +167,7 @@ class Loader:
     def _start_log(self, file: File, found: reading.Classified, head: bytes, stream: IO[bytes]) -> None:
         has_only_grown = file.tail and file.tail.is_intact(stream) and file.format is found.format
         if not has_only_grown:
-            self._forget(file)
+            self.forget(file)
             file.tail = Tail() if file.may_grow else None
         file.is_json, file.artifact.note = found.is_json, None
         self.name(file, found.format, found.start)
@@ -208,7 +213,8 @@ class Loader:
         place = file.artifact.place
         format, pieces = reading.read(place, text)
         if not file.may_grow:
-            is_empty = format.essential and not pieces
+            # A log that was just rotated has nothing in it yet.
+            is_empty = format.essential and not pieces and place not in self._rotated
             self._hold(
                 file, format, [Piece(1, "", problem="the file is empty")] if is_empty else pieces, start=text
             )
@@ -232,7 +238,7 @@ class Loader:
         if file.may_grow and has_only_grown and len(pieces) == known and note == artifact.note:
             return
         if artifact.count and not has_only_grown:
-            self._forget(file)
+            self.forget(file)
             known = 0
         self.name(file, format, start)
         artifact.note, self.has_changed = note, True
@@ -246,7 +252,8 @@ class Loader:
             if self.writer.add_piece(id, artifact, piece):
                 self._on_progress()
 
-    def _forget(self, file: File) -> None:
+    def forget(self, file: File) -> None:
+        """Drop its records, so that it is next read from its start."""
         artifact = file.artifact
         if artifact.count:
             self.writer.retire(artifact)

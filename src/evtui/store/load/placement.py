@@ -2,22 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 
 from evtui.formats import acm
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.live_stack import LIVE_RESULT, SCENARIO
 from evtui.formats.recognition import of_document
 from evtui.formats.sdk_runs import JOURNAL, RUN_METADATA
+from evtui.sources import rotation
+from evtui.sources.archives import FOLDER_ENDINGS
 from evtui.store.load import exported
-from evtui.store.record import Artifact
+from evtui.store.record import Artifact, Record
 
 _BELOW_BUNDLE = re.compile(
     rf"(?:^|/)(?:(?:context/augmentations|planner/internal-context)/.+"
     rf"|(?:{acm.ROLE_FOLDERS})/(?:completions/|requests/|responses/)?[^/]+|[^/]+)$",
     re.IGNORECASE,
 )
-_ARCHIVE_ENDING = re.compile(r"(?<=[^/])\.(?:zip|tar|tgz|tar\.gz)$", re.IGNORECASE)
+_ARCHIVE_ENDING = re.compile(rf"(?<=[^/])(?:{'|'.join(map(re.escape, FOLDER_ENDINGS))})$", re.IGNORECASE)
 
 
 def place(artifacts: Sequence[Artifact], name: str, *, each: bool) -> dict[str, list[Artifact]]:
@@ -34,6 +37,26 @@ def place(artifacts: Sequence[Artifact], name: str, *, each: bool) -> dict[str, 
         for artifact in members:
             artifact.scenario = scenario
     return scenarios
+
+
+def join_rotated(artifacts: Sequence[Artifact], first_record: Callable[[Artifact], Record | None]) -> None:
+    """Set `parts`. A file that starts as the one before it does is a copy, and one that counts from 1 is a new log."""
+    for files in rotation.logs_among(artifacts, attrgetter("path")):
+        logs: list[list[Artifact]] = []
+        previous = None
+        for file in files:
+            file.parts = ()
+            if (first := first_record(file)) is None:
+                continue
+            if previous and previous.format is file.format and previous.text != first.text and first.seq != 1:
+                logs[-1].append(file)
+            else:
+                logs.append([file])
+            previous = first
+        for parts in (log for log in logs if len(log) > 1):
+            for file in parts:
+                # The first part is the likeliest to name the run.
+                file.parts, file.ids = tuple(parts), dict(parts[0].ids)
 
 
 def _name_runs(artifacts: Sequence[Artifact]) -> None:

@@ -15,7 +15,7 @@ from evtui.store.store import Store
 class ToolCall(NamedTuple):
     id: str
     name: str
-    artifact: int
+    log: int
     run: str
     session: str
     """Where its own events name one."""
@@ -57,14 +57,14 @@ def table(store: Store) -> str:
         is_call, is_result = f"kind IN ({literal_list(CALLS)})", f"kind IN ({literal_list(RESULTS)})"
         store.database.rows(
             f"""CREATE OR REPLACE TABLE internal.calls AS
-            SELECT tool_call AS id, coalesce(arg_min(tool, line), '') AS name, artifact, run,
-                coalesce(arg_min(session, line), '') AS session,
+            SELECT tool_call AS id, coalesce(arg_min(tool, e.id), '') AS name, log, run,
+                coalesce(arg_min(session, e.id), '') AS session,
                 coalesce(min(id) FILTER (kind = 'call'), min(id) FILTER ({is_call})) AS call,
                 max(id) FILTER ({is_result}) AS result,
                 min(ts) FILTER ({is_call}) AS started, max(ts) FILTER ({is_result}) AS ended,
-                bool_or(failed) AS failed, coalesce(arg_max(input, line), '') AS input
-            FROM {events.table(store)}
-            WHERE tool_call <> '' GROUP BY artifact, run, tool_call ORDER BY artifact, min(line), tool_call"""
+                bool_or(failed) AS failed, coalesce(arg_max(input, e.id), '') AS input
+            FROM {events.table(store)} AS e
+            WHERE tool_call <> '' GROUP BY log, run, tool_call ORDER BY log, min(e.id), tool_call"""
         )
 
     store.once("calls", build)
@@ -133,10 +133,10 @@ def unanswered_calls(store: Store, most: int = 20) -> dict[RunInLog, list[ToolCa
         found = defaultdict(list)
         for row in store.database.rows(
             f"""FROM {table(store)} WHERE result IS NULL
-            QUALIFY row_number() OVER (PARTITION BY artifact, run ORDER BY call DESC) <= {most} ORDER BY call"""
+            QUALIFY row_number() OVER (PARTITION BY log, run ORDER BY call DESC) <= {most} ORDER BY call"""
         ):
             call = ToolCall(*row)
-            found[RunInLog(call.artifact, call.run)].append(call)
+            found[RunInLog(call.log, call.run)].append(call)
         return found
 
     return store.once("unanswered", fetch)

@@ -10,6 +10,7 @@ from evtui.formats.format import Format
 from evtui.formats.harnesses import Harness
 from evtui.store.database import number_list
 from evtui.store.query import transcripts
+from evtui.store.query.sequences import in_log
 from evtui.store.query.transcripts import LONGEST_INPUT
 from evtui.store.record import Artifact, Record
 from evtui.store.sql import FieldList, field_sql, fits_sql, has_key, literal, literal_list
@@ -27,13 +28,14 @@ _MOST_PROMPTS = 2000
 
 
 class RunInLog(NamedTuple):
-    artifact: int
+    log: int
+    """The number of the artifact that stands for the log."""
     run: str
     """Nothing, unless several runs may share the file."""
 
     @property
     def condition(self) -> str:
-        return f"(artifact = {self.artifact} AND run = {literal(self.run)})"
+        return f"(log = {self.log} AND run = {literal(self.run)})"
 
 
 def formats(store: Store) -> list[Format]:
@@ -103,14 +105,14 @@ def is_of(store: Store, *kinds: Kind) -> str:
 def table(store: Store, *kinds: Kind) -> str:
     """Made in one pass over the logs, which may have spilled to disk. Only for a store that has one.
 
-    Beside the columns of a record: `kind, run, session, tool_call, tool, input, failed`.
+    Beside the columns of a record: `kind, log, run, session, tool_call, tool, input, failed`.
     `text` is kept only for rare events, and for results that concern the SDK. The chatter is added in a second pass,
     when one of its `kinds` is first asked for: a healthy run's diagnosis needs none of it.
     """
 
     def first_pass(new: NewRecords) -> Iterator[str]:
         for producer, logs in _logs(store):
-            yield _select(producer, f"{logs} AND {new.condition}", _first_pass(producer))
+            yield _select(store, producer, f"{logs} AND {new.condition}", _first_pass(producer))
         if any(transcripts.harnesses(store)):
             yield f"{_calls_in_transcripts(store)} AND {new.condition}"
 
@@ -118,7 +120,7 @@ def table(store: Store, *kinds: Kind) -> str:
         yield "FROM internal.events LIMIT 0"
         for producer, logs in _logs(store):
             if _announces_sessions(producer):
-                yield _select(producer, f"{logs} AND {new.condition}", _CHATTER)
+                yield _select(store, producer, f"{logs} AND {new.condition}", _CHATTER)
 
     events = store.extend("internal.events", first_pass)
     if any(kind in _CHATTER for kind in kinds):
@@ -128,7 +130,7 @@ def table(store: Store, *kinds: Kind) -> str:
 
 def _calls_in_transcripts(store: Store) -> str:
     return f"""SELECT id, artifact, line, NULL::BIGINT AS seq, ts, type, true AS is_json, NULL::VARCHAR AS problem,
-            kind, '' AS run, NULL::VARCHAR AS session, tool_call, tool, left(input, {LONGEST_INPUT}) AS input,
+            kind, log, '' AS run, NULL::VARCHAR AS session, tool_call, tool, left(input, {LONGEST_INPUT}) AS input,
             kind = 'failed_result' AS failed, NULL::VARCHAR AS text
         FROM {transcripts.table(store)} WHERE kind IN ({literal_list(CALLS + RESULTS)})"""
 
@@ -143,14 +145,15 @@ def _first_pass(producer: Producer) -> list[Kind]:
     return [kind for kind in get_args(Kind) if kind not in left]
 
 
-def _select(producer: Producer, logs: str, kinds: Collection[Kind]) -> str:
+def _select(store: Store, producer: Producer, logs: str, kinds: Collection[Kind]) -> str:
     fields = FieldList()
     failed = f"kind = 'failed_result' OR {fields.take(producer.is_error)} = 'true'"
     if producer.failed_output:
         outputs = "|".join(declared.message for declared in producer.of_kind("result"))
         failed += f" OR regexp_matches(left({fields.take(outputs)}, 20), {literal(producer.failed_output)})"
     is_call = f"kind IN ({literal_list(CALLS + RESULTS)})"
-    columns = f"""coalesce({fields.take(producer.run if producer.shares_file else "")}, '') AS run,
+    columns = f"""{store.log_number} AS log,
+        coalesce({fields.take(producer.run if producer.shares_file else "")}, '') AS run,
         {"NULL::VARCHAR" if kinds is _CHATTER else fields.take(producer.session)} AS session,
         if({is_call}, {fields.take(producer.tool_call)}, NULL) AS tool_call,
         {fields.take(producer.tool)} AS tool, left({fields.take(producer.input)}, {LONGEST_INPUT}) AS input,
@@ -172,12 +175,12 @@ def kept(store: Store) -> dict[RunInLog, list[Record]]:
     def fetch() -> dict[RunInLog, list[Record]]:
         found = defaultdict(list)
         for row in store.database.rows(
-            f"""SELECT {RECORD_FIELDS}, run FROM {table(store)} WHERE text IS NOT NULL
-            QUALIFY row_number() OVER (PARTITION BY artifact, kind ORDER BY if(kind = 'retention', -line, line))
+            f"""SELECT {RECORD_FIELDS}, log, run FROM {table(store)} WHERE text IS NOT NULL
+            QUALIFY row_number() OVER (PARTITION BY log, kind ORDER BY if(kind = 'retention', -id, id))
                 <= CASE kind WHEN 'retention' THEN 1 WHEN 'prompt' THEN {_MOST_PROMPTS} ELSE 1e18 END
-            ORDER BY artifact, coalesce(seq, line), line"""
+            ORDER BY log, coalesce(seq, id), id"""
         ):
-            found[RunInLog(row[1], row[-1])].append(store.record(row))
+            found[RunInLog(*row[-2:])].append(store.record(row))
         return found
 
     return store.once("kept", fetch)
@@ -188,14 +191,14 @@ def session_openers(store: Store) -> dict[RunInLog, list[Record]]:
 
     def fetch() -> dict[RunInLog, list[Record]]:
         rows = store.database.rows(
-            f"""SELECT artifact, run, arg_min(id, (coalesce(seq, line), line)) FROM {table(store)}
-            WHERE session <> '' GROUP BY artifact, run, session ORDER BY min((coalesce(seq, line), line))"""
+            f"""SELECT log, run, arg_min(id, (coalesce(seq, id), id)) FROM {table(store)}
+            WHERE session <> '' GROUP BY log, run, session ORDER BY min((coalesce(seq, id), id))"""
         )
         records = {record.id: record for rare in kept(store).values() for record in rare}
         records |= store.get_many(id for _, _, id in rows if id not in records)
         found = defaultdict(list)
-        for artifact, run, id in rows:
-            found[RunInLog(artifact, run)].append(records[id])
+        for log, run, id in rows:
+            found[RunInLog(log, run)].append(records[id])
         return found
 
     return store.once("session openers", fetch)
@@ -206,10 +209,10 @@ def calls_without_id(store: Store) -> dict[RunInLog, int]:
 
     def fetch() -> dict[RunInLog, int]:
         rows = store.database.rows(
-            f"""SELECT artifact, run, min(id) FROM {table(store)}
+            f"""SELECT log, run, min(id) FROM {table(store)}
             WHERE kind IN ({literal_list(CALLS + RESULTS)}) AND tool_call IS NULL GROUP BY ALL"""
         )
-        return {RunInLog(artifact, run): id for artifact, run, id in rows}
+        return {RunInLog(log, run): id for log, run, id in rows}
 
     return store.once("calls without ID", fetch)
 
@@ -217,9 +220,9 @@ def calls_without_id(store: Store) -> dict[RunInLog, int]:
 def latest(store: Store, place: RunInLog, kinds: Collection[Kind], most: int) -> list[Record]:
     rows = store.database.rows(
         f"""SELECT id FROM {table(store, *kinds)} WHERE {place.condition} AND kind IN ({literal_list(kinds)})
-        ORDER BY line DESC LIMIT {most}"""
+        ORDER BY id DESC LIMIT {most}"""
     )
-    return sorted(store.get_many(id for (id,) in rows).values(), key=lambda record: record.line)
+    return list(store.get_many(id for (id,) in rows).values())
 
 
 def between(store: Store, place: RunInLog, first: int, last: int) -> list[tuple[int, Kind]]:
@@ -234,7 +237,7 @@ def runs_in(store: Store, log: Artifact) -> list[str]:
     assert log.format.producer is not None
     rows = store.database.rows(
         f"""SELECT {field_sql(log.format.producer.run, "text")} AS run FROM internal.records
-        WHERE artifact = {log.number} AND is_json AND type IS NOT NULL
-        GROUP BY run HAVING run <> '' ORDER BY min(line)"""
+        WHERE {in_log(log)} AND is_json AND type IS NOT NULL
+        GROUP BY run HAVING run <> '' ORDER BY min(id)"""
     )
     return [run for (run,) in rows]

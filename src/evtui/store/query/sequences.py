@@ -16,6 +16,7 @@ class Extent:
     first_ts: int | None
     last_ts: int | None
     is_contiguous: bool
+    """True if `seq` rises by one with each line or record ID. If not, `breaks` must be asked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,15 +28,21 @@ class Break:
     seq: int
 
 
+def in_log(log: Artifact) -> str:
+    """A condition on `internal.records`."""
+    return f"artifact IN ({number_list(file.number for file in log.log_files)})"
+
+
 def extents(store: Store) -> dict[int, Extent]:
-    """By artifact number. A log is contiguous if each line's `seq` is its line number plus one constant."""
+    """By the number of the log."""
 
     def fetch() -> dict[int, Extent]:
         logs = number_list(artifact.number for artifact in store.artifacts if artifact.format.producer)
         rows = store.database.rows(
-            f"""SELECT artifact, arg_min(id, line), arg_max(id, line), min(seq), max(seq), min(ts), max(ts),
-                coalesce(min(seq - line) = max(seq - line) AND count(seq) = max(seq) - min(seq) + 1, true)
-            FROM internal.records WHERE artifact IN ({logs}) GROUP BY artifact"""
+            f"""SELECT {store.log_number} AS log, min(id), max(id), min(seq), max(seq), min(ts), max(ts),
+                coalesce(count(seq) = max(seq) - min(seq) + 1
+                    AND (min(seq - id) = max(seq - id) OR min(seq - line) = max(seq - line)), true)
+            FROM internal.records WHERE artifact IN ({logs}) GROUP BY log"""
         )
         return {row[0]: Extent(*row[1:]) for row in rows}
 
@@ -45,9 +52,9 @@ def extents(store: Store) -> dict[int, Extent]:
 def breaks(store: Store, log: Artifact, most: int = 10_000) -> list[Break]:
     """Gaps and repeats, in order of `seq`."""
     rows = store.database.rows(
-        f"""SELECT id, lag(seq) OVER (ORDER BY seq, line) AS previous, seq FROM internal.records
-        WHERE artifact = {log.number} AND seq IS NOT NULL QUALIFY seq <> previous + 1
-        ORDER BY seq, line LIMIT {most}"""
+        f"""SELECT id, lag(seq) OVER (ORDER BY seq, id) AS previous, seq FROM internal.records
+        WHERE {in_log(log)} AND seq IS NOT NULL QUALIFY seq <> previous + 1
+        ORDER BY seq, id LIMIT {most}"""
     )
     return [Break(*row) for row in rows]
 
@@ -55,7 +62,7 @@ def breaks(store: Store, log: Artifact, most: int = 10_000) -> list[Break]:
 def first_out_of_order(store: Store, log: Artifact) -> Break | None:
     """The first line whose `seq` is lower than the one before it."""
     rows = store.database.rows(
-        f"""SELECT id, lag(seq) OVER (ORDER BY line) AS previous, seq FROM internal.records
-        WHERE artifact = {log.number} AND seq IS NOT NULL QUALIFY seq < previous ORDER BY line LIMIT 1"""
+        f"""SELECT id, lag(seq) OVER (ORDER BY id) AS previous, seq FROM internal.records
+        WHERE {in_log(log)} AND seq IS NOT NULL QUALIFY seq < previous ORDER BY id LIMIT 1"""
     )
     return Break(*rows[0]) if rows else None

@@ -27,7 +27,6 @@ class TranscriptStep(NamedTuple):
     """One event. A record with several blocks has several."""
 
     record: int
-    line: int
     ts: int | None
     block: int
     kind: Kind
@@ -80,7 +79,7 @@ def _selects(store: Store, new: NewRecords) -> Iterator[str]:
     """Each record's first block, then the second of those that have one, and so on."""
     database, source = store.database, "internal.records"
     for harness, files in harnesses(store):
-        yield store.on_two_threads(new, partial(_first_blocks, harness, files))
+        yield store.on_two_threads(new, partial(_first_blocks, store, harness, files))
     for block in range(1, limits.BLOCKS):
         longer = f"SELECT id FROM {_TABLE} WHERE block = {block - 1} AND has_more AND {new.condition}"
         if not database.value(f"{longer} LIMIT 1"):
@@ -91,15 +90,15 @@ def _selects(store: Store, new: NewRecords) -> Iterator[str]:
         source = "internal.blocks"
         for harness, files in harnesses(store):
             if harness.blocks:
-                yield _select(in_block(harness, block), files, source, block=block)
+                yield _select(store, in_block(harness, block), files, source, block=block)
     database.rows("DROP TABLE IF EXISTS internal.blocks")
 
 
-def _first_blocks(harness: Harness, files: str, new: NewRecords) -> str:
-    return _select(harness, f"{files} AND {new.condition}", "internal.records", block=0)
+def _first_blocks(store: Store, harness: Harness, files: str, new: NewRecords) -> str:
+    return _select(store, harness, f"{files} AND {new.condition}", "internal.records", block=0)
 
 
-def _select(harness: Harness, files: str, source: str, *, block: int) -> str:
+def _select(store: Store, harness: Harness, files: str, source: str, *, block: int) -> str:
     fields = FieldList()
     fitting = " ".join(
         f"WHEN {fits_sql(declared, fields)} THEN {number}"
@@ -116,7 +115,8 @@ def _select(harness: Harness, files: str, source: str, *, block: int) -> str:
         f"if({is_stating if name == 'own_id' else 'true'}, {fields.take(getattr(harness, name))}, NULL) AS {name}"
         for name in _OF_THE_SESSION
     )
-    columns = f"""id, artifact, line, ts, type, {block} AS block, [{kinds}][event] AS kind, [{faults}][event] AS fault,
+    columns = f"""id, artifact, {store.log_number} AS log, line, ts, type, {block} AS block,
+        [{kinds}][event] AS kind, [{faults}][event] AS fault,
         {fields.take(harness.row)} AS row, {stated}, try_cast({fields.take(harness.cost)} AS DOUBLE) AS cost,
         if({is_call}, {fields.take(harness.tool_call)}, NULL) AS tool_call, {fields.take(harness.tool)} AS tool,
         if({is_call}, {denoised(fields.take(harness.input), harness.noise)}, NULL) AS whole_input,
@@ -149,57 +149,57 @@ def _usage(harness: Harness, fields: FieldList) -> str:
 
 
 def steps(store: Store) -> dict[int, list[TranscriptStep]]:
-    """By artifact number, in the order of the file."""
+    """By the number of the log, in the order of the file."""
 
     def fetch() -> dict[int, list[TranscriptStep]]:
         found = defaultdict(list)
-        for artifact, *row in store.database.rows(
-            f"""SELECT artifact, id, line, ts, block, kind, fault, coalesce(row, ''), coalesce(tool_call, ''),
+        for log, *row in store.database.rows(
+            f"""SELECT log, id, ts, block, kind, fault, coalesce(row, ''), coalesce(tool_call, ''),
                 coalesce(input, ''), coalesce(sdk_command, '')
-            FROM {table(store)} WHERE kind IS NOT NULL ORDER BY artifact, line, id, block"""
+            FROM {table(store)} WHERE kind IS NOT NULL ORDER BY log, id, block"""
         ):
-            found[artifact].append(TranscriptStep(*row))
+            found[log].append(TranscriptStep(*row))
         return found
 
     return store.once("steps by file", fetch)
 
 
 def stated(store: Store) -> dict[int, dict[str, list[Stated]]]:
-    """By artifact number and by the harness's name for the field, each value in order of appearance."""
+    """By the number of the log and by the harness's name for the field, each value in order of appearance."""
 
     def fetch() -> dict[int, dict[str, list[Stated]]]:
         found: dict[int, dict[str, list[Stated]]] = defaultdict(lambda: defaultdict(list))
-        for artifact, name, value, record in store.database.rows(
-            f"""SELECT artifact, name, value, arg_min(id, line) FROM (
-                SELECT artifact, id, line, {", ".join(_OF_THE_SESSION)} FROM {table(store)}
+        for log, name, value, record in store.database.rows(
+            f"""SELECT log, name, value, min(id) FROM (
+                SELECT log, id, {", ".join(_OF_THE_SESSION)} FROM {table(store)}
             ) UNPIVOT (value FOR name IN ({", ".join(_OF_THE_SESSION)}))
-            WHERE value <> '' GROUP BY ALL ORDER BY min(line)"""
+            WHERE value <> '' GROUP BY ALL ORDER BY min(id)"""
         ):
-            found[artifact][name].append(Stated(value, record))
+            found[log][name].append(Stated(value, record))
         return found
 
     return store.once("stated", fetch)
 
 
 def usage(store: Store) -> dict[int, list[Usage]]:
-    """By artifact number. Of the records of one response, the one with the most output counts."""
+    """By the number of the log. Of the records of one response, the one with the most output counts."""
 
     def fetch() -> dict[int, list[Usage]]:
         found = defaultdict(list)
-        for artifact, *row in store.database.rows(
-            f"""SELECT artifact, usage.source, usage.response, min(id) OVER same AS first, min(ts) OVER same,
+        for log, *row in store.database.rows(
+            f"""SELECT log, usage.source, usage.response, min(id) OVER same AS first, min(ts) OVER same,
                 coalesce(model, ''), usage.input, usage.output, usage.cache_read, usage.cache_write
             FROM {table(store)} WHERE usage IS NOT NULL AND block = 0
-            WINDOW same AS (PARTITION BY artifact, usage.source, usage.response)
+            WINDOW same AS (PARTITION BY log, usage.source, usage.response)
             QUALIFY row_number() OVER (same ORDER BY usage.output DESC, id DESC) = 1 ORDER BY first"""
         ):
-            found[artifact].append(Usage(*row))
+            found[log].append(Usage(*row))
         return found
 
     return store.once("usage", fetch)
 
 
 def costs(store: Store) -> dict[int, float]:
-    """By artifact number, the last that it states."""
-    sql = f"SELECT artifact, arg_max(cost, line) FROM {table(store)} WHERE isfinite(cost) GROUP BY artifact"
+    """By the number of the log, the last that it states."""
+    sql = f"SELECT log, arg_max(cost, id) FROM {table(store)} WHERE isfinite(cost) GROUP BY log"
     return store.once("costs", lambda: dict(store.database.rows(sql)))

@@ -120,7 +120,7 @@ class Painter:
         """Where there are several sessions or runs, each goes by its ID."""
         transcripts = self._story.transcripts if self._story else {}
         name = lane(record)
-        if transcript := transcripts.get(record.artifact):
+        if transcript := transcripts.get(record.artifact.log):
             if transcript.parent:
                 name = "↳ sub"
             elif self._has_several_sessions:
@@ -139,7 +139,7 @@ class Painter:
             return Span(f"✗ gap: {missing} {'are' if is_several else 'is'} missing", "error")
         if self._story is None:
             return Span(f"… the log starts after {missing}", "warning")
-        if record.artifact in self._story.unexplained:
+        if record.artifact.log in self._story.unexplained:
             return Span(f"✗ the log starts after {missing}, and no retention notice says why", "error")
         return Span(f"… retention cut {missing} ({count(seq - 1, 'event')})", "warning")
 

@@ -1,0 +1,51 @@
+"""Rotated logs, such as `x.log.2.gz`, `x.log.1` and `x.log`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from evtui.sources import compression
+
+_T = TypeVar("_T")
+
+_ROTATED = re.compile(
+    r"(?P<log>.+\.(?:ndjson|jsonl|log|txt))[.-](?:(?P<number>\d{1,4})|(?P<date>\d{4}[\dT_-]{4,})|old)",
+    re.IGNORECASE,
+)
+
+
+def current_name(path: str) -> str:
+    """The path that the file had before it was rotated or compressed."""
+    plain = compression.without_ending(path)
+    found = _ROTATED.fullmatch(plain)
+    return found["log"] if found else plain
+
+
+def is_rotated(path: str) -> bool:
+    return _ROTATED.fullmatch(compression.without_ending(path)) is not None
+
+
+def age_order(path: str) -> tuple[bool, int, str]:
+    """Sorts the files of one log from the oldest to the current one."""
+    found = _ROTATED.fullmatch(compression.without_ending(path))
+    return (False, -int(found["number"] or 0), found["date"] or "") if found else (True, 0, "")
+
+
+def logs_among(items: Sequence[_T], path_of: Callable[[_T], str]) -> list[list[_T]]:
+    """The files of each log that was rotated, the oldest first."""
+    rotated = {current_name(path) for path in map(path_of, items) if is_rotated(path)}
+    logs = defaultdict(list)
+    for item in items if rotated else ():
+        if (name := current_name(path_of(item))) in rotated:
+            logs[name].append(item)
+    return [sorted(parts, key=lambda part: age_order(path_of(part))) for parts in logs.values()]
+
+
+def oldest_first(items: Sequence[_T], path_of: Callable[[_T], str]) -> list[_T]:
+    """The same items, with each log's files in the order of writing, so that record IDs are in that order too."""
+    ordered = list(items)
+    for positions in logs_among(range(len(items)), lambda position: path_of(items[position])):
+        for target, position in zip(sorted(positions), positions, strict=True):
+            ordered[target] = items[position]
+    return ordered
