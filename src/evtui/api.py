@@ -58,8 +58,10 @@ class Workspace:
         self._diagnoses: dict[tuple[Scenario, bool], Diagnosis] = {}
         self._lock = threading.RLock()
 
-    def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
-        self.store.load(on_progress)
+    def load(
+        self, on_progress: Callable[[Progress], None] | None = None, *, may_be_empty: bool = False
+    ) -> None:
+        self.store.load(on_progress, may_be_empty=may_be_empty)
         if self._run is not None:
             self._run = self.run_meant_by(self._run)
 

@@ -61,10 +61,20 @@ def load(
     ID, a unique prefix of one, or `last`. For a URL, `artifact` has globs that choose among a GitHub run's
     artifacts, and `keep` is a folder in which the download stays.
     """
-    globs = [artifact] if isinstance(artifact, str) else list(artifact)
-    workspace = Workspace(*paths, each=each, home=home, everything=all, run=run, artifacts=globs, keep=keep)
+    return _loaded(
+        Workspace(
+            *paths, each=each, home=home, everything=all, run=run, artifacts=_globs(artifact), keep=keep
+        )
+    )
+
+
+def _globs(artifact: str | Iterable[str]) -> list[str]:
+    return [artifact] if isinstance(artifact, str) else list(artifact)
+
+
+def _loaded(workspace: Workspace, *, may_be_empty: bool = False) -> Evidence:
     try:
-        workspace.load()
+        workspace.load(may_be_empty=may_be_empty)
     except BaseException:
         workspace.close()
         raise
@@ -84,6 +94,9 @@ def check(
     artifact: str | Iterable[str] = (),
     keep: str | os.PathLike[str] | None = None,
 ) -> Report:
-    """Load, check and close."""
-    with load(*paths, each=each, home=home, all=all, run=run, artifact=artifact, keep=keep) as evidence:
+    """Load, check and close. A path with nothing in it is an `incomplete` scenario."""
+    workspace = Workspace(
+        *paths, each=each, home=home, everything=all, run=run, artifacts=_globs(artifact), keep=keep
+    )
+    with _loaded(workspace, may_be_empty=True) as evidence:
         return evidence.check(strict=strict, fail_on=fail_on, ignore=ignore, audit=audit)

@@ -71,7 +71,7 @@ def test_an_undeclared_path_is_inferred(diagnosed, path):
 
 
 def test_evidence_that_fits_no_path_does_not_pass_the_strict_gate(opened):
-    (finding,) = opened(stack().keep("redaction-*"), audit=True).diagnoses()[0].findings
+    _, finding = opened(stack().keep("redaction-*"), audit=True).diagnoses()[0].findings
     assert (finding.rule, finding.severity) == ("coverage.unmet-items", "warning")
     assert finding.message.startswith("No primary path fits")
 

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from builder import Files, SdkRun, World, live_stack, stack
+from builder import Files, SdkRun, World, live_stack, shell_result, stack
 
 FORMATS = ("text", "json", "markdown", "junit")
 HOSTILE = "<script>x</script> [a](http://e.test) ![i](x) @someone `` | ` **b** \x1b[2J \u202e \x00 ]]> <!--"
@@ -97,7 +97,7 @@ def test_junit_has_a_suite_for_each_scenario(evtui):
 
 
 def test_strict_fails_on_warnings(evtui):
-    files = stack("failed_gate")
+    files = SdkRun().create().task("lint", "shell", shell_result(1)).task("draft").complete().files()
     assert evtui("check", files).code == 0
     strict = evtui("check", files, "--strict")
     assert strict.code == 1
@@ -153,7 +153,10 @@ def test_a_bad_baseline_is_refused(evtui, tmp_path, text, reason):
 def test_a_matrix_is_summed_up_by_cause(evtui):
     files = matrix(a="provider_quota", b="provider_quota", c="stale_session_env", d=None)
     out = evtui("check", files).out
-    assert out.splitlines()[:2] == ["3 failed: 2 provider quota, 1 session correlation", "1 passed"]
+    assert out.splitlines()[:2] == [
+        "3 failed: 2 provider quota, 1 session correlation",
+        "1 passed with 2 warnings",
+    ]
     assert "Left out:" in out
     assert "Root cause" not in out
     assert evtui("check", files, "--verbose").out.count("Root cause") == 3

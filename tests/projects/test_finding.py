@@ -154,7 +154,9 @@ def test_a_run_of_version_5_goes_by_its_process_or_its_session(tmp_path, enter, 
     enter(laptop, laptop.project("shop"))
     assert list(runs_found()) == [own.id, by_session.id]
     assert unknown.id not in runs_found()
-    assert evtui("check").err.endswith("took 2 of 4 runs in the global store; 1 other names no project.\n")
+    ran = evtui("check")
+    assert ran.err.endswith("took 2 of 4 runs in the global store.\n")
+    assert "1 run in ~/.a5c/runs of no known project" in " ".join(ran.out.split())
 
 
 def test_a_child_run_goes_with_its_parent(shop, enter, runs_found):
@@ -188,8 +190,8 @@ def test_a_hook_that_ran_in_a_subfolder_does_not_make_it_the_project(shop, enter
         ({"BABYSITTER_RUNS_DIR": "{tmp}/jobs"}, {".a5c/runs": "{tmp}/jobs"}),
         ({"BABYSITTER_RUNS_DIR": "jobs"}, {".a5c/runs": "{tmp}/home/.a5c/jobs"}),
         (
-            {"BABYSITTER_RUNS_DIR": ".jobs", "BABYSITTER_RUNS_SCOPE": "repo"},
-            {".a5c/runs": "{tmp}/home/src/shop/.jobs"},
+            {"BABYSITTER_RUNS_DIR": "../jobs", "BABYSITTER_RUNS_SCOPE": "repo"},
+            {".a5c/runs": "{tmp}/home/src/jobs"},
         ),
         ({"BABYSITTER_STATE_DIR": "{tmp}/sessions"}, {".a5c/state": "{tmp}/sessions"}),
         ({"BABYSITTER_LOG_DIR": "{tmp}/said"}, {".a5c/logs": "{tmp}/said"}),

@@ -47,10 +47,12 @@ def test_a_checkout_gives_only_its_runs(laptop, checkout, packed, evtui, rows):
         (".a5c/processes/changelog.cjs", "process file"),
         (".env", "credentials"),
         (".git", "version control"),
-        *(
-            (name, "source or docs")
-            for name in ("README.md", "config", "docs", "package.json", "src", "tests")
-        ),
+        ("README.md", "source or docs"),
+        ("config", "source or docs"),
+        ("docs/events/failed.json", "fixtures or examples"),
+        ("package.json", "source or docs"),
+        ("src", "source or docs"),
+        (f"tests/fixtures/runs/{SdkRun(World(92)).id}", "fixtures or examples"),
         ("tsconfig.json", "source or docs"),
     ]
     assert rows("SELECT path FROM records WHERE NOT starts_with(path, '.a5c/runs/')", path) == []
@@ -108,7 +110,6 @@ def test_the_artifacts_in_a_checkout_still_load(checkout, rows, folder, artifact
         ("game/scenario.json", {"level": 1}),
         ("data/broken.json", '{"cut": '),
         ("release.zip", "not a zip"),
-        (".claude/worktrees/a/.a5c/runs/x/run.json", {"runId": "x", "processId": "p", "layoutVersion": "1"}),
     ],
 )
 def test_what_only_resembles_an_artifact_is_left(checkout, rows, path, content):
@@ -127,9 +128,9 @@ def test_a_path_that_the_user_names_is_read_although_its_checkout_is_open(
     laptop, checkout, on_disk, runs_found
 ):
     folder, other = on_disk(checkout), healthy(world=World(5))
-    other.files().zip(folder / "ci.zip")
+    other.files().zip(folder / "examples/ci.zip")
     assert list(runs_found(folder)) == [laptop.own.id]
-    assert set(runs_found(folder, folder / "ci.zip", folder / ".a5c")) == {laptop.own.id, other.id}
+    assert set(runs_found(folder, folder / "examples/ci.zip", folder / ".a5c")) == {laptop.own.id, other.id}
 
 
 def test_a_folder_that_is_no_checkout_is_read_whole(rows):
@@ -148,11 +149,15 @@ def test_an_example_in_a_manual_is_never_a_record_of_a_run(checkout, evtui):
         ("home/.a5c/process-library", Files().merge(clone(), "babysitter-repo"), "process library"),
         ("home/.a5c/blueprints", clone().remove(".git/*"), "SDK settings"),
         (".a5c/runs/{run}/work/upstream", clone(), "a clone"),
-        (".a5c/runs/{run}/work/copy", clone().remove(".git/*"), "source or docs"),
+        (".a5c/runs/{run}/work/copy", clone().remove(".git/*", ".a5c/*"), "source or docs"),
         ("vendor/upstream", clone(), "a clone"),
         ("build-all-dist", Files({"dist.tar": tarball(build_output())}), "build output"),
         ("build-all-dist.zip", b"never opened", "build output"),
-        (".a5c/runs/{run}/artifacts/app-1.2.0.tgz", gzip.compress(tarball(build_output())), "build output"),
+        (
+            ".a5c/runs/{run}/artifacts/app-1.2.0.tgz",
+            gzip.compress(tarball(build_output().remove("runs/*"))),
+            "build output",
+        ),
         (".a5c/runs/{run}/my-flow.mjs", "export const process = () => 1;", "process file"),
         (".a5c/runs/{run}/artifacts/2026-credentials.json", "{}", "credentials"),
         (".a5c/runs/{run}/artifacts/.env", "A=1", "credentials"),

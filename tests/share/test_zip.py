@@ -310,7 +310,7 @@ def test_format_1_still_opens(opened):
     """The fixture stands for the zips that users already have. Never make it again."""
     workspace = opened(Path(__file__).with_name("export-v1.zip"))
     assert {d.name: (d.verdict, d.cause and d.cause.failure_class) for d in workspace.diagnoses()} == {
-        "broken": ("fail", "integrity"),
+        "broken": ("incomplete", "integrity"),
         "failed": ("fail", "sdk_run"),
         "masked": ("pass", None),
     }

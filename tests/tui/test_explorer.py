@@ -365,7 +365,7 @@ async def test_a_key_copies_the_fix(on_disk):
 
 
 async def test_a_run_that_passed_with_a_warning_opens_with_it_in_sight(on_disk):
-    run = SdkRun().create().task("test", value={"failed": 6}).complete()
+    run = SdkRun().create().task("review", value={"failed": 6}).task("notes").complete()
     async with explore(on_disk(run.files())) as screen:
         assert screen.place.view == "run"
         await screen.down_to("! #1")

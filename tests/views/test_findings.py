@@ -93,7 +93,8 @@ def test_a_pass_says_what_it_rests_on_and_folds_its_notes(diagnosed):
     files = stack()
     diagnosis = diagnosed(files)
     rows = shown(diagnosis)
-    assert f"✓ Nothing went wrong in the {len(files)} files" in prose(rows)
+    assert f"✓ No error in {len(files)} files" in prose(rows)
+    assert "Passed with 2 warnings" in prose(rows)
     assert "SDK ✓ completed 1 run, 2 effects" in prose(rows)
     assert by_key(rows)["notes"].expanded is False
     assert not [row for row in rows if row.key.startswith("finding:")]

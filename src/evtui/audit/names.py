@@ -6,6 +6,7 @@ from evtui.audit.items import AuditEntry, Status
 from evtui.audit.subject import Subject
 from evtui.model import Artifact, Cite
 from evtui.model.runner.naming import ARTIFACT_NAMES
+from evtui.sources.rotation import current_name
 
 SECTION = "Artifact names"
 
@@ -20,7 +21,7 @@ def items(subject: Subject) -> Iterator[AuditEntry]:
 def _item(subject: Subject, kind: str, *, is_wanted: bool) -> AuditEntry:
     name = ARTIFACT_NAMES[kind]
     files = subject.scenario.files(name.format)
-    misnamed = next((file for file in files if not name.fits(file.name)), None)
+    misnamed = next((file for file in files if not name.fits(current_name(file.name))), None)
 
     def item(status: Status, detail: str, file: Artifact | None = None) -> AuditEntry:
         record = subject.scenario.first_record(file) if file else None

@@ -98,7 +98,7 @@ def opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[...
 def loaded(workspace: "Workspace", *, diagnose: bool = False) -> "Iterator[Workspace]":
     with workspace, terminal.on_signal(workspace.store.database.interrupt):
         with terminal.progress_bar() as report:
-            workspace.load(report)
+            workspace.load(report, may_be_empty=diagnose)
             if diagnose:
                 workspace.diagnoses()
         if workspace.where:

@@ -116,7 +116,12 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     for error, names in tripped.items():
         message = f"{names[0]} could not finish on this evidence ({error})."
         observed.append((RULES[RULE_ERROR], Observation(message, (), signature=names[0], count=len(names))))
-    findings = ranked(scenario, observed, [chain for chain, _ in chains])
+    others = [(each, seen) for each, seen in observed if not each.is_last_resort]
+    findings = ranked(scenario, others, [chain for chain, _ in chains])
+    if verdicts.verdict(findings) != "pass":
+        observed = others
+    elif len(others) < len(observed):
+        findings = ranked(scenario, observed, [chain for chain, _ in chains])
     return Diagnosis(
         scenario,
         verdict=verdicts.verdict(findings),

@@ -7,6 +7,7 @@ from typing import Literal
 from evtui.audit.items import Audit
 from evtui.diagnosis.findings import Finding
 from evtui.model import Scenario
+from evtui.model.not_judged import NotJudged, not_judged
 from evtui.model.scope import RunScope
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.hops import Hop
@@ -44,7 +45,7 @@ class RunVerdict:
 class LayerOutcome:
     layer: str
     """`test`, `gateway`, `agent`, `hooks`, `SDK`, `transport` or `replay`."""
-    status: Literal["ok", "failed", "open", "stub"]
+    status: Literal["ok", "failed", "warning", "open", "stub", "idle"]
     word: str
     """Such as `completed`, `waiting` or `2 of 3 cut`."""
     extent: str = ""
@@ -88,6 +89,14 @@ class Diagnosis:
     def shown_audit(self) -> Audit:
         """A person's own runs are held to no checklist. A replay bundle always has its own checks."""
         return self.audit if self.is_audited else Audit(items=self.audit.bundle_items)
+
+    @property
+    def warnings(self) -> int:
+        return sum(finding.severity == "warning" for finding in self.findings)
+
+    @cached_property
+    def not_judged(self) -> tuple[NotJudged, ...]:
+        return tuple(not_judged(self.scenario))
 
     @property
     def name(self) -> str:

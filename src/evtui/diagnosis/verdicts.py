@@ -7,13 +7,23 @@ from dataclasses import replace
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import LayerOutcome, RunVerdict
 from evtui.formats.identifiers import Identifier
-from evtui.model import Scenario
+from evtui.model import Record, Scenario
 from evtui.model.sdk.outcomes import was_passed_on
-from evtui.model.sessions.hops import first_break
+from evtui.model.sessions.hops import STOP_LOG, first_break
 from evtui.model.transcripts.endings import UNSETTLED
 from evtui.model.transcripts.stakes import stakes
 from evtui.rules.rule import RULES, Verdict
 from evtui.text import count
+
+_LAYER_OF_CLASS = {
+    "sdk_run": "SDK",
+    "replay": "replay",
+    "hook_normalization": "hooks",
+    "hook_handling": "hooks",
+}
+_LAYER_OF_CLASS |= {"transport": "transport", "provider": "transport"}
+_LAYER_OF_FORMAT = {"agent-mux": "gateway", "sdk": "SDK", "scenario": "test"}
+_LAYER_OF_FORMAT |= {name: name for name in ("agent", "hooks", "transport", "replay")}
 
 
 def lineage(finding: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -80,6 +90,31 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
 
 
 def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOutcome]:
+    """A layer that reports success keeps its tick only if no warning or error is about it."""
+    loud = [finding for finding in findings if finding.severity != "info"]
+    cited = scenario.by_id(finding.evidence[0].record for finding in loud if finding.evidence)
+    about: dict[str, Counter[str]] = defaultdict(Counter)
+    for finding in loud:
+        first = cited.get(finding.evidence[0].record) if finding.evidence else None
+        about[_layer_of(finding, first)][finding.severity] += 1
+    for outcome in _own_outcomes(scenario, findings):
+        if outcome.status != "ok" or not (found := about[outcome.layer]):
+            yield outcome
+            continue
+        severity = "error" if found["error"] else "warning"
+        word = f"{outcome.word}, {count(found[severity], severity)}".removeprefix("ok, ")
+        yield replace(outcome, status="failed" if found["error"] else "warning", word=word)
+
+
+def _layer_of(finding: Finding, first_cited: Record | None) -> str:
+    if finding.failure_class in ("agent_session", "integrity") and first_cited:
+        return _LAYER_OF_FORMAT.get(first_cited.format.layer, "")
+    if finding.failure_class == "session_correlation" and first_cited and first_cited.format.layer == "hooks":
+        return "hooks"
+    return _LAYER_OF_CLASS.get(finding.failure_class, "")
+
+
+def _own_outcomes(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOutcome]:
     stubbed = {artifact.format.layer for artifact in scenario.artifacts if artifact.format.scraped}
     if tests := scenario.live_tests:
         extent = _extent(check=sum(len(test.checks) for test in tests))
@@ -132,7 +167,7 @@ def _sessions(scenario: Scenario) -> LayerOutcome:
     states = [stake.ending.state for stake in stakes(scenario) if stake.matters and stake.transcript in own]
     extent = _extent(session=len(scenario.transcripts))
     if not states:
-        return LayerOutcome("agent", "ok", "ok", extent)
+        return LayerOutcome("agent", "idle", "not judged", extent)
     return _tally("agent", states, extent, good="replied", unfinished=UNSETTLED)
 
 
@@ -144,6 +179,11 @@ def _hooks(scenario: Scenario, findings: Sequence[Finding]) -> LayerOutcome:
         breaks = (first_break(scenario.hops(chain)) for chain in scenario.chains if chain.hooks)
         if hop := next((hop for hop in breaks if hop and hop.kind.layer == "hooks"), None):
             return LayerOutcome("hooks", "failed", f"ID {hop.state}", extent)
+    stalled = (chain for chain in scenario.chains if chain.run and not chain.run.has_ended)
+    if any(
+        hop.state == "failed" and hop.kind is STOP_LOG for chain in stalled for hop in scenario.hops(chain)
+    ):
+        return LayerOutcome("hooks", "failed", "found no run", extent)
     if any(finding.failure_class.startswith("hook_") and finding.role == "cause" for finding in errors):
         return LayerOutcome("hooks", "failed", "failed", extent)
     return LayerOutcome("hooks", "ok", "ok", extent)

@@ -1,7 +1,7 @@
 """Which files in a folder of a checkout are artifacts of a run."""
 
+import io
 import re
-from collections.abc import Iterator
 
 from evtui.formats import (
     acm,
@@ -10,15 +10,16 @@ from evtui.formats import (
     hooks,
     live_stack,
     reading,
+    saved_logs,
     sdk_cli,
     sdk_runs,
     transport,
 )
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
-from evtui.formats.recognition import recognise
+from evtui.formats.recognition import named_like, recognise
 from evtui.formats.splitting import whole_document
-from evtui.sources import decoding
+from evtui.sources import compression, decoding, rotation
 from evtui.sources.sieve import FolderListing
 
 # Source, configuration or an example could have these shapes, so they count only beside an artifact that is sure.
@@ -42,11 +43,11 @@ _COMMONPLACE = (
     *(transport.CACHE_STATS, transport.HEALTH, transport.READY, transport.RESPONSE_BODY, transport.SSE_BODY),
 )
 _MAY_BE_ARTIFACT = re.compile(
-    r".+\.(?:json|jsonl|ndjson|log|txt|sse)|index\.db|claude-env.*\.sh", re.IGNORECASE
+    r".+\.(?:json|jsonl|ndjson|log|txt|sse|out)|index\.db|claude-env.*\.sh", re.IGNORECASE
 )
 _MAY_BE_REPORT = re.compile(r"verification-report.*\.md|[0-9a-f-]{36}\.md", re.IGNORECASE)
 _SETTINGS = re.compile(
-    r"package\.json|.*[.-]lock\.json|[jt]sconfig.*|\..*|requirements.*\.txt", re.IGNORECASE
+    r"package\.json|.*[.-]lock\.json|[jt]sconfig.*|\..*\.json|requirements.*\.txt", re.IGNORECASE
 )
 _EXAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|fixture|mock|schema)s?[._-]", re.IGNORECASE)
 _CREDENTIALS = re.compile(
@@ -58,8 +59,8 @@ _CREDENTIALS = re.compile(
 )
 _BUNDLE_FOLDER = re.compile(acm.ROLE_FOLDERS)
 _HEAD = 256 * 1024
-_MOST_MISSES = 100
-"""A folder of data is not read to its end in the hope of an artifact."""
+_COMPRESSED_HEAD = 1024 * 1024
+"""bzip2 gives nothing until it has a whole block, of up to 900 kB."""
 
 
 def holds_credentials(name: str) -> bool:
@@ -81,41 +82,50 @@ def is_bundle(folder: FolderListing) -> bool:
     )
 
 
-def artifacts_in(folder: FolderListing) -> dict[str, Format]:
+def is_named_as_example(name: str) -> bool:
+    return bool(_EXAMPLE.search(name))
+
+
+def artifacts_in(folder: FolderListing, *, is_output: bool = False) -> dict[str, Format]:
     """By name. Nothing, unless one of them could hardly be anything else."""
-    found = dict(_recognised(folder))
+    formats = {
+        name: _format(folder, name, is_output=is_output) for name in folder.names if _is_candidate(name)
+    }
+    # A bundle's parts go by the names of their folders, which source has too.
+    found = {
+        name: format
+        for name, format in formats.items()
+        if format is acm.CHECKPOINT or format.layer not in ("replay", "other")
+    }
+    # The parts of a rotated log go together, although the newest may be empty.
+    logs = {
+        rotation.current_name(name): format for name, format in found.items() if rotation.is_rotated(name)
+    }
+    found = {name: format for name, format in logs.items() if name in folder.names} | found
     return found if any(format not in _COMMONPLACE for format in found.values()) else {}
 
 
-def _recognised(folder: FolderListing) -> Iterator[tuple[str, Format]]:
-    misses, has_hit = 0, False
-    for name in sorted(filter(_is_candidate, folder.names)):
-        format = _format(folder, name)
-        # A bundle's parts go by the names of their folders, which source has too.
-        if format is acm.CHECKPOINT or (format is not UNKNOWN and format.layer not in ("replay", "other")):
-            has_hit = True
-            yield name, format
-        elif not has_hit and (misses := misses + 1) == _MOST_MISSES:
-            return
-
-
 def _is_candidate(name: str) -> bool:
+    name = rotation.current_name(name)
     has_ending = _MAY_BE_ARTIFACT.fullmatch(name) or _MAY_BE_REPORT.fullmatch(name)
-    return (
-        bool(has_ending)
-        and not _SETTINGS.fullmatch(name)
-        and not _EXAMPLE.search(name)
-        and not holds_credentials(name)
-    )
+    return bool(has_ending) and not _SETTINGS.fullmatch(name) and not holds_credentials(name)
 
 
-def _format(folder: FolderListing, name: str) -> Format:
-    head, place = folder.peek(name, _HEAD), f"{folder.place}/{name}"
+def _format(folder: FolderListing, name: str, *, is_output: bool = False) -> Format:
+    head, place = folder.peek(name, _HEAD), f"{folder.place}/{rotation.current_name(name)}"
     if head.startswith(gateway_index.MAGIC):
         return agent_mux.GATEWAY_INDEX if b"run_id" in head else UNKNOWN
-    text = decoding.whole_text(head)
+    if method := compression.of_content(head):
+        head = method.start_of(folder.peek(name, _COMPRESSED_HEAD), _HEAD)
+    with saved_logs.restored(place, io.BytesIO(head)) as restored:
+        text = decoding.whole_text(restored.read())
     if document := whole_document(text):
         return recognise(
             place, text, document.data[:1] if isinstance(document.data, list) else [document.data]
         )
-    return reading.survey(place, text[: decoding.FIRST_READ])[0] if text.strip() else UNKNOWN
+    if text.strip():
+        format = reading.survey(place, text[: decoding.FIRST_READ])[0]
+        further = reading.past_preamble(place, text.encode()) if format is UNKNOWN else None
+        return further.format if further else format
+    # It is empty or cannot be read, which among a test's output is damage.
+    return (named_like(place) if is_output else None) or UNKNOWN

@@ -1,6 +1,7 @@
 """The folders at home, of which only what belongs to the opened evidence is read."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from evtui.discovery.harness_homes import NOT_OURS, Chosen
 from evtui.discovery.home_files import HOOK_LOGS, HomeFiles
 from evtui.discovery.locations import SDK_FOLDER, locations, shown
 from evtui.discovery.opened_runs import OpenedRuns
-from evtui.discovery.project import Projects
+from evtui.discovery.project import Projects, former_folders
+from evtui.discovery.stored_runs import StoredRun
 from evtui.sources import Entry
 from evtui.sources.entry import clean_name
 from evtui.sources.folders import Root
@@ -26,6 +28,7 @@ class Home:
         # `~/.a5c` is opened whole, and does not make the home folder a project.
         projects = [project for project in projects if project != Path.home()]
         self.places = locations(projects[0] if projects else Path.cwd())
+        projects += [former for project in projects for former in sorted(former_folders(project))]
         self._projects = Projects(projects)
         self._opened_runs = OpenedRuns()
         self._files = HomeFiles(self.places, projects)
@@ -72,9 +75,23 @@ class Home:
         places = listing([*map(shown, self._opened), *added], 6)
         taken = [phrase for phrase in (self._transcripts_taken(), self._runs_taken()) if phrase]
         line = f"Looked in {places}: took {', and '.join(taken)}" if taken else f"Looked in {places}"
-        if unplaced := len(self.belonging.unplaced):
-            line += f"; {count(unplaced, 'other names', 'others name')} no project"
         return f"{line}."
+
+    @property
+    def unread(self) -> list[str]:
+        by_store: dict[Path, list[StoredRun]] = defaultdict(list)
+        for run in self.belonging.unplaced:
+            by_store[run.folder.parent].append(run)
+        phrases = []
+        for store, runs in by_store.items():
+            if lost := [shown(folder) for run in runs if (folder := run.lost_project)]:
+                gone = listing(dict.fromkeys(lost), 2)
+                phrases.append(
+                    f"{count(len(lost), 'run')} in {shown(store)} whose project's folder is gone ({gone})"
+                )
+            if unnamed := len(runs) - len(lost):
+                phrases.append(f"{count(unnamed, 'run')} in {shown(store)} of no known project")
+        return phrases
 
     def _runs_taken(self) -> str:
         stored = self._files.runs

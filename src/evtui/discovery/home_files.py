@@ -6,11 +6,12 @@ from pathlib import Path
 
 from evtui import values
 from evtui.discovery import shared_logs
-from evtui.discovery.locations import Locations, names_in
+from evtui.discovery.locations import Locations
 from evtui.discovery.shared_logs import SharedLog
 from evtui.discovery.stored_runs import StoredRun, absolute_path, read_json, read_text, stored_run
 from evtui.discovery.transcripts import harness_homes
 from evtui.formats.sdk_cli import session_fields
+from evtui.sources.folders import names_in
 
 HOOK_LOGS = "hooks"
 """The folder, among the logs, that hooks-mux writes to."""

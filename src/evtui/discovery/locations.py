@@ -62,11 +62,3 @@ def shown(path: Path) -> str:
     if path.is_relative_to(Path.home()):
         return Path("~", path.relative_to(Path.home())).as_posix()
     return path.as_posix()
-
-
-def names_in(folder: Path) -> list[str]:
-    """Nothing if it cannot be listed."""
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []

@@ -1,13 +1,16 @@
 """Which project a folder is in."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER, locations, names_in
+from evtui import limits
+from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER, locations
 from evtui.discovery.stored_runs import StoredRun, stored_run
 from evtui.discovery.transcripts import harness_homes
+from evtui.sources.folders import names_in, read_start
 
 CHECKOUT_MARK = ".git"
 
@@ -45,7 +48,7 @@ def _in_checkout(folders: list[Path]) -> Path | None:
     if with_runs := _nearest_with_runs(folders):
         return with_runs
     is_used = any(map(_has_sdk_folder, folders)) or any(
-        map(Projects([checkout]).owns, _global_runs(checkout))
+        map(Projects([checkout, *former_folders(checkout)]).owns, _global_runs(checkout))
     )
     if len(folders) == 1 and not is_used:
         is_used = any(any(checkout.glob(f"{below}/{SDK_FOLDER}/runs")) for below in ("*", "*/*"))
@@ -59,7 +62,7 @@ def _without_checkout(folders: list[Path]) -> Path | None:
     if marked := list(filter(_has_sdk_folder, folders)):
         return marked[-1]
     named = {_real(run.cwd or run.process_folder or run.folder) for run in _global_runs(Path.cwd())}
-    return next((folder for folder in folders if folder in named), None)
+    return next((folder for folder in folders if folder in named or former_folders(folder)), None)
 
 
 def _has_sdk_folder(folder: Path) -> bool:
@@ -75,6 +78,26 @@ def _nearest_with_runs(folders: list[Path]) -> Path | None:
 def _global_runs(project: Path) -> Iterator[StoredRun]:
     for store in locations(project).runs:
         yield from filter(None, (stored_run(store / name) for name in names_in(store)))
+
+
+def former_folders(project: Path) -> set[Path]:
+    """Where a project was before it was moved or renamed.
+
+    That is a folder that is gone, and that one of its own runs names, or a run at home whose process file it has.
+    """
+    store = project / SDK_FOLDER / "runs"
+    own = filter(None, (stored_run(store / name) for name in names_in(store)))
+    runs = [*own, *(run for run in _global_runs(project) if _has_process_of(project, run))]
+    return {folder for run in runs if (folder := run.lost_project)}
+
+
+def _has_process_of(project: Path, run: StoredRun) -> bool:
+    """At the same place and, if the run recorded a digest, with the same content."""
+    lost, file = run.lost_project, run.process_file
+    if lost is None or file is None or not file.is_relative_to(lost):
+        return False
+    code = read_start(str(project / file.relative_to(lost)), limits.SCRIPT_SIZE)
+    return bool(code) and run.process_digest in ("", hashlib.sha256(code).hexdigest())
 
 
 def _up_to_repository(start: Path) -> Iterator[Path]:
@@ -131,4 +154,4 @@ class Projects:
         for place in filter(None, (run.cwd, run.process_folder)):
             if (is_ours := self.holds(place)) is not None:
                 return is_ours
-        return False if run.cwd else None
+        return False if run.cwd and not run.lost_project else None

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evtui import limits, values
-from evtui.discovery.locations import names_in
+from evtui.discovery.locations import SDK_FOLDER
 from evtui.formats.identifiers import usable
 from evtui.formats.sdk_runs import BARE_PROCESS, STOP_HOOK, TERMINAL_STATES
 from evtui.sources import decoding
-from evtui.sources.folders import read_start
+from evtui.sources.folders import names_in, read_start
 from evtui.values import Json
 
 
@@ -59,10 +59,22 @@ class StoredRun:
     folder: Path
     cwd: Path | None
     """Only 6.0 records it."""
-    process_folder: Path | None
+    process_file: Path | None
+    process_digest: str
     parent: str
     created: int | None
     _activity: JournalGlance = field(default_factory=JournalGlance)
+
+    @property
+    def process_folder(self) -> Path | None:
+        return self.process_file.parent if self.process_file else None
+
+    @property
+    def lost_project(self) -> Path | None:
+        """The folder that it was made in, if that is no longer there."""
+        above = self.process_file.parents if self.process_file else ()
+        project = self.cwd or next((folder.parent for folder in above if folder.name == SDK_FOLDER), None)
+        return project if project and not os.path.exists(project) else None
 
     def activity(self, *, most_events: int | None = None) -> JournalGlance:
         """Reads the events that are new."""
@@ -87,7 +99,8 @@ def stored_run(folder: Path) -> StoredRun | None:
         id=folder.name,
         folder=folder,
         cwd=absolute_path(metadata, "cwd"),
-        process_folder=Path(os.path.normpath(folder / entry)).parent if has_process else None,
+        process_file=Path(os.path.normpath(folder / entry)) if has_process else None,
+        process_digest=values.string(metadata, "processCodeHash"),
         parent=values.string(metadata, "nested.parentRunId"),
         created=values.millis(metadata.get("createdAt")),
     )

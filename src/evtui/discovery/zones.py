@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Collection
+from enum import Enum, auto
 
+from evtui import limits
 from evtui.discovery import artifacts
 from evtui.discovery.harness_homes import harness_home
 from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER
 from evtui.discovery.project import CHECKOUT_MARK
 from evtui.formats import export, gateway_index, live_stack
-from evtui.formats.format import Format
-from evtui.sources.archives import ARCHIVE_ENDINGS
+from evtui.sources import unread
+from evtui.sources.archives import FOLDER_ENDINGS
 from evtui.sources.sieve import FolderListing, Sieve
 
 PROCESS_FILE = "process file"
-_LIBRARY, _SETTINGS, _CLONE, _BUILD = "process library", "SDK settings", "a clone", "build output"
-_SOURCE, _CREDENTIALS, _ARCHIVE, _EXPORT = "source or docs", "credentials", "an archive", "an export"
+_LIBRARY, _SETTINGS, _BUILD = "process library", "SDK settings", "build output"
+_SOURCE, _CREDENTIALS = "source or docs", "credentials"
 
 _SDK_FILES = re.compile(
     r"active|agents|blueprints|breakpoint-approvals|cache|hooks|marketplaces|processes|skills|\.gitignore"
@@ -31,15 +33,18 @@ _MANIFESTS = {"package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mo
 _MANIFESTS |= {"build.gradle", "build.gradle.kts", "composer.json"}
 _TASK_FILES = {"task.json", "result.json"}
 
-_GENERATED = {"dist", "target", "vendor", "third_party", "Pods", "__pycache__", "site-packages", "coverage"}
-_GENERATED_MARKS = {"pyvenv.cfg", "CACHEDIR.TAG"}
-_EXAMPLES = re.compile(
-    r"docs?|examples?|samples?|sample-.*|templates?|(?:.*[-_])?fixtures?|testdata|mocks?|__\w+__"
+_INSTALLED = {"__pycache__", "site-packages", ".mypy_cache", ".ruff_cache"}
+_DEPENDENCIES = {"vendor", "third_party", "third-party", "Pods", ".yarn", ".pnpm-store"}
+_FIXTURES = re.compile(
+    r"_*(?:examples?|samples?|sample-.*|templates?|(?:.*[-_])?fixtures?|test[-_]?data|mocks?|snapshots)_*",
+    re.IGNORECASE,
 )
-_TESTS = {"test", "tests", "spec", "e2e"}
-_SOURCE_FOLDERS = {"src", "lib", "public", "static", "assets"}
-_OUTPUT = re.compile(r"(?:.*[-_.])?(?:artifacts|evidence|results|logs|output)")
-_HIDDEN_OUTPUT = {".amux", ".adapters", ".tmp"}
+_FIXTURES_OF_TESTS = {"data", "cases", "corpus", "expected", "golden", "goldens", "inputs", "resources"}
+_DOCS = {"doc", "docs"}
+_SOURCE_FOLDERS = {"src", "lib", "public", "static", "assets", "test", "tests", "__tests__", "spec", "e2e"}
+_OUTPUT = re.compile(r"(?:.*[-_.])?(?:artifacts?|evidence|results|logs|output|out)", re.IGNORECASE)
+_LARGEST_ARCHIVE = 64 * limits.MIB
+"""Outside an output folder, a larger one is a data set or a release, and unpacking it would hold up every command."""
 
 
 def reason_for_sdk_file(name: str) -> str | None:
@@ -74,13 +79,15 @@ class Opened(Sieve):
         if artifacts.is_run(folder):
             return RunFolder()
         if is_checkout:
-            return Checkout(artifacts.artifacts_in(folder))
+            return Checkout(folder)
         # An archive often has all that it holds in one folder.
         return Plain(folder, any_checkout=self._each or len(folder.names) == 1)
 
 
 class Plain(Sieve):
     """A folder that is no checkout. All is read, but for what plainly came from elsewhere."""
+
+    reads_worktrees = True
 
     def __init__(
         self, folder: FolderListing | None, *, any_checkout: bool = False, is_taken: bool = False
@@ -105,11 +112,13 @@ class Plain(Sieve):
         if artifacts.is_run(folder):
             return RunFolder()
         if CHECKOUT_MARK in folder.names:
-            return Checkout(artifacts.artifacts_in(folder)) if self._is_own_checkout(folder) else _CLONE
+            return Checkout(folder) if self._is_own_checkout(folder) else unread.CLONE
         return self._below(folder)
 
     def _is_own_checkout(self, folder: FolderListing) -> bool:
         """As a test's workspace is, or a project beside a copy of the home folder."""
+        if _is_worktree(folder) and self.reads_worktrees:
+            return True
         if self._is_taken or self._has_lanes:
             return False
         return self._any_checkout or SDK_FOLDER in folder.names
@@ -128,7 +137,9 @@ class Plain(Sieve):
 
 
 class EvidenceFolder(Plain):
-    """A folder that holds what a run or a test wrote."""
+    """A folder that holds what a run wrote. A worktree in it has copies of the project's other runs."""
+
+    reads_worktrees = False
 
     def __init__(self) -> None:
         super().__init__(None, is_taken=True)
@@ -137,10 +148,26 @@ class EvidenceFolder(Plain):
         if folder.name == "process" and any(map(_CODE.search, folder.names)):
             return Processes()
         is_copy_of_source = not _MANIFESTS.isdisjoint(folder.names) and _TASK_FILES.isdisjoint(folder.names)
-        return _SOURCE if is_copy_of_source else EvidenceFolder()
+        if not is_copy_of_source:
+            return EvidenceFolder()
+        return unread.CLONE if SDK_FOLDER in folder.names else _SOURCE
 
     def reason_to_leave(self, name: str) -> str | None:
         return _CREDENTIALS if artifacts.holds_credentials(name) else super().reason_to_leave(name)
+
+
+class _TestOutput(EvidenceFolder):
+    """A test's artifacts in a checkout. A project among them is the test's workspace."""
+
+    def for_folder(self, folder: FolderListing) -> Sieve | str:
+        is_project = CHECKOUT_MARK in folder.names or not _MANIFESTS.isdisjoint(folder.names)
+        if is_project and SDK_FOLDER in folder.names and folder.name != PROCESS_LIBRARY:
+            return _InCheckout(folder)
+        return super().for_folder(folder)
+
+    def _below(self, folder: FolderListing) -> Sieve | str:
+        below = super()._below(folder)
+        return _TestOutput() if isinstance(below, EvidenceFolder) else below
 
 
 class RunFolder(EvidenceFolder):
@@ -179,90 +206,139 @@ class Processes(Sieve):
     holds_only_evidence = False
 
     def for_folder(self, folder: FolderListing) -> Sieve | str:
-        return _CLONE if CHECKOUT_MARK in folder.names else self
+        return unread.CLONE if CHECKOUT_MARK in folder.names else self
 
     def reason_to_leave(self, name: str) -> str:
         return PROCESS_FILE if _CODE.search(name) else _SOURCE
 
 
+class _Setting(Enum):
+    """What the folders above say of a folder in a checkout."""
+
+    OTHER = auto()
+    DOCS = auto()
+    SOURCE = auto()
+    OUTPUT = auto()
+
+    def inside(self, folder: FolderListing) -> "_Setting":
+        if not _MANIFESTS.isdisjoint(folder.names):
+            return _Setting.OTHER
+        if self is _Setting.OUTPUT or _OUTPUT.fullmatch(folder.name):
+            return _Setting.OUTPUT
+        if folder.name in _DOCS:
+            return _Setting.DOCS
+        return _Setting.SOURCE if folder.name in _SOURCE_FOLDERS else self
+
+
 class Checkout(Sieve):
-    """The top of a checkout. Only what is recognised is read."""
+    """The top of a checkout. Every folder is searched, and only what is recognised is read."""
 
     holds_only_evidence = False
+    looks_for_evidence = True
 
-    def __init__(self, recognised: dict[str, Format]) -> None:
-        self._recognised = recognised
+    def __init__(self, folder: FolderListing, setting: _Setting = _Setting.OTHER) -> None:
+        self._folder, self._setting = folder, setting
+        self.expects_archives = setting is _Setting.OUTPUT
+        self._recognised = artifacts.artifacts_in(folder, is_output=setting is _Setting.OUTPUT)
 
     def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name == SDK_FOLDER:
-            return SdkFolder(others=Checkout(artifacts.artifacts_in(folder)))
+            return SdkFolder(others=Checkout(folder))
         if reason := _reason_to_pass_by(folder):
             return reason
-        if folder.name in _TESTS or folder.name in _SOURCE_FOLDERS:
-            return _SourceFolder(is_tests=folder.name in _TESTS)
+        if reason := self._reason_to_exclude(folder):
+            return _Excluded(reason).for_folder(folder)
         if artifacts.is_run(folder):
             return RunFolder()
         if artifacts.is_bundle(folder):
             return EvidenceFolder()
-        recognised = artifacts.artifacts_in(folder)
-        is_test = not {live_stack.SCENARIO, live_stack.LIVE_RESULT}.isdisjoint(recognised.values())
-        return (
-            EvidenceFolder() if is_test and _MANIFESTS.isdisjoint(folder.names) else _InCheckout(recognised)
+        inside = _InCheckout(folder, self._setting.inside(folder))
+        return _TestOutput() if inside.is_test_output else inside
+
+    def _reason_to_exclude(self, folder: FolderListing) -> str | None:
+        name = folder.name.partition(".")[0] if folder.name.lower().endswith(FOLDER_ENDINGS) else folder.name
+        if name in _DEPENDENCIES:
+            return unread.DEPENDENCY
+        # Among a test's output, `mock` or `sample-app` is the name of a lane.
+        is_lane = self._setting is _Setting.OUTPUT and "fixture" not in name
+        is_input = self._setting is _Setting.SOURCE and name in _FIXTURES_OF_TESTS
+        return unread.FIXTURES if is_input or (_FIXTURES.fullmatch(name) and not is_lane) else None
+
+    @property
+    def is_test_output(self) -> bool:
+        results = (name for name, format in self._recognised.items() if format in live_stack.TEST_MARKS)
+        return any(not self._is_fixture(name) for name in results) and _MANIFESTS.isdisjoint(
+            self._folder.names
         )
+
+    def _is_fixture(self, name: str) -> bool:
+        """Whether a recognised file was put here by a person."""
+        if self._setting is _Setting.OUTPUT:
+            return False
+        if self._setting is _Setting.DOCS and self._recognised[name].syntax == "document":
+            return self._recognised[name] not in live_stack.TEST_MARKS
+        is_beside_code = self._setting is not _Setting.OTHER and any(map(_CODE.search, self._folder.names))
+        return is_beside_code or artifacts.is_named_as_example(name)
 
     def reason_to_leave(self, name: str) -> str | None:
         # A `.a5c` that is no folder is a link, which the walk reports.
-        if name == SDK_FOLDER or name.removesuffix(gateway_index.SIDECAR) in self._recognised:
+        if name == SDK_FOLDER:
             return None
-        if self.listed_as:
-            return self.listed_as
-        if artifacts.holds_credentials(name):
-            return _CREDENTIALS
-        return _ARCHIVE if name.lower().endswith(ARCHIVE_ENDINGS) else _SOURCE
+        if (known := name.removesuffix(gateway_index.SIDECAR)) in self._recognised:
+            return unread.FIXTURES if self._is_fixture(known) else None
+        if name.lower().endswith(FOLDER_ENDINGS):
+            return (
+                None
+                if self.expects_archives or self._folder.size(name) <= _LARGEST_ARCHIVE
+                else unread.ARCHIVE
+            )
+        return _CREDENTIALS if artifacts.holds_credentials(name) else _SOURCE
 
 
 def _reason_to_pass_by(folder: FolderListing) -> str | None:
-    """For a folder of a checkout that is not worth a look."""
-    name = folder.name
-    if name == PROCESS_LIBRARY:
+    """For a folder of a checkout that is not searched."""
+    if folder.name == PROCESS_LIBRARY:
         return _LIBRARY
-    if CHECKOUT_MARK in folder.names:
-        return _CLONE
+    if CHECKOUT_MARK in folder.names and not _is_worktree(folder):
+        return unread.CLONE
     if export.MANIFEST_NAME in folder.names:
-        return _EXPORT
-    if (
-        name in _GENERATED
-        or _UPSTREAM_BUILDS.fullmatch(name)
-        or not _GENERATED_MARKS.isdisjoint(folder.names)
-    ):
-        return _BUILD
-    is_hidden = name.startswith(".") and name not in _HIDDEN_OUTPUT and not _OUTPUT.fullmatch(name)
-    return _SOURCE if is_hidden or _EXAMPLES.fullmatch(name) else None
+        return unread.EXPORT
+    is_installed = folder.name in _INSTALLED or not {"pyvenv.cfg", "conda-meta"}.isdisjoint(folder.names)
+    return _BUILD if is_installed or _UPSTREAM_BUILDS.fullmatch(folder.name) else None
+
+
+def _is_worktree(folder: FolderListing) -> bool:
+    """Its `.git` is a file that points into `worktrees`, where a submodule's points into `modules`."""
+    return re.search(rb"[/\\]worktrees[/\\][^/\\]+\s*$", folder.peek(CHECKOUT_MARK, 4096)) is not None
 
 
 class _InCheckout(Checkout):
     listed_as = _SOURCE
 
 
-class _SourceFolder(_InCheckout):
-    """A file here is not looked at. A hook may have run here all the same, or a test written its output."""
+class _Excluded(Sieve):
+    """Fixtures or a dependency. Nothing is read, and each folder with evidence in it gets a row."""
 
-    def __init__(self, *, is_tests: bool) -> None:
-        super().__init__({})
-        self._is_tests = is_tests
+    listed_as = _SOURCE
+    holds_only_evidence = False
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
 
     def for_folder(self, folder: FolderListing) -> Sieve | str:
-        if folder.name == SDK_FOLDER:
-            return _SOURCE if self._is_tests else super().for_folder(folder)
-        if _OUTPUT.fullmatch(folder.name):
-            return super().for_folder(folder)
-        return _reason_to_pass_by(folder) or _SourceFolder(is_tests=self._is_tests or folder.name in _TESTS)
+        if reason := _reason_to_pass_by(folder):
+            return reason
+        has_runs = SDK_FOLDER in folder.names or artifacts.is_run(folder) or artifacts.is_bundle(folder)
+        return self._reason if has_runs or artifacts.artifacts_in(folder) else self
+
+    def reason_to_leave(self, name: str) -> str:
+        return self._reason if name.lower().endswith(FOLDER_ENDINGS) else _SOURCE
 
 
 class _Packed(Sieve):
     """Above an archive of code. It is read as a checkout is, in case it is a whole workspace."""
 
     def for_folder(self, folder: FolderListing) -> Sieve:
-        inside = _InCheckout(artifacts.artifacts_in(folder))
+        inside = _InCheckout(folder)
         inside.listed_as = _BUILD
         return inside

@@ -18,11 +18,13 @@ from evtui.sources.tail import can_be_followed
 TOO_LARGE = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one document"
 
 _SAMPLE = 40
+_MOST_SURVEYED = 5000
 _YAML_ENDINGS = (".yaml", ".yml")
 _JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
+_JSON_LINE_BYTES = re.compile(_JSON_LINE.pattern.encode(), re.MULTILINE)
 _OPENS_RECORDS = re.compile(r"\[\s*(?:\{|\Z)")
 _NOT_TEXT = re.compile(f"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f{UNDECODABLE}]")
-_PROSE_AND_CODE = (".md", ".mdx", ".rst", ".html", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".py")
+PROSE_AND_CODE = (".md", ".mdx", ".rst", ".html", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".py")
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
@@ -49,6 +51,15 @@ def classify(place: str, head: bytes, *, may_grow: bool = False) -> Classified:
     if lines is None or not (is_large or lines[0].producer) or (may_grow and not can_be_followed(head)):
         return Classified("whole", start)
     return Classified("lines", start, *lines)
+
+
+def past_preamble(place: str, content: bytes) -> Classified | None:
+    """A log of an agent's events that starts far down, as on a CI job's page, after the output of its set-up."""
+    for found in islice(_JSON_LINE_BYTES.finditer(content), _SAMPLE):
+        start = decoding.decode(content[found.start() : found.start() + decoding.FIRST_READ])
+        if (format := survey(place, start)[0]).producer:
+            return Classified("lines", start, format, True)
+    return None
 
 
 def classify_large(place: str, content: bytes, *, may_grow: bool) -> Classified:
@@ -116,8 +127,8 @@ def survey(place: str, text: str) -> tuple[Format, bool]:
     sample: list[values.Json] = []
     other = 0
     # JSON in a manual or a program is an example.
-    pieces = () if place.lower().endswith(_PROSE_AND_CODE) else _records_in(text)
-    for piece in islice(pieces, 25 * _SAMPLE):
+    pieces = () if place.lower().endswith(PROSE_AND_CODE) else _records_in(text)
+    for piece in islice(pieces, _MOST_SURVEYED):
         other += not piece.is_json
         if piece.is_json:
             sample.append(piece.data)

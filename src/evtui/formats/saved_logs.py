@@ -44,9 +44,11 @@ def restored(place: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
         return
     text = io.TextIOWrapper(stream, json.detect_encoding(head), "evtui", None if has_cr_ends else "\n")
     lines: Iterable[str] = iter(lambda: text.readline(limits.RECORD_SIZE), "")
+    if has_prefixes:
+        lines = _unwrapped(lines)
     with scratch.new_file() as copy:
         try:
-            for line in _unwrapped(lines) if has_prefixes else lines:
+            for line in lines:
                 scratch.append(copy, line.encode())
         finally:
             text.detach()

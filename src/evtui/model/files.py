@@ -1,15 +1,36 @@
 """What can be said of any file, whatever wrote it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Literal
 
 from evtui.formats import export
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.harnesses import harness_of
+from evtui.formats.reading import PROSE_AND_CODE
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.model.records import Records
 from evtui.store import Artifact, Record, Store
 from evtui.store.query import timeline
+
+_NO_RECORDS = (
+    *PROSE_AND_CODE,
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".svg",
+    ".webm",
+    ".mp4",
+    ".pdf",
+    ".db-wal",
+    ".db-shm",
+)
+_OF_A_RUN = (
+    r'"type\\*"\s*:\s*\\*"(?:RUN_(?:CREATED|COMPLETED|FAILED|HALTED)|run\.finalized|run_result)\\*"'
+    r'|"(?:parentUuid|exitReason)\\*"\s*:'
+)
 
 
 def is_unknown(artifact: Artifact) -> bool:
@@ -21,16 +42,42 @@ def is_the_users_own(artifact: Artifact) -> bool:
     return is_unknown(artifact) or artifact.format.opaque
 
 
-def may_hide_evidence(artifact: Artifact) -> bool:
-    """Whether it is an archive, or past a limit, and could not be read: anything could have been in it."""
-    if not artifact.problem or not is_unknown(artifact):
-        return False
-    return artifact.name.lower().endswith((".zip", ".tar", ".gz", ".tgz")) or "limit" in artifact.problem
+def in_no_known_format(records: Records, artifacts: Iterable[Artifact]) -> list[Artifact]:
+    """Those that could be a log or a result, and are not just what a run's or a bundle's tasks wrote."""
+    homes = {artifact.home for artifact in records.artifacts if artifact.format.essential} - {None}
+    bundles = {a.home for a in records.artifacts if a.format.layer == "replay"} - {None}
+    return [
+        artifact
+        for artifact in artifacts
+        if is_unknown(artifact) and (artifact.count or artifact.note == "binary") and not artifact.problem
+        if not artifact.place.lower().endswith(_NO_RECORDS)
+        if homes.isdisjoint(_folders(artifact.place)) and bundles.isdisjoint(["", *_folders(artifact.path)])
+    ]
+
+
+def _folders(path: str) -> list[str]:
+    return [path[: slash.start()] for slash in re.finditer("/", path)]
+
+
+def stray_records(records: Records) -> list[Record]:
+    """In each file of no known format, the first line that has a field which only a run's own records have."""
+    unknown = [artifact for artifact in in_no_known_format(records, records.artifacts) if artifact.count]
+    return records.store.first_matches(unknown, _OF_A_RUN)
 
 
 def is_out_of_reach(record: Record) -> bool:
     """Whether it stands for a file or folder that the system would not open."""
     return (record.problem or "").startswith("cannot be")
+
+
+def obstacle(artifact: Artifact) -> Literal["archive", "permission", "link"] | None:
+    """What kept a file that may well be whole from being read."""
+    problem = artifact.problem or ""
+    if problem.startswith("archive refused"):
+        return "archive"
+    if problem.startswith("cannot be"):
+        return "permission"
+    return "link" if "leads outside" in problem else None
 
 
 def is_stray_text(record: Record) -> bool:

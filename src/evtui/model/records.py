@@ -54,6 +54,10 @@ class Records:
         """In order of ID."""
         return self.store.get_many(ids)
 
+    def was_named(self, artifact: Artifact) -> bool:
+        """Whether the user gave this very file as a PATH."""
+        return artifact.disk in self.store.source.paths
+
     def damaged_records(self) -> list[Record]:
         """The first of each file's records that have a problem."""
         return self.store.problems(self.artifacts)

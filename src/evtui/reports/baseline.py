@@ -16,11 +16,12 @@ SCHEMA_VERSION = 1
 class Baseline:
     def __init__(self, findings: Iterable[OldFinding]) -> None:
         self._findings = list(findings)
-        self._known = {(old.fingerprint, old.severity == "info") for old in self._findings}
+        self._known = {(old.fingerprint, old.severity) for old in self._findings}
 
     def knows(self, finding: Finding) -> bool:
-        """What was only a note is new once it is a warning or an error."""
-        return (finding.fingerprint, finding.severity == "info") in self._known
+        """A finding that has become more severe is new."""
+        severities = ("info",) if finding.severity == "info" else (finding.severity, "error")
+        return any((finding.fingerprint, severity) in self._known for severity in severities)
 
     def fixed(self, current: Iterable[Finding]) -> list[OldFinding]:
         remaining = {finding.fingerprint for finding in current if finding.severity != "info"}

@@ -151,6 +151,7 @@ class Summary(_Model):
     bare_runs: int
     covered: list[str]
     not_covered: list[str]
+    not_judged: str | None = None
 
 
 class FixedFinding(_Model):
@@ -183,7 +184,7 @@ class Report(_Model):
             if scenario.cause or not scenario.passed:
                 line += f": {scenario.findings[0].message}"
             lines.append(line)
-        return "\n".join(lines)
+        return "\n".join(filter(None, [*lines, self.summary.not_judged]))
 
 
 def build(diagnoses: Sequence[Diagnosis], gate: Gate = DEFAULT) -> Report:
@@ -212,6 +213,7 @@ def _summary(matrix: Matrix) -> Summary:
         bare_runs=matrix.bare_runs,
         covered=[each.id for each in matrix.covered],
         not_covered=[each.id for each in matrix.not_covered],
+        not_judged=matrix.not_judged or None,
     )
 
 

@@ -21,6 +21,8 @@ def render(diagnoses: Sequence[Diagnosis], gate: Gate = DEFAULT) -> str:
 def as_junit(document: ReportDocument) -> str:
     root = Element("testsuites", name="evtui")
     root.extend(_suite(scenario, has_options=document.has_options) for scenario in document.scenarios)
+    if not_judged := document.matrix.not_judged:
+        SubElement(root[0], "system-out").text = one_line(not_judged, 2000)
     for element in (root, *root):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
             element.set(attribute, str(len(element.findall(f".//{tag}"))))

@@ -46,6 +46,7 @@ def _blocks(document: ReportDocument, most: int | None) -> list[str]:
         blocks.append(_left_out(troubled, most, "scenario in detail", "scenarios in detail"))
     else:
         blocks = list(_scenario(document.scenarios[0], most))
+    blocks.insert(1, _text(document.matrix.not_judged))
     if outcome := document.outcome:
         blocks.insert(1, f"**{_text(outcome)}**")
     if fixed := document.fixed:
@@ -124,7 +125,8 @@ def _member(member: MatrixMember) -> list[str]:
 
 
 def _scenario(scenario: ShownScenario, most: int | None) -> Iterator[str]:
-    yield f"## {_emoji(scenario.verdict)} {scenario.verdict.upper()}: {_text(scenario.title)}"
+    verdict = f"{scenario.verdict.upper()} {scenario.caveat}".rstrip()
+    yield f"## {_emoji(scenario.verdict)} {verdict}: {_text(scenario.title)}"
     yield " · ".join(_text(layer_in_words(layer)) for layer in scenario.layers)
     yield _text(scenario.setting)
     causes = [shown for shown in scenario.findings if shown.finding.role == "cause"]

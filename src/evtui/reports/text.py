@@ -75,6 +75,8 @@ class _TextReport:
         if self._verbose or not document.leads_with_matrix:
             for scenario in document.scenarios:
                 yield from ("", *self._scenario(scenario))
+        if not_judged := document.matrix.not_judged:
+            yield from ("", *self._wrap(not_judged, 0))
         if document.fixed:
             yield from ("", _strong("Fixed since the baseline"))
             yield from (f"  {old.scenario}  {_dim(old.rule)}" for old in document.fixed)
@@ -100,7 +102,8 @@ class _TextReport:
             yield " " * indent + _dim(f"and {left_out:,} more (--verbose)")
 
     def _scenario(self, scenario: ShownScenario) -> Iterator[str]:
-        yield f"{_verdict(scenario.verdict)}  {_strong(scenario.title)}"
+        caveat = f"  {_strong(scenario.caveat, 'warning')}" if scenario.caveat else ""
+        yield f"{_verdict(scenario.verdict)}  {_strong(scenario.title)}{caveat}"
         if scenario.layers:
             yield "  " + "   ".join(one_line(layer_in_words(layer)) for layer in scenario.layers)
         yield from map(_dim, self._wrap(scenario.setting, 2))
@@ -146,9 +149,9 @@ class _TextReport:
             yield click.style(line, fg="red" if tone == "error" else None, dim=tone == "dim" or None)
 
     def _notes(self, scenario: ShownScenario) -> Iterator[str]:
-        notes = [
-            note for note in scenario.notes if self._verbose or note.finding.rule not in _TOLD_BY_THE_AUDIT
-        ]
+        # The headline of a pass counts its warnings, so each must be there to find.
+        shows_all = self._verbose or scenario.verdict == "pass"
+        notes = [note for note in scenario.notes if shows_all or note.finding.rule not in _TOLD_BY_THE_AUDIT]
         if notes:
             yield from ("", _strong("Notes"))
             for note in notes[: self._most(_SOME)]:

@@ -77,13 +77,14 @@ def path_incomplete(scenario: Scenario) -> Iterator[Observation]:
 @rule("coverage.unmet-items", "coverage", "warning", "The audit says what each item needs.", is_audit=True)
 def unmet_items(scenario: Scenario) -> Iterator[Observation]:
     """Items of the path's evidence list, checklist, install mode, redaction rules or artifact names are not met."""
+    has_secret = any(place.leak.is_certain for place in scenario.leaks)  # redaction.secret tells of that.
     found = [
         check
         for check in _shortfalls(scenario)
         if check.item.section != CLAIMS
         and not check.remedy
         and not _is_required(scenario, check)
-        and check.item.id != "redaction.secrets"
+        and (check.item.id != "redaction.secrets" or not has_secret)
     ]
     if found:
         result = audit(scenario)
@@ -157,8 +158,8 @@ def overclaim(scenario: Scenario) -> Iterator[Observation]:
     "coverage.pass-unproven",
     "coverage",
     "warning",
-    "Do not count this pass as E2E. Upload the gateway's event log, the .a5c/runs folder, the hook events and a "
-    "proxy trace with it.",
+    "To prove each layer too, upload the gateway's event log, the .a5c/runs folder (actions/upload-artifact needs "
+    "`include-hidden-files: true` for it), the hook events and a proxy trace.",
 )
 def pass_unproven(scenario: Scenario) -> Iterator[Observation]:
     """A test reports a pass that rests on stubs, on synthesized IDs or on a count of journal files."""

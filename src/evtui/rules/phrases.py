@@ -9,6 +9,9 @@ from evtui.text import listing, one_line
 
 _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
 
+HIDDEN_FILES = "actions/upload-artifact leaves out dot folders unless it has `include-hidden-files: true`."
+UPLOAD_DOT_FOLDERS = f"Upload .a5c and ~/.a5c with the other artifacts, and check again. {HIDDEN_FILES}"
+
 
 def quote(text: str, width: int = 240) -> str:
     """Without its full stop, since the sentence around it has one."""

@@ -79,6 +79,8 @@ class Rule:
     """Whether it holds evidence to a test's checklist, and so runs only for a test or when asked."""
     reads_fields: bool = True
     """False if it judges only the text of files, and so holds even where their shape is not understood."""
+    is_last_resort: bool = False
+    """Whether it counts only where the scenario would otherwise pass."""
 
 
 RULES: dict[str, Rule] = {}
@@ -96,6 +98,7 @@ def rule(
     verdict: Verdict | None = None,
     is_audit: bool = False,
     reads_fields: bool = True,
+    is_last_resort: bool = False,
 ) -> Callable[[_Check], _Check]:
     """Declare a rule. The function's docstring says when it fires."""
 
@@ -115,6 +118,7 @@ def rule(
             verdict=verdict,
             is_audit=is_audit,
             reads_fields=reads_fields,
+            is_last_resort=is_last_resort,
         )
         return check
 

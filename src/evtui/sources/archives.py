@@ -4,14 +4,14 @@ import io
 import stat
 import struct
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import IO, Any, TypeVar
 
 from evtui import limits
 from evtui.errors import LimitError
-from evtui.sources import compression, rotation, scratch
+from evtui.sources import compression, rotation, scratch, unread
 from evtui.sources.compression import Compression
 from evtui.sources.decoding import FIRST_READ
 from evtui.sources.entry import Entry
@@ -108,6 +108,8 @@ def members(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int = 
 
 def _failed(entry: Entry, problem: str) -> Entry:
     path = entry.path or entry.place.rpartition("/")[2]
+    if entry.sieve and not entry.sieve.expects_archives:
+        return Entry(path, entry.place, skipped=unread.ARCHIVE)
     return Entry(path, entry.place, archive=path, problem=problem)
 
 
@@ -171,7 +173,9 @@ def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
             except _corruption() as error:
                 raise _Unreadable(f"corrupt archive: {str(error).replace(repr(info), 'it')}") from None
 
-        yield from each_row_once(_sifted(entry, files, content, allowance, depth))
+        sizes = {path: info.file_size for path, info in files}
+        yield from each_row_once(_sifted(entry, files, content, allowance, depth, sizes=sizes))
+        yield from _empty_folders(entry, [info.filename for info in infos if info.is_dir()], sizes)
 
 
 def _count_zip_entries(stream: IO[bytes]) -> None:
@@ -186,11 +190,13 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
     import tarfile
 
     with tarfile.open(fileobj=stream, mode="r:") as archive:
-        files = []
+        files, folders = [], []
         damage: Exception | None = None
         try:
             for info in archive:
-                if not info.isdir():
+                if info.isdir():
+                    folders.append(info.name)
+                else:
                     allowance.spend(info.size)
                     files.append((member_path(info.name), info))
         except LimitError as error:
@@ -201,13 +207,26 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
         def content(info: tarfile.TarInfo) -> IO[bytes] | None:
             return archive.extractfile(info) if info.isfile() else None
 
-        yield from each_row_once(_sifted(entry, files, content, allowance, depth))
+        sizes = {path: info.size for path, info in files}
+        yield from each_row_once(_sifted(entry, files, content, allowance, depth, sizes=sizes))
         if damage:
             raise damage
+        yield from _empty_folders(entry, folders, sizes)
         # tarfile takes a damaged or missing header for the end.
         stream.seek(archive.offset)
         if stream.read(_PER_MEMBER) != bytes(_PER_MEMBER):
             raise OSError("it breaks off before its end")
+
+
+def _empty_folders(archive: Entry, folders: Iterable[str], files: Collection[str]) -> Iterator[Entry]:
+    """An empty archive, or an empty folder at its top, may be a lane that uploaded nothing."""
+    if not files:
+        path = archive.path or archive.place.rpartition("/")[2]
+        yield Entry(path, archive.place, archive=path, skipped=unread.EMPTY)
+    elif not archive.path:
+        tops = {member_path(folder).partition("/")[0] for folder in folders if folder.strip("./")}
+        for name in sorted(tops - {path.partition("/")[0] for path in files}):
+            yield replace(archive.child(name), skipped=unread.EMPTY)
 
 
 def _sifted(
@@ -216,6 +235,8 @@ def _sifted(
     content: Callable[[_Info], IO[bytes] | None],
     allowance: Allowance,
     depth: int,
+    *,
+    sizes: Mapping[str, int],
 ) -> Iterator[Entry]:
     """`content` opens a member, unless it is a link or a device."""
     infos = dict(files)
@@ -227,7 +248,7 @@ def _sifted(
         except _corruption():
             return b""
 
-    tree = Members(archive, infos, peek)
+    tree = Members(archive, sizes, peek)
     for path, info in rotation.oldest_first(files, itemgetter(0)):
         member, stream = tree.entry(path), None
         try:

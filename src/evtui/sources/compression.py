@@ -2,7 +2,9 @@
 
 import importlib
 import sys
-from io import BufferedIOBase
+import zlib
+from contextlib import suppress
+from io import BufferedIOBase, BytesIO
 from typing import IO, Literal, NamedTuple
 
 
@@ -17,6 +19,14 @@ class Compression(NamedTuple):
     def open(self, stream: IO[bytes], mode: Literal["rb", "wb"] = "rb") -> BufferedIOBase:
         opened: BufferedIOBase = importlib.import_module(self.module).open(stream, mode)
         return opened
+
+    def start_of(self, head: bytes, size: int) -> bytes:
+        """As much as the first bytes of a compressed file give, up to about `size`."""
+        plain = b""
+        with suppress(OSError, EOFError, zlib.error, *self.errors), self.open(BytesIO(head)) as packed:
+            while len(plain) < size and (data := packed.read1(size)):
+                plain += data
+        return plain
 
     @property
     def errors(self) -> tuple[type[Exception], ...]:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path, PurePath
 
+from evtui.sources import unread
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.sieve import FolderListing, Sieve
 from evtui.sources.walking import Folder, each_row_once, reason_never_to_read
@@ -71,6 +73,11 @@ def _walk(parent: Folder, top: Entry, disk: str, *, opened: str) -> Iterator[Ent
             elif item.is_dir(follow_symlinks=False):
                 below.append((folder, folder.entry.child(name), item.path))
             elif (entry := folder.file(name)).skipped:
+                is_elsewhere = os.path.isdir(item.path) and not Path(
+                    os.path.realpath(item.path)
+                ).is_relative_to(opened)
+                if is_elsewhere and folder.sieve.looks_for_evidence and not reason_never_to_read(name):
+                    entry = folder.left(folder.entry.child(name), unread.LINK)
                 yield entry
             else:
                 yield _special(entry, item, opened)
@@ -88,7 +95,7 @@ def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, lis
             found = sorted(listing, key=attrgetter("name"))
     except OSError as error:
         if not parent.sieve.holds_only_evidence:
-            return parent.left(entry, "cannot be listed"), []
+            return parent.left(entry, unread.UNLISTED), []
         return Entry(entry.path or ".", entry.place, problem=f"cannot be listed: {error.strerror}"), []
     items = {clean_name(item.name): item for item in found}
 
@@ -96,7 +103,12 @@ def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, lis
         item = items.get(name)
         return read_start(item.path, size) if item and item.is_file(follow_symlinks=False) else b""
 
-    return parent.enter(entry, FolderListing(name, entry.place, items.keys(), peek)), found
+    def size(name: str) -> int:
+        with suppress(OSError):
+            return items[name].stat(follow_symlinks=False).st_size
+        return 0
+
+    return parent.enter(entry, FolderListing(name, entry.place, items.keys(), peek, size)), found
 
 
 def read_start(disk: str, size: int) -> bytes:
@@ -125,3 +137,11 @@ def _special(entry: Entry, item: os.DirEntry[str], opened: str) -> Entry:
     else:
         entry.skipped = "a link to something that is loaded under its own name"
     return entry
+
+
+def names_in(folder: str | os.PathLike[str]) -> list[str]:
+    """Nothing if it cannot be listed."""
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []

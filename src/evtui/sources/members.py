@@ -1,7 +1,7 @@
 """The members of an archive as a tree of folders, so that a sieve sees them as it would on disk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 
 from evtui import limits
 from evtui.errors import LimitError
@@ -21,11 +21,11 @@ def member_path(name: str) -> str:
 
 
 class Members:
-    def __init__(self, archive: Entry, paths: Iterable[str], peek: Callable[[str, int], bytes]) -> None:
-        """`peek` gives the first bytes of the member at a path."""
-        self._peek, self._scripts = peek, 0
+    def __init__(self, archive: Entry, sizes: Mapping[str, int], peek: Callable[[str, int], bytes]) -> None:
+        """`sizes` has every member, by its path. `peek` gives the first bytes of one."""
+        self._sizes, self._peek, self._scripts = sizes, peek, 0
         self._names: dict[str, set[str]] = defaultdict(set)
-        paths = list(paths)
+        paths = list(sizes)
         for path in paths:
             while path:
                 path, _, name = path.rpartition("/")
@@ -71,7 +71,11 @@ class Members:
         return parent.enter(entry, self._listing(path, name, entry))
 
     def _listing(self, path: str, name: str, entry: Entry) -> FolderListing:
-        def peek(file: str, size: int) -> bytes:
-            return self._peek(f"{path}/{file}" if path else file, size)
-
-        return FolderListing(name, entry.place, self._names[path], peek)
+        above = f"{path}/" if path else ""
+        return FolderListing(
+            name,
+            entry.place,
+            self._names[path],
+            peek=lambda file, size: self._peek(above + file, size),
+            size=lambda file: self._sizes.get(above + file, 0),
+        )

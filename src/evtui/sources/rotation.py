@@ -35,8 +35,10 @@ def age_order(path: str) -> tuple[bool, int, str]:
 def logs_among(items: Sequence[_T], path_of: Callable[[_T], str]) -> list[list[_T]]:
     """The files of each log that was rotated, the oldest first."""
     rotated = {current_name(path) for path in map(path_of, items) if is_rotated(path)}
+    if not rotated:
+        return []
     logs = defaultdict(list)
-    for item in items if rotated else ():
+    for item in items:
         if (name := current_name(path_of(item))) in rotated:
             logs[name].append(item)
     return [sorted(parts, key=lambda part: age_order(path_of(part))) for parts in logs.values()]

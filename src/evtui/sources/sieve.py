@@ -13,6 +13,7 @@ class FolderListing(NamedTuple):
     """Of its files and folders."""
     peek: Callable[[str, int], bytes]
     """Gives the first bytes of one of its files; none if it cannot be read."""
+    size: Callable[[str], int]
 
 
 class Sieve:
@@ -22,6 +23,10 @@ class Sieve:
     """If set, one row with this note stands for all that is left in the folder and below it."""
     holds_only_evidence = True
     """If not, a folder that cannot be read is no damage, and an export may be written here."""
+    looks_for_evidence = False
+    """Whether it searches every folder, so that a link to one is worth a mention."""
+    expects_archives = True
+    """If not, an archive that cannot be opened is no damage."""
 
     def for_folder(self, folder: FolderListing) -> "Sieve | str":
         """The sieve for a folder in this one, or why it is left."""

@@ -3,13 +3,14 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import IO, Protocol
 
 from evtui import limits
 from evtui.errors import Cancelled, EvtuiError, LimitError
-from evtui.sources import folders, rotation, scratch
+from evtui.sources import folders, rotation, scratch, unread
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.files import contents, read_file
 from evtui.sources.folders import Root
@@ -33,6 +34,10 @@ class Additions(Protocol):
     def where(self) -> str:
         """One line for the user."""
 
+    @property
+    def unread(self) -> Sequence[str]:
+        """What may belong and was not taken, each as a phrase for the user."""
+
     def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
         """Work out what belongs, given the files that were opened. Without them, as they last were."""
 
@@ -46,7 +51,9 @@ class Source:
         *,
         sieve: Sieve | None = None,
         additions: Additions | None = None,
+        each: bool = False,
     ) -> None:
+        self._each = each
         named = {os.fspath(path) if path == STDIN else os.path.abspath(path): path for path in paths}
         for path, given in named.items():
             if path != STDIN and not os.path.exists(path):
@@ -81,6 +88,11 @@ class Source:
         return (
             " + ".join(self.names) if len(self.names) < 4 else f"{self.names[0]} + {len(self.names) - 1} more"
         )
+
+    @property
+    def tops(self) -> list[str]:
+        """What the paths of each PATH's entries start with. Nothing, if there is only one PATH."""
+        return [root.path for root in self._given if root.disk in self.paths and root.path]
 
     def root_of(self, disk: str) -> Root | None:
         """The innermost that holds a path."""
@@ -162,9 +174,7 @@ class Source:
             if root.disk in self._piped:
                 yield entry, root
             elif os.path.isdir(root.disk):
-                for entry in folders.walk(root):
-                    if self._closed:
-                        raise Cancelled("the evidence is closed")
+                for entry in self._walk(root):
                     yield entry, root
             elif os.path.isfile(root.disk):
                 entry.disk = root.disk
@@ -172,6 +182,22 @@ class Source:
             else:
                 entry.path, entry.problem = entry.path or self.name, "not a regular file, so it was not read"
                 yield entry, root
+
+    def _walk(self, root: Root) -> Iterator[Entry]:
+        """A PATH with no file in it gets a row, and so does each such folder at its top, which may be a lane."""
+        top, with_rows = root.entry(), set()
+        for entry in folders.walk(root):
+            if self._closed:
+                raise Cancelled("the evidence is closed")
+            with_rows.add(entry.path.removeprefix(top.path).lstrip("/").partition("/")[0])
+            yield entry
+        if root.disk not in self.paths:
+            return
+        if not with_rows:
+            yield replace(top, path=top.path or self.name, skipped=unread.EMPTY)
+        elif self._each:
+            for name in sorted(set(map(clean_name, folders.names_in(root.disk))) - with_rows):
+                yield replace(top.child(name), skipped=unread.EMPTY)
 
     def _read(self, entry: Entry, root: Root) -> Iterator[Entry]:
         if root.disk in self._piped:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from evtui.sources import unread
 from evtui.sources.entry import Entry
 from evtui.sources.sieve import FolderListing, Sieve
 
@@ -33,7 +34,7 @@ class Folder:
     def file(self, name: str, disk: str | None = None) -> Entry:
         """A file in this folder, or the row that lists it as left."""
         reason = reason_never_to_read(name) or self.sieve.reason_to_leave(name)
-        if reason and self.cover:
+        if reason and reason not in unread.REASONS and self.cover:
             return self.cover
         entry = self.entry.child(name)
         entry.disk, entry.skipped, entry.sieve = disk, reason, self.sieve
@@ -41,7 +42,9 @@ class Folder:
         return entry
 
     def left(self, entry: Entry, reason: str) -> Entry:
-        return self.cover or Entry(entry.path, entry.place, archive=entry.archive, skipped=reason)
+        if self.cover and reason not in unread.REASONS:
+            return self.cover
+        return Entry(entry.path, entry.place, archive=entry.archive, skipped=reason)
 
 
 def reason_never_to_read(name: str) -> str | None:
@@ -52,16 +55,17 @@ def each_row_once(entries: Iterable[Entry]) -> Iterator[Entry]:
     """A walk gives a folder's row for each thing in it that it leaves. A cover comes last."""
     left: set[str] = set()
     covers: dict[str, Entry] = {}
-    folders_read: set[str] = set()
+    folders_with_rows: set[str] = set()
     for entry in entries:
         if entry.is_cover:
             covers.setdefault(entry.path, entry)
         elif not entry.skipped:
-            folders_read.add(entry.path.rpartition("/")[0])
+            folders_with_rows.add(entry.path.rpartition("/")[0])
             yield entry
         elif entry.path not in left:
             left.add(entry.path)
+            folders_with_rows.add(entry.path.rpartition("/")[0])
             yield entry
     for path, cover in covers.items():
-        is_partly_read = any(f"{folder}/".startswith(f"{path}/") for folder in folders_read)
-        yield replace(cover, path=f"{path}/{_THE_REST}" if is_partly_read else path, is_cover=False)
+        has_other_rows = any(f"{folder}/".startswith(f"{path}/") for folder in folders_with_rows)
+        yield replace(cover, path=f"{path}/{_THE_REST}" if has_other_rows else path, is_cover=False)

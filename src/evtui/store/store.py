@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from evtui import limits
 from evtui.errors import Cancelled, EvtuiError
-from evtui.sources import Source
+from evtui.sources import Source, unread
 from evtui.store import schema
 from evtui.store.database import Database, Row, among_ids, number_list
 from evtui.store.load import exported, placement
@@ -81,11 +81,13 @@ class Store:
     def characters(self) -> int:
         return self.loader.writer.characters
 
-    def load(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+    def load(
+        self, on_progress: Callable[[Progress], None] | None = None, *, may_be_empty: bool = False
+    ) -> None:
         self._on_progress = on_progress
         with self._stoppable():
             self._follower.take_all()
-            if not self.artifacts and not self.is_followed:
+            if not (may_be_empty or self.is_followed) and all(a.note == unread.EMPTY for a in self.artifacts):
                 raise EvtuiError(f"{self.source.name}: there are no files in it")
             self.settle()
         self._on_progress = None
@@ -124,7 +126,11 @@ class Store:
             loader.name(file, file.format)
         self.records_of([file.artifact for file in parts if file.is_json is None])
         placement.join_rotated(self.artifacts, self.first_record)
-        self.scenarios = placement.place(self.artifacts, self.secrets.name(self.source.name), each=self.each)
+        name, tops = self.secrets.name(self.source.name), list(map(self.secrets.name, self.source.tops))
+        # The project's own folder may be empty of evidence while its runs are at home.
+        self.scenarios = placement.place(
+            self.artifacts, name, [] if self.source.additions else tops, each=self.each
+        )
         # The records of a rewritten file have the IDs of its old ones.
         has_removed, loader.writer.has_retired = loader.writer.has_retired, False
         fresh = "true" if has_removed else f"id >= {self.settled}"
@@ -251,6 +257,12 @@ class Store:
         condition = f"""artifact IN ({number_list(numbers)}) AND problem IS NOT NULL
             QUALIFY row_number() OVER (PARTITION BY artifact, problem LIKE 'text%' ORDER BY line) <= {most}"""
         return self.select(condition) if numbers else []
+
+    def first_matches(self, artifacts: Sequence[Artifact], pattern: str) -> list[Record]:
+        """The first record of each artifact whose text matches a regular expression."""
+        condition = f"""artifact IN ({number_list(artifact.number for artifact in artifacts)})
+            AND regexp_matches(text, $1) QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY id) = 1"""
+        return self.select(condition, pattern) if artifacts else []
 
     def original(self, record: Record) -> str:
         """The text before masking and repair: for checksums, and for an explicit reveal."""

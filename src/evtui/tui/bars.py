@@ -52,6 +52,8 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
     tone = "alert" if diagnosis.verdict == "fail" else looks.VERDICTS[diagnosis.verdict].tone
     verdict = [Span(f" {diagnosis.verdict.upper()} ", tone)]
     cause = [Span(f" {looks.class_name(diagnosis.cause.failure_class)}", "strong")] if diagnosis.cause else []
+    if diagnosis.verdict == "pass" and diagnosis.warnings:
+        verdict.append(Span(count(diagnosis.warnings, "warning"), "warning"))
 
     # The table of runs counts by verdict, and the layers by the SDK's own states.
     shown_layers = () if VIEWS[place.view].covers_all_runs else diagnosis.layers

@@ -29,6 +29,7 @@ VERDICTS = {
 }
 OUTCOMES = {
     "failed": Appearance("✗", "failed", "error"),
+    "warning": Appearance("!", "has a warning", "warning"),
     "open": Appearance("…", "unfinished", "warning"),
     "stub": Appearance("?", "only a stub was captured", "dim"),
     "idle": Appearance("–", "did not happen", "dim"),
@@ -40,6 +41,7 @@ OPEN_NODE = OUTCOMES["open"]._replace(sign="○")
 HOP_STATES = {
     "lost": Appearance("✗", "lost", "error"),
     "changed": Appearance("≠", "changed", "error"),
+    "failed": Appearance("✗", "failed", "error"),
     "unrecorded": Appearance("·", "not captured", "dim"),
     "same": Appearance("✓", "same", "ok"),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evtui.diagnosis.results import Diagnosis
+from evtui.model.not_judged import in_one_line
 from evtui.text import count, listing
 from evtui.views import looks
 from evtui.views.findings.marks import first_cited
@@ -43,7 +44,11 @@ def of_runs(diagnosis: Diagnosis, width: int, toggled: frozenset[str], sort: str
         causes = (shown for shown in scenario.findings if shown.finding.role == "cause")
         others = [("", s) for s in causes if s.finding.severity == severity and s.finding.id not in told]
         listed += _others(noun, others, width, Folds(toggled))
-    return listed
+    return [*listed, *_not_judged(in_one_line(scenario.not_judged), width)]
+
+
+def _not_judged(line: str, width: int) -> list[Row]:
+    return [blank("not judged"), *note("not judged", line, width)] if line else []
 
 
 def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) -> list[Row]:
@@ -61,7 +66,7 @@ def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) ->
         listed += _group(group, width, folds, shared, is_cut=is_cut)
     listed += _others("other error", matrix.other_errors, width, folds)
     listed += _others("warning", matrix.warnings, width, folds)
-    return [*listed, *_coverage(matrix, width, folds)]
+    return [*listed, *_not_judged(matrix.not_judged, width), *_coverage(matrix, width, folds)]
 
 
 def _headlines(matrix: Matrix, width: int) -> Iterator[Row]:

@@ -1,8 +1,8 @@
-from builder import Hooks, SdkRun, World, bundle, live_stack, primary_path
+from builder import GatewayLog, Hooks, SdkRun, World, bundle, live_stack, primary_path, stack
 from builder.files import ndjson
 from builder.world import iso
 from evtui import values
-from tests.rules.cases import case
+from tests.rules.cases import case, finished
 
 LEDGER = "*ledger/*.jsonl"
 
@@ -70,3 +70,21 @@ def slow_packaging(fault):
     entries += [created | {"type": "REPLAY_PREPARE", "timestamp": iso(began)}, created]
     numbered = [entry | {"id": f"evt-{number}"} for number, entry in enumerate(entries, 1)]
     return files.put(files.find(LEDGER), ndjson(numbered))
+
+
+@case("coverage.no-outcome", "warning", "only hook-raw", verdict="incomplete")
+def only_what_went_into_a_hook(fault):
+    files = Hooks().invoke("before").files()
+    return files.keep("raw-*") if fault else files
+
+
+@case("coverage.no-run-folder", "warning", "{sdk_run}", "was not captured")
+def uploaded_without_dot_folders(fault):
+    return stack().remove(".a5c/*") if fault else stack()
+
+
+@case("file.unrecognised", "warning", "job.log has a run's records", verdict="incomplete")
+def records_in_a_form_that_cannot_be_read(fault):
+    lines = GatewayLog().start().crash("boom").files().text("*.ndjson").splitlines()
+    text = "".join(f"<tr><td>{line if fault else 'compiling'}</td></tr>\n" for line in lines)
+    return finished().files().put("job.log", text)

@@ -38,7 +38,7 @@ def exits(world, *codes):
     return "".join(lines)
 
 
-@case("sdk.unapproved", "warning", "refused", "The prices are wrong", "Ship?", is_alone=True)
+@case("sdk.unapproved", "error", "refused", "The prices are wrong", "Ship?", is_alone=True)
 def refused_and_not_asked_again(fault):
     run = started().task("build").task("ship", "breakpoint", REFUSAL)
     return (run if fault else run.task("rework").task("ship", "breakpoint")).complete().files()
@@ -50,18 +50,18 @@ def refused_and_only_the_next_gate_approved(fault):
     return run.task("build" if fault else "plan").task("go-live", "breakpoint").complete().files()
 
 
-@case("sdk.unapproved", "warning", "nobody answered", "a copy of the result of task build")
+@case("sdk.unapproved", "error", "nobody answered", "a copy of the result of task build")
 def answered_with_another_result(fault):
     answer = {"pages": 9} if fault else {"colour": "blue"}
     return started().task("build", value={"pages": 9}).task("ship", "breakpoint", answer).complete().files()
 
 
-@case("sdk.unapproved", "warning", "is no answer")
+@case("sdk.unapproved", "error", "is no answer")
 def answered_with_nothing(fault):
     return started().task("ship", "breakpoint", {} if fault else "Looks good").complete().files()
 
 
-@case("sdk.unsuccessful", "warning", "status: aborted", "a person refused", is_alone=True)
+@case("sdk.unsuccessful", "error", "status: aborted", "a person refused", is_alone=True)
 def aborted(fault):
     run = started().task("ship", "breakpoint", REFUSAL if fault else {"approved": True})
     return run.complete({"status": "aborted"} if fault else {"status": "done", "aborted": False}).files()
@@ -79,7 +79,7 @@ def completed_with_work_pending(fault):
     return waiting().task("other" if fault else "draft").complete().files()
 
 
-@case("sdk.failed-gate", "warning", "exit code 0 where 1 was expected")
+@case("sdk.failed-gate", "error", "exit code 0 where 1 was expected")
 def a_test_that_was_to_fail_passed(fault):
     run = started()
     effect = run.request("red", "shell", shell={"command": "npm test", "expectedExitCode": 1})
@@ -234,7 +234,7 @@ def a_json_error_on_stdout(fault):
     return launched(stdout=f"Error: {error}", stderr="[amux launch] starting") if fault else live_stack()
 
 
-@case("sdk.failed-gate", "warning", "2 failed | 96 passed", is_alone=True)
+@case("sdk.failed-gate", "error", "2 failed | 96 passed", is_alone=True)
 def failing_tests_behind_a_pipe(fault):
     run = started()
     effect = run.request("gate", "shell", shell={"command": "npm test | tail -4"})
@@ -265,7 +265,7 @@ def a_refusal_in_a_run_that_is_still_going(fault):
     )
 
 
-@case("sdk.unapproved", "warning", "nobody answered")
+@case("sdk.unapproved", "error", "nobody answered")
 def a_breakpoint_that_timed_out(fault):
     answer = {"response": "", "timedOut": True} if fault else {"response": "No problem"}
     return started().task("ship", "breakpoint", answer).complete().files()

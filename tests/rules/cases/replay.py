@@ -74,7 +74,7 @@ def denied_before_it_ran(fault):
     return bundle("policy_denied") if fault else refused_afterwards()
 
 
-@case("replay.denied-afterwards", "warning", "too many lines", verdict="pass", is_alone=True)
+@case("replay.denied-afterwards", "error", "too many lines", verdict="fail", is_alone=True)
 def denied_once_it_had_run(fault):
     return refused_afterwards() if fault else bundle("policy_denied")
 

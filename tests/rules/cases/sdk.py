@@ -1,7 +1,7 @@
 import hashlib
 import json
 
-from builder import Files, GatewayLog, SdkRun, World, shell_result, stack
+from builder import Files, GatewayLog, SdkRun, World, shell_result
 from tests.rules.cases import case, faulty, finished, reseal, run_folder
 
 
@@ -73,10 +73,9 @@ def pending(fault):
     return (run if fault else run.complete()).files()
 
 
-@case("sdk.unfinished", "warning", "stalled after", near_miss="info")
-def unfinished_in_a_layer_that_was_not_captured(fault):
-    files = stack("stop_hook_silent").remove("home/*")
-    return files if fault else files.keep("*.ndjson")
+@case("sdk.unfinished", "warning", "the run's folder", verdict="incomplete")
+def unfinished_by_what_the_gateway_saw(fault):
+    return faulty("stop_hook_silent", fault).keep("*.ndjson")
 
 
 @case("sdk.unfinished", "warning", "Cannot tell", "stop log")
@@ -114,7 +113,7 @@ def summary_contradicts(fault):
 
 @case(
     "sdk.failed-gate",
-    "warning",
+    "error",
     "exit code 2 where 0",
     "3 tests failed",
     "No later attempt",
@@ -125,7 +124,7 @@ def gate(fault):
     return (run if fault else run.task("test", "shell", shell_result(0))).complete().files()
 
 
-@case("sdk.failed-gate", "warning", "exit code 1")
+@case("sdk.failed-gate", "error", "exit code 1")
 def gate_with_an_expected_code(fault):
     run = started()
     effect = run.request("grep", "shell", shell={"command": "grep x", "expectedExitCode": 0 if fault else 1})
@@ -300,7 +299,7 @@ def mixed_runs(fault):
     return reseal(finished().files(), "journal/000001.*", lambda event: event["data"].update(other))
 
 
-@case("sdk.unsuccessful", "warning", "quality gate")
+@case("sdk.unsuccessful", "error", "quality gate")
 def returned_failure(fault):
     return started().complete({"success": not fault, "error": "quality gate"}).files()
 

@@ -106,9 +106,11 @@ def killed_in_a_call(fault):
 
 
 @case("agent.killed", "warning", "exec_command call {call}", near_miss="info", verdict="incomplete")
-def terminal_closed_with_or_without_a_run(fault):
+def terminal_closed_on_a_run_or_on_an_earlier_chat(fault):
     session = at_work(CodexThread)[0] if fault else CodexThread().prompt("Serve the site.")
     session.start("make serve")
+    if not fault:
+        CodexThread(session.world, session.world.uuid()).prompt("What is this?").say("A shop.")
     return session.files()
 
 
@@ -128,8 +130,9 @@ def killed_while_the_model_answers(fault):
 
 
 @case("agent.interrupted", "warning", "user interrupted", "{sdk_run}", verdict="incomplete")
-def escape_with_or_without_a_run(fault):
-    return (at_work()[0] if fault else plain()).interrupt("rm -r build").files()
+def escape_in_a_run_or_before_another_prompt(fault):
+    session = (at_work()[0] if fault else plain()).interrupt("rm -r build")
+    return (session if fault else session.prompt("Leave it.").say("Left.")).files()
 
 
 @case("agent.no-reply", "warning", "cannot be told", "Codex 0.125.0", verdict="incomplete")

@@ -65,6 +65,11 @@ def _no_secrets(subject: Subject) -> Found:
     for record, leak in subject.scenario.leaks:
         if leak.is_certain:
             yield Proof("violated", f"{record.path} holds a secret", Cite(record))
+    for record, leak in subject.scenario.leaks:
+        if "authorization" in leak.name.lower() or "bearer" in leak.kind.lower():
+            yield Proof("violated", f"{record.path} holds an auth header", Cite(record))
+    for record, _ in subject.scenario.leaks:
+        yield Proof("unproven", f"a value that may be a secret is masked in {record.path}", Cite(record))
     yield Proof("met", "none found")
 
 

@@ -83,11 +83,7 @@ def _in_log(run: AgentRun) -> list[_Turn]:
     replies = run.latest("reply", most=10_000) if prompts else []
     found = []
     for prompt, following in zip(prompts, [*prompts[1:], None], strict=False):
-        own = [
-            each
-            for each in replies
-            if prompt.id < each.id and (not following or each.id < following.id)
-        ]
+        own = [each for each in replies if prompt.id < each.id and (not following or each.id < following.id)]
         ended = run.ended
         if following:
             ended = own[-1].ts if own else following.ts

@@ -9,6 +9,7 @@ from evtui.values import Json, Object
 
 RAW_SESSION_KEYS = ("session_id", "sessionId")
 RAW_CALL_PATHS = "tool_use_id|tool_call_id|toolCallId|payload.tool_call_id"
+PROXY_SESSION_VARIABLE = "HOOKS_PROXY_SESSION_ID"
 SESSION_VARIABLE = "AGENT_SESSION_ID"
 EVENT_VARIABLE = "HOOKS_PROXY_EVENT"
 CAPABILITIES_VARIABLE = "AGENT_CAPABILITIES_JSON"

@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 from evtui.formats.hooks import HOOK_DIGEST
 from evtui.formats.identifiers import usable
 from evtui.model.facts import Cite, Text
-from evtui.model.hooks.events import HandlerEnv, NativePayload, NormalizedEvent
+from evtui.model.hooks.events import PROXY_SESSION_VARIABLE, HandlerEnv, NativePayload, NormalizedEvent
 from evtui.model.hooks.logs import CliLogLine
 from evtui.model.hooks.results import (
     CliCall,
@@ -190,7 +190,7 @@ class Invocation:
 
     @property
     def proxy_sessions(self) -> list[Text]:
-        return self.copies_of("HOOKS_PROXY_SESSION_ID")
+        return self.copies_of(PROXY_SESSION_VARIABLE)
 
     def copies_of(self, variable: str) -> list[Text]:
         """As the CLI got it, and as the handler did."""

@@ -65,3 +65,10 @@ def unfinished_lane_requests(records: Records) -> list[LaneRequest]:
     if records.files(live_stack.NO_MODEL_SUMMARY):
         return []
     return [LaneRequest(record) for record in records.documents(live_stack.NO_MODEL_REQUESTS)]
+
+
+def lacks_dot_folders(scenario: Scenario) -> bool:
+    """Whether these look like a test's or a launcher's files from which every `.a5c` was dropped."""
+    is_upload = scenario.claims_to_be_test or bool(scenario.agent_runs)
+    is_upload = is_upload or any(run.summary for run in scenario.sdk_runs)
+    return is_upload and not any("/.a5c/" in f"/{artifact.place}" for artifact in scenario.artifacts)

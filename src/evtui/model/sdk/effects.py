@@ -227,6 +227,10 @@ class Effect:
         """What a shell task's result kept of its output."""
         return values.string(self.value, "stderr|stdout|error.message|error")
 
+    @property
+    def has_exit_code(self) -> bool:
+        return self.kind == "shell" or values.has(self.value, "exitCode|exit_code")
+
     @cached_property
     def hidden_failure(self) -> str:
         """How an `ok` result says that it failed, in the fields that the SDK gives a shell task."""
@@ -274,7 +278,7 @@ class Effect:
     def statement(self) -> Statement | None:
         """What it says of its own success, if anything."""
         found = (each for each, _ in self._statements)
-        return min(found, key=lambda each: not each.is_failure, default=None)
+        return min(found, key=lambda each: (not each.is_failure, not each.is_of_tests), default=None)
 
     @cached_property
     def reported_failure(self) -> Text | None:

@@ -72,6 +72,14 @@ class ProcessResult(TypedRecord):
         found = returned.statement(self.data)
         return Text(found.words, Cite(self, found.field)) if found and found.is_failure else None
 
+    @property
+    def only_counts_failures(self) -> bool:
+        """Whether it says `success: true` beside a count of failures that are not named as tests."""
+        found = returned.statement(self.data)
+        return bool(
+            found and found.is_count and self.get("success") is True and "test" not in found.field.lower()
+        )
+
 
 class TaskDefinition(TypedRecord):
     """`task.json`."""

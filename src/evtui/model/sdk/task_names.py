@@ -18,6 +18,12 @@ OF_ANY_TEST = _words(
     "implementation refactor"
 )
 OF_TESTS_MEANT_TO_FAIL = _words("red failing fail fails baseline reproduce repro write tdd")
+OF_A_RED_PHASE = _words("red failing baseline reproduce repro write")
+OF_A_TEST_RUN = _words(
+    "test tests pytest unittest jest vitest mocha rspec phpunit playwright cypress ctest tox"
+)
+OF_A_CHECK = _words("test tests check checks gate verify verification validate validation qa quality ci")
+OF_A_BUILD = _words("build compile compiles compilation tsc typecheck")
 OF_REWORK = _words(
     "revise revised revision rework reworked redo refine refined improve improved fix fixes fixed address amend "
     "amended adjust rewrite replan updated feedback"

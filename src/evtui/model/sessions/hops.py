@@ -14,7 +14,8 @@ from evtui.model.hooks.logs import CliLogLine, EnvExport
 from evtui.model.sessions.chains import Chain
 from evtui.model.sessions.state import SessionFile, StopLine
 
-State = Literal["same", "changed", "lost", "unrecorded"]
+State = Literal["same", "changed", "lost", "failed", "unrecorded"]
+"""`failed` is a hop that has the right ID, and does not lead from it to the run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,7 @@ class Sighting(NamedTuple):
     session: str
     cite: Cite
     note: str = ""
+    has_failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,14 +110,22 @@ def _in_tool_shell(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
 def _in_binding(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     if chain.run and (binding := chain.run.binding):
         source = f"from {binding.source}" if binding.source else ""
-        yield Sighting(binding.session, binding.session_cite, binding.error or source)
+        yield Sighting(binding.session, binding.session_cite, binding.error or source, bool(binding.error))
 
 
 def _in_session_files(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     files = sources.files_of_run.get(chain.run.id, ()) if chain.run else ()
     files = files or [file for session in chain.all_sessions for file in sources.files.get(session, ())]
     for file in [file for file in files if file.session in chain.sessions] or files:
-        yield Sighting(file.session, file.run.cite, f"names run {file.run}" if file.run else "names no run")
+        note = f"names run {file.run}" if file.run else "names no run"
+        is_inactive = file.active.value is False
+        has_failed = _needs_the_hook(chain) and (is_inactive or not _is_unfinished(chain, file.driven_run))
+        yield Sighting(
+            file.session,
+            file.run.cite,
+            f"{note}, inactive" if has_failed and is_inactive else note,
+            has_failed,
+        )
 
 
 def _in_journal(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
@@ -129,9 +139,22 @@ def _in_journal(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
 def _in_stop_log(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
     lines = [line for session in chain.all_sessions for line in sources.stop_lines.get(session, ())]
     if lines:
-        yield Sighting(lines[-1].session, lines[-1].cite, lines[-1].message)
+        last = lines[-1]
+        is_since = chain.run is not None and (last.ts or 0) >= (chain.run.updated or 0) // 1000 * 1000
+        has_failed = _needs_the_hook(chain) and is_since and (last.did_not_reach_run or last.is_error)
+        yield Sighting(last.session, last.cite, last.message, has_failed)
 
 
+def _needs_the_hook(chain: Chain) -> bool:
+    """Without an unfinished run, it is right that the stop hook finds none."""
+    return chain.run is not None and not (chain.run.has_ended or chain.run.is_bare)
+
+
+def _is_unfinished(chain: Chain, id: str) -> bool:
+    return any(run.id == id and not run.has_ended for run in chain.runs)
+
+
+STOP_LOG = HopKind("stop log", "sdk", _in_stop_log)
 _AFTER_THE_AGENT = (
     HopKind("native payload", "hooks", _in_native_payloads, "the hooks' native payload lacks it"),
     HopKind("normalized event", "hooks", _in_normalized_events, "the hooks' normalized events lack it"),
@@ -146,7 +169,7 @@ _AFTER_THE_AGENT = (
     HopKind("run binding", "sdk", _in_binding),
     HopKind("session file", "sdk", _in_session_files),
     HopKind("journal", "sdk", _in_journal),
-    HopKind("stop log", "sdk", _in_stop_log),
+    STOP_LOG,
 )
 
 
@@ -164,8 +187,11 @@ def read_hop(kind: HopKind, chain: Chain, sources: SessionSources) -> Hop:
     sightings = list(kind.read(chain, sources))
     for seen in sightings:
         if seen.session not in chain.sessions:
-            return Hop(kind, "changed" if seen.session else "lost", *seen)
-    return Hop(kind, "same", *sightings[0]) if sightings else Hop(kind, "unrecorded")
+            return Hop(kind, "changed" if seen.session else "lost", seen.session, seen.cite, seen.note)
+    if not sightings:
+        return Hop(kind, "unrecorded")
+    seen = sightings[0]
+    return Hop(kind, "failed" if seen.has_failed else "same", seen.session, seen.cite, seen.note)
 
 
 def first_break(found: Sequence[Hop]) -> Hop | None:

@@ -8,7 +8,7 @@ from evtui.formats import hook_mappings
 from evtui.model.facts import Cite
 from evtui.model.hooks import adapters, logs
 from evtui.model.hooks.adapters import SESSION_FLAG
-from evtui.model.hooks.events import SESSION_VARIABLE
+from evtui.model.hooks.events import PROXY_SESSION_VARIABLE, SESSION_VARIABLE
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.scenario import Scenario
 from evtui.model.sessions.chains import Chain, Tie
@@ -70,12 +70,16 @@ def source_of(scenario: Scenario, hook: Invocation) -> IdSource:
         for name, inherited in call.inherited.items():
             if inherited == hook.session:
                 return IdSource(name, inherited.cite, is_certain=True)
+    ahead = adapters.ahead_of_payload(hook, scenario.hook_release)
+    for name in (*ahead.variables, PROXY_SESSION_VARIABLE):
+        # Some adapters copy the payload's ID into this environment, but never another one.
+        if hook.event and (inherited := hook.event.variable(name)) == hook.session:
+            return IdSource(name, inherited.cite, is_certain=True)
     times = (other.ts for other in scenario.chain_of[hook].hooks if other.payload and other.ts)
     start = min(times, default=0)
     for line in bootstraps_of(scenario, hook.session):
         if line.ts and line.ts < start and line.propagated.value is not False:
             return IdSource(SESSION_VARIABLE, line.cite, exported_before=start - line.ts)
-    ahead = adapters.ahead_of_payload(hook, scenario.hook_release)
     rivals = [name for name in ahead.variables if name != SESSION_VARIABLE][:2]
     if ahead.has_flag:
         rivals.append(SESSION_FLAG)

@@ -99,6 +99,10 @@ class StopLine(LogLine):
         return self.lookup in (Lookup.NO_SESSION_ID, Lookup.NO_SESSION_FILE, Lookup.NO_RUN)
 
     @property
+    def did_not_reach_run(self) -> bool:
+        return self.lookup not in (None, Lookup.STORED_PATH, Lookup.BEGUN)
+
+    @property
     def driven_run(self) -> str:
         """The run whose folder the hook took from the session's file."""
         return usable(last_name(self.message)) if self.lookup is Lookup.STORED_PATH else ""

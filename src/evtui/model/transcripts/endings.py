@@ -1,5 +1,6 @@
 """How a transcript ends. No harness writes an end record, so its last steps must tell."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
@@ -13,6 +14,8 @@ State = Literal[
 ]
 UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "asking", "no reply", "cut off", "idle")
 """Neither well nor failed."""
+# A plugin's commands have a colon, and go to the model.
+_LOCAL_COMMAND = re.compile(r"\s*(?:/[\w-]+(?:\s|$)|<|!)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +68,9 @@ def _state(
     if "interruption" in last:
         return "interrupted", last["interruption"]
     has_replied = _is_final_reply(transcript, last_act) and not _was_sent_back(tail)
+    asked = next((step for step in reversed(tail) if asks_the_model(transcript, step)), None)
+    if asked and not unanswered and ("turn_end" not in last or last["turn_end"].record < asked.record):
+        return "cut off", last.get("retry") or asked
     if "turn_end" in last:
         was_asked_again = "turn_start" in last and last["turn_start"].record < last["turn_end"].record
         return (
@@ -78,6 +84,11 @@ def _state(
     if last_act is None and "retry" not in last:
         return "idle", None
     return "cut off", last.get("retry") or last.get("failed_result") or last.get("result") or last_act
+
+
+def asks_the_model(transcript: Transcript, step: TranscriptStep) -> bool:
+    """Whether it is a prompt, and no command such as `/exit` or `!ls` that the harness answers itself."""
+    return step.kind == "prompt" and not _LOCAL_COMMAND.match(transcript.event_at(step).words)
 
 
 def _is_final_reply(transcript: Transcript, step: TranscriptStep | None) -> bool:

@@ -1,5 +1,6 @@
 """What hangs on each session. An error that ended yesterday's chat is no failed run."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +9,12 @@ from evtui.model.scenario import Scenario
 from evtui.model.sdk.outcomes import open_runs, unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transcripts.driving import Driving
-from evtui.model.transcripts.endings import SessionEnding, ending_of
+from evtui.model.transcripts.endings import SessionEnding, asks_the_model, ending_of
 from evtui.model.transcripts.transcript import ACTS, Exchange, Transcript, TranscriptStep
 
 _DAY = 86_400_000
 _MOST_TURNS = 20
+_EVTUI = re.compile(r"(?:^|[\s;&|(/])evtui\s+(?:check|query|trace|diff|export)\b")
 
 
 @dataclass(eq=False)
@@ -25,6 +27,8 @@ class Stake:
     is_latest: bool
     """Whether it is what a user who has no unfinished run came to ask about."""
     is_going: bool
+    is_newest_work: bool = False
+    """Whether it was named as a PATH, or else no run was made after it and nothing is a day newer."""
 
     @cached_property
     def ending(self) -> SessionEnding:
@@ -61,6 +65,19 @@ class Stake:
         return bool(pending) and all(effect.is_breakpoint or effect.is_sleep for effect in pending)
 
     @property
+    def is_asked_about(self) -> bool:
+        """Whether the verdict depends on how its turn ends."""
+        return self.expects_the_agent or (
+            self.is_latest and self.is_newest_work and not self._is_running_evtui
+        )
+
+    @property
+    def _is_running_evtui(self) -> bool:
+        """An agent that checks its own project is in the middle of that very call."""
+        step = self.ending.step
+        return self.ending.is_in_a_call and step is not None and _EVTUI.search(step.input) is not None
+
+    @property
     def expects_the_agent(self) -> bool:
         return self.driving is not None and not self.is_resting and not self.is_going
 
@@ -80,7 +97,9 @@ def _stakes(scenario: Scenario) -> list[Stake]:
     newest_first = sorted(scenario.transcripts, key=lambda transcript: transcript.ended or 0, reverse=True)
     latest: dict[str, Transcript] = {}
     for transcript in filter(_was_used, newest_first):
-        if not stalled or (transcript.ended or 0) > max(stalled) + _DAY:
+        if transcript.log and scenario.was_named(transcript.log):
+            latest[transcript.id] = transcript
+        elif not stalled or (transcript.ended or 0) > max(stalled) + _DAY:
             latest.setdefault(transcript.id if transcript.producer.is_stdout else transcript.cwd, transcript)
     return [
         stake
@@ -93,12 +112,27 @@ def _of_session(
     scenario: Scenario, transcript: Transcript, driving: Driving | None, *, is_latest: bool
 ) -> Iterator[Stake]:
     is_going = scenario.is_going(transcript)
-    whole = Stake(transcript, transcript.steps, driving, is_latest=is_latest, is_going=is_going)
+    is_newest = is_latest and _is_newest_work(scenario, transcript)
+    whole = Stake(
+        transcript,
+        transcript.steps,
+        driving,
+        is_latest=is_latest,
+        is_going=is_going,
+        is_newest_work=is_newest,
+    )
     if driving and not whole.is_resting and (steps := _until_let_go(transcript, driving)):
         yield Stake(transcript, steps, driving, is_latest=False, is_going=False)
         yield Stake(transcript, transcript.steps, None, is_latest=False, is_going=is_going)
     else:
         yield whole
+
+
+def _is_newest_work(scenario: Scenario, transcript: Transcript) -> bool:
+    if transcript.ended is None or (transcript.log and scenario.was_named(transcript.log)):
+        return True
+    has_later_run = any((run.created or 0) > transcript.ended for run in scenario.sdk_runs if not run.is_bare)
+    return not has_later_run and scenario.age(transcript.ended) < _DAY
 
 
 def _until_let_go(transcript: Transcript, driving: Driving) -> Sequence[TranscriptStep]:
@@ -116,7 +150,9 @@ def _until_let_go(transcript: Transcript, driving: Driving) -> Sequence[Transcri
 
 
 def _was_used(transcript: Transcript) -> bool:
-    return any(step.kind in (*ACTS, "error") for step in transcript.steps)
+    if any(step.kind in (*ACTS, "error") for step in transcript.steps):
+        return True
+    return any(asks_the_model(transcript, step) for step in transcript.steps)
 
 
 def _unfinished(scenario: Scenario, transcript: Transcript, left: set[SdkRun]) -> Driving | None:

@@ -31,8 +31,8 @@ _MOST_CHAINS = 5
 _MOST_ITEMS = 200
 
 
-def badge(verdict: str) -> Element:
-    return Element(f"span.badge.is-{looks.VERDICTS[verdict].tone}", verdict.upper())
+def badge(verdict: str, caveat: str = "") -> Element:
+    return Element(f"span.badge.is-{looks.VERDICTS[verdict].tone}", f"{verdict.upper()} {caveat}".rstrip())
 
 
 def outcome(scenario: ShownScenario) -> Content:

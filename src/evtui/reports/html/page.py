@@ -35,7 +35,10 @@ def as_html(
     sections: Sections = {}
     if len(document.scenarios) == 1:
         (only,) = document.scenarios
-        header: Content = Element("h1", judgement.badge(only.verdict), title), judgement.outcome(only)
+        header: Content = (
+            Element("h1", judgement.badge(only.verdict, only.caveat), title),
+            judgement.outcome(only),
+        )
         if only.is_store and records.picked is None:
             sections["Runs"] = list(judgement.overview(document.matrix, {}))
         sections |= _scenario(only, records, panes_of, share=1)
@@ -48,6 +51,7 @@ def as_html(
         ]
         sections["Overview"] = list(judgement.overview(document.matrix, anchors))
         sections["Scenarios"] = [folded, omission(len(document.scenarios) - len(ranked), "scenario")]
+    header = header, Element("p.dim", document.matrix.not_judged) if document.matrix.not_judged else None
     total = count(sum(scenario.records for scenario in document.scenarios), "record")
     which = "that it links to" if records.picked is None else "that were picked"
     about = Element("p.dim", f"The evidence has {total}. This page holds the ones {which}.")
@@ -79,7 +83,7 @@ def _scenario(scenario: ShownScenario, records: PageRecords, panes_of: PanesOf, 
 
 def _folded(scenario: ShownScenario, sections: Sections, anchor: str) -> Element:
     content = judgement.outcome(scenario), [(Element("h3", name), part) for name, part in sections.items()]
-    summary = Element("summary", judgement.badge(scenario.verdict), scenario.name)
+    summary = Element("summary", judgement.badge(scenario.verdict, scenario.caveat), scenario.name)
     return Element("details.scenario", summary, Element("div", content, id=anchor))
 
 

@@ -100,15 +100,22 @@ def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def killed(scenario: Scenario) -> Iterator[Observation]:
-    """A transcript stops in a tool call, or in the middle of a turn. It is a note unless a run needs the session."""
+    """A transcript stops in a tool call, or in the middle of a turn. It is a note unless a run needs the session, or
+    the session is the newest work or was named as a PATH.
+    """
     for stake, last in _ended(scenario, "in a call", "cut off"):
         is_in_call = stake.ending.is_in_a_call
+        if stake.is_going and stake.is_asked_about:
+            message = f"{stake.transcript.label} is still going."
+            yield Observation(message, [last.cite], subjects(stake), advice="Nothing yet.", impacts=())
         if stake.is_going or not (stake.expects_the_agent or is_in_call or stake.is_latest):
             continue
         if is_in_call:
             where = f"during {last.tool} call {last.tool_call} ({quote(last.input, 80)}), which has no result"
         elif last.kind == "retry":
             where = f"while it retries a request ({quote(last.words, 120)})"
+        elif last.kind == "prompt":
+            where = f"after the prompt {quote(last.words, 80)}, which has no reply"
         else:
             where = "in the middle of a turn"
         may_hide = " It may also have died of an error that it did not record." if not is_in_call else ""
@@ -119,7 +126,7 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
             [last.input.cite if is_in_call else last.cite],
             [*subjects(stake), *call],
             advice=f"If the harness is no longer running, {resuming(stake)}.",
-            severity=None if stake.expects_the_agent else "info",
+            severity=None if stake.is_asked_about else "info",
             signature=stake.ending.state,
         )
 
@@ -133,9 +140,9 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def asking(scenario: Scenario) -> Iterator[Observation]:
-    """The session that drives an unfinished run has put a question to the user, and has no answer."""
+    """The newest session, or one that drives an unfinished run, has put a question to the user, and has no answer."""
     for stake, question in _ended(scenario, "asking"):
-        if stake.run and not stake.is_resting:
+        if (stake.run and not stake.is_resting) or stake.is_asked_about:
             yield Observation(
                 f"{stake.transcript.label} waits for your answer to {quote(question.input, 160)}.",
                 [question.input.cite],
@@ -153,11 +160,12 @@ def asking(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def interrupted(scenario: Scenario) -> Iterator[Observation]:
-    """A person interrupted the session that drove an unfinished run, and nothing went on from there."""
+    """A person interrupted the newest session, or one that drove an unfinished run, and nothing went on from there."""
     for stake, interruption in _ended(scenario, "interrupted"):
-        if stake.expects_the_agent:
+        if stake.is_asked_about:
+            hook = " No stop hook runs after that." if stake.run else ""
             yield Observation(
-                f"The user interrupted {stake.transcript.label}{leaving(stake)}. No stop hook runs after that.",
+                f"The user interrupted {stake.transcript.label}{leaving(stake)}.{hook}",
                 [interruption.cite],
                 subjects(stake),
                 advice=f"{capitalised(resuming(stake))}.",

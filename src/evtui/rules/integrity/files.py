@@ -8,8 +8,9 @@ from evtui.model import Artifact, Cite, Record, Scenario, files
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import REWRITES_JOURNAL
-from evtui.rules.phrases import gist
+from evtui.rules.phrases import HIDDEN_FILES, gist
 from evtui.rules.rule import Observation, Severity, rule
+from evtui.sources import unread
 from evtui.text import count, listing
 
 _FOR_AN_EVENT = (
@@ -17,10 +18,16 @@ _FOR_AN_EVENT = (
     "drops the event: a lost result must be posted again, and a task whose request was lost is asked again. "
     f"{REWRITES_JOURNAL}"
 )
+_REMEDIES = {
+    "archive": "Unpack it yourself, and give evtui the folder.",
+    "permission": "Give your user the right to read it, and check again.",
+    "link": "Give evtui the path that the link leads to.",
+    None: "",
+}
 
 
-def _severity(artifact: Artifact) -> Severity:
-    if artifact.format.essential or files.may_hide_evidence(artifact):
+def _severity(artifact: Artifact, first: Record) -> Severity:
+    if artifact.format.essential and not files.is_out_of_reach(first):
         return "error"
     # A harness that is killed, or runs twice on one session, leaves a broken line.
     if files.is_transcript(artifact) and not artifact.problem:
@@ -45,11 +52,12 @@ def _damage(artifact: Artifact, records: list[Record]) -> str:
     "error",
     "Get the file again from where it was written. The rest of the evidence did load.",
     impacts=[Impact.DAMAGES_A_FILE],
+    verdict="incomplete",
     reads_fields=False,
 )
 def damaged(scenario: Scenario) -> Iterator[Observation]:
-    """A file is unreadable, cut or invalid. It is an error where its format needs content, and a note for
-    an unknown format.
+    """A file is unreadable, cut or invalid. It is an error where its format needs content, a note for a line
+    of a transcript or an unknown format, and otherwise a warning that makes the verdict `incomplete`.
     """
     problems = defaultdict(list)
     for record in scenario.damaged_records():
@@ -67,10 +75,10 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
                 for kind in (*RUN_KINDS, "session")
                 if kind in artifact.ids
             ],
-            advice=_FOR_AN_EVENT if fix else "",
+            advice=_FOR_AN_EVENT if fix else _REMEDIES[files.obstacle(artifact)],
             fix=fix,
             impacts=[Impact.DAMAGES_A_FILE, Impact.SPOILS_THE_JOURNAL] if fix else None,
-            severity=_severity(artifact),
+            severity=_severity(artifact, records[0]),
             signature=f"{artifact.format.name} {gist((records[0].problem or '').partition(':')[0])}",
             count=len(records),
         )
@@ -85,10 +93,24 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def unrecognised(scenario: Scenario) -> Iterator[Observation]:
-    """Nothing in the scenario is in a format that evtui knows."""
-    if scenario.recognised:
-        return
+    """Nothing in the scenario is in a format that evtui knows, or a file holds a run's records in a form that it
+    cannot read.
+    """
+    stray = files.stray_records(scenario)
+    for record in stray:
+        yield Observation(
+            f"{record.path} has a run's records, such as line {record.line}, in a form that evtui cannot read.",
+            [Cite(record)],
+            advice="Give evtui the file as its producer wrote it, or cut it down to one JSON record a line.",
+            signature="form",
+        )
     artifacts = scenario.artifacts
+    if scenario.recognised or stray or any(artifact.problem for artifact in artifacts):
+        return
+    if all(artifact.note == unread.EMPTY for artifact in artifacts):
+        advice = f"Check the path, and that the job uploaded its files. {HIDDEN_FILES}"
+        yield Observation(f"There are no files in {scenario.name}.", (), advice=advice, signature="empty")
+        return
     only_listed = [artifact.path for artifact in artifacts if artifact.note not in (None, "binary")]
     if excerpts := files.excerpts(scenario):
         size = count(sum(excerpt.count for excerpt in excerpts), "record")
@@ -102,6 +124,7 @@ def unrecognised(scenario: Scenario) -> Iterator[Observation]:
         )
         return
     else:
-        message = f"Nothing in {count(len(artifacts), 'file')} is recognised as evidence of a run."
+        names = listing((a.name if a.count else f"{a.name} ({a.note or 'empty'})" for a in artifacts), 3)
+        message = f"Nothing in {count(len(artifacts), 'file')} is recognised as evidence of a run: {names}."
     first = next(filter(None, map(scenario.first_record, artifacts)), None)
     yield Observation(message, [Cite(first) if first else None])

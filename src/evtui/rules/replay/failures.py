@@ -124,7 +124,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
 @rule(
     "replay.denied-afterwards",
     "replay",
-    "warning",
+    "error",
     "The runtime does not stop for this. Check whether the task's effects must be undone.",
     symptoms=[Symptom.CONTRADICTION],
 )

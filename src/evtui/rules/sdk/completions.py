@@ -6,18 +6,22 @@ from evtui.model import Scenario, complaints
 from evtui.model.sdk.approvals import approvals_of
 from evtui.model.sdk.attempts import attempts_of
 from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.last_checks import check_of, is_closing_approval, is_final_failure
 from evtui.model.sdk.outcomes import ended_the_run
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
-from evtui.rules.causes import Symptom
+from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
-from evtui.rules.rule import Observation, rule
+from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import listing
 
 _BEHIND_A_PIPE = (
-    "Run those tests yourself before you trust this run. A pipe has the exit code of its last command, so this gate "
-    "cannot fail: drop the pipe, or in bash begin with `set -o pipefail;`."
+    "A pipe has the exit code of its last command, so this gate cannot fail: drop the pipe, or in bash begin with "
+    "`set -o pipefail;`."
+)
+_IF_IT_MATTERS = (
+    "If the run is not meant to go on after this, have the process read the result, and retry or stop."
 )
 _AFTER_A_SEAL = (
     "Do not count it as a success, though a plain run:halt records one. To give the run up, halt it again with "
@@ -31,32 +35,45 @@ def _completed(scenario: Scenario) -> Iterator[SdkRun]:
 
 
 def _report(effect: Effect) -> str:
+    if effect.status == "error":
+        return f"ended in the error {quote(effect.error)}"
     if not effect.hidden_failure:
-        return f"reported {effect.reported_failure}"
+        return f"was posted as ok but reported {effect.reported_failure}"
     line = complaints.telling_line(effect.printed)
-    return f"failed with {effect.reported_failure}" + (f": {quote(line)}" if line else "")
+    return f"was posted as ok but failed with {effect.reported_failure}" + (
+        f": {quote(line)}" if line else ""
+    )
+
+
+def _gate_severity(run: SdkRun, effect: Effect) -> Severity:
+    """For a failure that was not tried again."""
+    if run.state == "completed" and not run.seal_reason and is_final_failure(run, effect):
+        return "error"
+    was_a_branch = effect.is_probe and effect is not run.last_done
+    return "warning" if not was_a_branch and (effect.hidden_failure or run.state == "completed") else "info"
 
 
 @rule(
     "sdk.failed-gate",
     "sdk_run",
-    "warning",
-    "Do not trust this run's result until you have checked that task's work. Have the process read the field, and "
-    "retry or fail.",
+    "error",
+    "Mend what that task reports, and start a new run. Have the process read the result, and retry or fail.",
 )
 def failed_gate(scenario: Scenario) -> Iterator[Observation]:
-    """A result posted as `ok` has an unexpected exit code or `success: false`, or in a completed run reports any
-    failure, such as `passed: false` or failing tests. Before a later attempt it is a note.
+    """A run completed although its last task, or its last report on tests or a build, failed: by an unexpected exit
+    code, a field such as `passed: false`, or a test runner's count. An earlier failure that other work followed is a
+    warning, and one that was tried again is a note.
     """
     for run in scenario.sdk_runs:
         for effect in run.effects.values():
-            if (failure := effect.reported_failure) is None or ended_the_run(run, effect):
+            is_caught_check = effect.status == "error" and check_of(effect) is not None
+            if not (effect.reported_failure or is_caught_check) or ended_the_run(run, effect):
                 continue
-            message = f"In run {run.id}, {effect.label} was posted as ok but {_report(effect)}."
             again = attempts_of(scenario, run).after(effect)
-            pipe = None if effect.hidden_failure else effect.pipe
-            was_a_branch = effect.is_probe and effect is not run.last_done
-            is_note = bool(again) or was_a_branch or not (effect.hidden_failure or run.state == "completed")
+            severity = "info" if again else _gate_severity(run, effect)
+            if is_caught_check and severity != "error":
+                continue  # sdk.caught-error tells of it.
+            message = f"In run {run.id}, {effect.label} {_report(effect)}."
             if again:
                 has_passed = again.status == "ok" and again.reported_failure is None
                 message += f" Effect {again.id} {'passed it' if has_passed else 'tried again'} later."
@@ -64,14 +81,17 @@ def failed_gate(scenario: Scenario) -> Iterator[Observation]:
                 message += " No later attempt passed, yet the run completed."
             else:
                 message += " It did not pass afterwards."
+            pipe = None if effect.hidden_failure or is_caught_check else effect.pipe
+            advice = "" if severity == "error" else _IF_IT_MATTERS
             yield Observation(
                 message,
-                [failure.cite, effect.cite, pipe],
+                [effect.reported_failure.cite if effect.reported_failure else None, effect.cite, pipe],
                 ids(run, effect),
-                advice=_BEHIND_A_PIPE if pipe else "",
-                severity="info" if is_note else None,
+                advice=_BEHIND_A_PIPE if pipe else advice,
+                severity=severity,
                 certain=False,
                 signature="retried" if again else f"{run.process} {effect.task}",
+                impacts=[Impact.FAILS_THE_RUN] if severity == "error" else None,
             )
 
 
@@ -83,17 +103,21 @@ def _asked(breakpoint: Effect) -> str:
 @rule(
     "sdk.unapproved",
     "sdk_run",
-    "warning",
-    "Unless the process is meant to go on without approval there, review the run's result. Have the process read "
-    "`approved` in the answer, and rework or stop.",
+    "error",
+    "Review the run's result, which nobody approved. Have the process read `approved` in the answer, and rework or "
+    "stop.",
 )
 def unapproved(scenario: Scenario) -> Iterator[Observation]:
-    """A run went on although a person refused a breakpoint, or no answer was posted, and it was not asked again."""
+    """A run completed although its closing approval was refused or never given. For an earlier breakpoint that was
+    not asked again, it is a warning.
+    """
     for run in scenario.sdk_runs:
         approvals = approvals_of(scenario, run)
         for effect in run.effects.values():
             if not effect.is_breakpoint or ended_the_run(run, effect):
                 continue
+            has_completed = run.ending is not None and run.ending.is_completion
+            is_closing = has_completed and is_closing_approval(run, effect)
             if effect.is_refused:
                 why = f": {quote(effect.feedback, 160)}" if effect.feedback else ""
                 fault, signature = f"a person refused {_asked(effect)}{why}", "refused"
@@ -104,6 +128,11 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
                     f"nobody answered {_asked(effect)}: what was posted is {posted}",
                     "unanswered",
                 )
+            elif effect.status != "ok" and is_closing:
+                fault, signature = (
+                    f"{_asked(effect)} was never approved ({effect.status})",
+                    "unanswered",
+                )
             else:
                 continue
             if approvals.was_passed_over(effect):
@@ -111,6 +140,8 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
                     f"Run {run.id} {'completed' if run.state == 'completed' else 'went on'} although {fault}.",
                     [effect.result.value_cite if effect.result else None, effect.cite, run.cite],
                     ids(run, effect),
+                    advice="" if is_closing else _IF_IT_MATTERS,
+                    severity=None if is_closing else "warning",
                     certain=False,
                     signature=f"{run.process} {signature}",
                 )
@@ -125,7 +156,7 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def sealed(scenario: Scenario) -> Iterator[Observation]:
-    """A run's RUN_COMPLETED is an operator's seal, says `success: false`, or leaves work pending."""
+    """A run's RUN_COMPLETED is an operator's seal, or leaves work pending. With `success: false` it is an error."""
     for run in scenario.sdk_runs:
         if run.state != "completed":
             continue
@@ -148,6 +179,7 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
             ids(run, *pending[:20]),
             advice=_AFTER_A_SEAL if run.seal_reason else "",
             fix=fixes.seal_as_failed(scenario, run, "halted unfinished") if run.seal_reason else (),
+            severity="error" if not run.seal_reason and ending and ending.success.value is False else None,
             certain=bool(run.seal_reason) or not pending,
         )
 
@@ -155,16 +187,19 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
 @rule(
     "sdk.unsuccessful",
     "sdk_run",
-    "warning",
-    "Do not count it as a success. See what that last step returned, deal with it, and start a new run.",
+    "error",
+    "See what that last step returned, deal with it, and start a new run.",
+    symptoms=[Symptom.FAILED_RUN],
 )
 def unsuccessful(scenario: Scenario) -> Iterator[Observation]:
-    """A run completed, and its process returned `success: false`, `aborted` or the like."""
+    """A run completed, and its process returned `success: false`, `aborted` or the like. It is a warning for a child
+    run, whose parent gets that result, and for a count of failures beside `success: true`.
+    """
     for run in _completed(scenario):
         for result in run.results:
             if (failure := result.failure) is None:
                 continue
-            last = run.last_done
+            last, is_minor = run.last_done, run.parent is not None or result.only_counts_failures
             message = f"Run {run.id} completed, but its process returned {failure}"
             if last and last.is_refused:
                 message += f" after a person refused {_asked(last)}"
@@ -174,6 +209,8 @@ def unsuccessful(scenario: Scenario) -> Iterator[Observation]:
                 f"{message}: {quote(result.reason)}." if result.reason else f"{message}.",
                 [failure.cite, last.result.value_cite if last and last.result else None],
                 ids(run, last),
+                advice="See whether that result is what the process should return." if is_minor else "",
+                severity="warning" if is_minor else None,
                 certain=False,
                 signature=run.process,
             )

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from evtui.model import Cite, Record, Scenario
+from evtui.model.runner.uploads import lacks_dot_folders
 from evtui.model.sdk.attempts import requested_at_once
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.outcomes import open_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import stops
-from evtui.model.transcripts.stakes import stakes
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import Commands
 from evtui.rules.naming import ids
-from evtui.rules.phrases import quote
-from evtui.rules.rule import Observation, Severity, rule
+from evtui.rules.phrases import UPLOAD_DOT_FOLDERS, quote
+from evtui.rules.rule import Observation, rule
 from evtui.text import count, duration, iso_time, listing
 
 _Awaited = Literal["person", "time", "child", "post", "worker"]
@@ -27,34 +27,42 @@ _WITHOUT_A_LOOP = (
 )
 
 
-def _only_glimpsed(scenario: Scenario, run: SdkRun) -> Severity | None:
-    """A note, if only a tool's output tells of the run: its layer was not captured, which is no fault."""
-    if run.is_captured or any(output.is_saved for output in run.outputs):
-        return None
-    was_left_open = any(stake.run is run for stake in stakes(scenario))
-    return None if was_left_open and not scenario.chain_of[run].is_launched else "info"
-
-
-def _what_would_tell(scenario: Scenario, run: SdkRun) -> str:
-    """Six faults of the session and its hook leave the same journal."""
+def _not_captured(scenario: Scenario, run: SdkRun) -> list[str]:
+    """What would tell why a run stopped. Six faults of the session and its hook leave the same journal."""
     agent = scenario.agent_run_of(run)
-    if not stops.has_hook(scenario, run):
-        return (
-            f" Its harness, {run.harness}, has no stop hook, so nothing keeps the agent going after a turn."
-        )
-    if not run.harness or run.progress or (agent and agent.has_failed) or not run.lacks_last_stop:
-        return ""
-    missing = []
+    missing = [] if run.home is not None or run.progress else [f"the run's folder (.a5c/runs/{run.id})"]
+    if not run.harness or run.progress or (agent and agent.has_failed) or not stops.has_hook(scenario, run):
+        return missing
+    if run.journal and not run.lacks_last_stop:
+        return missing
     if not scenario.has_session_file:
         session = next(iter(scenario.bound[run]), "<session>")
         missing.append(f"the session file (~/.a5c/state/{session}.md)")
     if not stops.has_log(scenario, run):
         logs = ".a5c/logs" if run.is_before_may else "~/.a5c/logs"
         missing.append(f"the stop log of {run.harness} (in {logs})")
-    if not missing:
-        return ""
+    return missing
+
+
+def _as_far_as_known(scenario: Scenario, run: SdkRun, seen: Observation) -> Observation:
+    """The observation of a stalled run, with what is missing to explain it."""
+    missing = _not_captured(scenario, run)
+    if missing:
+        doubt = (
+            "why it stopped"
+            if run.home is None
+            else "whether the session binding or the stop hook is at fault"
+        )
+        seen = replace(
+            seen, certain=False, unless_explained=f" Cannot tell {doubt} without {listing(missing)}."
+        )
+    elif not stops.has_hook(scenario, run):
+        reason = (
+            f" Its harness, {run.harness}, has no stop hook, so nothing keeps the agent going after a turn."
+        )
+        seen = replace(seen, unless_explained=reason)
     return (
-        f" Cannot tell whether the session binding or the stop hook is at fault without {listing(missing)}."
+        replace(seen, advice=UPLOAD_DOT_FOLDERS, fix=()) if missing and lacks_dot_folders(scenario) else seen
     )
 
 
@@ -69,7 +77,6 @@ class _Wait:
     run: SdkRun
     effects: list[Effect]
     age: int
-    severity: Severity | None
 
     @property
     def work(self) -> str:
@@ -87,7 +94,6 @@ class _Wait:
             ids(self.run, self.run.parent, *self.effects[:20]),
             advice=advice,
             fix=fix,
-            severity=self.severity,
             signature=f"{self.run.process} {self.effects[0].task}",
         )
 
@@ -106,7 +112,7 @@ def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     for run in open_runs(scenario):
         copies = {effect for group in requested_at_once(run) for effect in group}
         if effects := [each for each in run.pending if _awaited(run, each) == awaited and each not in copies]:
-            yield _Wait(run, effects, scenario.age(effects[0].started), _only_glimpsed(scenario, run))
+            yield _Wait(run, effects, scenario.age(effects[0].started))
 
 
 @rule(
@@ -166,7 +172,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     """An effect was requested, and there is no sign of its worker, or the run sleeps."""
     for wait in _waits(scenario, "worker"):
         message = f"{_run_name(wait.run)} still waits on {wait.work}. No result was posted."
-        yield replace(wait.observation(message), unless_explained=_what_would_tell(scenario, wait.run))
+        yield _as_far_as_known(scenario, wait.run, wait.observation(message))
     for wait in _waits(scenario, "time"):
         sleep = max(wait.effects, key=lambda effect: effect.wakes_at or 0)
         until = f" until {iso_time(sleep.wakes_at)}" if sleep.wakes_at else ""
@@ -241,16 +247,15 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
         message = f"{_run_name(run)} {_where_it_stands(run)}"
         if run.reported == "failed" and run.reported_error:
             message += f" Its driver gave up: {quote(run.reported_error)}."
-        yield Observation(
+        seen = Observation(
             message,
             [run.cite],
             ids(run, run.parent),
             advice="" if stops.has_hook(scenario, run) else _WITHOUT_A_LOOP,
             fix=fixes.iterate(scenario, run),
-            unless_explained=_what_would_tell(scenario, run),
-            severity=_only_glimpsed(scenario, run),
             signature=run.process,
         )
+        yield _as_far_as_known(scenario, run, seen)
 
 
 @rule(

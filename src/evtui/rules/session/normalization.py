@@ -14,6 +14,8 @@ from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, duration, listing
 
+_RESTART = "Start the harness again on the true session, and bind any unfinished run to that."
+
 
 def _both_ids(hooks: list[Invocation]) -> list[Cite | None]:
     return [cite for hook in hooks for cite in hook.session_cites]
@@ -46,12 +48,21 @@ def _origin(source: IdSource, adapter: str) -> str:
     return f"{guess} (as it does {listing(source.rivals)})" if source.rivals else guess
 
 
+def _remedy(source: IdSource) -> str:
+    if source.name == adapters.SESSION_FLAG:
+        return f"Take {source.name} out of the hook's command, or pass the session's own ID. {_RESTART}"
+    others = f" If it is not set there, look for {listing(source.rivals)}." if source.rivals else ""
+    return (
+        f"Unset {source.name} in whatever starts the harness; a nested session or an old shell inherits it from an "
+        f"earlier one.{others} {_RESTART}"
+    )
+
+
 @rule(
     "session.inherited-id",
     "session_correlation",
     "error",
-    "Unset AGENT_SESSION_ID in whatever starts the harness; a nested session or an old shell inherits it from "
-    "the env file of an earlier one. Start the harness again on the true session, and bind any unfinished run to that.",
+    f"Unset the variable that the finding names, in whatever starts the harness. {_RESTART}",
     impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def inherited_id(scenario: Scenario) -> Iterator[Observation]:
@@ -76,6 +87,7 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
             message,
             [*hook.session_cites, source.cite, agents_id, *_both_ids(others)],
             ids(hook.raw_session, hook.session),
+            advice=_remedy(source),
             fix=() if is_intended else _rebinding(scenario, hook, hook.raw_session),
             severity="warning" if is_intended else None,
         )

@@ -10,7 +10,7 @@ from evtui import limits
 from evtui.errors import EvtuiError, LimitError
 from evtui.formats.agents.agent_mux import GATEWAY_LOG
 from evtui.formats.gateway_index import SIDECAR
-from evtui.sources import Entry, Source, rotation, watching
+from evtui.sources import Entry, Source, rotation, unread, watching
 from evtui.sources.folders import Root
 from evtui.sources.source import is_pipe
 from evtui.store.load.loader import File, Loader
@@ -25,8 +25,6 @@ class _Watched:
     """An archive has many."""
     status: tuple[int, ...] | None = None
     """Inode, size, time and mode when it was last read. None once it is gone."""
-    has_only_grown: bool = False
-    """Whether its last change left it the same file, and no shorter."""
 
     @property
     def is_gateway_log(self) -> bool:
@@ -45,6 +43,8 @@ class Follower:
         for entry, root in self._source.listing():
             if not self._goes_on:
                 self._ingest(_Watched(entry.path, entry, root))
+            elif entry.skipped == unread.EMPTY:
+                continue  # Its files are still to come.
             elif not watching.is_temporary(entry) and (path := self._if_changed(entry, root)):
                 self._ingest(path)
 
@@ -84,9 +84,6 @@ class Follower:
         is_due = any(file.may_grow and (was_touched or file.has_failed) for file in path.files)
         if status == path.status and not is_due:
             return None
-        path.has_only_grown = bool(
-            path.status and status and status[0] == path.status[0] and status[1:2] >= path.status[1:2]
-        )
         path.entry, path.status = entry, status
         return path
 
@@ -101,9 +98,7 @@ class Follower:
         if not changed:
             return changed
         for parts in rotation.logs_among(list(self._paths.values()), attrgetter("name")):
-            if any(part in changed and not part.has_only_grown for part in parts) or any(
-                part in changed for part in parts[:-1]
-            ):
+            if any(part in changed for part in parts[:-1]):
                 present = [part for part in parts if os.path.exists(part.entry.disk or "")]
                 for file in (file for part in parts for file in part.files):
                     self._loader.forget(file)

@@ -25,6 +25,7 @@ from evtui.store.record import Artifact
 AWAITED = "still being written"
 REMOVED = "removed while following"
 
+_LONGEST_PREAMBLE = 16 * limits.MIB
 _RUN_ID = re.compile(r'(?<!\\)"runId": ?"([^"\\]+)"')
 
 
@@ -128,6 +129,9 @@ class Loader:
     def _read(self, file: File, stream: IO[bytes]) -> None:
         place, head = file.artifact.place, decoding.head(stream)
         found = reading.classify(place, head, may_grow=file.may_grow)
+        if found.way == "lines" and found.format is UNKNOWN and not found.is_json:
+            head += stream.read(_LONGEST_PREAMBLE) + stream.readline(limits.RECORD_SIZE)
+            found = reading.past_preamble(place, head) or found
         if found.way == "whole" and len(head) >= decoding.FIRST_READ:
             head += stream.read(limits.RECORD_SIZE)
             found = reading.classify_large(place, head, may_grow=file.may_grow)
@@ -179,7 +183,9 @@ class Loader:
         if tail is None or file.is_json is None:
             return False
         if not tail.is_intact(stream):
-            if file.format is not GATEWAY_LOG or tail.is_another_log(stream):
+            # Retention drops a gateway log's start, which is then kept here. Rotation moves it to another file.
+            is_rotated = file.artifact.place in self._rotated
+            if file.format is not GATEWAY_LOG or is_rotated or tail.is_another_log(stream):
                 file.tail = None
                 stream.seek(0)
                 return False

@@ -10,7 +10,7 @@ from evtui.formats.generic import UNKNOWN
 from evtui.formats.live_stack import LIVE_RESULT, SCENARIO
 from evtui.formats.recognition import of_document
 from evtui.formats.sdk_runs import JOURNAL, RUN_METADATA
-from evtui.sources import rotation
+from evtui.sources import rotation, unread
 from evtui.sources.archives import FOLDER_ENDINGS
 from evtui.store.load import exported
 from evtui.store.record import Artifact, Record
@@ -23,13 +23,21 @@ _BELOW_BUNDLE = re.compile(
 _ARCHIVE_ENDING = re.compile(rf"(?<=[^/])(?:{'|'.join(map(re.escape, FOLDER_ENDINGS))})$", re.IGNORECASE)
 
 
-def place(artifacts: Sequence[Artifact], name: str, *, each: bool) -> dict[str, list[Artifact]]:
-    """Set `home`, `ids` and `scenario`, and return the artifacts of each scenario."""
+def place(
+    artifacts: Sequence[Artifact], name: str, paths: Sequence[str], *, each: bool
+) -> dict[str, list[Artifact]]:
+    """Set `home`, `ids` and `scenario`, and return the artifacts of each scenario. `paths` are the user's PATHs."""
     _name_runs(artifacts)
     bundles = _find_bundles(artifacts)
     roots = _children(artifacts) if each else _roots(artifacts, bundles)
     is_one = len(roots) <= (0 if each else 1)
-    scenarios = {name: list(artifacts)} if is_one else _split(artifacts, roots, name)
+    apart = _without_evidence(artifacts, paths, is_joined=is_one)
+    if is_one and not apart:
+        scenarios = {name: list(artifacts)}
+    else:
+        roots = set() if is_one else {root for root in roots if apart.isdisjoint(_ancestors(root))}
+        others = [path for path in paths if path not in apart]
+        scenarios = _split(artifacts, roots | apart, others[0] if len(others) == 1 else name)
     scenarios = exported.regrouped(artifacts, scenarios)
     for artifact in artifacts:
         artifact.scenario = None
@@ -104,9 +112,25 @@ def _ancestors(path: str) -> Iterator[str]:
 
 
 def _children(artifacts: Sequence[Artifact]) -> set[str]:
+    """Each is a lane, even if nothing in it could be read, unless it was left whole as a build or a clone is."""
     return {
-        a.path.partition("/")[0] for a in artifacts if ("/" in a.path or a.archive == a.path) and not a.note
+        a.path.partition("/")[0]
+        for a in artifacts
+        if "/" in a.path or a.archive == a.path or a.note in (unread.EMPTY, unread.UNLISTED)
     }
+
+
+def _without_evidence(artifacts: Sequence[Artifact], paths: Sequence[str], *, is_joined: bool) -> set[str]:
+    """The PATHs that would otherwise vanish. Text in no known format still joins the one scenario beside it."""
+    if not paths:
+        return set()
+    with_evidence = {
+        above
+        for a in artifacts
+        if a.format is not UNKNOWN or (is_joined and a.count and not a.problem)
+        for above in _ancestors(a.path)
+    }
+    return set(paths) - with_evidence
 
 
 def _roots(artifacts: Sequence[Artifact], bundles: set[str]) -> set[str]:
@@ -127,7 +151,7 @@ def _split(artifacts: Sequence[Artifact], roots: set[str], name: str) -> dict[st
     scenarios: dict[str, list[Artifact]] = {}
     for root in sorted(roots):
         scenarios[_unused(_ARCHIVE_ENDING.sub("", root), scenarios)] = members[root]
-    if any(a.format is not UNKNOWN or (a.problem and a.archive == a.path) for a in members[None]):
+    if any(a.format is not UNKNOWN or a.problem for a in members[None]):
         scenarios[_unused(name, scenarios)] = members[None]
     return scenarios
 

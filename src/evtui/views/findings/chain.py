@@ -34,6 +34,8 @@ def _gist(chain: ShownChain) -> Span:
     if broken := chain.first_break:
         verb = "is first lost" if broken.state == "lost" else "first changes"
         return Span(f"the ID {verb} at: {broken.name}", "error")
+    if failed := next((hop for hop in chain.hops if hop.state == "failed"), None):
+        return Span(f"one ID, which does not lead to the run at: {failed.name}", "error")
     return Span(f"one ID at {count(sum(hop.state == 'same' for hop in chain.hops), 'hop')}", "dim")
 
 

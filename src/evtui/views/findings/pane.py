@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
+from evtui.model.not_judged import in_one_line
 from evtui.model.sdk.thrown_at import Excerpt
 from evtui.text import count
 from evtui.views import audit, excerpt, looks
@@ -16,7 +17,7 @@ from evtui.views.identifiers import briefly, linked
 from evtui.views.report.layout import lay_out
 from evtui.views.report.scenario import ShownFinding, ShownScenario
 from evtui.views.rows import Folds, Link, Row, Span
-from evtui.views.wrapping import blank, clip, fold_mark, heading, measure, pad, paragraph, separated
+from evtui.views.wrapping import blank, clip, fold_mark, heading, measure, note, pad, paragraph, separated
 
 _FEW = 8
 _DEEPEST = 12
@@ -49,10 +50,11 @@ def as_rows(scenario: ShownScenario, width: int, folds: Folds) -> list[Row]:
             ),
         ]
     else:
-        sections = [panel.all_clear(others), panel.section("others", "Warnings", others)]
+        sections = [panel.all_clear(), panel.section("others", "Warnings", others)]
     is_about_sessions = cause is not None and cause.finding.failure_class == "session_correlation"
     sections.insert(1 if is_about_sessions else len(sections), chain.rows(scenario, width, folds))
     sections += [
+        panel.not_judged(),
         panel.section("notes", "Notes", notes, starts_open=False),
         audit.rows(scenario, width, folds),
     ]
@@ -83,8 +85,9 @@ class _Panel:
             yield heading("led", "It led to", self._width)
             yield from self._branches(following, "")
 
-    def all_clear(self, warnings: Sequence[ShownFinding]) -> Iterator[Row]:
-        yield heading("cause", self._verdict.word.title(), self._width)
+    def all_clear(self) -> Iterator[Row]:
+        warnings = self._scenario.caveat
+        yield heading("cause", f"{self._verdict.word.title()} {warnings}".rstrip(), self._width)
         files = count(self._scenario.files_read, "file")
         message = (
             f"No error in {files}." if warnings else f"Nothing went wrong in the {files} that were read."
@@ -98,6 +101,10 @@ class _Panel:
             )
             lead = pad([Span(f"  {layer.layer}")], 13)
             yield from paragraph(Row(f"layer:{layer.layer}", spans, link=Link("graph")), self._width, lead)
+
+    def not_judged(self) -> Iterator[Row]:
+        if line := in_one_line(self._scenario.not_judged):
+            yield from note("not judged", line, self._width)
 
     def section(
         self, key: str, title: str, findings: Sequence[ShownFinding], *, starts_open: bool = True

@@ -51,6 +51,7 @@ def lay_out(
         files_read=sum(not artifact.note for artifact in scenario.artifacts),
         records=sum(artifact.count for artifact in scenario.artifacts),
         declaration=scenario.declaration.record.id if scenario.declaration else None,
+        not_judged=diagnosis.not_judged,
         run=diagnosis.scope.run.id if diagnosis.scope else "",
     )
 

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 from evtui.audit import permutations
 from evtui.diagnosis.matrix import cause_label
 from evtui.diagnosis.results import RunVerdict
+from evtui.model.not_judged import in_one_line
 from evtui.rules.rule import Severity, Verdict
 from evtui.text import count
 from evtui.views import looks
-from evtui.views.report.scenario import ShownFinding, ShownScenario
+from evtui.views.report.scenario import ShownFinding, ShownScenario, caveat
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,13 @@ class MatrixMember:
     @property
     def name(self) -> str:
         return self.run.id if self.run else self.scenario.name
+
+    @property
+    def warnings(self) -> int:
+        if self.run is None:
+            return self.scenario.warnings
+        findings = (shown.finding for shown in self.scenario.findings if shown.finding.severity == "warning")
+        return sum(any(subject.value == self.run.id for subject in each.subjects) for each in findings)
 
     @property
     def setting(self) -> str:
@@ -77,6 +85,8 @@ class Matrix:
     bare_runs: int
     covered: tuple[Covering, ...]
     not_covered: tuple[Covering, ...]
+    not_judged: str
+    """One line on the evidence that no verdict covers, if there is any."""
 
     @property
     def members(self) -> list[MatrixMember]:
@@ -125,7 +135,9 @@ class Matrix:
             groups = [group for group in self.groups if group.verdict == verdict]
             total = sum(len(group.members) for group in groups)
             causes = tuple(f"{len(group.members):,} {group.cause}" for group in groups if group.cause)
-            lines.append(Headline(verdict, f"{total:,} {looks.VERDICTS[verdict].word}", causes))
+            warnings = sum(member.warnings for group in groups for member in group.members)
+            words = f"{total:,} {looks.VERDICTS[verdict].word} {caveat(verdict, warnings)}"
+            lines.append(Headline(verdict, words.rstrip(), causes))
         if self.bare_runs:
             lines.append(Headline(None, count(self.bare_runs, "empty bare-run folder")))
         return lines
@@ -149,6 +161,7 @@ def matrix_of(scenarios: Sequence[ShownScenario]) -> Matrix:
         bare_runs=sum(run.is_bare for scenario in scenarios for run in scenario.runs),
         covered=tuple(each for each in coverings if each.scenarios),
         not_covered=tuple(each for each in coverings if not each.scenarios),
+        not_judged=in_one_line(each for scenario in scenarios for each in scenario.not_judged),
     )
 
 

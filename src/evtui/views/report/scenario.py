@@ -7,9 +7,10 @@ from typing import Literal
 from evtui.audit.items import SHORTFALLS, Status
 from evtui.diagnosis.findings import Citation, Finding
 from evtui.diagnosis.results import Facts, LayerOutcome, RunVerdict
+from evtui.model.not_judged import NotJudged
 from evtui.model.sessions.hops import State
 from evtui.rules.rule import Verdict
-from evtui.text import listing
+from evtui.text import count, listing
 from evtui.views import looks
 from evtui.views.looks import Appearance
 from evtui.views.rows import Span
@@ -179,12 +180,22 @@ class ShownScenario:
     records: int
     declaration: int | None
     """The record that declares it."""
+    not_judged: tuple[NotJudged, ...]
     run: str = ""
     """The ID of the only run that it is about, if so."""
 
     @property
     def title(self) -> str:
         return f"{self.name}, run {self.run}" if self.run else self.name
+
+    @property
+    def warnings(self) -> int:
+        return sum(shown.finding.severity == "warning" for shown in self.findings)
+
+    @property
+    def caveat(self) -> str:
+        """Stands beside a PASS, such as `with 2 warnings`."""
+        return caveat(self.verdict, self.warnings)
 
     @property
     def passes(self) -> bool:
@@ -206,6 +217,10 @@ class ShownScenario:
         facts = self.facts
         versions = [f"{name} {version}" for name, version in facts.versions.items()]
         return " · ".join(filter(None, [self.audit.primary_path, facts.adapter, facts.model, *versions]))
+
+
+def caveat(verdict: Verdict, warnings: int) -> str:
+    return f"with {count(warnings, 'warning')}" if verdict == "pass" and warnings else ""
 
 
 def layer_in_words(outcome: LayerOutcome) -> str:

@@ -1,0 +1,67 @@
+"""The evidence that a verdict does not cover."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from evtui.model import files
+from evtui.model.scenario import Scenario
+from evtui.model.scope import RunScope, top_runs
+from evtui.sources import unread
+from evtui.text import count, listing
+
+_NAME_IT = "To include one, give its path to evtui."
+_TITLES = {
+    unread.FIXTURES: "fixtures or examples",
+    unread.DEPENDENCY: "dependencies",
+    unread.CLONE: "other clones",
+    unread.EXPORT: "exports",
+    unread.ARCHIVE: "archives that are large or cannot be opened",
+    unread.LINK: "linked folders",
+    unread.UNLISTED: "folders that cannot be listed",
+    unread.EMPTY: "empty folders",
+}
+
+
+class NotJudged(NamedTuple):
+    kind: str
+    """Such as `other clones`."""
+    name: str
+    """A path or an ID, unless `kind` says it all."""
+    remedy: str
+
+
+def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
+    """With the files that are in no scenario."""
+    whole = scenario.whole if isinstance(scenario, RunScope) else scenario
+    store = scenario.store
+    if whole is not scenario and (others := len(top_runs(whole)) - 1) > 0:
+        yield NotJudged(count(others, "other run"), "", "Leave out --run to judge every run.")
+    artifacts = [*whole.artifacts, *(artifact for artifact in store.artifacts if artifact.scenario is None)]
+    for artifact in artifacts:
+        if artifact.note in _TITLES:
+            yield NotJudged(
+                _TITLES[artifact.note], artifact.path, "" if artifact.note == unread.EMPTY else _NAME_IT
+            )
+    if home := store.source.additions:
+        yield from (NotJudged(store.secrets.name(phrase), "", _NAME_IT) for phrase in home.unread)
+    for run in scenario.sdk_runs:
+        if run.home is None:
+            yield NotJudged(
+                "runs whose folder was not captured", run.id, "Add the .a5c folder that holds a run."
+            )
+    for artifact in files.in_no_known_format(whole, artifacts):
+        yield NotJudged(
+            "files in no known format", artifact.path, "Other formats can only be searched and queried."
+        )
+
+
+def in_one_line(omissions: Iterable[NotJudged]) -> str:
+    """Nothing, if everything was judged."""
+    names: dict[str, list[str]] = defaultdict(list)
+    remedies: dict[str, None] = {}
+    for each in dict.fromkeys(omissions):
+        names[each.kind] += filter(None, [each.name])
+        remedies[each.remedy] = None
+    kinds = (f"{kind} ({listing(listed, 2)})" if listed else kind for kind, listed in names.items())
+    return " ".join(filter(None, [f"Not judged: {'; '.join(kinds)}.", *remedies])) if names else ""

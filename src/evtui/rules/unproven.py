@@ -1,0 +1,62 @@
+"""Evidence that shows no fault, and does not show that the work ended well either."""
+
+from collections.abc import Iterator
+
+from evtui.model import Cite, Scenario
+from evtui.model.runner.uploads import lacks_dot_folders, lane_summaries
+from evtui.model.transcripts.stakes import stakes
+from evtui.rules.naming import ids
+from evtui.rules.phrases import UPLOAD_DOT_FOLDERS
+from evtui.rules.rule import Observation, rule
+from evtui.text import listing
+
+
+def _has_an_outcome(scenario: Scenario) -> bool:
+    """Whether anything is known to have ended. The other rules judge how."""
+    if scenario.agent_runs or scenario.bundles or any(run.has_ended for run in scenario.sdk_runs):
+        return True
+    if scenario.live_tests:
+        return any(test.status == "passed" for test in scenario.live_tests)
+    if scenario.transcripts:
+        return any(stake.ending.state != "idle" for stake in stakes(scenario))
+    return (
+        bool(lane_summaries(scenario))
+        or any(hook.event or hook.log or hook.digest for hook in scenario.hooks)
+        or any(request.status for trace in scenario.traces for request in trace.requests)
+        # A session's start is over once it has made its bare run and bound it.
+        or any(scenario.bound[run] for run in scenario.sdk_runs)
+        or any(command.exit_code == 0 for command in scenario.commands)
+    )
+
+
+@rule(
+    "coverage.no-outcome",
+    "coverage",
+    "warning",
+    "Add the record of the ending: the run's folder, the gateway's log, the transcript or the test's result.",
+    verdict="incomplete",
+    is_last_resort=True,
+)
+def no_outcome(scenario: Scenario) -> Iterator[Observation]:
+    """No other rule decides, and no run, session, test, hook invocation, request or command is shown to have ended."""
+    if not _has_an_outcome(scenario):
+        firsts = filter(None, map(scenario.first_record, scenario.recognised.values()))
+        yield Observation(
+            f"Nothing here shows how the work ended. There is only {listing(scenario.recognised)}.",
+            [Cite(first) for first in firsts],
+            advice=UPLOAD_DOT_FOLDERS if lacks_dot_folders(scenario) else "",
+        )
+
+
+@rule("coverage.no-run-folder", "coverage", "warning", UPLOAD_DOT_FOLDERS)
+def no_run_folder(scenario: Scenario) -> Iterator[Observation]:
+    """A test's artifacts tell of an SDK run that ended, and hold no `.a5c` folder."""
+    if scenario.claims_to_be_test and not scenario.is_live and lacks_dot_folders(scenario):
+        for run in scenario.sdk_runs:
+            if run.home is None and run.has_ended:
+                yield Observation(
+                    f"The folder of run {run.id} was not captured, so its journal and its tasks' results were not "
+                    "checked.",
+                    [run.cite],
+                    ids(run),
+                )

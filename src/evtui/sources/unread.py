@@ -1,0 +1,12 @@
+"""Why something that may hold evidence was not read. Each keeps a row of its own, and every report names it."""
+
+FIXTURES = "fixtures or examples"
+DEPENDENCY = "a dependency"
+CLONE = "a clone"
+EXPORT = "an export"
+ARCHIVE = "an archive"
+LINK = "a link to another folder"
+UNLISTED = "cannot be listed"
+EMPTY = "empty"
+
+REASONS = (FIXTURES, DEPENDENCY, CLONE, EXPORT, ARCHIVE, LINK, UNLISTED, EMPTY)

@@ -1,0 +1,198 @@
+"""A PASS, a tick and `certain` each need evidence."""
+
+import pytest
+
+from builder import ClaudeSession, CodexThread, GeminiChat, Hooks, SdkRun, World, shell_result, stack
+from builder.world import DAY_MS
+from evtui.views.report.layout import lay_out
+
+RED, GREEN = shell_result(1, "2 failed, 9 passed\n"), shell_result(0, "11 passed\n")
+
+
+def completed(*tasks, output=None):
+    """A task is its name, or that with what its command returned."""
+    run = SdkRun().create()
+    for number, task in enumerate(tasks):
+        if isinstance(task, str):
+            run.task(task)
+        elif task[0].endswith("?"):
+            run.resolve(run.request(f"ask-{number}", "breakpoint", title=task[0][:-1]), task[1])
+        else:
+            run.task(task[0], "shell", task[1])
+    return run.complete(output).files()
+
+
+NO, YES = {"approved": False}, {"approved": True}
+
+
+@pytest.mark.parametrize(
+    ("tasks", "verdict"),
+    [
+        ([("unit-tests", RED)], "fail"),
+        ([("unit-tests", RED), "commit"], "fail"),
+        ([("unit-tests", RED), ("build", shell_result(0))], "fail"),
+        ([("unit-tests", RED), "fix", ("unit-tests", GREEN)], "pass"),
+        ([("unit-tests", GREEN), "refactor", ("unit-tests", RED), "notes"], "fail"),
+        ([("unit-tests", RED), ("smoke", GREEN)], "pass"),
+        ([("red-tests", RED), "implement"], "pass"),
+        ([("fix-failing-tests", RED), "commit"], "fail"),
+        ([("compile", shell_result(2)), "notes"], "fail"),
+        ([("compile", shell_result(2)), "fix", ("unit-tests", GREEN)], "pass"),
+        ([("lint", shell_result(1)), "notes"], "pass"),
+        (["notes", ("publish", shell_result(1))], "fail"),
+        (["draft", ("Ship it?", NO)], "fail"),
+        (["draft", ("Ship it?", {})], "fail"),
+        (["draft", ("Ship it?", YES)], "pass"),
+        ([("Add a logo too?", NO), "draft"], "pass"),
+        ([("Deploy to production?", NO), "deploy"], "fail"),
+        ([("Add a logo too?", NO), "draft", ("Ship it?", YES)], "pass"),
+    ],
+    ids=lambda value: (
+        value if isinstance(value, str) else ",".join(t if isinstance(t, str) else t[0] for t in value)
+    ),
+)
+def test_a_completed_run_is_judged_by_its_last_reports(diagnosed, tasks, verdict):
+    diagnosis = diagnosed(completed(*tasks))
+    assert (diagnosis.verdict, diagnosis.runs[0].verdict) == (verdict, verdict)
+    if verdict == "pass":
+        assert not [f.advice for f in diagnosis.findings if "trust" in f.advice or "Do not" in f.advice]
+
+
+def test_tests_that_ran_side_by_side_do_not_excuse_each_other(diagnosed):
+    run = SdkRun().create()
+    unit, smoke = run.request("unit-tests", "shell"), run.request("smoke-tests", "shell")
+    assert diagnosed(run.resolve(unit, RED).resolve(smoke, GREEN).complete().files()).verdict == "fail"
+
+
+@pytest.mark.parametrize(("task", "verdict"), [("unit-tests", "fail"), ("fetch-logo", "pass")])
+def test_a_caught_error_of_the_last_tests_fails_the_run(diagnosed, task, verdict):
+    run = SdkRun().create().task(task, "shell", error="exit 1").task("notes").complete()
+    assert diagnosed(run.files()).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("output", "verdict"),
+    [
+        ({"success": False}, "fail"),
+        ({"status": "aborted"}, "fail"),
+        ({"success": True, "testsFailed": 2}, "fail"),
+        ({"success": True, "failed": 2}, "pass"),
+        ({"success": True}, "pass"),
+    ],
+    ids=str,
+)
+def test_what_the_process_returned_counts(diagnosed, output, verdict):
+    assert diagnosed(completed("draft", output=output)).verdict == verdict
+
+
+def test_the_headline_of_a_pass_counts_its_warnings(evtui):
+    files = completed(("lint", shell_result(1)), "notes")
+    assert evtui("check", files).out.splitlines()[0] == "PASS  evidence  with 1 warning"
+    assert "PASS with 1 warning" in evtui("check", files, "--format", "markdown").out.splitlines()[0]
+    assert evtui("check", completed("notes")).out.splitlines()[0] == "PASS  evidence"
+
+
+def test_a_warning_in_the_baseline_does_not_excuse_an_error(evtui, tmp_path):
+    old = tmp_path / "old.json"
+    old.write_text(evtui("check", completed(("lint", RED), ("smoke", GREEN)), "--format", "json").out)
+    assert evtui("check", completed(("lint", RED)), "--baseline", old).code == 1
+    old.write_text(evtui("check", completed(("lint", RED)), "--format", "json").out)
+    assert evtui("check", completed(("lint", RED)), "--baseline", old).code == 0
+
+
+@pytest.mark.parametrize("harness", [ClaudeSession, CodexThread, GeminiChat])
+@pytest.mark.parametrize("stop", ["first prompt", "call", "result", "next prompt", None])
+def test_a_session_that_stops_in_mid_turn_is_incomplete(diagnosed, harness, stop):
+    session = harness().prompt("Why does it fail?")
+    if stop == "call":
+        session.start("make test")
+    elif stop != "first prompt":
+        session.shell("make test")
+    if stop in ("next prompt", None):
+        session.say("A typo.")
+    if stop == "next prompt":
+        session.prompt("Mend it.")
+    assert diagnosed(session.files()).verdict == ("incomplete" if stop else "pass")
+
+
+def test_a_command_of_the_harness_after_the_reply_opens_no_turn(diagnosed):
+    session = ClaudeSession().prompt("Why?").say("A typo.").prompt("<command-name>/exit</command-name>")
+    assert diagnosed(session.files()).verdict == "pass"
+
+
+def test_the_agent_that_runs_evtui_is_not_stuck(diagnosed):
+    session = ClaudeSession().prompt("How did it go?")
+    session.start("evtui check --run last")
+    assert diagnosed(session.files()).verdict == "pass"
+
+
+def test_an_old_session_counts_only_if_it_is_named(on_disk, evtui):
+    old = ClaudeSession().prompt("Go.").interrupt("make")
+    old.world.now += 2 * DAY_MS
+    new = ClaudeSession(old.world, old.world.uuid()).prompt("Hi.").say("Hello.")
+    folder = on_disk(new.files())
+    assert evtui("check", folder).code == 0
+    assert evtui("check", folder / old.path, folder / new.path).code == 1
+
+
+@pytest.mark.parametrize(("has_ended", "state", "hooks"), [(False, "failed", "failed"), (True, "same", "ok")])
+def test_a_stop_hook_that_found_no_run_gets_no_tick(diagnosed, has_ended, state, hooks):
+    run = SdkRun(session=True).create().task("draft").stop_hook()
+    run = run.complete() if has_ended else run.task("check")
+    run.session.stop_without_run()
+    diagnosis = diagnosed(run.files().remove(run.session.path))
+    (chain,) = lay_out(diagnosis).chains
+    assert (chain.hops[-1].name, chain.hops[-1].state) == ("stop log", state)
+    assert {layer.layer: layer.status for layer in diagnosis.layers}["hooks"] == hooks
+
+
+def test_a_layer_with_an_error_gets_no_tick(diagnosed):
+    layers = {layer.layer: (layer.status, layer.word) for layer in diagnosed(stack("failed_gate")).layers}
+    assert (layers["SDK"], layers["gateway"]) == (("failed", "completed, 1 error"), ("ok", "completed"))
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [({"Authorization": "Basic dXNlcjpwYXNzd29yZA=="}, "violated"), ({"Authorization": "[REDACTED]"}, "met")],
+)
+def test_the_audit_does_not_overlook_what_was_masked(diagnosed, headers, status):
+    items = diagnosed(stack().put("request.json", {"headers": headers})).audit.items
+    assert [item.status for item in items if item.id == "redaction.secrets"] == [status]
+
+
+@pytest.mark.parametrize("fault", ["stop_hook_silent", "stop_hook_spin"])
+def test_an_upload_without_its_dot_folders_says_so(diagnosed, fault):
+    assert diagnosed(stack(fault)).cause.certainty == "certain"
+    cause = diagnosed(stack(fault).remove(".a5c/*")).cause
+    assert (cause.certainty, cause.fix) == ("likely", ())
+    assert ".a5c/runs/" in cause.message
+    assert "include-hidden-files" in cause.advice
+    assert "go on" not in cause.advice
+
+
+@pytest.mark.parametrize("variable", ["HOOKS_PROXY_SESSION_ID", "AGENT_SESSION_ID"])
+def test_the_variable_that_holds_the_stale_id_is_blamed(diagnosed, variable):
+    world = World()
+    stale = world.uuid()
+    files = Hooks(world, adapter="gemini", resolved=stale).invoke("before").files()
+    files.edit_json("hooks-mux-gemini-*", lambda event: event["env"].update(input={variable: stale}))
+    cause = diagnosed(files).cause
+    assert cause.advice.startswith(f"Unset {variable} ")
+    assert (cause.message + cause.advice).count("_SESSION_ID") == 2
+
+
+@pytest.mark.parametrize("options", [[], ["--ignore", "coverage"], ["--fail-on", "provider"]])
+def test_a_rule_that_crashes_exits_with_2(evtui, monkeypatch, options):
+    def crash(scenario):
+        raise KeyError("x")
+
+    monkeypatch.setattr("evtui.rules.sdk.work.cli_errors", crash)
+    assert evtui("check", completed("draft"), *options).code == 2
+
+
+def test_a_crash_while_loading_exits_with_2(evtui, monkeypatch):
+    monkeypatch.setattr("evtui.store.load.placement.place", lambda *_, **__: 1 / 0)
+    ran = evtui("check", completed("draft"))
+    assert (ran.code, ran.out) == (2, "")
+    assert "internal error" in ran.err
+    assert "ZeroDivisionError" in ran.err
