@@ -209,3 +209,11 @@ def test_every_report_has_the_line(checkout, evtui, tmp_path, format):
         else evtui("check", checkout, "--format", format).out
     )
     assert "Not judged: other clones (upstream)." in report
+
+
+def test_an_empty_folder_among_lanes_is_named(on_disk, check):
+    night = on_disk(Files().merge(live_stack(seed=1), "a").merge(live_stack(seed=2), "b"))
+    (night / "c").mkdir()
+    assert "empty folders (c)" in check(night)[1]
+    (night / "a/blobs").mkdir()
+    assert check(night / "a")[1] is None

@@ -83,7 +83,10 @@ ORDERS = {
     "severity": lambda _: [fault("z"), fault("a", "warning", **STALLS), fault("aa", **STALLED)],
     "is_uncertain": lambda _: [fault("z"), fault("a", certain=False)],
     "explains_nothing": lambda _: [fault("z", **STALLS), fault("zz", **STALLED), fault("a")],
-    "leaves_the_verdict": lambda _: [fault("z", "warning", verdict="incomplete"), fault("a", "warning")],
+    "leaves_the_verdict": lambda _: [
+        fault("z", "warning", "coverage", verdict="incomplete"),
+        fault("a", "warning"),
+    ],
     "time": lambda _: [fault("z", time=1), fault("a", time=2)],
 }
 

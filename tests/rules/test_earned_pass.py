@@ -196,3 +196,17 @@ def test_a_crash_while_loading_exits_with_2(evtui, monkeypatch):
     assert (ran.code, ran.out) == (2, "")
     assert "internal error" in ran.err
     assert "ZeroDivisionError" in ran.err
+
+
+@pytest.mark.parametrize("lost", ["result.json", "journal/*"])
+def test_a_failure_does_not_pass_once_its_record_is_lost(diagnosed, lost):
+    assert diagnosed(stack("failed_gate").remove(lost)).verdict in ("incomplete", "fail")
+
+
+def test_a_process_result_that_is_cut_is_incomplete_and_one_that_git_ignored_is_named(diagnosed):
+    files = completed("draft", output={"success": False})
+    path = files.find("state/output.json")
+    assert diagnosed(files.copy().put(path, '{"success": fa')).verdict == "incomplete"
+    assert [each.kind for each in diagnosed(files.remove("state/*")).not_judged] == [
+        "results that were not captured"
+    ]

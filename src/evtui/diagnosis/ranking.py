@@ -21,16 +21,21 @@ class Precedence(NamedTuple):
 
     worst_severity: int
     """Among it and its consequences."""
+    leaves_the_verdict: bool
+    """The first finding says why the scenario does not pass, so a mere warning comes after one that decides."""
     side_class: int
     """A leak or a gap in coverage did not stop the run, so what did is read first."""
     is_bystander: bool
     severity: int
     is_uncertain: bool
     explains_nothing: bool
-    leaves_the_verdict: bool
     time: float
     wording: tuple[str, str]
     """So that the order of files changes nothing."""
+
+
+def _decides(fault: Fault) -> bool:
+    return fault.severity == "error" or (fault.severity == "warning" and fault.rule.verdict is not None)
 
 
 def _precedence(fault: Fault) -> Precedence:
@@ -38,12 +43,12 @@ def _precedence(fault: Fault) -> Precedence:
     times = [cite.record.ts for cite in first.evidence if cite and cite.record.ts]
     return Precedence(
         worst_severity=min(_SEVERITIES.index(each.severity) for each in fault.with_consequences()),
+        leaves_the_verdict=not any(map(_decides, fault.with_consequences())),
         side_class=_SIDE_CLASSES.get(fault.rule.failure_class, 0),
         is_bystander=fault.is_bystander,
         severity=_SEVERITIES.index(fault.severity),
         is_uncertain=not first.certain,
         explains_nothing=not fault.consequences,
-        leaves_the_verdict=fault.rule.verdict is None,
         time=first.time or min(times, default=float("inf")),
         wording=(fault.rule.id, first.message),
     )

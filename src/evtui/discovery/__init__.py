@@ -26,4 +26,4 @@ def source(
     additions = Home(paths, everything=everything) if home else None
     if project and (link := linked_sdk_folder(project)):
         paths = [project, link]
-    return Source(paths, sieve=sieve, additions=additions, each=each)
+    return Source(paths, sieve=sieve, additions=additions)

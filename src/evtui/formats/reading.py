@@ -21,7 +21,8 @@ _SAMPLE = 40
 _MOST_SURVEYED = 5000
 _YAML_ENDINGS = (".yaml", ".yml")
 _JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
-_JSON_LINE_BYTES = re.compile(_JSON_LINE.pattern.encode(), re.MULTILINE)
+_JSON_LINE_BYTES = re.compile(rb'\n\{\s*"')
+_MAY_OPEN_JSON = re.compile(r'\{\s*["}]|\[\s*["\[]')
 _OPENS_RECORDS = re.compile(r"\[\s*(?:\{|\Z)")
 _NOT_TEXT = re.compile(f"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f{UNDECODABLE}]")
 PROSE_AND_CODE = (".md", ".mdx", ".rst", ".html", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".py")
@@ -56,7 +57,7 @@ def classify(place: str, head: bytes, *, may_grow: bool = False) -> Classified:
 def past_preamble(place: str, content: bytes) -> Classified | None:
     """A log of an agent's events that starts far down, as on a CI job's page, after the output of its set-up."""
     for found in islice(_JSON_LINE_BYTES.finditer(content), _SAMPLE):
-        start = decoding.decode(content[found.start() : found.start() + decoding.FIRST_READ])
+        start = decoding.decode(content[found.start() + 1 : found.start() + decoding.FIRST_READ])
         if (format := survey(place, start)[0]).producer:
             return Classified("lines", start, format, True)
     return None
@@ -127,7 +128,8 @@ def survey(place: str, text: str) -> tuple[Format, bool]:
     sample: list[values.Json] = []
     other = 0
     # JSON in a manual or a program is an example.
-    pieces = () if place.lower().endswith(PROSE_AND_CODE) else _records_in(text)
+    has_no_records = place.lower().endswith(PROSE_AND_CODE) or not _MAY_OPEN_JSON.search(text)
+    pieces = () if has_no_records else _records_in(text)
     for piece in islice(pieces, _MOST_SURVEYED):
         other += not piece.is_json
         if piece.is_json:

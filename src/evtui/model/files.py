@@ -9,6 +9,7 @@ from evtui.formats import export
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.harnesses import harness_of
 from evtui.formats.reading import PROSE_AND_CODE
+from evtui.formats.sdk_runs import RUN_VALUE
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.model.records import Records
 from evtui.store import Artifact, Record, Store
@@ -40,6 +41,10 @@ def is_unknown(artifact: Artifact) -> bool:
 def is_the_users_own(artifact: Artifact) -> bool:
     """Whether no producer prescribes what it holds."""
     return is_unknown(artifact) or artifact.format.opaque
+
+
+def is_process_result(artifact: Artifact) -> bool:
+    return artifact.format is RUN_VALUE and artifact.name.lower() == "output.json"
 
 
 def in_no_known_format(records: Records, artifacts: Iterable[Artifact]) -> list[Artifact]:

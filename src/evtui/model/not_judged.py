@@ -11,6 +11,7 @@ from evtui.sources import unread
 from evtui.text import count, listing
 
 _NAME_IT = "To include one, give its path to evtui."
+_IGNORED_BY_GIT = "Copy a run's folder whole, since its .gitignore leaves out state/ and blobs/."
 _TITLES = {
     unread.FIXTURES: "fixtures or examples",
     unread.DEPENDENCY: "dependencies",
@@ -39,7 +40,8 @@ def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
         yield NotJudged(count(others, "other run"), "", "Leave out --run to judge every run.")
     artifacts = [*whole.artifacts, *(artifact for artifact in store.artifacts if artifact.scenario is None)]
     for artifact in artifacts:
-        if artifact.note in _TITLES:
+        # An empty folder matters only where it could be one of several lanes.
+        if artifact.note in _TITLES and (artifact.note != unread.EMPTY or len(store.scenarios) > 1):
             yield NotJudged(
                 _TITLES[artifact.note], artifact.path, "" if artifact.note == unread.EMPTY else _NAME_IT
             )
@@ -50,6 +52,8 @@ def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
             yield NotJudged(
                 "runs whose folder was not captured", run.id, "Add the .a5c folder that holds a run."
             )
+        elif run.lacks_results:
+            yield NotJudged("results that were not captured", f"run {run.id}", _IGNORED_BY_GIT)
     for artifact in files.in_no_known_format(whole, artifacts):
         yield NotJudged(
             "files in no known format", artifact.path, "Other formats can only be searched and queried."

@@ -48,15 +48,18 @@ def no_outcome(scenario: Scenario) -> Iterator[Observation]:
         )
 
 
-@rule("coverage.no-run-folder", "coverage", "warning", UPLOAD_DOT_FOLDERS)
+@rule("coverage.no-run-folder", "coverage", "warning", UPLOAD_DOT_FOLDERS, verdict="incomplete")
 def no_run_folder(scenario: Scenario) -> Iterator[Observation]:
-    """A test's artifacts tell of an SDK run that ended, and hold no `.a5c` folder."""
+    """A test's artifacts say that an SDK run completed, and hold no `.a5c` folder. A run whose last tests failed
+    leaves the same summaries as one that ended well.
+    """
     if scenario.claims_to_be_test and not scenario.is_live and lacks_dot_folders(scenario):
         for run in scenario.sdk_runs:
-            if run.home is None and run.has_ended:
+            if run.home is None and run.state == "completed":
                 yield Observation(
-                    f"The folder of run {run.id} was not captured, so its journal and its tasks' results were not "
-                    "checked.",
-                    [run.cite],
+                    f"Run {run.id} is reported as completed, but its folder (.a5c/runs/{run.id}) was not captured. "
+                    "Cannot tell whether its tasks and its process returned success.",
+                    [run.outcome_cite],
                     ids(run),
+                    certain=False,
                 )

@@ -51,9 +51,7 @@ class Source:
         *,
         sieve: Sieve | None = None,
         additions: Additions | None = None,
-        each: bool = False,
     ) -> None:
-        self._each = each
         named = {os.fspath(path) if path == STDIN else os.path.abspath(path): path for path in paths}
         for path, given in named.items():
             if path != STDIN and not os.path.exists(path):
@@ -195,7 +193,7 @@ class Source:
             return
         if not with_rows:
             yield replace(top, path=top.path or self.name, skipped=unread.EMPTY)
-        elif self._each:
+        else:
             for name in sorted(set(map(clean_name, folders.names_in(root.disk))) - with_rows):
                 yield replace(top.child(name), skipped=unread.EMPTY)
 

@@ -64,7 +64,7 @@ def first_view(diagnosis: "Diagnosis") -> str:
     if diagnosis.verdict in ("pass", "incomplete") and is_ones_own and has_tasks and not scenario.is_live:
         return "run"
     has_warnings = any(finding.role == "cause" for finding in diagnosis.findings)
-    is_only_text = not layers and any(
+    is_only_text = not scenario.recognised and any(
         artifact.count and not artifact.problem for artifact in scenario.artifacts
     )
     if diagnosis.verdict in ("fail", "skip") or (has_warnings and not is_only_text and not scenario.is_live):

@@ -78,9 +78,9 @@ def only_what_went_into_a_hook(fault):
     return files.keep("raw-*") if fault else files
 
 
-@case("coverage.no-run-folder", "warning", "{sdk_run}", "was not captured")
+@case("coverage.no-run-folder", "warning", "{sdk_run}", "was not captured", verdict="incomplete")
 def uploaded_without_dot_folders(fault):
-    return stack().remove(".a5c/*") if fault else stack()
+    return stack("failed_gate").remove(".a5c/*") if fault else stack()
 
 
 @case("file.unrecognised", "warning", "job.log has a run's records", verdict="incomplete")

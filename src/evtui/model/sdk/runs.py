@@ -103,6 +103,15 @@ class SdkRun:
     def results(self) -> list[ProcessResult]:
         return [ProcessResult(file) for file in self.files if file.artifact.name.lower() == "output.json"]
 
+    @property
+    def lacks_results(self) -> bool:
+        """Whether it completed, and what its process or one of its tasks returned was not captured."""
+        if self.ending is None or not self.ending.is_completion:
+            return False
+        has_result = any(result.is_json for result in self.results) or not self.ending.get("data.outputRef")
+        tasks = (effect for effect in self.effects.values() if effect.resolution and effect.status == "ok")
+        return not (has_result and all(effect.has_value for effect in tasks))
+
     @cached_property
     def creation(self) -> RunCreation | None:
         return next((event for event in self.journal if isinstance(event, RunCreation)), None)

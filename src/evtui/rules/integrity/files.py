@@ -32,6 +32,8 @@ def _severity(artifact: Artifact, first: Record) -> Severity:
     # A harness that is killed, or runs twice on one session, leaves a broken line.
     if files.is_transcript(artifact) and not artifact.problem:
         return "info"
+    if files.is_process_result(artifact):
+        return "warning"
     return "info" if files.is_the_users_own(artifact) and not artifact.problem else "warning"
 
 
@@ -40,6 +42,8 @@ def _damage(artifact: Artifact, records: list[Record]) -> str:
     problem = first.problem or ""
     place = artifact.path if artifact.problem == problem else f"{artifact.path}, line {first.line}"
     message = f"{place} {problem}." if files.is_out_of_reach(first) else f"{place} is damaged: {problem}."
+    if files.obstacle(artifact) == "archive":
+        message = f"{place} was not opened: {problem.partition(': ')[2]}."
     if others:
         lines = listing(record.line for record in others)
         message += f" So is line {lines}." if len(others) == 1 else f" So are lines {lines}."

@@ -49,6 +49,7 @@ def result_differs(scenario: Scenario) -> Iterator[Observation]:
     "warning",
     "Capture tasks/ whole. The SDK cannot replay the run without it.",
     symptoms=[Symptom.GAP],
+    verdict="incomplete",
 )
 def missing_result(scenario: Scenario) -> Iterator[Observation]:
     """A resolved effect has no `result.json`, although other results were captured."""

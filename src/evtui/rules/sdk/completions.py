@@ -17,8 +17,8 @@ from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import listing
 
 _BEHIND_A_PIPE = (
-    "A pipe has the exit code of its last command, so this gate cannot fail: drop the pipe, or in bash begin with "
-    "`set -o pipefail;`."
+    "Mend what that command reports. A pipe has the exit code of its last command, so this gate cannot fail: drop the "
+    "pipe, or in bash begin with `set -o pipefail;`."
 )
 _IF_IT_MATTERS = (
     "If the run is not meant to go on after this, have the process read the result, and retry or stop."

@@ -287,7 +287,8 @@ def running(scenario: Scenario) -> Iterator[Observation]:
 )
 def no_journal(scenario: Scenario) -> Iterator[Observation]:
     """A run folder has no journal, so its outcome cannot be known."""
-    for run in open_runs(scenario):
+    reported_completed = (run for run in scenario.sdk_runs if run.state == "completed")
+    for run in (*open_runs(scenario), *reported_completed):
         if run.home is not None and not run.journal and not run.pending:
             yield Observation(
                 f"Run {run.id} has no journal, so its outcome cannot be known.", [run.cite], ids(run)

@@ -172,7 +172,7 @@ def _story(store: Store, artifacts: Sequence[Artifact], source: str, first: int 
             SELECT id, artifact, {is_draft} AS is_draft, {is_reply} AS is_reply FROM {source}
             WHERE {events.is_of(store, "draft", "reply", "turn_start")})
         QUALIFY is_draft
-            AND NOT coalesce(lead(is_draft OR is_reply) OVER (PARTITION BY artifact ORDER BY id), false))"""
+            AND NOT coalesce(lead(is_draft OR is_reply) OVER (PARTITION BY {store.log_number} ORDER BY id), false))"""
     never_whole = "false" if first else f"id IN (SELECT call FROM {calls.table(store)})"
     replies = [
         reply.message for producer, _ in events.producers(store) for reply in producer.of_kind("reply")
