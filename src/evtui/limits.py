@@ -11,6 +11,8 @@ EXPANDED_RATIO = 200
 EXPANDED_CEILING = 16_384 * MIB
 DOWNLOAD_SIZE = 16_384 * MIB
 RECORD_SIZE = 64 * MIB
+PREAMBLE = 16 * MIB
+"""So far into a text, such as a CI job's page, its first record is looked for."""
 DATABASE_SIZE = 256 * MIB
 JSON_DEPTH = 200
 YAML_SIZE = 4 * MIB

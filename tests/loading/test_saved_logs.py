@@ -46,6 +46,8 @@ SAVED = {
     "kubectl": prefixed(f"[pod/gateway-7d9/main] {TIME} "),
     "kubelet": prefixed(f"{TIME} stdout F "),
     "docker": by_docker,
+    "journald": prefixed("May 19 08:14:00 ci-3 gateway[812]: "),
+    "colour": lambda text: "".join(f"\x1b[32m{line}\x1b[0m\n" for line in text.splitlines()),
 }
 
 
@@ -93,12 +95,10 @@ def test_a_line_that_the_runtime_split_is_one_record(opened):
 
 @pytest.mark.parametrize("setup_lines", [3, 5000])
 def test_a_job_page_has_its_own_lines_around_the_log(diagnosed, setup_lines):
-    setup = (
-        "##[group]Run npm ci\nshell: /usr/bin/bash -e {0}\n"
-        + "npm http fetch GET 200 left-pad\n" * setup_lines
-    )
+    setup = "shell: /usr/bin/bash -e {0}\n" + "npm http fetch GET 200 left-pad\n" * setup_lines
     page = SAVED["job page"](setup + crashed().text("*.ndjson") + "Cleaning up orphan processes\n")
-    assert [finding.rule for finding in diagnosed({"job.txt": page}).findings] == ["agent.crashed"]
+    for files in ({"job.txt": page}, {"job.txt": page, ".git/HEAD": ""}):
+        assert [finding.rule for finding in diagnosed(files).findings] == ["agent.crashed"]
 
 
 def test_another_programs_log_keeps_its_times_and_its_progress_bars(opened):

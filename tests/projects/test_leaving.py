@@ -149,7 +149,7 @@ def test_an_example_in_a_manual_is_never_a_record_of_a_run(checkout, evtui):
         ("home/.a5c/process-library", Files().merge(clone(), "babysitter-repo"), "process library"),
         ("home/.a5c/blueprints", clone().remove(".git/*"), "SDK settings"),
         (".a5c/runs/{run}/work/upstream", clone(), "a clone"),
-        (".a5c/runs/{run}/work/copy", clone().remove(".git/*", ".a5c/*"), "source or docs"),
+        (".a5c/runs/{run}/work/copy", clone().remove(".git/*"), "a clone"),
         ("vendor/upstream", clone(), "a clone"),
         ("build-all-dist", Files({"dist.tar": tarball(build_output())}), "build output"),
         ("build-all-dist.zip", b"never opened", "build output"),

@@ -1,6 +1,9 @@
 """Evidence is judged wherever it lies, and what is not judged is named."""
 
+import errno
+import gzip
 import hashlib
+import os
 
 import pytest
 
@@ -140,7 +143,7 @@ def test_a_log_is_found_after_any_number_of_other_files(checkout, check):
 def test_a_linked_folder_is_named(checkout, on_disk, check):
     folder = on_disk(checkout)
     (folder / "artifacts").symlink_to(on_disk(failed_run()))
-    assert "linked folders (artifacts)" in check(folder)[1]
+    assert "links (artifacts)" in check(folder)[1]
 
 
 @pytest.mark.parametrize("proof", ["own run", "process file", None])
@@ -217,3 +220,56 @@ def test_an_empty_folder_among_lanes_is_named(on_disk, check):
     assert "empty folders (c)" in check(night)[1]
     (night / "a/blobs").mkdir()
     assert check(night / "a")[1] is None
+
+
+@pytest.mark.parametrize("name", ["gateway.stdout", "events", "run.ndjson.bak"])
+def test_a_log_among_output_may_have_any_name(checkout, check, name):
+    assert check(checkout.put(f"artifacts/{name}", crash_log().text("run.ndjson")))[0] == ["fail"]
+
+
+def test_a_result_that_is_too_long_to_recognise_by_its_start_is_read(checkout, check):
+    lane = live_stack("failed_launch").keep("live.*.json")
+    lane.edit_json("live.*.json", lambda result: result.update(padding="x " * 200_000))
+    assert check(checkout.put("artifacts/result.json", lane.text("live.*.json")))[0] == ["fail"]
+
+
+def test_a_lane_with_a_package_of_its_own_is_read(checkout, check):
+    checkout.merge(live_stack(), "artifacts").merge(failed_run().put("package.json", {}), "artifacts/retry")
+    assert check(checkout)[0] == ["fail"]
+
+
+def test_web_assets_are_no_lanes(checkout, check):
+    assert check(
+        checkout.put("out/app.js.br", b"\x1b\0\1").put("out/app.js.gz", gzip.compress(b"let a"))
+    ) == (["pass"], None)
+
+
+@pytest.mark.parametrize(("folder", "verdict"), [("artifacts", "incomplete"), ("notes", "pass")])
+def test_a_log_that_cannot_be_opened_is_not_passed_over(checkout, check, monkeypatch, folder, verdict):
+    def refusing(path, *rest, real=os.open, **more):
+        if str(path).endswith("run.ndjson"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(path, *rest, **more)
+
+    path = checkout.merge(crash_log(), folder)
+    monkeypatch.setattr(os, "open", refusing)
+    verdicts, not_judged = check(path)
+    assert (verdicts, not_judged is None) == ([verdict], verdict == "incomplete")
+
+
+def test_a_worktrees_earlier_copy_of_a_run_is_no_second_run(check):
+    run = SdkRun().create().task("draft")
+    earlier = run.files().copy().put(".git", "gitdir: /shop/.git/worktrees/x\n")
+    assert check(run.complete().files().put(".git/HEAD", "").merge(earlier, ".worktrees/x")) == (
+        ["pass"],
+        None,
+    )
+
+
+def test_each_takes_the_lanes_in_an_archives_one_folder(on_disk, check):
+    night = Files({"night/c/log.txt": "The runner was lost.\n"}).merge(live_stack(), "night/a")
+    assert check(on_disk({"night.tar": tarball(night)}) / "night.tar", "--each")[0] == ["incomplete", "pass"]
+
+
+def test_a_second_tar_behind_the_first_is_not_dropped_in_silence(check):
+    assert check({"both.tar": tarball(live_stack()) + tarball(failed_run())})[0] == ["incomplete"]

@@ -2,7 +2,17 @@
 
 import pytest
 
-from builder import ClaudeSession, CodexThread, GeminiChat, Hooks, SdkRun, World, shell_result, stack
+from builder import (
+    ClaudeSession,
+    CodexThread,
+    GeminiChat,
+    Hooks,
+    SdkRun,
+    World,
+    live_stack,
+    shell_result,
+    stack,
+)
 from builder.world import DAY_MS
 from evtui.views.report.layout import lay_out
 
@@ -43,6 +53,9 @@ NO, YES = {"approved": False}, {"approved": True}
         (["draft", ("Ship it?", NO)], "fail"),
         (["draft", ("Ship it?", {})], "fail"),
         (["draft", ("Ship it?", YES)], "pass"),
+        (["draft", ("Ship it?", {"option": "Request changes"})], "fail"),
+        (["draft", ("Any more changes?", {"response": "No, looks good"})], "pass"),
+        ([("Ship it to production?", NO), "deploy"], "fail"),
         ([("Add a logo too?", NO), "draft"], "pass"),
         ([("Deploy to production?", NO), "deploy"], "fail"),
         ([("Add a logo too?", NO), "draft", ("Ship it?", YES)], "pass"),
@@ -78,6 +91,14 @@ def test_a_caught_error_of_the_last_tests_fails_the_run(diagnosed, task, verdict
         ({"success": True, "testsFailed": 2}, "fail"),
         ({"success": True, "failed": 2}, "pass"),
         ({"success": True}, "pass"),
+        ({"allTestsPass": False}, "fail"),
+        ({"error": "could not deploy"}, "fail"),
+        ({"success": True, "error": "one retry"}, "pass"),
+        ({"converged": False}, "fail"),
+        ({"passed": True, "aborted": True}, "fail"),
+        ({"failedTests": ["adds"]}, "fail"),
+        ({"failedTests": []}, "pass"),
+        ({"initialTestsPassed": False, "testsPassed": True}, "pass"),
     ],
     ids=str,
 )
@@ -118,6 +139,14 @@ def test_a_session_that_stops_in_mid_turn_is_incomplete(diagnosed, harness, stop
 def test_a_command_of_the_harness_after_the_reply_opens_no_turn(diagnosed):
     session = ClaudeSession().prompt("Why?").say("A typo.").prompt("<command-name>/exit</command-name>")
     assert diagnosed(session.files()).verdict == "pass"
+
+
+@pytest.mark.parametrize("prompt", ["<task>Mend it.</task>", "/tmp is full, clean it"])
+def test_a_prompt_that_only_looks_like_a_command_opens_a_turn(diagnosed, prompt):
+    assert (
+        diagnosed(ClaudeSession().prompt("Why?").say("A typo.").prompt(prompt).files()).verdict
+        == "incomplete"
+    )
 
 
 def test_the_agent_that_runs_evtui_is_not_stuck(diagnosed):
@@ -210,3 +239,77 @@ def test_a_process_result_that_is_cut_is_incomplete_and_one_that_git_ignored_is_
     assert [each.kind for each in diagnosed(files.remove("state/*")).not_judged] == [
         "results that were not captured"
     ]
+
+
+@pytest.mark.parametrize(
+    ("printed", "verdict"),
+    [
+        ("=== 1 passed, 1 error in 1.18s ===", "fail"),
+        ("=== 1 error in 1.20s ===", "fail"),
+        ("error: could not compile `shop` (lib) due to 1 previous error", "fail"),
+        ("make: *** [Makefile:2: all] Error 1", "fail"),
+        ("[ERROR] Tests run: 12, Failures: 0, Errors: 2, Skipped: 0", "fail"),
+        ("BUILD FAILED in 4s", "fail"),
+        ("Failed!  - Failed:     2, Passed:    10, Skipped:     0", "fail"),
+        ("83% tests passed, 2 tests failed out of 12", "fail"),
+        ("sh: 1: vitest: not found", "fail"),
+        ("npm error Missing script: test", "fail"),
+        ("100% tests passed, 0 tests failed out of 12", "pass"),
+        ("[INFO] Tests run: 12, Failures: 0, Errors: 0, Skipped: 0", "pass"),
+        ("Found 3 errors (3 fixed, 0 remaining).", "pass"),
+        ("Found 2 errors in the sample\n=== 9 passed in 1s ===", "pass"),
+    ],
+)
+def test_what_a_tool_printed_behind_a_pipe_counts(diagnosed, printed, verdict):
+    assert diagnosed(completed(("gate", shell_result(0, printed)))).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("commands", "verdict"),
+    [
+        ([("npm test", 1), ("git add src tests && git commit -m fix", 0)], "fail"),
+        ([("npm test", 1), ("test -f dist/index.js", 0)], "fail"),
+        ([("npm test", 1), ("sed -i s/a/b/ src/a.ts", 0), ("CI=1 npx vitest run", 0)], "pass"),
+        ([("test -f .eslintrc", 1), ("cp eslintrc.sample .eslintrc", 0)], "pass"),
+        ([("rm -r build", 1), ("mkdir out", 0)], "pass"),
+        ([("make notes", 0), ("grep -rn TODO src", 1)], "pass"),
+    ],
+    ids=str,
+)
+def test_only_a_command_that_runs_tests_reports_on_them(diagnosed, commands, verdict):
+    run = SdkRun().create()
+    for name, (command, code) in zip(("one", "two", "three"), commands, strict=False):
+        run.resolve(run.request(name, "shell", shell={"command": command}), shell_result(code, ""))
+    assert diagnosed(run.complete().files()).verdict == verdict
+
+
+@pytest.mark.parametrize(("last", "verdict"), [("fix-tests", "fail"), ("verify", "pass")])
+def test_mending_the_tests_is_not_running_them(diagnosed, last, verdict):
+    run = SdkRun().create().task("run-tests", "shell", RED).task("edit")
+    assert diagnosed(run.task(last, value={"success": True}).complete().files()).verdict == verdict
+
+
+def test_a_skipped_test_does_not_excuse_what_lies_beside_it(diagnosed):
+    assert diagnosed(live_stack("no_credentials")).verdict == "skip"
+    assert diagnosed(live_stack("no_credentials").merge(SdkRun().create().files())).verdict == "incomplete"
+
+
+def test_the_last_run_is_the_newest_even_if_its_files_are_empty(evtui):
+    world = World()
+    SdkRun(world).create().complete()
+    newest = SdkRun(world).create()
+    files = world.files()
+    files.update(dict.fromkeys(files.glob(f"{newest.id}/*"), ""))
+    ran = evtui("check", files, "--run", "last")
+    assert (ran.code, "Not judged: 1 other run." in ran.out) == (1, True)
+
+
+def test_a_session_whose_last_line_is_cut_is_incomplete(diagnosed):
+    session = ClaudeSession().prompt("Why?").say("A typo.")
+    assert diagnosed(session.files().append(session.path, '{"type":"user","mess')).verdict == "incomplete"
+
+
+def test_a_result_printed_alone_is_a_reply(diagnosed):
+    printed = ClaudeSession().prompt("Why?").say("A typo.").printed().text("*.jsonl").splitlines()[-1]
+    diagnosis = diagnosed({"out.json": printed})
+    assert (diagnosis.verdict, diagnosis.findings, diagnosis.layers[0].word) == ("pass", (), "replied")

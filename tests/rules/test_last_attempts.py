@@ -31,7 +31,7 @@ def printed(text):
         (printed("Ran 4 tests\n\nFAILED (failures=1)"), "failures=1"),
     ],
 )
-def test_a_reported_failure_in_a_completed_run_is_a_likely_warning(diagnosed, result, words):
+def test_a_reported_failure_in_a_completed_run_is_a_likely_finding(diagnosed, result, words):
     (finding,) = warnings(diagnosed(SdkRun().create().task("check", value=result).complete().files()))
     assert (finding.rule, finding.certainty) == ("sdk.failed-gate", "likely")
     assert words in finding.message

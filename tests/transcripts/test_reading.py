@@ -190,10 +190,13 @@ def test_an_unknown_record_is_kept_and_is_no_damage(diagnosed, harness):
 
 def test_a_broken_line_is_a_note_that_names_it(diagnosed):
     session = ordinary(ClaudeSession())
-    diagnosis = diagnosed(session.files().append(session.path, '{"type":"assistant","mess'))
+    files = session.files()
+    diagnosis = diagnosed(
+        files.put(session.path, files.text(session.path).replace("\n", '\n{"type":"mess\n', 1))
+    )
     (finding,) = diagnosis.findings
     assert (diagnosis.verdict, finding.severity) == ("pass", "info")
-    assert f"line {len(session.rows) + 1}" in finding.message
+    assert "line 2" in finding.message
 
 
 def test_a_run_that_was_tidied_away_is_not_missed(diagnosed):

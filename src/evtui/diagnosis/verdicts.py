@@ -40,13 +40,15 @@ def _declared(finding: Finding) -> Verdict | None:
 
 
 def deciding(findings: Sequence[Finding]) -> list[Finding]:
-    """Those that keep a scenario from passing. What follows from a gate that skipped the test does not."""
+    """Those that keep a scenario from passing. What follows from a gate that skipped the test does not, and nor
+    does the coverage that a skipped test lacks.
+    """
     skipped: set[int | None] = set()
     for finding in findings:
         if _declared(finding) == "skip" or finding.caused_by in skipped:
             skipped.add(finding.id)
     found = [finding for finding in findings if _declared(finding) and finding.id not in skipped]
-    return [finding for finding in found if finding.severity == "error" or not skipped]
+    return [finding for finding in found if not (skipped and finding.rule.startswith("coverage."))]
 
 
 def verdict(findings: Sequence[Finding]) -> Verdict:

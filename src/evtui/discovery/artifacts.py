@@ -3,12 +3,14 @@
 import io
 import re
 
+from evtui import limits
 from evtui.formats import (
     acm,
     agent_mux,
     gateway_index,
     hooks,
     live_stack,
+    marks,
     reading,
     saved_logs,
     sdk_cli,
@@ -17,6 +19,7 @@ from evtui.formats import (
 )
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
+from evtui.formats.reading import NO_RECORDS
 from evtui.formats.recognition import named_like, recognise
 from evtui.formats.splitting import whole_document
 from evtui.sources import compression, decoding, rotation
@@ -43,7 +46,7 @@ _COMMONPLACE = (
     *(transport.CACHE_STATS, transport.HEALTH, transport.READY, transport.RESPONSE_BODY, transport.SSE_BODY),
 )
 _MAY_BE_ARTIFACT = re.compile(
-    r".+\.(?:json|jsonl|ndjson|log|txt|sse|out)|index\.db|claude-env.*\.sh", re.IGNORECASE
+    r".+\.(?:json|jsonl|ndjson|log|txt|sse|out|err|stdout|stderr)|index\.db|claude-env.*\.sh", re.IGNORECASE
 )
 _MAY_BE_REPORT = re.compile(r"verification-report.*\.md|[0-9a-f-]{36}\.md", re.IGNORECASE)
 _SETTINGS = re.compile(
@@ -76,7 +79,8 @@ def is_run(folder: FolderListing) -> bool:
 
 def is_bundle(folder: FolderListing) -> bool:
     roles = [name for name in folder.names if _BUNDLE_FOLDER.fullmatch(name)]
-    has_description = any(name.startswith(("metadata.", "manifest.")) for name in folder.names)
+    # `manifest.json` is a web app's.
+    has_description = any(name.startswith(("metadata.", "manifest.y")) for name in folder.names)
     return (
         len(roles) >= 3 and "goal" in roles and (has_description or any("ledger" in role for role in roles))
     )
@@ -88,15 +92,16 @@ def is_named_as_example(name: str) -> bool:
 
 def artifacts_in(folder: FolderListing, *, is_output: bool = False) -> dict[str, Format]:
     """By name. Nothing, unless one of them could hardly be anything else."""
-    formats = {
-        name: _format(folder, name, is_output=is_output) for name in folder.names if _is_candidate(name)
-    }
+    names = [name for name in folder.names if _is_candidate(name, is_output=is_output)]
+    formats = {name: _format(folder, name, is_output=is_output) for name in names}
     # A bundle's parts go by the names of their folders, which source has too.
     found = {
         name: format
         for name, format in formats.items()
         if format is acm.CHECKPOINT or format.layer not in ("replay", "other")
     }
+    unknown = (name for name in names if formats[name] is UNKNOWN)
+    found |= {name: UNKNOWN for name in unknown if _has_marks(folder, name, is_output=is_output)}
     # The parts of a rotated log go together, although the newest may be empty.
     logs = {
         rotation.current_name(name): format for name, format in found.items() if rotation.is_rotated(name)
@@ -105,18 +110,38 @@ def artifacts_in(folder: FolderListing, *, is_output: bool = False) -> dict[str,
     return found if any(format not in _COMMONPLACE for format in found.values()) else {}
 
 
-def _is_candidate(name: str) -> bool:
+def is_unreadable(folder: FolderListing, name: str) -> bool:
+    """Whether a file that could be an artifact has content, and gives none of it."""
+    return _is_candidate(name) and not folder.peek(name, 1) and folder.size(name) > 0
+
+
+def _is_candidate(name: str, *, is_output: bool = False) -> bool:
+    """Among a test's output, a log may have any name."""
     name = rotation.current_name(name)
     has_ending = _MAY_BE_ARTIFACT.fullmatch(name) or _MAY_BE_REPORT.fullmatch(name)
-    return bool(has_ending) and not _SETTINGS.fullmatch(name) and not holds_credentials(name)
+    may_be = has_ending or (is_output and not name.lower().endswith(NO_RECORDS))
+    return bool(may_be) and not _SETTINGS.fullmatch(name) and not holds_credentials(name)
+
+
+def _content(folder: FolderListing, name: str, size: int) -> bytes:
+    head = folder.peek(name, size)
+    method = compression.of_content(head)
+    return method.start_of(folder.peek(name, max(size, _COMPRESSED_HEAD)), size) if method else head
+
+
+def _has_marks(folder: FolderListing, name: str, *, is_output: bool) -> bool:
+    """For a file whose start shows no format. Outside a test's output, much JSON is data, and is not read through."""
+    is_data = not is_output and name.lower().endswith(".json")
+    if is_data and folder.size(name) <= _HEAD:
+        return False
+    content = _content(folder, name, _HEAD if is_data else limits.PREAMBLE)
+    return marks.occur_in(content) and not reading.is_binary(decoding.decode(content[:4096]))
 
 
 def _format(folder: FolderListing, name: str, *, is_output: bool = False) -> Format:
-    head, place = folder.peek(name, _HEAD), f"{folder.place}/{rotation.current_name(name)}"
+    head, place = _content(folder, name, _HEAD), f"{folder.place}/{rotation.current_name(name)}"
     if head.startswith(gateway_index.MAGIC):
         return agent_mux.GATEWAY_INDEX if b"run_id" in head else UNKNOWN
-    if method := compression.of_content(head):
-        head = method.start_of(folder.peek(name, _COMPRESSED_HEAD), _HEAD)
     with saved_logs.restored(place, io.BytesIO(head)) as restored:
         text = decoding.whole_text(restored.read())
     if document := whole_document(text):
@@ -124,8 +149,10 @@ def _format(folder: FolderListing, name: str, *, is_output: bool = False) -> For
             place, text, document.data[:1] if isinstance(document.data, list) else [document.data]
         )
     if text.strip():
-        format = reading.survey(place, text[: decoding.FIRST_READ])[0]
-        further = reading.past_preamble(place, text.encode()) if format is UNKNOWN else None
-        return further.format if further else format
-    # It is empty or cannot be read, which among a test's output is damage.
+        return (
+            UNKNOWN
+            if reading.is_binary(text[:4096])
+            else reading.survey(place, text[: decoding.FIRST_READ])[0]
+        )
+    # An empty file among a test's output is damage.
     return (named_like(place) if is_output else None) or UNKNOWN

@@ -11,7 +11,7 @@ from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER
 from evtui.discovery.project import CHECKOUT_MARK
 from evtui.formats import export, gateway_index, live_stack
 from evtui.sources import unread
-from evtui.sources.archives import FOLDER_ENDINGS
+from evtui.sources.archives import FOLDER_ENDINGS, holds_files
 from evtui.sources.sieve import FolderListing, Sieve
 
 PROCESS_FILE = "process file"
@@ -36,13 +36,24 @@ _TASK_FILES = {"task.json", "result.json"}
 _INSTALLED = {"__pycache__", "site-packages", ".mypy_cache", ".ruff_cache"}
 _DEPENDENCIES = {"vendor", "third_party", "third-party", "Pods", ".yarn", ".pnpm-store"}
 _FIXTURES = re.compile(
-    r"_*(?:examples?|samples?|sample-.*|templates?|(?:.*[-_])?fixtures?|test[-_]?data|mocks?|snapshots)_*",
+    r"_*(?:examples?|samples?|sample-.*|templates?|(?:.*[-_])?fixtures?|test[-_]?data|mocks?|snapshots|test-classes)_*",
     re.IGNORECASE,
 )
-_FIXTURES_OF_TESTS = {"data", "cases", "corpus", "expected", "golden", "goldens", "inputs", "resources"}
+_FIXTURES_OF_TESTS = {
+    "data",
+    "cases",
+    "corpus",
+    "expected",
+    "files",
+    "golden",
+    "goldens",
+    "inputs",
+    "resources",
+}
 _DOCS = {"doc", "docs"}
 _SOURCE_FOLDERS = {"src", "lib", "public", "static", "assets", "test", "tests", "__tests__", "spec", "e2e"}
 _OUTPUT = re.compile(r"(?:.*[-_.])?(?:artifacts?|evidence|results|logs|output|out)", re.IGNORECASE)
+_ARCHIVE_HEAD = 4096
 _LARGEST_ARCHIVE = 64 * limits.MIB
 """Outside an output folder, a larger one is a data set or a release, and unpacking it would hold up every command."""
 
@@ -101,7 +112,7 @@ class Plain(Sieve):
     def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name == PROCESS_LIBRARY:
             return _LIBRARY
-        if _UPSTREAM_BUILDS.fullmatch(folder.name):
+        if _UPSTREAM_BUILDS.fullmatch(folder.name) or "pyvenv.cfg" in folder.names:
             return _BUILD
         if export.MANIFEST_NAME in folder.names:
             return Sieve()
@@ -148,9 +159,7 @@ class EvidenceFolder(Plain):
         if folder.name == "process" and any(map(_CODE.search, folder.names)):
             return Processes()
         is_copy_of_source = not _MANIFESTS.isdisjoint(folder.names) and _TASK_FILES.isdisjoint(folder.names)
-        if not is_copy_of_source:
-            return EvidenceFolder()
-        return unread.CLONE if SDK_FOLDER in folder.names else _SOURCE
+        return _Excluded(unread.CLONE).for_folder(folder) if is_copy_of_source else EvidenceFolder()
 
     def reason_to_leave(self, name: str) -> str | None:
         return _CREDENTIALS if artifacts.holds_credentials(name) else super().reason_to_leave(name)
@@ -160,8 +169,9 @@ class _TestOutput(EvidenceFolder):
     """A test's artifacts in a checkout. A project among them is the test's workspace."""
 
     def for_folder(self, folder: FolderListing) -> Sieve | str:
+        is_workspace = SDK_FOLDER in folder.names or CHECKOUT_MARK not in folder.names
         is_project = CHECKOUT_MARK in folder.names or not _MANIFESTS.isdisjoint(folder.names)
-        if is_project and SDK_FOLDER in folder.names and folder.name != PROCESS_LIBRARY:
+        if is_project and is_workspace and folder.name != PROCESS_LIBRARY:
             return _InCheckout(folder)
         return super().for_folder(folder)
 
@@ -238,7 +248,6 @@ class Checkout(Sieve):
 
     def __init__(self, folder: FolderListing, setting: _Setting = _Setting.OTHER) -> None:
         self._folder, self._setting = folder, setting
-        self.expects_archives = setting is _Setting.OUTPUT
         self._recognised = artifacts.artifacts_in(folder, is_output=setting is _Setting.OUTPUT)
 
     def for_folder(self, folder: FolderListing) -> Sieve | str:
@@ -254,6 +263,9 @@ class Checkout(Sieve):
             return EvidenceFolder()
         inside = _InCheckout(folder, self._setting.inside(folder))
         return _TestOutput() if inside.is_test_output else inside
+
+    def expects_evidence(self, name: str) -> bool:
+        return self._setting is _Setting.OUTPUT or name == SDK_FOLDER or bool(_OUTPUT.fullmatch(name))
 
     def _reason_to_exclude(self, folder: FolderListing) -> str | None:
         name = folder.name.partition(".")[0] if folder.name.lower().endswith(FOLDER_ENDINGS) else folder.name
@@ -286,13 +298,16 @@ class Checkout(Sieve):
             return None
         if (known := name.removesuffix(gateway_index.SIDECAR)) in self._recognised:
             return unread.FIXTURES if self._is_fixture(known) else None
+        if artifacts.holds_credentials(name):
+            return _CREDENTIALS
+        if self._setting is _Setting.OUTPUT:
+            is_archive = not _CODE.search(name) and holds_files(name, self._folder.peek(name, _ARCHIVE_HEAD))
+            if is_archive or artifacts.is_unreadable(self._folder, name):
+                return None
+            return unread.UNKNOWN_LOG if name.lower().endswith((".jsonl", ".ndjson")) else _SOURCE
         if name.lower().endswith(FOLDER_ENDINGS):
-            return (
-                None
-                if self.expects_archives or self._folder.size(name) <= _LARGEST_ARCHIVE
-                else unread.ARCHIVE
-            )
-        return _CREDENTIALS if artifacts.holds_credentials(name) else _SOURCE
+            return None if self._folder.size(name) <= _LARGEST_ARCHIVE else unread.ARCHIVE
+        return unread.UNREADABLE if artifacts.is_unreadable(self._folder, name) else _SOURCE
 
 
 def _reason_to_pass_by(folder: FolderListing) -> str | None:

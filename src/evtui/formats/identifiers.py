@@ -52,6 +52,7 @@ LONGEST_IDENTIFIER = 200
 
 NOT_IDENTIFIERS = frozenset({"", "null", "[REDACTED]", MASK})
 
+_BASE32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 MADE_UP_RUN = f"launch-{UUID}"
 """What the test runner writes where it could not scrape an agent-mux run's ID."""
@@ -71,3 +72,10 @@ def is_made_up_run(id: str) -> bool:
 def usable(value: str) -> str:
     """The value, or nothing if it can join no records."""
     return "" if value in NOT_IDENTIFIERS else value
+
+
+def time_in(ulid: str) -> int | None:
+    """The epoch milliseconds with which a ULID begins."""
+    if not re.fullmatch(f"0[{_BASE32}]{{25}}", ulid):
+        return None
+    return sum(_BASE32.index(digit) * 32**place for place, digit in enumerate(reversed(ulid[:10])))

@@ -25,7 +25,10 @@ _JSON_LINE_BYTES = re.compile(rb'\n\{\s*"')
 _MAY_OPEN_JSON = re.compile(r'\{\s*["}]|\[\s*["\[]')
 _OPENS_RECORDS = re.compile(r"\[\s*(?:\{|\Z)")
 _NOT_TEXT = re.compile(f"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f{UNDECODABLE}]")
-PROSE_AND_CODE = (".md", ".mdx", ".rst", ".html", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".py")
+_PROSE_AND_CODE = (".md", ".mdx", ".rst", ".html", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".py")
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webm", ".mp4", ".pdf", ".css", ".map", ".woff2")
+NO_RECORDS = (*_PROSE_AND_CODE, *_MEDIA, ".db-wal", ".db-shm")
+"""The endings of files that are never a log or a result."""
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
@@ -128,7 +131,7 @@ def survey(place: str, text: str) -> tuple[Format, bool]:
     sample: list[values.Json] = []
     other = 0
     # JSON in a manual or a program is an example.
-    has_no_records = place.lower().endswith(PROSE_AND_CODE) or not _MAY_OPEN_JSON.search(text)
+    has_no_records = place.lower().endswith(_PROSE_AND_CODE) or not _MAY_OPEN_JSON.search(text)
     pieces = () if has_no_records else _records_in(text)
     for piece in islice(pieces, _MOST_SURVEYED):
         other += not piece.is_json

@@ -3,13 +3,13 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
 from typing import IO
 
 from evtui import limits, values
-from evtui.formats import reading
+from evtui.formats import marks, reading
 from evtui.formats.generic import UNKNOWN
 from evtui.sources import decoding, scratch
 
@@ -30,30 +30,54 @@ _PREFIX = re.compile(
     re.VERBOSE,
 )
 _DOCKER = '{"log":"'
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+_BEFORE_A_RECORD = re.compile(r'^(?!\s*\{)[^{"]{1,200}(?=\{".*\}\s*$)')
 _PLAIN_JSON = re.compile(rb'\s*[{\[]\s*[{"](?!log":")')
 _SAMPLE = 50
+
+_Split = Callable[[str], tuple[str, bool]]
+"""Gives what the producer wrote in a line, and whether that goes on in the next."""
 
 
 @contextmanager
 def restored(place: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
     """The stream itself, or a temporary copy of it as it was written. Each line keeps its number."""
     head = _peek(stream)
-    has_cr_ends, has_prefixes = _changes(place, head)
-    if not (has_cr_ends or has_prefixes):
+    if _PLAIN_JSON.match(head) and b"\r" not in head:
         yield stream
         return
-    text = io.TextIOWrapper(stream, json.detect_encoding(head), "evtui", None if has_cr_ends else "\n")
-    lines: Iterable[str] = iter(lambda: text.readline(limits.RECORD_SIZE), "")
-    if has_prefixes:
-        lines = _unwrapped(lines)
-    with scratch.new_file() as copy:
-        try:
-            for line in lines:
-                scratch.append(copy, line.encode())
-        finally:
-            text.detach()
-        copy.seek(0)
-        yield io.BufferedReader(copy)  # type: ignore[type-var]
+    start = decoding.whole_text(head)
+    # In other logs a CR redraws a progress bar, and ends no line.
+    has_cr_ends = "}\r{" in start or ("\r" in start.rstrip() and "\n" not in start.rstrip())
+    has_cr_ends = has_cr_ends and not reading.is_binary(start)
+    start = start.replace("\r", "\n") if has_cr_ends else start
+    with ExitStack() as stack:
+        split = next((each for each in _candidates(start) if _gives_evidence(place, start, each)), None)
+        if split is None and _without_prefix in _candidates(start) and len(head) >= decoding.FIRST_READ:
+            # On a job's page the records may start far down.
+            stream = stream if stream.seekable() else stack.enter_context(scratch.copy_of(stream))
+            split = _without_prefix if marks.occur_in(stream.read(limits.PREAMBLE)) else None
+            stream.seek(0)
+        if split or has_cr_ends:
+            copy = stack.enter_context(scratch.new_file())
+            _rewrite(stream, copy, json.detect_encoding(head), split, has_cr_ends=has_cr_ends)
+            stream = copy
+        # A temporary file has no buffer of its own.
+        yield io.BufferedReader(stream) if isinstance(stream, io.RawIOBase) else stream
+
+
+def _rewrite(
+    stream: IO[bytes], copy: IO[bytes], encoding: str, split: _Split | None, *, has_cr_ends: bool
+) -> None:
+    text = io.TextIOWrapper(stream, encoding, "evtui", None if has_cr_ends else "\n")
+    lines: Iterator[str] = iter(lambda: text.readline(limits.RECORD_SIZE), "")
+    lines = _unwrapped(lines, split) if split else lines
+    try:
+        while batch := list(islice(lines, _SAMPLE)):
+            scratch.append(copy, "".join(batch).encode())
+    finally:
+        text.detach()
+    copy.seek(0)
 
 
 def _peek(stream: IO[bytes]) -> bytes:
@@ -66,27 +90,31 @@ def _peek(stream: IO[bytes]) -> bytes:
     return head
 
 
-def _changes(place: str, head: bytes) -> tuple[bool, bool]:
-    """Whether its lines end in CR, and whether they have prefixes or wrappers to take off."""
-    if _PLAIN_JSON.match(head) and b"\r" not in head:
-        return False, False
-    text = decoding.whole_text(head)
-    # In other logs a CR redraws a progress bar, and ends no line.
-    has_cr_ends = "}\r{" in text or ("\r" in text.rstrip() and "\n" not in text.rstrip())
-    if has_cr_ends and reading.is_binary(text):
-        return False, False
-    text = text.replace("\r", "\n") if has_cr_ends else text
-    lines = [line for line in text.split("\n", _SAMPLE)[:_SAMPLE] if line]
-    if 2 * sum(_split(line)[0] != line for line in lines) < max(len(lines), 1):
-        return has_cr_ends, False
-    # Any other program's log keeps its own times.
-    inner = "".join(_unwrapped(io.StringIO(text)))
-    is_ci_log = "##[group]" in inner or text.startswith(_DOCKER)
-    return has_cr_ends, is_ci_log or reading.survey(place, inner)[0] is not UNKNOWN
+def _candidates(start: str) -> list[_Split]:
+    """The ways of splitting that change at least half of the first lines."""
+    lines = [line for line in start.split("\n", _SAMPLE)[:_SAMPLE] if line]
+    return [
+        split
+        for split in (_without_prefix, _only_the_record)
+        if 2 * sum(split(line)[0] != line for line in lines) >= max(len(lines), 1)
+    ]
 
 
-def _split(line: str) -> tuple[str, bool]:
-    """What the producer wrote, and whether its line goes on in the next."""
+def _gives_evidence(place: str, start: str, split: _Split) -> bool:
+    """Any other program's log keeps its own times."""
+    inner = "".join(_unwrapped(io.StringIO(start), split))
+    format, is_json = reading.survey(place, inner)
+    if split is _only_the_record:
+        return format is not UNKNOWN and is_json and ('{"' in inner or "{\n" in inner)
+    return format is not UNKNOWN and not _BEFORE_A_RECORD.match(inner)
+
+
+def _only_the_record(line: str) -> tuple[str, bool]:
+    """Without colours, and without whatever journald, turbo or the like put before a JSON record."""
+    return _BEFORE_A_RECORD.sub("", _COLOURS.sub("", line)), False
+
+
+def _without_prefix(line: str) -> tuple[str, bool]:
     if line.startswith(_DOCKER) and isinstance(wrapper := values.unfold(line), dict) and "stream" in wrapper:
         written = values.string(wrapper, "log")
         return written.removesuffix("\n").removesuffix("\r"), not written.endswith("\n")
@@ -95,11 +123,11 @@ def _split(line: str) -> tuple[str, bool]:
     return line[prefix.end() :], bool(prefix["partial"])
 
 
-def _unwrapped(lines: Iterable[str]) -> Iterator[str]:
+def _unwrapped(lines: Iterable[str], split: _Split) -> Iterator[str]:
     """Container runtimes split a line at 16 kB. It is put together at its first number, and blank lines follow it."""
     blanks = ""
     for line in chain(lines, [""]):
-        written, goes_on = _split(line.rstrip("\r\n"))
+        written, goes_on = split(line.rstrip("\r\n"))
         if goes_on:
             blanks += "\n"
             yield written

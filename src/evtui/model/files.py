@@ -5,33 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from evtui.formats import export
+from evtui.formats import export, marks
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.harnesses import harness_of
-from evtui.formats.reading import PROSE_AND_CODE
+from evtui.formats.reading import NO_RECORDS
+from evtui.formats.recognition import of_document
 from evtui.formats.sdk_runs import RUN_VALUE
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.model.records import Records
 from evtui.store import Artifact, Record, Store
 from evtui.store.query import timeline
-
-_NO_RECORDS = (
-    *PROSE_AND_CODE,
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".gif",
-    ".svg",
-    ".webm",
-    ".mp4",
-    ".pdf",
-    ".db-wal",
-    ".db-shm",
-)
-_OF_A_RUN = (
-    r'"type\\*"\s*:\s*\\*"(?:RUN_(?:CREATED|COMPLETED|FAILED|HALTED)|run\.finalized|run_result)\\*"'
-    r'|"(?:parentUuid|exitReason)\\*"\s*:'
-)
 
 
 def is_unknown(artifact: Artifact) -> bool:
@@ -55,7 +38,7 @@ def in_no_known_format(records: Records, artifacts: Iterable[Artifact]) -> list[
         artifact
         for artifact in artifacts
         if is_unknown(artifact) and (artifact.count or artifact.note == "binary") and not artifact.problem
-        if not artifact.place.lower().endswith(_NO_RECORDS)
+        if not artifact.place.lower().endswith(NO_RECORDS)
         if homes.isdisjoint(_folders(artifact.place)) and bundles.isdisjoint(["", *_folders(artifact.path)])
     ]
 
@@ -65,9 +48,25 @@ def _folders(path: str) -> list[str]:
 
 
 def stray_records(records: Records) -> list[Record]:
-    """In each file of no known format, the first line that has a field which only a run's own records have."""
+    """For each file that holds a run's records and was not read as such, one of them."""
     unknown = [artifact for artifact in in_no_known_format(records, records.artifacts) if artifact.count]
-    return records.store.first_matches(unknown, _OF_A_RUN)
+    found = records.store.first_matches(unknown, marks.PATTERN)
+    # A file that has a record's name, and nothing but other text in it.
+    named = [a for a in records.artifacts if a.format.essential and a.count and a.count == a.problems]
+    firsts = filter(None, map(records.first_record, named))
+    return found + [
+        first for first in firsts if all(map(is_stray_text, records.store.problems([first.artifact])))
+    ]
+
+
+def foreign_records(records: Records) -> list[tuple[Record, str]]:
+    """In each log of an agent, the first record that another producer wrote, with the name of its format."""
+    found: dict[Artifact, tuple[Record, str]] = {}
+    for record in records.store.without_type([a for a in records.artifacts if a.format.producer]):
+        other = of_document(record.data)
+        if other is not record.format and (other.producer or other.essential):
+            found.setdefault(record.artifact, (record, other.name))
+    return list(found.values())
 
 
 def is_out_of_reach(record: Record) -> bool:
@@ -78,11 +77,16 @@ def is_out_of_reach(record: Record) -> bool:
 def obstacle(artifact: Artifact) -> Literal["archive", "permission", "link"] | None:
     """What kept a file that may well be whole from being read."""
     problem = artifact.problem or ""
-    if problem.startswith("archive refused"):
+    if problem.startswith("archive refused") or (problem.startswith("cannot be") and artifact.archive):
         return "archive"
     if problem.startswith("cannot be"):
         return "permission"
     return "link" if "leads outside" in problem else None
+
+
+def is_dead_link(artifact: Artifact) -> bool:
+    """Whether it leads nowhere or in a circle, so that there is nothing behind it to read."""
+    return (artifact.problem or "").startswith("a symbolic link") and obstacle(artifact) is None
 
 
 def is_stray_text(record: Record) -> bool:

@@ -6,20 +6,22 @@ from typing import NamedTuple
 
 from evtui.model import files
 from evtui.model.scenario import Scenario
-from evtui.model.scope import RunScope, top_runs
+from evtui.model.scope import RunScope
 from evtui.sources import unread
 from evtui.text import count, listing
 
 _NAME_IT = "To include one, give its path to evtui."
 _IGNORED_BY_GIT = "Copy a run's folder whole, since its .gitignore leaves out state/ and blobs/."
+_REMEDIES = {unread.EMPTY: "", unread.UNREADABLE: "Make them readable, or unpack them, to include them."}
 _TITLES = {
     unread.FIXTURES: "fixtures or examples",
     unread.DEPENDENCY: "dependencies",
     unread.CLONE: "other clones",
     unread.EXPORT: "exports",
     unread.ARCHIVE: "archives that are large or cannot be opened",
-    unread.LINK: "linked folders",
-    unread.UNLISTED: "folders that cannot be listed",
+    unread.LINK: "links",
+    unread.UNREADABLE: "files or folders that cannot be read",
+    unread.UNKNOWN_LOG: "files in no known format",
     unread.EMPTY: "empty folders",
 }
 
@@ -36,15 +38,18 @@ def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
     """With the files that are in no scenario."""
     whole = scenario.whole if isinstance(scenario, RunScope) else scenario
     store = scenario.store
-    if whole is not scenario and (others := len(top_runs(whole)) - 1) > 0:
-        yield NotJudged(count(others, "other run"), "", "Leave out --run to judge every run.")
+    others = {
+        "other run": len(whole.sdk_runs + whole.bundles) - len(scenario.sdk_runs + scenario.bundles),
+        "other session": len(whole.accounts) - len(scenario.accounts),
+    }
+    for noun, number in others.items():
+        if number:
+            yield NotJudged(count(number, noun), "", "Leave out --run to judge them all.")
     artifacts = [*whole.artifacts, *(artifact for artifact in store.artifacts if artifact.scenario is None)]
     for artifact in artifacts:
         # An empty folder matters only where it could be one of several lanes.
         if artifact.note in _TITLES and (artifact.note != unread.EMPTY or len(store.scenarios) > 1):
-            yield NotJudged(
-                _TITLES[artifact.note], artifact.path, "" if artifact.note == unread.EMPTY else _NAME_IT
-            )
+            yield NotJudged(_TITLES[artifact.note], artifact.path, _REMEDIES.get(artifact.note, _NAME_IT))
     if home := store.source.additions:
         yield from (NotJudged(store.secrets.name(phrase), "", _NAME_IT) for phrase in home.unread)
     for run in scenario.sdk_runs:

@@ -12,6 +12,7 @@ from evtui.model.runner.live import IdName, LiveTest
 from evtui.model.runner.uploads import lone_stubs
 from evtui.rules.causes import Symptom
 from evtui.rules.naming import ids
+from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
 
@@ -199,10 +200,21 @@ def _is_made_up(scenario: Scenario, test: LiveTest, name: IdName) -> bool:
     verdict="incomplete",
 )
 def pass_contradicted(scenario: Scenario) -> Iterator[Observation]:
-    """A test passed its check of run completion or of stop hooks, and the captured journal or hook log disagrees."""
+    """A test passed although one of its checks failed, or passed its check of run completion or of stop hooks while
+    the captured journal or hook log disagrees.
+    """
     for test in scenario.live_tests:
         yield from _contradicted_by_journal(scenario, test)
         yield from _contradicted_by_hook_log(scenario, test)
+        failed = [
+            *(check.detail for check in test.checks if check.status == "failed"),
+            *test.behaviour_failures,
+        ]
+        failed += filter(None, [test.failure])
+        if failed and test.status == "passed":
+            message = f"The test reports a pass, and also a failure: {quote(failed[0], 300)}."
+            advice = "Make the test fail when one of its checks does."
+            yield Observation(message, [failed[0].cite, test.status.cite], advice=advice, signature="check")
 
 
 def _contradicted_by_journal(scenario: Scenario, test: LiveTest) -> Iterator[Observation]:

@@ -6,9 +6,9 @@ from evtui.model import Cite, Scenario
 from evtui.model.runner.uploads import lacks_dot_folders, lane_summaries
 from evtui.model.transcripts.stakes import stakes
 from evtui.rules.naming import ids
-from evtui.rules.phrases import UPLOAD_DOT_FOLDERS
+from evtui.rules.phrases import UPLOAD_DOT_FOLDERS, quote
 from evtui.rules.rule import Observation, rule
-from evtui.text import listing
+from evtui.text import capitalised, listing
 
 
 def _has_an_outcome(scenario: Scenario) -> bool:
@@ -63,3 +63,32 @@ def no_run_folder(scenario: Scenario) -> Iterator[Observation]:
                     ids(run),
                     certain=False,
                 )
+
+
+@rule(
+    "agent.ending-unclear",
+    "agent_session",
+    "warning",
+    "Read the end of the run in the timeline, and the harness's stderr.",
+    verdict="incomplete",
+)
+def ending_unclear(scenario: Scenario) -> Iterator[Observation]:
+    """An agent-mux run ended as `unknown`, or as `completed` beside an exit code, a signal, an error or an index row
+    that says otherwise.
+    """
+    for run in scenario.agent_runs:
+        ending, indexed = run.ending, run.index.outcome if run.index else None
+        if ending is None or run.has_failed or not ending.outcome:
+            continue
+        if not run.has_completed:
+            doubt = "so how it went cannot be told"
+        elif ending.exit_code not in ("", "0") or ending.signal:
+            doubt = f"but its harness ended with {ending.signal or f'exit code {ending.exit_code}'}"
+        elif ending.message:
+            doubt = f"but with the error {quote(ending.message)}"
+        elif indexed and indexed not in ("completed", "running"):
+            doubt = f"but the gateway's index says {indexed}"
+        else:
+            continue
+        message = f"{capitalised(run.label)} ended as {ending.outcome}, {doubt}."
+        yield Observation(message, [ending.outcome.cite, indexed.cite if indexed else None], ids(run))

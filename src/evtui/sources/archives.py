@@ -20,7 +20,15 @@ from evtui.sources.walking import each_row_once
 
 _Info = TypeVar("_Info")
 
-_UNSUPPORTED = (".7z", ".rar", ".lz4", ".lz", ".lzma", ".lzo", ".br", ".zipx")
+# Alone, `.br` is far more often a web page's script than evidence.
+_UNSUPPORTED = (
+    *(".7z", ".rar", ".zipx"),
+    *(
+        f".{inner}.{outer}"
+        for inner in ("tar", "ndjson", "jsonl")
+        for outer in ("lz4", "lz", "lzma", "lzo", "br")
+    ),
+)
 FOLDER_ENDINGS = (".zip", *compression.TAR_ENDINGS, *_UNSUPPORTED)
 """Of the archives that hold several files."""
 ARCHIVE_ENDINGS = (*FOLDER_ENDINGS, *compression.ENDINGS)
@@ -35,6 +43,17 @@ def is_archive(name: str, head: bytes, *, opened: bool = False) -> bool:
     if name.lower().endswith(ARCHIVE_ENDINGS) or head.startswith(compression.MAGIC) or _is_tar(head):
         return True
     return head.startswith(_ZIP_MAGIC) and (opened or "." not in name or ".zip" in name.lower())
+
+
+def holds_files(name: str, head: bytes) -> bool:
+    """Whether it is a zip or a tar, even one that is compressed, and not just one compressed file."""
+    if name.lower().endswith(FOLDER_ENDINGS):
+        return True
+    if method := compression.of_content(head):
+        name, head = compression.without_ending(name), method.start_of(head, _PER_MEMBER)
+    return name.lower().endswith(FOLDER_ENDINGS) or (
+        is_archive(name, head) and not head.startswith(compression.MAGIC)
+    )
 
 
 def _is_tar(head: bytes) -> bool:
@@ -108,7 +127,7 @@ def members(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int = 
 
 def _failed(entry: Entry, problem: str) -> Entry:
     path = entry.path or entry.place.rpartition("/")[2]
-    if entry.sieve and not entry.sieve.expects_archives:
+    if entry.sieve and not entry.sieve.expects_evidence(path.rpartition("/")[2]):
         return Entry(path, entry.place, skipped=unread.ARCHIVE)
     return Entry(path, entry.place, archive=path, problem=problem)
 
@@ -167,7 +186,9 @@ def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
                 return None
             # zipfile inflates the other methods without a bound.
             if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise _Unreadable("packed by another method than deflate; unpack the zip first")
+                raise _Unreadable("cannot be read: it is packed by another method than deflate")
+            if info.flag_bits & 1:
+                raise _Unreadable("cannot be read: it is encrypted")
             try:
                 return archive.open(info)
             except _corruption() as error:
@@ -191,23 +212,32 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
 
     with tarfile.open(fileobj=stream, mode="r:") as archive:
         files, folders = [], []
+        by_name: dict[str, int] = {}
         damage: Exception | None = None
         try:
             for info in archive:
                 if info.isdir():
                     folders.append(info.name)
                 else:
-                    allowance.spend(info.size)
+                    # A hard link has no size of its own, and gives that of an earlier member again.
+                    allowance.spend(size := by_name.get(info.linkname, 0) if info.islnk() else info.size)
+                    by_name[info.name] = size
                     files.append((member_path(info.name), info))
         except LimitError as error:
             damage = error
         except _corruption() as error:
             damage = error
 
-        def content(info: tarfile.TarInfo) -> IO[bytes] | None:
-            return archive.extractfile(info) if info.isfile() else None
+        names = {info.name for _, info in files if info.isfile()}
 
-        sizes = {path: info.size for path, info in files}
+        def content(info: tarfile.TarInfo) -> IO[bytes] | None:
+            return (
+                archive.extractfile(info)
+                if info.isfile() or (info.islnk() and info.linkname in names)
+                else None
+            )
+
+        sizes = {path: by_name[info.name] for path, info in files}
         yield from each_row_once(_sifted(entry, files, content, allowance, depth, sizes=sizes))
         if damage:
             raise damage
@@ -216,6 +246,8 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
         stream.seek(archive.offset)
         if stream.read(_PER_MEMBER) != bytes(_PER_MEMBER):
             raise OSError("it breaks off before its end")
+        if stream.read(limits.MIB).strip(b"\0"):
+            raise OSError("more follows its end, as if two archives were joined")
 
 
 def _empty_folders(archive: Entry, folders: Iterable[str], files: Collection[str]) -> Iterator[Entry]:
@@ -224,8 +256,11 @@ def _empty_folders(archive: Entry, folders: Iterable[str], files: Collection[str
         path = archive.path or archive.place.rpartition("/")[2]
         yield Entry(path, archive.place, archive=path, skipped=unread.EMPTY)
     elif not archive.path:
-        tops = {member_path(folder).partition("/")[0] for folder in folders if folder.strip("./")}
-        for name in sorted(tops - {path.partition("/")[0] for path in files}):
+        # An archive often has all that it holds in one folder.
+        depth = 2 if len({path.partition("/")[0] for path in files}) == 1 else 1
+        tops = {"/".join(member_path(folder).split("/")[:depth]) for folder in folders if folder.strip("./")}
+        filled = {"/".join(path.split("/")[:level]) for path in files for level in (1, 2)}
+        for name in sorted(tops - filled):
             yield replace(archive.child(name), skipped=unread.EMPTY)
 
 

@@ -73,15 +73,26 @@ def _walk(parent: Folder, top: Entry, disk: str, *, opened: str) -> Iterator[Ent
             elif item.is_dir(follow_symlinks=False):
                 below.append((folder, folder.entry.child(name), item.path))
             elif (entry := folder.file(name)).skipped:
-                is_elsewhere = os.path.isdir(item.path) and not Path(
-                    os.path.realpath(item.path)
-                ).is_relative_to(opened)
-                if is_elsewhere and folder.sieve.looks_for_evidence and not reason_never_to_read(name):
-                    entry = folder.left(folder.entry.child(name), unread.LINK)
-                yield entry
+                yield (
+                    folder.left(folder.entry.child(name), unread.LINK)
+                    if _may_hide(folder, item, opened)
+                    else entry
+                )
             else:
                 yield _special(entry, item, opened)
         pending += reversed(below)
+
+
+def _may_hide(folder: Folder, link: os.DirEntry[str], opened: str) -> bool:
+    """Whether a link in a searched folder leads out of what was opened, to a folder or to a test's output."""
+    if (
+        not folder.sieve.looks_for_evidence
+        or reason_never_to_read(link.name)
+        or not os.path.exists(link.path)
+    ):
+        return False
+    is_outside = not Path(os.path.realpath(link.path)).is_relative_to(opened)
+    return is_outside and (os.path.isdir(link.path) or folder.sieve.expects_evidence(link.name))
 
 
 def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, list[os.DirEntry[str]]]:
@@ -94,8 +105,8 @@ def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, lis
         with os.scandir(disk) as listing:
             found = sorted(listing, key=attrgetter("name"))
     except OSError as error:
-        if not parent.sieve.holds_only_evidence:
-            return parent.left(entry, unread.UNLISTED), []
+        if not parent.sieve.expects_evidence(name):
+            return parent.left(entry, unread.UNREADABLE), []
         return Entry(entry.path or ".", entry.place, problem=f"cannot be listed: {error.strerror}"), []
     items = {clean_name(item.name): item for item in found}
 

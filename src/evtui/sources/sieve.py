@@ -22,11 +22,9 @@ class Sieve:
     listed_as = ""
     """If set, one row with this note stands for all that is left in the folder and below it."""
     holds_only_evidence = True
-    """If not, a folder that cannot be read is no damage, and an export may be written here."""
+    """If not, an export may be written here."""
     looks_for_evidence = False
     """Whether it searches every folder, so that a link to one is worth a mention."""
-    expects_archives = True
-    """If not, an archive that cannot be opened is no damage."""
 
     def for_folder(self, folder: FolderListing) -> "Sieve | str":
         """The sieve for a folder in this one, or why it is left."""
@@ -35,6 +33,10 @@ class Sieve:
     def for_archive(self, name: str, paths: Collection[str]) -> "Sieve":
         """The sieve to ask about an archive in this folder, as if it were a folder."""
         return self
+
+    def expects_evidence(self, name: str) -> bool:
+        """If not, a folder or an archive of this name that cannot be opened is only listed."""
+        return self.holds_only_evidence
 
     def reason_to_leave(self, name: str) -> str | None:
         """For a file in this folder."""

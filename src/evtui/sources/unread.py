@@ -5,8 +5,9 @@ DEPENDENCY = "a dependency"
 CLONE = "a clone"
 EXPORT = "an export"
 ARCHIVE = "an archive"
-LINK = "a link to another folder"
-UNLISTED = "cannot be listed"
+LINK = "a link that leads out"
+UNREADABLE = "cannot be read"
+UNKNOWN_LOG = "a log in no known format"
 EMPTY = "empty"
 
-REASONS = (FIXTURES, DEPENDENCY, CLONE, EXPORT, ARCHIVE, LINK, UNLISTED, EMPTY)
+REASONS = (FIXTURES, DEPENDENCY, CLONE, EXPORT, ARCHIVE, LINK, UNREADABLE, UNKNOWN_LOG, EMPTY)

@@ -264,6 +264,12 @@ class Store:
             AND regexp_matches(text, $1) QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY id) = 1"""
         return self.select(condition, pattern) if artifacts else []
 
+    def without_type(self, artifacts: Sequence[Artifact], most: int = 200) -> list[Record]:
+        """The last JSON records of each artifact in which its format finds no type."""
+        condition = f"""artifact IN ({number_list(artifact.number for artifact in artifacts)}) AND type IS NULL
+            AND is_json QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY id DESC) <= {most}"""
+        return self.select(condition) if artifacts else []
+
     def original(self, record: Record) -> str:
         """The text before masking and repair: for checksums, and for an explicit reveal."""
         return self.secrets.originals.get(record.id, record.text)

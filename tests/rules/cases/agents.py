@@ -453,3 +453,25 @@ def probe_for_a_route(fault):
 @case("transport.dropped-tool-call", "error", "thought signature")
 def lost_signature(fault):
     return crashed(f"API Error: 400 Function call is missing a {'thought_signature' if fault else 'name'}")
+
+
+@case("agent.ending-unclear", "warning", "exit code 1", verdict="incomplete")
+def completed_with_an_exit_code(fault):
+    return GatewayLog().start().say("Done.").finalize("completed", int(fault)).files()
+
+
+@case("agent.ending-unclear", "warning", "cannot be told", verdict="incomplete")
+def ended_for_no_known_reason(fault):
+    return GatewayLog().start().say("Done.").finalize("unknown" if fault else "completed", 0).files()
+
+
+@case("agent.recovered", "warning", "did nothing after", near_miss="info", verdict="incomplete")
+def completed_right_after_an_error(fault):
+    log = GatewayLog().start().event("error", message="the sandbox is gone", recoverable=False)
+    return (log if fault else log.say("I went on without it.")).finalize("completed", 0).files()
+
+
+@case("agent.unfinished", "warning", "has no ending", verdict="incomplete")
+def another_turn_after_the_ending(fault):
+    log = GatewayLog().start().say("Done.").finish().gateway_event("user_message", text="More.")
+    return (log if fault else log.say("Done too.").finish()).files()

@@ -1,4 +1,15 @@
-from builder import GatewayLog, Hooks, SdkRun, World, bundle, live_stack, primary_path, stack
+from builder import (
+    ClaudeSession,
+    Files,
+    GatewayLog,
+    Hooks,
+    SdkRun,
+    World,
+    bundle,
+    live_stack,
+    primary_path,
+    stack,
+)
 from builder.files import ndjson
 from builder.world import iso
 from evtui import values
@@ -88,3 +99,18 @@ def records_in_a_form_that_cannot_be_read(fault):
     lines = GatewayLog().start().crash("boom").files().text("*.ndjson").splitlines()
     text = "".join(f"<tr><td>{line if fault else 'compiling'}</td></tr>\n" for line in lines)
     return finished().files().put("job.log", text)
+
+
+@case("file.unrecognised", "warning", "also has claude-stream records", verdict="incomplete")
+def two_agents_in_one_log(fault):
+    log = GatewayLog().start().say("Done.").finish().files().text("*.ndjson")
+    printed = (
+        ClaudeSession().prompt("Go.").give_up("Credit balance is too low", 400).printed().text("*.jsonl")
+    )
+    return Files({"compose.log": log + (printed if fault else '{"level":"info","msg":"db is up"}\n')})
+
+
+@case("coverage.pass-contradicted", "warning", "no guide was written", verdict="incomplete")
+def passed_beside_its_own_failure(fault):
+    failures = ["no guide was written"] if fault else []
+    return live_stack().edit_json("live.*.json", lambda result: result.update(behaviorFailures=failures))

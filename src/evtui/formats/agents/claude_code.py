@@ -169,7 +169,7 @@ _CLAUDE_CODE = Harness(
     resume="claude --resume",
     tokens=(_tokens("message.usage", response="message.id"),),
     asks=("AskUserQuestion", "ExitPlanMode"),
-    goes_on={"message.stop_reason": "tool_use"},
+    goes_on={"message.stop_reason": re.compile("^(?:tool_use|max_tokens|pause_turn)$")},
     model="message.model",
     status="apiErrorStatus|api_error_status",
 )

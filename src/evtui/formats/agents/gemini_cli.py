@@ -45,6 +45,8 @@ CHAT = transcript_format(
             ),
             EventType("prompt", "user", message=_TEXT),
             EventType("error", "error", message=_TEXT),
+            EventType("interruption", "info", {_TEXT: re.compile(r"^Request cancelled")}),
+            EventType("error", "info", {_TEXT: re.compile(r"request has been halted")}, message=_TEXT),
         ),
         noise=r"(?m)</?untrusted_context>\n?|^Output: |^Process Group PGID: \d+\n?",
         tool_call=f"{_CALL}.id|content.0.functionResponse.id",

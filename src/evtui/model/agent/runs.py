@@ -102,7 +102,9 @@ class AgentRun:
 
     @property
     def ending(self) -> AgentEvent | None:
-        return next(reversed(self.of_kind("ending")), None)
+        """None if a prompt opened another turn after it."""
+        last = next(reversed(self.of_kind("ending", "prompt")), None)
+        return last if last and last.kind == "ending" else None
 
     @property
     def exit_reason(self) -> str:

@@ -16,7 +16,9 @@ from evtui.values import Json, Object
 
 _LACKS_SOMETHING = re.compile(r"missing|not set|credential", re.IGNORECASE)
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
-_ASKS_OPT_IN = re.compile(r"\bset \w+=|not enabled|disabled", re.IGNORECASE)
+_ASKS_OPT_IN = re.compile(
+    r"\bset \w+=|not enabled|(?:test|lane|scenario|suite)s? (?:is |are )?disabled", re.IGNORECASE
+)
 _NO_RUN = re.compile(
     r"\bno (?:\S*\.a5c/runs|(?:babysitter )?runs?\b)|runs\S* .{0,20}(?:empty|not found)", re.IGNORECASE
 )
@@ -183,7 +185,8 @@ class LiveTest(_Document):
         """The variables whose absence kept the test from running."""
         if self._has_begun or not _LACKS_SOMETHING.search(self.reason):
             return []
-        return _VARIABLE.findall(self.reason)
+        # Node's error codes look like variables.
+        return [name for name in _VARIABLE.findall(self.reason) if not name.startswith("ERR_")]
 
     @property
     def is_broken_build(self) -> bool:

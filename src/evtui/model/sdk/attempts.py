@@ -10,12 +10,14 @@ from evtui import values
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.folder import TaskDefinition
+from evtui.model.sdk.last_checks import check_of
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sdk.task_names import (
     OF_A_COUNTER,
     OF_A_PART,
     OF_A_ROUND,
     OF_ANY_TEST,
+    OF_REWORK,
     OF_TESTS_MEANT_TO_FAIL,
     has_word,
     subject_of,
@@ -33,11 +35,16 @@ def _is_of_tests(effect: Effect) -> bool:
 
 def is_about_another(one: Effect, other: Effect) -> bool:
     """Whether one task was given two commands, or two things to work on."""
-    commands = subject_of(one.command), subject_of(other.command)
+    commands = _words_of_command(one), _words_of_command(other)
     if not (commands[0] <= commands[1] or commands[1] <= commands[0]):
         return True
     ours, theirs = _named_inputs(one), _named_inputs(other)
     return any(ours[key] != theirs[key] for key in ours.keys() & theirs.keys())
+
+
+def _words_of_command(effect: Effect) -> frozenset[str]:
+    """`pkg1` is not `pkg2`, but a number that stands alone may count the attempts."""
+    return subject_of(effect.command) | frozenset(re.findall(r"\b[A-Za-z]+\d+\b", effect.command))
 
 
 def _named_inputs(effect: Effect) -> dict[str, frozenset[str]]:
@@ -100,7 +107,13 @@ class Attempts:
         for trait in traits:
             for other in self._later(effect, trait):
                 has_its_command = bool(effect.command) and other.command == effect.command
-                if has_its_command or other.task != effect.task:
+                # A task that mends the tests does not run them.
+                is_no_report = (
+                    check_of(effect) is not None
+                    and check_of(other) is None
+                    and has_word(other.task, OF_REWORK)
+                )
+                if has_its_command or (other.task != effect.task and not is_no_report):
                     return other
         return None
 

@@ -16,9 +16,8 @@ from evtui.model.sdk.returned import Statement
 from evtui.store import Record
 from evtui.values import Json
 
-_PROBE = re.compile(
-    r"(?:git diff .*--(?:quiet|exit-code)|grep -\w*q|test |\[ |which |command -v |cmp )[^;&]*"
-)
+_PROBE = re.compile(r"(?:git diff .*--(?:quiet|exit-code)|grep |test |\[ |which |command -v |cmp )[^;&]*")
+_SHELL_EXIT_CODE = "exitCode|exit_code|returncode|returnCode|code"
 _LAST_LINES = 40
 _LISTED_STATUS = {"requested": "pending", "resolved_ok": "ok", "resolved_error": "error", "failed": "error"}
 
@@ -237,9 +236,11 @@ class Effect:
         value = self.value
         if type(value) is not dict or self.status != "ok":
             return ""
-        code = values.integer(value, "exitCode|exit_code")
+        code = values.integer(value, _SHELL_EXIT_CODE if self.kind == "shell" else "exitCode|exit_code")
         if code is not None and code != self._expected_exit_code:
             return f"exit code {code}"
+        if code is None and value.get("timedOut") is True:
+            return "a timeout"
         return "success: false" if value.get("success") is False and not code else ""
 
     @cached_property
@@ -255,11 +256,13 @@ class Effect:
         for value, cite in self._returned:
             found.append((returned.statement(values.unfold(value)), cite))
             if self.kind == "shell" or values.has(value, "exitCode|stdout"):
-                found += [(summary, cite) for summary in returned.test_summaries(value)]
+                found += [(summary, cite) for summary in returned.test_summaries(value, self.command)]
         for stream in ("stdout.log", "stderr.log"):
             if lines := self._lines(stream)[-_LAST_LINES:]:
                 printed = "\n".join(line.text for line in lines)
-                found += [(summary, Cite(lines[-1])) for summary in returned.test_summaries(printed)]
+                found += [
+                    (summary, Cite(lines[-1])) for summary in returned.test_summaries(printed, self.command)
+                ]
         own = (
             (each, cite)
             for each, cite in found

@@ -69,8 +69,8 @@ class ProcessResult(TypedRecord):
     @property
     def failure(self) -> Text | None:
         """Such as `success: false`."""
-        found = returned.statement(self.data)
-        return Text(found.words, Cite(self, found.field)) if found and found.is_failure else None
+        found = returned.process_failure(self.data)
+        return Text(found.words, Cite(self, found.field)) if found else None
 
     @property
     def only_counts_failures(self) -> bool:

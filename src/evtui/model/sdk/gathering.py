@@ -23,7 +23,7 @@ from evtui.store import Record
 
 
 def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> list[SdkRun]:
-    runs = _without_stubs(_from_folders(records))
+    runs = _without_earlier_copies(_without_stubs(_from_folders(records)))
     # Of two copies of a run, the longer answers to its ID.
     by_id = {run.id: run for run in sorted(runs, key=lambda run: len(run.journal))}
 
@@ -84,6 +84,18 @@ def _without_stubs(runs: list[SdkRun]) -> list[SdkRun]:
         if stub.is_stub and stub.id in real:
             real[stub.id].stray_stops += stub.stops
     return [run for run in runs if not (run.is_stub and run.id in real)]
+
+
+def _without_earlier_copies(runs: list[SdkRun]) -> list[SdkRun]:
+    """A run that was committed is in each worktree too, as it stood then. Copies that differ are both kept."""
+    fullest: dict[str, SdkRun] = {}
+    kept = []
+    for run in sorted(runs, key=lambda run: (-len(run.journal), -len(run.files), len(run.home or ""))):
+        first = fullest.setdefault(run.id, run)
+        events = [event.text for event in run.journal]
+        if first is run or not events or events != [event.text for event in first.journal[: len(events)]]:
+            kept.append(run)
+    return kept
 
 
 def _from_folders(records: Records) -> list[SdkRun]:

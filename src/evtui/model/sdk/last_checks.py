@@ -1,37 +1,48 @@
 """Whether a completed run's last word on its tests, its build or its approval was a failure."""
 
-from typing import Literal
-
+from evtui.model.sdk import tool_output
 from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.returned import only_counts
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sdk.task_names import (
     OF_A_BUILD,
     OF_A_CHECK,
     OF_A_RED_PHASE,
+    OF_A_RELEASE,
     OF_A_TEST_RUN,
     OF_REWORK,
     has_word,
     subject_of,
 )
+from evtui.model.sdk.tool_output import Check
 
-_Check = Literal["tests", "build"]
+_OF_OTHER_WORK = OF_REWORK | {"report", "summary", "docs", "document", "plan", "commit", "upload"}
 
 
-def check_of(effect: Effect) -> _Check | None:
-    """What a task reports on, by its result or else by its name."""
-    names, stated = f"{effect.task} {effect.title} {effect.command}", effect.statement
-    if (
-        stated
-        and stated.is_of_tests
-        and (not stated.is_count or has_word(f"{names} {stated.field}", OF_A_CHECK))
-    ):
+def check_of(effect: Effect) -> Check | None:
+    """What a task reports on: by its result, its command, or else its name. `commit-tests` reports on nothing."""
+    names, stated = f"{effect.task} {effect.title}", effect.statement
+    field = stated.field if stated else ""
+    if only_counts(effect.task) and not effect.has_exit_code:
+        return None
+    if stated and stated.is_of_tests and (not stated.is_count or has_word(f"{names} {field}", OF_A_CHECK)):
         return "tests"
-    if has_word(names, OF_A_TEST_RUN):
+    if by_command := tool_output.check_in(effect.command):
+        return by_command
+    if has_word(field, OF_A_BUILD):
+        return "build"
+    if effect.is_probe or tool_output.is_chore(effect.command) or has_word(names, _OF_OTHER_WORK):
+        return None
+    if has_word(names, OF_A_TEST_RUN) and (effect.has_exit_code or stated or effect.status == "error"):
         return "tests"
     # An agent's task that is named `build-login-page` compiles nothing.
-    field = stated.field if stated else ""
-    is_build = has_word(field, OF_A_BUILD) or (effect.has_exit_code and has_word(names, OF_A_BUILD))
+    is_build = has_word(names, OF_A_BUILD) if effect.has_exit_code else _is_only(effect, OF_A_BUILD)
     return "build" if is_build else None
+
+
+def _is_only(effect: Effect, words: frozenset[str]) -> bool:
+    subject = subject_of(effect.task) - {"run", "all"}
+    return bool(subject) and subject <= words
 
 
 def work_after(run: SdkRun, effect: Effect) -> list[Effect]:
@@ -42,18 +53,28 @@ def work_after(run: SdkRun, effect: Effect) -> list[Effect]:
 
 
 def is_final_failure(run: SdkRun, failed: Effect) -> bool:
-    """Whether no work followed a failed task, or it is the run's last report on tests or on a build."""
+    """Whether no work followed a failed task, or it is the last report on tests or on a build."""
     later, check = work_after(run, failed), check_of(failed)
-    if not later:
-        return not failed.is_probe
-    if check is None or _is_meant_to_fail(failed):
+    if run.parent and run.parent_effect:
+        later += work_after(run.parent, run.parent_effect)
+    if failed.is_probe or _is_meant_to_fail(failed):
         return False
+    if check is None:
+        return not later
     # Tests that ran show that the build worked. A build shows nothing about the tests.
-    reports = (task for task in later if task.statement or task.has_exit_code)
-    return not any(check_of(task) in (check, "tests") for task in reports)
+    is_reported_on = any(check_of(task) in (check, "tests") for task in later)
+    return not is_reported_on and not any(map(_is_general_check, later[1:]))
+
+
+def _is_general_check(effect: Effect) -> bool:
+    """Such as `verify`, which after a mending task stands for whatever had failed."""
+    return _is_only(effect, OF_A_CHECK) and (effect.has_exit_code or effect.statement is not None)
 
 
 def _is_meant_to_fail(effect: Effect) -> bool:
+    """Unless its definition says which exit code it should have, and it had another."""
+    if effect.definition and effect.definition.expected_exit_code.value:
+        return False
     names = f"{effect.task} {effect.title}"
     return has_word(names, OF_A_RED_PHASE) and not has_word(names, OF_REWORK | {"green"})
 
@@ -66,4 +87,6 @@ def is_closing_approval(run: SdkRun, breakpoint: Effect) -> bool:
     ):
         return False
     asked = {word for word in subject_of(breakpoint.question) if len(word) > 3}
+    if asked & OF_A_RELEASE:
+        asked |= OF_A_RELEASE
     return not later or any(asked & subject_of(task.task) for task in later)

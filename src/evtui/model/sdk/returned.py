@@ -6,16 +6,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from evtui import values
+from evtui.model.sdk import tool_output
 from evtui.values import Json, Object
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_FLAGS = {"ok", "pass", "approved"}
-_FLAG_ENDINGS = {"passed", "passing", "success", "succeeded", "successful"}
+_FLAGS = {"ok", "approved", "verified"}
+_FLAG_ENDINGS = {"pass", "passes", "passed", "passing", "success", "succeeded", "successful"}
 _FAILED = {"failed", "failures", "failing", "fail"}
-_BESIDE_A_COUNT = {"test", "tests", "checks", "count", "num", "total"}
+_BESIDE_A_COUNT = {"test", "tests", "checks", "suites", "count", "num", "total"}
 _GIVING_UP = {"aborted", "abort", "halt", "halted", "cancelled", "canceled"}
-_STATUS_FIELDS = {"status", "result", "verdict", "outcome"}
-_BAD_STATUSES = {*_FAILED, *_GIVING_UP, "failure", "error", "rejected"}
+_STATUS_FIELDS = {"status", "state", "result", "verdict", "outcome", "conclusion"}
+_OF_A_WHOLE = {"test", "tests", "build", "final", "overall"}
+_BAD_STATUSES = {*_FAILED, *_GIVING_UP, "failure", "error", "rejected", "blocked", "timeout", "timed_out"}
 _GOOD_STATUSES = {*_FLAGS, *_FLAG_ENDINGS}
 _OF_STUDY = {
     "analyze",
@@ -28,31 +30,31 @@ _OF_STUDY = {
     "count",
     "survey",
 }
-_HOLDERS = {"test", "tests", "result", "results", "summary", "verification", "output"}
+_HOLDERS = {"test", "tests", "result", "results", "summary", "verification", "output", "build", "final"}
+_OF_THE_PAST = {
+    "initial",
+    "initially",
+    "first",
+    "before",
+    "baseline",
+    "previous",
+    "original",
+    "red",
+    "expected",
+}
 
 _ANSWERS = {
     *("approved", "approve", "approval", "confirmed", "accepted", "proceed", "continue", "ok"),
     *("answer", "answers", "response", "decision", "choice", "option", "selected", "feedback"),
 }
-_ANSWER_FIELDS = "approved|decision|option|choice|answer|response"
-# "No problem" is not one.
+_ANSWER_FIELDS = (
+    "approved|approve|confirmed|accepted|proceed|decision|option|choice|answer|response|action|status"
+)
+# "No problem" and "No, looks good" are none.
 _REFUSAL = re.compile(
-    r"(?:false|no|reject(?:ed)?|deny|denied|decline[d]?|abort)\s*(?:$|[,.!:;-])", re.IGNORECASE
-)
-
-_TAIL = 4000
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-# A test's own name may have a count in it, so a summary has nothing but counts after its label.
-_COUNTS = re.compile(
-    r"\W*(?:(?:tests?|test (?:files|suites))\W+|test result: \w+\. )?"
-    r"(?:\d+ [a-z]+(?: out)?[\s,;|]*)+(?:\([^()]*\)|(?:finished )?in .*)?\W*",
+    r"(?:false|no)\s*(?:$|[,.!:;-])(?!.*\b(?:looks? (?:good|fine)|lgtm|go ahead|all good)\b)"
+    r"|(?:reject(?:ed)?|deny|denied|declined?|abort(?:ed)?|cancel(?:l?ed)?|request(?:ed)? changes)\b",
     re.IGNORECASE,
-)
-_COUNTED_FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|failures?)\b")
-_ANY_COUNT = re.compile(r"\b\d+ (?:passed|passing|failed|failing|failures?)\b")
-_OTHER_FAILURES = re.compile(
-    r"FAILED \((?:failures|errors)=|[#\u2139] fail [1-9]|FAIL(?:$|\t| +\S+\.\w+\b)"
-    r"|(?:\[\w+\] )?Tests run: \d+, Failures: [1-9]|Found [1-9]\d* errors?\b|\S+ error TS\d+:"
 )
 
 
@@ -87,13 +89,32 @@ def statement(value: Json) -> Statement | None:
         if isinstance(inner, dict) and _HOLDERS.issuperset(words_of(key)):
             found += _statements(inner, f"{key}.")
     if value.get("passed") is True:
-        found = [each for each in found if not each.is_failure]
+        found = [each for each in found if not each.is_failure or each.field in ("success", *_GIVING_UP)]
     return min(found, key=lambda each: (not each.is_failure, not each.is_of_tests), default=None)
+
+
+def process_failure(value: Json) -> Statement | None:
+    """A process, unlike a task, also fails by saying that it did not get to its end."""
+    found = statement(value)
+    if found and (found.is_failure or found.field in ("success", "ok", "passed", "status")):
+        return found if found.is_failure else None
+    if value is False:
+        return Statement(True, "false", "")
+    for field in ("completed", "converged"):
+        if values.dig(value, field) is False:
+            return Statement(True, f"{field}: false", field)
+    return Statement(True, "an error", "error") if values.string(value, "error.message|error") else None
 
 
 def _statements(value: Object, above: str) -> Iterator[Statement]:
     for key, member in value.items():
-        if isinstance(member, bool | int | str) and (words := words_of(key)):
+        if isinstance(member, list) and _FAILED & set(words_of(key)):
+            member = len(member)
+        if (
+            isinstance(member, bool | int | str)
+            and (words := words_of(key))
+            and _OF_THE_PAST.isdisjoint(words)
+        ):
             is_failure = _means_failure(words, member)
             if is_failure is not None:
                 is_count = type(member) is int
@@ -106,7 +127,10 @@ def _means_failure(words: tuple[str, ...], member: bool | int | str) -> bool | N
     """None if the field says neither."""
     name = " ".join(words)
     if isinstance(member, str):
-        if name in _STATUS_FIELDS and member.lower() in _BAD_STATUSES | _GOOD_STATUSES:
+        if member.lower() in ("true", "false"):
+            return _means_failure(words, member.lower() == "true")
+        is_status = (_STATUS_FIELDS | _OF_A_WHOLE).issuperset(words)
+        if is_status and member.lower() in _BAD_STATUSES | _GOOD_STATUSES:
             return member.lower() in _BAD_STATUSES
         return None
     if not _FAILED.isdisjoint(words) and (_FAILED | _BESIDE_A_COUNT).issuperset(words):
@@ -115,26 +139,17 @@ def _means_failure(words: tuple[str, ...], member: bool | int | str) -> bool | N
         return None
     if name in _GIVING_UP:
         return member or None
-    return not member if name in _FLAGS or words[-1] in _FLAG_ENDINGS else None
+    is_flag = words[-1] in _FLAG_ENDINGS or (words[-1] in _FLAGS and _OF_A_WHOLE.issuperset(words[:-1]))
+    return not member if is_flag else None
 
 
-def test_summaries(value: Json) -> Iterator[Statement]:
+def test_summaries(value: Json, command: str) -> Iterator[Statement]:
     """In what a command printed, or in a result that holds that."""
     streams = {"": value, **{field: values.dig(value, field) for field in ("stdout", "stderr", "output")}}
     for field, printed in streams.items():
-        if isinstance(printed, str) and (summary := _test_summary(printed, field)):
-            yield summary
-
-
-def _test_summary(printed: str, field: str) -> Statement | None:
-    """The last line in which a test runner counts failures, or else passes."""
-    lines = [line.strip()[:300] for line in _COLOUR.sub("", printed[-_TAIL:]).split("\n")]
-    counts = [line for line in reversed(lines) if _ANY_COUNT.search(line) and _COUNTS.fullmatch(line)]
-    failures = [line for line in counts if _COUNTED_FAILURES.search(line)]
-    failures += [line for line in reversed(lines) if _OTHER_FAILURES.match(line)]
-    if telling := failures or counts:
-        return Statement(bool(failures), f"“{' '.join(telling[0].split())}”", field, is_of_tests=True)
-    return None
+        if isinstance(printed, str) and (found := tool_output.summary(printed, command)):
+            words = f"“{' '.join(found.line.split())}”"
+            yield Statement(found.is_failure, words, field, is_of_tests=found.check == "tests")
 
 
 def is_refusal(answer: Json) -> bool:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from evtui import values
 from evtui.formats import sdk_runs
 from evtui.formats.format import Format
-from evtui.formats.identifiers import usable
+from evtui.formats.identifiers import time_in, usable
 from evtui.formats.sdk_runs import BARE_PROCESS, TERMINAL_STATES
 from evtui.model.facts import Cite, Text, TypedRecord
 from evtui.model.sdk.effects import Effect
@@ -369,7 +369,7 @@ class SdkRun:
     def created(self) -> int | None:
         if self.creation and self.creation.ts:
             return self.creation.ts
-        return self.metadata.created if self.metadata else None
+        return (self.metadata.created if self.metadata else None) or (time_in(self.id) if self.home else None)
 
     @cached_property
     def updated(self) -> int | None:

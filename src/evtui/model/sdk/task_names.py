@@ -18,7 +18,8 @@ OF_ANY_TEST = _words(
     "implementation refactor"
 )
 OF_TESTS_MEANT_TO_FAIL = _words("red failing fail fails baseline reproduce repro write tdd")
-OF_A_RED_PHASE = _words("red failing baseline reproduce repro write")
+OF_A_RED_PHASE = _words("red failing baseline reproduce repro")
+OF_A_RELEASE = _words("ship deploy release publish merge push production")
 OF_A_TEST_RUN = _words(
     "test tests pytest unittest jest vitest mocha rspec phpunit playwright cypress ctest tox"
 )

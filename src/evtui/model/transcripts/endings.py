@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, takewhile, zip_longest
 from typing import Literal
 
 from evtui.formats.events import holds
@@ -14,8 +14,8 @@ State = Literal[
 ]
 UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "asking", "no reply", "cut off", "idle")
 """Neither well nor failed."""
-# A plugin's commands have a colon, and go to the model.
-_LOCAL_COMMAND = re.compile(r"\s*(?:/[\w-]+(?:\s|$)|<|!)")
+_COMMAND = re.compile(r"\s*(?:/[\w-]+\s*$|<command-(?:name|message)>|<bash-input>|<user_shell_command>)")
+_LOCAL_OUTPUT = re.compile(r"\s*<(?:local-command-|bash-std)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +68,16 @@ def _state(
     if "interruption" in last:
         return "interrupted", last["interruption"]
     has_replied = _is_final_reply(transcript, last_act) and not _was_sent_back(tail)
-    asked = next((step for step in reversed(tail) if asks_the_model(transcript, step)), None)
+    asked = open_prompt(transcript, tail) or last.get("turn_start")
     if asked and not unanswered and ("turn_end" not in last or last["turn_end"].record < asked.record):
         return "cut off", last.get("retry") or asked
     if "turn_end" in last:
+        if (
+            last_act is None
+            and transcript.producer.is_stdout
+            and transcript.event_at(last["turn_end"]).message
+        ):
+            return "replied", last["turn_end"]  # `--output-format json` prints only the result.
         was_asked_again = "turn_start" in last and last["turn_start"].record < last["turn_end"].record
         return (
             ("replied", last_act) if has_replied and not was_asked_again else ("no reply", last["turn_end"])
@@ -86,9 +92,21 @@ def _state(
     return "cut off", last.get("retry") or last.get("failed_result") or last.get("result") or last_act
 
 
-def asks_the_model(transcript: Transcript, step: TranscriptStep) -> bool:
-    """Whether it is a prompt, and no command such as `/exit` or `!ls` that the harness answers itself."""
-    return step.kind == "prompt" and not _LOCAL_COMMAND.match(transcript.event_at(step).words)
+def open_prompt(transcript: Transcript, steps: Sequence[TranscriptStep]) -> TranscriptStep | None:
+    """The last prompt among steps that have no reply, unless the harness itself answers it, as it does `/exit`."""
+    for step, following in reversed(list(zip_longest(steps, steps[1:]))):
+        if step.kind != "prompt":
+            continue
+        if not _COMMAND.match(transcript.event_at(step).message):
+            return step
+        # A command for the model, such as `/review`, is followed by its expansion.
+        if (
+            following
+            and following.kind == "context"
+            and not _LOCAL_OUTPUT.match(transcript.event_at(following).message)
+        ):
+            return step
+    return None
 
 
 def _is_final_reply(transcript: Transcript, step: TranscriptStep | None) -> bool:

@@ -9,7 +9,7 @@ from evtui.model.scenario import Scenario
 from evtui.model.sdk.outcomes import open_runs, unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transcripts.driving import Driving
-from evtui.model.transcripts.endings import SessionEnding, asks_the_model, ending_of
+from evtui.model.transcripts.endings import SessionEnding, ending_of, open_prompt
 from evtui.model.transcripts.transcript import ACTS, Exchange, Transcript, TranscriptStep
 
 _DAY = 86_400_000
@@ -150,9 +150,9 @@ def _until_let_go(transcript: Transcript, driving: Driving) -> Sequence[Transcri
 
 
 def _was_used(transcript: Transcript) -> bool:
-    if any(step.kind in (*ACTS, "error") for step in transcript.steps):
+    if any(step.kind in (*ACTS, "error", "turn_end") for step in transcript.steps):
         return True
-    return any(asks_the_model(transcript, step) for step in transcript.steps)
+    return open_prompt(transcript, transcript.steps) is not None
 
 
 def _unfinished(scenario: Scenario, transcript: Transcript, left: set[SdkRun]) -> Driving | None:

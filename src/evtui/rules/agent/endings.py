@@ -128,13 +128,35 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             )
 
 
-@rule("agent.recovered", "agent_session", "info", "Nothing, if the run did what it should.")
+@rule(
+    "agent.recovered",
+    "agent_session",
+    "info",
+    "Nothing, if the run did what it should.",
+    verdict="incomplete",
+)
 def recovered(scenario: Scenario) -> Iterator[Observation]:
-    """A completed agent-mux run had errors on the way, or tool calls that got no result."""
+    """A completed agent-mux run had errors on the way, or tool calls that got no result. It is a warning if the
+    agent did nothing after an error that it could not recover from.
+    """
     for run in scenario.agent_runs:
         if not run.has_completed:
             continue
-        if errors := run.failures:
+        if (
+            (errors := run.failures)
+            and not errors[-1].is_recoverable
+            and (run.last_step_time or 0) < (errors[-1].ts or 0)
+        ):
+            yield Observation(
+                f"{capitalised(run.label)} is marked completed, but the agent did nothing after the error "
+                f"{quote(errors[-1].message or errors[-1].type or '')}.",
+                [errors[-1].message.cite, run.cite],
+                ids(run),
+                advice="Put right what the error names, and run it again.",
+                severity="warning",
+                signature="last",
+            )
+        elif errors:
             first = quote(errors[0].message or errors[0].type or "")
             message = (
                 f"{capitalised(run.label)} completed despite {count(len(errors), 'error')}, first {first}."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model import Artifact, Cite, Record, Scenario, files
+from evtui.model.transcripts.stakes import stakes
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import REWRITES_JOURNAL
@@ -32,6 +33,8 @@ def _severity(artifact: Artifact, first: Record) -> Severity:
     # A harness that is killed, or runs twice on one session, leaves a broken line.
     if files.is_transcript(artifact) and not artifact.problem:
         return "info"
+    if files.is_dead_link(artifact):
+        return "info"
     if files.is_process_result(artifact):
         return "warning"
     return "info" if files.is_the_users_own(artifact) and not artifact.problem else "warning"
@@ -42,7 +45,7 @@ def _damage(artifact: Artifact, records: list[Record]) -> str:
     problem = first.problem or ""
     place = artifact.path if artifact.problem == problem else f"{artifact.path}, line {first.line}"
     message = f"{place} {problem}." if files.is_out_of_reach(first) else f"{place} is damaged: {problem}."
-    if files.obstacle(artifact) == "archive":
+    if files.obstacle(artifact) == "archive" and not files.is_out_of_reach(first):
         message = f"{place} was not opened: {problem.partition(': ')[2]}."
     if others:
         lines = listing(record.line for record in others)
@@ -60,14 +63,16 @@ def _damage(artifact: Artifact, records: list[Record]) -> str:
     reads_fields=False,
 )
 def damaged(scenario: Scenario) -> Iterator[Observation]:
-    """A file is unreadable, cut or invalid. It is an error where its format needs content, a note for a line
-    of a transcript or an unknown format, and otherwise a warning that makes the verdict `incomplete`.
+    """A file is unreadable, cut or invalid. It is an error where its format needs content, a note for an unknown
+    format and for any but the last line of the newest transcript, and otherwise a warning that makes it `incomplete`.
     """
     problems = defaultdict(list)
     for record in scenario.damaged_records():
         if not files.is_stray_text(record):
             problems[record.artifact].append(record)
     runs = {run.home: run for run in scenario.sdk_runs} if problems else {}
+    asked_about = (stake.transcript for stake in stakes(scenario) if problems and stake.is_asked_about)
+    last_lines = {transcript.extent.last_record for transcript in asked_about if transcript.extent}
     for artifact, records in problems.items():
         run = runs.get(artifact.home) if artifact.is_journal else None
         fix = fixes.mend_journal(scenario, run) if run else ()
@@ -82,7 +87,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             advice=_FOR_AN_EVENT if fix else _REMEDIES[files.obstacle(artifact)],
             fix=fix,
             impacts=[Impact.DAMAGES_A_FILE, Impact.SPOILS_THE_JOURNAL] if fix else None,
-            severity=_severity(artifact, records[0]),
+            severity="warning" if records[-1].id in last_lines else _severity(artifact, records[0]),
             signature=f"{artifact.format.name} {gist((records[0].problem or '').partition(':')[0])}",
             count=len(records),
         )
@@ -98,7 +103,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
 )
 def unrecognised(scenario: Scenario) -> Iterator[Observation]:
     """Nothing in the scenario is in a format that evtui knows, or a file holds a run's records in a form that it
-    cannot read.
+    cannot read, or among another producer's.
     """
     stray = files.stray_records(scenario)
     for record in stray:
@@ -107,6 +112,14 @@ def unrecognised(scenario: Scenario) -> Iterator[Observation]:
             [Cite(record)],
             advice="Give evtui the file as its producer wrote it, or cut it down to one JSON record a line.",
             signature="form",
+        )
+    for record, format in files.foreign_records(scenario):
+        yield Observation(
+            f"{record.path} was read as {record.format.name}, and also has {format} records, such as line "
+            f"{record.line}. Those were not judged.",
+            [Cite(record)],
+            advice="Put each program's lines in a file of its own, and check those.",
+            signature="mixed",
         )
     artifacts = scenario.artifacts
     if scenario.recognised or stray or any(artifact.problem for artifact in artifacts):

@@ -37,6 +37,8 @@ def _completed(scenario: Scenario) -> Iterator[SdkRun]:
 def _report(effect: Effect) -> str:
     if effect.status == "error":
         return f"ended in the error {quote(effect.error)}"
+    if effect.status == "cancelled":
+        return "was cancelled"
     if not effect.hidden_failure:
         return f"was posted as ok but reported {effect.reported_failure}"
     line = complaints.telling_line(effect.printed)
@@ -66,7 +68,7 @@ def failed_gate(scenario: Scenario) -> Iterator[Observation]:
     """
     for run in scenario.sdk_runs:
         for effect in run.effects.values():
-            is_caught_check = effect.status == "error" and check_of(effect) is not None
+            is_caught_check = effect.status in ("error", "cancelled") and check_of(effect) is not None
             if not (effect.reported_failure or is_caught_check) or ended_the_run(run, effect):
                 continue
             again = attempts_of(scenario, run).after(effect)

@@ -25,7 +25,6 @@ from evtui.store.record import Artifact
 AWAITED = "still being written"
 REMOVED = "removed while following"
 
-_LONGEST_PREAMBLE = 16 * limits.MIB
 _RUN_ID = re.compile(r'(?<!\\)"runId": ?"([^"\\]+)"')
 
 
@@ -130,7 +129,7 @@ class Loader:
         place, head = file.artifact.place, decoding.head(stream)
         found = reading.classify(place, head, may_grow=file.may_grow)
         if found.way == "lines" and found.format is UNKNOWN and not found.is_json:
-            head += stream.read(_LONGEST_PREAMBLE) + stream.readline(limits.RECORD_SIZE)
+            head += stream.read(limits.PREAMBLE) + stream.readline(limits.RECORD_SIZE)
             found = reading.past_preamble(place, head) or found
         if found.way == "whole" and len(head) >= decoding.FIRST_READ:
             head += stream.read(limits.RECORD_SIZE)

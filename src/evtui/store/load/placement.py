@@ -29,7 +29,7 @@ def place(
     """Set `home`, `ids` and `scenario`, and return the artifacts of each scenario. `paths` are the user's PATHs."""
     _name_runs(artifacts)
     bundles = _find_bundles(artifacts)
-    roots = _children(artifacts) if each else _roots(artifacts, bundles)
+    roots = _lanes(artifacts, name, bundles) if each else _roots(artifacts, bundles)
     is_one = len(roots) <= (0 if each else 1)
     apart = _without_evidence(artifacts, paths, is_joined=is_one)
     if is_one and not apart:
@@ -111,12 +111,25 @@ def _ancestors(path: str) -> Iterator[str]:
     yield path
 
 
-def _children(artifacts: Sequence[Artifact]) -> set[str]:
+def _lanes(artifacts: Sequence[Artifact], name: str, bundles: set[str]) -> set[str]:
+    """The children, or those of the one folder in which an archive has them all."""
+    children = _children(artifacts, "")
+    if len(children) != 1 or not _ARCHIVE_ENDING.search(name):
+        return children
+    (only,) = children
+    is_wrapper = only == _ARCHIVE_ENDING.sub("", name) or len(_roots(artifacts, bundles)) > 1
+    return (is_wrapper and _children(artifacts, f"{only}/")) or children
+
+
+def _children(artifacts: Sequence[Artifact], above: str) -> set[str]:
     """Each is a lane, even if nothing in it could be read, unless it was left whole as a build or a clone is."""
     return {
-        a.path.partition("/")[0]
+        above + a.path.removeprefix(above).partition("/")[0]
         for a in artifacts
-        if "/" in a.path or a.archive == a.path or a.note in (unread.EMPTY, unread.UNLISTED)
+        if a.path.startswith(above)
+        if "/" in a.path.removeprefix(above)
+        or a.archive == a.path
+        or a.note in (unread.EMPTY, unread.UNREADABLE)
     }
 
 

@@ -1,0 +1,26 @@
+"""Text that only a run's own records have. It shows that a file is evidence even if its records cannot be read."""
+
+import re
+
+_TYPES: tuple[str, ...] = (
+    "RUN_CREATED",
+    "RUN_COMPLETED",
+    "RUN_FAILED",
+    "RUN_HALTED",
+    "run.finalized",
+    "run_result",
+)
+_TYPES += ("turn.failed", "turn.completed", "session_meta")
+_FIELDS = ("parentUuid", "total_cost_usd", "commandResults")
+# The records may be inside a JSON string, with their quotes escaped.
+_QUOTE = r'\\*"'
+_WORDS = tuple(word.encode() for word in (*_TYPES, *_FIELDS))
+
+PATTERN = (
+    rf"\"type{_QUOTE}\s*:\s*{_QUOTE}(?:{'|'.join(map(re.escape, _TYPES))}){_QUOTE}"
+    rf"|\"(?:{'|'.join(_FIELDS)}){_QUOTE}\s*:"
+)
+
+
+def occur_in(content: bytes) -> bool:
+    return any(word in content for word in _WORDS) and re.search(PATTERN.encode(), content) is not None
