@@ -45,6 +45,7 @@ NO, YES = {"approved": False}, {"approved": True}
         ([("unit-tests", GREEN), "refactor", ("unit-tests", RED), "notes"], "fail"),
         ([("unit-tests", RED), ("smoke", GREEN)], "pass"),
         ([("red-tests", RED), "implement"], "pass"),
+        ([("failing-step", shell_result(3))], "fail"),
         ([("fix-failing-tests", RED), "commit"], "fail"),
         ([("compile", shell_result(2)), "notes"], "fail"),
         ([("compile", shell_result(2)), "fix", ("unit-tests", GREEN)], "pass"),

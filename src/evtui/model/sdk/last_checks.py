@@ -57,7 +57,7 @@ def is_final_failure(run: SdkRun, failed: Effect) -> bool:
     later, check = work_after(run, failed), check_of(failed)
     if run.parent and run.parent_effect:
         later += work_after(run.parent, run.parent_effect)
-    if failed.is_probe or _is_meant_to_fail(failed):
+    if failed.is_probe or (check == "tests" and _is_meant_to_fail(failed)):
         return False
     if check is None:
         return not later
