@@ -47,6 +47,7 @@ SAVED = {
     "kubelet": prefixed(f"{TIME} stdout F "),
     "docker": by_docker,
     "journald": prefixed("May 19 08:14:00 ci-3 gateway[812]: "),
+    "turbo": prefixed("e2e:test: "),
     "colour": lambda text: "".join(f"\x1b[32m{line}\x1b[0m\n" for line in text.splitlines()),
 }
 
@@ -87,15 +88,18 @@ def test_a_copied_log_is_found_in_a_checkout_and_survives_an_export(evtui, tmp_p
 
 def test_a_line_that_the_runtime_split_is_one_record(opened):
     lines = crashed().text("*.ndjson").splitlines()
-    split = f"{TIME} stdout P {lines[0][:30]}\n{TIME} stdout F {lines[0][30:]}\n"
+    split = f"{TIME} stdout P {lines[0][:30]}\n{TIME} stderr F slow\n{TIME} stdout F {lines[0][30:]}\n"
     workspace = opened({"0.log": split + SAVED["kubelet"]("\n".join(lines[1:]))})
-    rows = workspace.query("SELECT line, seq, problem FROM records ORDER BY line LIMIT 2").rows
-    assert list(rows) == [(1, 1, None), (3, 2, None)]
+    rows = workspace.query("SELECT line, seq, problem FROM records WHERE seq < 3 ORDER BY line").rows
+    assert list(rows) == [(3, 1, None), (4, 2, None)]
 
 
 @pytest.mark.parametrize("setup_lines", [3, 5000])
 def test_a_job_page_has_its_own_lines_around_the_log(diagnosed, setup_lines):
-    setup = "shell: /usr/bin/bash -e {0}\n" + "npm http fetch GET 200 left-pad\n" * setup_lines
+    setup = (
+        'shell: /usr/bin/bash -e {0}\n  CFG: {"a":1}\nnpm warn EBADENGINE }\n'
+        + "npm http fetch GET 200 left-pad\n" * setup_lines
+    )
     page = SAVED["job page"](setup + crashed().text("*.ndjson") + "Cleaning up orphan processes\n")
     for files in ({"job.txt": page}, {"job.txt": page, ".git/HEAD": ""}):
         assert [finding.rule for finding in diagnosed(files).findings] == ["agent.crashed"]
@@ -228,3 +232,8 @@ def test_a_log_that_jq_indented_has_no_break(diagnosed):
 def test_an_absurd_value_is_one_damaged_record(opened, field, value, turns):
     files = crashed(turns).edit_line("*.ndjson", 4, lambda line: line.update({field: value}))
     assert list(opened(files).query("SELECT line FROM records WHERE problem IS NOT NULL").rows) == [(4,)]
+
+
+def test_a_secret_in_a_prefix_is_still_found(diagnosed):
+    text = prefixed(f"key={World().fake_secret()} ")(GatewayLog().start().finish().files().text("*.ndjson"))
+    assert diagnosed({"job.log": text}).cause.rule == "redaction.secret"

@@ -238,6 +238,13 @@ def test_a_lane_with_a_package_of_its_own_is_read(checkout, check):
     assert check(checkout)[0] == ["fail"]
 
 
+def test_an_applications_own_data_is_no_evidence(checkout, check):
+    checkout.put("data/tree.jsonl", '{"uuid":"a","parentUuid":null}\n').put(
+        "results/eval.json", {"total_cost_usd": 1}
+    )
+    assert check(checkout) == (["pass"], None)
+
+
 def test_web_assets_are_no_lanes(checkout, check):
     assert check(
         checkout.put("out/app.js.br", b"\x1b\0\1").put("out/app.js.gz", gzip.compress(b"let a"))

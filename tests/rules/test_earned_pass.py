@@ -45,6 +45,9 @@ NO, YES = {"approved": False}, {"approved": True}
         ([("unit-tests", GREEN), "refactor", ("unit-tests", RED), "notes"], "fail"),
         ([("unit-tests", RED), ("smoke", GREEN)], "pass"),
         ([("red-tests", RED), "implement"], "pass"),
+        (["fix", ("verify-repro", RED)], "fail"),
+        ([("unit-tests", RED), ("stop-test-db", shell_result(0))], "fail"),
+        ([("Approve the changes?", NO), "merge-pr"], "fail"),
         ([("failing-step", shell_result(3))], "fail"),
         ([("fix-failing-tests", RED), "commit"], "fail"),
         ([("compile", shell_result(2)), "notes"], "fail"),
@@ -271,6 +274,9 @@ def test_what_a_tool_printed_behind_a_pipe_counts(diagnosed, printed, verdict):
         ([("npm test", 1), ("git add src tests && git commit -m fix", 0)], "fail"),
         ([("npm test", 1), ("test -f dist/index.js", 0)], "fail"),
         ([("npm test", 1), ("sed -i s/a/b/ src/a.ts", 0), ("CI=1 npx vitest run", 0)], "pass"),
+        ([("npm test", 1), ("make test-db-down", 0)], "fail"),
+        ([("npm test", 1), ("npm run lint -- src tests", 0)], "fail"),
+        ([("npm test", 1), ("npx playwright merge-reports", 0)], "fail"),
         ([("test -f .eslintrc", 1), ("cp eslintrc.sample .eslintrc", 0)], "pass"),
         ([("rm -r build", 1), ("mkdir out", 0)], "pass"),
         ([("make notes", 0), ("grep -rn TODO src", 1)], "pass"),
@@ -314,3 +320,16 @@ def test_a_result_printed_alone_is_a_reply(diagnosed):
     printed = ClaudeSession().prompt("Why?").say("A typo.").printed().text("*.jsonl").splitlines()[-1]
     diagnosis = diagnosed({"out.json": printed})
     assert (diagnosis.verdict, diagnosis.findings, diagnosis.layers[0].word) == ("pass", (), "replied")
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [("pytest || pytest --lf", "pass"), ("pytest unit || true; pytest e2e || true", "fail")],
+)
+def test_only_a_retry_in_one_command_excuses_its_first_count(diagnosed, command, verdict):
+    run = SdkRun().create()
+    effect = run.request("gate", "shell", shell={"command": command})
+    assert (
+        diagnosed(run.resolve(effect, shell_result(0, "2 failed\n4 passed\n")).complete().files()).verdict
+        == verdict
+    )

@@ -49,9 +49,7 @@ _MAY_BE_ARTIFACT = re.compile(
     r".+\.(?:json|jsonl|ndjson|log|txt|sse|out|err|stdout|stderr)|index\.db|claude-env.*\.sh", re.IGNORECASE
 )
 _MAY_BE_REPORT = re.compile(r"verification-report.*\.md|[0-9a-f-]{36}\.md", re.IGNORECASE)
-_SETTINGS = re.compile(
-    r"package\.json|.*[.-]lock\.json|[jt]sconfig.*|\..*\.json|requirements.*\.txt", re.IGNORECASE
-)
+_SETTINGS = re.compile(r"package\.json|.*[.-]lock\.json|[jt]sconfig.*|requirements.*\.txt", re.IGNORECASE)
 _EXAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|fixture|mock|schema)s?[._-]", re.IGNORECASE)
 _CREDENTIALS = re.compile(
     r"\.env(?:\..*)?|.*\.(?:env|pem|key|p12|pfx|jks|keystore|tfvars)|\.(?:envrc|netrc|npmrc|pypirc|pgpass)"
@@ -119,7 +117,7 @@ def _is_candidate(name: str, *, is_output: bool = False) -> bool:
     """Among a test's output, a log may have any name."""
     name = rotation.current_name(name)
     has_ending = _MAY_BE_ARTIFACT.fullmatch(name) or _MAY_BE_REPORT.fullmatch(name)
-    may_be = has_ending or (is_output and not name.lower().endswith(NO_RECORDS))
+    may_be = has_ending or "." not in name or (is_output and not name.lower().endswith(NO_RECORDS))
     return bool(may_be) and not _SETTINGS.fullmatch(name) and not holds_credentials(name)
 
 
@@ -134,8 +132,9 @@ def _has_marks(folder: FolderListing, name: str, *, is_output: bool) -> bool:
     is_data = not is_output and name.lower().endswith(".json")
     if is_data and folder.size(name) <= _HEAD:
         return False
-    content = _content(folder, name, _HEAD if is_data else limits.PREAMBLE)
-    return marks.occur_in(content) and not reading.is_binary(decoding.decode(content[:4096]))
+    if reading.is_binary(decoding.decode(_content(folder, name, 4096))):
+        return False
+    return marks.occur_in(_content(folder, name, _HEAD if is_data else limits.PREAMBLE))
 
 
 def _format(folder: FolderListing, name: str, *, is_output: bool = False) -> Format:

@@ -11,7 +11,7 @@ _TYPES: tuple[str, ...] = (
     "run_result",
 )
 _TYPES += ("turn.failed", "turn.completed", "session_meta")
-_FIELDS = ("parentUuid", "total_cost_usd", "commandResults")
+_FIELDS = ("isSidechain", "permission_denials", "duration_api_ms", "missingTraceIds", "LIVE_STACK_TRACE_ID")
 # The records may be inside a JSON string, with their quotes escaped.
 _QUOTE = r'\\*"'
 _WORDS = tuple(word.encode() for word in (*_TYPES, *_FIELDS))

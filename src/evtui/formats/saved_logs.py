@@ -3,12 +3,13 @@
 import io
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
-from typing import IO
+from itertools import islice
+from typing import IO, NamedTuple
 
-from evtui import limits, values
+from evtui import limits, masking, values
 from evtui.formats import marks, reading
 from evtui.formats.generic import UNKNOWN
 from evtui.sources import decoding, scratch
@@ -22,10 +23,11 @@ _PREFIX = re.compile(
       | {_COLOUR}\w[\w.-]*[ ]+\|[ ]?{_COLOUR}[ ]?       # docker compose logs
     )?
     (?: \ufeff?{_TIME}                                  # GitHub Actions, Azure Pipelines, --timestamps
-        (?: [ ]std(?:out|err)[ ](?:F|(?P<partial>P))    # the kubelet's own files
+        (?: [ ](?P<stream>stdout|stderr)[ ](?:F|(?P<partial>P))  # the kubelet's own files
           | [ ]\d\d[OE]                                 # GitLab
         )? (?:[ ]|$)
       | \[{_TIME}\][ ]                                  # Jenkins
+      | [A-Z][a-z]{{2}}[ ][ \d]\d[ ][\d:]{{8}}[ ]\S+[ ][^\s:]+:[ ]  # journald, syslog
     )?""",
     re.VERBOSE,
 )
@@ -34,9 +36,19 @@ _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _BEFORE_A_RECORD = re.compile(r'^(?!\s*\{)[^{"]{1,200}(?=\{".*\}\s*$)')
 _PLAIN_JSON = re.compile(rb'\s*[{\[]\s*[{"](?!log":")')
 _SAMPLE = 50
+_FEW = 5
 
-_Split = Callable[[str], tuple[str, bool]]
-"""Gives what the producer wrote in a line, and whether that goes on in the next."""
+
+class _Written(NamedTuple):
+    """What the producer wrote, of one saved line."""
+
+    text: str
+    stream: str = ""
+    goes_on: bool = False
+    """Container runtimes split a line at 16 kB."""
+
+
+_Split = Callable[[str], _Written]
 
 
 @contextmanager
@@ -96,8 +108,14 @@ def _candidates(start: str) -> list[_Split]:
     return [
         split
         for split in (_without_prefix, _only_the_record)
-        if 2 * sum(split(line)[0] != line for line in lines) >= max(len(lines), 1)
+        if 2 * sum(split(line).text != line for line in lines) >= max(len(lines), 1)
+        # A secret in a prefix must stay where the scan for secrets sees it.
+        if not any(_secrets_in(line) > _secrets_in(split(line).text) for line in lines[:_FEW])
     ]
+
+
+def _secrets_in(text: str) -> int:
+    return sum(leak.is_certain for leak in masking.mask(text[: decoding.FIRST_READ])[1])
 
 
 def _gives_evidence(place: str, start: str, split: _Split) -> bool:
@@ -109,28 +127,27 @@ def _gives_evidence(place: str, start: str, split: _Split) -> bool:
     return format is not UNKNOWN and not _BEFORE_A_RECORD.match(inner)
 
 
-def _only_the_record(line: str) -> tuple[str, bool]:
+def _only_the_record(line: str) -> _Written:
     """Without colours, and without whatever journald, turbo or the like put before a JSON record."""
-    return _BEFORE_A_RECORD.sub("", _COLOURS.sub("", line)), False
+    return _Written(_BEFORE_A_RECORD.sub("", _COLOURS.sub("", line)))
 
 
-def _without_prefix(line: str) -> tuple[str, bool]:
+def _without_prefix(line: str) -> _Written:
     if line.startswith(_DOCKER) and isinstance(wrapper := values.unfold(line), dict) and "stream" in wrapper:
         written = values.string(wrapper, "log")
-        return written.removesuffix("\n").removesuffix("\r"), not written.endswith("\n")
+        text = written.removesuffix("\n").removesuffix("\r")
+        return _Written(text, values.string(wrapper, "stream"), goes_on=not written.endswith("\n"))
     prefix = _PREFIX.match(line)
     assert prefix is not None
-    return line[prefix.end() :], bool(prefix["partial"])
+    return _Written(line[prefix.end() :], prefix["stream"] or "", goes_on=bool(prefix["partial"]))
 
 
 def _unwrapped(lines: Iterable[str], split: _Split) -> Iterator[str]:
-    """Container runtimes split a line at 16 kB. It is put together at its first number, and blank lines follow it."""
-    blanks = ""
-    for line in chain(lines, [""]):
-        written, goes_on = split(line.rstrip("\r\n"))
-        if goes_on:
-            blanks += "\n"
-            yield written
-        else:
-            yield written + ("\n" + blanks if line.endswith("\n") else "")
-            blanks = ""
+    """A line that was split is whole at the number of its last part, and its other parts are blank."""
+    parts: dict[str, list[str]] = defaultdict(list)
+    for line in lines:
+        written = split(line.rstrip("\r\n"))
+        parts[written.stream].append(written.text)
+        whole = "" if written.goes_on else "".join(parts.pop(written.stream))
+        yield whole + ("\n" if line.endswith("\n") else "")
+    yield "\n".join(map("".join, parts.values()))

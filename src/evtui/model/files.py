@@ -89,6 +89,10 @@ def is_dead_link(artifact: Artifact) -> bool:
     return (artifact.problem or "").startswith("a symbolic link") and obstacle(artifact) is None
 
 
+def opens_a_record(record: Record) -> bool:
+    return record.text.lstrip().startswith('{"')
+
+
 def is_stray_text(record: Record) -> bool:
     """Whether its only problem is that it stands among JSON."""
     return record.problem == STRAY_TEXT

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from evtui import values
 from evtui.model.agent.runs import AgentRun
 from evtui.model.facts import Cite
+from evtui.model.files import opens_a_record
 from evtui.model.scenario import Scenario
-from evtui.store import Artifact
+from evtui.store import Artifact, Record
 from evtui.store.query import sequences
 from evtui.store.query.sequences import Break, Extent
 
@@ -67,3 +68,13 @@ def numbered_logs(scenario: Scenario) -> list[NumberedLog]:
         for run in scenario.agent_runs
         if run.log and run.extent and run.extent.first_seq is not None
     ]
+
+
+def is_noise_in_a_whole_log(scenario: Scenario, record: Record) -> bool:
+    """Whether a line that is no JSON is another program's: no `seq` is missing, so it is no part of an event."""
+    is_text = bool(record.text) and not record.is_json and record.seq is None and not opens_a_record(record)
+    return is_text and record.artifact.log in scenario.remember(_whole_logs)
+
+
+def _whole_logs(scenario: Scenario) -> set[Artifact]:
+    return {log.file for log in numbered_logs(scenario) if log.run.ending and not log.holes(is_growing=False)}

@@ -57,17 +57,28 @@ def is_final_failure(run: SdkRun, failed: Effect) -> bool:
     later, check = work_after(run, failed), check_of(failed)
     if run.parent and run.parent_effect:
         later += work_after(run.parent, run.parent_effect)
-    if failed.is_probe or (check == "tests" and _is_meant_to_fail(failed)):
+    if failed.is_probe or (later and check == "tests" and _is_meant_to_fail(failed)):
         return False
     if check is None:
         return not later
     # Tests that ran show that the build worked. A build shows nothing about the tests.
-    is_reported_on = any(check_of(task) in (check, "tests") for task in later)
+    is_reported_on = any(_ran_tests(task) or check == "build" == check_of(task) for task in later)
     return not is_reported_on and not any(map(_is_general_check, later[1:]))
+
+
+def _ran_tests(effect: Effect) -> bool:
+    """Beyond doubt, since it excuses a failure. `stop-test-db` does not."""
+    if check_of(effect) != "tests":
+        return False
+    has_result = effect.statement is not None and effect.statement.is_of_tests
+    is_plainly_named = _is_only(effect, OF_A_TEST_RUN | {"unit", "integration", "smoke", "suite"})
+    return has_result or tool_output.check_in(effect.command) == "tests" or is_plainly_named
 
 
 def _is_general_check(effect: Effect) -> bool:
     """Such as `verify`, which after a mending task stands for whatever had failed."""
+    if tool_output.is_chore(effect.command):
+        return False
     return _is_only(effect, OF_A_CHECK) and (effect.has_exit_code or effect.statement is not None)
 
 
@@ -76,11 +87,11 @@ def _is_meant_to_fail(effect: Effect) -> bool:
     if effect.definition and effect.definition.expected_exit_code.value:
         return False
     names = f"{effect.task} {effect.title}"
-    return has_word(names, OF_A_RED_PHASE) and not has_word(names, OF_REWORK | {"green"})
+    return has_word(names, OF_A_RED_PHASE) and not has_word(names, OF_REWORK | {"green", "no"})
 
 
 def is_closing_approval(run: SdkRun, breakpoint: Effect) -> bool:
-    """Whether no work followed it, or it was the last breakpoint and the run then did what it had asked about."""
+    """Whether it was the last breakpoint, and the run then ended, released its work, or did what it had asked about."""
     later = work_after(run, breakpoint)
     if any(
         each.is_breakpoint and each.request_seq > breakpoint.closing_seq > 0 for each in run.effects.values()
@@ -89,4 +100,8 @@ def is_closing_approval(run: SdkRun, breakpoint: Effect) -> bool:
     asked = {word for word in subject_of(breakpoint.question) if len(word) > 3}
     if asked & OF_A_RELEASE:
         asked |= OF_A_RELEASE
-    return not later or any(asked & subject_of(task.task) for task in later)
+    return (
+        not later
+        or has_word(later[0].task, OF_A_RELEASE)
+        or any(asked & subject_of(task.task) for task in later)
+    )

@@ -30,17 +30,17 @@ _RUNNERS = (
     r"npm|pnpm|yarn|bun|deno|make|just|go|cargo|dotnet|mvnw?|gradlew?|swift|flutter|mix|rake|nx|turbo|bazel"
 )
 _STARTS = (
-    r"(?:^|[;&|(]\s*)(?:(?:\w+=\S*|npx|bunx|uv run|poetry run|bundle exec|python3? -m|\w*sh|timeout \w+) +)*"
+    r"(?:^|[;&|(]) *(?:(?:\w+=\S*|npx|bunx|uv run|poetry run|bundle exec|python3? -m|\w*sh|timeout \w+) +)*"
 )
+_TARGET = rf"(?:{_RUNNERS})(?: +(?:-\S+|run|run-many|exec|clean))* +"
 _COMMANDS: dict[Check, re.Pattern[str]] = {
     "tests": re.compile(
-        rf"{_STARTS}(?:\S*/)?(?:(?:{_RUNNERS}|node) [^;&|]*\b(?:tests?|nextest)\b|[\w-]*tests?[\w-]*\.sh"
-        r"|(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|playwright|cypress|ctest|tox)\b)"
+        rf"{_STARTS}(?:\S*/)?(?:{_TARGET}(?:tests?(?::\S+)?|nextest)|node --test|(?:run[-_])?tests?\.sh"
+        r"|pytest|unittest|jest|vitest|mocha|rspec|phpunit|playwright test|cypress run|ctest|tox)(?![\w-])"
     ),
-    "build": re.compile(
-        rf"{_STARTS}(?:\S*/)?(?:(?:{_RUNNERS}) [^;&|]*\b(?:build|compile|typecheck)\b|tsc\b|make *$)"
-    ),
+    "build": re.compile(rf"{_STARTS}(?:\S*/)?(?:{_TARGET}(?:build|compile|typecheck)\b|tsc\b|make *$)"),
 }
+_LONGEST_COMMAND = 2000
 _ONLY_PRINTS = re.compile(r"\s*(?:gh|glab|cat|curl|git|grep|head|tail|echo|kubectl|docker logs)\b[^;&]*")
 _CHORE = re.compile(r"\s*(?:git|gh|cp|mv|rm|mkdir|cat|ls|test|echo|touch|tar|zip)\b")
 
@@ -52,7 +52,8 @@ class Summary(NamedTuple):
 
 
 def check_in(command: str) -> Check | None:
-    return next((check for check, pattern in _COMMANDS.items() if pattern.search(command)), None)
+    start = command[:_LONGEST_COMMAND]
+    return next((check for check, pattern in _COMMANDS.items() if pattern.search(start)), None)
 
 
 def is_chore(command: str) -> bool:
@@ -67,7 +68,8 @@ def summary(printed: str, command: str) -> Summary | None:
     lines = [line.strip()[:300] for line in _COLOUR.sub("", printed[-_TAIL:]).split("\n")][::-1]
     counts = [line for line in lines if _ANY_COUNT.search(line) and _COUNTS.fullmatch(line)]
     failures = [line for line in counts if _COUNTED_FAILURES.search(line)]
-    if "||" in command and failures and failures[0] != counts[0]:
+    _, _, otherwise = command.partition("||")
+    if failures and failures[0] != counts[0] and check_in(otherwise.partition(";")[0]) == "tests":
         return Summary(counts[0], False, "tests")  # The command ran them again, and they passed.
     if failures := failures or list(filter(_FAILED_TESTS.match, lines)):
         return Summary(failures[0], True, "tests")

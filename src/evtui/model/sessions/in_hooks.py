@@ -75,6 +75,9 @@ def source_of(scenario: Scenario, hook: Invocation) -> IdSource:
         # Some adapters copy the payload's ID into this environment, but never another one.
         if hook.event and (inherited := hook.event.variable(name)) == hook.session:
             return IdSource(name, inherited.cite, is_certain=True)
+    # The CLI sets AGENT_SESSION_ID for each handler, so there only the other variable shows what was inherited.
+    if hook.env and (inherited := hook.env.variable(PROXY_SESSION_VARIABLE)) == hook.session:
+        return IdSource(PROXY_SESSION_VARIABLE, inherited.cite, is_certain=True)
     times = (other.ts for other in scenario.chain_of[hook].hooks if other.payload and other.ts)
     start = min(times, default=0)
     for line in bootstraps_of(scenario, hook.session):

@@ -14,7 +14,9 @@ from evtui.model.transcripts.transcript import ACTS, Exchange, Transcript, Trans
 
 _DAY = 86_400_000
 _MOST_TURNS = 20
-_EVTUI = re.compile(r"(?:^|[\s;&|(/])evtui\s+(?:check|query|trace|diff|export)\b")
+_EVTUI = re.compile(
+    r"^\s*(?:cd \S+ *(?:&&|;) *)?(?:uvx |uv run |\S*/)?evtui\s+(?:check|query|trace|diff|export)\b"
+)
 
 
 @dataclass(eq=False)

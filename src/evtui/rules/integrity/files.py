@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model import Artifact, Cite, Record, Scenario, files
+from evtui.model.agent.log import is_noise_in_a_whole_log
 from evtui.model.transcripts.stakes import stakes
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
@@ -68,13 +69,14 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
     """
     problems = defaultdict(list)
     for record in scenario.damaged_records():
-        if not files.is_stray_text(record):
+        if not files.is_stray_text(record) and not is_noise_in_a_whole_log(scenario, record):
             problems[record.artifact].append(record)
     runs = {run.home: run for run in scenario.sdk_runs} if problems else {}
     asked_about = (stake.transcript for stake in stakes(scenario) if problems and stake.is_asked_about)
     last_lines = {transcript.extent.last_record for transcript in asked_about if transcript.extent}
     for artifact, records in problems.items():
         run = runs.get(artifact.home) if artifact.is_journal else None
+        ends_cut = records[-1].id in last_lines and files.opens_a_record(records[-1])
         fix = fixes.mend_journal(scenario, run) if run else ()
         yield Observation(
             _damage(artifact, records),
@@ -87,7 +89,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             advice=_FOR_AN_EVENT if fix else _REMEDIES[files.obstacle(artifact)],
             fix=fix,
             impacts=[Impact.DAMAGES_A_FILE, Impact.SPOILS_THE_JOURNAL] if fix else None,
-            severity="warning" if records[-1].id in last_lines else _severity(artifact, records[0]),
+            severity="warning" if ends_cut else _severity(artifact, records[0]),
             signature=f"{artifact.format.name} {gist((records[0].problem or '').partition(':')[0])}",
             count=len(records),
         )
