@@ -50,6 +50,7 @@ class Workspace:
         except BaseException:
             self._downloads.close()
             raise
+        source.not_downloaded = self._downloads.not_taken
         self._audit = audit
         self.store = Store(source, each=each, reveal=reveal, follow=follow)
         self._run = run

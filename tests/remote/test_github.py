@@ -71,6 +71,7 @@ def test_every_page_is_read_and_what_expired_is_named(evtui, github):
         github.upload(f"live-stack-77-old-{number}", {}, expired=True)
     ran = evtui("check", RUN, "--format", "json")
     assert len(verdicts(ran)) == 2 and "expired: live-stack-77-old-0" in ran.err
+    assert "artifacts that were not downloaded (live-stack-77-old-" in ran.json["summary"]["notJudged"]
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,10 @@ def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
         # An empty folder matters only where it could be one of several lanes.
         if artifact.note in _TITLES and (artifact.note != unread.EMPTY or len(store.scenarios) > 1):
             yield NotJudged(_TITLES[artifact.note], artifact.path, _REMEDIES.get(artifact.note, _NAME_IT))
+    for name in map(store.secrets.name, store.source.not_downloaded):
+        yield NotJudged(
+            "artifacts that were not downloaded", name, "--artifact takes any that has not expired."
+        )
     if home := store.source.additions:
         yield from (NotJudged(store.secrets.name(phrase), "", _NAME_IT) for phrase in home.unread)
     for run in scenario.sdk_runs:

@@ -34,6 +34,7 @@ class Downloads:
         """`artifacts` are globs for those of a GitHub run. Copies go into the folder `keep`, or else are removed."""
         self.notes: list[str] = []
         """A sentence for each URL on what was taken and what was left."""
+        self.not_taken: list[str] = []
         self._artifacts, self._on_progress = artifacts, on_progress
         self._keep = None if keep is None else Path(keep)
         self._removals: list[Callable[[], object]] = []
@@ -58,7 +59,9 @@ class Downloads:
         from evtui.remote import fetching
 
         folder = self._private_folder()
-        copy, note = fetching.fetch(url, folder, artifacts=self._artifacts, on_progress=self._on_progress)
+        copy, listing = fetching.fetch(url, folder, artifacts=self._artifacts, on_progress=self._on_progress)
+        note = listing.note
+        self.not_taken += listing.not_taken
         if self._keep:
             names = (f"{number}-{copy.name}" if number else copy.name for number in range(1_000_000))
             copy = copy.rename(

@@ -23,13 +23,13 @@ _TOO_LARGE = (
 
 def fetch(
     url: str, folder: Path, *, artifacts: Sequence[str], on_progress: Callable[[Downloaded], None] | None
-) -> tuple[Path, str]:
-    """The copy inside the folder, and a sentence on it."""
+) -> tuple[Path, RemoteListing]:
+    """The copy inside the folder, and what it is a copy of."""
 
-    async def download() -> tuple[Path, str]:
+    async def download() -> tuple[Path, RemoteListing]:
         listing = await _listing(url, artifacts)
         await _Transfer(listing.files, folder, on_progress).run()
-        return folder / local_name(listing.files[0].names[0]), listing.note
+        return folder / local_name(listing.files[0].names[0]), listing
 
     try:
         return _run(download())

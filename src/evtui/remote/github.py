@@ -80,7 +80,9 @@ async def listing(page: ActionsPage, globs: Sequence[str]) -> RemoteListing:
         note += f"; left {in_words(left)}"
     if expired := [upload.name for upload in wanted if upload.is_expired]:
         note += f"; expired: {in_words(expired)}"
-    return RemoteListing(_files(gh, page, taken), f"{note}.")
+    return RemoteListing(
+        _files(gh, page, taken), f"{note}.", [*(f"{name}, expired" for name in expired), *left]
+    )
 
 
 def _is_wanted(name: str, globs: Sequence[str]) -> bool:

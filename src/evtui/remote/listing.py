@@ -22,6 +22,8 @@ class RemoteListing(NamedTuple):
     files: Sequence[RemoteFile]
     """All lie under one name, which is what gets opened."""
     note: str
+    not_taken: Sequence[str] = ()
+    """The names of the artifacts that were not chosen, or have expired."""
 
 
 def local_name(name: str) -> str:

@@ -60,6 +60,8 @@ class Source:
         self.paths = [path for path in named if path not in inner]
         self.names = _distinct_names(self.paths)
         self.additions = additions
+        self.not_downloaded: Sequence[str] = ()
+        """The names of the artifacts at a URL that are not among the paths."""
         self._given = [self._root(path, sieve or Sieve()) for path in self.paths]
         # The sieve may leave a path inside another, although the user named it.
         self._given += [self._inner_root(path) for path in inner]
