@@ -128,3 +128,8 @@ def test_the_graph_marks_what_a_finding_names_and_nothing_in_a_pass(diagnosed):
     files = stack("run_failed")
     assert files.ids.failed_effect in marked(files) and files.ids.effects[0] not in marked(files)
     assert marked(stack()) == []
+
+
+def test_a_pass_says_what_it_did_not_judge_before_the_session_chain(diagnosed):
+    text = prose(shown(diagnosed(stack().put("server.log", "listening\n"))))
+    assert text.index("Not judged: files in no known format (server.log)") < text.index("Session chain")

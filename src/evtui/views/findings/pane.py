@@ -48,13 +48,13 @@ def as_rows(scenario: ShownScenario, width: int, folds: Folds) -> list[Row]:
             panel.section(
                 "others", "Unrelated to it" if scenario.has_unrelated_causes else "Also found", others
             ),
+            panel.not_judged(),
         ]
     else:
-        sections = [panel.all_clear(), panel.section("others", "Warnings", others)]
+        sections = [panel.all_clear(), panel.not_judged(), panel.section("others", "Warnings", others)]
     is_about_sessions = cause is not None and cause.finding.failure_class == "session_correlation"
     sections.insert(1 if is_about_sessions else len(sections), chain.rows(scenario, width, folds))
     sections += [
-        panel.not_judged(),
         panel.section("notes", "Notes", notes, starts_open=False),
         audit.rows(scenario, width, folds),
     ]
