@@ -59,6 +59,7 @@ _CREDENTIALS = re.compile(
     re.IGNORECASE,
 )
 _BUNDLE_FOLDER = re.compile(acm.ROLE_FOLDERS)
+_START = 16 * 1024
 _HEAD = 256 * 1024
 _COMPRESSED_HEAD = 1024 * 1024
 """bzip2 gives nothing until it has a whole block, of up to 900 kB."""
@@ -132,9 +133,12 @@ def _has_marks(folder: FolderListing, name: str, *, is_output: bool) -> bool:
     is_data = not is_output and name.lower().endswith(".json")
     if is_data and folder.size(name) <= _HEAD:
         return False
-    if reading.is_binary(decoding.decode(_content(folder, name, 4096))):
+    start = _content(folder, name, _START)
+    if b"\0" in start:
         return False
-    return marks.occur_in(_content(folder, name, _HEAD if is_data else limits.PREAMBLE))
+    return marks.occur_in(
+        start if is_data or len(start) < _START else _content(folder, name, limits.PREAMBLE)
+    )
 
 
 def _format(folder: FolderListing, name: str, *, is_output: bool = False) -> Format:

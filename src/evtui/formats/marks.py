@@ -23,4 +23,6 @@ PATTERN = (
 
 
 def occur_in(content: bytes) -> bool:
+    if b'"' not in content:
+        return False
     return any(word in content for word in _WORDS) and re.search(PATTERN.encode(), content) is not None
