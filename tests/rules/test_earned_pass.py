@@ -14,7 +14,9 @@ from builder import (
     stack,
 )
 from builder.world import DAY_MS
+from evtui.views.graph import pane as graph_pane
 from evtui.views.report.layout import lay_out
+from evtui.views.run import pane as run_pane
 
 RED, GREEN = shell_result(1, "2 failed, 9 passed\n"), shell_result(0, "11 passed\n")
 
@@ -333,3 +335,20 @@ def test_only_a_retry_in_one_command_excuses_its_first_count(diagnosed, command,
         diagnosed(run.resolve(effect, shell_result(0, "2 failed\n4 passed\n")).complete().files()).verdict
         == verdict
     )
+
+
+@pytest.mark.parametrize(("answer", "sign"), [(NO, "✗"), ({}, "✗"), (YES, "✓")])
+def test_the_graph_and_the_run_view_tick_only_what_ended_well(diagnosed, answer, sign):
+    diagnosis = diagnosed(completed("draft", ("Ship it?", answer)))
+    graph = graph_pane.rows(diagnosis, 80, frozenset())
+    head = run_pane.rows(diagnosis, 80, frozenset(), longest_first=False)[:1]
+    graph_text, head_text = (
+        "".join(span.text for row in rows for span in row.spans) for rows in (graph, head)
+    )
+    assert f"{sign} completed" in graph_text and f"{sign} __sdk.breakpoint" in graph_text
+    assert f"{sign} completed" in head_text
+
+
+def test_a_summary_of_hooks_that_were_not_captured_is_no_ending(diagnosed):
+    digest = '{"adapter":"claude","phase":"turn.stop","rawEventName":"Stop"}\n'
+    assert diagnosed({"hooks.jsonl": digest}).cause.rule == "coverage.no-outcome"

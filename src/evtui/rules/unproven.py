@@ -21,7 +21,7 @@ def _has_an_outcome(scenario: Scenario) -> bool:
         return any(stake.ending.state != "idle" for stake in stakes(scenario))
     return (
         bool(lane_summaries(scenario))
-        or any(hook.event or hook.log or hook.digest for hook in scenario.hooks)
+        or any(hook.event or hook.log for hook in scenario.hooks)
         or any(request.status for trace in scenario.traces for request in trace.requests)
         # A session's start is over once it has made its bare run and bound it.
         or any(scenario.bound[run] for run in scenario.sdk_runs)
@@ -41,8 +41,9 @@ def no_outcome(scenario: Scenario) -> Iterator[Observation]:
     """No other rule decides, and no run, session, test, hook invocation, request or command is shown to have ended."""
     if not _has_an_outcome(scenario):
         firsts = filter(None, map(scenario.first_record, scenario.recognised.values()))
+        names = (artifact.name for artifact in scenario.recognised.values())
         yield Observation(
-            f"Nothing here shows how the work ended. There is only {listing(scenario.recognised)}.",
+            f"Nothing here shows how the work ended. There are only files such as {listing(names, 3)}.",
             [Cite(first) for first in firsts],
             advice=UPLOAD_DOT_FOLDERS if lacks_dot_folders(scenario) else "",
         )

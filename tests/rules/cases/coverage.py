@@ -83,7 +83,7 @@ def slow_packaging(fault):
     return files.put(files.find(LEDGER), ndjson(numbered))
 
 
-@case("coverage.no-outcome", "warning", "only hook-raw", verdict="incomplete")
+@case("coverage.no-outcome", "warning", "only files such as raw-", verdict="incomplete")
 def only_what_went_into_a_hook(fault):
     files = Hooks().invoke("before").files()
     return files.keep("raw-*") if fault else files

@@ -106,6 +106,8 @@ def outcome_of(effect: Effect) -> tuple[Outcome, str]:
         return "idle", "cancelled"
     if effect.status != "ok":
         return "failed", effect.error or "error"
+    if effect.lacks_answer:
+        return "failed", "no answer was posted"
     if effect.is_breakpoint:
         return "failed" if effect.is_refused else "ok", briefs.answer_to(effect)
     if failure := effect.reported_failure:

@@ -6,7 +6,6 @@ from evtui import values
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.attempts import is_about_another
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.returned import has_answer_field, has_timed_out
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sdk.task_names import OF_REWORK, has_word, subject_of
 
@@ -59,27 +58,6 @@ class Approvals:
     @cached_property
     def _position(self) -> dict[Effect, int]:
         return {effect: position for position, effect in enumerate(self._effects)}
-
-    def lacks_answer(self, breakpoint: Effect) -> bool:
-        """Whether what was posted is empty, a timeout or another task's result. Any other value may be the answer."""
-        if breakpoint.status != "ok" or not breakpoint.has_value:
-            return False
-        if has_timed_out(breakpoint.value):
-            return True
-        if has_answer_field(breakpoint.value):
-            return False
-        return (
-            breakpoint.value in (None, "", {}, {"approved": None}) or self.copied_from(breakpoint) is not None
-        )
-
-    def copied_from(self, breakpoint: Effect) -> Effect | None:
-        position = self._position.get(breakpoint, 0)
-        if not breakpoint.value or not isinstance(breakpoint.value, dict):
-            return None
-        earlier = reversed(self._effects[max(position - _LOOKING_BACK, 0) : position])
-        return next(
-            (task for task in earlier if not task.is_breakpoint and task.value == breakpoint.value), None
-        )
 
 
 def approvals_of(scenario: Scenario, run: SdkRun) -> Approvals:

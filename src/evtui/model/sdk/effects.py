@@ -18,6 +18,7 @@ from evtui.values import Json
 
 _PROBE = re.compile(r"(?:git diff .*--(?:quiet|exit-code)|grep |test |\[ |which |command -v |cmp )[^;&]*")
 _SHELL_EXIT_CODE = "exitCode|exit_code|returncode|returnCode|code"
+_LOOKING_BACK = 25
 _LAST_LINES = 40
 _LISTED_STATUS = {"requested": "pending", "resolved_ok": "ok", "resolved_error": "error", "failed": "error"}
 
@@ -33,6 +34,8 @@ class Effect:
     """Its entry in a task list, which stands in where the journal was not captured."""
     has_elapsed: bool = False
     """A sleep whose time came before the run's last event. The SDK passes it, and never resolves it."""
+    tasks_before: "Sequence[Effect]" = ()
+    """For a breakpoint, the last tasks before it."""
 
     def _files(self, format: Format) -> list[Record]:
         return [record for record in self.files if record.format is format]
@@ -300,6 +303,24 @@ class Effect:
         return self.is_breakpoint and self.status == "ok" and returned.is_refusal(self.value)
 
     @property
+    def lacks_answer(self) -> bool:
+        """Whether what was posted to a breakpoint is empty, a timeout or a task's result."""
+        if not self.is_breakpoint or self.status != "ok" or not self.has_value:
+            return False
+        if returned.has_timed_out(self.value):
+            return True
+        if returned.has_answer_field(self.value):
+            return False
+        return self.value in (None, "", {}, {"approved": None}) or self.copied_from is not None
+
+    @property
+    def copied_from(self) -> "Effect | None":
+        """The task whose result was posted as this breakpoint's answer."""
+        if not self.value or not isinstance(self.value, dict):
+            return None
+        return next((task for task in reversed(self.tasks_before) if task.value == self.value), None)
+
+    @property
     def feedback(self) -> str:
         """A person's words beside the answer to a breakpoint."""
         return values.string(self.value, "feedback|reason|comment|response") if self.is_breakpoint else ""
@@ -360,7 +381,12 @@ def effects_of(journal: Sequence[JournalEvent], files: dict[str, list[Record]]) 
                 effect.request = event
     last = max((event.ts or 0 for event in journal), default=0)
     has_completed = any(isinstance(event, RunEnding) and event.is_completion for event in journal)
+    tasks: list[Effect] = []
     for effect in effects.values():
+        if effect.is_breakpoint:
+            effect.tasks_before = tasks[-_LOOKING_BACK:]
+        else:
+            tasks.append(effect)
         if not effect.closings and effect.is_sleep:
             effect.has_elapsed = has_completed or (effect.wakes_at or last + 1) <= last
     return effects

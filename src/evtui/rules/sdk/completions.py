@@ -123,8 +123,8 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
             if effect.is_refused:
                 why = f": {quote(effect.feedback, 160)}" if effect.feedback else ""
                 fault, signature = f"a person refused {_asked(effect)}{why}", "refused"
-            elif approvals.lacks_answer(effect):
-                copied = approvals.copied_from(effect)
+            elif effect.lacks_answer:
+                copied = effect.copied_from
                 posted = f"a copy of the result of task {copied.task}" if copied else "no answer"
                 fault, signature = (
                     f"nobody answered {_asked(effect)}: what was posted is {posted}",

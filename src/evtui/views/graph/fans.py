@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from evtui.formats.identifiers import Identifier
+from evtui.model.activity.sdk_runs import outcome_of
 from evtui.model.agent.runs import AgentRun, ToolCall
 from evtui.model.complaints import provider_fault
 from evtui.model.hooks.invocation import BLOCKING, Invocation
@@ -154,7 +155,7 @@ def effects(run: SdkRun, tokens: Mapping[Effect, Tokens]) -> Sequence[Node]:
 def _effect_state(effect: Effect, run: SdkRun) -> str:
     if effect.id in run.stray_tasks:
         return "unknown"
-    return "failed" if effect.hidden_failure else effect.status
+    return "failed" if effect.status == "ok" and outcome_of(effect)[0] == "failed" else effect.status
 
 
 def _effect_remark(effect: Effect, run: SdkRun) -> str:
@@ -162,6 +163,8 @@ def _effect_remark(effect: Effect, run: SdkRun) -> str:
         return "no journal event requests it"
     if effect.hidden_failure:
         return f"posted as ok with {effect.hidden_failure}"
+    if effect.status == "ok" and _effect_state(effect, run) == "failed":
+        return one_line(outcome_of(effect)[1], _LONGEST_ERROR)
     return one_line(effect.error, _LONGEST_ERROR) or ("" if effect.status == "ok" else effect.status)
 
 

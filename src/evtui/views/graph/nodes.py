@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from evtui.formats.identifiers import Identifier
@@ -108,6 +108,12 @@ def _appearance(word: str) -> Appearance:
 def state(word: str, text: str = "") -> Span:
     """An outcome, with a sign that needs no colour."""
     return _appearance(word).span(text or word)
+
+
+def as_failed(node: Node) -> Node:
+    """A run that says `completed` keeps the word, and loses its tick, if its verdict is `fail`."""
+    facts = [state("failed", "completed") if fact == state("completed") else fact for fact in node.facts]
+    return replace(node, facts=facts)
 
 
 def sign(word: str) -> Span:

@@ -12,7 +12,7 @@ from evtui.views.graph import bundles as graph_bundles
 from evtui.views.graph import lanes as graph_lanes
 from evtui.views.graph import live as graph_live
 from evtui.views.graph import stack as graph_stack
-from evtui.views.graph.nodes import Edge, Node
+from evtui.views.graph.nodes import Edge, Node, as_failed
 from evtui.views.rows import Folds, Link, Row, Span, Tone
 from evtui.views.wrapping import (
     Line,
@@ -59,9 +59,11 @@ _MEANINGS = {"conflict": "conflicting ID"}
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
     scenario = diagnosis.scenario
     marks = Marks(diagnosis.findings)
+    failed = {run.id for run in diagnosis.runs if run.verdict == "fail" and run.kind != "agent_run"}
 
     def drawn(key: str, lanes: Sequence[str], roots: Sequence[Node], room: int) -> list[Row]:
-        return list(_Drawing(lanes, room, width, Folds(toggled), marks).rows(key, roots)) if roots else []
+        drawing = _Drawing(lanes, room, width, Folds(toggled), marks, failed=failed)
+        return list(drawing.rows(key, roots)) if roots else []
 
     # The last lane has the most to say: about half of the width, and more for a bundle's tasks.
     found = [
@@ -90,8 +92,11 @@ def _legend(scenario: Scenario, marks: Marks) -> list[list[Span]]:
 class _Drawing:
     """Lines run down from a node and then right, so each row is the lines that pass it and then one thing."""
 
-    def __init__(self, lanes: Sequence[str], room: int, width: int, folds: Folds, marks: Marks) -> None:
-        """`room` is shared by all lanes but the last."""
+    def __init__(
+        self, lanes: Sequence[str], room: int, width: int, folds: Folds, marks: Marks, *, failed: set[str]
+    ) -> None:
+        """`room` is shared by all lanes but the last. `failed` has the IDs of the runs whose verdict is `fail`."""
+        self._failed = failed
         self._width, self._folds, self._marks = width, folds, marks
         self._has_boxes = width >= _BOXES_FROM
         narrowest = max((len(lane) + 1 for lane in lanes[:-1]), default=_BRANCH)
@@ -127,6 +132,8 @@ class _Drawing:
 
     def _node(self, node: Node, key: str, lines: str, column: int, *, is_root: bool = False) -> Iterator[Row]:
         """A node whose own line leaves it at `column`, and what hangs from it. `lines` pass on its left."""
+        if node.identifier and node.identifier.value in self._failed:
+            node = as_failed(node)
         is_open = self._is_open(node, key)
         children = node.children() if node.children and is_open else ()
         if node.lane and self._has_boxes and (is_open or not is_root):

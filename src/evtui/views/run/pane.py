@@ -69,9 +69,10 @@ def passages(diagnosis: Diagnosis, key: str) -> Sequence[Passage]:
 
 def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[Row]:
     named = activity.identifier
+    has_failed = activity.outcome == "ok" and trouble is not None and trouble.severity == "error"
     facts = [
         Span(one_line(activity.name), "strong"),
-        looks.OUTCOMES[activity.outcome].span(activity.state),
+        looks.OUTCOMES["failed" if has_failed else activity.outcome].span(activity.state),
         Span(phrases.took(activity.duration)),
         Span(count(len(activity.tasks), activity.noun) if activity.tasks else ""),
         Span(phrases.began(activity.started), "dim"),
