@@ -11,6 +11,7 @@ from evtui.limits import LATEST_TIME
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-", re.IGNORECASE)
 _DIGITS = re.compile(r"(\d{1,18})")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -116,7 +116,7 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     for error, names in tripped.items():
         message = f"{names[0]} could not finish on this evidence ({error})."
         observed.append((RULES[RULE_ERROR], Observation(message, (), signature=names[0], count=len(names))))
-    others = [(each, seen) for each, seen in observed if not each.is_last_resort]
+    others = [(each, seen) for each, seen in observed if not each.only_if_passing]
     findings = ranked(scenario, others, [chain for chain, _ in chains])
     if verdicts.verdict(findings) != "pass":
         observed = others

@@ -10,7 +10,7 @@ from evtui.formats import (
     gateway_index,
     hooks,
     live_stack,
-    marks,
+    markers,
     reading,
     saved_logs,
     sdk_cli,
@@ -78,7 +78,7 @@ def is_run(folder: FolderListing) -> bool:
 
 def is_bundle(folder: FolderListing) -> bool:
     roles = [name for name in folder.names if _BUNDLE_FOLDER.fullmatch(name)]
-    # `manifest.json` is a web app's.
+    # A web app has a `manifest.json`, and a bundle a `manifest.yaml`.
     has_description = any(name.startswith(("metadata.", "manifest.y")) for name in folder.names)
     return (
         len(roles) >= 3 and "goal" in roles and (has_description or any("ledger" in role for role in roles))
@@ -100,7 +100,7 @@ def artifacts_in(folder: FolderListing, *, is_output: bool = False) -> dict[str,
         if format is acm.CHECKPOINT or format.layer not in ("replay", "other")
     }
     unknown = (name for name in names if formats[name] is UNKNOWN)
-    found |= {name: UNKNOWN for name in unknown if _has_marks(folder, name, is_output=is_output)}
+    found |= {name: UNKNOWN for name in unknown if _has_markers(folder, name, is_output=is_output)}
     # The parts of a rotated log go together, although the newest may be empty.
     logs = {
         rotation.current_name(name): format for name, format in found.items() if rotation.is_rotated(name)
@@ -115,7 +115,7 @@ def is_unreadable(folder: FolderListing, name: str) -> bool:
 
 
 def _is_candidate(name: str, *, is_output: bool = False) -> bool:
-    """Among a test's output, a log may have any name."""
+    """Whether a file is worth opening, by its name. Among a test's output, a log may have any name."""
     name = rotation.current_name(name)
     has_ending = _MAY_BE_ARTIFACT.fullmatch(name) or _MAY_BE_REPORT.fullmatch(name)
     may_be = has_ending or "." not in name or (is_output and not name.lower().endswith(NO_RECORDS))
@@ -128,15 +128,17 @@ def _content(folder: FolderListing, name: str, size: int) -> bytes:
     return method.start_of(folder.peek(name, max(size, _COMPRESSED_HEAD)), size) if method else head
 
 
-def _has_marks(folder: FolderListing, name: str, *, is_output: bool) -> bool:
-    """For a file whose start shows no format. Outside a test's output, much JSON is data, and is not read through."""
+def _has_markers(folder: FolderListing, name: str, *, is_output: bool) -> bool:
+    """Whether a file of no known format holds a run's records. A `.json` outside a test's output is mostly data,
+    so only its start is searched.
+    """
     is_data = not is_output and name.lower().endswith(".json")
     if is_data and folder.size(name) <= _HEAD:
         return False
     start = _content(folder, name, _START)
     if b"\0" in start:
         return False
-    return marks.occur_in(
+    return markers.occur_in(
         start if is_data or len(start) < _START else _content(folder, name, limits.PREAMBLE)
     )
 

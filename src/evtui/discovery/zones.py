@@ -222,22 +222,22 @@ class Processes(Sieve):
         return PROCESS_FILE if _CODE.search(name) else _SOURCE
 
 
-class _Setting(Enum):
-    """What the folders above say of a folder in a checkout."""
+class _FolderKind(Enum):
+    """What a folder in a checkout is for, by its name and the names of the folders above it."""
 
     OTHER = auto()
     DOCS = auto()
     SOURCE = auto()
     OUTPUT = auto()
 
-    def inside(self, folder: FolderListing) -> "_Setting":
+    def inside(self, folder: FolderListing) -> "_FolderKind":
         if not _MANIFESTS.isdisjoint(folder.names):
-            return _Setting.OTHER
-        if self is _Setting.OUTPUT or _OUTPUT.fullmatch(folder.name):
-            return _Setting.OUTPUT
+            return _FolderKind.OTHER
+        if self is _FolderKind.OUTPUT or _OUTPUT.fullmatch(folder.name):
+            return _FolderKind.OUTPUT
         if folder.name in _DOCS:
-            return _Setting.DOCS
-        return _Setting.SOURCE if folder.name in _SOURCE_FOLDERS else self
+            return _FolderKind.DOCS
+        return _FolderKind.SOURCE if folder.name in _SOURCE_FOLDERS else self
 
 
 class Checkout(Sieve):
@@ -246,9 +246,9 @@ class Checkout(Sieve):
     holds_only_evidence = False
     looks_for_evidence = True
 
-    def __init__(self, folder: FolderListing, setting: _Setting = _Setting.OTHER) -> None:
-        self._folder, self._setting = folder, setting
-        self._recognised = artifacts.artifacts_in(folder, is_output=setting is _Setting.OUTPUT)
+    def __init__(self, folder: FolderListing, kind: _FolderKind = _FolderKind.OTHER) -> None:
+        self._folder, self._kind = folder, kind
+        self._recognised = artifacts.artifacts_in(folder, is_output=kind is _FolderKind.OUTPUT)
 
     def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name == SDK_FOLDER:
@@ -261,35 +261,35 @@ class Checkout(Sieve):
             return RunFolder()
         if artifacts.is_bundle(folder):
             return EvidenceFolder()
-        inside = _InCheckout(folder, self._setting.inside(folder))
+        inside = _InCheckout(folder, self._kind.inside(folder))
         return _TestOutput() if inside.is_test_output else inside
 
     def expects_evidence(self, name: str) -> bool:
-        return self._setting is _Setting.OUTPUT or name == SDK_FOLDER or bool(_OUTPUT.fullmatch(name))
+        return self._kind is _FolderKind.OUTPUT or name == SDK_FOLDER or bool(_OUTPUT.fullmatch(name))
 
     def _reason_to_exclude(self, folder: FolderListing) -> str | None:
         name = folder.name.partition(".")[0] if folder.name.lower().endswith(FOLDER_ENDINGS) else folder.name
         if name in _DEPENDENCIES:
             return unread.DEPENDENCY
         # Among a test's output, `mock` or `sample-app` is the name of a lane.
-        is_lane = self._setting is _Setting.OUTPUT and "fixture" not in name
-        is_input = self._setting is _Setting.SOURCE and name in _FIXTURES_OF_TESTS
+        is_lane = self._kind is _FolderKind.OUTPUT and "fixture" not in name
+        is_input = self._kind is _FolderKind.SOURCE and name in _FIXTURES_OF_TESTS
         return unread.FIXTURES if is_input or (_FIXTURES.fullmatch(name) and not is_lane) else None
 
     @property
     def is_test_output(self) -> bool:
-        results = (name for name, format in self._recognised.items() if format in live_stack.TEST_MARKS)
+        results = (name for name, format in self._recognised.items() if format in live_stack.OF_A_TEST)
         return any(not self._is_fixture(name) for name in results) and _MANIFESTS.isdisjoint(
             self._folder.names
         )
 
     def _is_fixture(self, name: str) -> bool:
-        """Whether a recognised file was put here by a person."""
-        if self._setting is _Setting.OUTPUT:
+        """Whether a recognised file is a test's input or an example, and so not what a run wrote."""
+        if self._kind is _FolderKind.OUTPUT:
             return False
-        if self._setting is _Setting.DOCS and self._recognised[name].syntax == "document":
-            return self._recognised[name] not in live_stack.TEST_MARKS
-        is_beside_code = self._setting is not _Setting.OTHER and any(map(_CODE.search, self._folder.names))
+        if self._kind is _FolderKind.DOCS and self._recognised[name].syntax == "document":
+            return self._recognised[name] not in live_stack.OF_A_TEST
+        is_beside_code = self._kind is not _FolderKind.OTHER and any(map(_CODE.search, self._folder.names))
         return is_beside_code or artifacts.is_named_as_example(name)
 
     def reason_to_leave(self, name: str) -> str | None:
@@ -300,7 +300,7 @@ class Checkout(Sieve):
             return unread.FIXTURES if self._is_fixture(known) else None
         if artifacts.holds_credentials(name):
             return _CREDENTIALS
-        if self._setting is _Setting.OUTPUT:
+        if self._kind is _FolderKind.OUTPUT:
             is_archive = not _CODE.search(name) and holds_files(name, self._folder.peek(name, _ARCHIVE_HEAD))
             if is_archive or artifacts.is_unreadable(self._folder, name):
                 return None

@@ -161,7 +161,7 @@ NO_MODEL_REQUESTS = Format(
     syntax="lines",
 )
 
-TEST_MARKS = (SCENARIO, LIVE_RESULT, NO_MODEL_SUMMARY)
+OF_A_TEST = (SCENARIO, LIVE_RESULT, NO_MODEL_SUMMARY)
 """A folder that has one of these is a test's artifacts."""
 
 FORMATS = (

@@ -10,11 +10,12 @@ from itertools import islice
 from typing import IO, NamedTuple
 
 from evtui import limits, masking, values
-from evtui.formats import marks, reading
+from evtui.formats import markers, reading
 from evtui.formats.generic import UNKNOWN
 from evtui.sources import decoding, scratch
+from evtui.text import COLOUR_CODE
 
-_COLOUR = r"(?:\x1b\[[\d;]*m)?"
+_COLOUR = f"(?:{COLOUR_CODE.pattern})?"
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)"
 _PREFIX = re.compile(
     rf"""
@@ -32,7 +33,6 @@ _PREFIX = re.compile(
     re.VERBOSE,
 )
 _DOCKER = '{"log":"'
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _BEFORE_A_RECORD = re.compile(r'^(?!\s*\{)[^{"]{1,200}(?=\{".*\}\s*$)')
 _PLAIN_JSON = re.compile(rb'\s*[{\[]\s*[{"](?!log":")')
 _SAMPLE = 50
@@ -40,12 +40,12 @@ _FEW = 5
 
 
 class _Written(NamedTuple):
-    """What the producer wrote, of one saved line."""
+    """One saved line without its prefix or wrapper."""
 
     text: str
     stream: str = ""
     goes_on: bool = False
-    """Container runtimes split a line at 16 kB."""
+    """Whether the next line of its stream continues it, since container runtimes split a line at 16 kB."""
 
 
 _Split = Callable[[str], _Written]
@@ -64,11 +64,12 @@ def restored(place: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
     has_cr_ends = has_cr_ends and not reading.is_binary(start)
     start = start.replace("\r", "\n") if has_cr_ends else start
     with ExitStack() as stack:
-        split = next((each for each in _candidates(start) if _gives_evidence(place, start, each)), None)
-        if split is None and _without_prefix in _candidates(start) and len(head) >= decoding.FIRST_READ:
+        candidates = _candidates(start)
+        split = next((each for each in candidates if _gives_evidence(place, start, each)), None)
+        if split is None and _without_prefix in candidates and len(head) >= decoding.FIRST_READ:
             # On a job's page the records may start far down.
             stream = stream if stream.seekable() else stack.enter_context(scratch.copy_of(stream))
-            split = _without_prefix if marks.occur_in(stream.read(limits.PREAMBLE)) else None
+            split = _without_prefix if markers.occur_in(stream.read(limits.PREAMBLE)) else None
             stream.seek(0)
         if split or has_cr_ends:
             copy = stack.enter_context(scratch.new_file())
@@ -93,7 +94,7 @@ def _rewrite(
 
 
 def _peek(stream: IO[bytes]) -> bytes:
-    """A member of an archive cannot be read twice."""
+    """The first bytes, which stay unread. A member of an archive cannot be rewound."""
     if isinstance(stream, io.BufferedReader) and not stream.seekable():
         return stream.peek()
     stream.seek(0)
@@ -119,7 +120,7 @@ def _secrets_in(text: str) -> int:
 
 
 def _gives_evidence(place: str, start: str, split: _Split) -> bool:
-    """Any other program's log keeps its own times."""
+    """Whether the lines have a known format once they are split. Another program's log keeps its timestamps."""
     inner = "".join(_unwrapped(io.StringIO(start), split))
     format, is_json = reading.survey(place, inner)
     if split is _only_the_record:
@@ -129,7 +130,7 @@ def _gives_evidence(place: str, start: str, split: _Split) -> bool:
 
 def _only_the_record(line: str) -> _Written:
     """Without colours, and without whatever journald, turbo or the like put before a JSON record."""
-    return _Written(_BEFORE_A_RECORD.sub("", _COLOURS.sub("", line)))
+    return _Written(_BEFORE_A_RECORD.sub("", COLOUR_CODE.sub("", line)))
 
 
 def _without_prefix(line: str) -> _Written:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from evtui.formats import export, marks
+from evtui.formats import export, markers
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.harnesses import harness_of
 from evtui.formats.reading import NO_RECORDS
@@ -50,8 +50,8 @@ def _folders(path: str) -> list[str]:
 def stray_records(records: Records) -> list[Record]:
     """For each file that holds a run's records and was not read as such, one of them."""
     unknown = [artifact for artifact in in_no_known_format(records, records.artifacts) if artifact.count]
-    found = records.store.first_matches(unknown, marks.PATTERN)
-    # A file that has a record's name, and nothing but other text in it.
+    found = records.store.first_matches(unknown, markers.PATTERN)
+    # A file that is named like a journal event or a gateway log, and has no JSON in it.
     named = [a for a in records.artifacts if a.format.essential and a.count and a.count == a.problems]
     firsts = filter(None, map(records.first_record, named))
     return found + [

@@ -12,7 +12,12 @@ from evtui.text import count, listing
 
 _NAME_IT = "To include one, give its path to evtui."
 _IGNORED_BY_GIT = "Copy a run's folder whole, since its .gitignore leaves out state/ and blobs/."
-_REMEDIES = {unread.EMPTY: "", unread.UNREADABLE: "Make them readable, or unpack them, to include them."}
+_ONLY_SEARCHED = "Other formats can only be searched and queried."
+_REMEDIES = {
+    unread.EMPTY: "",
+    unread.UNKNOWN_LOG: _ONLY_SEARCHED,
+    unread.UNREADABLE: "Make them readable, or unpack them, to include them.",
+}
 _TITLES = {
     unread.FIXTURES: "fixtures or examples",
     unread.DEPENDENCY: "dependencies",
@@ -35,7 +40,7 @@ class NotJudged(NamedTuple):
 
 
 def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
-    """With the files that are in no scenario."""
+    """What the scenario's verdict does not cover, and the files that are in no scenario."""
     whole = scenario.whole if isinstance(scenario, RunScope) else scenario
     store = scenario.store
     others = {
@@ -64,9 +69,7 @@ def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
         elif run.lacks_results:
             yield NotJudged("results that were not captured", f"run {run.id}", _IGNORED_BY_GIT)
     for artifact in files.in_no_known_format(whole, artifacts):
-        yield NotJudged(
-            "files in no known format", artifact.path, "Other formats can only be searched and queried."
-        )
+        yield NotJudged(_TITLES[unread.UNKNOWN_LOG], artifact.path, _ONLY_SEARCHED)
 
 
 def in_one_line(omissions: Iterable[NotJudged]) -> str:

@@ -71,7 +71,7 @@ class Scenario(Records):
     @property
     def claims_to_be_test(self) -> bool:
         """Even if the file that says so is damaged."""
-        return bool(self.files(*live_stack.TEST_MARKS))
+        return bool(self.files(*live_stack.OF_A_TEST))
 
     @cached_property
     def commands(self) -> list[Command]:

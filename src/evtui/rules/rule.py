@@ -79,7 +79,7 @@ class Rule:
     """Whether it holds evidence to a test's checklist, and so runs only for a test or when asked."""
     reads_fields: bool = True
     """False if it judges only the text of files, and so holds even where their shape is not understood."""
-    is_last_resort: bool = False
+    only_if_passing: bool = False
     """Whether it counts only where the scenario would otherwise pass."""
 
 
@@ -98,7 +98,7 @@ def rule(
     verdict: Verdict | None = None,
     is_audit: bool = False,
     reads_fields: bool = True,
-    is_last_resort: bool = False,
+    only_if_passing: bool = False,
 ) -> Callable[[_Check], _Check]:
     """Declare a rule. The function's docstring says when it fires."""
 
@@ -118,7 +118,7 @@ def rule(
             verdict=verdict,
             is_audit=is_audit,
             reads_fields=reads_fields,
-            is_last_resort=is_last_resort,
+            only_if_passing=only_if_passing,
         )
         return check
 

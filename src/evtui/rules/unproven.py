@@ -35,7 +35,7 @@ def _has_an_outcome(scenario: Scenario) -> bool:
     "warning",
     "Add the record of the ending: the run's folder, the gateway's log, the transcript or the test's result.",
     verdict="incomplete",
-    is_last_resort=True,
+    only_if_passing=True,
 )
 def no_outcome(scenario: Scenario) -> Iterator[Observation]:
     """No other rule decides, and no run, session, test, hook invocation, request or command is shown to have ended."""

@@ -51,9 +51,7 @@ def holds_files(name: str, head: bytes) -> bool:
         return True
     if method := compression.of_content(head):
         name, head = compression.without_ending(name), method.start_of(head, _PER_MEMBER)
-    return name.lower().endswith(FOLDER_ENDINGS) or (
-        is_archive(name, head) and not head.startswith(compression.MAGIC)
-    )
+    return is_archive(name, head)
 
 
 def _is_tar(head: bytes) -> bool:
@@ -219,7 +217,7 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
                 if info.isdir():
                     folders.append(info.name)
                 else:
-                    # A hard link has no size of its own, and gives that of an earlier member again.
+                    # A hard link states no size, and expands to that of the member that it names.
                     allowance.spend(size := by_name.get(info.linkname, 0) if info.islnk() else info.size)
                     by_name[info.name] = size
                     files.append((member_path(info.name), info))

@@ -75,7 +75,7 @@ def _walk(parent: Folder, top: Entry, disk: str, *, opened: str) -> Iterator[Ent
             elif (entry := folder.file(name)).skipped:
                 yield (
                     folder.left(folder.entry.child(name), unread.LINK)
-                    if _may_hide(folder, item, opened)
+                    if _may_lead_to_evidence(folder, item, opened)
                     else entry
                 )
             else:
@@ -83,7 +83,7 @@ def _walk(parent: Folder, top: Entry, disk: str, *, opened: str) -> Iterator[Ent
         pending += reversed(below)
 
 
-def _may_hide(folder: Folder, link: os.DirEntry[str], opened: str) -> bool:
+def _may_lead_to_evidence(folder: Folder, link: os.DirEntry[str], opened: str) -> bool:
     """Whether a link in a searched folder leads out of what was opened, to a folder or to a test's output."""
     if (
         not folder.sieve.looks_for_evidence

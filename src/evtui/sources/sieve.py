@@ -22,9 +22,9 @@ class Sieve:
     listed_as = ""
     """If set, one row with this note stands for all that is left in the folder and below it."""
     holds_only_evidence = True
-    """If not, an export may be written here."""
+    """Whether all in the folder is evidence. If not, an export may be written into it."""
     looks_for_evidence = False
-    """Whether it searches every folder, so that a link to one is worth a mention."""
+    """Whether it searches every folder, so that a report must name a link that it did not follow."""
 
     def for_folder(self, folder: FolderListing) -> "Sieve | str":
         """The sieve for a folder in this one, or why it is left."""
@@ -35,7 +35,7 @@ class Sieve:
         return self
 
     def expects_evidence(self, name: str) -> bool:
-        """If not, a folder or an archive of this name that cannot be opened is only listed."""
+        """Whether it is a finding when a folder or an archive of this name cannot be opened."""
         return self.holds_only_evidence
 
     def reason_to_leave(self, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Whether a completed run's last word on its tests, its build or its approval was a failure."""
+"""Whether a completed run's last report on its tests, its build or its approval was a failure."""
 
 from evtui.model.sdk import tool_output
 from evtui.model.sdk.effects import Effect
@@ -36,11 +36,11 @@ def check_of(effect: Effect) -> Check | None:
     if has_word(names, OF_A_TEST_RUN) and (effect.has_exit_code or stated or effect.status == "error"):
         return "tests"
     # An agent's task that is named `build-login-page` compiles nothing.
-    is_build = has_word(names, OF_A_BUILD) if effect.has_exit_code else _is_only(effect, OF_A_BUILD)
+    is_build = has_word(names, OF_A_BUILD) if effect.has_exit_code else _is_named_only(effect, OF_A_BUILD)
     return "build" if is_build else None
 
 
-def _is_only(effect: Effect, words: frozenset[str]) -> bool:
+def _is_named_only(effect: Effect, words: frozenset[str]) -> bool:
     subject = subject_of(effect.task) - {"run", "all"}
     return bool(subject) and subject <= words
 
@@ -63,27 +63,29 @@ def is_final_failure(run: SdkRun, failed: Effect) -> bool:
         return not later
     # Tests that ran show that the build worked. A build shows nothing about the tests.
     is_reported_on = any(_ran_tests(task) or check == "build" == check_of(task) for task in later)
+    # A general check counts only after another task, which may have mended the failure.
     return not is_reported_on and not any(map(_is_general_check, later[1:]))
 
 
 def _ran_tests(effect: Effect) -> bool:
-    """Beyond doubt, since it excuses a failure. `stop-test-db` does not."""
+    """Whether a task surely ran tests, and so replaces an earlier report. `stop-test-db` only has the word."""
     if check_of(effect) != "tests":
         return False
     has_result = effect.statement is not None and effect.statement.is_of_tests
-    is_plainly_named = _is_only(effect, OF_A_TEST_RUN | {"unit", "integration", "smoke", "suite"})
+    is_plainly_named = _is_named_only(effect, OF_A_TEST_RUN | {"unit", "integration", "smoke", "suite"})
     return has_result or tool_output.check_in(effect.command) == "tests" or is_plainly_named
 
 
 def _is_general_check(effect: Effect) -> bool:
-    """Such as `verify`, which after a mending task stands for whatever had failed."""
+    """Whether a task is named only `verify`, `check` or the like, and gives a result."""
     if tool_output.is_chore(effect.command):
         return False
-    return _is_only(effect, OF_A_CHECK) and (effect.has_exit_code or effect.statement is not None)
+    return _is_named_only(effect, OF_A_CHECK) and (effect.has_exit_code or effect.statement is not None)
 
 
 def _is_meant_to_fail(effect: Effect) -> bool:
-    """Unless its definition says which exit code it should have, and it had another."""
+    """Whether a task is named for tests that should fail at first, such as `red-tests`."""
+    # A task that states its expected exit code has failed only by having another.
     if effect.definition and effect.definition.expected_exit_code.value:
         return False
     names = f"{effect.task} {effect.title}"

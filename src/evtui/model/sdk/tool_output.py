@@ -3,10 +3,11 @@
 import re
 from typing import Literal, NamedTuple
 
+from evtui.text import COLOUR_CODE
+
 Check = Literal["tests", "build"]
 
 _TAIL = 20_000
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # A test's own name may have a count in it, so a summary has nothing but counts after its label.
 _COUNTS = re.compile(
     r"\W*(?:(?:tests?|test (?:files|suites)|failed|summary \[[^]]*\] \d+ tests? run)\W+|test result: \w+\. )?"
@@ -65,7 +66,7 @@ def summary(printed: str, command: str) -> Summary | None:
     """The last line that counts or reports failures, or else the last that counts passes."""
     if _ONLY_PRINTS.fullmatch(command):
         return None  # It shows the log of something else.
-    lines = [line.strip()[:300] for line in _COLOUR.sub("", printed[-_TAIL:]).split("\n")][::-1]
+    lines = [line.strip()[:300] for line in COLOUR_CODE.sub("", printed[-_TAIL:]).split("\n")][::-1]
     counts = [line for line in lines if _ANY_COUNT.search(line) and _COUNTS.fullmatch(line)]
     failures = [line for line in counts if _COUNTED_FAILURES.search(line)]
     _, _, otherwise = command.partition("||")
