@@ -152,7 +152,6 @@ async def test_the_first_rows_take_keys_while_the_rest_loads(on_disk, monkeypatc
     release, report = threading.Event(), Reader._report
 
     def held(reader, progress):
-        reader._workspace.store.loader.flush()
         report(reader, progress)
         if reader._has_preview:
             release.wait()

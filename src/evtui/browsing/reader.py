@@ -9,7 +9,7 @@ from evtui.api import Workspace
 from evtui.browsing.snapshot import Snapshot, Stage
 from evtui.errors import Cancelled, EvtuiError
 from evtui.store import Progress
-from evtui.store.query import mentions, timeline
+from evtui.store.query import mentions
 
 _LARGE = 5000
 """With fewer records, all is ready so soon that showing each stage would only flicker."""
@@ -89,14 +89,14 @@ class Reader:
 
     def _report(self, progress: Progress) -> None:
         self.progress = progress
-        store = self._workspace.store
-        if not self._has_preview and progress.records >= _LARGE and timeline.has_arrived(store):
+        expected = progress.records / (progress.fraction or 1)
+        if not self._has_preview and expected >= _LARGE:
             self._preview()
         elif not self._has_whole_preview and progress.records >= _WORTH_A_WHOLE_PREVIEW:
-            store.loader.writer.flush()
             self._has_whole_preview = True
             self._preview()
 
     def _preview(self) -> None:
         self._has_preview = True
+        self._workspace.store.prepare_preview()
         self._publish(self._prepared(Snapshot(self._workspace, Stage.LOADING)))

@@ -11,7 +11,7 @@ from evtui.errors import Cancelled, EvtuiError
 from evtui.sources import Source, unread
 from evtui.store import schema
 from evtui.store.database import Database, Row, among_ids, number_list
-from evtui.store.load import exported, placement
+from evtui.store.load import exported, placement, preview
 from evtui.store.load.care import Care
 from evtui.store.load.follow import Follower
 from evtui.store.load.loader import Loader
@@ -70,6 +70,8 @@ class Store:
         self._on_progress: Callable[[Progress], None] | None = None
         self.settled = 0
         """The records below this ID are whole."""
+        self.previewed = 0
+        """While loading, the records up to this ID may be shown."""
         self.carried: dict[Hashable, Any] = {}
         """What was derived and still holds, since records were only added."""
         self._identities: dict[Artifact, object] = {}
@@ -112,6 +114,16 @@ class Store:
                 raise Cancelled("loading was stopped") from None
             raise
 
+    def prepare_preview(self) -> None:
+        """While loading, on the loading thread: write what has been read, and mask the secrets that span lines."""
+        self.loader.flush()
+        self._forget_held(self.secrets.mask_across_lines(self.database))
+        self.previewed = self.database.value("SELECT max(id) FROM internal.records") or 0
+
+    def _forget_held(self, rewritten: dict[int, int]) -> None:
+        for number in set(rewritten.values()):
+            self.artifacts[number].held = None
+
     def settle(self) -> None:
         """Finish what was added: secrets and scenarios."""
         loader = self.loader
@@ -132,11 +144,11 @@ class Store:
             self.artifacts, name, [] if self.source.additions else tops, each=self.each
         )
         # The records of a rewritten file have the IDs of its old ones.
-        has_removed, loader.writer.has_retired = loader.writer.has_retired, False
+        has_removed = loader.writer.has_retired
         fresh = "true" if has_removed else f"id >= {self.settled}"
         rewritten = self.secrets.sweep(self.database, self.artifacts, fresh)
-        for number in set(rewritten.values()):
-            self.artifacts[number].held = None
+        loader.writer.has_retired = False
+        self._forget_held(rewritten)
         # Only a followed store settles again.
         identities = {each: _identity(each) for each in self.artifacts if self.is_followed and each.count}
         has_changed = any(identities.get(artifact) != was for artifact, was in self._identities.items())
@@ -230,12 +242,15 @@ class Store:
         return {id: recent[id] for id in wanted if id in recent}
 
     def _fetch(self, wanted: list[int]) -> dict[int, Record]:
-        condition = among_ids(wanted)
+        # A rewritten file's records take the IDs of its old ones, so then any record may be new.
+        condition, scanned = among_ids(wanted), 0 if self.loader.writer.has_retired else self.settled
         found = {record.id: record for record in self.select(condition)}
         if len(found) < len(wanted):
             retired = self.database.rows(f"SELECT {RECORD_FIELDS} FROM internal.retired WHERE {condition}")
             found = {row[0]: self.record(row) for row in retired} | found
-        return found
+        if self.secrets.reveal:
+            return found
+        return {id: record if id < scanned else preview.held_back(record) for id, record in found.items()}
 
     def records_of(self, artifacts: Sequence[Artifact]) -> list[Record]:
         """Every record of these artifacts, in their order. Not for bulk formats."""

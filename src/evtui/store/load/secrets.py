@@ -80,8 +80,7 @@ class Secrets:
 
         `fresh` is a condition for the records since the last sweep. Only new values are sought in the others.
         """
-        changed = self._rewrite(database, list(self._key_lines(database)))
-        changed |= self._rewrite(database, list(self._next_lines(database)))
+        changed = self.mask_across_lines(database)
         leaks = [*self.known.leaks.values(), *(leak for own in self.leaks.values() for leak in own)]
         found = KnownSecrets(leaks)
         if not found.leaks:
@@ -101,6 +100,11 @@ class Secrets:
                 rows = database.rows(f"SELECT id, artifact, text, is_json FROM internal.records WHERE {page}")
                 changed |= self._rewrite(database, list(self._repeats(rows)))
         return changed
+
+    def mask_across_lines(self, database: Database) -> dict[int, int]:
+        """Mask what only the lines above show to be a secret. Returns the artifact of each record that changed."""
+        changed = self._rewrite(database, list(self._key_lines(database)))
+        return changed | self._rewrite(database, list(self._next_lines(database)))
 
     def _key_lines(self, database: Database) -> Iterator[_Rewrite]:
         """In a log, each line of a private key is a record."""

@@ -75,7 +75,7 @@ def arrange(
             store.database.rows(f"DROP TABLE IF EXISTS {prefix}_files; DROP TABLE IF EXISTS {prefix}_hints")
 
     if first:
-        return of(f"id <= {first}")
+        return of(f"id <= {min(first, store.previewed)}")
     carried, stop = store.carried, store.settled
     key = ("order", *files[:1], streams == 1, has_events, bool(hints), without)
     earlier: _Arranged | None = carried.get(key) if is_live else None

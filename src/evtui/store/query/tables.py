@@ -150,13 +150,15 @@ class Tables:
     def _records(self) -> None:
         present = {artifact.format for artifact in self._store.artifacts}
         within = self._scope.of_records if self._scope else "true"
+        # While following, newer records are in the table before their secrets are masked.
         self._store.database.rows(
             f"""CREATE OR REPLACE VIEW {self._described} AS
             SELECT id, scenario, path, line, layer, stream, seq, epoch_ms(ts) AS ts, type,
                 {summary_sql([format for format in FORMATS if format in present])} AS summary,
                 body, problem, format, text, ids, is_json
             FROM (SELECT r.*, f.* EXCLUDE (artifact, problem), CASE WHEN is_json THEN text END::JSON AS body
-                FROM internal.records AS r JOIN {self._store.files_table()} AS f USING (artifact) WHERE {within})"""
+                FROM internal.records AS r JOIN {self._store.files_table()} AS f USING (artifact)
+                WHERE id < {self._store.settled} AND {within})"""
         )
         self._view("records", f"SELECT * EXCLUDE (ids, is_json) FROM {self._described}")
 

@@ -195,11 +195,6 @@ def count_naming(store: Store, identifier: Identifier, scenario: str | None) -> 
     return int(store.database.value(f"SELECT count(DISTINCT record) FROM ({naming})"))
 
 
-def has_arrived(store: Store) -> bool:
-    """Whether the first record can be read, while the rest is loading."""
-    return bool(store.database.value("SELECT true FROM internal.records WHERE id < 1000 LIMIT 1"))
-
-
 def first_records(store: Store) -> dict[int, int]:
     """By artifact number."""
     return dict(store.database.rows("SELECT artifact, min(id) FROM internal.records GROUP BY artifact"))

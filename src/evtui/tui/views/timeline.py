@@ -29,7 +29,7 @@ class TimelineView(View):
 
     def caption(self, evidence: Snapshot, place: Place) -> list[str]:
         if evidence.stage < Stage.LOADED:
-            return ["the first records, while the rest load"]
+            return ["first records, while the rest load", "[…] may be a secret"]
         parts = []
         if place.stream or not place.query:
             parts.append(place.stream or "all streams")

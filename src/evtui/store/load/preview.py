@@ -1,0 +1,36 @@
+"""Records as they may be shown before the scan for secrets has ended."""
+
+import re
+
+from evtui.formats.identifiers import FIELD_WITH_VALUE
+from evtui.masking.known import _RUN
+from evtui.store.record import Record
+
+HELD_BACK = "[…]"
+
+_IN_TEXT = rf"{FIELD_WITH_VALUE}|(?P<word>{_RUN})"
+_IN_JSON = rf"{_IN_TEXT}|\\(?:u....|.)"
+_NUMBER_OR_DATE = r"[\d.eE+-]+|\d{4}-\d\d-\d\dT\d\d"
+_MAY_HOLD_SECRET = r".*\d|(?=.*[A-Z]).{20}"
+"""Fits every word that has in it a value that `KnownSecrets` would keep."""
+
+
+def held_back(record: Record) -> Record:
+    """The record without the words that another record may yet show to be secrets. Identifiers' fields stay."""
+    return Record(
+        record.id,
+        record.artifact,
+        record.line,
+        seq=record.seq,
+        ts=record.ts,
+        type=record.type and re.sub(_IN_TEXT, _shown, record.type),
+        text=re.sub(_IN_JSON if record.is_json else _IN_TEXT, _shown, record.text),
+        is_json=record.is_json,
+        problem=record.problem and re.sub(_IN_TEXT, _shown, record.problem),
+    )
+
+
+def _shown(found: re.Match[str]) -> str:
+    word = found["word"]
+    is_doubtful = word and re.match(_MAY_HOLD_SECRET, word) and not re.fullmatch(_NUMBER_OR_DATE, word)
+    return HELD_BACK if is_doubtful else found[0]
