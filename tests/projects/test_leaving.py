@@ -133,9 +133,70 @@ def test_a_path_that_the_user_names_is_read_although_its_checkout_is_open(
     assert set(runs_found(folder, folder / "examples/ci.zip", folder / ".a5c")) == {laptop.own.id, other.id}
 
 
-def test_a_folder_that_is_no_checkout_is_read_whole(rows):
-    files = healthy().files().put("notes.md", "a note").put("src/a.ts", "let a").put(".env", "A=1")
-    assert rows(LEFT, files) == []
+def test_a_folder_that_is_no_project_is_read_whole(rows):
+    assert rows(LEFT, healthy().files().put("notes.md", "a note").put("logs/build.txt", "done")) == []
+
+
+PASSWORD = "q7Zk29xLm4Pw8Rt5Vb"
+CREDENTIALS = {
+    ".env": f"DB_HOST=ledger.internal\nDB_PASSWORD={PASSWORD}\n",
+    ".env.production.bak": "DB_HOST=ledger.internal\n",
+    "deploy/.pgpass": "ledger.internal:5432:shop:admin:plain words\n",
+    "deploy/.git-credentials": "https://ledger.internal\n",
+    "deploy/.kube/config": "server: https://ledger.internal\n",
+}
+
+
+def shown_and_exported(evtui, rows, path):
+    out = path.parent.parent / "bug.zip"
+    assert evtui("export", path, "--out", out).code == 0
+    with zipfile.ZipFile(out) as archive:
+        exported = b"".join(map(archive.read, archive.namelist())).decode()
+    return str(rows("SELECT text FROM records", path)) + exported
+
+
+@pytest.mark.parametrize("above", ["", "shop/"])
+@pytest.mark.parametrize("source", ["package.json", "src/notes.txt", "main.py", "shop/orders.rb"])
+def test_a_project_without_its_git_gives_only_its_evidence(evtui, rows, packed, above, source):
+    run = healthy()
+    files = Files({**run.files(), **CREDENTIALS, source: "our source", "data/people.csv": "our data"})
+    path = packed(Files({above + name: content for name, content in files.items()}))
+    text = shown_and_exported(evtui, rows, path)
+    assert run.id in text
+    assert [private for private in ("ledger.internal", "our source", "our data") if private in text] == []
+    assert evtui("check", path, "--format", "json").json["scenarios"][0]["findings"] == []
+
+
+def test_a_credentials_file_in_any_folder_is_not_shown_and_its_values_are_masked_elsewhere(
+    evtui, rows, packed
+):
+    path = packed(Files({**healthy().files(), **CREDENTIALS, "build.log": f"connecting with {PASSWORD}\n"}))
+    text = shown_and_exported(evtui, rows, path)
+    assert "connecting with [MASKED]" in text
+    assert "ledger.internal" not in text
+    assert "ledger.internal" in str(rows("SELECT text FROM records", path, "--all"))
+
+
+@pytest.mark.parametrize("folder", ["", "workspace/", "home/.codex/"])
+def test_a_credentials_file_among_a_tests_artifacts_is_a_finding(evtui, rows, packed, folder):
+    files = stack().put(f"{folder}.env", CREDENTIALS[".env"]).put("workspace/package.json", "{}")
+    files.put("workspace/.a5c/hooks.json", "{}").put("home/.codex/config.toml", "").put("app.js", "")
+    path = packed(files)
+    findings = evtui("check", path, "--format", "json").json["scenarios"][0]["findings"]
+    # In a harness's own folder, nothing but evidence is ever opened.
+    expected = "redaction.credentials-file" if "codex" in folder else "redaction.secret"
+    assert [each["rule"] for each in findings if ".env" in each["message"]][:1] == [expected]
+    assert "ledger.internal" not in shown_and_exported(evtui, rows, path)
+
+
+def test_evidence_that_is_named_like_credentials_is_read(rows):
+    files = stack()
+    files["missing-credentials.json"] = files.pop("scenario.json")
+    files.put("session.env", "export AGENT_SESSION_ID=9c5c9037\n")
+    named = (
+        "SELECT format FROM artifacts WHERE path IN ('missing-credentials.json', 'session.env') ORDER BY 1"
+    )
+    assert rows(named, files) == [("hook-env-file",), ("scenario",)]
 
 
 def test_an_example_in_a_manual_is_never_a_record_of_a_run(checkout, evtui):

@@ -4,6 +4,7 @@ import io
 import re
 
 from evtui import limits
+from evtui.discovery.credentials import holds_credentials
 from evtui.formats import (
     acm,
     agent_mux,
@@ -51,22 +52,11 @@ _MAY_BE_ARTIFACT = re.compile(
 _MAY_BE_REPORT = re.compile(r"verification-report.*\.md|[0-9a-f-]{36}\.md", re.IGNORECASE)
 _SETTINGS = re.compile(r"package\.json|.*[.-]lock\.json|[jt]sconfig.*|requirements.*\.txt", re.IGNORECASE)
 _EXAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|fixture|mock|schema)s?[._-]", re.IGNORECASE)
-_CREDENTIALS = re.compile(
-    r"\.env(?:\..*)?|.*\.(?:env|pem|key|p12|pfx|jks|keystore|tfvars)|\.(?:envrc|netrc|npmrc|pypirc|pgpass)"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)|(?:.*[._-])?(?:cred(?:ential)?s|secrets|service[_-]?account(?:[_-]?key)?)"
-    r"(?:\.(?:json|ya?ml|toml|ini))?"
-    r"|(?:auth|token|client_secret.*)\.json",
-    re.IGNORECASE,
-)
 _BUNDLE_FOLDER = re.compile(acm.ROLE_FOLDERS)
 _START = 16 * 1024
 _HEAD = 256 * 1024
 _COMPRESSED_HEAD = 1024 * 1024
 """bzip2 gives nothing until it has a whole block, of up to 900 kB."""
-
-
-def holds_credentials(name: str) -> bool:
-    return bool(_CREDENTIALS.fullmatch(name))
 
 
 def is_run(folder: FolderListing) -> bool:

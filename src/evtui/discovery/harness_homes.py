@@ -4,8 +4,10 @@ from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from evtui.discovery.credentials import holds_credentials
 from evtui.discovery.project import CHECKOUT_MARK
 from evtui.discovery.transcripts import HARNESSES
+from evtui.sources import unread
 from evtui.sources.sieve import FolderListing, Sieve
 
 SETTINGS = "the harness's settings, credentials and caches"
@@ -42,7 +44,9 @@ class _Matching(Sieve):
         return _Matching(below) if below else SETTINGS
 
     def reason_to_leave(self, name: str) -> str | None:
-        return None if [] in self._below(name) else SETTINGS
+        if [] in self._below(name):
+            return None
+        return unread.CREDENTIALS if holds_credentials(name) else SETTINGS
 
 
 class Chosen(Sieve):

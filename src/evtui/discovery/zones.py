@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from evtui import limits
 from evtui.discovery import artifacts
+from evtui.discovery.credentials import CREDENTIAL_FOLDERS, holds_credentials, is_harness_login
 from evtui.discovery.harness_homes import harness_home
 from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER
 from evtui.discovery.project import CHECKOUT_MARK
@@ -16,21 +17,24 @@ from evtui.sources.sieve import FolderListing, Sieve
 
 PROCESS_FILE = "process file"
 _LIBRARY, _SETTINGS, _BUILD = "process library", "SDK settings", "build output"
-_SOURCE, _CREDENTIALS = "source or docs", "credentials"
+_SOURCE = "source or docs"
 
 _SDK_FILES = re.compile(
     r"active|agents|blueprints|breakpoint-approvals|cache|hooks|marketplaces|processes|skills|\.gitignore"
     r"|(?:hooks(?:\.local)?|.*-registry|(?:user|project)-profile|compression\.config|package(?:-lock)?)\.(?:json|md)"
 )
 _UPSTREAM_BUILDS = re.compile(r"build-all-dist(?:\.[\w.]+)?")
-_HARNESS_ACCOUNT = re.compile(r"\.claude\.json(?:\.backup.*)?|\.credentials\.json|oauth_creds\.json")
 _UPSTREAM_LANES = ("live-stack-", "published-")
 _CODE = re.compile(
-    r"\.(?:[cm]?[jt]sx?|map|py[ci]?|class|jar|wasm|node|so|dll|css|go|rs|java|kt|rb|[ch](?:pp)?)$"
+    r"\.(?:[cm]?[jt]sx?|map|py[ci]?|class|jar|wasm|node|so|dll|css|go|rs|java|kt|rb|[ch](?:pp)?"
+    r"|cs|php|swift|scala|exs?|dart|lua|vue|svelte|sql|tf|ipynb)$"
 )
 _PROCESS = re.compile(r".+\.[cm]?[jt]s")
 _MANIFESTS = {"package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "Gemfile"}
 _MANIFESTS |= {"build.gradle", "build.gradle.kts", "composer.json"}
+_PROJECT_FILES = re.compile(
+    r"\.gitignore|Makefile|Dockerfile|(?:CLAUDE|AGENTS|GEMINI)\.md|requirements.*\.txt"
+)
 _TASK_FILES = {"task.json", "result.json"}
 
 _INSTALLED = {"__pycache__", "site-packages", ".mypy_cache", ".ruff_cache"}
@@ -73,6 +77,19 @@ def _is_sdk_folder(folder: FolderListing) -> bool:
     )
 
 
+def _is_project(folder: FolderListing) -> bool:
+    """True for a folder that has a `.a5c` beside source, unless it holds a test's result."""
+    if SDK_FOLDER not in folder.names:
+        return False
+    below = (name for child in folder.names if not child.startswith(".") for name in folder.names_in(child))
+    has_source = (
+        not (_MANIFESTS | _SOURCE_FOLDERS).isdisjoint(folder.names)
+        or any(map(_PROJECT_FILES.fullmatch, folder.names))
+        or any(map(_CODE.search, [*folder.names, *below]))
+    )
+    return has_source and set(live_stack.OF_A_TEST).isdisjoint(artifacts.artifacts_in(folder).values())
+
+
 class Opened(Sieve):
     """Above what the user named, which is never left whole."""
 
@@ -89,7 +106,7 @@ class Opened(Sieve):
             return SdkFolder(others=EvidenceFolder())
         if artifacts.is_run(folder):
             return RunFolder()
-        if is_checkout:
+        if is_checkout or _is_project(folder):
             return Checkout(folder)
         # An archive often has all that it holds in one folder.
         return Plain(folder, any_checkout=self._each or len(folder.names) == 1)
@@ -112,6 +129,8 @@ class Plain(Sieve):
     def for_folder(self, folder: FolderListing) -> Sieve | str:
         if folder.name == PROCESS_LIBRARY:
             return _LIBRARY
+        if folder.name in CREDENTIAL_FOLDERS:
+            return unread.CREDENTIALS
         if _UPSTREAM_BUILDS.fullmatch(folder.name) or "pyvenv.cfg" in folder.names:
             return _BUILD
         if export.MANIFEST_NAME in folder.names:
@@ -135,6 +154,8 @@ class Plain(Sieve):
         return self._any_checkout or SDK_FOLDER in folder.names
 
     def _below(self, folder: FolderListing) -> Sieve | str:
+        if _is_project(folder):
+            return Checkout(folder)
         return Plain(folder, is_taken=self._is_taken)
 
     def for_archive(self, name: str, paths: Collection[str]) -> Sieve:
@@ -142,9 +163,12 @@ class Plain(Sieve):
         return _Packed() if is_mostly_code and export.MANIFEST_NAME not in paths else self
 
     def reason_to_leave(self, name: str) -> str | None:
-        if _HARNESS_ACCOUNT.fullmatch(name):
-            return _CREDENTIALS
+        if holds_credentials(name):
+            return unread.CREDENTIALS
         return _BUILD if _UPSTREAM_BUILDS.fullmatch(name) else None
+
+    def may_scan(self, name: str) -> bool:
+        return not is_harness_login(name)
 
 
 class EvidenceFolder(Plain):
@@ -160,9 +184,6 @@ class EvidenceFolder(Plain):
             return Processes()
         is_copy_of_source = not _MANIFESTS.isdisjoint(folder.names) and _TASK_FILES.isdisjoint(folder.names)
         return _Excluded(unread.CLONE).for_folder(folder) if is_copy_of_source else EvidenceFolder()
-
-    def reason_to_leave(self, name: str) -> str | None:
-        return _CREDENTIALS if artifacts.holds_credentials(name) else super().reason_to_leave(name)
 
 
 class _TestOutput(EvidenceFolder):
@@ -298,8 +319,8 @@ class Checkout(Sieve):
             return None
         if (known := name.removesuffix(gateway_index.SIDECAR)) in self._recognised:
             return unread.FIXTURES if self._is_fixture(known) else None
-        if artifacts.holds_credentials(name):
-            return _CREDENTIALS
+        if holds_credentials(name):
+            return unread.CREDENTIALS
         if self._kind is _FolderKind.OUTPUT:
             is_archive = not _CODE.search(name) and holds_files(name, self._folder.peek(name, _ARCHIVE_HEAD))
             if is_archive or artifacts.is_unreadable(self._folder, name):
@@ -308,6 +329,9 @@ class Checkout(Sieve):
         if name.lower().endswith(FOLDER_ENDINGS):
             return None if self._folder.size(name) <= _LARGEST_ARCHIVE else unread.ARCHIVE
         return unread.UNREADABLE if artifacts.is_unreadable(self._folder, name) else _SOURCE
+
+    def may_scan(self, name: str) -> bool:
+        return not is_harness_login(name)
 
 
 def _reason_to_pass_by(folder: FolderListing) -> str | None:

@@ -38,7 +38,7 @@ def in_no_known_format(records: Records, artifacts: Iterable[Artifact]) -> list[
         artifact
         for artifact in artifacts
         if is_unknown(artifact) and (artifact.count or artifact.note == "binary") and not artifact.problem
-        if not artifact.place.lower().endswith(NO_RECORDS)
+        if not artifact.place.lower().endswith(NO_RECORDS) and not artifact.holds_credentials
         if homes.isdisjoint(_folders(artifact.place)) and bundles.isdisjoint(["", *_folders(artifact.path)])
     ]
 

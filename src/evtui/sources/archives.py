@@ -301,7 +301,8 @@ def _sifted(
 def _contents(member: Entry, content: io.BufferedReader, allowance: Allowance, depth: int) -> Iterator[Entry]:
     name = member.path.rpartition("/")[2]
     try:
-        seekable = scratch.copy_of(content) if is_archive(name, content.peek()) else None
+        is_nested = is_archive(name, content.peek()) and not member.holds_credentials
+        seekable = scratch.copy_of(content) if is_nested else None
     except OSError as error:
         yield _failed(member, str(error)) if is_archive(name, b"") else replace(member, problem=str(error))
         return

@@ -24,6 +24,8 @@ class Entry:
     problem: str | None = None
     skipped: str | None = None
     """Why it is listed and not read."""
+    holds_credentials: bool = False
+    """Then it is read only to learn which values are secret, and none of its text is kept."""
     is_cover: bool = False
     """Whether it is a folder that stands for all that is left in it."""
     excerpt: bytes | None = None

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import IO
 
+from evtui.sources import unread
 from evtui.sources.archives import Allowance, is_archive, members
 from evtui.sources.decoding import FIRST_READ
 from evtui.sources.entry import Entry, clean_name
@@ -20,7 +21,10 @@ def read_file(entry: Entry, *, is_given: bool, opened: list[IO[bytes]]) -> Itera
     try:
         stream = _open(entry.disk) if entry.excerpt is None else io.BytesIO(entry.excerpt)
     except OSError as error:
-        yield Entry(entry.path or name, entry.place, problem=f"cannot be read: {error.strerror}")
+        if entry.holds_credentials:
+            yield Entry(entry.path, entry.place, skipped=unread.CREDENTIALS)
+        else:
+            yield Entry(entry.path or name, entry.place, problem=f"cannot be read: {error.strerror}")
         return
     opened.append(stream)
     try:
@@ -46,7 +50,7 @@ def _open(disk: str) -> IO[bytes]:
 def contents(entry: Entry, name: str, stream: IO[bytes], *, is_given: bool) -> Iterator[Entry]:
     head = stream.read(512)
     stream.seek(0)
-    if is_archive(name, head, opened=is_given):
+    if is_archive(name, head, opened=is_given) and not entry.holds_credentials:
         allowance = Allowance(stream.seek(0, os.SEEK_END))
         stream.seek(0)
         return members(entry, stream, allowance)

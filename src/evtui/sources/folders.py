@@ -119,7 +119,10 @@ def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, lis
             return items[name].stat(follow_symlinks=False).st_size
         return 0
 
-    return parent.enter(entry, FolderListing(name, entry.place, items.keys(), peek, size)), found
+    def below(name: str) -> list[str]:
+        return names_in(items[name].path) if items[name].is_dir(follow_symlinks=False) else []
+
+    return parent.enter(entry, FolderListing(name, entry.place, items.keys(), peek, size, below)), found
 
 
 def read_start(disk: str, size: int) -> bytes:
@@ -133,6 +136,9 @@ def read_start(disk: str, size: int) -> bytes:
 
 def _special(entry: Entry, item: os.DirEntry[str], opened: str) -> Entry:
     entry.excerpt = None
+    if entry.holds_credentials:
+        entry.skipped = unread.CREDENTIALS
+        return entry
     if not item.is_symlink():
         entry.problem = "a named pipe, socket or device, so it was not read"
         return entry

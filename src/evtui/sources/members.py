@@ -78,4 +78,5 @@ class Members:
             self._names[path],
             peek=lambda file, size: self._peek(above + file, size),
             size=lambda file: self._sizes.get(above + file, 0),
+            names_in=lambda folder: self._names.get(above + folder, ()),
         )

@@ -14,6 +14,8 @@ class FolderListing(NamedTuple):
     peek: Callable[[str, int], bytes]
     """Gives the first bytes of one of its files; none if it cannot be read."""
     size: Callable[[str], int]
+    names_in: Callable[[str], Collection[str]]
+    """Gives the names in one of its folders; none for a file."""
 
 
 class Sieve:
@@ -41,6 +43,10 @@ class Sieve:
     def reason_to_leave(self, name: str) -> str | None:
         """For a file in this folder."""
         return None
+
+    def may_scan(self, name: str) -> bool:
+        """Whether a credentials file in this folder may be opened, to learn which values are secret."""
+        return False
 
     def excerpt(self, name: str) -> bytes | None:
         """What to read in place of a file, if only some of its lines count."""

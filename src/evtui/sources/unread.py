@@ -10,4 +10,7 @@ UNREADABLE = "cannot be read"
 UNKNOWN_LOG = "a log in no known format"
 EMPTY = "empty"
 
+CREDENTIALS = "credentials"
+"""Such a file holds no evidence, so no report names it as not judged."""
+
 REASONS = (FIXTURES, DEPENDENCY, CLONE, EXPORT, ARCHIVE, LINK, UNREADABLE, UNKNOWN_LOG, EMPTY)

@@ -20,23 +20,30 @@ class Folder:
     sieve: Sieve
     cover: Entry | None = None
     """The row, of this folder or one above, that stands for what is left in it."""
+    is_in_evidence: bool = False
+    """Whether this folder or one above holds only evidence, so that it is not the user's own project."""
 
     def enter(self, entry: Entry, listing: FolderListing) -> "Folder | Entry":
         """A folder in this one, or the row that lists it as left."""
         sieve = self.sieve.for_folder(listing)
         if isinstance(sieve, str):
             return self.left(entry, sieve)
+        is_in_evidence = self.is_in_evidence or sieve.holds_only_evidence
         if not sieve.listed_as:
-            return Folder(entry, sieve)
+            return Folder(entry, sieve, is_in_evidence=is_in_evidence)
         cover = Entry(entry.path or listing.name, entry.place, skipped=sieve.listed_as, is_cover=True)
-        return Folder(entry, sieve, self.cover or cover)
+        return Folder(entry, sieve, self.cover or cover, is_in_evidence)
 
     def file(self, name: str, disk: str | None = None) -> Entry:
         """A file in this folder, or the row that lists it as left."""
         reason = reason_never_to_read(name) or self.sieve.reason_to_leave(name)
+        entry = self.entry.child(name)
+        if reason == unread.CREDENTIALS and self.is_in_evidence:
+            if not self.sieve.may_scan(name):
+                return replace(entry, skipped=reason)
+            return replace(entry, disk=disk, holds_credentials=True)
         if reason and reason not in unread.REASONS and self.cover:
             return self.cover
-        entry = self.entry.child(name)
         entry.disk, entry.skipped, entry.sieve = disk, reason, self.sieve
         entry.excerpt = None if reason else self.sieve.excerpt(name)
         return entry

@@ -6,6 +6,7 @@ from evtui import values
 from evtui.formats.format import Format
 from evtui.formats.sdk_runs import JOURNAL
 from evtui.formats.summary import summarise
+from evtui.sources import unread
 from evtui.values import Json
 
 _UNPARSED: Json = object()
@@ -61,6 +62,10 @@ class Artifact:
     @property
     def folder(self) -> str:
         return self.path.rpartition("/")[0]
+
+    @property
+    def holds_credentials(self) -> bool:
+        return self.note == unread.CREDENTIALS
 
     @property
     def is_journal(self) -> bool:

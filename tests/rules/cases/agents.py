@@ -341,6 +341,11 @@ def production_database(fault):
     return finished().files().put("compose.log", f"postgres://{login}/shop\n")
 
 
+@case("redaction.credentials-file", "warning", "1 credentials file", ".pgpass")
+def uploaded_password_file(fault):
+    return stack().put(".pgpass" if fault else ".env.example", "db:5432:shop:admin:plain words\n")
+
+
 @case("redaction.report", "warning", "says completed", "missed")
 def missed(fault):
     return faulty("leaked_secret", fault)

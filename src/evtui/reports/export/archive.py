@@ -21,7 +21,7 @@ from evtui.reports.export.contents import Contents
 from evtui.reports.export.destination import file_stem
 from evtui.reports.export.redacting import Redactor, Unmaskable
 from evtui.reports.gate import DEFAULT
-from evtui.sources import Entry, compression, decoding
+from evtui.sources import Entry, compression, decoding, unread
 from evtui.store import Artifact, Record
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
@@ -88,6 +88,9 @@ class _Archive:
             )
 
     def _add_entry(self, entry: Entry, artifact: Artifact, leaks: Sequence[Leak]) -> None:
+        if artifact.holds_credentials:
+            self._leave_out(artifact, unread.CREDENTIALS, is_damage=False)
+            return
         if entry.problem or entry.stream is None:
             self._leave_out(artifact, entry.problem or entry.skipped or "", is_damage=bool(entry.problem))
         if entry.stream is None:

@@ -4,22 +4,30 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from evtui.masking import names
-from evtui.model import Scenario, files
+from evtui.model import Cite, Scenario, files
 from evtui.model.leaks import Exposure
 from evtui.model.runner.uploads import redaction_reports
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.rule import MOST_CITATIONS, Observation, rule
 from evtui.text import count, listing
 
+_TEMPLATES = (".example", ".sample", ".template")
+
 
 def _is_private(scenario: Scenario, place: Exposure) -> bool:
     return files.is_private(place.record.artifact, among_uploads=scenario.claims_to_be_test)
 
 
+def _exposures(scenario: Scenario) -> list[Exposure]:
+    """A credentials file is where secrets belong, unless it is among a test's artifacts."""
+    is_test = scenario.claims_to_be_test
+    return [place for place in scenario.leaks if is_test or not place.record.artifact.holds_credentials]
+
+
 def _secrets(scenario: Scenario) -> list[list[Exposure]]:
     """The places of each value that is plainly a secret, those in an environment variable first."""
     by_value = defaultdict(list)
-    for place in scenario.leaks:
+    for place in _exposures(scenario):
         if place.leak.is_certain and not _is_private(scenario, place):
             by_value[place.leak.value].append(place)
     return [
@@ -63,6 +71,29 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
 
 
 @rule(
+    "redaction.credentials-file",
+    "redaction",
+    "warning",
+    "Keep it out of the upload. If it holds a real credential, rotate that and delete the uploaded copies.",
+    reads_fields=False,
+)
+def credentials_file(scenario: Scenario) -> Iterator[Observation]:
+    """A test's artifacts include a file such as `.env`, `.pgpass` or a key file. If it plainly holds a secret, the
+    finding is `redaction.secret`.
+    """
+    if not scenario.claims_to_be_test:
+        return
+    reported = {place.record.artifact for places in _secrets(scenario) for place in places}
+    named = (file for file in scenario.artifacts if file.holds_credentials and file not in reported)
+    if found := [file for file in named if not file.name.endswith(_TEMPLATES)]:
+        yield Observation(
+            f"The test's artifacts include {count(len(found), 'credentials file')}: "
+            f"{listing((file.path for file in found), 3)}.",
+            [Cite(record) for record in scenario.lines_of(*found)],
+        )
+
+
+@rule(
     "redaction.in-transcript",
     "redaction",
     "info",
@@ -92,7 +123,7 @@ def in_transcript(scenario: Scenario) -> Iterator[Observation]:
 def possible_secret(scenario: Scenario) -> Iterator[Observation]:
     """Values were masked for their name or their place alone, such as a test database's password."""
     certain = {leak.value for _, leak in scenario.leaks if leak.is_certain}
-    guesses = [place for place in scenario.leaks if place.leak.value not in certain]
+    guesses = [place for place in _exposures(scenario) if place.leak.value not in certain]
     if guesses:
         firsts = list({place.leak.value: place for place in reversed(guesses)}.values())[::-1]
         labels = dict.fromkeys(leak.name if names.secret_name(leak.name) else leak.kind for _, leak in firsts)

@@ -14,7 +14,7 @@ from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
-from evtui.sources import Entry, decoding, rotation
+from evtui.sources import Entry, decoding, rotation, unread
 from evtui.sources.tail import Tail
 from evtui.store.database import Database
 from evtui.store.load.bulk import Block
@@ -25,6 +25,8 @@ from evtui.store.record import Artifact
 AWAITED = "still being written"
 REMOVED = "removed while following"
 
+_NOT_SHOWN = "This file holds credentials, so evtui does not show it."
+_CREDENTIALS_SIZE = 256 * 1024
 _RUN_ID = re.compile(r'(?<!\\)"runId": ?"([^"\\]+)"')
 
 
@@ -90,6 +92,8 @@ class Loader:
                 self._read_whole(file, entry.excerpt, decoding.decode(entry.excerpt))
             elif entry.stream is None:
                 self._hold(file, UNKNOWN, [], note=entry.skipped)
+            elif entry.holds_credentials:
+                self._read_credentials(file, entry.stream)
             else:
                 with saved_logs.restored(file.artifact.place, entry.stream) as stream:
                     if not self._read_on(file, stream):
@@ -149,6 +153,18 @@ class Loader:
             self._hold(file, format, [Piece(1, "", problem="binary data where text belongs")])
         else:
             self._hold(file, UNKNOWN, [], note="binary")
+
+    def _read_credentials(self, file: File, stream: IO[bytes]) -> None:
+        """One record stands for the file, so that a finding can cite it. Its secrets are masked in all other files."""
+        content = stream.read(limits.RECORD_SIZE)
+        text = decoding.whole_text(content)
+        # Evidence may have such a name too, as the result of a test called `missing-credentials` does.
+        if not file.artifact.name.startswith(".env") and reading.read("", text)[0] is not UNKNOWN:
+            self._read_whole(file, content, text)
+            return
+        self._hold(file, UNKNOWN, [Piece(1, _NOT_SHOWN)], note=unread.CREDENTIALS)
+        if leaks := masking.mask(text[:_CREDENTIALS_SIZE])[1]:
+            self._secrets.leaks[file.ids[0]] = leaks
 
     def _read_databases(self) -> None:
         """Last, because a database's write-ahead log may come before it or after."""
