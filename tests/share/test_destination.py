@@ -31,7 +31,7 @@ def snapshot(folder):
 
 @pytest.mark.parametrize("name", ["a.zip", "a.html", "a.duckdb", "tables"])
 def test_nothing_is_overwritten_unless_told_to(workspace, folder, name):
-    assert str(folder / name) in write(workspace, folder / name)
+    assert str(folder / name) in write(workspace, folder / name)[0]
     before = snapshot(folder)
     with pytest.raises(EvtuiError, match="exists already"):
         write(workspace, folder / name)

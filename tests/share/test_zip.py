@@ -97,7 +97,7 @@ def test_it_holds_a_manifest_the_report_and_a_redaction_report(opened, exported)
         "evtui-report.md",
         f"evtui-redaction/redaction-report-{evidence.ids.scenario}.json",
     }
-    assert json.loads(files["evtui-export.json"])["evtuiExport"] == 1
+    assert json.loads(files["evtui-export.json"])["evtuiExport"] == 2
     assert json.loads(files["evtui-report.json"])["scenarios"][0]["findings"][0]["class"] == "redaction"
     leaking = {
         name for name, content in evidence.encoded().items() if evidence.ids.secret.encode() in content
@@ -314,6 +314,17 @@ def test_format_1_still_opens(opened):
         "failed": ("fail", "sdk_run"),
         "masked": ("pass", None),
     }
+
+
+def test_format_2_still_opens(opened):
+    """Its session ended in an error, and is no fault only because a later session, which was left out, followed."""
+    workspace = opened(Path(__file__).with_name("export-v2.zip"))
+    (diagnosis,) = workspace.diagnoses()
+    assert (diagnosis.verdict, [(f.rule, f.severity) for f in diagnosis.findings]) == (
+        "pass",
+        [("provider.error", "info")],
+    )
+    assert list(workspace.query("SELECT input, status FROM tool_calls").rows) == [("cat .env", "ok")]
 
 
 @given(

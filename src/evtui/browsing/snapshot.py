@@ -234,13 +234,15 @@ class Snapshot:
         return export.suggest(self._store, name, ".html")
 
     def export(self, out: Path, scenarios: Collection[str], records: Collection[int]) -> str:
-        """Write the records if there are any, or else the scenarios. Returns a line for the user."""
+        """Write the records if there are any, or else the scenarios. Returns sentences for the user."""
         from evtui.reports import export
 
         wanted = {record.artifact.scenario for record in self._store.get_many(records).values()} or scenarios
         diagnoses = [diagnosis for name, diagnosis in self.diagnoses.items() if name in wanted]
         tables = self.workspace.tables
-        return export.export(self._store, tables, diagnoses, out, overwrite=False, records=records or None)
+        return " ".join(
+            export.export(self._store, tables, diagnoses, out, overwrite=False, records=records or None)
+        )
 
     def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
         """The last few results are kept, so that going back to a view is instant."""

@@ -225,15 +225,28 @@ def diff(
     help="A .zip, .html, .duckdb or .otlp.json, or a folder.",
 )
 @click.option("--force", is_flag=True, help="Overwrite an earlier export.")
+@click.option("--full-transcripts", is_flag=True, help="Do not shorten the transcripts.")
+@click.option("--all-sessions", is_flag=True, help="Also export sessions that no run or finding concerns.")
 @_audit
-def export(inputs: Inputs, out: Path, force: bool, audit: bool) -> None:
-    """Write masked evidence, a report page, the tables or traces."""
+def export(
+    inputs: Inputs, out: Path, force: bool, full_transcripts: bool, all_sessions: bool, audit: bool
+) -> None:
+    """Write masked evidence, a report page, the tables or traces.
+
+    Of your own sessions, it takes those that are joined to a run or cited by a finding, and shortens their
+    transcripts. Only you can read the file.
+    """
     from evtui.reports import export as exports
 
     with loaded(inputs.workspace(audit=audit)) as workspace:
         exports.check(workspace.store, out, overwrite=force)
         with terminal.progress_bar("Writing"):
-            outcome = exports.export(
-                workspace.store, workspace.tables, workspace.diagnoses(), out, overwrite=force
+            lines = exports.export(
+                workspace.store,
+                workspace.tables,
+                workspace.diagnoses(),
+                out,
+                overwrite=force,
+                transcripts=exports.TranscriptOptions(full=full_transcripts, all_sessions=all_sessions),
             )
-        terminal.write([one_line(outcome, 2000) + "\n"])
+        terminal.write([one_line(line, 2000) + "\n" for line in lines])

@@ -2,7 +2,8 @@
 
 from evtui.formats.format import Format, Sign
 
-VERSION = 1
+VERSION = 2
+"""Format 2 may have shortened transcripts, and its manifest says what the rules need of those that were left out."""
 VERSION_KEY = "evtuiExport"
 
 MANIFEST_NAME = "evtui-export.json"

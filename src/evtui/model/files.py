@@ -120,6 +120,6 @@ def is_transcript(artifact: Artifact) -> bool:
     return harness_of(artifact.format) is not None
 
 
-def is_private(artifact: Artifact, *, among_uploads: bool) -> bool:
-    """Whether it is a transcript that nothing shows to have left the user's machine."""
-    return is_transcript(artifact) and (not among_uploads or artifact.path.startswith(("~/", "/")))
+def is_uploaded(artifact: Artifact, *, by_a_test: bool) -> bool:
+    """Whether it is among a test's artifacts. What `--home` added is not."""
+    return by_a_test and not artifact.path.startswith(("~/", "/"))

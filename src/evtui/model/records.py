@@ -56,7 +56,7 @@ class Records:
 
     def was_named(self, artifact: Artifact) -> bool:
         """Whether the user gave this very file as a PATH."""
-        return artifact.disk in self.store.source.paths
+        return self.store.source.is_named(artifact.path, artifact.disk)
 
     def damaged_records(self) -> list[Record]:
         """The first of each file's records that have a problem."""

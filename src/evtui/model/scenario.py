@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from evtui import values
-from evtui.formats import live_stack
+from evtui.formats import export, live_stack
 from evtui.model import bundles
 from evtui.model.agent import runs as agent_runs
 from evtui.model.agent.runs import AgentRun, ToolCall
@@ -44,6 +44,13 @@ def _grouped(items: Iterable[_T], key: Callable[[_T], str]) -> dict[str, list[_T
     for item in items:
         found[key(item)].append(item)
     return dict(found)
+
+
+class BeforeExport(NamedTuple):
+    """What the whole evidence showed, before an export left sessions out."""
+
+    newest: int | None
+    latest_sessions: list[str]
 
 
 class Scenario(Records):
@@ -238,10 +245,24 @@ class Scenario(Records):
         return [read_hop(kind, chain, self.sessions) for kind in self._hop_kinds]
 
     @cached_property
+    def before_export(self) -> BeforeExport | None:
+        """Set if this is an export from which sessions may have been left out."""
+        for manifest in self.documents(export.EXPORT_MANIFEST):
+            listed = values.objects(manifest.data, "scenarios")
+            for entry in listed:
+                is_this = len(listed) == 1 or f"/{self.name}".endswith(f"/{values.string(entry, 'name')}")
+                if is_this and "latestSessions" in entry:
+                    return BeforeExport(
+                        values.millis(entry.get("newestAt")), values.strings(entry, "latestSessions")
+                    )
+        return None
+
+    @cached_property
     def newest(self) -> int | None:
         """The time of the newest evidence. Age is judged against it, never against the clock."""
         times = [run.ended for run in self.agents] + [run.updated for run in self.sdk_runs]
         times += [hook.ts for hook in self.hooks] + [line.ts for line in self.stop_lines]
+        times.append(self.before_export.newest if self.before_export else None)
         return max(filter(None, times), default=None)
 
     @cached_property

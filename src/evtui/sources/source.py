@@ -1,8 +1,9 @@
 """What the user opened, file by file."""
 
+import copy
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import IO, Protocol
 
 from evtui import limits
 from evtui.errors import Cancelled, EvtuiError, LimitError
-from evtui.sources import folders, rotation, scratch, unread
+from evtui.sources import compression, folders, rotation, scratch, unread
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.files import contents, read_file
 from evtui.sources.folders import Root
@@ -73,6 +74,7 @@ class Source:
         self._sizes: list[int] | None = None
         self._position = self._further_members = 0
         self._closed = False
+        self._change: Callable[[Entry], Entry | None] = lambda entry: entry
 
     def _root(self, path: str, sieve: Sieve) -> Root:
         name = self.names[self.paths.index(path)]
@@ -93,6 +95,19 @@ class Source:
     def tops(self) -> list[str]:
         """What the paths of each PATH's entries start with. Nothing, if there is only one PATH."""
         return [root.path for root in self._given if root.disk in self.paths and root.path]
+
+    def is_named(self, path: str, disk: str | None) -> bool:
+        """Whether a file is itself one of the paths. It may have been compressed, or piped."""
+        if disk is not None:
+            return any(root.disk == disk for root in self._given)
+        names = (root.path or self.name for root in self._given if not os.path.isdir(root.disk))
+        return any(path in (name, compression.without_ending(name)) for name in names)
+
+    def filtered(self, change: Callable[[Entry], Entry | None]) -> "Source":
+        """The same source, with each file replaced or left out. Only the first is to be closed."""
+        changed = copy.copy(self)
+        changed._change = change
+        return changed
 
     def root_of(self, disk: str) -> Root | None:
         """The innermost that holds a path."""
@@ -130,7 +145,7 @@ class Source:
 
     def read(self, listed: Entry, root: Root) -> Iterator[Entry]:
         """The file, or the members of the archive that it is."""
-        for number, entry in enumerate(self._read(listed, root)):
+        for number, entry in enumerate(filter(None, map(self._change, self._read(listed, root)))):
             if number:
                 self._further_members += 1
             if len(self._listed) + self._further_members > limits.FILES:

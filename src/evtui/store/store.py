@@ -1,6 +1,7 @@
 """Loaded evidence: every record in DuckDB, and the ways to fetch some."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from evtui import limits
 from evtui.errors import Cancelled, EvtuiError
+from evtui.masking import Leak
 from evtui.sources import Source, unread
 from evtui.store import schema
 from evtui.store.database import Database, Row, among_ids, number_list
@@ -284,6 +286,12 @@ class Store:
         condition = f"""artifact IN ({number_list(artifact.number for artifact in artifacts)}) AND type IS NULL
             AND is_json QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY id DESC) <= {most}"""
         return self.select(condition) if artifacts else []
+
+    def leaks_by_path(self) -> dict[str, list[Leak]]:
+        found: dict[str, list[Leak]] = defaultdict(list)
+        for id, record in self.get_many(self.secrets.leaks).items():
+            found[record.path] += self.secrets.leaks[id]
+        return dict(found)
 
     def original(self, record: Record) -> str:
         """The text before masking and repair: for checksums, and for an explicit reveal."""

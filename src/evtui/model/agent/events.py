@@ -12,7 +12,7 @@ from evtui.values import Json
 class AgentEvent(TypedRecord):
     def __init__(self, record: Record, producer: Producer, declared: EventType) -> None:
         super().__init__(record)
-        self._producer, self._declared = producer, declared
+        self.producer, self.declared = producer, declared
         self.kind, self.fault = declared.kind, declared.fault
 
     @property
@@ -26,85 +26,85 @@ class AgentEvent(TypedRecord):
     @property
     def message(self) -> Text:
         """A prompt, a reply, a tool's output, an error or a line of output."""
-        found = read_text(self, self._declared.message)
-        return found or Text(self._declared.meaning, self.cite.at(self.format.type))
+        found = read_text(self, self.declared.message)
+        return found or Text(self.declared.meaning, self.cite.at(self.format.type))
 
     @property
     def words(self) -> Text:
         """The message, without what the producer wraps it in."""
         message = self.message
-        return Text(self._producer.without_noise(message).strip(), message.cite)
+        return Text(self.producer.without_noise(message).strip(), message.cite)
 
     @property
     def sentence(self) -> str:
         """Nothing, unless its type of event has one of its own."""
-        return flattened(filled(self._declared.summary, self.data, self._producer))
+        return flattened(filled(self.declared.summary, self.data, self.producer))
 
     @property
     def tool(self) -> Text:
-        return read_text(self, self._producer.tool)
+        return read_text(self, self.producer.tool)
 
     @property
     def input(self) -> Text:
         """A call's command or path."""
-        given = read_text(self, self._producer.input)
-        whole = given or values.as_text(values.dig(self.data, self._producer.input))
-        return Text(self._producer.without_noise(whole), given.cite if given else self.cite)
+        given = read_text(self, self.producer.input)
+        whole = given or values.as_text(values.dig(self.data, self.producer.input))
+        return Text(self.producer.without_noise(whole), given.cite if given else self.cite)
 
     @property
     def arguments(self) -> Json:
-        return values.unfold(values.dig(self.data, self._producer.arguments))
+        return values.unfold(values.dig(self.data, self.producer.arguments))
 
     @property
     def status(self) -> int | None:
-        return values.integer(self.data, self._producer.status)
+        return values.integer(self.data, self.producer.status)
 
     @property
     def content(self) -> Json:
         """The message as it was written, which for a tool's output may be any JSON value."""
-        found = values.dig(self.data, self._declared.message)
-        return self._producer.without_noise(found) if isinstance(found, str) else found
+        found = values.dig(self.data, self.declared.message)
+        return self.producer.without_noise(found) if isinstance(found, str) else found
 
     @property
     def name(self) -> Text:
-        return read_text(self, self._declared.name)
+        return read_text(self, self.declared.name)
 
     @property
     def run(self) -> Text:
-        return read_text(self, self._producer.run)
+        return read_text(self, self.producer.run)
 
     @property
     def agent(self) -> Text:
-        return read_text(self, self._producer.agent)
+        return read_text(self, self.producer.agent)
 
     @property
     def session(self) -> Text:
-        return read_text(self, self._producer.session)
+        return read_text(self, self.producer.session)
 
     @property
     def tool_call(self) -> Text:
-        return read_text(self, self._producer.tool_call)
+        return read_text(self, self.producer.tool_call)
 
     @property
     def is_recoverable(self) -> bool:
-        return values.dig(self.data, self._producer.is_recoverable) is True
+        return values.dig(self.data, self.producer.is_recoverable) is True
 
     @property
     def outcome(self) -> Text:
-        given = read_text(self, self._producer.outcome)
-        return Text(self._producer.outcomes.get(given, given), given.cite)
+        given = read_text(self, self.producer.outcome)
+        return Text(self.producer.outcomes.get(given, given), given.cite)
 
     @property
     def exit_code(self) -> Text:
-        return read_text(self, self._producer.exit_code)
+        return read_text(self, self.producer.exit_code)
 
     @property
     def signal(self) -> Text:
-        return read_text(self, self._producer.signal)
+        return read_text(self, self.producer.signal)
 
     @property
     def first_kept(self) -> Text:
-        return read_text(self, self._producer.first_kept)
+        return read_text(self, self.producer.first_kept)
 
 
 def agent_event(record: Record | None, producer: Producer | None = None) -> AgentEvent | None:

@@ -208,14 +208,14 @@ def outputs(records: Records, agent_runs: Sequence[AgentRun], hooks: Sequence[In
         found += _in_task_summary(record)
     for run in agent_runs:
         for result in run.sdk_results:
-            for format, data in _printed(result.content):
+            for format, data in printed_by_the_sdk(result.content):
                 output = _output(format, data, result.message.cite)
                 found.append(replace(output, tool_call=str(result.tool_call), agent_run=run))
     for hook in hooks:
         if not hook.payload:
             continue
         for response in hook.payload.tool_responses:
-            for format, data in _printed(response.value):
+            for format, data in printed_by_the_sdk(response.value):
                 output = _output(format, data, response.cite)
                 found.append(replace(output, tool_call=hook.tool_call, invocation=hook))
     return found
@@ -228,7 +228,7 @@ def _output(format: Format, data: Object, cite: Cite) -> Output:
     return _KINDS[format](format, data, cite, run)
 
 
-def _printed(value: values.Json) -> Iterator[tuple[Format, Object]]:
+def printed_by_the_sdk(value: values.Json) -> Iterator[tuple[Format, Object]]:
     texts = (leaf for _, leaf in values.leaves(value) if isinstance(leaf, str) and '"' in leaf)
     for document in [value, *(document for leaf in texts for document in values.embedded(leaf))]:
         if isinstance(document, dict) and (format := of_document(document)) and format in _KINDS:

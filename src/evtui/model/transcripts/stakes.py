@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from evtui.model.scenario import Scenario
+from evtui.model.scenario import BeforeExport, Scenario
 from evtui.model.sdk.outcomes import open_runs, unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transcripts.driving import Driving
@@ -89,6 +89,12 @@ def stakes(scenario: Scenario) -> list[Stake]:
     return scenario.remember(_stakes)
 
 
+def before_export(scenario: Scenario) -> BeforeExport:
+    return BeforeExport(
+        scenario.newest, [stake.transcript.id for stake in stakes(scenario) if stake.is_latest]
+    )
+
+
 def _stakes(scenario: Scenario) -> list[Stake]:
     if not scenario.transcripts:
         return []
@@ -101,6 +107,8 @@ def _stakes(scenario: Scenario) -> list[Stake]:
     for transcript in filter(_was_used, newest_first):
         if transcript.log and scenario.was_named(transcript.log):
             latest[transcript.id] = transcript
+        elif before := scenario.before_export:
+            latest |= {transcript.id: transcript} if transcript.id in before.latest_sessions else {}
         elif not stalled or (transcript.ended or 0) > max(stalled) + _DAY:
             latest.setdefault(transcript.id if transcript.producer.is_stdout else transcript.cwd, transcript)
     return [

@@ -11,7 +11,7 @@ from evtui.model.facts import Text
 from evtui.model.transcripts.stakes import Stake
 from evtui.model.transcripts.transcript import Exchange
 
-_PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
+PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
 _SAYS_DONE = re.compile(
     r"(?im)(?:^|[.!]\s)\W*(?:the (?:babysitter )?(?:run|process|workflow) (?:is|has|has been) (?:now )?"
     r"|all (?:the )?tasks (?:are|have been) (?:now )?)"
@@ -90,5 +90,5 @@ def claims_of_success(stake: Stake) -> list[Claim]:
         if step.kind == "reply" and step.record > last_record and (step.ts or moved) >= moved
     ]
     texts = [reply.words for reply in transcript.events_at(replies[-_MOST_REPLIES:])]
-    promises = [Claim(text, is_promise=True) for text in texts if _PROMISE.search(text)]
+    promises = [Claim(text, is_promise=True) for text in texts if PROMISE.search(text)]
     return promises or [Claim(text, is_promise=False) for text in texts[-1:] if _SAYS_DONE.search(text)]

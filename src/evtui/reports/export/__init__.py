@@ -5,15 +5,17 @@ from pathlib import Path
 
 from evtui.diagnosis.results import Diagnosis
 from evtui.errors import EvtuiError
-from evtui.reports.export import archive, destination, otlp, page, tables
-from evtui.reports.export.contents import masked_contents
+from evtui.reports.export import archive, destination, otlp, page, summary, tables
+from evtui.reports.export.contents import contents_of
 from evtui.reports.export.destination import check, suggest
+from evtui.reports.export.sessions import TranscriptOptions
 from evtui.store import Store
 from evtui.store.query.tables import Tables
 from evtui.text import printable
 
-__all__ = ["check", "export", "suggest"]
+__all__ = ["TranscriptOptions", "check", "export", "suggest"]
 
+_PRIVATE = TranscriptOptions()
 _WRITERS = {
     "zip": archive.write,
     "html": page.write,
@@ -31,15 +33,20 @@ def export(
     *,
     overwrite: bool,
     records: Collection[int] | None = None,
-) -> str:
-    """Write these scenarios, or only `records` of them, whole or not at all. Returns a line for the user."""
+    transcripts: TranscriptOptions = _PRIVATE,
+) -> list[str]:
+    """Write these scenarios, or only `records` of them, whole or not at all. Returns lines for the user."""
     check(store, out, overwrite=overwrite)
     if records is not None and not records:
         raise EvtuiError("there are no records to export")
     write = _WRITERS[destination.kind(out)]
     with (
-        masked_contents(store, tables, diagnoses, records) as contents,
+        contents_of(store, tables, diagnoses, records, transcripts) as contents,
         destination.staged(store, out, overwrite=overwrite) as draft,
     ):
-        summary = write(contents, draft)
-    return printable(f"Wrote {out}: {summary}")
+        lines = [
+            f"Wrote {out}: {write(contents, draft)}.",
+            summary.holds(contents),
+            summary.left_out(contents),
+        ]
+        return [printable(contents.mask(line)) for line in lines]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from evtui import masking, values
+from evtui.diagnosis.results import Diagnosis
 from evtui.formats import export, saved_logs
 from evtui.masking import Leak
 from evtui.model.scope import records_of
@@ -74,14 +75,11 @@ class _Archive:
     def add_evidence(self) -> None:
         """The files are read again, since records keep neither comments nor layout."""
         store = self._contents.store
-        leaks: dict[str, list[Leak]] = defaultdict(list)
-        for id, record in store.get_many(store.secrets.leaks).items():
-            leaks[record.path] += store.secrets.leaks[id]
-        unseen = dict(self._artifacts)
+        leaks, unseen = store.leaks_by_path(), dict(self._artifacts)
         for entry in store.source:
             if artifact := self._artifacts.get(masking.mask(entry.path)[0]):
                 unseen.pop(artifact.path, None)
-                self._add_entry(entry, artifact, leaks[artifact.path])
+                self._add_entry(entry, artifact, leaks.get(artifact.path, ()))
         for artifact in unseen.values():
             self._leave_out(
                 artifact, artifact.problem or "it is no longer there", is_damage=bool(artifact.problem)
@@ -101,6 +99,9 @@ class _Archive:
         if (first := next(content, None)) is not None:
             self._put(name, chain([first], content))
             self.files += 1
+        redactor.masked.update(
+            (leak.kind, leak.name) for leak in self._contents.shortened.get(artifact.path, ())
+        )
         for (kind, field), number in redactor.masked.items():
             self._note_masked(name, kind, field, number)
 
@@ -161,6 +162,10 @@ class _Archive:
             "status": "completed",
             "redactions": self.redactions,
             "leftOut": self.left_out,
+            "shortened": [
+                self._name(file) for file in self._artifacts.values() if file.path in contents.shortened
+            ],
+            "sessionsLeftOut": contents.sessions_left_out,
         }
         self._taken.remove(export.MANIFEST_NAME)
         self._put_json(export.MANIFEST_NAME, manifest)
@@ -188,14 +193,14 @@ class _Archive:
                 {
                     "name": contents.mask(contents.diagnoses[0].name) if contents.run else contents.name,
                     "root": "",
+                    **_context(contents.diagnoses[0]),
                 }
             ]
         found = []
         for diagnosis in contents.diagnoses:
             names = [self._name(a) for a in diagnosis.scenario.artifacts if a.path in self._artifacts]
-            found.append(
-                {"name": diagnosis.name, "root": posixpath.commonpath(names) if names else diagnosis.name}
-            )
+            root = posixpath.commonpath(names) if names else diagnosis.name
+            found.append({"name": diagnosis.name, "root": root, **_context(diagnosis)})
         return found
 
     def _name(self, artifact: Artifact) -> str:
@@ -229,13 +234,24 @@ class _Archive:
             name = f"{stem}.{repeat}{ending}"
         self._taken.add(name)
         info = zipfile.ZipInfo(name, time.localtime()[:6])
-        info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, (stat.S_IFREG | 0o644) << 16
+        info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, (stat.S_IFREG | 0o600) << 16
         method = compression.of_name(name)
         with (
             self._file.open(info, "w", force_zip64=True) as member,
             method.open(member, "wb") if method else member as target,
         ):
             target.writelines(content)
+
+
+def _context(diagnosis: Diagnosis) -> Object:
+    """What the rules need to know of the sessions that were left out."""
+    before = (diagnosis.scope.whole if diagnosis.scope else diagnosis.scenario).before_export
+    if before is None:
+        return {}
+    latest = [
+        session.id for session in diagnosis.scenario.transcripts if session.id in before.latest_sessions
+    ]
+    return {"newestAt": before.newest and iso_time(before.newest), "latestSessions": latest}
 
 
 def _relative(path: str) -> str:

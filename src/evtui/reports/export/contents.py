@@ -1,8 +1,8 @@
 """What goes into an export of any kind."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib import metadata
@@ -11,10 +11,13 @@ from evtui import masking
 from evtui.diagnosis.engine import diagnose
 from evtui.diagnosis.narrowing import narrowed, run_in
 from evtui.diagnosis.results import Diagnosis
-from evtui.masking import KnownSecrets
+from evtui.masking import KnownSecrets, Leak
 from evtui.model import Scenario
 from evtui.model.scope import RunScope, records_of
+from evtui.model.transcripts.stakes import before_export
+from evtui.reports.export.sessions import Selection, TranscriptOptions
 from evtui.reports.tables import derived_tables
+from evtui.sources import Source
 from evtui.store import Record, Store
 from evtui.store.query import copying
 from evtui.store.query.tables import Tables
@@ -29,6 +32,11 @@ class Contents:
     diagnoses: Sequence[Diagnosis]
     records: Sequence[Record] | None
     """Set if only these are exported."""
+    shortened: Mapping[str, Sequence[Leak]] = field(default_factory=dict)
+    """The paths of the shortened transcripts, each with the secrets that were masked in it."""
+    sessions_left_out: int = 0
+    changed_findings: Sequence[str] = ()
+    """The rules whose findings are not those of the whole evidence."""
 
     @property
     def is_everything(self) -> bool:
@@ -73,38 +81,70 @@ class Contents:
 
 
 @contextmanager
-def masked_contents(
-    store: Store, tables: Tables, diagnoses: Sequence[Diagnosis], records: Collection[int] | None
+def contents_of(
+    store: Store,
+    tables: Tables,
+    diagnoses: Sequence[Diagnosis],
+    records: Collection[int] | None,
+    options: TranscriptOptions,
 ) -> Iterator[Contents]:
-    """Evidence that was opened with its secrets revealed is read and judged again without them."""
-    picked = (
-        None if records is None else sorted(store.get_many(records).values(), key=lambda record: record.id)
-    )
-    if not store.secrets.reveal:
-        yield Contents(store, tables, diagnoses, picked)
-        return
-    again = Store(store.source, each=store.each)
+    """The evidence is read and judged again without what must not leave, so no format of export can reach that."""
+    picked = None if records is None else list(store.get_many(records).values())
+    contents = Contents(store, tables, diagnoses, picked)
+    with ExitStack() as stack:
+        if store.secrets.reveal:
+            contents = stack.enter_context(_read_again(contents, store.source))
+        selection = Selection(contents.store, contents.diagnoses, contents.records or (), options)
+        if selection.left_out or selection.shortened:
+            reduced = stack.enter_context(_read_again(contents, store.source.filtered(selection.exported)))
+            leaks = contents.store.leaks_by_path()
+            contents = replace(
+                reduced,
+                shortened={file.path: leaks.get(file.path, ()) for file in selection.shortened},
+                sessions_left_out=selection.sessions_left_out,
+                changed_findings=sorted({rule for rule, *_ in _findings(contents) ^ _findings(reduced)}),
+            )
+        yield contents
+
+
+def _findings(contents: Contents) -> set[tuple[str, ...]]:
+    return {
+        (finding.rule, finding.severity, diagnosis.name)
+        for diagnosis in contents.diagnoses
+        for finding in diagnosis.findings
+        if finding.failure_class != "redaction"
+    }
+
+
+@contextmanager
+def _read_again(first: Contents, source: Source) -> Iterator[Contents]:
+    again = Store(source, each=first.store.each)
+    # A value may have been named as a secret only in a file that is now left out.
+    again.secrets.known = first.store.secrets.known
     try:
-        again.load()
-        names = [diagnosis.name for diagnosis in diagnoses if diagnosis.name in again.scenarios]
-        scenarios = [Scenario(again, name, again.scenarios[name]) for name in names]
-        for scenario in scenarios:
-            scenario.is_live = diagnoses[0].scenario.is_live
-        audited = {diagnosis.name for diagnosis in diagnoses if diagnosis.is_audited}
-        judged = [diagnose(scenario, audit_asked=scenario.name in audited) for scenario in scenarios]
-        if scope := diagnoses[0].scope:
-            judged = [
-                narrowed(each, RunScope(each.scenario, run))
-                for each in judged
-                if (run := run_in(each.scenario, scope.run.id))
-            ]
-            scenarios = [each.scenario for each in judged]
+        again.load(may_be_empty=True)
+        judged = [
+            diagnosis
+            for earlier in first.diagnoses
+            if earlier.name in again.scenarios and (diagnosis := _judged_again(again, earlier))
+        ]
+        scenarios = [diagnosis.scenario for diagnosis in judged]
         tables = Tables(again, derived_tables(lambda: scenarios, lambda: judged), records_of(scenarios))
-        yield Contents(again, tables, judged, picked and _same_records(again, picked))
+        yield Contents(again, tables, judged, first.records and _same_records(again, first.records))
     finally:
         # Not `again.close()`, which would close the source under the first store.
         again.loader.close()
         again.database.close()
+
+
+def _judged_again(store: Store, earlier: Diagnosis) -> Diagnosis | None:
+    scenario = Scenario(store, earlier.name, store.scenarios[earlier.name])
+    scenario.is_live, scenario.before_export = earlier.scenario.is_live, before_export(earlier.scenario)
+    diagnosis = diagnose(scenario, audit_asked=earlier.is_audited)
+    if earlier.scope is None:
+        return diagnosis
+    run = run_in(scenario, earlier.scope.run.id)
+    return narrowed(diagnosis, RunScope(scenario, run)) if run else None
 
 
 def _same_records(store: Store, records: Sequence[Record]) -> list[Record]:

@@ -69,12 +69,14 @@ def file_stem(name: str) -> str:
 
 @contextmanager
 def staged(store: Store, out: Path, *, overwrite: bool) -> Iterator[Path]:
-    """A path to write to, beside `out`, which it becomes only if nothing is raised."""
+    """A path to write to, beside `out`, which it becomes only if nothing is raised. Only its owner can read it."""
     target = Path(os.path.abspath(out))
     try:
         with tempfile.TemporaryDirectory(prefix=".evtui-", dir=target.parent) as scratch:
             draft, earlier = Path(scratch, "draft"), Path(scratch, "earlier")
             yield draft
+            for path in (draft, *draft.glob("*")):
+                path.chmod(0o700 if path.is_dir() else 0o600)
             check(store, out, overwrite=overwrite)
             if target.is_dir():
                 target.rename(earlier)

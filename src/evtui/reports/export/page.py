@@ -20,12 +20,15 @@ def write(contents: Contents, out: Path) -> str:
         timelines = Timelines(contents.store, diagnosis.scenario.artifacts, diagnosis)
         return panes.sections(diagnosis, timelines, records, share)
 
+    privacy = (
+        "Secrets are masked and transcripts are shortened" if contents.shortened else "Secrets are masked"
+    )
     html = page.as_html(
         DEFAULT.document(contents.diagnoses, with_values=True),
         records,
         panes_of,
         title=contents.name,
-        footer=f"Exported by evtui {contents.version} at {contents.time}. Secrets are masked; times are in UTC.",
+        footer=f"Exported by evtui {contents.version} at {contents.time}. {privacy}; times are in UTC.",
         mask=contents.mask,
     )
     out.write_bytes(html.encode())

@@ -15,7 +15,9 @@ _TEMPLATES = (".example", ".sample", ".template")
 
 
 def _is_private(scenario: Scenario, place: Exposure) -> bool:
-    return files.is_private(place.record.artifact, among_uploads=scenario.claims_to_be_test)
+    """Whether it is in a transcript that nothing shows to have left the user's machine."""
+    file = place.record.artifact
+    return files.is_transcript(file) and not files.is_uploaded(file, by_a_test=scenario.claims_to_be_test)
 
 
 def _exposures(scenario: Scenario) -> list[Exposure]:

@@ -69,9 +69,9 @@ def _manifests(artifacts: Sequence[Artifact]) -> Iterator[tuple[Artifact, Json]]
     for artifact in artifacts:
         if artifact.format is export.EXPORT_MANIFEST and artifact.held and artifact.held[0].is_json:
             content = artifact.held[0].data
-            if (version := values.dig(content, export.VERSION_KEY)) != export.VERSION:
+            if (version := values.dig(content, export.VERSION_KEY)) not in range(1, export.VERSION + 1):
                 raise EvtuiError(
                     f"{artifact.path}: this export has format {one_line(values.dumps(version), 20)}, and this evtui "
-                    f"reads format {export.VERSION}. Upgrade evtui to open it."
+                    f"reads formats up to {export.VERSION}. Upgrade evtui to open it."
                 )
             yield artifact, content

@@ -1,0 +1,156 @@
+"""A private transcript for an export: its structure, errors and SDK commands, with little of the conversation."""
+
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from evtui import values
+from evtui.formats.events import holds
+from evtui.formats.splitting import STRAY_TEXT
+from evtui.model.agent.events import AgentEvent
+from evtui.model.sdk.outputs import printed_by_the_sdk
+from evtui.model.transcripts.conversation import events_in
+from evtui.model.transcripts.troubles import PROMISE
+from evtui.reports.export import commands
+from evtui.reports.export.structure import LEFT_OUT, structure, with_value
+from evtui.store import Record
+from evtui.values import Json
+
+_EXCERPT, _PATH, _ERROR = 80, 300, 2000
+_ERRORS = ("error", "retry", "hook", "stop_summary")
+_CONVERSATION = ("prompt", "reply", "turn_end")
+# A slash command is written as several lines of tags.
+_FIRST_LINE = re.compile(r"(?:\s*<command-[^\n]*)+|\s*[^\n]*")
+_OPENING_TAG = re.compile(r"\s*<[\w-]+>")
+_FAILURE_LINE = re.compile(
+    r"(?im)^(?:exit code:? -?\d+|[\w/-]+: [^\n]*: (?:No such|Permission denied|Is a dir).*)$"
+)
+_ALREADY_SHORTENED = re.compile(r"(?s).{0,300}\[left out: [\d,]+ characters in all, digest \w{8}\]")
+# With a key, a digest shows which texts are equal and cannot confirm a guess at a short one.
+_DIGEST_KEY = os.urandom(16)
+
+
+def shortened(records: Sequence[Record], *, cited: Collection[int], sdk_calls: Collection[str]) -> bytes:
+    """A transcript's masked records as a file, each at its own line. `sdk_calls` are IDs of tool calls."""
+    shortener = _Shortener(records, cited, sdk_calls)
+    lines: list[str] = []
+    for record in records:
+        lines += [""] * (record.line - 1 - len(lines))
+        lines.append(shortener.line(record))
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+class _Shortener:
+    def __init__(self, records: Sequence[Record], cited: Collection[int], sdk_calls: Collection[str]) -> None:
+        self._cited, self._sdk_calls = cited, sdk_calls
+        self._events = {record: events_in(record) for record in records if type(record.data) is dict}
+        calls = [event for events in self._events.values() for event in events if _has_input(event)]
+        self._calls = {str(call.tool_call): call for call in calls}
+        # Repeats of a cited command stay equal to it, so that they are still counted together.
+        self._cited_inputs = {str(call.input) for call in calls if call.id in cited}
+
+    def line(self, record: Record) -> str:
+        if record not in self._events:
+            # A damaged line stays damaged, so that it is still reported.
+            return LEFT_OUT if record.problem in (None, STRAY_TEXT) else f'{{"{LEFT_OUT}'
+        kept = structure(record)
+        for event in self._events[record]:
+            for paths, text in self._texts(event):
+                kept = with_value(kept, record.data, paths, text)
+            kept = _still_recognised(kept, event)
+        return values.dumps(kept)
+
+    def _texts(self, event: AgentEvent) -> Iterator[tuple[str, str]]:
+        if _has_input(event):
+            yield event.producer.input, self._input(event)
+        if (message := values.dig(event.data, event.declared.message)) and isinstance(message, str):
+            yield event.declared.message, self._message(event, message)
+
+    def _is_sdk_call(self, call: AgentEvent) -> bool:
+        return call.tool_call in self._sdk_calls or commands.runs_babysitter(_command(call))
+
+    def _input(self, call: AgentEvent) -> str:
+        if command := _command(call):
+            kept = commands.without_written_text(command)
+            is_whole = self._is_sdk_call(call) or call.input in self._cited_inputs
+            return _with_digest(kept if is_whole else commands.start(kept)[:_EXCERPT], command)
+        if call.input.startswith(("{", "[")):
+            return _with_digest("", call.input)
+        is_path = "/" in call.input.partition(" ")[0]
+        return _with_digest(_first_line(call.input, _PATH if is_path else _EXCERPT), call.input)
+
+    def _message(self, event: AgentEvent, text: str) -> str:
+        if event.is_result:
+            return self._output(event, text)
+        if event.kind in _ERRORS or (event.kind in _CONVERSATION and event.id in self._cited):
+            return _start_and_end(text)
+        if event.kind in _CONVERSATION:
+            # The SDK's stop hook acts on a completion promise, so the rules count them.
+            start, promise = _first_line(text, _EXCERPT), PROMISE.search(text)
+            return _with_digest(f"{start}\n{promise[0]}\n" if promise and start != text else start, text)
+        tag = _OPENING_TAG.match(text)
+        return _with_digest(tag[0] if tag else "", text)
+
+    def _output(self, result: AgentEvent, text: str) -> str:
+        """Even the start of an output may be a file's contents, so most have no excerpt."""
+        call, has_failed = self._calls.get(result.tool_call), result.kind == "failed_result"
+        command = _command(call) if call else ""
+        if call is None or not command or result.fault == "denied":
+            return _with_digest(
+                _first_line(commands.without_written_text(text), _PATH) if has_failed else "", text
+            )
+        if commands.prints_files(command):
+            lines = _FAILURE_LINE.findall(text)[:3] if has_failed else []
+            if self._is_sdk_call(call):
+                lines += [values.dumps(document) for _, document in printed_by_the_sdk(result.content)]
+            return _with_digest("".join(f"{line}\n" for line in lines), text)
+        if self._is_sdk_call(call):
+            return text
+        return _start_and_end(text) if has_failed or result.id in self._cited else _with_digest("", text)
+
+
+def _has_input(event: AgentEvent) -> bool:
+    """Some harnesses repeat a call's input beside its result."""
+    return (event.is_call or event.is_result) and bool(event.input)
+
+
+def _command(call: AgentEvent) -> str:
+    """The shell command, if the call has one."""
+    words = values.dig(call.arguments, "command|cmd")
+    if isinstance(words, list):
+        return " ".join(map(values.as_text, words))
+    return str(call.input) if isinstance(words, str) else ""
+
+
+def _first_line(text: str, most: int) -> str:
+    found = _FIRST_LINE.match(text)
+    return found[0][:most] if found else ""
+
+
+def _with_digest(kept: str, whole: str) -> str:
+    if kept == whole or _ALREADY_SHORTENED.fullmatch(whole):
+        return whole
+    digest = hashlib.blake2s(whole.encode(errors="replace"), key=_DIGEST_KEY, digest_size=4).hexdigest()
+    return f"{kept} [left out: {len(whole):,} characters in all, digest {digest}]".removeprefix(" ")
+
+
+def _start_and_end(text: str) -> str:
+    if len(text) <= 2 * _ERROR:
+        return text
+    return f"{text[:_ERROR]}\n{LEFT_OUT}\n{text[-_ERROR:]}"
+
+
+def _still_recognised(kept: Json, event: AgentEvent) -> Json:
+    """Puts back the words by which the record is this kind of event, such as the line with an exit code."""
+    for paths, condition in event.declared.when.items():
+        if holds({paths: condition}, kept):
+            continue
+        value = values.dig(event.data, paths)
+        if isinstance(value, str) and not isinstance(condition, str) and (found := condition.search(value)):
+            line_end = value[found.end() :].partition("\n")[0][:_EXCERPT]
+            is_failure = event.kind == "failed_result"
+            value = f"{found[0]}{line_end if is_failure else ''}\n{values.string(kept, paths)}"
+        if not isinstance(value, dict | list):
+            kept = with_value(kept, event.data, paths, value)
+    return kept

@@ -1,0 +1,99 @@
+"""A transcript's record without its text. Only what its format declares is entered, so a new field stays private."""
+
+import re
+from dataclasses import astuple
+from functools import cache
+from typing import Any
+
+from evtui import values
+from evtui.formats.format import Format
+from evtui.formats.harnesses import harness_of
+from evtui.formats.summary import TEMPLATE_FIELD
+from evtui.store import Record
+from evtui.values import Json
+
+LEFT_OUT = "[left out]"
+
+_WORD = re.compile(r"\s*|[\w.:<>@/+-]{1,100}")
+"""Such as an ID, a time or a type."""
+_HOLDS_TEXT = re.compile(
+    r"(?i)content|text|output|std|result|display|message$|prompt$|title|summary|diff|patch"
+)
+_WHOLE = "whole"
+_Tree = dict[str, Any]
+"""By field, with `0` for every item of a list: another tree, or `_WHOLE` for a value that is kept as it is."""
+
+
+def structure(record: Record) -> Json:
+    return _kept(record.data, "", _declared(record.format))
+
+
+def _kept(value: Json, name: str, tree: _Tree | str) -> Json:
+    if isinstance(tree, str):
+        return value
+    if isinstance(value, dict):
+        return {key: _kept(item, key, tree.get(key, {})) for key, item in value.items() if tree}
+    if isinstance(value, list):
+        return [_kept(item, name, tree.get("0", {})) for item in value if tree]
+    if isinstance(value, str) and value.strip() and (_HOLDS_TEXT.search(name) or not _WORD.fullmatch(value)):
+        return LEFT_OUT
+    return value
+
+
+@cache
+def _declared(format: Format) -> _Tree:
+    harness = harness_of(format)
+    assert harness is not None
+    summaries = [format.summary] if isinstance(format.summary, str) else list(format.summary.values())
+    summaries += [event.summary for event in harness.events if event.kind != "call"]
+    entered = [
+        *(paths for event in harness.events for paths in event.when),
+        *(paths for summary in summaries for paths in TEMPLATE_FIELD.findall(summary)),
+        *harness.goes_on,
+    ]
+    whole = [
+        *(
+            harness.session,
+            harness.own_id,
+            harness.parent,
+            harness.forked_from,
+            harness.cleared_from,
+            harness.row,
+        ),
+        *(harness.cwd, harness.model, harness.tool, harness.tool_call, harness.hook_command),
+        *(paths for tokens in harness.tokens for paths in astuple(tokens) if isinstance(paths, str)),
+    ]
+    tree: _Tree = {}
+    for paths in entered + whole:
+        for path in filter(None, paths.split("|")):
+            *above, last = path.partition(">")[0].split(".")
+            branch = tree
+            for step in above:
+                branch = branch.setdefault(step, {})
+            if paths in whole:
+                branch[last] = _WHOLE
+            else:
+                branch.setdefault(last, {})
+    return tree
+
+
+def with_value(kept: Json, original: Json, paths: str, value: Json) -> Json:
+    """`kept`, with the value at the first of the paths that `original` has."""
+    path = next(path for path in paths.split("|") if values.dig(original, path) is not None)
+    return _put(kept, original, path.replace(">", ".>.").split("."), value)
+
+
+def _put(kept: Json, original: Json, steps: list[str], value: Json) -> Json:
+    if not steps:
+        return value
+    step, *rest = steps
+    if step == ">":
+        inner = _put(values.unfold(kept), values.unfold(original), rest, value)
+        return values.dumps(inner) if isinstance(original, str) else inner
+    if isinstance(original, list):
+        items, index = list(kept) if isinstance(kept, list) else [], int(step)
+        items += [None] * (index + 1 - len(items))
+        items[index] = _put(items[index], original[index], rest, value)
+        return items
+    fields = kept if isinstance(kept, dict) else {}
+    return fields | {step: _put(fields.get(step), original[step], rest, value)}
