@@ -135,5 +135,29 @@ def test_what_cannot_be_opened_gets_one_sentence(refused, bucket, arguments, wor
 def test_a_missing_extra_or_gh_is_named(refused, bucket, monkeypatch, tmp_path):
     monkeypatch.setattr(buckets, "find_spec", lambda name: None)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "evtui[cloud]" in refused("check", "s3://evidence/good.zip")
+    # The name evtui on PyPI is not this project's.
+    assert "pipx install --force '.[cloud]'" in refused("check", "s3://evidence/good.zip")
     assert "`gh`" in refused("check", "https://github.com/acme/stack/actions/runs/77")
+
+
+@pytest.mark.parametrize(
+    ("host", "is_called"),
+    [
+        ("GitHub.com", True),
+        ("logged-in.example.test", True),
+        ("named.example.test", True),
+        ("github.com.example.test", False),
+        ("other.ghe.com", False),
+    ],
+)
+def test_gh_gets_only_github_com_or_a_host_that_it_is_set_up_for(
+    refused, tmp_path, monkeypatch, host, is_called
+):
+    (tmp_path / "hosts.yml").write_text("logged-in.example.test:\n  user: someone\n")
+    (tmp_path / "gh").write_text(f'#!/bin/sh\necho "$@" >> "{tmp_path}/calls"\nexit 1\n')
+    (tmp_path / "gh").chmod(0o700)
+    for name, value in {"PATH": tmp_path, "GH_CONFIG_DIR": tmp_path, "GH_HOST": "named.example.test"}.items():
+        monkeypatch.setenv(name, str(value))
+    message = refused("check", f"https://{host}/acme/stack/actions/runs/77")
+    assert (tmp_path / "calls").exists() == is_called
+    assert ("gh is not set up for it" in message) == (not is_called)

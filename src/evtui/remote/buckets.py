@@ -31,7 +31,9 @@ _RETRIES: Any = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
 
 async def listing(url: str) -> RemoteListing:
     if find_spec("obstore") is None:
-        raise EvtuiError("this needs the extra for cloud storage: pip install 'evtui[cloud]'")
+        raise EvtuiError(
+            "this needs the extra for cloud storage; in your clone of evtui, run: pipx install --force '.[cloud]'"
+        )
     if (parts := _URL.fullmatch(url)) is None:
         raise EvtuiError("it names no bucket or container")
     scheme, bucket, key = parts["scheme"], parts["bucket"], (parts["key"] or "").strip("/")

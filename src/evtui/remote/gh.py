@@ -6,6 +6,7 @@ import re
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
+from pathlib import Path
 
 from evtui import limits, values
 from evtui.errors import EvtuiError
@@ -64,9 +65,29 @@ class Gh:
 
 
 async def connect(host: str) -> Gh:
-    """A newer `gh` refuses text with colour codes, such as a job's log, without an option that older ones lack."""
+    # gh sends GH_ENTERPRISE_TOKEN to any host that it is given, and a look-alike URL could name any.
+    if host.lower() != "github.com" and host.lower() not in _enterprise_hosts():
+        raise EvtuiError(
+            f"{host} is not github.com, and gh is not set up for it, so nothing was sent. If it is your GitHub "
+            "Enterprise server, log in to it with `gh auth login`, or name it in GH_HOST"
+        )
+    # A newer gh refuses text with colour codes, such as a job's log, without an option that older ones lack.
     usage, _ = await (await _start("--help")).communicate()
     return Gh(host, [_AS_IT_IS] if _AS_IT_IS.encode() in usage else [])
+
+
+def _enterprise_hosts() -> set[str]:
+    """The host in GH_HOST, and those that the user has logged in to."""
+    import yaml
+
+    variables = os.environ
+    settings = variables.get("XDG_CONFIG_HOME") and Path(variables["XDG_CONFIG_HOME"], "gh")
+    on_windows = os.name == "nt" and Path(variables.get("APPDATA", ""), "GitHub CLI")
+    folder = variables.get("GH_CONFIG_DIR") or settings or on_windows or Path.home() / ".config/gh"
+    hosts = [variables.get("GH_HOST", "")]
+    with suppress(OSError, yaml.YAMLError, TypeError):
+        hosts += map(str, yaml.safe_load(Path(folder, "hosts.yml").read_bytes()))
+    return {host.lower() for host in hosts}
 
 
 async def _start(*arguments: str) -> Process:
