@@ -38,6 +38,7 @@ _NEAR_VALUE = r"""[^\\"=]+=*"""
 _NEXT_PAIR = r"[&;,][A-Za-z][\w.-]*[=:]|</"
 _CODE = r"[(,]|.*(?:\):?$|=>|&&|\|\||[\w.]{3}\(\w*[,)])"
 _LINE_ENDS = rf"[ \t]*(?:$|[\r\n#]|\\+[nr]|{_COLOUR})"
+_VARIABLE = r"\w*[a-z\d](?:Key|Token|Password)"
 _LONGEST_NAME = 24
 LONGEST_VALUE = 8192
 
@@ -98,9 +99,7 @@ def _assigned(
     elif quote or (sign == ">" and line.startswith("</", len(value))):
         form = Form.LITERAL
     else:
-        form = _form_of_bare(
-            assignment, value, name, ends_line=bool(compiled(_LINE_ENDS).match(line, len(value)))
-        )
+        form = _form_of_bare(assignment, value, name, after=line[len(value) :])
     is_value = value and value[0] not in ',:"'
     leak = names.judge(name, value, form) if form and is_value else None
     return Occurrence(start, leak) if leak else None
@@ -113,11 +112,13 @@ def _form_of_argument(assignment: re.Match[str], value: str, name: SecretName) -
     if assignment["sign"] == ",":
         # A list of words is no assignment.
         is_variable = name.text.isupper() or "-" in name.text or name.names_a_credential
-        return Form.LOOSE if assignment["closing"] and is_variable and looks.is_opaque(value) else None
+        is_next_name = name.text.islower() and looks.is_words(value) and names.secret_name(value)
+        is_value = assignment["closing"] and is_variable and looks.is_opaque(value) and not is_next_name
+        return Form.LOOSE if is_value else None
     return Form.LOOSE if assignment["sign"] == "(" else Form.LITERAL
 
 
-def _form_of_bare(assignment: re.Match[str], value: str, name: SecretName, *, ends_line: bool) -> Form | None:
+def _form_of_bare(assignment: re.Match[str], value: str, name: SecretName, *, after: str) -> Form | None:
     sign, is_spaced = assignment["sign"], bool(assignment["space"])
     if sign in (">", "==", "==="):
         return None
@@ -127,8 +128,10 @@ def _form_of_bare(assignment: re.Match[str], value: str, name: SecretName, *, en
         return Form.LITERAL
     if compiled(_CODE).match(value) or compiled(_QUOTE).search(value, 0, 4):
         return None
+    if is_spaced and compiled(_VARIABLE).fullmatch(value) and after.startswith((",", ";", ")")):
+        return None
     may_be_variable = sign != ":" and is_spaced and value.isalpha() and len(value) < 14
-    if ends_line and (is_spaced or sign == "=") and not may_be_variable:
+    if compiled(_LINE_ENDS).match(after) and (is_spaced or sign == "=") and not may_be_variable:
         return Form.SETTING
     return Form.LOOSE
 

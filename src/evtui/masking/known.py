@@ -16,12 +16,14 @@ _FEW = 100
 
 
 class KnownSecrets:
-    """A value that could be an ordinary word elsewhere, such as a short password, is not kept."""
+    """A value that could be an ordinary word or a name elsewhere, such as a short password, is not kept."""
 
     def __init__(self, leaks: Iterable[Leak] = ()) -> None:
         self.leaks: dict[str, Leak] = {}
         """By value, without the name that it had where it was found."""
         for leak in leaks:
+            if leak.may_be_name:
+                continue
             for value in filter(_is_distinctive, _parts(leak)):
                 earlier = self.leaks.get(value)
                 if earlier is None or (leak.is_certain and not earlier.is_certain):

@@ -16,6 +16,8 @@ class Leak:
     value: str = field(repr=False)
     is_certain: bool
     """Whether the value is plainly a credential. Otherwise only its name or its place suggests so."""
+    may_be_name: bool = False
+    """Whether it is only a guess and reads like a name, so that elsewhere the same text is likely no secret."""
 
     @property
     def token(self) -> str:

@@ -3,6 +3,12 @@
 from evtui.masking.leak import compiled
 
 _PIECE = r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+"
+_CAMEL_PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
+_SYLLABLES = (
+    r"(?=.[a-z]{2,11}$)(?i:(?!.*[aeiouy]{3})(?:(?:s?[bcdfgkpt][hlr]?|[hjlmnrsvwz]|s[hlmnwy]|w[hr]|qu)?"
+    r"[aeiouy]{1,2}+(?:[lmnrsx]?[bcdfgklmnprstvx]?[hkst]?|w))+)"
+)
+_TEST = r"(?:.*[./])?(?:Test|Example|Benchmark|Fuzz|test)(?:[A-Z_/.-]|s/|\d+[A-Z])"
 _WORD = r"(?:[A-Z]?[a-z]{1,14}+(?:[A-Z][a-z]{2,14}+){0,4}|[A-Z]{1,14})[0-9]{0,4}|[0-9]{1,6}[a-z]{0,3}"
 _WORDS = rf"[-_./]{{0,2}}(?:{_WORD})(?:[-_./:]{{1,2}}(?:{_WORD}))+\.?"
 _PLACEHOLDER = (
@@ -11,7 +17,7 @@ _PLACEHOLDER = (
     r"|your[_ -].*|.*(?:\*\*\*|\.\.\.|…|•••|redacted|masked).*|[a-z_-]{0,16}[x_-]*xxxx[x_-]*"
     r"|(?:not?[_ -]?)?(?:null|none|nil|true|false|yes|no|undefined|required|optional|missing|present|hidden|removed"
     r"|(?:un)?set|(?:in)?valid|expired|(?:un)?available|configured|provided|found|empty|unknown|enabled|disabled"
-    r"|(?:in)?correct|failed|denied|error|ok|n/a)(?: \(.*\)|\.)?)"
+    r"|(?:in)?correct|passed|skipped|failed|denied|error|ok|n/a)(?: \(.*\)|\.)?)"
 )
 _SAMPLE = (
     r"(?i)example|sample|dummy|placeholder|change-?me|your|xxxx|abcdefg|1234567|0000000|(?:\b|_)test(?:\b|_)"
@@ -37,6 +43,26 @@ def is_opaque(value: str) -> bool:
 def is_words(value: str) -> bool:
     """Such as `color-primary-500`, or a branch name."""
     return bool(compiled(_WORDS).fullmatch(value))
+
+
+def word_share(value: str) -> float:
+    """How much of it can be pronounced. A few syllables among many other pieces are chance."""
+    pieces = compiled(_CAMEL_PIECE).findall(value[:400])
+    words = list(filter(compiled(_SYLLABLES).fullmatch, pieces))
+    if not words or len(pieces) > 2 * len(words) + 3 or compiled("[0-9a-f-]+").fullmatch(value):
+        return 0
+    return sum(map(len, words)) / sum(map(len, pieces))
+
+
+def is_name(value: str) -> bool:
+    """Such as `ec2RoleName`. The more random it looks, the more of it must be words."""
+    least = 0.8 if is_random(value, least=20) else 0.65 if is_random(value, least=10) else 0.5
+    return is_test_name(value) or word_share(value) >= least
+
+
+def is_test_name(value: str) -> bool:
+    """Such as `TestS3Upload_Retry5xx`, also after its package or folder."""
+    return bool(compiled(_TEST).match(value))
 
 
 def is_placeholder(value: str) -> bool:

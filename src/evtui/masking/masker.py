@@ -107,7 +107,7 @@ class _Masker:
             is_apart = hit.start >= done
             if is_apart:
                 parts += [text[done : hit.start], MASK]
-            if is_apart or (hit.leak.is_certain and not self.leaks[-1].is_certain):
+            if is_apart or _weight(hit.leak) > _weight(self.leaks[-1]):
                 self.leaks.append(hit.leak)
             done = max(done, hit.end)
         return "".join([*parts, text[done:]])
@@ -143,6 +143,11 @@ class _Masker:
         if depth < _MOST_NESTING and values.unfold(value) is not value:
             return self.json(value, depth + 1)
         return self.plain(value, field)
+
+
+def _weight(leak: Leak) -> tuple[bool, bool]:
+    """Of two that overlap, the second is kept too if it is surer than the first."""
+    return leak.is_certain, not leak.may_be_name
 
 
 class _Fields:

@@ -37,6 +37,7 @@ NAME = (
 """How the name of a secret ends, in any case."""
 _HARMLESS = (
     r"(?i)(?:completion[_-]?secret|(?:by|com|sur|tres|under|over)pass|^(?-i:(?:OLD)?PWD)"
+    r"|(?:^|_)(?:x|(?:to|all|should|must|tests)_)pass"
     r"|(?:page|next|continuation|cancell?ation|sync|first|last|stop|eos|bos|pad|unk|per|input|output|idempotency"
     r"|resume|progress|lock|public|publickey)[_-]?token"
     r"|(?:cache|foreign|gpg|idempotency|invocation|object|partition|primary|pub|public|publishable|routing|row|site|sort)"
@@ -54,19 +55,22 @@ _ONLY_IF_RANDOM = (
 _FILE = r"(?:~|\.{0,2}|[A-Z]:)[/\\].*|[\w./-]+\.(?:json|pem|key|p12|txt|ya?ml|env|crt|[jt]sx?|py|md)|[a-z]+://.*|arn:.*"
 _VERSION = r"[\^~<>=v]*\d+(?:\.[\dx*]+)+(?:[-+][\w.]+)?|workspace:.*"
 _VARIABLE = (
-    r"[A-Z][A-Z0-9]{0,14}(?:_[A-Z][A-Z0-9]{0,14})+"
+    r"[A-Z][A-Z0-9]{0,14}(?:_[A-Z][A-Z0-9]{0,14})+(?:_\d\d?)?"
     r"|(?:process\.env|os\.environ|secrets|self|this|config|env)[.\[].*"
 )
 _EXPRESSION = (
     r"[!&*@]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)+[!?]?|[!&*]*[A-Za-z_$][\w$.?:]*[(\[<].*"
+    r"|&?[A-Za-z][\w.]*\{\}?|&\[\w+\]|@[a-z]+(?:_[a-z]+)+|-?0x[0-9a-fA-F]{1,8}[UL]*"
 )
 _TYPE = (
     r"(?i)(?:str|string|text|varchar|bytes|int|number|bool|boolean|any|object|await|new|function|async)\??"
 )
 _CALL = r"[a-z]{3,}\([\d\s.,%]*\)"
+_OPTION = r"--[a-z]+(?:-[a-z]+)*"
 _CLASS = r"(?:[A-Z][a-z]{2,}+\d{0,3}+){2,}"
 _AWS_SECRET = r"/(?=.*[A-Z])[A-Za-z0-9+/]{39}"
 _SCHEME = r"(?i)(?:bearer|basic|token|digest|apikey) +(?=\S)"
+_SCRIPT = r"(?=.*[_./])[a-z0-9]+(?:[_./=-]+[a-z0-9]+)+"
 _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite")
 
 
@@ -93,6 +97,8 @@ class SecretName(NamedTuple):
     """As `apiKey` does. A plain `token` or `secret` may name many things."""
     is_vague: bool
     """As `STRIPE_KEY` or `auth` is, so that only a random value counts."""
+    is_weak: bool
+    """As `token` is, which also stands before things that are no secret. The option `--token` does not."""
 
 
 @lru_cache(maxsize=4096)
@@ -106,7 +112,9 @@ def secret_name(text: str) -> SecretName | None:
     ).search(tail)
     names_a_credential = bool(compiled(_NAMES_A_CREDENTIAL).search(tail))
     is_vague = not names_a_credential and (is_bare_pass or bool(compiled(_ONLY_IF_RANDOM).search(tail)))
-    return SecretName(text.lstrip("-"), _kind(ending[0].lower()), names_a_credential, is_vague)
+    is_plain_word = not names_a_credential and ending[0].lower().startswith(("token", "secret", "cred"))
+    is_weak = (is_vague or is_plain_word) and not text.startswith("--")
+    return SecretName(text.lstrip("-"), _kind(ending[0].lower()), names_a_credential, is_vague, is_weak)
 
 
 def _kind(ending: str) -> str:
@@ -125,7 +133,8 @@ def judge(name: SecretName, value: str, form: Form) -> Leak | None:
         return None
     has_shape = any(hit.leak.is_certain for hit in shapes.find(credential, ""))
     is_plain = name.names_a_credential and looks.is_plainly_secret(credential)
-    return Leak(name.kind, name.text, value, is_certain=has_shape or is_plain)
+    may_be_name = name.is_weak and not has_shape and looks.is_name(credential)
+    return Leak(name.kind, name.text, value, is_certain=has_shape or is_plain, may_be_name=may_be_name)
 
 
 def _without_scheme(value: str) -> str:
@@ -138,7 +147,7 @@ def _refers_elsewhere(value: str, form: Form) -> bool:
     # One AWS secret in 64 starts like a path.
     if compiled(_AWS_SECRET).fullmatch(value):
         return False
-    if looks.is_placeholder(value) or compiled(f"{_FILE}|{_VERSION}|{_VARIABLE}").fullmatch(value):
+    if looks.is_placeholder(value) or compiled(f"{_FILE}|{_VERSION}|{_VARIABLE}|{_OPTION}").fullmatch(value):
         return True
     if compiled(_CALL).fullmatch(value) or (form is Form.LOOSE and compiled(_CLASS).fullmatch(value)):
         return True
@@ -153,11 +162,13 @@ def _may_be_secret(name: SecretName, value: str, form: Form) -> bool:
     if looks.is_identifier(value) and not name.names_a_credential:
         return False
     if name.is_vague:
-        return _is_token(value)
+        return _is_token(value) and not _is_verdict(name, value, form)
     if name.kind == "password":
         return _may_be_password(value, form)
     if " " in value or len(value) < 8:
         return False
+    if name.kind == "token" and name.text.lower().endswith(value.lower().replace("-", "_")):
+        return False  # A constant, such as `INVALID_TOKEN = "invalid-token"`.
     is_environment = name.text.isupper() and "_" in name.text
     if looks.is_words(value) and not name.names_a_credential and not is_environment:
         return False
@@ -170,6 +181,12 @@ def _may_be_secret(name: SecretName, value: str, form: Form) -> bool:
 
 def _is_token(value: str) -> bool:
     return bool(compiled(r"[\w+/=.~%-]+").fullmatch(value)) and looks.is_random(value)
+
+
+def _is_verdict(name: SecretName, value: str, form: Form) -> bool:
+    """Test runners put `PASS` before the name of a test, and settings put it before a password."""
+    is_test = looks.is_name(value) or compiled(_SCRIPT).fullmatch(value) is not None
+    return name.text.lower() == "pass" and form is not Form.LITERAL and is_test
 
 
 def _may_be_password(value: str, form: Form) -> bool:

@@ -28,12 +28,15 @@ _LEAD = rf"(?:{WORD})(?![a-z])(?:{_GOES_ON}\n)?[^\n]{{0,48}}\Z"
 _LONGEST_LEAD = 80
 _IS_PUBLIC = (
     r"(?:pub|public|site|publishable|cache|idempotency|invocation|page|next|host)[ _-]?(?:key|token)"
-    r"|ssh-|(?:id\W+|h1:)\Z"
+    r"|ssh-|(?:id\W+|h1:|redirect_uri=|sha256:|-nistp\d+ )\Z"
 )
 _NAMES_SOMETHING = (
     r"[a-z]{2,10}[_-].*|sha\d.*|.*\.[a-z]{1,5}|.*[/.][a-z]{4,}[/.].*|[A-Z\d]{0,4}(?:[A-Z]?[a-z]{3,}+\d*+)+"
 )
 """As the ID of a call does, or a digest, a file, a URL or a class."""
+_DECLARES = r"\b(?:class|const|def|fn|func|function|new|return|struct|type|var) \Z"
+_HOLDS_CUE = r"[\w.]*(?:Key|Token|Auth|Cred)(?![a-z])[\w.]*"
+_ASKS_FOR_PASSWORD = r"(?<!/)(?:pass(?:word|wd|out|in)|storepass|login|secret|credentials?)(?![\w./])"
 
 
 def find(text: str) -> Iterator[Occurrence]:
@@ -46,5 +49,18 @@ def find(text: str) -> Iterator[Occurrence]:
         if lead is None or lead[0].count('"') > _MOST_QUOTES or before.endswith(("\\", "\x1b[")):
             continue
         is_other = compiled(_NAMES_SOMETHING).fullmatch(value) or compiled(_IS_PUBLIC).search(before)
-        if not is_other and looks.is_random(value, least=12):
-            yield Occurrence(run.start(), Leak("secret", "", value, is_certain=False))
+        if is_other or not looks.is_random(value, least=12):
+            continue
+        if not _is_code(value, before[max(lead.start() - 1, 0) :], text[run.end() : run.end() + 2]):
+            leak = Leak("secret", "", value, is_certain=False, may_be_name=looks.is_name(value))
+            yield Occurrence(run.start(), leak)
+
+
+def _is_code(value: str, lead: str, after: str) -> bool:
+    """Words alone do not tell, since a password may be made of them."""
+    if after.startswith(("(", "{", " =", " {")) or compiled(_DECLARES).search(lead):
+        return looks.word_share(value) >= 0.2
+    if compiled(_ASKS_FOR_PASSWORD).search(lead):
+        return False
+    has_cue = compiled(_HOLDS_CUE).fullmatch(value) is not None and looks.word_share(value) >= 0.2
+    return has_cue or looks.is_test_name(value)
