@@ -1,12 +1,14 @@
 """Every report has the fix, and a project's runs are told apart."""
 
 import html
+import re
 
 import pytest
 
 from builder import Files, SdkRun, World
 from evtui import Report
 from evtui.reports import markdown
+from tests.driver import explore
 from tests.rules.cases.in_the_field import REFUSAL, family
 
 
@@ -82,3 +84,29 @@ def test_a_report_from_before_there_were_fixes_still_validates(evtui):
     report = evtui("check", project(failed), "--format", "json").json
     del report["scenarios"][0]["findings"][0]["fix"]
     assert Report.model_validate(report).scenarios[0].findings[0].fix == []
+
+
+def asking(run):
+    run.request("drop", "breakpoint")
+    return run
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "junit"])
+def test_a_breakpoint_has_no_fix_and_each_answer_has_its_command(evtui, format):
+    files = project(asking)
+    (finding,) = evtui("check", files, "--format", "json").json["scenarios"][0]["findings"]
+    assert finding["fix"] == []
+    report = html.unescape(evtui("check", files, "--format", format).out)
+    for label, answer in (("To approve", "true"), ("To refuse", "false")):
+        command = rf"{label}.*\s*(?:```sh\s+)?babysitter task:post .* '{{\"approved\":{answer}}}'"
+        assert re.search(command, report) and re.search(command, finding["advice"])
+
+
+async def test_the_explorer_copies_an_answer_only_from_its_own_row(on_disk):
+    async with explore(on_disk(project(asking)), view="findings", size=(80, 24)) as screen:
+        await screen.press("Y")
+        assert (screen.app.clipboard, "needs your decision" in screen.text) == ("", True)
+        await screen.down_to("To refuse")
+        await screen.press("Y")
+        assert '"approved":false' in screen.app.clipboard
+        assert '"approved":true' not in screen.app.clipboard

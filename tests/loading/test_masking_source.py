@@ -111,3 +111,12 @@ def test_a_test_that_passes_and_then_fails_stays_readable(on_disk):
     with evtui.load(on_disk({"go.log": "\n".join(lines)})) as evidence:
         texts = [row["text"] for row in evidence.query("SELECT text FROM records ORDER BY line")]
     assert texts == [lines[0], f"token: {MASK}", lines[2]]
+
+
+def test_an_identifier_of_words_stays_readable_under_a_weak_name(opened):
+    workspace = opened(
+        {"a.json": '{"runId": "deploy2shopNightly"}', "b.json": '{"token": "deploy2shopNightly"}'}
+    )
+    assert ["deploy2shopNightly" in text for (text,) in workspace.query("SELECT text FROM records").rows] == [
+        True
+    ] * 2

@@ -103,16 +103,33 @@ class Project:
         (scenario,) = json.loads(self.call("evtui", "check", "--format", "json").stdout)["scenarios"]
         return [finding for finding in scenario["findings"] if finding["severity"] != "info"]
 
-    def mend(self, rule):
-        """Paste the first finding's fix, as `evtui check` prints it, into a shell."""
-        first = self.findings()[0]
+    def mend(self, rule, *, choosing=None):
+        """Do as the manual says: paste the first finding's fix, check again, and go on while there is a fix.
+
+        With `choosing`, the finding must leave the decision to a person, who picks the choice with those words.
+        """
+        first, seen = self.findings()[0], []
         assert first["rule"] == rule, first["message"]
-        assert first["fix"], first["advice"]
-        printed = [line.strip() for line in self.call("evtui", "check").stdout.splitlines()]
-        start = printed.index(first["fix"][0])
-        self.paste(printed[start : start + len(first["fix"])])
-        assert rule not in [finding["rule"] for finding in self.findings()]
+        commands = first["fix"]
+        if choosing:
+            assert commands == []
+            (commands,) = (choice["commands"] for choice in first["choices"] if choosing in choice["label"])
+            assert " && ".join(commands) in first["advice"]
+        assert commands, first["advice"]
+        while commands:
+            seen.append(first["fingerprint"])
+            printed = [line.strip() for line in self.call("evtui", "check").stdout.splitlines()]
+            assert "\n".join(commands) in "\n".join(printed)
+            self.paste(commands)
+            findings = self.findings()
+            assert not [finding["message"] for finding in findings if finding["fingerprint"] in seen]
+            first = findings[0] if findings else {"fix": []}
+            commands = first["fix"]
+
+    @property
+    def rules(self):
+        return [finding["rule"] for finding in self.findings()]
 
     def paste(self, commands):
         pasted = self.call("sh", "-ec", "\n".join(commands))
-        assert pasted.returncode == 0, pasted.stderr
+        assert pasted.returncode == ("--status error" in commands[-1]), pasted.stderr

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -111,11 +112,30 @@ def test_a_result_that_was_never_posted(project, name, text):
     assert project.iterate() == ["three"]
 
 
-def test_a_waiting_breakpoint(project):
-    project.create(f"if ((await ctx.breakpoint({{ question: 'Go?' }})).approved) {{ {TWO_TASKS} }}")
+@pytest.mark.parametrize(("choice", "outcome"), [("approve", ["draft"]), ("refuse", "completed")])
+def test_a_waiting_breakpoint(project, choice, outcome):
+    project.create(
+        f"if ((await ctx.breakpoint({{ question: 'Drop the table?' }})).approved) {{ {TWO_TASKS} }}"
+    )
     assert project.iterate() == project.iterate() == ["__sdk.breakpoint"]
-    project.mend("sdk.awaiting-person")
-    assert project.iterate() == ["draft"]
+    project.mend("sdk.awaiting-person", choosing=choice)
+    assert project.iterate() == outcome
+
+
+@pytest.mark.parametrize(
+    ("choice", "outcome"),
+    [("hand the process", ["mend"]), ("fail the task", ["recover"]), ("again", ["draft"])],
+)
+def test_an_unposted_output_that_reports_a_failure(project, choice, outcome):
+    project.create(
+        "let next; try { next = (await ctx.task(step('draft'), {})).success ? 'publish' : 'mend'; }"
+        "catch (error) { if (error.name === 'EffectRequestedError' || error.name === 'EffectPendingError') throw error;"
+        "next = 'recover'; } await ctx.task(step(next), {});"
+    ).iterate()
+    (project.run / "tasks" / project.effect / "output.json").write_text('{"success": false}')
+    project.mend("sdk.not-posted", choosing=choice)
+    assert project.iterate() == outcome
+    assert project.rules[0] == "sdk.pending"
 
 
 def test_a_sleep_that_is_over(project):
@@ -125,7 +145,7 @@ def test_a_sleep_that_is_over(project):
     )
     assert project.iterate() == ["__sdk.sleep"]
     time.sleep(3)
-    project.paste(project.findings()[0]["fix"])
+    project.paste(project.findings()[0]["choices"][0]["commands"])
     (waiting,) = project.findings()
     assert "waits on task draft" in waiting["message"]
     assert "sleep" not in waiting["message"]
@@ -145,6 +165,7 @@ def test_an_uncaught_task_error(project):
 def test_a_process_that_threw(project):
     assert project.create("await ctx.task(step(undefinedName), {});").iterate() == "failed"
     assert "notes.cjs:4" in project.findings()[0]["advice"]
+    assert project.findings()[0]["fix"] == []
     project.write_process(TWO_TASKS)
     project.mend("sdk.failed")
     assert project.events("EFFECT_REQUESTED")
@@ -179,9 +200,12 @@ def test_a_gate_that_threw_on_purpose(project):
     project.create(
         f"if ((await ctx.task(step('test'), {{}})).failed) throw new Error('gate'); {TWO_TASKS}"
     ).iterate()
-    project.post({"failed": 3})
-    assert project.iterate() == "failed"
-    project.mend("sdk.failed")
+    for _ in range(2):
+        (project.run / "tasks" / project.effect / "output.json").write_text('{"failed": 3}')
+        project.post({"failed": 3})
+        assert project.iterate() == "failed"
+        project.mend("sdk.failed")
+        assert project.rules == ["sdk.pending"]
     project.post({"failed": 0})
     assert project.iterate() == ["draft"]
 
@@ -222,7 +246,6 @@ def test_a_lost_resolution(project):
     project.events("EFFECT_RESOLVED")[0].unlink()
     assert project.iterate() == "refused"
     project.mend("journal.gap")
-    project.mend("sdk.not-posted")
     assert project.iterate() == ["it's three"]
 
 
@@ -231,6 +254,34 @@ def test_an_empty_lock(after_draft):
     assert after_draft.iterate() == "refused"
     after_draft.mend("sdk.lock")
     assert after_draft.iterate() == ["publish"]
+
+
+def test_a_lock_whose_process_is_alive_and_then_ends(after_draft):
+    with subprocess.Popen(["sleep", "100"]) as driver:
+        lock = {
+            "pid": driver.pid,
+            "owner": "runtime:orchestrateIteration",
+            "acquiredAt": "2026-01-01T00:00:00Z",
+        }
+        (after_draft.run / "run.lock").write_text(json.dumps(lock))
+        assert [finding["fix"] for finding in after_draft.findings()] == [[], []]
+        driver.kill()
+    after_draft.mend("sdk.lock", choosing="has ended")
+    assert after_draft.iterate() == ["publish"]
+
+
+@pytest.mark.parametrize(("choice", "outcome"), [("keep event 4 (ok)", ["publish"]), ("all back", ["draft"])])
+def test_two_resolutions_that_disagree(project, choice, outcome):
+    project.create().iterate()
+    project.post(error="no template")
+    (first,) = project.events("EFFECT_RESOLVED")
+    first.rename(aside := project.home / first.name)
+    project.post()
+    (second,) = project.events("EFFECT_RESOLVED")
+    second.rename(second.with_name(second.name.replace("000003", "000004")))
+    aside.rename(first)
+    project.mend("journal.duplicate-event", choosing=choice)
+    assert project.iterate() == outcome
 
 
 def test_a_healthy_run_needs_no_fix(after_draft):

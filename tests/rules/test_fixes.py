@@ -1,11 +1,12 @@
 """The commands depend on the release and on where the run is. `tests/real_sdk` runs them."""
 
+import re
 import shlex
 
 import pytest
 
-from builder import SdkRun, World, live_stack, stack
-from tests.rules.cases import run_folder
+from builder import Files, SdkRun, World, live_stack, stack
+from tests.rules.cases import CASES, run_folder
 from tests.rules.cases.in_the_field import family
 
 RELEASES = {"0.0.187": {"legacy": True}, "5.0": {}, "6.0": {}}
@@ -17,8 +18,13 @@ def run_of(release, **options):
     ).create()
 
 
-def programs(finding):
-    return [words[1] if words[0] == "babysitter" else words[0] for words in map(shlex.split, finding.fix)]
+def programs(finding, choice=None):
+    """Of its fix, or of the choice whose label has these words. Then it must have no fix."""
+    commands = finding.fix
+    if choice:
+        assert commands == ()
+        (commands,) = (each.commands for each in finding.choices if choice in each.label)
+    return [words[1] if words[0] == "babysitter" else words[0] for words in map(shlex.split, commands)]
 
 
 def lost_session(**options):
@@ -34,14 +40,14 @@ def lost_session(**options):
 )
 def test_a_failed_run_goes_on_as_its_release_allows(diagnosed, release, expected):
     cause = diagnosed(run_of(release).task("draft").fail("x is not defined", "ReferenceError").files()).cause
-    assert programs(cause) == expected
+    assert programs(cause, "corrected the process") == expected
     assert "changelog.cjs:14" in cause.advice
     assert ("changes the journal" in cause.advice) == ("mv" in expected)
 
 
 def test_a_thrown_error_is_recovered_before_the_next_iteration(diagnosed):
     cause = diagnosed(run_of("6.0").task("draft").runtime_error("null").files()).cause
-    assert programs(cause) == ["run:recover-process-error", "run:iterate"]
+    assert programs(cause, "corrected the process") == ["run:recover-process-error", "run:iterate"]
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -55,7 +61,7 @@ def test_only_a_release_that_can_halt_is_told_to_and_never_as_a_success(diagnose
 
 
 def test_a_parent_is_never_iterated_from_a_shell(diagnosed):
-    assert programs(diagnosed(family(caught=False)).cause) == ["mkdir", "mv", "run:repair-journal"]
+    assert programs(diagnosed(family(caught=False)).cause, "child is mended")[-1] == "run:repair-journal"
 
 
 def test_nothing_but_the_repair_is_offered_while_the_journal_is_refused(diagnosed):
@@ -148,3 +154,83 @@ def test_what_cannot_be_told_is_not_said_beneath_a_known_cause(diagnosed):
     assert "Cannot tell" in diagnosed(files).cause.message
     _, stall = diagnosed(files.put(f"{run_folder(files)}/journal/notes.json", {})).findings
     assert "Cannot tell" not in stall.message
+
+
+def with_output(value):
+    run = run_of("6.0")
+    effect = run.request("verify")
+    return run.files().put(f"{run_folder(run.files())}/tasks/{effect}/output.json", value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"success": False},
+        {"failed": 3},
+        {"exitCode": 2},
+        {"status": "error"},
+        {"error": "no template"},
+        {"value": {"ok": False}},
+    ],
+)
+def test_an_output_that_reports_a_failure_is_not_posted_without_a_decision(diagnosed, value):
+    cause = diagnosed(with_output(value)).cause
+    assert programs(cause, "hand the process") == ["task:post", "run:iterate"]
+    assert programs(cause, "fail the task") == ["task:post"]
+    assert programs(cause, "again") == ["mkdir", "mv"]
+    assert programs(diagnosed(with_output({"success": True, "failed": 0})).cause) == [
+        "task:post",
+        "run:iterate",
+    ]
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_on_6_0_a_session_is_seen_to_be_held_after_the_new_run_has_begun(diagnosed, has_ended):
+    world = World(version="aug")
+    old = SdkRun(world, session=True).create()
+    old.request("draft")
+    new = SdkRun(world, session=True).create()
+    new.task("draft").complete() if has_ended else new.request("draft")
+    findings = diagnosed(new.files().replace(new.id, old.id, "state/*.md")).findings
+    held = [finding for finding in findings if finding.rule == "session.held-by-old-run"]
+    assert [programs(finding) for finding in held] == ([] if has_ended else [["session:resume"]])
+
+
+def test_no_finding_of_a_locked_run_has_a_fix_that_drives_it(diagnosed):
+    files = run_of("6.0").task("draft").files()
+    assert programs(diagnosed(files).cause) == ["run:iterate"]
+    files.put(f"{run_folder(files)}/run.lock", {"pid": 4242, "owner": "runtime:orchestrateIteration"})
+    findings = {finding.rule: finding for finding in diagnosed(files).findings}
+    assert programs(findings["sdk.lock"], "4242 has ended") == ["run:iterate"]
+    assert programs(findings["sdk.unfinished"], "4242 has ended") == ["run:iterate"]
+    assert findings["sdk.unfinished"].advice.startswith("Process 4242 holds the run's lock")
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_ci"),
+    [("/home/runner/work/shop/shop", True), ("D:\\a\\shop\\shop", True), ("/home/runners/shop", False)],
+)
+def test_a_run_from_a_ci_runner_gets_advice_for_the_test(diagnosed, folder, is_ci):
+    world = World(version="aug")
+    world.cwd = folder
+    cause = diagnosed(lost_session(world=world)).cause
+    assert (cause.fix == (), "Give the test" in cause.advice) == (is_ci, is_ci)
+
+
+GOES_ON = re.compile(
+    r"(?i)resume (?:the session|it)|session:resume|tell the agent|iterate it|repair|this run"
+)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [case for case in CASES if not case.follow and not case.rule.startswith(("replay.", "bundle."))],
+    ids=lambda case: case.build.__name__,
+)
+@pytest.mark.large
+def test_no_finding_in_a_tests_artifacts_says_how_to_go_on_with_its_run(diagnosed, case):
+    files = Files({"scenario.json": stack()["scenario.json"], **case.build(True)})
+    findings = [finding for finding in diagnosed(files).findings if finding.severity != "info"]
+    assert [
+        (each.rule, each.advice) for each in findings if each.commands or GOES_ON.search(each.advice)
+    ] == []

@@ -14,6 +14,7 @@ from evtui.audit.required import is_required
 from evtui.diagnosis import verdicts
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.ranking import rank
+from evtui.diagnosis.remedies import adapted
 from evtui.diagnosis.results import Diagnosis, Facts
 from evtui.errors import Cancelled
 from evtui.model import Scenario
@@ -52,7 +53,7 @@ def _excused(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, O
     """A failure that the declared permutation requires is a note."""
     if permutation := is_required(scenario, rule.id, seen.signature):
         message = f"{seen.message} The declared {permutation} requires this."
-        return rule, replace(seen, message=message, advice="Nothing.", fix=(), severity="info")
+        return rule, replace(seen, message=message, advice="Nothing.", fix=(), choices=(), severity="info")
     return rule, seen
 
 
@@ -104,6 +105,9 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
         if each.is_audit and not is_audited:
             continue
         guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
+    observed = guarded(
+        "advice", lambda: [(each, adapted(scenario, each, seen)) for each, seen in observed], observed
+    )
     observed = guarded("permutations", lambda: [_excused(scenario, *pair) for pair in observed], observed)
     observed = guarded("shapes", lambda: _within_understanding(scenario, observed), observed)
     audited = guarded("the audit", lambda: audit(scenario), Audit())

@@ -5,6 +5,7 @@ from typing import Literal
 
 from evtui.formats.identifiers import Identifier
 from evtui.model.sdk.thrown_at import Excerpt
+from evtui.rules.fixes import Choice
 from evtui.rules.rule import FailureClass, Severity
 
 Role = Literal["cause", "consequence", "note"]
@@ -34,7 +35,8 @@ class Finding:
     message: str
     advice: str
     fix: tuple[str, ...]
-    """Shell commands that follow the advice."""
+    """Shell commands that are safe to paste as they are."""
+    choices: tuple[Choice, ...]
     identifiers: tuple[Identifier, ...]
     evidence: tuple[Citation, ...]
     count: int
@@ -43,3 +45,14 @@ class Finding:
     subjects: tuple[Identifier, ...]
     excerpt: Excerpt | None = None
     """Of the process file, if it cites an error whose stack names a line there."""
+
+    @property
+    def advice_with_choices(self) -> str:
+        """For an output that has one field for the advice."""
+        choices = (f"{choice.label}: `{' && '.join(choice.commands)}`." for choice in self.choices)
+        return " ".join([self.advice, *choices])
+
+    @property
+    def commands(self) -> list[Choice]:
+        """The fix and then the choices, each with its heading."""
+        return [*([Choice("Fix", self.fix)] if self.fix else []), *self.choices]

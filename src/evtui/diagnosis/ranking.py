@@ -100,6 +100,7 @@ def _finding(fault: Fault, numbers: dict[Fault, int]) -> Finding:
         message=one_line(first.message if fault.cause else first.message + first.unless_explained, 1200),
         advice=one_line(first.advice or rule.advice, 1200),
         fix=first.fix,
+        choices=tuple(choice for choice in first.choices if choice.commands),
         identifiers=tuple(dict.fromkeys(identifier for seen in shown for identifier in seen.identifiers)),
         evidence=tuple(
             Citation(cite.record.path, cite.record.line, cite.field, cite.record.id)

@@ -10,8 +10,8 @@ from evtui.masking import looks, shapes
 from evtui.masking.leak import MASK, Leak, compiled
 
 _PREFIX = 10
-_RUN = rf"[A-Za-z0-9_.+/=~@!#$%^&*-]{{{_PREFIX},}}"
-_ESCAPE_OR_RUN = rf"\\(?:u....|.)|{_RUN}"
+TOKEN = rf"[A-Za-z0-9_.+/=~@!#$%^&*-]{{{_PREFIX},}}"
+_ESCAPE_OR_TOKEN = rf"\\(?:u....|.)|{TOKEN}"
 _FEW = 100
 
 
@@ -40,7 +40,7 @@ class KnownSecrets:
             # A log may have a new token on every line, and a search for each would take hours.
             found = {
                 value
-                for run in set(compiled(_RUN).findall(text))
+                for run in set(compiled(TOKEN).findall(text))
                 for start in range(len(run) - _PREFIX + 1)
                 for value in self._by_prefix.get(run[start : start + _PREFIX], ())
                 if run.startswith(value, start)
@@ -60,7 +60,7 @@ class KnownSecrets:
 
         if not self.occurring(text):
             return text, []
-        return compiled(_ESCAPE_OR_RUN if is_json else _RUN).sub(masked, text), leaks
+        return compiled(_ESCAPE_OR_TOKEN if is_json else TOKEN).sub(masked, text), leaks
 
 
 def _parts(leak: Leak) -> list[str]:
@@ -71,7 +71,7 @@ def _parts(leak: Leak) -> list[str]:
 
 
 def _is_distinctive(value: str) -> bool:
-    if not compiled(_RUN).fullmatch(value) or compiled(r"[\d.eE+-]+").fullmatch(value):
+    if not compiled(TOKEN).fullmatch(value) or compiled(r"[\d.eE+-]+").fullmatch(value):
         return False
     if compiled(r"(?=.*\d)(?:.*[g-zG-Z]|.{20})").match(value):
         return True

@@ -53,6 +53,11 @@ class Source(_Model):
     may_have_changed: bool
 
 
+class Choice(_Model):
+    label: str
+    commands: list[str]
+
+
 class Finding(_Model):
     id: int
     rule: str
@@ -65,6 +70,7 @@ class Finding(_Model):
     advice: str
     fix: list[str] = []
     """Reports of earlier releases have none."""
+    choices: list[Choice] = []
     identifiers: list[Identifier]
     evidence: list[Citation]
     count: int
@@ -263,8 +269,9 @@ def _finding(shown: ShownFinding) -> Finding:
         caused_by=finding.caused_by,
         certainty=finding.certainty,
         message=finding.message,
-        advice=finding.advice,
+        advice=finding.advice_with_choices,
         fix=list(finding.fix),
+        choices=[Choice(label=label, commands=list(commands)) for label, commands in finding.choices],
         identifiers=[Identifier(kind=each.kind, value=each.value) for each in finding.identifiers],
         evidence=list(map(_citation, finding.evidence)),
         count=finding.count,

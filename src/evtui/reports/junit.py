@@ -75,4 +75,5 @@ def _described(findings: Sequence[ShownFinding]) -> Iterator[str]:
             )
         if finding.role == "cause":
             yield f"  Next: {printable(finding.advice)}"
-            yield from (f"    {command}" for command in finding.fix)
+            for label, commands in finding.commands:
+                yield from (f"  {label}:", *(f"    {command}" for command in commands))

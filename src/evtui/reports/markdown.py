@@ -161,9 +161,10 @@ def _cause(cause: ShownFinding, followed: list[ShownFinding], most: int | None) 
         # No line of it can close the fence, since each begins with its margin.
         yield "\n".join(["```text", *excerpt.as_text(thrown), "```"])
     yield f"**Next:** {_text(cause.finding.advice)}"
-    if fix := cause.finding.fix:
+    for label, commands in cause.finding.commands:
+        yield f"{_text(label)}:"
         # No line of it can close the fence, since each begins with a program's name.
-        yield "\n".join(["```sh", *fix, "```"])
+        yield "\n".join(["```sh", *commands, "```"])
     if followed:
         yield "What followed from it:"
         yield "\n".join(f"{'  ' * (shown.depth - 1)}- {_message(shown)}" for shown in followed[:most])

@@ -247,7 +247,7 @@ def _finding(id: int, scenario: str, finding: Finding) -> dict[str, object]:
         "message": finding.message,
         "caused_by": id - finding.id + finding.caused_by if finding.caused_by else None,
         "certainty": finding.certainty,
-        "advice": finding.advice,
+        "advice": finding.advice_with_choices,
         "count": finding.count,
         "fingerprint": finding.fingerprint,
     }

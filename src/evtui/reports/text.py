@@ -51,9 +51,9 @@ def _label(shown: ShownFinding) -> str:
 
 def _fix(shown: ShownFinding, indent: int) -> Iterator[str]:
     """A command is never wrapped, and has its line to itself, so that it can be pasted."""
-    if shown.finding.fix:
-        yield " " * indent + "Fix, from the project's folder:"
-    yield from (" " * (indent + 2) + click.style(command, bold=True) for command in shown.finding.fix)
+    for label, commands in shown.finding.commands:
+        yield " " * indent + f"{label}, from the project's folder:"
+        yield from (" " * (indent + 2) + click.style(command, bold=True) for command in commands)
 
 
 def _excerpt(shown: ShownFinding, indent: int) -> Iterator[str]:
@@ -130,7 +130,7 @@ class _TextReport:
         yield f"{' ' * indent}└ So: {_label(shown)}"
         yield from self._with_proof(shown, indent + 2, most=1)
         yield from _excerpt(shown, indent + 2)
-        if self._verbose and shown.finding.fix:
+        if self._verbose and shown.finding.commands:
             yield from self._wrap(shown.finding.advice, indent + 2, "Then: ")
             yield from _fix(shown, indent + 2)
 
@@ -217,8 +217,8 @@ class _TextReport:
             name = f"  {one_line(member.name)}"
             about = " · ".join(filter(None, [cause.ruling.standing if cause else None, member.setting]))
             yield f"{name}  {_dim(one_line(about))}" if about else name
-            # Each run's commands need its own message, such as the question that they approve.
-            if cause and (news or (member.run and cause.finding.fix)):
+            # Each run's commands need its own message, such as the question that they answer.
+            if cause and (news or (member.run and cause.finding.commands)):
                 told.add(cause.finding.fingerprint)
                 yield from self._wrap(cause.finding.message, 4)
                 yield from self._remedy(cause)

@@ -1,8 +1,10 @@
 """The commands that get a run going again. evtui prints them, and never runs them.
 
+A fix is safe to paste as it is. Commands that need a person's decision, or something done first, are choices.
 Each function gives all of its commands or none: an ID or a path from the evidence must be fit for a command line.
 """
 
+import hashlib
 import posixpath
 import shlex
 from collections.abc import Iterable, Sequence
@@ -15,6 +17,7 @@ from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.journal import JournalEvent
 from evtui.model.sdk.loading import obstacles
 from evtui.model.sdk.runs import SdkRun
+from evtui.rules.phrases import quote
 
 Commands = tuple[str, ...]
 
@@ -24,13 +27,26 @@ REWRITES_JOURNAL = (
 )
 RESUMES = "session:resume writes the session's file anew; then tell the agent in that session to go on."
 
+_POSTING = "Only task:post adds a result to the journal; writing result.json by hand does not."
 _SET_ASIDE = "journal.bak.removed"
+_RESULT_FILES = ("result.json", "output.json", "stdout.log", "stderr.log")
 _LONGEST_VALUE = 2000
+
+
+class Choice(NamedTuple):
+    label: str
+    """When to run the commands, such as `To approve`."""
+    commands: Commands
 
 
 class Remedy(NamedTuple):
     advice: str
     fix: Commands = ()
+    choices: Sequence[Choice] = ()
+
+    def only(self, label: str) -> "Remedy":
+        """The same, with the fix as a choice."""
+        return Remedy(self.advice, choices=[Choice(label, self.fix), *self.choices])
 
 
 def _command(*words: str) -> str:
@@ -92,18 +108,50 @@ def seal_as_failed(scenario: Scenario, run: SdkRun, reason: str) -> Commands:
     return _unless_refused(scenario, run, [_on_run(scenario, run, "run:halt", *options)])
 
 
-def approve(scenario: Scenario, run: SdkRun, breakpoint: Effect) -> Commands:
-    post = _post(scenario, run, breakpoint, "--value-inline", '{"approved":true}')
-    return _unless_refused(scenario, run, [post, *_going_on(scenario, run)])
+def answers(scenario: Scenario, run: SdkRun, breakpoint: Effect) -> list[Choice]:
+    """A refusal is posted as ok too, since an error would fail the run."""
+    return [
+        Choice(label, _posted(scenario, run, [(breakpoint, "ok", "--value-inline", answer)]))
+        for label, answer in (("To approve", '{"approved":true}'), ("To refuse", '{"approved":false}'))
+    ]
 
 
-def post_finished(scenario: Scenario, run: SdkRun, effects: Sequence[Effect]) -> Commands:
-    posts = [_post(scenario, run, effect, *_value_options(effect)) for effect in effects]
-    return _unless_refused(scenario, run, [*posts, *_going_on(scenario, run)])
+def post_finished(scenario: Scenario, run: SdkRun, effects: Sequence[Effect]) -> Remedy:
+    """The fix posts the outputs that report no failure. Any other, and a breakpoint's answer, is a person's choice."""
+    if plain := [effect for effect in effects if not (effect.is_breakpoint or effect.unposted_failure)]:
+        posts = [(effect, "ok", *_value_options(effect)) for effect in plain]
+        return Remedy(
+            f"Post the output with task:post, and iterate. {_POSTING}", _posted(scenario, run, posts)
+        )
+    effect = effects[0]
+    if effect.is_breakpoint:
+        asks = f" It asks {quote(effect.question, 160)}" if effect.question else ""
+        advice = f"A file is no proof that a person answered, so post the answer yourself.{asks}"
+        return Remedy(advice, choices=answers(scenario, run, effect))
+    as_it_is = _posted(scenario, run, [(effect, "ok", *_value_options(effect))])
+    choices = [Choice("To hand the process that result", as_it_is)]
+    if effect.output and (folder := _folder(scenario, run)):
+        as_error = _posted(scenario, run, [(effect, "error", "--error", _value_options(effect)[1])])[:1]
+        choices.append(Choice("To fail the task (task:post then exits with 1)", as_error))
+        # An unposted output has no event to be named after.
+        attempt = hashlib.sha256(effect.output.text.encode(errors="replace")).hexdigest()[:12]
+        aside = [
+            _command("mkdir", "-p", f"{folder}/{_SET_ASIDE}/"),
+            *_set_results_aside(folder, effect, attempt),
+        ]
+        choices.append(Choice("To have the agent do the task again", _all_or_none(aside)))
+    return Remedy(
+        f"The output says {effect.unposted_failure}, so decide what becomes of it. {_POSTING}",
+        choices=choices,
+    )
 
 
-def _post(scenario: Scenario, run: SdkRun, effect: Effect, *value: str) -> str:
-    return _on_run(scenario, run, "task:post", _id(effect.id), "--status", "ok", *value)
+def _posted(scenario: Scenario, run: SdkRun, posts: Sequence[tuple[Effect, str, str, str]]) -> Commands:
+    """Each post is an effect, its status, and an option with its value."""
+    commands = [
+        _on_run(scenario, run, "task:post", _id(effect.id), "--status", *rest) for effect, *rest in posts
+    ]
+    return _unless_refused(scenario, run, [*commands, *_going_on(scenario, run)])
 
 
 def _value_options(effect: Effect) -> tuple[str, str]:
@@ -131,11 +179,22 @@ def resume(scenario: Scenario, run: SdkRun, session: str, *, max_iterations: int
     return _unless_refused(scenario, run, [command])
 
 
-def mend_journal(scenario: Scenario, run: SdkRun, *, without: Sequence[JournalEvent] = ()) -> Commands:
-    """Clears all that the SDK refuses at once, since it stops at the first, and takes `without` out too."""
+def mend_journal(
+    scenario: Scenario,
+    run: SdkRun,
+    *,
+    without: Sequence[JournalEvent] = (),
+    keeping: JournalEvent | None = None,
+) -> Commands:
+    """Clears all that the SDK refuses at once, since it stops at the first, and takes `without` out too.
+
+    Of resolutions that disagree, a person must choose: all go in `without`, and one may be `keeping`.
+    """
     found, folder = obstacles(scenario, run), _folder(scenario, run)
+    if any(effect.is_disputed and effect.resolution not in without for effect in run.effects.values()):
+        return ()
     blaming = [ending for ending in run.endings if ending.blames_journal] if found else []
-    events = dict.fromkeys([*found.unwanted, *blaming, *without])
+    events = [event for event in dict.fromkeys([*found.unwanted, *blaming, *without]) if event != keeping]
     names = sorted({*(event.artifact.name for event in events), *(file.name for file in found.strangers)})
     if not folder or not (found or names):
         return ()
@@ -144,6 +203,11 @@ def mend_journal(scenario: Scenario, run: SdkRun, *, without: Sequence[JournalEv
         aside = f"{folder}/{_SET_ASIDE}/"
         commands.append(_command("mkdir", "-p", aside))
         commands += [_command("mv", "-n", f"{folder}/journal/{name}", aside) for name in names]
+    for effect in run.effects.values():
+        if effect.resolution in without and keeping not in effect.closings:
+            commands += _set_results_aside(
+                folder, effect, effect.resolution.ulid if effect.resolution else ""
+            )
     if events or found.regressions or found.needs_repair:
         commands.append(_on_run(scenario, run, "run:repair-journal"))
     if all(ending in events for ending in run.final_endings):
@@ -151,7 +215,16 @@ def mend_journal(scenario: Scenario, run: SdkRun, *, without: Sequence[JournalEv
     return _all_or_none(commands)
 
 
+def _set_results_aside(folder: str, effect: Effect, attempt: str) -> list[str]:
+    """Left in place, they would pass for the next attempt's work, and be posted again."""
+    names = sorted({record.artifact.name for record in effect.files}.intersection(_RESULT_FILES))
+    if not _id(effect.id):
+        return [""]
+    task = f"{folder}/tasks/{effect.id}"
+    return [_command("mv", f"{task}/{name}", f"{folder}/{_SET_ASIDE}/{attempt}.{name}") for name in names]
+
+
 def clear_lock(scenario: Scenario, run: SdkRun) -> Commands:
     lock = f"{folder}/run.lock" if (folder := _folder(scenario, run)) else ""
     going_on = [] if run.has_ended else _going_on(scenario, run)
-    return _unless_refused(scenario, run, [_command("mv", "-n", lock, f"{lock}.stale"), *going_on])
+    return _unless_refused(scenario, run, [_command("mv", lock, f"{lock}.stale"), *going_on])

@@ -7,6 +7,7 @@ from typing import Literal
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite, Scenario
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import Choice
 
 FailureClass = Literal[
     "setup",
@@ -42,7 +43,10 @@ class Observation:
     advice: str = ""
     """In place of the rule's."""
     fix: tuple[str, ...] = ()
-    """Shell commands from `fixes.py` that follow the advice."""
+    """Shell commands from `fixes.py` that are safe to paste as they are."""
+    choices: Sequence[Choice] = ()
+    advice_for_a_test: str = ""
+    """In place of any other advice, if the run or the session took place in CI."""
     unless_explained: str = ""
     """Ends the message, if no other finding is its cause."""
     severity: Severity | None = None

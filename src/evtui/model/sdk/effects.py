@@ -96,6 +96,24 @@ class Effect:
         return self.result.status == "ok" if self.result else self.output is not None
 
     @property
+    def unposted_failure(self) -> str:
+        """How the value that is waiting to be posted says that the work failed."""
+        value = values.unfold(self.output.data if self.output else self.value)
+        for stated in (value, values.dig(value, "value|result")):
+            code = values.integer(stated, _SHELL_EXIT_CODE if self.kind == "shell" else "exitCode|exit_code")
+            if code is not None and code != self._expected_exit_code:
+                return f"exit code {code}"
+            found = [returned.process_failure(stated), *returned.test_summaries(stated, self.command)]
+            if failure := next((each for each in found if each and each.is_failure), None):
+                return failure.words
+        return ""
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether it was resolved several times, in different ways."""
+        return len({closing.status for closing in self.closings}) > 1
+
+    @property
     def resolution(self) -> EffectClosing | None:
         return self.closings[0] if self.closings else None
 

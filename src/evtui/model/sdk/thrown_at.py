@@ -4,7 +4,7 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ from evtui.store import Record
 _NEIGHBOURS = 3
 _LONGEST_LINE = 160
 _LEAD = 60
+_CHANGED = "The file has changed since."
+_WRITTEN_WITHIN_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,8 @@ class Excerpt:
     caveat: str
     """Why the file may no longer be the one that ran."""
     disk: str | None
+    was_edited: bool = False
+    """Whether the file is known to have changed since the error."""
 
 
 class _Script(NamedTuple):
@@ -52,7 +56,9 @@ def excerpts(scenario: Scenario) -> dict[int, Excerpt]:
             if frame is None or script is None:
                 continue
             if excerpt := _excerpt(scenario, script, frame, _caveat(run, ending, frame, script)):
-                found[ending.id] = excerpt
+                found[ending.id] = replace(
+                    excerpt, was_edited=excerpt.caveat == _CHANGED or _is_newer(script, ending)
+                )
     return found
 
 
@@ -129,10 +135,20 @@ def _caveat(run: SdkRun, ending: Record, frame: StackFrame, script: _Script) -> 
     changes = [change for change in run.events(ProcessChange) if change.path < ending.path]
     stated = (each.process_digest for each in (*reversed(changes), run.creation, run.metadata) if each)
     if _is_entry(run, frame) and (digest := next(filter(None, stated), "")):
-        return "" if hashlib.sha256(script.content).hexdigest() == digest else "The file has changed since."
+        return "" if hashlib.sha256(script.content).hexdigest() == digest else _CHANGED
     if script.disk and os.path.getmtime(script.disk) * 1000 <= (ending.ts or 0):
         return ""
     return "The file may have changed since."
+
+
+def _is_newer(script: _Script, ending: Record) -> bool:
+    """The times of files count only if the journal's show that the folder is no copy."""
+    if not (script.disk and ending.artifact.disk and ending.ts and os.path.exists(ending.artifact.disk)):
+        return False
+    written = os.path.getmtime(ending.artifact.disk)
+    return (
+        abs(written - ending.ts / 1000) < _WRITTEN_WITHIN_SECONDS and os.path.getmtime(script.disk) > written
+    )
 
 
 def _excerpt(scenario: Scenario, script: _Script, frame: StackFrame, caveat: str) -> Excerpt | None:

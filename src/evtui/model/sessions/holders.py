@@ -34,13 +34,18 @@ def holder(scenario: Scenario, run: SdkRun) -> Holder | None:
         return _by_folder(scenario, last.session, last.driven_run, last.cite)
     if found := _named(scenario, run):
         return found
-    if run.harness and not (run.has_ended or run.stops or run.binding or scenario.bound[run]):
+    if (
+        run.harness
+        and _was_never_driven(run)
+        and not (run.binding or scenario.sessions.files_of_run.get(run.id))
+    ):
         return _driven_meanwhile(scenario, run)
     return None
 
 
-def _never_began(run: SdkRun) -> bool:
-    return not (run.has_ended or run.stops or run.effects)
+def _was_never_driven(run: SdkRun) -> bool:
+    """Its agent may have begun it, but no stop hook took it up. A child run is driven through its parent."""
+    return not (run.has_ended or run.stops or run.parent)
 
 
 def _by_folder(scenario: Scenario, session: str, run_id: str, cite: Cite) -> Holder:
@@ -57,7 +62,7 @@ def _named(scenario: Scenario, run: SdkRun) -> Holder | None:
             old = known.get(file.run)
             is_earlier = old is not None and (old.created or 0) < (run.created or 0)
             is_blamed = file.run not in ("", run.id) and file.run in refusal
-            if is_blamed or (is_earlier and _never_began(run)):
+            if is_blamed or (is_earlier and _was_never_driven(run)):
                 return Holder(session, file.run, old, file.run.cite)
     if binding and binding.session:
         for id in _ULID.findall(refusal):
@@ -67,19 +72,21 @@ def _named(scenario: Scenario, run: SdkRun) -> Holder | None:
 
 
 def _driven_meanwhile(scenario: Scenario, run: SdkRun) -> Holder | None:
-    """Version 0.0.187 records no session on a run that got none. But the next stop goes to the earlier run."""
-    times = stops.turn_end(scenario, run)
+    """The next stop goes to the earlier run. 6.0 journals the session that it could not get, and 0.0.187 none."""
+    times, wanted = stops.turn_end(scenario, run), scenario.bound[run]
     if stops.failed_lookups(scenario, run):
         return None
     found = []
     for old in scenario.sdk_runs:
         if not old.has_ended and old.harness == run.harness and (old.created or 0) < (run.created or 0):
             later = [stop for stop in old.stops if (stop.ts or 0) in times and not old.went_on_after(stop)]
+            ours = [stop for stop in later if not wanted or stop.session in wanted]
             found += [
-                Holder(stop.session, old.id, old, stop.session.cite, certain=False) for stop in later[:1]
+                Holder(stop.session, old.id, old, stop.session.cite, certain=bool(wanted))
+                for stop in ours[:1]
             ]
     # A run that did some work may have been another session's, unless the session files were captured.
-    is_telling = _never_began(run) or scenario.has_session_file
+    is_telling = bool(wanted) or not run.effects or scenario.has_session_file
     return found[0] if len(found) == 1 and is_telling else None
 
 

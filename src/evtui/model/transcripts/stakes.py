@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from evtui.model.ci_runners import ran_in_ci
 from evtui.model.scenario import BeforeExport, Scenario
 from evtui.model.sdk.outcomes import open_runs, unfinished_runs
 from evtui.model.sdk.runs import SdkRun
@@ -29,6 +30,7 @@ class Stake:
     is_latest: bool
     """Whether it is what a user who has no unfinished run came to ask about."""
     is_going: bool
+    ran_in_ci: bool
     is_newest_work: bool = False
     """Whether it was named as a PATH, or else no run was made after it and nothing is a day newer."""
 
@@ -121,7 +123,7 @@ def _stakes(scenario: Scenario) -> list[Stake]:
 def _of_session(
     scenario: Scenario, transcript: Transcript, driving: Driving | None, *, is_latest: bool
 ) -> Iterator[Stake]:
-    is_going = scenario.is_going(transcript)
+    is_going, is_ci = scenario.is_going(transcript), ran_in_ci(scenario, scenario.chain_of[transcript])
     is_newest = is_latest and _is_newest_work(scenario, transcript)
     whole = Stake(
         transcript,
@@ -129,11 +131,12 @@ def _of_session(
         driving,
         is_latest=is_latest,
         is_going=is_going,
+        ran_in_ci=is_ci,
         is_newest_work=is_newest,
     )
     if driving and not whole.is_resting and (steps := _until_let_go(transcript, driving)):
-        yield Stake(transcript, steps, driving, is_latest=False, is_going=False)
-        yield Stake(transcript, transcript.steps, None, is_latest=False, is_going=is_going)
+        yield Stake(transcript, steps, driving, is_latest=False, is_going=False, ran_in_ci=is_ci)
+        yield Stake(transcript, transcript.steps, None, is_latest=False, is_going=is_going, ran_in_ci=is_ci)
     else:
         yield whole
 

@@ -149,7 +149,7 @@ class _Tracer:
             "evtui.severity": finding.severity,
             "evtui.role": finding.role,
             "evtui.message": finding.message,
-            "evtui.advice": finding.advice,
+            "evtui.advice": finding.advice_with_choices,
             "evtui.proof": next((f"{cited.path}:{cited.line}" for cited in finding.evidence), None),
         }
         return {

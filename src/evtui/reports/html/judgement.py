@@ -97,7 +97,7 @@ def _finding(shown: ShownFinding, records: PageRecords) -> Element:
         Element("p.tags", title, Element("code", finding.rule)),
         Element("p.message", _prose(finding.message, finding.identifiers)),
         [_proof(shown, records), _excerpt(finding.excerpt) if finding.excerpt else None],
-        None if finding.role == "consequence" else [advice, _fix(finding.fix)],
+        None if finding.role == "consequence" else [advice, [_commands(*each) for each in finding.commands]],
     )
 
 
@@ -109,12 +109,9 @@ def _excerpt(thrown: Excerpt) -> Content:
     return Element("p", excerpt.title(thrown)), Element("pre.pane", lines)
 
 
-def _fix(commands: Sequence[str]) -> Content:
-    if not commands:
-        return None
-    return Element("p", Element("strong", "Fix"), ", from the project's folder:"), Element(
-        "pre.fix", "\n".join(commands)
-    )
+def _commands(label: str, commands: Sequence[str]) -> Content:
+    heading = Element("p", Element("strong", label), ", from the project's folder:")
+    return heading, Element("pre.fix", "\n".join(commands))
 
 
 def by_record(shown: ShownFinding) -> list[list[ShownProof]]:

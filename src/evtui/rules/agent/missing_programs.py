@@ -63,7 +63,8 @@ def _in_its_time(scenario: Scenario, seen: Observation, cite: Cite) -> Observati
         advice = (
             "The hook has worked since, but nothing has driven this run. Tell the agent to go on with it."
         )
-        return replace(seen, about=ids(*stalled), advice=advice)
+        in_a_test = "Have the test install the hook's program before it starts the harness."
+        return replace(seen, about=ids(*stalled), advice=advice, advice_for_a_test=in_a_test)
     if stalled and not scenario.agent_runs:
         return replace(seen, about=ids(*stalled))
     if not stalled and outages.is_history(scenario, line):

@@ -24,6 +24,8 @@ def leaving(stake: Stake) -> str:
 
 def resuming(stake: Stake) -> str:
     """An instruction, without its full stop."""
+    if stake.ran_in_ci:
+        return "run the test again"
     transcript = stake.transcript
     is_usable = transcript.sessions and places.is_plain_id(transcript.id) and not transcript.parent_id
     how = f" (`{transcript.producer.resume} {transcript.id}`, in its project)" if is_usable else ""

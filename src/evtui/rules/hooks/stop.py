@@ -167,6 +167,7 @@ def _spinning(scenario: Scenario, run: SdkRun, blocks: list[StopEvent]) -> Obser
         ids(run, effect),
         advice=remedy.advice,
         fix=remedy.fix,
+        choices=remedy.choices,
         severity=severity,
     )
 
@@ -183,8 +184,7 @@ def _way_out(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Remedy:
             "The run only sleeps. End the agent's session, and iterate the run when the sleep is over."
         )
     if effect.is_finished:
-        advice = "The task's output exists. Check that it is whole and post it, which adds it to the journal."
-        return Remedy(advice, fixes.post_finished(scenario, run, [effect]))
+        return fixes.post_finished(scenario, run, [effect])
     advice = (
         "Read the agent's replies to the blocks: it cannot do the task, or does not see it. Do the task yourself and "
         "post its result with task:post."
@@ -215,15 +215,19 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
                 severity = "info"
             state = run.state if severity == "warning" else "unfinished"
             limit = max(2 * release.limit, _USUAL_LIMIT) if release.limit else None
+            remedy = Remedy(
+                "", () if severity else fixes.resume(scenario, run, release.session, max_iterations=limit)
+            )
+            if len(next(filter(None, reversed(_streaks(run))), ())) >= _SPIN:
+                remedy = remedy.only("Once the agent can do the task, since it would spin again")
             if state != "completed":
                 yield Observation(
                     f"The stop hook let go of {state} run {run.id} because {release.meaning} ({release.reason}, "
                     f"iteration {release.iteration}).",
                     [release.reason.cite],
                     ids(run),
-                    fix=()
-                    if severity
-                    else fixes.resume(scenario, run, release.session, max_iterations=limit),
+                    fix=remedy.fix,
+                    choices=remedy.choices,
                     severity=severity,
                     signature=release.reason,
                 )

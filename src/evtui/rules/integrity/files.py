@@ -8,6 +8,7 @@ from evtui.model import Artifact, Cite, Record, Scenario, files
 from evtui.model.agent.log import is_noise_in_a_whole_log
 from evtui.model.transcripts.stakes import stakes
 from evtui.rules import fixes
+from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import REWRITES_JOURNAL
 from evtui.rules.phrases import HIDDEN_FILES, gist
@@ -88,6 +89,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             ],
             advice=_FOR_AN_EVENT if fix else _REMEDIES[files.obstacle(artifact)],
             fix=fix,
+            advice_for_a_test=ADVICE_FOR_TESTS["journal.gap"] if fix else "",
             impacts=[Impact.DAMAGES_A_FILE, Impact.SPOILS_THE_JOURNAL] if fix else None,
             severity="warning" if ends_cut else _severity(artifact, records[0]),
             signature=f"{artifact.format.name} {gist((records[0].problem or '').partition(':')[0])}",

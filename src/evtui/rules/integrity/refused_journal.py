@@ -11,7 +11,7 @@ from evtui.model.sdk.outputs import StatusOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.fixes import REWRITES_JOURNAL
+from evtui.rules.fixes import REWRITES_JOURNAL, Choice
 from evtui.rules.naming import ids
 from evtui.rules.phrases import ranges
 from evtui.rules.rule import Observation, rule
@@ -214,12 +214,25 @@ def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
 
 def _repeated(scenario: Scenario, run: SdkRun, verb: str, events: Sequence[JournalEvent]) -> Observation:
     effect = run.effects[events[0].effect_id]
+    choices = [
+        Choice(
+            f"To keep event {closing.seq} ({closing.status})",
+            fixes.mend_journal(scenario, run, without=effect.closings, keeping=closing),
+        )
+        for closing in effect.closings
+        # The SDK replays a task from its result.json, which has only the value that was posted last.
+        if effect.is_disputed and effect.result and closing.status == effect.result.status
+    ][:1]
+    if effect.is_disputed:
+        both = fixes.mend_journal(scenario, run, without=effect.closings)
+        choices.append(Choice("To take them all back, so that the task is pending again", both))
     return Observation(
         f"Run {run.id} {verb} {effect.label} {len(events)} times, in events {listing(e.seq for e in events)}, "
         "so the SDK refuses it.",
         [event.effect_id.cite for event in reversed(events)],
         ids(run, effect),
         fix=fixes.mend_journal(scenario, run),
+        choices=choices,
         impacts=[Impact.REPEATS_RECORDS, *_refusal(run)],
         signature=verb,
     )

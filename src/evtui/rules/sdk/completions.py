@@ -11,6 +11,7 @@ from evtui.model.sdk.outcomes import ended_the_run
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import Choice
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
@@ -28,6 +29,17 @@ _AFTER_A_SEAL = (
     "--final-status failed, which adds that to the journal. To go on with it instead, move the seal out of journal/, "
     "repair the journal and resume the session."
 )
+_AFTER_A_SEAL_IN_A_TEST = (
+    "Do not count it as a success. Where the test gives a run up, have it call run:halt with --final-status failed, "
+    "since a plain run:halt records a success."
+)
+
+
+def _after_a_seal(scenario: Scenario, run: SdkRun) -> list[Choice]:
+    return [
+        Choice("To give the run up", fixes.seal_as_failed(scenario, run, "halted unfinished")),
+        Choice("To go on with it", fixes.mend_journal(scenario, run, without=run.final_endings)),
+    ]
 
 
 def _completed(scenario: Scenario) -> Iterator[SdkRun]:
@@ -180,7 +192,8 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
             [ending.details if ending else run.outcome_cite, *(effect.cite for effect in pending)],
             ids(run, *pending[:20]),
             advice=_AFTER_A_SEAL if run.seal_reason else "",
-            fix=fixes.seal_as_failed(scenario, run, "halted unfinished") if run.seal_reason else (),
+            advice_for_a_test=_AFTER_A_SEAL_IN_A_TEST if run.seal_reason else "",
+            choices=_after_a_seal(scenario, run) if run.seal_reason else (),
             severity="error" if not run.seal_reason and ending and ending.success.value is False else None,
             certain=bool(run.seal_reason) or not pending,
         )

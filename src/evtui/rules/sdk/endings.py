@@ -15,9 +15,10 @@ from evtui.model.sdk.outcomes import (
 )
 from evtui.model.sdk.outputs import IterateOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.sdk.thrown_at import excerpts
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.fixes import REWRITES_JOURNAL, Remedy
+from evtui.rules.fixes import REWRITES_JOURNAL, Choice, Remedy
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
@@ -73,18 +74,22 @@ def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
     fix = fixes.mend_journal(scenario, run, without=[*posted, *run.final_endings]) if posted else ()
     if effect.id in run.children:
         advice = "Fix the child's process, or catch its error in the parent's; then create a new parent run."
-        again = (
-            "Or, once the child is mended, the fix takes the failure back, for the agent to drive it again."
-        )
+        choice = "Or, once the child is mended, to take its failure back so that the agent drives it again"
     elif effect.is_breakpoint:
         advice = "If the refusal was meant, nothing is left to do."
         if effect.status == "error":
             advice += ' Next time post it as ok, with "approved":false, which the process can handle.'
-        again = "To be asked again in this run, the fix takes the answer back."
+        choice = "To take the answer back and be asked again"
     else:
-        advice = _FIX_THE_TASK
-        again = "Or retry it in this run: the fix takes its result back, and the task is pending again."
-    return Remedy(f"{advice} {again} {REWRITES_JOURNAL}", fix) if fix else Remedy(advice)
+        again = " Or retry it in this run, which takes its result back so that the task is pending again."
+        return Remedy(f"{_FIX_THE_TASK}{again} {REWRITES_JOURNAL}", fix) if fix else Remedy(_FIX_THE_TASK)
+    return Remedy(f"{advice} {REWRITES_JOURNAL}", fix).only(choice) if fix else Remedy(advice)
+
+
+def _once_mended(scenario: Scenario, run: SdkRun, remedy: Remedy) -> Remedy:
+    """Until the process file is changed, going on only throws the same error again."""
+    thrown = scenario.remember(excerpts).get(run.ending.id) if run.ending else None
+    return remedy if thrown and thrown.was_edited else remedy.only("Once you have corrected the process")
 
 
 def _mend_the_process(run: SdkRun) -> str:
@@ -102,10 +107,11 @@ def _failed_gate(run: SdkRun) -> Effect | None:
     return last if last and last.reported_failure and run.ending and not run.ending.is_slip else None
 
 
-def _unless_redone(scenario: Scenario, run: SdkRun, advice: str) -> str:
-    if later := successor(scenario, run):
-        return f"A later run of this process, {later.id}, completed; if that did the work, leave this one. {advice}"
-    return advice
+def _unless_redone(scenario: Scenario, run: SdkRun, remedy: Remedy) -> Remedy:
+    if (later := successor(scenario, run)) is None:
+        return remedy
+    first = f"A later run of this process, {later.id}, completed; if that did the work, leave this one."
+    return remedy._replace(advice=f"{first} {remedy.advice}").only("To go on with this run all the same")
 
 
 def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
@@ -118,13 +124,12 @@ def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
         return _retry(scenario, run, gate)
     if run.is_before_may:
         advice = f"{_mend_the_process(run)}, then iterate. The run's status says failed until it completes."
-        return Remedy(advice, fixes.iterate(scenario, run))
+        return _once_mended(scenario, run, Remedy(advice, fixes.iterate(scenario, run)))
     advice = (
         f"{_mend_the_process(run)}. Then start a new run, or take RUN_FAILED out of this one and iterate."
     )
-    return Remedy(
-        f"{advice} {REWRITES_JOURNAL}", fixes.mend_journal(scenario, run, without=run.final_endings)
-    )
+    fix = fixes.mend_journal(scenario, run, without=run.final_endings)
+    return _once_mended(scenario, run, Remedy(f"{advice} {REWRITES_JOURNAL}", fix))
 
 
 def _blaming(run: SdkRun) -> list[JournalEvent]:
@@ -164,12 +169,14 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
             elif (last := run.last_resolved) and last.reported_failure:
                 message += f" Just before, {last.label} had reported {last.reported_failure}."
             remedy = _after_run_failed(scenario, run)
+        remedy = _unless_redone(scenario, run, remedy)
         yield Observation(
             message,
             [cite, *_in_child(run), *_effect_cites(effect or run.last_resolved)],
             ids(*_family(run), effect),
-            advice=_unless_redone(scenario, run, remedy.advice),
+            advice=remedy.advice,
             fix=remedy.fix,
+            choices=remedy.choices,
             severity="info" if _is_hearsay(run) else None,
             signature=f"{run.process} {effect.task if effect else ''} {gist((effect and effect.error) or error)}",
             impacts=_impacts(run),
@@ -190,12 +197,12 @@ def _after_throw(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Reme
         return _retry(scenario, run, gate)
     advice = f"{_mend_the_process(run)}; often the last task's result has another shape than it expects."
     if not run.ending:
-        return Remedy(f"{advice} Then iterate.", fixes.iterate(scenario, run))
+        return _once_mended(scenario, run, Remedy(f"{advice} Then iterate.", fixes.iterate(scenario, run)))
     recovery = (
         "Then recover the run, or the old error is replayed; that takes it out of the journal, and keeps a backup. To "
         "correct a result instead, add --patch-effect 'EFFECT:result.KEY=JSON'."
     )
-    return Remedy(f"{advice} {recovery}", fixes.recover(scenario, run))
+    return _once_mended(scenario, run, Remedy(f"{advice} {recovery}", fixes.recover(scenario, run)))
 
 
 @rule(
@@ -220,13 +227,14 @@ def process_error(scenario: Scenario) -> Iterator[Observation]:
             message += f" after {effect.label} returned"
         if run.parent:
             message += f". Its parent, run {run.parent.id}, has not been told"
-        remedy = _after_throw(scenario, run, effect)
+        remedy = _unless_redone(scenario, run, _after_throw(scenario, run, effect))
         yield Observation(
             f"{message}.",
             [error.cite, *_in_child(run), *_effect_cites(effect)],
             ids(*_family(run), effect),
-            advice=_unless_redone(scenario, run, remedy.advice),
+            advice=remedy.advice,
             fix=remedy.fix,
+            choices=remedy.choices,
             signature=f"{run.process} {gist(error)}",
             impacts=_impacts(run),
         )
@@ -247,14 +255,14 @@ def cancelled(scenario: Scenario) -> Iterator[Observation]:
             continue
         reason = effect.resolution.reason
         fix = fixes.mend_journal(scenario, run, without=[effect.resolution, *run.final_endings])
-        advice = "If that was meant, start a new run. Otherwise the fix takes it back, and the task is pending again."
+        advice = "If that was meant, start a new run. Otherwise take it back, and the task is pending again."
         yield Observation(
             f"Run {run.id} ended because {effect.label} was cancelled{f': {quote(reason)}' if reason else ''}. "
             "Its process does not catch a cancellation.",
             [reason.cite if reason else effect.cite, run.cite],
             ids(run, run.parent, effect),
             advice=f"{advice} {REWRITES_JOURNAL}" if fix else "",
-            fix=fix,
+            choices=[Choice("To take the cancellation back", fix)],
             signature=f"{run.process} {effect.task}",
         )
 
@@ -321,12 +329,14 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
                 f"Run {run.id} is dead: {_trouble(run, effect)}, and the process did not catch it. The SDK writes "
                 "no terminal event for that, so run:status never says failed."
             )
+        remedy = _unless_redone(scenario, run, remedy)
         yield Observation(
             message,
             [*_effect_cites(effect), *_in_child(run), *gave_up],
             ids(*_family(run), effect),
-            advice=_unless_redone(scenario, run, remedy.advice),
+            advice=remedy.advice,
             fix=remedy.fix,
+            choices=remedy.choices,
             severity="warning" if awaits_iteration else None,
             certain=is_certain,
             signature=f"{run.process} {effect.task} {gist(effect.error)}",

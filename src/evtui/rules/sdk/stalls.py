@@ -13,7 +13,7 @@ from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import stops
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.fixes import Commands
+from evtui.rules.fixes import Remedy
 from evtui.rules.naming import ids
 from evtui.rules.phrases import UPLOAD_DOT_FOLDERS, quote
 from evtui.rules.rule import Observation, rule
@@ -21,6 +21,7 @@ from evtui.text import count, duration, iso_time, listing
 
 _Awaited = Literal["person", "time", "child", "post", "worker"]
 
+_NO_REMEDY = Remedy("")
 _WITHOUT_A_LOOP = (
     "Iterate it, and tell the agent to go on. With this harness the agent must itself iterate after each post, until "
     "the run completes."
@@ -62,7 +63,9 @@ def _as_far_as_known(scenario: Scenario, run: SdkRun, seen: Observation) -> Obse
         )
         seen = replace(seen, unless_explained=reason)
     return (
-        replace(seen, advice=UPLOAD_DOT_FOLDERS, fix=()) if missing and lacks_dot_folders(scenario) else seen
+        replace(seen, advice=UPLOAD_DOT_FOLDERS, advice_for_a_test=UPLOAD_DOT_FOLDERS, fix=())
+        if missing and lacks_dot_folders(scenario)
+        else seen
     )
 
 
@@ -86,14 +89,15 @@ class _Wait:
         return f"{names}, requested {duration(self.age)} before the evidence ends"
 
     def observation(
-        self, message: str, file: Record | None = None, *, advice: str = "", fix: Commands = ()
+        self, message: str, file: Record | None = None, remedy: Remedy = _NO_REMEDY
     ) -> Observation:
         return Observation(
             message,
             [*(effect.cite for effect in self.effects), Cite(file) if file else None],
             ids(self.run, self.run.parent, *self.effects[:20]),
-            advice=advice,
-            fix=fix,
+            advice=remedy.advice,
+            fix=remedy.fix,
+            choices=remedy.choices,
             signature=f"{self.run.process} {self.effects[0].task}",
         )
 
@@ -119,8 +123,8 @@ def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     "sdk.awaiting-person",
     "sdk_run",
     "warning",
-    "Read the question, then post the answer, which goes into the journal. The fix approves. To refuse, post "
-    '"approved":false, still with --status ok: an error would fail the run.',
+    'Read the question, and post your answer with task:post. A refusal is "approved":false with --status ok, since an '
+    "error would fail the run.",
     symptoms=[Symptom.WAITING_RUN, Symptom.LOOSE_END],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
@@ -132,16 +136,17 @@ def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
         message = f"{_run_name(wait.run)} awaits a person's answer to {wait.work}."
         if first.question:
             message += f" It asks {quote(first.question, 160)}"
-        # Only the question that was shown is approved.
-        yield wait.observation(message, first.definition, fix=fixes.approve(scenario, wait.run, first))
+        # Only the question that was shown is answered.
+        yield wait.observation(
+            message, first.definition, Remedy("", choices=fixes.answers(scenario, wait.run, first))
+        )
 
 
 @rule(
     "sdk.not-posted",
     "sdk_run",
     "warning",
-    "Check that the output is whole, post it with task:post, which adds it to the journal, and iterate. Writing "
-    "result.json by hand does not post it.",
+    "Post the output with task:post, and iterate. If it reports a failure, first decide what becomes of it.",
     symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
@@ -154,7 +159,7 @@ def not_posted(scenario: Scenario) -> Iterator[Observation]:
         yield wait.observation(
             f"{_run_name(wait.run)} waits on {wait.work}. The work was finished but never posted: {name} exists.",
             done,
-            fix=fixes.post_finished(scenario, wait.run, wait.effects),
+            fixes.post_finished(scenario, wait.run, wait.effects),
         )
 
 
@@ -176,19 +181,19 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     for wait in _waits(scenario, "time"):
         sleep = max(wait.effects, key=lambda effect: effect.wakes_at or 0)
         until = f" until {iso_time(sleep.wakes_at)}" if sleep.wakes_at else ""
+        iterate = fixes.iterate(scenario, wait.run)
         if scenario.age(sleep.wakes_at):
             message = (
                 f"{_run_name(wait.run)} slept{until} (effect {sleep.id}), and nothing has iterated it since."
             )
-            advice = "Iterate it; the SDK passes a sleep whose time has come."
+            remedy = Remedy("Iterate it; the SDK passes a sleep whose time has come.", iterate)
         else:
             message = (
                 f"{_run_name(wait.run)} sleeps{until} (effect {sleep.id}), and the evidence ends before that."
             )
             advice = "Nothing wakes it by itself: iterate it once that time has passed. It needs no result."
-        yield wait.observation(
-            message, sleep.definition, advice=advice, fix=fixes.iterate(scenario, wait.run)
-        )
+            remedy = Remedy(advice, iterate).only("Once the sleep is over")
+        yield wait.observation(message, sleep.definition, remedy)
 
 
 @rule(

@@ -12,7 +12,9 @@ from evtui.model.sdk.loading import obstacles
 from evtui.model.sdk.outcomes import ended_the_run, fatal_cancellation
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
+from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
 from evtui.rules.causes import Impact, Symptom
+from evtui.rules.fixes import Choice
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule
@@ -155,8 +157,7 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     "sdk.lock",
     "sdk_run",
     "warning",
-    "If that process is dead, the next iteration clears the lock. If it is the run's driver, wait for it. Move "
-    "run.lock away only if the pid is now another program's.",
+    "See whether that process is still running. If it is the run's driver, wait for it and do nothing else.",
     symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
     impacts=[Impact.BLOCKS_THE_SDK, Impact.STALLS_THE_RUN],
 )
@@ -172,7 +173,13 @@ def lock(scenario: Scenario) -> Iterator[Observation]:
                 "still running at capture.",
                 [held.cite],
                 ids(run),
-                fix=() if run.has_ended else fixes.iterate(scenario, run),
+                choices=[
+                    Choice(
+                        f"If process {held.pid} has ended",
+                        () if run.has_ended else fixes.iterate(scenario, run),
+                    ),
+                    Choice("If that pid is now another program's", fixes.clear_lock(scenario, run)),
+                ],
             )
         elif housekeeping.has_nameless_lock(scenario, run):
             yield Observation(
@@ -184,7 +191,9 @@ def lock(scenario: Scenario) -> Iterator[Observation]:
             )
 
 
-def _advice_for(error: CliError) -> str:
+def _advice_for(scenario: Scenario, error: CliError) -> str:
+    if scenario.claims_to_be_test and (error.is_about_binding or error.is_about_held_session):
+        return ADVICE_FOR_TESTS["session.not-bound" if error.is_about_binding else "session.held-by-old-run"]
     if error.is_about_binding:
         return (
             "Let the harness give its own session ID to run:create, with no option for it. To bind a run that exists, "
@@ -212,7 +221,7 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
                 f"A babysitter command {outcome}: {quote(error.wording)}.",
                 [error.cite],
                 ids(*runs),
-                advice=_advice_for(error),
+                advice=_advice_for(scenario, error),
                 severity=None if scenario.sdk_runs else "error",
                 signature=gist(error.wording),
             )

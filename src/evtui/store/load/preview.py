@@ -3,12 +3,12 @@
 import re
 
 from evtui.formats.identifiers import FIELD_WITH_VALUE
-from evtui.masking.known import _RUN
+from evtui.masking.known import TOKEN
 from evtui.store.record import Record
 
 HELD_BACK = "[…]"
 
-_IN_TEXT = rf"{FIELD_WITH_VALUE}|(?P<word>{_RUN})"
+_IN_TEXT = rf"{FIELD_WITH_VALUE}|(?P<word>{TOKEN})"
 _IN_JSON = rf"{_IN_TEXT}|\\(?:u....|.)"
 _NUMBER_OR_DATE = r"[\d.eE+-]+|\d{4}-\d\d-\d\dT\d\d"
 _MAY_HOLD_SECRET = r".*\d|(?=.*[A-Z]).{20}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from evtui import masking, values
@@ -38,6 +39,8 @@ class Secrets:
         """The values that are masked wherever they occur."""
         self.identifiers: set[str] = set()
         """Those that stood under a secret's name somewhere, or hold a value that did. They are not masked."""
+        self._guesses: set[str] = set()
+        """The values that the last sweep sought only to tell whether they are identifiers."""
         self._open_keys: dict[int, KeyReader] = {}
         """By the record that was last read of each."""
         self._open_names: set[int] = set()
@@ -82,10 +85,14 @@ class Secrets:
         """
         changed = self.mask_across_lines(database)
         leaks = [*self.known.leaks.values(), *(leak for own in self.leaks.values() for leak in own)]
-        found = KnownSecrets(leaks)
+        # A guess does not spread, but it is sought too, since it may be an identifier.
+        found = KnownSecrets(replace(leak, may_be_name=False) for leak in leaks)
         if not found.leaks:
             return changed
-        is_news = not found.leaks.keys() <= self.known.leaks.keys()
+        spreading = KnownSecrets(leaks).leaks
+        guesses = found.leaks.keys() - spreading.keys()
+        is_news = not (spreading.keys() <= self.known.leaks.keys() and guesses <= self._guesses)
+        self._guesses = guesses
         among = "true" if is_news else fresh
         holding = _holding(database, among, found.leaks)
         self.identifiers |= _identifiers_holding(found, database, artifacts, holding)
@@ -93,7 +100,7 @@ class Secrets:
         changed |= self._rewrite(database, unmasked)
         spared = {value for identifier in self.identifiers for value in found.occurring(identifier)}
         self.known = KnownSecrets(
-            leak for value, leak in found.leaks.items() if value not in spared or any(shapes.find(value, ""))
+            leak for value, leak in spreading.items() if value not in spared or any(shapes.find(value, ""))
         )
         if self.known.leaks and not self.reveal:
             for page in _pages([*holding, *(change.record for change in unmasked)]):

@@ -37,14 +37,24 @@ class Takeaways(CommandGroup):
         self.desk.say(f"Copied {one_line(text, 60)}")
 
     def copy_fix(self) -> None:
-        finding = self._finding_to_fix()
-        if finding is None:
+        from evtui.views.findings.pane import key_of_choice
+
+        if (finding := self._finding_to_fix()) is None:
             self.desk.say("Nothing here needs a fix.")
-        elif not finding.fix:
-            self.desk.say(f"No command fixes #{finding.id}. Its advice says what to do.")
-        else:
+            return
+        choices = {key_of_choice(finding, number): choice for number, choice in enumerate(finding.choices)}
+        if choice := choices.get(self.desk.place.key or ""):
+            self.panes.app.copy_to_clipboard("\n".join(choice.commands))
+            self.desk.say(f"Copied {count(len(choice.commands), 'command')}: {choice.label}")
+        elif finding.fix:
             self.panes.app.copy_to_clipboard("\n".join(finding.fix))
             self.desk.say(f"Copied the fix for #{finding.id}: {count(len(finding.fix), 'command')}")
+        elif choices:
+            self.desk.say(
+                f"Nothing copied: #{finding.id} needs your decision. In Findings (1), press Y on a choice."
+            )
+        else:
+            self.desk.say(f"No command fixes #{finding.id}. Its advice says what to do.")
 
     def _finding_to_fix(self) -> "Finding | None":
         """The one under the cursor, or else the cause of the run there, or else the first cause."""

@@ -176,17 +176,28 @@ class _Panel:
             yield Row(f"{key}\nline {number}", clip(spans, self._width), selectable=False)
 
     def _fix(self, finding: Finding, start: Span) -> Iterator[Row]:
-        key = f"{key_of(finding)}:fix"
         if finding.fix:
             title = (
                 start,
                 Span("Fix:", "accent"),
                 Span(" Y copies it. Run it in the project's folder.", "dim"),
             )
-            yield Row(key, clip(title, self._width), selectable=False)
-        for number, command in enumerate(finding.fix):
+            yield Row(f"{key_of(finding)}:fix", clip(title, self._width), selectable=False)
+            yield from self._commands(f"{key_of(finding)}:fix", finding.fix, start)
+        for number, (label, commands) in enumerate(finding.choices):
+            key = key_of_choice(finding, number)
+            heading = Span(f"{label}:", "accent"), Span(" Y on this row copies it.", "dim")
+            yield from paragraph(Row(key, heading, *first_cited(finding)), self._width, [start], [start])
+            yield from self._commands(key, commands, start)
+
+    def _commands(self, key: str, commands: Sequence[str], start: Span) -> Iterator[Row]:
+        for number, command in enumerate(commands):
             row = Row(f"{key}:{number}", (Span(command, "strong"),), selectable=False)
             yield from paragraph(row, self._width, [start, Span("$ ", "dim")], [start])
+
+
+def key_of_choice(finding: Finding, number: int) -> str:
+    return f"{key_of(finding)}:choice {number}"
 
 
 def _row(finding: Finding, spans: Sequence[Span], expanded: bool | None = None) -> Row:

@@ -1,0 +1,43 @@
+"""Advice and commands that suit where a run is: on a CI runner that is gone, or in another process's hands."""
+
+from dataclasses import replace
+
+from evtui.model import Scenario
+from evtui.model.ci_runners import ran_in_ci
+from evtui.model.sdk.runs import SdkRun
+from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
+from evtui.rules.fixes import Choice
+from evtui.rules.rule import Observation, Rule
+
+
+def adapted(scenario: Scenario, rule: Rule, seen: Observation) -> Observation:
+    if not (seen.fix or seen.choices or seen.advice_for_a_test or rule.id in ADVICE_FOR_TESTS):
+        return seen
+    subjects = [each.value for each in (*seen.identifiers, *seen.about)]
+    if not scenario.remember(_from_ci).isdisjoint(subjects):
+        advice = seen.advice_for_a_test or ADVICE_FOR_TESTS.get(rule.id, seen.advice)
+        return replace(seen, advice=advice, fix=(), choices=())
+    locked = next(filter(None, map(scenario.remember(_locked).get, subjects)), None)
+    if locked is None or locked.lock is None or locked.lock.cite in seen.evidence:
+        return seen
+    # session:resume writes only the session's file.
+    if not seen.choices and all(" session:resume " in command for command in seen.fix):
+        return seen
+    pid = locked.lock.pid
+    advice = (
+        f"Process {pid} holds the run's lock, so first wait until it has ended. {seen.advice or rule.advice}"
+    )
+    after = [Choice(f"Once process {pid} has ended", seen.fix)] if seen.fix else []
+    return replace(seen, advice=advice, fix=(), choices=[*after, *seen.choices])
+
+
+def _from_ci(scenario: Scenario) -> set[str]:
+    """The IDs of the runs and sessions."""
+    chains = [chain for chain in scenario.chains if ran_in_ci(scenario, chain)]
+    return {run.id for chain in chains for run in chain.runs} | {
+        agent.id for chain in chains for agent in chain.agent_runs
+    }
+
+
+def _locked(scenario: Scenario) -> dict[str, SdkRun]:
+    return {run.id: run for run in scenario.sdk_runs if run.lock and run.lock.pid}
