@@ -173,6 +173,14 @@ def test_a_rotated_log_that_lacks_a_part_has_a_gap(diagnosed):
     assert "log.gap" in [finding.rule for finding in diagnosed(files).findings]
 
 
+def test_the_number_of_a_rotated_log_may_come_before_its_extension(result):
+    files = rotated(GatewayLog().start().say("Done.").finish().files(), "*.ndjson", ".1", "")
+    assert result({path.replace(".ndjson.1", ".1.ndjson"): text for path, text in files.items()}) == (
+        "pass",
+        [],
+    )
+
+
 def test_a_log_that_was_just_rotated_is_empty_and_whole(result):
     files = GatewayLog().start().say("Done.").finish().files()
     path = files.find("*.ndjson")

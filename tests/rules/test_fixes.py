@@ -234,3 +234,10 @@ def test_no_finding_in_a_tests_artifacts_says_how_to_go_on_with_its_run(diagnose
     assert [
         (each.rule, each.advice) for each in findings if each.commands or GOES_ON.search(each.advice)
     ] == []
+
+
+def test_a_finding_that_names_only_sessions_has_no_fix_in_a_tests_artifacts(diagnosed):
+    files = stack("stale_session_env")
+    cause = diagnosed(files).cause
+    assert (cause.rule, cause.fix) == ("session.inherited-id", ())
+    assert programs(diagnosed(files.remove("scenario.json")).cause) == ["session:resume"]

@@ -34,9 +34,8 @@ def adapted(scenario: Scenario, rule: Rule, seen: Observation) -> Observation:
 def _from_ci(scenario: Scenario) -> set[str]:
     """The IDs of the runs and sessions."""
     chains = [chain for chain in scenario.chains if ran_in_ci(scenario, chain)]
-    return {run.id for chain in chains for run in chain.runs} | {
-        agent.id for chain in chains for agent in chain.agent_runs
-    }
+    runs = {run.id for chain in chains for run in chain.runs}
+    return runs | {session for chain in chains for session in chain.all_sessions}
 
 
 def _locked(scenario: Scenario) -> dict[str, SdkRun]:

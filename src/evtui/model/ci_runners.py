@@ -15,6 +15,7 @@ _ON_A_RUNNER = re.compile(
     r"(?:file://)?(?:/(?:home|Users)/(?:runner|vsts|circleci)/|/__w/|/github/|/builds/|/?[CD]:/a/|/var/lib/buildkite)"
     r"|.*/actions-runner/_work/"
 )
+_ABSOLUTE = re.compile(r"/|file://|[A-Za-z]:")
 
 
 def ran_in_ci(scenario: Scenario, chain: Chain) -> bool:
@@ -23,7 +24,15 @@ def ran_in_ci(scenario: Scenario, chain: Chain) -> bool:
     artifacts = [cite.record.artifact for cite in cites]
     if any(files.is_uploaded(artifact, by_a_test=scenario.claims_to_be_test) for artifact in artifacts):
         return True
-    return any(map(_is_on_a_runner, _folders(scenario, chain))) and not any(map(_is_in_place, artifacts))
+    if any(map(_is_in_place, artifacts)):
+        return False
+    # Before 6.0, a run may name no folder at all.
+    folders = [folder for folder in _folders(scenario, chain) if _ABSOLUTE.match(folder)]
+    return any(map(_is_on_a_runner, folders)) if folders else scenario.remember(_has_runners_stop_log)
+
+
+def _has_runners_stop_log(scenario: Scenario) -> bool:
+    return any(_is_on_a_runner(path) for line in scenario.stop_lines for path in line.paths)
 
 
 def _is_on_a_runner(path: str) -> bool:

@@ -13,22 +13,27 @@ _ROTATED = re.compile(
     r"(?P<log>.+\.(?:ndjson|jsonl|log|txt))[.-](?:(?P<number>\d{1,4})|(?P<date>\d{4}[\dT_-]{4,})|old)",
     re.IGNORECASE,
 )
+# logrotate's `extension` puts the number first. Transcripts that are named so are more often separate sessions.
+_NUMBER_FIRST = re.compile(r"(\.\d\d?)(\.ndjson)$", re.IGNORECASE)
+
+
+def _rotated(path: str) -> re.Match[str] | None:
+    return _ROTATED.fullmatch(_NUMBER_FIRST.sub(r"\2\1", compression.without_ending(path)))
 
 
 def current_name(path: str) -> str:
     """The path that the file had before it was rotated or compressed."""
-    plain = compression.without_ending(path)
-    found = _ROTATED.fullmatch(plain)
-    return found["log"] if found else plain
+    found = _rotated(path)
+    return found["log"] if found else compression.without_ending(path)
 
 
 def is_rotated(path: str) -> bool:
-    return _ROTATED.fullmatch(compression.without_ending(path)) is not None
+    return _rotated(path) is not None
 
 
 def age_order(path: str) -> tuple[bool, int, str]:
     """Sorts the files of one log from the oldest to the current one."""
-    found = _ROTATED.fullmatch(compression.without_ending(path))
+    found = _rotated(path)
     return (False, -int(found["number"] or 0), found["date"] or "") if found else (True, 0, "")
 
 

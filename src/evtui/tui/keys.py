@@ -132,7 +132,13 @@ GROUPS: dict[str, tuple[Key, ...]] = {
     ),
     "Take away": (
         Key("copy", "y", "copy", "Copy this identifier, value or record"),
-        Key("copy_fix", "Y", "copy fix", "Copy the commands that fix this finding or run", Stage.DIAGNOSED),
+        Key(
+            "copy_fix",
+            "Y",
+            "copy fix",
+            "Copy the fix for this finding or run, or this choice",
+            Stage.DIAGNOSED,
+        ),
         Key("edit", "v", "edit", "Open the file in $EDITOR at this line, or the process file where it threw"),
         Key(
             "export",

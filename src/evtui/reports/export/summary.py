@@ -1,51 +1,44 @@
 """What an export holds and what it left out, for the person who is about to share it."""
 
-from collections import Counter
-
 from evtui.model import files
 from evtui.reports.export.contents import Contents
 from evtui.text import count, listing
 
-_KINDS_LEFT_OUT = 8
+_MOST_NOTES = 8
 
 
 def holds(contents: Contents) -> str:
+    if contents.records is not None:
+        return f"It holds {count(len(contents.records), 'picked record')}."
     scenarios = [diagnosis.scenario for diagnosis in contents.diagnoses]
+    paths = [file.path for scenario in scenarios for file in scenario.artifacts if files.is_transcript(file)]
     numbers = {
         "SDK run": sum(not run.is_bare for scenario in scenarios for run in scenario.sdk_runs),
         "gateway run": sum(len(scenario.agent_runs) for scenario in scenarios),
         "replay bundle": sum(len(scenario.bundles) for scenario in scenarios),
+        "whole transcript": sum(path not in contents.shortened for path in paths),
+        "shortened transcript": sum(path in contents.shortened for path in paths),
     }
     parts = [count(number, noun) for noun, number in numbers.items() if number]
-    transcripts = [file for scenario in scenarios for file in scenario.artifacts if files.is_transcript(file)]
-    if contents.records is not None:
-        parts = [count(len(contents.records), "picked record")]
-        transcripts = list({record.artifact for record in contents.records}.intersection(transcripts))
-    elif whole := sum(file.path not in contents.shortened for file in transcripts):
-        parts.append(count(whole, "whole transcript"))
-    shortened = sum(file.path in contents.shortened for file in transcripts)
-    if shortened and contents.records is None:
-        parts.append(count(shortened, "shortened transcript"))
-    sentence = f"It holds {listing(parts or [contents.extent])}."
-    if shortened:
-        sentence += (
-            " A shortened transcript has its errors, its SDK commands, what findings cite and the first words of "
-            "prompts, replies and commands; --full-transcripts keeps it whole."
-        )
-    return sentence
+    return f"It holds {listing(parts or [contents.extent])}."
 
 
 def left_out(contents: Contents) -> str:
+    if contents.records is not None:
+        is_shortened = any(record.path in contents.shortened for record in contents.records)
+        return f"Left out: all other records{', and the contents of files' if is_shortened else ''}."
     parts = []
-    if contents.sessions_left_out:
-        parts.append(f"{count(contents.sessions_left_out, 'other session')} (--all-sessions adds them)")
     if contents.run:
         parts.append("all that is not this run's")
+    elif contents.sessions_left_out:
+        parts.append(f"{count(contents.sessions_left_out, 'other session')} (see --all-sessions)")
+    if contents.shortened:
+        parts.append("most of the conversation and the files in it (see --full-transcripts)")
     names = {None, *(diagnosis.name for diagnosis in contents.diagnoses)}
-    notes = Counter(file.note for file in contents.store.artifacts if file.note and file.scenario in names)
-    if notes:
-        parts.append(f"files listed as {listing((f'“{note}”' for note in notes), _KINDS_LEFT_OUT)}")
+    notes = (file.note for file in contents.store.artifacts if file.note and file.scenario in names)
+    if quoted := dict.fromkeys(f"“{note}”" for note in notes):
+        parts.append(f"files listed as {listing(quoted, _MOST_NOTES)}")
     sentence = f"Left out: {'; '.join(parts)}." if parts else "Nothing was left out."
     if contents.changed_findings:
-        sentence += f" Without that, these findings differ: {listing(contents.changed_findings)}."
+        sentence += f" So these findings differ: {listing(contents.changed_findings)}."
     return sentence
