@@ -120,7 +120,7 @@ def test_a_value_with_a_secret_is_not_posted_masked(diagnosed):
 
 
 def test_an_inherited_id_is_mended_by_binding_the_true_session(diagnosed):
-    files = stack("stale_session_env")
+    files = stack("stale_session_env").remove("scenario.json")
     (command,) = diagnosed(files).cause.fix
     assert f"session:resume --session-id {files.ids.session} --run-id {files.ids.sdk_run}" in command
 
@@ -240,4 +240,3 @@ def test_a_finding_that_names_only_sessions_has_no_fix_in_a_tests_artifacts(diag
     files = stack("stale_session_env")
     cause = diagnosed(files).cause
     assert (cause.rule, cause.fix) == ("session.inherited-id", ())
-    assert programs(diagnosed(files.remove("scenario.json")).cause) == ["session:resume"]

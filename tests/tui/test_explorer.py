@@ -351,7 +351,7 @@ def test_each_key_does_one_thing_and_the_reference_is_current():
 
 
 async def test_a_key_copies_the_fix(on_disk):
-    files = stack("stale_session_env")
+    files = stack("stale_session_env").remove("scenario.json")
     async with explore(on_disk(files)) as screen:
         assert "$ babysitter session:resume" in screen.text
         await screen.press("Y")

@@ -21,7 +21,7 @@ def by_key(rows):
 
 
 def test_the_root_cause_comes_first_and_whole_with_its_advice_and_proof(diagnosed):
-    files = stack("stale_session_env")
+    files = stack("stale_session_env").remove("scenario.json")
     diagnosis = diagnosed(files)
     cause, rows = diagnosis.cause, shown(diagnosis, width=100)
     assert "Root cause session correlation · certain" in prose(rows[:1])

@@ -56,7 +56,9 @@ def word_share(value: str) -> float:
 
 def is_name(value: str) -> bool:
     """Such as `ec2RoleName`. The more random it looks, the more of it must be words."""
-    least = 0.8 if is_random(value, least=20) else 0.65 if is_random(value, least=10) else 0.5
+    least = 0.5
+    if is_random(value, least=10):
+        least = 0.8 if is_random(value, least=20) else 0.65
     return is_test_name(value) or word_share(value) >= least
 
 

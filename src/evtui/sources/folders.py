@@ -122,7 +122,9 @@ def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, lis
     def below(name: str) -> list[str]:
         return names_in(items[name].path) if items[name].is_dir(follow_symlinks=False) else []
 
-    return parent.enter(entry, FolderListing(name, entry.place, items.keys(), peek, size, below)), found
+    return parent.enter(
+        entry, FolderListing(name, entry.place, items.keys(), peek=peek, size=size, names_in=below)
+    ), found
 
 
 def read_start(disk: str, size: int) -> bytes:

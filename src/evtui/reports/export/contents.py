@@ -15,7 +15,7 @@ from evtui.masking import KnownSecrets, Leak
 from evtui.model import Scenario
 from evtui.model.scope import RunScope, records_of
 from evtui.model.transcripts.stakes import before_export
-from evtui.reports.export.sessions import Selection, TranscriptOptions
+from evtui.reports.export.sessions import SessionSelection, TranscriptOptions
 from evtui.reports.tables import derived_tables
 from evtui.sources import Source
 from evtui.store import Record, Store
@@ -94,7 +94,7 @@ def contents_of(
     with ExitStack() as stack:
         if store.secrets.reveal:
             contents = stack.enter_context(_read_again(contents, store.source))
-        selection = Selection(contents.store, contents.diagnoses, contents.records or (), options)
+        selection = SessionSelection(contents.store, contents.diagnoses, contents.records or (), options)
         if selection.left_out or selection.shortened:
             reduced = stack.enter_context(_read_again(contents, store.source.filtered(selection.exported)))
             leaks = contents.store.leaks_by_path()

@@ -27,7 +27,7 @@ class TranscriptOptions:
     all_sessions: bool = False
 
 
-class Selection:
+class SessionSelection:
     def __init__(
         self,
         store: Store,
