@@ -55,8 +55,9 @@ def _step(session: ClaudeSession, content: Content) -> None:
         details = {"stdout": output, "stderr": "", "interrupted": False}
     elif tool == "Read":
         call = session.call("Read", {"file_path": path})
-        output = content.code(content.size(median=4500, spread=1.3, most=450_000))
-        details = {"type": "text", "file": {"filePath": path, "content": output}}
+        whole = content.code(content.size(median=4500, spread=1.3, most=450_000))
+        output = "\n".join(f"{number:6}→{line}" for number, line in enumerate(whole.split("\n"), 1))
+        details = {"type": "text", "file": {"filePath": path, "content": whole}}
     else:
         old, new = content.code(300), content.code(500)
         call = session.call("Edit", {"file_path": path, "old_string": old, "new_string": new})
