@@ -156,7 +156,9 @@ def shown_and_exported(evtui, rows, path):
 
 
 @pytest.mark.parametrize("above", ["", "shop/"])
-@pytest.mark.parametrize("source", ["package.json", "src/notes.txt", "main.py", "shop/orders.rb"])
+@pytest.mark.parametrize(
+    "source", ["package.json", "src/notes.txt", "main.py", "shop/orders.rb", "web/package.json"]
+)
 def test_a_project_without_its_git_gives_only_its_evidence(evtui, rows, packed, above, source):
     run = healthy()
     files = Files({**run.files(), **CREDENTIALS, source: "our source", "data/people.csv": "our data"})

@@ -138,6 +138,23 @@ def test_an_unposted_output_that_reports_a_failure(project, choice, outcome):
     assert project.rules[0] == "sdk.pending"
 
 
+def test_a_task_that_a_person_failed_is_not_retried_by_the_next_fix(project):
+    project.create().iterate()
+    (project.run / "tasks" / project.effect / "output.json").write_text('{"success": false}')
+    project.mend("sdk.not-posted", choosing="fail the task")
+    assert project.iterate() == "failed"
+    project.mend("sdk.failed", choosing="safe to do the task again")
+    assert project.iterate() == ["draft"]
+
+
+def test_a_process_file_that_is_gone(after_draft):
+    (after_draft.folder / "notes.cjs").unlink()
+    assert after_draft.findings()[0]["fix"] == []
+    after_draft.write_process(TWO_TASKS)
+    after_draft.mend("sdk.unfinished")
+    assert after_draft.iterate() == ["publish"]
+
+
 def test_a_sleep_that_is_over(project):
     project.create(
         "const fs = require('fs'); if (!fs.existsSync('wakes')) fs.writeFileSync('wakes', `${Date.now() + 3000}`);"

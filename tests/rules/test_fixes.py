@@ -170,6 +170,7 @@ def with_output(value):
         {"exitCode": 2},
         {"status": "error"},
         {"error": "no template"},
+        {"name": "TypeError", "message": "no template", "stack": "at draft"},
         {"value": {"ok": False}},
     ],
 )

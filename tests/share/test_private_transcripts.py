@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from builder import ClaudeSession, CodexThread, GeminiChat, Laptop, World
+from builder import ClaudeSession, CodexThread, GeminiChat, Laptop, SdkRun, World
 from evtui.reports.export import commands
 from tests.driver import explore
 from tests.rules.cases import CASES
@@ -157,10 +157,15 @@ def test_another_session_goes_only_when_it_is_picked(project, evtui):
         assert bool(private_in(out)) == (options == ["--full-transcripts"])
 
 
-def test_a_transcript_in_an_unknown_format_is_left_out(evtui, tmp_path):
+def test_unknown_files_in_a_harnesss_folder_are_left_out(evtui, on_disk, tmp_path):
     files = talk(ClaudeSession(World(), World().uuid())).files()
     files.put(files.find("*.jsonl").replace(".jsonl", "-new.jsonl"), json.dumps({"said": OTHER_CHAT}))
-    assert "Left out: 1 other session" in evtui("export", files, "--out", out := tmp_path / "bug.zip").out
+    files.put(files.find("*-new.jsonl").replace("-new.jsonl", "/tool-results/a.txt"), OTHER_CHAT)
+    files.put("home/.pi/agent/sessions/shop/chat.jsonl", json.dumps({"type": "message", "text": OTHER_CHAT}))
+    folder = on_disk(files)
+    (transcripts,) = folder.glob("home/.claude/projects/*")
+    ran = evtui("export", transcripts, folder / "home/.pi", "--out", out := tmp_path / "bug.zip")
+    assert "3 files in no known format" in ran.out
     assert OTHER_CHAT not in everything_in(out)
 
 
@@ -212,6 +217,11 @@ async def test_the_explorer_shortens_marked_records_too(project):
         ("bash -lc 'git diff HEAD'", True),
         ("find . -name '*.ini' | xargs grep host", True),
         ("python3 -c 'print(open(\".env\").read())'", True),
+        ("git --no-pager diff --exit-code", True),
+        ("docker compose exec api cat /app/.env && npm test", True),
+        ("if LC_ALL=C grep DB_ .env; then npm test; fi", True),
+        ("apply_patch <<EOF\nEOF", True),
+        ("npm run type-check", False),
         ("npm test 2>&1 | tail -20", False),
         ("cat > notes.md <<EOF\nhello\nEOF", False),
     ],
@@ -228,3 +238,42 @@ def test_text_that_a_command_writes_is_left_out_of_it():
         "echo [left out] >> .env && printf [left out] | tee y; cat > z <<-EOF\n[left out]\n\tEOF\n"
         "babysitter run:iterate r"
     )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sqlite3 shop.db 'SELECT * FROM hosts'; babysitter run:status r",
+        "./dump.sh && babysitter run:iterate r",
+        "node -e \"fs.writeFileSync('a', 'archive.internal')\" && babysitter run:iterate r",
+        "sed -i 's/a/archive.internal/' db.ini && babysitter run:iterate r",
+        "tee db.ini <<< archive.internal; babysitter run:iterate r",
+        "python3 -c 'save(\"archive.internal, then babysitter run:create\")'",
+    ],
+)
+def test_what_is_chained_to_an_sdk_command_is_not_kept_with_it(evtui, tmp_path, command):
+    session = (
+        ClaudeSession(World(), World().uuid()).prompt("Go.").shell(command, "ledger.internal").say("Done.")
+    )
+    evtui("export", session.files(), "--out", out := tmp_path / "bug.zip")
+    assert private_in(out) == []
+    assert ("babysitter run:" in everything_in(out)) == ("python3" not in command)
+
+
+def test_a_sessions_env_file_keeps_only_the_stacks_variables(project, evtui):
+    ours, _ = project()
+    (folder := Path.home() / ".claude/session-env" / ours.id).mkdir()
+    (folder / "sessionstart-hook-0.sh").write_text(
+        f"export AGENT_SESSION_ID={ours.id}\nexport DB=ledger.internal\n"
+    )
+    evtui("export", "--out", out := Path("bug.zip"))
+    assert f'AGENT_SESSION_ID={ours.id}\nexport DB="[MASKED]"' in everything_in(out)
+
+
+def test_unknown_files_beside_a_runs_folder_go_only_when_asked_for(evtui, on_disk, tmp_path):
+    folder = on_disk(
+        SdkRun().create().task("draft").complete().files().put("data/hosts.csv", "ledger.internal")
+    )
+    for number, options in enumerate([[], ["--all"]]):
+        ran = evtui("export", folder, *options, "--out", out := tmp_path / f"{number}.zip")
+        assert ("1 file in no known format" in ran.out, private_in(out) == []) == (not options, not options)

@@ -7,7 +7,6 @@ from evtui.discovery.home import Home
 from evtui.discovery.project import find_project, linked_sdk_folder
 from evtui.discovery.zones import Opened
 from evtui.sources import Source
-from evtui.sources.sieve import Sieve
 
 __all__ = ["find_project", "source"]
 
@@ -22,7 +21,7 @@ def source(
     """Without paths it is the current folder; with `home`, the project that holds it."""
     project = find_project() if home and not paths else None
     paths = paths or [project or "."]
-    sieve = Sieve() if everything else Opened(is_project=project is not None, each=each)
+    sieve = None if everything else Opened(is_project=project is not None, each=each)
     additions = Home(paths, everything=everything) if home else None
     if project and (link := linked_sdk_folder(project)):
         paths = [project, link]

@@ -7,7 +7,7 @@ CREDENTIAL_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube", ".d
 _HARNESS_LOGIN = r"\.claude\.json(?:\.backup.*)?|\.credentials\.json|oauth_creds\.json"
 _NAMES = (
     _HARNESS_LOGIN,
-    r"\.env(?:[._-].*|rc)?|.*\.env|\.dev\.vars",
+    r"\.env(?:[._-].*|rc)?|.*\.env|\.dev\.vars|\.Renviron",
     r".*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)|id_(?:rsa|dsa|ecdsa|ed25519)",
     r"[._]netrc|\.(?:npmrc|pypirc|pgpass|my\.cnf|htpasswd|boto|s3cfg|dockercfg|vault-token)|pgpass\.conf|kubeconfig",
     r"(?:.*[._-])?(?:cred(?:ential)?s|secrets|service[_-]?account(?:[_-]?key)?)(?:\.(?:json|ya?ml|toml|ini|csv))?",

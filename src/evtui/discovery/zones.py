@@ -27,13 +27,13 @@ _UPSTREAM_BUILDS = re.compile(r"build-all-dist(?:\.[\w.]+)?")
 _UPSTREAM_LANES = ("live-stack-", "published-")
 _CODE = re.compile(
     r"\.(?:[cm]?[jt]sx?|map|py[ci]?|class|jar|wasm|node|so|dll|css|go|rs|java|kt|rb|[ch](?:pp)?"
-    r"|cs|php|swift|scala|exs?|dart|lua|vue|svelte|sql|tf|ipynb)$"
+    r"|cs|php|swift|scala|exs?|dart|lua|vue|svelte|sql|tf|ipynb|R|jl|hs|pl|zig)$"
 )
 _PROCESS = re.compile(r".+\.[cm]?[jt]s")
 _MANIFESTS = {"package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "Gemfile"}
 _MANIFESTS |= {"build.gradle", "build.gradle.kts", "composer.json"}
 _PROJECT_FILES = re.compile(
-    r"\.gitignore|Makefile|Dockerfile|(?:CLAUDE|AGENTS|GEMINI)\.md|requirements.*\.txt"
+    r"\.gitignore|Makefile|Dockerfile|(?:docker-)?compose\.ya?ml|(?:CLAUDE|AGENTS|GEMINI)\.md|requirements.*\.txt"
 )
 _TASK_FILES = {"task.json", "result.json"}
 
@@ -78,14 +78,16 @@ def _is_sdk_folder(folder: FolderListing) -> bool:
 
 
 def _is_project(folder: FolderListing) -> bool:
-    """True for a folder that has a `.a5c` beside source, unless it holds a test's result."""
+    """True for a folder that has a `.a5c` beside source. A test's artifacts may have code, but no manifest."""
     if SDK_FOLDER not in folder.names:
         return False
+    if not _MANIFESTS.isdisjoint(folder.names):
+        return True
     below = (name for child in folder.names if not child.startswith(".") for name in folder.names_in(child))
-    has_source = (
-        not (_MANIFESTS | _SOURCE_FOLDERS).isdisjoint(folder.names)
-        or any(map(_PROJECT_FILES.fullmatch, folder.names))
-        or any(map(_CODE.search, [*folder.names, *below]))
+    signs = _MANIFESTS | _SOURCE_FOLDERS
+    has_source = any(
+        name in signs or _PROJECT_FILES.fullmatch(name) or _CODE.search(name)
+        for name in (*folder.names, *below)
     )
     return has_source and set(live_stack.OF_A_TEST).isdisjoint(artifacts.artifacts_in(folder).values())
 

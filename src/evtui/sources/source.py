@@ -61,6 +61,7 @@ class Source:
         self.paths = [path for path in named if path not in inner]
         self.names = _distinct_names(self.paths)
         self.additions = additions
+        self.reads_everything = sieve is None
         self.not_downloaded: Sequence[str] = ()
         """The names of the artifacts at a URL that are not among the paths."""
         self._given = [self._root(path, sieve or Sieve()) for path in self.paths]

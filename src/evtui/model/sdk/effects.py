@@ -103,6 +103,8 @@ class Effect:
             code = values.integer(stated, _SHELL_EXIT_CODE if self.kind == "shell" else "exitCode|exit_code")
             if code is not None and code != self._expected_exit_code:
                 return f"exit code {code}"
+            if values.has(stated, "stack") and values.string(stated, "name").endswith("Error"):
+                return "an error"
             found = [returned.process_failure(stated), *returned.test_summaries(stated, self.command)]
             if failure := next((each for each in found if each and each.is_failure), None):
                 return failure.words

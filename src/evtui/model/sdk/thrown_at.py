@@ -141,13 +141,26 @@ def _caveat(run: SdkRun, ending: Record, frame: StackFrame, script: _Script) -> 
     return "The file may have changed since."
 
 
+def _written_at(record: Record) -> float | None:
+    """When its file was written. Nothing if that is not the record's own time, as in a copy of the folder."""
+    disk = record.artifact.disk
+    if not (disk and record.ts and os.path.exists(disk)):
+        return None
+    written = os.path.getmtime(disk)
+    return written if abs(written - record.ts / 1000) < _WRITTEN_WITHIN_SECONDS else None
+
+
 def _is_newer(script: _Script, ending: Record) -> bool:
-    """The times of files count only if the journal's show that the folder is no copy."""
-    if not (script.disk and ending.artifact.disk and ending.ts and os.path.exists(ending.artifact.disk)):
-        return False
-    written = os.path.getmtime(ending.artifact.disk)
-    return (
-        abs(written - ending.ts / 1000) < _WRITTEN_WITHIN_SECONDS and os.path.getmtime(script.disk) > written
+    written = _written_at(ending)
+    return bool(written and script.disk and os.path.getmtime(script.disk) > written)
+
+
+def lacks_process_file(run: SdkRun) -> bool:
+    """Whether the run lies where it was made, and the process file that it names is gone."""
+    disk = run.creation.artifact.disk if run.creation and _written_at(run.creation) else None
+    is_path = run.process_file.endswith(SCRIPT_ENDINGS) and "://" not in run.process_file
+    return bool(
+        disk and is_path and not os.path.exists(os.path.join(Path(disk).parents[1], run.process_file))
     )
 
 

@@ -1,39 +1,60 @@
-"""Which parts of a shell command, or of its output, are the contents of a file."""
+"""Which parts of a shell command, or of its output, may be the contents of a file."""
 
 import re
 
 from evtui.reports.export.structure import LEFT_OUT
 
 _READERS = (
-    r"cat(?! *[<>])|[bz]cat|bat|head|tail|less|more|nl|tac|sed|awk|cut|sort|[ef]?grep|rg|ag|jq|yq|diff|strings|xxd|od"
-    r"|base64|git +(?:-\S+ +\S+ +)?(?:diff|show|grep|blame|log|stash)|env(?= *(?:$|[|;&]))|printenv|type|Get-Content"
+    r"cat(?! *[<>])|[bz]cat|bat|head|tail|less|more|nl|tac|sed|awk|cut|sort|uniq|column|paste|comm|[ef]?grep"
+    r"|rg|ag|jq|yq|diff|strings|xxd|od|base64|show|blame|log|stash|(?:apply_)?patch|env(?= *(?:$|[|;&]))"
+    r"|printenv|type|Get-Content|sqlite3|duckdb|psql|mysql|mongosh|redis-cli"
 )
 # After a single pipe, such a program only filters another's output.
+_FILTER = re.compile(r"(?<!\|)\| *(?!xargs)[\w/-]+")
 _PRINTS_FILES = re.compile(
-    rf"""(?:^|&|\|\||[;(`\n'"]|\b(?:sudo|xargs|do|then|else)\b|-exec|-l?c) *(?:\S*/)?(?:{_READERS})(?![\w-])"""
-    r"|\bopen\(|read_?(?:File|text)|(?<!<)< *[\w./~$]"
+    rf"""(?:^|[\s;&|(`'"/])(?:{_READERS})(?![\w./:-])|\bopen\(|read_?(?:File|text)|(?<!<)< *[\w./~$]"""
 )
-_HERE_DOCUMENT = re.compile(r"""(?ms)(<<-? *[\\'"]*(\w+)[^\n]*\n).*?(?=^\s*\2['"]?\s*$|\Z)""")
-_ECHO = re.compile(
-    r"""\b(echo|printf) +(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|[^;&|>\n'"])++(?=>|\| *(?:sudo +)?tee\b)"""
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'[^']*+'"""
+_SIMPLE_COMMAND = re.compile(rf"(?s)(?:{_QUOTED}|\\.|[^;&|\n])++")
+_HERE_DOCUMENT = re.compile(r"""(?ms)((?<!<)<<-? *[\\'"]*(\w+)[^\n]*\n).*?(?=^\s*\2['"]?\s*$|\Z)""")
+_ECHO = re.compile(rf"""\b(echo|printf) +(?:{_QUOTED}|[^;&|>\n'"])++(?=>|\| *(?:sudo +)?tee\b)""")
+_WRITES = re.compile(r"(?i)write|<<<|\b(?:sed|perl) +-\w*i|apply_patch")
+# The plugin's instructions call the CLI through a variable, and `npx` by its package.
+_SDK_COMMAND = re.compile(
+    r"""(?:[^'"]|"\$\()*?(?:babysitter[\w@./-]*|"?\$\{?\w+\}?"?)(?:[\s\\]+-\S+)*[\s\\]+[a-z]+:[a-z]"""
 )
-_START = re.compile(r"""\s*['"]?([^'"\n]*)""")
+_PRINTS_NOTHING = re.compile(r"\s*(?:(?:cd|export|mkdir|sleep|set)\b|\w+=\S*\s*$|\d*\s*$)")
 
 
 def prints_files(command: str) -> bool:
-    return _PRINTS_FILES.search(command) is not None
+    """It errs towards yes, since a wrong yes only shortens an error."""
+    return _PRINTS_FILES.search(_FILTER.sub("|", command)) is not None
 
 
 def runs_babysitter(command: str) -> bool:
-    return re.search(r"\bbabysitter\S* +[a-z]+:[a-z]", command) is not None
+    return any(map(_SDK_COMMAND.match, _SIMPLE_COMMAND.findall(_without_input(command))))
+
+
+def runs_only_babysitter(command: str) -> bool:
+    parts = _SIMPLE_COMMAND.findall(command)
+    return runs_babysitter(command) and all(_SDK_COMMAND.match(p) or _PRINTS_NOTHING.match(p) for p in parts)
 
 
 def without_written_text(command: str) -> str:
-    """Without its here-documents, and the text that it echoes into a file."""
+    """Without its here-documents, what it echoes into a file, and the scripts with which it edits one."""
+
+    def kept(found: re.Match[str]) -> str:
+        part = found[0]
+        is_edit = _WRITES.search(part) and not _SDK_COMMAND.match(part) and start(part) != part
+        return f"{start(part)}{LEFT_OUT}" if is_edit else part
+
+    return _SIMPLE_COMMAND.sub(kept, _without_input(command))
+
+
+def _without_input(command: str) -> str:
     return _ECHO.sub(rf"\1 {LEFT_OUT} ", _HERE_DOCUMENT.sub(rf"\1{LEFT_OUT}\n", command))
 
 
 def start(command: str) -> str:
     """Up to its first quoted text, which may be a script or what it writes."""
-    found = _START.match(command)
-    return found[1] if found else ""
+    return re.split(r"""['"\n]|(?<=<<<)""", command, maxsplit=1)[0]

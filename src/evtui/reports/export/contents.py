@@ -33,8 +33,10 @@ class Contents:
     records: Sequence[Record] | None
     """Set if only these are exported."""
     shortened: Mapping[str, Sequence[Leak]] = field(default_factory=dict)
-    """The paths of the shortened transcripts, each with the secrets that were masked in it."""
+    """The paths of the shortened transcripts and env files, each with the secrets that were masked in it."""
     sessions_left_out: int = 0
+    unknown_left_out: int = 0
+    """Files in no known format."""
     changed_findings: Sequence[str] = ()
     """The rules whose findings are not those of the whole evidence."""
 
@@ -102,6 +104,7 @@ def contents_of(
                 reduced,
                 shortened={file.path: leaks.get(file.path, ()) for file in selection.shortened},
                 sessions_left_out=selection.sessions_left_out,
+                unknown_left_out=selection.unknown_left_out,
                 changed_findings=sorted({rule for rule, *_ in _findings(contents) ^ _findings(reduced)}),
             )
         yield contents

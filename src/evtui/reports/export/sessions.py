@@ -1,23 +1,26 @@
-"""Which private transcripts go into an export, and which of them go whole."""
+"""Which of the user's own sessions and files go into an export, and which of them go whole."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cache
 from io import BytesIO
 
 from evtui import masking
 from evtui.diagnosis.results import Diagnosis
-from evtui.discovery.transcripts import HARNESSES
+from evtui.formats.hooks import HOOK_ENV_FILE
 from evtui.model import Scenario, files
 from evtui.model.transcripts.stakes import stakes
 from evtui.model.transcripts.transcript import Transcript
-from evtui.reports.export.shortening import shortened
+from evtui.reports.export.shortening import shortened, without_other_variables
 from evtui.sources import Entry
 from evtui.store import Artifact, Record, Store
 from evtui.store.load.loader import AWAITED
-from evtui.store.query import transcripts
+
+_SDK_FOLDER = "/.a5c/"
+_IN_A_HARNESS_FOLDER = re.compile(r"(?:^|/)\.(?:claude|codex|gemini|cursor|copilot)/")
+_IN_PIS_FOLDER = re.compile(r"(?:^|/)\.pi/")
+"""evtui has no reader for pi's sessions, and may take one for another format."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +43,7 @@ class SessionSelection:
         self._cited = {record.id for record in cited}
         self.left_out: set[Artifact] = set()
         self.shortened: set[Artifact] = set()
-        self.sessions_left_out = 0
+        self.sessions_left_out = self.unknown_left_out = 0
         for diagnosis in diagnoses:
             self._choose(diagnosis, {record.artifact.log for record in cited}, options)
         self._content = cache(self._shorten)
@@ -48,38 +51,39 @@ class SessionSelection:
     def _choose(self, diagnosis: Diagnosis, cited_logs: set[Artifact], options: TranscriptOptions) -> None:
         whole = diagnosis.scope.whole if diagnosis.scope else diagnosis.scenario
         unplaced = (artifact for artifact in self._store.artifacts if artifact.scenario is None)
-        private = {file for file in (*whole.artifacts, *unplaced) if _is_private(whole, file)}
+        private = [file for file in (*whole.artifacts, *unplaced) if _is_the_users_own(whole, file)]
         sessions = _with_origins(whole, _wanted(diagnosis, cited_logs, options))
         logs = cited_logs | {agent.log for session in sessions for agent in session.with_subagents()}
-        kept = {
-            file for file in private if file.log in logs or (options.all_sessions and not diagnosis.scope)
-        }
-        if not options.full:
-            # A transcript in an unknown format cannot be shortened.
-            kept = set(filter(files.is_transcript, kept))
-            self.shortened |= kept
-        self.left_out |= private - kept
+        for file in private:
+            is_transcript = files.is_transcript(file)
+            if is_transcript and file.log not in logs and (diagnosis.scope or not options.all_sessions):
+                self.left_out.add(file)
+            elif (is_transcript and not options.full) or file.format is HOOK_ENV_FILE:
+                self.shortened.add(file)
         others = {session.id for session in whole.transcripts if session.log in self.left_out}
-        self.sessions_left_out += len(others) + sum(map(files.is_unknown, private - kept))
+        self.sessions_left_out += len(others)
         # A session's other files, such as its variables, are named after it.
-        beside = (file for file in whole.artifacts if not others.isdisjoint(re.split("[/.]", file.path)))
+        beside = (file for file in private if not others.isdisjoint(re.split("[/.]", file.path)))
         self.left_out.update(file for file in beside if file.log not in logs)
+        if not self._store.source.reads_everything:
+            unknown = set(_unknown_files(whole, private, cited_logs)) - self.left_out
+            self.unknown_left_out += len(unknown)
+            self.left_out |= unknown
 
     def exported(self, entry: Entry) -> Entry | None:
         """The entry as the export is to read it. A file that came after the selection was made is left out."""
         artifact = self._by_path.get(entry.path) or self._by_path.get(masking.mask(entry.path)[0])
         if artifact is None or artifact in self.left_out or artifact.note == AWAITED:
             return None
-        if artifact in self.shortened and entry.stream:
-            return replace(entry, stream=BytesIO(self._content(artifact)), excerpt=None)
-        return entry
+        if artifact not in self.shortened or entry.stream is None:
+            return entry
+        is_env_file = artifact.format is HOOK_ENV_FILE
+        content = without_other_variables(entry.stream.read()) if is_env_file else self._content(artifact)
+        return replace(entry, stream=BytesIO(content), excerpt=None)
 
     def _shorten(self, artifact: Artifact) -> bytes:
-        steps = transcripts.steps(self._store).get(artifact.log.number, ())
         return shortened(
-            self._store.select(f"artifact = {artifact.number}", order="line, id"),
-            cited=self._cited,
-            sdk_calls={step.tool_call for step in steps if step.sdk_command},
+            self._store.select(f"artifact = {artifact.number}", order="line, id"), cited=self._cited
         )
 
 
@@ -91,15 +95,26 @@ def _cited(diagnosis: Diagnosis) -> Iterator[Record]:
     return (cite.record for cite in cited if scope is None or scope.records.holds(cite.record))
 
 
-def _is_private(scenario: Scenario, file: Artifact) -> bool:
-    globs = (glob for harness in HARNESSES if harness.home for glob in harness.home.transcripts)
-    is_unrecognised = files.is_unknown(file) and file.count > 0
-    if not (
-        files.is_transcript(file)
-        or (is_unrecognised and any(fnmatchcase(file.place, f"*/{g}") for g in globs))
-    ):
-        return False
-    return not scenario.was_named(file) and not files.is_uploaded(file, by_a_test=scenario.claims_to_be_test)
+def _is_the_users_own(scenario: Scenario, file: Artifact) -> bool:
+    """Whether it has content, and was neither named as a PATH nor uploaded by a test."""
+    is_uploaded = files.is_uploaded(file, by_a_test=scenario.claims_to_be_test)
+    return file.count > 0 and not (is_uploaded or file.holds_credentials or scenario.was_named(file))
+
+
+def _unknown_files(scenario: Scenario, private: list[Artifact], cited: set[Artifact]) -> Iterator[Artifact]:
+    """In a harness's folder they may be chats or tool output, and beside a `.a5c` they may be source or data."""
+    homes = tuple({f"{file.home}/" for file in scenario.artifacts if file.home})
+    has_sdk_folder = any(_SDK_FOLDER in f"/{file.path}" for file in private)
+    for file in private:
+        is_unknown = files.is_unknown(file) and not file.problem
+        if _IN_PIS_FOLDER.search(file.place) or (is_unknown and _IN_A_HARNESS_FOLDER.search(file.place)):
+            yield file
+        elif is_unknown and has_sdk_folder and file not in cited:
+            is_a_runs = (
+                _SDK_FOLDER in f"/{file.place}" or file.place.startswith(homes) or file.path.startswith(homes)
+            )
+            if not is_a_runs:
+                yield file
 
 
 def _wanted(diagnosis: Diagnosis, cited_logs: set[Artifact], options: TranscriptOptions) -> list[Transcript]:

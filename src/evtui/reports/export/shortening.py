@@ -3,17 +3,21 @@
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from evtui import values
 from evtui.formats.events import holds
 from evtui.formats.splitting import STRAY_TEXT
+from evtui.masking import MASK
 from evtui.model.agent.events import AgentEvent
 from evtui.model.sdk.outputs import printed_by_the_sdk
 from evtui.model.transcripts.conversation import events_in
 from evtui.model.transcripts.troubles import PROMISE
 from evtui.reports.export import commands
 from evtui.reports.export.structure import LEFT_OUT, structure, with_value
+from evtui.sources import decoding
 from evtui.store import Record
 from evtui.values import Json
 
@@ -22,6 +26,8 @@ _ERRORS = ("error", "retry", "hook", "stop_summary")
 _CONVERSATION = ("prompt", "reply", "turn_end")
 # A slash command is written as several lines of tags.
 _FIRST_LINE = re.compile(r"(?:\s*<command-[^\n]*)+|\s*[^\n]*")
+_EXPORT = re.compile(r"\s*export (\w+)=")
+_OF_THE_STACK = ("AGENT_", "BABYSITTER_", "HOOKS_PROXY_")
 _OPENING_TAG = re.compile(r"\s*<[\w-]+>")
 _FAILURE_LINE = re.compile(
     r"(?im)^(?:exit code:? -?\d+|[\w/-]+: [^\n]*: (?:No such|Permission denied|Is a dir).*)$"
@@ -31,9 +37,9 @@ _ALREADY_SHORTENED = re.compile(r"(?s).{0,300}\[left out: [\d,]+ characters in a
 _DIGEST_KEY = os.urandom(16)
 
 
-def shortened(records: Sequence[Record], *, cited: Collection[int], sdk_calls: Collection[str]) -> bytes:
-    """A transcript's masked records as a file, each at its own line. `sdk_calls` are IDs of tool calls."""
-    shortener = _Shortener(records, cited, sdk_calls)
+def shortened(records: Sequence[Record], *, cited: Collection[int]) -> bytes:
+    """A transcript's masked records as a file, each at its own line."""
+    shortener = _Shortener(records, cited)
     lines: list[str] = []
     for record in records:
         lines += [""] * (record.line - 1 - len(lines))
@@ -41,9 +47,20 @@ def shortened(records: Sequence[Record], *, cited: Collection[int], sdk_calls: C
     return "".join(f"{line}\n" for line in lines).encode()
 
 
+def without_other_variables(content: bytes) -> bytes:
+    """A session's env file, into which a hook may have copied the project's `.env`."""
+
+    def kept(line: str) -> str:
+        if (name := _EXPORT.match(line)) is None:
+            return line.strip() and f"# {LEFT_OUT}"
+        return line if name[1].startswith(_OF_THE_STACK) else f'{name[0]}"{MASK}"'
+
+    return "\n".join(map(kept, decoding.whole_text(content).split("\n"))).encode()
+
+
 class _Shortener:
-    def __init__(self, records: Sequence[Record], cited: Collection[int], sdk_calls: Collection[str]) -> None:
-        self._cited, self._sdk_calls = cited, sdk_calls
+    def __init__(self, records: Sequence[Record], cited: Collection[int]) -> None:
+        self._cited = cited
         self._events = {record: events_in(record) for record in records if type(record.data) is dict}
         calls = [event for events in self._events.values() for event in events if _has_input(event)]
         self._calls = {str(call.tool_call): call for call in calls}
@@ -67,13 +84,10 @@ class _Shortener:
         if (message := values.dig(event.data, event.declared.message)) and isinstance(message, str):
             yield event.declared.message, self._message(event, message)
 
-    def _is_sdk_call(self, call: AgentEvent) -> bool:
-        return call.tool_call in self._sdk_calls or commands.runs_babysitter(_command(call))
-
     def _input(self, call: AgentEvent) -> str:
         if command := _command(call):
             kept = commands.without_written_text(command)
-            is_whole = self._is_sdk_call(call) or call.input in self._cited_inputs
+            is_whole = commands.runs_babysitter(command) or call.input in self._cited_inputs
             return _with_digest(kept if is_whole else commands.start(kept)[:_EXCERPT], command)
         if call.input.startswith(("{", "[")):
             return _with_digest("", call.input)
@@ -96,18 +110,22 @@ class _Shortener:
         """Even the start of an output may be a file's contents, so most have no excerpt."""
         call, has_failed = self._calls.get(result.tool_call), result.kind == "failed_result"
         command = _command(call) if call else ""
-        if call is None or not command or result.fault == "denied":
-            return _with_digest(
-                _first_line(commands.without_written_text(text), _PATH) if has_failed else "", text
-            )
-        if commands.prints_files(command):
-            lines = _FAILURE_LINE.findall(text)[:3] if has_failed else []
-            if self._is_sdk_call(call):
-                lines += [values.dumps(document) for _, document in printed_by_the_sdk(result.content)]
-            return _with_digest("".join(f"{line}\n" for line in lines), text)
-        if self._is_sdk_call(call):
+        if result.fault == "denied" or (has_failed and not command and not _is_judged_by_its_text(result)):
+            return _with_digest(_first_line(commands.without_written_text(text), _PATH), text)
+        if commands.runs_only_babysitter(command) and not commands.prints_files(command):
             return text
-        return _start_and_end(text) if has_failed or result.id in self._cited else _with_digest("", text)
+        is_wanted = has_failed or (result.id in self._cited and not commands.runs_babysitter(command))
+        if is_wanted and command and not commands.prints_files(command):
+            return _start_and_end(text)
+        lines = _FAILURE_LINE.findall(text)[:3] if has_failed and command else []
+        if commands.runs_babysitter(command):
+            lines += [values.dumps(document) for _, document in printed_by_the_sdk(result.content)]
+        return _with_digest("".join(f"{line}\n" for line in lines), text)
+
+
+def _is_judged_by_its_text(result: AgentEvent) -> bool:
+    """Then a file that was read may only look like a failure."""
+    return result.declared.message in result.declared.when
 
 
 def _has_input(event: AgentEvent) -> bool:
@@ -119,7 +137,12 @@ def _command(call: AgentEvent) -> str:
     """The shell command, if the call has one."""
     words = values.dig(call.arguments, "command|cmd")
     if isinstance(words, list):
-        return " ".join(map(values.as_text, words))
+        words = list(map(values.as_text, words))
+        return words[-1] if words[1:2] in (["-c"], ["-lc"]) else shlex.join(words)
+    # Where the harness names the shell, the command follows it in quotes.
+    if isinstance(words, str) and call.input != words and call.input.startswith(("'", '"')):
+        with suppress(ValueError):
+            return " ".join(shlex.split(call.input))
     return str(call.input) if isinstance(words, str) else ""
 
 

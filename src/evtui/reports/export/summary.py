@@ -32,8 +32,10 @@ def left_out(contents: Contents) -> str:
         parts.append("all that is not this run's")
     elif contents.sessions_left_out:
         parts.append(f"{count(contents.sessions_left_out, 'other session')} (see --all-sessions)")
-    if contents.shortened:
+    if any(file.path in contents.shortened for file in filter(files.is_transcript, contents.store.artifacts)):
         parts.append("most of the conversation and the files in it (see --full-transcripts)")
+    if contents.unknown_left_out:
+        parts.append(f"{count(contents.unknown_left_out, 'file')} in no known format (see --all)")
     names = {None, *(diagnosis.name for diagnosis in contents.diagnoses)}
     notes = (file.note for file in contents.store.artifacts if file.note and file.scenario in names)
     if quoted := dict.fromkeys(f"“{note}”" for note in notes):

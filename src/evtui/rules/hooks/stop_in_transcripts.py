@@ -19,6 +19,12 @@ _BY_EXIT_CODE = {
 }
 _BY_HAND = "Run the hook's command by hand with a payload on its stdin, and mend what its stderr says."
 _REGISTER = "Enable the Babysitter plugin, or register its Stop hook in the harness's settings"
+_IN_A_TEST = (
+    "Have the test install and enable the Babysitter plugin in the home folder that its harness uses."
+)
+_TRUST_IN_A_TEST = (
+    " Codex skips hooks that were never trusted, so that folder must also record your trust in them."
+)
 _TRUST = "Start Codex in the project, and review and trust the hooks with /hooks"
 
 
@@ -153,5 +159,6 @@ def _missing_hook(scenario: Scenario, stake: Stake) -> Observation:
         ],
         subjects(stake),
         advice=f"{advice} Then {resuming(stake)}.",
+        advice_for_a_test=_IN_A_TEST + (_TRUST_IN_A_TEST if stop_hooks.needs_trust(stake) else ""),
         certain=is_certain,
     )

@@ -82,7 +82,10 @@ def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
         choice = "To take the answer back and be asked again"
     else:
         again = " Or retry it in this run, which takes its result back so that the task is pending again."
-        return Remedy(f"{_FIX_THE_TASK}{again} {REWRITES_JOURNAL}", fix) if fix else Remedy(_FIX_THE_TASK)
+        retry = Remedy(f"{_FIX_THE_TASK}{again} {REWRITES_JOURNAL}", fix) if fix else Remedy(_FIX_THE_TASK)
+        # Somebody saw this output and failed the task, and doing the work twice may do harm.
+        was_judged = effect.status == "error" and effect.output is not None
+        return retry.only("If it is safe to do the task again") if was_judged else retry
     return Remedy(f"{advice} {REWRITES_JOURNAL}", fix).only(choice) if fix else Remedy(advice)
 
 

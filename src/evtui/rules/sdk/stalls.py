@@ -10,10 +10,11 @@ from evtui.model.sdk.attempts import requested_at_once
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.outcomes import open_runs
 from evtui.model.sdk.runs import SdkRun
+from evtui.model.sdk.thrown_at import lacks_process_file
 from evtui.model.sessions import stops
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.fixes import Remedy
+from evtui.rules.fixes import Choice, Remedy
 from evtui.rules.naming import ids
 from evtui.rules.phrases import UPLOAD_DOT_FOLDERS, quote
 from evtui.rules.rule import Observation, rule
@@ -239,7 +240,8 @@ def _where_it_stands(run: SdkRun) -> str:
     "sdk.unfinished",
     "sdk_run",
     "warning",
-    "Iterate it, which prints the next task or the reason why there is none; then tell the agent to go on.",
+    "Iterate it, and tell the agent to go on. If the iteration prints an error, such as that the process file does not "
+    "load, correct that first.",
     symptoms=[Symptom.IDLE_RUN, Symptom.LOOSE_END],
     impacts=[Impact.FAILS_CHECKS],
     verdict="incomplete",
@@ -260,6 +262,9 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             fix=fixes.iterate(scenario, run),
             signature=run.process,
         )
+        if lacks_process_file(run):
+            advice = f"Its process file, {run.process_file} from the run's folder, is gone. Put it back, then iterate."
+            seen = replace(seen, advice=advice, fix=(), choices=[Choice("Once the file is back", seen.fix)])
         yield _as_far_as_known(scenario, run, seen)
 
 
