@@ -219,7 +219,7 @@ def test_a_run_from_a_ci_runner_gets_advice_for_the_test(diagnosed, folder, is_c
 
 
 GOES_ON = re.compile(
-    r"(?i)resume (?:the session|it)|session:resume|tell the agent|iterate it|repair|this run"
+    r"(?i)resume (?:the session|it)|session:resume|tell the agent|iterate it|repair|in this run"
 )
 
 
