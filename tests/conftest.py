@@ -76,7 +76,9 @@ def empty_home(tmp_path, monkeypatch):
     """No test finds the runs of whoever runs it."""
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in list(os.environ):
-        if name.startswith(("BABYSITTER_", "XDG_STATE_", "CLAUDE_CONFIG_", "CODEX_HOME", "GEMINI_CLI_HOME")):
+        if name.startswith(
+            ("BABYSITTER_", "XDG_STATE_", "XDG_CACHE_", "CLAUDE_CONFIG_", "CODEX_HOME", "GEMINI_CLI_HOME")
+        ):
             monkeypatch.delenv(name)
 
 

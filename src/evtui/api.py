@@ -13,7 +13,7 @@ from evtui.remote import Downloaded, Downloads, is_url
 from evtui.sources import watching
 from evtui.store import Progress, Store
 from evtui.store.query.scope import RecordScope
-from evtui.store.query.tables import Result, Tables
+from evtui.store.query.tables import Result, Tables, needs_no_scan
 from evtui.text import listing
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ class Workspace:
         home: bool = False,
         everything: bool = False,
         audit: bool = False,
+        cache: bool = True,
         run: str | None = None,
         artifacts: Sequence[str] = (),
         keep: str | os.PathLike[str] | None = None,
@@ -52,7 +53,7 @@ class Workspace:
             raise
         source.not_downloaded = self._downloads.not_taken
         self._audit = audit
-        self.store = Store(source, each=each, reveal=reveal, follow=follow)
+        self.store = Store(source, each=each, reveal=reveal, follow=follow, cache=cache)
         self._run = run
         self._scenarios: dict[str, Scenario] = {}
         self._scopes: dict[tuple[str, str], RunScope] = {}
@@ -65,6 +66,11 @@ class Workspace:
         self.store.load(on_progress, may_be_empty=may_be_empty)
         if self._run is not None:
             self._run = self.run_meant_by(self._run)
+
+    def load_for(self, sql: str, on_progress: Callable[[Progress], None] | None = None) -> None:
+        """Load for this one query. If it reads only numbers and paths, long logs are not scanned for secrets."""
+        self.store.secrets.scans_blocks = self._run is not None or not needs_no_scan(sql)
+        self.load(on_progress)
 
     def run_meant_by(self, given: str) -> str:
         from evtui.diagnosis.narrowing import chosen_run

@@ -22,3 +22,12 @@ class NoSpace(EvtuiError):
 
     def __init__(self) -> None:
         super().__init__("no space left in the temporary folder; free some, or set TMPDIR to another")
+
+
+class EvidenceChanged(EvtuiError):
+    """A long log no longer has the lines that were indexed."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"{path} has changed or was removed since it was read; open it again, or use --follow"
+        )

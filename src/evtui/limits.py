@@ -23,3 +23,7 @@ BLOCKS = 100
 """So many blocks of one record in a transcript are read as events."""
 SCRIPT_SIZE = MIB
 """So much of a process file is read, to show the line that a stack names."""
+
+CACHED_FROM = 32 * MIB
+"""The index of less evidence is quicker to make again than to keep."""
+CACHE_SIZE = 256 * MIB

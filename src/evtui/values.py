@@ -133,7 +133,7 @@ def embedded(text: str) -> list[Json]:
 
 
 @cache
-def _steps(paths: str) -> tuple[tuple[str, ...], ...]:
+def steps_of(paths: str) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(path.replace(">", ".>.").split(".")) for path in paths.split("|"))
 
 
@@ -144,7 +144,7 @@ def dig(value: Json, paths: str) -> Json:
     """
     if type(value) is dict and paths.isalnum():
         return value.get(paths)
-    for steps in _steps(paths):
+    for steps in steps_of(paths):
         if (found := _walk(value, steps)) is not None:
             return found
     return None
@@ -165,7 +165,7 @@ def _walk(value: Json, steps: tuple[str, ...]) -> Json:
 
 def has(value: Json, paths: str) -> bool:
     """Whether any of the paths is there, if only as null."""
-    for steps in _steps(paths):
+    for steps in steps_of(paths):
         holder = _walk(value, steps[:-1])
         if type(holder) is dict and steps[-1] in holder:
             return True
@@ -181,7 +181,7 @@ def as_text(value: Json) -> str:
 
 def string(value: Json, paths: str) -> str:
     """The first of the paths that holds a non-empty string or a number, else nothing."""
-    for steps in _steps(paths):
+    for steps in steps_of(paths):
         found = _walk(value, steps)
         if type(found) is str:
             if found:

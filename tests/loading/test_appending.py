@@ -10,6 +10,7 @@ from evtui.api import Workspace
 from evtui.model.timeline.orders import arrange
 from evtui.model.timeline.story import Story
 from evtui.store.query import arranging, events, mentions
+from evtui.store.schema import SESSION_FIELDS
 
 
 def a_run_in_steps(chance):
@@ -39,9 +40,10 @@ def a_run_in_steps(chance):
 def derived(workspace):
     store, (scenario,) = workspace.store, workspace.scenarios()
     order = arrange(store, scenario.artifacts, Story(scenario).hints, is_live=True)
-    tables = (mentions.table(store), events.table(store, "reply"))
+    own_events = f"(SELECT COLUMNS(lambda name: name NOT IN {SESSION_FIELDS}) FROM {events.table(store)})"
+    tables = (mentions.table(store), own_events)
     rows = [sorted(map(repr, store.database.rows(f"FROM {table}"))) for table in tables]
-    return order, rows, order.between(0, order.size)
+    return order, (rows, events.stated(store)), order.between(0, order.size)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EVTUI_FUZZ_ROUNDS", "4"))))

@@ -142,6 +142,7 @@ def test_first_rows_come_early_and_closing_stops_the_load(on_disk, many):
     store, first = Store(Source([on_disk(files)])), []
 
     def close_from_another_thread(progress):
+        store.prepare_preview()
         first.append((progress.fraction, store.database.value("SELECT count(*) FROM internal.records")))
         closing = threading.Thread(target=store.close)
         closing.start()

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -284,7 +285,9 @@ def test_a_long_text_is_masked_the_same_in_stretches(random):
     for text in random.sample(texts, 60):
         long = f"{code}{text}\n{code}"
         for written, is_json in ((long, False), (wrapped(long, [(None, "")]), True)):
-            assert mask(written, is_json=is_json, stretches=care._stretches) == mask(written, is_json=is_json)
+            assert mask(written, is_json=is_json, stretches=partial(care._stretches, None)) == mask(
+                written, is_json=is_json
+            )
 
 
 def test_prose_and_code_that_speak_of_secrets_need_no_care(monkeypatch):
@@ -384,7 +387,7 @@ def test_an_identifier_is_never_masked(opened, use):
     ids = run.id, run.session.session
     files = run.task("lint").complete().files().put("env.log", "\n".join(map(use.format, ids)))
     workspace = opened(files)
-    assert [record.text for record in workspace.store.select("contains(text, $1)", MASK)] == []
+    assert [record.text for record in workspace.store.select("true") if MASK in record.text] == []
     assert workspace.store.secrets.leaks == {}
     assert [(run.id, run.verdict) for run in workspace.diagnoses()[0].runs] == [(ids[0], "pass")]
 

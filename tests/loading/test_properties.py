@@ -144,7 +144,7 @@ def test_a_repeated_key_reads_the_same_in_a_small_file_and_a_large_one(records):
     line = '{"seq":1,"seq":2,"ts":1779000000000,"event":{"type":"debug","type":"cost"},"ts":1779000000009}\n'
     small, large = (records({LOG: line * times})[0] for times in (2, 2000))
     assert (
-        (small.seq, small.ts, small.type) == (large.seq, large.ts, large.type) == (1, 1779000000000, "debug")
+        (small.seq, small.ts, small.type) == (large.seq, large.ts, large.type) == (2, 1779000000009, "cost")
     )
 
 

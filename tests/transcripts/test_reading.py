@@ -5,8 +5,7 @@ import pytest
 from builder import ClaudeSession, CodexThread, GatewayLog, GeminiChat, SdkRun, World
 from builder.files import ndjson
 from builder.transcripts.conversation import CACHED, INPUT, OUTPUT
-from evtui.model.transcripts.conversation import events_in
-from evtui.store.query import transcripts
+from evtui.model.agent.events import events_in
 
 HARNESSES = {
     "claude": ClaudeSession,
@@ -260,9 +259,9 @@ def test_sql_and_python_read_spoiled_records_alike_and_no_rule_trips(diagnosed, 
     summaries = dict(workspace.query("SELECT id, summary FROM records WHERE layer = 'agent'").rows)
     records = store.get_many(summaries).values()
     assert {record.id: record.summary for record in records} == summaries
-    in_sql = [
-        (step.record, step.kind, step.fault) for steps in transcripts.steps(store).values() for step in steps
-    ]
+    in_sql = store.database.rows(
+        "SELECT id, kind, coalesce(fault, '') FROM internal.events WHERE kind IS NOT NULL"
+    )
     in_python = [(event.id, event.kind, event.fault) for record in records for event in events_in(record)]
     assert sorted(in_sql) == sorted(in_python)
     for table in ("sessions", "responses", "tool_calls", "spans"):

@@ -112,7 +112,7 @@ def test_a_large_fan_is_counted_and_then_fetched_a_page_at_a_time(diagnosed, mon
     monkeypatch.setattr(Calls, "page", lambda *a, **k: fetched.extend(found := page(*a, **k)) or found)
     fan = row_with(drawn(diagnosis), "120 tool calls")
     assert fan.expanded is False and "✗ 1 failed" in fan.text
-    assert [call.input for call in fetched] == ["step 77"]
+    assert [call.id for call in fetched] == [log.tool_calls[77]]
     last = row_with(drawn(diagnosis, fan.key), "101–120")
     fetched.clear()
     rows = drawn(diagnosis, fan.key, last.key)

@@ -153,8 +153,8 @@ def query(inputs: Inputs, sql: str, format: str, reveal: bool) -> None:
     """Run one DuckDB query over the evidence."""
     from evtui.reports import query as output
 
-    with loaded(inputs.workspace(reveal=reveal)) as workspace:
-        with terminal.progress_bar("Querying"):
+    with loaded(inputs.workspace(reveal=reveal), sql=sql) as workspace:
+        with terminal.progress_bar("Querying") as workspace.store.on_text_progress:
             result = workspace.query(sql)
         if format == "table":
             terminal.write(output.as_table(result, terminal.screen_width()))
@@ -183,7 +183,14 @@ def trace(inputs: Inputs, identifier: str, format: str, reveal: bool) -> None:
 @_format("text", "json")
 @opening_options
 def diff(
-    good: str, bad: str, format: str, *, everything: bool, artifacts: tuple[str, ...], keep: str | None
+    good: str,
+    bad: str,
+    format: str,
+    *,
+    everything: bool,
+    artifacts: tuple[str, ...],
+    keep: str | None,
+    cache: bool,
 ) -> int:
     """Show where a bad run leaves the path of a good one.
 
@@ -196,7 +203,7 @@ def diff(
     with ExitStack() as stack:
         sides = []
         for path in (good, bad):
-            inputs = Inputs((path,), everything=everything)
+            inputs = Inputs((path,), everything=everything, cache=cache)
             if is_url(path):
                 inputs = replace(inputs, keep=keep, artifacts=artifacts if path.startswith("http") else ())
             workspace = stack.enter_context(loaded(inputs.workspace()))

@@ -31,6 +31,7 @@ class Inputs:
     run: str | None = None
     artifacts: tuple[str, ...] = ()
     keep: str | None = None
+    cache: bool = True
 
     def workspace(self, *, reveal: bool = False, follow: bool = False, audit: bool = False) -> "Workspace":
         from evtui.api import Workspace
@@ -47,13 +48,17 @@ class Inputs:
                 run=self.run,
                 artifacts=self.artifacts,
                 keep=self.keep,
+                cache=self.cache,
                 on_download=report,
             )
 
 
 def opening_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """`everything`, `artifacts` and `keep`."""
+    """`everything`, `artifacts`, `keep` and `cache`."""
     options = (
+        click.option(
+            "--no-cache", "cache", flag_value=False, default=True, help="Neither read nor write the cache."
+        ),
         click.option(
             "--keep", metavar="DIR", type=click.Path(), help="Keep what a URL downloads in this folder."
         ),
@@ -86,7 +91,7 @@ def opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[...
                 raise click.UsageError(_NO_PROJECT)
             else:
                 paths = paths or (".",)
-            others = {name: options.pop(name) for name in ("everything", "run", "artifacts", "keep")}
+            others = {name: options.pop(name) for name in ("everything", "run", "artifacts", "keep", "cache")}
             return command(Inputs(paths, each=each, home=home, **others), **options)
 
         return with_inputs
@@ -95,10 +100,13 @@ def opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[...
 
 
 @contextmanager
-def loaded(workspace: "Workspace", *, diagnose: bool = False) -> "Iterator[Workspace]":
+def loaded(workspace: "Workspace", *, diagnose: bool = False, sql: str = "") -> "Iterator[Workspace]":
     with workspace, terminal.on_signal(workspace.store.database.interrupt):
         with terminal.progress_bar() as report:
-            workspace.load(report, may_be_empty=diagnose)
+            if sql:
+                workspace.load_for(sql, report)
+            else:
+                workspace.load(report, may_be_empty=diagnose)
             if diagnose:
                 workspace.diagnoses()
         if workspace.where:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from evtui.compare import steps
 from evtui.compare.steps import State, Step, merged
 from evtui.model import Cite, Record, Scenario
-from evtui.model.agent.runs import ToolUse, tool_use
+from evtui.model.agent.runs import tool_use
+from evtui.model.agent.session import ToolUse
 from evtui.model.hooks.invocation import BLOCKING, Invocation
 from evtui.model.incidental import without_arguments, without_ids
 from evtui.model.runner.commands import Command
@@ -87,7 +88,7 @@ def _gateway(scenario: Scenario) -> Iterator[Step]:
                 detail=event.summary,
                 ts=event.ts,
             )
-        outcome = run.exit_reason or "unfinished"
+        outcome = run.ending.state
         yield Step(
             "gateway", steps.RUN, "", outcome, _state(outcome, "completed"), cite=run.cite, ts=run.ended
         )

@@ -16,7 +16,7 @@ from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.ranking import rank
 from evtui.diagnosis.remedies import adapted
 from evtui.diagnosis.results import Diagnosis, Facts
-from evtui.errors import Cancelled
+from evtui.errors import Cancelled, EvidenceChanged
 from evtui.model import Scenario
 from evtui.model.sdk.thrown_at import excerpts
 from evtui.model.sessions.chains import Chain
@@ -95,7 +95,7 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     def guarded(name: str, work: Callable[[], _T], otherwise: _T) -> _T:
         try:
             return work()
-        except Cancelled:
+        except (Cancelled, EvidenceChanged):
             raise
         except Exception as error:
             tripped.setdefault(f"{type(error).__name__}: {error}", []).append(name)

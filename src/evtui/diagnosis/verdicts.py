@@ -8,9 +8,9 @@ from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import LayerOutcome, RunVerdict
 from evtui.formats.identifiers import Identifier
 from evtui.model import Record, Scenario
+from evtui.model.agent.endings import UNSETTLED
 from evtui.model.sdk.outcomes import was_passed_on
 from evtui.model.sessions.hops import STOP_LOG, first_break
-from evtui.model.transcripts.endings import UNSETTLED
 from evtui.model.transcripts.stakes import stakes
 from evtui.rules.rule import RULES, Verdict
 from evtui.text import count
@@ -86,7 +86,7 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
             record=run.cite.record.id,
         )
     for agent in scenario.agent_runs:
-        yield judged("agent_run", agent.id, agent.exit_reason or "unfinished", agent.adapter)
+        yield judged("agent_run", agent.id, agent.ending.state, agent.adapter)
     for bundle in scenario.bundles:
         yield judged("replay_run", bundle.id, bundle.state, bundle.goal_id)
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from evtui import limits, values
 from evtui.discovery.stored_runs import read_text
 from evtui.formats import FORMATS
-from evtui.formats.harnesses import Harness, HomeLayout, harness_of
+from evtui.formats.events import HomeLayout, Producer
+from evtui.formats.harnesses import harness_of
 from evtui.formats.identifiers import UUID
 
 HARNESSES = [harness for harness in map(harness_of, FORMATS) if harness and harness.home]
@@ -39,7 +40,7 @@ def _home_folders(layout: HomeLayout) -> list[Path]:
 class HarnessHome:
     """One harness's folder. What cannot change is read once, so that reading again while following is quick."""
 
-    def __init__(self, harness: Harness, folder: Path, projects: Sequence[Path]) -> None:
+    def __init__(self, harness: Producer, folder: Path, projects: Sequence[Path]) -> None:
         assert harness.home is not None
         self._harness, self._layout, self.folder = harness, harness.home, folder
         paths = {spelling(project) for project in projects for spelling in (str, os.path.realpath)}

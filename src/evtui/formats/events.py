@@ -1,8 +1,9 @@
 """How the records of an agent's log or transcript map to the few kinds of event that the rest of evtui reads."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Literal
 
 from evtui import values
@@ -39,6 +40,7 @@ Kind = Literal[
 ]
 CALLS: tuple[Kind, ...] = ("partial_call", "call")
 RESULTS: tuple[Kind, ...] = ("result", "failed_result")
+_IN_ANY_BLOCK: tuple[Kind, ...] = ("prompt", "reply", "thought", "call", "result", "failed_result")
 
 Fault = Literal[
     "", "auth", "rate-limit", "timeout", "overflow", "turn-limit", "denied", "blocked", "failed", "overridden"
@@ -83,9 +85,45 @@ class EventType:
         return type in self.types.split() and holds(self.when, data)
 
 
+@dataclass(frozen=True, slots=True)
+class TokenFields:
+    """The paths of what one response of the model took."""
+
+    response: str
+    """Records with the same value repeat one response. Without it, each record counts."""
+    input: str
+    output: str
+    cache_read: str = ""
+    cache_write: str = ""
+    thinking: str = ""
+    """Where the output does not include it."""
+    input_includes_cache: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class HomeLayout:
+    """Where a harness keeps its transcripts. Nothing else there is read, since it has credentials too."""
+
+    folder: str
+    """Its name in the home folder."""
+    variable: str
+    transcripts: tuple[str, ...]
+    """Globs."""
+    marks: tuple[str, ...]
+    """Other names in it, by which a renamed copy is known."""
+    beside: tuple[str, ...] = ()
+    """Globs of other evidence. `{session}` stands for a session's ID."""
+    shared: tuple[str, ...] = ()
+    """Globs of logs that name no session, and so are read only from a folder that was opened."""
+    variable_is_home: bool = False
+    """Whether the variable replaces `~`, and not the folder."""
+    name_project: Callable[[str], str] | None = None
+    """From a project's path, how the first `*` of its transcripts starts."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Producer:
-    """Whatever records an agent's events. From `run` on, each field is the path of that value in any event."""
+    """Whatever records an agent's events. From `run` on, most fields are the path of that value in any event."""
 
     name: str
     hop: str
@@ -94,8 +132,8 @@ class Producer:
     """The first that fits a record."""
     outcomes: Mapping[str, str] = field(default_factory=dict)
     """Its own words for `completed`, `timeout`, `inactivity`, `aborted` and `turn_limit`. Any other is a crash."""
-    failed_output: str = ""
-    """A pattern for the start of a result that is a failure all the same."""
+    is_transcript: bool = False
+    """Whether it is a harness's own record of a session, and not the log of whatever launched the harness."""
     noise: str = ""
     """A pattern for what it wraps a command or an output in, which is left out where those are shown."""
     shares_file: bool = False
@@ -108,8 +146,6 @@ class Producer:
     input: str = ""
     """A call's command or path."""
     arguments: str = ""
-    is_error: str = ""
-    """True on a result that failed."""
     is_recoverable: str = ""
     outcome: str = ""
     exit_code: str = ""
@@ -118,6 +154,48 @@ class Producer:
     """On an error, the provider's HTTP status."""
     first_kept: str = ""
     """On a retention notice, the first `seq` that was kept."""
+    adapter: str = ""
+    """Its name in agent-mux and hooks-mux."""
+    is_stdout: bool = False
+    """What a harness printed says less than its transcript of the same session."""
+    blocks: str = ""
+    """The lists of which each item is an event. Paths name item 0."""
+    home: HomeLayout | None = None
+    resume: str = ""
+    """The command that goes on with a session, before its ID."""
+    records_stops_since: tuple[int, ...] = ()
+    """The first version that is known to record every Stop hook."""
+    tokens: tuple[TokenFields, ...] = ()
+    """The first that a transcript has at all is used."""
+    asks: tuple[str, ...] = ()
+    """The tools whose result is a person's answer."""
+    goes_on: Mapping[str, Condition] = field(default_factory=dict)
+    """Holds for a reply that is not the last of its turn."""
+    own_id: str = ""
+    parent: str = ""
+    """The session that started a subagent. In any other, it may be the session's own ID."""
+    forked_from: str = ""
+    cleared_from: str = ""
+    row: str = ""
+    """What a row keeps when a fork copies it."""
+    cwd: str = ""
+    cwd_hash: str = ""
+    """SHA-256."""
+    version: str = ""
+    model: str = ""
+    cost: str = ""
+    """In US dollars."""
+    cost_is_total: bool = False
+    """Whether each record states the cost so far, and not what its own response cost."""
+    hook_command: str = ""
+    hook_duration: str = ""
+
+    def __post_init__(self) -> None:
+        drafts = {type for declared in self.of_kind("draft") for type in declared.types.split()}
+        if any(
+            drafts & set(each.types.split()) and (each.kind != "draft" or each.when) for each in self.events
+        ):
+            raise ValueError(f"{self.name}: a draft must be known by its type alone")
 
     def event_type(self, type: str | None, data: values.Json) -> EventType | None:
         return next((declared for declared in self.events if declared.fits(type, data)), None)
@@ -127,3 +205,34 @@ class Producer:
 
     def of_kind(self, *kinds: Kind) -> list[EventType]:
         return [declared for declared in self.events if declared.kind in kinds]
+
+
+@cache
+def in_block(producer: Producer, number: int) -> Producer:
+    """The same mapping, for a later item of a record's list."""
+    if number == 0:
+        return producer
+
+    def moved(paths: str) -> str:
+        for holder in producer.blocks.split("|"):
+            paths = re.sub(rf"(?<![\w.]){re.escape(holder)}\.0\b", f"{holder}.{number}", paths)
+        return paths
+
+    events = tuple(
+        replace(
+            declared,
+            when={moved(path): condition for path, condition in declared.when.items()},
+            message=moved(declared.message),
+            summary=moved(declared.summary),
+        )
+        for declared in producer.events
+        if declared.kind in _IN_ANY_BLOCK and any(moved(path) != path for path in declared.when)
+    )
+    return replace(
+        producer,
+        events=events,
+        tool_call=moved(producer.tool_call),
+        tool=moved(producer.tool),
+        input=moved(producer.input),
+        arguments=moved(producer.arguments),
+    )

@@ -21,7 +21,9 @@ _GOES_ON = r"""["']?[ \t]*(?:[=:{]|: *[|>][+-]?|</key>)?[ \t]*"""
 """What follows a name at the end of a line, when its value is on the next."""
 ENDS_IN_WORD = f"(?i:(?:{WORD}){_GOES_ON})$"
 # What is escaped or not ASCII takes more bytes, and so may push the value further away.
-SUSPECT = rf"(?i:{WORD})(?:[^A-Za-z][^\n]{{0,80}}(?:{_MIXED})|[^A-Za-z]?[^\n]{{0,48}}(?:[^\x00-\x7f]|\\u))"
+# One character after a digit does not count: Claude Code puts `→` after the number of each line that it reads.
+_WIDE = r"[\x00-/:-\x7f][^\x00-\x7f]|[^\x00-\x7f]{4}|\\u"
+SUSPECT = rf"(?i:{WORD})(?:[^A-Za-z][^\n]{{0,80}}(?:{_MIXED})|[^\x00-\x7f]|[^\n]{{0,48}}(?:{_WIDE}))"
 
 _RUN = r"[\w+/*!#%^.-]{12,}+=*+"
 _LEAD = rf"(?:{WORD})(?![a-z])(?:{_GOES_ON}\n)?[^\n]{{0,48}}\Z"

@@ -7,7 +7,6 @@ from evtui import values
 from evtui.model import files
 from evtui.model.scenario import Scenario
 from evtui.model.sessions.chains import Chain
-from evtui.model.transcripts.transcript import Transcript
 from evtui.store import Artifact
 
 # The folders of GitHub Actions, Azure Pipelines, GitLab, CircleCI and Buildkite.
@@ -49,7 +48,7 @@ def _folders(scenario: Scenario, chain: Chain) -> Iterator[str]:
     for run in chain.runs:
         yield from (run.process_file, run.metadata.string("cwd") if run.metadata else "")
         yield from (values.string(output.data, "runDir") for output in run.outputs)
-    yield from (agent.cwd for agent in chain.agent_runs if isinstance(agent, Transcript))
+    yield from (agent.cwd for agent in chain.agent_runs if agent.is_transcript)
     yield from (values.string(hook.payload.data, "cwd") for hook in chain.hooks if hook.payload)
     for session in chain.all_sessions:
         yield from (file.string("run_dir") for file in scenario.sessions.files.get(session, ()))

@@ -9,7 +9,7 @@ from evtui import values
 from evtui.formats import export, live_stack
 from evtui.model import bundles
 from evtui.model.agent import runs as agent_runs
-from evtui.model.agent.runs import AgentRun, ToolCall
+from evtui.model.agent.session import Session, ToolCall
 from evtui.model.bundles import Bundle
 from evtui.model.facts import Cite
 from evtui.model.hooks import captures as hook_files
@@ -28,7 +28,6 @@ from evtui.model.sessions.joining import Joiner, bound_sessions
 from evtui.model.transcripts import reading as transcript_files
 from evtui.model.transcripts.driving import Drivers
 from evtui.model.transcripts.firings import Firing, firings
-from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport import traces as transport
 from evtui.store import Record
 from evtui.text import listing
@@ -85,35 +84,35 @@ class Scenario(Records):
         return commands.commands(self)
 
     @cached_property
-    def agent_runs(self) -> list[AgentRun]:
+    def agent_runs(self) -> list[Session]:
         return agent_runs.read(self)
 
     @cached_property
-    def transcripts(self) -> list[Transcript]:
+    def transcripts(self) -> list[Session]:
         """The sessions that a harness recorded, oldest first. Each has its subagents."""
         return transcript_files.read(self)
 
     @property
-    def transcribed(self) -> list[Transcript]:
+    def transcribed(self) -> list[Session]:
         """Those sessions, and their subagents."""
         return [agent for each in self.transcripts for agent in each.with_subagents()]
 
     @cached_property
-    def accounts(self) -> list[AgentRun]:
+    def accounts(self) -> list[Session]:
         """Every record of an agent's session, whoever kept it."""
         return [*self.agent_runs, *self.transcripts]
 
     @cached_property
-    def agents(self) -> list[AgentRun]:
+    def agents(self) -> list[Session]:
         """The accounts, and their subagents."""
         return [*self.agent_runs, *self.transcribed]
 
     @property
-    def tool_calls(self) -> dict[AgentRun, list[ToolCall]]:
+    def tool_calls(self) -> dict[Session, list[ToolCall]]:
         """A call that a transcript has is left out of the gateway's log of the same session."""
         found = {agent: agent.tool_calls() for agent in self.agents}
         for run in self.agent_runs:
-            others = (each for each in self.chain_of[run].agent_runs if isinstance(each, Transcript))
+            others = (each for each in self.chain_of[run].agent_runs if each.is_transcript)
             told = {call.id for each in others for agent in each.with_subagents() for call in found[agent]}
             found[run] = [call for call in found[run] if call.id not in told]
         return found
@@ -123,7 +122,7 @@ class Scenario(Records):
         return Drivers(self.transcripts, self.sdk_runs, self.bound)
 
     @cached_property
-    def firings_of(self) -> dict[Transcript, list[Firing]]:
+    def firings_of(self) -> dict[Session, list[Firing]]:
         """By session and subagent."""
         stops = _grouped((stop for run in self.sdk_runs for stop in run.stops), lambda stop: stop.session)
         return {agent: firings(agent, stops.get(agent.id, ())) for agent in self.transcribed}
@@ -214,11 +213,11 @@ class Scenario(Records):
                 found[run] = found[drivings[-1].transcript]
         return found
 
-    def agent_run_of(self, member: SdkRun | Invocation | transport.Trace) -> AgentRun | None:
+    def agent_run_of(self, member: SdkRun | Invocation | transport.Trace) -> Session | None:
         chain = self.chain_of.get(member)
         return chain.agent_run if chain else None
 
-    def is_going(self, run: SdkRun | AgentRun) -> bool:
+    def is_going(self, run: SdkRun | Session) -> bool:
         """Whether a run without an ending may yet get one, because it is being watched."""
         if isinstance(run, SdkRun) and (agent := self.agent_run_of(run)) and agent.exit_reason:
             return False

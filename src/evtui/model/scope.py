@@ -8,7 +8,7 @@ from typing import TypeVar
 from evtui.formats import hooks, sdk_cli
 from evtui.formats.format import Format
 from evtui.formats.identifiers import RUN_KINDS, Identifier
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.bundles import Bundle
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
@@ -16,13 +16,12 @@ from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain
 from evtui.model.timeline.glance import named_in
-from evtui.model.transcripts.transcript import Transcript
 from evtui.store import Artifact, Record
 from evtui.store.query.scope import RecordScope
 
 __all__ = ["RecordScope", "Run", "RunScope", "choosable", "identifier_of", "top_runs"]
 
-Run = SdkRun | AgentRun | Bundle
+Run = SdkRun | Session | Bundle
 """A session counts as one where it has no SDK run."""
 
 _T = TypeVar("_T")
@@ -34,11 +33,7 @@ _MINUTE = 60_000
 
 
 def identifier_of(run: Run) -> Identifier:
-    if isinstance(run, Bundle):
-        return run.identifier
-    if isinstance(run, SdkRun):
-        return Identifier("sdk_run", run.id)
-    return Identifier("session" if isinstance(run, Transcript) else "agent_run", run.id)
+    return Identifier("sdk_run", run.id) if isinstance(run, SdkRun) else run.identifier
 
 
 def start_of(run: Run) -> int:

@@ -58,8 +58,10 @@ def _lacking(data: Json, paths: str) -> str:
 
 def _in_agent_events(scenario: Scenario) -> Iterator[Misshapen]:
     for run in scenario.agent_runs:
-        if run.ending and not run.ending.outcome:
-            yield Misshapen(run.ending, run.ending.format.name, run.ending.outcome.cite.field)
+        if run.ending_event and not run.ending_event.outcome:
+            yield Misshapen(
+                run.ending_event, run.ending_event.format.name, run.ending_event.outcome.cite.field
+            )
         if run.place and (call := run.event(events.calls_without_id(run.store).get(run.place))):
             yield Misshapen(call, call.format.name, call.tool_call.cite.field)
 

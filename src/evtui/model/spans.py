@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evtui.model.agent.runs import AgentRun, ToolCall
+from evtui.model.agent.session import Session, ToolCall
 from evtui.model.bundles import Bundle
 from evtui.model.bundles.tasks import Task
 from evtui.model.hooks.invocation import Invocation
@@ -11,20 +11,18 @@ from evtui.model.intervals import Interval
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transcripts.endings import ending_of
 from evtui.model.transcripts.firings import Firing
-from evtui.model.transcripts.transcript import Transcript
 
 _SHELL = re.compile("bash|shell|command|write_stdin", re.IGNORECASE)
 
 
 def spans(scenario: Scenario) -> Iterator[Interval]:
     """A span's ID is its kind and the evidence's own ID, with its parent's where that alone may repeat."""
-    calls: dict[tuple[AgentRun | None, str], str] = {}
+    calls: dict[tuple[Session | None, str], str] = {}
     for agent, own in scenario.tool_calls.items():
-        yield _transcript(scenario, agent) if isinstance(agent, Transcript) else _session(agent)
-        for call in own:
-            span = tool_call(agent, call)
+        yield _session(scenario, agent)
+        for call, given in zip(own, agent.inputs(own), strict=True):
+            span = _tool_call(agent, call, given)
             calls[agent, call.id] = span.id
             yield span
     for run in scenario.sdk_runs:
@@ -52,33 +50,22 @@ def spans(scenario: Scenario) -> Iterator[Interval]:
         yield from _replay(bundle)
 
 
-def _session_id(agent: AgentRun | None) -> str:
+def _session_id(agent: Session | None) -> str:
     return f"session:{agent.id}" if agent else ""
 
 
-def _session(agent: AgentRun) -> Interval:
+def _session(scenario: Scenario, agent: Session) -> Interval:
+    """A transcript stands below its parent, or below the log of whatever launched it."""
+    above = agent.parent or (scenario.chain_of[agent].agent_run if agent.is_transcript else None)
     return Interval(
         agent.started,
         None if agent.lacks_ending else agent.ended,
         kind="session",
         id=_session_id(agent),
+        parent="" if above is agent else _session_id(above),
         name=agent.adapter or agent.producer.name,
-        outcome=agent.exit_reason or "unfinished",
+        outcome=agent.ending.state,
         record=agent.cite.record.id,
-    )
-
-
-def _transcript(scenario: Scenario, transcript: Transcript) -> Interval:
-    above = transcript.parent or scenario.chain_of[transcript].agent_run
-    return Interval(
-        transcript.started,
-        transcript.ended,
-        kind="session",
-        id=_session_id(transcript),
-        parent="" if above is transcript else _session_id(above),
-        name=transcript.adapter,
-        outcome=ending_of(transcript).state,
-        record=transcript.cite.record.id,
     )
 
 
@@ -96,7 +83,7 @@ def _firing(firing: Firing) -> Interval:
     )
 
 
-def tool_call(agent: AgentRun, call: ToolCall) -> Interval:
+def _tool_call(agent: Session, call: ToolCall, given: str) -> Interval:
     return Interval(
         call.started,
         call.ended,
@@ -106,7 +93,7 @@ def tool_call(agent: AgentRun, call: ToolCall) -> Interval:
         name=call.name,
         outcome=call.status,
         record=call.call or call.result,
-        detail=call.input,
+        detail=given,
         is_command=_SHELL.search(call.name) is not None,
     )
 

@@ -151,13 +151,13 @@ def _requests(scenario: Scenario) -> _Rows:
 
 def _tool_calls(scenario: Scenario) -> _Rows:
     for agent, calls in scenario.tool_calls.items():
-        for call in calls:
+        for call, given in zip(calls, agent.inputs(calls), strict=True):
             yield {
                 "id": call.call or call.result,
                 "session": call.session or agent.session_at(call.call or call.result or 0),
                 "tool_call": call.id,
                 "tool": call.name,
-                "input": call.input,
+                "input": given,
                 "status": call.status,
                 **_timing(Interval(call.started, call.ended)),
             }
@@ -191,10 +191,10 @@ def _sessions(scenario: Scenario) -> _Rows:
 def _responses(scenario: Scenario) -> _Rows:
     from evtui.model.transcripts.tokens import responses
 
-    for response in (response for agent in scenario.transcribed for response in responses(scenario)[agent]):
+    for response in (response for agent in scenario.agents for response in responses(scenario)[agent]):
         yield {
             "id": response.usage.record,
-            "session": response.transcript.id,
+            "session": response.transcript.session_at(response.usage.record),
             "ts": _time(response.usage.ts),
             "model": response.usage.model or response.transcript.model,
             "sdk_run": response.run.id if response.run else None,

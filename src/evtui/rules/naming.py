@@ -1,15 +1,14 @@
 """Identifiers for observations."""
 
 from evtui.formats.identifiers import Identifier
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain
-from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Trace
 
-Named = AgentRun | SdkRun | Effect | Invocation | Trace | Chain | str | None
+Named = Session | SdkRun | Effect | Invocation | Trace | Chain | str | None
 
 
 def ids(*things: Named) -> list[Identifier]:
@@ -21,10 +20,8 @@ def _of(thing: Named) -> list[Identifier]:
     match thing:
         case str():
             return [Identifier("session", thing)]
-        case Transcript():
-            return [Identifier("session", thing.id)]
-        case AgentRun():
-            return [Identifier("agent_run", thing.id)]
+        case Session():
+            return [thing.identifier]
         case SdkRun():
             return [Identifier("sdk_run", thing.id)]
         case Effect():

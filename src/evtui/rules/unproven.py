@@ -78,7 +78,7 @@ def ending_unclear(scenario: Scenario) -> Iterator[Observation]:
     that says otherwise.
     """
     for run in scenario.agent_runs:
-        ending, indexed = run.ending, run.index.outcome if run.index else None
+        ending, indexed = run.ending_event, run.index.outcome if run.index else None
         if ending is None or run.has_failed or not ending.outcome:
             continue
         if not run.has_completed:

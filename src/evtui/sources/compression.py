@@ -5,7 +5,7 @@ import sys
 import zlib
 from contextlib import suppress
 from io import BufferedIOBase, BytesIO
-from typing import IO, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 
 class Compression(NamedTuple):
@@ -56,3 +56,7 @@ def of_name(name: str) -> Compression | None:
 
 def without_ending(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith(ENDINGS) else name
+
+
+def zstd() -> Any:
+    return importlib.import_module(_ZSTD)

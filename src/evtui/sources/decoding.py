@@ -15,7 +15,7 @@ UNDECODABLE = "\ufdd0"
 OVERSIZE = "\ufdd1"
 
 FIRST_READ = 64 * 1024
-CHUNK_SIZE = 4 * limits.MIB
+CHUNK_SIZE = limits.MIB
 
 # A line that starts like this is never the middle of an indented document.
 _LAST_FRESH_LINE = re.compile(rb'.*\n(?=[^\s}\]"])', re.DOTALL)

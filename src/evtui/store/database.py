@@ -20,6 +20,7 @@ Row = tuple[Any, ...]
 
 MEMORY_LIMIT = "1GB"
 _CLOSING_TRIES = 500
+_ROWS_AT_ONCE = 10_000
 # DuckDB has no class for this. It may also refuse to spill, having measured the free space.
 _NO_SPACE = re.compile(
     r"Could not (?:write|create|open|fsync|truncate).*: (?:No space|Disk quota|File too)|failed to offload"
@@ -69,6 +70,13 @@ class Database:
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         with self.interruptible() as cursor:
             return cursor.execute(sql, parameters).fetchall()
+
+    def each_row(self, sql: str) -> Iterator[Row]:
+        """For many rows. This thread must ask nothing else until the last."""
+        with self.interruptible() as cursor:
+            cursor.execute(sql)
+            while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+                yield from rows
 
     @contextmanager
     def interruptible(self) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -38,6 +38,8 @@ class Artifact:
     scenario: str | None = None
     held: list["Record"] | None = None
     """The records of a small file, which the model would otherwise fetch and parse again."""
+    is_indexed: bool = False
+    """Whether it is a long log, whose lines stay in the file."""
     parts: "tuple[Artifact, ...]" = ()
     """If it is part of a rotated log, all the files of that log, the oldest first."""
 

@@ -12,13 +12,16 @@ from evtui.errors import Cancelled, EvtuiError
 from evtui.masking import Leak
 from evtui.sources import Source, unread
 from evtui.store import schema
-from evtui.store.database import Database, Row, among_ids, number_list
+from evtui.store.blocks import Block
+from evtui.store.database import Database, among_ids, number_list
 from evtui.store.load import exported, placement, preview
-from evtui.store.load.care import Care
+from evtui.store.load.cache import Cache
+from evtui.store.load.care import Care, lines_holding
 from evtui.store.load.follow import Follower
 from evtui.store.load.loader import Loader
 from evtui.store.load.secrets import Secrets
 from evtui.store.record import Artifact, Record
+from evtui.store.record_table import WITH_TEXT
 from evtui.text import count
 
 _T = TypeVar("_T")
@@ -26,8 +29,6 @@ _T = TypeVar("_T")
 _RECENT = 1000
 _WORTH_TWO_THREADS = 20 * limits.MIB
 _ENOUGH_FOR_TWO = 250_000
-
-RECORD_FIELDS = ", ".join(schema.RECORD_COLUMNS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +60,23 @@ class Store:
     """While `load` runs on one thread, others may read `artifacts`, and call `get` and `select`."""
 
     def __init__(
-        self, source: Source, *, each: bool = False, reveal: bool = False, follow: bool = False
+        self,
+        source: Source,
+        *,
+        each: bool = False,
+        reveal: bool = False,
+        follow: bool = False,
+        cache: bool = False,
     ) -> None:
         self.source, self.each, self.is_followed = source, each, follow
         self.database = Database()
         schema.create(self.database)
-        self.secrets = Secrets(Care(self.database), reveal=reveal)
-        self.loader = Loader(self.database, self.secrets, self._report)
-        self.artifacts = self.loader.artifacts
+        self._cache = Cache() if cache else None
+        self.secrets = Secrets(Care(self.database, self._cache), reveal=reveal)
+        self.loader = Loader(self.database, self.secrets, self._cache, self._report)
+        self.artifacts, self._table = self.loader.artifacts, self.loader.table
+        self.on_text_progress: Callable[[Progress], None] | None = None
+        """Is told how far `texts` has got."""
         self.scenarios: dict[str, list[Artifact]] = {}
         self._follower = Follower(source, self.loader, goes_on=follow)
         self._on_progress: Callable[[Progress], None] | None = None
@@ -94,7 +104,17 @@ class Store:
             if not (may_be_empty or self.is_followed) and all(a.note == unread.EMPTY for a in self.artifacts):
                 raise EvtuiError(f"{self.source.name}: there are no files in it")
             self.settle()
+            self._save_index()
         self._on_progress = None
+
+    def _save_index(self) -> None:
+        """Only after the scan, and not if secrets are revealed, since then their repeats were never sought."""
+        if self._cache and self._table.blocks and self.secrets.scans_blocks and not self.secrets.reveal:
+            found: dict[Block, set[str]] = defaultdict(set)
+            for id, leaks in self.secrets.leaks.items():
+                if block := self._table.block_of(id):
+                    found[block].update(leak.value for leak in leaks)
+            self._cache.save(found)
 
     def catch_up(self, paths: Iterable[str]) -> bool:
         """Take in what changed at or below these paths. False if nothing did."""
@@ -119,7 +139,7 @@ class Store:
     def prepare_preview(self) -> None:
         """While loading, on the loading thread: write what has been read, and mask the secrets that span lines."""
         self.loader.flush()
-        self._forget_held(self.secrets.mask_across_lines(self.database))
+        self._forget_held(self.secrets.mask_across_lines(self._table))
         self.previewed = self.database.value("SELECT max(id) FROM internal.records") or 0
 
     def _forget_held(self, rewritten: dict[int, int]) -> None:
@@ -147,8 +167,7 @@ class Store:
         )
         # The records of a rewritten file have the IDs of its old ones.
         has_removed = loader.writer.has_retired
-        fresh = "true" if has_removed else f"id >= {self.settled}"
-        rewritten = self.secrets.sweep(self.database, self.artifacts, fresh)
+        rewritten = self.secrets.sweep(self._table, self.artifacts, 0 if has_removed else self.settled)
         loader.writer.has_retired = False
         self._forget_held(rewritten)
         # Only a followed store settles again.
@@ -218,18 +237,38 @@ class Store:
         self.once("files", lambda: schema.write_files(self.database, self.artifacts))
         return "internal.files"
 
-    def record(self, row: Row) -> Record:
-        """A record from the columns RECORD_FIELDS."""
-        return Record(row[0], self.artifacts[row[1]], *row[2:9])
+    def texts(self) -> str:
+        """A table like `internal.records` in which every record has its masked text. That of long logs loads now."""
+        if not self._table.blocks:
+            return "internal.records"
+        assert self.secrets.scans_blocks and self.settled
 
-    def select(
-        self, condition: str, *parameters: object, order: str = "id", limit: int | None = None
-    ) -> list[Record]:
-        """The records that meet a condition on `internal.records`."""
-        sql = f"SELECT {RECORD_FIELDS} FROM internal.records WHERE {condition} ORDER BY {order}"
-        return list(
-            map(self.record, self.database.rows(sql + (f" LIMIT {limit}" if limit else ""), *parameters))
-        )
+        def report(fraction: float) -> None:
+            if self.on_text_progress:
+                self.on_text_progress(
+                    Progress(len(self.artifacts), self.settled - 1, self.characters, "", fraction)
+                )
+
+        def load() -> None:
+            # Should this be interrupted, the next call starts again from nothing.
+            carried, stop = self.carried, self.settled
+            self._table.load_text(carried.pop(WITH_TEXT, 0), stop, report)
+            carried[WITH_TEXT] = stop
+
+        self.once(WITH_TEXT, load)
+        return WITH_TEXT
+
+    def holding(self, word: str, ids: range) -> list[int]:
+        """The records whose unmasked text has the word, without loading the text of long logs."""
+        stored = f"SELECT id FROM internal.records WHERE id >= {ids.start} AND id < {ids.stop} AND contains(text, $1)"
+        found = [id for (id,) in self.database.rows(stored, word)]
+        for block in self._table.blocks_between(ids.start, ids.stop):
+            found += [block.first_id + position for position in lines_holding(block.content(), [word])]
+        return [id for id in found if id in ids]
+
+    def select(self, condition: str, *, order: str = "id", limit: int | None = None) -> list[Record]:
+        """The records that meet a condition on `internal.records`, which must not look at their text."""
+        return self._table.select(f"{condition} ORDER BY {order}" + (f" LIMIT {limit}" if limit else ""))
 
     def get(self, id: int) -> Record | None:
         return self.get_many([id]).get(id)
@@ -245,11 +284,11 @@ class Store:
 
     def _fetch(self, wanted: list[int]) -> dict[int, Record]:
         # A rewritten file's records take the IDs of its old ones, so then any record may be new.
-        condition, scanned = among_ids(wanted), 0 if self.loader.writer.has_retired else self.settled
-        found = {record.id: record for record in self.select(condition)}
+        scanned = 0 if self.loader.writer.has_retired else self.settled
+        found = {record.id: record for record in self._table.get(wanted)}
         if len(found) < len(wanted):
-            retired = self.database.rows(f"SELECT {RECORD_FIELDS} FROM internal.retired WHERE {condition}")
-            found = {row[0]: self.record(row) for row in retired} | found
+            retired = self._table.select(among_ids(wanted), table="internal.retired")
+            found = {record.id: record for record in retired} | found
         if self.secrets.reveal:
             return found
         return {id: record if id < scanned else preview.held_back(record) for id, record in found.items()}
@@ -277,9 +316,7 @@ class Store:
 
     def first_matches(self, artifacts: Sequence[Artifact], pattern: str) -> list[Record]:
         """The first record of each artifact whose text matches a regular expression."""
-        condition = f"""artifact IN ({number_list(artifact.number for artifact in artifacts)})
-            AND regexp_matches(text, $1) QUALIFY row_number() OVER (PARTITION BY artifact ORDER BY id) = 1"""
-        return self.select(condition, pattern) if artifacts else []
+        return self._table.first_matches(artifacts, pattern)
 
     def without_type(self, artifacts: Sequence[Artifact], most: int = 200) -> list[Record]:
         """The last JSON records of each artifact in which its format finds no type."""

@@ -26,6 +26,7 @@ TRANSCRIPT = Format(
             EventType("prompt", "ask", message="words"),
             EventType("reply", "say", message="words"),
             EventType("call", "use"),
+            EventType("failed_result", "got", when={"use.broke": "true"}, message="use.out"),
             EventType("result", "got", message="use.out"),
             EventType("error", "note", when={"mood": "bad"}, message="words"),
             EventType("usage", "tick"),
@@ -36,7 +37,6 @@ TRANSCRIPT = Format(
         tool_call="use.ref",
         tool="use.tool",
         input="use.args.line",
-        is_error="use.broke",
         outcome="why",
     ),
 )

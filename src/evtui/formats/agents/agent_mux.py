@@ -1,6 +1,8 @@
 """agent-mux's events: in the gateway's logs, and in the output of `run --json`."""
 
-from evtui.formats.events import EventType, Producer
+import re
+
+from evtui.formats.events import EventType, Producer, TokenFields
 from evtui.formats.format import Format, Sign
 from evtui.values import dig
 
@@ -10,6 +12,7 @@ _GIST = (
     "@inputAccumulated>command|@inputAccumulated>cmd|@inputAccumulated>patch|@inputAccumulated>path"
 )
 _INPUT = f"{{{_GIST}|@input}}"
+_EXIT_CODE = re.compile("^Exit code [1-9]")
 _EVENTS = {
     "user_message": "User: {@text}",
     "session_start": "Session« {@sessionId}» started",
@@ -93,6 +96,9 @@ def _producer(envelope: str, *, shares_file: bool) -> Producer:
             EventType("reply", "message_stop", message=at("text")),
             EventType("partial_call", "tool_call_start"),
             EventType("call", "tool_call_ready mcp_tool_call_start"),
+            EventType(
+                "failed_result", "tool_result mcp_tool_result", {at("output"): _EXIT_CODE}, at("output")
+            ),
             EventType("result", "tool_result mcp_tool_result", message=at("output")),
             EventType("failed_result", "tool_error mcp_tool_error", message=at("error")),
             EventType("hook", "hook_decision", name=at("hookKind")),
@@ -113,7 +119,6 @@ def _producer(envelope: str, *, shares_file: bool) -> Producer:
             EventType("stdout", "log", message=at("line")),
             EventType("notice", "session_fork plugin_loaded retry"),
         ),
-        failed_output="^Exit code [1-9]",
         shares_file=shares_file,
         run=at("runId"),
         agent=at("agent"),
@@ -126,6 +131,16 @@ def _producer(envelope: str, *, shares_file: bool) -> Producer:
         exit_code=at("exitCode"),
         signal=at("signal"),
         first_kept=at("headSeq"),
+        tokens=tuple(
+            TokenFields(
+                response="",
+                input=at(f"{holder}inputTokens"),
+                output=at(f"{holder}outputTokens"),
+                cache_read=at(f"{holder}cachedTokens"),
+            )
+            for holder in ("cost.", "")
+        ),
+        cost=at("cost.totalUsd"),
     )
 
 

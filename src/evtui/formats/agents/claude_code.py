@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from evtui.formats.events import EventType, Fault
+from evtui.formats.events import EventType, Fault, HomeLayout, Producer, TokenFields
 from evtui.formats.format import Sign
-from evtui.formats.harnesses import PRESENT, Harness, HomeLayout, TokenFields, transcript_format
+from evtui.formats.harnesses import PRESENT, transcript_format
 
 _BLOCK = "message.content.0"
 _TEXT = f"{_BLOCK}.text|message.content"
@@ -155,7 +155,7 @@ def _tokens(usage: str, *, response: str) -> TokenFields:
     )
 
 
-_CLAUDE_CODE = Harness(
+_CLAUDE_CODE = Producer(
     name="Claude Code",
     adapter="claude",
     hop="transcript",
@@ -171,6 +171,7 @@ _CLAUDE_CODE = Harness(
     asks=("AskUserQuestion", "ExitPlanMode"),
     goes_on={"message.stop_reason": re.compile("^(?:tool_use|max_tokens|pause_turn)$")},
     model="message.model",
+    cost_is_total=True,
     status="apiErrorStatus|api_error_status",
 )
 

@@ -2,9 +2,9 @@
 
 import re
 
-from evtui.formats.events import Condition, EventType
+from evtui.formats.events import Condition, EventType, HomeLayout, Producer, TokenFields
 from evtui.formats.format import Format, Sign
-from evtui.formats.harnesses import PRESENT, Harness, HomeLayout, TokenFields, transcript_format
+from evtui.formats.harnesses import PRESENT, transcript_format
 
 _TEXT = "payload.content.0.text"
 _OUTPUT = "payload.output>output|payload.output.0.text|payload.output"
@@ -55,7 +55,7 @@ ROLLOUT = transcript_format(
     "codex-rollout",
     "A thread of Codex",
     (Sign("timestamp type payload", test=lambda row: row["type"] in _ROWS),),
-    Harness(
+    Producer(
         name="Codex",
         adapter="codex",
         hop="transcript",
@@ -154,7 +154,7 @@ EXEC_OUTPUT = transcript_format(
     "codex-stream",
     "The output of `codex exec --json`",
     (Sign("type", test=lambda row: row["type"] in _PRINTED and "runId" not in row),),
-    Harness(
+    Producer(
         name="Codex",
         adapter="codex",
         hop="transcript",

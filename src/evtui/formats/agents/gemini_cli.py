@@ -2,9 +2,9 @@
 
 import re
 
-from evtui.formats.events import EventType
+from evtui.formats.events import EventType, HomeLayout, Producer, TokenFields
 from evtui.formats.format import Sign
-from evtui.formats.harnesses import PRESENT, Harness, HomeLayout, TokenFields, transcript_format
+from evtui.formats.harnesses import PRESENT, transcript_format
 
 _CALL = "toolCalls.0"
 _TEXT = "content.0.text|content"
@@ -20,7 +20,7 @@ CHAT = transcript_format(
         Sign("sessionId projectHash startTime", test=lambda row: "messages" not in row),
         Sign("id timestamp type content", test=lambda row: row["type"] == "gemini"),
     ),
-    Harness(
+    Producer(
         name="Gemini CLI",
         adapter="gemini",
         hop="transcript",

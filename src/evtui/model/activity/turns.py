@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from evtui.model.activity.parts import Activity, Doing, Outcome, Spent
 from evtui.model.activity.steps import Steps
+from evtui.model.agent.endings import ACTS
 from evtui.model.agent.events import AgentEvent
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import EventRow, Session
 from evtui.model.intervals import Interval
 from evtui.model.scenario import Scenario
 from evtui.model.scope import identifier_of
 from evtui.model.transcripts.conversation import Passage
-from evtui.model.transcripts.endings import UNSETTLED, ending_of
-from evtui.model.transcripts.transcript import ACTS, Transcript, TranscriptStep
 from evtui.text import one_line
 
 _LONGEST_NAME = 60
@@ -26,14 +25,9 @@ class _Turn(NamedTuple):
     """Its last reply, error or interruption."""
 
 
-def of_session(scenario: Scenario, agent: AgentRun) -> Activity:
-    if isinstance(agent, Transcript):
-        turns, state = _in_transcript(agent), str(ending_of(agent).state)
-    else:
-        turns, state = _in_log(agent), agent.exit_reason or "unfinished"
-    outcome: Outcome = "open" if state in (*UNSETTLED, "unfinished", "unknown") else "failed"
-    if state in ("replied", "completed"):
-        outcome = "ok"
+def of_session(scenario: Scenario, agent: Session) -> Activity:
+    turns = _in_transcript(agent) if agent.is_transcript else _in_log(agent)
+    state, outcome = agent.ending.state, agent.ending.outcome
     steps = Steps(scenario, agent)
     tasks = [_turn(turn, steps, (outcome, state) if turn is turns[-1] else None) for turn in turns]
     first = next((str(turn.prompt.words) for turn in turns if turn.last), "")
@@ -53,9 +47,9 @@ def of_session(scenario: Scenario, agent: AgentRun) -> Activity:
     )
 
 
-def _in_transcript(transcript: Transcript) -> list[_Turn]:
-    groups: list[list[TranscriptStep]] = []
-    for step in transcript.steps:
+def _in_transcript(transcript: Session) -> list[_Turn]:
+    groups: list[list[EventRow]] = []
+    for step in transcript.held:
         if step.kind == "prompt" and not (groups and groups[-1][0].record == step.record):
             groups.append([step])
         elif groups:
@@ -64,7 +58,7 @@ def _in_transcript(transcript: Transcript) -> list[_Turn]:
         [step for step in group if step.kind in ("reply", "error", "interruption")][-1:] for group in groups
     ]
     wanted = [step for group, last in zip(groups, told, strict=True) for step in (group[0], *last)]
-    events = {event.id: event for event in transcript.events_at(wanted)}
+    events = {event.id: event for event in transcript.read(wanted)}
     return [
         _Turn(events[group[0].record], _last_work(group), events.get(last[0].record) if last else None)
         for group, last in zip(groups, told, strict=True)
@@ -72,15 +66,15 @@ def _in_transcript(transcript: Transcript) -> list[_Turn]:
     ]
 
 
-def _last_work(turn: Sequence[TranscriptStep]) -> int | None:
+def _last_work(turn: Sequence[EventRow]) -> int | None:
     """A harness writes its context for the next turn before that turn's prompt."""
     kinds = (*ACTS, "prompt", "result", "failed_result", "error", "interruption", "stop_summary", "turn_end")
     return max((step.ts for step in turn if step.ts and step.kind in kinds), default=None)
 
 
-def _in_log(run: AgentRun) -> list[_Turn]:
+def _in_log(run: Session) -> list[_Turn]:
     prompts = run.prompts
-    replies = run.latest("reply", most=10_000) if prompts else []
+    replies = run.of_kind("reply", most=10_000) if prompts else []
     found = []
     for prompt, following in zip(prompts, [*prompts[1:], None], strict=False):
         own = [each for each in replies if prompt.id < each.id and (not following or each.id < following.id)]

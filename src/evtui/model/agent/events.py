@@ -1,8 +1,7 @@
 """One event of an agent, in the same words for every producer."""
 
-from evtui import values
-from evtui.formats.events import CALLS, RESULTS, EventType, Producer
-from evtui.formats.harnesses import Harness
+from evtui import limits, values
+from evtui.formats.events import CALLS, RESULTS, EventType, Producer, in_block
 from evtui.formats.summary import filled, flattened
 from evtui.model.facts import Text, TypedRecord, read_text
 from evtui.store import Record
@@ -113,7 +112,16 @@ def agent_event(record: Record | None, producer: Producer | None = None) -> Agen
         return None
     declared = producer.event_type(record.type, record.data)
     # Merged stdout and stderr hold log lines between the events, which the format's own signs reject.
-    signs = () if isinstance(producer, Harness) else record.format.signs[:1]
+    signs = () if producer.is_transcript else record.format.signs[:1]
     if declared and all(sign.test is None or sign.test(record.data) for sign in signs):
         return AgentEvent(record, producer, declared)
     return None
+
+
+def events_in(record: Record) -> list[AgentEvent]:
+    """One for each of its blocks."""
+    if (producer := record.format.producer) is None:
+        return []
+    blocks = min(len(values.items(record.data, producer.blocks)), limits.BLOCKS) if producer.blocks else 1
+    found = (agent_event(record, in_block(producer, block)) for block in range(max(blocks, 1)))
+    return [event for event in found if event]

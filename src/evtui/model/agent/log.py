@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from evtui import values
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.files import opens_a_record
 from evtui.model.scenario import Scenario
@@ -22,7 +22,7 @@ class Hole:
 
 @dataclass(frozen=True, slots=True)
 class NumberedLog:
-    run: AgentRun
+    run: Session
     file: Artifact
     extent: Extent
 
@@ -77,4 +77,8 @@ def is_noise_in_a_whole_log(scenario: Scenario, record: Record) -> bool:
 
 
 def _whole_logs(scenario: Scenario) -> set[Artifact]:
-    return {log.file for log in numbered_logs(scenario) if log.run.ending and not log.holes(is_growing=False)}
+    return {
+        log.file
+        for log in numbered_logs(scenario)
+        if log.run.ending_event and not log.holes(is_growing=False)
+    }

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from evtui.formats import agent_mux, live_stack
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.runner.commands import Program
 from evtui.model.runner.installs import own_installs
@@ -102,7 +102,7 @@ def main_run(scenario: Scenario) -> SdkRun | None:
     return next((run for run in reversed(scenario.sdk_runs) if not run.is_bare), None)
 
 
-def prompts(scenario: Scenario, runs: Iterable[AgentRun]) -> list[SentPrompt]:
+def prompts(scenario: Scenario, runs: Iterable[Session]) -> list[SentPrompt]:
     """Those that are stored as text, in these runs or on a command line."""
     found = [SentPrompt(prompt.message, prompt.cite) for run in runs for prompt in run.prompts]
     return found + [
@@ -110,7 +110,7 @@ def prompts(scenario: Scenario, runs: Iterable[AgentRun]) -> list[SentPrompt]:
     ]
 
 
-def plugin_prompt(scenario: Scenario, runs: Iterable[AgentRun]) -> Cite | None:
+def plugin_prompt(scenario: Scenario, runs: Iterable[Session]) -> Cite | None:
     """A prompt that is a Babysitter command."""
     launches = (command for command in scenario.commands if command.starts_agent)
     arguments = [SentPrompt(argument, launch.cite) for launch in launches for argument in launch.argv]

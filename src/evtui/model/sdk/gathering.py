@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evtui.formats import sdk_runs
 from evtui.formats.identifiers import usable
+from evtui.model.agent.session import Session
 from evtui.model.records import Records
 from evtui.model.sdk import reports
 from evtui.model.sdk.effects import Effect, effects_of
@@ -18,7 +19,6 @@ from evtui.model.sdk.outputs import (
     TaskListOutput,
 )
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transcripts.transcript import Transcript
 from evtui.store import Record
 
 
@@ -50,10 +50,10 @@ def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> l
     return sorted(runs, key=lambda run: (run.created or 0, run.id, run.home or ""))
 
 
-def _latest_transcripts(outputs: Sequence[Output]) -> set[Transcript]:
+def _latest_transcripts(outputs: Sequence[Output]) -> set[Session]:
     """The last that names a run, with those that it goes on from and those that go on from it."""
     printed_in = [
-        (output.agent_run, output.run) for output in outputs if isinstance(output.agent_run, Transcript)
+        (agent, output.run) for output in outputs if (agent := output.agent_run) and agent.is_transcript
     ]
     last = max((each for each, run in printed_in if run), key=lambda each: each.ended or 0, default=None)
     if last is None:
@@ -66,9 +66,9 @@ def _latest_transcripts(outputs: Sequence[Output]) -> set[Transcript]:
     }
 
 
-def _is_history(output: Output, telling: set[Transcript]) -> bool:
+def _is_history(output: Output, telling: set[Session]) -> bool:
     """Transcripts outlive the folders of their runs, and a run that was tidied away is not missing."""
-    return isinstance(output.agent_run, Transcript) and output.agent_run not in telling
+    return output.agent_run is not None and output.agent_run.is_transcript and output.agent_run not in telling
 
 
 def _descends(run: SdkRun | None, ancestor: SdkRun) -> bool:
@@ -127,7 +127,7 @@ def _from_folders(records: Records) -> list[SdkRun]:
 
 
 def _attach_outputs(
-    outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun], telling: set[Transcript]
+    outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun], telling: set[Session]
 ) -> None:
     """Output without a run ID joins through an effect, or through the name of its last journal event."""
     owners: dict[str, SdkRun] = {}

@@ -9,7 +9,7 @@ from evtui import values
 from evtui.formats import sdk_cli
 from evtui.formats.format import Format
 from evtui.formats.recognition import of_document
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite, Fact, Text, flag, number, text
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.records import Records
@@ -28,7 +28,7 @@ class Output:
     run: str = ""
     """The SDK run, where the output or its container names it."""
     tool_call: str = ""
-    agent_run: AgentRun | None = None
+    agent_run: Session | None = None
     invocation: Invocation | None = None
     """The hook that saw it as a tool's response."""
 
@@ -200,7 +200,7 @@ def of_kind(kind: type[_O], outputs: Iterable[Output]) -> list[_O]:
     return [output for output in outputs if isinstance(output, kind)]
 
 
-def outputs(records: Records, agent_runs: Sequence[AgentRun], hooks: Sequence[Invocation]) -> list[Output]:
+def outputs(records: Records, agent_runs: Sequence[Session], hooks: Sequence[Invocation]) -> list[Output]:
     found = [_output(record.format, record.data, Cite(record)) for record in records.documents(*_KINDS)]
     for record in records.documents(sdk_cli.RUN_SUMMARY):
         found += _in_run_summary(record)

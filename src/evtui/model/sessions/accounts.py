@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from evtui.model.agent.runs import AgentRun, ToolCall
+from evtui.model.agent.session import Session, ToolCall
 from evtui.model.facts import Cite
 from evtui.model.sessions.chains import Chain, Tie
 from evtui.text import count
@@ -16,7 +16,7 @@ def is_distinctive(tool_call: str) -> bool:
     return len(tool_call) >= _DISTINCTIVE_LENGTH
 
 
-def call_cites(run: AgentRun, call: ToolCall) -> list[Cite]:
+def call_cites(run: Session, call: ToolCall) -> list[Cite]:
     """Where the run names the call."""
     event = run.event(call.call or call.result)
     return [event.tool_call.cite] if event else []
@@ -28,7 +28,7 @@ def naming_the_same(calls: Sequence[ToolCall]) -> str:
     return f"both sides name the same {count(len(calls), 'tool call')}, such as {calls[0].id}"
 
 
-def chains_of(agent_runs: Sequence[AgentRun]) -> list[Chain]:
+def chains_of(agent_runs: Sequence[Session]) -> list[Chain]:
     """One for each run, unless it is another account of an earlier producer's run."""
     by_producer = defaultdict(list)
     for run in agent_runs:
@@ -40,17 +40,17 @@ def chains_of(agent_runs: Sequence[AgentRun]) -> list[Chain]:
     return chains
 
 
-def _lacks(chain: Chain, run: AgentRun) -> bool:
+def _lacks(chain: Chain, run: Session) -> bool:
     return all(account.producer.name != run.producer.name for account in chain.agent_runs)
 
 
-def _add(chain: Chain, run: AgentRun, tie: Tie) -> None:
+def _add(chain: Chain, run: Session, tie: Tie) -> None:
     chain.agent_runs.append(run)
     chain.account_ties[run] = tie
     chain.sessions = chain.sessions or dict(run.sessions)
 
 
-def _join_by_session(runs: list[AgentRun], chains: list[Chain]) -> list[AgentRun]:
+def _join_by_session(runs: list[Session], chains: list[Chain]) -> list[Session]:
     """Returns the runs that are left. One transcript may cover several runs that resumed its session."""
     naming: dict[str, dict[Chain, Cite]] = defaultdict(dict)
     for chain in chains:
@@ -67,7 +67,7 @@ def _join_by_session(runs: list[AgentRun], chains: list[Chain]) -> list[AgentRun
     return [run for run in runs if run not in joined]
 
 
-def _join_by_calls(runs: list[AgentRun], chains: list[Chain]) -> list[AgentRun]:
+def _join_by_calls(runs: list[Session], chains: list[Chain]) -> list[Session]:
     """Returns the runs that are left."""
     if not runs:
         return []
@@ -94,6 +94,6 @@ def _join_by_calls(runs: list[AgentRun], chains: list[Chain]) -> list[AgentRun]:
     return left
 
 
-def _tie(run: AgentRun, other: AgentRun, calls: list[ToolCall]) -> Tie:
+def _tie(run: Session, other: Session, calls: list[ToolCall]) -> Tie:
     (theirs,) = other.tool_calls([calls[0].id])
     return Tie(naming_the_same(calls), (*call_cites(run, calls[0]), *call_cites(other, theirs)))

@@ -8,13 +8,12 @@ from evtui.formats import sdk_cli
 from evtui.formats.agents.agent_mux import GATEWAY
 from evtui.formats.hook_mappings import is_derived
 from evtui.formats.identifiers import is_made_up_run
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain, Join, Tie
-from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Trace
 from evtui.text import short_id
 
@@ -25,7 +24,7 @@ _MOST_CALLS = 100
 class ChainParts:
     """The parts of a chain that go by one session ID, or by none."""
 
-    accounts: list[AgentRun] = field(default_factory=list)
+    accounts: list[Session] = field(default_factory=list)
     hooks: list[Invocation] = field(default_factory=list)
     runs: list[SdkRun] = field(default_factory=list)
 
@@ -33,7 +32,7 @@ class ChainParts:
 class Branches:
     def __init__(self, scenario: Scenario, chain: Chain) -> None:
         self._scenario, self._chain = scenario, chain
-        transcripts = (account for account in chain.agent_runs if isinstance(account, Transcript))
+        transcripts = (account for account in chain.agent_runs if account.is_transcript)
         self._origins = {origin.session for transcript in transcripts for origin in transcript.origins}
         found: dict[str, ChainParts] = defaultdict(ChainParts)
         for account in chain.agent_runs[1:]:
@@ -79,7 +78,7 @@ class Branches:
             return _despite(place(cite), cite, proof, "joined")
         return _despite(f"{place(cite)} ≠ the session above", cite, proof, "conflict")
 
-    def account_tie(self, run: AgentRun) -> Tie:
+    def account_tie(self, run: Session) -> Tie:
         if cite := self._naming(run.sessions):
             return Tie(cite.field, (cite,))
         proof = self._chain.account_ties.get(run)
@@ -127,12 +126,12 @@ def unnamed_hooks_tie(hooks: Sequence[Invocation]) -> Tie:
     return Tie(f"{cite.field} is null", (cite,), join="missing")
 
 
-def names_another_run(trace: Trace, run: AgentRun) -> bool:
+def names_another_run(trace: Trace, run: Session) -> bool:
     """A trace knows runs only by agent-mux's IDs, which another producer's run does not have."""
     return run.producer.name == GATEWAY.name and trace.agent_run not in ("", run.id)
 
 
-def trace_tie(trace: Trace, run: AgentRun) -> Tie:
+def trace_tie(trace: Trace, run: Session) -> Tie:
     by_run, by_session = trace.agent_run_cite, trace.session_cite
     if is_made_up_run(trace.agent_run):
         return Tie(f"{by_run.field or 'its run ID'} was made up", (by_run,), join="synthesized")

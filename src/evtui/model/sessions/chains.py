@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Trace
 
 Join = Literal["joined", "conflict", "missing", "synthesized"]
@@ -30,26 +29,26 @@ class Tie:
 class Chain:
     sessions: dict[str, Cite]
     """The true ID, from the first layer that has one. A resumed or forked run has several."""
-    agent_runs: list[AgentRun] = field(default_factory=list)
+    agent_runs: list[Session] = field(default_factory=list)
     """The accounts of the session, such as a gateway log and a transcript. No two are of one producer."""
     hooks: list[Invocation] = field(default_factory=list)
     runs: list[SdkRun] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
-    account_ties: dict[AgentRun, Tie] = field(default_factory=dict)
+    account_ties: dict[Session, Tie] = field(default_factory=dict)
     """For each account after the first."""
     hook_tie: Tie | None = None
     """Set if the hooks joined by something other than the session ID."""
     run_ties: dict[SdkRun, Tie] = field(default_factory=dict)
 
     @property
-    def agent_run(self) -> AgentRun | None:
+    def agent_run(self) -> Session | None:
         """The account that leads it."""
         return next(iter(self.agent_runs), None)
 
     @property
     def is_launched(self) -> bool:
         """Whether more than the harness's own transcript tells of its agent, as a gateway's log does."""
-        return self.agent_run is not None and not isinstance(self.agent_run, Transcript)
+        return self.agent_run is not None and not self.agent_run.is_transcript
 
     @property
     def session(self) -> str:
@@ -64,7 +63,7 @@ class Chain:
         return [session for session in dict.fromkeys(found) if session]
 
     @property
-    def differing_accounts(self) -> list[AgentRun]:
+    def differing_accounts(self) -> list[Session]:
         """Those that know the session only by another ID."""
         return [
             run for run in self.agent_runs if run.sessions and self.sessions.keys().isdisjoint(run.sessions)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from evtui.formats.agents.agent_mux import GATEWAY
 from evtui.formats.format import Layer
 from evtui.formats.identifiers import usable
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.hooks.logs import CliLogLine, EnvExport
 from evtui.model.sessions.chains import Chain
@@ -173,7 +173,7 @@ _AFTER_THE_AGENT = (
 )
 
 
-def hop_kinds(agent_runs: Sequence[AgentRun]) -> list[HopKind]:
+def hop_kinds(agent_runs: Sequence[Session]) -> list[HopKind]:
     """In order. The gateway's is always there, and that of another producer only if one of the runs is its."""
     layers: dict[str, Layer] = {GATEWAY.hop: "agent-mux"}
     for run in agent_runs:

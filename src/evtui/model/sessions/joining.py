@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from evtui.formats import hook_mappings
 from evtui.formats.identifiers import is_made_up_run
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session, ToolCall
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.runner.live import Declaration
@@ -18,7 +18,6 @@ from evtui.model.sessions import accounts
 from evtui.model.sessions.chains import Chain, Tie
 from evtui.model.sessions.state import SessionFile
 from evtui.model.transcripts.driving import Drivers
-from evtui.model.transcripts.transcript import Exchange, Transcript
 from evtui.model.transport.traces import Trace
 
 
@@ -34,7 +33,7 @@ def bound_sessions(run: SdkRun, files: Sequence[SessionFile]) -> dict[str, Cite]
     return found
 
 
-def _is_during(hook: Invocation, run: AgentRun) -> bool:
+def _is_during(hook: Invocation, run: Session) -> bool:
     return not (hook.ts and run.started and hook.ts < run.started)
 
 
@@ -55,7 +54,7 @@ class Joiner:
         self._order = {item: number for items in (hooks, runs) for number, item in enumerate(items)}
         self._taken: set[Invocation | SdkRun] = set()
         self._hooks_of: dict[str, list[Invocation]] = defaultdict(list)
-        self._runs_of: dict[str | AgentRun | Invocation, list[SdkRun]] = defaultdict(list)
+        self._runs_of: dict[str | Session | Invocation, list[SdkRun]] = defaultdict(list)
         for hook in hooks:
             if session := hook.raw_session or hook.session:
                 self._hooks_of[session].append(hook)
@@ -64,7 +63,7 @@ class Joiner:
             for key in dict.fromkeys([*bound[run], *filter(None, printed_in)]):
                 self._runs_of[key].append(run)
 
-    def chains(self, agent_runs: Sequence[AgentRun], traces: Sequence[Trace]) -> list[Chain]:
+    def chains(self, agent_runs: Sequence[Session], traces: Sequence[Trace]) -> list[Chain]:
         found = accounts.chains_of(agent_runs)
         candidates = [chain for chain in found if chain.is_launched] or found
         only = candidates[0] if len(candidates) == 1 else None
@@ -127,15 +126,15 @@ class Joiner:
         return found
 
     def _add_runs(self, chain: Chain) -> None:
-        holders: list[AgentRun | Invocation] = [*chain.agent_runs, *chain.hooks]
+        holders: list[Session | Invocation] = [*chain.agent_runs, *chain.hooks]
         for holder in holders:
             for run in self._runs_of.get(holder, ()):
                 chain.run_ties.setdefault(run, _tie_by_output(run, holder))
-        for transcript in (account for account in chain.agent_runs if isinstance(account, Transcript)):
+        for transcript in (account for account in chain.agent_runs if account.is_transcript):
             for driving in self._drivers.of_session.get(transcript, ()):
                 known = chain.run_ties.get(driving.run)
                 if driving.calls and not (known and known.certain):
-                    chain.run_ties[driving.run] = _tie_by_command(driving.calls[0])
+                    chain.run_ties[driving.run] = _tie_by_command(driving.transcript, driving.calls[0])
         runs = set(chain.run_ties)
         started = chain.agent_run.started if chain.agent_run else None
         for session in chain.all_sessions:
@@ -186,7 +185,7 @@ def _tie_by_calls(chain: Chain, hooks: list[Invocation], *, trusts_any_id: bool)
     return []
 
 
-def _tie_by_output(run: SdkRun, holder: AgentRun | Invocation) -> Tie:
+def _tie_by_output(run: SdkRun, holder: Session | Invocation) -> Tie:
     """`holder` saw a `babysitter` command print something about the run."""
     outputs = [output for output in run.outputs if holder in (output.agent_run, output.invocation)]
     if created := of_kind(CreateOutput, outputs):
@@ -194,9 +193,9 @@ def _tie_by_output(run: SdkRun, holder: AgentRun | Invocation) -> Tie:
     return Tie(f"tool call {outputs[0].tool_call} worked on the run", (outputs[0].cite,), certain=False)
 
 
-def _tie_by_command(exchange: Exchange) -> Tie:
-    call = exchange.transcript.event_at(exchange.call)
-    if exchange.call.sdk_command == "run:create":
+def _tie_by_command(transcript: Session, made: ToolCall) -> Tie:
+    call = transcript.call_event(made)
+    if made.sdk_command == "run:create":
         return Tie(f"the run was created during tool call {call.tool_call}", (call.input.cite,))
     return Tie(f"tool call {call.tool_call} worked on the run", (call.input.cite,), certain=False)
 

@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model.scenario import Scenario
 from evtui.model.sessions.chains import Chain
-from evtui.model.transcripts.transcript import Transcript
 from evtui.store import Artifact, Record
 from evtui.store.query import mentions, timeline
 from evtui.store.query.mentions import Mention
@@ -126,7 +125,7 @@ class Mentions:
             for request in (request for trace in chain.traces for request in trace.requests):
                 clues += [request.cite.record, *request.body]
             for account in chain.agent_runs:
-                agents = account.with_subagents() if isinstance(account, Transcript) else [account]
+                agents = account.with_subagents() if account.is_transcript else [account]
                 clues += [clue for agent in agents for clue in (agent.id, agent.log)]
             found |= dict.fromkeys(clues, chain)
         return found

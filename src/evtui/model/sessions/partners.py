@@ -6,20 +6,17 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.events import events_in
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.journal import JournalEvent, StopEvent
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.chains import Chain, Tie
-from evtui.model.transcripts.conversation import events_in
-from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Request
 from evtui.store import Record
 from evtui.store.query.calls import calls_at
-
-_SDK_COMMAND = r"\bbabysitter\b.* (?:run|task|session):"
 
 
 class Partner(NamedTuple):
@@ -140,18 +137,12 @@ def _time(event: JournalEvent) -> int:
 
 def _sdk_calls(chain: Chain) -> Iterator[tuple[int, int, int, int]]:
     """The records of each call and its result, and then their times."""
-    for account in chain.agent_runs:
-        if isinstance(account, Transcript):
-            for _, call, result in account.sdk_calls:
-                if result and call.ts and result.ts:
-                    yield call.record, result.record, call.ts, result.ts
-        else:
-            for each in account.calls.with_input(_SDK_COMMAND):
-                if each.call and each.result and each.started and each.ended:
-                    yield each.call, each.result, each.started, each.ended
+    for call in (call for account in chain.agent_runs for call in account.sdk_calls):
+        if call.result and call.time and call.ended:
+            yield call.start, call.result, call.time, call.ended
 
 
-def call_field(run: AgentRun) -> str:
+def call_field(run: Session) -> str:
     """The field by which its calls and their results are paired, without any envelope around events."""
     return run.producer.tool_call.partition("|")[0].removeprefix("event.").rpartition(".0.")[2]
 

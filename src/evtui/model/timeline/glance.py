@@ -8,8 +8,7 @@ from evtui.formats.harnesses import harness_of
 from evtui.formats.identifiers import BY_FORMAT, FIELD_KINDS, SCOPED_KINDS, Identifier, usable
 from evtui.formats.sdk_cli import AGENT_PROGRESS_EVENTS
 from evtui.formats.summary import TEMPLATE_FIELD, flattened
-from evtui.model.agent.events import AgentEvent, agent_event
-from evtui.model.transcripts.conversation import events_in
+from evtui.model.agent.events import AgentEvent, agent_event, events_in
 from evtui.store import Record
 
 Weight = Literal["failure", "notable", "milestone", "plain"]

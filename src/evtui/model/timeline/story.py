@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evtui.formats import acm
 from evtui.formats.summary import summarise
+from evtui.model.agent.session import Session
 from evtui.model.bundles import Bundle
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
@@ -16,7 +17,6 @@ from evtui.model.sdk.journal import JournalEvent, StopEvent
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions.partners import entries_written
 from evtui.model.timeline.transcripts import TaskStretch, conversation, opening, task_stretches
-from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Request
 from evtui.store import Artifact, Record
 from evtui.store.query.arranging import Hint
@@ -62,7 +62,7 @@ class Story:
         """The logs whose start no retention notice accounts for, should it be missing."""
         self._began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
         self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
-        self.transcripts: dict[Artifact, Transcript] = {}
+        self.transcripts: dict[Artifact, Session] = {}
         for transcript in scenario.transcribed:
             self._add_transcript(transcript)
         streaks = [(run, streak) for run in scenario.sdk_runs for streak in _streaks(run)]
@@ -200,7 +200,7 @@ class Story:
         """Between the events of journals and transcripts. What an agent's log holds then is not known here."""
         scenario = self._scenario
         times = [(event.ts, event.id) for run in scenario.sdk_runs for event in run.journal if event.ts]
-        times += [(step.ts, step.record) for each in scenario.transcribed for step in each.steps if step.ts]
+        times += [(step.ts, step.record) for each in scenario.transcribed for step in each.held if step.ts]
         times += [(line.ts, line.id) for line in scenario.stop_lines if line.ts]
         for (before, _), (after, record) in pairwise(sorted(times)):
             if after - before < _LONG_PAUSE:
@@ -210,7 +210,7 @@ class Story:
             ):
                 self._hints[record, PAUSE] = Hint(record, PAUSE, after - before, story=True)
 
-    def _add_transcript(self, transcript: Transcript) -> None:
+    def _add_transcript(self, transcript: Session) -> None:
         for record in conversation(self._scenario, transcript):
             self._hints[record, WHOLE] = Hint(record, WHOLE, story=True)
         if transcript.log:

@@ -4,36 +4,35 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evtui.formats.events import Kind
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transcripts.transcript import Transcript
 from evtui.store import Artifact
 from evtui.text import short_id
 
 _TOLD: tuple[Kind, ...] = ("prompt", "reply", "error", "retry", "compaction", "interruption")
 
 
-def conversation(scenario: Scenario, transcript: Transcript) -> Iterator[int]:
+def conversation(scenario: Scenario, transcript: Session) -> Iterator[int]:
     """Prompts, replies, calls, failures, and one record for each firing of a hook."""
     written: set[tuple[str, Kind]] = set()
-    for step in transcript.steps:
+    for step in transcript.held:
         is_repeat = bool(step.row) and (step.row, step.kind) in written
         is_untimed_start = step.kind == "session_start" and transcript.started is None
         if (step.kind in _TOLD and not is_repeat) or is_untimed_start:
             written.add((step.row, step.kind))
             yield step.record
-    for exchange in transcript.exchanges:
-        yield exchange.call.record
-        if exchange.result and not exchange.has_succeeded:
-            yield exchange.result.record
+    for call in transcript.tool_calls():
+        yield call.start
+        if call.result and call.failed:
+            yield call.result
     for firing in scenario.firings_of[transcript]:
         if firing.outcome != "ran" or not firing.is_about_tool:
             yield firing.lead.event.id
 
 
-def opening(transcript: Transcript) -> str:
+def opening(transcript: Session) -> str:
     kind = "Subagent" if transcript.parent_id else f"{transcript.producer.name} session"
     if transcript.origins:
         origin = transcript.origins[0]
@@ -72,7 +71,7 @@ def _name(effect: Effect) -> str:
 
 def _logs_of(scenario: Scenario, run: SdkRun) -> list[Artifact]:
     drivings = scenario.drivers.of_run.get(run, ())
-    agents: list[AgentRun] = [agent for driving in drivings for agent in driving.transcript.with_subagents()]
+    agents: list[Session] = [agent for driving in drivings for agent in driving.transcript.with_subagents()]
     if not agents and (launched := scenario.agent_run_of(run)):
         agents = [launched]
     return [file for agent in agents if agent.log for file in agent.log.log_files]

@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from evtui import limits, values
-from evtui.formats.harnesses import harness_of, in_block
-from evtui.model.agent.events import AgentEvent, agent_event
+from evtui import values
+from evtui.formats.harnesses import harness_of
+from evtui.model.agent.events import AgentEvent, events_in
 from evtui.model.transcripts.firings import hook_report
 from evtui.store import Record, Store
 from evtui.store.query.calls import calls_at
@@ -36,15 +36,6 @@ class Passage(NamedTuple):
     @property
     def is_empty(self) -> bool:
         return not self.text and not self.has_value
-
-
-def events_in(record: Record) -> list[AgentEvent]:
-    """In a harness's transcript, one for each of its blocks."""
-    if (harness := harness_of(record.format)) is None:
-        return [event] if (event := agent_event(record)) else []
-    blocks = min(len(values.items(record.data, harness.blocks)), limits.BLOCKS) if harness.blocks else 1
-    found = (agent_event(record, in_block(harness, block)) for block in range(max(blocks, 1)))
-    return [event for event in found if event]
 
 
 def passages(record: Record, store: Store | None) -> list[Passage]:

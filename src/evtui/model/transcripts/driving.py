@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from evtui.model.agent.session import Session, ToolCall
 from evtui.model.facts import Cite
 from evtui.model.sdk.journal import JournalEvent
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transcripts.transcript import Exchange, Transcript
 
 _WORD = re.compile(r"[\w-]+")
 
@@ -18,9 +18,9 @@ _WORD = re.compile(r"[\w-]+")
 class Driving:
     """One session's work on one run."""
 
-    transcript: Transcript
+    transcript: Session
     run: SdkRun
-    calls: list[Exchange] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
     """None at all, if the run is merely bound to the session."""
     has_moved_it: bool = False
     """False if its commands only name the run: they were refused, or are text that it wrote."""
@@ -33,13 +33,13 @@ class Driving:
 class Drivers:
     def __init__(
         self,
-        transcripts: Sequence[Transcript],
+        transcripts: Sequence[Session],
         runs: Sequence[SdkRun],
         bound: Mapping[SdkRun, Mapping[str, Cite]],
     ) -> None:
         self.of_run: dict[SdkRun, list[Driving]] = defaultdict(list)
         """The latest last."""
-        self.of_session: dict[Transcript, list[Driving]] = defaultdict(list)
+        self.of_session: dict[Session, list[Driving]] = defaultdict(list)
         """The same."""
         found = _by_calls(transcripts, runs) if transcripts else {}
         by_id = {transcript.id: transcript for transcript in transcripts}
@@ -62,17 +62,20 @@ class Drivers:
 
 
 def _by_calls(
-    transcripts: Sequence[Transcript], runs: Sequence[SdkRun]
-) -> dict[tuple[Transcript, SdkRun], Driving]:
+    transcripts: Sequence[Session], runs: Sequence[SdkRun]
+) -> dict[tuple[Session, SdkRun], Driving]:
     """By what a call printed, or else by the run in its command, or else by what was written while it ran."""
     by_id = {run.id: run for run in runs}
     printed = {(output.agent_run, output.tool_call): run for run in runs for output in run.outputs}
     written = sorted(((event, run) for run in runs for event in run.journal if event.ts), key=_time)
-    found: dict[tuple[Transcript, SdkRun], Driving] = {}
+    found: dict[tuple[Session, SdkRun], Driving] = {}
     for transcript in transcripts:
         for each in transcript.sdk_calls:
-            shown = printed.get((transcript, each.call.tool_call))
-            named = next((by_id[word] for word in _WORD.findall(each.call.input) if word in by_id), None)
+            shown = printed.get((transcript, each.id))
+            named = next(
+                (by_id[word] for word in _WORD.findall(transcript.call_event(each).input) if word in by_id),
+                None,
+            )
             moved = _moved_during(each, written)
             if run := shown or named or (moved.pop() if len(moved) == 1 else None):
                 driving = found.setdefault((transcript, run), Driving(transcript, run))
@@ -85,12 +88,12 @@ def _time(entry: tuple[JournalEvent, SdkRun]) -> int:
     return entry[0].ts or 0
 
 
-def _moved_during(each: Exchange, written: Sequence[tuple[JournalEvent, SdkRun]]) -> set[SdkRun]:
-    if not each.time or each.result is None or not each.result.ts or each.was_denied:
+def _moved_during(each: ToolCall, written: Sequence[tuple[JournalEvent, SdkRun]]) -> set[SdkRun]:
+    if not each.time or each.result is None or not each.ended or each.was_denied:
         return set()
     during = written[
-        bisect_left(written, each.time, key=_time) : bisect_right(written, each.result.ts, key=_time)
+        bisect_left(written, each.time, key=_time) : bisect_right(written, each.ended, key=_time)
     ]
-    if each.call.sdk_command == "run:create":
+    if each.sdk_command == "run:create":
         return {run for event, run in during if event is run.creation and not run.parent}
     return {run for event, run in during if event.is_progress}

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from evtui import values
-from evtui.formats.harnesses import Harness
+from evtui.formats.events import Producer
+from evtui.model.agent.endings import ACTS
 from evtui.model.agent.events import AgentEvent
+from evtui.model.agent.session import EventRow, Session
 from evtui.model.facts import Cite, Text, read_text
 from evtui.model.sdk.journal import StopEvent
-from evtui.model.transcripts.transcript import ACTS, Transcript, TranscriptStep
 from evtui.store import Record
 
 STOP = "Stop"
@@ -68,7 +69,7 @@ class HookReport:
 
 @dataclass(eq=False)
 class Firing:
-    transcript: Transcript
+    transcript: Session
     name: str
     """The harness's name for the event."""
     reports: list[HookReport]
@@ -126,7 +127,7 @@ class Firing:
         return next((report for report in self.reports if report.has_failed and report.is_babysitters), None)
 
 
-def firings(transcript: Transcript, stops: Sequence[StopEvent]) -> list[Firing]:
+def firings(transcript: Session, stops: Sequence[StopEvent]) -> list[Firing]:
     """`stops` are those that journals have of its session."""
     found: list[Firing] = []
     is_open = False
@@ -146,23 +147,23 @@ def firings(transcript: Transcript, stops: Sequence[StopEvent]) -> list[Firing]:
     return found
 
 
-def _reports(transcript: Transcript) -> Iterator[tuple[HookReport, int | None, bool]]:
+def _reports(transcript: Session) -> Iterator[tuple[HookReport, int | None, bool]]:
     """Each with the time of the last act, and whether only hooks came since the report before."""
-    rows: list[tuple[TranscriptStep, int | None, bool]] = []
+    rows: list[tuple[EventRow, int | None, bool]] = []
     after, follows_a_hook = None, False
-    for step in transcript.steps:
+    for step in transcript.held:
         if step.kind in ("hook", "stop_summary"):
             rows.append((step, after, follows_a_hook))
             follows_a_hook = True
         elif step.kind in (*ACTS, "error", "prompt"):
             after, follows_a_hook = step.ts, False
-    events = {event.id: event for event in transcript.events_at([step for step, _, _ in rows])}
+    events = {event.id: event for event in transcript.read([step for step, _, _ in rows])}
     for step, after, follows_a_hook in rows:
         if event := events.get(step.record):
             yield hook_report(event, transcript.producer), after, follows_a_hook
 
 
-def hook_report(event: AgentEvent, harness: Harness) -> HookReport:
+def hook_report(event: AgentEvent, harness: Producer) -> HookReport:
     one = read_text(event, harness.hook_command)
     several = (values.string(hook, "command") for hook in values.objects(event.data, harness.hook_command))
     commands = [command for command in (str(one), *several) if command]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evtui.model.agent.session import Session
 from evtui.model.scenario import Scenario
-from evtui.model.transcripts.tokens import Tokens, cost_of, responses, total
-from evtui.model.transcripts.transcript import Transcript
+from evtui.model.transcripts.tokens import Tokens, responses, total
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +33,22 @@ def sessions(scenario: Scenario) -> Iterator[SessionFacts]:
         for session, cite in run.sessions.items():
             if session not in seen:
                 seen.add(session)
-                model = str(run.index.model) if run.index else ""
-                yield SessionFacts(session, cite.record.id, run.adapter, run.started, run.ended, model=model)
+                own = [
+                    each for each in responses(scenario)[run] if run.session_at(each.usage.record) == session
+                ]
+                yield SessionFacts(
+                    session,
+                    cite.record.id,
+                    run.adapter,
+                    run.started,
+                    run.ended,
+                    model=run.model,
+                    tokens=total(own) if own else None,
+                    cost=run.cost(session),
+                )
 
 
-def _of_transcript(scenario: Scenario, transcript: Transcript) -> SessionFacts:
+def _of_transcript(scenario: Scenario, transcript: Session) -> SessionFacts:
     parent, relation = transcript.parent_id, "subagent" if transcript.parent_id else ""
     counted = responses(scenario)[transcript]
     if transcript.origins:
@@ -54,5 +65,5 @@ def _of_transcript(scenario: Scenario, transcript: Transcript) -> SessionFacts:
         parent=parent,
         relation=relation,
         tokens=total(counted) if counted else None,
-        cost=cost_of(transcript),
+        cost=transcript.cost(transcript.id),
     )

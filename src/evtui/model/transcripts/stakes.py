@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from evtui.model.agent.endings import ACTS, SessionEnding, open_prompt
+from evtui.model.agent.session import EventRow, Session, ToolCall
 from evtui.model.ci_runners import ran_in_ci
 from evtui.model.scenario import BeforeExport, Scenario
 from evtui.model.sdk.outcomes import open_runs, unfinished_runs
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transcripts.driving import Driving
-from evtui.model.transcripts.endings import SessionEnding, ending_of, open_prompt
-from evtui.model.transcripts.transcript import ACTS, Exchange, Transcript, TranscriptStep
 
 _DAY = 86_400_000
 _MOST_TURNS = 20
@@ -22,8 +22,8 @@ _EVTUI = re.compile(
 
 @dataclass(eq=False)
 class Stake:
-    transcript: Transcript
-    steps: Sequence[TranscriptStep]
+    transcript: Session
+    steps: Sequence[EventRow]
     """All, unless the session went on to other things after it had let its run go."""
     driving: Driving | None
     """Its last run, if that is unfinished and no later session took it up."""
@@ -36,12 +36,13 @@ class Stake:
 
     @cached_property
     def ending(self) -> SessionEnding:
-        return ending_of(self.transcript, self.steps)
+        is_whole = self.steps is self.transcript.held
+        return self.transcript.ending if is_whole else self.transcript.ending_after(self.steps)
 
     @cached_property
-    def exchanges(self) -> list[Exchange]:
+    def calls(self) -> list[ToolCall]:
         last = self.steps[-1].record if self.steps else 0
-        return [each for each in self.transcript.exchanges if each.call.record <= last]
+        return [each for each in self.transcript.tool_calls() if each.start <= last]
 
     @property
     def run(self) -> SdkRun | None:
@@ -79,7 +80,11 @@ class Stake:
     def _is_running_evtui(self) -> bool:
         """An agent that checks its own project is in the middle of that very call."""
         step = self.ending.step
-        return self.ending.is_in_a_call and step is not None and _EVTUI.search(step.input) is not None
+        return (
+            self.ending.is_in_a_call
+            and step is not None
+            and _EVTUI.search(self.transcript.event_at(step).input) is not None
+        )
 
     @property
     def expects_the_agent(self) -> bool:
@@ -105,7 +110,7 @@ def _stakes(scenario: Scenario) -> list[Stake]:
     stalled = [run.updated or 0 for run in left if run.is_captured]
     stalled += [transcript.ended or 0 for transcript, driving in drivings.items() if driving]
     newest_first = sorted(scenario.transcripts, key=lambda transcript: transcript.ended or 0, reverse=True)
-    latest: dict[str, Transcript] = {}
+    latest: dict[str, Session] = {}
     for transcript in filter(_was_used, newest_first):
         if transcript.log and scenario.was_named(transcript.log):
             latest[transcript.id] = transcript
@@ -121,13 +126,13 @@ def _stakes(scenario: Scenario) -> list[Stake]:
 
 
 def _of_session(
-    scenario: Scenario, transcript: Transcript, driving: Driving | None, *, is_latest: bool
+    scenario: Scenario, transcript: Session, driving: Driving | None, *, is_latest: bool
 ) -> Iterator[Stake]:
     is_going, is_ci = scenario.is_going(transcript), ran_in_ci(scenario, scenario.chain_of[transcript])
     is_newest = is_latest and _is_newest_work(scenario, transcript)
     whole = Stake(
         transcript,
-        transcript.steps,
+        transcript.held,
         driving,
         is_latest=is_latest,
         is_going=is_going,
@@ -136,39 +141,39 @@ def _of_session(
     )
     if driving and not whole.is_resting and (steps := _until_let_go(transcript, driving)):
         yield Stake(transcript, steps, driving, is_latest=False, is_going=False, ran_in_ci=is_ci)
-        yield Stake(transcript, transcript.steps, None, is_latest=False, is_going=is_going, ran_in_ci=is_ci)
+        yield Stake(transcript, transcript.held, None, is_latest=False, is_going=is_going, ran_in_ci=is_ci)
     else:
         yield whole
 
 
-def _is_newest_work(scenario: Scenario, transcript: Transcript) -> bool:
+def _is_newest_work(scenario: Scenario, transcript: Session) -> bool:
     if transcript.ended is None or (transcript.log and scenario.was_named(transcript.log)):
         return True
     has_later_run = any((run.created or 0) > transcript.ended for run in scenario.sdk_runs if not run.is_bare)
     return not has_later_run and scenario.age(transcript.ended) < _DAY
 
 
-def _until_let_go(transcript: Transcript, driving: Driving) -> Sequence[TranscriptStep]:
+def _until_let_go(transcript: Session, driving: Driving) -> Sequence[EventRow]:
     """Up to the first turn that ended normally with the run left as it is. Nothing, if no prompt followed that."""
     since = max(driving.time, driving.run.updated or 0)
     prompts = [
         number
-        for number, step in enumerate(transcript.steps)
+        for number, step in enumerate(transcript.held)
         if step.kind == "prompt" and (step.ts or 0) > since
     ]
     for number in prompts[:_MOST_TURNS]:
-        if driving.calls and ending_of(transcript, transcript.steps[:number]).state == "replied":
-            return transcript.steps[:number]
+        if driving.calls and transcript.ending_after(transcript.held[:number]).state == "replied":
+            return transcript.held[:number]
     return ()
 
 
-def _was_used(transcript: Transcript) -> bool:
-    if any(step.kind in (*ACTS, "error", "turn_end") for step in transcript.steps):
+def _was_used(transcript: Session) -> bool:
+    if any(step.kind in (*ACTS, "error", "turn_end") for step in transcript.held):
         return True
-    return open_prompt(transcript, transcript.steps) is not None
+    return open_prompt(transcript.event_at, transcript.held) is not None
 
 
-def _unfinished(scenario: Scenario, transcript: Transcript, left: set[SdkRun]) -> Driving | None:
+def _unfinished(scenario: Scenario, transcript: Session, left: set[SdkRun]) -> Driving | None:
     driving = next(reversed(scenario.drivers.of_session.get(transcript, ())), None)
     if driving is None:
         return None
@@ -182,6 +187,6 @@ def _unfinished(scenario: Scenario, transcript: Transcript, left: set[SdkRun]) -
 def _was_seen_open(driving: Driving) -> bool:
     """Without its folder, an iteration whose output was not kept may have completed it."""
     last = next(reversed(driving.transcript.sdk_calls), None)
-    if last is None or last.call.sdk_command != "run:iterate" or not last.has_succeeded:
+    if last is None or last.sdk_command != "run:iterate" or not last.has_succeeded:
         return last is not None
-    return any(output.tool_call == last.call.tool_call for output in driving.run.outputs)
+    return any(output.tool_call == last.id for output in driving.run.outputs)

@@ -1,14 +1,13 @@
 """Tokens, with each response of a model counted once: in one session, and in at most one task."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from evtui.model.agent.session import Session
 from evtui.model.scenario import Scenario
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transcripts.transcript import Transcript
-from evtui.store.query import transcripts
-from evtui.store.query.transcripts import Usage
+from evtui.store.query.events import Usage
 
 
 class Tokens(NamedTuple):
@@ -24,7 +23,7 @@ class Tokens(NamedTuple):
 
 
 class Response(NamedTuple):
-    transcript: Transcript
+    transcript: Session
     usage: Usage
     run: SdkRun | None
     effect: Effect | None
@@ -38,35 +37,29 @@ def total(counted: Iterable[Response]) -> Tokens:
     return Tokens(*map(sum, zip(*(response.tokens for response in counted), strict=True)))
 
 
-def responses(scenario: Scenario) -> dict[Transcript, list[Response]]:
-    """Of each session and subagent."""
+def responses(scenario: Scenario) -> dict[Session, list[Response]]:
+    """Of each session, subagent and gateway run."""
     return scenario.remember(_responses)
 
 
-def _responses(scenario: Scenario) -> dict[Transcript, list[Response]]:
-    found: dict[Transcript, list[Response]] = {}
+def _responses(scenario: Scenario) -> dict[Session, list[Response]]:
+    found: dict[Session, list[Response]] = {}
     counted: dict[str, set[str]] = {}
     for session in sorted(scenario.transcripts, key=lambda each: len(each.origins)):
         tasks = _tasks(scenario, session)
         inherited = set().union(*(counted.get(origin.session, ()) for origin in session.origins))
         for agent in session.with_subagents():
-            own = [usage for usage in _usage(agent) if usage.response not in inherited]
+            own = [usage for usage in agent.usage if usage.response not in inherited]
             counted[agent.id] = {usage.response for usage in own}
             found[agent] = [Response(agent, usage, *_task_at(tasks, usage.ts)) for usage in own]
+    for run in scenario.agent_runs:
+        # Where a transcript has the same session, its responses count, and the log's do not.
+        is_told = any(each.is_transcript and found[each] for each in scenario.chain_of[run].agent_runs)
+        found[run] = [] if is_told else [Response(run, usage, None, None) for usage in run.usage]
     return found
 
 
-def _usage(transcript: Transcript) -> Iterator[Usage]:
-    assert transcript.log is not None
-    every = transcripts.usage(transcript.store).get(transcript.log.number, [])
-    best = min((usage.source for usage in every), default=0)
-    for usage in every:
-        is_empty = not (usage.input or usage.output or usage.cache_read)
-        if usage.source == best and usage.record > transcript.copied_until and not is_empty:
-            yield usage
-
-
-def _tasks(scenario: Scenario, session: Transcript) -> list[tuple[range, SdkRun, Effect]]:
+def _tasks(scenario: Scenario, session: Session) -> list[tuple[range, SdkRun, Effect]]:
     """Those that the agent does itself, each with the times at which it was open, the first to close first."""
     drivings = scenario.drivers.of_session.get(session, [])
     found = []
@@ -96,8 +89,3 @@ def _by_effect(scenario: Scenario) -> dict[Effect, Tokens]:
         if response.effect:
             spent.setdefault(response.effect, []).append(response)
     return {effect: total(own) for effect, own in spent.items()}
-
-
-def cost_of(transcript: Transcript) -> float | None:
-    """In US dollars, as the harness recorded it: with its subagents, and for a fork with its origin."""
-    return transcripts.costs(transcript.store).get(transcript.log.number) if transcript.log else None

@@ -6,10 +6,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from evtui.model.agent.events import AgentEvent
+from evtui.model.agent.session import ToolCall
 from evtui.model.complaints import ProviderFault, provider_fault
 from evtui.model.facts import Text
 from evtui.model.transcripts.stakes import Stake
-from evtui.model.transcripts.transcript import Exchange
 
 PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
 _SAYS_DONE = re.compile(
@@ -37,40 +37,42 @@ def is_about_the_connection(error: AgentEvent) -> bool:
     return _CONNECTION.search(error.words) is not None
 
 
-def stopping_denials(stake: Stake) -> list[Exchange]:
+def stopping_denials(stake: Stake) -> list[ToolCall]:
     """Denied calls that the work never got past: those on the run first, then the last calls of the session."""
 
-    def denied_at_the_end(calls: list[Exchange]) -> list[Exchange]:
+    def denied_at_the_end(calls: list[ToolCall]) -> list[ToolCall]:
         unsuccessful = takewhile(lambda each: not each.has_succeeded, reversed(calls))
         return [each for each in unsuccessful if each.was_denied][::-1]
 
-    on_the_run: dict[str, list[Exchange]] = defaultdict(list)
+    on_the_run: dict[str, list[ToolCall]] = defaultdict(list)
     if stake.driving:
         for each in stake.transcript.sdk_calls:
             if each.time >= (stake.driving.run.progressed or 0):
-                on_the_run[each.call.sdk_command].append(each)
+                on_the_run[each.sdk_command].append(each)
     found = [each for calls in on_the_run.values() for each in denied_at_the_end(calls)]
     if found or stake.ending.state not in ("replied", "turn limit"):
         return found
     had_work_left = stake.ending.is_at_turn_limit or any(run.pending for run in stake.runs)
-    return denied_at_the_end(stake.exchanges) if had_work_left else []
+    return denied_at_the_end(stake.calls) if had_work_left else []
 
 
-def longest_repeat(stake: Stake) -> list[Exchange]:
+def longest_repeat(stake: Stake, least: int) -> list[ToolCall]:
     """The failures of one command that never succeeded again, since the user last spoke and the run last moved."""
     prompts = [step.record for step in stake.steps if step.kind == "prompt"]
-    last_call = stake.exchanges[-1].call.record if stake.exchanges else 0
+    last_call = stake.calls[-1].start if stake.calls else 0
     asked = max((line for line in prompts if line < last_call), default=0)
     moved = (stake.run.progressed if stake.run else None) or 0
-    failures: dict[str, list[Exchange]] = defaultdict(list)
-    for each in stake.exchanges:
-        if each.call.record < asked or 0 < each.time < moved:
-            continue
+    recent = [each for each in stake.calls if each.start >= asked and not 0 < each.time < moved]
+    if sum(each.has_failed for each in recent) < least:
+        return []
+    failures: dict[str, list[ToolCall]] = defaultdict(list)
+    for each, given in zip(recent, stake.transcript.inputs(recent), strict=True):
         if each.has_succeeded:
-            failures.pop(each.call.input, None)
-        elif each.has_failed and each.call.input:
-            failures[each.call.input].append(each)
-    return max(failures.values(), key=len, default=[])
+            failures.pop(given, None)
+        elif each.has_failed and given:
+            failures[given].append(each)
+    longest = max(failures.values(), key=len, default=[])
+    return longest if len(longest) >= least else []
 
 
 class Claim(NamedTuple):
@@ -82,13 +84,13 @@ class Claim(NamedTuple):
 def claims_of_success(stake: Stake) -> list[Claim]:
     """In the replies since the session last worked on its run."""
     transcript, calls = stake.transcript, stake.transcript.sdk_calls
-    last_record = max((each.call.record for each in calls if each.transcript is transcript), default=0)
+    last_record = max((each.start for each in calls if transcript.made(each)), default=0)
     moved = (stake.run.progressed if stake.run else None) or 0
     replies = [
         step
         for step in stake.steps
         if step.kind == "reply" and step.record > last_record and (step.ts or moved) >= moved
     ]
-    texts = [reply.words for reply in transcript.events_at(replies[-_MOST_REPLIES:])]
+    texts = [reply.words for reply in transcript.read(replies[-_MOST_REPLIES:])]
     promises = [Claim(text, is_promise=True) for text in texts if PROMISE.search(text)]
     return promises or [Claim(text, is_promise=False) for text in texts[-1:] if _SAYS_DONE.search(text)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.formats.events import RESULTS
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.facts import Text
 from evtui.model.runner.launches import failed_launches
 from evtui.model.scenario import Scenario
@@ -11,7 +11,7 @@ from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import Trace
 
 
-def untraced_failures(scenario: Scenario) -> Iterator[tuple[AgentRun | None, list[Text]]]:
+def untraced_failures(scenario: Scenario) -> Iterator[tuple[Session | None, list[Text]]]:
     """The last words of each run without a failed request. Where there is no run, a launch's output."""
     for run in scenario.agent_runs:
         if not any(trace.last_failures for trace in scenario.chain_of[run].traces):
@@ -20,9 +20,9 @@ def untraced_failures(scenario: Scenario) -> Iterator[tuple[AgentRun | None, lis
         yield from ((None, launch.streams) for launch in failed_launches(scenario) if launch.exit_code)
 
 
-def dropped_tool_calls(trace: Trace, agent: AgentRun) -> dict[str, Request]:
+def dropped_tool_calls(trace: Trace, agent: Session) -> dict[str, Request]:
     """The calls that a whole response held and the agent's whole log lacks, by ID."""
-    if not agent.has_its_start or not agent.ending or agent.breaks:
+    if not agent.has_its_start or not agent.ending_event or agent.breaks:
         return {}
     # A session that died had no time for its last response.
     answered = trace.requests[:-1] if agent.has_failed else trace.requests

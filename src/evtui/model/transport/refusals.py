@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.complaints import ProviderFault, names_an_error, provider_fault, telling_line
 from evtui.model.facts import Cite, Text
 from evtui.model.runner.launches import failed_launches, has_passed
@@ -30,7 +30,7 @@ _SHORT_REPLY = 200
 _SHORT_RUN = 100
 _LAST_LINES = 10
 
-Refused = AgentRun | SdkRun | Trace | None
+Refused = Session | SdkRun | Trace | None
 """None stands for the agent of a test that kept no log of it."""
 
 
@@ -46,7 +46,7 @@ class ProviderRefusal:
 def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
     """By who was refused, nearest to the provider first."""
     found: dict[Refused, list[ProviderRefusal]] = defaultdict(list)
-    rejected_by_proxy: set[AgentRun | None] = set()
+    rejected_by_proxy: set[Session | None] = set()
     for trace in scenario.traces:
         agent = scenario.agent_run_of(trace)
         found[agent or (trace if trace.requests else None)] += _in_trace(scenario, trace)
@@ -130,7 +130,7 @@ def _relayed_fault(request: Request) -> ProviderFault | None:
     return ProviderFault("error", str(status), request.error) if status and request.is_relayed else None
 
 
-def _in_errors(run: AgentRun) -> Iterator[ProviderRefusal]:
+def _in_errors(run: Session) -> Iterator[ProviderRefusal]:
     fatal = {words.cite.record: words for words in run.last_words}
     messages = {error.cite.record: error.message for error in run.failures} | fatal
     kinds = {
@@ -144,7 +144,7 @@ def _in_errors(run: AgentRun) -> Iterator[ProviderRefusal]:
             yield ProviderRefusal(fault, message.cite, is_fatal=record in fatal, is_typed=record in kinds)
 
 
-def _in_last_reply(scenario: Scenario, run: AgentRun) -> Iterator[ProviderRefusal]:
+def _in_last_reply(scenario: Scenario, run: Session) -> Iterator[ProviderRefusal]:
     """Some harnesses print the refusal as their reply, whatever they exit with."""
     sdk_runs = scenario.chain_of[run].runs
     left_work = any(not sdk_run.has_ended for sdk_run in sdk_runs) if sdk_runs else bool(scenario.declaration)
@@ -156,7 +156,7 @@ def _in_last_reply(scenario: Scenario, run: AgentRun) -> Iterator[ProviderRefusa
         yield from _in_reply(reply.message)
 
 
-def _in_last_stderr(run: AgentRun) -> Iterator[ProviderRefusal]:
+def _in_last_stderr(run: Session) -> Iterator[ProviderRefusal]:
     """A harness that retries until it is timed out says so only on stderr."""
     if not run.timed_out or not run.stderr:
         return

@@ -10,8 +10,8 @@ from evtui import masking
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.hooks import HOOK_ENV_FILE
 from evtui.model import Scenario, files
+from evtui.model.agent.session import Session
 from evtui.model.transcripts.stakes import stakes
-from evtui.model.transcripts.transcript import Transcript
 from evtui.reports.export.shortening import shortened, without_other_variables
 from evtui.sources import Entry
 from evtui.store import Artifact, Record, Store
@@ -117,7 +117,7 @@ def _unknown_files(scenario: Scenario, private: list[Artifact], cited: set[Artif
                 yield file
 
 
-def _wanted(diagnosis: Diagnosis, cited_logs: set[Artifact], options: TranscriptOptions) -> list[Transcript]:
+def _wanted(diagnosis: Diagnosis, cited_logs: set[Artifact], options: TranscriptOptions) -> list[Session]:
     scenario = diagnosis.scenario
     if diagnosis.scope or options.all_sessions:
         return list(scenario.transcripts)
@@ -137,7 +137,7 @@ def _wanted(diagnosis: Diagnosis, cited_logs: set[Artifact], options: Transcript
     return found
 
 
-def _is_joined_to_a_run(scenario: Scenario, session: Transcript) -> bool:
+def _is_joined_to_a_run(scenario: Scenario, session: Session) -> bool:
     """The plugin makes a bare run for every session, so that does not count."""
     chain = scenario.chain_of[session]
     runs = [*chain.runs, *(driving.run for driving in scenario.drivers.of_session.get(session, ()))]
@@ -146,7 +146,7 @@ def _is_joined_to_a_run(scenario: Scenario, session: Transcript) -> bool:
     )
 
 
-def _with_origins(scenario: Scenario, sessions: list[Transcript]) -> list[Transcript]:
+def _with_origins(scenario: Scenario, sessions: list[Session]) -> list[Session]:
     """A fork begins with a copy of its origin's rows, which would otherwise count as its own."""
     forked = {origin.session for session in sessions for origin in session.origins if origin.how == "fork"}
     return sessions + [session for session in scenario.transcripts if session.id in forked]

@@ -11,9 +11,8 @@ from evtui import values
 from evtui.formats.events import holds
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.masking import MASK
-from evtui.model.agent.events import AgentEvent
+from evtui.model.agent.events import AgentEvent, events_in
 from evtui.model.sdk.outputs import printed_by_the_sdk
-from evtui.model.transcripts.conversation import events_in
 from evtui.model.transcripts.troubles import PROMISE
 from evtui.reports.export import commands
 from evtui.reports.export.structure import LEFT_OUT, structure, with_value

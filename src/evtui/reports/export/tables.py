@@ -32,5 +32,5 @@ def _scope(contents: Contents) -> copying.Scope:
         about,
         None if contents.is_everything else [diagnosis.name for diagnosis in contents.diagnoses],
         None if contents.records is None else [record.id for record in contents.records],
-        contents.secrets.occurring("\n".join([contents.places, *copying.labels(contents.store)])),
+        contents.secrets.occurring(contents.places),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.model import Scenario, complaints
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
@@ -11,18 +11,19 @@ from evtui.rules.rule import Observation, rule
 from evtui.text import capitalised, count, listing
 
 
-def _where(run: AgentRun) -> str:
+def _where(run: Session) -> str:
     if calls := run.unanswered_calls:
         during = f" during {calls[-1].name} call {calls[-1].id}"
-        return f"{during} ({quote(calls[-1].input, 80)})" if calls[-1].input else during
+        (given,) = run.inputs(calls[-1:])
+        return f"{during} ({quote(given, 80)})" if given else during
     return " before it opened a session" if run.has_its_start and not run.sessions else ""
 
 
-def _death(run: AgentRun) -> str:
-    if run.ending and run.ending.signal:
-        return f"crashed on {run.ending.signal}"
-    if run.ending and run.ending.exit_code:
-        return f"crashed with exit code {run.ending.exit_code}"
+def _death(run: Session) -> str:
+    if run.ending_event and run.ending_event.signal:
+        return f"crashed on {run.ending_event.signal}"
+    if run.ending_event and run.ending_event.exit_code:
+        return f"crashed with exit code {run.ending_event.exit_code}"
     return "crashed"
 
 

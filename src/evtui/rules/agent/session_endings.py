@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Scenario
+from evtui.model.agent.endings import State
 from evtui.model.agent.events import AgentEvent
-from evtui.model.transcripts.endings import State
 from evtui.model.transcripts.stakes import Stake, stakes
 from evtui.model.transcripts.troubles import is_about_the_connection, refusal_in
 from evtui.rules.agent.sessions import leaving, resuming, subjects, unless_it_matters

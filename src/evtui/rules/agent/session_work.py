@@ -33,20 +33,19 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
         if not (denials := troubles.stopping_denials(stake)):
             continue
         first = denials[0]
-        assert first.result is not None
-        what = first.call.sdk_command or quote(first.call.input, 80)
-        same = [each for each in denials if each.call.sdk_command == first.call.sdk_command]
-        times = f" {len(same)} times" if first.call.sdk_command and len(same) > 1 else ""
+        (given,), (result,) = stake.transcript.inputs([first]), stake.transcript.results([first])
+        what = first.sdk_command or quote(given, 80)
+        same = [each for each in denials if each.sdk_command == first.sdk_command]
+        times = f" {len(same)} times" if first.sdk_command and len(same) > 1 else ""
         so = f", so run {stake.run.id} could not go on" if stake.run else ""
         yield Observation(
-            f"{stake.transcript.label} was denied {what}{times}{so}: "
-            f"{quote(first.transcript.event_at(first.result).words)}.",
-            [cite for each in denials[:5] for cite in cites_of(each)],
+            f"{stake.transcript.label} was denied {what}{times}{so}: {quote(result.words)}.",
+            [cite for each in denials[:5] for cite in cites_of(stake, each)],
             subjects(stake),
             advice="Allow the command in the harness's permissions: a deny rule outranks any allow rule, and without "
             f"a terminal nobody can approve. Then {resuming(stake)}.",
-            certain=bool(first.call.sdk_command),
-            signature=first.call.sdk_command or gist(first.call.input),
+            certain=bool(first.sdk_command),
+            signature=first.sdk_command or gist(given),
         )
 
 
@@ -60,21 +59,20 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
 def repeating(scenario: Scenario) -> Iterator[Observation]:
     """One command failed five times or more, and never succeeded again. It is a note unless the work ended on it."""
     for stake in stakes(scenario):
-        failures = troubles.longest_repeat(stake)
-        if len(failures) < _MANY_FAILURES:
+        if not (failures := troubles.longest_repeat(stake, _MANY_FAILURES)):
             continue
         last = failures[-1]
-        assert last.result is not None
-        is_the_end = last in stake.exchanges[-_MANY_FAILURES:]
+        (given,), (result,) = stake.transcript.inputs([last]), stake.transcript.results([last])
+        is_the_end = last in stake.calls[-_MANY_FAILURES:]
         gave_up = stake.expects_the_agent and stake.ending.state == "replied"
         yield Observation(
-            f"In {stake.transcript.label}, {quote(last.call.input, 80)} failed {len(failures)} times and never "
-            f"succeeded: {quote(stake.transcript.event_at(last.result).words)}.",
-            [*cites_of(failures[0]), *cites_of(last)],
+            f"In {stake.transcript.label}, {quote(given, 80)} failed {len(failures)} times and never "
+            f"succeeded: {quote(result.words)}.",
+            [*cites_of(stake, failures[0]), *cites_of(stake, last)],
             subjects(stake),
             advice=f"Run the command yourself and mend what it complains of. Then {resuming(stake)}.",
             severity=None if is_the_end and (gave_up or _used_up_its_turns(stake)) else "info",
-            signature=gist(last.call.input),
+            signature=gist(given),
         )
 
 

@@ -2,9 +2,9 @@
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
+from evtui.model.agent.session import ToolCall
 from evtui.model.sdk import places
 from evtui.model.transcripts.stakes import Stake
-from evtui.model.transcripts.transcript import Exchange
 from evtui.rules.naming import ids
 from evtui.rules.rule import Severity
 
@@ -32,8 +32,7 @@ def resuming(stake: Stake) -> str:
     return f"resume the session{how} and tell the agent to go on"
 
 
-def cites_of(exchange: Exchange) -> list[Cite]:
+def cites_of(stake: Stake, call: ToolCall) -> list[Cite]:
     """The result first."""
-    transcript = exchange.transcript
-    call = transcript.event_at(exchange.call).input.cite
-    return [transcript.event_at(exchange.result).message.cite, call] if exchange.result else [call]
+    results = stake.transcript.results([call])
+    return [*(result.message.cite for result in results), stake.transcript.call_event(call).input.cite]

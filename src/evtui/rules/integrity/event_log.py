@@ -72,7 +72,7 @@ def retention(scenario: Scenario) -> Iterator[Observation]:
         run = log.run
         if run.retention and log.kept_from > 1:
             message = f"Retention dropped seq 1 to {log.kept_from - 1:,} of {run.label}."
-            if run.exit_reason and not run.ending:
+            if run.exit_reason and not run.ending_event:
                 message += f" Only the index has its outcome: {run.exit_reason}."
             yield Observation(message, [run.retention.first_kept.cite], ids(run))
 
@@ -83,6 +83,8 @@ def retention(scenario: Scenario) -> Iterator[Observation]:
 def foreign_event(scenario: Scenario) -> Iterator[Observation]:
     """A session or failure event in a gateway log names another run than the log does."""
     for log in numbered_logs(scenario):
-        if foreign := [event.run for event in log.run.events if event.run not in ("", log.run.id)]:
+        if foreign := [
+            event.run for event in log.run.read(log.run.held) if event.run not in ("", log.run.id)
+        ]:
             message = f"The event log of {log.run.label} has events of run {foreign[0]}."
             yield Observation(message, [named.cite for named in foreign], ids(log.run))

@@ -80,7 +80,7 @@ def file_lost(scenario: Scenario) -> Iterator[Observation]:
 
 def _was_bound_anew(scenario: Scenario, run: SdkRun, failed: Record) -> bool:
     driving = scenario.drivers.last(run)
-    resumes = (each for each in driving.calls if each.call.sdk_command == "session:resume") if driving else ()
+    resumes = (each for each in driving.calls if each.sdk_command == "session:resume") if driving else ()
     return any(each.has_succeeded and each.time > (failed.ts or 0) for each in resumes)
 
 

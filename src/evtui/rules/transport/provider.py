@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.model import Scenario
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transcripts.stakes import stakes
 from evtui.model.transcripts.troubles import refusal_in
@@ -34,7 +34,7 @@ _FOR_A_BAD_REQUEST = "Put right what the error names, such as the model or an at
 
 def _consequence(refused: Refused, *, is_fatal: bool) -> str:
     outcome = "could not go on" if is_fatal else "got past it"
-    if isinstance(refused, AgentRun):
+    if isinstance(refused, Session):
         return f" {capitalised(refused.label)} {outcome}."
     if isinstance(refused, SdkRun):
         return f" Run {refused.id} {outcome}."

@@ -1,9 +1,6 @@
 """Pieces of text as records: masked, and with the fields that every format has."""
 
-import json
 import re
-
-import orjson
 
 from evtui import values
 from evtui.formats.splitting import STRAY_TEXT, Piece
@@ -23,14 +20,12 @@ def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspe
         data = values.parse(text)[0]
     seq = ts = kind = None
     if type(data) is dict:
-        may_go_in_bulk = format.syntax != "document" and (format.seq or format.ts or format.type)
-        fields = _as_duckdb_reads(text, data) if may_go_in_bulk else data
         if format.type:
-            kind = values.as_text(values.dig(fields, format.type)) or None
-        if format.ts and (ts := values.millis(given := values.dig(fields, format.ts))) is None:
+            kind = values.as_text(values.dig(data, format.type)) or None
+        if format.ts and (ts := values.millis(given := values.dig(data, format.ts))) is None:
             is_wrong = format.essential and given is not None
             problem = problem or (_wrong(format.ts, given, "a time") if is_wrong else None)
-        if format.seq and (seq := _seq(given := values.dig(fields, format.seq))) is None:
+        if format.seq and (seq := seq_of(given := values.dig(data, format.seq))) is None:
             is_wrong = bool(format.producer and kind) and format.seq in data
             problem = problem or (_wrong(format.seq, given, "a whole number") if is_wrong else None)
     elif is_json and format.essential and not format.opaque:
@@ -42,19 +37,11 @@ def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspe
     )
 
 
-def _as_duckdb_reads(text: str, data: values.Object) -> values.Json:
-    """Of a repeated key it takes the first value, and orjson the last. A line must read the same either way in."""
-    if "\n" in text or values.dumps(data) == text:
-        return data
-    # Only orjson keeps numbers within 64 bits.
-    return json.loads(text, object_pairs_hook=lambda pairs: dict(reversed(pairs)), parse_int=orjson.loads)
-
-
 def _wrong(paths: str, given: values.Json, wanted: str) -> str:
     return f"{paths.replace('|', ' or ')} is {values.dumps(given)[:40]}, not {wanted}"
 
 
-def _seq(given: values.Json) -> int | None:
+def seq_of(given: values.Json) -> int | None:
     """A number, or the one that ends an ID such as `ledger-27`."""
     numbered = _NUMBERED.fullmatch(given) if isinstance(given, str) else None
     return int(numbered[1]) if numbered else values.whole(given)

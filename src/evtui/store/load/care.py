@@ -1,8 +1,10 @@
-"""Which lines need care: those with a secret, and those that DuckDB would read otherwise than Python does."""
+"""Which lines need care: those with a secret, and those whose damage the index did not notice."""
 
 import re
 import threading
-from functools import cache
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,7 @@ from evtui.masking.masker import Stretches
 from evtui.masking.screening import Trigger
 from evtui.sources import decoding
 from evtui.store.database import Database
+from evtui.store.load.cache import Cache
 from evtui.store.sql import literal
 
 if TYPE_CHECKING:
@@ -23,30 +26,33 @@ SCAN_FROM = 2 * limits.MIB
 
 _MARKED = Trigger(f"{decoding.UNDECODABLE}|{decoding.OVERSIZE}")
 _OPEN_NAME = Trigger(f"(?m){nearby.ENDS_IN_WORD}")
-# Outside a string, these are NaN, Infinity, a trailing comma or a number past a float's range. Only DuckDB takes them.
-_DOUBTFUL_JSON = (
-    Trigger(r"(?i)[:,\[]\s*[-+]?(?:nan|inf(?:inity)?)[\s,}\]]|,\s*[}\]]"),
-    Trigger(r"\d{200}"),
-    Trigger(r"\d[eE]\+?\d{3,}[\s,}\]]"),
-)
+# Outside a string, these are numbers past a float's range, which msgspec does not notice in a field that it skips.
+_DOUBTFUL_JSON = (Trigger(r"\d{200}"), Trigger(r"\d[eE]\+?\d{3,}[\s,}\]]"))
 # Each group is one pass. The exponent has no literal, and would halve the speed of the others.
 _PASSES = ((*screening.TRIGGERS, _MARKED, _OPEN_NAME, *_DOUBTFUL_JSON[:-1]), _DOUBTFUL_JSON[-1:])
 _NO_OPENER = bytes(set(range(256)) - set(b"{[\n"))
 _MANY_OPENERS = re.compile(rb"\n[^\n]{%d}" % (limits.JSON_DEPTH + 1))
 
+_FEW_WORDS = 4
+
 _compiling = threading.Lock()
+_compiled: "list[hyperscan.Database]" = []
 
 
 class Care:
     """Hyperscan tells where a pattern matches, so only that place is looked at. DuckDB tells only the line."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, cache: Cache | None = None) -> None:
+        self._database, self._cache = database, cache
         self._seen = 0
+
+    def count(self, size: int) -> None:
+        """So many more bytes are loaded."""
+        self._seen += size
 
     @property
     def stretches(self) -> Stretches | None:
-        return _stretches if self._is_scanning else None
+        return partial(_stretches, self._cache) if self._is_scanning else None
 
     @property
     def _is_scanning(self) -> bool:
@@ -71,13 +77,13 @@ class Care:
 
     def _search(self, content: bytes, *, is_json: bool) -> tuple[set[int], set[int], set[int]]:
         """The lines that may hold a secret, those that end in the name of one, and those that may not be JSON."""
-        self._seen += len(content)
+        self.count(len(content))
         if not self._is_scanning:
             return self._in_duckdb(content)
         suspects, open_names, doubtful = [], [], []
         looked_to: dict[Trigger, int] = {}
         confirmed_to = 0
-        for end, trigger in _matches(content):
+        for end, trigger in _matches(self._cache, content):
             if trigger is _OPEN_NAME:
                 open_names.append(end)
             elif trigger in _DOUBTFUL_JSON:
@@ -103,37 +109,73 @@ class Care:
         return set(suspects or ()), set(open_names or ()), set(doubtful or ())
 
 
-def _scanners() -> "list[hyperscan.Database]":
+def _scanners(cache: Cache | None) -> "list[hyperscan.Database]":
     with _compiling:
-        return [_compiled(triggers) for triggers in _PASSES]
+        if not _compiled:
+            _compiled.extend(
+                [_scanner(cache, [each.pattern.encode() for each in triggers]) for triggers in _PASSES]
+            )
+    return _compiled
 
 
-@cache
-def _compiled(triggers: tuple[Trigger, ...]) -> "hyperscan.Database":
+def _scanner(cache: Cache | None, patterns: list[bytes]) -> "hyperscan.Database":
+    """Compiling takes as long as scanning 100 MB, so the result is kept."""
     import hyperscan
 
+    name = repr(patterns)
+    # One that was compiled by another version or for another processor is refused.
+    with suppress(hyperscan.error):
+        if cache and (kept := cache.read(name)):
+            scanner = hyperscan.loadb(kept, hyperscan.HS_MODE_BLOCK)
+            scanner.scratch = hyperscan.Scratch(scanner)
+            return scanner
     scanner = hyperscan.Database()
-    scanner.compile([trigger.pattern.encode() for trigger in triggers], ids=list(range(len(triggers))))
+    scanner.compile(patterns, ids=list(range(len(patterns))))
+    if cache:
+        cache.write(name, hyperscan.dumpb(scanner))
     return scanner
 
 
-def _matches(content: bytes) -> list[tuple[int, Trigger]]:
+def lines_holding(content: bytes, words: Sequence[str]) -> set[int]:
+    """Counted from 0."""
+    ends: list[int] = []
+    if len(words) > _FEW_WORDS and HAS_HYPERSCAN:
+        scanner = _word_scanner(tuple(words))
+        scanner.scan(content, lambda id, start, end, *_: ends.append(end), scratch=scanner.scratch.clone())
+        return _numbers(content, sorted(ends))
+    for word in map(str.encode, words):
+        start = 0
+        while (start := content.find(word, start) + 1) > 0:
+            ends.append(start)
+    return _numbers(content, sorted(ends))
+
+
+@lru_cache(maxsize=1)
+def _word_scanner(words: tuple[str, ...]) -> "hyperscan.Database":
+    import hyperscan
+
+    scanner = hyperscan.Database()
+    scanner.compile([re.escape(word).encode() for word in words], ids=list(range(len(words))))
+    return scanner
+
+
+def _matches(cache: Cache | None, content: bytes) -> list[tuple[int, Trigger]]:
     """Where each ends, in order."""
     found: list[tuple[int, Trigger]] = []
 
     def note(id: int, start: int, end: int, flags: int, triggers: object) -> None:
         found.append((end, triggers[id]))  # type: ignore[index]
 
-    for triggers, scanner in zip(_PASSES, _scanners(), strict=True):
+    for triggers, scanner in zip(_PASSES, _scanners(cache), strict=True):
         # Each scan needs working memory of its own.
         scanner.scan(content, note, context=triggers, scratch=scanner.scratch.clone())
     return sorted(found, key=lambda match: match[0])
 
 
-def _stretches(text: str) -> list[slice]:
+def _stretches(cache: Cache | None, text: str) -> list[slice]:
     """Whole lines around each match."""
     found: list[slice] = []
-    for end, trigger in _matches(text.encode("ascii", "replace")):
+    for end, trigger in _matches(cache, text.encode("ascii", "replace")):
         if trigger not in _DOUBTFUL_JSON:
             start = text.rfind("\n", 0, max(end - trigger.reach, 0)) + 1
             stop = text.find("\n", end + trigger.reach) + 1 or len(text)

@@ -16,11 +16,13 @@ from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
 from evtui.sources import Entry, decoding, rotation, unread
 from evtui.sources.tail import Tail
+from evtui.store import blocks
 from evtui.store.database import Database
-from evtui.store.load.bulk import Block
+from evtui.store.load.cache import Cache
 from evtui.store.load.secrets import Secrets
 from evtui.store.load.writing import Writer
 from evtui.store.record import Artifact
+from evtui.store.record_table import RecordTable
 
 AWAITED = "still being written"
 REMOVED = "removed while following"
@@ -46,6 +48,8 @@ class File:
     ids: list[int] = field(default_factory=list)
     digests: list[int] = field(default_factory=list)
     """Of its records, while it is read whole."""
+    disk: str | None = None
+    """Where its lines can be read again. A followed file may be rewritten, so its lines are copied aside."""
     has_failed: bool = False
     """As a database does in mid-write. It is to be tried again."""
 
@@ -56,12 +60,15 @@ class Loader:
     IDs are handed out in reading order, so they do not depend on thread timing.
     """
 
-    def __init__(self, database: Database, secrets: Secrets, on_progress: Callable[[], None]) -> None:
+    def __init__(
+        self, database: Database, secrets: Secrets, cache: Cache | None, on_progress: Callable[[], None]
+    ) -> None:
         self.artifacts: list[Artifact] = []
+        self.table = RecordTable(database, self.artifacts)
         self.next_id = 1
         self.has_changed = False
         self.cancelled = threading.Event()
-        self.writer = Writer(database, secrets, self.cancelled)
+        self.writer = Writer(self.table, secrets, cache, self.cancelled)
         self._secrets, self._on_progress = secrets, on_progress
         self._databases: dict[str, tuple[File, bytes]] = {}
         self._rotated: set[str] = set()
@@ -96,6 +103,8 @@ class Loader:
                 self._read_credentials(file, entry.stream)
             else:
                 with saved_logs.restored(file.artifact.place, entry.stream) as stream:
+                    is_as_on_disk = stream is entry.stream and not file.may_grow
+                    file.disk = entry.disk if is_as_on_disk else None
                     if not self._read_on(file, stream):
                         self._read(file, stream)
         except OSError as error:
@@ -115,6 +124,7 @@ class Loader:
     def close(self) -> None:
         self.cancelled.set()
         self.writer.close()
+        self.table.spool.close()
 
     def name(self, file: File, format: Format, start: str = "") -> None:
         """Give a file its format, and what its path then says."""
@@ -214,21 +224,35 @@ class Loader:
             self.name(file, file.format, decoding.decode(stream.read(decoding.FIRST_READ)))
         return True
 
-    def _stream(self, file: File, blocks: Iterable[bytes]) -> None:
-        artifact, is_json = file.artifact, bool(file.is_json)
-        line = file.tail.line if file.tail else 1
-        for block in filter(None, blocks):
-            ended = decoding.line_ends(block)
-            lines = ended + (not block.endswith(b"\n"))
-            artifact.held, self.has_changed = None, True
-            self.writer.add_block(
-                Block(artifact, is_json, block, lines=lines, first_id=self.next_id, first_line=line)
-            )
-            self.next_id += lines
-            file.last_line, line = line + lines - 1, line + ended
+    def _stream(self, file: File, contents: Iterable[bytes]) -> None:
+        artifact, line, offset = file.artifact, file.tail.line if file.tail else 1, 0
+        for content in filter(None, contents):
+            artifact.held, artifact.is_indexed, self.has_changed = None, True, True
+            block = self._block(file, content, line, offset)
+            self.writer.add_block(block, content)
+            lines, self.next_id = block.stop_id - block.first_id, block.stop_id
+            file.last_line, line = line + lines - 1, line + lines - (not content.endswith(b"\n"))
+            offset += len(content)
             self._on_progress()
         if file.tail:
             file.tail.line = line
+
+    def _block(self, file: File, content: bytes, line: int, offset: int) -> blocks.Block:
+        # Decoding moves the lines of a file in UTF-16 or with CRLF, and its last page shows that.
+        starts = blocks.page_starts(content)
+        last_page = content[starts[-2] :]
+        if file.disk and blocks.read_at(file.disk, offset + starts[-2], len(last_page)) != last_page:
+            file.disk = None
+        return blocks.Block(
+            file.artifact,
+            bool(file.is_json),
+            first_id=self.next_id,
+            first_line=line,
+            source=file.disk or self.table.spool,
+            offset=offset if file.disk else self.table.spool.append(content),
+            page_starts=starts,
+            checksums=blocks.checksums(content, starts),
+        )
 
     def _read_whole(self, file: File, content: bytes, text: str) -> None:
         place = file.artifact.place
@@ -278,7 +302,7 @@ class Loader:
         artifact = file.artifact
         if artifact.count:
             self.writer.retire(artifact)
-        artifact.format, artifact.ids = UNKNOWN, {}
+        artifact.format, artifact.ids, artifact.is_indexed = UNKNOWN, {}, False
         artifact.problem = artifact.home = artifact.note = None
         file.format, file.last_line, file.tail, file.is_json = UNKNOWN, 0, None, None
         file.ids, file.digests, self.has_changed = [], [], True

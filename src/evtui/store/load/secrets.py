@@ -1,29 +1,30 @@
 """The secrets that loading found. They stay in Python, where no query can reach them."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from evtui import masking, values
 from evtui.formats.identifiers import FIELD_WITH_VALUE
 from evtui.masking import KnownSecrets, Leak, nearby, shapes
 from evtui.masking.private_keys import MOST_LINES, KeyReader
-from evtui.store.database import Database, Row, among_ids, number_list
-from evtui.store.load.care import Care
-from evtui.store.record import Artifact
+from evtui.store.database import among_ids
+from evtui.store.load.care import Care, lines_holding
+from evtui.store.record import Artifact, Record
+from evtui.store.record_table import RecordTable
 from evtui.store.sql import literal
 
-_MOST_SOUGHT_APART, _MOST_IN_ONE_PATTERN = 3, 300
+_MOST_SOUGHT = 300
 _START = 10
 _PAGE = 20_000
 _ENDS_IN_WORD = re.compile(nearby.ENDS_IN_WORD)
 
 
 class _Rewrite(NamedTuple):
-    record: int
-    artifact: int
-    before: str
+    record: Record
     after: str
     leaks: list[Leak]
 
@@ -31,6 +32,8 @@ class _Rewrite(NamedTuple):
 class Secrets:
     def __init__(self, care: Care, *, reveal: bool) -> None:
         self.care, self.reveal = care, reveal
+        self.scans_blocks = True
+        """False only if nothing will read the text of a long log."""
         self.leaks: dict[int, list[Leak]] = {}
         """By record."""
         self.originals: dict[int, str] = {}
@@ -78,12 +81,12 @@ class Secrets:
             self.leaks.pop(record, None)
             self.originals.pop(record, None)
 
-    def sweep(self, database: Database, artifacts: Sequence[Artifact], fresh: str) -> dict[int, int]:
+    def sweep(self, table: RecordTable, artifacts: Sequence[Artifact], first_new: int) -> dict[int, int]:
         """Settle what no record shows by itself. Returns the artifact of each record that changed.
 
-        `fresh` is a condition for the records since the last sweep. Only new values are sought in the others.
+        The records before `first_new` were swept before, so only new values are sought in them.
         """
-        changed = self.mask_across_lines(database)
+        changed = self.mask_across_lines(table)
         leaks = [*self.known.leaks.values(), *(leak for own in self.leaks.values() for leak in own)]
         # A guess does not spread, but it is sought too, since it may be an identifier.
         found = KnownSecrets(replace(leak, may_be_name=False) for leak in leaks)
@@ -93,135 +96,139 @@ class Secrets:
         guesses = found.leaks.keys() - spreading.keys()
         is_news = not (spreading.keys() <= self.known.leaks.keys() and guesses <= self._guesses)
         self._guesses = guesses
-        among = "true" if is_news else fresh
-        holding = _holding(database, among, found.leaks)
-        self.identifiers |= _identifiers_holding(found, database, artifacts, holding)
-        unmasked = list(self._without_identifiers(database))
-        changed |= self._rewrite(database, unmasked)
+        holding = self._holding(table, 0 if is_news else first_new, found.leaks)
+        self.identifiers |= _identifiers_holding(found, artifacts, _in_pages(table, holding))
+        unmasked = list(self._without_identifiers(table))
+        changed |= self._rewrite(table, unmasked)
         spared = {value for identifier in self.identifiers for value in found.occurring(identifier)}
         self.known = KnownSecrets(
             leak for value, leak in spreading.items() if value not in spared or any(shapes.find(value, ""))
         )
         if self.known.leaks and not self.reveal:
-            for page in _pages([*holding, *(change.record for change in unmasked)]):
-                rows = database.rows(f"SELECT id, artifact, text, is_json FROM internal.records WHERE {page}")
-                changed |= self._rewrite(database, list(self._repeats(rows)))
+            for page in _in_pages(table, [*holding, *(change.record.id for change in unmasked)]):
+                changed |= self._rewrite(table, list(self._repeats(page)))
         return changed
 
-    def mask_across_lines(self, database: Database) -> dict[int, int]:
-        """Mask what only the lines above show to be a secret. Returns the artifact of each record that changed."""
-        changed = self._rewrite(database, list(self._key_lines(database)))
-        return changed | self._rewrite(database, list(self._next_lines(database)))
+    def _holding(self, table: RecordTable, first: int, secrets: Collection[str]) -> list[int]:
+        """The records that may hold one of the secrets. This reads all their text, so it is done once."""
+        starts = sorted({secret[:_START] for secret in secrets})
+        blocks = table.blocks_between(first, sys.maxsize) if self.scans_blocks else []
+        holds, found = "true", []
+        if len(starts) > _MOST_SOUGHT:
+            found = [id for block in blocks for id in range(block.first_id, block.stop_id)]
+        else:
+            holds = f"regexp_matches(text, {literal('|'.join(map(re.escape, starts)))})"
+            for block in blocks:
+                found += [block.first_id + position for position in lines_holding(block.content(), starts)]
+        stored = f"SELECT list(id) FROM internal.records WHERE id >= {first} AND text IS NOT NULL AND {holds}"
+        return found + (table.database.value(stored) or [])
 
-    def _key_lines(self, database: Database) -> Iterator[_Rewrite]:
+    def mask_across_lines(self, table: RecordTable) -> dict[int, int]:
+        """Mask what only the lines above show to be a secret. Returns the artifact of each record that changed."""
+        changed = self._rewrite(table, list(self._key_lines(table)))
+        return changed | self._rewrite(table, list(self._next_lines(table)))
+
+    def _key_lines(self, table: RecordTable) -> Iterator[_Rewrite]:
         """In a log, each line of a private key is a record."""
         open_keys, self._open_keys = self._open_keys, {}
-        if not open_keys:
-            return
-        rows = database.rows(
-            f"""SELECT header.id, r.id, artifact, text, is_json FROM (
-                SELECT id, artifact, line, unnest(range(line + 1, line + {MOST_LINES})) AS below
-                FROM internal.records WHERE id IN (SELECT unnest($1))
-            ) AS header JOIN internal.records AS r USING (artifact) WHERE r.line = below ORDER BY 1, r.line""",
-            list(open_keys),
-        )
         last_read = {header: header for header in open_keys}
-        for header, record, artifact, text, is_json in rows:
+        for header, record in _lines_below(table, open_keys, MOST_LINES - 1):
             if open_keys[header].is_open:
-                last_read[header] = record
-                unmasked = self._unmasked(record, text, is_json=is_json)
-                masked, leaks = masking.mask(unmasked, is_json=is_json, key=open_keys[header])
+                last_read[header] = record.id
+                masked, leaks = masking.mask(
+                    self._unmasked(record), is_json=record.is_json, key=open_keys[header]
+                )
                 if leaks:
-                    yield _Rewrite(record, artifact, text, masked, leaks)
+                    yield _Rewrite(record, masked, leaks)
         # The rest may be still to be written.
         self._open_keys = {last_read[header]: key for header, key in open_keys.items() if key.is_open}
 
-    def _next_lines(self, database: Database) -> Iterator[_Rewrite]:
+    def _next_lines(self, table: RecordTable) -> Iterator[_Rewrite]:
         """A value may stand on the line after its name, which in a log is another record."""
-        if not self._open_names:
-            return
-        rows = database.rows(
-            f"""WITH above AS (
-                SELECT *, line + 1 AS below FROM internal.records WHERE id IN ({number_list(self._open_names)})
-            )
-            SELECT above.id, above.text, r.id, r.artifact, r.text FROM above
-            JOIN internal.records AS r ON r.artifact = above.artifact AND r.line = below WHERE NOT r.is_json"""
-        )
-        for above, name, record, artifact, text in rows:
+        names = {record.id: record.text for record in table.get(self._open_names)}
+        for above, record in _lines_below(table, names, 1):
             self._open_names.discard(above)
-            masked, leaks = masking.mask(f"{name}\n{text}", identifiers=self.identifiers)
+            if record.is_json:
+                continue
+            masked, leaks = masking.mask(f"{names[above]}\n{record.text}", identifiers=self.identifiers)
             masked = masked.rpartition("\n")[2]
-            if masked != text:
-                yield _Rewrite(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
+            if masked != record.text:
+                yield _Rewrite(record, masked, [*self.leaks.get(record.id, []), *leaks])
 
-    def _without_identifiers(self, database: Database) -> Iterator[_Rewrite]:
+    def _without_identifiers(self, table: RecordTable) -> Iterator[_Rewrite]:
         """Masks again the records in which an identifier was taken for a secret."""
         if not self.identifiers:
             return
         mistaken = [
-            record
-            for record, leaks in self.leaks.items()
-            if any(leak.token in self.identifiers for leak in leaks)
+            id for id, leaks in self.leaks.items() if any(leak.token in self.identifiers for leak in leaks)
         ]
-        select = (
-            f"SELECT id, artifact, text, is_json FROM internal.records WHERE id IN ({number_list(mistaken)})"
-        )
-        for record, artifact, text, is_json in database.rows(select):
-            unmasked = self._unmasked(record, text, is_json=is_json)
-            masked, leaks = masking.mask(unmasked, is_json=is_json, identifiers=self.identifiers)
-            yield _Rewrite(record, artifact, text, masked, leaks)
-
-    def _unmasked(self, record: int, text: str, *, is_json: bool) -> str:
-        """With its repair, if it needed one."""
-        original = self.originals.get(record, text)
-        return values.parse(original)[1] if is_json and record in self.originals else original
-
-    def _repeats(self, page: list[Row]) -> Iterator[_Rewrite]:
-        for record, artifact, text, is_json in page:
-            masked, leaks = self.known.mask(text, is_json=is_json)
-            if leaks:
-                yield _Rewrite(record, artifact, text, masked, [*self.leaks.get(record, []), *leaks])
-
-    def _rewrite(self, database: Database, changes: list[_Rewrite]) -> dict[int, int]:
-        for change in changes:
-            self.leaks[change.record] = list(dict.fromkeys(change.leaks))
-            if not change.leaks:
-                del self.leaks[change.record]
-            if not self.reveal:
-                self.originals.setdefault(change.record, change.before)
-        if changes and not self.reveal:
-            texts = [(change.record, change.after) for change in changes]
-            database.replace("internal.masked", {"id": "BIGINT", "text": "VARCHAR"}, texts)
-            database.rows(
-                "UPDATE internal.records AS r SET text = m.text FROM internal.masked m WHERE r.id = m.id"
+        for record in table.get(mistaken):
+            masked, leaks = masking.mask(
+                self._unmasked(record), is_json=record.is_json, identifiers=self.identifiers
             )
-        return {change.record: change.artifact for change in changes}
+            yield _Rewrite(record, masked, leaks)
+
+    def _unmasked(self, record: Record) -> str:
+        """With its repair, if it needed one."""
+        original = self.originals.get(record.id, record.text)
+        return values.parse(original)[1] if record.is_json and record.id in self.originals else original
+
+    def _repeats(self, records: list[Record]) -> Iterator[_Rewrite]:
+        for record in records:
+            masked, leaks = self.known.mask(record.text, is_json=record.is_json)
+            if leaks:
+                yield _Rewrite(record, masked, [*self.leaks.get(record.id, []), *leaks])
+
+    def _rewrite(self, table: RecordTable, changes: list[_Rewrite]) -> dict[int, int]:
+        for record, _, leaks in changes:
+            self.leaks[record.id] = list(dict.fromkeys(leaks))
+            if not leaks:
+                del self.leaks[record.id]
+            if not self.reveal:
+                self.originals.setdefault(record.id, record.text)
+        if not self.reveal:
+            table.replace([self._with_text(record, text) for record, text, _ in changes])
+        return {record.id: record.artifact.number for record, *_ in changes}
+
+    def _with_text(self, record: Record, text: str) -> Record:
+        """Its type and its problem may quote the secret too."""
+        type, problem = (label and self.known.mask(label)[0] for label in (record.type, record.problem))
+        return Record(
+            record.id,
+            record.artifact,
+            record.line,
+            seq=record.seq,
+            ts=record.ts,
+            type=type,
+            text=text,
+            is_json=record.is_json,
+            problem=problem,
+        )
 
 
-def _holding(database: Database, among: str, secrets: Collection[str]) -> list[int]:
-    """The records that may hold one of the secrets. This reads all their text, so it is done once."""
-    starts = sorted({secret[:_START] for secret in secrets})
-    if len(starts) <= _MOST_SOUGHT_APART:
-        holds = " OR ".join(f"contains(text, {literal(start)})" for start in starts)
-    elif len(starts) <= _MOST_IN_ONE_PATTERN:
-        holds = f"regexp_matches(text, {literal('|'.join(map(re.escape, starts)))})"
-    else:
-        holds = "true"
-    return database.value(f"SELECT list(id) FROM internal.records WHERE ({among}) AND ({holds})") or []
+def _lines_below(table: RecordTable, ids: Collection[int], most: int) -> list[tuple[int, Record]]:
+    """Each of the IDs with each record in the next so many lines of its file, in order."""
+    if not ids:
+        return []
+    pairs = table.database.rows(
+        f"""SELECT above.id, r.id FROM (
+            SELECT id, artifact, unnest(range(line + 1, line + {most + 1})) AS below
+            FROM internal.records WHERE {among_ids(ids)}
+        ) AS above JOIN internal.records AS r ON r.artifact = above.artifact AND r.line = below ORDER BY 1, r.line"""
+    )
+    records = {record.id: record for record in table.get({id for _, id in pairs})}
+    return [(above, records[id]) for above, id in pairs]
 
 
-def _pages(records: list[int]) -> Iterator[str]:
-    """Conditions on `id`."""
-    ids = sorted(set(records))
-    for start in range(0, len(ids), _PAGE):
-        yield among_ids(ids[start : start + _PAGE])
+def _in_pages(table: RecordTable, ids: list[int]) -> Iterator[list[Record]]:
+    ordered = sorted(set(ids))
+    return (table.get(ordered[start : start + _PAGE]) for start in range(0, len(ordered), _PAGE))
 
 
 def _identifiers_holding(
-    secrets: KnownSecrets, database: Database, artifacts: Sequence[Artifact], holding: list[int]
+    secrets: KnownSecrets, artifacts: Sequence[Artifact], holding: Iterable[list[Record]]
 ) -> set[str]:
     identifiers = {value for artifact in artifacts for value in artifact.ids.values()}
-    for page in _pages(holding):
-        sql = f"SELECT DISTINCT unnest(regexp_extract_all(text, $1)) FROM internal.records WHERE {page}"
-        identifiers.update(field.rpartition('"')[2] for (field,) in database.rows(sql, FIELD_WITH_VALUE))
+    for record in chain.from_iterable(holding):
+        identifiers.update(field.rpartition('"')[2] for field in re.findall(FIELD_WITH_VALUE, record.text))
     return set(filter(secrets.occurring, identifiers))

@@ -1,52 +1,57 @@
-"""Records into DuckDB, on two threads beside the one that reads."""
+"""Records into DuckDB, with two threads beside the one that reads."""
 
 import threading
 from collections import deque
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from functools import partial
+from itertools import groupby
 
 from evtui import limits
 from evtui.errors import Cancelled
 from evtui.formats import splitting
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.splitting import Piece
+from evtui.sources import decoding
 from evtui.store import schema
-from evtui.store.database import Database
-from evtui.store.load import building, bulk
+from evtui.store.blocks import Block, Index
+from evtui.store.load import building
+from evtui.store.load.cache import Cache
 from evtui.store.load.secrets import Secrets
-from evtui.store.record import Artifact
+from evtui.store.record import Artifact, Record
+from evtui.store.record_table import RecordTable
 
 BATCH_CHARACTERS = 2 * limits.MIB
 FIRST_BATCH_CHARACTERS = 300_000
 """Small, so that the first rows come early. Up to this much is screened quicker without DuckDB."""
 
-_CHUNK_SIZE = 3 * limits.MIB
-_MOST_BLOCKS = 64
+_INDEX_BATCH = limits.MIB
 _MOST_WAITING = 6
-"""Batches, so that reading goes on while the patterns are compiled."""
+"""Batches or blocks, so that reading goes on while the patterns are compiled."""
 _WORKERS = 2
 _PER_RECORD = 100
-_BETWEEN_CHECKS = 4000
 
 Batch = list[tuple[int, Artifact, Piece]]
 
 
 class Writer:
-    """A batch of pieces is searched for suspects while the next one is read, and only then becomes records."""
+    """A batch of pieces is searched for secrets before it is written. A block is indexed while it is searched."""
 
-    def __init__(self, database: Database, secrets: Secrets, cancelled: threading.Event) -> None:
+    def __init__(
+        self, table: RecordTable, secrets: Secrets, cache: Cache | None, cancelled: threading.Event
+    ) -> None:
         self.characters = 0
         self.has_retired = False
-        self._database, self._secrets, self._cancelled = database, secrets, cancelled
+        self._table, self._secrets, self._cache, self._cancelled = table, secrets, cache, cancelled
         self._batch: Batch = []
         self._batched = 0
         self._retiring: list[int] = []
-        self._blocks: list[bulk.Block] = []
+        self._indexed: list[tuple[Block, Index]] = []
+        self._changed: list[Record] = []
+        """The lines of blocks that the scan masked, or found to be damaged."""
         self._screening: deque[tuple[Batch, Future[set[int]]]] = deque()
         self._pool = ThreadPoolExecutor(_WORKERS, "evtui-load")
         self._running: deque[Future[None]] = deque()
-        self._counting = threading.Lock()
 
     def add_piece(self, id: int, artifact: Artifact, piece: Piece) -> bool:
         """True if that filled a batch."""
@@ -60,18 +65,36 @@ class Writer:
             self.flush()
         return True
 
-    def add_block(self, block: bulk.Block) -> None:
-        last = self._blocks[-1] if self._blocks else block
-        if (last.artifact.format, last.is_json) != (block.artifact.format, block.is_json):
-            self._send_blocks()
-        self._blocks.append(block)
-        is_first = not self.characters
-        self.characters += len(block.content)
-        size = sum(len(each.content) for each in self._blocks)
-        if is_first or size >= _CHUNK_SIZE or len(self._blocks) >= _MOST_BLOCKS:
-            self._send_blocks()
-        if is_first:
-            self._wait(0)
+    def add_block(self, block: Block, content: bytes) -> None:
+        from evtui.store.load import indexing
+
+        self.characters += len(content)
+        index, suspects = (self._cache and self._cache.entry(block)) or (indexing.index(block, content), None)
+        block.page_positions = index.page_positions
+        block.artifact.count += index.page_positions[-1] - len(index.skipped)
+        self._table.blocks.append(block)
+        self._indexed.append((block, index))
+        if self._secrets.scans_blocks:
+            self._start(partial(self._scan, block, content, index, suspects))
+        if sum(len(each.records) + len(each.events) for _, each in self._indexed) >= _INDEX_BATCH:
+            self._send_indexed()
+        for id, piece in _pieces(block, content, index.skipped):
+            self.stop_if_cancelled()
+            self.add_piece(id, block.artifact, piece)
+
+    def _scan(self, block: Block, content: bytes, index: Index, suspects: list[int] | None) -> None:
+        care = self._secrets.care
+        if suspects is None:
+            suspects = sorted(care.lines(content, is_json=block.is_json).difference(index.skipped))
+        else:
+            care.count(len(content))
+        if self._cache:
+            self._cache.note(block, index, suspects)
+        for id, piece in _pieces(block, content, suspects, joins_lines=False):
+            self.stop_if_cancelled()
+            record = building.record(id, block.artifact, piece, self._secrets, True)
+            if record.problem or record.text != (piece.source or piece.text):
+                self._changed.append(record)
 
     def retire(self, artifact: Artifact) -> None:
         """Its records, none of which may be on their way in, are moved aside before any more are written."""
@@ -82,20 +105,23 @@ class Writer:
     def _move_aside(self) -> None:
         retiring, self._retiring = self._retiring, []
         if retiring:
-            self._secrets.forget(schema.retire(self._database, retiring))
+            self._secrets.forget(self._table.retire(retiring))
 
-    def _send_blocks(self) -> None:
+    def _send_indexed(self) -> None:
         self._move_aside()
-        blocks, self._blocks = self._blocks, []
-        if blocks:
-            self._wait(_WORKERS)
-            self._running.append(self._pool.submit(self._write_blocks, blocks))
+        indexed, self._indexed = self._indexed, []
+        if indexed:
+            self._start(partial(schema.insert_indexed, self._table.database, indexed))
 
     def flush(self) -> None:
-        self._send_blocks()
+        self._send_indexed()
         self._send_batch()
         self._finish_screening()
         self._wait(0)
+        changed, self._changed = self._changed, []
+        for record in changed:
+            record.artifact.problems += record.problem is not None
+        self._table.replace(changed)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -129,46 +155,34 @@ class Writer:
             building.record(id, artifact, piece, self._secrets, position in suspects)
             for position, (id, artifact, piece) in enumerate(batch)
         ]
-        with self._counting:
-            for record in records:
-                artifact = record.artifact
-                if not artifact.count:
-                    artifact.held = None if artifact.format.producer or artifact.format is UNKNOWN else []
-                if artifact.held is not None:
-                    artifact.held.append(record)
-                artifact.count += 1
-                artifact.problems += record.problem is not None
+        for record in records:
+            artifact = record.artifact
+            if not artifact.count and not artifact.is_indexed:
+                artifact.held = None if artifact.format.producer or artifact.format is UNKNOWN else []
+            if artifact.held is not None:
+                artifact.held.append(record)
+            artifact.count += 1
+            artifact.problems += record.problem is not None
         if records:
-            self._wait(_WORKERS)
-            self._running.append(self._pool.submit(schema.insert_records, self._database, records))
+            self._start(partial(self._table.insert, records))
 
-    def _write_blocks(self, blocks: list[bulk.Block]) -> None:
-        chunk = bulk.Chunk(blocks)
-        left = list(zip(blocks, chunk.insert_clean_lines(self._database, self._secrets.care), strict=True))
-        with self._counting:
-            for block, positions in left:
-                block.artifact.count += block.lines - len(positions)
-        split = splitting.json_pieces if chunk.is_json else splitting.text_pieces
-        pieces = (
-            (block, splitting.with_decoding_problem(piece))
-            for block, positions in left
-            for line, text in bulk.texts_of(block, positions)
-            for piece in split(text, line)
-        )
-        while records := [
-            building.record(
-                block.first_id + piece.line - block.first_line, block.artifact, piece, self._secrets, True
-            )
-            for block, piece in islice(pieces, _BETWEEN_CHECKS)
-        ]:
-            self.stop_if_cancelled()
-            schema.insert_records(self._database, records)
-            with self._counting:
-                for record in records:
-                    record.artifact.count += 1
-                    record.artifact.problems += record.problem is not None
+    def _start(self, work: Callable[[], None]) -> None:
+        self._wait(_MOST_WAITING)
+        self._running.append(self._pool.submit(work))
 
     def _wait(self, most: int) -> None:
         while len(self._running) > most:
             self.stop_if_cancelled()
             self._running.popleft().result()
+
+
+def _pieces(
+    block: Block, content: bytes, positions: Iterable[int], *, joins_lines: bool = True
+) -> Iterator[tuple[int, Piece]]:
+    """With their IDs. Lines that follow each other may be one document."""
+    split = splitting.json_pieces if block.is_json else splitting.text_pieces
+    numbered = enumerate(decoding.lines_at(content, positions))
+    for _, run in groupby(numbered, key=lambda each: each[1][0] - each[0] * joins_lines):
+        numbers, lines = zip(*(line for _, line in run), strict=True)
+        for piece in split(decoding.decode(b"\n".join(lines)), block.first_line + numbers[0]):
+            yield block.first_id + piece.line - block.first_line, splitting.with_decoding_problem(piece)

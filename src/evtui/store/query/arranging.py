@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from evtui.formats.events import Kind
 from evtui.store.database import Row, number_list
-from evtui.store.query import calls, events, transcripts
+from evtui.store.query import calls, events
 from evtui.store.query.scope import not_among
 from evtui.store.query.timeline import BREAK, PAUSE, WHOLE, Order
 from evtui.store.record import Artifact
-from evtui.store.sql import key_names, literal, literal_list
+from evtui.store.sql import literal_list
 from evtui.store.store import Store
 
 OVERLAP = 1000
@@ -62,7 +62,9 @@ def arrange(
 
     def of(wanted: str) -> Order:
         prefix = f"internal.arranging_{next(_numbers)}"
-        source = f"(FROM internal.records WHERE {wanted}) AS r JOIN {prefix}_files USING (artifact)"
+        source = f"""(FROM internal.records WHERE {wanted}) AS r JOIN {prefix}_files USING (artifact)
+            LEFT JOIN (SELECT id, kind, has_text FROM internal.events WHERE {wanted} AND block = 0
+                AND kind IN ('reply', 'turn_start', 'stderr', 'partial_call')) AS e USING (id)"""
         usual = f"""CASE {_in_transcripts(store, has_hints=bool(hints))}
             WHEN type IS NOT NULL AND (r.ts IS NOT NULL OR is_log OR NOT {has_events})
                 THEN {_story(store, artifacts, source, first)}
@@ -127,7 +129,8 @@ def _finished_since(store: Store, stop: int) -> set[int]:
     """The drafts and half-made calls that newer events go on with, and so take out of the story."""
     if not events.formats(store):
         return set()
-    is_draft, is_talk = events.is_of(store, "draft"), events.is_of(store, "draft", "reply", "turn_start")
+    is_draft = events.is_draft(store)
+    is_talk = f"({is_draft} OR {events.is_of('reply', 'turn_start')})"
     table = events.table(store)
     rows = store.database.rows(
         f"""SELECT id FROM (
@@ -164,32 +167,28 @@ def _story(store: Store, artifacts: Sequence[Artifact], source: str, first: int 
         for types, numbers in routine.items()
     )
     is_usual = f"NOT ({folded or 'false'})"
-    if not any(artifact.format.producer for artifact in artifacts):
+    logs = [each for each in artifacts if each.format.producer and not each.format.producer.is_transcript]
+    if not logs:
         return is_usual
-    is_draft, is_reply = events.is_of(store, "draft"), events.is_of(store, "reply")
+    is_draft = events.is_draft(store)
     # A draft counts only if it is the last before a new turn, with no reply to finish it.
     never_finished = f"""id IN (SELECT id FROM (
-            SELECT id, artifact, {is_draft} AS is_draft, {is_reply} AS is_reply FROM {source}
-            WHERE {events.is_of(store, "draft", "reply", "turn_start")})
+            SELECT id, artifact, {is_draft} AS is_draft, e.kind = 'reply' AS is_reply FROM {source}
+            WHERE {is_draft} OR e.kind IN ('reply', 'turn_start'))
         QUALIFY is_draft
             AND NOT coalesce(lead(is_draft OR is_reply) OVER (PARTITION BY {store.log_number} ORDER BY id), false))"""
     never_whole = "false" if first else f"id IN (SELECT call FROM {calls.table(store)})"
-    replies = [
-        reply.message for producer, _ in events.producers(store) for reply in producer.of_kind("reply")
-    ]
-    empty_fields = [f'"{name}":""' for name in key_names("|".join(replies))]
-    is_empty = " OR ".join(f"contains(text, {literal(field)})" for field in empty_fields)
     return f"""CASE WHEN {is_draft} THEN {"false" if first else never_finished}
-        WHEN {events.is_of(store, "stderr")} THEN true
-        WHEN {is_reply} THEN NOT ({is_empty or "false"})
-        WHEN {events.is_of(store, "partial_call")} THEN {never_whole} ELSE {is_usual} END"""
+        WHEN e.kind = 'stderr' THEN true WHEN e.kind = 'reply' THEN e.has_text
+        WHEN e.kind = 'partial_call' THEN {never_whole} ELSE {is_usual} END"""
 
 
 def _in_transcripts(store: Store, *, has_hints: bool) -> str:
     """Branches of a CASE. Until the hints name a transcript's story, its types must do."""
     return " ".join(
-        f"WHEN {files} THEN coalesce({events.may_be(harness, () if has_hints else _TALK)}, false)"
-        for harness, files in transcripts.harnesses(store)
+        f"WHEN {files} THEN coalesce({events.may_be(producer, () if has_hints else _TALK)}, false)"
+        for producer, files in events.producers(store)
+        if producer.is_transcript
     )
 
 

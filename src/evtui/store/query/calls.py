@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from evtui.formats.events import CALLS, RESULTS
+from evtui.formats.format import Format
 from evtui.store.database import Row, number_list
 from evtui.store.query import events
 from evtui.store.query.events import RunInLog
@@ -25,13 +26,35 @@ class ToolCall(NamedTuple):
     started: int | None
     ended: int | None
     failed: bool
-    input: str
+    was_denied: bool
+    sdk_command: str
+    """Such as `task:post`, if the call moves a run on."""
+    with_input: int | None
+    """The record that has its input, which some harnesses give only beside the result."""
 
     @property
     def status(self) -> Literal["ok", "error", "pending"]:
         if self.result is None:
             return "pending"
         return "error" if self.failed else "ok"
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def has_failed(self) -> bool:
+        """It ran, and did not succeed."""
+        return self.failed and not self.was_denied
+
+    @property
+    def start(self) -> int:
+        """The record that stands for it."""
+        return self.call or self.with_input or self.result or 0
+
+    @property
+    def time(self) -> int:
+        return self.started or self.ended or 0
 
 
 class ToolUse(NamedTuple):
@@ -62,9 +85,11 @@ def table(store: Store) -> str:
                 coalesce(min(id) FILTER (kind = 'call'), min(id) FILTER ({is_call})) AS call,
                 max(id) FILTER ({is_result}) AS result,
                 min(ts) FILTER ({is_call}) AS started, max(ts) FILTER ({is_result}) AS ended,
-                bool_or(failed) AS failed, coalesce(arg_max(input, e.id), '') AS input
+                bool_or(kind = 'failed_result') AS failed, count(*) FILTER (fault = 'denied') > 0 AS was_denied,
+                coalesce(max(sdk_command), '') AS sdk_command,
+                coalesce(max(id) FILTER (has_text AND {is_call}), min(id) FILTER (has_text)) AS with_input
             FROM {events.table(store)} AS e
-            WHERE tool_call <> '' GROUP BY log, run, tool_call ORDER BY log, min(e.id), tool_call"""
+            WHERE tool_call <> '' GROUP BY log, run, tool_call ORDER BY log, min(e.id), min(block)"""
         )
 
     store.once("calls", build)
@@ -91,14 +116,8 @@ class Calls:
             ToolCall(*row) for row in self._rows("*", f"AND {condition} ORDER BY rowid {limit}", *parameters)
         ]
 
-    def all(self) -> list[ToolCall]:
-        return self._where("true")
-
     def with_ids(self, ids: Iterable[str]) -> list[ToolCall]:
         return self._where("id IN (SELECT unnest(string_split($1, chr(10))))", "\n".join(ids))
-
-    def with_input(self, pattern: str) -> list[ToolCall]:
-        return self._where("regexp_matches(input, $1)", pattern)
 
     def page(self, start: int, stop: int, *, troubled: bool = False) -> list[ToolCall]:
         """A slice of the calls, or of only those that failed or have no result."""
@@ -113,6 +132,21 @@ class Calls:
         columns = """name, count(*), count(*) FILTER (failed), arg_max(failed, rowid),
             arg_max(result IS NOT NULL, rowid), arg_max(coalesce(result, call), rowid)"""
         return [ToolUse(*row) for row in self._rows(columns, "GROUP BY name ORDER BY min(rowid)")]
+
+
+def of_format(store: Store, format: Format, *, only_sdk: bool = False) -> dict[RunInLog, list[ToolCall]]:
+    """One query for all its logs, since a project may have thousands."""
+
+    def fetch() -> dict[RunInLog, list[ToolCall]]:
+        logs = number_list(file.number for file in store.artifacts if file.format is format)
+        wanted = "sdk_command <> ''" if only_sdk else "true"
+        sql = f"FROM {table(store)} WHERE log IN ({logs}) AND {wanted} ORDER BY rowid"
+        found = defaultdict(list)
+        for call in map(ToolCall._make, store.database.each_row(sql)):
+            found[RunInLog(call.log, call.run)].append(call)
+        return found
+
+    return store.once(f"calls of {format.name}, {only_sdk}", fetch)
 
 
 def calls_at(

@@ -71,12 +71,6 @@ def at_lines(store: Store, artifact: int, lines: Collection[int]) -> list[Record
     return store.select(f"artifact = {artifact} AND line IN ({number_list(lines)})")
 
 
-def labels(store: Store) -> list[str]:
-    """Each type and problem. They quote a record as it was before other records gave away a secret in it."""
-    rows = store.database.rows("SELECT DISTINCT concat(type, ' ', problem) FROM internal.records")
-    return [label for (label,) in rows]
-
-
 def matches(store: Store, text: str, pattern: str) -> bool:
     """On a large text, DuckDB's regular expressions are many times faster than Python's."""
     return bool(store.database.value(f"SELECT regexp_matches($1, {literal(pattern)})", text))
@@ -84,7 +78,7 @@ def matches(store: Store, text: str, pattern: str) -> bool:
 
 def _copy_in_pages(store: Store, select: str, target: str) -> None:
     _write(store, f"CREATE OR REPLACE TABLE {target} AS {select} LIMIT 0")
-    for within in paging.conditions(store.database):
+    for within in paging.conditions(store.database, f"FROM {store.texts()}"):
         _write(store, f"INSERT INTO {target} FROM ({select}) WHERE {within}")
 
 

@@ -44,7 +44,7 @@ def spelled(field: str, value: str) -> str:
 
 
 def condition(store: Store, terms: Iterable[Term]) -> str:
-    """A condition on `internal.records`."""
+    """A condition on `store.texts()`."""
     parts = (
         f"{'NOT ' if term.negated else ''}coalesce({(_field if term.field else _word)(store, term)}, false)"
         for term in terms
@@ -54,7 +54,7 @@ def condition(store: Store, terms: Iterable[Term]) -> str:
 
 def matching(store: Store, terms: Iterable[Term], among: Iterable[int]) -> set[int]:
     found = store.database.rows(
-        f"""SELECT id FROM internal.records
+        f"""SELECT id FROM {store.texts()}
         WHERE id IN (SELECT unnest(from_json($1, '["BIGINT"]'))) AND {condition(store, terms)}""",
         values.dumps(list(among)),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from evtui.formats import FORMATS
-from evtui.formats.events import RESULTS
+from evtui.formats.events import RESULTS, Producer
 from evtui.formats.export import EXPORT_MANIFEST
 from evtui.formats.identifiers import (
     BY_FORMAT,
@@ -20,13 +20,13 @@ from evtui.formats.identifiers import (
     UUID,
     Identifier,
 )
-from evtui.store.query import events, leaves, transcripts
+from evtui.store.query import events, leaves
 from evtui.store.query.scope import RecordScope
 from evtui.store.record import Record
 from evtui.store.sql import FieldList, has_key, key_names, literal, literal_list
-from evtui.store.store import RECORD_FIELDS, NewRecords, Store
+from evtui.store.store import NewRecords, Store
 
-PATH_FIELD = "(path)"
+PATH_FIELD, FILE_FIELD = "(path)", "(file)"
 
 _SHORTEST, _MOST_STARTS = 8, 20
 _NO_DIGIT = "[A-Za-z-]*_[A-Za-z_-]*"
@@ -64,7 +64,7 @@ def table(store: Store) -> str:
 
 
 def _build(store: Store) -> None:
-    database = store.database
+    database, texts = store.database, store.texts()
     database.replace(
         "internal.field_kinds", {"name": "VARCHAR", "kind": "VARCHAR"}, list(FIELD_KINDS.items())
     )
@@ -88,7 +88,7 @@ def _build(store: Store) -> None:
     files = f"(FROM {store.files_table()} WHERE format <> {literal(EXPORT_MANIFEST.name)})"
 
     def described(within: str) -> str:
-        records = f"(FROM internal.records WHERE {within})"
+        records = f"(FROM {texts} WHERE {within})"
         return f"{records} JOIN {files} USING (artifact) JOIN internal.formats USING (format)"
 
     def in_fields(new: NewRecords) -> Iterator[str]:
@@ -166,7 +166,7 @@ def _event_carriers(store: Store, new: NewRecords) -> str:
         if types:
             field = " ".join(f"WHEN {literal(type)} THEN {literal(path)}" for type, path in types.items())
             selects.append(
-                f"""UNION ALL SELECT id, artifact, true, text, CASE type {field} END FROM internal.records
+                f"""UNION ALL SELECT id, artifact, true, text, CASE type {field} END FROM {store.texts()}
                 WHERE {logs} AND {new.condition} AND is_json AND type IN ({literal_list(types)})
                     AND (contains(text, 'Id\\') OR contains(text, '_id\\'))"""
             )
@@ -177,6 +177,8 @@ def _in_events(store: Store, new: NewRecords) -> str:
     """A log has too many events to walk each as a tree, so only the fields that its format declares."""
     selects = []
     for format, (producer, logs) in zip(events.formats(store), events.producers(store), strict=True):
+        if producer.own_id and producer.of_kind("session_start"):
+            selects.append(f"UNION ALL {_in_opening_record(producer, f'{logs} AND {new.condition}')}")
         declared = {producer.session: "session", producer.tool_call: "tool_call", **format.identifiers}
         if producer.shares_file:
             declared[producer.run] = "agent_run"
@@ -184,19 +186,29 @@ def _in_events(store: Store, new: NewRecords) -> str:
         if not kinds:
             continue
         is_output = events.may_be(producer, ["stderr", "stdout"])
-        select = store.on_two_threads(new, partial(_declared, kinds, f"{logs} AND NOT {is_output}"))
+        select = store.on_two_threads(
+            new, partial(_declared, store.texts(), kinds, f"{logs} AND NOT {is_output}")
+        )
         selects.append(f"UNION ALL FROM ({select})")
     return " ".join(selects)
 
 
-def _declared(kinds: dict[str, str], among: str, new: NewRecords) -> str:
+def _in_opening_record(producer: Producer, among: str) -> str:
+    """Where only the first record of a transcript names its session, that holds for all of them."""
+    return f"""SELECT id, artifact, 'session', own_id, if(id = opening, {literal(producer.own_id)}, '{FILE_FIELD}')
+        FROM (FROM internal.records WHERE {among}) JOIN (
+            SELECT artifact, min(id) AS opening, arg_min(own_id, id) AS own_id FROM internal.events
+            WHERE own_id IS NOT NULL GROUP BY artifact) USING (artifact)"""
+
+
+def _declared(texts: str, kinds: dict[str, str], among: str, new: NewRecords) -> str:
     """`kinds` are by path."""
     fields = FieldList()
     columns = ", ".join(f'{fields.take(path)} AS "{path}"' for path in kinds)
     kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
     return f"""SELECT id, artifact, CASE field {kind} END, value, field FROM (
         SELECT id, artifact, {columns} FROM (
-            SELECT id, artifact, {fields.sql("text")} AS fields FROM internal.records
+            SELECT id, artifact, {fields.sql("text")} AS fields FROM {texts}
             WHERE {among} AND {new.condition} AND is_json AND {has_key("|".join(kinds))})
     ) UNPIVOT (value FOR field IN (COLUMNS(* EXCLUDE (id, artifact))))"""
 
@@ -257,10 +269,12 @@ def _words(store: Store, source: str, word: str) -> str:
     """`id, scenario, value` for whatever in prose could be an identifier, other than those of its own file."""
     own = [paths for producer, _ in events.producers(store) for paths in (producer.run, producer.tool_call)]
     own_fields = literal(f'''"(?:{"|".join(key_names("|".join(own)))})":"[^"]*"''')
-    has_prose = events.is_of(store, "prompt", "reply", "call", "error", *RESULTS)
-    if any(transcripts.harnesses(store)):
-        kinds = literal_list(("prompt", "reply", "call", "error", "hook", "session_start", *RESULTS))
-        has_prose += f" OR id IN (SELECT id FROM {transcripts.table(store)} WHERE kind IN ({kinds}))"
+    in_transcripts = " OR ".join(
+        files for producer, files in events.producers(store) if producer.is_transcript
+    )
+    has_prose = f"""id IN (SELECT id FROM internal.events
+        WHERE kind IN ({literal_list(("prompt", "reply", "call", "error", *RESULTS))})
+            OR (kind IN ('hook', 'session_start') AND ({in_transcripts or "false"})))"""
     inside = f"regexp_extract_all(array_to_string(words, ' '), '{UUID}|[0-9A-Z]{{26}}')"
     return f"""SELECT id, scenario, value FROM (
         SELECT id, scenario, ids, unnest(list_distinct(words || {inside})) AS value
@@ -350,17 +364,20 @@ def records_naming(
 ) -> list[tuple[Record, list[Mention]]]:
     """Every record that names the value, as any kind."""
     rows = store.database.rows(
-        f"""SELECT {RECORD_FIELDS}, found FROM internal.records JOIN (
-            SELECT record AS id, list([kind, scope, field, strength] ORDER BY strength, field, kind) AS found
-            FROM {table(store)} WHERE value = $1 AND {_in(within)} GROUP BY record) USING (id) ORDER BY id""",
+        f"""SELECT record, list([kind, scope, field, strength] ORDER BY strength, field, kind)
+        FROM {table(store)} WHERE value = $1 AND {_in(within)} GROUP BY record ORDER BY record""",
         value,
     )
+    records = store.get_many(id for id, _ in rows)
     return [
         (
-            store.record(row),
-            [Mention(row[0], Identifier(k, value, s), f or "", how) for k, s, f, how in row[-1]],
+            records[id],
+            [
+                Mention(id, Identifier(kind, value, scope), field or "", how)
+                for kind, scope, field, how in own
+            ],
         )
-        for row in rows
+        for id, own in rows
     ]
 
 

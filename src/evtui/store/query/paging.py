@@ -18,7 +18,7 @@ def has_large_records(store: Store) -> bool:
     return store.characters > _LARGE_RECORD * store.loader.next_id
 
 
-def conditions(database: Database, records: str = "FROM internal.records") -> list[str]:
+def conditions(database: Database, records: str) -> list[str]:
     """Ranges of `id` that together hold all the records of a query."""
     sizes = f"SELECT id, strlen(text) AS size FROM ({records})"
     total = database.value(f"SELECT sum(size) FROM ({sizes})") or 0

@@ -26,6 +26,13 @@ _CATALOG = re.compile(
     r"\b(?:show|information_schema|duckdb_\w+|sqlite_\w+|pg_\w+|pragma\w*)\b", re.IGNORECASE
 )
 _PLAIN_TYPES = re.compile(r"VARCHAR|BOOLEAN|U?(?:TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE")
+_NUMBERS_AND_PLACES = {"id", "scenario", "path", "line", "layer", "stream", "seq", "ts", "format"}
+_RECORD_COLUMNS = {"type", "problem", "summary", "body", "text"}
+_PLAIN_WORDS = {
+    *("select", "distinct", "as", "from", "records", "where", "group", "order", "by", "all", "having"),
+    *("and", "or", "not", "is", "null", "in", "like", "between", "asc", "desc", "limit"),
+    *("count", "min", "max", "sum"),
+}
 _BATCH = 2048
 _COMMON = "id, scenario, path, line, seq, ts, type, summary"
 
@@ -66,6 +73,28 @@ class Result:
         return names
 
 
+def needs_no_text(sql: str) -> bool:
+    """True for a plain query on `records` that names none of its text. Any doubt makes it False."""
+    return _names_only(sql, _NUMBERS_AND_PLACES | {"type", "problem"})
+
+
+def needs_no_scan(sql: str) -> bool:
+    """True for one that names nothing in which a secret could stand."""
+    return _names_only(sql, _NUMBERS_AND_PLACES)
+
+
+def _names_only(sql: str, columns: set[str]) -> bool:
+    code = re.sub(r"'[^']*'|count\s*\(\s*\*\s*\)", " ", sql.lower())
+    words = re.findall(r"[a-z_]\w*|[^\s\d(),.<>=!+;-]", code)
+    aliases = {
+        alias
+        for before, keyword, alias in zip(words, words[1:], words[2:], strict=False)
+        if keyword == "as" and before != "records"
+    }
+    is_plain = words[:1] == ["select"] and words.count("from") == words.count("records") == 1
+    return is_plain and set(words) - (aliases - _RECORD_COLUMNS) <= columns | _PLAIN_WORDS
+
+
 class Tables:
     def __init__(
         self, store: Store, provided: Sequence[DerivedTable], scope: RecordScope | None = None
@@ -101,9 +130,12 @@ class Tables:
     def query(self, sql: str) -> Result:
         """Run one statement that only reads. Raises QueryError, also while the rows are read."""
         words = set(re.findall(r"\w+", sql.lower()))
-        for name in self._builders:
-            if name in words or _CATALOG.search(sql):
-                self.ensure(name)
+        if needs_no_text(sql) and not self._store.is_built(self.qualified("records")):
+            self._store.once(self.qualified("narrow"), self._records_without_text)
+        else:
+            for name in self._builders:
+                if name in words or _CATALOG.search(sql):
+                    self.ensure(name)
         with self._cursor() as cursor:
             statements = cursor.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READS or {"explain", "analyze"} <= words:
@@ -147,6 +179,16 @@ class Tables:
         within = self._scope.of_files if self._scope else "true"
         self._view("artifacts", f"SELECT {columns} FROM {self._store.files_table()} WHERE {within}")
 
+    def _records_without_text(self) -> None:
+        """It stands in for `records` until a query needs more."""
+        within = self._scope.of_records if self._scope else "true"
+        self._view(
+            "records",
+            f"""SELECT id, scenario, path, line, layer, stream, seq, epoch_ms(ts) AS ts, type, r.problem, format
+            FROM internal.records AS r JOIN {self._store.files_table()} USING (artifact)
+            WHERE id < {self._store.settled} AND {within}""",
+        )
+
     def _records(self) -> None:
         present = {artifact.format for artifact in self._store.artifacts}
         within = self._scope.of_records if self._scope else "true"
@@ -157,7 +199,7 @@ class Tables:
                 {summary_sql([format for format in FORMATS if format in present])} AS summary,
                 body, problem, format, text, ids, is_json
             FROM (SELECT r.*, f.* EXCLUDE (artifact, problem), CASE WHEN is_json THEN text END::JSON AS body
-                FROM internal.records AS r JOIN {self._store.files_table()} AS f USING (artifact)
+                FROM {self._store.texts()} AS r JOIN {self._store.files_table()} AS f USING (artifact)
                 WHERE id < {self._store.settled} AND {within})"""
         )
         self._view("records", f"SELECT * EXCLUDE (ids, is_json) FROM {self._described}")

@@ -10,7 +10,6 @@ from evtui.store.database import among_ids, number_list
 from evtui.store.query import calls, filters, mentions
 from evtui.store.query.calls import ToolCall
 from evtui.store.record import Record
-from evtui.store.sql import literal
 from evtui.store.store import Store
 
 PAUSE, BREAK, WHOLE = -1, 0, 1
@@ -115,7 +114,7 @@ class Order:
                 row_number() OVER (ORDER BY o.position) - 1 AS grp, true AS head,
                 id, part, ts, previous, seq, o.position AS origin
             FROM {self._table} AS o WHERE part = {WHOLE}
-                AND id IN (SELECT id FROM internal.records WHERE {filters.condition(self.store, terms)})
+                AND id IN (SELECT id FROM {self.store.texts()} WHERE {filters.condition(self.store, terms)})
             ORDER BY 1""",
         )
 
@@ -170,9 +169,10 @@ class Order:
             naming = mentions.naming(self.store, identifier, scenario)
         else:
             here = next((entry.record for entry in self.between(position, position + 1)), 0)
-            naming = f"""SELECT record FROM (SELECT id AS record, text FROM internal.records)
-                WHERE record BETWEEN {here - _NEIGHBOURHOOD} AND {here + _NEIGHBOURHOOD}
-                    AND contains(text, {literal(identifier.value)})"""
+            found_near = self.store.holding(
+                identifier.value, range(here - _NEIGHBOURHOOD, here + _NEIGHBOURHOOD)
+            )
+            naming = f"SELECT record FROM (SELECT unnest([{number_list(found_near)}]) AS record) WHERE true"
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
         order = f"position {sign} {position} DESC, position {direction}"
         conditions = [f"id IN ({naming})"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from evtui.formats.identifiers import Identifier
 from evtui.model.activity.sdk_runs import outcome_of
-from evtui.model.agent.runs import AgentRun, ToolCall
+from evtui.model.agent.session import Session, ToolCall
 from evtui.model.complaints import provider_fault
 from evtui.model.hooks.invocation import BLOCKING, Invocation
 from evtui.model.sdk.effects import Effect
@@ -28,7 +28,7 @@ def _fan(
     return Node(key, [Span(name, "strong")], facts, children=members, is_open=size <= SMALL_FAN)
 
 
-def tool_calls(run: AgentRun, chain: Chain) -> list[Node]:
+def tool_calls(run: Session, chain: Chain) -> list[Node]:
     """All of them; and where they are too many to start unfolded, those in trouble once more."""
     total, failed, unanswered = run.calls.count()
     if not total:
@@ -38,7 +38,10 @@ def tool_calls(run: AgentRun, chain: Chain) -> list[Node]:
         def fetch(start: int, stop: int) -> list[Node]:
             links = call_links(chain)
             calls = run.calls.page(start, stop, troubled=troubled)
-            return [_tool_call(call, links.get(call.id, [])) for call in calls]
+            return [
+                _tool_call(call, given, links.get(call.id, []))
+                for call, given in zip(calls, run.inputs(calls), strict=True)
+            ]
 
         return paged(size, fetch)
 
@@ -57,7 +60,7 @@ def _call_state(call: ToolCall) -> str:
     return "unanswered" if call.result is None else "ok"
 
 
-def _tool_call(call: ToolCall, links: list[CallLink]) -> Node:
+def _tool_call(call: ToolCall, given: str, links: list[CallLink]) -> Node:
     identifier, word = Identifier("tool_call", call.id), _call_state(call)
     return Node(
         call.id,
@@ -67,7 +70,7 @@ def _tool_call(call: ToolCall, links: list[CallLink]) -> Node:
         identifier=identifier,
         children=lambda: [_call_link(link) for link in links],
         is_open=False if links else None,
-        aside=one_line(call.input),
+        aside=one_line(given),
         also=(call.result,) if call.result else (),
     )
 

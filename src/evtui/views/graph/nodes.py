@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite
+from evtui.model.agent.endings import UNSETTLED
 from evtui.model.sessions.chains import Join, Tie
-from evtui.model.transcripts.endings import UNSETTLED
 from evtui.model.transcripts.tokens import Tokens
 from evtui.text import one_line, rounded, short_id
 from evtui.views.identifiers import shortened

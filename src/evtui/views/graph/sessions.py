@@ -4,11 +4,10 @@ from collections import Counter
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Scenario
+from evtui.model.agent.session import Session
 from evtui.model.sessions.chains import Chain
 from evtui.model.transcripts import tokens
-from evtui.model.transcripts.endings import ending_of
 from evtui.model.transcripts.firings import Firing
-from evtui.model.transcripts.transcript import Transcript
 from evtui.text import count, one_line
 from evtui.views.graph import fans
 from evtui.views.graph.nodes import SMALL_FAN, Node, each, named, spent, state, tally
@@ -16,19 +15,19 @@ from evtui.views.hooks.firings import outcome
 from evtui.views.rows import Span
 
 
-def facts(scenario: Scenario, transcript: Transcript) -> list[Span]:
-    cost = tokens.cost_of(transcript)
+def facts(scenario: Scenario, transcript: Session) -> list[Span]:
+    cost = transcript.cost(transcript.id)
     return [
-        state(ending_of(transcript).state),
+        state(transcript.ending.state),
         Span(spent(tokens.total(tokens.responses(scenario)[transcript])), "dim"),
         Span("" if cost is None else f"${cost:,.2f}", "dim"),
     ]
 
 
-def members(scenario: Scenario, transcript: Transcript, chain: Chain) -> list[Node]:
+def members(scenario: Scenario, transcript: Session, chain: Chain) -> list[Node]:
     """Its hooks, subagents and tool calls."""
 
-    def subagent(agent: Transcript) -> Node:
+    def subagent(agent: Session) -> Node:
         identifier = Identifier("session", agent.id)
         prompt = agent.first_prompt
         return Node(
@@ -38,7 +37,7 @@ def members(scenario: Scenario, transcript: Transcript, chain: Chain) -> list[No
             record=prompt.id if prompt else agent.cite.record.id,
             identifier=identifier,
             children=lambda: members(scenario, agent, chain),
-            is_open=False if agent.exchanges or agent.subagents else None,
+            is_open=False if agent.tool_calls() or agent.subagents else None,
             aside=one_line(prompt.words) if prompt else "",
         )
 

@@ -6,14 +6,13 @@ from functools import cached_property, partial
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Cite, Scenario
-from evtui.model.agent.runs import AgentRun
+from evtui.model.agent.session import Session
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sessions import branches
 from evtui.model.sessions.branches import Branches, ChainParts
 from evtui.model.sessions.chains import Chain, Join
 from evtui.model.transcripts import tokens
-from evtui.model.transcripts.transcript import Transcript
 from evtui.model.transport.traces import Trace
 from evtui.text import count, one_line, short_id
 from evtui.views.graph import fans, sessions
@@ -34,7 +33,7 @@ class Spine:
 
     def root(self) -> Node:
         chain, is_only = self._chain, len(self._scenario.chains) == 1
-        if isinstance(chain.agent_run, Transcript):
+        if chain.agent_run and chain.agent_run.is_transcript:
             return self._transcript(chain.agent_run)
         if leader := chain.agent_run:
             return replace(_agent_run_node(leader), children=lambda: [self._session_of(leader)])
@@ -62,13 +61,13 @@ class Spine:
         name = Span(f"run {short_id(runs[0].id)}", identifier=Identifier("sdk_run", runs[0].id))
         return [name, state(runs[0].state), Span(one_line(runs[0].process, 24), "dim")]
 
-    def _session_of(self, leader: AgentRun) -> Node:
+    def _session_of(self, leader: Session) -> Node:
         chain = self._chain
         traces = [trace_node(trace, edge_of(branches.trace_tie(trace, leader))) for trace in chain.traces]
         edge = edge_of(self._branches.account_tie(leader))
         return self._true_session(leader.producer.name, edge, [*fans.tool_calls(leader, chain), *traces])
 
-    def _transcript(self, transcript: Transcript) -> Node:
+    def _transcript(self, transcript: Session) -> Node:
         """The session itself, with those that were forked or cleared from it."""
         scenario, chain, lane = self._scenario, self._chain, transcript.producer.name
 
@@ -84,7 +83,7 @@ class Spine:
                 *map(successor, later),
             ]
 
-        def successor(later: Transcript) -> Node:
+        def successor(later: Session) -> Node:
             origin = later.origins[0]
             how = "fork" if origin.how == "fork" else "/clear"
             edge = Edge(f"{how}, by {origin.cite.field or 'its copied rows'}", origin.cite)
@@ -165,17 +164,17 @@ class Spine:
         edge = edge_of(tie, "hooks" if lane == HOOKS else "timeline")
         return replace(self._session(session, tie.cites[0], lane, edge), children=children)
 
-    def _account(self, run: AgentRun) -> Node:
+    def _account(self, run: Session) -> Node:
         """The calls are most often those of the leading account once more, so they start folded."""
 
         def children() -> list[Node]:
-            if isinstance(run, Transcript):
+            if run.is_transcript:
                 members = sessions.members(self._scenario, run, self._chain)
             else:
                 members = fans.tool_calls(run, self._chain)
             return [replace(fan, is_open=False) if fan.can_fold else fan for fan in members]
 
-        if isinstance(run, Transcript):
+        if run.is_transcript:
             node = self._session(run.id, run.cite, run.producer.name, None)
             name = named("transcript", Identifier("session", run.id))
             node = replace(node, name=name, facts=sessions.facts(self._scenario, run))
@@ -205,9 +204,9 @@ class Spine:
         return [fan]
 
 
-def follows(scenario: Scenario, transcript: AgentRun | None) -> Transcript | None:
+def follows(scenario: Scenario, transcript: Session | None) -> Session | None:
     """The session under which one is drawn that was forked or cleared from it."""
-    if not isinstance(transcript, Transcript) or not transcript.origins:
+    if transcript is None or not transcript.origins:
         return None
     origin = next((each for each in scenario.transcripts if each.id == transcript.origins[0].session), None)
     if origin is None or any(each.session == transcript.id for each in origin.origins):
@@ -216,9 +215,9 @@ def follows(scenario: Scenario, transcript: AgentRun | None) -> Transcript | Non
     return origin if are_roots else None
 
 
-def _agent_run_node(run: AgentRun) -> Node:
+def _agent_run_node(run: Session) -> Node:
     identifier = Identifier("agent_run", run.id)
-    facts = [state(run.exit_reason or "unfinished"), Span(run.adapter, "dim")]
+    facts = [state(run.ending.state), Span(run.adapter, "dim")]
     if run.index and not run.log:
         facts.append(Span("index only", "dim"))
     name = named("run", identifier)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from evtui.formats.identifiers import Identifier
 from evtui.model import Record
-from evtui.model.agent.runs import ToolCall
+from evtui.model.agent.session import ToolCall
 from evtui.model.intervals import Interval
 from evtui.model.timeline import glance
 from evtui.model.timeline.glance import named_in

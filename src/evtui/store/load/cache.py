@@ -1,0 +1,132 @@
+"""The user's cache folder: the index of each block of a long log, and which of its lines may hold a secret.
+
+An entry is named after the checksums of its block and the code that made it, so it is never stale. It has no text
+of a message and no secret. Whatever cannot be read or written is a miss.
+"""
+
+import hashlib
+import os
+import tempfile
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from evtui import limits
+from evtui.sources import compression
+from evtui.store.blocks import Block, Index
+
+_CODE = ("formats", "masking", "store", "sources", "values.py", "limits.py")
+
+
+class Cache:
+    def __init__(self) -> None:
+        self._found: set[Block] = set()
+        self._new: dict[Block, bytes] = {}
+
+    def entry(self, block: Block) -> tuple[Index, list[int]] | None:
+        """The block's index, and the lines that need a closer look."""
+        import msgspec
+
+        if (content := self.read(_name_of(block))) is None:
+            return None
+        self._found.add(block)
+        return msgspec.msgpack.decode(compression.zstd().decompress(content), type=tuple[Index, list[int]])
+
+    def note(self, block: Block, index: Index, suspects: list[int]) -> None:
+        """It is written only once the secrets are known."""
+        import msgspec
+
+        if block not in self._found:
+            self._new[block] = compression.zstd().compress(msgspec.msgpack.encode((index, suspects)), 1)
+
+    def save(self, secrets_by_block: dict[Block, set[str]]) -> None:
+        """A secret may stand in a field that the index keeps, such as a tool call's ID. That block is not kept."""
+        new, self._new = self._new, {}
+        for block, secrets in secrets_by_block.items():
+            content = new.get(block) or self.read(_name_of(block))
+            if content and _has_any(compression.zstd().decompress(content), secrets):
+                new.pop(block, None)
+                with suppress(OSError):
+                    self._path(_name_of(block)).unlink()
+        if sum(block.page_starts[-1] for block in (*new, *self._found)) >= limits.CACHED_FROM and new:
+            for block, content in new.items():
+                self.write(_name_of(block), content)
+            self._trim()
+
+    def read(self, name: str) -> bytes | None:
+        path = self._path(name)
+        with suppress(OSError):
+            stored = path.read_bytes() if self._is_private else b""
+            if len(stored) > 4 and stored[:4] == _checksum(stored[4:]):
+                with suppress(OSError):
+                    path.touch()
+                return stored[4:]
+            path.unlink()
+        return None
+
+    def write(self, name: str, content: bytes) -> None:
+        """By renaming, so that another launch reads an entry whole or not at all."""
+        with suppress(OSError):
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            if self._is_private:
+                with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
+                    draft.write(_checksum(content) + content)
+                os.replace(draft.name, self._path(name))
+
+    def _trim(self) -> None:
+        """Deletes the entries of other versions, and then those that were used longest ago."""
+        entries = []
+        with suppress(OSError):
+            for entry in os.scandir(self._folder):
+                with suppress(OSError):
+                    entries.append((entry.stat().st_mtime, entry.stat().st_size, Path(entry.path)))
+        room = limits.CACHE_SIZE
+        for _, size, path in sorted(entries, reverse=True):
+            # A draft has no suffix, and may be another launch's.
+            is_ours = path.suffix in ("", f".{self._version}")
+            room -= size * is_ours
+            if room < 0 or not is_ours:
+                with suppress(OSError):
+                    path.unlink()
+
+    def _path(self, name: str) -> Path:
+        return (
+            self._folder / f"{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:32]}.{self._version}"
+        )
+
+    @cached_property
+    def _folder(self) -> Path:
+        import platformdirs
+
+        return platformdirs.user_cache_path("evtui", appauthor=False) / "index"
+
+    @property
+    def _is_private(self) -> bool:
+        """Another user's entry could keep a secret from being masked."""
+        found = self._folder.stat()
+        return not hasattr(os, "getuid") or (found.st_uid == os.getuid() and not found.st_mode & 0o077)
+
+    @cached_property
+    def _version(self) -> str:
+        package, digest = Path(__file__).parents[2], hashlib.sha256()
+        for name in _CODE:
+            for file in sorted((package / name).rglob("*.py")) or [package / name]:
+                digest.update(file.read_bytes())
+        return digest.hexdigest()[:8]
+
+
+def _name_of(block: Block) -> str:
+    file = block.artifact
+    return repr(
+        (file.disk or file.place, file.format.name, block.is_json, block.page_starts, block.checksums)
+    )
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4, "big")
+
+
+def _has_any(content: bytes, secrets: Iterable[str]) -> bool:
+    return any(secret.encode(errors="replace") in content for secret in secrets)

@@ -1,0 +1,103 @@
+"""The same field of many records at once, which in Python is several times faster than record by record."""
+
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from operator import is_not
+from typing import Any
+
+import msgspec
+
+from evtui import values
+from evtui.formats.events import Condition
+from evtui.values import Json
+
+
+class FieldColumns:
+    """Paths are as for `values.dig`."""
+
+    def __init__(self, rows: Sequence[Json]) -> None:
+        self.size = len(rows)
+        self._found: dict[tuple[str, ...], Sequence[Json] | None] = {(): rows}
+        """None stands for a column of nulls."""
+
+    def values(self, paths: str) -> Sequence[Json]:
+        if not paths:
+            return [None] * self.size
+        merged = None
+        for steps in values.steps_of(paths):
+            if (column := self._at(steps)) is None:
+                continue
+            if merged is None:
+                merged = column
+            else:
+                merged = [
+                    second if first is None else first for first, second in zip(merged, column, strict=True)
+                ]
+            if all(map(is_not, merged, repeat(None))):
+                break
+        return merged or [None] * self.size
+
+    def texts(self, paths: str) -> Sequence[str | None]:
+        column = self.values(paths)
+        if set(map(type, column)) <= {str, type(None)}:
+            return column
+        return [None if value is None else as_text(value) for value in column]
+
+    def fitting(self, numbers: Iterable[int], paths: str, condition: Condition) -> list[int]:
+        """Those of the rows in which the condition holds."""
+        column = self.values(paths)
+        present = [(n, value) for n in numbers if (value := column[n]) is not None]
+        if isinstance(condition, str):
+            return [
+                n for n, value in present if (value if type(value) is str else as_text(value)) == condition
+            ]
+        return [n for n, value in present if condition.search(as_text(value))]
+
+    def _at(self, steps: tuple[str, ...]) -> Sequence[Json] | None:
+        if steps not in self._found:
+            above = self._at(steps[:-1])
+            column = None if above is None else _below(above, steps[-1])
+            self._found[steps] = None if column is None or is_null(column) else column
+        return self._found[steps]
+
+
+def _below(column: Sequence[Json], step: str) -> list[Json]:
+    if step == ">":
+        return list(map(values.unfold, column))
+    if step.isdecimal():
+        index = int(step)
+        return [value[index] if type(value) is list and index < len(value) else None for value in column]
+    if dict in set(map(type, column)):
+        return [value.get(step) if type(value) is dict else None for value in column]
+    return list(map(getattr, column, repeat(_attribute(step)), repeat(None)))
+
+
+def _attribute(field: str) -> str:
+    """A name that suits any field, and that no string or list has."""
+    return f"field_{field.encode().hex()}"
+
+
+def is_null(column: Sequence[Json]) -> bool:
+    return not any(map(is_not, column, repeat(None)))
+
+
+def as_text(value: Json) -> str:
+    """Unlike `values.as_text`, it takes the integers past 64 bits that msgspec reads."""
+    return value if type(value) is str else msgspec.json.encode(value).decode()
+
+
+def decoder_of(all_paths: Iterable[str]) -> "msgspec.json.Decoder[Any]":
+    """It reads these paths of an object, and only checks the syntax of the rest."""
+    steps = [steps for paths in all_paths if paths for steps in values.steps_of(paths)]
+    return msgspec.json.Decoder(_object_with(steps))
+
+
+def _object_with(paths: list[tuple[str, ...]]) -> Any:
+    """A struct, since a million dictionaries take twice as long to make and to free."""
+    names, fields = list(dict.fromkeys(path[0] for path in paths)), []
+    for name in names:
+        rests = [path[1:] for path in paths if path[0] == name]
+        is_whole = any(not rest or rest[0] == ">" or rest[0].isdecimal() for rest in rests)
+        kind = Any if is_whole else _object_with(rests) | list[Any] | str | int | float | bool | None
+        fields.append((_attribute(name), kind, None))
+    return msgspec.defstruct("Fields", fields, rename={_attribute(name): name for name in names}, gc=False)

@@ -1,0 +1,176 @@
+"""The tables of records and events. A long log's rows have no text until something needs all of it."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from operator import attrgetter
+
+from evtui import values
+from evtui.errors import EvidenceChanged
+from evtui.formats.format import Format
+from evtui.sources import decoding
+from evtui.store import schema
+from evtui.store.blocks import Block, Spool
+from evtui.store.database import Database, among_ids, number_list
+from evtui.store.record import Artifact, Record
+from evtui.store.sql import literal
+
+_FIELDS = ", ".join(schema.RECORD_COLUMNS)
+WITH_TEXT = "internal.texts"
+
+_TEXT = list(schema.RECORD_COLUMNS).index("text")
+_LINES = """SELECT unnest(lines) AS line_text, unnest(range(len(lines))) AS position
+    FROM (SELECT string_split(decode(content), chr(10)) AS lines FROM (SELECT $1::BLOB AS content))"""
+_STRIPPED = (
+    "if(starts_with(line_text, '{') AND ends_with(line_text, '}'), line_text, trim(line_text, e' \\t\\r'))"
+)
+
+
+class RecordTable:
+    def __init__(self, database: Database, artifacts: Sequence[Artifact]) -> None:
+        self.database, self._artifacts = database, artifacts
+        self.blocks: list[Block] = []
+        """In order of ID."""
+        self.spool = Spool()
+        self._text_loaded_below = 0
+
+    def select(self, rest: str, *, table: str = "internal.records") -> list[Record]:
+        """`rest` follows WHERE. It must not look at `text`, which is filled in afterwards."""
+        rows = self.database.rows(f"SELECT {_FIELDS} FROM {table} WHERE {rest}")
+        texts = self._texts([row[0] for row in rows if row[_TEXT] is None])
+        records = [Record(row[0], self._artifacts[row[1]], *row[2:]) for row in rows]
+        for record in records:
+            record.text = texts.get(record.id, record.text)
+        return records
+
+    def get(self, ids: Collection[int]) -> list[Record]:
+        return self.select(f"{among_ids(ids)} ORDER BY id") if ids else []
+
+    def _texts(self, ids: list[int]) -> dict[int, str]:
+        found: dict[int, str] = {}
+        try:
+            for number, own in groupby(sorted(ids), self._block_number):
+                found.update(self.blocks[number].texts(own))
+        except EvidenceChanged:
+            if max(ids) >= self._text_loaded_below:
+                raise
+            found.update(self.database.rows(f"SELECT id, text FROM {WITH_TEXT} WHERE {among_ids(ids)}"))
+        return found
+
+    def _block_number(self, id: int) -> int:
+        return bisect_right(self.blocks, id, key=attrgetter("first_id")) - 1
+
+    def blocks_between(self, start: int, stop: int) -> list[Block]:
+        return [block for block in self.blocks if block.first_id < stop and block.stop_id > start]
+
+    def block_of(self, id: int) -> Block | None:
+        number = self._block_number(id)
+        return self.blocks[number] if number >= 0 and id < self.blocks[number].stop_id else None
+
+    def first_matches(self, artifacts: Sequence[Artifact], pattern: str) -> list[Record]:
+        if not artifacts:
+            return []
+        matches = f"regexp_matches(text, {literal(pattern)})"
+        among = number_list(artifact.number for artifact in artifacts)
+        firsts: dict[int, int] = dict(
+            self.database.rows(
+                f"SELECT artifact, min(id) FROM internal.records WHERE artifact IN ({among}) AND {matches} GROUP BY 1"
+            )
+        )
+        wanted = set(artifacts)
+        for block in self.blocks:
+            number = block.artifact.number
+            if block.artifact in wanted and block.first_id < firsts.get(number, block.stop_id):
+                sql = f"SELECT min(id) FROM ({self._joined(block)}) WHERE {matches}"
+                if found := self.database.value(sql, _as_utf8(block.content())):
+                    firsts[number] = min(found, firsts.get(number, found))
+        return self.get(list(firsts.values()))
+
+    def insert(self, records: Sequence[Record]) -> None:
+        self.database.insert("internal.records", schema.RECORD_COLUMNS, list(map(_row, records)))
+        self._insert_events(records)
+
+    def replace(self, records: Sequence[Record]) -> None:
+        """Their text is stored from now on, also that of a long log's lines."""
+        if not records:
+            return
+        self.database.replace("internal.changed", schema.RECORD_COLUMNS, list(map(_row, records)))
+        assigned = ", ".join(
+            f"{name} = c.{name}" for name in ("seq", "ts", "type", "text", "is_json", "problem")
+        )
+        self.database.rows(
+            f"UPDATE internal.records AS r SET {assigned} FROM internal.changed c WHERE r.id = c.id"
+        )
+        if any(record.format.producer for record in records):
+            self.database.rows("DELETE FROM internal.events WHERE id IN (SELECT id FROM internal.changed)")
+            self._insert_events(records)
+
+    def _insert_events(self, records: Sequence[Record]) -> None:
+        by_file: dict[tuple[Artifact, Format], list[Record]] = defaultdict(list)
+        for record in records:
+            if record.format.producer and type(record.data) is dict:
+                by_file[record.artifact, record.format].append(record)
+        if not by_file:
+            return
+        from evtui.store.load.event_rows import event_rows
+
+        parts = []
+        for (artifact, format), own in by_file.items():
+            assert format.producer is not None
+            columns = {name: list(map(attrgetter(name), own)) for name in ("seq", "ts", "type")}
+            columns["position"] = [record.id for record in own]
+            rows = list(event_rows(format.producer, dict(columns), [record.data for record in own]))
+            parts.append((artifact.number, 0, values.dumps(rows).encode()))
+        schema.insert_events(self.database, parts)
+
+    def retire(self, artifacts: list[int]) -> list[int]:
+        """Moves their records aside, and returns their IDs."""
+        own = f"artifact IN ({number_list(artifacts)})"
+        self.database.rows(f"DELETE FROM internal.events WHERE {own}")
+        self.database.rows(
+            f"DELETE FROM internal.retired WHERE id IN (SELECT id FROM internal.records WHERE {own})"
+        )
+        self.database.rows(f"INSERT INTO internal.retired FROM internal.records WHERE {own}")
+        return [id for (id,) in self.database.rows(f"DELETE FROM internal.records WHERE {own} RETURNING id")]
+
+    def load_text(self, start: int, stop: int, report: Callable[[float], None]) -> None:
+        """Adds the records with these IDs to WITH_TEXT. Call it only after the scan for secrets.
+
+        A line that holds a secret has its masked text in `internal.records`, so it is not taken from the file.
+        """
+        target = f"INSERT INTO {WITH_TEXT}" if start else f"CREATE OR REPLACE TABLE {WITH_TEXT} AS"
+        self._text_loaded_below = start
+        self.database.rows(
+            f"{target} FROM internal.records WHERE id >= {start} AND id < {stop} AND text IS NOT NULL"
+        )
+        blocks = self.blocks_between(start, stop)
+        for done, _ in enumerate(self._on_two_threads(blocks), 1):
+            report(done / len(blocks))
+        self._text_loaded_below = stop
+
+    def _on_two_threads(self, blocks: list[Block]) -> Iterator[None]:
+        def insert(block: Block) -> None:
+            self.database.rows(f"INSERT INTO {WITH_TEXT} {self._joined(block)}", _as_utf8(block.content()))
+
+        pool = ThreadPoolExecutor(2, "evtui-text")
+        try:
+            yield from pool.map(insert, blocks)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _joined(self, block: Block) -> str:
+        """A query for the block's records that have no text, with their lines from its content in `$1`."""
+        return f"""SELECT r.* REPLACE ({_STRIPPED if block.is_json else "line_text"} AS text)
+            FROM ({_LINES}) JOIN (
+                FROM internal.records WHERE id >= {block.first_id} AND id < {block.stop_id} AND text IS NULL
+            ) AS r ON r.id = position + {block.first_id}"""
+
+
+def _row(r: Record) -> tuple[object, ...]:
+    return r.id, r.artifact.number, r.line, r.seq, r.ts, r.type, r.text, r.is_json, r.problem
+
+
+def _as_utf8(content: bytes) -> bytes:
+    return content if content.isascii() else decoding.decode(content).encode()
