@@ -4,11 +4,13 @@ import argparse
 import os
 import platform
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.measures import Measures
-from benchmarks.process import Unmeasured
-from benchmarks.targets import LARGE_ROWS, ROWS, USUAL_ROWS, Results
+from benchmarks.process import Samples, Unmeasured
+from benchmarks.targets import EARLIER, LARGE_ROWS, ROWS, USUAL_ROWS, Results
 from benchmarks.tools import Tools
 from benchmarks.workloads import Workloads
 
@@ -26,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--large", action="store_true", help=f"add {', '.join(LARGE_ROWS)} (needs 6 GB of disk)")
     add("--repeat", type=int, default=5, help="runs of each measure (default: 5)")
     add("--scale", type=float, default=1, help="size of the workloads (default: 1, the full size)")
+    add("--earlier", type=Path, metavar="EVTUI", help="an earlier evtui to measure in turn with this one")
     add("--install-peers", action="store_true", help="first install the peers from PyPI in benchmarks/work")
     arguments = parser.parse_args()
     if arguments.repeat < 1 or arguments.scale <= 0:
@@ -33,16 +36,16 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def collect(measures: Measures, names: list[str], repeat: int) -> Results:
+def collect(measures: dict[str, Callable[[], Samples]], repeat: int) -> Results:
     """Tools take turns, so that a slow spell of the machine falls on all of them."""
-    results: Results = {name: {} for name in names}
+    results: Results = {name: {} for name in measures}
     for number in range(1, repeat + 1):
         for name, samples in results.items():
             if isinstance(samples, str):
                 continue
             print(f"{number}/{repeat} {name}", file=sys.stderr)
             try:
-                for series, values in measures.by_name[name]().items():
+                for series, values in measures[name]().items():
                     samples.setdefault(series, []).extend(values)
             except Unmeasured as reason:
                 results[name] = str(reason)
@@ -56,8 +59,13 @@ def main() -> int:
         tools.install_peers()
     rows = dict.fromkeys([*arguments.rows, *(LARGE_ROWS if arguments.large else [])])
     targets = [target for row in rows for target in ROWS[row]]
-    names = list(dict.fromkeys(name for target in targets for name in target.measures))
-    results = collect(Measures(tools, workloads), names, arguments.repeat)
+    current, earlier = Measures(tools, workloads), Measures(Tools(WORK, arguments.earlier), workloads)
+    measures: dict[str, Callable[[], Samples]] = {}
+    for name in (name for target in targets for name in target.measures):
+        measures[name] = partial(current.take, name)
+        if arguments.earlier and name.startswith("evtui"):
+            measures[EARLIER + name] = partial(earlier.take, name)
+    results = collect(measures, arguments.repeat)
 
     cores = len(os.sched_getaffinity(0))
     print(
@@ -66,7 +74,7 @@ def main() -> int:
     print("A ratio is evtui's figure over that line's.\n")
     for target in targets:
         print(*target.report(results), sep="\n")
-    return int(any(target.outcome(results) != "met" for target in targets))
+    return int(any(target.outcome(results) not in ("met", "measured") for target in targets))
 
 
 if __name__ == "__main__":

@@ -40,19 +40,14 @@ def standard_library() -> str:
 
 
 class Content:
-    """`is_plain` gives as much text, but with no sensitive word and no code."""
-
-    def __init__(self, world: World, *, is_plain: bool = False) -> None:
-        self._world, self._random, self._is_plain = world, world.random, is_plain
+    def __init__(self, world: World) -> None:
+        self._world, self._random = world, world.random
         self._code = standard_library()
-        if is_plain:
-            lines = (self.prose(8) for _ in range(40_000))
-            self._code = "\n".join(lines)
 
     def prose(self, words: int) -> str:
         chosen = self._random.choices(_ORDINARY, k=words)
         for number in range(words):
-            if self._random.random() < _SHARE_OF_SENSITIVE and not self._is_plain:
+            if self._random.random() < _SHARE_OF_SENSITIVE:
                 chosen[number] = self._random.choice(_SENSITIVE)
         return " ".join(chosen)
 

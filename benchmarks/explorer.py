@@ -47,6 +47,11 @@ def in_project(tools: Tools, project: Path, home: Path) -> Samples:
         return {"time": [terminal.first_shows("Started")]}
 
 
+def overview(tools: Tools, sessions: Path) -> Samples:
+    with Terminal(tools.evtui(sessions), tools.env) as terminal:
+        return {"time": [terminal.first_shows("Started")], "cpu": [terminal.cpu_seconds()]}
+
+
 def joins_ready(tools: Tools, log: Path) -> Samples:
     """`s` is pressed at once, and waits until it can be answered."""
     with Terminal(on_timeline(tools, log), tools.env) as terminal:

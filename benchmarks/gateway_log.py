@@ -23,10 +23,10 @@ SEARCH = Needle("quokka", "marmalade", 0.9)
 FILTER = Needle("axolotl", "gingerbread", 0.95)
 
 
-def write_log(folder: Path, events: int, *, is_plain: bool = False) -> None:
+def write_log(folder: Path, events: int) -> None:
     """It ends with the turn that reaches `events`."""
     world = World(seed=0)
-    log, content = GatewayLog(world), Content(world, is_plain=is_plain)
+    log, content = GatewayLog(world), Content(world)
     special = [(needle.position, f"grep {needle.witness} {needle.word}", "") for needle in (SEARCH, FILTER)]
     special += [((number + 0.5) / _SECRETS, "cat .env", content.settings()) for number in range(_SECRETS)]
     special.sort()

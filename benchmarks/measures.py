@@ -37,6 +37,12 @@ for folder, _, names in os.walk(sys.argv[1]):
 """
 
 
+def _twice(measure: Callable[[], Samples]) -> Samples:
+    """The first run fills the cache."""
+    measure()
+    return measure()
+
+
 class Measures:
     def __init__(self, tools: Tools, workloads: Workloads) -> None:
         self.tools, self.workloads = tools, workloads
@@ -61,24 +67,28 @@ class Measures:
             ),
             "DuckDB count": lambda: self._count(tools.python(BARE_DUCKDB, log())),
             "evtui check log": lambda: self._check(log(), verdict=1),
-            "evtui check plain log": lambda: self._check(log(is_plain=True), verdict=1),
+            "evtui check log, cached": lambda: _twice(lambda: self._check(log(), verdict=1)),
             "evtui joins ready": lambda: explorer.joins_ready(tools, log()),
             "evtui keys": lambda: explorer.keys(tools, log()),
             "evtui following": lambda: explorer.following(tools, log(), workloads.events()),
             "evtui export DuckDB": lambda: self._export("tables.duckdb"),
             "evtui export Parquet": lambda: self._export("tables"),
             "evtui check sessions": lambda: self._check(sessions()),
-            "evtui check plain sessions": lambda: self._check(sessions(is_plain=True)),
+            "evtui check sessions, cached": lambda: _twice(lambda: self._check(sessions())),
+            "evtui overview": lambda: explorer.overview(tools, sessions()),
+            "evtui overview, cached": lambda: _twice(lambda: explorer.overview(tools, sessions())),
             "DuckDB sessions": lambda: self._cost(tools.python(DUCKDB_SESSIONS, transcripts())),
             "agentsview sessions": lambda: self._cost(
                 tools.agentsview(transcripts()), prints=len(list(transcripts().glob("*/*.jsonl")))
             ),
             "evtui check project": lambda: self._check(project()),
-            "evtui check plain project": lambda: self._check(project(is_plain=True)),
+            "evtui check project, cached": lambda: _twice(lambda: self._check(project())),
             "evtui, full home": lambda: explorer.in_project(tools, project(), sessions(10)),
             "evtui, empty home": lambda: explorer.in_project(tools, project(), tools.work / "home"),
             "evtui check store": lambda: self._check(store()),
             "Python reading store": lambda: self._cost(tools.python(READ_FILES, store())),
+            "evtui check 1,000 tasks": lambda: self._check(workloads.long_run(1000), verdict=1),
+            "evtui check 5,000 tasks": lambda: self._check(workloads.long_run(5000), verdict=1),
             "evtui check usual": lambda: self._check(workloads.usual()),
             "import duckdb": lambda: self._cost(tools.python("import duckdb")),
             "evtui check 10 × sessions": lambda: self._check(sessions(10)),
@@ -86,9 +96,14 @@ class Measures:
             "evtui check 100 scenarios": lambda: self._check(workloads.matrix(100), verdict=1),
         }
 
+    def take(self, name: str) -> Samples:
+        """With an empty cache."""
+        self._emptied(self.tools.cache)
+        return self.by_name[name]()
+
     def _cost(self, argv: Argv, prints: int | None = None, exit_code: int = 0) -> Samples:
         cost = process.run(argv, self.tools.env, prints=prints, exits=(exit_code,))
-        return {"time": [cost.seconds], "memory": [cost.megabytes]}
+        return {"time": [cost.seconds], "cpu": [cost.cpu_seconds], "memory": [cost.megabytes]}
 
     def _count(self, argv: Argv) -> Samples:
         return self._cost(argv, self.workloads.events())

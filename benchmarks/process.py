@@ -1,4 +1,4 @@
-"""Running a command to its end, for its time and its peak memory."""
+"""Running a command to its end, for its time, its CPU time and its peak memory."""
 
 import os
 import re
@@ -19,6 +19,7 @@ class Unmeasured(Exception):
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
@@ -41,4 +42,4 @@ def run(
         raise Unmeasured(f"failed with exit {child.returncode}: {reason[:200]}")
     if prints is not None and str(prints) not in re.findall(r"\d+", output):
         raise Unmeasured(f"failed: printed {output[:80]!r}, not {prints}")
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)

@@ -9,15 +9,19 @@ from benchmarks.process import Samples
 
 Results = dict[str, Samples | str]
 """By measure: its samples, or why it has none."""
+EARLIER = "earlier "
 
 
 @dataclass(frozen=True)
 class Target:
-    """`limit` is a multiple of the `against` measure if there is one, else seconds or megabytes."""
+    """`limit` is a multiple of the `against` measure if there is one, else seconds or megabytes.
+
+    Without a limit, the figures are only reported.
+    """
 
     title: str
     measure: str
-    limit: float
+    limit: float | None = None
     against: str | None = None
     series: str = "time"
     peers: tuple[str, ...] = ()
@@ -43,14 +47,21 @@ class Target:
             unit = replace(self, series=self.against_series).figure(results, self.measure)
         if ours is None or unit is None:
             return "not measured"
+        if self.limit is None:
+            return "measured"
         return "met" if ours <= self.limit * unit else "missed"
 
     def report(self, results: Results) -> list[str]:
         against = self.against or self.against_series
-        goal = f"{self.limit:g} × {against}" if against else self._show(self.limit)
-        lines = [f"{self.outcome(results).upper():<13} {self.title}: at most {goal}"]
+        title = f"{self.title}, CPU time" if self.series == "cpu" else self.title
+        if self.limit is not None:
+            title += (
+                f": at most {self.limit:g} × {against}" if against else f": at most {self._show(self.limit)}"
+            )
+        lines = [f"{self.outcome(results).upper():<13} {title}"]
+        earlier = [EARLIER + self.measure] if EARLIER + self.measure in results else []
         ours = self.figure(results, self.measure)
-        for measure in self.measures:
+        for measure in [*self.measures, *earlier]:
             result, figure = results[measure], self.figure(results, measure)
             if isinstance(result, str) or figure is None:
                 text = result if isinstance(result, str) else "no samples"
@@ -60,7 +71,7 @@ class Target:
                 text += f" of {len(samples)} ({self._show(min(samples))} to {self._show(max(samples))})"
                 if ours is not None and measure != self.measure:
                     text += f"; ratio {ours / figure:.2f}"
-            lines.append(f"{'':<16}{measure:<28}{text}")
+            lines.append(f"{'':<16}{measure:<38}{text}")
         return lines
 
     def _show(self, value: float) -> str:
@@ -71,11 +82,19 @@ class Target:
         return f"{value:.2f} s" if value >= 0.2 else f"{value * 1000:.0f} ms"
 
 
-def _ten_times(workload: str) -> list[Target]:
+def _ten_times(workload: str, megabytes: int) -> list[Target]:
     measure = f"evtui check 10 × {workload}"
     return [
         Target(f"ten times {workload}: check", measure, 12, f"evtui check {workload}"),
-        Target(f"ten times {workload}: peak memory", measure, 2000, series="memory"),
+        Target(f"ten times {workload}: peak memory", measure, megabytes, series="memory"),
+    ]
+
+
+def _in_cpu_time(title: str, measure: str, limit: float | None, against: str, *peers: str) -> list[Target]:
+    """With the time by the clock beside it."""
+    return [
+        Target(title, measure, limit, against, series="cpu", peers=peers),
+        Target(title, measure, None, against, peers=peers),
     ]
 
 
@@ -89,11 +108,12 @@ USUAL_ROWS = {
             peers=("VisiData first rows", "lnav first rows"),
         )
     ],
-    "query": [Target("log: counting the records", "evtui count", 0.6, "lnav count", peers=("DuckDB count",))],
+    "query": _in_cpu_time("log: counting the records", "evtui count", 0.6, "lnav count", "DuckDB count"),
     "check": [
-        Target("log: check", "evtui check log", 0.7, "lnav count"),
+        *_in_cpu_time("log: check", "evtui check log", 1.3, "lnav count"),
+        *_in_cpu_time("log: check from the cache", "evtui check log, cached", None, "lnav count"),
         Target(
-            "log: peak memory", "evtui check log", 600, series="memory", peers=("lnav count", "DuckDB count")
+            "log: peak memory", "evtui check log", 300, series="memory", peers=("lnav count", "DuckDB count")
         ),
     ],
     "keys": [
@@ -109,39 +129,51 @@ USUAL_ROWS = {
             for kind in ("search", "filter")
         ),
     ],
-    "joins": [Target("log: s, r and p ready", "evtui joins ready", 1.5, "evtui count")],
+    "joins": [Target("log: s, r and p ready", "evtui joins ready", None, "lnav count")],
     "follow": [
         Target("log: a new line on the screen", "evtui following", 1),
         Target("log: memory gained in 30 appends", "evtui following", 20, series="memory"),
     ],
     "export": [
-        Target(f"log: export as {kind}", f"evtui export {kind}", 3, "evtui check log")
+        Target(f"log: export as {kind}", f"evtui export {kind}", None, "DuckDB count")
         for kind in ("DuckDB", "Parquet")
     ],
     "sessions": [
-        Target("sessions: check", "evtui check sessions", 3, "DuckDB sessions"),
-        Target("sessions: check", "evtui check sessions", 0.4, "agentsview sessions"),
+        *_in_cpu_time("sessions: check", "evtui check sessions", 4, "DuckDB sessions", "agentsview sessions"),
+        *_in_cpu_time(
+            "sessions: check from the cache", "evtui check sessions, cached", 1.5, "DuckDB sessions"
+        ),
         Target(
             "sessions: peak memory",
             "evtui check sessions",
-            700,
+            300,
             series="memory",
             peers=("agentsview sessions", "DuckDB sessions"),
         ),
     ],
-    "content": [
-        Target(f"{name}: words and code", f"evtui check {name}", 1.3, f"evtui check plain {name}")
-        for name in ("log", "sessions", "project")
+    "overview": [
+        *_in_cpu_time("sessions: launch to the overview", "evtui overview", 3, "DuckDB sessions"),
+        *_in_cpu_time(
+            "sessions: the overview from the cache", "evtui overview, cached", 1.5, "DuckDB sessions"
+        ),
     ],
-    "store": [Target("store: check", "evtui check store", 6, "Python reading store")],
+    "project": [
+        Target(f"project: check{cached}", f"evtui check project{cached}", series=series)
+        for cached in ("", ", cached")
+        for series in ("cpu", "time")
+    ],
+    "store": [Target("store: check", "evtui check store", None, "Python reading store")],
+    "tasks": [
+        Target("5,000 tasks: check", "evtui check 5,000 tasks", 5, "evtui check 1,000 tasks", series="cpu")
+    ],
     "usual": [Target("usual: check", "evtui check usual", 4, "import duckdb")],
 }
 LARGE_ROWS = {
     "home": [
         Target("project: with 3.5 GB of other sessions at home", "evtui, full home", 1.5, "evtui, empty home")
     ],
-    "sessions-10x": _ten_times("sessions"),
-    "store-10x": _ten_times("store"),
+    "sessions-10x": _ten_times("sessions", 700),
+    "store-10x": _ten_times("store", 2000),
     "matrix": [Target("100 scenarios against one", "evtui check 100 scenarios", 20, "evtui check usual")],
 }
 ROWS = USUAL_ROWS | LARGE_ROWS

@@ -76,9 +76,9 @@ class Terminal:
     def until_idle(self, timeout: float = 300) -> float:
         """Seconds from launch until the program all but stopped using the processor."""
         while (now := time.perf_counter()) - self.began < timeout:
-            used = self._processor_seconds()
+            used = self.cpu_seconds()
             self._wait(lambda: False, 0.5)
-            if self._processor_seconds() - used < 0.05:
+            if self.cpu_seconds() - used < 0.05:
                 return now - self.began
         raise Unmeasured(f"failed: still busy after {timeout:.0f} s")
 
@@ -87,7 +87,7 @@ class Terminal:
         pages = int(Path(f"/proc/{self._child.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
-    def _processor_seconds(self) -> float:
+    def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 

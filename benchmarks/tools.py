@@ -16,9 +16,9 @@ PYTHON_PEERS = {
 
 
 class Tools:
-    def __init__(self, work: Path) -> None:
-        self.work = work
-        self.temporary = work / "tmp"
+    def __init__(self, work: Path, evtui: Path | None = None) -> None:
+        self.work, self._evtui = work, evtui or Path(sys.executable).with_name("evtui")
+        self.temporary, self.cache = work / "tmp", work / "cache"
         home = work / "home"
         for folder in (self.temporary, home):
             folder.mkdir(parents=True, exist_ok=True)
@@ -27,6 +27,7 @@ class Tools:
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": str(home),
             "TMPDIR": str(self.temporary),
+            "XDG_CACHE_HOME": str(self.cache),
             "TERM": "xterm-256color",
             "COLORTERM": "truecolor",
             "LANG": "C.UTF-8",
@@ -41,10 +42,7 @@ class Tools:
             )
 
     def evtui(self, *arguments: str | Path) -> Argv:
-        return [
-            _found(str(Path(sys.executable).with_name("evtui")), "install evtui beside this Python"),
-            *arguments,
-        ]
+        return [_found(str(self._evtui), "install evtui beside this Python"), *arguments]
 
     def lnav(self, *arguments: str | Path) -> Argv:
         binary = _found(

@@ -15,9 +15,9 @@ _CALLS_PER_PROMPT = 8
 _DAMAGED_EVERY, _SECRET_EVERY = 55, 90
 
 
-def write_sessions(folder: Path, sessions: int, *, is_plain: bool = False) -> None:
+def write_sessions(folder: Path, sessions: int) -> None:
     """Under `home/`, ten to a project."""
-    content = Content(World(seed=0), is_plain=is_plain)
+    content = Content(World(seed=0))
     for number in range(sessions):
         world = World(seed=number + 1)
         world.cwd = f"/home/dev/project-{number // 10}"

@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import builder
@@ -30,10 +29,10 @@ def write_store(folder: Path, runs: int) -> None:
         run.complete().files().write(folder)
 
 
-def write_project(folder: Path, runs: int, *, is_plain: bool = False) -> None:
+def write_project(folder: Path, runs: int) -> None:
     """A checkout whose tasks have large prompts and results."""
     world = World(seed=0)
-    content = Content(world, is_plain=is_plain)
+    content = Content(world)
 
     def code() -> str:
         return content.code(content.size(median=20_000, spread=1.2, most=400_000))
@@ -49,6 +48,14 @@ def write_project(folder: Path, runs: int, *, is_plain: bool = False) -> None:
     world.files().put(".git/HEAD", "ref: refs/heads/main\n").write(folder)
 
 
+def write_long_run(folder: Path, tasks: int) -> None:
+    """One SDK run, in which every second task fails."""
+    run = SdkRun(World(seed=0)).create()
+    for number in range(tasks):
+        run.task(f"check-{number}", "shell", shell_result(number % 2, f"{number % 2} tests failed"))
+    run.complete().files().write(folder)
+
+
 def write_matrix(folder: Path, scenarios: int) -> None:
     """Whole-stack scenarios, of which every fourth has a fault."""
     faults = [fault for fault in FAULTS if fault != "bound_to_other_session"]
@@ -58,7 +65,7 @@ def write_matrix(folder: Path, scenarios: int) -> None:
 
 
 class Workloads:
-    """`scale` shrinks them, to try the harness quickly. A plain one has no sensitive word and no code."""
+    """`scale` shrinks them, to try the harness quickly."""
 
     def __init__(self, work: Path, scale: float) -> None:
         self.work, self.scale = work, scale
@@ -68,22 +75,25 @@ class Workloads:
         ]
         self._edition = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
 
-    def log(self, *, is_plain: bool = False) -> Path:
-        return next(self._either("log", write_log, 1_000_000, is_plain=is_plain).iterdir())
+    def log(self) -> Path:
+        return next(self._kept("log", write_log, self._scaled(1_000_000)).iterdir())
 
-    def events(self, *, is_plain: bool = False) -> int:
-        with self.log(is_plain=is_plain).open("rb") as lines:
+    def events(self) -> int:
+        with self.log().open("rb") as lines:
             return sum(1 for _ in lines)
 
-    def sessions(self, times: int = 1, *, is_plain: bool = False) -> Path:
+    def sessions(self, times: int = 1) -> Path:
         """A home folder."""
-        return self._either("sessions", write_sessions, SESSIONS * times, is_plain=is_plain) / "home"
+        return self._kept("sessions", write_sessions, self._scaled(SESSIONS * times)) / "home"
 
-    def project(self, *, is_plain: bool = False) -> Path:
-        return self._either("project", write_project, 30, is_plain=is_plain)
+    def project(self) -> Path:
+        return self._kept("project", write_project, self._scaled(30))
 
     def store(self, times: int = 1) -> Path:
         return self._kept("store", write_store, self._scaled(200) * times)
+
+    def long_run(self, tasks: int) -> Path:
+        return self._kept("long-run", write_long_run, self._scaled(tasks))
 
     def matrix(self, scenarios: int) -> Path:
         return self._kept("matrix", write_matrix, scenarios)
@@ -93,11 +103,6 @@ class Workloads:
 
     def _scaled(self, size: int) -> int:
         return max(round(size * self.scale), 1)
-
-    def _either(self, name: str, write: Callable[..., None], size: int, *, is_plain: bool) -> Path:
-        return self._kept(
-            f"plain-{name}" if is_plain else name, partial(write, is_plain=is_plain), self._scaled(size)
-        )
 
     def _kept(self, name: str, write: Callable[[Path, int], None], size: int) -> Path:
         folder = self.work / f"{name}-{size}-{self._edition}"
