@@ -17,6 +17,7 @@ Object = dict[str, Any]
 
 EMPTY: tuple[Json, ...] = (None, "", [], {})
 _ESCAPE = re.compile(r"\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|.)", re.IGNORECASE)
+_SURROGATE = re.compile(r"\\[uU][dD][89a-fA-F]")
 _DOCUMENT_START = re.compile(r"^[ \t]*(?=[{\[])", re.MULTILINE)
 _PUNCTUATION = re.compile(r"[\s,:]+")
 _DECODER = json.JSONDecoder()
@@ -32,6 +33,8 @@ def parse(text: str) -> tuple[Json, str]:
     except orjson.JSONDecodeError as error:
         if "depth" in error.msg or "recursion" in error.msg:
             raise too_deep() from None
+        if not _SURROGATE.search(text):
+            raise
         repaired = _ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
         if repaired == text:
             raise

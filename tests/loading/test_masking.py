@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 from contextlib import closing
-from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -15,9 +14,10 @@ from hypothesis import strategies as st
 
 from builder import SdkRun, World
 from builder.projects import source_code
-from evtui.masking import MASK, mask
+from evtui.masking import MASK, mask, screening
+from evtui.scanning.scanner import Scanner
 from evtui.store.database import Database
-from evtui.store.load import care
+from evtui.store.load import prefilter
 
 VALUE = "q7Zk29xLm4Pw8Rt5"
 LONG = VALUE * 3
@@ -270,28 +270,28 @@ def test_whatever_masking_changes_is_a_suspect(scan_from, random):
     written += [(wrapped(text, [(None, ""), (None, "é\n")]), True) for text in texts]
     changed = [(text, is_json) for text, is_json in written if mask(text, is_json=is_json)[1]]
     assert len(changed) > len(LEAKING)
-    with closing(Database()) as database, patch.object(care, "SCAN_FROM", scan_from):
+    with closing(Database()) as database, patch.object(prefilter, "HYPERSCAN_FROM", scan_from):
         for are_json in (False, True):
             own = [text for text, is_json in changed if is_json == are_json]
-            found = care.Care(database).with_secrets(own, [are_json] * len(own))
+            found = prefilter.Prefilter(database).with_secrets(own, [are_json] * len(own))
             assert [text for number, text in enumerate(own) if number not in found] == []
 
 
 @settings(max_examples=5)
 @given(st.randoms(use_true_random=True))
 def test_a_long_text_is_masked_the_same_in_stretches(random):
-    code = source_code(World(), 3000)
+    code, scanner = source_code(World(), 3000), Scanner()
     texts = [*LEAKING, *("".join(random.choices(PARTS, k=random.randint(2, 7))) for _ in range(100))]
     for text in random.sample(texts, 60):
         long = f"{code}{text}\n{code}"
         for written, is_json in ((long, False), (wrapped(long, [(None, "")]), True)):
-            assert mask(written, is_json=is_json, stretches=partial(care._stretches, None)) == mask(
+            assert mask(written, is_json=is_json, stretches=scanner.stretches) == mask(
                 written, is_json=is_json
             )
 
 
-def test_prose_and_code_that_speak_of_secrets_need_no_care(monkeypatch):
-    monkeypatch.setattr(care, "SCAN_FROM", 0)
+def test_prose_and_code_that_speak_of_secrets_are_not_masked_line_by_line(monkeypatch):
+    monkeypatch.setattr(prefilter, "HYPERSCAN_FROM", 0)
     texts = [
         "refresh the token",
         "interface Login {\n  password: string;\n}",
@@ -299,14 +299,14 @@ def test_prose_and_code_that_speak_of_secrets_need_no_care(monkeypatch):
         "{[" * 500,
     ]
     lines = [json.dumps({"delta": text, "accumulated": text}) for text in [*texts, f"password: {VALUE}"]]
-    assert care.Care(None).lines("\n".join(lines).encode(), is_json=True) == {len(texts)}
+    assert prefilter.Prefilter(None).suspects([("\n".join(lines).encode(), True)]) == [{len(texts)}]
 
 
 def test_a_line_with_many_secrets_is_looked_at_once_and_so_is_the_next(monkeypatch):
-    monkeypatch.setattr(care, "SCAN_FROM", 0)
+    monkeypatch.setattr(prefilter, "HYPERSCAN_FROM", 0)
     line = json.dumps({"output": f"password: {VALUE}\n{'more output ' * 40}" * 50})
-    with patch.object(care.screening, "is_confirmed", wraps=care.screening.is_confirmed) as look:
-        assert care.Care(None).lines(f"{line}\n{{}}\n{line}".encode(), is_json=True) == {0, 2}
+    with patch.object(screening, "is_confirmed", wraps=screening.is_confirmed) as look:
+        assert prefilter.Prefilter(None).suspects([(f"{line}\n{{}}\n{line}".encode(), True)]) == [{0, 2}]
     assert look.call_count == 2
 
 

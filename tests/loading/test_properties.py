@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from builder import GatewayLog, World, bundle, live_stack, stack
 from evtui import values
 from evtui.sources import decoding
-from evtui.store.load import care, writing
+from evtui.store.load import prefilter, writing
 
 LOG = "agent-mux-events-RUN.ndjson"
 NAMES = [LOG, "a.json", "a.txt", "a.yaml", "a.zip", "a.gz", "index.db", "journal/000001.A.json", "a"]
@@ -134,9 +134,9 @@ def test_sql_and_python_give_the_same_records_at_any_chunk_size(loaded, monkeypa
         monkeypatch.setattr(decoding, "FIRST_READ", first)
         monkeypatch.setattr(decoding, "CHUNK_SIZE", size)
         assert described(loaded(files)) == whole
-    monkeypatch.setattr(care, "SCAN_FROM", 0)
+    monkeypatch.setattr(prefilter, "HYPERSCAN_FROM", 0)
     assert described(loaded(files)) == whole
-    monkeypatch.setattr(care, "HAS_HYPERSCAN", False)
+    monkeypatch.setattr(prefilter, "HAS_HYPERSCAN", False)
     assert described(loaded(files)) == whole
 
 
@@ -163,12 +163,12 @@ def test_the_scan_leaves_no_doubtful_line_to_duckdb(loaded, monkeypatch, value):
     files = {LOG: "\n".join(lines)}
     whole = described(loaded(files))
     monkeypatch.setattr(decoding, "FIRST_READ", 2000)
-    monkeypatch.setattr(care, "SCAN_FROM", 0)
+    monkeypatch.setattr(prefilter, "HYPERSCAN_FROM", 0)
     assert described(loaded(files)) == whole
 
 
 def test_a_secret_is_masked_on_any_line_of_a_large_chunk(opened, monkeypatch):
-    monkeypatch.setattr(care, "SCAN_FROM", 0)
+    monkeypatch.setattr(prefilter, "HYPERSCAN_FROM", 0)
     secret, leaking = World().fake_secret(), (1, 1500, 1501, 3000)
     said = {seq: f"use {secret}" if seq in leaking else "fine" for seq in range(1, 3001)}
     log = "\n".join(

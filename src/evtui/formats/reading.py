@@ -112,6 +112,8 @@ def is_binary(start: str) -> bool:
 
 def _as_lines(place: str, start: str) -> tuple[Format, bool] | None:
     """If a large file can be loaded line by line: its format, and whether each line ought to be JSON."""
+    if place.endswith(".json") and start.startswith("{\n"):
+        return None
     format, is_json = survey(place, start)
     is_one_document = format.syntax == "document" and format is not UNKNOWN
     if format.reader or is_one_document or place.lower().endswith(_YAML_ENDINGS):

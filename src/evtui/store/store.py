@@ -16,9 +16,9 @@ from evtui.store.blocks import Block
 from evtui.store.database import Database, among_ids, number_list
 from evtui.store.load import exported, placement, preview
 from evtui.store.load.cache import Cache
-from evtui.store.load.care import Care, lines_holding
 from evtui.store.load.follow import Follower
 from evtui.store.load.loader import Loader
+from evtui.store.load.prefilter import Prefilter
 from evtui.store.load.secrets import Secrets
 from evtui.store.record import Artifact, Record
 from evtui.store.record_table import WITH_TEXT
@@ -72,7 +72,7 @@ class Store:
         self.database = Database()
         schema.create(self.database)
         self._cache = Cache() if cache else None
-        self.secrets = Secrets(Care(self.database, self._cache), reveal=reveal)
+        self.secrets = Secrets(Prefilter(self.database, self._cache), reveal=reveal)
         self.loader = Loader(self.database, self.secrets, self._cache, self._report)
         self.artifacts, self._table = self.loader.artifacts, self.loader.table
         self.on_text_progress: Callable[[Progress], None] | None = None
@@ -150,6 +150,7 @@ class Store:
         """Finish what was added: secrets and scenarios."""
         loader = self.loader
         loader.flush()
+        self.secrets.prefilter.stop_worker()
         if not self.scenarios:
             for entry in exported.unreadable(self.artifacts):
                 loader.ingest(loader.new_file(entry), entry)
@@ -263,7 +264,7 @@ class Store:
         stored = f"SELECT id FROM internal.records WHERE id >= {ids.start} AND id < {ids.stop} AND contains(text, $1)"
         found = [id for (id,) in self.database.rows(stored, word)]
         for block in self._table.blocks_between(ids.start, ids.stop):
-            found += [block.first_id + position for position in lines_holding(block.content(), [word])]
+            found += self.secrets.ids_holding(block, [word])
         return [id for id in found if id in ids]
 
     def select(self, condition: str, *, order: str = "id", limit: int | None = None) -> list[Record]:

@@ -17,7 +17,7 @@ from evtui import limits
 from evtui.sources import compression
 from evtui.store.blocks import Block, Index
 
-_CODE = ("formats", "masking", "store", "sources", "values.py", "limits.py")
+_CODE = ("formats", "masking", "scanning", "store", "sources", "values.py", "limits.py")
 
 
 class Cache:

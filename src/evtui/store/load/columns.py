@@ -1,8 +1,9 @@
 """The same field of many records at once, which in Python is several times faster than record by record."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import repeat
-from operator import is_not
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -25,27 +26,25 @@ class FieldColumns:
             return [None] * self.size
         merged = None
         for steps in values.steps_of(paths):
-            if (column := self._at(steps)) is None:
-                continue
             if merged is None:
-                merged = column
-            else:
+                merged = self._at(steps)
+            elif None in merged and (column := self._at(steps)):
                 merged = [
                     second if first is None else first for first, second in zip(merged, column, strict=True)
                 ]
-            if all(map(is_not, merged, repeat(None))):
-                break
         return merged or [None] * self.size
 
     def texts(self, paths: str) -> Sequence[str | None]:
         column = self.values(paths)
-        if set(map(type, column)) <= {str, type(None)}:
+        if _are_texts(column):
             return column
         return [None if value is None else as_text(value) for value in column]
 
     def fitting(self, numbers: Iterable[int], paths: str, condition: Condition) -> list[int]:
         """Those of the rows in which the condition holds."""
         column = self.values(paths)
+        if isinstance(condition, str) and _are_texts(column):
+            return [n for n in numbers if column[n] == condition] if condition in column else []
         present = [(n, value) for n in numbers if (value := column[n]) is not None]
         if isinstance(condition, str):
             return [
@@ -67,6 +66,8 @@ def _below(column: Sequence[Json], step: str) -> list[Json]:
     if step.isdecimal():
         index = int(step)
         return [value[index] if type(value) is list and index < len(value) else None for value in column]
+    with suppress(AttributeError):
+        return list(map(attrgetter(_attribute(step)), column))
     if dict in set(map(type, column)):
         return [value.get(step) if type(value) is dict else None for value in column]
     return list(map(getattr, column, repeat(_attribute(step)), repeat(None)))
@@ -78,7 +79,11 @@ def _attribute(field: str) -> str:
 
 
 def is_null(column: Sequence[Json]) -> bool:
-    return not any(map(is_not, column, repeat(None)))
+    return not column or (column[0] is None and column[-1] is None and column.count(None) == len(column))
+
+
+def _are_texts(column: Sequence[Json]) -> bool:
+    return is_null(column) or set(map(type, column)) <= {str, type(None)}
 
 
 def as_text(value: Json) -> str:

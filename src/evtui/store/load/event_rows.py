@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import cache
+from itertools import compress
 from typing import Any
 
 from evtui import limits, values
@@ -48,10 +49,11 @@ def paths_read(producer: Producer) -> Iterator[str]:
 
 def event_rows(producer: Producer, records: Rows, data: Sequence[Json]) -> Iterator[Rows]:
     """`records` has the `position`, `type`, `seq` and `ts` of each JSON object in `data`."""
-    by_type: dict[str | None, list[int]] = defaultdict(list)
-    for number, type in enumerate(records["type"]):
-        by_type[type].append(number)
-    by_type.pop(None, None)
+    by_type: dict[str, list[int]] = defaultdict(list)
+    types = records["type"]
+    wanted = {type for type in set(types) if type and (producer.shares_file or _candidates(producer, type))}
+    for number in compress(range(len(types)), map(wanted.__contains__, types)):
+        by_type[types[number]].append(number)
     for type, numbers in by_type.items():
         for block in range(limits.BLOCKS):
             candidates = _candidates(in_block(producer, block), type)
@@ -160,7 +162,7 @@ def _of_the_session(producer: Producer, kind: Kind, columns: FieldColumns) -> Ro
     for name in SESSION_FIELDS:
         if (paths := getattr(producer, name)) and (name != "own_id" or states_id):
             column = columns.texts(paths)
-            rows[name] = column if name == "model" else _without_repeats(column)
+            rows[name] = column if name == "model" or is_null(column) else _without_repeats(column)
     return rows
 
 
@@ -173,7 +175,8 @@ def _without_repeats(column: Sequence[str | None]) -> list[str | None]:
 
 def _usage(producer: Producer, columns: FieldColumns) -> Rows:
     """Of the ways in which a producer counts tokens, the first that these records have."""
-    rows: Rows = {"cost": [_dollars(cost) for cost in columns.values(producer.cost)]} if producer.cost else {}
+    costs = columns.values(producer.cost)
+    rows: Rows = {} if is_null(costs) else {"cost": list(map(_dollars, costs))}
     for source, tokens in enumerate(producer.tokens):
         given = columns.values(tokens.output)
         if is_null(given):

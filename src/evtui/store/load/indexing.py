@@ -1,14 +1,14 @@
 """One pass over a block of a long log. It finds each line's number, time, type and events, and keeps no text."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import io
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import msgspec
 
 from evtui import limits, values
+from evtui.formats.events import Producer
 from evtui.formats.format import Format
 from evtui.sources import decoding
 from evtui.store.blocks import Block, Index
@@ -17,22 +17,23 @@ from evtui.store.load.columns import FieldColumns, decoder_of
 from evtui.store.load.event_rows import Rows, event_rows, paths_read
 from evtui.values import Json
 
+Decode = Callable[[bytes], Json]
+
 _EARLIEST_MILLIS, _HIGHEST_SEQ = 10**11, 2**62
 
 
-def index(block: Block, content: bytes) -> Index:
+def index(block: Block, content: bytes, *, with_events: bool = True) -> Index:
     lines: list[bytes] = []
     page_positions = [0]
     for start, stop in pairwise(block.page_starts):
-        lines += content[start:stop].split(b"\n")
-        if not lines[-1]:
-            lines.pop()
+        lines += io.BytesIO(content[start:stop]).readlines()  # Twice as fast as `split`.
         page_positions.append(len(lines))
     format, events = block.artifact.format, []
-    skipped = _undecodable(content, lines)
+    skipped: set[int] = set()
     if block.is_json:
-        records, data = _json_lines(format, lines, skipped)
-        events = list(event_rows(format.producer, records, data)) if format.producer else []
+        producer = format.producer if with_events else None
+        records, data = _json_lines(format, _decoder(format, producer), lines, skipped)
+        events = list(event_rows(producer, records, data)) if producer else []
     else:
         texts = enumerate(decoding.decode(content).split("\n")[: len(lines)])
         skipped.update(position for position, text in texts if text.startswith("{") or not text.strip())
@@ -41,22 +42,14 @@ def index(block: Block, content: bytes) -> Index:
     return Index(page_positions, sorted(skipped), msgspec.json.encode(listed), msgspec.json.encode(events))
 
 
-def _undecodable(content: bytes, lines: list[bytes]) -> set[int]:
-    """msgspec does not check the bytes of a string that it skips."""
-    with suppress(UnicodeDecodeError):
-        if content.isascii() or decoding.OVERSIZE not in content.decode():
-            return set()
-    texts = enumerate(map(decoding.decode, lines))
-    return {position for position, line in texts if decoding.UNDECODABLE in line or decoding.OVERSIZE in line}
-
-
-def _json_lines(format: Format, lines: list[bytes], skipped: set[int]) -> tuple[Rows, list[Json]]:
+def _json_lines(
+    format: Format, decode: Decode, lines: list[bytes], skipped: set[int]
+) -> tuple[Rows, list[Json]]:
     """The columns and the declared fields of the usual lines. The others are added to `skipped`."""
-    decode = _decoder(format).decode
     try:
         data = list(map(decode, lines))
     except (ValueError, RecursionError):
-        data = [_object_in(line, format) for line in lines]
+        data = [_object_in(line, decode) for line in lines]
         skipped.update(position for position, fields in enumerate(data) if fields is None)
     columns = FieldColumns(data)
     records: Rows = {
@@ -72,15 +65,16 @@ def _json_lines(format: Format, lines: list[bytes], skipped: set[int]) -> tuple[
 
 
 @cache
-def _decoder(format: Format) -> "msgspec.json.Decoder[Any]":
-    of_events = paths_read(format.producer) if format.producer else ()
-    return decoder_of([format.seq, format.ts, format.type, *of_events])
+def _decoder(format: Format, producer: Producer | None) -> Decode:
+    return decoder_of(
+        [format.seq, format.ts, format.type, *(paths_read(producer) if producer else ())]
+    ).decode
 
 
-def _object_in(line: bytes, format: Format) -> Json:
+def _object_in(line: bytes, decode: Decode) -> Json:
     """An indented object may be part of a document that spans lines."""
     try:
-        return _decoder(format).decode(line) if line.startswith(b"{") else None
+        return decode(line) if line.startswith(b"{") else None
     except (ValueError, RecursionError):
         return None
 

@@ -11,8 +11,9 @@ from evtui import masking, values
 from evtui.formats.identifiers import FIELD_WITH_VALUE
 from evtui.masking import KnownSecrets, Leak, nearby, shapes
 from evtui.masking.private_keys import MOST_LINES, KeyReader
+from evtui.store.blocks import Block
 from evtui.store.database import among_ids
-from evtui.store.load.care import Care, lines_holding
+from evtui.store.load.prefilter import Prefilter
 from evtui.store.record import Artifact, Record
 from evtui.store.record_table import RecordTable
 from evtui.store.sql import literal
@@ -30,8 +31,8 @@ class _Rewrite(NamedTuple):
 
 
 class Secrets:
-    def __init__(self, care: Care, *, reveal: bool) -> None:
-        self.care, self.reveal = care, reveal
+    def __init__(self, prefilter: Prefilter, *, reveal: bool) -> None:
+        self.prefilter, self.reveal = prefilter, reveal
         self.scans_blocks = True
         """False only if nothing will read the text of a long log."""
         self.leaks: dict[int, list[Leak]] = {}
@@ -62,7 +63,7 @@ class Secrets:
         """The text to store. It is the same object if nothing changed."""
         key = KeyReader()
         masked, leaks = masking.mask(
-            text, is_json=is_json, identifiers=self.identifiers, key=key, stretches=self.care.stretches
+            text, is_json=is_json, identifiers=self.identifiers, key=key, stretches=self.prefilter.stretches
         )
         if key.is_open:
             self._open_keys[record] = key
@@ -75,6 +76,12 @@ class Secrets:
             return text
         self.originals.setdefault(record, text)
         return masked
+
+    def has_noted(self, record: int) -> bool:
+        """Whether screening the record found anything, in it or for the lines below it."""
+        return any(
+            record in noted for noted in (self.leaks, self.originals, self._open_keys, self._open_names)
+        )
 
     def forget(self, records: list[int]) -> None:
         for record in records:
@@ -119,9 +126,14 @@ class Secrets:
         else:
             holds = f"regexp_matches(text, {literal('|'.join(map(re.escape, starts)))})"
             for block in blocks:
-                found += [block.first_id + position for position in lines_holding(block.content(), starts)]
+                found += self.ids_holding(block, starts)
         stored = f"SELECT list(id) FROM internal.records WHERE id >= {first} AND text IS NOT NULL AND {holds}"
         return found + (table.database.value(stored) or [])
+
+    def ids_holding(self, block: Block, words: Sequence[str]) -> list[int]:
+        return [
+            block.first_id + position for position in self.prefilter.lines_holding(block.content(), words)
+        ]
 
     def mask_across_lines(self, table: RecordTable) -> dict[int, int]:
         """Mask what only the lines above show to be a secret. Returns the artifact of each record that changed."""

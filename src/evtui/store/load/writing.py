@@ -1,4 +1,4 @@
-"""Records into DuckDB, with two threads beside the one that reads."""
+"""Records into DuckDB, with two threads beside the one that reads, to insert and to scan for secrets."""
 
 import threading
 from collections import deque
@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
+from typing import NamedTuple
 
 from evtui import limits
 from evtui.errors import Cancelled
@@ -25,17 +26,26 @@ BATCH_CHARACTERS = 2 * limits.MIB
 FIRST_BATCH_CHARACTERS = 300_000
 """Small, so that the first rows come early. Up to this much is screened quicker without DuckDB."""
 
-_INDEX_BATCH = limits.MIB
+_INDEX_BATCH = 3 * limits.MIB
+_SCAN_BATCH = 4 * limits.MIB
 _MOST_WAITING = 6
-"""Batches or blocks, so that reading goes on while the patterns are compiled."""
+"""Batches, so that reading goes on while the patterns are compiled."""
 _WORKERS = 2
 _PER_RECORD = 100
 
 Batch = list[tuple[int, Artifact, Piece]]
 
 
+class _Unscanned(NamedTuple):
+    block: Block
+    content: bytes
+    indexed: Index
+    suspects: list[int] | None
+    """The lines to look at, if they are known without a scan."""
+
+
 class Writer:
-    """A batch of pieces is searched for secrets before it is written. A block is indexed while it is searched."""
+    """A batch of pieces is searched for secrets before it is written. A block is indexed first and searched later."""
 
     def __init__(
         self, table: RecordTable, secrets: Secrets, cache: Cache | None, cancelled: threading.Event
@@ -47,6 +57,7 @@ class Writer:
         self._batched = 0
         self._retiring: list[int] = []
         self._indexed: list[tuple[Block, Index]] = []
+        self._unscanned: list[_Unscanned] = []
         self._changed: list[Record] = []
         """The lines of blocks that the scan masked, or found to be damaged."""
         self._screening: deque[tuple[Batch, Future[set[int]]]] = deque()
@@ -68,33 +79,49 @@ class Writer:
     def add_block(self, block: Block, content: bytes) -> None:
         from evtui.store.load import indexing
 
+        is_scanned = self._secrets.scans_blocks
         self.characters += len(content)
-        index, suspects = (self._cache and self._cache.entry(block)) or (indexing.index(block, content), None)
+        self._secrets.prefilter.count(len(content))
+        kept = self._cache.entry(block) if self._cache else None
+        index, suspects = kept or (indexing.index(block, content, with_events=is_scanned), None)
         block.page_positions = index.page_positions
         block.artifact.count += index.page_positions[-1] - len(index.skipped)
         self._table.blocks.append(block)
         self._indexed.append((block, index))
-        if self._secrets.scans_blocks:
-            self._start(partial(self._scan, block, content, index, suspects))
+        if is_scanned and suspects != []:
+            self._unscanned.append(_Unscanned(block, content, index, suspects))
+        if sum(len(each.content) for each in self._unscanned) >= _SCAN_BATCH:
+            self._send_unscanned()
         if sum(len(each.records) + len(each.events) for _, each in self._indexed) >= _INDEX_BATCH:
             self._send_indexed()
         for id, piece in _pieces(block, content, index.skipped):
             self.stop_if_cancelled()
             self.add_piece(id, block.artifact, piece)
 
-    def _scan(self, block: Block, content: bytes, index: Index, suspects: list[int] | None) -> None:
-        care = self._secrets.care
-        if suspects is None:
-            suspects = sorted(care.lines(content, is_json=block.is_json).difference(index.skipped))
-        else:
-            care.count(len(content))
-        if self._cache:
-            self._cache.note(block, index, suspects)
-        for id, piece in _pieces(block, content, suspects, joins_lines=False):
+    def _send_unscanned(self) -> None:
+        unscanned, self._unscanned = self._unscanned, []
+        if unscanned:
+            self._start(partial(self._scan, unscanned))
+
+    def _scan(self, unscanned: list[_Unscanned]) -> None:
+        contents = [(each.content, each.block.is_json) for each in unscanned if each.suspects is None]
+        found = iter(self._secrets.prefilter.suspects(contents) if contents else ())
+        for block, content, index, suspects in unscanned:
+            confirmed = self._screen(block, content, suspects or next(found).difference(index.skipped))
+            if self._cache:
+                self._cache.note(block, index, confirmed)
+
+    def _screen(self, block: Block, content: bytes, positions: Iterable[int]) -> list[int]:
+        """Masks and parses these lines. Returns those in which that found anything."""
+        confirmed = []
+        for id, piece in _pieces(block, content, positions, joins_lines=False):
             self.stop_if_cancelled()
             record = building.record(id, block.artifact, piece, self._secrets, True)
             if record.problem or record.text != (piece.source or piece.text):
                 self._changed.append(record)
+            if record.problem or self._secrets.has_noted(id):
+                confirmed.append(id - block.first_id)
+        return confirmed
 
     def retire(self, artifact: Artifact) -> None:
         """Its records, none of which may be on their way in, are moved aside before any more are written."""
@@ -114,6 +141,7 @@ class Writer:
             self._start(partial(schema.insert_indexed, self._table.database, indexed))
 
     def flush(self) -> None:
+        self._send_unscanned()
         self._send_indexed()
         self._send_batch()
         self._finish_screening()
@@ -125,6 +153,7 @@ class Writer:
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+        self._secrets.prefilter.stop_worker()
 
     def stop_if_cancelled(self) -> None:
         if self._cancelled.is_set():
@@ -141,7 +170,7 @@ class Writer:
         else:
             texts, are_json = [piece.text for *_, piece in batch], [piece.is_json for *_, piece in batch]
             self._screening.append(
-                (batch, self._pool.submit(self._secrets.care.with_secrets, texts, are_json))
+                (batch, self._pool.submit(self._secrets.prefilter.with_secrets, texts, are_json))
             )
             self._finish_screening(most_waiting=_MOST_WAITING)
 

@@ -19,7 +19,8 @@ RARE: tuple[Kind, ...] = (
 )
 """A gateway's log may have millions of events, but few of these."""
 _MOST_PROMPTS = 2000
-_ROW = "id, ts, block, kind, coalesce(fault, ''), coalesce(row, ''), coalesce(tool_call, '')"
+_ROW = "id, ts, block, kind, coalesce(fault, ''), coalesce(tool_call, '')"
+_IS_REPEATED = "row IN (SELECT row FROM internal.events GROUP BY row HAVING count(*) > 1)"
 
 
 class RunInLog(NamedTuple):
@@ -41,9 +42,9 @@ class EventRow(NamedTuple):
     block: int
     kind: Kind
     fault: Fault = ""
-    row: str = ""
-    """The ID that a fork keeps when it copies the record."""
     tool_call: str = ""
+    row: str = ""
+    """The record's own ID, if another event has it too, as a fork's copy does."""
 
 
 class Stated(NamedTuple):
@@ -119,7 +120,7 @@ def held(store: Store, format: Format) -> dict[RunInLog, list[EventRow]]:
                 <= CASE kind WHEN 'retention' THEN 1 WHEN 'prompt' THEN {_MOST_PROMPTS} ELSE 1e18 END"""
         found = defaultdict(list)
         for log, run, *row in store.database.each_row(
-            f"""SELECT log, run, {_ROW} FROM {table(store)} WHERE {files_of(store, format)}
+            f"""SELECT log, run, {_ROW}, if({_IS_REPEATED}, row, '') FROM {table(store)} WHERE {files_of(store, format)}
             {"" if format.producer.is_transcript else rare} ORDER BY log, coalesce(seq, id), id, block"""
         ):
             found[log, run].append(EventRow._make(row))
