@@ -15,8 +15,9 @@ _LARGE = 5000
 """With fewer records, all is ready so soon that showing each stage would only flicker."""
 _WORTH_A_WHOLE_PREVIEW = 50_000
 """The first preview has only what has arrived, which may be less than a screen."""
-_SLOW_TO_ORDER = 300_000
+_SLOW_TO_ORDER = 80_000
 """With more, a timeline without the findings would take longer than the rules do."""
+_LONGEST_DRAWING = 2
 _FAILURES = {
     Stage.LOADED: "The rules could not run: {why}. The timeline, the files and SQL still work.",
     Stage.DIAGNOSED: "The joins could not be worked out: {why}. All works but the jumps by identifier.",
@@ -30,6 +31,8 @@ class Reader:
         self._workspace, self._publish = workspace, publish
         self.progress: Progress | None = None
         self._stopped = threading.Event()
+        self.is_drawn = threading.Event()
+        """To be set once the findings are on the screen. The joins take every core, so they wait for that."""
         self._has_preview = self._has_whole_preview = False
 
     def read(self) -> None:
@@ -49,6 +52,7 @@ class Reader:
 
     def close(self) -> None:
         self._stopped.set()
+        self.is_drawn.set()
         self._workspace.close()
 
     def _take_in(self) -> None:
@@ -68,7 +72,9 @@ class Reader:
                 self._publish(self._prepared(snapshot))
             snapshot = Snapshot(self._workspace, Stage.DIAGNOSED, snapshot if shows_loaded else None)
             if shows_stages:
-                self._publish(self._prepared(snapshot))
+                # Several runs open on their overview, which needs no timeline.
+                self._publish(snapshot if snapshot.has_several_runs else self._prepared(snapshot))
+                self.is_drawn.wait(_LONGEST_DRAWING)
             if not joins_later:
                 mentions.table(self._workspace.store)
             snapshot.stage = Stage.JOINED

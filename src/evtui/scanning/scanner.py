@@ -1,6 +1,7 @@
 """The scan with Hyperscan. It tells where a pattern matches, so only that place is looked at."""
 
 import re
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -83,11 +84,15 @@ def _loaded(compiled: bytes) -> hyperscan.Database:
     return database
 
 
+@lru_cache(maxsize=16)
+def _scratch(database: hyperscan.Database, thread: int) -> hyperscan.Scratch:
+    """Each thread needs working memory of its own."""
+    return database.scratch.clone()
+
+
 def _scan(database: hyperscan.Database, content: bytes) -> list[tuple[int, int]]:
     """The end of each match, and the number of its pattern."""
     found: list[tuple[int, int]] = []
-    # Each scan needs working memory of its own.
-    database.scan(
-        content, lambda id, start, end, *_: found.append((end, id)), scratch=database.scratch.clone()
-    )
+    scratch = _scratch(database, threading.get_ident())
+    database.scan(content, lambda id, start, end, *_: found.append((end, id)), scratch=scratch)
     return found

@@ -1,16 +1,18 @@
 """The tables of records and events. A long log's rows have no text until something needs all of it."""
 
-from bisect import bisect_right
+import io
+import sys
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from contextlib import contextmanager
+from itertools import accumulate, groupby
 from operator import attrgetter
 
-from evtui import values
+from evtui import limits, values
 from evtui.errors import EvidenceChanged
 from evtui.formats.format import Format
-from evtui.sources import decoding
 from evtui.store import schema
 from evtui.store.blocks import Block, Spool
 from evtui.store.database import Database, among_ids, number_list
@@ -21,8 +23,8 @@ _FIELDS = ", ".join(schema.RECORD_COLUMNS)
 WITH_TEXT = "internal.texts"
 
 _TEXT = list(schema.RECORD_COLUMNS).index("text")
-_LINES = """SELECT unnest(lines) AS line_text, unnest(range(len(lines))) AS position
-    FROM (SELECT string_split(decode(content), chr(10)) AS lines FROM (SELECT $1::BLOB AS content))"""
+_BATCH = 4 * limits.MIB
+"""Smaller ones spend their time on planning statements, and larger ones on getting memory."""
 _STRIPPED = (
     "if(starts_with(line_text, '{') AND ends_with(line_text, '}'), line_text, trim(line_text, e' \\t\\r'))"
 )
@@ -79,13 +81,13 @@ class RecordTable:
                 f"SELECT artifact, min(id) FROM internal.records WHERE artifact IN ({among}) AND {matches} GROUP BY 1"
             )
         )
-        wanted = set(artifacts)
-        for block in self.blocks:
-            number = block.artifact.number
-            if block.artifact in wanted and block.first_id < firsts.get(number, block.stop_id):
-                sql = f"SELECT min(id) FROM ({self._joined(block)}) WHERE {matches}"
-                if found := self.database.value(sql, _as_utf8(block.content())):
-                    firsts[number] = min(found, firsts.get(number, found))
+        for artifact in artifacts:
+            for blocks in _in_batches([block for block in self.blocks if block.artifact is artifact]):
+                if firsts.get(artifact.number, sys.maxsize) < blocks[0].first_id:
+                    break
+                with self._with_text(blocks) as records:
+                    if found := self.database.value(f"SELECT min(id) FROM ({records}) WHERE {matches}"):
+                        firsts[artifact.number] = min(found, firsts.get(artifact.number, found))
         return self.get(list(firsts.values()))
 
     def insert(self, records: Sequence[Record]) -> None:
@@ -145,32 +147,64 @@ class RecordTable:
         self.database.rows(
             f"{target} FROM internal.records WHERE id >= {start} AND id < {stop} AND text IS NOT NULL"
         )
-        blocks = self.blocks_between(start, stop)
-        for done, _ in enumerate(self._on_two_threads(blocks), 1):
-            report(done / len(blocks))
-        self._text_loaded_below = stop
 
-    def _on_two_threads(self, blocks: list[Block]) -> Iterator[None]:
-        def insert(block: Block) -> None:
-            self.database.rows(f"INSERT INTO {WITH_TEXT} {self._joined(block)}", _as_utf8(block.content()))
+        def insert(blocks: list[Block]) -> None:
+            with self._with_text(blocks) as records:
+                # Each 256 kB of text that has one string over 4 kB takes as much memory again, so those go in apart.
+                for length in ("< 4000", ">= 4000"):
+                    self.database.rows(f"INSERT INTO {WITH_TEXT} {records} WHERE strlen(line_text) {length}")
 
-        pool = ThreadPoolExecutor(2, "evtui-text")
+        batches, pool = (
+            list(_in_batches(self.blocks_between(start, stop))),
+            ThreadPoolExecutor(2, "evtui-text"),
+        )
         try:
-            yield from pool.map(insert, blocks)
+            for done, _ in enumerate(pool.map(insert, batches), 1):
+                report(done / len(batches))
         finally:
             pool.shutdown(cancel_futures=True)
+        self._text_loaded_below = stop
 
-    def _joined(self, block: Block) -> str:
-        """A query for the block's records that have no text, with their lines from its content in `$1`."""
-        return f"""SELECT r.* REPLACE ({_STRIPPED if block.is_json else "line_text"} AS text)
-            FROM ({_LINES}) JOIN (
-                FROM internal.records WHERE id >= {block.first_id} AND id < {block.stop_id} AND text IS NULL
-            ) AS r ON r.id = position + {block.first_id}"""
+    @contextmanager
+    def _with_text(self, blocks: list[Block]) -> Iterator[str]:
+        """A query, for this thread, for those records of the blocks whose text is in the file."""
+        start, stop = blocks[0].first_id, blocks[-1].stop_id
+        records = f"(FROM internal.records WHERE id >= {start} AND id < {stop} AND text IS NULL)"
+        # Any other line may hold a secret, and so must not reach DuckDB.
+        others = f"SELECT list(id ORDER BY id) FROM range({start}, {stop}) AS lines(id) ANTI JOIN {records} USING (id)"
+        content = _lines_without(blocks, self.database.value(others) or [])
+        # A join with the parameter itself takes four times as long.
+        self.database.rows(
+            f"""CREATE OR REPLACE TEMP TABLE block_lines AS
+            SELECT unnest(range({start}, {stop})) AS id, unnest(string_split(decode(content), chr(10))) AS line_text
+            FROM (SELECT $1::BLOB AS content)""",
+            content,
+        )
+        yield f"""SELECT r.* REPLACE (if(is_json, {_STRIPPED}, line_text) AS text)
+            FROM block_lines JOIN {records} AS r USING (id)"""
+        self.database.rows("DROP TABLE block_lines")
+
+
+def _in_batches(blocks: list[Block]) -> Iterator[list[Block]]:
+    ends = accumulate(block.page_starts[-1] for block in blocks)
+    for _, batch in groupby(zip(blocks, ends, strict=True), key=lambda each: each[1] // _BATCH):
+        yield [block for block, _ in batch]
+
+
+def _lines_without(blocks: list[Block], left_out: list[int]) -> bytes:
+    """One line for each ID from the first block's to the last's. Those between blocks or left out are blank."""
+    parts, next_id = [], blocks[0].first_id
+    for block in blocks:
+        content = block.content()
+        if own := left_out[bisect_left(left_out, block.first_id) : bisect_left(left_out, block.stop_id)]:
+            lines = io.BytesIO(content).readlines()
+            for id in own:
+                lines[id - block.first_id] = b"\n"
+            content = b"".join(lines)
+        parts += [b"\n" * (block.first_id - next_id), content, b"" if content.endswith(b"\n") else b"\n"]
+        next_id = block.stop_id
+    return b"".join(parts)
 
 
 def _row(r: Record) -> tuple[object, ...]:
     return r.id, r.artifact.number, r.line, r.seq, r.ts, r.type, r.text, r.is_json, r.problem
-
-
-def _as_utf8(content: bytes) -> bytes:
-    return content if content.isascii() else decoding.decode(content).encode()

@@ -140,6 +140,8 @@ class Explorer:
         desk = self.desk
         was_waiting = desk.ticks_waited > 0
         desk.ticks_waited = desk.ticks_waited + 1 if desk.background.is_busy("main") else 0
+        if desk.evidence.stage >= Stage.DIAGNOSED and not desk.ticks_waited:
+            desk.reader.is_drawn.set()
         shows_progress = desk.evidence.stage < Stage.DIAGNOSED and not desk.evidence.failure
         if was_waiting or shows_progress:
             self.redraw_bars()

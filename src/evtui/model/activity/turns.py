@@ -8,7 +8,7 @@ from evtui.model.activity.parts import Activity, Doing, Outcome, Spent
 from evtui.model.activity.steps import Steps
 from evtui.model.agent.endings import ACTS
 from evtui.model.agent.events import AgentEvent
-from evtui.model.agent.session import EventRow, Session
+from evtui.model.agent.session import EventRow, Session, fetch
 from evtui.model.intervals import Interval
 from evtui.model.scenario import Scenario
 from evtui.model.scope import identifier_of
@@ -26,7 +26,7 @@ class _Turn(NamedTuple):
 
 
 def of_session(scenario: Scenario, agent: Session) -> Activity:
-    turns = _in_transcript(agent) if agent.is_transcript else _in_log(agent)
+    turns = _in_transcript(scenario, agent) if agent.is_transcript else _in_log(agent)
     state, outcome = agent.ending.state, agent.ending.outcome
     steps = Steps(scenario, agent)
     tasks = [_turn(turn, steps, (outcome, state) if turn is turns[-1] else None) for turn in turns]
@@ -47,21 +47,33 @@ def of_session(scenario: Scenario, agent: Session) -> Activity:
     )
 
 
-def _in_transcript(transcript: Session) -> list[_Turn]:
+def _turns(transcript: Session) -> list[tuple[list[EventRow], list[EventRow]]]:
+    """The events of each turn, and those of them that are read: its prompt, and its last reply or error."""
     groups: list[list[EventRow]] = []
     for step in transcript.held:
         if step.kind == "prompt" and not (groups and groups[-1][0].record == step.record):
             groups.append([step])
         elif groups:
             groups[-1].append(step)
-    told = [
-        [step for step in group if step.kind in ("reply", "error", "interruption")][-1:] for group in groups
-    ]
-    wanted = [step for group, last in zip(groups, told, strict=True) for step in (group[0], *last)]
-    events = {event.id: event for event in transcript.read(wanted)}
+    told = ("reply", "error", "interruption")
+    return [(group, [group[0], *[step for step in group if step.kind in told][-1:]]) for group in groups]
+
+
+def _fetch_turns(scenario: Scenario) -> dict[Session, list[tuple[list[EventRow], list[EventRow]]]]:
+    """The overview needs those of every session, and one query for each would take a second."""
+    turns = {transcript: _turns(transcript) for transcript in scenario.transcripts}
+    fetch(
+        scenario.store, {each: [row.record for _, read in own for row in read] for each, own in turns.items()}
+    )
+    return turns
+
+
+def _in_transcript(scenario: Scenario, transcript: Session) -> list[_Turn]:
+    turns = scenario.remember(_fetch_turns).get(transcript) or _turns(transcript)
+    events = {event.id: event for event in transcript.read([row for _, read in turns for row in read])}
     return [
         _Turn(events[group[0].record], _last_work(group), events.get(last[0].record) if last else None)
-        for group, last in zip(groups, told, strict=True)
+        for group, (_, *last) in turns
         if group[0].record in events
     ]
 

@@ -1,6 +1,6 @@
 """An agent's session, as any producer recorded it: a gateway's log of a run, or a harness's own transcript."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -16,7 +16,7 @@ from evtui.store.query.calls import Calls, ToolCall, ToolUse
 from evtui.store.query.events import RARE, EventRow, RunInLog, Stated, Usage
 from evtui.store.query.sequences import Break, Extent
 
-__all__ = ["Calls", "EventRow", "IndexRow", "Origin", "Session", "ToolCall", "ToolUse"]
+__all__ = ["Calls", "EventRow", "IndexRow", "Origin", "Session", "ToolCall", "ToolUse", "fetch"]
 
 _TIMEOUTS = ("timeout", "inactivity")
 _STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
@@ -391,6 +391,13 @@ class Session:
         records = self._records(record for _, record in missing)
         self._inputs |= {call.id: _event_of(call, records[id]).input[:_LONGEST_INPUT] for call, id in missing}
         return [self._inputs.get(call.id, "") for call in wanted]
+
+
+def fetch(store: Store, wanted: Mapping[Session, Sequence[int]]) -> None:
+    """Gets records of many sessions in one query, and keeps them at hand."""
+    records = store.get_many(id for ids in wanted.values() for id in ids)
+    for session, ids in wanted.items():
+        session.fetched |= {id: records[id] for id in ids}
 
 
 def _event_of(call: ToolCall, record: Record) -> AgentEvent:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evtui.formats.events import Producer
 from evtui.formats.harnesses import harness_of
-from evtui.model.agent.session import EventRow, Origin, Session
+from evtui.model.agent.session import EventRow, Origin, Session, fetch
 from evtui.model.facts import Cite
 from evtui.model.records import Records
 from evtui.store import Artifact, Store
@@ -24,7 +24,7 @@ def read(records: Records) -> list[Session]:
     for transcript in every:
         if transcript.held:
             by_id.setdefault(transcript.id, transcript)
-    _fetch_ends(records.store, list(by_id.values()))
+    fetch(records.store, {transcript: list(_ends(transcript)) for transcript in by_id.values()})
     for transcript in by_id.values():
         _name_session(transcript)
     _drop_copies(list(by_id.values()))
@@ -39,14 +39,6 @@ def read(records: Records) -> list[Session]:
     for session in sessions:
         session.sdk_results = session.results(session.sdk_calls)
     return sessions
-
-
-def _fetch_ends(store: Store, found: list[Session]) -> None:
-    """One query for all transcripts."""
-    ends = {transcript: list(_ends(transcript)) for transcript in found}
-    records = store.get_many(id for ids in ends.values() for id in ids)
-    for transcript, ids in ends.items():
-        transcript.fetched = {id: records[id] for id in ids}
 
 
 def _ends(transcript: Session) -> Iterator[int]:
