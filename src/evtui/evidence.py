@@ -53,17 +53,26 @@ def load(
     run: str | None = None,
     artifact: str | Iterable[str] = (),
     keep: str | os.PathLike[str] | None = None,
+    cache: bool = True,
 ) -> Evidence:
     """Load folders, files, archives and URLs, with secrets masked. Raises EvtuiError if there is nothing to load.
 
     `home` adds what belongs to them in the home folder; without paths, it opens the project around the current
     folder. `all` also reads what is no evidence, such as the source in a checkout. `run` keeps only one run: give its
     ID, a unique prefix of one, or `last`. For a URL, `artifact` has globs that choose among a GitHub run's
-    artifacts, and `keep` is a folder in which the download stays.
+    artifacts, and `keep` is a folder in which the download stays. With `cache=False`, the cache is neither read nor
+    written.
     """
     return _loaded(
         Workspace(
-            *paths, each=each, home=home, everything=all, run=run, artifacts=_globs(artifact), keep=keep
+            *paths,
+            each=each,
+            home=home,
+            everything=all,
+            run=run,
+            artifacts=_globs(artifact),
+            keep=keep,
+            cache=cache,
         )
     )
 
@@ -93,10 +102,18 @@ def check(
     run: str | None = None,
     artifact: str | Iterable[str] = (),
     keep: str | os.PathLike[str] | None = None,
+    cache: bool = True,
 ) -> Report:
     """Load, check and close. A path with nothing in it is an `incomplete` scenario."""
     workspace = Workspace(
-        *paths, each=each, home=home, everything=all, run=run, artifacts=_globs(artifact), keep=keep
+        *paths,
+        each=each,
+        home=home,
+        everything=all,
+        run=run,
+        artifacts=_globs(artifact),
+        keep=keep,
+        cache=cache,
     )
     with _loaded(workspace, may_be_empty=True) as evidence:
         return evidence.check(strict=strict, fail_on=fail_on, ignore=ignore, audit=audit)

@@ -4,6 +4,7 @@ import json
 from contextlib import contextmanager
 from pathlib import Path
 
+from builder.transcripts.conversation import CACHED, INPUT, OUTPUT
 from evtui import formats
 from evtui.formats import agents, recognition
 
@@ -26,6 +27,7 @@ def quill_installed():
 def transcript(session, calls=("use_0000000001", "use_0000000002"), *, start=1_790_000_000_000, why="done"):
     """A prompt, the calls of which the second fails, a reply and an ending, a second apart."""
     steps = [{"step": "ask", "words": "Write the notes"}, {"step": "tick"}]
+    steps[-1] |= {"read": INPUT, "wrote": OUTPUT, "recalled": CACHED, "paid": 0.25}
     for number, call in enumerate(calls):
         steps.append(
             {"step": "use", "use": {"ref": call, "tool": "Shell", "args": {"line": f"make {number}"}}}

@@ -30,6 +30,9 @@ class Reader:
     def __init__(self, workspace: Workspace, publish: Callable[[Snapshot], None]) -> None:
         self._workspace, self._publish = workspace, publish
         self.progress: Progress | None = None
+        self.text_loaded: float | None = None
+        """While the text of long logs loads, how much of it has."""
+        workspace.store.on_text_progress = self._report_text
         self._stopped = threading.Event()
         self.is_drawn = threading.Event()
         """To be set once the findings are on the screen. The joins take every core, so they wait for that."""
@@ -101,6 +104,9 @@ class Reader:
         elif not self._has_whole_preview and progress.records >= _WORTH_A_WHOLE_PREVIEW:
             self._has_whole_preview = True
             self._preview()
+
+    def _report_text(self, progress: Progress) -> None:
+        self.text_loaded = None if progress.fraction == 1 else progress.fraction
 
     def _preview(self) -> None:
         self._has_preview = True

@@ -172,7 +172,8 @@ def trace(inputs: Inputs, identifier: str, format: str, reveal: bool) -> None:
     from evtui.reports import trace as output
 
     with loaded(inputs.workspace(reveal=reveal)) as workspace:
-        found = output.trace(workspace.store, identifier, workspace.records)
+        with terminal.progress_bar("Loading text") as workspace.store.on_text_progress:
+            found = output.trace(workspace.store, identifier, workspace.records)
         width = terminal.screen_width() or 200
         terminal.write(output.as_json(found) if format == "json" else output.as_text(found, width))
 
@@ -247,7 +248,7 @@ def export(
 
     with loaded(inputs.workspace(audit=audit)) as workspace:
         exports.check(workspace.store, out, overwrite=force)
-        with terminal.progress_bar("Writing"):
+        with terminal.progress_bar("Writing") as workspace.store.on_text_progress:
             lines = exports.export(
                 workspace.store,
                 workspace.tables,

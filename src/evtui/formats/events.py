@@ -42,6 +42,12 @@ CALLS: tuple[Kind, ...] = ("partial_call", "call")
 RESULTS: tuple[Kind, ...] = ("result", "failed_result")
 _IN_ANY_BLOCK: tuple[Kind, ...] = ("prompt", "reply", "thought", "call", "result", "failed_result")
 
+_ONLY_FOR_LOGS = ("shares_file", "first_kept")
+_ONLY_FOR_TRANSCRIPTS = (
+    *("home", "resume", "is_stdout", "records_stops_since", "hook_command", "hook_duration"),
+    *("own_id", "parent", "forked_from", "cleared_from", "row", "cwd_hash"),
+)
+
 Fault = Literal[
     "", "auth", "rate-limit", "timeout", "overflow", "turn-limit", "denied", "blocked", "failed", "overridden"
 ]
@@ -101,6 +107,19 @@ class TokenFields:
 
 
 @dataclass(frozen=True, slots=True)
+class EditFields:
+    """The arguments of the tools that change a file, which are shown as a diff."""
+
+    path: str = "file_path"
+    old: str = "old_string"
+    new: str = "new_string"
+    several: str = "edits"
+    """A list of objects, each with `old` and `new`."""
+    content: str = "content"
+    """The whole of a new file."""
+
+
+@dataclass(frozen=True, slots=True)
 class HomeLayout:
     """Where a harness keeps its transcripts. Nothing else there is read, since it has credentials too."""
 
@@ -146,6 +165,7 @@ class Producer:
     input: str = ""
     """A call's command or path."""
     arguments: str = ""
+    edits: EditFields = EditFields()
     is_recoverable: str = ""
     outcome: str = ""
     exit_code: str = ""
@@ -191,6 +211,9 @@ class Producer:
     hook_duration: str = ""
 
     def __post_init__(self) -> None:
+        unread = _ONLY_FOR_LOGS if self.is_transcript else _ONLY_FOR_TRANSCRIPTS
+        if given := [name for name in unread if getattr(self, name)]:
+            raise ValueError(f"{self.name}: {given[0]} has no effect with is_transcript={self.is_transcript}")
         drafts = {type for declared in self.of_kind("draft") for type in declared.types.split()}
         if any(
             drafts & set(each.types.split()) and (each.kind != "draft" or each.when) for each in self.events

@@ -50,7 +50,7 @@ def transcript_format(
         syntax="lines",
         ts="timestamp|startTime",
         type=type,
-        producer=replace(harness, is_transcript=True, events=tuple(map(with_sentence, harness.events))),
+        producer=replace(harness, events=tuple(map(with_sentence, harness.events))),
     )
 
 

@@ -65,7 +65,7 @@ def derived_tables(
         ),
         DerivedTable(
             "responses",
-            "Each response of a model in a transcript, once, with the task that was open; `input_tokens` leaves out "
+            "Each response of a model, once, with the task that was open; `input_tokens` leaves out "
             "the cache",
             f"id:BIGINT scenario session ts:TIMESTAMP model sdk_run effect task {_TOKENS}",
             of_each(_responses),

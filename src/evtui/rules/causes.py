@@ -25,6 +25,7 @@ class Symptom(Enum):
     CONTRADICTION = auto()
     WRONG_PART = auto()
     MISSED_SECRET = auto()
+    CUT_TRANSCRIPT = auto()
     # What happened at some time.
     FAILED_RUN = auto()
     UNREAD_RUN = auto()
@@ -56,6 +57,8 @@ class Impact(Enum):
     STALLS_THE_RUN = auto()
     STOPS_THE_LOOP = auto()
     ABANDONS_THE_RUN = auto()
+    KILLS_THE_HARNESS = auto()
+    REACHES_A_LIMIT = auto()
     WEARS_OUT_THE_SESSION = auto()
     FAILS_THE_RUN = auto()
     ENDS_THE_RUN = auto()
@@ -107,6 +110,8 @@ LEADS_TO = {
         Symptom.SILENT_STOP, Symptom.LOGGED_ERROR, Impact.STALLS_THE_RUN, Impact.FAILS_THE_TEST
     ),
     Impact.ABANDONS_THE_RUN: _to(Symptom.WAITING_RUN, Impact.STOPS_THE_LOOP),
+    Impact.KILLS_THE_HARNESS: _to(Symptom.CUT_TRANSCRIPT, Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES),
+    Impact.REACHES_A_LIMIT: _to(Symptom.STOPPED_SESSION, Impact.STOPS_THE_LOOP),
     Impact.WEARS_OUT_THE_SESSION: _to(
         Symptom.SPINNING_STOP, Symptom.WAITING_RUN, Symptom.STOPPED_SESSION, Impact.STALLS_THE_RUN
     ),

@@ -253,7 +253,10 @@ class Store:
         def load() -> None:
             # Should this be interrupted, the next call starts again from nothing.
             carried, stop = self.carried, self.settled
-            self._table.load_text(carried.pop(WITH_TEXT, 0), stop, report)
+            try:
+                self._table.load_text(carried.pop(WITH_TEXT, 0), stop, report)
+            finally:
+                report(1)
             carried[WITH_TEXT] = stop
 
         self.once(WITH_TEXT, load)

@@ -117,9 +117,13 @@ def _progress(evidence: Snapshot, progress: Progress | None) -> Item:
     fraction = progress.fraction
     if fraction is None or stage >= Stage.LOADED:
         return Item([Span(doing, "dim")])
+    return Item([*progress_bar(fraction), Span(doing, "dim")])
+
+
+def progress_bar(fraction: float) -> list[Span]:
     done = round(fraction * _PROGRESS_WIDTH)
     bar = [Span(" " + "━" * done, "heading"), Span("─" * (_PROGRESS_WIDTH - done), "dim")]
-    return Item([*bar, Span(f" {fraction:4.0%}"), Span(doing, "dim")])
+    return [*bar, Span(f" {fraction:4.0%}")]
 
 
 def setting(evidence: Snapshot, place: Place) -> list[str]:

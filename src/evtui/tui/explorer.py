@@ -31,7 +31,7 @@ class Explorer:
         self._commands = Commands(self.desk, self._navigator, self.turns)
         self.refusal: EvtuiError | None = None
         """Why the evidence could not be loaded."""
-        self._has_given_notice = False
+        self._has_given_notice = self._is_loading_text = False
 
     @property
     def evidence(self) -> Snapshot:
@@ -143,7 +143,8 @@ class Explorer:
         if desk.evidence.stage >= Stage.DIAGNOSED and not desk.ticks_waited:
             desk.reader.is_drawn.set()
         shows_progress = desk.evidence.stage < Stage.DIAGNOSED and not desk.evidence.failure
-        if was_waiting or shows_progress:
+        was_loading_text, self._is_loading_text = self._is_loading_text, desk.reader.text_loaded is not None
+        if was_waiting or shows_progress or (was_loading_text and desk.message):
             self.redraw_bars()
 
     def redraw_bars(self) -> None:

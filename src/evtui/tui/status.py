@@ -21,6 +21,8 @@ def draw_bars(desk: Desk, navigator: Navigator) -> None:
     header = bars.header(evidence, place, desk.reader.progress, width)
     panes.header.show(header, bars.tabs(evidence, place, width))
     if message := _WORKING if desk.is_slow else desk.message:
+        if (loaded := desk.reader.text_loaded) is not None:
+            message = [*message, *bars.progress_bar(loaded), Span(" loading text", "dim")]
         panes.footer.show(*bars.message(message, width))
     elif panes.is_typing:
         panes.footer.show([bars.hint(key, label) for key, label in _EDITOR_HINTS.items()])

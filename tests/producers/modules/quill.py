@@ -1,6 +1,6 @@
 """Quill, a made-up harness, and all that it takes to read its transcripts."""
 
-from evtui.formats.events import EventType, Producer
+from evtui.formats.events import EventType, Producer, TokenFields
 from evtui.formats.format import Format, Sign
 
 TRANSCRIPT = Format(
@@ -38,6 +38,8 @@ TRANSCRIPT = Format(
         tool="use.tool",
         input="use.args.line",
         outcome="why",
+        tokens=(TokenFields("", input="read", output="wrote", cache_read="recalled"),),
+        cost="paid",
     ),
 )
 

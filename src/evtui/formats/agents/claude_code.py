@@ -159,6 +159,7 @@ _CLAUDE_CODE = Producer(
     name="Claude Code",
     adapter="claude",
     hop="transcript",
+    is_transcript=True,
     events=(),
     noise=_NOISE,
     tool_call=f"{_BLOCK}.tool_use_id|{_BLOCK}.id",

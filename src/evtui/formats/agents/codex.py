@@ -59,6 +59,7 @@ ROLLOUT = transcript_format(
         name="Codex",
         adapter="codex",
         hop="transcript",
+        is_transcript=True,
         events=(
             EventType(
                 "session_start", "session_meta", summary="Session {payload.id} started« in {payload.cwd}»"
@@ -158,6 +159,7 @@ EXEC_OUTPUT = transcript_format(
         name="Codex",
         adapter="codex",
         hop="transcript",
+        is_transcript=True,
         events=(
             EventType("session_start", "thread.started", summary="Session {thread_id} started"),
             EventType("turn_start", "turn.started"),

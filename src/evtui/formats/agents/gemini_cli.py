@@ -24,6 +24,7 @@ CHAT = transcript_format(
         name="Gemini CLI",
         adapter="gemini",
         hop="transcript",
+        is_transcript=True,
         events=(
             EventType("session_start", "main subagent", summary="Session {sessionId} started"),
             EventType(

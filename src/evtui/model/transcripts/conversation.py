@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from evtui import values
+from evtui.formats.events import EditFields
 from evtui.formats.harnesses import harness_of
 from evtui.model.agent.events import AgentEvent, events_in
 from evtui.model.transcripts.firings import hook_report
@@ -92,7 +93,7 @@ def _call(event: AgentEvent) -> Iterator[Passage]:
     arguments = event.arguments
     if isinstance(arguments, str) and arguments.startswith("*** Begin Patch"):
         yield Passage(tool, arguments, field, "diff")
-    elif edits := list(_edits(arguments)):
+    elif edits := list(_edits(arguments, event.producer.edits)):
         yield Passage(tool, given, field, "output")
         yield from (Passage("Change", diff, form="diff") for diff in edits)
     elif isinstance(arguments, dict) and not field:
@@ -110,11 +111,11 @@ def _listed(arguments: values.Object, *, without: str) -> str:
     )
 
 
-def _edits(arguments: values.Json) -> Iterator[str]:
-    for edit in values.objects(arguments, "edits") or [arguments]:
-        if values.has(edit, "new_string"):
-            yield _diff(values.string(edit, "old_string"), values.string(edit, "new_string"))
-    if values.has(arguments, "file_path") and (content := values.string(arguments, "content")):
+def _edits(arguments: values.Json, fields: EditFields) -> Iterator[str]:
+    for edit in values.objects(arguments, fields.several) or [arguments]:
+        if values.has(edit, fields.new):
+            yield _diff(values.string(edit, fields.old), values.string(edit, fields.new))
+    if values.has(arguments, fields.path) and (content := values.string(arguments, fields.content)):
         yield _diff("", content)
 
 

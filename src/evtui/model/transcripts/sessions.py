@@ -51,6 +51,8 @@ def sessions(scenario: Scenario) -> Iterator[SessionFacts]:
 def _of_transcript(scenario: Scenario, transcript: Session) -> SessionFacts:
     parent, relation = transcript.parent_id, "subagent" if transcript.parent_id else ""
     counted = responses(scenario)[transcript]
+    # Few transcripts state a cost, but a gateway's log of the same session may.
+    costs = (each.cost(transcript.id) for each in (transcript, *scenario.agent_runs))
     if transcript.origins:
         relation, parent, _ = transcript.origins[0]
     return SessionFacts(
@@ -65,5 +67,5 @@ def _of_transcript(scenario: Scenario, transcript: Session) -> SessionFacts:
         parent=parent,
         relation=relation,
         tokens=total(counted) if counted else None,
-        cost=transcript.cost(transcript.id),
+        cost=next((cost for cost in costs if cost is not None), None),
     )

@@ -33,7 +33,7 @@ def _death(run: Session) -> str:
     "error",
     "Read the harness's stderr in the crash event, and the last steps before it in the timeline.",
     symptoms=[Symptom.DEAD_SESSION],
-    impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES],
+    impacts=[Impact.KILLS_THE_HARNESS],
 )
 def crashed(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run ended because its harness died."""
@@ -59,7 +59,7 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
     "See what it was last doing in the timeline. A harness that waits for input or an approval looks "
     "the same as one that hangs.",
     symptoms=[Symptom.STOPPED_SESSION],
-    impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES, Impact.CUTS_THE_STREAM],
+    impacts=[Impact.KILLS_THE_HARNESS, Impact.CUTS_THE_STREAM],
 )
 def timeout(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run hit its time limit, or was silent for too long."""
@@ -74,7 +74,7 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
             ids(run, run.session),
             signature=run.exit_reason,
             # A stalled stream makes the silence; only the time limit cuts a stream that is alive.
-            impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES] if was_silent else None,
+            impacts=[Impact.KILLS_THE_HARNESS] if was_silent else None,
         )
 
 
@@ -84,7 +84,7 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Find what stopped it: a person, the CI job's own time limit, the memory killer or the turn limit.",
     symptoms=[Symptom.STOPPED_SESSION],
-    impacts=[Impact.ABANDONS_THE_RUN, Impact.KILLS_PROCESSES, Impact.CUTS_THE_STREAM],
+    impacts=[Impact.KILLS_THE_HARNESS, Impact.CUTS_THE_STREAM],
 )
 def aborted(scenario: Scenario) -> Iterator[Observation]:
     """An agent-mux run was aborted, interrupted or killed, or reached its turn limit."""

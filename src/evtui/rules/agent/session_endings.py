@@ -15,7 +15,7 @@ from evtui.rules.rule import Observation, rule
 from evtui.text import capitalised
 
 _CHECK_THE_NETWORK = "Check the network, any proxy or base URL, and the provider's status page"
-_ENDS_THE_WORK = [Impact.STOPS_THE_LOOP, Impact.KILLS_PROCESSES, Impact.WEARS_OUT_THE_SESSION]
+_ENDS_THE_WORK = [Impact.ENDS_THE_SESSION, Impact.WEARS_OUT_THE_SESSION]
 
 
 def _ended(scenario: Scenario, *states: State) -> Iterator[tuple[Stake, AgentEvent]]:
@@ -75,7 +75,7 @@ def session_error(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Resume the session with a higher --max-turns.",
     symptoms=[Symptom.STOPPED_SESSION],
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.REACHES_A_LIMIT],
 )
 def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     """A session stopped at the harness's limit of turns."""
@@ -95,7 +95,7 @@ def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "warning",
     "If the harness is no longer running, resume the session.",
-    symptoms=[Symptom.DEAD_SESSION],
+    symptoms=[Symptom.DEAD_SESSION, Symptom.CUT_TRANSCRIPT],
     impacts=[Impact.STOPS_THE_LOOP, Impact.KILLS_PROCESSES],
     verdict="incomplete",
 )

@@ -6,6 +6,7 @@ of a message and no secret. Whatever cannot be read or written is a miss.
 
 import hashlib
 import os
+import re
 import tempfile
 import zlib
 from collections.abc import Iterable
@@ -38,7 +39,8 @@ class Cache:
         """It is written only once the secrets are known."""
         import msgspec
 
-        if block not in self._found:
+        # The type of a hook log's line is its message.
+        if block not in self._found and block.artifact.format.type != "msg":
             self._new[block] = compression.zstd().compress(msgspec.msgpack.encode((index, suspects)), 1)
 
     def save(self, secrets_by_block: dict[Block, set[str]]) -> None:
@@ -129,4 +131,6 @@ def _checksum(content: bytes) -> bytes:
 
 
 def _has_any(content: bytes, secrets: Iterable[str]) -> bool:
-    return any(secret.encode(errors="replace") in content for secret in secrets)
+    """The index is JSON, in which some characters are escaped."""
+    parts = (max(re.split(r'["\\\x00-\x1f]', secret), key=len) for secret in secrets)
+    return any(part.encode(errors="replace") in content for part in parts)

@@ -122,7 +122,10 @@ def _fields(whole: Producer, block: int, declared: EventType | None, columns: Fi
     elif kind == "reply":
         rows["has_text"] = [message != "" for message in columns.values(declared.message)]
     if not block:
-        rows |= _of_the_session(producer, kind, columns) | _usage(producer, columns)
+        rows |= _of_the_session(producer, kind, columns)
+    # In a launcher's log, the ending repeats the totals.
+    if not block and (producer.is_transcript or kind == "usage"):
+        rows |= _usage(producer, columns)
     return {name: column for name, column in rows.items() if not is_null(column)}
 
 
