@@ -52,7 +52,9 @@ def write_long_run(folder: Path, tasks: int) -> None:
     """One SDK run, in which every second task fails."""
     run = SdkRun(World(seed=0)).create()
     for number in range(tasks):
-        run.task(f"check-{number}", "shell", shell_result(number % 2, f"{number % 2} tests failed"))
+        # Tasks whose names differ only by a number would count as attempts at one task.
+        name = "".join(AREAS[number // len(AREAS) ** place % len(AREAS)] for place in range(3))
+        run.task(f"test-{name}", "shell", shell_result(number % 2, "Ran the suite."))
     run.complete().files().write(folder)
 
 

@@ -1,5 +1,10 @@
 """Whether a completed run's last report on its tests, its build or its approval was a failure."""
 
+from bisect import bisect_right
+from itertools import islice
+from operator import attrgetter
+
+from evtui.model.scenario import Scenario
 from evtui.model.sdk import tool_output
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.returned import only_counts
@@ -45,18 +50,45 @@ def _is_named_only(effect: Effect, words: frozenset[str]) -> bool:
     return bool(subject) and subject <= words
 
 
-def work_after(run: SdkRun, effect: Effect) -> list[Effect]:
-    """The tasks that were requested once it had ended, and so not side by side with it."""
-    since = effect.closing_seq or effect.request_seq
-    tasks = (each for each in run.effects.values() if not (each.is_breakpoint or each.is_sleep))
-    return [task for task in tasks if task.request_seq > since]
+class _Tasks:
+    """A run's tasks in order of request. It may have thousands, of which half fail, so they are classified once."""
+
+    def __init__(self, run: SdkRun) -> None:
+        tasks = (each for each in run.effects.values() if not (each.is_breakpoint or each.is_sleep))
+        self._tasks = sorted(tasks, key=attrgetter("request_seq"))
+        kinds = (_ran_tests, lambda task: check_of(task) == "build", _is_general_check)
+        self._last_checks = [
+            task for kind in kinds for task in islice(filter(kind, reversed(self._tasks)), 1)
+        ]
+
+    def after(self, effect: Effect) -> list[Effect]:
+        """Those that were requested once it had ended, and so not side by side with it."""
+        since = effect.closing_seq or effect.request_seq
+        return self._tasks[bisect_right(self._tasks, since, key=attrgetter("request_seq")) :]
+
+    def deciding_after(self, effect: Effect) -> list[Effect]:
+        """Of those, the first, and the last of each kind of check."""
+        first = self.after(effect)[:1]
+        checks = (task for task in self._last_checks if first and task.request_seq > first[0].request_seq)
+        return [*first, *checks]
 
 
-def is_final_failure(run: SdkRun, failed: Effect) -> bool:
+def _tasks(scenario: Scenario, run: SdkRun) -> _Tasks:
+    known = scenario.remember(_known)
+    if run not in known:
+        known[run] = _Tasks(run)
+    return known[run]
+
+
+def _known(scenario: Scenario) -> dict[SdkRun, _Tasks]:
+    return {}
+
+
+def is_final_failure(scenario: Scenario, run: SdkRun, failed: Effect) -> bool:
     """Whether no work followed a failed task, or it is the last report on tests or on a build."""
-    later, check = work_after(run, failed), check_of(failed)
+    later, check = _tasks(scenario, run).deciding_after(failed), check_of(failed)
     if run.parent and run.parent_effect:
-        later += work_after(run.parent, run.parent_effect)
+        later += _tasks(scenario, run.parent).deciding_after(run.parent_effect)
     if failed.is_probe or (later and check == "tests" and _is_meant_to_fail(failed)):
         return False
     if check is None:
@@ -92,13 +124,12 @@ def _is_meant_to_fail(effect: Effect) -> bool:
     return has_word(names, OF_A_RED_PHASE) and not has_word(names, OF_REWORK | {"green", "no"})
 
 
-def is_closing_approval(run: SdkRun, breakpoint: Effect) -> bool:
+def is_closing_approval(scenario: Scenario, run: SdkRun, breakpoint: Effect) -> bool:
     """Whether it was the last breakpoint, and the run then ended, released its work, or did what it had asked about."""
-    later = work_after(run, breakpoint)
-    if any(
-        each.is_breakpoint and each.request_seq > breakpoint.closing_seq > 0 for each in run.effects.values()
-    ):
+    latest_first = reversed(run.effects.values())
+    if any(each.is_breakpoint and each.request_seq > breakpoint.closing_seq > 0 for each in latest_first):
         return False
+    later = _tasks(scenario, run).after(breakpoint)
     asked = {word for word in subject_of(breakpoint.question) if len(word) > 3}
     if asked & OF_A_RELEASE:
         asked |= OF_A_RELEASE

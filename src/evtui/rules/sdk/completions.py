@@ -59,9 +59,9 @@ def _report(effect: Effect) -> str:
     )
 
 
-def _gate_severity(run: SdkRun, effect: Effect) -> Severity:
+def _gate_severity(scenario: Scenario, run: SdkRun, effect: Effect) -> Severity:
     """For a failure that was not tried again."""
-    if run.state == "completed" and not run.seal_reason and is_final_failure(run, effect):
+    if run.state == "completed" and not run.seal_reason and is_final_failure(scenario, run, effect):
         return "error"
     was_a_branch = effect.is_probe and effect is not run.last_done
     return "warning" if not was_a_branch and (effect.hidden_failure or run.state == "completed") else "info"
@@ -84,7 +84,7 @@ def failed_gate(scenario: Scenario) -> Iterator[Observation]:
             if not (effect.reported_failure or is_caught_check) or ended_the_run(run, effect):
                 continue
             again = attempts_of(scenario, run).after(effect)
-            severity = "info" if again else _gate_severity(run, effect)
+            severity = "info" if again else _gate_severity(scenario, run, effect)
             if is_caught_check and severity != "error":
                 continue  # sdk.caught-error tells of it.
             message = f"In run {run.id}, {effect.label} {_report(effect)}."
@@ -131,7 +131,7 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
             if not effect.is_breakpoint or ended_the_run(run, effect):
                 continue
             has_completed = run.ending is not None and run.ending.is_completion
-            is_closing = has_completed and is_closing_approval(run, effect)
+            is_closing = has_completed and is_closing_approval(scenario, run, effect)
             if effect.is_refused:
                 why = f": {quote(effect.feedback, 160)}" if effect.feedback else ""
                 fault, signature = f"a person refused {_asked(effect)}{why}", "refused"
