@@ -66,14 +66,14 @@ class Records:
         """Its text before evtui masked or repaired it."""
         return self.store.original(record)
 
-    def among(self, ids: Collection[int]) -> list[Record]:
-        """Those of the records with these IDs that are this scenario's."""
+    def among(self, ids: Collection[int], *, is_lazy: bool = False) -> list[Record]:
+        """Those of the records with these IDs that are this scenario's. With `is_lazy`, text is fetched when used."""
         if not ids:
             return []
         held = [record for artifact in self.artifacts for record in artifact.held or () if record.id in ids]
         if all(artifact.held is not None or not artifact.count for artifact in self.artifacts):
             return held
-        found = self.store.get_many(ids).values()
+        found = self.store.get_lazily(ids) if is_lazy else self.store.get_many(ids).values()
         return sorted(
             (record for record in found if record.artifact.scenario == self.name), key=lambda r: r.id
         )
@@ -83,7 +83,9 @@ class Records:
         """Each masked value with its record, once for each record."""
         found = self.store.secrets.leaks
         return [
-            exposure(record, leak) for record in self.among(found) for leak in dict.fromkeys(found[record.id])
+            exposure(record, leak)
+            for record in self.among(found, is_lazy=True)
+            for leak in dict.fromkeys(found[record.id])
         ]
 
     @property

@@ -30,6 +30,17 @@ _STRIPPED = (
 )
 
 
+class _LazyRecord(Record):
+    __slots__ = ("table",)
+    table: "RecordTable"
+
+    def __getattr__(self, name: str) -> str:
+        if name != "text":
+            raise AttributeError(name)
+        self.text = self.table.get([self.id])[0].text
+        return self.text
+
+
 class RecordTable:
     def __init__(self, database: Database, artifacts: Sequence[Artifact]) -> None:
         self.database, self._artifacts = database, artifacts
@@ -49,6 +60,18 @@ class RecordTable:
 
     def get(self, ids: Collection[int]) -> list[Record]:
         return self.select(f"{among_ids(ids)} ORDER BY id") if ids else []
+
+    def get_lazily(self, ids: Collection[int]) -> list[Record]:
+        sql = f"SELECT * REPLACE ('' AS text) FROM internal.records WHERE {among_ids(ids)} ORDER BY id"
+        records = [_LazyRecord(row[0], self._artifacts[row[1]], *row[2:]) for row in self.database.rows(sql)]
+        for record in records:
+            record.table = self
+            del record.text
+        return list(records)
+
+    def as_in_file(self, id: int) -> str:
+        """The unmasked line of a record in a block."""
+        return dict(self.blocks[self._block_number(id)].texts([id]))[id]
 
     def _texts(self, ids: list[int]) -> dict[int, str]:
         found: dict[int, str] = {}
@@ -105,8 +128,11 @@ class RecordTable:
         self.database.rows(
             f"UPDATE internal.records AS r SET {assigned} FROM internal.changed c WHERE r.id = c.id"
         )
+        self.database.rows("DROP TABLE internal.changed")
         if any(record.format.producer for record in records):
-            self.database.rows("DELETE FROM internal.events WHERE id IN (SELECT id FROM internal.changed)")
+            self.database.rows(
+                f"DELETE FROM internal.events WHERE {among_ids([record.id for record in records])}"
+            )
             self._insert_events(records)
 
     def _insert_events(self, records: Sequence[Record]) -> None:

@@ -48,7 +48,7 @@ EVENT_COLUMNS = {
         ("kind", "fault", "run", "session", "row", "tool_call", "tool", "sdk_command"), "VARCHAR"
     ),
     **dict.fromkeys(("response", *SESSION_FIELDS), "VARCHAR"),
-    **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "BIGINT"),
+    **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "INTEGER"),
     **dict.fromkeys(("has_text", "has_sdk_output"), "BOOLEAN"),
     "cost": "DOUBLE",
 }

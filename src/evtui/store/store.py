@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, cast
@@ -189,6 +189,8 @@ class Store:
         self.loader.cancelled.set()
         self.database.interrupt()
         self.loader.close()
+        if self._cache:
+            self._cache.close()
         self.database.close()
         self.source.close()
 
@@ -286,6 +288,10 @@ class Store:
             recent |= self._fetch(missing)
         return {id: recent[id] for id in wanted if id in recent}
 
+    def get_lazily(self, ids: Collection[int]) -> list[Record]:
+        """After loading. Each one's text is fetched only if it is used."""
+        return self._table.get_lazily(ids)
+
     def _fetch(self, wanted: list[int]) -> dict[int, Record]:
         # A rewritten file's records take the IDs of its old ones, so then any record may be new.
         scanned = 0 if self.loader.writer.has_retired else self.settled
@@ -330,13 +336,13 @@ class Store:
 
     def leaks_by_path(self) -> dict[str, list[Leak]]:
         found: dict[str, list[Leak]] = defaultdict(list)
-        for id, record in self.get_many(self.secrets.leaks).items():
-            found[record.path] += self.secrets.leaks[id]
+        for record in self.get_lazily(self.secrets.leaks):
+            found[record.path] += self.secrets.leaks[record.id]
         return dict(found)
 
     def original(self, record: Record) -> str:
         """The text before masking and repair: for checksums, and for an explicit reveal."""
-        return self.secrets.originals.get(record.id, record.text)
+        return self.secrets.original(self._table, record)
 
 
 def _identity(artifact: Artifact) -> object:

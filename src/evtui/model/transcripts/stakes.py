@@ -41,8 +41,8 @@ class Stake:
 
     @cached_property
     def calls(self) -> list[ToolCall]:
-        last = self.steps[-1].record if self.steps else 0
-        return [each for each in self.transcript.tool_calls() if each.start <= last]
+        """It takes a query, so first see whether `steps` already tell."""
+        return self.transcript.calls.until(self.steps[-1].record if self.steps else 0)
 
     @property
     def run(self) -> SdkRun | None:

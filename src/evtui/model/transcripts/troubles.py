@@ -59,8 +59,10 @@ def stopping_denials(stake: Stake) -> list[ToolCall]:
 def longest_repeat(stake: Stake, least: int) -> list[ToolCall]:
     """The failures of one command that never succeeded again, since the user last spoke and the run last moved."""
     prompts = [step.record for step in stake.steps if step.kind == "prompt"]
-    last_call = stake.calls[-1].start if stake.calls else 0
+    last_call = max((step.record for step in stake.steps if step.tool_call), default=0)
     asked = max((line for line in prompts if line < last_call), default=0)
+    if sum(step.kind == "failed_result" and step.record > asked for step in stake.steps) < least:
+        return []
     moved = (stake.run.progressed if stake.run else None) or 0
     recent = [each for each in stake.calls if each.start >= asked and not 0 < each.time < moved]
     if sum(each.has_failed for each in recent) < least:

@@ -15,16 +15,19 @@ from functools import cached_property
 from pathlib import Path
 
 from evtui import limits
+from evtui.errors import NoSpace
 from evtui.sources import compression
-from evtui.store.blocks import Block, Index
+from evtui.store.blocks import Block, Index, Spool
 
 _CODE = ("formats", "masking", "scanning", "store", "sources", "values.py", "limits.py")
 
 
 class Cache:
     def __init__(self) -> None:
+        self._drafts = Spool()
         self._found: set[Block] = set()
-        self._new: dict[Block, bytes] = {}
+        self._new: dict[Block, tuple[int, int]] = {}
+        """The offset and size of each entry in `_drafts`."""
 
     def entry(self, block: Block) -> tuple[Index, list[int]] | None:
         """The block's index, and the lines that need a closer look."""
@@ -41,21 +44,26 @@ class Cache:
 
         # The type of a hook log's line is its message.
         if block not in self._found and block.artifact.format.type != "msg":
-            self._new[block] = compression.zstd().compress(msgspec.msgpack.encode((index, suspects)), 1)
+            entry = compression.zstd().compress(msgspec.msgpack.encode((index, suspects)), 1)
+            with suppress(NoSpace):
+                self._new[block] = self._drafts.append(entry), len(entry)
 
     def save(self, secrets_by_block: dict[Block, set[str]]) -> None:
         """A secret may stand in a field that the index keeps, such as a tool call's ID. That block is not kept."""
         new, self._new = self._new, {}
         for block, secrets in secrets_by_block.items():
-            content = new.get(block) or self.read(_name_of(block))
+            content = self._drafts.read(*new[block]) if block in new else self.read(_name_of(block))
             if content and _has_any(compression.zstd().decompress(content), secrets):
                 new.pop(block, None)
                 with suppress(OSError):
                     self._path(_name_of(block)).unlink()
         if sum(block.page_starts[-1] for block in (*new, *self._found)) >= limits.CACHED_FROM and new:
-            for block, content in new.items():
-                self.write(_name_of(block), content)
+            for block, place in new.items():
+                self.write(_name_of(block), self._drafts.read(*place))
             self._trim()
+
+    def close(self) -> None:
+        self._drafts.close()
 
     def read(self, name: str) -> bytes | None:
         path = self._path(name)

@@ -28,7 +28,7 @@ _MAY_BE_SDK_OUTPUT = ('Id"', 'committed"', '"runDir"', "not found", "Cannot find
 _SDK_OUTPUT = re.compile(
     r'(?:runId|committed|effectId)"|"runDir"|: (?:command )?not found|Cannot find module'
 )
-_MOST_TOKENS = 2**31 - 1
+_MOST_TOKENS = 2**30 - 1
 
 
 def paths_read(producer: Producer) -> Iterator[str]:

@@ -37,8 +37,8 @@ class Secrets:
         """False only if nothing will read the text of a long log."""
         self.leaks: dict[int, list[Leak]] = {}
         """By record."""
-        self.originals: dict[int, str] = {}
-        """The text of each record that masking or a repair changed."""
+        self.originals: dict[int, str | None] = {}
+        """The text of each record that masking or a repair changed. None if it is to be read from its file."""
         self.known = KnownSecrets()
         """The values that are masked wherever they occur."""
         self.identifiers: set[str] = set()
@@ -148,7 +148,7 @@ class Secrets:
             if open_keys[header].is_open:
                 last_read[header] = record.id
                 masked, leaks = masking.mask(
-                    self._unmasked(record), is_json=record.is_json, key=open_keys[header]
+                    self._unmasked(table, record), is_json=record.is_json, key=open_keys[header]
                 )
                 if leaks:
                     yield _Rewrite(record, masked, leaks)
@@ -176,13 +176,17 @@ class Secrets:
         ]
         for record in table.get(mistaken):
             masked, leaks = masking.mask(
-                self._unmasked(record), is_json=record.is_json, identifiers=self.identifiers
+                self._unmasked(table, record), is_json=record.is_json, identifiers=self.identifiers
             )
             yield _Rewrite(record, masked, leaks)
 
-    def _unmasked(self, record: Record) -> str:
+    def original(self, table: RecordTable, record: Record) -> str:
+        kept = self.originals.get(record.id, record.text)
+        return table.as_in_file(record.id) if kept is None else kept
+
+    def _unmasked(self, table: RecordTable, record: Record) -> str:
         """With its repair, if it needed one."""
-        original = self.originals.get(record.id, record.text)
+        original = self.original(table, record)
         return values.parse(original)[1] if record.is_json and record.id in self.originals else original
 
     def _repeats(self, records: list[Record]) -> Iterator[_Rewrite]:

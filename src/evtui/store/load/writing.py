@@ -28,6 +28,7 @@ FIRST_BATCH_CHARACTERS = 300_000
 
 _INDEX_BATCH = 3 * limits.MIB
 _SCAN_BATCH = 4 * limits.MIB
+_MOST_CHANGED = 6 * limits.MIB
 _MOST_WAITING = 6
 """Batches, so that reading goes on while the patterns are compiled."""
 _WORKERS = 2
@@ -60,6 +61,7 @@ class Writer:
         self._unscanned: list[_Unscanned] = []
         self._changed: list[Record] = []
         """The lines of blocks that the scan masked, or found to be damaged."""
+        self._changed_size = 0
         self._screening: deque[tuple[Batch, Future[set[int]]]] = deque()
         self._pool = ThreadPoolExecutor(_WORKERS, "evtui-load")
         self._running: deque[Future[None]] = deque()
@@ -97,6 +99,8 @@ class Writer:
         for id, piece in _pieces(block, content, index.skipped):
             self.stop_if_cancelled()
             self.add_piece(id, block.artifact, piece)
+        if self._changed_size >= _MOST_CHANGED:
+            self.flush()
 
     def _send_unscanned(self) -> None:
         unscanned, self._unscanned = self._unscanned, []
@@ -119,6 +123,9 @@ class Writer:
             record = building.record(id, block.artifact, piece, self._secrets, True)
             if record.problem or record.text != (piece.source or piece.text):
                 self._changed.append(record)
+                self._changed_size += len(record.text)
+            if record.is_json and id in self._secrets.originals:
+                self._secrets.originals[id] = None
             if record.problem or self._secrets.has_noted(id):
                 confirmed.append(id - block.first_id)
         return confirmed
@@ -146,7 +153,7 @@ class Writer:
         self._send_batch()
         self._finish_screening()
         self._wait(0)
-        changed, self._changed = self._changed, []
+        changed, self._changed, self._changed_size = self._changed, [], 0
         for record in changed:
             record.artifact.problems += record.problem is not None
         self._table.replace(changed)

@@ -119,6 +119,9 @@ class Calls:
     def with_ids(self, ids: Iterable[str]) -> list[ToolCall]:
         return self._where("id IN (SELECT unnest(string_split($1, chr(10))))", "\n".join(ids))
 
+    def until(self, record: int) -> list[ToolCall]:
+        return self._where(f"coalesce(call, with_input, result) <= {record}")
+
     def page(self, start: int, stop: int, *, troubled: bool = False) -> list[ToolCall]:
         """A slice of the calls, or of only those that failed or have no result."""
         condition = "(failed OR result IS NULL)" if troubled else "true"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from evtui.formats import FORMATS
 from evtui.formats.events import CALLS, RESULTS, Fault, Kind, Producer
@@ -18,6 +18,8 @@ RARE: tuple[Kind, ...] = (
     *("plugin_dispatch", "plugin_error", "retention", "notice"),
 )
 """A gateway's log may have millions of events, but few of these."""
+_KINDS: dict[Kind | None, Any] = {kind: kind for kind in (None, *get_args(Kind))}
+"""One string for each, in place of a million."""
 _MOST_PROMPTS = 2000
 _ROW = "id, ts, block, kind, coalesce(fault, ''), coalesce(tool_call, '')"
 _IS_REPEATED = "row IN (SELECT row FROM internal.events GROUP BY row HAVING count(*) > 1)"
@@ -119,11 +121,11 @@ def held(store: Store, format: Format) -> dict[RunInLog, list[EventRow]]:
             QUALIFY row_number() OVER (PARTITION BY log, kind ORDER BY if(kind = 'retention', -id, id))
                 <= CASE kind WHEN 'retention' THEN 1 WHEN 'prompt' THEN {_MOST_PROMPTS} ELSE 1e18 END"""
         found = defaultdict(list)
-        for log, run, *row in store.database.each_row(
+        for log, run, record, ts, block, kind, *rest in store.database.each_row(
             f"""SELECT log, run, {_ROW}, if({_IS_REPEATED}, row, '') FROM {table(store)} WHERE {files_of(store, format)}
             {"" if format.producer.is_transcript else rare} ORDER BY log, coalesce(seq, id), id, block"""
         ):
-            found[log, run].append(EventRow._make(row))
+            found[log, run].append(EventRow(record, ts, block, _KINDS[kind], *rest))
         return {RunInLog(*place): rows for place, rows in found.items()}
 
     return store.once(f"events of {format.name}", fetch)
