@@ -52,7 +52,8 @@ def test_duckdb_is_never_given_a_secret(opened, monkeypatch):
     ("sql", "without_text", "without_scan"),
     [
         ("SELECT count(*) FROM records", True, True),
-        ("select path, max(seq) as last from records where line > 3 group by all", True, True),
+        ("select path, max(id) as last from records where line > 3 group by all", True, True),
+        ("SELECT max(seq), min(ts) FROM records", True, False),
         ("SELECT type, count(*) FROM records GROUP BY 1", True, False),
         ("FROM records", False, False),
         ("SELECT * FROM records", False, False),
@@ -69,10 +70,12 @@ def test_which_queries_need_the_text_and_the_scan(sql, without_text, without_sca
     assert (needs_no_text(sql), needs_no_scan(sql)) == (without_text, without_scan)
 
 
-def test_a_query_without_the_scan_gives_the_same_rows(evtui, opened):
+@pytest.mark.parametrize("columns", ["id, line, path", "id, seq, ts, type, problem"])
+def test_a_query_without_the_text_gives_the_same_rows(evtui, opened, columns):
     files = long_log()
-    files.append(next(iter(files)), 'not JSON\n\n{"seq": 1e999}\n')
-    sql = "SELECT id, line, seq, ts FROM records ORDER BY id"
+    unusual = 'not JSON\n\n{"seq": 1e999}\n{"seq": 7, "ts": 1767225600000, "a": 1e999}\n'
+    files.append(next(iter(files)), unusual)
+    sql = f"SELECT {columns} FROM records ORDER BY id"
     expected = [list(row) for row in opened(files).query(f"FROM ({sql})").rows]
     assert [list(row.values()) for row in evtui("query", sql, files, "--format", "json").json] == expected
 
@@ -142,3 +145,11 @@ def test_the_second_process_changes_no_result_and_does_not_outlive_the_load(
     assert [(record.text, record.problem) for record in records(folder)] == expected
     assert {answer is not None for answer in answers} == {"works": {True}, "dies": {False}}.get(fate, set())
     assert all(process.returncode is not None for process in processes)
+
+
+def test_repeated_lines_do_not_hide_that_decoding_moved_them(records, tmp_path):
+    line = b"the same line again\n"
+    # Each CRLF moves all later lines by a byte, and these move them by exactly one line.
+    lines = [b"line %d\r\n" % number for number in range(len(line))] + [line] * 8000
+    (tmp_path / "server.log").write_bytes(b"".join(lines))
+    assert [record.text for record in records(tmp_path)] == [each.decode().strip() for each in lines]

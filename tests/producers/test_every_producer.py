@@ -232,3 +232,11 @@ def test_an_ending_that_both_record_is_one_cause(diagnosed, end, cause, conseque
     roles = {finding.rule: finding.role for finding in diagnosed(world.files()).findings}
     assert roles[cause] == "cause"
     assert (roles[consequence] == "consequence") == is_one_session
+
+
+def test_two_gateway_runs_of_one_session_can_be_exported(evtui, tmp_path):
+    world = World()
+    converse(ClaudeSession(world), fails=False)
+    for _ in range(2):
+        GatewayLog(world, run_id=world.ulid()).start("Write the notes").turn().finish()
+    assert evtui("export", world.files(), "--out", tmp_path / "page.html").code == 0

@@ -113,7 +113,9 @@ class Scenario(Records):
         found = {agent: agent.tool_calls() for agent in self.agents}
         for run in self.agent_runs:
             others = (each for each in self.chain_of[run].agent_runs if each.is_transcript)
-            told = {call.id for each in others for agent in each.with_subagents() for call in found[agent]}
+            told = {
+                call.id for each in others for agent in each.with_subagents() for call in found.get(agent, ())
+            }
             found[run] = [call for call in found[run] if call.id not in told]
         return found
 

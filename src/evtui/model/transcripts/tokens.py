@@ -54,7 +54,7 @@ def _responses(scenario: Scenario) -> dict[Session, list[Response]]:
             found[agent] = [Response(agent, usage, *_task_at(tasks, usage.ts)) for usage in own]
     for run in scenario.agent_runs:
         # Where a transcript has the same session, its responses count, and the log's do not.
-        is_told = any(each.is_transcript and found[each] for each in scenario.chain_of[run].agent_runs)
+        is_told = any(each.is_transcript and found.get(each) for each in scenario.chain_of[run].agent_runs)
         found[run] = [] if is_told else [Response(run, usage, None, None) for usage in run.usage]
     return found
 

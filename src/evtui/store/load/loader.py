@@ -238,11 +238,10 @@ class Loader:
             file.tail.line = line
 
     def _block(self, file: File, content: bytes, line: int, offset: int) -> blocks.Block:
-        # Decoding moves the lines of a file in UTF-16 or with CRLF, and its last page shows that.
-        starts = blocks.page_starts(content)
-        last_page = content[starts[-2] :]
-        if file.disk and blocks.read_at(file.disk, offset + starts[-2], len(last_page)) != last_page:
+        # Decoding moves the lines of a file in UTF-16 or with CRLF.
+        if file.disk and blocks.read_at(file.disk, offset, len(content)) != content:
             file.disk = None
+        starts = blocks.page_starts(content)
         return blocks.Block(
             file.artifact,
             bool(file.is_json),

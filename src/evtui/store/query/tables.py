@@ -26,7 +26,7 @@ _CATALOG = re.compile(
     r"\b(?:show|information_schema|duckdb_\w+|sqlite_\w+|pg_\w+|pragma\w*)\b", re.IGNORECASE
 )
 _PLAIN_TYPES = re.compile(r"VARCHAR|BOOLEAN|U?(?:TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE")
-_NUMBERS_AND_PLACES = {"id", "scenario", "path", "line", "layer", "stream", "seq", "ts", "format"}
+_LOCATION_COLUMNS = {"id", "scenario", "path", "line", "layer", "stream", "format"}
 _RECORD_COLUMNS = {"type", "problem", "summary", "body", "text"}
 _PLAIN_WORDS = {
     *("select", "distinct", "as", "from", "records", "where", "group", "order", "by", "all", "having"),
@@ -75,12 +75,12 @@ class Result:
 
 def needs_no_text(sql: str) -> bool:
     """True for a plain query on `records` that names none of its text. Any doubt makes it False."""
-    return _names_only(sql, _NUMBERS_AND_PLACES | {"type", "problem"})
+    return _names_only(sql, _LOCATION_COLUMNS | {"seq", "ts", "type", "problem"})
 
 
 def needs_no_scan(sql: str) -> bool:
-    """True for one that names nothing in which a secret could stand."""
-    return _names_only(sql, _NUMBERS_AND_PLACES)
+    """True for a plain query on `records` that names only columns that the scan for secrets cannot change."""
+    return _names_only(sql, _LOCATION_COLUMNS)
 
 
 def _names_only(sql: str, columns: set[str]) -> bool:
