@@ -10,7 +10,7 @@ from builder.gateway import GatewayLog
 from builder.hooks import Hooks
 from builder.sdk import SdkRun, shell_result
 from builder.sessions import SessionFile
-from builder.story import Story
+from builder.story import TimelineLayout
 from builder.transport import Transport
 from builder.world import World
 
@@ -20,7 +20,9 @@ OPENERS = ("I will", "Next I will", "Let me", "Now I'll", "Time to")
 class Rig:
     """A fault is a script over these steps. It may first swap a part, such as `bound` or `stopping`."""
 
-    def __init__(self, world: World, adapter: str, story: Story, *, extra_call: bool, complete: bool) -> None:
+    def __init__(
+        self, world: World, adapter: str, story: TimelineLayout, *, extra_call: bool, complete: bool
+    ) -> None:
         self.world, self.story, self.adapter = world, story, ADAPTERS[adapter]
         self.extra_call, self.complete = extra_call, complete
         self.gateway = GatewayLog(world, agent=adapter)

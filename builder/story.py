@@ -15,7 +15,7 @@ VERBS = (("write", "lint"), ("update", "validate"), ("rebuild", "verify"))
 
 
 @dataclass(frozen=True)
-class Story:
+class TimelineLayout:
     """A process of two tasks: an agent's `work` on a file, then a shell `gate`."""
 
     subject: str
@@ -26,8 +26,10 @@ class Story:
     prompt: str
 
 
-def story(seed: int) -> Story:
+def story(seed: int) -> TimelineLayout:
     area, subject, file = SUBJECTS[seed % len(SUBJECTS)]
     make, check = VERBS[seed % len(VERBS)]
     prompt = f"{make.capitalize()} the {subject} and {check} it."
-    return Story(subject, f"{area}/{subject}", file, f"{make}-{subject}", f"{check}-{subject}", prompt)
+    return TimelineLayout(
+        subject, f"{area}/{subject}", file, f"{make}-{subject}", f"{check}-{subject}", prompt
+    )

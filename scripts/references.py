@@ -9,7 +9,6 @@ from typing import get_args
 import click
 from pydantic import BaseModel
 
-from evtui.api import Workspace
 from evtui.cli.commands import evtui
 from evtui.diagnosis.engine import all_rules
 from evtui.formats import FORMATS
@@ -19,6 +18,7 @@ from evtui.reports import document
 from evtui.rules.causes import LEADS_TO, Symptom
 from evtui.rules.rule import FailureClass, Rule
 from evtui.tui import keys
+from evtui.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent
 MARK = "<!-- The rest of this page is written by `make docs`. -->"

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from evtui import cli
-from evtui.api import Workspace
+from evtui.workspace import Workspace
 
 settings.register_profile(
     "seeded",

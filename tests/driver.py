@@ -10,11 +10,11 @@ from textual import events
 from textual.keys import _character_to_key
 from textual.pilot import Pilot
 
-from evtui.api import Workspace
-from evtui.model import Record
+from evtui.record import Record
 from evtui.tui.app import ExplorerApp
 from evtui.tui.opening import Opening
 from evtui.tui.place import Place
+from evtui.workspace import Workspace
 
 _PATIENCE = 20
 
@@ -31,13 +31,13 @@ class Driver:
     def __init__(self, app: ExplorerApp, pilot: Pilot[None], *, patience: float = _PATIENCE) -> None:
         """`patience` is the most seconds to wait for one outcome."""
         self._patience = patience
-        self.app, self.pilot, self.explorer, self.panes = app, pilot, app.explorer, app.explorer.desk.panes
+        self.app, self.pilot, self.explorer, self.panes = app, pilot, app.explorer, app.explorer.ui.panes
 
     async def until(self, holds: Callable[[], object]) -> None:
         deadline = time.monotonic() + self._patience
         while not holds():
-            if self.explorer.turns.faults:
-                raise self.explorer.turns.faults[0]
+            if self.explorer.command_queue.faults:
+                raise self.explorer.command_queue.faults[0]
             if time.monotonic() > deadline:
                 raise TimeoutError(f"the explorer never got there:\n{self.text}")
             await asyncio.sleep(0.002)
@@ -50,8 +50,8 @@ class Driver:
             calm = calm + 1 if self.explorer.is_settled else 0
             await self.until(lambda: self.explorer.is_settled or self.app._exit)
             await self.pilot.pause(0)
-        if self.explorer.turns.faults:
-            raise self.explorer.turns.faults[0]
+        if self.explorer.command_queue.faults:
+            raise self.explorer.command_queue.faults[0]
 
     def send(self, *keys: str) -> None:
         """Type ahead, without waiting for anything."""
@@ -89,7 +89,7 @@ class Driver:
 
     @property
     def place(self) -> Place:
-        return self.explorer.desk.place
+        return self.explorer.ui.place
 
     @property
     def record(self) -> Record:
@@ -127,6 +127,6 @@ async def explore(
             if settled:
                 await driver.settle()
             yield driver
-            app.explorer.desk.background.mute()
+            app.explorer.ui.background.mute()
     finally:
         app.explorer.stop()

@@ -7,7 +7,7 @@ from evtui.errors import EvtuiError, QueryError
 from evtui.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from evtui.evidence import Evidence, check, load
+    from evtui.api import Evidence, check, load
     from evtui.reports.document import Finding, Report, ScenarioReport
 
 __all__ = [
@@ -27,4 +27,4 @@ def __getattr__(name: str) -> object:
     # On demand, so that the command line does not wait for DuckDB and pydantic to print its help.
     if name not in __all__:
         raise AttributeError(f"module 'evtui' has no attribute {name!r}")
-    return getattr(importlib.import_module("evtui.evidence"), name)
+    return getattr(importlib.import_module("evtui.api"), name)

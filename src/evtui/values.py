@@ -243,6 +243,11 @@ def millis(value: Json) -> int | None:
     return round(float(value * 1000 if value < 1e11 else value))
 
 
+def elapsed(started: int | None, ended: int | None) -> int | None:
+    """Milliseconds between two times. None if either is unknown, or if the end is before the start."""
+    return ended - started if started and ended and ended >= started else None
+
+
 def leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
     """Each scalar and empty container with its dotted path."""
     if isinstance(value, dict) and value:

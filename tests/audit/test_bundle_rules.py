@@ -10,12 +10,12 @@ from builder.files import compact, ndjson
 from builder.replay import UNSEEN
 from builder.world import iso
 from evtui import values
-from evtui.api import Workspace
 from evtui.views import audit
 from evtui.views.graph import pane as graph
 from evtui.views.replay import pane as replay
 from evtui.views.report.layout import lay_out
 from evtui.views.rows import Folds
+from evtui.workspace import Workspace
 from tests.rules.cases.replay import LEDGER, RESULTS, edited, first, keep_entries, rewrite_ledger, with_secret
 
 CAUSES = {

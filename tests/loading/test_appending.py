@@ -6,11 +6,12 @@ import random
 import pytest
 
 from builder import ClaudeSession, GatewayLog, SdkRun, World
-from evtui.api import Workspace
-from evtui.model.timeline.orders import arrange
-from evtui.model.timeline.story import Story
-from evtui.store.query import arranging, events, mentions
+from evtui.analysis.timeline import arranging
+from evtui.analysis.timeline.arranging import arrange
+from evtui.analysis.timeline.layout import TimelineLayout
+from evtui.store.query import events, mentions
 from evtui.store.schema import SESSION_FIELDS
+from evtui.workspace import Workspace
 
 
 def a_run_in_steps(chance):
@@ -39,7 +40,7 @@ def a_run_in_steps(chance):
 
 def derived(workspace):
     store, (scenario,) = workspace.store, workspace.scenarios()
-    order = arrange(store, scenario.artifacts, Story(scenario).hints, is_live=True)
+    order = arrange(store, scenario.artifacts, TimelineLayout(scenario).hints, is_live=True)
     own_events = f"(SELECT COLUMNS(lambda name: name NOT IN {SESSION_FIELDS}) FROM {events.table(store)})"
     tables = (mentions.table(store), own_events)
     rows = [sorted(map(repr, store.database.rows(f"FROM {table}"))) for table in tables]

@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builder import GatewayLog, SdkRun, World, bundle, stack
-from evtui.api import Workspace
 from evtui.errors import EvtuiError
 from evtui.sources import Source
 from evtui.sources.tail import Tail
 from evtui.store import Store
+from evtui.workspace import Workspace
 
 LOG = "agent-mux-events-RUN.ndjson"
 

@@ -3,9 +3,9 @@
 import pytest
 
 from builder import Files, GatewayLog, Hooks, World, stack
-from evtui.model.sessions.hops import first_break
-from evtui.model.sessions.mentions import Mentions
-from evtui.model.sessions.partners import Partners
+from evtui.analysis.links.hops import first_break
+from evtui.analysis.links.mentions import Mentions
+from evtui.analysis.links.partners import Partners
 from evtui.views.graph import pane as graph
 from tests.producers.made_up import quill_installed, transcript
 
@@ -23,8 +23,8 @@ def producers(scenario):
     return [[run.producer.name for run in chain.agent_runs] for chain in scenario.chains]
 
 
-def values(tie):
-    return [cite.record.get(cite.field) for cite in tie.cites]
+def values(evidence):
+    return [cite.record.get(cite.field) for cite in evidence.cites]
 
 
 def gateway(call=CALL, world=None):
@@ -43,7 +43,7 @@ def test_a_transcript_of_the_same_session_adds_a_hop_after_the_gateway(diagnosed
     scenario = diagnosed(files.put("talk.jsonl", transcript(files.ids.session))).scenario
     (chain,) = scenario.chains
     assert producers(scenario) == [["agent-mux", "quill"]]
-    assert values(chain.account_ties[chain.agent_runs[1]]) == [files.ids.session] * 2
+    assert values(chain.log_evidence[chain.agent_runs[1]]) == [files.ids.session] * 2
     hops = scenario.hops(chain)
     assert [hop.name for hop in hops] == ["gateway", "transcript", *usual[1:]]
     assert hops[1].state == "same"
@@ -52,7 +52,7 @@ def test_a_transcript_of_the_same_session_adds_a_hop_after_the_gateway(diagnosed
 def test_a_shared_tool_call_proves_that_another_id_is_the_same_session(diagnosed):
     scenario = diagnosed(gateway().files().put("talk.jsonl", transcript(OTHER, [CALL]))).scenario
     (chain,) = scenario.chains
-    assert values(chain.account_ties[chain.agent_runs[1]]) == [CALL, CALL]
+    assert values(chain.log_evidence[chain.agent_runs[1]]) == [CALL, CALL]
     broken = first_break(scenario.hops(chain))
     assert (broken.name, broken.state, broken.value) == ("transcript", "changed", OTHER)
 
@@ -77,7 +77,7 @@ def test_hooks_with_the_transcripts_id_join_through_it(diagnosed):
     Hooks(world, session=OTHER).invoke("start")
     (chain,) = diagnosed(world.files().put("talk.jsonl", transcript(OTHER, [CALL]))).scenario.chains
     assert [hook.session for hook in chain.hooks] == [OTHER]
-    assert "the transcript has that ID too" in chain.hook_tie.reason
+    assert "the transcript has that ID too" in chain.hook_evidence.reason
 
 
 def test_a_transcript_alone_leads_its_chain(diagnosed):
@@ -86,7 +86,7 @@ def test_a_transcript_alone_leads_its_chain(diagnosed):
     assert producers(diagnosis.scenario) == [["quill"]]
     (chain,) = diagnosis.scenario.chains
     assert chain.session == files.ids.session and chain.runs and chain.traces
-    assert values(chain.hook_tie)[0] == files.ids.tool_calls[0]
+    assert values(chain.hook_evidence)[0] == files.ids.tool_calls[0]
     rows = drawn(diagnosis)
     assert rows[0].text.startswith("quill") and "talk.jsonl" in rows[1].text
     assert not any("names run" in row.text for row in rows)

@@ -1,8 +1,8 @@
 import pytest
 
 from builder import Files, GatewayLog, World, live_stack, primary_path
-from evtui.model.runner.expectations import is_run_expected
-from evtui.model.runner.expectations import primary_path as path_of
+from evtui.analysis.runner.expectations import is_run_expected
+from evtui.analysis.runner.expectations import primary_path as path_of
 
 
 def declared(path):

@@ -13,7 +13,7 @@ from builder import stack
 from evtui.diagnosis import engine
 from evtui.diagnosis.ranking import Precedence, rank
 from evtui.formats.identifiers import Identifier
-from evtui.model import Cite
+from evtui.model.facts import Cite
 from evtui.rules.causes import LEADS_TO, Impact, Symptom
 from evtui.rules.rule import RULES, Observation, Rule, rule
 from evtui.text import iso_time

@@ -1,7 +1,7 @@
 import itertools
 
 from builder import SdkRun, shell_result
-from evtui.model.sdk import last_checks
+from evtui.analysis.sdk import last_checks
 
 
 def test_a_recovered_error_is_quoted_also_where_it_is_plain_text(diagnosed):

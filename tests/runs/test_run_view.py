@@ -4,8 +4,8 @@ import pytest
 
 from builder import ClaudeSession, SdkRun, World, bundle, month_of_runs, shell_result, stack
 from builder.month import MINUTE
-from evtui.model.activity import activity_of
-from evtui.model.scope import top_runs
+from evtui.analysis.scope import top_runs
+from evtui.analysis.spans.run_activity import activity_of
 from evtui.views.run import pane
 from evtui.views.wrapping import measure
 
@@ -158,7 +158,7 @@ def test_it_serves_a_session_by_its_turns(diagnosed):
     session.world.now += 30 * MINUTE
     diagnosis = diagnosed(session.prompt("Add it.").say("Added.").files())
     first = row_with(shown(diagnosis), "Why is the cart slow?")
-    assert "An index is missing." in [passage.text for passage in pane.passages(diagnosis, first.key)]
+    assert "An index is missing." in [block.text for block in pane.detail_blocks(diagnosis, first.key)]
     assert any("make profile" in row.text for row in shown(diagnosis, first.key))
     assert round(only_activity(diagnosis).split["person"] / MINUTE) == 30
 

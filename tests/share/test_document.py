@@ -15,7 +15,7 @@ from evtui.reports.json import as_json
 from evtui.reports.junit import as_junit
 from evtui.reports.markdown import as_markdown
 from evtui.reports.text import as_text
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.findings.pane import as_rows
 from evtui.views.rows import Folds
 
@@ -66,7 +66,7 @@ def test_a_renderer_needs_nothing_else(opened, render):
 
 @pytest.mark.parametrize("render", FOR_PEOPLE)
 def test_every_renderer_takes_its_signs_from_the_one_table(diagnosed, monkeypatch, render):
-    monkeypatch.setitem(looks.HOP_STATES, "changed", looks.Appearance("☂", "altered", "error"))
+    monkeypatch.setitem(symbols.HOP_STATES, "changed", symbols.Appearance("☂", "altered", "error"))
     assert "☂" in render(DEFAULT.document([diagnosed(stack("stale_session_env"))]))
 
 

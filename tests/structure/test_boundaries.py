@@ -77,4 +77,4 @@ def test_no_modules_import_each_other_in_a_circle():
     graph = grimp.build_graph("evtui", cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     order = list(TopologicalSorter(imports).static_order())  # Raises CycleError, which names the circle.
-    assert order.index("evtui.model.scenario") < order.index("evtui.rules.rule")
+    assert order.index("evtui.analysis.scenario") < order.index("evtui.rules.rule")

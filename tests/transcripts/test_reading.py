@@ -44,7 +44,7 @@ def test_a_whole_run_passes_without_a_finding(diagnosed, harness):
     session = harness(run.world).prompt("Go.").creates(run).requests(run, "draft").posts(run).completes(run)
     diagnosis = diagnosed(run.stop_hook().files())
     assert (diagnosis.verdict, diagnosis.findings) == ("pass", ())
-    assert diagnosis.scenario.drivers.last(diagnosis.scenario.sdk_runs[0]).transcript.id == session.id
+    assert diagnosis.scenario.run_links.last(diagnosis.scenario.sdk_runs[0]).transcript.id == session.id
 
 
 @each_harness

@@ -12,7 +12,7 @@ import pytest
 from builder import GatewayLog, Hooks, SdkRun, World, bundle, stack
 from evtui.browsing import Reader
 from evtui.tui import keys
-from evtui.tui.commands.takeaways import editor_command
+from evtui.tui.commands.sharing import editor_command
 from tests.driver import explore
 
 

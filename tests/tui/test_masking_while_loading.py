@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from evtui.browsing import Reader
 from evtui.formats.generic import UNKNOWN
 from evtui.masking import MASK, KnownSecrets, Leak
-from evtui.store import Artifact, Record
+from evtui.record import Artifact, Record
 from evtui.store.load.preview import held_back
 from evtui.store.load.secrets import Secrets
 from tests.driver import explore

@@ -36,7 +36,12 @@ def test_the_root_cause_comes_first_and_whole_with_its_advice_and_proof(diagnose
 def test_a_short_identifier_is_still_a_link_to_the_whole_one(diagnosed):
     files = stack("stale_session_env")
     message = [row for row in shown(diagnosed(files)) if row.key.partition("\n")[0] == "finding:1"]
-    links = {span.text: span.identifier.value for row in message for span in row.spans if span.identifier}
+    links = {
+        segment.text: segment.identifier.value
+        for row in message
+        for segment in row.segments
+        if segment.identifier
+    }
     assert links[short_id(files.ids.other_session)] == files.ids.other_session
 
 

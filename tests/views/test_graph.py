@@ -110,12 +110,12 @@ def test_a_large_fan_is_counted_and_then_fetched_a_page_at_a_time(diagnosed, mon
     diagnosis = diagnosed(log.finish().files())
     fetched, page = [], Calls.page
     monkeypatch.setattr(Calls, "page", lambda *a, **k: fetched.extend(found := page(*a, **k)) or found)
-    fan = row_with(drawn(diagnosis), "120 tool calls")
-    assert fan.expanded is False and "✗ 1 failed" in fan.text
+    group = row_with(drawn(diagnosis), "120 tool calls")
+    assert group.expanded is False and "✗ 1 failed" in group.text
     assert [call.id for call in fetched] == [log.tool_calls[77]]
-    last = row_with(drawn(diagnosis, fan.key), "101–120")
+    last = row_with(drawn(diagnosis, group.key), "101–120")
     fetched.clear()
-    rows = drawn(diagnosis, fan.key, last.key)
+    rows = drawn(diagnosis, group.key, last.key)
     assert identifiers(rows, "tool_call") == [*log.tool_calls[100:], log.tool_calls[77]]
     assert len(fetched) == 21
 

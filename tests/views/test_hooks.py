@@ -1,7 +1,7 @@
 import pytest
 
 from builder import Hooks, SdkRun, live_stack, stack
-from evtui.model.hooks.changes import normalization
+from evtui.analysis.hooks.field_changes import normalization
 from evtui.views.hooks import pane as hooks
 
 
@@ -66,7 +66,9 @@ def test_a_changed_session_comes_first_with_both_ids_whole_and_side_by_side(diag
     rows = detail(diagnosed(files), width=width)
     assert rows[2].text.startswith("≠") and rows[2].field == "execution.sessionId"
     assert rows[3].text.split() == [files.ids.session, "│", files.ids.other_session]
-    assert [span.text for span in rows[3].spans if span.tone == "alert"] == rows[3].text.split()[::2]
+    assert [segment.text for segment in rows[3].segments if segment.tone == "alert"] == rows[3].text.split()[
+        ::2
+    ]
     assert f"≠ AGENT_SESSION_ID {files.ids.other_session}" in prose(rows)
 
 

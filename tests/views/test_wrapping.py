@@ -4,28 +4,28 @@ from rich.cells import cell_len
 
 from evtui.formats.identifiers import Identifier
 from evtui.views.identifiers import briefly, linked, shortened
-from evtui.views.rows import Row, Span
+from evtui.views.rows import Row, Segment
 from evtui.views.wrapping import clip, measure, pad, paragraph, path_end, squeeze, wrap
 
 AWKWARD = st.text(st.sampled_from("ab -/\n\t\x1b日本é🔄"), max_size=120)
 
 
 def texts(lines):
-    return ["".join(span.text for span in line) for line in lines]
+    return ["".join(segment.text for segment in line) for line in lines]
 
 
 @given(st.lists(AWKWARD, max_size=3), st.integers(8, 40))
 def test_wrapping_fits_and_loses_nothing(pieces, width):
-    spans = [Span(piece) for piece in pieces]
-    lines = texts(wrap(spans, width))
+    segments = [Segment(piece) for piece in pieces]
+    lines = texts(wrap(segments, width))
     assert all(cell_len(line) <= width and line.isprintable() for line in lines)
     assert "".join("".join(lines).split()) == "".join("".join(pieces).replace("\x1b", "\\x1b").split())
 
 
 @given(AWKWARD, st.integers(1, 40))
 def test_cutting_fits(text, width):
-    assert measure(clip([Span(text)], width)) <= width
-    assert measure(pad([Span(text)], width)) == width
+    assert measure(clip([Segment(text)], width)) <= width
+    assert measure(pad([Segment(text)], width)) == width
     assert cell_len(squeeze(text, width)) <= width
 
 
@@ -33,11 +33,11 @@ def test_an_identifier_stays_a_link_and_keeps_its_punctuation():
     session = Identifier("session", "s-1234")
     lines = wrap(linked("The ID that the hooks saw was not s-12345 but s-1234, sadly.", [session]), 52)
     assert texts(lines) == ["The ID that the hooks saw was not s-12345 but", "s-1234, sadly."]
-    assert [span.text for line in lines for span in line if span.identifier] == ["s-1234"]
+    assert [segment.text for line in lines for segment in line if segment.identifier] == ["s-1234"]
 
 
 def test_a_paragraph_is_one_stop_for_the_cursor_and_says_when_it_is_cut():
-    rows = paragraph(Row("key", (Span("word " * 30),), record=7), 20, [Span("> ")], most=2)
+    rows = paragraph(Row("key", (Segment("word " * 30),), record=7), 20, [Segment("> ")], most=2)
     assert [(row.selectable, row.record) for row in rows] == [(True, 7), (False, None)]
     assert rows[1].text.startswith("  word") and rows[1].text.endswith("…")
 
@@ -54,4 +54,7 @@ def test_an_id_is_shortened_in_a_sentence_and_never_in_a_path():
     sentence = f"Run {run} is in .a5c/runs/{run}, not in C:\\{run} or {run}.json."
     expected = sentence.replace(run, "…7YVY4XSA", 1)
     assert shortened(sentence) == expected
-    assert "".join(span.text for span in briefly(linked(sentence, [Identifier("sdk_run", run)]))) == expected
+    assert (
+        "".join(segment.text for segment in briefly(linked(sentence, [Identifier("sdk_run", run)])))
+        == expected
+    )

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from evtui.audit.bundle_contents import gaps
 from evtui.audit.items import SHORTFALLS, AuditItem, Status
-from evtui.model import Cite
 from evtui.model.bundles import Bundle, BundlePart, LedgerEntry
+from evtui.model.facts import Cite
 from evtui.text import count, duration, listing
 
 CONTENTS, JOINS, HASHES, PACKAGING = "Bundle contents", "Bundle joins", "Bundle hashes", "Packaging"
@@ -111,8 +111,8 @@ def _ledger_hashes(bundle: Bundle) -> AuditItem:
     if flawed := requirement.if_flawed(bundle):
         return flawed
     ledger = bundle.ledger
-    states: Counter[str] = Counter(entry.seal.state for entry in ledger)
-    functions = listing(sorted({entry.seal.function for entry in ledger} - {""}))
+    states: Counter[str] = Counter(entry.digest.state for entry in ledger)
+    functions = listing(sorted({entry.digest.function for entry in ledger} - {""}))
     phrases = {
         "match": f"match under {functions}",
         "masked": "masked in the export",
@@ -127,16 +127,16 @@ def _ledger_hashes(bundle: Bundle) -> AuditItem:
 
 
 def _context_hash(bundle: Bundle) -> AuditItem:
-    requirement, seal = _Requirement(HASHES, "context-hash", "Context hash"), bundle.context_seal
+    requirement, digest = _Requirement(HASHES, "context-hash", "Context hash"), bundle.context_digest
     if bundle.context is None:
         return requirement.item("not_recorded")
     results: dict[str, tuple[Status, str]] = {
-        "match": ("met", f"matches under {seal.function}"),
+        "match": ("met", f"matches under {digest.function}"),
         "masked": ("unverifiable", "the context holds a masked secret"),
         "unverifiable": ("unverifiable", "nobody defined how it is computed"),
         "absent": ("not_recorded", "the context is named, not hashed"),
     }
-    return requirement.if_flawed(bundle) or requirement.item(*results[seal.state], bundle.context.cite)
+    return requirement.if_flawed(bundle) or requirement.item(*results[digest.state], bundle.context.cite)
 
 
 def _signatures(bundle: Bundle) -> AuditItem:

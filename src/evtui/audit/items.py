@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evtui.model import Cite
+from evtui.model.facts import Cite
 
 Status = Literal["met", "missing", "not_applicable", "unproven", "violated", "unverifiable", "not_recorded"]
 SHORTFALLS: tuple[Status, ...] = ("violated", "missing", "unproven")
@@ -11,7 +11,7 @@ SHORTFALLS: tuple[Status, ...] = ("violated", "missing", "unproven")
 
 
 @dataclass(frozen=True, slots=True)
-class AuditEntry:
+class AuditItem:
     section: str
     id: str
     title: str
@@ -26,16 +26,12 @@ class AuditEntry:
 
 
 @dataclass(frozen=True, slots=True)
-class AuditResult:
+class Audit:
     primary_path: str = ""
     declared: bool = False
-    items: tuple[AuditEntry, ...] = ()
+    items: tuple[AuditItem, ...] = ()
     permutations: tuple[str, ...] = ()
     """Those that the evidence supports."""
     flows: tuple[str, ...] = ()
-    bundle_items: tuple[AuditEntry, ...] = ()
+    bundle_items: tuple[AuditItem, ...] = ()
     """Those of `items` that are about replay bundles."""
-
-
-Audit = AuditResult
-AuditItem = AuditEntry

@@ -2,31 +2,32 @@
 
 from collections.abc import Iterator
 
-from evtui.audit.items import AuditEntry, Status
+from evtui.audit.items import AuditItem, Status
 from evtui.audit.subject import Subject
-from evtui.model import Artifact, Cite
+from evtui.model.facts import Cite
 from evtui.model.runner.naming import ARTIFACT_NAMES
+from evtui.record import Artifact
 from evtui.sources.rotation import current_name
 
 SECTION = "Artifact names"
 
 
-def items(subject: Subject) -> Iterator[AuditEntry]:
+def items(subject: Subject) -> Iterator[AuditItem]:
     """The path's own artifacts must be there. The others need their name only if they are."""
     wanted = subject.path.artifacts.split() if subject.path else []
     for kind in ARTIFACT_NAMES:
         yield _item(subject, kind, is_wanted=kind in wanted or kind == "redaction-report")
 
 
-def _item(subject: Subject, kind: str, *, is_wanted: bool) -> AuditEntry:
+def _item(subject: Subject, kind: str, *, is_wanted: bool) -> AuditItem:
     name = ARTIFACT_NAMES[kind]
     files = subject.scenario.files(name.format)
     misnamed = next((file for file in files if not name.fits(current_name(file.name))), None)
 
-    def item(status: Status, detail: str, file: Artifact | None = None) -> AuditEntry:
+    def item(status: Status, detail: str, file: Artifact | None = None) -> AuditItem:
         record = subject.scenario.first_record(file) if file else None
         cites = (Cite(record),) if record else ()
-        return AuditEntry(SECTION, f"name.{kind}", name.title, status, detail, evidence=cites)
+        return AuditItem(SECTION, f"name.{kind}", name.title, status, detail, evidence=cites)
 
     if files and not misnamed:
         return item("met", files[0].name, files[0])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from evtui.model.runner.expectations import PLUGIN_MODE, VANILLA_MODE
+from evtui.analysis.runner.expectations import PLUGIN_MODE, VANILLA_MODE
 
 
 @dataclass(frozen=True, slots=True)

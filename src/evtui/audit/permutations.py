@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from evtui.model.runner.expectations import MODEL_BACKED, NO_MODEL
+from evtui.analysis.runner.expectations import MODEL_BACKED, NO_MODEL
 
 EITHER = ""
 ANY_SIGNATURE = ()

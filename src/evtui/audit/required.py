@@ -1,8 +1,8 @@
 """Failures that a declared permutation sets out to cause."""
 
+from evtui.analysis.scenario import Scenario
 from evtui.audit import permutations
 from evtui.audit.permutations import Permutation
-from evtui.model import Scenario
 from evtui.model.runner.amux import is_capability_error, is_forbidden_launch
 from evtui.model.runner.commands import Command
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from evtui.analysis.scenario import Scenario
 from evtui.audit import names, permutations
-from evtui.audit.items import SHORTFALLS, AuditEntry, Status
+from evtui.audit.items import SHORTFALLS, AuditItem, Status
 from evtui.audit.paths import INSTALL_MODES, Path
 from evtui.audit.permutations import Permutation
 from evtui.audit.probes import Prover
 from evtui.audit.probes.probe import Proof
 from evtui.audit.prohibitions import AGENTS, PROHIBITIONS, Prohibition, agent_name
 from evtui.audit.subject import Subject
-from evtui.model import Cite, Scenario
+from evtui.model.facts import Cite
 from evtui.model.sdk.journal import JournalEvent
 from evtui.text import capitalised, listing
 
@@ -30,7 +31,7 @@ REDACTION_RULES = {
 class JudgedItem:
     """An item, with what the rules need in order to word it."""
 
-    item: AuditEntry
+    item: AuditItem
     lacks: tuple[Proof, ...] = ()
     remedy: str = ""
 
@@ -73,7 +74,7 @@ def _judge(section: str, id: str, title: str, proofs: Sequence[Proof]) -> Judged
     else:
         status = "met" if any(proof.status == "met" for proof in proofs) else "not_applicable"
         detail = ", ".join(dict.fromkeys(p.detail for p in proofs if p.detail and p.status == status))
-    return JudgedItem(AuditEntry(section, id, title, status, detail, evidence=cites), lacks)
+    return JudgedItem(AuditItem(section, id, title, status, detail, evidence=cites), lacks)
 
 
 class ScenarioAudit:
@@ -112,10 +113,10 @@ class ScenarioAudit:
             title = f"Valid target for {name}"
             if agent in ("", *mode.targets):
                 status: Status = "met" if agent else "not_applicable"
-                yield JudgedItem(AuditEntry(INSTALL_MODE, "install.target", title, status, agent))
+                yield JudgedItem(AuditItem(INSTALL_MODE, "install.target", title, status, agent))
             else:
                 detail = f"The {name} install mode does not cover {agent}."
-                item = AuditEntry(
+                item = AuditItem(
                     INSTALL_MODE, "install.target", title, "violated", detail, evidence=self._declaring()
                 )
                 yield JudgedItem(item, remedy=f"Its targets are {listing(mode.targets)}.")
@@ -172,17 +173,17 @@ class ScenarioAudit:
         ]
         yield from map(self._breach, broken)
         if not any(prohibition.kind == "combination" for prohibition in broken):
-            yield JudgedItem(AuditEntry(LIMITS, "combination.none", "No invalid combination", "met"))
+            yield JudgedItem(AuditItem(LIMITS, "combination.none", "No invalid combination", "met"))
         if not any(prohibition.path for prohibition in broken):
             status: Status = "met" if self.subject.claims else "not_applicable"
             detail = f"it must not claim {path.must_not_claim}"
-            yield JudgedItem(AuditEntry(LIMITS, "overclaim.none", "No claim beyond the path", status, detail))
+            yield JudgedItem(AuditItem(LIMITS, "overclaim.none", "No claim beyond the path", status, detail))
         yield from self._capability(path)
 
     def _breach(self, prohibition: Prohibition) -> JudgedItem:
         proof = self._prover.prove(prohibition.when.split()[0])
         shown = f": {proof.detail}" if proof.detail.startswith("it ") else ""
-        item = AuditEntry(
+        item = AuditItem(
             LIMITS,
             f"{prohibition.kind}.{prohibition.id}",
             "Invalid combination" if prohibition.kind == "combination" else "Claim beyond the path",
@@ -198,11 +199,11 @@ class ScenarioAudit:
         id, title = "capability.agent", f"{agent.name} on this path"
         if path.id in agent.barred:
             detail = f"The capability matrix does not allow {agent.name} on the {path.id} path."
-            item = AuditEntry(LIMITS, id, title, "violated", detail, evidence=self._declaring())
+            item = AuditItem(LIMITS, id, title, "violated", detail, evidence=self._declaring())
             yield JudgedItem(item, remedy="Run it through babysitter-agent, or pick an external harness.")
         elif path.id in agent.gated:
             yield self._needs(
                 LIMITS, id, f"{agent.name} has proven plugin support", "capability-check|plugin-install"
             )
         else:
-            yield JudgedItem(AuditEntry(LIMITS, id, title, "met", "allowed by the capability matrix"))
+            yield JudgedItem(AuditItem(LIMITS, id, title, "met", "allowed by the capability matrix"))

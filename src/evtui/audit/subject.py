@@ -1,10 +1,11 @@
 """What an audit is about: the scenario's path, lane and claims, and the runs that stand for it."""
 
+from evtui.analysis.runner import expectations
+from evtui.analysis.runner.installs import own_installs
+from evtui.analysis.scenario import Scenario
 from evtui.audit.paths import PATHS
-from evtui.model import Cite, Scenario
-from evtui.model.runner import expectations
+from evtui.model.facts import Cite
 from evtui.model.runner.commands import Command, Program
-from evtui.model.runner.installs import own_installs
 
 
 class Subject:

@@ -3,8 +3,7 @@
 from evtui.browsing.names import Named
 from evtui.browsing.reader import Reader
 from evtui.browsing.snapshot import Snapshot, Stage, sought_words
-from evtui.model.transcripts.conversation import Passage
 from evtui.store import Progress
 from evtui.store.query.mentions import Known
 
-__all__ = ["Known", "Named", "Passage", "Progress", "Reader", "Snapshot", "Stage", "sought_words"]
+__all__ = ["Known", "Named", "Progress", "Reader", "Snapshot", "Stage", "sought_words"]

@@ -18,8 +18,8 @@ class Named(NamedTuple):
 
 def named(diagnoses: "Iterable[Diagnosis]", text: str) -> Iterator[Named]:
     """Those whose name has every word. Runs come first, and the newest first."""
-    from evtui.model.activity import activity_of
-    from evtui.model.scope import top_runs
+    from evtui.analysis.scope import top_runs
+    from evtui.analysis.spans.run_activity import activity_of
     from evtui.views.run.phrases import attempt, began
 
     def fits(name: str) -> bool:

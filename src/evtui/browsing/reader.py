@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from evtui.api import Workspace
 from evtui.browsing.snapshot import Snapshot, Stage
 from evtui.errors import Cancelled, EvtuiError
 from evtui.store import Progress
 from evtui.store.query import mentions
+from evtui.workspace import Workspace
 
 _LARGE = 5000
 """With fewer records, all is ready so soon that showing each stage would only flicker."""

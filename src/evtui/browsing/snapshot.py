@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from evtui import values
-from evtui.api import Workspace
+from evtui.analysis.agent.details import DetailBlock, detail_blocks
+from evtui.analysis.search import Search
+from evtui.analysis.timeline.arranging import arrange
 from evtui.browsing.names import Named, named
 from evtui.formats.identifiers import Identifier
 from evtui.model.contents import value_at
-from evtui.model.transcripts.conversation import Passage, passages
-from evtui.store import Artifact, Record
+from evtui.record import Artifact, Record
 from evtui.store.query import filters, mentions
 from evtui.views import files
 from evtui.views.listing import Hit, Listed, Listing
 from evtui.views.rows import Row
 from evtui.views.timeline.pane import Timelines
+from evtui.workspace import Workspace
 
 if TYPE_CHECKING:
     from evtui.diagnosis.results import Diagnosis
@@ -88,7 +90,7 @@ class Snapshot:
         """The IDs of all its runs that are nobody's child, oldest first."""
         if (diagnosis := self.whole.diagnosis(scenario)) is None:
             return []
-        from evtui.model.scope import top_runs
+        from evtui.analysis.scope import top_runs
 
         return [run.id for run in diagnosis.scenario.remember(top_runs)]
 
@@ -140,7 +142,9 @@ class Snapshot:
         return self.scenarios.get(scenario) or [a for a in self._store.artifacts if a.scenario is None]
 
     def file_rows(self, scenario: str, width: int, folds: frozenset[str], *, flat: bool) -> list[Row]:
-        return files.rows(self._store, self.artifacts(scenario), width, folds, flat=flat)
+        artifacts = self.artifacts(scenario)
+        damaged = self._store.problems(artifacts, files.MOST_PROBLEMS)
+        return files.rows(artifacts, self._store.first_record_ids(), damaged, width, folds, flat=flat)
 
     def record(self, id: int | None) -> Record | None:
         return None if id is None else self._store.get(id)
@@ -156,10 +160,10 @@ class Snapshot:
         text = self._store.original(record) if reveal else record.text
         return values.as_text(value_at(values.unfold(text), field)) if field else text
 
-    def passages(self, record: Record, field: str) -> list[Passage]:
+    def detail_blocks(self, record: Record, field: str) -> list[DetailBlock]:
         """A transcript's record as it is best read. None, if that would hide the field."""
-        found = passages(record, self._store if self.stage >= Stage.LOADED else None)
-        return found if not field or any(passage.field == field for passage in found) else []
+        found = detail_blocks(record, self._store if self.stage >= Stage.LOADED else None)
+        return found if not field or any(block.field == field for block in found) else []
 
     def line_of(self, record: Record, field: str) -> int:
         """Where a field of a record starts in its file."""
@@ -173,15 +177,15 @@ class Snapshot:
         )
 
     def filtered(self, listed: Listed, search: str) -> Listed:
-        return listed.filtered(self._store, search)
+        return listed.filtered(Search(self._store, search))
 
     def find(self, listing: Listing, search: str, after: str | None, *, backwards: bool) -> Hit | None:
-        return listing.find(self._store, search, after, backwards=backwards)
+        return listing.find(Search(self._store, search), after, backwards=backwards)
 
     def timelines(self, scenario: str) -> Timelines:
         if scenario not in self._timelines:
             made = Timelines(
-                self._store,
+                partial(arrange, self._store),
                 self.artifacts(scenario),
                 self.diagnosis(scenario),
                 is_loading=self.stage < Stage.LOADED,
@@ -225,7 +229,7 @@ class Snapshot:
         from evtui.views.joins import Joins
 
         if scenario not in self._joins:
-            self._joins[scenario] = Joins(self.diagnoses[scenario], self.timelines(scenario).story)
+            self._joins[scenario] = Joins(self.diagnoses[scenario], self.timelines(scenario).layout)
         return self._joins[scenario]
 
     def suggest_export(self, name: str) -> Path:

@@ -12,7 +12,7 @@ from evtui.cli import terminal
 from evtui.text import one_line
 
 if TYPE_CHECKING:
-    from evtui.api import Workspace
+    from evtui.workspace import Workspace
 
 _NO_PROJECT = (
     "There is no project here: neither this folder nor one above it has runs of its own. Give a PATH."
@@ -34,7 +34,7 @@ class Inputs:
     cache: bool = True
 
     def workspace(self, *, reveal: bool = False, follow: bool = False, audit: bool = False) -> "Workspace":
-        from evtui.api import Workspace
+        from evtui.workspace import Workspace
 
         with terminal.progress_bar("Asking") as report:
             return Workspace(

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from evtui.analysis.scenario import Scenario
 from evtui.compare import replay_steps, stack_steps, steps
 from evtui.compare.steps import Change, Step, StepKey, Weight, changes, merged
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import deciding, lineage
-from evtui.model import Artifact, Scenario
+from evtui.record import Artifact
 from evtui.values import Json
 
 Status = Literal["same", "differs", "diverges", "not_captured"]

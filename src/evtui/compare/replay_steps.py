@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evtui.analysis.scenario import Scenario
 from evtui.compare import steps
 from evtui.compare.steps import State, Step, StepKind
-from evtui.model import Scenario
 from evtui.model.bundles import BundlePart, LedgerEntry, Plan, Task
 from evtui.model.bundles.parts import TaskSpec
 from evtui.model.incidental import without_ids

@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evtui.analysis.hooks.stop_log import guard_releases
+from evtui.analysis.links.hops import first_break
+from evtui.analysis.scenario import Scenario
 from evtui.compare import steps
 from evtui.compare.steps import State, Step, merged
-from evtui.model import Cite, Record, Scenario
 from evtui.model.agent.runs import tool_use
 from evtui.model.agent.session import ToolUse
+from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import BLOCKING, Invocation
 from evtui.model.incidental import without_arguments, without_ids
 from evtui.model.runner.commands import Command
 from evtui.model.sdk.effects import Effect
-from evtui.model.sessions.hops import first_break
-from evtui.model.sessions.stops import guard_releases
 from evtui.model.transport.traces import Request
+from evtui.record import Record
 from evtui.text import count
 
 _OPEN = ("pending", "waiting", "created", "stalled", "unknown", "unfinished", "skipped")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from evtui.model import Cite
+from evtui.model.facts import Cite
 from evtui.model.incidental import substance
 from evtui.values import Json
 

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from evtui.analysis.links.chains import Chain
 from evtui.formats.identifiers import RUN_KINDS, Identifier
-from evtui.model import Cite
-from evtui.model.sessions.chains import Chain
+from evtui.model.facts import Cite
 from evtui.rules.causes import Impact, Outcome, outcomes
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, Rule, Severity

@@ -8,6 +8,11 @@ from functools import cache
 from typing import TypeVar
 
 import evtui.rules
+from evtui.analysis.links.chains import Chain
+from evtui.analysis.links.hops import Hop
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.source_excerpts import excerpts
+from evtui.analysis.unknown_shapes import misshapen
 from evtui.audit import audit
 from evtui.audit.items import Audit
 from evtui.audit.required import is_required
@@ -17,11 +22,6 @@ from evtui.diagnosis.ranking import rank
 from evtui.diagnosis.remedies import adapted
 from evtui.diagnosis.results import Diagnosis, Facts
 from evtui.errors import Cancelled, EvidenceChanged
-from evtui.model import Scenario
-from evtui.model.sdk.thrown_at import excerpts
-from evtui.model.sessions.chains import Chain
-from evtui.model.sessions.hops import Hop
-from evtui.model.shapes import misshapen
 from evtui.rules.rule import RULES, Observation, Rule, rule
 
 _T = TypeVar("_T")

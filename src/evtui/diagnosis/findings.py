@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from evtui.analysis.sdk.source_excerpts import Excerpt
 from evtui.formats.identifiers import Identifier
-from evtui.model.sdk.thrown_at import Excerpt
 from evtui.rules.fixes import Choice
 from evtui.rules.rule import FailureClass, Severity
 

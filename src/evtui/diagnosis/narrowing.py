@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from evtui.analysis.scenario import Run, Scenario
+from evtui.analysis.scope import choosable, identifier_of, start_of, top_runs
+from evtui.analysis.spans.run_activity import activity_of
 from evtui.audit import audit_of_part
 from evtui.diagnosis import verdicts
 from evtui.diagnosis.engine import ranked
@@ -10,9 +13,6 @@ from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis, Facts
 from evtui.errors import EvtuiError
 from evtui.formats.identifiers import RUN_KINDS
-from evtui.model import Scenario
-from evtui.model.activity import activity_of
-from evtui.model.scope import Run, RunScope, choosable, identifier_of, start_of, top_runs
 from evtui.rules.rule import Observation, Rule, Verdict
 from evtui.text import listing, one_line
 
@@ -50,7 +50,10 @@ def run_in(scenario: Scenario, id: str) -> Run | None:
     return next((run for run in reversed(choosable(scenario)) if run.id == id), None)
 
 
-def narrowed(whole: Diagnosis, scope: RunScope) -> Diagnosis:
+def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
+    """The findings of the whole that concern the one run of `scenario`, ranked again."""
+    if (scope := scenario.scope) is None:
+        return whole
     about_it = (finding for finding in whole.findings if not scope.identifiers.isdisjoint(finding.subjects))
     causes = {cause.rule for finding in about_it for cause in verdicts.lineage(finding, whole.findings)}
 
@@ -64,17 +67,17 @@ def narrowed(whole: Diagnosis, scope: RunScope) -> Diagnosis:
         cited = [cite.record for cite in seen.evidence if cite]
         return rule.id in causes or not cited or any(map(scope.records.holds, cited))
 
-    findings = ranked(scope, [pair for pair in whole.observed if concerns_it(*pair)], scope.chains)
-    with_hops = ((chain, scope.hops(chain)) for chain in scope.chains)
+    findings = ranked(scenario, [pair for pair in whole.observed if concerns_it(*pair)], scenario.chains)
+    with_hops = ((chain, scenario.hops(chain)) for chain in scenario.chains)
     return replace(
         whole,
-        scenario=scope,
+        scenario=scenario,
         verdict=verdicts.verdict(findings),
         findings=findings,
-        runs=tuple(verdicts.runs(scope, findings)),
-        layers=tuple(verdicts.layers(scope, findings)),
-        audit=whole.audit if scope.is_alone else audit_of_part(scope),
-        facts=Facts(scope.adapter, scope.model, scope.versions),
+        runs=tuple(verdicts.runs(scenario, findings)),
+        layers=tuple(verdicts.layers(scenario, findings)),
+        audit=whole.audit if scope.is_only_run else audit_of_part(scenario),
+        facts=Facts(scenario.adapter, scenario.model, scenario.versions),
         session_chains=tuple((chain, hops) for chain, hops in with_hops if any(hop.value for hop in hops)),
     )
 

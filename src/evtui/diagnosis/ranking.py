@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, get_args
 
+from evtui.analysis.links.chains import Chain
 from evtui.diagnosis.causes import Fault, link_causes
 from evtui.diagnosis.findings import Citation, Finding, Role
 from evtui.formats.identifiers import RUN_KINDS
-from evtui.model.sessions.chains import Chain
 from evtui.rules.rule import MOST_CITATIONS, Observation, Rule, Severity
 from evtui.text import one_line
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from evtui.model import Scenario
-from evtui.model.ci_runners import ran_in_ci
+from evtui.analysis.ci_runners import ran_in_ci
+from evtui.analysis.scenario import Scenario
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
 from evtui.rules.fixes import Choice

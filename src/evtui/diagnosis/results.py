@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from evtui.analysis.links.chains import Chain
+from evtui.analysis.links.hops import Hop
+from evtui.analysis.not_judged import NotJudged, not_judged
+from evtui.analysis.scenario import RunScope, Scenario
 from evtui.audit.items import Audit
 from evtui.diagnosis.findings import Finding
-from evtui.model import Scenario
-from evtui.model.not_judged import NotJudged, not_judged
-from evtui.model.scope import RunScope
-from evtui.model.sessions.chains import Chain
-from evtui.model.sessions.hops import Hop
 from evtui.rules.rule import Observation, Rule, Verdict
 
 
@@ -79,7 +78,7 @@ class Diagnosis:
     @property
     def scope(self) -> RunScope | None:
         """If it is of one run only."""
-        return self.scenario if isinstance(self.scenario, RunScope) else None
+        return self.scenario.scope
 
     @property
     def title(self) -> str:

@@ -4,14 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evtui.analysis.agent.session_context import session_contexts
+from evtui.analysis.links.hops import STOP_LOG, first_break
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.outcomes import was_passed_on
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import LayerOutcome, RunVerdict
 from evtui.formats.identifiers import Identifier
-from evtui.model import Record, Scenario
 from evtui.model.agent.endings import UNSETTLED
-from evtui.model.sdk.outcomes import was_passed_on
-from evtui.model.sessions.hops import STOP_LOG, first_break
-from evtui.model.transcripts.stakes import stakes
+from evtui.record import Record
 from evtui.rules.rule import RULES, Verdict
 from evtui.text import count
 
@@ -128,7 +129,7 @@ def _own_outcomes(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[L
         yield LayerOutcome("gateway", "stub", "stub")
     if scenario.transcripts:
         yield _sessions(scenario)
-    if scenario.firings or any(not hook.stub or hook.log for hook in scenario.hooks):
+    if scenario.transcript_hooks or any(not hook.stub or hook.log for hook in scenario.hooks):
         yield _hooks(scenario, findings)
     elif scenario.hooks:
         yield LayerOutcome("hooks", "stub", "stub")
@@ -166,7 +167,11 @@ def _tally(
 def _sessions(scenario: Scenario) -> LayerOutcome:
     """Only by those that anything hangs on."""
     own = set(scenario.transcripts)
-    states = [stake.ending.state for stake in stakes(scenario) if stake.matters and stake.transcript in own]
+    states = [
+        context.ending.state
+        for context in session_contexts(scenario)
+        if context.is_relevant and context.transcript in own
+    ]
     extent = _extent(session=len(scenario.transcripts))
     if not states:
         return LayerOutcome("agent", "idle", "not judged", extent)
@@ -174,8 +179,8 @@ def _sessions(scenario: Scenario) -> LayerOutcome:
 
 
 def _hooks(scenario: Scenario, findings: Sequence[Finding]) -> LayerOutcome:
-    others = sum(not hook.stub and not scenario.is_told_by_firing(hook) for hook in scenario.hooks)
-    extent = _extent(invocation=len(scenario.firings) + others)
+    others = sum(not hook.stub and not scenario.is_in_a_transcript(hook) for hook in scenario.hooks)
+    extent = _extent(invocation=len(scenario.transcript_hooks) + others)
     errors = [finding for finding in findings if finding.severity == "error"]
     if any(finding.failure_class == "session_correlation" for finding in errors):
         breaks = (first_break(scenario.hops(chain)) for chain in scenario.chains if chain.hooks)

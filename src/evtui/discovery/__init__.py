@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 
 from evtui.discovery.home import Home
+from evtui.discovery.path_filters import Opened
 from evtui.discovery.project import find_project, linked_sdk_folder
-from evtui.discovery.zones import Opened
 from evtui.sources import Source
 
 __all__ = ["find_project", "source"]
@@ -21,8 +21,8 @@ def source(
     """Without paths it is the current folder; with `home`, the project that holds it."""
     project = find_project() if home and not paths else None
     paths = paths or [project or "."]
-    sieve = None if everything else Opened(is_project=project is not None, each=each)
+    path_filter = None if everything else Opened(is_project=project is not None, each=each)
     additions = Home(paths, everything=everything) if home else None
     if project and (link := linked_sdk_folder(project)):
         paths = [project, link]
-    return Source(paths, sieve=sieve, additions=additions)
+    return Source(paths, path_filter=path_filter, additions=additions)

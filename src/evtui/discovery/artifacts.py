@@ -24,7 +24,7 @@ from evtui.formats.reading import NO_RECORDS
 from evtui.formats.recognition import named_like, recognise
 from evtui.formats.splitting import whole_document
 from evtui.sources import compression, decoding, rotation
-from evtui.sources.sieve import FolderListing
+from evtui.sources.path_filter import FolderListing
 
 # Source, configuration or an example could have these shapes, so they count only beside an artifact that is sure.
 _COMMONPLACE = (

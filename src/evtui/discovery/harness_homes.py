@@ -8,13 +8,13 @@ from evtui.discovery.credentials import holds_credentials
 from evtui.discovery.project import CHECKOUT_MARK
 from evtui.discovery.transcripts import HARNESSES
 from evtui.sources import unread
-from evtui.sources.sieve import FolderListing, Sieve
+from evtui.sources.path_filter import FolderListing, PathFilter
 
 SETTINGS = "the harness's settings, credentials and caches"
 NOT_OURS = "not this project's"
 
 
-def harness_home(folder: FolderListing) -> Sieve | None:
+def harness_home(folder: FolderListing) -> PathFilter | None:
     """If it is one, even under another name."""
     for layout in (harness.home for harness in HARNESSES if harness.home):
         signs = [
@@ -29,7 +29,7 @@ def harness_home(folder: FolderListing) -> Sieve | None:
     return None
 
 
-class _Matching(Sieve):
+class _Matching(PathFilter):
     listed_as = SETTINGS
     holds_only_evidence = False
 
@@ -39,7 +39,7 @@ class _Matching(Sieve):
     def _below(self, name: str) -> list[list[str]]:
         return [rest for first, *rest in self._globs if fnmatchcase(name, first)]
 
-    def for_folder(self, folder: FolderListing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> PathFilter | str:
         below = [rest for rest in self._below(folder.name) if rest]
         return _Matching(below) if below else SETTINGS
 
@@ -49,7 +49,7 @@ class _Matching(Sieve):
         return unread.CREDENTIALS if holds_credentials(name) else SETTINGS
 
 
-class Chosen(Sieve):
+class Chosen(PathFilter):
     """Reads some files at home, and names none of the others."""
 
     listed_as = NOT_OURS
@@ -61,7 +61,7 @@ class Chosen(Sieve):
         if is_above:
             self.listed_as = ""
 
-    def for_folder(self, folder: FolderListing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> PathFilter | str:
         disk = self._disk / folder.name
         return Chosen(self._chosen, disk) if self._is_above or disk in self._chosen() else NOT_OURS
 

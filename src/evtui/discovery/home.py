@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from evtui.discovery import zones
-from evtui.discovery.belonging import Belonging
+from evtui.discovery import path_filters
 from evtui.discovery.harness_homes import NOT_OURS, Chosen
 from evtui.discovery.home_files import HOOK_LOGS, HomeFiles
 from evtui.discovery.locations import SDK_FOLDER, locations, shown
 from evtui.discovery.opened_runs import OpenedRuns
 from evtui.discovery.project import Projects, former_folders
+from evtui.discovery.project_membership import ProjectMembership
 from evtui.discovery.stored_runs import StoredRun
 from evtui.sources import Entry
 from evtui.sources.entry import clean_name
 from evtui.sources.folders import Root
-from evtui.sources.sieve import FolderListing, Sieve
+from evtui.sources.path_filter import FolderListing, PathFilter
 from evtui.text import count, listing
 
 
@@ -32,8 +32,8 @@ class Home:
         self._projects = Projects(projects)
         self._opened_runs = OpenedRuns()
         self._files = HomeFiles(self.places, projects)
-        self.belonging = Belonging(self._projects, self._opened_runs, self._files)
-        self.inside = Sieve() if everything else zones.EvidenceFolder()
+        self.membership = ProjectMembership(self._projects, self._opened_runs, self._files)
+        self.inside = PathFilter() if everything else path_filters.EvidenceFolder()
         folders = dict.fromkeys([*self.places.stores, *self.places.shared])
         self._stores = [
             self._root(folder, _GlobalStore(self, folder.parent))
@@ -54,18 +54,18 @@ class Home:
         is_in_store = folder.parent in self.places.stores and not os.path.islink(folder)
         return folder not in self._opened and not is_in_store
 
-    def _root(self, folder: Path, sieve: Sieve) -> Root:
+    def _root(self, folder: Path, path_filter: PathFilter) -> Root:
         within = self._opened[0] if len(self._opened) == 1 else None
         is_within = within is not None and within != Path.home() and folder.is_relative_to(within)
         path = clean_name(os.path.relpath(folder, within) if is_within else shown(folder))
-        return Root(str(folder), path, clean_name(folder.as_posix().lstrip("/")), sieve)
+        return Root(str(folder), path, clean_name(folder.as_posix().lstrip("/")), path_filter)
 
     def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
         if opened is not None:
             self._opened_runs.read(opened)
         self._files.read()
-        self.belonging = Belonging(self._projects, self._opened_runs, self._files)
-        files = (file for each in self._files.harnesses for file in each.files_of(self.belonging.sessions))
+        self.membership = ProjectMembership(self._projects, self._opened_runs, self._files)
+        files = (file for each in self._files.harnesses for file in each.files_of(self.membership.sessions))
         self._chosen = {path for file in files for path in (file, *file.parents)}
 
     @property
@@ -80,7 +80,7 @@ class Home:
     @property
     def unread(self) -> list[str]:
         by_store: dict[Path, list[StoredRun]] = defaultdict(list)
-        for run in self.belonging.unplaced:
+        for run in self.membership.unplaced:
             by_store[run.folder.parent].append(run)
         phrases = []
         for store, runs in by_store.items():
@@ -95,7 +95,7 @@ class Home:
 
     def _runs_taken(self) -> str:
         stored = self._files.runs
-        ours = sum(id in self.belonging.runs for id in stored)
+        ours = sum(id in self.membership.runs for id in stored)
         return f"{ours:,} of {count(len(stored), 'run')} in the global store" if stored else ""
 
     def _transcripts_taken(self) -> str:
@@ -104,7 +104,7 @@ class Home:
         return f"{ours:,} of {count(len(stored), 'transcript')}" if stored else ""
 
 
-class _GlobalStore(Sieve):
+class _GlobalStore(PathFilter):
     """`~/.a5c`, or the folder above one that a variable names."""
 
     holds_only_evidence = False
@@ -112,32 +112,32 @@ class _GlobalStore(Sieve):
     def __init__(self, home: Home, disk: Path) -> None:
         self._home, self._disk = home, disk
 
-    def for_folder(self, folder: FolderListing) -> Sieve | str:
+    def for_folder(self, folder: FolderListing) -> PathFilter | str:
         disk, places = self._disk / folder.name, self._home.places
         if disk in places.stores:
             return _GlobalStore(self._home, disk)
         if disk in places.shared:
             return _Shared(self._home, disk)
-        return zones.reason_for_sdk_file(folder.name) or NOT_OURS
+        return path_filters.reason_for_sdk_file(folder.name) or NOT_OURS
 
     def reason_to_leave(self, name: str) -> str | None:
         # A known fault puts a session file here, one level above `state/`.
-        if name.endswith(".md") and name.removesuffix(".md") in self._home.belonging.sessions:
+        if name.endswith(".md") and name.removesuffix(".md") in self._home.membership.sessions:
             return None
-        return zones.reason_for_sdk_file(name) or NOT_OURS
+        return path_filters.reason_for_sdk_file(name) or NOT_OURS
 
 
-class _Shared(Sieve):
+class _Shared(PathFilter):
     """A folder of runs, session files or logs, which every project writes to."""
 
     listed_as = NOT_OURS
     holds_only_evidence = False
 
     def __init__(self, home: Home, disk: Path) -> None:
-        self._home, self._belonging, self._disk = home, home.belonging, disk
+        self._home, self._membership, self._disk = home, home.membership, disk
 
-    def for_folder(self, folder: FolderListing) -> Sieve | str:
-        if folder.name in self._belonging.runs:
+    def for_folder(self, folder: FolderListing) -> PathFilter | str:
+        if folder.name in self._membership.runs:
             return self._home.inside.for_folder(folder)
         if folder.name == HOOK_LOGS and self._disk in self._home.places.logs:
             return _Shared(self._home, self._disk / folder.name)
@@ -146,14 +146,14 @@ class _Shared(Sieve):
     def reason_to_leave(self, name: str) -> str | None:
         session = name.removesuffix(".md").removesuffix(".json").removesuffix(".context")
         if name.endswith(".md"):
-            is_ours = self._belonging.has_session_file(session)
+            is_ours = self._membership.has_session_file(session)
         elif (excerpt := self.excerpt(name)) is not None:
             # That the stop log has no line of a run is evidence too.
-            is_ours = bool(excerpt) or (name.endswith("stop-hook.log") and bool(self._belonging.runs))
+            is_ours = bool(excerpt) or (name.endswith("stop-hook.log") and bool(self._membership.runs))
         else:
             # A run that is a link is reported as one.
-            is_ours = session in self._belonging.sessions or name in self._belonging.runs
+            is_ours = session in self._membership.sessions or name in self._membership.runs
         return None if is_ours else NOT_OURS
 
     def excerpt(self, name: str) -> bytes | None:
-        return self._belonging.excerpts.get(self._disk / name)
+        return self._membership.excerpts.get(self._disk / name)

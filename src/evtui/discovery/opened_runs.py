@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evtui import limits, values
 from evtui.discovery import shared_logs
-from evtui.discovery.stored_runs import JournalGlance
+from evtui.discovery.stored_runs import JournalSummary
 from evtui.formats.identifiers import UUID
 from evtui.sources import Entry, decoding
 from evtui.sources.archives import ARCHIVE_ENDINGS
@@ -23,7 +23,7 @@ _HEAD = 4 * limits.MIB
 
 class OpenedRuns:
     def __init__(self) -> None:
-        self.runs: dict[str, JournalGlance] = defaultdict(JournalGlance)
+        self.runs: dict[str, JournalSummary] = defaultdict(JournalSummary)
         self.sessions: set[str] = set()
 
     def read(self, opened: Iterable[tuple[Entry, Root]]) -> None:

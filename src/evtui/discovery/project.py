@@ -144,10 +144,12 @@ class Projects:
         above = list(_up_to_repository(path))
         if not self._folders.isdisjoint(above):
             return True
-        is_elsewhere = any(_is_checkout(folder) or os.path.isdir(folder / SDK_FOLDER) for folder in above)
+        is_unrelated_line = any(
+            _is_checkout(folder) or os.path.isdir(folder / SDK_FOLDER) for folder in above
+        )
         # The process library is a checkout, and every project's.
         is_shared = path.is_relative_to(_real(Path.home() / SDK_FOLDER)) or PROCESS_LIBRARY in path.parts
-        return False if is_elsewhere and not is_shared else None
+        return False if is_unrelated_line and not is_shared else None
 
     def owns(self, run: StoredRun) -> bool | None:
         """By where it was created, or else by where its process is. None if neither tells."""

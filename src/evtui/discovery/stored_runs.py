@@ -27,7 +27,7 @@ def absolute_path(document: Json, field: str) -> Path | None:
 
 
 @dataclass(slots=True)
-class JournalGlance:
+class JournalSummary:
     """What a run's journal says of its sessions and its time."""
 
     sessions: set[str] = field(default_factory=set)
@@ -63,7 +63,7 @@ class StoredRun:
     process_digest: str
     parent: str
     created: int | None
-    _activity: JournalGlance = field(default_factory=JournalGlance)
+    _activity: JournalSummary = field(default_factory=JournalSummary)
 
     @property
     def process_folder(self) -> Path | None:
@@ -76,7 +76,7 @@ class StoredRun:
         project = self.cwd or next((folder.parent for folder in above if folder.name == SDK_FOLDER), None)
         return project if project and not os.path.exists(project) else None
 
-    def activity(self, *, most_events: int | None = None) -> JournalGlance:
+    def activity(self, *, most_events: int | None = None) -> JournalSummary:
         """Reads the events that are new."""
         journal = self.folder / "journal"
         for name in names_in(journal)[:most_events]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evtui.formats.format import Format, Sign, TypedView
+from evtui.formats.format import Format, Signature, TypedView
 from evtui.values import dig, string
 
 _DATA = r"[^/]+\.(?:json|ya?ml)"
@@ -53,18 +53,18 @@ def _in_either_dialect(template: str) -> str:
     return head
 
 
-def _part(role: str, about: str, *signs: Sign, **declared: Any) -> Format:
-    return Format(f"replay-{role}", "replay", about, signs, run_kind="replay_run", **declared)
+def _part(role: str, about: str, *signatures: Signature, **declared: Any) -> Format:
+    return Format(f"replay-{role}", "replay", about, signatures, run_kind="replay_run", **declared)
 
 
-def _kind(name: str) -> Sign:
-    return Sign("apiVersion kind", test=lambda doc: doc["kind"] == name)
+def _kind(name: str) -> Signature:
+    return Signature("apiVersion kind", test=lambda doc: doc["kind"] == name)
 
 
 CHECKPOINT = _part(
     "checkpoint",
     "A checkpoint of a resumable run",
-    Sign("runId state", test=lambda doc: dig(doc, "state.plan") and dig(doc, "state.goal")),
+    Signature("runId state", test=lambda doc: dig(doc, "state.plan") and dig(doc, "state.goal")),
     summary="Checkpoint of {runId}: {#state.executed} of {#state.plan.tasks} tasks executed",
     damaged=r"checkpoint-\d+-[^/]+\.json",
     essential=True,
@@ -74,9 +74,9 @@ METADATA = _part(
     "metadata",
     "A bundle's `metadata.json` or `manifest.yaml`",
     _kind("ReplayBundleManifest"),
-    Sign("goalId runId", path=r"metadata\.\w+"),
-    Sign("version goalId contextRef"),
-    Sign(path=r"metadata\.json"),
+    Signature("goalId runId", path=r"metadata\.\w+"),
+    Signature("version goalId contextRef"),
+    Signature(path=r"metadata\.json"),
     summary="Bundle of run {runId|metadata.runId} for goal {goalId|metadata.goalId}",
     damaged=r"manifest\.ya?ml",
     essential=True,
@@ -84,7 +84,7 @@ METADATA = _part(
 TASK_INPUT = _part(
     "task-input",
     "A task's input",
-    Sign(path=r"task-io/[^/]+\.input\.json"),
+    Signature(path=r"task-io/[^/]+\.input\.json"),
     summary="Input {$}",
     opaque=True,
     essential=True,
@@ -93,7 +93,7 @@ TASK_INPUT = _part(
 TASK_OUTPUT = _part(
     "task-output",
     "A task's output",
-    Sign(path=rf"(?:task-io|runtime/outputs)/{_DATA}"),
+    Signature(path=rf"(?:task-io|runtime/outputs)/{_DATA}"),
     summary="Output {$}",
     opaque=True,
     essential=True,
@@ -102,8 +102,8 @@ TASK_OUTPUT = _part(
 LEDGER = _part(
     "ledger",
     "The ledger, in any of its three dialects",
-    *(Sign(f"id type {keys}") for keys in ("ts details", "timestamp details")),
-    Sign("id type timestamp payload", test=lambda entry: string(entry, "type").isupper()),
+    *(Signature(f"id type {keys}") for keys in ("ts details", "timestamp details")),
+    Signature("id type timestamp payload", test=lambda entry: string(entry, "type").isupper()),
     summary={kind: _in_either_dialect(template) for kind, template in _ENTRIES.items()},
     syntax="lines",
     damaged=r"(?:ledger/(?:ledger|entries)|ledger)\.jsonl",
@@ -114,13 +114,13 @@ LEDGER = _part(
     identifiers={"details.selected": "plan", "correlationId": "replay_run", "details.tasks.*.id": "task"},
     view="ledger",
 )
-LEDGER_MANIFEST = _part("ledger-manifest", "`ledger/manifest.json`", Sign(path=r"ledger/manifest\.\w+"))
+LEDGER_MANIFEST = _part("ledger-manifest", "`ledger/manifest.json`", Signature(path=r"ledger/manifest\.\w+"))
 GOAL = _part(
     "goal",
     "The goal card",
     _kind("GoalCard"),
-    Sign(path=rf"goal/{_DATA}"),
-    Sign("id intent"),
+    Signature(path=rf"goal/{_DATA}"),
+    Signature("id intent"),
     summary="Goal {id|metadata.id|goal.id}: {intent.summary|intent|goal.intent}",
     essential=True,
     identifiers={"id": "goal", "metadata.id": "goal", "goal.id": "goal"},
@@ -129,8 +129,8 @@ CONTEXT = _part(
     "context",
     "The context packet",
     _kind("ContextPacket"),
-    Sign(path=rf"context/{_DATA}"),
-    Sign("id facts"),
+    Signature(path=rf"context/{_DATA}"),
+    Signature("id facts"),
     summary="Context {id|metadata.id}: {facts}",
     essential=True,
     identifiers={"id": "context", "metadata.id": "context"},
@@ -138,21 +138,23 @@ CONTEXT = _part(
 NUCLEUS = _part(
     "nucleus",
     "Model calls, prompts, completions and planner telemetry",
-    Sign(path=r"(?:nucleus|planner|planner-prompts)/(?:completions/)?[^/]+|plan/planner-telemetry\.json"),
+    Signature(
+        path=r"(?:nucleus|planner|planner-prompts)/(?:completions/)?[^/]+|plan/planner-telemetry\.json"
+    ),
     summary="«Model call {id}»« by {model}»« seed {seed}»«: {reasoning|response}»",
     type="type",
 )
 ATTACHMENT = _part(
     "attachment",
     "Augmentations and retrieved context",
-    Sign(path=r"(?:context/augmentations|planner/internal-context)/.+"),
+    Signature(path=r"(?:context/augmentations|planner/internal-context)/.+"),
 )
 PLAN = _part(
     "plan",
     "A plan, or a plan set with its selection",
     _kind("PlanSet"),
-    Sign(path=rf"plans?/{_DATA}"),
-    Sign("id contextRef tasks edges"),
+    Signature(path=rf"plans?/{_DATA}"),
+    Signature("id contextRef tasks edges"),
     summary="«Plan {id} (tasks: {#tasks})»«{#plans} plans, {selection.chosenPlanId} chosen»",
     essential=True,
     needs={"*": "tasks.*.id"},
@@ -162,7 +164,7 @@ TASK_SPEC = _part(
     "task-spec",
     "A task's spec",
     _kind("TaskSpec"),
-    Sign(path=rf"task-specs/{_DATA}"),
+    Signature(path=rf"task-specs/{_DATA}"),
     summary="Spec of {id|metadata.id}: {title|capabilityRef|capability}",
     essential=True,
     identifiers={"id": "task", "metadata.id": "task"},
@@ -170,7 +172,7 @@ TASK_SPEC = _part(
 POLICY = _part(
     "policy",
     "Policy requests, responses and rulesets",
-    Sign(path=r"policy/(?:requests/|responses/)?[^/]+"),
+    Signature(path=r"policy/(?:requests/|responses/)?[^/]+"),
     summary="Policy« {action}»« for {input.taskId|taskId|task.id}»«, decision: {decision}»",
     in_path=r"policy/(?:requests|responses)/(?P<task>[^/]+?)(?:\.(?:pre|post))?\.json$",
     identifiers={"task.id": "task"},
@@ -179,20 +181,20 @@ VERIFICATION = _part(
     "verification",
     "Verification results and sheets",
     _kind("VerificationSheet"),
-    Sign(path=r"verification/[^/]+"),
+    Signature(path=r"verification/[^/]+"),
     summary="«Verification of {taskId} (passed: {passed})»«Verification sheet {metadata.id}»",
 )
 ENGINE_TRACE = _part(
     "engine-trace",
     "The engine's own trace",
-    Sign(path=rf"engine-trace/{_LINES}"),
+    Signature(path=rf"engine-trace/{_LINES}"),
     summary="Engine trace of {runId}: {status}",
 )
 CAPABILITY_MAP = _part(
     "capability-map",
     "The capability map",
     _kind("CapabilityMap"),
-    Sign(path=rf"capability-map/{_DATA}"),
+    Signature(path=rf"capability-map/{_DATA}"),
     summary="Capability map {metadata.id} with {#capabilities} capabilities",
 )
 

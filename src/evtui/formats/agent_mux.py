@@ -1,6 +1,6 @@
 """agent-mux: the gateway's index, launch plans, and what its other commands print. Its events are in `agents/`."""
 
-from evtui.formats.format import Format, Sign, TypedView
+from evtui.formats.format import Format, Signature, TypedView
 from evtui.values import dig
 
 GATEWAY_INDEX = Format(
@@ -16,7 +16,7 @@ AGENT_LOG = Format(
     "agent-log",
     "agent-mux",
     "The JSON log that `amux` writes to stderr",
-    (Sign("timestamp msg service"), Sign("timestamp event agent")),
+    (Signature("timestamp msg service"), Signature("timestamp event agent")),
     "{msg|event}«: {error.message|error_message}»",
     syntax="lines",
     ts="timestamp",
@@ -27,7 +27,7 @@ LAUNCH_PLAN = Format(
     "launch-plan",
     "agent-mux",
     "The output of `amux launch --dry-run`",
-    (Sign("harness provider proxyNeeded"),),
+    (Signature("harness provider proxyNeeded"),),
     "Launch {harness} on {provider}« with {model}»: {proxyReason}",
     run_kind="agent_run",
     credential="proxy.apiKey",
@@ -36,14 +36,14 @@ AGENT_REFUSAL = Format(
     "agent-refusal",
     "agent-mux",
     "`amux` refusing a command before any run",
-    (Sign("ok error", test=lambda doc: doc["ok"] is False and dig(doc, "error.code")),),
+    (Signature("ok error", test=lambda doc: doc["ok"] is False and dig(doc, "error.code")),),
     "amux refused the command: {error.message} ({error.code})",
 )
 AGENT_RESULT = Format(
     "agent-result",
     "agent-mux",
     "The output of another `amux` command, such as `install` or `plugin list`",
-    (Sign("ok data", test=lambda doc: doc["ok"] is True),),
+    (Signature("ok data", test=lambda doc: doc["ok"] is True),),
     "amux answered: {data}",
     run_kind="agent_run",
 )
@@ -51,7 +51,7 @@ AGENT_INVOCATION = Format(
     "agent-invocation",
     "agent-mux",
     "How a run was started: its command, adapter, model, folder and prompt digest",
-    (Sign("command promptDigest"), Sign("argv promptDigest"), Sign("command adapter runId")),
+    (Signature("command promptDigest"), Signature("argv promptDigest"), Signature("command adapter runId")),
     "Started« {adapter|agent}»« with {model}»: {command|argv}",
     run_kind="agent_run",
 )

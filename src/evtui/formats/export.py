@@ -1,6 +1,6 @@
 """The files that evtui adds to an exported zip. Every later release must open what is declared here."""
 
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 
 VERSION = 2
 """Format 2 may have shortened transcripts, and its manifest says what the rules need of those that were left out."""
@@ -15,7 +15,7 @@ EXPORT_MANIFEST = Format(
     "evtui.export",
     "other",
     "`evtui-export.json`: the format version of an exported zip, and its scenarios",
-    (Sign(VERSION_KEY),),
+    (Signature(VERSION_KEY),),
     "Exported by evtui {evtuiVersion}, with secrets masked",
     damaged=r"evtui-export\.json",
 )
@@ -23,7 +23,7 @@ EXPORT_REPORT = Format(
     "evtui.report",
     "other",
     "The reports inside an exported zip. They are about the evidence and not part of it, so they have no records",
-    (Sign(path=rf"{REPORT_STEM}\.(?:json|md)|{REDACTIONS_FOLDER}/[^/]+\.json"),),
+    (Signature(path=rf"{REPORT_STEM}\.(?:json|md)|{REDACTIONS_FOLDER}/[^/]+\.json"),),
     syntax="text",
     reader=lambda text: (),
 )
@@ -31,7 +31,7 @@ EXPORT_EXCERPT = Format(
     "evtui.excerpt",
     "other",
     "`evtui-records.ndjson`: the records that were picked for an export. No rule judges an excerpt",
-    (Sign(path=r"evtui-records\.ndjson"),),
+    (Signature(path=r"evtui-records\.ndjson"),),
     "{path}:{line} {summary}",
     syntax="lines",
     ts="time",

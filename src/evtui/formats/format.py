@@ -15,7 +15,7 @@ Reader = Callable[[str], Iterable[tuple[int, Json]]]
 """Turns text that is not JSON into records: a line number, and an object or a line that stays text."""
 
 
-class Sign:
+class Signature:
     """One way to recognise a format. Everything given must hold."""
 
     __slots__ = ("head", "keys", "path", "test")
@@ -44,7 +44,7 @@ class Format:
     name: str
     layer: Layer
     about: str
-    signs: tuple[Sign, ...]
+    signatures: tuple[Signature, ...]
     summary: str | Mapping[str, str] = ""
     """A template (see `formats.summary`), or one for each type with `*` for the rest."""
     syntax: Literal["document", "lines", "text"] = "document"

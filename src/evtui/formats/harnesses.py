@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from evtui.formats.events import EventType, Kind, Producer
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 
 PRESENT = re.compile("")
 """As a condition: the field is there, and is not null."""
@@ -27,7 +27,7 @@ _SENTENCES: dict[Kind, str] = {
 def transcript_format(
     name: str,
     about: str,
-    signs: tuple[Sign, ...],
+    signatures: tuple[Signature, ...],
     harness: Producer,
     *,
     others: Mapping[str, str],
@@ -45,7 +45,7 @@ def transcript_format(
         name,
         "agent",
         about,
-        signs,
+        signatures,
         others,
         syntax="lines",
         ts="timestamp|startTime",

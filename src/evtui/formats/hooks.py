@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evtui.formats.format import Format, Sign, TypedView
+from evtui.formats.format import Format, Signature, TypedView
 from evtui.values import Json, dig, string
 
 _EXPORT = re.compile(r'export (\w+)="?(.*?)"?')
@@ -36,7 +36,7 @@ HOOK_EVENT = Format(
     "hook-event",
     "hooks",
     "A normalized event, as a handler gets it",
-    (Sign("adapter phase execution"),),
+    (Signature("adapter phase execution"),),
     "Hook {rawEventName} → {phase}« for {execution.toolName}» ({adapter})",
     damaged=r"hooks-(?:mux|adapter)-(?!handler-)[^/]+\.json",
     essential=True,
@@ -48,7 +48,7 @@ HOOK_RENDERED = Format(
     "hook-rendered",
     "hooks",
     "The CLI's stdout, which the harness acts on",
-    (Sign("metadata", test=lambda doc: dig(doc, "metadata.AGENT_ADAPTER")),),
+    (Signature("metadata", test=lambda doc: dig(doc, "metadata.AGENT_ADAPTER")),),
     "Hook output«, decision {decision}»«, continue {continue}»«: {reason}»",
     damaged=r"rendered-[^/]+\.json",
 )
@@ -56,14 +56,14 @@ HOOK_BOOTSTRAP = Format(
     "hook-bootstrap",
     "hooks",
     "The output of `bootstrap --json`",
-    (Sign("status sessionId adapter createdAt"),),
+    (Signature("status sessionId adapter createdAt"),),
     "Session {sessionId} {status} ({adapter})",
 )
 HOOK_MERGED = Format(
     "hook-merged",
     "hooks",
     "The merged result of an event's handlers",
-    (Sign("decision diagnostics"),),
+    (Signature("decision diagnostics"),),
     "Merged decision {decision}«: {reason}»",
 )
 HOOK_ENV = Format(
@@ -71,10 +71,10 @@ HOOK_ENV = Format(
     "hooks",
     "A handler's environment",
     (
-        Sign("AGENT_ADAPTER"),
-        Sign("HOOKS_PROXY_EVENT"),
-        Sign("AGENT_SESSION_ID"),
-        Sign("AGENT_CAPABILITIES_JSON"),
+        Signature("AGENT_ADAPTER"),
+        Signature("HOOKS_PROXY_EVENT"),
+        Signature("AGENT_SESSION_ID"),
+        Signature("AGENT_CAPABILITIES_JSON"),
     ),
     "Handler environment« for {AGENT_ADAPTER}»«, session {AGENT_SESSION_ID}»",
 )
@@ -82,7 +82,7 @@ HOOK_RAW = Format(
     "hook-raw",
     "hooks",
     "A native payload, as the harness sent it",
-    (Sign("hook_event_name"), Sign(path=r"raw-[a-z-]+-[^/]+-[^/]+\.json")),
+    (Signature("hook_event_name"), Signature(path=r"raw-[a-z-]+-[^/]+-[^/]+\.json")),
     "Native« {hook_event_name|event}» payload« for {tool_name|toolName}»«, session {session_id|sessionId}»",
 )
 HOOK_HANDLER = Format(
@@ -90,9 +90,9 @@ HOOK_HANDLER = Format(
     "hooks",
     "One handler's result",
     (
-        Sign(path=r"hooks-(?:mux|adapter)-handler-[^/]+\.json"),
-        Sign("decision reason systemMessage", test=lambda doc: doc.keys() <= _RESULT_KEYS),
-        Sign(path=r"[^/]*hook-run[^/]*\.json", test=lambda doc: doc.keys() <= _RESULT_KEYS),
+        Signature(path=r"hooks-(?:mux|adapter)-handler-[^/]+\.json"),
+        Signature("decision reason systemMessage", test=lambda doc: doc.keys() <= _RESULT_KEYS),
+        Signature(path=r"[^/]*hook-run[^/]*\.json", test=lambda doc: doc.keys() <= _RESULT_KEYS),
     ),
     "Handler result«: {decision}»«, {metadata.errorCode}»«, {reason}»",
 )
@@ -100,7 +100,7 @@ HOOK_LOG = Format(
     "hook-log",
     "hooks",
     "`hooks-mux.log` or `hooks-adapter.log`, shared by all sessions",
-    (Sign("ts level command msg"),),
+    (Signature("ts level command msg"),),
     {
         "invoke completed": "Hook {ctx.phase} decided {ctx.decision} ({ctx.adapter})",
         "bootstrap completed": "Hooks bootstrapped session {ctx.sessionId}«, exported: {ctx.propagated}»",
@@ -117,7 +117,7 @@ HOOK_SESSION = Format(
     "hook-session",
     "hooks",
     "An entry of the session store",
-    (Sign("schemaVersion session", test=lambda doc: "hooks.session" in string(doc, "schemaVersion")),),
+    (Signature("schemaVersion session", test=lambda doc: "hooks.session" in string(doc, "schemaVersion")),),
     "Stored {session.adapter} session {session.sessionId}",
     damaged=r"sessions/[^/]+\.json(?:\.corrupt\.\d+)?",
 )
@@ -126,8 +126,8 @@ HOOK_ENV_FILE = Format(
     "hooks",
     "The file that `CLAUDE_ENV_FILE` or `HOOKS_PROXY_ENV_FILE` names",
     (
-        Sign(head=r"\A\s*(?:export \w+=[^\n]*\s+){0,20}?export AGENT_\w+="),
-        Sign(path=r"(?:claude-env|session-env/[^/]+/)[^/]*\.sh"),
+        Signature(head=r"\A\s*(?:export \w+=[^\n]*\s+){0,20}?export AGENT_\w+="),
+        Signature(path=r"(?:claude-env|session-env/[^/]+/)[^/]*\.sh"),
     ),
     "Exported {$}",
     syntax="text",
@@ -138,7 +138,7 @@ HOOK_INVOCATIONS = Format(
     "hook-invocations",
     "hooks",
     "A test's record of each CLI call: `argv`, `inheritedEnv`, `files`, `plan`, `children`, `merged`",
-    (Sign("argv inheritedEnv"), Sign("argv files")),
+    (Signature("argv inheritedEnv"), Signature("argv files")),
     "{argv.0} {argv.1} exited {exitCode} with {#children} handlers«: {merged.decision}»",
     syntax="lines",
     ts="startedAt",
@@ -147,7 +147,7 @@ HOOK_DIGEST = Format(
     "hook-digest",
     "hooks",
     "A test's one-line digest of each event",
-    (Sign("adapter rawEventName phase"),),
+    (Signature("adapter rawEventName phase"),),
     "Hook {rawEventName} → {phase} ({adapter}), digest only",
     syntax="lines",
     type="phase",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 from evtui.values import Json
 
 _CHECK_ROW = re.compile(r"\|\s*([✓✗⊘])\s*\|\s*(.*?)\s*\|\s*(.*?)\s*\|\s*")
@@ -20,7 +20,7 @@ SCENARIO = Format(
     "scenario",
     "scenario",
     "`scenario.json`: the declared primary path, lane, permutations and flows",
-    (Sign("primaryPath"), Sign("scenarioId", path=r"scenario\.json")),
+    (Signature("primaryPath"), Signature("scenarioId", path=r"scenario\.json")),
     "Scenario {scenarioId}« on the {primaryPath} path»«, {lane}»",
     damaged=r"scenario\.json",
     essential=True,
@@ -29,7 +29,7 @@ REDACTION_REPORT = Format(
     "redaction-report",
     "scenario",
     "What was redacted before upload: `status`, and `redactions` (or `files`, `findings`) with `file` and `name`",
-    (Sign("redactions"), Sign(path=r"redaction[-_]report[^/]*\.json")),
+    (Signature("redactions"), Signature(path=r"redaction[-_]report[^/]*\.json")),
     "Redaction« {status}»: {#redactions|files|findings} entries",
     ts="generatedAt",
 )
@@ -37,7 +37,11 @@ LIVE_RESULT = Format(
     "live-result",
     "scenario",
     "A live-stack result, `<scenarioId>.json`",
-    (Sign("status commands"), Sign("status command commandResults"), Sign("status skipReason")),
+    (
+        Signature("status commands"),
+        Signature("status command commandResults"),
+        Signature("status skipReason"),
+    ),
     "Live-stack test {status}«: {failure|skipReason|behaviorFailures.0}»",
     damaged=r"live\.[^/]+\.json",
     essential=True,
@@ -48,7 +52,7 @@ LIVE_TRANSCRIPT = Format(
     "live-transcript",
     "scenario",
     "`plugin-command-transcript.json`: the output of each command",
-    (Sign("scenarioId commandResults"),),
+    (Signature("scenarioId commandResults"),),
     "Output of {#commandResults} commands",
     scraped=True,
 )
@@ -56,14 +60,14 @@ LIVE_COVERAGE = Format(
     "live-coverage",
     "scenario",
     "A live-stack coverage summary",
-    (Sign("scenarioId installMode requiredArtifacts"),),
+    (Signature("scenarioId installMode requiredArtifacts"),),
     "Coverage summary: {status}, {installMode} install, {#missingArtifacts} artifacts missing",
 )
 LIVE_OUTPUT = Format(
     "live-output",
     "scenario",
     "`agent-output.txt`, which upstream never redacts",
-    (Sign(head=r"\A=== Command \d+ \(exit"),),
+    (Signature(head=r"\A=== Command \d+ \(exit"),),
     syntax="text",
     scraped=True,
 )
@@ -71,7 +75,7 @@ LIVE_REPORT = Format(
     "live-report",
     "scenario",
     "`verification-report.md`; each check is a record with fields",
-    (Sign(head=r"\A# Verification Report"),),
+    (Signature(head=r"\A# Verification Report"),),
     "Check {check} {status}: {detail}",
     syntax="text",
     reader=_report_lines,
@@ -82,17 +86,17 @@ LIVE_DURATION = Format(
     "live-duration",
     "scenario",
     "`duration-seconds.txt`",
-    (Sign(path=r"duration-seconds\.txt"),),
+    (Signature(path=r"duration-seconds\.txt"),),
     syntax="text",
 )
 LIVE_VERSIONS = Format(
-    "live-versions", "scenario", "`installed-versions.json`", (Sign(path=r"installed-versions\.json"),)
+    "live-versions", "scenario", "`installed-versions.json`", (Signature(path=r"installed-versions\.json"),)
 )
 AGENT_STUB = Format(
     "agent-stub",
     "agent-mux",
     "CI's `agent-mux-events.json`, which holds no events",
-    (Sign("scenarioId commandCount"),),
+    (Signature("scenarioId commandCount"),),
     "Stub without events: {commandCount} commands",
     scraped=True,
 )
@@ -100,7 +104,7 @@ PROVIDER_STUB = Format(
     "provider-stub",
     "transport",
     "CI's `provider-trace-redacted.json`, which holds no request",
-    (Sign("scenarioId provider model status", test=lambda doc: "requests" not in doc),),
+    (Signature("scenarioId provider model status", test=lambda doc: "requests" not in doc),),
     "Stub without requests: {provider}, {model}, {status}",
     scraped=True,
 )
@@ -108,7 +112,7 @@ TRANSPORT_STUB = Format(
     "transport-stub",
     "transport",
     "CI's `transport-mux-trace.json`, which holds no request",
-    (Sign("scenarioId transportTraceId provider", test=lambda doc: "requests" not in doc),),
+    (Signature("scenarioId transportTraceId provider", test=lambda doc: "requests" not in doc),),
     "Stub without requests: {provider}, {model}",
     scraped=True,
 )
@@ -116,7 +120,7 @@ RUN_STUB = Format(
     "run-stub",
     "sdk",
     "CI's `babysitter-run-summary.json`, a pointer to a run",
-    (Sign("runId journalBytes"),),
+    (Signature("runId journalBytes"),),
     "Stub without a journal: run {runId}, {#taskIds} tasks",
     identifiers={"taskIds.*": "effect"},
     scraped=True,
@@ -125,7 +129,7 @@ TASK_STUB = Format(
     "task-stub",
     "sdk",
     "CI's `babysitter-task-bundle.json`, a pointer to a task",
-    (Sign("runId effectId taskDir"),),
+    (Signature("runId effectId taskDir"),),
     "Stub without a result: effect {effectId}",
     scraped=True,
 )
@@ -133,7 +137,7 @@ HOOK_EVENT_STUB = Format(
     "hook-event-stub",
     "hooks",
     "CI's `hooks-mux-normalized-event.json`, the tail of a log",
-    (Sign("eventId contentTail"),),
+    (Signature("eventId contentTail"),),
     "Stub without an event: the tail of {filePath}",
     scraped=True,
 )
@@ -141,7 +145,7 @@ HOOK_HANDLER_STUB = Format(
     "hook-handler-stub",
     "hooks",
     "CI's `hooks-mux-handler-result.json`, which holds no result",
-    (Sign("eventId observed"),),
+    (Signature("eventId observed"),),
     "Stub without a handler result",
     scraped=True,
 )
@@ -149,14 +153,14 @@ NO_MODEL_SUMMARY = Format(
     "no-model-summary",
     "scenario",
     "The summary of a no-model lane",
-    (Sign("lane transportRequests"),),
+    (Signature("lane transportRequests"),),
     "No-model lane: {lane.agent} on {lane.runtime}, hooks {lane.hooks}, {transportRequests} requests",
 )
 NO_MODEL_REQUESTS = Format(
     "no-model-requests",
     "transport",
     "The proxy requests of a no-model lane",
-    (Sign("agent args status"),),
+    (Signature("agent args status"),),
     "{agent} got {status} from the proxy for {args}",
     syntax="lines",
 )

@@ -144,7 +144,9 @@ def survey(place: str, text: str) -> tuple[Format, bool]:
     format = recognise(place, text, sample)
     if format.syntax == "text":
         return format, False
-    by_content = format.syntax == "lines" or (bool(sample) and any(sign.keys for sign in format.signs))
+    by_content = format.syntax == "lines" or (
+        bool(sample) and any(signature.keys for signature in format.signatures)
+    )
     return format, by_content or place.lower().endswith(_JSON_ENDINGS) or len(sample) > other
 
 

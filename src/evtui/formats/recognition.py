@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from evtui.formats import FORMATS
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 from evtui.formats.generic import UNKNOWN
 from evtui.values import Json
 
@@ -19,18 +19,20 @@ def _ending(path: str) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=1024)
-def candidates(keys: frozenset[str]) -> list[tuple[Format, Sign]]:
-    return [(format, sign) for format in FORMATS for sign in format.signs if sign.keys <= keys]
+def candidates(keys: frozenset[str]) -> list[tuple[Format, Signature]]:
+    return [
+        (format, signature) for format in FORMATS for signature in format.signatures if signature.keys <= keys
+    ]
 
 
 def _match(place: str, head: str, record: Json, *, by_path: bool) -> Format | None:
     is_object = isinstance(record, dict)
-    for format, sign in candidates(frozenset(record if is_object else ())):
-        if sign.path and not (by_path and _ending(sign.path).search(place)):
+    for format, signature in candidates(frozenset(record if is_object else ())):
+        if signature.path and not (by_path and _ending(signature.path).search(place)):
             continue
-        if sign.head and not (by_path and re.search(sign.head, head[:_HEAD], re.MULTILINE)):
+        if signature.head and not (by_path and re.search(signature.head, head[:_HEAD], re.MULTILINE)):
             continue
-        if sign.test is None or (is_object and sign.test(record)):
+        if signature.test is None or (is_object and signature.test(record)):
             return format
     return None
 
@@ -47,12 +49,12 @@ def recognise(place: str, head: str, sample: Sequence[Json]) -> Format:
     """The format of a file, from its path, its first text and the first JSON records in it."""
     place = "/" + place.lower()
     if not sample:
-        by_sign = _match(place, head, None, by_path=True)
-        if by_sign and not by_sign.signs[0].path:
-            return by_sign
-        return named_like(place) or by_sign or UNKNOWN
+        by_signature = _match(place, head, None, by_path=True)
+        if by_signature and not by_signature.signatures[0].path:
+            return by_signature
+        return named_like(place) or by_signature or UNKNOWN
     first = _match(place, head, sample[0], by_path=True)
-    if len(sample) == 1 or (first and not any(sign.keys for sign in first.signs)):
+    if len(sample) == 1 or (first and not any(signature.keys for signature in first.signatures)):
         return first or UNKNOWN
     # Merged stdout and stderr hold several formats. Events outrank the log lines between them.
     votes = Counter(filter(None, [first, *(_match(place, head, item, by_path=False) for item in sample[1:])]))

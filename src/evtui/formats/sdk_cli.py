@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evtui.formats.agents.agent_mux import ROUTINE, event_summaries
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 from evtui.values import Json, Object, dig, objects, string
 
 _LOG_LINE = re.compile(
@@ -60,7 +60,11 @@ SESSION_FILE = Format(
     "session-file",
     "sdk",
     "`<sessionId>.md`, which binds a session to a run",
-    (Sign(head=r"\A\s*---\n(?=(?:[^\n]*\n){0,20}?active:)(?=(?:[^\n]*\n){0,20}?(?:run_id|iteration):)"),),
+    (
+        Signature(
+            head=r"\A\s*---\n(?=(?:[^\n]*\n){0,20}?active:)(?=(?:[^\n]*\n){0,20}?(?:run_id|iteration):)"
+        ),
+    ),
     "Session file: active {active}, iteration {iteration}«, run {run_id}»«, left by {metadata_hookExitReason}»",
     syntax="text",
     reader=lambda text: [(1, session_fields(text))],
@@ -73,7 +77,7 @@ SESSION_CONTEXT = Format(
     "session-context",
     "sdk",
     "babysitter-agent's `<sessionId>.context.json`",
-    (Sign("notes sharedKnowledge"),),
+    (Signature("notes sharedKnowledge"),),
     "Session context with {#notes} notes",
     in_path=r"/(?P<session>[^/]+)\.context\.json$",
 )
@@ -82,8 +86,8 @@ STOP_LOG = Format(
     "sdk",
     "The stop hook's text log, shared by all sessions",
     (
-        Sign(path=r"babysitter[^/]*(?:stop|after-agent)-hook\.\w+"),
-        Sign(head=r"^\[[A-Z]+\] \d{4}-\S+ (?:\[session=|handle\w*Stop)"),
+        Signature(path=r"babysitter[^/]*(?:stop|after-agent)-hook\.\w+"),
+        Signature(head=r"^\[[A-Z]+\] \d{4}-\S+ (?:\[session=|handle\w*Stop)"),
     ),
     "Stop hook: {message}",
     syntax="text",
@@ -95,7 +99,7 @@ SHELL_LOG = Format(
     "shell-log",
     "sdk",
     "The log of another plugin hook or its shell wrapper",
-    (Sign(path=r"babysitter[^/]*-(?:hook|stderr)\.log"),),
+    (Signature(path=r"babysitter[^/]*-(?:hook|stderr)\.log"),),
     "{message}",
     syntax="text",
     reader=_stop_log,
@@ -106,7 +110,7 @@ SDK_LOG = Format(
     "sdk-log",
     "sdk",
     "`hooks.log` and `process.log`",
-    (Sign("ts level msg source"), Sign("ts level msg type")),
+    (Signature("ts level msg source"), Signature("ts level msg type")),
     "«{label}: »{msg}",
     syntax="lines",
     ts="ts",
@@ -119,10 +123,10 @@ RUN_SUMMARY = Format(
     "A run summary: `runId` (or `babysitterRunId`), with any of `create`, `iterations`, `status` (or `state`), "
     "`error`, `babysitterSessionId` and an embedded `journal`",
     (
-        Sign("runId create"),
-        Sign("runId iterations"),
-        Sign("runId", path=r"babysitter-run-[^/]+"),
-        Sign("babysitterRunId", path=r"babysitter-run-[^/]+"),
+        Signature("runId create"),
+        Signature("runId iterations"),
+        Signature("runId", path=r"babysitter-run-[^/]+"),
+        Signature("babysitterRunId", path=r"babysitter-run-[^/]+"),
     ),
     "Summary of run {runId|babysitterRunId}«: {status.state|status|state}»",
     damaged=r"babysitter-run-[^/]+\.json",
@@ -132,7 +136,7 @@ TASK_SUMMARY = Format(
     "task-summary",
     "sdk",
     "A task summary: `runId`, and `tasks` (or `effects`) with `effectId` and `status`; `pendingLists`, `posts`",
-    (Sign("runId tasks", test=_lists_effects), Sign(path=r"babysitter-tasks-[^/]+\.json")),
+    (Signature("runId tasks", test=_lists_effects), Signature(path=r"babysitter-tasks-[^/]+\.json")),
     "Summary of {#tasks|effects} tasks« of run {runId}»",
     essential=True,
     in_path=r"babysitter-tasks-(?P<sdk_run>[^/.]+)\.json$",
@@ -141,7 +145,7 @@ AGENT_PROGRESS = Format(
     "agent-progress",
     "sdk",
     "babysitter-agent's `--json` progress",
-    (Sign("phase status", test=lambda doc: doc["phase"] in ("1", "2", 1, 2)),),
+    (Signature("phase status", test=lambda doc: doc["phase"] in ("1", "2", 1, 2)),),
     {
         "run-created": "Agent created run {runId}",
         "bound": "Agent bound session {sessionId}«: {error}»",
@@ -161,7 +165,7 @@ AGENT_PROGRESS_EVENTS = Format(
     "sdk",
     "babysitter-agent's progress as agent-mux events, where `toolCallId` is an effect",
     (
-        Sign(
+        Signature(
             "type runId agent",
             test=lambda line: (
                 line["agent"] in ("babysitter", "genty") and isinstance(dig(line, "timestamp"), str)
@@ -179,89 +183,93 @@ CLI_RUN_CREATE = Format(
     "cli-run-create",
     "sdk",
     "The output of `run:create`",
-    (Sign("runId runDir entry"),),
+    (Signature("runId runDir entry"),),
     "run:create made {runId}« for session {session.sessionId}»«: {session.error}»",
 )
 CLI_RUN_ITERATE = Format(
     "cli-run-iterate",
     "sdk",
     "The output of `run:iterate`",
-    (Sign("iteration status action"),),
+    (Signature("iteration status action"),),
     "run:iterate {iteration}: {status}« ({reason})»",
 )
 CLI_RUN_STATUS = Format(
     "cli-run-status",
     "sdk",
     "The output of `run:status`",
-    (Sign("state lastEvent"), Sign("state pendingByKind")),
+    (Signature("state lastEvent"), Signature("state pendingByKind")),
     "run:status: {state}«, last event {lastEvent.type}»",
 )
 CLI_RUN_EVENTS = Format(
     "cli-run-events",
     "sdk",
     "The output of `run:events`",
-    (Sign("events metadata", test=lambda doc: dig(doc, "events.0.ulid") or doc["events"] == []),),
+    (Signature("events metadata", test=lambda doc: dig(doc, "events.0.ulid") or doc["events"] == []),),
     "run:events listed {#events} events",
 )
 CLI_RUN_HALT = Format(
     "cli-run-halt",
     "sdk",
     "The output of `run:halt`",
-    (Sign("runDir halted finalStatus"),),
+    (Signature("runDir halted finalStatus"),),
     "run:halt sealed the run as {finalStatus}«: {reason}»",
 )
 CLI_TASK_LIST = Format(
     "cli-task-list",
     "sdk",
     "The output of `task:list`",
-    (Sign("tasks", test=lambda doc: _lists_effects(doc) and (doc["tasks"] or len(doc) == 1)),),
+    (Signature("tasks", test=lambda doc: _lists_effects(doc) and (doc["tasks"] or len(doc) == 1)),),
     "task:list listed {#tasks} tasks",
 )
 CLI_TASK_POST = Format(
     "cli-task-post",
     "sdk",
     "The output of `task:post`",
-    (Sign("status committed"),),
+    (Signature("status committed"),),
     "task:post committed {status} to {resultRef}",
 )
 CLI_TASK_CANCEL = Format(
     "cli-task-cancel",
     "sdk",
     "The output of `task:cancel`",
-    (Sign("effectId status resultRef", test=lambda doc: doc["status"] == "cancelled"),),
+    (Signature("effectId status resultRef", test=lambda doc: doc["status"] == "cancelled"),),
     "task:cancel cancelled effect {effectId}",
 )
 CLI_TASK_SHOW = Format(
     "cli-task-show",
     "sdk",
     "The output of `task:show`",
-    (Sign("effect task result"),),
+    (Signature("effect task result"),),
     "task:show: {effect.taskId} is {effect.status}",
 )
 CLI_SESSION = Format(
     "cli-session",
     "sdk",
     "The output of `session:init`, `session:associate`, `session:state` or `session:whoami`",
-    (Sign("stateFile"), Sign("sessionId resolvedFrom")),
+    (Signature("stateFile"), Signature("sessionId resolvedFrom")),
     "Session« {sessionId}»« at {stateFile}»«, run {runId|state.runId}»«, from {resolvedFrom}»",
 )
 CLI_INSTALL = Format(
     "cli-install",
     "sdk",
     "The output of `harness:install` or `harness:install-plugin`",
-    (Sign("harness summary"), Sign("harness installer"), Sign("harness success status")),
+    (Signature("harness summary"), Signature("harness installer"), Signature("harness success status")),
     "Install for {harness}« {status}»«: {error.message|error|warning|summary}»",
 )
 CLI_ERROR = Format(
-    "cli-error", "sdk", "An error on the CLI's stderr", (Sign("name message category"),), "{name}: {message}"
+    "cli-error",
+    "sdk",
+    "An error on the CLI's stderr",
+    (Signature("name message category"),),
+    "{name}: {message}",
 )
 CLI_REFUSAL = Format(
     "cli-refusal",
     "sdk",
     "`{error, message}` from a refused command, with one of the SDK's codes or in a file named for the command",
     (
-        Sign("error message", test=lambda doc: string(doc, "error") in _REFUSAL_CODES),
-        Sign("error message", path=r"[^/]*\b(?:run|task|session)-[a-z]+[^/]*", test=_has_code),
+        Signature("error message", test=lambda doc: string(doc, "error") in _REFUSAL_CODES),
+        Signature("error message", path=r"[^/]*\b(?:run|task|session)-[a-z]+[^/]*", test=_has_code),
     ),
     "Refused with {error}: {message}",
 )
@@ -269,7 +277,7 @@ CLI_COMMANDS = Format(
     "cli-commands",
     "sdk",
     "The commands of a test, each with `argv`, `exitCode` and the name of its `stdout` file",
-    (Sign("argv exitCode", test=lambda line: "inheritedEnv" not in line and "files" not in line),),
+    (Signature("argv exitCode", test=lambda line: "inheritedEnv" not in line and "files" not in line),),
     "Exit {exitCode} from {argv.0} {argv.1}«, with its output in {stdout}»",
     syntax="lines",
 )
@@ -278,8 +286,8 @@ CLI_STDERR = Format(
     "sdk",
     "Text on the CLI's stderr",
     (
-        Sign(head=r"\A\[(?:run|task|session|harness|hook):[\w-]+\] "),
-        Sign(path=r"[^/]*(?:run|task|session)-[a-z]+\.stderr\.txt"),
+        Signature(head=r"\A\[(?:run|task|session|harness|hook):[\w-]+\] "),
+        Signature(path=r"[^/]*(?:run|task|session)-[a-z]+\.stderr\.txt"),
     ),
     syntax="text",
 )

@@ -1,6 +1,6 @@
 """The Babysitter SDK's run folders."""
 
-from evtui.formats.format import Format, Sign, TypedView
+from evtui.formats.format import Format, Signature, TypedView
 from evtui.values import string
 
 TERMINAL_STATES = {
@@ -43,7 +43,7 @@ JOURNAL_BACKUP = Format(
     "journal-backup",
     "sdk",
     "An event of an earlier generation of a journal, kept by a repair",
-    (Sign(path=r"journal\.[^/]*bak[^/]*/[^/]+\.json"),),
+    (Signature(path=r"journal\.[^/]*bak[^/]*/[^/]+\.json"),),
     _EVENTS,
     ts="recordedAt",
     type="type",
@@ -53,7 +53,7 @@ UNFINISHED_WRITE = Format(
     "unfinished-write",
     "sdk",
     "A temporary file that the SDK did not get to rename",
-    (Sign(path=r"[^/]+\.tmp-\d+-[^/]+"),),
+    (Signature(path=r"[^/]+\.tmp-\d+-[^/]+"),),
     syntax="text",
     in_path=_IN_RUN + r"(?:journal|state|tasks/[^/]+)/[^/]+$",
 )
@@ -61,7 +61,7 @@ JOURNAL = Format(
     "journal",
     "sdk",
     "One journal event; its `seq` is in the file name",
-    (Sign(path=rf"journal/{_EVENT_NAME}"), Sign("type recordedAt data")),
+    (Signature(path=rf"journal/{_EVENT_NAME}"), Signature("type recordedAt data")),
     _EVENTS,
     essential=True,
     needs={
@@ -82,8 +82,8 @@ TASK_DEFINITION = Format(
     "sdk",
     "An effect's `task.json`",
     (
-        Sign("effectId schemaVersion", test=lambda doc: "tasks" in string(doc, "schemaVersion")),
-        Sign("effectId kind", path=r"task\.json"),
+        Signature("effectId schemaVersion", test=lambda doc: "tasks" in string(doc, "schemaVersion")),
+        Signature("effectId kind", path=r"task\.json"),
     ),
     "Definition of {kind} task {taskId}«: {title}»",
     damaged=r"tasks/[^/]+/task\.json",
@@ -95,9 +95,9 @@ TASK_RESULT = Format(
     "sdk",
     "An effect's `result.json`",
     (
-        Sign("effectId schemaVersion", test=lambda doc: "results" in string(doc, "schemaVersion")),
-        Sign("effectId status", path=r"result\.json"),
-        *(Sign(f"status {key}", path=r"tasks/[^/]+/result\.json") for key in _BESIDE_A_STATUS),
+        Signature("effectId schemaVersion", test=lambda doc: "results" in string(doc, "schemaVersion")),
+        Signature("effectId status", path=r"result\.json"),
+        *(Signature(f"status {key}", path=r"tasks/[^/]+/result\.json") for key in _BESIDE_A_STATUS),
     ),
     "Result of {taskId}: {status}«, {error.message|result|value|resultRef}»",
     damaged=r"tasks/[^/]+/result\.json",
@@ -109,7 +109,7 @@ TASK_BLOB = Format(
     "task-blob",
     "sdk",
     "A value too large for its task file, named by its SHA-256",
-    (Sign(path=r"tasks/[^/]+/blobs/[^/]+"),),
+    (Signature(path=r"tasks/[^/]+/blobs/[^/]+"),),
     opaque=True,
     essential=True,
     in_path=_IN_TASK,
@@ -118,7 +118,7 @@ TASK_OUTPUT = Format(
     "task-output",
     "sdk",
     "JSON that a task's worker wrote, such as `output.json`",
-    (Sign(path=rf"(?:{_TASK_FOLDER}[^/]+|tasks/[^/]+/(?:output|input|err))\.json"),),
+    (Signature(path=rf"(?:{_TASK_FOLDER}[^/]+|tasks/[^/]+/(?:output|input|err))\.json"),),
     opaque=True,
     in_path=_IN_TASK,
 )
@@ -126,7 +126,7 @@ TASK_LOG = Format(
     "task-log",
     "sdk",
     "A task's `stdout.log` or `stderr.log`",
-    (Sign(path=r"tasks/[^/]+/std(?:out|err)\.log"),),
+    (Signature(path=r"tasks/[^/]+/std(?:out|err)\.log"),),
     syntax="text",
     in_path=_IN_TASK,
 )
@@ -134,7 +134,7 @@ RUN_METADATA = Format(
     "run-metadata",
     "sdk",
     "A run's `run.json`",
-    (Sign("runId processId layoutVersion"), Sign("runId processId createdAt", path=r"run\.json")),
+    (Signature("runId processId layoutVersion"), Signature("runId processId createdAt", path=r"run\.json")),
     "Run {runId} of {processId}« on {harness}»",
     damaged=_RUN_FOLDER + r"run\.json",
     essential=True,
@@ -145,7 +145,7 @@ RUN_STATE = Format(
     "run-state",
     "sdk",
     "A run's state cache, `state/state.json`",
-    (Sign("journalHead effectsByInvocation"), Sign("journalHead", path=r"state/state\.json")),
+    (Signature("journalHead effectsByInvocation"), Signature("journalHead", path=r"state/state\.json")),
     "State cache at journal event {journalHead.seq}",
     damaged=r"state/state\.json",
     in_path=_IN_RUN + r"state/[^/]+$",
@@ -154,7 +154,7 @@ RUN_VALUE = Format(
     "run-value",
     "sdk",
     "A run's `inputs.json` or `state/output.json`",
-    (Sign(path=rf"(?:{_RUN_FOLDER}inputs|state/output)\.json"),),
+    (Signature(path=rf"(?:{_RUN_FOLDER}inputs|state/output)\.json"),),
     opaque=True,
     in_path=r"/(?P<sdk_run>[^/]+)/(?:inputs|state/output)\.json$",
 )
@@ -162,7 +162,7 @@ RUN_LOG_SEQS = Format(
     "run-log-seqs",
     "sdk",
     "`state/logSeqs.txt`",
-    (Sign(path=r"state/logseqs\.txt"),),
+    (Signature(path=r"state/logseqs\.txt"),),
     syntax="text",
     in_path=_IN_RUN + r"state/[^/]+$",
 )
@@ -170,7 +170,7 @@ RUN_LOCK = Format(
     "run-lock",
     "sdk",
     "A run's `run.lock`",
-    (Sign(path=r"run\.lock"),),
+    (Signature(path=r"run\.lock"),),
     "Locked by {owner} (pid {pid}) at {acquiredAt}",
     in_path=_IN_RUN + r"run\.lock$",
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 from evtui.values import Json, Object, dig, string, unfold
 
 PROXY_TAG = r"\[transport-(?:mux|adapter)\]"
@@ -52,14 +52,16 @@ TRACE = Format(
     "transport",
     "A request trace: a run or session ID, and a list of requests (or the fields of one)",
     (
-        Sign("requests", test=lambda doc: _is_request(dig(doc, "requests.0")) or "exposedTransport" in doc),
-        Sign("exposedTransport targetProvider"),
-        Sign(
+        Signature(
+            "requests", test=lambda doc: _is_request(dig(doc, "requests.0")) or "exposedTransport" in doc
+        ),
+        Signature("exposedTransport targetProvider"),
+        Signature(
             "agentMuxRunId", test=lambda doc: _is_request(dig(doc, REQUEST_LISTS.replace("|", ".0|") + ".0"))
         ),
-        Sign(path=r"transport-(?:mux|adapter)-trace[^/]*\.(?:json|jsonl|ndjson)"),
-        Sign("agentMuxRunId", test=_is_request),
-        Sign("transportTraceId", test=_is_request),
+        Signature(path=r"transport-(?:mux|adapter)-trace[^/]*\.(?:json|jsonl|ndjson)"),
+        Signature("agentMuxRunId", test=_is_request),
+        Signature("transportTraceId", test=_is_request),
     ),
     "Proxy trace« from {exposedTransport}»« to {targetModel|targetProvider}»«: {method} {path} {status}»",
     essential=True,
@@ -70,7 +72,10 @@ SSE_BODY = Format(
     "transport-sse",
     "transport",
     "A streamed response; each event is a record",
-    (Sign(head=r"\A\s*(?::[^\n]*\s+)?(?:event: ?\S+\ndata:|data: ?[{\[])"), Sign(path=r"[^/]+\.sse")),
+    (
+        Signature(head=r"\A\s*(?::[^\n]*\s+)?(?:event: ?\S+\ndata:|data: ?[{\[])"),
+        Signature(path=r"[^/]+\.sse"),
+    ),
     "Stream event {event}«: {data.error.message|data.delta.text|data.choices.0.delta.content}»",
     syntax="text",
     reader=_events,
@@ -82,11 +87,11 @@ RESPONSE_BODY = Format(
     "transport",
     "A response that was not streamed",
     (
-        Sign("role content stop_reason"),
-        Sign("object choices"),
-        Sign("object output model"),
-        Sign("candidates usageMetadata"),
-        Sign(path=r"response-\d+\.json"),
+        Signature("role content stop_reason"),
+        Signature("object choices"),
+        Signature("object output model"),
+        Signature("candidates usageMetadata"),
+        Signature(path=r"response-\d+\.json"),
     ),
     "Response«: {error.message|content.0.text|choices.0.message.content}»",
 )
@@ -94,35 +99,35 @@ METRICS = Format(
     "transport-metrics",
     "transport",
     "The proxy's `/metrics`",
-    (Sign("total_requests total_errors"),),
+    (Signature("total_requests total_errors"),),
     "Proxy metrics: {total_requests} requests, {total_errors} errors",
 )
 HEALTH = Format(
     "transport-health",
     "transport",
     "The proxy's `/health`",
-    (Sign("ok transport"),),
+    (Signature("ok transport"),),
     "Proxy health: {ok}, {transport}",
 )
 CACHE_STATS = Format(
     "transport-cache",
     "transport",
     "The proxy's `/cache/stats`",
-    (Sign("enabled", path=r"[^/]*cache[^/]*"),),
+    (Signature("enabled", path=r"[^/]*cache[^/]*"),),
     "Proxy cache enabled: {enabled}",
 )
 READY = Format(
     "transport-ready",
     "transport",
     "What the standalone proxy prints when it starts",
-    (Sign("event port url", test=lambda doc: doc["event"] == "ready"),),
+    (Signature("event port url", test=lambda doc: doc["event"] == "ready"),),
     "Proxy ready at {url}",
 )
 STDERR = Format(
     "transport-stderr",
     "transport",
     "The proxy's stderr",
-    (Sign(head=f"^{PROXY_TAG} "), Sign(path=r"proxy[-.]stderr\.\w+")),
+    (Signature(head=f"^{PROXY_TAG} "), Signature(path=r"proxy[-.]stderr\.\w+")),
     syntax="text",
 )
 

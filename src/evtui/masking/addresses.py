@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evtui.masking import looks
+from evtui.masking import heuristics
 from evtui.masking.leak import Leak, Occurrence, compiled
 
 
@@ -108,12 +108,12 @@ def find(text: str, field: str, giveaways: Sequence[Giveaway]) -> Iterator[Occur
 
 
 def _may_be_secret(giveaway: Giveaway, value: str) -> bool:
-    if looks.is_placeholder(value):
+    if heuristics.is_placeholder(value):
         return False
     if giveaway.kind == "token in a URL":
-        return looks.is_random(value)
+        return heuristics.is_random(value)
     if giveaway.kind == "bearer token":
-        return not looks.is_words(value) and (looks.is_opaque(value) or len(value) >= 20)
+        return not heuristics.is_words(value) and (heuristics.is_opaque(value) or len(value) >= 20)
     return True
 
 
@@ -121,4 +121,4 @@ def _is_certain(giveaway: Giveaway, value: str) -> bool:
     # A signed URL is made to be handed on, and the user part of a URL may be a public key.
     if giveaway.kind in ("signature in a URL", "token in a URL"):
         return False
-    return looks.is_plainly_secret(value) and not looks.is_identifier(value)
+    return heuristics.is_plainly_secret(value) and not heuristics.is_identifier(value)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from evtui.masking import looks, names
+from evtui.masking import heuristics, names
 from evtui.masking.leak import Occurrence, compiled
 from evtui.masking.names import Form, SecretName
 
@@ -90,10 +90,10 @@ def _assigned(
         # Prose and tables put any word after a name.
         is_near = (
             compiled(_NEAR_VALUE).fullmatch(value)
-            and looks.is_opaque(value)
-            and looks.is_random(value, least=12)
+            and heuristics.is_opaque(value)
+            and heuristics.is_random(value, least=12)
         )
-        form = Form.LOOSE if is_near and not looks.is_digest(value) else None
+        form = Form.LOOSE if is_near and not heuristics.is_digest(value) else None
     elif sign in (",", "(", "||", "??") or sign.startswith(")"):
         form = _form_of_argument(assignment, value, name)
     elif quote or (sign == ">" and line.startswith("</", len(value))):
@@ -112,8 +112,8 @@ def _form_of_argument(assignment: re.Match[str], value: str, name: SecretName) -
     if assignment["sign"] == ",":
         # A list of words is no assignment.
         is_variable = name.text.isupper() or "-" in name.text or name.names_a_credential
-        is_next_name = name.text.islower() and looks.is_words(value) and names.secret_name(value)
-        is_value = assignment["closing"] and is_variable and looks.is_opaque(value) and not is_next_name
+        is_next_name = name.text.islower() and heuristics.is_words(value) and names.secret_name(value)
+        is_value = assignment["closing"] and is_variable and heuristics.is_opaque(value) and not is_next_name
         return Form.LOOSE if is_value else None
     return Form.LOOSE if assignment["sign"] == "(" else Form.LITERAL
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import repeat
 
-from evtui.masking import looks, shapes
+from evtui.masking import heuristics, shapes
 from evtui.masking.leak import MASK, Leak, compiled
 
 _PREFIX = 10
@@ -75,4 +75,4 @@ def _is_distinctive(value: str) -> bool:
         return False
     if compiled(r"(?=.*\d)(?:.*[g-zG-Z]|.{20})").match(value):
         return True
-    return looks.is_random(value, least=20) or any(shapes.find(value, ""))
+    return heuristics.is_random(value, least=20) or any(shapes.find(value, ""))

@@ -31,16 +31,16 @@ def mask(
     is_json: bool = False,
     identifiers: Container[str] = (),
     key: KeyReader | None = None,
-    stretches: Stretches | None = None,
+    task_timelines: Stretches | None = None,
 ) -> tuple[str, list[Leak]]:
     """The text with each secret replaced, and the secrets. JSON stays valid and keeps its layout.
 
     `identifiers` stay, whatever name they stand under. `key` has read the texts before this one. `stretches` only
     saves time on a long text.
     """
-    stretches = stretches if len(text) > _LONG else None
+    task_timelines = task_timelines if len(text) > _LONG else None
     masker = _Masker(
-        text, is_json=is_json, identifiers=identifiers, key=key or KeyReader(), stretches=stretches
+        text, is_json=is_json, identifiers=identifiers, key=key or KeyReader(), task_timelines=task_timelines
     )
     if not masker.cues:
         return text, []
@@ -58,11 +58,11 @@ class _Masker:
         is_json: bool,
         identifiers: Container[str],
         key: KeyReader,
-        stretches: Stretches | None,
+        task_timelines: Stretches | None,
     ) -> None:
-        self._identifiers, self._key, self._stretches = identifiers, key, stretches
+        self._identifiers, self._key, self._stretches = identifiers, key, task_timelines
         self.leaks: list[Leak] = []
-        if stretches or (
+        if task_timelines or (
             is_json and "\\" in text and compiled(f"{ESCAPED_LETTER}|{ESCAPED_SIGN}").search(text)
         ):
             self._shapes, self._giveaways = [*shapes.SHAPES], [*addresses.GIVEAWAYS]

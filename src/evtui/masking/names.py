@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from evtui.masking import looks, shapes
+from evtui.masking import heuristics, shapes
 from evtui.masking.leak import Leak, compiled
 
 CUES = (
@@ -132,8 +132,8 @@ def judge(name: SecretName, value: str, form: Form) -> Leak | None:
     if _refers_elsewhere(credential, form) or not _may_be_secret(name, credential, form):
         return None
     has_shape = any(hit.leak.is_certain for hit in shapes.find(credential, ""))
-    is_plain = name.names_a_credential and looks.is_plainly_secret(credential)
-    may_be_name = name.is_weak and not has_shape and looks.is_name(credential)
+    is_plain = name.names_a_credential and heuristics.is_plainly_secret(credential)
+    may_be_name = name.is_weak and not has_shape and heuristics.is_name(credential)
     return Leak(name.kind, name.text, value, is_certain=has_shape or is_plain, may_be_name=may_be_name)
 
 
@@ -147,11 +147,13 @@ def _refers_elsewhere(value: str, form: Form) -> bool:
     # One AWS secret in 64 starts like a path.
     if compiled(_AWS_SECRET).fullmatch(value):
         return False
-    if looks.is_placeholder(value) or compiled(f"{_FILE}|{_VERSION}|{_VARIABLE}|{_OPTION}").fullmatch(value):
+    if heuristics.is_placeholder(value) or compiled(f"{_FILE}|{_VERSION}|{_VARIABLE}|{_OPTION}").fullmatch(
+        value
+    ):
         return True
     if compiled(_CALL).fullmatch(value) or (form is Form.LOOSE and compiled(_CLASS).fullmatch(value)):
         return True
-    if form is Form.LITERAL or looks.is_random(value.partition("(")[0], least=20):
+    if form is Form.LITERAL or heuristics.is_random(value.partition("(")[0], least=20):
         return False
     return bool(compiled(_EXPRESSION).fullmatch(value) or compiled(_TYPE).fullmatch(value))
 
@@ -159,7 +161,7 @@ def _refers_elsewhere(value: str, form: Form) -> bool:
 def _may_be_secret(name: SecretName, value: str, form: Form) -> bool:
     if not value.isascii() and not any(map(str.isdigit, value)):
         return False  # A translation.
-    if looks.is_identifier(value) and not name.names_a_credential:
+    if heuristics.is_identifier(value) and not name.names_a_credential:
         return False
     if name.is_vague:
         return _is_token(value) and not _is_verdict(name, value, form)
@@ -170,22 +172,22 @@ def _may_be_secret(name: SecretName, value: str, form: Form) -> bool:
     if name.kind == "token" and name.text.lower().endswith(value.lower().replace("-", "_")):
         return False  # A constant, such as `INVALID_TOKEN = "invalid-token"`.
     is_environment = name.text.isupper() and "_" in name.text
-    if looks.is_words(value) and not name.names_a_credential and not is_environment:
+    if heuristics.is_words(value) and not name.names_a_credential and not is_environment:
         return False
     if form is Form.LITERAL:
         # One plain word or a number is a setting, such as `credentials: "include"`.
         return name.names_a_credential or not re.fullmatch(r"[A-Za-z]{1,12}|[\d.]{1,12}", value)
     is_hyphenated_key = name.kind == "API key" and "-" in value
-    return looks.is_opaque(value) or looks.is_random(value, least=20) or is_hyphenated_key
+    return heuristics.is_opaque(value) or heuristics.is_random(value, least=20) or is_hyphenated_key
 
 
 def _is_token(value: str) -> bool:
-    return bool(compiled(r"[\w+/=.~%-]+").fullmatch(value)) and looks.is_random(value)
+    return bool(compiled(r"[\w+/=.~%-]+").fullmatch(value)) and heuristics.is_random(value)
 
 
 def _is_verdict(name: SecretName, value: str, form: Form) -> bool:
     """Test runners put `PASS` before the name of a test, and settings put it before a password."""
-    is_test = looks.is_name(value) or compiled(_SCRIPT).fullmatch(value) is not None
+    is_test = heuristics.is_name(value) or compiled(_SCRIPT).fullmatch(value) is not None
     return name.text.lower() == "pass" and form is not Form.LITERAL and is_test
 
 
@@ -207,8 +209,8 @@ def _may_be_password(value: str, form: Form) -> bool:
             and not speaks_of_one
         )
     return (
-        looks.is_opaque(value)
-        or looks.is_random(value, least=12)
+        heuristics.is_opaque(value)
+        or heuristics.is_random(value, least=12)
         or (form is Form.SETTING and len(value) >= 5)
     )
 
@@ -218,7 +220,7 @@ def _judge_cookies(name: SecretName, value: str) -> Leak | None:
     cookies = {
         label: content
         for label, content in pairs
-        if label.lower() not in _COOKIE_ATTRIBUTES and not looks.is_placeholder(content)
+        if label.lower() not in _COOKIE_ATTRIBUTES and not heuristics.is_placeholder(content)
     }
     if not cookies and not (_is_token(value) and not _refers_elsewhere(value, Form.LOOSE)):
         return None
@@ -227,5 +229,5 @@ def _judge_cookies(name: SecretName, value: str) -> Leak | None:
         name.kind,
         name.text,
         value,
-        is_certain=any(looks.is_plainly_secret(login, least=12) for login in logins),
+        is_certain=any(heuristics.is_plainly_secret(login, least=12) for login in logins),
     )

@@ -5,7 +5,7 @@ It is only ever a guess. It must mix digits, capitals and small letters, as no w
 
 from collections.abc import Iterator
 
-from evtui.masking import looks
+from evtui.masking import heuristics
 from evtui.masking.leak import Leak, Occurrence, compiled
 from evtui.masking.names import lowered
 
@@ -51,18 +51,18 @@ def find(text: str) -> Iterator[Occurrence]:
         if lead is None or lead[0].count('"') > _MOST_QUOTES or before.endswith(("\\", "\x1b[")):
             continue
         is_other = compiled(_NAMES_SOMETHING).fullmatch(value) or compiled(_IS_PUBLIC).search(before)
-        if is_other or not looks.is_random(value, least=12):
+        if is_other or not heuristics.is_random(value, least=12):
             continue
         if not _is_code(value, before[max(lead.start() - 1, 0) :], text[run.end() : run.end() + 2]):
-            leak = Leak("secret", "", value, is_certain=False, may_be_name=looks.is_name(value))
+            leak = Leak("secret", "", value, is_certain=False, may_be_name=heuristics.is_name(value))
             yield Occurrence(run.start(), leak)
 
 
 def _is_code(value: str, lead: str, after: str) -> bool:
     """Words alone do not tell, since a password may be made of them."""
     if after.startswith(("(", "{", " =", " {")) or compiled(_DECLARES).search(lead):
-        return looks.word_share(value) >= 0.2
+        return heuristics.word_share(value) >= 0.2
     if compiled(_ASKS_FOR_PASSWORD).search(lead):
         return False
-    has_cue = compiled(_HOLDS_CUE).fullmatch(value) is not None and looks.word_share(value) >= 0.2
-    return has_cue or looks.is_test_name(value)
+    has_cue = compiled(_HOLDS_CUE).fullmatch(value) is not None and heuristics.word_share(value) >= 0.2
+    return has_cue or heuristics.is_test_name(value)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evtui.masking import looks
+from evtui.masking import heuristics
 from evtui.masking.leak import MASK, Leak, Occurrence, compiled
 
 KIND = "private key"
@@ -55,7 +55,7 @@ class KeyReader:
         body = [run for run in runs if self._is_body(run, is_last=run is runs[-1])]
         for run in body:
             if self._is_certain is None:
-                self._is_certain = looks.is_random(run[0], least=32)
+                self._is_certain = heuristics.is_random(run[0], least=32)
             yield Occurrence(run.start(), Leak(KIND, field, run[0], self._is_certain))
         if body:
             self._other_lines = 0
@@ -66,6 +66,6 @@ class KeyReader:
     def _is_body(self, run: re.Match[str], *, is_last: bool) -> bool:
         value = run[0]
         if len(value) >= _FULL_LINE:
-            return not looks.is_words(value) and not compiled("[0-9a-f]+").fullmatch(value)
+            return not heuristics.is_words(value) and not compiled("[0-9a-f]+").fullmatch(value)
         is_after_full_line = self._is_certain is not None
         return is_after_full_line and is_last and bool(compiled(_SHORT_LINE).fullmatch(value))

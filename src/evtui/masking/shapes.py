@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evtui.masking import looks
+from evtui.masking import heuristics
 from evtui.masking.leak import Leak, Occurrence, compiled
 
 _ALNUM = "[A-Za-z0-9]"
@@ -100,7 +100,9 @@ def find(text: str, field: str, shapes: Sequence[Shape] = SHAPES) -> Iterator[Oc
         for found in compiled(_pattern(shape)).finditer(text):
             token = found[0]
             body = token.removeprefix(shape.start)
-            if not (looks.is_words(body) or looks.is_placeholder(body) or compiled(_TICKET).match(token)):
+            if not (
+                heuristics.is_words(body) or heuristics.is_placeholder(body) or compiled(_TICKET).match(token)
+            ):
                 yield Occurrence(found.start(), Leak(shape.kind, field, token, _is_certain(shape, token)))
 
 
@@ -118,7 +120,7 @@ def _is_certain(shape: Shape, token: str) -> bool:
         whole_bytes = claims[: len(claims) // 4 * 4]
         return not re.search(_NO_SECRET_IN_JWT, base64.urlsafe_b64decode(whole_bytes))
     # A long token holds a telling word now and then, by chance.
-    if looks.is_sample(token[:48]):
+    if heuristics.is_sample(token[:48]):
         return False
     # A variable or a class may begin like a token, and go on in words.
-    return shape.alphabet == _UPPER or looks.is_random(token) or bool(re.search(r"\d[A-Za-z]+\d", token))
+    return shape.alphabet == _UPPER or heuristics.is_random(token) or bool(re.search(r"\d[A-Za-z]+\d", token))

@@ -2,10 +2,8 @@
 
 import re
 
-from evtui.store import Record
-from evtui.values import Json, Object, dumps, unfold
-
-__all__ = ["content_of", "dumps", "is_time", "unfold", "value_at", "with_paperwork_last"]
+from evtui.record import Record
+from evtui.values import Json, Object, unfold
 
 _TIME_NAME = re.compile(r"(?i)(?:ts|time|timestamp|at)$")
 _PAPERWORK = re.compile(r"(?i)schema|hash$|checksum|digest$|sha256|signature$|layoutVersion|invocationKey")

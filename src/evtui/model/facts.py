@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, Self, TypeVar
 
 from evtui import values
-from evtui.store import Record
+from evtui.record import Record
 from evtui.values import Json
 
 _T = TypeVar("_T")

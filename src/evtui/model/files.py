@@ -1,7 +1,6 @@
 """What can be said of any file, whatever wrote it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
@@ -13,8 +12,7 @@ from evtui.formats.recognition import of_document
 from evtui.formats.sdk_runs import RUN_VALUE
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.model.records import Records
-from evtui.store import Artifact, Record, Store
-from evtui.store.query import timeline
+from evtui.record import Artifact, Record
 
 
 def is_unknown(artifact: Artifact) -> bool:
@@ -101,19 +99,6 @@ def is_stray_text(record: Record) -> bool:
 def excerpts(records: Records) -> list[Artifact]:
     """The files of records that evtui exported from a timeline."""
     return records.files(export.EXPORT_EXCERPT)
-
-
-def first_record_ids(store: Store) -> dict[int, int]:
-    """By artifact number."""
-    return timeline.first_records(store)
-
-
-def problems(store: Store, artifacts: Iterable[Artifact], most: int) -> dict[Artifact, list[Record]]:
-    """The first records with a problem in each file."""
-    found = defaultdict(list)
-    for record in store.problems(artifacts, most):
-        found[record.artifact].append(record)
-    return dict(found)
 
 
 def is_transcript(artifact: Artifact) -> bool:

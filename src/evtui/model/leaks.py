@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evtui import values
-from evtui.masking import MASK, Leak, looks
+from evtui.masking import MASK, Leak, heuristics
 from evtui.model.facts import Cite
-from evtui.store import Record
+from evtui.record import Record
 
 
 class Exposure(NamedTuple):
@@ -34,4 +34,4 @@ def _is_known_credential(record: Record, leak: Leak) -> bool:
     field = record.format.credential
     if not field or field.rpartition(".")[2] != leak.name:
         return False
-    return record.string(field) in (MASK, leak.value) and not looks.is_sample(leak.value)
+    return record.string(field) in (MASK, leak.value) and not heuristics.is_sample(leak.value)

@@ -7,8 +7,8 @@ from typing import Literal
 
 from evtui import values
 from evtui.masking import MASK
-from evtui.model.complaints import provider_fault
-from evtui.store import Record
+from evtui.model.error_patterns import provider_fault
+from evtui.record import Record
 from evtui.text import count, one_line
 from evtui.values import Json
 

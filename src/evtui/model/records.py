@@ -9,8 +9,9 @@ from evtui.formats import export, sdk_cli, sdk_runs
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.model.leaks import Exposure, exposure
+from evtui.record import Artifact, Record
 from evtui.sources import rotation
-from evtui.store import Artifact, Record, Store
+from evtui.store import Store
 from evtui.text import natural_key
 
 

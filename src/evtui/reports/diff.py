@@ -4,7 +4,7 @@ from evtui import values
 from evtui.compare import Change, Comparison, Pair, Step
 from evtui.diagnosis.findings import Citation, Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.model import Artifact
+from evtui.record import Artifact
 from evtui.values import Object
 from evtui.views.comparison import layout
 from evtui.views.report.layout import citation_of

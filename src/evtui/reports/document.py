@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from evtui.analysis.sdk.source_excerpts import Excerpt
 from evtui.diagnosis import findings
 from evtui.diagnosis.findings import Certainty, Role
 from evtui.diagnosis.results import Diagnosis
-from evtui.model.sdk.thrown_at import Excerpt
 from evtui.reports.baseline import SCHEMA_VERSION
 from evtui.reports.gate import DEFAULT, Gate
 from evtui.rules.rule import FailureClass, Severity, Verdict

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.gate import DEFAULT, Gate
 from evtui.text import count, one_line
-from evtui.views import excerpt, looks
+from evtui.views import excerpt, symbols
 from evtui.views.report.document import ReportDocument
 from evtui.views.report.matrix import Matrix, MatrixMember
 from evtui.views.report.scenario import ShownFinding, ShownHop, ShownProof, ShownScenario, layer_in_words
@@ -99,7 +99,7 @@ def _folded(title: str, blocks: Iterable[str]) -> list[str]:
 
 
 def _emoji(verdict: str) -> str:
-    return _EMOJI[looks.VERDICTS[verdict].tone]
+    return _EMOJI[symbols.VERDICTS[verdict].tone]
 
 
 def _message(shown: ShownFinding, longest: int = 2000) -> str:
@@ -145,7 +145,7 @@ def _scenario(scenario: ShownScenario, most: int | None) -> Iterator[str]:
         yield from _folded(f"Notes: {len(notes)}", [listed, _left_out(notes, most, "note")])
     if items := scenario.audit.items:
         rows = (
-            (item.look.word, _text(item.section), _text(item.title), _text(item.detail))
+            (item.appearance.word, _text(item.section), _text(item.title), _text(item.detail))
             for item in items[:most]
         )
         table = _table(("Status", "Section", "Item", "Detail"), rows)
@@ -177,7 +177,7 @@ def _proof(proof: ShownProof) -> str:
 
 def _hop(hop: ShownHop) -> list[str]:
     return [
-        f"{hop.look.sign} {hop.name}",
+        f"{hop.appearance.symbol} {hop.name}",
         _cell_code(hop.value) if hop.value else hop.value_in_words,
         _text(hop.remark),
         _cell_code(f"{hop.citation.path}:{hop.citation.line}") if hop.citation else "",

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from evtui.model.intervals import Interval
+from evtui.analysis.spans.span import Interval
 from evtui.store.query.tables import DerivedTable
 from evtui.text import iso_time
 
 # A query of the records alone does not wait for the model to be imported.
 if TYPE_CHECKING:
+    from evtui.analysis.agent.tokens import Tokens
+    from evtui.analysis.scenario import Scenario
     from evtui.diagnosis.findings import Finding
     from evtui.diagnosis.results import Diagnosis
-    from evtui.model import Scenario
-    from evtui.model.transcripts.tokens import Tokens
 
 _Rows = Iterator[dict[str, object]]
 _TOKENS = "input_tokens:BIGINT output_tokens:BIGINT cache_read_tokens:BIGINT cache_write_tokens:BIGINT"
@@ -169,7 +169,7 @@ def _tokens(tokens: Tokens | None) -> dict[str, object]:
 
 
 def _sessions(scenario: Scenario) -> _Rows:
-    from evtui.model.transcripts.sessions import sessions
+    from evtui.analysis.agent.session_summaries import sessions
 
     for session in sessions(scenario):
         yield {
@@ -189,7 +189,7 @@ def _sessions(scenario: Scenario) -> _Rows:
 
 
 def _responses(scenario: Scenario) -> _Rows:
-    from evtui.model.transcripts.tokens import responses
+    from evtui.analysis.agent.tokens import responses
 
     for response in (response for agent in scenario.agents for response in responses(scenario)[agent]):
         yield {
@@ -205,7 +205,7 @@ def _responses(scenario: Scenario) -> _Rows:
 
 
 def _spans(scenario: Scenario) -> _Rows:
-    from evtui.model.spans import spans
+    from evtui.analysis.spans.scenario_spans import spans
 
     for span in spans(scenario):
         yield {

@@ -8,7 +8,7 @@ import click
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.gate import DEFAULT, Gate
 from evtui.text import count, one_line, printable
-from evtui.views import excerpt, looks
+from evtui.views import excerpt, symbols
 from evtui.views.report.document import ReportDocument
 from evtui.views.report.matrix import CauseGroup
 from evtui.views.report.scenario import ShownChain, ShownFinding, ShownScenario, layer_in_words
@@ -41,11 +41,11 @@ def _dim(text: str) -> str:
 
 
 def _verdict(verdict: str) -> str:
-    return _strong(verdict.upper(), looks.VERDICTS[verdict].tone)
+    return _strong(verdict.upper(), symbols.VERDICTS[verdict].tone)
 
 
 def _label(shown: ShownFinding) -> str:
-    severity = looks.SEVERITIES[shown.finding.severity]
+    severity = symbols.SEVERITIES[shown.finding.severity]
     return f"{_strong(severity.word, severity.tone)} {_dim(', '.join([shown.finding.rule, *shown.tags]))}"
 
 
@@ -143,9 +143,9 @@ class _TextReport:
         yield from ("", _strong("Session chain"))
         widest = max(len(one_line(hop.value_in_words)) for hop in chain.hops)
         for hop in chain.hops:
-            line = f"  {hop.look.sign} {hop.name:<17}{one_line(hop.value_in_words):<{widest}}  "
+            line = f"  {hop.appearance.symbol} {hop.name:<17}{one_line(hop.value_in_words):<{widest}}  "
             line = (line + one_line(hop.remark, max(self._width - len(line), 20))).rstrip()
-            tone = hop.look.tone
+            tone = hop.appearance.tone
             yield click.style(line, fg="red" if tone == "error" else None, dim=tone == "dim" or None)
 
     def _notes(self, scenario: ShownScenario) -> Iterator[str]:
@@ -167,7 +167,7 @@ class _TextReport:
             # Beneath a root cause, most of what is unmet only repeats it.
             usual = _SOME if scenario.verdict == "pass" or self._document.is_strict else _FEW
             for item in items[: self._most(usual)]:
-                status = item.look.word.ljust(15 if self._verbose else 13)
+                status = item.appearance.word.ljust(15 if self._verbose else 13)
                 yield from self._wrap(
                     f"{item.title}: {item.detail}" if item.detail else item.title, 2, status
                 )

@@ -6,9 +6,9 @@ from itertools import groupby
 import click
 
 from evtui import values
+from evtui.analysis.links.identifier_trace import Naming, Trail, trace
+from evtui.analysis.links.mentions import Mention
 from evtui.formats.identifiers import KIND_NAMES
-from evtui.model.sessions.mentions import Mention
-from evtui.model.sessions.trails import Naming, Trail, trace
 from evtui.text import count, iso_time, listing, one_line, printable_json
 
 __all__ = ["as_json", "as_text", "trace"]

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from evtui.analysis.runner.uploads import lone_stubs
+from evtui.analysis.scenario import Scenario
 from evtui.audit import audit, bundles, checks, names
 from evtui.audit.bundle_contents import gaps
 from evtui.audit.scenarios import CLAIMS, ENDING_ITEM, IDENTIFIERS_ITEM, JudgedItem, captures, problem
-from evtui.model import Cite, Scenario
+from evtui.model.facts import Cite
 from evtui.model.hooks.logs import cli_lines
 from evtui.model.runner.live import IdName, LiveTest
-from evtui.model.runner.uploads import lone_stubs
 from evtui.rules.causes import Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote

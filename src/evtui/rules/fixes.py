@@ -10,12 +10,12 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk import paths
+from evtui.analysis.sdk.load_errors import obstacles
 from evtui.masking import MASK
-from evtui.model import Scenario
-from evtui.model.sdk import places
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.journal import JournalEvent
-from evtui.model.sdk.loading import obstacles
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules.phrases import quote
 
@@ -66,11 +66,11 @@ def _all_or_none(commands: Iterable[str]) -> Commands:
 
 
 def _id(value: str) -> str:
-    return value if places.is_plain_id(value) else ""
+    return value if paths.is_plain_id(value) else ""
 
 
 def _folder(scenario: Scenario, run: SdkRun) -> str:
-    folder = places.run_folder(scenario, run)
+    folder = paths.run_folder(scenario, run)
     return f"./{folder}" if folder.startswith("-") else folder
 
 
@@ -166,12 +166,12 @@ def resume(scenario: Scenario, run: SdkRun, session: str, *, max_iterations: int
     if run.has_ended:
         return ()
     words = ["babysitter", "session:resume", "--session-id", _id(session), "--run-id", _id(run.id)]
-    words += ["--state-dir", places.session_folder(scenario, session)]
+    words += ["--state-dir", paths.session_folder(scenario, session)]
     if max_iterations:
         words += ["--max-iterations", str(max_iterations)]
     command = _command(*words)
     runs = posixpath.dirname(_folder(scenario, run))
-    usual = ("", places.PROJECT_RUNS) if run.is_before_may else ("", places.PROJECT_RUNS, places.GLOBAL_RUNS)
+    usual = ("", paths.PROJECT_RUNS) if run.is_before_may else ("", paths.PROJECT_RUNS, paths.GLOBAL_RUNS)
     if command and runs not in usual:
         # Since May, the SDK takes a relative runs folder from `~/.a5c`.
         start = "" if runs.startswith(("/", "~/")) else '"$PWD"/'

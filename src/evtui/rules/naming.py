@@ -1,11 +1,11 @@
 """Identifiers for observations."""
 
+from evtui.analysis.links.chains import Chain
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.session import Session
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.sessions.chains import Chain
 from evtui.model.transport.traces import Trace
 
 Named = Session | SdkRun | Effect | Invocation | Trace | Chain | str | None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from evtui.model.complaints import telling_part
+from evtui.model.error_patterns import telling_part
 from evtui.text import listing, one_line
 
 _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")

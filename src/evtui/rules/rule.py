@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
-from evtui.model import Cite, Scenario
+from evtui.model.facts import Cite
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import Choice
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Cite, Scenario
-from evtui.model.runner.uploads import lacks_dot_folders, lane_summaries
-from evtui.model.transcripts.stakes import stakes
+from evtui.analysis.agent.session_context import session_contexts
+from evtui.analysis.runner.uploads import lacks_dot_folders, lane_summaries
+from evtui.analysis.scenario import Scenario
+from evtui.model.facts import Cite
 from evtui.rules.naming import ids
 from evtui.rules.phrases import UPLOAD_DOT_FOLDERS, quote
 from evtui.rules.rule import Observation, rule
@@ -18,7 +19,7 @@ def _has_an_outcome(scenario: Scenario) -> bool:
     if scenario.live_tests:
         return any(test.status == "passed" for test in scenario.live_tests)
     if scenario.transcripts:
-        return any(stake.ending.state != "idle" for stake in stakes(scenario))
+        return any(context.ending.state != "idle" for context in session_contexts(scenario))
     return (
         bool(lane_summaries(scenario))
         or any(hook.event or hook.log for hook in scenario.hooks)

@@ -43,7 +43,7 @@ class Scanner:
                     confirmed_to = content.find(b"\n", end - 1) + 1 or len(content)
         return Matched(*(line_numbers(content, ends) for ends in (secrets, open_names, doubtful)))
 
-    def stretches(self, text: str) -> list[slice]:
+    def task_timelines(self, text: str) -> list[slice]:
         """Whole lines around each match."""
         found: list[slice] = []
         for end, trigger in self._matches(text.encode("ascii", "replace")):

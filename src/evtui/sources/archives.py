@@ -125,7 +125,7 @@ def members(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int = 
 
 def _failed(entry: Entry, problem: str) -> Entry:
     path = entry.path or entry.place.rpartition("/")[2]
-    if entry.sieve and not entry.sieve.expects_evidence(path.rpartition("/")[2]):
+    if entry.path_filter and not entry.path_filter.expects_evidence(path.rpartition("/")[2]):
         return Entry(path, entry.place, skipped=unread.ARCHIVE)
     return Entry(path, entry.place, archive=path, problem=problem)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import IO
 
-from evtui.sources.sieve import Sieve
+from evtui.sources.path_filter import PathFilter
 
 SCRIPT_ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
@@ -32,7 +32,7 @@ class Entry:
     """What is read in place of the file: its lines that count, with the others blank."""
     script: bytes | None = None
     """The start of a script in an archive, which cannot be read later as one on disk can."""
-    sieve: Sieve | None = None
+    path_filter: PathFilter | None = None
     """That of its folder, which has a say in what is read of an archive."""
 
     def child(self, name: str) -> "Entry":

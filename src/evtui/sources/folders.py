@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from evtui.sources import unread
 from evtui.sources.entry import Entry, clean_name
-from evtui.sources.sieve import FolderListing, Sieve
+from evtui.sources.path_filter import FolderListing, PathFilter
 from evtui.sources.walking import Folder, each_row_once, reason_never_to_read
 
 # A file may be swapped for a pipe after it was listed.
@@ -24,18 +24,18 @@ class Root:
     path: str
     """What the paths of its entries start with."""
     place: str
-    sieve: Sieve
+    path_filter: PathFilter
     """Is asked about the root as about any folder or archive."""
 
     def entry(self) -> Entry:
-        return Entry(self.path, self.place, sieve=self.sieve)
+        return Entry(self.path, self.place, path_filter=self.path_filter)
 
     def holds(self, disk: str) -> bool:
         return disk == self.disk or disk.startswith(os.path.join(self.disk, ""))
 
     def above(self) -> Folder:
         """What the root is entered from."""
-        return Folder(self.entry(), self.sieve)
+        return Folder(self.entry(), self.path_filter)
 
     def folder_at(self, disk: str) -> Folder | None:
         """A folder in the root, or the root itself. None if it is left, or gone."""
@@ -86,13 +86,13 @@ def _walk(parent: Folder, top: Entry, disk: str, *, opened: str) -> Iterator[Ent
 def _may_lead_to_evidence(folder: Folder, link: os.DirEntry[str], opened: str) -> bool:
     """Whether a link in a searched folder leads out of what was opened, to a folder or to a test's output."""
     if (
-        not folder.sieve.looks_for_evidence
+        not folder.path_filter.looks_for_evidence
         or reason_never_to_read(link.name)
         or not os.path.exists(link.path)
     ):
         return False
     is_outside = not Path(os.path.realpath(link.path)).is_relative_to(opened)
-    return is_outside and (os.path.isdir(link.path) or folder.sieve.expects_evidence(link.name))
+    return is_outside and (os.path.isdir(link.path) or folder.path_filter.expects_evidence(link.name))
 
 
 def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, list[os.DirEntry[str]]]:
@@ -105,7 +105,7 @@ def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, lis
         with os.scandir(disk) as listing:
             found = sorted(listing, key=attrgetter("name"))
     except OSError as error:
-        if not parent.sieve.expects_evidence(name):
+        if not parent.path_filter.expects_evidence(name):
             return parent.left(entry, unread.UNREADABLE), []
         return Entry(entry.path or ".", entry.place, problem=f"cannot be listed: {error.strerror}"), []
     items = {clean_name(item.name): item for item in found}

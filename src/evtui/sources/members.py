@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from evtui import limits
 from evtui.errors import LimitError
 from evtui.sources.entry import SCRIPT_ENDINGS, Entry, clean_name
-from evtui.sources.sieve import FolderListing, Sieve
+from evtui.sources.path_filter import FolderListing, PathFilter
 from evtui.sources.walking import Folder, reason_never_to_read
 
 _MOST_SCRIPTS = 200
@@ -34,8 +34,8 @@ class Members:
                 self._names[path].add(name)
         name = archive.place.rpartition("/")[2]
         top = Entry(archive.path, archive.place, archive=archive.path)
-        sieve = (archive.sieve or Sieve()).for_archive(name, paths)
-        self._folders = {"": Folder(top, sieve).enter(top, self._listing("", name, top))}
+        path_filter = (archive.path_filter or PathFilter()).for_archive(name, paths)
+        self._folders = {"": Folder(top, path_filter).enter(top, self._listing("", name, top))}
         if isinstance(row := self._folders[""], Entry):
             row.archive = None
 

@@ -15,7 +15,7 @@ from evtui.sources import compression, folders, rotation, scratch, unread
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.files import contents, read_file
 from evtui.sources.folders import Root
-from evtui.sources.sieve import Sieve
+from evtui.sources.path_filter import PathFilter
 
 STDIN = "-"
 _FOLDERS_ABOVE = 4
@@ -50,7 +50,7 @@ class Source:
         self,
         paths: Sequence[str | os.PathLike[str]],
         *,
-        sieve: Sieve | None = None,
+        path_filter: PathFilter | None = None,
         additions: Additions | None = None,
     ) -> None:
         named = {os.fspath(path) if path == STDIN else os.path.abspath(path): path for path in paths}
@@ -61,10 +61,10 @@ class Source:
         self.paths = [path for path in named if path not in inner]
         self.names = _distinct_names(self.paths)
         self.additions = additions
-        self.reads_everything = sieve is None
+        self.reads_everything = path_filter is None
         self.not_downloaded: Sequence[str] = ()
         """The names of the artifacts at a URL that are not among the paths."""
-        self._given = [self._root(path, sieve or Sieve()) for path in self.paths]
+        self._given = [self._root(path, path_filter or PathFilter()) for path in self.paths]
         # The sieve may leave a path inside another, although the user named it.
         self._given += [self._inner_root(path) for path in inner]
         self.roots = [*self._given, *(additions.roots if additions else ())]
@@ -77,14 +77,14 @@ class Source:
         self._closed = False
         self._change: Callable[[Entry], Entry | None] = lambda entry: entry
 
-    def _root(self, path: str, sieve: Sieve) -> Root:
+    def _root(self, path: str, path_filter: PathFilter) -> Root:
         name = self.names[self.paths.index(path)]
-        return Root(path, name if len(self.paths) > 1 else "", _place(path) or name, sieve)
+        return Root(path, name if len(self.paths) > 1 else "", _place(path) or name, path_filter)
 
     def _inner_root(self, path: str) -> Root:
         outer = next(root for root in self._given if root.holds(path))
         entry = outer.entry().child(clean_name(os.path.relpath(path, outer.disk)))
-        return Root(path, entry.path, entry.place, outer.sieve)
+        return Root(path, entry.path, entry.place, outer.path_filter)
 
     @property
     def name(self) -> str:

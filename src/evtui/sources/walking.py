@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from evtui.sources import unread
 from evtui.sources.entry import Entry
-from evtui.sources.sieve import FolderListing, Sieve
+from evtui.sources.path_filter import FolderListing, PathFilter
 
 _NEVER_READ = {".git": "version control", "node_modules": "installed packages", ".venv": "installed packages"}
 _NEVER_READ |= dict.fromkeys(("__MACOSX", ".DS_Store"), "macOS metadata")
@@ -17,7 +17,7 @@ class Folder:
     """A folder that is being walked."""
 
     entry: Entry
-    sieve: Sieve
+    path_filter: PathFilter
     cover: Entry | None = None
     """The row, of this folder or one above, that stands for what is left in it."""
     is_in_evidence: bool = False
@@ -25,27 +25,27 @@ class Folder:
 
     def enter(self, entry: Entry, listing: FolderListing) -> "Folder | Entry":
         """A folder in this one, or the row that lists it as left."""
-        sieve = self.sieve.for_folder(listing)
-        if isinstance(sieve, str):
-            return self.left(entry, sieve)
-        is_in_evidence = self.is_in_evidence or sieve.holds_only_evidence
-        if not sieve.listed_as:
-            return Folder(entry, sieve, is_in_evidence=is_in_evidence)
-        cover = Entry(entry.path or listing.name, entry.place, skipped=sieve.listed_as, is_cover=True)
-        return Folder(entry, sieve, self.cover or cover, is_in_evidence)
+        path_filter = self.path_filter.for_folder(listing)
+        if isinstance(path_filter, str):
+            return self.left(entry, path_filter)
+        is_in_evidence = self.is_in_evidence or path_filter.holds_only_evidence
+        if not path_filter.listed_as:
+            return Folder(entry, path_filter, is_in_evidence=is_in_evidence)
+        cover = Entry(entry.path or listing.name, entry.place, skipped=path_filter.listed_as, is_cover=True)
+        return Folder(entry, path_filter, self.cover or cover, is_in_evidence)
 
     def file(self, name: str, disk: str | None = None) -> Entry:
         """A file in this folder, or the row that lists it as left."""
-        reason = reason_never_to_read(name) or self.sieve.reason_to_leave(name)
+        reason = reason_never_to_read(name) or self.path_filter.reason_to_leave(name)
         entry = self.entry.child(name)
         if reason == unread.CREDENTIALS and self.is_in_evidence:
-            if not self.sieve.may_scan(name):
+            if not self.path_filter.may_scan(name):
                 return replace(entry, skipped=reason)
             return replace(entry, disk=disk, holds_credentials=True)
         if reason and reason not in unread.REASONS and self.cover:
             return self.cover
-        entry.disk, entry.skipped, entry.sieve = disk, reason, self.sieve
-        entry.excerpt = None if reason else self.sieve.excerpt(name)
+        entry.disk, entry.skipped, entry.path_filter = disk, reason, self.path_filter
+        entry.excerpt = None if reason else self.path_filter.excerpt(name)
         return entry
 
     def left(self, entry: Entry, reason: str) -> Entry:

@@ -10,9 +10,9 @@ from itertools import groupby, pairwise
 from typing import IO, NamedTuple
 
 from evtui.errors import EvidenceChanged
+from evtui.record import Artifact
 from evtui.sources import decoding, scratch
 from evtui.sources.folders import READ_ONLY
-from evtui.store.record import Artifact
 
 _PAGE = 32 * 1024
 

@@ -13,10 +13,10 @@ from operator import attrgetter
 from evtui import limits, values
 from evtui.errors import EvidenceChanged
 from evtui.formats.format import Format
+from evtui.record import Artifact, Record
 from evtui.store import schema
 from evtui.store.blocks import Block, Spool
 from evtui.store.database import Database, among_ids, number_list
-from evtui.store.record import Artifact, Record
 from evtui.store.sql import literal
 
 _FIELDS = ", ".join(schema.RECORD_COLUMNS)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from evtui.record import Artifact
 from evtui.store.blocks import Block, Index
 from evtui.store.database import Database
-from evtui.store.record import Artifact
 from evtui.store.sql import literal
 from evtui.values import Json, dumps
 

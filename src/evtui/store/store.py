@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from evtui import limits
 from evtui.errors import Cancelled, EvtuiError
 from evtui.masking import Leak
+from evtui.record import Artifact, Record
 from evtui.sources import Source, unread
 from evtui.store import schema
 from evtui.store.blocks import Block
@@ -20,7 +21,6 @@ from evtui.store.load.follow import Follower
 from evtui.store.load.loader import Loader
 from evtui.store.load.prefilter import Prefilter
 from evtui.store.load.secrets import Secrets
-from evtui.store.record import Artifact, Record
 from evtui.store.record_table import WITH_TEXT
 from evtui.text import count
 
@@ -316,6 +316,10 @@ class Store:
     def first_record(self, artifact: Artifact) -> Record | None:
         found = artifact.held or self.select(f"artifact = {artifact.number}", order="line, id", limit=1)
         return found[0] if found else None
+
+    def first_record_ids(self) -> dict[int, int]:
+        """The ID of each file's first record, by the file's number."""
+        return dict(self.database.rows("SELECT artifact, min(id) FROM internal.records GROUP BY artifact"))
 
     def problems(self, artifacts: Iterable[Artifact], most: int = 50) -> list[Record]:
         """The first records with a problem in each artifact, real damage before stray text."""

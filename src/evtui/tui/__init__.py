@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evtui.api import Workspace
+    from evtui.workspace import Workspace
 
 _COLLECTION_THRESHOLDS = 2000, 3, 500
 """Drawing leaves cycles behind. They go in many short pauses, and the evidence is seldom walked."""

@@ -7,10 +7,10 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from evtui.api import Workspace
 from evtui.tui.explorer import Explorer
-from evtui.tui.look import DARK, LIGHT, Look, first_theme
 from evtui.tui.opening import Opening
+from evtui.tui.theme import DARK, LIGHT, Styles, first_theme
+from evtui.workspace import Workspace
 
 
 class ExplorerApp(App[None]):
@@ -27,13 +27,13 @@ class ExplorerApp(App[None]):
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = theme.name
-        self.explorer = Explorer(workspace, opening, Look(theme, has_colour=not self.no_color))
+        self.explorer = Explorer(workspace, opening, Styles(theme, has_colour=not self.no_color))
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return dict(DARK.variables)
 
     def get_default_screen(self) -> Screen[None]:
-        return self.explorer.desk.panes
+        return self.explorer.ui.panes
 
     async def action_quit(self) -> None:
-        self.explorer.desk.leave()
+        self.explorer.ui.leave()

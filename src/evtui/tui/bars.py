@@ -10,8 +10,8 @@ from evtui.tui.keys import KEYS
 from evtui.tui.place import Place
 from evtui.tui.views import TABS, VIEWS
 from evtui.tui.widgets.bar import Item
-from evtui.views import looks
-from evtui.views.rows import Span, Tone
+from evtui.views import symbols
+from evtui.views.rows import Segment, Tone
 from evtui.views.wrapping import clip, measure, squeeze, wrap
 
 if TYPE_CHECKING:
@@ -30,11 +30,11 @@ _Words = Literal["all", "trouble", "none"]
 
 def _spread(left: Sequence[Item], right: Sequence[Item], width: int) -> list[Item]:
     gap = width - _size([*left, *right])
-    return [*left, Item([Span(" " * gap)]), *right] if gap >= 0 else list(left)
+    return [*left, Item([Segment(" " * gap)]), *right] if gap >= 0 else list(left)
 
 
 def _size(items: Iterable[Item]) -> int:
-    return sum(measure(item.spans) for item in items)
+    return sum(measure(item.segments) for item in items)
 
 
 def header(evidence: Snapshot, place: Place, progress: Progress | None, width: int) -> list[Item]:
@@ -49,18 +49,22 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
         return _titled(evidence.name, [[_tally(evidence.diagnoses.values())]], width)
     if diagnosis is None:
         return _titled(place.scenario or evidence.name, [[_progress(evidence, progress)]], width)
-    tone = "alert" if diagnosis.verdict == "fail" else looks.VERDICTS[diagnosis.verdict].tone
-    verdict = [Span(f" {diagnosis.verdict.upper()} ", tone)]
-    cause = [Span(f" {looks.class_name(diagnosis.cause.failure_class)}", "strong")] if diagnosis.cause else []
+    tone = "alert" if diagnosis.verdict == "fail" else symbols.VERDICTS[diagnosis.verdict].tone
+    verdict = [Segment(f" {diagnosis.verdict.upper()} ", tone)]
+    cause = (
+        [Segment(f" {symbols.class_name(diagnosis.cause.failure_class)}", "strong")]
+        if diagnosis.cause
+        else []
+    )
     if diagnosis.verdict == "pass" and diagnosis.warnings:
-        verdict.append(Span(count(diagnosis.warnings, "warning"), "warning"))
+        verdict.append(Segment(count(diagnosis.warnings, "warning"), "warning"))
 
     # The table of runs counts by verdict, and the layers by the SDK's own states.
     shown_layers = () if VIEWS[place.view].covers_all_runs else diagnosis.layers
 
-    def summary(outcome: list[Span], words: _Words) -> list[Item]:
+    def summary(outcome: list[Segment], words: _Words) -> list[Item]:
         layers = (_layer(layer, words) for layer in shown_layers)
-        return [Item(outcome, "view:findings"), Item([Span("  ")]), *layers]
+        return [Item(outcome, "view:findings"), Item([Segment("  ")]), *layers]
 
     # From the fullest to the shortest. The first that leaves room for the name is taken.
     choices = [
@@ -72,34 +76,34 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
     ]
     if evidence.run:
         only = f"· only run {short_id(evidence.run)} of {len(evidence.runs_of(place.scenario)):,}"
-        choices = [[Item([Span(only, "accent"), Span(" ")], "widen"), *items] for items in choices]
+        choices = [[Item([Segment(only, "accent"), Segment(" ")], "widen"), *items] for items in choices]
     return _titled(diagnosis.name, choices, width)
 
 
 def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:
-    brand = Span(" evtui " if width >= _ROOMY else "", "heading")
+    brand = Segment(" evtui " if width >= _ROOMY else "", "heading")
     least = len(brand.text) + min(len(name), max(_LEAST_NAME, width // 6)) + 2
     chosen = next((items for items in choices if _size(items) + least <= width), choices[-1])
     room = max(width - _size(chosen) - len(brand.text) - 2, _LEAST_NAME)
-    return [Item([brand, Span(f" {squeeze(name, room)} ")]), *chosen]
+    return [Item([brand, Segment(f" {squeeze(name, room)} ")]), *chosen]
 
 
 def _layer(outcome: "LayerOutcome", words: _Words) -> Item:
-    look = looks.OUTCOMES[outcome.status]
-    name, state, gap = outcome.layer, Span(look.sign, look.tone), "  "
+    styles = symbols.OUTCOMES[outcome.status]
+    name, state, gap = outcome.layer, Segment(styles.symbol, styles.tone), "  "
     if words == "none":
         name, gap = name.replace("transport", "proxy"), " "
     elif outcome.word != "ok" and (words == "all" or outcome.status != "ok"):
-        state = look.span(outcome.word)
-    return Item([Span(f"{name} ", "dim"), state, Span(gap)], "view:graph")
+        state = styles.segment(outcome.word)
+    return Item([Segment(f"{name} ", "dim"), state, Segment(gap)], "view:graph")
 
 
 def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
     numbers: Counter[str] = Counter(diagnosis.verdict for diagnosis in diagnoses)
     return Item(
         [
-            Span(f" {look.sign} {numbers[verdict]:,} {look.word} ", look.tone)
-            for verdict, look in looks.VERDICTS.items()
+            Segment(f" {styles.symbol} {numbers[verdict]:,} {styles.word} ", styles.tone)
+            for verdict, styles in symbols.VERDICTS.items()
             if verdict in numbers
         ]
     )
@@ -108,22 +112,22 @@ def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
 def _progress(evidence: Snapshot, progress: Progress | None) -> Item:
     stage = evidence.stage
     if evidence.failure and stage < Stage.DIAGNOSED:
-        return Item([Span(" no verdict: the rules could not run", "error")])
+        return Item([Segment(" no verdict: the rules could not run", "error")])
     if stage >= Stage.DIAGNOSED:
-        return Item([Span(" files outside any scenario", "dim")])
+        return Item([Segment(" files outside any scenario", "dim")])
     if progress is None:
-        return Item([Span(" loading", "dim")])
+        return Item([Segment(" loading", "dim")])
     doing = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
     fraction = progress.fraction
     if fraction is None or stage >= Stage.LOADED:
-        return Item([Span(doing, "dim")])
-    return Item([*progress_bar(fraction), Span(doing, "dim")])
+        return Item([Segment(doing, "dim")])
+    return Item([*progress_bar(fraction), Segment(doing, "dim")])
 
 
-def progress_bar(fraction: float) -> list[Span]:
+def progress_bar(fraction: float) -> list[Segment]:
     done = round(fraction * _PROGRESS_WIDTH)
-    bar = [Span(" " + "━" * done, "heading"), Span("─" * (_PROGRESS_WIDTH - done), "dim")]
-    return [*bar, Span(f" {fraction:4.0%}")]
+    bar = [Segment(" " + "━" * done, "heading"), Segment("─" * (_PROGRESS_WIDTH - done), "dim")]
+    return [*bar, Segment(f" {fraction:4.0%}")]
 
 
 def setting(evidence: Snapshot, place: Place) -> list[str]:
@@ -148,39 +152,41 @@ def tabs(evidence: Snapshot, place: Place, width: int) -> list[Item]:
     }
     items = [
         Item(
-            [Span(f" {key.names[0]} ", "dim"), Span(key.label + gap, tones[name])], key.id, name == place.view
+            [Segment(f" {key.names[0]} ", "dim"), Segment(key.label + gap, tones[name])],
+            key.id,
+            name == place.view,
         )
         for name, key in keys.items()
     ]
     facts = setting(evidence, place)
     choices = (
-        Item([Span(f"  {' · '.join(facts[:kept])} ", "dim")], "help") for kept in range(len(facts), 0, -1)
+        Item([Segment(f"  {' · '.join(facts[:kept])} ", "dim")], "help") for kept in range(len(facts), 0, -1)
     )
     return _spread(items, next(([item] for item in choices if _size([*items, item]) <= width), []), width)
 
 
 def hint(key: str, label: str, presses: str = "") -> Item:
-    return Item([Span(f" {key}", "heading"), Span(f" {label} ")], presses)
+    return Item([Segment(f" {key}", "heading"), Segment(f" {label} ")], presses)
 
 
 def _hint_for(id: str) -> Item:
     return hint(KEYS[id].names[0], KEYS[id].label, id)
 
 
-def footer(hints: Iterable[str], states: Sequence[Span], width: int) -> list[Item]:
+def footer(hints: Iterable[str], states: Sequence[Segment], width: int) -> list[Item]:
     """As many keys as fit, then help, and on the right where the cursor is."""
-    right = [Item([Span(" "), state, Span(" ")]) for state in states]
+    right = [Item([Segment(" "), state, Segment(" ")]) for state in states]
     shown: list[Item] = []
     last = [_hint_for("help")]
     if width >= _ROOMY:
         last.append(_hint_for("quit"))
     room = width - _size([*last, *right])
     for item in map(_hint_for, hints):
-        if (room := room - measure(item.spans)) < 0:
+        if (room := room - measure(item.segments)) < 0:
             break
         shown.append(item)
     return _spread([*shown, *last], right, width)
 
 
-def message(spans: Sequence[Span], width: int) -> list[list[Item]]:
-    return [[Item(clip([Span(" "), *line], width))] for line in wrap(spans, width - 2, _MESSAGE_LINES)]
+def message(segments: Sequence[Segment], width: int) -> list[list[Item]]:
+    return [[Item(clip([Segment(" "), *line], width))] for line in wrap(segments, width - 2, _MESSAGE_LINES)]

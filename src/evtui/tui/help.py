@@ -8,11 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
 from evtui.tui import bars
-from evtui.tui.desk import Desk
 from evtui.tui.keys import FILTERS, GROUPS, KEYS, MOUSE
+from evtui.tui.ui_state import UiState
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import Listed
-from evtui.views.rows import Row, Span
+from evtui.views.rows import Row, Segment
 from evtui.views.wrapping import blank, heading, note, paragraph
 
 _PANES = {
@@ -41,10 +41,10 @@ class Help(ModalScreen[None]):
         Binding("space", "move('page_down')", priority=True),
     ]
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, ui: UiState) -> None:
         super().__init__()
-        self._desk = desk
-        self._list = RowList(desk.look, "help")
+        self._ui = ui
+        self._list = RowList(ui.styles, "help")
 
     def compose(self) -> ComposeResult:
         self._list.entitle("Help", "j and k scroll, esc closes")
@@ -57,11 +57,11 @@ class Help(ModalScreen[None]):
         self._list.move(how)
 
     def _rows(self, width: int) -> Iterator[Row]:
-        desk, view = self._desk, self._desk.view
-        title, about = _PANES.get(desk.panes.active.id or "", (view.title, view.about))
+        ui, view = self._ui, self._ui.view
+        title, about = _PANES.get(ui.panes.active.id or "", (view.title, view.about))
         yield heading("pane", title, width)
         yield from note("about", about, width, "plain")
-        if facts := bars.setting(desk.evidence, desk.place):
+        if facts := bars.setting(ui.evidence, ui.place):
             yield from (blank("setting"), *note("setting", f"This scenario: {' · '.join(facts)}", width))
         sections = {
             name: {" ".join(key.names[:2]): key.about for key in keys} for name, keys in GROUPS.items()
@@ -69,8 +69,8 @@ class Help(ModalScreen[None]):
         for name, entries in (sections | {"Search and filter terms": FILTERS}).items():
             yield from (blank(name), heading(name, name, width))
             for keys, does in entries.items():
-                row = Row(f"{name} {keys}", (Span(does.replace("`", "")),), selectable=False)
-                yield from paragraph(row, width, [Span(f" {keys:{_KEY_COLUMN}}", "accent")])
+                row = Row(f"{name} {keys}", (Segment(does.replace("`", "")),), selectable=False)
+                yield from paragraph(row, width, [Segment(f" {keys:{_KEY_COLUMN}}", "accent")])
         yield from (
             blank("mouse"),
             heading("mouse", "Mouse", width),

@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
+from evtui.analysis.timeline.record_summary import named_in
 from evtui.browsing import Snapshot, Stage
-from evtui.model import Record
-from evtui.model.timeline.glance import named_in
-from evtui.tui.desk import Desk
+from evtui.record import Record
 from evtui.tui.place import Place
+from evtui.tui.ui_state import UiState
 from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
-from evtui.views import conversation
+from evtui.views import details
 from evtui.views import record as record_view
 from evtui.views.listing import Listed
 from evtui.views.rows import Folds, Row
@@ -59,8 +59,8 @@ def _line_to_show(rows: Sequence[Row], field: str, sought: Sequence[str]) -> int
 
 
 class Inspector:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._panes = desk, desk.panes
+    def __init__(self, ui: UiState) -> None:
+        self._ui, self._panes = ui, ui.panes
         self._panes.joins.keeps_cursor = False
         self.seeks = False
         """Whether the next record was found by a search, and so opens at the match."""
@@ -75,17 +75,17 @@ class Inspector:
             self._panes.offer(pane)
 
     def show_detail(self, focus: RowList | None = None) -> None:
-        desk, panes = self._desk, self._panes
-        view, place, evidence = desk.view, desk.place, desk.evidence
+        ui, panes = self._ui, self._panes
+        view, place, evidence = ui.view, ui.place, ui.evidence
         width = panes.detail.room if panes.is_zoomed and panes.active is panes.detail else panes.main.room
         if not view.detail_title or view.obstacle(evidence, place, width):
-            desk.background.drop("detail")
+            ui.background.drop("detail")
             panes.lay_out(detail=False)
             panes.fit_main(None, 1)
             return
 
         def show(rows: Sequence[Row]) -> None:
-            listing, now = Listed(rows), desk.place
+            listing, now = Listed(rows), ui.place
             key = _detail_key(listing, now)
             is_same = bool(panes.detail.row and panes.detail.row.key == key)
             panes.lay_out(detail=bool(rows))
@@ -94,11 +94,11 @@ class Inspector:
                 listing, listing.index_of(key or ""), panes.detail.height_of_cursor if is_same else None
             )
             panes.detail.entitle(view.title_of_detail(evidence, place))
-            desk.place = replace(now, detail_key=key)
+            ui.place = replace(now, detail_key=key)
             if focus is panes.detail and rows:
                 panes.offer(focus)
 
-        desk.background.start("detail", lambda: view.detail(evidence, place, width), show)
+        ui.background.start("detail", lambda: view.detail(evidence, place, width), show)
 
     def zoom(self) -> None:
         """Give the active pane the whole screen, or restore the others."""
@@ -112,8 +112,8 @@ class Inspector:
         self.show_record()
 
     def show_record(self) -> None:
-        desk, pane = self._desk, self._panes.record
-        place, evidence, width = desk.place, desk.evidence, pane.room
+        ui, pane = self._ui, self._panes.record
+        place, evidence, width = ui.place, ui.evidence, pane.room
         selection = place.selection
         subject = (selection.record, selection.field) if selection.record else (place.view, place.key)
         is_same, self._subject = subject == self._subject, subject
@@ -133,7 +133,7 @@ class Inspector:
             title = _title(record, pane.room - 4 - len(hint)) if record else "Record"
             pane.entitle((found.title or title) + hint)
 
-        desk.background.start(
+        ui.background.start(
             "record", lambda: self._inspect(evidence, place, width, toggled), show, _AFTER_PAINT
         )
         self.show_joins()
@@ -148,16 +148,16 @@ class Inspector:
         if joins:
             named = [m.identifier for m in joins.mentions(record) if m.strength != "synthesized"]
         by_value = {identifier.value: identifier for identifier in reversed(named)}
-        is_revealed = self._desk.reveals and evidence.holds_secret(record.id)
+        is_revealed = self._ui.reveals and evidence.holds_secret(record.id)
         original = evidence.text_of(record, reveal=True) if is_revealed else None
-        is_raw = self._desk.shows_json or is_revealed or record.problem
-        own = VIEWS[place.view].passages(evidence, place)
-        if not is_raw and (passages := own or evidence.passages(record, place.selection.field)):
+        is_raw = self._ui.shows_json or is_revealed or record.problem
+        own = VIEWS[place.view].detail_blocks(evidence, place)
+        if not is_raw and (detail_blocks := own or evidence.detail_blocks(record, place.selection.field)):
             tree = record_view.Tree(width, toggled, "", by_value, record.id)
             brief = _BRIEF_BELOW if self._panes.is_narrow else _BRIEF_BESIDE
             if self._panes.is_zoomed:
                 brief = _BRIEF_ZOOMED
-            shown = list(conversation.rows(passages, tree, width, Folds(toggled), brief=brief))
+            shown = list(details.rows(detail_blocks, tree, width, Folds(toggled), brief=brief))
             return _Inspected(record, shown, is_readable=True, title="Asked and answered" if own else "")
         rows = record_view.rows(
             record, width, toggled, field=place.selection.field, named=by_value, original=original
@@ -165,8 +165,8 @@ class Inspector:
         return _Inspected(record, rows)
 
     def show_joins(self) -> None:
-        desk, pane = self._desk, self._panes.joins
-        selection, evidence, width = desk.place.selection, desk.evidence, pane.room
+        ui, pane = self._ui, self._panes.joins
+        selection, evidence, width = ui.place.selection, ui.evidence, pane.room
 
         def rows() -> Sequence[Row]:
             record = evidence.record(selection.record)
@@ -183,4 +183,4 @@ class Inspector:
             pane.entitle("Joins")
             self._panes.fit_joins()
 
-        desk.background.start("joins", rows, show, _AFTER_PAINT)
+        ui.background.start("joins", rows, show, _AFTER_PAINT)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evtui.browsing import Snapshot, Stage
-from evtui.tui.desk import Desk
 from evtui.tui.inspector import Inspector
 from evtui.tui.place import History, LeftPlaces, Place, Selection
 from evtui.tui.routes import Arrival, Routes
+from evtui.tui.ui_state import UiState
 from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import Listed
@@ -35,8 +35,8 @@ class _Basis(NamedTuple):
 
 
 class Navigator:
-    def __init__(self, desk: Desk, inspector: Inspector) -> None:
-        self._desk, self._panes, self.inspector = desk, desk.panes, inspector
+    def __init__(self, ui: UiState, inspector: Inspector) -> None:
+        self._ui, self._panes, self.inspector = ui, ui.panes, inspector
         self.history = History()
         self.left: LeftPlaces = {}
         self.chosen = Selection()
@@ -45,12 +45,12 @@ class Navigator:
 
     def here(self) -> Place:
         main, pane = self._panes.main, self._panes.active.id or "main"
-        height = main.height_of_cursor if main.row else self._desk.place.height
-        return replace(self._desk.place, height=height, pane=pane)
+        height = main.height_of_cursor if main.row else self._ui.place.height
+        return replace(self._ui.place, height=height, pane=pane)
 
     def _wanted(self, run: str | None = None) -> _Basis:
-        whole = self._desk.whole
-        return _Basis(whole, whole.stage, self._panes.main.room, self._desk.place.run if run is None else run)
+        whole = self._ui.whole
+        return _Basis(whole, whole.stage, self._panes.main.room, self._ui.place.run if run is None else run)
 
     def travel(
         self, route: Route, *, is_step: bool = True, chooses: bool = True, run: str | None = None
@@ -60,25 +60,25 @@ class Navigator:
 
         def arrive(outcome: Arrival | str) -> None:
             if isinstance(outcome, str):
-                self._desk.say(outcome)
+                self._ui.say(outcome)
                 return
             outcome = replace(outcome, place=replace(outcome.place, run=wanted.run))
             if wanted.stage < Stage.LOADED:
                 # Loading may have ended on the way, and given the scenario its name.
-                outcome = replace(outcome, place=replace(outcome.place, scenario=self._desk.place.scenario))
+                outcome = replace(outcome, place=replace(outcome.place, scenario=self._ui.place.scenario))
             if is_step:
                 self.history.leave(self.here())
             self._show(outcome, wanted)
             if chooses and outcome.is_on_selection:
-                self.chosen = self._desk.place.selection
+                self.chosen = self._ui.place.selection
 
-        self._desk.background.drop("refresh")
-        self._desk.work(lambda: route(wanted.routes), arrive)
+        self._ui.background.drop("refresh")
+        self._ui.work(lambda: route(wanted.routes), arrive)
 
     def follow(self, link: Link) -> None:
         here, left = self.here(), dict(self.left)
         run = link.run
-        if run and len(self._desk.evidence.runs_of(link.scenario or here.scenario)) < 2:
+        if run and len(self._ui.evidence.runs_of(link.scenario or here.scenario)) < 2:
             run = ""
         self.travel(lambda routes: routes.along(link, here, {} if link.run else left), run=run)
 
@@ -97,23 +97,23 @@ class Navigator:
         self.travel(lambda routes: routes.to(place), is_step=False, chooses=chooses)
 
     def switch(self, name: str, scenario: str, *, run: str | None = None) -> None:
-        desk, view = self._desk, VIEWS[name]
-        run = desk.place.run if run is None else run
+        ui, view = self._ui, VIEWS[name]
+        run = ui.place.run if run is None else run
         if view.covers_all_runs:
             run = ""
-        if (scenario, name) == desk.place.tab and run == desk.place.run:
+        if (scenario, name) == ui.place.tab and run == ui.place.run:
             self._panes.activate(self._panes.main)
             return
         self.history.leave(self.here())
         if not view.has_scenario:
-            scenario = desk.whole.first_scenario
+            scenario = ui.whole.first_scenario
         place = replace(self.left.get((scenario, name), Place(scenario, name)), pane="main", run=run)
-        if view.covers_all_runs and desk.place.run:
-            place = replace(place, key=f"run:{desk.place.run}")
+        if view.covers_all_runs and ui.place.run:
+            place = replace(place, key=f"run:{ui.place.run}")
         chosen = self.chosen
-        if not chosen.record and desk.view.lists_findings:
+        if not chosen.record and ui.view.lists_findings:
             # The root cause counts as chosen, although the explorer and not the user put the cursor there.
-            chosen = desk.place.selection
+            chosen = ui.place.selection
         if view.covers_all_scenarios:
             self.restore(place, chooses=False)
         else:
@@ -122,9 +122,9 @@ class Navigator:
 
     def _enter(self, place: Place) -> None:
         """The tab changes at once, however long its rows take."""
-        panes, view, earlier = self._panes, VIEWS[place.view], self._desk.place
+        panes, view, earlier = self._panes, VIEWS[place.view], self._ui.place
         self.left[earlier.tab] = self.here()
-        self._desk.place = place
+        self._ui.place = place
         if place.run != earlier.run:
             # Filters and folds were for other rows.
             self.left = {
@@ -140,7 +140,7 @@ class Navigator:
         panes.lay_out(
             editor=view.has_editor,
             detail=None if view.detail_title else False,
-            side=view.shows_record(self._desk.whole),
+            side=view.shows_record(self._ui.whole),
         )
         is_other_query = place.tab != earlier.tab or place.query != earlier.query
         if view.has_editor and is_other_query and panes.editor:
@@ -148,7 +148,7 @@ class Navigator:
 
     def refresh(self) -> None:
         """Make the rows again if the evidence or the width changed. Keys go on working meanwhile."""
-        wanted, place, background = self._wanted(), self._desk.place, self._desk.background
+        wanted, place, background = self._wanted(), self._ui.place, self._ui.background
         if wanted == self._shown or background.is_busy("main", "refresh") or not wanted.width:
             return
 
@@ -156,7 +156,7 @@ class Navigator:
             here, listing = self.here(), arrival.listing
             index = listing.index_of(here.key) if here.key else None
             is_tailing = self._panes.main.is_at_end or not here.key
-            if self._desk.is_following and self._desk.view.is_chronological and is_tailing:
+            if self._ui.is_following and self._ui.view.is_chronological and is_tailing:
                 arrival = replace(arrival, index=len(listing) - 1, is_on_selection=False)
                 here = replace(here, height=self._panes.main.page - 1)
             else:
@@ -168,18 +168,18 @@ class Navigator:
 
     def _show(self, arrival: Arrival, made_for: _Basis) -> None:
         panes, main, place = self._panes, self._panes.main, arrival.place
-        is_same_list = self.has_rows and place.listed == self._desk.place.listed
+        is_same_list = self.has_rows and place.listed == self._ui.place.listed
         self._enter(place)
         self._shown = made_for
         main.show(arrival.listing, arrival.index, place.height, stay=is_same_list)
-        main.entitle(self._desk.view.title, *arrival.caption)
+        main.entitle(self._ui.view.title, *arrival.caption)
         if main.row:
             own = Selection.of(main.row)
             if arrival.is_on_selection:
                 own = place.selection.completed(own)
-            self._desk.place = replace(place, key=main.row.key, selection=own)
+            self._ui.place = replace(place, key=main.row.key, selection=own)
         if arrival.message:
-            self._desk.say(arrival.message)
+            self._ui.say(arrival.message)
         self.inspector.arrived(None if panes.is_typing else panes.lists[place.pane])
         self._read_ahead()
 
@@ -191,11 +191,11 @@ class Navigator:
 
         def read() -> None:
             for start, stop in windows:
-                if main.listing is listing and not self._desk.background.is_busy("main"):
+                if main.listing is listing and not self._ui.background.is_busy("main"):
                     listing.window(max(start, 0), stop)
 
         if not isinstance(listing, Listed):
-            self._desk.background.start("ahead", read, lambda _: None, _PAUSE)
+            self._ui.background.start("ahead", read, lambda _: None, _PAUSE)
 
     def moved(self, pane: RowList) -> None:
         """The user moved a pane's cursor."""
@@ -206,11 +206,11 @@ class Navigator:
 
     def _moved_in_main(self) -> None:
         row = self._panes.main.row
-        if row and row.key != self._desk.place.key:
+        if row and row.key != self._ui.place.key:
             self.chosen = Selection.of(row)
-            detail_key = self._desk.place.detail_key if self._desk.view.detail_leads else None
-            self._desk.place = replace(
-                self._desk.place, key=row.key, selection=self.chosen, detail_key=detail_key
+            detail_key = self._ui.place.detail_key if self._ui.view.detail_leads else None
+            self._ui.place = replace(
+                self._ui.place, key=row.key, selection=self.chosen, detail_key=detail_key
             )
             self.inspector.arrived()
             self._read_ahead()
@@ -219,11 +219,11 @@ class Navigator:
         row = self._panes.detail.row
         if row is None:
             return
-        self._desk.place = replace(self._desk.place, detail_key=row.key)
+        self._ui.place = replace(self._ui.place, detail_key=row.key)
         if row.record:
             self.chosen = Selection.of(row)
-            self._desk.place = replace(self._desk.place, selection=self.chosen)
-        if self._desk.view.detail_leads:
+            self._ui.place = replace(self._ui.place, selection=self.chosen)
+        if self._ui.view.detail_leads:
             here = self.here()
             led = replace(here, height=None)
             self.travel(lambda routes: routes.to_selection(led) or routes.to(here), is_step=False)
@@ -241,8 +241,8 @@ class Navigator:
 
     def rename(self, scenario: str) -> None:
         """Loading has ended, so the records have a scenario."""
-        self.history.rename(self._desk.place.scenario, scenario)
+        self.history.rename(self._ui.place.scenario, scenario)
         self.left = {
             (scenario, view): replace(place, scenario=scenario) for (_, view), place in self.left.items()
         }
-        self._desk.place = replace(self._desk.place, scenario=scenario)
+        self._ui.place = replace(self._ui.place, scenario=scenario)

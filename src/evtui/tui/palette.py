@@ -11,12 +11,12 @@ from textual.widgets import Input
 from evtui.browsing import Known, Named, Stage
 from evtui.formats.identifiers import KIND_NAMES
 from evtui.text import count, one_line
-from evtui.tui.desk import Desk
 from evtui.tui.keys import KEYS, Key
-from evtui.tui.look import safe
+from evtui.tui.theme import safe
+from evtui.tui.ui_state import UiState
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import Listed
-from evtui.views.rows import Row, Span
+from evtui.views.rows import Row, Segment
 from evtui.views.wrapping import measure, note, pad, squeeze
 
 _KIND_COLUMN = 15
@@ -36,14 +36,14 @@ class Palette(ModalScreen[str | Known | Named | None]):
         Binding("pageup", "move('page_up')", priority=True),
     ]
 
-    def __init__(self, desk: Desk, text: str) -> None:
+    def __init__(self, ui: UiState, text: str) -> None:
         super().__init__()
-        self._desk = desk
+        self._ui = ui
         self._input = Input(
             safe(text), "A run, a task, a command, or the start of an identifier", select_on_focus=False
         )
         self._input.cursor_blink = False
-        self._list = RowList(desk.look, "choices")
+        self._list = RowList(ui.styles, "choices")
         self._list.can_focus, self._list.is_lit = False, True
         self._choices: list[str | Known | Named] = []
         self._is_submitted = False
@@ -58,14 +58,14 @@ class Palette(ModalScreen[str | Known | Named | None]):
         self._look_up()
 
     def _look_up(self) -> None:
-        text, evidence = self._input.value.strip(), self._desk.evidence
+        text, evidence = self._input.value.strip(), self._ui.evidence
 
         def find() -> tuple[list[Known], list[Named]]:
             known = evidence.identifiers(text) if evidence.stage >= Stage.JOINED else []
             return (known, evidence.named(text)) if text else (known[:_SUGGESTED], [])
 
-        self._desk.background.cancel("palette")
-        self._desk.background.start("palette", find, lambda found: self._show(text, *found))
+        self._ui.background.cancel("palette")
+        self._ui.background.start("palette", find, lambda found: self._show(text, *found))
 
     def _show(self, text: str, found: list[Known], named: list[Named]) -> None:
         words, width = text.lower().split(), self._list.room
@@ -86,7 +86,7 @@ class Palette(ModalScreen[str | Known | Named | None]):
         rows = [
             Row(str(n), (*pad(left, width - measure(right)), *right)) for n, (left, right) in enumerate(lines)
         ]
-        evidence, nothing = self._desk.evidence, "Nothing matches."
+        evidence, nothing = self._ui.evidence, "Nothing matches."
         if evidence.stage < Stage.JOINED:
             nothing = evidence.failure or "Identifiers can be found once the joins are worked out."
         self._list.show(Listed(rows or note("nothing", nothing, width)))
@@ -94,19 +94,19 @@ class Palette(ModalScreen[str | Known | Named | None]):
         if self._is_submitted:
             self._choose(self._list.cursor)
 
-    def _identifier(self, known: Known) -> tuple[list[Span], list[Span]]:
+    def _identifier(self, known: Known) -> tuple[list[Segment], list[Segment]]:
         named = known.identifier
-        where = f"  {known.scenario}" if len(self._desk.evidence.scenarios) > 1 else ""
-        value = Span(named.value, "synthesized" if known.synthesized else "plain", named)
-        left = [Span(KIND_NAMES[named.kind].ljust(_KIND_COLUMN), "dim"), value, Span(where, "dim")]
-        return left, [Span(f" {count(known.records, 'record')}", "dim")]
+        where = f"  {known.scenario}" if len(self._ui.evidence.scenarios) > 1 else ""
+        value = Segment(named.value, "synthesized" if known.synthesized else "plain", named)
+        left = [Segment(KIND_NAMES[named.kind].ljust(_KIND_COLUMN), "dim"), value, Segment(where, "dim")]
+        return left, [Segment(f" {count(known.records, 'record')}", "dim")]
 
     def action_move(self, how: str) -> None:
         self._list.move(how)
 
     def on_input_submitted(self) -> None:
         self._is_submitted = True
-        if not self._desk.background.is_busy("palette"):
+        if not self._ui.background.is_busy("palette"):
             self._choose(self._list.cursor)
 
     def on_row_list_clicked(self, event: RowList.Clicked) -> None:
@@ -118,10 +118,10 @@ class Palette(ModalScreen[str | Known | Named | None]):
             self.dismiss(self._choices[index])
 
 
-def _run_or_task(named: Named) -> tuple[list[Span], list[Span]]:
-    left = [Span(named.kind.ljust(_KIND_COLUMN), "dim"), Span(one_line(named.name))]
-    return left, [Span(f" {squeeze(named.where, _LONGEST_PLACE)}", "dim")]
+def _run_or_task(named: Named) -> tuple[list[Segment], list[Segment]]:
+    left = [Segment(named.kind.ljust(_KIND_COLUMN), "dim"), Segment(one_line(named.name))]
+    return left, [Segment(f" {squeeze(named.where, _LONGEST_PLACE)}", "dim")]
 
 
-def _command(key: Key) -> tuple[list[Span], list[Span]]:
-    return [Span(key.about)], [Span(f" {key.names[0]}", "heading")]
+def _command(key: Key) -> tuple[list[Segment], list[Segment]]:
+    return [Segment(key.about)], [Segment(f" {key.names[0]}", "heading")]

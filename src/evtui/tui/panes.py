@@ -12,7 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from evtui.tui.keys import KEYS
-from evtui.tui.look import Look
+from evtui.tui.theme import Styles
 from evtui.tui.widgets.bar import Bar
 from evtui.tui.widgets.prompt import PromptLine
 from evtui.tui.widgets.row_list import RowList
@@ -41,12 +41,12 @@ class Panes(Screen[None]):
     ]
     AUTO_FOCUS = "#main"
 
-    def __init__(self, look: Look, marks: Container[int | None], listener: Listener) -> None:
+    def __init__(self, styles: Styles, marks: Container[int | None], listener: Listener) -> None:
         super().__init__(id="panes")
         self._listener = listener
-        self.header, self.footer = Bar(look, "header"), Bar(look, "footer")
-        self.main, self.detail = RowList(look, "main", marks), RowList(look, "detail")
-        self.record, self.joins = RowList(look, "record"), RowList(look, "joins")
+        self.header, self.footer = Bar(styles, "header"), Bar(styles, "footer")
+        self.main, self.detail = RowList(styles, "main", marks), RowList(styles, "detail")
+        self.record, self.joins = RowList(styles, "record"), RowList(styles, "joins")
         self.lists = {pane.id: pane for pane in (self.main, self.detail, self.record, self.joins)}
         self.prompt = PromptLine()
         self.editor: SqlEditor | None = None

@@ -30,7 +30,9 @@ class Selection:
     def of(cls, row: Row | None) -> "Selection":
         if row is None:
             return cls()
-        named = row.identifier or next((span.identifier for span in row.spans if span.identifier), None)
+        named = row.identifier or next(
+            (segment.identifier for segment in row.segments if segment.identifier), None
+        )
         return cls(row.record, row.field, named)
 
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.report.scenario import ShownAudit, ShownItem, ShownScenario
-from evtui.views.rows import Folds, Link, Row, Span
+from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.wrapping import clip, continuation, fold_mark, heading, note, separated, wrap
 
 
@@ -33,13 +33,13 @@ def _about(audit: ShownAudit) -> str:
     return f"{path} The evidence supports {', '.join(audit.supported) or 'no permutation or flow'}."
 
 
-def _tally(items: Sequence[ShownItem]) -> list[Span]:
+def _tally(items: Sequence[ShownItem]) -> list[Segment]:
     counted = Counter[str](item.status for item in items)
     if len(counted) > 1:
         del counted["not_applicable"]
     return separated(
-        Span(f"{counted[status]} {look.word}", look.tone)
-        for status, look in looks.AUDIT_STATUSES.items()
+        Segment(f"{counted[status]} {appearance.word}", appearance.tone)
+        for status, appearance in symbols.AUDIT_STATUSES.items()
         if counted[status]
     )
 
@@ -47,7 +47,7 @@ def _tally(items: Sequence[ShownItem]) -> list[Span]:
 def _section(name: str, items: Sequence[ShownItem], width: int, folds: Folds) -> Iterator[Row]:
     key = f"audit {name}"
     is_open = folds.is_open(key, by_default=any(item.falls_short for item in items))
-    title = [Span("  "), fold_mark(is_open), Span(name, "strong"), Span("  "), *_tally(items)]
+    title = [Segment("  "), fold_mark(is_open), Segment(name, "strong"), Segment("  "), *_tally(items)]
     yield Row(key, clip(title, width), expanded=is_open)
     if is_open:
         for item in items:
@@ -55,16 +55,16 @@ def _section(name: str, items: Sequence[ShownItem], width: int, folds: Folds) ->
 
 
 def _item(item: ShownItem, width: int) -> Iterator[Row]:
-    spans = [Span("    "), item.look.span(), Span(item.title)]
+    segments = [Segment("    "), item.appearance.segment(), Segment(item.title)]
     if item.status != "met":
-        spans.append(Span(f"  {item.look.word}", item.look.tone))
+        segments.append(Segment(f"  {item.appearance.word}", item.appearance.tone))
     if item.detail and not item.falls_short:
-        spans.append(Span(f"  {item.detail}", "dim"))
-    row = Row(f"audit {item.id}", clip(spans, width))
+        segments.append(Segment(f"  {item.detail}", "dim"))
+    row = Row(f"audit {item.id}", clip(segments, width))
     if item.evidence:
         record, field = item.evidence[0].record, item.evidence[0].field
         row = replace(row, record=record, field=field, link=Link(record=record, field=field))
     yield row
     if item.falls_short:
-        for number, line in enumerate(wrap([Span(item.detail, "dim")], width - 8), 1):
-            yield continuation(row, number, clip([Span(" " * 8), *line], width))
+        for number, line in enumerate(wrap([Segment(item.detail, "dim")], width - 8), 1):
+            yield continuation(row, number, clip([Segment(" " * 8), *line], width))

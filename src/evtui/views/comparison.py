@@ -7,14 +7,14 @@ from itertools import groupby, zip_longest
 from evtui.compare import Change, Comparison, Pair, Step, compare
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.model import Artifact
 from evtui.model.proof import spell_out
+from evtui.record import Artifact
 from evtui.text import count, listing, one_line
 from evtui.values import Json
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import linked
-from evtui.views.rows import Folds, Link, Row, Span, Tone
+from evtui.views.rows import Folds, Link, Row, Segment, Tone
 from evtui.views.wrapping import (
     blank,
     clip,
@@ -83,8 +83,8 @@ def layout(comparison: Comparison, width: int, folds: Folds | None = None) -> li
         "Steps": table.steps(),
     }
     tone: Tone = "error" if comparison.diverges else "ok"
-    top = Row("headline", (Span(headline(comparison), tone),))
-    found = paragraph(_pointing(top, first.bad if first else None, bad), width, [Span(" ")], most=3)
+    top = Row("headline", (Segment(headline(comparison), tone),))
+    found = paragraph(_pointing(top, first.bad if first else None, bad), width, [Segment(" ")], most=3)
     found += [blank("sides"), *table.sides()]
     for title, content in sections.items():
         if listed := list(content):
@@ -101,34 +101,42 @@ class _Columns:
     def __init__(self, comparison: Comparison, width: int) -> None:
         self._comparison, self._width = comparison, width
         names = [pair.label for pair in comparison.pairs] + [change.name for change in comparison.changes]
-        self._label = min(max([14, *(measure([Span(name)]) for name in names)]) + 5, width * 2 // 5, 44)
+        self._label = min(max([14, *(measure([Segment(name)]) for name in names)]) + 5, width * 2 // 5, 44)
         self._side = min((width - self._label - 2) // 2, 64)
 
-    def _row(self, row: Row, good: Sequence[Span], bad: Sequence[Span], most: int = 1) -> Iterator[Row]:
+    def _row(self, row: Row, good: Sequence[Segment], bad: Sequence[Segment], most: int = 1) -> Iterator[Row]:
         cells = (wrap(side, self._side, most) if most > 1 else [tuple(side)] for side in (good, bad))
         for number, (ours, theirs) in enumerate(zip_longest(*cells, fillvalue=())):
-            label = pad(() if number else row.spans, self._label - 1)
-            spans = (*label, Span(" "), *pad(ours, self._side), Span("  "), *clip(theirs, self._side))
+            label = pad(() if number else row.segments, self._label - 1)
+            segments = (
+                *label,
+                Segment(" "),
+                *pad(ours, self._side),
+                Segment("  "),
+                *clip(theirs, self._side),
+            )
             if number:
-                yield continuation(row, number, spans)
+                yield continuation(row, number, segments)
             else:
-                yield replace(row, spans=spans)
+                yield replace(row, segments=segments)
 
     def sides(self) -> Iterator[Row]:
         good, bad = self._comparison.good, self._comparison.bad
-        yield from self._row(Row("sides", (), selectable=False), [Span("good", "dim")], [Span("bad", "dim")])
-        names = Row("names", (Span("   run" if good.scope else "   scenario", "dim"),), selectable=False)
+        yield from self._row(
+            Row("sides", (), selectable=False), [Segment("good", "dim")], [Segment("bad", "dim")]
+        )
+        names = Row("names", (Segment("   run" if good.scope else "   scenario", "dim"),), selectable=False)
         yield from self._row(names, [self._name(good)], [self._name(bad)])
-        verdicts = Row("verdicts", (Span("   verdict", "dim"),), selectable=False)
+        verdicts = Row("verdicts", (Segment("   verdict", "dim"),), selectable=False)
         yield from self._row(verdicts, [_verdict(good)], [_verdict(bad)])
 
-    def _name(self, side: Diagnosis) -> Span:
-        return Span(squeeze(f"run {side.scope.run.id}" if side.scope else side.name, self._side), "strong")
+    def _name(self, side: Diagnosis) -> Segment:
+        return Segment(squeeze(f"run {side.scope.run.id}" if side.scope else side.name, self._side), "strong")
 
     def changes(self, key: str, changes: Sequence[Change], indent: str) -> Iterator[Row]:
         for change in changes[:_MOST_ROWS]:
             name = squeeze(change.name, self._label - 4 - len(indent))
-            row = Row(f"{key} {change.name}", (Span(f"   {indent}{name}", "dim" if indent else "plain"),))
+            row = Row(f"{key} {change.name}", (Segment(f"   {indent}{name}", "dim" if indent else "plain"),))
             yield from self._row(row, _value(change.good, "plain"), _value(change.bad, "warning"), most=3)
         yield from _more(key, len(changes) - _MOST_ROWS, "field", self._width)
 
@@ -138,7 +146,7 @@ class _Columns:
             [p for p in pairs if p.status == "diverges"][:_MOST_STEPS] if len(pairs) > _MOST_STEPS else pairs
         )
         for layer, own in groupby(shown, lambda pair: pair.step.layer):
-            yield Row(f"layer {layer}", (Span(f" {layer}", "strong"),), selectable=False)
+            yield Row(f"layer {layer}", (Segment(f" {layer}", "strong"),), selectable=False)
             for pair in own:
                 yield from self.pair(
                     f"step {layer} {pair.step.kind.name} {pair.step.key[2]}", pair, in_full=False
@@ -149,8 +157,10 @@ class _Columns:
             yield from note("legend", "≠ diverges   ~ differs, which alone is no divergence", self._width)
 
     def pair(self, key: str, pair: Pair, *, in_full: bool) -> Iterator[Row]:
-        mark = {"diverges": Span(" ≠ ", "error"), "differs": Span(" ~ ", "dim")}.get(pair.status, Span("   "))
-        label = Span(pair.label, "strong" if pair.status == "diverges" else "plain")
+        mark = {"diverges": Segment(" ≠ ", "error"), "differs": Segment(" ~ ", "dim")}.get(
+            pair.status, Segment("   ")
+        )
+        label = Segment(pair.label, "strong" if pair.status == "diverges" else "plain")
         row = _pointing(
             Row(key, (mark, label)), pair.step, self._comparison.bad if pair.bad else self._comparison.good
         )
@@ -165,39 +175,41 @@ class _Columns:
     def _place(self, key: str, name: str, step: Step | None, side: Diagnosis) -> Iterator[Row]:
         if step and step.cite:
             place = path_end(f"{step.cite.record.path}:{step.cite.record.line}", self._width - 10)
-            yield _pointing(Row(f"{key} {name}", (Span(f"   {name:<5} {place}", "dim"),)), step, side)
+            yield _pointing(Row(f"{key} {name}", (Segment(f"   {name:<5} {place}", "dim"),)), step, side)
 
 
-def _verdict(side: Diagnosis) -> Span:
-    return Span(side.verdict.upper(), looks.VERDICTS[side.verdict].tone)
+def _verdict(side: Diagnosis) -> Segment:
+    return Segment(side.verdict.upper(), symbols.VERDICTS[side.verdict].tone)
 
 
-def _outcome(step: Step | None, absence: str) -> list[Span]:
+def _outcome(step: Step | None, absence: str) -> list[Segment]:
     if step is None:
-        return [looks.OUTCOMES["idle"].span(absence)]
-    spans = [looks.OUTCOMES[step.state].span(step.outcome)]
+        return [symbols.OUTCOMES["idle"].segment(absence)]
+    segments = [symbols.OUTCOMES[step.state].segment(step.outcome)]
     if step.count > 1:
-        spans.append(Span(f" ×{step.count:,}" if step.state == "ok" else f" among {step.count:,}", "dim"))
+        segments.append(
+            Segment(f" ×{step.count:,}" if step.state == "ok" else f" among {step.count:,}", "dim")
+        )
     if step.detail:
-        spans.append(Span(f" · {one_line(step.detail, 300)}", "dim"))
-    return spans
+        segments.append(Segment(f" · {one_line(step.detail, 300)}", "dim"))
+    return segments
 
 
-def _value(value: Json, tone: Tone) -> list[Span]:
+def _value(value: Json, tone: Tone) -> list[Segment]:
     if value is None:
-        return [looks.OUTCOMES["idle"].span("absent")]
-    return [Span(one_line(spell_out(value), 300), tone)]
+        return [symbols.OUTCOMES["idle"].segment("absent")]
+    return [Segment(one_line(spell_out(value), 300), tone)]
 
 
 def _findings(key: str, findings: Sequence[Finding], side: Diagnosis, width: int) -> Iterator[Row]:
     listed = {finding.id for finding in findings}
     for finding in findings[:_MOST_ROWS]:
-        mark = looks.SEVERITIES[finding.severity].span()
-        lead = [Span("   ↳ " if finding.caused_by in listed else " ", "dim"), mark]
-        spans = (*linked(finding.message, finding.identifiers), Span(f" ({finding.rule})", "dim"))
+        mark = symbols.SEVERITIES[finding.severity].segment()
+        lead = [Segment("   ↳ " if finding.caused_by in listed else " ", "dim"), mark]
+        segments = (*linked(finding.message, finding.identifiers), Segment(f" ({finding.rule})", "dim"))
         record, field = first_cited(finding)
         link = Link("findings", record, field, side.name) if finding.evidence else None
-        row = Row(f"{key} {finding.id}", spans, record, field, link=link)
+        row = Row(f"{key} {finding.id}", segments, record, field, link=link)
         yield from paragraph(row, min(width, 140), lead, most=1 if finding.caused_by in listed else 5)
     yield from _more(key, len(findings) - _MOST_ROWS, "finding", width)
 
@@ -206,10 +218,10 @@ def _artifacts(key: str, artifacts: Sequence[Artifact], side: Diagnosis, width: 
     room = max((len(artifact.format.name) for artifact in artifacts), default=0)
     for artifact in artifacts:
         first = side.scenario.first_record(artifact)
-        path = Span(path_end(artifact.path, width - room - 5), "dim")
-        spans = clip((Span(f"   {artifact.format.name:<{room}}  "), path), width)
+        path = Segment(path_end(artifact.path, width - room - 5), "dim")
+        segments = clip((Segment(f"   {artifact.format.name:<{room}}  "), path), width)
         link = Link("files", first.id, scenario=side.name) if first else None
-        yield Row(f"{key} {artifact.format.name}", spans, first.id if first else None, link=link)
+        yield Row(f"{key} {artifact.format.name}", segments, first.id if first else None, link=link)
 
 
 def _more(key: str, number: int, noun: str, width: int) -> list[Row]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evtui.model.sdk.thrown_at import Excerpt
+from evtui.analysis.sdk.source_excerpts import Excerpt
 from evtui.text import printable
 
 

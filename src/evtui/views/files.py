@@ -1,31 +1,39 @@
 """The Files pane: every artifact with its format, how many records it has, and its problems."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from evtui.discovery.zones import PROCESS_FILE
-from evtui.model import Artifact, Record, files
-from evtui.model.search import Store
+from evtui.discovery.path_filters import PROCESS_FILE
+from evtui.model import files
+from evtui.record import Artifact, Record
 from evtui.text import count, natural_key
 from evtui.values import Object
-from evtui.views.rows import Folds, Link, Row, Span
+from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.timeline.pane import stream_of
 from evtui.views.wrapping import clip, fold_mark, pad, squeeze
 
 _MANY_FILES = 400
-_MOST_PROBLEMS = 20
+MOST_PROBLEMS = 20
 _FORMAT_WIDTH, _COUNT_WIDTH = 22, 10
 
 
 def rows(
-    store: Store, artifacts: Sequence[Artifact], width: int, toggled: frozenset[str], *, flat: bool
+    artifacts: Sequence[Artifact],
+    first_records: Mapping[int, int],
+    damaged: Sequence[Record],
+    width: int,
+    toggled: frozenset[str],
+    *,
+    flat: bool,
 ) -> list[Row]:
     """By folder, or `flat` with whole paths. Among many files, only folders with a problem start unfolded."""
-    firsts, folds = files.first_record_ids(store), Folds(toggled)
-    problems = files.problems(store, artifacts, _MOST_PROBLEMS)
+    folds, problems = Folds(toggled), defaultdict(list)
+    for record in damaged:
+        problems[record.artifact].append(record)
     room = max(width - _FORMAT_WIDTH - _COUNT_WIDTH, width // 2)
     titles = f"{'  File':{room}}{'Format':{_FORMAT_WIDTH}}{'Records':>{_COUNT_WIDTH}}"
-    found = [Row("columns", clip([Span(titles, "heading")], width), selectable=False)]
+    found = [Row("columns", clip([Segment(titles, "heading")], width), selectable=False)]
     ordered = sorted(
         artifacts, key=lambda artifact: (artifact.folder, bool(artifact.note), natural_key(artifact.name))
     )
@@ -34,43 +42,47 @@ def rows(
         if folder:
             has_problem = any(member.problems for member in members)
             is_open = folds.is_open(f"{folder}/", by_default=has_problem or len(artifacts) <= _MANY_FILES)
-            size = Span("" if is_open else f"  {count(len(members), 'file')}", "dim")
-            spans = (
+            size = Segment("" if is_open else f"  {count(len(members), 'file')}", "dim")
+            segments = (
                 fold_mark(is_open),
-                Span(squeeze(f"{folder}/", width - 2 - len(size.text)), "strong"),
+                Segment(squeeze(f"{folder}/", width - 2 - len(size.text)), "strong"),
                 size,
             )
-            hidden = () if is_open else tuple(firsts[a.number] for a in members if a.number in firsts)
-            found.append(Row(f"{folder}/", spans, expanded=is_open, also=hidden))
+            hidden = (
+                ()
+                if is_open
+                else tuple(first_records[a.number] for a in members if a.number in first_records)
+            )
+            found.append(Row(f"{folder}/", segments, expanded=is_open, also=hidden))
             if not is_open:
                 continue
         for artifact in members:
             indent = "    " if folder else "  "
             name = indent + squeeze(artifact.path if flat else artifact.name, room - len(indent) - 2)
-            found.append(_file_row(artifact, name, firsts.get(artifact.number), room, width))
+            found.append(_file_row(artifact, name, first_records.get(artifact.number), room, width))
             found += [_problem_row(record, indent, width) for record in problems.get(artifact, ())]
     return found
 
 
 def _problem_row(record: Record, indent: str, width: int) -> Row:
     text = f"{indent}  ✗ line {record.line:,}: {record.problem}"
-    problem = Span(text, "warning" if files.is_stray_text(record) else "error")
+    problem = Segment(text, "warning" if files.is_stray_text(record) else "error")
     link = Link("timeline", record.id, stream=stream_of(record.artifact))
     return Row(f"problem:{record.id}", clip([problem], width), record.id, link=link)
 
 
 def _file_row(artifact: Artifact, name: str, first: int | None, room: int, width: int) -> Row:
-    kind = Span(artifact.note or artifact.format.name, "dim" if files.is_unknown(artifact) else "accent")
+    kind = Segment(artifact.note or artifact.format.name, "dim" if files.is_unknown(artifact) else "accent")
     size = f"{artifact.count:,}" + (f" ✗{artifact.problems:,}" if artifact.problems else "")
     if artifact.note and not artifact.count:
         size = "not read"
-    spans = (
-        *pad([Span(name, "dim" if artifact.note else "plain")], room),
+    segments = (
+        *pad([Segment(name, "dim" if artifact.note else "plain")], room),
         *pad([kind], _FORMAT_WIDTH),
-        Span(f"{size:>{_COUNT_WIDTH}}", "error" if artifact.problems else "dim"),
+        Segment(f"{size:>{_COUNT_WIDTH}}", "error" if artifact.problems else "dim"),
     )
     link = Link("timeline", first, stream=stream_of(artifact)) if first else None
-    return Row(key_of(artifact), clip(spans, width), first, link=link)
+    return Row(key_of(artifact), clip(segments, width), first, link=link)
 
 
 def why_not_read(artifact: Artifact) -> Object:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from evtui.formats.identifiers import Identifier
 from evtui.text import short_id
-from evtui.views.rows import Span, Tone
+from evtui.views.rows import Segment, Tone
 
 _LONG_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26})\b")
 _WORD = re.compile(r"[^\s“”'\"`(),]+")
@@ -19,19 +19,19 @@ def shortened(text: str) -> str:
     return _LONG_ID.sub(lambda id: id[0] if _is_within(paths, id.start()) else short_id(id[0]), text)
 
 
-def briefly(spans: Iterable[Span], names: Mapping[str, str] | None = None) -> list[Span]:
+def briefly(segments: Iterable[Segment], names: Mapping[str, str] | None = None) -> list[Segment]:
     """With short identifiers, or their `names`. A link still stands for the whole one."""
-    whole = list(spans)
-    paths = _paths_in("".join(span.text for span in whole))
+    whole = list(segments)
+    paths = _paths_in("".join(segment.text for segment in whole))
     found, start = [], 0
-    for span in whole:
-        if not span.identifier:
-            found.append(replace(span, text=shortened(span.text)))
+    for segment in whole:
+        if not segment.identifier:
+            found.append(replace(segment, text=shortened(segment.text)))
         elif _is_within(paths, start):
-            found.append(span)
+            found.append(segment)
         else:
-            found.append(replace(span, text=(names or {}).get(span.text) or short_id(span.text)))
-        start += len(span.text)
+            found.append(replace(segment, text=(names or {}).get(segment.text) or short_id(segment.text)))
+        start += len(segment.text)
     return found
 
 
@@ -44,11 +44,13 @@ def _is_within(paths: list[range], position: int) -> bool:
     return any(position in path for path in paths)
 
 
-def linked(text: str, identifiers: Iterable[Identifier], tone: Tone = "plain") -> list[Span]:
+def linked(text: str, identifiers: Iterable[Identifier], tone: Tone = "plain") -> list[Segment]:
     """The text, with each of the identifiers that it names as a link."""
     by_value = {identifier.value: identifier for identifier in identifiers if identifier.value}
     if not by_value:
-        return [Span(text, tone)]
+        return [Segment(text, tone)]
     names = "|".join(map(re.escape, sorted(by_value, key=len, reverse=True)))
     pieces = re.split(rf"(?<![\w-])({names})(?![\w-])", text)
-    return [Span(piece, tone, by_value[piece] if n % 2 else None) for n, piece in enumerate(pieces) if piece]
+    return [
+        Segment(piece, tone, by_value[piece] if n % 2 else None) for n, piece in enumerate(pieces) if piece
+    ]

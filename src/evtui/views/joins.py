@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from evtui.analysis.links.mentions import Mention, Mentions
+from evtui.analysis.links.partners import Partners
+from evtui.analysis.timeline.layout import TimelineLayout
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import KIND_NAMES, Identifier
-from evtui.model import Record
-from evtui.model.sessions.mentions import Mention, Mentions
-from evtui.model.sessions.partners import Partners
-from evtui.model.timeline.story import Story
+from evtui.record import Record
 from evtui.text import count, short_id
 from evtui.views.identifiers import shortened
-from evtui.views.looks import SEVERITIES
-from evtui.views.rows import Link, Row, Span
+from evtui.views.rows import Link, Row, Segment
+from evtui.views.symbols import SEVERITIES
 from evtui.views.timeline.pane import link_to, stream_of
 from evtui.views.wrapping import clip, note, pad
 
@@ -21,9 +21,9 @@ _SNUG, _ROOMY = 34, 44
 
 
 class Joins(Mentions):
-    def __init__(self, diagnosis: Diagnosis, story: Story | None = None) -> None:
+    def __init__(self, diagnosis: Diagnosis, layout: TimelineLayout | None = None) -> None:
         super().__init__(diagnosis.scenario)
-        self._findings, self._story = diagnosis.findings, story
+        self._findings, self._layout = diagnosis.findings, layout
         self.partners = Partners(diagnosis.scenario).of
 
     def link_to_run(self, run: Identifier, record: Record) -> Link:
@@ -37,23 +37,29 @@ class Joins(Mentions):
 
     def link_to_work(self, record: Record, selected: Identifier | None = None) -> Link | None:
         """The stretch of the timeline in which the agent worked on a task that the record names."""
-        stretches = self._story.stretches if self._story else {}
+        task_timelines = self._layout.task_timelines if self._layout else {}
         named = [selected, *(mention.identifier for mention in self.mentions(record))]
-        stretch = next((stretches[each.value] for each in named if each and each.value in stretches), None)
-        return Link("timeline", stretch.first, stream=stretch.name) if stretch else None
+        task = next(
+            (task_timelines[each.value] for each in named if each and each.value in task_timelines), None
+        )
+        return Link("timeline", task.first, stream=task.name) if task else None
 
     def rows(self, record: Record, field: str, width: int) -> list[Row]:
         found = [*self._identifier_rows(record, field, width), *self._partner_rows(record, field, width)]
         if work := self.link_to_work(record):
             found.append(
-                Row("work", clip((_key("w"), Span(f"the agent's work {work.stream}")), width), link=work)
+                Row("work", clip((_key("w"), Segment(f"the agent's work {work.stream}")), width), link=work)
             )
         for finding in self._findings:
             if any(citation.record == record.id for citation in finding.evidence):
-                number = Span(f"#{finding.id} ", SEVERITIES[finding.severity].tone)
-                spans = clip((_key(""), number, Span(shortened(finding.message))), width)
+                number = Segment(f"#{finding.id} ", SEVERITIES[finding.severity].tone)
+                segments = clip((_key(""), number, Segment(shortened(finding.message))), width)
                 found.append(
-                    Row(f"finding:{finding.id}", spans, link=Link("findings", record.id, finding=finding.id))
+                    Row(
+                        f"finding:{finding.id}",
+                        segments,
+                        link=Link("findings", record.id, finding=finding.id),
+                    )
                 )
         return found or note("nothing", "It names no identifier.", width, indent=0)
 
@@ -64,22 +70,22 @@ class Joins(Mentions):
         for identifier in dict.fromkeys(filter(None, (session, run, *named))):
             mention = named.get(identifier)
             if mention and mention.strength == "synthesized":
-                value = Span(f"≈{short_id(identifier.value)}", "synthesized", identifier)
+                value = Segment(f"≈{short_id(identifier.value)}", "synthesized", identifier)
             else:
-                value = Span(short_id(identifier.value), identifier=identifier)
+                value = Segment(short_id(identifier.value), identifier=identifier)
             start = (
                 _key(keys.get(identifier, "")),
-                Span(f"{_SHORT_KINDS.get(identifier.kind) or KIND_NAMES[identifier.kind]:7} "),
+                Segment(f"{_SHORT_KINDS.get(identifier.kind) or KIND_NAMES[identifier.kind]:7} "),
                 value,
-                Span(f"  {_how(mention)}" if width >= _ROOMY else "", "dim"),
+                Segment(f"  {_how(mention)}" if width >= _ROOMY else "", "dim"),
             )
             total = self.count(identifier)
-            end = Span(f" {count(total, 'record')}" if width >= _SNUG else f" ×{total:,}", "dim")
+            end = Segment(f" {count(total, 'record')}" if width >= _SNUG else f" ×{total:,}", "dim")
             link = (
                 self.link_to_run(identifier, record) if identifier == run else link_to(identifier, record.id)
             )
-            spans = (*pad(start, width - len(end.text)), end)
-            yield Row(f"{identifier.kind}:{identifier.value}", spans, identifier=identifier, link=link)
+            segments = (*pad(start, width - len(end.text)), end)
+            yield Row(f"{identifier.kind}:{identifier.value}", segments, identifier=identifier, link=link)
 
     def _partner_rows(self, record: Record, field: str, width: int) -> Iterator[Row]:
         partners = self.partners(record, field)[:_MOST]
@@ -87,9 +93,9 @@ class Joins(Mentions):
         for number, partner in enumerate(partners):
             other = records.get(partner.record)
             about = other.summary if other and other != record else partner.field
-            spans = (_key("p" if number == 0 else ""), Span(partner.role), Span(f"  {about}", "dim"))
+            segments = (_key("p" if number == 0 else ""), Segment(partner.role), Segment(f"  {about}", "dim"))
             link = Link(record=partner.record, field=partner.field)
-            yield Row(f"partner:{number}", clip(spans, width), link=link)
+            yield Row(f"partner:{number}", clip(segments, width), link=link)
 
 
 def _how(mention: Mention | None) -> str:
@@ -98,5 +104,5 @@ def _how(mention: Mention | None) -> str:
     return {"field": mention.field, "text": "only in text"}.get(mention.strength, mention.strength)
 
 
-def _key(letter: str) -> Span:
-    return Span(f"{letter:2}", "heading")
+def _key(letter: str) -> Segment:
+    return Segment(f"{letter:2}", "heading")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from evtui.analysis.search import Search
 from evtui.formats.identifiers import Identifier
-from evtui.model.search import Search, Store
 from evtui.views.rows import Row
 
 COLUMNS = "columns"
@@ -35,7 +35,7 @@ class Listing(Protocol):
     def fold_over(self, key: str) -> str | None:
         """The fold to open so that a row can be seen."""
 
-    def find(self, store: Store, text: str, key: str | None, *, backwards: bool) -> Hit | None:
+    def find(self, search: Search, key: str | None, *, backwards: bool) -> Hit | None:
         """The next match past a row, wrapping round."""
 
 
@@ -75,8 +75,8 @@ class Listed:
     def fold_over(self, key: str) -> str | None:
         return None
 
-    def find(self, store: Store, text: str, key: str | None, *, backwards: bool) -> Hit | None:
-        found = [block.start for block in self._matches(store, text)]
+    def find(self, search: Search, key: str | None, *, backwards: bool) -> Hit | None:
+        found = [block.start for block in self._matches(search)]
         if not found:
             return None
         here = self._indexes.get(key or "", -1)
@@ -85,9 +85,9 @@ class Listed:
         number = (before - 1 if backwards else after) % len(found)
         return Hit(self.rows[found[number]].key, number + 1, len(found))
 
-    def filtered(self, store: Store, text: str) -> "Listed":
+    def filtered(self, search: Search) -> "Listed":
         """A table keeps the names of its columns."""
-        found = [self.rows[index] for block in self._matches(store, text) for index in block]
+        found = [self.rows[index] for block in self._matches(search) for index in block]
         columns = [row for row in self.rows if row.key == COLUMNS and not row.selectable]
         return Listed(columns[:1] + found if found else [])
 
@@ -100,11 +100,13 @@ class Listed:
                     stop += 1
                 yield range(start, stop)
 
-    def _matches(self, store: Store, text: str) -> Iterator[range]:
-        search = Search(store, text, among=(row.record for row in self.rows if row.record))
+    def _matches(self, search: Search) -> Iterator[range]:
+        matches = search.matcher(row.record for row in self.rows if row.record)
         for block in self._blocks():
             rows = self.rows[block.start : block.stop]
-            named = (span.identifier.value for row in rows for span in row.spans if span.identifier)
+            named = (
+                segment.identifier.value for row in rows for segment in row.segments if segment.identifier
+            )
             shown = " ".join([*(row.text for row in rows), *named, rows[0].hidden_words()])
-            if search.matches(shown, rows[0].record):
+            if matches(shown, rows[0].record):
                 yield block

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from evtui.analysis.not_judged import in_one_line
 from evtui.diagnosis.results import Diagnosis
-from evtui.model.not_judged import in_one_line
 from evtui.text import count, listing
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import shortened
 from evtui.views.report.layout import lay_out
 from evtui.views.report.matrix import CauseGroup, Covering, Matrix, MatrixMember, matrix_of
 from evtui.views.report.scenario import ShownFinding
-from evtui.views.rows import Folds, Link, Row, Span, Tone
+from evtui.views.rows import Folds, Link, Row, Segment, Tone
 from evtui.views.run import table
 from evtui.views.wrapping import (
     Line,
@@ -71,14 +71,14 @@ def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) ->
 
 def _headlines(matrix: Matrix, width: int) -> Iterator[Row]:
     for number, headline in enumerate(matrix.headlines):
-        sign = looks.VERDICTS[headline.verdict].span() if headline.verdict else Span("· ", "dim")
-        total = Span(f"{headline.total}:" if headline.causes else headline.total, sign.tone)
+        symbol = symbols.VERDICTS[headline.verdict].segment() if headline.verdict else Segment("· ", "dim")
+        total = Segment(f"{headline.total}:" if headline.causes else headline.total, symbol.tone)
         # A span for each cause, so that no line breaks inside one.
         causes = [f"{cause}," for cause in headline.causes[:-1]] + list(headline.causes[-1:])
-        spans = separated(
-            [total, *(Span(cause, "strong" if number == 0 else "plain") for cause in causes)], " "
+        segments = separated(
+            [total, *(Segment(cause, "strong" if number == 0 else "plain") for cause in causes)], " "
         )
-        yield from paragraph(Row(f"headline:{number}", tuple(spans), selectable=False), width, [sign])
+        yield from paragraph(Row(f"headline:{number}", tuple(segments), selectable=False), width, [symbol])
 
 
 def _setting(member: MatrixMember) -> list[str]:
@@ -102,7 +102,7 @@ def _group(
     is_whole = not is_cut or folds.is_open(f"{key}:more")
     members = group.members if is_whole else group.members[:_FEW]
     grid = [_cells(member, shared) for member in members]
-    sizes = [max(measure([Span(cell)]) for cell in column) for column in zip(*grid, strict=True)]
+    sizes = [max(measure([Segment(cell)]) for cell in column) for column in zip(*grid, strict=True)]
     told = set()
     for number, (member, cells) in enumerate(zip(members, grid, strict=True)):
         lines = _lines(member, cells, sizes, width)
@@ -110,28 +110,30 @@ def _group(
             cause = member.cause.finding
             # A fault that was already told in this group gets one line.
             most, tone = _RETOLD if cause.fingerprint in told else _TOLD
-            sentence = Span(shortened(first_sentence(cause.message)), tone)
-            lines += [(Span(_INDENT), *line) for line in wrap([sentence], width - len(_INDENT), most)]
+            sentence = Segment(shortened(first_sentence(cause.message)), tone)
+            lines += [(Segment(_INDENT), *line) for line in wrap([sentence], width - len(_INDENT), most)]
             told.add(cause.fingerprint)
         yield from _member(f"{key}:{number}", member, lines, width)
         if is_cut and number == _FEW - 1:
-            more = Span(f"{len(group.members) - _FEW:,} more", "dim")
-            yield Row(f"{key}:more", clip([Span("  "), fold_mark(is_whole), more], width), expanded=is_whole)
+            more = Segment(f"{len(group.members) - _FEW:,} more", "dim")
+            yield Row(
+                f"{key}:more", clip([Segment("  "), fold_mark(is_whole), more], width), expanded=is_whole
+            )
 
 
 def _lines(member: MatrixMember, cells: list[str], sizes: list[int], width: int) -> list[Line]:
     """Aligned columns where they fit on one line, or else the name and then the rest."""
-    look = looks.VERDICTS[member.verdict]
-    start = Span(f"  {look.sign} ", look.tone)
-    name = Span(squeeze(cells[0], width - len(_INDENT)), "strong")
-    spans = [name, *(Span(cell, "dim") for cell in cells[1:])]
+    appearance = symbols.VERDICTS[member.verdict]
+    start = Segment(f"  {appearance.symbol} ", appearance.tone)
+    name = Segment(squeeze(cells[0], width - len(_INDENT)), "strong")
+    segments = [name, *(Segment(cell, "dim") for cell in cells[1:])]
     if len(_INDENT) + sum(size + 2 for size in sizes if size) - 2 <= width:
-        columns = (pad([span], size + 2) for span, size in zip(spans, sizes, strict=True) if size)
-        return [(start, *(span for column in columns for span in column))[:-1]]
-    if measure(separated(spans, "  ")) > width - len(_INDENT):
-        spans[-1] = Span(cells[-1].partition(", ")[0], "dim")  # The first version tells the release.
-    first, *rest = wrap(separated(spans, "  "), width - len(_INDENT))
-    return [(start, *first), *((Span(_INDENT), *line) for line in rest)]
+        columns = (pad([segment], size + 2) for segment, size in zip(segments, sizes, strict=True) if size)
+        return [(start, *(segment for column in columns for segment in column))[:-1]]
+    if measure(separated(segments, "  ")) > width - len(_INDENT):
+        segments[-1] = Segment(cells[-1].partition(", ")[0], "dim")  # The first version tells the release.
+    first, *rest = wrap(separated(segments, "  "), width - len(_INDENT))
+    return [(start, *first), *((Segment(_INDENT), *line) for line in rest)]
 
 
 def _member(key: str, member: MatrixMember, lines: list[Line], width: int) -> Iterator[Row]:
@@ -154,12 +156,18 @@ def _others(noun: str, others: list[tuple[str, ShownFinding]], width: int, folds
     for name, shown in others:
         finding = shown.finding
         record, field = first_cited(finding)
-        where = Span(f"{name}: " if name else "", "strong")
+        where = Segment(f"{name}: " if name else "", "strong")
         link = Link("findings", record, field, name or None)
         row = Row(
-            f"apart:{name}:{finding.id}", (where, Span(shortened(finding.message))), record, field, link=link
+            f"apart:{name}:{finding.id}",
+            (where, Segment(shortened(finding.message))),
+            record,
+            field,
+            link=link,
         )
-        yield from paragraph(row, width, [Span("  "), looks.SEVERITIES[finding.severity].span()], most=2)
+        yield from paragraph(
+            row, width, [Segment("  "), symbols.SEVERITIES[finding.severity].segment()], most=2
+        )
 
 
 def _coverage(matrix: Matrix, width: int, folds: Folds) -> Iterator[Row]:
@@ -168,7 +176,7 @@ def _coverage(matrix: Matrix, width: int, folds: Folds) -> Iterator[Row]:
     every, is_open = (*matrix.covered, *matrix.not_covered), folds.is_open("coverage", by_default=True)
     remark = f"passing scenarios cover {len(matrix.covered)} of {len(every)} permutations and flows"
     yield blank("coverage")
-    yield heading("coverage", "Coverage", width, [Span(remark, "dim")], expanded=is_open)
+    yield heading("coverage", "Coverage", width, [Segment(remark, "dim")], expanded=is_open)
     if is_open:
         for covering in every:
             yield from _covering(covering, width)
@@ -177,10 +185,10 @@ def _coverage(matrix: Matrix, width: int, folds: Folds) -> Iterator[Row]:
 def _covering(covering: Covering, width: int) -> list[Row]:
     key = f"coverage:{covering.id}"
     if names := covering.scenarios:
-        state = looks.AUDIT_STATUSES["met"].span("covered ")
-        spans = Span(covering.title), Span(f"  {listing(names, 1)}", "dim")
-        row = Row(key, spans, link=Link(scenario=names[0]))
+        state = symbols.AUDIT_STATUSES["met"].segment("covered ")
+        segments = Segment(covering.title), Segment(f"  {listing(names, 1)}", "dim")
+        row = Row(key, segments, link=Link(scenario=names[0]))
     else:
-        state = looks.AUDIT_STATUSES["not_recorded"].span("left out")
-        row = Row(key, (Span(covering.title, "dim"),))
-    return paragraph(row, width, [Span("  "), state, Span(f"  {covering.id:<6}")], most=2)
+        state = symbols.AUDIT_STATUSES["not_recorded"].segment("left out")
+        row = Row(key, (Segment(covering.title, "dim"),))
+    return paragraph(row, width, [Segment("  "), state, Segment(f"  {covering.id:<6}")], most=2)

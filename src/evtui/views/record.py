@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import islice
 
 from evtui.formats.identifiers import Identifier
-from evtui.model import Record
-from evtui.model.contents import content_of, dumps, is_time, unfold, with_paperwork_last
+from evtui.model.contents import content_of, is_time, with_paperwork_last
+from evtui.record import Record
 from evtui.text import count, iso_time
-from evtui.values import Json, Object
+from evtui.values import Json, Object, dumps, unfold
 from evtui.views.identifiers import linked
-from evtui.views.rows import Folds, Row, Span, Tone
+from evtui.views.rows import Folds, Row, Segment, Tone
 from evtui.views.wrapping import clip, continuation, fold_mark, measure, note, wrap
 
 _INDENT = 2
@@ -64,57 +64,57 @@ class Tree:
 
     def _more(self, key: str, text: str, depth: int) -> Row:
         return Row(
-            key, (self._indent(depth), fold_mark(False), Span(text, "dim")), self._record, expanded=False
+            key, (self._indent(depth), fold_mark(False), Segment(text, "dim")), self._record, expanded=False
         )
 
-    def _indent(self, depth: int) -> Span:
-        return Span(" " * _INDENT * min(depth, _DEEPEST_INDENT, self._width // 8))
+    def _indent(self, depth: int) -> Segment:
+        return Segment(" " * _INDENT * min(depth, _DEEPEST_INDENT, self._width // 8))
 
     def _node(self, name: str, value: Json, key: str, path: str, depth: int) -> Iterator[Row]:
         inner = unfold(value)
         is_cited, leads_there = path == self._field, f"{self._field}.".startswith(f"{path}.")
-        label = Span(name or '""', "heading" if is_cited else "dim")
+        label = Segment(name or '""', "heading" if is_cited else "dim")
 
-        def row(*shown: Span, expanded: bool | None = None) -> Row:
-            spans = (self._indent(depth), fold_mark(expanded), label, Span("  "), *shown)
+        def row(*shown: Segment, expanded: bool | None = None) -> Row:
+            segments = (self._indent(depth), fold_mark(expanded), label, Segment("  "), *shown)
             named = self._named.get(value) if isinstance(value, str) else None
-            return Row(key, clip(spans, self._width), self._record, path, named, expanded=expanded)
+            return Row(key, clip(segments, self._width), self._record, path, named, expanded=expanded)
 
         if isinstance(inner, dict | list) and inner:
             is_open = self._folds.is_open(key, by_default=leads_there or len(inner) <= _MANY_CHILDREN)
             remarks = [] if inner is value else ["JSON in a string"]
             if not is_open:
                 remarks.append(count(len(inner), "field" if isinstance(inner, dict) else "item"))
-            yield row(Span(" · ".join(remarks), "synthesized"), expanded=is_open)
+            yield row(Segment(" · ".join(remarks), "synthesized"), expanded=is_open)
             if is_open:
                 yield from self._children(inner, key, path, depth + 1)
         elif is_time(name, value):
-            yield row(Span(dumps(value), "accent"), Span(f"  {iso_time(value)}", "synthesized"))
+            yield row(Segment(dumps(value), "accent"), Segment(f"  {iso_time(value)}", "synthesized"))
         elif not isinstance(value, str) or not value:
-            yield row(Span(dumps(value), "synthesized" if value is None else "accent"))
+            yield row(Segment(dumps(value), "synthesized" if value is None else "accent"))
         elif "\n" not in value and len(value) <= _SHORT_TEXT:
-            whole = replace(row(), spans=(label, Span("  "), *self._linked(value)))
+            whole = replace(row(), segments=(label, Segment("  "), *self._linked(value)))
             yield from self._wrapped(whole, self._indent(depth + 1))
         elif self._folds.is_open(key, by_default=leads_there or len(value) <= _LONG_TEXT):
             yield row(expanded=True)
             yield from self.lines(key, path, value, depth + 2)
         else:
             size = count(len(value), "character")
-            yield row(Span(f"{size} ", "synthesized"), Span(value[: self._width]), expanded=False)
+            yield row(Segment(f"{size} ", "synthesized"), Segment(value[: self._width]), expanded=False)
 
-    def _wrapped(self, row: Row, indent: Span) -> Iterator[Row]:
+    def _wrapped(self, row: Row, indent: Segment) -> Iterator[Row]:
         """A value that does not fit beside its name goes under it."""
         room = self._width - len(indent.text)
-        if measure(row.spans) <= room:
-            yield replace(row, spans=(indent, *row.spans))
+        if measure(row.segments) <= room:
+            yield replace(row, segments=(indent, *row.segments))
             return
-        yield replace(row, spans=clip((indent, row.spans[0]), self._width))
-        for number, line in enumerate(wrap(row.spans[2:], room - _INDENT), 1):
-            yield continuation(row, number, (indent, Span(" " * _INDENT), *line))
+        yield replace(row, segments=clip((indent, row.segments[0]), self._width))
+        for number, line in enumerate(wrap(row.segments[2:], room - _INDENT), 1):
+            yield continuation(row, number, (indent, Segment(" " * _INDENT), *line))
 
-    def _linked(self, text: str, tone: Tone = "plain") -> list[Span]:
+    def _linked(self, text: str, tone: Tone = "plain") -> list[Segment]:
         if text in self._named:
-            return [Span(text, identifier=self._named[text])]
+            return [Segment(text, identifier=self._named[text])]
         return linked(
             text, (named for value, named in islice(self._named.items(), 50) if len(value) >= 8), tone
         )
@@ -132,6 +132,8 @@ class Tree:
                 shown = self._linked(
                     line.removesuffix("\r").expandtabs(4), tone_of(line) if tone_of else "plain"
                 )
-                for piece, spans in enumerate(wrap(shown, self._width - len(indent.text))):
-                    named = next((span.identifier for span in spans if span.identifier), None)
-                    yield Row(f"{key}:{start}.{number}.{piece}", (indent, *spans), self._record, path, named)
+                for piece, segments in enumerate(wrap(shown, self._width - len(indent.text))):
+                    named = next((segment.identifier for segment in segments if segment.identifier), None)
+                    yield Row(
+                        f"{key}:{start}.{number}.{piece}", (indent, *segments), self._record, path, named
+                    )

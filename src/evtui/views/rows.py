@@ -14,7 +14,7 @@ Tone = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class Segment:
     """Text on one line. It is never markup, and the explorer makes it printable."""
 
     text: str
@@ -49,7 +49,7 @@ class Row:
 
     key: str
     """Unique in its view and the same at any width, so that the cursor and the folds can be restored."""
-    spans: tuple[Span, ...]
+    segments: tuple[Segment, ...]
     record: int | None = None
     """What the record pane shows while the cursor is here."""
     field: str = ""
@@ -68,7 +68,7 @@ class Row:
 
     @property
     def text(self) -> str:
-        return "".join(span.text for span in self.spans)
+        return "".join(segment.text for segment in self.segments)
 
 
 @dataclass(frozen=True, slots=True)

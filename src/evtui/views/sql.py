@@ -1,13 +1,12 @@
 """The SQL pane: a result as a table whose rows lead to their records, and what can be asked."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
-from evtui.model.contents import dumps
-from evtui.model.statements import Tables, first_rows
+from evtui.analysis.sql_statements import FirstRows
 from evtui.text import count, one_line
-from evtui.values import Json, Object
-from evtui.views.rows import Link, Row, Span
+from evtui.values import Json, Object, dumps
+from evtui.views.rows import Link, Row, Segment
 from evtui.views.wrapping import Line, blank, clip, heading, measure, note, pad
 
 MOST_ROWS = 5000
@@ -21,23 +20,23 @@ EXAMPLES = (
 )
 
 
-def guide(tables: Tables, width: int) -> list[Row]:
-    def runs(sql: str, *spans: Span) -> Row:
-        return Row(sql, clip((Span("  "), *spans), width), link=Link("sql", query=sql))
+def guide(tables: Mapping[str, str], width: int) -> list[Row]:
+    def runs(sql: str, *segments: Segment) -> Row:
+        return Row(sql, clip((Segment("  "), *segments), width), link=Link("sql", query=sql))
 
-    longest = max(map(len, tables.about)) + 2
+    longest = max(map(len, tables)) + 2
     return [
         heading("examples", "Examples", width),
-        *(runs(sql, Span(sql)) for sql in EXAMPLES),
+        *(runs(sql, Segment(sql)) for sql in EXAMPLES),
         blank("tables"),
         heading("tables", "Tables", width),
         *(
             runs(
                 f"FROM {name} LIMIT 1000",
-                Span(name.ljust(longest), "accent"),
-                Span(about.replace("`", ""), "dim"),
+                Segment(name.ljust(longest), "accent"),
+                Segment(about.replace("`", ""), "dim"),
             )
-            for name, about in tables.about.items()
+            for name, about in tables.items()
         ),
     ]
 
@@ -45,8 +44,8 @@ def guide(tables: Tables, width: int) -> list[Row]:
 class Answer:
     """The first rows of a statement's result, or why there are none."""
 
-    def __init__(self, tables: Tables, sql: str) -> None:
-        self._result = first_rows(tables, sql, MOST_ROWS)
+    def __init__(self, result: FirstRows) -> None:
+        self._result = result
 
     @property
     def size(self) -> str:
@@ -67,12 +66,12 @@ class Answer:
         return self._table(width)
 
     @cached_property
-    def _cells(self) -> list[list[Span]]:
+    def _cells(self) -> list[list[Segment]]:
         return [[_cell(value) for value in row] for row in self._result.rows]
 
     def _table(self, width: int) -> list[Row]:
         shown = self._cells
-        titles = [Span(one_line(name, _WIDEST_CELL), "heading") for name in self._result.columns]
+        titles = [Segment(one_line(name, _WIDEST_CELL), "heading") for name in self._result.columns]
         natural = [max(measure([cell]) for cell in column) for column in zip(titles, *shown, strict=True)]
         # Long columns give way, so that the short ones after them stay in sight.
         room = width - 2 * (len(natural) - 1)
@@ -89,17 +88,19 @@ class Answer:
         return found
 
 
-def _cell(value: Json) -> Span:
+def _cell(value: Json) -> Segment:
     if value is None:
-        return Span("NULL", "dim")
+        return Segment("NULL", "dim")
     text = value if isinstance(value, str) else dumps(value)
-    return Span(one_line(text, _WIDEST_CELL), "accent" if type(value) in (int, float) else "plain")
+    return Segment(one_line(text, _WIDEST_CELL), "accent" if type(value) in (int, float) else "plain")
 
 
-def _line(cells: Sequence[Span], sizes: Sequence[int]) -> Line:
+def _line(cells: Sequence[Segment], sizes: Sequence[int]) -> Line:
     """Numbers, which have the accent, stand to the right."""
     aligned = (
-        clip([Span(cell.text.rjust(size), cell.tone)], size) if cell.tone == "accent" else pad([cell], size)
+        clip([Segment(cell.text.rjust(size), cell.tone)], size)
+        if cell.tone == "accent"
+        else pad([cell], size)
         for cell, size in zip(cells, sizes, strict=True)
     )
-    return tuple(span for cell in aligned for span in (*cell, Span("  ")))[:-1]
+    return tuple(segment for cell in aligned for segment in (*cell, Segment("  ")))[:-1]

@@ -7,9 +7,9 @@ from dataclasses import replace
 from rich.cells import cell_len, chop_cells
 
 from evtui.text import printable
-from evtui.views.rows import Row, Span, Tone
+from evtui.views.rows import Row, Segment, Tone
 
-Line = tuple[Span, ...]
+Line = tuple[Segment, ...]
 
 _WORDS = re.compile(r" +|[^ ]+")
 _SENTENCE = re.compile(r"(?:“[^”]*”|[^“])*?\.(?= [A-Z])")
@@ -19,9 +19,13 @@ _LEAST_ROOM = 8
 _PHRASE = 30
 
 
-def _flat(span: Span) -> Span:
+def _flat(segment: Segment) -> Segment:
     """As the explorer will draw it, so that it can be measured."""
-    return span if span.text.isprintable() else replace(span, text=printable(span.text).translate(_BREAKS))
+    return (
+        segment
+        if segment.text.isprintable()
+        else replace(segment, text=printable(segment.text).translate(_BREAKS))
+    )
 
 
 def _cells(text: str) -> int:
@@ -35,34 +39,34 @@ def _head(text: str, width: int) -> str:
     return head if _cells(head) <= width else ""
 
 
-def measure(spans: Iterable[Span]) -> int:
-    return sum(_cells(_flat(span).text) for span in spans)
+def measure(segments: Iterable[Segment]) -> int:
+    return sum(_cells(_flat(segment).text) for segment in segments)
 
 
-def clip(spans: Iterable[Span], width: int) -> Line:
+def clip(segments: Iterable[Segment], width: int) -> Line:
     """Ends in an ellipsis if anything was cut."""
-    line = tuple(_flat(span) for span in spans if span.text)
-    if sum(_cells(span.text) for span in line) <= width:
+    line = tuple(_flat(segment) for segment in segments if segment.text)
+    if sum(_cells(segment.text) for segment in line) <= width:
         return line
-    kept: list[Span] = []
-    for span in line:
-        if _cells(span.text) >= width:
-            return (*kept, replace(span, text=_head(span.text, width - 1) + "…")) if width > 0 else ()
-        kept.append(span)
-        width -= _cells(span.text)
+    kept: list[Segment] = []
+    for segment in line:
+        if _cells(segment.text) >= width:
+            return (*kept, replace(segment, text=_head(segment.text, width - 1) + "…")) if width > 0 else ()
+        kept.append(segment)
+        width -= _cells(segment.text)
     return tuple(kept)
 
 
-def pad(spans: Iterable[Span], width: int) -> Line:
+def pad(segments: Iterable[Segment], width: int) -> Line:
     """Exactly `width` cells."""
-    line = clip(spans, width)
+    line = clip(segments, width)
     gap = width - measure(line)
-    return (*line, Span(" " * gap)) if gap > 0 else line
+    return (*line, Segment(" " * gap)) if gap > 0 else line
 
 
 def squeeze(text: str, width: int) -> str:
     """Cut in the middle, for a path or a name whose end tells it from its neighbours."""
-    text = _flat(Span(text)).text
+    text = _flat(Segment(text)).text
     if _cells(text) <= width:
         return text
     start = _head(text, (width - 1) // 3)
@@ -73,7 +77,7 @@ def path_end(path: str, width: int) -> str:
     """Without as many of its first folders as it takes, so that every name that is left is whole."""
     names = path.split("/")
     ends = (f"…/{'/'.join(names[first:])}" for first in range(1, len(names)))
-    fitting = (end for end in (path, *ends, names[-1]) if measure([Span(end)]) <= width)
+    fitting = (end for end in (path, *ends, names[-1]) if measure([Segment(end)]) <= width)
     return next(fitting, None) or squeeze(names[-1], width)
 
 
@@ -83,13 +87,13 @@ def first_sentence(message: str) -> str:
     return found[0] if found else message
 
 
-def wrap(spans: Iterable[Span], width: int, most: int | None = None) -> list[Line]:
+def wrap(segments: Iterable[Segment], width: int, most: int | None = None) -> list[Line]:
     """At least one line, broken between words where they fit a line. The last of `most` lines is clipped."""
-    whole = tuple(_flat(span) for span in spans if span.text)
+    whole = tuple(_flat(segment) for segment in segments if segment.text)
     width = max(width, _LEAST_ROOM)
     if measure(whole) <= width:
         return [whole]
-    lines: list[list[Span]] = [[]]
+    lines: list[list[Segment]] = [[]]
     used = 0
     for word in _words(whole, width):
         size = measure(word)
@@ -104,21 +108,21 @@ def wrap(spans: Iterable[Span], width: int, most: int | None = None) -> list[Lin
     return [_joined(line) for line in lines]
 
 
-def _words(spans: Line, width: int) -> Iterator[list[Span]]:
+def _words(segments: Line, width: int) -> Iterator[list[Segment]]:
     """Runs of blanks, and words, which may span several tones: punctuation stays with its identifier."""
-    word: list[Span] = []
-    for span in spans:
-        for piece in _pieces(span, width):
+    word: list[Segment] = []
+    for segment in segments:
+        for piece in _pieces(segment, width):
             is_blank = piece[0] == " "
             if word and (is_blank or word[0].text[0] == " " or measure(word) + _cells(piece) > width):
                 yield word
                 word = []
-            word.append(Span(piece, span.tone, span.identifier))
+            word.append(Segment(piece, segment.tone, segment.identifier))
     yield word
 
 
-def _pieces(span: Span, width: int) -> Iterator[str]:
-    texts = [span.text] if _is_phrase(span, width) else _WORDS.findall(span.text)
+def _pieces(segment: Segment, width: int) -> Iterator[str]:
+    texts = [segment.text] if _is_phrase(segment, width) else _WORDS.findall(segment.text)
     for text in texts:
         if text[0] == " " or _cells(text) <= width:
             yield text
@@ -126,15 +130,15 @@ def _pieces(span: Span, width: int) -> Iterator[str]:
             yield from chop_cells(text, width)
 
 
-def _is_phrase(span: Span, width: int) -> bool:
+def _is_phrase(segment: Segment, width: int) -> bool:
     """A few words in a tone of their own, such as `✓ 2 ok`, read best unbroken."""
-    return len(span.text) <= min(_PHRASE, width) and span.text == span.text.strip()
+    return len(segment.text) <= min(_PHRASE, width) and segment.text == segment.text.strip()
 
 
-def _joined(pieces: list[Span]) -> Line:
+def _joined(pieces: list[Segment]) -> Line:
     while pieces and not pieces[-1].text.strip():
         pieces.pop()
-    line: list[Span] = []
+    line: list[Segment] = []
     for piece in pieces:
         if line and (line[-1].tone, line[-1].identifier) == (piece.tone, piece.identifier):
             line[-1] = replace(piece, text=line[-1].text + piece.text)
@@ -146,34 +150,34 @@ def _joined(pieces: list[Span]) -> Line:
 def paragraph(
     row: Row,
     width: int,
-    lead: Sequence[Span] = (),
-    hang: Sequence[Span] | None = None,
+    lead: Sequence[Segment] = (),
+    hang: Sequence[Segment] | None = None,
     most: int | None = None,
 ) -> list[Row]:
     """The row, wrapped. `lead` goes before its first line, and `hang` (or else blanks) before the others."""
     indent = measure(lead)
     hang = pad(hang or (), indent)
-    first, *rest = wrap(row.spans, width - indent, most)
+    first, *rest = wrap(row.segments, width - indent, most)
     return [
-        replace(row, spans=clip((*lead, *first), width)),
+        replace(row, segments=clip((*lead, *first), width)),
         *(continuation(row, number, clip((*hang, *line), width)) for number, line in enumerate(rest, 1)),
     ]
 
 
-def continuation(row: Row, number: int, spans: Line) -> Row:
-    return Row(f"{row.key}\n{number}", spans, selectable=False)
+def continuation(row: Row, number: int, segments: Line) -> Row:
+    return Row(f"{row.key}\n{number}", segments, selectable=False)
 
 
 def note(key: str, text: str, width: int, tone: Tone = "dim", indent: int = 1) -> list[Row]:
     """A sentence that the cursor passes over."""
-    return paragraph(Row(key, (Span(text, tone),), selectable=False), width, [Span(" " * indent)])
+    return paragraph(Row(key, (Segment(text, tone),), selectable=False), width, [Segment(" " * indent)])
 
 
-def legend(key: str, entries: Iterable[Sequence[Span]], width: int) -> list[Row]:
+def legend(key: str, entries: Iterable[Sequence[Segment]], width: int) -> list[Row]:
     """As many entries to a line as fit whole, after a blank line."""
     lines: list[Line] = []
     for entry in entries:
-        if lines and measure(longer := (*lines[-1], Span("   "), *entry)) <= width:
+        if lines and measure(longer := (*lines[-1], Segment("   "), *entry)) <= width:
             lines[-1] = longer
         else:
             lines.append(clip(entry, width))
@@ -185,19 +189,21 @@ def blank(key: str) -> Row:
 
 
 def heading(
-    key: str, title: str, width: int, remark: Sequence[Span] = (), *, expanded: bool | None = None
+    key: str, title: str, width: int, remark: Sequence[Segment] = (), *, expanded: bool | None = None
 ) -> Row:
     """A title on a rule. The cursor stops on it only if it folds."""
-    start = Span("─ ", "dim") if expanded is None else fold_mark(expanded)
-    line = clip((start, Span(title, "heading"), *((Span("  "), *remark) if remark else ())), width)
-    rule = Span(f" {'─' * width}"[: width - measure(line)], "dim")
+    start = Segment("─ ", "dim") if expanded is None else fold_mark(expanded)
+    line = clip((start, Segment(title, "heading"), *((Segment("  "), *remark) if remark else ())), width)
+    rule = Segment(f" {'─' * width}"[: width - measure(line)], "dim")
     return Row(key, (*line, rule), expanded=expanded, selectable=expanded is not None)
 
 
-def fold_mark(expanded: bool | None) -> Span:
-    return Span(_FOLD_MARKS[expanded], "accent")
+def fold_mark(expanded: bool | None) -> Segment:
+    return Segment(_FOLD_MARKS[expanded], "accent")
 
 
-def separated(parts: Iterable[Span | None], separator: str = " · ") -> list[Span]:
+def separated(parts: Iterable[Segment | None], separator: str = " · ") -> list[Segment]:
     """The parts that have any text."""
-    return [span for part in parts if part and part.text for span in (Span(separator, "dim"), part)][1:]
+    return [segment for part in parts if part and part.text for segment in (Segment(separator, "dim"), part)][
+        1:
+    ]

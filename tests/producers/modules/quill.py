@@ -1,13 +1,13 @@
 """Quill, a made-up harness, and all that it takes to read its transcripts."""
 
 from evtui.formats.events import EventType, Producer, TokenFields
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 
 TRANSCRIPT = Format(
     "quill-transcript",
     "agent",
     "A session of Quill",
-    (Sign("quill thread step"),),
+    (Signature("quill thread step"),),
     {
         "ask": "User: {words}",
         "say": "Agent: {words}",

@@ -8,7 +8,7 @@ from dataclasses import replace
 from evtui.audit.probes import agent, hooks, scenario, sdk, transport
 from evtui.audit.probes.probe import Proof
 from evtui.audit.subject import Subject
-from evtui.model import Cite
+from evtui.model.facts import Cite
 
 PROBES = agent.PROBES | hooks.PROBES | scenario.PROBES | sdk.PROBES | transport.PROBES
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from evtui.analysis.runner.uploads import Stub, lane_summaries
 from evtui.audit.probes.probe import Finder, Found, Probe, Proof, made_up, ran, reported_id
 from evtui.audit.prohibitions import AGENTS, agent_name
 from evtui.audit.subject import Subject
@@ -10,7 +11,6 @@ from evtui.formats.identifiers import is_made_up_run
 from evtui.model.runner import amux
 from evtui.model.runner.commands import Program
 from evtui.model.runner.live import IdName
-from evtui.model.runner.uploads import Stub, lane_summaries
 from evtui.text import listing
 
 EVENT_LOG = "agent-mux-events-<run>.ndjson"
@@ -85,7 +85,7 @@ def _dispatch(subject: Subject) -> Found:
     yield from _event("plugin_dispatch")(subject)
     # Few adapters report the dispatch, but a run that the session created shows it.
     if subject.plugin_prompt and subject.chain:
-        proofs = (tie.cites[0] for tie in subject.chain.run_ties.values())
+        proofs = (evidence.cites[0] for evidence in subject.chain.run_evidence.values())
         yield from (cite for cite in proofs if cite.record.format.producer)
 
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 
+from evtui.analysis.hooks import adapters
+from evtui.analysis.runner.uploads import Stub
 from evtui.audit.probes.probe import Finder, Found, Probe, Proof, ran
 from evtui.audit.subject import Subject
 from evtui.formats import hook_mappings
 from evtui.formats.identifiers import usable
-from evtui.model import Cite, Record
-from evtui.model.hooks import adapters, logs
+from evtui.model.facts import Cite
+from evtui.model.hooks import logs
 from evtui.model.hooks.events import CAPABILITIES_VARIABLE, SESSION_VARIABLE
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.hooks.results import CliCall
 from evtui.model.runner.commands import Program
-from evtui.model.runner.uploads import Stub
+from evtui.record import Record
 from evtui.text import listing
 
 _EVENT = "hooks-mux-<adapter>-<event>-<session>.json"

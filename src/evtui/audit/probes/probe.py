@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from evtui.analysis.runner.uploads import Stub
 from evtui.audit.items import Status
 from evtui.audit.subject import Subject
-from evtui.model import Cite, Record
-from evtui.model.runner.uploads import Stub
+from evtui.model.facts import Cite
+from evtui.record import Record
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,12 @@
 """What a scenario says of itself: its claims, gates and redaction."""
 
+from evtui.analysis.runner.expectations import NO_MODEL, VANILLA_MODE, has_transcript
+from evtui.analysis.runner.uploads import redaction_reports
 from evtui.audit import permutations
 from evtui.audit.paths import PATHS
 from evtui.audit.probes.probe import Finder, Found, Probe, Proof
 from evtui.audit.subject import Subject
-from evtui.model import Cite
-from evtui.model.runner.expectations import NO_MODEL, VANILLA_MODE, has_transcript
-from evtui.model.runner.uploads import redaction_reports
+from evtui.model.facts import Cite
 
 EXCERPT_LENGTH = 500
 """The requirements leave "bounded" open."""

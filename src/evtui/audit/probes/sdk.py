@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+from evtui.analysis.runner.uploads import Stub
 from evtui.audit.probes.probe import Finder, Found, Probe, Proof, reported_id
 from evtui.audit.prohibitions import agent_name
 from evtui.audit.subject import Subject
-from evtui.model import Cite
+from evtui.model.facts import Cite
 from evtui.model.runner.commands import Program
 from evtui.model.runner.live import IdName
-from evtui.model.runner.uploads import Stub
 from evtui.model.sdk.outputs import CreateOutput, IterateOutput, PostOutput, TaskListOutput, of_kind
 from evtui.model.sdk.reports import stages_not_shown
 from evtui.model.sdk.runs import SdkRun
@@ -55,10 +55,10 @@ def _joined(subject: Subject) -> Found:
     yield from (Proof("met", f"by session {id}", cite) for id, cite in bound.items() if id in chain.sessions)
     for id, cite in bound.items():
         yield Proof("violated", f"SDK run {run.id} is bound to session {id}, not {chain.session}", cite)
-    tie, declaration = chain.run_ties.get(run), subject.scenario.declaration
+    evidence, declaration = chain.run_evidence.get(run), subject.scenario.declaration
     # That a test declares them one session is no proof.
-    if tie and not (declaration and tie.cites[0].record == declaration.record):
-        yield Proof("met", tie.reason, tie.cites[0])
+    if evidence and not (declaration and evidence.cites[0].record == declaration.record):
+        yield Proof("met", evidence.reason, evidence.cites[0])
     yield Proof("missing", f"nothing ties SDK run {run.id} to session {chain.session}", run.cite)
 
 

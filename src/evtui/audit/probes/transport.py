@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from evtui.analysis.runner.uploads import Stub
 from evtui.audit.probes.probe import Finder, Found, Probe, Proof, made_up, reported_id
 from evtui.audit.subject import Subject
 from evtui.formats.identifiers import is_made_up_run
 from evtui.model.runner import amux
 from evtui.model.runner.live import IdName
-from evtui.model.runner.uploads import Stub
 from evtui.model.transport import setup
 from evtui.model.transport.requests import Request
 from evtui.model.transport.setup import LaunchDecision

@@ -3,7 +3,7 @@
 import re
 
 from evtui.formats.events import EventType, Producer, TokenFields
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 from evtui.values import dig
 
 # For Codex, the gateway has a call's input only as text.
@@ -154,7 +154,7 @@ GATEWAY_LOG = Format(
     "gateway-log",
     "agent-mux",
     "The gateway's event log of one run",
-    (Sign("seq event", test=lambda line: dig(line, "event.type")),),
+    (Signature("seq event", test=lambda line: dig(line, "event.type")),),
     event_summaries("event."),
     syntax="lines",
     damaged=r"(?:(?:agent-mux|adapters)-events-.+|[0-9a-z]{26})\.ndjson",
@@ -173,7 +173,7 @@ AGENT_STREAM = Format(
     "agent-stream",
     "agent-mux",
     "The output of `amux run --json`: bare events, then `run_result`",
-    (Sign("type runId agent", test=lambda line: "msg" not in line),),
+    (Signature("type runId agent", test=lambda line: "msg" not in line),),
     event_summaries(""),
     syntax="lines",
     ts="timestamp",

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from evtui.formats.events import EventType, Fault, HomeLayout, Producer, TokenFields
-from evtui.formats.format import Sign
+from evtui.formats.format import Signature
 from evtui.formats.harnesses import PRESENT, transcript_format
 
 _BLOCK = "message.content.0"
@@ -180,10 +180,10 @@ TRANSCRIPT = transcript_format(
     "claude-transcript",
     "A session or a subagent of Claude Code",
     (
-        Sign("type uuid parentUuid sessionId"),
-        Sign("type sessionId", test=lambda row: row["type"] in _BOOKKEEPING),
-        Sign("type summary leafUuid"),
-        Sign("type messageId snapshot"),
+        Signature("type uuid parentUuid sessionId"),
+        Signature("type sessionId", test=lambda row: row["type"] in _BOOKKEEPING),
+        Signature("type summary leafUuid"),
+        Signature("type messageId snapshot"),
     ),
     replace(
         _CLAUDE_CODE,
@@ -240,7 +240,7 @@ TRANSCRIPT = transcript_format(
 STREAM = transcript_format(
     "claude-stream",
     "The output of `claude -p --output-format stream-json`, or of `json`",
-    (Sign("type session_id message"), Sign("type subtype session_id")),
+    (Signature("type session_id message"), Signature("type subtype session_id")),
     replace(
         _CLAUDE_CODE,
         events=(

@@ -3,7 +3,7 @@
 import re
 
 from evtui.formats.events import Condition, EventType, HomeLayout, Producer, TokenFields
-from evtui.formats.format import Format, Sign
+from evtui.formats.format import Format, Signature
 from evtui.formats.harnesses import PRESENT, transcript_format
 
 _TEXT = "payload.content.0.text"
@@ -54,7 +54,7 @@ def _tokens(usage: str, *, response: str) -> TokenFields:
 ROLLOUT = transcript_format(
     "codex-rollout",
     "A thread of Codex",
-    (Sign("timestamp type payload", test=lambda row: row["type"] in _ROWS),),
+    (Signature("timestamp type payload", test=lambda row: row["type"] in _ROWS),),
     Producer(
         name="Codex",
         adapter="codex",
@@ -154,7 +154,7 @@ ROLLOUT = transcript_format(
 EXEC_OUTPUT = transcript_format(
     "codex-stream",
     "The output of `codex exec --json`",
-    (Sign("type", test=lambda row: row["type"] in _PRINTED and "runId" not in row),),
+    (Signature("type", test=lambda row: row["type"] in _PRINTED and "runId" not in row),),
     Producer(
         name="Codex",
         adapter="codex",
@@ -209,7 +209,7 @@ HOOK_SETTINGS = Format(
     "codex-hooks",
     "other",
     "The hooks that are registered with Codex today",
-    (Sign("hooks", path=r"\.codex/hooks\.json"),),
+    (Signature("hooks", path=r"\.codex/hooks\.json"),),
     "Codex's hooks«, on Stop: {hooks.Stop.0.hooks.0.command}»",
 )
 

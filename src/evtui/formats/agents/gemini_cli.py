@@ -3,7 +3,7 @@
 import re
 
 from evtui.formats.events import EventType, HomeLayout, Producer, TokenFields
-from evtui.formats.format import Sign
+from evtui.formats.format import Signature
 from evtui.formats.harnesses import PRESENT, transcript_format
 
 _CALL = "toolCalls.0"
@@ -17,8 +17,8 @@ CHAT = transcript_format(
     "gemini-chat",
     "A session of Gemini CLI",
     (
-        Sign("sessionId projectHash startTime", test=lambda row: "messages" not in row),
-        Sign("id timestamp type content", test=lambda row: row["type"] == "gemini"),
+        Signature("sessionId projectHash startTime", test=lambda row: "messages" not in row),
+        Signature("id timestamp type content", test=lambda row: row["type"] == "gemini"),
     ),
     Producer(
         name="Gemini CLI",

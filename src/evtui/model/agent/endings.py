@@ -30,7 +30,7 @@ _LOCAL_OUTPUT = re.compile(r"\s*<(?:local-command-|bash-std)")
 class SessionEnding:
     state: str
     """A `State`, or the exit reason that a producer recorded, or `unfinished` if that record is missing."""
-    step: EventRow | None = None
+    event: EventRow | None = None
     """The event that shows a `State`."""
     last_act: EventRow | None = None
     tail: Sequence[EventRow] = ()
@@ -52,20 +52,20 @@ class SessionEnding:
 
     @property
     def errors(self) -> list[EventRow]:
-        return [step for step in self.tail if step.kind == "error" and step.fault != "turn-limit"]
+        return [event for event in self.tail if event.kind == "error" and event.fault != "turn-limit"]
 
     @property
     def override(self) -> EventRow | None:
-        return next((step for step in self.tail if step.fault == "overridden"), None)
+        return next((event for event in self.tail if event.fault == "overridden"), None)
 
 
 def inferred_ending(
-    producer: Producer, steps: Sequence[EventRow], unanswered: Sequence[ToolCall], read: Read
+    producer: Producer, events: Sequence[EventRow], unanswered: Sequence[ToolCall], read: Read
 ) -> SessionEnding:
-    tail = list(takewhile(lambda step: step.kind not in ACTS, reversed(steps)))[::-1]
-    last_act = steps[-len(tail) - 1] if len(tail) < len(steps) else None
-    state, step = _state(producer, read, last_act, tail, _open_calls(steps, unanswered))
-    return SessionEnding(state, step, last_act, tail)
+    tail = list(takewhile(lambda event: event.kind not in ACTS, reversed(events)))[::-1]
+    last_act = events[-len(tail) - 1] if len(tail) < len(events) else None
+    state, event = _state(producer, read, last_act, tail, _open_calls(events, unanswered))
+    return SessionEnding(state, event, last_act, tail)
 
 
 def _state(
@@ -75,8 +75,8 @@ def _state(
     tail: list[EventRow],
     unanswered: list[EventRow],
 ) -> tuple[State, EventRow | None]:
-    last = {step.kind: step for step in tail}
-    errors = [step for step in tail if step.kind == "error"]
+    last = {event.kind: event for event in tail}
+    errors = [event for event in tail if event.kind == "error"]
     if failures := [error for error in errors if error.fault != "turn-limit"]:
         return "failed", failures[-1]
     if errors:
@@ -104,34 +104,34 @@ def _state(
     return "cut off", last.get("retry") or last.get("failed_result") or last.get("result") or last_act
 
 
-def open_prompt(read: Read, steps: Sequence[EventRow]) -> EventRow | None:
+def open_prompt(read: Read, events: Sequence[EventRow]) -> EventRow | None:
     """The last prompt among steps that have no reply, unless the harness itself answers it, as it does `/exit`."""
-    for step, following in reversed(list(zip_longest(steps, steps[1:]))):
-        if step.kind != "prompt":
+    for event, following in reversed(list(zip_longest(events, events[1:]))):
+        if event.kind != "prompt":
             continue
-        if not _COMMAND.match(read(step).message):
-            return step
+        if not _COMMAND.match(read(event).message):
+            return event
         # A command for the model, such as `/review`, is followed by its expansion.
         if following and following.kind == "context" and not _LOCAL_OUTPUT.match(read(following).message):
-            return step
+            return event
     return None
 
 
-def _is_final_reply(producer: Producer, read: Read, step: EventRow | None) -> bool:
-    if step is None or step.kind != "reply":
+def _is_final_reply(producer: Producer, read: Read, event: EventRow | None) -> bool:
+    if event is None or event.kind != "reply":
         return False
     goes_on = producer.goes_on
-    return not goes_on or not holds(goes_on, read(step).data)
+    return not goes_on or not holds(goes_on, read(event).data)
 
 
 def _was_sent_back(tail: list[EventRow]) -> bool:
-    faults = {step.fault for step in tail if step.kind == "hook"}
+    faults = {event.fault for event in tail if event.kind == "hook"}
     return "blocked" in faults and "overridden" not in faults
 
 
-def _open_calls(steps: Sequence[EventRow], unanswered: Sequence[ToolCall]) -> list[EventRow]:
+def _open_calls(events: Sequence[EventRow], unanswered: Sequence[ToolCall]) -> list[EventRow]:
     """Those of its last batch that have no result. Calls that are made together are answered in any order."""
-    before_results = dropwhile(lambda step: step.kind not in ACTS, reversed(steps))
-    batch = {step.tool_call for step in takewhile(lambda step: step.kind == "call", before_results)}
+    before_results = dropwhile(lambda event: event.kind not in ACTS, reversed(events))
+    batch = {event.tool_call for event in takewhile(lambda event: event.kind == "call", before_results)}
     starts = {(call.call, call.id) for call in unanswered if call.id in batch}
-    return [step for step in steps if (step.record, step.tool_call) in starts] if starts else []
+    return [event for event in events if (event.record, event.tool_call) in starts] if starts else []

@@ -4,7 +4,7 @@ from evtui import limits, values
 from evtui.formats.events import CALLS, RESULTS, EventType, Producer, in_block
 from evtui.formats.summary import filled, flattened
 from evtui.model.facts import Text, TypedRecord, read_text
-from evtui.store import Record
+from evtui.record import Record
 from evtui.values import Json
 
 
@@ -112,8 +112,8 @@ def agent_event(record: Record | None, producer: Producer | None = None) -> Agen
         return None
     declared = producer.event_type(record.type, record.data)
     # Merged stdout and stderr hold log lines between the events, which the format's own signs reject.
-    signs = () if producer.is_transcript else record.format.signs[:1]
-    if declared and all(sign.test is None or sign.test(record.data) for sign in signs):
+    signatures = () if producer.is_transcript else record.format.signatures[:1]
+    if declared and all(signature.test is None or signature.test(record.data) for signature in signatures):
         return AgentEvent(record, producer, declared)
     return None
 

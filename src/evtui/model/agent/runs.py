@@ -8,7 +8,8 @@ from evtui.formats.identifiers import usable
 from evtui.model.agent.events import agent_event
 from evtui.model.agent.session import Calls, IndexRow, Session, ToolUse
 from evtui.model.records import Records
-from evtui.store import Artifact, Store
+from evtui.record import Artifact
+from evtui.store import Store
 from evtui.store.query import events
 
 

@@ -10,7 +10,8 @@ from evtui.formats.identifiers import Identifier
 from evtui.model.agent.endings import SessionEnding, inferred_ending
 from evtui.model.agent.events import AgentEvent, agent_event, events_in
 from evtui.model.facts import Cite, Text, TypedRecord, number, text
-from evtui.store import Artifact, Record, Store
+from evtui.record import Artifact, Record
+from evtui.store import Store
 from evtui.store.query import calls, events, sequences
 from evtui.store.query.calls import Calls, ToolCall, ToolUse
 from evtui.store.query.events import RARE, EventRow, RunInLog, Stated, Usage
@@ -160,8 +161,8 @@ class Session:
     @cached_property
     def last_step_time(self) -> int | None:
         """When the agent last spoke or acted."""
-        step = self.last_event("reply", *CALLS)
-        return step.ts if step else None
+        event = self.last_event("reply", *CALLS)
+        return event.ts if event else None
 
     @cached_property
     def stderr(self) -> list[AgentEvent]:

@@ -7,8 +7,9 @@ from typing import TypeVar
 from evtui.formats import acm
 from evtui.formats.format import Format
 from evtui.formats.identifiers import Identifier
+from evtui.model.bundles.digests import Verifier
 from evtui.model.bundles.gates import PolicyRecord, Verification
-from evtui.model.bundles.ledger import NO_SEAL, LedgerEntry, Seal, Step, read_entry
+from evtui.model.bundles.ledger import NO_DIGEST, Digest, LedgerEntry, Step, read_entry
 from evtui.model.bundles.parts import (
     GOAL_ID,
     OWN_ID,
@@ -22,10 +23,9 @@ from evtui.model.bundles.parts import (
     Plan,
     TaskSpec,
 )
-from evtui.model.bundles.seals import Verifier
 from evtui.model.facts import Cite
 from evtui.model.records import Records
-from evtui.store import Artifact, Record
+from evtui.record import Artifact, Record
 
 _Part = TypeVar("_Part", bound=BundlePart)
 
@@ -163,7 +163,7 @@ class BundleContents:
         """In the order written, each with its digest checked."""
         parts = self.checkpoint.each("state.ledger") if self.checkpoint else self.objects(acm.LEDGER)
         entries = [read_entry(part, self.sheets) for part in parts]
-        self._verifier.seal_entries(entries)
+        self._verifier.verify_entries(entries)
         return entries
 
     def logged(self, *steps: Step) -> list[LedgerEntry]:
@@ -216,13 +216,13 @@ class BundleContents:
         return self.selected.context_ref if self.selected else None
 
     @cached_property
-    def context_seal(self) -> Seal:
+    def context_digest(self) -> Digest:
         if not self.context:
-            return NO_SEAL
+            return NO_DIGEST
         reference = self.context_ref.as_text if self.context_ref else ""
         # Only the runtime's own code says how a context is hashed.
         is_defined = self.layout in ("exporter", "checkpoint") and not self.context.is_card
-        return self._verifier.context_seal(self.context, reference, is_defined=is_defined)
+        return self._verifier.context_digest(self.context, reference, is_defined=is_defined)
 
     @cached_property
     def specs(self) -> dict[str, TaskSpec]:

@@ -37,26 +37,26 @@ def inspect(bundle: ReplayRun) -> Inspection:
 
 def _digests(bundle: ReplayRun) -> Iterator[Flaw]:
     for entry in bundle.ledger:
-        if (seal := entry.seal).state == "mismatch":
+        if (digest := entry.digest).state == "mismatch":
             what = entry.type + (f" of task {entry.task}" if entry.task else "")
             computed = (
-                f"{seal.function} gives {seal.computed}"
-                if seal.computed
+                f"{digest.function} gives {digest.computed}"
+                if digest.computed
                 else "neither hash function gives it"
             )
-            message = f"Digest mismatch in {entry.id} ({what}): it stores {seal.stored}, but {computed}."
+            message = f"Digest mismatch in {entry.id} ({what}): it stores {digest.stored}, but {computed}."
             cites = (entry.cite.at("digest"),)
             yield Flaw("digest-mismatch", "ledger-digests", message, cites, task=entry.task, entry=entry.id)
 
 
 def _context(bundle: ReplayRun) -> Iterator[Flaw]:
-    if bundle.context and (seal := bundle.context_seal).state == "mismatch":
+    if bundle.context and (digest := bundle.context_digest).state == "mismatch":
         ref = bundle.context_ref
-        by_plan = ref is not None and ref.data == seal.stored
+        by_plan = ref is not None and ref.data == digest.stored
         holder = f"plan {bundle.selected.id} was made for" if bundle.selected and by_plan else "its ID states"
-        message = f"The context does not hash to {seal.stored}, which {holder}, under either hash function."
+        message = f"The context does not hash to {digest.stored}, which {holder}, under either hash function."
         # A custom planner or builder may hash a context its own way, but then the two would hardly agree.
-        certain = by_plan and bundle.context.id == f"sha256-{seal.stored}"
+        certain = by_plan and bundle.context.id == f"sha256-{digest.stored}"
         cites = (bundle.context.cite, ref.cite) if ref and by_plan else (bundle.context.cite,)
         yield Flaw("context-changed", "context-hash", message, cites, certain=certain)
 

@@ -45,7 +45,7 @@ _CLOSING_INFERENCE = "goal-summary"
 
 
 @dataclass(frozen=True, slots=True)
-class Seal:
+class Digest:
     """What came of recomputing a hash."""
 
     state: Literal["match", "mismatch", "masked", "unverifiable", "absent"]
@@ -54,7 +54,7 @@ class Seal:
     computed: str = ""
 
 
-NO_SEAL = Seal("absent")
+NO_DIGEST = Digest("absent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +97,7 @@ class LedgerEntry:
     details_key: str
     policy: PolicyRecord | None = None
     check: Verification | None = None
-    seal: Seal = NO_SEAL
+    digest: Digest = NO_DIGEST
 
     @property
     def details(self) -> BundlePart:

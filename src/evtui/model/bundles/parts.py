@@ -5,7 +5,7 @@ from typing import Self
 
 from evtui import values
 from evtui.model.facts import Cite, text
-from evtui.store import Record
+from evtui.record import Record
 from evtui.values import Json
 
 GOAL_ID = "id|metadata.id|goal.id"

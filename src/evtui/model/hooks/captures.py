@@ -15,7 +15,7 @@ from evtui.model.hooks.invocation import STOP_PHASE, Invocation
 from evtui.model.hooks.results import HandlerResult, MergedResult, RenderedOutput, cli_calls
 from evtui.model.records import Records
 from evtui.model.sdk.journal import StopEvent
-from evtui.store import Record
+from evtui.record import Record
 
 _NAME = re.compile(
     r"(?:hooks-(?:mux|adapter)-(?:handler-|merged-)?|raw-|env-|rendered-|merged-)?(.*?)(?:\.stdin)?(?:\.(\d{1,6}))?\.[a-z]+",

@@ -18,7 +18,7 @@ from evtui.model.hooks.results import (
     RenderedOutput,
 )
 from evtui.model.sdk.journal import StopEvent
-from evtui.store import Record
+from evtui.record import Record
 
 STOP_PHASE = "turn.stop"
 UNKNOWN = "unknown"
@@ -32,7 +32,7 @@ _STRICTNESS = ("deny", "block", "retry", "ask", "allow", "defer", "continue", "n
 class HookDecision:
     """What one step on the way out says."""
 
-    step: str
+    stage: str
     value: str
     cite: Cite
     reason: str = ""
@@ -259,29 +259,29 @@ class Invocation:
             "the merged result": self.merged,
             "the hook log": self.log,
         }
-        steps = [
-            HookDecision(step, part.decision, part.decision.cite, part.reason)
-            for step, part in parts.items()
+        stages = [
+            HookDecision(stage, part.decision, part.decision.cite, part.reason)
+            for stage, part in parts.items()
             if part
         ]
         if output := self.rendered:
             # `continue: false` holds an action back too, but at the end of a turn it is the opposite of a block.
             decision = "deny" if output.halts and not self.ends_turn else output.decision
-            steps.append(HookDecision("the rendered output", decision, output.decision.cite, output.reason))
+            stages.append(HookDecision("the rendered output", decision, output.decision.cite, output.reason))
         elif self.log and "decision" in self.log.degraded.value:
-            steps.append(HookDecision("the output", "", self.log.degraded.cite))
-        return steps
+            stages.append(HookDecision("the output", "", self.log.degraded.cite))
+        return stages
 
     @property
     def objections(self) -> list[HookDecision]:
         """The steps that hold the action back, from the first that does until one does not."""
-        return list(takewhile(lambda step: step.blocks, self._since_objection))
+        return list(takewhile(lambda stage: stage.blocks, self._since_objection))
 
     @property
     def lost_decision(self) -> HookDecision | None:
         """The first step that lets an action through after an earlier one held it back."""
-        return next((step for step in self._since_objection if not step.blocks), None)
+        return next((stage for stage in self._since_objection if not stage.blocks), None)
 
     @property
     def _since_objection(self) -> list[HookDecision]:
-        return list(dropwhile(lambda step: not step.blocks, self.decisions))
+        return list(dropwhile(lambda stage: not stage.blocks, self.decisions))

@@ -9,7 +9,7 @@ from evtui.formats.identifiers import usable
 from evtui.model.facts import Text, TypedRecord, flag, number, text, texts
 from evtui.model.hooks.events import SESSION_VARIABLE
 from evtui.model.records import Records
-from evtui.store import Artifact, Record
+from evtui.record import Artifact, Record
 from evtui.values import Object
 
 _EXIT_CODE = re.compile(r"\bexit(?:ed with)?[ _]?code[=: ]+([1-9]\d{0,2})", re.IGNORECASE)

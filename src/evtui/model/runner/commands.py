@@ -9,10 +9,10 @@ from itertools import pairwise
 
 from evtui import values
 from evtui.formats import live_stack, sdk_cli
-from evtui.model.complaints import names_an_error, telling_line
+from evtui.model.error_patterns import names_an_error, telling_line
 from evtui.model.facts import Cite, Text
 from evtui.model.records import Records
-from evtui.store import Artifact, Record
+from evtui.record import Artifact, Record
 from evtui.values import Object
 
 _STARTS_AGENT = re.compile(

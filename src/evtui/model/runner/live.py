@@ -11,7 +11,7 @@ from evtui.formats.identifiers import is_made_up_run
 from evtui.model.facts import Cite, Text, TypedRecord, first_filled, read_text, text, texts
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
-from evtui.store import Record
+from evtui.record import Record
 from evtui.values import Json, Object
 
 _LACKS_SOMETHING = re.compile(r"missing|not set|credential", re.IGNORECASE)

@@ -10,7 +10,7 @@ from evtui.masking import MASK
 from evtui.model.bundles import hashing
 from evtui.model.records import Records
 from evtui.model.sdk.journal import JournalEvent
-from evtui.store import Record
+from evtui.record import Record
 from evtui.values import Json
 
 State = Literal["valid", "reformatted", "masked", "mismatch", "absent"]

@@ -13,7 +13,7 @@ from evtui.model.sdk import returned
 from evtui.model.sdk.folder import TaskDefinition, TaskResult
 from evtui.model.sdk.journal import EffectClosing, EffectRequest, JournalEvent, RunEnding
 from evtui.model.sdk.returned import Statement
-from evtui.store import Record
+from evtui.record import Record
 from evtui.values import Json
 
 _PROBE = re.compile(r"(?:git diff .*--(?:quiet|exit-code)|grep |test |\[ |which |command -v |cmp )[^;&]*")

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from evtui import values
 from evtui.formats.sdk_runs import STOP_HOOK, TERMINAL_STATES
 from evtui.model.facts import Cite, TypedRecord, flag, text
-from evtui.store import Record
+from evtui.record import Record
 
 CREATION = "RUN_CREATED"
 

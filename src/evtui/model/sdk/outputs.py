@@ -11,9 +11,8 @@ from evtui.formats.format import Format
 from evtui.formats.recognition import of_document
 from evtui.model.agent.session import Session
 from evtui.model.facts import Cite, Fact, Text, flag, number, text
-from evtui.model.hooks.invocation import Invocation
 from evtui.model.records import Records
-from evtui.store import Record
+from evtui.record import Record
 from evtui.text import last_name
 from evtui.values import Object
 
@@ -29,8 +28,8 @@ class Output:
     """The SDK run, where the output or its container names it."""
     tool_call: str = ""
     agent_run: Session | None = None
-    invocation: Invocation | None = None
-    """The hook that saw it as a tool's response."""
+    hook_payload: Record | None = None
+    """Set if a hook was given this output as a tool's response."""
 
     error = text("lastEvent.data.error.message|error.message|error")
     reason = text("reason")
@@ -49,7 +48,7 @@ class Output:
     @property
     def is_saved(self) -> bool:
         """Whether it was kept on purpose, and not merely seen as a tool's result."""
-        return not self.agent_run and not self.invocation
+        return not self.agent_run and not self.hook_payload
 
 
 class CreateOutput(Output):
@@ -200,7 +199,7 @@ def of_kind(kind: type[_O], outputs: Iterable[Output]) -> list[_O]:
     return [output for output in outputs if isinstance(output, kind)]
 
 
-def outputs(records: Records, agent_runs: Sequence[Session], hooks: Sequence[Invocation]) -> list[Output]:
+def outputs(records: Records, agent_runs: Sequence[Session]) -> list[Output]:
     found = [_output(record.format, record.data, Cite(record)) for record in records.documents(*_KINDS)]
     for record in records.documents(sdk_cli.RUN_SUMMARY):
         found += _in_run_summary(record)
@@ -211,14 +210,14 @@ def outputs(records: Records, agent_runs: Sequence[Session], hooks: Sequence[Inv
             for format, data in printed_by_the_sdk(result.content):
                 output = _output(format, data, result.message.cite)
                 found.append(replace(output, tool_call=str(result.tool_call), agent_run=run))
-    for hook in hooks:
-        if not hook.payload:
-            continue
-        for response in hook.payload.tool_responses:
-            for format, data in printed_by_the_sdk(response.value):
-                output = _output(format, data, response.cite)
-                found.append(replace(output, tool_call=hook.tool_call, invocation=hook))
     return found
+
+
+def in_hook_payload(response: Fact[values.Json], tool_call: str) -> Iterator[Output]:
+    """The SDK's output in a tool's response that was passed to a hook."""
+    for format, data in printed_by_the_sdk(response.value):
+        output = _output(format, data, response.cite)
+        yield replace(output, tool_call=tool_call, hook_payload=response.cite.record)
 
 
 def _output(format: Format, data: Object, cite: Cite) -> Output:

@@ -32,7 +32,7 @@ from evtui.model.sdk.outputs import (
     of_kind,
 )
 from evtui.model.sdk.reports import ProgressLine, RunSummary
-from evtui.store import Record
+from evtui.record import Record
 
 _ENDED = frozenset(TERMINAL_STATES.values())
 

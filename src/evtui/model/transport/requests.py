@@ -7,11 +7,10 @@ from functools import cached_property
 from evtui import values
 from evtui.formats.identifiers import usable
 from evtui.formats.transport import REQUEST_FIELDS
-from evtui.model.complaints import provider_fault
+from evtui.model.error_patterns import provider_fault
 from evtui.model.facts import Cite
-from evtui.model.intervals import Interval
-from evtui.store import Record
-from evtui.values import Object
+from evtui.record import Record
+from evtui.values import Object, elapsed
 
 _FINAL_EVENTS = ("message_stop", "response.completed", "response.incomplete", "[DONE]", "done", "messageStop")
 _ERROR_EVENTS = ("error", "response.failed")
@@ -63,7 +62,7 @@ class Request:
 
     @property
     def duration(self) -> int | None:
-        return Interval(self.started, self.ended).duration
+        return elapsed(self.started, self.ended)
 
     @property
     def events(self) -> list[str]:

@@ -9,7 +9,7 @@ from evtui.formats import agent_mux, live_stack, transport
 from evtui.model.facts import Cite, TypedRecord, first_filled
 from evtui.model.records import Records
 from evtui.model.transport.requests import Request
-from evtui.store import Record
+from evtui.record import Record
 
 _ENV_DIFF = "launch.envDiff|envDiff"
 _ENGINE_FIELDS = ("engine", "source", "backend", "harness", "agent", "targetProvider")

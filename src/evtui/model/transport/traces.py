@@ -15,7 +15,7 @@ from evtui.model.facts import Cite, first_filled, number
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
 from evtui.model.transport.requests import Request
-from evtui.store import Artifact, Record
+from evtui.record import Artifact, Record
 from evtui.values import Json, Object
 
 __all__ = ["Request", "Trace", "read"]

@@ -13,17 +13,17 @@ from pathlib import Path
 from typing import IO
 
 from evtui import masking, values
+from evtui.analysis.scope import records_of
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats import export, saved_logs
 from evtui.masking import Leak
-from evtui.model.scope import records_of
+from evtui.record import Artifact, Record
 from evtui.reports import json, markdown
 from evtui.reports.export.contents import Contents
 from evtui.reports.export.destination import file_stem
 from evtui.reports.export.redacting import Redactor, Unmaskable
 from evtui.reports.gate import DEFAULT
 from evtui.sources import Entry, compression, decoding, unread
-from evtui.store import Artifact, Record
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
 
@@ -245,7 +245,7 @@ class _Archive:
 
 def _context(diagnosis: Diagnosis) -> Object:
     """What the rules need to know of the sessions that were left out."""
-    before = (diagnosis.scope.whole if diagnosis.scope else diagnosis.scenario).before_export
+    before = diagnosis.scenario.whole.before_export
     if before is None:
         return {}
     latest = [
@@ -279,6 +279,6 @@ def _folders_above(artifacts: Sequence[Artifact]) -> str:
 def _told(artifact: Artifact, place: str) -> list[object]:
     """What a place says about a file."""
     format, named = artifact.format, artifact.format.search_path(place)
-    patterns = [*(sign.path for sign in format.signs), format.damaged, r"\.a5c/[^/]+\.md"]
+    patterns = [*(signature.path for signature in format.signatures), format.damaged, r"\.a5c/[^/]+\.md"]
     fits = (bool(re.search(f"/(?:{pattern})$", f"/{place.lower()}")) for pattern in patterns if pattern)
     return [*fits, named and named.groupdict()]

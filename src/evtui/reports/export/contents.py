@@ -8,17 +8,18 @@ from functools import cached_property
 from importlib import metadata
 
 from evtui import masking
+from evtui.analysis.agent.session_context import before_export
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.scope import for_run, records_of
 from evtui.diagnosis.engine import diagnose
 from evtui.diagnosis.narrowing import narrowed, run_in
 from evtui.diagnosis.results import Diagnosis
 from evtui.masking import KnownSecrets, Leak
-from evtui.model import Scenario
-from evtui.model.scope import RunScope, records_of
-from evtui.model.transcripts.stakes import before_export
+from evtui.record import Record
 from evtui.reports.export.sessions import SessionSelection, TranscriptOptions
 from evtui.reports.tables import derived_tables
 from evtui.sources import Source
-from evtui.store import Record, Store
+from evtui.store import Store
 from evtui.store.query import copying
 from evtui.store.query.tables import Tables
 from evtui.text import count
@@ -147,7 +148,7 @@ def _judged_again(store: Store, earlier: Diagnosis) -> Diagnosis | None:
     if earlier.scope is None:
         return diagnosis
     run = run_in(scenario, earlier.scope.run.id)
-    return narrowed(diagnosis, RunScope(scenario, run)) if run else None
+    return narrowed(diagnosis, for_run(scenario, run)) if run else None
 
 
 def _same_records(store: Store, records: Sequence[Record]) -> list[Record]:

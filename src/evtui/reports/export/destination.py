@@ -105,4 +105,4 @@ def _touches(root: Root, place: Path) -> bool:
     if not place.is_relative_to(real):
         return False
     folder = root.folder_at(str(root.disk / place.parent.relative_to(real)))
-    return folder is not None and folder.sieve.holds_only_evidence
+    return folder is not None and folder.path_filter.holds_only_evidence

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from evtui import values
+from evtui.analysis.agent.session_summaries import sessions
+from evtui.analysis.spans.span import Interval
+from evtui.analysis.spans.trees import SpanTree, span_trees
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.errors import EvtuiError
-from evtui.model.intervals import Interval
-from evtui.model.span_trees import SpanTree, span_trees
-from evtui.model.transcripts.sessions import sessions
 from evtui.reports.export.contents import Contents
 from evtui.text import count
 from evtui.values import Object

@@ -1,7 +1,9 @@
 """The page, as an export."""
 
+from functools import partial
 from pathlib import Path
 
+from evtui.analysis.timeline.arranging import arrange
 from evtui.reports.export.contents import Contents
 from evtui.reports.gate import DEFAULT
 from evtui.reports.html import page, panes
@@ -17,7 +19,7 @@ def write(contents: Contents, out: Path) -> str:
 
     def panes_of(name: str, share: float) -> Sections:
         diagnosis = diagnoses[name]
-        timelines = Timelines(contents.store, diagnosis.scenario.artifacts, diagnosis)
+        timelines = Timelines(partial(arrange, contents.store), diagnosis.scenario.artifacts, diagnosis)
         return panes.sections(diagnosis, timelines, records, share)
 
     privacy = (

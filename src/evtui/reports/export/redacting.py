@@ -14,8 +14,9 @@ from evtui.formats.agent_mux import GATEWAY_INDEX
 from evtui.formats.reading import classify
 from evtui.masking import MASK, KnownSecrets, Leak
 from evtui.masking.private_keys import KeyReader
+from evtui.record import Artifact
 from evtui.sources import decoding
-from evtui.store import Artifact, Store
+from evtui.store import Store
 from evtui.store.query import copying
 
 

@@ -7,14 +7,16 @@ from functools import cache
 from io import BytesIO
 
 from evtui import masking
+from evtui.analysis.agent.session_context import session_contexts
+from evtui.analysis.scenario import Scenario
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.hooks import HOOK_ENV_FILE
-from evtui.model import Scenario, files
+from evtui.model import files
 from evtui.model.agent.session import Session
-from evtui.model.transcripts.stakes import stakes
+from evtui.record import Artifact, Record
 from evtui.reports.export.shortening import shortened, without_other_variables
 from evtui.sources import Entry
-from evtui.store import Artifact, Record, Store
+from evtui.store import Store
 from evtui.store.load.loader import AWAITED
 
 _SDK_FOLDER = "/.a5c/"
@@ -49,7 +51,7 @@ class SessionSelection:
         self._content = cache(self._shorten)
 
     def _choose(self, diagnosis: Diagnosis, cited_logs: set[Artifact], options: TranscriptOptions) -> None:
-        whole = diagnosis.scope.whole if diagnosis.scope else diagnosis.scenario
+        whole = diagnosis.scenario.whole
         unplaced = (artifact for artifact in self._store.artifacts if artifact.scenario is None)
         private = [file for file in (*whole.artifacts, *unplaced) if _is_the_users_own(whole, file)]
         sessions = _with_origins(whole, _wanted(diagnosis, cited_logs, options))
@@ -133,14 +135,14 @@ def _wanted(diagnosis: Diagnosis, cited_logs: set[Artifact], options: Transcript
     ]
     if not (any(not run.is_bare for run in scenario.sdk_runs) or scenario.agent_runs or scenario.bundles):
         # Without a run, the verdict is about the latest session.
-        found += [stake.transcript for stake in stakes(scenario) if stake.is_latest][:1]
+        found += [context.transcript for context in session_contexts(scenario) if context.is_latest][:1]
     return found
 
 
 def _is_joined_to_a_run(scenario: Scenario, session: Session) -> bool:
     """The plugin makes a bare run for every session, so that does not count."""
     chain = scenario.chain_of[session]
-    runs = [*chain.runs, *(driving.run for driving in scenario.drivers.of_session.get(session, ()))]
+    runs = [*chain.runs, *(link.run for link in scenario.run_links.of_session.get(session, ()))]
     return any(not run.is_bare for run in runs) or any(
         each in scenario.agent_runs for each in chain.agent_runs
     )

@@ -8,16 +8,16 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from evtui import values
+from evtui.analysis.agent.session_errors import PROMISE
 from evtui.formats.events import holds
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.masking import MASK
 from evtui.model.agent.events import AgentEvent, events_in
 from evtui.model.sdk.outputs import printed_by_the_sdk
-from evtui.model.transcripts.troubles import PROMISE
+from evtui.record import Record
 from evtui.reports.export import commands
 from evtui.reports.export.structure import LEFT_OUT, structure, with_value
 from evtui.sources import decoding
-from evtui.store import Record
 from evtui.values import Json
 
 _EXCERPT, _PATH, _ERROR = 80, 300, 2000

@@ -9,7 +9,7 @@ from evtui import values
 from evtui.formats.format import Format
 from evtui.formats.harnesses import harness_of
 from evtui.formats.summary import TEMPLATE_FIELD
-from evtui.store import Record
+from evtui.record import Record
 from evtui.values import Json
 
 LEFT_OUT = "[left out]"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from evtui.analysis.sdk.source_excerpts import Excerpt
 from evtui.diagnosis.findings import Citation
 from evtui.formats.identifiers import Identifier
-from evtui.model.sdk.thrown_at import Excerpt
 from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import PageRecords
 from evtui.text import count, one_line
-from evtui.views import excerpt, looks
+from evtui.views import excerpt, symbols
 from evtui.views.identifiers import linked
 from evtui.views.report.matrix import Matrix, MatrixMember
 from evtui.views.report.scenario import (
@@ -32,13 +32,13 @@ _MOST_ITEMS = 200
 
 
 def badge(verdict: str, caveat: str = "") -> Element:
-    return Element(f"span.badge.is-{looks.VERDICTS[verdict].tone}", f"{verdict.upper()} {caveat}".rstrip())
+    return Element(f"span.badge.is-{symbols.VERDICTS[verdict].tone}", f"{verdict.upper()} {caveat}".rstrip())
 
 
 def outcome(scenario: ShownScenario) -> Content:
     """Each layer's own outcome, and the setting."""
     layers = [
-        Element(f"li.{looks.OUTCOMES[each.status].tone}", layer_in_words(each)) for each in scenario.layers
+        Element(f"li.{symbols.OUTCOMES[each.status].tone}", layer_in_words(each)) for each in scenario.layers
     ]
     return Element("ul.layers", layers), Element("p.dim", scenario.setting)
 
@@ -93,7 +93,7 @@ def _finding(shown: ShownFinding, records: PageRecords) -> Element:
     title = Element("span", Element("strong", f"#{finding.id} {shown.title}"), " · ", " · ".join(traits))
     advice = Element("p", Element("strong", "Next: "), _prose(finding.advice))
     return Element(
-        f"article.finding.is-{looks.SEVERITIES[finding.severity].tone}.{finding.role}",
+        f"article.finding.is-{symbols.SEVERITIES[finding.severity].tone}.{finding.role}",
         Element("p.tags", title, Element("code", finding.rule)),
         Element("p.message", _prose(finding.message, finding.identifiers)),
         [_proof(shown, records), _excerpt(finding.excerpt) if finding.excerpt else None],
@@ -134,16 +134,16 @@ def _proof(shown: ShownFinding, records: PageRecords) -> Iterator[Content]:
 
 
 def _value(proof: ShownProof) -> Element:
-    return Element("code.value", (Element(f"span.{span.tone}", span.text) for span in proof.value))
+    return Element("code.value", (Element(f"span.{segment.tone}", segment.text) for segment in proof.value))
 
 
 def _prose(text: str, identifiers: Sequence[Identifier] = ()) -> Content:
     """Identifiers, and what backticks mark, are set as code."""
     parts = text.split("`") if text.count("`") % 2 == 0 else [text]
     return [
-        Element("code.id", span.text) if number % 2 or span.identifier else span.text
+        Element("code.id", segment.text) if number % 2 or segment.identifier else segment.text
         for number, part in enumerate(parts)
-        for span in linked(part, identifiers)
+        for segment in linked(part, identifiers)
     ]
 
 
@@ -161,9 +161,9 @@ def session_chains(chains: Sequence[ShownChain], records: PageRecords) -> Iterat
 
 
 def _hop(hop: ShownHop, records: PageRecords) -> list[Content]:
-    value_tone = "plain" if hop.state == "same" else hop.look.tone
+    value_tone = "plain" if hop.state == "same" else hop.appearance.tone
     return [
-        Element(f"span.name.{hop.look.tone}", f"{hop.look.sign} {hop.name}"),
+        Element(f"span.name.{hop.appearance.tone}", f"{hop.appearance.symbol} {hop.name}"),
         Element(f"code.name.{value_tone}", one_line(hop.value_in_words, 80)),
         one_line(hop.remark),
         _place(hop.citation, records) if hop.citation else None,
@@ -188,7 +188,7 @@ def audit(shown: ShownAudit, records: PageRecords) -> Iterator[Content]:
 def _item(item: ShownItem, records: PageRecords) -> list[Content]:
     place = _place(item.evidence[0], records) if item.evidence else None
     return [
-        Element(f"span.name.{item.look.tone}", item.look.word),
+        Element(f"span.name.{item.appearance.tone}", item.appearance.word),
         item.section,
         _prose(item.title),
         (_prose(one_line(item.detail, 600)), " ", place),

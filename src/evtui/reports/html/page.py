@@ -10,7 +10,7 @@ from evtui.reports.html import judgement
 from evtui.reports.html.markup import Content, Element, Sections, omission
 from evtui.reports.html.records import PageRecords
 from evtui.text import count
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.report.document import ReportDocument
 from evtui.views.report.scenario import ShownScenario
 
@@ -30,7 +30,7 @@ def as_html(
     mask: Callable[[str], str],
 ) -> str:
     """All text goes through `mask`."""
-    ranked = sorted(document.scenarios, key=lambda each: looks.verdict_rank(each.verdict))[:_MOST_SCENARIOS]
+    ranked = sorted(document.scenarios, key=lambda each: symbols.verdict_rank(each.verdict))[:_MOST_SCENARIOS]
     _reserve(ranked, records)
     sections: Sections = {}
     if len(document.scenarios) == 1:

@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from math import ceil
 
+from evtui.analysis.hooks.field_changes import FieldChange, Side, normalization, rendering
 from evtui.diagnosis.results import Diagnosis
-from evtui.model.hooks.changes import FieldChange, Side, normalization, rendering
 from evtui.model.hooks.invocation import Invocation
 from evtui.reports.html import runs
 from evtui.reports.html.markup import Content, Element, Sections, fold, omission, table
 from evtui.reports.html.records import PageRecords
 from evtui.text import iso_time, one_line
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.findings.marks import Marks
 from evtui.views.hooks import detail as hooks_detail
-from evtui.views.hooks import firings
+from evtui.views.hooks import in_transcripts
 from evtui.views.replay import pane as replay_view
-from evtui.views.rows import Row, Span
+from evtui.views.rows import Row, Segment
 from evtui.views.timeline.pane import Timelines
 
 _WIDTH = 132
@@ -32,23 +32,23 @@ def sections(diagnosis: Diagnosis, timelines: Timelines, records: PageRecords, s
         "Tasks": [part for part in runs.section(diagnosis, records, share) if part],
         "Replay": list(_replay(diagnosis, records, share)),
         "Timeline": list(_timeline(timelines, records, share)),
-        "Hooks": [*_firings(diagnosis, records, share), *_hooks(diagnosis, records, share)],
+        "Hooks": [*_transcript_hooks(diagnosis, records, share), *_hooks(diagnosis, records, share)],
     }
 
 
 def _pane(rows: Sequence[Row], records: PageRecords, linked: Sequence[Row]) -> Element:
     """Only the `linked` rows bring their records along, or a long pane would take all the room for them."""
     keys = {row.key for row in linked}
-    lines = (records.link(row.record if row.key in keys else None, map(_span, row.spans)) for row in rows)
+    lines = (records.link(row.record if row.key in keys else None, map(_span, row.segments)) for row in rows)
     return Element("pre.pane", ((line, "\n") for line in lines))
 
 
-def _span(span: Span) -> Content:
+def _span(segment: Segment) -> Content:
     # Nothing unfolds on a page, so the marks that promise it go.
-    text = span.text.replace("▸", " ").replace("▾", " ") if span.tone == "accent" else span.text
-    if span.identifier and span.tone == "plain":
-        return Element("span.accent", text, title=span.identifier.value)
-    return text if span.tone == "plain" else Element(f"span.{span.tone}", text)
+    text = segment.text.replace("▸", " ").replace("▾", " ") if segment.tone == "accent" else segment.text
+    if segment.identifier and segment.tone == "plain":
+        return Element("span.accent", text, title=segment.identifier.value)
+    return text if segment.tone == "plain" else Element(f"span.{segment.tone}", text)
 
 
 def _replay(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
@@ -72,17 +72,19 @@ def _timeline(timelines: Timelines, records: PageRecords, share: float) -> Itera
     yield _pane(ending, records, ending[-ceil(_MOST_LINKS * share) :]), Element("p.dim", _LEGEND)
 
 
-def _firings(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
+def _transcript_hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
     """Where there is no room for all, the last."""
-    every, marks = diagnosis.scenario.firings, Marks(diagnosis.findings)
+    every, marks = diagnosis.scenario.transcript_hooks, Marks(diagnosis.findings)
     kept = every[-max(int(_MOST_HOOKS * share), 1) :]
-    if cells := [firings.cells(firing, marks) for firing in kept]:
+    if cells := [in_transcripts.cells(invocation, marks) for invocation in kept]:
         rows = (
             [
-                records.link(firing.lead.event.id if firing.lead.has_failed else None, map(_span, cell))
+                records.link(
+                    invocation.lead.event.id if invocation.lead.has_failed else None, map(_span, cell)
+                )
                 for cell in own.values()
             ]
-            for firing, own in zip(kept, cells, strict=True)
+            for invocation, own in zip(kept, cells, strict=True)
         )
         yield omission(len(every) - len(kept), "hook"), table(list(cells[0]), rows)
 
@@ -90,7 +92,7 @@ def _firings(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterat
 def _hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
     """Where there is no room for all, those that findings cite come first."""
     scenario, marks = diagnosis.scenario, Marks(diagnosis.findings)
-    every = [hook for hook in scenario.hooks if not scenario.is_told_by_firing(hook)]
+    every = [hook for hook in scenario.hooks if not scenario.is_in_a_transcript(hook)]
     cited = {hook for hook in every if marks.on(record.id for record in hook.records)}
     kept = set(sorted(every, key=lambda hook: hook not in cited)[: int(_MOST_HOOKS * share)])
     proof = {citation.record for citation in diagnosis.cause.evidence} if diagnosis.cause else set()
@@ -137,8 +139,8 @@ def _diff(titles: tuple[str, str], changes: Sequence[FieldChange]) -> Content:
 
 
 def _change(change: FieldChange) -> list[Content]:
-    look = looks.FATES[change.fate]
-    fate = Element(f"span.name.{look.tone}", f"{look.sign} {look.word}")
+    appearance = symbols.FATES[change.fate]
+    fate = Element(f"span.name.{appearance.tone}", f"{appearance.symbol} {appearance.word}")
     return [fate, _field(change.before, change.is_serious), _field(change.after, change.is_serious)]
 
 

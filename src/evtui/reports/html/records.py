@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from evtui import values
-from evtui.model import Record
 from evtui.model.contents import content_of
+from evtui.record import Record
 from evtui.reports.html.markup import Content, Element, omission
 from evtui.text import count, iso_time, one_line
 from evtui.values import Json

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from evtui.analysis.spans.activity import Activity, Doing
 from evtui.diagnosis.results import Diagnosis
-from evtui.model.activity import Activity, Doing
 from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import PageRecords
 from evtui.text import count, one_line, short_id
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.run import phrases
 from evtui.views.run.scale import Scale
 from evtui.views.run.table import ListedRun, listed_runs
@@ -42,7 +42,7 @@ def _summary(run: ListedRun) -> Element:
     ]
     return Element(
         "span.parts",
-        Element(f"span.{run.look.tone}", f"{run.look.sign} {activity.state}"),
+        Element(f"span.{run.appearance.tone}", f"{run.appearance.symbol} {activity.state}"),
         Element("strong", one_line(activity.name)),
         Element("code.dim", short_id(activity.identifier.value)),
         Element("span.dim", " · ".join(filter(None, facts))),
@@ -71,10 +71,10 @@ def _with_depth(task: Doing, depth: int) -> Iterator[tuple[Doing, int]]:
 
 
 def _row(task: Doing, depth: int, scale: Scale, records: PageRecords | None) -> list[Content]:
-    look, title = looks.OUTCOMES[task.outcome], "↳ " * depth + one_line(task.title)
+    appearance, title = symbols.OUTCOMES[task.outcome], "↳ " * depth + one_line(task.title)
     return [
         records.link(task.span.record, title) if records else title,
-        Element(f"span.{look.tone}", f"{look.sign} {one_line(task.words, 120)}"),
+        Element(f"span.{appearance.tone}", f"{appearance.symbol} {one_line(task.words, 120)}"),
         phrases.attempt(task),
         phrases.took(task.duration),
         _bar(task, scale),
@@ -91,5 +91,5 @@ def _bar(task: Doing, scale: Scale) -> Content:
         return Element(f"rect.{classes}", x=str(cells.start), width=str(max(len(cells), 4)), height="1")
 
     waits = (rectangle("wait", *wait) for wait in scale.waits)
-    bar = rectangle(f"{looks.bar_tone(task.outcome)}.by-{task.spent}", *times)
+    bar = rectangle(f"{symbols.bar_tone(task.outcome)}.by-{task.spent}", *times)
     return Element("svg.bar", bar, waits, viewBox=f"0 0 {_WIDTH} 1", preserveAspectRatio="none")

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario, complaints
+from evtui.analysis.scenario import Scenario
+from evtui.model import error_patterns
 from evtui.model.agent.session import Session
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
@@ -40,9 +41,9 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.agent_runs:
         if not run.has_failed or run.timed_out or run.was_stopped:
             continue
-        line = next(filter(None, map(complaints.telling_line, run.last_words)), "")
+        line = next(filter(None, map(error_patterns.telling_line, run.last_words)), "")
         message = f"The {run.adapter or 'agent'} harness of {run.label} {_death(run)}"
-        if complaints.provider_fault(line):
+        if error_patterns.provider_fault(line):
             message += " when its model request failed."
         elif line:
             message += f"{_where(run)}: {quote(line)}."

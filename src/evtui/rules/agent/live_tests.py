@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evtui.model import Scenario
-from evtui.model.runner import launches
+from evtui.analysis.runner import launches
+from evtui.analysis.runner.uploads import unfinished_lane_requests
+from evtui.analysis.scenario import Scenario
 from evtui.model.runner.commands import Command
 from evtui.model.runner.live import LiveCheck, failed_checks
-from evtui.model.runner.uploads import unfinished_lane_requests
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule

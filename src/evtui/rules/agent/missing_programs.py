@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evtui.model import Cite, Scenario
-from evtui.model.hooks import outages
+from evtui.analysis.hooks import outages, stop_log
+from evtui.analysis.runner.missing_programs import (
+    commands_not_found,
+    hook_commands_not_found,
+    missing_programs,
+)
+from evtui.analysis.scenario import Scenario
+from evtui.model.facts import Cite
 from evtui.model.hooks.logs import is_hook_log
-from evtui.model.runner.programs import commands_not_found, hook_commands_not_found, missing_programs
-from evtui.model.sessions import stops
 from evtui.rules.causes import Impact
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
@@ -58,7 +62,7 @@ def missing_program(scenario: Scenario) -> Iterator[Observation]:
 def _in_its_time(scenario: Scenario, seen: Observation, cite: Cite) -> Observation:
     """A hook's log holds months, so its failure is held only against the runs of that time."""
     line, history = cite.record, outages.history_of(scenario, cite.record.artifact)
-    stalled = stops.left_stalled(scenario, line)
+    stalled = stop_log.left_stalled(scenario, line)
     if stalled and outages.is_history(scenario, line):
         advice = (
             "The hook has worked since, but nothing has driven this run. Tell the agent to go on with it."
@@ -70,7 +74,7 @@ def _in_its_time(scenario: Scenario, seen: Observation, cite: Cite) -> Observati
     if not stalled and outages.is_history(scenario, line):
         since = f"That is over: the hook has since exited with 0 {count(len(history.clean_since), 'time')}."
         return replace(seen, message=f"{seen.message} {since}", advice="Nothing.", severity="info")
-    if stops.is_elsewhere(scenario, line) and is_hook_log(line.artifact):
+    if stop_log.is_unrelated_line(scenario, line) and is_hook_log(line.artifact):
         return replace(seen, advice="Nothing for these runs: it is another's hook.", severity="info")
     is_unrelated = bool(history.failures) and not (stalled or scenario.agent_runs or scenario.live_tests)
     return replace(

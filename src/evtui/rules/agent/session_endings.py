@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from evtui.analysis.agent.session_context import SessionContext, session_contexts
+from evtui.analysis.agent.session_errors import is_about_the_connection, refusal_in
+from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
-from evtui.model import Scenario
 from evtui.model.agent.endings import State
 from evtui.model.agent.events import AgentEvent
-from evtui.model.transcripts.stakes import Stake, stakes
-from evtui.model.transcripts.troubles import is_about_the_connection, refusal_in
 from evtui.rules.agent.sessions import leaving, resuming, subjects, unless_it_matters
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import gist, quote
@@ -18,11 +18,11 @@ _CHECK_THE_NETWORK = "Check the network, any proxy or base URL, and the provider
 _ENDS_THE_WORK = [Impact.ENDS_THE_SESSION, Impact.WEARS_OUT_THE_SESSION]
 
 
-def _ended(scenario: Scenario, *states: State) -> Iterator[tuple[Stake, AgentEvent]]:
+def _ended(scenario: Scenario, *states: State) -> Iterator[tuple[SessionContext, AgentEvent]]:
     """With the event that shows it."""
-    for stake in stakes(scenario):
-        if stake.ending.state in states and stake.ending.step:
-            yield stake, stake.transcript.event_at(stake.ending.step)
+    for context in session_contexts(scenario):
+        if context.ending.state in states and context.ending.event:
+            yield context, context.transcript.event_at(context.ending.event)
 
 
 @rule(
@@ -35,14 +35,15 @@ def _ended(scenario: Scenario, *states: State) -> Iterator[tuple[Stake, AgentEve
 )
 def overflow(scenario: Scenario) -> Iterator[Observation]:
     """A session's last request was too long for the model's context window."""
-    for stake, error in _ended(scenario, "failed"):
+    for context, error in _ended(scenario, "failed"):
         if error.fault == "overflow":
             yield Observation(
-                f"{stake.transcript.label} outgrew the model's context window{leaving(stake)}: {quote(error.words)}.",
+                f"{context.transcript.label} outgrew the model's context window{leaving(context)}: "
+                f"{quote(error.words)}.",
                 [error.message.cite],
-                subjects(stake),
-                severity=unless_it_matters(stake),
-                time=stake.ending.errors[0].ts,
+                subjects(context),
+                severity=unless_it_matters(context),
+                time=context.ending.errors[0].ts,
             )
 
 
@@ -55,17 +56,17 @@ def overflow(scenario: Scenario) -> Iterator[Observation]:
 )
 def session_error(scenario: Scenario) -> Iterator[Observation]:
     """A session ends on an error that is no answer from the provider, such as a lost connection."""
-    for stake, error in _ended(scenario, "failed"):
+    for context, error in _ended(scenario, "failed"):
         if error.fault != "overflow" and not refusal_in(error):
             first = _CHECK_THE_NETWORK if is_about_the_connection(error) else "Put right what the error names"
             yield Observation(
-                f"{stake.transcript.label} ended on an error{leaving(stake)}: {quote(error.words)}.",
+                f"{context.transcript.label} ended on an error{leaving(context)}: {quote(error.words)}.",
                 [error.message.cite],
-                subjects(stake),
-                advice=f"{first}, then {resuming(stake)}.",
-                severity=unless_it_matters(stake),
+                subjects(context),
+                advice=f"{first}, then {resuming(context)}.",
+                severity=unless_it_matters(context),
                 signature=gist(error.words),
-                time=stake.ending.errors[0].ts,
+                time=context.ending.errors[0].ts,
             )
 
 
@@ -79,14 +80,14 @@ def session_error(scenario: Scenario) -> Iterator[Observation]:
 )
 def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     """A session stopped at the harness's limit of turns."""
-    for stake, error in _ended(scenario, "turn limit"):
+    for context, error in _ended(scenario, "turn limit"):
         limit = f"its limit of {error.name} turns" if error.name else "its turn limit"
         yield Observation(
-            f"{stake.transcript.label} stopped at {limit}{leaving(stake)}.",
+            f"{context.transcript.label} stopped at {limit}{leaving(context)}.",
             [error.name.cite if error.name else error.cite],
-            subjects(stake),
-            advice=f"With a higher --max-turns, {resuming(stake)}. Do not fork it: a fork is bound to no run.",
-            severity=unless_it_matters(stake),
+            subjects(context),
+            advice=f"With a higher --max-turns, {resuming(context)}. Do not fork it: a fork is bound to no run.",
+            severity=unless_it_matters(context),
         )
 
 
@@ -103,12 +104,12 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
     """A transcript stops in a tool call, or in the middle of a turn. It is a note unless a run needs the session, or
     the session is the newest work or was named as a PATH.
     """
-    for stake, last in _ended(scenario, "in a call", "cut off"):
-        is_in_call = stake.ending.is_in_a_call
-        if stake.is_going and stake.is_asked_about:
-            message = f"{stake.transcript.label} is still going."
-            yield Observation(message, [last.cite], subjects(stake), advice="Nothing yet.", impacts=())
-        if stake.is_going or not (stake.expects_the_agent or is_in_call or stake.is_latest):
+    for context, last in _ended(scenario, "in a call", "cut off"):
+        is_in_call = context.ending.is_in_a_call
+        if context.is_going and context.is_asked_about:
+            message = f"{context.transcript.label} is still going."
+            yield Observation(message, [last.cite], subjects(context), advice="Nothing yet.", impacts=())
+        if context.is_going or not (context.expects_the_agent or is_in_call or context.is_latest):
             continue
         if is_in_call:
             where = f"during {last.tool} call {last.tool_call} ({quote(last.input, 80)}), which has no result"
@@ -121,13 +122,13 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
         may_hide = " It may also have died of an error that it did not record." if not is_in_call else ""
         call = [Identifier("tool_call", str(last.tool_call))] if is_in_call else []
         yield Observation(
-            f"{stake.transcript.label} stops {where}. The harness was killed or closed there, or is still running: "
+            f"{context.transcript.label} stops {where}. The harness was killed or closed there, or is still running: "
             f"the files cannot tell which.{may_hide}",
             [last.input.cite if is_in_call else last.cite],
-            [*subjects(stake), *call],
-            advice=f"If the harness is no longer running, {resuming(stake)}.",
-            severity=None if stake.is_asked_about else "info",
-            signature=stake.ending.state,
+            [*subjects(context), *call],
+            advice=f"If the harness is no longer running, {resuming(context)}.",
+            severity=None if context.is_asked_about else "info",
+            signature=context.ending.state,
         )
 
 
@@ -141,13 +142,13 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
 )
 def asking(scenario: Scenario) -> Iterator[Observation]:
     """The newest session, or one that drives an unfinished run, has put a question to the user, and has no answer."""
-    for stake, question in _ended(scenario, "asking"):
-        if (stake.run and not stake.is_resting) or stake.is_asked_about:
+    for context, question in _ended(scenario, "asking"):
+        if (context.run and not context.is_resting) or context.is_asked_about:
             yield Observation(
-                f"{stake.transcript.label} waits for your answer to {quote(question.input, 160)}.",
+                f"{context.transcript.label} waits for your answer to {quote(question.input, 160)}.",
                 [question.input.cite],
-                subjects(stake),
-                advice=f"Answer it in the harness's terminal. If that was closed, {resuming(stake)}.",
+                subjects(context),
+                advice=f"Answer it in the harness's terminal. If that was closed, {resuming(context)}.",
             )
 
 
@@ -161,14 +162,14 @@ def asking(scenario: Scenario) -> Iterator[Observation]:
 )
 def interrupted(scenario: Scenario) -> Iterator[Observation]:
     """A person interrupted the newest session, or one that drove an unfinished run, and nothing went on from there."""
-    for stake, interruption in _ended(scenario, "interrupted"):
-        if stake.is_asked_about:
-            hook = " No stop hook runs after that." if stake.run else ""
+    for context, interruption in _ended(scenario, "interrupted"):
+        if context.is_asked_about:
+            hook = " No stop hook runs after that." if context.run else ""
             yield Observation(
-                f"The user interrupted {stake.transcript.label}{leaving(stake)}.{hook}",
+                f"The user interrupted {context.transcript.label}{leaving(context)}.{hook}",
                 [interruption.cite],
-                subjects(stake),
-                advice=f"{capitalised(resuming(stake))}.",
+                subjects(context),
+                advice=f"{capitalised(resuming(context))}.",
             )
 
 
@@ -182,14 +183,14 @@ def interrupted(scenario: Scenario) -> Iterator[Observation]:
 )
 def no_reply(scenario: Scenario) -> Iterator[Observation]:
     """A session's last turn ended with no reply and no recorded error, as it does when an older Codex gives up."""
-    for stake, end in _ended(scenario, "no reply"):
-        transcript = stake.transcript
+    for context, end in _ended(scenario, "no reply"):
+        transcript = context.transcript
         yield Observation(
-            f"The last turn of {transcript.label} ended without a reply{leaving(stake)}. Why cannot be told: "
+            f"The last turn of {transcript.label} ended without a reply{leaving(context)}. Why cannot be told: "
             f"{transcript.harness} recorded no error.",
             [end.cite],
-            subjects(stake),
-            advice=f"A request to the model may have failed. {capitalised(resuming(stake))}; the terminal shows the "
+            subjects(context),
+            advice=f"A request to the model may have failed. {capitalised(resuming(context))}; the terminal shows the "
             "error if it comes again.",
-            severity=unless_it_matters(stake),
+            severity=unless_it_matters(context),
         )

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario
-from evtui.model.complaints import provider_fault
+from evtui.analysis.runner.installs import InstallRefusal, install_refusals
+from evtui.analysis.runner.launches import FailedSetupStep, failed_setup_steps
+from evtui.analysis.scenario import Scenario
+from evtui.model.error_patterns import provider_fault
 from evtui.model.runner import amux
-from evtui.model.runner.installs import InstallRefusal, install_refusals
-from evtui.model.runner.launches import FailedSetupStep, failed_setup_steps
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import gist, quote
 from evtui.rules.rule import Observation, rule

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario
-from evtui.model.hooks import environment, logs
+from evtui.analysis.hooks import environment, session_ids
+from evtui.analysis.scenario import Scenario
+from evtui.model.hooks import logs
 from evtui.model.hooks.events import SESSION_VARIABLE
-from evtui.model.sessions import in_hooks
 from evtui.rules.causes import Impact
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
@@ -44,7 +44,7 @@ def env_not_persisted(scenario: Scenario) -> Iterator[Observation]:
         session, exported = file.session, file.exported
         results = (result for hook in scenario.hooks if hook.session == session for result in hook.handlers)
         wanted = {name: cite for result in results for name, cite in result.persisted.items()}
-        for line in in_hooks.bootstraps_of(scenario, session):
+        for line in session_ids.bootstraps_of(scenario, session):
             if line.propagated:
                 wanted[SESSION_VARIABLE] = line.propagated.cite
         if missing := [name for name in wanted if name not in exported]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario, complaints
-from evtui.model.hooks import adapters, logs, outages
+from evtui.analysis.hooks import adapters, outages, stop_log
+from evtui.analysis.scenario import Scenario
+from evtui.model import error_patterns
+from evtui.model.hooks import logs
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.hooks.logs import CliLogLine
 from evtui.model.hooks.results import cli_calls
-from evtui.model.sessions import stops
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import gist, quote
@@ -84,16 +85,16 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
         kept, can_block = hook.objections, adapters.can_block(hook)
         result = "the agent was allowed to stop" if hook.ends_turn else "the harness went ahead"
         message = (
-            f"The decision of the {_label(hook)} was lost: {listing(step.step for step in kept)} "
-            f"{'says' if len(kept) == 1 else 'say'} {kept[0].value}, but {lost.step} has "
+            f"The decision of the {_label(hook)} was lost: {listing(stage.stage for stage in kept)} "
+            f"{'says' if len(kept) == 1 else 'say'} {kept[0].value}, but {lost.stage} has "
             f"{lost.value or 'no decision'}, so {result}."
         )
         if not can_block:
             message += " This event cannot block."
-        steps = (kept[0], lost, *hook.decisions)
+        stages = (kept[0], lost, *hook.decisions)
         yield Observation(
             message,
-            [*(step.cite for step in steps), hook.journal.cite if hook.journal else None],
+            [*(stage.cite for stage in stages), hook.journal.cite if hook.journal else None],
             ids(hook),
             severity=None if can_block else "warning",
             signature=f"{hook.adapter} {hook.phase}",
@@ -105,11 +106,11 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
 def denied(scenario: Scenario) -> Iterator[Observation]:
     """A handler refused an action, and the harness was told."""
     for hook in scenario.hooks:
-        steps = hook.decisions
-        if steps and steps[-1].value == "deny" and not hook.ends_turn:
-            reason = next((f": {quote(step.reason)}" for step in steps if step.reason), "")
+        stages = hook.decisions
+        if stages and stages[-1].value == "deny" and not hook.ends_turn:
+            reason = next((f": {quote(stage.reason)}" for stage in stages if stage.reason), "")
             yield Observation(
-                f"The {_label(hook)} was denied{reason}.", [step.cite for step in steps], ids(hook)
+                f"The {_label(hook)} was denied{reason}.", [stage.cite for stage in stages], ids(hook)
             )
 
 
@@ -139,7 +140,7 @@ def cli_failed(scenario: Scenario) -> Iterator[Observation]:
     for call in cli_calls(scenario):
         if code := call.exit_code:
             message = (
-                f"The hooks CLI exited with {code.value}: {quote(complaints.telling_line(call.stderr))}."
+                f"The hooks CLI exited with {code.value}: {quote(error_patterns.telling_line(call.stderr))}."
             )
             yield Observation(message, [code.cite], severity="error", signature="exit")
     if not scenario.is_live:
@@ -189,7 +190,7 @@ def log_error(scenario: Scenario) -> Iterator[Observation]:
         if line.is_error or line.is_warning:
             is_strangers = bool(line.session and sessions) and line.session not in sessions
             is_over = outages.is_history(scenario, line)
-            is_ours = not (is_strangers or is_over or stops.is_elsewhere(scenario, line))
+            is_ours = not (is_strangers or is_over or stop_log.is_unrelated_line(scenario, line))
             message = ": ".join(filter(None, [line.message, line.detail]))
             since = " The hook has worked since." if is_over else ""
             yield Observation(

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from evtui.analysis.hooks import adapters, session_ids
+from evtui.analysis.runner.expectations import is_run_expected
+from evtui.analysis.scenario import Scenario
 from evtui.formats import hook_mappings
-from evtui.model import Cite, Scenario
-from evtui.model.hooks import adapters
+from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import UNKNOWN, Invocation
-from evtui.model.runner.expectations import is_run_expected
-from evtui.model.sessions import in_hooks
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
@@ -86,7 +86,8 @@ def unmapped(scenario: Scenario) -> Iterator[Observation]:
     found = [
         hook
         for hook in scenario.hooks
-        if adapters.is_unmapped(hook, scenario.hook_release) and not in_hooks.is_a_strangers(scenario, hook)
+        if adapters.is_unmapped(hook, scenario.hook_release)
+        and not session_ids.is_a_strangers(scenario, hook)
     ]
     is_fatal = bool(found) and is_run_expected(scenario) and all(run.is_bare for run in scenario.sdk_runs)
     for hook in found:

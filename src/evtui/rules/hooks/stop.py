@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from statistics import mean
 
-from evtui.model import Scenario
-from evtui.model.scenario import IDLE_MILLIS
+from evtui.analysis.agent import stop_hooks
+from evtui.analysis.agent.session_context import session_contexts
+from evtui.analysis.hooks import stop_log
+from evtui.analysis.scenario import IDLE_MILLIS, Scenario
+from evtui.analysis.sdk.outcomes import unfinished_runs
+from evtui.model.hooks.session_state import SessionFile, last_stop_line
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.journal import StopEvent
-from evtui.model.sdk.outcomes import unfinished_runs
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.sessions import stops
-from evtui.model.sessions.state import SessionFile, last_stop_line
-from evtui.model.transcripts import stop_hooks
-from evtui.model.transcripts.stakes import stakes
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import RESUMES, Remedy
@@ -34,7 +33,10 @@ def _severity_at(run: SdkRun, stop: StopEvent) -> Severity | None:
 
 
 def _failed_in_transcript(scenario: Scenario, run: SdkRun) -> bool:
-    return any(stake.run is run and stop_hooks.last_failure(scenario, stake) for stake in stakes(scenario))
+    return any(
+        context.run is run and stop_hooks.last_failure(scenario, context)
+        for context in session_contexts(scenario)
+    )
 
 
 @rule(
@@ -52,8 +54,8 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
             continue
         # Its stderr has no times, so that is held only against the newest run.
         is_newest = run is scenario.sdk_runs[-1] and not scenario.is_going(run)
-        crashes = stops.crashes(scenario, run) if is_newest else []
-        if errors := [*crashes[-1:], *stops.logged_errors(scenario, run)]:
+        crashes = stop_log.crashes(scenario, run) if is_newest else []
+        if errors := [*crashes[-1:], *stop_log.logged_errors(scenario, run)]:
             yield Observation(
                 f"The stop hook failed instead of continuing run {run.id}: "
                 f"{quote(errors[0].message or errors[0].text)}.",
@@ -75,15 +77,15 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
 def silent(scenario: Scenario) -> Iterator[Observation]:
     """A rightly bound, unfinished run got no stop hook when its turn ended, and the stop log was collected."""
     for run in unfinished_runs(scenario):
-        if not stops.has_log(scenario, run) or stops.crashes(scenario, run):
+        if not stop_log.has_log(scenario, run) or stop_log.crashes(scenario, run):
             continue
         file = next((file for file in scenario.sessions.files_of_run.get(run.id, ()) if file.active), None)
         if not file or not run.lacks_last_stop or not _was_due_a_stop(scenario, run):
             continue
         chain = scenario.chain_of[run]
-        logged = stops.lines_since(scenario, chain.all_sessions, stops.as_logged(run.updated))
-        did_fire = logged or stops.cut_short(scenario, run)
-        is_misbound = file.session not in chain.sessions or stops.stray_lookups(scenario, run)
+        logged = stop_log.lines_since(scenario, chain.all_sessions, stop_log.as_logged(run.updated))
+        did_fire = logged or stop_log.cut_short(scenario, run)
+        is_misbound = file.session not in chain.sessions or stop_log.stray_lookups(scenario, run)
         if not did_fire and not is_misbound:
             yield _silence(scenario, run, file)
 
@@ -99,7 +101,7 @@ def _was_due_a_stop(scenario: Scenario, run: SdkRun) -> bool:
 def _silence(scenario: Scenario, run: SdkRun, file: SessionFile) -> Observation:
     chain, last, last_line = scenario.chain_of[run], run.journal[-1], scenario.remember(last_stop_line)
     agent = chain.agent_run
-    if any(hook.is_stop and (hook.ts or 0) >= stops.as_logged(run.updated) for hook in chain.hooks):
+    if any(hook.is_stop and (hook.ts or 0) >= stop_log.as_logged(run.updated) for hook in chain.hooks):
         message = (
             f"The hooks CLI got a stop event, but the SDK's stop handler never ran for session {file.session}"
         )
@@ -209,9 +211,9 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.sdk_runs:
         if run.is_bare:
             continue
-        for release in stops.guard_releases(scenario, run):
+        for release in stop_log.guard_releases(scenario, run):
             severity = _severity_at(run, release.stop) if release.stop else None
-            if release.stop and not run.has_ended and stops.was_resumed(scenario, run, release.stop):
+            if release.stop and not run.has_ended and stop_log.was_resumed(scenario, run, release.stop):
                 severity = "info"
             state = run.state if severity == "warning" else "unfinished"
             limit = max(2 * release.limit, _USUAL_LIMIT) if release.limit else None

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario
-from evtui.model.sessions import stops
-from evtui.model.transcripts import stop_hooks
-from evtui.model.transcripts.stakes import Stake, stakes
+from evtui.analysis.agent import stop_hooks
+from evtui.analysis.agent.session_context import SessionContext, session_contexts
+from evtui.analysis.hooks import stop_log
+from evtui.analysis.scenario import Scenario
 from evtui.rules.agent.sessions import resuming, subjects
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote
@@ -28,8 +28,8 @@ _TRUST_IN_A_TEST = (
 _TRUST = "Start Codex in the project, and review and trust the hooks with /hooks"
 
 
-def _went_unheld(stake: Stake) -> str:
-    return f"Nothing kept the agent on run {stake.run.id}." if stake.run else ""
+def _went_unheld(context: SessionContext) -> str:
+    return f"Nothing kept the agent on run {context.run.id}." if context.run else ""
 
 
 @rule(
@@ -42,16 +42,16 @@ def _went_unheld(stake: Stake) -> str:
 )
 def exited(scenario: Scenario) -> Iterator[Observation]:
     """The transcript of an unfinished run's session shows that the Babysitter stop hook last exited with an error."""
-    for stake in stakes(scenario):
-        report = stop_hooks.last_failure(scenario, stake)
+    for context in session_contexts(scenario):
+        report = stop_hooks.last_failure(scenario, context)
         if report and report.outcome == "failed":
             code = report.event.exit_code
             yield Observation(
-                f"The stop hook of {stake.transcript.label} {f'exited {code}' if code else 'failed'}: "
-                f"{quote(report.words)}. {_went_unheld(stake)}",
+                f"The stop hook of {context.transcript.label} {f'exited {code}' if code else 'failed'}: "
+                f"{quote(report.words)}. {_went_unheld(context)}",
                 [report.words.cite, report.command_cite],
-                subjects(stake),
-                advice=f"{_BY_EXIT_CODE.get(code, _BY_HAND)} Then {resuming(stake)}.",
+                subjects(context),
+                advice=f"{_BY_EXIT_CODE.get(code, _BY_HAND)} Then {resuming(context)}.",
                 signature=str(code),
             )
 
@@ -65,16 +65,16 @@ def exited(scenario: Scenario) -> Iterator[Observation]:
 )
 def timed_out(scenario: Scenario) -> Iterator[Observation]:
     """The harness cancelled the Babysitter stop hook of an unfinished run's session for taking too long."""
-    for stake in stakes(scenario):
-        report = stop_hooks.last_failure(scenario, stake)
+    for context in session_contexts(scenario):
+        report = stop_hooks.last_failure(scenario, context)
         if report and report.outcome == "timeout":
             after = f" after {duration(report.duration)}" if report.duration else ""
             yield Observation(
-                f"The stop hook of {stake.transcript.label} timed out{after}. {_went_unheld(stake)}",
+                f"The stop hook of {context.transcript.label} timed out{after}. {_went_unheld(context)}",
                 [report.event.cite],
-                subjects(stake),
+                subjects(context),
                 advice="Raise the hook's timeout in the harness's settings, and time its command by hand: npx may "
-                f"download the SDK each time. Then {resuming(stake)}.",
+                f"download the SDK each time. Then {resuming(context)}.",
             )
 
 
@@ -89,14 +89,14 @@ def timed_out(scenario: Scenario) -> Iterator[Observation]:
 )
 def overridden(scenario: Scenario) -> Iterator[Observation]:
     """The harness ended the turn of an unfinished run's session although the stop hook blocked."""
-    for stake in stakes(scenario):
-        if stake.run and (step := stake.ending.override):
-            notice = stake.transcript.event_at(step).words
+    for context in session_contexts(scenario):
+        if context.run and (event := context.ending.override):
+            notice = context.transcript.event_at(event).words
             yield Observation(
-                f"{stake.transcript.label} overrode the stop hook, and left run {stake.run.id} unfinished: "
+                f"{context.transcript.label} overrode the stop hook, and left run {context.run.id} unfinished: "
                 f"{quote(notice.partition('. ')[0])}.",
                 [notice.cite],
-                subjects(stake),
+                subjects(context),
             )
 
 
@@ -110,27 +110,29 @@ def overridden(scenario: Scenario) -> Iterator[Observation]:
 )
 def not_run(scenario: Scenario) -> Iterator[Observation]:
     """A session's turn ended normally with its run unfinished, and nothing shows that the Babysitter stop hook ran."""
-    for stake in stakes(scenario):
-        run = stake.run
-        if run is None or not stake.expects_the_agent or stake.ending.state != "replied":
+    for context in session_contexts(scenario):
+        run = context.run
+        if run is None or not context.expects_the_agent or context.ending.state != "replied":
             continue
-        is_bound = stake.transcript.id in scenario.bound[run] or (run.harness and not scenario.bound[run])
-        if not is_bound or not stops.has_hook(scenario, run) or stop_hooks.left_a_trace(scenario, stake):
+        is_bound = context.transcript.id in scenario.bound[run] or (run.harness and not scenario.bound[run])
+        if not is_bound or not stop_log.has_hook(scenario, run) or stop_hooks.left_a_trace(scenario, context):
             continue
-        if stop_hooks.records_every_stop(stake) or run.journal:
-            yield _missing_hook(scenario, stake)
+        if stop_hooks.records_every_stop(context) or run.journal:
+            yield _missing_hook(scenario, context)
 
 
-def _missing_hook(scenario: Scenario, stake: Stake) -> Observation:
-    transcript, run = stake.transcript, stake.run
-    assert run is not None and stake.ending.last_act is not None
-    others = stop_hooks.at_the_end(scenario, stake)
-    registered = stop_hooks.registered_command(scenario, stake)
+def _missing_hook(scenario: Scenario, context: SessionContext) -> Observation:
+    transcript, run = context.transcript, context.run
+    assert run is not None and context.ending.last_act is not None
+    others = stop_hooks.at_the_end(scenario, context)
+    registered = stop_hooks.registered_command(scenario, context)
     is_certain, advice = False, f"{_REGISTER}."
     if others:
-        commands = listing((quote(command, 60) for firing in others for command in firing.commands), 3)
+        commands = listing(
+            (quote(command, 60) for invocation in others for command in invocation.commands), 3
+        )
         why = f"The Stop hooks that ran are not Babysitter's: {commands}."
-    elif stop_hooks.records_every_stop(stake):
+    elif stop_hooks.records_every_stop(context):
         is_certain, why = (
             True,
             f"{transcript.harness} records every Stop hook and has none here, so none was registered.",
@@ -146,19 +148,19 @@ def _missing_hook(scenario: Scenario, stake: Stake) -> Observation:
             "Whether it is unregistered, was skipped or failed to start cannot be told: "
             f"{transcript.harness} does not record that."
         )
-        if stop_hooks.needs_trust(stake):
+        if stop_hooks.needs_trust(context):
             advice += f" {_TRUST}."
     return Observation(
         f"No Babysitter stop hook ran when the turn of {transcript.label} ended, so nothing kept the agent on run "
         f"{run.id}. {why}",
         [
-            transcript.event_at(stake.ending.last_act).message.cite,
-            *(firing.lead.command_cite for firing in others),
+            transcript.event_at(context.ending.last_act).message.cite,
+            *(invocation.lead.command_cite for invocation in others),
             None if registered is None else registered.cite,
             run.cite,
         ],
-        subjects(stake),
-        advice=f"{advice} Then {resuming(stake)}.",
-        advice_for_a_test=_IN_A_TEST + (_TRUST_IN_A_TEST if stop_hooks.needs_trust(stake) else ""),
+        subjects(context),
+        advice=f"{advice} Then {resuming(context)}.",
+        advice_for_a_test=_IN_A_TEST + (_TRUST_IN_A_TEST if stop_hooks.needs_trust(context) else ""),
         certain=is_certain,
     )

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario
-from evtui.model.agent.log import numbered_logs
+from evtui.analysis.agent.event_log import numbered_logs
+from evtui.analysis.scenario import Scenario
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import ranges

@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from evtui.analysis.agent.event_log import is_noise_in_a_whole_log
+from evtui.analysis.agent.session_context import session_contexts
+from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import RUN_KINDS, Identifier
-from evtui.model import Artifact, Cite, Record, Scenario, files
-from evtui.model.agent.log import is_noise_in_a_whole_log
-from evtui.model.transcripts.stakes import stakes
+from evtui.model import files
+from evtui.model.facts import Cite
+from evtui.record import Artifact, Record
 from evtui.rules import fixes
 from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
 from evtui.rules.causes import Impact, Symptom
@@ -73,7 +76,9 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
         if not files.is_stray_text(record) and not is_noise_in_a_whole_log(scenario, record):
             problems[record.artifact].append(record)
     runs = {run.home: run for run in scenario.sdk_runs} if problems else {}
-    asked_about = (stake.transcript for stake in stakes(scenario) if problems and stake.is_asked_about)
+    asked_about = (
+        context.transcript for context in session_contexts(scenario) if problems and context.is_asked_about
+    )
     last_lines = {transcript.extent.last_record for transcript in asked_about if transcript.extent}
     for artifact, records in problems.items():
         run = runs.get(artifact.home) if artifact.is_journal else None

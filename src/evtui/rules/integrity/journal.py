@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from evtui.model import Artifact, Cite, Scenario
-from evtui.model.sdk import checksums, housekeeping
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk import leftover_files
+from evtui.analysis.sdk.load_errors import obstacles
+from evtui.model.facts import Cite
+from evtui.model.sdk import checksums
 from evtui.model.sdk.journal import JournalEvent
-from evtui.model.sdk.loading import obstacles
+from evtui.record import Artifact
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
@@ -116,9 +119,9 @@ def stray_file(scenario: Scenario) -> Iterator[Observation]:
     """A run holds a temporary file that the SDK did not rename, or its journal has a file that is not JSON by name."""
     if scenario.is_live:
         return
-    for artifact in housekeeping.unfinished_writes(scenario):
+    for artifact in leftover_files.unfinished_writes(scenario):
         yield _stray(scenario, artifact, "is a write that was never finished")
-    for artifact in housekeeping.passed_over(scenario):
+    for artifact in leftover_files.passed_over(scenario):
         yield _stray(scenario, artifact, "is not named as a journal event")
 
 

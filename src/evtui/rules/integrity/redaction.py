@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from evtui.analysis.runner.uploads import redaction_reports
+from evtui.analysis.scenario import Scenario
 from evtui.masking import names
-from evtui.model import Cite, Scenario, files
+from evtui.model import files
+from evtui.model.facts import Cite
 from evtui.model.leaks import Exposure
-from evtui.model.runner.uploads import redaction_reports
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.rule import MOST_CITATIONS, Observation, rule
 from evtui.text import count, listing

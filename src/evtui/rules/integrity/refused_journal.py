@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from evtui.model import Cite, Fact, Scenario
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.load_errors import obstacles
+from evtui.model.facts import Cite, Fact
 from evtui.model.sdk.journal import CREATION, EffectRequest, JournalEvent
-from evtui.model.sdk.loading import obstacles
 from evtui.model.sdk.outputs import StatusOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes

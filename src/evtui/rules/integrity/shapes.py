@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.unknown_shapes import misshapen
 from evtui.formats.identifiers import RUN_KINDS, Identifier
-from evtui.model import Scenario
-from evtui.model.shapes import misshapen
 from evtui.rules.causes import Impact
 from evtui.rules.rule import Observation, rule
 

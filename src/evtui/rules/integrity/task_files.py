@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Cite, Scenario, Text
+from evtui.analysis.scenario import Scenario
+from evtui.model.facts import Cite, Text
 from evtui.model.sdk import checksums
 from evtui.model.sdk.journal import CREATION
 from evtui.model.sdk.outputs import CreateOutput, of_kind

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from evtui.model import Scenario
+from evtui.analysis.scenario import Scenario
 from evtui.model.bundles import Bundle, Flaw
 from evtui.model.bundles.flaws import FlawKind
 from evtui.rules.causes import Impact, Symptom
@@ -53,7 +53,7 @@ def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
     differing = {flaw.task for flaw in bundle.flaws if flaw.kind == "result-differs"}
     tasks = [bundle.tasks[flaw.task] for flaw in flaws if flaw.task and flaw.task not in differing]
     endings = (entry for task in tasks if task.output for entry in task.logged("end"))
-    return any(entry.output and entry.seal.state == "mismatch" for entry in endings)
+    return any(entry.output and entry.digest.state == "mismatch" for entry in endings)
 
 
 def _core_message(flaws: list[Flaw]) -> str:
@@ -89,8 +89,8 @@ def digest_mismatch(scenario: Scenario) -> Iterable[Observation]:
 def digest_masked(scenario: Scenario) -> Iterator[Observation]:
     """In an export, a hash cannot be recomputed because a secret in its text was masked."""
     for bundle in scenario.bundles:
-        masked = {entry.id: entry.cite for entry in bundle.ledger if entry.seal.state == "masked"}
-        if bundle.context and bundle.context_seal.state == "masked":
+        masked = {entry.id: entry.cite for entry in bundle.ledger if entry.digest.state == "masked"}
+        if bundle.context and bundle.context_digest.state == "masked":
             masked["the context"] = bundle.context.cite
         if masked:
             message = (

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from evtui.model import Cite, Scenario
+from evtui.analysis.scenario import Scenario
 from evtui.model.bundles import Bundle, Task
 from evtui.model.bundles.reasons import run_reason, task_reason
+from evtui.model.facts import Cite
 from evtui.rules.causes import Symptom
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing, one_line

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario
-from evtui.model.runner.expectations import is_run_expected
-from evtui.model.sdk.outcomes import open_runs
+from evtui.analysis.runner.expectations import is_run_expected
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.outcomes import open_runs
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule

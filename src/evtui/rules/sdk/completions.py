@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario, complaints
-from evtui.model.sdk.approvals import approvals_of
-from evtui.model.sdk.attempts import attempts_of
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.approvals import approvals_of
+from evtui.analysis.sdk.attempts import attempts_of
+from evtui.analysis.sdk.last_checks import check_of, is_closing_approval, is_final_failure
+from evtui.analysis.sdk.outcomes import ended_the_run
+from evtui.model import error_patterns
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.last_checks import check_of, is_closing_approval, is_final_failure
-from evtui.model.sdk.outcomes import ended_the_run
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
@@ -53,7 +54,7 @@ def _report(effect: Effect) -> str:
         return "was cancelled"
     if not effect.hidden_failure:
         return f"was posted as ok but reported {effect.reported_failure}"
-    line = complaints.telling_line(effect.printed)
+    line = error_patterns.telling_line(effect.printed)
     return f"was posted as ok but failed with {effect.reported_failure}" + (
         f": {quote(line)}" if line else ""
     )

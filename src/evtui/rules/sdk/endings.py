@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Cite, Scenario
-from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.journal import JournalEvent
-from evtui.model.sdk.outcomes import (
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.outcomes import (
     fatal_cancellation,
     open_runs,
     origin_of,
@@ -13,9 +11,12 @@ from evtui.model.sdk.outcomes import (
     thrown_errors,
     was_passed_on,
 )
+from evtui.analysis.sdk.source_excerpts import excerpts
+from evtui.model.facts import Cite
+from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.journal import JournalEvent
 from evtui.model.sdk.outputs import IterateOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.sdk.thrown_at import excerpts
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import REWRITES_JOURNAL, Choice, Remedy

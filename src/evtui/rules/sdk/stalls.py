@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from evtui.model import Cite, Record, Scenario
-from evtui.model.runner.uploads import lacks_dot_folders
-from evtui.model.sdk.attempts import requested_at_once
+from evtui.analysis.hooks import stop_log
+from evtui.analysis.runner.uploads import lacks_dot_folders
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.attempts import requested_at_once
+from evtui.analysis.sdk.outcomes import open_runs
+from evtui.analysis.sdk.source_excerpts import lacks_process_file
+from evtui.model.facts import Cite
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.outcomes import open_runs
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.sdk.thrown_at import lacks_process_file
-from evtui.model.sessions import stops
+from evtui.record import Record
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import Choice, Remedy
@@ -33,14 +35,19 @@ def _not_captured(scenario: Scenario, run: SdkRun) -> list[str]:
     """What would tell why a run stopped. Six faults of the session and its hook leave the same journal."""
     agent = scenario.agent_run_of(run)
     missing = [] if run.home is not None or run.progress else [f"the run's folder (.a5c/runs/{run.id})"]
-    if not run.harness or run.progress or (agent and agent.has_failed) or not stops.has_hook(scenario, run):
+    if (
+        not run.harness
+        or run.progress
+        or (agent and agent.has_failed)
+        or not stop_log.has_hook(scenario, run)
+    ):
         return missing
     if run.journal and not run.lacks_last_stop:
         return missing
     if not scenario.has_session_file:
         session = next(iter(scenario.bound[run]), "<session>")
         missing.append(f"the session file (~/.a5c/state/{session}.md)")
-    if not stops.has_log(scenario, run):
+    if not stop_log.has_log(scenario, run):
         logs = ".a5c/logs" if run.is_before_may else "~/.a5c/logs"
         missing.append(f"the stop log of {run.harness} (in {logs})")
     return missing
@@ -58,7 +65,7 @@ def _as_far_as_known(scenario: Scenario, run: SdkRun, seen: Observation) -> Obse
         seen = replace(
             seen, certain=False, unless_explained=f" Cannot tell {doubt} without {listing(missing)}."
         )
-    elif not stops.has_hook(scenario, run):
+    elif not stop_log.has_hook(scenario, run):
         reason = (
             f" Its harness, {run.harness}, has no stop hook, so nothing keeps the agent going after a turn."
         )
@@ -258,7 +265,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             message,
             [run.cite],
             ids(run, run.parent),
-            advice="" if stops.has_hook(scenario, run) else _WITHOUT_A_LOOP,
+            advice="" if stop_log.has_hook(scenario, run) else _WITHOUT_A_LOOP,
             fix=fixes.iterate(scenario, run),
             signature=run.process,
         )

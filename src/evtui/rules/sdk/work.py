@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from evtui.model import Cite, Scenario, complaints
-from evtui.model.sdk import housekeeping
-from evtui.model.sdk.approvals import approvals_of
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk import leftover_files
+from evtui.analysis.sdk.approvals import approvals_of
+from evtui.analysis.sdk.load_errors import obstacles
+from evtui.analysis.sdk.outcomes import ended_the_run, fatal_cancellation
+from evtui.model import error_patterns
+from evtui.model.facts import Cite
 from evtui.model.sdk.cli_errors import CliError, cli_errors, logged_errors
 from evtui.model.sdk.journal import EffectRequest, ProcessChange, ProcessLog, RunEnding
-from evtui.model.sdk.loading import obstacles
-from evtui.model.sdk.outcomes import ended_the_run, fatal_cancellation
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
 from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
@@ -181,7 +183,7 @@ def lock(scenario: Scenario) -> Iterator[Observation]:
                     Choice("If that pid is now another program's", fixes.clear_lock(scenario, run)),
                 ],
             )
-        elif housekeeping.has_nameless_lock(scenario, run):
+        elif leftover_files.has_nameless_lock(scenario, run):
             yield Observation(
                 f"Run {run.id} has a run.lock that names no process, so the SDK can neither take it nor clear it.",
                 [held.cite if held else run.cite],
@@ -214,7 +216,7 @@ def _advice_for(scenario: Scenario, error: CliError) -> str:
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """A `babysitter` command printed an error. It is an error where it left no run at all."""
     for error in cli_errors(scenario):
-        if error.is_command_failure and not complaints.is_about_install(error):
+        if error.is_command_failure and not error_patterns.is_about_install(error):
             runs = [run for run in scenario.sdk_runs if run.id in error.wording]
             outcome = f"was refused with {error.code}" if error.code else "failed"
             yield Observation(
@@ -234,7 +236,7 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
 def large_run(scenario: Scenario) -> Iterator[Observation]:
     """A run has a file over 10 MB, or more than 500 MB in all."""
     totals: Counter[str] = Counter()
-    for artifact, size in housekeeping.file_sizes(scenario).items():
+    for artifact, size in leftover_files.file_sizes(scenario).items():
         totals[artifact.home or ""] += size
         if size > _LARGE_FILE and (first := scenario.first_record(artifact)):
             yield Observation(f"{artifact.path} is {size / 1e6:.0f} MB.", [Cite(first)], signature="file")

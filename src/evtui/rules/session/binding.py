@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from evtui.analysis.hooks import stop_log
+from evtui.analysis.links.earlier_runs import holder
+from evtui.analysis.links.hops import Hop, first_break
+from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
-from evtui.model import Scenario
+from evtui.model.hooks.session_state import Lookup
 from evtui.model.sdk.outputs import SessionOutput, of_kind
 from evtui.model.sdk.runs import Binding, SdkRun
-from evtui.model.sessions import stops
-from evtui.model.sessions.holders import holder
-from evtui.model.sessions.hops import Hop, first_break
-from evtui.model.sessions.state import Lookup
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import RESUMES
@@ -83,7 +83,7 @@ def not_bound(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.sdk_runs:
         if run.is_bare or run.stops or scenario.sessions.files_of_run.get(run.id) or holder(scenario, run):
             continue
-        if not stops.has_hook(scenario, run):
+        if not stop_log.has_hook(scenario, run):
             continue
         if run.binding and (run.binding.error or not run.binding.session):
             yield _failed_binding(scenario, run, run.binding)
@@ -121,7 +121,7 @@ def _failed_binding(scenario: Scenario, run: SdkRun, binding: Binding) -> Observ
     else:
         message = f"No session ID reached run:create, so run {run.id} is not bound"
         message += f" to session {session}, which created it." if session else " to any session."
-        if not session and (session := stops.creator(scenario, run)):
+        if not session and (session := stop_log.creator(scenario, run)):
             message += f" The next stop hook was for session {session}, so that likely created it."
         if not scenario.sessions.bootstraps:
             message += " The hook log (~/.a5c/logs/hooks/) would show whether the ID was exported."
@@ -144,11 +144,11 @@ def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
         return
     bound = scenario.bound[run]
     own = bound or scenario.chain_of[run].sessions
-    for line in stops.failed_lookups(scenario, run):
+    for line in stop_log.failed_lookups(scenario, run):
         is_ours = line.session in own
         if bound and not (is_ours and line.lookup is Lookup.NO_RUN):
             continue
-        if is_ours or not line.session or (not own and stops.is_unattached(scenario, run, line.session)):
+        if is_ours or not line.session or (not own and stop_log.is_unattached(scenario, run, line.session)):
             whose = f"for session {line.session}" if line.session else "without a session"
             never = "never" if is_ours else "likely never"
             files = scenario.sessions.files.get(line.session, ())
@@ -180,29 +180,34 @@ def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
         chain, bound = scenario.chain_of[run], scenario.bound[run]
         if run.is_bare or not bound:
             continue
-        session, tie = next(iter(bound)), chain.run_ties.get(run)
-        driving = scenario.drivers.last(run)
-        origins = [origin.session for origin in driving.transcript.origins] if driving else []
-        if tie and tie.certain and chain.sessions and bound.keys().isdisjoint([*chain.sessions, *origins]):
+        session, evidence = next(iter(bound)), chain.run_evidence.get(run)
+        link = scenario.run_links.last(run)
+        origins = [origin.session for origin in link.transcript.origins] if link else []
+        if (
+            evidence
+            and evidence.certain
+            and chain.sessions
+            and bound.keys().isdisjoint([*chain.sessions, *origins])
+        ):
             source = f" (from {run.binding.source})" if run.binding and run.binding.source else ""
             yield Observation(
                 f"Run {run.id} is bound to session {session}{source}, but it belongs to "
-                f"session {chain.session}: {tie.reason}. A stop hook for the true session finds no run.",
-                [bound[session], chain.sessions[chain.session], *tie.cites],
+                f"session {chain.session}: {evidence.reason}. A stop hook for the true session finds no run.",
+                [bound[session], chain.sessions[chain.session], *evidence.cites],
                 ids(run, session, chain.session),
                 fix=fixes.resume(scenario, run, chain.session),
                 # A hook that inherits the same stale ID falls back to it, and the run then completes.
-                severity="info" if driving and run.state == "completed" else None,
+                severity="info" if link and run.state == "completed" else None,
             )
-        elif not run.has_ended and not (driving and driving.calls):
+        elif not run.has_ended and not (link and link.calls):
             yield from _looked_up_by_another(scenario, run, session)
 
 
 def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observation]:
     bound, since = scenario.bound[run], run.updated or 0
-    if not run.journal or run.stops or stops.lines_since(scenario, bound, since):
+    if not run.journal or run.stops or stop_log.lines_since(scenario, bound, since):
         return
-    for line in stops.stray_lookups(scenario, run):
+    for line in stop_log.stray_lookups(scenario, run):
         if line.session:
             later = duration(max((line.ts or 0) - since, 0))
             yield Observation(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import is_made_up_run, usable
-from evtui.model import Scenario
 from evtui.model.hooks import logs
 from evtui.model.hooks.events import SESSION_VARIABLE
 from evtui.model.hooks.invocation import Invocation

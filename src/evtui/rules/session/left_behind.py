@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario
-from evtui.model.transcripts.stakes import stakes
-from evtui.model.transcripts.successors import Succession, succession
+from evtui.analysis.agent.session_context import session_contexts
+from evtui.analysis.agent.successors import Succession, succession
+from evtui.analysis.scenario import Scenario
 from evtui.rules import fixes
 from evtui.rules.causes import Impact
 from evtui.rules.fixes import RESUMES
@@ -30,14 +30,14 @@ def _how(moved: Succession) -> str:
 )
 def left_behind(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run is bound to one session, and was carried on in a fork of it, after `/clear`, or in another."""
-    for stake in stakes(scenario):
-        if stake.run and (moved := succession(scenario, stake)):
-            run, new = stake.run, moved.transcript
+    for context in session_contexts(scenario):
+        if context.run and (moved := succession(scenario, context)):
+            run, new = context.run, moved.transcript
             yield Observation(
                 f"Run {run.id} is bound to session {moved.earlier}, but {_how(moved)}. The stop hook finds no run "
                 "for that session, and lets the agent stop.",
                 [*moved.cites, scenario.bound[run][moved.earlier]],
-                ids(run, moved.earlier, new, *stake.runs),
+                ids(run, moved.earlier, new, *context.runs),
                 fix=fixes.resume(scenario, run, new.id),
                 signature=moved.origin.how if moved.origin else "",
             )

@@ -3,12 +3,13 @@
 import posixpath
 from collections.abc import Iterator
 
-from evtui.model import Record, Scenario
-from evtui.model.sdk.loading import obstacles
-from evtui.model.sdk.outcomes import unfinished_runs
+from evtui.analysis.hooks import stop_log
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.load_errors import obstacles
+from evtui.analysis.sdk.outcomes import unfinished_runs
+from evtui.model.hooks.session_state import Lookup
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.sessions import stops
-from evtui.model.sessions.state import Lookup
+from evtui.record import Record
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import RESUMES
@@ -38,11 +39,13 @@ def inactive(scenario: Scenario) -> Iterator[Observation]:
         files = scenario.sessions.files_of_run.get(run.id, ())
         if any(file.active.value is not False or file.saw_completion for file in files):
             continue
-        if run.dead_end or stops.guard_releases(scenario, run) or not stops.has_hook(scenario, run):
+        if run.dead_end or stop_log.guard_releases(scenario, run) or not stop_log.has_hook(scenario, run):
             continue
         file = max(files, key=lambda each: each.last_iteration.value or 0, default=None)
         sessions = [file.session] if file else list(scenario.bound[run])
-        recent = stops.lines_since(scenario, sessions, stops.as_logged(run.created if file else run.updated))
+        recent = stop_log.lines_since(
+            scenario, sessions, stop_log.as_logged(run.created if file else run.updated)
+        )
         let_go = [line for line in recent if line.lookup is Lookup.INACTIVE][-1:]
         if not file and not let_go:
             continue
@@ -79,14 +82,14 @@ def file_lost(scenario: Scenario) -> Iterator[Observation]:
 
 
 def _was_bound_anew(scenario: Scenario, run: SdkRun, failed: Record) -> bool:
-    driving = scenario.drivers.last(run)
-    resumes = (each for each in driving.calls if each.sdk_command == "session:resume") if driving else ()
+    link = scenario.run_links.last(run)
+    resumes = (each for each in link.calls if each.sdk_command == "session:resume") if link else ()
     return any(each.has_succeeded and each.time > (failed.ts or 0) for each in resumes)
 
 
 def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observation]:
-    since = stops.as_logged(run.stops[-1].ts if run.stops else run.created)
-    recent = stops.lines_since(scenario, [session], since)
+    since = stop_log.as_logged(run.stops[-1].ts if run.stops else run.created)
+    recent = stop_log.lines_since(scenario, [session], since)
     failed = next((line for line in reversed(recent) if line.lookup in _WITHOUT_FILE), None)
     files = scenario.sessions.files.get(session, ())
     if failed and any(file.was_resumed_after(failed) for file in files):
@@ -129,11 +132,11 @@ def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observ
 )
 def run_dir(scenario: Scenario) -> Iterator[Observation]:
     """The SDK could not read a run that the evidence holds, or looked for it under a doubled path."""
-    doubled = stops.doubled_paths(scenario)
+    doubled = stop_log.doubled_paths(scenario)
     for run in scenario.sdk_runs:
         if not run.journal or run.state == "completed" or run.is_bare:
             continue
-        failures = stops.failures_to_read(scenario, run)
+        failures = stop_log.failures_to_read(scenario, run)
         wrong = [path for path in doubled if run.id in path]
         # The hook says the same of a journal that does not load.
         if not (failures or wrong) or obstacles(scenario, run):
@@ -172,7 +175,9 @@ def no_id_at_stop(scenario: Scenario) -> Iterator[Observation]:
     """After a bound run's last event, a stop hook fired without any session ID."""
     for run in _stalled(scenario):
         bound = scenario.bound[run]
-        blind = [line for line in stops.stray_lookups(scenario, run) if line.lookup is Lookup.NO_SESSION_ID]
+        blind = [
+            line for line in stop_log.stray_lookups(scenario, run) if line.lookup is Lookup.NO_SESSION_ID
+        ]
         if bound and blind and run.lacks_last_stop:
             session = next(iter(bound))
             yield Observation(

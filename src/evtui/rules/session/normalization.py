@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Cite, Scenario
-from evtui.model.hooks import adapters
+from evtui.analysis.hooks import adapters, session_ids
+from evtui.analysis.hooks.session_ids import IdSource
+from evtui.analysis.scenario import Scenario
+from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
-from evtui.model.sessions import in_hooks
-from evtui.model.sessions.in_hooks import IdSource
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import Commands
@@ -67,9 +67,9 @@ def _remedy(source: IdSource) -> str:
 )
 def inherited_id(scenario: Scenario) -> Iterator[Observation]:
     """A normalized event has another session ID than its native payload."""
-    for hooks in in_hooks.with_inherited_id(scenario):
+    for hooks in session_ids.with_inherited_id(scenario):
         hook, *others = hooks
-        source, agent = in_hooks.source_of(scenario, hook), scenario.agent_run_of(hook)
+        source, agent = session_ids.source_of(scenario, hook), scenario.agent_run_of(hook)
         is_intended = bool(
             agent and hook.session in agent.sessions and hook.raw_session not in agent.sessions
         )
@@ -104,9 +104,9 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
 )
 def derived_id(scenario: Scenario) -> Iterator[Observation]:
     """The adapter made up a session ID from the working folder. It is a note where no other ID is known."""
-    for hooks in in_hooks.with_derived_id(scenario):
+    for hooks in session_ids.with_derived_id(scenario):
         hook = hooks[0]
-        agent, true = scenario.agent_run_of(hook), in_hooks.true_session(scenario, hook)
+        agent, true = scenario.agent_run_of(hook), session_ids.true_session(scenario, hook)
         unset = listing(adapters.ahead_of_hashing(hook, scenario.hook_release).variables)
         lead = f"The session ID changes at normalization: the session is {true}, but the" if true else "The"
         yield Observation(
@@ -130,9 +130,9 @@ def derived_id(scenario: Scenario) -> Iterator[Observation]:
 )
 def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
     """A hook event has no session ID. It is a note where neither the payload nor the gateway has one."""
-    for hooks in in_hooks.without_id(scenario):
+    for hooks in session_ids.without_id(scenario):
         hook = hooks[0]
-        agent, session = scenario.agent_run_of(hook), in_hooks.true_session(scenario, hook)
+        agent, session = scenario.agent_run_of(hook), session_ids.true_session(scenario, hook)
         if hook.raw_session:
             lead = f"Session {session} is lost at normalization: the native payload has it, but"
         elif agent and session:
@@ -162,8 +162,8 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
         if not chain.agent_run:
             continue
         holder = f"the {chain.agent_run.producer.hop}"
-        for dissent in in_hooks.dissents(scenario, chain):
-            tie = dissent.tie
+        for dissent in session_ids.dissents(scenario, chain):
+            evidence = dissent.evidence
             hook, *others = dissent.hooks
             if hook.raw_session:
                 place = "in the native payload"
@@ -174,13 +174,13 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
             message = (
                 f"The session ID changes {place}: {holder} has {chain.session}, but it is {dissent.session} "
                 f"in {_events(dissent.hooks)}. "
-                f"They are {'one' if tie.certain else 'likely one'} session: {tie.reason}."
+                f"They are {'one' if evidence.certain else 'likely one'} session: {evidence.reason}."
             )
             yield Observation(
                 f"{message} {source}" if hook.payload else message,
-                [chain.sessions[chain.session], *hook.session_cites, *tie.cites, *_both_ids(others)],
+                [chain.sessions[chain.session], *hook.session_cites, *evidence.cites, *_both_ids(others)],
                 ids(chain.session, dissent.session),
                 fix=_rebinding(scenario, hook, dissent.session),
-                severity=None if tie.certain else "warning",
-                certain=tie.certain,
+                severity=None if evidence.certain else "warning",
+                certain=evidence.certain,
             )

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from evtui.model import Scenario
+from evtui.analysis.agent.session_context import session_contexts
+from evtui.analysis.agent.session_errors import refusal_in
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.transport.refusals import Refused, by_the_proxy, bypass, refusals
 from evtui.model.agent.session import Session
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transcripts.stakes import stakes
-from evtui.model.transcripts.troubles import refusal_in
-from evtui.model.transport.refusals import Refused, by_the_proxy, bypass, refusals
 from evtui.model.transport.traces import Trace
 from evtui.rules.agent.sessions import leaving, resuming, subjects, unless_it_matters
 from evtui.rules.causes import Impact, Symptom
@@ -53,22 +53,22 @@ def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
 
 
 def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
-    for stake in stakes(scenario):
-        transcript, ending = stake.transcript, stake.ending
+    for context in session_contexts(scenario):
+        transcript, ending = context.transcript, context.ending
         is_in_logs = scenario.chain_of[transcript].agent_run in scenario.remember(refusals)
-        if ending.state != "failed" or ending.step is None or is_in_logs:
+        if ending.state != "failed" or ending.event is None or is_in_logs:
             continue
-        error = transcript.event_at(ending.step)
+        error = transcript.event_at(ending.event)
         fault = refusal_in(error)
         if fault is None or fault.kind != kind or error.fault == "overflow":
             continue
         is_our_fault = kind == "error" and fault.status.startswith("4")
         yield Observation(
-            f"{_title(kind, fault.status)}: {quote(fault.words)}. That ended {transcript.label}{leaving(stake)}.",
+            f"{_title(kind, fault.status)}: {quote(fault.words)}. That ended {transcript.label}{leaving(context)}.",
             [error.message.cite],
-            subjects(stake),
-            advice=f"{_FOR_A_BAD_REQUEST if is_our_fault else _FOR_A_SESSION[kind]}, then {resuming(stake)}.",
-            severity=unless_it_matters(stake),
+            subjects(context),
+            advice=f"{_FOR_A_BAD_REQUEST if is_our_fault else _FOR_A_SESSION[kind]}, then {resuming(context)}.",
+            severity=unless_it_matters(context),
             signature=fault.status if kind == "error" else "",
             time=ending.errors[0].ts,
             # Some versions run the stop hook after each failed request, and it spins.

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from evtui.model import Cite, Scenario, complaints
-from evtui.model.runner.launches import has_passed
-from evtui.model.transport.faults import dropped_tool_calls, untraced_failures
-from evtui.model.transport.refusals import by_the_proxy, lost_signatures, refusals, was_refused
+from evtui.analysis.runner.launches import has_passed
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.transport.faults import dropped_tool_calls, untraced_failures
+from evtui.analysis.transport.refusals import by_the_proxy, lost_signatures, refusals, was_refused
+from evtui.model import error_patterns
+from evtui.model.facts import Cite
 from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import Trace
 from evtui.rules.causes import Impact, Symptom
@@ -112,7 +114,7 @@ def cut(scenario: Scenario) -> Iterator[Observation]:
     """A response breaks off, or a stream lacks its final event. It is a warning if the session got past it."""
     for trace, request in _requests(scenario, "cut"):
         yield _observed(scenario, trace, request, _how_it_broke_off(request))
-    yield from _complained(scenario, complaints.broken_stream, "The model's stream broke off")
+    yield from _complained(scenario, error_patterns.broken_stream, "The model's stream broke off")
 
 
 @rule(
@@ -176,12 +178,12 @@ def error(scenario: Scenario) -> Iterator[Observation]:
             continue
         answer = request.status if (request.status or 0) >= 400 else "an error event in its stream"
         message = f"The proxy answered {request.label} with {answer}."
-        if complaints.provider_fault(request.error):
+        if error_patterns.provider_fault(request.error):
             message += " It passes on the provider's refusal."
         elif request.error:
             message += f" The error is {quote(request.error)}."
         yield _observed(scenario, trace, request, message, str(request.status))
-    yield from _complained(scenario, complaints.unreachable, "The model's API could not be reached")
+    yield from _complained(scenario, error_patterns.unreachable, "The model's API could not be reached")
 
 
 @rule(

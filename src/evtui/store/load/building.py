@@ -4,8 +4,8 @@ import re
 
 from evtui import values
 from evtui.formats.splitting import STRAY_TEXT, Piece
+from evtui.record import Artifact, Record
 from evtui.store.load.secrets import Secrets
-from evtui.store.record import Artifact, Record
 
 _NUMBERED = re.compile(r"[A-Za-z_-]+-([0-9]{1,18})")
 

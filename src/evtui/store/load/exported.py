@@ -8,8 +8,8 @@ from evtui import values
 from evtui.errors import EvtuiError
 from evtui.formats import export
 from evtui.formats.generic import UNKNOWN
+from evtui.record import Artifact
 from evtui.sources import Entry
-from evtui.store.record import Artifact
 from evtui.text import one_line
 from evtui.values import Json
 

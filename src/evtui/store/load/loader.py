@@ -14,6 +14,7 @@ from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.recognition import recognise
 from evtui.formats.splitting import Piece
+from evtui.record import Artifact
 from evtui.sources import Entry, decoding, rotation, unread
 from evtui.sources.tail import Tail
 from evtui.store import blocks
@@ -21,7 +22,6 @@ from evtui.store.database import Database
 from evtui.store.load.cache import Cache
 from evtui.store.load.secrets import Secrets
 from evtui.store.load.writing import Writer
-from evtui.store.record import Artifact
 from evtui.store.record_table import RecordTable
 
 AWAITED = "still being written"

@@ -10,10 +10,10 @@ from evtui.formats.generic import UNKNOWN
 from evtui.formats.live_stack import LIVE_RESULT, SCENARIO
 from evtui.formats.recognition import of_document
 from evtui.formats.sdk_runs import JOURNAL, RUN_METADATA
+from evtui.record import Artifact, Record
 from evtui.sources import rotation, unread
 from evtui.sources.archives import FOLDER_ENDINGS
 from evtui.store.load import exported
-from evtui.store.record import Artifact, Record
 
 _BELOW_BUNDLE = re.compile(
     rf"(?:^|/)(?:(?:context/augmentations|planner/internal-context)/.+"

@@ -42,8 +42,8 @@ class Prefilter:
         self._seen += size
 
     @property
-    def stretches(self) -> Stretches | None:
-        return (lambda text: self._scanner().stretches(text)) if self._uses_hyperscan else None
+    def task_timelines(self) -> Stretches | None:
+        return (lambda text: self._scanner().task_timelines(text)) if self._uses_hyperscan else None
 
     @property
     def _uses_hyperscan(self) -> bool:

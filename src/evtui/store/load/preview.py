@@ -4,7 +4,7 @@ import re
 
 from evtui.formats.identifiers import FIELD_WITH_VALUE
 from evtui.masking.known import TOKEN
-from evtui.store.record import Record
+from evtui.record import Record
 
 HELD_BACK = "[…]"
 

@@ -11,10 +11,10 @@ from evtui import masking, values
 from evtui.formats.identifiers import FIELD_WITH_VALUE
 from evtui.masking import KnownSecrets, Leak, nearby, shapes
 from evtui.masking.private_keys import MOST_LINES, KeyReader
+from evtui.record import Artifact, Record
 from evtui.store.blocks import Block
 from evtui.store.database import among_ids
 from evtui.store.load.prefilter import Prefilter
-from evtui.store.record import Artifact, Record
 from evtui.store.record_table import RecordTable
 from evtui.store.sql import literal
 
@@ -63,7 +63,11 @@ class Secrets:
         """The text to store. It is the same object if nothing changed."""
         key = KeyReader()
         masked, leaks = masking.mask(
-            text, is_json=is_json, identifiers=self.identifiers, key=key, stretches=self.prefilter.stretches
+            text,
+            is_json=is_json,
+            identifiers=self.identifiers,
+            key=key,
+            task_timelines=self.prefilter.task_timelines,
         )
         if key.is_open:
             self._open_keys[record] = key

@@ -13,13 +13,13 @@ from evtui.errors import Cancelled
 from evtui.formats import splitting
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.splitting import Piece
+from evtui.record import Artifact, Record
 from evtui.sources import decoding
 from evtui.store import schema
 from evtui.store.blocks import Block, Index
 from evtui.store.load import building
 from evtui.store.load.cache import Cache
 from evtui.store.load.secrets import Secrets
-from evtui.store.record import Artifact, Record
 from evtui.store.record_table import RecordTable
 
 BATCH_CHARACTERS = 2 * limits.MIB

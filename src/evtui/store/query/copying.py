@@ -11,10 +11,10 @@ import duckdb
 
 from evtui.errors import EvtuiError
 from evtui.masking import MASK
+from evtui.record import Record
 from evtui.store.database import number_list
 from evtui.store.query import paging
 from evtui.store.query.tables import Tables
-from evtui.store.record import Record
 from evtui.store.sql import literal
 from evtui.store.store import Store
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, get_args
 from evtui.formats import FORMATS
 from evtui.formats.events import CALLS, RESULTS, Fault, Kind, Producer
 from evtui.formats.format import Format
+from evtui.record import Artifact
 from evtui.store.database import number_list
-from evtui.store.record import Artifact
 from evtui.store.schema import SESSION_FIELDS
 from evtui.store.sql import literal, literal_list
 from evtui.store.store import Store

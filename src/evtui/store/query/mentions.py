@@ -20,9 +20,9 @@ from evtui.formats.identifiers import (
     UUID,
     Identifier,
 )
+from evtui.record import Record
 from evtui.store.query import events, leaves
 from evtui.store.query.scope import RecordScope
-from evtui.store.record import Record
 from evtui.store.sql import FieldList, has_key, key_names, literal, literal_list
 from evtui.store.store import NewRecords, Store
 
@@ -393,3 +393,8 @@ def beside(store: Store, value: str, within: RecordScope | None, most: int = 100
         value,
     )
     return [Known(Identifier(*row[:3]), *row[3:]) for row in rows]
+
+
+def count_naming(store: Store, identifier: Identifier, scenario: str | None) -> int:
+    select = naming(store, identifier, scenario)
+    return int(store.database.value(f"SELECT count(DISTINCT record) FROM ({select})"))

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from evtui.record import Record
 from evtui.store.database import number_list
-from evtui.store.record import Record
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from evtui.record import Artifact
 from evtui.store.database import number_list
-from evtui.store.record import Artifact
 from evtui.store.store import Store
 
 

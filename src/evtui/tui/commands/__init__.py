@@ -1,26 +1,26 @@
 """What each key does. A key's ID names a method of one of these groups."""
 
+from evtui.tui.command_queue import CommandQueue
 from evtui.tui.commands.general import General
 from evtui.tui.commands.jumps import Jumps
 from evtui.tui.commands.lookups import Lookups
 from evtui.tui.commands.moves import Moves
 from evtui.tui.commands.searches import Searches
-from evtui.tui.commands.takeaways import Takeaways
-from evtui.tui.desk import Desk
+from evtui.tui.commands.sharing import Sharing
 from evtui.tui.navigator import Navigator
-from evtui.tui.turns import Turns
+from evtui.tui.ui_state import UiState
 
 
 class Commands:
-    def __init__(self, desk: Desk, navigator: Navigator, turns: Turns) -> None:
-        parts = desk, navigator, turns
+    def __init__(self, ui: UiState, navigator: Navigator, command_queue: CommandQueue) -> None:
+        parts = ui, navigator, command_queue
         self.moves, self.searches, self.lookups = Moves(*parts), Searches(*parts), Lookups(*parts)
         self._groups = (
             self.moves,
             self.searches,
             self.lookups,
             Jumps(*parts),
-            Takeaways(*parts),
+            Sharing(*parts),
             General(*parts),
         )
 

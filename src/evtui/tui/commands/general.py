@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from evtui.browsing import Stage
 from evtui.tui.commands.group import CommandGroup
-from evtui.tui.look import DARK, LIGHT
 from evtui.tui.routes import EMPTY
+from evtui.tui.theme import DARK, LIGHT
 
 
 class General(CommandGroup):
     def escape(self) -> None:
         if self.panes.is_typing:
-            self.turns.cancel()
+            self.command_queue.cancel()
             self.panes.activate(self.panes.active)
-        elif not self.turns.cancel():
-            self.turns.when(Stage.LOADING, self._undo_one)
+        elif not self.command_queue.cancel():
+            self.command_queue.when(Stage.LOADING, self._undo_one)
 
     def _undo_one(self) -> None:
         panes, here = self.panes, self.navigator.here()
@@ -24,7 +24,7 @@ class General(CommandGroup):
             panes.activate(panes.main)
         elif panes.main.sought and panes.main.row and panes.main.row.key != EMPTY:
             panes.highlight([])
-        elif here.query and not self.desk.view.has_editor:
+        elif here.query and not self.ui.view.has_editor:
             self.navigator.change(replace(here, query=""))
         elif here.stream:
             self.navigator.change(replace(here, stream=""))
@@ -33,14 +33,14 @@ class General(CommandGroup):
         app = self.panes.app
         if not app.no_color:
             theme = LIGHT if app.current_theme.dark else DARK
-            self.desk.look.use(theme)
+            self.ui.styles.use(theme)
             app.theme = theme.name
             self.panes.repaint()
 
     def help(self) -> None:
         from evtui.tui.help import Help
 
-        self.panes.app.push_screen(Help(self.desk))
+        self.panes.app.push_screen(Help(self.ui))
 
     def quit(self) -> None:
-        self.desk.leave()
+        self.ui.leave()

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from evtui.tui.desk import Desk
+from evtui.tui.command_queue import CommandQueue
 from evtui.tui.navigator import Navigator
 from evtui.tui.place import Selection
-from evtui.tui.turns import Turns
+from evtui.tui.ui_state import UiState
 
 if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
@@ -15,14 +15,14 @@ NO_RECORD = "This row stands for no record."
 
 
 class CommandGroup:
-    def __init__(self, desk: Desk, navigator: Navigator, turns: Turns) -> None:
-        self.desk, self.navigator, self.turns = desk, navigator, turns
-        self.panes, self.inspector = desk.panes, navigator.inspector
+    def __init__(self, ui: UiState, navigator: Navigator, command_queue: CommandQueue) -> None:
+        self.ui, self.navigator, self.command_queue = ui, navigator, command_queue
+        self.panes, self.inspector = ui.panes, navigator.inspector
 
     @property
     def selection(self) -> Selection:
         """The selected record, with the field and the identifier under the cursor of the active pane."""
-        pane, selection = self.panes.active, self.desk.place.selection
+        pane, selection = self.panes.active, self.ui.place.selection
         if pane is self.panes.record and pane.row:
             selection = replace(selection, field=pane.row.field)
         own = Selection.of(pane.row).identifier if pane is not self.panes.main else None
@@ -30,7 +30,7 @@ class CommandGroup:
 
     def scenario_at_cursor(self) -> str | None:
         row = self.panes.main.row
-        return row.link.scenario if row and row.link and self.desk.view.spans_scenarios else None
+        return row.link.scenario if row and row.link and self.ui.view.spans_scenarios else None
 
     def run_at_cursor(self) -> str:
         """In the table of runs."""
@@ -39,11 +39,11 @@ class CommandGroup:
 
     def current_finding(self) -> "Finding | None":
         """The one whose rows the cursor is on or that `e` went to, or else the first that cites the record."""
-        desk, place = self.desk, self.desk.place
-        if shown := desk.view.finding_at(desk.evidence, place):
+        ui, place = self.ui, self.ui.place
+        if shown := ui.view.finding_at(ui.evidence, place):
             return shown
-        diagnosis = desk.evidence.diagnosis(place.scenario)
+        diagnosis = ui.evidence.diagnosis(place.scenario)
         findings = diagnosis.findings if diagnosis else ()
         citing = [f for f in findings if any(cited.record == place.selection.record for cited in f.evidence)]
-        visited = (finding for finding in citing if finding.id == desk.visited_finding.get(place.scenario))
+        visited = (finding for finding in citing if finding.id == ui.visited_finding.get(place.scenario))
         return next(visited, None) or next(iter(citing), None)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from evtui.formats.identifiers import KIND_NAMES
-from evtui.model import Record
+from evtui.record import Record
 from evtui.text import short_id
 from evtui.tui.commands.group import NO_RECORD, CommandGroup
 from evtui.tui.place import Place, Selection
@@ -44,7 +44,7 @@ class Jumps(CommandGroup):
 
     def same_id(self, direction: str) -> None:
         here, selection, backwards = self.navigator.here(), self.selection, direction == "previous"
-        stays = [here] if self.desk.view.has_every_record else []
+        stays = [here] if self.ui.view.has_every_record else []
 
         def route(routes: Routes) -> Arrival | str:
             evidence = routes.evidence
@@ -99,7 +99,7 @@ class Jumps(CommandGroup):
 
     def partner(self) -> None:
         here, field, left = self.navigator.here(), self.selection.field, dict(self.navigator.left)
-        stays = [here] if self.desk.view.keeps_partners else []
+        stays = [here] if self.ui.view.keeps_partners else []
 
         def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
             if not (partners := joins.partners(record, field)):
@@ -112,18 +112,18 @@ class Jumps(CommandGroup):
         self._from_record(route)
 
     def finding(self, direction: str) -> None:
-        here, left, view = self.navigator.here(), dict(self.navigator.left), self.desk.view
+        here, left, view = self.navigator.here(), dict(self.navigator.left), self.ui.view
         scenario = self.scenario_at_cursor() or here.scenario
-        diagnosis = self.desk.evidence.diagnosis(scenario)
+        diagnosis = self.ui.evidence.diagnosis(scenario)
         if not diagnosis or not (findings := diagnosis.findings):
-            self.desk.say("There are no findings.")
+            self.ui.say("There are no findings.")
             return
         current = self.current_finding() if view.lists_findings else None
         # Findings are numbered from 1, so a number is also the index of the next.
-        number = current.id if current else self.desk.visited_finding.get(scenario, 0)
+        number = current.id if current else self.ui.visited_finding.get(scenario, 0)
         index = number if direction == "next" else max(number, 1) - 2
         finding = findings[index % len(findings)]
-        self.desk.visited_finding = {scenario: finding.id}
+        self.ui.visited_finding = {scenario: finding.id}
         stays = [here] if view.keeps_findings else []
 
         def route(routes: Routes) -> Arrival | str:
@@ -139,17 +139,17 @@ class Jumps(CommandGroup):
 
     def mark(self) -> None:
         if (record := self.selection.record) is None:
-            self.desk.say(NO_RECORD)
+            self.ui.say(NO_RECORD)
             return
-        self.desk.marks ^= {record}
+        self.ui.marks ^= {record}
         self.panes.main.refresh()
 
     def marked(self, direction: str) -> None:
-        here, marks, backwards = self.navigator.here(), list(self.desk.marks), direction == "previous"
+        here, marks, backwards = self.navigator.here(), list(self.ui.marks), direction == "previous"
         if not marks:
-            self.desk.say("Nothing is marked. Press m to mark a record.")
+            self.ui.say("Nothing is marked. Press m to mark a record.")
             return
-        stays = [here] if self.desk.view.has_every_record else []
+        stays = [here] if self.ui.view.has_every_record else []
 
         def route(routes: Routes) -> Arrival | str:
             mark = routes.evidence.next_among(
@@ -160,13 +160,13 @@ class Jumps(CommandGroup):
         self.navigator.travel(route)
 
     def compare(self) -> None:
-        here, diagnoses = self.navigator.here(), self.desk.whole.diagnoses
-        scenario = self.scenario_at_cursor() or (here.scenario if self.desk.view.has_scenario else "")
+        here, diagnoses = self.navigator.here(), self.ui.whole.diagnoses
+        scenario = self.scenario_at_cursor() or (here.scenario if self.ui.view.has_scenario else "")
         chosen = _ComparedSide(scenario, self.run_at_cursor() or here.run)
-        runs = self.desk.evidence.runs_of(here.scenario) if len(diagnoses) == 1 else []
+        runs = self.ui.evidence.runs_of(here.scenario) if len(diagnoses) == 1 else []
         noun = "run" if runs else "scenario"
         if len(diagnoses) < 2 and len(runs) < 2:
-            self.desk.say("Comparing takes two runs or scenarios: evtui --compare GOOD BAD")
+            self.ui.say("Comparing takes two runs or scenarios: evtui --compare GOOD BAD")
             return
         is_chosen = bool(chosen.run if runs else chosen.scenario)
         if here.baseline:
@@ -184,7 +184,7 @@ class Jumps(CommandGroup):
             self._baseline = chosen if is_chosen else None
             name = f"Run {short_id(chosen.run)}" if chosen.run else chosen.scenario
             next_step = f"{name} is the good one. Now press c on the bad one."
-            self.desk.say(next_step if is_chosen else f"Move to the good {noun}, and press c there.")
+            self.ui.say(next_step if is_chosen else f"Move to the good {noun}, and press c there.")
             return
         place = Place(
             bad.scenario, "comparison", baseline=good.scenario, baseline_run=good.run, compared_run=bad.run

@@ -16,13 +16,13 @@ class Lookups(CommandGroup):
 
         def act(choice: str | Known | Named | None) -> None:
             if isinstance(choice, Known):
-                self.turns.when(Stage.JOINED, lambda: self._to_identifier(choice))
+                self.command_queue.when(Stage.JOINED, lambda: self._to_identifier(choice))
             elif isinstance(choice, Named):
-                self.turns.now(lambda: self.navigator.follow(choice.link))
+                self.command_queue.now(lambda: self.navigator.follow(choice.link))
             elif choice:
                 self.panes.action_press(choice)
 
-        self.panes.app.push_screen(Palette(self.desk, text), act)
+        self.panes.app.push_screen(Palette(self.ui, text), act)
 
     def to_prefix(self, prefix: str, view: str | None) -> None:
         def arrive(found: list[Known]) -> None:
@@ -32,9 +32,9 @@ class Lookups(CommandGroup):
             elif found:
                 self.palette(prefix)
             else:
-                self.desk.say(f"No identifier starts with {prefix}.", "warning")
+                self.ui.say(f"No identifier starts with {prefix}.", "warning")
 
-        self.desk.work(lambda: self.desk.evidence.identifiers(prefix), arrive)
+        self.ui.work(lambda: self.ui.evidence.identifiers(prefix), arrive)
 
     def _to_identifier(self, known: Known, view: str | None = None) -> None:
         """Its row in the view, or else all its records in the timeline."""

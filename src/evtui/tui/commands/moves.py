@@ -11,7 +11,7 @@ from evtui.tui.routes import Arrival, Routes
 from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import COLUMNS
-from evtui.views.rows import Link, Span
+from evtui.views.rows import Link, Segment
 from evtui.views.timeline.pane import link_to, stream_of
 
 _HEAD_ROWS = 20
@@ -24,11 +24,11 @@ class Moves(CommandGroup):
 
     def step(self, direction: str) -> None:
         ledger = self.panes.detail
-        if not (self.desk.view.detail_leads and ledger.row):
+        if not (self.ui.view.detail_leads and ledger.row):
             number = KEYS["view:replay"].names[0]
-            self.desk.say(f"Stepping is for the ledger of a replay bundle, in view {number}.")
+            self.ui.say(f"Stepping is for the ledger of a replay bundle, in view {number}.")
             return
-        if self.desk.place.detail_key is not None:
+        if self.ui.place.detail_key is not None:
             ledger.move("down" if direction == "next" else "up")
         self.navigator.moved(ledger)
 
@@ -53,7 +53,7 @@ class Moves(CommandGroup):
             if pane.row.expanded is not None:
                 self.inspector.fold(key)
         elif pane is self.panes.detail:
-            self.desk.place = replace(here, detail_key=key, detail_toggled=here.detail_toggled ^ {key})
+            self.ui.place = replace(here, detail_key=key, detail_toggled=here.detail_toggled ^ {key})
             self.inspector.show_detail()
         elif pane.row.expanded is not None:
             self.navigator.restore(replace(here, toggled=here.folds ^ {key}, opened=frozenset()))
@@ -63,10 +63,10 @@ class Moves(CommandGroup):
                 lambda routes: replace(routes.to(closed), is_on_selection=False), is_step=False
             )
         else:
-            self.desk.say("This row does not fold. Those that do have a ▸ or ▾.")
+            self.ui.say("This row does not fold. Those that do have a ▸ or ▾.")
 
     def follow(self) -> None:
-        panes, pane, view = self.panes, self.panes.active, self.desk.view
+        panes, pane, view = self.panes, self.panes.active, self.ui.view
         if (row := pane.row) is None:
             return
         if named := pane.picked or (row.identifier if pane is panes.record else None):
@@ -81,28 +81,28 @@ class Moves(CommandGroup):
             self._activate(panes.detail)
         elif row.record and not view.has_every_record:
             self.navigator.follow(Link("timeline", row.record, row.field))
-        elif row.record and self.desk.place.query and pane is panes.main:
+        elif row.record and self.ui.place.query and pane is panes.main:
             self.navigator.change(replace(self.navigator.here(), query=""))
         elif row.record:
             self._activate(panes.record)
         elif named := self.selection.identifier:
             self._follow_identifier(named)
         else:
-            self.desk.say("This row leads nowhere.")
+            self.ui.say("This row leads nowhere.")
 
     def _follow_identifier(self, identifier: Identifier) -> None:
         self.navigator.follow(link_to(identifier, self.selection.record))
 
-    def click(self, pane: RowList, index: int, span: Span | None) -> None:
+    def click(self, pane: RowList, index: int, segment: Segment | None) -> None:
         """The first click selects, and the second follows."""
         was_selected = index == pane.cursor
         self.panes.activate(pane)
         pane.select(index)
         self.navigator.moved(pane)
-        if span and span.text.strip() in ("▸", "▾"):
+        if segment and segment.text.strip() in ("▸", "▾"):
             self.fold()
         elif was_selected:
-            pane.picked = span.identifier if span else None
+            pane.picked = segment.identifier if segment else None
             self.follow()
 
     def _activate(self, pane: RowList) -> None:
@@ -121,26 +121,26 @@ class Moves(CommandGroup):
         if navigator.history.has(direction):
             navigator.restore(navigator.history.step(direction, navigator.here()))
         else:
-            self.desk.say(f"There is nowhere to go {direction} to.")
+            self.ui.say(f"There is nowhere to go {direction} to.")
 
     def view(self, name: str) -> None:
-        desk, view, at_cursor = self.desk, VIEWS[name], self.scenario_at_cursor()
-        is_unchosen = not desk.view.has_scenario and not at_cursor and len(desk.evidence.scenarios) > 1
-        if refusal := view.refusal(desk.evidence):
-            desk.say(refusal)
+        ui, view, at_cursor = self.ui, VIEWS[name], self.scenario_at_cursor()
+        is_unchosen = not ui.view.has_scenario and not at_cursor and len(ui.evidence.scenarios) > 1
+        if refusal := view.refusal(ui.evidence):
+            ui.say(refusal)
         elif is_unchosen and not view.covers_all_scenarios:
-            desk.say("Move to a scenario first. This view shows one at a time.")
+            ui.say("Move to a scenario first. This view shows one at a time.")
         else:
-            scenario = at_cursor or desk.place.scenario
+            scenario = at_cursor or ui.place.scenario
             self.navigator.switch(
                 name, scenario, run=self._run_to_show(scenario) if view.is_of_one_run else None
             )
-            if view.has_editor and not desk.place.query:
+            if view.has_editor and not ui.place.query:
                 self.panes.edit_sql()
 
     def _run_to_show(self, scenario: str) -> str | None:
         """The one under the cursor, or else the newest. None if there is no choice."""
-        evidence = self.desk.evidence
+        evidence = self.ui.evidence
         runs = evidence.runs_of(scenario)
         if evidence.run or len(runs) < 2:
             return None
@@ -148,25 +148,25 @@ class Moves(CommandGroup):
         return chosen if chosen in runs else runs[-1]
 
     def widen(self) -> None:
-        here, evidence = self.navigator.here(), self.desk.evidence
-        if here.run and self.desk.view.is_of_one_run:
+        here, evidence = self.navigator.here(), self.ui.evidence
+        if here.run and self.ui.view.is_of_one_run:
             self.view("overview")
             return
         run = "" if here.run else evidence.run_of(evidence.record(here.selection.record))
         if len(evidence.runs_of(here.scenario)) < 2 and not here.run:
-            self.desk.say("There is only this run.")
+            self.ui.say("There is only this run.")
         elif self.run_at_cursor():
             self.follow()
         elif not here.run and not run:
-            self.desk.say("All runs show. This row belongs to none of them.")
+            self.ui.say("All runs show. This row belongs to none of them.")
         else:
             start = replace(here.at(here.selection), toggled=frozenset(), stream="")
             self.navigator.travel(lambda routes: routes.to_selection(start) or routes.to(start), run=run)
 
     def sort(self) -> None:
         here = self.navigator.here()
-        if not (sorts := self.desk.view.sorts(self.desk.evidence)):
-            self.desk.say("The table of runs and the Run view can be sorted.")
+        if not (sorts := self.ui.view.sorts(self.ui.evidence)):
+            self.ui.say("The table of runs and the Run view can be sorted.")
             return
         top = replace(here.at(Selection()), sort=(here.sort + 1) % len(sorts))
 
@@ -178,7 +178,7 @@ class Moves(CommandGroup):
         self.navigator.travel(lambda routes: replace(route(routes), is_on_selection=False), is_step=False)
 
     def stream(self) -> None:
-        here, has_streams = self.navigator.here(), self.desk.view.has_streams
+        here, has_streams = self.navigator.here(), self.ui.view.has_streams
         if has_streams and here.stream:
             self.navigator.change(replace(here, stream=""))
             return
@@ -193,9 +193,9 @@ class Moves(CommandGroup):
 
     def unfold(self) -> None:
         here = self.navigator.here()
-        if self.desk.view.has_streams:
+        if self.ui.view.has_streams:
             self.navigator.change(
                 replace(here, unfolded=not here.unfolded, toggled=frozenset()), is_step=False
             )
         else:
-            self.desk.say("Only the Timeline unfolds all at once. Here, space unfolds a row.")
+            self.ui.say("Only the Timeline unfolds all at once. Here, space unfolds a row.")

@@ -16,7 +16,7 @@ class Searches(CommandGroup):
     def search(self) -> None:
         def start(text: str) -> None:
             self._sought = text or self._sought
-            self.turns.when(Stage.LOADED, lambda: self.match("next"))
+            self.command_queue.when(Stage.LOADED, lambda: self.match("next"))
 
         self.panes.ask(
             "search", "Search", start, hint=f"enter repeats: {self._sought}" if self._sought else _SYNTAX
@@ -25,10 +25,10 @@ class Searches(CommandGroup):
     def match(self, direction: str) -> None:
         pane, here, text = self.panes.active, self.navigator.here(), self._sought
         if not text:
-            self.desk.say("Press / to search.")
+            self.ui.say("Press / to search.")
             return
         self.panes.highlight(sought_words(text))
-        listing, evidence, view = pane.listing, self.desk.evidence, self.desk.view
+        listing, evidence, view = pane.listing, self.ui.evidence, self.ui.view
         key = pane.row.key if pane.row else None
         backwards, nothing = direction == "previous", f"No match for {text}"
 
@@ -53,7 +53,7 @@ class Searches(CommandGroup):
             return replace(arrival, is_on_selection=False, message=describe(hit))
 
         def select(hit: Hit | None) -> None:
-            self.desk.say(describe(hit) if hit else nothing)
+            self.ui.say(describe(hit) if hit else nothing)
             if hit and pane.listing is listing:
                 pane.select(listing.index_of(hit.key))
                 self.navigator.moved(pane)
@@ -62,30 +62,30 @@ class Searches(CommandGroup):
             self.inspector.seeks = True
             self.navigator.travel(route)
         else:
-            self.desk.work(lambda: evidence.find(listing, text, key, backwards=backwards), select)
+            self.ui.work(lambda: evidence.find(listing, text, key, backwards=backwards), select)
 
     def filter(self) -> None:
-        if self.desk.view.has_editor:
+        if self.ui.view.has_editor:
             self.sql()
             return
 
         def apply(text: str) -> None:
-            if text != self.desk.place.query and not self.desk.view.has_editor:
+            if text != self.ui.place.query and not self.ui.view.has_editor:
                 self.navigator.change(replace(self.navigator.here(), query=text))
 
         self.panes.ask(
             "filter",
-            f"Filter {self.desk.view.title}",
-            lambda text: self.turns.when(Stage.LOADED, lambda: apply(text)),
-            f"{self.desk.place.query} ".lstrip(),
+            f"Filter {self.ui.view.title}",
+            lambda text: self.command_queue.when(Stage.LOADED, lambda: apply(text)),
+            f"{self.ui.place.query} ".lstrip(),
             _SYNTAX,
         )
 
     def sql(self) -> None:
-        self.desk.opening = None
-        self.navigator.switch("sql", self.desk.place.scenario)
+        self.ui.opening = None
+        self.navigator.switch("sql", self.ui.place.scenario)
         self.panes.edit_sql()
 
     def run_sql(self, sql: str) -> None:
         place = replace(self.navigator.here(), view="sql", query=sql, key=None, height=None)
-        self.navigator.travel(lambda routes: routes.to(place), is_step=sql != self.desk.place.query)
+        self.navigator.travel(lambda routes: routes.to(place), is_step=sql != self.ui.place.query)

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from evtui.browsing import Snapshot, Stage
-from evtui.model import Artifact
+from evtui.record import Artifact
 from evtui.tui.place import Place, Selection
 from evtui.tui.views.view import View
 from evtui.values import Object

@@ -24,7 +24,7 @@ class HooksView(View):
     keeps_partners = True
 
     def is_empty(self, diagnosis: "Diagnosis") -> bool:
-        return not (diagnosis.scenario.hooks or diagnosis.scenario.firings)
+        return not (diagnosis.scenario.hooks or diagnosis.scenario.transcript_hooks)
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.hooks import pane as hooks
@@ -32,7 +32,9 @@ class HooksView(View):
         return hooks.rows(evidence.diagnoses[place.scenario], width, place.folds)
 
     def title_of_detail(self, evidence: Snapshot, place: Place) -> str:
-        return "This hook" if evidence.diagnoses[place.scenario].scenario.firings else self.detail_title
+        return (
+            "This hook" if evidence.diagnoses[place.scenario].scenario.transcript_hooks else self.detail_title
+        )
 
     def detail(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.hooks import pane as hooks

@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from evtui.browsing import Passage, Snapshot
+from evtui.analysis.agent.details import DetailBlock
+from evtui.browsing import Snapshot
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.views.rows import Row
@@ -29,18 +30,18 @@ class RunView(View):
 
     def is_empty(self, diagnosis: "Diagnosis") -> bool:
         scenario = diagnosis.scenario
-        return not (scenario.sdk_runs or scenario.accounts or scenario.bundles)
+        return not (scenario.sdk_runs or scenario.session_logs or scenario.bundles)
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.run import pane
 
         return pane.rows(evidence.diagnoses[place.scenario], width, place.folds, longest_first=place.sort > 0)
 
-    def passages(self, evidence: Snapshot, place: Place) -> Sequence[Passage]:
+    def detail_blocks(self, evidence: Snapshot, place: Place) -> Sequence[DetailBlock]:
         from evtui.views.run import pane
 
         diagnosis = evidence.diagnosis(place.scenario)
-        return pane.passages(diagnosis, place.key or "") if diagnosis else ()
+        return pane.detail_blocks(diagnosis, place.key or "") if diagnosis else ()
 
     def caption(self, evidence: Snapshot, place: Place) -> list[str]:
         newest = ["the newest; 0 lists all"] if evidence.has_several_runs and not evidence.run else []

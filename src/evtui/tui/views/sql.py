@@ -1,3 +1,4 @@
+from evtui.analysis.sql_statements import first_rows
 from evtui.browsing import Snapshot, Stage
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
@@ -22,12 +23,13 @@ class SqlView(View):
 
     def answer(self, evidence: Snapshot, place: Place) -> sql.Answer:
         return evidence.remember(
-            (self.name, place.query), lambda: sql.Answer(evidence.workspace.tables, place.query)
+            (self.name, place.query),
+            lambda: sql.Answer(first_rows(evidence.workspace.tables, place.query, sql.MOST_ROWS)),
         )
 
     def listing(self, evidence: Snapshot, place: Place, width: int) -> Listing:
         if not place.query:
-            return Listed(sql.guide(evidence.workspace.tables, width))
+            return Listed(sql.guide(evidence.workspace.tables.about, width))
         answer = self.answer(evidence, place)
         return evidence.remember((self.name, place.query, width), lambda: Listed(answer.rows(width)))
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from evtui.browsing import Passage, Snapshot, Stage
-from evtui.model import Artifact
+from evtui.analysis.agent.details import DetailBlock
+from evtui.browsing import Snapshot, Stage
+from evtui.record import Artifact
 from evtui.tui.place import Place, Selection
 from evtui.values import Object
 from evtui.views.listing import Listed, Listing
@@ -118,7 +119,7 @@ class View:
         """If not, the rows have the whole screen."""
         return True
 
-    def passages(self, evidence: Snapshot, place: Place) -> Sequence[Passage]:
+    def detail_blocks(self, evidence: Snapshot, place: Place) -> Sequence[DetailBlock]:
         """What the record pane shows in place of the row's record."""
         return ()
 

@@ -9,13 +9,13 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from evtui.tui.look import Look
-from evtui.views.rows import Span
+from evtui.tui.theme import Styles
+from evtui.views.rows import Segment
 from evtui.views.wrapping import measure
 
 
 class Item(NamedTuple):
-    spans: Sequence[Span]
+    segments: Sequence[Segment]
     key: str = ""
     """The ID of the key that a click on it presses."""
     is_selected: bool = False
@@ -28,9 +28,9 @@ class Bar(Widget):
     class Pressed(Message):
         key: str
 
-    def __init__(self, look: Look, id: str) -> None:
+    def __init__(self, styles: Styles, id: str) -> None:
         super().__init__(id=id)
-        self._look = look
+        self._styles = styles
         self._lines: Sequence[Sequence[Item]] = [[]]
 
     def show(self, *lines: Sequence[Item]) -> None:
@@ -46,12 +46,12 @@ class Bar(Widget):
     def render_line(self, y: int) -> Strip:
         base = self.rich_style
         segments = (
-            segment
+            styled
             for item in self._items(y)
-            for span in item.spans
-            for segment in self._look.segments(
-                Span(span.text) if item.is_selected else span,
-                base + self._look.selected if item.is_selected else base,
+            for segment in item.segments
+            for styled in self._styles.segments(
+                Segment(segment.text) if item.is_selected else segment,
+                base + self._styles.selected if item.is_selected else base,
             )
         )
         return Strip(segments).crop_extend(0, self.size.width, base)
@@ -59,7 +59,7 @@ class Bar(Widget):
     def on_click(self, event: events.Click) -> None:
         end = 0
         for item in self._items(event.y):
-            if event.x < (end := end + measure(item.spans)):
+            if event.x < (end := end + measure(item.segments)):
                 if item.key:
                     self.post_message(self.Pressed(item.key))
                 return

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input
 
-from evtui.tui.look import safe
+from evtui.tui.theme import safe
 
 
 class PromptLine(Input):

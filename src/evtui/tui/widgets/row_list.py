@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
-from rich.segment import Segment
+from rich.segment import Segment as RichSegment
 from rich.style import Style
 from textual import events
 from textual.content import Content
@@ -15,9 +15,9 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from evtui.formats.identifiers import Identifier
-from evtui.tui.look import Look, safe
+from evtui.tui.theme import Styles, safe
 from evtui.views.listing import Listed, Listing
-from evtui.views.rows import Row, Span
+from evtui.views.rows import Row, Segment
 from evtui.views.wrapping import measure, squeeze
 
 _EDGES = 2
@@ -48,15 +48,15 @@ class RowList(Widget, can_focus=True):
         pane: "RowList"
         listing: Listing
         index: int
-        span: Span | None
+        segment: Segment | None
 
     @dataclass
     class WidthChanged(Message):
         pane: "RowList"
 
-    def __init__(self, look: Look, id: str, marks: Container[int | None] = ()) -> None:
+    def __init__(self, styles: Styles, id: str, marks: Container[int | None] = ()) -> None:
         super().__init__(id=id)
-        self._look, self._marks = look, marks
+        self._styles, self._marks = styles, marks
         self.listing: Listing = Listed()
         self.cursor: int | None = None
         self.row: Row | None = None
@@ -184,8 +184,8 @@ class RowList(Widget, can_focus=True):
 
     def pick(self, direction: int) -> bool:
         """Step to the next identifier in the row. False if there is none."""
-        spans = self.row.spans if self.row else ()
-        choices = [None, *dict.fromkeys(span.identifier for span in spans if span.identifier)]
+        segments = self.row.segments if self.row else ()
+        choices = [None, *dict.fromkeys(segment.identifier for segment in segments if segment.identifier)]
         if not 0 <= (number := choices.index(self.picked) + direction) < len(choices):
             return False
         self.picked = choices[number]
@@ -194,7 +194,7 @@ class RowList(Widget, can_focus=True):
 
     def shift(self, direction: int) -> None:
         widest = max(
-            (measure(row.spans) for row in self.listing.window(self.top, self.top + self.page)), default=0
+            (measure(row.segments) for row in self.listing.window(self.top, self.top + self.page)), default=0
         )
         self._left = max(min(self._left + direction * _SIDEWAYS, widest - self.room), 0)
         self.refresh()
@@ -208,36 +208,36 @@ class RowList(Widget, can_focus=True):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        look, frame = self._look, self._frame
-        row, style, gutter = self._row_at(self.top + y), frame.base, Span(" ")
+        styles, frame = self._styles, self._frame
+        row, style, gutter = self._row_at(self.top + y), frame.base, Segment(" ")
         is_lit = frame.has_focus or self.is_lit
         if row and self._is_under_cursor(row) and (is_lit or self.keeps_cursor):
-            style += look.cursor if is_lit else look.blurred_cursor
-            gutter = Span("▌", "heading" if is_lit else "dim")
+            style += styles.cursor if is_lit else styles.blurred_cursor
+            gutter = Segment("▌", "heading" if is_lit else "dim")
         if row and row.selectable and row.record in self._marks:
-            gutter = Span("◆", "warning")
+            gutter = Segment("◆", "warning")
         text = self._fitted(self._segments(row, style) if row else [], frame.room, style)
-        bar = Span("▐", "dim") if y in frame.thumb else Span(" ")
+        bar = Segment("▐", "dim") if y in frame.thumb else Segment(" ")
         return Strip(
-            [*look.segments(gutter, style), *text, *look.segments(bar, frame.base)], frame.room + _EDGES
+            [*styles.segments(gutter, style), *text, *styles.segments(bar, frame.base)], frame.room + _EDGES
         )
 
-    def _segments(self, row: Row, style: Style) -> list[Segment]:
-        look = self._look
-        segments: list[Segment] = []
-        for span in row.spans:
-            is_picked = self.picked is not None and row is self.row and span.identifier == self.picked
-            segments += look.segments(span, style + look.picked if is_picked else style, self.sought)
+    def _segments(self, row: Row, style: Style) -> list[RichSegment]:
+        styles = self._styles
+        segments: list[RichSegment] = []
+        for segment in row.segments:
+            is_picked = self.picked is not None and row is self.row and segment.identifier == self.picked
+            segments += styles.segments(segment, style + styles.picked if is_picked else style, self.sought)
         return segments
 
-    def _fitted(self, segments: list[Segment], room: int, style: Style) -> Iterable[Segment]:
+    def _fitted(self, segments: list[RichSegment], room: int, style: Style) -> Iterable[RichSegment]:
         # Most rows fit, and making a Strip costs more than all the rest of drawing one.
-        if not self._left and (gap := room - Segment.get_line_length(segments)) >= 0:
-            return [*segments, Segment(" " * gap, style)] if gap else segments
+        if not self._left and (gap := room - RichSegment.get_line_length(segments)) >= 0:
+            return [*segments, RichSegment(" " * gap, style)] if gap else segments
         whole = Strip(segments)
         text = whole.crop_extend(self._left, self._left + room, style)
         if whole.cell_length > self._left + room > 0 and whole.crop(self._left + room).text.strip():
-            return [*text.crop(0, room - 1), *self._look.segments(Span("›", "heading"), style)]
+            return [*text.crop(0, room - 1), *self._styles.segments(Segment("›", "heading"), style)]
         return text
 
     def _thumb(self) -> range:
@@ -274,7 +274,9 @@ class RowList(Widget, can_focus=True):
             self._wheel((len(self.listing) - self.page) * offset.y // max(self.page - 1, 1) - self.top)
         elif row and (index := self._owner(row, self.top + offset.y)) is not None:
             column = offset.x - 1 + self._left
-            under = (span for n, span in enumerate(row.spans, 1) if measure(row.spans[:n]) > column)
+            under = (
+                segment for n, segment in enumerate(row.segments, 1) if measure(row.segments[:n]) > column
+            )
             self.post_message(self.Clicked(self, self.listing, index, next(under, None)))
 
     def _owner(self, row: Row, index: int) -> int | None:

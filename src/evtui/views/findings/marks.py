@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from evtui.diagnosis.findings import Finding
 from evtui.formats.identifiers import Identifier
-from evtui.views.rows import Span
+from evtui.views.rows import Segment
 
 _MOST_NUMBERS = 2
 
@@ -34,11 +34,11 @@ class Marks:
         return [found[number] for number in sorted(found)]
 
 
-def mark(findings: list[Finding]) -> Span:
+def mark(findings: list[Finding]) -> Segment:
     """Such as `#1 #3`, the numbers that the Findings view gives them."""
     numbers = " ".join(f"#{finding.id}" for finding in findings[:_MOST_NUMBERS])
     is_error = any(finding.severity == "error" for finding in findings)
-    return Span(
+    return Segment(
         f"{numbers}+" if len(findings) > _MOST_NUMBERS else numbers, "error" if is_error else "warning"
     )
 

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from evtui.analysis.not_judged import in_one_line
+from evtui.analysis.sdk.source_excerpts import Excerpt
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.model.not_judged import in_one_line
-from evtui.model.sdk.thrown_at import Excerpt
 from evtui.text import count
-from evtui.views import audit, excerpt, looks
+from evtui.views import audit, excerpt, symbols
 from evtui.views.findings import chain, proof
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import briefly, linked
 from evtui.views.report.layout import lay_out
 from evtui.views.report.scenario import ShownFinding, ShownScenario
-from evtui.views.rows import Folds, Link, Row, Span
+from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.wrapping import blank, clip, fold_mark, heading, measure, note, pad, paragraph, separated
 
 _FEW = 8
@@ -65,7 +65,7 @@ def as_rows(scenario: ShownScenario, width: int, folds: Folds) -> list[Row]:
 class _Panel:
     def __init__(self, scenario: ShownScenario, width: int, folds: Folds) -> None:
         self._scenario, self._width, self._folds = scenario, width, folds
-        self._verdict = looks.VERDICTS[scenario.verdict]
+        self._verdict = symbols.VERDICTS[scenario.verdict]
         self._following: dict[int | None, list[ShownFinding]] = defaultdict(list)
         for shown in scenario.findings:
             self._following[shown.finding.caused_by].append(shown)
@@ -77,7 +77,7 @@ class _Panel:
         row = _row(finding, message if self._width >= chain.WHOLE_IDS_FROM else briefly(message))
         if row.record is not None:
             row = replace(row, link=Link(record=row.record, field=row.field))
-        yield from paragraph(row, self._width, [self._verdict.span(f"#{finding.id} ")])
+        yield from paragraph(row, self._width, [self._verdict.segment(f"#{finding.id} ")])
         yield from self._details(shown, "  ")
 
     def consequences(self, shown: ShownFinding) -> Iterator[Row]:
@@ -92,15 +92,17 @@ class _Panel:
         message = (
             f"No error in {files}." if warnings else f"Nothing went wrong in the {files} that were read."
         )
-        yield from paragraph(Row("verdict", (Span(message, "strong"),)), self._width, [self._verdict.span()])
+        yield from paragraph(
+            Row("verdict", (Segment(message, "strong"),)), self._width, [self._verdict.segment()]
+        )
         for layer in self._scenario.layers:
-            look = looks.OUTCOMES[layer.status]
-            spans = (
-                look.span(look.word if layer.status == "stub" else layer.word),
-                Span(f"  {layer.extent}", "dim"),
+            appearance = symbols.OUTCOMES[layer.status]
+            segments = (
+                appearance.segment(appearance.word if layer.status == "stub" else layer.word),
+                Segment(f"  {layer.extent}", "dim"),
             )
-            lead = pad([Span(f"  {layer.layer}")], 13)
-            yield from paragraph(Row(f"layer:{layer.layer}", spans, link=Link("graph")), self._width, lead)
+            lead = pad([Segment(f"  {layer.layer}")], 13)
+            yield from paragraph(Row(f"layer:{layer.layer}", segments, link=Link("graph")), self._width, lead)
 
     def not_judged(self) -> Iterator[Row]:
         if line := in_one_line(self._scenario.not_judged):
@@ -114,7 +116,7 @@ class _Panel:
         is_open = self._folds.is_open(key, by_default=starts_open)
         classes = ", ".join(dict.fromkeys(shown.class_name for shown in findings))
         remark = f"{len(findings):,}" if is_open else f"{len(findings):,}: {classes}"
-        yield heading(key, title, self._width, [Span(remark, "dim")], expanded=is_open)
+        yield heading(key, title, self._width, [Segment(remark, "dim")], expanded=is_open)
         if is_open:
             for shown in findings:
                 yield from self._finding(shown, "", "", is_brief=len(findings) > _FEW)
@@ -131,11 +133,11 @@ class _Panel:
         is_open = self._folds.is_open(key_of(finding))
         following = self._following[finding.id] if is_open or not is_brief else []
         lead = (
-            Span(fork, "dim"),
+            Segment(fork, "dim"),
             fold_mark(is_open),
-            looks.SEVERITIES[finding.severity].span(f"#{finding.id} "),
+            symbols.SEVERITIES[finding.severity].segment(f"#{finding.id} "),
         )
-        hang = Span((f"{passing}│" if following else passing).ljust(measure(lead)), "dim")
+        hang = Segment((f"{passing}│" if following else passing).ljust(measure(lead)), "dim")
         if is_open:
             row = _row(finding, linked(finding.message, finding.identifiers), expanded=True)
             yield from paragraph(row, self._width, lead, [hang])
@@ -147,78 +149,80 @@ class _Panel:
             # That a failed run also falls short of the checklist is no news.
             is_minor = finding.failure_class == "coverage" and finding.role == "consequence"
             message = briefly(linked(finding.message, finding.identifiers, "dim" if is_minor else "plain"))
-            row = _row(finding, [*message, Span(" "), *_doubts(finding)], expanded=False)
+            row = _row(finding, [*message, Segment(" "), *_doubts(finding)], expanded=False)
             most = 2 if is_brief else None
             yield from paragraph(row, self._width, lead, [hang], 1 if is_minor else most)
         yield from self._branches(following, passing)
 
     def _details(self, shown: ShownFinding, lines: str) -> Iterator[Row]:
-        finding, start = shown.finding, Span(lines, "dim")
+        finding, start = shown.finding, Segment(lines, "dim")
         if finding.excerpt:
             yield from self._excerpt(finding, finding.excerpt, start)
         if finding.advice:
-            advice = Span("What to do: ", "accent"), *linked(finding.advice, finding.identifiers)
+            advice = Segment("What to do: ", "accent"), *linked(finding.advice, finding.identifiers)
             row = Row(f"{key_of(finding)}:advice", advice, selectable=False)
             yield from paragraph(row, self._width, [start], [start])
         yield from self._fix(finding, start)
         yield from proof.rows(shown.proof, key_of(finding), start, self._width, self._folds)
 
-    def _excerpt(self, finding: Finding, thrown: Excerpt, start: Span) -> Iterator[Row]:
+    def _excerpt(self, finding: Finding, thrown: Excerpt, start: Segment) -> Iterator[Row]:
         key, hint = f"{key_of(finding)}:source", " v opens it." if thrown.disk else ""
-        title = Row(key, (Span(excerpt.title(thrown), "accent"), Span(hint, "dim")), *first_cited(finding))
+        title = Row(
+            key, (Segment(excerpt.title(thrown), "accent"), Segment(hint, "dim")), *first_cited(finding)
+        )
         yield from paragraph(title, self._width, [start], [start])
         for number, (margin, text, is_at_fault) in enumerate(excerpt.lines(thrown)):
-            spans = (
+            segments = (
                 start,
-                Span(margin, "error" if is_at_fault else "dim"),
-                Span(text, "error" if is_at_fault else "plain"),
+                Segment(margin, "error" if is_at_fault else "dim"),
+                Segment(text, "error" if is_at_fault else "plain"),
             )
-            yield Row(f"{key}\nline {number}", clip(spans, self._width), selectable=False)
+            yield Row(f"{key}\nline {number}", clip(segments, self._width), selectable=False)
 
-    def _fix(self, finding: Finding, start: Span) -> Iterator[Row]:
+    def _fix(self, finding: Finding, start: Segment) -> Iterator[Row]:
         if finding.fix:
             title = (
                 start,
-                Span("Fix:", "accent"),
-                Span(" Y copies it. Run it in the project's folder.", "dim"),
+                Segment("Fix:", "accent"),
+                Segment(" Y copies it. Run it in the project's folder.", "dim"),
             )
             yield Row(f"{key_of(finding)}:fix", clip(title, self._width), selectable=False)
             yield from self._commands(f"{key_of(finding)}:fix", finding.fix, start)
         for number, (label, commands) in enumerate(finding.choices):
             key = key_of_choice(finding, number)
-            heading = Span(f"{label}:", "accent"), Span(" Y on this row copies it.", "dim")
+            heading = Segment(f"{label}:", "accent"), Segment(" Y on this row copies it.", "dim")
             yield from paragraph(Row(key, heading, *first_cited(finding)), self._width, [start], [start])
             yield from self._commands(key, commands, start)
 
-    def _commands(self, key: str, commands: Sequence[str], start: Span) -> Iterator[Row]:
+    def _commands(self, key: str, commands: Sequence[str], start: Segment) -> Iterator[Row]:
         for number, command in enumerate(commands):
-            row = Row(f"{key}:{number}", (Span(command, "strong"),), selectable=False)
-            yield from paragraph(row, self._width, [start, Span("$ ", "dim")], [start])
+            row = Row(f"{key}:{number}", (Segment(command, "strong"),), selectable=False)
+            yield from paragraph(row, self._width, [start, Segment("$ ", "dim")], [start])
 
 
 def key_of_choice(finding: Finding, number: int) -> str:
     return f"{key_of(finding)}:choice {number}"
 
 
-def _row(finding: Finding, spans: Sequence[Span], expanded: bool | None = None) -> Row:
+def _row(finding: Finding, segments: Sequence[Segment], expanded: bool | None = None) -> Row:
     record, field = first_cited(finding)
     identifier = next(iter(finding.identifiers), None)
-    return Row(key_of(finding), tuple(spans), record, field, identifier, expanded=expanded)
+    return Row(key_of(finding), tuple(segments), record, field, identifier, expanded=expanded)
 
 
-def _traits(shown: ShownFinding) -> list[Span]:
+def _traits(shown: ShownFinding) -> list[Segment]:
     finding = shown.finding
     return separated(
         [
-            Span(shown.class_name),
-            Span(finding.certainty, "strong" if finding.certainty == "likely" else "dim"),
-            Span(f"{finding.count:,} times", "dim") if finding.count > 1 else None,
-            Span(finding.rule, "dim"),
+            Segment(shown.class_name),
+            Segment(finding.certainty, "strong" if finding.certainty == "likely" else "dim"),
+            Segment(f"{finding.count:,} times", "dim") if finding.count > 1 else None,
+            Segment(finding.rule, "dim"),
         ]
     )
 
 
-def _doubts(finding: Finding) -> list[Span]:
-    likely = Span("(likely)", "strong") if finding.certainty == "likely" else None
-    repeats = Span(f"×{finding.count:,}", "dim") if finding.count > 1 else None
+def _doubts(finding: Finding) -> list[Segment]:
+    likely = Segment("(likely)", "strong") if finding.certainty == "likely" else None
+    repeats = Segment(f"×{finding.count:,}", "dim") if finding.count > 1 else None
     return separated([likely, repeats], " ")

@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from evtui.text import count
 from evtui.views.report.scenario import ShownProof
-from evtui.views.rows import Folds, Link, Row, Span
+from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.wrapping import clip, continuation, fold_mark, measure, path_end, wrap
 
 _FEW = 4
 
 
-def rows(proofs: Sequence[ShownProof], key: str, start: Span, width: int, folds: Folds) -> Iterator[Row]:
+def rows(proofs: Sequence[ShownProof], key: str, start: Segment, width: int, folds: Folds) -> Iterator[Row]:
     """The first few, and the rest behind a fold."""
     if proofs:
-        yield Row(f"{key}:proof", clip((start, Span("Proof:", "accent")), width), selectable=False)
+        yield Row(f"{key}:proof", clip((start, Segment("Proof:", "accent")), width), selectable=False)
     for number, proof in enumerate(proofs):
         if number == _FEW and len(proofs) > _FEW + 1:
             is_open = folds.is_open(f"{key}:more")
-            more = Span(count(len(proofs) - _FEW, "more record"), "dim")
+            more = Segment(count(len(proofs) - _FEW, "more record"), "dim")
             yield Row(f"{key}:more", clip((start, fold_mark(is_open), more), width), expanded=is_open)
             if not is_open:
                 return
@@ -26,16 +26,16 @@ def rows(proofs: Sequence[ShownProof], key: str, start: Span, width: int, folds:
         yield from _proof(f"{key}:proof:{number}", proof, place, start, width)
 
 
-def _proof(key: str, proof: ShownProof, place: str, start: Span, width: int) -> Iterator[Row]:
+def _proof(key: str, proof: ShownProof, place: str, start: Segment, width: int) -> Iterator[Row]:
     """On one line if both fit, or else the place and then the value."""
     value, record, field = proof.value, proof.citation.record, proof.citation.field
     room = width - measure([start]) - 2
-    line = (start, Span("› ", "accent"), Span(path_end(place, room), "dim"))
+    line = (start, Segment("› ", "accent"), Segment(path_end(place, room), "dim"))
     fits = measure((*line, *value)) + 2 <= width
-    identifier = next((span.identifier for span in value if span.identifier), None)
-    spans = clip((*line, Span("  "), *value) if fits else line, width)
-    row = Row(key, spans, record, field, identifier, link=Link(record=record, field=field))
+    identifier = next((segment.identifier for segment in value if segment.identifier), None)
+    segments = clip((*line, Segment("  "), *value) if fits else line, width)
+    row = Row(key, segments, record, field, identifier, link=Link(record=record, field=field))
     yield row
     if value and not fits:
         for number, rest in enumerate(wrap(value, room, most=2), 1):
-            yield continuation(row, number, clip((start, Span("  "), *rest), width))
+            yield continuation(row, number, clip((start, Segment("  "), *rest), width))

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from evtui.analysis.links.chains import Join
+from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
-from evtui.model import Cite, Scenario
 from evtui.model.bundles import Bundle, BundlePart, Plan, Task
-from evtui.model.sessions.chains import Join
+from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line, short_id
-from evtui.views.graph.nodes import Edge, Node, each, named, sign, state, tally
-from evtui.views.rows import Span
+from evtui.views.graph.nodes import Edge, Node, each, named, state, symbol, tally
+from evtui.views.rows import Segment
 
 LANES = ("run", "goal", "context", "plan and tasks")
 _RUN, _GOAL, _CONTEXT, _PLAN = LANES
@@ -24,11 +25,11 @@ def roots(scenario: Scenario) -> list[Node]:
     return [replace(_run(bundle), is_open=is_open) for bundle in scenario.bundles]
 
 
-def _node(identifier: Identifier, cite: Cite, lane: str, edge: Edge, facts: Sequence[Span] = ()) -> Node:
+def _node(identifier: Identifier, cite: Cite, lane: str, edge: Edge, facts: Sequence[Segment] = ()) -> Node:
     word = identifier.kind
     return Node(
         identifier.value or word,
-        named(word, identifier) if identifier.value else [Span(word, "strong")],
+        named(word, identifier) if identifier.value else [Segment(word, "strong")],
         facts,
         record=cite.record.id,
         field=cite.field,
@@ -49,8 +50,8 @@ def _missing(word: str, lane: str, reference: BundlePart | None, lead: str) -> N
         edge = _edge(f"{lead} {short_id(reference.as_text)}", reference.cite, "missing")
     else:
         edge = _edge("nothing names it", None, "missing")
-    name = [Span(f"no {word}", "warning")]
-    return Node(word, name, [Span("not in the bundle", "dim")], lane=lane, edge=edge, join="missing")
+    name = [Segment(f"no {word}", "warning")]
+    return Node(word, name, [Segment("not in the bundle", "dim")], lane=lane, edge=edge, join="missing")
 
 
 def _run(bundle: Bundle) -> Node:
@@ -59,7 +60,7 @@ def _run(bundle: Bundle) -> Node:
     return Node(
         bundle.id,
         named("run", bundle.identifier),
-        [state(bundle.state), Span(layout, "dim")],
+        [state(bundle.state), Segment(layout, "dim")],
         record=part.cite.record.id if part else None,
         identifier=bundle.identifier,
         lane=_RUN,
@@ -79,7 +80,7 @@ def _goal(bundle: Bundle) -> Node:
     else:
         label = f"{reference.cite.field} is {short_id(reference.as_text)}, but the goal's own id differs"
         edge = _edge(label, reference.cite, "conflict")
-    facts = [Span(one_line(goal.intent, _LONGEST_INTENT), "dim")]
+    facts = [Segment(one_line(goal.intent, _LONGEST_INTENT), "dim")]
     return _node(Identifier("goal", bundle.goal_id), goal.cite, _GOAL, edge, facts)
 
 
@@ -111,8 +112,8 @@ def _plans(bundle: Bundle) -> list[Node]:
 
 def _plan(bundle: Bundle, plan: Plan, role: str) -> Node:
     facts = [
-        Span(role, "accent" if plan is bundle.selected else "dim"),
-        Span(count(len(plan.tasks), "task"), "dim"),
+        Segment(role, "accent" if plan is bundle.selected else "dim"),
+        Segment(count(len(plan.tasks), "task"), "dim"),
     ]
     return _node(bundle.plan_identifier(plan), plan.cite, _PLAN, _edge_from_context(bundle, plan), facts)
 
@@ -122,9 +123,9 @@ def _edge_from_context(bundle: Bundle, plan: Plan) -> Edge:
         return _edge("it has no contextRef", plan.cite, "missing")
     # Only the selected plan's reference was held against the context.
     is_checked = bundle.context_ref and bundle.context_ref.as_text == reference.as_text
-    if is_checked and bundle.context_seal.state == "mismatch":
+    if is_checked and bundle.context_digest.state == "mismatch":
         return _edge("contextRef ≠ the context's hash", reference.cite, "conflict")
-    if is_checked and bundle.context_seal.state == "match":
+    if is_checked and bundle.context_digest.state == "match":
         return _edge("contextRef = the context's hash", reference.cite)
     return _edge(reference.cite.field.rpartition(".")[2], reference.cite)
 
@@ -141,7 +142,7 @@ def _tasks(bundle: Bundle) -> Sequence[Node]:
 
     if len(tasks) <= _FEW_TASKS:
         return members()
-    name = [Span(count(len(tasks), "task"), "strong")]
+    name = [Segment(count(len(tasks), "task"), "strong")]
     return [Node("tasks", name, tally(task.state for task in tasks), children=members, is_open=False)]
 
 
@@ -149,13 +150,13 @@ def _task(bundle: Bundle, task: Task, before: list[str]) -> Node:
     identifier = bundle.task_identifier(task.id)
     part = task.ending or task.spec or task.planned or task.input or task.output
     facts = [
-        Span("" if task.state == "completed" else task.state, sign(task.state).tone),
-        Span(_lack(bundle, task), "warning"),
-        Span(f"after {listing(before, 3)}" if before else ""),
+        Segment("" if task.state == "completed" else task.state, symbol(task.state).tone),
+        Segment(_lack(bundle, task), "warning"),
+        Segment(f"after {listing(before, 3)}" if before else ""),
     ]
     return Node(
         task.id,
-        [sign(task.state), Span(one_line(task.id, 40), identifier=identifier)],
+        [symbol(task.state), Segment(one_line(task.id, 40), identifier=identifier)],
         facts,
         record=part.cite.record.id if part else None,
         field=part.cite.field if part else "",

@@ -1,6 +1,6 @@
 """The lanes of the agent stack, from left to right."""
 
-from evtui.model import Scenario
+from evtui.analysis.scenario import Scenario
 
 GATEWAY, HOOKS, SDK, TRANSPORT = "agent-mux", "hooks-mux", "SDK", "transport"
 
@@ -9,7 +9,7 @@ def captured(scenario: Scenario) -> dict[str, bool]:
     """Each lane, and whether the evidence has anything for it. Each producer of an agent's events has its own."""
     return {
         GATEWAY: False,
-        **{run.producer.name: True for run in scenario.accounts},
+        **{run.producer.name: True for run in scenario.session_logs},
         HOOKS: any(not hook.is_in_journal_only for hook in scenario.hooks),
         SDK: bool(scenario.sdk_runs),
         TRANSPORT: bool(scenario.traces),

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier, usable
-from evtui.model import Scenario
 from evtui.model.runner.live import IdName, LiveTest
 from evtui.text import one_line
 from evtui.views.graph.lanes import GATEWAY, HOOKS, SDK, TRANSPORT
 from evtui.views.graph.nodes import Edge, Node, named, state
-from evtui.views.rows import Span
+from evtui.views.rows import Segment
 
 
 class _Claimed(NamedTuple):
@@ -47,9 +47,11 @@ def _keys(test: LiveTest) -> list[IdName]:
 def _test(test: LiveTest) -> Node:
     record = test.cite.record.id
     claims = [_claim(test, key) for key in _keys(test)]
-    ended = Node("none", [Span("It ended before it recorded any identifier.")], record=record, join="missing")
-    facts = [state(test.status or "unknown"), Span(one_line(test.id, 60), "dim")]
-    name = [Span("live-stack test", "strong")]
+    ended = Node(
+        "none", [Segment("It ended before it recorded any identifier.")], record=record, join="missing"
+    )
+    facts = [state(test.status or "unknown"), Segment(one_line(test.id, 60), "dim")]
+    name = [Segment("live-stack test", "strong")]
     return Node(
         test.id, name, facts, record, test.status.cite.field, lane=_TEST, children=lambda: claims or [ended]
     )
@@ -59,7 +61,7 @@ def _claim(test: LiveTest, key: IdName) -> Node:
     claimed, value = _CLAIMS[key], test.reported(key)
     if not usable(value):
         edge = Edge(f"{key} was not found", test.missing_ids.cite, "missing")
-        name = [Span(f"no {claimed.word} ID", "warning")]
+        name = [Segment(f"no {claimed.word} ID", "warning")]
         return Node(key, name, lane=claimed.lane, edge=edge, join="missing")
     is_made_up = test.is_synthesized(key)
     edge = Edge(value.cite.field, value.cite, "synthesized" if is_made_up else "joined")
@@ -68,8 +70,8 @@ def _claim(test: LiveTest, key: IdName) -> Node:
     joins_nothing = is_made_up or not claimed.kind
     return Node(
         key,
-        [Span(span.text, span.tone) for span in name] if joins_nothing else name,
-        [Span("made up by the runner", "synthesized")] if is_made_up else [],
+        [Segment(segment.text, segment.tone) for segment in name] if joins_nothing else name,
+        [Segment("made up by the runner", "synthesized")] if is_made_up else [],
         record=value.cite.record.id,
         field=value.cite.field,
         identifier=None if joins_nothing else identifier,

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from evtui.analysis.agent.tokens import Tokens
+from evtui.analysis.links.chains import Join, JoinEvidence
 from evtui.formats.identifiers import Identifier
-from evtui.model import Cite
 from evtui.model.agent.endings import UNSETTLED
-from evtui.model.sessions.chains import Join, Tie
-from evtui.model.transcripts.tokens import Tokens
+from evtui.model.facts import Cite
 from evtui.text import one_line, rounded, short_id
 from evtui.views.identifiers import shortened
-from evtui.views.looks import OPEN_NODE, OUTCOMES, Appearance
-from evtui.views.rows import Link, Span, Tone
+from evtui.views.rows import Link, Segment, Tone
+from evtui.views.symbols import OPEN_NODE, OUTCOMES, Appearance
 
-SMALL_FAN = 6
+SMALL_GROUP = 6
 """A fan with more members starts folded."""
 _PAGE = 50
 _GOOD = ("ok", "completed", "passed", "replied")
@@ -48,8 +48,8 @@ class Edge:
 class Node:
     key: str
     """Unique among its siblings."""
-    name: Sequence[Span]
-    facts: Sequence[Span] = ()
+    name: Sequence[Segment]
+    facts: Sequence[Segment] = ()
     record: int | None = None
     field: str = ""
     identifier: Identifier | None = None
@@ -61,7 +61,7 @@ class Node:
     children: "Callable[[], Sequence[Node]] | None" = None
     is_open: bool | None = None
     """Whether it starts unfolded. None if it cannot fold."""
-    summary: Sequence[Span] = ()
+    summary: Sequence[Segment] = ()
     """Shown only while it is folded."""
     aside: str = ""
     """Fills what is left of the line, if anything is."""
@@ -80,15 +80,22 @@ class Node:
         return Link(self.view, self.record, self.field, identifier=self.identifier) if self.record else None
 
 
-def edge_of(tie: Tie, view: str = "timeline") -> Edge:
-    label = f"{tie.reason}: {one_line(shortened(tie.quotation), 90)}" if tie.quotation else tie.reason
-    return Edge(label, tie.cites[0], tie.join, view)
+def edge_of(evidence: JoinEvidence, view: str = "timeline") -> Edge:
+    label = (
+        f"{evidence.reason}: {one_line(shortened(evidence.quotation), 90)}"
+        if evidence.quotation
+        else evidence.reason
+    )
+    return Edge(label, evidence.cites[0], evidence.join, view)
 
 
-def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Span]:
+def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Segment]:
     """Such as `session 04d965c6`."""
     tone: Tone = "synthesized" if join == "synthesized" else "plain"
-    return [Span(f"{word} " if word else "", "strong"), Span(short_id(identifier.value), tone, identifier)]
+    return [
+        Segment(f"{word} " if word else "", "strong"),
+        Segment(short_id(identifier.value), tone, identifier),
+    ]
 
 
 def spent(tokens: Tokens | None) -> str:
@@ -105,9 +112,9 @@ def _appearance(word: str) -> Appearance:
     return OUTCOMES["failed"]
 
 
-def state(word: str, text: str = "") -> Span:
+def state(word: str, text: str = "") -> Segment:
     """An outcome, with a sign that needs no colour."""
-    return _appearance(word).span(text or word)
+    return _appearance(word).segment(text or word)
 
 
 def as_failed(node: Node) -> Node:
@@ -116,12 +123,12 @@ def as_failed(node: Node) -> Node:
     return replace(node, facts=facts)
 
 
-def sign(word: str) -> Span:
+def symbol(word: str) -> Segment:
     """The sign alone, for the start of a line."""
-    return _appearance(word).span()
+    return _appearance(word).segment()
 
 
-def tally(states: Iterable[str] | Counter[str]) -> list[Span]:
+def tally(states: Iterable[str] | Counter[str]) -> list[Segment]:
     """Such as `✗ 1 error` and `✓ 3 ok`, trouble first."""
     counted = +Counter(states)
     return [
@@ -139,7 +146,7 @@ def paged(stop: int, fetch: Callable[[int, int], Sequence[Node]], start: int = 0
         return fetch(start, stop)
 
     def part(first: int, last: int) -> Node:
-        name = [Span(f"{first + 1:,}–{last:,}", "dim")]
+        name = [Segment(f"{first + 1:,}–{last:,}", "dim")]
         return Node(f"{first}-{last}", name, children=lambda: paged(last, fetch, first), is_open=False)
 
     return [part(first, min(first + size, stop)) for first in range(start, stop, size)]

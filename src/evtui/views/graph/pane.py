@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from evtui.analysis.links.chains import Join
+from evtui.analysis.scenario import Scenario
 from evtui.diagnosis.results import Diagnosis
-from evtui.model import Scenario
-from evtui.model.sessions.chains import Join
 from evtui.views.findings.marks import Marks, mark
 from evtui.views.graph import bundles as graph_bundles
 from evtui.views.graph import lanes as graph_lanes
 from evtui.views.graph import live as graph_live
 from evtui.views.graph import stack as graph_stack
 from evtui.views.graph.nodes import Edge, Node, as_failed
-from evtui.views.rows import Folds, Link, Row, Span, Tone
+from evtui.views.rows import Folds, Link, Row, Segment, Tone
 from evtui.views.wrapping import (
     Line,
     blank,
@@ -44,7 +44,7 @@ class _Stroke:
     down: str
     corners: str
     """Top left, top right, bottom left and bottom right."""
-    sign: str
+    symbol: str
 
 
 _STROKES: dict[Join, _Stroke] = {
@@ -76,16 +76,19 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     return found[1:] + legend("legend", _legend(scenario, marks), width)
 
 
-def _legend(scenario: Scenario, marks: Marks) -> list[list[Span]]:
+def _legend(scenario: Scenario, marks: Marks) -> list[list[Segment]]:
     entries = [
-        [Span(f"{stroke.across * 2}{stroke.sign}", stroke.tone), Span(f" {_MEANINGS.get(join, join)}", "dim")]
+        [
+            Segment(f"{stroke.across * 2}{stroke.symbol}", stroke.tone),
+            Segment(f" {_MEANINGS.get(join, join)}", "dim"),
+        ]
         for join, stroke in _STROKES.items()
     ]
     if marks:
-        entries.append([Span("#1", "error"), Span(" finding", "dim")])
+        entries.append([Segment("#1", "error"), Segment(" finding", "dim")])
     absent = graph_lanes.absent(scenario)
     if absent and scenario.chains and not scenario.live_tests:
-        entries.append([Span(f"Not captured: {', '.join(absent)}", "dim")])
+        entries.append([Segment(f"Not captured: {', '.join(absent)}", "dim")])
     return entries
 
 
@@ -117,17 +120,17 @@ class _Drawing:
             was_tall = is_tall
 
     def _lane_titles(self) -> Line:
-        spans: list[Span] = []
+        segments: list[Segment] = []
         for number, lane in enumerate(self._columns, 1):
-            room = self._step - 1 if number < len(self._columns) else self._width - measure(spans)
-            rule = Span(f" {'─' * room}"[: max(room - len(lane), 0)], "dim")
-            spans += pad([Span(lane, "heading"), rule], room + 1)
-        return clip(spans[:-1], self._width)
+            room = self._step - 1 if number < len(self._columns) else self._width - measure(segments)
+            rule = Segment(f" {'─' * room}"[: max(room - len(lane), 0)], "dim")
+            segments += pad([Segment(lane, "heading"), rule], room + 1)
+        return clip(segments[:-1], self._width)
 
     def _is_open(self, node: Node, key: str) -> bool:
         return node.is_open is None or self._folds.is_open(key, by_default=node.is_open)
 
-    def _fold_sign(self, node: Node, key: str) -> Line:
+    def _fold_symbol(self, node: Node, key: str) -> Line:
         return (fold_mark(self._is_open(node, key)),) if node.can_fold else ()
 
     def _node(self, node: Node, key: str, lines: str, column: int, *, is_root: bool = False) -> Iterator[Row]:
@@ -161,20 +164,20 @@ class _Drawing:
     def _edge(self, edge: Edge, key: str, fork: str, passing: str, column: int) -> list[Row]:
         stroke = _STROKES[edge.join]
         if column < len(fork):
-            lead = [Span(fork[:-1], "dim"), Span(stroke.down, stroke.tone)]
+            lead = [Segment(fork[:-1], "dim"), Segment(stroke.down, stroke.tone)]
         else:
             lead = [
-                Span(fork, "dim"),
-                Span(stroke.across * (column - len(fork)) + stroke.corners[1], stroke.tone),
+                Segment(fork, "dim"),
+                Segment(stroke.across * (column - len(fork)) + stroke.corners[1], stroke.tone),
             ]
-        row = Row(f"{key}:edge", (Span(edge.label, stroke.tone),))
+        row = Row(f"{key}:edge", (Segment(edge.label, stroke.tone),))
         if edge.proof:
             record, field = edge.proof.record.id, edge.proof.field
             row = replace(row, record=record, field=field, link=Link(edge.view, record, field))
-        hang = [Span(passing.ljust(column), "dim"), Span(stroke.down, stroke.tone)]
-        return paragraph(row, self._width, [*lead, Span(" ")], hang, most=4)
+        hang = [Segment(passing.ljust(column), "dim"), Segment(stroke.down, stroke.tone)]
+        return paragraph(row, self._width, [*lead, Segment(" ")], hang, most=4)
 
-    def _row(self, node: Node, key: str, name: Sequence[Span]) -> Row:
+    def _row(self, node: Node, key: str, name: Sequence[Segment]) -> Row:
         is_open = self._is_open(node, key)
         stands_for = node.also if not (is_open and node.can_fold) else ()
         found = self._marks.on(stands_for if node.identifier else [node.record, *stands_for], node.identifier)
@@ -182,7 +185,7 @@ class _Drawing:
         parts = (name, [mark(found)] if found and node.is_marked else [], facts)
         return Row(
             key,
-            tuple(span for part in parts if part for span in (Span("  "), *part))[1:],
+            tuple(segment for part in parts if part for segment in (Segment("  "), *part))[1:],
             record=node.record,
             field=node.field,
             identifier=node.identifier,
@@ -194,27 +197,29 @@ class _Drawing:
     def _point(self, node: Node, key: str, lines: str, lead: str, has_children: bool) -> list[Row]:
         """A node on one line, or on more if its facts need them."""
         stroke = _STROKES[node.join]
-        signs = [*_sign(node.join), *self._fold_sign(node, key)]
+        symbols = [*_symbol(node.join), *self._fold_symbol(node, key)]
         if node.lane and node.join == "joined":
-            signs.insert(0, Span(f"{stroke.sign} ", "accent"))
+            symbols.insert(0, Segment(f"{stroke.symbol} ", "accent"))
         hang = lines.ljust(len(lead)) + ("│" if has_children else "")
-        start = [Span(lead, "dim"), *(signs or [Span(" ")])]
+        start = [Segment(lead, "dim"), *(symbols or [Segment(" ")])]
         *drawn, last = paragraph(
-            self._row(node, key, node.name), self._width, start, [Span(hang, "dim")], most=3
+            self._row(node, key, node.name), self._width, start, [Segment(hang, "dim")], most=3
         )
-        if node.aside and self._width - measure(last.spans) >= min(len(node.aside) + 2, _LEAST_ASIDE):
-            last = replace(last, spans=clip((*last.spans, Span(f"  {node.aside}", "dim")), self._width))
+        if node.aside and self._width - measure(last.segments) >= min(len(node.aside) + 2, _LEAST_ASIDE):
+            last = replace(
+                last, segments=clip((*last.segments, Segment(f"  {node.aside}", "dim")), self._width)
+            )
         return [*drawn, last]
 
     def _box(self, node: Node, key: str, lines: str, column: int, has_children: bool) -> Iterator[Row]:
         stroke = _STROKES[node.join]
-        left = Span(lines.rstrip().ljust(column - self._margin), "dim")
-        signs = [*self._fold_sign(node, key), *_sign(node.join)]
-        name = clip([*signs, *node.name], max(self._width - len(left.text) - 16, 4))
+        left = Segment(lines.rstrip().ljust(column - self._margin), "dim")
+        symbols = [*self._fold_symbol(node, key), *_symbol(node.join)]
+        name = clip([*symbols, *node.name], max(self._width - len(left.text) - 16, 4))
         size = measure(name) + 2
 
         def border(corners: str, joint: str) -> Line:
-            return left, Span(
+            return left, Segment(
                 corners[0] + (stroke.across + joint).ljust(size, stroke.across) + corners[1], stroke.tone
             )
 
@@ -223,10 +228,10 @@ class _Drawing:
         bottom = border(stroke.corners[2:], outlet if has_children else "")
         middle = (
             left,
-            Span(f"{stroke.down} ", stroke.tone),
+            Segment(f"{stroke.down} ", stroke.tone),
             *name,
-            Span(f" {stroke.down}", stroke.tone),
-            Span(" "),
+            Segment(f" {stroke.down}", stroke.tone),
+            Segment(" "),
         )
         first, *rest = paragraph(self._row(node, key, ()), self._width, middle, bottom, most=2)
         yield Row(f"{key}\ntop", clip(top, self._width), selectable=False)
@@ -234,8 +239,8 @@ class _Drawing:
         yield rest[0] if rest else Row(f"{key}\n1", clip(bottom, self._width), selectable=False)
 
 
-def _sign(join: Join) -> Line:
-    return () if join == "joined" else (Span(f"{_STROKES[join].sign} ", _STROKES[join].tone),)
+def _symbol(join: Join) -> Line:
+    return () if join == "joined" else (Segment(f"{_STROKES[join].symbol} ", _STROKES[join].tone),)
 
 
 def _keyed(parent: str, nodes: Sequence[Node]) -> Iterator[tuple[str, Node]]:

@@ -2,25 +2,25 @@
 
 from collections import Counter
 
+from evtui.analysis.agent import tokens
+from evtui.analysis.links.chains import Chain
+from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
-from evtui.model import Scenario
 from evtui.model.agent.session import Session
-from evtui.model.sessions.chains import Chain
-from evtui.model.transcripts import tokens
-from evtui.model.transcripts.firings import Firing
+from evtui.model.hooks.in_transcripts import TranscriptHook
 from evtui.text import count, one_line
-from evtui.views.graph import fans
-from evtui.views.graph.nodes import SMALL_FAN, Node, each, named, spent, state, tally
-from evtui.views.hooks.firings import outcome
-from evtui.views.rows import Span
+from evtui.views.graph import node_groups
+from evtui.views.graph.nodes import SMALL_GROUP, Node, each, named, spent, state, tally
+from evtui.views.hooks.in_transcripts import outcome
+from evtui.views.rows import Segment
 
 
-def facts(scenario: Scenario, transcript: Session) -> list[Span]:
+def facts(scenario: Scenario, transcript: Session) -> list[Segment]:
     cost = transcript.cost(transcript.id)
     return [
         state(transcript.ending.state),
-        Span(spent(tokens.total(tokens.responses(scenario)[transcript])), "dim"),
-        Span("" if cost is None else f"${cost:,.2f}", "dim"),
+        Segment(spent(tokens.total(tokens.responses(scenario)[transcript])), "dim"),
+        Segment("" if cost is None else f"${cost:,.2f}", "dim"),
     ]
 
 
@@ -42,38 +42,42 @@ def members(scenario: Scenario, transcript: Session, chain: Chain) -> list[Node]
         )
 
     subagents = list(each(transcript.subagents, subagent))
-    return [*_hooks(scenario.firings_of[transcript]), *subagents, *fans.tool_calls(transcript, chain)]
+    return [
+        *_hooks(scenario.transcript_hooks_of[transcript]),
+        *subagents,
+        *node_groups.tool_calls(transcript, chain),
+    ]
 
 
-def _hooks(firings: list[Firing]) -> list[Node]:
-    if not firings:
+def _hooks(transcript_hooks: list[TranscriptHook]) -> list[Node]:
+    if not transcript_hooks:
         return []
-    trouble = Counter(firing.outcome for firing in firings if firing.lead.has_failed)
-    names = Counter(firing.name for firing in firings).most_common(5)
-    fan = Node(
+    trouble = Counter(invocation.outcome for invocation in transcript_hooks if invocation.lead.has_failed)
+    names = Counter(invocation.name for invocation in transcript_hooks).most_common(5)
+    group = Node(
         "firings",
-        [Span(count(len(firings), "hook"), "strong")],
+        [Segment(count(len(transcript_hooks), "hook"), "strong")],
         tally(Counter[str](trouble)),
-        firings[0].lead.event.id,
-        children=lambda: each(firings, _firing),
-        is_open=bool(trouble) and len(firings) <= SMALL_FAN,
+        transcript_hooks[0].lead.event.id,
+        children=lambda: each(transcript_hooks, _transcript_hook),
+        is_open=bool(trouble) and len(transcript_hooks) <= SMALL_GROUP,
         summary=[
-            Span(", ".join(f"{name} ×{times:,}" if times > 1 else name for name, times in names), "dim")
+            Segment(", ".join(f"{name} ×{times:,}" if times > 1 else name for name, times in names), "dim")
         ],
         view="hooks",
-        also=tuple(report.event.id for firing in firings for report in firing.reports),
+        also=tuple(report.event.id for invocation in transcript_hooks for report in invocation.reports),
     )
-    return [fan]
+    return [group]
 
 
-def _firing(firing: Firing) -> Node:
-    lead = firing.lead
+def _transcript_hook(invocation: TranscriptHook) -> Node:
+    lead = invocation.lead
     return Node(
         str(lead.event.id),
-        [Span(firing.name)],
+        [Segment(invocation.name)],
         [outcome(lead)],
         lead.event.id,
         aside=one_line(lead.words),
         view="hooks",
-        also=tuple(report.event.id for report in firing.reports),
+        also=tuple(report.event.id for report in invocation.reports),
     )

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from evtui.analysis.links.branches import runless_sessions
+from evtui.analysis.links.chains import Chain
+from evtui.analysis.scenario import Scenario
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import Identifier
-from evtui.model import Scenario
-from evtui.model.sessions.branches import runless_sessions
-from evtui.model.sessions.chains import Chain
 from evtui.text import count, one_line
-from evtui.views.graph import fans
+from evtui.views.graph import node_groups
 from evtui.views.graph.lanes import HOOKS, SDK
 from evtui.views.graph.nodes import Node, each, named
-from evtui.views.graph.spine import Spine, follows, sdk_run_node, trace_node
+from evtui.views.graph.trunk import Trunk, follows, sdk_run_node, trace_node
 from evtui.views.identifiers import shortened
-from evtui.views.rows import Span
+from evtui.views.rows import Segment
 
 _FEW_CHAINS = 3
 
@@ -33,19 +33,19 @@ def roots(diagnosis: Diagnosis) -> list[Node]:
 def _spines(diagnosis: Diagnosis, chains: list[Chain]) -> list[Node]:
     """Where there are many chains, each folds to a line, and those in trouble come first."""
     if len(chains) <= _FEW_CHAINS:
-        return [Spine(diagnosis.scenario, chain).root() for chain in chains]
+        return [Trunk(diagnosis.scenario, chain).root() for chain in chains]
     troubled = {run.id for run in diagnosis.runs if run.verdict == "fail"}
 
     def is_well(chain: Chain) -> bool:
         return troubled.isdisjoint([*(run.id for run in chain.agent_runs), *(run.id for run in chain.runs)])
 
     newest_first = chains[::-1]
-    return [Spine(diagnosis.scenario, chain).folded() for chain in sorted(newest_first, key=is_well)]
+    return [Trunk(diagnosis.scenario, chain).folded() for chain in sorted(newest_first, key=is_well)]
 
 
 def _bare_runs(scenario: Scenario, chains: list[Chain]) -> Node:
     runs = [run for chain in chains for run in chain.runs]
-    name = [Span(count(len(runs), "empty bare-run folder"), "dim")]
+    name = [Segment(count(len(runs), "empty bare-run folder"), "dim")]
     return Node(
         "bare", name, lane=SDK, children=lambda: each(runs, partial(sdk_run_node, scenario)), is_open=False
     )
@@ -55,8 +55,8 @@ def _loose(scenario: Scenario) -> Iterator[Node]:
     """What no chain took."""
     taken = scenario.chain_of
     if hooks := [hook for hook in scenario.hooks if hook not in taken and not hook.is_in_journal_only]:
-        node = fans.hooks(hooks, HOOKS, join="missing")
-        yield replace(node, facts=[Span("no session ID", "warning"), *node.facts])
+        node = node_groups.hooks(hooks, HOOKS, join="missing")
+        yield replace(node, facts=[Segment("no session ID", "warning"), *node.facts])
     yield from _runless_sessions(scenario)
     # A live-stack test's proxy leaves a line of stderr, which joins nothing.
     traces = (trace for trace in scenario.traces if trace.requests or trace.id or not scenario.live_tests)
@@ -70,11 +70,11 @@ def _runless_sessions(scenario: Scenario) -> Sequence[Node]:
         else:
             record, remark = scenario.sessions.files[session][0].id, "only its file was found"
         identifier = Identifier("session", session)
-        facts = [Span(shortened(remark), "dim")]
+        facts = [Segment(shortened(remark), "dim")]
         return Node(session, named("session", identifier), facts, record, identifier=identifier)
 
     sessions = runless_sessions(scenario)
     if len(sessions) <= _FEW_CHAINS:
         return [replace(node(session), lane=SDK) for session in sessions]
-    name = [Span(f"{count(len(sessions), 'session')} without a run", "dim")]
+    name = [Segment(f"{count(len(sessions), 'session')} without a run", "dim")]
     return [Node("sessions", name, lane=SDK, children=lambda: each(sessions, node), is_open=False)]

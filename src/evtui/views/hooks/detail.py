@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
+from evtui.analysis.hooks import field_changes as hook_changes
+from evtui.analysis.hooks.field_changes import FieldChange, Side
 from evtui.formats.identifiers import Identifier
-from evtui.model import Cite
-from evtui.model.hooks import changes as hook_changes
-from evtui.model.hooks.changes import FieldChange, Side
+from evtui.model.facts import Cite
 from evtui.model.hooks.events import SESSION_VARIABLE, HandlerEnv
 from evtui.model.hooks.invocation import Invocation
 from evtui.text import one_line, short_id
-from evtui.views.hooks.steps import handler_steps, steps
-from evtui.views.looks import FATES
-from evtui.views.rows import Folds, Link, Row, Span, Tone
+from evtui.views.hooks.stages import handler_stages, stages
+from evtui.views.rows import Folds, Link, Row, Segment, Tone
+from evtui.views.symbols import FATES
 from evtui.views.wrapping import (
     Line,
     blank,
@@ -41,8 +41,8 @@ def name_of(hook: Invocation) -> str:
     return hook.title
 
 
-def decisions(hook: Invocation) -> list[tuple[str, Span, Cite | None]]:
-    return [(step.name, step.decision, step.cite) for step in steps(hook)]
+def decisions(hook: Invocation) -> list[tuple[str, Segment, Cite | None]]:
+    return [(stage.name, stage.decision, stage.cite) for stage in stages(hook)]
 
 
 def rows(hook: Invocation, width: int, folds: Folds) -> list[Row]:
@@ -51,16 +51,20 @@ def rows(hook: Invocation, width: int, folds: Folds) -> list[Row]:
     return [*_alarm(hook, width), *(row for section in sections for row in section)]
 
 
-def _cited(key: str, spans: Sequence[Span], cite: Cite | None, identifier: Identifier | None = None) -> Row:
+def _cited(
+    key: str, segments: Sequence[Segment], cite: Cite | None, identifier: Identifier | None = None
+) -> Row:
     if cite is None:
-        return Row(key, tuple(spans))
+        return Row(key, tuple(segments))
     record = cite.record.id
-    return Row(key, tuple(spans), record, cite.field, identifier, link=Link("timeline", record, cite.field))
+    return Row(
+        key, tuple(segments), record, cite.field, identifier, link=Link("timeline", record, cite.field)
+    )
 
 
 def _alarm(hook: Invocation, width: int) -> Iterator[Row]:
     def alarm(key: str, message: str, cite: Cite) -> list[Row]:
-        return paragraph(_cited(key, [Span(message, "error")], cite), width, [Span("✗ ", "error")])
+        return paragraph(_cited(key, [Segment(message, "error")], cite), width, [Segment("✗ ", "error")])
 
     if hook.rendered and hook.lost_decision:
         printed = f"says {hook.rendered.decision}" if hook.rendered.decision else "has no decision"
@@ -98,11 +102,15 @@ def _why_no_diff(hook: Invocation) -> str:
     return f"{reason}, so there is nothing to compare."
 
 
-def _tally(changes: Sequence[FieldChange]) -> list[Span]:
+def _tally(changes: Sequence[FieldChange]) -> list[Segment]:
     """Doubles as the legend of the signs."""
     counted: Counter[str] = Counter(change.fate for change in changes)
     return separated(
-        (look.span(f"{counted[fate]} {fate}") for fate, look in FATES.items() if counted[fate]),
+        (
+            appearance.segment(f"{counted[fate]} {fate}")
+            for fate, appearance in FATES.items()
+            if counted[fate]
+        ),
         "  ",
     )
 
@@ -113,11 +121,11 @@ def _side_by_side(
     gutter = 10 if width >= _WORDS_FROM else 2
     half = max((width - gutter - 2) // 2, 1)
 
-    def line(sign: Line, left: Line, right: Line) -> Line:
-        return clip((*pad(sign, gutter), *pad(left, half), Span("│ ", "dim"), *right), width)
+    def line(symbol: Line, left: Line, right: Line) -> Line:
+        return clip((*pad(symbol, gutter), *pad(left, half), Segment("│ ", "dim"), *right), width)
 
     left_title, right_title = titles
-    columns = line((), (Span(left_title, "heading"),), (Span(right_title, "heading"),))
+    columns = line((), (Segment(left_title, "heading"),), (Segment(right_title, "heading"),))
     yield Row(f"{key}:columns", columns, selectable=False)
     for number, change in enumerate(changes):
         name = f"{key}:{number}:{change.side.path}"
@@ -126,12 +134,12 @@ def _side_by_side(
         most = _UNFOLDED_LINES if is_open else folded_lines
         left = _cell(change, change.before, half - 1, most)
         right = _cell(change, change.after, half - 1, most)
-        is_cut = any(span.text.endswith(("…", _SAME)) for line in (*left, *right) for span in line)
-        look = FATES[change.fate]
-        text = f"{look.sign} {look.word}" if gutter > 2 else look.sign
-        sign = (Span(text, "alert" if change.is_serious else look.tone),)
+        is_cut = any(segment.text.endswith(("…", _SAME)) for line in (*left, *right) for segment in line)
+        appearance = FATES[change.fate]
+        text = f"{appearance.symbol} {appearance.word}" if gutter > 2 else appearance.symbol
+        symbol = (Segment(text, "alert" if change.is_serious else appearance.tone),)
         first, *rest = zip_longest(left, right, fillvalue=())
-        row = _cited(name, line(sign, *first), change.side.cite, change.identifier(change.side))
+        row = _cited(name, line(symbol, *first), change.side.cite, change.identifier(change.side))
         yield replace(row, expanded=is_open if is_open or is_cut else None)
         yield from (continuation(row, n, line((), *pair)) for n, pair in enumerate(rest, 1))
 
@@ -139,13 +147,13 @@ def _side_by_side(
 def _cell(change: FieldChange, side: Side | None, width: int, most: int) -> list[Line]:
     """A field's name and its value: on one line if they fit, or if `most` is 1."""
     if side is None:
-        return [(Span("dropped" if change.before else "", "dim"),)]
+        return [(Segment("dropped" if change.before else "", "dim"),)]
     tone: Tone = "dim" if side.value in (None, "") else "plain"
     if change.is_serious:
         tone = "alert"
     path = side.path if len(side.path) <= width - 2 else f"…{side.path.split('.', 1)[-1]}"
-    name = Span(f"{squeeze(path, width - 2)}: ", "strong" if change.is_serious else "dim")
-    value = Span(one_line(side.text, _LONGEST_VALUE), tone, change.identifier(side))
+    name = Segment(f"{squeeze(path, width - 2)}: ", "strong" if change.is_serious else "dim")
+    value = Segment(one_line(side.text, _LONGEST_VALUE), tone, change.identifier(side))
     if measure((name, value)) <= width:
         return [(name, value)]
     if most > 1:
@@ -153,7 +161,7 @@ def _cell(change: FieldChange, side: Side | None, width: int, most: int) -> list
     if value.identifier:
         value = replace(value, text=short_id(value.text))
     elif side is change.after:
-        value = Span(_SAME, "dim")
+        value = Segment(_SAME, "dim")
     return [clip((name, value), width)]
 
 
@@ -161,17 +169,17 @@ def _fields(key: str, fields: Sequence[Side], width: int) -> Iterator[Row]:
     """A document that has nothing to stand beside."""
     column = min(max((len(field.path) for field in fields), default=0), width // 2) + 2
     for number, field in enumerate(fields):
-        value = Span(field.gist, "dim") if field.gist else Span(one_line(field.text, 400))
+        value = Segment(field.gist, "dim") if field.gist else Segment(one_line(field.text, 400))
         if " " not in value.text:
             value = replace(value, text=squeeze(value.text, width - column - 2))
         row = _cited(f"{key}:{number}:{field.path}", [value], field.cite)
-        lead = (Span("  "), *pad([Span(squeeze(field.path, column - 2), "dim")], column))
+        lead = (Segment("  "), *pad([Segment(squeeze(field.path, column - 2), "dim")], column))
         yield from paragraph(row, width, lead, most=2)
 
 
 def _environment(hook: Invocation, width: int) -> Iterator[Row]:
     yield blank("env")
-    yield heading("env", "Handler environment", width, [] if hook.env else [Span("not captured", "dim")])
+    yield heading("env", "Handler environment", width, [] if hook.env else [Segment("not captured", "dim")])
     if hook.env:
         yield from _handler_session(hook, hook.env, width)
         yield from _fields("env", hook_changes.environment_fields(hook.env), width)
@@ -180,14 +188,14 @@ def _environment(hook: Invocation, width: int) -> Iterator[Row]:
 def _handler_session(hook: Invocation, env: HandlerEnv, width: int) -> list[Row]:
     session, expected = str(env.session), hook.raw_session or hook.session
     identifier = Identifier("session", session) if session else None
-    spans = [Span(session, identifier=identifier) if session else Span("absent", "warning")]
-    sign = Span("  ")
+    segments = [Segment(session, identifier=identifier) if session else Segment("absent", "warning")]
+    symbol = Segment("  ")
     if expected and session != expected:
-        spans.append(Span(" ≠ raw" if hook.raw_session else " ≠ event", "error"))
-        sign = Span("≠ ", "alert")
+        segments.append(Segment(" ≠ raw" if hook.raw_session else " ≠ event", "error"))
+        symbol = Segment("≠ ", "alert")
     column = min(max(map(len, [*env.names, SESSION_VARIABLE])), width // 2) + 2
-    row = _cited("env:session", spans, env.session.cite, identifier)
-    return paragraph(row, width, (sign, *pad([Span(SESSION_VARIABLE, "dim")], column)))
+    row = _cited("env:session", segments, env.session.cite, identifier)
+    return paragraph(row, width, (symbol, *pad([Segment(SESSION_VARIABLE, "dim")], column)))
 
 
 def _way_out(hook: Invocation, width: int, folds: Folds) -> Iterator[Row]:
@@ -209,15 +217,15 @@ def _way_out(hook: Invocation, width: int, folds: Folds) -> Iterator[Row]:
 
 def _steps(hook: Invocation, width: int) -> Iterator[Row]:
     """The decision at each step, with the reason given there."""
-    shown = steps(hook)
+    shown = stages(hook)
     if len(hook.handlers) > 1:
-        shown[:1] = handler_steps(hook)
-    for step in shown:
-        if step.cite:
-            spans = (*pad([step.decision], 11), Span(one_line(step.remark), "dim"))
-        elif step.name == "Journal":
+        shown[:1] = handler_stages(hook)
+    for stage in shown:
+        if stage.cite:
+            segments = (*pad([stage.decision], 11), Segment(one_line(stage.remark), "dim"))
+        elif stage.name == "Journal":
             continue  # Only a stop hook writes to a journal.
         else:
-            spans = (Span("not captured", "dim"),)
-        line = clip((Span("  "), *pad([Span(step.name, "dim")], 11), *spans), width)
-        yield replace(_cited(f"step:{step.name}", line, step.cite), selectable=step.cite is not None)
+            segments = (Segment("not captured", "dim"),)
+        line = clip((Segment("  "), *pad([Segment(stage.name, "dim")], 11), *segments), width)
+        yield replace(_cited(f"step:{stage.name}", line, stage.cite), selectable=stage.cite is not None)

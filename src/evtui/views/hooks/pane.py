@@ -6,14 +6,14 @@ from typing import TypeVar
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.hook_mappings import is_derived
 from evtui.formats.identifiers import Identifier
+from evtui.model.hooks.in_transcripts import TranscriptHook
 from evtui.model.hooks.invocation import UNKNOWN, Invocation
-from evtui.model.transcripts.firings import Firing
 from evtui.text import iso_time, short_id
 from evtui.views.findings.marks import Marks, mark
 from evtui.views.hooks import detail as hooks_detail
-from evtui.views.hooks import firings
-from evtui.views.hooks.steps import NOT_CAPTURED, steps
-from evtui.views.rows import Folds, Row, Span
+from evtui.views.hooks import in_transcripts
+from evtui.views.hooks.stages import NOT_CAPTURED, stages
+from evtui.views.rows import Folds, Row, Segment
 from evtui.views.wrapping import Line, blank, clip, heading, legend, measure, note, pad
 
 _PAGE = 500
@@ -29,7 +29,7 @@ _NOTHING_IN_TRANSCRIPTS = (
     "versions of Claude Code only some."
 )
 
-_Hook = TypeVar("_Hook", Invocation, Firing)
+_Hook = TypeVar("_Hook", Invocation, TranscriptHook)
 
 
 def key_of(hook: Invocation) -> str:
@@ -38,21 +38,21 @@ def key_of(hook: Invocation) -> str:
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
     scenario, marks, folds = diagnosis.scenario, Marks(diagnosis.findings), Folds(toggled)
-    hooks = [hook for hook in scenario.hooks if not scenario.is_told_by_firing(hook)]
-    if not hooks and not scenario.firings:
+    hooks = [hook for hook in scenario.hooks if not scenario.is_in_a_transcript(hook)]
+    if not hooks and not scenario.transcript_hooks:
         return note("nothing", _NOTHING_IN_TRANSCRIPTS if scenario.transcripts else _NOTHING, width, "plain")
     found: list[Row] = []
-    if scenario.firings:
+    if scenario.transcript_hooks:
         found += _table(
             "fired",
-            scenario.firings,
-            lambda firing: firings.cells(firing, marks),
-            firings.row,
+            scenario.transcript_hooks,
+            lambda invocation: in_transcripts.cells(invocation, marks),
+            in_transcripts.row,
             marks=marks,
             folds=folds,
             width=width,
         )
-    if scenario.firings and hooks:
+    if scenario.transcript_hooks and hooks:
         found += [blank("others"), heading("others", "Recorded elsewhere", width)]
     if hooks:
         has_adapters = len({hook.adapter for hook in hooks} - {""}) > 1
@@ -65,7 +65,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
             folds=folds,
             width=width,
         )
-        found += legend("legend", ([Span(entry, "dim")] for entry in _LEGEND), width)
+        found += legend("legend", ([Segment(entry, "dim")] for entry in _LEGEND), width)
     return found
 
 
@@ -87,7 +87,7 @@ def _table(
     }
     cells = {hook: cells_of(hook) for page in shown.values() for hook in page}
     sizes = _column_sizes(list(cells.values()), width)
-    titles = _line({title: (Span(title, "heading"),) for title in sizes}, sizes, width)
+    titles = _line({title: (Segment(title, "heading"),) for title in sizes}, sizes, width)
     yield Row(f"{name}:columns", titles, selectable=False)
     for start, page in pages.items():
         if len(pages) > 1:
@@ -100,8 +100,15 @@ def _table(
 def detail(diagnosis: Diagnosis, row_key: str, width: int, toggled: frozenset[str]) -> list[Row]:
     """The way in and the way out of the invocation in that row of `rows`."""
     scenario = diagnosis.scenario
-    if firing := next((firing for firing in scenario.firings if firings.key_of(firing) == row_key), None):
-        return list(firings.detail(firing, width))
+    if invocation := next(
+        (
+            invocation
+            for invocation in scenario.transcript_hooks
+            if in_transcripts.key_of(invocation) == row_key
+        ),
+        None,
+    ):
+        return list(in_transcripts.detail(invocation, width))
     hook = next((hook for hook in scenario.hooks if key_of(hook) == row_key), None)
     return hooks_detail.rows(hook, width, Folds(toggled)) if hook else []
 
@@ -123,30 +130,30 @@ def _cells(hook: Invocation, marks: Marks, has_adapters: bool) -> dict[str, Line
     remark = "(stub)" if hook.stub and not hook.event else hook.tool
     return {
         "": (mark(marks.on(record.id for record in hook.records)[:1]),),
-        "Time": (Span(iso_time(hook.ts)[11:19] if hook.ts else "", "dim"),),
+        "Time": (Segment(iso_time(hook.ts)[11:19] if hook.ts else "", "dim"),),
         "Event": (
-            Span(f"{hook.adapter} " if has_adapters and hook.adapter else "", "dim"),
-            Span(hook.title, "strong"),
-            Span(f" {remark}" if remark else "", "dim"),
+            Segment(f"{hook.adapter} " if has_adapters and hook.adapter else "", "dim"),
+            Segment(hook.title, "strong"),
+            Segment(f" {remark}" if remark else "", "dim"),
         ),
-        "Phase": (Span(hook.phase if hook.name else "", "warning" if hook.phase == UNKNOWN else "dim"),),
+        "Phase": (Segment(hook.phase if hook.name else "", "warning" if hook.phase == UNKNOWN else "dim"),),
         "Session": tuple(_session(hook)),
-        **{step.name: (step.decision,) for step in steps(hook)},
+        **{stage.name: (stage.decision,) for stage in stages(hook)},
     }
 
 
-def _session(hook: Invocation) -> Iterator[Span]:
-    def named(session: str) -> Span:
+def _session(hook: Invocation) -> Iterator[Segment]:
+    def named(session: str) -> Segment:
         if is_derived(session):
-            return Span(f"≈{session[-8:]}", "synthesized", Identifier("session", session))
-        return Span(short_id(session), identifier=Identifier("session", session))
+            return Segment(f"≈{session[-8:]}", "synthesized", Identifier("session", session))
+        return Segment(short_id(session), identifier=Identifier("session", session))
 
     if hook.changes_session:
-        yield from (named(hook.raw_session), Span(" ≠ ", "alert"))
+        yield from (named(hook.raw_session), Segment(" ≠ ", "alert"))
     if hook.was_normalized:
-        yield named(hook.session) if hook.session else Span("null", "warning")
+        yield named(hook.session) if hook.session else Segment("null", "warning")
     else:
-        yield named(hook.raw_session) if hook.raw_session else Span(NOT_CAPTURED, "dim")
+        yield named(hook.raw_session) if hook.raw_session else Segment(NOT_CAPTURED, "dim")
 
 
 def _column_sizes(table: Sequence[dict[str, Line]], width: int) -> dict[str, int]:
@@ -159,8 +166,10 @@ def _column_sizes(table: Sequence[dict[str, Line]], width: int) -> dict[str, int
     def excess() -> int:
         return sum(sizes.values()) + len(_GAP) * (len(sizes) - 1) - width
 
-    if firings.WORDS in sizes:
-        sizes[firings.WORDS] = max(sizes[firings.WORDS] - max(excess(), 0), len(firings.WORDS))
+    if in_transcripts.WORDS in sizes:
+        sizes[in_transcripts.WORDS] = max(
+            sizes[in_transcripts.WORDS] - max(excess(), 0), len(in_transcripts.WORDS)
+        )
     for name in ("Phase", "Time"):
         if excess() > 0 or (name == "Phase" and width < _WIDE):
             sizes.pop(name, None)
@@ -170,5 +179,7 @@ def _column_sizes(table: Sequence[dict[str, Line]], width: int) -> dict[str, int
 
 
 def _line(cells: dict[str, Line], sizes: dict[str, int], width: int) -> Line:
-    spans = [span for name, size in sizes.items() for span in (*pad(cells[name], size), Span(_GAP))]
-    return clip(spans[:-1], width)
+    segments = [
+        segment for name, size in sizes.items() for segment in (*pad(cells[name], size), Segment(_GAP))
+    ]
+    return clip(segments[:-1], width)

@@ -4,21 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
 from evtui.formats.identifiers import Identifier
-from evtui.model import Cite
 from evtui.model.bundles import BundlePart, Flaw, LedgerEntry
 from evtui.model.bundles.ledger import is_in_ledger_file
+from evtui.model.facts import Cite
 from evtui.text import one_line
-from evtui.views.looks import AUDIT_STATUSES, OUTCOMES
-from evtui.views.rows import Folds, Link, Row, Span, Tone
+from evtui.views.rows import Folds, Link, Row, Segment, Tone
+from evtui.views.symbols import AUDIT_STATUSES, OUTCOMES
 from evtui.views.wrapping import clip, fold_mark, measure, paragraph
 
-GOOD, BAD = OUTCOMES["ok"].span(), OUTCOMES["failed"].span()
-OPEN, IDLE = OUTCOMES["open"].span(), OUTCOMES["idle"].span()
-MISSING, PLAIN = AUDIT_STATUSES["missing"].span(), AUDIT_STATUSES["not_recorded"].span()
-SIGNS = {True: GOOD, False: BAD, None: PLAIN}
+GOOD, BAD = OUTCOMES["ok"].segment(), OUTCOMES["failed"].segment()
+OPEN, IDLE = OUTCOMES["open"].segment(), OUTCOMES["idle"].segment()
+MISSING, PLAIN = AUDIT_STATUSES["missing"].segment(), AUDIT_STATUSES["not_recorded"].segment()
+SYMBOLS = {True: GOOD, False: BAD, None: PLAIN}
 """By whether something went well."""
 _MOST_LINES = 4
-_SEALS: dict[str, tuple[str, Tone]] = {
+_DIGESTS: dict[str, tuple[str, Tone]] = {
     "mismatch": ("digest mismatch ", "error"),
     "masked": ("masked ", "warning"),
 }
@@ -27,8 +27,8 @@ _SEALS: dict[str, tuple[str, Tone]] = {
 @dataclass(frozen=True, slots=True)
 class ReplayNode:
     key: str
-    sign: Span
-    label: Sequence[Span]
+    symbol: Segment
+    label: Sequence[Segment]
     cite: Cite | None = None
     _: KW_ONLY
     identifier: Identifier | None = None
@@ -42,16 +42,16 @@ class ReplayNode:
     wraps: bool = False
 
 
-def role(name: str) -> Span:
-    return Span(f"{name:<7} ", "strong")
+def role(name: str) -> Segment:
+    return Segment(f"{name:<7} ", "strong")
 
 
-def remarks(*texts: str) -> list[Span]:
-    return [Span("  " + " · ".join(filter(None, texts)), "dim")] if any(texts) else []
+def remarks(*texts: str) -> list[Segment]:
+    return [Segment("  " + " · ".join(filter(None, texts)), "dim")] if any(texts) else []
 
 
-def preview(part: BundlePart) -> Span:
-    return Span(one_line(part.as_text, 240))
+def preview(part: BundlePart) -> Segment:
+    return Segment(one_line(part.as_text, 240))
 
 
 def cites(found: Iterable[LedgerEntry | BundlePart]) -> list[Cite]:
@@ -63,7 +63,7 @@ def flaw_nodes(flaws: Sequence[Flaw]) -> list[ReplayNode]:
         ReplayNode(
             f"flaw {number}",
             MISSING if flaw.is_absence else BAD,
-            [Span(flaw.message, "warning" if flaw.is_absence or flaw.is_minor else "error")],
+            [Segment(flaw.message, "warning" if flaw.is_absence or flaw.is_minor else "error")],
             flaw.cites[0],
             wraps=True,
         )
@@ -71,8 +71,8 @@ def flaw_nodes(flaws: Sequence[Flaw]) -> list[ReplayNode]:
     ]
 
 
-def entry_sign(entry: LedgerEntry) -> Span:
-    return BAD if entry.seal.state == "mismatch" else SIGNS[entry.went_well]
+def entry_symbol(entry: LedgerEntry) -> Segment:
+    return BAD if entry.digest.state == "mismatch" else SYMBOLS[entry.went_well]
 
 
 def explained(statement: str, explanation: str) -> str:
@@ -91,15 +91,15 @@ def _sentence(entry: LedgerEntry) -> str:
     return entry.summary
 
 
-def entry_label(entry: LedgerEntry, id_width: int = 0) -> list[Span]:
-    seal = Span(*_SEALS.get(entry.seal.state, ("", "plain")))
-    return [Span(f"{entry.id:<{id_width}} ", "dim"), seal, Span(_sentence(entry))]
+def entry_label(entry: LedgerEntry, id_width: int = 0) -> list[Segment]:
+    digest = Segment(*_DIGESTS.get(entry.digest.state, ("", "plain")))
+    return [Segment(f"{entry.id:<{id_width}} ", "dim"), digest, Segment(_sentence(entry))]
 
 
 def entry_nodes(entries: Sequence[LedgerEntry]) -> list[ReplayNode]:
     widest = max((len(entry.id) for entry in entries), default=0)
     return [
-        ReplayNode(f"entry {number}", entry_sign(entry), entry_label(entry, widest), entry.details.cite)
+        ReplayNode(f"entry {number}", entry_symbol(entry), entry_label(entry, widest), entry.details.cite)
         for number, entry in enumerate(entries)
     ]
 
@@ -113,17 +113,17 @@ def draw(
         expanded = folds.is_open(key, by_default=node.is_open) if node.children else None
         if above:
             branch, below = ("└", " ") if node is nodes[-1] else ("├", "│")
-            mark = fold_mark(expanded) if node.children else Span("─ ", "dim")
+            mark = fold_mark(expanded) if node.children else Segment("─ ", "dim")
             inner_guide = f"{guide}{below} "
         else:
             branch = below = inner_guide = ""
             mark = fold_mark(expanded)
-        lead = [Span(guide + branch, "dim"), mark, node.sign]
+        lead = [Segment(guide + branch, "dim"), mark, node.symbol]
         row = _row(node, key, expanded)
         if node.wraps and width > 2 * measure(lead):
-            yield from paragraph(row, width, lead, [Span(guide + below, "dim")], _MOST_LINES)
+            yield from paragraph(row, width, lead, [Segment(guide + below, "dim")], _MOST_LINES)
         else:
-            yield replace(row, spans=clip([*lead, *node.label], width))
+            yield replace(row, segments=clip([*lead, *node.label], width))
         if expanded and node.children:
             yield from draw(node.children(), width, folds, key, inner_guide)
 

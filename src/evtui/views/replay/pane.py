@@ -30,7 +30,7 @@ from evtui.views.replay.nodes import (
     role,
 )
 from evtui.views.replay.tasks import LOOKS, TaskNodes, planned_nodes
-from evtui.views.rows import Folds, Row, Span
+from evtui.views.rows import Folds, Row, Segment
 from evtui.views.wrapping import note
 
 _MOST_FLAWS = 20
@@ -54,7 +54,7 @@ def ledger(diagnosis: Diagnosis, width: int) -> list[Row]:
 class _BundleTree:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._sign = LOOKS[bundle.state].span()
+        self._symbol = LOOKS[bundle.state].segment()
 
     @cached_property
     def _tasks(self) -> TaskNodes:
@@ -73,14 +73,14 @@ class _BundleTree:
         bundle = self._bundle
         label = [
             role("Run"),
-            Span(bundle.id, "plain", bundle.identifier),
-            Span(f"  {bundle.state}", self._sign.tone),
+            Segment(bundle.id, "plain", bundle.identifier),
+            Segment(f"  {bundle.state}", self._symbol.tone),
             *remarks(
                 "checkpoint" if bundle.checkpoint else f"{bundle.layout} layout",
                 count(len(bundle.earlier), "earlier checkpoint") if bundle.earlier else "",
             ),
         ]
-        return ReplayNode(key, self._sign, label, bundle.cite, identifier=bundle.identifier)
+        return ReplayNode(key, self._symbol, label, bundle.cite, identifier=bundle.identifier)
 
     def root(self) -> ReplayNode:
         """The run among others, with its roles below it."""
@@ -109,10 +109,12 @@ class _BundleTree:
 
     def _absent(self, name: str, topic: str) -> ReplayNode:
         if flaws := self._flaws(topic):
-            label = [role(name), Span("missing", "warning"), *remarks(flaws[0].lacked)]
+            label = [role(name), Segment("missing", "warning"), *remarks(flaws[0].lacked)]
             return ReplayNode(topic, MISSING, label, flaws[0].cites[0])
         return ReplayNode(
-            topic, MISSING, [role(name), Span("unreadable", "warning"), *remarks("its file cannot be read")]
+            topic,
+            MISSING,
+            [role(name), Segment("unreadable", "warning"), *remarks("its file cannot be read")],
         )
 
     def _goal(self) -> ReplayNode:
@@ -122,7 +124,7 @@ class _BundleTree:
         return ReplayNode(
             "goal",
             BAD if flaws else GOOD,
-            [role("Goal"), Span(named.value, "plain", named), Span(f"  {one_line(goal.intent, 400)}")],
+            [role("Goal"), Segment(named.value, "plain", named), Segment(f"  {one_line(goal.intent, 400)}")],
             goal.cite,
             identifier=named,
             children=(lambda: flaw_nodes(flaws)) if flaws else None,
@@ -135,17 +137,17 @@ class _BundleTree:
         if (context := bundle.context) is None:
             return self._absent("Context", "context")
         flaws, named = self._flaws("context-ref", "context-hash"), Identifier("context", context.id)
-        state = bundle.context_seal.state
-        seal = {"match": "hash matches", "absent": ""}.get(state, f"hash {state}")
-        label = [role("Context"), Span(short_id(context.id), "plain", named)]
-        label += remarks(seal, count(context.fact_count, "fact"))
-        sign = GOOD
+        state = bundle.context_digest.state
+        digest = {"match": "hash matches", "absent": ""}.get(state, f"hash {state}")
+        label = [role("Context"), Segment(short_id(context.id), "plain", named)]
+        label += remarks(digest, count(context.fact_count, "fact"))
+        symbol = GOOD
         if "context" in (lacking := gaps(bundle)):
-            label.append(Span(f"  lacks {listing(lacking['context'])}", "warning"))
-            sign = MISSING
+            label.append(Segment(f"  lacks {listing(lacking['context'])}", "warning"))
+            symbol = MISSING
         return ReplayNode(
             "context",
-            BAD if flaws else sign,
+            BAD if flaws else symbol,
             label,
             context.cite,
             identifier=named,
@@ -167,10 +169,15 @@ class _BundleTree:
         tasks, named = list(self._bundle.tasks.values()), self._bundle.plan_identifier(plan)
         flaws, states = self._flaws("plan-id", "task-ids"), Counter(task.state for task in tasks)
         tally = ", ".join(f"{number:,} {self._tasks.word(state)}" for state, number in states.items())
-        label = [role("Plan"), Span(plan.id, "plain", named), Span("  selected", "accent"), *remarks(tally)]
+        label = [
+            role("Plan"),
+            Segment(plan.id, "plain", named),
+            Segment("  selected", "accent"),
+            *remarks(tally),
+        ]
         return ReplayNode(
             "selected",
-            BAD if flaws else self._sign,
+            BAD if flaws else self._symbol,
             label,
             plan.cite,
             identifier=named,
@@ -183,7 +190,7 @@ class _BundleTree:
     def _alternative(self, plan: Plan) -> ReplayNode:
         named = self._bundle.plan_identifier(plan)
         choice = "not selected" if self._bundle.selected else ""
-        label = [role("Plan"), Span(plan.id, "plain", named)]
+        label = [role("Plan"), Segment(plan.id, "plain", named)]
         label += remarks(choice, count(len(plan.tasks), "task"), one_line(plan.rationale))
         children = (lambda: planned_nodes(self._bundle, plan)) if plan.tasks else None
         key = f"plan {self._bundle.plans.index(plan)}"
@@ -194,15 +201,15 @@ class _BundleTree:
         files = count(len({record.cite.record.path for record in records}), "file")
         logged = count(len(calls), "model call") if calls else "no calls logged"
         if records:
-            sign = GOOD
-            label = [Span(logged), *remarks(files)] if calls else [Span(files)]
+            symbol = GOOD
+            label = [Segment(logged), *remarks(files)] if calls else [Segment(files)]
         elif self._bundle.checkpoint:
-            sign, label = PLAIN, [Span(logged)]
+            symbol, label = PLAIN, [Segment(logged)]
         else:
-            sign, label = MISSING, [Span(logged), Span("  files missing", "warning")]
+            symbol, label = MISSING, [Segment(logged), Segment("  files missing", "warning")]
         return ReplayNode(
             "nucleus",
-            sign,
+            symbol,
             [role("Nucleus"), *label],
             next(iter(cites([*records, *calls])), None),
             children=(lambda: [*entry_nodes(calls), *_files(records)]) if calls or records else None,
@@ -221,14 +228,14 @@ class _BundleTree:
     def _extras(self) -> Iterator[ReplayNode]:
         bundle = self._bundle
         if trace := bundle.trace:
-            sign = GOOD if trace.has_succeeded else PLAIN
-            label = [role("Trace"), Span(trace.status), *remarks(trace.engine)]
-            yield ReplayNode("trace", BAD if trace.has_failed else sign, label, trace.cite)
+            symbol = GOOD if trace.has_succeeded else PLAIN
+            label = [role("Trace"), Segment(trace.status), *remarks(trace.engine)]
+            yield ReplayNode("trace", BAD if trace.has_failed else symbol, label, trace.cite)
         owned = {part for task in bundle.tasks.values() for part in task.filed}
         records = [*bundle.policy_records, *bundle.verification_records, *bundle.manifests]
         if others := [part for part in records if part not in owned]:
             files = _files(others)
-            label = [role("Other"), Span(count(len(files), "file")), *remarks("rulesets and manifests")]
+            label = [role("Other"), Segment(count(len(files), "file")), *remarks("rulesets and manifests")]
             yield ReplayNode(
                 "other", PLAIN, label, others[0].cite, children=lambda: files, holds=cites(others)
             )
@@ -244,11 +251,11 @@ def _sections(context: ContextPacket) -> Iterator[ReplayNode]:
         "provenance": context.provenance,
     }
     for name, part in sections.items():
-        heading = Span(f"{name:<14}", "strong")
+        heading = Segment(f"{name:<14}", "strong")
         if part:
             yield ReplayNode(name, PLAIN, [heading, preview(part)], part.cite)
         elif name not in ("assumptions", "augmentations"):
-            yield ReplayNode(name, MISSING, [heading, Span("missing", "warning")])
+            yield ReplayNode(name, MISSING, [heading, Segment("missing", "warning")])
 
 
 def _files(parts: Sequence[BundlePart]) -> list[ReplayNode]:
@@ -259,6 +266,6 @@ def _files(parts: Sequence[BundlePart]) -> list[ReplayNode]:
     for path, found in by_path.items():
         record = found[0].cite.record
         gist = count(len(found), "record") if len(found) > 1 else one_line(record.summary)
-        label = [Span(path_in_bundle(record)), *remarks(gist)]
+        label = [Segment(path_in_bundle(record)), *remarks(gist)]
         nodes.append(ReplayNode(f"file {path}", PLAIN, label, found[0].cite, holds=cites(found)))
     return nodes

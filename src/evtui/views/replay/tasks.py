@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from evtui.model import Cite
 from evtui.model.bundles import Bundle, BundlePart, Flaw, LedgerEntry, Plan, PlanEdge, Task
 from evtui.model.bundles.ledger import ToolStage
 from evtui.model.bundles.reasons import task_reason
 from evtui.model.bundles.tasks import TaskState
+from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line
-from evtui.views.looks import OUTCOMES
 from evtui.views.replay.nodes import (
     BAD,
     GOOD,
@@ -17,7 +16,7 @@ from evtui.views.replay.nodes import (
     MISSING,
     OPEN,
     PLAIN,
-    SIGNS,
+    SYMBOLS,
     ReplayNode,
     cites,
     entry_nodes,
@@ -27,7 +26,8 @@ from evtui.views.replay.nodes import (
     remarks,
     role,
 )
-from evtui.views.rows import Span
+from evtui.views.rows import Segment
+from evtui.views.symbols import OUTCOMES
 
 LOOKS = {
     "completed": OUTCOMES["ok"],
@@ -60,7 +60,7 @@ def planned_nodes(bundle: Bundle, plan: Plan) -> list[ReplayNode]:
     leads_in, nodes = _leads_in(plan), []
     for id, planned in plan.tasks.items():
         named = bundle.task_identifier(id)
-        label = [Span(id, "plain", named), *remarks(planned.title, _after(leads_in[id]))]
+        label = [Segment(id, "plain", named), *remarks(planned.title, _after(leads_in[id]))]
         # A spec that shares its ID with a task of the run is that task's.
         shown = planned if id in bundle.tasks else bundle.specs.get(id, planned)
         nodes.append(ReplayNode(f"task {id}", IDLE, label, shown.cite, identifier=named))
@@ -95,18 +95,18 @@ class TaskNodes:
 
     def node(self, task: Task) -> ReplayNode:
         named, flaws = self._bundle.task_identifier(task.id), self._flaws[task.id]
-        sign = LOOKS[task.state].span()
+        symbol = LOOKS[task.state].segment()
         label = [
-            Span(task.id, "plain", named),
-            Span(" " * (max(self._id_width - len(task.id), 0) + 2)),
-            Span(self.word(task.state), sign.tone),
+            Segment(task.id, "plain", named),
+            Segment(" " * (max(self._id_width - len(task.id), 0) + 2)),
+            Segment(self.word(task.state), symbol.tone),
         ]
         if any(not flaw.is_absence for flaw in flaws):
-            label.append(Span(", mismatch", "error"))
-            sign = BAD
+            label.append(Segment(", mismatch", "error"))
+            symbol = BAD
         elif flaws:
-            label.append(Span(", part missing", "warning"))
-            sign = BAD if task.has_failed else MISSING
+            label.append(Segment(", part missing", "warning"))
+            symbol = BAD if task.has_failed else MISSING
         label += remarks(
             "" if task.planned else "not in the plan", task.title, _after(self._leads_in[task.id])
         )
@@ -114,7 +114,7 @@ class TaskNodes:
         part = shown or task.spec or task.planned or task.ending or task.input
         return ReplayNode(
             f"task {task.id}",
-            sign,
+            symbol,
             label,
             part.cite if part else next(iter(self.records(task)), None),
             identifier=named,
@@ -132,7 +132,7 @@ class TaskNodes:
         if task.has_failed:
             why = task_reason(self._bundle, task)
             text = why.text.removeprefix("was ") + ("; the run went on" if task.recovered else "")
-            yield ReplayNode("why", BAD, [Span(text, "error")], why.cites[0], wraps=True)
+            yield ReplayNode("why", BAD, [Segment(text, "error")], why.cites[0], wraps=True)
 
     def _edges(self, task: Task) -> Iterator[ReplayNode]:
         for number, edge in enumerate(self._leads_in[task.id]):
@@ -142,21 +142,21 @@ class TaskNodes:
 
 
 def _guard(key: str, edge: PlanEdge, logged: Sequence[LedgerEntry]) -> ReplayNode:
-    condition = Span(edge.guard or "on error")
+    condition = Segment(edge.guard or "on error")
     if not logged:
-        return ReplayNode(key, IDLE, [role("Guard"), Span("not evaluated: ", "dim"), condition], edge.cite)
+        return ReplayNode(key, IDLE, [role("Guard"), Segment("not evaluated: ", "dim"), condition], edge.cite)
     branch = logged[-1].branch
-    sign, word = (GOOD, "true") if branch and branch.is_taken else (IDLE, "false")
+    symbol, word = (GOOD, "true") if branch and branch.is_taken else (IDLE, "false")
     return ReplayNode(
-        key, sign, [role("Guard"), Span(f"{word}: "), condition], logged[-1].cite, holds=cites(logged)
+        key, symbol, [role("Guard"), Segment(f"{word}: "), condition], logged[-1].cite, holds=cites(logged)
     )
 
 
 def _parts(bundle: Bundle, task: Task) -> Iterator[ReplayNode]:
     if task.spec:
-        yield ReplayNode("spec", PLAIN, [role("Spec"), Span(task.spec.capability)], task.spec.cite)
+        yield ReplayNode("spec", PLAIN, [role("Spec"), Segment(task.spec.capability)], task.spec.cite)
     elif task.planned:
-        label = [role("Spec"), Span("missing", "warning"), *remarks(bundle.spec_path(task.planned))]
+        label = [role("Spec"), Segment("missing", "warning"), *remarks(bundle.spec_path(task.planned))]
         yield ReplayNode("spec", MISSING, label, task.planned.cite)
     has_run = task.state in ("completed", "failed", "running")
     yield from _value("Input", task.given, task.logged("start"), "not recorded" if has_run else "")
@@ -169,7 +169,7 @@ def _parts(bundle: Bundle, task: Task) -> Iterator[ReplayNode]:
         "Output", task.produced, task.logged("end"), "missing" if task.state == "completed" else lack
     )
     if entries := task.entries:
-        label = [role("Ledger"), Span(count(len(entries), "entry", "entries"))]
+        label = [role("Ledger"), Segment(count(len(entries), "entry", "entries"))]
         label += remarks(entries[0].id + (f" to {entries[-1].id}" if entries[1:] else ""))
         # The rows above stand for most entries, so that stepping through the ledger passes over them.
         rest = task.logged("inference", "other", "error", "plan", "guard")
@@ -177,7 +177,9 @@ def _parts(bundle: Bundle, task: Task) -> Iterator[ReplayNode]:
 
 
 def _unrecorded(name: str, *, is_expected: bool) -> list[ReplayNode]:
-    return [ReplayNode(name, MISSING, [role(name), Span("not recorded", "warning")])] if is_expected else []
+    return (
+        [ReplayNode(name, MISSING, [role(name), Segment("not recorded", "warning")])] if is_expected else []
+    )
 
 
 def _value(
@@ -187,9 +189,9 @@ def _value(
     if part:
         yield ReplayNode(name, PLAIN, [role(name), preview(part)], part.cite, holds=held)
     elif lack or held:
-        sign = MISSING if lack == "missing" else IDLE
-        label = [role(name), Span(lack or "not recorded", sign.tone)]
-        yield ReplayNode(name, sign, label, next(iter(held), None), holds=held)
+        symbol = MISSING if lack == "missing" else IDLE
+        label = [role(name), Segment(lack or "not recorded", symbol.tone)]
+        yield ReplayNode(name, symbol, label, next(iter(held), None), holds=held)
 
 
 def _policy(task: Task) -> Iterator[ReplayNode]:
@@ -201,8 +203,8 @@ def _policy(task: Task) -> Iterator[ReplayNode]:
         shown = next((record for record in reversed(decided) if record in logged), (decided or found)[-1])
         word = {True: "allowed", False: "denied", None: "asked"}[shown.allowed]
         text = explained(f"{word} {'after' if is_after else 'before'} the task", shown.reason)
-        label = [role("Policy"), Span(text)]
-        yield ReplayNode(f"policy {is_after}", SIGNS[shown.allowed], label, shown.cite, holds=cites(found))
+        label = [role("Policy"), Segment(text)]
+        yield ReplayNode(f"policy {is_after}", SYMBOLS[shown.allowed], label, shown.cite, holds=cites(found))
 
 
 def _tools(task: Task) -> Iterator[ReplayNode]:
@@ -214,16 +216,18 @@ def _tools(task: Task) -> Iterator[ReplayNode]:
         stages = [call for entry in entries if (call := entry.call)]
         calls = sum(stage.is_start for stage in stages)
         errors = sum(stage.is_error for stage in stages)
-        label = [role("Tool"), Span(tool)]
+        label = [role("Tool"), Segment(tool)]
         label += remarks(
             count(calls, "call") if calls > 1 else "",
             count(errors, "error") if errors else "",
             one_line(stages[-1].error),
         )
-        yield ReplayNode(f"tool {tool}", _tool_sign(stages[-1]), label, stages[-1].cite, holds=cites(entries))
+        yield ReplayNode(
+            f"tool {tool}", _tool_symbol(stages[-1]), label, stages[-1].cite, holds=cites(entries)
+        )
 
 
-def _tool_sign(last: ToolStage) -> Span:
+def _tool_symbol(last: ToolStage) -> Segment:
     if last.is_error:
         return BAD
     return GOOD if last.is_completion else OPEN
@@ -236,5 +240,5 @@ def _verification(task: Task) -> Iterator[ReplayNode]:
         last = shown[-1]
         expressions = dict.fromkeys(text for check in shown for text in check.expressions)
         word = {True: "passed", False: "failed", None: "no result"}[last.passed]
-        label = [role("Verify"), Span(explained(word, "; ".join(expressions)))]
-        yield ReplayNode("verification", SIGNS[last.passed], label, last.cite, holds=cites(checks))
+        label = [role("Verify"), Segment(explained(word, "; ".join(expressions)))]
+        yield ReplayNode("verification", SYMBOLS[last.passed], label, last.cite, holds=cites(checks))

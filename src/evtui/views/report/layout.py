@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
+from evtui.analysis.links.chains import Chain
+from evtui.analysis.links.hops import Hop, first_break
 from evtui.audit.items import Audit
 from evtui.diagnosis.findings import Citation, Finding
 from evtui.diagnosis.matrix import is_matrix
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import lineage
-from evtui.model import Cite, Record
+from evtui.model.facts import Cite
 from evtui.model.proof import cited_value
-from evtui.model.sessions.chains import Chain
-from evtui.model.sessions.hops import Hop, first_break
+from evtui.record import Record
 from evtui.views.identifiers import linked
 from evtui.views.report.scenario import (
     Ruling,
@@ -19,11 +20,11 @@ from evtui.views.report.scenario import (
     ShownFinding,
     ShownHop,
     ShownItem,
+    ShownJoin,
     ShownProof,
     ShownScenario,
-    ShownTie,
 )
-from evtui.views.rows import Span
+from evtui.views.rows import Segment
 
 _CAUSE_TITLES = {"fail": "Root cause", "incomplete": "Why it is incomplete", "skip": "Why it was skipped"}
 
@@ -94,21 +95,21 @@ def _title(finding: Finding, diagnosis: Diagnosis) -> str:
     return finding.role.title()
 
 
-def _value(record: Record | None, field: str, finding: Finding) -> tuple[Span, ...]:
+def _value(record: Record | None, field: str, finding: Finding) -> tuple[Segment, ...]:
     if record is None:
         return ()
     value = cited_value(record, field)
     match value.kind:
         case "summary":
-            return (Span(value.text),)
+            return (Segment(value.text),)
         case "members":
-            return Span(field), Span(f": {value.text}", "dim")
+            return Segment(field), Segment(f": {value.text}", "dim")
         case "value":
-            return Span(field), Span(" = ", "dim"), *linked(value.text, finding.identifiers, "strong")
+            return Segment(field), Segment(" = ", "dim"), *linked(value.text, finding.identifiers, "strong")
         case "absent":
-            return Span(field), Span(" is absent", "dim")
+            return Segment(field), Segment(" is absent", "dim")
         case "unparsed":
-            return (Span(field),)
+            return (Segment(field),)
 
 
 def _chains(diagnosis: Diagnosis) -> Iterator[ShownChain]:
@@ -123,7 +124,7 @@ def _chains(diagnosis: Diagnosis) -> Iterator[ShownChain]:
         yield ShownChain(
             session=chain.session,
             hops=tuple(_hop(hop, is_first_break=hop is broken) for hop in hops),
-            tie=_tie(chain),
+            evidence=_join_evidence(chain),
             is_at_fault=bool(blamed) and not blamed.isdisjoint(_own_ids(chain)),
         )
 
@@ -139,12 +140,12 @@ def _hop(hop: Hop, *, is_first_break: bool) -> ShownHop:
     return ShownHop(hop.name, hop.state, hop.value, citation, hop.note, is_first_break=is_first_break)
 
 
-def _tie(chain: Chain) -> ShownTie | None:
-    tie = chain.hook_tie or next(iter(chain.run_ties.values()), None)
-    if tie is None:
+def _join_evidence(chain: Chain) -> ShownJoin | None:
+    evidence = chain.hook_evidence or next(iter(chain.run_evidence.values()), None)
+    if evidence is None:
         return None
-    claim = "It is one session" if tie.certain else "It is likely one session"
-    return ShownTie(f"{claim}: {tie.reason}.", citation_of(tie.cites[0]))
+    claim = "It is one session" if evidence.certain else "It is likely one session"
+    return ShownJoin(f"{claim}: {evidence.reason}.", citation_of(evidence.cites[0]))
 
 
 def _audit(audit: Audit) -> ShownAudit:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from evtui.analysis.not_judged import in_one_line
 from evtui.audit import permutations
 from evtui.diagnosis.matrix import cause_label
 from evtui.diagnosis.results import RunVerdict
-from evtui.model.not_judged import in_one_line
 from evtui.rules.rule import Severity, Verdict
 from evtui.text import count
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.report.scenario import ShownFinding, ShownScenario, caveat
 
 
@@ -53,7 +53,7 @@ class CauseGroup:
 
     @property
     def title(self) -> str:
-        total = f"{len(self.members):,} {looks.VERDICTS[self.verdict].word}"
+        total = f"{len(self.members):,} {symbols.VERDICTS[self.verdict].word}"
         return f"{total}: {self.cause}" if self.cause else total
 
 
@@ -136,7 +136,7 @@ class Matrix:
             total = sum(len(group.members) for group in groups)
             causes = tuple(f"{len(group.members):,} {group.cause}" for group in groups if group.cause)
             warnings = sum(member.warnings for group in groups for member in group.members)
-            words = f"{total:,} {looks.VERDICTS[verdict].word} {caveat(verdict, warnings)}"
+            words = f"{total:,} {symbols.VERDICTS[verdict].word} {caveat(verdict, warnings)}"
             lines.append(Headline(verdict, words.rstrip(), causes))
         if self.bare_runs:
             lines.append(Headline(None, count(self.bare_runs, "empty bare-run folder")))
@@ -153,7 +153,7 @@ def matrix_of(scenarios: Sequence[ShownScenario]) -> Matrix:
     for member in members:
         grouped[member.verdict, cause_label(member.cause.finding) if member.cause else ""].append(member)
     groups = [CauseGroup(verdict, cause, tuple(found)) for (verdict, cause), found in grouped.items()]
-    groups.sort(key=lambda group: (looks.verdict_rank(group.verdict), -len(group.members), group.cause))
+    groups.sort(key=lambda group: (symbols.verdict_rank(group.verdict), -len(group.members), group.cause))
     coverings = list(_coverings(scenarios))
     return Matrix(
         unit="run" if is_by_run else "scenario",

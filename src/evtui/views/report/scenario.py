@@ -4,16 +4,16 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from evtui.analysis.links.hops import State
+from evtui.analysis.not_judged import NotJudged
 from evtui.audit.items import SHORTFALLS, Status
 from evtui.diagnosis.findings import Citation, Finding
 from evtui.diagnosis.results import Facts, LayerOutcome, RunVerdict
-from evtui.model.not_judged import NotJudged
-from evtui.model.sessions.hops import State
 from evtui.rules.rule import Verdict
 from evtui.text import count, listing
-from evtui.views import looks
-from evtui.views.looks import Appearance
-from evtui.views.rows import Span
+from evtui.views import symbols
+from evtui.views.rows import Segment
+from evtui.views.symbols import Appearance
 
 Standing = Literal["new", "known"]
 
@@ -32,7 +32,7 @@ class Ruling:
 @dataclass(frozen=True, slots=True)
 class ShownProof:
     citation: Citation
-    value: tuple[Span, ...]
+    value: tuple[Segment, ...]
     """Such as `exitCode = 1`. It is empty in a report that was laid out without values."""
 
     @property
@@ -54,7 +54,7 @@ class ShownFinding:
 
     @property
     def class_name(self) -> str:
-        return looks.class_name(self.finding.failure_class)
+        return symbols.class_name(self.finding.failure_class)
 
     @property
     def tags(self) -> list[str]:
@@ -80,20 +80,20 @@ class ShownHop:
     is_first_break: bool
 
     @property
-    def look(self) -> Appearance:
-        return looks.HOP_STATES[self.state]
+    def appearance(self) -> Appearance:
+        return symbols.HOP_STATES[self.state]
 
     @property
     def value_in_words(self) -> str:
-        return self.value or ("none" if self.state == "lost" else self.look.word)
+        return self.value or ("none" if self.state == "lost" else self.appearance.word)
 
     @property
     def remark(self) -> str:
-        return f"first {self.look.word} here" if self.is_first_break else self.note
+        return f"first {self.appearance.word} here" if self.is_first_break else self.note
 
 
 @dataclass(frozen=True, slots=True)
-class ShownTie:
+class ShownJoin:
     """Why records with different session IDs are one session."""
 
     sentence: str
@@ -104,7 +104,7 @@ class ShownTie:
 class ShownChain:
     session: str
     hops: tuple[ShownHop, ...]
-    tie: ShownTie | None
+    evidence: ShownJoin | None
     is_at_fault: bool
     """Whether a session finding, other than a note, is about it."""
 
@@ -123,8 +123,8 @@ class ShownItem:
     evidence: tuple[Citation, ...]
 
     @property
-    def look(self) -> Appearance:
-        return looks.AUDIT_STATUSES[self.status]
+    def appearance(self) -> Appearance:
+        return symbols.AUDIT_STATUSES[self.status]
 
     @property
     def falls_short(self) -> bool:
@@ -150,7 +150,7 @@ class ShownAudit:
 
     @property
     def headline(self) -> str:
-        counted = Counter(item.look.word for item in self.items)
+        counted = Counter(item.appearance.word for item in self.items)
         met_first = sorted(counted, key=lambda word: (word != "met", word))
         line = ", ".join(f"{counted[word]} {word}" for word in met_first)
         if self.primary_path:
@@ -225,5 +225,5 @@ def caveat(verdict: Verdict, warnings: int) -> str:
 
 def layer_in_words(outcome: LayerOutcome) -> str:
     """Such as `SDK ✓ completed`."""
-    signed = f"{outcome.layer} {looks.OUTCOMES[outcome.status].sign}"
+    signed = f"{outcome.layer} {symbols.OUTCOMES[outcome.status].symbol}"
     return signed if outcome.word == "ok" else f"{signed} {outcome.word}"

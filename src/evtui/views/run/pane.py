@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from evtui.analysis.agent.details import DetailBlock
+from evtui.analysis.scenario import Run
+from evtui.analysis.scope import top_runs
+from evtui.analysis.spans.activity import Activity, Doing, Spent
+from evtui.analysis.spans.run_activity import activity_of
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.narrowing import trouble_of
 from evtui.diagnosis.results import Diagnosis
-from evtui.model.activity import Activity, Doing, Spent, activity_of
-from evtui.model.scope import Run, top_runs
-from evtui.model.transcripts.conversation import Passage
 from evtui.text import count, duration, one_line, short_id
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import shortened
-from evtui.views.rows import Folds, Link, Row, Span, Tone
+from evtui.views.rows import Folds, Link, Row, Segment, Tone
 from evtui.views.run import phrases
 from evtui.views.run.scale import LongWait, Scale
 from evtui.views.wrapping import (
@@ -57,52 +59,52 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str], *, longest_f
     return [*_head(activity, trouble_of(diagnosis, run), width), *table.rows()]
 
 
-def passages(diagnosis: Diagnosis, key: str) -> Sequence[Passage]:
+def detail_blocks(diagnosis: Diagnosis, key: str) -> Sequence[DetailBlock]:
     """For the run or the task in that row."""
     if (run := shown_run(diagnosis)) is None:
         return ()
     activity = activity_of(diagnosis.scenario, run)
     if key == HEAD:
-        return activity.passages()
-    return next((task.passages() for task in activity.every_task if key_of(task) == key), ())
+        return activity.detail_blocks()
+    return next((task.detail_blocks() for task in activity.every_task if key_of(task) == key), ())
 
 
 def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[Row]:
     named = activity.identifier
     has_failed = activity.outcome == "ok" and trouble is not None and trouble.severity == "error"
     facts = [
-        Span(one_line(activity.name), "strong"),
-        looks.OUTCOMES["failed" if has_failed else activity.outcome].span(activity.state),
-        Span(phrases.took(activity.duration)),
-        Span(count(len(activity.tasks), activity.noun) if activity.tasks else ""),
-        Span(phrases.began(activity.started), "dim"),
-        Span(short_id(named.value), identifier=named),
+        Segment(one_line(activity.name), "strong"),
+        symbols.OUTCOMES["failed" if has_failed else activity.outcome].segment(activity.state),
+        Segment(phrases.took(activity.duration)),
+        Segment(count(len(activity.tasks), activity.noun) if activity.tasks else ""),
+        Segment(phrases.began(activity.started), "dim"),
+        Segment(short_id(named.value), identifier=named),
     ]
     while len(facts) > _LEAST_FACTS and measure(separated(facts, "  ")) > width:
         facts.pop()
     yield Row(HEAD, clip(separated(facts, "  "), width), activity.record, identifier=named)
     if activity.prompt:
-        prompt = Row("prompt", (Span(f"“{one_line(activity.prompt, 600)}”", "dim"),), selectable=False)
+        prompt = Row("prompt", (Segment(f"“{one_line(activity.prompt, 600)}”", "dim"),), selectable=False)
         yield from paragraph(prompt, width, most=1 if width < 90 else 2)
     for question in activity.questions[:_MOST_QUESTIONS]:
         asks = Row(
             f"asks{key_of(question)}",
-            (Span(one_line(question.title, 600)),),
+            (Segment(one_line(question.title, 600)),),
             question.span.record,
             selectable=False,
         )
-        yield from paragraph(asks, width, [looks.OUTCOMES["open"].span("Waits for you: ")], most=2)
+        yield from paragraph(asks, width, [symbols.OUTCOMES["open"].segment("Waits for you: ")], most=2)
     if trouble and (trouble.severity == "error" or not activity.questions):
         record, field = first_cited(trouble)
-        sentence = Span(shortened(first_sentence(trouble.message)))
+        sentence = Segment(shortened(first_sentence(trouble.message)))
         row = Row("trouble", (sentence,), record, field, link=Link("findings", record, finding=trouble.id))
-        lead = looks.SEVERITIES[trouble.severity].span(f"#{trouble.id} ")
+        lead = symbols.SEVERITIES[trouble.severity].segment(f"#{trouble.id} ")
         yield from paragraph(row, width, [lead], most=2)
-    shares = [Span(f"{_BARS[spent]} {words}") for spent, words in phrases.shares(activity)]
+    shares = [Segment(f"{_BARS[spent]} {words}") for spent, words in phrases.shares(activity)]
     if shares:
         yield from paragraph(Row("split", tuple(separated(shares, "  ")), selectable=False), width)
     if again := phrases.repeats(activity):
-        yield Row("repeats", clip([Span("Tried again: ", "dim"), Span(again)], width), selectable=False)
+        yield Row("repeats", clip([Segment("Tried again: ", "dim"), Segment(again)], width), selectable=False)
 
 
 class _Waterfall:
@@ -136,18 +138,18 @@ class _Waterfall:
         return sorted(tasks, key=lambda task: -(task.duration or 0)) if self._longest_first else tasks
 
     def _columns(self) -> Row:
-        label = [Span(f"    {self._activity.noun.title()}", "heading")]
+        label = [Segment(f"    {self._activity.noun.title()}", "heading")]
         words = phrases.compressed(self._scale)
-        waits = Span(words if len(words) <= self._bar else words.removesuffix(" compressed"), "dim")
-        spans = (*pad(label, self._label), Span("Took".rjust(_TOOK), "heading"), Span(" "), waits)
-        return Row("columns", clip(spans, self._width), selectable=False)
+        waits = Segment(words if len(words) <= self._bar else words.removesuffix(" compressed"), "dim")
+        segments = (*pad(label, self._label), Segment("Took".rjust(_TOOK), "heading"), Segment(" "), waits)
+        return Row("columns", clip(segments, self._width), selectable=False)
 
     def _idle(self, wait: LongWait) -> Row:
         words = "waiting for a person" if self._activity.noun == "turn" else "idle: no task was open"
-        label = pad([Span(f"  ⋯ {words}", "dim")], self._label)
-        took = Span(duration(wait.end - wait.start).rjust(_TOOK), "dim")
-        spans = (*label, took, Span(" "), *self._drawn(wait, "·", "dim"))
-        return Row(f"idle:{wait.start}", clip(spans, self._width), selectable=False)
+        label = pad([Segment(f"  ⋯ {words}", "dim")], self._label)
+        took = Segment(duration(wait.end - wait.start).rjust(_TOOK), "dim")
+        segments = (*label, took, Segment(" "), *self._drawn(wait, "·", "dim"))
+        return Row(f"idle:{wait.start}", clip(segments, self._width), selectable=False)
 
     def _task(self, task: Doing, *, depth: int) -> Iterator[Row]:
         key, steps = key_of(task), task.steps()
@@ -160,10 +162,10 @@ class _Waterfall:
             yield from self._task(nested, depth=depth + 1)
         for number, step in enumerate(self._ordered(steps)):
             if number and not number % _MOST_STEPS and not self._folds.is_open(more := f"{key}/+{number}"):
-                rest = Span(f"{len(steps) - number:,} more", "dim")
+                rest = Segment(f"{len(steps) - number:,} more", "dim")
                 yield Row(
                     more,
-                    clip([Span("  " * (depth + 1)), fold_mark(False), rest], self._width),
+                    clip([Segment("  " * (depth + 1)), fold_mark(False), rest], self._width),
                     expanded=False,
                 )
                 break
@@ -172,29 +174,31 @@ class _Waterfall:
     def _row(
         self, key: str, doing: Doing, depth: int, also: tuple[int, ...], *, expanded: bool | None
     ) -> Row:
-        look = looks.OUTCOMES[doing.outcome]
-        start = (Span("  " * min(depth, 6)), fold_mark(expanded), look.span())
-        attempt = Span(f" {phrases.attempt(doing)}".rstrip(), "strong")
+        appearance = symbols.OUTCOMES[doing.outcome]
+        start = (Segment("  " * min(depth, 6)), fold_mark(expanded), appearance.segment())
+        attempt = Segment(f" {phrases.attempt(doing)}".rstrip(), "strong")
         room = self._label - measure([*start, attempt])
-        title = Span(one_line(doing.title), "plain" if doing.span.kind == "task" else "dim")
+        title = Segment(one_line(doing.title), "plain" if doing.span.kind == "task" else "dim")
         least = room // 2 if doing.outcome == "failed" else max(len("waits for you"), room // 3)
-        words = clip([Span(one_line(doing.words), look.tone)], max(room - measure([title]) - 1, least))
+        words = clip(
+            [Segment(one_line(doing.words), appearance.tone)], max(room - measure([title]) - 1, least)
+        )
         took = phrases.took(doing.duration)
         if doing.span.ended is None and took:
             took = f"{took}+" if doing.duration else ""
-        spans = (
+        segments = (
             *start,
             *pad([title], room - measure(words) - bool(words)),
-            Span(" " if words else ""),
+            Segment(" " if words else ""),
             *words,
             attempt,
-            Span(took.rjust(_TOOK)),
-            Span(" "),
-            *self._drawn(doing.times, _BARS[doing.spent], looks.bar_tone(doing.outcome)),
+            Segment(took.rjust(_TOOK)),
+            Segment(" "),
+            *self._drawn(doing.times, _BARS[doing.spent], symbols.bar_tone(doing.outcome)),
         )
         return Row(
             key,
-            clip(spans, self._width),
+            clip(segments, self._width),
             doing.span.record,
             doing.field,
             doing.identifier,
@@ -212,4 +216,4 @@ class _Waterfall:
                 within = self._scale.cells(*wait, self._bar)
                 cells[within[len(within) // 2]] = "≈"
         drawn = "".join(cells.get(cell, " ") for cell in range(max(cells) + 1))
-        return (Span(drawn, tone),)
+        return (Segment(drawn, tone),)

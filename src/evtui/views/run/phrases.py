@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evtui.model.activity import Activity, Doing, Spent
+from evtui.analysis.spans.activity import Activity, Doing, Spent
 from evtui.text import duration, iso_time, listing, one_line
 from evtui.values import as_text
 from evtui.views.run.scale import LongWait, Scale
@@ -40,7 +40,7 @@ def repeats(activity: Activity) -> str:
 
 def all_words(task: Doing) -> str:
     """What it was asked and what came back, for a search."""
-    return " ".join(f"{passage.text} {as_text(passage.value)}" for passage in task.passages())
+    return " ".join(f"{block.text} {as_text(block.value)}" for block in task.detail_blocks())
 
 
 def attempt(task: Doing) -> str:

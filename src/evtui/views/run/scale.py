@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from evtui.model.activity import Activity
+from evtui.analysis.spans.activity import Activity
 
 _LEAST_WAIT = 60 * 60_000
 _MOMENT = 5_000

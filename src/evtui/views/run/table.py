@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from evtui.analysis.scope import top_runs
+from evtui.analysis.spans.activity import Activity
+from evtui.analysis.spans.run_activity import activity_of
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.matrix import cause_label
 from evtui.diagnosis.narrowing import trouble_of, verdict_of
 from evtui.diagnosis.results import Diagnosis
-from evtui.model.activity import Activity, activity_of
-from evtui.model.scope import top_runs
 from evtui.rules.rule import Verdict
 from evtui.text import count, last_name, one_line, short_id
-from evtui.views import looks
+from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
-from evtui.views.rows import Link, Row, Span
+from evtui.views.rows import Link, Row, Segment
 from evtui.views.run import phrases
 from evtui.views.wrapping import Line, clip, measure, pad, separated
 
@@ -43,18 +44,18 @@ class ListedRun(NamedTuple):
         """What a filter looks at."""
         run = self.activity
         state = "waits for you" if run.questions else run.state
-        return " ".join((run.identifier.value, run.name, run.prompt, self.look.word, state, self.gist))
+        return " ".join((run.identifier.value, run.name, run.prompt, self.appearance.word, state, self.gist))
 
     @property
-    def look(self) -> looks.Appearance:
+    def appearance(self) -> symbols.Appearance:
         is_doubted = self.verdict == "pass" and self.trouble is not None
-        return looks.SEVERITIES["warning"] if is_doubted else looks.VERDICTS[self.verdict]
+        return symbols.SEVERITIES["warning"] if is_doubted else symbols.VERDICTS[self.verdict]
 
 
 SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
     "newest first": lambda run: (),
     "trouble first": lambda run: (
-        looks.verdict_rank(run.verdict),
+        symbols.verdict_rank(run.verdict),
         not run.activity.questions,
         not run.trouble,
     ),
@@ -82,7 +83,7 @@ def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
     sizes["Name"] = min(sizes["Name"], width // 4 if any(run.gist for run in runs) else width // 2)
     yield _headline(diagnosis, runs, width)
     yield Row(
-        "columns", _line({name: Span(name, "heading") for name in sizes}, sizes, width), selectable=False
+        "columns", _line({name: Segment(name, "heading") for name in sizes}, sizes, width), selectable=False
     )
     for run, cells in zip(runs, table, strict=True):
         named = run.activity.identifier
@@ -101,51 +102,51 @@ def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
 def _headline(diagnosis: Diagnosis, runs: Sequence[ListedRun], width: int) -> Row:
     verdicts: Counter[str] = Counter(run.verdict for run in runs)
     noun = "session" if runs[0].activity.noun == "turn" else "run"
-    spans = [Span(count(len(runs), noun), "strong")]
-    spans += [
-        look.span(f"{verdicts[name]:,} {look.word}")
-        for name, look in looks.VERDICTS.items()
+    segments = [Segment(count(len(runs), noun), "strong")]
+    segments += [
+        appearance.segment(f"{verdicts[name]:,} {appearance.word}")
+        for name, appearance in symbols.VERDICTS.items()
         if verdicts[name]
     ]
     if asking := sum(bool(run.activity.questions) for run in runs):
-        spans.append(Span(f"{count(asking, 'waits', 'wait')} for you", "strong"))
+        segments.append(Segment(f"{count(asking, 'waits', 'wait')} for you", "strong"))
     if bare := sum(run.is_bare for run in diagnosis.runs):
-        spans.append(Span(count(bare, "empty bare-run folder"), "dim"))
-    return Row("headline", clip(separated(spans, "  "), width), selectable=False)
+        segments.append(Segment(count(bare, "empty bare-run folder"), "dim"))
+    return Row("headline", clip(separated(segments, "  "), width), selectable=False)
 
 
-def _cells(run: ListedRun, *, is_roomy: bool, has_years: bool) -> dict[str, Span]:
+def _cells(run: ListedRun, *, is_roomy: bool, has_years: bool) -> dict[str, Segment]:
     activity, start = run.activity, phrases.began(run.activity.started)
     if not is_roomy:
         start = start[:10] if has_years else start[5:]
     cells = {
-        "": Span(run.look.sign, run.look.tone),
-        "Name": Span(one_line(activity.name), "strong"),
-        "Run": Span(short_id(activity.identifier.value), identifier=activity.identifier),
-        "Started": Span(start, "dim"),
-        "Took": Span(phrases.took(activity.duration)),
-        f"{activity.noun.title()}s": Span(f"{len(activity.tasks):,}"),
-        "Again": Span(f"{len(activity.repeats):,}" if activity.repeats else ""),
-        "Why": Span(one_line(run.gist)) if run.gist else _prompt(activity),
+        "": Segment(run.appearance.symbol, run.appearance.tone),
+        "Name": Segment(one_line(activity.name), "strong"),
+        "Run": Segment(short_id(activity.identifier.value), identifier=activity.identifier),
+        "Started": Segment(start, "dim"),
+        "Took": Segment(phrases.took(activity.duration)),
+        f"{activity.noun.title()}s": Segment(f"{len(activity.tasks):,}"),
+        "Again": Segment(f"{len(activity.repeats):,}" if activity.repeats else ""),
+        "Why": Segment(one_line(run.gist)) if run.gist else _prompt(activity),
     }
     if not is_roomy:
         del cells["Run"]
     return cells
 
 
-def _prompt(activity: Activity) -> Span:
+def _prompt(activity: Activity) -> Segment:
     """Where nothing is wrong, it tells one run of a process from the next."""
     is_new = activity.prompt and activity.prompt != activity.name
-    return Span(f"“{one_line(activity.prompt, 200)}”" if is_new else "", "dim")
+    return Segment(f"“{one_line(activity.prompt, 200)}”" if is_new else "", "dim")
 
 
-def _line(cells: dict[str, Span], sizes: dict[str, int], width: int) -> Line:
-    spans: list[Span] = []
+def _line(cells: dict[str, Segment], sizes: dict[str, int], width: int) -> Line:
+    segments: list[Segment] = []
     for (name, size), cell in zip(sizes.items(), cells.values(), strict=True):
         if name in _RIGHT:
-            cell = Span(cell.text.rjust(size), cell.tone)
+            cell = Segment(cell.text.rjust(size), cell.tone)
         elif name == "Name" and " " not in cell.text and measure([cell]) > size:
             # A project's processes share their folder.
-            cell = Span(last_name(cell.text), cell.tone)
-        spans += [cell] if name == "Why" else [*pad([cell], max(size, 1)), Span(" ")]
-    return clip(spans, width)
+            cell = Segment(last_name(cell.text), cell.tone)
+        segments += [cell] if name == "Why" else [*pad([cell], max(size, 1)), Segment(" ")]
+    return clip(segments, width)

@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
+from evtui.analysis.search import Search, filter_for
+from evtui.analysis.timeline import record_summary
+from evtui.analysis.timeline.order import PAUSE, Order, Slot
 from evtui.formats.identifiers import Identifier
-from evtui.model import Artifact, search
-from evtui.model.search import Store
-from evtui.model.timeline import glance
-from evtui.model.timeline.orders import PAUSE, Order, Slot, arrange
+from evtui.record import Artifact
 from evtui.views.listing import Hit
 from evtui.views.rows import Link, Row
 from evtui.views.timeline.rows import Painter, key_of
 
 if TYPE_CHECKING:
+    from evtui.analysis.timeline.layout import TimelineLayout
+    from evtui.analysis.timeline.transcripts import TaskTimeline
     from evtui.diagnosis.results import Diagnosis
-    from evtui.model.timeline.story import Story
-    from evtui.model.timeline.transcripts import TaskStretch
-    from evtui.views.timeline.story import Commentary
+    from evtui.views.timeline.annotations import Annotations
 
 PREVIEW = 3000
 """At most so many records are shown while the rest load."""
@@ -33,9 +33,7 @@ def stream_of(artifact: Artifact) -> str:
 
 def link_to(identifier: Identifier, record: int | None = None) -> Link:
     """Every record that names the identifier."""
-    return Link(
-        "timeline", record, identifier=identifier, query=search.spelled(identifier.kind, identifier.value)
-    )
+    return Link("timeline", record, identifier=identifier, query=filter_for(identifier))
 
 
 class Timelines:
@@ -43,7 +41,7 @@ class Timelines:
 
     def __init__(
         self,
-        store: Store,
+        arrange: Callable[..., Order],
         artifacts: Sequence[Artifact],
         diagnosis: "Diagnosis | None" = None,
         *,
@@ -51,67 +49,66 @@ class Timelines:
         earlier: "Timelines | None" = None,
     ) -> None:
         """`earlier` has the same records and no diagnosis. Its orders serve if the joins add nothing to them."""
-        self._store, self.is_loading = store, is_loading
+        self._arrange_records, self.is_loading = arrange, is_loading
         self._artifacts, self._diagnosis, self._earlier = artifacts, diagnosis, earlier
         self._arranging = threading.Lock()
         self._arranged = lru_cache(_KEPT)(self._arrange)
-        self._filtered = lru_cache(_KEPT)(lambda stream, terms: self.order(stream).filtered(terms))
+        self._filtered = lru_cache(_KEPT)(lambda stream, text: self.order(stream).filtered(text))
         self._painter = lru_cache(_KEPT)(
-            lambda width, order, has_lanes: Painter(width, order, self._commentary, has_lanes=has_lanes)
+            lambda width, order, has_lanes: Painter(width, order, self._annotations, has_lanes=has_lanes)
         )
 
     @cached_property
-    def _commentary(self) -> "Commentary | None":
+    def _annotations(self) -> "Annotations | None":
         if self._diagnosis is None:
             return None
-        from evtui.views.timeline.story import Commentary
+        from evtui.views.timeline.annotations import Annotations
 
-        return Commentary(self._diagnosis)
+        return Annotations(self._diagnosis)
 
     @property
-    def story(self) -> "Story | None":
-        return self._commentary.story if self._commentary else None
+    def layout(self) -> "TimelineLayout | None":
+        return self._annotations.layout if self._annotations else None
 
     def order(self, stream: str = "", text: str = "") -> Order:
-        if stream and len(self._members(stream)) == len(self._artifacts) and not self._stretch(stream):
+        if stream and len(self._members(stream)) == len(self._artifacts) and not self._task_timeline(stream):
             stream = ""
-        if terms := search.parse(text):
-            return self._filtered(stream, terms)
+        if text.strip():
+            return self._filtered(stream, text.strip())
         with self._arranging:
             return self._arranged(stream)
 
-    def _stretch(self, stream: str) -> "TaskStretch | None":
+    def _task_timeline(self, stream: str) -> "TaskTimeline | None":
         """A task's stretch goes by its name in place of a stream's."""
-        stretches = self.story.stretches.values() if self.story and stream else ()
-        return next((stretch for stretch in stretches if stretch.name == stream), None)
+        task_timelines = self.layout.task_timelines.values() if self.layout and stream else ()
+        return next((task for task in task_timelines if task.name == stream), None)
 
     def _members(self, stream: str) -> list[Artifact]:
-        if stretch := self._stretch(stream):
-            return stretch.artifacts
+        if task := self._task_timeline(stream):
+            return task.artifacts
         return [artifact for artifact in self._artifacts if stream in ("", stream_of(artifact))]
 
     def _arrange(self, stream: str) -> Order:
-        hints = self.story.hints if self.story else []
+        hints = self.layout.hints if self.layout else []
         if self._earlier and not hints:
             return self._earlier.order(stream)
-        if stream and self.story:
-            firsts = {run.journal[0].id for run in self.story.runs.values() if run.journal}
+        if stream and self.layout:
+            firsts = {run.journal[0].id for run in self.layout.runs.values() if run.journal}
             hints = [hint for hint in hints if hint.part != PAUSE or hint.record not in firsts]
         if stream and not any(artifact.is_journal for artifact in self._members(stream)):
             # Alone, a stream shows the records that fold only because another file says the same.
-            hints = [hint._replace(story=hint.story or None) for hint in hints]
+            hints = [hint._replace(is_visible=hint.is_visible or None) for hint in hints]
         is_live = self._diagnosis is not None and self._diagnosis.scenario.is_live
         scope = self._diagnosis.scope if self._diagnosis else None
-        whole = arrange(
-            self._store,
+        whole = self._arrange_records(
             self._members(stream),
             hints,
             PREVIEW if self.is_loading else None,
             is_live=is_live,
             without=scope.records.without if scope else frozenset(),
         )
-        stretch = self._stretch(stream)
-        return whole.stretch(stretch.first, stretch.last) if stretch else whole
+        task = self._task_timeline(stream)
+        return whole.section(task.first, task.last) if task else whole
 
     def listing(
         self,
@@ -123,7 +120,7 @@ class Timelines:
         unfolded: bool = False,
     ) -> "Timeline":
         order = self.order(stream, text)
-        members, transcripts = self._members(stream), self.story.transcripts if self.story else {}
+        members, transcripts = self._members(stream), self.layout.transcripts if self.layout else {}
         runs = {each.home for each in members if each.is_journal}
         has_lanes = (
             len({each if each in transcripts else each.format.layer for each in members}) > 1 or len(runs) > 1
@@ -207,7 +204,9 @@ class Timeline:
         else:
             entries = order.between(start, start + _PAGE)
         records = order.records(entries)
-        called = [record.id for record in records.values() if self._has_calls and glance.is_call(record)]
+        called = [
+            record.id for record in records.values() if self._has_calls and record_summary.is_call(record)
+        ]
         calls = order.calls(called) if called else {}
 
         def row(entry: Slot) -> Row:
@@ -245,7 +244,7 @@ class Timeline:
         head = self._order.group(entry.group).head
         return key_of(head.record, head.part)
 
-    def find(self, store: Store, text: str, key: str | None, *, backwards: bool) -> Hit | None:
-        matches, here = self._narrowed(text), _entry(self._unfiltered, key)
+    def find(self, search: Search, key: str | None, *, backwards: bool) -> Hit | None:
+        matches, here = self._narrowed(search.text), _entry(self._unfiltered, key)
         found = matches.after(here.position if here else -1, backwards=backwards)
         return Hit(key_of(found.record), found.position + 1, matches.size) if found else None

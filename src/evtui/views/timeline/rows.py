@@ -5,20 +5,20 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from evtui.analysis.timeline import record_summary
+from evtui.analysis.timeline.order import BREAK, PAUSE, WHOLE, Order, Slot
+from evtui.analysis.timeline.record_summary import named_in
 from evtui.formats.identifiers import Identifier
-from evtui.model import Record
 from evtui.model.agent.session import ToolCall
-from evtui.model.intervals import Interval
-from evtui.model.timeline import glance
-from evtui.model.timeline.glance import named_in
-from evtui.model.timeline.orders import BREAK, PAUSE, WHOLE, Order, Slot
+from evtui.record import Record
 from evtui.text import count, duration, iso_time, short_id
+from evtui.values import elapsed
 from evtui.views.identifiers import briefly, linked
-from evtui.views.rows import Link, Row, Span, Tone
+from evtui.views.rows import Link, Row, Segment, Tone
 from evtui.views.wrapping import clip, fold_mark, measure, pad
 
 if TYPE_CHECKING:
-    from evtui.views.timeline.story import Commentary
+    from evtui.views.timeline.annotations import Annotations
 
 _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
 _TONES: dict[str, Tone] = {"failure": "error", "notable": "accent", "milestone": "strong"}
@@ -37,24 +37,28 @@ def lane(record: Record) -> str:
 
 def _sentence(
     record: Record, own: Sequence[Identifier], names: Mapping[str, str], *, is_head: bool
-) -> list[Span]:
+) -> list[Segment]:
     """What a record says, with its identifiers short and as links."""
     if record.problem and not record.problem.startswith("text"):
-        return [Span(f"✗ {record.problem}", "error"), Span(f"  {record.summary}", "dim")]
-    text, event = glance.sentence(record), glance.shown_event(record)
+        return [Segment(f"✗ {record.problem}", "error"), Segment(f"  {record.summary}", "dim")]
+    text, event = record_summary.sentence(record), record_summary.shown_event(record)
     if event and event.kind == "draft" and is_head and event.message:
         text = "Agent, unfinished: " + " ".join(event.message[:1000].split())
-    tone = _TONES.get(glance.weight(record), "plain" if is_head else "dim")
-    spans = linked(text, (named for named in own if named.value in text and named.kind != "scenario"), tone)
-    shortened = briefly(spans, names)
-    return [Span("↳ ", "dim"), *shortened] if event and event.is_result else shortened
+    tone = _TONES.get(record_summary.weight(record), "plain" if is_head else "dim")
+    segments = linked(
+        text, (named for named in own if named.value in text and named.kind != "scenario"), tone
+    )
+    shortened = briefly(segments, names)
+    return [Segment("↳ ", "dim"), *shortened] if event and event.is_result else shortened
 
 
 class Painter:
-    def __init__(self, width: int, order: Order, commentary: "Commentary | None", *, has_lanes: bool) -> None:
-        self._width, self._commentary, self._has_lanes = width, commentary, has_lanes
-        self._story = commentary.story if commentary else None
-        transcripts = self._story.transcripts.values() if self._story else ()
+    def __init__(
+        self, width: int, order: Order, annotations: "Annotations | None", *, has_lanes: bool
+    ) -> None:
+        self._width, self._annotations, self._has_lanes = width, annotations, has_lanes
+        self._layout = annotations.layout if annotations else None
+        transcripts = self._layout.transcripts.values() if self._layout else ()
         self._has_several_sessions = sum(each.parent is None for each in transcripts) > 1
         has_days = (order.extent or 0) > _DAY
         self._clock = slice(5 if has_days else 11, 23 if width >= _ROOMY and not has_days else 19)
@@ -66,97 +70,99 @@ class Painter:
     def _row(self, entry: Slot, record: Record, call: ToolCall | None, hidden: int, *, is_open: bool) -> Row:
         own = named_in(record)
         row = Row(key_of(record.id, entry.part), (), record.id, identifier=next(iter(own), None))
-        remarks: list[Span] = []
+        remarks: list[Segment] = []
         if entry.part == PAUSE:
-            pause = Span(f"  ⋯ {duration(entry.previous or 0)} later", "dim")
+            pause = Segment(f"  ⋯ {duration(entry.previous or 0)} later", "dim")
             return Row(key_of(record.id, PAUSE), clip([pause], self._width), selectable=False)
         if entry.part == BREAK:
             sentence = [self._break(record, entry.previous or 0)]
-        elif entry.part > WHOLE and self._commentary:
-            inner, remarks = self._commentary.inner(record.id, entry.part)
+        elif entry.part > WHOLE and self._annotations:
+            inner, remarks = self._annotations.inner(record.id, entry.part)
             sentence = [inner]
-            row = replace(row, field=self._commentary.story.parts[record.id, entry.part].cite.field)
+            row = replace(row, field=self._annotations.layout.parts[record.id, entry.part].cite.field)
         else:
-            titled = self._commentary.sentence(record.id) if self._commentary and not record.problem else None
-            names = self._story.tasks if self._story else {}
+            titled = (
+                self._annotations.sentence(record.id) if self._annotations and not record.problem else None
+            )
+            names = self._layout.tasks if self._layout else {}
             sentence = titled or _sentence(record, own, names, is_head=entry.is_head)
             # So that a small record pane starts there.
-            row = replace(row, field=glance.quoted_field(record))
+            row = replace(row, field=record_summary.quoted_field(record))
             remarks = list(self._remarks(record, call))
-            if self._story and (written := self._story.written.get(record.id)):
+            if self._layout and (written := self._layout.written.get(record.id)):
                 row = replace(
                     row, link=Link("timeline", written[0].id, stream=written[0].artifact.stream or "")
                 )
-        if self._commentary:
-            remarks += self._commentary.marks(record.id, entry.part)
+        if self._annotations:
+            remarks += self._annotations.marks(record.id, entry.part)
         if hidden and not is_open:
-            remarks.append(Span(f"+{hidden:,}", "dim"))
+            remarks.append(Segment(f"+{hidden:,}", "dim"))
         expanded = is_open if hidden else None
-        start = [*self._margin(entry, record), fold_mark(expanded) if entry.is_head else Span("│ ", "dim")]
-        end = [part for remark in remarks for part in (Span(" "), remark)]
-        spans = (*start, *pad(sentence, self._width - measure(start) - measure(end)), *end)
-        return replace(row, spans=clip(spans, self._width), expanded=expanded)
+        start = [*self._margin(entry, record), fold_mark(expanded) if entry.is_head else Segment("│ ", "dim")]
+        end = [part for remark in remarks for part in (Segment(" "), remark)]
+        segments = (*start, *pad(sentence, self._width - measure(start) - measure(end)), *end)
+        return replace(row, segments=clip(segments, self._width), expanded=expanded)
 
     def part_at(self, record: int, field: str) -> int:
-        return self._story.part_at(record, field) if self._story else WHOLE
+        return self._layout.part_at(record, field) if self._layout else WHOLE
 
-    def _margin(self, entry: Slot, record: Record) -> Iterator[Span]:
+    def _margin(self, entry: Slot, record: Record) -> Iterator[Segment]:
         size = self._clock.stop - self._clock.start
         if not self._has_times:
-            yield Span(" ")
+            yield Segment(" ")
         elif entry.ts is None:
-            yield Span(" " + ("" if entry.part == BREAK else "no time").ljust(size + 1), "dim")
+            yield Segment(" " + ("" if entry.part == BREAK else "no time").ljust(size + 1), "dim")
         else:
             is_borrowed = entry.part == WHOLE and record.ts is None
             moment = iso_time(round(entry.ts))[self._clock].replace("T", " ")
-            yield Span(f"{'~' if is_borrowed else ' '}{moment} ", "synthesized" if is_borrowed else "dim")
+            yield Segment(f"{'~' if is_borrowed else ' '}{moment} ", "synthesized" if is_borrowed else "dim")
         if self._has_lanes:
             yield self._lane(record, is_head=entry.is_head)
         if self._digits:
             seq = record.seq if entry.part == WHOLE and record.seq is not None else ""
-            yield Span(f"{seq:>{self._digits}} ", "dim")
+            yield Segment(f"{seq:>{self._digits}} ", "dim")
 
-    def _lane(self, record: Record, *, is_head: bool) -> Span:
+    def _lane(self, record: Record, *, is_head: bool) -> Segment:
         """Where there are several sessions or runs, each goes by its ID."""
-        transcripts = self._story.transcripts if self._story else {}
+        transcripts = self._layout.transcripts if self._layout else {}
         name = lane(record)
         if transcript := transcripts.get(record.artifact.log):
             if transcript.parent:
                 name = "↳ sub"
             elif self._has_several_sessions:
                 name = short_id(transcript.id).removeprefix("…")[:7]
-        elif self._story and (run := self._story.run_to_name(record)):
-            return Span(f"…{run[-6:]:7}", identifier=Identifier("sdk_run", run))
-        return Span(f"{name:8}", "accent" if is_head else "dim")
+        elif self._layout and (run := self._layout.run_to_name(record)):
+            return Segment(f"…{run[-6:]:7}", identifier=Identifier("sdk_run", run))
+        return Segment(f"{name:8}", "accent" if is_head else "dim")
 
-    def _break(self, record: Record, previous: int) -> Span:
+    def _break(self, record: Record, previous: int) -> Segment:
         seq = record.seq or 0
         if seq <= previous:
-            return Span(f"✗ seq {seq} repeats", "error")
+            return Segment(f"✗ seq {seq} repeats", "error")
         is_several = seq > previous + 2
         missing = f"seq {previous + 1}–{seq - 1}" if is_several else f"seq {previous + 1}"
         if previous or not record.format.producer:
-            return Span(f"✗ gap: {missing} {'are' if is_several else 'is'} missing", "error")
-        if self._story is None:
-            return Span(f"… the log starts after {missing}", "warning")
-        if record.artifact.log in self._story.unexplained:
-            return Span(f"✗ the log starts after {missing}, and no retention notice says why", "error")
-        return Span(f"… retention cut {missing} ({count(seq - 1, 'event')})", "warning")
+            return Segment(f"✗ gap: {missing} {'are' if is_several else 'is'} missing", "error")
+        if self._layout is None:
+            return Segment(f"… the log starts after {missing}", "warning")
+        if record.artifact.log in self._layout.unexplained:
+            return Segment(f"✗ the log starts after {missing}, and no retention notice says why", "error")
+        return Segment(f"… retention cut {missing} ({count(seq - 1, 'event')})", "warning")
 
-    def _remarks(self, record: Record, call: ToolCall | None) -> Iterator[Span]:
-        story = self._story
+    def _remarks(self, record: Record, call: ToolCall | None) -> Iterator[Segment]:
+        layout = self._layout
         if call:
-            if story and (written := story.written.get(record.id)):
+            if layout and (written := layout.written.get(record.id)):
                 numbers = dict.fromkeys(str(event.seq) for event in (written[0], written[-1]))
-                yield Span(f"→ journal {'–'.join(numbers)}", "accent")
+                yield Segment(f"→ journal {'–'.join(numbers)}", "accent")
             yield _outcome(call)
-        if self._commentary:
-            yield from self._commentary.remarks(record.id)
+        if self._annotations:
+            yield from self._annotations.remarks(record.id)
 
 
-def _outcome(call: ToolCall) -> Span:
+def _outcome(call: ToolCall) -> Segment:
     if call.result is None:
-        return Span("… no result", "warning")
-    millis = Interval(call.started, call.ended).duration
+        return Segment("… no result", "warning")
+    millis = elapsed(call.started, call.ended)
     took = "" if millis is None else f" {duration(millis)}"
-    return Span(f"✗{took}", "error") if call.failed else Span(f"✓{took}", "ok")
+    return Segment(f"✗{took}", "error") if call.failed else Segment(f"✓{took}", "ok")

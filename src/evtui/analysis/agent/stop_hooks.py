@@ -1,0 +1,82 @@
+"""What a transcript shows of the Babysitter stop hook at the end of its last turn."""
+
+import re
+
+from evtui import values
+from evtui.analysis.agent.session_context import SessionContext
+from evtui.analysis.hooks import stop_log
+from evtui.analysis.scenario import Scenario
+from evtui.formats.agents.codex import HOOK_SETTINGS
+from evtui.model.facts import Cite, Text
+from evtui.model.hooks.in_transcripts import HookReport, TranscriptHook, names_babysitter
+
+_LAST_CODEX_WITHOUT_TRUST = (0, 125, 0)
+
+
+def stop_invocations(scenario: Scenario, context: SessionContext) -> list[TranscriptHook]:
+    return [
+        invocation for invocation in scenario.transcript_hooks_of[context.transcript] if invocation.is_stop
+    ]
+
+
+def last_failure(scenario: Scenario, context: SessionContext) -> HookReport | None:
+    """Of Babysitter's hook, if it has not worked since, and the run has not moved since."""
+    ours = [invocation for invocation in stop_invocations(scenario, context) if invocation.is_babysitters]
+    if not ours or context.run is None or (ours[-1].ended or 0) < (context.run.progressed or 0):
+        return None
+    return ours[-1].babysitters_failure
+
+
+def at_the_end(scenario: Scenario, context: SessionContext) -> list[TranscriptHook]:
+    """After the model's last act."""
+    last_act = context.ending.last_act
+    during = range(last_act.record + 1 if last_act else 0, context.events[-1].record + 1)
+    return [
+        invocation for invocation in stop_invocations(scenario, context) if invocation.lead.event.id in during
+    ]
+
+
+def left_a_trace(scenario: Scenario, context: SessionContext) -> bool:
+    """Whether anything shows that Babysitter's hook started after the last reply."""
+    run, last_act = context.run, context.ending.last_act
+    if (
+        run is None
+        or last_act is None
+        or any(invocation.is_babysitters for invocation in at_the_end(scenario, context))
+    ):
+        return True
+    since, chain = stop_log.as_logged(last_act.ts or run.updated), scenario.chain_of[context.transcript]
+    return bool(
+        any((stop.ts or 0) >= since for each in context.runs for stop in each.stops)
+        or any(hook.is_stop and (hook.ts or since) >= since for hook in chain.hooks)
+        or stop_log.lines_since(scenario, [*chain.all_sessions, *scenario.bound[run]], since)
+        or stop_log.cut_short(scenario, run)
+        or stop_log.crashes(scenario, run)
+    )
+
+
+def records_every_stop(context: SessionContext) -> bool:
+    since = context.transcript.producer.records_stops_since
+    return bool(since) and _version(context) >= since
+
+
+def _version(context: SessionContext) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d{1,6}", context.transcript.version)[:3])
+
+
+def needs_trust(context: SessionContext) -> bool:
+    """Whether its harness skips a hook until the user has reviewed it."""
+    is_old = () < _version(context) <= _LAST_CODEX_WITHOUT_TRUST
+    return context.transcript.adapter == "codex" and not is_old
+
+
+def registered_command(scenario: Scenario, context: SessionContext) -> Text | None:
+    """In Codex's settings as they are today. Empty, if they were captured and have none."""
+    captured = scenario.documents(HOOK_SETTINGS)
+    if not captured or not needs_trust(context):
+        return None
+    for settings in captured:
+        for path, value in values.leaves(settings.get("hooks.Stop"), "hooks.Stop"):
+            if isinstance(value, str) and names_babysitter(value):
+                return Text(value, Cite(settings, path))
+    return Text("", Cite(captured[0], "hooks"))

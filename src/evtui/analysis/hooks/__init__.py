@@ -1,0 +1,1 @@
+"""Analysis of hook invocations and of the stop hook."""

@@ -1,0 +1,147 @@
+"""What the hooks made of a session's ID: where one came from, and which hooks disagree with their chain."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evtui.analysis.hooks import adapters
+from evtui.analysis.hooks.adapters import SESSION_FLAG
+from evtui.analysis.links.chains import Chain, JoinEvidence
+from evtui.analysis.scenario import Scenario
+from evtui.formats import hook_mappings
+from evtui.model.facts import Cite
+from evtui.model.hooks import logs
+from evtui.model.hooks.events import PROXY_SESSION_VARIABLE, SESSION_VARIABLE
+from evtui.model.hooks.invocation import Invocation
+
+
+def with_inherited_id(scenario: Scenario) -> list[list[Invocation]]:
+    """The hooks that were given another ID than their payload's, by pair of IDs."""
+    found = defaultdict(list)
+    for hook in scenario.hooks:
+        if hook.changes_session and hook.session and not hook_mappings.is_derived(hook.session):
+            found[hook.raw_session, hook.session].append(hook)
+    return list(found.values())
+
+
+def with_derived_id(scenario: Scenario) -> list[list[Invocation]]:
+    """The hooks whose adapter made an ID up, by that ID."""
+    found = defaultdict(list)
+    for hook in scenario.hooks:
+        if hook.event and hook_mappings.is_derived(hook.session) and hook.session != hook.raw_session:
+            found[hook.session].append(hook)
+    return list(found.values())
+
+
+def without_id(scenario: Scenario) -> list[list[Invocation]]:
+    """The hooks whose event has no ID, by adapter and true session."""
+    found = defaultdict(list)
+    for hook in scenario.hooks:
+        if hook.event and not hook.event.session:
+            found[hook.adapter, true_session(scenario, hook)].append(hook)
+    return list(found.values())
+
+
+def true_session(scenario: Scenario, hook: Invocation) -> str:
+    """What a hook should have had: its payload's ID, or else the agent's, unless it has that."""
+    agent = scenario.agent_run_of(hook)
+    if hook.raw_session or not agent or hook.session in agent.sessions:
+        return hook.raw_session
+    return agent.session
+
+
+@dataclass(frozen=True, slots=True)
+class IdSource:
+    """Where the CLI got an ID that is not the payload's."""
+
+    name: str
+    """A variable or a flag."""
+    cite: Cite | None = None
+    is_certain: bool = False
+    exported_before: int | None = None
+    """How many milliseconds before the session's first hook a bootstrap exported the ID."""
+    rivals: tuple[str, ...] = ()
+    """What else the adapter prefers to the payload."""
+
+
+def source_of(scenario: Scenario, hook: Invocation) -> IdSource:
+    if call := hook.call:
+        if hook.session in call.argv.value:
+            return IdSource(SESSION_FLAG, call.argv.cite, is_certain=True)
+        for name, inherited in call.inherited.items():
+            if inherited == hook.session:
+                return IdSource(name, inherited.cite, is_certain=True)
+    ahead = adapters.ahead_of_payload(hook, scenario.hook_release)
+    for name in (*ahead.variables, PROXY_SESSION_VARIABLE):
+        # Some adapters copy the payload's ID into this environment, but never another one.
+        if hook.event and (inherited := hook.event.variable(name)) == hook.session:
+            return IdSource(name, inherited.cite, is_certain=True)
+    # The CLI sets AGENT_SESSION_ID for each handler, so there only the other variable shows what was inherited.
+    if hook.env and (inherited := hook.env.variable(PROXY_SESSION_VARIABLE)) == hook.session:
+        return IdSource(PROXY_SESSION_VARIABLE, inherited.cite, is_certain=True)
+    times = (other.ts for other in scenario.chain_of[hook].hooks if other.payload and other.ts)
+    start = min(times, default=0)
+    for line in bootstraps_of(scenario, hook.session):
+        if line.ts and line.ts < start and line.propagated.value is not False:
+            return IdSource(SESSION_VARIABLE, line.cite, exported_before=start - line.ts)
+    rivals = [name for name in ahead.variables if name != SESSION_VARIABLE][:2]
+    if ahead.has_flag:
+        rivals.append(SESSION_FLAG)
+    return IdSource(SESSION_VARIABLE, rivals=tuple(rivals))
+
+
+def bootstraps_of(scenario: Scenario, session: str) -> list[logs.CliLogLine]:
+    return list(scenario.sessions.bootstraps.get(session, ()))
+
+
+@dataclass(frozen=True, slots=True)
+class Dissent:
+    """Hooks of a chain that came in with an ID that its agent does not have."""
+
+    session: str
+    hooks: list[Invocation]
+    evidence: JoinEvidence
+
+
+def dissents(scenario: Scenario, chain: Chain) -> Iterator[Dissent]:
+    if not chain.agent_run or not chain.sessions:
+        return
+    by_time = f"all of those hooks fired during the {chain.agent_run.producer.hop}'s run, which has no others"
+    evidence = chain.hook_evidence or JoinEvidence(by_time, (), certain=False)
+    tied = chain.hooks if chain.hook_evidence else _hooks_at_the_same_time(scenario, chain)
+    found = defaultdict(list)
+    for hook in tied:
+        session = hook.raw_session or hook.session
+        is_unchanged = hook.session in ("", session) and not hook_mappings.is_derived(session)
+        if (
+            session
+            and is_unchanged
+            and session not in chain.sessions
+            and (hook.payload or not evidence.certain)
+        ):
+            found[session].append(hook)
+    for session, hooks in found.items():
+        yield Dissent(session, hooks, evidence)
+
+
+def _hooks_at_the_same_time(scenario: Scenario, chain: Chain) -> list[Invocation]:
+    """If a session has no hooks, those of the one other session that lies within its time."""
+    run = chain.agent_run
+    if chain.hooks or not run or not run.started or not run.ended:
+        return []
+    within = [
+        other
+        for other in scenario.chains
+        if other.hooks
+        and not other.agent_run
+        and all(
+            run.started <= (hook.ts or 0) <= run.ended and hook.adapter == run.adapter for hook in other.hooks
+        )
+    ]
+    return within[0].hooks if len(within) == 1 else []
+
+
+def is_a_strangers(scenario: Scenario, hook: Invocation) -> bool:
+    """Known only from the shared log, and of another session than the agents'."""
+    is_apart = bool(scenario.agent_runs and hook.session) and not scenario.agent_run_of(hook)
+    return bool(hook.log and not hook.event and (is_apart or scenario.predates(hook.log)))

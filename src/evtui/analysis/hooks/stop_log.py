@@ -1,0 +1,252 @@
+"""Which of the stop hook's doings concern a run. One log serves all sessions, and a failed lookup names no run."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from evtui import limits, values
+from evtui.analysis.hooks import outages
+from evtui.analysis.links.chains import Chain
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.outcomes import unfinished_runs
+from evtui.formats import sdk_cli
+from evtui.model.facts import Cite, Text
+from evtui.model.hooks.logs import LogLine, is_hook_log, is_of_another_harness, stop_crashes, writer_of
+from evtui.model.hooks.session_state import Lookup, StopLine
+from evtui.model.sdk.journal import StopEvent
+from evtui.model.sdk.runs import SdkRun
+from evtui.record import Artifact, Record
+
+# Later than this after a run's last event, a failed lookup is more likely another session's.
+_SAME_TURN_MILLIS = 30 * 60_000
+_ONE_INVOCATION_MILLIS = 2000
+_DOUBLED = re.compile(r"\.a5c[/\\]+(?:runs[/\\]+(?:\w+[/\\]+)?)?\.a5c[/\\]|runs[/\\]+runs[/\\]")
+_WITHOUT_HOOK = ("pi", "oh-my-pi")
+_WITHOUT_HOOK_BEFORE_MAY = (*_WITHOUT_HOOK, "opencode", "github-copilot")
+_GUARDS = {
+    "max_iterations_reached": "it reached its iteration limit",
+    "iteration_too_fast": "its iterations came too fast",
+}
+
+
+def as_logged(time: int | None) -> int:
+    """Shell wrappers log whole seconds."""
+    return (time or 0) // 1000 * 1000
+
+
+def _time(line: Record) -> int:
+    return line.ts or 0
+
+
+def turn_end(scenario: Scenario, run: SdkRun) -> range:
+    """The times after a run's last event at which its stop hook could have fired."""
+    if not run.updated:
+        return range(0)
+    agent = scenario.agent_run_of(run)
+    until = agent.ended if agent and agent.exit_reason and agent.ended else run.updated + _SAME_TURN_MILLIS
+    return range(as_logged(run.updated), until + 1)
+
+
+def lines_since(scenario: Scenario, sessions: Iterable[str], time: int) -> list[StopLine]:
+    logged = scenario.sessions.stop_lines
+    return [line for session in sessions for line in logged.get(session, ()) if _time(line) >= time]
+
+
+def failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """Those of any session, at the end of the run's turn."""
+    lines, times = scenario.remember(_every_failed_lookup), turn_end(scenario, run)
+    during = lines[bisect_left(lines, times.start, key=_time) : bisect_left(lines, times.stop, key=_time)]
+    return [line for line in during if _may_concern(scenario, line.artifact, run)]
+
+
+def has_hook(scenario: Scenario, run: SdkRun) -> bool:
+    """Whether its harness has a stop hook to keep the agent going. Any sign of one outranks the list."""
+    lacking = _WITHOUT_HOOK_BEFORE_MAY if run.is_before_may else _WITHOUT_HOOK
+    if run.stops or run.harness not in lacking:
+        return True
+    return run.harness in scenario.remember(_harnesses_with_hooks)
+
+
+def _harnesses_with_hooks(scenario: Scenario) -> set[str]:
+    logs = scenario.files(sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG)
+    return {*map(writer_of, logs), *(hook.adapter for hook in scenario.hooks)}
+
+
+def _may_concern(scenario: Scenario, log: Artifact, run: SdkRun) -> bool:
+    return has_hook(scenario, run) and not is_of_another_harness(log, run.harness)
+
+
+def is_unrelated_line(scenario: Scenario, line: Record) -> bool:
+    """Whether a line is older than every agent run, or in the log of a hook that no run has."""
+    if scenario.agent_runs and not writer_of(line.artifact):
+        return scenario.predates(line)  # What was written during a recorded session is that session's.
+    runs = scenario.remember(_one_run_of_each_kind)
+    from_other_harness = bool(runs) and not any(_may_concern(scenario, line.artifact, run) for run in runs)
+    return (from_other_harness and is_hook_log(line.artifact)) or scenario.predates(line)
+
+
+def _one_run_of_each_kind(scenario: Scenario) -> list[SdkRun]:
+    real = (run for run in scenario.sdk_runs if not run.is_bare)
+    return list({(run.harness, run.is_before_may, bool(run.stops)): run for run in real}.values())
+
+
+def _has_worked_since(scenario: Scenario, run: SdkRun, line: Record) -> bool:
+    """Whether the hook got to this run's session after it last failed."""
+    failures = outages.history_of(scenario, line.artifact).failures
+    logged = scenario.sessions.stop_lines
+    latest = [_time(logged[session][-1]) for session in scenario.bound[run] if session in logged]
+    return bool(failures) and max(latest, default=0) >= _time(failures[-1]) + _ONE_INVOCATION_MILLIS
+
+
+def has_log(scenario: Scenario, run: SdkRun) -> bool:
+    """Whether a log was collected that the run's own stop hook would write to."""
+    return any(_may_concern(scenario, log, run) for log in scenario.files(sdk_cli.STOP_LOG))
+
+
+def crashes(scenario: Scenario, run: SdkRun) -> list[LogLine]:
+    """On the stop hook's stderr, unless it has worked since."""
+    lines = [line for line in scenario.remember(stop_crashes) if _may_concern(scenario, line.artifact, run)]
+    return [line for line in lines if not outages.is_history(scenario, line)]
+
+
+def left_stalled(scenario: Scenario, line: Record) -> list[SdkRun]:
+    """The unfinished runs during whose life, or at the end of whose last turn, this line's hook failed."""
+    failures = outages.history_of(scenario, line.artifact).failures
+    times = [line.ts] if line.ts else [failure.ts for failure in failures if failure.ts]
+    is_over = outages.is_history(scenario, line)
+    found = []
+    for run in unfinished_runs(scenario):
+        if is_over and _has_worked_since(scenario, run, line):
+            continue
+        turn = turn_end(scenario, run)
+        # A hook that worked again can only have stopped a run whose last turn it ended.
+        start = turn.start if is_over else (run.created or 0) - _SAME_TURN_MILLIS
+        if _may_concern(scenario, line.artifact, run) and any(start <= time < turn.stop for time in times):
+            found.append(run)
+    return found
+
+
+def creator(scenario: Scenario, run: SdkRun) -> str:
+    """The session of a run that is bound to none: the one whose stop hook then found no run, if only one did."""
+    sessions = {line.session for line in stray_lookups(scenario, run)} - {""}
+    return sessions.pop() if len(sessions) == 1 else ""
+
+
+def _every_failed_lookup(scenario: Scenario) -> list[StopLine]:
+    return sorted((line for line in scenario.stop_lines if line.found_no_run), key=_time)
+
+
+def is_unattached(scenario: Scenario, run: SdkRun, session: str) -> bool:
+    """Whether nothing says that the session is about other work than this run."""
+    return scenario.remember(_busy_sessions).get(session) in (None, scenario.chain_of.get(run))
+
+
+def _busy_sessions(scenario: Scenario) -> dict[str, Chain]:
+    busy = (chain for chain in scenario.chains if chain.agent_run or chain.run)
+    return {session: chain for chain in busy for session in chain.sessions}
+
+
+def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """Failed lookups that may have been meant for this run, under another session ID or none."""
+    return [
+        line
+        for line in failed_lookups(scenario, run)
+        if line.session not in scenario.bound[run] and is_unattached(scenario, run, line.session)
+    ]
+
+
+def cut_short(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """At the end of the run's turn, the lines of a hook that died before it knew its session, or of its wrapper."""
+    times = turn_end(scenario, run)
+    lines = (line for line in scenario.remember(_unattributed) if _time(line) in times)
+    return [line for line in lines if _may_concern(scenario, line.artifact, run)]
+
+
+def _unattributed(scenario: Scenario) -> list[StopLine]:
+    """Those that no session's lines follow."""
+    found = []
+    next_session = limits.LATEST_TIME
+    for line in reversed(scenario.stop_lines):
+        if line.session:
+            next_session = _time(line)
+        elif next_session - _time(line) > _ONE_INVOCATION_MILLIS or line.exit_code:
+            found.append(line)
+    return found[::-1]
+
+
+def logged_errors(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+    """At the end of the run's turn. Those of a failed lookup are for the session rules to tell."""
+    times = turn_end(scenario, run)
+    own = [line for line in lines_since(scenario, scenario.bound[run], times.start) if _time(line) in times]
+    errors = (line for line in (*own, *cut_short(scenario, run)) if line.is_error and line.lookup is None)
+    return [line for line in errors if not _has_worked_since(scenario, run, line)]
+
+
+def failures_to_read(scenario: Scenario, run: SdkRun) -> list[Cite]:
+    """Where the stop hook says, after the run's last event, that it knows the run but not its state."""
+    stray = [stop for stop in run.stray_stops if (stop.ts or 0) >= (run.updated or 0)]
+    last = [stop for stop in run.stops[-1:] if not run.went_on_after(stop)]
+    found = [stop.reason.cite for stop in (*stray, *last) if stop.could_not_read_run]
+    for line in scenario.remember(_unreadable_runs):
+        is_ours = line.run == run.id if line.run else line.session in scenario.bound[run]
+        if is_ours and _time(line) >= (run.updated or 0) - 1000:
+            found.append(line.cite)
+    return found
+
+
+def _unreadable_runs(scenario: Scenario) -> list[StopLine]:
+    return [line for line in scenario.stop_lines if line.lookup is Lookup.RUN_UNREADABLE]
+
+
+def doubled_paths(scenario: Scenario) -> list[Text]:
+    """Such as `.a5c/runs/.a5c/runs/`, which a relative runs folder comes to."""
+    records = scenario.lines(sdk_cli.STOP_LOG, sdk_cli.SESSION_FILE, sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR)
+    return [
+        Text(path, Cite(record))
+        for record in records
+        if _DOUBLED.search(record.text)
+        for path in re.split(r"[\s'\"]", record.text)
+        if _DOUBLED.search(path)
+    ]
+
+
+class GuardRelease(NamedTuple):
+    """The stop hook let the agent go, although the run may not have ended."""
+
+    reason: Text
+    iteration: str
+    stop: StopEvent | None
+    """None if only the session file tells of it."""
+    session: str
+
+    @property
+    def limit(self) -> int:
+        """The number of iterations that it was allowed, or 0 if another guard let it go."""
+        return (values.whole(self.iteration) or 0) if self.reason == "max_iterations_reached" else 0
+
+    @property
+    def meaning(self) -> str:
+        return _GUARDS[self.reason]
+
+
+def was_resumed(scenario: Scenario, run: SdkRun, stop: StopEvent) -> bool:
+    """Whether a session has been driving the run again since the hook let it go."""
+    files = scenario.sessions.files_of_run.get(run.id, ())
+    has_blocked = run.stops[-1] is not stop and run.stops[-1].is_block
+    return has_blocked or any(file.was_resumed_after(stop) for file in files)
+
+
+def guard_releases(scenario: Scenario, run: SdkRun) -> list[GuardRelease]:
+    found = [
+        GuardRelease(stop.reason, stop.iteration, stop, stop.session)
+        for stop in run.stops
+        if stop.reason in _GUARDS
+    ]
+    if found or run.has_ended:
+        return found
+    return [
+        GuardRelease(file.exit_reason, file.iteration, None, file.session)
+        for file in scenario.sessions.files_of_run.get(run.id, ())
+        if not file.active and file.exit_reason in _GUARDS
+    ]

@@ -1,0 +1,71 @@
+"""Every record that names one identifier, in all scenarios."""
+
+from dataclasses import dataclass
+
+from evtui import limits
+from evtui.errors import EvtuiError
+from evtui.record import Record
+from evtui.store import Store
+from evtui.store.query import mentions
+from evtui.store.query.mentions import Known, Mention
+from evtui.store.query.scope import RecordScope
+from evtui.text import listing
+
+
+@dataclass(frozen=True, slots=True)
+class Naming:
+    """A record, and where it names the identifier."""
+
+    record: Record
+    mentions: list[Mention]
+    """The strongest first."""
+
+    @property
+    def scenario(self) -> str:
+        return self.record.artifact.scenario or ""
+
+    @property
+    def stream(self) -> str:
+        return self.record.artifact.stream or self.record.path
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    value: str
+    kinds: list[str]
+    namings: list[Naming]
+    """By scenario, then by stream in the order in which the streams begin."""
+    neighbours: list[Known]
+    """The other identifiers that those records name in a field."""
+
+
+def trace(store: Store, prefix: str, within: RecordScope | None = None) -> Trail:
+    known = [each.identifier for each in mentions.known(store, prefix, within=within)] if prefix else []
+    candidates = list(dict.fromkeys(identifier.value for identifier in known))
+    if not candidates:
+        raise EvtuiError(
+            f"no identifier in the {'run' if within else 'evidence'} is or starts with '{prefix}'"
+        )
+    value = candidates[0]
+    if len(candidates) > 1 and value != prefix:
+        raise EvtuiError(f"'{prefix}' could be {listing(candidates)}; give more of it")
+    kinds = sorted({identifier.kind for identifier in known if identifier.value == value})
+    namings = [Naming(record, named) for record, named in mentions.records_naming(store, value, within)]
+    return Trail(value, kinds, _in_order(namings), mentions.beside(store, value, within))
+
+
+def _in_order(namings: list[Naming]) -> list[Naming]:
+    begins: dict[str, int] = {}
+    for naming in namings:
+        time = naming.record.ts or limits.LATEST_TIME
+        begins[naming.stream] = min(begins.get(naming.stream, time), time)
+    return sorted(
+        namings,
+        key=lambda each: (
+            each.scenario,
+            begins[each.stream],
+            each.stream,
+            each.record.path,
+            each.record.line,
+        ),
+    )

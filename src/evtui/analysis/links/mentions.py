@@ -1,0 +1,131 @@
+"""The identifiers that a record names, and the session and run that it belongs to even if it names neither."""
+
+from functools import cached_property, lru_cache
+
+from evtui.analysis.links.chains import Chain
+from evtui.analysis.scenario import Scenario
+from evtui.formats.identifiers import RUN_KINDS, Identifier
+from evtui.record import Artifact, Record
+from evtui.store.query import mentions
+from evtui.store.query.mentions import Mention
+
+__all__ = ["Mention", "Mentions"]
+
+_MOST_SPECIFIC_FIRST = (
+    "tool_call",
+    "effect",
+    "task",
+    "session",
+    "trace",
+    "sdk_run",
+    "replay_run",
+    "agent_run",
+)
+
+
+def _rank(mention: Mention) -> tuple[bool, int]:
+    kind = mention.identifier.kind
+    return mention.strength != "field", (*_MOST_SPECIFIC_FIRST, kind).index(kind)
+
+
+class Mentions:
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self._all = lru_cache(256)(self._read)
+        self.count = lru_cache(1024)(self._count)
+
+    def _read(self, record: int) -> list[Mention]:
+        """Fields first, and the outermost of those."""
+        found = mentions.of_record(self._scenario.store, record)
+        return sorted(found, key=lambda mention: (mention.strength, mention.field.count(".")))
+
+    def _count(self, identifier: Identifier) -> int:
+        """How many records name it."""
+        return mentions.count_naming(self._scenario.store, identifier, self._scenario.name)
+
+    def mentions(self, record: Record) -> list[Mention]:
+        """One for each identifier: fields before prose, and the most specific first."""
+        found: dict[Identifier, Mention] = {}
+        for mention in self._all(record.id):
+            found.setdefault(mention.identifier, mention)
+        return sorted(found.values(), key=_rank)
+
+    def field_naming(self, record: int, identifier: Identifier) -> str:
+        naming = (mention for mention in self._all(record) if mention.identifier.value == identifier.value)
+        return next((mention.field for mention in naming), "")
+
+    def session(self, record: Record, field: str = "") -> Identifier | None:
+        if own := self._stated(record, field, "session"):
+            return own
+        chain = self._chain(record)
+        return Identifier("session", chain.session) if chain and chain.session else None
+
+    def run(self, record: Record) -> Identifier | None:
+        """The SDK run or the replay, even where it takes the session to get there; else the agent's run."""
+        if own := self._stated(record, "", "sdk_run", "replay_run"):
+            return own
+        for bundle in self._scenario.bundles:
+            if record.artifact.home == bundle.root:
+                return Identifier("replay_run", bundle.id)
+        chain = self._chain(record)
+        if chain and chain.run:
+            return Identifier("sdk_run", chain.run.id)
+        leader = chain.agent_run if chain and chain.is_launched else None
+        joined = Identifier("agent_run", leader.id) if leader else None
+        return self._stated(record, "", *RUN_KINDS) or joined
+
+    def top_run(self, record: Record) -> str:
+        """The ID of its run's outermost parent, or else of its session's leading account."""
+        named, chain = self.run(record), self._chain(record)
+        run = next((run for run in self._scenario.sdk_runs if named and run.id == named.value), None)
+        while run and run.parent:
+            run = run.parent
+        if run:
+            return run.id
+        if named:
+            return named.value
+        return chain.agent_run.id if chain and chain.agent_run else ""
+
+    def first_record_of(self, run: Identifier) -> Record | None:
+        """In its journal, ledger or log."""
+        scenario = self._scenario
+        for sdk_run in scenario.sdk_runs:
+            if sdk_run.id == run.value and sdk_run.journal:
+                return sdk_run.journal[0]
+        for bundle in scenario.bundles:
+            if bundle.id == run.value and bundle.ledger:
+                return bundle.ledger[0].cite.record
+        for agent_run in scenario.agent_runs:
+            if agent_run.id == run.value and agent_run.extent:
+                return scenario.store.get(agent_run.extent.first_record)
+        return None
+
+    def _in_fields(self, record: Record) -> list[Mention]:
+        return [mention for mention in self.mentions(record) if mention.strength == "field"]
+
+    def _stated(self, record: Record, field: str, *kinds: str) -> Identifier | None:
+        """The one in `field`, or else one of the earliest kind."""
+        stated = [mention for mention in self._in_fields(record) if mention.identifier.kind in kinds]
+        stated.sort(key=lambda mention: (mention.field != field, kinds.index(mention.identifier.kind)))
+        return stated[0].identifier if stated else None
+
+    def _chain(self, record: Record) -> Chain | None:
+        named = (mention.identifier.value for mention in self._in_fields(record))
+        clues: list[Artifact | Record | str] = [record, record.artifact.log, *named]
+        return next((self._chains[clue] for clue in clues if clue in self._chains), None)
+
+    @cached_property
+    def _chains(self) -> dict[object, Chain]:
+        """By each identifier, record and log that is part of one."""
+        found: dict[object, Chain] = {}
+        for chain in self._scenario.chains:
+            clues: list[object] = [*chain.all_sessions, *(run.id for run in chain.runs)]
+            for hook in chain.hooks:
+                clues += [*hook.records, *hook.log_details]
+            for request in (request for trace in chain.traces for request in trace.requests):
+                clues += [request.cite.record, *request.body]
+            for session_log in chain.agent_runs:
+                agents = session_log.with_subagents() if session_log.is_transcript else [session_log]
+                clues += [clue for agent in agents for clue in (agent.id, agent.log)]
+            found |= dict.fromkeys(clues, chain)
+        return found

@@ -1,0 +1,1 @@
+"""Analysis of what a test runner did."""

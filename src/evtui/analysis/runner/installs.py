@@ -1,0 +1,45 @@
+"""What the SDK's installers printed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evtui.analysis.scenario import Scenario
+from evtui.formats import sdk_cli
+from evtui.model.error_patterns import is_about_install, telling_line
+from evtui.model.facts import Cite
+from evtui.model.runner.amux import means_unsupported
+from evtui.model.sdk.outputs import InstallOutput, of_kind
+
+
+@dataclass(frozen=True, slots=True)
+class InstallRefusal:
+    harness: str
+    """Empty where the CLI threw an error."""
+    reason: str
+    cite: Cite
+    is_unsupported: bool
+
+
+def own_installs(scenario: Scenario) -> list[InstallOutput]:
+    """Those that the test ran itself, and not the agent as a tool."""
+    return [install for install in of_kind(InstallOutput, scenario.outputs) if not install.tool_call]
+
+
+def install_refusals(scenario: Scenario) -> Iterator[InstallRefusal]:
+    """Those that no later install made up for."""
+    found = of_kind(InstallOutput, scenario.outputs)
+    for number, install in enumerate(found):
+        if install.was_refused and not any(map(install.is_mended_by, found[number + 1 :])):
+            yield InstallRefusal(
+                harness=install.harness,
+                reason=telling_line(install.message),
+                cite=install.status.cite,
+                is_unsupported=install.is_unsupported,
+            )
+    for error in filter(is_about_install, scenario.documents(sdk_cli.CLI_ERROR)):
+        yield InstallRefusal(
+            harness="",
+            reason=error.string("message"),
+            cite=Cite(error, "message"),
+            is_unsupported=means_unsupported(error.string("name")),
+        )

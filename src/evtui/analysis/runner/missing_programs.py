@@ -1,0 +1,97 @@
+"""Programs, modules and packages that something could not find."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evtui.analysis.runner.expectations import is_run_expected
+from evtui.analysis.runner.launches import failed_launches
+from evtui.analysis.scenario import Scenario
+from evtui.formats import sdk_cli
+from evtui.formats.generic import UNKNOWN
+from evtui.model.error_patterns import UNNAMED_MODULE, missing_item, telling_line
+from evtui.model.facts import Cite, Text
+from evtui.model.hooks.logs import LogLine, shell_lines
+from evtui.model.hooks.results import cli_calls
+from evtui.model.runner.commands import Command
+from evtui.text import last_name
+
+_OWN_PROGRAMS = re.compile(r"babysitter|a5c|amux|adapters|hooks-(?:mux|adapter)", re.IGNORECASE)
+_LONG_LOG = 10_000
+_NOT_FOUND = 127
+
+
+@dataclass(frozen=True, slots=True)
+class MissingProgram:
+    item: str
+    complaint: str
+    cite: Cite
+
+    @property
+    def name(self) -> str:
+        return "a module" if self.item == UNNAMED_MODULE else self.item
+
+    @property
+    def basename(self) -> str:
+        return last_name(self.item)
+
+    @property
+    def line(self) -> str:
+        return next(filter(missing_item, self.complaint.split("\n")))
+
+    @property
+    def is_of_hook(self) -> bool:
+        return "hook" in self.cite.record.path.lower()
+
+
+def missing_programs(scenario: Scenario) -> list[MissingProgram]:
+    found = _named_in(_fatal_complaints(scenario))
+    found += [each for each in _named_in(_passing_complaints(scenario)) if _OWN_PROGRAMS.search(each.item)]
+    # Node prints the error's code some lines below the module's name.
+    named = [each for each in found if each.item != UNNAMED_MODULE]
+    return list(dict.fromkeys(named or found))
+
+
+def hook_commands_not_found(scenario: Scenario) -> list[LogLine]:
+    return [line for line in shell_lines(scenario) if line.exit_code == _NOT_FOUND]
+
+
+def commands_not_found(scenario: Scenario) -> list[Command]:
+    failed = (command for command in scenario.commands if command.has_failed and command.argv)
+    return [command for command in failed if command.exit_code == _NOT_FOUND]
+
+
+def _named_in(complaints: Iterator[Text]) -> list[MissingProgram]:
+    return [MissingProgram(item, text, text.cite) for text in complaints if (item := missing_item(text))]
+
+
+def _fatal_complaints(scenario: Scenario) -> Iterator[Text]:
+    """From hooks and from commands that died, where whatever is missing was needed."""
+    for line in scenario.lines(sdk_cli.SHELL_LOG, sdk_cli.STOP_LOG, sdk_cli.CLI_STDERR):
+        if not line.is_json or line.string("level") in ("ERROR", "WARN"):
+            yield Text(line.string("message") or line.text, Cite(line))
+    for hook in scenario.hooks:
+        yield from (Text(failure.message, failure.cite) for failure in hook.failures)
+    yield from (call.stderr for call in cli_calls(scenario))
+    launches = failed_launches(scenario)
+    failed = (command for command in scenario.commands if command.has_failed)
+    died = [command for command in failed if not command.starts_agent or command in launches]
+    last_words = [command.stderr for command in died]
+    last_words += [command.stdout for command in died if missing_item(command.reason)]
+    last_words += [words for run in scenario.agent_runs for words in run.last_words]
+    for words in last_words:
+        # A shell profile or an optional helper may be missing long before the line that matters.
+        yield words if UNNAMED_MODULE in words else Text(telling_line(words), words.cite)
+
+
+def _passing_complaints(scenario: Scenario) -> Iterator[Text]:
+    """From anywhere else, where only the stack's own programs matter."""
+    logs = [log for log in scenario.files(UNKNOWN) if "stderr" in log.name.lower() and log.count < _LONG_LOG]
+    yield from (Text(line.text, Cite(line)) for line in scenario.lines_of(*logs))
+    for launch in failed_launches(scenario):
+        yield from (Text(line, launch.stderr.cite) for line in launch.stderr.split("\n"))
+    if not all(run.is_bare for run in scenario.sdk_runs):
+        return
+    yield from (result.message for run in scenario.agent_runs for result in run.sdk_results)
+    if scenario.agent_runs and is_run_expected(scenario):
+        yield from (line.message for run in scenario.agent_runs for line in run.stderr)

@@ -1,0 +1,188 @@
+"""The line of a process file that a run's stack names. The stack's own path is from another machine."""
+
+import hashlib
+import os
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from evtui import limits, masking
+from evtui.analysis.scenario import Scenario
+from evtui.discovery.locations import shown
+from evtui.model.sdk.journal import ProcessChange, StackFrame
+from evtui.model.sdk.runs import SdkRun
+from evtui.record import Record
+from evtui.sources import decoding
+from evtui.sources.entry import SCRIPT_ENDINGS
+from evtui.sources.folders import read_start
+
+_NEIGHBOURS = 3
+_LONGEST_LINE = 160
+_LEAD = 60
+_CHANGED = "The file has changed since."
+_WRITTEN_WITHIN_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    path: str
+    line: int
+    lines: tuple[tuple[int, str], ...]
+    """Each with its number, masked."""
+    column: int
+    """Where the fault is in the text that `lines` has of that line, from 0."""
+    caveat: str
+    """Why the file may no longer be the one that ran."""
+    disk: str | None
+    was_edited: bool = False
+    """Whether the file is known to have changed since the error."""
+
+
+class _Script(NamedTuple):
+    path: str
+    content: bytes
+    disk: str | None = None
+
+
+def excerpts(scenario: Scenario) -> dict[int, Excerpt]:
+    """By the record of each ending that has a stack."""
+    found = {}
+    for run in scenario.sdk_runs:
+        for ending in run.endings:
+            frame = ending.frame
+            script = _find(scenario, run, frame) if frame and frame.path.endswith(SCRIPT_ENDINGS) else None
+            if frame is None or script is None:
+                continue
+            if excerpt := _excerpt(scenario, script, frame, _caveat(run, ending, frame, script)):
+                found[ending.id] = replace(
+                    excerpt, was_edited=excerpt.caveat == _CHANGED or _is_newer(script, ending)
+                )
+    return found
+
+
+def _find(scenario: Scenario, run: SdkRun, frame: StackFrame) -> _Script | None:
+    record = run.metadata or run.creation
+    if record is None or not run.process_file:
+        return None
+    levels = 1 if record is run.metadata else 2
+    scripts = {
+        artifact.path: artifact for artifact in scenario.artifacts if artifact.path.endswith(SCRIPT_ENDINGS)
+    }
+    roots = [root for root in scenario.store.source.paths if os.path.isdir(root)]
+    folder = "/".join(record.path.split("/")[:-levels])
+    for relative in _from_the_run(run.process_file, frame.path):
+        if record.artifact.disk:
+            disk = os.path.join(Path(record.artifact.disk).parents[levels - 1], relative)
+            if script := _on_disk(disk, roots):
+                return script
+        elif (
+            artifact := scripts.get(posixpath.normpath(posixpath.join(folder, relative)))
+        ) and artifact.script:
+            return _Script(artifact.path, artifact.script)
+    # The run's folder was moved away from its project, as a run at home is when both are copied.
+    for ending in _endings_of(frame.path, may_be_bare=_is_entry(run, frame)):
+        fitting = [
+            each for path, each in scripts.items() if f"/{path}".endswith(f"/{ending}") and not each.disk
+        ]
+        if len(fitting) == 1 and fitting[0].script:
+            return _Script(fitting[0].path, fitting[0].script)
+        if script := next(
+            filter(None, (_on_disk(os.path.join(root, ending), roots) for root in roots)), None
+        ):
+            return script
+    return None
+
+
+def _is_entry(run: SdkRun, frame: StackFrame) -> bool:
+    return posixpath.basename(frame.path) == posixpath.basename(run.process_file)
+
+
+def _from_the_run(entry: str, thrown_in: str) -> Iterator[str]:
+    """Where the file may be: the process file itself, or one that it imports from its own folder or near it."""
+    folders, names = posixpath.dirname(entry).split("/"), thrown_in.split("/")
+    for depth in range(len(folders), 0, -1):
+        name = folders[depth - 1]
+        if name in names[:-1]:
+            after = len(names) - names[-2::-1].index(name) - 1
+            yield "/".join([*folders[:depth], *names[after:]])
+    if names[-1] == posixpath.basename(entry):
+        yield entry
+    if set(folders) <= {"..", ".", ""}:
+        yield "/".join([*folders, names[-1]])
+
+
+def _endings_of(path: str, *, may_be_bare: bool) -> Iterator[str]:
+    names = [name for name in path.split("/") if name not in ("", ".", "..")]
+    for start in range(len(names) - (0 if may_be_bare else 1)):
+        yield "/".join(names[start:])
+
+
+def _on_disk(disk: str, roots: list[str]) -> _Script | None:
+    """Only inside what was opened, also after every link is followed."""
+    if "\0" in disk:
+        return None
+    real = Path(os.path.realpath(disk))
+    for root in map(Path, map(os.path.realpath, roots)):
+        if real.is_relative_to(root) and real.name.endswith(SCRIPT_ENDINGS) and os.path.isfile(real):
+            path = real.relative_to(root).as_posix() if len(roots) == 1 else shown(real)
+            return _Script(path, read_start(str(real), limits.SCRIPT_SIZE), str(real))
+    return None
+
+
+def _caveat(run: SdkRun, ending: Record, frame: StackFrame, script: _Script) -> str:
+    changes = [change for change in run.events(ProcessChange) if change.path < ending.path]
+    stated = (each.process_digest for each in (*reversed(changes), run.creation, run.metadata) if each)
+    if _is_entry(run, frame) and (digest := next(filter(None, stated), "")):
+        return "" if hashlib.sha256(script.content).hexdigest() == digest else _CHANGED
+    if script.disk and os.path.getmtime(script.disk) * 1000 <= (ending.ts or 0):
+        return ""
+    return "The file may have changed since."
+
+
+def _written_at(record: Record) -> float | None:
+    """When its file was written. Nothing if that is not the record's own time, as in a copy of the folder."""
+    disk = record.artifact.disk
+    if not (disk and record.ts and os.path.exists(disk)):
+        return None
+    written = os.path.getmtime(disk)
+    return written if abs(written - record.ts / 1000) < _WRITTEN_WITHIN_SECONDS else None
+
+
+def _is_newer(script: _Script, ending: Record) -> bool:
+    written = _written_at(ending)
+    return bool(written and script.disk and os.path.getmtime(script.disk) > written)
+
+
+def lacks_process_file(run: SdkRun) -> bool:
+    """Whether the run lies where it was made, and the process file that it names is gone."""
+    disk = run.creation.artifact.disk if run.creation and _written_at(run.creation) else None
+    is_path = run.process_file.endswith(SCRIPT_ENDINGS) and "://" not in run.process_file
+    return bool(
+        disk and is_path and not os.path.exists(os.path.join(Path(disk).parents[1], run.process_file))
+    )
+
+
+def _excerpt(scenario: Scenario, script: _Script, frame: StackFrame, caveat: str) -> Excerpt | None:
+    written = decoding.whole_text(script.content).replace("\r\n", "\n").removesuffix("\n")
+    lines = scenario.store.secrets.known.mask(masking.mask(written)[0])[0].split("\n")
+    if not 0 < frame.line <= len(lines):
+        return None
+    column = len(lines[frame.line - 1][: max(frame.column - 1, 0)].expandtabs(2))
+    numbers = range(max(frame.line - _NEIGHBOURS, 1), min(frame.line + _NEIGHBOURS, len(lines)) + 1)
+    near = {number: lines[number - 1].expandtabs(2).rstrip() for number in numbers}
+    if column > _LEAD + 1:
+        near[frame.line], column = f"…{near[frame.line][column - _LEAD + 1 :]}", _LEAD
+    cut = (
+        (number, f"{text[:_LONGEST_LINE]}…" if len(text) > _LONGEST_LINE else text)
+        for number, text in near.items()
+    )
+    return Excerpt(
+        masking.mask(script.path)[0],
+        frame.line,
+        lines=tuple(cut),
+        column=column,
+        caveat=caveat,
+        disk=script.disk,
+    )

@@ -1,0 +1,243 @@
+"""What the joins add to a timeline: times for records that have none, what folds, and what a row leads to."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from evtui.analysis.links.partners import entries_written
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.timeline.arranging import Hint
+from evtui.analysis.timeline.order import PAUSE, WHOLE
+from evtui.analysis.timeline.transcripts import TaskTimeline, conversation, opening, task_timelines
+from evtui.formats import acm
+from evtui.formats.summary import summarise
+from evtui.model.agent.session import Session
+from evtui.model.bundles import Bundle
+from evtui.model.facts import Cite
+from evtui.model.hooks.invocation import Invocation
+from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.journal import JournalEvent, StopEvent
+from evtui.model.sdk.runs import SdkRun
+from evtui.model.transport.traces import Request
+from evtui.record import Artifact, Record
+from evtui.store.query.calls import ToolCall
+from evtui.text import one_line
+
+_LEAST_STREAK = 3
+_LONG_PAUSE = 30 * 60_000
+_LONGEST_TITLE = 120
+_BEFORE, _AFTER = -0.5, 0.25
+"""Parts of a millisecond, which put a record beside the one that gives it its time."""
+
+
+class InnerLine(NamedTuple):
+    """A row that is no record of its own: the start of a session, or an entry in a checkpoint's ledger."""
+
+    cite: Cite
+    summary: str
+    is_error: bool
+
+
+class TimelineLayout:
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self._hints: dict[tuple[int, int], Hint] = {}
+        self.parts: dict[tuple[int, int], Request | InnerLine] = {}
+        """What happened inside one record, by record and part."""
+        self.tasks: dict[str, str] = {}
+        """The title of each effect."""
+        self.requested: dict[int, Effect] = {}
+        """By the record that requests it."""
+        self.closed: dict[int, Effect] = {}
+        """By the record that resolves or cancels it."""
+        self.runs = {run.id: run for run in scenario.sdk_runs if not run.is_bare}
+        self.streaks: dict[int, int] = {}
+        """How many like stops follow each other, by the first of them."""
+        self.decisions: dict[int, str] = {}
+        """By the hook event that got it."""
+        self.written = scenario.remember(entries_written)
+        """The journal entries that a tool call wrote, by its call and by its result."""
+        self.unexplained = {run.log for run in scenario.agent_runs if not run.retention}
+        """The logs whose start no retention notice accounts for, should it be missing."""
+        self._began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
+        self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
+        self.transcripts: dict[Artifact, Session] = {}
+        for transcript in scenario.transcribed:
+            self._add_transcript(transcript)
+        streaks = [(run, streak) for run in scenario.sdk_runs for streak in _streaks(run)]
+        for run in scenario.sdk_runs:
+            self._add_run(run)
+        for _, streak in streaks:
+            self._put(streak[1:], None)
+            self.streaks[streak[0].id] = len(streak)
+        self._add_hooks()
+        self._add_requests()
+        for bundle in scenario.bundles:
+            self._add_bundle(bundle)
+        for run, streak in streaks:
+            self._fold_idle_turns(run, streak[0].ts or 0, streak[-1].ts or 0)
+        self._add_pauses()
+        if scenario.declaration and self._began:
+            self._put([scenario.declaration.record], self._began + _BEFORE)
+
+    def run_to_name(self, record: Record) -> str:
+        """The run in whose folder it lies, if there are several to tell apart."""
+        return record.artifact.ids.get("sdk_run", "") if len(self.runs) > 1 else ""
+
+    @property
+    def hints(self) -> list[Hint]:
+        return list(self._hints.values())
+
+    def part_at(self, record: int, field: str) -> int:
+        """The part of a record that a field lies in."""
+        if field:
+            for (id, number), part in self.parts.items():
+                if id == record and f"{field}.".startswith(f"{part.cite.field}."):
+                    return number
+        return WHOLE
+
+    def unfold(self, record: int, part: int) -> None:
+        self._hints[record, part] = self._hints.get((record, part), Hint(record, part))._replace(
+            is_visible=True
+        )
+
+    def _put(self, records: Iterable[Record | None], ts: float | None, *, is_visible: bool = False) -> None:
+        for record in filter(None, records):
+            self._hints[record.id, WHOLE] = Hint(record.id, WHOLE, ts, is_visible)
+
+    def _beside(self, records: Iterable[Record | None], ts: int | None) -> None:
+        if ts is not None:
+            self._put(records, ts + _AFTER)
+
+    def _add_part(self, part: Request | InnerLine, ts: int) -> None:
+        record, number = part.cite.record.id, WHOLE + 1 + len(self.parts)
+        self._hints[record, number] = Hint(record, number, ts, is_visible=True)
+        self.parts[record, number] = part
+
+    def _add_run(self, run: SdkRun) -> None:
+        self._beside([*run.files, run.summary], run.updated)
+        self._beside([run.metadata], run.created)
+        for output in run.outputs:
+            if output.cite.record.ts is None and not output.hook_payload:
+                self._beside([output.cite.record], run.updated)
+        for effect in run.effects.values():
+            self.tasks[effect.id] = one_line(effect.heading, _LONGEST_TITLE)
+            self._beside(effect.files, effect.ended or effect.started)
+            self._beside(effect.definition_records, effect.started)
+            if effect.request:
+                self.requested[effect.request.id] = effect
+            self.closed |= dict.fromkeys((closing.id for closing in effect.closings), effect)
+        self._beside(self._scenario.sessions.files_of_run.get(run.id, ()), run.updated)
+
+    def _fold_idle_turns(self, run: SdkRun, first: int, last: int) -> None:
+        """The replies and requests between a streak's stops fold with them, unless the agent did something."""
+        agent = self._scenario.agent_run_of(run)
+        if not agent or not (talk := agent.talk_between(first, last)):
+            return
+        for record in talk:
+            self._hints[record, WHOLE] = Hint(record, WHOLE, is_visible=False)
+        for key in self.parts:
+            if first < (self._hints[key].ts or 0) < last:
+                self._hints[key] = self._hints[key]._replace(is_visible=False)
+
+    def _add_hooks(self) -> None:
+        scenario = self._scenario
+        untimed = {hook.tool_call for hook in scenario.hooks if hook.ts is None} - {""}
+        calls = {call.id: call for run in scenario.agent_runs if untimed for call in run.tool_calls(untimed)}
+        for hook in scenario.hooks:
+            self._add_hook(hook, hook.ts or self._borrowed_time(hook, calls.get(hook.tool_call)))
+        for line in scenario.stop_lines:
+            self._put([line], None, is_visible=line.is_warning or line.is_error)
+
+    def _borrowed_time(self, hook: Invocation, call: ToolCall | None) -> int | None:
+        if call:
+            return call.ended if hook.is_after_tool else call.started and call.started + 1
+        if len(self._scenario.agent_runs) != 1:
+            return None
+        if hook.starts_session:
+            return self._began and self._began + 1
+        return self._ended if hook.is_stop or hook.ends_session else None
+
+    def _add_hook(self, hook: Invocation, ts: int | None) -> None:
+        """Beside the call itself, a tool hook that let it through is routine."""
+        lead, *rest = hook.records
+        in_streak = hook.journal is not None and (hook.journal.id, WHOLE) in self._hints
+        decision = hook.handler_decision or hook.log_decision
+        is_routine = self._scenario.agent_runs and hook.is_about_tool and decision in ("", "noop", "allow")
+        if lead != hook.journal:
+            self._put([lead], ts and ts + _BEFORE, is_visible=not (in_streak or is_routine))
+        self._put((record for record in rest if record != hook.journal), ts and ts + _BEFORE + _AFTER)
+        if lead == hook.event and decision not in ("", "noop"):
+            self.decisions[lead.id] = decision
+
+    def _add_requests(self) -> None:
+        for request in (request for trace in self._scenario.traces for request in trace.requests):
+            if request.started is not None:
+                self._add_part(request, request.started)
+                self._beside([request.cite.record, *request.body], request.ended or request.started)
+
+    def _add_bundle(self, bundle: Bundle) -> None:
+        began = next((entry.ts for entry in bundle.ledger if entry.ts), None)
+        if bundle.checkpoint:
+            reached = 0
+            for entry in bundle.ledger:
+                if reached := max(reached, entry.ts or 0):
+                    summary = summarise(acm.LEDGER, entry.type, entry.data, entry.type)
+                    self._add_part(InnerLine(entry.cite, summary, is_error=entry.step == "error"), reached)
+        elif began:
+            parts = [artifact for artifact in bundle.artifacts if artifact.format is not acm.LEDGER]
+            self._put(self._scenario.store.records_of(parts), began + _BEFORE + _AFTER)
+            if bundle.goal:
+                self._put([bundle.goal.cite.record], began + _BEFORE, is_visible=True)
+        for task in bundle.tasks.values():
+            if times := [entry.ts for entry in task.entries if entry.ts]:
+                judged = [check.part for check in task.checks] + [made.part for made in task.decisions]
+                before = (part.cite for part in (task.spec, task.input) if part)
+                after = (part.cite for part in (task.output, *judged) if part)
+                self._beside((cite.record for cite in before if not cite.field), times[0])
+                self._beside((cite.record for cite in after if not cite.field), times[-1])
+
+    def _add_pauses(self) -> None:
+        """Between the events of journals and transcripts. What an agent's log holds then is not known here."""
+        scenario = self._scenario
+        times = [(event.ts, event.id) for run in scenario.sdk_runs for event in run.journal if event.ts]
+        times += [
+            (event.ts, event.record) for each in scenario.transcribed for event in each.held if event.ts
+        ]
+        times += [(line.ts, line.id) for line in scenario.stop_lines if line.ts]
+        for (before, _), (after, record) in pairwise(sorted(times)):
+            if after - before < _LONG_PAUSE:
+                continue
+            if not any(
+                (run.started or 0) < after and before < (run.ended or 0) for run in scenario.agent_runs
+            ):
+                self._hints[record, PAUSE] = Hint(record, PAUSE, after - before, is_visible=True)
+
+    def _add_transcript(self, transcript: Session) -> None:
+        for record in conversation(self._scenario, transcript):
+            self._hints[record, WHOLE] = Hint(record, WHOLE, is_visible=True)
+        if transcript.log:
+            self.transcripts[transcript.log] = transcript
+        # A fork's file starts with the times of the rows that it copied.
+        began = (
+            transcript.started if transcript.origins or not transcript.extent else transcript.extent.first_ts
+        )
+        if began and transcript.sessions:
+            self._beside(self._scenario.sessions.exports.get(transcript.id, ()), began)
+            self._add_part(InnerLine(transcript.cite, opening(transcript), is_error=False), began)
+
+    @cached_property
+    def task_timelines(self) -> dict[str, TaskTimeline]:
+        """By effect ID."""
+        return task_timelines(self._scenario)
+
+
+def _streaks(run: SdkRun) -> list[list[JournalEvent]]:
+    """Stops that follow each other with the same decision and reason."""
+
+    def likeness(event: JournalEvent) -> tuple[str, str] | None:
+        return (event.decision, event.reason) if isinstance(event, StopEvent) else None
+
+    groups = (list(events) for stop, events in groupby(run.journal, likeness) if stop)
+    return [streak for streak in groups if len(streak) >= _LEAST_STREAK]

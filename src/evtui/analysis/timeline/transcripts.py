@@ -1,0 +1,77 @@
+"""Which records of a transcript make its conversation, and the stretch of it that one task took."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from evtui.analysis.scenario import Scenario
+from evtui.formats.events import Kind
+from evtui.model.agent.session import Session
+from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.runs import SdkRun
+from evtui.record import Artifact
+from evtui.text import short_id
+
+_TOLD: tuple[Kind, ...] = ("prompt", "reply", "error", "retry", "compaction", "interruption")
+
+
+def conversation(scenario: Scenario, transcript: Session) -> Iterator[int]:
+    """Prompts, replies, calls, failures, and one record for each firing of a hook."""
+    written: set[tuple[str, Kind]] = set()
+    for event in transcript.held:
+        is_repeat = bool(event.row) and (event.row, event.kind) in written
+        is_untimed_start = event.kind == "session_start" and transcript.started is None
+        if (event.kind in _TOLD and not is_repeat) or is_untimed_start:
+            written.add((event.row, event.kind))
+            yield event.record
+    for call in transcript.tool_calls():
+        yield call.start
+        if call.result and call.failed:
+            yield call.result
+    for invocation in scenario.transcript_hooks_of[transcript]:
+        if invocation.outcome != "ran" or not invocation.is_about_tool:
+            yield invocation.lead.event.id
+
+
+def opening(transcript: Session) -> str:
+    kind = "Subagent" if transcript.parent_id else f"{transcript.producer.name} session"
+    if transcript.origins:
+        origin = transcript.origins[0]
+        how = "forked from" if origin.how == "fork" else "began with /clear in"
+        return f"{kind} {short_id(transcript.id)} {how} {short_id(origin.session)}"
+    where = f" in {transcript.cwd}" if transcript.cwd and not transcript.parent_id else ""
+    return f"{kind} {short_id(transcript.id)} began{where}"
+
+
+class TaskTimeline(NamedTuple):
+    """What the agent did while a task was open."""
+
+    name: str
+    first: int
+    """The record that requests the task."""
+    last: int | None
+    artifacts: list[Artifact]
+
+
+def task_timelines(scenario: Scenario) -> dict[str, TaskTimeline]:
+    """By effect ID, for the runs whose agent left a record."""
+    found = {}
+    for run in scenario.sdk_runs:
+        if logs := _logs_of(scenario, run):
+            artifacts = [*logs, *dict.fromkeys(event.artifact for event in run.journal)]
+            for effect in run.effects.values():
+                if effect.request:
+                    last = effect.resolution.id if effect.resolution else None
+                    found[effect.id] = TaskTimeline(_name(effect), effect.request.id, last, artifacts)
+    return found
+
+
+def _name(effect: Effect) -> str:
+    return f"during task {effect.task} (effect {short_id(effect.id)})"
+
+
+def _logs_of(scenario: Scenario, run: SdkRun) -> list[Artifact]:
+    links = scenario.run_links.of_run.get(run, ())
+    agents: list[Session] = [agent for link in links for agent in link.transcript.with_subagents()]
+    if not agents and (launched := scenario.agent_run_of(run)):
+        agents = [launched]
+    return [file for agent in agents if agent.log for file in agent.log.log_files]

@@ -1,0 +1,1 @@
+"""Analysis of requests to the model provider."""

@@ -1,0 +1,35 @@
+"""Faults between the harness and the provider that no request shows by itself."""
+
+from collections.abc import Iterator
+
+from evtui.analysis.runner.launches import failed_launches
+from evtui.analysis.scenario import Scenario
+from evtui.formats.events import RESULTS
+from evtui.model.agent.session import Session
+from evtui.model.facts import Text
+from evtui.model.transport.requests import Request
+from evtui.model.transport.traces import Trace
+
+
+def untraced_failures(scenario: Scenario) -> Iterator[tuple[Session | None, list[Text]]]:
+    """The last words of each run without a failed request. Where there is no run, a launch's output."""
+    for run in scenario.agent_runs:
+        if not any(trace.last_failures for trace in scenario.chain_of[run].traces):
+            yield run, run.last_words
+    if not scenario.agent_runs:
+        yield from ((None, launch.streams) for launch in failed_launches(scenario) if launch.exit_code)
+
+
+def dropped_tool_calls(trace: Trace, agent: Session) -> dict[str, Request]:
+    """The calls that a whole response held and the agent's whole log lacks, by ID."""
+    if not agent.has_its_start or not agent.ending_event or agent.breaks:
+        return {}
+    # A session that died had no time for its last response.
+    answered = trace.requests[:-1] if agent.has_failed else trace.requests
+    sent = {id: request for request in answered if request.outcome == "ok" for id in request.tool_calls}
+    if not sent:
+        return {}
+    arrived = {call.id for call in agent.tool_calls(sent)}
+    if not arrived and agent.last_event(*RESULTS):
+        return {}  # The proxy gave the calls IDs of its own.
+    return {id: request for id, request in sent.items() if id not in arrived}

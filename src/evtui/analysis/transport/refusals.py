@@ -1,0 +1,208 @@
+"""Refusals by the model provider. Each layer wraps them in an error of its own, so only the text tells."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evtui.analysis.runner.launches import failed_launches, has_passed
+from evtui.analysis.scenario import Scenario
+from evtui.analysis.transport.hosts import Bypass, bypass_in, is_from_the_proxy
+from evtui.model.agent.session import Session
+from evtui.model.error_patterns import ProviderFault, names_an_error, provider_fault, telling_line
+from evtui.model.facts import Cite, Text
+from evtui.model.sdk.runs import SdkRun
+from evtui.model.transport.requests import Request
+from evtui.model.transport.traces import Trace
+
+_ERROR_LINE = re.compile(r"\W*(?:API )?Error\b", re.IGNORECASE)
+_ABOUT_AN_ACCOUNT = re.compile(
+    r"credit|quota|billing|(?:usage|your) limit|api.?key|log ?(?:ged )?in|authenticat|oauth|accessdenied",
+    re.IGNORECASE,
+)
+_PROSE = re.compile(r"\b(?:I|[Ww]e|[Ww]hen|[Ii]f|[Aa]dded|[Hh]andles?)\b|^\s*[-*#]")
+_MODEL_API = re.compile(
+    r"anthropic|openai|(?:rate_limit|overloaded|authentication)_error|insufficient_quota|credit balance",
+    re.IGNORECASE,
+)
+_THOUGHT_SIGNATURE = re.compile("thought.?signature")
+_SHORT_REPLY = 200
+_SHORT_RUN = 100
+_LAST_LINES = 10
+
+Refused = Session | SdkRun | Trace | None
+"""None stands for the agent of a test that kept no log of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderRefusal:
+    fault: ProviderFault
+    cite: Cite
+    is_fatal: bool = True
+    is_typed: bool = False
+    """Whether the type of its event says so, and not only its text."""
+
+
+def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
+    """By who was refused, nearest to the provider first."""
+    found: dict[Refused, list[ProviderRefusal]] = defaultdict(list)
+    rejected_by_proxy: set[Session | None] = set()
+    for trace in scenario.traces:
+        agent = scenario.agent_run_of(trace)
+        found[agent or (trace if trace.requests else None)] += _in_trace(scenario, trace)
+        if trace.token_rejections or any(request.was_rejected for request in trace.last_failures):
+            rejected_by_proxy.add(agent)
+    for run in scenario.agent_runs:
+        # The harness cannot tell the proxy's own errors from the provider's.
+        failed_at_proxy = not found[run] and any(
+            trace.last_failures for trace in scenario.chain_of[run].traces
+        )
+        if run not in rejected_by_proxy and not failed_at_proxy:
+            found[run] += [*_in_errors(run), *_in_last_reply(scenario, run), *_in_last_stderr(run)]
+    for sdk_run in scenario.sdk_runs:
+        found[sdk_run] += _in_task(sdk_run)
+    if None not in rejected_by_proxy:
+        found[None] += [*_in_launches(scenario), *_in_tests(scenario)]
+    return {refused: own for refused, own in found.items() if own}
+
+
+def bypass(scenario: Scenario, refused: list[ProviderRefusal]) -> Bypass | None:
+    """A refusal that the harness got from a host that its lane does not use."""
+    found = (bypass_in(scenario, each.fault, each.cite) for each in _unproxied(scenario, refused))
+    return next(filter(None, found), None)
+
+
+def by_the_proxy(scenario: Scenario, refused: list[ProviderRefusal]) -> ProviderRefusal | None:
+    """One that only reads like a provider's."""
+    return next((each for each in _unproxied(scenario, refused) if is_from_the_proxy(each.fault)), None)
+
+
+def _unproxied(scenario: Scenario, refused: list[ProviderRefusal]) -> list[ProviderRefusal]:
+    """The fatal ones, if the proxy never called the provider."""
+    for trace in scenario.traces:
+        if trace.requests or any(line.is_call_to_provider for line in trace.stderr):
+            return []
+    return [each for each in refused if each.is_fatal]
+
+
+def lost_signatures(scenario: Scenario) -> Iterator[tuple[Refused, Cite]]:
+    """Gemini refuses a turn whose earlier tool calls lack the signature that it gave them."""
+    for refused, found in scenario.remember(refusals).items():
+        for refusal in found:
+            if refusal.is_fatal and _THOUGHT_SIGNATURE.search(refusal.fault.words):
+                yield refused, refusal.cite
+                break
+
+
+def was_refused(scenario: Scenario, trace: Trace) -> bool:
+    return any(_in_trace(scenario, trace))
+
+
+def _in_trace(scenario: Scenario, trace: Trace) -> Iterator[ProviderRefusal]:
+    ended_badly = _ended_badly(scenario, trace)
+    # The proxy logs each call to the provider, so what it printed before the last call was got over.
+    last_call = max(
+        (number for number, line in enumerate(trace.stderr) if line.is_call_to_provider), default=-1
+    )
+    for number, line in enumerate(trace.stderr):
+        is_other = line.is_chunk or line.is_token_rejection or line.is_call_to_provider
+        if not is_other and (fault := provider_fault(line.text)):
+            yield ProviderRefusal(fault, line.cite, is_fatal=ended_badly and number > last_call)
+    for request in trace.requests:
+        if fault := _relayed_fault(request):
+            yield ProviderRefusal(fault, request.cite, is_fatal=request in trace.last_failures)
+
+
+def _ended_badly(scenario: Scenario, trace: Trace) -> bool:
+    if trace.requests:
+        return trace.requests[-1].outcome != "ok"
+    agent = scenario.agent_run_of(trace)
+    return not has_passed(scenario) and (not agent or agent.has_failed)
+
+
+def _relayed_fault(request: Request) -> ProviderFault | None:
+    if request.outcome != "error" or request.was_rejected:
+        return None
+    # The proxy answers 500 for any refusal, and a stream has its 200 before it fails.
+    status = None if request.status in (200, 500) else request.status
+    if fault := provider_fault(request.error or f"HTTP {request.status}", status):
+        return fault
+    return ProviderFault("error", str(status), request.error) if status and request.is_relayed else None
+
+
+def _in_errors(run: Session) -> Iterator[ProviderRefusal]:
+    fatal = {words.cite.record: words for words in run.last_words}
+    messages = {error.cite.record: error.message for error in run.failures} | fatal
+    kinds = {
+        error.cite.record: error.fault for error in run.failures if error.fault in ("auth", "rate-limit")
+    }
+    for record, message in messages.items():
+        fault = provider_fault(message)
+        if not fault and record in kinds:
+            fault = ProviderFault(kinds[record], "", message)
+        if fault:
+            yield ProviderRefusal(fault, message.cite, is_fatal=record in fatal, is_typed=record in kinds)
+
+
+def _in_last_reply(scenario: Scenario, run: Session) -> Iterator[ProviderRefusal]:
+    """Some harnesses print the refusal as their reply, whatever they exit with."""
+    sdk_runs = scenario.chain_of[run].runs
+    left_work = any(not sdk_run.has_ended for sdk_run in sdk_runs) if sdk_runs else bool(scenario.declaration)
+    went_wrong = run.has_failed or left_work
+    is_short = run.log is not None and run.log.count < _SHORT_RUN
+    if not run.exit_reason or not (went_wrong or is_short):
+        return
+    if (reply := run.last_reply) and (went_wrong or _is_notice(reply.message)):
+        yield from _in_reply(reply.message)
+
+
+def _in_last_stderr(run: Session) -> Iterator[ProviderRefusal]:
+    """A harness that retries until it is timed out says so only on stderr."""
+    if not run.timed_out or not run.stderr:
+        return
+    last = run.stderr[-1]
+    was_got_over = run.last_result is not None and run.last_result.line >= last.line
+    if not was_got_over and (fault := provider_fault(last.message)):
+        yield ProviderRefusal(fault, last.message.cite)
+
+
+def _in_task(run: SdkRun) -> Iterator[ProviderRefusal]:
+    """A task may call any API, so its error must be recognisably a model's."""
+    effect = run.fatal_effect if run.state != "completed" else None
+    if effect and _MODEL_API.search(effect.error) and (fault := provider_fault(effect.error)):
+        yield ProviderRefusal(fault, effect.cite)
+
+
+def _in_reply(reply: Text) -> Iterator[ProviderRefusal]:
+    """A model may well write about rate limits, so only an error line or a terse notice about an account counts."""
+    lines = [line for line in reply.split("\n") if _ERROR_LINE.match(line) or _is_notice(line)]
+    if fault := provider_fault("\n".join(lines)):
+        yield ProviderRefusal(fault, reply.cite)
+
+
+def _is_notice(line: str) -> bool:
+    return len(line) < _SHORT_REPLY and bool(_ABOUT_AN_ACCOUNT.search(line)) and not _PROSE.search(line)
+
+
+def _in_launches(scenario: Scenario) -> Iterator[ProviderRefusal]:
+    if scenario.agent_runs:
+        return
+    for launch in failed_launches(scenario):
+        if fault := provider_fault(launch.own_stderr):
+            yield ProviderRefusal(fault, launch.stderr.cite, is_fatal=bool(launch.exit_code))
+        elif launch.exit_code and (fault := provider_fault(_last_error(launch.stdout))):
+            yield ProviderRefusal(fault, launch.stdout.cite)
+        yield from _in_reply(launch.stdout)
+
+
+def _last_error(printed: str) -> str:
+    """What a command that died printed last, if it is an error and not the model's prose."""
+    line = telling_line("\n".join(printed.strip().split("\n")[-_LAST_LINES:]))
+    return line if names_an_error(line) and (line.startswith("{") or not _PROSE.search(line)) else ""
+
+
+def _in_tests(scenario: Scenario) -> Iterator[ProviderRefusal]:
+    for test in scenario.live_tests:
+        for reason in (test.skip_reason, test.failure):
+            if not test.missing_credentials and (fault := provider_fault(reason)):
+                yield ProviderRefusal(fault, reason.cite)

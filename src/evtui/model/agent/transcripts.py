@@ -1,0 +1,130 @@
+"""Which transcripts a scenario has, and how they descend from each other."""
+
+from collections.abc import Iterator, Sequence
+
+from evtui.formats.events import Producer
+from evtui.formats.harnesses import harness_of
+from evtui.model.agent.session import EventRow, Origin, Session, fetch
+from evtui.model.facts import Cite
+from evtui.model.records import Records
+from evtui.record import Artifact
+from evtui.store import Store
+from evtui.store.query.events import Stated
+
+_OPENING = 12
+"""So many steps may come before the `/clear` that began a session."""
+
+
+def read(records: Records) -> list[Session]:
+    """The sessions, oldest first. Each has its subagents."""
+    files = [(file, harness) for file in records.artifacts if (harness := harness_of(file.format))]
+    every = [_in_file(records.store, file, harness) for file, harness in files if file.has_events]
+    # A session that was captured twice is one session, and its own transcript says the most.
+    every.sort(key=lambda each: (each.producer.is_stdout, -len(each.held)))
+    by_id: dict[str, Session] = {}
+    for transcript in every:
+        if transcript.held:
+            by_id.setdefault(transcript.id, transcript)
+    fetch(records.store, {transcript: list(_ends(transcript)) for transcript in by_id.values()})
+    for transcript in by_id.values():
+        _name_session(transcript)
+    _drop_copies(list(by_id.values()))
+    found = sorted(by_id.values(), key=lambda each: (each.started or 0, each.id))
+    for transcript in found:
+        parent = by_id.get(transcript.parent_id)
+        if parent and parent not in transcript.with_subagents():
+            transcript.parent = parent
+            parent.subagents.append(transcript)
+        _add_further_origins(transcript, by_id)
+    sessions = [transcript for transcript in found if transcript.parent is None]
+    for session in sessions:
+        session.sdk_results = session.results(session.sdk_calls)
+    return sessions
+
+
+def _ends(transcript: Session) -> Iterator[int]:
+    """The record that names the session, and the reply that tells how it ends."""
+    if own := _own_name(transcript):
+        yield own.record
+    if reply := next((event for event in reversed(transcript.held) if event.kind == "reply"), None):
+        yield reply.record
+
+
+def _in_file(store: Store, file: Artifact, harness: Producer) -> Session:
+    session = Session("", harness, store, file)
+    own = _own_name(session)
+    session.id = own.value if own else file.name.rpartition(".")[0] or file.name
+    # A session's own rows may name it where a subagent's name their parent.
+    parents = [each.value for each in session.stated("parent")]
+    session.parent_id = parents[0] if parents and session.id not in parents else ""
+    return session
+
+
+def _own_id(file: Artifact, named: Sequence[Stated]) -> Stated | None:
+    """History that was copied may keep the ID of the session that it came from."""
+    return next((each for each in named if each.value in file.name), next(iter(named), None))
+
+
+def _own_name(transcript: Session) -> Stated | None:
+    return _own_id(transcript.log, transcript.stated("own_id")) if transcript.log else None
+
+
+def _name_session(transcript: Session) -> None:
+    if own := _own_name(transcript):
+        transcript.sessions[own.value] = _cite(transcript, Cite(transcript.fetched[own.record]), "own_id")
+    transcript.origins = list(_origins(transcript))
+
+
+def _cite(transcript: Session, whole: Cite, name: str) -> Cite:
+    paths = getattr(transcript.producer, name).split("|")
+    return whole.at(next((path for path in paths if whole.record.string(path)), paths[0]))
+
+
+def _origins(transcript: Session) -> Iterator[Origin]:
+    def others(name: str) -> list[tuple[str, Cite]]:
+        named = [each for each in transcript.stated(name) if each.value != transcript.id]
+        records = transcript.store.get_many(each.record for each in named)
+        return [(each.value, _cite(transcript, Cite(records[each.record]), name)) for each in named]
+
+    if transcript.parent_id:
+        return
+    for session, cite in reversed(others("forked_from")):
+        yield Origin("fork", session, cite)
+    if (earlier := others("cleared_from")) and _opens_with_clear(transcript):
+        yield Origin("clear", *earlier[-1])
+
+
+def _opens_with_clear(transcript: Session) -> bool:
+    prompts = [event for event in transcript.held[:_OPENING] if event.kind == "prompt"]
+    return any(prompt.words.startswith("/clear") for prompt in transcript.read(prompts))
+
+
+def _add_further_origins(transcript: Session, by_id: dict[str, Session]) -> None:
+    known = {transcript.id, *(origin.session for origin in transcript.origins)}
+    for origin in transcript.origins:  # It grows on the way.
+        earlier = by_id.get(origin.session)
+        if earlier is None:
+            continue
+        for further in list(earlier.origins):
+            if further.session not in known:
+                known.add(further.session)
+                transcript.origins.append(further)
+
+
+def _drop_copies(found: list[Session]) -> None:
+    """A fork starts with its origin's rows. They count in the session that wrote them first."""
+    firsts: dict[tuple[str, str, int], tuple[Session, EventRow]] = {}
+    for transcript in sorted(found, key=lambda each: (len(each.origins), each.ended or 0)):
+        is_fork = any(origin.how == "fork" for origin in transcript.origins)
+        last_copy: tuple[int, Session, EventRow] | None = None
+        for number, event in enumerate(transcript.held):
+            if not event.row:
+                continue
+            writer, original = firsts.setdefault((event.row, event.kind, event.block), (transcript, event))
+            if writer is not transcript and (is_fork or original.ts == event.ts):
+                last_copy = number, writer, event
+        if last_copy:
+            number, writer, event = last_copy
+            transcript.held, transcript.copied_until = transcript.held[number + 1 :], event.record
+            if not transcript.origins and not transcript.parent_id:
+                transcript.origins.append(Origin("fork", writer.id, transcript.event_at(event).cite))

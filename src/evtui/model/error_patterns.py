@@ -1,0 +1,176 @@
+"""What an error's text says went wrong. Harnesses and proxies have no error types that tell."""
+
+import re
+from dataclasses import dataclass
+
+from evtui import values
+from evtui.record import Record
+
+_TAIL = 20_000
+_SHORT_LEAD = 100
+_MESSAGE_FIELDS = (
+    "error.message|errors.0.message|errors.0.detail|message|"
+    "error_description|detail|error|reason|result|stderr"
+)
+_STATUS = re.compile(
+    r"(?:api error|http(?:/[\d.]+)?(?: error)?|status(?:[ _]?code)?|error(?: code)?|response)"
+    r"[\"']?[:= ]+[\"'(]?([45]\d\d)\b"
+    r"|\b([45]\d\d) \(?(?:too many|unauthorized|forbidden|payment|overloaded|service unavail|bad gateway)",
+    re.IGNORECASE,
+)
+_PROVIDER_FAULTS = {
+    "quota": (
+        r"insufficient[_ ](?:quota|credits?|funds|balance)",
+        r"exceeded your (?:current )?quota|(?<!disk )quota (?:has been |is |was )?(?:exceeded|exhausted|reached)",
+        r"credit balance|out of (?:credits?|quota)|payment required",
+        r"billing (?:details|hard limit|issue|is)|(?:usage|spend(?:ing)?) limit|resource_exhausted",
+        r"hit your (?:\w+ )?limit|(?:\d+-hour|daily|weekly|monthly) limit reached|out of extra usage",
+        r"exhausted your (?:\w+ )?(?:quota|capacity)",
+    ),
+    "auth": (
+        r"(?:invalid|incorrect|missing|expired|revoked|\bno)[ _](?:[\w-]+ ){0,2}?[\w-]*(?:api|subscription)[ _-]?key",
+        r"api[ _-]?key[\w ]{0,12} (?:invalid|not valid|missing|not set|required|expired)",
+        r"authentication[_ ](?:error|failed|required)|\bunauthori[sz]ed\b|unauthenticated",
+        r"not (?:logged|signed) in|please (?:run /?|re-?)?(?:log ?in|authenticate|sign in)",
+        r"(?:oauth|access) token (?:has |is )?(?:expired|revoked)|accessdeniedexception",
+    ),
+    "rate-limit": (
+        r"rate[ _-]?limit(?:ed|[ _](?:error|exceeded|reached|hit))",
+        r"(?:exceeded?|hit|reached) [\w' ]{0,30}rate limit|too many requests",
+    ),
+    "error": (
+        r"overloaded(?:_error)?\b|model[_ ]not[_ ]found|deploymentnotfound|context[_ ]length[_ ]exceeded",
+    ),
+}
+_SIGNS_OF_FAULT = {
+    kind: re.compile("|".join(signs), re.IGNORECASE) for kind, signs in _PROVIDER_FAULTS.items()
+}
+_BY_STATUS = {"401": "auth", "403": "auth", "402": "quota", "429": "rate-limit"}
+_PASSING = re.compile(r"retrying|^\W*(?:[\d:.TZ-]+ +)?\W*warn", re.IGNORECASE)
+_OTHER_SERVER = re.compile(r"\bMCP (?:server|client)\b", re.IGNORECASE)
+_FROM_PROVIDER = re.compile(r"\bAPI error:? \(?[45]\d\d", re.IGNORECASE)
+_BROKEN_STREAM = re.compile(
+    r"stream (?:was )?(?:disconnected|closed|ended|terminated|interrupted)"
+    r"[^.\n]{0,20}(?:before|prematurely|unexpectedly|without)"
+    r"|premature close|socket hang up|ECONNRESET|connection (?:was )?(?:closed|reset|lost|dropped)"
+    r"|SSE stream error|incomplete (?:chunked|stream|JSON)",
+    re.IGNORECASE,
+)
+_UNREACHABLE = re.compile(
+    r"fetch failed|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|unable to connect to", re.IGNORECASE
+)
+_MISSING = re.compile(
+    r"([\w@./-]+): (?:command )?not found\s*$|command not found: (\S+)"
+    r"|Cannot find (?:module|package) ['\"]([^'\"]+)|spawn (\S+) ENOENT|'([^'\s]+)' is not recognized as"
+    r"|404\s+(?:Not Found - GET \S+?://[^/\s]+/(\S+)|'([^']+)' is not in)|(MODULE_NOT_FOUND)"
+    r"|env: .?([\w.-]+).?: No such file",
+)
+_HINTS_OF_MISSING = ("not found", "Cannot find", "ENOENT", "not recognized", "404", "NOT_FOUND", "env: ")
+"""Far cheaper to look for than the pattern."""
+UNNAMED_MODULE = "MODULE_NOT_FOUND"
+_ERROR_WORD = re.compile(r"\berror\b[ :]", re.IGNORECASE)
+_TELLING = re.compile(
+    r"error|fail|fatal|panic|exception|denied|cannot|refus|timed out|not found", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderFault:
+    kind: str
+    """`quota`, `auth`, `rate-limit` or `error`."""
+    status: str
+    words: str
+    """The innermost message, without the wrapping of the proxy and the harness."""
+    context: str = ""
+    """Its line, and the one before if that only names the request."""
+
+
+def provider_fault(text: str, status: int | None = None) -> ProviderFault | None:
+    """The first line that reads as a model provider's refusal."""
+    *earlier, last = (line[:2000] for line in text[-_TAIL:].strip().split("\n"))
+    # A harness's stderr keeps warnings, and the refusals that it retried, long before it died of something else.
+    for line in (*(line for line in earlier if not _PASSING.search(line)), last):
+        if _OTHER_SERVER.search(line):
+            continue
+        statuses = [first or second for first, second in _STATUS.findall(line)]
+        # Each layer puts its own status in front, so the provider's is the last.
+        innermost = statuses[-1] if statuses else str(status or "")
+        kind = next((kind for kind, signs in _SIGNS_OF_FAULT.items() if signs.search(line)), "")
+        # The proxy answers 500 when it cannot reach the provider, which has then said nothing.
+        is_the_link = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
+        if not kind and not is_the_link and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
+            kind = _BY_STATUS.get(innermost, "error")
+        if kind:
+            return ProviderFault(kind, innermost, _innermost(line), _with_its_request(text, line))
+    return None
+
+
+def _with_its_request(text: str, line: str) -> str:
+    before = text[-_TAIL:].partition(line)[0].rstrip().rpartition("\n")[2]
+    return f"{before}\n{line}" if re.search(r"\b(?:POST|GET|url:?) +https?://", before) else line
+
+
+def _innermost(line: str) -> str:
+    start = line.find("{")
+    body = values.unfold(line[start : line.rfind("}") + 1]) if start >= 0 else None
+    if message := values.string(body, "error.message|message"):
+        code = values.string(body, "error.code|error.type")
+        return f"{message} ({code})" if code and not code.isdigit() else message
+    return re.sub(r"^\[[\w -]+\] ", "", line.strip())
+
+
+def broken_stream(text: str) -> str:
+    """The line that says so, unless the API could not be reached at all."""
+    if unreachable(text):
+        return ""
+    return next((line for line in text[-_TAIL:].split("\n") if _BROKEN_STREAM.search(line)), "")
+
+
+def unreachable(text: str) -> str:
+    """The line that says that the model's API could not be reached."""
+    lines = text[-_TAIL:].split("\n")
+    return next(
+        (line for line in lines if _UNREACHABLE.search(line) and re.search(r"API|\[transport-", line)), ""
+    )
+
+
+def missing_item(text: str) -> str:
+    """The program, module or package that the text says is missing."""
+    if not any(hint in text for hint in _HINTS_OF_MISSING):
+        return ""
+    lines = (_MISSING.search(line[-400:]) for line in text[-_TAIL:].split("\n"))
+    names = [next(filter(None, found.groups())) for found in lines if found]
+    return min(names, key=lambda name: name == UNNAMED_MODULE, default="").replace("%2f", "/")
+
+
+def names_an_error(line: str) -> bool:
+    return _TELLING.search(line) is not None
+
+
+def telling_line(text: str) -> str:
+    """The last line that names an error and is no stack frame, or else the last."""
+    lines = [
+        line.strip() for line in text[-_TAIL:].split("\n") if line.strip() and not re.match(r"\s+at ", line)
+    ]
+    return next((line for line in reversed(lines) if _TELLING.search(line)), lines[-1] if lines else "")
+
+
+def telling_part(text: str, width: int) -> str:
+    """The message of a JSON error with the few words before it, or a long text's first line and its error."""
+    start = text.find("{", 0, _TAIL)
+    body = values.unfold(text[start : text.rfind("}") + 1]) if start >= 0 else None
+    if message := values.string(body, _MESSAGE_FIELDS):
+        code = values.string(body, "error.code|error.type|error.status|code")
+        lead = text[:start].strip() if start < _SHORT_LEAD else ""
+        told = f"{lead} {telling_part(message, width)}".strip()
+        return f"{told} ({code})" if code and code not in told else told
+    first, _, rest = text.strip().partition("\n")
+    if len(text) > width and rest:
+        lines = (line.strip() for line in rest[:_TAIL].split("\n") if not re.match(r"\s+at ", line))
+        detail = next(filter(_ERROR_WORD.search, lines), "") or telling_line(rest)
+        return f"{first[: width // 2]} … {detail}" if names_an_error(detail) else first
+    return text
+
+
+def is_about_install(record: Record) -> bool:
+    return "harness:install" in record.text or "HarnessInstall" in record.text

@@ -1,0 +1,181 @@
+"""Each time that a harness ran its hooks, as its transcript records it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evtui import values
+from evtui.formats.events import Producer
+from evtui.model.agent.endings import ACTS
+from evtui.model.agent.events import AgentEvent
+from evtui.model.agent.session import EventRow, Session
+from evtui.model.facts import Cite, Text, read_text
+from evtui.model.sdk.journal import StopEvent
+from evtui.record import Record
+
+STOP = "Stop"
+HookOutcome = Literal["failed", "timeout", "overridden", "blocked", "ran"]
+
+_GRAVEST_FIRST: tuple[HookOutcome, ...] = ("failed", "timeout", "overridden", "blocked")
+_BABYSITTER = re.compile(r"babysitter|a5c|hooks-(?:mux|proxy|adapter)", re.IGNORECASE)
+_LEAD = re.compile(r"^(?:Failed with non-blocking status code|Stop hook feedback):\s*")
+
+
+def names_babysitter(text: str) -> bool:
+    return _BABYSITTER.search(text) is not None
+
+
+@dataclass(frozen=True, slots=True)
+class HookReport:
+    """What one row says of a hook."""
+
+    event: AgentEvent
+    commands: list[str]
+    command_cite: Cite
+    duration: int | None
+
+    @property
+    def outcome(self) -> HookOutcome:
+        return next((outcome for outcome in _GRAVEST_FIRST if outcome == self.event.fault), "ran")
+
+    @property
+    def name(self) -> str:
+        """Only rows about Stop hooks lack the event's name."""
+        return str(self.event.name) or STOP
+
+    @property
+    def outcome_in_words(self) -> str:
+        if self.outcome == "failed" and self.event.exit_code:
+            return f"exit {self.event.exit_code}"
+        return "timed out" if self.outcome == "timeout" else self.outcome
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome in ("failed", "timeout")
+
+    @property
+    def words(self) -> Text:
+        """Its stderr, or its reason for a block."""
+        words = self.event.words
+        return Text(_LEAD.sub("", words).strip(), words.cite)
+
+    @property
+    def is_babysitters(self) -> bool:
+        """A plugin's script may have any name, but its stderr then gives it away."""
+        telling = [*self.commands, self.words] if self.has_failed or not self.commands else self.commands
+        return any(map(names_babysitter, telling))
+
+
+@dataclass(eq=False)
+class TranscriptHook:
+    transcript: Session
+    name: str
+    """The harness's name for the event."""
+    reports: list[HookReport]
+    after: int | None
+    """The time of the model's last act before it."""
+    journal: StopEvent | None = None
+
+    @property
+    def is_stop(self) -> bool:
+        return self.name == STOP
+
+    @property
+    def is_about_tool(self) -> bool:
+        return "Tool" in self.name
+
+    @property
+    def records(self) -> list[Record]:
+        return [*(report.event for report in self.reports), *([self.journal] if self.journal else [])]
+
+    @property
+    def lead(self) -> HookReport:
+        """The gravest; of those, one that names its own command."""
+        order = (*_GRAVEST_FIRST, "ran")
+        return min(
+            self.reports,
+            key=lambda report: (
+                order.index(report.outcome),
+                report.event.kind != "hook",
+                not report.commands,
+            ),
+        )
+
+    @property
+    def outcome(self) -> HookOutcome:
+        return self.lead.outcome
+
+    @property
+    def ended(self) -> int | None:
+        return self.reports[-1].event.ts
+
+    @property
+    def duration(self) -> int | None:
+        return max((report.duration for report in self.reports if report.duration is not None), default=None)
+
+    @property
+    def commands(self) -> list[str]:
+        return list(dict.fromkeys(command for report in self.reports for command in report.commands))
+
+    @property
+    def is_babysitters(self) -> bool:
+        return self.journal is not None or any(report.is_babysitters for report in self.reports)
+
+    @property
+    def babysitters_failure(self) -> HookReport | None:
+        return next((report for report in self.reports if report.has_failed and report.is_babysitters), None)
+
+
+def transcript_hooks(transcript: Session, stops: Sequence[StopEvent]) -> list[TranscriptHook]:
+    """`stops` are those that journals have of its session."""
+    found: list[TranscriptHook] = []
+    is_open = False
+    for report, after, follows_a_hook in _reports(transcript):
+        name = report.name
+        if (
+            name == STOP
+            and follows_a_hook
+            and (is_open or report.outcome == "overridden")
+            and found[-1].is_stop
+        ):
+            found[-1].reports.append(report)
+        else:
+            found.append(TranscriptHook(transcript, name, [report], after))
+        is_open = report.event.kind != "stop_summary"
+    _join_journal([invocation for invocation in found if invocation.is_stop], stops)
+    return found
+
+
+def _reports(transcript: Session) -> Iterator[tuple[HookReport, int | None, bool]]:
+    """Each with the time of the last act, and whether only hooks came since the report before."""
+    rows: list[tuple[EventRow, int | None, bool]] = []
+    after, follows_a_hook = None, False
+    for row in transcript.held:
+        if row.kind in ("hook", "stop_summary"):
+            rows.append((row, after, follows_a_hook))
+            follows_a_hook = True
+        elif row.kind in (*ACTS, "error", "prompt"):
+            after, follows_a_hook = row.ts, False
+    events = {event.id: event for event in transcript.read([row for row, _, _ in rows])}
+    for row, after, follows_a_hook in rows:
+        if event := events.get(row.record):
+            yield hook_report(event, transcript.producer), after, follows_a_hook
+
+
+def hook_report(event: AgentEvent, harness: Producer) -> HookReport:
+    one = read_text(event, harness.hook_command)
+    several = (values.string(hook, "command") for hook in values.objects(event.data, harness.hook_command))
+    commands = [command for command in (str(one), *several) if command]
+    duration = values.integer(event.data, harness.hook_duration)
+    return HookReport(event, commands, one.cite if one else event.cite, duration)
+
+
+def _join_journal(invocations: list[TranscriptHook], stops: Sequence[StopEvent]) -> None:
+    """The SDK writes its event while the hook runs."""
+    waiting = sorted((stop for stop in stops if stop.ts), key=lambda stop: stop.ts or 0, reverse=True)
+    for invocation in invocations:
+        while waiting and (waiting[-1].ts or 0) <= (invocation.ended or 0):
+            stop = waiting.pop()
+            if (stop.ts or 0) >= (invocation.after or 0):
+                invocation.journal = stop

@@ -1,1 +1,0 @@
-"""Which records belong to one session, and what proves it."""

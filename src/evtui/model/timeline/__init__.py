@@ -1,1 +1,0 @@
-"""Records in order of time, and what the joins add to that order."""

@@ -1,1 +1,0 @@
-"""Sessions as their own harness recorded them."""

@@ -1,0 +1,162 @@
+"""Taking evidence out of the explorer: the clipboard, an editor, an export, and revealing secrets."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.app import SuspendNotSupported
+
+from evtui.browsing import Stage
+from evtui.text import count, one_line, printable, short_id
+from evtui.tui.commands.group import NO_RECORD, CommandGroup
+
+if TYPE_CHECKING:
+    from evtui.diagnosis.findings import Finding
+
+_TAKE_GOTO = ("code", "code-insiders", "codium", "cursor")
+_TAKE_SUFFIX = ("subl", "hx", "zed")
+
+
+def editor_command(path: str, line: int) -> list[str]:
+    """Never for a shell. The path is absolute, so that no file name reads as an option."""
+    command = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "") or ["vi"]
+    name, path = Path(command[0]).stem, os.path.abspath(path)
+    if name in _TAKE_GOTO:
+        return [*command, "--goto", f"{path}:{line}"]
+    if name in _TAKE_SUFFIX:
+        return [*command, f"{path}:{line}"]
+    return [*command, f"+{line}", path]
+
+
+class Sharing(CommandGroup):
+    def copy(self) -> None:
+        text = self._text_at_cursor()
+        self.panes.app.copy_to_clipboard(printable(text))
+        self.ui.say(f"Copied {one_line(text, 60)}")
+
+    def copy_fix(self) -> None:
+        from evtui.views.findings.pane import key_of_choice
+
+        if (finding := self._finding_to_fix()) is None:
+            self.ui.say("Nothing here needs a fix.")
+            return
+        choices = {key_of_choice(finding, number): choice for number, choice in enumerate(finding.choices)}
+        if choice := choices.get(self.ui.place.key or ""):
+            self.panes.app.copy_to_clipboard("\n".join(choice.commands))
+            self.ui.say(f"Copied {count(len(choice.commands), 'command')}: {choice.label}")
+        elif finding.fix:
+            self.panes.app.copy_to_clipboard("\n".join(finding.fix))
+            self.ui.say(f"Copied the fix for #{finding.id}: {count(len(finding.fix), 'command')}")
+        elif choices:
+            self.ui.say(
+                f"Nothing copied: #{finding.id} needs your decision. In Findings (1), press Y on a choice."
+            )
+        else:
+            self.ui.say(f"No command fixes #{finding.id}. Its advice says what to do.")
+
+    def _finding_to_fix(self) -> "Finding | None":
+        """The one under the cursor, or else the cause of the run there, or else the first cause."""
+        evidence, place, identifier = self.ui.evidence, self.ui.place, self.selection.identifier
+        if finding := self.ui.view.finding_at(evidence, place):
+            return finding
+        diagnosis = evidence.diagnosis(self.scenario_at_cursor() or place.scenario)
+        if diagnosis is None:
+            return None
+        for run in diagnosis.runs:
+            if identifier and run.id == identifier.value:
+                return diagnosis.findings[run.cause - 1] if run.cause else None
+        return diagnosis.cause
+
+    def _text_at_cursor(self) -> str:
+        pane, selection, evidence = self.panes.active, self.selection, self.ui.evidence
+        record = evidence.record(selection.record)
+        if record and pane is self.panes.record:
+            return evidence.text_of(record, selection.field, reveal=self.ui.reveals)
+        if selection.identifier:
+            return selection.identifier.value
+        if record:
+            return evidence.text_of(record, reveal=self.ui.reveals)
+        return pane.row.text.strip() if pane.row else ""
+
+    def edit(self) -> None:
+        evidence, selection = self.ui.evidence, self.selection
+        unread = self.ui.view.unread_file(evidence, self.ui.place)
+        if thrown := self._excerpt_at_cursor():
+            self._edit(thrown[0], line=thrown[1])
+        elif unread and unread.disk:
+            self._edit(unread.disk, line=1)
+        elif (record := evidence.record(selection.record)) is None:
+            self.ui.say(NO_RECORD)
+        elif record.artifact.disk is None:
+            self.ui.say(f"{record.path} is not a file on disk: it came from an archive or a pipe.")
+        else:
+            self._edit(record.artifact.disk, line=evidence.line_of(record, selection.field))
+
+    def _excerpt_at_cursor(self) -> tuple[str, int] | None:
+        """The file and the line, on a finding's own row or on its lines of source."""
+        row, finding = self.panes.main.row, self.current_finding()
+        if self.panes.active is not self.panes.main or row is None or finding is None:
+            return None
+        is_on_its_first_proof = any(cited.record == row.record for cited in finding.evidence[:1])
+        is_on_it = is_on_its_first_proof and ":proof" not in row.key and not self.ui.view.has_every_record
+        excerpt = finding.excerpt
+        return (excerpt.disk, excerpt.line) if is_on_it and excerpt and excerpt.disk else None
+
+    def _edit(self, disk: str, *, line: int) -> None:
+        try:
+            failure = self._run(editor_command(disk, line))
+        except (ValueError, SuspendNotSupported) as error:
+            failure = error
+        if failure:
+            self.ui.say(f"Cannot start the editor: {failure}. Set $EDITOR.", "error")
+
+    def _run(self, command: list[str]) -> Exception | None:
+        # An error that left the block would leave the explorer suspended.
+        with self.panes.app.suspend():
+            try:
+                subprocess.run(command, check=False)
+            except OSError as error:
+                return error
+        return None
+
+    def export(self) -> None:
+        ui, scenario = self.ui, self.ui.place.scenario
+        evidence = ui.whole.within(self.run_at_cursor() or ui.place.run)
+        if evidence.stage < Stage.DIAGNOSED:
+            self.command_queue.when(Stage.DIAGNOSED, self.export)
+            return
+        is_whole = ui.view.spans_scenarios or scenario not in evidence.diagnoses
+        scenarios = list(evidence.diagnoses) if is_whole else [scenario]
+        records, finding = set(ui.marks), self.current_finding()
+        if records:
+            what = count(len(records), "marked record")
+        elif evidence.run and not (ui.view.lists_findings and finding and finding.evidence):
+            what = f"run {short_id(evidence.run)}"
+        elif is_whole:
+            what = "everything"
+        elif finding and finding.evidence:
+            what, records = f"finding #{finding.id}", {cited.record for cited in finding.evidence}
+        else:
+            what = "this scenario"
+
+        def write(name: str) -> str:
+            return evidence.export(Path(os.path.expanduser(name)), scenarios, records)
+
+        def start(name: str) -> None:
+            if name:
+                ui.say("Exporting…")
+                ui.background.start("export", lambda: write(name), lambda outcome: ui.say(outcome, "ok"))
+
+        suggestion = evidence.suggest_export(evidence.run or (evidence.name if is_whole else scenario))
+        question = f"Export {what}, masked, to .html, .zip, .duckdb or .otlp.json"
+        self.panes.ask("export", question, start, str(suggestion))
+
+    def json(self) -> None:
+        self.ui.shows_json = not self.ui.shows_json
+        self.inspector.show_record()
+
+    def reveal(self) -> None:
+        self.ui.reveals = not self.ui.reveals
+        self.inspector.show_record()

@@ -1,0 +1,230 @@
+"""The many things that hang from one node of the spine: tool calls, hooks, effects and requests."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from evtui.analysis.agent.tokens import Tokens
+from evtui.analysis.links.chains import Chain, Join
+from evtui.analysis.links.partners import CallLink, call_field, call_links
+from evtui.analysis.spans.sdk_runs import outcome_of
+from evtui.formats.identifiers import Identifier
+from evtui.model.agent.session import Session, ToolCall
+from evtui.model.error_patterns import provider_fault
+from evtui.model.hooks.invocation import BLOCKING, Invocation
+from evtui.model.sdk.effects import Effect
+from evtui.model.sdk.runs import SdkRun
+from evtui.model.transport.traces import Request
+from evtui.text import count, one_line, short_id
+from evtui.views.graph.nodes import SMALL_GROUP, Edge, Node, each, named, paged, spent, state, symbol, tally
+from evtui.views.rows import Segment
+
+_LONGEST_ERROR = 120
+
+
+def _group(
+    key: str, name: str, facts: Sequence[Segment], size: int, members: Callable[[], Sequence[Node]]
+) -> Node:
+    return Node(key, [Segment(name, "strong")], facts, children=members, is_open=size <= SMALL_GROUP)
+
+
+def tool_calls(run: Session, chain: Chain) -> list[Node]:
+    """All of them; and where they are too many to start unfolded, those in trouble once more."""
+    total, failed, unanswered = run.calls.count()
+    if not total:
+        return []
+
+    def members(size: int, *, troubled: bool) -> Sequence[Node]:
+        def fetch(start: int, stop: int) -> list[Node]:
+            links = call_links(chain)
+            calls = run.calls.page(start, stop, troubled=troubled)
+            return [
+                _tool_call(call, given, links.get(call.id, []))
+                for call, given in zip(calls, run.inputs(calls), strict=True)
+            ]
+
+        return paged(size, fetch)
+
+    trouble = failed + unanswered
+    facts = [*tally(Counter(failed=failed, unanswered=unanswered)), Segment(f"by {call_field(run)}", "dim")]
+    found = [_group("calls", count(total, "tool call"), facts, total, lambda: members(total, troubled=False))]
+    if trouble and total > SMALL_GROUP:
+        name = f"{trouble:,} of them failed or got no result"
+        found.append(_group("troubled", name, (), trouble, lambda: members(trouble, troubled=True)))
+    return found
+
+
+def _call_state(call: ToolCall) -> str:
+    if call.failed:
+        return "failed"
+    return "unanswered" if call.result is None else "ok"
+
+
+def _tool_call(call: ToolCall, given: str, links: list[CallLink]) -> Node:
+    identifier, word = Identifier("tool_call", call.id), _call_state(call)
+    return Node(
+        call.id,
+        [symbol(word), *named(call.name, identifier)],
+        [Segment("no result", "warning")] if word == "unanswered" else [],
+        call.call or call.result,
+        identifier=identifier,
+        children=lambda: [_call_link(link) for link in links],
+        is_open=False if links else None,
+        aside=one_line(given),
+        also=(call.result,) if call.result else (),
+    )
+
+
+def _call_link(link: CallLink) -> Node:
+    view = "timeline"
+    match link.to:
+        case Request() as request:
+            name = [Segment(f"transport {request.label}")]
+        case Invocation() as hook:
+            name, view = [Segment(f"hook {hook.title}")], "hooks"
+        case SdkRun() as run:
+            name = named("SDK run", Identifier("sdk_run", run.id))
+    cite = link.evidence.cites[0]
+    key, facts = f"{cite.record.id}:{cite.field}", [Segment(f"by {link.evidence.reason}", "dim")]
+    return Node(key, [Segment("→ ", "dim"), *name], facts, cite.record.id, cite.field, view=view)
+
+
+def hooks(
+    members: Sequence[Invocation], lane: str = "", edge: Edge | None = None, join: Join = "joined"
+) -> Node:
+    if len(members) == 1:
+        only = _hook(members[0])
+        return replace(only, name=[Segment("hook ", "strong"), *only.name], lane=lane, edge=edge, join=join)
+    trouble = Counter(filter(None, map(_hook_trouble, members)))
+    names = Counter(hook.title for hook in members)
+    commonest = [f"{name} ×{times:,}" if times > 1 else name for name, times in names.most_common(5)]
+    return Node(
+        "hooks",
+        [Segment(count(len(members), "hook"), "strong")],
+        tally(trouble),
+        members[0].records[0].id,
+        lane=lane,
+        edge=edge,
+        join=join,
+        children=lambda: each(members, _hook),
+        is_open=bool(trouble) and len(members) <= SMALL_GROUP,
+        summary=[Segment(", ".join(commonest), "dim")],
+        view="hooks",
+        also=tuple(record.id for hook in members for record in hook.records),
+    )
+
+
+def _hook_trouble(hook: Invocation) -> str:
+    if any(handler.failure and handler.failure.code for handler in hook.handlers):
+        return "handler failed"
+    return "decision lost" if hook.lost_decision else ""
+
+
+def _hook(hook: Invocation) -> Node:
+    decision = hook.handler_decision or hook.journal_decision or hook.log_decision
+    call = Identifier("tool_call", hook.tool_call) if hook.tool_call else None
+    trouble = _hook_trouble(hook)
+    first, *others = hook.records
+    facts = [
+        state(trouble) if trouble else Segment(""),
+        Segment(hook.tool, "dim"),
+        Segment(short_id(call.value) if call else "", identifier=call),
+        Segment("" if decision == "noop" else decision, "warning" if decision in BLOCKING else "plain"),
+        Segment("only a stub" if hook.stub else "", "dim"),
+    ]
+    also = tuple(record.id for record in others)
+    return Node(str(first.id), [Segment(hook.title)], facts, first.id, view="hooks", also=also)
+
+
+def effects(run: SdkRun, tokens: Mapping[Effect, Tokens]) -> Sequence[Node]:
+    """Few hang from the run itself. Many are a fan, with those in trouble once more beside it."""
+    members = [*run.effects.values(), *run.stray_tasks.values()]
+
+    def node(effect: Effect) -> Node:
+        return _effect(effect, run, tokens.get(effect))
+
+    if len(members) <= SMALL_GROUP:
+        return [node(effect) for effect in members]
+    states = [_effect_state(effect, run) for effect in members]
+    facts = [*tally(states), Segment("by effectId", "dim")]
+    found = [
+        _group("effects", count(len(members), "effect"), facts, len(members), lambda: each(members, node))
+    ]
+    troubled = [effect for effect, word in zip(members, states, strict=True) if word != "ok"]
+    if 0 < len(troubled) < len(members):
+        name = f"{len(troubled):,} of them did not end well"
+        found.append(_group("troubled", name, (), len(troubled), lambda: each(troubled, node)))
+    return found
+
+
+def _effect_state(effect: Effect, run: SdkRun) -> str:
+    if effect.id in run.stray_tasks:
+        return "unknown"
+    return "failed" if effect.status == "ok" and outcome_of(effect)[0] == "failed" else effect.status
+
+
+def _effect_remark(effect: Effect, run: SdkRun) -> str:
+    if effect.id in run.stray_tasks:
+        return "no journal event requests it"
+    if effect.hidden_failure:
+        return f"posted as ok with {effect.hidden_failure}"
+    if effect.status == "ok" and _effect_state(effect, run) == "failed":
+        return one_line(outcome_of(effect)[1], _LONGEST_ERROR)
+    return one_line(effect.error, _LONGEST_ERROR) or ("" if effect.status == "ok" else effect.status)
+
+
+def _effect(effect: Effect, run: SdkRun, tokens: Tokens | None) -> Node:
+    identifier, word = Identifier("effect", effect.id), _effect_state(effect, run)
+    is_stray = effect.id in run.stray_tasks
+    name = [
+        Segment("") if is_stray else symbol(word),
+        Segment(one_line(effect.task, 40), identifier=Identifier("task", effect.task, run.id)),
+        Segment(" effect " if effect.task else "effect ", "dim"),
+        *named("", identifier),
+    ]
+    return Node(
+        effect.id,
+        name,
+        [Segment(_effect_remark(effect, run), symbol(word).tone)],
+        record=effect.id_cite.record.id,
+        field=effect.id_cite.field,
+        identifier=identifier,
+        join="missing" if is_stray else "joined",
+        aside=spent(tokens) or effect.kind,
+        also=tuple(record.id for record in (effect.request, *effect.closings, *effect.files) if record),
+    )
+
+
+def request(request: Request) -> Node:
+    identifier = Identifier("trace", request.id) if request.id else None
+    is_ok = request.outcome == "ok"
+    error = "" if is_ok else request.error or request.client_error
+    if fault := provider_fault(error):
+        error = f"{fault.status} {fault.words}".strip()
+    facts = [
+        Segment(str(request.status or "")),
+        Segment("" if is_ok else request.outcome, symbol(request.outcome).tone),
+        Segment(short_id(request.id), identifier=identifier),
+        Segment(one_line(error, _LONGEST_ERROR), "dim"),
+    ]
+    return Node(
+        str(request.number),
+        [symbol(request.outcome), Segment(f"{request.number} ", "dim"), Segment(request.route or "request")],
+        facts,
+        record=request.cite.record.id,
+        field=request.cite.field,
+        identifier=identifier,
+        is_marked=False,
+    )
+
+
+def stops(run: SdkRun) -> Node:
+    """The stop hook's events in the journal, as one line."""
+    decisions = Counter(stop.decision or "undecided" for stop in run.stops)
+    facts = [
+        Segment(f"{times:,} {word}", "warning" if word in BLOCKING else "dim")
+        for word, times in decisions.items()
+    ]
+    name, last = [Segment(count(len(run.stops), "stop event"))], run.stops[-1]
+    also = tuple(stop.id for stop in run.stops)
+    return Node("stops", name, facts, last.id, last.decision.cite.field, view="hooks", also=also)
