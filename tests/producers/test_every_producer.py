@@ -9,6 +9,7 @@ from builder.files import ndjson
 from builder.transcripts import ClaudeSession, CodexThread, GeminiChat
 from builder.transcripts.conversation import CACHED, INPUT, OUTPUT
 from evtui import formats
+from evtui.analysis.spans.span import outcome_of
 from evtui.formats.events import EventType, Producer
 from evtui.sources import decoding
 from tests.producers.made_up import quill_installed, transcript
@@ -154,7 +155,7 @@ def test_calls_tokens_and_cost(opened, write, way_in):
 @pytest.mark.parametrize(("fails", "outcome", "verdict"), [(False, "ok", "pass"), (True, "failed", "fail")])
 def test_the_ending(diagnosed, write, way_in, fails, outcome, verdict):
     diagnosis = diagnosed(write(World(), fails).files)
-    assert [agent.ending.outcome for agent in diagnosis.scenario.agents] == [outcome]
+    assert [outcome_of(agent.ending.state) for agent in diagnosis.scenario.agents] == [outcome]
     assert diagnosis.verdict == verdict
 
 

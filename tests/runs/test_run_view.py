@@ -5,7 +5,7 @@ import pytest
 from builder import ClaudeSession, SdkRun, World, bundle, month_of_runs, shell_result, stack
 from builder.month import MINUTE
 from evtui.analysis.scope import top_runs
-from evtui.analysis.spans.run_activity import activity_of
+from evtui.analysis.spans.scenario_spans import activity_of
 from evtui.views.run import pane
 from evtui.views.wrapping import measure
 
@@ -73,9 +73,9 @@ def test_the_time_is_split_and_each_moment_counts_once(diagnosed):
     timed(run, "test", 5, "shell")
     run.world.now += 90 * MINUTE
     activity = only_activity(diagnosed(timed(run, "review", 40, "breakpoint").complete().files()))
-    minutes = {spent: round(millis / MINUTE) for spent, millis in activity.split.items()}
+    minutes = {spent: round(millis / MINUTE) for spent, millis in activity.time_split.items()}
     assert minutes == {"agent": 20, "shell": 5, "person": 40, "idle": 90}
-    assert sum(activity.split.values()) == activity.duration
+    assert sum(activity.time_split.values()) == activity.run.duration
 
 
 def test_parallel_tasks_overlap_and_others_do_not(diagnosed):

@@ -19,7 +19,7 @@ class Named(NamedTuple):
 def named(diagnoses: "Iterable[Diagnosis]", text: str) -> Iterator[Named]:
     """Those whose name has every word. Runs come first, and the newest first."""
     from evtui.analysis.scope import top_runs
-    from evtui.analysis.spans.run_activity import activity_of
+    from evtui.analysis.spans.scenario_spans import activity_of
     from evtui.views.run.phrases import attempt, began
 
     def fits(name: str) -> bool:
@@ -30,19 +30,21 @@ def named(diagnoses: "Iterable[Diagnosis]", text: str) -> Iterator[Named]:
         for diagnosis in diagnoses
         for run in reversed(top_runs(diagnosis.scenario))
     ]
-    for scenario, run in runs:
-        if fits(f"{run.name} {run.prompt}"):
-            kind = "session" if run.noun == "turn" else "run"
-            link = Link(scenario=scenario, run=run.identifier.value)
-            yield Named(kind, run.name, f"{run.state}, {began(run.started)}", link)
-    for scenario, run in runs:
-        for task in run.every_task:
+    for scenario, activity in runs:
+        if fits(f"{activity.run.title} {activity.prompt}"):
+            kind = "session" if activity.noun == "turn" else "run"
+            link = Link(scenario=scenario, run=activity.identifier.value)
+            yield Named(
+                kind, activity.run.title, f"{activity.run.status}, {began(activity.run.started)}", link
+            )
+    for scenario, activity in runs:
+        for task in activity.every_task:
             if fits(f"{task.title} {task.task}"):
-                id = run.identifier.value
-                link = Link("run", task.span.record, task.field, scenario, identifier=task.identifier, run=id)
+                id = activity.identifier.value
+                link = Link("run", task.record, task.field, scenario, identifier=task.identifier, run=id)
                 yield Named(
-                    run.noun,
+                    activity.noun,
                     f"{task.title} {attempt(task)}".rstrip(),
-                    f"{run.name}, {began(run.started)}",
+                    f"{activity.run.title}, {began(activity.run.started)}",
                     link,
                 )

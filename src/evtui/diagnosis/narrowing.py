@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evtui.analysis.scenario import Run, Scenario
 from evtui.analysis.scope import choosable, identifier_of, start_of, top_runs
-from evtui.analysis.spans.run_activity import activity_of
+from evtui.analysis.spans.scenario_spans import activity_of
 from evtui.audit import audit_of_part
 from evtui.diagnosis import verdicts
 from evtui.diagnosis.engine import ranked
@@ -36,7 +36,7 @@ def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
         raise EvtuiError(f"'{given}' could be run {listing(fitting)}; give more of it")
     if not fitting:
         named = [
-            f"{run.id} ({one_line(activity_of(scenario, run).name, 40)})"
+            f"{run.id} ({one_line(activity_of(scenario, run).run.title, 40)})"
             for scenario in scenarios
             for run in reversed(top_runs(scenario))
         ]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from evtui.analysis.spans.span import Interval
 from evtui.store.query.tables import DerivedTable
 from evtui.text import iso_time
+from evtui.values import elapsed
 
 # A query of the records alone does not wait for the model to be imported.
 if TYPE_CHECKING:
@@ -73,7 +73,8 @@ def derived_tables(
         DerivedTable(
             "spans",
             "Whatever took time; `kind` is run, task, session, tool_call, hook or request, `parent` another `span` "
-            "of the scenario, and `id` the record that stands for it",
+            "of the scenario, and `id` its main record. `status` is as the Run view shows it, so a task that reports "
+            "a failure is `error` even if it was posted as ok",
             f"id:BIGINT scenario span parent kind name status {_TIMING}",
             of_each(_spans),
         ),
@@ -107,8 +108,8 @@ def _time(millis: int | None) -> str | None:
     return iso_time(millis) if millis else None
 
 
-def _timing(interval: Interval) -> dict[str, object]:
-    return {"started_at": _time(interval.started), "duration_ms": interval.duration}
+def _timing(started: int | None, ended: int | None) -> dict[str, object]:
+    return {"started_at": _time(started), "duration_ms": elapsed(started, ended)}
 
 
 def _effects(scenario: Scenario) -> _Rows:
@@ -126,7 +127,7 @@ def _effects(scenario: Scenario) -> _Rows:
                 "error": effect.error,
                 "requested_at": _time(effect.started),
                 "resolved_at": _time(effect.ended),
-                "duration_ms": Interval(effect.started, effect.ended).duration,
+                "duration_ms": elapsed(effect.started, effect.ended),
             }
 
 
@@ -145,7 +146,7 @@ def _requests(scenario: Scenario) -> _Rows:
                 "outcome": request.outcome,
                 "final_event": request.final_event,
                 "error": request.error or request.client_error,
-                **_timing(Interval(request.started, request.ended)),
+                **_timing(request.started, request.ended),
             }
 
 
@@ -159,7 +160,7 @@ def _tool_calls(scenario: Scenario) -> _Rows:
                 "tool": call.name,
                 "input": given,
                 "status": call.status,
-                **_timing(Interval(call.started, call.ended)),
+                **_timing(call.started, call.ended),
             }
 
 
@@ -214,8 +215,8 @@ def _spans(scenario: Scenario) -> _Rows:
             "parent": span.parent,
             "kind": span.kind,
             "name": span.name,
-            "status": span.outcome,
-            **_timing(span),
+            "status": span.status,
+            **_timing(span.started, span.ended),
         }
 
 

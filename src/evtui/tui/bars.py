@@ -117,11 +117,11 @@ def _progress(evidence: Snapshot, progress: Progress | None) -> Item:
         return Item([Segment(" files outside any scenario", "dim")])
     if progress is None:
         return Item([Segment(" loading", "dim")])
-    doing = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
+    span = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
     fraction = progress.fraction
     if fraction is None or stage >= Stage.LOADED:
-        return Item([Segment(doing, "dim")])
-    return Item([*progress_bar(fraction), Segment(doing, "dim")])
+        return Item([Segment(span, "dim")])
+    return Item([*progress_bar(fraction), Segment(span, "dim")])
 
 
 def progress_bar(fraction: float) -> list[Segment]:

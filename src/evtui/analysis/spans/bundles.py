@@ -1,59 +1,77 @@
-"""A replay bundle's run and its tasks."""
+"""A replay bundle's run, tasks and tool calls as spans."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from evtui.analysis.agent.details import DetailBlock
-from evtui.analysis.spans.activity import Activity, Doing, Outcome
-from evtui.analysis.spans.scenario_spans import replay_task_span
-from evtui.analysis.spans.span import Interval
-from evtui.model.bundles import Bundle
-from evtui.model.bundles.ledger import LedgerEntry
-from evtui.model.bundles.tasks import Task
-
-_OUTCOMES: dict[str, Outcome] = {
-    "completed": "ok",
-    "running": "open",
-    "unfinished": "open",
-    "skipped": "idle",
-    "not run": "idle",
-}
+from evtui.analysis.spans.activity import Activity
+from evtui.analysis.spans.span import Span
+from evtui.model.bundles import Bundle, LedgerEntry, Task
 
 
-def of_bundle(bundle: Bundle) -> Activity:
-    last = max((entry.ts for entry in bundle.ledger if entry.ts), default=None)
+def run_span(bundle: Bundle) -> Span:
+    return Span(
+        "run",
+        f"run:{bundle.id}",
+        bundle.goal_id,
+        bundle.state,
+        started=bundle.started,
+        ended=bundle.ended,
+        record=bundle.cite.record.id if bundle.cite else None,
+        title=bundle.goal_id or bundle.id,
+    )
+
+
+def task_span(bundle: Bundle, task: Task) -> Span:
+    source = task.entries[-1] if task.entries else task.spec or task.planned
+    error = task.ending.error if task.ending and task.state == "failed" else ""
+    return Span(
+        "task",
+        f"task:{bundle.id}/{task.id}",
+        task.title or task.id,
+        task.state,
+        started=task.started,
+        ended=task.ended,
+        record=source.cite.record.id if source else None,
+        field=task.entries[-1].cite.field if task.entries else "",
+        parent=f"run:{bundle.id}",
+        title=task.title or task.id,
+        result="" if task.state == "completed" else error or task.state,
+        task=task.id,
+        attempt=max(len(task.logged("start")), len(task.tool_errors) + (task.state == "completed"), 1),
+        identifier=bundle.task_identifier(task.id),
+        other_records=tuple(entry.cite.record.id for entry in task.entries),
+        calls=lambda: list(_tool_calls(task)),
+        details=partial(_detail_blocks, task, error),
+    )
+
+
+def activity(bundle: Bundle) -> Activity:
+    last_seen = max((entry.ts for entry in bundle.ledger if entry.ts), default=None)
     return Activity(
         bundle.identifier,
-        name=bundle.goal_id or bundle.id,
+        replace(run_span(bundle), last_seen=last_seen),
+        [replace(task_span(bundle, task), last_seen=last_seen) for task in bundle.tasks.values()],
         prompt=bundle.goal.string("intent|spec.intent|goal.intent") if bundle.goal else "",
-        state=bundle.state,
-        outcome=_OUTCOMES.get(bundle.state, "failed"),
-        started=bundle.started,
-        ended=bundle.ended or last,
-        record=bundle.cite.record.id if bundle.cite else None,
-        tasks=[_task(bundle, task, last) for task in bundle.tasks.values()],
     )
 
 
-def _task(bundle: Bundle, task: Task, last: int | None) -> Doing:
-    error = task.ending.error if task.ending and task.state == "failed" else ""
-    return Doing(
-        replay_task_span(bundle, task),
-        title=task.title or task.id,
-        outcome=_OUTCOMES.get(task.state, "failed"),
-        words="" if task.state == "completed" else error or task.state,
-        attempt=max(len(task.logged("start")), len(task.tool_errors) + (task.state == "completed"), 1),
-        task=task.id,
-        until=last,
-        field=task.entries[-1].cite.field if task.entries else "",
-        identifier=bundle.task_identifier(task.id),
-        also=tuple(entry.cite.record.id for entry in task.entries),
-        steps=lambda: list(_calls(task)),
-        detail_blocks=partial(_detail_blocks, task, error),
-    )
+def _tool_calls(task: Task) -> Iterator[Span]:
+    def without_result(tool: str, entry: LedgerEntry) -> Span:
+        return Span(
+            "tool_call",
+            entry.id,
+            tool,
+            "pending",
+            started=entry.ts,
+            ended=None,
+            record=entry.cite.record.id,
+            field=entry.cite.field,
+            title=tool,
+            result="no result",
+        )
 
-
-def _calls(task: Task) -> Iterator[Doing]:
     starts: dict[str, LedgerEntry] = {}
     for entry in task.logged("tool"):
         if (call := entry.call) is None:
@@ -61,13 +79,14 @@ def _calls(task: Task) -> Iterator[Doing]:
         if call.is_start:
             starts[call.tool] = entry
             continue
-        began = starts.pop(call.tool, entry)
-        span = Interval(began.ts, entry.ts, kind="tool_call", id=entry.id, record=entry.cite.record.id)
-        outcome: Outcome = "failed" if call.is_error else "ok"
-        yield Doing(span, str(call.tool), outcome, words=str(call.error), field=entry.cite.field)
-    for tool, entry in starts.items():
-        span = Interval(entry.ts, None, kind="tool_call", id=entry.id, record=entry.cite.record.id)
-        yield Doing(span, str(tool), "open", words="no result", field=entry.cite.field)
+        yield replace(
+            without_result(call.tool, entry),
+            status="error" if call.is_error else "ok",
+            started=starts.pop(call.tool, entry).ts,
+            ended=entry.ts,
+            result=call.error,
+        )
+    yield from (without_result(tool, entry) for tool, entry in starts.items())
 
 
 def _detail_blocks(task: Task, error: str) -> list[DetailBlock]:

@@ -1,15 +1,16 @@
-"""A session that has no SDK run. Each prompt begins a turn."""
+"""A session and its turns as spans. Each prompt begins a turn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from evtui.analysis.agent.details import DetailBlock
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.scope import identifier_of
-from evtui.analysis.spans.activity import Activity, Doing, Outcome, Spent
-from evtui.analysis.spans.run_calls import Steps
-from evtui.analysis.spans.span import Interval
+from evtui.analysis.spans.activity import Activity, Period
+from evtui.analysis.spans.calls import CallsOfRun, session_span_id
+from evtui.analysis.spans.span import Span, outcome_of
 from evtui.model.agent.endings import ACTS
 from evtui.model.agent.events import AgentEvent
 from evtui.model.agent.session import EventRow, Session, fetch
@@ -22,45 +23,50 @@ class _Turn(NamedTuple):
     prompt: AgentEvent
     ended: int | None
     last: AgentEvent | None
-    """Its last reply, error or interruption."""
+    """The last reply, error or interruption in the turn."""
 
 
-def of_session(scenario: Scenario, agent: Session) -> Activity:
-    turns = _in_transcript(scenario, agent) if agent.is_transcript else _in_log(agent)
-    state, outcome = agent.ending.state, agent.ending.outcome
-    steps = Steps(scenario, agent)
-    tasks = [_turn(turn, steps, (outcome, state) if turn is turns[-1] else None) for turn in turns]
-    first = next((str(turn.prompt.words) for turn in turns if turn.last), "")
-    return Activity(
-        identifier_of(agent),
-        name=one_line(first, _LONGEST_NAME) or agent.label,
-        prompt="",
-        state=state,
-        outcome=outcome,
-        started=agent.started,
-        ended=agent.ended,
-        record=turns[0].prompt.id if turns else agent.cite.record.id,
-        tasks=tasks,
-        noun="turn",
-        remark="" if outcome == "ok" else state,
-        measured=partial(_measured, tasks),
+def session_span(scenario: Scenario, session: Session) -> Span:
+    """The parent is the session that started a subagent, or the gateway's run that launched a harness."""
+    parent = session.parent or (scenario.chain_of[session].agent_run if session.is_transcript else None)
+    return Span(
+        "session",
+        session_span_id(session),
+        session.adapter or session.producer.name,
+        session.ending.state,
+        started=session.started,
+        ended=None if session.lacks_ending else session.ended,
+        record=session.cite.record.id,
+        parent="" if parent is session else session_span_id(parent),
+        result="" if outcome_of(session.ending.state) == "ok" else session.ending.state,
+        last_seen=session.ended,
     )
 
 
+def activity(scenario: Scenario, session: Session) -> Activity:
+    turns = _in_transcript(scenario, session) if session.is_transcript else _in_log(session)
+    span, calls = session_span(scenario, session), CallsOfRun(scenario, session)
+    tasks = [_turn(turn, calls, span.status if turn is turns[-1] else "ok") for turn in turns]
+    first_prompt = next((str(turn.prompt.words) for turn in turns if turn.last), "")
+    title = one_line(first_prompt, _LONGEST_NAME) or session.label
+    span = replace(span, title=title, record=turns[0].prompt.id if turns else span.record)
+    return Activity(identifier_of(session), span, tasks, noun="turn", periods=partial(_periods, tasks))
+
+
 def _turns(transcript: Session) -> list[tuple[list[EventRow], list[EventRow]]]:
-    """The events of each turn, and those of them that are read: its prompt, and its last reply or error."""
+    """For each turn: its events, and those whose text is needed: the prompt and the last reply or error."""
     groups: list[list[EventRow]] = []
     for row in transcript.held:
         if row.kind == "prompt" and not (groups and groups[-1][0].record == row.record):
             groups.append([row])
         elif groups:
             groups[-1].append(row)
-    told = ("reply", "error", "interruption")
-    return [(group, [group[0], *[row for row in group if row.kind in told][-1:]]) for group in groups]
+    endings = ("reply", "error", "interruption")
+    return [(group, [group[0], *[row for row in group if row.kind in endings][-1:]]) for group in groups]
 
 
 def _fetch_turns(scenario: Scenario) -> dict[Session, list[tuple[list[EventRow], list[EventRow]]]]:
-    """The overview needs those of every session, and one query for each would take a second."""
+    """Fetches the turns of all sessions at once. The overview needs them all, and a query for each is slow."""
     turns = {transcript: _turns(transcript) for transcript in scenario.transcripts}
     fetch(
         scenario.store, {each: [row.record for _, read in own for row in read] for each, own in turns.items()}
@@ -97,40 +103,45 @@ def _in_log(run: Session) -> list[_Turn]:
     return found
 
 
-def _turn(turn: _Turn, steps: Steps, ending: tuple[Outcome, str] | None) -> Doing:
-    """The last one ends as its session does."""
+def _turn(turn: _Turn, calls: CallsOfRun, session_status: str) -> Span:
+    """A turn without an error or an interruption of its own gets `session_status`."""
     prompt, last = turn.prompt, turn.last
-    outcome: Outcome = "ok"
-    words = ""
+    status, result = "ok", ""
     if last and last.kind == "error":
-        outcome, words = "failed", last.words or last.sentence
+        status, result = "error", last.words or last.sentence
     elif last and last.kind == "interruption":
-        outcome, words = "idle", "interrupted"
-    elif ending and ending[0] != "ok":
-        outcome, words = ending
-    answer = DetailBlock(
-        "Came back", last.words or last.sentence if last else "", form="failure" if words else "prose"
-    )
-    detail_blocks = [DetailBlock("Asked", prompt.words, is_brief=True), answer]
-    return Doing(
-        Interval(prompt.ts, turn.ended, kind="task", id=f"turn:{prompt.id}", record=prompt.id),
+        status, result = "cancelled", "interrupted"
+    elif outcome_of(session_status) != "ok":
+        status = result = session_status
+    reply = last.words or last.sentence if last else ""
+    blocks = [
+        DetailBlock("Asked", prompt.words, is_brief=True),
+        DetailBlock("Came back", reply, form="failure" if result else "prose"),
+    ]
+    return Span(
+        "task",
+        f"turn:{prompt.id}",
+        prompt.words,
+        status,
+        started=prompt.ts,
+        ended=turn.ended,
+        record=prompt.id,
         title=prompt.words,
-        outcome=outcome,
-        words=words,
-        steps=partial(steps.between, prompt.ts, turn.ended),
-        detail_blocks=lambda: [block for block in detail_blocks if not block.is_empty],
+        result=result,
+        calls=partial(calls.between, prompt.ts, turn.ended),
+        details=lambda: [block for block in blocks if not block.is_empty],
     )
 
 
-def _measured(turns: Sequence[Doing]) -> list[tuple[int, int, Spent]]:
-    """A turn is the agent's, but for its commands. Between turns it waits for a person."""
-    found: list[tuple[int, int, Spent]] = []
+def _periods(turns: Sequence[Span]) -> list[Period]:
+    """Time in a turn counts as agent, except during its shell commands. Time between turns counts as person."""
+    found: list[Period] = []
     timed = [(turn, times) for turn in turns if (times := turn.times)]
     for turn, (start, end) in timed:
-        for row in turn.steps():
-            if row.spent == "shell" and row.times:
-                found += [(start, max(row.times[0], start), "agent"), (*row.times, "shell")]
-                start = max(row.times[1], start)
+        for call in turn.calls():
+            if call.time_category == "shell" and call.times:
+                found += [(start, max(call.times[0], start), "agent"), (*call.times, "shell")]
+                start = max(call.times[1], start)
         found.append((start, max(end, start), "agent"))
     if timed:
         found.append((timed[0][1][0], timed[-1][1][0], "person"))

@@ -7,37 +7,40 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evtui.analysis.scenario import Scenario
-from evtui.analysis.spans.scenario_spans import effect_span, spans
-from evtui.analysis.spans.span import Interval
+from evtui.analysis.spans.scenario_spans import spans
+from evtui.analysis.spans.sdk_runs import task_span
+from evtui.analysis.spans.span import Span
 
 
 class SpanTree(NamedTuple):
-    run: Interval
-    """The SDK's or a bundle's, or else the root."""
-    spans: list[Interval]
-    """Each comes after its parent, so the root is the first."""
+    run: Span
+    """The span of the SDK run or the bundle. The root, if the tree has neither."""
+    spans: list[Span]
+    """Each span comes after its parent, so the first is the root."""
 
 
 def span_trees(scenario: Scenario) -> list[SpanTree]:
-    """A session that drove several runs is the root of each, with what it did from that run's start on."""
+    """A session with several runs is the root of one tree for each, which has its calls from that run's start on."""
     every = {span.id: span for span in spans(scenario)}
     for run in scenario.sdk_runs:
         if run.parent and run.parent_effect and (id := f"run:{run.id}") in every:
-            every[id] = replace(every[id], parent=effect_span(run.parent, run.parent_effect).id)
+            every[id] = replace(every[id], parent=task_span(run.parent, run.parent_effect).id)
     roots = [span for span in every.values() if span.parent not in every and span.kind in ("run", "session")]
     loose = [
         span for span in every.values() if span.parent not in every and span.kind not in ("run", "session")
     ]
     if not roots or (loose and len(roots) > 1):
-        roots.append(Interval(None, None, id=f"scenario:{scenario.name}", name=scenario.name))
+        roots.append(
+            Span(None, f"scenario:{scenario.name}", scenario.name, "", started=None, ended=None, record=None)
+        )
     every |= {span.id: replace(span, parent=roots[-1].id) for span in loose}
     children = defaultdict(list)
     for span in every.values():
         children[span.parent].append(span)
 
-    def below(span: Interval) -> list[Interval]:
+    def below(span: Span) -> list[Span]:
         found = [span]
-        for each in found:  # It grows on the way.
+        for each in found:  # The list grows during the loop.
             found += children[each.id]
         return found
 
@@ -48,7 +51,7 @@ def span_trees(scenario: Scenario) -> list[SpanTree]:
     ]
 
 
-def _by_run(root: Interval, branches: list[list[Interval]]) -> Iterator[SpanTree]:
+def _by_run(root: Span, branches: list[list[Span]]) -> Iterator[SpanTree]:
     runs = [branch[0] for branch in branches if branch[0].kind == "run" and root.kind == "session"]
     runs.sort(key=lambda run: run.started or 0)
     trees = [SpanTree(run, [root]) for run in runs or [root]]

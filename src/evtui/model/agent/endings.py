@@ -19,7 +19,6 @@ State = Literal[
 ]
 Read = Callable[[EventRow], AgentEvent]
 
-_WELL = ("replied", "completed")
 UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "asking", "no reply", "cut off", "idle")
 """Neither well nor failed."""
 _COMMAND = re.compile(r"\s*(?:/[\w-]+\s*$|<command-(?:name|message)>|<bash-input>|<user_shell_command>)")
@@ -35,12 +34,6 @@ class SessionEnding:
     last_act: EventRow | None = None
     tail: Sequence[EventRow] = ()
     """What came after the model's last act."""
-
-    @property
-    def outcome(self) -> Literal["ok", "failed", "open"]:
-        if self.state in _WELL:
-            return "ok"
-        return "open" if self.state in (*UNSETTLED, "unfinished", "unknown") else "failed"
 
     @property
     def is_in_a_call(self) -> bool:

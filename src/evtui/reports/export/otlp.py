@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evtui import values
 from evtui.analysis.agent.session_summaries import sessions
-from evtui.analysis.spans.span import Interval
+from evtui.analysis.spans.span import Span
 from evtui.analysis.spans.trees import SpanTree, span_trees
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
@@ -18,10 +18,6 @@ from evtui.values import Object
 
 _INTERNAL, _CLIENT = 1, 3
 _ERROR = 2
-_FAILURES = (
-    *("error", "failed", "halted", "denied", "cut"),
-    *("crashed", "killed", "timeout", "inactivity", "turn limit", "turn_limit"),
-)
 _Attributes = Mapping[str, str | int | bool | None]
 
 
@@ -95,13 +91,13 @@ class _Tracer:
             error = next(
                 (each.message for each in findings if each.severity == "error" and each.role != "note"), ""
             )
-            has_failed = span.outcome in _FAILURES or bool(error)
+            has_failed = span.kind is not None and span.outcome == "failed"
             attributes = {
                 "evtui.kind": span.kind,
                 "evtui.id": span.own_id,
-                "evtui.status": span.outcome,
+                "evtui.status": span.status,
                 "evtui.unfinished": span.ended is None and span.started is not None,
-                "error.type": span.outcome if span.outcome in _FAILURES else None,
+                "error.type": span.status if has_failed else None,
                 **self._gen_ai(span),
             }
             operation = attributes.get("gen_ai.operation.name") or span.kind or "scenario"
@@ -115,18 +111,18 @@ class _Tracer:
                 "endTimeUnixNano": _nanoseconds(end),
                 "attributes": self._listed(attributes),
                 "events": [self._event(finding, end) for finding in findings],
-                "status": {"code": _ERROR, "message": self._mask(error or span.outcome)}
-                if has_failed
+                "status": {"code": _ERROR, "message": self._mask(error or span.status)}
+                if has_failed or error
                 else {},
             }
 
-    def _gen_ai(self, span: Interval) -> _Attributes:
+    def _gen_ai(self, span: Span) -> _Attributes:
         if span.kind == "tool_call":
             return {
                 "gen_ai.operation.name": "execute_tool",
                 "gen_ai.tool.name": span.name,
                 "gen_ai.tool.call.id": span.own_id,
-                "evtui.input": span.detail,
+                "evtui.input": span.input,
             }
         if span.kind != "session":
             return {}

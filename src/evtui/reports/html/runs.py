@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from evtui.analysis.spans.activity import Activity, Doing
+from evtui.analysis.spans.activity import Activity
+from evtui.analysis.spans.span import Span
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.html.markup import Content, Element, fold, omission, table
 from evtui.reports.html.records import PageRecords
@@ -36,14 +37,14 @@ def section(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterato
 def _summary(run: ListedRun) -> Element:
     activity = run.activity
     facts = [
-        phrases.began(activity.started),
-        phrases.took(activity.duration),
+        phrases.began(activity.run.started),
+        phrases.took(activity.run.duration),
         count(len(activity.tasks), activity.noun),
     ]
     return Element(
         "span.parts",
-        Element(f"span.{run.appearance.tone}", f"{run.appearance.symbol} {activity.state}"),
-        Element("strong", one_line(activity.name)),
+        Element(f"span.{run.appearance.tone}", f"{run.appearance.symbol} {activity.run.status}"),
+        Element("strong", one_line(activity.run.title)),
         Element("code.dim", short_id(activity.identifier.value)),
         Element("span.dim", " · ".join(filter(None, facts))),
     )
@@ -64,24 +65,24 @@ def _run(activity: Activity, records: PageRecords | None, *, most: int, most_lin
     yield omission(len(listed) - most, activity.noun)
 
 
-def _with_depth(task: Doing, depth: int) -> Iterator[tuple[Doing, int]]:
+def _with_depth(task: Span, depth: int) -> Iterator[tuple[Span, int]]:
     yield task, depth
-    for nested in task.nested:
-        yield from _with_depth(nested, depth + 1)
+    for subtask in task.subtasks:
+        yield from _with_depth(subtask, depth + 1)
 
 
-def _row(task: Doing, depth: int, scale: Scale, records: PageRecords | None) -> list[Content]:
+def _row(task: Span, depth: int, scale: Scale, records: PageRecords | None) -> list[Content]:
     appearance, title = symbols.OUTCOMES[task.outcome], "↳ " * depth + one_line(task.title)
     return [
-        records.link(task.span.record, title) if records else title,
-        Element(f"span.{appearance.tone}", f"{appearance.symbol} {one_line(task.words, 120)}"),
+        records.link(task.record, title) if records else title,
+        Element(f"span.{appearance.tone}", f"{appearance.symbol} {one_line(task.result, 120)}"),
         phrases.attempt(task),
         phrases.took(task.duration),
         _bar(task, scale),
     ]
 
 
-def _bar(task: Doing, scale: Scale) -> Content:
+def _bar(task: Span, scale: Scale) -> Content:
     """The page's policy allows no inline style, so a bar is drawn."""
     if not scale or (times := task.times) is None:
         return None
@@ -91,5 +92,5 @@ def _bar(task: Doing, scale: Scale) -> Content:
         return Element(f"rect.{classes}", x=str(cells.start), width=str(max(len(cells), 4)), height="1")
 
     waits = (rectangle("wait", *wait) for wait in scale.waits)
-    bar = rectangle(f"{symbols.bar_tone(task.outcome)}.by-{task.spent}", *times)
+    bar = rectangle(f"{symbols.bar_tone(task.outcome)}.by-{task.time_category}", *times)
     return Element("svg.bar", bar, waits, viewBox=f"0 0 {_WIDTH} 1", preserveAspectRatio="none")

@@ -154,8 +154,8 @@ class View:
         if evidence.stage < self.needs and evidence.failure:
             return Listed(note("failed", evidence.failure, width))
         if evidence.stage < self.needs:
-            doing = "The rules are running" if evidence.stage >= Stage.LOADED else "The evidence is loading"
-            return Listed(note("waiting", f"{doing}. {self.title} will appear here.", width))
+            span = "The rules are running" if evidence.stage >= Stage.LOADED else "The evidence is loading"
+            return Listed(note("waiting", f"{span}. {self.title} will appear here.", width))
         if self.needs >= Stage.DIAGNOSED and place.scenario not in evidence.diagnoses:
             return Listed(
                 note("leftover", "These files belong to no scenario. Press 0 for the overview.", width)

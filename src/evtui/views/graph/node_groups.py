@@ -7,7 +7,7 @@ from dataclasses import replace
 from evtui.analysis.agent.tokens import Tokens
 from evtui.analysis.links.chains import Chain, Join
 from evtui.analysis.links.partners import CallLink, call_field, call_links
-from evtui.analysis.spans.sdk_runs import outcome_of
+from evtui.analysis.spans.sdk_runs import task_status
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.session import Session, ToolCall
 from evtui.model.error_patterns import provider_fault
@@ -46,7 +46,7 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
         return paged(size, fetch)
 
     trouble = failed + unanswered
-    facts = [*tally(Counter(failed=failed, unanswered=unanswered)), Segment(f"by {call_field(run)}", "dim")]
+    facts = [*tally(Counter(failed=failed, pending=unanswered)), Segment(f"by {call_field(run)}", "dim")]
     found = [_group("calls", count(total, "tool call"), facts, total, lambda: members(total, troubled=False))]
     if trouble and total > SMALL_GROUP:
         name = f"{trouble:,} of them failed or got no result"
@@ -54,18 +54,12 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
     return found
 
 
-def _call_state(call: ToolCall) -> str:
-    if call.failed:
-        return "failed"
-    return "unanswered" if call.result is None else "ok"
-
-
 def _tool_call(call: ToolCall, given: str, links: list[CallLink]) -> Node:
-    identifier, word = Identifier("tool_call", call.id), _call_state(call)
+    identifier = Identifier("tool_call", call.id)
     return Node(
         call.id,
-        [symbol(word), *named(call.name, identifier)],
-        [Segment("no result", "warning")] if word == "unanswered" else [],
+        [symbol(call.status), *named(call.name, identifier)],
+        [Segment("no result", "warning")] if call.status == "pending" else [],
         call.call or call.result,
         identifier=identifier,
         children=lambda: [_call_link(link) for link in links],
@@ -158,9 +152,7 @@ def effects(run: SdkRun, tokens: Mapping[Effect, Tokens]) -> Sequence[Node]:
 
 
 def _effect_state(effect: Effect, run: SdkRun) -> str:
-    if effect.id in run.stray_tasks:
-        return "unknown"
-    return "failed" if effect.status == "ok" and outcome_of(effect)[0] == "failed" else effect.status
+    return "unknown" if effect.id in run.stray_tasks else task_status(effect)[0]
 
 
 def _effect_remark(effect: Effect, run: SdkRun) -> str:
@@ -168,9 +160,10 @@ def _effect_remark(effect: Effect, run: SdkRun) -> str:
         return "no journal event requests it"
     if effect.hidden_failure:
         return f"posted as ok with {effect.hidden_failure}"
-    if effect.status == "ok" and _effect_state(effect, run) == "failed":
-        return one_line(outcome_of(effect)[1], _LONGEST_ERROR)
-    return one_line(effect.error, _LONGEST_ERROR) or ("" if effect.status == "ok" else effect.status)
+    status, result = task_status(effect)
+    if status == "error":
+        return one_line(result, _LONGEST_ERROR)
+    return one_line(effect.error, _LONGEST_ERROR) or ("" if status == "ok" else status)
 
 
 def _effect(effect: Effect, run: SdkRun, tokens: Tokens | None) -> Node:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from evtui.analysis.agent.tokens import Tokens
 from evtui.analysis.links.chains import Join, JoinEvidence
+from evtui.analysis.spans.span import outcome_of
 from evtui.formats.identifiers import Identifier
-from evtui.model.agent.endings import UNSETTLED
 from evtui.model.facts import Cite
 from evtui.text import one_line, rounded, short_id
 from evtui.views.identifiers import shortened
@@ -18,19 +18,6 @@ from evtui.views.symbols import OPEN_NODE, OUTCOMES, Appearance
 SMALL_GROUP = 6
 """A fan with more members starts folded."""
 _PAGE = 50
-_GOOD = ("ok", "completed", "passed", "replied")
-_OPEN = (
-    "pending",
-    "waiting",
-    "created",
-    "stalled",
-    "running",
-    "unfinished",
-    "unanswered",
-    "unknown",
-    *UNSETTLED,
-)
-_IDLE = ("cancelled", "skipped", "not run")
 _T = TypeVar("_T")
 
 
@@ -106,10 +93,7 @@ def spent(tokens: Tokens | None) -> str:
 
 
 def _appearance(word: str) -> Appearance:
-    for appearance, words in ((OUTCOMES["ok"], _GOOD), (OPEN_NODE, _OPEN), (OUTCOMES["idle"], _IDLE)):
-        if word in words:
-            return appearance
-    return OUTCOMES["failed"]
+    return OPEN_NODE if outcome_of(word) == "open" else OUTCOMES[outcome_of(word)]
 
 
 def state(word: str, text: str = "") -> Segment:
@@ -133,7 +117,7 @@ def tally(states: Iterable[str] | Counter[str]) -> list[Segment]:
     counted = +Counter(states)
     return [
         state(word, f"{counted[word]:,} {word}")
-        for word in sorted(counted, key=lambda word: (word in _GOOD, word))
+        for word in sorted(counted, key=lambda word: (outcome_of(word) == "ok", word))
     ]
 
 

@@ -9,6 +9,7 @@ from evtui.analysis.links import branches
 from evtui.analysis.links.branches import Branches, ChainParts
 from evtui.analysis.links.chains import Chain, Join
 from evtui.analysis.scenario import Scenario
+from evtui.analysis.spans.sdk_runs import run_status
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
@@ -242,7 +243,7 @@ def sdk_run_node(scenario: Scenario, run: SdkRun, lane: str = "", edge: Edge | N
 
     identifier = Identifier("sdk_run", run.id)
     facts = [
-        Segment("empty", "dim") if run.is_bare else state(run.standing),
+        Segment("empty", "dim") if run.is_bare else state(run_status(run)),
         Segment(one_line(run.process, 40), "dim"),
     ]
     if not run.journal:

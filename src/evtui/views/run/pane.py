@@ -6,8 +6,9 @@ from functools import partial
 from evtui.analysis.agent.details import DetailBlock
 from evtui.analysis.scenario import Run
 from evtui.analysis.scope import top_runs
-from evtui.analysis.spans.activity import Activity, Doing, Spent
-from evtui.analysis.spans.run_activity import activity_of
+from evtui.analysis.spans.activity import Activity
+from evtui.analysis.spans.scenario_spans import activity_of
+from evtui.analysis.spans.span import Span, TimeCategory
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.narrowing import trouble_of
 from evtui.diagnosis.results import Diagnosis
@@ -34,11 +35,11 @@ SORTS = ("in order", "longest first")
 HEAD = "run"
 """The key of the row that stands for the run itself."""
 
-_BARS: dict[Spent, str] = {"agent": "▆", "shell": "▒", "person": "░", "idle": "·"}
+_BARS: dict[TimeCategory, str] = {"agent": "▆", "shell": "▒", "person": "░", "idle": "·"}
 _TOOK = 10
 _LEAST_FACTS = _MOST_QUESTIONS = 3
 _ROOM_FOR_WORDS = 90
-_MOST_STEPS = 500
+_MOST_CALLS = 500
 _NOTHING = "There is no run or session in this evidence."
 
 
@@ -47,8 +48,8 @@ def shown_run(diagnosis: Diagnosis) -> Run | None:
     return diagnosis.scope.run if diagnosis.scope else next(reversed(top_runs(diagnosis.scenario)), None)
 
 
-def key_of(doing: Doing, above: str = "") -> str:
-    return f"{above}/{doing.span.id}"
+def key_of(span: Span, above: str = "") -> str:
+    return f"{above}/{span.id}"
 
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str], *, longest_first: bool) -> list[Row]:
@@ -65,24 +66,24 @@ def detail_blocks(diagnosis: Diagnosis, key: str) -> Sequence[DetailBlock]:
         return ()
     activity = activity_of(diagnosis.scenario, run)
     if key == HEAD:
-        return activity.detail_blocks()
-    return next((task.detail_blocks() for task in activity.every_task if key_of(task) == key), ())
+        return activity.run.details()
+    return next((task.details() for task in activity.every_task if key_of(task) == key), ())
 
 
 def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[Row]:
     named = activity.identifier
-    has_failed = activity.outcome == "ok" and trouble is not None and trouble.severity == "error"
+    has_failed = activity.run.outcome == "ok" and trouble is not None and trouble.severity == "error"
     facts = [
-        Segment(one_line(activity.name), "strong"),
-        symbols.OUTCOMES["failed" if has_failed else activity.outcome].segment(activity.state),
-        Segment(phrases.took(activity.duration)),
+        Segment(one_line(activity.run.title), "strong"),
+        symbols.OUTCOMES["failed" if has_failed else activity.run.outcome].segment(activity.run.status),
+        Segment(phrases.took(activity.run.duration)),
         Segment(count(len(activity.tasks), activity.noun) if activity.tasks else ""),
-        Segment(phrases.began(activity.started), "dim"),
+        Segment(phrases.began(activity.run.started), "dim"),
         Segment(short_id(named.value), identifier=named),
     ]
     while len(facts) > _LEAST_FACTS and measure(separated(facts, "  ")) > width:
         facts.pop()
-    yield Row(HEAD, clip(separated(facts, "  "), width), activity.record, identifier=named)
+    yield Row(HEAD, clip(separated(facts, "  "), width), activity.run.record, identifier=named)
     if activity.prompt:
         prompt = Row("prompt", (Segment(f"“{one_line(activity.prompt, 600)}”", "dim"),), selectable=False)
         yield from paragraph(prompt, width, most=1 if width < 90 else 2)
@@ -90,7 +91,7 @@ def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[R
         asks = Row(
             f"asks{key_of(question)}",
             (Segment(one_line(question.title, 600)),),
-            question.span.record,
+            question.record,
             selectable=False,
         )
         yield from paragraph(asks, width, [symbols.OUTCOMES["open"].segment("Waits for you: ")], most=2)
@@ -100,7 +101,7 @@ def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[R
         row = Row("trouble", (sentence,), record, field, link=Link("findings", record, finding=trouble.id))
         lead = symbols.SEVERITIES[trouble.severity].segment(f"#{trouble.id} ")
         yield from paragraph(row, width, [lead], most=2)
-    shares = [Segment(f"{_BARS[spent]} {words}") for spent, words in phrases.shares(activity)]
+    shares = [Segment(f"{_BARS[category]} {words}") for category, words in phrases.shares(activity)]
     if shares:
         yield from paragraph(Row("split", tuple(separated(shares, "  ")), selectable=False), width)
     if again := phrases.repeats(activity):
@@ -129,12 +130,12 @@ class _Waterfall:
             yield from self._task(task, depth=0)
         yield from map(self._idle, waits)
 
-    def _comes_first(self, wait: LongWait, task: Doing) -> bool:
+    def _comes_first(self, wait: LongWait, task: Span) -> bool:
         if self._longest_first:
             return wait.end - wait.start > (task.duration or 0)
         return task.times is not None and wait.end <= task.times[0]
 
-    def _ordered(self, tasks: Sequence[Doing]) -> Sequence[Doing]:
+    def _ordered(self, tasks: Sequence[Span]) -> Sequence[Span]:
         return sorted(tasks, key=lambda task: -(task.duration or 0)) if self._longest_first else tasks
 
     def _columns(self) -> Row:
@@ -151,41 +152,39 @@ class _Waterfall:
         segments = (*label, took, Segment(" "), *self._drawn(wait, "·", "dim"))
         return Row(f"idle:{wait.start}", clip(segments, self._width), selectable=False)
 
-    def _task(self, task: Doing, *, depth: int) -> Iterator[Row]:
-        key, steps = key_of(task), task.steps()
-        is_open = self._folds.is_open(key, by_default=bool(task.nested))
-        also = task.also + tuple(step.span.record for step in steps if step.span.record)
-        yield self._row(key, task, depth, also, expanded=is_open if task.nested or steps else None)
+    def _task(self, task: Span, *, depth: int) -> Iterator[Row]:
+        key, calls = key_of(task), task.calls()
+        is_open = self._folds.is_open(key, by_default=bool(task.subtasks))
+        also = task.other_records + tuple(call.record for call in calls if call.record)
+        yield self._row(key, task, depth, also, expanded=is_open if task.subtasks or calls else None)
         if not is_open:
             return
-        for nested in self._ordered(task.nested):
-            yield from self._task(nested, depth=depth + 1)
-        for number, step in enumerate(self._ordered(steps)):
-            if number and not number % _MOST_STEPS and not self._folds.is_open(more := f"{key}/+{number}"):
-                rest = Segment(f"{len(steps) - number:,} more", "dim")
+        for subtask in self._ordered(task.subtasks):
+            yield from self._task(subtask, depth=depth + 1)
+        for number, call in enumerate(self._ordered(calls)):
+            if number and not number % _MOST_CALLS and not self._folds.is_open(more := f"{key}/+{number}"):
+                rest = Segment(f"{len(calls) - number:,} more", "dim")
                 yield Row(
                     more,
                     clip([Segment("  " * (depth + 1)), fold_mark(False), rest], self._width),
                     expanded=False,
                 )
                 break
-            yield self._row(key_of(step, key), step, depth + 1, (), expanded=None)
+            yield self._row(key_of(call, key), call, depth + 1, (), expanded=None)
 
-    def _row(
-        self, key: str, doing: Doing, depth: int, also: tuple[int, ...], *, expanded: bool | None
-    ) -> Row:
-        appearance = symbols.OUTCOMES[doing.outcome]
+    def _row(self, key: str, span: Span, depth: int, also: tuple[int, ...], *, expanded: bool | None) -> Row:
+        appearance = symbols.OUTCOMES[span.outcome]
         start = (Segment("  " * min(depth, 6)), fold_mark(expanded), appearance.segment())
-        attempt = Segment(f" {phrases.attempt(doing)}".rstrip(), "strong")
+        attempt = Segment(f" {phrases.attempt(span)}".rstrip(), "strong")
         room = self._label - measure([*start, attempt])
-        title = Segment(one_line(doing.title), "plain" if doing.span.kind == "task" else "dim")
-        least = room // 2 if doing.outcome == "failed" else max(len("waits for you"), room // 3)
+        title = Segment(one_line(span.title), "plain" if span.kind == "task" else "dim")
+        least = room // 2 if span.outcome == "failed" else max(len("waits for you"), room // 3)
         words = clip(
-            [Segment(one_line(doing.words), appearance.tone)], max(room - measure([title]) - 1, least)
+            [Segment(one_line(span.result), appearance.tone)], max(room - measure([title]) - 1, least)
         )
-        took = phrases.took(doing.duration)
-        if doing.span.ended is None and took:
-            took = f"{took}+" if doing.duration else ""
+        took = phrases.took(span.duration)
+        if span.ended is None and took:
+            took = f"{took}+" if span.duration else ""
         segments = (
             *start,
             *pad([title], room - measure(words) - bool(words)),
@@ -194,17 +193,17 @@ class _Waterfall:
             attempt,
             Segment(took.rjust(_TOOK)),
             Segment(" "),
-            *self._drawn(doing.times, _BARS[doing.spent], symbols.bar_tone(doing.outcome)),
+            *self._drawn(span.times, _BARS[span.time_category], symbols.bar_tone(span.outcome)),
         )
         return Row(
             key,
             clip(segments, self._width),
-            doing.span.record,
-            doing.field,
-            doing.identifier,
+            span.record,
+            span.field,
+            span.identifier,
             expanded=expanded,
             also=also,
-            hidden_words=partial(phrases.all_words, doing),
+            hidden_words=partial(phrases.all_words, span),
         )
 
     def _drawn(self, times: tuple[int, int] | None, glyph: str, tone: Tone) -> Line:

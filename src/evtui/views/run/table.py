@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evtui.analysis.scope import top_runs
 from evtui.analysis.spans.activity import Activity
-from evtui.analysis.spans.run_activity import activity_of
+from evtui.analysis.spans.scenario_spans import activity_of
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.matrix import cause_label
 from evtui.diagnosis.narrowing import trouble_of, verdict_of
@@ -34,17 +34,19 @@ class ListedRun(NamedTuple):
         if questions := self.activity.questions:
             return f"asks: {' '.join(question.title for question in questions)}"
         is_its_own = self.trouble is None or self.trouble.failure_class == "sdk_run"
-        if self.activity.remark and is_its_own and self.activity.outcome != "ok":
-            return self.activity.remark
+        if self.activity.run.result and is_its_own and self.activity.run.outcome != "ok":
+            return self.activity.run.result
         if is_its_own and (failed := [task for task in self.activity.every_task if task.outcome == "failed"]):
-            return f"{failed[-1].title}: {failed[-1].words}" if self.trouble else ""
+            return f"{failed[-1].title}: {failed[-1].result}" if self.trouble else ""
         return cause_label(self.trouble) if self.trouble else ""
 
     def words(self) -> str:
         """What a filter looks at."""
-        run = self.activity
-        state = "waits for you" if run.questions else run.state
-        return " ".join((run.identifier.value, run.name, run.prompt, self.appearance.word, state, self.gist))
+        activity, run = self.activity, self.activity.run
+        state = "waits for you" if activity.questions else run.status
+        return " ".join(
+            (activity.identifier.value, run.title, activity.prompt, self.appearance.word, state, self.gist)
+        )
 
     @property
     def appearance(self) -> symbols.Appearance:
@@ -59,10 +61,10 @@ SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
         not run.activity.questions,
         not run.trouble,
     ),
-    "longest first": lambda run: (-(run.activity.duration or 0),),
-    "most repeats first": lambda run: (-len(run.activity.repeats),),
+    "longest first": lambda run: (-(run.activity.run.duration or 0),),
+    "most repeats first": lambda run: (-len(run.activity.retries),),
     "most tasks first": lambda run: (-len(run.activity.tasks),),
-    "by name": lambda run: (run.activity.name.lower(),),
+    "by name": lambda run: (run.activity.run.title.lower(),),
 }
 
 
@@ -77,7 +79,7 @@ def listed_runs(diagnosis: Diagnosis) -> list[ListedRun]:
 
 def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
     runs = sorted(listed_runs(diagnosis), key=SORTS[sort])
-    has_years = len({phrases.began(run.activity.started)[:4] for run in runs} - {""}) > 1
+    has_years = len({phrases.began(run.activity.run.started)[:4] for run in runs} - {""}) > 1
     table = [_cells(run, is_roomy=width >= _ROOMY, has_years=has_years) for run in runs]
     sizes = {name: max(len(name), *(measure([cells[name]]) for cells in table)) for name in table[0]}
     sizes["Name"] = min(sizes["Name"], width // 4 if any(run.gist for run in runs) else width // 2)
@@ -87,7 +89,7 @@ def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
     )
     for run, cells in zip(runs, table, strict=True):
         named = run.activity.identifier
-        record, field = first_cited(run.trouble) if run.trouble else (run.activity.record, "")
+        record, field = first_cited(run.trouble) if run.trouble else (run.activity.run.record, "")
         yield Row(
             f"run:{named.value}",
             _line(cells, sizes, width),
@@ -116,17 +118,17 @@ def _headline(diagnosis: Diagnosis, runs: Sequence[ListedRun], width: int) -> Ro
 
 
 def _cells(run: ListedRun, *, is_roomy: bool, has_years: bool) -> dict[str, Segment]:
-    activity, start = run.activity, phrases.began(run.activity.started)
+    activity, start = run.activity, phrases.began(run.activity.run.started)
     if not is_roomy:
         start = start[:10] if has_years else start[5:]
     cells = {
         "": Segment(run.appearance.symbol, run.appearance.tone),
-        "Name": Segment(one_line(activity.name), "strong"),
+        "Name": Segment(one_line(activity.run.title), "strong"),
         "Run": Segment(short_id(activity.identifier.value), identifier=activity.identifier),
         "Started": Segment(start, "dim"),
-        "Took": Segment(phrases.took(activity.duration)),
+        "Took": Segment(phrases.took(activity.run.duration)),
         f"{activity.noun.title()}s": Segment(f"{len(activity.tasks):,}"),
-        "Again": Segment(f"{len(activity.repeats):,}" if activity.repeats else ""),
+        "Again": Segment(f"{len(activity.retries):,}" if activity.retries else ""),
         "Why": Segment(one_line(run.gist)) if run.gist else _prompt(activity),
     }
     if not is_roomy:
@@ -136,7 +138,7 @@ def _cells(run: ListedRun, *, is_roomy: bool, has_years: bool) -> dict[str, Segm
 
 def _prompt(activity: Activity) -> Segment:
     """Where nothing is wrong, it tells one run of a process from the next."""
-    is_new = activity.prompt and activity.prompt != activity.name
+    is_new = activity.prompt and activity.prompt != activity.run.title
     return Segment(f"“{one_line(activity.prompt, 200)}”" if is_new else "", "dim")
 
 

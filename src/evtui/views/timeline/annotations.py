@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from evtui.analysis.spans.sdk_runs import outcome_of
+from evtui.analysis.spans.sdk_runs import task_status
+from evtui.analysis.spans.span import outcome_of
 from evtui.analysis.timeline.layout import InnerLine, TimelineLayout
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
@@ -46,7 +47,8 @@ class Annotations:
         if record in layout.requested:
             kind = "a person" if effect.is_breakpoint else effect.kind
             return [Segment(f"Asked {kind}: " if kind else "Asked: "), title]
-        outcome, words = outcome_of(effect)
+        status, words = task_status(effect)
+        outcome = outcome_of(status)
         verb = _VERBS[outcome] if not effect.is_breakpoint else "Answered"
         return [
             Segment(f"{verb}: "),
@@ -56,7 +58,7 @@ class Annotations:
 
     def remarks(self, record: int) -> Iterator[Segment]:
         if effect := self.layout.requested.get(record):
-            outcome, time = outcome_of(effect)[0], took(elapsed(effect.started, effect.ended))
+            outcome, time = outcome_of(task_status(effect)[0]), took(elapsed(effect.started, effect.ended))
             yield OUTCOMES[outcome].segment(time or effect.status)
         if stops := self.layout.streaks.get(record):
             yield Segment(f"×{stops:,}", "strong")
