@@ -14,7 +14,7 @@ from evtui.diagnosis.engine import all_rules
 from evtui.formats import FORMATS
 from evtui.formats.identifiers import FIELD_KINDS, KIND_NAMES
 from evtui.formats.transport import REQUEST_FIELDS, REQUEST_LISTS
-from evtui.reports import document
+from evtui.reports import json
 from evtui.rules.causes import LEADS_TO, Symptom
 from evtui.rules.rule import FailureClass, Rule
 from evtui.tui import keys
@@ -110,7 +110,7 @@ def tables() -> Iterator[str]:
 
 def report() -> Iterator[str]:
     models = [
-        value for value in vars(document).values() if isinstance(value, type) and issubclass(value, BaseModel)
+        value for value in vars(json).values() if isinstance(value, type) and issubclass(value, BaseModel)
     ]
     rows = (
         (f"`{model.__name__}`", _code(field.alias or name for name, field in model.model_fields.items()))

@@ -40,7 +40,7 @@ class Conversation(Writer):
         return self.answer(self.start(command), output, exit_code)
 
     @contextmanager
-    def link(self, run: SdkRun) -> Iterator[None]:
+    def working_on(self, run: SdkRun) -> Iterator[None]:
         """What the run does inside is one call of the agent, to the last `babysitter` command that it takes."""
         began = self.world.tick(300, 900)
         yield
@@ -48,22 +48,22 @@ class Conversation(Writer):
         self.answer(self.start(shlex.join(command.argv), at=began), pretty(command.output), command.exit_code)
 
     def creates(self, run: SdkRun) -> Self:
-        with self.link(run):
+        with self.working_on(run):
             run.create()
         return self
 
     def requests(self, run: SdkRun, task: str, kind: str = "agent") -> Self:
-        with self.link(run):
+        with self.working_on(run):
             run.request(task, kind)
         return self
 
     def posts(self, run: SdkRun) -> Self:
-        with self.link(run):
+        with self.working_on(run):
             run.resolve(run.journal.pending[0].id)
         return self
 
     def completes(self, run: SdkRun) -> Self:
-        with self.link(run):
+        with self.working_on(run):
             run.complete()
         return self.say(f"Everything is in place.\n\n<promise>{run.journal.proof}</promise>")
 

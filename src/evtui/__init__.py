@@ -8,7 +8,7 @@ from evtui.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from evtui.api import Evidence, check, load
-    from evtui.reports.document import Finding, Report, ScenarioReport
+    from evtui.reports.json import Finding, Report, ScenarioReport
 
 __all__ = [
     "Evidence",

@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import Any, Self
 
-from evtui.reports import document
-from evtui.reports.document import Finding, Report, ScenarioReport
 from evtui.reports.gate import Gate
+from evtui.reports.json import Finding, Report, ScenarioReport, as_report
 from evtui.workspace import Workspace
 
 __all__ = ["Evidence", "Finding", "Report", "ScenarioReport", "check", "load"]
@@ -28,7 +27,7 @@ class Evidence:
     ) -> Report:
         """What `evtui check --format json` prints."""
         gate = Gate.of(strict, fail_on, ignore)
-        return document.build(self._workspace.diagnoses(audit=audit or gate.asks_for_audit), gate)
+        return as_report(gate.check(self._workspace.diagnoses(audit=audit or gate.asks_for_audit)))
 
     def query(self, sql: str) -> list[dict[str, Any]]:
         """What `evtui query --format json` prints. Raises QueryError."""

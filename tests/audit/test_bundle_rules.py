@@ -13,7 +13,6 @@ from evtui import values
 from evtui.views import audit
 from evtui.views.graph import pane as graph
 from evtui.views.replay import pane as replay
-from evtui.views.report.layout import lay_out
 from evtui.views.rows import Folds
 from evtui.workspace import Workspace
 from tests.rules.cases.replay import LEDGER, RESULTS, edited, first, keep_entries, rewrite_ledger, with_secret
@@ -75,7 +74,9 @@ def test_a_failed_check_gives_the_value_that_only_the_policy_record_kept(diagnos
     assert f"`{files.ids.expression}`, got {files.ids.actual}." in cause.message
     assert "output.matched" not in cause.message
     assert f"{files.ids.tasks[2]} and {files.ids.tasks[3]} never ran" in cause.message
-    assert ("policy/requests.jsonl", "input.output.variance") in [(c.path, c.field) for c in cause.evidence]
+    assert ("policy/requests.jsonl", "input.output.variance") in [
+        (c.record.path, c.field) for c in cause.evidence
+    ]
 
 
 def test_without_a_results_file_only_the_output_can_single_out_the_expression(diagnosed):
@@ -295,9 +296,7 @@ def test_no_value_of_the_wrong_type_trips_a_rule_or_a_view(tmp_path_factory, dat
         assert [f.message for f in diagnosis.findings if f.rule == "evtui.rule-error"] == []
         folds = frozenset(row.key for row in replay.rows(diagnosis, 80, frozenset()) if row.expanded is False)
         assert replay.rows(diagnosis, 80, folds)
-        assert all(
-            row.key for row in (*replay.ledger(diagnosis, 80), *audit.rows(lay_out(diagnosis), 80, Folds()))
-        )
+        assert all(row.key for row in (*replay.ledger(diagnosis, 80), *audit.rows(diagnosis, 80, Folds())))
 
 
 def test_a_run_and_its_tasks_have_the_times_of_their_entries(diagnosed):

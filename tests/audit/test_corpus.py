@@ -2,7 +2,6 @@ import pytest
 
 from evtui.views import audit
 from evtui.views.replay import pane as replay
-from evtui.views.report.layout import lay_out
 from evtui.views.rows import Folds
 
 pytestmark = pytest.mark.corpus
@@ -32,4 +31,4 @@ def test_every_real_ledger_entry_has_a_place_in_the_tree(diagnosed, corpus):
             record for row in replay.rows(diagnosis, 80, frozenset()) for record in (row.record, *row.also)
         }
         assert {step.record for step in replay.ledger(diagnosis, 80)} <= placed, case.name
-        assert list(audit.rows(lay_out(diagnosis), 80, Folds()))
+        assert list(audit.rows(diagnosis, 80, Folds()))

@@ -64,7 +64,7 @@ def result(diagnosed):
     def of(files, **options):
         found = diagnosed(files, **options)
         return found.verdict, [
-            (f.rule, f.message, [each.line for each in f.evidence]) for f in found.findings
+            (f.rule, f.message, [each.record.line for each in f.evidence]) for f in found.findings
         ]
 
     return of

@@ -53,7 +53,7 @@ def test_another_session_id_is_a_finding_that_cites_it(diagnosed):
     assert diagnosed(with_transcript()).verdict == "pass"
     cause = diagnosed(with_transcript(OTHER)).cause
     assert cause.rule == "session.account-differs" and OTHER in cause.message
-    assert ("talk.jsonl", "thread") in [(citation.path, citation.field) for citation in cause.evidence]
+    assert ("talk.jsonl", "thread") in [(citation.record.path, citation.field) for citation in cause.evidence]
 
 
 async def test_it_is_a_node_of_the_graph(on_disk):

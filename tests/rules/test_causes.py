@@ -11,7 +11,7 @@ import pytest
 import evtui.rules
 from builder import stack
 from evtui.diagnosis import engine
-from evtui.diagnosis.ranking import Precedence, rank
+from evtui.diagnosis.ranking import SortKey, rank
 from evtui.formats.identifiers import Identifier
 from evtui.model.facts import Cite
 from evtui.rules.causes import LEADS_TO, Impact, Symptom
@@ -78,12 +78,12 @@ ORDERS = {
         fault("a", "warning", verdict="skip", impacts=(Impact.LEAKS_A_SECRET,)),
         fault("aa", "warning", symptoms=(Symptom.MISSED_SECRET,)),
     ],
-    "side_class": lambda _: [fault("z"), fault("a", failure_class="redaction")],
-    "is_bystander": lambda run: [fault("z", of=[run]), fault("a", of=OTHER_RUN)],
+    "late_class": lambda _: [fault("z"), fault("a", failure_class="redaction")],
+    "is_of_another_run": lambda run: [fault("z", of=[run]), fault("a", of=OTHER_RUN)],
     "severity": lambda _: [fault("z"), fault("a", "warning", **STALLS), fault("aa", **STALLED)],
     "is_uncertain": lambda _: [fault("z"), fault("a", certain=False)],
     "explains_nothing": lambda _: [fault("z", **STALLS), fault("zz", **STALLED), fault("a")],
-    "leaves_the_verdict": lambda _: [
+    "allows_a_pass": lambda _: [
         fault("z", "warning", "coverage", verdict="incomplete"),
         fault("a", "warning"),
     ],
@@ -91,7 +91,7 @@ ORDERS = {
 }
 
 
-@pytest.mark.parametrize("part", [part for part in Precedence._fields if part != "wording"])
+@pytest.mark.parametrize("part", [part for part in SortKey._fields if part != "wording"])
 def test_each_part_of_the_order_decides_a_case(diagnosed, part):
     scenario = diagnosed(stack()).scenario
     faults = ORDERS[part](Identifier("agent_run", scenario.agent_runs[0].id))
@@ -100,7 +100,8 @@ def test_each_part_of_the_order_decides_a_case(diagnosed, part):
 
 def test_the_order_in_which_faults_are_observed_changes_nothing():
     faults = [fault("z"), fault("a")]
-    assert rank(faults, []) == rank(reversed(faults), [])
+    for order in (faults, reversed(faults)):
+        assert [finding.rule for finding in rank(order, [])] == ["a", "z"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from builder import (
 )
 from builder.world import DAY_MS
 from evtui.views.graph import pane as graph_pane
-from evtui.views.report.layout import lay_out
 from evtui.views.run import pane as run_pane
 
 RED, GREEN = shell_result(1, "2 failed, 9 passed\n"), shell_result(0, "11 passed\n")
@@ -176,7 +175,7 @@ def test_a_stop_hook_that_found_no_run_gets_no_tick(diagnosed, has_ended, state,
     run = run.complete() if has_ended else run.task("check")
     run.session.stop_without_run()
     diagnosis = diagnosed(run.files().remove(run.session.path))
-    (chain,) = lay_out(diagnosis).chains
+    (chain,) = diagnosis.session_chains
     assert (chain.hops[-1].name, chain.hops[-1].state) == ("stop log", state)
     assert {layer.layer: layer.status for layer in diagnosis.layers}["hooks"] == hooks
 

@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 from builder import Files, GatewayLog, Hooks, SdkRun, World, bundle, stack
-from evtui.reports.html import judgement, page, panes, records
+from evtui.reports.html import page, panes, records
 from evtui.views.findings import pane as findings
 
 HOSTILE = (
@@ -85,7 +85,7 @@ def explorers_proof_values(diagnosis):
     ids=["session", "provider", "secret", "bundle"],
 )
 def test_it_shows_the_proof_values_that_the_explorer_shows(opened, exported, monkeypatch, evidence):
-    monkeypatch.setattr(judgement, "MOST_LINKED", 2)
+    monkeypatch.setattr(page, "_MOST_LINKED", 2)
     workspace = opened(evidence)
     shown = Page(exported(workspace, ".html")).proof_values()
     assert shown and all(shown)
@@ -147,8 +147,8 @@ def test_a_matrix_lists_all_and_details_failures_first(opened, exported, monkeyp
 def test_picked_records_are_the_only_ones(opened, exported):
     workspace = opened(stack("run_failed"))
     cause = workspace.diagnoses()[0].cause
-    shown = Page(exported(workspace, ".html", records=[cause.evidence[0].record]))
-    assert set(shown.values("id")) == {"findings", "records", f"r{cause.evidence[0].record}"}
+    shown = Page(exported(workspace, ".html", records=[cause.evidence[0].record.id]))
+    assert set(shown.values("id")) == {"findings", "records", f"r{cause.evidence[0].record.id}"}
     assert cause.rule in shown.section("findings")
     shown.assert_links_resolve()
 

@@ -38,7 +38,13 @@ def conclusions(workspace):
         diagnosis.name: (
             [(run.id, run.state) for run in diagnosis.runs],
             [
-                (f.rule, f.severity, f.count, f.message, [(c.path, c.line, c.field) for c in f.evidence])
+                (
+                    f.rule,
+                    f.severity,
+                    f.count,
+                    f.message,
+                    [(c.record.path, c.record.line, c.field) for c in f.evidence],
+                )
                 for f in diagnosis.findings
                 if f.failure_class != "redaction"
             ],
@@ -285,7 +291,7 @@ def test_an_excerpt_has_only_the_picked_records_and_is_not_judged(opened, export
     out = exported(before, ".zip", records={citation.record for citation in cited})
     files = members(out)
     lines = [json.loads(line) for line in files["evtui-records.ndjson"].splitlines()]
-    assert {(line["path"], line["line"]) for line in lines} == {(c.path, c.line) for c in cited}
+    assert {(line["path"], line["line"]) for line in lines} == {(c.record.path, c.record.line) for c in cited}
     assert all(name.startswith("evtui-") for name in files)
     assert_hidden(files, evidence.ids.secret)
     assert opened(out).diagnoses()[0].verdict == "incomplete"

@@ -110,7 +110,10 @@ async def test_e_walks_the_findings_in_any_view(mismatch):
     async with explore(mismatch[0], view="timeline") as screen:
         findings = screen.explorer.workspace.diagnoses()[0].findings
         await screen.press("e")
-        assert screen.place.selection.spot == (findings[0].evidence[0].record, findings[0].evidence[0].field)
+        assert screen.place.selection.spot == (
+            findings[0].evidence[0].record.id,
+            findings[0].evidence[0].field,
+        )
         assert f"#1 of {len(findings)}" in screen.text
         await screen.press("1")
         seen = set()

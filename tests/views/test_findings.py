@@ -28,7 +28,7 @@ def test_the_root_cause_comes_first_and_whole_with_its_advice_and_proof(diagnose
     assert f"✗ #1 {cause.message} What to do: {cause.advice} Fix: Y copies it" in prose(rows)
     assert f"$ {cause.fix[0]} Proof:" in prose(rows)
     first = next(row for row in rows if row.selectable)
-    assert (first.key, first.link.record) == (findings.key_of(cause), cause.evidence[0].record)
+    assert (first.key, first.link.record) == (findings.key_of(cause), cause.evidence[0].record.id)
     assert f"raw.session_id = {files.ids.session}" in prose(rows)
     assert f"execution.sessionId = {files.ids.other_session}" in prose(rows)
 
@@ -73,7 +73,7 @@ def test_consequences_hang_beneath_the_cause_and_unfold_to_their_own_proof(diagn
     key = findings.key_of(following)
     rows = by_key(shown(diagnosis))
     assert rows[key].text[0] in "├╰" and f"{key}:proof:0" not in rows
-    assert by_key(shown(diagnosis, [key]))[f"{key}:proof:0"].record == following.evidence[0].record
+    assert by_key(shown(diagnosis, [key]))[f"{key}:proof:0"].record == following.evidence[0].record.id
 
 
 def test_proof_gives_a_providers_words_rather_than_its_json(diagnosed):

@@ -32,7 +32,7 @@ def test_the_count_by_cause_comes_first_and_the_cursor_starts_on_a_failure(matri
     ]
     assert [row.link.scenario for row in members(rows)] == ["job-02", "job-03", "job-01", "job-00"]
     first = next(row for row in rows if row.selectable)
-    assert first.record == diagnoses[2].cause.evidence[0].record
+    assert first.record == diagnoses[2].cause.evidence[0].record.id
     assert first.text.split() == ["✗", "job-02", diagnoses[2].facts.model]
     assert diagnoses[2].cause.message[:40] in rows[rows.index(first) + 1].text
 

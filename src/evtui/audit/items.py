@@ -35,3 +35,7 @@ class Audit:
     flows: tuple[str, ...] = ()
     bundle_items: tuple[AuditItem, ...] = ()
     """Those of `items` that are about replay bundles."""
+
+    @property
+    def supported(self) -> tuple[str, ...]:
+        return (*self.permutations, *self.flows)

@@ -79,9 +79,10 @@ def explore(
         )
     if not sys.stdout.isatty():
         from evtui.reports import text
+        from evtui.reports.gate import DEFAULT
 
         with loaded(inputs.workspace(audit=audit), diagnose=True) as workspace:
-            terminal.write([text.render(workspace.diagnoses(), width=terminal.prose_width())])
+            terminal.write([text.render(DEFAULT.check(workspace.diagnoses()), width=terminal.prose_width())])
         return 0
 
     terminal.take_keyboard_from_stdin()
@@ -133,9 +134,9 @@ def check(
     gate = Gate.of(strict, fail_on, ignore, baselines.read(baseline) if baseline else None)
     layout = {"width": terminal.prose_width(), "verbose": verbose} if format == "text" else {}
     with loaded(inputs.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
-        diagnoses = workspace.diagnoses()
-        terminal.write([importlib.import_module(f"evtui.reports.{format}").render(diagnoses, gate, **layout)])
-        return gate.exit_code(diagnoses)
+        result = gate.check(workspace.diagnoses())
+        terminal.write([importlib.import_module(f"evtui.reports.{format}").render(result, **layout)])
+        return result.exit_code
 
 
 @evtui.command(

@@ -10,7 +10,7 @@ from evtui.compare import replay_steps, stack_steps, steps
 from evtui.compare.steps import Change, Step, StepKey, Weight, changes, merged
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.diagnosis.verdicts import deciding, lineage
+from evtui.diagnosis.verdicts import deciding
 from evtui.record import Artifact
 from evtui.values import Json
 
@@ -75,7 +75,9 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
         # Evidence with no layer in common cannot be the same run.
         or bool(ours and theirs and not captured)
     )
-    blamed = {citation.record for citation in bad.cause.evidence} if bad.cause and bad.cause in new else set()
+    blamed = (
+        {citation.record.id for citation in bad.cause.evidence} if bad.cause and bad.cause in new else set()
+    )
     pairs = tuple(
         replace(pair, status=_status(pair, weight, captured, diverges, blamed)) for pair, weight in weighed
     )
@@ -107,7 +109,7 @@ def _split_findings(own: Diagnosis, other: Diagnosis) -> tuple[tuple[Finding, ..
     """Those that the other side lacks, and those that it has too."""
     known, loud = {finding.fingerprint for finding in _faults(other)}, _faults(own)
     # What follows from a shared cause depends on how far the run got, and on how its harness put it.
-    shared = {f.id for f in loud if any(each.fingerprint in known for each in lineage(f, own.findings))}
+    shared = {f.id for f in loud if any(each.fingerprint in known for each in f.with_causes())}
     return tuple(f for f in loud if f.id not in shared), tuple(f for f in loud if f.id in shared)
 
 

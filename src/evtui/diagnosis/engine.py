@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import evtui.rules
 from evtui.analysis.links.chains import Chain
-from evtui.analysis.links.hops import Hop
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk.source_excerpts import excerpts
 from evtui.analysis.unknown_shapes import misshapen
@@ -20,7 +19,7 @@ from evtui.diagnosis import verdicts
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.ranking import rank
 from evtui.diagnosis.remedies import adapted
-from evtui.diagnosis.results import Diagnosis, Facts
+from evtui.diagnosis.results import Diagnosis, Facts, SessionChain, session_chains
 from evtui.errors import Cancelled, EvidenceChanged
 from evtui.rules.rule import RULES, Observation, Rule, rule
 
@@ -77,14 +76,14 @@ def _within_understanding(
 def ranked(
     scenario: Scenario, observed: Sequence[tuple[Rule, Observation]], chains: Sequence[Chain]
 ) -> tuple[Finding, ...]:
-    """The first finding that cites an error with a stack gets the lines that it names."""
-    findings = list(rank(observed, chains))
+    """Ranks the findings. The first one that cites an error with a stack gets the source lines that the stack names."""
+    findings = rank(observed, chains)
     if any(finding.failure_class == "sdk_run" for finding in findings):
-        unclaimed = dict(scenario.remember(excerpts))
-        for number, finding in enumerate(findings):
-            if cited := next((each.record for each in finding.evidence if each.record in unclaimed), None):
-                findings[number] = replace(finding, excerpt=unclaimed.pop(cited))
-    return tuple(findings)
+        unused = dict(scenario.remember(excerpts))
+        for finding in findings:
+            if cited := next((cite.record.id for cite in finding.evidence if cite.record.id in unused), None):
+                finding.excerpt = unused.pop(cited)
+    return findings
 
 
 def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
@@ -111,9 +110,8 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     observed = guarded("permutations", lambda: [_excused(scenario, *pair) for pair in observed], observed)
     observed = guarded("shapes", lambda: _within_understanding(scenario, observed), observed)
     audited = guarded("the audit", lambda: audit(scenario), Audit())
-    chains: tuple[tuple[Chain, list[Hop]], ...] = guarded(
-        "joining sessions", lambda: tuple((c, scenario.hops(c)) for c in scenario.chains), ()
-    )
+    chains: list[Chain] = guarded("joining sessions", lambda: scenario.chains, [])
+    with_hops: list[SessionChain] = guarded("joining sessions", lambda: session_chains(scenario), [])
     facts = guarded(
         "reading versions", lambda: Facts(scenario.adapter, scenario.model, scenario.versions), Facts()
     )
@@ -121,11 +119,11 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
         message = f"{names[0]} could not finish on this evidence ({error})."
         observed.append((RULES[RULE_ERROR], Observation(message, (), signature=names[0], count=len(names))))
     others = [(each, seen) for each, seen in observed if not each.only_if_passing]
-    findings = ranked(scenario, others, [chain for chain, _ in chains])
+    findings = ranked(scenario, others, chains)
     if verdicts.verdict(findings) != "pass":
         observed = others
     elif len(others) < len(observed):
-        findings = ranked(scenario, observed, [chain for chain, _ in chains])
+        findings = ranked(scenario, observed, chains)
     return Diagnosis(
         scenario,
         verdict=verdicts.verdict(findings),
@@ -134,7 +132,7 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
         layers=guarded("layers", lambda: tuple(verdicts.layers(scenario, findings)), ()),
         audit=audited,
         facts=facts,
-        session_chains=tuple((chain, hops) for chain, hops in chains if any(hop.value for hop in hops)),
+        session_chains=with_hops,
         is_audited=is_audited,
         observed=tuple(observed),
     )

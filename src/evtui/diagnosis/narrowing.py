@@ -10,7 +10,7 @@ from evtui.audit import audit_of_part
 from evtui.diagnosis import verdicts
 from evtui.diagnosis.engine import ranked
 from evtui.diagnosis.findings import Finding
-from evtui.diagnosis.results import Diagnosis, Facts
+from evtui.diagnosis.results import Diagnosis, Facts, session_chains
 from evtui.errors import EvtuiError
 from evtui.formats.identifiers import RUN_KINDS
 from evtui.rules.rule import Observation, Rule, Verdict
@@ -55,7 +55,7 @@ def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
     if (scope := scenario.scope) is None:
         return whole
     about_it = (finding for finding in whole.findings if not scope.identifiers.isdisjoint(finding.subjects))
-    causes = {cause.rule for finding in about_it for cause in verdicts.lineage(finding, whole.findings)}
+    causes = {cause.rule for finding in about_it for cause in finding.with_causes()}
 
     def concerns_it(rule: Rule, seen: Observation) -> bool:
         named = [*seen.identifiers, *seen.about]
@@ -68,7 +68,6 @@ def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
         return rule.id in causes or not cited or any(map(scope.records.holds, cited))
 
     findings = ranked(scenario, [pair for pair in whole.observed if concerns_it(*pair)], scenario.chains)
-    with_hops = ((chain, scenario.hops(chain)) for chain in scenario.chains)
     return replace(
         whole,
         scenario=scenario,
@@ -78,7 +77,7 @@ def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
         layers=tuple(verdicts.layers(scenario, findings)),
         audit=whole.audit if scope.is_only_run else audit_of_part(scenario),
         facts=Facts(scenario.adapter, scenario.model, scenario.versions),
-        session_chains=tuple((chain, hops) for chain, hops in with_hops if any(hop.value for hop in hops)),
+        session_chains=session_chains(scenario),
     )
 
 
@@ -90,7 +89,7 @@ def _about(diagnosis: Diagnosis, run: Run) -> list[Finding]:
 def trouble_of(diagnosis: Diagnosis, run: Run) -> Finding | None:
     """The root of its first finding, even if that is a warning with which it passes."""
     own = _about(diagnosis, run)
-    return list(verdicts.lineage(own[0], diagnosis.findings))[-1] if own else None
+    return own[0].root if own else None
 
 
 def verdict_of(diagnosis: Diagnosis, run: Run) -> Verdict:

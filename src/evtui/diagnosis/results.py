@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evtui.analysis.links.chains import Chain
-from evtui.analysis.links.hops import Hop
+from evtui.analysis.links.hops import Hop, first_break
 from evtui.analysis.not_judged import NotJudged, not_judged
 from evtui.analysis.scenario import RunScope, Scenario
 from evtui.audit.items import Audit
@@ -58,6 +58,21 @@ class Facts:
     versions: dict[str, str] = field(default_factory=dict)
 
 
+class SessionChain(NamedTuple):
+    chain: Chain
+    hops: list[Hop]
+
+    @property
+    def first_break(self) -> Hop | None:
+        return first_break(self.hops)
+
+
+def session_chains(scenario: Scenario) -> list[SessionChain]:
+    """The chains in which at least one hop has a session ID."""
+    every = (SessionChain(chain, scenario.hops(chain)) for chain in scenario.chains)
+    return [each for each in every if any(hop.value for hop in each.hops)]
+
+
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
     scenario: Scenario
@@ -68,8 +83,7 @@ class Diagnosis:
     """Only the layers that were captured."""
     audit: Audit
     facts: Facts
-    session_chains: tuple[tuple[Chain, list[Hop]], ...]
-    """Each session that has an ID at some hop."""
+    session_chains: list[SessionChain]
     is_audited: bool
     """Whether it claims to be a test, or the user asked for the audit."""
     observed: tuple[tuple[Rule, Observation], ...] = ()
@@ -113,3 +127,16 @@ class Diagnosis:
     def cause(self) -> Finding | None:
         """The root cause. A scenario that passes has none."""
         return self.findings[0] if self.findings and self.verdict != "pass" else None
+
+    @cached_property
+    def chains_at_fault(self) -> list[SessionChain]:
+        """The chains that a session warning or error is about. If any of them has a break, only those that have one."""
+        faults = (f for f in self.findings if f.failure_class == "session_correlation" and f.role != "note")
+        blamed = {subject.value for finding in faults for subject in finding.subjects}
+        at_fault = [each for each in self.session_chains if not blamed.isdisjoint(_own_ids(each.chain))]
+        return [each for each in at_fault if each.first_break] or at_fault
+
+
+def _own_ids(chain: Chain) -> list[str]:
+    """Leaves out an ID that only the chain's hooks saw, since that may be inherited from another session."""
+    return [*chain.sessions, *(run.id for run in (chain.agent_run, *chain.runs) if run)]

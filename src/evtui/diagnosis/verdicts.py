@@ -13,7 +13,7 @@ from evtui.diagnosis.results import LayerOutcome, RunVerdict
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.endings import UNSETTLED
 from evtui.record import Record
-from evtui.rules.rule import RULES, Verdict
+from evtui.rules.rule import Verdict
 from evtui.text import count
 
 _LAYER_OF_CLASS = {
@@ -27,35 +27,22 @@ _LAYER_OF_FORMAT = {"agent-mux": "gateway", "sdk": "SDK", "scenario": "test"}
 _LAYER_OF_FORMAT |= {name: name for name in ("agent", "hooks", "transport", "replay")}
 
 
-def lineage(finding: Finding, findings: Sequence[Finding]) -> Iterator[Finding]:
-    """The finding, its cause, and so on to the root."""
-    yield finding
-    if finding.caused_by:
-        yield from lineage(findings[finding.caused_by - 1], findings)
-
-
-def _declared(finding: Finding) -> Verdict | None:
-    if finding.severity == "warning":
-        return RULES[finding.rule].verdict
-    return "fail" if finding.severity == "error" else None
-
-
 def deciding(findings: Sequence[Finding]) -> list[Finding]:
-    """Those that keep a scenario from passing. What follows from a gate that skipped the test does not, and nor
-    does the coverage that a skipped test lacks.
+    """The findings that keep a scenario from passing.
+
+    Where a gate skipped the test, neither the consequences of that nor the missing coverage count.
     """
-    skipped: set[int | None] = set()
-    for finding in findings:
-        if _declared(finding) == "skip" or finding.caused_by in skipped:
-            skipped.add(finding.id)
-    found = [finding for finding in findings if _declared(finding) and finding.id not in skipped]
+    skipped = {
+        each for finding in findings if finding.verdict == "skip" for each in finding.with_consequences()
+    }
+    found = [finding for finding in findings if finding.verdict and finding not in skipped]
     return [finding for finding in found if not (skipped and finding.rule.startswith("coverage."))]
 
 
 def verdict(findings: Sequence[Finding]) -> Verdict:
     if found := deciding(findings):
         return "fail" if any(finding.severity == "error" for finding in found) else "incomplete"
-    return "skip" if any(_declared(finding) == "skip" for finding in findings) else "pass"
+    return "skip" if any(finding.verdict == "skip" for finding in findings) else "pass"
 
 
 def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict]:
@@ -70,7 +57,7 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
         result = verdict(own)
         if result == "pass" and state != "completed" and not is_bare:
             result = "incomplete"
-        cause = list(lineage(own[0], findings))[-1].id if own and result != "pass" else None
+        cause = own[0].root.id if own and result != "pass" else None
         return RunVerdict(id, kind, result, state=state, name=name, cause=cause, is_bare=is_bare)
 
     for run in scenario.sdk_runs:
@@ -95,10 +82,9 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
 def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOutcome]:
     """A layer that reports success keeps its tick only if no warning or error is about it."""
     loud = [finding for finding in findings if finding.severity != "info"]
-    cited = scenario.by_id(finding.evidence[0].record for finding in loud if finding.evidence)
     about: dict[str, Counter[str]] = defaultdict(Counter)
     for finding in loud:
-        first = cited.get(finding.evidence[0].record) if finding.evidence else None
+        first = finding.evidence[0].record if finding.evidence else None
         about[_layer_of(finding, first)][finding.severity] += 1
     for outcome in _own_outcomes(scenario, findings):
         if outcome.status != "ok" or not (found := about[outcome.layer]):

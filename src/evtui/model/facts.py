@@ -28,6 +28,10 @@ class Cite:
     def at(self, field: str) -> "Cite":
         return Cite(self.record, f"{self.field}.{field}" if self.field else field)
 
+    @property
+    def location(self) -> str:
+        return f"{self.record.path}:{self.record.line}"
+
 
 class Text(str):
     """A string with its citation. It is empty if the field is absent."""

@@ -1,6 +1,7 @@
 """An earlier JSON report, to tell new findings from known ones."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from evtui import values
 from evtui.diagnosis.findings import Finding
@@ -8,9 +9,17 @@ from evtui.errors import EvtuiError
 from evtui.masking import mask
 from evtui.sources import decoding
 from evtui.text import one_line
-from evtui.views.report.document import OldFinding
 
 SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class OldFinding:
+    scenario: str
+    rule: str
+    severity: str
+    fingerprint: str
+    message: str
 
 
 class Baseline:

@@ -2,12 +2,12 @@
 
 from evtui import values
 from evtui.compare import Change, Comparison, Pair, Step
-from evtui.diagnosis.findings import Citation, Finding
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
+from evtui.model.facts import Cite
 from evtui.record import Artifact
 from evtui.values import Object
 from evtui.views.comparison import layout
-from evtui.views.report.layout import citation_of
 
 SCHEMA_VERSION = 1
 
@@ -76,9 +76,9 @@ def _step(step: Step) -> Object:
         "outcome": step.outcome,
         "count": step.count,
         "detail": step.detail or None,
-        "evidence": step.cite and _place(citation_of(step.cite)),
+        "evidence": step.cite and _place(step.cite),
     }
 
 
-def _place(citation: Citation) -> Object:
-    return {"path": citation.path, "line": citation.line, "field": citation.field or None}
+def _place(citation: Cite) -> Object:
+    return {"path": citation.record.path, "line": citation.record.line, "field": citation.field or None}

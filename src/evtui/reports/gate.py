@@ -9,14 +9,11 @@ from typing import get_args
 from evtui.diagnosis.engine import RULE_ERROR, all_rules
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.diagnosis.verdicts import deciding, lineage
+from evtui.diagnosis.verdicts import deciding
 from evtui.errors import EvtuiError
-from evtui.reports.baseline import Baseline
+from evtui.reports.baseline import Baseline, OldFinding
+from evtui.reports.result import BaselineState, CheckResult
 from evtui.rules.rule import FailureClass
-from evtui.views.report.document import OldFinding, ReportDocument
-from evtui.views.report.layout import lay_out
-from evtui.views.report.matrix import matrix_of
-from evtui.views.report.scenario import Ruling, Standing
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,41 +37,44 @@ class Gate:
         named = (_is_named(rule.id, rule.failure_class, self.fail_on) for rule in audit_rules)
         return self.strict or any(named)
 
-    def _is_ignored(self, diagnosis: Diagnosis, finding: Finding) -> bool:
-        """What follows from an ignored finding is ignored with it."""
-        return any(_matches(each, self.ignore) for each in lineage(finding, diagnosis.findings))
+    def check(self, diagnoses: Sequence[Diagnosis]) -> CheckResult:
+        findings = [finding for diagnosis in diagnoses for finding in diagnosis.findings]
+        ignored = {finding for finding in findings if self._is_ignored(finding)}
+        baseline = {finding: state for finding in findings if (state := self._baseline_state(finding))}
+        counted = {finding for diagnosis in diagnoses for finding in self._counted(diagnosis)}
+        excused = ignored | {finding for finding, state in baseline.items() if state == "known"}
+        counted -= excused
+        # A rule that crashed might have found anything, so no option excuses it.
+        failing = dict.fromkeys(
+            finding for finding in findings if finding in counted or finding.rule == RULE_ERROR
+        )
+        return CheckResult(
+            diagnoses,
+            failing,
+            ignored,
+            baseline,
+            fixed=self._fixed(diagnoses),
+            has_options=self != DEFAULT,
+            is_strict=self.strict,
+        )
 
-    def _standing(self, diagnosis: Diagnosis, finding: Finding) -> Standing | None:
+    def _is_ignored(self, finding: Finding) -> bool:
+        """The consequences of an ignored finding are ignored too."""
+        return any(_matches(each, self.ignore) for each in finding.with_causes())
+
+    def _baseline_state(self, finding: Finding) -> BaselineState | None:
         """A known cause makes its consequences known, since they depend on how far the run got."""
         if self.baseline is None or (finding.severity == "info" and finding.rule not in self.fail_on):
             return None
-        related = lineage(finding, diagnosis.findings)
-        return "known" if any(self.baseline.knows(each) for each in related) else "new"
+        return "known" if any(map(self.baseline.knows, finding.with_causes())) else "new"
 
-    def _failing(self, diagnosis: Diagnosis) -> list[Finding]:
-        loud = [finding for finding in diagnosis.findings if finding.severity != "info"]
-        if self.fail_on:
-            named = {finding.id for finding in loud if _matches(finding, self.fail_on)}
-            counted = [f for f in diagnosis.findings if f.id in named or f.rule in self.fail_on]
-        else:
-            counted = loud if self.strict else deciding(diagnosis.findings)
-        # A rule that crashed might have found anything, so no option excuses it.
-        return [finding for finding in diagnosis.findings if finding.rule == RULE_ERROR] + [
-            finding
-            for finding in counted
-            if not self._is_ignored(diagnosis, finding) and self._standing(diagnosis, finding) != "known"
-        ]
-
-    def _rulings(self, diagnosis: Diagnosis) -> dict[int, Ruling]:
-        failing = {finding.id for finding in self._failing(diagnosis)}
-        return {
-            finding.id: Ruling(
-                fails=finding.id in failing,
-                is_ignored=self._is_ignored(diagnosis, finding),
-                standing=self._standing(diagnosis, finding),
-            )
-            for finding in diagnosis.findings
-        }
+    def _counted(self, diagnosis: Diagnosis) -> list[Finding]:
+        """The findings that fail the check, unless they are ignored or known. A note counts only by its exact ID."""
+        faults = [finding for finding in diagnosis.findings if finding.severity != "info"]
+        if not self.fail_on:
+            return faults if self.strict else deciding(diagnosis.findings)
+        by_id = [finding for finding in diagnosis.findings if finding.rule in self.fail_on]
+        return by_id + [finding for finding in faults if _matches(finding, self.fail_on)]
 
     def _fixed(self, diagnoses: Sequence[Diagnosis]) -> tuple[OldFinding, ...] | None:
         if self.baseline is None:
@@ -84,21 +84,6 @@ class Gate:
             return tuple(fixed)
         not_run = {rule.id for rule in all_rules() if rule.is_audit}
         return tuple(old for old in fixed if old.rule not in not_run)
-
-    def exit_code(self, diagnoses: Sequence[Diagnosis]) -> int:
-        rules = {finding.rule for each in diagnoses for finding in self._failing(each)}
-        return 2 if rules == {RULE_ERROR} else int(bool(rules))
-
-    def document(self, diagnoses: Sequence[Diagnosis], *, with_values: bool = False) -> ReportDocument:
-        """The report under these options. `with_values` also reads the value at each citation."""
-        scenarios = tuple(lay_out(each, self._rulings(each), with_values=with_values) for each in diagnoses)
-        return ReportDocument(
-            scenarios,
-            matrix_of(scenarios),
-            has_options=self != DEFAULT,
-            is_strict=self.strict,
-            fixed=self._fixed(diagnoses),
-        )
 
 
 DEFAULT = Gate()

@@ -4,24 +4,19 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.reports.gate import DEFAULT, Gate
+from evtui.reports.result import CheckResult
 from evtui.text import one_line, printable
 from evtui.views import excerpt
-from evtui.views.report.document import ReportDocument
-from evtui.views.report.scenario import ShownFinding, ShownScenario
 
 _MOST_CITATIONS = 5
 
 
-def render(diagnoses: Sequence[Diagnosis], gate: Gate = DEFAULT) -> str:
-    return as_junit(gate.document(diagnoses))
-
-
-def as_junit(document: ReportDocument) -> str:
+def render(result: CheckResult) -> str:
     root = Element("testsuites", name="evtui")
-    root.extend(_suite(scenario, has_options=document.has_options) for scenario in document.scenarios)
-    if not_judged := document.matrix.not_judged:
+    root.extend(_suite(diagnosis, result) for diagnosis in result.diagnoses)
+    if not_judged := result.matrix.not_judged:
         SubElement(root[0], "system-out").text = one_line(not_judged, 2000)
     for element in (root, *root):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
@@ -31,44 +26,43 @@ def as_junit(document: ReportDocument) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _suite(scenario: ShownScenario, *, has_options: bool) -> Element:
-    name, facts = one_line(scenario.name, 400), scenario.facts
+def _suite(diagnosis: Diagnosis, result: CheckResult) -> Element:
+    name, facts = one_line(diagnosis.name, 400), diagnosis.facts
     suite = Element("testsuite", name=name)
     properties = SubElement(suite, "properties")
-    setting = {"verdict": scenario.verdict, "adapter": facts.adapter, "model": facts.model, **facts.versions}
+    setting = {"verdict": diagnosis.verdict, "adapter": facts.adapter, "model": facts.model, **facts.versions}
     for key, value in setting.items():
         if value:
             SubElement(properties, "property", name=one_line(key), value=one_line(value))
-    cases = {"verdict": [shown for shown in scenario.findings if shown.finding.failure_class != "coverage"]}
-    coverage = [shown for shown in scenario.findings if shown.finding.failure_class == "coverage"]
-    if coverage or scenario.audit.items:
+    cases = {"verdict": [finding for finding in diagnosis.findings if finding.failure_class != "coverage"]}
+    coverage = [finding for finding in diagnosis.findings if finding.failure_class == "coverage"]
+    if coverage or diagnosis.shown_audit.items:
         cases["audit"] = coverage
     for title, findings in cases.items():
         case = SubElement(suite, "testcase", classname=name, name=title)
-        cause = scenario.cause if scenario.cause in findings else None
-        if failed := [shown for shown in findings if shown.ruling.fails]:
+        cause = diagnosis.cause if diagnosis.cause in findings else None
+        if failed := [finding for finding in findings if finding in result.failing]:
             # With options, the root cause may be just what the user chose to ignore.
-            first = cause if cause and not has_options else failed[0]
-            failure = SubElement(
-                case, "failure", message=first.finding.message, type=first.finding.failure_class
-            )
+            first = cause if cause and not result.has_options else failed[0]
+            failure = SubElement(case, "failure", message=first.message, type=first.failure_class)
             failure.text = "\n".join(_described(failed if first in failed else [first, *failed]))
         elif cause:
-            SubElement(case, "skipped", message=cause.finding.message)
-        output = list(_described([shown for shown in findings if not shown.ruling.fails]))
+            SubElement(case, "skipped", message=cause.message)
+        output = list(_described([finding for finding in findings if finding not in result.failing]))
         if title == "audit":
-            output += [one_line(f"{i.status}: {i.title}. {i.detail}", 2000) for i in scenario.audit.items]
+            output += [
+                one_line(f"{i.status}: {i.title}. {i.detail}", 2000) for i in diagnosis.shown_audit.items
+            ]
         if output:
             SubElement(case, "system-out").text = "\n".join(output)
     return suite
 
 
-def _described(findings: Sequence[ShownFinding]) -> Iterator[str]:
-    for shown in findings:
-        finding = shown.finding
+def _described(findings: Sequence[Finding]) -> Iterator[str]:
+    for finding in findings:
         yield f"{finding.role}, {finding.severity}, {finding.rule}: {printable(finding.message)}"
-        for proof in shown.proof[:_MOST_CITATIONS]:
-            yield printable(f"  at {proof.place} {proof.citation.field}".rstrip())
+        for proof in finding.evidence[:_MOST_CITATIONS]:
+            yield printable(f"  at {proof.location} {proof.field}".rstrip())
         if finding.excerpt:
             yield from (
                 f"  {line}" for line in (excerpt.title(finding.excerpt), *excerpt.as_text(finding.excerpt))

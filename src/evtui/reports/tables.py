@@ -96,7 +96,7 @@ def derived_tables(
             "The records that show each finding",
             "finding:BIGINT record:BIGINT field",
             lambda: (
-                {"finding": id, "record": citation.record, "field": citation.field or None}
+                {"finding": id, "record": citation.record.id, "field": citation.field or None}
                 for id, _, finding in _numbered(diagnoses())
                 for citation in finding.evidence
             ),

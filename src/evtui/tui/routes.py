@@ -99,10 +99,9 @@ class Routes:
 
     def to_finding(self, scenario: str, finding: "Finding") -> Arrival | str:
         """Unfolded, wherever it lies: in a folded section, or under the findings that it follows from."""
-        from evtui.diagnosis.verdicts import lineage
         from evtui.views.findings.pane import key_of
 
-        opened = frozenset(map(key_of, lineage(finding, self.evidence.diagnoses[scenario].findings)))
+        opened = frozenset(map(key_of, finding.with_causes()))
         tries = (opened & {key_of(finding)}, opened, opened | {"notes"})
         arrivals = (self.to(Place(scenario, "findings", key_of(finding), opened=folds)) for folds in tries)
         return next((arrival for arrival in arrivals if arrival.index is not None), finding.message)
@@ -143,5 +142,5 @@ class Routes:
 def _meant(link: Link, findings: "Sequence[Finding]") -> "Finding | None":
     if link.finding:
         return findings[link.finding - 1]
-    citing = [f for f in findings if any(cited.record == link.record for cited in f.evidence)]
-    return min(citing, key=lambda finding: finding.evidence[0].record != link.record, default=None)
+    citing = [f for f in findings if f.cites(link.record)]
+    return min(citing, key=lambda finding: finding.evidence[0].record.id != link.record, default=None)

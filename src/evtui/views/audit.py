@@ -4,18 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evtui.audit.items import Audit, AuditItem
+from evtui.diagnosis.results import Diagnosis
 from evtui.views import symbols
-from evtui.views.report.scenario import ShownAudit, ShownItem, ShownScenario
 from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.wrapping import clip, continuation, fold_mark, heading, note, separated, wrap
 
 
-def rows(scenario: ShownScenario, width: int, folds: Folds) -> Iterator[Row]:
+def rows(diagnosis: Diagnosis, width: int, folds: Folds) -> Iterator[Row]:
     """Folded while there is a failure to read first. A section opens on what falls short."""
-    audit = scenario.audit
+    audit = diagnosis.shown_audit
     if not audit.items:
         return
-    is_open = folds.is_open("audit", by_default=scenario.verdict != "fail")
+    is_open = folds.is_open("audit", by_default=diagnosis.verdict != "fail")
     yield heading("audit", "Audit", width, _tally(audit.items), expanded=is_open)
     if not is_open:
         return
@@ -28,12 +29,12 @@ def rows(scenario: ShownScenario, width: int, folds: Folds) -> Iterator[Row]:
         yield from _section(name, items, width, folds)
 
 
-def _about(audit: ShownAudit) -> str:
+def _about(audit: Audit) -> str:
     path = f"The {audit.primary_path} path, {'as declared' if audit.declared else 'inferred'}."
     return f"{path} The evidence supports {', '.join(audit.supported) or 'no permutation or flow'}."
 
 
-def _tally(items: Sequence[ShownItem]) -> list[Segment]:
+def _tally(items: Sequence[AuditItem]) -> list[Segment]:
     counted = Counter[str](item.status for item in items)
     if len(counted) > 1:
         del counted["not_applicable"]
@@ -44,7 +45,7 @@ def _tally(items: Sequence[ShownItem]) -> list[Segment]:
     )
 
 
-def _section(name: str, items: Sequence[ShownItem], width: int, folds: Folds) -> Iterator[Row]:
+def _section(name: str, items: Sequence[AuditItem], width: int, folds: Folds) -> Iterator[Row]:
     key = f"audit {name}"
     is_open = folds.is_open(key, by_default=any(item.falls_short for item in items))
     title = [Segment("  "), fold_mark(is_open), Segment(name, "strong"), Segment("  "), *_tally(items)]
@@ -54,15 +55,16 @@ def _section(name: str, items: Sequence[ShownItem], width: int, folds: Folds) ->
             yield from _item(item, width)
 
 
-def _item(item: ShownItem, width: int) -> Iterator[Row]:
-    segments = [Segment("    "), item.appearance.segment(), Segment(item.title)]
+def _item(item: AuditItem, width: int) -> Iterator[Row]:
+    appearance = symbols.AUDIT_STATUSES[item.status]
+    segments = [Segment("    "), appearance.segment(), Segment(item.title)]
     if item.status != "met":
-        segments.append(Segment(f"  {item.appearance.word}", item.appearance.tone))
+        segments.append(Segment(f"  {appearance.word}", appearance.tone))
     if item.detail and not item.falls_short:
         segments.append(Segment(f"  {item.detail}", "dim"))
     row = Row(f"audit {item.id}", clip(segments, width))
     if item.evidence:
-        record, field = item.evidence[0].record, item.evidence[0].field
+        record, field = item.evidence[0].record.id, item.evidence[0].field
         row = replace(row, record=record, field=field, link=Link(record=record, field=field))
     yield row
     if item.falls_short:

@@ -51,7 +51,7 @@ class Joins(Mentions):
                 Row("work", clip((_key("w"), Segment(f"the agent's work {work.stream}")), width), link=work)
             )
         for finding in self._findings:
-            if any(citation.record == record.id for citation in finding.evidence):
+            if finding.cites(record.id):
                 number = Segment(f"#{finding.id} ", SEVERITIES[finding.severity].tone)
                 segments = clip((_key(""), number, Segment(shortened(finding.message))), width)
                 found.append(

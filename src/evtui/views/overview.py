@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from evtui.analysis.not_judged import in_one_line
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.text import count, listing
 from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import shortened
-from evtui.views.report.layout import lay_out
-from evtui.views.report.matrix import CauseGroup, Covering, Matrix, MatrixMember, matrix_of
-from evtui.views.report.scenario import ShownFinding
+from evtui.views.matrix import CauseGroup, Covering, Matrix, MatrixMember, matrix_of
 from evtui.views.rows import Folds, Link, Row, Segment, Tone
 from evtui.views.run import table
 from evtui.views.wrapping import (
@@ -38,13 +37,15 @@ _RETOLD: tuple[int, Tone] = (1, "dim")
 
 def of_runs(diagnosis: Diagnosis, width: int, toggled: frozenset[str], sort: str) -> list[Row]:
     """Below the table is what no line of it tells."""
-    listed, scenario = list(table.rows(diagnosis, width, sort)), lay_out(diagnosis)
+    listed = list(table.rows(diagnosis, width, sort))
     told = {run.trouble.id for run in table.listed_runs(diagnosis) if run.trouble}
     for severity, noun in (("error", "other error"), ("warning", "other warning")):
-        causes = (shown for shown in scenario.findings if shown.finding.role == "cause")
-        others = [("", s) for s in causes if s.finding.severity == severity and s.finding.id not in told]
+        causes = (finding for finding in diagnosis.findings if finding.role == "cause")
+        others = [
+            ("", finding) for finding in causes if finding.severity == severity and finding.id not in told
+        ]
         listed += _others(noun, others, width, Folds(toggled))
-    return [*listed, *_not_judged(in_one_line(scenario.not_judged), width)]
+    return [*listed, *_not_judged(in_one_line(diagnosis.not_judged), width)]
 
 
 def _not_judged(line: str, width: int) -> list[Row]:
@@ -52,7 +53,7 @@ def _not_judged(line: str, width: int) -> list[Row]:
 
 
 def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) -> list[Row]:
-    matrix, folds = matrix_of([lay_out(diagnosis) for diagnosis in diagnoses]), Folds(toggled)
+    matrix, folds = matrix_of(diagnoses), Folds(toggled)
     listed = [*_headlines(matrix, width)]
     settings = [_setting(member) for member in matrix.members]
     shared = (
@@ -82,9 +83,9 @@ def _headlines(matrix: Matrix, width: int) -> Iterator[Row]:
 
 
 def _setting(member: MatrixMember) -> list[str]:
-    facts = member.scenario.facts
+    facts = member.diagnosis.facts
     versions = (f"{name} {version.partition(' (')[0]}" for name, version in facts.versions.items())
-    return [member.scenario.audit.primary_path, facts.adapter, facts.model, *versions]
+    return [member.diagnosis.shown_audit.primary_path, facts.adapter, facts.model, *versions]
 
 
 def _cells(member: MatrixMember, shared: Sequence[str]) -> list[str]:
@@ -107,7 +108,7 @@ def _group(
     for number, (member, cells) in enumerate(zip(members, grid, strict=True)):
         lines = _lines(member, cells, sizes, width)
         if member.cause:
-            cause = member.cause.finding
+            cause = member.cause
             # A fault that was already told in this group gets one line.
             most, tone = _RETOLD if cause.fingerprint in told else _TOLD
             sentence = Segment(shortened(first_sentence(cause.message)), tone)
@@ -137,15 +138,16 @@ def _lines(member: MatrixMember, cells: list[str], sizes: list[int], width: int)
 
 
 def _member(key: str, member: MatrixMember, lines: list[Line], width: int) -> Iterator[Row]:
-    record, field = member.scenario.declaration, ""
-    if member.cause and member.cause.proof:
-        record, field = first_cited(member.cause.finding)
-    row = Row(key, clip(lines[0], width), record, field, link=Link(scenario=member.scenario.name))
+    declaration = member.diagnosis.scenario.declaration
+    record, field = declaration.record.id if declaration else None, ""
+    if member.cause and member.cause.evidence:
+        record, field = first_cited(member.cause)
+    row = Row(key, clip(lines[0], width), record, field, link=Link(scenario=member.diagnosis.name))
     yield row
     yield from (continuation(row, number, clip(line, width)) for number, line in enumerate(lines[1:], 1))
 
 
-def _others(noun: str, others: list[tuple[str, ShownFinding]], width: int, folds: Folds) -> Iterator[Row]:
+def _others(noun: str, others: list[tuple[str, Finding]], width: int, folds: Folds) -> Iterator[Row]:
     if not others:
         return
     is_open = folds.is_open(noun, by_default=len(others) <= _FEW)
@@ -153,8 +155,7 @@ def _others(noun: str, others: list[tuple[str, ShownFinding]], width: int, folds
     yield heading(noun, count(len(others), noun), width, expanded=is_open)
     if not is_open:
         return
-    for name, shown in others:
-        finding = shown.finding
+    for name, finding in others:
         record, field = first_cited(finding)
         where = Segment(f"{name}: " if name else "", "strong")
         link = Link("findings", record, field, name or None)

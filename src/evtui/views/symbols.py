@@ -65,7 +65,7 @@ FATES = {
 
 
 def class_name(failure_class: str) -> str:
-    """Such as `SDK run`."""
+    """The failure class in words, such as `SDK run`."""
     return failure_class.replace("_", " ").replace("sdk", "SDK")
 
 

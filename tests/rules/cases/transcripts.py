@@ -282,7 +282,7 @@ def a_new_session_drives_or_only_looks(fault):
     later = ClaudeSession(session.world, session.world.uuid())
     if fault:
         return _goes_on_in(later, run, is_rebound=False)
-    with later.prompt("How far is it?").link(run):
+    with later.prompt("How far is it?").working_on(run):
         run.cli.status()
     return later.shell(f'grep -r "babysitter run:iterate {run.id}" notes').say("It waits.").stop().files()
 

@@ -170,9 +170,9 @@ class _Archive:
         self._taken.remove(export.MANIFEST_NAME)
         self._put_json(export.MANIFEST_NAME, manifest)
         self._put_json(f"{export.REDACTIONS_FOLDER}/redaction-report-{file_stem(id)}.json", redaction_report)
-        document = DEFAULT.document(contents.diagnoses)
-        self._put_text(f"{export.REPORT_STEM}.json", json.as_json(document))
-        self._put_text(f"{export.REPORT_STEM}.md", markdown.as_markdown(document))
+        result = DEFAULT.check(contents.diagnoses)
+        self._put_text(f"{export.REPORT_STEM}.json", json.render(result))
+        self._put_text(f"{export.REPORT_STEM}.md", markdown.render(result))
 
     def _scenario_id(self) -> str:
         """The ID that a lone scenario gives itself, or else the export's name."""

@@ -59,7 +59,7 @@ class _Tracer:
                 places.setdefault(span.own_id, (tree.run.id, span.id))
         for finding in diagnosis.findings:
             keys = [
-                *(cited.record for cited in finding.evidence[:1]),
+                *(cited.record.id for cited in finding.evidence[:1]),
                 *(each.value for each in finding.subjects),
             ]
             first = self._trees[0]
@@ -146,7 +146,7 @@ class _Tracer:
             "evtui.role": finding.role,
             "evtui.message": finding.message,
             "evtui.advice": finding.advice_with_choices,
-            "evtui.proof": next((f"{cited.path}:{cited.line}" for cited in finding.evidence), None),
+            "evtui.proof": next((cited.location for cited in finding.evidence), None),
         }
         return {
             "timeUnixNano": _nanoseconds(time),

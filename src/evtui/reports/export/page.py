@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from evtui.analysis.timeline.arranging import arrange
+from evtui.diagnosis.results import Diagnosis
 from evtui.reports.export.contents import Contents
 from evtui.reports.gate import DEFAULT
 from evtui.reports.html import page, panes
@@ -15,18 +16,16 @@ from evtui.views.timeline.pane import Timelines
 def write(contents: Contents, out: Path) -> str:
     picked = None if contents.records is None else [record.id for record in contents.records]
     records = PageRecords(contents.store.get_many, picked)
-    diagnoses = {diagnosis.name: diagnosis for diagnosis in contents.diagnoses}
 
-    def panes_of(name: str, share: float) -> Sections:
-        diagnosis = diagnoses[name]
+    def panes_of(diagnosis: Diagnosis, share: float) -> Sections:
         timelines = Timelines(partial(arrange, contents.store), diagnosis.scenario.artifacts, diagnosis)
         return panes.sections(diagnosis, timelines, records, share)
 
     privacy = (
         "Secrets are masked and transcripts are shortened" if contents.shortened else "Secrets are masked"
     )
-    html = page.as_html(
-        DEFAULT.document(contents.diagnoses, with_values=True),
+    html = page.render(
+        DEFAULT.check(contents.diagnoses),
         records,
         panes_of,
         title=contents.name,

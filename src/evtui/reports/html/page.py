@@ -4,24 +4,30 @@ import base64
 import hashlib
 from collections.abc import Callable
 from importlib import resources
-from itertools import chain
 
-from evtui.reports.html import judgement
+from evtui.diagnosis.matrix import is_matrix
+from evtui.diagnosis.results import Diagnosis
+from evtui.reports.blocks import FindingBlock, LeftOut, Section
+from evtui.reports.html.blocks import Renderer, badge
 from evtui.reports.html.markup import Content, Element, Sections, omission
 from evtui.reports.html.records import PageRecords
+from evtui.reports.layout import Layout
+from evtui.reports.result import CheckResult
 from evtui.text import count
 from evtui.views import symbols
-from evtui.views.report.document import ReportDocument
-from evtui.views.report.scenario import ShownScenario
 
+MOST_ITEMS = 100
 _MOST_SCENARIOS = 40
+_MOST_MEMBERS = 500
+_MOST_LINKED = 8
+"""The page includes this many of the records that one finding cites. For the others it has only the cited values."""
 
-PanesOf = Callable[[str, float], Sections]
-"""The explorer's panes for a scenario's name, given its share of the room that a page has for panes."""
+PanesOf = Callable[[Diagnosis, float], Sections]
+"""Returns the explorer's panes for a scenario, given that scenario's share of the page's room for panes."""
 
 
-def as_html(
-    document: ReportDocument,
+def render(
+    result: CheckResult,
     records: PageRecords,
     panes_of: PanesOf,
     *,
@@ -30,60 +36,73 @@ def as_html(
     mask: Callable[[str], str],
 ) -> str:
     """All text goes through `mask`."""
-    ranked = sorted(document.scenarios, key=lambda each: symbols.verdict_rank(each.verdict))[:_MOST_SCENARIOS]
-    _reserve(ranked, records)
+    ranked = sorted(result.diagnoses, key=lambda each: symbols.verdict_rank(each.verdict))[:_MOST_SCENARIOS]
+    layout = Layout(result, MOST_ITEMS, picked=records.picked)
+    laid_out = {diagnosis: layout.scenario(diagnosis) for diagnosis in ranked}
+    _admit_cited_records(list(laid_out.values()), records)
+    is_single = len(result.diagnoses) == 1
+    anchors = (
+        {} if is_single else {diagnosis.name: f"s{number}" for number, diagnosis in enumerate(ranked, 1)}
+    )
+    renderer = Renderer(records, anchors)
+
+    def parts_of(diagnosis: Diagnosis) -> tuple[Content, Sections]:
+        opening, sections = _split(laid_out[diagnosis], renderer)
+        panes = panes_of(diagnosis, 1 / len(ranked)) if records.picked is None else {}
+        return opening, sections | {name: content for name, content in panes.items() if content}
+
     sections: Sections = {}
-    if len(document.scenarios) == 1:
-        (only,) = document.scenarios
-        header: Content = (
-            Element("h1", judgement.badge(only.verdict, only.caveat), title),
-            judgement.outcome(only),
-        )
-        if only.is_store and records.picked is None:
-            sections["Runs"] = list(judgement.overview(document.matrix, {}))
-        sections |= _scenario(only, records, panes_of, share=1)
-    else:
-        header = Element("h1", title), [Element("p", line.text) for line in document.matrix.headlines]
-        anchors = {scenario.name: f"s{number}" for number, scenario in enumerate(ranked, 1)}
-        folded = [
-            _folded(each, _scenario(each, records, panes_of, share=1 / len(ranked)), anchors[each.name])
-            for each in ranked
+    if is_matrix(result.diagnoses) and not (is_single and records.picked is not None):
+        overview = Layout(result, _MOST_MEMBERS).overview()
+        sections["Runs" if is_single else "Overview"] = [
+            Element("p.strong", overview.title),
+            renderer.body(overview),
         ]
-        sections["Overview"] = list(judgement.overview(document.matrix, anchors))
-        sections["Scenarios"] = [folded, omission(len(document.scenarios) - len(ranked), "scenario")]
-    header = header, Element("p.dim", document.matrix.not_judged) if document.matrix.not_judged else None
-    total = count(sum(scenario.records for scenario in document.scenarios), "record")
+    if is_single:
+        opening, own = parts_of(ranked[0])
+        header: Content = Element("h1", badge(laid_out[ranked[0]]), title), opening
+        sections |= own
+    else:
+        header = Element("h1", title)
+        folded = [_folded(laid_out[each], *parts_of(each), anchors[each.name]) for each in ranked]
+        sections["Scenarios"] = [folded, omission(len(result.diagnoses) - len(ranked), "scenario")]
+    total = count(sum(file.count for each in result.diagnoses for file in each.scenario.artifacts), "record")
     which = "that it links to" if records.picked is None else "that were picked"
     about = Element("p.dim", f"The evidence has {total}. This page holds the ones {which}.")
     sections["Records"] = [about, records.section()]
     return _whole(title, _body(header, sections, footer), mask)
 
 
-def _reserve(scenarios: list[ShownScenario], records: PageRecords) -> None:
-    """Room goes to every scenario's root cause first, then to each one's second finding, and so on."""
-    findings = (shown for scenario in scenarios for shown in judgement.chosen_findings(scenario, records))
-    for shown in sorted(findings, key=lambda shown: shown.finding.id):
-        is_open = len(scenarios) == 1 and shown.finding.role == "cause"
-        for proof in chain(*judgement.by_record(shown)[: judgement.MOST_LINKED]):
-            records.admit(proof.citation.record, proof.citation.field, is_open=is_open)
+def _admit_cited_records(scenarios: list[Section], records: PageRecords) -> None:
+    """Room goes to every scenario's root cause first, then to each scenario's second finding, and so on."""
+    parts = [block for scenario in scenarios for block in scenario.blocks]
+    parts += [block for part in parts if isinstance(part, Section) for block in part.unfolded]
+    findings = [block.finding for block in parts if isinstance(block, FindingBlock)]
+    for finding in sorted(findings, key=lambda finding: finding.id):
+        linked = list(dict.fromkeys(cite.record for cite in finding.evidence))[:_MOST_LINKED]
+        for cite in finding.evidence:
+            if cite.record in linked:
+                records.admit(
+                    cite.record.id, cite.field, is_open=len(scenarios) == 1 and finding.role == "cause"
+                )
 
 
-def _scenario(scenario: ShownScenario, records: PageRecords, panes_of: PanesOf, share: float) -> Sections:
-    """If records were picked, only the findings."""
-    findings = {"Findings": list(judgement.findings(scenario, records))}
-    if records.picked is not None:
-        return findings
-    others = {
-        "Session chain": list(judgement.session_chains(scenario.chains, records)),
-        **panes_of(scenario.name, share),
-        "Audit": list(judgement.audit(scenario.audit, records)),
+def _split(scenario: Section, renderer: Renderer) -> tuple[Content, Sections]:
+    """Returns what stands under the scenario's title, and its findings and its other sections by their titles."""
+    findings = [block for block in scenario.blocks if isinstance(block, FindingBlock | LeftOut)]
+    others = [block for block in scenario.blocks if isinstance(block, Section)]
+    opening = [block for block in scenario.blocks if not isinstance(block, FindingBlock | LeftOut | Section)]
+    is_clean = scenario.verdict == "pass" and not scenario.caveat
+    shown = renderer.blocks(findings) or [Element("p", "No fault was found.") if is_clean else None]
+    return renderer.blocks(opening), {
+        "Findings": shown,
+        **{each.title: renderer.body(each) for each in others},
     }
-    return findings | {name: content for name, content in others.items() if content}
 
 
-def _folded(scenario: ShownScenario, sections: Sections, anchor: str) -> Element:
-    content = judgement.outcome(scenario), [(Element("h3", name), part) for name, part in sections.items()]
-    summary = Element("summary", judgement.badge(scenario.verdict, scenario.caveat), scenario.name)
+def _folded(scenario: Section, opening: Content, sections: Sections, anchor: str) -> Element:
+    content = opening, [(Element("h3", name), part) for name, part in sections.items()]
+    summary = Element("summary", badge(scenario), scenario.title)
     return Element("details.scenario", summary, Element("div", content, id=anchor))
 
 

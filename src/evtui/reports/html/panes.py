@@ -95,7 +95,7 @@ def _hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator
     every = [hook for hook in scenario.hooks if not scenario.is_in_a_transcript(hook)]
     cited = {hook for hook in every if marks.on(record.id for record in hook.records)}
     kept = set(sorted(every, key=lambda hook: hook not in cited)[: int(_MOST_HOOKS * share)])
-    proof = {citation.record for citation in diagnosis.cause.evidence} if diagnosis.cause else set()
+    proof = {citation.record.id for citation in diagnosis.cause.evidence} if diagnosis.cause else set()
     opened = next((hook for hook in every if any(record.id in proof for record in hook.records)), None)
     yield from (_hook(hook, records, is_open=hook is opened) for hook in every if hook in kept)
     if len(every) > len(kept):

@@ -54,6 +54,10 @@ class PageRecords:
         """Plain text where the page has no room for the record."""
         return Element("a", label, href=f"#r{id}") if id is not None and self.admit(id, field) else label
 
+    def link_if_admitted(self, id: int, label: Content) -> Content:
+        """A link to a record that is already on the page, and plain text for any other."""
+        return self.link(id, label) if id in self._fields else label
+
     def section(self) -> list[Content]:
         found = self._fetch(self._fields)
         # A folded record opens when a link leads to its text.

@@ -44,6 +44,6 @@ class CommandGroup:
             return shown
         diagnosis = ui.evidence.diagnosis(place.scenario)
         findings = diagnosis.findings if diagnosis else ()
-        citing = [f for f in findings if any(cited.record == place.selection.record for cited in f.evidence)]
+        citing = [f for f in findings if f.cites(place.selection.record)]
         visited = (finding for finding in citing if finding.id == ui.visited_finding.get(place.scenario))
         return next(visited, None) or next(iter(citing), None)

@@ -130,8 +130,8 @@ class Jumps(CommandGroup):
             if view.lists_findings or view.spans_scenarios or not finding.evidence:
                 return routes.to_finding(scenario, finding)
             cited = finding.evidence[0]
-            places = [*stays, *routes.suiting(cited.record, left)]
-            arrival = routes.to_record(Selection(cited.record, cited.field), places)
+            places = [*stays, *routes.suiting(cited.record.id, left)]
+            arrival = routes.to_record(Selection(cited.record.id, cited.field), places)
             message = f"#{finding.id} of {len(findings)}, {finding.severity}: {shortened(finding.message)}"
             return _with_message(arrival, message)
 

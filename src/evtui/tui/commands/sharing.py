@@ -99,7 +99,7 @@ class Sharing(CommandGroup):
         row, finding = self.panes.main.row, self.current_finding()
         if self.panes.active is not self.panes.main or row is None or finding is None:
             return None
-        is_on_its_first_proof = any(cited.record == row.record for cited in finding.evidence[:1])
+        is_on_its_first_proof = any(cited.record.id == row.record for cited in finding.evidence[:1])
         is_on_it = is_on_its_first_proof and ":proof" not in row.key and not self.ui.view.has_every_record
         excerpt = finding.excerpt
         return (excerpt.disk, excerpt.line) if is_on_it and excerpt and excerpt.disk else None
@@ -137,7 +137,7 @@ class Sharing(CommandGroup):
         elif is_whole:
             what = "everything"
         elif finding and finding.evidence:
-            what, records = f"finding #{finding.id}", {cited.record for cited in finding.evidence}
+            what, records = f"finding #{finding.id}", {cited.record.id for cited in finding.evidence}
         else:
             what = "this scenario"
 

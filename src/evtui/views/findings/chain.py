@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from evtui.analysis.links.hops import Hop
+from evtui.diagnosis.results import Diagnosis, SessionChain
 from evtui.formats.identifiers import Identifier
 from evtui.text import count, one_line, short_id
 from evtui.views.identifiers import shortened
-from evtui.views.report.scenario import ShownChain, ShownHop, ShownScenario
 from evtui.views.rows import Folds, Link, Row, Segment
+from evtui.views.symbols import HOP_STATES
 from evtui.views.wrapping import clip, heading, pad, paragraph, separated
 
 WHOLE_IDS_FROM = 96
@@ -14,23 +16,23 @@ _MOST_OPEN = 3
 _LONGEST_WHOLE_ID = 36
 
 
-def rows(scenario: ShownScenario, width: int, folds: Folds) -> Iterator[Row]:
+def rows(diagnosis: Diagnosis, width: int, folds: Folds) -> Iterator[Row]:
     """The chains at fault, or else the only chain."""
-    chains = scenario.chains_at_fault
-    if not chains and len(scenario.chains) == 1:
-        chains = list(scenario.chains)
-    for number, chain in enumerate(chains):
-        if sum(hop.state != "unrecorded" for hop in chain.hops) > 1:
-            key = f"chain:{number}"
-            is_of_interest = chain.is_at_fault or scenario.verdict == "pass"
+    chains = diagnosis.chains_at_fault
+    if not chains and len(diagnosis.session_chains) == 1:
+        chains = diagnosis.session_chains
+    is_of_interest = bool(diagnosis.chains_at_fault) or diagnosis.verdict == "pass"
+    for number, each in enumerate(chains):
+        if sum(hop.state != "unrecorded" for hop in each.hops) > 1:
+            key, session = f"chain:{number}", each.chain.session
             is_open = folds.is_open(key, by_default=is_of_interest and number < _MOST_OPEN)
-            named = Segment(short_id(chain.session), identifier=Identifier("session", chain.session))
-            yield heading(key, "Session chain", width, separated([named, _gist(chain)]), expanded=is_open)
+            named = Segment(short_id(session), identifier=Identifier("session", session))
+            yield heading(key, "Session chain", width, separated([named, _summary(each)]), expanded=is_open)
             if is_open:
-                yield from _table(key, chain, width)
+                yield from _table(key, each, width)
 
 
-def _gist(chain: ShownChain) -> Segment:
+def _summary(chain: SessionChain) -> Segment:
     if broken := chain.first_break:
         verb = "is first lost" if broken.state == "lost" else "first changes"
         return Segment(f"the ID {verb} at: {broken.name}", "error")
@@ -39,19 +41,21 @@ def _gist(chain: ShownChain) -> Segment:
     return Segment(f"one ID at {count(sum(hop.state == 'same' for hop in chain.hops), 'hop')}", "dim")
 
 
-def _table(key: str, chain: ShownChain, width: int) -> Iterator[Row]:
-    values = [_value(hop, width) for hop in chain.hops]
+def _table(key: str, session: SessionChain, width: int) -> Iterator[Row]:
+    (chain, hops), broken = session, session.first_break
+    values = [_value(hop, width) for hop in hops]
     column = max(len(value.text) for value in values) + 2
-    for hop, value in zip(chain.hops, values, strict=True):
-        yield from _hop(f"{key}:{hop.name}", hop, value, column, width)
-    if chain.first_break and chain.evidence:
-        record, field = chain.evidence.citation.record, chain.evidence.citation.field
+    for hop, value in zip(hops, values, strict=True):
+        yield from _hop(f"{key}:{hop.name}", hop, value, column, width, is_first_break=hop is broken)
+    if broken and (evidence := chain.hook_evidence or next(iter(chain.run_evidence.values()), None)):
+        claim = "It is one session" if evidence.certain else "It is likely one session"
+        record, field = evidence.cites[0].record.id, evidence.cites[0].field
         link = Link(record=record, field=field)
-        row = Row(f"{key}:tie", (Segment(chain.evidence.sentence),), record, field, link=link)
+        row = Row(f"{key}:evidence", (Segment(f"{claim}: {evidence.reason}."),), record, field, link=link)
         yield from paragraph(row, width, [Segment("  ")])
 
 
-def _value(hop: ShownHop, width: int) -> Segment:
+def _value(hop: Hop, width: int) -> Segment:
     if not hop.value:
         return Segment("none", "dim")
     is_whole = width >= WHOLE_IDS_FROM and len(hop.value) <= _LONGEST_WHOLE_ID
@@ -60,13 +64,13 @@ def _value(hop: ShownHop, width: int) -> Segment:
     )
 
 
-def _hop(key: str, hop: ShownHop, value: Segment, column: int, width: int) -> list[Row]:
-    state = hop.appearance.segment(hop.appearance.word)
-    if hop.citation is None:
+def _hop(key: str, hop: Hop, value: Segment, column: int, width: int, *, is_first_break: bool) -> list[Row]:
+    state = HOP_STATES[hop.state].segment(HOP_STATES[hop.state].word)
+    if hop.cite is None:
         return [Row(key, clip((*pad([Segment(f"  {hop.name}")], 20), state), width), selectable=False)]
-    record, field = hop.citation.record, hop.citation.field
+    record, field = hop.cite.record.id, hop.cite.field
     note = one_line(shortened(hop.note), 120)
-    if hop.is_first_break:
+    if is_first_break:
         name = [Segment("► ", "error"), Segment(hop.name, "strong")]
         state = Segment(state.text, "alert")
         remark = separated([Segment("first break", "error"), Segment(note, "dim")])

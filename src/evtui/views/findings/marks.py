@@ -20,7 +20,7 @@ class Marks:
                 finding.role == "consequence" and finding.failure_class != "coverage"
             ):
                 for citation in finding.evidence:
-                    self._about[citation.record].append(finding)
+                    self._about[citation.record.id].append(finding)
                 for identifier in finding.identifiers:
                     self._about[identifier.kind, identifier.value].append(finding)
 
@@ -45,4 +45,4 @@ def mark(findings: list[Finding]) -> Segment:
 
 def first_cited(finding: Finding) -> tuple[int | None, str]:
     """The record and the field that a finding's row points at."""
-    return (finding.evidence[0].record, finding.evidence[0].field) if finding.evidence else (None, "")
+    return (finding.evidence[0].record.id, finding.evidence[0].field) if finding.evidence else (None, "")

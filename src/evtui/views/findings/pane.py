@@ -1,28 +1,22 @@
 """The Findings pane: the root cause, its proof and what followed, then the session chain, notes and the audit."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from evtui.analysis.not_judged import in_one_line
 from evtui.analysis.sdk.source_excerpts import Excerpt
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.text import count
-from evtui.views import audit, excerpt, symbols
+from evtui.views import audit, excerpt, phrases, symbols
 from evtui.views.findings import chain, proof
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import briefly, linked
-from evtui.views.report.layout import lay_out
-from evtui.views.report.scenario import ShownFinding, ShownScenario
 from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.wrapping import blank, clip, fold_mark, heading, measure, note, pad, paragraph, separated
 
 _FEW = 8
 _DEEPEST = 12
-# Every fold and change of width asks for the rows again.
-_LAID_OUT: WeakKeyDictionary[Diagnosis, ShownScenario] = WeakKeyDictionary()
 
 
 def key_of(finding: Finding) -> str:
@@ -30,72 +24,62 @@ def key_of(finding: Finding) -> str:
 
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]:
-    if diagnosis not in _LAID_OUT:
-        _LAID_OUT[diagnosis] = lay_out(diagnosis, with_values=True)
-    return as_rows(_LAID_OUT[diagnosis], width, Folds(toggled))
-
-
-def as_rows(scenario: ShownScenario, width: int, folds: Folds) -> list[Row]:
-    panel = _Panel(scenario, width, folds)
-    cause = scenario.cause
-    roots = [shown for shown in scenario.findings if shown.depth == 0 and shown is not cause]
-    others = [shown for shown in roots if shown.finding.role != "note"]
-    notes = [shown for shown in roots if shown.finding.role == "note"]
+    folds = Folds(toggled)
+    panel, cause = _Panel(diagnosis, width, folds), diagnosis.cause
+    roots = [finding for finding in diagnosis.findings if finding.cause is None and finding is not cause]
+    others = [finding for finding in roots if finding.role != "note"]
+    notes = [finding for finding in roots if finding.role == "note"]
     if cause:
         sections = [
             panel.cause(cause),
             panel.consequences(cause),
             panel.section(
-                "others", "Unrelated to it" if scenario.has_unrelated_causes else "Also found", others
+                "others", "Unrelated to it" if diagnosis.unrelated_causes else "Also found", others
             ),
             panel.not_judged(),
         ]
     else:
         sections = [panel.all_clear(), panel.not_judged(), panel.section("others", "Warnings", others)]
-    is_about_sessions = cause is not None and cause.finding.failure_class == "session_correlation"
-    sections.insert(1 if is_about_sessions else len(sections), chain.rows(scenario, width, folds))
+    is_about_sessions = cause is not None and cause.failure_class == "session_correlation"
+    sections.insert(1 if is_about_sessions else len(sections), chain.rows(diagnosis, width, folds))
     sections += [
         panel.section("notes", "Notes", notes, starts_open=False),
-        audit.rows(scenario, width, folds),
+        audit.rows(diagnosis, width, folds),
     ]
     filled = filter(None, map(list, sections))
     return [row for section in filled for row in (blank(section[0].key), *section)][1:]
 
 
 class _Panel:
-    def __init__(self, scenario: ShownScenario, width: int, folds: Folds) -> None:
-        self._scenario, self._width, self._folds = scenario, width, folds
-        self._verdict = symbols.VERDICTS[scenario.verdict]
-        self._following: dict[int | None, list[ShownFinding]] = defaultdict(list)
-        for shown in scenario.findings:
-            self._following[shown.finding.caused_by].append(shown)
+    def __init__(self, diagnosis: Diagnosis, width: int, folds: Folds) -> None:
+        self._diagnosis, self._width, self._folds = diagnosis, width, folds
+        self._verdict = symbols.VERDICTS[diagnosis.verdict]
 
-    def cause(self, shown: ShownFinding) -> Iterator[Row]:
-        finding = shown.finding
-        yield heading("cause", shown.title, self._width, _traits(shown))
+    def cause(self, finding: Finding) -> Iterator[Row]:
+        yield heading("cause", phrases.title_of(finding, self._diagnosis), self._width, _traits(finding))
         message = linked(finding.message, finding.identifiers, "strong")
         row = _row(finding, message if self._width >= chain.WHOLE_IDS_FROM else briefly(message))
         if row.record is not None:
             row = replace(row, link=Link(record=row.record, field=row.field))
         yield from paragraph(row, self._width, [self._verdict.segment(f"#{finding.id} ")])
-        yield from self._details(shown, "  ")
+        yield from self._details(finding, "  ")
 
-    def consequences(self, shown: ShownFinding) -> Iterator[Row]:
-        if following := self._following[shown.finding.id]:
+    def consequences(self, finding: Finding) -> Iterator[Row]:
+        if following := finding.consequences:
             yield heading("led", "It led to", self._width)
             yield from self._branches(following, "")
 
     def all_clear(self) -> Iterator[Row]:
-        warnings = self._scenario.caveat
+        warnings = phrases.caveat(self._diagnosis.verdict, self._diagnosis.warnings)
         yield heading("cause", f"{self._verdict.word.title()} {warnings}".rstrip(), self._width)
-        files = count(self._scenario.files_read, "file")
+        files = count(sum(not file.note for file in self._diagnosis.scenario.artifacts), "file")
         message = (
             f"No error in {files}." if warnings else f"Nothing went wrong in the {files} that were read."
         )
         yield from paragraph(
             Row("verdict", (Segment(message, "strong"),)), self._width, [self._verdict.segment()]
         )
-        for layer in self._scenario.layers:
+        for layer in self._diagnosis.layers:
             appearance = symbols.OUTCOMES[layer.status]
             segments = (
                 appearance.segment(appearance.word if layer.status == "stub" else layer.word),
@@ -105,33 +89,32 @@ class _Panel:
             yield from paragraph(Row(f"layer:{layer.layer}", segments, link=Link("graph")), self._width, lead)
 
     def not_judged(self) -> Iterator[Row]:
-        if line := in_one_line(self._scenario.not_judged):
+        if line := in_one_line(self._diagnosis.not_judged):
             yield from note("not judged", line, self._width)
 
     def section(
-        self, key: str, title: str, findings: Sequence[ShownFinding], *, starts_open: bool = True
+        self, key: str, title: str, findings: Sequence[Finding], *, starts_open: bool = True
     ) -> Iterator[Row]:
         if not findings:
             return
         is_open = self._folds.is_open(key, by_default=starts_open)
-        classes = ", ".join(dict.fromkeys(shown.class_name for shown in findings))
+        classes = ", ".join(dict.fromkeys(symbols.class_name(finding.failure_class) for finding in findings))
         remark = f"{len(findings):,}" if is_open else f"{len(findings):,}: {classes}"
         yield heading(key, title, self._width, [Segment(remark, "dim")], expanded=is_open)
         if is_open:
-            for shown in findings:
-                yield from self._finding(shown, "", "", is_brief=len(findings) > _FEW)
+            for finding in findings:
+                yield from self._finding(finding, "", "", is_brief=len(findings) > _FEW)
 
-    def _branches(self, findings: Sequence[ShownFinding], lines: str) -> Iterator[Row]:
+    def _branches(self, findings: Sequence[Finding], lines: str) -> Iterator[Row]:
         lines = lines[:_DEEPEST]
-        for number, shown in enumerate(findings, 1):
+        for number, finding in enumerate(findings, 1):
             fork, passing = ("╰─", "  ") if number == len(findings) else ("├─", "│ ")
-            yield from self._finding(shown, lines + fork, lines + passing, is_brief=len(findings) > _FEW)
+            yield from self._finding(finding, lines + fork, lines + passing, is_brief=len(findings) > _FEW)
 
-    def _finding(self, shown: ShownFinding, fork: str, passing: str, *, is_brief: bool) -> Iterator[Row]:
+    def _finding(self, finding: Finding, fork: str, passing: str, *, is_brief: bool) -> Iterator[Row]:
         """Folded, it is its message alone. In a long list that is cut to two lines, and what followed is hidden."""
-        finding = shown.finding
         is_open = self._folds.is_open(key_of(finding))
-        following = self._following[finding.id] if is_open or not is_brief else []
+        following = finding.consequences if is_open or not is_brief else []
         lead = (
             Segment(fork, "dim"),
             fold_mark(is_open),
@@ -142,9 +125,9 @@ class _Panel:
             row = _row(finding, linked(finding.message, finding.identifiers), expanded=True)
             yield from paragraph(row, self._width, lead, [hang])
             yield Row(
-                f"{key_of(finding)}:traits", clip((hang, *_traits(shown)), self._width), selectable=False
+                f"{key_of(finding)}:traits", clip((hang, *_traits(finding)), self._width), selectable=False
             )
-            yield from self._details(shown, hang.text)
+            yield from self._details(finding, hang.text)
         else:
             # That a failed run also falls short of the checklist is no news.
             is_minor = finding.failure_class == "coverage" and finding.role == "consequence"
@@ -154,8 +137,8 @@ class _Panel:
             yield from paragraph(row, self._width, lead, [hang], 1 if is_minor else most)
         yield from self._branches(following, passing)
 
-    def _details(self, shown: ShownFinding, lines: str) -> Iterator[Row]:
-        finding, start = shown.finding, Segment(lines, "dim")
+    def _details(self, finding: Finding, lines: str) -> Iterator[Row]:
+        start = Segment(lines, "dim")
         if finding.excerpt:
             yield from self._excerpt(finding, finding.excerpt, start)
         if finding.advice:
@@ -163,7 +146,7 @@ class _Panel:
             row = Row(f"{key_of(finding)}:advice", advice, selectable=False)
             yield from paragraph(row, self._width, [start], [start])
         yield from self._fix(finding, start)
-        yield from proof.rows(shown.proof, key_of(finding), start, self._width, self._folds)
+        yield from proof.rows(finding, key_of(finding), start, self._width, self._folds)
 
     def _excerpt(self, finding: Finding, thrown: Excerpt, start: Segment) -> Iterator[Row]:
         key, hint = f"{key_of(finding)}:source", " v opens it." if thrown.disk else ""
@@ -210,11 +193,10 @@ def _row(finding: Finding, segments: Sequence[Segment], expanded: bool | None = 
     return Row(key_of(finding), tuple(segments), record, field, identifier, expanded=expanded)
 
 
-def _traits(shown: ShownFinding) -> list[Segment]:
-    finding = shown.finding
+def _traits(finding: Finding) -> list[Segment]:
     return separated(
         [
-            Segment(shown.class_name),
+            Segment(symbols.class_name(finding.failure_class)),
             Segment(finding.certainty, "strong" if finding.certainty == "likely" else "dim"),
             Segment(f"{finding.count:,} times", "dim") if finding.count > 1 else None,
             Segment(finding.rule, "dim"),

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
+from evtui.diagnosis.findings import Finding
+from evtui.model.facts import Cite
 from evtui.text import count
-from evtui.views.report.scenario import ShownProof
+from evtui.views.phrases import value_at
 from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.wrapping import clip, continuation, fold_mark, measure, path_end, wrap
 
 _FEW = 4
 
 
-def rows(proofs: Sequence[ShownProof], key: str, start: Segment, width: int, folds: Folds) -> Iterator[Row]:
-    """The first few, and the rest behind a fold."""
+def rows(finding: Finding, key: str, start: Segment, width: int, folds: Folds) -> Iterator[Row]:
+    """The first few citations, and the rest behind a fold."""
+    proofs = finding.evidence
     if proofs:
         yield Row(f"{key}:proof", clip((start, Segment("Proof:", "accent")), width), selectable=False)
     for number, proof in enumerate(proofs):
@@ -21,14 +24,18 @@ def rows(proofs: Sequence[ShownProof], key: str, start: Segment, width: int, fol
             yield Row(f"{key}:more", clip((start, fold_mark(is_open), more), width), expanded=is_open)
             if not is_open:
                 return
-        is_repeat = number > 0 and proofs[number - 1].citation.record == proof.citation.record
-        place = "same record" if is_repeat else proof.place
-        yield from _proof(f"{key}:proof:{number}", proof, place, start, width)
+        is_repeat = number > 0 and proofs[number - 1].record == proof.record
+        place = "same record" if is_repeat else proof.location
+        yield from _proof(
+            f"{key}:proof:{number}", proof, value_at(proof, finding.identifiers), place, start, width
+        )
 
 
-def _proof(key: str, proof: ShownProof, place: str, start: Segment, width: int) -> Iterator[Row]:
+def _proof(
+    key: str, proof: Cite, value: Sequence[Segment], place: str, start: Segment, width: int
+) -> Iterator[Row]:
     """On one line if both fit, or else the place and then the value."""
-    value, record, field = proof.value, proof.citation.record, proof.citation.field
+    record, field = proof.record.id, proof.field
     room = width - measure([start]) - 2
     line = (start, Segment("› ", "accent"), Segment(path_end(place, room), "dim"))
     fits = measure((*line, *value)) + 2 <= width

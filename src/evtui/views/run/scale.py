@@ -26,10 +26,8 @@ class LongWait(NamedTuple):
 class Scale:
     def __init__(self, activity: Activity) -> None:
         times = {time for task in activity.every_task for time in task.times or ()}
-        self._times = sorted(
-            times
-            | {time for time in (activity.run.started, activity.run.ended or activity.run.last_seen) if time}
-        )
+        run = activity.run
+        self._times = sorted(times | {time for time in (run.started, run.ended or run.last_seen) if time})
         lengths = [end - start for start, end in pairwise(self._times)]
         long = _long_ones(lengths)
         self.waits = [LongWait(*self._times[index : index + 2]) for index in sorted(long)]

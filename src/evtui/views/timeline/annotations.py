@@ -28,7 +28,7 @@ class Annotations:
             if finding.role == "note":
                 continue
             for citation in finding.evidence:
-                key = citation.record, self.layout.part_at(citation.record, citation.field)
+                key = citation.record.id, self.layout.part_at(citation.record.id, citation.field)
                 self.layout.unfold(*key)
                 if finding not in self._cited[key]:
                     self._cited[key].append(finding)

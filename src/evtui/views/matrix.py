@@ -1,4 +1,4 @@
-"""Many scenarios, or one store of many runs, grouped by root cause."""
+"""Many scenarios, or the many runs of one scenario, grouped by root cause."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,32 +7,33 @@ from typing import Literal, NamedTuple
 
 from evtui.analysis.not_judged import in_one_line
 from evtui.audit import permutations
-from evtui.diagnosis.matrix import cause_label
-from evtui.diagnosis.results import RunVerdict
+from evtui.diagnosis.findings import Finding
+from evtui.diagnosis.matrix import cause_label, is_matrix
+from evtui.diagnosis.results import Diagnosis, RunVerdict
 from evtui.rules.rule import Severity, Verdict
 from evtui.text import count
 from evtui.views import symbols
-from evtui.views.report.scenario import ShownFinding, ShownScenario, caveat
+from evtui.views.phrases import caveat, setting
 
 
 @dataclass(frozen=True, slots=True)
 class MatrixMember:
     """A scenario, or a run in one."""
 
-    scenario: ShownScenario
+    diagnosis: Diagnosis
     run: RunVerdict | None
     verdict: Verdict
-    cause: ShownFinding | None
+    cause: Finding | None
 
     @property
     def name(self) -> str:
-        return self.run.id if self.run else self.scenario.name
+        return self.run.id if self.run else self.diagnosis.name
 
     @property
     def warnings(self) -> int:
         if self.run is None:
-            return self.scenario.warnings
-        findings = (shown.finding for shown in self.scenario.findings if shown.finding.severity == "warning")
+            return self.diagnosis.warnings
+        findings = (finding for finding in self.diagnosis.findings if finding.severity == "warning")
         return sum(any(subject.value == self.run.id for subject in each.subjects) for each in findings)
 
     @property
@@ -40,7 +41,7 @@ class MatrixMember:
         return (
             " · ".join(filter(None, [self.run.name, self.run.standing]))
             if self.run
-            else self.scenario.setting
+            else setting(self.diagnosis)
         )
 
 
@@ -48,7 +49,7 @@ class MatrixMember:
 class CauseGroup:
     verdict: Verdict
     cause: str
-    """Such as `provider quota`; nothing for what passed."""
+    """Such as `provider quota`. It is empty for the members that passed."""
     members: tuple[MatrixMember, ...]
 
     @property
@@ -95,7 +96,9 @@ class Matrix:
     @property
     def shows_coverage(self) -> bool:
         """Only audited scenarios of the agent stack can cover anything."""
-        return self.unit == "scenario" and any(member.scenario.audit.primary_path for member in self.members)
+        return self.unit == "scenario" and any(
+            member.diagnosis.shown_audit.primary_path for member in self.members
+        )
 
     @property
     def coverage_lines(self) -> list[str]:
@@ -107,25 +110,23 @@ class Matrix:
         ]
 
     @property
-    def other_errors(self) -> list[tuple[str, ShownFinding]]:
-        """Those that are nobody's root cause, such as a leaked key beside a failed run, by scenario."""
+    def other_errors(self) -> list[tuple[str, Finding]]:
+        """The errors that are no member's root cause, such as a leaked key, each with its scenario's name."""
         return self._unlisted("error")
 
     @property
-    def warnings(self) -> list[tuple[str, ShownFinding]]:
-        """Likewise, such as a refused breakpoint in a run that passes."""
+    def warnings(self) -> list[tuple[str, Finding]]:
+        """The warnings that are no member's root cause, such as a refused breakpoint in a run that passes."""
         return self._unlisted("warning")
 
-    def _unlisted(self, severity: Severity) -> list[tuple[str, ShownFinding]]:
-        scenarios = {member.scenario.name: member.scenario for member in self.members}
-        listed = {(member.scenario.name, member.cause.finding.id) for member in self.members if member.cause}
+    def _unlisted(self, severity: Severity) -> list[tuple[str, Finding]]:
+        diagnoses = {member.diagnosis.name: member.diagnosis for member in self.members}
+        listed = {(member.diagnosis.name, member.cause.id) for member in self.members if member.cause}
         return [
-            (name, shown)
-            for name, scenario in scenarios.items()
-            for shown in scenario.findings
-            if shown.finding.role == "cause"
-            and shown.finding.severity == severity
-            and (name, shown.finding.id) not in listed
+            (name, finding)
+            for name, diagnosis in diagnoses.items()
+            for finding in diagnosis.findings
+            if finding.role == "cause" and finding.severity == severity and (name, finding.id) not in listed
         ]
 
     @property
@@ -143,36 +144,40 @@ class Matrix:
         return lines
 
 
-def matrix_of(scenarios: Sequence[ShownScenario]) -> Matrix:
-    is_by_run = len(scenarios) == 1 and scenarios[0].is_store
+def matrix_of(diagnoses: Sequence[Diagnosis]) -> Matrix:
+    is_by_run = len(diagnoses) == 1 and is_matrix(diagnoses)
     if is_by_run:
-        members = list(_runs(scenarios[0]))
+        members = list(_runs(diagnoses[0]))
     else:
-        members = [MatrixMember(scenario, None, scenario.verdict, scenario.cause) for scenario in scenarios]
+        members = [
+            MatrixMember(diagnosis, None, diagnosis.verdict, diagnosis.cause) for diagnosis in diagnoses
+        ]
     grouped = defaultdict(list)
     for member in members:
-        grouped[member.verdict, cause_label(member.cause.finding) if member.cause else ""].append(member)
+        grouped[member.verdict, cause_label(member.cause) if member.cause else ""].append(member)
     groups = [CauseGroup(verdict, cause, tuple(found)) for (verdict, cause), found in grouped.items()]
     groups.sort(key=lambda group: (symbols.verdict_rank(group.verdict), -len(group.members), group.cause))
-    coverings = list(_coverings(scenarios))
+    coverings = list(_coverings(diagnoses))
     return Matrix(
         unit="run" if is_by_run else "scenario",
         groups=tuple(groups),
-        bare_runs=sum(run.is_bare for scenario in scenarios for run in scenario.runs),
+        bare_runs=sum(run.is_bare for diagnosis in diagnoses for run in diagnosis.runs),
         covered=tuple(each for each in coverings if each.scenarios),
         not_covered=tuple(each for each in coverings if not each.scenarios),
-        not_judged=in_one_line(each for scenario in scenarios for each in scenario.not_judged),
+        not_judged=in_one_line(each for diagnosis in diagnoses for each in diagnosis.not_judged),
     )
 
 
-def _runs(store: ShownScenario) -> Iterator[MatrixMember]:
-    for run in reversed(store.runs):
+def _runs(diagnosis: Diagnosis) -> Iterator[MatrixMember]:
+    for run in reversed(diagnosis.runs):
         if not run.is_bare or run.verdict != "pass":
-            yield MatrixMember(store, run, run.verdict, store.findings[run.cause - 1] if run.cause else None)
+            yield MatrixMember(
+                diagnosis, run, run.verdict, diagnosis.findings[run.cause - 1] if run.cause else None
+            )
 
 
-def _coverings(scenarios: Sequence[ShownScenario]) -> Iterator[Covering]:
-    passed = [scenario for scenario in scenarios if scenario.verdict == "pass"]
+def _coverings(diagnoses: Sequence[Diagnosis]) -> Iterator[Covering]:
+    passed = [diagnosis for diagnosis in diagnoses if diagnosis.verdict == "pass"]
     for each in (*permutations.STACK, *permutations.FLOWS):
-        names = tuple(scenario.name for scenario in passed if each.id in scenario.full_audit.supported)
+        names = tuple(diagnosis.name for diagnosis in passed if each.id in diagnosis.audit.supported)
         yield Covering(each.id, each.title, names)
