@@ -100,7 +100,8 @@ class Layout:
         blocks += map(self._group, matrix.groups)
         blocks += self._other_findings("Other errors", matrix.other_errors, _MANY)
         blocks += self._other_findings("Warnings", matrix.warnings, _SOME)
-        blocks += (Paragraph(line, "dim") for line in matrix.coverage_lines)
+        if matrix.coverage_lines:
+            blocks.append(Section("Coverage", list(map(Paragraph, matrix.coverage_lines))))
         return Section(first, blocks)
 
     def _not_judged(self) -> list[Block]:
@@ -129,7 +130,8 @@ class Layout:
             (shown if is_shown else rest).append(listed)
             fingerprints.add(cause.fingerprint if cause else "")
         blocks = self._folded(shown, rest, unit, lambda members: [Members(unit, members)])
-        return Section(f"{group.cause}  ({count(len(group.members), unit)})".strip(), blocks, group.verdict)
+        size = count(len(group.members), unit)
+        return Section(f"{group.cause}  ({size})" if group.cause else size, blocks, group.verdict)
 
     def _other_findings(self, title: str, found: list[tuple[str, Finding]], shown: int) -> list[Block]:
         members = []
@@ -194,7 +196,7 @@ class Layout:
         )
         if len(others) > _MOST_SOUND_CHAINS:
             blocks.append(Fold("Other sessions", [LeftOut(len(others) - _MOST_SOUND_CHAINS, "session")]))
-        summary = "" if at_fault else count(len(others), "session")
+        summary = "" if at_fault else count(len(others), "session chain")
         return [Section("Session chain", blocks, summary=summary)] if blocks else []
 
     def _audit(self, diagnosis: Diagnosis) -> list[Block]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from textwrap import indent
 
 from evtui.analysis.sdk.source_excerpts import Excerpt
 from evtui.diagnosis.findings import Finding
@@ -51,7 +50,8 @@ def _blocks(blocks: Sequence[Block], level: int) -> str:
 def _block(block: Block, level: int) -> Iterator[str]:
     match block:
         case Section() if block.summary:
-            yield _details(f"{block.title}: {block.summary}", _blocks(block.unfolded, level + 1))
+            summary = f"{block.title}: {block.summary}" if block.shows_summary else block.summary
+            yield _details(summary, _blocks(block.unfolded, level + 1))
         case Section():
             verdict = ""
             if block.verdict:
@@ -71,7 +71,7 @@ def _block(block: Block, level: int) -> Iterator[str]:
         case Layers():
             yield " · ".join(_text(phrases.layer_in_words(each)) for each in block.outcomes)
         case FindingBlock():
-            yield _finding(block, level)
+            yield from _finding(block, level)
         case Proof():
             yield "\n".join(f"- {_citation(cite)}" for cite in block.cites)
         case Excerpt():
@@ -97,14 +97,15 @@ def _block(block: Block, level: int) -> Iterator[str]:
             yield _table((*block.columns, "Record"), cells)
 
 
-def _finding(block: FindingBlock, level: int) -> str:
-    """A cause has a heading. A consequence or a note is an item in a list."""
-    finding, details = block.finding, _blocks(block.blocks, level)
-    message = _message(finding, block.tags)
+def _finding(block: FindingBlock, level: int) -> Iterator[str]:
+    """A cause has a heading and its details. A consequence or a note is a list item, plus any source lines."""
+    finding, message = block.finding, _message(block.finding, block.tags)
     if finding.role == "cause":
-        return f"{'#' * level} {block.title}: {symbols.class_name(finding.failure_class)}\n\n{message}\n\n{details}"
-    lead = "**So:** " if finding.cause else ""
-    return f"- {lead}{message}\n\n{indent(details, '  ')}".rstrip()
+        yield f"{'#' * level} {block.title}: {symbols.class_name(finding.failure_class)}"
+        yield from (message, _blocks(block.blocks, level))
+    else:
+        yield f"- **So:** {message}" if finding.cause else f"- {message}"
+        yield _blocks([each for each in block.blocks if isinstance(each, Excerpt)], level)
 
 
 def _message(finding: Finding, tags: Sequence[str], longest: int = 2000) -> str:

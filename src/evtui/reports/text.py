@@ -72,6 +72,8 @@ class _Renderer:
                 yield margin + _styled(f"and {block.hidden:,} more (--verbose)", "dim")
             case LeftOut():
                 yield margin + _styled(f"and {count(block.number, f'more {block.noun}')}", "dim")
+            case Paragraph(tone="strong"):
+                yield from (_styled(line, "strong") for line in self._wrap(block.text, ""))
             case Paragraph():
                 lines = self._wrap(block.text, margin + (f"{block.label}: " if block.label else ""))
                 yield from (_styled(line, block.tone) for line in lines)
