@@ -24,9 +24,9 @@ _DECODER = json.JSONDecoder()
 
 
 def parse(text: str) -> tuple[Json, str]:
-    """The value and the text that it came from, which differs if a lone surrogate was replaced.
+    """Returns the parsed value and its JSON text, with any lone surrogate escape replaced. Raises ValueError.
 
-    Node writes such escapes when it cuts a string inside an emoji. Raises ValueError.
+    Node writes such escapes when it cuts a string inside an emoji.
     """
     try:
         value = orjson.loads(text)
@@ -44,8 +44,7 @@ def parse(text: str) -> tuple[Json, str]:
     return value, text
 
 
-def is_sound(content: bytes) -> bool:
-    """Whether `parse` would take it without a repair."""
+def parses_without_repair(content: bytes) -> bool:
     try:
         _check_depth(orjson.loads(content))
     except ValueError:
@@ -73,7 +72,7 @@ def dumps(value: Json, *, indent: bool = False) -> str:
 
 
 def document_end(text: str, start: int) -> int | None:
-    """Where the JSON document that begins at `start` ends, if it is whole."""
+    """The end offset of the JSON document that begins at `start`, or None if the document is invalid or cut short."""
     try:
         return _DECODER.scan_once(text, start)[1]  # type: ignore[attr-defined,no-any-return]
     except (ValueError, StopIteration, RecursionError):
@@ -81,7 +80,7 @@ def document_end(text: str, start: int) -> int | None:
 
 
 def line_of(text: str, field: str) -> int:
-    """How many lines into a JSON document a dotted field starts, or as much of its path as is there."""
+    """The 0-based line of a dotted field in a JSON document. For a missing field, that of its nearest ancestor."""
     at = 0
     for step in field.split("."):
         found = (start for name, start in _members(text, at) if name == step)
@@ -92,7 +91,7 @@ def line_of(text: str, field: str) -> int:
 
 
 def _members(text: str, at: int) -> Iterator[tuple[str, int]]:
-    """The name or index of each member of the object or array at an offset, and where its value starts."""
+    """Yields the key or index, and the value's offset, of each member of the object or array at offset `at`."""
 
     def past_punctuation(at: int) -> int:
         return found.end() if (found := _PUNCTUATION.match(text, at)) else at
@@ -110,7 +109,7 @@ def _members(text: str, at: int) -> Iterator[tuple[str, int]]:
 
 
 def unfold(value: Json) -> Json:
-    """The object or array that a string holds; any other value unchanged."""
+    """Parses a string that contains a JSON object or array. Returns any other value unchanged."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
             return parse(value)[0]
@@ -131,12 +130,13 @@ def embedded(text: str) -> list[Json]:
             if not isinstance(value := unfold(text[start.end() : end]), str):
                 found.append(value)
         elif (failures := failures + 1) > 200:
-            break  # Each failure costs a pass over the text, and this is source code or prose.
+            break  # Each failure costs a pass over the text, and so many failures mean source code or prose.
     return found
 
 
 @cache
 def steps_of(paths: str) -> tuple[tuple[str, ...], ...]:
+    """Splits `a.b|c>d` into the keys of each alternative path. `>` is a key of its own."""
     return tuple(tuple(path.replace(">", ".>.").split(".")) for path in paths.split("|"))
 
 
@@ -167,7 +167,7 @@ def _walk(value: Json, steps: tuple[str, ...]) -> Json:
 
 
 def has(value: Json, paths: str) -> bool:
-    """Whether any of the paths is there, if only as null."""
+    """True if any of the paths exists, even with a null value."""
     for steps in steps_of(paths):
         holder = _walk(value, steps[:-1])
         if type(holder) is dict and steps[-1] in holder:
@@ -176,14 +176,14 @@ def has(value: Json, paths: str) -> bool:
 
 
 def as_text(value: Json) -> str:
-    """A string as it is, null as nothing, anything else as JSON."""
+    """Returns a string unchanged, null as "", and any other value as JSON."""
     if value is None:
         return ""
     return value if isinstance(value, str) else dumps(value)
 
 
 def string(value: Json, paths: str) -> str:
-    """The first of the paths that holds a non-empty string or a number, else nothing."""
+    """The first non-empty string or number at any of the paths, as text. Returns "" if there is none."""
     for steps in steps_of(paths):
         found = _walk(value, steps)
         if type(found) is str:
@@ -195,7 +195,7 @@ def string(value: Json, paths: str) -> str:
 
 
 def whole(value: Json) -> int | None:
-    """A whole number, also one written as text."""
+    """The value as an int, if it is a whole number or a string of digits. Otherwise None."""
     if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,18}\s*", value):
         return int(value)
     if type(value) in (int, float) and abs(value) < 1 << 62 and value == int(value):
@@ -226,7 +226,7 @@ def strings(value: Json, paths: str) -> list[str]:
 
 
 def millis(value: Json) -> int | None:
-    """Epoch milliseconds from ISO text (UTC unless it says otherwise), seconds or milliseconds."""
+    """Converts ISO text (UTC by default), epoch seconds or epoch milliseconds to epoch milliseconds."""
     if isinstance(value, str):
         if value[4:5] == "-":
             try:

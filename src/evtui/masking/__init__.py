@@ -1,6 +1,7 @@
-"""What a secret looks like, and text without it.
+"""Detection and masking of secrets.
 
-Whatever may be a secret is masked. Only what plainly is one has `Leak.is_certain`, and may be reported as a fault.
+Anything that may be a secret is masked. Only a clear secret has `Leak.is_certain`, and may be reported as a fault.
+A cue is a substring that a text must contain before a slower pattern is tried on the text.
 """
 
 from evtui.masking.known import KnownSecrets

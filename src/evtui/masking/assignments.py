@@ -1,4 +1,4 @@
-"""A secret's name and then its value, as shells, headers, settings, markup and programs write them."""
+"""Detection of a secret's name followed by its value, in shell commands, headers, settings, markup and code."""
 
 import re
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ def find(text: str, cues: list[str]) -> Iterator[Occurrence]:
 
 
 def _assignments(text: str, cues: list[str]) -> Iterator[re.Match[str]]:
-    """A pattern that ignores case is slow, so it only looks around the cues."""
+    """Matches the assignment pattern only around the cues, since a pattern that ignores case is slow."""
     lowered = names.lowered(text)
     starts = set()
     for cue in cues:
@@ -72,7 +72,7 @@ def _assignments(text: str, cues: list[str]) -> Iterator[re.Match[str]]:
 
 @lru_cache(maxsize=4096)
 def _name_offset(word: str) -> int | None:
-    """How far before the end of the word the name of a secret begins."""
+    """The length of the secret's name with which the word ends, or None if there is no such name."""
     found = compiled(rf"{names.NAME}\Z").search(word)
     return len(found[0]) if found else None
 
@@ -106,7 +106,7 @@ def _assigned(
 
 
 def _form_of_argument(assignment: re.Match[str], value: str, name: SecretName) -> Form | None:
-    """As in `setenv("TOKEN", "…")`, `setPassword("…")` or `env.TOKEN || "…"`."""
+    """The form of the value in `setenv("TOKEN", "…")`, `setPassword("…")` or `env.TOKEN || "…"`."""
     if not assignment["quote"]:
         return None
     if assignment["sign"] == ",":

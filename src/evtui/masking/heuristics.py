@@ -1,4 +1,4 @@
-"""What a value looks like by itself: random, made of words, or standing in for another."""
+"""Heuristics that classify a value by itself: as random, as words, or as a placeholder."""
 
 from evtui.masking.leak import compiled
 
@@ -27,7 +27,7 @@ _IDENTIFIER = rf"{_UUID}|[0-7][0-9A-HJKMNP-TV-Z]{{25}}|0x[0-9a-fA-F]{{40}}"
 
 
 def is_random(value: str, *, least: int = 16) -> bool:
-    """Generated text changes between digits, capitals and small letters every two or three characters."""
+    """True if the value switches between digits, capitals and small letters every two or three characters."""
     pieces = compiled(_PIECE).findall(value[:400])
     length = sum(map(len, pieces))
     return (
@@ -36,17 +36,17 @@ def is_random(value: str, *, least: int = 16) -> bool:
 
 
 def is_opaque(value: str) -> bool:
-    """Whether it is at least not a word or a number."""
+    """True for eight or more characters without spaces that include both a letter and a digit."""
     return bool(compiled(r"(?=.*\d)(?=.*[A-Za-z])\S{8,}").fullmatch(value))
 
 
 def is_words(value: str) -> bool:
-    """Such as `color-primary-500`, or a branch name."""
+    """True for words joined by punctuation, such as `color-primary-500` or a branch name."""
     return bool(compiled(_WORDS).fullmatch(value))
 
 
 def word_share(value: str) -> float:
-    """How much of it can be pronounced. A few syllables among many other pieces are chance."""
+    """The share of the value that is pronounceable. A few syllables among many other pieces count as none."""
     pieces = compiled(_CAMEL_PIECE).findall(value[:400])
     words = list(filter(compiled(_SYLLABLES).fullmatch, pieces))
     if not words or len(pieces) > 2 * len(words) + 3 or compiled("[0-9a-f-]+").fullmatch(value):
@@ -55,7 +55,7 @@ def word_share(value: str) -> float:
 
 
 def is_name(value: str) -> bool:
-    """Such as `ec2RoleName`. The more random it looks, the more of it must be words."""
+    """True for a name such as `ec2RoleName`. The more random a value looks, the more of it must be words."""
     least = 0.5
     if is_random(value, least=10):
         least = 0.8 if is_random(value, least=20) else 0.65
@@ -63,22 +63,22 @@ def is_name(value: str) -> bool:
 
 
 def is_test_name(value: str) -> bool:
-    """Such as `TestS3Upload_Retry5xx`, also after its package or folder."""
+    """True for a test's name such as `TestS3Upload_Retry5xx`, with or without a package or folder before it."""
     return bool(compiled(_TEST).match(value))
 
 
 def is_placeholder(value: str) -> bool:
-    """Such as `<token>`, `$TOKEN`, `sk-***` or `not set`."""
+    """True for a stand-in such as `<token>`, `$TOKEN`, `sk-***` or `not set`."""
     return bool(compiled(_PLACEHOLDER).fullmatch(value))
 
 
 def is_sample(value: str) -> bool:
-    """Whether somebody typed it for a manual or a test."""
+    """True if the value looks made up for a manual or a test."""
     return bool(compiled(_SAMPLE).search(value))
 
 
 def is_identifier(value: str) -> bool:
-    """A UUID, a ULID or the address of a blockchain account."""
+    """True for a UUID, a ULID or the address of a blockchain account."""
     return bool(compiled(_IDENTIFIER).fullmatch(value))
 
 
@@ -87,5 +87,5 @@ def is_digest(value: str) -> bool:
 
 
 def is_plainly_secret(value: str, *, least: int = 16) -> bool:
-    """For a value that stands where a credential belongs."""
+    """True if a value that was found in a credential's position is random and is not a sample."""
     return " " not in value and is_random(value, least=least) and not is_sample(value)

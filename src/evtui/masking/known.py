@@ -1,4 +1,4 @@
-"""Values that were found to be secrets, masked wherever else they occur."""
+"""Masking of values that were found to be secrets, wherever else they occur."""
 
 import re
 from collections import defaultdict
@@ -16,11 +16,11 @@ _FEW = 100
 
 
 class KnownSecrets:
-    """A value that could be an ordinary word or a name elsewhere, such as a short password, is not kept."""
+    """The distinctive secret values. A value that could be an ordinary word or name elsewhere is not kept."""
 
     def __init__(self, leaks: Iterable[Leak] = ()) -> None:
         self.leaks: dict[str, Leak] = {}
-        """By value, without the name that it had where it was found."""
+        """The leaks by value, with `name` cleared."""
         for leak in leaks:
             if leak.may_be_name:
                 continue
@@ -33,7 +33,7 @@ class KnownSecrets:
             self._by_prefix[value[:_PREFIX]].append(value)
 
     def occurring(self, text: str) -> list[str]:
-        """Longest first."""
+        """The known values that occur in a text, longest first."""
         if len(self.leaks) <= _FEW:
             found = {value for value in self.leaks if value in text}
         else:
@@ -48,7 +48,7 @@ class KnownSecrets:
         return sorted(found, key=lambda value: (-len(value), value))
 
     def mask(self, text: str, *, is_json: bool = False) -> tuple[str, list[Leak]]:
-        """In JSON an escape is left whole, so that it stays valid."""
+        """Returns the masked text and the leaks in it. Escapes in JSON are left whole, so that the JSON stays valid."""
         leaks: list[Leak] = []
 
         def masked(found: re.Match[str]) -> str:
@@ -64,7 +64,7 @@ class KnownSecrets:
 
 
 def _parts(leak: Leak) -> list[str]:
-    """With the token in `Bearer token`, and the values in a cookie."""
+    """The leak's value, and also the token in `Bearer token` or the values in a cookie."""
     if leak.kind in ("auth header", "cookie"):
         return [leak.value, *re.findall(r"(?:^[A-Za-z]+ +|=)([^\s;]+)", leak.value)]
     return [leak.value]

@@ -1,4 +1,4 @@
-"""A secret, and its place in a text."""
+"""The types that describe a secret and its position in a text."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,12 +12,12 @@ MASK = "[MASKED]"
 class Leak:
     kind: str
     name: str
-    """The field or variable that held it, if any."""
+    """The field or variable that held the value, if any."""
     value: str = field(repr=False)
     is_certain: bool
-    """Whether the value is plainly a credential. Otherwise only its name or its place suggests so."""
+    """True if the value is clearly a credential. False if only its name or its position suggests so."""
     may_be_name: bool = False
-    """Whether it is only a guess and reads like a name, so that elsewhere the same text is likely no secret."""
+    """True for a guess that reads like a name, so that the same text elsewhere is likely no secret."""
 
     @property
     def token(self) -> str:
@@ -36,5 +36,5 @@ class Occurrence(NamedTuple):
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, since most evidence needs few of them."""
+    """Compiles a pattern on first use, since most evidence needs few of the patterns."""
     return re.compile(pattern, re.ASCII)

@@ -1,17 +1,17 @@
-"""Text and JSON without their secrets."""
+"""Replacement of the secrets in plain text and in JSON."""
 
 import json
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 
 from evtui import values
-from evtui.masking import addresses, assignments, names, nearby, private_keys, shapes
+from evtui.masking import assignments, contexts, names, nearby, private_keys, shapes
 from evtui.masking.leak import MASK, Leak, Occurrence, compiled
 from evtui.masking.private_keys import KeyReader
 
 ESCAPED_LETTER = r"\\u00(?:3[0-9]|[46][1-9a-fA-F]|[57][0-9aA]|5[fF]|2[dD])"
-ESCAPED_SIGN = r"\\(?:/|u00(?:2[02367bfBF]|3[acdeACDE]|[46]0|5[b-eB-E]|7[b-fB-F]))"
-"""Escapes in JSON for characters that need none, which hide them from the other patterns."""
+ESCAPED_PUNCTUATION = r"\\(?:/|u00(?:2[02367bfBF]|3[acdeACDE]|[46]0|5[b-eB-E]|7[b-fB-F]))"
+"""JSON escapes of characters that need no escape. Such escapes hide a secret from the other patterns."""
 
 _LITERAL = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"(?=(\s*:)?)')
 _LABEL = r"(?i)(?:--|x-)[\w-]+|api-key|(?:proxy-)?authorization|(?:set-)?cookie"
@@ -22,7 +22,7 @@ _MOST_NESTING = 20
 _LONG = 4000
 
 Stretches = Callable[[str], Iterable[slice]]
-"""The parts of a plain text outside of which there is no secret."""
+"""A function that returns the only parts of a plain text that can contain a secret."""
 
 
 def mask(
@@ -33,14 +33,14 @@ def mask(
     key: KeyReader | None = None,
     task_timelines: Stretches | None = None,
 ) -> tuple[str, list[Leak]]:
-    """The text with each secret replaced, and the secrets. JSON stays valid and keeps its layout.
+    """Returns the text with each secret replaced, and the secrets. JSON stays valid and keeps its layout.
 
-    `identifiers` stay, whatever name they stand under. `key` has read the texts before this one. `stretches` only
-    saves time on a long text.
+    Values in `identifiers` are kept under any field name. `key` carries the state of a private key that began in an
+    earlier text. `task_timelines` only saves time on a long text.
     """
     task_timelines = task_timelines if len(text) > _LONG else None
     masker = _Masker(
-        text, is_json=is_json, identifiers=identifiers, key=key or KeyReader(), task_timelines=task_timelines
+        text, is_json=is_json, identifiers=identifiers, key=key or KeyReader(), suspect_ranges=task_timelines
     )
     if not masker.cues:
         return text, []
@@ -49,7 +49,7 @@ def mask(
 
 
 class _Masker:
-    """Only what has its cue in the whole text is tried, and only on the strings that have one."""
+    """Masks one text. Only the patterns whose cue is in the text are tried, and only on the strings with a cue."""
 
     def __init__(
         self,
@@ -58,41 +58,41 @@ class _Masker:
         is_json: bool,
         identifiers: Container[str],
         key: KeyReader,
-        task_timelines: Stretches | None,
+        suspect_ranges: Stretches | None,
     ) -> None:
-        self._identifiers, self._key, self._stretches = identifiers, key, task_timelines
+        self._identifiers, self._key, self._suspect_ranges = identifiers, key, suspect_ranges
         self.leaks: list[Leak] = []
-        if task_timelines or (
-            is_json and "\\" in text and compiled(f"{ESCAPED_LETTER}|{ESCAPED_SIGN}").search(text)
+        if suspect_ranges or (
+            is_json and "\\" in text and compiled(f"{ESCAPED_LETTER}|{ESCAPED_PUNCTUATION}").search(text)
         ):
-            self._shapes, self._giveaways = [*shapes.SHAPES], [*addresses.GIVEAWAYS]
+            self._shapes, self._contexts = [*shapes.SHAPES], [*contexts.CONTEXTS]
             self._names = [*names.CUES]
             self.cues = ["\\", *nearby.CUES]
         else:
-            self._shapes, self._giveaways = shapes.occurring(text), addresses.occurring(text)
+            self._shapes, self._contexts = shapes.occurring(text), contexts.occurring(text)
             lowered = names.lowered(text)
             self._names = [cue for cue in names.CUES if cue in lowered]
             self.cues = [cue for cue in nearby.CUES if cue in lowered]
         self.cues += self._names
         self.cues += [shape.start for shape in self._shapes]
-        self.cues += [giveaway.cue for giveaway in self._giveaways]
+        self.cues += [context.cue for context in self._contexts]
         if key.is_open or private_keys.CUE in text:
             self.cues.append(private_keys.CUE)
 
     def plain(self, text: str, field: str) -> str:
         holds_identifier = bool(compiled(_HOLDS_IDENTIFIER).search(field))
         hits = [] if holds_identifier else list(self._key.find(text, field))
-        parts = self._stretches(text) if self._stretches else [slice(0, None)]
+        parts = self._suspect_ranges(text) if self._suspect_ranges else [slice(0, None)]
         for part in parts:
             found = self._occurrences(text[part], field, holds_identifier=holds_identifier)
             hits += [Occurrence(part.start + hit.start, hit.leak) for hit in found]
         return self._replaced(text, (hit for hit in hits if not self._is_identifier(hit.leak)))
 
     def _occurrences(self, text: str, field: str, *, holds_identifier: bool) -> Iterator[Occurrence]:
-        """Where two start together, the first gives the leak its name."""
+        """Yields the matches of each detector. If two start at the same offset, the first one names the leak."""
         if not holds_identifier:
             yield from assignments.find(text, self._names)
-        yield from addresses.find(text, field, self._giveaways)
+        yield from contexts.find(text, field, self._contexts)
         yield from shapes.find(text, field, self._shapes)
         if not holds_identifier:
             yield from nearby.find(text)
@@ -107,7 +107,7 @@ class _Masker:
             is_apart = hit.start >= done
             if is_apart:
                 parts += [text[done : hit.start], MASK]
-            if is_apart or _weight(hit.leak) > _weight(self.leaks[-1]):
+            if is_apart or _certainty(hit.leak) > _certainty(self.leaks[-1]):
                 self.leaks.append(hit.leak)
             done = max(done, hit.end)
         return "".join([*parts, text[done:]])
@@ -121,7 +121,7 @@ class _Masker:
             is_key = literal[2] is not None
             name = fields.name_of(literal)
             is_in_key = self._key.is_open and not is_key
-            is_long = self._stretches is not None and len(literal[1]) > _LONG
+            is_long = self._suspect_ranges is not None and len(literal[1]) > _LONG
             if not (
                 is_in_key or is_long or has_cue(literal[1].lower()) or (name and names.secret_name(name))
             ):
@@ -145,17 +145,17 @@ class _Masker:
         return self.plain(value, field)
 
 
-def _weight(leak: Leak) -> tuple[bool, bool]:
-    """Of two that overlap, the second is kept too if it is surer than the first."""
+def _certainty(leak: Leak) -> tuple[bool, bool]:
+    """Ranks leaks by certainty. Of two leaks that overlap, the second is reported too only if it ranks higher."""
     return leak.is_certain, not leak.may_be_name
 
 
 class _Fields:
-    """Tells, string by string through a JSON text, the name that each stands under."""
+    """Tracks the field name of each string literal in a JSON text. The literals must be given in order."""
 
     def __init__(self, text: str) -> None:
         self._text, self._end = text, 0
-        self._key = self._announced = self._label = ""
+        self._key = self._name_of_next_value = self._label = ""
 
     def name_of(self, literal: re.Match[str]) -> str:
         between, self._end = self._text[self._end : literal.start()].strip(), literal.end()
@@ -164,12 +164,12 @@ class _Fields:
         if literal[2] is not None:
             key = json.loads(literal[0])[-200:] if "\\" in written else written
             # In {"name": "API_KEY", "value": "…"} the first value is the name of the second.
-            self._key = self._announced if key in _VALUE_KEYS and self._announced else key
-            self._announced = ""
+            self._key = self._name_of_next_value if key in _VALUE_KEYS and self._name_of_next_value else key
+            self._name_of_next_value = ""
             return ""
         if between not in (",", ":") and "".join(between.split()) != ":[":
             self._key = ""
-        self._announced = written if self._key in _NAME_KEYS else ""
+        self._name_of_next_value = written if self._key in _NAME_KEYS else ""
         # An array may hold an option and then its value, or a header's name and then its value.
         if compiled(_LABEL).fullmatch(written):
             self._label = written

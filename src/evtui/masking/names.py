@@ -1,4 +1,4 @@
-"""The names that secrets go by, and whether the value under such a name is one."""
+"""Recognition of the names of secrets, and of whether the value under such a name is a secret."""
 
 import re
 from enum import Enum, auto
@@ -23,7 +23,7 @@ CUES = (
     "psk",
     "sessid",
 )
-"""Each name holds one of these."""
+"""Every name of a secret contains one of these substrings."""
 
 _KINDS_OF_KEY = (
     "api|access|secret|private|provider|signing|subscription|auth|master|encryption|account|app|admin|client|deploy"
@@ -34,7 +34,7 @@ NAME = (
     rf"(?:(?:{_KINDS_OF_KEY})[_-]?keys?|[_-]key|token|secrets?|auth|authorization|cred(?:ential)?s?|cookies?"
     rf"|pass(?:words?|wd|phrase|code)?|pwd|_pw|bindpw|psk|sessid|salt|jwt|_pat){_VARIANT}"
 )
-"""How the name of a secret ends, in any case."""
+"""A pattern for the end of a secret's name, to be matched ignoring case."""
 _HARMLESS = (
     r"(?i)(?:completion[_-]?secret|(?:by|com|sur|tres|under|over)pass|^(?-i:(?:OLD)?PWD)"
     r"|(?:^|_)(?:x|(?:to|all|should|must|tests)_)pass"
@@ -75,30 +75,30 @@ _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite")
 
 
 def lowered(text: str) -> str:
-    """With each character in its place, which `str.lower` does not promise."""
+    """Lower-cases a text and keeps every offset, which `str.lower` does not guarantee. Non-ASCII becomes `?`."""
     return text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
 
 
 class Form(Enum):
-    """How a value is written, which tells how likely it is to be code or prose."""
+    """How a value is written, which shows how likely the value is to be code or prose."""
 
     LITERAL = auto()
     """In quotes, or the whole value of an environment variable or an option."""
     SETTING = auto()
-    """Bare, up to the end of its line."""
+    """Unquoted, and running to the end of its line."""
     LOOSE = auto()
-    """Bare among other words, or tied to the name only by being near it."""
+    """Unquoted among other words, or only near the name."""
 
 
 class SecretName(NamedTuple):
     text: str
     kind: str
     names_a_credential: bool
-    """As `apiKey` does. A plain `token` or `secret` may name many things."""
+    """True for a name such as `apiKey`. A plain `token` or `secret` may name many things."""
     is_vague: bool
-    """As `STRIPE_KEY` or `auth` is, so that only a random value counts."""
+    """True for a name such as `STRIPE_KEY` or `auth`, under which only a random value counts as a secret."""
     is_weak: bool
-    """As `token` is, which also stands before things that are no secret. The option `--token` does not."""
+    """True for a name such as `token`, which also precedes harmless values. False for the option `--token`."""
 
 
 @lru_cache(maxsize=4096)
@@ -125,11 +125,11 @@ def _kind(ending: str) -> str:
 
 @lru_cache(maxsize=4096)
 def judge(name: SecretName, value: str, form: Form) -> Leak | None:
-    """The leak, if what stands under a secret's name may be one."""
+    """Returns a leak if the value under a secret's name may be a secret."""
     if name.kind == "cookie":
         return _judge_cookies(name, value)
     credential = _without_scheme(value)
-    if _refers_elsewhere(credential, form) or not _may_be_secret(name, credential, form):
+    if _is_reference(credential, form) or not _may_be_secret(name, credential, form):
         return None
     has_shape = any(hit.leak.is_certain for hit in shapes.find(credential, ""))
     is_plain = name.names_a_credential and heuristics.is_plainly_secret(credential)
@@ -142,8 +142,8 @@ def _without_scheme(value: str) -> str:
     return value[scheme.end() :] if scheme else value
 
 
-def _refers_elsewhere(value: str, form: Form) -> bool:
-    """Whether it stands for the secret, or says where it is."""
+def _is_reference(value: str, form: Form) -> bool:
+    """True if the value is a placeholder, path, variable or other code, instead of the secret itself."""
     # One AWS secret in 64 starts like a path.
     if compiled(_AWS_SECRET).fullmatch(value):
         return False
@@ -164,7 +164,7 @@ def _may_be_secret(name: SecretName, value: str, form: Form) -> bool:
     if heuristics.is_identifier(value) and not name.names_a_credential:
         return False
     if name.is_vague:
-        return _is_token(value) and not _is_verdict(name, value, form)
+        return _is_token(value) and not _is_test_result(name, value, form)
     if name.kind == "password":
         return _may_be_password(value, form)
     if " " in value or len(value) < 8:
@@ -185,18 +185,18 @@ def _is_token(value: str) -> bool:
     return bool(compiled(r"[\w+/=.~%-]+").fullmatch(value)) and heuristics.is_random(value)
 
 
-def _is_verdict(name: SecretName, value: str, form: Form) -> bool:
-    """Test runners put `PASS` before the name of a test, and settings put it before a password."""
+def _is_test_result(name: SecretName, value: str, form: Form) -> bool:
+    """True for `PASS` before a test's name, as test runners print it. In settings, `PASS` precedes a password."""
     is_test = heuristics.is_name(value) or compiled(_SCRIPT).fullmatch(value) is not None
     return name.text.lower() == "pass" and form is not Form.LITERAL and is_test
 
 
 def _may_be_password(value: str, form: Form) -> bool:
-    speaks_of_one = (
+    mentions_password = (
         compiled(r"(?i)pass(?:wor[dt]|wd|phrase)|pwd|senha|kennwort|wachtwoord").search(value) is not None
     )
     if form is Form.LITERAL:
-        is_label = speaks_of_one and (" " in value or value.rstrip(":?*").isalpha())
+        is_label = mentions_password and (" " in value or value.rstrip(":?*").isalpha())
         is_sentence = value.count(" ") >= 5 or (" " in value and value[0].isupper())
         return len(value) >= 4 and not is_label and not is_sentence
     if compiled(r"[A-Za-z_]+").fullmatch(value):
@@ -206,7 +206,7 @@ def _may_be_password(value: str, form: Form) -> bool:
             and len(value) >= 6
             and value.isalpha()
             and value.islower()
-            and not speaks_of_one
+            and not mentions_password
         )
     return (
         heuristics.is_opaque(value)
@@ -222,7 +222,7 @@ def _judge_cookies(name: SecretName, value: str) -> Leak | None:
         for label, content in pairs
         if label.lower() not in _COOKIE_ATTRIBUTES and not heuristics.is_placeholder(content)
     }
-    if not cookies and not (_is_token(value) and not _refers_elsewhere(value, Form.LOOSE)):
+    if not cookies and not (_is_token(value) and not _is_reference(value, Form.LOOSE)):
         return None
     logins = (content for label, content in cookies.items() if re.search("(?i)sid|sess|auth|token", label))
     return Leak(

@@ -1,4 +1,4 @@
-"""The lines of a private key, whatever stands before each: a line number, a file name, a diff's sign, a quote."""
+"""Detection of the lines of a private key, after any prefix: a line number, a file name, a diff marker, a quote."""
 
 import re
 from collections.abc import Iterator
@@ -18,13 +18,13 @@ _ESCAPE_OR_RUN = (
 )
 _FULL_LINE = 40
 _SHORT_LINE = r".{2,}=|(?=.*[a-z])(?=.+[A-Z0-9+/]).{3,}"
-"""The last one is padded, or at least mixes its characters as no word does."""
+"""A key's last line, which is padded or at least mixes its characters as no word does."""
 _MOST_OTHER_LINES = 16
 """An encrypted key has settings before its body, and in JSON other fields stand between its lines."""
 
 
 class KeyReader:
-    """Reads on from one text to the next, since each line of a key may be a string or a record of its own."""
+    """Keeps its state between texts, since each line of a key may be a separate string or record."""
 
     def __init__(self) -> None:
         self.is_open = False

@@ -1,7 +1,7 @@
-"""Whether a long text needs masking, told from a few hundred bytes around each place that suggests so.
+"""A quick test of whether a long text needs masking, from a few hundred bytes around each possible secret.
 
-A pattern finds the places, and a closer look dismisses nearly all that prose and source code have. Both may be wrong
-only one way: whatever `mask` would change, they keep.
+A pattern finds the candidates, and a second check dismisses nearly all of those in prose and source code. Both may
+give false positives, but neither misses anything that `mask` would change.
 """
 
 import json
@@ -11,9 +11,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from evtui.masking import addresses, assignments, names, nearby, private_keys, shapes
+from evtui.masking import assignments, contexts, names, nearby, private_keys, shapes
 from evtui.masking.leak import compiled
-from evtui.masking.masker import ESCAPED_LETTER, ESCAPED_SIGN, mask
+from evtui.masking.masker import ESCAPED_LETTER, ESCAPED_PUNCTUATION, mask
 
 _QUOTE = r'\\*"'
 _SPACE = r"(?:\s|\\+[nrt])*"
@@ -24,11 +24,11 @@ _MOST_ESCAPING = 6
 
 class Trigger(NamedTuple):
     pattern: str
-    """For Hyperscan and RE2. It matches JSON as it is written, also inside other JSON."""
-    finds: Callable[[str], bool] | None = None
-    """The closer look, at plain text. Without one, a match is enough."""
+    """A pattern for Hyperscan and RE2. It matches JSON as written, also when nested in a JSON string."""
+    check: Callable[[str], bool] | None = None
+    """The second check, which is given plain text. If None, a match of the pattern is enough."""
     reach: int = 400
-    """So many bytes before and after the end of a match decide."""
+    """How many bytes before and after the end of a match are given to the second check."""
 
 
 def _has_assignment(text: str) -> bool:
@@ -54,7 +54,7 @@ TRIGGERS = (
     Trigger(assignments.SUSPECT, _has_assignment),
     Trigger(nearby.SUSPECT, lambda text: any(nearby.find(text))),
     Trigger(shapes.SUSPECT, lambda text: any(shapes.find(text, "")), reach=2000),
-    Trigger(addresses.SUSPECT, lambda text: any(addresses.find(text, "", addresses.GIVEAWAYS)), reach=1200),
+    Trigger(contexts.SUSPECT, lambda text: any(contexts.find(text, "", contexts.CONTEXTS)), reach=1200),
     Trigger(f'{_NAME}:{_SPACE}{_QUOTE}[^"]', _has_field),
     # Where JSON names a value from further away: in a list, in the next field, or after an option or a header.
     Trigger(rf"{_NAME}:{_SPACE}\[{_SPACE}{_QUOTE}"),
@@ -64,31 +64,31 @@ TRIGGERS = (
     ),
     Trigger(private_keys.HEADER),
     Trigger(ESCAPED_LETTER),
-    Trigger(ESCAPED_SIGN, _has_any),
+    Trigger(ESCAPED_PUNCTUATION, _has_any),
 )
 SUSPECT = "|".join(f"(?:{trigger.pattern})" for trigger in TRIGGERS)
 """Matches wherever `mask` could change something."""
 
 
 def is_confirmed(trigger: Trigger, lines: bytes, end: int, *, is_json: bool) -> bool:
-    """Whether the line in which a match ends needs masking."""
-    if trigger.finds is None:
+    """True if the line in which a match ends needs masking."""
+    if trigger.check is None:
         return True
     before = lines[max(end - trigger.reach, 0) : end - 1].rpartition(b"\n")[2]
     after = lines[end - 1 : end + trigger.reach].partition(b"\n")[0]
-    # In JSON, only fields are read as they are written.
-    skipped = 1 if is_json and trigger.finds not in (_has_field, _has_any) else 0
-    return _finds(trigger.finds, before + after, skipped)
+    # In JSON, only the checks for fields are given the text with its escapes.
+    skipped = 1 if is_json and trigger.check not in (_has_field, _has_any) else 0
+    return _run_check(trigger.check, before + after, skipped)
 
 
 @lru_cache(maxsize=2048)
-def _finds(finds: Callable[[str], bool], window: bytes, skipped: int) -> bool:
-    """A log repeats the same text, in each event that accumulates it."""
-    return any(map(finds, list(_readings(window.decode(errors="replace")))[skipped:]))
+def _run_check(check: Callable[[str], bool], window: bytes, skipped: int) -> bool:
+    """Runs a second check. Cached, since a log repeats the same text in each event that accumulates it."""
+    return any(map(check, list(_unescaped_forms(window.decode(errors="replace")))[skipped:]))
 
 
-def _readings(text: str) -> Iterator[str]:
-    """As it is, as the strings of JSON, as those of JSON inside them, and so on. A blank line ends a string."""
+def _unescaped_forms(text: str) -> Iterator[str]:
+    """Yields the text, then the text with each further level of JSON escaping removed. A blank line ends a string."""
     yield text
     for _ in range(_MOST_ESCAPING):
         text = "\\".join(map(_unescaped, text.split("\\\\")))

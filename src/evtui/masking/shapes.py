@@ -1,7 +1,7 @@
-"""Tokens that say by their first characters who issued them.
+"""Detection of tokens whose prefix identifies their issuer.
 
-The prefixes and alphabets follow the rules of gitleaks (MIT), with a few more for model providers. A length here
-is only the least, since a log may cut a token short.
+The prefixes and alphabets follow the rules of gitleaks (MIT), with a few more for model providers. Each length is
+only a minimum, since a log may cut a token short.
 """
 
 import base64
@@ -27,7 +27,7 @@ class Shape(NamedTuple):
     alphabet: str
     least: int
     rest: str = ""
-    """A pattern for what must follow."""
+    """A pattern for the text that must follow."""
 
 
 def _shapes(kind: str, starts: str, alphabet: str, least: int, rest: str = "") -> list[Shape]:
@@ -59,7 +59,7 @@ SHAPES = (
     *_shapes(_JWT, "eyJ", _URL_SAFE, 8, r"\.eyJ[\w-]{8,}\.[\w-]*"),
 )
 _BEFORE = (r"\\[nrt]", r"\dm", "%3D", "%20")
-"""What ends in a letter or digit and still starts a word: an escape, a colour code, URL encoding."""
+"""Patterns that end in a letter or digit but may precede a token: an escape, a colour code, URL encoding."""
 _LONGEST = 4000
 _TICKET = r"sk-\d{1,6}-[a-z]{2}"
 """A branch or a run that is named for a ticket."""
@@ -74,7 +74,7 @@ def _starts() -> str:
 
 
 def _any_start() -> str:
-    """Grouped by first letter, which halves the time that Python takes to rule all of them out."""
+    """A pattern for any prefix. Grouping by first letter halves the time that Python takes to rule them all out."""
     rests: dict[str, list[str]] = {}
     for shape in SHAPES:
         rests.setdefault(shape.start[0], []).append(re.escape(shape.start[1:]))
@@ -93,7 +93,7 @@ def occurring(text: str) -> list[Shape]:
 
 
 def find(text: str, field: str, shapes: Sequence[Shape] = SHAPES) -> Iterator[Occurrence]:
-    """`field` is the name of the field that holds the text."""
+    """Yields the tokens in a text. `field` is the name of the field that holds the text."""
     for shape in shapes:
         if shape.start not in text:
             continue
@@ -107,7 +107,7 @@ def find(text: str, field: str, shapes: Sequence[Shape] = SHAPES) -> Iterator[Oc
 
 
 def _pattern(shape: Shape) -> str:
-    """Led by its literal, a pattern is found many times faster."""
+    """The pattern of a token. It starts with the literal prefix, which makes searching many times faster."""
     start = re.escape(shape.start)
     after = "|".join(f"(?<={before}{start})" for before in _BEFORE)
     most = 900 if shape.rest else _LONGEST
@@ -119,7 +119,7 @@ def _is_certain(shape: Shape, token: str) -> bool:
         claims = token.split(".")[1]
         whole_bytes = claims[: len(claims) // 4 * 4]
         return not re.search(_NO_SECRET_IN_JWT, base64.urlsafe_b64decode(whole_bytes))
-    # A long token holds a telling word now and then, by chance.
+    # Only the start is checked, since a long token sometimes contains a word such as `test` by chance.
     if heuristics.is_sample(token[:48]):
         return False
     # A variable or a class may begin like a token, and go on in words.

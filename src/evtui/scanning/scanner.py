@@ -1,4 +1,4 @@
-"""The scan with Hyperscan. It tells where a pattern matches, so only that place is looked at."""
+"""The scan with Hyperscan, which reports where each pattern matches, so that only those places are examined."""
 
 import re
 import threading
@@ -18,33 +18,33 @@ PASSES = len(_PASSES)
 
 class Scanner:
     def __init__(self, compiled: Sequence[bytes] = ()) -> None:
-        """Compiling takes as long as scanning 100 MB, so an earlier scanner's `compiled` can be given."""
+        """Reuses an earlier scanner's `compiled` if given, since compiling takes as long as scanning 100 MB."""
         try:
             self._databases = [_loaded(each) for each, _ in zip(compiled, _PASSES, strict=True)]
-        except (ValueError, hyperscan.error):  # Those of another version or processor are refused.
+        except (ValueError, hyperscan.error):  # Hyperscan refuses databases of another version or processor.
             self._databases = [_compiled([each.pattern.encode() for each in group]) for group in _PASSES]
         self.compiled: list[bytes] = [hyperscan.dumpb(database) for database in self._databases]
 
     def match(self, content: bytes, *, is_json: bool) -> Matched:
         secrets, open_names, doubtful = [], [], []
-        looked_to: dict[Trigger, int] = {}
+        checked_to: dict[Trigger, int] = {}
         confirmed_to = 0
         for end, trigger in self._matches(content):
             if trigger is OPEN_NAME:
                 open_names.append(end)
             elif trigger in DOUBTFUL_JSON:
                 doubtful.append(end)
-            elif end > max(confirmed_to, looked_to.get(trigger, 0)):
+            elif end > max(confirmed_to, checked_to.get(trigger, 0)):
                 line_end = content.find(b"\n", end - 1, end + trigger.reach // 4)
-                looked_to[trigger] = end + trigger.reach // 4 if line_end < 0 else line_end
+                checked_to[trigger] = end + trigger.reach // 4 if line_end < 0 else line_end
                 if screening.is_confirmed(trigger, content, end, is_json=is_json):
                     secrets.append(end)
-                    # The line is masked whole, so its other matches need no look.
+                    # The line is masked whole, so its other matches need no check.
                     confirmed_to = content.find(b"\n", end - 1) + 1 or len(content)
         return Matched(*(line_numbers(content, ends) for ends in (secrets, open_names, doubtful)))
 
     def task_timelines(self, text: str) -> list[slice]:
-        """Whole lines around each match."""
+        """The ranges of whole lines around each possible secret."""
         found: list[slice] = []
         for end, trigger in self._matches(text.encode("ascii", "replace")):
             if trigger not in DOUBTFUL_JSON:
@@ -57,7 +57,7 @@ class Scanner:
         return found
 
     def _matches(self, content: bytes) -> list[tuple[int, Trigger]]:
-        """Where each ends, in order."""
+        """The end offset and the trigger of each match, in order of offset."""
         passes = zip(_PASSES, self._databases, strict=True)
         found = [(end, group[id]) for group, database in passes for end, id in _scan(database, content)]
         return sorted(found, key=lambda match: match[0])
@@ -86,7 +86,7 @@ def _loaded(compiled: bytes) -> hyperscan.Database:
 
 @lru_cache(maxsize=16)
 def _scratch(database: hyperscan.Database, thread: int) -> hyperscan.Scratch:
-    """Each thread needs working memory of its own."""
+    """Hyperscan's working memory for one thread. Threads cannot share it."""
     return database.scratch.clone()
 
 

@@ -1,4 +1,4 @@
-"""The patterns that a scan looks for, and the lines that its matches point to. Lines are counted from 0."""
+"""The patterns that a scan searches for, and the lines that their matches select. Lines are counted from 0."""
 
 import re
 from contextlib import suppress
@@ -23,8 +23,9 @@ class Matched(NamedTuple):
 
     secrets: set[int]
     open_names: set[int]
-    """They end in the name of a secret, whose value may be on the next line."""
+    """The lines that end in the name of a secret, whose value may be on the next line."""
     doubtful: set[int]
+    """The lines that may have a number too large to parse."""
 
 
 def suspects(content: bytes, matched: Matched, *, is_json: bool) -> set[int]:
@@ -34,12 +35,14 @@ def suspects(content: bytes, matched: Matched, *, is_json: bool) -> set[int]:
         return found | matched.open_names
     doubtful = (matched.doubtful | _with_many_openers(content)) - found
     return found | {
-        number for number, line in decoding.lines_at(content, doubtful) if not values.is_sound(line)
+        number
+        for number, line in decoding.lines_at(content, doubtful)
+        if not values.parses_without_repair(line)
     }
 
 
 def line_numbers(content: bytes, ends: list[int]) -> set[int]:
-    """The lines in which matches end. `ends` are in order."""
+    """The numbers of the lines in which matches end. `ends` must be sorted."""
     numbers = set()
     line = position = 0
     for end in ends:
@@ -50,7 +53,7 @@ def line_numbers(content: bytes, ends: list[int]) -> set[int]:
 
 
 def _undecodable(content: bytes) -> set[int]:
-    """msgspec does not check the bytes of a string that it skips."""
+    """The lines that are not valid UTF-8. msgspec does not check the bytes of a string that it skips."""
     with suppress(UnicodeDecodeError):
         if content.isascii() or content.decode():
             return set()
@@ -59,7 +62,7 @@ def _undecodable(content: bytes) -> set[int]:
 
 
 def _with_many_openers(content: bytes) -> set[int]:
-    """Only these lines can be nested too deeply, although most have their brackets inside strings."""
+    """The lines with enough brackets to be nested too deeply, although most have their brackets inside strings."""
     openers = b"\n" + content.translate(None, _NO_OPENER)
     ends = [line.end() for line in _MANY_OPENERS.finditer(openers)]
     return {number - 1 for number in line_numbers(openers, ends)}

@@ -1,4 +1,4 @@
-"""The scan in a second process, since much of it is Python and would otherwise take turns with the indexing.
+"""The scan in a second process, since much of it is Python and would compete with indexing for the GIL.
 
 `multiprocessing` would import the caller's main module again, which breaks a script that uses evtui's API.
 """
@@ -13,12 +13,12 @@ from evtui.scanning.scanner import Scanner
 from evtui.scanning.suspects import suspects
 
 Contents = list[tuple[bytes, bool]]
-"""Each is some lines, and whether they ought to be JSON."""
+"""Blocks of lines, each with whether its lines should be JSON."""
 
 
 class Worker:
     def __init__(self, scanner: Scanner) -> None:
-        """Raises OSError."""
+        """Starts the process. Raises OSError."""
         # With -P, no module is taken from the current folder, which may be evidence.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -29,7 +29,7 @@ class Worker:
         self._compiled, self._lock = scanner.compiled, threading.Lock()
 
     def suspects(self, contents: Contents) -> list[set[int]] | None:
-        """None if the process has ended."""
+        """Returns the suspect lines of each block, or None if the process has ended."""
         assert self._process.stdin and self._process.stdout
         with self._lock, suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
             compiled, self._compiled = self._compiled, []
@@ -52,7 +52,7 @@ def scan(scanner: Scanner, contents: Contents) -> list[set[int]]:
 
 
 def _serve() -> None:
-    """Until the other process closes the pipe, or dies."""
+    """Answers scan requests until the parent process closes the pipe or dies."""
     compiled, contents = pickle.load(sys.stdin.buffer)
     scanner = Scanner(compiled)
     while True:
