@@ -14,7 +14,7 @@ class Cancelled(EvtuiError):
 
 
 class LimitError(EvtuiError):
-    """Evidence is past one of `evtui.limits`."""
+    """Evidence exceeds a bound in `evtui.limits`."""
 
 
 class NoSpace(EvtuiError):

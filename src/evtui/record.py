@@ -1,4 +1,4 @@
-"""Artifacts and records as Python sees them."""
+"""The `Artifact` and `Record` classes: a loaded file, and one event, document or line in a file."""
 
 from dataclasses import dataclass, field
 
@@ -17,35 +17,36 @@ class Artifact:
     number: int
     path: str
     place: str
+    """The path with the nearest folders above what was opened, which may show the file's run or role."""
     format: Format
     disk: str | None = None
     archive: str | None = None
     problem: str | None = None
-    """Why the file could not be read, or not to its end."""
+    """Why the file could not be read, or could be read only in part."""
     note: str | None = None
-    """Why it has no records, where that is no fault."""
+    """Why the file has no records, if the reason is not a fault."""
     script: bytes | None = None
     """The start of a script in an archive, not yet masked."""
     count: int = 0
     problems: int = 0
-    """How many of its records have one."""
+    """The number of records that have a `problem`."""
     ids: dict[str, str] = field(default_factory=dict)
-    """Identifiers, by kind, that hold for every record: from the path, or from the folder's own metadata."""
+    """Identifiers, by kind, that apply to every record. They come from the path or the folder's metadata."""
     seq: int | None = None
-    """The one in its name."""
+    """The sequence number in the file's name."""
     home: str | None = None
-    """The run folder or replay bundle that it belongs to."""
+    """The run folder or replay bundle that the file belongs to."""
     scenario: str | None = None
     held: list["Record"] | None = None
     """The records of a small file, which the model would otherwise fetch and parse again."""
     is_indexed: bool = False
-    """Whether it is a long log, whose lines stay in the file."""
+    """True for a long log, whose lines are indexed and stay in the file."""
     parts: "tuple[Artifact, ...]" = ()
-    """If it is part of a rotated log, all the files of that log, the oldest first."""
+    """For a part of a rotated log, all the files of that log, oldest first."""
 
     @property
     def log(self) -> "Artifact":
-        """The file that stands for its whole log: itself, or the newest part."""
+        """The file that represents the whole log: the newest part of a rotated log, or else this file."""
         return self.parts[-1] if self.parts else self
 
     @property
@@ -54,7 +55,7 @@ class Artifact:
 
     @property
     def has_events(self) -> bool:
-        """Whether it stands for a log with at least one record that could be read."""
+        """True if this file represents a log that has at least one readable record."""
         return self.log is self and any(file.count > file.problems for file in self.log_files)
 
     @property
@@ -75,14 +76,14 @@ class Artifact:
 
     @property
     def stream(self) -> str | None:
-        """What its records are ordered within: the log, or for a journal the folder."""
+        """The path within which `seq` orders the records: the log's, or for a journal the folder's."""
         if "<seq>" in self.format.in_path:
             return self.folder or "."
         return self.log.path if self.parts or self.count > 1 or self.format.syntax == "lines" else None
 
     @property
     def scope(self) -> str | None:
-        """What makes its task, step and plan identifiers unique."""
+        """The SDK run or replay bundle within which the file's task, step and plan identifiers are unique."""
         return (self.home or ".") if self.format.layer == "replay" else self.ids.get("sdk_run")
 
 
@@ -123,7 +124,7 @@ class Record:
             try:
                 self._data = values.parse(self.text)[0] if self.is_json else None
             except ValueError:
-                self._data = None  # DuckDB takes a few numbers that orjson does not.
+                self._data = None  # DuckDB accepts a few numbers that orjson rejects.
         return self._data
 
     @property

@@ -1,4 +1,4 @@
-"""Evidence as words that are safe to show."""
+"""Formatting of evidence, numbers and times as text that is safe to print."""
 
 import re
 from collections.abc import Iterable
@@ -18,12 +18,12 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def printable(text: str) -> str:
-    """Spell out each character that could steer a terminal. Line breaks and tabs stay."""
+    """Escapes each character that could control a terminal. Line breaks and tabs are kept."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def printable_json(text: str) -> str:
-    """The same JSON, with each character that could steer a terminal as an escape."""
+    """Returns equivalent JSON in which each character that could control a terminal is escaped."""
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
@@ -34,7 +34,7 @@ def one_line(text: str, width: int = 200) -> str:
 
 
 def short_id(value: str) -> str:
-    """The part of an identifier that tells it from its neighbours."""
+    """Shortens an identifier to the part that most likely differs from similar identifiers."""
     if _UUID.match(value):
         # A version 7 UUID begins with the time, as a ULID does.
         return "…" + value[-8:] if value[14:15] == "7" else value[:8]
@@ -44,7 +44,7 @@ def short_id(value: str) -> str:
 
 
 def capitalised(text: str) -> str:
-    """For the start of a sentence. The other letters keep their case."""
+    """Upper-cases the first letter. Unlike `str.capitalize`, keeps the case of the other letters."""
     return text[:1].upper() + text[1:]
 
 
@@ -53,7 +53,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def rounded(number: int) -> str:
-    """`540`, `1.2k`, `91k`, `3.4M`."""
+    """Abbreviates a number, as in `540`, `1.2k`, `91k` or `3.4M`."""
     for size, unit in ((1_000_000_000, "G"), (1_000_000, "M"), (1000, "k")):
         if number >= size:
             return f"{number / size:.{1 if number < 10 * size else 0}f}".removesuffix(".0") + unit
@@ -61,7 +61,7 @@ def rounded(number: int) -> str:
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:
-    """`a, b and 3 more`."""
+    """Joins items as in `a, b and 3 more`."""
     names = [str(item) for item in items]
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
@@ -91,7 +91,7 @@ def iso_time(millis: int) -> str:
 
 
 def last_name(path: str) -> str:
-    """Of a path from any system."""
+    """The last component of a POSIX or Windows path."""
     return PureWindowsPath(path).name
 
 

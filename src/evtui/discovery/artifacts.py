@@ -1,4 +1,4 @@
-"""Which files in a folder of a checkout are artifacts of a run."""
+"""Recognition of the files in a checkout's folder that are artifacts of a run."""
 
 import io
 import re
@@ -26,8 +26,8 @@ from evtui.formats.splitting import whole_document
 from evtui.sources import compression, decoding, rotation
 from evtui.sources.path_filter import FolderListing
 
-# Source, configuration or an example could have these shapes, so they count only beside an artifact that is sure.
-_COMMONPLACE = (
+# Source, configuration or an example could match these formats, so they count only beside an unambiguous artifact.
+_AMBIGUOUS_FORMATS = (
     *(agent_mux.AGENT_LOG, agent_mux.AGENT_REFUSAL, agent_mux.AGENT_RESULT),
     *(hooks.HOOK_ENV, hooks.HOOK_ENV_FILE, hooks.HOOK_HANDLER, hooks.HOOK_RAW),
     *(
@@ -60,7 +60,7 @@ _COMPRESSED_HEAD = 1024 * 1024
 
 
 def is_run(folder: FolderListing) -> bool:
-    """By what is in it, and not by how well that reads, since a damaged run is evidence too."""
+    """True for a run folder. File names suffice where possible, since a damaged run is evidence too."""
     if "journal" in folder.names and not {"run.json", "tasks", "state"}.isdisjoint(folder.names):
         return "run.json" in folder.names or bool(re.fullmatch("[0-9A-Z]{26}", folder.name))
     return "run.json" in folder.names and _format(folder, "run.json") is sdk_runs.RUN_METADATA
@@ -80,10 +80,10 @@ def is_named_as_example(name: str) -> bool:
 
 
 def artifacts_in(folder: FolderListing, *, is_output: bool = False) -> dict[str, Format]:
-    """By name. Nothing, unless one of them could hardly be anything else."""
+    """The format of each artifact, by file name. Empty unless at least one artifact is unambiguous."""
     names = [name for name in folder.names if _is_candidate(name, is_output=is_output)]
     formats = {name: _format(folder, name, is_output=is_output) for name in names}
-    # A bundle's parts go by the names of their folders, which source has too.
+    # A bundle's parts are recognised by folder names that source code has too, so they are not counted here.
     found = {
         name: format
         for name, format in formats.items()
@@ -96,16 +96,16 @@ def artifacts_in(folder: FolderListing, *, is_output: bool = False) -> dict[str,
         rotation.current_name(name): format for name, format in found.items() if rotation.is_rotated(name)
     }
     found = {name: format for name, format in logs.items() if name in folder.names} | found
-    return found if any(format not in _COMMONPLACE for format in found.values()) else {}
+    return found if any(format not in _AMBIGUOUS_FORMATS for format in found.values()) else {}
 
 
 def is_unreadable(folder: FolderListing, name: str) -> bool:
-    """Whether a file that could be an artifact has content, and gives none of it."""
+    """True if a possible artifact is not empty but cannot be read."""
     return _is_candidate(name) and not folder.peek(name, 1) and folder.size(name) > 0
 
 
 def _is_candidate(name: str, *, is_output: bool = False) -> bool:
-    """Whether a file is worth opening, by its name. Among a test's output, a log may have any name."""
+    """True if a file is worth opening, judged by its name. Among a test's output, a log may have any name."""
     name = rotation.current_name(name)
     has_ending = _MAY_BE_ARTIFACT.fullmatch(name) or _MAY_BE_REPORT.fullmatch(name)
     may_be = has_ending or "." not in name or (is_output and not name.lower().endswith(NO_RECORDS))
@@ -119,8 +119,9 @@ def _content(folder: FolderListing, name: str, size: int) -> bytes:
 
 
 def _has_markers(folder: FolderListing, name: str, *, is_output: bool) -> bool:
-    """Whether a file of no known format holds a run's records. A `.json` outside a test's output is mostly data,
-    so only its start is searched.
+    """True if a file of no known format contains a run's records.
+
+    A `.json` outside a test's output is mostly data, so only its start is searched.
     """
     is_data = not is_output and name.lower().endswith(".json")
     if is_data and folder.size(name) <= _HEAD:
@@ -147,7 +148,7 @@ def _format(folder: FolderListing, name: str, *, is_output: bool = False) -> For
         return (
             UNKNOWN
             if reading.is_binary(text[:4096])
-            else reading.survey(place, text[: decoding.FIRST_READ])[0]
+            else reading.detect_format(place, text[: decoding.FIRST_READ])[0]
         )
     # An empty file among a test's output is damage.
     return (named_like(place) if is_output else None) or UNKNOWN

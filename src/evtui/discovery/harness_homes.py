@@ -1,4 +1,4 @@
-"""A harness's folder, such as `~/.claude`. It has credentials, so only what is known to be evidence is read."""
+"""Path filters for a harness's folder, such as `~/.claude`. It has credentials, so only known evidence is read."""
 
 from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
@@ -11,26 +11,26 @@ from evtui.sources import unread
 from evtui.sources.path_filter import FolderListing, PathFilter
 
 SETTINGS = "the harness's settings, credentials and caches"
-NOT_OURS = "not this project's"
+NOT_THIS_PROJECT = "not this project's"
 
 
 def harness_home(folder: FolderListing) -> PathFilter | None:
-    """If it is one, even under another name."""
+    """Returns a filter if the folder is a harness's folder, even a renamed one."""
     for layout in (harness.home for harness in HARNESSES if harness.home):
-        signs = [
+        indicators = [
             folder.name == layout.folder,
             layout.transcripts[0].partition("/")[0] in folder.names,
-            any(mark in folder.names for mark in layout.marks),
+            any(name in folder.names for name in layout.known_names),
         ]
         is_checkout = CHECKOUT_MARK in folder.names and folder.name != layout.folder
-        if sum(signs) > 1 and not is_checkout:
-            globs = [*layout.transcripts, *layout.beside, *layout.shared]
-            return _Matching([glob.format(session="*").split("/") for glob in globs])
+        if sum(indicators) > 1 and not is_checkout:
+            globs = [*layout.transcripts, *layout.extra_files, *layout.shared]
+            return _GlobFilter([glob.format(session="*").split("/") for glob in globs])
     return None
 
 
-class _Matching(PathFilter):
-    listed_as = SETTINGS
+class _GlobFilter(PathFilter):
+    group_note = SETTINGS
     holds_only_evidence = False
 
     def __init__(self, globs: list[list[str]]) -> None:
@@ -41,29 +41,31 @@ class _Matching(PathFilter):
 
     def for_folder(self, folder: FolderListing) -> PathFilter | str:
         below = [rest for rest in self._below(folder.name) if rest]
-        return _Matching(below) if below else SETTINGS
+        return _GlobFilter(below) if below else SETTINGS
 
-    def reason_to_leave(self, name: str) -> str | None:
+    def reason_to_skip(self, name: str) -> str | None:
         if [] in self._below(name):
             return None
         return unread.CREDENTIALS if holds_credentials(name) else SETTINGS
 
 
-class Chosen(PathFilter):
-    """Reads some files at home, and names none of the others."""
+class ChosenFiles(PathFilter):
+    """Reads only the chosen files in a harness's folder, and does not list the others by name."""
 
-    listed_as = NOT_OURS
+    group_note = NOT_THIS_PROJECT
     holds_only_evidence = False
 
     def __init__(self, chosen: Callable[[], Collection[Path]], disk: Path, *, is_above: bool = False) -> None:
-        """`chosen` gives the files and the folders above them."""
+        """`chosen` returns the files and their ancestors. `is_above` is True for the harness folder's parent."""
         self._chosen, self._disk, self._is_above = chosen, disk, is_above
         if is_above:
-            self.listed_as = ""
+            self.group_note = ""
 
     def for_folder(self, folder: FolderListing) -> PathFilter | str:
         disk = self._disk / folder.name
-        return Chosen(self._chosen, disk) if self._is_above or disk in self._chosen() else NOT_OURS
+        return (
+            ChosenFiles(self._chosen, disk) if self._is_above or disk in self._chosen() else NOT_THIS_PROJECT
+        )
 
-    def reason_to_leave(self, name: str) -> str | None:
-        return None if self._disk / name in self._chosen() else NOT_OURS
+    def reason_to_skip(self, name: str) -> str | None:
+        return None if self._disk / name in self._chosen() else NOT_THIS_PROJECT

@@ -1,4 +1,4 @@
-"""The folders at home, of which only what belongs to the opened evidence is read."""
+"""The SDK's and the harnesses' folders at home, of which only what belongs to the opened evidence is read."""
 
 import os
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from evtui.discovery import path_filters
-from evtui.discovery.harness_homes import NOT_OURS, Chosen
+from evtui.discovery.harness_homes import NOT_THIS_PROJECT, ChosenFiles
 from evtui.discovery.home_files import HOOK_LOGS, HomeFiles
 from evtui.discovery.locations import SDK_FOLDER, locations, shown
 from evtui.discovery.opened_runs import OpenedRuns
@@ -41,16 +41,16 @@ class Home:
             if self._is_root(folder)
         ]
         self._chosen: set[Path] = set()
-        """The files of the harnesses that belong, and the folders above them."""
+        """The harnesses' files that belong to the opened evidence, and the folders above those files."""
         self._harnesses = [
-            self._root(each.folder, Chosen(lambda: self._chosen, each.folder.parent, is_above=True))
+            self._root(each.folder, ChosenFiles(lambda: self._chosen, each.folder.parent, is_above=True))
             for each in self._files.harnesses
             if each.folder not in opened
         ]
         self.roots = [*self._stores, *self._harnesses]
 
     def _is_root(self, folder: Path) -> bool:
-        """What stands directly in a store is reached through it, unless it is a link."""
+        """True if a folder needs its own root. A subfolder of a store needs one only if it is a link."""
         is_in_store = folder.parent in self.places.stores and not os.path.islink(folder)
         return folder not in self._opened and not is_in_store
 
@@ -80,16 +80,16 @@ class Home:
     @property
     def unread(self) -> list[str]:
         by_store: dict[Path, list[StoredRun]] = defaultdict(list)
-        for run in self.membership.unplaced:
+        for run in self.membership.runs_of_unknown_project:
             by_store[run.folder.parent].append(run)
         phrases = []
         for store, runs in by_store.items():
-            if lost := [shown(folder) for run in runs if (folder := run.lost_project)]:
-                gone = listing(dict.fromkeys(lost), 2)
+            if missing := [shown(folder) for run in runs if (folder := run.missing_project)]:
+                gone = listing(dict.fromkeys(missing), 2)
                 phrases.append(
-                    f"{count(len(lost), 'run')} in {shown(store)} whose project's folder is gone ({gone})"
+                    f"{count(len(missing), 'run')} in {shown(store)} whose project's folder is gone ({gone})"
                 )
-            if unnamed := len(runs) - len(lost):
+            if unnamed := len(runs) - len(missing):
                 phrases.append(f"{count(unnamed, 'run')} in {shown(store)} of no known project")
         return phrases
 
@@ -105,7 +105,7 @@ class Home:
 
 
 class _GlobalStore(PathFilter):
-    """`~/.a5c`, or the folder above one that a variable names."""
+    """The filter for a global store such as `~/.a5c`, and for the store's parent folder."""
 
     holds_only_evidence = False
 
@@ -117,20 +117,20 @@ class _GlobalStore(PathFilter):
         if disk in places.stores:
             return _GlobalStore(self._home, disk)
         if disk in places.shared:
-            return _Shared(self._home, disk)
-        return path_filters.reason_for_sdk_file(folder.name) or NOT_OURS
+            return _SharedFolder(self._home, disk)
+        return path_filters.reason_for_sdk_file(folder.name) or NOT_THIS_PROJECT
 
-    def reason_to_leave(self, name: str) -> str | None:
+    def reason_to_skip(self, name: str) -> str | None:
         # A known fault puts a session file here, one level above `state/`.
         if name.endswith(".md") and name.removesuffix(".md") in self._home.membership.sessions:
             return None
-        return path_filters.reason_for_sdk_file(name) or NOT_OURS
+        return path_filters.reason_for_sdk_file(name) or NOT_THIS_PROJECT
 
 
-class _Shared(PathFilter):
-    """A folder of runs, session files or logs, which every project writes to."""
+class _SharedFolder(PathFilter):
+    """The filter for a folder of runs, session files or logs that every project writes to."""
 
-    listed_as = NOT_OURS
+    group_note = NOT_THIS_PROJECT
     holds_only_evidence = False
 
     def __init__(self, home: Home, disk: Path) -> None:
@@ -140,20 +140,20 @@ class _Shared(PathFilter):
         if folder.name in self._membership.runs:
             return self._home.inside.for_folder(folder)
         if folder.name == HOOK_LOGS and self._disk in self._home.places.logs:
-            return _Shared(self._home, self._disk / folder.name)
-        return NOT_OURS
+            return _SharedFolder(self._home, self._disk / folder.name)
+        return NOT_THIS_PROJECT
 
-    def reason_to_leave(self, name: str) -> str | None:
+    def reason_to_skip(self, name: str) -> str | None:
         session = name.removesuffix(".md").removesuffix(".json").removesuffix(".context")
         if name.endswith(".md"):
             is_ours = self._membership.has_session_file(session)
         elif (excerpt := self.excerpt(name)) is not None:
-            # That the stop log has no line of a run is evidence too.
+            # A stop log that has no line about a run is evidence too.
             is_ours = bool(excerpt) or (name.endswith("stop-hook.log") and bool(self._membership.runs))
         else:
-            # A run that is a link is reported as one.
+            # A run folder that is a link arrives here as a file. It is kept so that the link is reported.
             is_ours = session in self._membership.sessions or name in self._membership.runs
-        return None if is_ours else NOT_OURS
+        return None if is_ours else NOT_THIS_PROJECT
 
     def excerpt(self, name: str) -> bytes | None:
         return self._membership.excerpts.get(self._disk / name)

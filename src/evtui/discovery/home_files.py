@@ -1,4 +1,4 @@
-"""What the files at home say of runs and sessions, whoever's they are."""
+"""The runs, sessions and logs in the home folder, of all projects."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,16 +20,16 @@ _SESSION_FILE_HEAD = 8192
 
 
 class HomeFiles:
-    """What cannot change is read once, so that reading again while following is quick."""
+    """An index of the home folder. What cannot change is read once, so that reading again while following is quick."""
 
     def __init__(self, places: Locations, projects: Sequence[Path]) -> None:
         self._places = places
         self.harnesses = harness_homes(projects)
         self.runs: dict[str, StoredRun] = {}
         self.bound_runs: dict[str, str] = {}
-        """The run that each session's file names."""
+        """The run ID in each session's file, by session ID."""
         self.start_folders: dict[str, Path] = {}
-        """Where each session started, by hooks-mux or by its transcript."""
+        """The folder in which each session started, according to hooks-mux or the session's transcript."""
         self.logs: dict[Path, SharedLog] = {}
 
     def read(self) -> None:

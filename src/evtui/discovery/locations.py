@@ -1,4 +1,4 @@
-"""Where the SDK and hooks-mux keep things outside a project, by this shell's variables."""
+"""The folders outside a project that the SDK and hooks-mux write to, according to environment variables."""
 
 import os
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ _REPOSITORY_SCOPES = ("repo", "project", "root", "local")
 
 @dataclass(frozen=True, slots=True)
 class Locations:
-    """Each has the default too, since a variable may have been set after a run was made."""
+    """Each tuple includes the default folder too, since a variable may have been set after a run was made."""
 
     stores: tuple[Path, ...]
-    """`~/.a5c`, which has the three below unless they were moved."""
+    """The global stores, such as `~/.a5c`. By default they contain `runs`, `sessions` and `logs`."""
     runs: tuple[Path, ...]
     sessions: tuple[Path, ...]
     logs: tuple[Path, ...]
@@ -22,7 +22,7 @@ class Locations:
 
     @property
     def shared(self) -> tuple[Path, ...]:
-        """Those that every project writes to."""
+        """The folders that every project writes to."""
         return (*self.runs, *self.sessions, *self.logs, *self.hook_sessions)
 
 
@@ -53,12 +53,12 @@ def _variable(name: str, *, relative_to: Path = Path()) -> Path | None:
 
 
 def _folders(*candidates: Path | None) -> tuple[Path, ...]:
-    """Each once. They need not exist yet."""
+    """The absolute paths, without duplicates. The folders need not exist yet."""
     return tuple(dict.fromkeys(Path(os.path.abspath(path)) for path in candidates if path))
 
 
 def shown(path: Path) -> str:
-    """As a shell would take it."""
+    """The path as text, with the home folder written as `~`."""
     if path.is_relative_to(Path.home()):
         return Path("~", path.relative_to(Path.home())).as_posix()
     return path.as_posix()

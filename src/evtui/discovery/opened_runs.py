@@ -32,12 +32,12 @@ class OpenedRuns:
                 self.sessions.add(transcript[1])
             is_given = listed.disk == root.disk
             may_be_archive = is_given or listed.place.lower().endswith(ARCHIVE_ENDINGS)
-            if may_be_archive or self._has_news(listed):
+            if may_be_archive or self._should_read(listed):
                 for entry in read_file(replace(listed), is_given=is_given, opened=[]):
-                    if self._has_news(entry):
+                    if self._should_read(entry):
                         self._read_entry(entry)
 
-    def _has_news(self, entry: Entry) -> bool:
+    def _should_read(self, entry: Entry) -> bool:
         if entry.skipped:
             return False
         if found := _IN_RUN.search(entry.place):

@@ -1,4 +1,4 @@
-"""The kinds of folder that evidence lies in or among, each with what it reads and what it only lists."""
+"""A path filter for each kind of folder in or around evidence, which decides what is read and what is only listed."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from evtui.discovery.locations import PROCESS_LIBRARY, SDK_FOLDER
 from evtui.discovery.project import CHECKOUT_MARK
 from evtui.formats import export, gateway_index, live_stack
 from evtui.sources import unread
-from evtui.sources.archives import FOLDER_ENDINGS, holds_files
+from evtui.sources.archives import FOLDER_ENDINGS, is_multi_file_archive
 from evtui.sources.path_filter import FolderListing, PathFilter
 
 PROCESS_FILE = "process file"
@@ -59,18 +59,18 @@ _SOURCE_FOLDERS = {"src", "lib", "public", "static", "assets", "test", "tests", 
 _OUTPUT = re.compile(r"(?:.*[-_.])?(?:artifacts?|evidence|results|logs|output|out)", re.IGNORECASE)
 _ARCHIVE_HEAD = 4096
 _LARGEST_ARCHIVE = 64 * limits.MIB
-"""Outside an output folder, a larger one is a data set or a release, and unpacking it would hold up every command."""
+"""Outside an output folder, a larger archive is a data set or a release, and unpacking it would slow every command."""
 
 
 def reason_for_sdk_file(name: str) -> str | None:
-    """For what stands in a `.a5c` folder and is no evidence."""
+    """Why a file or folder directly in `.a5c` is not evidence, or None if it may be evidence."""
     if name == PROCESS_LIBRARY:
         return _LIBRARY
     return _SETTINGS if _SDK_FILES.fullmatch(name) else None
 
 
 def _is_sdk_folder(folder: FolderListing) -> bool:
-    """It may have been renamed, or packed without its name."""
+    """True for a `.a5c` folder, even one that was renamed or was archived without its name."""
     has_processes = "processes" in folder.names or PROCESS_LIBRARY in folder.names
     return folder.name == SDK_FOLDER or (
         "runs" in folder.names and has_processes and CHECKOUT_MARK not in folder.names
@@ -84,16 +84,16 @@ def _is_project(folder: FolderListing) -> bool:
     if not _MANIFESTS.isdisjoint(folder.names):
         return True
     below = (name for child in folder.names if not child.startswith(".") for name in folder.names_in(child))
-    signs = _MANIFESTS | _SOURCE_FOLDERS
+    indicators = _MANIFESTS | _SOURCE_FOLDERS
     has_source = any(
-        name in signs or _PROJECT_FILES.fullmatch(name) or _CODE.search(name)
+        name in indicators or _PROJECT_FILES.fullmatch(name) or _CODE.search(name)
         for name in (*folder.names, *below)
     )
     return has_source and set(live_stack.OF_A_TEST).isdisjoint(artifacts.artifacts_in(folder).values())
 
 
-class Opened(PathFilter):
-    """Above what the user named, which is never left whole."""
+class OpenedPath(PathFilter):
+    """The filter applied to a path that the user named. Such a path is never skipped as a whole."""
 
     def __init__(self, *, is_project: bool = False, each: bool = False) -> None:
         self._is_project, self._each = is_project, each
@@ -110,22 +110,22 @@ class Opened(PathFilter):
             return RunFolder()
         if is_checkout or _is_project(folder):
             return Checkout(folder)
-        # An archive often has all that it holds in one folder.
-        return Plain(folder, any_checkout=self._each or len(folder.names) == 1)
+        # An archive often has all its files in one top-level folder.
+        return PlainFolder(folder, any_checkout=self._each or len(folder.names) == 1)
 
 
-class Plain(PathFilter):
-    """A folder that is no checkout. All is read, but for what plainly came from elsewhere."""
+class PlainFolder(PathFilter):
+    """A folder that is not a checkout. Everything is read except clones, builds, libraries and credentials."""
 
     reads_worktrees = True
 
     def __init__(
-        self, folder: FolderListing | None, *, any_checkout: bool = False, is_taken: bool = False
+        self, folder: FolderListing | None, *, any_checkout: bool = False, has_evidence: bool = False
     ) -> None:
-        """`is_taken` says that the evidence is here or above, so that a clone is somebody else's."""
+        """`has_evidence` is True if evidence was found here or above, so that a clone below is skipped."""
         names = folder.names if folder else ()
         self._any_checkout = any_checkout
-        self._is_taken = is_taken or SDK_FOLDER in names
+        self._has_evidence = has_evidence or SDK_FOLDER in names
         self._has_lanes = any(name.startswith(_UPSTREAM_LANES) for name in names)
 
     def for_folder(self, folder: FolderListing) -> PathFilter | str:
@@ -148,38 +148,38 @@ class Plain(PathFilter):
         return self._below(folder)
 
     def _is_own_checkout(self, folder: FolderListing) -> bool:
-        """As a test's workspace is, or a project beside a copy of the home folder."""
+        """True if a checkout is evidence, like a test's workspace or a project beside a copied home folder."""
         if _is_worktree(folder) and self.reads_worktrees:
             return True
-        if self._is_taken or self._has_lanes:
+        if self._has_evidence or self._has_lanes:
             return False
         return self._any_checkout or SDK_FOLDER in folder.names
 
     def _below(self, folder: FolderListing) -> PathFilter | str:
         if _is_project(folder):
             return Checkout(folder)
-        return Plain(folder, is_taken=self._is_taken)
+        return PlainFolder(folder, has_evidence=self._has_evidence)
 
     def for_archive(self, name: str, paths: Collection[str]) -> PathFilter:
         is_mostly_code = 2 * sum(bool(_CODE.search(path)) for path in paths) > len(paths)
-        return _Packed() if is_mostly_code and export.MANIFEST_NAME not in paths else self
+        return _CodeArchive() if is_mostly_code and export.MANIFEST_NAME not in paths else self
 
-    def reason_to_leave(self, name: str) -> str | None:
+    def reason_to_skip(self, name: str) -> str | None:
         if holds_credentials(name):
             return unread.CREDENTIALS
         return _BUILD if _UPSTREAM_BUILDS.fullmatch(name) else None
 
-    def may_scan(self, name: str) -> bool:
+    def may_scan_for_secrets(self, name: str) -> bool:
         return not is_harness_login(name)
 
 
-class EvidenceFolder(Plain):
-    """A folder that holds what a run wrote. A worktree in it has copies of the project's other runs."""
+class EvidenceFolder(PlainFolder):
+    """A folder that holds what a run wrote. Worktrees in it are skipped, since they copy the project's other runs."""
 
     reads_worktrees = False
 
     def __init__(self) -> None:
-        super().__init__(None, is_taken=True)
+        super().__init__(None, has_evidence=True)
 
     def _below(self, folder: FolderListing) -> PathFilter | str:
         if folder.name == "process" and any(map(_CODE.search, folder.names)):
@@ -204,17 +204,17 @@ class _TestOutput(EvidenceFolder):
 
 
 class RunFolder(EvidenceFolder):
-    """The top of a run's folder, where a script is its process."""
+    """The top level of a run's folder, where any script is the run's process file."""
 
-    def reason_to_leave(self, name: str) -> str | None:
-        return PROCESS_FILE if _PROCESS.fullmatch(name) else super().reason_to_leave(name)
+    def reason_to_skip(self, name: str) -> str | None:
+        return PROCESS_FILE if _PROCESS.fullmatch(name) else super().reason_to_skip(name)
 
 
 class SdkFolder(PathFilter):
-    """A `.a5c`, in a project or at home."""
+    """A `.a5c` folder, in a project or at home."""
 
     def __init__(self, *, others: PathFilter) -> None:
-        """`others` decides on what people and agents put here themselves."""
+        """`others` is the filter for the files that people and agents put here themselves."""
         self._others = others
 
     def for_folder(self, folder: FolderListing) -> PathFilter | str:
@@ -227,21 +227,21 @@ class SdkFolder(PathFilter):
     def for_archive(self, name: str, paths: Collection[str]) -> PathFilter:
         return self._others.for_archive(name, paths)
 
-    def reason_to_leave(self, name: str) -> str | None:
+    def reason_to_skip(self, name: str) -> str | None:
         if _CODE.search(name):
             return PROCESS_FILE
-        return reason_for_sdk_file(name) or self._others.reason_to_leave(name)
+        return reason_for_sdk_file(name) or self._others.reason_to_skip(name)
 
 
 class Processes(PathFilter):
-    """Each process file keeps a row, with its place on disk."""
+    """A folder of process files. Each file is listed with its path on disk, but is not read."""
 
     holds_only_evidence = False
 
     def for_folder(self, folder: FolderListing) -> PathFilter | str:
         return unread.CLONE if CHECKOUT_MARK in folder.names else self
 
-    def reason_to_leave(self, name: str) -> str:
+    def reason_to_skip(self, name: str) -> str:
         return PROCESS_FILE if _CODE.search(name) else _SOURCE
 
 
@@ -267,7 +267,7 @@ class Checkout(PathFilter):
     """The top of a checkout. Every folder is searched, and only what is recognised is read."""
 
     holds_only_evidence = False
-    looks_for_evidence = True
+    searches_for_evidence = True
 
     def __init__(self, folder: FolderListing, kind: _FolderKind = _FolderKind.OTHER) -> None:
         self._folder, self._kind = folder, kind
@@ -276,7 +276,7 @@ class Checkout(PathFilter):
     def for_folder(self, folder: FolderListing) -> PathFilter | str:
         if folder.name == SDK_FOLDER:
             return SdkFolder(others=Checkout(folder))
-        if reason := _reason_to_pass_by(folder):
+        if reason := _reason_not_to_search(folder):
             return reason
         if reason := self._reason_to_exclude(folder):
             return _Excluded(reason).for_folder(folder)
@@ -307,7 +307,7 @@ class Checkout(PathFilter):
         )
 
     def _is_fixture(self, name: str) -> bool:
-        """Whether a recognised file is a test's input or an example, and so not what a run wrote."""
+        """True if a recognised file is a test's input or an example, and so was not written by a run."""
         if self._kind is _FolderKind.OUTPUT:
             return False
         if self._kind is _FolderKind.DOCS and self._recognised[name].syntax == "document":
@@ -315,7 +315,7 @@ class Checkout(PathFilter):
         is_beside_code = self._kind is not _FolderKind.OTHER and any(map(_CODE.search, self._folder.names))
         return is_beside_code or artifacts.is_named_as_example(name)
 
-    def reason_to_leave(self, name: str) -> str | None:
+    def reason_to_skip(self, name: str) -> str | None:
         # A `.a5c` that is no folder is a link, which the walk reports.
         if name == SDK_FOLDER:
             return None
@@ -324,7 +324,9 @@ class Checkout(PathFilter):
         if holds_credentials(name):
             return unread.CREDENTIALS
         if self._kind is _FolderKind.OUTPUT:
-            is_archive = not _CODE.search(name) and holds_files(name, self._folder.peek(name, _ARCHIVE_HEAD))
+            is_archive = not _CODE.search(name) and is_multi_file_archive(
+                name, self._folder.peek(name, _ARCHIVE_HEAD)
+            )
             if is_archive or artifacts.is_unreadable(self._folder, name):
                 return None
             return unread.UNKNOWN_LOG if name.lower().endswith((".jsonl", ".ndjson")) else _SOURCE
@@ -332,12 +334,12 @@ class Checkout(PathFilter):
             return None if self._folder.size(name) <= _LARGEST_ARCHIVE else unread.ARCHIVE
         return unread.UNREADABLE if artifacts.is_unreadable(self._folder, name) else _SOURCE
 
-    def may_scan(self, name: str) -> bool:
+    def may_scan_for_secrets(self, name: str) -> bool:
         return not is_harness_login(name)
 
 
-def _reason_to_pass_by(folder: FolderListing) -> str | None:
-    """For a folder of a checkout that is not searched."""
+def _reason_not_to_search(folder: FolderListing) -> str | None:
+    """Why a folder of a checkout is not searched, or None to search it."""
     if folder.name == PROCESS_LIBRARY:
         return _LIBRARY
     if CHECKOUT_MARK in folder.names and not _is_worktree(folder):
@@ -349,37 +351,37 @@ def _reason_to_pass_by(folder: FolderListing) -> str | None:
 
 
 def _is_worktree(folder: FolderListing) -> bool:
-    """Its `.git` is a file that points into `worktrees`, where a submodule's points into `modules`."""
+    """True if the folder's `.git` is a file that points into `worktrees`. A submodule's points into `modules`."""
     return re.search(rb"[/\\]worktrees[/\\][^/\\]+\s*$", folder.peek(CHECKOUT_MARK, 4096)) is not None
 
 
 class _InCheckout(Checkout):
-    listed_as = _SOURCE
+    group_note = _SOURCE
 
 
 class _Excluded(PathFilter):
-    """Fixtures or a dependency. Nothing is read, and each folder with evidence in it gets a row."""
+    """A folder of fixtures or a dependency. Nothing is read, and each folder that contains evidence is listed."""
 
-    listed_as = _SOURCE
+    group_note = _SOURCE
     holds_only_evidence = False
 
     def __init__(self, reason: str) -> None:
         self._reason = reason
 
     def for_folder(self, folder: FolderListing) -> PathFilter | str:
-        if reason := _reason_to_pass_by(folder):
+        if reason := _reason_not_to_search(folder):
             return reason
         has_runs = SDK_FOLDER in folder.names or artifacts.is_run(folder) or artifacts.is_bundle(folder)
         return self._reason if has_runs or artifacts.artifacts_in(folder) else self
 
-    def reason_to_leave(self, name: str) -> str:
+    def reason_to_skip(self, name: str) -> str:
         return self._reason if name.lower().endswith(FOLDER_ENDINGS) else _SOURCE
 
 
-class _Packed(PathFilter):
-    """Above an archive of code. It is read as a checkout is, in case it is a whole workspace."""
+class _CodeArchive(PathFilter):
+    """The filter applied to an archive of code, which is read like a checkout in case it is a whole workspace."""
 
     def for_folder(self, folder: FolderListing) -> PathFilter:
         inside = _InCheckout(folder)
-        inside.listed_as = _BUILD
+        inside.group_note = _BUILD
         return inside

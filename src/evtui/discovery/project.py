@@ -1,4 +1,4 @@
-"""Which project a folder is in."""
+"""Detection of the project that a folder or a run belongs to."""
 
 import hashlib
 import os
@@ -16,7 +16,7 @@ CHECKOUT_MARK = ".git"
 
 
 def find_project() -> Path | None:
-    """The current folder or a parent, if the SDK or an agent has worked in it. A checkout alone is no project."""
+    """The current folder or an ancestor, if the SDK or an agent has worked in it. A checkout alone is no project."""
     here = Path.cwd()
     if any(here.is_relative_to(_real(store)) for store in locations(here).stores):
         return None
@@ -33,7 +33,10 @@ def find_project() -> Path | None:
 
 
 def _has_sessions(folder: Path, *, below: bool) -> bool:
-    """Whether a harness was started in it. A mere folder of projects does not get their sessions."""
+    """True if a harness was started in the folder or, with `below`, in a subfolder.
+
+    `below` is for checkouts, so that a mere folder of projects does not get the sessions of those projects.
+    """
     for home in harness_homes([folder]):
         home.read()
         for start in {_real(head.cwd) for head in home.heads.values() if head.cwd}:
@@ -43,7 +46,7 @@ def _has_sessions(folder: Path, *, below: bool) -> bool:
 
 
 def _in_checkout(folders: list[Path]) -> Path | None:
-    """`folders` lead from the current one up to the top of a checkout."""
+    """The project among `folders`, which lead from the current folder up to the top of a checkout."""
     checkout = folders[-1]
     if with_runs := _nearest_with_runs(folders):
         return with_runs
@@ -66,7 +69,7 @@ def _without_checkout(folders: list[Path]) -> Path | None:
 
 
 def _has_sdk_folder(folder: Path) -> bool:
-    """The global store does not count, even if a variable has moved it here."""
+    """True if the folder has a `.a5c` that is not the global store, which a variable may have moved here."""
     return os.path.isdir(folder / SDK_FOLDER) and folder / SDK_FOLDER not in locations(folder).stores
 
 
@@ -81,29 +84,30 @@ def _global_runs(project: Path) -> Iterator[StoredRun]:
 
 
 def former_folders(project: Path) -> set[Path]:
-    """Where a project was before it was moved or renamed.
+    """The folders that a project had before it was moved or renamed.
 
-    That is a folder that is gone, and that one of its own runs names, or a run at home whose process file it has.
+    Such a folder no longer exists, and is named by one of the project's own runs, or by a run in the global store
+    whose process file the project has.
     """
     store = project / SDK_FOLDER / "runs"
     own = filter(None, (stored_run(store / name) for name in names_in(store)))
     runs = [*own, *(run for run in _global_runs(project) if _has_process_of(project, run))]
-    return {folder for run in runs if (folder := run.lost_project)}
+    return {folder for run in runs if (folder := run.missing_project)}
 
 
 def _has_process_of(project: Path, run: StoredRun) -> bool:
-    """At the same place and, if the run recorded a digest, with the same content."""
-    lost, file = run.lost_project, run.process_file
-    if lost is None or file is None or not file.is_relative_to(lost):
+    """True if the project has the run's process file at the same relative path, and with any recorded digest."""
+    missing, file = run.missing_project, run.process_file
+    if missing is None or file is None or not file.is_relative_to(missing):
         return False
-    code = read_start(str(project / file.relative_to(lost)), limits.SCRIPT_SIZE)
+    code = read_start(str(project / file.relative_to(missing)), limits.SCRIPT_SIZE)
     return bool(code) and run.process_digest in ("", hashlib.sha256(code).hexdigest())
 
 
 def _up_to_repository(start: Path) -> Iterator[Path]:
-    """Past a submodule or a worktree, whose `.git` is a file.
+    """Yields a folder and its ancestors up to the repository's top, past any submodule or worktree.
 
-    The home folder has a `.a5c`, and may be a checkout of settings, but is no project.
+    Stops before the home folder, which has a `.a5c` and may be a checkout of settings, but is no project.
     """
     home = _real(Path.home())
     for folder in (start, *start.parents):
@@ -115,7 +119,7 @@ def _up_to_repository(start: Path) -> Iterator[Path]:
 
 
 def linked_sdk_folder(project: Path) -> Path | None:
-    """A `.a5c` that is a link to a folder of runs, as worktrees may share one."""
+    """The project's `.a5c`, if it links to runs outside the global store. Worktrees may share such a folder."""
     link = project / SDK_FOLDER
     is_global = _real(link) in map(_real, locations(project).stores)
     return link if os.path.islink(link) and os.path.isdir(link / "runs") and not is_global else None
@@ -130,30 +134,30 @@ def _real(path: Path) -> Path:
 
 
 class Projects:
-    """The opened folders, as the owners of what happened in them."""
+    """The opened project folders, which decide whether a path or a run belongs to the opened evidence."""
 
     def __init__(self, folders: list[Path]) -> None:
         self._folders = {_real(folder) for folder in folders}
         self.holds = cache(self._holds)
 
     def _holds(self, path: Path) -> bool | None:
-        """False if it is in another project, and None if it is in none."""
+        """True if the path is in an opened project, False if it is in another project, and None if it is in none."""
         path = _real(path)
         if path in self._folders:
             return True
         above = list(_up_to_repository(path))
         if not self._folders.isdisjoint(above):
             return True
-        is_unrelated_line = any(
+        is_in_other_project = any(
             _is_checkout(folder) or os.path.isdir(folder / SDK_FOLDER) for folder in above
         )
-        # The process library is a checkout, and every project's.
+        # The process library is a checkout, but all projects share it.
         is_shared = path.is_relative_to(_real(Path.home() / SDK_FOLDER)) or PROCESS_LIBRARY in path.parts
-        return False if is_unrelated_line and not is_shared else None
+        return False if is_in_other_project and not is_shared else None
 
     def owns(self, run: StoredRun) -> bool | None:
-        """By where it was created, or else by where its process is. None if neither tells."""
+        """Whether a run belongs to an opened project, by its `cwd` or else its process file. None if unknown."""
         for place in filter(None, (run.cwd, run.process_folder)):
             if (is_ours := self.holds(place)) is not None:
                 return is_ours
-        return False if run.cwd and not run.lost_project else None
+        return False if run.cwd and not run.missing_project else None

@@ -1,4 +1,4 @@
-"""Which runs, sessions and log lines at home belong to the evidence that was opened."""
+"""Selection of the runs, sessions and log lines in the home folder that belong to the opened evidence."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,10 +10,10 @@ from evtui.discovery.shared_logs import Excerpts, Line
 from evtui.discovery.stored_runs import JournalSummary, StoredRun
 
 _MINUTE = 60_000
-_UNFINISHED_FOR = 30 * _MINUTE
-"""For so long after its last event, a line that names nothing may be about an unfinished run."""
-_STRANGERS_FOR = 5 * _MINUTE
-"""The same for a line of an unknown session, which is far more often that of another terminal."""
+_UNFINISHED_WINDOW = 30 * _MINUTE
+"""For this long after an unfinished run's last event, a log line without IDs may be about that run."""
+_UNKNOWN_SESSION_WINDOW = 5 * _MINUTE
+"""How long after a run's last event an unknown session's line may be about the run. Most are another terminal's."""
 
 
 class ProjectMembership:
@@ -23,52 +23,52 @@ class ProjectMembership:
         self._owned = {run.id: projects.owns(run) for run in home.runs.values()}
         self._started_here = {session: projects.holds(cwd) for session, cwd in home.start_folders.items()}
         self.runs: dict[str, JournalSummary] = {}
-        """Ours, wherever they are."""
+        """The runs that belong to the opened evidence, by ID, whether they were opened or are in the global store."""
         self.sessions = opened.sessions | {
             session for session, is_ours in self._started_here.items() if is_ours
         }
-        for id, activity in opened.runs.items():
-            self._adopt(id, activity)
+        for id, journal_summary in opened.runs.items():
+            self._add_run(id, journal_summary)
         while found := [run for run in self._other_runs() if self._is_ours(run)]:
             for run in found:
-                self._adopt(run.id, run.activity())
+                self._add_run(run.id, run.journal_summary())
         self._other_sessions = self._sessions_elsewhere().union(
             *(sessions for id, sessions in self._sessions_of.items() if id not in self.runs)
         )
         self._awaiting_stop = list(self._periods_awaiting_stop())
-        cutter = Excerpts(home.logs.values(), self._is_our_line, list(self._active_periods()))
-        self.excerpts: dict[Path, bytes] = {file: cutter.of(log) for file, log in home.logs.items()}
+        excerpts = Excerpts(home.logs.values(), self._is_our_line, list(self._active_periods()))
+        self.excerpts: dict[Path, bytes] = {file: excerpts.of(log) for file, log in home.logs.items()}
 
     @property
-    def unplaced(self) -> list[StoredRun]:
-        """The runs at home that could be any project's."""
+    def runs_of_unknown_project(self) -> list[StoredRun]:
+        """The runs in the global store that could belong to any project."""
         elsewhere = self._sessions_elsewhere()
         unowned = (run for run in self._other_runs() if self._owned[run.id] is None)
         return [run for run in unowned if elsewhere.isdisjoint(self._sessions(run))]
 
     def has_session_file(self, session: str) -> bool:
-        """Not if the session has moved on to another project's run."""
+        """True if the session belongs to the opened evidence and is not now bound to another project's run."""
         run = self._home.bound_runs.get(session, "")
         return session in self.sessions and (run in self.runs or run not in self._home.runs)
 
-    def _adopt(self, id: str, activity: JournalSummary) -> None:
-        self.runs[id] = activity
-        self.sessions |= activity.sessions | self._sessions_of.get(id, set())
+    def _add_run(self, id: str, journal_summary: JournalSummary) -> None:
+        self.runs[id] = journal_summary
+        self.sessions |= journal_summary.sessions | self._sessions_of.get(id, set())
 
     def _other_runs(self) -> Iterator[StoredRun]:
         return (run for run in self._home.runs.values() if run.id not in self.runs)
 
     def _is_ours(self, run: StoredRun) -> bool:
-        """A run that does not say where it was made goes with its session."""
+        """True if the run or its parent is the project's. A run of unknown project follows its session."""
         if self._owned[run.id] or run.parent in self.runs:
             return True
         return self._owned[run.id] is None and not self.sessions.isdisjoint(self._sessions(run))
 
     def _sessions(self, run: StoredRun) -> set[str]:
-        return run.activity(most_events=1).sessions | self._sessions_of.get(run.id, set())
+        return run.journal_summary(most_events=1).sessions | self._sessions_of.get(run.id, set())
 
     def _sessions_elsewhere(self) -> set[str]:
-        """Those that are known to be another project's."""
+        """The sessions that are known to belong to another project."""
         found = {session for session, is_ours in self._started_here.items() if is_ours is False}
         for run in self._other_runs():
             if self._owned[run.id] is False:
@@ -78,19 +78,20 @@ class ProjectMembership:
     def _active_periods(self) -> Iterator[range]:
         for run in self.runs.values():
             if run.times:
-                after = _MINUTE if run.has_ended else _UNFINISHED_FOR
+                after = _MINUTE if run.has_ended else _UNFINISHED_WINDOW
                 yield range(min(run.times) - _MINUTE, max(run.times) + after)
 
     def _periods_awaiting_stop(self) -> Iterator[range]:
-        """A run that no stop hook has found may be bound to the wrong session, or to none.
+        """Yields the periods in which an unknown session's log lines may be about an unfinished run.
 
-        Once another project has made a run, an unknown session is as likely to be that one's.
+        A run that no stop hook has found may be bound to the wrong session, or to none. The period ends early once
+        another project creates a run, since the session is then as likely to belong to that project.
         """
         others_made = [run.created for run in self._other_runs() if run.created]
         for run in self.runs.values():
             if run.times and not run.has_ended and not run.has_stop_hook:
                 last = max(run.times)
-                until = min([last + _STRANGERS_FOR, *(time for time in others_made if time > last)])
+                until = min([last + _UNKNOWN_SESSION_WINDOW, *(time for time in others_made if time > last)])
                 # Shell wrappers log whole seconds.
                 yield range(last // 1000 * 1000, until)
 

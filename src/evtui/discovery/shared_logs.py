@@ -1,4 +1,4 @@
-"""The lines that are about one project, in logs that all sessions on a machine write to."""
+"""Extraction of one project's lines from the logs that all sessions on a machine write to."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _DAY_MILLIS = 86_400_000
 
 
 class Line(NamedTuple):
-    """One that names a session or a run."""
+    """A log line that names a session or a run."""
 
     time: int | None
     session: str
@@ -33,14 +33,14 @@ class Line(NamedTuple):
 class SharedLog:
     texts: list[str]
     named: dict[int, Line]
-    """By position in `texts`."""
+    """The lines that name a session or a run, by position in `texts`."""
     size: int
     written: int
-    """When it last was, in milliseconds."""
+    """The file's modification time, in epoch milliseconds."""
 
 
 def read(path: Path, earlier: SharedLog | None) -> SharedLog | None:
-    """None if it cannot be read."""
+    """Reads a log, or returns `earlier` if the file is unchanged. None if the file cannot be read."""
     try:
         found = os.lstat(path)
         size, written = found.st_size, found.st_mtime_ns // 1_000_000
@@ -70,25 +70,27 @@ def named_lines(texts: list[str]) -> dict[int, Line]:
 
 
 class Excerpts:
-    """A line that names no run or session goes with the nearest that does, in any log, or else by its time."""
+    """Selects a project's lines. A line without IDs follows the nearest line with IDs in any log, or else its time."""
 
     def __init__(
         self, logs: Iterable[SharedLog], is_ours: Callable[[Line], bool], active: list[range]
     ) -> None:
-        """`active` are the periods in which one of our runs was."""
+        """`active` are the periods in which one of the project's runs was active."""
         self._is_ours, self._active = is_ours, active
         named = (line for log in logs for line in log.named.values())
-        self._marks = sorted((line.time, is_ours(line)) for line in named if line.time)
-        self._times = [time for time, _ in self._marks]
+        self._timed_lines = sorted((line.time, is_ours(line)) for line in named if line.time)
+        self._times = [time for time, _ in self._timed_lines]
         around = (
-            range(time - _SAME_HOOK_MILLIS, time + _SAME_HOOK_MILLIS) for time, ours in self._marks if ours
+            range(time - _SAME_HOOK_MILLIS, time + _SAME_HOOK_MILLIS)
+            for time, ours in self._timed_lines
+            if ours
         )
         days = {day for period in (*active, *around) for day in _days(period)}
-        # A log of months is mostly ruled out by these, without reading a time.
+        # Comparing dates rules out most lines of a long log without parsing their times.
         self._dates = {iso_time(day * _DAY_MILLIS)[:10] for day in days}
 
     def of(self, log: SharedLog) -> bytes:
-        """With the other lines blank, so that each keeps its number. Nothing if there are none."""
+        """The project's lines of a log, with the others blank so that line numbers stay. Empty if there are none."""
         kept = []
         # A line without a time goes with the one before it. Captured stderr has no times at all.
         is_kept = not any(map(_TIME.search, log.texts)) and self._was_active(log.written)
@@ -105,7 +107,8 @@ class Excerpts:
     def _by_time(self, time: int) -> bool:
         after = bisect_left(self._times, time)
         near = sorted(
-            (abs(mark - time), is_ours) for mark, is_ours in self._marks[max(after - 1, 0) : after + 1]
+            (abs(line_time - time), is_ours)
+            for line_time, is_ours in self._timed_lines[max(after - 1, 0) : after + 1]
         )
         if near and near[0][0] <= _SAME_HOOK_MILLIS:
             return near[0][1]
@@ -116,5 +119,5 @@ class Excerpts:
 
 
 def _days(period: range) -> range:
-    """Since the epoch."""
+    """The days that a period overlaps, counted from the epoch."""
     return range(max(period.start, 0) // _DAY_MILLIS, min(period.stop, limits.LATEST_TIME) // _DAY_MILLIS + 1)

@@ -1,4 +1,4 @@
-"""Just enough of a run to tell whose it is, read before anything is loaded."""
+"""A partial read of a run folder before loading, enough to decide which project the run belongs to."""
 
 import os
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ def absolute_path(document: Json, field: str) -> Path | None:
 
 @dataclass(slots=True)
 class JournalSummary:
-    """What a run's journal says of its sessions and its time."""
+    """The sessions, times and state in the journal events of a run that have been read so far."""
 
     sessions: set[str] = field(default_factory=set)
     times: list[int] = field(default_factory=list)
@@ -53,40 +53,40 @@ class JournalSummary:
 
 @dataclass(frozen=True, slots=True)
 class StoredRun:
-    """A run outside the project."""
+    """A run folder on disk, as its `run.json` describes it."""
 
     id: str
     folder: Path
     cwd: Path | None
-    """Only 6.0 records it."""
+    """Only version 6.0 of the SDK records the working folder."""
     process_file: Path | None
     process_digest: str
     parent: str
     created: int | None
-    _activity: JournalSummary = field(default_factory=JournalSummary)
+    _summary: JournalSummary = field(default_factory=JournalSummary)
 
     @property
     def process_folder(self) -> Path | None:
         return self.process_file.parent if self.process_file else None
 
     @property
-    def lost_project(self) -> Path | None:
-        """The folder that it was made in, if that is no longer there."""
+    def missing_project(self) -> Path | None:
+        """The project folder in which the run was created, if that folder no longer exists."""
         above = self.process_file.parents if self.process_file else ()
         project = self.cwd or next((folder.parent for folder in above if folder.name == SDK_FOLDER), None)
         return project if project and not os.path.exists(project) else None
 
-    def activity(self, *, most_events: int | None = None) -> JournalSummary:
-        """Reads the events that are new."""
+    def journal_summary(self, *, most_events: int | None = None) -> JournalSummary:
+        """Reads any journal events that have not been read yet, and returns the summary."""
         journal = self.folder / "journal"
         for name in names_in(journal)[:most_events]:
-            if not self._activity.has_read(name):
-                self._activity.add(name, read_json(journal / name))
-        return self._activity
+            if not self._summary.has_read(name):
+                self._summary.add(name, read_json(journal / name))
+        return self._summary
 
 
 def stored_run(folder: Path) -> StoredRun | None:
-    """If its `run.json` is damaged, its first event says much the same."""
+    """Reads a run folder, or returns None. If `run.json` is damaged, the first journal event is used instead."""
     metadata = read_json(folder / "run.json")
     if not isinstance(metadata, dict):
         events = names_in(folder / "journal")

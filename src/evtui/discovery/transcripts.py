@@ -1,4 +1,4 @@
-"""The transcripts at home, and just enough of each to tell whose it is."""
+"""A partial read of the transcripts in the home folder, enough to decide which project each belongs to."""
 
 import hashlib
 import os
@@ -17,19 +17,19 @@ from evtui.formats.identifiers import UUID
 HARNESSES = [harness for harness in map(harness_of, FORMATS) if harness and harness.home]
 
 _HEADS = (16 * 1024, 4 * limits.MIB)
-"""A long first prompt comes before the folder is named."""
+"""The sizes to read, in turn. A long first prompt may precede the field with the working folder."""
 
 
 class Head(NamedTuple):
-    """What the start of a transcript says."""
+    """The sessions and the working folder that a transcript's path and first bytes name."""
 
     sessions: frozenset[str]
-    """Its own, and its parent's if it is a subagent."""
+    """The transcript's own session, and for a subagent also the parent session."""
     cwd: Path | None
 
 
 def _home_folders(layout: HomeLayout) -> list[Path]:
-    """The default too, since the variable may have been set after a session ran."""
+    """A harness's existing folders. The default is included, since the variable may have been set after a session."""
     folders = [Path.home() / layout.folder]
     if moved := os.environ.get(layout.variable, "").strip():
         folder = Path(os.path.abspath(os.path.expanduser(moved)))
@@ -45,8 +45,8 @@ class HarnessHome:
         self._harness, self._layout, self.folder = harness, harness.home, folder
         paths = {spelling(project) for project in projects for spelling in (str, os.path.realpath)}
         self._by_hash = {hashlib.sha256(os.fsencode(path)).hexdigest(): Path(path) for path in paths}
-        name_project = self._layout.name_project
-        self._starts = tuple(map(name_project, paths)) if name_project else ("",)
+        project_prefix = self._layout.project_prefix
+        self._starts = tuple(map(project_prefix, paths)) if project_prefix else ("",)
         self.heads: dict[Path, Head] = {}
 
     def read(self) -> None:
@@ -57,7 +57,7 @@ class HarnessHome:
     def _head(self, file: Path) -> Head:
         _, project, *rest = file.relative_to(self.folder).parts
         named = frozenset(re.findall(UUID, "/".join([project, *rest])))
-        # Where a folder's name tells that it is another project's, its files are not opened.
+        # A file is not opened if its folder's name shows that it belongs to another project.
         if not project.startswith(self._starts) or os.path.islink(file):
             return Head(named, None)
         harness = self._harness
@@ -71,13 +71,13 @@ class HarnessHome:
         return Head(named | stated, Path(path) if is_absolute else self._by_hash.get(digest))
 
     def files_of(self, sessions: Collection[str]) -> Iterator[Path]:
-        """Their transcripts, and the other evidence that goes with those."""
+        """Yields the transcripts of these sessions, and the other evidence files that go with them."""
         ours = {
             file: head for file, head in self.heads.items() if any(id in sessions for id in head.sessions)
         }
         yield from ours
         for session in {id for head in ours.values() for id in head.sessions if re.fullmatch(UUID, id)}:
-            for pattern in self._layout.beside:
+            for pattern in self._layout.extra_files:
                 yield from self.folder.glob(pattern.format(session=session))
 
 
@@ -91,7 +91,7 @@ def harness_homes(projects: Sequence[Path]) -> list[HarnessHome]:
 
 
 def _first(start: str, paths: str) -> str:
-    """The first string under a field's name. The start of a file may end in the middle of a record."""
+    """The first string value of a field, found by pattern since `start` may end in the middle of a record."""
     name = paths.partition("|")[0].rpartition(".")[2]
     found = re.search(rf'"{re.escape(name)}"\s*:\s*("(?:[^"\\]|\\.){{1,4096}}")', start) if name else None
     return values.string(values.unfold(f"[{found[1]}]"), "0") if found else ""

@@ -1,4 +1,4 @@
-"""Every format that evtui knows, one module for each producer."""
+"""The list of all recognised formats. Each producer's formats are declared in one module."""
 
 from evtui.formats import (
     acm,
@@ -16,8 +16,10 @@ from evtui.formats.format import Format, TypedView
 
 
 def declared() -> list[Format]:
-    """The first match wins. What a user's task wrote may look like anything, so its place decides first; stubs
-    precede what they stand in for, and babysitter-agent's events precede agent-mux's.
+    """All formats, in the order of matching. The first match wins.
+
+    A task's own output may look like anything, so formats recognised by path come first. Stubs precede the formats
+    that they replace, and babysitter-agent's events precede agent-mux's.
     """
     return [
         *export.FORMATS,

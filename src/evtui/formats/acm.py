@@ -45,7 +45,7 @@ _ENTRIES = {
 
 
 def _in_either_dialect(template: str) -> str:
-    """Entries keep their fields in `details` or in `payload`."""
+    """Expands each `@field` in a template to both `details.field` and `payload.field`, since dialects differ."""
     head, *fields = template.split("@")
     for field in fields:
         path = field.split("|")[0].split("}")[0]

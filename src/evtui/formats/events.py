@@ -1,4 +1,4 @@
-"""How the records of an agent's log or transcript map to the few kinds of event that the rest of evtui reads."""
+"""Declarations that map the records of an agent's log or transcript to the kinds of event that evtui reads."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -31,7 +31,7 @@ Kind = Literal[
     "notice",
     # Only a harness's own transcript has the rest.
     "thought",
-    "context",  # What the harness told the model by itself.
+    "context",  # Text that the harness itself added to the conversation.
     "stop_summary",  # All Stop hooks have run.
     "retry",
     "compaction",
@@ -52,10 +52,11 @@ Fault = Literal[
     "", "auth", "rate-limit", "timeout", "overflow", "turn-limit", "denied", "blocked", "failed", "overridden"
 ]
 Condition = str | re.Pattern[str]
-"""A field's whole value as text, or a pattern that is found in it. DuckDB must be able to read the pattern too."""
+"""A field's exact value as text, or a pattern to search the field for. DuckDB must accept the pattern too."""
 
 
 def holds(conditions: Mapping[str, Condition], data: values.Json) -> bool:
+    """True if every path is present in the data and meets its condition."""
     for paths, condition in conditions.items():
         if (value := values.dig(data, paths)) is None:
             return False
@@ -67,25 +68,27 @@ def holds(conditions: Mapping[str, Condition], data: values.Json) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class EventType:
-    """The records that are one kind of event. Paths are dotted, `a|b` takes the first that is present, and `a>b` is
-    `b` inside the JSON that `a` holds as text.
+    """Declares which records are one kind of event.
+
+    Paths are dotted, `a|b` takes the first that is present, and `a>b` is `b` inside the JSON that `a` holds as
+    text.
     """
 
     kind: Kind
     types: str
-    """Values of the format's `type`, with spaces between."""
+    """Values of the format's `type` field, separated by spaces."""
     when: Mapping[str, Condition] = field(default_factory=dict)
-    """By path, where the type alone does not tell."""
+    """Further conditions by path, for when the type alone is not enough."""
     message: str = ""
-    """The path of what it has to say: a prompt, a reply, a tool's output, an error."""
+    """The path of the event's text: a prompt, a reply, a tool's output or an error."""
     name: str = ""
-    """The path of what it is about: a plugin, a hook, a limit."""
+    """The path of the name of the event's subject: a plugin, a hook or a limit."""
     fault: Fault = ""
-    """What the type alone says went wrong."""
+    """The fault that every matching record indicates."""
     meaning: str = ""
-    """Stands in for a message that it does not have."""
+    """The text to use if the record has no message."""
     summary: str = ""
-    """A template in place of the format's."""
+    """A summary template that overrides the format's."""
 
     def fits(self, type: str | None, data: values.Json) -> bool:
         return type in self.types.split() and holds(self.when, data)
@@ -93,16 +96,16 @@ class EventType:
 
 @dataclass(frozen=True, slots=True)
 class TokenFields:
-    """The paths of what one response of the model took."""
+    """The paths of the token counts of one model response."""
 
     response: str
-    """Records with the same value repeat one response. Without it, each record counts."""
+    """The path of a response's ID. Records with the same ID count once. If empty, each record counts."""
     input: str
     output: str
     cache_read: str = ""
     cache_write: str = ""
     thinking: str = ""
-    """Where the output does not include it."""
+    """Set only if the output count does not include thinking tokens."""
     input_includes_cache: bool = False
 
 
@@ -114,49 +117,50 @@ class EditFields:
     old: str = "old_string"
     new: str = "new_string"
     several: str = "edits"
-    """A list of objects, each with `old` and `new`."""
+    """The argument that holds a list of objects, each with `old` and `new`."""
     content: str = "content"
-    """The whole of a new file."""
+    """The argument that holds the whole content of a new file."""
 
 
 @dataclass(frozen=True, slots=True)
 class HomeLayout:
-    """Where a harness keeps its transcripts. Nothing else there is read, since it has credentials too."""
+    """The layout of a harness's folder. No other file in the folder is read, since it has credentials too."""
 
     folder: str
-    """Its name in the home folder."""
+    """The folder's name in the user's home folder."""
     variable: str
+    """The environment variable that moves the folder."""
     transcripts: tuple[str, ...]
-    """Globs."""
-    marks: tuple[str, ...]
-    """Other names in it, by which a renamed copy is known."""
-    beside: tuple[str, ...] = ()
+    """Globs of the transcripts, relative to the folder."""
+    known_names: tuple[str, ...]
+    """Names of other files in the folder, by which a renamed copy is recognised."""
+    extra_files: tuple[str, ...] = ()
     """Globs of other evidence. `{session}` stands for a session's ID."""
     shared: tuple[str, ...] = ()
     """Globs of logs that name no session, and so are read only from a folder that was opened."""
     variable_is_home: bool = False
-    """Whether the variable replaces `~`, and not the folder."""
-    name_project: Callable[[str], str] | None = None
-    """From a project's path, how the first `*` of its transcripts starts."""
+    """True if the variable replaces `~`, and False if it replaces the folder itself."""
+    project_prefix: Callable[[str], str] | None = None
+    """Maps a project's path to the prefix that the first `*` of `transcripts` has for that project."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Producer:
-    """Whatever records an agent's events. From `run` on, most fields are the path of that value in any event."""
+    """A program that records an agent's events. From `run` on, most fields are the path of that value in a record."""
 
     name: str
     hop: str
-    """What its record is called in a session's chain."""
+    """The name of this producer's hop in a session's chain, such as `gateway` or `transcript`."""
     events: tuple[EventType, ...]
-    """The first that fits a record."""
+    """A record has the first event type that matches it."""
     outcomes: Mapping[str, str] = field(default_factory=dict)
-    """Its own words for `completed`, `timeout`, `inactivity`, `aborted` and `turn_limit`. Any other is a crash."""
+    """Maps outcomes to `completed`, `timeout`, `inactivity`, `aborted` or `turn_limit`. Any other is a crash."""
     is_transcript: bool = False
-    """Whether it is a harness's own record of a session, and not the log of whatever launched the harness."""
+    """True for a harness's own record of a session. False for the log of a program that launched the harness."""
     noise: str = ""
-    """A pattern for what it wraps a command or an output in, which is left out where those are shown."""
+    """A pattern for the wrapper text around a command or an output, which is removed for display."""
     shares_file: bool = False
-    """Whether several runs may be in one file, told apart by `run`."""
+    """True if one file may hold several runs, distinguished by `run`."""
     run: str = ""
     agent: str = ""
     session: str = ""
@@ -175,44 +179,44 @@ class Producer:
     first_kept: str = ""
     """On a retention notice, the first `seq` that was kept."""
     adapter: str = ""
-    """Its name in agent-mux and hooks-mux."""
+    """The harness's name in agent-mux and hooks-mux."""
     is_stdout: bool = False
-    """What a harness printed says less than its transcript of the same session."""
+    """True for a harness's printed output, which has less detail than its transcript of the same session."""
     blocks: str = ""
-    """The lists of which each item is an event. Paths name item 0."""
+    """The paths of the lists in which each item is an event. The other paths are written for item 0."""
     home: HomeLayout | None = None
     resume: str = ""
-    """The command that goes on with a session, before its ID."""
+    """The command that resumes a session, without the session's ID."""
     records_stops_since: tuple[int, ...] = ()
     """The first version that is known to record every Stop hook."""
     tokens: tuple[TokenFields, ...] = ()
-    """The first that a transcript has at all is used."""
+    """Alternative sets of token fields. The first set that occurs anywhere in a transcript is used."""
     asks: tuple[str, ...] = ()
     """The tools whose result is a person's answer."""
     goes_on: Mapping[str, Condition] = field(default_factory=dict)
-    """Holds for a reply that is not the last of its turn."""
+    """The conditions that are met by a reply that is not the last of its turn."""
     own_id: str = ""
     parent: str = ""
-    """The session that started a subagent. In any other, it may be the session's own ID."""
+    """The session that started a subagent. In other transcripts, the field may hold the session's own ID."""
     forked_from: str = ""
     cleared_from: str = ""
     row: str = ""
-    """What a row keeps when a fork copies it."""
+    """A row's ID, which stays the same when a fork copies the row."""
     cwd: str = ""
     cwd_hash: str = ""
-    """SHA-256."""
+    """The SHA-256 of the working folder's path."""
     version: str = ""
     model: str = ""
     cost: str = ""
-    """In US dollars."""
+    """The cost in US dollars."""
     cost_is_total: bool = False
-    """Whether each record states the cost so far, and not what its own response cost."""
+    """True if each record states the cost so far, instead of the cost of its own response."""
     hook_command: str = ""
     hook_duration: str = ""
 
     def __post_init__(self) -> None:
-        unread = _ONLY_FOR_LOGS if self.is_transcript else _ONLY_FOR_TRANSCRIPTS
-        if given := [name for name in unread if getattr(self, name)]:
+        unsupported = _ONLY_FOR_LOGS if self.is_transcript else _ONLY_FOR_TRANSCRIPTS
+        if given := [name for name in unsupported if getattr(self, name)]:
             raise ValueError(f"{self.name}: {given[0]} has no effect with is_transcript={self.is_transcript}")
         drafts = {type for declared in self.of_kind("draft") for type in declared.types.split()}
         if any(
@@ -232,7 +236,7 @@ class Producer:
 
 @cache
 def in_block(producer: Producer, number: int) -> Producer:
-    """The same mapping, for a later item of a record's list."""
+    """Returns the producer with its paths changed from item 0 to item `number` of the `blocks` lists."""
     if number == 0:
         return producer
 

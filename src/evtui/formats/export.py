@@ -3,7 +3,7 @@
 from evtui.formats.format import Format, Signature
 
 VERSION = 2
-"""Format 2 may have shortened transcripts, and its manifest says what the rules need of those that were left out."""
+"""Version 2 may have shortened transcripts, and its manifest has what the rules need from omitted transcripts."""
 VERSION_KEY = "evtuiExport"
 
 MANIFEST_NAME = "evtui-export.json"

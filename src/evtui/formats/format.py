@@ -1,4 +1,4 @@
-"""How a format is declared."""
+"""The classes with which a format is declared."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -12,11 +12,11 @@ from evtui.values import Json, Object
 Layer = Literal["agent-mux", "agent", "hooks", "sdk", "transport", "replay", "scenario", "other"]
 
 Reader = Callable[[str], Iterable[tuple[int, Json]]]
-"""Turns text that is not JSON into records: a line number, and an object or a line that stays text."""
+"""Turns text that is not JSON into records. Yields a line number with an object, or with a line of plain text."""
 
 
 class Signature:
-    """One way to recognise a format. Everything given must hold."""
+    """One way to recognise a format. Every condition that is given must be met."""
 
     __slots__ = ("head", "keys", "path", "test")
 
@@ -29,7 +29,7 @@ class Signature:
         test: Callable[[Object], object] | None = None,
     ) -> None:
         self.keys = frozenset(keys.split())
-        """Top-level keys of a record."""
+        """Top-level keys that a record must have."""
         self.path = path
         """A pattern for the end of the lower-case path, from the start of a name."""
         self.head = head
@@ -52,11 +52,11 @@ class Format:
     damaged: str = ""
     """A path pattern that identifies the format when the content cannot be read."""
     opaque: bool = False
-    """Whether the file is one value of the user's own, so that an array is not a list of records."""
+    """True if the file is one user-defined value, so that an array is not split into records."""
     essential: bool = False
-    """Whether an empty or unreadable file is damage."""
+    """True if an empty or unreadable file counts as damage."""
     needs: Mapping[str, str] = field(default_factory=dict)
-    """By type, with `*` for the rest, the fields without which a record cannot be understood. They may be null.
+    """The required fields of each record type, with `*` for all other types. A required field may be null.
     `tasks.*.id` is a field of each item of a list.
     """
     seq: str = ""
@@ -66,17 +66,17 @@ class Format:
     in_path: str = ""
     """A pattern whose named groups take `seq` and identifiers from the path."""
     run_kind: str = "sdk_run"
-    """What a bare `runId` names here."""
+    """The kind of identifier that a plain `runId` is in this format."""
     identifiers: Mapping[str, str] = field(default_factory=dict)
     """Identifier kinds by path, beyond the field names that mean the same everywhere. `*` is any index."""
     credential: str = ""
     """A field in which the producer is known to write the credential that it uses."""
     routine: frozenset[str] = frozenset()
-    """Types that the timeline folds away."""
+    """The record types that the timeline folds away."""
     producer: Producer | None = None
-    """How its records are an agent's events. Such a file may hold millions, which only SQL may walk."""
+    """The mapping of records to an agent's events. Such a file may hold millions, so iterate over it only in SQL."""
     scraped: bool = False
-    """Whether the test runner scraped or invented the identifiers."""
+    """True if the test runner scraped or invented the identifiers."""
     view: str = ""
     """The typed SQL view that lists these records."""
 

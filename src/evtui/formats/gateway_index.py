@@ -13,7 +13,7 @@ _SMALLEST_PAGE = 512
 
 
 def runs(content: bytes, sidecar: bytes = b"") -> list[Piece] | None:
-    """A record for each run, numbered as lines. None if this is some other database. Raises OSError."""
+    """Returns a record for each run, numbered as lines, or None for some other database. Raises OSError."""
     import sqlite3
 
     content = _with_commits(content, sidecar)
@@ -38,14 +38,14 @@ def runs(content: bytes, sidecar: bytes = b"") -> list[Piece] | None:
 
 
 def _with_commits(content: bytes, log: bytes) -> bytes:
-    """A gateway that is running, or was killed, has its latest rows only in the write-ahead log."""
+    """Applies the write-ahead log's commits. A running or killed gateway has its latest rows only in that log."""
     size = int.from_bytes(log[8:12])
     if size < _SMALLEST_PAGE:
         return content
     pages, uncommitted = bytearray(content), {}
     for start in range(32, len(log) - size - 23, size + 24):
         number, total = int.from_bytes(log[start : start + 4]), int.from_bytes(log[start + 4 : start + 8])
-        # Another salt marks what is left of an earlier log.
+        # A frame with another salt is left over from an earlier log.
         if log[start + 8 : start + 16] != log[16:24] or total * size > len(content) + len(log):
             break
         uncommitted[number] = log[start + 24 : start + 24 + size]

@@ -1,4 +1,4 @@
-"""Files that no producer's format matches."""
+"""The format of files that match no other format."""
 
 from evtui.formats.format import Format
 

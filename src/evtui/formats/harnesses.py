@@ -1,4 +1,4 @@
-"""The format of a harness's own transcript, with a sentence for each kind of event."""
+"""Construction of the format of a harness's own transcript, with a summary template for each kind of event."""
 
 import re
 from collections.abc import Mapping
@@ -8,9 +8,9 @@ from evtui.formats.events import EventType, Kind, Producer
 from evtui.formats.format import Format, Signature
 
 PRESENT = re.compile("")
-"""As a condition: the field is there, and is not null."""
+"""A condition that any field meets if it is present and not null."""
 
-_SENTENCES: dict[Kind, str] = {
+_SUMMARIES: dict[Kind, str] = {
     "prompt": "User: {MESSAGE}",
     "reply": "Agent: {MESSAGE}",
     "thought": "Agent thinks«: {MESSAGE}»",
@@ -33,10 +33,10 @@ def transcript_format(
     others: Mapping[str, str],
     type: str = "type",
 ) -> Format:
-    """`others` has the summaries of the records that are no event."""
+    """Builds a transcript's format. `others` has the summary templates of the records that are not events."""
 
-    def with_sentence(declared: EventType) -> EventType:
-        template = declared.summary or _SENTENCES.get(declared.kind, "")
+    def with_summary(declared: EventType) -> EventType:
+        template = declared.summary or _SUMMARIES.get(declared.kind, "")
         for word, paths in (("MESSAGE", declared.message), ("TOOL", harness.tool), ("INPUT", harness.input)):
             template = template.replace(word, paths)
         return replace(declared, summary=template)
@@ -50,10 +50,10 @@ def transcript_format(
         syntax="lines",
         ts="timestamp|startTime",
         type=type,
-        producer=replace(harness, events=tuple(map(with_sentence, harness.events))),
+        producer=replace(harness, events=tuple(map(with_summary, harness.events))),
     )
 
 
 def harness_of(format: Format) -> Producer | None:
-    """The producer, if the format is a harness's own transcript."""
+    """The format's producer, if the format is a harness's own transcript."""
     return format.producer if format.producer and format.producer.is_transcript else None

@@ -18,7 +18,7 @@ class EventMapping:
     support_level: str
     can_block: bool
     deny_printed_as: str | None
-    """The decision on stdout when a handler denies; None if it does not get there."""
+    """The decision printed on stdout when a handler denies. None if the denial is not printed."""
 
 
 @cache
@@ -37,7 +37,7 @@ def is_known(adapter: str) -> bool:
 
 
 def mappings(adapter: str, event: str, version: str | None = None) -> list[EventMapping]:
-    """How the release maps the event, or each release does. Empty if it has no mapping."""
+    """The event's mapping in one release, or by default in each release. Empty if the event has no mapping."""
     return [
         EventMapping(*known["events"][event])
         for known in _adapters(adapter, version)
@@ -55,19 +55,19 @@ def events_of(adapter: str, phase: str) -> tuple[str, ...]:
 
 
 def session_sources(adapter: str, version: str | None = None) -> list[str]:
-    """Where the CLI takes the session ID from, first first: `flag`, `env.X`, `raw.x` or `derived:<source>`."""
+    """The CLI's sources of the session ID, in order of priority: `flag`, `env.X`, `raw.x` or `derived:<source>`."""
     known = _adapters(adapter, version)
     return list(known[-1]["normalizers"][0]["execution"]["sessionId"]) if known else []
 
 
 def is_derived(session: str) -> bool:
-    """Whether an adapter made the ID by hashing a folder, or invented it at bootstrap."""
+    """True if an adapter made the session ID by hashing a folder, or invented it at bootstrap."""
     prefixes = "|".join(_table()["derivedPrefixes"].values())
     return bool(re.fullmatch(rf"(?:{prefixes})[0-9a-f]{{16}}|bootstrap-\d{{13}}", session))
 
 
 def renames(adapter: str, event: str, version: str | None = None) -> dict[str, list[str]]:
-    """The fields of the normalized event that each field of the native payload may go to, CLI's choice first."""
+    """Maps each field of the native payload to its possible fields in the normalized event, the CLI's choice first."""
     targets: dict[str, list[str]] = {}
     for known in _adapters(adapter, version):
         for normalizer in known["normalizers"]:

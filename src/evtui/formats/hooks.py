@@ -1,4 +1,4 @@
-"""hooks-mux: what goes into a hook, what comes out, and what the CLI logs and stores."""
+"""hooks-mux: the inputs and outputs of hooks, and the CLI's logs and stored sessions."""
 
 import re
 from collections.abc import Iterator

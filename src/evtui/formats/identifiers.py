@@ -21,11 +21,11 @@ KIND_NAMES = {
     "replay_run": "replay run",
 }
 SCOPED_KINDS = ("task", "step", "plan")
-"""Unique only inside their run or bundle."""
+"""The kinds that are unique only inside their run or bundle."""
 RUN_KINDS = ("sdk_run", "agent_run", "replay_run")
 
 BY_FORMAT = "run"
-"""Stands for `Format.run_kind`."""
+"""A placeholder kind that is replaced by `Format.run_kind`."""
 
 _FIELDS = {
     "scenario": "scenarioId",
@@ -45,9 +45,9 @@ _FIELDS = {
 }
 FIELD_KINDS = {name: kind for kind, names in _FIELDS.items() for name in names.split()}
 FIELD_NAME = f'"(?:{"|".join(FIELD_KINDS)})'
-"""A pattern for the start of such a field in JSON text."""
+"""A pattern for the start of an identifier field in JSON text."""
 FIELD_WITH_VALUE = rf'{FIELD_NAME}\\*": ?\\*"[^"\\]+'
-"""At any depth of escaping. Groups or a counted repeat would make it five times slower."""
+"""Matches a field and its value at any depth of escaping. Groups or a counted repeat would be five times slower."""
 LONGEST_IDENTIFIER = 200
 
 NOT_IDENTIFIERS = frozenset({"", "null", "[REDACTED]", MASK})
@@ -55,7 +55,7 @@ NOT_IDENTIFIERS = frozenset({"", "null", "[REDACTED]", MASK})
 _BASE32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 MADE_UP_RUN = f"launch-{UUID}"
-"""What the test runner writes where it could not scrape an agent-mux run's ID."""
+"""A pattern for the ID that the test runner invents when it cannot scrape an agent-mux run's ID."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -70,7 +70,7 @@ def is_made_up_run(id: str) -> bool:
 
 
 def usable(value: str) -> str:
-    """The value, or nothing if it can join no records."""
+    """Returns the value, or "" for a placeholder that records must not be joined on."""
     return "" if value in NOT_IDENTIFIERS else value
 
 

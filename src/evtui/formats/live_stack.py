@@ -166,7 +166,7 @@ NO_MODEL_REQUESTS = Format(
 )
 
 OF_A_TEST = (SCENARIO, LIVE_RESULT, NO_MODEL_SUMMARY)
-"""A folder that has one of these is a test's artifacts."""
+"""The formats that mark a folder as a test's artifacts."""
 
 FORMATS = (
     *(SCENARIO, REDACTION_REPORT, LIVE_COVERAGE, LIVE_RESULT, LIVE_TRANSCRIPT, LIVE_OUTPUT, LIVE_REPORT),

@@ -1,4 +1,4 @@
-"""Text that only a run's own records have. It shows that a file is evidence even if its records cannot be read."""
+"""Text that occurs only in a run's records, and so marks a file as evidence even if the file cannot be parsed."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A file's text as its format and its records."""
+"""Classification of a file, and splitting of its text into records."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from evtui.sources.tail import can_be_followed
 TOO_LARGE = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one document"
 
 _SAMPLE = 40
-_MOST_SURVEYED = 5000
+_MOST_EXAMINED = 5000
 _YAML_ENDINGS = (".yaml", ".yml")
 _JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
 _JSON_LINE_BYTES = re.compile(rb'\n\{\s*"')
@@ -36,14 +36,14 @@ class Classified(NamedTuple):
     way: Literal["database", "binary", "lines", "whole", "too large"]
     """How the file is to be read."""
     start: str = ""
-    """As much of its text as was looked at."""
+    """The part of the text that was examined."""
     format: Format = UNKNOWN
-    """Only of lines, as is `is_json`."""
+    """Set only if `way` is `lines`, as is `is_json`."""
     is_json: bool = False
 
 
 def classify(place: str, head: bytes, *, may_grow: bool = False) -> Classified:
-    """By `decoding.head`. A short log that `may_grow` is read by lines too."""
+    """Decides how to read a file from its `decoding.head`. A short event log that `may_grow` is read by lines too."""
     if head.startswith((gateway_index.MAGIC, *gateway_index.SIDECAR_MAGIC)):
         return Classified("database")
     start = decoding.start(head)
@@ -58,48 +58,48 @@ def classify(place: str, head: bytes, *, may_grow: bool = False) -> Classified:
 
 
 def past_preamble(place: str, content: bytes) -> Classified | None:
-    """A log of an agent's events that starts far down, as on a CI job's page, after the output of its set-up."""
+    """Finds an agent's event log that starts far into a text, as it does after the set-up output of a CI job."""
     for found in islice(_JSON_LINE_BYTES.finditer(content), _SAMPLE):
         start = decoding.decode(content[found.start() + 1 : found.start() + decoding.FIRST_READ])
-        if (format := survey(place, start)[0]).producer:
+        if (format := detect_format(place, start)[0]).producer:
             return Classified("lines", start, format, True)
     return None
 
 
 def classify_large(place: str, content: bytes, *, may_grow: bool) -> Classified:
-    """Whole if it fits. Past that, only text and documents in a row can be taken, piece by piece."""
+    """Reads a file whole if it fits the record limit. A larger file must be text or consecutive documents."""
     text = decoding.whole_text(content)
     if len(content) <= limits.RECORD_SIZE:
         return Classified("whole", text)
-    format, is_json = survey(place, text[: limits.MIB])
+    format, is_json = detect_format(place, text[: limits.MIB])
     if (is_json and "}\n{" not in text) or (may_grow and not can_be_followed(content)):
         return Classified("too large")
     return Classified("lines", text[: limits.MIB], format, is_json)
 
 
 def is_unfinished(last: Piece, format: Format, place: str, text: str) -> bool:
-    """Whether more may yet be written to the last piece of a file that grows."""
+    """True if more may still be written to the last piece of a growing file."""
     if last.problem:
         return not text.endswith("\n") or "cut short" in last.problem
-    # A log's last line is still to be ended; other text may simply lack the final newline.
+    # A log's last line is unfinished until its newline; other text may simply lack the final newline.
     is_log = format.reader is not None or place.lower().endswith(".log")
     return is_log and format.syntax != "document" and last.line > text.count("\n") and not text.endswith("}")
 
 
 def read(place: str, text: str) -> tuple[Format, list[Piece]]:
-    """Recognise and split a whole file."""
+    """Returns the format and the records of a whole file."""
     if (document := splitting.whole_document(text)) is not None:
         format, pieces = _from_document(place, text, document)
     elif place.lower().endswith(_YAML_ENDINGS):
         format, pieces = _from_yaml(place, text)
     else:
-        format, is_json = survey(place, text)
+        format, is_json = detect_format(place, text)
         pieces = _from_json(format, text) if is_json else _from_text(format, text)
     return format, pieces if text.isascii() else [splitting.with_decoding_problem(piece) for piece in pieces]
 
 
 def is_binary(start: str) -> bool:
-    """By proportion, so that a log with a stray NUL or a line in another encoding is still read."""
+    """True if a large share of the characters are not text. A log with a stray NUL or a bad line is still text."""
     if _JSON_LINE.search(start, 0, 4096) or not _NOT_TEXT.search(start):
         return False
     rest, odd = _NOT_TEXT.subn("", start[: 64 * 1024])
@@ -111,10 +111,10 @@ def is_binary(start: str) -> bool:
 
 
 def _as_lines(place: str, start: str) -> tuple[Format, bool] | None:
-    """If a large file can be loaded line by line: its format, and whether each line ought to be JSON."""
+    """Returns a file's format and whether each line should be JSON, or None if the file cannot be read by lines."""
     if place.endswith(".json") and start.startswith("{\n"):
         return None
-    format, is_json = survey(place, start)
+    format, is_json = detect_format(place, start)
     is_one_document = format.syntax == "document" and format is not UNKNOWN
     if format.reader or is_one_document or place.lower().endswith(_YAML_ENDINGS):
         return None
@@ -128,14 +128,14 @@ def _as_lines(place: str, start: str) -> tuple[Format, bool] | None:
     return format, is_json
 
 
-def survey(place: str, text: str) -> tuple[Format, bool]:
-    """The format that the start of a file shows, and whether each line ought to be JSON."""
+def detect_format(place: str, text: str) -> tuple[Format, bool]:
+    """Returns the format that the start of a file shows, and whether each line should be JSON."""
     sample: list[values.Json] = []
     other = 0
     # JSON in a manual or a program is an example.
     has_no_records = place.lower().endswith(_PROSE_AND_CODE) or not _MAY_OPEN_JSON.search(text)
     pieces = () if has_no_records else _records_in(text)
-    for piece in islice(pieces, _MOST_SURVEYED):
+    for piece in islice(pieces, _MOST_EXAMINED):
         other += not piece.is_json
         if piece.is_json:
             sample.append(piece.data)

@@ -1,4 +1,4 @@
-"""Which format a file has."""
+"""Recognition of a file's format."""
 
 import re
 from collections import Counter
@@ -38,7 +38,7 @@ def _match(place: str, head: str, record: Json, *, by_path: bool) -> Format | No
 
 
 def named_like(place: str) -> Format | None:
-    """The format that a path shows when the content does not."""
+    """The format that a path suggests, for a file whose content cannot be recognised."""
     path = "/" + place.lower()
     return next(
         (format for format in FORMATS if format.damaged and _ending(format.damaged).search(path)), None

@@ -1,4 +1,4 @@
-"""A log as its producer wrote it, from a copy that has CR line ends or went through CI or a container runtime."""
+"""Restoration of a log from a copy that has CR line ends, or line prefixes from CI or a container runtime."""
 
 import io
 import json
@@ -44,8 +44,8 @@ class _Written(NamedTuple):
 
     text: str
     stream: str = ""
-    goes_on: bool = False
-    """Whether the next line of its stream continues it, since container runtimes split a line at 16 kB."""
+    is_partial: bool = False
+    """True if the next line of the same stream continues this line. Container runtimes split lines at 16 kB."""
 
 
 _Split = Callable[[str], _Written]
@@ -53,7 +53,7 @@ _Split = Callable[[str], _Written]
 
 @contextmanager
 def restored(place: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
-    """The stream itself, or a temporary copy of it as it was written. Each line keeps its number."""
+    """Yields the stream itself, or a temporary copy as the producer wrote it. Each line keeps its number."""
     head = _peek(stream)
     if _PLAIN_JSON.match(head) and b"\r" not in head:
         yield stream
@@ -65,7 +65,7 @@ def restored(place: str, stream: IO[bytes]) -> Iterator[IO[bytes]]:
     start = start.replace("\r", "\n") if has_cr_ends else start
     with ExitStack() as stack:
         candidates = _candidates(start)
-        split = next((each for each in candidates if _gives_evidence(place, start, each)), None)
+        split = next((each for each in candidates if _has_known_format(place, start, each)), None)
         if split is None and _without_prefix in candidates and len(head) >= decoding.FIRST_READ:
             # On a job's page the records may start far down.
             stream = stream if stream.seekable() else stack.enter_context(scratch.copy_of(stream))
@@ -94,7 +94,7 @@ def _rewrite(
 
 
 def _peek(stream: IO[bytes]) -> bytes:
-    """The first bytes, which stay unread. A member of an archive cannot be rewound."""
+    """Returns the first bytes without consuming them. A member of an archive cannot be rewound."""
     if isinstance(stream, io.BufferedReader) and not stream.seekable():
         return stream.peek()
     stream.seek(0)
@@ -119,17 +119,17 @@ def _secrets_in(text: str) -> int:
     return sum(leak.is_certain for leak in masking.mask(text[: decoding.FIRST_READ])[1])
 
 
-def _gives_evidence(place: str, start: str, split: _Split) -> bool:
-    """Whether the lines have a known format once they are split. Another program's log keeps its timestamps."""
+def _has_known_format(place: str, start: str, split: _Split) -> bool:
+    """True if the lines have a known format once they are split. Another program's log keeps its timestamps."""
     inner = "".join(_unwrapped(io.StringIO(start), split))
-    format, is_json = reading.survey(place, inner)
+    format, is_json = reading.detect_format(place, inner)
     if split is _only_the_record:
         return format is not UNKNOWN and is_json and ('{"' in inner or "{\n" in inner)
     return format is not UNKNOWN and not _BEFORE_A_RECORD.match(inner)
 
 
 def _only_the_record(line: str) -> _Written:
-    """Without colours, and without whatever journald, turbo or the like put before a JSON record."""
+    """Removes colour codes, and any prefix that journald, turbo or the like put before a JSON record."""
     return _Written(_BEFORE_A_RECORD.sub("", COLOUR_CODE.sub("", line)))
 
 
@@ -137,18 +137,18 @@ def _without_prefix(line: str) -> _Written:
     if line.startswith(_DOCKER) and isinstance(wrapper := values.unfold(line), dict) and "stream" in wrapper:
         written = values.string(wrapper, "log")
         text = written.removesuffix("\n").removesuffix("\r")
-        return _Written(text, values.string(wrapper, "stream"), goes_on=not written.endswith("\n"))
+        return _Written(text, values.string(wrapper, "stream"), is_partial=not written.endswith("\n"))
     prefix = _PREFIX.match(line)
     assert prefix is not None
-    return _Written(line[prefix.end() :], prefix["stream"] or "", goes_on=bool(prefix["partial"]))
+    return _Written(line[prefix.end() :], prefix["stream"] or "", is_partial=bool(prefix["partial"]))
 
 
 def _unwrapped(lines: Iterable[str], split: _Split) -> Iterator[str]:
-    """A line that was split is whole at the number of its last part, and its other parts are blank."""
+    """Yields the restored lines. A line that was split is joined at its last part, and its other parts are blank."""
     parts: dict[str, list[str]] = defaultdict(list)
     for line in lines:
         written = split(line.rstrip("\r\n"))
         parts[written.stream].append(written.text)
-        whole = "" if written.goes_on else "".join(parts.pop(written.stream))
+        whole = "" if written.is_partial else "".join(parts.pop(written.stream))
         yield whole + ("\n" if line.endswith("\n") else "")
     yield "\n".join(map("".join, parts.values()))

@@ -25,7 +25,7 @@ _CONTEXT_NAMES = {"session": "sessionId", "run": "runId"}
 
 
 def session_fields(text: str) -> Object:
-    """Read by line: it looks like YAML, but backslashes in `run_dir` are not escaped."""
+    """Parses a session file line by line. It looks like YAML, but backslashes in `run_dir` are not escaped."""
     head, _, prompt = text.lstrip().removeprefix("---").partition("\n---")
     fields: Object = {}
     for line in filter(str.strip, head.split("\n")):

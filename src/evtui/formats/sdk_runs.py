@@ -9,7 +9,7 @@ TERMINAL_STATES = {
     "RUN_HALTED": "halted",
     "PROCESS_RUNTIME_ERROR": "failed",
 }
-"""The events that end a run, each with the state that it leaves."""
+"""The state in which a run ends, by the type of the event that ends it."""
 STOP_HOOK = "STOP_HOOK_INVOKED"
 BARE_PROCESS = "bare-run"
 

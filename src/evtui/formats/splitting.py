@@ -1,4 +1,4 @@
-"""Text as records: JSON lines, documents or an array, among whatever else was printed."""
+"""Splitting of text into records: JSON lines, documents or array items, mixed with any other output."""
 
 import re
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def _parsed(line: int, text: str) -> Piece:
 
 
 def whole_document(text: str) -> Piece | None:
-    """The text as one JSON value, if it is one."""
+    """Parses the text as one JSON value. None if the text is anything else."""
     stripped = text.strip()
     if not stripped:
         return None
@@ -53,7 +53,7 @@ def whole_document(text: str) -> Piece | None:
 
 
 def array_items(array: Piece) -> Iterator[Piece]:
-    """Each object of an array, at its own line. From any damage on, the rest is one piece."""
+    """Yields each object of an array with its own line number. Everything after any damage is one piece."""
     text, line, position = array.source or array.text, array.line, 1
     for start, end in _objects(text, position):
         line += text.count("\n", position, start)
@@ -67,7 +67,7 @@ def array_items(array: Piece) -> Iterator[Piece]:
 
 
 def _objects(text: str, position: int) -> Iterator[tuple[int, int]]:
-    """Where each object starts and ends, for as long as they are whole and have commas between."""
+    """Yields the start and end of each object, while the objects are valid and separated by commas."""
     while text.startswith("{", start := _after_gap(text, position)):
         if (end := values.document_end(text, start)) is None:
             return
@@ -82,7 +82,7 @@ def _after_gap(text: str, position: int) -> int:
 
 
 def json_pieces(text: str, line: int = 1) -> Iterator[Piece]:
-    """Every non-blank line is in a piece, and no two start on one line. `line` is the number of the first."""
+    """Yields pieces that cover every non-blank line. No two start on one line. `line` numbers the first line."""
     position = 0
     while found := _NOT_BLANK.search(text, position):
         start = found.start()
@@ -104,13 +104,13 @@ def json_pieces(text: str, line: int = 1) -> Iterator[Piece]:
 
 
 def _is_fragment(line: str) -> bool:
-    """Whether it is the end of a record. The braces in a CI log's `bash -e {0}` are not."""
+    """True if the line looks like the end of a record. The braces in a CI log's `bash -e {0}` do not count."""
     closes_record = line.endswith("}") and ('"' in line or line.count("}") > line.count("{"))
     return closes_record or line.endswith('",') or "\0" in line
 
 
 def _block_end(text: str, start: int, first_line_end: int) -> int:
-    """Where a document that goes on past its first line ends, or else its indented lines do."""
+    """The end of a document that continues past its first line or, if it is damaged, the end of its indented lines."""
     if first_line_end - start < 3 and text[start] == "[":
         if end := values.document_end(text, start):
             return end
@@ -131,7 +131,7 @@ def _block_end(text: str, start: int, first_line_end: int) -> int:
 
 
 def text_pieces(text: str, line: int = 1) -> Iterator[Piece]:
-    """A piece for each non-blank line. One that is a JSON object has fields too."""
+    """Yields a piece for each non-blank line. A line that is a JSON object is parsed."""
     for number, content in enumerate(text.split("\n"), line):
         if content.startswith("{") and (piece := _parsed(number, content)).is_json:
             yield piece
@@ -140,7 +140,7 @@ def text_pieces(text: str, line: int = 1) -> Iterator[Piece]:
 
 
 def with_decoding_problem(piece: Piece) -> Piece:
-    """The piece without the marks that decoding left, and with the problem that they stand for."""
+    """Replaces the UNDECODABLE and OVERSIZE markers in a piece, and sets the matching problem."""
     if piece.text.startswith(OVERSIZE):
         problem = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one record"
         return Piece(piece.line, piece.text[1:], problem=problem)

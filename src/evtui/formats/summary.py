@@ -17,12 +17,12 @@ WIDTH = 300
 LONGEST_FIELD = 4 * WIDTH
 TEMPLATE_FIELD = re.compile(r"\{([^}]+)\}")
 SPACE = r"[ \t\r\n]{2,}|[\t\r\n]"
-"""What becomes one space. Replacing each single space too would take most of a summary's time."""
+"""The whitespace that becomes one space. Replacing each single space too would take most of a summary's time."""
 
 
 @cache
 def parts_of(template: str) -> list[tuple[bool, list[str]]]:
-    """Each part, whether it is optional, and its literals and fields in turn."""
+    """Splits a template into parts. Each is a flag for optional, and a list of alternating literals and fields."""
     return [
         (bool(index % 2), TEMPLATE_FIELD.split(part))
         for index, part in enumerate(re.split("[«»]", template))

@@ -22,7 +22,7 @@ REQUEST_FIELDS = {
     "error": "error.message|error|response.error.message|response.body.error.message",
     "client_error": "clientError",
 }
-"""What teams call the fields of a request; no upstream producer fixes them."""
+"""The names that teams use for the fields of a request. No upstream producer defines them."""
 
 
 def _events(text: str) -> Iterator[tuple[int, Json]]:

@@ -1,4 +1,4 @@
-"""YAML as JSON values, within the limits on aliases and nesting."""
+"""Parsing of YAML into JSON values, within the limits on aliases and nesting."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ class YamlError(ValueError):
 
 
 def documents(text: str) -> list[tuple[int, Json]]:
-    """Each document with its first line. Raises YamlError."""
+    """Returns each document with the number of its first line. Raises YamlError."""
     if len(text) > limits.YAML_SIZE:
         raise YamlError(f"larger than the limit of {limits.YAML_SIZE // limits.MIB} MiB for YAML")
     try:
@@ -37,7 +37,7 @@ def documents(text: str) -> list[tuple[int, Json]]:
 
 
 def _check_depth(text: str) -> None:
-    """Before composing, which recurses in C."""
+    """Enforces the nesting limit before composing, which recurses in C."""
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

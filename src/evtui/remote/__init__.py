@@ -1,4 +1,4 @@
-"""Evidence at a URL that the user gave. Nothing else in evtui uses the network."""
+"""Download of evidence from a URL that the user gave. Nothing else in evtui uses the network."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def is_url(path: str | os.PathLike[str]) -> bool:
 
 
 class Downloads:
-    """The paths of one command, with a local copy in place of each URL. A copy is whole, or there is none."""
+    """The paths of one command, with each URL replaced by a local copy. No partial copy is left behind."""
 
     def __init__(
         self,
@@ -31,9 +31,9 @@ class Downloads:
         keep: str | os.PathLike[str] | None = None,
         on_progress: Callable[[Downloaded], None] | None = None,
     ) -> None:
-        """`artifacts` are globs for those of a GitHub run. Copies go into the folder `keep`, or else are removed."""
+        """`artifacts` are globs for a GitHub run's artifacts. Copies are removed on `close`, unless put in `keep`."""
         self.notes: list[str] = []
-        """A sentence for each URL on what was taken and what was left."""
+        """A sentence for each URL on what was downloaded and what was skipped."""
         self.not_taken: list[str] = []
         self._artifacts, self._on_progress = artifacts, on_progress
         self._keep = None if keep is None else Path(keep)

@@ -1,4 +1,4 @@
-"""An object, or all below a prefix, in S3 or Azure Blob Storage."""
+"""Listing and download of an object, or of all objects below a prefix, in S3 or Azure Blob Storage."""
 
 import re
 from collections.abc import AsyncGenerator, Iterator
@@ -37,7 +37,7 @@ async def listing(url: str) -> RemoteListing:
     if (parts := _URL.fullmatch(url)) is None:
         raise EvtuiError("it names no bucket or container")
     scheme, bucket, key = parts["scheme"], parts["bucket"], (parts["key"] or "").strip("/")
-    with _explained(scheme):
+    with _explaining_errors(scheme):
         store = _store(scheme, bucket, parts["query"] or "")
         objects = await _objects(store, key, is_prefix=not key or parts["key"].endswith("/"))
     if not objects:
@@ -63,7 +63,7 @@ def _store(scheme: str, bucket: str, query: str) -> "ObjectStore":
         "allow_http": credentials.is_plain_http(scheme, settings),
         "connect_timeout": timedelta(seconds=10),
         "read_timeout": timedelta(minutes=2),
-        # For a whole object. The library's 30 s would cut off a large one.
+        # This limit is for a whole object. The library's 30 s would cut off a large object.
         "timeout": timedelta(hours=6),
     }
     opened = S3Store if scheme == "s3" else AzureStore
@@ -92,7 +92,7 @@ def _slashes(path: str) -> Iterator[int]:
 async def _content(scheme: str, store: "ObjectStore", listed: "ObjectMeta") -> AsyncGenerator[bytes, None]:
     if not listed["size"]:
         return
-    with _explained(scheme):
+    with _explaining_errors(scheme):
         answer = await store.get_async(listed["path"])
         missing = answer.meta["size"]
         async for data in answer.stream(min_chunk_size=limits.MIB):
@@ -103,23 +103,23 @@ async def _content(scheme: str, store: "ObjectStore", listed: "ObjectMeta") -> A
 
 
 @contextmanager
-def _explained(scheme: str) -> Iterator[None]:
+def _explaining_errors(scheme: str) -> Iterator[None]:
     from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 
     try:
         yield
     except (BaseError, FileNotFoundError, ValueError) as error:
-        words = str(error).partition("\n\nDebug source")[0]
-        if _NO_CREDENTIALS.search(words) or "Account must be specified" in words:
+        message = str(error).partition("\n\nDebug source")[0]
+        if _NO_CREDENTIALS.search(message) or "Account must be specified" in message:
             why = f"no credentials were found; {credentials.ADVICE[scheme]}"
-        elif isinstance(error, PermissionDeniedError | UnauthenticatedError) or _REFUSED.search(words):
+        elif isinstance(error, PermissionDeniedError | UnauthenticatedError) or _REFUSED.search(message):
             why = f"access was refused; {credentials.ADVICE[scheme]}, with the right to list and read"
-        elif _NO_BUCKET.search(words):
+        elif _NO_BUCKET.search(message):
             why = "there is no such bucket or container"
-        elif "redirect" in words.lower() or "AuthorizationHeaderMalformed" in words:
+        elif "redirect" in message.lower() or "AuthorizationHeaderMalformed" in message:
             why = "the bucket is in another region; set AWS_REGION"
-        elif "HTTP error" in words:
-            why = f"the connection failed ({one_line(words.rpartition('HTTP error: ')[2], 200)}); try again"
+        elif "HTTP error" in message:
+            why = f"the connection failed ({one_line(message.rpartition('HTTP error: ')[2], 200)}); try again"
         else:
-            why = f"it cannot be read: {one_line(words, 2000)}"
+            why = f"it cannot be read: {one_line(message, 2000)}"
         raise EvtuiError(why) from None

@@ -1,4 +1,4 @@
-"""The usual settings of the clouds' own tools that obstore does not read by itself."""
+"""The settings of the AWS and Azure command-line tools that obstore does not read by itself."""
 
 import configparser
 import os
@@ -31,7 +31,7 @@ _ENDPOINTS = {
 
 
 def for_s3() -> dict[str, str]:
-    """What the profile says, where no variable does."""
+    """The settings of the AWS profile that no environment variable overrides."""
     name = os.environ.get("AWS_PROFILE", "default")
     profile = _section("AWS_CONFIG_FILE", "config", name if name == "default" else f"profile {name}")
     profile |= _section("AWS_SHARED_CREDENTIALS_FILE", "credentials", name)
@@ -56,7 +56,7 @@ def _section(variable: str, file: str, name: str) -> dict[str, str]:
 
 
 def for_azure(*, signature: str) -> dict[str, str]:
-    """`signature` is the query of the URL."""
+    """Azure's settings from the environment. `signature` is the URL's query, and replaces the account key."""
     found = {setting: os.environ[name] for name, setting in _OF_AZURE_CLI.items() if name in os.environ}
     for part in os.environ.get("AZURE_STORAGE_CONNECTION_STRING", "").split(";"):
         key, _, value = part.strip().partition("=")
@@ -69,6 +69,6 @@ def for_azure(*, signature: str) -> dict[str, str]:
 
 
 def is_plain_http(scheme: str, settings: dict[str, str]) -> bool:
-    """Only if the user named such an endpoint, as for MinIO or Azurite."""
+    """True if the user configured an `http://` endpoint, as for MinIO or Azurite."""
     endpoints = [settings.get("endpoint", ""), *(os.environ.get(name, "") for name in _ENDPOINTS[scheme])]
     return any(endpoint.startswith("http://") for endpoint in endpoints)

@@ -1,4 +1,4 @@
-"""Downloading several files at once, within the limits, until done or interrupted."""
+"""Concurrent download of several files, within the size limit and interruptible by Ctrl-C."""
 
 import asyncio
 import errno
@@ -24,7 +24,7 @@ _TOO_LARGE = (
 def fetch(
     url: str, folder: Path, *, artifacts: Sequence[str], on_progress: Callable[[Downloaded], None] | None
 ) -> tuple[Path, RemoteListing]:
-    """The copy inside the folder, and what it is a copy of."""
+    """Downloads a URL into the folder. Returns the path of the copy and the listing of its files."""
 
     async def download() -> tuple[Path, RemoteListing]:
         listing = await _listing(url, artifacts)
@@ -46,7 +46,7 @@ async def _listing(url: str, artifacts: Sequence[str]) -> RemoteListing:
 
 
 def _run(work: Coroutine[Any, Any, _T]) -> _T:
-    """On a thread of its own, since the caller may have an event loop. Ctrl-C cancels it, and waits for that."""
+    """Runs a coroutine on a new thread, since the caller may have an event loop. Ctrl-C cancels and awaits it."""
     loop = asyncio.new_event_loop()
     task, done = loop.create_task(work), threading.Event()
 

@@ -1,4 +1,4 @@
-"""GitHub's API through the user's `gh`, which has their login."""
+"""Calls to GitHub's API through the user's `gh` command, which has their login."""
 
 import asyncio
 import os
@@ -14,15 +14,20 @@ from evtui.text import one_line
 from evtui.values import Json
 
 _NEEDS_LOGIN = 4
-_AS_IT_IS = "--allow-escape-sequences"
+_RAW_OUTPUT_OPTION = "--allow-escape-sequences"
 _SILENT_SECONDS = 120
-_PLAIN = {"NO_COLOR": "1", "GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0"}
+_PLAIN_OUTPUT = {
+    "NO_COLOR": "1",
+    "GH_PROMPT_DISABLED": "1",
+    "GH_NO_UPDATE_NOTIFIER": "1",
+    "GH_TELEMETRY": "0",
+}
 _FORCING_A_TERMINAL = ("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG")
 _STATUS = re.compile(r"HTTP (\d{3})")
 
 
-class Missing(EvtuiError):
-    """GitHub has no such thing, or no longer, or hides it from this login."""
+class NotFound(EvtuiError):
+    """GitHub answered 404 or 410: the resource does not exist, has expired, or is hidden from this login."""
 
 
 class Gh:
@@ -35,9 +40,9 @@ class Gh:
         try:
             while data := await asyncio.wait_for(process.stdout.read(limits.MIB), _SILENT_SECONDS):
                 yield data
-            complaint = (await process.stderr.read()).decode(errors="replace")
+            stderr = (await process.stderr.read()).decode(errors="replace")
             if code := await process.wait():
-                raise self._failure(code, complaint)
+                raise self._failure(code, stderr)
         except TimeoutError:
             raise EvtuiError(f"{self._host} sent nothing for {_SILENT_SECONDS} s; try again") from None
         finally:
@@ -52,20 +57,20 @@ class Gh:
     async def json(self, path: str) -> Json:
         return values.unfold(await self.text(path))
 
-    def _failure(self, code: int, complaint: str) -> EvtuiError:
-        status = found[1] if (found := _STATUS.search(complaint)) else ""
-        words = one_line(complaint.removeprefix("gh: "), 2000)
+    def _failure(self, code: int, stderr: str) -> EvtuiError:
+        status = found[1] if (found := _STATUS.search(stderr)) else ""
+        message = one_line(stderr.removeprefix("gh: "), 2000)
         if code == _NEEDS_LOGIN or status == "401":
             return EvtuiError(f"{self._host} refused the login; run `gh auth login --hostname {self._host}`")
         if status in ("404", "410"):
-            return Missing("it is not there, or your `gh` login cannot see that repository")
+            return NotFound("it is not there, or your `gh` login cannot see that repository")
         if status:
-            return EvtuiError(f"{self._host} refused: {words}")
-        return EvtuiError(f"the connection to {self._host} failed: {words}")
+            return EvtuiError(f"{self._host} refused: {message}")
+        return EvtuiError(f"the connection to {self._host} failed: {message}")
 
 
 async def connect(host: str) -> Gh:
-    # gh sends GH_ENTERPRISE_TOKEN to any host that it is given, and a look-alike URL could name any.
+    # gh sends GH_ENTERPRISE_TOKEN to any host that it is given, and a look-alike URL could name any host.
     if host.lower() != "github.com" and host.lower() not in _enterprise_hosts():
         raise EvtuiError(
             f"{host} is not github.com, and gh is not set up for it, so nothing was sent. If it is your GitHub "
@@ -73,11 +78,11 @@ async def connect(host: str) -> Gh:
         )
     # A newer gh refuses text with colour codes, such as a job's log, without an option that older ones lack.
     usage, _ = await (await _start("--help")).communicate()
-    return Gh(host, [_AS_IT_IS] if _AS_IT_IS.encode() in usage else [])
+    return Gh(host, [_RAW_OUTPUT_OPTION] if _RAW_OUTPUT_OPTION.encode() in usage else [])
 
 
 def _enterprise_hosts() -> set[str]:
-    """The host in GH_HOST, and those that the user has logged in to."""
+    """The host in GH_HOST, and the hosts that the user has logged in to."""
     import yaml
 
     variables = os.environ
@@ -91,7 +96,7 @@ def _enterprise_hosts() -> set[str]:
 
 
 async def _start(*arguments: str) -> Process:
-    """In a session of its own, so that Ctrl-C reaches only evtui, which then stops it."""
+    """Starts `gh api` in a new process session, so that Ctrl-C reaches only evtui, which then stops `gh`."""
     environment = {name: value for name, value in os.environ.items() if name not in _FORCING_A_TERMINAL}
     try:
         return await asyncio.create_subprocess_exec(
@@ -99,7 +104,7 @@ async def _start(*arguments: str) -> Process:
             stdin=DEVNULL,
             stdout=PIPE,
             stderr=PIPE,
-            env=environment | _PLAIN,
+            env=environment | _PLAIN_OUTPUT,
             start_new_session=True,
         )
     except OSError:

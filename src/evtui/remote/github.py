@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from evtui import values
 from evtui.errors import EvtuiError
-from evtui.remote.gh import Gh, Missing, connect
+from evtui.remote.gh import Gh, NotFound, connect
 from evtui.remote.listing import RemoteFile, RemoteListing
 from evtui.text import count
 from evtui.text import listing as in_words
@@ -61,9 +61,9 @@ def page_at(url: str) -> ActionsPage | None:
 async def listing(page: ActionsPage, globs: Sequence[str]) -> RemoteListing:
     gh = await connect(page.host)
     uploads = await _of_page(gh, page, await _all_of_run(gh, page))
-    whose = f"job {page.job}" if page.job else f"run {page.run}"
+    subject = f"job {page.job}" if page.job else f"run {page.run}"
     if not uploads:
-        raise EvtuiError(f"{whose} has no artifacts; if it is still running, try again when it has ended")
+        raise EvtuiError(f"{subject} has no artifacts; if it is still running, try again when it has ended")
     # A job that ran again uploaded the same name again.
     newest = {upload.name: upload for upload in sorted(uploads, key=lambda upload: upload.created)}
     wanted = [upload for name, upload in sorted(newest.items()) if page.artifact or _is_wanted(name, globs)]
@@ -75,13 +75,13 @@ async def listing(page: ActionsPage, globs: Sequence[str]) -> RemoteListing:
         raise EvtuiError(
             f"its artifacts have expired ({in_words(upload.name for upload in wanted)}); run it again"
         )
-    note = f"Downloaded {count(len(taken), 'artifact')} of {whose}"
-    if left := sorted(newest.keys() - {upload.name for upload in wanted}):
-        note += f"; left {in_words(left)}"
+    note = f"Downloaded {count(len(taken), 'artifact')} of {subject}"
+    if skipped := sorted(newest.keys() - {upload.name for upload in wanted}):
+        note += f"; left {in_words(skipped)}"
     if expired := [upload.name for upload in wanted if upload.is_expired]:
         note += f"; expired: {in_words(expired)}"
     return RemoteListing(
-        _files(gh, page, taken), f"{note}.", [*(f"{name}, expired" for name in expired), *left]
+        _files(gh, page, taken), f"{note}.", [*(f"{name}, expired" for name in expired), *skipped]
     )
 
 
@@ -114,7 +114,7 @@ def _upload(described: Object) -> _Upload:
 
 
 async def _of_page(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[_Upload]:
-    """The API does not say which job or attempt uploaded an artifact."""
+    """The uploads of the page's artifact, job or attempt. The API does not say which job or attempt made one."""
     if page.artifact:
         return [upload for upload in uploads if upload.id == page.artifact]
     if page.job:
@@ -124,7 +124,7 @@ async def _of_page(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[_U
         await gh.json(f"{attempts}/{page.attempt}")
         try:
             following = await gh.json(f"{attempts}/{int(page.attempt) + 1}")
-        except Missing:
+        except NotFound:
             return uploads
         until = values.millis(values.dig(following, "run_started_at")) or 0
         return [upload for upload in uploads if upload.created < until]
@@ -132,18 +132,18 @@ async def _of_page(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[_U
 
 
 async def _of_job(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[_Upload]:
-    """Its log names them. Without a log, those that were made while it ran may be its own."""
+    """The uploads that the job's log names. If the log is gone, the uploads made while the job ran."""
     job = await gh.json(f"{page.api}/jobs/{page.job}")
     try:
         named = set(_UPLOADED.findall(await gh.text(f"{page.api}/jobs/{page.job}/logs")))
-    except Missing:
+    except NotFound:
         started, ended = (values.millis(values.dig(job, field)) for field in ("started_at", "completed_at"))
         return [upload for upload in uploads if (started or 0) <= upload.created <= (ended or upload.created)]
     return [upload for upload in uploads if upload.id in named]
 
 
 def _files(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[RemoteFile]:
-    """Each is named for its lane, without the run's number, so that one night's names are the next one's."""
+    """Names each file for its CI lane, without the run's number, so that names match from night to night."""
     lanes = [upload.name.partition(f"-{page.run}-")[2] or upload.name for upload in uploads]
     if len(set(lanes)) < len(lanes):
         lanes = [upload.name for upload in uploads]
@@ -163,7 +163,7 @@ async def _content(gh: Gh, page: ActionsPage, upload: _Upload) -> AsyncGenerator
             async for data in content:
                 digest.update(data)
                 yield data
-    except Missing:
+    except NotFound:
         raise EvtuiError(f"the artifact {upload.name} has expired or was deleted") from None
     if upload.digest.startswith("sha256:") and upload.digest != f"sha256:{digest.hexdigest()}":
         raise EvtuiError(f"the artifact {upload.name} did not arrive whole; try again")

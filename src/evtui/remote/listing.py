@@ -1,4 +1,4 @@
-"""What there is to download at a URL, and the names that it gets on disk."""
+"""The files to download from a URL, and their names on disk."""
 
 import hashlib
 import re
@@ -12,22 +12,22 @@ _QUERY = re.compile(r"""(?<=\S)\?[^\s"']+""")
 
 class RemoteFile(NamedTuple):
     names: tuple[str, ...]
-    """Its path below the download's folder, as the server has it."""
+    """The components of the file's path below the download folder, as the server names them."""
     size: int
     content: Callable[[], AsyncGenerator[bytes, None]]
-    """Raises EvtuiError unless all of it came."""
+    """Yields the file's bytes. Raises EvtuiError if they do not all arrive."""
 
 
 class RemoteListing(NamedTuple):
     files: Sequence[RemoteFile]
-    """All lie under one name, which is what gets opened."""
+    """All the files share their first path component, which is the path that gets opened."""
     note: str
     not_taken: Sequence[str] = ()
     """The names of the artifacts that were not chosen, or have expired."""
 
 
 def local_name(name: str) -> str:
-    """One step of a path that cannot lead anywhere else, on any system."""
+    """Makes a name safe as one path component on any system, so that it cannot lead out of its folder."""
     safe = _UNSAFE.sub(lambda found: "".join(f"%{ord(each):02X}" for each in found[0]), name) or "%"
     written = safe.encode(errors="replace")
     if len(written) <= _LONGEST_NAME:
@@ -36,5 +36,5 @@ def local_name(name: str) -> str:
 
 
 def without_signatures(text: str) -> str:
-    """A signed URL has its credentials in its query."""
+    """Masks the query of each URL in a text, since a signed URL has its credentials there."""
     return _QUERY.sub("?[MASKED]", text)

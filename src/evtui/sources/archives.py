@@ -16,7 +16,7 @@ from evtui.sources.compression import Compression
 from evtui.sources.decoding import FIRST_READ
 from evtui.sources.entry import Entry
 from evtui.sources.members import Members, member_path
-from evtui.sources.walking import each_row_once
+from evtui.sources.walking import each_entry_once
 
 _Info = TypeVar("_Info")
 
@@ -30,7 +30,7 @@ _UNSUPPORTED = (
     ),
 )
 FOLDER_ENDINGS = (".zip", *compression.TAR_ENDINGS, *_UNSUPPORTED)
-"""Of the archives that hold several files."""
+"""The endings of archives that contain several files."""
 ARCHIVE_ENDINGS = (*FOLDER_ENDINGS, *compression.ENDINGS)
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _ZIP_ENTRY = b"PK\x01\x02"
@@ -39,14 +39,18 @@ _PER_MEMBER = 512
 
 
 def is_archive(name: str, head: bytes, *, opened: bool = False) -> bool:
-    """Documents and packages are zips too, so inside a folder a zip must be named as one, or not at all."""
+    """True if the name or first bytes show an archive or a compressed file.
+
+    Documents and packages are zips too, so a zip counts only if the user `opened` it directly, or if its name has
+    `.zip` or no extension.
+    """
     if name.lower().endswith(ARCHIVE_ENDINGS) or head.startswith(compression.MAGIC) or _is_tar(head):
         return True
     return head.startswith(_ZIP_MAGIC) and (opened or "." not in name or ".zip" in name.lower())
 
 
-def holds_files(name: str, head: bytes) -> bool:
-    """Whether it is a zip or a tar, even one that is compressed, and not just one compressed file."""
+def is_multi_file_archive(name: str, head: bytes) -> bool:
+    """True for a zip or a tar, compressed or not. False for a single compressed file."""
     if name.lower().endswith(FOLDER_ENDINGS):
         return True
     if method := compression.of_content(head):
@@ -58,8 +62,8 @@ def _is_tar(head: bytes) -> bool:
     return head[257:262] == b"ustar"
 
 
-class Allowance:
-    """How much one archive on disk, with all the archives inside it, may expand to."""
+class ExpansionBudget:
+    """The number of bytes that one archive on disk, with all the archives inside it, may expand to."""
 
     def __init__(self, size: int) -> None:
         self.limit = min(max(limits.EXPANDED_FLOOR, size * limits.EXPANDED_RATIO), limits.EXPANDED_CEILING)
@@ -75,8 +79,8 @@ class _Unreadable(OSError):
     """One member cannot be read, although the others may be."""
 
 
-class _Guarded(io.RawIOBase):
-    """A member's bytes. Each library has its own errors for corruption; readers get OSError."""
+class _MemberStream(io.RawIOBase):
+    """A member's bytes, with each library's own errors for corrupt data converted to OSError."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -102,21 +106,21 @@ def _corruption() -> tuple[type[Exception], ...]:
     return (*errors, OSError, EOFError, RuntimeError, ValueError, OverflowError)
 
 
-def members(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int = 1) -> Iterator[Entry]:
-    """The files in a seekable archive, then an entry for the archive itself if it could not be read whole."""
+def members(entry: Entry, stream: IO[bytes], budget: ExpansionBudget, depth: int = 1) -> Iterator[Entry]:
+    """Yields the files in a seekable archive, then an entry for the archive itself if reading it failed."""
     try:
         if depth > limits.ARCHIVE_DEPTH:
             raise LimitError(f"archives are nested deeper than the limit of {limits.ARCHIVE_DEPTH}")
         head = stream.read(512)
         stream.seek(0)
         if _is_tar(head):
-            yield from _tar(entry, stream, allowance, depth)
+            yield from _tar(entry, stream, budget, depth)
         elif method := compression.of_content(head):
-            yield from _decompressed(entry, method, stream, allowance, depth)
+            yield from _decompressed(entry, method, stream, budget, depth)
         elif entry.place.lower().endswith(_UNSUPPORTED) and not head.startswith(_ZIP_MAGIC):
             yield _failed(entry, "archive refused: evtui cannot open this kind of archive")
         else:
-            yield from _zip(entry, stream, allowance, depth)
+            yield from _zip(entry, stream, budget, depth)
     except LimitError as error:
         yield _failed(entry, f"archive refused: {error}")
     except _corruption() as error:
@@ -131,16 +135,16 @@ def _failed(entry: Entry, problem: str) -> Entry:
 
 
 def _decompressed(
-    entry: Entry, method: Compression, stream: IO[bytes], allowance: Allowance, depth: int
+    entry: Entry, method: Compression, stream: IO[bytes], budget: ExpansionBudget, depth: int
 ) -> Iterator[Entry]:
-    # The file need not state its size. Measuring is quick, and also keeps what precedes any damage.
+    # The file need not state its size. Decompressing it to disk is quick, and keeps what precedes any damage.
     with scratch.new_file() as plain, method.open(stream) as packed:
         damage = None
         try:
             while data := packed.read1(limits.MIB):
-                allowance.spend(len(data))
-                # Judging the part that was read refuses a bomb sooner than judging the whole.
-                Allowance(stream.tell()).spend(plain.tell())
+                budget.spend(len(data))
+                # Checking the ratio of the part read so far refuses a bomb sooner than checking that of the whole.
+                ExpansionBudget(stream.tell()).spend(plain.tell())
                 scratch.append(plain, data)
         except (*_corruption(), *method.errors) as error:
             damage = OSError(str(error))
@@ -150,10 +154,10 @@ def _decompressed(
         plain.seek(0)
         if _is_tar(head):
             # A .tar.gz is one archive, and its members are about to be counted themselves.
-            allowance.spend(-size)
-            yield from members(entry, plain, allowance, depth)
+            budget.spend(-size)
+            yield from members(entry, plain, budget, depth)
         elif is_archive("", head):
-            yield from members(entry, plain, allowance, depth + 1)
+            yield from members(entry, plain, budget, depth + 1)
         else:
             path = entry.path or entry.place.rpartition("/")[2]
             problem = f"corrupt archive: {damage}" if damage else None
@@ -163,7 +167,7 @@ def _decompressed(
             raise damage
 
 
-def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
+def _zip(entry: Entry, stream: IO[bytes], budget: ExpansionBudget, depth: int) -> Iterator[Entry]:
     import zipfile
 
     _count_zip_entries(stream)
@@ -177,7 +181,7 @@ def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
         files = [
             (member_path(info.filename), info) for info in infos if not info.filename.endswith(("/", "\\"))
         ]
-        allowance.spend(sum(info.file_size + _PER_MEMBER for _, info in files))
+        budget.spend(sum(info.file_size + _PER_MEMBER for _, info in files))
 
         def content(info: zipfile.ZipInfo) -> IO[bytes] | None:
             if stat.S_ISLNK(info.external_attr >> 16):
@@ -193,19 +197,19 @@ def _zip(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
                 raise _Unreadable(f"corrupt archive: {str(error).replace(repr(info), 'it')}") from None
 
         sizes = {path: info.file_size for path, info in files}
-        yield from each_row_once(_sifted(entry, files, content, allowance, depth, sizes=sizes))
+        yield from each_entry_once(_filtered_members(entry, files, content, budget, depth, sizes=sizes))
         yield from _empty_folders(entry, [info.filename for info in infos if info.is_dir()], sizes)
 
 
 def _count_zip_entries(stream: IO[bytes]) -> None:
-    """Before zipfile makes an object of each."""
+    """Enforces the file limit before zipfile builds an object for each entry."""
     found = 0
     while data := stream.read(limits.MIB):
         if (found := found + data.count(_ZIP_ENTRY)) > limits.FILES:
             raise LimitError(f"it holds more than the limit of {limits.FILES:,} files")
 
 
-def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Entry]:
+def _tar(entry: Entry, stream: IO[bytes], budget: ExpansionBudget, depth: int) -> Iterator[Entry]:
     import tarfile
 
     with tarfile.open(fileobj=stream, mode="r:") as archive:
@@ -218,7 +222,7 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
                     folders.append(info.name)
                 else:
                     # A hard link states no size, and expands to that of the member that it names.
-                    allowance.spend(size := by_name.get(info.linkname, 0) if info.islnk() else info.size)
+                    budget.spend(size := by_name.get(info.linkname, 0) if info.islnk() else info.size)
                     by_name[info.name] = size
                     files.append((member_path(info.name), info))
         except LimitError as error:
@@ -236,11 +240,11 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
             )
 
         sizes = {path: by_name[info.name] for path, info in files}
-        yield from each_row_once(_sifted(entry, files, content, allowance, depth, sizes=sizes))
+        yield from each_entry_once(_filtered_members(entry, files, content, budget, depth, sizes=sizes))
         if damage:
             raise damage
         yield from _empty_folders(entry, folders, sizes)
-        # tarfile takes a damaged or missing header for the end.
+        # tarfile treats a damaged or missing header as the end of the archive.
         stream.seek(archive.offset)
         if stream.read(_PER_MEMBER) != bytes(_PER_MEMBER):
             raise OSError("it breaks off before its end")
@@ -249,12 +253,12 @@ def _tar(entry: Entry, stream: IO[bytes], allowance: Allowance, depth: int) -> I
 
 
 def _empty_folders(archive: Entry, folders: Iterable[str], files: Collection[str]) -> Iterator[Entry]:
-    """An empty archive, or an empty folder at its top, may be a lane that uploaded nothing."""
+    """Yields an entry for an empty archive or top-level folder, which may be a CI lane that uploaded nothing."""
     if not files:
         path = archive.path or archive.place.rpartition("/")[2]
         yield Entry(path, archive.place, archive=path, skipped=unread.EMPTY)
     elif not archive.path:
-        # An archive often has all that it holds in one folder.
+        # An archive often has all its files in one top-level folder.
         depth = 2 if len({path.partition("/")[0] for path in files}) == 1 else 1
         tops = {"/".join(member_path(folder).split("/")[:depth]) for folder in folders if folder.strip("./")}
         filled = {"/".join(path.split("/")[:level]) for path in files for level in (1, 2)}
@@ -262,16 +266,16 @@ def _empty_folders(archive: Entry, folders: Iterable[str], files: Collection[str
             yield replace(archive.child(name), skipped=unread.EMPTY)
 
 
-def _sifted(
+def _filtered_members(
     archive: Entry,
     files: Sequence[tuple[str, _Info]],
     content: Callable[[_Info], IO[bytes] | None],
-    allowance: Allowance,
+    budget: ExpansionBudget,
     depth: int,
     *,
     sizes: Mapping[str, int],
 ) -> Iterator[Entry]:
-    """`content` opens a member, unless it is a link or a device."""
+    """Yields the members through the path filter. `content` opens one, or returns None for a link or device."""
     infos = dict(files)
 
     def peek(path: str, size: int) -> bytes:
@@ -294,11 +298,13 @@ def _sifted(
         else:
             with stream:
                 yield from _contents(
-                    member, io.BufferedReader(_Guarded(stream), FIRST_READ), allowance, depth
+                    member, io.BufferedReader(_MemberStream(stream), FIRST_READ), budget, depth
                 )
 
 
-def _contents(member: Entry, content: io.BufferedReader, allowance: Allowance, depth: int) -> Iterator[Entry]:
+def _contents(
+    member: Entry, content: io.BufferedReader, budget: ExpansionBudget, depth: int
+) -> Iterator[Entry]:
     name = member.path.rpartition("/")[2]
     try:
         is_nested = is_archive(name, content.peek()) and not member.holds_credentials
@@ -311,4 +317,4 @@ def _contents(member: Entry, content: io.BufferedReader, allowance: Allowance, d
         yield member
         return
     with seekable:
-        yield from members(member, seekable, allowance, depth + 1)
+        yield from members(member, seekable, budget, depth + 1)

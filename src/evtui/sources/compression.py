@@ -21,7 +21,7 @@ class Compression(NamedTuple):
         return opened
 
     def start_of(self, head: bytes, size: int) -> bytes:
-        """As much as the first bytes of a compressed file give, up to about `size`."""
+        """Decompresses up to about `size` bytes from `head`, the first bytes of a compressed file."""
         plain = b""
         with suppress(OSError, EOFError, zlib.error, *self.errors), self.open(BytesIO(head)) as packed:
             while len(plain) < size and (data := packed.read1(size)):

@@ -1,4 +1,4 @@
-"""Bytes as chunks of whole lines."""
+"""Decoding of byte streams into chunks of whole lines."""
 
 import codecs
 import io
@@ -10,7 +10,7 @@ from typing import IO
 
 from evtui import limits
 
-# Non-characters, so that neither can be mistaken for evidence.
+# Markers for invalid bytes and for an overlong line. Unicode non-characters cannot be mistaken for evidence.
 UNDECODABLE = "\ufdd0"
 OVERSIZE = "\ufdd1"
 
@@ -18,7 +18,7 @@ FIRST_READ = 64 * 1024
 CHUNK_SIZE = limits.MIB
 
 # A line that starts like this is never the middle of an indented document.
-_LAST_FRESH_LINE = re.compile(rb'.*\n(?=[^\s}\]"])', re.DOTALL)
+_LAST_RECORD_START = re.compile(rb'.*\n(?=[^\s}\]"])', re.DOTALL)
 
 codecs.register_error("evtui", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 
@@ -28,55 +28,55 @@ def decode(block: bytes) -> str:
 
 
 def head(stream: IO[bytes]) -> bytes:
-    """The first read, and the rest of the line in which it ends."""
+    """Reads FIRST_READ bytes, and the rest of the line in which they end."""
     first = stream.read(FIRST_READ)
     return first if len(first) < FIRST_READ else first + stream.readline(limits.RECORD_SIZE)
 
 
 def start(head: bytes) -> str:
-    """As much of a file's head as ends with a whole record."""
+    """Decodes a file's first bytes, up to a boundary between records."""
     return decode(next(blocks(head, io.BytesIO())))
 
 
 def whole_text(content: bytes) -> str:
-    return decode(unix(_as_utf8(content)))
+    return decode(with_unix_line_ends(_as_utf8(content)))
 
 
 def chunks(head: bytes, stream: IO[bytes]) -> Iterator[str]:
-    """`blocks`, as text."""
+    """Yields the result of `blocks` as text."""
     return map(decode, blocks(head, stream))
 
 
 def blocks(head: bytes, stream: IO[bytes]) -> Iterator[bytes]:
-    """`head`, which is the first read, and the rest of the stream, as UTF-8 with Unix line ends.
+    """Yields `head`, which was already read, and the rest of the stream, as UTF-8 with Unix line ends.
 
     Only the last block may lack a final newline. A line past the record limit comes as OVERSIZE and its
     first characters.
     """
     if len(head) < FIRST_READ:
-        return iter([unix(_as_utf8(head))])
+        return iter([with_unix_line_ends(_as_utf8(head))])
     reads = _reads(head, stream)
     if (encoding := json.detect_encoding(head)) != "utf-8":
         reads = map(str.encode, codecs.iterdecode(reads, encoding, "evtui"))
-    return map(unix, _whole_lines(reads))
+    return map(with_unix_line_ends, _whole_lines(reads))
 
 
 def line_ends(block: bytes, start: int = 0, end: int | None = None) -> int:
-    """Three times as fast as `count`, which looks at one byte at a time."""
+    """Counts newlines three times as fast as `bytes.count`, which compares one byte at a time."""
     end = len(block) if end is None else end
     parts = (block[at : min(at + FIRST_READ, end)] for at in range(start, end, FIRST_READ))
     return sum(len(part) - len(part.replace(b"\n", b"")) for part in parts)
 
 
 def lines_at(block: bytes, numbers: Iterable[int]) -> Iterator[tuple[int, bytes]]:
-    """Counted from 0, and in order. Unlike `split`, it does not hold the others."""
+    """Yields the lines with these 0-based numbers, in order. Unlike `split`, keeps no other line in memory."""
     lines, following = io.BytesIO(block), 0
     for number in sorted(numbers):
         yield number, next(islice(lines, number - following, None), b"").removesuffix(b"\n")
         following = number + 1
 
 
-def unix(block: bytes) -> bytes:
+def with_unix_line_ends(block: bytes) -> bytes:
     return block.replace(b"\r\n", b"\n") if b"\r" in block else block
 
 
@@ -86,7 +86,7 @@ def _as_utf8(content: bytes) -> bytes:
 
 
 def _reads(head: bytes, stream: IO[bytes]) -> Iterator[bytes]:
-    """Small at first, so that the first rows come early."""
+    """Yields the stream in reads of growing size, so that the first rows appear early."""
     yield from (head[start : start + CHUNK_SIZE] for start in range(0, len(head), CHUNK_SIZE))
     data = head
     while data := stream.read(min(len(data) * 12, CHUNK_SIZE)):
@@ -103,8 +103,8 @@ def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
             data = b""
         elif skipping:
             data, skipping = data[end:], False
-        if fresh := _LAST_FRESH_LINE.match(data):
-            cut = fresh.end()
+        if boundary := _LAST_RECORD_START.match(data):
+            cut = boundary.end()
         else:
             cut = data.rfind(b"\n") + 1 if len(pending) > limits.RECORD_SIZE else 0
         # The first block must be long enough to show the format.

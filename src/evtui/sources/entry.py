@@ -1,4 +1,4 @@
-"""One file or archive member, on its way to the loader."""
+"""The description of one file or archive member that is passed to the loader."""
 
 from dataclasses import dataclass
 from typing import IO
@@ -10,30 +10,30 @@ SCRIPT_ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
 @dataclass(slots=True)
 class Entry:
-    """`stream` is open only until the next entry is asked for; without one, there is nothing to read."""
+    """A file or archive member. `stream` is open only until the next entry is requested, and None if it is not read."""
 
     path: str
-    """Relative to what the user opened. What was added from elsewhere starts with `~/` or `/`."""
+    """Relative to what the user opened. The path of a file added from elsewhere starts with `~/` or `/`."""
     place: str
-    """The path with the nearest folders above what was opened, which may name its run or its role."""
+    """The path with the nearest folders above what was opened, which may show the file's run or role."""
     stream: IO[bytes] | None = None
     disk: str | None = None
-    """Where it lies, unless it is inside an archive."""
+    """The file's path on disk. None for a member of an archive."""
     archive: str | None = None
-    """The path of the innermost archive that holds it."""
+    """The path of the innermost archive that contains the file."""
     problem: str | None = None
     skipped: str | None = None
-    """Why it is listed and not read."""
+    """Why the file is listed but not read."""
     holds_credentials: bool = False
-    """Then it is read only to learn which values are secret, and none of its text is kept."""
-    is_cover: bool = False
-    """Whether it is a folder that stands for all that is left in it."""
+    """True if the file is read only to learn which values are secret. None of its text is kept."""
+    is_group: bool = False
+    """True if this entry represents all the skipped files in a folder."""
     excerpt: bytes | None = None
-    """What is read in place of the file: its lines that count, with the others blank."""
+    """Content to read instead of the file: the relevant lines, with the other lines blank."""
     script: bytes | None = None
-    """The start of a script in an archive, which cannot be read later as one on disk can."""
+    """The start of a script in an archive. Unlike a script on disk, it cannot be read later."""
     path_filter: PathFilter | None = None
-    """That of its folder, which has a say in what is read of an archive."""
+    """The filter of the file's folder. If the file is an archive, it also decides which members are read."""
 
     def child(self, name: str) -> "Entry":
         return Entry(
@@ -42,6 +42,6 @@ class Entry:
 
 
 def clean_name(name: str) -> str:
-    """Unpacking a zip from Windows may leave its backslashes in the names."""
+    """Turns the backslashes that a zip from Windows leaves into slashes, and escapes what is not valid Unicode."""
     name = name.replace("\\", "/")
     return name if name.isascii() else name.encode(errors="backslashreplace").decode()

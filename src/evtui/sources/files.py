@@ -1,4 +1,4 @@
-"""A listed file as a stream, or as the members of the archive that it is."""
+"""Opening of a listed file, as a stream or as the members of an archive."""
 
 import io
 import os
@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import IO
 
 from evtui.sources import unread
-from evtui.sources.archives import Allowance, is_archive, members
+from evtui.sources.archives import ExpansionBudget, is_archive, members
 from evtui.sources.decoding import FIRST_READ
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.folders import READ_ONLY
 
 
 def read_file(entry: Entry, *, is_given: bool, opened: list[IO[bytes]]) -> Iterator[Entry]:
-    """The file at `entry.disk`, or its members. It is in `opened` for as long as it is read."""
+    """Yields the file at `entry.disk`, or its members. The stream is in the list `opened` while it is being read."""
     if entry.disk is None or entry.skipped:
         yield entry
         return
@@ -35,7 +35,7 @@ def read_file(entry: Entry, *, is_given: bool, opened: list[IO[bytes]]) -> Itera
 
 
 def _open(disk: str) -> IO[bytes]:
-    """A small file is read at once, which takes a third of the system calls."""
+    """Opens a file. A small file is read into memory at once, which takes a third of the system calls."""
     descriptor = os.open(disk, READ_ONLY)
     try:
         head = os.read(descriptor, FIRST_READ)
@@ -51,8 +51,8 @@ def contents(entry: Entry, name: str, stream: IO[bytes], *, is_given: bool) -> I
     head = stream.read(512)
     stream.seek(0)
     if is_archive(name, head, opened=is_given) and not entry.holds_credentials:
-        allowance = Allowance(stream.seek(0, os.SEEK_END))
+        budget = ExpansionBudget(stream.seek(0, os.SEEK_END))
         stream.seek(0)
-        return members(entry, stream, allowance)
+        return members(entry, stream, budget)
     entry.path, entry.stream = entry.path or name, stream
     return iter([entry])

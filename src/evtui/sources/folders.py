@@ -1,4 +1,4 @@
-"""Folders on disk, listed without following a link out of them."""
+"""Listing of folders on disk, without following links that lead out of them."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from evtui.sources import unread
 from evtui.sources.entry import Entry, clean_name
 from evtui.sources.path_filter import FolderListing, PathFilter
-from evtui.sources.walking import Folder, each_row_once, reason_never_to_read
+from evtui.sources.walking import Folder, each_entry_once, reason_never_to_read
 
 # A file may be swapped for a pipe after it was listed.
 READ_ONLY = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -18,14 +18,14 @@ READ_ONLY = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY",
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Root:
-    """A folder or file that is opened."""
+    """A top-level folder or file from which evidence is read."""
 
     disk: str
     path: str
-    """What the paths of its entries start with."""
+    """The prefix of the paths of the root's entries."""
     place: str
     path_filter: PathFilter
-    """Is asked about the root as about any folder or archive."""
+    """The filter that is applied to the root itself, as a parent folder's filter would be."""
 
     def entry(self) -> Entry:
         return Entry(self.path, self.place, path_filter=self.path_filter)
@@ -34,11 +34,11 @@ class Root:
         return disk == self.disk or disk.startswith(os.path.join(self.disk, ""))
 
     def above(self) -> Folder:
-        """What the root is entered from."""
+        """A stand-in for the root's parent folder, from which a walk enters the root."""
         return Folder(self.entry(), self.path_filter)
 
     def folder_at(self, disk: str) -> Folder | None:
-        """A folder in the root, or the root itself. None if it is left, or gone."""
+        """The folder at `disk`, which is the root or is inside it. None if the folder is skipped or gone."""
         entered, _ = _enter(self.above(), self.entry(), self.disk)
         here = self.disk
         for name in PurePath(disk).relative_to(self.disk).parts:
@@ -50,12 +50,12 @@ class Root:
 
 
 def walk(root: Root) -> Iterator[Entry]:
-    """A regular file has `disk` set, and no stream yet."""
+    """Yields an entry for each file below the root. A regular file has `disk` set, and no stream yet."""
     return walk_below(root.above(), root.entry(), root.disk, root)
 
 
 def walk_below(parent: Folder, top: Entry, disk: str, root: Root) -> Iterator[Entry]:
-    return each_row_once(_walk(parent, top, disk, opened=os.path.realpath(root.disk)))
+    return each_entry_once(_walk(parent, top, disk, opened=os.path.realpath(root.disk)))
 
 
 def _walk(parent: Folder, top: Entry, disk: str, *, opened: str) -> Iterator[Entry]:
@@ -74,19 +74,19 @@ def _walk(parent: Folder, top: Entry, disk: str, *, opened: str) -> Iterator[Ent
                 below.append((folder, folder.entry.child(name), item.path))
             elif (entry := folder.file(name)).skipped:
                 yield (
-                    folder.left(folder.entry.child(name), unread.LINK)
+                    folder.skipped_entry(folder.entry.child(name), unread.LINK)
                     if _may_lead_to_evidence(folder, item, opened)
                     else entry
                 )
             else:
-                yield _special(entry, item, opened)
+                yield _link_or_device(entry, item, opened)
         pending += reversed(below)
 
 
 def _may_lead_to_evidence(folder: Folder, link: os.DirEntry[str], opened: str) -> bool:
-    """Whether a link in a searched folder leads out of what was opened, to a folder or to a test's output."""
+    """True if a link in a searched folder leads out of what was opened, to a folder or to a test's output."""
     if (
-        not folder.path_filter.looks_for_evidence
+        not folder.path_filter.searches_for_evidence
         or reason_never_to_read(link.name)
         or not os.path.exists(link.path)
     ):
@@ -96,17 +96,17 @@ def _may_lead_to_evidence(folder: Folder, link: os.DirEntry[str], opened: str) -
 
 
 def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, list[os.DirEntry[str]]]:
-    """The folder and what is in it, or the row that says why it is not read."""
+    """Returns the folder and its contents, or an entry that says why the folder is not read."""
     name = clean_name(os.path.basename(disk))
     is_root = entry.place == parent.entry.place
     if not is_root and (reason := reason_never_to_read(name)):
-        return parent.left(entry, reason), []
+        return parent.skipped_entry(entry, reason), []
     try:
         with os.scandir(disk) as listing:
             found = sorted(listing, key=attrgetter("name"))
     except OSError as error:
         if not parent.path_filter.expects_evidence(name):
-            return parent.left(entry, unread.UNREADABLE), []
+            return parent.skipped_entry(entry, unread.UNREADABLE), []
         return Entry(entry.path or ".", entry.place, problem=f"cannot be listed: {error.strerror}"), []
     items = {clean_name(item.name): item for item in found}
 
@@ -128,7 +128,7 @@ def _enter(parent: Folder, entry: Entry, disk: str) -> tuple[Folder | Entry, lis
 
 
 def read_start(disk: str, size: int) -> bytes:
-    """Nothing if the file cannot be read."""
+    """The first `size` bytes of a file. Empty if the file cannot be read."""
     try:
         with open(os.open(disk, READ_ONLY), "rb") as file:
             return file.read(min(size, os.fstat(file.fileno()).st_size))
@@ -136,7 +136,7 @@ def read_start(disk: str, size: int) -> bytes:
         return b""
 
 
-def _special(entry: Entry, item: os.DirEntry[str], opened: str) -> Entry:
+def _link_or_device(entry: Entry, item: os.DirEntry[str], opened: str) -> Entry:
     entry.excerpt = None
     if entry.holds_credentials:
         entry.skipped = unread.CREDENTIALS
@@ -159,7 +159,7 @@ def _special(entry: Entry, item: os.DirEntry[str], opened: str) -> Entry:
 
 
 def names_in(folder: str | os.PathLike[str]) -> list[str]:
-    """Nothing if it cannot be listed."""
+    """The sorted names in a folder. Empty if the folder cannot be listed."""
     try:
         return sorted(os.listdir(folder))
     except OSError:

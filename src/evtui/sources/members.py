@@ -1,4 +1,4 @@
-"""The members of an archive as a tree of folders, so that a sieve sees them as it would on disk."""
+"""The members of an archive as a tree of folders, so that path filters apply as they do on disk."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ _MOST_SCRIPTS = 200
 
 
 def member_path(name: str) -> str:
-    """It cannot lead out of the archive."""
+    """Normalises a member's name to a relative path that cannot lead out of the archive."""
     parts = [part for part in clean_name(name).split("/") if part not in ("", ".")]
     if len(parts) > limits.FOLDER_DEPTH:
         raise LimitError(f"its folders are nested deeper than the limit of {limits.FOLDER_DEPTH}")
@@ -22,7 +22,7 @@ def member_path(name: str) -> str:
 
 class Members:
     def __init__(self, archive: Entry, sizes: Mapping[str, int], peek: Callable[[str, int], bytes]) -> None:
-        """`sizes` has every member, by its path. `peek` gives the first bytes of one."""
+        """`sizes` has the size of every member, by path. `peek` returns the first bytes of a member."""
         self._sizes, self._peek, self._scripts = sizes, peek, 0
         self._names: dict[str, set[str]] = defaultdict(set)
         paths = list(sizes)
@@ -36,17 +36,17 @@ class Members:
         top = Entry(archive.path, archive.place, archive=archive.path)
         path_filter = (archive.path_filter or PathFilter()).for_archive(name, paths)
         self._folders = {"": Folder(top, path_filter).enter(top, self._listing("", name, top))}
-        if isinstance(row := self._folders[""], Entry):
-            row.archive = None
+        if isinstance(skipped := self._folders[""], Entry):
+            skipped.archive = None
 
     def entry(self, path: str) -> Entry:
-        """The member, or the row that lists it as left."""
+        """The member's entry, or the entry that lists the member or its folder as skipped."""
         folder_path, _, name = path.rpartition("/")
         folder = self._folder(folder_path)
         if not isinstance(folder, Folder):
             return folder
         entry = folder.file(name)
-        if name.endswith(SCRIPT_ENDINGS) and not entry.is_cover and self._scripts < _MOST_SCRIPTS:
+        if name.endswith(SCRIPT_ENDINGS) and not entry.is_group and self._scripts < _MOST_SCRIPTS:
             self._scripts += 1
             entry.script = self._peek(path, limits.SCRIPT_SIZE)
         return entry
@@ -67,7 +67,7 @@ class Members:
     def _enter(self, parent: Folder, path: str, name: str) -> Folder | Entry:
         entry = parent.entry.child(name)
         if reason := reason_never_to_read(name):
-            return parent.left(entry, reason)
+            return parent.skipped_entry(entry, reason)
         return parent.enter(entry, self._listing(path, name, entry))
 
     def _listing(self, path: str, name: str, entry: Entry) -> FolderListing:

@@ -13,7 +13,7 @@ _ROTATED = re.compile(
     r"(?P<log>.+\.(?:ndjson|jsonl|log|txt))[.-](?:(?P<number>\d{1,4})|(?P<date>\d{4}[\dT_-]{4,})|old)",
     re.IGNORECASE,
 )
-# logrotate's `extension` puts the number first. Transcripts that are named so are more often separate sessions.
+# logrotate's `extension` puts the number first. A `.jsonl` with such a name is more often a separate session.
 _NUMBER_FIRST = re.compile(r"(\.\d\d?)(\.ndjson)$", re.IGNORECASE)
 
 
@@ -38,7 +38,7 @@ def age_order(path: str) -> tuple[bool, int, str]:
 
 
 def logs_among(items: Sequence[_T], path_of: Callable[[_T], str]) -> list[list[_T]]:
-    """The files of each log that was rotated, the oldest first."""
+    """Groups the files of each rotated log, oldest first."""
     rotated = {current_name(path) for path in map(path_of, items) if is_rotated(path)}
     if not rotated:
         return []
@@ -50,7 +50,7 @@ def logs_among(items: Sequence[_T], path_of: Callable[[_T], str]) -> list[list[_
 
 
 def oldest_first(items: Sequence[_T], path_of: Callable[[_T], str]) -> list[_T]:
-    """The same items, with each log's files in the order of writing, so that record IDs are in that order too."""
+    """Reorders the files of each rotated log oldest first, so that record IDs follow the order of writing."""
     ordered = list(items)
     for positions in logs_among(range(len(items)), lambda position: path_of(items[position])):
         for target, position in zip(sorted(positions), positions, strict=True):

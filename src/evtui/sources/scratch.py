@@ -1,4 +1,4 @@
-"""Temporary files. When they cannot be written, that is no fault of the evidence."""
+"""Temporary files. A failure to write one raises NoSpace, so that it is not reported as damaged evidence."""
 
 import tempfile
 from typing import IO
@@ -7,7 +7,7 @@ from evtui.errors import NoSpace
 
 
 def new_file() -> IO[bytes]:
-    """Unbuffered, so that `append` is the only place where writing can fail."""
+    """Creates an unbuffered temporary file, so that `append` is the only place where writing can fail."""
     try:
         return tempfile.TemporaryFile(buffering=0)
     except OSError as error:
@@ -23,7 +23,7 @@ def append(file: IO[bytes], data: bytes) -> None:
 
 
 def copy_of(stream: IO[bytes]) -> IO[bytes]:
-    """A copy that can be read twice and sought in. An error in reading comes out as it is."""
+    """Copies a stream to a seekable temporary file. An error in reading the stream propagates unchanged."""
     copy = new_file()
     try:
         while data := stream.read(1 << 20):

@@ -1,4 +1,4 @@
-"""What the user opened, file by file."""
+"""Iteration over the files in the paths that the user opened."""
 
 import copy
 import os
@@ -22,29 +22,29 @@ _FOLDERS_ABOVE = 4
 _FILE_COST = 10_000
 """Opening a file takes about as long as loading this many bytes."""
 _MOST_MEASURED = 5000
-"""Among more files than this, progress goes by their number."""
+"""With more files than this, progress is measured by the count of files instead of their size."""
 
 
 class Additions(Protocol):
-    """Folders elsewhere, of which only what belongs to the opened evidence is read."""
+    """Folders outside the opened paths, of which only the files that belong to the opened evidence are read."""
 
     @property
     def roots(self) -> Sequence[Root]: ...
 
     @property
     def where(self) -> str:
-        """One line for the user."""
+        """One sentence for the user on which folders were searched and how much was taken."""
 
     @property
     def unread(self) -> Sequence[str]:
-        """What may belong and was not taken, each as a phrase for the user."""
+        """Phrases for the user that describe evidence which may belong but was not read."""
 
     def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
-        """Work out what belongs, given the files that were opened. Without them, as they last were."""
+        """Works out which files belong, given the opened files. With None, the last opened files are used."""
 
 
 class Source:
-    """The paths of one command. Each iteration reads them afresh, in a fixed order."""
+    """The paths of one command. Each iteration reads their files again, in a fixed order."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Source:
         self.not_downloaded: Sequence[str] = ()
         """The names of the artifacts at a URL that are not among the paths."""
         self._given = [self._root(path, path_filter or PathFilter()) for path in self.paths]
-        # The sieve may leave a path inside another, although the user named it.
+        # A path inside another gets its own root, since the path filter might skip it although the user named it.
         self._given += [self._inner_root(path) for path in inner]
         self.roots = [*self._given, *(additions.roots if additions else ())]
         self._piped: dict[str, IO[bytes]] = {}
@@ -94,40 +94,40 @@ class Source:
 
     @property
     def tops(self) -> list[str]:
-        """What the paths of each PATH's entries start with. Nothing, if there is only one PATH."""
+        """The prefix of each PATH's entries. Empty if there is only one PATH."""
         return [root.path for root in self._given if root.disk in self.paths and root.path]
 
     def is_named(self, path: str, disk: str | None) -> bool:
-        """Whether a file is itself one of the paths. It may have been compressed, or piped."""
+        """True if the user named this very file as a PATH. The file may have been compressed or piped."""
         if disk is not None:
             return any(root.disk == disk for root in self._given)
         names = (root.path or self.name for root in self._given if not os.path.isdir(root.disk))
         return any(path in (name, compression.without_ending(name)) for name in names)
 
     def filtered(self, change: Callable[[Entry], Entry | None]) -> "Source":
-        """The same source, with each file replaced or left out. Only the first is to be closed."""
+        """Returns a copy in which `change` replaces or drops each entry. Only the original needs to be closed."""
         changed = copy.copy(self)
         changed._change = change
         return changed
 
     def root_of(self, disk: str) -> Root | None:
-        """The innermost that holds a path."""
+        """The innermost root that contains a path on disk."""
         return max((root for root in self.roots if root.holds(disk)), key=lambda r: len(r.disk), default=None)
 
     def is_own(self, entry: Entry, root: Root) -> bool:
-        """Whether what a walk of the root lists is not rather another root, or a file in one."""
+        """True if an entry that was found below `root` does not belong to another root nested in `root`."""
         if entry.disk:
             return self.root_of(entry.disk) is root
         inner = (other for other in self.roots if len(other.path) > len(root.path))
         return not any(f"{entry.path}/".startswith(f"{other.path}/") for other in inner)
 
     def survey(self, *, is_thorough: bool) -> None:
-        """While following, so that the additions keep up. `is_thorough` lists the opened folders again."""
+        """Updates the additions while following. With `is_thorough`, the opened folders are listed again."""
         if self.additions:
             self.additions.survey(self._list(self._given) if is_thorough else None)
 
     def close(self) -> None:
-        """Another thread that is reading stops with an error."""
+        """Closes all streams, so that any other thread that is reading stops with an error."""
         self._closed = True
         for stream in (*self._piped.values(), *self._open):
             stream.close()
@@ -137,7 +137,7 @@ class Source:
             yield from self.read(listed, root)
 
     def listing(self) -> Iterator[tuple[Entry, Root]]:
-        """With no file opened yet."""
+        """Yields each file with its root, without opening the file."""
         self._drain_pipes()
         self._listed, self._sizes, self._further_members = self._listing(), None, 0
         for position, listed in enumerate(self._listed):
@@ -145,7 +145,7 @@ class Source:
             yield listed
 
     def read(self, listed: Entry, root: Root) -> Iterator[Entry]:
-        """The file, or the members of the archive that it is."""
+        """Yields a listed file with its stream open, or its members if the file is an archive."""
         for number, entry in enumerate(filter(None, map(self._change, self._read(listed, root)))):
             if number:
                 self._further_members += 1
@@ -156,7 +156,7 @@ class Source:
             entry.stream = None
 
     def fraction(self) -> float | None:
-        """About how much of the bytes the running iteration has read."""
+        """The approximate share of the bytes that the current iteration has read."""
         if not self._listed:
             return None
         if self._sizes is None:
@@ -168,7 +168,7 @@ class Source:
         return (before + (after - before) * within) / self._sizes[-1]
 
     def _drain_pipes(self) -> None:
-        """Copy standard input and `<(command)` aside."""
+        """Copies standard input and `<(command)` to temporary files, since a pipe can be read only once."""
         for path in self.paths:
             if is_pipe(path) and path not in self._piped:
                 with open(sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN) as pipe:
@@ -200,19 +200,19 @@ class Source:
                 yield entry, root
 
     def _walk(self, root: Root) -> Iterator[Entry]:
-        """A PATH with no file in it gets a row, and so does each such folder at its top, which may be a lane."""
-        top, with_rows = root.entry(), set()
+        """Walks a root. An empty PATH or empty top-level folder gets an entry too, since it may be a CI lane."""
+        top, with_entries = root.entry(), set()
         for entry in folders.walk(root):
             if self._closed:
                 raise Cancelled("the evidence is closed")
-            with_rows.add(entry.path.removeprefix(top.path).lstrip("/").partition("/")[0])
+            with_entries.add(entry.path.removeprefix(top.path).lstrip("/").partition("/")[0])
             yield entry
         if root.disk not in self.paths:
             return
-        if not with_rows:
+        if not with_entries:
             yield replace(top, path=top.path or self.name, skipped=unread.EMPTY)
         else:
-            for name in sorted(set(map(clean_name, folders.names_in(root.disk))) - with_rows):
+            for name in sorted(set(map(clean_name, folders.names_in(root.disk))) - with_entries):
                 yield replace(top.child(name), skipped=unread.EMPTY)
 
     def _read(self, entry: Entry, root: Root) -> Iterator[Entry]:
@@ -245,7 +245,7 @@ def is_pipe(path: str) -> bool:
 
 
 def _distinct_names(paths: list[str]) -> list[str]:
-    """The shortest endings that tell the paths apart."""
+    """The shortest path suffixes that are all different."""
     parts = [("stdin",) if path == STDIN else Path(path).parts for path in paths]
     for length in range(1, max(map(len, parts), default=0) + 1):
         names = [clean_name("/".join(part[-length:]).lstrip("/") or "root") for part in parts]

@@ -1,4 +1,4 @@
-"""Why something that may hold evidence was not read. Each keeps a row of its own, and every report names it."""
+"""Reasons why a file or folder that may hold evidence was not read. Every report lists such files and folders."""
 
 FIXTURES = "fixtures or examples"
 DEPENDENCY = "a dependency"
@@ -11,6 +11,6 @@ UNKNOWN_LOG = "a log in no known format"
 EMPTY = "empty"
 
 CREDENTIALS = "credentials"
-"""Such a file holds no evidence, so no report names it as not judged."""
+"""A credentials file holds no evidence, so reports do not list it as not judged."""
 
 REASONS = (FIXTURES, DEPENDENCY, CLONE, EXPORT, ARCHIVE, LINK, UNREADABLE, UNKNOWN_LOG, EMPTY)

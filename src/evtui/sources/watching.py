@@ -1,4 +1,4 @@
-"""Which files of a source may have changed, and listing them without opening any."""
+"""Detection of the files of a source that may have changed, and listing of those files without opening them."""
 
 import os
 import re
@@ -22,13 +22,13 @@ _ABOUT_TO_BE_RENAMED = re.compile(r"\.tmp(?:[-.][^/]*)?$")
 
 
 def changes(source: Source, stop: threading.Event) -> Iterator[set[str]]:
-    """Batches of paths to look at again, until `stop` is set.
+    """Yields batches of paths that may have changed, until `stop` is set.
 
-    The opened folders are themselves a batch as soon as the watch is in place, which covers what was written
-    since loading, and again now and then, for mounts that send no events and queues that overflowed.
+    The opened folders are included as soon as the watch is in place, to cover what was written since loading. They
+    are included again periodically, for mounts that send no events and for event queues that overflowed.
     """
     folders = {root.disk for root in source.roots if not os.path.isfile(root.disk)}
-    # A watch on a file ends when another is renamed over it, so these are looked at on every tick.
+    # A watch on a file ends when another file is renamed over it, so files are polled on every tick.
     files = {root.disk for root in source.roots} - folders
     next_scan = 0.0
     for touched in _events(folders, stop):
@@ -74,14 +74,14 @@ def _watch(folders: set[str], stop: threading.Event) -> Iterator[set[str]]:
 
 
 class Finder:
-    """Tells what is now at or below the paths of one batch."""
+    """Finds the root and the parent folder of each changed path in one batch."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self._folder_at = cache(Root.folder_at)
 
     def locate(self, disk: str) -> "Located | None":
-        """None if following ignores the path."""
+        """Returns None if the path is outside every root, in a skipped folder, never read, or a temporary file."""
         root = self._source.root_of(disk)
         if root is None:
             return None
@@ -101,22 +101,22 @@ class Located(NamedTuple):
     entry: Entry
 
     def listing(self) -> Iterator[Entry]:
-        """A regular file has `disk` set, and no stream yet."""
+        """Yields the files at or below the path. A regular file has `disk` set, and no stream yet."""
         disk, root = self.disk, self.root
         # A link below what was opened is never followed.
         if os.path.realpath(disk) != os.path.realpath(root.disk) + disk[len(root.disk) :]:
             return
         if os.path.isdir(disk):
             for found in walk_below(self.parent, self.entry, disk, root):
-                # A cover is named for the whole of its folder, which only a walk from the root sees.
-                is_cover_above = not found.path.startswith(self.entry.path)
-                if not is_cover_above and not is_temporary(found):
+                # A group entry represents the whole of its folder, which only a walk from the root covers.
+                is_group_above = not found.path.startswith(self.entry.path)
+                if not is_group_above and not is_temporary(found):
                     yield found
         elif os.path.isfile(disk) and disk == root.disk:
             yield replace(self.entry, disk=disk)
         elif os.path.isfile(disk):
             found = self.parent.file(clean_name(os.path.basename(disk)), disk)
-            if not found.is_cover:
+            if not found.is_group:
                 yield found
 
 

@@ -1,4 +1,4 @@
-"""Logs and transcripts of an agent's events. Each module here is found by itself, and lists its `FORMATS`."""
+"""Formats of an agent's logs and transcripts. Each module here is imported automatically and lists its `FORMATS`."""
 
 import importlib
 import pkgutil

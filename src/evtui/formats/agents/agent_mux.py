@@ -7,11 +7,11 @@ from evtui.formats.format import Format, Signature
 from evtui.values import dig
 
 # For Codex, the gateway has a call's input only as text.
-_GIST = (
+_MAIN_ARGUMENTS = (
     "@input.command|@input.cmd|@input.file_path|@input.path|@input.title|"
     "@inputAccumulated>command|@inputAccumulated>cmd|@inputAccumulated>patch|@inputAccumulated>path"
 )
-_INPUT = f"{{{_GIST}|@input}}"
+_INPUT = f"{{{_MAIN_ARGUMENTS}|@input}}"
 _EXIT_CODE = re.compile("^Exit code [1-9]")
 _EVENTS = {
     "user_message": "User: {@text}",
@@ -78,7 +78,7 @@ ROUTINE = frozenset(
 
 
 def event_summaries(prefix: str) -> dict[str, str]:
-    """The same events come bare from the CLI and in an envelope from the gateway."""
+    """The summary templates with `prefix` before each path, since the gateway wraps events in an envelope."""
     return {kind: template.replace("@", prefix) for kind, template in _EVENTS.items()}
 
 
@@ -125,7 +125,7 @@ def _producer(envelope: str, *, shares_file: bool) -> Producer:
         session=at("sessionId"),
         tool_call=at("toolCallId"),
         tool=at("toolName"),
-        input=_GIST.replace("@", envelope),
+        input=_MAIN_ARGUMENTS.replace("@", envelope),
         is_recoverable=at("recoverable"),
         outcome=at("exitReason"),
         exit_code=at("exitCode"),

@@ -10,9 +10,19 @@ from evtui.formats.harnesses import PRESENT, transcript_format
 _BLOCK = "message.content.0"
 _TEXT = f"{_BLOCK}.text|message.content"
 _OUTPUT = f"{_BLOCK}.content.0.text|{_BLOCK}.content"
-_GISTS = ("command", "pattern", "file_path", "notebook_path", "path", "url", "query", "skill", "description")
+_MAIN_ARGUMENTS = (
+    "command",
+    "pattern",
+    "file_path",
+    "notebook_path",
+    "path",
+    "url",
+    "query",
+    "skill",
+    "description",
+)
 _QUESTIONS = ("questions.0.question", "plan")
-_INPUT = "|".join([*(f"{_BLOCK}.input.{name}" for name in _GISTS + _QUESTIONS), f"{_BLOCK}.input"])
+_INPUT = "|".join([*(f"{_BLOCK}.input.{name}" for name in _MAIN_ARGUMENTS + _QUESTIONS), f"{_BLOCK}.input"])
 _NOISE = (
     r"</?(?:tool_use_error|command-name|command-args|local-command-std\w+)>"
     r"|<command-message>[^<]*</command-message>"
@@ -210,10 +220,10 @@ TRANSCRIPT = transcript_format(
             ".claude",
             "CLAUDE_CONFIG_DIR",
             transcripts=("projects/*/*.jsonl", "projects/*/*/subagents/*.jsonl"),
-            marks=(".credentials.json", "history.jsonl", "session-env", "shell-snapshots"),
-            beside=("session-env/{session}/*.sh",),
+            known_names=(".credentials.json", "history.jsonl", "session-env", "shell-snapshots"),
+            extra_files=("session-env/{session}/*.sh",),
             shared=("plugins/cache/*/babysitter/*/.a5c/logs/*.log",),
-            name_project=lambda path: re.sub("[^A-Za-z0-9]", "-", path)[:_LONGEST_FOLDER],
+            project_prefix=lambda path: re.sub("[^A-Za-z0-9]", "-", path)[:_LONGEST_FOLDER],
         ),
         records_stops_since=(2, 1, 358),
         session="sessionId",

@@ -8,10 +8,10 @@ from evtui.formats.harnesses import PRESENT, transcript_format
 
 _TEXT = "payload.content.0.text"
 _OUTPUT = "payload.output>output|payload.output.0.text|payload.output"
-_GISTS = ("cmd", "command", "path", "query", "message", "questions.0.question")
+_MAIN_ARGUMENTS = ("cmd", "command", "path", "query", "message", "questions.0.question")
 _INPUT = "|".join(
     [
-        *(f"payload.arguments>{name}" for name in _GISTS),
+        *(f"payload.arguments>{name}" for name in _MAIN_ARGUMENTS),
         "payload.input|payload.action.command|payload.arguments",
     ]
 )
@@ -19,8 +19,8 @@ _NOISE = (
     r"(?m)^(?:(?:Chunk ID|Wall time|Original token count): .*|(?:Process exited with code|Exit code:) 0|Output:"
     r"|\*\*\* Begin Patch)\n|</?hook_prompt[^>]*>|^/bin/\w+ -lc "
 )
-_ROWS = ("session_meta", "response_item", "event_msg", "turn_context")
-_PRINTED = (
+_ROLLOUT_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
+_STREAM_TYPES = (
     "thread.started",
     "turn.started",
     "turn.completed",
@@ -30,7 +30,7 @@ _PRINTED = (
 )
 
 _IS_OUTPUT = {"payload.type": re.compile("^(?:function|custom_tool)_call_output$")}
-_IS_USERS: dict[str, Condition] = {"payload.type": "message", "payload.role": "user"}
+_IS_USER_MESSAGE: dict[str, Condition] = {"payload.type": "message", "payload.role": "user"}
 _IS_ERROR: dict[str, Condition] = {"payload.error.message": PRESENT, "payload.type": "task_complete"}
 _FAILURE = re.compile(
     r"^(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) -?[1-9]|^\w+ (?:\w+ )?failed"
@@ -54,7 +54,7 @@ def _tokens(usage: str, *, response: str) -> TokenFields:
 ROLLOUT = transcript_format(
     "codex-rollout",
     "A thread of Codex",
-    (Signature("timestamp type payload", test=lambda row: row["type"] in _ROWS),),
+    (Signature("timestamp type payload", test=lambda row: row["type"] in _ROLLOUT_TYPES),),
     Producer(
         name="Codex",
         adapter="codex",
@@ -90,7 +90,7 @@ ROLLOUT = transcript_format(
             EventType(
                 "hook",
                 "response_item",
-                {**_IS_USERS, _TEXT: re.compile('^<hook_prompt[^>]*"stop:')},
+                {**_IS_USER_MESSAGE, _TEXT: re.compile('^<hook_prompt[^>]*"stop:')},
                 message=_TEXT,
                 fault="blocked",
                 summary="Stop hook blocked: {MESSAGE}",
@@ -98,11 +98,11 @@ ROLLOUT = transcript_format(
             EventType(
                 "context",
                 "response_item",
-                {**_IS_USERS, _TEXT: re.compile(r"^\s*(?:<[a-z]+_[a-z_ ]+|<skill>|# AGENTS\.md)")},
+                {**_IS_USER_MESSAGE, _TEXT: re.compile(r"^\s*(?:<[a-z]+_[a-z_ ]+|<skill>|# AGENTS\.md)")},
                 message=_TEXT,
                 summary="Harness: {MESSAGE}",
             ),
-            EventType("prompt", "response_item", _IS_USERS, message=_TEXT),
+            EventType("prompt", "response_item", _IS_USER_MESSAGE, message=_TEXT),
             EventType(
                 "context", "response_item", {"payload.type": "message"}, _TEXT, summary="Harness: {MESSAGE}"
             ),
@@ -130,8 +130,8 @@ ROLLOUT = transcript_format(
             ".codex",
             "CODEX_HOME",
             transcripts=("sessions/*/*/*/rollout-*.jsonl", "archived_sessions/rollout-*.jsonl"),
-            marks=("auth.json", "config.toml"),
-            beside=("hooks.json",),
+            known_names=("auth.json", "config.toml"),
+            extra_files=("hooks.json",),
         ),
         resume="codex resume",
         tokens=(
@@ -154,7 +154,7 @@ ROLLOUT = transcript_format(
 EXEC_OUTPUT = transcript_format(
     "codex-stream",
     "The output of `codex exec --json`",
-    (Signature("type", test=lambda row: row["type"] in _PRINTED and "runId" not in row),),
+    (Signature("type", test=lambda row: row["type"] in _STREAM_TYPES and "runId" not in row),),
     Producer(
         name="Codex",
         adapter="codex",

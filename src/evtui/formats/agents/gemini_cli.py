@@ -10,7 +10,7 @@ _CALL = "toolCalls.0"
 _TEXT = "content.0.text|content"
 _IN_CALL, _IN_MESSAGE = f"{_CALL}.result.0.functionResponse.response", "content.0.functionResponse.response"
 _OUTPUT = f"{_IN_CALL}.output|{_IN_CALL}.error|{_IN_MESSAGE}.output|{_IN_MESSAGE}.error"
-_GISTS = ("command", "pattern", "file_path", "absolute_path", "dir_path", "query", "prompt")
+_MAIN_ARGUMENTS = ("command", "pattern", "file_path", "absolute_path", "dir_path", "query", "prompt")
 _FAILURE = re.compile(r"(?m)^Exit Code: -?[1-9]")
 
 CHAT = transcript_format(
@@ -52,14 +52,14 @@ CHAT = transcript_format(
         noise=r"(?m)</?untrusted_context>\n?|^Output: |^Process Group PGID: \d+\n?",
         tool_call=f"{_CALL}.id|content.0.functionResponse.id",
         tool=f"{_CALL}.name|content.0.functionResponse.name",
-        input="|".join([*(f"{_CALL}.args.{name}" for name in _GISTS), f"{_CALL}.args"]),
+        input="|".join([*(f"{_CALL}.args.{name}" for name in _MAIN_ARGUMENTS), f"{_CALL}.args"]),
         arguments=f"{_CALL}.args",
         blocks="toolCalls|content",
         home=HomeLayout(
             ".gemini",
             "GEMINI_CLI_HOME",
             transcripts=("tmp/*/chats/session-*.jsonl",),
-            marks=("oauth_creds.json", "projects.json"),
+            known_names=("oauth_creds.json", "projects.json"),
             variable_is_home=True,
         ),
         resume="gemini --resume",
