@@ -1,4 +1,4 @@
-"""What any record holds, for showing it whole."""
+"""Reads any record's content, for showing the record in full."""
 
 import re
 
@@ -10,14 +10,14 @@ _PAPERWORK = re.compile(r"(?i)schema|hash$|checksum|digest$|sha256|signature$|la
 
 
 def content_of(record: Record, original: str | None = None) -> Json:
-    """Its JSON, or else its text. `original` is the text before masking, to be shown instead."""
+    """The record's JSON, or its text if it is not JSON. `original`, the text before masking, is used if given."""
     if record.data is None:
         return record.text if original is None else original
     return record.data if original is None else unfold(original)
 
 
 def value_at(value: Json, field: str) -> Json:
-    """Like `values.dig`, also through JSON in strings and names with a dot."""
+    """Like `values.dig`, but also follows JSON inside strings and keys that contain a dot."""
     while field and isinstance(value := unfold(value), dict | list):
         children = (
             value if isinstance(value, dict) else {str(index): item for index, item in enumerate(value)}
@@ -30,10 +30,10 @@ def value_at(value: Json, field: str) -> Json:
 
 
 def is_time(name: str, value: Json) -> bool:
-    """Whether a field looks like epoch milliseconds."""
+    """True if a field's name and value look like a time in epoch milliseconds."""
     return type(value) is int and 10**12 <= value < 10**13 and bool(_TIME_NAME.search(name))
 
 
 def with_paperwork_last(value: Object) -> list[tuple[str, Json]]:
-    """Its members, with schemas, hashes and checksums after the rest."""
+    """An object's members, with schemas, hashes and checksums after the rest."""
     return sorted(value.items(), key=lambda member: _PAPERWORK.search(member[0]) is not None)

@@ -1,4 +1,4 @@
-"""What an error's text says went wrong. Harnesses and proxies have no error types that tell."""
+"""Classifies errors by their text, since harnesses and proxies have no error types that show the cause."""
 
 import re
 from dataclasses import dataclass
@@ -66,7 +66,7 @@ _MISSING = re.compile(
     r"|env: .?([\w.-]+).?: No such file",
 )
 _HINTS_OF_MISSING = ("not found", "Cannot find", "ENOENT", "not recognized", "404", "NOT_FOUND", "env: ")
-"""Far cheaper to look for than the pattern."""
+"""These substrings are far cheaper to search for than `_MISSING`."""
 UNNAMED_MODULE = "MODULE_NOT_FOUND"
 _ERROR_WORD = re.compile(r"\berror\b[ :]", re.IGNORECASE)
 _TELLING = re.compile(
@@ -82,13 +82,13 @@ class ProviderFault:
     words: str
     """The innermost message, without the wrapping of the proxy and the harness."""
     context: str = ""
-    """Its line, and the one before if that only names the request."""
+    """The matching line, preceded by the line before it if that one has the request's URL."""
 
 
 def provider_fault(text: str, status: int | None = None) -> ProviderFault | None:
-    """The first line that reads as a model provider's refusal."""
+    """Finds the first line that looks like a model provider's refusal."""
     *earlier, last = (line[:2000] for line in text[-_TAIL:].strip().split("\n"))
-    # A harness's stderr keeps warnings, and the refusals that it retried, long before it died of something else.
+    # A harness's stderr also has earlier warnings and retried refusals, which did not cause the failure.
     for line in (*(line for line in earlier if not _PASSING.search(line)), last):
         if _OTHER_SERVER.search(line):
             continue
@@ -96,7 +96,7 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
         # Each layer puts its own status in front, so the provider's is the last.
         innermost = statuses[-1] if statuses else str(status or "")
         kind = next((kind for kind, signs in _SIGNS_OF_FAULT.items() if signs.search(line)), "")
-        # The proxy answers 500 when it cannot reach the provider, which has then said nothing.
+        # The proxy answers 500 when it cannot reach the provider, which is no refusal by the provider.
         is_the_link = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
         if not kind and not is_the_link and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
             kind = _BY_STATUS.get(innermost, "error")
@@ -120,7 +120,7 @@ def _innermost(line: str) -> str:
 
 
 def broken_stream(text: str) -> str:
-    """The line that says so, unless the API could not be reached at all."""
+    """The line that reports a broken response stream. "" if there is none, or if the API was unreachable."""
     if unreachable(text):
         return ""
     return next((line for line in text[-_TAIL:].split("\n") if _BROKEN_STREAM.search(line)), "")
@@ -148,7 +148,7 @@ def names_an_error(line: str) -> bool:
 
 
 def telling_line(text: str) -> str:
-    """The last line that names an error and is no stack frame, or else the last."""
+    """The last line that names an error, or the last line if none does. Stack frames are skipped."""
     lines = [
         line.strip() for line in text[-_TAIL:].split("\n") if line.strip() and not re.match(r"\s+at ", line)
     ]
@@ -156,7 +156,7 @@ def telling_line(text: str) -> str:
 
 
 def telling_part(text: str, width: int) -> str:
-    """The message of a JSON error with the few words before it, or a long text's first line and its error."""
+    """Shortens an error: JSON to its message and short prefix, and a long text to its first line and error line."""
     start = text.find("{", 0, _TAIL)
     body = values.unfold(text[start : text.rfind("}") + 1]) if start >= 0 else None
     if message := values.string(body, _MESSAGE_FIELDS):

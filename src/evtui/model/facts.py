@@ -47,7 +47,7 @@ class Text(str):
 
 @dataclass(frozen=True, slots=True)
 class Fact(Generic[_T_co]):
-    """Any other value with its citation. It is true if the value is."""
+    """A value other than a string, with its citation. It is truthy if the value is."""
 
     value: _T_co
     cite: Cite
@@ -57,7 +57,7 @@ class Fact(Generic[_T_co]):
 
 
 class TypedRecord(Record):
-    """A record whose fields have names. It is equal to the record that it was made from."""
+    """A record whose fields are named attributes. It compares equal to the record that it was made from."""
 
     __slots__ = ()
 
@@ -73,7 +73,7 @@ class TypedRecord(Record):
 
 
 class _Cited(Protocol):
-    """A typed record, or a part of a record with its place."""
+    """A typed record, or a part of a record with its citation."""
 
     @property
     def cite(self) -> Cite: ...
@@ -91,7 +91,7 @@ class _Field(Generic[_T]):
 
 
 def read_text(holder: _Cited, paths: str, *, cited: str | None = None) -> Text:
-    """The first of the paths (`a.b|c`) that has text. That path is cited, unless `cited` names another."""
+    """Reads the first of the paths (`a.b|c`) that has text. That path is cited, unless `cited` names another."""
     options = paths.split("|")
     for path in options:
         if found := values.string(holder.data, path):
@@ -125,7 +125,7 @@ def texts(paths: str) -> _Field[Fact[list[str]]]:
 
 
 def flag(paths: str) -> _Field[Fact[bool | None]]:
-    """None unless the field is `true` or `false`."""
+    """Declares a boolean field. Its value is None unless the field is `true` or `false`."""
 
     def read(data: Json, path: str) -> bool | None:
         found = values.dig(data, path)
@@ -135,5 +135,5 @@ def flag(paths: str) -> _Field[Fact[bool | None]]:
 
 
 def first_filled(record: Record, paths: str) -> Cite | None:
-    """For fields that matter only by being there: the first of the paths that is not empty."""
+    """Cites the first of the paths that is not empty, for fields of which only the presence matters."""
     return next((Cite(record, path) for path in paths.split("|") if record.get(path)), None)

@@ -1,4 +1,4 @@
-"""What can be said of any file, whatever wrote it."""
+"""Checks that apply to any file, whatever its producer."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ def is_unknown(artifact: Artifact) -> bool:
 
 
 def is_the_users_own(artifact: Artifact) -> bool:
-    """Whether no producer prescribes what it holds."""
+    """True if no producer prescribes the file's content."""
     return is_unknown(artifact) or artifact.format.opaque
 
 
@@ -29,7 +29,7 @@ def is_process_result(artifact: Artifact) -> bool:
 
 
 def in_no_known_format(records: Records, artifacts: Iterable[Artifact]) -> list[Artifact]:
-    """Those that could be a log or a result, and are not just what a run's or a bundle's tasks wrote."""
+    """The unrecognised files that could be a log or a result. Files in a run's folder or a bundle are left out."""
     homes = {artifact.home for artifact in records.artifacts if artifact.format.essential} - {None}
     bundles = {a.home for a in records.artifacts if a.format.layer == "replay"} - {None}
     return [
@@ -46,7 +46,7 @@ def _folders(path: str) -> list[str]:
 
 
 def stray_records(records: Records) -> list[Record]:
-    """For each file that holds a run's records and was not read as such, one of them."""
+    """Returns one record from each file that seems to have a run's records but was not parsed as such."""
     unknown = [artifact for artifact in in_no_known_format(records, records.artifacts) if artifact.count]
     found = records.store.first_matches(unknown, markers.PATTERN)
     # A file that is named like a journal event or a gateway log, and has no JSON in it.
@@ -58,7 +58,7 @@ def stray_records(records: Records) -> list[Record]:
 
 
 def foreign_records(records: Records) -> list[tuple[Record, str]]:
-    """In each log of an agent, the first record that another producer wrote, with the name of its format."""
+    """The first record in each agent log that another producer wrote, with the name of that record's format."""
     found: dict[Artifact, tuple[Record, str]] = {}
     for record in records.store.without_type([a for a in records.artifacts if a.format.producer]):
         other = of_document(record.data)
@@ -68,12 +68,12 @@ def foreign_records(records: Records) -> list[tuple[Record, str]]:
 
 
 def is_out_of_reach(record: Record) -> bool:
-    """Whether it stands for a file or folder that the system would not open."""
+    """True if the record stands for a file or folder that the operating system would not open."""
     return (record.problem or "").startswith("cannot be")
 
 
 def obstacle(artifact: Artifact) -> Literal["archive", "permission", "link"] | None:
-    """What kept a file that may well be whole from being read."""
+    """What prevented reading a file that may itself be undamaged."""
     problem = artifact.problem or ""
     if problem.startswith("archive refused") or (problem.startswith("cannot be") and artifact.archive):
         return "archive"
@@ -83,7 +83,7 @@ def obstacle(artifact: Artifact) -> Literal["archive", "permission", "link"] | N
 
 
 def is_dead_link(artifact: Artifact) -> bool:
-    """Whether it leads nowhere or in a circle, so that there is nothing behind it to read."""
+    """True for a symbolic link that is dangling or circular, and so has nothing to read."""
     return (artifact.problem or "").startswith("a symbolic link") and obstacle(artifact) is None
 
 
@@ -92,7 +92,7 @@ def opens_a_record(record: Record) -> bool:
 
 
 def is_stray_text(record: Record) -> bool:
-    """Whether its only problem is that it stands among JSON."""
+    """True if the record's only problem is that it is plain text among JSON."""
     return record.problem == STRAY_TEXT
 
 
@@ -106,5 +106,5 @@ def is_transcript(artifact: Artifact) -> bool:
 
 
 def is_uploaded(artifact: Artifact, *, by_a_test: bool) -> bool:
-    """Whether it is among a test's artifacts. What `--home` added is not."""
+    """True if the file is among a test's artifacts. Files that `--home` added are not."""
     return by_a_test and not artifact.path.startswith(("~/", "/"))

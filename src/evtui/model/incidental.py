@@ -1,4 +1,4 @@
-"""What differs between any two runs: IDs, paths, ports, times, hashes and a model's prose."""
+"""Strips what differs between any two runs: IDs, paths, ports, times, hashes and a model's prose."""
 
 import re
 
@@ -37,7 +37,7 @@ def without_arguments(command_line: str) -> str:
 
 
 def substance(name: str, value: Json, *, produced: bool) -> Json:
-    """What is left of a field to compare. What a run `produced` also has its own serial numbers and wording."""
+    """The comparable part of a field. For a value that a run `produced`, serial numbers and prose are dropped too."""
     if produced and _GENERATED_FIELD.search(name):
         return None
     if not isinstance(value, str):

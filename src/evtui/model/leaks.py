@@ -15,7 +15,7 @@ class Exposure(NamedTuple):
 
     @property
     def cite(self) -> Cite:
-        """The field that held it."""
+        """Cites the field that held the secret."""
         holders = [
             path
             for path, leaf in values.leaves(self.record.data)
@@ -30,7 +30,7 @@ def exposure(record: Record, leak: Leak) -> Exposure:
 
 
 def _is_known_credential(record: Record, leak: Leak) -> bool:
-    """Where the format says what a field holds, its name is no guess."""
+    """True if the secret is in the field that the record's format declares as a credential."""
     field = record.format.credential
     if not field or field.rpartition(".")[2] != leak.name:
         return False

@@ -1,4 +1,4 @@
-"""What a record holds at the place that is cited, in a few words."""
+"""Describes in a few words the value at a cited field of a record."""
 
 import re
 from dataclasses import dataclass
@@ -23,14 +23,14 @@ _ABSENT: Json = object()
 @dataclass(frozen=True, slots=True)
 class CitedValue:
     kind: Literal["summary", "members", "value", "absent", "unparsed"]
-    """A `summary` is of the whole record, and `members` are those of an object or a list."""
+    """A `summary` describes the whole record, and `members` lists those of an object or a list."""
     text: str = ""
 
 
 def cited_value(record: Record, field: str) -> CitedValue:
     value = _find(record.data, field.split("."))
     has_members = bool(value) and isinstance(value, dict | list)
-    # One line of a log has a sentence of its own, which says more than the name of its one big field.
+    # For a log line, the record's summary is more useful than the members of its one big field.
     if not field or (has_members and "." not in field and record.artifact.stream):
         return CitedValue("summary", one_line(record.problem or record.summary, _LONGEST))
     if has_members:
@@ -41,7 +41,7 @@ def cited_value(record: Record, field: str) -> CitedValue:
 
 
 def describe(value: Json) -> str:
-    """A single value as text, and a container by its size."""
+    """Describes a scalar by its text, and a container by its size."""
     if value in values.EMPTY:
         return "null" if value is None else "empty"
     if isinstance(value, dict | list):
@@ -50,14 +50,14 @@ def describe(value: Json) -> str:
 
 
 def spell_out(value: Json) -> str:
-    """The whole of a value, with a list as `a, b`."""
+    """The whole value as text, with a list as `a, b`."""
     if isinstance(value, list) and value:
         return ", ".join(map(values.as_text, value))
     return values.as_text(value)
 
 
 def _find(value: Json, steps: list[str]) -> Json:
-    """JSON inside a string counts as fields."""
+    """Returns the value at a path, or `_ABSENT`. The path may lead into JSON inside a string."""
     for number, step in enumerate(steps):
         if isinstance(value, str):
             inner = (_find(document, steps[number:]) for document in values.embedded(value))
@@ -72,7 +72,7 @@ def _find(value: Json, steps: list[str]) -> Json:
 
 
 def _members(value: Json) -> str:
-    """Those that tell an outcome come first."""
+    """Lists a container's first few values, with the fields that give an outcome first."""
     leaves = [
         (path, leaf)
         for path, leaf in islice(values.leaves(value), _SEARCHED_LEAVES)
@@ -86,7 +86,7 @@ def _members(value: Json) -> str:
 
 
 def _gist(value: Json) -> str:
-    """Of a long text, the part that a finding is likely to mean: a masked secret, or a provider's own words."""
+    """Shortens a value, keeping the part that a finding is likely to mean: a masked secret or a provider's message."""
     text = describe(value)
     if (masked := text.find(MASK)) > _BEFORE_MASK:
         return one_line("…" + text[masked - _BEFORE_MASK :], _LONGEST)

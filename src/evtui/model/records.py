@@ -25,7 +25,7 @@ class Records:
         for artifact in self.artifacts:
             found[artifact.format].append(artifact)
         for format, artifacts in found.items():
-            # So that the order in an archive changes nothing. In a run folder, names are padded to sort as text.
+            # Sort so that an archive's order has no effect. In a run folder, names are padded to sort as text.
             if format in sdk_runs.FORMATS:
                 artifacts.sort(key=lambda artifact: artifact.path)
             else:
@@ -37,38 +37,38 @@ class Records:
         return [artifact for format in formats for artifact in self.by_format.get(format, ())]
 
     def lines(self, *formats: Format) -> list[Record]:
-        """Every record, parsed or not. Not for an agent's events, which may be millions."""
+        """Every record of these formats, parsed or not. Not for agent logs, which may have millions."""
         return self.store.records_of(self.files(*formats))
 
     def documents(self, *formats: Format) -> list[Record]:
-        """The records that are JSON objects."""
+        """The records of these formats that are JSON objects."""
         return [record for record in self.lines(*formats) if type(record.data) is dict]
 
     def lines_of(self, *artifacts: Artifact) -> list[Record]:
-        """Not for an agent's events."""
+        """Every record of these files. Not for agent logs, which may have millions."""
         return self.store.records_of(artifacts)
 
     def first_record(self, artifact: Artifact) -> Record | None:
         return self.store.first_record(artifact)
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Record]:
-        """In order of ID."""
+        """The records with these IDs, in order of ID."""
         return self.store.get_many(ids)
 
     def was_named(self, artifact: Artifact) -> bool:
-        """Whether the user gave this very file as a PATH."""
+        """True if the user gave this very file as a PATH."""
         return self.store.source.is_named(artifact.path, artifact.disk)
 
     def damaged_records(self) -> list[Record]:
-        """The first of each file's records that have a problem."""
+        """The first few records with a problem in each file."""
         return self.store.problems(self.artifacts)
 
     def original(self, record: Record) -> str:
-        """Its text before evtui masked or repaired it."""
+        """The record's text before evtui masked or repaired it."""
         return self.store.original(record)
 
     def among(self, ids: Collection[int], *, is_lazy: bool = False) -> list[Record]:
-        """Those of the records with these IDs that are this scenario's. With `is_lazy`, text is fetched when used."""
+        """This scenario's records with these IDs. With `is_lazy`, a record's text is fetched on first use."""
         if not ids:
             return []
         held = [record for artifact in self.artifacts for record in artifact.held or () if record.id in ids]
@@ -104,7 +104,7 @@ class Records:
 
     @property
     def is_export(self) -> bool:
-        """Whether evtui wrote these files, and so masked them."""
+        """True if the files come from an evtui export, and so were masked by evtui."""
         return export.EXPORT_MANIFEST in self.by_format
 
     @property

@@ -1,4 +1,4 @@
-"""The text of a long log stays in its file. A block says where some of its lines are, and reads them again."""
+"""Blocks of a long log. The text stays in the log's file, and a block records where its lines are to reread them."""
 
 import os
 import threading
@@ -18,26 +18,26 @@ _PAGE = 32 * 1024
 
 
 class Index(NamedTuple):
-    """What one pass over a block found."""
+    """The result of one pass over a block."""
 
     page_positions: list[int]
     skipped: list[int]
-    """The lines that are blank, damaged or otherwise unusual. They are loaded as a small file's are."""
+    """The positions of blank, damaged or otherwise unusual lines, which are loaded like a small file's lines."""
     records: bytes
-    """JSON with the columns of the other lines."""
+    """JSON with the record columns of the lines that were not skipped."""
     events: bytes
-    """JSON with a list of events by column."""
+    """JSON with a list of `event_rows.Rows`."""
 
 
 class Spool:
-    """A private temporary file, for lines that cannot be read again where they came from."""
+    """A private temporary file for lines that cannot be reread from their source."""
 
     def __init__(self) -> None:
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
     def append(self, content: bytes) -> int:
-        """Returns its offset."""
+        """Returns the offset at which the content was written."""
         with self._lock:
             self._file = self._file or scratch.new_file()
             offset = self._file.seek(0, os.SEEK_END)
@@ -58,21 +58,21 @@ class Spool:
 
 @dataclass(eq=False, slots=True)
 class Block:
-    """Whole lines of one file, in pages. A line's position is counted from 0, and its record ID follows that."""
+    """Consecutive whole lines of one file, in pages. A line's record ID is `first_id` plus its 0-based position."""
 
     artifact: Artifact
     is_json: bool
     first_id: int
     first_line: int
     source: str | Spool
-    """The path of the file, if the lines are there as they were read."""
+    """The file's path if the file has the lines exactly as they were read, otherwise the spool with a copy."""
     offset: int
     page_starts: list[int]
-    """In bytes from `offset`, with the end of the last page."""
+    """Each page's byte offset from `offset`, followed by the end of the last page."""
     checksums: list[int]
-    """Of each page, so that a file that has changed never gives another record's text."""
+    """Each page's CRC, so that a file that has changed never yields another record's text."""
     page_positions: list[int] = field(default_factory=list)
-    """Of each page's first line, with the number of all lines."""
+    """The position of each page's first line, followed by the total number of lines."""
 
     @property
     def stop_id(self) -> int:
@@ -82,7 +82,7 @@ class Block:
         return self._pages(0, len(self.checksums))
 
     def texts(self, ids: Iterable[int]) -> Iterator[tuple[int, str]]:
-        """The unmasked lines with these IDs."""
+        """Yields each of these record IDs with its unmasked line."""
         positions = sorted(id - self.first_id for id in ids)
         for page, wanted in groupby(
             positions, lambda position: bisect_right(self.page_positions, position) - 1
@@ -104,7 +104,7 @@ class Block:
 
 
 def read_at(disk: str, offset: int, size: int) -> bytes:
-    """Nothing if the file cannot be read."""
+    """Returns no bytes if the file cannot be read."""
     try:
         with open(os.open(disk, READ_ONLY), "rb", buffering=0) as file:
             file.seek(offset)

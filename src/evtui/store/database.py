@@ -1,4 +1,4 @@
-"""The DuckDB connection: in memory, sealed off from files and the network, spilling to a private folder."""
+"""The DuckDB connection: in memory, without file or network access, and spilling to a private folder."""
 
 import re
 import shutil
@@ -21,7 +21,7 @@ Row = tuple[Any, ...]
 MEMORY_LIMIT = "1GB"
 _CLOSING_TRIES = 500
 _ROWS_AT_ONCE = 10_000
-# DuckDB has no class for this. It may also refuse to spill, having measured the free space.
+# DuckDB has no exception class for a full disk. It may also refuse to spill after measuring the free space.
 _NO_SPACE = re.compile(
     r"Could not (?:write|create|open|fsync|truncate).*: (?:No space|Disk quota|File too)|failed to offload"
 )
@@ -40,10 +40,10 @@ class Database:
             config={
                 "memory_limit": MEMORY_LIMIT,
                 "temp_directory": f"{self.scratch}/spill",
-                # What one step freed goes back to the system, or the peaks of all steps would add up.
+                # Return freed memory to the system, or the peaks of all statements would add up.
                 "allocator_flush_threshold": "16MB",
                 "allocator_bulk_deallocation_flush_threshold": "4MB",
-                # Nothing is kept, and a checkpoint would stall the load to compress what it has.
+                # The database is never saved, and a checkpoint would stall the load to compress the tables.
                 "checkpoint_threshold": "1TB",
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -72,7 +72,7 @@ class Database:
             return cursor.execute(sql, parameters).fetchall()
 
     def each_row(self, sql: str) -> Iterator[Row]:
-        """For many rows. This thread must ask nothing else until the last."""
+        """Streams a large result. The calling thread must run no other query until it has read the last row."""
         with self.interruptible() as cursor:
             cursor.execute(sql)
             while rows := cursor.fetchmany(_ROWS_AT_ONCE):
@@ -80,7 +80,7 @@ class Database:
 
     @contextmanager
     def interruptible(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """This thread's cursor. Ctrl-C comes out as KeyboardInterrupt, and `interrupt` as Cancelled."""
+        """Yields this thread's cursor. Ctrl-C raises KeyboardInterrupt, and `interrupt` raises Cancelled."""
         cursor = self.cursor()
         try:
             yield cursor
@@ -112,7 +112,7 @@ class Database:
         self.rows(f"CREATE OR REPLACE TABLE {table} AS {_select(columns)}", _by_column(columns, rows))
 
     def interrupt(self, thread: int | None = None) -> None:
-        """Stop the query that one thread is running, or every thread's. Each then raises Cancelled."""
+        """Stops one thread's query, or every thread's if none is given. A stopped query raises Cancelled."""
         for owner, cursor in list(self._cursors.items()):
             if thread in (None, owner) and not self._closed:
                 cursor.interrupt()
@@ -134,7 +134,7 @@ class Database:
 
 
 def _select(columns: Mapping[str, str]) -> str:
-    """Rows travel as one JSON parameter, which is many times faster than Python lists or executemany."""
+    """SQL that reads rows from one JSON parameter, which is many times faster than Python lists or executemany."""
     shape = orjson.dumps({name: [kind] for name, kind in columns.items()}).decode()
     unnested = ", ".join(f'unnest(batch."{name}") AS "{name}"' for name in columns)
     # A parameter that is used directly is folded into a constant, value by value.
@@ -148,10 +148,10 @@ def _by_column(columns: Iterable[str], rows: Sequence[Sequence[object]]) -> byte
 
 
 def number_list(numbers: Iterable[int]) -> str:
-    """Whole numbers for `IN (…)`."""
+    """The numbers as an SQL list for `IN (…)`."""
     return ", ".join(str(int(number)) for number in numbers) or "NULL"
 
 
 def among_ids(ids: Collection[int]) -> str:
-    """A condition on `id`. With the range spelled out, DuckDB skips the rest of the table."""
+    """An SQL condition on `id`. It includes the range, so that DuckDB skips the rest of the table."""
     return f"id BETWEEN {min(ids)} AND {max(ids)} AND id IN ({number_list(ids)})" if ids else "false"

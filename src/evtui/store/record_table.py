@@ -1,4 +1,4 @@
-"""The tables of records and events. A long log's rows have no text until something needs all of it."""
+"""Reads and writes the tables of records and events. A long log's text is loaded only when all of it is needed."""
 
 import io
 import sys
@@ -45,12 +45,12 @@ class RecordTable:
     def __init__(self, database: Database, artifacts: Sequence[Artifact]) -> None:
         self.database, self._artifacts = database, artifacts
         self.blocks: list[Block] = []
-        """In order of ID."""
+        """The blocks of all long logs, in order of record ID."""
         self.spool = Spool()
         self._text_loaded_below = 0
 
     def select(self, rest: str, *, table: str = "internal.records") -> list[Record]:
-        """`rest` follows WHERE. It must not look at `text`, which is filled in afterwards."""
+        """`rest` is the SQL after WHERE. It must not use `text`, which is filled in afterwards."""
         rows = self.database.rows(f"SELECT {_FIELDS} FROM {table} WHERE {rest}")
         texts = self._texts([row[0] for row in rows if row[_TEXT] is None])
         records = [Record(row[0], self._artifacts[row[1]], *row[2:]) for row in rows]
@@ -118,7 +118,7 @@ class RecordTable:
         self._insert_events(records)
 
     def replace(self, records: Sequence[Record]) -> None:
-        """Their text is stored from now on, also that of a long log's lines."""
+        """Overwrites the stored records. Their text is then stored in the table, even for a long log's lines."""
         if not records:
             return
         self.database.replace("internal.changed", schema.RECORD_COLUMNS, list(map(_row, records)))
@@ -154,7 +154,7 @@ class RecordTable:
         schema.insert_events(self.database, parts)
 
     def retire(self, artifacts: list[int]) -> list[int]:
-        """Moves their records aside, and returns their IDs."""
+        """Moves the records of these artifacts to `internal.retired`, and returns their IDs."""
         own = f"artifact IN ({number_list(artifacts)})"
         self.database.rows(f"DELETE FROM internal.events WHERE {own}")
         self.database.rows(
@@ -164,7 +164,7 @@ class RecordTable:
         return [id for (id,) in self.database.rows(f"DELETE FROM internal.records WHERE {own} RETURNING id")]
 
     def load_text(self, start: int, stop: int, report: Callable[[float], None]) -> None:
-        """Adds the records with these IDs to WITH_TEXT. Call it only after the scan for secrets.
+        """Adds the records with IDs from `start` up to `stop` to WITH_TEXT. Call it only after the scan for secrets.
 
         A line that holds a secret has its masked text in `internal.records`, so it is not taken from the file.
         """
@@ -176,7 +176,7 @@ class RecordTable:
 
         def insert(blocks: list[Block]) -> None:
             with self._with_text(blocks) as records:
-                # Each 256 kB of text that has one string over 4 kB takes as much memory again, so those go in apart.
+                # Any 256 kB of text with a string over 4 kB takes twice the memory, so long lines go in separately.
                 for length in ("< 4000", ">= 4000"):
                     self.database.rows(f"INSERT INTO {WITH_TEXT} {records} WHERE strlen(line_text) {length}")
 
@@ -193,7 +193,7 @@ class RecordTable:
 
     @contextmanager
     def _with_text(self, blocks: list[Block]) -> Iterator[str]:
-        """A query, for this thread, for those records of the blocks whose text is in the file."""
+        """Yields a query, valid on this thread only, for the blocks' records whose text is still in the file."""
         start, stop = blocks[0].first_id, blocks[-1].stop_id
         records = f"(FROM internal.records WHERE id >= {start} AND id < {stop} AND text IS NULL)"
         # Any other line may hold a secret, and so must not reach DuckDB.
@@ -218,7 +218,7 @@ def _in_batches(blocks: list[Block]) -> Iterator[list[Block]]:
 
 
 def _lines_without(blocks: list[Block], left_out: list[int]) -> bytes:
-    """One line for each ID from the first block's to the last's. Those between blocks or left out are blank."""
+    """One line for each ID that the blocks span. The IDs between blocks and in `left_out` get blank lines."""
     parts, next_id = [], blocks[0].first_id
     for block in blocks:
         content = block.content()

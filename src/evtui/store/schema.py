@@ -1,4 +1,4 @@
-"""The narrow tables under everything."""
+"""The internal tables, on which all views and queries are built."""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,7 +19,7 @@ RECORD_COLUMNS = {
     "is_json": "BOOLEAN",
     "problem": "VARCHAR",
 }
-"""`internal.records`. `ts` is epoch milliseconds. `text` is NULL for a line that stays in its file."""
+"""The columns of `internal.records`. `ts` is epoch milliseconds. `text` is NULL for a line that stays in its file."""
 
 FILE_COLUMNS = {
     "artifact": "INTEGER",
@@ -35,7 +35,7 @@ FILE_COLUMNS = {
     "problem": "VARCHAR",
     "note": "VARCHAR",
 }
-"""`internal.files`."""
+"""The columns of `internal.files`."""
 
 
 SESSION_FIELDS = ("own_id", "parent", "forked_from", "cleared_from", "cwd", "version", "model")
@@ -52,13 +52,16 @@ EVENT_COLUMNS = {
     **dict.fromkeys(("has_text", "has_sdk_output"), "BOOLEAN"),
     "cost": "DOUBLE",
 }
-"""`internal.events`, after `id` and `artifact`. `has_text` is for a reply's message and a call's input."""
+"""The columns of `internal.events` after `id` and `artifact`.
+
+`has_text` refers to a reply's message or a call's input.
+"""
 
 _INDEXED = {"position": "BIGINT", "seq": "BIGINT", "ts": "BIGINT", "type": "VARCHAR"}
 
 
 def create(database: Database) -> None:
-    # `retired` has the records that left a followed file, so that their IDs still lead somewhere.
+    # `retired` has the records that were removed from a followed file, so that their IDs can still be looked up.
     events = {"id": "BIGINT", "artifact": "INTEGER", **EVENT_COLUMNS}
     tables = {"records": RECORD_COLUMNS, "retired": RECORD_COLUMNS, "events": events, "files": FILE_COLUMNS}
     statements = (
@@ -69,7 +72,7 @@ def create(database: Database) -> None:
 
 
 def insert_indexed(database: Database, indexed: Sequence[tuple[Block, Index]]) -> None:
-    """Several blocks go in together, since planning a statement takes as long as inserting thousands of rows."""
+    """Inserts several blocks at once, since planning a statement takes as long as inserting thousands of rows."""
     shape = {"block": ["BIGINT"], "rows": {name: [kind] for name, kind in _INDEXED.items()}}
     parts = (
         b'{"block":[%d,%d,%d,%d,%d],"rows":%b}'
@@ -91,7 +94,7 @@ def insert_indexed(database: Database, indexed: Sequence[tuple[Block, Index]]) -
 
 
 def insert_events(database: Database, files: Iterable[tuple[int, int, bytes]]) -> None:
-    """Each is an artifact's number, the ID of position 0, and JSON with a list of columns by name."""
+    """Each item of `files` is an artifact number, the record ID of position 0, and JSON with a list of `Rows`."""
     columns = {name: [kind] for name, kind in {"position": "BIGINT", **EVENT_COLUMNS}.items()}
     shape = {"artifact": "INTEGER", "first_id": "BIGINT", "rows": [columns]}
     unnested = ", ".join(f'unnest(own."{name}")' for name in EVENT_COLUMNS)

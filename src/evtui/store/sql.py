@@ -1,4 +1,4 @@
-"""Values, field paths and summary templates as SQL."""
+"""Translates values, field paths and summary templates into SQL."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ def literal(text: str) -> str:
 
 
 def literal_list(texts: Iterable[str]) -> str:
-    """For `IN (…)`."""
+    """The strings as an SQL list for `IN (…)`."""
     return ", ".join(map(literal, texts)) or "NULL"
 
 
@@ -23,7 +23,7 @@ def key_names(paths: str) -> list[str]:
 
 
 def has_key(paths: str) -> str:
-    """Holds for the `text` of every record that has one of the paths, and is far quicker than parsing it."""
+    """An SQL condition that is true at least for every `text` with one of the paths, and far quicker than parsing."""
     searches = (f"contains(text, {literal(dumps(name))})" for name in key_names(paths))
     return f"({' OR '.join(searches) or 'false'})"
 
@@ -46,7 +46,7 @@ def field_sql(paths: str, body: str = "body") -> str:
 
 
 def _inside(text: str, path: str) -> str:
-    """A field of the JSON that a string holds; without a path, the string."""
+    """SQL for a field of the JSON inside a string, or for the string itself if there is no path."""
     return f"json_extract_string(try_cast({text} AS JSON), {json_path(path)})" if path else text
 
 
@@ -55,13 +55,13 @@ def denoised(text: str, noise: str) -> str:
 
 
 class FieldList:
-    """Takes all of a record's fields in one call, since each call parses the record anew and keeps that memory."""
+    """Extracts a record's fields in one SQL call, since each call parses the record again and keeps that memory."""
 
     def __init__(self) -> None:
         self.paths: list[str] = []
 
     def take(self, paths: str) -> str:
-        """An expression over `fields` for the first of the paths that is present."""
+        """Registers the paths, and returns an expression over `fields` for the first one that is present."""
         options = []
         for path in filter(None, paths.split("|")):
             outer, _, inner = path.partition(">")
@@ -71,12 +71,12 @@ class FieldList:
         return f"coalesce({', '.join(options) or 'NULL::VARCHAR'})"
 
     def sql(self, body: str) -> str:
-        """The expression for `fields`, once all are taken."""
+        """The expression that defines `fields`. Call it after the last `take`."""
         return f"json_extract_string({body}, [{', '.join(self.paths) or json_path('_')}])"
 
 
 def fits_sql(declared: EventType, fields: FieldList) -> str:
-    """A condition on `type` and `fields`."""
+    """An SQL condition on `type` and `fields` for the records of an event type."""
     conditions = [f"type IN ({literal_list(declared.types.split())})"]
     for paths, condition in declared.when.items():
         if isinstance(condition, str):
@@ -109,13 +109,13 @@ def _over_body(sentence: str, fields: FieldList) -> str:
 
 
 def _sentence_sql(format: Format) -> str:
-    """Each branch parses a record once."""
+    """SQL for the summary of a format's records. Each CASE branch parses a record once."""
     producer, templates = format.producer, templates_of(format)
     noise = producer.noise if producer else ""
     events = [declared for declared in producer.events if declared.summary] if producer else []
     types = [*(type for declared in events for type in declared.types.split()), *templates]
     branches = []
-    # Most records are routine, and each branch before theirs costs them a comparison.
+    # Routine types come first, since most records have them and each earlier branch costs a comparison.
     for type in sorted(dict.fromkeys(types), key=lambda type: (type == "*", type not in format.routine)):
         fields = FieldList()
         sentence = _template_sql(templates.get(type) or templates["*"], fields, noise)
@@ -132,7 +132,7 @@ def _sentence_sql(format: Format) -> str:
 
 
 def summary_sql(formats: list[Format]) -> str:
-    """An expression over the columns `format`, `type`, `body` and `text`."""
+    """SQL for a record's summary, over the columns `format`, `type`, `body` and `text`."""
     branches = " ".join(f"WHEN format = {literal(each.name)} THEN {_sentence_sql(each)}" for each in formats)
     sentence = (
         f"left(coalesce(nullif(CASE WHEN body IS NULL THEN text {branches} END, ''), text), {LONGEST_FIELD})"

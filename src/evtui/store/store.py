@@ -1,4 +1,4 @@
-"""Loaded evidence: every record in DuckDB, and the ways to fetch some."""
+"""The store: loads the evidence into DuckDB, fetches records, and caches derived tables."""
 
 import threading
 from collections import defaultdict
@@ -38,7 +38,7 @@ class Progress:
     characters: int
     path: str
     fraction: float | None = None
-    """About how much of the input was read."""
+    """The approximate share of the input that has been read."""
 
     @property
     def words(self) -> str:
@@ -46,7 +46,7 @@ class Progress:
 
 
 class NewRecords(NamedTuple):
-    """Those that a derived table does not have yet."""
+    """The range of record IDs that a derived table does not cover yet."""
 
     start: int
     stop: int
@@ -76,16 +76,16 @@ class Store:
         self.loader = Loader(self.database, self.secrets, self._cache, self._report)
         self.artifacts, self._table = self.loader.artifacts, self.loader.table
         self.on_text_progress: Callable[[Progress], None] | None = None
-        """Is told how far `texts` has got."""
+        """Called with the progress of `texts`."""
         self.scenarios: dict[str, list[Artifact]] = {}
         self._follower = Follower(source, self.loader, goes_on=follow)
         self._on_progress: Callable[[Progress], None] | None = None
         self.settled = 0
-        """The records below this ID are whole."""
+        """The records below this ID are fully loaded and masked."""
         self.previewed = 0
         """While loading, the records up to this ID may be shown."""
         self.carried: dict[Hashable, Any] = {}
-        """What was derived and still holds, since records were only added."""
+        """Derived tables and values that remain valid after `settle`, as long as records are only added."""
         self._identities: dict[Artifact, object] = {}
         self._built: dict[str, object] = {}
         self._recent: dict[int, Record] = {}
@@ -108,7 +108,7 @@ class Store:
         self._on_progress = None
 
     def _save_index(self) -> None:
-        """Only after the scan, and not if secrets are revealed, since then their repeats were never sought."""
+        """Caches the block indexes. Not without the scan, nor with `reveal`, which skips the search for repeats."""
         if self._cache and self._table.blocks and self.secrets.scans_blocks and not self.secrets.reveal:
             found: dict[Block, set[str]] = defaultdict(set)
             for id, leaks in self.secrets.leaks.items():
@@ -117,7 +117,7 @@ class Store:
             self._cache.save(found)
 
     def catch_up(self, paths: Iterable[str]) -> bool:
-        """Take in what changed at or below these paths. False if nothing did."""
+        """Loads what changed at or below these paths. Returns False if nothing changed."""
         with self._stoppable():
             self.loader.has_changed = False
             self._follower.take_changes(sorted(paths))
@@ -128,7 +128,7 @@ class Store:
 
     @contextmanager
     def _stoppable(self) -> Iterator[None]:
-        """`close` takes files, threads and the database away from under a load, which fails in many ways."""
+        """Raises Cancelled for any error after `close`, which can make a running load fail in many ways."""
         try:
             yield
         except Exception:
@@ -137,7 +137,7 @@ class Store:
             raise
 
     def prepare_preview(self) -> None:
-        """While loading, on the loading thread: write what has been read, and mask the secrets that span lines."""
+        """Writes what has been read so far, and masks the secrets that span lines. Call it on the loading thread."""
         self.loader.flush()
         self._forget_held(self.secrets.mask_across_lines(self._table))
         self.previewed = self.database.value("SELECT max(id) FROM internal.records") or 0
@@ -147,7 +147,7 @@ class Store:
             self.artifacts[number].held = None
 
     def settle(self) -> None:
-        """Finish what was added: secrets and scenarios."""
+        """Completes a load: assigns the artifacts to scenarios, and masks secrets across records."""
         loader = self.loader
         loader.flush()
         self.secrets.prefilter.stop_worker()
@@ -155,14 +155,14 @@ class Store:
             for entry in exported.unreadable(self.artifacts):
                 loader.ingest(loader.new_file(entry), entry)
             loader.flush()
-        # Placement disowns the parts of a bundle that is not yet whole, and proves one by what is held.
+        # Placement resets the format of an incomplete bundle's parts, and needs their records to recognise a bundle.
         parts = self._follower.bundle_parts()
         for file in parts:
             loader.name(file, file.format)
         self.records_of([file.artifact for file in parts if file.is_json is None])
         placement.join_rotated(self.artifacts, self.first_record)
         name, tops = self.secrets.name(self.source.name), list(map(self.secrets.name, self.source.tops))
-        # The project's own folder may be empty of evidence while its runs are at home.
+        # The project's own folder may have no evidence while its runs are in the home folder.
         self.scenarios = placement.place(
             self.artifacts, name, [] if self.source.additions else tops, each=self.each
         )
@@ -185,7 +185,7 @@ class Store:
             self._on_progress(Progress(*done, self.artifacts[-1].path, self.source.fraction()))
 
     def close(self) -> None:
-        """Stop any loading or query, and remove temporary files."""
+        """Stops any loading or query, and removes temporary files."""
         self.loader.cancelled.set()
         self.database.interrupt()
         self.loader.close()
@@ -195,14 +195,14 @@ class Store:
         self.source.close()
 
     def once(self, name: str, build: Callable[[], _T]) -> _T:
-        """Build a derived table or value the first time that anything needs it."""
+        """Builds a derived table or value on first use, and caches it until the next `settle`."""
         with self._locks.setdefault(name, threading.Lock()):
             if name not in (built := self._built):
                 built[name] = build()
             return cast(_T, built[name])
 
     def extend(self, table: str, selects: Callable[[NewRecords], Iterable[str]]) -> str:
-        """Keep a table in which each row comes from one record, by adding the rows of the new ones."""
+        """Updates a table in which each row comes from one record, by adding the rows of the new records."""
 
         def add() -> None:
             # Should this be interrupted, the next call starts again from nothing.
@@ -220,7 +220,7 @@ class Store:
         return table
 
     def on_two_threads(self, new: NewRecords, select: Callable[[NewRecords], str]) -> str:
-        """DuckDB gives a thread 122,880 rows, however long. Each branch of a sorted union gets its own."""
+        """Splits a query into a sorted union, whose halves run in parallel. DuckDB gives one thread 122,880 rows."""
         if self.characters < _WORTH_TWO_THREADS or new.stop - new.start > _ENOUGH_FOR_TWO:
             return select(new)
         middle = (new.start + new.stop) // 2
@@ -232,7 +232,7 @@ class Store:
 
     @property
     def log_number(self) -> str:
-        """An expression on `artifact` that is the same for all the files of a rotated log."""
+        """An SQL expression on `artifact` that has the same value for all the files of a rotated log."""
         cases = [f"WHEN {each.number} THEN {each.log.number}" for each in self.artifacts if each.parts]
         return f"CASE artifact {' '.join(cases)} ELSE artifact END" if cases else "artifact"
 
@@ -241,7 +241,7 @@ class Store:
         return "internal.files"
 
     def texts(self) -> str:
-        """A table like `internal.records` in which every record has its masked text. That of long logs loads now."""
+        """Returns a table like `internal.records` with every record's masked text. This loads the text of long logs."""
         if not self._table.blocks:
             return "internal.records"
         assert self.secrets.scans_blocks and self.settled
@@ -265,7 +265,7 @@ class Store:
         return WITH_TEXT
 
     def holding(self, word: str, ids: range) -> list[int]:
-        """The records whose unmasked text has the word, without loading the text of long logs."""
+        """The IDs in the range of the records that contain the word. A long log's lines are searched in its file."""
         stored = f"SELECT id FROM internal.records WHERE id >= {ids.start} AND id < {ids.stop} AND contains(text, $1)"
         found = [id for (id,) in self.database.rows(stored, word)]
         for block in self._table.blocks_between(ids.start, ids.stop):
@@ -273,14 +273,14 @@ class Store:
         return [id for id in found if id in ids]
 
     def select(self, condition: str, *, order: str = "id", limit: int | None = None) -> list[Record]:
-        """The records that meet a condition on `internal.records`, which must not look at their text."""
+        """The records that meet an SQL condition on `internal.records`. The condition must not use `text`."""
         return self._table.select(f"{condition} ORDER BY {order}" + (f" LIMIT {limit}" if limit else ""))
 
     def get(self, id: int) -> Record | None:
         return self.get_many([id]).get(id)
 
     def get_many(self, ids: Iterable[int]) -> dict[int, Record]:
-        """In order of ID. The latest are kept, since every pane asks for those that are on the screen."""
+        """The records in order of ID. Recent ones are cached, since every pane asks for the records on the screen."""
         if len(self._recent) > _RECENT:
             self._recent = {}
         recent, wanted = self._recent, sorted(set(ids))
@@ -289,7 +289,7 @@ class Store:
         return {id: recent[id] for id in wanted if id in recent}
 
     def get_lazily(self, ids: Collection[int]) -> list[Record]:
-        """After loading. Each one's text is fetched only if it is used."""
+        """Records whose text is fetched on first use. Call it only after loading."""
         return self._table.get_lazily(ids)
 
     def _fetch(self, wanted: list[int]) -> dict[int, Record]:
@@ -304,7 +304,7 @@ class Store:
         return {id: record if id < scanned else preview.held_back(record) for id, record in found.items()}
 
     def records_of(self, artifacts: Sequence[Artifact]) -> list[Record]:
-        """Every record of these artifacts, in their order. Not for bulk formats."""
+        """Every record of these artifacts, in order. Not for agent logs, which may have millions."""
         if absent := [artifact for artifact in artifacts if artifact.held is None]:
             fetched: dict[int, list[Record]] = {artifact.number: [] for artifact in absent}
             for record in self.select(f"artifact IN ({number_list(fetched)})", order="line, id"):
@@ -350,5 +350,5 @@ class Store:
 
 
 def _identity(artifact: Artifact) -> object:
-    """All of a file that the derived tables depend on."""
+    """The attributes of an artifact that the derived tables depend on."""
     return artifact.format, artifact.scenario, artifact.home, dict(artifact.ids), artifact.parts

@@ -1,1 +1,1 @@
-"""What an agent said and did, whichever producer recorded it."""
+"""An agent's sessions and events, in one form for every producer."""

@@ -1,4 +1,4 @@
-"""How a session ends. No harness writes an end record in its transcript, so there the last events must tell."""
+"""Works out how a session ended. No harness writes an end record in its transcript, so the last events decide."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from evtui.store.query.calls import ToolCall
 from evtui.store.query.events import EventRow
 
 ACTS: tuple[Kind, ...] = ("reply", "thought", "call")
-"""What only a model that answered can have written."""
+"""The kinds of event that only a model that responded can have produced."""
 
 State = Literal[
     "replied", "failed", "turn limit", "interrupted", "in a call", "asking", "no reply", "cut off", "idle"
@@ -20,7 +20,7 @@ State = Literal[
 Read = Callable[[EventRow], AgentEvent]
 
 UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "asking", "no reply", "cut off", "idle")
-"""Neither well nor failed."""
+"""The states that are neither a success nor a failure."""
 _COMMAND = re.compile(r"\s*(?:/[\w-]+\s*$|<command-(?:name|message)>|<bash-input>|<user_shell_command>)")
 _LOCAL_OUTPUT = re.compile(r"\s*<(?:local-command-|bash-std)")
 
@@ -30,10 +30,10 @@ class SessionEnding:
     state: str
     """A `State`, or the exit reason that a producer recorded, or `unfinished` if that record is missing."""
     event: EventRow | None = None
-    """The event that shows a `State`."""
+    """The event that is the evidence for a `State`."""
     last_act: EventRow | None = None
     tail: Sequence[EventRow] = ()
-    """What came after the model's last act."""
+    """The events after the model's last reply, thought or call."""
 
     @property
     def is_in_a_call(self) -> bool:
@@ -98,7 +98,7 @@ def _state(
 
 
 def open_prompt(read: Read, events: Sequence[EventRow]) -> EventRow | None:
-    """The last prompt among steps that have no reply, unless the harness itself answers it, as it does `/exit`."""
+    """The last prompt in a run of events without a reply. Commands for the harness, such as `/exit`, do not count."""
     for event, following in reversed(list(zip_longest(events, events[1:]))):
         if event.kind != "prompt":
             continue
@@ -123,7 +123,7 @@ def _was_sent_back(tail: list[EventRow]) -> bool:
 
 
 def _open_calls(events: Sequence[EventRow], unanswered: Sequence[ToolCall]) -> list[EventRow]:
-    """Those of its last batch that have no result. Calls that are made together are answered in any order."""
+    """The calls in the last batch that have no result. Calls that are made together are answered in any order."""
     before_results = dropwhile(lambda event: event.kind not in ACTS, reversed(events))
     batch = {event.tool_call for event in takewhile(lambda event: event.kind == "call", before_results)}
     starts = {(call.call, call.id) for call in unanswered if call.id in batch}

@@ -1,4 +1,4 @@
-"""One event of an agent, in the same words for every producer."""
+"""One agent event, with the same field names for every producer."""
 
 from evtui import limits, values
 from evtui.formats.events import CALLS, RESULTS, EventType, Producer, in_block
@@ -30,13 +30,13 @@ class AgentEvent(TypedRecord):
 
     @property
     def words(self) -> Text:
-        """The message, without what the producer wraps it in."""
+        """The message without the producer's wrapper text."""
         message = self.message
         return Text(self.producer.without_noise(message).strip(), message.cite)
 
     @property
     def sentence(self) -> str:
-        """Nothing, unless its type of event has one of its own."""
+        """The summary that the event's type declares, or "" if it declares none."""
         return flattened(filled(self.declared.summary, self.data, self.producer))
 
     @property
@@ -107,11 +107,11 @@ class AgentEvent(TypedRecord):
 
 
 def agent_event(record: Record | None, producer: Producer | None = None) -> AgentEvent | None:
-    """None for a record that is no event of an agent, or of a kind that evtui has no use for."""
+    """Returns None for a record that is not an agent event, or is of a type that the producer does not declare."""
     if record is None or (producer := producer or record.format.producer) is None:
         return None
     declared = producer.event_type(record.type, record.data)
-    # Merged stdout and stderr hold log lines between the events, which the format's own signs reject.
+    # Merged stdout and stderr have log lines between the events, which the format's signature rejects.
     signatures = () if producer.is_transcript else record.format.signatures[:1]
     if declared and all(signature.test is None or signature.test(record.data) for signature in signatures):
         return AgentEvent(record, producer, declared)
@@ -119,7 +119,7 @@ def agent_event(record: Record | None, producer: Producer | None = None) -> Agen
 
 
 def events_in(record: Record) -> list[AgentEvent]:
-    """One for each of its blocks."""
+    """The record's events, one for each content block."""
     if (producer := record.format.producer) is None:
         return []
     blocks = min(len(values.items(record.data, producer.blocks)), limits.BLOCKS) if producer.blocks else 1

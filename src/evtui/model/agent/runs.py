@@ -1,4 +1,4 @@
-"""An agent's runs, from the logs of whatever launched it, and from the gateway's index."""
+"""Reads agent runs from launchers' logs and from the gateway's index."""
 
 from evtui.formats.agent_mux import GATEWAY_INDEX
 from evtui.formats.agents.agent_mux import GATEWAY
@@ -20,13 +20,13 @@ def tool_use(runs: list[Session]) -> list[ToolUse]:
 
 
 def read(records: Records) -> list[Session]:
-    """agent-mux's runs first. A harness's own transcripts are not among them."""
+    """Returns the agent runs, with agent-mux's first. A harness's own transcripts are not included."""
     formats = [format for format in events.formats(records.store) if not harness_of(format)]
     logs = [log for log in records.files(*formats) if log.has_events]
     logs.sort(key=lambda log: log.format.layer != "agent-mux")
     runs = [run for log in logs for run in _in_log(records.store, log)]
     _fetch_rare_events(records.store, runs)
-    # A run that was captured both ways is one run, and the gateway's log says more.
+    # A run that is also in a shared log is kept once, from the gateway's log, which has more detail.
     by_id: dict[str, Session] = {}
     for run in runs:
         by_id.setdefault(run.id, run)
@@ -53,7 +53,7 @@ def _in_log(store: Store, log: Artifact) -> list[Session]:
 
 
 def _fetch_rare_events(store: Store, runs: list[Session]) -> None:
-    """One query for all runs."""
+    """Fills in each run's `fetched`, `sdk_results` and `sessions`, with one query for all runs."""
     wanted = {
         run: [*(row.record for row in run.held), *(each.record for each in run.stated("session"))]
         for run in runs

@@ -26,7 +26,7 @@ _LONGEST_INPUT = 300
 
 
 class IndexRow(TypedRecord):
-    """What the gateway's index has of one run."""
+    """One run's row in the gateway's index."""
 
     run = text("run_id")
     session = text("session_id")
@@ -38,7 +38,7 @@ class IndexRow(TypedRecord):
 
 
 class Origin(NamedTuple):
-    """The session that another one goes on from."""
+    """An earlier session that a session continues, after a fork or `/clear`."""
 
     how: Literal["fork", "clear"]
     session: str
@@ -48,24 +48,24 @@ class Origin(NamedTuple):
 @dataclass(eq=False, repr=False)
 class Session:
     id: str
-    """A transcript goes by its session's ID, and any other log by its run's."""
+    """The session ID for a transcript, and the run ID for any other log."""
     producer: Producer
     store: Store
     log: Artifact | None = None
     index: IndexRow | None = None
     sessions: dict[str, Cite] = field(default_factory=dict)
-    """The IDs that it goes by, in order of appearance. A resumed or forked run has several."""
+    """The session IDs in the log, in order of appearance. A resumed or forked run has several."""
     sdk_results: list[AgentEvent] = field(default_factory=list)
-    """The tool results that may hold the JSON of a `babysitter` command, or a complaint about a missing one."""
+    """The tool results that may have a `babysitter` command's JSON, or an error that the command is missing."""
     copied_until: int = 0
-    """The last record that a fork copied from a session that is in the evidence too. Its events start after that."""
+    """The ID of the last record that a fork copied from another loaded session. Its own events come after that."""
     parent_id: str = ""
     parent: "Session | None" = None
     subagents: "list[Session]" = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
-    """The nearest first."""
+    """The sessions that this one continues, the nearest first."""
     fetched: dict[int, Record] = field(default_factory=dict)
-    """Records that are at hand, by ID."""
+    """Prefetched records, by ID."""
     _inputs: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -96,21 +96,21 @@ class Session:
         for subagent in self.subagents:
             yield from subagent.with_subagents()
 
-    # Its events
+    # Events
 
     @cached_property
     def held(self) -> Sequence[EventRow]:
-        """In order: all of a transcript's events, and the rare ones of a log that may have millions."""
+        """The events kept in memory, in order: all of a transcript's, or the rare ones of any other log."""
         return events.held(self.store, self.log.format).get(self.place, []) if self.log and self.place else []
 
     def events(self, *kinds: Kind, most: int = 1 << 62) -> list[EventRow]:
-        """The last so many of these kinds, in order."""
+        """The last `most` events of these kinds, in order."""
         if self.place and not self.is_transcript and not set(kinds) <= set(RARE):
             return events.latest(self.store, self.place, kinds, most)
         return [row for row in self.held if row.kind in kinds][-most:]
 
     def read(self, rows: Sequence[EventRow]) -> list[AgentEvent]:
-        """The events with their text."""
+        """Fetches the full events, with their text, for these rows."""
         records = self._records(row.record for row in rows)
         found = (agent_event(records[row.record], in_block(self.producer, row.block)) for row in rows)
         return [event for event in found if event]
@@ -131,7 +131,7 @@ class Session:
         return next(iter(self.of_kind(*kinds, most=1)), None)
 
     def event(self, record: int | None) -> AgentEvent | None:
-        """By its record's ID."""
+        """Looks up an event by its record ID."""
         return agent_event(self.store.get(record)) if record else None
 
     @cached_property
@@ -160,17 +160,17 @@ class Session:
 
     @cached_property
     def last_step_time(self) -> int | None:
-        """When the agent last spoke or acted."""
+        """The time of the agent's last reply or tool call."""
         event = self.last_event("reply", *CALLS)
         return event.ts if event else None
 
     @cached_property
     def stderr(self) -> list[AgentEvent]:
-        """The harness's last lines."""
+        """The last lines of the harness's stderr."""
         return self.of_kind("stderr", most=_MOST_STDERR_LINES)
 
     def talk_between(self, first: int, last: int) -> list[int]:
-        """The records of what the agent said between two times. None, if it made a tool call there."""
+        """The record IDs of the conversation between two times. Empty if the agent made a tool call in that time."""
         if self.is_transcript:
             during = [row for row in self.held if first < (row.ts or 0) < last]
             talk = [row.record for row in during if row.kind != "prompt"]
@@ -179,10 +179,10 @@ class Session:
             talk = [row.record for row in during if row.kind in ("prompt", "reply")]
         return [] if any(row.kind in CALLS for row in during) else talk
 
-    # What it says of itself
+    # Metadata
 
     def stated(self, name: str) -> Sequence[Stated]:
-        """The values of one of its producer's fields, in order of appearance."""
+        """The values of one of the producer's session fields, in order of appearance."""
         return events.stated(self.store).get(self.place, {}).get(name, ()) if self.place else ()
 
     @property
@@ -190,7 +190,7 @@ class Session:
         return next(iter(self.sessions), "")
 
     def session_at(self, record: int) -> str:
-        """The one that was opened last before a record of its log."""
+        """The ID of the session that was opened last before a record of the log."""
         if self.is_transcript:
             return self.id
         opened = [session for session, cite in self.sessions.items() if cite.record.id <= record]
@@ -205,7 +205,7 @@ class Session:
 
     @property
     def harness(self) -> str:
-        """With its version, where it gives one."""
+        """The harness's name, and its version if recorded."""
         return f"{self.producer.name} {self.version}".strip()
 
     def _values(self, name: str) -> list[str]:
@@ -213,24 +213,24 @@ class Session:
 
     @property
     def cwd(self) -> str:
-        """Where it started. Later rows follow the agent's `cd`."""
+        """The folder in which the session started. Later records follow the agent's `cd`."""
         return next(iter(self._values("cwd")), "")
 
     @property
     def version(self) -> str:
-        """The one that wrote to it last."""
+        """The last harness version to appear in the log."""
         return next(reversed(self._values("version")), "")
 
     @property
     def model(self) -> str:
-        """The harness's own messages name a model in angle brackets."""
+        """The first model named. Names in angle brackets are skipped, since they mark the harness's own messages."""
         return next((name for name in self._values("model") if not name.startswith("<")), "") or str(
             self.index.model if self.index else ""
         )
 
     @property
     def started(self) -> int | None:
-        """A transcript's other records may be much older or newer than its conversation."""
+        """The start time. A transcript's is that of its first event, since its other records may be much older."""
         if self.is_transcript:
             return next((row.ts for row in self.held if row.ts), None)
         return self.extent.first_ts if self.extent else None
@@ -243,14 +243,14 @@ class Session:
 
     @property
     def usage(self) -> list[Usage]:
-        """Each response once, by the first of its producer's ways to count that the log has."""
+        """Token usage per response, from the first of the producer's `tokens` declarations that the log has."""
         every = events.usage(self.store).get(self.place, []) if self.place else []
         best = min((usage.source for usage in every), default=0)
         own = (usage for usage in every if usage.source == best and usage.record > self.copied_until)
         return [usage for usage in own if usage.input or usage.output or usage.cache_read]
 
     def cost(self, session: str) -> float | None:
-        """In US dollars. A harness's total includes its subagents, and for a fork its origin."""
+        """The cost in US dollars. A harness's total includes its subagents, and for a fork the origin session."""
         stated = events.costs(self.store).get(self.place, []) if self.place else []
         own = [cost for record, cost in stated if self.session_at(record) == session]
         if not own:
@@ -259,7 +259,7 @@ class Session:
 
     @property
     def cite(self) -> Cite:
-        """The record that best stands for it."""
+        """The record that best represents the session."""
         if self.is_transcript and self.id in self.sessions:
             return self.sessions[self.id]
         record: Record | None = self.ending_event or self.index
@@ -279,30 +279,30 @@ class Session:
     def has_its_start(self) -> bool:
         return self.extent is not None and self.extent.first_seq in (1, None)
 
-    # How it ends
+    # Ending
 
     @cached_property
     def ending(self) -> SessionEnding:
-        """The one that its producer recorded. Without such a record, as in a transcript, its last events tell."""
+        """The ending that the producer recorded. If the producer records none, it is inferred from the last events."""
         if self.index or self.producer.of_kind("ending"):
             return SessionEnding(self.exit_reason or "unfinished")
         return self.ending_after(self.held)
 
     def ending_after(self, rows: Sequence[EventRow]) -> SessionEnding:
-        """How it stood after some of its first events."""
+        """The ending that the session would have if these were all its events."""
         return inferred_ending(self.producer, rows, self.unanswered_calls, self.event_at)
 
     @cached_property
     def ending_event(self) -> AgentEvent | None:
-        """None if a prompt opened another turn after it."""
+        """The last ending event, or None if a prompt opened another turn after it."""
         last = self.events("ending", "prompt", most=1) if self.producer.of_kind("ending") else []
         return self.event_at(last[0]) if last and last[0].kind == "ending" else None
 
     @property
     def exit_reason(self) -> str:
-        """Nothing if the run has not ended, and `unknown` if its ending does not say.
+        """The recorded exit reason: "" if the run has not ended, and `unknown` if its ending gives none.
 
-        The index knows it when retention cut the ending.
+        The gateway's index supplies it if retention removed the ending event.
         """
         if self.ending_event:
             return str(self.ending_event.outcome) or "unknown"
@@ -322,17 +322,17 @@ class Session:
 
     @property
     def was_stopped(self) -> bool:
-        """By a person, a signal or its turn limit."""
+        """True if a person, a signal or the turn limit stopped the run."""
         return self.exit_reason in _STOPPED
 
     @property
     def lacks_ending(self) -> bool:
-        """Some transcripts have no such event, and simply stop."""
+        """True if the producer writes ending events and this run has none. Transcripts never have them."""
         return not self.exit_reason and bool(self.producer.of_kind("ending"))
 
     @cached_property
     def last_words(self) -> list[Text]:
-        """What a failed run said after its last tool result. What came before that, it got over."""
+        """A failed run's error messages after its last successful tool result. It recovered from earlier errors."""
         if not self.has_failed:
             return []
         progress = self.last_result if self.failures else None
@@ -344,15 +344,15 @@ class Session:
             words.append(self.index.error)
         return words
 
-    # Its tool calls
+    # Tool calls
 
     @cached_property
     def calls(self) -> Calls:
-        """For counts and pages, without fetching them all."""
+        """Counts and pages of the tool calls, without fetching them all."""
         return Calls(self.store, [self.place] if self.place else [], after=self.copied_until)
 
     def tool_calls(self, ids: Iterable[str] | None = None) -> list[ToolCall]:
-        """In order: all of them, or those with the given IDs."""
+        """All the tool calls, or only the calls with the given IDs, in order."""
         return self._own_calls(only_sdk=False) if ids is None else self.calls.with_ids(ids)
 
     def _own_calls(self, *, only_sdk: bool) -> list[ToolCall]:
@@ -363,17 +363,17 @@ class Session:
 
     @cached_property
     def sdk_calls(self) -> list[ToolCall]:
-        """Those that move a run on, with its subagents', in order of time."""
+        """The tool calls that create or advance an SDK run, including subagents' calls, in order of time."""
         found = (call for agent in self.with_subagents() for call in agent._own_calls(only_sdk=True))
         return sorted(found, key=lambda call: call.time)
 
     def made(self, call: ToolCall) -> bool:
-        """Whether the call is its own, and not a subagent's."""
+        """True if this session made the call itself, and not through a subagent."""
         return self.log is not None and call.log == self.log.number
 
     @property
     def unanswered_calls(self) -> list[ToolCall]:
-        """The last few."""
+        """The last few tool calls that have no result."""
         every = calls.unanswered_calls(self.store).get(self.place, []) if self.place else []
         return [call for call in every if call.start > self.copied_until]
 
@@ -395,13 +395,13 @@ class Session:
 
 
 def fetch(store: Store, wanted: Mapping[Session, Sequence[int]]) -> None:
-    """Gets records of many sessions in one query, and keeps them at hand."""
+    """Prefetches the records of many sessions in one query, into each session's `fetched`."""
     records = store.get_many(id for ids in wanted.values() for id in ids)
     for session, ids in wanted.items():
         session.fetched |= {id: records[id] for id in ids}
 
 
 def _event_of(call: ToolCall, record: Record) -> AgentEvent:
-    """A record may have several calls."""
+    """Picks a call's event from a record, which may have several calls."""
     found = events_in(record)
     return next((event for event in found if event.tool_call == call.id), found[0])

@@ -1,4 +1,4 @@
-"""Which transcripts a scenario has, and how they descend from each other."""
+"""Reads a scenario's transcripts, and links subagents and forks to the sessions that they come from."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,14 +12,14 @@ from evtui.store import Store
 from evtui.store.query.events import Stated
 
 _OPENING = 12
-"""So many steps may come before the `/clear` that began a session."""
+"""The number of events at a session's start in which to look for the `/clear` that began it."""
 
 
 def read(records: Records) -> list[Session]:
-    """The sessions, oldest first. Each has its subagents."""
+    """Returns the top-level sessions, oldest first, each with its subagents."""
     files = [(file, harness) for file in records.artifacts if (harness := harness_of(file.format))]
     every = [_in_file(records.store, file, harness) for file, harness in files if file.has_events]
-    # A session that was captured twice is one session, and its own transcript says the most.
+    # Of two captures of one session, the harness's own transcript is kept, since it has more than its stdout.
     every.sort(key=lambda each: (each.producer.is_stdout, -len(each.held)))
     by_id: dict[str, Session] = {}
     for transcript in every:
@@ -43,7 +43,7 @@ def read(records: Records) -> list[Session]:
 
 
 def _ends(transcript: Session) -> Iterator[int]:
-    """The record that names the session, and the reply that tells how it ends."""
+    """Yields the IDs of the record that names the session and of its last reply, which shows how it ended."""
     if own := _own_name(transcript):
         yield own.record
     if reply := next((event for event in reversed(transcript.held) if event.kind == "reply"), None):
@@ -54,14 +54,14 @@ def _in_file(store: Store, file: Artifact, harness: Producer) -> Session:
     session = Session("", harness, store, file)
     own = _own_name(session)
     session.id = own.value if own else file.name.rpartition(".")[0] or file.name
-    # A session's own rows may name it where a subagent's name their parent.
+    # A top-level session may have its own ID in the field where a subagent has its parent's.
     parents = [each.value for each in session.stated("parent")]
     session.parent_id = parents[0] if parents and session.id not in parents else ""
     return session
 
 
 def _own_id(file: Artifact, named: Sequence[Stated]) -> Stated | None:
-    """History that was copied may keep the ID of the session that it came from."""
+    """Prefers the session ID that is in the file's name, since copied history may keep another session's ID."""
     return next((each for each in named if each.value in file.name), next(iter(named), None))
 
 
@@ -101,7 +101,7 @@ def _opens_with_clear(transcript: Session) -> bool:
 
 def _add_further_origins(transcript: Session, by_id: dict[str, Session]) -> None:
     known = {transcript.id, *(origin.session for origin in transcript.origins)}
-    for origin in transcript.origins:  # It grows on the way.
+    for origin in transcript.origins:  # The list grows during the loop.
         earlier = by_id.get(origin.session)
         if earlier is None:
             continue
@@ -112,7 +112,7 @@ def _add_further_origins(transcript: Session, by_id: dict[str, Session]) -> None
 
 
 def _drop_copies(found: list[Session]) -> None:
-    """A fork starts with its origin's rows. They count in the session that wrote them first."""
+    """Removes the events that a fork copied from its origin. They count in the session that wrote them first."""
     firsts: dict[tuple[str, str, int], tuple[Session, EventRow]] = {}
     for transcript in sorted(found, key=lambda each: (len(each.origins), each.ended or 0)):
         is_fork = any(origin.how == "fork" for origin in transcript.origins)

@@ -1,4 +1,4 @@
-"""Replay bundles and checkpoints, the same whatever their layout."""
+"""Reads replay bundles and checkpoints into one form, whatever their layout."""
 
 from evtui.model.bundles.bundle import Bundle, read
 from evtui.model.bundles.flaws import Flaw

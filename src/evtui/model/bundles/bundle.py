@@ -1,4 +1,4 @@
-"""A replay bundle or checkpoint: its contents, its run, and what is wrong with it as a record."""
+"""A replay bundle or checkpoint: its contents, its run, and its integrity flaws."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Bundle(ReplayRun):
 
 
 def read(records: Records) -> list[Bundle]:
-    """One for each run: its bundle, or else its latest checkpoint."""
+    """Returns one Bundle for each run: its replay bundle, or its latest checkpoint if it has no bundle."""
     homes = defaultdict(list)
     for format, artifacts in records.by_format.items():
         if format.layer == "replay":

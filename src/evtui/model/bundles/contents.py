@@ -66,7 +66,7 @@ class BundleContents:
     def __init__(self, records: Records, root: str, artifacts: Sequence[Artifact]) -> None:
         self.root, self.artifacts = root, artifacts
         self.neighbours = records.artifacts
-        """Every file of its scenario."""
+        """Every file of the bundle's scenario."""
         self._files = Records(records.store, root, artifacts)
         self._verifier = Verifier(records.store, is_export=records.is_export)
         self.checkpoint = next(map(_whole, self._files.documents(acm.CHECKPOINT)), None)
@@ -90,7 +90,10 @@ class BundleContents:
         ]
 
     def _one(self, format: Format, id_paths: str, kind: type[_Part]) -> _Part | None:
-        """A folder may hold other files beside the one that has an ID."""
+        """The first object of a format that has an ID, or the first object if none has.
+
+        A folder may have extra files.
+        """
         found = [kind.of(part) for part in self.objects(format)]
         return next((part for part in found if part.string(id_paths)), next(iter(found), None))
 
@@ -114,14 +117,14 @@ class BundleContents:
 
     @cached_property
     def cite(self) -> Cite | None:
-        """The record that best stands for the bundle."""
+        """The record that best represents the bundle."""
         if part := self.metadata or self.goal:
             return part.cite
         return next((Cite(record) for record in self._files.lines_of(*self.artifacts)), None)
 
     @cached_property
     def id(self) -> str:
-        """Its run ID, or else its folder."""
+        """The run ID, or the folder's name if there is none."""
         named = (part.string(RUN_ID) for part in (self.metadata, self.trace) if part)
         return next(filter(None, named), self.root.rpartition("/")[2] or "bundle")
 
@@ -151,16 +154,16 @@ class BundleContents:
         return "spec" if any(part and part.is_card for part in (self.metadata, self.goal)) else "exporter"
 
     def home(self, role: str) -> str:
-        """Where its layout keeps the goal, context, plan, specs or ledger."""
+        """The path at which the bundle's layout keeps the `goal`, `context`, `plan`, `specs` or `ledger`."""
         return _HOMES[self.layout][role]
 
     def spec_path(self, planned: TaskSpec) -> str:
-        """Where the spec of a plan's task belongs."""
+        """The path at which a planned task's spec is expected."""
         return planned.spec_path or self.home("specs").format(task=planned.string("id"))
 
     @cached_property
     def ledger(self) -> list[LedgerEntry]:
-        """In the order written, each with its digest checked."""
+        """The ledger's entries in the order written, each with its digest checked."""
         parts = self.checkpoint.each("state.ledger") if self.checkpoint else self.objects(acm.LEDGER)
         entries = [read_entry(part, self.sheets) for part in parts]
         self._verifier.verify_entries(entries)
@@ -186,7 +189,7 @@ class BundleContents:
 
     @cached_property
     def plan_files(self) -> list[BundlePart]:
-        """Each a plan, or a plan set."""
+        """The plan documents, each of which is a plan or a plan set."""
         return self.objects(acm.PLAN)
 
     @cached_property
@@ -195,7 +198,7 @@ class BundleContents:
 
     @cached_property
     def choices(self) -> list[BundlePart]:
-        """Each statement of which plan was selected. After a replan only the ledger's last counts."""
+        """Every field that names the selected plan. After a replan, only the ledger's last selection counts."""
         found = [self.metadata.plan_ref] if self.metadata else []
         found += [file.at("id" if self.checkpoint else "selection.chosenPlanId") for file in self.plan_files]
         entries = self._last_entry("PLAN_SELECTED"), self._last_entry("GOAL_SUMMARY")
@@ -207,12 +210,12 @@ class BundleContents:
         by_id = {plan.id: plan for plan in self.plans}
         if not self.choices and len(self.plans) == 1:
             return self.plans[0]
-        # The ledger's word goes first, since only it has a digest.
+        # The ledger's choice is preferred, since only the ledger has digests.
         return next((by_id[choice.data] for choice in reversed(self.choices) if choice.data in by_id), None)
 
     @property
     def context_ref(self) -> BundlePart | None:
-        """The context that the selected plan was made for."""
+        """The selected plan's reference to the context that it was made for."""
         return self.selected.context_ref if self.selected else None
 
     @cached_property
@@ -220,7 +223,7 @@ class BundleContents:
         if not self.context:
             return NO_DIGEST
         reference = self.context_ref.as_text if self.context_ref else ""
-        # Only the runtime's own code says how a context is hashed.
+        # Only for the runtime's own layouts is it known how a context is hashed.
         is_defined = self.layout in ("exporter", "checkpoint") and not self.context.is_card
         return self._verifier.context_digest(self.context, reference, is_defined=is_defined)
 
@@ -260,12 +263,12 @@ class BundleContents:
 
     @property
     def manifests(self) -> list[BundlePart]:
-        """Of its capabilities and of its ledger."""
+        """The capability map and the ledger manifest."""
         return self.parts(acm.CAPABILITY_MAP, acm.LEDGER_MANIFEST)
 
     @property
     def signatures(self) -> list[Cite]:
-        """Its checksums and signatures. The first in the ledger stands for all of them."""
+        """The bundle's checksums and signatures. Of the signed ledger entries, only the first is included."""
         found = [part.cite for part in self.parts(acm.LEDGER_MANIFEST)]
         if self.metadata and (signature := self.metadata.signature):
             found.append(signature.cite)

@@ -44,7 +44,7 @@ class Verifier:
         if type(stored) is not str or not _DIGEST.fullmatch(stored) or "ts" not in entry.data:
             has_hash = stored or entry.data.get("hash") or entry.data.get("signature")
             return _UNVERIFIABLE if has_hash else NO_DIGEST
-        # An untouched line is its own hashed text, once the digest is cut from its end.
+        # In an unmodified line, the hashed text is the line without the digest at its end.
         line = "" if entry.cite.field else self._store.original(entry.cite.record).strip()
         ending = f',"digest":"{stored}"}}'
         as_written = line.removesuffix(ending) + "}" if line.endswith(ending) else ""
@@ -62,7 +62,7 @@ class Verifier:
         return hashing.stringify({key: exact[key] for key in ("id", "ts", "type", "details") if key in exact})
 
     def context_digest(self, context: ContextPacket, plan_ref: str, *, is_defined: bool) -> Digest:
-        """Whether the context is still what was hashed, by the plan's `contextRef` or else by its own ID."""
+        """Checks the context against the hash in the plan's `contextRef`, or failing that in the context's own ID."""
         own_id = context.id
         exact = self._exact(context.cite)
         content = {key: exact[key] for key in _CONTEXT_CONTENT if key in exact}

@@ -1,4 +1,4 @@
-"""Something wrong with a bundle as a record, whatever became of its run."""
+"""A defect in a bundle's files, regardless of how its run ended."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -25,17 +25,17 @@ FlawKind = Literal[
 class Flaw:
     kind: FlawKind
     topic: str
-    """The part, join or hash that it is in."""
+    """The part, join or hash that the flaw is in."""
     message: str
     cites: tuple[Cite, ...]
     task: str = ""
     entry: str = ""
     lacked: str = ""
-    """For a goal, context, plan or ledger that is missing: `its goal (goal/goal.json)`."""
+    """Describes a missing goal, context, plan or ledger, such as `its goal (goal/goal.json)`."""
     named: tuple[Identifier, ...] = ()
     certain: bool = True
     is_minor: bool = False
-    """The bundle can still be replayed."""
+    """True if the bundle can still be replayed."""
 
     @property
     def is_absence(self) -> bool:
@@ -44,7 +44,7 @@ class Flaw:
 
 @dataclass(frozen=True, slots=True)
 class Agreement:
-    """What was compared, and one of the records."""
+    """A description of what was compared, and one of the compared records."""
 
     detail: str
     cite: Cite

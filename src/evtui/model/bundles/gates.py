@@ -1,4 +1,4 @@
-"""What a task must pass: policy decisions and verifications, from their files or from the ledger."""
+"""The checks that a task must pass: policy decisions and verifications, from their files or from the ledger."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class PolicyRecord(BundlePart):
     allowed: bool | None
     """None for a request or a ruleset, which decides nothing."""
     is_after: bool
-    """Made once the task had run, which does not stop the run."""
+    """True if the decision was made after the task had run. Such a decision does not stop the run."""
 
     reason = text("decision.reason|reason|message")
     output = InnerPart("input.output|output")
@@ -30,7 +30,7 @@ class PolicyRecord(BundlePart):
 
     @classmethod
     def read(cls, part: BundlePart, name: str) -> Self:
-        """`name` is the entry's type or the file's name, which may say that the task had run."""
+        """`name` is the entry's type or the file's name, which may show that the decision came after the task."""
         is_after = part.string("action|stage|phase").endswith("post") or name.endswith(
             ("_POST", ".post.json")
         )
@@ -46,7 +46,7 @@ class PolicyRecord(BundlePart):
 
     @property
     def decides_start(self) -> bool:
-        """Whether it says if the task may run."""
+        """True if the record allows or denies the start of the task."""
         return self.allowed is not None and not self.is_after
 
 
@@ -54,7 +54,7 @@ class PolicyRecord(BundlePart):
 class Verification(BundlePart):
     passed: bool | None
     expressions: tuple[str, ...]
-    """For a failed one, only those that may have failed."""
+    """The checked expressions. For a failed verification, only the expressions that may have failed."""
 
     assertions = InnerPart("expressions|expression|assertion")
 
@@ -76,12 +76,12 @@ class Verification(BundlePart):
 
     @property
     def is_itemised(self) -> bool:
-        """Whether it says which of its expressions failed."""
+        """True if the record shows which of its expressions failed."""
         return False in values.items(self.data, "results")
 
 
 def expressions_in(sheets: Sequence[BundlePart], reference: str) -> list[str]:
-    """Those of the check that a reference such as `sheet#name` points to."""
+    """The expressions of the check that a reference such as `sheet#name` points to."""
     name = reference.rpartition("#")[2]
     checks = (values.mapping(sheet.data, "checks").get(name) for sheet in sheets)
     assertions = (assertion for check in checks for assertion in values.objects(check, "assertions"))

@@ -40,11 +40,11 @@ def sha256(text: str) -> str:
 
 
 HASHES: dict[str, Callable[[str], str]] = {"SHA-256": sha256, "FNV-1a": fnv}
-"""The cheap one first."""
+"""The hash functions by name, the cheaper one first."""
 
 
 def parse(text: str) -> Json:
-    """As JavaScript reads it: every number is a double, and a lone surrogate stays. None if it is not JSON."""
+    """Parses as JavaScript does: every number is a double, and a lone surrogate stays. None for invalid JSON."""
     try:
         return json.loads(text, parse_int=float)
     except (ValueError, RecursionError):

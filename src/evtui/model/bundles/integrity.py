@@ -1,4 +1,4 @@
-"""Whether a bundle's ledger and context are still what was written."""
+"""Checks that a bundle's ledger and context are complete and unmodified."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def inspect(bundle: ReplayRun) -> Inspection:
     found = Inspection([*presence.absences(bundle), *_digests(bundle), *_context(bundle)])
     numbered = _numbered(bundle.ledger)
     found.flaws += _order(numbered)
-    # A line that cannot be read accounts for the entry that it was.
+    # A damaged line would explain a missing entry, so gaps are reported only in an undamaged ledger.
     if not bundle.damaged_ledgers:
         gaps = list(_gaps(numbered))
         found.flaws += [*_cut_start(bundle.ledger, numbered), *gaps]
@@ -55,14 +55,14 @@ def _context(bundle: ReplayRun) -> Iterator[Flaw]:
         by_plan = ref is not None and ref.data == digest.stored
         holder = f"plan {bundle.selected.id} was made for" if bundle.selected and by_plan else "its ID states"
         message = f"The context does not hash to {digest.stored}, which {holder}, under either hash function."
-        # A custom planner or builder may hash a context its own way, but then the two would hardly agree.
+        # A custom planner or builder may hash a context differently, but then both would hardly give this hash.
         certain = by_plan and bundle.context.id == f"sha256-{digest.stored}"
         cites = (bundle.context.cite, ref.cite) if ref and by_plan else (bundle.context.cite,)
         yield Flaw("context-changed", "context-hash", message, cites, certain=certain)
 
 
 def _numbered(ledger: list[LedgerEntry]) -> list[tuple[int, LedgerEntry]]:
-    """Nothing unless the IDs are one counter, since a host may use UUIDs."""
+    """Pairs each entry with the number in its ID. Empty unless all IDs share one counter, as a host may use UUIDs."""
     ids = [(_COUNTED.fullmatch(entry.id), entry) for entry in ledger if entry.id]
     if len({found and found[1] for found, _ in ids}) != 1:
         return []
@@ -70,7 +70,7 @@ def _numbered(ledger: list[LedgerEntry]) -> list[tuple[int, LedgerEntry]]:
 
 
 def _name(entry: LedgerEntry, number: int) -> str:
-    """The ID that another entry of its ledger would have."""
+    """The ID that the entry with this number would have in `entry`'s ledger."""
     prefix = entry.id.rstrip("0123456789")
     digits = entry.id.removeprefix(prefix)
     return f"{prefix}{number:0{len(digits) if digits.startswith('0') else 1}}"
@@ -102,7 +102,7 @@ def _gaps(numbered: list[tuple[int, LedgerEntry]]) -> Iterator[Flaw]:
 
 
 def _cut_start(ledger: list[LedgerEntry], numbered: list[tuple[int, LedgerEntry]]) -> Iterator[Flaw]:
-    """A host that clears its ledger also starts late, but the runtime then still logs the plan's selection."""
+    """Reports a missing start. A cleared ledger also starts late, but still has the plan's selection."""
     types = {entry.type for entry in ledger}
     is_late = bool(numbered) and min(number for number, _ in numbered) > 1
     if is_late and "TASK_START" in types and "PLAN_SELECTED" not in types:
@@ -111,7 +111,7 @@ def _cut_start(ledger: list[LedgerEntry], numbered: list[tuple[int, LedgerEntry]
 
 
 def _unlogged(bundle: ReplayRun) -> Iterator[tuple[Task, BundlePart]]:
-    """Tasks whose ending is in a file only, in a dialect that logs such endings."""
+    """Yields the tasks whose ending is only in a file, although the ledger's dialect logs such endings."""
     types = {entry.type for entry in bundle.ledger}
     is_runtime = bundle.layout == "exporter" and "ts" in bundle.ledger[0].data
     logs_ends = is_runtime or bool(bundle.logged("start", "end"))
@@ -119,14 +119,14 @@ def _unlogged(bundle: ReplayRun) -> Iterator[tuple[Task, BundlePart]]:
         if task.planned and task.ending and not is_in_ledger_file(task.ending.cite):
             # A host that dies logs no error, and the adapters log no denial or verification.
             is_refusal = task.ending in task.filed and is_runtime and "PLAN_SELECTED" in types
-            # They log no guard either, so a trace alone could be speaking of a task that was skipped.
+            # The adapters log no guards either, so a task that only the trace calls completed may have been skipped.
             is_done = task.state == "completed" and (task.output or "PLAN_SELECTED" in types)
             if is_refusal or (logs_ends and is_done):
                 yield task, task.ending
 
 
 def _cut_end(bundle: ReplayRun) -> Iterator[Flaw]:
-    """Entries that went from the end leave no gap, so only other files can miss them."""
+    """Reports entries missing from the ledger's end. They leave no gap, so only other files can show the loss."""
     ledger, last = bundle.ledger, bundle.ledger[-1]
     has_summary = bool(bundle.logged("summary"))
     has_logged_failure = any(

@@ -1,4 +1,4 @@
-"""Whether the parts of a bundle agree with each other."""
+"""Checks that the parts of a bundle agree with each other."""
 
 import re
 from collections import defaultdict
@@ -32,7 +32,7 @@ class _Difference:
 
 @dataclass(frozen=True, slots=True)
 class _RecordedTwice:
-    """A result as a file has it, and as a ledger entry has it."""
+    """A result that is both in a file and in a ledger entry."""
 
     what: str
     file: BundlePart
@@ -65,17 +65,17 @@ def _identifiers(bundle: ReplayRun, found: Inspection) -> None:
         *_at("goalId|metadata.goalId", metadata),
         *_at("metadata.goalId", *cards),
     ]
-    # A ledger that stands alone may hold one goal after another.
+    # A ledger without a goal document may cover several goals in turn.
     logged = _in_ledger(bundle.ledger, "goalId|nucleus.goalId") if goals else []
     _agree(found, "goal-id", "goal", [*goals, *logged])
     _agree(found, "run-id", "replay_run", _at(RUN_ID, metadata, bundle.trace))
-    # A selection that no plan file answers to is a missing plan, unless the statements disagree.
+    # If all records agree on a plan that has no file, that is reported as a missing plan and not here.
     _agree(found, "plan-id", "plan", bundle.choices)
 
     own = _at(OWN_ID, bundle.context)
     named = _at("contextRef", metadata, bundle.goal if bundle.goal and bundle.goal.is_card else None)
     planned = bundle.context_ref
-    # A planner's bare hash is no ID, but a card's reference is.
+    # Compare the plan's `contextRef` with a card's ID only when both have the `sha256-` prefix.
     is_card = bundle.context and bundle.context.is_card
     if (
         is_card
@@ -91,7 +91,7 @@ def _identifiers(bundle: ReplayRun, found: Inspection) -> None:
 
 
 def _of_plan(bundle: ReplayRun) -> list[LedgerEntry]:
-    """The entries that the selected plan made. Before a replan, they were another plan's."""
+    """The ledger entries of the selected plan. Entries before the last replan belong to another plan."""
     selections = [index for index, entry in enumerate(bundle.ledger) if entry.type == "PLAN_SELECTED"]
     return bundle.ledger[selections[-1] :] if selections[1:] else bundle.ledger
 
@@ -203,7 +203,7 @@ def _results(bundle: ReplayRun, found: Inspection) -> None:
 
 
 def _recorded_twice(task: Task) -> Iterator[_RecordedTwice]:
-    """Where there are several decisions or checks, nothing says which entry is which file's."""
+    """Pairs files with ledger entries. Several decisions or checks are skipped, since they cannot be matched up."""
     outputs = [(entry, output) for entry in task.logged("end") if (output := entry.output)]
     if task.output and outputs:
         entry, output = outputs[-1]

@@ -1,4 +1,4 @@
-"""Ledger entries, the same in each of their three dialects."""
+"""Reads ledger entries into one form from each of the three ledger dialects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ _CLOSING_INFERENCE = "goal-summary"
 
 @dataclass(frozen=True, slots=True)
 class Digest:
-    """What came of recomputing a hash."""
+    """The result of recomputing a hash."""
 
     state: Literal["match", "mismatch", "masked", "unverifiable", "absent"]
     function: str = ""
@@ -145,7 +145,7 @@ class LedgerEntry:
 
     @property
     def went_well(self) -> bool | None:
-        """None if it tells of no outcome."""
+        """True if the entry records a success, False if a failure, and None if it records no outcome."""
         if self.policy:
             return self.policy.allowed
         if self.check:
@@ -177,5 +177,5 @@ def read_entry(part: BundlePart, sheets: Sequence[BundlePart]) -> LedgerEntry:
 
 
 def is_in_ledger_file(cite: Cite) -> bool:
-    """A checkpoint's entries are not: they share its one record."""
+    """False for a checkpoint's ledger entries, which are fields of the checkpoint's one record."""
     return cite.record.format is acm.LEDGER

@@ -1,4 +1,4 @@
-"""How each task ended, from the ledger or, where its dialect is silent, from the files."""
+"""Decides how each task ended, from the ledger or, where its dialect does not log that, from the files."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _TRACED: dict[str, TaskState] = {
 
 
 def settle(tasks: dict[str, Task], plan: Plan | None, ledger: Sequence[LedgerEntry], succeeded: bool) -> None:
-    """Set each task's `state`, `ending` and `recovered`. `succeeded` is the engine trace's word."""
+    """Sets each task's `state`, `ending` and `recovered`. `succeeded` is True if the engine trace reports success."""
     for task in tasks.values():
         for entry in task.entries:
             if state := _state_after(entry, task.state):
@@ -41,7 +41,7 @@ def _before_summary(ledger: Sequence[LedgerEntry]) -> set[str]:
 
 
 def _state_after(entry: LedgerEntry, state: TaskState) -> TaskState | None:
-    """None if the entry changes nothing."""
+    """The task's state after a ledger entry, or None if the entry does not change it."""
     if entry.step == "start" or (entry.step == "tool" and state == "not run"):
         return "running"
     if entry.step == "end":
@@ -75,7 +75,7 @@ def _from_files(task: Task, succeeded: bool) -> None:
 
 
 def _skip_guarded(tasks: dict[str, Task], plan: Plan, ledger: Sequence[LedgerEntry], succeeded: bool) -> None:
-    """A task is passed over when a guard into it is false, and so is whatever waits for it."""
+    """Marks a task as skipped if a guard on an edge into it is false, and likewise the tasks that follow it."""
     last = {(branch.source, branch.target): entry for entry in ledger if (branch := entry.branch)}
     passed_over = [
         (branch.target, entry.details)

@@ -20,7 +20,7 @@ def path_in_bundle(record: Record) -> str:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class BundlePart:
-    """A value and its place: a whole record, or a field of one, as everything in a checkpoint is."""
+    """A JSON value with its citation: a whole record, or a field of one, as every part of a checkpoint is."""
 
     cite: Cite
     data: Json
@@ -32,14 +32,14 @@ class BundlePart:
         return cls(part.cite, part.data)
 
     def at(self, paths: str) -> "BundlePart | None":
-        """The first of the paths that is present."""
+        """The part at the first of the paths that is present."""
         for path in paths.split("|"):
             if (found := values.dig(self.data, path)) is not None:
                 return BundlePart(self.cite.at(path), found)
         return None
 
     def each(self, path: str) -> "list[BundlePart]":
-        """The objects in an array."""
+        """The objects in the array at a path."""
         found = enumerate(values.items(self.data, path))
         return [BundlePart(self.cite.at(f"{path}.{n}"), item) for n, item in found if type(item) is dict]
 
@@ -47,7 +47,7 @@ class BundlePart:
         return values.string(self.data, paths)
 
     def leaves(self, name: str) -> dict[str, Json]:
-        """Each scalar in it, by its dotted path below `name`."""
+        """Every scalar in the part, by its dotted path with `name` as the prefix."""
         return dict(values.leaves(self.data, name))
 
     @property
@@ -60,12 +60,12 @@ class BundlePart:
 
     @property
     def is_card(self) -> bool:
-        """Whether it has the spec's shape rather than the exporter's."""
+        """True if the part has the spec's shape (with `apiVersion`) and not the exporter's."""
         return type(self.data) is dict and "apiVersion" in self.data
 
 
 class InnerPart:
-    """Declares a part within a part. It is None if none of the paths is present."""
+    """A descriptor for a nested part. Its value is None if none of the paths is present."""
 
     def __init__(self, paths: str) -> None:
         self._paths = paths
@@ -170,7 +170,7 @@ class Plan(BundlePart):
 
     @classmethod
     def read(cls, part: BundlePart, file: BundlePart) -> Self:
-        """A plan set names the context once for all its plans."""
+        """`file` is the enclosing document, since a plan set names the context once for all its plans."""
         return cls(
             part.cite,
             part.data,

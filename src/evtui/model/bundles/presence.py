@@ -1,4 +1,4 @@
-"""The parts and fields that a bundle lacks. What is there but unreadable is damage, and is not reported here."""
+"""Finds the parts and fields that a bundle lacks. Unreadable files are damage, and are not reported here."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from evtui.model.bundles.runs import ReplayRun
 from evtui.model.facts import Cite
 from evtui.text import listing
 
-# The fields without which a part cannot be replayed, then the others that its type requires.
+# For each part: the fields that a replay needs, then the other fields that its type requires.
 _FLAT_FIELDS = {
     "metadata": ("", "version createdAt runId goalId contextRef planId"),
     "goal": ("id intent", ""),
@@ -73,7 +73,7 @@ def _parts(bundle: ReplayRun, anchor: Cite) -> Iterator[Flaw]:
 
 
 def _unpaired(bundle: ReplayRun) -> Iterator[Flaw]:
-    """Only `task-io/` keeps inputs, and a bundle need not keep outputs at all."""
+    """Reports tasks that lack an input or output file. Only `task-io/` has inputs, and outputs are optional."""
     unreadable = {a.ids.get("task") for a in bundle.damaged_files(acm.TASK_INPUT, acm.TASK_OUTPUT)}
     has_outputs = any(task.output for task in bundle.tasks.values()) and not bundle.checkpoint
     for task in bundle.tasks.values():
@@ -117,7 +117,7 @@ def _lacking(part: BundlePart, fields: Sequence[str], *, is_minor: bool) -> Iter
 
 
 def _listed_files(bundle: ReplayRun) -> Iterator[Flaw]:
-    """Folders are left out, since an archive or a repository drops the empty ones."""
+    """Reports the files that the manifest lists and the bundle lacks. Not folders, since archives drop empty ones."""
     if contents := bundle.metadata and bundle.metadata.at("contents"):
         names = {artifact.name.lower() for artifact in bundle.neighbours}
         for field, path in values.leaves(contents.data):

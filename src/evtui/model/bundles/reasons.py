@@ -1,4 +1,4 @@
-"""Why a run or a task did not complete, in words and with the records that show it."""
+"""Explains why a run or a task did not complete, and cites the records that show it."""
 
 import math
 import operator
@@ -32,10 +32,10 @@ _OPERATORS = {
 class Reason:
     kind: Literal["denied", "verification", "error"]
     text: str
-    """Follows the name of the task or run: `was denied by policy: …`."""
+    """The words that follow the name of the task or run, such as `was denied by policy: …`."""
     cites: tuple[Cite, ...]
     stage: str = ""
-    """Of the host, for a run."""
+    """The host's stage at which a run failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class _Actual:
 
 
 def run_reason(bundle: ReplayRun) -> Reason:
-    """For a run that failed although none of its tasks did."""
+    """Explains a run that failed although none of its tasks did."""
     entry = bundle.run_error
     part = entry.details if entry else bundle.trace
     assert part is not None
@@ -62,7 +62,7 @@ def run_reason(bundle: ReplayRun) -> Reason:
 
 
 def task_reason(bundle: ReplayRun, task: Task) -> Reason:
-    """For a task that failed or was denied."""
+    """Explains a task that failed or was denied."""
     assert task.ending is not None
     if task.state == "denied":
         return _denial(task, task.ending)
@@ -113,7 +113,7 @@ def _with_values(expression: str, actual: list[_Actual]) -> str:
 
 
 def _plainly_holds(task: Task, expression: str) -> bool:
-    """Only comparisons of an output with a number are worked out. An expression is never run."""
+    """True if the expression only compares output values with numbers, and is true. Expressions are never executed."""
     for term in expression.split("&&"):
         found = _COMPARISON.fullmatch(term.strip())
         actual = _actual_values(task, found[1]) if found else []
@@ -134,7 +134,7 @@ def _declared_checks(bundle: ReplayRun, task: Task) -> tuple[str, ...]:
 
 
 def _outputs(task: Task) -> Iterator[BundlePart | None]:
-    """A task that fails verification has no output file, but the policy engine was shown its output."""
+    """Yields the records that may have a task's output. After a failed verification there is no output file."""
     yield task.output
     yield from (decision.output for decision in reversed(task.decisions))
     yield from (entry.output for entry in reversed(task.last_try))
@@ -164,7 +164,7 @@ def _actual(output: BundlePart, path: str) -> _Actual:
 def _error(task: Task, ending: BundlePart) -> Reason:
     errors = [call for entry in task.tool_errors if (call := entry.call)]
     message = ending.error or (errors[-1].error if errors else "")
-    # Only the calls of one tool are attempts at the same thing.
+    # Only errors of the same tool count as retries.
     tries = [call for call in errors if call.tool == errors[-1].tool]
     text = f"failed after {count(len(tries), 'attempt')}" if len(tries) > 1 else "failed"
     text += f": {one_line(message, 400)}" if message else ", with no error recorded"

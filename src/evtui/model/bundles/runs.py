@@ -1,4 +1,4 @@
-"""What became of a bundle's run and of its tasks."""
+"""The outcome of a bundle's run and of its tasks."""
 
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from evtui.model.bundles.tasks import Task
 class ReplayRun(BundleContents):
     @cached_property
     def tasks(self) -> dict[str, Task]:
-        """The selected plan's in its order, then any other that left a trace."""
+        """The selected plan's tasks in plan order, then any other task that the bundle has records of."""
         planned = self.selected.tasks if self.selected else {}
         tasks = {id: Task(id, spec) for id, spec in planned.items()}
 
@@ -44,7 +44,7 @@ class ReplayRun(BundleContents):
         for id, spec in self.specs.items():
             if id in tasks or not self.selected:
                 task(id).spec = spec
-        tasks.pop("", None)  # It gathered what names no task.
+        tasks.pop("", None)  # This placeholder collected the records that name no task.
         outcomes.settle(tasks, self.selected, self.ledger, self.is_traced_success)
         return tasks
 
@@ -54,13 +54,13 @@ class ReplayRun(BundleContents):
 
     @cached_property
     def run_error(self) -> LedgerEntry | None:
-        """An error or a denial that belongs to no task, after which the run got no further."""
+        """The ledger's error or denial that belongs to no task and after which the run got no further."""
         last = next(reversed(self.logged("error", "policy", "start", "end", "summary")), None)
         return last if last and not last.task and last.went_well is False else None
 
     @cached_property
     def failed_tasks(self) -> list[Task]:
-        """Those that stopped the run."""
+        """The tasks whose failure stopped the run."""
         return [task for task in self.tasks.values() if task.has_failed and not task.recovered]
 
     @cached_property
@@ -82,7 +82,7 @@ class ReplayRun(BundleContents):
 
     @property
     def ended(self) -> int | None:
-        """Packaging comes after the run, and is no part of it."""
+        """The time of the last ledger entry, except for packaging, which comes after the run. None if unfinished."""
         if self.state == "unfinished":
             return None
         entries = (entry for entry in reversed(self.ledger) if entry.step != "packaging")

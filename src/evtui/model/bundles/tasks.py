@@ -14,21 +14,21 @@ TaskState = Literal["completed", "failed", "denied", "running", "skipped", "not 
 class Task:
     id: str
     planned: TaskSpec | None = None
-    """Its copy in the selected plan."""
+    """The task's copy in the selected plan."""
     spec: TaskSpec | None = None
     input: BundlePart | None = None
     output: BundlePart | None = None
     traced: BundlePart | None = None
     decisions: list[PolicyRecord] = field(default_factory=list)
-    """From the policy files."""
+    """The decisions in the policy files. The ledger's are in `logged_decisions`."""
     checks: list[Verification] = field(default_factory=list)
-    """From the verification files."""
+    """The results in the verification files. The ledger's are in `logged_checks`."""
     entries: list[LedgerEntry] = field(default_factory=list)
     state: TaskState = "not run"
     ending: BundlePart | None = None
-    """What shows its state."""
+    """The evidence for `state`."""
     recovered: bool = False
-    """Whether the run went on to its end although this task failed."""
+    """True if the run continued to its end although this task failed."""
 
     @property
     def title(self) -> str:
@@ -40,7 +40,7 @@ class Task:
 
     @property
     def filed(self) -> list[BundlePart]:
-        """Its records in the policy and verification files."""
+        """The task's records in the policy and verification files."""
         return [*self.decisions, *self.checks]
 
     def logged(self, *steps: Step) -> list[LedgerEntry]:
@@ -56,34 +56,34 @@ class Task:
 
     @property
     def last_try(self) -> list[LedgerEntry]:
-        """Its entries since it last started: a resumed run starts a task again."""
+        """The ledger entries since the task last started. A resumed run starts a task again."""
         starts = [index for index, entry in enumerate(self.entries) if entry.step == "start"]
         return self.entries[starts[-1] if starts else 0 :]
 
     @property
     def tool_errors(self) -> list[LedgerEntry]:
-        """The only trace of retries."""
+        """The failed tool calls of the last try, which are the only evidence of retries."""
         return [entry for entry in self.last_try if (call := entry.call) and call.is_error]
 
     @property
     def given(self) -> BundlePart | None:
-        """Its input, from its file, or else from the ledger, or else as it was specified."""
+        """The task's input: from its input file, the ledger or its spec, in that order of preference."""
         logged = next(filter(None, (entry.input for entry in self.logged("start"))), None)
         return self.input or logged or (self.spec.input if self.spec else None)
 
     @property
     def produced(self) -> BundlePart | None:
-        """Its output, from its file or else from the ledger."""
+        """The task's output: from its output file if there is one, otherwise from the ledger."""
         return self.output or next(filter(None, (end.output for end in reversed(self.logged("end")))), None)
 
     @property
     def started(self) -> int | None:
-        """When it first started, if the ledger tells."""
+        """The time at which the task first started, if the ledger has it."""
         return next((entry.ts for entry in self.logged("start", "tool")), None)
 
     @property
     def ended(self) -> int | None:
-        """The time of the entry that shows how it ended."""
+        """The time of the ledger entry that shows how the task ended."""
         if self.ending is None or self.state not in ("completed", "failed", "denied"):
             return None
         return next((entry.ts for entry in self.entries if entry.details.cite == self.ending.cite), None)

@@ -1,4 +1,4 @@
-"""Which of the captured files and log lines belong to one hook invocation."""
+"""Groups the captured files and log lines into hook invocations."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ _MID_TURN = 2
 
 
 class _FileKey(NamedTuple):
-    """What the files of one invocation share."""
+    """The parts of a path that the files of one invocation share."""
 
     folder: str
     stem: str
@@ -35,7 +35,7 @@ class _FileKey(NamedTuple):
 
 
 class _LogKey(NamedTuple):
-    """All that a log line tells of its invocation."""
+    """The only fields of a log line that identify its invocation."""
 
     adapter: str
     phase: str
@@ -43,7 +43,7 @@ class _LogKey(NamedTuple):
 
 
 def release(records: Records) -> str | None:
-    """`may` or `aug`, where the log's name tells. August's event files often keep May's prefix."""
+    """The hooks release, `may` or `aug`, if the file names show it. August's event files often keep May's prefix."""
     names = {artifact.name.lower().partition(".")[0] for artifact in records.files(hooks.HOOK_LOG)}
     if {"hooks-mux", "hooks-adapter"} <= names:
         return None
@@ -82,13 +82,13 @@ def _key(record: Record) -> _FileKey:
 
 
 def _only(found: Sequence[Invocation], session: str = "") -> Invocation | None:
-    """Where there is one event, a file under any name belongs to it."""
+    """The only invocation, if there is just one and it has an event. A file of any name then belongs to it."""
     is_alone = len(found) == 1 and found[0].event and session in ("", found[0].session)
     return found[0] if is_alone else None
 
 
 def _logged_as(found: Sequence[Invocation], rendered: Record) -> Invocation | None:
-    """The one invocation, known only from the log, that an output's file is named after."""
+    """The one invocation, known only from the log, that a rendered output's file is named after."""
     stem = _key(rendered).stem
     named = [
         hook
@@ -110,7 +110,7 @@ def _from_event(event: NormalizedEvent) -> Invocation:
 
 
 def _offer_payload(hook: Invocation, data: values.Json, cite: Cite) -> None:
-    """The first copy that can be read is kept."""
+    """Sets the invocation's payload, unless it already has a readable one."""
     if not hook.payload:
         hook.raw_cite = cite
         hook.payload = NativePayload(data, cite) if data and isinstance(data, dict) else None
@@ -136,7 +136,7 @@ def _attach_payloads(
     by_content = defaultdict(list)
     for hook in found:
         by_content[values.dumps(hook.payload.data if hook.payload else {})].append(hook)
-    # A bootstrap call gets the same payload as the event after it, so names go first.
+    # A bootstrap call gets the same payload as the event after it, so match by file name before content.
     for record in sorted(records.documents(hooks.HOOK_RAW), key=lambda record: _key(record) not in by_name):
         twins = by_content.get(values.dumps(record.data), [])
         owner = by_name.get(_key(record)) or next((twin for twin in twins if not twin.raw_file), None)
@@ -167,7 +167,7 @@ def _attach_environments(
 
 
 def _fill_from_environment(hook: Invocation, env: HandlerEnv) -> None:
-    """HOOKS_PROXY_EVENT stands in for an event that was not saved."""
+    """Fills in an invocation whose event was not saved, from the copy in HOOKS_PROXY_EVENT."""
     event = env.event.value
     hook.adapter = str(env.adapter)
     hook.name = values.string(event, "rawEventName") or hook.name
@@ -178,7 +178,10 @@ def _fill_from_environment(hook: Invocation, env: HandlerEnv) -> None:
 
 
 def _attach_log(records: Records, found: list[Invocation]) -> Iterator[Invocation]:
-    """The log has no invocation ID. The nth line of a session and phase is its nth event, if they are as many."""
+    """Attaches log lines to invocations, and yields new invocations for the other lines.
+
+    The log has no invocation ID. The nth line of a session and phase goes to the nth event, if the counts are equal.
+    """
     logged = defaultdict(list)
     details: list[logs.CliLogLine] = []
     for line in logs.cli_lines(records):
@@ -215,7 +218,7 @@ def _attach_calls(records: Records, found: list[Invocation]) -> None:
 def _attach_handlers(
     records: Records, found: list[Invocation], by_name: dict[_FileKey, Invocation]
 ) -> Iterator[Invocation]:
-    """A result holds no ID. Its file is named after the tool call, or else after the event and session."""
+    """Attaches handler results, which have no ID, by file name: the tool call's ID, or the event and session."""
     owners = defaultdict(list)
     for hook in sorted(found, key=lambda hook: hook.phase not in _BEFORE):
         names = [hook.name] if hook.name else hook_mappings.events_of(hook.adapter, hook.phase)
@@ -241,7 +244,10 @@ def _attach_handlers(
 
 
 def with_journal_stops(found: list[Invocation], stops: Sequence[StopEvent]) -> list[Invocation]:
-    """All invocations in order, with the SDK's stop events joined in. A directly wired stop hook has only those."""
+    """All invocations in order, with the journal's stop events joined in.
+
+    A stop hook that is wired directly to the SDK leaves nothing but those events.
+    """
     by_session = defaultdict(list)
     for hook in found:
         if hook.is_stop and not hook.stub:
@@ -273,7 +279,7 @@ def _spans(hook: Invocation, stop: StopEvent) -> bool:
 
 
 def _position(hook: Invocation) -> tuple[int, ...]:
-    """By time. Those without one go before or after the rest, in the order that a session has them."""
+    """A sort key by time. Invocations without a time go first or last, in the order of a session's phases."""
     if hook.ts is not None:
         return hook.ts, 0, 0, False
     stage = _STAGES.get(hook.phase, _MID_TURN)

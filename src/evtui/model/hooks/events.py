@@ -1,4 +1,4 @@
-"""The way into a hook: the harness's payload, the event made of it, and the handler's environment."""
+"""A hook's input: the harness's payload, the normalized event, and the handler's environment."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ CAPABILITIES_VARIABLE = "AGENT_CAPABILITIES_JSON"
 
 @dataclass(frozen=True, slots=True)
 class NativePayload:
-    """What the harness wrote to the hook's stdin: a file of its own, or the copy inside an event."""
+    """The JSON that the harness wrote to the hook's stdin, from a file of its own or from the copy in an event."""
 
     data: Object
     cite: Cite
@@ -60,20 +60,20 @@ class NormalizedEvent(TypedRecord):
 
     @property
     def lacking(self) -> list[str]:
-        """Those of the fields that every event should have."""
+        """The names of the required fields that the event lacks."""
         required = ("adapter", "phase", "rawEventName", "supportLevel", "execution")
         return [name for name in required if not self.get(name)]
 
     @property
     def had_empty_stdin(self) -> bool:
-        """The CLI makes the same of input that it cannot parse."""
+        """True if the payload was empty. The CLI records input that it cannot parse in the same way."""
         return not self.stdin.strip() and self.get("payload") == {}
 
     def execution(self, field: str) -> Text:
         return read_text(self, f"execution.{field}")
 
     def variable(self, name: str) -> Text:
-        """From the environment that the CLI was started in."""
+        """Reads a variable of the environment that the CLI was started in."""
         return read_text(self, f"env.input.{name}")
 
 
@@ -90,14 +90,14 @@ class HandlerEnv(TypedRecord):
 
     @property
     def event(self) -> Fact[Json]:
-        """Its copy of the normalized event."""
+        """The environment's copy of the normalized event."""
         return Fact(values.unfold(self.get(EVENT_VARIABLE)), self.cite.at(EVENT_VARIABLE))
 
     def variable(self, name: str) -> Text:
         return read_text(self, name)
 
     def lacking(self, *, has_session: bool) -> list[str]:
-        """Those of the variables that tie a handler to its event."""
+        """The names of the missing variables, among those that link a handler to its event."""
         wanted = ["AGENT_ADAPTER", EVENT_VARIABLE]
         if has_session:
             wanted.append(SESSION_VARIABLE)
@@ -108,5 +108,5 @@ class HandlerEnv(TypedRecord):
 
 
 def if_recorded(record: TypedRecord, field: str) -> Cite | None:
-    """The field, unless it is absent, empty or redacted."""
+    """Cites a field, or returns None if it is absent, empty or redacted."""
     return record.cite.at(field) if usable(values.as_text(record.get(field))) not in ("", "[]") else None

@@ -1,4 +1,4 @@
-"""Each time that a harness ran its hooks, as its transcript records it."""
+"""Reads hook invocations from a harness's transcript."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ def names_babysitter(text: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class HookReport:
-    """What one row says of a hook."""
+    """One transcript record about a hook."""
 
     event: AgentEvent
     commands: list[str]
@@ -41,7 +41,7 @@ class HookReport:
 
     @property
     def name(self) -> str:
-        """Only rows about Stop hooks lack the event's name."""
+        """The hook event's name. Only records about Stop hooks lack one."""
         return str(self.event.name) or STOP
 
     @property
@@ -56,13 +56,13 @@ class HookReport:
 
     @property
     def words(self) -> Text:
-        """Its stderr, or its reason for a block."""
+        """The hook's stderr, or its reason for blocking."""
         words = self.event.words
         return Text(_LEAD.sub("", words).strip(), words.cite)
 
     @property
     def is_babysitters(self) -> bool:
-        """A plugin's script may have any name, but its stderr then gives it away."""
+        """True for one of Babysitter's hooks. A plugin's script may have any name, so stderr is checked too."""
         telling = [*self.commands, self.words] if self.has_failed or not self.commands else self.commands
         return any(map(names_babysitter, telling))
 
@@ -74,7 +74,7 @@ class TranscriptHook:
     """The harness's name for the event."""
     reports: list[HookReport]
     after: int | None
-    """The time of the model's last act before it."""
+    """The time of the last reply, thought, call, error or prompt before the hook."""
     journal: StopEvent | None = None
 
     @property
@@ -91,7 +91,7 @@ class TranscriptHook:
 
     @property
     def lead(self) -> HookReport:
-        """The gravest; of those, one that names its own command."""
+        """The report with the worst outcome. A report that names its own command is preferred."""
         order = (*_GRAVEST_FIRST, "ran")
         return min(
             self.reports,
@@ -128,7 +128,7 @@ class TranscriptHook:
 
 
 def transcript_hooks(transcript: Session, stops: Sequence[StopEvent]) -> list[TranscriptHook]:
-    """`stops` are those that journals have of its session."""
+    """Groups a transcript's hook reports into invocations. `stops` are the journals' stop events for its session."""
     found: list[TranscriptHook] = []
     is_open = False
     for report, after, follows_a_hook in _reports(transcript):
@@ -148,7 +148,7 @@ def transcript_hooks(transcript: Session, stops: Sequence[StopEvent]) -> list[Tr
 
 
 def _reports(transcript: Session) -> Iterator[tuple[HookReport, int | None, bool]]:
-    """Each with the time of the last act, and whether only hooks came since the report before."""
+    """Yields each report, the time of the conversation's last event, and whether it directly follows another report."""
     rows: list[tuple[EventRow, int | None, bool]] = []
     after, follows_a_hook = None, False
     for row in transcript.held:
@@ -172,7 +172,7 @@ def hook_report(event: AgentEvent, harness: Producer) -> HookReport:
 
 
 def _join_journal(invocations: list[TranscriptHook], stops: Sequence[StopEvent]) -> None:
-    """The SDK writes its event while the hook runs."""
+    """Gives each invocation the stop event that the SDK wrote while the hook ran."""
     waiting = sorted((stop for stop in stops if stop.ts), key=lambda stop: stop.ts or 0, reverse=True)
     for invocation in invocations:
         while waiting and (waiting[-1].ts or 0) <= (invocation.ended or 0):

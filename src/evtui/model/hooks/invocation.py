@@ -22,7 +22,7 @@ from evtui.record import Record
 
 STOP_PHASE = "turn.stop"
 UNKNOWN = "unknown"
-"""The CLI's name and phase for an event that it cannot place."""
+"""The name and phase that the CLI gives an event that it does not recognise."""
 BLOCKING = ("deny", "block", "ask")
 
 _STRICTNESS = ("deny", "block", "retry", "ask", "allow", "defer", "continue", "noop")
@@ -30,7 +30,7 @@ _STRICTNESS = ("deny", "block", "retry", "ask", "allow", "defer", "continue", "n
 
 @dataclass(frozen=True, slots=True)
 class HookDecision:
-    """What one step on the way out says."""
+    """The decision at one stage between the handler and the rendered output."""
 
     stage: str
     value: str
@@ -44,28 +44,28 @@ class HookDecision:
 
 @dataclass(eq=False)
 class Invocation:
-    """Any part may be missing: a log line or a journal's stop event alone makes an invocation too."""
+    """One run of a hook. Any part may be missing: a log line or a journal's stop event alone is enough."""
 
     adapter: str = ""
     name: str = ""
     """The native event name, as the CLI resolved it."""
     phase: str = ""
     session: str = ""
-    """After normalization."""
+    """The session ID after normalization."""
     event: NormalizedEvent | None = None
     payload: NativePayload | None = None
-    """Never an empty one."""
+    """None if the payload is missing, empty or unreadable."""
     raw_cite: Cite | None = None
-    """Where the payload stands, even if it is empty or cannot be read."""
+    """The payload's location, even if it is empty or unreadable."""
     raw_file: Record | None = None
     env: HandlerEnv | None = None
     handlers: list[HandlerResult] = field(default_factory=list)
     merged: MergedResult | None = None
     rendered: RenderedOutput | None = None
     log: CliLogLine | None = None
-    """Its `invoke completed` line."""
+    """The invocation's `invoke completed` line."""
     log_details: list[CliLogLine] = field(default_factory=list)
-    """The `invoke started` and debug lines before that."""
+    """The `invoke started` and debug lines before `log`."""
     call: CliCall | None = None
     journal: StopEvent | None = None
     stub: Record | None = None
@@ -73,7 +73,7 @@ class Invocation:
 
     @property
     def records(self) -> list[Record]:
-        """Its own first."""
+        """All the invocation's records, the most representative first."""
         parts = (self.event, self.raw_file, self.stub, self.log, self.journal, self.env, *self.handlers)
         rest = (self.merged.cite.record if self.merged else None, self.rendered, self.call)
         return list(dict.fromkeys(record for record in (*parts, *rest) if record))
@@ -101,12 +101,12 @@ class Invocation:
 
     @property
     def digest(self) -> Record | None:
-        """A test's one line about the event. Unlike CI's stub, it was written by a hook that ran."""
+        """A test's one-line digest of the event. Unlike CI's stub, it was written by a hook that ran."""
         return self.stub if self.stub and self.stub.format is HOOK_DIGEST else None
 
     @property
     def is_bridged(self) -> bool:
-        """Whether it came through `amux hooks`."""
+        """True if the event came through `amux hooks`."""
         return bool(self.digest and self.digest.get("amuxAgent|agentMuxAgent"))
 
     @property
@@ -139,7 +139,7 @@ class Invocation:
 
     @property
     def ts(self) -> int | None:
-        """Events have no time of their own."""
+        """The time of the log line, CLI call or journal event. Hook events have no time of their own."""
         return next(
             (record.ts for record in (self.log, self.call, self.journal) if record and record.ts), None
         )
@@ -176,7 +176,7 @@ class Invocation:
 
     @property
     def session_cites(self) -> list[Cite | None]:
-        """Before normalization and after."""
+        """The session ID's locations before and after normalization."""
         return [self.payload.session.cite if self.payload else self.raw_cite, self.session_cite]
 
     @property
@@ -185,7 +185,7 @@ class Invocation:
 
     @property
     def changes_session(self) -> bool:
-        """Whether normalization replaced the payload's session ID, or lost it."""
+        """True if normalization replaced or lost the payload's session ID."""
         return self.was_normalized and self.raw_session not in ("", self.session)
 
     @property
@@ -193,7 +193,7 @@ class Invocation:
         return self.copies_of(PROXY_SESSION_VARIABLE)
 
     def copies_of(self, variable: str) -> list[Text]:
-        """As the CLI got it, and as the handler did."""
+        """A variable's values in the CLI's environment and in the handler's."""
         return [holder.variable(variable) for holder in (self.event, self.env) if holder]
 
     @property
@@ -212,7 +212,7 @@ class Invocation:
 
     @property
     def failures(self) -> list[HandlerFailure]:
-        """From the earliest step that was captured."""
+        """The handlers' failures, from the earliest stage that was captured."""
         passed_on = self.merged or self.rendered
         results: list[HookResult] = list(self.handlers)
         if passed_on and not results:
@@ -225,7 +225,7 @@ class Invocation:
 
     @property
     def handler_decision(self) -> str:
-        """The strictest; nothing if no handler gave one."""
+        """The strictest of the handlers' decisions, or "" if no handler gave one."""
         decisions = [str(handler.decision) for handler in self.handlers]
         return next((known for known in _STRICTNESS if known in decisions), next(filter(None, decisions), ""))
 
@@ -236,7 +236,7 @@ class Invocation:
 
     @property
     def result(self) -> HookResult | None:
-        """What the handlers came to, before it was rendered."""
+        """The handlers' combined result, before it was rendered."""
         return self.merged or self.deciding_handler
 
     @property
@@ -253,7 +253,7 @@ class Invocation:
 
     @property
     def decisions(self) -> list[HookDecision]:
-        """At each recorded step on the way out."""
+        """The decision at each recorded stage, from the handler to the rendered output."""
         parts = {
             "the handler": self.deciding_handler,
             "the merged result": self.merged,
@@ -265,7 +265,7 @@ class Invocation:
             if part
         ]
         if output := self.rendered:
-            # `continue: false` holds an action back too, but at the end of a turn it is the opposite of a block.
+            # `continue: false` blocks an action too, but at the end of a turn it is the opposite of a block.
             decision = "deny" if output.halts and not self.ends_turn else output.decision
             stages.append(HookDecision("the rendered output", decision, output.decision.cite, output.reason))
         elif self.log and "decision" in self.log.degraded.value:
@@ -274,12 +274,12 @@ class Invocation:
 
     @property
     def objections(self) -> list[HookDecision]:
-        """The steps that hold the action back, from the first that does until one does not."""
+        """The first unbroken run of stages that block the action."""
         return list(takewhile(lambda stage: stage.blocks, self._since_objection))
 
     @property
     def lost_decision(self) -> HookDecision | None:
-        """The first step that lets an action through after an earlier one held it back."""
+        """The first stage that allows an action after an earlier stage blocked it."""
         return next((stage for stage in self._since_objection if not stage.blocks), None)
 
     @property

@@ -1,4 +1,4 @@
-"""What hooks write down as they go: the CLI's log, the logs of the SDK's hooks and their wrappers, and env files."""
+"""Reads hook logs and env files. The logs are those of the hooks CLI, the SDK's hooks and their shell wrappers."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ _THROWN = re.compile(r"\w*Error\b")
 
 
 class LogLine(TypedRecord):
-    """A line of any hook's log. One that was not understood has only its `text`."""
+    """A line of any hook log. A line that could not be parsed has only its `text`."""
 
     __slots__ = ()
 
@@ -36,7 +36,7 @@ class LogLine(TypedRecord):
 
     @property
     def exit_code(self) -> int:
-        """What a shell wrapper logged, or else 0."""
+        """The non-zero exit code that a shell wrapper logged, or 0."""
         found = _EXIT_CODE.search(self.message)
         return int(found[1]) if found else 0
 
@@ -68,7 +68,7 @@ class CliLogLine(LogLine):
     degraded = texts("ctx.degradedFields")
     """The fields of the result that the adapter could not pass on."""
     propagated = flag("ctx.propagated")
-    """Whether a bootstrap exported the session's ID to the tool shell. Older releases do not say."""
+    """True if a bootstrap exported the session ID to the tool shell. Older releases do not log this."""
 
     @property
     def is_start(self) -> bool:
@@ -98,7 +98,7 @@ class EnvFile:
 
     @property
     def owner(self) -> str:
-        """The session in its name."""
+        """The session ID in the file's name."""
         return self.artifact.ids.get("session", "")
 
     @property
@@ -112,7 +112,7 @@ class EnvFile:
 
     @property
     def last_session(self) -> Text | None:
-        """What a shell that sources it ends up with."""
+        """The session ID that a shell has after sourcing the file."""
         return next((line.session for line in reversed(self.lines) if line.session), None)
 
 
@@ -121,14 +121,14 @@ def is_hook_log(artifact: Artifact) -> bool:
 
 
 def writer_of(log: Artifact) -> str:
-    """The harness in its name, if it has one."""
+    """The harness in the log's file name, or ""."""
     named = _HARNESS_IN_NAME.match(log.log.name)
     name = (named[1] or named[2]) if named else ""
     return _NAMED_IN_LOGS.get(name, name)
 
 
 def is_of_another_harness(log: Artifact, harness: str) -> bool:
-    """The unified plugin serves any harness, and Claude Code is also called `claude`."""
+    """True if the log is named for another harness. `unified` fits any harness, and `claude` is `claude-code`."""
     names = {name.removesuffix("-code") for name in (writer_of(log), _NAMED_IN_LOGS.get(harness, harness))}
     return len(names - {"", "unified"}) > 1
 
@@ -142,7 +142,10 @@ def bootstraps(records: Records) -> list[CliLogLine]:
 
 
 def unanswered_starts(records: Records, *, is_stale: Callable[[Record], bool]) -> Iterator[list[CliLogLine]]:
-    """Of each undamaged log. Lines have no invocation ID and hooks run at once, so only the count is sure."""
+    """Yields each undamaged log's `invoke started` lines that have no completion.
+
+    Lines have no invocation ID and hooks run concurrently, so only the count is reliable.
+    """
     for log in records.files(hooks.HOOK_LOG):
         starts = []
         for line in map(CliLogLine, records.lines_of(log)):
@@ -155,18 +158,18 @@ def unanswered_starts(records: Records, *, is_stale: Callable[[Record], bool]) -
 
 
 def all_lines(records: Records) -> list[LogLine]:
-    """Of the SDK's hooks, their wrappers and the hooks CLI."""
+    """The parsed log lines of the SDK's hooks, their wrappers and the hooks CLI."""
     formats = (sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG, hooks.HOOK_LOG)
     return [LogLine(record) for record in records.documents(*formats)]
 
 
 def first_lines(records: Records) -> Iterator[Record | None]:
-    """Of each log that shows a hook at work."""
+    """The first line of each log that shows that a hook ran."""
     return map(records.first_record, records.files(sdk_cli.STOP_LOG, hooks.HOOK_LOG, sdk_cli.SDK_LOG))
 
 
 def shell_lines(records: Records) -> list[LogLine]:
-    """Of the SDK's hooks and their wrappers, with the lines that were not understood."""
+    """The log lines of the SDK's hooks and their wrappers, including unparsed lines."""
     return [LogLine(record) for record in records.lines(sdk_cli.STOP_LOG, sdk_cli.SHELL_LOG)]
 
 

@@ -1,4 +1,4 @@
-"""The way out of a hook: what its handlers returned, what the CLI printed, and a test's record of the call."""
+"""A hook's output: what its handlers returned, what the CLI printed, and a test's record of the call."""
 
 import re
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ _FAILED = re.compile(r"(?:^|; )Shell handler failed")
 
 @dataclass(frozen=True, slots=True)
 class HandlerFailure:
-    """The CLI turns each into a plain `noop`."""
+    """A handler's failure, which the CLI turns into a plain `noop`."""
 
     message: str
     cite: Cite
@@ -26,7 +26,7 @@ class HandlerFailure:
 
 
 class HookResult(ABC):
-    """A handler's result, or what the CLI made of it."""
+    """A handler's result, or the CLI's merged or rendered form of it."""
 
     __slots__ = ()
 
@@ -61,7 +61,7 @@ class HandlerResult(TypedRecord, HookResult):
 
     @property
     def persisted(self) -> dict[str, Cite]:
-        """The variables that it asks to have written to the env file."""
+        """The variables that the handler asks to have written to the env file."""
         return {name: self.persisted_cite.at(name) for name in values.mapping(self.data, "persistEnv")}
 
     @property
@@ -70,7 +70,7 @@ class HandlerResult(TypedRecord, HookResult):
 
 
 class MergedResult(HookResult):
-    """A file of its own, or part of a CLI call."""
+    """The handlers' merged result, from a file of its own or from a field of a CLI call."""
 
     def __init__(self, cite: Cite) -> None:
         self._cite = cite
@@ -103,7 +103,7 @@ class RenderedOutput(TypedRecord, HookResult):
 
 @dataclass(frozen=True, slots=True)
 class HandlerProcess:
-    """A test may record this instead of the handler's result."""
+    """A handler's process, which a test may record instead of the handler's result."""
 
     data: Json
     cite: Cite

@@ -1,4 +1,4 @@
-"""What the SDK keeps about sessions: their files and the stop hook's log."""
+"""Reads the SDK's session files and the stop hook's log."""
 
 import re
 from enum import Enum
@@ -16,7 +16,7 @@ _PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
 
 
 class Lookup(Enum):
-    """How far the stop hook got in finding its run, with the words in which it logs that."""
+    """How far the stop hook got in finding its run. Each value is a pattern for the log message."""
 
     NO_SESSION_ID = r"no (?:session|conversation)[ _]?id|input received \(0 bytes\)|stdin read error"
     NO_SESSION_FILE = (
@@ -40,7 +40,7 @@ class SessionFile(TypedRecord):
     active = flag("active")
     iteration = text("iteration")
     exit_reason = text("metadata_hookExitReason")
-    """Why the stop hook let the agent go."""
+    """Why the stop hook allowed the agent to stop."""
 
     @property
     def saw_completion(self) -> bool:
@@ -57,14 +57,14 @@ class SessionFile(TypedRecord):
 
     @property
     def driven_run(self) -> Text:
-        """The stop hook prefers `run_dir`, which `session:associate` leaves as it was."""
+        """The run that the stop hook acts on. It prefers `run_dir`, which `session:associate` does not update."""
         folder = read_text(self, "run_dir")
         name = usable(last_name(folder))
         return Text(name, folder.cite) if name and self.run else self.run
 
     @property
     def iteration_seconds(self) -> Fact[list[int]]:
-        """How long each of the last iterations took."""
+        """The durations of the last iterations."""
         listed = read_text(self, "iteration_times")
         numbers = map(values.whole, listed.split(","))
         return Fact([number for number in numbers if number is not None], listed.cite)
@@ -74,13 +74,13 @@ class SessionFile(TypedRecord):
         return Fact(values.millis(self.get("last_iteration_at")), self.cite.at("last_iteration_at"))
 
     def was_resumed_after(self, record: Record) -> bool:
-        """Its times are whole seconds, so within one second this errs towards yes."""
+        """True if the session is active and started after the record. The file has whole seconds, so a tie is True."""
         started = values.millis(self.get("started_at")) or 0
         return bool(self.active) and record.ts is not None and started >= record.ts // 1000 * 1000
 
     @property
     def is_misplaced(self) -> bool:
-        """Directly in `.a5c`, one level above `state/`."""
+        """True if the file is directly in `.a5c`, one level above `state/`."""
         return self.artifact.place.split("/")[-2:-1] == [".a5c"]
 
 
@@ -109,7 +109,7 @@ class StopLine(LogLine):
 
     @property
     def paths(self) -> list[str]:
-        """Those that its message names."""
+        """The file paths in the line's message."""
         return _PATH.findall(self.message)
 
 
@@ -122,6 +122,6 @@ def stop_lines(records: Records) -> list[StopLine]:
 
 
 def last_stop_line(records: Records) -> StopLine | None:
-    """Even if it is bare text."""
+    """The last line of the stop hook's logs, even if it could not be parsed."""
     lines = records.lines(sdk_cli.STOP_LOG)
     return StopLine(lines[-1]) if lines else None

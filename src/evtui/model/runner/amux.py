@@ -1,4 +1,4 @@
-"""What `amux` printed outside a run: launch plans, refusals and results, and how a run was started."""
+"""Reads what `amux` printed outside a run: launch plans, refusals, results and how a run was started."""
 
 from evtui.formats import agent_mux
 from evtui.model.facts import Cite, TypedRecord, first_filled, text
@@ -12,7 +12,7 @@ INVOCATION_FIELDS = {
     "runId": "runId|agentMuxRunId",
     "sessionMode": "sessionMode",
 }
-"""What the requirements ask to be recorded, and where each may stand."""
+"""The fields that the requirements ask an invocation to record, each with its possible paths."""
 
 
 def is_capability_error(message: str) -> bool:

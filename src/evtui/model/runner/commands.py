@@ -49,11 +49,11 @@ class Command:
     """Empty where a live-stack result kept only the output."""
     cite: Cite
     exit_code: int | None
-    """None if it never ran."""
+    """None if the command never ran."""
     stdout: Text
     stderr: Text
     result: Cite | None
-    """Where the output is."""
+    """The location of the command's output."""
     env: Object
     tolerated: bool = False
 
@@ -98,12 +98,12 @@ class Command:
 
     @property
     def has_failed(self) -> bool:
-        """In a way that the test does not tolerate."""
+        """True if the exit code is not 0 and the test does not tolerate that."""
         return bool(self.exit_code) and not self.tolerated
 
     @property
     def has_succeeded(self) -> bool:
-        """An installer may print that it failed, and exit with 0."""
+        """True if the exit code is 0 and stdout reports no failure. An installer may fail and still exit with 0."""
         printed = next(iter(values.embedded(self.stdout)), None)
         return self.exit_code == 0 and values.dig(printed, "success|ok") is not False
 
@@ -130,18 +130,18 @@ class Command:
 
     @property
     def streams(self) -> list[Text]:
-        """Those that it wrote to, stderr first."""
+        """The streams that are not blank, stderr first."""
         return [stream for stream in (self.stderr, self.stdout) if stream.strip()]
 
     @property
     def reason(self) -> str:
-        """The line that says why it failed. Under a PTY, a harness's errors are on stdout."""
+        """The line that says why the command failed. Under a PTY, a harness's errors are on stdout."""
         lines = [telling_line(self.own_stderr), telling_line(self.stdout)]
         return next(filter(names_an_error, lines), lines[0] or lines[1])
 
     @property
     def own_stderr(self) -> str:
-        """Without the lines of the proxy that it started."""
+        """The command's stderr without the lines of the proxy that it started."""
         return _PROXY_LINES.sub("", self.stderr)
 
 

@@ -1,4 +1,4 @@
-"""What a scenario says of itself: `scenario.json`, and a live-stack result."""
+"""Reads a scenario's description of itself: `scenario.json` and the live-stack result."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class _Document:
 
 
 class Declaration(_Document):
-    """`scenario.json`."""
+    """The scenario's `scenario.json`."""
 
     id = text("scenarioId")
     primary_path = text("primaryPath")
@@ -97,17 +97,17 @@ class LiveCheck(TypedRecord):
 
     @property
     def is_of_completion(self) -> bool:
-        """Such a check only counts the journal's files."""
+        """True for the checks of run completion, which only count the journal's files."""
         return self.name in ("babysitter-run-completion", "babysitter-completion-proof")
 
     @property
     def is_of_stop_hooks(self) -> bool:
-        """Such a check only looks for a hook log."""
+        """True for the check of the stop hooks, which only looks for a hook log."""
         return self.name == "stop-hooks"
 
 
 class IdName(StrEnum):
-    """What the runner and the requirements call each identifier, from the gateway down."""
+    """The runner's and the requirements' name for each identifier, from the gateway down."""
 
     AGENT_RUN = "agentMuxRunId"
     SESSION = "agentMuxSessionId"
@@ -134,7 +134,7 @@ class LiveTest(_Document):
 
     @property
     def reason(self) -> Text:
-        """Why it failed or was skipped."""
+        """Why the test failed or was skipped."""
         return self.failure or self.skip_reason
 
     @property
@@ -146,7 +146,7 @@ class LiveTest(_Document):
         return self.reason or next(iter(self.behaviour_failures), "")
 
     def _part(self, index: int) -> str:
-        """The model may contain dots, so only the first four split the ID."""
+        """One dot-separated part of the scenario ID. The last part is the model, which may contain dots."""
         parts = self.id.split(".", 4)
         return parts[index] if index < len(parts) else ""
 
@@ -194,7 +194,7 @@ class LiveTest(_Document):
 
     @property
     def is_gated(self) -> bool:
-        """Whether it stopped before its first command, for lack of a credential or an opt-in."""
+        """True if the test stopped before its first command, for lack of a credential or an opt-in."""
         if self.is_broken_build or self._has_begun:
             return False
         return bool(self.missing_credentials or _ASKS_OPT_IN.search(self.failure))
@@ -205,7 +205,7 @@ class LiveTest(_Document):
 
     @property
     def has_known_fault(self) -> bool:
-        """Whether a gate, the build, a command or a check accounts for a failure."""
+        """True if a gate, the build, a command or a check explains a failure."""
         return (
             self.is_gated
             or self.is_broken_build
@@ -215,7 +215,7 @@ class LiveTest(_Document):
         )
 
     def reported(self, name: str) -> Text:
-        """An ID that the runner scraped from output, or else made up."""
+        """An ID that the runner scraped from output or made up."""
         return read_text(self, f"evidence.{name}")
 
     def is_copy_of_sdk_run(self, name: str) -> bool:
@@ -223,7 +223,7 @@ class LiveTest(_Document):
         return name != IdName.SDK_RUN and bool(value) and value == self.reported(IdName.SDK_RUN)
 
     def is_synthesized(self, name: str) -> bool:
-        """Whether the runner made up, or mislabelled, this ID."""
+        """True if the runner made up or mislabelled this ID."""
         value = self.reported(name)
         if name in (IdName.HOOK, IdName.HOOK_EVENT):
             return value.startswith(("hook-", "hooks-mux-", "hooks-adapter-"))
@@ -243,12 +243,12 @@ def declaration(records: Records) -> Declaration | None:
 
 
 def checks(records: Records) -> list[LiveCheck]:
-    """Also those of a report that has no result beside it."""
+    """The rows of every verification report, even of a report with no result file beside it."""
     return [LiveCheck(row) for row in records.documents(live_stack.LIVE_REPORT)]
 
 
 def failed_checks(records: Records, tests: Sequence[LiveTest]) -> list[LiveCheck]:
-    """Not those of a test that passed or was skipped all the same."""
+    """The failed checks, except those of a test that passed or was skipped anyway."""
     overruled = {check for test in tests if test.status != "failed" for check in test.checks}
     return [check for check in checks(records) if check.status == "failed" and check not in overruled]
 

@@ -14,7 +14,7 @@ class ArtifactName:
     format: Format
     suggested: str
     pattern: str
-    """Takes August's product names too."""
+    """A pattern for the file name, which also accepts the product names of the August release."""
 
     def fits(self, name: str) -> bool:
         return re.fullmatch(self.pattern, name, re.IGNORECASE) is not None

@@ -1,4 +1,4 @@
-"""The SDK's digests: SHA-256 of JSON as JavaScript prints it with two-space indents, less any checksum."""
+"""Verifies the SDK's digests: SHA-256 of JSON as JavaScript prints it with two-space indents, minus any checksum."""
 
 import re
 from collections import defaultdict
@@ -23,7 +23,7 @@ _DIGEST = re.compile(r"[0-9a-f]{64}")
 def events_by_state(
     records: Records, journal: Iterable[JournalEvent]
 ) -> defaultdict[State, list[JournalEvent]]:
-    """Without the damaged ones."""
+    """Groups the undamaged journal events by the state of their checksum."""
     found: defaultdict[State, list[JournalEvent]] = defaultdict(list)
     for event in journal:
         if type(event.data) is dict and not event.problem:
@@ -36,7 +36,7 @@ def events_by_state(
 
 
 def blob_state(records: Records, blob: Record) -> State:
-    """A blob's digest is in its name."""
+    """Verifies a blob against the digest in its file name."""
     digest = _DIGEST.search(blob.artifact.name)
     if not digest or not blob.is_json:
         return "absent"
@@ -55,7 +55,7 @@ def _was_masked(records: Records, text: str) -> bool:
 
 
 def verify(text: str, checksum: str) -> State:
-    """`text` is the event as it was saved. Its bytes are tried first, since printing it again may change them."""
+    """Verifies a journal event's saved text. The exact bytes are tried first, since reserialising may change them."""
     if not checksum:
         return "absent"
     text = text.strip()

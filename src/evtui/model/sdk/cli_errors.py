@@ -10,13 +10,13 @@ _PROCESS_ERROR = re.compile(r"\[run:iterate\] process-error: (.*)")
 
 
 class CliError(TypedRecord):
-    """A line of a command's stderr, or the JSON that it printed there."""
+    """A line of a command's stderr, or the JSON that the command printed there."""
 
     name = text("name")
     message = text("message")
     category = text("category")
     code = text("error")
-    """Such as `SESSION_NOT_FOUND`."""
+    """The error code, such as `SESSION_NOT_FOUND`."""
 
     @property
     def wording(self) -> str:
@@ -24,7 +24,7 @@ class CliError(TypedRecord):
 
     @property
     def is_command_failure(self) -> bool:
-        """Other lines continue a message, or tell of the process rather than the command."""
+        """False for a line that continues a message, or that reports an error of the process and not of the command."""
         return (self.is_json or self.text.startswith("[")) and "process-error" not in self.wording
 
     @property
@@ -37,7 +37,7 @@ class CliError(TypedRecord):
 
     @property
     def process_error(self) -> str:
-        """What the process code threw, if this tells of that."""
+        """The message of the error that the process code threw, or "" if this line reports none."""
         if found := _PROCESS_ERROR.search(self.text):
             return found[1]
         if "iterate" in self.artifact.name and self.category.lower() == "runtime":

@@ -28,12 +28,12 @@ class Effect:
     id: str
     request: EffectRequest | None = None
     closings: list[EffectClosing] = field(default_factory=list)
-    """More than one is a fault."""
+    """The effect's resolutions and cancellations. More than one is a fault."""
     files: list[Record] = field(default_factory=list)
     listed: Cite | None = None
-    """Its entry in a task list, which stands in where the journal was not captured."""
+    """The effect's entry in a task list, which is used if the journal was not captured."""
     has_elapsed: bool = False
-    """A sleep whose time came before the run's last event. The SDK passes it, and never resolves it."""
+    """True for a sleep that was due before the run's last event. The SDK continues without resolving it."""
     tasks_before: "Sequence[Effect]" = ()
     """For a breakpoint, the last tasks before it."""
 
@@ -44,7 +44,7 @@ class Effect:
         return next((record for record in self.files if record.format is format and record.is_json), None)
 
     def _described(self, key: str) -> str:
-        """By its request, or else its entry in a task list, or else its definition."""
+        """Reads a field from the request, the task list entry or the definition, in that order of preference."""
         if self.request and (found := self.request.string(f"data.{key}")):
             return found
         if self.listed and (found := self.listed.record.string(self.listed.at(key).field)):
@@ -63,12 +63,12 @@ class Effect:
 
     @property
     def definition_records(self) -> list[Record]:
-        """Its `task.json`, even if damaged."""
+        """The records of the effect's `task.json`, even if damaged."""
         return self._files(sdk_runs.TASK_DEFINITION)
 
     @property
     def has_result_file(self) -> bool:
-        """Even a damaged one."""
+        """True if the effect has the SDK's `result.json`, even a damaged one."""
         return bool(self._files(sdk_runs.TASK_RESULT))
 
     @property
@@ -92,12 +92,12 @@ class Effect:
 
     @property
     def is_finished(self) -> bool:
-        """Whether its files hold a value to post. The result of an attempt that was taken back does not."""
+        """True if the task's files have a value to post. A `result.json` whose status is not `ok` does not count."""
         return self.result.status == "ok" if self.result else self.output is not None
 
     @property
     def unposted_failure(self) -> str:
-        """How the value that is waiting to be posted says that the work failed."""
+        """Describes the failure in the value that is waiting to be posted, or returns ""."""
         value = values.unfold(self.output.data if self.output else self.value)
         for stated in (value, values.dig(value, "value|result")):
             code = values.integer(stated, _SHELL_EXIT_CODE if self.kind == "shell" else "exitCode|exit_code")
@@ -112,7 +112,7 @@ class Effect:
 
     @property
     def is_disputed(self) -> bool:
-        """Whether it was resolved several times, in different ways."""
+        """True if the effect was closed several times with different statuses."""
         return len({closing.status for closing in self.closings}) > 1
 
     @property
@@ -153,7 +153,7 @@ class Effect:
 
     @property
     def heading(self) -> str:
-        """What a person would call it: its question, its title, or else its task."""
+        """A title for people: a breakpoint's question, or the effect's title, task or ID."""
         if self.is_breakpoint:
             return self.question or "Breakpoint"
         title = "" if self.title.startswith(("sleep:", "__sdk")) else self.title
@@ -165,20 +165,20 @@ class Effect:
 
     @property
     def pipe(self) -> Cite | None:
-        """Its command, if that has only the exit code of the last in a pipe."""
+        """Cites the command if it has a pipe without `pipefail`, and so returns only the last program's exit code."""
         is_piped = "|" in self.command.replace("||", "") and "pipefail" not in self.command
         return self.definition.command.cite if self.definition and is_piped else None
 
     @property
     def is_probe(self) -> bool:
-        """Whether its command only asks a question, to which exit code 1 is an answer."""
+        """True if the command exited with 1 and is a test such as `grep`, for which that is a normal answer."""
         has_expectation = self.definition is not None and self.definition.expected_exit_code.value is not None
         is_no = values.integer(self.value, "exitCode") == 1
         return is_no and not has_expectation and _PROBE.fullmatch(self.command) is not None
 
     @property
     def question(self) -> str:
-        """Of a breakpoint."""
+        """A breakpoint's question."""
         asked = self.definition.question if self.definition else ""
         return "" if asked == "breakpoint" else str(asked)
 
@@ -204,7 +204,7 @@ class Effect:
 
     @property
     def wakes_at(self) -> int | None:
-        """For a sleep. Its label has the time too, unless its author gave it another."""
+        """When a sleep is due. Its label has the time too, unless the author gave it another label."""
         if self.definition and self.definition.wakes_at:
             return self.definition.wakes_at.value
         return values.millis(self._described("label").removeprefix("sleep:"))
@@ -237,7 +237,7 @@ class Effect:
 
     @property
     def has_value(self) -> bool:
-        """Whether what was posted was captured."""
+        """True if the posted value was captured."""
         return self.result is not None and (bool(self.blobs) or not self.result.is_in_blob)
 
     @property
@@ -246,7 +246,7 @@ class Effect:
 
     @property
     def printed(self) -> str:
-        """What a shell task's result kept of its output."""
+        """The output or error text in a shell task's result."""
         return values.string(self.value, "stderr|stdout|error.message|error")
 
     @property
@@ -255,7 +255,7 @@ class Effect:
 
     @cached_property
     def hidden_failure(self) -> str:
-        """How an `ok` result says that it failed, in the fields that the SDK gives a shell task."""
+        """Describes the failure that an `ok` result reports in the SDK's shell task fields, or returns ""."""
         value = self.value
         if type(value) is not dict or self.status != "ok":
             return ""
@@ -272,7 +272,7 @@ class Effect:
 
     @cached_property
     def _statements(self) -> list[tuple[Statement, Cite]]:
-        """In its result, its worker's output and what its command printed."""
+        """The statements of success or failure in the result, the worker's output and the command's logs."""
         if self.status != "ok" or self.is_breakpoint:
             return []
         found = []
@@ -302,13 +302,13 @@ class Effect:
 
     @cached_property
     def statement(self) -> Statement | None:
-        """What it says of its own success, if anything."""
+        """The most significant statement of success or failure in the effect's results. Failures come first."""
         found = (each for each, _ in self._statements)
         return min(found, key=lambda each: (not each.is_failure, not each.is_of_tests), default=None)
 
     @cached_property
     def reported_failure(self) -> Text | None:
-        """How an `ok` result says in any way that it failed. A command that is to fail may print what it likes."""
+        """Describes any failure that an `ok` result reports. Output is ignored if the command is expected to fail."""
         if self.hidden_failure and self.result:
             words = self.hidden_failure
             if words.startswith("exit code"):
@@ -324,7 +324,7 @@ class Effect:
 
     @property
     def lacks_answer(self) -> bool:
-        """Whether what was posted to a breakpoint is empty, a timeout or a task's result."""
+        """True if the value posted to a breakpoint is empty, a timeout or a task's result."""
         if not self.is_breakpoint or self.status != "ok" or not self.has_value:
             return False
         if returned.has_timed_out(self.value):
@@ -350,7 +350,7 @@ class Effect:
         return self.status == "error" or bool(self.hidden_failure) or self.is_refused
 
     def contradictions(self) -> Iterator[tuple[Text, str]]:
-        """Each value in its task files that differs from the journal's, with the journal's."""
+        """Yields each value in the task files that differs from the journal, with the journal's value."""
         identity = {"effectId": self.id, "taskId": self.request.string("data.taskId") if self.request else ""}
         if self.definition:
             yield from _differences(self.definition, identity)
@@ -366,7 +366,7 @@ class Effect:
 
     @property
     def id_cite(self) -> Cite:
-        """Where its ID is written."""
+        """The location of the effect's ID."""
         event = self.resolution or self.request
         return event.effect_id.cite if event else self.cite
 
@@ -388,7 +388,7 @@ def _differences(file: Record, expected: dict[str, str]) -> Iterator[tuple[Text,
 
 
 def effects_of(journal: Sequence[JournalEvent], files: dict[str, list[Record]]) -> dict[str, Effect]:
-    """`files` are those of each task folder."""
+    """Builds a journal's effects, by ID. `files` has the records of each task folder, by effect ID."""
     effects: dict[str, Effect] = {}
     for event in journal:
         if isinstance(event, (EffectRequest, EffectClosing)):

@@ -11,7 +11,7 @@ _WORK_FIELDS = ("taskId", "title", "labels", "inputs", "inputsRef", "agent", "sh
 
 
 class RunMetadata(TypedRecord):
-    """`run.json`."""
+    """A run's `run.json`."""
 
     run_id = text("runId")
     process = text("processId")
@@ -31,7 +31,7 @@ class RunMetadata(TypedRecord):
 
 
 class StateCache(TypedRecord):
-    """`state/state.json`, which names the last journal event that it has seen."""
+    """A run's `state/state.json`, which names the last journal event that it includes."""
 
     head_seq = number("journalHead.seq")
     head_ulid = text("journalHead.ulid")
@@ -44,7 +44,7 @@ class StateCache(TypedRecord):
         return self.head_ulid.lower() in event.artifact.name.lower()
 
     def missed(self, journal: Sequence[JournalEvent]) -> JournalEvent | None:
-        """An event that it lacks although an iteration ran afterwards, and so should have rebuilt it."""
+        """Finds an event that the cache lacks although a later iteration should have rebuilt the cache."""
         head = self.head_seq.value or 0
         later = [event for event in journal if (event.seq or 0) > head]
         closing = None
@@ -68,13 +68,13 @@ class ProcessResult(TypedRecord):
 
     @property
     def failure(self) -> Text | None:
-        """Such as `success: false`."""
+        """The field that reports a failure, such as `success: false`."""
         found = returned.process_failure(self.data)
         return Text(found.words, Cite(self, found.field)) if found else None
 
     @property
     def only_counts_failures(self) -> bool:
-        """Whether it says `success: true` beside a count of failures that are not named as tests."""
+        """True if the result has `success: true` and a count of failures whose name does not mention tests."""
         found = returned.statement(self.data)
         return bool(
             found and found.is_count and self.get("success") is True and "test" not in found.field.lower()
@@ -82,7 +82,7 @@ class ProcessResult(TypedRecord):
 
 
 class TaskDefinition(TypedRecord):
-    """`task.json`."""
+    """A task's `task.json`."""
 
     question = text("metadata.payload.question|inputs.question|title")
     command = text("shell.command|command")
@@ -91,17 +91,17 @@ class TaskDefinition(TypedRecord):
 
     @property
     def work(self) -> str:
-        """The same for two requests for the very same thing."""
+        """A key that is equal for two tasks that request exactly the same work."""
         return values.dumps([self.get(field) for field in _WORK_FIELDS])
 
 
 class TaskResult(TypedRecord):
-    """`result.json`."""
+    """A task's `result.json`."""
 
     status = text("status")
     error = text("error.message|error|error.reason|error.data.message|error.data.error", cited="error")
     value_file = text("resultRef")
-    """Where a value is kept that is too large for this file."""
+    """The path of the file with a value that is too large for `result.json`."""
 
     @property
     def is_in_blob(self) -> bool:

@@ -31,13 +31,13 @@ _ERROR = "|".join(
 
 class StackFrame(NamedTuple):
     path: str
-    """With forward slashes."""
+    """The file's path, with forward slashes."""
     line: int
     column: int
 
 
 class JournalEvent(TypedRecord):
-    """Any event, also one that is damaged or of an unknown type."""
+    """Any journal event, even a damaged one or one of an unknown type."""
 
     effect_id = text("data.effectId")
     session = text("data.sessionId")
@@ -47,7 +47,7 @@ class JournalEvent(TypedRecord):
 
     @property
     def ulid(self) -> str:
-        """It is only in the file's name."""
+        """The event's ULID, which is recorded only in the file's name."""
         return self.artifact.name.split(".")[1] if "." in self.artifact.name else ""
 
     @property
@@ -56,7 +56,7 @@ class JournalEvent(TypedRecord):
 
     @property
     def is_progress(self) -> bool:
-        """Whether it shows work being done, as a stop or a line of log does not."""
+        """True for an effect's event or the run's ending. Stop events and log lines are not progress."""
         return (self.type or "").startswith("EFFECT_") or self.type in TERMINAL_STATES
 
 
@@ -73,14 +73,14 @@ class RunCreation(JournalEvent):
 
 
 class ProcessAssignment(JournalEvent):
-    """A bare run got its process."""
+    """The event that gives a bare run its process."""
 
     process = text("data.processId")
     process_file = text("data.entrypoint.importPath")
 
 
 class ProcessChange(JournalEvent):
-    """The process file is no longer the one that the run began with."""
+    """The event that the process file has changed since the run began."""
 
     process_digest = text("data.processCodeHash")
 
@@ -101,12 +101,12 @@ class EffectRequest(JournalEvent):
 
     @property
     def identity(self) -> str:
-        """The same for two requests of one step."""
+        """A key that is equal for two requests of the same step."""
         return self.string("data.invocationKey|data.effectId")
 
     @property
     def is_built_in(self) -> bool:
-        """Whether its task is the SDK's own, such as a sleep or a breakpoint."""
+        """True if the task is one of the SDK's own, such as a sleep or a breakpoint."""
         return self.task.startswith("__sdk")
 
 
@@ -115,7 +115,7 @@ class EffectClosing(JournalEvent):
 
     error = text(_ERROR)
     reason = text("data.reason")
-    """Why it was cancelled."""
+    """Why the effect was cancelled."""
     result_file = text("data.resultRef")
 
     @property
@@ -141,17 +141,17 @@ class RunEnding(JournalEvent):
 
     @property
     def is_completion(self) -> bool:
-        """Whether the process returned, as opposed to an operator sealing the run."""
+        """True if the process returned, as opposed to an operator sealing the run."""
         return self.state == "completed" and not self.seal_reason
 
     @property
     def was_thrown(self) -> bool:
-        """Whether the process code threw, as opposed to failing the run."""
+        """True if the process code threw an error, as opposed to failing the run."""
         return self.type == "PROCESS_RUNTIME_ERROR"
 
     @property
     def is_slip(self) -> bool:
-        """Whether JavaScript raised the error, as opposed to a process that throws on purpose."""
+        """True if JavaScript itself raised the error, as opposed to a process that throws on purpose."""
         return self.string("data.error.name") in ("TypeError", "ReferenceError", "SyntaxError", "RangeError")
 
     @property
@@ -165,13 +165,13 @@ class RunEnding(JournalEvent):
 
     @property
     def thrown_at(self) -> str:
-        """Such as `build.js:12`."""
+        """The file and line of the error, such as `build.js:12`."""
         frame = self.frame
         return f"{frame.path.rpartition('/')[2]}:{frame.line}" if frame else ""
 
     @property
     def cancelled_effect_id(self) -> str:
-        """If the error is the SDK's way to tell the process of a cancellation."""
+        """The effect's ID if the error is the one that the SDK throws for a cancelled effect, otherwise ""."""
         found = _CANCELLED.match(self.error)
         return found[1] if found else ""
 
@@ -199,7 +199,7 @@ class StopEvent(JournalEvent):
 
     @property
     def has_ended_session(self) -> bool:
-        """It keeps the session when it lets the agent go for a wait, or for a run that it cannot read."""
+        """True if the hook allowed the stop and ended the session. It keeps the session for a wait or an unread run."""
         is_kept = self.could_not_read_run or self.reason.endswith("_waiting")
         return self.decision == "approve" and not is_kept
 
@@ -226,7 +226,7 @@ def event_of(record: Record) -> JournalEvent:
 
 
 def events_of(records: Iterable[Record]) -> list[JournalEvent]:
-    """Text around an event, or a second record in its file, is not another event."""
+    """Reads a journal's events. Text around an event, or a second record in its file, is not another event."""
     kept: dict[object, Record] = {}
     for record in records:
         key = record.artifact if record.seq is not None or not record.is_json else record

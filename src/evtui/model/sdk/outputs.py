@@ -1,4 +1,4 @@
-"""The output of `babysitter` commands, wherever it was kept."""
+"""Reads the output of `babysitter` commands from saved files, summaries, tool results and hook payloads."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,7 +29,7 @@ class Output:
     tool_call: str = ""
     agent_run: Session | None = None
     hook_payload: Record | None = None
-    """Set if a hook was given this output as a tool's response."""
+    """The hook's payload, if the output was found there as a tool's response."""
 
     error = text("lastEvent.data.error.message|error.message|error")
     reason = text("reason")
@@ -41,18 +41,18 @@ class Output:
 
     @property
     def clues(self) -> list[str]:
-        """The journal file or the effects that it names, by which to find its run."""
+        """The journal file name or effect IDs in the output, by which its run can be found."""
         posted = re.split(r"[/\\]", values.string(self.data, "resultRef"))[1:2]
         return [values.string(self.data, "lastEvent.filename|tasks.0.effectId|effect.effectId"), *posted]
 
     @property
     def is_saved(self) -> bool:
-        """Whether it was kept on purpose, and not merely seen as a tool's result."""
+        """True if the output was saved in a file, and not just found in a tool's result."""
         return not self.agent_run and not self.hook_payload
 
 
 class CreateOutput(Output):
-    """Of `run:create`."""
+    """The output of `run:create`."""
 
     run_id = text("runId")
     run_dir = text("runDir")
@@ -67,7 +67,7 @@ class CreateOutput(Output):
 
 
 class IterateOutput(Output):
-    """Of `run:iterate`."""
+    """The output of `run:iterate`."""
 
     status = text("status")
 
@@ -77,24 +77,24 @@ class IterateOutput(Output):
 
 
 class StatusOutput(Output):
-    """Of `run:status`."""
+    """The output of `run:status`."""
 
     state = text("state")
     last_seq = number("lastEvent.seq")
 
 
 class HaltOutput(Output):
-    """Of `run:halt`."""
+    """The output of `run:halt`."""
 
     final_status = text("finalStatus")
 
 
 class TaskListOutput(Output):
-    """Of `task:list`."""
+    """The output of `task:list`."""
 
     @property
     def entries(self) -> dict[str, Cite]:
-        """By effect ID. Only a whole document, or a summary's final list, tells how the effects ended."""
+        """The listed tasks by effect ID. Empty unless this is a whole document or a summary's final list."""
         if self.cite.field not in ("", "tasks"):
             return {}
         key = "effects" if self.cite.record.get("effects") else "tasks"
@@ -114,16 +114,16 @@ class TaskListOutput(Output):
 
 
 class PostOutput(Output):
-    """Of `task:post`."""
+    """The output of `task:post`."""
 
     @property
     def possible_effect_ids(self) -> list[str]:
-        """Some releases name the effect only as a folder in the result's path."""
+        """The candidates for the effect's ID. Some releases name the effect only as a folder in the result's path."""
         return re.split(r"[/\\]", values.string(self.data, "effectId|resultRef"))
 
 
 class SessionOutput(Output):
-    """Of `session:init`, `session:associate`, `session:state` or `session:whoami`."""
+    """The output of `session:init`, `session:associate`, `session:state` or `session:whoami`."""
 
     session = text("sessionId")
     source = text("resolvedFrom")
@@ -135,7 +135,7 @@ class SessionOutput(Output):
 
 
 class InstallOutput(Output):
-    """Of `harness:install` or `harness:install-plugin`."""
+    """The output of `harness:install` or `harness:install-plugin`."""
 
     harness = text("harness")
     installer = text("installer")
@@ -150,7 +150,7 @@ class InstallOutput(Output):
 
     @property
     def was_refused(self) -> bool:
-        """Whether it failed or is not supported."""
+        """True if the install failed or is not supported."""
         return self.status in ("unsupported", "failed") or self.success.value is False
 
     @property

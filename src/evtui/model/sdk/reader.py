@@ -1,4 +1,4 @@
-"""Gathers each SDK run from its folder, or else from what summaries and CLI output say of it."""
+"""Reads each SDK run from its folder or, if that was not captured, from summaries and CLI output."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from evtui.record import Record
 
 def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> list[SdkRun]:
     runs = _without_earlier_copies(_without_stubs(_from_folders(records)))
-    # Of two copies of a run, the longer answers to its ID.
+    # If there are two copies of a run, its ID refers to the one with the longer journal.
     by_id = {run.id: run for run in sorted(runs, key=lambda run: len(run.journal))}
 
     def named(id: str) -> SdkRun:
@@ -51,7 +51,7 @@ def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> l
 
 
 def _latest_transcripts(outputs: Sequence[Output]) -> set[Session]:
-    """The last that names a run, with those that it goes on from and those that go on from it."""
+    """The last transcript that names a run, with the transcripts that it continues or that continue it."""
     printed_in = [
         (agent, output.run) for output in outputs if (agent := output.agent_run) and agent.is_transcript
     ]
@@ -67,7 +67,7 @@ def _latest_transcripts(outputs: Sequence[Output]) -> set[Session]:
 
 
 def _is_history(output: Output, telling: set[Session]) -> bool:
-    """Transcripts outlive the folders of their runs, and a run that was tidied away is not missing."""
+    """True for output in an older transcript. Its run's folder may have been cleaned up, and is not missing."""
     return output.agent_run is not None and output.agent_run.is_transcript and output.agent_run not in telling
 
 
@@ -78,7 +78,7 @@ def _descends(run: SdkRun | None, ancestor: SdkRun) -> bool:
 
 
 def _without_stubs(runs: list[SdkRun]) -> list[SdkRun]:
-    """A stub is no second run. It stands for the run only where that was not captured."""
+    """Merges each stub folder into the real run with its ID. A stub is kept only if that run was not captured."""
     real = {run.id: run for run in runs if not run.is_stub}
     for stub in runs:
         if stub.is_stub and stub.id in real:
@@ -87,7 +87,7 @@ def _without_stubs(runs: list[SdkRun]) -> list[SdkRun]:
 
 
 def _without_earlier_copies(runs: list[SdkRun]) -> list[SdkRun]:
-    """A run that was committed is in each worktree too, as it stood then. Copies that differ are both kept."""
+    """Drops copies whose journal is a prefix of another's, as a committed run leaves in each worktree."""
     fullest: dict[str, SdkRun] = {}
     kept = []
     for run in sorted(runs, key=lambda run: (-len(run.journal), -len(run.files), len(run.home or ""))):
@@ -129,7 +129,7 @@ def _from_folders(records: Records) -> list[SdkRun]:
 def _attach_outputs(
     outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun], telling: set[Session]
 ) -> None:
-    """Output without a run ID joins through an effect, or through the name of its last journal event."""
+    """Attaches each output to its run. Output without a run ID is matched by an effect or a journal file's name."""
     owners: dict[str, SdkRun] = {}
     if outputs:
         owners = {id: run for run in runs for id in run.effects}

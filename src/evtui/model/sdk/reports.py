@@ -1,4 +1,4 @@
-"""What babysitter-agent and a test's summary say of an SDK run."""
+"""Reads babysitter-agent's progress lines and a test's summary of an SDK run."""
 
 from collections import defaultdict
 
@@ -37,7 +37,7 @@ class RunSummary(TypedRecord):
 
     @property
     def _endings(self) -> list[str]:
-        """The paths of the terminal events, where it embeds the journal."""
+        """The paths of the terminal events, if the summary embeds the journal."""
         return [
             f"{key}.{number}"
             for key in ("journal", "events")
@@ -47,7 +47,7 @@ class RunSummary(TypedRecord):
 
     @property
     def states(self) -> list[Text]:
-        """Each state that it gives the run, the most telling last."""
+        """Every run state in the summary, the most reliable last."""
         ended = [
             Text(TERMINAL_STATES[self.string(f"{path}.type")], self.cite.at(path)) for path in self._endings
         ]
@@ -55,7 +55,7 @@ class RunSummary(TypedRecord):
 
     @property
     def errors(self) -> list[str]:
-        """Likewise."""
+        """Every error message in the summary, the most reliable last."""
         ended = [self.string(f"{path}.data.error.message") for path in self._endings]
         return [self.string("error.message|error|message"), *ended]
 
@@ -69,7 +69,7 @@ def summaries_by_run(records: Records) -> dict[str, RunSummary]:
 
 
 def progress_by_run(records: Records) -> dict[str, list[ProgressLine]]:
-    """Only a few lines carry the run's ID, so it is carried forward, and back to the first lines."""
+    """Groups the lines by run. Few lines have the run's ID, so it is carried forward, and back to the first lines."""
     found = defaultdict(list)
     for artifact in records.files(sdk_cli.AGENT_PROGRESS, sdk_cli.AGENT_PROGRESS_EVENTS):
         lines = [ProgressLine(record) for record in records.lines_of(artifact) if type(record.data) is dict]

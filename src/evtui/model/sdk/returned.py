@@ -1,4 +1,4 @@
-"""What a task or a process says of its own success. The fields are their author's, so only their names tell."""
+"""Detects success or failure in what a task or process returned. The fields are free-form, so their names decide."""
 
 import re
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ _ANSWERS = {
 _ANSWER_FIELDS = (
     "approved|approve|confirmed|accepted|proceed|decision|option|choice|answer|response|action|status"
 )
-# "No problem" and "No, looks good" are none.
+# "No problem" and "No, looks good" are not refusals.
 _REFUSAL = re.compile(
     r"(?:false|no)\s*(?:$|[,.!:;-])(?!.*\b(?:looks? (?:good|fine)|lgtm|go ahead|all good)\b)"
     r"|(?:reject(?:ed)?|deny|denied|declined?|abort(?:ed)?|cancel(?:l?ed)?|request(?:ed)? changes)\b",
@@ -61,25 +61,25 @@ _REFUSAL = re.compile(
 class Statement(NamedTuple):
     is_failure: bool
     words: str
-    """Such as `passed: false`."""
+    """The statement as text, such as `passed: false`."""
     field: str
     is_of_tests: bool = False
     is_count: bool = False
 
 
 def only_counts(task: str) -> bool:
-    """Whether a task is named for studying failures, so that those which it counts are not its own."""
+    """True if the task's name suggests that it analyses failures, so the failures that it counts are not its own."""
     return not _OF_STUDY.isdisjoint(words_of(task))
 
 
 @lru_cache(maxsize=4096)
 def words_of(name: str) -> tuple[str, ...]:
-    """Of `runUnitTests` or `run-unit-tests-2`, in lower case and without numbers."""
+    """Splits a name such as `runUnitTests` or `run-unit-tests-2` into lower-case words, without numbers."""
     return tuple(word.lower() for word in _WORD.findall(name))
 
 
 def statement(value: Json) -> Statement | None:
-    """A failure outranks a success beside it, unless that says that the thing as a whole passed."""
+    """The value's main statement of success or failure. A failure comes first, though `passed: true` overrides most."""
     if isinstance(value, str) and value.lower() in _BAD_STATUSES:
         return Statement(True, f"“{value}”", "")
     if not isinstance(value, dict):
@@ -94,7 +94,7 @@ def statement(value: Json) -> Statement | None:
 
 
 def process_failure(value: Json) -> Statement | None:
-    """A process, unlike a task, also fails by saying that it did not get to its end."""
+    """The failure in a process's result. Unlike a task, a process also fails by reporting that it did not finish."""
     found = statement(value)
     if found and (found.is_failure or found.field in ("success", "ok", "passed", "status")):
         return found if found.is_failure else None
@@ -124,7 +124,7 @@ def _statements(value: Object, above: str) -> Iterator[Statement]:
 
 
 def _means_failure(words: tuple[str, ...], member: bool | int | str) -> bool | None:
-    """None if the field says neither."""
+    """True if the field reports a failure, False if a success, and None if neither."""
     name = " ".join(words)
     if isinstance(member, str):
         if member.lower() in ("true", "false"):
@@ -144,7 +144,7 @@ def _means_failure(words: tuple[str, ...], member: bool | int | str) -> bool | N
 
 
 def test_summaries(value: Json, command: str) -> Iterator[Statement]:
-    """In what a command printed, or in a result that holds that."""
+    """Yields the test and build summaries in a command's output, or in a result that contains that output."""
     streams = {"": value, **{field: values.dig(value, field) for field in ("stdout", "stderr", "output")}}
     for field, printed in streams.items():
         if isinstance(printed, str) and (found := tool_output.summary(printed, command)):

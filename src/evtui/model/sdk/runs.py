@@ -1,4 +1,4 @@
-"""An SDK run: what it is, and where it stands."""
+"""An SDK run: its identity, its effects and its state."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -64,10 +64,10 @@ class SdkRun:
     id: str
     home: str | None = None
     journal: Sequence[JournalEvent] = ()
-    """In the order of the file names, unreadable events included."""
+    """The events in order of file name, including unreadable ones."""
     backups: list[JournalEvent] = field(default_factory=list)
     files: list[Record] = field(default_factory=list)
-    """The rest of the folder, less the tasks."""
+    """The records in the run's folder, other than the journal and the tasks."""
     effects: dict[str, Effect] = field(default_factory=dict)
     stray_tasks: dict[str, Effect] = field(default_factory=dict)
     """Task folders that no journal event requests."""
@@ -75,11 +75,11 @@ class SdkRun:
     summary: RunSummary | None = None
     progress: list[ProgressLine] = field(default_factory=list)
     stray_stops: list[StopEvent] = field(default_factory=list)
-    """What a stop hook wrote where it wrongly took the run to be."""
+    """The events that a stop hook wrote to a wrong folder for this run."""
     is_followed: bool = False
     parent: "SdkRun | None" = None
     children: "dict[str, SdkRun]" = field(default_factory=dict)
-    """By the effect that started each."""
+    """The child runs, by the ID of the effect that started each."""
 
     def _file(self, format: Format, kind: type[_R]) -> _R | None:
         return next((kind(record) for record in self.files if record.format is format), None)
@@ -105,7 +105,7 @@ class SdkRun:
 
     @property
     def lacks_results(self) -> bool:
-        """Whether it completed, and what its process or one of its tasks returned was not captured."""
+        """True if the run completed, and the value that its process or one of its tasks returned was not captured."""
         if self.ending is None or not self.ending.is_completion:
             return False
         has_result = any(result.is_json for result in self.results) or not self.ending.get("data.outputRef")
@@ -122,7 +122,7 @@ class SdkRun:
 
     @property
     def lacks_last_stop(self) -> bool:
-        """Whether its journal ends on something other than a stop."""
+        """True if the journal's last event is not a stop event."""
         return bool(self.journal) and not isinstance(self.last_event, StopEvent)
 
     def went_on_after(self, event: JournalEvent) -> bool:
@@ -130,7 +130,7 @@ class SdkRun:
 
     @property
     def progressed(self) -> int | None:
-        """When it last moved on. A stop hook's event is no progress."""
+        """The time of the last effect event or ending. A stop hook's event is not progress."""
         return self._last_progress.ts if self._last_progress else None
 
     @cached_property
@@ -139,13 +139,13 @@ class SdkRun:
 
     @property
     def is_stub(self) -> bool:
-        """Whether its folder has nothing but what a stop hook wrote when it looked for the run there."""
+        """True if the folder has only what a stop hook wrote when it looked for the run there."""
         could_not_read = any(stop.could_not_read_run or not stop.run_state for stop in self.stops)
         return could_not_read and not self.metadata and len(self.stops) == len(self.journal)
 
     @property
     def nesting(self) -> RunMetadata | RunCreation | None:
-        """The record that names its parent."""
+        """The record that names the parent run."""
         return next((each for each in (self.metadata, self.creation) if each and each.parent_run), None)
 
     @property
@@ -158,12 +158,12 @@ class SdkRun:
 
     @property
     def is_before_may(self) -> bool:
-        """Release 5.0 began to write its version."""
+        """True if the run has no SDK version, which the SDK has recorded since release 5.0."""
         return not self.version and bool(self.metadata or self.creation)
 
     @property
     def is_since_august(self) -> bool:
-        """Release 6.0 brought `run:halt` and `run:recover-process-error`."""
+        """True from release 6.0 on, which added `run:halt` and `run:recover-process-error`."""
         return (values.whole(self.version.partition(".")[0]) or 0) >= _AUGUST
 
     @property
@@ -172,7 +172,7 @@ class SdkRun:
 
     @property
     def is_captured(self) -> bool:
-        """Whether more tells of it than the output of commands."""
+        """True if there is more evidence of the run than the output of commands."""
         return self.home is not None or bool(self.summary or self.progress)
 
     @property
@@ -202,7 +202,7 @@ class SdkRun:
 
     @property
     def process_file(self) -> str:
-        """As seen from the run's folder."""
+        """The path of the process file, relative to the run's folder."""
         stating = (*reversed(self.events(ProcessAssignment)), self.metadata, self.creation)
         return next(
             (each.process_file.replace("\\", "/") for each in stating if each and each.process_file), ""
@@ -214,12 +214,12 @@ class SdkRun:
 
     @cached_property
     def is_bare(self) -> bool:
-        """A folder that a session's start left behind, and that never got a process."""
+        """True for a run that a session's start created and that never got a process."""
         return self._first_process == BARE_PROCESS and not self.effects and not self.events(ProcessAssignment)
 
     @cached_property
     def ending(self) -> RunEnding | None:
-        """The last terminal event, unless work went on after it, as it does after an error is recovered."""
+        """The last terminal event. None if an effect was requested after it, as happens after a recovered error."""
         for event in reversed(self.journal):
             if isinstance(event, RunEnding):
                 return event
@@ -233,7 +233,7 @@ class SdkRun:
 
     @property
     def final_endings(self) -> list[RunEnding]:
-        """Those after the last request. Each further iteration of a failed run may add one."""
+        """The endings after the last request. Each further iteration of a failed run may add one."""
         last = max((effect.request_seq for effect in self.effects.values()), default=0)
         return [ending for ending in self.endings if (ending.seq or 0) > last]
 
@@ -242,14 +242,14 @@ class SdkRun:
 
     @property
     def seal_reason(self) -> Text | None:
-        """Why an operator ended it by hand."""
+        """Why an operator ended the run by hand."""
         if self.journal:
             return (self.ending.seal_reason or None) if self.ending else None
         return next((output.reason for output in reversed(of_kind(HaltOutput, self.outputs))), None)
 
     @cached_property
     def reported(self) -> Text | None:
-        """The last state that a summary, the CLI or babysitter-agent gave. An ending outranks any other."""
+        """The last state that a summary, the CLI or babysitter-agent reported. A terminal state is preferred."""
         given = [line.run_state for line in self.progress]
         given += [output.status for output in of_kind(IterateOutput, self.outputs)]
         given += [output.state for output in of_kind(StatusOutput, self.outputs)]
@@ -282,7 +282,10 @@ class SdkRun:
 
     @property
     def standing(self) -> str:
-        """Its state, but for `created`, which `run:status` says whenever nothing is pending, even after many tasks."""
+        """The state, with `unfinished` or `stalled` in place of `created` if the run has effects.
+
+        `run:status` says `created` whenever nothing is pending, even after many tasks.
+        """
         if self.state != "created" or not self.effects:
             return self.state
         return "unfinished" if self.is_followed else "stalled"
@@ -310,7 +313,7 @@ class SdkRun:
 
     @property
     def last_cancelled(self) -> Effect | None:
-        """One after which the process requested nothing more."""
+        """The last cancelled effect, if the process requested nothing after it."""
         return next((effect for effect in reversed(self._last_batch) if effect.status == "cancelled"), None)
 
     @cached_property
@@ -321,7 +324,7 @@ class SdkRun:
 
     @cached_property
     def last_errors(self) -> list[Effect]:
-        """Of tasks that ran side by side, several may have failed."""
+        """The effects that ended in an error after the last request. Parallel tasks can give several."""
         return [effect for effect in self._last_batch if effect.status == "error"]
 
     @cached_property
@@ -332,7 +335,7 @@ class SdkRun:
 
     @property
     def dead_end(self) -> Effect | None:
-        """The effect whose error left nothing to do. The SDK writes no ending for that."""
+        """The failed effect after which the run has nothing pending. The SDK writes no ending in that case."""
         effect = self.fatal_effect
         return effect if effect and effect.status == "error" and not self.pending else None
 
@@ -377,12 +380,12 @@ class SdkRun:
 
     @property
     def outcome_cite(self) -> Cite:
-        """Its ending, or else the report of its state."""
+        """Cites the run's ending or, if it has none, its reported state."""
         return self.reported.cite if self.reported and not self.ending else self.cite
 
     @property
     def cite(self) -> Cite:
-        """The record that best stands for the run."""
+        """The record that best represents the run."""
         rest: list[Record] = [*self.files, *self.backups, *self.progress]
         if (
             record := self.ending

@@ -1,4 +1,4 @@
-"""What test runners and build tools print, and the commands that start them."""
+"""Recognises the commands and the summary lines of test runners and build tools."""
 
 import re
 from typing import Literal, NamedTuple
@@ -8,7 +8,7 @@ from evtui.text import COLOUR_CODE
 Check = Literal["tests", "build"]
 
 _TAIL = 20_000
-# A test's own name may have a count in it, so a summary has nothing but counts after its label.
+# A test's name may contain a count, so a summary line must have nothing but counts after its label.
 _COUNTS = re.compile(
     r"\W*(?:(?:tests?|test (?:files|suites)|failed|summary \[[^]]*\] \d+ tests? run)\W+|test result: \w+\. )?"
     r"(?:\d+ [a-z]+(?: out| completed)?[\s,;|]*)+(?:\([^()]*\)|(?:finished )?in .*)?\W*",
@@ -58,20 +58,20 @@ def check_in(command: str) -> Check | None:
 
 
 def is_chore(command: str) -> bool:
-    """Whether it only handles files, whatever its task is called."""
+    """True if the command only handles files, whatever its task is called."""
     return _CHORE.match(command) is not None
 
 
 def summary(printed: str, command: str) -> Summary | None:
-    """The last line that counts or reports failures, or else the last that counts passes."""
+    """The last line that reports failures or, if there is none, the last that counts passes."""
     if _ONLY_PRINTS.fullmatch(command):
-        return None  # It shows the log of something else.
+        return None  # The output is the log of some other command.
     lines = [line.strip()[:300] for line in COLOUR_CODE.sub("", printed[-_TAIL:]).split("\n")][::-1]
     counts = [line for line in lines if _ANY_COUNT.search(line) and _COUNTS.fullmatch(line)]
     failures = [line for line in counts if _COUNTED_FAILURES.search(line)]
     _, _, otherwise = command.partition("||")
     if failures and failures[0] != counts[0] and check_in(otherwise.partition(";")[0]) == "tests":
-        return Summary(counts[0], False, "tests")  # The command ran them again, and they passed.
+        return Summary(counts[0], False, "tests")  # The command ran the tests again, and they passed.
     if failures := failures or list(filter(_FAILED_TESTS.match, lines)):
         return Summary(failures[0], True, "tests")
     # What comes before a count of passes may be the tests' own output.

@@ -84,7 +84,7 @@ class Request:
 
     @property
     def error(self) -> str:
-        """What the proxy answered, or an error event in its stream."""
+        """The error message from the proxy's response or from an error event in its stream, if any."""
         bodies = [record.data for record in self.body] + values.objects(self.data, "events|stream.events")
         messages = [self._text("error"), *(values.string(body, _ERROR_PATHS) for body in bodies)]
         if message := next(filter(None, messages), ""):
@@ -96,12 +96,12 @@ class Request:
 
     @property
     def is_relayed(self) -> bool:
-        """Whether its error is the provider's own. The proxy's have a message and no type."""
+        """True if the error came from the provider. The proxy's own errors have a message and no type."""
         return values.dig(self.data, "upstreamStatus|error.type|response.body.error.type") is not None
 
     @property
     def was_rejected(self) -> bool:
-        """Whether the proxy turned it down itself. In passthrough it relays the provider's status."""
+        """True if the proxy itself rejected the request. In passthrough mode it relays the provider's status."""
         if self.is_relayed:
             return False
         if self.status in (401, 403):
@@ -125,7 +125,7 @@ class Request:
 
     @property
     def cancelled(self) -> bool:
-        """The client gave up on purpose."""
+        """True if the client cancelled the request on purpose."""
         is_flagged = values.dig(self.data, "cancelled|canceled|aborted|stream.cancelled") is True
         is_named = bool(_CANCELLATION.search(self._client_outcome))
         return (is_flagged or is_named or self.status == 499) and not self.timed_out
@@ -137,7 +137,7 @@ class Request:
 
     @property
     def is_cut(self) -> bool:
-        """The response broke off, or a stream of a known protocol lacks its final event."""
+        """True if the response broke off, or a stream of a known protocol lacks its final event."""
         if values.dig(self.data, REQUEST_FIELDS["complete"]) is False:
             return True
         if not self.is_stream or self.final_event or (self.status or 200) >= 300:

@@ -1,4 +1,4 @@
-"""How the proxy was launched and what it was tried with, where a test recorded that."""
+"""Reads how the proxy was launched and tested, where a test recorded that."""
 
 import re
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ class LaunchDecision:
 
 
 class TraceDocument(TypedRecord):
-    """What a trace's file says beside its requests."""
+    """The fields of a trace file other than its requests."""
 
     @property
     def upstream(self) -> Cite | None:
@@ -72,14 +72,14 @@ def launch_decisions(records: Records) -> Iterator[LaunchDecision]:
 
 
 def uncalled_routes(records: Records, requests: list[Request]) -> list[str]:
-    """A saved answer counts as a call."""
+    """The proxy's routes that no request used. A saved response counts as a request."""
     paths = {request.path.partition("?")[0] for request in requests}
     paths |= {route for route, format in _SAVED_ROUTES.items() if records.files(format)}
     return [route for route in _ROUTES if not any(route in path for path in paths)]
 
 
 def model_transcripts(records: Records) -> Iterator[Record | None]:
-    """They have no fixed shape, so only the name tells."""
+    """Yields the first record of each model transcript. These have no fixed shape, so the file name decides."""
     for artifact in records.artifacts:
         if _MODEL_TRANSCRIPT.search(artifact.name) and not artifact.format.scraped:
             yield records.first_record(artifact)

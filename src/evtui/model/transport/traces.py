@@ -35,7 +35,7 @@ class ProxyLine:
 
     @property
     def message(self) -> str:
-        """Without the proxy's tag."""
+        """The line without the proxy's tag."""
         return self.text.partition("] ")[2] or self.text
 
     @property
@@ -48,7 +48,7 @@ class ProxyLine:
 
     @property
     def is_chunk(self) -> bool:
-        """It quotes the model, which may write anything."""
+        """True for a logged stream chunk, which quotes the model and so may contain anything."""
         return "stream chunk" in self.text
 
     @property
@@ -67,7 +67,7 @@ class ProxyMetrics:
 
 @dataclass(eq=False)
 class Trace:
-    """Without a trace file, the loose stderr, bodies and metrics of a folder make one too."""
+    """A proxy trace. Without a trace file, a folder's loose stderr, bodies and metrics form one."""
 
     cite: Cite
     agent_run: str = ""
@@ -80,7 +80,7 @@ class Trace:
 
     @property
     def agent_run_cite(self) -> Cite:
-        """It has no field where only the file's name tells the run."""
+        """Cites the field with the run's ID, or the whole record if only the file's name has the ID."""
         return first_filled(self.cite.record, _RUN_FIELDS) or Cite(self.cite.record)
 
     @property
@@ -117,7 +117,7 @@ def read(records: Records, commands: Sequence[Command]) -> list[Trace]:
             return traces[-1]
         return (loose or near)[0]
 
-    # Reading the traces took the bodies that they name.
+    # `_from_file` has removed the bodies that a trace names.
     for artifact in bodies.values():
         if artifact.format is transport.SSE_BODY and (body := records.lines_of(artifact)):
             beside(body[0]).add_request({}, Cite(body[-1]), body)
@@ -163,7 +163,7 @@ def _from_file(records: Records, artifact: Artifact, bodies: dict[str, Artifact]
 
 
 def _requests_in(record: Record) -> Iterator[tuple[Object, Cite]]:
-    """A document holds a list of requests, or is one."""
+    """Yields a document's list of requests, or the document itself if it is one request."""
     if key := next((key for key in REQUEST_LISTS.split("|") if isinstance(record.get(key), list)), ""):
         for index, item in enumerate(record.get(key)):
             if isinstance(item, dict):

@@ -1,1 +1,1 @@
-"""Files into DuckDB: reading, masking, placing in scenarios, and following."""
+"""Loads files into DuckDB: reading, masking, assigning to scenarios, and following."""

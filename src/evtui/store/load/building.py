@@ -1,4 +1,4 @@
-"""Pieces of text as records: masked, and with the fields that every format has."""
+"""Builds a masked record, with the fields that every format has, from a piece of text."""
 
 import re
 
@@ -11,7 +11,7 @@ _NUMBERED = re.compile(r"[A-Za-z_-]+-([0-9]{1,18})")
 
 
 def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspect: bool) -> Record:
-    """A piece that does not match `masking.SUSPECT` needs no closer look."""
+    """Only a piece that `is_suspect`, meaning that it may hold a secret, is masked."""
     format = artifact.format
     line, text, data, is_json, problem, source = piece
     if source is not None:
@@ -42,6 +42,6 @@ def _wrong(paths: str, given: values.Json, wanted: str) -> str:
 
 
 def seq_of(given: values.Json) -> int | None:
-    """A number, or the one that ends an ID such as `ledger-27`."""
+    """Reads a sequence number from a number, or from the end of an ID such as `ledger-27`."""
     numbered = _NUMBERED.fullmatch(given) if isinstance(given, str) else None
     return int(numbered[1]) if numbered else values.whole(given)

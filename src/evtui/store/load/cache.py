@@ -1,7 +1,7 @@
-"""The user's cache folder: the index of each block of a long log, and which of its lines may hold a secret.
+"""The user's cache folder, which stores each long-log block's index and the lines that may hold a secret.
 
-An entry is named after the checksums of its block and the code that made it, so it is never stale. It has no text
-of a message and no secret. Whatever cannot be read or written is a miss.
+An entry is named after the checksums of its block and a hash of evtui's code, so it is never stale. It contains no
+message text and no secret. An entry that cannot be read or written counts as a cache miss.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ class Cache:
         """The offset and size of each entry in `_drafts`."""
 
     def entry(self, block: Block) -> tuple[Index, list[int]] | None:
-        """The block's index, and the lines that need a closer look."""
+        """Returns the block's cached index and the positions of the lines that need masking or repair."""
         import msgspec
 
         if (content := self.read(_name_of(block))) is None:
@@ -39,17 +39,17 @@ class Cache:
         return msgspec.msgpack.decode(compression.zstd().decompress(content), type=tuple[Index, list[int]])
 
     def note(self, block: Block, index: Index, suspects: list[int]) -> None:
-        """It is written only once the secrets are known."""
+        """Prepares a cache entry, which `save` writes once the secrets are known."""
         import msgspec
 
-        # The type of a hook log's line is its message.
+        # In a hook log a line's type is its message, and message text must not be cached.
         if block not in self._found and block.artifact.format.type != "msg":
             entry = compression.zstd().compress(msgspec.msgpack.encode((index, suspects)), 1)
             with suppress(NoSpace):
                 self._new[block] = self._drafts.append(entry), len(entry)
 
     def save(self, secrets_by_block: dict[Block, set[str]]) -> None:
-        """A secret may stand in a field that the index keeps, such as a tool call's ID. That block is not kept."""
+        """Writes the new entries. A block whose index contains a secret, as in a tool call's ID, is not cached."""
         new, self._new = self._new, {}
         for block, secrets in secrets_by_block.items():
             content = self._drafts.read(*new[block]) if block in new else self.read(_name_of(block))
@@ -77,7 +77,7 @@ class Cache:
         return None
 
     def write(self, name: str, content: bytes) -> None:
-        """By renaming, so that another launch reads an entry whole or not at all."""
+        """Writes by renaming, so that another evtui process reads an entry whole or not at all."""
         with suppress(OSError):
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
             if self._is_private:
@@ -86,7 +86,7 @@ class Cache:
                 os.replace(draft.name, self._path(name))
 
     def _trim(self) -> None:
-        """Deletes the entries of other versions, and then those that were used longest ago."""
+        """Deletes the entries of other evtui versions, and the least recently used entries beyond the size limit."""
         entries = []
         with suppress(OSError):
             for entry in os.scandir(self._folder):
@@ -94,7 +94,7 @@ class Cache:
                     entries.append((entry.stat().st_mtime, entry.stat().st_size, Path(entry.path)))
         room = limits.CACHE_SIZE
         for _, size, path in sorted(entries, reverse=True):
-            # A draft has no suffix, and may be another launch's.
+            # A file without a suffix may be an entry that another evtui process is writing.
             is_ours = path.suffix in ("", f".{self._version}")
             room -= size * is_ours
             if room < 0 or not is_ours:
@@ -114,7 +114,7 @@ class Cache:
 
     @property
     def _is_private(self) -> bool:
-        """Another user's entry could keep a secret from being masked."""
+        """True if only this user can access the folder. Another user's entry could keep a secret from being masked."""
         found = self._folder.stat()
         return not hasattr(os, "getuid") or (found.st_uid == os.getuid() and not found.st_mode & 0o077)
 
@@ -139,6 +139,6 @@ def _checksum(content: bytes) -> bytes:
 
 
 def _has_any(content: bytes, secrets: Iterable[str]) -> bool:
-    """The index is JSON, in which some characters are escaped."""
+    """The index is JSON, which escapes some characters, so only a secret's longest unescaped part is sought."""
     parts = (max(re.split(r'["\\\x00-\x1f]', secret), key=len) for secret in secrets)
     return any(part.encode(errors="replace") in content for part in parts)

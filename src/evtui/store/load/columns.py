@@ -1,4 +1,4 @@
-"""The same field of many records at once, which in Python is several times faster than record by record."""
+"""Reads one field of many records at once, which in Python is several times faster than record by record."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -14,12 +14,12 @@ from evtui.values import Json
 
 
 class FieldColumns:
-    """Paths are as for `values.dig`."""
+    """The fields of a list of JSON values, as columns. Paths have the syntax of `values.dig`."""
 
     def __init__(self, rows: Sequence[Json]) -> None:
         self.size = len(rows)
         self._found: dict[tuple[str, ...], Sequence[Json] | None] = {(): rows}
-        """None stands for a column of nulls."""
+        """The columns read so far, by path. None stands for a column of nulls."""
 
     def values(self, paths: str) -> Sequence[Json]:
         if not paths:
@@ -41,7 +41,7 @@ class FieldColumns:
         return [None if value is None else as_text(value) for value in column]
 
     def fitting(self, numbers: Iterable[int], paths: str, condition: Condition) -> list[int]:
-        """Those of the rows in which the condition holds."""
+        """Returns the given row numbers at which the field meets the condition."""
         column = self.values(paths)
         if isinstance(condition, str) and _are_texts(column):
             return [n for n in numbers if column[n] == condition] if condition in column else []
@@ -74,7 +74,7 @@ def _below(column: Sequence[Json], step: str) -> list[Json]:
 
 
 def _attribute(field: str) -> str:
-    """A name that suits any field, and that no string or list has."""
+    """An attribute name that is valid for any field name, and that no string or list has."""
     return f"field_{field.encode().hex()}"
 
 
@@ -87,18 +87,18 @@ def _are_texts(column: Sequence[Json]) -> bool:
 
 
 def as_text(value: Json) -> str:
-    """Unlike `values.as_text`, it takes the integers past 64 bits that msgspec reads."""
+    """Like `values.as_text`, but also accepts the integers over 64 bits that msgspec can return."""
     return value if type(value) is str else msgspec.json.encode(value).decode()
 
 
 def decoder_of(all_paths: Iterable[str]) -> "msgspec.json.Decoder[Any]":
-    """It reads these paths of an object, and only checks the syntax of the rest."""
+    """Returns a decoder that reads only these paths of an object, and just checks the syntax of the rest."""
     steps = [steps for paths in all_paths if paths for steps in values.steps_of(paths)]
     return msgspec.json.Decoder(_object_with(steps))
 
 
 def _object_with(paths: list[tuple[str, ...]]) -> Any:
-    """A struct, since a million dictionaries take twice as long to make and to free."""
+    """A struct type with these fields. A million dictionaries would take twice as long to create and free."""
     names, fields = list(dict.fromkeys(path[0] for path in paths)), []
     for name in names:
         rests = [path[1:] for path in paths if path[0] == name]

@@ -1,4 +1,4 @@
-"""Any producer's records as rows of the table of events. A row has identifiers and numbers, and no free text."""
+"""Turns any producer's records into rows of the events table. A row has identifiers and numbers, and no free text."""
 
 import re
 from collections import defaultdict
@@ -15,10 +15,10 @@ from evtui.store.schema import SESSION_FIELDS
 from evtui.values import Json
 
 Rows = dict[str, Sequence[Any]]
-"""By column, the values of some events. A column that is absent is null."""
+"""The values of some events, by column name. An absent column is null."""
 
 _WITHOUT_ROWS: tuple[Kind, ...] = ("draft", "stdout")
-"""They are most of a gateway's log, and their type tells all that is needed."""
+"""These kinds make up most of a gateway log and can be recognised by record type alone, so they get no rows."""
 # The plugin's instructions call the CLI through a variable, and `npx` by its package.
 _SDK_COMMAND = re.compile(
     r"""(?:^['"]?|[\s;&|(/]|-l?c ['"])(?:babysitter[\w@./-]*+|"?\$\{?\w++\}?"?)(?:[\s\\]++-\S++)*+[\s\\]++"""
@@ -32,7 +32,7 @@ _MOST_TOKENS = 2**30 - 1
 
 
 def paths_read(producer: Producer) -> Iterator[str]:
-    """All that `event_rows` looks at."""
+    """Yields every field path that `event_rows` reads."""
     for declared in producer.events:
         yield from declared.when
     yield from (declared.message for declared in producer.of_kind("reply", *RESULTS))
@@ -48,7 +48,7 @@ def paths_read(producer: Producer) -> Iterator[str]:
 
 
 def event_rows(producer: Producer, records: Rows, data: Sequence[Json]) -> Iterator[Rows]:
-    """`records` has the `position`, `type`, `seq` and `ts` of each JSON object in `data`."""
+    """Yields the events of the JSON objects in `data`. `records` has each one's `position`, `type`, `seq` and `ts`."""
     by_type: dict[str, list[int]] = defaultdict(list)
     types = records["type"]
     wanted = {type for type in set(types) if type and (producer.shares_file or _candidates(producer, type))}
@@ -89,7 +89,7 @@ def _has_row(declared: EventType | None) -> bool:
 def _classified(
     columns: FieldColumns, size: int, candidates: list[EventType]
 ) -> Iterator[tuple[EventType | None, Sequence[int]]]:
-    """Each row goes to the first type of event that fits it, or else to None."""
+    """Groups the row numbers by the first event type that matches. The unmatched rows come last, under None."""
     left: Sequence[int] = range(size)
     for declared in candidates:
         fitting = left
@@ -123,7 +123,7 @@ def _fields(whole: Producer, block: int, declared: EventType | None, columns: Fi
         rows["has_text"] = [message != "" for message in columns.values(declared.message)]
     if not block:
         rows |= _of_the_session(producer, kind, columns)
-    # In a launcher's log, the ending repeats the totals.
+    # In a launcher's log the ending event repeats the token totals, so only usage events count.
     if not block and (producer.is_transcript or kind == "usage"):
         rows |= _usage(producer, columns)
     return {name: column for name, column in rows.items() if not is_null(column)}
@@ -139,7 +139,7 @@ def _of_a_call(producer: Producer, declared: EventType, columns: FieldColumns) -
             _sdk_command(producer, given) if given and ":" in given else None for given in inputs
         ],
     }
-    # A gateway's log may lack a call's input, so there the output must tell.
+    # A gateway log may lack a call's input, so there an SDK command is recognised by its output.
     if declared.kind in RESULTS and not producer.is_transcript:
         outputs = columns.values(declared.message)
         rows["has_sdk_output"] = [_has_sdk_output(as_text(output)) or None for output in outputs]
@@ -158,8 +158,8 @@ def _has_sdk_output(output: str) -> bool:
 
 
 def _of_the_session(producer: Producer, kind: Kind, columns: FieldColumns) -> Rows:
-    """Every record may repeat these values, so only the first of each is kept. A response needs its own model."""
-    # Where a harness opens with a record about the session, the same path in other records means something else.
+    """The session's fields, with repeated values nulled. The model is kept in every row, for per-response usage."""
+    # If a harness has a session-start record, the path of its ID means something else in other records.
     states_id = kind == "session_start" or not producer.of_kind("session_start")
     rows: Rows = {}
     for name in SESSION_FIELDS:
@@ -177,7 +177,7 @@ def _without_repeats(column: Sequence[str | None]) -> list[str | None]:
 
 
 def _usage(producer: Producer, columns: FieldColumns) -> Rows:
-    """Of the ways in which a producer counts tokens, the first that these records have."""
+    """The cost and token columns, from the first of the producer's `tokens` declarations that these records have."""
     costs = columns.values(producer.cost)
     rows: Rows = {} if is_null(costs) else {"cost": list(map(_dollars, costs))}
     for source, tokens in enumerate(producer.tokens):

@@ -1,4 +1,4 @@
-"""Reopening an exported zip: what its manifest says that its files alone cannot."""
+"""Restores what an exported zip records only in its manifest: scenarios and unreadable files."""
 
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from evtui.values import Json
 
 
 def unreadable(artifacts: Sequence[Artifact]) -> list[Entry]:
-    """The files that could not be read when the export was made, so that their damage is still reported."""
+    """Returns the files that could not be read when the export was made, so that their damage is still reported."""
     return [
         Entry(
             posixpath.join(manifest.folder, path),
@@ -32,9 +32,9 @@ def unreadable(artifacts: Sequence[Artifact]) -> list[Entry]:
 def regrouped(
     artifacts: Sequence[Artifact], scenarios: dict[str, list[Artifact]]
 ) -> dict[str, list[Artifact]]:
-    """The scenarios, with those of each export as they were when it was made.
+    """Returns the scenarios, with each export's files grouped as they were when it was made.
 
-    Each of them gets the manifest, which tells the rules that masks are evtui's doing.
+    Each exported scenario includes the manifest, by which the rules can see that evtui did the masking.
     """
     for manifest, content in _manifests(artifacts):
         names = {

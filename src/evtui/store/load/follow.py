@@ -1,4 +1,4 @@
-"""Which files the loader is to take in. Loading is the first round of following, in which every file is new."""
+"""Decides which files the loader reads. The first load is a round of following in which every file is new."""
 
 import os
 from collections import defaultdict
@@ -22,9 +22,9 @@ class _Watched:
     entry: Entry
     root: Root
     files: list[File] = field(default_factory=list)
-    """An archive has many."""
+    """One file, or an archive's members."""
     status: tuple[int, ...] | None = None
-    """Inode, size, time and mode when it was last read. None once it is gone."""
+    """The inode, size, modification time and mode at the last read. None once the path is gone."""
 
     @property
     def is_gateway_log(self) -> bool:
@@ -33,7 +33,7 @@ class _Watched:
 
 class Follower:
     def __init__(self, source: Source, loader: Loader, *, goes_on: bool) -> None:
-        """Unless it `goes_on`, there is only one round, and nothing is remembered."""
+        """Without `is_following` there is only one round, and no paths are remembered."""
         if goes_on and any(map(is_pipe, source.paths)):
             raise EvtuiError("a pipe cannot be followed; write it to a file and follow that")
         self._source, self._loader, self._goes_on = source, loader, goes_on
@@ -44,12 +44,12 @@ class Follower:
             if not self._goes_on:
                 self._ingest(_Watched(entry.path, entry, root))
             elif entry.skipped == unread.EMPTY:
-                continue  # Its files are still to come.
+                continue  # The files of an empty folder may still be created.
             elif not watching.is_temporary(entry) and (path := self._if_changed(entry, root)):
                 self._ingest(path)
 
     def take_changes(self, disks: list[str]) -> None:
-        """At or below these places."""
+        """Reads what changed at or below these paths on disk."""
         source = self._source
         touched = set(disks) - {root.disk for root in source.roots}
         source.survey(
@@ -80,7 +80,7 @@ class Follower:
         path = self._paths.setdefault(entry.path, _Watched(entry.path, entry, root))
         if len(self._paths) > limits.FILES:
             raise LimitError(f"{self._source.name}: more than the limit of {limits.FILES:,} files")
-        # Two writes within one tick of the clock leave the same status, so an event counts for more.
+        # Two writes within one clock tick can leave the same status, so a file system event also forces a read.
         is_due = any(file.may_grow and (was_touched or file.has_failed) for file in path.files)
         if status == path.status and not is_due:
             return None
@@ -88,13 +88,13 @@ class Follower:
         return path
 
     def _with_partners(self, changed: Iterable[_Watched]) -> list[_Watched]:
-        """A database and its write-ahead log are read together."""
+        """Adds each database's write-ahead log, and each such log's database, since the two are read together."""
         names = (path.name.removesuffix(SIDECAR) for path in changed)
         paths = (self._paths.get(name + ending) for name in names for ending in ("", SIDECAR))
         return list(dict.fromkeys(path for path in paths if path and path.status is not None))
 
     def _with_rotated(self, changed: list[_Watched]) -> list[_Watched]:
-        """After a rotation, lines have moved between a log's files. All are read again, the oldest first."""
+        """Adds all files of a log that was rotated, oldest first, since lines have moved between them."""
         if not changed:
             return changed
         for parts in rotation.logs_among(list(self._paths.values()), attrgetter("name")):
@@ -132,7 +132,7 @@ class Follower:
             path = self._paths[name]
             if path.status is None or not f"{name}/".startswith(folders[path.root]):
                 continue
-            # A gateway log keeps its rows when the file goes, unless they came again under another name.
+            # A deleted gateway log keeps its rows, unless it was renamed and so has been loaded again.
             inode, path.status = path.status[:1], None
             if not path.is_gateway_log or any(
                 other.status and other.status[:1] == inode and other.is_gateway_log

@@ -1,4 +1,4 @@
-"""One pass over a block of a long log. It finds each line's number, time, type and events, and keeps no text."""
+"""Indexes a block of a long log in one pass: each line's `seq`, time, type and events, without its text."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -45,7 +45,7 @@ def index(block: Block, content: bytes, *, with_events: bool = True) -> Index:
 def _json_lines(
     format: Format, decode: Decode, lines: list[bytes], skipped: set[int]
 ) -> tuple[Rows, list[Json]]:
-    """The columns and the declared fields of the usual lines. The others are added to `skipped`."""
+    """Returns the record columns and declared fields of the ordinary lines, and adds the other lines to `skipped`."""
     try:
         data = list(map(decode, lines))
     except (ValueError, RecursionError):
@@ -72,7 +72,7 @@ def _decoder(format: Format, producer: Producer | None) -> Decode:
 
 
 def _object_in(line: bytes, decode: Decode) -> Json:
-    """An indented object may be part of a document that spans lines."""
+    """Returns None for an invalid line, and for an indented one, which may be part of a multi-line document."""
     try:
         return decode(line) if line.startswith(b"{") else None
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""One file into DuckDB, from where it was left. At first that is its start."""
+"""Loads one file into DuckDB, continuing from where the last read of it stopped."""
 
 import re
 import threading
@@ -34,30 +34,30 @@ _RUN_ID = re.compile(r'(?<!\\)"runId": ?"([^"\\]+)"')
 
 @dataclass(eq=False, slots=True)
 class File:
-    """What was taken from one file so far."""
+    """The loader's state for one file."""
 
     artifact: Artifact
     may_grow: bool
-    """Then an unfinished end waits, where otherwise it is damage."""
+    """True if the file is followed. An unfinished last record is then awaited, and not reported as damage."""
     format: Format = UNKNOWN
-    """As it was read. Placement may overrule the artifact's."""
+    """The format that the file was read as. Placement may give the artifact another."""
     last_line: int = 0
     tail: Tail | None = None
     is_json: bool | None = None
-    """Set once it is read line by line rather than whole."""
+    """None unless the file is read line by line."""
     ids: list[int] = field(default_factory=list)
     digests: list[int] = field(default_factory=list)
-    """Of its records, while it is read whole."""
+    """A hash of each record of a followed file that is read whole."""
     disk: str | None = None
-    """Where its lines can be read again. A followed file may be rewritten, so its lines are copied aside."""
+    """The path at which the lines can be reread. None if they are spooled, as for a file that may be rewritten."""
     has_failed: bool = False
-    """As a database does in mid-write. It is to be tried again."""
+    """True if the last read failed, as it can for a database in mid-write, and should be retried."""
 
 
 class Loader:
-    """A log is read on from its tail. Any other file is read whole, and keeps its record IDs when it is rewritten.
+    """Reads a log from where it last stopped. Any other file is read whole, and keeps its record IDs if rewritten.
 
-    IDs are handed out in reading order, so they do not depend on thread timing.
+    IDs are assigned in reading order, so they do not depend on thread timing.
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class Loader:
         return File(artifact, may_grow=is_followed and entry.disk is not None)
 
     def ingest(self, file: File, entry: Entry) -> None:
-        """Take in what is new in a file. Its records are all in after `flush`."""
+        """Loads what is new in a file. All its records are in the database after `flush`."""
         self.writer.stop_if_cancelled()
         problem, file.has_failed = entry.problem, False
         try:
@@ -127,7 +127,7 @@ class Loader:
         self.table.spool.close()
 
     def name(self, file: File, format: Format, start: str = "") -> None:
-        """Give a file its format, and what its path then says."""
+        """Sets a file's format, and the IDs and `seq` that this format takes from the path."""
         artifact = file.artifact
         artifact.format = file.format = format
         if found := format.search_path(artifact.place):
@@ -165,10 +165,10 @@ class Loader:
             self._hold(file, UNKNOWN, [], note="binary")
 
     def _read_credentials(self, file: File, stream: IO[bytes]) -> None:
-        """One record stands for the file, so that a finding can cite it. Its secrets are masked in all other files."""
+        """Stores a placeholder record for findings to cite. The file's secrets are masked in all other files."""
         content = stream.read(limits.RECORD_SIZE)
         text = decoding.whole_text(content)
-        # Evidence may have such a name too, as the result of a test called `missing-credentials` does.
+        # Evidence can have such a file name too, like the result of a test called `missing-credentials`.
         if not file.artifact.name.startswith(".env") and reading.read("", text)[0] is not UNKNOWN:
             self._read_whole(file, content, text)
             return
@@ -177,7 +177,7 @@ class Loader:
             self._secrets.leaks[file.ids[0]] = leaks
 
     def _read_databases(self) -> None:
-        """Last, because a database's write-ahead log may come before it or after."""
+        """Reads the collected databases. This is deferred because a write-ahead log may come before or after."""
         found, self._databases = self._databases, {}
         for path, (file, content) in found.items():
             _, sidecar = found.get(path + gateway_index.SIDECAR, (None, b""))
@@ -203,12 +203,12 @@ class Loader:
         self._stream(file, file.tail.blocks(stream) if file.tail else decoding.blocks(head, stream))
 
     def _read_on(self, file: File, stream: IO[bytes]) -> bool:
-        """False unless it is a log that still holds what was read of it."""
+        """Reads a log's new lines. Returns False if the file is no log, or must be read again from its start."""
         tail = file.tail
         if tail is None or file.is_json is None:
             return False
         if not tail.is_intact(stream):
-            # Retention drops a gateway log's start, which is then kept here. Rotation moves it to another file.
+            # Retention drops a gateway log's start, whose records evtui keeps. Rotation moves it to another file.
             is_rotated = file.artifact.place in self._rotated
             if file.format is not GATEWAY_LOG or is_rotated or tail.is_another_log(stream):
                 file.tail = None
@@ -216,7 +216,7 @@ class Loader:
                 return False
             if not tail.catch_up(stream):
                 return True
-        # The gateway's own events come first, and do not name the run.
+        # The gateway's own events come first and do not name the run, so the name may only appear now.
         may_be_unnamed = tail.offset < decoding.FIRST_READ
         self._stream(file, tail.blocks(stream))
         if may_be_unnamed:
@@ -238,7 +238,7 @@ class Loader:
             file.tail.line = line
 
     def _block(self, file: File, content: bytes, line: int, offset: int) -> blocks.Block:
-        # Decoding moves the lines of a file in UTF-16 or with CRLF.
+        # Decoding UTF-16 or CRLF changes the byte offsets, so such lines cannot be reread from the file.
         if file.disk and blocks.read_at(file.disk, offset, len(content)) != content:
             file.disk = None
         starts = blocks.page_starts(content)
@@ -275,7 +275,7 @@ class Loader:
     def _hold(
         self, file: File, format: Format, pieces: list[Piece], *, start: str = "", note: str | None = None
     ) -> None:
-        """Make these the file's records."""
+        """Makes these pieces the file's records. If the file has only grown, only the new ones are written."""
         artifact, ids, known = file.artifact, file.ids[: len(pieces)], len(file.digests)
         digests = [hash((piece.line, piece.text)) for piece in pieces] if file.may_grow else []
         has_only_grown = artifact.count == known and format is file.format and digests[:known] == file.digests
@@ -297,7 +297,7 @@ class Loader:
                 self._on_progress()
 
     def forget(self, file: File) -> None:
-        """Drop its records, so that it is next read from its start."""
+        """Drops a file's records, so that it is next read from its start."""
         artifact = file.artifact
         if artifact.count:
             self.writer.retire(artifact)
@@ -312,7 +312,7 @@ class Loader:
             self._report(file, problem)
 
     def _report(self, file: File, problem: str) -> None:
-        """A record after the last, for a file that could not be read to its end."""
+        """Appends a record with the problem to a file that could not be read to its end."""
         artifact = file.artifact
         if file.last_line:
             self.writer.flush()

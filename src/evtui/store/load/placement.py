@@ -1,4 +1,4 @@
-"""Which run folder, replay bundle and scenario each artifact belongs to."""
+"""Assigns each artifact to its run folder, replay bundle and scenario."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,7 @@ _ARCHIVE_ENDING = re.compile(rf"(?<=[^/])(?:{'|'.join(map(re.escape, FOLDER_ENDI
 def place(
     artifacts: Sequence[Artifact], name: str, paths: Sequence[str], *, each: bool
 ) -> dict[str, list[Artifact]]:
-    """Set `home`, `ids` and `scenario`, and return the artifacts of each scenario. `paths` are the user's PATHs."""
+    """Sets each artifact's `home`, `ids` and `scenario`, and returns the scenarios. `paths` are the user's PATHs."""
     _name_runs(artifacts)
     bundles = _find_bundles(artifacts)
     roots = _lanes(artifacts, name, bundles) if each else _roots(artifacts, bundles)
@@ -48,7 +48,11 @@ def place(
 
 
 def join_rotated(artifacts: Sequence[Artifact], first_record: Callable[[Artifact], Record | None]) -> None:
-    """Set `parts`. A file that starts as the one before it does is a copy, and one that counts from 1 is a new log."""
+    """Sets `parts` on the files of each rotated log.
+
+    A file is not joined to the previous one if both start with the same record (a copy) or if its `seq` starts at 1 (a
+    new log).
+    """
     for files in rotation.logs_among(artifacts, attrgetter("path")):
         logs: list[list[Artifact]] = []
         previous = None
@@ -68,7 +72,7 @@ def join_rotated(artifacts: Sequence[Artifact], first_record: Callable[[Artifact
 
 
 def _name_runs(artifacts: Sequence[Artifact]) -> None:
-    """A run folder that was renamed still says whose it is."""
+    """Takes each SDK run's ID from its `run.json` or first journal event, since its folder may have been renamed."""
     stated: dict[str | None, str] = {}
     for artifact in artifacts:
         if artifact.home and artifact.held and artifact.format in (RUN_METADATA, JOURNAL):
@@ -83,7 +87,7 @@ def _name_runs(artifacts: Sequence[Artifact]) -> None:
 
 
 def _find_bundles(artifacts: Sequence[Artifact]) -> set[str]:
-    """A folder named `policy` or `plans` is not yet a bundle; its files go back to being unknown."""
+    """Returns the bundles' root folders. Files that only have a bundle's folder names become unknown again."""
     candidates = defaultdict(list)
     for artifact in artifacts:
         if artifact.format is acm.CHECKPOINT:
@@ -105,14 +109,14 @@ def _find_bundles(artifacts: Sequence[Artifact]) -> set[str]:
 
 
 def _ancestors(path: str) -> Iterator[str]:
-    """From the top down, the path itself last."""
+    """Yields the folders above a path from the top down, and then the path itself."""
     yield ""
     yield from (path[: slash.start()] for slash in re.finditer("/", path))
     yield path
 
 
 def _lanes(artifacts: Sequence[Artifact], name: str, bundles: set[str]) -> set[str]:
-    """The children, or those of the one folder in which an archive has them all."""
+    """The scenario roots for `--each`: the top-level children, or the children of an archive's one wrapper folder."""
     children = _children(artifacts, "")
     if len(children) != 1 or not _ARCHIVE_ENDING.search(name):
         return children
@@ -122,7 +126,7 @@ def _lanes(artifacts: Sequence[Artifact], name: str, bundles: set[str]) -> set[s
 
 
 def _children(artifacts: Sequence[Artifact], above: str) -> set[str]:
-    """Each is a lane, even if nothing in it could be read, unless it was left whole as a build or a clone is."""
+    """The folders and archives directly below `above`, even unreadable ones, but not skipped builds or clones."""
     return {
         above + a.path.removeprefix(above).partition("/")[0]
         for a in artifacts
@@ -134,7 +138,7 @@ def _children(artifacts: Sequence[Artifact], above: str) -> set[str]:
 
 
 def _without_evidence(artifacts: Sequence[Artifact], paths: Sequence[str], *, is_joined: bool) -> set[str]:
-    """The PATHs that would otherwise vanish. Text in no known format still joins the one scenario beside it."""
+    """The PATHs with no recognised file. With `is_joined`, readable text in an unknown format counts as evidence."""
     if not paths:
         return set()
     with_evidence = {

@@ -1,4 +1,4 @@
-"""Picks the lines that must be masked and parsed one by one, in the quickest way for the size of the evidence."""
+"""Selects the lines that must be masked and parsed one by one, by the quickest method for the evidence's size."""
 
 import threading
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 HAS_HYPERSCAN = find_spec("hyperscan") is not None
 HYPERSCAN_FROM = 2 * limits.MIB
-"""Less than this in all is not worth the time that compiling the patterns takes, so DuckDB searches it."""
+"""Below this total size, compiling the patterns for Hyperscan is not worth the time, so DuckDB searches the text."""
 WORKER_FROM = 16 * limits.MIB
 
 _compiling = threading.Lock()
@@ -29,7 +29,7 @@ _compiled: "list[Scanner]" = []
 
 
 class Prefilter:
-    """Lines are counted from 0."""
+    """Searches text with Hyperscan or DuckDB. Line numbers are 0-based."""
 
     def __init__(self, database: Database, cache: Cache | None = None) -> None:
         self._database, self._cache = database, cache
@@ -38,7 +38,7 @@ class Prefilter:
         self._starting = threading.Lock()
 
     def count(self, size: int) -> None:
-        """So many more bytes are loaded."""
+        """Adds to the number of bytes loaded, which decides the search method."""
         self._seen += size
 
     @property
@@ -50,7 +50,7 @@ class Prefilter:
         return HAS_HYPERSCAN and self._seen >= HYPERSCAN_FROM
 
     def with_secrets(self, texts: list[str], are_json: list[bool]) -> set[int]:
-        """The positions of the records that may hold one."""
+        """Returns the positions of the texts that may hold a secret."""
         content = b"\n".join(text.replace("\n", " ").encode(errors="replace") for text in texts)
         self.count(len(content))
         found = (
@@ -66,7 +66,7 @@ class Prefilter:
         }
 
     def suspects(self, contents: "Contents") -> list[set[int]]:
-        """For each, the lines that may hold a secret or be damaged."""
+        """Returns, for each content, the lines that may hold a secret or be damaged."""
         if not self._uses_hyperscan:
             return [suspects(lines, self._in_duckdb(lines), is_json=is_json) for lines, is_json in contents]
         from evtui.scanning.worker import Worker, scan

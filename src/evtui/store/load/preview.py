@@ -1,4 +1,4 @@
-"""Records as they may be shown before the scan for secrets has ended."""
+"""Hides possible secrets in the records that are shown before the scan for secrets has ended."""
 
 import re
 
@@ -12,11 +12,11 @@ _IN_TEXT = rf"{FIELD_WITH_VALUE}|(?P<word>{TOKEN})"
 _IN_JSON = rf"{_IN_TEXT}|\\(?:u....|.)"
 _NUMBER_OR_DATE = r"[\d.eE+-]+|\d{4}-\d\d-\d\dT\d\d"
 _MAY_HOLD_SECRET = r".*\d|(?=.*[A-Z]).{20}"
-"""Fits every word that has in it a value that `KnownSecrets` would keep."""
+"""Matches every word that contains a value which `KnownSecrets` would keep."""
 
 
 def held_back(record: Record) -> Record:
-    """The record without the words that another record may yet show to be secrets. Identifiers' fields stay."""
+    """Returns the record with every word hidden that may yet prove to be a secret. Identifier fields stay visible."""
     return Record(
         record.id,
         record.artifact,

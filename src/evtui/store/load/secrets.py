@@ -1,4 +1,4 @@
-"""The secrets that loading found. They stay in Python, where no query can reach them."""
+"""The secrets found during loading. They are kept in Python, where no query can reach them."""
 
 import re
 import sys
@@ -36,31 +36,31 @@ class Secrets:
         self.scans_blocks = True
         """False only if nothing will read the text of a long log."""
         self.leaks: dict[int, list[Leak]] = {}
-        """By record."""
+        """The secrets of each record, by record ID."""
         self.originals: dict[int, str | None] = {}
-        """The text of each record that masking or a repair changed. None if it is to be read from its file."""
+        """The original text of each record that was masked or repaired. None if it can be reread from the file."""
         self.known = KnownSecrets()
         """The values that are masked wherever they occur."""
         self.identifiers: set[str] = set()
-        """Those that stood under a secret's name somewhere, or hold a value that did. They are not masked."""
+        """Identifiers that were found under a secret's name, or contain a value that was. They are not masked."""
         self._guesses: set[str] = set()
-        """The values that the last sweep sought only to tell whether they are identifiers."""
+        """The suspected secrets that the last sweep searched for only to check whether they are identifiers."""
         self._open_keys: dict[int, KeyReader] = {}
-        """By the record that was last read of each."""
+        """The private keys whose end has not been read, by the ID of the last record read of each."""
         self._open_names: set[int] = set()
-        """The lines that end in a secret's name."""
+        """The IDs of the lines that end in a secret's name."""
 
     def name(self, name: str) -> str:
         return name if self.reveal else masking.mask(name)[0]
 
     def screen_names(self, artifact: Artifact) -> None:
-        """A path may hold a secret too. It is masked even under `reveal`, since exports match files by it."""
+        """Masks secrets in an artifact's paths. This is done even with `reveal`, since exports match files by path."""
         if masking.mask(artifact.place)[1] or not artifact.place.endswith(artifact.path):
             artifact.path, artifact.place = masking.mask(artifact.path)[0], masking.mask(artifact.place)[0]
             artifact.archive = artifact.archive and masking.mask(artifact.archive)[0]
 
     def screen(self, record: int, text: str, is_json: bool) -> str:
-        """The text to store. It is the same object if nothing changed."""
+        """Records a text's secrets and returns the text to store, which is the same object if nothing changed."""
         key = KeyReader()
         masked, leaks = masking.mask(
             text,
@@ -82,7 +82,7 @@ class Secrets:
         return masked
 
     def has_noted(self, record: int) -> bool:
-        """Whether screening the record found anything, in it or for the lines below it."""
+        """True if the record has a secret, was repaired, or may start a secret that continues on the next line."""
         return any(
             record in noted for noted in (self.leaks, self.originals, self._open_keys, self._open_names)
         )
@@ -93,13 +93,14 @@ class Secrets:
             self.originals.pop(record, None)
 
     def sweep(self, table: RecordTable, artifacts: Sequence[Artifact], first_new: int) -> dict[int, int]:
-        """Settle what no record shows by itself. Returns the artifact of each record that changed.
+        """Masks the secrets that span or repeat across records, and unmasks identifiers that were taken for secrets.
 
-        The records before `first_new` were swept before, so only new values are sought in them.
+        Returns the artifact number of each changed record, by record ID. The records before `first_new` were swept
+        earlier, so they are searched only if there are new secrets.
         """
         changed = self.mask_across_lines(table)
         leaks = [*self.known.leaks.values(), *(leak for own in self.leaks.values() for leak in own)]
-        # A guess does not spread, but it is sought too, since it may be an identifier.
+        # A guessed secret is not masked in other records, but is still searched for, since it may be an identifier.
         found = KnownSecrets(replace(leak, may_be_name=False) for leak in leaks)
         if not found.leaks:
             return changed
@@ -121,7 +122,7 @@ class Secrets:
         return changed
 
     def _holding(self, table: RecordTable, first: int, secrets: Collection[str]) -> list[int]:
-        """The records that may hold one of the secrets. This reads all their text, so it is done once."""
+        """Returns the IDs, from `first` on, of the records that may contain a secret. This reads all their text."""
         starts = sorted({secret[:_START] for secret in secrets})
         blocks = table.blocks_between(first, sys.maxsize) if self.scans_blocks else []
         holds, found = "true", []
@@ -140,12 +141,12 @@ class Secrets:
         ]
 
     def mask_across_lines(self, table: RecordTable) -> dict[int, int]:
-        """Mask what only the lines above show to be a secret. Returns the artifact of each record that changed."""
+        """Masks the secrets that begin on an earlier line. Returns each changed record's artifact number, by ID."""
         changed = self._rewrite(table, list(self._key_lines(table)))
         return changed | self._rewrite(table, list(self._next_lines(table)))
 
     def _key_lines(self, table: RecordTable) -> Iterator[_Rewrite]:
-        """In a log, each line of a private key is a record."""
+        """Masks the lines below a private key's header, which in a log are separate records."""
         open_keys, self._open_keys = self._open_keys, {}
         last_read = {header: header for header in open_keys}
         for header, record in _lines_below(table, open_keys, MOST_LINES - 1):
@@ -156,11 +157,11 @@ class Secrets:
                 )
                 if leaks:
                     yield _Rewrite(record, masked, leaks)
-        # The rest may be still to be written.
+        # The rest of a key that is still open may be written later.
         self._open_keys = {last_read[header]: key for header, key in open_keys.items() if key.is_open}
 
     def _next_lines(self, table: RecordTable) -> Iterator[_Rewrite]:
-        """A value may stand on the line after its name, which in a log is another record."""
+        """Masks a value on the line after a secret's name, which in a log is a separate record."""
         names = {record.id: record.text for record in table.get(self._open_names)}
         for above, record in _lines_below(table, names, 1):
             self._open_names.discard(above)
@@ -189,7 +190,7 @@ class Secrets:
         return table.as_in_file(record.id) if kept is None else kept
 
     def _unmasked(self, table: RecordTable, record: Record) -> str:
-        """With its repair, if it needed one."""
+        """The record's text before masking, but after any JSON repair."""
         original = self.original(table, record)
         return values.parse(original)[1] if record.is_json and record.id in self.originals else original
 
@@ -211,7 +212,7 @@ class Secrets:
         return {record.id: record.artifact.number for record, *_ in changes}
 
     def _with_text(self, record: Record, text: str) -> Record:
-        """Its type and its problem may quote the secret too."""
+        """Copies a record with new text, and masks its type and problem, which may quote the secret too."""
         type, problem = (label and self.known.mask(label)[0] for label in (record.type, record.problem))
         return Record(
             record.id,
@@ -227,7 +228,7 @@ class Secrets:
 
 
 def _lines_below(table: RecordTable, ids: Collection[int], most: int) -> list[tuple[int, Record]]:
-    """Each of the IDs with each record in the next so many lines of its file, in order."""
+    """Pairs each of the IDs with each record in the next `most` lines of its file, in order."""
     if not ids:
         return []
     pairs = table.database.rows(

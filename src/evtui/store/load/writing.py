@@ -1,4 +1,4 @@
-"""Records into DuckDB, with two threads beside the one that reads, to insert and to scan for secrets."""
+"""Writes records to DuckDB. Two worker threads insert and scan for secrets while the caller's thread reads."""
 
 import threading
 from collections import deque
@@ -24,13 +24,16 @@ from evtui.store.record_table import RecordTable
 
 BATCH_CHARACTERS = 2 * limits.MIB
 FIRST_BATCH_CHARACTERS = 300_000
-"""Small, so that the first rows come early. Up to this much is screened quicker without DuckDB."""
+"""The first batch is small so that rows appear early.
+
+A batch below this size is masked faster without the prefilter.
+"""
 
 _INDEX_BATCH = 3 * limits.MIB
 _SCAN_BATCH = 4 * limits.MIB
 _MOST_CHANGED = 6 * limits.MIB
 _MOST_WAITING = 6
-"""Batches, so that reading goes on while the patterns are compiled."""
+"""The number of batches that may be queued, so that reading continues while the patterns are compiled."""
 _WORKERS = 2
 _PER_RECORD = 100
 
@@ -42,11 +45,11 @@ class _Unscanned(NamedTuple):
     content: bytes
     indexed: Index
     suspects: list[int] | None
-    """The lines to look at, if they are known without a scan."""
+    """The positions of the lines to mask, if the cache has them."""
 
 
 class Writer:
-    """A batch of pieces is searched for secrets before it is written. A block is indexed first and searched later."""
+    """Searches a batch of pieces for secrets before writing it. A block is indexed first and searched later."""
 
     def __init__(
         self, table: RecordTable, secrets: Secrets, cache: Cache | None, cancelled: threading.Event
@@ -60,14 +63,14 @@ class Writer:
         self._indexed: list[tuple[Block, Index]] = []
         self._unscanned: list[_Unscanned] = []
         self._changed: list[Record] = []
-        """The lines of blocks that the scan masked, or found to be damaged."""
+        """The records of blocks that the scan masked or found damaged."""
         self._changed_size = 0
         self._screening: deque[tuple[Batch, Future[set[int]]]] = deque()
         self._pool = ThreadPoolExecutor(_WORKERS, "evtui-load")
         self._running: deque[Future[None]] = deque()
 
     def add_piece(self, id: int, artifact: Artifact, piece: Piece) -> bool:
-        """True if that filled a batch."""
+        """Queues a piece. Returns True if that filled a batch."""
         self._batch.append((id, artifact, piece))
         self._batched += len(piece.text) + _PER_RECORD
         if self._batched < (BATCH_CHARACTERS if self.characters else FIRST_BATCH_CHARACTERS):
@@ -116,7 +119,7 @@ class Writer:
                 self._cache.note(block, index, confirmed)
 
     def _screen(self, block: Block, content: bytes, positions: Iterable[int]) -> list[int]:
-        """Masks and parses these lines. Returns those in which that found anything."""
+        """Masks and parses these lines. Returns the positions of the lines with a secret or a problem."""
         confirmed = []
         for id, piece in _pieces(block, content, positions, joins_lines=False):
             self.stop_if_cancelled()
@@ -131,7 +134,7 @@ class Writer:
         return confirmed
 
     def retire(self, artifact: Artifact) -> None:
-        """Its records, none of which may be on their way in, are moved aside before any more are written."""
+        """Retires a file's records before any more are written. None of its records may still be queued."""
         self._retiring.append(artifact.number)
         artifact.count, artifact.problems, artifact.held = 0, 0, None
         self.has_retired = True
@@ -215,7 +218,7 @@ class Writer:
 def _pieces(
     block: Block, content: bytes, positions: Iterable[int], *, joins_lines: bool = True
 ) -> Iterator[tuple[int, Piece]]:
-    """With their IDs. Lines that follow each other may be one document."""
+    """Yields the lines at these positions as pieces with their IDs. Consecutive lines may form one document."""
     split = splitting.json_pieces if block.is_json else splitting.text_pieces
     numbered = enumerate(decoding.lines_at(content, positions))
     for _, run in groupby(numbered, key=lambda each: each[1][0] - each[0] * joins_lines):

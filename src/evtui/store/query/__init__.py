@@ -1,1 +1,1 @@
-"""Every question that is put to DuckDB."""
+"""The queries on the loaded evidence."""

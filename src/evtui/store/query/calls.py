@@ -1,4 +1,4 @@
-"""Tool calls, paired with their results in the event table, however many there are."""
+"""Pairs tool calls with their results, in SQL on the events table."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -19,18 +19,18 @@ class ToolCall(NamedTuple):
     log: int
     run: str
     session: str
-    """Where its own events name one."""
+    """The session ID in the call's own events, or ""."""
     call: int | None
-    """The record with the whole input, or else the first start."""
+    """The ID of the record with the whole input, or of the first start record if there is none."""
     result: int | None
     started: int | None
     ended: int | None
     failed: bool
     was_denied: bool
     sdk_command: str
-    """Such as `task:post`, if the call moves a run on."""
+    """The SDK subcommand, such as `task:post`, if the call creates or advances an SDK run."""
     with_input: int | None
-    """The record that has its input, which some harnesses give only beside the result."""
+    """The ID of the record with the call's input, which some harnesses write only with the result."""
 
     @property
     def status(self) -> Literal["ok", "error", "pending"]:
@@ -44,12 +44,12 @@ class ToolCall(NamedTuple):
 
     @property
     def has_failed(self) -> bool:
-        """It ran, and did not succeed."""
+        """True if the tool ran and failed. A denied call did not run."""
         return self.failed and not self.was_denied
 
     @property
     def start(self) -> int:
-        """The record that stands for it."""
+        """The ID of the record that represents the call."""
         return self.call or self.with_input or self.result or 0
 
     @property
@@ -64,7 +64,7 @@ class ToolUse(NamedTuple):
     last_failed: bool
     last_answered: bool
     last_record: int
-    """The last call's result, or else the call."""
+    """The ID of the last call's result record, or of its call record if it has no result."""
 
 
 class CallCounts(NamedTuple):
@@ -74,7 +74,7 @@ class CallCounts(NamedTuple):
 
 
 def table(store: Store) -> str:
-    """It has the columns of ToolCall, and is in order."""
+    """Returns the name of a table with the columns of ToolCall, in log order."""
 
     def build() -> None:
         is_call, is_result = f"kind IN ({literal_list(CALLS)})", f"kind IN ({literal_list(RESULTS)})"
@@ -97,10 +97,10 @@ def table(store: Store) -> str:
 
 
 class Calls:
-    """The calls of some runs."""
+    """Queries on the tool calls of some runs."""
 
     def __init__(self, store: Store, places: Sequence[RunInLog], *, after: int = 0) -> None:
-        """Those up to the record `after` are left out."""
+        """Calls up to the record ID `after` are left out."""
         self._store, self._after = store, after
         self._condition = " OR ".join(place.condition for place in places)
 
@@ -123,7 +123,7 @@ class Calls:
         return self._where(f"coalesce(call, with_input, result) <= {record}")
 
     def page(self, start: int, stop: int, *, troubled: bool = False) -> list[ToolCall]:
-        """A slice of the calls, or of only those that failed or have no result."""
+        """Returns a slice of the calls. With `troubled`, only calls that failed or have no result count."""
         condition = "(failed OR result IS NULL)" if troubled else "true"
         return self._where(condition, limit=f"LIMIT {stop - start} OFFSET {start}")
 
@@ -138,7 +138,7 @@ class Calls:
 
 
 def of_format(store: Store, format: Format, *, only_sdk: bool = False) -> dict[RunInLog, list[ToolCall]]:
-    """One query for all its logs, since a project may have thousands."""
+    """The tool calls in all logs of a format. One query fetches them, since a project may have thousands of logs."""
 
     def fetch() -> dict[RunInLog, list[ToolCall]]:
         logs = number_list(file.number for file in store.artifacts if file.format is format)
@@ -164,7 +164,7 @@ def calls_at(
 
 
 def unanswered_calls(store: Store, most: int = 20) -> dict[RunInLog, list[ToolCall]]:
-    """The last calls of each run that were started and have no result."""
+    """The last `most` calls of each run that have no result."""
 
     def fetch() -> dict[RunInLog, list[ToolCall]]:
         found = defaultdict(list)

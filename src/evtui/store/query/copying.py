@@ -1,4 +1,4 @@
-"""The public tables as files that need nothing of evtui to be read."""
+"""Copies the public tables to DuckDB or Parquet files, which can be read without evtui."""
 
 import re
 import shutil
@@ -29,11 +29,11 @@ class Scope:
     scenarios: Sequence[str] | None
     records: Collection[int] | None
     secrets: Sequence[str]
-    """Masked in every text column, as paths and names may hold them too."""
+    """The values to mask in every text column, since paths and names may contain them too."""
 
 
 def to_duckdb(store: Store, tables: Tables, scope: Scope, out: Path) -> int:
-    """Returns the number of tables."""
+    """Writes the DuckDB file `out`, and returns the number of tables."""
     with tempfile.TemporaryDirectory(dir=store.database.scratch) as scratch:
         name = f'"{Path(scratch).name}"'
         _write(store, f"ATTACH {literal(f'{scratch}/tables.duckdb')} AS {name} (STORAGE_VERSION 'v1.0.0')")
@@ -72,7 +72,7 @@ def at_lines(store: Store, artifact: int, lines: Collection[int]) -> list[Record
 
 
 def matches(store: Store, text: str, pattern: str) -> bool:
-    """On a large text, DuckDB's regular expressions are many times faster than Python's."""
+    """Searches with DuckDB's regular expressions, which on a large text are many times faster than Python's."""
     return bool(store.database.value(f"SELECT regexp_matches($1, {literal(pattern)})", text))
 
 
@@ -90,7 +90,7 @@ def _write(store: Store, sql: str) -> None:
 
 
 def _selects(tables: Tables, scope: Scope) -> Iterator[tuple[str, str]]:
-    """Each table is built only when its turn comes, so that it reuses the memory that writing the last one took."""
+    """Yields each table's name and query. Tables are built one at a time, to reuse the last one's memory."""
     secrets = literal("|".join(map(re.escape, scope.secrets)))
 
     def masked(column: str, kind: str) -> str:

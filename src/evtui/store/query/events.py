@@ -1,4 +1,4 @@
-"""Queries on the one table of agents' events, which loading fills from each producer's declaration."""
+"""Queries on the table of agent events, which loading fills from each producer's declaration."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -17,9 +17,9 @@ RARE: tuple[Kind, ...] = (
     *("prompt", "error", "ending", "session_start", "session_end"),
     *("plugin_dispatch", "plugin_error", "retention", "notice"),
 )
-"""A gateway's log may have millions of events, but few of these."""
+"""A gateway log may have millions of events, but few of these kinds."""
 _KINDS: dict[Kind | None, Any] = {kind: kind for kind in (None, *get_args(Kind))}
-"""One string for each, in place of a million."""
+"""Interns the names of the kinds, so that a million rows share a few strings."""
 _MOST_PROMPTS = 2000
 _ROW = "id, ts, block, kind, coalesce(fault, ''), coalesce(tool_call, '')"
 _IS_REPEATED = "row IN (SELECT row FROM internal.events GROUP BY row HAVING count(*) > 1)"
@@ -27,9 +27,9 @@ _IS_REPEATED = "row IN (SELECT row FROM internal.events GROUP BY row HAVING coun
 
 class RunInLog(NamedTuple):
     log: int
-    """The number of the artifact that stands for the log."""
+    """The number of the artifact that represents the log."""
     run: str
-    """Nothing, unless several runs may share the file."""
+    """The run's ID if several runs may share the file, otherwise ""."""
 
     @property
     def condition(self) -> str:
@@ -37,7 +37,7 @@ class RunInLog(NamedTuple):
 
 
 class EventRow(NamedTuple):
-    """An event without its text. A record with several blocks has several."""
+    """An event without its text. A record with several content blocks has one for each."""
 
     record: int
     ts: int | None
@@ -46,11 +46,11 @@ class EventRow(NamedTuple):
     fault: Fault = ""
     tool_call: str = ""
     row: str = ""
-    """The record's own ID, if another event has it too, as a fork's copy does."""
+    """The producer's ID for the record if another event has the same ID, as a fork's copy does. Otherwise ""."""
 
 
 class Stated(NamedTuple):
-    """A value that a log gives of its session, and the first record with it."""
+    """The value of a session field in a log, and the first record that has it."""
 
     value: str
     record: int
@@ -60,7 +60,7 @@ class Usage(NamedTuple):
     """The tokens of one response, which several records may repeat."""
 
     source: int
-    """Its place in the producer's `tokens`."""
+    """The index in the producer's `tokens` of the declaration that was used."""
     response: str
     record: int
     ts: int | None
@@ -72,47 +72,47 @@ class Usage(NamedTuple):
 
 
 def formats(store: Store) -> list[Format]:
-    """Those of the loaded logs and transcripts."""
+    """The formats of the loaded agent logs and transcripts."""
     present = {artifact.format for artifact in store.artifacts if artifact.format.producer}
     return [format for format in FORMATS if format in present]
 
 
 def files_of(store: Store, format: Format) -> str:
-    """A condition on `artifact`."""
+    """An SQL condition on `artifact` for the files of a format."""
     return f"artifact IN ({number_list(file.number for file in store.artifacts if file.format is format)})"
 
 
 def producers(store: Store) -> Iterator[tuple[Producer, str]]:
-    """Each with a condition for its files."""
+    """Yields each loaded producer with an SQL condition for its files."""
     return ((format.producer, files_of(store, format)) for format in formats(store) if format.producer)
 
 
 def may_be(producer: Producer, kinds: Collection[Kind]) -> str:
-    """A condition on `internal.records` that looks only at the type."""
+    """An SQL condition on `internal.records` for the record types that can be events of these kinds."""
     types = [type for declared in producer.of_kind(*kinds) for type in declared.types.split()]
     return f"type IN ({literal_list(types)})" if types else "false"
 
 
 def is_draft(store: Store) -> str:
-    """A condition on `internal.records`, since drafts are too many to have rows of their own."""
+    """An SQL condition on `internal.records` for drafts, which are too many to have rows in the events table."""
     options = (f"({files} AND {may_be(producer, ['draft'])})" for producer, files in producers(store))
     return f"coalesce({' OR '.join(options) or 'false'}, false)"
 
 
 def is_of(*kinds: Kind) -> str:
-    """A condition on `id`."""
+    """An SQL condition on `id` for the records with an event of these kinds."""
     return f"id IN (SELECT id FROM internal.events WHERE kind IN ({literal_list(kinds)}))"
 
 
 def table(store: Store) -> str:
-    """It has `schema.EVENT_COLUMNS`, `id`, `artifact` and `log`."""
+    """A subquery with `schema.EVENT_COLUMNS`, `id`, `artifact` and `log`."""
     return f"(SELECT * REPLACE (coalesce(run, '') AS run), {store.log_number} AS log FROM internal.events)"
 
 
 def held(store: Store, format: Format) -> dict[RunInLog, list[EventRow]]:
-    """In order, the events that the model keeps at hand: all of a transcript's, and the rare ones of any other log.
+    """The events that are kept in memory, in order: all of a transcript's, and the RARE kinds of any other log.
 
-    Of those, only the last retention notice and the first prompts. Results that concern the SDK are rare too.
+    Such a log also keeps the tool results with SDK output, but only its last retention notice and its first prompts.
     """
 
     def fetch() -> dict[RunInLog, list[EventRow]]:
@@ -140,7 +140,7 @@ def latest(store: Store, place: RunInLog, kinds: Collection[Kind], most: int) ->
 
 
 def between(store: Store, place: RunInLog, first: int, last: int) -> list[EventRow]:
-    """Between two times."""
+    """The run's events strictly between the times `first` and `last`."""
     during = f"{place.condition} AND ts > {first} AND ts < {last} AND kind IS NOT NULL"
     return [
         EventRow(*row) for row in store.database.rows(f"SELECT {_ROW} FROM {table(store)} WHERE {during}")
@@ -148,7 +148,7 @@ def between(store: Store, place: RunInLog, first: int, last: int) -> list[EventR
 
 
 def stated(store: Store) -> dict[RunInLog, dict[str, list[Stated]]]:
-    """By the producer's name for the field, each value in order of appearance."""
+    """The distinct values of each run's session fields, by field name and in order of appearance."""
 
     def fetch() -> dict[RunInLog, dict[str, list[Stated]]]:
         found: dict[RunInLog, dict[str, list[Stated]]] = defaultdict(lambda: defaultdict(list))
@@ -166,7 +166,7 @@ def stated(store: Store) -> dict[RunInLog, dict[str, list[Stated]]]:
 
 
 def usage(store: Store) -> dict[RunInLog, list[Usage]]:
-    """Of the records of one response, the one with the most output counts."""
+    """Each run's token usage per response. Of the records of one response, the one with the most output counts."""
 
     def fetch() -> dict[RunInLog, list[Usage]]:
         found = defaultdict(list)
@@ -184,7 +184,7 @@ def usage(store: Store) -> dict[RunInLog, list[Usage]]:
 
 
 def costs(store: Store) -> dict[RunInLog, list[tuple[int, float]]]:
-    """Each record that states one, in order."""
+    """The ID and cost of each record that has a cost, by run and in order."""
     sql = f"SELECT log, run, list((id, cost) ORDER BY id) FROM {table(store)} WHERE cost IS NOT NULL GROUP BY ALL"
     return store.once(
         "costs", lambda: {RunInLog(log, run): own for log, run, own in store.database.rows(sql)}
@@ -192,7 +192,7 @@ def costs(store: Store) -> dict[RunInLog, list[tuple[int, float]]]:
 
 
 def calls_without_id(store: Store) -> dict[RunInLog, int]:
-    """The first call or result of each run that has none."""
+    """The ID of each run's first call or result record that has no tool call ID."""
     sql = f"""SELECT log, run, min(id) FROM {table(store)}
         WHERE kind IN ({literal_list(CALLS + RESULTS)}) AND tool_call IS NULL GROUP BY ALL"""
     return store.once(
@@ -201,7 +201,7 @@ def calls_without_id(store: Store) -> dict[RunInLog, int]:
 
 
 def runs_in(store: Store, log: Artifact) -> list[str]:
-    """In a file that reruns append to."""
+    """The IDs of the runs in a log that several runs append to, in order."""
     sql = (
         f"SELECT run FROM {table(store)} WHERE log = {log.number} AND run <> '' GROUP BY run ORDER BY min(id)"
     )

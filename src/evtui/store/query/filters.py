@@ -1,4 +1,4 @@
-"""What a user types to search or filter, and the records that it matches."""
+"""Parses what a user types to search or filter, and turns it into SQL."""
 
 import re
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ class Term:
 
 
 def parse(text: str) -> tuple[Term, ...]:
-    """Words, `"a phrase"`, `field=value`, and `!word` or `field!=value` to leave out. All must hold."""
+    """Parses words, `"a phrase"`, `field=value`, and the exclusions `!word` and `field!=value`."""
     return tuple(
         Term(quoted or bare, field, bool(bang or unequal))
         for bang, field, unequal, quoted, bare in _TERM.findall(text.replace("\0", ""))
@@ -44,7 +44,7 @@ def spelled(field: str, value: str) -> str:
 
 
 def condition(store: Store, terms: Iterable[Term]) -> str:
-    """A condition on `store.texts()`."""
+    """An SQL condition on `store.texts()` for the records that match all the terms."""
     parts = (
         f"{'NOT ' if term.negated else ''}coalesce({(_field if term.field else _word)(store, term)}, false)"
         for term in terms
@@ -66,7 +66,7 @@ def _pattern(text: str) -> str:
 
 
 def _either_case(text: str) -> str:
-    """Several times faster than `(?i)`, under which `s` and `k` also match letters outside ASCII."""
+    """A case-insensitive pattern, several times faster than `(?i)`, under which `s` and `k` match non-ASCII too."""
     pairs = ((letter, letter.swapcase()) for letter in text)
     return "".join(
         f"[{one}{other}]" if one != other and len(other) == 1 else _pattern(one) for one, other in pairs
@@ -74,7 +74,7 @@ def _either_case(text: str) -> str:
 
 
 def _in_text(term: Term) -> str:
-    """A quote or a backslash is escaped where it stands in a JSON string."""
+    """An SQL condition that `text` contains the term, either as typed or escaped as in a JSON string."""
     spellings = dict.fromkeys([term.value, values.dumps(term.value)[1:-1]])
     if not term.ignores_case or term.value == term.value.upper():
         return " OR ".join(f"contains(text, {literal(spelling)})" for spelling in spellings)
@@ -82,7 +82,7 @@ def _in_text(term: Term) -> str:
 
 
 def _word(store: Store, term: Term) -> str:
-    """In the record, or in the fixed words of the sentence that stands for it."""
+    """An SQL condition that the term is in a record's text, or in the fixed words of its summary template."""
     options = [_in_text(term)]
     for format in {artifact.format for artifact in store.artifacts}:
         templates = {"*": format.summary} if isinstance(format.summary, str) else format.summary
@@ -117,7 +117,7 @@ def _field(store: Store, term: Term) -> str:
         return _artifacts(number for number, name in names if name.startswith(value.lower()))
     if field == "type":
         return f"starts_with(lower(type), {literal(value.lower())})"
-    # The last name is sought at any depth, also in JSON that a string holds.
+    # The path's last name is searched for at any depth, also in JSON inside a string.
     name = field.rpartition(".")[2]
     pair = rf'"{_either_case(name)}\\*"\s*:\s*(?:\\*")?{_either_case(values.dumps(value)[1:-1])}'
     anywhere = f"regexp_matches(text, {literal(pair)})"

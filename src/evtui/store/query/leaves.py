@@ -1,6 +1,6 @@
-"""The strings in documents that may be identifiers, or may hold some as JSON.
+"""Finds the strings in JSON documents that may be identifiers, or may contain JSON with identifiers.
 
-They are found in Python. DuckDB's `json_tree`, joined to a table, copies a document for each value in it.
+This is done in Python because DuckDB's `json_tree`, joined to a table, copies a document for each value in it.
 """
 
 import re
@@ -23,7 +23,7 @@ _ROWS_PER_INSERT = 20_000
 
 
 def build(store: Store, documents: str) -> None:
-    """Fill TABLE from `documents`, a query for the `id`, `artifact` and `text` of records that are JSON."""
+    """Fills TABLE from `documents`, a query for the `id`, `artifact` and `text` of JSON records."""
     database = store.database
     database.replace(TABLE, _COLUMNS, [])
     for within in paging.conditions(database, documents):

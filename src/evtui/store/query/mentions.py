@@ -1,4 +1,4 @@
-"""Which record names which identifier. The table is built when a join or a query first needs it."""
+"""The table of which record names which identifier. It is built when a join or a query first needs it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ _KNOWN = f"""FROM (SELECT scenario, kind, value, strength FROM internal.stated U
         SELECT scenario, key, json_extract_string(ids, '$.' || key), 'field'
         FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files))
     WHERE kind NOT IN ({literal_list(SCOPED_KINDS)})"""
-"""The identifiers that are sought in prose. Those of tasks, steps and plans are ordinary words."""
+"""SQL for the identifiers to search for in prose. Task, step and plan IDs are left out, being ordinary words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +43,12 @@ class Mention:
     identifier: Identifier
     field: str
     strength: str
-    """`field`, `text` (it merely occurs in prose or a path) or `synthesized`."""
+    """`field`, `text` (the identifier only occurs in prose or a path) or `synthesized`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Known:
-    """An identifier, how many records of a scenario name it, and the first that does."""
+    """An identifier, the number of a scenario's records that name it, and the ID of the first such record."""
 
     identifier: Identifier
     scenario: str
@@ -58,7 +58,7 @@ class Known:
 
 
 def table(store: Store) -> str:
-    """`record, scenario, kind, value, scope, field, strength`."""
+    """Returns the name of a table with `record, scenario, kind, value, scope, field, strength`."""
     store.once("mentions", lambda: _build(store))
     return "internal.mentions"
 
@@ -100,7 +100,7 @@ def _build(store: Store) -> None:
         yield _in_fields(store, source, new)
         database.rows(f"DROP TABLE {leaves.TABLE}")
 
-    # A later record may say what an earlier one's identifier is, so only the reading of text is kept, not its meaning.
+    # A later record can change an identifier's kind or scope, so only the extraction is incremental.
     database.rows(
         f"CREATE OR REPLACE TABLE internal.stated AS {_resolved(store.extend('internal.named', in_fields))}"
     )
@@ -120,7 +120,7 @@ def _build(store: Store) -> None:
 
 
 def _in_fields(store: Store, source: str, new: NewRecords) -> str:
-    """`record, artifact, kind, value, field`, with a bare run ID's kind still open in an unknown format."""
+    """SQL for `record, artifact, kind, value, field`. A run ID in an unknown format gets its kind in `_resolved`."""
     return f"""
     WITH atoms AS MATERIALIZED (
         SELECT record, artifact, format, run_kind, value, field
@@ -154,7 +154,7 @@ def _in_fields(store: Store, source: str, new: NewRecords) -> str:
 
 
 def _event_carriers(store: Store, new: NewRecords) -> str:
-    """The events whose output may be JSON, as further branches of a union."""
+    """UNION ALL branches for the events whose output may be JSON with identifiers."""
     selects = []
     for producer, logs in events.producers(store):
         carriers = producer.of_kind(*RESULTS, "stderr", "stdout")
@@ -174,7 +174,7 @@ def _event_carriers(store: Store, new: NewRecords) -> str:
 
 
 def _in_events(store: Store, new: NewRecords) -> str:
-    """A log has too many events to walk each as a tree, so only the fields that its format declares."""
+    """UNION ALL branches for the declared fields of agent logs, which have too many events to search every field."""
     selects = []
     for format, (producer, logs) in zip(events.formats(store), events.producers(store), strict=True):
         if producer.own_id and producer.of_kind("session_start"):
@@ -194,7 +194,7 @@ def _in_events(store: Store, new: NewRecords) -> str:
 
 
 def _in_opening_record(producer: Producer, among: str) -> str:
-    """Where only the first record of a transcript names its session, that holds for all of them."""
+    """SQL that gives every record of a transcript the session ID that only its first record has."""
     return f"""SELECT id, artifact, 'session', own_id, if(id = opening, {literal(producer.own_id)}, '{FILE_FIELD}')
         FROM (FROM internal.records WHERE {among}) JOIN (
             SELECT artifact, min(id) AS opening, arg_min(own_id, id) AS own_id FROM internal.events
@@ -202,7 +202,7 @@ def _in_opening_record(producer: Producer, among: str) -> str:
 
 
 def _declared(texts: str, kinds: dict[str, str], among: str, new: NewRecords) -> str:
-    """`kinds` are by path."""
+    """SQL for the identifiers in declared fields. `kinds` maps each field path to its identifier kind."""
     fields = FieldList()
     columns = ", ".join(f'{fields.take(path)} AS "{path}"' for path in kinds)
     kind = " ".join(f"WHEN {literal(path)} THEN {literal(kind)}" for path, kind in kinds.items())
@@ -214,7 +214,7 @@ def _declared(texts: str, kinds: dict[str, str], among: str, new: NewRecords) ->
 
 
 def _resolved(named: str) -> str:
-    """Settle the open kinds, the scopes of tasks and steps, and what the test runner made up."""
+    """SQL that resolves run IDs' kinds and the scopes of tasks and steps, and marks the test runner's made-up IDs."""
     return f"""
     WITH named AS MATERIALIZED (
         SELECT n.*, scenario, scope, scraped FROM {named} AS n
@@ -250,9 +250,9 @@ def _resolved(named: str) -> str:
 
 
 def _word_pattern(store: Store) -> str:
-    """Matches a word that could be an identifier: one with a digit, or one that starts as a known one without does.
+    """A pattern for the words that could be identifiers: with a digit, or like a known identifier that has none.
 
-    Source code has too many other words to list them all.
+    Source code has too many other words to store them all.
     """
     rows = store.database.rows(
         f"SELECT DISTINCT left(value, 5) FROM ({_KNOWN}) WHERE regexp_full_match(value, '{_NO_DIGIT}') ORDER BY 1"
@@ -266,7 +266,7 @@ def _word_pattern(store: Store) -> str:
 
 
 def _words(store: Store, source: str, word: str) -> str:
-    """`id, scenario, value` for whatever in prose could be an identifier, other than those of its own file."""
+    """SQL for `id, scenario, value` of each word in prose that could be an identifier, except the file's own IDs."""
     own = [paths for producer, _ in events.producers(store) for paths in (producer.run, producer.tool_call)]
     own_fields = literal(f'''"(?:{"|".join(key_names("|".join(own)))})":"[^"]*"''')
     in_transcripts = " OR ".join(
@@ -287,7 +287,7 @@ def _words(store: Store, source: str, word: str) -> str:
 
 
 def _in_prose(words: str) -> str:
-    """Identifiers that some field names, where they merely occur."""
+    """SQL for the mentions in prose of identifiers that a field or a path names elsewhere."""
     return f"""
     WITH known AS (
         SELECT scenario, kind, value, if(bool_and(strength = 'synthesized'), 'synthesized', 'text') AS strength
@@ -299,7 +299,7 @@ def _in_prose(words: str) -> str:
 
 
 def _in_paths(new: NewRecords) -> str:
-    """What a file's name or folder says of all its records, unless a field says it too."""
+    """SQL for the identifiers that each record gets from its file's path, unless one of its fields has them."""
     return f"""
     SELECT id AS record, scenario, key AS kind, value, if(key IN ({literal_list(SCOPED_KINDS)}), scope, NULL) AS scope,
         '{PATH_FIELD}' AS field, strength
@@ -312,7 +312,7 @@ def _in_paths(new: NewRecords) -> str:
 
 
 def of_record(store: Store, record: int) -> list[Mention]:
-    """Fields first."""
+    """The record's mentions, with those in fields first."""
     rows = store.database.rows(
         f"SELECT kind, value, scope, field, strength FROM {table(store)} WHERE record = {record} "
         "ORDER BY strength, field, value"
@@ -321,11 +321,11 @@ def of_record(store: Store, record: int) -> list[Mention]:
 
 
 def naming(store: Store, identifier: Identifier, scenario: str | None) -> str:
-    """A query for the `record` of each mention, for use inside other queries."""
+    """A subquery for the `record` of each mention of the identifier."""
     scope = f"AND (scope = {literal(identifier.scope)} OR scope IS NULL)" if identifier.scope else ""
     within = "IS NULL" if scenario is None else f"= {literal(scenario)}"
     mentions = table(store)
-    # Most mentions are those of a path, and a jump need not read them.
+    # Most mentions come from paths, and can be skipped for an identifier that is in no path.
     in_paths = store.once(
         "in paths", lambda: {value for each in store.artifacts for value in each.ids.values()}
     )
@@ -347,7 +347,7 @@ def known(
     *,
     within: RecordScope | None = None,
 ) -> list[Known]:
-    """Identifiers that start with the text, or end with it as they do when shortened. Exact matches come first."""
+    """The identifiers that start with the text, or end with it as shortened IDs do. Exact matches come first."""
     rows = store.database.rows(
         f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record),
             bool_and(strength = 'synthesized')
@@ -382,7 +382,7 @@ def records_naming(
 
 
 def beside(store: Store, value: str, within: RecordScope | None, most: int = 1000) -> list[Known]:
-    """The other identifiers that the records naming a value have in a field, with how many records they share."""
+    """The other identifiers in the fields of records that name a value, each with the number of shared records."""
     rows = store.database.rows(
         f"""SELECT kind, value, max(scope), scenario, count(DISTINCT record), min(record), false
         FROM {table(store)} WHERE strength = 'field' AND value <> $1 AND scenario IS NOT NULL

@@ -1,4 +1,4 @@
-"""A part of the evidence, as conditions in SQL."""
+"""A subset of the evidence, as SQL conditions."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from evtui.store.database import number_list
 class RecordScope:
     artifacts: frozenset[int]
     without: frozenset[int] = frozenset()
-    """The records in those files that are not part of it, as in a log that all runs write to."""
+    """The IDs of the records in these files that are out of scope, as in a log that all runs write to."""
 
     def holds(self, record: Record) -> bool:
         return record.artifact.number in self.artifacts and record.id not in self.without

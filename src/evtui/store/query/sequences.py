@@ -1,4 +1,4 @@
-"""The extent of each event log, and where its `seq` does not rise by one."""
+"""The range of each event log, and the places where its `seq` does not rise by one."""
 
 from dataclasses import dataclass
 
@@ -16,12 +16,12 @@ class Extent:
     first_ts: int | None
     last_ts: int | None
     is_contiguous: bool
-    """True if `seq` rises by one with each line or record ID. If not, `breaks` must be asked."""
+    """True if `seq` rises by one with each line or record ID. If False, `breaks` finds any gaps and repeats."""
 
 
 @dataclass(frozen=True, slots=True)
 class Break:
-    """`record` has `seq`; the one before it has `previous`."""
+    """A record whose `seq` does not follow `previous`, the `seq` of the record before it."""
 
     record: int
     previous: int
@@ -29,12 +29,12 @@ class Break:
 
 
 def in_log(log: Artifact) -> str:
-    """A condition on `internal.records`."""
+    """An SQL condition on `internal.records` for all the files of a log."""
     return f"artifact IN ({number_list(file.number for file in log.log_files)})"
 
 
 def extents(store: Store) -> dict[int, Extent]:
-    """By the number of the log."""
+    """Each agent log's extent, by the log's artifact number."""
 
     def fetch() -> dict[int, Extent]:
         logs = number_list(artifact.number for artifact in store.artifacts if artifact.format.producer)
@@ -50,7 +50,7 @@ def extents(store: Store) -> dict[int, Extent]:
 
 
 def breaks(store: Store, log: Artifact, most: int = 10_000) -> list[Break]:
-    """Gaps and repeats, in order of `seq`."""
+    """The log's gaps and repeats, in order of `seq`."""
     rows = store.database.rows(
         f"""SELECT id, lag(seq) OVER (ORDER BY seq, id) AS previous, seq FROM internal.records
         WHERE {in_log(log)} AND seq IS NOT NULL QUALIFY seq <> previous + 1

@@ -1,4 +1,4 @@
-"""The tables that users query, and running their SQL."""
+"""Defines the tables that users query, and runs their SQL."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -50,14 +50,15 @@ class DerivedTable:
     name: str
     about: str
     columns: str
-    """Each is `name:TYPE`, or a bare name for text."""
+    """Space-separated columns, each `name:TYPE` or a bare name for text."""
     rows: Callable[[], Iterable[Mapping[str, object]]]
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Values are JSON values: a time is ISO text, and a JSON column is parsed. `rows` can be read once,
-    before the same thread asks the store for anything else.
+    """A query's result as JSON values: a time is ISO text, and a JSON column is parsed.
+
+    `rows` can be read once, and only before the same thread makes another query.
     """
 
     columns: tuple[str, ...]
@@ -65,7 +66,7 @@ class Result:
 
     @property
     def unique_columns(self) -> list[str]:
-        """For the keys of an object: a name that repeats, as after a join, gets a number."""
+        """The column names, with a number added to each name that repeats (as after a join), to be object keys."""
         names: list[str] = []
         for column in self.columns:
             options = (f"{column}_{number}" if number else column for number in count())
@@ -74,7 +75,7 @@ class Result:
 
 
 def needs_no_text(sql: str) -> bool:
-    """True for a plain query on `records` that names none of its text. Any doubt makes it False."""
+    """True for a simple query on `records` that names no column with the text. False if in doubt."""
     return _names_only(sql, _LOCATION_COLUMNS | {"seq", "ts", "type", "problem"})
 
 
@@ -99,7 +100,7 @@ class Tables:
     def __init__(
         self, store: Store, provided: Sequence[DerivedTable], scope: RecordScope | None = None
     ) -> None:
-        """The tables of each scope have a schema of their own."""
+        """Each scope's tables are in a separate database schema."""
         self._store, self._scope = store, scope
         self._schema = f"scope_{abs(hash(scope))}" if scope else "main"
         if scope:
@@ -128,7 +129,7 @@ class Tables:
         return {row[0]: row[1] for row in self._store.database.rows(f"DESCRIBE {self.qualified(name)}")}
 
     def query(self, sql: str) -> Result:
-        """Run one statement that only reads. Raises QueryError, also while the rows are read."""
+        """Runs one read-only statement. Raises QueryError, also while the rows are read."""
         words = set(re.findall(r"\w+", sql.lower()))
         if needs_no_text(sql) and not self._store.is_built(self.qualified("records")):
             self._store.once(self.qualified("narrow"), self._records_without_text)
@@ -180,7 +181,7 @@ class Tables:
         self._view("artifacts", f"SELECT {columns} FROM {self._store.files_table()} WHERE {within}")
 
     def _records_without_text(self) -> None:
-        """It stands in for `records` until a query needs more."""
+        """Creates a `records` view without the text columns, which serves until a query needs them."""
         within = self._scope.of_records if self._scope else "true"
         self._view(
             "records",
