@@ -11,7 +11,7 @@ from evtui.browsing import Reader
 from evtui.formats.generic import UNKNOWN
 from evtui.masking import MASK, KnownSecrets, Leak
 from evtui.record import Artifact, Record
-from evtui.store.load.preview import held_back
+from evtui.store.load.preview import hide_possible_secrets
 from evtui.store.load.secrets import Secrets
 from tests.driver import explore
 
@@ -93,6 +93,6 @@ def test_a_followed_line_is_not_readable_before_it_is_masked(opened, on_disk, mo
 def test_whatever_could_be_masked_as_a_repeat_is_held_back(value, before):
     text = json.dumps({"line": before + value, "sessionId": SESSION, "ts": 1784500000000})
     record = Record(1, Artifact(0, "x.json", "x.json", UNKNOWN), 1, None, None, None, text, True, None)
-    shown = held_back(record)
+    shown = hide_possible_secrets(record)
     assert KnownSecrets([Leak("API key", "API_KEY", value, is_certain=True)]).occurring(shown.text) == []
     assert (shown.data["sessionId"], shown.data["ts"]) == (SESSION, 1784500000000)

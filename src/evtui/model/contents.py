@@ -6,7 +6,9 @@ from evtui.record import Record
 from evtui.values import Json, Object, unfold
 
 _TIME_NAME = re.compile(r"(?i)(?:ts|time|timestamp|at)$")
-_PAPERWORK = re.compile(r"(?i)schema|hash$|checksum|digest$|sha256|signature$|layoutVersion|invocationKey")
+_SCHEMA_OR_HASH = re.compile(
+    r"(?i)schema|hash$|checksum|digest$|sha256|signature$|layoutVersion|invocationKey"
+)
 
 
 def content_of(record: Record, original: str | None = None) -> Json:
@@ -36,4 +38,4 @@ def is_time(name: str, value: Json) -> bool:
 
 def with_paperwork_last(value: Object) -> list[tuple[str, Json]]:
     """An object's members, with schemas, hashes and checksums after the rest."""
-    return sorted(value.items(), key=lambda member: _PAPERWORK.search(member[0]) is not None)
+    return sorted(value.items(), key=lambda member: _SCHEMA_OR_HASH.search(member[0]) is not None)

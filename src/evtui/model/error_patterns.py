@@ -42,11 +42,11 @@ _PROVIDER_FAULTS = {
         r"overloaded(?:_error)?\b|model[_ ]not[_ ]found|deploymentnotfound|context[_ ]length[_ ]exceeded",
     ),
 }
-_SIGNS_OF_FAULT = {
-    kind: re.compile("|".join(signs), re.IGNORECASE) for kind, signs in _PROVIDER_FAULTS.items()
+_FAULT_PATTERNS = {
+    kind: re.compile("|".join(patterns), re.IGNORECASE) for kind, patterns in _PROVIDER_FAULTS.items()
 }
 _BY_STATUS = {"401": "auth", "403": "auth", "402": "quota", "429": "rate-limit"}
-_PASSING = re.compile(r"retrying|^\W*(?:[\d:.TZ-]+ +)?\W*warn", re.IGNORECASE)
+_TRANSIENT = re.compile(r"retrying|^\W*(?:[\d:.TZ-]+ +)?\W*warn", re.IGNORECASE)
 _OTHER_SERVER = re.compile(r"\bMCP (?:server|client)\b", re.IGNORECASE)
 _FROM_PROVIDER = re.compile(r"\bAPI error:? \(?[45]\d\d", re.IGNORECASE)
 _BROKEN_STREAM = re.compile(
@@ -69,7 +69,7 @@ _HINTS_OF_MISSING = ("not found", "Cannot find", "ENOENT", "not recognized", "40
 """These substrings are far cheaper to search for than `_MISSING`."""
 UNNAMED_MODULE = "MODULE_NOT_FOUND"
 _ERROR_WORD = re.compile(r"\berror\b[ :]", re.IGNORECASE)
-_TELLING = re.compile(
+_FAILURE_WORD = re.compile(
     r"error|fail|fatal|panic|exception|denied|cannot|refus|timed out|not found", re.IGNORECASE
 )
 
@@ -89,23 +89,27 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
     """Finds the first line that looks like a model provider's refusal."""
     *earlier, last = (line[:2000] for line in text[-_TAIL:].strip().split("\n"))
     # A harness's stderr also has earlier warnings and retried refusals, which did not cause the failure.
-    for line in (*(line for line in earlier if not _PASSING.search(line)), last):
+    for line in (*(line for line in earlier if not _TRANSIENT.search(line)), last):
         if _OTHER_SERVER.search(line):
             continue
         statuses = [first or second for first, second in _STATUS.findall(line)]
         # Each layer puts its own status in front, so the provider's is the last.
         innermost = statuses[-1] if statuses else str(status or "")
-        kind = next((kind for kind, signs in _SIGNS_OF_FAULT.items() if signs.search(line)), "")
+        kind = next((kind for kind, pattern in _FAULT_PATTERNS.items() if pattern.search(line)), "")
         # The proxy answers 500 when it cannot reach the provider, which is no refusal by the provider.
-        is_the_link = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
-        if not kind and not is_the_link and (_FROM_PROVIDER.search(line) or innermost in ("402", "429")):
+        is_connection_error = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
+        if (
+            not kind
+            and not is_connection_error
+            and (_FROM_PROVIDER.search(line) or innermost in ("402", "429"))
+        ):
             kind = _BY_STATUS.get(innermost, "error")
         if kind:
-            return ProviderFault(kind, innermost, _innermost(line), _with_its_request(text, line))
+            return ProviderFault(kind, innermost, _innermost(line), _with_request_line(text, line))
     return None
 
 
-def _with_its_request(text: str, line: str) -> str:
+def _with_request_line(text: str, line: str) -> str:
     before = text[-_TAIL:].partition(line)[0].rstrip().rpartition("\n")[2]
     return f"{before}\n{line}" if re.search(r"\b(?:POST|GET|url:?) +https?://", before) else line
 
@@ -144,7 +148,7 @@ def missing_item(text: str) -> str:
 
 
 def names_an_error(line: str) -> bool:
-    return _TELLING.search(line) is not None
+    return _FAILURE_WORD.search(line) is not None
 
 
 def telling_line(text: str) -> str:
@@ -152,7 +156,7 @@ def telling_line(text: str) -> str:
     lines = [
         line.strip() for line in text[-_TAIL:].split("\n") if line.strip() and not re.match(r"\s+at ", line)
     ]
-    return next((line for line in reversed(lines) if _TELLING.search(line)), lines[-1] if lines else "")
+    return next((line for line in reversed(lines) if _FAILURE_WORD.search(line)), lines[-1] if lines else "")
 
 
 def telling_part(text: str, width: int) -> str:
@@ -162,8 +166,8 @@ def telling_part(text: str, width: int) -> str:
     if message := values.string(body, _MESSAGE_FIELDS):
         code = values.string(body, "error.code|error.type|error.status|code")
         lead = text[:start].strip() if start < _SHORT_LEAD else ""
-        told = f"{lead} {telling_part(message, width)}".strip()
-        return f"{told} ({code})" if code and code not in told else told
+        shortened = f"{lead} {telling_part(message, width)}".strip()
+        return f"{shortened} ({code})" if code and code not in shortened else shortened
     first, _, rest = text.strip().partition("\n")
     if len(text) > width and rest:
         lines = (line.strip() for line in rest[:_TAIL].split("\n") if not re.match(r"\s+at ", line))

@@ -1,9 +1,9 @@
-"""Values that know where they were read, and the way to declare them on a kind of record.
+"""Values that carry their citation, and the descriptors that declare them on a record class.
 
     class Lock(TypedRecord):
         owner = text("owner")
 
-`lock.owner` is then a string, and `lock.owner.cite` its proof. Field paths go no further than the model.
+`lock.owner` is then a string, and `lock.owner.cite` is its citation. Code outside the model needs no field paths.
 """
 
 from collections.abc import Callable

@@ -37,7 +37,7 @@ def cited_value(record: Record, field: str) -> CitedValue:
         return CitedValue("members", _members(value))
     if value is _ABSENT:
         return CitedValue("absent" if record.is_json else "unparsed")
-    return CitedValue("value", _gist(value))
+    return CitedValue("value", _shortened(value))
 
 
 def describe(value: Json) -> str:
@@ -80,12 +80,13 @@ def _members(value: Json) -> str:
     ]
     leaves.sort(key=lambda pair: not _OUTCOME.search(pair[0]))
     shown = (
-        _gist(leaf) if path.isdigit() else f"{path} = {_gist(leaf)}" for path, leaf in leaves[:_SHOWN_LEAVES]
+        _shortened(leaf) if path.isdigit() else f"{path} = {_shortened(leaf)}"
+        for path, leaf in leaves[:_SHOWN_LEAVES]
     )
     return one_line(" · ".join(shown), _LONGEST)
 
 
-def _gist(value: Json) -> str:
+def _shortened(value: Json) -> str:
     """Shortens a value, keeping the part that a finding is likely to mean: a masked secret or a provider's message."""
     text = describe(value)
     if (masked := text.find(MASK)) > _BEFORE_MASK:

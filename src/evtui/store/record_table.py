@@ -24,7 +24,7 @@ WITH_TEXT = "internal.texts"
 
 _TEXT = list(schema.RECORD_COLUMNS).index("text")
 _BATCH = 4 * limits.MIB
-"""Smaller ones spend their time on planning statements, and larger ones on getting memory."""
+"""Smaller batches spend their time on planning statements, and larger batches on allocating memory."""
 _STRIPPED = (
     "if(starts_with(line_text, '{') AND ends_with(line_text, '}'), line_text, trim(line_text, e' \\t\\r'))"
 )
@@ -180,10 +180,8 @@ class RecordTable:
                 for length in ("< 4000", ">= 4000"):
                     self.database.rows(f"INSERT INTO {WITH_TEXT} {records} WHERE strlen(line_text) {length}")
 
-        batches, pool = (
-            list(_in_batches(self.blocks_between(start, stop))),
-            ThreadPoolExecutor(2, "evtui-text"),
-        )
+        batches = list(_in_batches(self.blocks_between(start, stop)))
+        pool = ThreadPoolExecutor(2, "evtui-text")
         try:
             for done, _ in enumerate(pool.map(insert, batches), 1):
                 report(done / len(batches))

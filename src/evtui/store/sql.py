@@ -50,7 +50,7 @@ def _inside(text: str, path: str) -> str:
     return f"json_extract_string(try_cast({text} AS JSON), {json_path(path)})" if path else text
 
 
-def denoised(text: str, noise: str) -> str:
+def _without_noise(text: str, noise: str) -> str:
     return f"regexp_replace({text}, {literal(noise)}, '', 'g')" if noise else text
 
 
@@ -75,7 +75,7 @@ class FieldList:
         return f"json_extract_string({body}, [{', '.join(self.paths) or json_path('_')}])"
 
 
-def fits_sql(declared: EventType, fields: FieldList) -> str:
+def _event_type_sql(declared: EventType, fields: FieldList) -> str:
     """An SQL condition on `type` and `fields` for the records of an event type."""
     conditions = [f"type IN ({literal_list(declared.types.split())})"]
     for paths, condition in declared.when.items():
@@ -89,7 +89,7 @@ def fits_sql(declared: EventType, fields: FieldList) -> str:
 def _template_sql(template: str, fields: FieldList, noise: str) -> str:
     def taken(field: str) -> str:
         value = field_sql(field) if field == "$" or field.startswith("#") else fields.take(field)
-        return denoised(f"left({value}, {LONGEST_FIELD})", noise) if noise else value
+        return _without_noise(f"left({value}, {LONGEST_FIELD})", noise) if noise else value
 
     parts = []
     for optional, pieces in parts_of(template):
@@ -120,7 +120,7 @@ def _sentence_sql(format: Format) -> str:
         fields = FieldList()
         sentence = _template_sql(templates.get(type) or templates["*"], fields, noise)
         cases = [
-            f"WHEN {fits_sql(declared, fields)} THEN {_template_sql(declared.summary, fields, noise)}"
+            f"WHEN {_event_type_sql(declared, fields)} THEN {_template_sql(declared.summary, fields, noise)}"
             for declared in events
             if type in declared.types.split()
         ]

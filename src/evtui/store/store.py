@@ -78,7 +78,7 @@ class Store:
         self.on_text_progress: Callable[[Progress], None] | None = None
         """Called with the progress of `texts`."""
         self.scenarios: dict[str, list[Artifact]] = {}
-        self._follower = Follower(source, self.loader, goes_on=follow)
+        self._follower = Follower(source, self.loader, is_following=follow)
         self._on_progress: Callable[[Progress], None] | None = None
         self.settled = 0
         """The records below this ID are fully loaded and masked."""
@@ -100,7 +100,7 @@ class Store:
     ) -> None:
         self._on_progress = on_progress
         with self._stoppable():
-            self._follower.take_all()
+            self._follower.load_all()
             if not (may_be_empty or self.is_followed) and all(a.note == unread.EMPTY for a in self.artifacts):
                 raise EvtuiError(f"{self.source.name}: there are no files in it")
             self.settle()
@@ -120,7 +120,7 @@ class Store:
         """Loads what changed at or below these paths. Returns False if nothing changed."""
         with self._stoppable():
             self.loader.has_changed = False
-            self._follower.take_changes(sorted(paths))
+            self._follower.load_changes(sorted(paths))
             self.loader.flush()
             if self.loader.has_changed:
                 self.settle()
@@ -158,10 +158,13 @@ class Store:
         # Placement resets the format of an incomplete bundle's parts, and needs their records to recognise a bundle.
         parts = self._follower.bundle_parts()
         for file in parts:
-            loader.name(file, file.format)
+            loader.set_format(file, file.format)
         self.records_of([file.artifact for file in parts if file.is_json is None])
         placement.join_rotated(self.artifacts, self.first_record)
-        name, tops = self.secrets.name(self.source.name), list(map(self.secrets.name, self.source.tops))
+        name, tops = (
+            self.secrets.name(self.source.name),
+            list(map(self.secrets.name, self.source.tops)),
+        )
         # The project's own folder may have no evidence while its runs are in the home folder.
         self.scenarios = placement.place(
             self.artifacts, name, [] if self.source.additions else tops, each=self.each
@@ -171,7 +174,7 @@ class Store:
         rewritten = self.secrets.sweep(self._table, self.artifacts, 0 if has_removed else self.settled)
         loader.writer.has_retired = False
         self._forget_held(rewritten)
-        # Only a followed store settles again.
+        # Only a followed store calls `settle` again and so needs the identities.
         identities = {each: _identity(each) for each in self.artifacts if self.is_followed and each.count}
         has_changed = any(identities.get(artifact) != was for artifact, was in self._identities.items())
         if has_removed or has_changed or min(rewritten, default=self.settled) < self.settled:
@@ -205,7 +208,7 @@ class Store:
         """Updates a table in which each row comes from one record, by adding the rows of the new records."""
 
         def add() -> None:
-            # Should this be interrupted, the next call starts again from nothing.
+            # The entry is popped first, so that after an interruption the next call rebuilds the table.
             carried = self.carried
             new = NewRecords(carried.pop(table, 0), self.settled)
             exists = new.start > 0
@@ -253,7 +256,7 @@ class Store:
                 )
 
         def load() -> None:
-            # Should this be interrupted, the next call starts again from nothing.
+            # The entry is popped first, so that after an interruption the next call rebuilds the table.
             carried, stop = self.carried, self.settled
             try:
                 self._table.load_text(carried.pop(WITH_TEXT, 0), stop, report)
@@ -269,7 +272,7 @@ class Store:
         stored = f"SELECT id FROM internal.records WHERE id >= {ids.start} AND id < {ids.stop} AND contains(text, $1)"
         found = [id for (id,) in self.database.rows(stored, word)]
         for block in self._table.blocks_between(ids.start, ids.stop):
-            found += self.secrets.ids_holding(block, [word])
+            found += self.secrets.ids_containing(block, [word])
         return [id for id in found if id in ids]
 
     def select(self, condition: str, *, order: str = "id", limit: int | None = None) -> list[Record]:
@@ -301,7 +304,10 @@ class Store:
             found = {record.id: record for record in retired} | found
         if self.secrets.reveal:
             return found
-        return {id: record if id < scanned else preview.held_back(record) for id, record in found.items()}
+        return {
+            id: record if id < scanned else preview.hide_possible_secrets(record)
+            for id, record in found.items()
+        }
 
     def records_of(self, artifacts: Sequence[Artifact]) -> list[Record]:
         """Every record of these artifacts, in order. Not for agent logs, which may have millions."""

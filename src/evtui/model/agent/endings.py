@@ -76,7 +76,7 @@ def _state(
         return "turn limit", errors[-1]
     if "interruption" in last:
         return "interrupted", last["interruption"]
-    has_replied = _is_final_reply(producer, read, last_act) and not _was_sent_back(tail)
+    has_replied = _is_final_reply(producer, read, last_act) and not _was_stop_blocked(tail)
     asked = open_prompt(read, tail) or last.get("turn_start")
     if asked and not unanswered and ("turn_end" not in last or last["turn_end"].record < asked.record):
         return "cut off", last.get("retry") or asked
@@ -117,7 +117,7 @@ def _is_final_reply(producer: Producer, read: Read, event: EventRow | None) -> b
     return not goes_on or not holds(goes_on, read(event).data)
 
 
-def _was_sent_back(tail: list[EventRow]) -> bool:
+def _was_stop_blocked(tail: list[EventRow]) -> bool:
     faults = {event.fault for event in tail if event.kind == "hook"}
     return "blocked" in faults and "overridden" not in faults
 

@@ -6,7 +6,7 @@ from evtui.formats.events import RESULTS
 from evtui.formats.harnesses import harness_of
 from evtui.formats.identifiers import usable
 from evtui.model.agent.events import agent_event
-from evtui.model.agent.session import Calls, IndexRow, Session, ToolUse
+from evtui.model.agent.session import Calls, IndexRow, Session, ToolUse, fetch
 from evtui.model.records import Records
 from evtui.record import Artifact
 from evtui.store import Store
@@ -58,10 +58,9 @@ def _fetch_rare_events(store: Store, runs: list[Session]) -> None:
         run: [*(row.record for row in run.held), *(each.record for each in run.stated("session"))]
         for run in runs
     }
-    records = store.get_many(id for ids in wanted.values() for id in ids)
-    for run, ids in wanted.items():
-        run.fetched = {id: records[id] for id in ids}
+    fetch(store, wanted)
+    for run in runs:
         run.sdk_results = run.read([row for row in run.held if row.kind in RESULTS])
-        for event in filter(None, (agent_event(records[each.record]) for each in run.stated("session"))):
+        for event in filter(None, (agent_event(run.fetched[each.record]) for each in run.stated("session"))):
             if usable(event.session):
                 run.sessions[str(event.session)] = event.session.cite

@@ -1,6 +1,6 @@
 """Reads a scenario's transcripts, and links subagents and forks to the sessions that they come from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from evtui.formats.events import Producer
 from evtui.formats.harnesses import harness_of
@@ -11,7 +11,7 @@ from evtui.record import Artifact
 from evtui.store import Store
 from evtui.store.query.events import Stated
 
-_OPENING = 12
+_EVENTS_BEFORE_CLEAR = 12
 """The number of events at a session's start in which to look for the `/clear` that began it."""
 
 
@@ -25,7 +25,9 @@ def read(records: Records) -> list[Session]:
     for transcript in every:
         if transcript.held:
             by_id.setdefault(transcript.id, transcript)
-    fetch(records.store, {transcript: list(_ends(transcript)) for transcript in by_id.values()})
+    fetch(
+        records.store, {transcript: list(_records_to_prefetch(transcript)) for transcript in by_id.values()}
+    )
     for transcript in by_id.values():
         _name_session(transcript)
     _drop_copies(list(by_id.values()))
@@ -42,9 +44,9 @@ def read(records: Records) -> list[Session]:
     return sessions
 
 
-def _ends(transcript: Session) -> Iterator[int]:
+def _records_to_prefetch(transcript: Session) -> Iterator[int]:
     """Yields the IDs of the record that names the session and of its last reply, which shows how it ended."""
-    if own := _own_name(transcript):
+    if own := _own_id(transcript):
         yield own.record
     if reply := next((event for event in reversed(transcript.held) if event.kind == "reply"), None):
         yield reply.record
@@ -52,7 +54,7 @@ def _ends(transcript: Session) -> Iterator[int]:
 
 def _in_file(store: Store, file: Artifact, harness: Producer) -> Session:
     session = Session("", harness, store, file)
-    own = _own_name(session)
+    own = _own_id(session)
     session.id = own.value if own else file.name.rpartition(".")[0] or file.name
     # A top-level session may have its own ID in the field where a subagent has its parent's.
     parents = [each.value for each in session.stated("parent")]
@@ -60,17 +62,16 @@ def _in_file(store: Store, file: Artifact, harness: Producer) -> Session:
     return session
 
 
-def _own_id(file: Artifact, named: Sequence[Stated]) -> Stated | None:
+def _own_id(transcript: Session) -> Stated | None:
     """Prefers the session ID that is in the file's name, since copied history may keep another session's ID."""
+    if (file := transcript.log) is None:
+        return None
+    named = transcript.stated("own_id")
     return next((each for each in named if each.value in file.name), next(iter(named), None))
 
 
-def _own_name(transcript: Session) -> Stated | None:
-    return _own_id(transcript.log, transcript.stated("own_id")) if transcript.log else None
-
-
 def _name_session(transcript: Session) -> None:
-    if own := _own_name(transcript):
+    if own := _own_id(transcript):
         transcript.sessions[own.value] = _cite(transcript, Cite(transcript.fetched[own.record]), "own_id")
     transcript.origins = list(_origins(transcript))
 
@@ -95,7 +96,7 @@ def _origins(transcript: Session) -> Iterator[Origin]:
 
 
 def _opens_with_clear(transcript: Session) -> bool:
-    prompts = [event for event in transcript.held[:_OPENING] if event.kind == "prompt"]
+    prompts = [event for event in transcript.held[:_EVENTS_BEFORE_CLEAR] if event.kind == "prompt"]
     return any(prompt.words.startswith("/clear") for prompt in transcript.read(prompts))
 
 

@@ -46,8 +46,8 @@ class Verifier:
             return _UNVERIFIABLE if has_hash else NO_DIGEST
         # In an unmodified line, the hashed text is the line without the digest at its end.
         line = "" if entry.cite.field else self._store.original(entry.cite.record).strip()
-        ending = f',"digest":"{stored}"}}'
-        as_written = line.removesuffix(ending) + "}" if line.endswith(ending) else ""
+        suffix = f',"digest":"{stored}"}}'
+        as_written = line.removesuffix(suffix) + "}" if line.endswith(suffix) else ""
         if as_written and (digest := _matching(as_written, stored)):
             return digest
         text = self._hashed_text(entry, stored)

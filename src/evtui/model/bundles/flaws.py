@@ -54,4 +54,4 @@ class Agreement:
 class Inspection:
     flaws: list[Flaw] = field(default_factory=list)
     compared: dict[str, Agreement] = field(default_factory=dict)
-    """By topic, the joins that had two sides to compare."""
+    """The comparisons that could be made, by topic."""

@@ -69,7 +69,7 @@ def _numbered(ledger: list[LedgerEntry]) -> list[tuple[int, LedgerEntry]]:
     return [(int(found[2]), entry) for found, entry in ids if found]
 
 
-def _name(entry: LedgerEntry, number: int) -> str:
+def _entry_id(entry: LedgerEntry, number: int) -> str:
     """The ID that the entry with this number would have in `entry`'s ledger."""
     prefix = entry.id.rstrip("0123456789")
     digits = entry.id.removeprefix(prefix)
@@ -94,9 +94,9 @@ def _order(numbered: list[tuple[int, LedgerEntry]]) -> Iterator[Flaw]:
 def _gaps(numbered: list[tuple[int, LedgerEntry]]) -> Iterator[Flaw]:
     for (before, earlier), (number, entry) in pairwise(sorted(numbered, key=lambda pair: pair[0])):
         if number > before + 1:
-            lost = _name(earlier, before + 1)
+            lost = _entry_id(earlier, before + 1)
             if number > before + 2:
-                lost += f" to {_name(earlier, number - 1)}"
+                lost += f" to {_entry_id(earlier, number - 1)}"
             message = f"The ledger lacks {lost}: {earlier.id} is followed by {entry.id}."
             yield Flaw("ledger-gap", "sequence", message, (entry.cite.at("id"), earlier.cite.at("id")))
 

@@ -67,10 +67,10 @@ def _identifiers(bundle: ReplayRun, found: Inspection) -> None:
     ]
     # A ledger without a goal document may cover several goals in turn.
     logged = _in_ledger(bundle.ledger, "goalId|nucleus.goalId") if goals else []
-    _agree(found, "goal-id", "goal", [*goals, *logged])
-    _agree(found, "run-id", "replay_run", _at(RUN_ID, metadata, bundle.trace))
+    _check_agreement(found, "goal-id", "goal", [*goals, *logged])
+    _check_agreement(found, "run-id", "replay_run", _at(RUN_ID, metadata, bundle.trace))
     # If all records agree on a plan that has no file, that is reported as a missing plan and not here.
-    _agree(found, "plan-id", "plan", bundle.choices)
+    _check_agreement(found, "plan-id", "plan", bundle.choices)
 
     own = _at(OWN_ID, bundle.context)
     named = _at("contextRef", metadata, bundle.goal if bundle.goal and bundle.goal.is_card else None)
@@ -84,19 +84,19 @@ def _identifiers(bundle: ReplayRun, found: Inspection) -> None:
         and all(_PREFIXED_HASH.fullmatch(ref.as_text) for ref in (own[0], planned))
     ):
         named.append(planned)
-    _agree(found, "context-ref", "context", [*own, *named])
+    _check_agreement(found, "context-ref", "context", [*own, *named])
     if planned:
-        logged = _in_ledger(_of_plan(bundle), "contextRef|nucleus.contextRef")
-        _agree(found, "context-ref", "context", [planned, *logged])
+        logged = _in_ledger(_entries_of_selected_plan(bundle), "contextRef|nucleus.contextRef")
+        _check_agreement(found, "context-ref", "context", [planned, *logged])
 
 
-def _of_plan(bundle: ReplayRun) -> list[LedgerEntry]:
+def _entries_of_selected_plan(bundle: ReplayRun) -> list[LedgerEntry]:
     """The ledger entries of the selected plan. Entries before the last replan belong to another plan."""
     selections = [index for index, entry in enumerate(bundle.ledger) if entry.type == "PLAN_SELECTED"]
     return bundle.ledger[selections[-1] :] if selections[1:] else bundle.ledger
 
 
-def _agree(found: Inspection, topic: str, kind: str, statements: list[BundlePart]) -> None:
+def _check_agreement(found: Inspection, topic: str, kind: str, statements: list[BundlePart]) -> None:
     by_value = defaultdict(list)
     for statement in statements:
         if value := usable(statement.as_text):
@@ -166,20 +166,20 @@ def _task_ids(bundle: ReplayRun, found: Inspection) -> None:
     plan = bundle.selected
     if plan is None or (listed := plan.at("tasks")) is None:
         return
-    strangers: dict[str, Flaw] = {}
+    unknown: dict[str, Flaw] = {}
 
     def check(id: str, where: str, part: BundlePart) -> None:
-        if id and id not in plan.tasks and id not in strangers:
+        if id and id not in plan.tasks and id not in unknown:
             message = f"{where} names task {id}, which the selected plan {plan.id} does not have."
-            strangers[id] = Flaw("unknown-task", "task-ids", message, (part.cite, listed.cite), id)
+            unknown[id] = Flaw("unknown-task", "task-ids", message, (part.cite, listed.cite), id)
 
     for edge in plan.edges:
         check(edge.source, "An edge", edge)
         check(edge.target, "An edge", edge)
-    for entry in _of_plan(bundle):
+    for entry in _entries_of_selected_plan(bundle):
         if entry.task not in plan.tasks:
             check(entry.task, f"Ledger entry {entry.id}", entry.details)
-    found.flaws += strangers.values()
+    found.flaws += unknown.values()
     found.compared["task-ids"] = Agreement(count(len(plan.tasks), "task"), plan.cite)
 
 

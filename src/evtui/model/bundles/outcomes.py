@@ -15,7 +15,9 @@ _TRACED: dict[str, TaskState] = {
 }
 
 
-def settle(tasks: dict[str, Task], plan: Plan | None, ledger: Sequence[LedgerEntry], succeeded: bool) -> None:
+def set_states(
+    tasks: dict[str, Task], plan: Plan | None, ledger: Sequence[LedgerEntry], succeeded: bool
+) -> None:
     """Sets each task's `state`, `ending` and `recovered`. `succeeded` is True if the engine trace reports success."""
     for task in tasks.values():
         for entry in task.entries:
@@ -23,14 +25,14 @@ def settle(tasks: dict[str, Task], plan: Plan | None, ledger: Sequence[LedgerEnt
                 task.state, task.ending = state, entry.details
         if task.state in ("not run", "running"):
             _from_files(task, succeeded)
-    outlived = _before_summary(ledger)
+    recovered_from = _before_summary(ledger)
     if plan:
         _skip_guarded(tasks, plan, ledger, succeeded)
     if plan and succeeded:
         completed = {task.id for task in tasks.values() if task.state == "completed"}
-        outlived |= {edge.source for edge in plan.edges if edge.on_error and edge.target in completed}
+        recovered_from |= {edge.source for edge in plan.edges if edge.on_error and edge.target in completed}
     for task in tasks.values():
-        task.recovered = task.has_failed and task.id in outlived
+        task.recovered = task.has_failed and task.id in recovered_from
 
 
 def _before_summary(ledger: Sequence[LedgerEntry]) -> set[str]:
@@ -77,7 +79,7 @@ def _from_files(task: Task, succeeded: bool) -> None:
 def _skip_guarded(tasks: dict[str, Task], plan: Plan, ledger: Sequence[LedgerEntry], succeeded: bool) -> None:
     """Marks a task as skipped if a guard on an edge into it is false, and likewise the tasks that follow it."""
     last = {(branch.source, branch.target): entry for entry in ledger if (branch := entry.branch)}
-    passed_over = [
+    skipped = [
         (branch.target, entry.details)
         for entry in last.values()
         if (branch := entry.branch) and not branch.is_taken
@@ -90,8 +92,8 @@ def _skip_guarded(tasks: dict[str, Task], plan: Plan, ledger: Sequence[LedgerEnt
         # The spec's dialect logs only the branches that were taken.
         has_branched = succeeded or edge.source in branched
         if is_unneeded or (has_branched and edge.guard and (edge.source, edge.target) not in last):
-            passed_over.append((edge.target, edge))
-    for id, reason in passed_over:
+            skipped.append((edge.target, edge))
+    for id, reason in skipped:
         if id in tasks and tasks[id].state == "not run":
             tasks[id].state, tasks[id].ending = "skipped", reason
-            passed_over += [(target, reason) for target in following[id]]
+            skipped += [(target, reason) for target in following[id]]

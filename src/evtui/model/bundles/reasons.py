@@ -88,7 +88,9 @@ def _failed_check(bundle: ReplayRun, task: Task, ending: BundlePart) -> Reason |
     exact = min(failed, key=lambda check: len(check.expressions) or math.inf)
     expressions = exact.expressions or _declared_checks(bundle, task)
     if len(expressions) > 1 and not exact.is_itemised:
-        expressions = tuple(text for text in expressions if not _plainly_holds(task, text)) or expressions
+        expressions = (
+            tuple(text for text in expressions if not _is_true_comparison(task, text)) or expressions
+        )
     phrases, cites = [], [check.cite for check in failed]
     for expression in expressions:
         actual = _actual_values(task, expression)
@@ -112,7 +114,7 @@ def _with_values(expression: str, actual: list[_Actual]) -> str:
     return f"{quoted}, got {listing(f'{value.path} = {value.shown}' for value in actual)}"
 
 
-def _plainly_holds(task: Task, expression: str) -> bool:
+def _is_true_comparison(task: Task, expression: str) -> bool:
     """True if the expression only compares output values with numbers, and is true. Expressions are never executed."""
     for term in expression.split("&&"):
         found = _COMPARISON.fullmatch(term.strip())

@@ -45,7 +45,7 @@ class ReplayRun(BundleContents):
             if id in tasks or not self.selected:
                 task(id).spec = spec
         tasks.pop("", None)  # This placeholder collected the records that name no task.
-        outcomes.settle(tasks, self.selected, self.ledger, self.is_traced_success)
+        outcomes.set_states(tasks, self.selected, self.ledger, self.is_traced_success)
         return tasks
 
     @property

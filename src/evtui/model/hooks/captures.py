@@ -67,7 +67,11 @@ def read(records: Records) -> list[Invocation]:
     _attach_calls(records, found)
     found += _attach_handlers(records, found, by_name)
     for output in map(RenderedOutput, records.documents(hooks.HOOK_RENDERED)):
-        hook = by_name.get(_key(output)) or _only(found, output.session) or _logged_as(found, output)
+        hook = (
+            by_name.get(_key(output))
+            or _only_invocation(found, output.session)
+            or _by_output_name(found, output)
+        )
         if hook is None or hook.rendered not in (None, output):
             hook = Invocation(str(output.adapter), session=str(output.session))
             found.append(hook)
@@ -81,13 +85,13 @@ def _key(record: Record) -> _FileKey:
     return _FileKey(record.artifact.folder, stem, repeat if record.artifact.count == 1 else -record.line)
 
 
-def _only(found: Sequence[Invocation], session: str = "") -> Invocation | None:
+def _only_invocation(found: Sequence[Invocation], session: str = "") -> Invocation | None:
     """The only invocation, if there is just one and it has an event. A file of any name then belongs to it."""
     is_alone = len(found) == 1 and found[0].event and session in ("", found[0].session)
     return found[0] if is_alone else None
 
 
-def _logged_as(found: Sequence[Invocation], rendered: Record) -> Invocation | None:
+def _by_output_name(found: Sequence[Invocation], rendered: Record) -> Invocation | None:
     """The one invocation, known only from the log, that a rendered output's file is named after."""
     stem = _key(rendered).stem
     named = [
@@ -156,7 +160,9 @@ def _attach_environments(
 ) -> Iterator[Invocation]:
     by_content = {values.dumps(hook.event.data): hook for hook in found if hook.event}
     for env in map(HandlerEnv, records.documents(hooks.HOOK_ENV)):
-        owner = by_name.get(_key(env)) or by_content.get(values.dumps(env.event.value)) or _only(found)
+        owner = (
+            by_name.get(_key(env)) or by_content.get(values.dumps(env.event.value)) or _only_invocation(found)
+        )
         if owner is None or owner.env:
             owner = Invocation()
             by_name.setdefault(_key(env), owner)
@@ -230,7 +236,7 @@ def _attach_handlers(
         key = _key(record)
         named[key.folder, key.stem].append(HandlerResult(record))
     for (folder, stem), results in named.items():
-        fallback = by_name.get(_key(results[0])) or _only(found)
+        fallback = by_name.get(_key(results[0])) or _only_invocation(found)
         candidates = owners.get(stem) or ([fallback] if fallback else [])
         candidates = [h for h in candidates if h.records[0].artifact.folder == folder] or candidates
         if not candidates:
@@ -262,8 +268,8 @@ def with_journal_stops(found: list[Invocation], stops: Sequence[StopEvent]) -> l
         for number, stop in enumerate(events):
             if len(owners) == len(events):
                 owner = owners[number]
-            elif spanning := next((hook for hook in owners if _spans(hook, stop)), None):
-                owner = spanning
+            elif running := next((hook for hook in owners if _was_running_at(hook, stop)), None):
+                owner = running
             else:
                 owner = Invocation(str(stop.harness), "Stop", STOP_PHASE, session)
                 alone.append(owner)
@@ -271,7 +277,7 @@ def with_journal_stops(found: list[Invocation], stops: Sequence[StopEvent]) -> l
     return sorted([*found, *alone], key=_position)
 
 
-def _spans(hook: Invocation, stop: StopEvent) -> bool:
+def _was_running_at(hook: Invocation, stop: StopEvent) -> bool:
     if hook.journal or not hook.log or not hook.log_details:
         return False
     began, ended = hook.log_details[0].ts, hook.log.ts

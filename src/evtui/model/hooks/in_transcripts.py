@@ -17,9 +17,9 @@ from evtui.record import Record
 STOP = "Stop"
 HookOutcome = Literal["failed", "timeout", "overridden", "blocked", "ran"]
 
-_GRAVEST_FIRST: tuple[HookOutcome, ...] = ("failed", "timeout", "overridden", "blocked")
+_WORST_FIRST: tuple[HookOutcome, ...] = ("failed", "timeout", "overridden", "blocked")
 _BABYSITTER = re.compile(r"babysitter|a5c|hooks-(?:mux|proxy|adapter)", re.IGNORECASE)
-_LEAD = re.compile(r"^(?:Failed with non-blocking status code|Stop hook feedback):\s*")
+_MESSAGE_PREFIX = re.compile(r"^(?:Failed with non-blocking status code|Stop hook feedback):\s*")
 
 
 def names_babysitter(text: str) -> bool:
@@ -37,7 +37,7 @@ class HookReport:
 
     @property
     def outcome(self) -> HookOutcome:
-        return next((outcome for outcome in _GRAVEST_FIRST if outcome == self.event.fault), "ran")
+        return next((outcome for outcome in _WORST_FIRST if outcome == self.event.fault), "ran")
 
     @property
     def name(self) -> str:
@@ -58,13 +58,13 @@ class HookReport:
     def words(self) -> Text:
         """The hook's stderr, or its reason for blocking."""
         words = self.event.words
-        return Text(_LEAD.sub("", words).strip(), words.cite)
+        return Text(_MESSAGE_PREFIX.sub("", words).strip(), words.cite)
 
     @property
     def is_babysitters(self) -> bool:
         """True for one of Babysitter's hooks. A plugin's script may have any name, so stderr is checked too."""
-        telling = [*self.commands, self.words] if self.has_failed or not self.commands else self.commands
-        return any(map(names_babysitter, telling))
+        texts = [*self.commands, self.words] if self.has_failed or not self.commands else self.commands
+        return any(map(names_babysitter, texts))
 
 
 @dataclass(eq=False)
@@ -92,7 +92,7 @@ class TranscriptHook:
     @property
     def lead(self) -> HookReport:
         """The report with the worst outcome. A report that names its own command is preferred."""
-        order = (*_GRAVEST_FIRST, "ran")
+        order = (*_WORST_FIRST, "ran")
         return min(
             self.reports,
             key=lambda report: (

@@ -275,13 +275,13 @@ class Invocation:
     @property
     def objections(self) -> list[HookDecision]:
         """The first unbroken run of stages that block the action."""
-        return list(takewhile(lambda stage: stage.blocks, self._since_objection))
+        return list(takewhile(lambda stage: stage.blocks, self._since_first_block))
 
     @property
     def lost_decision(self) -> HookDecision | None:
         """The first stage that allows an action after an earlier stage blocked it."""
-        return next((stage for stage in self._since_objection if not stage.blocks), None)
+        return next((stage for stage in self._since_first_block if not stage.blocks), None)
 
     @property
-    def _since_objection(self) -> list[HookDecision]:
+    def _since_first_block(self) -> list[HookDecision]:
         return list(dropwhile(lambda stage: not stage.blocks, self.decisions))

@@ -121,7 +121,7 @@ def is_hook_log(artifact: Artifact) -> bool:
 
 
 def writer_of(log: Artifact) -> str:
-    """The harness in the log's file name, or ""."""
+    """The harness in the log's file name, if any."""
     named = _HARNESS_IN_NAME.match(log.log.name)
     name = (named[1] or named[2]) if named else ""
     return _NAMED_IN_LOGS.get(name, name)

@@ -74,7 +74,7 @@ class SessionFile(TypedRecord):
         return Fact(values.millis(self.get("last_iteration_at")), self.cite.at("last_iteration_at"))
 
     def was_resumed_after(self, record: Record) -> bool:
-        """True if the session is active and started after the record. The file has whole seconds, so a tie is True."""
+        """True if the session is active and started after the record, or in the same second (the file's precision)."""
         started = values.millis(self.get("started_at")) or 0
         return bool(self.active) and record.ts is not None and started >= record.ts // 1000 * 1000
 

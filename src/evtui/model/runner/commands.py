@@ -46,7 +46,7 @@ class Program(StrEnum):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Command:
     argv: tuple[str, ...]
-    """Empty where a live-stack result kept only the output."""
+    """The command line, which is empty if a live-stack result kept only the output."""
     cite: Cite
     exit_code: int | None
     """None if the command never ran."""
@@ -86,7 +86,7 @@ class Command:
 
     @property
     def harness(self) -> str:
-        """The backend that babysitter-agent was told to use."""
+        """The backend given to babysitter-agent with `--harness`."""
         return next(iter(self._options("--harness")), "")
 
     @property

@@ -18,7 +18,7 @@ from evtui.values import Json
 
 _PROBE = re.compile(r"(?:git diff .*--(?:quiet|exit-code)|grep |test |\[ |which |command -v |cmp )[^;&]*")
 _SHELL_EXIT_CODE = "exitCode|exit_code|returncode|returnCode|code"
-_LOOKING_BACK = 25
+_MOST_TASKS_BEFORE = 25
 _LAST_LINES = 40
 _LISTED_STATUS = {"requested": "pending", "resolved_ok": "ok", "resolved_error": "error", "failed": "error"}
 
@@ -43,7 +43,7 @@ class Effect:
     def _file(self, format: Format) -> Record | None:
         return next((record for record in self.files if record.format is format and record.is_json), None)
 
-    def _described(self, key: str) -> str:
+    def _attribute(self, key: str) -> str:
         """Reads a field from the request, the task list entry or the definition, in that order of preference."""
         if self.request and (found := self.request.string(f"data.{key}")):
             return found
@@ -97,10 +97,10 @@ class Effect:
 
     @property
     def unposted_failure(self) -> str:
-        """Describes the failure in the value that is waiting to be posted, or returns ""."""
+        """Describes the failure in the value that is waiting to be posted, if there is one."""
         value = values.unfold(self.output.data if self.output else self.value)
         for stated in (value, values.dig(value, "value|result")):
-            code = values.integer(stated, _SHELL_EXIT_CODE if self.kind == "shell" else "exitCode|exit_code")
+            code = self._exit_code_in(stated)
             if code is not None and code != self._expected_exit_code:
                 return f"exit code {code}"
             if values.has(stated, "stack") and values.string(stated, "name").endswith("Error"):
@@ -137,19 +137,19 @@ class Effect:
 
     @cached_property
     def task(self) -> str:
-        return self._described("taskId")
+        return self._attribute("taskId")
 
     @property
     def step(self) -> str:
-        return self._described("stepId")
+        return self._attribute("stepId")
 
     @cached_property
     def kind(self) -> str:
-        return self._described("kind")
+        return self._attribute("kind")
 
     @property
     def title(self) -> str:
-        return self._described("title")
+        return self._attribute("title")
 
     @property
     def heading(self) -> str:
@@ -207,7 +207,7 @@ class Effect:
         """When a sleep is due. Its label has the time too, unless the author gave it another label."""
         if self.definition and self.definition.wakes_at:
             return self.definition.wakes_at.value
-        return values.millis(self._described("label").removeprefix("sleep:"))
+        return values.millis(self._attribute("label").removeprefix("sleep:"))
 
     @cached_property
     def status(self) -> str:
@@ -216,14 +216,14 @@ class Effect:
             return self.resolution.status
         if self.has_elapsed:
             return "ok"
-        listed = self._described("status") if self.listed and not self.request else "pending"
+        listed = self._attribute("status") if self.listed and not self.request else "pending"
         return _LISTED_STATUS.get(listed, listed or "pending")
 
     @property
     def error(self) -> str:
         if self.resolution and self.resolution.error:
             return str(self.resolution.error)
-        return str(self.result.error) if self.result else self._described("error.message")
+        return str(self.result.error) if self.result else self._attribute("error.message")
 
     @cached_property
     def value(self) -> Json:
@@ -255,16 +255,19 @@ class Effect:
 
     @cached_property
     def hidden_failure(self) -> str:
-        """Describes the failure that an `ok` result reports in the SDK's shell task fields, or returns ""."""
+        """Describes the failure that an `ok` result reports in the SDK's shell task fields, if there is one."""
         value = self.value
         if type(value) is not dict or self.status != "ok":
             return ""
-        code = values.integer(value, _SHELL_EXIT_CODE if self.kind == "shell" else "exitCode|exit_code")
+        code = self._exit_code_in(value)
         if code is not None and code != self._expected_exit_code:
             return f"exit code {code}"
         if code is None and value.get("timedOut") is True:
             return "a timeout"
         return "success: false" if value.get("success") is False and not code else ""
+
+    def _exit_code_in(self, value: Json) -> int | None:
+        return values.integer(value, _SHELL_EXIT_CODE if self.kind == "shell" else "exitCode|exit_code")
 
     @cached_property
     def _expected_exit_code(self) -> int:
@@ -404,7 +407,7 @@ def effects_of(journal: Sequence[JournalEvent], files: dict[str, list[Record]]) 
     tasks: list[Effect] = []
     for effect in effects.values():
         if effect.is_breakpoint:
-            effect.tasks_before = tasks[-_LOOKING_BACK:]
+            effect.tasks_before = tasks[-_MOST_TASKS_BEFORE:]
         else:
             tasks.append(effect)
         if not effect.closings and effect.is_sleep:

@@ -171,7 +171,7 @@ class RunEnding(JournalEvent):
 
     @property
     def cancelled_effect_id(self) -> str:
-        """The effect's ID if the error is the one that the SDK throws for a cancelled effect, otherwise ""."""
+        """The effect's ID if the error is the one that the SDK throws for a cancelled effect."""
         found = _CANCELLED.match(self.error)
         return found[1] if found else ""
 

@@ -9,15 +9,8 @@ from evtui.model.agent.session import Session
 from evtui.model.records import Records
 from evtui.model.sdk import reports
 from evtui.model.sdk.effects import Effect, effects_of
-from evtui.model.sdk.journal import (
-    event_of,
-    events_of,
-)
-from evtui.model.sdk.outputs import (
-    Output,
-    SessionOutput,
-    TaskListOutput,
-)
+from evtui.model.sdk.journal import event_of, events_of
+from evtui.model.sdk.outputs import Output, SessionOutput, TaskListOutput
 from evtui.model.sdk.runs import SdkRun
 from evtui.record import Record
 
@@ -37,11 +30,15 @@ def read(records: Records, outputs: Sequence[Output], *, is_followed: bool) -> l
         named(id).summary = summary
     for id, progress in reports.progress_by_run(records).items():
         named(id).progress = progress
-    telling = _latest_transcripts(outputs) if not runs else set()
+    latest = _latest_transcripts(outputs) if not runs else set()
     for output in outputs:
-        if usable(output.run) and not isinstance(output, SessionOutput) and not _is_history(output, telling):
+        if (
+            usable(output.run)
+            and not isinstance(output, SessionOutput)
+            and not _is_from_older_transcript(output, latest)
+        ):
             named(output.run)
-    _attach_outputs(outputs, runs, by_id, telling)
+    _attach_outputs(outputs, runs, by_id, latest)
     for run in runs:
         run.is_followed = is_followed
         if run.nesting and (parent := by_id.get(run.nesting.parent_run)) and not _descends(parent, run):
@@ -66,9 +63,9 @@ def _latest_transcripts(outputs: Sequence[Output]) -> set[Session]:
     }
 
 
-def _is_history(output: Output, telling: set[Session]) -> bool:
+def _is_from_older_transcript(output: Output, latest: set[Session]) -> bool:
     """True for output in an older transcript. Its run's folder may have been cleaned up, and is not missing."""
-    return output.agent_run is not None and output.agent_run.is_transcript and output.agent_run not in telling
+    return output.agent_run is not None and output.agent_run.is_transcript and output.agent_run not in latest
 
 
 def _descends(run: SdkRun | None, ancestor: SdkRun) -> bool:
@@ -127,7 +124,7 @@ def _from_folders(records: Records) -> list[SdkRun]:
 
 
 def _attach_outputs(
-    outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun], telling: set[Session]
+    outputs: Sequence[Output], runs: list[SdkRun], by_id: dict[str, SdkRun], latest: set[Session]
 ) -> None:
     """Attaches each output to its run. Output without a run ID is matched by an effect or a journal file's name."""
     owners: dict[str, SdkRun] = {}
@@ -136,14 +133,8 @@ def _attach_outputs(
         owners |= {event.artifact.name: run for run in runs for event in run.journal}
     for output in outputs:
         run = by_id.get(output.run) or next((owners[clue] for clue in output.clues if clue in owners), None)
-        from_other_harness = _is_history(output, telling)
-        if (
-            run is None
-            and len(runs) == 1
-            and not runs[0].journal
-            and not output.run
-            and not from_other_harness
-        ):
+        is_older = _is_from_older_transcript(output, latest)
+        if run is None and len(runs) == 1 and not runs[0].journal and not output.run and not is_older:
             run = runs[0]
         if run is None:
             continue

@@ -13,13 +13,13 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FLAGS = {"ok", "approved", "verified"}
 _FLAG_ENDINGS = {"pass", "passes", "passed", "passing", "success", "succeeded", "successful"}
 _FAILED = {"failed", "failures", "failing", "fail"}
-_BESIDE_A_COUNT = {"test", "tests", "checks", "suites", "count", "num", "total"}
-_GIVING_UP = {"aborted", "abort", "halt", "halted", "cancelled", "canceled"}
+_COUNT_WORDS = {"test", "tests", "checks", "suites", "count", "num", "total"}
+_ABORT_WORDS = {"aborted", "abort", "halt", "halted", "cancelled", "canceled"}
 _STATUS_FIELDS = {"status", "state", "result", "verdict", "outcome", "conclusion"}
-_OF_A_WHOLE = {"test", "tests", "build", "final", "overall"}
-_BAD_STATUSES = {*_FAILED, *_GIVING_UP, "failure", "error", "rejected", "blocked", "timeout", "timed_out"}
+_OVERALL_WORDS = {"test", "tests", "build", "final", "overall"}
+_BAD_STATUSES = {*_FAILED, *_ABORT_WORDS, "failure", "error", "rejected", "blocked", "timeout", "timed_out"}
 _GOOD_STATUSES = {*_FLAGS, *_FLAG_ENDINGS}
-_OF_STUDY = {
+_ANALYSIS_WORDS = {
     "analyze",
     "analyse",
     "analysis",
@@ -30,8 +30,18 @@ _OF_STUDY = {
     "count",
     "survey",
 }
-_HOLDERS = {"test", "tests", "result", "results", "summary", "verification", "output", "build", "final"}
-_OF_THE_PAST = {
+_CONTAINER_WORDS = {
+    "test",
+    "tests",
+    "result",
+    "results",
+    "summary",
+    "verification",
+    "output",
+    "build",
+    "final",
+}
+_BASELINE_WORDS = {
     "initial",
     "initially",
     "first",
@@ -69,7 +79,7 @@ class Statement(NamedTuple):
 
 def only_counts(task: str) -> bool:
     """True if the task's name suggests that it analyses failures, so the failures that it counts are not its own."""
-    return not _OF_STUDY.isdisjoint(words_of(task))
+    return not _ANALYSIS_WORDS.isdisjoint(words_of(task))
 
 
 @lru_cache(maxsize=4096)
@@ -86,10 +96,10 @@ def statement(value: Json) -> Statement | None:
         return None
     found = list(_statements(value, ""))
     for key, inner in value.items():
-        if isinstance(inner, dict) and _HOLDERS.issuperset(words_of(key)):
+        if isinstance(inner, dict) and _CONTAINER_WORDS.issuperset(words_of(key)):
             found += _statements(inner, f"{key}.")
     if value.get("passed") is True:
-        found = [each for each in found if not each.is_failure or each.field in ("success", *_GIVING_UP)]
+        found = [each for each in found if not each.is_failure or each.field in ("success", *_ABORT_WORDS)]
     return min(found, key=lambda each: (not each.is_failure, not each.is_of_tests), default=None)
 
 
@@ -113,7 +123,7 @@ def _statements(value: Object, above: str) -> Iterator[Statement]:
         if (
             isinstance(member, bool | int | str)
             and (words := words_of(key))
-            and _OF_THE_PAST.isdisjoint(words)
+            and _BASELINE_WORDS.isdisjoint(words)
         ):
             is_failure = _means_failure(words, member)
             if is_failure is not None:
@@ -129,17 +139,17 @@ def _means_failure(words: tuple[str, ...], member: bool | int | str) -> bool | N
     if isinstance(member, str):
         if member.lower() in ("true", "false"):
             return _means_failure(words, member.lower() == "true")
-        is_status = (_STATUS_FIELDS | _OF_A_WHOLE).issuperset(words)
+        is_status = (_STATUS_FIELDS | _OVERALL_WORDS).issuperset(words)
         if is_status and member.lower() in _BAD_STATUSES | _GOOD_STATUSES:
             return member.lower() in _BAD_STATUSES
         return None
-    if not _FAILED.isdisjoint(words) and (_FAILED | _BESIDE_A_COUNT).issuperset(words):
+    if not _FAILED.isdisjoint(words) and (_FAILED | _COUNT_WORDS).issuperset(words):
         return member > 0
     if not isinstance(member, bool):
         return None
-    if name in _GIVING_UP:
+    if name in _ABORT_WORDS:
         return member or None
-    is_flag = words[-1] in _FLAG_ENDINGS or (words[-1] in _FLAGS and _OF_A_WHOLE.issuperset(words[:-1]))
+    is_flag = words[-1] in _FLAG_ENDINGS or (words[-1] in _FLAGS and _OVERALL_WORDS.issuperset(words[:-1]))
     return not member if is_flag else None
 
 

@@ -23,20 +23,13 @@ from evtui.model.sdk.journal import (
     RunEnding,
     StopEvent,
 )
-from evtui.model.sdk.outputs import (
-    CreateOutput,
-    HaltOutput,
-    IterateOutput,
-    Output,
-    StatusOutput,
-    of_kind,
-)
+from evtui.model.sdk.outputs import CreateOutput, HaltOutput, IterateOutput, Output, StatusOutput, of_kind
 from evtui.model.sdk.reports import ProgressLine, RunSummary
 from evtui.record import Record
 
 _ENDED = frozenset(TERMINAL_STATES.values())
 
-_AUGUST = 6
+_AUGUST_MAJOR_VERSION = 6
 
 _R = TypeVar("_R", bound=TypedRecord)
 
@@ -164,7 +157,7 @@ class SdkRun:
     @property
     def is_since_august(self) -> bool:
         """True from release 6.0 on, which added `run:halt` and `run:recover-process-error`."""
-        return (values.whole(self.version.partition(".")[0]) or 0) >= _AUGUST
+        return (values.whole(self.version.partition(".")[0]) or 0) >= _AUGUST_MAJOR_VERSION
 
     @property
     def is_unattended(self) -> bool:
@@ -387,13 +380,8 @@ class SdkRun:
     def cite(self) -> Cite:
         """The record that best represents the run."""
         rest: list[Record] = [*self.files, *self.backups, *self.progress]
-        if (
-            record := self.ending
-            or self.last_event
-            or self.metadata
-            or self.summary
-            or next(iter(rest), None)
-        ):
+        record = self.ending or self.last_event or self.metadata or self.summary or next(iter(rest), None)
+        if record:
             return Cite(record)
         if self.outputs:
             return self.outputs[0].cite

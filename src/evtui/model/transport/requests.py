@@ -185,8 +185,8 @@ class Request:
     @property
     def fault_cite(self) -> Cite:
         """The field that says most about what went wrong."""
-        telling = (key for key in ("error", "clientError", "finalEvent", "status") if key in self.data)
-        return self.cite.at(key) if (key := next(telling, "")) else self.cite
+        present = (key for key in ("error", "clientError", "finalEvent", "status") if key in self.data)
+        return self.cite.at(key) if (key := next(present, "")) else self.cite
 
     @property
     def label(self) -> str:

@@ -16,7 +16,7 @@ def record(id: int, artifact: Artifact, piece: Piece, secrets: Secrets, is_suspe
     line, text, data, is_json, problem, source = piece
     if source is not None:
         secrets.originals[id] = source
-    if is_suspect and (text := secrets.screen(id, text, is_json)) is not piece.text and is_json:
+    if is_suspect and (text := secrets.mask(id, text, is_json)) is not piece.text and is_json:
         data = values.parse(text)[0]
     seq = ts = kind = None
     if type(data) is dict:

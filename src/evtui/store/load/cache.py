@@ -27,7 +27,7 @@ class Cache:
         self._drafts = Spool()
         self._found: set[Block] = set()
         self._new: dict[Block, tuple[int, int]] = {}
-        """The offset and size of each entry in `_drafts`."""
+        """The offset and size in `_drafts` of each entry that is not yet written."""
 
     def entry(self, block: Block) -> tuple[Index, list[int]] | None:
         """Returns the block's cached index and the positions of the lines that need masking or repair."""
@@ -38,7 +38,7 @@ class Cache:
         self._found.add(block)
         return msgspec.msgpack.decode(compression.zstd().decompress(content), type=tuple[Index, list[int]])
 
-    def note(self, block: Block, index: Index, suspects: list[int]) -> None:
+    def prepare(self, block: Block, index: Index, suspects: list[int]) -> None:
         """Prepares a cache entry, which `save` writes once the secrets are known."""
         import msgspec
 

@@ -40,7 +40,7 @@ class FieldColumns:
             return column
         return [None if value is None else as_text(value) for value in column]
 
-    def fitting(self, numbers: Iterable[int], paths: str, condition: Condition) -> list[int]:
+    def matching(self, numbers: Iterable[int], paths: str, condition: Condition) -> list[int]:
         """Returns the given row numbers at which the field meets the condition."""
         column = self.values(paths)
         if isinstance(condition, str) and _are_texts(column):

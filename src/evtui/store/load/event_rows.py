@@ -60,9 +60,9 @@ def event_rows(producer: Producer, records: Rows, data: Sequence[Json]) -> Itera
             if not (candidates or (producer.shares_file and not block)):
                 break
             columns = FieldColumns(_at(data, numbers))
-            for declared, fitting in _classified(columns, len(numbers), candidates):
+            for declared, matching in _classified(columns, len(numbers), candidates):
                 if _has_row(declared) or (producer.shares_file and not block):
-                    own = numbers if len(fitting) == len(numbers) else _at(numbers, fitting)
+                    own = numbers if len(matching) == len(numbers) else _at(numbers, matching)
                     rows: Rows = {name: _at(records[name], own) for name in ("position", "seq", "ts")}
                     fields = columns if len(own) == len(numbers) else FieldColumns(_at(data, own))
                     yield rows | {"block": [block] * len(own)} | _fields(producer, block, declared, fields)
@@ -92,14 +92,14 @@ def _classified(
     """Groups the row numbers by the first event type that matches. The unmatched rows come last, under None."""
     left: Sequence[int] = range(size)
     for declared in candidates:
-        fitting = left
+        matching = left
         for paths, condition in declared.when.items():
-            fitting = columns.fitting(fitting, paths, condition)
-        if fitting:
-            yield declared, fitting
-            if len(fitting) == len(left):
+            matching = columns.matching(matching, paths, condition)
+        if matching:
+            yield declared, matching
+            if len(matching) == len(left):
                 return
-            taken = set(fitting)
+            taken = set(matching)
             left = [number for number in left if number not in taken]
     yield None, left
 
@@ -118,18 +118,18 @@ def _fields(whole: Producer, block: int, declared: EventType | None, columns: Fi
     if not producer.is_transcript:
         rows["session"] = columns.texts(producer.session)
     if kind in CALLS + RESULTS:
-        rows |= _of_a_call(producer, declared, columns)
+        rows |= _call_columns(producer, declared, columns)
     elif kind == "reply":
         rows["has_text"] = [message != "" for message in columns.values(declared.message)]
     if not block:
-        rows |= _of_the_session(producer, kind, columns)
+        rows |= _session_columns(producer, kind, columns)
     # In a launcher's log the ending event repeats the token totals, so only usage events count.
     if not block and (producer.is_transcript or kind == "usage"):
         rows |= _usage(producer, columns)
     return {name: column for name, column in rows.items() if not is_null(column)}
 
 
-def _of_a_call(producer: Producer, declared: EventType, columns: FieldColumns) -> Rows:
+def _call_columns(producer: Producer, declared: EventType, columns: FieldColumns) -> Rows:
     inputs = columns.texts(producer.input)
     rows: Rows = {
         "tool_call": columns.texts(producer.tool_call),
@@ -157,7 +157,7 @@ def _has_sdk_output(output: str) -> bool:
     return any(map(output.__contains__, _MAY_BE_SDK_OUTPUT)) and _SDK_OUTPUT.search(output) is not None
 
 
-def _of_the_session(producer: Producer, kind: Kind, columns: FieldColumns) -> Rows:
+def _session_columns(producer: Producer, kind: Kind, columns: FieldColumns) -> Rows:
     """The session's fields, with repeated values nulled. The model is kept in every row, for per-response usage."""
     # If a harness has a session-start record, the path of its ID means something else in other records.
     states_id = kind == "session_start" or not producer.of_kind("session_start")

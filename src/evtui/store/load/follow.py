@@ -32,23 +32,23 @@ class _Watched:
 
 
 class Follower:
-    def __init__(self, source: Source, loader: Loader, *, goes_on: bool) -> None:
+    def __init__(self, source: Source, loader: Loader, *, is_following: bool) -> None:
         """Without `is_following` there is only one round, and no paths are remembered."""
-        if goes_on and any(map(is_pipe, source.paths)):
+        if is_following and any(map(is_pipe, source.paths)):
             raise EvtuiError("a pipe cannot be followed; write it to a file and follow that")
-        self._source, self._loader, self._goes_on = source, loader, goes_on
+        self._source, self._loader, self._is_following = source, loader, is_following
         self._paths: dict[str, _Watched] = {}
 
-    def take_all(self) -> None:
+    def load_all(self) -> None:
         for entry, root in self._source.listing():
-            if not self._goes_on:
+            if not self._is_following:
                 self._ingest(_Watched(entry.path, entry, root))
             elif entry.skipped == unread.EMPTY:
                 continue  # The files of an empty folder may still be created.
             elif not watching.is_temporary(entry) and (path := self._if_changed(entry, root)):
                 self._ingest(path)
 
-    def take_changes(self, disks: list[str]) -> None:
+    def load_changes(self, disks: list[str]) -> None:
         """Reads what changed at or below these paths on disk."""
         source = self._source
         touched = set(disks) - {root.disk for root in source.roots}
@@ -65,7 +65,7 @@ class Follower:
                     )
             if located.entry.path not in seen and not os.path.islink(located.disk):
                 searched.append(located)
-        for path in self._with_rotated(self._with_partners(filter(None, seen.values()))):
+        for path in self._with_rotated(self._with_sidecars(filter(None, seen.values()))):
             self._ingest(path)
         self._drop_missing(searched, seen.keys())
 
@@ -87,7 +87,7 @@ class Follower:
         path.entry, path.status = entry, status
         return path
 
-    def _with_partners(self, changed: Iterable[_Watched]) -> list[_Watched]:
+    def _with_sidecars(self, changed: Iterable[_Watched]) -> list[_Watched]:
         """Adds each database's write-ahead log, and each such log's database, since the two are read together."""
         names = (path.name.removesuffix(SIDECAR) for path in changed)
         paths = (self._paths.get(name + ending) for name in names for ending in ("", SIDECAR))
@@ -108,14 +108,14 @@ class Follower:
     def _ingest(self, path: _Watched) -> None:
         earlier, disk = path.files, path.entry.disk
         for part in self._source.read(path.entry, path.root):
-            if self._goes_on and part.problem and disk and not os.path.exists(disk):
+            if self._is_following and part.problem and disk and not os.path.exists(disk):
                 return
             is_same_file = part.disk and earlier and earlier[0].may_grow
             if not is_same_file:
                 if path.files is earlier:
                     self._remove(path)
                     path.files = []
-                path.files.append(self._loader.new_file(part, is_followed=self._goes_on))
+                path.files.append(self._loader.new_file(part, is_followed=self._is_following))
             self._loader.ingest(path.files[-1], part)
 
     def _remove(self, path: _Watched) -> None:

@@ -83,7 +83,7 @@ class Loader:
             archive=entry.archive,
             script=entry.script,
         )
-        self._secrets.screen_names(artifact)
+        self._secrets.mask_paths(artifact)
         self.artifacts.append(artifact)
         self.has_changed = True
         if rotation.is_rotated(entry.place):
@@ -98,20 +98,20 @@ class Loader:
             if entry.excerpt is not None:
                 self._read_whole(file, entry.excerpt, decoding.decode(entry.excerpt))
             elif entry.stream is None:
-                self._hold(file, UNKNOWN, [], note=entry.skipped)
+                self._set_records(file, UNKNOWN, [], note=entry.skipped)
             elif entry.holds_credentials:
                 self._read_credentials(file, entry.stream)
             else:
                 with saved_logs.restored(file.artifact.place, entry.stream) as stream:
                     is_as_on_disk = stream is entry.stream and not file.may_grow
                     file.disk = entry.disk if is_as_on_disk else None
-                    if not self._read_on(file, stream):
+                    if not self._read_appended(file, stream):
                         self._read(file, stream)
         except OSError as error:
             self._fail(file, f"cannot be read: {error.strerror}" if error.strerror else str(error))
         else:
             if problem:
-                self._report(file, problem)
+                self._add_problem(file, problem)
 
     def remove(self, file: File) -> None:
         self.forget(file)
@@ -126,7 +126,7 @@ class Loader:
         self.writer.close()
         self.table.spool.close()
 
-    def name(self, file: File, format: Format, start: str = "") -> None:
+    def set_format(self, file: File, format: Format, start: str = "") -> None:
         """Sets a file's format, and the IDs and `seq` that this format takes from the path."""
         artifact = file.artifact
         artifact.format = file.format = format
@@ -158,11 +158,11 @@ class Loader:
                 self._read_databases()
         elif found.way == "too large":
             self.forget(file)
-            self._report(file, reading.TOO_LARGE)
+            self._add_problem(file, reading.TOO_LARGE)
         elif (format := recognise(place, "", [])).essential:
-            self._hold(file, format, [Piece(1, "", problem="binary data where text belongs")])
+            self._set_records(file, format, [Piece(1, "", problem="binary data where text belongs")])
         else:
-            self._hold(file, UNKNOWN, [], note="binary")
+            self._set_records(file, UNKNOWN, [], note="binary")
 
     def _read_credentials(self, file: File, stream: IO[bytes]) -> None:
         """Stores a placeholder record for findings to cite. The file's secrets are masked in all other files."""
@@ -172,7 +172,7 @@ class Loader:
         if not file.artifact.name.startswith(".env") and reading.read("", text)[0] is not UNKNOWN:
             self._read_whole(file, content, text)
             return
-        self._hold(file, UNKNOWN, [Piece(1, _NOT_SHOWN)], note=unread.CREDENTIALS)
+        self._set_records(file, UNKNOWN, [Piece(1, _NOT_SHOWN)], note=unread.CREDENTIALS)
         if leaks := masking.mask(text[:_CREDENTIALS_SIZE])[1]:
             self._secrets.leaks[file.ids[0]] = leaks
 
@@ -189,9 +189,9 @@ class Loader:
                 self._fail(file, str(error))
                 continue
             if rows is None:
-                self._hold(file, UNKNOWN, [], note="binary")
+                self._set_records(file, UNKNOWN, [], note="binary")
             else:
-                self._hold(file, GATEWAY_INDEX, rows)
+                self._set_records(file, GATEWAY_INDEX, rows)
 
     def _start_log(self, file: File, found: reading.Classified, head: bytes, stream: IO[bytes]) -> None:
         has_only_grown = file.tail and file.tail.is_intact(stream) and file.format is found.format
@@ -199,10 +199,10 @@ class Loader:
             self.forget(file)
             file.tail = Tail() if file.may_grow else None
         file.is_json, file.artifact.note = found.is_json, None
-        self.name(file, found.format, found.start)
+        self.set_format(file, found.format, found.start)
         self._stream(file, file.tail.blocks(stream) if file.tail else decoding.blocks(head, stream))
 
-    def _read_on(self, file: File, stream: IO[bytes]) -> bool:
+    def _read_appended(self, file: File, stream: IO[bytes]) -> bool:
         """Reads a log's new lines. Returns False if the file is no log, or must be read again from its start."""
         tail = file.tail
         if tail is None or file.is_json is None:
@@ -221,7 +221,7 @@ class Loader:
         self._stream(file, tail.blocks(stream))
         if may_be_unnamed:
             stream.seek(0)
-            self.name(file, file.format, decoding.decode(stream.read(decoding.FIRST_READ)))
+            self.set_format(file, file.format, decoding.decode(stream.read(decoding.FIRST_READ)))
         return True
 
     def _stream(self, file: File, contents: Iterable[bytes]) -> None:
@@ -259,7 +259,7 @@ class Loader:
         if not file.may_grow:
             # A log that was just rotated has nothing in it yet.
             is_empty = format.essential and not pieces and place not in self._rotated
-            self._hold(
+            self._set_records(
                 file, format, [Piece(1, "", problem="the file is empty")] if is_empty else pieces, start=text
             )
             return
@@ -267,12 +267,12 @@ class Loader:
             pieces.pop() if pieces and reading.is_unfinished(pieces[-1], format, place, text) else None
         )
         if pieces or not (unfinished or format.essential or (file.ids and file.format is not UNKNOWN)):
-            self._hold(file, format, pieces, start=text)
+            self._set_records(file, format, pieces, start=text)
             file.tail = Tail.before(content, unfinished.line if unfinished else None)
         elif not file.artifact.count:
             file.artifact.note = AWAITED
 
-    def _hold(
+    def _set_records(
         self, file: File, format: Format, pieces: list[Piece], *, start: str = "", note: str | None = None
     ) -> None:
         """Makes these pieces the file's records. If the file has only grown, only the new ones are written."""
@@ -284,7 +284,7 @@ class Loader:
         if artifact.count and not has_only_grown:
             self.forget(file)
             known = 0
-        self.name(file, format, start)
+        self.set_format(file, format, start)
         artifact.note, self.has_changed = note, True
         first_new, self.next_id = self.next_id, self.next_id + len(pieces) - len(ids)
         file.ids, file.digests = [*ids, *range(first_new, self.next_id)], digests
@@ -309,15 +309,15 @@ class Loader:
     def _fail(self, file: File, problem: str) -> None:
         file.has_failed = True
         if not file.may_grow:
-            self._report(file, problem)
+            self._add_problem(file, problem)
 
-    def _report(self, file: File, problem: str) -> None:
+    def _add_problem(self, file: File, problem: str) -> None:
         """Appends a record with the problem to a file that could not be read to its end."""
         artifact = file.artifact
         if file.last_line:
             self.writer.flush()
         elif file.format is UNKNOWN:
-            self.name(file, recognise(artifact.place, "", []))
+            self.set_format(file, recognise(artifact.place, "", []))
         artifact.problem = masking.mask(problem)[0]
         self.writer.add_piece(self.next_id, artifact, Piece(file.last_line + 1, "", problem=artifact.problem))
         self.next_id += 1

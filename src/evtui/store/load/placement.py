@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, count
 from operator import attrgetter
 
 from evtui.formats import acm
@@ -77,10 +78,9 @@ def _name_runs(artifacts: Sequence[Artifact]) -> None:
     for artifact in artifacts:
         if artifact.home and artifact.held and artifact.format in (RUN_METADATA, JOURNAL):
             record = artifact.held[0]
-            if (artifact.format is RUN_METADATA or record.type == "RUN_CREATED") and record.string(
-                "runId|data.runId"
-            ):
-                stated.setdefault(artifact.home, record.string("runId|data.runId"))
+            run_id = record.string("runId|data.runId")
+            if run_id and (artifact.format is RUN_METADATA or record.type == "RUN_CREATED"):
+                stated.setdefault(artifact.home, run_id)
     for artifact in artifacts:
         if artifact.home in stated and artifact.format.layer == "sdk":
             artifact.ids["sdk_run"] = stated[artifact.home]
@@ -174,9 +174,5 @@ def _split(artifacts: Sequence[Artifact], roots: set[str], name: str) -> dict[st
 
 
 def _unused(name: str, taken: dict[str, list[Artifact]]) -> str:
-    numbered = (f"{name} ({number})" for number in range(2, len(taken) + 3))
-    return (
-        next(candidate for candidate in (name, *numbered) if candidate not in taken)
-        if name in taken
-        else name
-    )
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(candidate for candidate in chain([name], numbered) if candidate not in taken)

@@ -42,7 +42,8 @@ class Prefilter:
         self._seen += size
 
     @property
-    def task_timelines(self) -> Stretches | None:
+    def find_suspect_parts(self) -> Stretches | None:
+        """A function that finds the parts of a text that may hold a secret. None without Hyperscan."""
         return (lambda text: self._scanner().task_timelines(text)) if self._uses_hyperscan else None
 
     @property
@@ -85,7 +86,7 @@ class Prefilter:
         if worker:
             worker.close()
 
-    def lines_holding(self, content: bytes, words: Sequence[str]) -> set[int]:
+    def lines_containing(self, content: bytes, words: Sequence[str]) -> set[int]:
         if self._uses_hyperscan:
             from evtui.scanning.scanner import word_ends
 

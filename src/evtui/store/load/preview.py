@@ -6,7 +6,7 @@ from evtui.formats.identifiers import FIELD_WITH_VALUE
 from evtui.masking.known import TOKEN
 from evtui.record import Record
 
-HELD_BACK = "[…]"
+HIDDEN = "[…]"
 
 _IN_TEXT = rf"{FIELD_WITH_VALUE}|(?P<word>{TOKEN})"
 _IN_JSON = rf"{_IN_TEXT}|\\(?:u....|.)"
@@ -15,7 +15,7 @@ _MAY_HOLD_SECRET = r".*\d|(?=.*[A-Z]).{20}"
 """Matches every word that contains a value which `KnownSecrets` would keep."""
 
 
-def held_back(record: Record) -> Record:
+def hide_possible_secrets(record: Record) -> Record:
     """Returns the record with every word hidden that may yet prove to be a secret. Identifier fields stay visible."""
     return Record(
         record.id,
@@ -33,4 +33,4 @@ def held_back(record: Record) -> Record:
 def _shown(found: re.Match[str]) -> str:
     word = found["word"]
     is_doubtful = word and re.match(_MAY_HOLD_SECRET, word) and not re.fullmatch(_NUMBER_OR_DATE, word)
-    return HELD_BACK if is_doubtful else found[0]
+    return HIDDEN if is_doubtful else found[0]

@@ -51,15 +51,16 @@ class Secrets:
         """The IDs of the lines that end in a secret's name."""
 
     def name(self, name: str) -> str:
+        """Masks a name or phrase for display, unless secrets are revealed."""
         return name if self.reveal else masking.mask(name)[0]
 
-    def screen_names(self, artifact: Artifact) -> None:
+    def mask_paths(self, artifact: Artifact) -> None:
         """Masks secrets in an artifact's paths. This is done even with `reveal`, since exports match files by path."""
         if masking.mask(artifact.place)[1] or not artifact.place.endswith(artifact.path):
             artifact.path, artifact.place = masking.mask(artifact.path)[0], masking.mask(artifact.place)[0]
             artifact.archive = artifact.archive and masking.mask(artifact.archive)[0]
 
-    def screen(self, record: int, text: str, is_json: bool) -> str:
+    def mask(self, record: int, text: str, is_json: bool) -> str:
         """Records a text's secrets and returns the text to store, which is the same object if nothing changed."""
         key = KeyReader()
         masked, leaks = masking.mask(
@@ -67,7 +68,7 @@ class Secrets:
             is_json=is_json,
             identifiers=self.identifiers,
             key=key,
-            task_timelines=self.prefilter.task_timelines,
+            task_timelines=self.prefilter.find_suspect_parts,
         )
         if key.is_open:
             self._open_keys[record] = key
@@ -81,7 +82,7 @@ class Secrets:
         self.originals.setdefault(record, text)
         return masked
 
-    def has_noted(self, record: int) -> bool:
+    def is_flagged(self, record: int) -> bool:
         """True if the record has a secret, was repaired, or may start a secret that continues on the next line."""
         return any(
             record in noted for noted in (self.leaks, self.originals, self._open_keys, self._open_names)
@@ -104,40 +105,46 @@ class Secrets:
         found = KnownSecrets(replace(leak, may_be_name=False) for leak in leaks)
         if not found.leaks:
             return changed
-        spreading = KnownSecrets(leaks).leaks
-        guesses = found.leaks.keys() - spreading.keys()
-        is_news = not (spreading.keys() <= self.known.leaks.keys() and guesses <= self._guesses)
+        masked_everywhere = KnownSecrets(leaks).leaks
+        guesses = found.leaks.keys() - masked_everywhere.keys()
+        has_new_secrets = not (
+            masked_everywhere.keys() <= self.known.leaks.keys() and guesses <= self._guesses
+        )
         self._guesses = guesses
-        holding = self._holding(table, 0 if is_news else first_new, found.leaks)
-        self.identifiers |= _identifiers_holding(found, artifacts, _in_pages(table, holding))
+        candidates = self._records_containing(table, 0 if has_new_secrets else first_new, found.leaks)
+        self.identifiers |= _identifiers_containing(found, artifacts, _in_pages(table, candidates))
         unmasked = list(self._without_identifiers(table))
         changed |= self._rewrite(table, unmasked)
         spared = {value for identifier in self.identifiers for value in found.occurring(identifier)}
         self.known = KnownSecrets(
-            leak for value, leak in spreading.items() if value not in spared or any(shapes.find(value, ""))
+            leak
+            for value, leak in masked_everywhere.items()
+            if value not in spared or any(shapes.find(value, ""))
         )
         if self.known.leaks and not self.reveal:
-            for page in _in_pages(table, [*holding, *(change.record.id for change in unmasked)]):
+            for page in _in_pages(table, [*candidates, *(change.record.id for change in unmasked)]):
                 changed |= self._rewrite(table, list(self._repeats(page)))
         return changed
 
-    def _holding(self, table: RecordTable, first: int, secrets: Collection[str]) -> list[int]:
+    def _records_containing(self, table: RecordTable, first: int, secrets: Collection[str]) -> list[int]:
         """Returns the IDs, from `first` on, of the records that may contain a secret. This reads all their text."""
         starts = sorted({secret[:_START] for secret in secrets})
         blocks = table.blocks_between(first, sys.maxsize) if self.scans_blocks else []
-        holds, found = "true", []
+        condition, found = "true", []
         if len(starts) > _MOST_SOUGHT:
             found = [id for block in blocks for id in range(block.first_id, block.stop_id)]
         else:
-            holds = f"regexp_matches(text, {literal('|'.join(map(re.escape, starts)))})"
+            condition = f"regexp_matches(text, {literal('|'.join(map(re.escape, starts)))})"
             for block in blocks:
-                found += self.ids_holding(block, starts)
-        stored = f"SELECT list(id) FROM internal.records WHERE id >= {first} AND text IS NOT NULL AND {holds}"
+                found += self.ids_containing(block, starts)
+        stored = (
+            f"SELECT list(id) FROM internal.records WHERE id >= {first} AND text IS NOT NULL AND {condition}"
+        )
         return found + (table.database.value(stored) or [])
 
-    def ids_holding(self, block: Block, words: Sequence[str]) -> list[int]:
+    def ids_containing(self, block: Block, words: Sequence[str]) -> list[int]:
         return [
-            block.first_id + position for position in self.prefilter.lines_holding(block.content(), words)
+            block.first_id + position for position in self.prefilter.lines_containing(block.content(), words)
         ]
 
     def mask_across_lines(self, table: RecordTable) -> dict[int, int]:
@@ -246,10 +253,10 @@ def _in_pages(table: RecordTable, ids: list[int]) -> Iterator[list[Record]]:
     return (table.get(ordered[start : start + _PAGE]) for start in range(0, len(ordered), _PAGE))
 
 
-def _identifiers_holding(
-    secrets: KnownSecrets, artifacts: Sequence[Artifact], holding: Iterable[list[Record]]
+def _identifiers_containing(
+    secrets: KnownSecrets, artifacts: Sequence[Artifact], candidates: Iterable[list[Record]]
 ) -> set[str]:
     identifiers = {value for artifact in artifacts for value in artifact.ids.values()}
-    for record in chain.from_iterable(holding):
+    for record in chain.from_iterable(candidates):
         identifiers.update(field.rpartition('"')[2] for field in re.findall(FIELD_WITH_VALUE, record.text))
     return set(filter(secrets.occurring, identifiers))

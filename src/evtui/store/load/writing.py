@@ -116,7 +116,7 @@ class Writer:
         for block, content, index, suspects in unscanned:
             confirmed = self._screen(block, content, suspects or next(found).difference(index.skipped))
             if self._cache:
-                self._cache.note(block, index, confirmed)
+                self._cache.prepare(block, index, confirmed)
 
     def _screen(self, block: Block, content: bytes, positions: Iterable[int]) -> list[int]:
         """Masks and parses these lines. Returns the positions of the lines with a secret or a problem."""
@@ -129,7 +129,7 @@ class Writer:
                 self._changed_size += len(record.text)
             if record.is_json and id in self._secrets.originals:
                 self._secrets.originals[id] = None
-            if record.problem or self._secrets.has_noted(id):
+            if record.problem or self._secrets.is_flagged(id):
                 confirmed.append(id - block.first_id)
         return confirmed
 

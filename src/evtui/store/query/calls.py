@@ -19,7 +19,7 @@ class ToolCall(NamedTuple):
     log: int
     run: str
     session: str
-    """The session ID in the call's own events, or ""."""
+    """The session ID in the call's own events, if any."""
     call: int | None
     """The ID of the record with the whole input, or of the first start record if there is none."""
     result: int | None

@@ -29,7 +29,7 @@ class RunInLog(NamedTuple):
     log: int
     """The number of the artifact that represents the log."""
     run: str
-    """The run's ID if several runs may share the file, otherwise ""."""
+    """The run's ID if several runs may share the file, otherwise empty."""
 
     @property
     def condition(self) -> str:
@@ -46,7 +46,7 @@ class EventRow(NamedTuple):
     fault: Fault = ""
     tool_call: str = ""
     row: str = ""
-    """The producer's ID for the record if another event has the same ID, as a fork's copy does. Otherwise ""."""
+    """The producer's ID for the record if another event has the same ID, as a fork's copy does. Otherwise empty."""
 
 
 class Stated(NamedTuple):

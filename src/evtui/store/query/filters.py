@@ -8,8 +8,8 @@ from evtui import values
 from evtui.formats.identifiers import KIND_NAMES
 from evtui.formats.summary import TEMPLATE_FIELD
 from evtui.store.database import number_list
-from evtui.store.query import mentions
-from evtui.store.sql import field_sql, literal
+from evtui.store.query import events, mentions
+from evtui.store.sql import field_sql, literal, literal_list
 from evtui.store.store import Store
 
 _TERM = re.compile(r'(!?)(?:([A-Za-z_][\w.-]*)(!?)=(?=\S))?(?:"([^"]+)"(?!\S)|(\S+))')
@@ -23,7 +23,7 @@ class Term:
     negated: bool = False
 
     def occurs_in(self, text: str) -> bool:
-        """Case matters only if the value has a capital."""
+        """True if the text contains the value. Case matters only if the value has a capital."""
         return self.value in (text.lower() if self.ignores_case else text)
 
     @property
@@ -86,14 +86,13 @@ def _word(store: Store, term: Term) -> str:
     options = [_in_text(term)]
     for format in {artifact.format for artifact in store.artifacts}:
         templates = {"*": format.summary} if isinstance(format.summary, str) else format.summary
-        saying = [
+        types = [
             kind for kind, template in templates.items() if term.occurs_in(TEMPLATE_FIELD.sub("\n", template))
         ]
-        if isinstance(format.summary, str) and saying:
-            options.append(_artifacts(a.number for a in store.artifacts if a.format is format))
-        elif saying:
-            within = _artifacts(a.number for a in store.artifacts if a.format is format)
-            options.append(f"(type IN ({', '.join(map(literal, saying))}) AND {within})")
+        if isinstance(format.summary, str) and types:
+            options.append(events.files_of(store, format))
+        elif types:
+            options.append(f"(type IN ({literal_list(types)}) AND {events.files_of(store, format)})")
     return " OR ".join(options)
 
 

@@ -129,7 +129,7 @@ def _in_fields(store: Store, source: str, new: NewRecords) -> str:
         SELECT record, artifact, false AS is_event, value AS text, field FROM atoms WHERE contains(value, '":')
         UNION ALL
         SELECT id, artifact, is_log, text, NULL FROM {source} WHERE NOT is_json AND contains(text, '":')
-        {_event_carriers(store, new)}
+        {_events_with_json(store, new)}
     ), inner_fields AS (
         SELECT record, artifact, field, string_split(replace(found, '\\', ''), '"') AS parts
         FROM (SELECT record, artifact, is_event, field,
@@ -153,7 +153,7 @@ def _in_fields(store: Store, source: str, new: NewRecords) -> str:
         AND value NOT IN ({literal_list(NOT_IDENTIFIERS)})"""
 
 
-def _event_carriers(store: Store, new: NewRecords) -> str:
+def _events_with_json(store: Store, new: NewRecords) -> str:
     """UNION ALL branches for the events whose output may be JSON with identifiers."""
     selects = []
     for producer, logs in events.producers(store):

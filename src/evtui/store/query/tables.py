@@ -98,7 +98,7 @@ def _names_only(sql: str, columns: set[str]) -> bool:
 
 class Tables:
     def __init__(
-        self, store: Store, provided: Sequence[DerivedTable], scope: RecordScope | None = None
+        self, store: Store, derived: Sequence[DerivedTable], scope: RecordScope | None = None
     ) -> None:
         """Each scope's tables are in a separate database schema."""
         self._store, self._scope = store, scope
@@ -108,14 +108,14 @@ class Tables:
                 self._schema, lambda: store.database.rows(f"CREATE SCHEMA IF NOT EXISTS {self._schema}")
             )
         self.about = (
-            CORE_TABLES | {view.name: view.about for view in VIEWS} | {t.name: t.about for t in provided}
+            CORE_TABLES | {view.name: view.about for view in VIEWS} | {t.name: t.about for t in derived}
         )
         self._builders: dict[str, Callable[[], object]] = {
             "artifacts": self._artifacts,
             "records": self._records,
             "mentions": self._mentions,
             **{view.name: partial(self._typed, view) for view in VIEWS},
-            **{table.name: partial(self._provided, table) for table in provided},
+            **{table.name: partial(self._derived, table) for table in derived},
         }
 
     def ensure(self, name: str) -> None:
@@ -223,7 +223,7 @@ class Tables:
             WHERE format IN ({formats}) AND is_json"""
         self._view(view.name, f"SELECT {_COMMON}, {columns}, body FROM ({parsed})")
 
-    def _provided(self, table: DerivedTable) -> None:
+    def _derived(self, table: DerivedTable) -> None:
         declared = (column.partition(":") for column in table.columns.split())
         columns = {name: kind or "VARCHAR" for name, _, kind in declared}
         rows = [[row[name] for name in columns] for row in table.rows()]
