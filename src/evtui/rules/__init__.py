@@ -1,1 +1,1 @@
-"""What can be wrong. Each rule reads facts from the model and yields observations."""
+"""The diagnostic rules. Each rule reads facts from a scenario and yields observations."""

@@ -1,4 +1,4 @@
-"""What to change in a test, for the rules whose usual advice is about going on with the run or the session."""
+"""Advice by rule ID for a run or session that took place in CI, where it cannot be resumed and the test must change."""
 
 _BIND = (
     "Make sure that the shell in which the test's agent calls run:create has the harness's own session ID: install the "

@@ -1,4 +1,4 @@
-"""Evidence that does not prove what its scenario claims."""
+"""Rules for evidence that does not prove what its scenario claims."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -17,8 +17,8 @@ from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
 
-_DOUBTED_IDS = (IdName.AGENT_RUN, IdName.SESSION, IdName.TRACE, IdName.HOOK, IdName.HOOK_EVENT)
-_PAPERWORK = ("checklist.path", "checklist.gates", "checklist.redaction", "checklist.claims")
+_SYNTHESIZABLE_IDS = (IdName.AGENT_RUN, IdName.SESSION, IdName.TRACE, IdName.HOOK, IdName.HOOK_EVENT)
+_GENERIC_ITEMS = ("checklist.path", "checklist.gates", "checklist.redaction", "checklist.claims")
 _BUNDLE_ADVICE = {
     "context": "build the context with sources and provenance",
     "ledger": "run with a policy engine and verification",
@@ -28,27 +28,29 @@ _BUNDLE_ADVICE = {
 }
 
 
-def _shortfalls(scenario: Scenario) -> list[JudgedItem]:
-    """Nothing is lacking yet in evidence that is still being written."""
+def _unmet(scenario: Scenario) -> list[JudgedItem]:
+    """The audit items that are not met. Empty while the evidence is still being written."""
     return [] if scenario.is_live else [check for check in checks(scenario) if check.item.falls_short]
 
 
 def _is_required(scenario: Scenario, check: JudgedItem) -> bool:
-    """A synthesized ID is there, though it proves nothing. A stub is not a terminal state."""
+    """True if the unmet item is the terminal state or an identifier that a declared path requires. A synthesized ID
+    counts as present, though it proves nothing. A stub does not count as a terminal state.
+    """
     is_absent = check.item.id == ENDING_ITEM or (
         check.item.id == IDENTIFIERS_ITEM and check.item.status != "unproven"
     )
     return is_absent and audit(scenario).declared
 
 
-def _capture(found: list[JudgedItem]) -> str:
+def _capture_advice(found: list[JudgedItem]) -> str:
     files = captures([proof for check in found for proof in check.lacks])
     more = f", and {count(len(files) - 3, 'more file')}" if len(files) > 3 else ""
     return f"Next time capture {'; '.join(files[:3])}{more}." if files else ""
 
 
-def _anchor(scenario: Scenario) -> Cite | None:
-    """Something to cite for what is absent."""
+def _fallback_cite(scenario: Scenario) -> Cite | None:
+    """A record to cite in a finding about missing evidence, which has no record of its own."""
     stated = [source.cite for source in (scenario.declaration, *scenario.live_tests) if source]
     cited = [cite for check in checks(scenario) for cite in check.item.evidence]
     firsts = (Cite(record) for record in map(scenario.first_record, scenario.artifacts) if record)
@@ -65,24 +67,28 @@ def _anchor(scenario: Scenario) -> Cite | None:
     is_audit=True,
 )
 def path_incomplete(scenario: Scenario) -> Iterator[Observation]:
-    """A declared primary path lacks an identifier that must join, or the terminal state from its own layer."""
-    if found := [check for check in _shortfalls(scenario) if _is_required(scenario, check)]:
+    """`scenario.json` declares a primary path, and the evidence lacks an identifier that the path must join on, or a
+    terminal state recorded by the path's own layer.
+    """
+    if found := [check for check in _unmet(scenario) if _is_required(scenario, check)]:
         lacks = [proof for check in found for proof in check.lacks]
         yield Observation(
             f"scenario.json declares the {audit(scenario).primary_path} path, but {problem(lacks)}.",
-            [*(proof.cite for proof in lacks), _anchor(scenario)],
-            advice=_capture(found),
+            [*(proof.cite for proof in lacks), _fallback_cite(scenario)],
+            advice=_capture_advice(found),
             signature=" ".join(check.item.id for check in found),
         )
 
 
 @rule("coverage.unmet-items", "coverage", "warning", "The audit says what each item needs.", is_audit=True)
 def unmet_items(scenario: Scenario) -> Iterator[Observation]:
-    """Items of the path's evidence list, checklist, install mode, redaction rules or artifact names are not met."""
-    has_secret = any(place.leak.is_certain for place in scenario.leaks)  # redaction.secret tells of that.
+    """Audit items are not met, from the primary path's evidence list, the checklist, the install mode, the redaction
+    rules or the artifact names.
+    """
+    has_secret = any(place.leak.is_certain for place in scenario.leaks)  # redaction.secret reports it.
     found = [
         check
-        for check in _shortfalls(scenario)
+        for check in _unmet(scenario)
         if check.item.section != CLAIMS
         and not check.remedy
         and not _is_required(scenario, check)
@@ -91,14 +97,14 @@ def unmet_items(scenario: Scenario) -> Iterator[Observation]:
     if found:
         result = audit(scenario)
         path = f"the {'declared' if result.declared else 'inferred'} {result.primary_path} path"
-        # What is particular to this evidence goes before the paperwork that most evidence lacks.
-        found.sort(key=lambda check: check.item.id in _PAPERWORK or check.item.section == names.SECTION)
+        # Most evidence fails the generic items, so the items specific to this evidence are listed first.
+        found.sort(key=lambda check: check.item.id in _GENERIC_ITEMS or check.item.section == names.SECTION)
         titles = "; ".join(check.item.title for check in found[:4]) + ("; …" if len(found) > 4 else ".")
         message = f"For {path}, {count(len(found), 'audit item is', 'audit items are')} not met: {titles}"
         yield Observation(
             message if result.primary_path else f"No primary path fits this evidence. {found[0].item.detail}",
-            [*(cite for check in found for cite in check.item.evidence[:1]), _anchor(scenario)],
-            advice=f"{_capture(found)} The audit says what each item needs.".strip(),
+            [*(cite for check in found for cite in check.item.evidence[:1]), _fallback_cite(scenario)],
+            advice=f"{_capture_advice(found)} The audit says what each item needs.".strip(),
             signature=" ".join(check.item.id for check in found),
         )
 
@@ -112,10 +118,10 @@ def unmet_items(scenario: Scenario) -> Iterator[Observation]:
 )
 def claim_unproven(scenario: Scenario) -> Iterator[Observation]:
     """`scenario.json` names a permutation or flow that the evidence does not support."""
-    if found := [check for check in _shortfalls(scenario) if check.item.section == CLAIMS]:
+    if found := [check for check in _unmet(scenario) if check.item.section == CLAIMS]:
         claimed = [check.item.id.removeprefix("claim.") for check in found]
         lacks = [proof for check in found for proof in check.lacks]
-        capture = _capture(found)
+        capture = _capture_advice(found)
         yield Observation(
             f"The scenario claims {listing(claimed, 8)} without proof: {problem(lacks)}.",
             [check.item.evidence[0] for check in found],
@@ -124,8 +130,8 @@ def claim_unproven(scenario: Scenario) -> Iterator[Observation]:
         )
 
 
-def _breaches(scenario: Scenario, *, overclaims: bool) -> Iterator[Observation]:
-    for check in _shortfalls(scenario):
+def _violations(scenario: Scenario, *, overclaims: bool) -> Iterator[Observation]:
+    for check in _unmet(scenario):
         if check.remedy and check.item.id.startswith("overclaim.") == overclaims:
             yield Observation(
                 check.item.detail, check.item.evidence, advice=check.remedy, signature=check.item.id
@@ -140,8 +146,8 @@ def _breaches(scenario: Scenario, *, overclaims: bool) -> Iterator[Observation]:
     is_audit=True,
 )
 def invalid_combination(scenario: Scenario) -> Iterator[Observation]:
-    """A test combines layers, or an agent and a path, in a way that the stack permutations rule out."""
-    return _breaches(scenario, overclaims=False)
+    """A test combines layers, or an agent and a path, in a way that the stack permutations do not allow."""
+    return _violations(scenario, overclaims=False)
 
 
 @rule(
@@ -152,8 +158,8 @@ def invalid_combination(scenario: Scenario) -> Iterator[Observation]:
     is_audit=True,
 )
 def overclaim(scenario: Scenario) -> Iterator[Observation]:
-    """A scenario claims something that its primary path or install mode must not."""
-    return _breaches(scenario, overclaims=True)
+    """A scenario claims something that its primary path or install mode is not allowed to claim."""
+    return _violations(scenario, overclaims=True)
 
 
 @rule(
@@ -168,13 +174,13 @@ def pass_unproven(scenario: Scenario) -> Iterator[Observation]:
     for test in scenario.live_tests:
         if test.status != "passed":
             continue
-        made_up = [name for name in _DOUBTED_IDS if _is_made_up(scenario, test, name)]
+        synthesized = [name for name in _SYNTHESIZABLE_IDS if _is_synthesized(scenario, test, name)]
         stubs = lone_stubs(scenario)
         has_journal = any(run.journal for run in scenario.sdk_runs)
         counted = [check for check in test.passed_checks if check.is_of_completion and not has_journal]
         grounds = []
-        if made_up:
-            grounds.append(f"synthesized IDs ({', '.join(made_up)})")
+        if synthesized:
+            grounds.append(f"synthesized IDs ({', '.join(synthesized)})")
         if stubs:
             grounds.append(f"{count(len(stubs), 'stub that holds', 'stubs that hold')} no events")
         if counted:
@@ -182,12 +188,14 @@ def pass_unproven(scenario: Scenario) -> Iterator[Observation]:
         if grounds:
             yield Observation(
                 f"The test reports a pass, but it rests on {listing(grounds)}.",
-                [*(test.reported(name).cite for name in made_up), *map(Cite, [*stubs, *counted])],
+                [*(test.reported(name).cite for name in synthesized), *map(Cite, [*stubs, *counted])],
             )
 
 
-def _is_made_up(scenario: Scenario, test: LiveTest, name: IdName) -> bool:
-    """The runner hands its own UUID to the harness as the session ID, which a captured session may confirm."""
+def _is_synthesized(scenario: Scenario, test: LiveTest, name: IdName) -> bool:
+    """True if the test runner synthesized the ID. The runner passes its own UUID to the harness as the session ID, so
+    that ID is real if a captured session has it.
+    """
     if name is IdName.SESSION and any(test.reported(name) in run.sessions for run in scenario.agent_runs):
         return False
     return test.is_synthesized(name)
@@ -201,8 +209,8 @@ def _is_made_up(scenario: Scenario, test: LiveTest, name: IdName) -> bool:
     verdict="incomplete",
 )
 def pass_contradicted(scenario: Scenario) -> Iterator[Observation]:
-    """A test passed although one of its checks failed, or passed its check of run completion or of stop hooks while
-    the captured journal or hook log disagrees.
+    """A test reports a pass although one of its checks failed. Or its check of run completion or of stop hooks
+    passed, and the captured journal or hook log contradicts that check.
     """
     for test in scenario.live_tests:
         yield from _contradicted_by_journal(scenario, test)
@@ -243,7 +251,9 @@ def _contradicted_by_hook_log(scenario: Scenario, test: LiveTest) -> Iterator[Ob
     "coverage.bundle-contents", "coverage", "warning", "Export the run again with the parts that are missing."
 )
 def bundle_contents(scenario: Scenario) -> Iterator[Observation]:
-    """A replay bundle can be replayed, but lacks provenance, nucleus files, rulesets or a lesser required field."""
+    """A replay bundle can be replayed, but lacks provenance, nucleus files, rulesets or a required field that a
+    replay does not need.
+    """
     if scenario.is_live:
         return
     for bundle in scenario.bundles:
@@ -268,7 +278,7 @@ def bundle_contents(scenario: Scenario) -> Iterator[Observation]:
     "coverage.packaging", "coverage", "warning", "Look at the job that builds the bundle, and at its storage."
 )
 def packaging(scenario: Scenario) -> Iterator[Observation]:
-    """A bundle's packaging began too early, never ended, or took more than 120 seconds."""
+    """A bundle's packaging began before its tasks had ended, never finished, or took more than 120 seconds."""
     if scenario.is_live:
         return
     for bundle in scenario.bundles:

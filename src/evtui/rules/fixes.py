@@ -1,7 +1,7 @@
-"""The commands that get a run going again. evtui prints them, and never runs them.
+"""Builds the shell commands that get a run going again. evtui prints them, and never runs them.
 
 A fix is safe to paste as it is. Commands that need a person's decision, or something done first, are choices.
-Each function gives all of its commands or none: an ID or a path from the evidence must be fit for a command line.
+A function returns no commands at all if an ID or a path from the evidence is not safe on a command line.
 """
 
 import hashlib
@@ -28,7 +28,7 @@ REWRITES_JOURNAL = (
 RESUMES = "session:resume writes the session's file anew; then tell the agent in that session to go on."
 
 _POSTING = "Only task:post adds a result to the journal; writing result.json by hand does not."
-_SET_ASIDE = "journal.bak.removed"
+_BACKUP_FOLDER = "journal.bak.removed"
 _RESULT_FILES = ("result.json", "output.json", "stdout.log", "stderr.log")
 _LONGEST_VALUE = 2000
 
@@ -44,13 +44,13 @@ class Remedy(NamedTuple):
     fix: Commands = ()
     choices: Sequence[Choice] = ()
 
-    def only(self, label: str) -> "Remedy":
-        """The same, with the fix as a choice."""
+    def as_choice(self, label: str) -> "Remedy":
+        """Returns this remedy with its fix turned into a choice that has the given label."""
         return Remedy(self.advice, choices=[Choice(label, self.fix), *self.choices])
 
 
 def _command(*words: str) -> str:
-    """Nothing if a word is empty, was masked, or has a character that would not survive a terminal."""
+    """The words as a quoted command line, or "" if a word is empty, masked or has an unprintable character."""
     if not all(word and word.isprintable() and MASK not in word for word in words):
         return ""
     return " ".join(map(_quoted, words))
@@ -65,7 +65,7 @@ def _all_or_none(commands: Iterable[str]) -> Commands:
     return found if all(found) else ()
 
 
-def _id(value: str) -> str:
+def _safe_id(value: str) -> str:
     return value if paths.is_plain_id(value) else ""
 
 
@@ -74,69 +74,72 @@ def _folder(scenario: Scenario, run: SdkRun) -> str:
     return f"./{folder}" if folder.startswith("-") else folder
 
 
-def _on_run(scenario: Scenario, run: SdkRun, name: str, *options: str) -> str:
-    """The CLI looks an ID up in its own runs folder."""
-    return _command("babysitter", name, _folder(scenario, run) or _id(run.id), *options)
+def _babysitter(scenario: Scenario, run: SdkRun, name: str, *options: str) -> str:
+    """A `babysitter` command on the run's folder, or else on its ID, which the CLI looks up in its runs folder."""
+    return _command("babysitter", name, _folder(scenario, run) or _safe_id(run.id), *options)
 
 
-def _going_on(scenario: Scenario, run: SdkRun) -> list[str]:
-    """From a plain shell, an iteration fails a run that starts other runs."""
+def _iterate_if_safe(scenario: Scenario, run: SdkRun) -> list[str]:
+    """`run:iterate`, but not for a parent or child run: from a plain shell it fails a run that starts others."""
     if run.parent or run.starts_children:
         return []
-    return [_on_run(scenario, run, "run:iterate")]
+    return [_babysitter(scenario, run, "run:iterate")]
 
 
-def _unless_refused(scenario: Scenario, run: SdkRun, commands: Iterable[str]) -> Commands:
+def _if_journal_loads(scenario: Scenario, run: SdkRun, commands: Iterable[str]) -> Commands:
+    """The commands, or none if the SDK would refuse to load the run's journal."""
     return () if obstacles(scenario, run) else _all_or_none(commands)
 
 
 def iterate(scenario: Scenario, run: SdkRun) -> Commands:
-    return _unless_refused(scenario, run, _going_on(scenario, run))
+    return _if_journal_loads(scenario, run, _iterate_if_safe(scenario, run))
 
 
 def rebuild_state(scenario: Scenario, run: SdkRun) -> Commands:
-    return _unless_refused(scenario, run, [_on_run(scenario, run, "run:rebuild-state")])
+    return _if_journal_loads(scenario, run, [_babysitter(scenario, run, "run:rebuild-state")])
 
 
 def recover(scenario: Scenario, run: SdkRun) -> Commands:
-    recovery = _on_run(scenario, run, "run:recover-process-error")
-    return _unless_refused(scenario, run, [recovery, *_going_on(scenario, run)])
+    recovery = _babysitter(scenario, run, "run:recover-process-error")
+    return _if_journal_loads(scenario, run, [recovery, *_iterate_if_safe(scenario, run)])
 
 
 def seal_as_failed(scenario: Scenario, run: SdkRun, reason: str) -> Commands:
     options = ("--final-status", "failed", "--reason", reason)
-    return _unless_refused(scenario, run, [_on_run(scenario, run, "run:halt", *options)])
+    return _if_journal_loads(scenario, run, [_babysitter(scenario, run, "run:halt", *options)])
 
 
 def answers(scenario: Scenario, run: SdkRun, breakpoint: Effect) -> list[Choice]:
-    """A refusal is posted as ok too, since an error would fail the run."""
+    """The choices to approve and to refuse. A refusal is also posted as ok, since an error would fail the run."""
     return [
-        Choice(label, _posted(scenario, run, [(breakpoint, "ok", "--value-inline", answer)]))
+        Choice(label, _posts(scenario, run, [(breakpoint, "ok", "--value-inline", answer)]))
         for label, answer in (("To approve", '{"approved":true}'), ("To refuse", '{"approved":false}'))
     ]
 
 
 def post_finished(scenario: Scenario, run: SdkRun, effects: Sequence[Effect]) -> Remedy:
-    """The fix posts the outputs that report no failure. Any other, and a breakpoint's answer, is a person's choice."""
-    if plain := [effect for effect in effects if not (effect.is_breakpoint or effect.unposted_failure)]:
-        posts = [(effect, "ok", *_value_options(effect)) for effect in plain]
+    """The remedy for effects whose output was never posted. Outputs that report no failure are posted by the fix. A
+    failed output or a breakpoint's answer needs a person's decision, so it gets choices.
+    """
+    if successful := [effect for effect in effects if not (effect.is_breakpoint or effect.unposted_failure)]:
+        posts = [(effect, "ok", *_value_options(effect)) for effect in successful]
         return Remedy(
-            f"Post the output with task:post, and iterate. {_POSTING}", _posted(scenario, run, posts)
+            f"Post the output with task:post, and iterate. {_POSTING}", _posts(scenario, run, posts)
         )
     effect = effects[0]
     if effect.is_breakpoint:
         asks = f" It asks {quote(effect.question, 160)}" if effect.question else ""
         advice = f"A file is no proof that a person answered, so post the answer yourself.{asks}"
         return Remedy(advice, choices=answers(scenario, run, effect))
-    as_it_is = _posted(scenario, run, [(effect, "ok", *_value_options(effect))])
-    choices = [Choice("To hand the process that result", as_it_is)]
+    as_ok = _posts(scenario, run, [(effect, "ok", *_value_options(effect))])
+    choices = [Choice("To hand the process that result", as_ok)]
     if effect.output and (folder := _folder(scenario, run)):
-        as_error = _posted(scenario, run, [(effect, "error", "--error", _value_options(effect)[1])])[:1]
+        as_error = _posts(scenario, run, [(effect, "error", "--error", _value_options(effect)[1])])[:1]
         choices.append(Choice("To fail the task (task:post then exits with 1)", as_error))
-        # An unposted output has no event to be named after.
+        # An unposted output has no event ULID to name its backup after, so its hash is used.
         attempt = hashlib.sha256(effect.output.text.encode(errors="replace")).hexdigest()[:12]
         aside = [
-            _command("mkdir", "-p", f"{folder}/{_SET_ASIDE}/"),
+            _command("mkdir", "-p", f"{folder}/{_BACKUP_FOLDER}/"),
             *_set_results_aside(folder, effect, attempt),
         ]
         choices.append(Choice("To have the agent do the task again", _all_or_none(aside)))
@@ -146,16 +149,17 @@ def post_finished(scenario: Scenario, run: SdkRun, effects: Sequence[Effect]) ->
     )
 
 
-def _posted(scenario: Scenario, run: SdkRun, posts: Sequence[tuple[Effect, str, str, str]]) -> Commands:
-    """Each post is an effect, its status, and an option with its value."""
+def _posts(scenario: Scenario, run: SdkRun, posts: Sequence[tuple[Effect, str, str, str]]) -> Commands:
+    """Commands that post results and then iterate. Each post is (effect, status, option, the option's value)."""
     commands = [
-        _on_run(scenario, run, "task:post", _id(effect.id), "--status", *rest) for effect, *rest in posts
+        _babysitter(scenario, run, "task:post", _safe_id(effect.id), "--status", *rest)
+        for effect, *rest in posts
     ]
-    return _unless_refused(scenario, run, [*commands, *_going_on(scenario, run)])
+    return _if_journal_loads(scenario, run, [*commands, *_iterate_if_safe(scenario, run)])
 
 
 def _value_options(effect: Effect) -> tuple[str, str]:
-    """The SDK's own `result.json` wraps the value, so it cannot be posted as it is."""
+    """The `task:post` option for the output. The SDK's `result.json` wraps the value, so it cannot be posted."""
     if output := effect.output:
         return "--value", f"tasks/{effect.id}/{output.artifact.name}" if output.is_json else ""
     value = effect.value_as_json
@@ -165,7 +169,7 @@ def _value_options(effect: Effect) -> tuple[str, str]:
 def resume(scenario: Scenario, run: SdkRun, session: str, *, max_iterations: int | None = None) -> Commands:
     if run.has_ended:
         return ()
-    words = ["babysitter", "session:resume", "--session-id", _id(session), "--run-id", _id(run.id)]
+    words = ["babysitter", "session:resume", "--session-id", _safe_id(session), "--run-id", _safe_id(run.id)]
     words += ["--state-dir", paths.session_folder(scenario, session)]
     if max_iterations:
         words += ["--max-iterations", str(max_iterations)]
@@ -173,10 +177,10 @@ def resume(scenario: Scenario, run: SdkRun, session: str, *, max_iterations: int
     runs = posixpath.dirname(_folder(scenario, run))
     usual = ("", paths.PROJECT_RUNS) if run.is_before_may else ("", paths.PROJECT_RUNS, paths.GLOBAL_RUNS)
     if command and runs not in usual:
-        # Since May, the SDK takes a relative runs folder from `~/.a5c`.
+        # Since 5.0, the SDK resolves a relative runs folder against `~/.a5c`.
         start = "" if runs.startswith(("/", "~/")) else '"$PWD"/'
         command = _command(runs) and f"{command} --runs-dir {start}{_command(runs)}"
-    return _unless_refused(scenario, run, [command])
+    return _if_journal_loads(scenario, run, [command])
 
 
 def mend_journal(
@@ -186,9 +190,10 @@ def mend_journal(
     without: Sequence[JournalEvent] = (),
     keeping: JournalEvent | None = None,
 ) -> Commands:
-    """Clears all that the SDK refuses at once, since it stops at the first, and takes `without` out too.
+    """Commands that make the journal load again, and that remove the events in `without`.
 
-    Of resolutions that disagree, a person must choose: all go in `without`, and one may be `keeping`.
+    They fix every load error at once, since the SDK reports only the first. If an effect has resolutions that disagree,
+    a person must choose: there are no commands unless `without` has them all, and `keeping` may name one that stays.
     """
     found, folder = obstacles(scenario, run), _folder(scenario, run)
     if any(effect.is_disputed and effect.resolution not in without for effect in run.effects.values()):
@@ -200,7 +205,7 @@ def mend_journal(
         return ()
     commands = []
     if names:
-        aside = f"{folder}/{_SET_ASIDE}/"
+        aside = f"{folder}/{_BACKUP_FOLDER}/"
         commands.append(_command("mkdir", "-p", aside))
         commands += [_command("mv", "-n", f"{folder}/journal/{name}", aside) for name in names]
     for effect in run.effects.values():
@@ -209,22 +214,22 @@ def mend_journal(
                 folder, effect, effect.resolution.ulid if effect.resolution else ""
             )
     if events or found.regressions or found.needs_repair:
-        commands.append(_on_run(scenario, run, "run:repair-journal"))
+        commands.append(_babysitter(scenario, run, "run:repair-journal"))
     if all(ending in events for ending in run.final_endings):
-        commands += _going_on(scenario, run)
+        commands += _iterate_if_safe(scenario, run)
     return _all_or_none(commands)
 
 
 def _set_results_aside(folder: str, effect: Effect, attempt: str) -> list[str]:
-    """Left in place, they would pass for the next attempt's work, and be posted again."""
+    """Commands that move a task's result files away, so that they are not posted as the next attempt's result."""
     names = sorted({record.artifact.name for record in effect.files}.intersection(_RESULT_FILES))
-    if not _id(effect.id):
+    if not _safe_id(effect.id):
         return [""]
     task = f"{folder}/tasks/{effect.id}"
-    return [_command("mv", f"{task}/{name}", f"{folder}/{_SET_ASIDE}/{attempt}.{name}") for name in names]
+    return [_command("mv", f"{task}/{name}", f"{folder}/{_BACKUP_FOLDER}/{attempt}.{name}") for name in names]
 
 
 def clear_lock(scenario: Scenario, run: SdkRun) -> Commands:
     lock = f"{folder}/run.lock" if (folder := _folder(scenario, run)) else ""
-    going_on = [] if run.has_ended else _going_on(scenario, run)
-    return _unless_refused(scenario, run, [_command("mv", lock, f"{lock}.stale"), *going_on])
+    iteration = [] if run.has_ended else _iterate_if_safe(scenario, run)
+    return _if_journal_loads(scenario, run, [_command("mv", lock, f"{lock}.stale"), *iteration])

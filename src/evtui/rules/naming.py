@@ -1,4 +1,4 @@
-"""Identifiers for observations."""
+"""Builds the list of identifiers that an observation names."""
 
 from evtui.analysis.links.chains import Chain
 from evtui.formats.identifiers import Identifier
@@ -12,11 +12,11 @@ Named = Session | SdkRun | Effect | Invocation | Trace | Chain | str | None
 
 
 def ids(*things: Named) -> list[Identifier]:
-    """The identifiers of each thing, in order and once each. A string is a session."""
-    return list(dict.fromkeys(found for thing in things for found in _of(thing) if found.value))
+    """The identifiers of the arguments, in order and without repeats. A string is taken as a session ID."""
+    return list(dict.fromkeys(found for thing in things for found in _identifiers_of(thing) if found.value))
 
 
-def _of(thing: Named) -> list[Identifier]:
+def _identifiers_of(thing: Named) -> list[Identifier]:
     match thing:
         case str():
             return [Identifier("session", thing)]

@@ -1,4 +1,4 @@
-"""Evidence that shows no fault, and does not show that the work ended well either."""
+"""Rules for evidence that shows no fault, but does not show that the work ended well either."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from evtui.text import capitalised, listing
 
 
 def _has_an_outcome(scenario: Scenario) -> bool:
-    """Whether anything is known to have ended. The other rules judge how."""
+    """True if the evidence shows that anything ended. Other rules judge whether it ended well."""
     if scenario.agent_runs or scenario.bundles or any(run.has_ended for run in scenario.sdk_runs):
         return True
     if scenario.live_tests:
@@ -24,7 +24,7 @@ def _has_an_outcome(scenario: Scenario) -> bool:
         bool(lane_summaries(scenario))
         or any(hook.event or hook.log for hook in scenario.hooks)
         or any(request.status for trace in scenario.traces for request in trace.requests)
-        # A session's start is over once it has made its bare run and bound it.
+        # A bound run, even a bare one, shows that a session's start finished.
         or any(scenario.bound[run] for run in scenario.sdk_runs)
         or any(command.exit_code == 0 for command in scenario.commands)
     )
@@ -39,7 +39,9 @@ def _has_an_outcome(scenario: Scenario) -> bool:
     only_if_passing=True,
 )
 def no_outcome(scenario: Scenario) -> Iterator[Observation]:
-    """No other rule decides, and no run, session, test, hook invocation, request or command is shown to have ended."""
+    """The scenario would otherwise pass, but the evidence does not show the end of any run, session, test, hook
+    invocation, request or command.
+    """
     if not _has_an_outcome(scenario):
         firsts = filter(None, map(scenario.first_record, scenario.recognised.values()))
         names = (artifact.name for artifact in scenario.recognised.values())
@@ -52,8 +54,8 @@ def no_outcome(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("coverage.no-run-folder", "coverage", "warning", UPLOAD_DOT_FOLDERS, verdict="incomplete")
 def no_run_folder(scenario: Scenario) -> Iterator[Observation]:
-    """A test's artifacts say that an SDK run completed, and hold no `.a5c` folder. A run whose last tests failed
-    leaves the same summaries as one that ended well.
+    """A test's artifacts report that an SDK run completed, but include no `.a5c` folder. The summaries alone are not
+    proof, since they are the same for a run whose last tests failed.
     """
     if scenario.claims_to_be_test and not scenario.is_live and lacks_dot_folders(scenario):
         for run in scenario.sdk_runs:
@@ -75,8 +77,8 @@ def no_run_folder(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def ending_unclear(scenario: Scenario) -> Iterator[Observation]:
-    """An agent-mux run ended as `unknown`, or as `completed` beside an exit code, a signal, an error or an index row
-    that says otherwise.
+    """An agent-mux run ended as `unknown`. Or it ended as `completed`, and an exit code, a signal, an error or the
+    gateway's index contradicts that.
     """
     for run in scenario.agent_runs:
         ending, indexed = run.ending_event, run.index.outcome if run.index else None

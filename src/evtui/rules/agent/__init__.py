@@ -1,1 +1,1 @@
-"""Agents that never started, died, or failed their test."""
+"""Rules for agents that never started, ended abnormally, or failed their test."""

@@ -1,4 +1,4 @@
-"""Agents' runs that died or stalled."""
+"""Rules for how an agent-mux run ended."""
 
 from collections.abc import Iterator
 
@@ -7,20 +7,21 @@ from evtui.model import error_patterns
 from evtui.model.agent.session import Session
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import capitalised, count, listing
 
 
 def _where(run: Session) -> str:
+    """A phrase for the point at which the run stopped, such as ` during Bash call X`, or "" if that is unknown."""
     if calls := run.unanswered_calls:
         during = f" during {calls[-1].name} call {calls[-1].id}"
-        (given,) = run.inputs(calls[-1:])
-        return f"{during} ({quote(given, 80)})" if given else during
+        (call_input,) = run.inputs(calls[-1:])
+        return f"{during} ({quote(call_input, 80)})" if call_input else during
     return " before it opened a session" if run.has_its_start and not run.sessions else ""
 
 
-def _death(run: Session) -> str:
+def _how_it_crashed(run: Session) -> str:
     if run.ending_event and run.ending_event.signal:
         return f"crashed on {run.ending_event.signal}"
     if run.ending_event and run.ending_event.exit_code:
@@ -37,12 +38,12 @@ def _death(run: Session) -> str:
     impacts=[Impact.KILLS_THE_HARNESS],
 )
 def crashed(scenario: Scenario) -> Iterator[Observation]:
-    """An agent-mux run ended because its harness died."""
+    """An agent-mux run ended because its harness crashed."""
     for run in scenario.agent_runs:
         if not run.has_failed or run.timed_out or run.was_stopped:
             continue
         line = next(filter(None, map(error_patterns.telling_line, run.last_words)), "")
-        message = f"The {run.adapter or 'agent'} harness of {run.label} {_death(run)}"
+        message = f"The {run.adapter or 'agent'} harness of {run.label} {_how_it_crashed(run)}"
         if error_patterns.provider_fault(line):
             message += " when its model request failed."
         elif line:
@@ -50,7 +51,7 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
         else:
             message += f"{_where(run)}."
         cites = [*(words.cite for words in run.last_words), run.cite]
-        yield Observation(message, cites, ids(run, run.session), signature=gist(line))
+        yield Observation(message, cites, ids(run, run.session), signature=signature_of(line))
 
 
 @rule(
@@ -63,7 +64,7 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.KILLS_THE_HARNESS, Impact.CUTS_THE_STREAM],
 )
 def timeout(scenario: Scenario) -> Iterator[Observation]:
-    """An agent-mux run hit its time limit, or was silent for too long."""
+    """An agent-mux run reached its time limit, or was stopped for inactivity."""
     for run in scenario.agent_runs:
         if not run.timed_out:
             continue
@@ -74,7 +75,7 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
             [*(error.name.cite for error in run.failures if error.fault == "timeout"), run.cite],
             ids(run, run.session),
             signature=run.exit_reason,
-            # A stalled stream makes the silence; only the time limit cuts a stream that is alive.
+            # Inactivity follows from a stalled stream and does not cause it. Only the time limit cuts a live stream.
             impacts=[Impact.KILLS_THE_HARNESS] if was_silent else None,
         )
 
@@ -106,7 +107,7 @@ def aborted(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
-    """An agent-mux run has no `run.finalized` or `run_result`."""
+    """The log of an agent-mux run has no `run.finalized` or `run_result` event."""
     for run in scenario.agent_runs:
         if not run.lacks_ending:
             continue
@@ -138,8 +139,8 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def recovered(scenario: Scenario) -> Iterator[Observation]:
-    """A completed agent-mux run had errors on the way, or tool calls that got no result. It is a warning if the
-    agent did nothing after an error that it could not recover from.
+    """An agent-mux run completed, but had errors or tool calls that got no result. The finding is a warning if the
+    agent did nothing after an unrecoverable error.
     """
     for run in scenario.agent_runs:
         if not run.has_completed:

@@ -1,4 +1,4 @@
-"""What a test runner recorded: a launch that failed, and checks that did."""
+"""Rules for the failed launches and failed checks that a test runner recorded."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +9,7 @@ from evtui.analysis.scenario import Scenario
 from evtui.model.runner.commands import Command
 from evtui.model.runner.live import LiveCheck, failed_checks
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import listing
 
@@ -26,7 +26,7 @@ from evtui.text import listing
 def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     """The command that starts the agent exited with an error or hung, and the test did not pass."""
     if any(run.progress for run in scenario.sdk_runs) or any(run.has_failed for run in scenario.agent_runs):
-        return  # Their own records say more than the command does.
+        return  # The run's own records explain the failure better than the command's output.
     had_traffic = any(trace.requests or trace.stderr for trace in scenario.traces)
     for command in launches.failed_launches(scenario):
         if not command.exit_code or command.was_refused:
@@ -40,12 +40,12 @@ def launch_failed(scenario: Scenario) -> Iterator[Observation]:
         yield Observation(
             message,
             [*(stream.cite for stream in command.streams), command.result, command.cite],
-            advice=_next_step(command, had_traffic=had_traffic),
-            signature="timeout" if command.has_timed_out else gist(reason),
+            advice=_launch_advice(command, had_traffic=had_traffic),
+            signature="timeout" if command.has_timed_out else signature_of(reason),
         )
 
 
-def _next_step(launch: Command, *, had_traffic: bool) -> str:
+def _launch_advice(launch: Command, *, had_traffic: bool) -> str:
     if launch.has_timed_out and (had_traffic or launch.stdout.strip()):
         return (
             "The agent started, and did not finish. Read the end of its output for a step that it repeats, and capture "
@@ -62,7 +62,7 @@ def _how_it_ended(launch: Command, reason: str) -> str:
     return f"{name} {ending}: {quote(reason)}." if reason else f"{name} {ending} and gave no reason."
 
 
-def _suspicion(scenario: Scenario) -> str:
+def _empty_reply_hint(scenario: Scenario) -> str:
     if launches.had_empty_reply_through_proxy(scenario):
         return " The reply through the proxy was empty, so it possibly dropped tool calls."
     return ""
@@ -75,34 +75,34 @@ def _checks_of(scenario: Scenario, layer: str) -> Iterator[Observation]:
             continue
         message = f"The test's {check.name} check failed: {quote(check.detail, 300)}."
         if layer == "agent":
-            message += _suspicion(scenario)
-        seen = Observation(message, [check.detail.cite], signature=check.name)
+            message += _empty_reply_hint(scenario)
+        observation = Observation(message, [check.detail.cite], signature=check.name)
         if check == _first_without_a_run(scenario, checks):
-            yield _no_run(seen, check)
+            yield _as_no_run_created(observation, check)
         elif check.found_no_run:
-            yield replace(seen, advice="Find out why the agent created no run.")
+            yield replace(observation, advice="Find out why the agent created no run.")
         elif check == checks[0] and layer in ("hook", "sdk") and all(each.layer == layer for each in checks):
-            yield replace(seen, impacts=[Impact.FAILS_CHECKS])
+            yield replace(observation, impacts=[Impact.FAILS_CHECKS])
         else:
-            yield seen
+            yield observation
 
 
 def _first_without_a_run(scenario: Scenario, checks: list[LiveCheck]) -> LiveCheck | None:
-    """If no run was created, the check of the earliest step on the way to one."""
+    """If the agent created no run, the failed check that shows this earliest. Otherwise None."""
     without_run = [check for check in checks if check.found_no_run]
     if not without_run or not all(run.is_bare for run in scenario.sdk_runs):
         return None
     return next((check for check in checks if check.is_of_process_file), without_run[0])
 
 
-def _no_run(seen: Observation, check: LiveCheck) -> Observation:
+def _as_no_run_created(observation: Observation, check: LiveCheck) -> Observation:
     if check.is_of_process_file:
         lead = "The agent wrote no process file, and so created no Babysitter run."
     else:
         lead = "The agent created no Babysitter run."
     return replace(
-        seen,
-        message=f"{lead} {seen.message}",
+        observation,
+        message=f"{lead} {observation.message}",
         advice="Read agent-output.txt for what it did instead. A model may do the task itself; if it never mentions "
         "Babysitter, check that the plugin's command reached it.",
         impacts=[Impact.FAILS_CHECKS],
@@ -177,10 +177,10 @@ def check_failed(scenario: Scenario) -> Iterator[Observation]:
     for test in scenario.live_tests:
         for failure in test.behaviour_failures:
             yield Observation(
-                f"A check of the test failed: {quote(failure, 300)}.{_suspicion(scenario)}",
+                f"A check of the test failed: {quote(failure, 300)}.{_empty_reply_hint(scenario)}",
                 [failure.cite],
                 severity=None if test.status == "failed" else "info",
-                signature=gist(failure),
+                signature=signature_of(failure),
             )
 
 
@@ -193,7 +193,7 @@ def check_failed(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.LEAVES_NO_PROOF],
 )
 def test_failed(scenario: Scenario) -> Iterator[Observation]:
-    """A live-stack test recorded a failure that no failed command or check accounts for."""
+    """A live-stack test recorded a failure that no failed command or check explains."""
     for test in scenario.live_tests:
         if test.status != "failed" or test.has_known_fault:
             continue
@@ -203,7 +203,7 @@ def test_failed(scenario: Scenario) -> Iterator[Observation]:
         yield Observation(
             f"The test failed: {quote(reason)}." if reason else "The test failed, and recorded no reason.",
             [test.missing_ids.cite if test.missing_ids else test.status.cite],
-            signature=gist(reason),
+            signature=signature_of(reason),
         )
 
 
@@ -215,7 +215,7 @@ def test_failed(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def no_summary(scenario: Scenario) -> Iterator[Observation]:
-    """A no-model lane left its requests but not its summary. That is written last, and is its only sign of success."""
+    """A no-model lane recorded requests but no summary, which is written last and is its only proof of success."""
     if requests := unfinished_lane_requests(scenario):
         last = requests[-1]
         message = f"The no-model lane of {last.agent} wrote no summary, so it did not get to its end."

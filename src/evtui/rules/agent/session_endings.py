@@ -1,4 +1,4 @@
-"""Sessions that a limit, a kill or a person ended, by their own transcripts."""
+"""Rules for sessions whose transcript ends on an error, a limit, a kill, a question or an interruption."""
 
 from collections.abc import Iterator
 
@@ -8,9 +8,9 @@ from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.endings import State
 from evtui.model.agent.events import AgentEvent
-from evtui.rules.agent.sessions import leaving, resuming, subjects, unless_it_matters
+from evtui.rules.agent.sessions import left_unfinished, resume_advice, subjects
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import capitalised
 
@@ -18,8 +18,8 @@ _CHECK_THE_NETWORK = "Check the network, any proxy or base URL, and the provider
 _ENDS_THE_WORK = [Impact.ENDS_THE_SESSION, Impact.WEARS_OUT_THE_SESSION]
 
 
-def _ended(scenario: Scenario, *states: State) -> Iterator[tuple[SessionContext, AgentEvent]]:
-    """With the event that shows it."""
+def _ended_as(scenario: Scenario, *states: State) -> Iterator[tuple[SessionContext, AgentEvent]]:
+    """Each session that ended in one of the states, with the event that shows its ending."""
     for context in session_contexts(scenario):
         if context.ending.state in states and context.ending.event:
             yield context, context.transcript.event_at(context.ending.event)
@@ -35,14 +35,14 @@ def _ended(scenario: Scenario, *states: State) -> Iterator[tuple[SessionContext,
 )
 def overflow(scenario: Scenario) -> Iterator[Observation]:
     """A session's last request was too long for the model's context window."""
-    for context, error in _ended(scenario, "failed"):
+    for context, error in _ended_as(scenario, "failed"):
         if error.fault == "overflow":
             yield Observation(
-                f"{context.transcript.label} outgrew the model's context window{leaving(context)}: "
+                f"{context.transcript.label} outgrew the model's context window{left_unfinished(context)}: "
                 f"{quote(error.words)}.",
                 [error.message.cite],
                 subjects(context),
-                severity=unless_it_matters(context),
+                severity=None if context.is_relevant else "info",
                 time=context.ending.errors[0].ts,
             )
 
@@ -55,17 +55,17 @@ def overflow(scenario: Scenario) -> Iterator[Observation]:
     impacts=_ENDS_THE_WORK,
 )
 def session_error(scenario: Scenario) -> Iterator[Observation]:
-    """A session ends on an error that is no answer from the provider, such as a lost connection."""
-    for context, error in _ended(scenario, "failed"):
+    """A session ended on an error that is not a response from the provider, such as a lost connection."""
+    for context, error in _ended_as(scenario, "failed"):
         if error.fault != "overflow" and not refusal_in(error):
             first = _CHECK_THE_NETWORK if is_about_the_connection(error) else "Put right what the error names"
             yield Observation(
-                f"{context.transcript.label} ended on an error{leaving(context)}: {quote(error.words)}.",
+                f"{context.transcript.label} ended on an error{left_unfinished(context)}: {quote(error.words)}.",
                 [error.message.cite],
                 subjects(context),
-                advice=f"{first}, then {resuming(context)}.",
-                severity=unless_it_matters(context),
-                signature=gist(error.words),
+                advice=f"{first}, then {resume_advice(context)}.",
+                severity=None if context.is_relevant else "info",
+                signature=signature_of(error.words),
                 time=context.ending.errors[0].ts,
             )
 
@@ -79,15 +79,15 @@ def session_error(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.REACHES_A_LIMIT],
 )
 def turn_limit(scenario: Scenario) -> Iterator[Observation]:
-    """A session stopped at the harness's limit of turns."""
-    for context, error in _ended(scenario, "turn limit"):
+    """A session stopped at the harness's turn limit."""
+    for context, error in _ended_as(scenario, "turn limit"):
         limit = f"its limit of {error.name} turns" if error.name else "its turn limit"
         yield Observation(
-            f"{context.transcript.label} stopped at {limit}{leaving(context)}.",
+            f"{context.transcript.label} stopped at {limit}{left_unfinished(context)}.",
             [error.name.cite if error.name else error.cite],
             subjects(context),
-            advice=f"With a higher --max-turns, {resuming(context)}. Do not fork it: a fork is bound to no run.",
-            severity=unless_it_matters(context),
+            advice=f"With a higher --max-turns, {resume_advice(context)}. Do not fork it: a fork is bound to no run.",
+            severity=None if context.is_relevant else "info",
         )
 
 
@@ -101,10 +101,10 @@ def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def killed(scenario: Scenario) -> Iterator[Observation]:
-    """A transcript stops in a tool call, or in the middle of a turn. It is a note unless a run needs the session, or
-    the session is the newest work or was named as a PATH.
+    """A transcript stops during a tool call or in the middle of a turn. The finding is a note unless an unfinished
+    run needs the session, or the session is the newest work or was given as a PATH.
     """
-    for context, last in _ended(scenario, "in a call", "cut off"):
+    for context, last in _ended_as(scenario, "in a call", "cut off"):
         is_in_call = context.ending.is_in_a_call
         if context.is_going and context.is_asked_about:
             message = f"{context.transcript.label} is still going."
@@ -119,14 +119,14 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
             where = f"after the prompt {quote(last.words, 80)}, which has no reply"
         else:
             where = "in the middle of a turn"
-        may_hide = " It may also have died of an error that it did not record." if not is_in_call else ""
+        caveat = " It may also have died of an error that it did not record." if not is_in_call else ""
         call = [Identifier("tool_call", str(last.tool_call))] if is_in_call else []
         yield Observation(
             f"{context.transcript.label} stops {where}. The harness was killed or closed there, or is still running: "
-            f"the files cannot tell which.{may_hide}",
+            f"the files cannot tell which.{caveat}",
             [last.input.cite if is_in_call else last.cite],
             [*subjects(context), *call],
-            advice=f"If the harness is no longer running, {resuming(context)}.",
+            advice=f"If the harness is no longer running, {resume_advice(context)}.",
             severity=None if context.is_asked_about else "info",
             signature=context.ending.state,
         )
@@ -141,14 +141,14 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def asking(scenario: Scenario) -> Iterator[Observation]:
-    """The newest session, or one that drives an unfinished run, has put a question to the user, and has no answer."""
-    for context, question in _ended(scenario, "asking"):
+    """The newest session, or a session that drives an unfinished run, asked the user a question and has no answer."""
+    for context, question in _ended_as(scenario, "asking"):
         if (context.run and not context.is_resting) or context.is_asked_about:
             yield Observation(
                 f"{context.transcript.label} waits for your answer to {quote(question.input, 160)}.",
                 [question.input.cite],
                 subjects(context),
-                advice=f"Answer it in the harness's terminal. If that was closed, {resuming(context)}.",
+                advice=f"Answer it in the harness's terminal. If that was closed, {resume_advice(context)}.",
             )
 
 
@@ -161,15 +161,15 @@ def asking(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def interrupted(scenario: Scenario) -> Iterator[Observation]:
-    """A person interrupted the newest session, or one that drove an unfinished run, and nothing went on from there."""
-    for context, interruption in _ended(scenario, "interrupted"):
+    """The user interrupted the newest session, or one that drives an unfinished run, and it did not continue."""
+    for context, interruption in _ended_as(scenario, "interrupted"):
         if context.is_asked_about:
             hook = " No stop hook runs after that." if context.run else ""
             yield Observation(
-                f"The user interrupted {context.transcript.label}{leaving(context)}.{hook}",
+                f"The user interrupted {context.transcript.label}{left_unfinished(context)}.{hook}",
                 [interruption.cite],
                 subjects(context),
-                advice=f"{capitalised(resuming(context))}.",
+                advice=f"{capitalised(resume_advice(context))}.",
             )
 
 
@@ -182,15 +182,15 @@ def interrupted(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def no_reply(scenario: Scenario) -> Iterator[Observation]:
-    """A session's last turn ended with no reply and no recorded error, as it does when an older Codex gives up."""
-    for context, end in _ended(scenario, "no reply"):
+    """A session's last turn ended with no reply and no recorded error, as happens when an older Codex gives up."""
+    for context, end in _ended_as(scenario, "no reply"):
         transcript = context.transcript
         yield Observation(
-            f"The last turn of {transcript.label} ended without a reply{leaving(context)}. Why cannot be told: "
+            f"The last turn of {transcript.label} ended without a reply{left_unfinished(context)}. Why cannot be told: "
             f"{transcript.harness} recorded no error.",
             [end.cite],
             subjects(context),
-            advice=f"A request to the model may have failed. {capitalised(resuming(context))}; the terminal shows the "
-            "error if it comes again.",
-            severity=unless_it_matters(context),
+            advice=f"A request to the model may have failed. {capitalised(resume_advice(context))}; the terminal "
+            "shows the error if it comes again.",
+            severity=None if context.is_relevant else "info",
         )

@@ -1,13 +1,13 @@
-"""Sessions whose work went nowhere, by their own transcripts."""
+"""Rules for sessions whose transcript shows that the agent was stuck, or wrongly claimed success."""
 
 from collections.abc import Iterator
 
 from evtui.analysis.agent import session_errors
 from evtui.analysis.agent.session_context import SessionContext, session_contexts
 from evtui.analysis.scenario import Scenario
-from evtui.rules.agent.sessions import cites_of, resuming, subjects
+from evtui.rules.agent.sessions import cites_of, resume_advice, subjects
 from evtui.rules.causes import Impact
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import count
 
@@ -26,26 +26,26 @@ def _used_up_its_turns(context: SessionContext) -> bool:
     impacts=[Impact.WEARS_OUT_THE_SESSION],
 )
 def denied(scenario: Scenario) -> Iterator[Observation]:
-    """The harness's permissions refused a call that the work never got past. A person's own refusal is none."""
+    """The harness's permissions, not the user, denied a tool call, and the work got no further."""
     for context in session_contexts(scenario):
         if not (context.expects_the_agent or _used_up_its_turns(context)):
             continue
         if not (denials := session_errors.stopping_denials(context)):
             continue
         first = denials[0]
-        (given,), (result,) = context.transcript.inputs([first]), context.transcript.results([first])
-        what = first.sdk_command or quote(given, 80)
+        (call_input,), (result,) = context.transcript.inputs([first]), context.transcript.results([first])
+        what = first.sdk_command or quote(call_input, 80)
         same = [each for each in denials if each.sdk_command == first.sdk_command]
         times = f" {len(same)} times" if first.sdk_command and len(same) > 1 else ""
-        so = f", so run {context.run.id} could not go on" if context.run else ""
+        consequence = f", so run {context.run.id} could not go on" if context.run else ""
         yield Observation(
-            f"{context.transcript.label} was denied {what}{times}{so}: {quote(result.words)}.",
+            f"{context.transcript.label} was denied {what}{times}{consequence}: {quote(result.words)}.",
             [cite for each in denials[:5] for cite in cites_of(context, each)],
             subjects(context),
             advice="Allow the command in the harness's permissions: a deny rule outranks any allow rule, and without "
-            f"a terminal nobody can approve. Then {resuming(context)}.",
+            f"a terminal nobody can approve. Then {resume_advice(context)}.",
             certain=bool(first.sdk_command),
-            signature=first.sdk_command or gist(given),
+            signature=first.sdk_command or signature_of(call_input),
         )
 
 
@@ -57,22 +57,24 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.WEARS_OUT_THE_SESSION],
 )
 def repeating(scenario: Scenario) -> Iterator[Observation]:
-    """One command failed five times or more, and never succeeded again. It is a note unless the work ended on it."""
+    """The same command failed five times or more in a session, and did not succeed afterwards. The finding is a note
+    unless the session gave up or reached its turn limit just after those failures.
+    """
     for context in session_contexts(scenario):
         if not (failures := session_errors.longest_repeat(context, _MANY_FAILURES)):
             continue
         last = failures[-1]
-        (given,), (result,) = context.transcript.inputs([last]), context.transcript.results([last])
-        is_the_end = last in context.calls[-_MANY_FAILURES:]
+        (call_input,), (result,) = context.transcript.inputs([last]), context.transcript.results([last])
+        is_among_last_calls = last in context.calls[-_MANY_FAILURES:]
         gave_up = context.expects_the_agent and context.ending.state == "replied"
         yield Observation(
-            f"In {context.transcript.label}, {quote(given, 80)} failed {len(failures)} times and never "
+            f"In {context.transcript.label}, {quote(call_input, 80)} failed {len(failures)} times and never "
             f"succeeded: {quote(result.words)}.",
             [*cites_of(context, failures[0]), *cites_of(context, last)],
             subjects(context),
-            advice=f"Run the command yourself and mend what it complains of. Then {resuming(context)}.",
-            severity=None if is_the_end and (gave_up or _used_up_its_turns(context)) else "info",
-            signature=gist(given),
+            advice=f"Run the command yourself and mend what it complains of. Then {resume_advice(context)}.",
+            severity=None if is_among_last_calls and (gave_up or _used_up_its_turns(context)) else "info",
+            signature=signature_of(call_input),
         )
 
 
@@ -84,7 +86,7 @@ def repeating(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.WEARS_OUT_THE_SESSION],
 )
 def false_claim(scenario: Scenario) -> Iterator[Observation]:
-    """The agent said that its run was done, or gave a completion promise, and the run has not ended."""
+    """The agent said that its run was done, or gave a completion promise, but the run has not ended."""
     for context in session_contexts(scenario):
         run = context.run
         if run is None or context.is_going or not (claims := session_errors.claims_of_success(context)):
@@ -98,6 +100,6 @@ def false_claim(scenario: Scenario) -> Iterator[Observation]:
             f"{quote(first.words, 160)}.",
             [first.words.cite, claims[-1].words.cite, run.cite],
             subjects(context),
-            advice=f"Do not trust the agent's summary; check its work. Then {resuming(context)} with the run.",
+            advice=f"Do not trust the agent's summary; check its work. Then {resume_advice(context)} with the run.",
             certain=first.is_promise and run.is_captured,
         )

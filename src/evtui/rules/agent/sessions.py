@@ -1,4 +1,4 @@
-"""What rules about a harness's session share."""
+"""Helpers for the rules that read a harness's transcript."""
 
 from evtui.analysis.agent.session_context import SessionContext
 from evtui.analysis.sdk import paths
@@ -6,24 +6,19 @@ from evtui.formats.identifiers import Identifier
 from evtui.model.agent.session import ToolCall
 from evtui.model.facts import Cite
 from evtui.rules.naming import ids
-from evtui.rules.rule import Severity
 
 
 def subjects(context: SessionContext) -> list[Identifier]:
     return ids(context.transcript, *context.runs)
 
 
-def unless_it_matters(context: SessionContext) -> Severity | None:
-    return None if context.is_relevant else "info"
-
-
-def leaving(context: SessionContext) -> str:
-    """Ends a sentence."""
+def left_unfinished(context: SessionContext) -> str:
+    """A clause for the end of a sentence that names the session's unfinished run, or "" if it has none."""
     return f", which left run {context.run.id} unfinished" if context.run else ""
 
 
-def resuming(context: SessionContext) -> str:
-    """An instruction, without its full stop."""
+def resume_advice(context: SessionContext) -> str:
+    """Advice on how to continue the session, as a clause without a full stop."""
     if context.ran_in_ci:
         return "run the test again"
     transcript = context.transcript
@@ -33,6 +28,6 @@ def resuming(context: SessionContext) -> str:
 
 
 def cites_of(context: SessionContext, call: ToolCall) -> list[Cite]:
-    """The result first."""
+    """Citations of a tool call's result and then of its input."""
     results = context.transcript.results([call])
     return [*(result.message.cite for result in results), context.transcript.call_event(call).input.cite]

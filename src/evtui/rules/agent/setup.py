@@ -1,4 +1,4 @@
-"""What kept the run from being attempted: a failed install, or a gate that skips the test."""
+"""Rules for a run that was never attempted, because the setup failed or a gate skipped the test."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from evtui.analysis.scenario import Scenario
 from evtui.model.error_patterns import provider_fault
 from evtui.model.runner import amux
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import listing
 
@@ -17,7 +17,7 @@ def _refused_install(refusal: InstallRefusal) -> Observation:
     install = f"Installing for {refusal.harness}" if refusal.harness else "The install"
     outcome = "is not supported" if refusal.is_unsupported else "failed"
     message = f"{install} {outcome}: {quote(refusal.reason)}."
-    return Observation(message, [refusal.cite], signature=gist(message))
+    return Observation(message, [refusal.cite], signature=signature_of(message))
 
 
 def _failed_step(step: FailedSetupStep) -> Observation:
@@ -33,7 +33,7 @@ def _failed_step(step: FailedSetupStep) -> Observation:
         message,
         [*(stream.cite for stream in command.streams), command.cite],
         severity="info" if step.was_got_over else None,
-        signature=gist(name),
+        signature=signature_of(name),
     )
 
 
@@ -46,7 +46,7 @@ def _failed_step(step: FailedSetupStep) -> Observation:
     impacts=[Impact.PREVENTS_THE_START],
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
-    """An install, a build or another command before the launch failed. One that the test tolerates is a note."""
+    """An install, a build or another command before the launch failed. A failure that the test tolerates is a note."""
     for refusal in install_refusals(scenario):
         if not refusal.is_unsupported:
             yield _refused_install(refusal)
@@ -54,7 +54,7 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
     for test in scenario.live_tests:
         if test.is_broken_build:
             message = f"The test could not start: {quote(test.failure)}."
-            yield Observation(message, [test.failure.cite], signature=gist(test.failure))
+            yield Observation(message, [test.failure.cite], signature=signature_of(test.failure))
 
 
 @rule(
@@ -65,11 +65,11 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.LEAVES_NO_PROOF],
 )
 def launch_refused(scenario: Scenario) -> Iterator[Observation]:
-    """`amux` refused a command before any run."""
+    """`amux` refused a command before it started a run."""
     for refusal in amux.refusals(scenario):
         if not refusal.is_unsupported:
             message = f"amux refused a command with {refusal.code}: {quote(refusal.message)}."
-            yield Observation(message, [refusal.message.cite], signature=gist(refusal.message))
+            yield Observation(message, [refusal.message.cite], signature=signature_of(refusal.message))
 
 
 @rule(
@@ -81,14 +81,14 @@ def launch_refused(scenario: Scenario) -> Iterator[Observation]:
     verdict="skip",
 )
 def unsupported(scenario: Scenario) -> Iterator[Observation]:
-    """An installer or an adapter says that it does not support what was asked."""
+    """An installer or an adapter reports that it does not support what was requested."""
     for install in install_refusals(scenario):
         if install.is_unsupported:
             yield _refused_install(install)
     for refusal in amux.refusals(scenario):
         if refusal.is_unsupported:
             message = f"The adapter lacks a capability ({refusal.code}): {quote(refusal.message)}."
-            yield Observation(message, [refusal.message.cite], signature=gist(refusal.message))
+            yield Observation(message, [refusal.message.cite], signature=signature_of(refusal.message))
 
 
 @rule(
@@ -110,4 +110,4 @@ def gated(scenario: Scenario) -> Iterator[Observation]:
             yield Observation(message, [test.reason.cite], signature=" ".join(names))
         elif test.is_gated or (test.status == "skipped" and not provider_fault(test.reason)):
             message = f"The live test was skipped: {quote(test.reason)}."
-            yield Observation(message, [test.reason.cite], signature=gist(test.reason))
+            yield Observation(message, [test.reason.cite], signature=signature_of(test.reason))

@@ -1,1 +1,1 @@
-"""Hooks that failed, were described wrongly, or did not keep the agent working."""
+"""Rules for hooks that failed, were normalized wrongly, or did not keep the agent working."""

@@ -1,4 +1,4 @@
-"""A handler's environment and the env file, against the event."""
+"""Rules that compare a handler's environment and the env file with the hook event."""
 
 from collections.abc import Iterator
 
@@ -19,14 +19,16 @@ from evtui.text import listing
     "A wrapper or an inherited value overrides what the hooks CLI sets. Run the handler directly to compare.",
 )
 def env_mismatch(scenario: Scenario) -> Iterator[Observation]:
-    """A handler's AGENT_ADAPTER, workspace, transcript, capabilities or HOOKS_PROXY_EVENT contradicts its event."""
+    """In a handler's environment, AGENT_ADAPTER, the workspace, the transcript, the capabilities or HOOKS_PROXY_EVENT
+    contradicts the hook event.
+    """
     for conflict in environment.conflicts(scenario.hooks):
         yield Observation(
             f"In the handler's environment for {conflict.hook.name or 'a hook'}, {conflict.name} {conflict.fault}.",
             [conflict.variable, conflict.in_event],
             ids(conflict.hook),
             signature=conflict.name,
-            # A changed ID in the event is the session rules' to tell.
+            # The session rules report a changed ID in the event.
             severity="warning" if conflict.is_in_copy_of_event else None,
         )
 
@@ -39,7 +41,7 @@ def env_mismatch(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.UNBINDS_THE_RUN],
 )
 def env_not_persisted(scenario: Scenario) -> Iterator[Observation]:
-    """A session's env file lacks AGENT_SESSION_ID after a bootstrap, or a variable that a handler persisted."""
+    """A session's env file lacks AGENT_SESSION_ID after a bootstrap, or lacks a variable that a handler persisted."""
     for file in logs.env_files(scenario):
         session, exported = file.session, file.exported
         results = (result for hook in scenario.hooks if hook.session == session for result in hook.handlers)

@@ -1,4 +1,4 @@
-"""Handlers that failed, and decisions that did not reach the harness."""
+"""Rules for hook handlers that failed, and for decisions that did not reach the harness."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from evtui.model.hooks.logs import CliLogLine
 from evtui.model.hooks.results import cli_calls
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
 
@@ -52,7 +52,7 @@ def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observat
     f"{_RUN_THE_HANDLER} The limit is 30 s, and only the hooks CLI of 6.0 or later has an option to raise it.",
 )
 def handler_timeout(scenario: Scenario) -> Iterator[Observation]:
-    """A handler was killed at its time limit."""
+    """A hook handler was killed at its time limit."""
     return _failed_handlers(scenario, timeouts=True)
 
 
@@ -64,7 +64,7 @@ def handler_timeout(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.FAILED_PROGRAM],
 )
 def handler_failed(scenario: Scenario) -> Iterator[Observation]:
-    """A handler exited with an error."""
+    """A hook handler exited with an error."""
     return _failed_handlers(scenario, timeouts=False)
 
 
@@ -78,7 +78,9 @@ def handler_failed(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def decision_lost(scenario: Scenario) -> Iterator[Observation]:
-    """A handler's block, deny or ask is missing further on. It is a warning for an event that cannot block."""
+    """A handler decided to block, deny or ask, and a later stage on the way to the harness lacks that decision. The
+    finding is a warning for an event that cannot block.
+    """
     for hook in scenario.hooks:
         if not (lost := hook.lost_decision):
             continue
@@ -104,7 +106,7 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("hook.denied", "hook_handling", "info", "Nothing, if the handler was right to refuse.")
 def denied(scenario: Scenario) -> Iterator[Observation]:
-    """A handler refused an action, and the harness was told."""
+    """A handler denied an action, and the denial reached the harness."""
     for hook in scenario.hooks:
         stages = hook.decisions
         if stages and stages[-1].value == "deny" and not hook.ends_turn:
@@ -116,7 +118,7 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("hook.degraded", "hook_handling", "info", "Do not rely on these fields with this adapter.")
 def degraded(scenario: Scenario) -> Iterator[Observation]:
-    """The adapter could not pass some fields of a result to its harness."""
+    """The adapter could not pass some fields of a handler's result to its harness."""
     for hook in scenario.hooks:
         if hook.log and (fields := hook.log.degraded):
             yield Observation(
@@ -136,7 +138,7 @@ def degraded(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN],
 )
 def cli_failed(scenario: Scenario) -> Iterator[Observation]:
-    """The hooks CLI exited with an error, or logged a start and no end."""
+    """The hooks CLI exited with an error, or logged the start of an invocation and no end."""
     for call in cli_calls(scenario):
         if code := call.exit_code:
             message = (
@@ -149,7 +151,9 @@ def cli_failed(scenario: Scenario) -> Iterator[Observation]:
 
 
 def _unanswered(scenario: Scenario, starts: list[CliLogLine]) -> Observation:
-    """A saved event that has no end in the log shows whose they are. Otherwise they may be any session's."""
+    """The observation for invocations that started and never completed. They are attributed to a session only if a
+    saved hook event has no end in the log.
+    """
     cites = [line.message.cite for line in starts]
     unlogged = [hook for hook in scenario.hooks if hook.event and not hook.log and not hook.rendered]
     if not unlogged:
@@ -177,8 +181,8 @@ def _unanswered(scenario: Scenario, starts: list[CliLogLine]) -> Observation:
     symptoms=[Symptom.LOGGED_ERROR],
 )
 def log_error(scenario: Scenario) -> Iterator[Observation]:
-    """A hook's log has an error line or a non-zero exit code. A warning line, another session's or another
-    harness's, and an error that later hooks got over are notes.
+    """A hook's log has an error line or a non-zero exit code. The finding is a note for a warning line, for a line
+    from another session or harness, and if the hook has worked since.
     """
     sessions = {
         session
@@ -188,15 +192,15 @@ def log_error(scenario: Scenario) -> Iterator[Observation]:
     }
     for line in logs.all_lines(scenario):
         if line.is_error or line.is_warning:
-            is_strangers = bool(line.session and sessions) and line.session not in sessions
-            is_over = outages.is_history(scenario, line)
-            is_ours = not (is_strangers or is_over or stop_log.is_unrelated_line(scenario, line))
+            is_foreign = bool(line.session and sessions) and line.session not in sessions
+            has_recovered = outages.is_history(scenario, line)
+            is_relevant = not (is_foreign or has_recovered or stop_log.is_unrelated_line(scenario, line))
             message = ": ".join(filter(None, [line.message, line.detail]))
-            since = " The hook has worked since." if is_over else ""
+            since = " The hook has worked since." if has_recovered else ""
             yield Observation(
                 f"{line.artifact.name} has {'an error' if line.is_error else 'a warning'}: {quote(message)}.{since}",
                 [line.cite],
                 ids(line.session),
-                severity=None if line.is_error and is_ours else "info",
-                signature=gist(message),
+                severity=None if line.is_error and is_relevant else "info",
+                signature=signature_of(message),
             )

@@ -1,4 +1,4 @@
-"""Events that the hooks CLI described wrongly to its handlers."""
+"""Rules for events that the hooks CLI normalized wrongly before it passed them to handlers."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,7 @@ def _phase_cite(hook: Invocation) -> Cite:
     impacts=[Impact.SKIPS_A_HANDLER],
 )
 def wrong_event(scenario: Scenario) -> Iterator[Observation]:
-    """The CLI took a native event for another one, or for none."""
+    """The hooks CLI mistook a native event for a different event, or gave it no name."""
     for hook in scenario.hooks:
         if hook.payload and adapters.is_mistaken(hook):
             name, phase = hook.payload.event_name, adapters.native_phases(hook)[-1]
@@ -82,7 +82,7 @@ def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.GARBLED_EVENT],
 )
 def unmapped(scenario: Scenario) -> Iterator[Observation]:
-    """A native event maps to no phase. It is an error only if a run was expected and none exists."""
+    """A native event maps to no phase. The finding is an error if a Babysitter run was expected and none exists."""
     found = [
         hook
         for hook in scenario.hooks

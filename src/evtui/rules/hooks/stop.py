@@ -1,4 +1,4 @@
-"""The stop hook, which keeps an agent working until its run ends."""
+"""Rules for the Babysitter stop hook, which keeps an agent working until its run ends."""
 
 from collections.abc import Iterator
 from statistics import mean
@@ -20,13 +20,13 @@ from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import duration
 
-_SPIN = 5
+_MIN_REPEATS = 5
 _QUICK_SECONDS = 3
-_USUAL_LIMIT = 256
+_USUAL_MAX_ITERATIONS = 256
 
 
 def _severity_at(run: SdkRun, stop: StopEvent) -> Severity | None:
-    """A note if the run went on afterwards, and a warning if it had ended."""
+    """Returns info if the run progressed after the stop, warning if it has ended, and otherwise None."""
     if run.went_on_after(stop):
         return "info"
     return "warning" if run.has_ended else None
@@ -48,11 +48,11 @@ def _failed_in_transcript(scenario: Scenario, run: SdkRun) -> bool:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def failed(scenario: Scenario) -> Iterator[Observation]:
-    """An unfinished run's journal lacks its last stop, and the stop hook logged an error or an exit code."""
+    """An unfinished run's journal does not end with a stop event, and the stop hook logged an error or exit code."""
     for run in unfinished_runs(scenario):
         if not scenario.bound[run] or not run.lacks_last_stop or _failed_in_transcript(scenario, run):
             continue
-        # Its stderr has no times, so that is held only against the newest run.
+        # The hook's stderr has no timestamps, so a crash there is attributed only to the newest run.
         is_newest = run is scenario.sdk_runs[-1] and not scenario.is_going(run)
         crashes = stop_log.crashes(scenario, run) if is_newest else []
         if errors := [*crashes[-1:], *stop_log.logged_errors(scenario, run)]:
@@ -75,7 +75,9 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STALLS_THE_RUN, Impact.FAILS_THE_TEST],
 )
 def silent(scenario: Scenario) -> Iterator[Observation]:
-    """A rightly bound, unfinished run got no stop hook when its turn ended, and the stop log was collected."""
+    """An unfinished run is correctly bound to an active session, but the stop log and the journal show no stop hook
+    at the end of its turn. The rule needs the stop log to have been captured.
+    """
     for run in unfinished_runs(scenario):
         if not stop_log.has_log(scenario, run) or stop_log.crashes(scenario, run):
             continue
@@ -87,7 +89,7 @@ def silent(scenario: Scenario) -> Iterator[Observation]:
         did_fire = logged or stop_log.cut_short(scenario, run)
         is_misbound = file.session not in chain.sessions or stop_log.stray_lookups(scenario, run)
         if not did_fire and not is_misbound:
-            yield _silence(scenario, run, file)
+            yield _silent_observation(scenario, run, file)
 
 
 def _was_due_a_stop(scenario: Scenario, run: SdkRun) -> bool:
@@ -98,7 +100,7 @@ def _was_due_a_stop(scenario: Scenario, run: SdkRun) -> bool:
     return agent.has_completed if agent else not run.pending
 
 
-def _silence(scenario: Scenario, run: SdkRun, file: SessionFile) -> Observation:
+def _silent_observation(scenario: Scenario, run: SdkRun, file: SessionFile) -> Observation:
     chain, last, last_line = scenario.chain_of[run], run.journal[-1], scenario.remember(last_stop_line)
     agent = chain.agent_run
     if any(hook.is_stop and (hook.ts or 0) >= stop_log.as_logged(run.updated) for hook in chain.hooks):
@@ -129,14 +131,16 @@ def _silence(scenario: Scenario, run: SdkRun, file: SessionFile) -> Observation:
     impacts=[Impact.WEARS_OUT_THE_SESSION],
 )
 def spin(scenario: Scenario) -> Iterator[Observation]:
-    """Five or more blocks follow each other with no effect event between them."""
+    """The stop hook blocked five or more times in a row, with no effect event in the journal between the blocks."""
     for run in scenario.sdk_runs:
-        if len(run.stops) >= _SPIN and not run.is_bare:
-            yield from (_spinning(scenario, run, blocks) for blocks in _streaks(run) if len(blocks) >= _SPIN)
+        if len(run.stops) >= _MIN_REPEATS and not run.is_bare:
+            for blocks in _block_streaks(run):
+                if len(blocks) >= _MIN_REPEATS:
+                    yield _spin_observation(scenario, run, blocks)
 
 
-def _streaks(run: SdkRun) -> list[list[StopEvent]]:
-    """Blocks that neither work nor another decision comes between."""
+def _block_streaks(run: SdkRun) -> list[list[StopEvent]]:
+    """The journal's blocks, split into groups at each progress event or other stop decision. A group may be empty."""
     found: list[list[StopEvent]] = [[]]
     for event in run.journal:
         if isinstance(event, StopEvent) and event.is_block:
@@ -146,7 +150,7 @@ def _streaks(run: SdkRun) -> list[list[StopEvent]]:
     return found
 
 
-def _spinning(scenario: Scenario, run: SdkRun, blocks: list[StopEvent]) -> Observation:
+def _spin_observation(scenario: Scenario, run: SdkRun, blocks: list[StopEvent]) -> Observation:
     first, last = blocks[0], blocks[-1]
     severity = _severity_at(run, last)
     effect = run.effects.get(last.effect_id)
@@ -162,7 +166,7 @@ def _spinning(scenario: Scenario, run: SdkRun, blocks: list[StopEvent]) -> Obser
         message += f" after the run had {run.state}"
     elif not run.effects:
         message += ", and the run never asked for its first task"
-    remedy = _way_out(scenario, run, effect) if severity is None else Remedy("")
+    remedy = _spin_remedy(scenario, run, effect) if severity is None else Remedy("")
     return Observation(
         f"{message}.",
         [first.decision.cite, last.decision.cite, effect.cite if effect else None],
@@ -174,7 +178,7 @@ def _spinning(scenario: Scenario, run: SdkRun, blocks: list[StopEvent]) -> Obser
     )
 
 
-def _way_out(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Remedy:
+def _spin_remedy(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Remedy:
     if effect is None:
         return Remedy(
             "The hook works, but no iteration gets as far as the journal. Iterate by hand to see the error: often the "
@@ -207,7 +211,9 @@ def _way_out(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Remedy:
     impacts=[Impact.STALLS_THE_RUN],
 )
 def guard(scenario: Scenario) -> Iterator[Observation]:
-    """A guard let the agent stop although its run had not completed."""
+    """The stop hook let the agent stop before its run had completed, because the session reached its iteration limit
+    or iterated too fast.
+    """
     for run in scenario.sdk_runs:
         if run.is_bare:
             continue
@@ -216,12 +222,12 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
             if release.stop and not run.has_ended and stop_log.was_resumed(scenario, run, release.stop):
                 severity = "info"
             state = run.state if severity == "warning" else "unfinished"
-            limit = max(2 * release.limit, _USUAL_LIMIT) if release.limit else None
+            limit = max(2 * release.limit, _USUAL_MAX_ITERATIONS) if release.limit else None
             remedy = Remedy(
                 "", () if severity else fixes.resume(scenario, run, release.session, max_iterations=limit)
             )
-            if len(next(filter(None, reversed(_streaks(run))), ())) >= _SPIN:
-                remedy = remedy.only("Once the agent can do the task, since it would spin again")
+            if len(next(filter(None, reversed(_block_streaks(run))), ())) >= _MIN_REPEATS:
+                remedy = remedy.as_choice("Once the agent can do the task, since it would spin again")
             if state != "completed":
                 yield Observation(
                     f"The stop hook let go of {state} run {run.id} because {release.meaning} ({release.reason}, "
@@ -244,7 +250,9 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STALLS_THE_RUN, Impact.FAILS_THE_TEST],
 )
 def block_ignored(scenario: Scenario) -> Iterator[Observation]:
-    """An unfinished run's journal ends on a block, and yet its agent-mux run completed without another step."""
+    """The journal of an unfinished run ends with a block by the stop hook, but its agent-mux run completed without
+    any further action by the agent.
+    """
     for run in unfinished_runs(scenario):
         agent, last = scenario.agent_run_of(run), run.last_event
         if not (isinstance(last, StopEvent) and last.is_block):
@@ -262,12 +270,12 @@ def block_ignored(scenario: Scenario) -> Iterator[Observation]:
     "stop.pace", "hook_handling", "info", "Compare the session's iterations with the journal in the timeline."
 )
 def pace(scenario: Scenario) -> Iterator[Observation]:
-    """A session of an unfinished run iterates in under 3 s on average, or has been idle for over 30 minutes."""
+    """The session of an unfinished run averages under 3 s per iteration, or has been idle for over 30 minutes."""
     for run in unfinished_runs(scenario):
         for file in scenario.sessions.files_of_run.get(run.id, ()):
             seconds = file.iteration_seconds.value
             idle = scenario.age(max(file.last_iteration.value or 0, run.updated or 0))
-            if len(seconds) >= _SPIN and mean(seconds) < _QUICK_SECONDS:
+            if len(seconds) >= _MIN_REPEATS and mean(seconds) < _QUICK_SECONDS:
                 message = (
                     f"Session {file.session} iterates every {mean(seconds):.1f} s, too fast for real work."
                 )

@@ -1,4 +1,4 @@
-"""Stop hooks that never got as far as the SDK. Only the harness's transcript tells of them."""
+"""Rules for stop hook failures that only the harness's transcript records."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,13 @@ from evtui.analysis.agent import stop_hooks
 from evtui.analysis.agent.session_context import SessionContext, session_contexts
 from evtui.analysis.hooks import stop_log
 from evtui.analysis.scenario import Scenario
-from evtui.rules.agent.sessions import resuming, subjects
+from evtui.rules.agent.sessions import resume_advice, subjects
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
 from evtui.text import duration, listing
 
-_BY_EXIT_CODE = {
+_ADVICE_BY_EXIT_CODE = {
     "127": "The shell did not find the command. Point the Stop hook at a babysitter that exists, or put that on the "
     "PATH that the harness starts with.",
     "126": "The shell could not execute the command. Make the script executable.",
@@ -28,7 +28,7 @@ _TRUST_IN_A_TEST = (
 _TRUST = "Start Codex in the project, and review and trust the hooks with /hooks"
 
 
-def _went_unheld(context: SessionContext) -> str:
+def _consequence(context: SessionContext) -> str:
     return f"Nothing kept the agent on run {context.run.id}." if context.run else ""
 
 
@@ -41,17 +41,17 @@ def _went_unheld(context: SessionContext) -> str:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def exited(scenario: Scenario) -> Iterator[Observation]:
-    """The transcript of an unfinished run's session shows that the Babysitter stop hook last exited with an error."""
+    """The transcript of an unfinished run's session shows that its last Babysitter stop hook exited with an error."""
     for context in session_contexts(scenario):
         report = stop_hooks.last_failure(scenario, context)
         if report and report.outcome == "failed":
             code = report.event.exit_code
             yield Observation(
                 f"The stop hook of {context.transcript.label} {f'exited {code}' if code else 'failed'}: "
-                f"{quote(report.words)}. {_went_unheld(context)}",
+                f"{quote(report.words)}. {_consequence(context)}",
                 [report.words.cite, report.command_cite],
                 subjects(context),
-                advice=f"{_BY_EXIT_CODE.get(code, _BY_HAND)} Then {resuming(context)}.",
+                advice=f"{_ADVICE_BY_EXIT_CODE.get(code, _BY_HAND)} Then {resume_advice(context)}.",
                 signature=str(code),
             )
 
@@ -64,17 +64,17 @@ def exited(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def timed_out(scenario: Scenario) -> Iterator[Observation]:
-    """The harness cancelled the Babysitter stop hook of an unfinished run's session for taking too long."""
+    """The harness cancelled the Babysitter stop hook for taking too long, in the session of an unfinished run."""
     for context in session_contexts(scenario):
         report = stop_hooks.last_failure(scenario, context)
         if report and report.outcome == "timeout":
             after = f" after {duration(report.duration)}" if report.duration else ""
             yield Observation(
-                f"The stop hook of {context.transcript.label} timed out{after}. {_went_unheld(context)}",
+                f"The stop hook of {context.transcript.label} timed out{after}. {_consequence(context)}",
                 [report.event.cite],
                 subjects(context),
                 advice="Raise the hook's timeout in the harness's settings, and time its command by hand: npx may "
-                f"download the SDK each time. Then {resuming(context)}.",
+                f"download the SDK each time. Then {resume_advice(context)}.",
             )
 
 
@@ -88,7 +88,7 @@ def timed_out(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STALLS_THE_RUN],
 )
 def overridden(scenario: Scenario) -> Iterator[Observation]:
-    """The harness ended the turn of an unfinished run's session although the stop hook blocked."""
+    """The harness ended the turn although the stop hook blocked, in the session of an unfinished run."""
     for context in session_contexts(scenario):
         if context.run and (event := context.ending.override):
             notice = context.transcript.event_at(event).words
@@ -124,19 +124,17 @@ def not_run(scenario: Scenario) -> Iterator[Observation]:
 def _missing_hook(scenario: Scenario, context: SessionContext) -> Observation:
     transcript, run = context.transcript, context.run
     assert run is not None and context.ending.last_act is not None
-    others = stop_hooks.at_the_end(scenario, context)
+    other_hooks = stop_hooks.at_the_end(scenario, context)
     registered = stop_hooks.registered_command(scenario, context)
     is_certain, advice = False, f"{_REGISTER}."
-    if others:
+    if other_hooks:
         commands = listing(
-            (quote(command, 60) for invocation in others for command in invocation.commands), 3
+            (quote(command, 60) for invocation in other_hooks for command in invocation.commands), 3
         )
         why = f"The Stop hooks that ran are not Babysitter's: {commands}."
     elif stop_hooks.records_every_stop(context):
-        is_certain, why = (
-            True,
-            f"{transcript.harness} records every Stop hook and has none here, so none was registered.",
-        )
+        is_certain = True
+        why = f"{transcript.harness} records every Stop hook and has none here, so none was registered."
     elif registered:
         why = (
             f"{registered.cite.record.artifact.name} registers it, so it was likely never trusted. That cannot be "
@@ -155,12 +153,12 @@ def _missing_hook(scenario: Scenario, context: SessionContext) -> Observation:
         f"{run.id}. {why}",
         [
             transcript.event_at(context.ending.last_act).message.cite,
-            *(invocation.lead.command_cite for invocation in others),
+            *(invocation.lead.command_cite for invocation in other_hooks),
             None if registered is None else registered.cite,
             run.cite,
         ],
         subjects(context),
-        advice=f"{advice} Then {resuming(context)}.",
+        advice=f"{advice} Then {resume_advice(context)}.",
         advice_for_a_test=_IN_A_TEST + (_TRUST_IN_A_TEST if stop_hooks.needs_trust(context) else ""),
         certain=is_certain,
     )

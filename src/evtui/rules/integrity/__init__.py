@@ -1,1 +1,1 @@
-"""Evidence that is damaged, altered or leaks a secret."""
+"""Rules for evidence that is damaged, was altered or leaks a secret."""

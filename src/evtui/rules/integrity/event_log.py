@@ -1,4 +1,4 @@
-"""Whether a gateway's event log is whole."""
+"""Rules for missing, repeated and misplaced entries in a gateway's event log."""
 
 from collections.abc import Iterator
 
@@ -60,14 +60,14 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
 def out_of_order(scenario: Scenario) -> Iterator[Observation]:
     """The lines of a gateway log are not in `seq` order."""
     for log in numbered_logs(scenario):
-        if step := log.first_out_of_order:
-            message = f"In the event log of {log.run.label}, seq {step.seq} comes after seq {step.previous}."
-            yield Observation(message, log.cite_seq([step.record]), ids(log.run))
+        if late := log.first_out_of_order:
+            message = f"In the event log of {log.run.label}, seq {late.seq} comes after seq {late.previous}."
+            yield Observation(message, log.cite_seq([late.record]), ids(log.run))
 
 
 @rule("log.retention", "integrity", "info", "Raise the gateway's event limit to keep a long run whole.")
 def retention(scenario: Scenario) -> Iterator[Observation]:
-    """Retention dropped the start of a gateway log, which is no damage."""
+    """The gateway's retention dropped the start of a log. This is not damage."""
     for log in numbered_logs(scenario):
         run = log.run
         if run.retention and log.kept_from > 1:
@@ -81,7 +81,7 @@ def retention(scenario: Scenario) -> Iterator[Observation]:
     "log.foreign-event", "integrity", "error", "The file was misnamed, or the logs of two runs were joined."
 )
 def foreign_event(scenario: Scenario) -> Iterator[Observation]:
-    """A session or failure event in a gateway log names another run than the log does."""
+    """A session or failure event in a gateway log names a different run from the rest of the log."""
     for log in numbered_logs(scenario):
         if foreign := [
             event.run for event in log.run.read(log.run.held) if event.run not in ("", log.run.id)

@@ -1,4 +1,4 @@
-"""Files that could not be read whole."""
+"""Rules for files that are damaged or not recognised."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,17 +14,17 @@ from evtui.rules import fixes
 from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import REWRITES_JOURNAL
-from evtui.rules.phrases import HIDDEN_FILES, gist
+from evtui.rules.phrases import HIDDEN_FILES, signature_of
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.sources import unread
 from evtui.text import count, listing
 
-_FOR_AN_EVENT = (
+_DAMAGED_EVENT_ADVICE = (
     "The SDK refuses a run with an unreadable event. Restore the file if you can. Otherwise repair the journal, which "
     "drops the event: a lost result must be posted again, and a task whose request was lost is asked again. "
     f"{REWRITES_JOURNAL}"
 )
-_REMEDIES = {
+_ADVICE_BY_OBSTACLE = {
     "archive": "Unpack it yourself, and give evtui the folder.",
     "permission": "Give your user the right to read it, and check again.",
     "link": "Give evtui the path that the link leads to.",
@@ -45,7 +45,7 @@ def _severity(artifact: Artifact, first: Record) -> Severity:
     return "info" if files.is_the_users_own(artifact) and not artifact.problem else "warning"
 
 
-def _damage(artifact: Artifact, records: list[Record]) -> str:
+def _damage_message(artifact: Artifact, records: list[Record]) -> str:
     first, *others = records
     problem = first.problem or ""
     place = artifact.path if artifact.problem == problem else f"{artifact.path}, line {first.line}"
@@ -68,8 +68,9 @@ def _damage(artifact: Artifact, records: list[Record]) -> str:
     reads_fields=False,
 )
 def damaged(scenario: Scenario) -> Iterator[Observation]:
-    """A file is unreadable, cut or invalid. It is an error where its format needs content, a note for an unknown
-    format and for any but the last line of the newest transcript, and otherwise a warning that makes it `incomplete`.
+    """A file is unreadable, truncated or invalid. The finding is an error if the file's format is essential, such as
+    a journal event. It is a note for a file of unknown format, and for a broken line in a transcript unless that is
+    the last line of the newest one. Otherwise it is a warning.
     """
     problems = defaultdict(list)
     for record in scenario.damaged_records():
@@ -85,19 +86,19 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
         ends_cut = records[-1].id in last_lines and files.opens_a_record(records[-1])
         fix = fixes.mend_journal(scenario, run) if run else ()
         yield Observation(
-            _damage(artifact, records),
+            _damage_message(artifact, records),
             [Cite(record) for record in records],
             about=[
                 Identifier(kind, artifact.ids[kind])
                 for kind in (*RUN_KINDS, "session")
                 if kind in artifact.ids
             ],
-            advice=_FOR_AN_EVENT if fix else _REMEDIES[files.obstacle(artifact)],
+            advice=_DAMAGED_EVENT_ADVICE if fix else _ADVICE_BY_OBSTACLE[files.obstacle(artifact)],
             fix=fix,
             advice_for_a_test=ADVICE_FOR_TESTS["journal.gap"] if fix else "",
             impacts=[Impact.DAMAGES_A_FILE, Impact.SPOILS_THE_JOURNAL] if fix else None,
             severity="warning" if ends_cut else _severity(artifact, records[0]),
-            signature=f"{artifact.format.name} {gist((records[0].problem or '').partition(':')[0])}",
+            signature=f"{artifact.format.name} {signature_of((records[0].problem or '').partition(':')[0])}",
             count=len(records),
         )
 
@@ -111,8 +112,8 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def unrecognised(scenario: Scenario) -> Iterator[Observation]:
-    """Nothing in the scenario is in a format that evtui knows, or a file holds a run's records in a form that it
-    cannot read, or among another producer's.
+    """No file in the scenario has a format that evtui knows. Or a file has a run's records in a form that evtui
+    cannot read, or mixed with another producer's records.
     """
     stray = files.stray_records(scenario)
     for record in stray:
@@ -122,9 +123,9 @@ def unrecognised(scenario: Scenario) -> Iterator[Observation]:
             advice="Give evtui the file as its producer wrote it, or cut it down to one JSON record a line.",
             signature="form",
         )
-    for record, format in files.foreign_records(scenario):
+    for record, other_format in files.foreign_records(scenario):
         yield Observation(
-            f"{record.path} was read as {record.format.name}, and also has {format} records, such as line "
+            f"{record.path} was read as {record.format.name}, and also has {other_format} records, such as line "
             f"{record.line}. Those were not judged.",
             [Cite(record)],
             advice="Put each program's lines in a file of its own, and check those.",

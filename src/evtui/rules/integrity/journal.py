@@ -1,4 +1,4 @@
-"""Whether an SDK journal that loads is still as the SDK wrote it."""
+"""Rules for changes to an SDK journal that do not keep it from loading."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -39,7 +39,9 @@ def _named(events: Sequence[JournalEvent]) -> str:
     reads_fields=False,
 )
 def checksum(scenario: Scenario) -> Iterator[Observation]:
-    """An event's checksum is wrong or absent. Re-indenting, masking, and a journal in which none matches are notes."""
+    """A journal event's checksum is wrong or absent. The finding is a note if the file was only re-indented or
+    masked, or if no checksum in the journal matches.
+    """
     for run in scenario.sdk_runs:
         misnamed_files = obstacles(scenario, run).misnamed
         found = checksums.events_by_state(
@@ -74,7 +76,7 @@ def checksum(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.DISORDER, Symptom.CONTRADICTION],
 )
 def time_backwards(scenario: Scenario) -> Iterator[Observation]:
-    """An event is more than a second older than the one before it."""
+    """A journal event is more than a second older than the event before it."""
     for run in scenario.sdk_runs:
         for before, after in pairwise(run.journal):
             if (
@@ -95,9 +97,10 @@ def time_backwards(scenario: Scenario) -> Iterator[Observation]:
     "journal.repaired", "integrity", "info", "Open the backup in the Files view to see the earlier history."
 )
 def repaired(scenario: Scenario) -> Iterator[Observation]:
-    """A repair left a backup of the journal. Events are aligned by type, time and effect, since it renumbers them."""
+    """A run has a backup of its journal, left by a repair. The finding names the events that the repair dropped."""
 
     def identity(event: JournalEvent) -> tuple[object, ...]:
+        # A repair renumbers the events, so they cannot be matched by seq.
         return event.type, event.ts, event.effect_id
 
     for run in scenario.sdk_runs:
@@ -116,7 +119,7 @@ def repaired(scenario: Scenario) -> Iterator[Observation]:
     "Nothing: the SDK passes over it. A temporary file means that its writer was killed.",
 )
 def stray_file(scenario: Scenario) -> Iterator[Observation]:
-    """A run holds a temporary file that the SDK did not rename, or its journal has a file that is not JSON by name."""
+    """A run has a temporary file that the SDK did not rename, or a file in `journal/` that is not named `*.json`."""
     if scenario.is_live:
         return
     for artifact in leftover_files.unfinished_writes(scenario):

@@ -1,4 +1,4 @@
-"""Secrets that reached the evidence. A message names the field, never the value."""
+"""Rules for secrets in the evidence. A message names the field, never the value."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,19 +17,19 @@ _TEMPLATES = (".example", ".sample", ".template")
 
 
 def _is_private(scenario: Scenario, place: Exposure) -> bool:
-    """Whether it is in a transcript that nothing shows to have left the user's machine."""
+    """True if the secret is in a transcript, and nothing shows that the transcript left the user's machine."""
     file = place.record.artifact
     return files.is_transcript(file) and not files.is_uploaded(file, by_a_test=scenario.claims_to_be_test)
 
 
 def _exposures(scenario: Scenario) -> list[Exposure]:
-    """A credentials file is where secrets belong, unless it is among a test's artifacts."""
+    """The scenario's leaks, without those in credentials files. Such files count only among a test's artifacts."""
     is_test = scenario.claims_to_be_test
     return [place for place in scenario.leaks if is_test or not place.record.artifact.holds_credentials]
 
 
 def _secrets(scenario: Scenario) -> list[list[Exposure]]:
-    """The places of each value that is plainly a secret, those in an environment variable first."""
+    """For each value that is certainly a secret, the places where it occurs, with environment variables first."""
     by_value = defaultdict(list)
     for place in _exposures(scenario):
         if place.leak.is_certain and not _is_private(scenario, place):
@@ -40,6 +40,11 @@ def _secrets(scenario: Scenario) -> list[list[Exposure]]:
         )
         for places in by_value.values()
     ]
+
+
+def _first_of_each_value(places: list[Exposure]) -> list[Exposure]:
+    """The first place of each value, ordered by where the value occurs last."""
+    return list({place.leak.value: place for place in reversed(places)}.values())[::-1]
 
 
 def _unredacted(places: list[Exposure]) -> Observation:
@@ -68,10 +73,10 @@ def _unredacted(places: list[Exposure]) -> Observation:
     reads_fields=False,
 )
 def secret(scenario: Scenario) -> Iterator[Observation]:
-    """A value is plainly a credential: it has a known issuer's shape, is a private key or a launch plan's
-    provider key, or is long, random and under a credential's name.
+    """The evidence has a value that is clearly a credential: it has a known issuer's format, is a private key or a
+    launch plan's provider key, or is long, random and stored under a credential's name.
     """
-    yield from sorted(map(_unredacted, _secrets(scenario)), key=lambda seen: seen.message)
+    yield from sorted(map(_unredacted, _secrets(scenario)), key=lambda observation: observation.message)
 
 
 @rule(
@@ -82,8 +87,8 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
     reads_fields=False,
 )
 def credentials_file(scenario: Scenario) -> Iterator[Observation]:
-    """A test's artifacts include a file such as `.env`, `.pgpass` or a key file. If it plainly holds a secret, the
-    finding is `redaction.secret`.
+    """A test's artifacts include a credentials file, such as `.env`, `.pgpass` or a key file. If the file clearly
+    holds a secret, `redaction.secret` fires instead.
     """
     if not scenario.claims_to_be_test:
         return
@@ -105,10 +110,10 @@ def credentials_file(scenario: Scenario) -> Iterator[Observation]:
     reads_fields=False,
 )
 def in_transcript(scenario: Scenario) -> Iterator[Observation]:
-    """A harness's transcript holds credentials. Among a test's artifacts they are `redaction.secret`."""
+    """A harness's transcript holds credentials. If it is among a test's artifacts, `redaction.secret` fires instead."""
     places = [place for place in scenario.leaks if place.leak.is_certain and _is_private(scenario, place)]
     if places:
-        firsts = list({place.leak.value: place for place in reversed(places)}.values())[::-1]
+        firsts = _first_of_each_value(places)
         transcripts = count(len({place.record.artifact for place in places}), "transcript")
         yield Observation(
             f"{count(len(firsts), 'secret is', 'secrets are')} masked in {transcripts}: "
@@ -125,11 +130,11 @@ def in_transcript(scenario: Scenario) -> Iterator[Observation]:
     reads_fields=False,
 )
 def possible_secret(scenario: Scenario) -> Iterator[Observation]:
-    """Values were masked for their name or their place alone, such as a test database's password."""
+    """Values were masked only because of their name or position, such as a test database's password."""
     certain = {leak.value for _, leak in scenario.leaks if leak.is_certain}
     guesses = [place for place in _exposures(scenario) if place.leak.value not in certain]
     if guesses:
-        firsts = list({place.leak.value: place for place in reversed(guesses)}.values())[::-1]
+        firsts = _first_of_each_value(guesses)
         labels = dict.fromkeys(leak.name if names.secret_name(leak.name) else leak.kind for _, leak in firsts)
         yield Observation(
             f"{count(len(firsts), 'value is', 'values are')} masked as a precaution: {listing(labels, 3)}.",
@@ -145,7 +150,7 @@ def possible_secret(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.MISSED_SECRET],
 )
 def report(scenario: Scenario) -> Iterator[Observation]:
-    """A redaction report says that it did not complete, or that it did although secrets remain."""
+    """A redaction report says that redaction did not complete, or says that it completed although secrets remain."""
     leaked = sorted({place.record.artifact.name for places in _secrets(scenario) for place in places})
     for redaction in redaction_reports(scenario):
         status = redaction.status

@@ -1,4 +1,4 @@
-"""Faults for which the SDK refuses to load a journal."""
+"""Rules for faults that make the SDK refuse to load a journal."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from evtui.text import listing
 
 
 def _refusal(run: SdkRun) -> list[Impact]:
-    """The SDK fails a run whose journal it cannot order."""
+    """The impacts of a refused journal. They include failing the run if its ending names the journal as the cause."""
     if run.ending and run.ending.blames_journal:
         return [Impact.SPOILS_THE_JOURNAL, Impact.FAILS_THE_RUN]
     return [Impact.SPOILS_THE_JOURNAL]
@@ -66,7 +66,7 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.SPOILS_THE_JOURNAL],
 )
 def ulid_order(scenario: Scenario) -> Iterator[Observation]:
-    """The ULID in an event's name is not above that of the event before it."""
+    """The ULID in a journal event's file name is not greater than the ULID of the event before it."""
     for run in scenario.sdk_runs:
         for before, after in obstacles(scenario, run).regressions:
             yield Observation(
@@ -102,8 +102,8 @@ def misnamed(scenario: Scenario) -> Iterator[Observation]:
 
 
 def _head_beyond(run: SdkRun, last: int) -> Fact[int] | None:
-    """How far other records say that the journal went, if that is past its last event."""
-    # Recovering from an error deletes events, so what was said before a repair may count too many.
+    """The highest seq that the state cache or `run:status` reports, if it is greater than `last`."""
+    # Recovery from an error deletes events, so a seq that was reported before it may be too high.
     if run.backups:
         return None
     heads = [run.cache.head_seq] if run.cache else []
@@ -137,13 +137,15 @@ def _probably_lost(run: SdkRun) -> list[str]:
     impacts=[Impact.LOSES_RECORDS, Impact.SPOILS_THE_JOURNAL],
 )
 def gap(scenario: Scenario) -> Iterator[Observation]:
-    """Sequence numbers are missing from a journal, also at its end if the cache or `run:status` saw more."""
+    """Sequence numbers are missing from a journal. Events missing at the end count if the state cache or `run:status`
+    reports a later event.
+    """
     for run in scenario.sdk_runs:
         events = [event for event in run.journal if event.seq is not None]
         if not events or (scenario.is_live and not run.has_ended):
             continue
         numbers = sorted({event.seq or 0 for event in events})
-        # Without run.json, the user opened some events and not a run.
+        # Without run.json the user may have opened only some of the events, so a missing start is not a gap.
         bounds = [0, *numbers] if run.metadata else [*numbers]
         if head := _head_beyond(run, numbers[-1]):
             bounds.append(head.value + 1)

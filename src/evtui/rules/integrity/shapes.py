@@ -1,4 +1,4 @@
-"""Records that evtui can parse, and cannot understand."""
+"""The rule for records that parse, but lack the fields of their format."""
 
 from collections.abc import Iterator
 
@@ -19,8 +19,8 @@ from evtui.rules.rule import Observation, rule
     reads_fields=False,
 )
 def unknown_shape(scenario: Scenario) -> Iterator[Observation]:
-    """A record lacks a field that its format needs. Findings that rest on such records are withheld, and the others
-    of the scenario are only `likely`.
+    """A record lacks a field that its format needs. Findings that depend on such records are withheld, and the
+    scenario's other findings are only `likely`.
     """
     for found in misshapen(scenario):
         record = found.record

@@ -1,4 +1,4 @@
-"""Whether a run's other files agree with its journal."""
+"""Rules that compare a run's other files with its journal."""
 
 from collections.abc import Iterator
 
@@ -25,8 +25,8 @@ _EXCUSES = {"masked": " since a secret in it was masked", "reformatted": " since
     symptoms=[Symptom.CONTRADICTION],
 )
 def result_differs(scenario: Scenario) -> Iterator[Observation]:
-    """A `task.json` or `result.json` has another effect, task or status than the journal. After a repair it
-    is a note.
+    """The effect, task or status in a `task.json` or `result.json` differs from the journal's. The finding is a note
+    if the journal was repaired.
     """
     for run in scenario.sdk_runs:
         if not run.journal:
@@ -68,7 +68,9 @@ def missing_result(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("task.blob", "integrity", "error", "Get the file again from the workspace; it was changed or cut.")
 def blob(scenario: Scenario) -> Iterator[Observation]:
-    """A large value does not have the SHA-256 in its file's name. One that was not captured is a note."""
+    """A blob, which holds a task's large value, does not match the SHA-256 in its file name. The finding is a note if
+    the blob was masked, re-indented or not captured.
+    """
     for run in scenario.sdk_runs:
         for effect in run.effects.values():
             blobs = effect.blobs
@@ -94,7 +96,7 @@ def blob(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("task.stray", "integrity", "info", "Often an agent wrote its output under a mistyped effect ID.")
 def stray(scenario: Scenario) -> Iterator[Observation]:
-    """A task folder belongs to no journal event."""
+    """A run has a task folder that no journal event requests."""
     for run in scenario.sdk_runs:
         if run.stray_tasks and run.journal and not scenario.is_going(run):
             yield Observation(
@@ -106,7 +108,7 @@ def stray(scenario: Scenario) -> Iterator[Observation]:
 
 
 def _run_ids(run: SdkRun) -> Iterator[tuple[str, Text]]:
-    """Each place that names the run, with the ID there."""
+    """Pairs of a place that names the run and the run ID found there."""
     if run.metadata:
         yield "run.json", run.metadata.run_id
     if run.creation:
@@ -123,7 +125,7 @@ def _run_ids(run: SdkRun) -> Iterator[tuple[str, Text]]:
     "Files of two runs were mixed. Capture the run folder and its CLI output again.",
 )
 def id_differs(scenario: Scenario) -> Iterator[Observation]:
-    """`run.json`, RUN_CREATED, and the `runId` and `runDir` of `run:create` do not name one run."""
+    """`run.json`, RUN_CREATED, and the `runId` and `runDir` printed by `run:create` do not all name the same run."""
     for run in scenario.sdk_runs:
         # An ID in brackets was redacted.
         named = [(place, id) for place, id in _run_ids(run) if id and "[" not in id]

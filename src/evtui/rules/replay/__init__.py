@@ -1,1 +1,1 @@
-"""Replayed runs that failed, and bundles that are not whole."""
+"""Rules for replay bundles: runs that failed, and bundles that are incomplete or altered."""

@@ -1,4 +1,4 @@
-"""Replay bundles that are not whole, or not as they were written."""
+"""Rules for replay bundles that are incomplete, or were changed after they were written."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,8 +18,12 @@ _CORE_PARTS = ("goal", "context", "plan", "ledger")
 _EXPORT_AGAIN = "Restore it from the original bundle, or export the run again into an empty folder."
 
 
-def _observed(scenario: Scenario, kind: FlawKind, minor: Severity | None = None) -> Iterator[Observation]:
-    """One for each part or join. Minor flaws are left out unless they are given a severity."""
+def _flaws_of_kind(
+    scenario: Scenario, kind: FlawKind, minor: Severity | None = None
+) -> Iterator[Observation]:
+    """One observation for each topic of a bundle's flaws of this kind. Minor flaws get the severity `minor`, and are
+    left out if that is None.
+    """
     for bundle in scenario.bundles:
         by_topic = defaultdict(list)
         for flaw in bundle.flaws:
@@ -28,7 +32,7 @@ def _observed(scenario: Scenario, kind: FlawKind, minor: Severity | None = None)
         for topic, flaws in by_topic.items():
             first, shown = flaws[0], flaws[:MOST_CITATIONS]
             yield Observation(
-                _core_message(flaws) if topic == "core" else first.message + _others(flaws),
+                _core_message(flaws) if topic == "core" else first.message + _other_cases(flaws),
                 [cite for flaw in shown for cite in flaw.cites],
                 [*first.named, *(bundle.task_identifier(flaw.task) for flaw in shown if flaw.task)],
                 about=[bundle.identifier],
@@ -44,12 +48,14 @@ def _observed(scenario: Scenario, kind: FlawKind, minor: Severity | None = None)
 def _impacts(bundle: Bundle, kind: FlawKind, topic: str) -> list[Impact] | None:
     if topic in ("plan-id", "context-ref"):
         return [Impact.MIXES_UP_PARTS]
-    # A checkpoint is one record, so citing the same one shows nothing.
+    # A checkpoint is a single record, so every finding cites it, and that is no evidence of a cause.
     return [] if kind == "digest-mismatch" and bundle.checkpoint else None
 
 
 def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
-    """A change in memory reaches the output file too, which an edit of the ledger does not."""
+    """True if a logged output was probably changed in memory. That changes the task's output file too, whereas an
+    edit of the ledger does not.
+    """
     differing = {flaw.task for flaw in bundle.flaws if flaw.kind == "result-differs"}
     tasks = [bundle.tasks[flaw.task] for flaw in flaws if flaw.task and flaw.task not in differing]
     endings = (entry for task in tasks if task.output for entry in task.logged("end"))
@@ -60,7 +66,7 @@ def _core_message(flaws: list[Flaw]) -> str:
     return f"The bundle lacks {listing(flaw.lacked for flaw in flaws)}."
 
 
-def _others(flaws: list[Flaw]) -> str:
+def _other_cases(flaws: list[Flaw]) -> str:
     rest = flaws[1:]
     if not rest:
         return ""
@@ -82,12 +88,12 @@ def _others(flaws: list[Flaw]) -> str:
 )
 def digest_mismatch(scenario: Scenario) -> Iterable[Observation]:
     """A ledger entry does not hash to its digest under SHA-256 or FNV-1a."""
-    return _observed(scenario, "digest-mismatch")
+    return _flaws_of_kind(scenario, "digest-mismatch")
 
 
 @rule("bundle.digest-masked", "integrity", "info", "To verify them, check the original bundle.")
 def digest_masked(scenario: Scenario) -> Iterator[Observation]:
-    """In an export, a hash cannot be recomputed because a secret in its text was masked."""
+    """In an exported bundle, a hash cannot be verified because the export masked a secret in the hashed text."""
     for bundle in scenario.bundles:
         masked = {entry.id: entry.cite for entry in bundle.ledger if entry.digest.state == "masked"}
         if bundle.context and bundle.context_digest.state == "masked":
@@ -109,7 +115,7 @@ def digest_masked(scenario: Scenario) -> Iterator[Observation]:
 )
 def context_changed(scenario: Scenario) -> Iterable[Observation]:
     """The context does not hash to the plan's `contextRef`, or to its own ID."""
-    return _observed(scenario, "context-changed")
+    return _flaws_of_kind(scenario, "context-changed")
 
 
 @rule(
@@ -121,7 +127,7 @@ def context_changed(scenario: Scenario) -> Iterable[Observation]:
 )
 def id_mismatch(scenario: Scenario) -> Iterable[Observation]:
     """The parts of a bundle name different goals, runs, contexts or selected plans."""
-    return _observed(scenario, "id-mismatch")
+    return _flaws_of_kind(scenario, "id-mismatch")
 
 
 @rule(
@@ -133,8 +139,8 @@ def id_mismatch(scenario: Scenario) -> Iterable[Observation]:
     impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_gap(scenario: Scenario) -> Iterable[Observation]:
-    """The numbers of the ledger's entries skip some."""
-    return _observed(scenario, "ledger-gap")
+    """Numbers are missing from the sequence of the ledger's entries."""
+    return _flaws_of_kind(scenario, "ledger-gap")
 
 
 @rule(
@@ -146,8 +152,8 @@ def ledger_gap(scenario: Scenario) -> Iterable[Observation]:
     impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_order(scenario: Scenario) -> Iterable[Observation]:
-    """A ledger entry comes after one with a higher number, or its ID is used twice."""
-    return _observed(scenario, "ledger-order")
+    """A ledger entry comes after an entry with a higher number, or two entries have the same ID."""
+    return _flaws_of_kind(scenario, "ledger-order")
 
 
 @rule(
@@ -159,8 +165,8 @@ def ledger_order(scenario: Scenario) -> Iterable[Observation]:
     impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_cut(scenario: Scenario) -> Iterable[Observation]:
-    """The ledger's start or end is gone: other files record work that it does not."""
-    return () if scenario.is_live else _observed(scenario, "ledger-cut", minor="warning")
+    """The start or the end of the ledger is missing: other files record work that the ledger does not."""
+    return () if scenario.is_live else _flaws_of_kind(scenario, "ledger-cut", minor="warning")
 
 
 @rule(
@@ -173,8 +179,8 @@ def ledger_cut(scenario: Scenario) -> Iterable[Observation]:
     verdict="incomplete",
 )
 def part_missing(scenario: Scenario) -> Iterable[Observation]:
-    """A bundle has no goal, context, selected plan or ledger, or a task has no spec or half of its I/O pair."""
-    return () if scenario.is_live else _observed(scenario, "part-missing")
+    """A bundle has no goal, context, selected plan or ledger, or a task lacks its spec, input file or output file."""
+    return () if scenario.is_live else _flaws_of_kind(scenario, "part-missing")
 
 
 @rule(
@@ -187,7 +193,7 @@ def part_missing(scenario: Scenario) -> Iterable[Observation]:
 )
 def field_missing(scenario: Scenario) -> Iterable[Observation]:
     """A goal, context, plan, task spec or ledger entry lacks a field that a replay needs."""
-    return _observed(scenario, "field-missing")
+    return _flaws_of_kind(scenario, "field-missing")
 
 
 @rule(
@@ -198,8 +204,8 @@ def field_missing(scenario: Scenario) -> Iterable[Observation]:
     symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
 )
 def spec_differs(scenario: Scenario) -> Iterable[Observation]:
-    """A task's spec is not the same as its copy in the selected plan."""
-    return _observed(scenario, "spec-differs")
+    """A task's spec differs from its copy in the selected plan."""
+    return _flaws_of_kind(scenario, "spec-differs")
 
 
 @rule(
@@ -211,7 +217,7 @@ def spec_differs(scenario: Scenario) -> Iterable[Observation]:
 )
 def unknown_task(scenario: Scenario) -> Iterable[Observation]:
     """An edge or a ledger entry names a task that the selected plan does not have."""
-    return _observed(scenario, "unknown-task")
+    return _flaws_of_kind(scenario, "unknown-task")
 
 
 @rule(
@@ -222,5 +228,5 @@ def unknown_task(scenario: Scenario) -> Iterable[Observation]:
     symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
 )
 def result_differs(scenario: Scenario) -> Iterable[Observation]:
-    """A task's output, policy decision or verification result is not the same in its file and in the ledger."""
-    return _observed(scenario, "result-differs")
+    """A task's output, policy decision or verification result differs between its file and the ledger."""
+    return _flaws_of_kind(scenario, "result-differs")

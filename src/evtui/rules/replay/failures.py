@@ -1,4 +1,4 @@
-"""Why a replayed run failed."""
+"""Rules for a run in a replay bundle that failed or did not finish."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -27,17 +27,19 @@ def _never_ran(bundle: Bundle) -> str:
     return f" {'Tasks' if len(idle) > 1 else 'Task'} {listing(names)} never ran."
 
 
-def _of_task(bundle: Bundle, task: Task, message: str, cites: Sequence[Cite], signature: str) -> Observation:
+def _about_task(
+    bundle: Bundle, task: Task, message: str, cites: Sequence[Cite], signature: str
+) -> Observation:
     named = [bundle.task_identifier(task.id)]
     return Observation(message, cites, named, about=[bundle.identifier], signature=signature)
 
 
-def _stopped(scenario: Scenario, kind: str) -> Iterator[Observation]:
+def _failed_tasks(scenario: Scenario, kind: str) -> Iterator[Observation]:
     for bundle in scenario.bundles:
         for task in bundle.failed_tasks:
             if (reason := task_reason(bundle, task)).kind == kind:
                 message = _sentence(f"{_label(task)} {reason.text}") + _never_ran(bundle)
-                yield _of_task(bundle, task, message, reason.cites, signature=task.title or task.id)
+                yield _about_task(bundle, task, message, reason.cites, signature=task.title or task.id)
 
 
 @rule(
@@ -49,8 +51,8 @@ def _stopped(scenario: Scenario, kind: str) -> Iterator[Observation]:
     symptoms=[Symptom.CONTRADICTION],
 )
 def policy_denied(scenario: Scenario) -> Iterable[Observation]:
-    """A policy refused a task before it started, which ended the run."""
-    return _stopped(scenario, "denied")
+    """A policy refused a task before the task started, which ended the run."""
+    return _failed_tasks(scenario, "denied")
 
 
 @rule(
@@ -62,7 +64,7 @@ def policy_denied(scenario: Scenario) -> Iterable[Observation]:
 )
 def verification_failed(scenario: Scenario) -> Iterable[Observation]:
     """A task's output failed a verification expression."""
-    return _stopped(scenario, "verification")
+    return _failed_tasks(scenario, "verification")
 
 
 @rule(
@@ -74,7 +76,7 @@ def verification_failed(scenario: Scenario) -> Iterable[Observation]:
 )
 def task_failed(scenario: Scenario) -> Iterable[Observation]:
     """A task ended in an error, after any retries."""
-    return _stopped(scenario, "error")
+    return _failed_tasks(scenario, "error")
 
 
 @rule(
@@ -85,7 +87,9 @@ def task_failed(scenario: Scenario) -> Iterable[Observation]:
     symptoms=[Symptom.CONTRADICTION],
 )
 def run_failed(scenario: Scenario) -> Iterator[Observation]:
-    """The ledger ends in an error or denial that belongs to no task, or only the engine trace says `failed`."""
+    """A run failed although no task did: the ledger ends in an error or denial that belongs to no task, or only the
+    engine trace says `failed`.
+    """
     for bundle in scenario.bundles:
         if bundle.state == "failed" and not bundle.failed_tasks:
             reason = run_reason(bundle)
@@ -130,7 +134,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.CONTRADICTION],
 )
 def denied_afterwards(scenario: Scenario) -> Iterator[Observation]:
-    """A policy refused a task's result once the task had run."""
+    """A policy refused a task's result after the task had run."""
     for bundle in scenario.bundles:
         for task in bundle.tasks.values():
             decisions = (*task.logged_decisions, *task.decisions)
@@ -138,23 +142,25 @@ def denied_afterwards(scenario: Scenario) -> Iterator[Observation]:
                 message = f"{_label(task)} ran, and policy then refused its result"
                 if denial.reason:
                     message += f": {denial.reason}"
-                yield _of_task(bundle, task, _sentence(message), [denial.cite], signature=task.title)
+                yield _about_task(bundle, task, _sentence(message), [denial.cite], signature=task.title)
 
 
 @rule(
     "replay.recovered", "replay", "info", "Nothing failed in the end. If it keeps happening, fix the cause."
 )
 def recovered(scenario: Scenario) -> Iterator[Observation]:
-    """A task completed after errors, or the run went on past a task that failed."""
+    """A task completed after errors, or the run continued after a task failed."""
     for bundle in scenario.bundles:
         for task in bundle.tasks.values():
             if task.recovered:
                 reason = task_reason(bundle, task)
                 message = _sentence(f"{_label(task)} {reason.text}") + " The run went on."
-                yield _of_task(bundle, task, message, reason.cites, signature=task.title)
+                yield _about_task(bundle, task, message, reason.cites, signature=task.title)
             elif task.state == "completed" and (errors := task.logged("error") + task.tool_errors):
                 last = one_line(errors[-1].error)
                 message = _sentence(
                     f"{_label(task)} completed after {count(len(errors), 'error')}, the last: {last}"
                 )
-                yield _of_task(bundle, task, message, [entry.cite for entry in errors], signature=task.title)
+                yield _about_task(
+                    bundle, task, message, [entry.cite for entry in errors], signature=task.title
+                )

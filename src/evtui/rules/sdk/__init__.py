@@ -1,1 +1,1 @@
-"""SDK runs that ended badly, never ended, or had trouble on the way."""
+"""Rules for SDK runs that ended badly, never ended, or had errors along the way."""

@@ -1,4 +1,4 @@
-"""The empty runs that a session's start leaves behind."""
+"""The rule for bare runs: the empty runs that a session's start creates."""
 
 from collections.abc import Iterator
 
@@ -22,8 +22,8 @@ from evtui.text import count
     verdict="incomplete",
 )
 def bare_run(scenario: Scenario) -> Iterator[Observation]:
-    """Empty `bare-run` folders. One is a warning if a real run was expected, or an unfinished run shares
-    its session.
+    """There are empty `bare-run` folders, which never got a process. The finding is a warning if a real run was
+    expected and none exists, or if a bare run shares its session with an unfinished run.
     """
     bare = [run for run in scenario.sdk_runs if run.is_bare]
     if not bare:

@@ -1,4 +1,4 @@
-"""Why a run that completed may not be a success."""
+"""Rules for a run that completed but may not have succeeded."""
 
 from collections.abc import Iterator
 
@@ -18,36 +18,32 @@ from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import listing
 
-_BEHIND_A_PIPE = (
+_PIPE_ADVICE = (
     "Mend what that command reports. A pipe has the exit code of its last command, so this gate cannot fail: drop the "
     "pipe, or in bash begin with `set -o pipefail;`."
 )
-_IF_IT_MATTERS = (
+_WENT_ON_ADVICE = (
     "If the run is not meant to go on after this, have the process read the result, and retry or stop."
 )
-_AFTER_A_SEAL = (
+_SEALED_RUN_ADVICE = (
     "Do not count it as a success, though a plain run:halt records one. To give the run up, halt it again with "
     "--final-status failed, which adds that to the journal. To go on with it instead, move the seal out of journal/, "
     "repair the journal and resume the session."
 )
-_AFTER_A_SEAL_IN_A_TEST = (
+_SEALED_RUN_ADVICE_FOR_A_TEST = (
     "Do not count it as a success. Where the test gives a run up, have it call run:halt with --final-status failed, "
     "since a plain run:halt records a success."
 )
 
 
-def _after_a_seal(scenario: Scenario, run: SdkRun) -> list[Choice]:
+def _sealed_run_choices(scenario: Scenario, run: SdkRun) -> list[Choice]:
     return [
         Choice("To give the run up", fixes.seal_as_failed(scenario, run, "halted unfinished")),
         Choice("To go on with it", fixes.mend_journal(scenario, run, without=run.final_endings)),
     ]
 
 
-def _completed(scenario: Scenario) -> Iterator[SdkRun]:
-    return (run for run in scenario.sdk_runs if run.state == "completed" and not run.seal_reason)
-
-
-def _report(effect: Effect) -> str:
+def _how_it_failed(effect: Effect) -> str:
     if effect.status == "error":
         return f"ended in the error {quote(effect.error)}"
     if effect.status == "cancelled":
@@ -61,11 +57,11 @@ def _report(effect: Effect) -> str:
 
 
 def _gate_severity(scenario: Scenario, run: SdkRun, effect: Effect) -> Severity:
-    """For a failure that was not tried again."""
+    """The severity for a failed task that was not tried again."""
     if run.state == "completed" and not run.seal_reason and is_final_failure(scenario, run, effect):
         return "error"
-    was_a_branch = effect.is_probe and effect is not run.last_done
-    return "warning" if not was_a_branch and (effect.hidden_failure or run.state == "completed") else "info"
+    is_probe = effect.is_probe and effect is not run.last_done
+    return "warning" if not is_probe and (effect.hidden_failure or run.state == "completed") else "info"
 
 
 @rule(
@@ -75,42 +71,42 @@ def _gate_severity(scenario: Scenario, run: SdkRun, effect: Effect) -> Severity:
     "Mend what that task reports, and start a new run. Have the process read the result, and retry or fail.",
 )
 def failed_gate(scenario: Scenario) -> Iterator[Observation]:
-    """A run completed although its last task, or its last report on tests or a build, failed: by an unexpected exit
-    code, a field such as `passed: false`, or a test runner's count. An earlier failure that other work followed is a
-    warning, and one that was tried again is a note.
+    """A run completed although its last task, or its last report on tests or a build, failed. Failure means an
+    unexpected exit code, a field such as `passed: false`, or failures in a test runner's count. The finding is a
+    warning for an earlier failure that other work followed, and a note if the task was tried again.
     """
     for run in scenario.sdk_runs:
         for effect in run.effects.values():
             is_caught_check = effect.status in ("error", "cancelled") and check_of(effect) is not None
             if not (effect.reported_failure or is_caught_check) or ended_the_run(run, effect):
                 continue
-            again = attempts_of(scenario, run).after(effect)
-            severity = "info" if again else _gate_severity(scenario, run, effect)
+            retry = attempts_of(scenario, run).after(effect)
+            severity = "info" if retry else _gate_severity(scenario, run, effect)
             if is_caught_check and severity != "error":
-                continue  # sdk.caught-error tells of it.
-            message = f"In run {run.id}, {effect.label} {_report(effect)}."
-            if again:
-                has_passed = again.status == "ok" and again.reported_failure is None
-                message += f" Effect {again.id} {'passed it' if has_passed else 'tried again'} later."
+                continue  # sdk.caught-error reports it.
+            message = f"In run {run.id}, {effect.label} {_how_it_failed(effect)}."
+            if retry:
+                has_passed = retry.status == "ok" and retry.reported_failure is None
+                message += f" Effect {retry.id} {'passed it' if has_passed else 'tried again'} later."
             elif run.state == "completed":
                 message += " No later attempt passed, yet the run completed."
             else:
                 message += " It did not pass afterwards."
             pipe = None if effect.hidden_failure or is_caught_check else effect.pipe
-            advice = "" if severity == "error" else _IF_IT_MATTERS
+            advice = "" if severity == "error" else _WENT_ON_ADVICE
             yield Observation(
                 message,
                 [effect.reported_failure.cite if effect.reported_failure else None, effect.cite, pipe],
                 ids(run, effect),
-                advice=_BEHIND_A_PIPE if pipe else advice,
+                advice=_PIPE_ADVICE if pipe else advice,
                 severity=severity,
                 certain=False,
-                signature="retried" if again else f"{run.process} {effect.task}",
+                signature="retried" if retry else f"{run.process} {effect.task}",
                 impacts=[Impact.FAILS_THE_RUN] if severity == "error" else None,
             )
 
 
-def _asked(breakpoint: Effect) -> str:
+def _breakpoint_label(breakpoint: Effect) -> str:
     question = breakpoint.question
     return f"the breakpoint {quote(question, 120)} (effect {breakpoint.id})" if question else breakpoint.label
 
@@ -123,8 +119,8 @@ def _asked(breakpoint: Effect) -> str:
     "stop.",
 )
 def unapproved(scenario: Scenario) -> Iterator[Observation]:
-    """A run completed although its closing approval was refused or never given. For an earlier breakpoint that was
-    not asked again, it is a warning.
+    """A run completed although its final approval was refused or never given. The finding is a warning for an earlier
+    breakpoint that was not asked again.
     """
     for run in scenario.sdk_runs:
         approvals = approvals_of(scenario, run)
@@ -135,19 +131,13 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
             is_closing = has_completed and is_closing_approval(scenario, run, effect)
             if effect.is_refused:
                 why = f": {quote(effect.feedback, 160)}" if effect.feedback else ""
-                fault, signature = f"a person refused {_asked(effect)}{why}", "refused"
+                fault = f"a person refused {_breakpoint_label(effect)}{why}"
             elif effect.lacks_answer:
                 copied = effect.copied_from
                 posted = f"a copy of the result of task {copied.task}" if copied else "no answer"
-                fault, signature = (
-                    f"nobody answered {_asked(effect)}: what was posted is {posted}",
-                    "unanswered",
-                )
+                fault = f"nobody answered {_breakpoint_label(effect)}: what was posted is {posted}"
             elif effect.status != "ok" and is_closing:
-                fault, signature = (
-                    f"{_asked(effect)} was never approved ({effect.status})",
-                    "unanswered",
-                )
+                fault = f"{_breakpoint_label(effect)} was never approved ({effect.status})"
             else:
                 continue
             if approvals.was_passed_over(effect):
@@ -155,10 +145,10 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
                     f"Run {run.id} {'completed' if run.state == 'completed' else 'went on'} although {fault}.",
                     [effect.result.value_cite if effect.result else None, effect.cite, run.cite],
                     ids(run, effect),
-                    advice="" if is_closing else _IF_IT_MATTERS,
+                    advice="" if is_closing else _WENT_ON_ADVICE,
                     severity=None if is_closing else "warning",
                     certain=False,
-                    signature=f"{run.process} {signature}",
+                    signature=f"{run.process} {'refused' if effect.is_refused else 'unanswered'}",
                 )
 
 
@@ -171,7 +161,9 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def sealed(scenario: Scenario) -> Iterator[Observation]:
-    """A run's RUN_COMPLETED is an operator's seal, or leaves work pending. With `success: false` it is an error."""
+    """A run is marked completed, but an operator sealed it by hand or it left work pending. The finding is an error
+    if the process itself ended with `success: false` in RUN_COMPLETED.
+    """
     for run in scenario.sdk_runs:
         if run.state != "completed":
             continue
@@ -192,9 +184,9 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
             message,
             [ending.details if ending else run.outcome_cite, *(effect.cite for effect in pending)],
             ids(run, *pending[:20]),
-            advice=_AFTER_A_SEAL if run.seal_reason else "",
-            advice_for_a_test=_AFTER_A_SEAL_IN_A_TEST if run.seal_reason else "",
-            choices=_after_a_seal(scenario, run) if run.seal_reason else (),
+            advice=_SEALED_RUN_ADVICE if run.seal_reason else "",
+            advice_for_a_test=_SEALED_RUN_ADVICE_FOR_A_TEST if run.seal_reason else "",
+            choices=_sealed_run_choices(scenario, run) if run.seal_reason else (),
             severity="error" if not run.seal_reason and ending and ending.success.value is False else None,
             certain=bool(run.seal_reason) or not pending,
         )
@@ -208,17 +200,19 @@ def sealed(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.FAILED_RUN],
 )
 def unsuccessful(scenario: Scenario) -> Iterator[Observation]:
-    """A run completed, and its process returned `success: false`, `aborted` or the like. It is a warning for a child
-    run, whose parent gets that result, and for a count of failures beside `success: true`.
+    """A run completed, but its process returned a failure such as `success: false` or `aborted`. The finding is a
+    warning for a child run, whose parent gets that result, and for a count of failures next to `success: true`.
     """
-    for run in _completed(scenario):
+    for run in scenario.sdk_runs:
+        if run.state != "completed" or run.seal_reason:
+            continue
         for result in run.results:
             if (failure := result.failure) is None:
                 continue
             last, is_minor = run.last_done, run.parent is not None or result.only_counts_failures
             message = f"Run {run.id} completed, but its process returned {failure}"
             if last and last.is_refused:
-                message += f" after a person refused {_asked(last)}"
+                message += f" after a person refused {_breakpoint_label(last)}"
             elif last:
                 message += f" after {last.label}"
             yield Observation(

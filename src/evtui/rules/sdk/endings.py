@@ -1,4 +1,4 @@
-"""How an SDK run ended badly."""
+"""Rules for SDK runs that failed, halted or cannot continue."""
 
 from collections.abc import Iterator
 
@@ -14,21 +14,20 @@ from evtui.analysis.sdk.outcomes import (
 from evtui.analysis.sdk.source_excerpts import excerpts
 from evtui.model.facts import Cite
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.journal import JournalEvent
 from evtui.model.sdk.outputs import IterateOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import REWRITES_JOURNAL, Choice, Remedy
 from evtui.rules.naming import ids
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 
 _FIX_THE_TASK = "Fix what the task reports, or catch the error in the process; then start a new run."
 _FIX_THE_PROCESS = "First fix the process file at the line in the error's stack"
 
 
-def _trouble(run: SdkRun, effect: Effect) -> str:
+def _how_it_failed(run: SdkRun, effect: Effect) -> str:
     if effect.id in run.children:
         child = origin_of(run)
         error = f" with {quote(effect.error)}" if effect.error else ""
@@ -51,26 +50,28 @@ def _effect_cites(effect: Effect | None) -> list[Cite]:
     return cites + [Cite(line) for line in effect.stderr[-1:]]
 
 
-def _in_child(run: SdkRun) -> list[Cite]:
+def _child_cites(run: SdkRun) -> list[Cite]:
     child = origin_of(run)
     if child is run:
         return []
     return [child.ending.error.cite if child.ending else child.cite]
 
 
-def _family(run: SdkRun) -> list[SdkRun | None]:
-    """A child's fault is its parent's too."""
+def _related_runs(run: SdkRun) -> list[SdkRun | None]:
+    """The run, the descendant run in which its failure began, and its parent. One finding is about all three."""
     return [run, origin_of(run), run.parent]
 
 
-def _is_hearsay(run: SdkRun) -> bool:
-    """All that is known of it is one tool's output, which may be a file that the agent printed."""
+def _is_only_in_tool_output(run: SdkRun) -> bool:
+    """True if the run is known only from one tool call's output, which may be a file that the agent printed."""
     calls = {output.tool_call for output in run.outputs}
     return not run.is_captured and len(calls) == 1 and all(calls)
 
 
 def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
-    """The SDK refuses a second post, so the first is taken out."""
+    """The remedy that makes the effect pending again. The SDK refuses a second post, so the first result is removed
+    from the journal.
+    """
     posted = [each.resolution for each in (effect, *run.last_errors) if each.resolution]
     fix = fixes.mend_journal(scenario, run, without=[*posted, *run.final_endings]) if posted else ()
     if effect.id in run.children:
@@ -84,19 +85,21 @@ def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
     else:
         again = " Or retry it in this run, which takes its result back so that the task is pending again."
         retry = Remedy(f"{_FIX_THE_TASK}{again} {REWRITES_JOURNAL}", fix) if fix else Remedy(_FIX_THE_TASK)
-        # Somebody saw this output and failed the task, and doing the work twice may do harm.
-        was_judged = effect.status == "error" and effect.output is not None
-        return retry.only("If it is safe to do the task again") if was_judged else retry
-    return Remedy(f"{advice} {REWRITES_JOURNAL}", fix).only(choice) if fix else Remedy(advice)
+        # The task produced output and was then posted as an error, so its work may be unsafe to repeat.
+        did_its_work = effect.status == "error" and effect.output is not None
+        return retry.as_choice("If it is safe to do the task again") if did_its_work else retry
+    return Remedy(f"{advice} {REWRITES_JOURNAL}", fix).as_choice(choice) if fix else Remedy(advice)
 
 
-def _once_mended(scenario: Scenario, run: SdkRun, remedy: Remedy) -> Remedy:
-    """Until the process file is changed, going on only throws the same error again."""
+def _once_fixed(scenario: Scenario, run: SdkRun, remedy: Remedy) -> Remedy:
+    """Turns the fix into a choice unless the process file was edited since the error, because iterating an unchanged
+    process throws the same error again.
+    """
     thrown = scenario.remember(excerpts).get(run.ending.id) if run.ending else None
-    return remedy if thrown and thrown.was_edited else remedy.only("Once you have corrected the process")
+    return remedy if thrown and thrown.was_edited else remedy.as_choice("Once you have corrected the process")
 
 
-def _mend_the_process(run: SdkRun) -> str:
+def _process_advice(run: SdkRun) -> str:
     place = run.ending.thrown_at if run.ending else ""
     if not (run.ending and place):
         return _FIX_THE_PROCESS
@@ -106,16 +109,16 @@ def _mend_the_process(run: SdkRun) -> str:
 
 
 def _failed_gate(run: SdkRun) -> Effect | None:
-    """The last task, if it reported a failure and the process then threw on purpose."""
+    """The last resolved task, if it reported a failure and the process then threw on purpose."""
     last = run.last_resolved
     return last if last and last.reported_failure and run.ending and not run.ending.is_slip else None
 
 
-def _unless_redone(scenario: Scenario, run: SdkRun, remedy: Remedy) -> Remedy:
+def _noting_later_run(scenario: Scenario, run: SdkRun, remedy: Remedy) -> Remedy:
     if (later := successor(scenario, run)) is None:
         return remedy
     first = f"A later run of this process, {later.id}, completed; if that did the work, leave this one."
-    return remedy._replace(advice=f"{first} {remedy.advice}").only("To go on with this run all the same")
+    return remedy._replace(advice=f"{first} {remedy.advice}").as_choice("To go on with this run all the same")
 
 
 def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
@@ -123,21 +126,16 @@ def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
         return Remedy("Capture the run's folder to see which task failed.")
     if run.ending and run.ending.blames_journal:
         advice = f"The SDK could not load the journal. Repair it, without this ending. {REWRITES_JOURNAL}"
-        return Remedy(advice, fixes.mend_journal(scenario, run, without=_blaming(run)))
+        load_failures = [ending for ending in run.endings if ending.blames_journal]
+        return Remedy(advice, fixes.mend_journal(scenario, run, without=load_failures))
     if gate := _failed_gate(run):
         return _retry(scenario, run, gate)
     if run.is_before_may:
-        advice = f"{_mend_the_process(run)}, then iterate. The run's status says failed until it completes."
-        return _once_mended(scenario, run, Remedy(advice, fixes.iterate(scenario, run)))
-    advice = (
-        f"{_mend_the_process(run)}. Then start a new run, or take RUN_FAILED out of this one and iterate."
-    )
+        advice = f"{_process_advice(run)}, then iterate. The run's status says failed until it completes."
+        return _once_fixed(scenario, run, Remedy(advice, fixes.iterate(scenario, run)))
+    advice = f"{_process_advice(run)}. Then start a new run, or take RUN_FAILED out of this one and iterate."
     fix = fixes.mend_journal(scenario, run, without=run.final_endings)
-    return _once_mended(scenario, run, Remedy(f"{advice} {REWRITES_JOURNAL}", fix))
-
-
-def _blaming(run: SdkRun) -> list[JournalEvent]:
-    return [ending for ending in run.endings if ending.blames_journal]
+    return _once_fixed(scenario, run, Remedy(f"{advice} {REWRITES_JOURNAL}", fix))
 
 
 @rule(
@@ -149,7 +147,7 @@ def _blaming(run: SdkRun) -> list[JournalEvent]:
     impacts=[Impact.ENDS_THE_RUN],
 )
 def failed(scenario: Scenario) -> Iterator[Observation]:
-    """A run ends in RUN_FAILED, or without a journal is reported as failed."""
+    """A run ends in RUN_FAILED, or is reported as failed and its journal was not captured."""
     for run in scenario.sdk_runs:
         ending, effect = run.ending, run.fatal_effect
         if run.state != "failed" or (ending and ending.was_thrown) or was_passed_on(run):
@@ -162,7 +160,7 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
             message, effect = f"An operator sealed run {run.id} as failed: {quote(error)}.", None
             remedy = Remedy("Ask why it was sealed; the journal before the seal shows where it stood.")
         elif effect:
-            message += f": {_trouble(run, effect)}."
+            message += f": {_how_it_failed(run, effect)}."
             if error and not (effect.error and effect.error in error):
                 message += f" The process then threw {quote(error)}."
             remedy = _retry(scenario, run, effect)
@@ -173,22 +171,23 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
             elif (last := run.last_resolved) and last.reported_failure:
                 message += f" Just before, {last.label} had reported {last.reported_failure}."
             remedy = _after_run_failed(scenario, run)
-        remedy = _unless_redone(scenario, run, remedy)
+        remedy = _noting_later_run(scenario, run, remedy)
+        reason = signature_of((effect and effect.error) or error)
         yield Observation(
             message,
-            [cite, *_in_child(run), *_effect_cites(effect or run.last_resolved)],
-            ids(*_family(run), effect),
+            [cite, *_child_cites(run), *_effect_cites(effect or run.last_resolved)],
+            ids(*_related_runs(run), effect),
             advice=remedy.advice,
             fix=remedy.fix,
             choices=remedy.choices,
-            severity="info" if _is_hearsay(run) else None,
-            signature=f"{run.process} {effect.task if effect else ''} {gist((effect and effect.error) or error)}",
+            severity="info" if _is_only_in_tool_output(run) else None,
+            signature=f"{run.process} {effect.task if effect else ''} {reason}",
             impacts=_impacts(run),
         )
 
 
 def _impacts(run: SdkRun) -> list[Impact] | None:
-    """A parent waits for a child whose ending nobody posted."""
+    """A failed child also stalls its parent, which waits for a result that was never posted."""
     return [Impact.ENDS_THE_RUN, Impact.STALLS_THE_RUN] if run.parent else None
 
 
@@ -199,14 +198,14 @@ def _after_throw(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Reme
         return _retry(scenario, run, effect)
     if gate := _failed_gate(run):
         return _retry(scenario, run, gate)
-    advice = f"{_mend_the_process(run)}; often the last task's result has another shape than it expects."
+    advice = f"{_process_advice(run)}; often the last task's result has another shape than it expects."
     if not run.ending:
-        return _once_mended(scenario, run, Remedy(f"{advice} Then iterate.", fixes.iterate(scenario, run)))
+        return _once_fixed(scenario, run, Remedy(f"{advice} Then iterate.", fixes.iterate(scenario, run)))
     recovery = (
         "Then recover the run, or the old error is replayed; that takes it out of the journal, and keeps a backup. To "
         "correct a result instead, add --patch-effect 'EFFECT:result.KEY=JSON'."
     )
-    return _once_mended(scenario, run, Remedy(f"{advice} {recovery}", fixes.recover(scenario, run)))
+    return _once_fixed(scenario, run, Remedy(f"{advice} {recovery}", fixes.recover(scenario, run)))
 
 
 @rule(
@@ -218,7 +217,7 @@ def _after_throw(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Reme
     impacts=[Impact.ENDS_THE_RUN],
 )
 def process_error(scenario: Scenario) -> Iterator[Observation]:
-    """The process code threw."""
+    """A run's process code threw an error."""
     for run, error in thrown_errors(scenario).items():
         if was_passed_on(run):
             continue
@@ -226,20 +225,20 @@ def process_error(scenario: Scenario) -> Iterator[Observation]:
         effect = run.fatal_effect or named or run.last_resolved
         message = f"The process {run.process} of run {run.id} threw {quote(error)}"
         if effect and effect.has_failed:
-            message += f" after {_trouble(run, effect)}"
+            message += f" after {_how_it_failed(run, effect)}"
         elif effect and effect.status != "cancelled":
             message += f" after {effect.label} returned"
         if run.parent:
             message += f". Its parent, run {run.parent.id}, has not been told"
-        remedy = _unless_redone(scenario, run, _after_throw(scenario, run, effect))
+        remedy = _noting_later_run(scenario, run, _after_throw(scenario, run, effect))
         yield Observation(
             f"{message}.",
-            [error.cite, *_in_child(run), *_effect_cites(effect)],
-            ids(*_family(run), effect),
+            [error.cite, *_child_cites(run), *_effect_cites(effect)],
+            ids(*_related_runs(run), effect),
             advice=remedy.advice,
             fix=remedy.fix,
             choices=remedy.choices,
-            signature=f"{run.process} {gist(error)}",
+            signature=f"{run.process} {signature_of(error)}",
             impacts=_impacts(run),
         )
 
@@ -279,7 +278,7 @@ def cancelled(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.ENDS_THE_RUN],
 )
 def halted(scenario: Scenario) -> Iterator[Observation]:
-    """A run ends in RUN_HALTED: neither completed nor failed."""
+    """A run ends in RUN_HALTED: its process stopped it, so it neither completed nor failed."""
     for run in scenario.sdk_runs:
         if run.state != "halted" or was_passed_on(run):
             continue
@@ -294,7 +293,7 @@ def halted(scenario: Scenario) -> Iterator[Observation]:
             f"{message}.",
             [run.cite, *_effect_cites(run.last_resolved)],
             ids(run, run.parent),
-            signature=f"{run.process} {gist(reason)}",
+            signature=f"{run.process} {signature_of(reason)}",
             impacts=_impacts(run),
         )
 
@@ -309,8 +308,8 @@ def halted(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def dead(scenario: Scenario) -> Iterator[Observation]:
-    """A task ended in an error, and the run has neither further work nor a terminal event. On 0.0.187, where
-    that only means that nothing has iterated it, it is a warning.
+    """A task ended in an error, and the run has neither further work nor a terminal event. On SDK 0.0.187 the finding
+    is a warning, since there it only means that the run has not been iterated since.
     """
     for run in open_runs(scenario):
         if not (effect := run.dead_end):
@@ -324,26 +323,28 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
             remedy = remedy._replace(advice=f"{first} {remedy.advice}")
         awaits_iteration = run.is_before_may and bool(run.journal) and not gave_up
         if awaits_iteration:
-            # That release would have written RUN_FAILED at the next iteration.
-            message = f"Run {run.id} stopped when {_trouble(run, effect)}. Nothing has iterated it since."
+            # If the error is uncaught, SDK 0.0.187 writes RUN_FAILED at the next iteration.
+            message = (
+                f"Run {run.id} stopped when {_how_it_failed(run, effect)}. Nothing has iterated it since."
+            )
             advice = "Iterate it to learn whether the process catches that error."
             remedy = Remedy(advice, fixes.iterate(scenario, run))
         else:
             message = (
-                f"Run {run.id} is dead: {_trouble(run, effect)}, and the process did not catch it. The SDK writes "
-                "no terminal event for that, so run:status never says failed."
+                f"Run {run.id} is dead: {_how_it_failed(run, effect)}, and the process did not catch it. The SDK "
+                "writes no terminal event for that, so run:status never says failed."
             )
-        remedy = _unless_redone(scenario, run, remedy)
+        remedy = _noting_later_run(scenario, run, remedy)
         yield Observation(
             message,
-            [*_effect_cites(effect), *_in_child(run), *gave_up],
-            ids(*_family(run), effect),
+            [*_effect_cites(effect), *_child_cites(run), *gave_up],
+            ids(*_related_runs(run), effect),
             advice=remedy.advice,
             fix=remedy.fix,
             choices=remedy.choices,
             severity="warning" if awaits_iteration else None,
             certain=is_certain,
-            signature=f"{run.process} {effect.task} {gist(effect.error)}",
+            signature=f"{run.process} {effect.task} {signature_of(effect.error)}",
             impacts=_impacts(run),
         )
 
@@ -357,7 +358,7 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STALLS_THE_RUN],
 )
 def status_differs(scenario: Scenario) -> Iterator[Observation]:
-    """A summary or the CLI reports an ending that the journal does not have."""
+    """A run summary or the CLI's output reports an ending that the journal does not have."""
     for run in scenario.sdk_runs:
         state = run.reported_ending
         if state and run.journal and not run.ever_ended_as(state) and not run.dead_end:

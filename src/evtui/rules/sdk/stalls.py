@@ -1,4 +1,4 @@
-"""Why an SDK run has no ending."""
+"""Rules for SDK runs that have no ending."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,14 +25,16 @@ from evtui.text import count, duration, iso_time, listing
 _Awaited = Literal["person", "time", "child", "post", "worker"]
 
 _NO_REMEDY = Remedy("")
-_WITHOUT_A_LOOP = (
+_NO_STOP_HOOK_ADVICE = (
     "Iterate it, and tell the agent to go on. With this harness the agent must itself iterate after each post, until "
     "the run completes."
 )
 
 
 def _not_captured(scenario: Scenario, run: SdkRun) -> list[str]:
-    """What would tell why a run stopped. Six faults of the session and its hook leave the same journal."""
+    """Descriptions of the missing files that would show why the run stopped. The journal alone does not show it,
+    since several faults of the session and its stop hook leave the same journal.
+    """
     agent = scenario.agent_run_of(run)
     missing = [] if run.home is not None or run.progress else [f"the run's folder (.a5c/runs/{run.id})"]
     if (
@@ -53,8 +55,10 @@ def _not_captured(scenario: Scenario, run: SdkRun) -> list[str]:
     return missing
 
 
-def _as_far_as_known(scenario: Scenario, run: SdkRun, seen: Observation) -> Observation:
-    """The observation of a stalled run, with what is missing to explain it."""
+def _with_missing_evidence(scenario: Scenario, run: SdkRun, observation: Observation) -> Observation:
+    """Adds to a stalled run's observation which evidence is missing to explain the stall, or that its harness has no
+    stop hook.
+    """
     missing = _not_captured(scenario, run)
     if missing:
         doubt = (
@@ -62,18 +66,18 @@ def _as_far_as_known(scenario: Scenario, run: SdkRun, seen: Observation) -> Obse
             if run.home is None
             else "whether the session binding or the stop hook is at fault"
         )
-        seen = replace(
-            seen, certain=False, unless_explained=f" Cannot tell {doubt} without {listing(missing)}."
+        observation = replace(
+            observation, certain=False, unless_explained=f" Cannot tell {doubt} without {listing(missing)}."
         )
     elif not stop_log.has_hook(scenario, run):
         reason = (
             f" Its harness, {run.harness}, has no stop hook, so nothing keeps the agent going after a turn."
         )
-        seen = replace(seen, unless_explained=reason)
+        observation = replace(observation, unless_explained=reason)
     return (
-        replace(seen, advice=UPLOAD_DOT_FOLDERS, advice_for_a_test=UPLOAD_DOT_FOLDERS, fix=())
+        replace(observation, advice=UPLOAD_DOT_FOLDERS, advice_for_a_test=UPLOAD_DOT_FOLDERS, fix=())
         if missing and lacks_dot_folders(scenario)
-        else seen
+        else observation
     )
 
 
@@ -83,7 +87,7 @@ def _run_name(run: SdkRun) -> str:
 
 @dataclass(frozen=True, slots=True)
 class _Wait:
-    """An open run, and its effects that are pending for one reason."""
+    """An open run, and those of its pending effects that wait for the same kind of thing."""
 
     run: SdkRun
     effects: list[Effect]
@@ -138,13 +142,13 @@ def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     verdict="incomplete",
 )
 def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
-    """A run waits on a breakpoint."""
+    """A run waits for a person to answer a breakpoint."""
     for wait in _waits(scenario, "person"):
         first = wait.effects[0]
         message = f"{_run_name(wait.run)} awaits a person's answer to {wait.work}."
         if first.question:
             message += f" It asks {quote(first.question, 160)}"
-        # Only the question that was shown is answered.
+        # The choices answer only the first breakpoint, since the message shows only its question.
         yield wait.observation(
             message, first.definition, Remedy("", choices=fixes.answers(scenario, wait.run, first))
         )
@@ -160,7 +164,7 @@ def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def not_posted(scenario: Scenario) -> Iterator[Observation]:
-    """A pending effect's output exists, but the journal has no resolution."""
+    """A pending effect's output file exists, but the journal has no resolution for the effect."""
     for wait in _waits(scenario, "post"):
         done = wait.effects[0].result or wait.effects[0].output
         name = done.artifact.name if done else "its output"
@@ -182,10 +186,10 @@ def not_posted(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def pending(scenario: Scenario) -> Iterator[Observation]:
-    """An effect was requested, and there is no sign of its worker, or the run sleeps."""
+    """An effect was requested and has no result or output file, or the run is waiting on a sleep."""
     for wait in _waits(scenario, "worker"):
         message = f"{_run_name(wait.run)} still waits on {wait.work}. No result was posted."
-        yield _as_far_as_known(scenario, wait.run, wait.observation(message))
+        yield _with_missing_evidence(scenario, wait.run, wait.observation(message))
     for wait in _waits(scenario, "time"):
         sleep = max(wait.effects, key=lambda effect: effect.wakes_at or 0)
         until = f" until {iso_time(sleep.wakes_at)}" if sleep.wakes_at else ""
@@ -200,7 +204,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
                 f"{_run_name(wait.run)} sleeps{until} (effect {sleep.id}), and the evidence ends before that."
             )
             advice = "Nothing wakes it by itself: iterate it once that time has passed. It needs no result."
-            remedy = Remedy(advice, iterate).only("Once the sleep is over")
+            remedy = Remedy(advice, iterate).as_choice("Once the sleep is over")
         yield wait.observation(message, sleep.definition, remedy)
 
 
@@ -216,7 +220,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def repeated_request(scenario: Scenario) -> Iterator[Observation]:
-    """One task is pending several times over, with the same inputs, even if the run has ended since."""
+    """A task is pending several times at once with the same inputs. The rule also fires if the run has since ended."""
     for run in scenario.sdk_runs:
         if run.seal_reason or scenario.is_going(run):
             continue
@@ -231,7 +235,7 @@ def repeated_request(scenario: Scenario) -> Iterator[Observation]:
             )
 
 
-def _where_it_stands(run: SdkRun) -> str:
+def _where_it_stopped(run: SdkRun) -> str:
     if not (last := run.last_event):
         return f"never ended: it was last reported as {run.state}, and its journal was not captured."
     if done := run.last_done:
@@ -254,25 +258,27 @@ def _where_it_stands(run: SdkRun) -> str:
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
-    """A run has no terminal event and nothing pending."""
+    """A run has no terminal event and no pending effect."""
     for run in open_runs(scenario):
         if run.pending or run.dead_end or (run.home is not None and not run.journal):
             continue
-        message = f"{_run_name(run)} {_where_it_stands(run)}"
+        message = f"{_run_name(run)} {_where_it_stopped(run)}"
         if run.reported == "failed" and run.reported_error:
             message += f" Its driver gave up: {quote(run.reported_error)}."
-        seen = Observation(
+        observation = Observation(
             message,
             [run.cite],
             ids(run, run.parent),
-            advice="" if stop_log.has_hook(scenario, run) else _WITHOUT_A_LOOP,
+            advice="" if stop_log.has_hook(scenario, run) else _NO_STOP_HOOK_ADVICE,
             fix=fixes.iterate(scenario, run),
             signature=run.process,
         )
         if lacks_process_file(run):
             advice = f"Its process file, {run.process_file} from the run's folder, is gone. Put it back, then iterate."
-            seen = replace(seen, advice=advice, fix=(), choices=[Choice("Once the file is back", seen.fix)])
-        yield _as_far_as_known(scenario, run, seen)
+            observation = replace(
+                observation, advice=advice, fix=(), choices=[Choice("Once the file is back", observation.fix)]
+            )
+        yield _with_missing_evidence(scenario, run, observation)
 
 
 @rule(
@@ -284,7 +290,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def running(scenario: Scenario) -> Iterator[Observation]:
-    """A followed run is still going."""
+    """With `--follow`, a run is still going."""
     for run in scenario.sdk_runs:
         if not run.has_ended and not run.is_bare and scenario.is_going(run):
             message = f"Run {run.id} is still going"

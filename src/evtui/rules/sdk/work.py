@@ -1,4 +1,4 @@
-"""What went wrong inside an SDK run without ending it."""
+"""Rules for faults that did not end an SDK run."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.fixes import Choice
 from evtui.rules.naming import ids
-from evtui.rules.phrases import gist, quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
 
@@ -28,14 +28,13 @@ _LARGE_RUN = 500_000_000
 
 @rule("sdk.caught-error", "sdk_run", "info", "Nothing, if the process is meant to go on after it.")
 def caught_error(scenario: Scenario) -> Iterator[Observation]:
-    """A task or a child run ended in an error, a task was cancelled, a breakpoint was refused or the process threw,
-    and the run went on.
+    """A run continued after a task or a child run ended in an error, a task was cancelled, a breakpoint was refused,
+    or the process threw.
     """
     for run in scenario.sdk_runs:
         for effect in run.effects.values():
-            if not (effect.status in ("error", "cancelled") or effect.is_refused) or ended_the_run(
-                run, effect
-            ):
+            went_wrong = effect.status in ("error", "cancelled") or effect.is_refused
+            if not went_wrong or ended_the_run(run, effect):
                 continue
             child = run.children.get(effect.id)
             if effect.status == "error":
@@ -56,7 +55,7 @@ def caught_error(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("sdk.gate-skipped", "sdk_run", "info", "Run it interactively if someone must approve these.")
 def gate_skipped(scenario: Scenario) -> Iterator[Observation]:
-    """A non-interactive run approved its breakpoints by itself."""
+    """A non-interactive run approved its breakpoints automatically."""
     for run in scenario.sdk_runs:
         if skipped := [line for line in run.events(ProcessLog) if line.is_skipped_breakpoint]:
             gates = listing(dict.fromkeys(quote(line.message, 80) for line in skipped), 3)
@@ -77,14 +76,16 @@ def repeated_ending(scenario: Scenario) -> Iterator[Observation]:
     """A journal has the same terminal event more than once."""
     for run in scenario.sdk_runs:
         endings = run.events(RunEnding)
-        for type, times in Counter(ending.type for ending in endings).items():
+        for ending_type, times in Counter(ending.type for ending in endings).items():
             if times > 1:
-                cites = [ending.recorded_type.cite for ending in endings if ending.type == type]
-                yield Observation(f"Run {run.id} has {type} {times} times.", cites, ids(run))
+                cites = [ending.recorded_type.cite for ending in endings if ending.type == ending_type]
+                yield Observation(f"Run {run.id} has {ending_type} {times} times.", cites, ids(run))
 
 
 def _requested_again(run: SdkRun, change: ProcessChange) -> tuple[EffectRequest, EffectRequest] | None:
-    """A request before the change and its repeat after it: under the same key, or else of the same task."""
+    """A request before the change and its repeat after the change, or None. A repeat with the same invocation key is
+    preferred to a repeat that only has the same task.
+    """
     at = run.journal.index(change)
     before = [event for event in run.journal[:at] if isinstance(event, EffectRequest)]
     after = [event for event in run.journal[at:] if isinstance(event, EffectRequest)]
@@ -103,7 +104,9 @@ def _requested_again(run: SdkRun, change: ProcessChange) -> tuple[EffectRequest,
     impacts=[Impact.FAILS_THE_RUN, Impact.STALLS_THE_RUN, Impact.REPEATS_RECORDS],
 )
 def process_changed(scenario: Scenario) -> Iterator[Observation]:
-    """The process file changed during a run, and a task was then requested again. The change alone is a note."""
+    """The process file changed during a run, and a task was then requested again. The finding is a note if no task
+    was requested again.
+    """
     for run in scenario.sdk_runs:
         for change in run.events(ProcessChange)[:1]:
             message = f"The process file of run {run.id} changed at journal event {change.seq}"
@@ -132,12 +135,14 @@ def process_changed(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.LOOSE_END, Symptom.UNREAD_RUN],
 )
 def stale_cache(scenario: Scenario) -> Iterator[Observation]:
-    """The state cache misses an event although an iteration ran after it, or its head is another event."""
+    """A run's state cache lacks an event although an iteration ran after that event, or the cache's last event is not
+    the one that the journal has under that number.
+    """
     for run in scenario.sdk_runs:
         cache = run.cache
         if not cache or (head := cache.head_seq.value) is None or scenario.is_going(run):
             continue
-        # A repair renames every event, and nothing can rebuild the cache of a journal that does not load.
+        # A repair gives every event a new ULID, and the cache of a journal that does not load cannot be rebuilt.
         if run.backups or obstacles(scenario, run):
             continue
         at_head = [event for event in run.journal if event.seq == head]
@@ -164,7 +169,7 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.BLOCKS_THE_SDK, Impact.STALLS_THE_RUN],
 )
 def lock(scenario: Scenario) -> Iterator[Observation]:
-    """A run's lock was still held when the evidence was captured, or names no owner."""
+    """A run's lock was still held when the evidence was captured, or the lock file names no process."""
     if scenario.is_live:
         return
     for run in scenario.sdk_runs:
@@ -214,7 +219,7 @@ def _advice_for(scenario: Scenario, error: CliError) -> str:
     symptoms=[Symptom.REFUSED_COMMAND],
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
-    """A `babysitter` command printed an error. It is an error where it left no run at all."""
+    """A `babysitter` command printed or logged an error. A printed one is an error if the evidence has no run."""
     for error in cli_errors(scenario):
         if error.is_command_failure and not error_patterns.is_about_install(error):
             runs = [run for run in scenario.sdk_runs if run.id in error.wording]
@@ -225,7 +230,7 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
                 ids(*runs),
                 advice=_advice_for(scenario, error),
                 severity=None if scenario.sdk_runs else "error",
-                signature=gist(error.wording),
+                signature=signature_of(error.wording),
             )
     for line in logged_errors(scenario):
         message = f"{line.artifact.name} has an error: {quote(line.message)}."
@@ -234,7 +239,7 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("sdk.large-run", "sdk_run", "info", "Keep large outputs outside the run, and post a path to them.")
 def large_run(scenario: Scenario) -> Iterator[Observation]:
-    """A run has a file over 10 MB, or more than 500 MB in all."""
+    """A run has a file over 10 MB, or more than 500 MB of files in total."""
     totals: Counter[str] = Counter()
     for artifact, size in leftover_files.file_sizes(scenario).items():
         totals[artifact.home or ""] += size

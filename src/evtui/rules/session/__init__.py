@@ -1,1 +1,1 @@
-"""A session's ID that was lost, changed or bound to the wrong run."""
+"""Rules for a session ID that was lost, changed or bound to the wrong run."""

@@ -1,4 +1,4 @@
-"""Runs that never got their session, or got another. Each leaves a journal that simply stops."""
+"""Rules for runs that were bound to no session or to the wrong one. In each case the journal stops without an error."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import duration
 
 
-def _unless_finished(run: SdkRun) -> Severity | None:
+def _warning_if_completed(run: SdkRun) -> Severity | None:
     return "warning" if run.state == "completed" else None
 
 
@@ -31,7 +31,7 @@ def _unless_finished(run: SdkRun) -> Severity | None:
     impacts=[Impact.ABANDONS_THE_RUN],
 )
 def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
-    """A new run claims a session whose file still names an earlier run."""
+    """A new run was created for a session whose session file still names an earlier run."""
     for run in scenario.sdk_runs:
         if run.is_bare or not (held := holder(scenario, run)):
             continue
@@ -41,7 +41,7 @@ def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
             fault = "the session still belongs to the earlier run"
         yield Observation(
             f"Run {run.id} {'did not' if held.certain else 'likely did not'} get session {held.session}: {fault} "
-            f"{held.run_id}, {_standing(held.run)}. The stop hook drives only that run.",
+            f"{held.run_id}, {_earlier_run_state(held.run)}. The stop hook drives only that run.",
             [
                 run.binding.error_cite if run.binding else None,
                 held.cite,
@@ -51,11 +51,11 @@ def held_by_old_run(scenario: Scenario) -> Iterator[Observation]:
             [*ids(run), Identifier("sdk_run", held.run_id), *ids(held.session)],
             fix=fixes.resume(scenario, run, held.session),
             certain=held.certain,
-            severity=_unless_finished(run),
+            severity=_warning_if_completed(run),
         )
 
 
-def _standing(old: SdkRun | None) -> str:
+def _earlier_run_state(old: SdkRun | None) -> str:
     if old is None or old.state == "unknown":
         return "which is not in the evidence"
     if old.is_bare:
@@ -79,7 +79,9 @@ def _standing(old: SdkRun | None) -> str:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def not_bound(scenario: Scenario) -> Iterator[Observation]:
-    """No session ID reached `run:create`, or no session file names a harness's run when the stop hook looks."""
+    """No session ID reached `run:create`, or binding the run failed. Or the run was created for a harness, and the
+    stop hook then found no session file that names it.
+    """
     for run in scenario.sdk_runs:
         if run.is_bare or run.stops or scenario.sessions.files_of_run.get(run.id) or holder(scenario, run):
             continue
@@ -88,7 +90,7 @@ def not_bound(scenario: Scenario) -> Iterator[Observation]:
         if run.binding and (run.binding.error or not run.binding.session):
             yield _failed_binding(scenario, run, run.binding)
         else:
-            yield from _unnamed(scenario, run)
+            yield from _from_failed_lookup(scenario, run)
 
 
 def _how_to_bind(run: SdkRun, session: str) -> str:
@@ -105,14 +107,14 @@ def _how_to_bind(run: SdkRun, session: str) -> str:
     return f"Find the ID of the agent's session, and run session:resume with {options}. {next_time}"
 
 
-def _loss(scenario: Scenario, run: SdkRun) -> Hop | None:
-    """The hop at which the ID was lost on its way to `run:create`."""
+def _hop_that_lost_id(scenario: Scenario, run: SdkRun) -> Hop | None:
+    """The hop at which the session ID was lost on its way to `run:create`, or None."""
     broken = first_break(scenario.hops(scenario.chain_of[run]))
     return broken if broken and broken.state == "lost" and broken.kind.loss else None
 
 
 def _failed_binding(scenario: Scenario, run: SdkRun, binding: Binding) -> Observation:
-    session, loss = binding.session or scenario.chain_of[run].session, _loss(scenario, run)
+    session, loss = binding.session or scenario.chain_of[run].session, _hop_that_lost_id(scenario, run)
     if binding.session:
         message = f"Run {run.id} could not be bound to session {session}: {quote(binding.error)}."
     elif loss and session:
@@ -134,23 +136,29 @@ def _failed_binding(scenario: Scenario, run: SdkRun, binding: Binding) -> Observ
         ids(run, session),
         advice=_how_to_bind(run, session),
         fix=fixes.resume(scenario, run, session),
-        severity=_unless_finished(run),
+        severity=_warning_if_completed(run),
     )
 
 
-def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
-    """Without the output of `run:create`, only a failed lookup tells."""
+def _from_failed_lookup(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
+    """Detects an unbound run from a failed lookup in the stop log, for when the output of `run:create` shows no
+    binding error or was not captured.
+    """
     if run.has_ended or not run.harness:
         return
     bound = scenario.bound[run]
     own = bound or scenario.chain_of[run].sessions
     for line in stop_log.failed_lookups(scenario, run):
-        is_ours = line.session in own
-        if bound and not (is_ours and line.lookup is Lookup.NO_RUN):
+        is_own_session = line.session in own
+        if bound and not (is_own_session and line.lookup is Lookup.NO_RUN):
             continue
-        if is_ours or not line.session or (not own and stop_log.is_unattached(scenario, run, line.session)):
+        if (
+            is_own_session
+            or not line.session
+            or (not own and stop_log.is_unattached(scenario, run, line.session))
+        ):
             whose = f"for session {line.session}" if line.session else "without a session"
-            never = "never" if is_ours else "likely never"
+            never = "never" if is_own_session else "likely never"
             files = scenario.sessions.files.get(line.session, ())
             yield Observation(
                 f"No session file names run {run.id}, and the next stop hook, {whose}, let the agent exit: "
@@ -160,7 +168,7 @@ def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
                 ids(run, line.session),
                 advice=_how_to_bind(run, line.session),
                 fix=fixes.resume(scenario, run, line.session),
-                certain=is_ours,
+                certain=is_own_session,
             )
             return
 
@@ -175,28 +183,25 @@ def _unnamed(scenario: Scenario, run: SdkRun) -> Iterator[Observation]:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
-    """A run is bound to one session, but was created in, or looked up by, another."""
+    """A run is bound to one session, but it was created in a different session, or the next stop hook looked up a
+    different session.
+    """
     for run in scenario.sdk_runs:
         chain, bound = scenario.chain_of[run], scenario.bound[run]
         if run.is_bare or not bound:
             continue
-        session, evidence = next(iter(bound)), chain.run_evidence.get(run)
+        session, join = next(iter(bound)), chain.run_evidence.get(run)
         link = scenario.run_links.last(run)
         origins = [origin.session for origin in link.transcript.origins] if link else []
-        if (
-            evidence
-            and evidence.certain
-            and chain.sessions
-            and bound.keys().isdisjoint([*chain.sessions, *origins])
-        ):
+        if join and join.certain and chain.sessions and bound.keys().isdisjoint([*chain.sessions, *origins]):
             source = f" (from {run.binding.source})" if run.binding and run.binding.source else ""
             yield Observation(
                 f"Run {run.id} is bound to session {session}{source}, but it belongs to "
-                f"session {chain.session}: {evidence.reason}. A stop hook for the true session finds no run.",
-                [bound[session], chain.sessions[chain.session], *evidence.cites],
+                f"session {chain.session}: {join.reason}. A stop hook for the true session finds no run.",
+                [bound[session], chain.sessions[chain.session], *join.cites],
                 ids(run, session, chain.session),
                 fix=fixes.resume(scenario, run, chain.session),
-                # A hook that inherits the same stale ID falls back to it, and the run then completes.
+                # A stop hook that inherits the same stale ID falls back to that ID, so the run can still complete.
                 severity="info" if link and run.state == "completed" else None,
             )
         elif not run.has_ended and not (link and link.calls):
@@ -231,7 +236,9 @@ def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iter
     impacts=[Impact.CHANGES_THE_SESSION_ID],
 )
 def origin(scenario: Scenario) -> Iterator[Observation]:
-    """Saved `session:whoami` output finds no session, or one that the variable contradicts."""
+    """Saved output of `session:whoami` has no session ID, or an ID that differs from the session's environment
+    variable.
+    """
     for output in of_kind(SessionOutput, scenario.outputs):
         if not output.is_whoami:
             continue

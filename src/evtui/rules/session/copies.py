@@ -1,4 +1,4 @@
-"""Copies of a session's ID that contradict it: in a handler's environment, an env file or a trace."""
+"""Rules for wrong copies of a session ID in a handler's environment, an env file, a proxy trace or a run summary."""
 
 from collections.abc import Iterator
 
@@ -21,8 +21,8 @@ from evtui.rules.rule import Observation, rule
     impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def env_differs(scenario: Scenario) -> Iterator[Observation]:
-    """A handler's environment lacks AGENT_SESSION_ID, or its value there, in the rendered output or the env
-    file is not the event's.
+    """A handler's environment lacks AGENT_SESSION_ID. Or the variable differs from the event's session ID in that
+    environment, in the hook's rendered output or in the env file.
     """
     for hook in scenario.hooks:
         if hook.session:
@@ -70,7 +70,7 @@ def _differing_copies(hook: Invocation) -> Iterator[Observation]:
     symptoms=[Symptom.MISBOUND_RUN],
 )
 def proxy_id(scenario: Scenario) -> Iterator[Observation]:
-    """HOOKS_PROXY_SESSION_ID is not the native payload's session ID."""
+    """HOOKS_PROXY_SESSION_ID differs from the session ID in the hook's native payload."""
     for hook in scenario.hooks:
         if not hook.payload or not (native := hook.payload.session):
             continue
@@ -95,7 +95,7 @@ def trace_differs(scenario: Scenario) -> Iterator[Observation]:
     """A proxy trace that belongs to an agent-mux run names another run or session."""
     for trace in scenario.traces:
         agent = scenario.agent_run_of(trace)
-        # Where the test runner makes up the run's ID, it makes up the session's too.
+        # A test runner that synthesizes the run ID synthesizes the session ID too.
         if not agent or is_made_up_run(trace.agent_run):
             continue
         if trace.session and agent.sessions and trace.session not in agent.sessions:

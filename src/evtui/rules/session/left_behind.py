@@ -1,4 +1,4 @@
-"""Runs that stayed with a session which the user had left."""
+"""The rule for a run that is still bound to a session that the user has left."""
 
 from collections.abc import Iterator
 
@@ -29,7 +29,9 @@ def _how(moved: Succession) -> str:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def left_behind(scenario: Scenario) -> Iterator[Observation]:
-    """An unfinished run is bound to one session, and was carried on in a fork of it, after `/clear`, or in another."""
+    """An unfinished run is bound to one session, but the work continued under a new session ID: after a fork, after
+    `/clear`, or in a new session.
+    """
     for context in session_contexts(scenario):
         if context.run and (moved := succession(scenario, context)):
             run, new = context.run, moved.transcript

@@ -1,4 +1,4 @@
-"""A rightly bound run that the SDK could not find again."""
+"""Rules for a correctly bound run that the stop hook or the SDK could not find again."""
 
 import posixpath
 from collections.abc import Iterator
@@ -17,8 +17,8 @@ from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
 from evtui.rules.rule import Observation, rule
 
-_WITHOUT_THE_RUN = "Look for the run in the project's own folder. If it was removed, start a new one."
-_WITHOUT_FILE = (Lookup.NO_SESSION_FILE, Lookup.SESSION_UNREADABLE)
+_RUN_NOT_FOUND_ADVICE = "Look for the run in the project's own folder. If it was removed, start a new one."
+_FILE_FAILURES = (Lookup.NO_SESSION_FILE, Lookup.SESSION_UNREADABLE)
 
 
 def _stalled(scenario: Scenario) -> list[SdkRun]:
@@ -34,7 +34,9 @@ def _stalled(scenario: Scenario) -> list[SdkRun]:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def inactive(scenario: Scenario) -> Iterator[Observation]:
-    """The session of an unfinished run is inactive, by its file or by the stop log, and no guard made it so."""
+    """The session file or the stop log shows that the session of an unfinished run is inactive, and no iteration
+    guard caused that.
+    """
     for run in _stalled(scenario):
         files = scenario.sessions.files_of_run.get(run.id, ())
         if any(file.active.value is not False or file.saw_completion for file in files):
@@ -46,19 +48,19 @@ def inactive(scenario: Scenario) -> Iterator[Observation]:
         recent = stop_log.lines_since(
             scenario, sessions, stop_log.as_logged(run.created if file else run.updated)
         )
-        let_go = [line for line in recent if line.lookup is Lookup.INACTIVE][-1:]
-        if not file and not let_go:
+        inactive_lines = [line for line in recent if line.lookup is Lookup.INACTIVE][-1:]
+        if not file and not inactive_lines:
             continue
-        session = file.session if file else let_go[0].session
+        session = file.session if file else inactive_lines[0].session
         message = f"Session {session} is bound to unfinished run {run.id}, but is inactive"
         if file and file.exit_reason:
             message += f" since a stop hook ended it ({file.exit_reason})"
         yield Observation(
-            f"{message}. So its stop hook {'let' if let_go else 'will let'} the agent exit.",
-            [file.active.cite if file else None, *(line.cite for line in let_go), run.cite],
+            f"{message}. So its stop hook {'let' if inactive_lines else 'will let'} the agent exit.",
+            [file.active.cite if file else None, *(line.cite for line in inactive_lines), run.cite],
             ids(run, session),
             fix=fixes.resume(scenario, run, session),
-            certain=bool(let_go),
+            certain=bool(inactive_lines),
         )
 
 
@@ -72,9 +74,11 @@ def inactive(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def file_lost(scenario: Scenario) -> Iterator[Observation]:
-    """The stop hook finds no file, or cannot read it, for the very session that an unfinished run is bound to."""
+    """The stop hook could not find or read the file of the session that an unfinished run is bound to, or that file
+    is not in `state/`.
+    """
     for run in _stalled(scenario):
-        # Version 0.0.187 deletes the file when it lets the agent go.
+        # SDK 0.0.187 deletes the session file on purpose when the stop hook ends the session.
         if run.stops and run.stops[-1].has_ended_session:
             continue
         for session in scenario.bound[run]:
@@ -90,7 +94,7 @@ def _was_bound_anew(scenario: Scenario, run: SdkRun, failed: Record) -> bool:
 def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observation]:
     since = stop_log.as_logged(run.stops[-1].ts if run.stops else run.created)
     recent = stop_log.lines_since(scenario, [session], since)
-    failed = next((line for line in reversed(recent) if line.lookup in _WITHOUT_FILE), None)
+    failed = next((line for line in reversed(recent) if line.lookup in _FILE_FAILURES), None)
     files = scenario.sessions.files.get(session, ())
     if failed and any(file.was_resumed_after(failed) for file in files):
         return
@@ -131,14 +135,16 @@ def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observ
     impacts=[Impact.STOPS_THE_LOOP, Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN],
 )
 def run_dir(scenario: Scenario) -> Iterator[Observation]:
-    """The SDK could not read a run that the evidence holds, or looked for it under a doubled path."""
+    """The SDK could not read a run that is in the evidence, or looked for the run under a doubled path such as
+    `.a5c/runs/.a5c/runs/`.
+    """
     doubled = stop_log.doubled_paths(scenario)
     for run in scenario.sdk_runs:
         if not run.journal or run.state == "completed" or run.is_bare:
             continue
         failures = stop_log.failures_to_read(scenario, run)
         wrong = [path for path in doubled if run.id in path]
-        # The hook says the same of a journal that does not load.
+        # The stop hook logs the same error for a journal that does not load, which the journal rules report.
         if not (failures or wrong) or obstacles(scenario, run):
             continue
         folder = posixpath.dirname(run.journal[0].artifact.folder)
@@ -158,7 +164,7 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
             message,
             [*failures, *(path.cite for path in wrong), run.cite],
             ids(run),
-            advice=_WITHOUT_THE_RUN if run.is_stub else "",
+            advice=_RUN_NOT_FOUND_ADVICE if run.is_stub else "",
             fix=() if run.is_stub or run.has_ended else fixes.iterate(scenario, run),
             impacts=None if wrong else [Impact.STOPS_THE_LOOP],
         )
@@ -172,18 +178,18 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.STOPS_THE_LOOP],
 )
 def no_id_at_stop(scenario: Scenario) -> Iterator[Observation]:
-    """After a bound run's last event, a stop hook fired without any session ID."""
+    """After a bound run's last event, a stop hook ran without a session ID."""
     for run in _stalled(scenario):
         bound = scenario.bound[run]
-        blind = [
+        without_id = [
             line for line in stop_log.stray_lookups(scenario, run) if line.lookup is Lookup.NO_SESSION_ID
         ]
-        if bound and blind and run.lacks_last_stop:
+        if bound and without_id and run.lacks_last_stop:
             session = next(iter(bound))
             yield Observation(
                 f"Run {run.id} is bound to session {session}, but the next stop hook got no session ID, so it found "
-                f"no run: {quote(blind[0].message)}.",
-                [blind[0].cite, bound[session]],
+                f"no run: {quote(without_id[0].message)}.",
+                [without_id[0].cite, bound[session]],
                 ids(run, session),
                 certain=False,
             )

@@ -1,4 +1,4 @@
-"""Where a session's ID is lost or changes on its way through the hooks."""
+"""Rules for a session ID that is lost or changed on its way through the hooks."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ from evtui.text import count, duration, listing
 _RESTART = "Start the harness again on the true session, and bind any unfinished run to that."
 
 
-def _both_ids(hooks: list[Invocation]) -> list[Cite | None]:
+def _session_cites(hooks: list[Invocation]) -> list[Cite | None]:
     return [cite for hook in hooks for cite in hook.session_cites]
 
 
@@ -27,7 +27,7 @@ def _events(hooks: list[Invocation]) -> str:
 
 
 def _rebinding(scenario: Scenario, hook: Invocation, session: str) -> Commands:
-    """For the run of the hook's session, unless it is bound to `session` already."""
+    """Commands that bind the run of the hook's session to `session`. Empty if the run is already bound to it."""
     chain = scenario.chain_of.get(hook)
     if chain is None or chain.run is None or session in scenario.bound[chain.run]:
         return ()
@@ -48,7 +48,7 @@ def _origin(source: IdSource, adapter: str) -> str:
     return f"{guess} (as it does {listing(source.rivals)})" if source.rivals else guess
 
 
-def _remedy(source: IdSource) -> str:
+def _inherited_id_advice(source: IdSource) -> str:
     if source.name == adapters.SESSION_FLAG:
         return f"Take {source.name} out of the hook's command, or pass the session's own ID. {_RESTART}"
     others = f" If it is not set there, look for {listing(source.rivals)}." if source.rivals else ""
@@ -66,7 +66,7 @@ def _remedy(source: IdSource) -> str:
     impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def inherited_id(scenario: Scenario) -> Iterator[Observation]:
-    """A normalized event has another session ID than its native payload."""
+    """A normalized hook event has a different session ID from its native payload."""
     for hooks in session_ids.with_inherited_id(scenario):
         hook, *others = hooks
         source, agent = session_ids.source_of(scenario, hook), scenario.agent_run_of(hook)
@@ -82,12 +82,12 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
         )
         if agent and is_intended:
             message += f" The {agent.producer.hop} has the normalized ID too, so this may be on purpose."
-        agents_id = next(iter(agent.sessions.values()), None) if agent else None
+        agent_cite = next(iter(agent.sessions.values()), None) if agent else None
         yield Observation(
             message,
-            [*hook.session_cites, source.cite, agents_id, *_both_ids(others)],
+            [*hook.session_cites, source.cite, agent_cite, *_session_cites(others)],
             ids(hook.raw_session, hook.session),
-            advice=_remedy(source),
+            advice=_inherited_id_advice(source),
             fix=() if is_intended else _rebinding(scenario, hook, hook.raw_session),
             severity="warning" if is_intended else None,
         )
@@ -103,18 +103,24 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def derived_id(scenario: Scenario) -> Iterator[Observation]:
-    """The adapter made up a session ID from the working folder. It is a note where no other ID is known."""
+    """The adapter derived a session ID from a hash of the working folder. The finding is a note if no other ID is
+    known for the session.
+    """
     for hooks in session_ids.with_derived_id(scenario):
         hook = hooks[0]
-        agent, true = scenario.agent_run_of(hook), session_ids.true_session(scenario, hook)
+        agent, true_id = scenario.agent_run_of(hook), session_ids.true_session(scenario, hook)
         unset = listing(adapters.ahead_of_hashing(hook, scenario.hook_release).variables)
-        lead = f"The session ID changes at normalization: the session is {true}, but the" if true else "The"
+        lead = (
+            f"The session ID changes at normalization: the session is {true_id}, but the"
+            if true_id
+            else "The"
+        )
         yield Observation(
             f"{lead} {hook.adapter} adapter derived {hook.session} from a hash of the working folder, in "
             f"{_events(hooks)}. It does so when {unset or 'the session variables'} are unset.",
-            [*_both_ids(hooks), agent.sessions.get(true) if agent else None],
-            ids(true, hook.session),
-            severity=None if true else "info",
+            [*_session_cites(hooks), agent.sessions.get(true_id) if agent else None],
+            ids(true_id, hook.session),
+            severity=None if true_id else "info",
             signature=hook.adapter,
         )
 
@@ -129,7 +135,9 @@ def derived_id(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
-    """A hook event has no session ID. It is a note where neither the payload nor the gateway has one."""
+    """A normalized hook event has no session ID. The finding is a note if neither the payload nor the gateway has
+    one.
+    """
     for hooks in session_ids.without_id(scenario):
         hook = hooks[0]
         agent, session = scenario.agent_run_of(hook), session_ids.true_session(scenario, hook)
@@ -141,7 +149,7 @@ def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
             lead = f"The {hook.adapter} payload names no session, so"
         yield Observation(
             f"{lead} execution.sessionId is null in {_events(hooks)}.",
-            _both_ids(hooks),
+            _session_cites(hooks),
             ids(session),
             severity=None if session else "info",
             signature=hook.adapter,
@@ -157,13 +165,15 @@ def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
 )
 def hook_differs(scenario: Scenario) -> Iterator[Observation]:
-    """The hooks of an agent-mux run carry another session ID than the gateway. Tied only by time, it is a warning."""
+    """The hooks of an agent-mux run have a different session ID from the gateway. The finding is a warning if only
+    their times link the hooks to the run.
+    """
     for chain in scenario.chains:
         if not chain.agent_run:
             continue
         holder = f"the {chain.agent_run.producer.hop}"
         for dissent in session_ids.dissents(scenario, chain):
-            evidence = dissent.evidence
+            join = dissent.evidence
             hook, *others = dissent.hooks
             if hook.raw_session:
                 place = "in the native payload"
@@ -174,13 +184,13 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
             message = (
                 f"The session ID changes {place}: {holder} has {chain.session}, but it is {dissent.session} "
                 f"in {_events(dissent.hooks)}. "
-                f"They are {'one' if evidence.certain else 'likely one'} session: {evidence.reason}."
+                f"They are {'one' if join.certain else 'likely one'} session: {join.reason}."
             )
             yield Observation(
                 f"{message} {source}" if hook.payload else message,
-                [chain.sessions[chain.session], *hook.session_cites, *evidence.cites, *_both_ids(others)],
+                [chain.sessions[chain.session], *hook.session_cites, *join.cites, *_session_cites(others)],
                 ids(chain.session, dissent.session),
                 fix=_rebinding(scenario, hook, dissent.session),
-                severity=None if evidence.certain else "warning",
-                certain=evidence.certain,
+                severity=None if join.certain else "warning",
+                certain=join.certain,
             )

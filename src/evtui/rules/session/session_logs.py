@@ -1,4 +1,4 @@
-"""Two producers that recorded one session under different IDs."""
+"""The rule for two producers that recorded one session under different IDs."""
 
 from collections.abc import Iterator
 
@@ -17,15 +17,15 @@ from evtui.rules.rule import Observation, rule
     impacts=[Impact.CHANGES_THE_SESSION_ID],
 )
 def session_log_differs(scenario: Scenario) -> Iterator[Observation]:
-    """Two accounts of a session, such as a gateway log and a transcript, share tool calls but no session ID."""
+    """Two logs of one session, such as a gateway log and a transcript, share tool calls but no session ID."""
     for chain in scenario.chains:
         for other in chain.logs_with_another_id:
             first = next(run for run in chain.agent_runs if run.sessions)
-            evidence = chain.log_evidence[other]
+            join = chain.log_evidence[other]
             yield Observation(
                 f"The session ID changes in the {other.producer.hop}: {first.label} has {first.session}, but "
-                f"{other.label} has {other.session}. They are one session: {evidence.reason}.",
-                [first.sessions[first.session], other.sessions[other.session], *evidence.cites],
+                f"{other.label} has {other.session}. They are one session: {join.reason}.",
+                [first.sessions[first.session], other.sessions[other.session], *join.cites],
                 ids(first, first.session, other, other.session),
                 signature=other.producer.name,
             )

@@ -1,1 +1,1 @@
-"""Requests that failed at the proxy or the provider."""
+"""Rules for requests that failed at the proxy or the model provider."""

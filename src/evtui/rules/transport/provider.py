@@ -1,4 +1,4 @@
-"""Refusals by the model provider. Each layer wraps them in an error of its own, so only the text tells."""
+"""Rules for refusals by the model provider. Each layer wraps a refusal in its own error, so it is found by its text."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from evtui.analysis.transport.refusals import Refused, by_the_proxy, bypass, ref
 from evtui.model.agent.session import Session
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.traces import Trace
-from evtui.rules.agent.sessions import leaving, resuming, subjects, unless_it_matters
+from evtui.rules.agent.sessions import left_unfinished, resume_advice, subjects
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
@@ -22,14 +22,14 @@ _TITLES = {
     "rate-limit": "The model provider refused because of its rate limit",
     "error": "The model provider answered with an error",
 }
-"""The most specific first."""
-_FOR_A_SESSION = {
+"""Ordered from the most specific kind to the least. Of several refusals, the most specific is reported."""
+_SESSION_ADVICE = {
     "quota": "Add credit, or wait until the usage limit resets",
     "auth": "Log in again, or set a key that is valid",
     "rate-limit": "Wait a minute, or run fewer sessions at once on this key",
     "error": "Wait until the provider has recovered",
 }
-_FOR_A_BAD_REQUEST = "Put right what the error names, such as the model or an attachment"
+_BAD_REQUEST_ADVICE = "Put right what the error names, such as the model or an attachment"
 
 
 def _consequence(refused: Refused, *, is_fatal: bool) -> str:
@@ -39,7 +39,7 @@ def _consequence(refused: Refused, *, is_fatal: bool) -> str:
     if isinstance(refused, SdkRun):
         return f" Run {refused.id} {outcome}."
     if isinstance(refused, Trace) and is_fatal:
-        return ""  # A trace alone does not show what became of its client.
+        return ""  # A trace alone does not show whether its client continued.
     return f" The agent {outcome}."
 
 
@@ -47,7 +47,7 @@ def _title(kind: str, status: str) -> str:
     return f"{_TITLES[kind]} (HTTP {status})" if status else _TITLES[kind]
 
 
-def _observe(scenario: Scenario, kind: str) -> Iterator[Observation]:
+def _refusals_of_kind(scenario: Scenario, kind: str) -> Iterator[Observation]:
     yield from _in_logs(scenario, kind)
     yield from _in_transcripts(scenario, kind)
 
@@ -62,16 +62,18 @@ def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
         fault = refusal_in(error)
         if fault is None or fault.kind != kind or error.fault == "overflow":
             continue
-        is_our_fault = kind == "error" and fault.status.startswith("4")
+        is_bad_request = kind == "error" and fault.status.startswith("4")
+        first = _BAD_REQUEST_ADVICE if is_bad_request else _SESSION_ADVICE[kind]
         yield Observation(
-            f"{_title(kind, fault.status)}: {quote(fault.words)}. That ended {transcript.label}{leaving(context)}.",
+            f"{_title(kind, fault.status)}: {quote(fault.words)}. That ended {transcript.label}"
+            f"{left_unfinished(context)}.",
             [error.message.cite],
             subjects(context),
-            advice=f"{_FOR_A_BAD_REQUEST if is_our_fault else _FOR_A_SESSION[kind]}, then {resuming(context)}.",
-            severity=unless_it_matters(context),
+            advice=f"{first}, then {resume_advice(context)}.",
+            severity=None if context.is_relevant else "info",
             signature=fault.status if kind == "error" else "",
             time=ending.errors[0].ts,
-            # Some versions run the stop hook after each failed request, and it spins.
+            # Some harness versions run the stop hook after each failed request, so the hook blocks repeatedly.
             impacts=[Impact.FAILS_REQUESTS, Impact.WEARS_OUT_THE_SESSION],
         )
 
@@ -79,18 +81,18 @@ def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
 def _in_logs(scenario: Scenario, kind: str) -> Iterator[Observation]:
     for refused, found in scenario.remember(refusals).items():
         fatal = [refusal for refusal in found if refusal.is_fatal]
-        telling = fatal or found
-        faults = [refusal.fault for refusal in telling]
+        decisive = fatal or found
+        faults = [refusal.fault for refusal in decisive]
         best = min(faults, key=lambda fault: list(_TITLES).index(fault.kind))
         if best.kind != kind or bypass(scenario, found) or by_the_proxy(scenario, found):
             continue
         status = next((fault.status for fault in (best, *faults) if fault.status), "")
         yield Observation(
             f"{_title(kind, status)}: {quote(best.words)}.{_consequence(refused, is_fatal=bool(fatal))}",
-            [refusal.cite for refusal in (*telling, *found)],
+            [refusal.cite for refusal in (*decisive, *found)],
             ids(refused),
             severity=None if fatal else "info",
-            certain=bool(status) or any(refusal.is_typed for refusal in telling),
+            certain=bool(status) or any(refusal.is_typed for refusal in decisive),
             impacts=[Impact.FAILS_THE_RUN] if isinstance(refused, SdkRun) else None,
             signature=status if kind == "error" else "",
         )
@@ -105,7 +107,7 @@ def _in_logs(scenario: Scenario, kind: str) -> Iterator[Observation]:
     impacts=[Impact.FAILS_REQUESTS],
 )
 def bypassed(scenario: Scenario) -> Iterator[Observation]:
-    """The harness was refused by a provider's host that its lane does not use, and the proxy got no request."""
+    """The harness was refused by the host of a provider that its lane does not use, and the proxy got no request."""
     for refused, found in scenario.remember(refusals).items():
         if wrong := bypass(scenario, found):
             yield Observation(
@@ -127,8 +129,8 @@ def bypassed(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def quota(scenario: Scenario) -> Iterator[Observation]:
-    """The provider says that quota or credit has run out."""
-    return _observe(scenario, "quota")
+    """The model provider reports that the quota or credit has run out."""
+    return _refusals_of_kind(scenario, "quota")
 
 
 @rule(
@@ -139,8 +141,8 @@ def quota(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def auth(scenario: Scenario) -> Iterator[Observation]:
-    """The provider's key or login is missing or refused."""
-    return _observe(scenario, "auth")
+    """The key or login for the model provider is missing or was refused."""
+    return _refusals_of_kind(scenario, "auth")
 
 
 @rule(
@@ -151,8 +153,10 @@ def auth(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def rate_limit(scenario: Scenario) -> Iterator[Observation]:
-    """The provider limits the rate of requests. Like the other provider rules, it is a note if a retry got through."""
-    return _observe(scenario, "rate-limit")
+    """The model provider refused a request because of its rate limit. As with every `provider.*` rule, the finding is
+    a note if a retry succeeded.
+    """
+    return _refusals_of_kind(scenario, "rate-limit")
 
 
 @rule(
@@ -164,5 +168,5 @@ def rate_limit(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def error(scenario: Scenario) -> Iterator[Observation]:
-    """The provider answered with any other error."""
-    return _observe(scenario, "error")
+    """The model provider answered with an error that is not about quota, login or the rate limit."""
+    return _refusals_of_kind(scenario, "error")

@@ -1,4 +1,4 @@
-"""Requests that failed between the harness and the provider."""
+"""Rules for requests that failed between the harness and the model provider."""
 
 from collections.abc import Callable, Iterator
 
@@ -28,7 +28,7 @@ def _requests(scenario: Scenario, outcome: str) -> Iterator[tuple[Trace, Request
     return ((t, request) for t in scenario.traces for request in t.requests if request.outcome == outcome)
 
 
-def _observed(
+def _of_request(
     scenario: Scenario, trace: Trace, request: Request, message: str, signature: str = ""
 ) -> Observation:
     agent = scenario.agent_run_of(trace)
@@ -39,7 +39,7 @@ def _observed(
         message += " A later request got through."
     if agent and agent.has_completed:
         message += f" {capitalised(agent.label)} completed all the same."
-        # Harnesses probe for routes, such as token counting, and do without.
+        # Harnesses probe for optional routes, such as token counting, and work without them.
         if request.status in (404, 405, 501):
             severity = "info"
     return Observation(
@@ -61,12 +61,12 @@ def _observed(
     impacts=[Impact.ENDS_THE_SESSION],
 )
 def rejected(scenario: Scenario) -> Iterator[Observation]:
-    """The proxy itself turned a request down, such as with 401 for its own token."""
+    """The proxy itself rejected a request, for example with 401 for a wrong proxy token."""
     for trace, request in _requests(scenario, "error"):
         if request.was_rejected:
             why = _REJECTIONS.get(request.status) or quote(request.error or "no reason was recorded")
             message = f"The proxy rejected {request.label} with {request.status}: {why}."
-            yield _observed(scenario, trace, request, message, str(request.status))
+            yield _of_request(scenario, trace, request, message, str(request.status))
     for trace in scenario.traces:
         if trace.token_rejections and not any(request.status == 401 for request in trace.requests):
             yield Observation(
@@ -82,7 +82,12 @@ def rejected(scenario: Scenario) -> Iterator[Observation]:
             yield Observation(message, [refusal.cite], ids(refused), certain=False, signature="401")
 
 
-def _complained(scenario: Scenario, find_line: Callable[[str], str], fault: str) -> Iterator[Observation]:
+def _from_agent_output(
+    scenario: Scenario, find_line: Callable[[str], str], fault: str
+) -> Iterator[Observation]:
+    """Observations from the last output of agents whose failure no trace records. `find_line` returns the line of a
+    text that shows the fault, or "".
+    """
     for run, last_words in untraced_failures(scenario):
         if words := next(filter(find_line, last_words), None):
             where = f" in {run.label}" if run else ""
@@ -111,10 +116,10 @@ def _how_it_broke_off(request: Request) -> str:
     impacts=[Impact.FAILS_REQUESTS],
 )
 def cut(scenario: Scenario) -> Iterator[Observation]:
-    """A response breaks off, or a stream lacks its final event. It is a warning if the session got past it."""
+    """A response broke off, or a stream lacks its final event. It is a warning if a later request succeeded."""
     for trace, request in _requests(scenario, "cut"):
-        yield _observed(scenario, trace, request, _how_it_broke_off(request))
-    yield from _complained(scenario, error_patterns.broken_stream, "The model's stream broke off")
+        yield _of_request(scenario, trace, request, _how_it_broke_off(request))
+    yield from _from_agent_output(scenario, error_patterns.broken_stream, "The model's stream broke off")
 
 
 @rule(
@@ -148,17 +153,17 @@ def silent_cut(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.ENDS_THE_SESSION],
 )
 def timeout(scenario: Scenario) -> Iterator[Observation]:
-    """A request timed out."""
+    """A request through the proxy timed out."""
     for trace, request in _requests(scenario, "timeout"):
         took = "" if request.duration is None else f" after {duration(request.duration)}"
         delivered = count(len(request.events), "event")
         message = f"The proxy's {request.label} timed out{took}, having delivered {delivered}."
-        yield _observed(scenario, trace, request, message)
+        yield _of_request(scenario, trace, request, message)
 
 
 @rule("transport.cancelled", "transport", "info", "Nothing, if the client meant to stop.")
 def cancelled(scenario: Scenario) -> Iterator[Observation]:
-    """The client cancelled a request, so its stream rightly has no final event."""
+    """The client cancelled a request, so its stream is expected to have no final event."""
     for trace, request in _requests(scenario, "cancelled"):
         yield Observation(f"The client cancelled {request.label}.", [request.cite], ids(trace))
 
@@ -172,7 +177,7 @@ def cancelled(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.ENDS_THE_SESSION],
 )
 def error(scenario: Scenario) -> Iterator[Observation]:
-    """The proxy answered with an error, or put one in a stream, or the model's API could not be reached."""
+    """The proxy answered with an error status or an error event, or the model's API could not be reached."""
     for trace, request in _requests(scenario, "error"):
         if request.was_rejected:
             continue
@@ -182,8 +187,10 @@ def error(scenario: Scenario) -> Iterator[Observation]:
             message += " It passes on the provider's refusal."
         elif request.error:
             message += f" The error is {quote(request.error)}."
-        yield _observed(scenario, trace, request, message, str(request.status))
-    yield from _complained(scenario, error_patterns.unreachable, "The model's API could not be reached")
+        yield _of_request(scenario, trace, request, message, str(request.status))
+    yield from _from_agent_output(
+        scenario, error_patterns.unreachable, "The model's API could not be reached"
+    )
 
 
 @rule(
@@ -194,7 +201,7 @@ def error(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.PROXY_ERRORS],
 )
 def errors_counted(scenario: Scenario) -> Iterator[Observation]:
-    """The proxy's metrics count errors that no recorded request has."""
+    """The proxy's metrics count errors, but no recorded request failed."""
     for trace in scenario.traces:
         if not trace.metrics or any(request.outcome != "ok" for request in trace.requests):
             continue
@@ -215,7 +222,9 @@ def errors_counted(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.GARBLES_REQUESTS],
 )
 def dropped_tool_call(scenario: Scenario) -> Iterator[Observation]:
-    """A whole response held tool calls that never appear in the gateway's log, or a tool call lost its signature."""
+    """A complete response had tool calls that never appear in the gateway's log, or a tool call was sent back to the
+    provider without its thought signature.
+    """
     for refused, cite in lost_signatures(scenario):
         message = "A tool call went back to the provider without its thought signature, which the proxy likely dropped."
         yield Observation(message, [cite], ids(refused), certain=False, signature="signature")
