@@ -15,7 +15,7 @@ _ONE_WRITER = (
 )
 _ERROR = "Correct what the error names, in the task or in the test's process file. Then run the test again."
 _TO_THE_END = (
-    "Have the test's agent or driver do each task, post its result and iterate until the run has ended, and give the "
+    "Have the test's agent or script do each task, post its result and iterate until the run has ended, and give the "
     "job enough time for that."
 )
 _TIME = "See why the harness stopped, such as the job's time limit or a cancelled workflow. Then run the test again."
@@ -39,9 +39,9 @@ ADVICE_FOR_TESTS = {
     "sdk.cancelled": "Find the step of the test that cancels the task, or have the process catch EffectCancelledError.",
     "sdk.dead": _ERROR,
     "sdk.failed": _ERROR,
-    "sdk.lock": "Have the test wait for the run's driver to exit before it collects the artifacts, and check whether "
-    "the job's time limit killed that driver.",
-    "sdk.not-posted": "Have the test's agent or driver call task:post after it writes a task's output, and then "
+    "sdk.lock": "Have the test wait for the program that drives the run to exit before it collects the artifacts, and "
+    "check whether the job's time limit killed that program.",
+    "sdk.not-posted": "Have the test's agent or script call task:post after it writes a task's output, and then "
     "iterate. Writing the file does not post it.",
     "sdk.pending": _TO_THE_END,
     "sdk.process-error": _ERROR,

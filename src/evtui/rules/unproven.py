@@ -85,7 +85,7 @@ def ending_unclear(scenario: Scenario) -> Iterator[Observation]:
         if ending is None or run.has_failed or not ending.outcome:
             continue
         if not run.has_completed:
-            doubt = "so how it went cannot be told"
+            doubt = "so it is not known whether it succeeded"
         elif ending.exit_code not in ("", "0") or ending.signal:
             doubt = f"but its harness ended with {ending.signal or f'exit code {ending.exit_code}'}"
         elif ending.message:

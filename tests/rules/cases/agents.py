@@ -465,7 +465,7 @@ def completed_with_an_exit_code(fault):
     return GatewayLog().start().say("Done.").finalize("completed", int(fault)).files()
 
 
-@case("agent.ending-unclear", "warning", "cannot be told", verdict="incomplete")
+@case("agent.ending-unclear", "warning", "not known whether", verdict="incomplete")
 def ended_for_no_known_reason(fault):
     return GatewayLog().start().say("Done.").finalize("unknown" if fault else "completed", 0).files()
 

@@ -184,7 +184,7 @@ def guard(fault):
     return blocked(1)[0].stop_hook("iteration_too_fast" if fault else "breakpoint_waiting").files()
 
 
-@case("stop.block-ignored", "error", "{sdk_run}", "without another step")
+@case("stop.block-ignored", "error", "{sdk_run}", "did nothing after the block")
 def ignored_block(fault):
     world = World()
     gateway, run = GatewayLog(world).start().say("Pausing"), SdkRun(world, session=True).create()

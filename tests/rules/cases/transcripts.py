@@ -135,7 +135,7 @@ def escape_in_a_run_or_before_another_prompt(fault):
     return (session if fault else session.prompt("Leave it.").say("Left.")).files()
 
 
-@case("agent.no-reply", "warning", "cannot be told", "Codex 0.125.0", verdict="incomplete")
+@case("agent.no-reply", "warning", "cause is unknown", "Codex 0.125.0", verdict="incomplete")
 def old_codex_keeps_its_error_to_itself(fault):
     return at_work(CodexThread, old=fault)[0].give_up("last status: 429 Too Many Requests").files()
 
@@ -234,7 +234,7 @@ def no_summary_after_the_last_reply(fault):
     return (session if fault else session.stop(run)).files()
 
 
-@case("stop.not-run", "error", "cannot be told", "2.1.50", verdict="fail")
+@case("stop.not-run", "error", "not known whether", "2.1.50", verdict="fail")
 def a_version_that_records_no_stop(fault):
     session, run = at_work(version="2.1.50")
     session.posts(run).say("The draft is posted.")

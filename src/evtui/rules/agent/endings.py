@@ -33,7 +33,7 @@ def _how_it_crashed(run: Session) -> str:
     "agent.crashed",
     "agent_session",
     "error",
-    "Read the harness's stderr in the crash event, and the last steps before it in the timeline.",
+    "Read the harness's stderr in the crash event, and the last events before it in the timeline.",
     symptoms=[Symptom.DEAD_SESSION],
     impacts=[Impact.KILLS_THE_HARNESS],
 )

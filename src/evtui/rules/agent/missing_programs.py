@@ -77,7 +77,8 @@ def _for_affected_runs(scenario: Scenario, observation: Observation, cite: Cite)
         message = f"{observation.message} {since}"
         return replace(observation, message=message, advice="Nothing.", severity="info")
     if stop_log.is_unrelated_line(scenario, line) and is_hook_log(line.artifact):
-        return replace(observation, advice="Nothing for these runs: it is another's hook.", severity="info")
+        advice = "Nothing: that hook failure is unrelated to these runs."
+        return replace(observation, advice=advice, severity="info")
     is_unrelated = bool(history.failures) and not (stalled or scenario.agent_runs or scenario.live_tests)
     return replace(
         observation,

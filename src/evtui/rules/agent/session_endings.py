@@ -186,8 +186,8 @@ def no_reply(scenario: Scenario) -> Iterator[Observation]:
     for context, end in _ended_as(scenario, "no reply"):
         transcript = context.transcript
         yield Observation(
-            f"The last turn of {transcript.label} ended without a reply{left_unfinished(context)}. Why cannot be told: "
-            f"{transcript.harness} recorded no error.",
+            f"The last turn of {transcript.label} ended without a reply{left_unfinished(context)}. The cause is "
+            f"unknown: {transcript.harness} recorded no error.",
             [end.cite],
             subjects(context),
             advice=f"A request to the model may have failed. {capitalised(resume_advice(context))}; the terminal "

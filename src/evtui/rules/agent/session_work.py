@@ -53,7 +53,7 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
     "agent.repeating",
     "agent_session",
     "error",
-    "Run the command yourself and mend what it complains of, then resume the session.",
+    "Run the command yourself and fix the error that it reports, then resume the session.",
     impacts=[Impact.WEARS_OUT_THE_SESSION],
 )
 def repeating(scenario: Scenario) -> Iterator[Observation]:
@@ -72,7 +72,7 @@ def repeating(scenario: Scenario) -> Iterator[Observation]:
             f"succeeded: {quote(result.words)}.",
             [*cites_of(context, failures[0]), *cites_of(context, last)],
             subjects(context),
-            advice=f"Run the command yourself and mend what it complains of. Then {resume_advice(context)}.",
+            advice=f"Run the command yourself and fix the error that it reports. Then {resume_advice(context)}.",
             severity=None if is_among_last_calls and (gave_up or _used_up_its_turns(context)) else "info",
             signature=signature_of(call_input),
         )

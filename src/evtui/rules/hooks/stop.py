@@ -260,7 +260,7 @@ def block_ignored(scenario: Scenario) -> Iterator[Observation]:
         if agent and agent.has_completed and (agent.last_step_time or 0) <= (last.ts or 0):
             yield Observation(
                 f"The stop hook blocked to keep run {run.id} going (journal {last.seq}), but {agent.label} "
-                "ended as completed without another step.",
+                "ended as completed, and the agent did nothing after the block.",
                 [last.decision.cite, agent.cite],
                 ids(run, agent, agent.session),
             )

@@ -83,7 +83,7 @@ def timed_out(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     "Read the agent's replies to the blocks: it made no tool call between them. CLAUDE_CODE_STOP_HOOK_BLOCK_CAP "
-    "raises the limit, but does not make it work.",
+    "raises the limit, but does not make the agent do the work.",
     symptoms=[Symptom.SPINNING_STOP],
     impacts=[Impact.STALLS_THE_RUN],
 )
@@ -137,13 +137,13 @@ def _missing_hook(scenario: Scenario, context: SessionContext) -> Observation:
         why = f"{transcript.harness} records every Stop hook and has none here, so none was registered."
     elif registered:
         why = (
-            f"{registered.cite.record.artifact.name} registers it, so it was likely never trusted. That cannot be "
-            f"told for sure: {transcript.harness} skips such hooks without a record."
+            f"{registered.cite.record.artifact.name} registers it, so it was likely never trusted. That is not "
+            f"certain: {transcript.harness} skips such hooks without a record."
         )
         advice = f"{_TRUST}."
     else:
         why = (
-            "Whether it is unregistered, was skipped or failed to start cannot be told: "
+            "It is not known whether it is unregistered, was skipped or failed to start: "
             f"{transcript.harness} does not record that."
         )
         if stop_hooks.needs_trust(context):

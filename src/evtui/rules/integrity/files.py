@@ -147,7 +147,7 @@ def unrecognised(scenario: Scenario) -> Iterator[Observation]:
             "`evtui ~/.a5c` opens the runs of every project in the global store. --all reads every file here."
         )
         yield Observation(
-            f"No run was found. Only listed, as no evidence: {listing(only_listed)}.", (), advice=advice
+            f"No run was found. Listed but not read as evidence: {listing(only_listed)}.", (), advice=advice
         )
         return
     else:

@@ -196,7 +196,7 @@ def unrequested(scenario: Scenario) -> Iterator[Observation]:
     "journal.duplicate-event",
     "integrity",
     "error",
-    "Two drivers worked on one run, or a file was copied. A repair drops a second request, but a second resolution "
+    "Two programs drove one run, or a file was copied. A repair drops a second request, but a second resolution "
     f"must be taken out first. {REWRITES_JOURNAL}",
     symptoms=[Symptom.DISORDER],
     impacts=[Impact.REPEATS_RECORDS, Impact.SPOILS_THE_JOURNAL],

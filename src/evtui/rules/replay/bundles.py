@@ -122,7 +122,7 @@ def context_changed(scenario: Scenario) -> Iterable[Observation]:
     "bundle.id-mismatch",
     "integrity",
     "error",
-    f"The file that stands alone was edited, or is left from another run. {_EXPORT_AGAIN}",
+    f"The file that disagrees with the others was edited, or is left from another run. {_EXPORT_AGAIN}",
     symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
 )
 def id_mismatch(scenario: Scenario) -> Iterable[Observation]:

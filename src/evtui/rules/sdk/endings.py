@@ -105,7 +105,7 @@ def _process_advice(run: SdkRun) -> str:
         return _FIX_THE_PROCESS
     if run.ending.is_slip:
         return f"First fix the process at {place}"
-    return f"The process throws this at {place}. First deal with what it complains of, or with that line"
+    return f"The process throws this at {place}. First deal with what the error says, or with that line"
 
 
 def _failed_gate(run: SdkRun) -> Effect | None:

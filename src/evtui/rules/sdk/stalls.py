@@ -264,7 +264,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             continue
         message = f"{_run_name(run)} {_where_it_stopped(run)}"
         if run.reported == "failed" and run.reported_error:
-            message += f" Its driver gave up: {quote(run.reported_error)}."
+            message += f" The program that drove it gave up: {quote(run.reported_error)}."
         observation = Observation(
             message,
             [run.cite],

@@ -164,7 +164,7 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     "sdk.lock",
     "sdk_run",
     "warning",
-    "See whether that process is still running. If it is the run's driver, wait for it and do nothing else.",
+    "See whether that process is still running. If it is driving this run, wait for it and do nothing else.",
     symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
     impacts=[Impact.BLOCKS_THE_SDK, Impact.STALLS_THE_RUN],
 )

@@ -217,7 +217,7 @@ def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iter
             later = duration(max((line.ts or 0) - since, 0))
             yield Observation(
                 f"Run {run.id} is bound to session {session}, which got no stop hook. {later} after the run's last "
-                f"event the stop hook looked up session {line.session} instead and found no run. Only time ties "
+                f"event the stop hook looked up session {line.session} instead and found no run. Only time links "
                 "the two, so they are likely one session.",
                 [bound[session], line.cite, run.cite],
                 ids(run, session, line.session),
