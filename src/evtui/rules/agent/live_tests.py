@@ -1,7 +1,8 @@
 """Rules for the failed launches and failed checks that a test runner recorded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from evtui.analysis.runner import launches
 from evtui.analysis.runner.uploads import unfinished_lane_requests
@@ -10,7 +11,7 @@ from evtui.model.runner.commands import Command
 from evtui.model.runner.live import LiveCheck, failed_checks
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote, signature_of
-from evtui.rules.rule import Observation, rule
+from evtui.rules.rule import FailureClass, Observation, rule
 from evtui.text import listing
 
 
@@ -68,8 +69,21 @@ def _empty_reply_hint(scenario: Scenario) -> str:
     return ""
 
 
+def _behaviour_failures(scenario: Scenario) -> Iterator[Observation]:
+    for test in scenario.live_tests:
+        for failure in test.behaviour_failures:
+            yield Observation(
+                f"A check of the test failed: {quote(failure, 300)}.{_empty_reply_hint(scenario)}",
+                [failure.cite],
+                severity=None if test.status == "failed" else "info",
+                signature=signature_of(failure),
+            )
+
+
 def _checks_of(scenario: Scenario, layer: str) -> Iterator[Observation]:
     checks = failed_checks(scenario, scenario.live_tests)
+    if layer == "agent" and not checks:
+        yield from _behaviour_failures(scenario)
     for check in checks:
         if check.layer != layer:
             continue
@@ -109,79 +123,61 @@ def _as_no_run_created(observation: Observation, check: LiveCheck) -> Observatio
     )
 
 
-@rule(
+def _declare_check_rule(
+    id: str,
+    failure_class: FailureClass,
+    subject: str,
+    advice: str,
+    *,
+    symptoms: Sequence[Symptom] = (),
+    impacts: Sequence[Impact] = (),
+) -> None:
+    """Declares the rule for a test's failed checks of one layer. The first part of `id` names that layer."""
+    check = partial(_checks_of, layer=id.partition(".")[0])
+    check.__doc__ = f"A live-stack test's check of {subject} failed."
+    rule(id, failure_class, "error", advice, symptoms=symptoms, impacts=impacts)(check)
+
+
+_declare_check_rule(
     "setup.check-failed",
     "setup",
-    "error",
+    "the install",
     "Read the install commands' output in agent-output.txt.",
     impacts=[Impact.FAILS_CHECKS, Impact.UPSETS_THE_PROXY],
 )
-def install_check(scenario: Scenario) -> Iterator[Observation]:
-    """A live-stack test's check of the install failed."""
-    return _checks_of(scenario, "setup")
-
-
-@rule(
+_declare_check_rule(
     "transport.check-failed",
     "transport",
-    "error",
+    "the proxy",
     "Read the proxy's lines in the launch's stderr.",
     symptoms=[Symptom.PROXY_ERRORS],
     impacts=[Impact.FAILS_CHECKS],
 )
-def proxy_check(scenario: Scenario) -> Iterator[Observation]:
-    """A live-stack test's check of the proxy failed."""
-    return _checks_of(scenario, "transport")
-
-
-@rule(
+_declare_check_rule(
     "hook.check-failed",
     "hook_handling",
-    "error",
+    "the hooks",
     "Either the hooks did not fire, or they log elsewhere than the test looks. Upload ~/.a5c/logs/, ~/.a5c/state/ and "
     "the run's journal, whose STOP_HOOK_INVOKED events tell which.",
     symptoms=[Symptom.FAILED_CHECK],
     impacts=[Impact.LEAVES_NO_PROOF],
 )
-def hook_check(scenario: Scenario) -> Iterator[Observation]:
-    """A live-stack test's check of the hooks failed."""
-    return _checks_of(scenario, "hook")
-
-
-@rule(
+_declare_check_rule(
     "sdk.check-failed",
     "sdk_run",
-    "error",
+    "the Babysitter run",
     "Capture .a5c/runs/, ~/.a5c/logs/ and ~/.a5c/state/ to see where the run stopped.",
     symptoms=[Symptom.FAILED_CHECK],
     impacts=[Impact.LEAVES_NO_PROOF],
 )
-def run_check(scenario: Scenario) -> Iterator[Observation]:
-    """A live-stack test's check of the Babysitter run failed."""
-    return _checks_of(scenario, "sdk")
-
-
-@rule(
+_declare_check_rule(
     "agent.check-failed",
     "agent_session",
-    "error",
+    "the agent's work",
     "Read agent-output.txt for what the agent did instead.",
     symptoms=[Symptom.FAILED_CHECK],
     impacts=[Impact.LEAVES_NO_PROOF],
 )
-def check_failed(scenario: Scenario) -> Iterator[Observation]:
-    """A live-stack test's check of the agent's work failed."""
-    if failed_checks(scenario, scenario.live_tests):
-        yield from _checks_of(scenario, "agent")
-        return
-    for test in scenario.live_tests:
-        for failure in test.behaviour_failures:
-            yield Observation(
-                f"A check of the test failed: {quote(failure, 300)}.{_empty_reply_hint(scenario)}",
-                [failure.cite],
-                severity=None if test.status == "failed" else "info",
-                signature=signature_of(failure),
-            )
 
 
 @rule(
