@@ -1,1 +1,1 @@
-"""What follows from the records of all producers together: the scenario, its links, spans, timeline and heuristics."""
+"""Analysis across all producers: the scenario, its links, spans, timeline and heuristics."""

@@ -1,4 +1,4 @@
-"""Whether a run or a session took place on a CI runner, where nobody can go on with it."""
+"""Detects that a run or session took place on a CI runner, where nobody can resume it."""
 
 import re
 from collections.abc import Iterator
@@ -18,12 +18,12 @@ _ABSOLUTE = re.compile(r"/|file://|[A-Za-z]:")
 
 
 def ran_in_ci(scenario: Scenario, chain: Chain) -> bool:
-    """True for a test's artifacts, and for evidence that names a runner's folders and no longer lies in them."""
+    """True for a test's artifacts, and for evidence that names a runner's folders but is now stored elsewhere."""
     cites = [*(run.cite for run in chain.runs), *(agent.cite for agent in chain.agent_runs)]
     artifacts = [cite.record.artifact for cite in cites]
     if any(files.is_uploaded(artifact, by_a_test=scenario.claims_to_be_test) for artifact in artifacts):
         return True
-    if any(map(_is_in_place, artifacts)):
+    if any(map(_is_stored_on_a_runner_path, artifacts)):
         return False
     # Before 6.0, a run may name no folder at all.
     folders = [folder for folder in _folders(scenario, chain) if _ABSOLUTE.match(folder)]
@@ -38,13 +38,13 @@ def _is_on_a_runner(path: str) -> bool:
     return _ON_A_RUNNER.match(path.replace("\\", "/") + "/") is not None
 
 
-def _is_in_place(artifact: Artifact) -> bool:
-    """A person's own account may be called `runner` too."""
+def _is_stored_on_a_runner_path(artifact: Artifact) -> bool:
+    """True if the file is still under a runner-like path. A person's own user name may be `runner` too."""
     return _is_on_a_runner(artifact.disk or "")
 
 
 def _folders(scenario: Scenario, chain: Chain) -> Iterator[str]:
-    """Only fields that say where the work was done, since prompts and output may quote any path."""
+    """Yields the paths in fields that say where the work was done. Prompts and output may quote any path."""
     for run in chain.runs:
         yield from (run.process_file, run.metadata.string("cwd") if run.metadata else "")
         yield from (values.string(output.data, "runDir") for output in run.outputs)

@@ -1,4 +1,4 @@
-"""The evidence that a verdict does not cover."""
+"""Lists the evidence that a verdict does not cover."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -32,14 +32,14 @@ _TITLES = {
 
 class NotJudged(NamedTuple):
     kind: str
-    """Such as `other clones`."""
+    """A plural phrase, such as `other clones`."""
     name: str
-    """A path or an ID, unless `kind` says it all."""
+    """A path or an ID. Empty if `kind` is the whole description."""
     remedy: str
 
 
 def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
-    """What the scenario's verdict does not cover, and the files that are in no scenario."""
+    """Yields what the scenario's verdict does not cover, including files that are in no scenario."""
     whole = scenario.whole
     store = scenario.store
     others = {
@@ -72,7 +72,7 @@ def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
 
 
 def in_one_line(omissions: Iterable[NotJudged]) -> str:
-    """Nothing, if everything was judged."""
+    """Returns the "Not judged: ..." line with its remedies, or "" if everything was judged."""
     names: dict[str, list[str]] = defaultdict(list)
     remedies: dict[str, None] = {}
     for each in dict.fromkeys(omissions):

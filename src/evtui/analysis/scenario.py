@@ -1,4 +1,4 @@
-"""One scenario's joined facts, each worked out when first asked for."""
+"""The `Scenario`: everything known about one test execution, computed on first use."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -41,7 +41,7 @@ IDLE_MILLIS = 30 * 60_000
 _HOOK_RELEASES: dict[str | None, str] = {"may": "5.0 (May)", "aug": "6.0 (August)"}
 
 Run = SdkRun | Session | Bundle
-"""A session counts as a run where it has no SDK run."""
+"""Anything that can be judged as a run. A session counts as one if it has no SDK run."""
 
 _T = TypeVar("_T")
 
@@ -54,7 +54,7 @@ def _grouped(items: Iterable[_T], key: Callable[[_T], str]) -> dict[str, list[_T
 
 
 class BeforeExport(NamedTuple):
-    """What the whole evidence showed, before an export left sessions out."""
+    """Facts about the full evidence that an export's manifest keeps, because the export may omit sessions."""
 
     newest: int | None
     latest_sessions: list[str]
@@ -67,16 +67,19 @@ class RunScope:
     whole: "Scenario"
     run: Run
     parts: set[object]
-    """Its SDK runs, sessions, hook invocations, traces and bundles."""
+    """The run's SDK runs, sessions, hook invocations, traces and bundles."""
     chains: dict[Chain, Chain]
-    """Each chain of the whole that the run is in, and that chain without its other runs."""
+    """Maps each chain that contains the run to a copy of that chain without its other runs."""
     identifiers: set[Identifier]
     records: RecordScope
     is_only_run: bool
 
 
 class Scenario(Records):
-    """With a `scope`, it lists only the parts of one run, and has the joins of the whole. `for_run` makes that."""
+    """The parsed and joined evidence of one test execution.
+
+    With a `scope` (see `scope.for_run`), it lists only the parts of one run, but uses the whole scenario's joins.
+    """
 
     def __init__(
         self, store: Store, name: str, artifacts: Sequence[Artifact], scope: RunScope | None = None
@@ -85,7 +88,7 @@ class Scenario(Records):
         self.scope = scope
         self.whole: Scenario = scope.whole if scope else self
         self.is_live = store.is_followed
-        """True while its files are still being written, so that a missing ending is no fault."""
+        """True while the files are still being written, so that a missing ending is not a fault."""
         self._remembered: dict[object, object] = self.whole._remembered if scope else {}
 
     def remember(self, work: "Callable[[Scenario], _T]") -> _T:
@@ -111,7 +114,7 @@ class Scenario(Records):
 
     @property
     def claims_to_be_test(self) -> bool:
-        """Even if the file that says so is damaged."""
+        """True if a file that only tests write is present, even if it is damaged."""
         return bool(self.files(*live_stack.OF_A_TEST))
 
     @cached_property
@@ -120,38 +123,39 @@ class Scenario(Records):
 
     @cached_property
     def agent_runs(self) -> list[Session]:
+        """The session logs that are not harness transcripts, such as gateway logs."""
         return self._in_scope(agent_runs.read)
 
     @cached_property
     def transcripts(self) -> list[Session]:
-        """The sessions that a harness recorded, oldest first. Each has its subagents."""
+        """The sessions that a harness recorded, oldest first. Subagents are nested in their sessions."""
         return self._in_scope(transcript_files.read)
 
     @property
-    def transcribed(self) -> list[Session]:
-        """Those sessions, and their subagents."""
+    def transcripts_and_subagents(self) -> list[Session]:
+        """The transcripts and their subagents, as a flat list."""
         return [agent for each in self.transcripts for agent in each.with_subagents()]
 
     @cached_property
     def session_logs(self) -> list[Session]:
-        """Every record of an agent's session, whoever kept it."""
+        """The agent runs and the transcripts, without subagents."""
         return [*self.agent_runs, *self.transcripts]
 
     @cached_property
     def agents(self) -> list[Session]:
-        """The accounts, and their subagents."""
-        return [*self.agent_runs, *self.transcribed]
+        """The agent runs, the transcripts and their subagents."""
+        return [*self.agent_runs, *self.transcripts_and_subagents]
 
     @property
     def tool_calls(self) -> dict[Session, list[ToolCall]]:
-        """A call that a transcript has is left out of the gateway's log of the same session."""
+        """Each agent's tool calls. A call that is in both a transcript and a gateway log counts for the transcript."""
         found = {agent: agent.tool_calls() for agent in self.agents}
         for run in self.agent_runs:
             others = (each for each in self.chain_of[run].agent_runs if each.is_transcript)
-            told = {
+            in_transcripts = {
                 call.id for each in others for agent in each.with_subagents() for call in found.get(agent, ())
             }
-            found[run] = [call for call in found[run] if call.id not in told]
+            found[run] = [call for call in found[run] if call.id not in in_transcripts]
         return found
 
     @cached_property
@@ -165,14 +169,14 @@ class Scenario(Records):
 
     @cached_property
     def transcript_hooks(self) -> list[TranscriptHook]:
-        """The hooks that transcripts record, in order of time."""
+        """The hook invocations that transcripts record, in order of time."""
         return sorted(
-            (hook for agent in self.transcribed for hook in self.transcript_hooks_of[agent]),
+            (hook for agent in self.transcripts_and_subagents for hook in self.transcript_hooks_of[agent]),
             key=lambda invocation: invocation.ended or 0,
         )
 
     def is_in_a_transcript(self, hook: Invocation) -> bool:
-        """Whether it is only a journal's event, of a hook that a transcript says more about."""
+        """True for a hook that is only a journal event, if a transcript records the same invocation."""
         return hook.is_in_journal_only and hook.journal in self._stops_in_transcripts
 
     @cached_property
@@ -181,7 +185,7 @@ class Scenario(Records):
 
     @cached_property
     def outputs(self) -> list[Output]:
-        """What `babysitter` commands printed."""
+        """The parsed output of `babysitter` commands."""
         if self.scope:
             return [output for run in self.sdk_runs for output in run.outputs]
         found = outputs.outputs(self, self.session_logs)
@@ -192,12 +196,12 @@ class Scenario(Records):
 
     @cached_property
     def sdk_runs(self) -> list[SdkRun]:
-        """Oldest first."""
+        """The SDK runs, oldest first."""
         return self._in_scope(_sdk_runs)
 
     @cached_property
     def hooks(self) -> list[Invocation]:
-        """In order of time."""
+        """The hook invocations, in order of time."""
         return self._in_scope(_hooks)
 
     @cached_property
@@ -229,12 +233,12 @@ class Scenario(Records):
 
     @cached_property
     def bound(self) -> dict[SdkRun, dict[str, Cite]]:
-        """The sessions that each run is said to belong to."""
+        """The sessions that records bind each run to, with a citation for each."""
         return self.remember(_bound)
 
     @cached_property
     def chains(self) -> list[Chain]:
-        """Every agent run and SDK run is in one."""
+        """The joined evidence of each session. Every session log and SDK run is in a chain."""
         if self.scope:
             return list(self.scope.chains.values())
         joiner = Joiner(self.hooks, self.sdk_runs, self.bound, self.declaration, self.run_links)
@@ -242,7 +246,10 @@ class Scenario(Records):
 
     @cached_property
     def chain_of(self) -> dict[object, Chain]:
-        """By agent run, SDK run, hook invocation and trace. A run of several sessions has its last driver's."""
+        """The chain of each session log, SDK run, hook invocation and trace.
+
+        A run that several transcripts worked on maps to the chain of the last one.
+        """
         if self.scope:
             own = self.scope.chains
             return {member: own[chain] for member, chain in self.whole.chain_of.items() if chain in own}
@@ -261,7 +268,7 @@ class Scenario(Records):
         return chain.agent_run if chain else None
 
     def is_going(self, run: SdkRun | Session) -> bool:
-        """Whether a run without an ending may yet get one, because it is being watched."""
+        """True if the evidence is being followed and the run was recently active, so it may still get an ending."""
         if isinstance(run, SdkRun) and (agent := self.agent_run_of(run)) and agent.exit_reason:
             return False
         last = run.updated if isinstance(run, SdkRun) else run.ended
@@ -272,11 +279,11 @@ class Scenario(Records):
         return min((run.started or 0 for run in self.agent_runs), default=0)
 
     def predates(self, line: Record) -> bool:
-        """Whether a line of a shared log is older than every agent run."""
+        """True if a line of a shared log is older than every agent run."""
         return (line.ts or self._began) < self._began
 
     def age(self, time: int | None) -> int:
-        """Milliseconds before the newest evidence."""
+        """Returns the milliseconds from `time` to the newest evidence, or 0 if either is unknown."""
         return max(self.newest - time, 0) if self.newest and time else 0
 
     @cached_property
@@ -288,7 +295,7 @@ class Scenario(Records):
 
     @cached_property
     def before_export(self) -> BeforeExport | None:
-        """Set if this is an export from which sessions may have been left out."""
+        """The manifest's facts about the full evidence, if this scenario was read from an export."""
         for manifest in self.documents(export.EXPORT_MANIFEST):
             listed = values.objects(manifest.data, "scenarios")
             for entry in listed:
@@ -330,7 +337,7 @@ class Scenario(Records):
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """By component, where the evidence tells."""
+        """The version of each component, where the evidence records one."""
         found = {"SDK": ", ".join(sorted({run.version for run in self.sdk_runs} - {""}))}
         found["hooks"] = _HOOK_RELEASES.get(self.hook_release, "")
         found |= {each.producer.name: each.version for each in self.transcripts if each.version}
@@ -352,7 +359,10 @@ def _hooks(scenario: Scenario) -> list[Invocation]:
 
 def _transcript_hooks(scenario: Scenario) -> dict[Session, list[TranscriptHook]]:
     stops = _grouped((stop for run in scenario.sdk_runs for stop in run.stops), lambda stop: stop.session)
-    return {agent: transcript_hooks(agent, stops.get(agent.id, ())) for agent in scenario.transcribed}
+    return {
+        agent: transcript_hooks(agent, stops.get(agent.id, ()))
+        for agent in scenario.transcripts_and_subagents
+    }
 
 
 def _traces(scenario: Scenario) -> list[transport.Trace]:

@@ -1,4 +1,4 @@
-"""One run of a scenario, with its sessions, hooks and children."""
+"""Narrows a scenario to one run, with that run's sessions, hooks and child runs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ def start_of(run: Run) -> int:
 
 
 def top_runs(scenario: Scenario) -> list[Run]:
-    """Oldest first: the SDK's that are nobody's child, or else the agents', and the bundles."""
+    """Returns the top-level SDK runs (or, if there are none, the agent runs) and the bundles, oldest first."""
     found: list[Run] = [run for run in scenario.sdk_runs if not run.is_bare and run.parent is None]
     found = found or [chain.agent_run for chain in scenario.chains if chain.agent_run]
     return sorted([*found, *scenario.bundles], key=start_of)
@@ -45,13 +45,13 @@ def choosable(scenario: Scenario) -> list[Run]:
 
 def with_children(run: SdkRun) -> list[SdkRun]:
     found = [run]
-    for each in found:  # It grows on the way.
+    for each in found:  # Breadth-first: the loop also visits the children that it appends.
         found += each.children.values()
     return found
 
 
 def for_run(whole: Scenario, run: Run) -> Scenario:
-    """The scenario with only one run, and that run's sessions, hooks, requests and child runs."""
+    """Returns the scenario with only one run, and that run's sessions, hooks, requests and child runs."""
     runs = _sdk_runs_of(whole, run)
     shared = (chain for chain in whole.chains if run in chain.agent_runs or not runs.isdisjoint(chain.runs))
     chains = {chain: _without_other_runs(chain, runs) for chain in shared}
@@ -105,7 +105,7 @@ def _without_other_runs(chain: Chain, runs: set[SdkRun]) -> Chain:
 def _files(
     whole: Scenario, parts: set[object], identifiers: set[Identifier], *, is_only_run: bool
 ) -> list[Artifact]:
-    """A file that belongs to no run, such as a test's summary, is kept if the scenario has only this run."""
+    """Returns the run's files. A file of no run, such as a test's summary, is kept only if there is no other run."""
     own, of_any_run = {file for part in parts for file in _files_of(part)}, whole.remember(_files_of_all)
 
     def is_ours(artifact: Artifact) -> bool:
@@ -119,7 +119,7 @@ def _files(
 
 
 def _lines_of_others(whole: Scenario, identifiers: set[Identifier], times: list[int]) -> frozenset[int]:
-    """The lines of shared logs that name another run or session, or that name none and lie outside `times`."""
+    """Returns the shared log lines that name another run or session, or name none and lie outside `times`."""
     during = range(min(times) - _MINUTE, max(times) + _MINUTE) if times else range(0)
 
     def is_ours(line: Record) -> bool:
@@ -131,7 +131,7 @@ def _lines_of_others(whole: Scenario, identifiers: set[Identifier], times: list[
 
 
 def _runs_or_sessions(named: Iterable[Identifier]) -> list[Identifier]:
-    """What names a run is that run's, whatever its session."""
+    """Returns the run IDs in `named`, or else the session IDs. A run ID decides ownership whatever the session."""
     found = [each for each in named if each.kind in (*RUN_KINDS, "session")]
     return [each for each in found if each.kind != "session"] or found
 
@@ -162,7 +162,7 @@ def _files_of(part: object) -> Sequence[Artifact]:
 
 
 def records_of(scenarios: Iterable[Scenario]) -> RecordScope | None:
-    """None if the scenarios are whole."""
+    """Returns the union of the scenarios' record scopes, or None if no scenario is narrowed to a run."""
     scopes = [scenario.scope.records for scenario in scenarios if scenario.scope]
     if not scopes:
         return None

@@ -1,4 +1,4 @@
-"""Searching the evidence for what a user types."""
+"""Matches rows and records against a search that the user typed."""
 
 from collections.abc import Callable, Iterable
 
@@ -8,18 +8,18 @@ from evtui.store.query import filters
 
 
 def filter_for(identifier: Identifier) -> str:
-    """The filter that matches every record that names the identifier."""
+    """Returns the filter text that matches every record that names the identifier."""
     return filters.spelled(identifier.kind, identifier.value)
 
 
 class Search:
-    """A plain word is sought in the text of a row, and `field=value` in the record behind the row."""
+    """A search in which a plain word matches a row's text, and `field=value` matches the row's record."""
 
     def __init__(self, store: Store, text: str) -> None:
         self._store, self.text = store, text
 
     def matcher(self, records: Iterable[int]) -> Callable[[str, int | None], bool]:
-        """Returns a test of a row's text and its record, which must be one of `records`."""
+        """Returns a predicate on a row's text and record ID. The ID must be one of `records`."""
         terms = filters.parse(self.text)
         words, fields = [term for term in terms if not term.field], [term for term in terms if term.field]
         found = filters.matching(self._store, fields, records) if fields else None

@@ -1,4 +1,4 @@
-"""Running a user's SQL statement."""
+"""Runs a user's SQL statement and returns its first rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _FINDING_COLUMNS = {"rule", "rank", "severity", "fingerprint"}
 
 @dataclass(frozen=True, slots=True)
 class FirstRows:
-    """The start of a statement's result, or why there is none."""
+    """The first rows of a statement's result, or its error."""
 
     columns: Sequence[str] = ()
     rows: Sequence[Row] = ()
@@ -22,7 +22,7 @@ class FirstRows:
 
     @property
     def record_ids(self) -> list[int | None]:
-        """The record that each row is about. Beside a finding's columns, `id` is the finding's."""
+        """The record ID of each row, or None. Next to a finding's columns, `id` is a finding ID and is ignored."""
         if "record" in self.columns:
             column = self.columns.index("record")
         elif "id" in self.columns and _FINDING_COLUMNS.isdisjoint(self.columns):

@@ -1,4 +1,4 @@
-"""Records that lack what their format needs, as when a producer has renamed a field."""
+"""Finds records that lack a field that their format needs, as when a producer has renamed it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,33 +16,33 @@ from evtui.values import Json
 
 
 @dataclass(frozen=True, slots=True)
-class Misshapen:
+class UnknownShape:
     record: Record
     format: str
     lacks: str
-    """A field, or nothing if only its file's name shows the format."""
+    """The missing field. Empty if the file is named like the format but its content was not recognised."""
 
     @property
     def cite(self) -> Cite:
         return Cite(self.record, self.lacks)
 
 
-def misshapen(scenario: Scenario) -> list[Misshapen]:
+def misshapen(scenario: Scenario) -> list[UnknownShape]:
     return scenario.remember(_find)
 
 
-def _find(scenario: Scenario) -> list[Misshapen]:
+def _find(scenario: Scenario) -> list[UnknownShape]:
     return [*_in_documents(scenario), *_in_agent_events(scenario), *_unrecognised(scenario)]
 
 
-def _in_documents(scenario: Scenario) -> Iterator[Misshapen]:
+def _in_documents(scenario: Scenario) -> Iterator[UnknownShape]:
     for format in scenario.by_format:
         if not format.needs:
             continue
         for record in scenario.documents(format):
             for paths in format.needs.get(record.type or "", format.needs.get("*", "")).split():
                 if lacks := _lacking(record.data, paths):
-                    yield Misshapen(record, format.name, lacks)
+                    yield UnknownShape(record, format.name, lacks)
 
 
 def _lacking(data: Json, paths: str) -> str:
@@ -56,27 +56,27 @@ def _lacking(data: Json, paths: str) -> str:
     return ""
 
 
-def _in_agent_events(scenario: Scenario) -> Iterator[Misshapen]:
+def _in_agent_events(scenario: Scenario) -> Iterator[UnknownShape]:
     for run in scenario.agent_runs:
         if run.ending_event and not run.ending_event.outcome:
-            yield Misshapen(
+            yield UnknownShape(
                 run.ending_event, run.ending_event.format.name, run.ending_event.outcome.cite.field
             )
         if run.place and (call := run.event(events.calls_without_id(run.store).get(run.place))):
-            yield Misshapen(call, call.format.name, call.tool_call.cite.field)
+            yield UnknownShape(call, call.format.name, call.tool_call.cite.field)
 
 
 def _is_relied_on(format: Format, scenario: Scenario) -> bool:
     if format is acm.LEDGER:
-        # Outside a bundle, a ledger may be any program's.
+        # Outside a bundle, a file named like a ledger may belong to any program.
         return bool(scenario.bundles)
     return format.essential and bool(format.needs or format.producer)
 
 
-def _unrecognised(scenario: Scenario) -> Iterator[Misshapen]:
+def _unrecognised(scenario: Scenario) -> Iterator[UnknownShape]:
     for artifact in scenario.files(UNKNOWN):
         format = named_like(artifact.place)
         if format and _is_relied_on(format, scenario):
             first = scenario.first_record(artifact)
             if first and isinstance(first.data, dict):
-                yield Misshapen(first, format.name, "")
+                yield UnknownShape(first, format.name, "")

@@ -1,4 +1,4 @@
-"""Whether the evidence is whole, and proves what it claims."""
+"""Audits a scenario: is its evidence complete, and does it prove what the scenario claims?"""
 
 from evtui.analysis.scenario import Scenario
 from evtui.audit import bundles, permutations
@@ -13,12 +13,12 @@ def audit(scenario: Scenario) -> Audit:
 
 
 def audit_of_part(scope: Scenario) -> Audit:
-    """What a scope remembers is the whole scenario's, and would cite other runs."""
+    """Audits a scenario that is narrowed to one run. The cached audit is the whole's, and would cite other runs."""
     return _result(scope, ScenarioAudit(scope))
 
 
 def checks(scenario: Scenario) -> list[JudgedItem]:
-    """The items that concern the primary path, each with what it lacks."""
+    """Returns the audit items for the primary path, each with the proofs that it lacks."""
     return scenario.remember(ScenarioAudit).checks
 
 

@@ -1,4 +1,4 @@
-"""The lesser minimum contents of a replay bundle, without which it can still be replayed."""
+"""Checks the required contents of a replay bundle that a replay can do without."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from evtui.model.bundles.parts import ContextPacket
 
 
 def gaps(bundle: Bundle) -> dict[str, list[str]]:
-    """What each part lacks. A checkpoint is not meant to hold any of it."""
+    """Returns what each part of the bundle lacks. A checkpoint is not required to hold any of these."""
     if bundle.checkpoint:
         return {}
     wanted = {
@@ -26,7 +26,7 @@ def _context(context: ContextPacket) -> Mapping[str, object]:
 
 def _ledger(bundle: Bundle) -> Mapping[str, object]:
     steps = {entry.step for entry in bundle.ledger}
-    # The spec's dialect logs no task and no verification, and a run that stops early never reaches one.
+    # The spec layout logs no tasks and no verification, and a run that stops early never reaches them.
     is_exempt = bundle.layout == "spec" or bundle.state != "completed"
     return {
         "planner entries": steps & {"plan", "inference"},

@@ -45,7 +45,7 @@ class _Requirement:
 
 
 def items(bundles: Sequence[Bundle]) -> list[AuditItem]:
-    """Of several bundles, each item shows the one that fares worst."""
+    """Returns the bundles' audit items. With several bundles, each item reports the worst result."""
     if len(bundles) == 1:
         return list(of_bundle(bundles[0]))
     by_id = defaultdict(list)
@@ -63,7 +63,7 @@ def of_bundle(bundle: Bundle) -> Iterator[AuditItem]:
 
 
 def _contents(bundle: Bundle) -> Iterator[AuditItem]:
-    """The seven minimum contents, and the required fields."""
+    """Yields an item for each of the seven minimum contents, and one for the required fields."""
     lacking = gaps(bundle)
 
     def content(

@@ -7,7 +7,7 @@ from evtui.model.facts import Cite
 
 Status = Literal["met", "missing", "not_applicable", "unproven", "violated", "unverifiable", "not_recorded"]
 SHORTFALLS: tuple[Status, ...] = ("violated", "missing", "unproven")
-"""The worst first."""
+"""The statuses that fail an item, the worst first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +31,10 @@ class Audit:
     declared: bool = False
     items: tuple[AuditItem, ...] = ()
     permutations: tuple[str, ...] = ()
-    """Those that the evidence supports."""
+    """The IDs of the permutations that the evidence supports."""
     flows: tuple[str, ...] = ()
     bundle_items: tuple[AuditItem, ...] = ()
-    """Those of `items` that are about replay bundles."""
+    """The subset of `items` that is about replay bundles."""
 
     @property
     def supported(self) -> tuple[str, ...]:

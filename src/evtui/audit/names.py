@@ -1,4 +1,4 @@
-"""The artifact names that let one run be compared with another."""
+"""Checks that artifacts have their standard names, so that one run can be compared with another."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ SECTION = "Artifact names"
 
 
 def items(subject: Subject) -> Iterator[AuditItem]:
-    """The path's own artifacts must be there. The others need their name only if they are."""
+    """Yields an item per artifact kind. Only the path's own artifacts and the redaction report can fall short."""
     wanted = subject.path.artifacts.split() if subject.path else []
     for kind in ARTIFACT_NAMES:
         yield _item(subject, kind, is_wanted=kind in wanted or kind == "redaction-report")

@@ -1,4 +1,4 @@
-"""The primary paths and install modes, and what each must record. Evidence is named by its probes."""
+"""The primary paths and install modes, and the evidence that each must record, given as probe names."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,13 +10,13 @@ from evtui.analysis.runner.expectations import PLUGIN_MODE, VANILLA_MODE
 class Path:
     id: str
     identifiers: str
-    """Those that must be present and join."""
+    """The probes for the identifiers that must be present and must join."""
     ending: str
-    """The terminal condition, from the layer that owns it."""
+    """The probe for the terminal condition, in the layer that owns it."""
     evidence: Mapping[str, tuple[str, str]]
-    """The title and the probes of each item."""
+    """The title and the probes of each evidence item, by item ID."""
     artifacts: str
-    """The kinds in `ARTIFACT_NAMES` that it leaves."""
+    """The keys of `ARTIFACT_NAMES` that the path must produce, separated by spaces."""
     must_not_claim: str
 
 

@@ -1,4 +1,4 @@
-"""The permutations and flows that a scenario may claim. Evidence is named by its probes."""
+"""The permutations and flows that a scenario may claim, and the evidence that each needs, given as probe names."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,11 +16,11 @@ class Permutation:
     title: str
     needs: str
     asserts: str = ""
-    """The topics that naming it makes a claim about, which some paths must not."""
+    """The topics that a scenario claims by naming this permutation. Some paths must not claim some topics."""
     failures: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The failures that it sets out to cause: their signatures, by rule."""
+    """The failures that the permutation causes on purpose, as finding signatures by rule ID."""
     instead: str = ""
-    """Evidence of a skip that meets the claim without covering the permutation."""
+    """A probe for a skip that satisfies the claim without covering the permutation."""
 
     def requires(self, rule_id: str, signature: str) -> bool:
         signatures = self.failures.get(rule_id)

@@ -9,9 +9,9 @@ class Prohibition:
     id: str
     kind: Literal["combination", "overclaim"]
     path: str
-    """Where it applies; everywhere if empty."""
+    """The primary path that the prohibition applies to. Empty for every path."""
     when: str
-    """Probes that must all hold. The first supplies the record."""
+    """The probes that are all met when the prohibition is broken. The first supplies the citation."""
     what: str
     why: str
 
@@ -161,7 +161,7 @@ class Agent:
     name: str
     aliases: tuple[str, ...] = ()
     gated: tuple[str, ...] = ()
-    """Paths that it may take once its plugin support is proven."""
+    """The paths that the agent may take only if its plugin support is proven."""
     barred: tuple[str, ...] = ()
 
 
@@ -178,5 +178,5 @@ AGENTS = {name: agent for agent in _AGENTS for name in (agent.name, *agent.alias
 
 
 def agent_name(harness: str) -> str:
-    """agent-mux's name for it."""
+    """Returns agent-mux's name for a harness."""
     return AGENTS[harness].name if harness in AGENTS else harness

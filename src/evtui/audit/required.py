@@ -1,4 +1,4 @@
-"""Failures that a declared permutation sets out to cause."""
+"""Recognises the failures that a declared permutation causes on purpose."""
 
 from evtui.analysis.scenario import Scenario
 from evtui.audit import permutations
@@ -11,7 +11,7 @@ _IN_OUTPUT = {"setup.launch-refused": is_forbidden_launch, "capability.unsupport
 
 
 def is_required(scenario: Scenario, rule_id: str, signature: str) -> str:
-    """The ID of the declared permutation or flow that requires this failure, or nothing."""
+    """Returns the ID of the declared permutation or flow that requires this failure, or ""."""
     declared = scenario.declaration
     ids = (*declared.permutations, *declared.flows) if declared else ()
     claimed = [known for id in ids if (known := permutations.named(id)) and rule_id in known.failures]

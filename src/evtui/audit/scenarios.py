@@ -1,4 +1,4 @@
-"""A scenario's audit items, from the requirement tables."""
+"""Builds a scenario's audit items from the requirement tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ REDACTION_RULES = {
 
 @dataclass(frozen=True, slots=True)
 class JudgedItem:
-    """An item, with what the rules need in order to word it."""
+    """An audit item, with the failed proofs and the remedy that the coverage rules put in their messages."""
 
     item: AuditItem
     lacks: tuple[Proof, ...] = ()
@@ -37,19 +37,19 @@ class JudgedItem:
 
 
 def _sentence(text: str) -> str:
-    """Names of fields, files and products keep their case."""
+    """Adds a full stop and a capital letter. A leading name of a field, file or product keeps its case."""
     word = text.partition(" ")[0]
     is_plain_word = word.isalpha() and word.islower()
     return f"{capitalised(text)}." if is_plain_word else f"{text}."
 
 
 def problem(lacks: Sequence[Proof]) -> str:
-    details = list(dict.fromkeys(proof.detail for proof in lacks))
-    absent = [detail.removeprefix(Prover.LACKS) for detail in details if detail.startswith(Prover.LACKS)]
-    others = [detail for detail in details if not detail.startswith(Prover.LACKS)]
+    """Describes failed proofs in one line, starting with the evidence that is absent."""
+    absent = list(dict.fromkeys(proof.absent for proof in lacks if proof.absent))
+    clauses = list(dict.fromkeys(proof.detail for proof in lacks if not proof.absent))
     if absent:
-        others.insert(0, Prover.LACKS + listing(absent, 6))
-    return "; ".join(others)
+        clauses.insert(0, f"it lacks {listing(absent, 6)}")
+    return "; ".join(clauses)
 
 
 def _cites_journal(proof: Proof) -> bool:
@@ -57,7 +57,7 @@ def _cites_journal(proof: Proof) -> bool:
 
 
 def captures(lacks: Sequence[Proof]) -> list[str]:
-    """Capturing more does not help what is wrong, or what a journal that is at hand never got to."""
+    """Returns the files to capture next time. Capturing cannot fix a violation, or an event that a journal lacks."""
     curable = (proof for proof in lacks if proof.status != "violated" and not _cites_journal(proof))
     return list(dict.fromkeys(proof.capture for proof in curable if proof.capture))
 
@@ -117,18 +117,23 @@ class ScenarioAudit:
             else:
                 detail = f"The {name} install mode does not cover {agent}."
                 item = AuditItem(
-                    INSTALL_MODE, "install.target", title, "violated", detail, evidence=self._declaring()
+                    INSTALL_MODE,
+                    "install.target",
+                    title,
+                    "violated",
+                    detail,
+                    evidence=self._declaration_cites(),
                 )
                 yield JudgedItem(item, remedy=f"Its targets are {listing(mode.targets)}.")
             yield from self._table(INSTALL_MODE, "install", mode.evidence)
 
-    def _declaring(self) -> tuple[Cite, ...]:
+    def _declaration_cites(self) -> tuple[Cite, ...]:
         subject = self.subject
         source = subject.declaration or subject.test or subject.agent_run
         return (source.cite,) if source else ()
 
     def _claims(self) -> Iterator[JudgedItem]:
-        """Those that are claimed or supported; the rest would only be a long list of absences."""
+        """Yields an item for each permutation that is claimed or supported. The rest would only be noise."""
         claimed = {}
         for id, place in self.subject.claims.items():
             if known := permutations.named(id):
@@ -163,7 +168,7 @@ class ScenarioAudit:
         return JudgedItem(item, check.lacks)
 
     def _limits(self, path: Path) -> Iterator[JudgedItem]:
-        # An inferred path is read off the evidence, which therefore cannot contradict it.
+        # An inferred path comes from the evidence, so the evidence cannot contradict it.
         stated = path.id if self.subject.declared_path or self.subject.test else ""
         broken = [
             prohibition
@@ -182,14 +187,14 @@ class ScenarioAudit:
 
     def _breach(self, prohibition: Prohibition) -> JudgedItem:
         proof = self._prover.prove(prohibition.when.split()[0])
-        shown = f": {proof.detail}" if proof.detail.startswith("it ") else ""
+        shown = f": {proof.detail}" if proof.is_reason else ""
         item = AuditItem(
             LIMITS,
             f"{prohibition.kind}.{prohibition.id}",
             "Invalid combination" if prohibition.kind == "combination" else "Claim beyond the path",
             "violated",
             f"{prohibition.what}{shown}.",
-            evidence=(proof.cite,) if proof.cite else self._declaring(),
+            evidence=(proof.cite,) if proof.cite else self._declaration_cites(),
         )
         return JudgedItem(item, remedy=prohibition.why)
 
@@ -199,7 +204,7 @@ class ScenarioAudit:
         id, title = "capability.agent", f"{agent.name} on this path"
         if path.id in agent.barred:
             detail = f"The capability matrix does not allow {agent.name} on the {path.id} path."
-            item = AuditItem(LIMITS, id, title, "violated", detail, evidence=self._declaring())
+            item = AuditItem(LIMITS, id, title, "violated", detail, evidence=self._declaration_cites())
             yield JudgedItem(item, remedy="Run it through babysitter-agent, or pick an external harness.")
         elif path.id in agent.gated:
             yield self._needs(

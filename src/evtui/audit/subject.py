@@ -1,4 +1,4 @@
-"""What an audit is about: the scenario's path, lane and claims, and the runs that stand for it."""
+"""The subject of an audit: a scenario's path, lane and claims, and its main runs."""
 
 from evtui.analysis.runner import expectations
 from evtui.analysis.runner.installs import own_installs
@@ -29,7 +29,7 @@ class Subject:
 
     @property
     def claims(self) -> dict[str, Cite]:
-        """The permutations and flows that `scenario.json` names, as it spells them."""
+        """The IDs of the permutations and flows in `scenario.json`, as spelled there."""
         if not self.declaration:
             return {}
         return {str(id): id.cite for id in self.declaration.permutations + self.declaration.flows}
@@ -44,7 +44,7 @@ class Subject:
         return self.scenario.adapter or next(installed, "")
 
     def ran(self, *programs: str) -> list[Command]:
-        """The commands that ran any of these, whatever they exited with."""
+        """Returns the commands that ran any of these programs, with any exit code."""
         return [
             command
             for command in self.scenario.commands

@@ -1,4 +1,4 @@
-"""Two scenarios, aligned by what happened in them and not by how it was named or worded."""
+"""Compares two scenarios by what happened in them, ignoring IDs and wording."""
 
 from evtui.compare.aligning import Comparison, Pair, compare
 from evtui.compare.steps import Change, Step

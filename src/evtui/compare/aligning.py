@@ -1,4 +1,4 @@
-"""Pairing the steps of two scenarios, and judging which differences are divergences."""
+"""Pairs the steps of two scenarios, and decides which differences are divergences."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ _LAYERS = ("test", "gateway", "session", "hooks", "SDK", "transport", "replay")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Pair:
-    """One step on both sides. At least one side has it."""
+    """The same step in the good and the bad scenario. At least one of the two is set."""
 
     good: Step | None
     bad: Step | None
@@ -52,9 +52,9 @@ class Comparison:
     gone_findings: tuple[Finding, ...]
     shared_findings: tuple[Finding, ...]
     changes: tuple[Change, ...]
-    """Versions, settings, and a replay's goal and context. They may explain a divergence and are not one."""
+    """Changed versions, settings, and replay goal and context. They may explain a divergence but are not one."""
     first: Pair | None
-    """The first divergence. Scenarios may also diverge in their findings alone."""
+    """The first pair that diverges. It may be None even if `diverges`, as when only the findings differ."""
     pairs: tuple[Pair, ...]
     missing: tuple[Artifact, ...]
     """One artifact of each format that only `good` has."""
@@ -72,7 +72,7 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
         good.verdict != bad.verdict
         or bool(new or gone)
         or any(weight == "decisive" for _, weight in weighed)
-        # Evidence with no layer in common cannot be the same run.
+        # Scenarios with no layer in common always diverge.
         or bool(ours and theirs and not captured)
     )
     blamed = (
@@ -99,18 +99,21 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
 
 
 def _faults(diagnosis: Diagnosis) -> list[Finding]:
-    """What was not captured shows among the artifacts, so it counts here only where it decides the verdict."""
+    """Returns the warnings and errors. Coverage findings count only if they decide the verdict.
+
+    What was not captured is already reported in `Comparison.missing` and `Comparison.added`.
+    """
     decisive = {finding.id for finding in deciding(diagnosis.findings) if finding.role != "consequence"}
-    loud = (finding for finding in diagnosis.findings if finding.severity != "info")
-    return [finding for finding in loud if finding.failure_class != "coverage" or finding.id in decisive]
+    faults = (finding for finding in diagnosis.findings if finding.severity != "info")
+    return [finding for finding in faults if finding.failure_class != "coverage" or finding.id in decisive]
 
 
 def _split_findings(own: Diagnosis, other: Diagnosis) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """Those that the other side lacks, and those that it has too."""
-    known, loud = {finding.fingerprint for finding in _faults(other)}, _faults(own)
-    # What follows from a shared cause depends on how far the run got, and on how its harness put it.
-    shared = {f.id for f in loud if any(each.fingerprint in known for each in f.with_causes())}
-    return tuple(f for f in loud if f.id not in shared), tuple(f for f in loud if f.id in shared)
+    """Returns `own`'s findings as (those that `other` lacks, those that `other` has too)."""
+    known, faults = {finding.fingerprint for finding in _faults(other)}, _faults(own)
+    # Consequences of a shared cause count as shared: they vary with how far the run got and with the harness.
+    shared = {f.id for f in faults if any(each.fingerprint in known for each in f.with_causes())}
+    return tuple(f for f in faults if f.id not in shared), tuple(f for f in faults if f.id in shared)
 
 
 def _steps(scenario: Scenario, by_capability: bool) -> list[Step]:
@@ -121,7 +124,7 @@ def _steps(scenario: Scenario, by_capability: bool) -> list[Step]:
 
 
 def _paired(good: list[Step], bad: list[Step]) -> list[Pair]:
-    """In the order of `bad`, with each step that it lacks after the one that precedes it in `good`."""
+    """Pairs steps in `bad`'s order. A step that only `good` has comes after its predecessor in `good`."""
     partners = {step.key: step for step in bad}
     partners |= _renamed_run(good, bad)
     lacking: dict[StepKey | None, list[Pair]] = {}
@@ -142,7 +145,7 @@ def _paired(good: list[Step], bad: list[Step]) -> list[Pair]:
 
 
 def _renamed_run(good: list[Step], bad: list[Step]) -> dict[StepKey, Step]:
-    """Where each side ran one process, those are the two to compare, whatever their names."""
+    """Matches the two SDK run steps if each side has exactly one, even if their processes have different names."""
     ours, theirs = _sdk_runs(good), _sdk_runs(bad)
     return {ours[0].key: theirs[0]} if len(ours) == len(theirs) == 1 else {}
 
@@ -162,7 +165,7 @@ def _weight(pair: Pair, captured: set[str]) -> Weight:
 
 
 def _status(pair: Pair, weight: Weight, captured: set[str], diverges: bool, blamed: set[int]) -> Status:
-    """`blamed` are the records that a new root cause cites."""
+    """Returns a pair's status. `blamed` holds the records that a new root cause cites."""
     if weight != "none" and diverges:
         return "diverges"
     if pair.step.layer not in captured:
@@ -173,10 +176,10 @@ def _status(pair: Pair, weight: Weight, captured: set[str], diverges: bool, blam
 
 
 def _precedence(pair: Pair, *, has_other_inputs: bool) -> tuple[int, float]:
-    """What went wrong, by time, comes before what was then left undone. Ties keep the order of the steps."""
+    """Returns the sort key for the first divergence: failures by time, then the steps that were left undone."""
     good, bad = pair.good, pair.bad
     if has_other_inputs and pair.step.kind is steps.OUTPUT:
-        return 2, 0  # Other inputs are reason enough for other outputs.
+        return 2, 0  # Different inputs are enough to explain different outputs.
     # Times of different runs cannot be compared, so those of `bad` go first.
     if bad and (bad.state == "failed" or (good and good.state == bad.state)):
         return 0, _time(bad)
@@ -190,7 +193,7 @@ def _time(step: Step) -> float:
 
 
 def _changed(good: _Sections, bad: _Sections) -> Iterator[Change]:
-    """Only in the sections that both sides recorded."""
+    """Yields the changed fields in the sections that both sides recorded."""
     for name in good:
         if name in bad:
             yield from changes(good[name], bad[name], produced=False)

@@ -1,4 +1,4 @@
-"""What a replayed run was given and the steps that it took, the same whatever the bundle's layout."""
+"""Extracts a replay bundle's inputs and steps, in the same form for every bundle layout."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _STATES: dict[str, State] = {
 
 
 def inputs(scenario: Scenario) -> dict[str, dict[str, Json]]:
-    """The fields of the goal and the context, by section."""
+    """Returns the fields of the first bundle's goal and context, by section."""
     if not scenario.bundles:
         return {}
     goal, context = scenario.bundles[0].goal, scenario.bundles[0].context
@@ -44,7 +44,7 @@ def names_capabilities(scenario: Scenario) -> bool:
 
 
 def of(scenario: Scenario, *, by_capability: bool) -> Iterator[Step]:
-    """A planner names its plans and tasks anew each time, so a task is best known by what it does."""
+    """Yields the bundles' steps. A planner renames tasks in every run, so `by_capability` aligns by capability."""
     for bundle in scenario.bundles:
         aliases = _aliases(bundle.selected) if by_capability and bundle.selected else {}
         if bundle.selected:
@@ -65,7 +65,7 @@ def _step(
 
 
 def _capability(task: TaskSpec) -> str:
-    """Without its version."""
+    """Returns the task's capability without its version."""
     return task.capability.partition("@")[0]
 
 
@@ -95,11 +95,11 @@ def _plan(plan: Plan, aliases: dict[str, str]) -> Step:
 def _policy(task: Task) -> Step | None:
     logged = [record for record in task.logged_decisions if record.allowed is not None]
     decisions = logged or [record for record in task.decisions if record.allowed is not None]
-    # The last word before the task ran, and the last one after.
-    standing = list({decision.is_after: decision for decision in decisions}.values())
-    if denial := next((decision for decision in standing if not decision.allowed), None):
+    # Only the last decision before the task ran, and the last one after, count.
+    final = list({decision.is_after: decision for decision in decisions}.values())
+    if denial := next((decision for decision in final if not decision.allowed), None):
         return _step(steps.POLICY, task.id, "denied", denial, denial.reason)
-    return _step(steps.POLICY, task.id, "allowed", standing[0]) if standing else None
+    return _step(steps.POLICY, task.id, "allowed", final[0]) if final else None
 
 
 def _output(task: Task) -> Step | None:

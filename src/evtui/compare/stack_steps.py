@@ -1,4 +1,4 @@
-"""The steps of the agent stack, layer by layer."""
+"""Extracts the steps of the agent stack, layer by layer."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,7 +20,7 @@ from evtui.record import Record
 from evtui.text import count
 
 _OPEN = ("pending", "waiting", "created", "stalled", "unknown", "unfinished", "skipped")
-# Setup precedes whatever has a time, and a session's ID goes astray as the session starts, whenever that shows.
+# Sort times. Setup precedes every real time. A session ID fault dates from the session's start, whenever it shows.
 _AT_SETUP, _AT_SESSION_START = 0, 1
 
 
@@ -35,7 +35,7 @@ def _state(outcome: str, good: str = "ok") -> State:
     return "open" if outcome in _OPEN else "failed"
 
 
-def _on_the_way(failures: int) -> str:
+def _earlier_failures(failures: int) -> str:
     return f"{failures:,} failed on the way" if failures else ""
 
 
@@ -102,7 +102,7 @@ def _tool(use: ToolUse, last: Record) -> Step:
         return replace(step, outcome="last call failed", state="failed", detail=last.summary)
     if not use.last_answered:
         return replace(step, outcome="no result", state="open", detail=last.summary)
-    return replace(step, detail=_on_the_way(use.failures))
+    return replace(step, detail=_earlier_failures(use.failures))
 
 
 def _session(scenario: Scenario) -> Iterator[Step]:
@@ -152,32 +152,32 @@ def _hooks(scenario: Scenario) -> Iterator[Step]:
         elif name := hook.phase or hook.name:
             kind = steps.HOOK if hook.starts_session else steps.TOOL_HOOK
             name = f"{name} {hook.tool}".strip()
-            outcome = _trouble(hook) or "ok"
+            outcome = _failure_or_block(hook) or "ok"
             yield Step("hooks", kind, name, outcome, _state(outcome), cite=hook.cite, ts=hook.ts)
     for of_session in stops.values():
         yield _stop(scenario, of_session)
 
 
-def _trouble(hook: Invocation) -> str:
-    return "handler failed" if hook.failures else _objection(hook)
+def _failure_or_block(hook: Invocation) -> str:
+    return "handler failed" if hook.failures else _blocking_decision(hook)
 
 
-def _objection(hook: Invocation) -> str:
+def _blocking_decision(hook: Invocation) -> str:
     decisions = (hook.journal_decision, hook.handler_decision, hook.log_decision, hook.rendered_decision)
     return next((decision for decision in decisions if decision in BLOCKING), "")
 
 
 def _stop(scenario: Scenario, stops: list[Invocation]) -> Step:
-    """How many turns a session needs is the model's doing. What counts is how its last one ended."""
+    """Returns one step for a session's stop hooks, with the last one's outcome. The number of turns varies."""
     *earlier, last = stops
-    outcome, remarks = _trouble(last) or "ok", []
+    outcome, remarks = _failure_or_block(last) or "ok", []
     releases = (release.stop for run in scenario.sdk_runs for release in guard_releases(scenario, run))
     if outcome == "ok" and last.journal and last.journal in releases:
         outcome = "gave up"
         remarks.append(str(last.journal.reason))
-    if blocks := sum(bool(_objection(stop)) for stop in earlier):
+    if blocks := sum(bool(_blocking_decision(stop)) for stop in earlier):
         remarks.append(f"after {count(blocks, 'block')}")
-    if _objection(last) and last.rendered and not last.rendered_decision:
+    if _blocking_decision(last) and last.rendered and not last.rendered_decision:
         remarks.append("not in the rendered output")
     return Step(
         "hooks",
@@ -201,8 +201,8 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
             step = _task(effect)
             attempts.setdefault(step.name, []).append(step)
         for tried in attempts.values():
-            is_mended = run.state == "completed" and tried[-1].state == "ok"
-            yield replace(tried[-1], count=len(tried)) if is_mended else merged(tried)
+            has_recovered = run.state == "completed" and tried[-1].state == "ok"
+            yield replace(tried[-1], count=len(tried)) if has_recovered else merged(tried)
         state = _state(run.standing, "completed")
         step = Step("SDK", steps.RUN, without_ids(run.process), run.standing, state, cite=run.cite)
         if ending := run.ending:
@@ -230,17 +230,16 @@ def _transport(scenario: Scenario) -> Iterator[Step]:
 
 
 def _route(route: str, requests: list[Request]) -> Step:
-    """A failure stands unless a later request on its route went through."""
+    """Returns one step for a route's requests. A failure counts unless a later request on the route did not fail."""
     failed = [request.outcome not in ("ok", "cancelled") for request in requests]
     step = Step("transport", steps.REQUEST, route, "ok", "ok", cite=requests[-1].cite, count=len(requests))
     if not failed[-1]:
-        return replace(step, detail=_on_the_way(sum(failed)))
-    standing = requests[
-        max((index + 1 for index, has_failed in enumerate(failed) if not has_failed), default=0) :
-    ]
-    first = standing[0]
+        return replace(step, detail=_earlier_failures(sum(failed)))
+    start = max((index + 1 for index, has_failed in enumerate(failed) if not has_failed), default=0)
+    last_failures = requests[start:]
+    first = last_failures[0]
     outcome = f"HTTP {first.status}" if (first.status or 0) >= 400 else first.outcome
     detail = f"request {first.number}"
-    if error := next(filter(None, (request.error or request.client_error for request in standing)), ""):
+    if error := next(filter(None, (request.error or request.client_error for request in last_failures)), ""):
         detail += f": {error}"
     return replace(step, outcome=outcome, state="failed", cite=first.cite, detail=detail, ts=first.started)

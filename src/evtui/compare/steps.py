@@ -1,4 +1,4 @@
-"""The unit of comparison: something that a layer did, and how it came out."""
+"""The `Step`, which is the unit of comparison: something that a layer did, and its outcome."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -11,16 +11,16 @@ from evtui.values import Json
 State = Literal["ok", "failed", "open"]
 _WORST_LAST: tuple[State, ...] = ("ok", "open", "failed")
 Weight = Literal["decisive", "supporting", "none"]
-"""A `supporting` difference is a divergence only between scenarios that diverge anyway."""
+"""How much a difference counts. A `supporting` one is a divergence only if the scenarios diverge anyway."""
 
 
 @dataclass(frozen=True, slots=True)
 class StepKind:
     name: str
     changed: Weight
-    """What it means that the outcomes differ, or that only one side has the step and it went wrong."""
+    """The weight of different outcomes, or of a step that only one side has and that is not ok."""
     absent: Weight
-    """What it means that only one side has the step, and it went well."""
+    """The weight of an ok step that only one side has."""
 
 
 RUN = StepKind("run", "decisive", "decisive")
@@ -41,7 +41,7 @@ VERIFICATION = StepKind("verification", "decisive", "none")
 
 
 class StepKey(NamedTuple):
-    """What the steps of two scenarios are aligned by."""
+    """The key by which the steps of two scenarios are aligned."""
 
     layer: str
     kind: StepKind
@@ -50,25 +50,25 @@ class StepKey(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """Repeats are one step, with the outcome that stood in the end."""
+    """One action and its outcome. Repeats of an action are merged into one step."""
 
     layer: str
     kind: StepKind
     name: str
-    """Free of IDs, paths, ports and times, unless it has an alias."""
+    """The step's name. It is free of IDs, paths, ports and times, unless `alias` is set."""
     outcome: str
     state: State
     _: KW_ONLY
     cite: Cite | None
     detail: str = ""
-    """Shown and never compared."""
+    """Text that is shown but never compared."""
     count: int = 1
     ts: int | None = None
-    """When the outcome was settled."""
+    """The time at which the outcome was settled."""
     fields: Mapping[str, Json] = field(default_factory=dict)
-    """Compared as well as the outcome."""
+    """Values that are compared in addition to the outcome."""
     alias: str = ""
-    """What it is aligned by, if not its name."""
+    """The name to align by, if that is not `name`."""
 
     @property
     def key(self) -> StepKey:
@@ -77,7 +77,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A value on each side. None is absence."""
+    """A field's value on each side. None means that the field is absent."""
 
     name: str
     good: Json
@@ -85,13 +85,13 @@ class Change:
 
 
 def merged(repeats: list[Step]) -> Step:
-    """One step for its repeats: the first that failed, or else one that is open, or else the last."""
+    """Merges repeats into one step: the first that failed, or else the first that is open, or else the last."""
     worst = max(repeats, key=lambda step: _WORST_LAST.index(step.state))
     return replace(repeats[-1] if worst.state == "ok" else worst, count=sum(step.count for step in repeats))
 
 
 def changes(good: Mapping[str, Json], bad: Mapping[str, Json], *, produced: bool) -> Iterator[Change]:
-    """The fields that differ in substance."""
+    """Yields the fields that differ once incidental parts, such as IDs, are removed."""
     for name in {**good, **bad}:
         ours, theirs = good.get(name), bad.get(name)
         if ours is None or theirs is None:

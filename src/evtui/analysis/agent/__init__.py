@@ -1,1 +1,1 @@
-"""Analysis of agents' sessions."""
+"""Analysis of agent sessions."""

@@ -1,4 +1,4 @@
-"""A transcript's record as a person would read it: text, commands with their output, and edits."""
+"""Turns a transcript record into readable blocks: text, commands with their output, and edits."""
 
 import difflib
 from collections.abc import Iterator
@@ -24,12 +24,12 @@ class DetailBlock(NamedTuple):
     title: str
     text: str
     field: str = ""
-    """Where it stands in the record. Nothing if it comes from another."""
+    """The field of the record that the text comes from. Empty if there is no single such field."""
     form: Form = "prose"
     value: values.Json = None
-    """Follows the text."""
+    """JSON to show after the text."""
     is_brief: bool = False
-    """Whether only its start shows, so that what follows it is in sight."""
+    """True to show only the start of the block, so that the next block stays in view."""
 
     @property
     def has_value(self) -> bool:
@@ -41,7 +41,7 @@ class DetailBlock(NamedTuple):
 
 
 def detail_blocks(record: Record, store: Store | None) -> list[DetailBlock]:
-    """With a store, a call comes with its result, and a result with its call. Nothing, outside a transcript."""
+    """Returns a transcript record's blocks, or [] for other records. With a store, calls and results are paired."""
     if not harness_of(record.format):
         return []
     found = (block for event in events_in(record) for block in _of_event(event, store))
@@ -58,16 +58,16 @@ def _of_event(event: AgentEvent, store: Store | None) -> Iterator[DetailBlock]:
         yield from _hook(event)
     elif event.is_call:
         yield from _call(event)
-        if result := _other_end(event, store):
+        if result := _paired_event(event, store):
             yield _result(result)._replace(field="")
     elif event.is_result:
-        call = event if event.input else _other_end(event, store)
+        call = event if event.input else _paired_event(event, store)
         if call:
             yield from (block._replace(field="") for block in _call(call))
         yield _result(event)
 
 
-def _other_end(event: AgentEvent, store: Store | None) -> AgentEvent | None:
+def _paired_event(event: AgentEvent, store: Store | None) -> AgentEvent | None:
     if store is None:
         return None
     calls = calls_at(store, [event.id], "call" if event.is_call else "result")
@@ -75,11 +75,8 @@ def _other_end(event: AgentEvent, store: Store | None) -> AgentEvent | None:
         (call.result if event.is_call else call.call for call in calls if call.id == event.tool_call), None
     )
     record = store.get(other) if other else None
-    return (
-        next((each for each in events_in(record) if each.tool_call == event.tool_call), None)
-        if record
-        else None
-    )
+    events = events_in(record) if record else []
+    return next((each for each in events if each.tool_call == event.tool_call), None)
 
 
 def _result(event: AgentEvent) -> DetailBlock:
@@ -124,7 +121,7 @@ def _diff(old: str, new: str) -> str:
     before, after = old.splitlines(), new.splitlines()
     if not before or len(before) + len(after) > _MOST_DIFFED_LINES:
         return "\n".join([*(f"-{line}" for line in before), *(f"+{line}" for line in after)])
-    # Its first lines name the files and a place in them, which an edit does not give.
+    # Drop the header lines. They give file names and line numbers, which an edit does not have.
     lines = list(difflib.unified_diff(before, after, lineterm=""))[3:]
     return "\n".join("@@" if line.startswith("@@") else line for line in lines)
 

@@ -1,4 +1,4 @@
-"""Whether a numbered log of an agent's events is whole."""
+"""Finds missing, repeated and misordered `seq` numbers in an agent's event log."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class Hole:
     first: int
     last: int
     record: int
-    """The one beside it."""
+    """The ID of a record next to the missing range."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,12 +28,12 @@ class NumberedLog:
 
     @property
     def kept_from(self) -> int:
-        """The first `seq` that retention left."""
+        """The first `seq` that retention did not delete."""
         notice = self.run.retention
         head = values.whole(notice.first_kept) if notice else None
         if notice is None or head is None:
             return 1
-        # When retention drains the log, only its own notice is left.
+        # When retention deletes every event, only the retention notice is left.
         return head + 1 if self.extent.first_seq == notice.seq == head + 1 else head
 
     def holes(self, *, is_growing: bool) -> list[Hole]:
@@ -41,9 +41,9 @@ class NumberedLog:
         found = []
         if first > self.kept_from:
             found.append(Hole(self.kept_from, first - 1, self.extent.first_record))
-        for step in self.run.breaks:
-            if step.seq > step.previous:
-                found.append(Hole(step.previous + 1, step.seq - 1, step.record))
+        for seq_break in self.run.breaks:
+            if seq_break.seq > seq_break.previous:
+                found.append(Hole(seq_break.previous + 1, seq_break.seq - 1, seq_break.record))
         written = self.run.index.last_seq.value if self.run.index else None
         if written and written > last and not is_growing:
             found.append(Hole(last + 1, written, self.extent.last_record))
@@ -51,7 +51,7 @@ class NumberedLog:
 
     @property
     def repeats(self) -> list[Break]:
-        return [step for step in self.run.breaks if step.seq == step.previous]
+        return [seq_break for seq_break in self.run.breaks if seq_break.seq == seq_break.previous]
 
     @property
     def first_out_of_order(self) -> Break | None:
@@ -71,7 +71,7 @@ def numbered_logs(scenario: Scenario) -> list[NumberedLog]:
 
 
 def is_noise_in_a_whole_log(scenario: Scenario, record: Record) -> bool:
-    """Whether a line that is no JSON is another program's: no `seq` is missing, so it is no part of an event."""
+    """True for a non-JSON line in a finished log with no missing `seq`. Another program wrote such a line."""
     is_text = bool(record.text) and not record.is_json and record.seq is None and not opens_a_record(record)
     return is_text and record.artifact.log in scenario.remember(_whole_logs)
 

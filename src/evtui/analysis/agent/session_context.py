@@ -1,4 +1,4 @@
-"""What hangs on each session. An error that ended yesterday's chat is no failed run."""
+"""Decides how much each session matters to the verdict. An error in an old, unrelated chat is not a failure."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from functools import cached_property
 from evtui.analysis.ci_runners import ran_in_ci
 from evtui.analysis.links.session_runs import SessionRunLink
 from evtui.analysis.scenario import BeforeExport, Scenario
+from evtui.analysis.scope import with_children
 from evtui.analysis.sdk.outcomes import open_runs, unfinished_runs
 from evtui.model.agent.endings import ACTS, SessionEnding, open_prompt
 from evtui.model.agent.session import EventRow, Session, ToolCall
@@ -24,15 +25,18 @@ _EVTUI = re.compile(
 class SessionContext:
     transcript: Session
     events: Sequence[EventRow]
-    """All, unless the session went on to other things after it had let its run go."""
+    """The events to judge: all of them, or those before the session left its run and turned to other work."""
     link: SessionRunLink | None
-    """Its last run, if that is unfinished and no later session took it up."""
+    """The link to the session's last run, if that run is unfinished and no later session continued it."""
     is_latest: bool
-    """Whether it is what a user who has no unfinished run came to ask about."""
+    """True for the newest session in its folder, if no run stalled in the day before it ended.
+
+    A run that stalled after it ended counts too. A transcript that was given as a PATH is exempt from both tests.
+    """
     is_going: bool
     ran_in_ci: bool
     is_newest_work: bool = False
-    """Whether it was named as a PATH, or else no run was made after it and nothing is a day newer."""
+    """True for a latest session that was given as a PATH, or has no later run and no evidence a day newer."""
 
     @cached_property
     def ending(self) -> SessionEnding:
@@ -41,7 +45,7 @@ class SessionContext:
 
     @cached_property
     def calls(self) -> list[ToolCall]:
-        """It takes a query, so first see whether `steps` already tell."""
+        """The tool calls within `events`. This runs a query, so use `events` where that is enough."""
         return self.transcript.calls.until(self.events[-1].record if self.events else 0)
 
     @property
@@ -50,13 +54,11 @@ class SessionContext:
 
     @property
     def runs(self) -> list[SdkRun]:
-        """With the unfinished runs above and below it."""
+        """The unfinished runs in the tree of parent and child runs around `run`, with `run` first."""
         top = self.run
         while top and top.parent:
             top = top.parent
-        found = [top] if top else []
-        for run in found:  # It grows on the way.
-            found += run.children.values()
+        found = with_children(top) if top else []
         return sorted((run for run in found if not run.has_ended), key=lambda run: run is not self.run)
 
     @property
@@ -65,20 +67,20 @@ class SessionContext:
 
     @property
     def is_resting(self) -> bool:
-        """Whether the run waits for a person or a time, where ending the turn is right."""
+        """True if the run waits only on breakpoints or sleeps, so the agent is right to end its turn."""
         pending = [effect for run in self.runs for effect in run.pending if not effect.is_subprocess]
         return bool(pending) and all(effect.is_breakpoint or effect.is_sleep for effect in pending)
 
     @property
     def is_asked_about(self) -> bool:
-        """Whether the verdict depends on how its turn ends."""
+        """True if the verdict depends on how the session's last turn ended."""
         return self.expects_the_agent or (
             self.is_latest and self.is_newest_work and not self._is_running_evtui
         )
 
     @property
     def _is_running_evtui(self) -> bool:
-        """An agent that checks its own project is in the middle of that very call."""
+        """True if the open tool call runs evtui, as it does when an agent checks its own project."""
         event = self.ending.event
         return (
             self.ending.is_in_a_call
@@ -92,7 +94,7 @@ class SessionContext:
 
 
 def session_contexts(scenario: Scenario) -> list[SessionContext]:
-    """The latest session first."""
+    """Returns the sessions' contexts, newest first. A session that left its run for other work has two."""
     return scenario.remember(_session_contexts)
 
 
@@ -106,9 +108,12 @@ def before_export(scenario: Scenario) -> BeforeExport:
 def _session_contexts(scenario: Scenario) -> list[SessionContext]:
     if not scenario.transcripts:
         return []
-    left = {*open_runs(scenario), *filter(scenario.is_going, unfinished_runs(scenario))}
-    links = {transcript: _unfinished(scenario, transcript, left) for transcript in scenario.transcripts}
-    stalled = [run.updated or 0 for run in left if run.is_captured]
+    unfinished = {*open_runs(scenario), *filter(scenario.is_going, unfinished_runs(scenario))}
+    links = {
+        transcript: _link_to_unfinished_run(scenario, transcript, unfinished)
+        for transcript in scenario.transcripts
+    }
+    stalled = [run.updated or 0 for run in unfinished if run.is_captured]
     stalled += [transcript.ended or 0 for transcript, link in links.items() if link]
     newest_first = sorted(scenario.transcripts, key=lambda transcript: transcript.ended or 0, reverse=True)
     latest: dict[str, Session] = {}
@@ -122,11 +127,11 @@ def _session_contexts(scenario: Scenario) -> list[SessionContext]:
     return [
         context
         for each in newest_first
-        for context in _of_session(scenario, each, links[each], is_latest=each in latest.values())
+        for context in _contexts_of(scenario, each, links[each], is_latest=each in latest.values())
     ]
 
 
-def _of_session(
+def _contexts_of(
     scenario: Scenario, transcript: Session, link: SessionRunLink | None, *, is_latest: bool
 ) -> Iterator[SessionContext]:
     is_going, is_ci = scenario.is_going(transcript), ran_in_ci(scenario, scenario.chain_of[transcript])
@@ -140,7 +145,7 @@ def _of_session(
         ran_in_ci=is_ci,
         is_newest_work=is_newest,
     )
-    if link and not whole.is_resting and (events := _until_let_go(transcript, link)):
+    if link and not whole.is_resting and (events := _events_until_run_was_left(transcript, link)):
         yield SessionContext(transcript, events, link, is_latest=False, is_going=False, ran_in_ci=is_ci)
         yield SessionContext(
             transcript, transcript.held, None, is_latest=False, is_going=is_going, ran_in_ci=is_ci
@@ -156,8 +161,11 @@ def _is_newest_work(scenario: Scenario, transcript: Session) -> bool:
     return not has_later_run and scenario.age(transcript.ended) < _DAY
 
 
-def _until_let_go(transcript: Session, link: SessionRunLink) -> Sequence[EventRow]:
-    """Up to the first turn that ended normally with the run left as it is. Nothing, if no prompt followed that."""
+def _events_until_run_was_left(transcript: Session, link: SessionRunLink) -> Sequence[EventRow]:
+    """Returns the events up to the first normal end of a turn after the last work on the run.
+
+    Returns () if no prompt followed that turn.
+    """
     since = max(link.time, link.run.updated or 0)
     prompts = [
         number
@@ -176,19 +184,24 @@ def _was_used(transcript: Session) -> bool:
     return open_prompt(transcript.event_at, transcript.held) is not None
 
 
-def _unfinished(scenario: Scenario, transcript: Session, left: set[SdkRun]) -> SessionRunLink | None:
+def _link_to_unfinished_run(
+    scenario: Scenario, transcript: Session, unfinished: set[SdkRun]
+) -> SessionRunLink | None:
     link = next(reversed(scenario.run_links.of_session.get(transcript, ())), None)
     if link is None:
         return None
     run = link.run
-    if run not in left and run.parent in left:
+    if run not in unfinished and run.parent in unfinished:
         return SessionRunLink(transcript, run.parent, link.calls)
-    is_left = run in left and (run.is_captured or _was_seen_open(link))
-    return link if is_left and scenario.run_links.last(run) is link else None
+    is_unfinished = run in unfinished and (run.is_captured or _was_seen_open(link))
+    return link if is_unfinished and scenario.run_links.last(run) is link else None
 
 
 def _was_seen_open(link: SessionRunLink) -> bool:
-    """Without its folder, an iteration whose output was not kept may have completed it."""
+    """True unless the session has no SDK call, or its last is a successful `run:iterate` whose output is lost.
+
+    That iteration may have completed the run, and without the run's folder there is no way to check.
+    """
     last = next(reversed(link.transcript.sdk_calls), None)
     if last is None or last.sdk_command != "run:iterate" or not last.has_succeeded:
         return last is not None

@@ -1,4 +1,4 @@
-"""What went wrong in a session's work: refusals by the provider, denials, repeats and false claims."""
+"""Finds errors in a session: provider refusals, denied calls, repeated failures and claims of success."""
 
 import re
 from collections import defaultdict
@@ -24,7 +24,7 @@ _MOST_REPLIES = 50
 
 
 def refusal_in(error: AgentEvent) -> ProviderFault | None:
-    """Of an error that the harness recorded as such, even if its words are new."""
+    """Classifies an error event as a provider fault, by its text or else by its recorded kind or HTTP status."""
     status = error.status
     if found := provider_fault(error.words, status):
         return found
@@ -38,41 +38,44 @@ def is_about_the_connection(error: AgentEvent) -> bool:
 
 
 def stopping_denials(context: SessionContext) -> list[ToolCall]:
-    """Denied calls that the work never got past: those on the run first, then the last calls of the session."""
+    """Returns the denied calls that no success followed: SDK commands if any, else the session's last calls."""
 
-    def denied_at_the_end(calls: list[ToolCall]) -> list[ToolCall]:
-        unsuccessful = takewhile(lambda each: not each.has_succeeded, reversed(calls))
-        return [each for each in unsuccessful if each.was_denied][::-1]
+    def final_denials(calls: list[ToolCall]) -> list[ToolCall]:
+        unsuccessful = takewhile(lambda call: not call.has_succeeded, reversed(calls))
+        return [call for call in unsuccessful if call.was_denied][::-1]
 
-    on_the_run: dict[str, list[ToolCall]] = defaultdict(list)
+    by_command: dict[str, list[ToolCall]] = defaultdict(list)
     if context.link:
-        for each in context.transcript.sdk_calls:
-            if each.time >= (context.link.run.progressed or 0):
-                on_the_run[each.sdk_command].append(each)
-    found = [each for calls in on_the_run.values() for each in denied_at_the_end(calls)]
+        for call in context.transcript.sdk_calls:
+            if call.time >= (context.link.run.progressed or 0):
+                by_command[call.sdk_command].append(call)
+    found = [call for calls in by_command.values() for call in final_denials(calls)]
     if found or context.ending.state not in ("replied", "turn limit"):
         return found
     had_work_left = context.ending.is_at_turn_limit or any(run.pending for run in context.runs)
-    return denied_at_the_end(context.calls) if had_work_left else []
+    return final_denials(context.calls) if had_work_left else []
 
 
 def longest_repeat(context: SessionContext, least: int) -> list[ToolCall]:
-    """The failures of one command that never succeeded again, since the user last spoke and the run last moved."""
+    """Returns the failures of the tool input that failed most often, or [] if there are fewer than `least`.
+
+    Only failures after the user's prompt, the run's last progress and that input's last success count.
+    """
     prompts = [event.record for event in context.events if event.kind == "prompt"]
     last_call = max((event.record for event in context.events if event.tool_call), default=0)
     asked = max((line for line in prompts if line < last_call), default=0)
     if sum(event.kind == "failed_result" and event.record > asked for event in context.events) < least:
         return []
     moved = (context.run.progressed if context.run else None) or 0
-    recent = [each for each in context.calls if each.start >= asked and not 0 < each.time < moved]
-    if sum(each.has_failed for each in recent) < least:
+    recent = [call for call in context.calls if call.start >= asked and not 0 < call.time < moved]
+    if sum(call.has_failed for call in recent) < least:
         return []
     failures: dict[str, list[ToolCall]] = defaultdict(list)
-    for each, given in zip(recent, context.transcript.inputs(recent), strict=True):
-        if each.has_succeeded:
+    for call, given in zip(recent, context.transcript.inputs(recent), strict=True):
+        if call.has_succeeded:
             failures.pop(given, None)
-        elif each.has_failed and given:
-            failures[given].append(each)
+        elif call.has_failed and given:
+            failures[given].append(call)
     longest = max(failures.values(), key=len, default=[])
     return longest if len(longest) >= least else []
 
@@ -80,13 +83,13 @@ def longest_repeat(context: SessionContext, least: int) -> list[ToolCall]:
 class Claim(NamedTuple):
     words: Text
     is_promise: bool
-    """The SDK's own sign that a run has completed."""
+    """True for a `<promise>` tag, which is the SDK's marker for a completed run."""
 
 
 def claims_of_success(context: SessionContext) -> list[Claim]:
-    """In the replies since the session last worked on its run."""
+    """Returns the claims of completion in the replies since the session last worked on its run."""
     transcript, calls = context.transcript, context.transcript.sdk_calls
-    last_record = max((each.start for each in calls if transcript.made(each)), default=0)
+    last_record = max((call.start for call in calls if transcript.made(call)), default=0)
     moved = (context.run.progressed if context.run else None) or 0
     replies = [
         event

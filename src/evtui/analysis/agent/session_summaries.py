@@ -1,4 +1,4 @@
-"""Every session once, from its transcript or else from a gateway's log."""
+"""One summary for each session, from its transcript or else from a gateway log."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from evtui.model.agent.session import Session
 
 
 @dataclass(frozen=True, slots=True)
-class SessionFacts:
+class SessionSummary:
     id: str
     record: int
     harness: str
@@ -24,9 +24,9 @@ class SessionFacts:
     cost: float | None = None
 
 
-def sessions(scenario: Scenario) -> Iterator[SessionFacts]:
+def sessions(scenario: Scenario) -> Iterator[SessionSummary]:
     seen = set()
-    for transcript in scenario.transcribed:
+    for transcript in scenario.transcripts_and_subagents:
         seen.add(transcript.id)
         yield _of_transcript(scenario, transcript)
     for run in scenario.agent_runs:
@@ -36,7 +36,7 @@ def sessions(scenario: Scenario) -> Iterator[SessionFacts]:
                 own = [
                     each for each in responses(scenario)[run] if run.session_at(each.usage.record) == session
                 ]
-                yield SessionFacts(
+                yield SessionSummary(
                     session,
                     cite.record.id,
                     run.adapter,
@@ -48,14 +48,14 @@ def sessions(scenario: Scenario) -> Iterator[SessionFacts]:
                 )
 
 
-def _of_transcript(scenario: Scenario, transcript: Session) -> SessionFacts:
+def _of_transcript(scenario: Scenario, transcript: Session) -> SessionSummary:
     parent, relation = transcript.parent_id, "subagent" if transcript.parent_id else ""
     counted = responses(scenario)[transcript]
-    # Few transcripts state a cost, but a gateway's log of the same session may.
+    # Few transcripts state a cost, but a gateway log of the same session may.
     costs = (each.cost(transcript.id) for each in (transcript, *scenario.agent_runs))
     if transcript.origins:
         relation, parent, _ = transcript.origins[0]
-    return SessionFacts(
+    return SessionSummary(
         id=transcript.id,
         record=transcript.cite.record.id,
         harness=transcript.producer.adapter,

@@ -1,4 +1,4 @@
-"""What a transcript shows of the Babysitter stop hook at the end of its last turn."""
+"""Finds what the Babysitter stop hook did at the end of a transcript's last turn."""
 
 import re
 
@@ -13,31 +13,36 @@ from evtui.model.hooks.in_transcripts import HookReport, TranscriptHook, names_b
 _LAST_CODEX_WITHOUT_TRUST = (0, 125, 0)
 
 
-def stop_invocations(scenario: Scenario, context: SessionContext) -> list[TranscriptHook]:
+def _stop_invocations(scenario: Scenario, context: SessionContext) -> list[TranscriptHook]:
     return [
         invocation for invocation in scenario.transcript_hooks_of[context.transcript] if invocation.is_stop
     ]
 
 
 def last_failure(scenario: Scenario, context: SessionContext) -> HookReport | None:
-    """Of Babysitter's hook, if it has not worked since, and the run has not moved since."""
-    ours = [invocation for invocation in stop_invocations(scenario, context) if invocation.is_babysitters]
+    """Returns the failure of the last Babysitter stop hook, unless the run made progress after it."""
+    ours = [invocation for invocation in _stop_invocations(scenario, context) if invocation.is_babysitters]
     if not ours or context.run is None or (ours[-1].ended or 0) < (context.run.progressed or 0):
         return None
     return ours[-1].babysitters_failure
 
 
 def at_the_end(scenario: Scenario, context: SessionContext) -> list[TranscriptHook]:
-    """After the model's last act."""
+    """Returns the stop hook invocations after the model's last action."""
     last_act = context.ending.last_act
     during = range(last_act.record + 1 if last_act else 0, context.events[-1].record + 1)
     return [
-        invocation for invocation in stop_invocations(scenario, context) if invocation.lead.event.id in during
+        invocation
+        for invocation in _stop_invocations(scenario, context)
+        if invocation.lead.event.id in during
     ]
 
 
 def left_a_trace(scenario: Scenario, context: SessionContext) -> bool:
-    """Whether anything shows that Babysitter's hook started after the last reply."""
+    """True if any record shows that the Babysitter stop hook started after the model's last action.
+
+    Also true if there is no run or no action to check against.
+    """
     run, last_act = context.run, context.ending.last_act
     if (
         run is None
@@ -65,13 +70,17 @@ def _version(context: SessionContext) -> tuple[int, ...]:
 
 
 def needs_trust(context: SessionContext) -> bool:
-    """Whether its harness skips a hook until the user has reviewed it."""
+    """True if the session's harness skips a hook until the user has reviewed it."""
     is_old = () < _version(context) <= _LAST_CODEX_WITHOUT_TRUST
     return context.transcript.adapter == "codex" and not is_old
 
 
 def registered_command(scenario: Scenario, context: SessionContext) -> Text | None:
-    """In Codex's settings as they are today. Empty, if they were captured and have none."""
+    """Returns the Babysitter stop hook command in Codex's settings, which may have changed since the session.
+
+    The text is empty if the settings have no such command. Returns None if they were not captured, or if
+    `needs_trust` is false.
+    """
     captured = scenario.documents(HOOK_SETTINGS)
     if not captured or not needs_trust(context):
         return None

@@ -1,4 +1,4 @@
-"""The session in which work went on, where that is not the one that its run is bound to."""
+"""Detects that a run was continued in a session other than the one that it is bound to."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ class Succession(NamedTuple):
     earlier: str
     transcript: Session
     origin: Origin | None
-    """None if it is a new start."""
+    """The fork or `/clear` that led from the earlier session to this one. None if this one started fresh."""
     cites: list[Cite]
 
 
@@ -26,7 +26,7 @@ def succession(scenario: Scenario, context: SessionContext) -> Succession | None
     for origin in transcript.origins:
         if origin.session in bound:
             return Succession(origin.session, transcript, origin, [origin.cite, work])
-    # A session that made the run under another's ID is misbound, and was not left.
+    # A session that created the run under another session's ID has a wrong binding, and is not a successor.
     has_created = any(each.sdk_command == "run:create" for each in link.calls)
     if has_created or not link.has_advanced_the_run or context.ending.state != "replied":
         return None

@@ -1,4 +1,4 @@
-"""Tokens, with each response of a model counted once: in one session, and in at most one task."""
+"""Counts tokens. Each model response counts once: in one session, and in at most one task."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from evtui.store.query.events import Usage
 
 class Tokens(NamedTuple):
     input: int = 0
-    """Without what was read from or written to the cache."""
+    """Input tokens, excluding cache reads and cache writes."""
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
@@ -38,7 +38,7 @@ def total(counted: Iterable[Response]) -> Tokens:
 
 
 def responses(scenario: Scenario) -> dict[Session, list[Response]]:
-    """Of each session, subagent and gateway run."""
+    """Returns the model responses of each transcript, subagent and agent run."""
     return scenario.remember(_responses)
 
 
@@ -53,18 +53,20 @@ def _responses(scenario: Scenario) -> dict[Session, list[Response]]:
             counted[agent.id] = {usage.response for usage in own}
             found[agent] = [Response(agent, usage, *_task_at(tasks, usage.ts)) for usage in own]
     for run in scenario.agent_runs:
-        # Where a transcript has the same session, its responses count, and the log's do not.
-        is_told = any(each.is_transcript and found.get(each) for each in scenario.chain_of[run].agent_runs)
-        found[run] = [] if is_told else [Response(run, usage, None, None) for usage in run.usage]
+        # If a transcript of the same session has responses, count those and skip the gateway log's.
+        is_in_transcript = any(
+            each.is_transcript and found.get(each) for each in scenario.chain_of[run].agent_runs
+        )
+        found[run] = [] if is_in_transcript else [Response(run, usage, None, None) for usage in run.usage]
     return found
 
 
 def _tasks(scenario: Scenario, session: Session) -> list[tuple[range, SdkRun, Effect]]:
-    """Those that the agent does itself, each with the times at which it was open, the first to close first."""
+    """Returns the effects of the session's runs, except sleeps, with the times they were open, by closing time."""
     links = scenario.run_links.of_session.get(session, [])
     found = []
     for link, following in zip(links, [*links[1:], None], strict=False):
-        # A task that was left open takes nothing once the session has turned to another run.
+        # A task that was left open gets no more tokens once the session has turned to another run.
         moved_on = following.calls[0].time if following and following.calls else (session.ended or 0) + 1
         for effect in link.run.effects.values():
             if effect.started and not effect.is_sleep:
@@ -75,7 +77,7 @@ def _tasks(scenario: Scenario, session: Session) -> list[tuple[range, SdkRun, Ef
 def _task_at(
     tasks: list[tuple[range, SdkRun, Effect]], time: int | None
 ) -> tuple[SdkRun | None, Effect | None]:
-    """Of several open tasks, the one that is posted next."""
+    """Returns the run and effect that were open at `time`. Of several open effects, the first to close wins."""
     return next(((run, effect) for times, run, effect in tasks if (time or 0) in times), (None, None))
 
 

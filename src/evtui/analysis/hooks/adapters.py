@@ -1,4 +1,4 @@
-"""An invocation, held against what its adapter is known to do."""
+"""Compares a hook invocation with the known behaviour of its hooks-mux adapter."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,17 +15,17 @@ SESSION_FLAG = "--session-id"
 
 
 def mappings(hook: Invocation) -> list[EventMapping]:
-    """How each release maps the event that the CLI took it for."""
+    """Returns each release's mapping for the event name that the CLI used."""
     return hook_mappings.mappings(hook.adapter, hook.name)
 
 
 def native_phases(hook: Invocation) -> list[str]:
-    """What each release, oldest first, maps the harness's own name for the event to."""
+    """Returns the phase that each release, oldest first, maps the harness's own event name to."""
     return [mapping.phase for mapping in hook_mappings.mappings(hook.adapter, hook.native_name)]
 
 
 def is_mistaken(hook: Invocation) -> bool:
-    """Whether the CLI took the event for one of another phase."""
+    """True if the CLI gave the event a phase that the harness's own event name does not map to."""
     if not (hook.event or hook.env) or hook.native_name == hook.name:
         return False
     phases = native_phases(hook)
@@ -39,27 +39,30 @@ def is_unmapped(hook: Invocation, release: str | None) -> bool:
 
 
 def can_block(hook: Invocation) -> bool:
-    """An event that no release knows is taken to."""
+    """True if the hook can block the harness. An event that no release maps is assumed to be able to."""
     known = mappings(hook)
     return not known or hook.ends_turn or any(mapping.can_block for mapping in known)
 
 
 def unexpected_support(hook: Invocation) -> list[str]:
-    """The adapter's support levels for the event, if the event has another."""
+    """Returns the support levels that the adapter maps the event to, if the event has a different level."""
     levels = list(dict.fromkeys(mapping.support_level for mapping in mappings(hook)))
     level = usable(hook.event.support_level) if hook.event else ""
     return levels if level and level not in levels else []
 
 
 def has_native_sessions(adapter: str) -> bool:
-    """Every adapter's last resort is `raw.session_id`, so only an earlier source shows that it has sessions."""
+    """True if the adapter's payloads carry a session ID.
+
+    Every adapter falls back to `raw.session_id` last, so that source counts only if it comes early in the list.
+    """
     sources = hook_mappings.session_sources(adapter)
     return "raw.session_id" in sources[:3] or "raw.sessionId" in sources
 
 
 @dataclass(frozen=True, slots=True)
 class SourcesAhead:
-    """What an adapter tries for the session ID before it comes to some source."""
+    """The sources of a session ID that an adapter tries before a given source."""
 
     variables: list[str]
     has_flag: bool
@@ -81,7 +84,7 @@ def _ahead_of(kind: str, adapter: str, release: str | None) -> SourcesAhead:
 
 
 def has_garbled_stdin(hook: Invocation) -> bool:
-    """Whether the CLI was given text that is no JSON object."""
+    """True if the CLI's stdin was text that is not a JSON object."""
     stdin = str(hook.event.stdin) if hook.event else ""
     return bool(usable(stdin).strip()) and not isinstance(values.unfold(stdin), dict)
 
@@ -89,13 +92,13 @@ def has_garbled_stdin(hook: Invocation) -> bool:
 @dataclass(frozen=True, slots=True)
 class ToolMismatch:
     field: str
-    """The normalized event's name for it."""
+    """The field's name in the normalized event."""
     native: str
     found: Text
 
 
 def tool_mismatches(hook: Invocation) -> Iterator[ToolMismatch]:
-    """For the call's ID and for the tool's name, the first copy that is not the native payload's."""
+    """Yields the first copy of the tool call ID, and of the tool name, that differs from the native payload."""
     if not hook.payload:
         return
     for field, native, variable in (

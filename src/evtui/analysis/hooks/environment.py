@@ -1,4 +1,4 @@
-"""Where a handler's environment contradicts its event."""
+"""Finds variables in a hook handler's environment that contradict the normalized event."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class EnvConflict:
     hook: Invocation
     variable: Cite
     fault: str
-    """Goes on from the variable's name, as in `is not JSON`."""
+    """A phrase to put after the variable's name, such as `is not JSON`."""
     in_event: Cite
 
     @property
@@ -51,7 +51,7 @@ def conflicts(hooks: Sequence[Invocation]) -> Iterator[EnvConflict]:
                 )
         if fault := _capabilities_fault(env.capabilities, hook.adapter):
             yield EnvConflict(hook, env.capabilities.cite, fault, event.cite)
-        # Where only some snapshots were kept, their numbers may not line up with the events'.
+        # If only some env snapshots were kept, their numbers may not line up with those of the events.
         if (fault := _copy_fault(env, event)) and env.event.value not in captured:
             yield EnvConflict(hook, env.event.cite, fault, event.cite)
 
@@ -76,6 +76,6 @@ def _copy_fault(env: HandlerEnv, event: NormalizedEvent) -> str:
     if not isinstance(copy, dict):
         return "is not JSON"
     ours, theirs = dict(values.leaves(event.data)), dict(values.leaves(copy))
-    # A null and an absent field say the same.
+    # A null field and an absent field count as equal.
     differing = [path for path in ours | theirs if path and ours.get(path) != theirs.get(path)]
     return f"differs from the event on stdin in {listing(differing, 3)}" if differing else ""

@@ -1,4 +1,4 @@
-"""What became of each field on its way into a hook and out of it, as plain data."""
+"""Compares a hook's fields: native payload with normalized event, and handler result with rendered output."""
 
 import re
 from collections.abc import Iterator
@@ -23,10 +23,10 @@ from evtui.model.proof import describe
 from evtui.values import Json, Object
 
 Fate = Literal["changed", "dropped", "renamed", "kept", "added"]
-"""In the order that changes are listed."""
+"""What happened to a field. Changes are listed in this order."""
 
 _SESSION = "execution.sessionId"
-# What these fields mean is the same in every adapter, whether or not the adapter reads them.
+# These payload fields mean the same in every adapter, whether or not the adapter reads them.
 _MEANINGS = {
     **dict.fromkeys(RAW_SESSION_KEYS, _SESSION),
     **dict.fromkeys(RAW_CALL_PATHS.split("|"), "execution.toolCallId"),
@@ -39,8 +39,8 @@ _PRINTED_AS = {
     "continueSession": ("continue",),
 }
 _DEFAULTS = {"continueSession": True, "suppressOutput": False}
-"""What merging fills in where no handler said otherwise."""
-_BULKY = {
+"""The values that merging fills in when no handler sets them."""
+_LONG_FIELDS = {
     "contentTail": "the end of a log",
     EVENT_VARIABLE: "the normalized event",
     CAPABILITIES_VARIABLE: "the adapter's capabilities",
@@ -50,22 +50,22 @@ _FEW_LEAVES = 6
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    """A field in one of the two documents."""
+    """A field in one of the two documents that are compared."""
 
     path: str
     value: Json
     cite: Cite | None
-    """None if the field is absent."""
+    """The field's location, or None if the field is absent."""
 
     @property
     def text(self) -> str:
-        """The value in words."""
+        """The value as display text."""
         return describe(self.value) if self.cite else "absent"
 
     @property
     def gist(self) -> str:
-        """What the field holds, if it is known to be too long to show."""
-        return _BULKY.get(self.path, "")
+        """A short description of a field that is known to be too long to show. Empty for other fields."""
+        return _LONG_FIELDS.get(self.path, "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,19 +73,19 @@ class FieldChange:
     fate: Fate
     before: Side | None
     after: Side | None
-    """For a dropped field, the place where one would look for it, if there is such a place."""
+    """The field in the later document. For a dropped field, the place where it was expected, if any."""
     is_serious: bool = False
-    """The session, the tool call or the event's name changed, or a decision to stop was lost."""
+    """True if the session ID, tool call ID or event name changed, or a blocking decision was lost."""
 
     @property
     def side(self) -> Side:
-        """The side that has the value; the later one if both have."""
+        """The side that has the value, or `after` if both do."""
         found = self.before if self.fate == "dropped" else self.after or self.before
         assert found is not None
         return found
 
     def identifier(self, side: Side) -> Identifier | None:
-        """The session or tool call that one of the sides names."""
+        """Returns the session or tool call ID in `side`, if the field holds one."""
         kind = FIELD_KINDS.get(self.side.path.rpartition(".")[2], "")
         if kind in ("session", "tool_call") and side.value and isinstance(side.value, str):
             return Identifier(kind, side.value)
@@ -94,7 +94,7 @@ class FieldChange:
 
 @dataclass(frozen=True, slots=True)
 class _Content:
-    """A JSON object and its place."""
+    """A JSON object and its location in a record."""
 
     data: Object
     cite: Cite
@@ -118,7 +118,7 @@ class _Content:
 
 
 def normalization(hook: Invocation) -> list[FieldChange]:
-    """The native payload against the normalized event. Nothing unless both were captured."""
+    """Compares the native payload with the normalized event. Returns [] unless both were captured."""
     payload, event = hook.payload, _normalized(hook)
     if not payload or not event:
         return []
@@ -137,7 +137,7 @@ def has_normalized_event(hook: Invocation) -> bool:
 
 
 def _normalized(hook: Invocation) -> _Content | None:
-    """The event from its own file, or else from the copy in the handler's environment."""
+    """Returns the normalized event from its own file, or else from the copy in the handler's environment."""
     if hook.event:
         return _Content(hook.event.data, hook.event.cite)
     if hook.env and isinstance(hook.env.event.value, dict):
@@ -146,7 +146,7 @@ def _normalized(hook: Invocation) -> _Content | None:
 
 
 def rendering(hook: Invocation) -> list[FieldChange]:
-    """The handlers' result against the rendered output, `decision` first. Nothing unless both were captured."""
+    """Compares the handlers' result with the rendered output, `decision` first. Returns [] unless both exist."""
     if not hook.result or not hook.rendered:
         return []
     stated = {
@@ -173,7 +173,7 @@ def _fate(before: Side, after: Side) -> Fate:
 
 
 def incoming_fields(hook: Invocation) -> list[Side]:
-    """Those of the best record of the way in, for when there is nothing to compare it with."""
+    """Returns the fields of the best record of the hook's input, for when there is nothing to compare it with."""
     if event := _normalized(hook):
         return event.fields
     if hook.raw_cite:
@@ -185,7 +185,7 @@ def incoming_fields(hook: Invocation) -> list[Side]:
 
 
 def environment_fields(env: HandlerEnv) -> list[Side]:
-    """All but the session's ID."""
+    """Returns the handler's environment variables, except the session ID."""
     return _Content(env.data, env.cite).without(SESSION_VARIABLE).fields
 
 
@@ -199,7 +199,7 @@ def _compare(source: _Content, result: _Content, targets: dict[str, list[str]]) 
     for key, value in source.data.items():
         places = [side for path in dict.fromkeys(targets[key]) if (side := result.find(path))]
         reached.update(side.path for side in places)
-        changes += _fates(source.side(key, value), places)
+        changes += _changes_of(source.side(key, value), places)
     changes += [
         FieldChange("added", None, result.side(path, value))
         for path, value in _unreached(result.data, reached)
@@ -215,8 +215,8 @@ def _unreached(document: Object, reached: set[str], prefix: str = "") -> Iterato
             yield from _unreached(value, reached, f"{path}.") if isinstance(value, dict) else [(path, value)]
 
 
-def _fates(before: Side, places: list[Side]) -> Iterator[FieldChange]:
-    """A field may go to several places. Each that differs is a change; those that agree are one."""
+def _changes_of(before: Side, places: list[Side]) -> Iterator[FieldChange]:
+    """Compares a field with its targets. Each differing target is a change, and all equal targets are one."""
     same = [side for side in places if side.value == before.value]
     differing = [side for side in places if side.value != before.value and side.value not in values.EMPTY]
     for side in differing:
@@ -230,7 +230,7 @@ def _fates(before: Side, places: list[Side]) -> Iterator[FieldChange]:
 
 
 def _by_leaf(fate: Fate, before: Side, after: Side) -> Iterator[FieldChange]:
-    """An object is compared field by field, unless it is large and came through whole."""
+    """Yields a change for each leaf of a nested value, or one change for a scalar or a large unchanged value."""
     is_nested = all(side.value and isinstance(side.value, dict | list) for side in (before, after))
     old = _leaves(before) if is_nested else {}
     if not is_nested or (fate != "changed" and len(old) > _FEW_LEAVES):

@@ -1,4 +1,4 @@
-"""Whether a hook's failure is over. Its logs are kept for months, and shared by all sessions."""
+"""Detects that a hook recovered from a failure. Hook logs are kept for months and shared by all sessions."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from evtui.record import Artifact, Record
 
 @dataclass(frozen=True, slots=True)
 class HookHistory:
-    """What the wrapper of one hook logged of its exits."""
+    """The exits that one hook's shell wrapper logged."""
 
     failures: list[LogLine]
     clean_since: list[LogLine]
-    """The exits with 0 after the last failure."""
+    """The exits with code 0 after the last failure."""
 
 
 def history_of(scenario: Scenario, log: Artifact) -> HookHistory:
@@ -22,7 +22,7 @@ def history_of(scenario: Scenario, log: Artifact) -> HookHistory:
 
 
 def is_history(scenario: Scenario, line: Record) -> bool:
-    """Whether the hook worked after this line. Its stderr has no times, so there its last exit decides."""
+    """True if the hook exited cleanly after this line. Stderr lines have no time, so there the last exit decides."""
     clean = history_of(scenario, line.artifact).clean_since
     return bool(clean) and (line.ts or 0) < (clean[-1].ts or 0)
 

@@ -1,4 +1,4 @@
-"""What the hooks made of a session's ID: where one came from, and which hooks disagree with their chain."""
+"""Finds hooks with a wrong or missing session ID, and where a wrong ID came from."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from evtui.model.hooks.invocation import Invocation
 
 
 def with_inherited_id(scenario: Scenario) -> list[list[Invocation]]:
-    """The hooks that were given another ID than their payload's, by pair of IDs."""
+    """Returns the hooks whose session ID was replaced by an inherited one, grouped by the pair of IDs."""
     found = defaultdict(list)
     for hook in scenario.hooks:
         if hook.changes_session and hook.session and not hook_mappings.is_derived(hook.session):
@@ -25,7 +25,7 @@ def with_inherited_id(scenario: Scenario) -> list[list[Invocation]]:
 
 
 def with_derived_id(scenario: Scenario) -> list[list[Invocation]]:
-    """The hooks whose adapter made an ID up, by that ID."""
+    """Returns the hooks whose adapter derived a session ID of its own, grouped by that ID."""
     found = defaultdict(list)
     for hook in scenario.hooks:
         if hook.event and hook_mappings.is_derived(hook.session) and hook.session != hook.raw_session:
@@ -34,7 +34,7 @@ def with_derived_id(scenario: Scenario) -> list[list[Invocation]]:
 
 
 def without_id(scenario: Scenario) -> list[list[Invocation]]:
-    """The hooks whose event has no ID, by adapter and true session."""
+    """Returns the hooks whose event has no session ID, grouped by adapter and true session."""
     found = defaultdict(list)
     for hook in scenario.hooks:
         if hook.event and not hook.event.session:
@@ -43,7 +43,7 @@ def without_id(scenario: Scenario) -> list[list[Invocation]]:
 
 
 def true_session(scenario: Scenario, hook: Invocation) -> str:
-    """What a hook should have had: its payload's ID, or else the agent's, unless it has that."""
+    """Returns the session ID in the hook's payload, or else the agent's ID if the hook does not already have it."""
     agent = scenario.agent_run_of(hook)
     if hook.raw_session or not agent or hook.session in agent.sessions:
         return hook.raw_session
@@ -52,16 +52,16 @@ def true_session(scenario: Scenario, hook: Invocation) -> str:
 
 @dataclass(frozen=True, slots=True)
 class IdSource:
-    """Where the CLI got an ID that is not the payload's."""
+    """Where the hooks CLI got a session ID that differs from the payload's."""
 
     name: str
-    """A variable or a flag."""
+    """The name of an environment variable or a flag."""
     cite: Cite | None = None
     is_certain: bool = False
     exported_before: int | None = None
-    """How many milliseconds before the session's first hook a bootstrap exported the ID."""
+    """Milliseconds from the bootstrap that exported the ID to the session's first hook."""
     rivals: tuple[str, ...] = ()
-    """What else the adapter prefers to the payload."""
+    """Other variables and flags that the adapter prefers to the payload."""
 
 
 def source_of(scenario: Scenario, hook: Invocation) -> IdSource:
@@ -76,7 +76,7 @@ def source_of(scenario: Scenario, hook: Invocation) -> IdSource:
         # Some adapters copy the payload's ID into this environment, but never another one.
         if hook.event and (inherited := hook.event.variable(name)) == hook.session:
             return IdSource(name, inherited.cite, is_certain=True)
-    # The CLI sets AGENT_SESSION_ID for each handler, so there only the other variable shows what was inherited.
+    # The CLI sets AGENT_SESSION_ID for each handler, so only the proxy's variable shows what was inherited.
     if hook.env and (inherited := hook.env.variable(PROXY_SESSION_VARIABLE)) == hook.session:
         return IdSource(PROXY_SESSION_VARIABLE, inherited.cite, is_certain=True)
     times = (other.ts for other in scenario.chain_of[hook].hooks if other.payload and other.ts)
@@ -95,22 +95,22 @@ def bootstraps_of(scenario: Scenario, session: str) -> list[logs.CliLogLine]:
 
 
 @dataclass(frozen=True, slots=True)
-class Dissent:
-    """Hooks of a chain that came in with an ID that its agent does not have."""
+class ConflictingHooks:
+    """Hooks in a chain that arrived with a session ID that the chain's agent does not have."""
 
     session: str
     hooks: list[Invocation]
     evidence: JoinEvidence
 
 
-def dissents(scenario: Scenario, chain: Chain) -> Iterator[Dissent]:
+def dissents(scenario: Scenario, chain: Chain) -> Iterator[ConflictingHooks]:
     if not chain.agent_run or not chain.sessions:
         return
     by_time = f"all of those hooks fired during the {chain.agent_run.producer.hop}'s run, which has no others"
     evidence = chain.hook_evidence or JoinEvidence(by_time, (), certain=False)
-    tied = chain.hooks if chain.hook_evidence else _hooks_at_the_same_time(scenario, chain)
+    joined = chain.hooks if chain.hook_evidence else _hooks_at_the_same_time(scenario, chain)
     found = defaultdict(list)
-    for hook in tied:
+    for hook in joined:
         session = hook.raw_session or hook.session
         is_unchanged = hook.session in ("", session) and not hook_mappings.is_derived(session)
         if (
@@ -121,11 +121,11 @@ def dissents(scenario: Scenario, chain: Chain) -> Iterator[Dissent]:
         ):
             found[session].append(hook)
     for session, hooks in found.items():
-        yield Dissent(session, hooks, evidence)
+        yield ConflictingHooks(session, hooks, evidence)
 
 
 def _hooks_at_the_same_time(scenario: Scenario, chain: Chain) -> list[Invocation]:
-    """If a session has no hooks, those of the one other session that lies within its time."""
+    """For a chain without hooks, returns the hooks of the only agentless chain that lies within its time."""
     run = chain.agent_run
     if chain.hooks or not run or not run.started or not run.ended:
         return []
@@ -142,6 +142,6 @@ def _hooks_at_the_same_time(scenario: Scenario, chain: Chain) -> list[Invocation
 
 
 def is_a_strangers(scenario: Scenario, hook: Invocation) -> bool:
-    """Known only from the shared log, and of another session than the agents'."""
+    """True for a hook that appears only in the shared log, and belongs to none of the agent runs."""
     is_apart = bool(scenario.agent_runs and hook.session) and not scenario.agent_run_of(hook)
     return bool(hook.log and not hook.event and (is_apart or scenario.predates(hook.log)))

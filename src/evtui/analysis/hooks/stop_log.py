@@ -1,4 +1,4 @@
-"""Which of the stop hook's doings concern a run. One log serves all sessions, and a failed lookup names no run."""
+"""Finds the stop hook's log lines for a run. All sessions share one log, and a failed lookup names no run."""
 
 import re
 from bisect import bisect_left
@@ -18,7 +18,7 @@ from evtui.model.sdk.journal import StopEvent
 from evtui.model.sdk.runs import SdkRun
 from evtui.record import Artifact, Record
 
-# Later than this after a run's last event, a failed lookup is more likely another session's.
+# A failed lookup more than this long after a run's last event is more likely from another session.
 _SAME_TURN_MILLIS = 30 * 60_000
 _ONE_INVOCATION_MILLIS = 2000
 _DOUBLED = re.compile(r"\.a5c[/\\]+(?:runs[/\\]+(?:\w+[/\\]+)?)?\.a5c[/\\]|runs[/\\]+runs[/\\]")
@@ -31,7 +31,7 @@ _GUARDS = {
 
 
 def as_logged(time: int | None) -> int:
-    """Shell wrappers log whole seconds."""
+    """Rounds a time down to whole seconds, which is all that shell wrappers log."""
     return (time or 0) // 1000 * 1000
 
 
@@ -40,7 +40,7 @@ def _time(line: Record) -> int:
 
 
 def turn_end(scenario: Scenario, run: SdkRun) -> range:
-    """The times after a run's last event at which its stop hook could have fired."""
+    """Returns the times after a run's last event at which its stop hook could have fired."""
     if not run.updated:
         return range(0)
     agent = scenario.agent_run_of(run)
@@ -54,14 +54,14 @@ def lines_since(scenario: Scenario, sessions: Iterable[str], time: int) -> list[
 
 
 def failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
-    """Those of any session, at the end of the run's turn."""
+    """Returns the failed run lookups, by any session, at the end of the run's last turn."""
     lines, times = scenario.remember(_every_failed_lookup), turn_end(scenario, run)
     during = lines[bisect_left(lines, times.start, key=_time) : bisect_left(lines, times.stop, key=_time)]
-    return [line for line in during if _may_concern(scenario, line.artifact, run)]
+    return [line for line in during if _may_log_for(scenario, line.artifact, run)]
 
 
 def has_hook(scenario: Scenario, run: SdkRun) -> bool:
-    """Whether its harness has a stop hook to keep the agent going. Any sign of one outranks the list."""
+    """True if the run's harness has a stop hook. Evidence of a hook overrides the list of harnesses without one."""
     lacking = _WITHOUT_HOOK_BEFORE_MAY if run.is_before_may else _WITHOUT_HOOK
     if run.stops or run.harness not in lacking:
         return True
@@ -73,16 +73,16 @@ def _harnesses_with_hooks(scenario: Scenario) -> set[str]:
     return {*map(writer_of, logs), *(hook.adapter for hook in scenario.hooks)}
 
 
-def _may_concern(scenario: Scenario, log: Artifact, run: SdkRun) -> bool:
+def _may_log_for(scenario: Scenario, log: Artifact, run: SdkRun) -> bool:
     return has_hook(scenario, run) and not is_of_another_harness(log, run.harness)
 
 
 def is_unrelated_line(scenario: Scenario, line: Record) -> bool:
-    """Whether a line is older than every agent run, or in the log of a hook that no run has."""
+    """True if a line is older than every agent run, or is in the log of a hook that no run uses."""
     if scenario.agent_runs and not writer_of(line.artifact):
-        return scenario.predates(line)  # What was written during a recorded session is that session's.
+        return scenario.predates(line)  # A line written during a recorded session belongs to that session.
     runs = scenario.remember(_one_run_of_each_kind)
-    from_other_harness = bool(runs) and not any(_may_concern(scenario, line.artifact, run) for run in runs)
+    from_other_harness = bool(runs) and not any(_may_log_for(scenario, line.artifact, run) for run in runs)
     return (from_other_harness and is_hook_log(line.artifact)) or scenario.predates(line)
 
 
@@ -92,7 +92,7 @@ def _one_run_of_each_kind(scenario: Scenario) -> list[SdkRun]:
 
 
 def _has_worked_since(scenario: Scenario, run: SdkRun, line: Record) -> bool:
-    """Whether the hook got to this run's session after it last failed."""
+    """True if the stop hook logged a line for this run's session after the last failure of `line`'s hook."""
     failures = outages.history_of(scenario, line.artifact).failures
     logged = scenario.sessions.stop_lines
     latest = [_time(logged[session][-1]) for session in scenario.bound[run] if session in logged]
@@ -100,18 +100,18 @@ def _has_worked_since(scenario: Scenario, run: SdkRun, line: Record) -> bool:
 
 
 def has_log(scenario: Scenario, run: SdkRun) -> bool:
-    """Whether a log was collected that the run's own stop hook would write to."""
-    return any(_may_concern(scenario, log, run) for log in scenario.files(sdk_cli.STOP_LOG))
+    """True if the evidence has a log that the run's own stop hook would write to."""
+    return any(_may_log_for(scenario, log, run) for log in scenario.files(sdk_cli.STOP_LOG))
 
 
 def crashes(scenario: Scenario, run: SdkRun) -> list[LogLine]:
-    """On the stop hook's stderr, unless it has worked since."""
-    lines = [line for line in scenario.remember(stop_crashes) if _may_concern(scenario, line.artifact, run)]
+    """Returns the crashes on the stop hook's stderr, unless the hook has exited cleanly since."""
+    lines = [line for line in scenario.remember(stop_crashes) if _may_log_for(scenario, line.artifact, run)]
     return [line for line in lines if not outages.is_history(scenario, line)]
 
 
 def left_stalled(scenario: Scenario, line: Record) -> list[SdkRun]:
-    """The unfinished runs during whose life, or at the end of whose last turn, this line's hook failed."""
+    """Returns the unfinished runs that were active, or ending their last turn, when this line's hook failed."""
     failures = outages.history_of(scenario, line.artifact).failures
     times = [line.ts] if line.ts else [failure.ts for failure in failures if failure.ts]
     is_over = outages.is_history(scenario, line)
@@ -120,15 +120,15 @@ def left_stalled(scenario: Scenario, line: Record) -> list[SdkRun]:
         if is_over and _has_worked_since(scenario, run, line):
             continue
         turn = turn_end(scenario, run)
-        # A hook that worked again can only have stopped a run whose last turn it ended.
+        # A hook that later recovered can only have stalled a run by failing at the end of that run's last turn.
         start = turn.start if is_over else (run.created or 0) - _SAME_TURN_MILLIS
-        if _may_concern(scenario, line.artifact, run) and any(start <= time < turn.stop for time in times):
+        if _may_log_for(scenario, line.artifact, run) and any(start <= time < turn.stop for time in times):
             found.append(run)
     return found
 
 
 def creator(scenario: Scenario, run: SdkRun) -> str:
-    """The session of a run that is bound to none: the one whose stop hook then found no run, if only one did."""
+    """Guesses the session of an unbound run: the only session whose stop hook then found no run, or ""."""
     sessions = {line.session for line in stray_lookups(scenario, run)} - {""}
     return sessions.pop() if len(sessions) == 1 else ""
 
@@ -138,17 +138,17 @@ def _every_failed_lookup(scenario: Scenario) -> list[StopLine]:
 
 
 def is_unattached(scenario: Scenario, run: SdkRun, session: str) -> bool:
-    """Whether nothing says that the session is about other work than this run."""
-    return scenario.remember(_busy_sessions).get(session) in (None, scenario.chain_of.get(run))
+    """True if no evidence links the session to work other than this run."""
+    return scenario.remember(_sessions_with_work).get(session) in (None, scenario.chain_of.get(run))
 
 
-def _busy_sessions(scenario: Scenario) -> dict[str, Chain]:
+def _sessions_with_work(scenario: Scenario) -> dict[str, Chain]:
     busy = (chain for chain in scenario.chains if chain.agent_run or chain.run)
     return {session: chain for chain in busy for session in chain.sessions}
 
 
 def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
-    """Failed lookups that may have been meant for this run, under another session ID or none."""
+    """Returns the failed lookups, under another session ID or none, that may have been meant for this run."""
     return [
         line
         for line in failed_lookups(scenario, run)
@@ -157,14 +157,17 @@ def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
 
 
 def cut_short(scenario: Scenario, run: SdkRun) -> list[StopLine]:
-    """At the end of the run's turn, the lines of a hook that died before it knew its session, or of its wrapper."""
+    """Returns the lines without a session at the end of the run's last turn.
+
+    They come from a hook that died before it read its session ID, or from the hook's shell wrapper.
+    """
     times = turn_end(scenario, run)
     lines = (line for line in scenario.remember(_unattributed) if _time(line) in times)
-    return [line for line in lines if _may_concern(scenario, line.artifact, run)]
+    return [line for line in lines if _may_log_for(scenario, line.artifact, run)]
 
 
 def _unattributed(scenario: Scenario) -> list[StopLine]:
-    """Those that no session's lines follow."""
+    """Returns the lines without a session that report a failed exit, or that no session's line soon follows."""
     found = []
     next_session = limits.LATEST_TIME
     for line in reversed(scenario.stop_lines):
@@ -176,7 +179,7 @@ def _unattributed(scenario: Scenario) -> list[StopLine]:
 
 
 def logged_errors(scenario: Scenario, run: SdkRun) -> list[StopLine]:
-    """At the end of the run's turn. Those of a failed lookup are for the session rules to tell."""
+    """Returns the errors at the end of the run's last turn, except failed lookups, which the session rules report."""
     times = turn_end(scenario, run)
     own = [line for line in lines_since(scenario, scenario.bound[run], times.start) if _time(line) in times]
     errors = (line for line in (*own, *cut_short(scenario, run)) if line.is_error and line.lookup is None)
@@ -184,7 +187,7 @@ def logged_errors(scenario: Scenario, run: SdkRun) -> list[StopLine]:
 
 
 def failures_to_read(scenario: Scenario, run: SdkRun) -> list[Cite]:
-    """Where the stop hook says, after the run's last event, that it knows the run but not its state."""
+    """Cites the stop hook's reports, after the run's last event, that it could not read the run's state."""
     stray = [stop for stop in run.stray_stops if (stop.ts or 0) >= (run.updated or 0)]
     last = [stop for stop in run.stops[-1:] if not run.went_on_after(stop)]
     found = [stop.reason.cite for stop in (*stray, *last) if stop.could_not_read_run]
@@ -200,7 +203,7 @@ def _unreadable_runs(scenario: Scenario) -> list[StopLine]:
 
 
 def doubled_paths(scenario: Scenario) -> list[Text]:
-    """Such as `.a5c/runs/.a5c/runs/`, which a relative runs folder comes to."""
+    """Returns paths such as `.a5c/runs/.a5c/runs/`, which result from a relative runs folder."""
     records = scenario.lines(sdk_cli.STOP_LOG, sdk_cli.SESSION_FILE, sdk_cli.CLI_STDERR, sdk_cli.CLI_ERROR)
     return [
         Text(path, Cite(record))
@@ -212,17 +215,17 @@ def doubled_paths(scenario: Scenario) -> list[Text]:
 
 
 class GuardRelease(NamedTuple):
-    """The stop hook let the agent go, although the run may not have ended."""
+    """A loop guard in the stop hook allowed the agent to exit, although the run may not have ended."""
 
     reason: Text
     iteration: str
     stop: StopEvent | None
-    """None if only the session file tells of it."""
+    """The journal event, or None if only the session file records the release."""
     session: str
 
     @property
     def limit(self) -> int:
-        """The number of iterations that it was allowed, or 0 if another guard let it go."""
+        """The iteration limit that was reached, or 0 if a different guard fired."""
         return (values.whole(self.iteration) or 0) if self.reason == "max_iterations_reached" else 0
 
     @property
@@ -231,7 +234,7 @@ class GuardRelease(NamedTuple):
 
 
 def was_resumed(scenario: Scenario, run: SdkRun, stop: StopEvent) -> bool:
-    """Whether a session has been driving the run again since the hook let it go."""
+    """True if a session resumed the run after `stop` allowed the agent to exit."""
     files = scenario.sessions.files_of_run.get(run.id, ())
     has_blocked = run.stops[-1] is not stop and run.stops[-1].is_block
     return has_blocked or any(file.was_resumed_after(stop) for file in files)

@@ -1,1 +1,1 @@
-"""Which sessions, runs, hooks and requests belong together, and the records that prove it."""
+"""Links the sessions, runs, hooks and requests that belong together, and cites the records that prove it."""

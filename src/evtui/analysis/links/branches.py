@@ -1,4 +1,4 @@
-"""A chain's parts, sorted by the session ID that each has, and the field that links each to the part above."""
+"""Groups a chain's parts by session ID, and gives the evidence that links each part to its parent in the graph."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _MOST_CALLS = 100
 
 @dataclass
 class ChainParts:
-    """The parts of a chain that go by one session ID, or by none."""
+    """The parts of a chain that share one session ID, or that have none."""
 
     session_logs: list[Session] = field(default_factory=list)
     hooks: list[Invocation] = field(default_factory=list)
@@ -36,31 +36,31 @@ class Branches:
         self._origins = {origin.session for transcript in transcripts for origin in transcript.origins}
         found: dict[str, ChainParts] = defaultdict(ChainParts)
         for session_log in chain.agent_runs[1:]:
-            found[self._filed_under(list(session_log.sessions))].session_logs.append(session_log)
+            found[self._group_id(list(session_log.sessions))].session_logs.append(session_log)
         for hook in chain.hooks:
             if not hook.is_in_journal_only:
                 seen = hook.session if hook.event or hook.log else hook.session or hook.raw_session
-                found[self._filed_under([seen])].hooks.append(hook)
+                found[self._group_id([seen])].hooks.append(hook)
         for run in chain.runs:
-            owner = self._filed_under(list(self._owners(run)))
+            owner = self._group_id(list(self._owners(run)))
             found["" if owner in self._origins else owner].runs.append(run)
         self.unnamed = found.pop("", ChainParts())
         self.own = found.pop(chain.session, ChainParts())
         self.others = dict(found)
-        """By each ID that is not the session's."""
+        """The parts that use a session ID other than the chain's, by that ID."""
 
-    def _filed_under(self, sessions: list[str]) -> str:
+    def _group_id(self, sessions: list[str]) -> str:
         if any(session in self._chain.sessions for session in sessions):
             return self._chain.session
         return next(iter(sessions), "")
 
     def _owners(self, run: SdkRun) -> dict[str, Cite]:
-        """A binding that was refused names a session, but that session does not own the run."""
+        """Returns the sessions that the run is bound to, except one whose binding was refused."""
         refused = run.binding.session_cite if run.binding and run.binding.error else None
         return {session: cite for session, cite in self._scenario.bound[run].items() if cite != refused}
 
     def other_evidence(self, session: str) -> JoinEvidence:
-        """Where one of the other IDs comes from, and why it is the same session all the same."""
+        """Returns where an ID in `others` comes from, and why its parts belong to this chain anyway."""
         chain, branch = self._chain, self.others[session]
         for hook in branch.hooks:
             if hook.event and hook.payload and hook.payload.session not in ("", session):
@@ -73,24 +73,26 @@ class Branches:
             cite, proof = branch.hooks[0].session_cite, chain.hook_evidence
         else:
             cite, proof = self._owners(branch.runs[0])[session], chain.run_evidence.get(branch.runs[0])
-        # Without an ID of the agent's, there is nothing for this one to conflict with.
+        # If the agent has no session ID, this ID has nothing to conflict with.
         if not chain.sessions:
-            return _despite(place(cite), cite, proof, "joined")
-        return _despite(f"{place(cite)} ≠ the session above", cite, proof, "conflict")
+            return _without_id_match(place(cite), cite, proof, "joined")
+        return _without_id_match(f"{place(cite)} ≠ the session above", cite, proof, "conflict")
 
     def log_evidence_for(self, run: Session) -> JoinEvidence:
-        if cite := self._naming(run.sessions):
+        if cite := self._best_cite(run.sessions):
             return JoinEvidence(cite.field, (cite,))
         proof = self._chain.log_evidence.get(run)
-        return _despite("no event names a session", proof.cites[0] if proof else run.cite, proof, "missing")
+        return _without_id_match(
+            "no event names a session", proof.cites[0] if proof else run.cite, proof, "missing"
+        )
 
     def run_evidence_for(self, run: SdkRun) -> JoinEvidence:
         owners = self._owners(run)
         earlier = next((owner for owner in owners if owner in self._origins), None)
         if earlier and self._chain.sessions.keys().isdisjoint(owners):
             reason = f"still bound to {short_id(earlier)}"
-            return _despite(reason, owners[earlier], self._chain.run_evidence.get(run), "conflict")
-        if cite := self._naming(owners):
+            return _without_id_match(reason, owners[earlier], self._chain.run_evidence.get(run), "conflict")
+        if cite := self._best_cite(owners):
             return JoinEvidence(place(cite), (cite,))
         proof, binding = self._chain.run_evidence.get(run), run.binding
         if binding and binding.session:
@@ -99,23 +101,25 @@ class Branches:
                 "not bound; run:create said", (binding.error_cite,), join="missing", quotation=refusal
             )
         if binding:
-            return _despite("session.sessionId is empty", binding.session_cite, proof, "missing")
-        return _despite("it names no session", proof.cites[0] if proof else run.cite, proof, "missing")
+            return _without_id_match("session.sessionId is empty", binding.session_cite, proof, "missing")
+        return _without_id_match(
+            "it names no session", proof.cites[0] if proof else run.cite, proof, "missing"
+        )
 
-    def _naming(self, sessions: dict[str, Cite]) -> Cite | None:
-        """Where the true ID is named, or else the first."""
+    def _best_cite(self, sessions: dict[str, Cite]) -> Cite | None:
+        """Returns the citation of the chain's own ID in `sessions`, or else of the first ID."""
         return next((sessions[each] for each in (*self._chain.sessions, *sessions) if each in sessions), None)
 
 
-def _despite(reason: str, cite: Cite, proof: JoinEvidence | None, join: Join) -> JoinEvidence:
-    """A link that the session ID does not make, with whatever else does."""
+def _without_id_match(reason: str, cite: Cite, proof: JoinEvidence | None, join: Join) -> JoinEvidence:
+    """Returns evidence for a link that the session ID does not support, with any other proof appended."""
     if proof is None:
         return JoinEvidence(reason, (cite,), join=join)
     return JoinEvidence(f"{reason}; yet {proof.reason}", (cite, *proof.cites), proof.certain, join)
 
 
 def hooks_evidence(hooks: Sequence[Invocation]) -> JoinEvidence:
-    """For hooks that have the session's own ID."""
+    """Returns the join evidence for hooks that have the chain's own session ID."""
     hook = next((hook for hook in hooks if hook.event), hooks[0])
     reason = hook.session_cite.field or "sessionId"
     if hook.event and hook.payload and hook.payload.session:
@@ -129,7 +133,7 @@ def unnamed_hooks_evidence(hooks: Sequence[Invocation]) -> JoinEvidence:
 
 
 def names_another_run(trace: Trace, run: Session) -> bool:
-    """A trace knows runs only by agent-mux's IDs, which another producer's run does not have."""
+    """True if the trace names a different gateway run. Traces use agent-mux run IDs, which other producers lack."""
     return run.producer.name == GATEWAY.name and trace.agent_run not in ("", run.id)
 
 
@@ -156,7 +160,7 @@ def trace_evidence(trace: Trace, run: Session) -> JoinEvidence:
 
 
 def place(cite: Cite) -> str:
-    """A field that names a session, and what it is a field of where its name alone would not say."""
+    """Names a session ID field for display, with its format where the field's name alone is ambiguous."""
     format, name = cite.record.format, cite.field or "sessionId"
     if name.endswith("session.sessionId") or format is sdk_cli.CLI_RUN_CREATE:
         return "session.sessionId from run:create"
@@ -166,14 +170,14 @@ def place(cite: Cite) -> str:
 
 
 def maker_of(scenario: Scenario, session: str) -> str:
-    """`adapter` or `runner`, if the ID was made up."""
+    """Returns `adapter` or `runner` for a session ID that one of them synthesized, else ""."""
     if is_derived(session):
         return "adapter"
     return "runner" if any(test.trace_id == session for test in scenario.live_tests) else ""
 
 
 def runless_sessions(scenario: Scenario) -> list[str]:
-    """Those that only the stop log or a session file knows of."""
+    """Returns the session IDs that appear only in the stop log or a session file."""
     joined = {session for chain in scenario.chains for session in chain.all_sessions}
     joined.update(session for sessions in scenario.bound.values() for session in sessions)
     named = dict.fromkeys([*scenario.sessions.stop_lines, *scenario.sessions.files])

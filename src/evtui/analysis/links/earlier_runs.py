@@ -1,4 +1,4 @@
-"""Earlier runs that kept a session, so that a later run did not get it."""
+"""Finds the earlier run that stayed bound to a session, so that a later run could not be."""
 
 import re
 from typing import NamedTuple
@@ -11,49 +11,49 @@ from evtui.model.sdk.runs import SdkRun
 _ULID = re.compile(r"\b[0-9A-HJKMNP-TV-Z]{26}\b")
 
 
-class Holder(NamedTuple):
+class EarlierRun(NamedTuple):
     session: str
     run_id: str
     run: SdkRun | None
-    """None if it is not in the evidence."""
+    """The earlier run, or None if it is not in the evidence."""
     cite: Cite
     certain: bool = True
     is_by_folder: bool = False
-    """Whether only the `run_dir` in the session's file still leads to it."""
+    """True if only `run_dir` in the session file still points to the earlier run."""
 
 
-def holder(scenario: Scenario, run: SdkRun) -> Holder | None:
+def holder(scenario: Scenario, run: SdkRun) -> EarlierRun | None:
     for file in scenario.sessions.files_of_run.get(run.id, ()):
         if file.driven_run != run.id:
             return _by_folder(scenario, file.session, file.driven_run, file.driven_run.cite)
         if file.active:
-            return None  # Whatever `run:create` said, the session has been given to it since.
+            return None  # The session is now bound to this run, whatever `run:create` reported.
     lines = stop_log.lines_since(scenario, scenario.bound[run], run.created or 0)
     last = next((line for line in reversed(lines) if line.run == run.id and line.driven_run), None)
     if last and last.driven_run != run.id:
         return _by_folder(scenario, last.session, last.driven_run, last.cite)
-    if found := _named(scenario, run):
+    if found := _by_name(scenario, run):
         return found
     if (
         run.harness
-        and _was_never_driven(run)
+        and _had_no_stop_hook(run)
         and not (run.binding or scenario.sessions.files_of_run.get(run.id))
     ):
-        return _driven_meanwhile(scenario, run)
+        return _by_stop_hook(scenario, run)
     return None
 
 
-def _was_never_driven(run: SdkRun) -> bool:
-    """Its agent may have begun it, but no stop hook took it up. A child run is driven through its parent."""
+def _had_no_stop_hook(run: SdkRun) -> bool:
+    """True for an unfinished run that no stop hook handled. False for a child run, which its parent advances."""
     return not (run.has_ended or run.stops or run.parent)
 
 
-def _by_folder(scenario: Scenario, session: str, run_id: str, cite: Cite) -> Holder:
-    return Holder(session, run_id, scenario.remember(_runs_by_id).get(run_id), cite, is_by_folder=True)
+def _by_folder(scenario: Scenario, session: str, run_id: str, cite: Cite) -> EarlierRun:
+    return EarlierRun(session, run_id, scenario.remember(_runs_by_id).get(run_id), cite, is_by_folder=True)
 
 
-def _named(scenario: Scenario, run: SdkRun) -> Holder | None:
-    """By the session's file, or by the error of `run:create`."""
+def _by_name(scenario: Scenario, run: SdkRun) -> EarlierRun | None:
+    """Returns the earlier run that the session file, or the error of `run:create`, names."""
     binding, known = run.binding, scenario.remember(_runs_by_id)
     sessions = [binding.session] if binding else list(run.journal_sessions)
     refusal = binding.error if binding else ""
@@ -62,17 +62,20 @@ def _named(scenario: Scenario, run: SdkRun) -> Holder | None:
             old = known.get(file.run)
             is_earlier = old is not None and (old.created or 0) < (run.created or 0)
             is_blamed = file.run not in ("", run.id) and file.run in refusal
-            if is_blamed or (is_earlier and _was_never_driven(run)):
-                return Holder(session, file.run, old, file.run.cite)
+            if is_blamed or (is_earlier and _had_no_stop_hook(run)):
+                return EarlierRun(session, file.run, old, file.run.cite)
     if binding and binding.session:
         for id in _ULID.findall(refusal):
             if id != run.id:
-                return Holder(binding.session, id, known.get(id), binding.error_cite)
+                return EarlierRun(binding.session, id, known.get(id), binding.error_cite)
     return None
 
 
-def _driven_meanwhile(scenario: Scenario, run: SdkRun) -> Holder | None:
-    """The next stop goes to the earlier run. 6.0 journals the session that it could not get, and 0.0.187 none."""
+def _by_stop_hook(scenario: Scenario, run: SdkRun) -> EarlierRun | None:
+    """Returns the earlier run that received the stop hook at the end of this run's turn, if there is just one.
+
+    SDK 6.0 journals the session that it could not bind, and 0.0.187 journals no session.
+    """
     times, wanted = stop_log.turn_end(scenario, run), scenario.bound[run]
     if stop_log.failed_lookups(scenario, run):
         return None
@@ -82,12 +85,12 @@ def _driven_meanwhile(scenario: Scenario, run: SdkRun) -> Holder | None:
             later = [stop for stop in old.stops if (stop.ts or 0) in times and not old.went_on_after(stop)]
             ours = [stop for stop in later if not wanted or stop.session in wanted]
             found += [
-                Holder(stop.session, old.id, old, stop.session.cite, certain=bool(wanted))
+                EarlierRun(stop.session, old.id, old, stop.session.cite, certain=bool(wanted))
                 for stop in ours[:1]
             ]
-    # A run that did some work may have been another session's, unless the session files were captured.
-    is_telling = bool(wanted) or not run.effects or scenario.has_session_file
-    return found[0] if len(found) == 1 and is_telling else None
+    # A run that did some work may belong to another session, unless the session files were captured.
+    is_conclusive = bool(wanted) or not run.effects or scenario.has_session_file
+    return found[0] if len(found) == 1 and is_conclusive else None
 
 
 def _runs_by_id(scenario: Scenario) -> dict[str, SdkRun]:

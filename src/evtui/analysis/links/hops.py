@@ -1,4 +1,4 @@
-"""A session's ID, hop by hop from the gateway to the stop log."""
+"""Follows a session ID through each place (hop) that records it, from the gateway to the stop log."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ from evtui.model.hooks.logs import CliLogLine, EnvExport
 from evtui.model.hooks.session_state import SessionFile, StopLine
 
 State = Literal["same", "changed", "lost", "failed", "unrecorded"]
-"""`failed` is a hop that has the right ID, and does not lead from it to the run."""
+"""The state of a hop. `failed` means that the ID is right, but the hop does not lead from it to the run."""
 
 
 @dataclass(frozen=True, slots=True)
 class SessionSources:
-    """What all the chains of a scenario look sessions up in."""
+    """A scenario's session files and log lines, by session ID (or by run ID, for `files_of_run`)."""
 
     files: Mapping[str, Sequence[SessionFile]]
     files_of_run: Mapping[str, Sequence[SessionFile]]
@@ -29,8 +29,8 @@ class SessionSources:
     exports: Mapping[str, Sequence[EnvExport]]
 
 
-class Sighting(NamedTuple):
-    """The session ID as one record has it. It is empty if the record should have it and does not."""
+class RecordedId(NamedTuple):
+    """The session ID in one record. `session` is empty if the record should have an ID and does not."""
 
     session: str
     cite: Cite
@@ -40,15 +40,15 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class HopKind:
-    """A place that a session's ID passes through."""
+    """A place that a session ID passes through."""
 
     name: str
     layer: Layer
-    read: Callable[[Chain, SessionSources], Iterator[Sighting]]
+    read: Callable[[Chain, SessionSources], Iterator[RecordedId]]
     loss: str = ""
-    """The words for a loss here, where that keeps the ID from `run:create`."""
+    """The message for an ID that is lost here, if that keeps the ID from reaching `run:create`."""
     breaks_alone: bool = True
-    """False if the ID can get past it some other way."""
+    """False if the ID can bypass this hop, so that a fault here alone is not a break."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,63 +64,63 @@ class Hop:
         return self.kind.name
 
 
-def _among(sessions: dict[str, Cite], chain: Chain) -> list[Sighting]:
-    """A run may pass through several sessions; it is enough that this is one of them."""
-    named = [Sighting(session, cite) for session, cite in sessions.items()]
+def _prefer_own(sessions: dict[str, Cite], chain: Chain) -> list[RecordedId]:
+    """Returns those of `sessions` that are the chain's, or else all. A run may pass through several sessions."""
+    named = [RecordedId(session, cite) for session, cite in sessions.items()]
     return [seen for seen in named if seen.session in chain.sessions] or named
 
 
-def _in_session_logs(hop: str, chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_session_logs(hop: str, chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     for run in chain.agent_runs:
         if run.producer.hop == hop:
-            yield from _among(run.sessions, chain)
+            yield from _prefer_own(run.sessions, chain)
 
 
-def _in_native_payloads(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_native_payloads(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     for hook in chain.hooks:
         if hook.payload and (session := hook.payload.session):
-            yield Sighting(session, session.cite)
+            yield RecordedId(session, session.cite)
 
 
-def _in_normalized_events(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_normalized_events(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     for hook in chain.hooks:
         if hook.event or hook.log or (hook.env and hook.session):
-            yield Sighting(hook.session, hook.session_cite)
+            yield RecordedId(hook.session, hook.session_cite)
 
 
-def _in_handler_envs(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_handler_envs(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     for hook in chain.hooks:
         if hook.env:
-            yield Sighting(usable(hook.env.session), hook.env.session.cite)
+            yield RecordedId(usable(hook.env.session), hook.env.session.cite)
 
 
-def _in_tool_shell(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_tool_shell(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     for session in reversed(chain.all_sessions):
         if lines := sources.bootstraps.get(session):
             if exported := [line for line in lines if line.propagated.value is not False]:
-                yield Sighting(session, exported[-1].propagated.cite)
+                yield RecordedId(session, exported[-1].propagated.cite)
             else:
-                yield Sighting("", lines[-1].propagated.cite, "propagated: false")
+                yield RecordedId("", lines[-1].propagated.cite, "propagated: false")
             return
         if exports := sources.exports.get(session):
-            yield Sighting(session, exports[-1].session.cite)
+            yield RecordedId(session, exports[-1].session.cite)
             return
 
 
-def _in_binding(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_binding(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     if chain.run and (binding := chain.run.binding):
         source = f"from {binding.source}" if binding.source else ""
-        yield Sighting(binding.session, binding.session_cite, binding.error or source, bool(binding.error))
+        yield RecordedId(binding.session, binding.session_cite, binding.error or source, bool(binding.error))
 
 
-def _in_session_files(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_session_files(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     files = sources.files_of_run.get(chain.run.id, ()) if chain.run else ()
     files = files or [file for session in chain.all_sessions for file in sources.files.get(session, ())]
     for file in [file for file in files if file.session in chain.sessions] or files:
         note = f"names run {file.run}" if file.run else "names no run"
         is_inactive = file.active.value is False
         has_failed = _needs_the_hook(chain) and (is_inactive or not _is_unfinished(chain, file.driven_run))
-        yield Sighting(
+        yield RecordedId(
             file.session,
             file.run.cite,
             f"{note}, inactive" if has_failed and is_inactive else note,
@@ -128,25 +128,25 @@ def _in_session_files(chain: Chain, sources: SessionSources) -> Iterator[Sightin
         )
 
 
-def _in_journal(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_journal(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     if not (run := chain.run):
         return
-    yield from _among(run.journal_sessions, chain)
+    yield from _prefer_own(run.journal_sessions, chain)
     if not run.journal_sessions and run.creation and run.binding and not run.binding.session:
-        yield Sighting("", run.creation.details)
+        yield RecordedId("", run.creation.details)
 
 
-def _in_stop_log(chain: Chain, sources: SessionSources) -> Iterator[Sighting]:
+def _in_stop_log(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     lines = [line for session in chain.all_sessions for line in sources.stop_lines.get(session, ())]
     if lines:
         last = lines[-1]
         is_since = chain.run is not None and (last.ts or 0) >= (chain.run.updated or 0) // 1000 * 1000
         has_failed = _needs_the_hook(chain) and is_since and (last.did_not_reach_run or last.is_error)
-        yield Sighting(last.session, last.cite, last.message, has_failed)
+        yield RecordedId(last.session, last.cite, last.message, has_failed)
 
 
 def _needs_the_hook(chain: Chain) -> bool:
-    """Without an unfinished run, it is right that the stop hook finds none."""
+    """True if the chain has an unfinished run. Without one, the stop hook is right to find no run."""
     return chain.run is not None and not (chain.run.has_ended or chain.run.is_bare)
 
 
@@ -174,7 +174,7 @@ _AFTER_THE_AGENT = (
 
 
 def hop_kinds(agent_runs: Sequence[Session]) -> list[HopKind]:
-    """In order. The gateway's is always there, and that of another producer only if one of the runs is its."""
+    """Returns the hops in order: the gateway, each other producer in `agent_runs`, then the hooks and the SDK."""
     layers: dict[str, Layer] = {GATEWAY.hop: "agent-mux"}
     for run in agent_runs:
         layers.setdefault(run.producer.hop, "agent")
@@ -183,14 +183,14 @@ def hop_kinds(agent_runs: Sequence[Session]) -> list[HopKind]:
 
 
 def read_hop(kind: HopKind, chain: Chain, sources: SessionSources) -> Hop:
-    """It shows the first wrong ID, or else the first."""
-    sightings = list(kind.read(chain, sources))
-    for seen in sightings:
+    """Returns the hop with its first wrong session ID, or with its first ID if all are right."""
+    recorded = list(kind.read(chain, sources))
+    for seen in recorded:
         if seen.session not in chain.sessions:
             return Hop(kind, "changed" if seen.session else "lost", seen.session, seen.cite, seen.note)
-    if not sightings:
+    if not recorded:
         return Hop(kind, "unrecorded")
-    seen = sightings[0]
+    seen = recorded[0]
     return Hop(kind, "failed" if seen.has_failed else "same", seen.session, seen.cite, seen.note)
 
 

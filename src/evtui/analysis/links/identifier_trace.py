@@ -1,4 +1,4 @@
-"""Every record that names one identifier, in all scenarios."""
+"""Finds every record that names an identifier, in all scenarios."""
 
 from dataclasses import dataclass
 
@@ -14,11 +14,11 @@ from evtui.text import listing
 
 @dataclass(frozen=True, slots=True)
 class Naming:
-    """A record, and where it names the identifier."""
+    """A record and its mentions of the identifier."""
 
     record: Record
     mentions: list[Mention]
-    """The strongest first."""
+    """The mentions, strongest first."""
 
     @property
     def scenario(self) -> str:
@@ -34,9 +34,9 @@ class Trail:
     value: str
     kinds: list[str]
     namings: list[Naming]
-    """By scenario, then by stream in the order in which the streams begin."""
+    """The records, sorted by scenario and then by stream, the earliest stream first."""
     neighbours: list[Known]
-    """The other identifiers that those records name in a field."""
+    """The other identifiers that the same records name in a field."""
 
 
 def trace(store: Store, prefix: str, within: RecordScope | None = None) -> Trail:

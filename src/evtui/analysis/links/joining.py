@@ -1,6 +1,6 @@
-"""Which hook invocations, SDK runs and traces belong to which session.
+"""Assigns hook invocations, SDK runs and traces to sessions, which gives the chains.
 
-Two IDs in one folder are no mismatch until something ties their records together.
+Two different IDs in one folder are not a mismatch unless some evidence joins their records.
 """
 
 from collections import defaultdict
@@ -23,7 +23,7 @@ from evtui.record import Record
 
 
 def bound_sessions(run: SdkRun, files: Sequence[SessionFile]) -> dict[str, Cite]:
-    """Every session that is said to own the run. `files` are those that name it."""
+    """Returns every session that a record binds the run to. `files` are the session files that name the run."""
     found = {}
     if run.binding and run.binding.session:
         found[run.binding.session] = run.binding.session_cite
@@ -48,7 +48,7 @@ class Joiner:
         run_links: SessionRunLinks,
     ) -> None:
         self._hooks, self._runs, self._bound = hooks, runs, bound
-        self._drivers = run_links
+        self._run_links = run_links
         self._declared = (
             JoinEvidence("scenario.json declares them one scenario", (declaration.cite,))
             if declaration
@@ -94,26 +94,26 @@ class Joiner:
         chain.hooks = sorted({*chain.hooks, *added}, key=self._order.__getitem__)
         self._taken.update(added)
 
-    def _loose_hooks(self, sessions: Iterable[str]) -> list[Invocation]:
+    def _unjoined_hooks(self, sessions: Iterable[str]) -> list[Invocation]:
         return [hook for each in sessions for hook in self._hooks_of.get(each, ()) if hook not in self._taken]
 
     def _join_hooks(self, chain: Chain, declared: JoinEvidence | None) -> None:
-        """Add the hooks that have another session ID than the agent's run."""
+        """Adds the hooks that belong to the agent's run but have a different session ID."""
         run = chain.agent_runs[0]
-        loose = [hook for hook in self._hooks if hook not in self._taken and (hook.event or hook.payload)]
-        tied = _evidence_from_calls(chain, loose, trusts_any_id=declared is not None)
+        unjoined = [hook for hook in self._hooks if hook not in self._taken and (hook.event or hook.payload)]
+        joined = _join_hooks_by_calls(chain, unjoined, trusts_any_id=declared is not None)
         for session_log in chain.logs_with_another_id:
-            if named := self._loose_hooks(session_log.sessions):
+            if named := self._unjoined_hooks(session_log.sessions):
                 evidence = chain.log_evidence[session_log]
                 reason = f"the {session_log.producer.hop} has that ID too, and {evidence.reason}"
                 chain.hook_evidence = chain.hook_evidence or JoinEvidence(reason, evidence.cites)
-                tied += named
-        if declared and not tied and (tied := [hook for hook in loose if _is_during(hook, run)]):
+                joined += named
+        if declared and not joined and (joined := [hook for hook in unjoined if _is_during(hook, run)]):
             chain.hook_evidence = declared
-        self._extend_hooks(chain, tied)
-        self._add_hooks(chain, {hook.raw_session or hook.session for hook in tied})
-        # Log lines carry only the normalized ID. If that was inherited, its earlier lines are another session's.
-        logged = self._loose_hooks({hook.session for hook in chain.hooks} - chain.sessions.keys())
+        self._extend_hooks(chain, joined)
+        self._add_hooks(chain, {hook.raw_session or hook.session for hook in joined})
+        # Log lines carry only the normalized ID. If that ID was inherited, earlier lines are another session's.
+        logged = self._unjoined_hooks({hook.session for hook in chain.hooks} - chain.sessions.keys())
         self._extend_hooks(
             chain, [hook for hook in logged if not hook.payload and (hook.ts or 0) >= (run.started or 0)]
         )
@@ -121,8 +121,8 @@ class Joiner:
     def _from_hooks(self) -> list[Chain]:
         found = []
         for session in self._hooks_of:
-            # A hook that only a journal knows of joins through its run.
-            if left := [hook for hook in self._loose_hooks([session]) if not hook.is_in_journal_only]:
+            # A hook that appears only in a journal joins through its run.
+            if left := [hook for hook in self._unjoined_hooks([session]) if not hook.is_in_journal_only]:
                 native = (hook.payload.session.cite for hook in left if hook.payload and hook.payload.session)
                 found.append(Chain({session: next(native, left[0].session_cite)}))
                 self._add_hooks(found[-1], [session])
@@ -135,14 +135,14 @@ class Joiner:
             for run in self._runs_of.get(holder, ()):
                 chain.run_evidence.setdefault(run, _evidence_from_output(run, holder))
         for transcript in (session_log for session_log in chain.agent_runs if session_log.is_transcript):
-            for link in self._drivers.of_session.get(transcript, ()):
+            for link in self._run_links.of_session.get(transcript, ()):
                 known = chain.run_evidence.get(link.run)
                 if link.calls and not (known and known.certain):
                     chain.run_evidence[link.run] = _evidence_from_command(link.transcript, link.calls[0])
         runs = set(chain.run_evidence)
         started = chain.agent_run.started if chain.agent_run else None
         for session in chain.all_sessions:
-            # An inherited or hashed ID also owns the runs of the sessions before this one.
+            # Earlier sessions may share an inherited or hashed ID, so skip the runs that predate this session.
             is_shared = session not in chain.sessions or hook_mappings.is_derived(session)
             runs.update(
                 run
@@ -172,8 +172,8 @@ class Joiner:
         return list(by_session.values())
 
 
-def _evidence_from_calls(chain: Chain, hooks: list[Invocation], *, trusts_any_id: bool) -> list[Invocation]:
-    """Returns the hooks of the agent's own tool calls, and gives the chain the proof."""
+def _join_hooks_by_calls(chain: Chain, hooks: list[Invocation], *, trusts_any_id: bool) -> list[Invocation]:
+    """Returns the hooks that name one of the agent's tool calls, and sets `chain.hook_evidence` if any do."""
     by_call = {
         hook.tool_call: hook
         for hook in hooks
@@ -190,7 +190,7 @@ def _evidence_from_calls(chain: Chain, hooks: list[Invocation], *, trusts_any_id
 
 
 def _evidence_from_output(run: SdkRun, holder: Session | Record) -> JoinEvidence:
-    """`holder` saw a `babysitter` command print something about the run."""
+    """Returns join evidence from the `babysitter` output about the run that `holder` contains."""
     outputs = [output for output in run.outputs if holder in (output.agent_run, output.hook_payload)]
     if created := of_kind(CreateOutput, outputs):
         return JoinEvidence(f"tool call {created[0].tool_call} created the run", (created[0].cite,))
@@ -199,9 +199,9 @@ def _evidence_from_output(run: SdkRun, holder: Session | Record) -> JoinEvidence
     )
 
 
-def _evidence_from_command(transcript: Session, made: ToolCall) -> JoinEvidence:
-    call = transcript.call_event(made)
-    if made.sdk_command == "run:create":
+def _evidence_from_command(transcript: Session, sdk_call: ToolCall) -> JoinEvidence:
+    call = transcript.call_event(sdk_call)
+    if sdk_call.sdk_command == "run:create":
         return JoinEvidence(f"the run was created during tool call {call.tool_call}", (call.input.cite,))
     return JoinEvidence(f"tool call {call.tool_call} worked on the run", (call.input.cite,), certain=False)
 

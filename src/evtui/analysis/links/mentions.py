@@ -1,4 +1,4 @@
-"""The identifiers that a record names, and the session and run that it belongs to even if it names neither."""
+"""Looks up the identifiers that a record names, and its session and run even if it names neither."""
 
 from functools import cached_property, lru_cache
 
@@ -35,16 +35,16 @@ class Mentions:
         self.count = lru_cache(1024)(self._count)
 
     def _read(self, record: int) -> list[Mention]:
-        """Fields first, and the outermost of those."""
+        """Returns a record's mentions: those in fields first, and outer fields before nested ones."""
         found = mentions.of_record(self._scenario.store, record)
         return sorted(found, key=lambda mention: (mention.strength, mention.field.count(".")))
 
     def _count(self, identifier: Identifier) -> int:
-        """How many records name it."""
+        """Returns the number of records that name the identifier."""
         return mentions.count_naming(self._scenario.store, identifier, self._scenario.name)
 
     def mentions(self, record: Record) -> list[Mention]:
-        """One for each identifier: fields before prose, and the most specific first."""
+        """Returns one mention per identifier: fields before prose, and the most specific kind first."""
         found: dict[Identifier, Mention] = {}
         for mention in self._all(record.id):
             found.setdefault(mention.identifier, mention)
@@ -61,7 +61,7 @@ class Mentions:
         return Identifier("session", chain.session) if chain and chain.session else None
 
     def run(self, record: Record) -> Identifier | None:
-        """The SDK run or the replay, even where it takes the session to get there; else the agent's run."""
+        """Returns the record's SDK run or replay run, directly or through its session, or else its agent run."""
         if own := self._stated(record, "", "sdk_run", "replay_run"):
             return own
         for bundle in self._scenario.bundles:
@@ -75,7 +75,7 @@ class Mentions:
         return self._stated(record, "", *RUN_KINDS) or joined
 
     def top_run(self, record: Record) -> str:
-        """The ID of its run's outermost parent, or else of its session's leading account."""
+        """Returns the ID of the outermost parent of the record's run, or else of its chain's first session log."""
         named, chain = self.run(record), self._chain(record)
         run = next((run for run in self._scenario.sdk_runs if named and run.id == named.value), None)
         while run and run.parent:
@@ -87,7 +87,7 @@ class Mentions:
         return chain.agent_run.id if chain and chain.agent_run else ""
 
     def first_record_of(self, run: Identifier) -> Record | None:
-        """In its journal, ledger or log."""
+        """Returns the first record of the run's journal, ledger or event log."""
         scenario = self._scenario
         for sdk_run in scenario.sdk_runs:
             if sdk_run.id == run.value and sdk_run.journal:
@@ -104,7 +104,7 @@ class Mentions:
         return [mention for mention in self.mentions(record) if mention.strength == "field"]
 
     def _stated(self, record: Record, field: str, *kinds: str) -> Identifier | None:
-        """The one in `field`, or else one of the earliest kind."""
+        """Returns an identifier of one of `kinds` from the record's fields. Prefers `field`, then earlier kinds."""
         stated = [mention for mention in self._in_fields(record) if mention.identifier.kind in kinds]
         stated.sort(key=lambda mention: (mention.field != field, kinds.index(mention.identifier.kind)))
         return stated[0].identifier if stated else None
@@ -116,7 +116,7 @@ class Mentions:
 
     @cached_property
     def _chains(self) -> dict[object, Chain]:
-        """By each identifier, record and log that is part of one."""
+        """Maps each identifier, record and log file in a chain to that chain."""
         found: dict[object, Chain] = {}
         for chain in self._scenario.chains:
             clues: list[object] = [*chain.all_sessions, *(run.id for run in chain.runs)]

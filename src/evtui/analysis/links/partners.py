@@ -1,4 +1,4 @@
-"""The records that answer each other: a request and its resolution, a call and its result, and so on."""
+"""Pairs related records: a request with its resolution, a tool call with its result, and so on."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -24,7 +24,7 @@ class Partner(NamedTuple):
     record: int
     field: str = ""
     origin: str = ""
-    """The field whose partner it is, where one record holds many requests, commands or entries."""
+    """The field of the source record that this partner belongs to, if that record holds many entries."""
 
 
 class Partners:
@@ -32,7 +32,7 @@ class Partners:
         self._scenario = scenario
 
     def of(self, record: Record, field: str = "") -> list[Partner]:
-        """The closest first."""
+        """Returns the record's partners, the most closely related first."""
         paired = self._pairs.get(record.id, [])
         origins = [partner.origin for partner in paired if partner.origin]
         enclosing = [origin for origin in origins if f"{field}.".startswith(f"{origin}.")]
@@ -58,7 +58,7 @@ class Partners:
 
     @cached_property
     def _writers(self) -> dict[int, int]:
-        """The earliest record of the tool call that wrote each journal entry."""
+        """Maps each journal entry's record ID to the earliest record of the tool call that wrote it."""
         written = sorted(self._scenario.remember(entries_written).items(), reverse=True)
         return {entry.id: call for call, entries in written for entry in entries}
 
@@ -115,7 +115,7 @@ def _as_cite(side: Record | Cite) -> Cite:
 
 
 def entries_written(scenario: Scenario) -> dict[int, list[JournalEvent]]:
-    """The journal entries that a tool call wrote, by the record of its call and by that of its result."""
+    """Maps the call record and the result record of each SDK tool call to the journal entries that it wrote."""
     found: dict[int, list[JournalEvent]] = {}
     for chain in scenario.chains:
         entries = [event for run in chain.runs for event in run.journal if not isinstance(event, StopEvent)]
@@ -136,26 +136,26 @@ def _time(event: JournalEvent) -> int:
 
 
 def _sdk_calls(chain: Chain) -> Iterator[tuple[int, int, int, int]]:
-    """The records of each call and its result, and then their times."""
+    """Yields (call record, result record, start time, end time) for each finished SDK tool call."""
     for call in (call for session_log in chain.agent_runs for call in session_log.sdk_calls):
         if call.result and call.time and call.ended:
             yield call.start, call.result, call.time, call.ended
 
 
 def call_field(run: Session) -> str:
-    """The field by which its calls and their results are paired, without any envelope around events."""
+    """Returns the field that pairs the session's calls with their results, without any envelope prefix."""
     return run.producer.tool_call.partition("|")[0].removeprefix("event.").rpartition(".0.")[2]
 
 
 class CallLink(NamedTuple):
-    """Something in another layer that names a tool call."""
+    """A request, hook invocation or SDK run that names a tool call."""
 
     to: Request | Invocation | SdkRun
     evidence: JoinEvidence
 
 
 def call_links(chain: Chain) -> dict[str, list[CallLink]]:
-    """By the tool call's ID."""
+    """Returns the chain's links to tool calls, by tool call ID."""
     found = defaultdict(list)
     for trace in chain.traces:
         for request in trace.requests:

@@ -1,4 +1,4 @@
-"""Which runs of different producers are accounts of one session."""
+"""Joins the logs that different producers kept of the same session."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,12 +12,12 @@ _DISTINCTIVE_LENGTH = 12
 
 
 def is_distinctive(tool_call: str) -> bool:
-    """Mocks number their calls `call_1`, `call_2`, in every session alike."""
+    """True if an ID is long enough to join on. Mocks use `call_1`, `call_2` and so on in every session."""
     return len(tool_call) >= _DISTINCTIVE_LENGTH
 
 
 def call_cites(run: Session, call: ToolCall) -> list[Cite]:
-    """Where the run names the call."""
+    """Cites the field in which the session log names the tool call."""
     event = run.event(call.call or call.result)
     return [event.tool_call.cite] if event else []
 
@@ -29,7 +29,7 @@ def naming_the_same(calls: Sequence[ToolCall]) -> str:
 
 
 def chains_of(agent_runs: Sequence[Session]) -> list[Chain]:
-    """One for each run, unless it is another account of an earlier producer's run."""
+    """Returns one chain per session log, except that logs of one session from different producers share a chain."""
     by_producer = defaultdict(list)
     for run in agent_runs:
         by_producer[run.producer.name].append(run)
@@ -51,7 +51,10 @@ def _add(chain: Chain, run: Session, evidence: JoinEvidence) -> None:
 
 
 def _join_by_session(runs: list[Session], chains: list[Chain]) -> list[Session]:
-    """Returns the runs that are left. One transcript may cover several runs that resumed its session."""
+    """Adds logs to the chains with the same session ID, and returns the logs that joined none.
+
+    One transcript may join several chains, one for each gateway run that resumed its session.
+    """
     naming: dict[str, dict[Chain, Cite]] = defaultdict(dict)
     for chain in chains:
         for session_log in chain.agent_runs:
@@ -68,7 +71,7 @@ def _join_by_session(runs: list[Session], chains: list[Chain]) -> list[Session]:
 
 
 def _join_by_calls(runs: list[Session], chains: list[Chain]) -> list[Session]:
-    """Returns the runs that are left."""
+    """Adds logs to the chains with the same tool call IDs, and returns the logs that joined none."""
     if not runs:
         return []
     others = (chain for chain in chains if chain.is_launched and _lacks(chain, runs[0]))

@@ -1,4 +1,4 @@
-"""What a scenario set out to do: its primary path, lane and install mode, declared or inferred."""
+"""What a scenario is meant to test: its primary path, lane and install mode, declared or inferred."""
 
 import re
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ class SentPrompt(NamedTuple):
 
 
 def is_run_expected(scenario: Scenario) -> bool:
-    """Whether the path ends in the SDK's journal, or any session was sent a command of an installed plugin."""
+    """True if the primary path involves an SDK run, or a session was sent a command of an installed plugin."""
     if primary_path(scenario) in _PATHS_WITH_RUN:
         return True
     return install_mode(scenario) != VANILLA_MODE and plugin_prompt(scenario, scenario.agent_runs) is not None
@@ -41,7 +41,7 @@ def primary_path(scenario: Scenario) -> str:
 
 
 def declared_path(scenario: Scenario) -> str:
-    """Nothing unless `scenario.json` names a known path, in any spelling of the requirements."""
+    """Returns the known path that `scenario.json` names, in any spelling that the requirements use, or ""."""
     name = "-".join(scenario.declaration.primary_path.lower().split()) if scenario.declaration else ""
     for august, may in _AUGUST_NAMES.items():
         name = name.replace(august, may)
@@ -73,7 +73,7 @@ def _inferred_path(scenario: Scenario) -> str:
 
 
 def lane(scenario: Scenario) -> str:
-    """Nothing if the evidence does not say."""
+    """Returns `no-model` or `model-backed`, or "" if the evidence shows neither."""
     declared = scenario.declaration.lane.lower() if scenario.declaration else ""
     for name in (NO_MODEL, MODEL_BACKED):
         if declared.startswith(name):
@@ -90,20 +90,20 @@ def install_mode(scenario: Scenario) -> str:
 
 
 def main_chain(scenario: Scenario) -> Chain | None:
-    """The last session that agent-mux ran, or the last of those that reached the SDK."""
+    """Returns the last launched chain that has an SDK run, or else the last launched chain."""
     chains = [chain for chain in scenario.chains if chain.is_launched]
     return max(reversed(chains), key=lambda chain: chain.run is not None, default=None)
 
 
 def main_run(scenario: Scenario) -> SdkRun | None:
-    """That session's SDK run, or else the newest."""
+    """Returns the main chain's SDK run, or else the newest run that has a process."""
     if (chain := main_chain(scenario)) and chain.run:
         return chain.run
     return next((run for run in reversed(scenario.sdk_runs) if not run.is_bare), None)
 
 
 def prompts(scenario: Scenario, runs: Iterable[Session]) -> list[SentPrompt]:
-    """Those that are stored as text, in these runs or on a command line."""
+    """Returns the prompts that are stored as text, in these session logs or on a command line."""
     found = [SentPrompt(prompt.message, prompt.cite) for run in runs for prompt in run.prompts]
     return found + [
         SentPrompt(text, command.cite) for command in scenario.commands for text in command.prompts
@@ -111,7 +111,7 @@ def prompts(scenario: Scenario, runs: Iterable[Session]) -> list[SentPrompt]:
 
 
 def plugin_prompt(scenario: Scenario, runs: Iterable[Session]) -> Cite | None:
-    """A prompt that is a Babysitter command."""
+    """Cites the first prompt that is a Babysitter command."""
     launches = (command for command in scenario.commands if command.starts_agent)
     arguments = [SentPrompt(argument, launch.cite) for launch in launches for argument in launch.argv]
     found = (prompt for prompt in prompts(scenario, runs) + arguments if _PLUGIN_COMMAND.match(prompt.text))

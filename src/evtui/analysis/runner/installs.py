@@ -1,4 +1,4 @@
-"""What the SDK's installers printed."""
+"""Finds the results and refusals of the SDK's install commands."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,19 +14,19 @@ from evtui.model.sdk.outputs import InstallOutput, of_kind
 @dataclass(frozen=True, slots=True)
 class InstallRefusal:
     harness: str
-    """Empty where the CLI threw an error."""
+    """The harness to install. Empty if the CLI threw an error."""
     reason: str
     cite: Cite
     is_unsupported: bool
 
 
 def own_installs(scenario: Scenario) -> list[InstallOutput]:
-    """Those that the test ran itself, and not the agent as a tool."""
+    """Returns the installs that the test ran itself, excluding those that the agent ran as a tool call."""
     return [install for install in of_kind(InstallOutput, scenario.outputs) if not install.tool_call]
 
 
 def install_refusals(scenario: Scenario) -> Iterator[InstallRefusal]:
-    """Those that no later install made up for."""
+    """Yields the refused installs that no later install fixed, and the CLI's install errors."""
     found = of_kind(InstallOutput, scenario.outputs)
     for number, install in enumerate(found):
         if install.was_refused and not any(map(install.is_mended_by, found[number + 1 :])):

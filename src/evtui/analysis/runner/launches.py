@@ -1,4 +1,4 @@
-"""The commands of a test that failed: its launch of the agent, or a step before that."""
+"""Finds a test's failed commands: the launch of the agent, or a setup step."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,9 +28,9 @@ def _test_of(scenario: Scenario, command: Command) -> LiveTest | None:
 
 
 def failed_launches(scenario: Scenario) -> list[Command]:
-    """The commands that started the agent in a test that did not pass. A pass may hide a non-zero exit."""
+    """Returns the commands that started the agent in a test that did not pass. A pass may hide a non-zero exit."""
     if scenario.commands and not scenario.live_tests and not scenario.files(LIVE_REPORT):
-        # A transcript alone has only the output, and the runner stops at the first command that fails.
+        # A lone command transcript has only output, and the runner stops at the first command that fails.
         last = scenario.commands[-1]
         if last.exit_code and not last.argv:
             return [last]
@@ -43,13 +43,13 @@ def failed_launches(scenario: Scenario) -> list[Command]:
 
 
 def had_empty_reply_through_proxy(scenario: Scenario) -> bool:
-    """Without a trace of the requests, this is the only sign of dropped tool calls."""
+    """True if a proxied launch failed with an empty reply: without requests, the only hint of dropped tool calls."""
     was_proxied = any(trace.stderr and not trace.requests for trace in scenario.traces)
     return was_proxied and any(launch.has_empty_reply for launch in failed_launches(scenario))
 
 
 def failed_setup_steps(scenario: Scenario) -> Iterator[FailedSetupStep]:
-    """Not those whose output is a refusal by an installer or by `amux`, which says more than the exit code."""
+    """Yields the failed setup commands, except refusals by an installer or `amux`, which have better messages."""
     refusals = {refusal.cite.record.artifact for refusal in install_refusals(scenario)}
     refusals.update(scenario.files(AGENT_REFUSAL))
     for number, command in enumerate(scenario.commands, 1):

@@ -1,4 +1,4 @@
-"""Programs, modules and packages that something could not find."""
+"""Finds programs, modules and packages that error messages report as missing."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _NOT_FOUND = 127
 @dataclass(frozen=True, slots=True)
 class MissingProgram:
     item: str
-    complaint: str
+    error_text: str
     cite: Cite
 
     @property
@@ -37,7 +37,7 @@ class MissingProgram:
 
     @property
     def line(self) -> str:
-        return next(filter(missing_item, self.complaint.split("\n")))
+        return next(filter(missing_item, self.error_text.split("\n")))
 
     @property
     def is_of_hook(self) -> bool:
@@ -45,8 +45,8 @@ class MissingProgram:
 
 
 def missing_programs(scenario: Scenario) -> list[MissingProgram]:
-    found = _named_in(_fatal_complaints(scenario))
-    found += [each for each in _named_in(_passing_complaints(scenario)) if _OWN_PROGRAMS.search(each.item)]
+    found = _named_in(_fatal_errors(scenario))
+    found += [each for each in _named_in(_other_output(scenario)) if _OWN_PROGRAMS.search(each.item)]
     # Node prints the error's code some lines below the module's name.
     named = [each for each in found if each.item != UNNAMED_MODULE]
     return list(dict.fromkeys(named or found))
@@ -61,12 +61,12 @@ def commands_not_found(scenario: Scenario) -> list[Command]:
     return [command for command in failed if command.exit_code == _NOT_FOUND]
 
 
-def _named_in(complaints: Iterator[Text]) -> list[MissingProgram]:
-    return [MissingProgram(item, text, text.cite) for text in complaints if (item := missing_item(text))]
+def _named_in(texts: Iterator[Text]) -> list[MissingProgram]:
+    return [MissingProgram(item, text, text.cite) for text in texts if (item := missing_item(text))]
 
 
-def _fatal_complaints(scenario: Scenario) -> Iterator[Text]:
-    """From hooks and from commands that died, where whatever is missing was needed."""
+def _fatal_errors(scenario: Scenario) -> Iterator[Text]:
+    """Yields error text from hooks and from failed commands, where anything that is missing was needed."""
     for line in scenario.lines(sdk_cli.SHELL_LOG, sdk_cli.STOP_LOG, sdk_cli.CLI_STDERR):
         if not line.is_json or line.string("level") in ("ERROR", "WARN"):
             yield Text(line.string("message") or line.text, Cite(line))
@@ -75,17 +75,17 @@ def _fatal_complaints(scenario: Scenario) -> Iterator[Text]:
     yield from (call.stderr for call in cli_calls(scenario))
     launches = failed_launches(scenario)
     failed = (command for command in scenario.commands if command.has_failed)
-    died = [command for command in failed if not command.starts_agent or command in launches]
-    last_words = [command.stderr for command in died]
-    last_words += [command.stdout for command in died if missing_item(command.reason)]
+    fatal = [command for command in failed if not command.starts_agent or command in launches]
+    last_words = [command.stderr for command in fatal]
+    last_words += [command.stdout for command in fatal if missing_item(command.reason)]
     last_words += [words for run in scenario.agent_runs for words in run.last_words]
     for words in last_words:
         # A shell profile or an optional helper may be missing long before the line that matters.
         yield words if UNNAMED_MODULE in words else Text(telling_line(words), words.cite)
 
 
-def _passing_complaints(scenario: Scenario) -> Iterator[Text]:
-    """From anywhere else, where only the stack's own programs matter."""
+def _other_output(scenario: Scenario) -> Iterator[Text]:
+    """Yields other output, in which a missing program matters only if it is one of the stack's own."""
     logs = [log for log in scenario.files(UNKNOWN) if "stderr" in log.name.lower() and log.count < _LONG_LOG]
     yield from (Text(line.text, Cite(line)) for line in scenario.lines_of(*logs))
     for launch in failed_launches(scenario):

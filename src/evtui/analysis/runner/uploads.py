@@ -1,4 +1,4 @@
-"""The other files that a CI lane uploads: stubs in place of evidence, its summary and its redaction report."""
+"""Reads a CI lane's other uploads: stubs in place of evidence, the lane summary and the redaction report."""
 
 from enum import Enum
 
@@ -14,7 +14,7 @@ REDACTION_DONE = frozenset(
 
 
 class Stub(Enum):
-    """What CI writes in place of a layer's own records."""
+    """A placeholder file that CI writes instead of a layer's own records."""
 
     AGENT_EVENTS = live_stack.AGENT_STUB
     PROVIDER_TRACE = live_stack.PROVIDER_STUB
@@ -35,13 +35,13 @@ class RedactionReport(TypedRecord):
 
 
 class LaneRequest(TypedRecord):
-    """A request of a no-model lane to its proxy."""
+    """A request that a no-model lane sent to its proxy."""
 
     agent = text("agent")
 
 
 def lone_stubs(scenario: Scenario) -> list[Record]:
-    """The stubs of the layers whose own records were not captured."""
+    """Returns the stubs of the layers whose own records were not captured."""
     is_captured = {
         "agent-mux": bool(scenario.agent_runs),
         "transport": any(trace.requests for trace in scenario.traces),
@@ -61,14 +61,14 @@ def lane_summaries(records: Records) -> list[Record]:
 
 
 def unfinished_lane_requests(records: Records) -> list[LaneRequest]:
-    """The requests of a no-model lane that wrote no summary, not even a damaged one."""
+    """Returns the requests of a no-model lane that wrote no summary, not even a damaged one."""
     if records.files(live_stack.NO_MODEL_SUMMARY):
         return []
     return [LaneRequest(record) for record in records.documents(live_stack.NO_MODEL_REQUESTS)]
 
 
 def lacks_dot_folders(scenario: Scenario) -> bool:
-    """Whether these look like a test's or a launcher's files from which every `.a5c` was dropped."""
+    """True if the evidence looks like a test's or launcher's upload from which every `.a5c` folder was dropped."""
     is_upload = scenario.claims_to_be_test or bool(scenario.agent_runs)
     is_upload = is_upload or any(run.summary for run in scenario.sdk_runs)
     return is_upload and not any("/.a5c/" in f"/{artifact.place}" for artifact in scenario.artifacts)

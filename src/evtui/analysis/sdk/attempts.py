@@ -1,4 +1,4 @@
-"""Which effects of a run are attempts at the same thing. The journal does not say, and task IDs repeat freely."""
+"""Infers which effects are attempts at the same work. The journal does not record this, and task IDs repeat freely."""
 
 import re
 from bisect import bisect_right
@@ -10,12 +10,12 @@ from evtui import values
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk.last_checks import check_of
 from evtui.analysis.sdk.task_names import (
-    OF_A_COUNTER,
-    OF_A_PART,
-    OF_A_ROUND,
-    OF_ANY_TEST,
-    OF_REWORK,
-    OF_TESTS_MEANT_TO_FAIL,
+    COUNTER_WORDS,
+    EXPECTED_FAILURE_WORDS,
+    GENERIC_TEST_WORDS,
+    PART_WORDS,
+    REWORK_WORDS,
+    ROUND_WORDS,
     has_word,
     subject_of,
 )
@@ -33,8 +33,8 @@ def _is_of_tests(effect: Effect) -> bool:
     return "test" in names or bool(effect.statement and effect.statement.is_of_tests)
 
 
-def is_about_another(one: Effect, other: Effect) -> bool:
-    """Whether one task was given two commands, or two things to work on."""
+def has_different_subject(one: Effect, other: Effect) -> bool:
+    """True if two effects have different commands, or inputs that name different things."""
     commands = _words_of_command(one), _words_of_command(other)
     if not (commands[0] <= commands[1] or commands[1] <= commands[0]):
         return True
@@ -43,18 +43,18 @@ def is_about_another(one: Effect, other: Effect) -> bool:
 
 
 def _words_of_command(effect: Effect) -> frozenset[str]:
-    """`pkg1` is not `pkg2`, but a number that stands alone may count the attempts."""
+    """Returns a command's words. `pkg1` differs from `pkg2`, but a lone number may be an attempt counter."""
     return subject_of(effect.command) | frozenset(re.findall(r"\b[A-Za-z]+\d+\b", effect.command))
 
 
 def _named_inputs(effect: Effect) -> dict[str, frozenset[str]]:
-    """Those that name a thing, such as a module or a file. Prose changes from one attempt to the next."""
+    """Returns the inputs that name a thing, such as a module or a file. Prose changes between attempts."""
     inputs = effect.inputs if isinstance(effect.inputs, dict) else {}
     return {
         key: subject_of(value)
         for key, value in inputs.items()
         if isinstance(value, str) and len(value) < _SHORT_NAME and " " not in value
-        if not has_word(key, OF_A_ROUND)
+        if not has_word(key, ROUND_WORDS)
     }
 
 
@@ -78,47 +78,50 @@ class Attempts:
         yield "title", effect.task, effect.title
         if effect.command:
             yield "command", effect.command
-        # Under another name, only a task that gives a verdict of its own checks the same thing.
+        # A task with another name checks the same thing only if its result states a pass or a failure.
         if effect.statement:
             yield "name", subject_of(effect.task)
             if _is_of_tests(effect):
-                yield "tests", subject_of(effect.task) - OF_ANY_TEST
+                yield "tests", subject_of(effect.task) - GENERIC_TEST_WORDS
                 yield "any tests"
 
     def _later(self, effect: Effect, trait: Hashable) -> list[Effect]:
-        """The nearest and the last few. Tasks that were requested side by side are no retries of each other."""
+        """Returns the first few and last few effects with this trait that were requested after `effect` ended.
+
+        Tasks that were requested in parallel are not retries of each other.
+        """
         alike = self._by_trait.get(trait, [])
         start = bisect_right(alike, effect.closing_seq, key=lambda other: other.request_seq)
         return alike[start : start + _NEAREST] + alike[max(start + _NEAREST, len(alike) - _NEAREST) :]
 
     def after(self, effect: Effect) -> Effect | None:
-        """A later attempt at what a task did, whatever came of it."""
+        """Returns a later attempt at the same work that is ok or pending, whatever its result reports."""
         same_task = self._later(effect, ("task", effect.task))
         same_task += self._later(effect, ("title", effect.task, effect.title))
-        if again := next((other for other in same_task if not is_about_another(effect, other)), None):
+        if again := next((other for other in same_task if not has_different_subject(effect, other)), None):
             return again
         name = subject_of(effect.task)
         traits: list[Hashable] = [("command", effect.command), ("name", name)]
         traits += [("name", frozenset([word])) for word in sorted(name)]
         if _is_of_tests(effect):
-            traits += [("tests", name - OF_ANY_TEST), ("tests", frozenset())]
-        if has_word(f"{effect.task} {effect.title}", OF_TESTS_MEANT_TO_FAIL):
+            traits += [("tests", name - GENERIC_TEST_WORDS), ("tests", frozenset())]
+        if has_word(f"{effect.task} {effect.title}", EXPECTED_FAILURE_WORDS):
             traits.append("any tests")
         for trait in traits:
             for other in self._later(effect, trait):
                 has_its_command = bool(effect.command) and other.command == effect.command
-                # A task that mends the tests does not run them.
-                is_no_report = (
+                # A task that fixes the tests does not run them.
+                only_fixes = (
                     check_of(effect) is not None
                     and check_of(other) is None
-                    and has_word(other.task, OF_REWORK)
+                    and has_word(other.task, REWORK_WORDS)
                 )
-                if has_its_command or (other.task != effect.task and not is_no_report):
+                if has_its_command or (other.task != effect.task and not only_fixes):
                     return other
         return None
 
     def abandoned(self) -> list[Effect]:
-        """What is pending, but for copies of one request, and for what was requested anew and done."""
+        """Returns the pending effects, except duplicate requests and those that a later successful effect replaced."""
         copies = {effect for group in requested_at_once(self._run) for effect in group}
         return [
             effect for effect in self._run.pending if effect not in copies and not self._was_replaced(effect)
@@ -127,7 +130,7 @@ class Attempts:
     def _was_replaced(self, pending: Effect) -> bool:
         for last in self._by_trait.get(("task", pending.task), [])[-1:]:
             if last.status == "ok" and last.request_seq > pending.request_seq:
-                return not is_about_another(pending, last)
+                return not has_different_subject(pending, last)
         return False
 
 
@@ -140,7 +143,7 @@ def _of_every_run(scenario: Scenario) -> dict[SdkRun, Attempts]:
 
 
 def attempt_numbers(run: SdkRun) -> dict[Effect, int]:
-    """Only what is plainly the same task on the same thing, asked again after it ended, is another attempt."""
+    """Numbers the retries from 2. A retry is the same task on the same subject, requested after the last ended."""
     found: dict[Effect, int] = {}
     earlier: dict[Hashable, list[Effect]] = defaultdict(list)
     for effect in run.effects.values():
@@ -148,7 +151,7 @@ def attempt_numbers(run: SdkRun) -> dict[Effect, int]:
             continue
         alike = earlier[effect.task, _ROUND.sub("", effect.heading.lower()).strip(), _numbered_inputs(effect)]
         ended = (each for each in reversed(alike[-_NEAREST:]) if 0 < each.closing_seq < effect.request_seq)
-        if last := next((each for each in ended if not is_about_another(each, effect)), None):
+        if last := next((each for each in ended if not has_different_subject(each, effect)), None):
             found[effect] = found.get(last, 1) + 1
         alike.append(effect)
     return found
@@ -157,21 +160,21 @@ def attempt_numbers(run: SdkRun) -> dict[Effect, int]:
 def _numbered_inputs(effect: Effect) -> frozenset[tuple[str, int]]:
     inputs = effect.inputs if isinstance(effect.inputs, dict) else {}
     return frozenset(
-        (key, value) for key, value in inputs.items() if type(value) is int and has_word(key, OF_A_PART)
+        (key, value) for key, value in inputs.items() if type(value) is int and has_word(key, PART_WORDS)
     )
 
 
 def requested_at_once(run: SdkRun) -> list[list[Effect]]:
-    """Pending effects that are copies of each other, but for the number of the attempt."""
+    """Returns groups of pending effects that are identical except for their attempt counter."""
     alike = defaultdict(list)
     for effect in run.pending:
         if effect.definition and effect.request and not effect.request.is_built_in and not effect.output:
             alike[_work(effect, effect.definition)].append(effect)
-    # Two requests of one step are a fault of the journal.
+    # Two requests with one step ID are a fault in the journal, and not duplicate work.
     return [copies for copies in alike.values() if len({effect.step for effect in copies}) > 1]
 
 
 def _work(effect: Effect, definition: TaskDefinition) -> str:
     inputs = effect.inputs if isinstance(effect.inputs, dict) else {}
-    rest = {key: value for key, value in inputs.items() if not has_word(key, OF_A_COUNTER)}
+    rest = {key: value for key, value in inputs.items() if not has_word(key, COUNTER_WORDS)}
     return definition.work if rest == inputs else values.dumps([effect.task, rest])

@@ -1,4 +1,4 @@
-"""What a run or a task was asked, and what came back, as a person would read it."""
+"""Turns the input and result of an SDK run or task into readable blocks."""
 
 from evtui import values
 from evtui.analysis.agent.details import DetailBlock
@@ -9,23 +9,23 @@ from evtui.values import Json
 
 _PROMPT = "agent.prompt|skill.context|skill.prompt|orchestratorTask.prompt|orchestratorTask.payload|prompt"
 _SCHEMAS = "agent.outputSchema|skill.outputSchema|outputSchema"
-_IN_WORDS = ("task", "summary", "message", "feedback", "response", "stdout", "output")
+_PROSE_FIELDS = ("task", "summary", "message", "feedback", "response", "stdout", "output")
 _LAST_LINES = 200
 
 
-def _in_words(title: str, value: Json, *, is_brief: bool = False) -> DetailBlock:
-    """The field that says it in words comes first, as text."""
+def _prose_block(title: str, value: Json, *, is_brief: bool = False) -> DetailBlock:
+    """Returns a block whose text is the value's main prose field, with the other fields as JSON after it."""
     value = values.unfold(value)
     if isinstance(value, str):
         return DetailBlock(title, value, is_brief=is_brief)
-    key = next((key for key in _IN_WORDS if isinstance(values.dig(value, key), str) and value[key]), None)
+    key = next((key for key in _PROSE_FIELDS if isinstance(values.dig(value, key), str) and value[key]), None)
     if key is None:
         return DetailBlock(title, "", value=value, is_brief=is_brief)
     rest = {name: member for name, member in value.items() if name != key}
     return DetailBlock(title, value[key], value=rest, is_brief=is_brief)
 
 
-def _asked(effect: Effect) -> DetailBlock:
+def _input_block(effect: Effect) -> DetailBlock:
     definition, inputs = effect.definition, effect.inputs or effect.input_file
     if definition is None:
         return DetailBlock("Asked", f"{effect.heading}\n(Its task.json was not captured.)")
@@ -39,18 +39,18 @@ def _asked(effect: Effect) -> DetailBlock:
         return DetailBlock("Question", effect.heading, value=rest, is_brief=True)
     if effect.is_sleep and effect.wakes_at:
         return DetailBlock("Asked", f"Sleep until {iso_time(effect.wakes_at)}")
-    prompt = _in_words("Asked", definition.get(_PROMPT), is_brief=True)
+    prompt = _prose_block("Asked", definition.get(_PROMPT), is_brief=True)
     text = prompt.text or definition.string("description") or effect.heading
     if prompt.value and inputs:
         return prompt._replace(text=text, value={"prompt": prompt.value, "inputs": inputs})
     return prompt._replace(text=text, value=prompt.value or inputs)
 
 
-def _came_back(effect: Effect) -> list[DetailBlock]:
+def _result_blocks(effect: Effect) -> list[DetailBlock]:
     if effect.status == "pending":
         unposted = effect.output.data if effect.output else effect.value
         return [
-            _in_words("Written, but not posted", unposted)
+            _prose_block("Written, but not posted", unposted)
             if unposted
             else DetailBlock("Came back", "Nothing yet.")
         ]
@@ -71,15 +71,15 @@ def _came_back(effect: Effect) -> list[DetailBlock]:
     title = "Answer" if effect.is_breakpoint else "Came back"
     if failure := effect.reported_failure:
         title += f": {failure}"
-    return [_in_words(title, effect.value)]
+    return [_prose_block(title, effect.value)]
 
 
 def of_effect(effect: Effect, *, tokens: str) -> list[DetailBlock]:
     about = {"task": effect.task, "kind": effect.kind, "effect": effect.id, "tokens": tokens}
     about["requested"] = iso_time(effect.started) if effect.started else ""
     found = [
-        _asked(effect),
-        *_came_back(effect),
+        _input_block(effect),
+        *_result_blocks(effect),
         DetailBlock("About", "", value={name: value for name, value in about.items() if value}),
         DetailBlock(
             "Output schema", "", value=effect.definition and effect.definition.get(_SCHEMAS), is_brief=True
@@ -90,21 +90,18 @@ def of_effect(effect: Effect, *, tokens: str) -> list[DetailBlock]:
 
 def of_run(run: SdkRun) -> list[DetailBlock]:
     about = {"run": run.id, "process": run.process, "harness": run.harness, "SDK": run.version}
+    ending = run.ending if run.state != "completed" else None
     found = [
         DetailBlock("Asked", run.prompt, value=run.inputs, is_brief=True),
-        DetailBlock(
-            "Failed", str(run.ending.error or run.ending.reason) if run.ending else "", form="failure"
-        ),
-        *(_in_words("Came back", result.data) for result in run.results),
+        DetailBlock("Failed", str(ending.error or ending.reason) if ending else "", form="failure"),
+        *(_prose_block("Came back", result.data) for result in run.results),
         DetailBlock("About", "", value={name: value for name, value in about.items() if value}),
     ]
-    if run.state == "completed":
-        del found[1]
     return [block for block in found if not block.is_empty]
 
 
 def answer_to(breakpoint: Effect) -> str:
-    """Such as `approved: looks good`."""
+    """Returns a breakpoint's answer as text, such as `approved: looks good`."""
     value = breakpoint.value
     if breakpoint.is_refused:
         verdict = "refused"

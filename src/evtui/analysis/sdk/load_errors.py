@@ -1,4 +1,4 @@
-"""What makes the SDK refuse to load a journal."""
+"""Finds the faults that make the SDK refuse to load a journal."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,29 +11,29 @@ from evtui.record import Artifact
 
 
 @dataclass(frozen=True, slots=True)
-class Obstacles:
+class LoadErrors:
     misnamed: list[Artifact]
     regressions: list[tuple[JournalEvent, JournalEvent]]
-    """Each event whose ULID is not above that of the one before it, after that one."""
+    """Pairs of consecutive events in which the second ULID is not greater than the first."""
     unwanted: list[JournalEvent]
-    """Second resolutions, and those without a request before them. A repair keeps both."""
+    """Repeated resolutions, and resolutions with no request before them. A journal repair keeps both."""
     needs_repair: bool
-    """For events that are unreadable, missing, numbered alike or requested twice."""
+    """True if events are unreadable, missing, misnamed, numbered alike or requested twice."""
 
     @property
     def strangers(self) -> list[Artifact]:
-        """The misnamed files that are no events. A repair gives the others their proper names."""
+        """The misnamed files that are not journal events. A repair renames the misnamed events."""
         return [file for file in self.misnamed if not file.is_journal]
 
     def __bool__(self) -> bool:
         return bool(self.misnamed or self.regressions or self.unwanted or self.needs_repair)
 
 
-def obstacles(scenario: Scenario, run: SdkRun) -> Obstacles:
+def obstacles(scenario: Scenario, run: SdkRun) -> LoadErrors:
     return scenario.remember(_of_every_run)[run]
 
 
-def _of_every_run(scenario: Scenario) -> dict[SdkRun, Obstacles]:
+def _of_every_run(scenario: Scenario) -> dict[SdkRun, LoadErrors]:
     by_folder = defaultdict(list)
     for artifact in scenario.artifacts:
         if artifact.folder.endswith("journal") and _is_misnamed(artifact.name):
@@ -42,21 +42,21 @@ def _of_every_run(scenario: Scenario) -> dict[SdkRun, Obstacles]:
 
 
 def _is_misnamed(name: str) -> bool:
-    """The SDK passes over any other ending, and wants a number and a ULID before this one."""
+    """True for a `.json` name that is not `<number>.<ULID>.json`. The SDK ignores other extensions."""
     seq, _, ulid = name.removesuffix(".json").partition(".")
     return name.endswith(".json") and not (seq.isdecimal() and ulid)
 
 
-def _of_run(run: SdkRun, misnamed: dict[str, list[Artifact]]) -> Obstacles:
-    # Without run.json, the user opened some events and not a run.
+def _of_run(run: SdkRun, misnamed: dict[str, list[Artifact]]) -> LoadErrors:
+    # Without run.json, the user opened some journal events and not a whole run.
     if not (run.metadata and run.journal):
-        return Obstacles([], [], [], needs_repair=False)
+        return LoadErrors([], [], [], needs_repair=False)
     events = [event for event in run.journal if not _is_misnamed(event.artifact.name)]
     steps = [event.identity for event in events if isinstance(event, EffectRequest)]
     is_named = len(events) == len(run.journal)
     is_numbered = [event.seq for event in events] == list(range(1, len(events) + 1))
     is_readable = all(event.is_json for event in events)
-    return Obstacles(
+    return LoadErrors(
         misnamed=misnamed.get(run.journal[0].artifact.folder, []),
         regressions=[(a, b) for a, b in pairwise(events) if a.seq != b.seq and b.ulid <= a.ulid],
         unwanted=_unwanted_closings(run),

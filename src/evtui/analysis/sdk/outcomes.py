@@ -1,4 +1,4 @@
-"""Which SDK runs are over, where their journals alone do not tell."""
+"""Decides whether and why an SDK run is over, where its journal alone does not show it."""
 
 from evtui.analysis.scenario import Scenario
 from evtui.model.facts import Text
@@ -9,7 +9,7 @@ from evtui.model.sdk.runs import SdkRun
 
 
 def thrown_errors(scenario: Scenario) -> dict[SdkRun, Text]:
-    """What each run's process threw."""
+    """Returns the error that each run's process threw."""
     return scenario.remember(_thrown_errors)
 
 
@@ -19,7 +19,7 @@ def _thrown_errors(scenario: Scenario) -> dict[SdkRun, Text]:
 
 
 def _printed_errors(scenario: Scenario) -> dict[SdkRun, Text]:
-    """Before August, only the CLI's stderr has an error that the process threw."""
+    """Returns the process errors on the CLI's stderr. Before the August release, they are not journaled."""
     idle = [run for run in scenario.sdk_runs if not run.has_ended and not run.pending and not run.is_bare]
     if not idle:
         return {}
@@ -36,7 +36,7 @@ def _printed_errors(scenario: Scenario) -> dict[SdkRun, Text]:
 
 
 def ended_the_run(run: SdkRun, effect: Effect) -> bool:
-    """Whether the run's bad ending goes back to it, so that one finding tells of both."""
+    """True if the effect caused the run's bad ending, so that one finding should report both."""
     if run.state == "completed":
         has_returned_failure = any(result.failure for result in run.results)
         return has_returned_failure and effect.is_refused and effect is run.last_done
@@ -46,7 +46,7 @@ def ended_the_run(run: SdkRun, effect: Effect) -> bool:
 
 
 def successor(scenario: Scenario, run: SdkRun) -> SdkRun | None:
-    """A later run of the same process that completed."""
+    """Returns a later run of the same process that completed."""
     last = scenario.remember(_last_completed).get(run.process)
     return last if last and run.process and (last.created or 0) > (run.updated or 0) else None
 
@@ -56,7 +56,7 @@ def _last_completed(scenario: Scenario) -> dict[str, SdkRun]:
 
 
 def fatal_cancellation(scenario: Scenario, run: SdkRun) -> Effect | None:
-    """The cancelled effect whose error the process threw, or after which an iteration gave up."""
+    """Returns the cancelled effect whose error the process threw, or after which an iteration gave up."""
     if ending := run.ending:
         # The process may have wrapped the SDK's error in its own.
         is_last = ending.was_thrown and not ending.is_slip and run.last_cancelled is run.last_done
@@ -71,25 +71,25 @@ def fatal_cancellation(scenario: Scenario, run: SdkRun) -> Effect | None:
 
 
 def origin_of(run: SdkRun) -> SdkRun:
-    """The run itself, or else the child, however deep, whose failure it did not catch."""
+    """Returns the deepest child run whose uncaught failure ended `run`, or else `run` itself."""
     while (effect := run.fatal_effect) and (child := run.children.get(effect.id)):
         run = child
     return run
 
 
 def was_passed_on(run: SdkRun) -> bool:
-    """Whether it is a child whose failure was posted to its parent. The parent's fate is then the one to tell."""
+    """True for a child run whose failure was posted to its parent. The parent's outcome is then reported."""
     effect = run.parent_effect
     return effect is not None and effect.has_failed
 
 
 def open_runs(scenario: Scenario) -> list[SdkRun]:
-    """The runs that have no ending, and will get none."""
+    """Returns the runs that have no ending and will not get one."""
     thrown = thrown_errors(scenario)
     unended = (run for run in unfinished_runs(scenario) if run not in thrown and not was_passed_on(run))
     return [run for run in unended if not scenario.is_going(run)]
 
 
 def unfinished_runs(scenario: Scenario) -> list[SdkRun]:
-    """The real runs whose journals have no ending."""
+    """Returns the runs whose journals have no ending, except bare and stub folders."""
     return [run for run in scenario.sdk_runs if not (run.has_ended or run.is_bare or run.is_stub)]

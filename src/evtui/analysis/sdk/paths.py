@@ -1,4 +1,4 @@
-"""Where a run and its session files are, for a shell in the project's folder."""
+"""Gives the paths of a run's folder and session files, for commands typed in the project's folder."""
 
 import posixpath
 import re
@@ -18,12 +18,12 @@ _SESSIONS_AT_HOME = re.compile(r"(?:/root|(?:[A-Za-z]:)?/(?:home|Users)/[^/]+)/\
 
 
 def is_plain_id(id: str) -> bool:
-    """The CLI would take any other for an option, or for a path that leads out of its folder."""
+    """True if an ID is safe as a CLI argument: it cannot be read as an option or as a path out of its folder."""
     return _PLAIN_ID.fullmatch(id) is not None
 
 
 def run_folder(scenario: Scenario, run: SdkRun) -> str:
-    """Nothing if its folder was not captured, or was packed under another path than it has at home."""
+    """Returns the run folder's path, or "" if the folder was not captured or its original path is unknown."""
     record = run.metadata or run.creation
     if record is None:
         return ""
@@ -36,7 +36,7 @@ def run_folder(scenario: Scenario, run: SdkRun) -> str:
         return on_disk
     above, is_in_store, name = f"/{opened}".rpartition(f"/{PROJECT_RUNS}/")
     if is_in_store:
-        return posixpath.join(_holder(scenario, above.removeprefix("/")), PROJECT_RUNS, name)
+        return posixpath.join(_shell_path(scenario, above.removeprefix("/")), PROJECT_RUNS, name)
     # The user opened a folder inside `.a5c`, or a runs folder that a variable has moved.
     runs, name = posixpath.split(on_disk or _above(record.artifact.place, levels))
     return f"{PROJECT_RUNS}/{name}" if f"/{runs}".endswith(f"/{PROJECT_RUNS}") else on_disk
@@ -46,20 +46,20 @@ def _above(path: str, levels: int) -> str:
     return "/".join(path.split("/")[:-levels])
 
 
-def _holder(scenario: Scenario, folder: str) -> str:
-    """The folder that has a `.a5c`: a copy of the home folder, or else the project or a part of it."""
-    homes, projects = scenario.remember(_holders)
+def _shell_path(scenario: Scenario, folder: str) -> str:
+    """Returns `~` if `folder`, which holds a `.a5c`, is a copy of the home folder, else its path in the project."""
+    homes, projects = scenario.remember(_folders_with_a5c)
     if folder in homes:
         return "~"
     # Beside a copy of the home folder, the outermost folder with a `.a5c` is a copy of the project.
     outermost = min(projects, key=len, default="")
     is_copy = bool(homes and outermost) and all(f"{each}/".startswith(f"{outermost}/") for each in projects)
-    start = f"{outermost}/" if is_copy else scenario.remember(_own_folder)
+    start = f"{outermost}/" if is_copy else scenario.remember(_scenario_prefix)
     return f"{folder}/".removeprefix(start).strip("/")
 
 
-def _holders(scenario: Scenario) -> tuple[set[str], set[str]]:
-    """The copies of a home folder, where every release writes `hooks.log`, and the other folders with a `.a5c`."""
+def _folders_with_a5c(scenario: Scenario) -> tuple[set[str], set[str]]:
+    """Returns the folders with a `.a5c` as (home copies, others). Every release writes `hooks.log` at home."""
     homes, every = set(), set()
     for artifact in scenario.artifacts:
         above, is_inside, rest = f"/{artifact.path}".partition(f"/{SDK_FOLDER}/")
@@ -70,8 +70,8 @@ def _holders(scenario: Scenario) -> tuple[set[str], set[str]]:
     return homes, every - homes
 
 
-def _own_folder(scenario: Scenario) -> str:
-    """What leads to a scenario that is one of several, or is in an archive."""
+def _scenario_prefix(scenario: Scenario) -> str:
+    """Returns the path prefix of a scenario that is one of several or is in an archive, else ""."""
     opened = [each for each in scenario.artifacts if not each.path.startswith(("~/", "/"))]
     for folder in (scenario.name, *(each.archive for each in opened[:1])):
         if folder and all(each.path.startswith(f"{folder}/") for each in opened):
@@ -80,12 +80,12 @@ def _own_folder(scenario: Scenario) -> str:
 
 
 def session_folder(scenario: Scenario, session: str) -> str:
-    """Where the stop hook last looked for the session's file, or else where it is, or else the default."""
+    """Returns the folder where the stop hook last looked for the session file, else the file's, else the default."""
     lines = scenario.sessions.stop_lines.get(session, ())
     checked = [path for line in lines if line.lookup is Lookup.BEGUN for path in line.paths[-1:]]
     if checked and checked[-1].endswith(f"{session}.md"):
         folder = posixpath.dirname(checked[-1].replace("\\", "/"))
-        # The evidence may be from another account.
+        # The evidence may come from another user's home folder.
         return _GLOBAL_SESSIONS if _SESSIONS_AT_HOME.fullmatch(folder) else shown(Path(folder))
     for file in scenario.sessions.files.get(session, ()):
         if file.path.startswith(("~/", "/")) and not file.is_misplaced:

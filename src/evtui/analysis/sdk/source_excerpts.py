@@ -1,10 +1,10 @@
-"""The line of a process file that a run's stack names. The stack's own path is from another machine."""
+"""Finds the source lines that a run's stack trace points to. The path in the stack may be from another machine."""
 
 import hashlib
 import os
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +20,8 @@ from evtui.sources.folders import read_start
 
 _NEIGHBOURS = 3
 _LONGEST_LINE = 160
-_LEAD = 60
-_CHANGED = "The file has changed since."
+_LONGEST_PREFIX = 60
+_CAVEATS = {True: "The file has changed since.", None: "The file may have changed since.", False: ""}
 _WRITTEN_WITHIN_SECONDS = 60
 
 
@@ -30,14 +30,14 @@ class Excerpt:
     path: str
     line: int
     lines: tuple[tuple[int, str], ...]
-    """Each with its number, masked."""
+    """The masked source lines, each with its line number."""
     column: int
-    """Where the fault is in the text that `lines` has of that line, from 0."""
+    """The 0-based column of the error within the excerpt's copy of that line."""
     caveat: str
-    """Why the file may no longer be the one that ran."""
+    """A note that the file may differ from the one that ran. Empty if it is known to be unchanged."""
     disk: str | None
     was_edited: bool = False
-    """Whether the file is known to have changed since the error."""
+    """True if the file is known to have changed since the error."""
 
 
 class _Script(NamedTuple):
@@ -47,7 +47,7 @@ class _Script(NamedTuple):
 
 
 def excerpts(scenario: Scenario) -> dict[int, Excerpt]:
-    """By the record of each ending that has a stack."""
+    """Returns an excerpt for each run ending whose source file was found, by the ending's record ID."""
     found = {}
     for run in scenario.sdk_runs:
         for ending in run.endings:
@@ -55,10 +55,10 @@ def excerpts(scenario: Scenario) -> dict[int, Excerpt]:
             script = _find(scenario, run, frame) if frame and frame.path.endswith(SCRIPT_ENDINGS) else None
             if frame is None or script is None:
                 continue
-            if excerpt := _excerpt(scenario, script, frame, _caveat(run, ending, frame, script)):
-                found[ending.id] = replace(
-                    excerpt, was_edited=excerpt.caveat == _CHANGED or _is_newer(script, ending)
-                )
+            has_changed = _has_changed(run, ending, frame, script)
+            was_edited = bool(has_changed) or _is_newer(script, ending)
+            if excerpt := _excerpt(scenario, script, frame, _CAVEATS[has_changed], was_edited=was_edited):
+                found[ending.id] = excerpt
     return found
 
 
@@ -72,7 +72,7 @@ def _find(scenario: Scenario, run: SdkRun, frame: StackFrame) -> _Script | None:
     }
     roots = [root for root in scenario.store.source.paths if os.path.isdir(root)]
     folder = "/".join(record.path.split("/")[:-levels])
-    for relative in _from_the_run(run.process_file, frame.path):
+    for relative in _relative_candidates(run.process_file, frame.path):
         if record.artifact.disk:
             disk = os.path.join(Path(record.artifact.disk).parents[levels - 1], relative)
             if script := _on_disk(disk, roots):
@@ -81,15 +81,15 @@ def _find(scenario: Scenario, run: SdkRun, frame: StackFrame) -> _Script | None:
             artifact := scripts.get(posixpath.normpath(posixpath.join(folder, relative)))
         ) and artifact.script:
             return _Script(artifact.path, artifact.script)
-    # The run's folder was moved away from its project, as a run at home is when both are copied.
-    for ending in _endings_of(frame.path, may_be_bare=_is_entry(run, frame)):
+    # The run's folder may have been moved away from its project, as when `~/.a5c` and a project are both copied.
+    for suffix in _path_suffixes(frame.path, may_be_bare=_is_entry(run, frame)):
         fitting = [
-            each for path, each in scripts.items() if f"/{path}".endswith(f"/{ending}") and not each.disk
+            each for path, each in scripts.items() if f"/{path}".endswith(f"/{suffix}") and not each.disk
         ]
         if len(fitting) == 1 and fitting[0].script:
             return _Script(fitting[0].path, fitting[0].script)
         if script := next(
-            filter(None, (_on_disk(os.path.join(root, ending), roots) for root in roots)), None
+            filter(None, (_on_disk(os.path.join(root, suffix), roots) for root in roots)), None
         ):
             return script
     return None
@@ -99,8 +99,8 @@ def _is_entry(run: SdkRun, frame: StackFrame) -> bool:
     return posixpath.basename(frame.path) == posixpath.basename(run.process_file)
 
 
-def _from_the_run(entry: str, thrown_in: str) -> Iterator[str]:
-    """Where the file may be: the process file itself, or one that it imports from its own folder or near it."""
+def _relative_candidates(entry: str, thrown_in: str) -> Iterator[str]:
+    """Yields candidate paths, relative to the run folder, of the process file or of a nearby file that it imports."""
     folders, names = posixpath.dirname(entry).split("/"), thrown_in.split("/")
     for depth in range(len(folders), 0, -1):
         name = folders[depth - 1]
@@ -113,14 +113,14 @@ def _from_the_run(entry: str, thrown_in: str) -> Iterator[str]:
         yield "/".join([*folders, names[-1]])
 
 
-def _endings_of(path: str, *, may_be_bare: bool) -> Iterator[str]:
+def _path_suffixes(path: str, *, may_be_bare: bool) -> Iterator[str]:
     names = [name for name in path.split("/") if name not in ("", ".", "..")]
     for start in range(len(names) - (0 if may_be_bare else 1)):
         yield "/".join(names[start:])
 
 
 def _on_disk(disk: str, roots: list[str]) -> _Script | None:
-    """Only inside what was opened, also after every link is followed."""
+    """Reads a script, but only if it lies inside a folder that the user opened, after symlinks are resolved."""
     if "\0" in disk:
         return None
     real = Path(os.path.realpath(disk))
@@ -131,18 +131,19 @@ def _on_disk(disk: str, roots: list[str]) -> _Script | None:
     return None
 
 
-def _caveat(run: SdkRun, ending: Record, frame: StackFrame, script: _Script) -> str:
+def _has_changed(run: SdkRun, ending: Record, frame: StackFrame, script: _Script) -> bool | None:
+    """True if the script's digest differs from the one that the run recorded. None if that is unknown."""
     changes = [change for change in run.events(ProcessChange) if change.path < ending.path]
     stated = (each.process_digest for each in (*reversed(changes), run.creation, run.metadata) if each)
     if _is_entry(run, frame) and (digest := next(filter(None, stated), "")):
-        return "" if hashlib.sha256(script.content).hexdigest() == digest else _CHANGED
+        return hashlib.sha256(script.content).hexdigest() != digest
     if script.disk and os.path.getmtime(script.disk) * 1000 <= (ending.ts or 0):
-        return ""
-    return "The file may have changed since."
+        return False
+    return None
 
 
 def _written_at(record: Record) -> float | None:
-    """When its file was written. Nothing if that is not the record's own time, as in a copy of the folder."""
+    """Returns the mtime of the record's file, or None if it is far from the record's time, as in a copied folder."""
     disk = record.artifact.disk
     if not (disk and record.ts and os.path.exists(disk)):
         return None
@@ -156,7 +157,7 @@ def _is_newer(script: _Script, ending: Record) -> bool:
 
 
 def lacks_process_file(run: SdkRun) -> bool:
-    """Whether the run lies where it was made, and the process file that it names is gone."""
+    """True if the run is still where it was created, and the process file that it names is gone."""
     disk = run.creation.artifact.disk if run.creation and _written_at(run.creation) else None
     is_path = run.process_file.endswith(SCRIPT_ENDINGS) and "://" not in run.process_file
     return bool(
@@ -164,7 +165,9 @@ def lacks_process_file(run: SdkRun) -> bool:
     )
 
 
-def _excerpt(scenario: Scenario, script: _Script, frame: StackFrame, caveat: str) -> Excerpt | None:
+def _excerpt(
+    scenario: Scenario, script: _Script, frame: StackFrame, caveat: str, *, was_edited: bool
+) -> Excerpt | None:
     written = decoding.whole_text(script.content).replace("\r\n", "\n").removesuffix("\n")
     lines = scenario.store.secrets.known.mask(masking.mask(written)[0])[0].split("\n")
     if not 0 < frame.line <= len(lines):
@@ -172,8 +175,8 @@ def _excerpt(scenario: Scenario, script: _Script, frame: StackFrame, caveat: str
     column = len(lines[frame.line - 1][: max(frame.column - 1, 0)].expandtabs(2))
     numbers = range(max(frame.line - _NEIGHBOURS, 1), min(frame.line + _NEIGHBOURS, len(lines)) + 1)
     near = {number: lines[number - 1].expandtabs(2).rstrip() for number in numbers}
-    if column > _LEAD + 1:
-        near[frame.line], column = f"…{near[frame.line][column - _LEAD + 1 :]}", _LEAD
+    if column > _LONGEST_PREFIX + 1:
+        near[frame.line], column = f"…{near[frame.line][column - _LONGEST_PREFIX + 1 :]}", _LONGEST_PREFIX
     cut = (
         (number, f"{text[:_LONGEST_LINE]}…" if len(text) > _LONGEST_LINE else text)
         for number, text in near.items()
@@ -185,4 +188,5 @@ def _excerpt(scenario: Scenario, script: _Script, frame: StackFrame, caveat: str
         column=column,
         caveat=caveat,
         disk=script.disk,
+        was_edited=was_edited,
     )

@@ -1,1 +1,1 @@
-"""Records in order of time."""
+"""The timeline: records in order of time."""

@@ -1,4 +1,4 @@
-"""Putting records in the order of a timeline."""
+"""Builds the SQL that sorts records into a timeline and decides which are visible when it is folded."""
 
 import itertools
 from collections import defaultdict
@@ -15,26 +15,26 @@ from evtui.store.sql import literal_list
 from evtui.store.store import Store
 
 OVERLAP = 1000
-"""So many entries at the end of an order may change when records are added."""
+"""The number of entries at the end of an order that may change when records are added."""
 
-_TALK: tuple[Kind, ...] = ("reply", "call")
+_VISIBLE_BY_DEFAULT: tuple[Kind, ...] = ("reply", "call")
 _FILE_COLUMNS = {"artifact": "INTEGER", "stream": "INTEGER", "from_one": "BOOLEAN", "is_log": "BOOLEAN"}
 _HINT_COLUMNS = {"id": "BIGINT", "part": "INTEGER", "ts": "DOUBLE", "is_visible": "BOOLEAN"}
 _numbers = itertools.count(1)
 
 
 class Hint(NamedTuple):
-    """A time for a record that has none, and whether the record shows while the timeline is folded."""
+    """A time for a record that has none, and whether the record is visible while the timeline is folded."""
 
     record: int
     part: int = WHOLE
     ts: float | None = None
-    """For a pause, its length."""
+    """The time, or for a `PAUSE` part the length of the pause."""
     is_visible: bool | None = None
 
 
 class _Arranged(NamedTuple):
-    """An order of the records below `stop`, and what it was made from."""
+    """A cached order of the records with IDs below `stop`, and the inputs that it was built from."""
 
     order: Order
     stop: int
@@ -51,12 +51,12 @@ def arrange(
     is_live: bool = False,
     without: frozenset[int] = frozenset(),
 ) -> Order:
-    """Each stream in `seq` order, merged by time. While loading, only the `first` so many records.
+    """Merges the streams by time, each in `seq` order. `first` limits the number of records during loading.
 
     Streams without any time come last, or first if the evidence is followed, so that the end is the newest.
     """
     files = _files(artifacts)
-    # Beside events, a file that has none gets no row of its own.
+    # If some files have timed events, a document without a time is folded away.
     streams = len({stream for _, stream, *_ in files})
     has_events = streams > 1 and any(artifact.format.ts and artifact.count for artifact in artifacts)
 
@@ -108,9 +108,9 @@ def _files(artifacts: Sequence[Artifact]) -> list[Row]:
 def _continued(
     earlier: _Arranged, hints: Sequence[Hint], arrange_among: Callable[[str], Order]
 ) -> Order | None:
-    """Arrange only the end of an order again, with the new records. None if they could change what comes before.
+    """Re-sorts only the end of an order, with the new records. Returns None if earlier entries could change.
 
-    The first half of that end only sets the scene for the second.
+    The end is 2 * OVERLAP entries long. Its first half is only context for sorting the second.
     """
     order, store = earlier.order, earlier.order.store
     end = order.between(order.size - 2 * OVERLAP, order.size)
@@ -126,17 +126,17 @@ def _continued(
 
 
 def _finished_since(store: Store, stop: int) -> set[int]:
-    """The drafts and half-made calls that newer events go on with, and which are therefore folded away."""
+    """Returns the drafts and partial calls that newer events continue, and that must therefore be folded away."""
     if not events.formats(store):
         return set()
     is_draft = events.is_draft(store)
-    is_talk = f"({is_draft} OR {events.is_of('reply', 'turn_start')})"
+    is_reply_or_turn = f"({is_draft} OR {events.is_of('reply', 'turn_start')})"
     table = events.table(store)
     rows = store.database.rows(
         f"""SELECT id FROM (
             SELECT max(id) AS id, arg_max({is_draft}, id) AS is_draft FROM internal.records
-            WHERE id < {stop} AND {is_talk}
-                AND artifact IN (SELECT artifact FROM internal.records WHERE id >= {stop} AND {is_talk})
+            WHERE id < {stop} AND {is_reply_or_turn}
+                AND artifact IN (SELECT artifact FROM internal.records WHERE id >= {stop} AND {is_reply_or_turn})
             GROUP BY artifact) WHERE is_draft
         UNION ALL SELECT id FROM {table} WHERE id < {stop} AND kind = 'partial_call'
             AND tool_call IN (SELECT tool_call FROM {table} WHERE id >= {stop} AND kind = 'call')"""
@@ -145,7 +145,7 @@ def _finished_since(store: Store, stop: int) -> set[int]:
 
 
 def _last_before_new(store: Store, earlier: _Arranged) -> set[int]:
-    """The last earlier record of each stream that has grown, for its `seq` and its time."""
+    """Returns the last earlier record of each stream that has grown. New records need its `seq` and time."""
     sql = f"SELECT DISTINCT artifact FROM internal.records WHERE id >= {earlier.stop}"
     grown = {store.artifacts[number].stream for (number,) in store.database.rows(sql)} - {None}
     members = [number for number, *_ in earlier.files if store.artifacts[number].stream in grown]
@@ -157,7 +157,7 @@ def _last_before_new(store: Store, earlier: _Arranged) -> set[int]:
 
 
 def _is_visible(store: Store, artifacts: Sequence[Artifact], source: str, first: int | None) -> str:
-    """Whether a record with a type shows while the timeline is folded."""
+    """Returns SQL that is true if a record with a type is visible while the timeline is folded."""
     routine = defaultdict(list)
     for artifact in artifacts:
         if artifact.format.routine:
@@ -171,7 +171,7 @@ def _is_visible(store: Store, artifacts: Sequence[Artifact], source: str, first:
     if not logs:
         return is_usual
     is_draft = events.is_draft(store)
-    # A draft counts only if it is the last before a new turn, with no reply to finish it.
+    # A draft is visible only if it is the last before a new turn, with no reply to finish it.
     never_finished = f"""id IN (SELECT id FROM (
             SELECT id, artifact, {is_draft} AS is_draft, e.kind = 'reply' AS is_reply FROM {source}
             WHERE {is_draft} OR e.kind IN ('reply', 'turn_start'))
@@ -184,17 +184,17 @@ def _is_visible(store: Store, artifacts: Sequence[Artifact], source: str, first:
 
 
 def _in_transcripts(store: Store, *, has_hints: bool) -> str:
-    """Branches of a CASE. Until the hints name a transcript's visible rows, its types must do."""
+    """Returns the CASE branches for transcript records. Without hints, their types decide which are visible."""
     return " ".join(
-        f"WHEN {files} THEN coalesce({events.may_be(producer, () if has_hints else _TALK)}, false)"
+        f"WHEN {files} THEN coalesce({events.may_be(producer, () if has_hints else _VISIBLE_BY_DEFAULT)}, false)"
         for producer, files in events.producers(store)
         if producer.is_transcript
     )
 
 
 def _arranged(artifacts: Sequence[Artifact], prefix: str, source: str, usual: str, *, is_live: bool) -> str:
-    """`usual` is whether a record of `source` is visible, or NULL if only the first of its file is."""
-    # A line that cannot be read stays behind the line before it.
+    """Returns the query for an order. `usual` is SQL for a record's visibility: NULL shows only a stream's first."""
+    # An unreadable line has no `seq`, so it sorts right after the line before it.
     carried = "last_value(seq IGNORE NULLS) OVER (PARTITION BY stream ORDER BY id)"
     rank = f"coalesce({carried if any(a.problems for a in artifacts) else 'seq'}, 0)"
     return f"""

@@ -1,4 +1,4 @@
-"""What the joins add to a timeline: times for records that have none, what folds, and what a row leads to."""
+"""Adds what the joins show to a timeline: times for untimed records, which rows fold, and what rows link to."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -28,11 +28,11 @@ _LEAST_STREAK = 3
 _LONG_PAUSE = 30 * 60_000
 _LONGEST_TITLE = 120
 _BEFORE, _AFTER = -0.5, 0.25
-"""Parts of a millisecond, which put a record beside the one that gives it its time."""
+"""Offsets in milliseconds that put a record just before or after the record whose time it takes."""
 
 
 class InnerLine(NamedTuple):
-    """A row that is no record of its own: the start of a session, or an entry in a checkpoint's ledger."""
+    """A row without a record of its own: the start of a session, or an entry in a checkpoint's ledger."""
 
     cite: Cite
     summary: str
@@ -44,26 +44,26 @@ class TimelineLayout:
         self._scenario = scenario
         self._hints: dict[tuple[int, int], Hint] = {}
         self.parts: dict[tuple[int, int], Request | InnerLine] = {}
-        """What happened inside one record, by record and part."""
+        """The rows that lie inside a record, by record ID and part number."""
         self.tasks: dict[str, str] = {}
-        """The title of each effect."""
+        """Each effect's title, by effect ID."""
         self.requested: dict[int, Effect] = {}
-        """By the record that requests it."""
+        """The effects, by the ID of the record that requests them."""
         self.closed: dict[int, Effect] = {}
-        """By the record that resolves or cancels it."""
+        """The effects, by the ID of the record that resolves or cancels them."""
         self.runs = {run.id: run for run in scenario.sdk_runs if not run.is_bare}
         self.streaks: dict[int, int] = {}
-        """How many like stops follow each other, by the first of them."""
+        """The length of each streak of identical stop events, by the ID of its first record."""
         self.decisions: dict[int, str] = {}
-        """By the hook event that got it."""
+        """Each hook's decision, by the record ID of its normalized event."""
         self.written = scenario.remember(entries_written)
-        """The journal entries that a tool call wrote, by its call and by its result."""
+        """The journal entries that each tool call wrote, by the record IDs of the call and its result."""
         self.unexplained = {run.log for run in scenario.agent_runs if not run.retention}
-        """The logs whose start no retention notice accounts for, should it be missing."""
+        """The agent logs without a retention notice. If such a log lacks its first events, that is an error."""
         self._began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
         self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
         self.transcripts: dict[Artifact, Session] = {}
-        for transcript in scenario.transcribed:
+        for transcript in scenario.transcripts_and_subagents:
             self._add_transcript(transcript)
         streaks = [(run, streak) for run in scenario.sdk_runs for streak in _streaks(run)]
         for run in scenario.sdk_runs:
@@ -82,7 +82,7 @@ class TimelineLayout:
             self._put([scenario.declaration.record], self._began + _BEFORE)
 
     def run_to_name(self, record: Record) -> str:
-        """The run in whose folder it lies, if there are several to tell apart."""
+        """Returns the ID of the run whose folder holds the record, or "" unless there are several runs."""
         return record.artifact.ids.get("sdk_run", "") if len(self.runs) > 1 else ""
 
     @property
@@ -90,7 +90,7 @@ class TimelineLayout:
         return list(self._hints.values())
 
     def part_at(self, record: int, field: str) -> int:
-        """The part of a record that a field lies in."""
+        """Returns the number of the record's part that contains `field`, or `WHOLE`."""
         if field:
             for (id, number), part in self.parts.items():
                 if id == record and f"{field}.".startswith(f"{part.cite.field}."):
@@ -106,7 +106,7 @@ class TimelineLayout:
         for record in filter(None, records):
             self._hints[record.id, WHOLE] = Hint(record.id, WHOLE, ts, is_visible)
 
-    def _beside(self, records: Iterable[Record | None], ts: int | None) -> None:
+    def _put_after(self, records: Iterable[Record | None], ts: int | None) -> None:
         if ts is not None:
             self._put(records, ts + _AFTER)
 
@@ -116,22 +116,22 @@ class TimelineLayout:
         self.parts[record, number] = part
 
     def _add_run(self, run: SdkRun) -> None:
-        self._beside([*run.files, run.summary], run.updated)
-        self._beside([run.metadata], run.created)
+        self._put_after([*run.files, run.summary], run.updated)
+        self._put_after([run.metadata], run.created)
         for output in run.outputs:
             if output.cite.record.ts is None and not output.hook_payload:
-                self._beside([output.cite.record], run.updated)
+                self._put_after([output.cite.record], run.updated)
         for effect in run.effects.values():
             self.tasks[effect.id] = one_line(effect.heading, _LONGEST_TITLE)
-            self._beside(effect.files, effect.ended or effect.started)
-            self._beside(effect.definition_records, effect.started)
+            self._put_after(effect.files, effect.ended or effect.started)
+            self._put_after(effect.definition_records, effect.started)
             if effect.request:
                 self.requested[effect.request.id] = effect
             self.closed |= dict.fromkeys((closing.id for closing in effect.closings), effect)
-        self._beside(self._scenario.sessions.files_of_run.get(run.id, ()), run.updated)
+        self._put_after(self._scenario.sessions.files_of_run.get(run.id, ()), run.updated)
 
     def _fold_idle_turns(self, run: SdkRun, first: int, last: int) -> None:
-        """The replies and requests between a streak's stops fold with them, unless the agent did something."""
+        """Folds the replies and requests within a streak of stops, unless the agent made a tool call then."""
         agent = self._scenario.agent_run_of(run)
         if not agent or not (talk := agent.talk_between(first, last)):
             return
@@ -160,7 +160,7 @@ class TimelineLayout:
         return self._ended if hook.is_stop or hook.ends_session else None
 
     def _add_hook(self, hook: Invocation, ts: int | None) -> None:
-        """Beside the call itself, a tool hook that let it through is routine."""
+        """Places a hook's records. A tool hook that allowed its call is folded if an agent log shows the calls."""
         lead, *rest = hook.records
         in_streak = hook.journal is not None and (hook.journal.id, WHOLE) in self._hints
         decision = hook.handler_decision or hook.log_decision
@@ -175,7 +175,7 @@ class TimelineLayout:
         for request in (request for trace in self._scenario.traces for request in trace.requests):
             if request.started is not None:
                 self._add_part(request, request.started)
-                self._beside([request.cite.record, *request.body], request.ended or request.started)
+                self._put_after([request.cite.record, *request.body], request.ended or request.started)
 
     def _add_bundle(self, bundle: Bundle) -> None:
         began = next((entry.ts for entry in bundle.ledger if entry.ts), None)
@@ -195,15 +195,18 @@ class TimelineLayout:
                 judged = [check.part for check in task.checks] + [made.part for made in task.decisions]
                 before = (part.cite for part in (task.spec, task.input) if part)
                 after = (part.cite for part in (task.output, *judged) if part)
-                self._beside((cite.record for cite in before if not cite.field), times[0])
-                self._beside((cite.record for cite in after if not cite.field), times[-1])
+                self._put_after((cite.record for cite in before if not cite.field), times[0])
+                self._put_after((cite.record for cite in after if not cite.field), times[-1])
 
     def _add_pauses(self) -> None:
-        """Between the events of journals and transcripts. What an agent's log holds then is not known here."""
+        """Marks long gaps between events, except during an agent run, whose event times are not loaded here."""
         scenario = self._scenario
         times = [(event.ts, event.id) for run in scenario.sdk_runs for event in run.journal if event.ts]
         times += [
-            (event.ts, event.record) for each in scenario.transcribed for event in each.held if event.ts
+            (event.ts, event.record)
+            for each in scenario.transcripts_and_subagents
+            for event in each.held
+            if event.ts
         ]
         times += [(line.ts, line.id) for line in scenario.stop_lines if line.ts]
         for (before, _), (after, record) in pairwise(sorted(times)):
@@ -224,20 +227,20 @@ class TimelineLayout:
             transcript.started if transcript.origins or not transcript.extent else transcript.extent.first_ts
         )
         if began and transcript.sessions:
-            self._beside(self._scenario.sessions.exports.get(transcript.id, ()), began)
+            self._put_after(self._scenario.sessions.exports.get(transcript.id, ()), began)
             self._add_part(InnerLine(transcript.cite, opening(transcript), is_error=False), began)
 
     @cached_property
     def task_timelines(self) -> dict[str, TaskTimeline]:
-        """By effect ID."""
+        """The section of the timeline for each task, by effect ID."""
         return task_timelines(self._scenario)
 
 
 def _streaks(run: SdkRun) -> list[list[JournalEvent]]:
-    """Stops that follow each other with the same decision and reason."""
+    """Returns the streaks of consecutive stop events that have the same decision and reason."""
 
-    def likeness(event: JournalEvent) -> tuple[str, str] | None:
+    def stop_kind(event: JournalEvent) -> tuple[str, str] | None:
         return (event.decision, event.reason) if isinstance(event, StopEvent) else None
 
-    groups = (list(events) for stop, events in groupby(run.journal, likeness) if stop)
+    groups = (list(events) for stop, events in groupby(run.journal, stop_kind) if stop)
     return [streak for streak in groups if len(streak) >= _LEAST_STREAK]

@@ -1,4 +1,4 @@
-"""Records in the order of a timeline, kept as a table of positions so that any page is one short query."""
+"""A timeline's order, stored as a table of positions so that any page takes one short query."""
 
 import itertools
 import weakref
@@ -13,7 +13,7 @@ from evtui.store.query.calls import ToolCall
 from evtui.store.store import Store
 
 PAUSE, BREAK, WHOLE = -1, 0, 1
-"""The parts of a record: a long pause and a break in `seq` before it, and the record. Higher parts lie inside it."""
+"""Part numbers: a pause before a record, a `seq` break before it, and the record. Higher parts lie inside it."""
 
 _LONGEST_TAIL = 20_000
 _FEW = 200
@@ -25,13 +25,13 @@ _unused: weakref.WeakKeyDictionary[Store, list[str]] = weakref.WeakKeyDictionary
 class Slot(NamedTuple):
     position: int
     group: int
-    """A record of the story and the routine ones after it are a group."""
+    """The number of the fold group: one visible row and the folded rows after it."""
     is_head: bool
     record: int
     part: int
     ts: float | None
     previous: int | None
-    """The `seq` before a break, or the length of a pause."""
+    """For a `BREAK`, the `seq` before it. For a `PAUSE`, its length."""
 
 
 class FoldGroup(NamedTuple):
@@ -48,14 +48,14 @@ class Order:
     groups: int
     highest_seq: int | None
     extent: float | None
-    """From its earliest time to its latest, if it has any."""
+    """Milliseconds from the earliest entry to the latest, or None if no entry has a time."""
 
     def __init__(self, store: Store, select: str, base: "tuple[Order, int] | None" = None) -> None:
-        """With a `base`, the entries before a position are those of another order, and are not copied."""
+        """Stores the rows of `select`. `base` is (order, position): its earlier entries are shared, not copied."""
         self.store, self._table, self._base = store, f"internal.order_{next(_numbers)}", base
         self._located: dict[tuple[int, int], Slot | None] = {}
         self._grouped: dict[int, FoldGroup] = {}
-        # A table is dropped by the next build: a finalizer could run in the middle of any thread's query.
+        # The next Order drops unused tables, because a finalizer could run in the middle of any thread's query.
         unused = _unused.setdefault(store, [])
         weakref.finalize(self, unused.append, self._table)
         for table in [unused.pop() for _ in unused[:]]:
@@ -80,12 +80,12 @@ class Order:
         return self.store.get_many(slot.record for slot in slots)
 
     def calls(self, records: Sequence[int]) -> dict[int | None, ToolCall]:
-        """The tool calls that these records stand for. Of several in one record, one that did not end well."""
+        """Returns the tool call in each record. Of several in one record, a call that is not `ok` wins."""
         worst_last = sorted(calls.calls_at(self.store, records), key=lambda call: call.status != "ok")
         return {call.call: call for call in worst_last}
 
     def visible(self, groups: range, opened: Iterable[int], position: int, most: int) -> list[Slot]:
-        """The heads of these groups and all of the opened ones, from a position on."""
+        """Returns the heads of `groups` and every entry of the `opened` groups, from `position` on."""
         within = f"grp >= {groups.start} AND grp < {groups.stop} AND position >= {position}"
         entries = self._entries(f"{within} AND (head OR grp IN ({number_list(opened)}))", most)
         for head, after in itertools.pairwise(entry for entry in entries if entry.is_head):
@@ -107,7 +107,7 @@ class Order:
         return self._grouped[number]
 
     def filtered(self, text: str) -> "Order":
-        """The records that match a filter, each a group of its own. `origin` is its position here."""
+        """Returns the records that match a filter, each in its own group, with its old position in `origin`."""
         terms = filters.parse(text)
         return Order(
             self.store,
@@ -120,7 +120,7 @@ class Order:
         )
 
     def section(self, first: int, last: int | None) -> "Order":
-        """From one record to another, or to the end."""
+        """Returns the entries from record `first` to record `last`, or to the end."""
         start, stop = self.entry(first), self.entry(last) if last else None
         position, group = (start.position, start.group) if start else (0, 0)
         return Order(
@@ -132,7 +132,10 @@ class Order:
         )
 
     def continued(self, tail: "Order", anchor: Slot, *, first_new: int) -> "Order | None":
-        """This order up to an entry, and another from there on. None unless that only adds new records after it."""
+        """Returns this order up to `anchor`, followed by `tail` from there on.
+
+        Returns None unless the only difference is new records after the anchor.
+        """
         same = tail.entry(anchor.record, anchor.part)
         if same is None or same.is_head != anchor.is_head:
             return None
@@ -154,7 +157,7 @@ class Order:
         )
 
     def after(self, origin: int, *, backwards: bool) -> Slot | None:
-        """In a filtered order, the entry past a position of the order that it came from, wrapping round."""
+        """In a filtered order, returns the next entry past the unfiltered position `origin`, wrapping round."""
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
         found = self._entries(f"origin {sign} {origin}", 1, f"position {direction}")
         return next(iter(found or self._entries("true", 1, f"position {direction}")), None)
@@ -162,9 +165,9 @@ class Order:
     def next_naming(
         self, identifier: Identifier, scenario: str | None, position: int, *, backwards: bool
     ) -> Slot | None:
-        """The next record that names the identifier, wrapping round.
+        """Returns the next entry whose record names the identifier, wrapping round.
 
-        Until the joins are made, the text of the records in the neighbourhood decides.
+        Until the mentions table is built, this searches the text of nearby records instead.
         """
         if self.store.is_built("mentions"):
             naming = mentions.naming(self.store, identifier, scenario)
@@ -178,7 +181,7 @@ class Order:
         order = f"position {sign} {position} DESC, position {direction}"
         conditions = [f"id IN ({naming})"]
         if identifier.kind == "agent_run":
-            # A million records may name it, and the next is seldom far.
+            # A million records may name an agent run, so look nearby first.
             start = position - _NEARBY if backwards else position + 1
             ids = [entry.record for entry in self.between(start, start + _NEARBY)] or [0]
             near = f"position >= {start} AND position < {start + _NEARBY}"

@@ -1,4 +1,4 @@
-"""What any record shows at a glance, without a query."""
+"""Summarizes a record without a query: its identifiers, its importance and one line of text."""
 
 import re
 from typing import Literal
@@ -20,7 +20,7 @@ _MOST_SPECIFIC = ("tool_call", "effect", "session", "trace", "sdk_run", "replay_
 
 
 def named_in(record: Record) -> list[Identifier]:
-    """The identifiers in a record's usual places, the most specific first."""
+    """Returns the identifiers in a record's usual fields, the most specific first."""
     format = record.format
     found = [Identifier(kind, value) for kind, value in record.artifact.ids.items()]
     for holder in (record.data, *map(record.get, _HOLDERS)):
@@ -39,7 +39,7 @@ def named_in(record: Record) -> list[Identifier]:
 
 
 def shown_event(record: Record) -> AgentEvent | None:
-    """babysitter-agent prints its progress as agent-mux's events. They read alike, though they are no agent's run."""
+    """Reads a record as an agent event. babysitter-agent prints its progress in agent-mux's event format too."""
     return agent_event(record, AGENT_STREAM.producer if record.format is AGENT_PROGRESS_EVENTS else None)
 
 
@@ -66,10 +66,10 @@ def _weight_in_transcript(event: AgentEvent) -> Weight:
 
 
 def sentence(record: Record) -> str:
-    """Its summary, or those of all its blocks."""
+    """Returns one line for a record: the summaries of its transcript events, or else its own summary."""
     events = events_in(record) if harness_of(record.format) else []
-    told = [event for event in events if event.kind not in ("context", "thought", "usage")] or events[:1]
-    return flattened(" · ".join(event.sentence for event in told)) or record.summary
+    shown = [event for event in events if event.kind not in ("context", "thought", "usage")] or events[:1]
+    return flattened(" · ".join(event.sentence for event in shown)) or record.summary
 
 
 def is_call(record: Record) -> bool:
@@ -77,7 +77,7 @@ def is_call(record: Record) -> bool:
 
 
 def quoted_field(record: Record) -> str:
-    """The field that most of an event's sentence comes from. A transcript's record is shown from its top."""
+    """Returns the field that supplies most of a record's summary. Empty for transcripts, which show from the top."""
     if harness_of(record.format):
         return ""
     templates = record.format.summary

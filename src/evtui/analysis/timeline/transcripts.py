@@ -1,4 +1,4 @@
-"""Which records of a transcript make its conversation, and the stretch of it that one task took."""
+"""Selects a transcript's visible rows, and the section of the timeline that each task covers."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,16 +11,16 @@ from evtui.model.sdk.runs import SdkRun
 from evtui.record import Artifact
 from evtui.text import short_id
 
-_TOLD: tuple[Kind, ...] = ("prompt", "reply", "error", "retry", "compaction", "interruption")
+_VISIBLE_KINDS: tuple[Kind, ...] = ("prompt", "reply", "error", "retry", "compaction", "interruption")
 
 
 def conversation(scenario: Scenario, transcript: Session) -> Iterator[int]:
-    """Prompts, replies, calls, failures, and one record for each firing of a hook."""
+    """Yields the visible records: prompts, replies, calls, failures, and one for each notable hook invocation."""
     written: set[tuple[str, Kind]] = set()
     for event in transcript.held:
         is_repeat = bool(event.row) and (event.row, event.kind) in written
         is_untimed_start = event.kind == "session_start" and transcript.started is None
-        if (event.kind in _TOLD and not is_repeat) or is_untimed_start:
+        if (event.kind in _VISIBLE_KINDS and not is_repeat) or is_untimed_start:
             written.add((event.row, event.kind))
             yield event.record
     for call in transcript.tool_calls():
@@ -43,17 +43,17 @@ def opening(transcript: Session) -> str:
 
 
 class TaskTimeline(NamedTuple):
-    """What the agent did while a task was open."""
+    """The section of the timeline during which a task was open."""
 
     name: str
     first: int
-    """The record that requests the task."""
+    """The ID of the record that requests the task."""
     last: int | None
     artifacts: list[Artifact]
 
 
 def task_timelines(scenario: Scenario) -> dict[str, TaskTimeline]:
-    """By effect ID, for the runs whose agent left a record."""
+    """Returns each task's section by effect ID, for the runs that have a session log."""
     found = {}
     for run in scenario.sdk_runs:
         if logs := _logs_of(scenario, run):

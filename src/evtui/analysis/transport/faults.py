@@ -1,4 +1,4 @@
-"""Faults between the harness and the provider that no request shows by itself."""
+"""Finds faults between the harness and the provider that no single request shows."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from evtui.model.transport.traces import Trace
 
 
 def untraced_failures(scenario: Scenario) -> Iterator[tuple[Session | None, list[Text]]]:
-    """The last words of each run without a failed request. Where there is no run, a launch's output."""
+    """Yields the final errors of each agent run that has no failed request, or without runs each launch's output."""
     for run in scenario.agent_runs:
         if not any(trace.last_failures for trace in scenario.chain_of[run].traces):
             yield run, run.last_words
@@ -21,10 +21,10 @@ def untraced_failures(scenario: Scenario) -> Iterator[tuple[Session | None, list
 
 
 def dropped_tool_calls(trace: Trace, agent: Session) -> dict[str, Request]:
-    """The calls that a whole response held and the agent's whole log lacks, by ID."""
+    """Returns the tool calls, by ID, that a complete response contained and the agent's complete log lacks."""
     if not agent.has_its_start or not agent.ending_event or agent.breaks:
         return {}
-    # A session that died had no time for its last response.
+    # A session that failed may have ended before it logged its last response.
     answered = trace.requests[:-1] if agent.has_failed else trace.requests
     sent = {id: request for request in answered if request.outcome == "ok" for id in request.tool_calls}
     if not sent:

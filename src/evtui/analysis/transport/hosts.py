@@ -1,4 +1,4 @@
-"""Which provider's host answered, against the one that a lane is to use."""
+"""Detects that an error came from a different host than the lane's provider."""
 
 import re
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class _Vendor(NamedTuple):
     hosts: str
 
 
-# In this order, since `foundry-openai` is Azure's and `bedrock-anthropic` Amazon's.
+# The order matters: `foundry-openai` is Azure's, and `bedrock-anthropic` is Amazon's.
 _VENDORS = (
     _Vendor("Azure", r"foundry|azure", r"[\w.-]+\.azure\.com"),
     _Vendor("Amazon", r"bedrock", r"bedrock[\w.-]*\.amazonaws\.com"),
@@ -31,7 +31,7 @@ class Bypass(NamedTuple):
     sign: str
     """The host that the error names, or a header that only this vendor has."""
     provider: str
-    """The lane's."""
+    """The provider that the lane is meant to use."""
     words: str
     cite: Cite
 
@@ -52,7 +52,7 @@ def bypass_in(scenario: Scenario, fault: ProviderFault, cite: Cite) -> Bypass | 
 
 
 def is_from_the_proxy(fault: ProviderFault) -> bool:
-    """The proxy relays a provider's refusal as a 500, so a 401 from this machine is its own."""
+    """True for a 401 from localhost. The proxy relays a provider's refusal as a 500, so a 401 is its own."""
     return (
         fault.status == "401" and " 500" not in fault.context and _LOOPBACK.search(fault.context) is not None
     )

@@ -1,4 +1,4 @@
-"""Refusals by the model provider. Each layer wraps them in an error of its own, so only the text tells."""
+"""Finds refusals by the model provider. Each layer wraps them in its own error, so they are matched by text."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,7 @@ _SHORT_RUN = 100
 _LAST_LINES = 10
 
 Refused = Session | SdkRun | Trace | None
-"""None stands for the agent of a test that kept no log of it."""
+"""What the provider refused. None stands for the agent of a test that kept no agent log."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +40,11 @@ class ProviderRefusal:
     cite: Cite
     is_fatal: bool = True
     is_typed: bool = False
-    """Whether the type of its event says so, and not only its text."""
+    """True if the event's type marks it as a refusal, and not only its text."""
 
 
 def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
-    """By who was refused, nearest to the provider first."""
+    """Returns the refusals, grouped by what was refused. In a group, those nearest to the provider come first."""
     found: dict[Refused, list[ProviderRefusal]] = defaultdict(list)
     rejected_by_proxy: set[Session | None] = set()
     for trace in scenario.traces:
@@ -53,7 +53,7 @@ def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
         if trace.token_rejections or any(request.was_rejected for request in trace.last_failures):
             rejected_by_proxy.add(agent)
     for run in scenario.agent_runs:
-        # The harness cannot tell the proxy's own errors from the provider's.
+        # The harness reports the proxy's own errors in the same way as the provider's.
         failed_at_proxy = not found[run] and any(
             trace.last_failures for trace in scenario.chain_of[run].traces
         )
@@ -67,18 +67,18 @@ def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
 
 
 def bypass(scenario: Scenario, refused: list[ProviderRefusal]) -> Bypass | None:
-    """A refusal that the harness got from a host that its lane does not use."""
+    """Returns a refusal that the harness got from a host that its lane does not use."""
     found = (bypass_in(scenario, each.fault, each.cite) for each in _unproxied(scenario, refused))
     return next(filter(None, found), None)
 
 
 def by_the_proxy(scenario: Scenario, refused: list[ProviderRefusal]) -> ProviderRefusal | None:
-    """One that only reads like a provider's."""
+    """Returns a refusal that looks like the provider's but came from the proxy itself."""
     return next((each for each in _unproxied(scenario, refused) if is_from_the_proxy(each.fault)), None)
 
 
 def _unproxied(scenario: Scenario, refused: list[ProviderRefusal]) -> list[ProviderRefusal]:
-    """The fatal ones, if the proxy never called the provider."""
+    """Returns the fatal refusals if the proxy never called the provider, else []."""
     for trace in scenario.traces:
         if trace.requests or any(line.is_call_to_provider for line in trace.stderr):
             return []
@@ -86,7 +86,7 @@ def _unproxied(scenario: Scenario, refused: list[ProviderRefusal]) -> list[Provi
 
 
 def lost_signatures(scenario: Scenario) -> Iterator[tuple[Refused, Cite]]:
-    """Gemini refuses a turn whose earlier tool calls lack the signature that it gave them."""
+    """Yields Gemini's refusals of a turn whose earlier tool calls lack their thought signature."""
     for refused, found in scenario.remember(refusals).items():
         for refusal in found:
             if refusal.is_fatal and _THOUGHT_SIGNATURE.search(refusal.fault.words):
@@ -100,7 +100,7 @@ def was_refused(scenario: Scenario, trace: Trace) -> bool:
 
 def _in_trace(scenario: Scenario, trace: Trace) -> Iterator[ProviderRefusal]:
     ended_badly = _ended_badly(scenario, trace)
-    # The proxy logs each call to the provider, so what it printed before the last call was got over.
+    # The proxy logs each call to the provider, so an error printed before the last call was not fatal.
     last_call = max(
         (number for number, line in enumerate(trace.stderr) if line.is_call_to_provider), default=-1
     )
@@ -123,7 +123,7 @@ def _ended_badly(scenario: Scenario, trace: Trace) -> bool:
 def _relayed_fault(request: Request) -> ProviderFault | None:
     if request.outcome != "error" or request.was_rejected:
         return None
-    # The proxy answers 500 for any refusal, and a stream has its 200 before it fails.
+    # The proxy answers 500 for any refusal, and a stream sends its 200 before it fails.
     status = None if request.status in (200, 500) else request.status
     if fault := provider_fault(request.error or f"HTTP {request.status}", status):
         return fault
@@ -145,7 +145,7 @@ def _in_errors(run: Session) -> Iterator[ProviderRefusal]:
 
 
 def _in_last_reply(scenario: Scenario, run: Session) -> Iterator[ProviderRefusal]:
-    """Some harnesses print the refusal as their reply, whatever they exit with."""
+    """Yields a refusal in the last reply. Some harnesses print it as their reply, whatever their exit code."""
     sdk_runs = scenario.chain_of[run].runs
     left_work = any(not sdk_run.has_ended for sdk_run in sdk_runs) if sdk_runs else bool(scenario.declaration)
     went_wrong = run.has_failed or left_work
@@ -157,24 +157,24 @@ def _in_last_reply(scenario: Scenario, run: Session) -> Iterator[ProviderRefusal
 
 
 def _in_last_stderr(run: Session) -> Iterator[ProviderRefusal]:
-    """A harness that retries until it is timed out says so only on stderr."""
+    """Yields a refusal in the last stderr line, the only trace of a harness that retried until it timed out."""
     if not run.timed_out or not run.stderr:
         return
     last = run.stderr[-1]
-    was_got_over = run.last_result is not None and run.last_result.line >= last.line
-    if not was_got_over and (fault := provider_fault(last.message)):
+    has_recovered = run.last_result is not None and run.last_result.line >= last.line
+    if not has_recovered and (fault := provider_fault(last.message)):
         yield ProviderRefusal(fault, last.message.cite)
 
 
 def _in_task(run: SdkRun) -> Iterator[ProviderRefusal]:
-    """A task may call any API, so its error must be recognisably a model's."""
+    """Yields a refusal in the task that ended the run. A task may call any API, so the error must name a model's."""
     effect = run.fatal_effect if run.state != "completed" else None
     if effect and _MODEL_API.search(effect.error) and (fault := provider_fault(effect.error)):
         yield ProviderRefusal(fault, effect.cite)
 
 
 def _in_reply(reply: Text) -> Iterator[ProviderRefusal]:
-    """A model may well write about rate limits, so only an error line or a terse notice about an account counts."""
+    """Yields a refusal from an error line or a short account notice only. A model may write about rate limits."""
     lines = [line for line in reply.split("\n") if _ERROR_LINE.match(line) or _is_notice(line)]
     if fault := provider_fault("\n".join(lines)):
         yield ProviderRefusal(fault, reply.cite)
@@ -196,7 +196,7 @@ def _in_launches(scenario: Scenario) -> Iterator[ProviderRefusal]:
 
 
 def _last_error(printed: str) -> str:
-    """What a command that died printed last, if it is an error and not the model's prose."""
+    """Returns the last error line that a failed command printed, or "" if it looks like the model's prose."""
     line = telling_line("\n".join(printed.strip().split("\n")[-_LAST_LINES:]))
     return line if names_an_error(line) and (line.startswith("{") or not _PROSE.search(line)) else ""
 

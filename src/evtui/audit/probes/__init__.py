@@ -1,6 +1,6 @@
-"""Looking for the evidence that the requirement tables name.
+"""Runs the probes, which look for the evidence that the requirement tables name.
 
-A table's `needs` is a list of probes that must all hold: `a|b` is either, and `!a` is its absence.
+A table's `needs` lists probes that must all hold. `a|b` holds if either does, and `!a` holds if `a` is not met.
 """
 
 from dataclasses import replace
@@ -14,9 +14,7 @@ PROBES = agent.PROBES | hooks.PROBES | scenario.PROBES | sdk.PROBES | transport.
 
 
 class Prover:
-    """Runs each probe at most once."""
-
-    LACKS = "it lacks "
+    """Evaluates needs against one subject, and runs each probe at most once."""
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -54,5 +52,5 @@ class Prover:
         elif stubs := self.subject.scenario.documents(*(stub.value for stub in probe.stubs)):
             proof = Proof("unproven", f"{stubs[0].artifact.name} is only a stub", Cite(stubs[0]))
         else:
-            proof = Proof("missing", self.LACKS + probe.title)
+            proof = Proof("missing", absent=probe.title)
         return proof if proof.holds else replace(proof, capture=probe.capture)

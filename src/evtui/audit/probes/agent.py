@@ -1,4 +1,4 @@
-"""Evidence of agent-mux: runs, sessions, installs and the plugin manager."""
+"""Probes for agent-mux: runs, sessions, installs and the plugin manager."""
 
 from collections import Counter
 
@@ -101,7 +101,7 @@ def _gateway_stop(subject: Subject) -> Found:
         yield decision
 
 
-def _is(name: str) -> Finder:
+def _agent_is(name: str) -> Finder:
     def find(subject: Subject) -> Found:
         if agent_name(subject.agent) == name:
             yield Proof("met")
@@ -111,18 +111,20 @@ def _is(name: str) -> Finder:
     return find
 
 
-def _install(*, plugin: bool, well: bool) -> Finder:
-    """With `well`, any way to install counts, if it worked. Without, only the SDK's command does."""
+def _install(*, plugin: bool, must_succeed: bool) -> Finder:
+    """Returns a finder of installs: any successful one if `must_succeed`, else any run of the SDK's command."""
     programs = [Program.SDK_INSTALL_PLUGIN if plugin else Program.SDK_INSTALL_HARNESS]
-    if well:
+    if must_succeed:
         programs.append(Program.AMUX_PLUGIN_INSTALL if plugin else Program.AMUX_INSTALL)
 
     def find(subject: Subject) -> Found:
-        yield from (command.cite for command in subject.ran(*programs) if command.has_succeeded or not well)
+        yield from (
+            command.cite for command in subject.ran(*programs) if command.has_succeeded or not must_succeed
+        )
         if subject.ran(Program.SDK_INSTALL):
             return
         for install in subject.installs:
-            if install.is_of_plugin == plugin and (install.is_clean or not well):
+            if install.is_of_plugin == plugin and (install.is_clean or not must_succeed):
                 yield install.cite
 
     return find
@@ -164,7 +166,7 @@ def _capability_error(subject: Subject) -> Found:
 def _capability_check(subject: Subject) -> Found:
     yield from (result for result in amux.results(subject.scenario) if result.tells_plugin_support)
     yield subject.capability_gate
-    # P4 provokes the error on purpose, which is its check.
+    # Permutation P4 provokes the capability error on purpose, and that counts as its check.
     if any(id.upper() == "P4" for id in subject.claims):
         yield from _capability_error(subject)
 
@@ -204,14 +206,16 @@ PROBES = {
     "plugin-dispatch": Probe("the plugin's dispatch", EVENT_LOG, _dispatch, _STUB),
     "tool-result": Probe("a tool result or reply", EVENT_LOG, _tool_result, _STUB),
     "gateway-stop-decision": Probe("the gateway's stop decision", EVENT_LOG, _gateway_stop),
-    "is-claude": Probe("Claude as the agent", "", _is("claude")),
-    "is-codex": Probe("Codex as the agent", "", _is("codex")),
+    "is-claude": Probe("Claude as the agent", "", _agent_is("claude")),
+    "is-codex": Probe("Codex as the agent", "", _agent_is("codex")),
     "harness-install": Probe(
-        "the harness's install output", _INSTALL_OUTPUT, _install(plugin=False, well=True)
+        "the harness's install output", _INSTALL_OUTPUT, _install(plugin=False, must_succeed=True)
     ),
-    "plugin-install": Probe("the plugin's install output", _INSTALL_OUTPUT, _install(plugin=True, well=True)),
-    "ran-harness-install": Probe("harness:install", "", _install(plugin=False, well=False)),
-    "ran-plugin-install": Probe("harness:install-plugin", "", _install(plugin=True, well=False)),
+    "plugin-install": Probe(
+        "the plugin's install output", _INSTALL_OUTPUT, _install(plugin=True, must_succeed=True)
+    ),
+    "ran-harness-install": Probe("harness:install", "", _install(plugin=False, must_succeed=False)),
+    "ran-plugin-install": Probe("harness:install-plugin", "", _install(plugin=True, must_succeed=False)),
     "install-plan": Probe("a dry run's install plan", _INSTALL_OUTPUT, _install_plan),
     "plugin-target": Probe("the plugin's target", _INSTALL_OUTPUT, _plugin_target),
     "repeated-install": Probe("a repeated install", "the output of a second install", _repeated_install),

@@ -1,4 +1,4 @@
-"""Evidence of hooks-mux and the SDK's stop hook."""
+"""Probes for hooks-mux and the SDK's stop hook."""
 
 from collections.abc import Callable
 
@@ -77,7 +77,7 @@ def _stop_decision(subject: Subject) -> Found:
 
 def _command(subject: Subject) -> Found:
     yield from _in_call(lambda call: call.command_cite)(subject)
-    yield from ran(Program.HOOKS_CLI, well=False)(subject)
+    yield from ran(Program.HOOKS_CLI, must_succeed=False)(subject)
 
 
 def _event_fields(subject: Subject) -> Found:

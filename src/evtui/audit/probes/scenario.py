@@ -1,4 +1,4 @@
-"""What a scenario says of itself: its claims, gates and redaction."""
+"""Probes for a scenario's declared path, claims, gates and redaction."""
 
 from evtui.analysis.runner.expectations import NO_MODEL, VANILLA_MODE, has_transcript
 from evtui.analysis.runner.uploads import redaction_reports
@@ -9,7 +9,7 @@ from evtui.audit.subject import Subject
 from evtui.model.facts import Cite
 
 EXCERPT_LENGTH = 500
-"""The requirements leave "bounded" open."""
+"""The longest prompt that counts as a bounded excerpt. The requirements give no number."""
 _REPORT = "redaction-report-<scenario>.json"
 _TOPICS = sorted({topic for permutation in permutations.ALL for topic in permutation.asserts.split()})
 
@@ -33,7 +33,7 @@ def _claims(topic: str) -> Finder:
     def find(subject: Subject) -> Found:
         for id, cite in subject.claims.items():
             if (claimed := permutations.named(id)) and topic in claimed.asserts.split():
-                yield Proof("met", f"it names {claimed.id}", cite)
+                yield Proof("met", f"it names {claimed.id}", cite, is_reason=True)
 
     return find
 
@@ -94,7 +94,7 @@ def _test_finished(subject: Subject) -> Found:
     if subject.test and subject.test.status == "passed":
         yield subject.test.record
     elif subject.declared_path and subject.agent_run and subject.agent_run.has_completed:
-        # A session that tried to use the SDK and could not is a failure, not a lax test.
+        # A session that tried to use the SDK and could not is a failure, and not a test that checks too little.
         has_tried = subject.scenario.hooks or any(run.sdk_results for run in subject.scenario.agent_runs)
         yield None if has_tried else subject.agent_run.cite
 

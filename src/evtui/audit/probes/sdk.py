@@ -1,9 +1,9 @@
-"""Evidence of the Babysitter SDK and babysitter-agent."""
+"""Probes for the Babysitter SDK and babysitter-agent."""
 
 from collections.abc import Callable, Iterator
 
 from evtui.analysis.runner.uploads import Stub
-from evtui.audit.probes.probe import Finder, Found, Probe, Proof, reported_id
+from evtui.audit.probes.probe import Finder, Found, Probe, Proof, ran, reported_id
 from evtui.audit.prohibitions import agent_name
 from evtui.audit.subject import Subject
 from evtui.model.facts import Cite
@@ -56,10 +56,10 @@ def _joined(subject: Subject) -> Found:
     for id, cite in bound.items():
         yield Proof("violated", f"SDK run {run.id} is bound to session {id}, not {chain.session}", cite)
     evidence, declaration = chain.run_evidence.get(run), subject.scenario.declaration
-    # That a test declares them one session is no proof.
+    # A join that rests only on the test's own declaration is not proof.
     if evidence and not (declaration and evidence.cites[0].record == declaration.record):
         yield Proof("met", evidence.reason, evidence.cites[0])
-    yield Proof("missing", f"nothing ties SDK run {run.id} to session {chain.session}", run.cite)
+    yield Proof("missing", f"nothing joins SDK run {run.id} to session {chain.session}", run.cite)
 
 
 def _ending(subject: Subject) -> Found:
@@ -112,7 +112,7 @@ def _iterations(run: SdkRun) -> Found:
 
 
 def _for_each_effect(run: SdkRun, shown: dict[str, Cite], what: str) -> Found:
-    """A sleep ends by itself, and a cancelled effect is never posted."""
+    """Checks that `shown` has every posted effect. Sleeps and cancelled effects are never posted."""
     posted = [e for e in run.effects.values() if e.status in ("ok", "error") and not e.is_sleep]
     lacking = [effect for effect in posted if effect.id not in shown]
     if shown and lacking:
@@ -148,7 +148,7 @@ def _progress(run: SdkRun) -> Found:
 
 
 def _backend(subject: Subject) -> Iterator[Proof]:
-    """What babysitter-agent ran on."""
+    """Yields a proof for each backend that babysitter-agent ran on, with the backend's name as its detail."""
     if subject.run:
         for line in subject.run.progress:
             if line.harness:
@@ -158,7 +158,7 @@ def _backend(subject: Subject) -> Iterator[Proof]:
             yield Proof("met", agent_name(command.harness), command.cite)
 
 
-def _on(test: Callable[[str], bool]) -> Finder:
+def _backend_where(test: Callable[[str], bool]) -> Finder:
     def find(subject: Subject) -> Found:
         for backend in _backend(subject):
             yield backend if test(backend.detail) else Proof("missing", f"the backend is {backend.detail}")
@@ -196,16 +196,18 @@ PROBES = {
     "post-outputs": Probe("task:post output", _TASK_SUMMARY, _of_run(_posts), _TASK_STUB),
     "posted-results": Probe("posted task results", RUN_FOLDER, _of_run(_results), _TASK_STUB),
     "runtime-command": Probe(
-        "the babysitter-agent command",
-        "commands.jsonl",
-        lambda subject: (command.cite for command in subject.ran(Program.BABYSITTER_AGENT)),
+        "the babysitter-agent command", "commands.jsonl", ran(Program.BABYSITTER_AGENT, must_succeed=False)
     ),
     "progress": Probe("babysitter-agent's progress", _PROGRESS, _of_run(_progress)),
     "backend": Probe("the selected backend", _PROGRESS, _backend),
-    "on-agent-core": Probe("the agent-core backend", _PROGRESS, _on(lambda name: name == "agent-core")),
-    "on-pi": Probe("the pi backend", _PROGRESS, _on(lambda name: name == "pi")),
+    "on-agent-core": Probe(
+        "the agent-core backend", _PROGRESS, _backend_where(lambda name: name == "agent-core")
+    ),
+    "on-pi": Probe("the pi backend", _PROGRESS, _backend_where(lambda name: name == "pi")),
     "on-external-harness": Probe(
-        "an external harness as the backend", _PROGRESS, _on(lambda name: name not in ("agent-core", "pi"))
+        "an external harness as the backend",
+        _PROGRESS,
+        _backend_where(lambda name: name not in ("agent-core", "pi")),
     ),
     "bridged-backend": Probe("an agent-mux run of the backend", "", _bridged),
     "process-digest": Probe(

@@ -1,4 +1,4 @@
-"""Evidence of transport-mux and the launch that starts it."""
+"""Probes for transport-mux and the launch that starts it."""
 
 from collections.abc import Callable
 
