@@ -36,8 +36,8 @@ class Driver:
     async def until(self, holds: Callable[[], object]) -> None:
         deadline = time.monotonic() + self._patience
         while not holds():
-            if self.explorer.command_queue.faults:
-                raise self.explorer.command_queue.faults[0]
+            if self.explorer.command_queue.internal_errors:
+                raise self.explorer.command_queue.internal_errors[0]
             if time.monotonic() > deadline:
                 raise TimeoutError(f"the explorer never got there:\n{self.text}")
             await asyncio.sleep(0.002)
@@ -50,8 +50,8 @@ class Driver:
             calm = calm + 1 if self.explorer.is_settled else 0
             await self.until(lambda: self.explorer.is_settled or self.app._exit)
             await self.pilot.pause(0)
-        if self.explorer.command_queue.faults:
-            raise self.explorer.command_queue.faults[0]
+        if self.explorer.command_queue.internal_errors:
+            raise self.explorer.command_queue.internal_errors[0]
 
     def send(self, *keys: str) -> None:
         """Type ahead, without waiting for anything."""
@@ -127,6 +127,6 @@ async def explore(
             if settled:
                 await driver.settle()
             yield driver
-            app.explorer.ui.background.mute()
+            app.explorer.ui.background.stop_callbacks()
     finally:
         app.explorer.stop()

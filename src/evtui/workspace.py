@@ -1,4 +1,4 @@
-"""Open evidence and ask about it. The names in `evtui.__all__` are public; the explorer and the CLI use the rest."""
+"""Opens evidence, and gives its scenarios, diagnoses and tables. Only the names in `evtui.__all__` are public."""
 
 import copy
 import os
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Workspace:
-    """Evidence that is open. `load` may run on a thread of its own while `store` is read."""
+    """Opened evidence. `load` may run on a thread of its own while `store` is read."""
 
     def __init__(
         self,
@@ -39,8 +39,10 @@ class Workspace:
         keep: str | os.PathLike[str] | None = None,
         on_download: Callable[[Downloaded], None] | None = None,
     ) -> None:
-        """`audit` asks for the audit even of evidence that does not claim to be a test. `run` is a run's ID, a unique
-        prefix of one, or `last`; it is then all that the workspace shows. A URL is downloaded at once.
+        """Finds the evidence, and downloads any URL at once.
+
+        `audit` asks for the audit even of evidence that does not claim to be a test. `run` narrows the workspace
+        to one run: its ID, a unique prefix of the ID, or `last`.
         """
         if follow and any(map(is_url, paths)):
             raise EvtuiError("a URL cannot be followed; open it without --follow")
@@ -67,24 +69,25 @@ class Workspace:
             self._run = self.run_meant_by(self._run)
 
     def load_for(self, sql: str, on_progress: Callable[[Progress], None] | None = None) -> None:
-        """Load for this one query. If it reads only numbers and paths, long logs are not scanned for secrets."""
+        """Loads for one query. If the query reads only numbers and paths, long logs are not scanned for secrets."""
         self.store.secrets.scans_blocks = self._run is not None or not needs_no_scan(sql)
         self.load(on_progress)
 
     def run_meant_by(self, given: str) -> str:
+        """Returns the ID of the run that an ID, a unique prefix or `last` selects."""
         from evtui.diagnosis.narrowing import chosen_run
 
         return chosen_run([self._whole(name) for name in self.store.scenarios], given)
 
     def within(self, run: str | None) -> "Workspace":
-        """The same loaded evidence, of which only one run shows, or all. Only the first is to be closed."""
+        """Returns a copy that shares the store and shows one run, or all for None. Close only the original."""
         narrowed = copy.copy(self)
         narrowed._run = run
         return narrowed
 
     @property
     def records(self) -> "RecordScope | None":
-        """None, unless only one run shows."""
+        """The records of the run that the workspace is narrowed to, or None if it shows all runs."""
         if self._run is None:
             return None
         from evtui.analysis.scope import records_of
@@ -98,7 +101,7 @@ class Workspace:
         return Tables(self.store, derived_tables(self.scenarios, self.diagnoses), self.records)
 
     def watch(self, on_change: Callable[[], None], stop: threading.Event) -> None:
-        """After `load`, take in what is written until `stop` is set. `on_change` is called on this thread."""
+        """After `load`, loads changes to the files until `stop` is set. `on_change` is called on this thread."""
         if not self.store.is_followed:
             raise EvtuiError("only evidence that was opened with follow=True can be watched")
         for paths in watching.changes(self.store.source, stop):
@@ -106,7 +109,7 @@ class Workspace:
                 on_change()
 
     def catch_up(self, paths: Iterable[str]) -> bool:
-        """Take in what changed at or below these paths. False if nothing did."""
+        """Loads what changed at or below these paths. Returns False if nothing changed."""
         with self._lock:
             if changed := self.store.is_followed and self.store.catch_up(paths):
                 for known in (self._scenarios, self._scopes, self._diagnoses):
@@ -115,12 +118,12 @@ class Workspace:
 
     @property
     def names(self) -> list[str]:
-        """The scenarios."""
+        """The names of the scenarios."""
         return [name for name in self.store.scenarios if self._run is None or self._scope(name)]
 
     @property
     def where(self) -> str:
-        """Once loaded, a line on where evidence was looked for, if that was more than the paths."""
+        """After `load`, a line that says where evidence was looked for besides the given paths. May be empty."""
         additions = self.store.source.additions
         sentences = [*self._downloads.notes, *([additions.where] if additions else [])]
         return self.store.secrets.name(" ".join(sentences))
@@ -150,7 +153,7 @@ class Workspace:
         return [self.scenario(name) for name in self.names]
 
     def diagnosis(self, name: str, *, audit: bool = False) -> "Diagnosis":
-        """Runs the rules, the first time."""
+        """Returns a scenario's diagnosis. The rules run on the first call only."""
         from evtui.diagnosis.engine import diagnose
         from evtui.diagnosis.narrowing import narrowed
 

@@ -52,8 +52,8 @@ async def test_moving_does_not_lay_out_the_screen_again(on_disk, monkeypatch):
 
 async def test_an_empty_folder_ends_it_with_the_reason(on_disk):
     async with explore(on_disk({}), settled=False) as screen:
-        await screen.until(lambda: screen.explorer.refusal)
-        assert "no files" in str(screen.explorer.refusal)
+        await screen.until(lambda: screen.explorer.load_error)
+        assert "no files" in str(screen.explorer.load_error)
 
 
 async def test_a_matrix_opens_on_the_overview_and_two_scenarios_compare(on_disk):

@@ -110,7 +110,7 @@ async def test_e_walks_the_findings_in_any_view(mismatch):
     async with explore(mismatch[0], view="timeline") as screen:
         findings = screen.explorer.workspace.diagnoses()[0].findings
         await screen.press("e")
-        assert screen.place.selection.spot == (
+        assert screen.place.selection.record_and_field == (
             findings[0].evidence[0].record.id,
             findings[0].evidence[0].field,
         )

@@ -19,17 +19,17 @@ PACKAGE = ROOT / "src" / "evtui"
 
 MADE_UP_VIEW = """
 from evtui.tui.views.view import View
-from evtui.views.rows import Row, Span
+from evtui.views.rows import Row, Segment
 
 
 class Tally(View):
     title = "Tally"
-    gist = "how many files there are"
+    summary = "how many files there are"
     about = "One row that counts the files."
     hints = "filter"
 
     def rows(self, evidence, place, width):
-        return [Row("files", (Span(f"Counted {len(evidence.artifacts(place.scenario))} files"),))]
+        return [Row("files", (Segment(f"Counted {len(evidence.artifacts(place.scenario))} files"),))]
 
 
 VIEW = Tally()

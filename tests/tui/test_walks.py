@@ -39,7 +39,7 @@ async def test_a_random_walk_of_keys_clicks_and_resizes(sample):
                 await screen.press(chance.choice(WALKED))
             assert len(screen.panes.main.listing) > 0
         assert screen.app.is_running
-        assert screen.explorer.command_queue.faults == []
+        assert screen.explorer.command_queue.internal_errors == []
 
 
 @pytest.mark.corpus

@@ -11,40 +11,40 @@ from evtui.store import Progress
 from evtui.store.query import mentions
 from evtui.workspace import Workspace
 
-_LARGE = 5000
-"""With fewer records, all is ready so soon that showing each stage would only flicker."""
-_WORTH_A_WHOLE_PREVIEW = 50_000
-"""The first preview has only what has arrived, which may be less than a screen."""
+_PREVIEW_FROM = 5000
+"""The number of records from which a preview is shown. Less loads so fast that a preview would only flicker."""
+_SECOND_PREVIEW_FROM = 50_000
+"""The number of records at which the preview is redone, since the first may not fill a screen."""
 _SLOW_TO_ORDER = 80_000
-"""With more, a timeline without the findings would take longer than the rules do."""
-_LONGEST_DRAWING = 2
+"""From this many records, ordering a timeline takes longer than the rules, so the rules run first."""
+_MOST_SECONDS_TO_DRAW = 2
 _FAILURES = {
     Stage.LOADED: "The rules could not run: {why}. The timeline, the files and SQL still work.",
-    Stage.DIAGNOSED: "The joins could not be worked out: {why}. All works but the jumps by identifier.",
+    Stage.DIAGNOSED: "The joins could not be worked out: {why}. Everything works except jumps by identifier.",
 }
 
 
 class Reader:
-    """`read` and `follow` block, and publish on their own thread. Any other may call the rest."""
+    """`read` and `follow` block, and publish on the calling thread. Any thread may call the other methods."""
 
     def __init__(self, workspace: Workspace, publish: Callable[[Snapshot], None]) -> None:
         self._workspace, self._publish = workspace, publish
         self.progress: Progress | None = None
         self.text_loaded: float | None = None
-        """While the text of long logs loads, how much of it has."""
+        """The fraction of the text of long logs that has loaded, or None if no text is loading."""
         workspace.store.on_text_progress = self._report_text
         self._stopped = threading.Event()
         self.is_drawn = threading.Event()
-        """To be set once the findings are on the screen. The joins take every core, so they wait for that."""
-        self._has_preview = self._has_whole_preview = False
+        """Set by the explorer once the findings are on the screen. The joins use every core, so they wait for it."""
+        self._has_preview = self._has_second_preview = False
 
     def read(self) -> None:
-        """Load, diagnose and join."""
+        """Loads the evidence, runs the rules and computes the joins."""
         self._workspace.load(self._report)
-        self._work_out(shows_stages=self._has_preview)
+        self._diagnose_and_join(shows_stages=self._has_preview)
 
     def follow(self) -> None:
-        self._workspace.watch(self._take_in, self._stopped)
+        self._workspace.watch(self._publish_changes, self._stopped)
 
     def interrupt(self, thread: threading.Thread) -> None:
         """Stop the query that a thread is waiting for."""
@@ -58,16 +58,16 @@ class Reader:
         self.is_drawn.set()
         self._workspace.close()
 
-    def _take_in(self) -> None:
-        """On a long log the new rows go out ahead of their joins, for which a jump then waits."""
-        self._work_out(shows_stages=False, joins_later=self._has_preview)
-        with suppress(EvtuiError):  # The jump says why.
+    def _publish_changes(self) -> None:
+        """Publishes a snapshot after files changed. For a long log, the joins are computed after publishing."""
+        self._diagnose_and_join(shows_stages=False, joins_later=self._has_preview)
+        with suppress(EvtuiError):  # A jump that needs the joins reports the error.
             mentions.table(self._workspace.store)
         # An old snapshot refers to itself, and its tables stay in DuckDB until it is collected.
         gc.collect()
 
-    def _work_out(self, *, shows_stages: bool, joins_later: bool = False) -> None:
-        """If a stage fails, the one before it serves."""
+    def _diagnose_and_join(self, *, shows_stages: bool, joins_later: bool = False) -> None:
+        """Runs the rules and the joins. If a stage fails, the stage before it is published with the reason."""
         snapshot = Snapshot(self._workspace, Stage.LOADED)
         try:
             shows_loaded = shows_stages and self._workspace.store.settled < _SLOW_TO_ORDER
@@ -77,7 +77,7 @@ class Reader:
             if shows_stages:
                 # Several runs open on their overview, which needs no timeline.
                 self._publish(snapshot if snapshot.has_several_runs else self._prepared(snapshot))
-                self.is_drawn.wait(_LONGEST_DRAWING)
+                self.is_drawn.wait(_MOST_SECONDS_TO_DRAW)
             if not joins_later:
                 mentions.table(self._workspace.store)
             snapshot.stage = Stage.JOINED
@@ -89,9 +89,9 @@ class Reader:
         self._publish(self._prepared(snapshot))
 
     def _prepared(self, snapshot: Snapshot) -> Snapshot:
-        """The timeline on the screen serves until the next one is ready."""
+        """Orders the snapshot's timeline before publishing, so that the old timeline stays on screen meanwhile."""
         if self._has_preview and len(snapshot.scenarios) == 1:
-            # If this fails, so does the view, which then says why.
+            # The Timeline view meets the same error, and reports it.
             with suppress(Exception):
                 snapshot.timelines(snapshot.first_scenario).order()
         return snapshot
@@ -99,10 +99,10 @@ class Reader:
     def _report(self, progress: Progress) -> None:
         self.progress = progress
         expected = progress.records / (progress.fraction or 1)
-        if not self._has_preview and expected >= _LARGE:
+        if not self._has_preview and expected >= _PREVIEW_FROM:
             self._preview()
-        elif not self._has_whole_preview and progress.records >= _WORTH_A_WHOLE_PREVIEW:
-            self._has_whole_preview = True
+        elif not self._has_second_preview and progress.records >= _SECOND_PREVIEW_FROM:
+            self._has_second_preview = True
             self._preview()
 
     def _report_text(self, progress: Progress) -> None:

@@ -1,4 +1,4 @@
-"""The evidence as far as it has been read."""
+"""The evidence at one stage of loading, and the queries that the explorer makes of it."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from enum import IntEnum
@@ -17,7 +17,7 @@ from evtui.model.contents import value_at
 from evtui.record import Artifact, Record
 from evtui.store.query import filters, mentions
 from evtui.views import files
-from evtui.views.listing import Hit, Listed, Listing
+from evtui.views.listing import Hit, Listing, StaticListing
 from evtui.views.rows import Row
 from evtui.views.timeline.pane import Timelines
 from evtui.workspace import Workspace
@@ -42,19 +42,19 @@ class Stage(IntEnum):
 class NextRecord(NamedTuple):
     record: int
     has_wrapped: bool
-    """Whether the search went past one end of the timeline and began again at the other."""
+    """True if the search passed one end of the timeline and continued from the other."""
 
 
-def sought_words(search: str) -> list[str]:
-    """What to highlight for a search."""
+def search_words(search: str) -> list[str]:
+    """Returns the words to highlight for a search."""
     return [term.value for term in filters.parse(search) if not term.negated]
 
 
 class Snapshot:
-    """One moment of a workspace, with what was worked out from it. Any thread may use it."""
+    """A workspace at one stage of loading, with cached results. Any thread may use a snapshot."""
 
     def __init__(self, workspace: Workspace, stage: Stage, earlier: "Snapshot | None" = None) -> None:
-        """`earlier` has the same records, at an earlier stage."""
+        """`earlier` is a snapshot of the same records at an earlier stage, whose timelines may be reused."""
         self.workspace, self.stage = workspace, stage
         self._store, self._earlier = workspace.store, earlier
         is_loaded = stage >= Stage.LOADED
@@ -64,16 +64,16 @@ class Snapshot:
         diagnoses = workspace.diagnoses() if stage >= Stage.DIAGNOSED else []
         self.diagnoses = {diagnosis.name: diagnosis for diagnosis in diagnoses}
         self.whole, self.run = self, ""
-        """All of the evidence, and the one run of it that this has."""
+        """The snapshot of all runs, and the ID of the run that this snapshot is narrowed to, if any."""
         self._narrowed: dict[str, Snapshot] = {}
         self.failure = ""
-        """Why the next stage will not come."""
+        """The error message, if the next stage failed."""
         self._timelines: dict[str, Timelines] = {}
         self._joins: dict[str, Joins] = {}
         self._remembered: dict[Hashable, Any] = {}
 
     def within(self, run: str) -> "Snapshot":
-        """Only that run; or all, if there is no such run."""
+        """Returns the snapshot narrowed to one run, or the whole snapshot if there is no such run."""
         whole = self.whole
         if not run or whole.stage < Stage.DIAGNOSED:
             return whole
@@ -87,7 +87,7 @@ class Snapshot:
         return found
 
     def runs_of(self, scenario: str) -> list[str]:
-        """The IDs of all its runs that are nobody's child, oldest first."""
+        """Returns the IDs of a scenario's top-level runs, oldest first."""
         if (diagnosis := self.whole.diagnosis(scenario)) is None:
             return []
         from evtui.analysis.scope import top_runs
@@ -96,17 +96,17 @@ class Snapshot:
 
     @property
     def has_several_runs(self) -> bool:
-        """In any one scenario."""
+        """True if any scenario has more than one top-level run."""
         return any(len(self.runs_of(name)) > 1 for name in self.whole.diagnoses)
 
     def run_of(self, record: Record | None) -> str:
-        """The one of those that a record belongs to, if the joins tell."""
+        """Returns the ID of the top-level run that a record is joined to, or an empty string."""
         joins = self.whole.joins(record.artifact.scenario) if record else None
         return joins.top_run(record) if joins and record else ""
 
     @property
     def conflicts(self) -> list[list[Identifier]]:
-        """The sessions that each finding names, where it names several."""
+        """The sessions of each finding that names more than one session."""
         findings = (finding for diagnosis in self.diagnoses.values() for finding in diagnosis.findings)
         sessions = ([each for each in finding.identifiers if each.kind == "session"] for finding in findings)
         return [own for own in sessions if len(own) > 1]
@@ -116,7 +116,7 @@ class Snapshot:
 
     @property
     def name(self) -> str:
-        """Of all that was opened."""
+        """The name of all the opened evidence together."""
         return self._store.source.name
 
     @property
@@ -138,7 +138,7 @@ class Snapshot:
         return self.diagnoses.get(scenario)
 
     def artifacts(self, scenario: str) -> Sequence[Artifact]:
-        """The files that belong to no scenario go by the empty name."""
+        """Returns a scenario's files. The empty name gives the files that belong to no scenario."""
         return self.scenarios.get(scenario) or [a for a in self._store.artifacts if a.scenario is None]
 
     def file_rows(self, scenario: str, width: int, folds: frozenset[str], *, flat: bool) -> list[Row]:
@@ -156,27 +156,27 @@ class Snapshot:
         return record in self._store.secrets.leaks
 
     def text_of(self, record: Record, field: str = "", *, reveal: bool) -> str:
-        """The whole record, or one value in it."""
+        """Returns the text of a record, or of one of its fields."""
         text = self._store.original(record) if reveal else record.text
         return values.as_text(value_at(values.unfold(text), field)) if field else text
 
     def detail_blocks(self, record: Record, field: str) -> list[DetailBlock]:
-        """A transcript's record as it is best read. None, if that would hide the field."""
+        """Returns a transcript record as readable blocks, or no blocks if they would not show `field`."""
         found = detail_blocks(record, self._store if self.stage >= Stage.LOADED else None)
         return found if not field or any(block.field == field for block in found) else []
 
     def line_of(self, record: Record, field: str) -> int:
-        """Where a field of a record starts in its file."""
+        """Returns the line of the file at which a field of a record starts."""
         return record.line + (values.line_of(record.text, field) if record.is_json else 0)
 
     def identifiers(self, prefix: str) -> list[mentions.Known]:
-        """Those that start with the text, or end with it. It takes the joins."""
+        """Returns the identifiers that start or end with the text. The joins must be ready."""
         return self.remember(
             ("identifiers", prefix),
             lambda: mentions.known(self._store, prefix, within=self.workspace.records),
         )
 
-    def filtered(self, listed: Listed, search: str) -> Listed:
+    def filtered(self, listed: StaticListing, search: str) -> StaticListing:
         return listed.filtered(Search(self._store, search))
 
     def find(self, listing: Listing, search: str, after: str | None, *, backwards: bool) -> Hit | None:
@@ -197,7 +197,7 @@ class Snapshot:
     def next_naming(
         self, identifier: Identifier, scenario: str, after: Record | None, *, backwards: bool
     ) -> NextRecord | None:
-        """The next other record in the timeline that names the identifier."""
+        """Returns the next record in the timeline, other than `after`, that names the identifier."""
         order = self.timelines(scenario).order()
         start = order.entry(after.id) if after else None
         position = start.position if start else -1
@@ -210,7 +210,7 @@ class Snapshot:
     def next_among(
         self, records: Collection[int], scenario: str, after: int | None, *, backwards: bool
     ) -> int:
-        """The next of some records in the timeline, wrapping round. Those of other scenarios come last."""
+        """Returns the next of `records` in timeline order, wrapping round. Other scenarios' records come last."""
         order = self.timelines(scenario).order()
 
         def rank(record: int) -> tuple[int, int]:
@@ -238,7 +238,7 @@ class Snapshot:
         return export.suggest(self._store, name, ".html")
 
     def export(self, out: Path, scenarios: Collection[str], records: Collection[int]) -> str:
-        """Write the records if there are any, or else the scenarios. Returns sentences for the user."""
+        """Exports `records` if there are any, otherwise `scenarios`. Returns a summary for the user."""
         from evtui.reports import export
 
         wanted = {record.artifact.scenario for record in self._store.get_many(records).values()} or scenarios
@@ -249,7 +249,7 @@ class Snapshot:
         )
 
     def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
-        """The last few results are kept, so that going back to a view is instant."""
+        """Returns `work()`, cached by key. The last few results are kept, so that going back to a view is instant."""
         found: _T | None = self._remembered.get(key)
         if found is None:
             found = self._remembered[key] = work()

@@ -19,40 +19,40 @@ _PIPE_CLOSED = 141
 
 
 def main() -> None:
-    # Like Ctrl-C, these leave through the `with` blocks, which remove the temporary files.
+    # Like Ctrl-C, these signals raise KeyboardInterrupt, so that `with` blocks remove the temporary files.
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         signal.signal(getattr(signal, name), signal.default_int_handler)
     # Evidence is millions of small objects without cycles, which the collector would walk again and again.
     gc.set_threshold(200_000)
     code = run(sys.argv[1:])
-    # All is written and removed by now. Freeing each record on the way out would take a tenth of the time.
+    # Output and clean-up are done. A normal exit would spend a tenth of the run time freeing records.
     sys.stderr.flush()
     os._exit(code)
 
 
 def run(arguments: list[str]) -> int:
-    """The exit code."""
+    """Runs one command line, and returns its exit code."""
     try:
         code: int | None = evtui.main(arguments, "evtui", standalone_mode=False)
         return code or 0
     except click.UsageError as error:
         hint = f"\nTry '{error.ctx.command_path.removesuffix(' explore')} --help'." if error.ctx else ""
-        return _refuse(error.format_message() + hint)
+        return _fail(error.format_message() + hint)
     except (click.Abort, Cancelled):
         return _INTERRUPTED
     except EvtuiError as error:
-        return _refuse(str(error))
+        return _fail(str(error))
     except PipeClosed:
-        # Python would complain again when it flushes stdout on the way out.
+        # Otherwise Python reports the broken pipe again when it flushes stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except Exception:
-        # Python's own exit code would be the 1 that says that a run failed.
-        return _refuse(
+        # An uncaught exception would exit with 1, which means that the checked run failed.
+        return _fail(
             f"internal error, which says nothing about the evidence. Please report it.\n{format_exc()}"
         )
 
 
-def _refuse(message: str) -> int:
+def _fail(message: str) -> int:
     click.echo(f"evtui: {printable(mask(message)[0])}", err=True)
     return 2

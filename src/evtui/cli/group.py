@@ -1,4 +1,4 @@
-"""A group of commands in which the explorer needs no name."""
+"""A click group that runs `explore` when the arguments name no command."""
 
 import difflib
 import os

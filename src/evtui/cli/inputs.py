@@ -1,4 +1,4 @@
-"""What a command is to open."""
+"""The arguments and options that select the evidence, shared by all commands."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ EVIDENCE = click.Path(readable=False, allow_dash=True)
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
-    """What the command line says to open."""
+    """The paths and options that the command line gives for opening a workspace."""
 
     paths: tuple[str, ...]
     each: bool = False
@@ -54,7 +54,7 @@ class Inputs:
 
 
 def opening_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """`everything`, `artifacts`, `keep` and `cache`."""
+    """Adds the options --all, --artifact, --keep and --no-cache to a command."""
     options = (
         click.option(
             "--no-cache", "cache", flag_value=False, default=True, help="Neither read nor write the cache."
@@ -63,9 +63,15 @@ def opening_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "--keep", metavar="DIR", type=click.Path(), help="Keep what a URL downloads in this folder."
         ),
         click.option(
-            "--artifact", "artifacts", metavar="GLOB", multiple=True, help="Take these of a GitHub run."
+            "--artifact",
+            "artifacts",
+            metavar="GLOB",
+            multiple=True,
+            help="Download only these artifacts of a GitHub run.",
         ),
-        click.option("--all", "everything", is_flag=True, help="Also read source, clones and the like."),
+        click.option(
+            "--all", "everything", is_flag=True, help="Also read skipped files, such as source and clones."
+        ),
     )
     for option in options:
         command = option(command)
@@ -73,7 +79,7 @@ def opening_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Gives a command the paths and their options as `inputs`. Without a path, that is the project."""
+    """Passes a command its paths and their options as `Inputs`. With no path, the current project is opened."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @click.argument("paths", nargs=-1, metavar="[PATH]...", type=EVIDENCE)
@@ -101,6 +107,7 @@ def opens_evidence(*, or_current_folder: bool = False) -> Callable[[Callable[...
 
 @contextmanager
 def loaded(workspace: "Workspace", *, diagnose: bool = False, sql: str = "") -> "Iterator[Workspace]":
+    """Loads a workspace with a progress bar, and closes it when the block ends."""
     with workspace, terminal.on_signal(workspace.store.database.interrupt):
         with terminal.progress_bar() as report:
             if sql:

@@ -1,4 +1,4 @@
-"""Results on stdout, progress on stderr."""
+"""Terminal input and output for commands: results on stdout, progress on stderr, signals and the keyboard."""
 
 import os
 import shutil
@@ -22,10 +22,10 @@ _LINES_PER_WRITE = 500
 
 
 class PipeClosed(Exception):
-    """Whoever read stdout has gone. It is no OSError, which click would turn into exit code 1."""
+    """The reader of stdout closed the pipe. Not an OSError, which click would turn into exit code 1."""
 
 
-class SoFar(Protocol):
+class _Progress(Protocol):
     @property
     def fraction(self) -> float | None: ...
 
@@ -56,12 +56,12 @@ def write(pieces: Iterable[str]) -> None:
 
 
 @contextmanager
-def progress_bar(title: str = "Reading") -> Iterator[Callable[[SoFar], None]]:
-    """Gives the function to report to. A bar appears only on a terminal, and only if the work is long."""
-    latest: list[SoFar] = []
+def progress_bar(title: str = "Reading") -> Iterator[Callable[[_Progress], None]]:
+    """Yields a function to report progress to. A bar appears only on a terminal, and only if the work is long."""
+    latest: list[_Progress] = []
     done = threading.Event()
 
-    def report(progress: SoFar) -> None:
+    def report(progress: _Progress) -> None:
         latest[:] = [progress]
 
     drawing = threading.Thread(target=_draw, args=(title, latest, done), daemon=True)
@@ -75,7 +75,7 @@ def progress_bar(title: str = "Reading") -> Iterator[Callable[[SoFar], None]]:
             drawing.join()
 
 
-def _draw(title: str, latest: list[SoFar], done: threading.Event) -> None:
+def _draw(title: str, latest: list[_Progress], done: threading.Event) -> None:
     if done.wait(_LONG_WORK_SECONDS):
         return
     from rich import console, progress
@@ -102,7 +102,10 @@ def _draw(title: str, latest: list[SoFar], done: threading.Event) -> None:
 
 @contextmanager
 def on_signal(interrupt: Callable[[], None]) -> Iterator[None]:
-    """Python's own handlers wait for DuckDB, which does not look for signals while it streams a result."""
+    """Calls `interrupt` from another thread when a signal arrives.
+
+    Python's own handlers would wait for DuckDB, which does not check for signals while it streams a result.
+    """
     listening, waking = socket.socketpair()
     waking.setblocking(False)
 
@@ -121,7 +124,7 @@ def on_signal(interrupt: Callable[[], None]) -> Iterator[None]:
 
 
 def take_keyboard_from_stdin() -> None:
-    """With evidence piped in, the pipe moves aside so that the explorer can read keys from the terminal."""
+    """If evidence is piped in, moves the pipe off descriptor 0 so that the explorer can read keys there."""
     if sys.stdin.isatty():
         return
     try:

@@ -13,7 +13,7 @@ SCHEMA_VERSION = 1
 
 
 def render(comparison: Comparison, format: str, width: int) -> str:
-    """`format` is `text` or `json`; only text has a width."""
+    """`format` is `text` or `json`. `width` applies only to text."""
     if format == "json":
         return values.dumps(_document(comparison), indent=True) + "\n"
     return "".join(f"{row.text.rstrip()}\n" for row in layout(comparison, width))

@@ -29,21 +29,21 @@ def as_csv(result: Result) -> Iterator[str]:
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     for row in chain([result.columns], result.rows):
-        writer.writerow(map(_inert, row))
+        writer.writerow(map(_without_formula, row))
         yield buffer.getvalue()
         buffer.seek(0)
         buffer.truncate()
 
 
-def _inert(cell: values.Json) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+def _without_formula(cell: values.Json) -> str:
+    """Returns a cell's text, with a leading quote if a spreadsheet would run the text as a formula."""
     is_formula = isinstance(cell, str) and (cell.startswith(_FORMULA_STARTS) or cell.lstrip().startswith("="))
     text = printable(values.as_text(cell))
     return f"'{text}" if is_formula else text
 
 
 def as_table(result: Result, width: int | None) -> Iterator[str]:
-    """Cells are cut only to fit `width`."""
+    """Yields the lines of a table. Cells are cut only if `width` is given."""
     head = list(islice(result.rows, _MEASURED_ROWS))
     columns = list(zip(result.columns, *head, strict=True))
     sizes = [max(cell_len(_flat(cell)) for cell in column) for column in columns]
@@ -71,7 +71,7 @@ def _flat(cell: values.Json) -> str:
 
 
 def _fitted(sizes: list[int], width: int) -> list[int]:
-    """The widest columns give way first."""
+    """Returns column sizes that fit `width`, narrowing the widest columns first."""
     room = width - 2 * (len(sizes) - 1)
     caps = range(min(max(sizes), width), _NARROWEST, -1)
     cap = next((cap for cap in caps if sum(min(size, cap) for size in sizes) <= room), _NARROWEST)

@@ -1,4 +1,4 @@
-"""An identifier's trail, as JSON or as text."""
+"""The output of `evtui trace`: the records that name an identifier, as JSON or text."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -84,13 +84,13 @@ def _line(naming: Naming, width: int) -> str:
     record = naming.record
     place = f":{record.line}" if naming.stream == record.path else f"seq {record.seq}"
     time = iso_time(record.ts)[11:23] if record.ts else ""
-    through = one_line(_how(naming.mentions[0]), 40)
+    where = one_line(_where_named(naming.mentions[0]), 40)
     lead = f"  {place:<8}{time:<13}"
-    summary = one_line(record.summary, max(width - len(lead) - len(through) - 2, 30))
-    return f"{click.style(lead, dim=True)}{summary}  {click.style(through, dim=True)}\n"
+    summary = one_line(record.summary, max(width - len(lead) - len(where) - 2, 30))
+    return f"{click.style(lead, dim=True)}{summary}  {click.style(where, dim=True)}\n"
 
 
-def _how(mention: Mention) -> str:
+def _where_named(mention: Mention) -> str:
     if mention.strength == "synthesized":
         return f"{mention.field} synthesized".strip()
     return "in text" if mention.strength == "text" else mention.field

@@ -1,4 +1,4 @@
-"""The explorer."""
+"""The explorer: evtui's terminal interface."""
 
 import gc
 import os
@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from evtui.workspace import Workspace
 
 _COLLECTION_THRESHOLDS = 2000, 3, 500
-"""Drawing leaves cycles behind. They go in many short pauses, and the evidence is seldom walked."""
+"""Drawing creates reference cycles. These thresholds free them in short pauses, and seldom scan the evidence."""
 _SWITCH_INTERVAL = 0.001
-"""How long a key waits for a background thread to let go of the interpreter, each time that it needs it."""
+"""The seconds that the UI thread waits for the GIL each time a background thread holds it."""
 
 
 def run(
@@ -23,14 +23,14 @@ def run(
     compare: bool = False,
     run: str | None = None,
 ) -> int:
-    """Load the workspace while showing it. Raises EvtuiError if it cannot be loaded."""
+    """Runs the explorer while the workspace loads, and returns the exit code. Raises EvtuiError if loading fails."""
     os.environ.setdefault("TEXTUAL_FPS", "120")  # A key waits for the next frame.
     gc.disable()
     from evtui.tui.app import ExplorerApp
     from evtui.tui.opening import Opening
 
     app = ExplorerApp(workspace, Opening(view, identifier, compare=compare, follow=follow, run=run))
-    # What was imported lives for good, and a collection that walks it is a visible pause.
+    # Imported objects are never freed, and a collection that scans them is a visible pause.
     gc.freeze()
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     gc.enable()
@@ -43,6 +43,6 @@ def run(
     finally:
         sys.__stderr__ = stderr  # type: ignore[misc]
         app.explorer.stop()
-    if app.explorer.refusal:
-        raise app.explorer.refusal
+    if app.explorer.load_error:
+        raise app.explorer.load_error
     return 2 if app.return_code else 0

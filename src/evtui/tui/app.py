@@ -1,4 +1,4 @@
-"""The Textual app. It only wires the explorer to the terminal."""
+"""The Textual app, which connects the explorer to the terminal."""
 
 import os
 from typing import ClassVar
@@ -9,7 +9,7 @@ from textual.screen import Screen
 
 from evtui.tui.explorer import Explorer
 from evtui.tui.opening import Opening
-from evtui.tui.theme import DARK, LIGHT, Styles, first_theme
+from evtui.tui.theme import DARK, LIGHT, Styles, initial_theme
 from evtui.workspace import Workspace
 
 
@@ -20,10 +20,10 @@ class ExplorerApp(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", priority=True)]
 
     def __init__(self, workspace: Workspace, opening: Opening) -> None:
-        # With the terminal's own colours, Textual answers NO_COLOR with none at all, and not with greys.
+        # Under NO_COLOR, Textual draws greys unless `ansi_color` is set.
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)
         self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
-        theme = first_theme()
+        theme = initial_theme()
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = theme.name
@@ -36,4 +36,4 @@ class ExplorerApp(App[None]):
         return self.explorer.ui.panes
 
     async def action_quit(self) -> None:
-        self.explorer.ui.leave()
+        self.explorer.ui.quit()

@@ -1,4 +1,4 @@
-"""Work off the screen's thread. Each lane has one current job, and an overtaken job's answer is dropped."""
+"""Runs jobs off the UI thread. A job replaces any running job of the same name, whose result is then dropped."""
 
 import asyncio
 import threading
@@ -11,11 +11,11 @@ from typing import TypeVar
 from evtui.errors import Cancelled
 
 _T = TypeVar("_T")
-_PATIENCE = 0.5
+_MOST_SECONDS_TO_WAIT = 0.5
 
 
 class Background:
-    """Its threads are daemons, unlike Textual's workers, so that quitting never waits for one."""
+    """Uses daemon threads, unlike Textual's workers, so that quitting never waits for a job."""
 
     _loop: asyncio.AbstractEventLoop
     _context: Context
@@ -27,26 +27,24 @@ class Background:
         self._is_stopped = False
 
     def attach(self, *, on_error: Callable[[Exception], None], on_done: Callable[[], None]) -> None:
-        """On the screen's thread, once it runs and before any job starts."""
+        """Call on the UI thread, once its event loop runs and before any job starts."""
         self._on_error, self._on_done = on_error, on_done
         self._loop, self._context = asyncio.get_running_loop(), copy_context()
 
-    def is_busy(self, *lanes: str) -> bool:
-        return any(lane in self._current for lane in lanes)
+    def is_busy(self, *jobs: str) -> bool:
+        return any(job in self._current for job in jobs)
 
     @property
-    def lanes(self) -> set[str]:
+    def jobs(self) -> set[str]:
         return set(self._current)
 
-    def start(
-        self, lane: str, work: Callable[[], _T], done: Callable[[_T], object], delay: float = 0
-    ) -> None:
-        """`done` runs on the screen's thread. A job that is overtaken within its `delay` never starts."""
+    def start(self, job: str, work: Callable[[], _T], done: Callable[[_T], object], delay: float = 0) -> None:
+        """Runs `work` on a new thread, then `done` on the UI thread. A job replaced within `delay` never runs."""
 
         def finish(outcome: Callable[[], object]) -> None:
             self._threads.discard(thread)
-            if self._current.get(lane) is thread:
-                del self._current[lane]
+            if self._current.get(job) is thread:
+                del self._current[job]
                 outcome()
                 self._on_done()
 
@@ -54,7 +52,7 @@ class Background:
             try:
                 if delay:
                     time.sleep(delay)
-                if self._current.get(lane) is not thread:
+                if self._current.get(job) is not thread:
                     raise Cancelled
                 result = work()
             except Cancelled:
@@ -65,12 +63,12 @@ class Background:
             else:
                 self.call(lambda: finish(lambda: done(result)))
 
-        thread = self._current[lane] = threading.Thread(target=run, name=f"evtui-{lane}", daemon=True)
+        thread = self._current[job] = threading.Thread(target=run, name=f"evtui-{job}", daemon=True)
         self._threads.add(thread)
         thread.start()
 
     def call(self, callback: Callable[[], object]) -> None:
-        """Run something on the screen's thread, from any other."""
+        """Schedules a callback on the UI thread, from any other thread."""
 
         def guarded() -> None:
             try:
@@ -82,19 +80,22 @@ class Background:
         with suppress(RuntimeError):  # The loop closed, because the user quit.
             self._loop.call_soon_threadsafe(guarded, context=self._context)
 
-    def drop(self, lane: str) -> None:
-        """Let the job finish, since what it builds may serve again, but ignore its answer."""
-        self._current.pop(lane, None)
+    def drop(self, job: str) -> None:
+        """Ignores a job's result but lets the job finish, since what it caches may be used later."""
+        self._current.pop(job, None)
 
-    def cancel(self, lane: str) -> None:
-        if (thread := self._current.pop(lane, None)) and thread.is_alive():
+    def cancel(self, job: str) -> None:
+        if (thread := self._current.pop(job, None)) and thread.is_alive():
             self._interrupt(thread)
 
-    def mute(self) -> None:
+    def stop_callbacks(self) -> None:
         self._is_stopped = True
 
     def wait(self) -> None:
-        """After the workspace closed: a thread that is still inside DuckDB when Python exits would abort it."""
-        deadline = time.monotonic() + _PATIENCE
+        """Waits briefly for all threads, since a thread still inside DuckDB at exit would abort Python.
+
+        Call after the workspace has closed.
+        """
+        deadline = time.monotonic() + _MOST_SECONDS_TO_WAIT
         for thread in list(self._threads):
             thread.join(max(deadline - time.monotonic(), 0))

@@ -1,4 +1,4 @@
-"""What the header, the tabs and the footer say, fitted to the width."""
+"""The contents of the header, the tabs and the footer, fitted to the width."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -22,10 +22,10 @@ _LEAST_NAME = 16
 _ROOMY = 100
 _MESSAGE_LINES = 4
 _SPACED_TABS, _SPACED_WIDTH = 8, 96
-"""More tabs than this stand closer together on a narrower screen."""
+"""With more tabs than this, on a screen narrower than this, the tabs lose their extra space."""
 
-_Words = Literal["all", "trouble", "none"]
-"""Which layers have a word beside their sign."""
+_Words = Literal["all", "problems", "none"]
+"""Which layers show a word beside their symbol."""
 
 
 def _spread(left: Sequence[Item], right: Sequence[Item], width: int) -> list[Item]:
@@ -59,7 +59,7 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
     if diagnosis.verdict == "pass" and diagnosis.warnings:
         verdict.append(Segment(count(diagnosis.warnings, "warning"), "warning"))
 
-    # The table of runs counts by verdict, and the layers by the SDK's own states.
+    # The table of runs counts runs by verdict. The layers count them by SDK state, which would disagree.
     shown_layers = () if VIEWS[place.view].covers_all_runs else diagnosis.layers
 
     def summary(outcome: list[Segment], words: _Words) -> list[Item]:
@@ -69,9 +69,9 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
     # From the fullest to the shortest. The first that leaves room for the name is taken.
     choices = [
         summary([*verdict, *cause], "all"),
-        summary([*verdict, *cause], "trouble"),
+        summary([*verdict, *cause], "problems"),
         summary([*verdict, *cause], "none"),
-        summary(verdict, "trouble"),
+        summary(verdict, "problems"),
         summary(verdict, "none"),
     ]
     if evidence.run:
@@ -89,12 +89,12 @@ def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:
 
 
 def _layer(outcome: "LayerOutcome", words: _Words) -> Item:
-    styles = symbols.OUTCOMES[outcome.status]
-    name, state, gap = outcome.layer, Segment(styles.symbol, styles.tone), "  "
+    appearance = symbols.OUTCOMES[outcome.status]
+    name, state, gap = outcome.layer, Segment(appearance.symbol, appearance.tone), "  "
     if words == "none":
         name, gap = name.replace("transport", "proxy"), " "
     elif outcome.word != "ok" and (words == "all" or outcome.status != "ok"):
-        state = styles.segment(outcome.word)
+        state = appearance.segment(outcome.word)
     return Item([Segment(f"{name} ", "dim"), state, Segment(gap)], "view:graph")
 
 
@@ -102,8 +102,8 @@ def _tally(diagnoses: "Iterable[Diagnosis]") -> Item:
     numbers: Counter[str] = Counter(diagnosis.verdict for diagnosis in diagnoses)
     return Item(
         [
-            Segment(f" {styles.symbol} {numbers[verdict]:,} {styles.word} ", styles.tone)
-            for verdict, styles in symbols.VERDICTS.items()
+            Segment(f" {appearance.symbol} {numbers[verdict]:,} {appearance.word} ", appearance.tone)
+            for verdict, appearance in symbols.VERDICTS.items()
             if verdict in numbers
         ]
     )
@@ -117,11 +117,11 @@ def _progress(evidence: Snapshot, progress: Progress | None) -> Item:
         return Item([Segment(" files outside any scenario", "dim")])
     if progress is None:
         return Item([Segment(" loading", "dim")])
-    span = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
+    status = f" {'checking' if stage >= Stage.LOADED else 'loading'} {count(progress.records, 'record')}"
     fraction = progress.fraction
     if fraction is None or stage >= Stage.LOADED:
-        return Item([Segment(span, "dim")])
-    return Item([*progress_bar(fraction), Segment(span, "dim")])
+        return Item([Segment(status, "dim")])
+    return Item([*progress_bar(fraction), Segment(status, "dim")])
 
 
 def progress_bar(fraction: float) -> list[Segment]:
@@ -130,10 +130,10 @@ def progress_bar(fraction: float) -> list[Segment]:
     return [*bar, Segment(f" {fraction:4.0%}")]
 
 
-def setting(evidence: Snapshot, place: Place) -> list[str]:
-    """Adapter, model, versions and path."""
+def scenario_facts(evidence: Snapshot, place: Place) -> list[str]:
+    """Returns the current scenario's adapter, model, versions and primary path."""
     diagnosis = evidence.diagnosis(place.scenario)
-    if diagnosis is None or VIEWS[place.view].spans_scenarios:
+    if diagnosis is None or VIEWS[place.view].links_to_scenarios:
         return []
     facts = diagnosis.facts
     versions = (f"{name} {version}" for name, version in facts.versions.items())
@@ -143,10 +143,10 @@ def setting(evidence: Snapshot, place: Place) -> list[str]:
 
 
 def tabs(evidence: Snapshot, place: Place, width: int) -> list[Item]:
-    views = [view for view in (VIEWS["overview"], *TABS) if not view.refusal(evidence)]
+    views = [view for view in (VIEWS["overview"], *TABS) if not view.why_unavailable(evidence)]
     gap = " " if width >= _SPACED_WIDTH or len(views) <= _SPACED_TABS else ""
     keys = {view.name: KEYS[f"view:{view.name}"] for view in views}
-    diagnosis = None if VIEWS[place.view].spans_scenarios else evidence.diagnosis(place.scenario)
+    diagnosis = None if VIEWS[place.view].links_to_scenarios else evidence.diagnosis(place.scenario)
     tones: dict[str, Tone] = {
         view.name: "dim" if diagnosis and view.is_empty(diagnosis) else "plain" for view in views
     }
@@ -158,7 +158,7 @@ def tabs(evidence: Snapshot, place: Place, width: int) -> list[Item]:
         )
         for name, key in keys.items()
     ]
-    facts = setting(evidence, place)
+    facts = scenario_facts(evidence, place)
     choices = (
         Item([Segment(f"  {' · '.join(facts[:kept])} ", "dim")], "help") for kept in range(len(facts), 0, -1)
     )
@@ -174,7 +174,7 @@ def _hint_for(id: str) -> Item:
 
 
 def footer(hints: Iterable[str], states: Sequence[Segment], width: int) -> list[Item]:
-    """As many keys as fit, then help, and on the right where the cursor is."""
+    """Returns as many key hints as fit, then help, and on the right the `states`, such as the cursor's position."""
     right = [Item([Segment(" "), state, Segment(" ")]) for state in states]
     shown: list[Item] = []
     last = [_hint_for("help")]

@@ -1,4 +1,4 @@
-"""Runs commands in the order of their keys, each once the evidence and the rows that it needs are there."""
+"""Runs commands in the order of their key presses, each once the evidence and the rows that it needs are ready."""
 
 from collections import deque
 from collections.abc import Callable
@@ -23,25 +23,25 @@ class _Postponed(NamedTuple):
 class CommandQueue:
     def __init__(self, ui: UiState, navigator: Navigator) -> None:
         self._ui, self._navigator = ui, navigator
-        self.faults: list[Exception] = []
-        """The explorer's own errors, which it survives."""
+        self.internal_errors: list[Exception] = []
+        """Unexpected exceptions, which are bugs in evtui. The explorer reports them and keeps running."""
         self._queue: deque[Command] = deque()
         self._postponed: _Postponed | None = None
 
     @property
-    def has_queue(self) -> bool:
+    def has_pending(self) -> bool:
         return bool(self._queue)
 
-    def now(self, command: Command) -> None:
-        """Run a command ahead of those that wait."""
+    def run_now(self, command: Command) -> None:
+        """Runs a command at once, ahead of the queued commands."""
         self._attempt(command)
-        self.go_on()
+        self.run_pending()
 
-    def when(self, stage: Stage, command: Command) -> None:
-        """Run a command in its turn. If the evidence is not far enough along it waits, until another key is pressed."""
+    def enqueue(self, stage: Stage, command: Command) -> None:
+        """Queues a command. It waits for the evidence to reach `stage`, unless another key is pressed first."""
         ui = self._ui
 
-        def in_turn() -> None:
+        def run_or_postpone() -> None:
             if ui.evidence.stage >= stage:
                 command()
             elif ui.evidence.failure:
@@ -50,8 +50,8 @@ class CommandQueue:
                 self._postponed = _Postponed(stage, command)
                 ui.say(f"Waiting for {_AWAITED[ui.evidence.stage]}…")
 
-        self._queue.append(in_turn)
-        self.go_on()
+        self._queue.append(run_or_postpone)
+        self.run_pending()
 
     def forget_postponed(self) -> None:
         self._postponed = None
@@ -64,10 +64,10 @@ class CommandQueue:
         if self._postponed and ui.evidence.stage >= self._postponed.until:
             self._queue.append(self._postponed.command)
             self._postponed, ui.message = None, []
-        self.go_on()
+        self.run_pending()
 
-    def go_on(self) -> None:
-        """Keys that were typed ahead run once the rows that they act on are there."""
+    def run_pending(self) -> None:
+        """Runs queued commands for as long as the rows that they act on are ready, then redraws the bars."""
         ui = self._ui
         if ui.evidence.stage > Stage.NOTHING:
             self._navigator.refresh()
@@ -78,11 +78,11 @@ class CommandQueue:
         draw_bars(ui, self._navigator)
 
     def _is_waiting_for_rows(self) -> bool:
-        lanes = ["main", "detail", self._ui.panes.active.id or "main"]
-        return self._ui.background.is_busy(*lanes) or not self._navigator.has_rows
+        jobs = ["main", "detail", self._ui.panes.active.id or "main"]
+        return self._ui.background.is_busy(*jobs) or not self._navigator.has_rows
 
     def cancel(self) -> bool:
-        """Stop what the user is waiting for. False if there is nothing."""
+        """Cancels the slow job that the user is waiting for. Returns False if there is no such job."""
         if not self._ui.is_slow:
             return False
         self._queue.clear()
@@ -94,7 +94,7 @@ class CommandQueue:
     def fail(self, error: Exception) -> None:
         reason = str(error)
         if not isinstance(error, EvtuiError):
-            self.faults.append(error)
+            self.internal_errors.append(error)
             reason = f"evtui could not show this, which is a bug: {error!r}"
         self._queue.clear()
         self._navigator.give_up(reason)

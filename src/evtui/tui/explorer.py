@@ -1,6 +1,6 @@
-"""Puts the explorer's parts together, and hands them the evidence as it arrives and what the user does.
+"""Builds the explorer's parts, and passes them each new snapshot and the user's input.
 
-Each part knows only those before it: desk, inspector, navigator, turns, commands.
+Each part uses only the parts before it: UI state, inspector, navigator, command queue, commands.
 """
 
 from evtui.browsing import Reader, Snapshot, Stage
@@ -29,8 +29,8 @@ class Explorer:
         self._navigator = Navigator(self.ui, self._inspector)
         self.command_queue = CommandQueue(self.ui, self._navigator)
         self._commands = Commands(self.ui, self._navigator, self.command_queue)
-        self.refusal: EvtuiError | None = None
-        """Why the evidence could not be loaded."""
+        self.load_error: EvtuiError | None = None
+        """The error that made the explorer quit, if the evidence could not be loaded or opened as asked."""
         self._has_given_notice = self._is_loading_text = False
 
     @property
@@ -39,19 +39,19 @@ class Explorer:
 
     @property
     def is_settled(self) -> bool:
-        """Whether the screen shows the outcome of all that was asked."""
+        """True if loading has ended, and no command or job is pending except following and reading ahead."""
         is_read = self.evidence.stage == Stage.JOINED or bool(self.evidence.failure)
         return (
-            is_read and not self.command_queue.has_queue and self.ui.background.lanes <= {"follow", "ahead"}
+            is_read and not self.command_queue.has_pending and self.ui.background.jobs <= {"follow", "ahead"}
         )
 
     def start(self) -> None:
-        self.ui.background.attach(on_error=self.command_queue.fail, on_done=self.command_queue.go_on)
+        self.ui.background.attach(on_error=self.command_queue.fail, on_done=self.command_queue.run_pending)
         self.ui.background.start("read", self._read, self._finish_reading)
         self.ui.panes.set_interval(_TICK, self._tick)
 
     def stop(self) -> None:
-        """After the screen has gone."""
+        """Closes the workspace and waits for the threads. Call after the app has exited."""
         self.ui.reader.close()
         self.ui.background.wait()
 
@@ -64,31 +64,31 @@ class Explorer:
 
     def _finish_reading(self, error: Exception | None) -> None:
         if error:
-            self._refuse(error)
+            self._quit_with(error)
         elif self.ui.is_following:
             self.ui.background.start("follow", self.ui.reader.follow, lambda _: None)
 
-    def _refuse(self, error: Exception) -> None:
+    def _quit_with(self, error: Exception) -> None:
         if not isinstance(error, EvtuiError):
             error = EvtuiError(f"cannot load the evidence: {error!r}")
-        self.refusal = error
-        self.ui.leave()
+        self.load_error = error
+        self.ui.quit()
 
     def _publish(self, evidence: Snapshot) -> None:
-        """On the reader's thread."""
-        self.ui.background.call(lambda: self._take(evidence))
+        """Passes a snapshot from the reader's thread to the UI thread."""
+        self.ui.background.call(lambda: self._use_snapshot(evidence))
 
-    def _take(self, evidence: Snapshot) -> None:
+    def _use_snapshot(self, evidence: Snapshot) -> None:
         ui = self.ui
         ui.whole = evidence
-        ui.styles.set_apart(evidence.conflicts)
+        ui.styles.distinguish(evidence.conflicts)
         if ui.place.scenario not in evidence.scenarios:
-            self._navigator.rename(evidence.first_scenario)
+            self._navigator.rename_scenario(evidence.first_scenario)
         if ui.opening and evidence.stage >= Stage.DIAGNOSED:
             try:
                 self._open(ui.opening)
             except EvtuiError as error:
-                self._refuse(error)
+                self._quit_with(error)
                 return
         if evidence.stage >= Stage.LOADED and (ui.notice or not self._has_given_notice):
             self._has_given_notice, ui.notice = True, self.workspace.where
@@ -100,7 +100,7 @@ class Explorer:
         if (place.view, place.run) != (self.ui.place.view, self.ui.place.run):
             self._navigator.restore(place)
         if prefix := opening.identifier:
-            self.command_queue.when(
+            self.command_queue.enqueue(
                 Stage.JOINED, lambda: self._commands.lookups.to_prefix(prefix, opening.view)
             )
 
@@ -110,21 +110,23 @@ class Explorer:
         command_queue.forget_postponed()
         if ui.evidence.stage > Stage.NOTHING and id not in ("help", "theme"):
             ui.opening = None
-        # Nobody has to wait for a slow view in order to leave it.
+        # Keys that leave a slow view do not wait for its rows.
         is_leaving = id.startswith(("view", "history")) and ui.is_slow and ui.evidence.stage >= key.needs
         if is_leaving and id == "history:back" and self._navigator.has_rows:
-            command_queue.now(command_queue.cancel)  # The jump has not left this place yet.
-        elif key.at_once or (is_leaving and not command_queue.has_queue):
-            command_queue.now(lambda: self._commands.run(id))
+            command_queue.run_now(command_queue.cancel)  # The old rows still show, so cancelling goes back.
+        elif key.skips_queue or (is_leaving and not command_queue.has_pending):
+            command_queue.run_now(lambda: self._commands.run(id))
         else:
-            command_queue.when(key.needs, lambda: self._commands.run(id))
+            command_queue.enqueue(key.needs, lambda: self._commands.run(id))
 
     def clicked(self, click: RowList.Clicked) -> None:
         self.ui.message, self.ui.opening = [], None
         if click.listing is click.pane.listing:
-            self.command_queue.now(lambda: self._commands.moves.click(click.pane, click.index, click.segment))
+            self.command_queue.run_now(
+                lambda: self._commands.moves.click(click.pane, click.index, click.segment)
+            )
         else:
-            self.command_queue.go_on()
+            self.command_queue.run_pending()
 
     def resized(self, pane: RowList) -> None:
         if self.evidence.stage == Stage.NOTHING:
@@ -133,12 +135,12 @@ class Explorer:
             self._inspector.show_detail()
         elif pane is not self.ui.panes.main:
             self._inspector.show_record()
-        self.command_queue.go_on()
+        self.command_queue.run_pending()
 
     def run_sql(self, sql: str) -> None:
         self.ui.background.cancel("main")
         self.ui.opening = None
-        self.command_queue.when(Stage.LOADED, lambda: self._commands.searches.run_sql(sql))
+        self.command_queue.enqueue(Stage.LOADED, lambda: self._commands.searches.run_sql(sql))
 
     def _tick(self) -> None:
         ui = self.ui

@@ -1,4 +1,4 @@
-"""Help: the focused pane first, then every key."""
+"""The help screen: a description of the focused pane, then every key."""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -11,7 +11,7 @@ from evtui.tui import bars
 from evtui.tui.keys import FILTERS, GROUPS, KEYS, MOUSE
 from evtui.tui.ui_state import UiState
 from evtui.tui.widgets.row_list import RowList
-from evtui.views.listing import Listed
+from evtui.views.listing import StaticListing
 from evtui.views.rows import Row, Segment
 from evtui.views.wrapping import blank, heading, note, paragraph
 
@@ -47,11 +47,11 @@ class Help(ModalScreen[None]):
         self._list = RowList(ui.styles, "help")
 
     def compose(self) -> ComposeResult:
-        self._list.entitle("Help", "j and k scroll, esc closes")
+        self._list.set_title("Help", "j and k scroll, esc closes")
         yield self._list
 
     def on_row_list_width_changed(self) -> None:
-        self._list.show(Listed(list(self._rows(self._list.room))))
+        self._list.show(StaticListing(list(self._rows(self._list.row_width))))
 
     def action_move(self, how: str) -> None:
         self._list.move(how)
@@ -61,7 +61,7 @@ class Help(ModalScreen[None]):
         title, about = _PANES.get(ui.panes.active.id or "", (view.title, view.about))
         yield heading("pane", title, width)
         yield from note("about", about, width, "plain")
-        if facts := bars.setting(ui.evidence, ui.place):
+        if facts := bars.scenario_facts(ui.evidence, ui.place):
             yield from (blank("setting"), *note("setting", f"This scenario: {' · '.join(facts)}", width))
         sections = {
             name: {" ".join(key.names[:2]): key.about for key in keys} for name, keys in GROUPS.items()

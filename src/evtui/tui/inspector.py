@@ -14,45 +14,48 @@ from evtui.tui.views import VIEWS
 from evtui.tui.widgets.row_list import RowList
 from evtui.views import details
 from evtui.views import record as record_view
-from evtui.views.listing import Listed
+from evtui.views.listing import StaticListing
 from evtui.views.rows import Folds, Row
 from evtui.views.wrapping import note, squeeze
 
 _BRIEF_BELOW, _BRIEF_BESIDE, _BRIEF_ZOOMED = 3, 14, 300
-"""The lines of what a task was asked that show at first."""
+"""How many lines of a task's prompt show while it is folded, for each layout of the record pane."""
 _AFTER_PAINT = 0.01
-"""The cursor is drawn first, and has the interpreter to itself for that."""
+"""The seconds by which side panes are delayed, so that drawing the cursor does not compete for the GIL."""
 
 
 class _Inspected(NamedTuple):
     record: Record | None
     rows: Sequence[Row]
     is_readable: bool = False
-    """Whether it is shown as a conversation, and not as its JSON."""
+    """True if the record is shown as text blocks instead of JSON."""
     title: str = ""
 
 
 def _title(record: Record, room: int) -> str:
-    """The fullest that fits."""
+    """Returns the longest title for the record pane that fits."""
     name = f"{record.artifact.name}:{record.line}"
     choices = (f"Record · {record.path}:{record.line}", f"Record · {name}")
     return next((title for title in choices if len(title) <= room), squeeze(name, room))
 
 
-def _detail_key(detail: Listed, place: Place) -> str | None:
-    """The row that the cursor was on, unless the pane leads and has a better one for the selected record."""
+def _detail_key(detail: StaticListing, place: Place) -> str | None:
+    """Returns the key for the detail pane's cursor.
+
+    The cursor keeps its row, except that a pane that moves the main pane goes to the selected record's row.
+    """
     index = detail.index_of(place.detail_key) if place.detail_key else None
     row = None if index is None else detail.rows[index]
     key = row.key if row else None
     is_on_selection = row is not None and row.record == place.selection.record
-    if VIEWS[place.view].detail_leads and not is_on_selection:
+    if VIEWS[place.view].detail_moves_main and not is_on_selection:
         return detail.key_for(place.selection.record) or key
     return key
 
 
-def _line_to_show(rows: Sequence[Row], field: str, sought: Sequence[str]) -> int | None:
-    """The first with a word that was searched for, or else that of the cited field."""
-    words = [word.lower() for word in sought]
+def _line_to_show(rows: Sequence[Row], field: str, highlighted: Sequence[str]) -> int | None:
+    """Returns the index of the first row with a search word, otherwise of the cited field's row."""
+    words = [word.lower() for word in highlighted]
     matching = (n for n, row in enumerate(rows) if any(word in row.text.lower() for word in words))
     cited = (n for n, row in enumerate(rows) if field and row.field == field)
     return next(chain(matching, cited), None)
@@ -61,47 +64,51 @@ def _line_to_show(rows: Sequence[Row], field: str, sought: Sequence[str]) -> int
 class Inspector:
     def __init__(self, ui: UiState) -> None:
         self._ui, self._panes = ui, ui.panes
-        self._panes.joins.keeps_cursor = False
-        self.seeks = False
-        """Whether the next record was found by a search, and so opens at the match."""
+        self._panes.joins.shows_blurred_cursor = False
+        self.opens_at_match = False
+        """True if the next record to show was found by a search, and so opens at the match."""
         self._toggled: frozenset[str] = frozenset()
         self._subject: object = None
 
-    def arrived(self, pane: RowList | None = None) -> None:
-        """The main cursor is somewhere new. `pane` then gets the keyboard."""
+    def main_cursor_moved(self, pane: RowList | None = None) -> None:
+        """Updates the other panes after the main cursor moved, and gives `pane` the keyboard."""
         self.show_detail(pane)
         self.show_record()
         if pane and pane is not self._panes.detail:
-            self._panes.offer(pane)
+            self._panes.activate_unless_prompting(pane)
 
     def show_detail(self, focus: RowList | None = None) -> None:
         ui, panes = self._ui, self._panes
         view, place, evidence = ui.view, ui.place, ui.evidence
-        width = panes.detail.room if panes.is_zoomed and panes.active is panes.detail else panes.main.room
-        if not view.detail_title or view.obstacle(evidence, place, width):
+        width = (
+            panes.detail.row_width
+            if panes.is_zoomed and panes.active is panes.detail
+            else panes.main.row_width
+        )
+        if not view.detail_title or view.placeholder(evidence, place, width):
             ui.background.drop("detail")
             panes.lay_out(detail=False)
             panes.fit_main(None, 1)
             return
 
         def show(rows: Sequence[Row]) -> None:
-            listing, now = Listed(rows), ui.place
+            listing, now = StaticListing(rows), ui.place
             key = _detail_key(listing, now)
             is_same = bool(panes.detail.row and panes.detail.row.key == key)
             panes.lay_out(detail=bool(rows))
-            panes.fit_main(len(panes.main.listing), 5 if view.detail_leads else 2)
+            panes.fit_main(len(panes.main.listing), 5 if view.detail_moves_main else 2)
             panes.detail.show(
                 listing, listing.index_of(key or ""), panes.detail.height_of_cursor if is_same else None
             )
-            panes.detail.entitle(view.title_of_detail(evidence, place))
+            panes.detail.set_title(view.title_of_detail(evidence, place))
             ui.place = replace(now, detail_key=key)
             if focus is panes.detail and rows:
-                panes.offer(focus)
+                panes.activate_unless_prompting(focus)
 
         ui.background.start("detail", lambda: view.detail(evidence, place, width), show)
 
     def zoom(self) -> None:
-        """Give the active pane the whole screen, or restore the others."""
+        """Gives the active pane the whole screen, or restores the other panes."""
         self._panes.is_zoomed = not self._panes.is_zoomed
         self._panes.lay_out()
         self.show_detail()
@@ -113,25 +120,25 @@ class Inspector:
 
     def show_record(self) -> None:
         ui, pane = self._ui, self._panes.record
-        place, evidence, width = ui.place, ui.evidence, pane.room
+        place, evidence, width = ui.place, ui.evidence, pane.row_width
         selection = place.selection
         subject = (selection.record, selection.field) if selection.record else (place.view, place.key)
         is_same, self._subject = subject == self._subject, subject
         self._toggled = toggled = self._toggled if is_same else frozenset()
-        sought = pane.sought if self.seeks else ()
-        self.seeks = False
+        highlighted = pane.highlighted if self.opens_at_match else ()
+        self.opens_at_match = False
 
         def show(found: _Inspected) -> None:
-            listing, record = Listed(found.rows), found.record
-            cited = _line_to_show(found.rows, selection.field, sought)
+            listing, record = StaticListing(found.rows), found.record
+            cited = _line_to_show(found.rows, selection.field, highlighted)
             if is_same and pane.row and pane is self._panes.active:
                 pane.show(listing, listing.index_of(pane.row.key), pane.height_of_cursor)
             else:
                 pane.show(listing, cited)
-            pane.keeps_cursor = cited is not None
+            pane.shows_blurred_cursor = cited is not None
             hint = " · J for JSON" if found.is_readable else ""
-            title = _title(record, pane.room - 4 - len(hint)) if record else "Record"
-            pane.entitle((found.title or title) + hint)
+            title = _title(record, pane.row_width - 4 - len(hint)) if record else "Record"
+            pane.set_title((found.title or title) + hint)
 
         ui.background.start(
             "record", lambda: self._inspect(evidence, place, width, toggled), show, _AFTER_PAINT
@@ -148,7 +155,7 @@ class Inspector:
         if joins:
             named = [m.identifier for m in joins.mentions(record) if m.strength != "synthesized"]
         by_value = {identifier.value: identifier for identifier in reversed(named)}
-        is_revealed = self._ui.reveals and evidence.holds_secret(record.id)
+        is_revealed = self._ui.shows_secrets and evidence.holds_secret(record.id)
         original = evidence.text_of(record, reveal=True) if is_revealed else None
         is_raw = self._ui.shows_json or is_revealed or record.problem
         own = VIEWS[place.view].detail_blocks(evidence, place)
@@ -166,7 +173,7 @@ class Inspector:
 
     def show_joins(self) -> None:
         ui, pane = self._ui, self._panes.joins
-        selection, evidence, width = ui.place.selection, ui.evidence, pane.room
+        selection, evidence, width = ui.place.selection, ui.evidence, pane.row_width
 
         def rows() -> Sequence[Row]:
             record = evidence.record(selection.record)
@@ -176,11 +183,11 @@ class Inspector:
             return joins.rows(record, selection.field, width) if joins and record else ()
 
         def show(found: Sequence[Row]) -> None:
-            listing = Listed(found)
+            listing = StaticListing(found)
             pane.show(
                 listing, listing.index_of(pane.row.key) if pane.row and pane is self._panes.active else None
             )
-            pane.entitle("Joins")
+            pane.set_title("Joins")
             self._panes.fit_joins()
 
         ui.background.start("joins", rows, show, _AFTER_PAINT)

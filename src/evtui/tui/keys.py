@@ -27,15 +27,15 @@ _SHOWN = {
 @dataclass(frozen=True, slots=True)
 class Key:
     id: str
-    """The name of its method in `Commands`, and after a colon the method's argument."""
+    """The name of the key's method in a command group, and after a colon the method's argument."""
     keys: str
     label: str
-    """For the footer."""
+    """The word or two that the footer shows."""
     about: str
     needs: Stage = Stage.LOADING
-    """Until the evidence is this far along, the key waits."""
-    at_once: bool = False
-    """Whether it goes ahead of keys that wait for rows to arrive."""
+    """The stage of loading that the key's command waits for."""
+    skips_queue: bool = False
+    """True if the command runs ahead of queued commands that are waiting for rows."""
 
     @property
     def names(self) -> list[str]:
@@ -43,7 +43,7 @@ class Key:
 
 
 def _view_key(view: View, number: int, needs: Stage = Stage.LOADING) -> Key:
-    return Key(f"view:{view.name}", str(number), view.title, f"{view.title}: {view.gist}", needs)
+    return Key(f"view:{view.name}", str(number), view.title, f"{view.title}: {view.summary}", needs)
 
 
 GROUPS: dict[str, tuple[Key, ...]] = {
@@ -96,12 +96,18 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("step:previous", "comma", "step back", "Replay: the previous ledger entry"),
     ),
     "Find": (
-        Key("search", "slash", "search", "Search this pane", at_once=True),
+        Key("search", "slash", "search", "Search this pane", skips_queue=True),
         Key("match:next", "n", "next", "Next match", Stage.LOADED),
         Key("match:previous", "N", "previous", "Previous match", Stage.LOADED),
-        Key("filter", "f", "filter", "Filter by words or field=value", at_once=True),
-        Key("sql", "semicolon", "SQL", "Write a SQL query", at_once=True),
-        Key("palette", "ctrl+p colon", "palette", "Find any run, task, identifier or command", at_once=True),
+        Key("filter", "f", "filter", "Filter by words or field=value", skips_queue=True),
+        Key("sql", "semicolon", "SQL", "Write a SQL query", skips_queue=True),
+        Key(
+            "palette",
+            "ctrl+p colon",
+            "palette",
+            "Find any run, task, identifier or command",
+            skips_queue=True,
+        ),
         Key("mark", "m", "mark", "Mark or unmark this record"),
         Key("marked:next", "u", "next mark", "Next mark", Stage.LOADED),
         Key("marked:previous", "U", "previous mark", "Previous mark", Stage.LOADED),
@@ -130,7 +136,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("pane:previous", "shift+tab", "pane", "Previous pane"),
         Key("zoom", "z", "zoom", "Give this pane the whole screen, or restore the others"),
     ),
-    "Take away": (
+    "Copy and export": (
         Key("copy", "y", "copy", "Copy this identifier, value or record"),
         Key(
             "copy_fix",
@@ -145,7 +151,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             "x",
             "export",
             "Export the marked records, else this finding, run or scenario",
-            at_once=True,
+            skips_queue=True,
         ),
         Key("reveal", "R", "reveal", "Reveal secrets in the record pane, or mask them again"),
     ),
@@ -155,11 +161,11 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             "escape",
             "cancel",
             "Cancel what is running, leave a pane, or clear the search or filter",
-            at_once=True,
+            skips_queue=True,
         ),
-        Key("theme", "T", "theme", "Switch between the dark and light themes", at_once=True),
-        Key("help", "question_mark f1", "help", "Help for this pane", at_once=True),
-        Key("quit", "q", "quit", "Quit", at_once=True),
+        Key("theme", "T", "theme", "Switch between the dark and light themes", skips_queue=True),
+        Key("help", "question_mark f1", "help", "Help for this pane", skips_queue=True),
+        Key("quit", "q", "quit", "Quit", skips_queue=True),
     ),
 }
 KEYS = {key.id: key for group in GROUPS.values() for key in group}
@@ -180,7 +186,7 @@ MOUSE = (
 
 
 def reference() -> str:
-    """docs/keys.md."""
+    """Returns the text of docs/keys.md."""
     lines = ["# Keys", "", "`?` shows these in the explorer, and `ctrl+p` finds any of them by name."]
     for title, group in GROUPS.items():
         lines += ["", f"## {title}", "", "| Key | Action |", "|---|---|"]

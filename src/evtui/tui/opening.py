@@ -1,4 +1,4 @@
-"""Where the explorer starts."""
+"""Chooses the place at which the explorer opens."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from evtui.diagnosis.results import Diagnosis
 
 _LOGGED_LAYERS = ("gateway", "SDK")
-"""Alone, each of these is a log to read in order."""
+"""Evidence with only one of these layers is a log, so it opens in the Timeline."""
 
 
 @dataclass(frozen=True, slots=True)
 class Opening:
-    """What the command line asked for."""
+    """The command-line options that decide how the explorer opens."""
 
     view: str | None = None
     identifier: str | None = None
@@ -37,7 +37,7 @@ class Opening:
             return Place(first, self.view or "timeline", run=evidence.run)
         if evidence.run:
             return Place(first, first_view(diagnosis), run=evidence.run)
-        # Of two runs, a fault between them is quicker to read than their table.
+        # A failed scenario opens on its findings, which are quicker to read than its table of runs.
         has_table = (
             evidence.has_several_runs
             and diagnosis.verdict != "fail"
@@ -56,12 +56,12 @@ def _in_given_order(evidence: Snapshot) -> list[str]:
 
 
 def first_view(diagnosis: "Diagnosis") -> str:
-    """Findings where there is an error or a test falls short, else the run, else the view that suits the evidence."""
+    """Returns the view to open on: Findings if something is wrong, otherwise the view that suits the evidence."""
     scenario = diagnosis.scenario
     layers = {layer.layer for layer in diagnosis.layers}
-    is_ones_own = bool(scenario.sdk_runs or scenario.transcripts) and not scenario.claims_to_be_test
+    is_users_own = bool(scenario.sdk_runs or scenario.transcripts) and not scenario.claims_to_be_test
     has_tasks = bool(scenario.transcripts) or any(run.effects for run in scenario.sdk_runs)
-    if diagnosis.verdict in ("pass", "incomplete") and is_ones_own and has_tasks and not scenario.is_live:
+    if diagnosis.verdict in ("pass", "incomplete") and is_users_own and has_tasks and not scenario.is_live:
         return "run"
     has_warnings = any(finding.role == "cause" for finding in diagnosis.findings)
     is_only_text = not scenario.recognised and any(

@@ -1,4 +1,4 @@
-"""The palette: any identifier by its first or last characters, and any run, task or command by name."""
+"""The palette, which finds an identifier by its first or last characters, and a run, task or command by name."""
 
 from typing import ClassVar
 
@@ -12,12 +12,11 @@ from evtui.browsing import Known, Named, Stage
 from evtui.formats.identifiers import KIND_NAMES
 from evtui.text import count, one_line
 from evtui.tui.keys import KEYS, Key
-from evtui.tui.theme import safe
 from evtui.tui.ui_state import UiState
 from evtui.tui.widgets.row_list import RowList
-from evtui.views.listing import Listed
+from evtui.views.listing import StaticListing
 from evtui.views.rows import Row, Segment
-from evtui.views.wrapping import measure, note, pad, squeeze
+from evtui.views.wrapping import measure, note, pad, printable_line, squeeze
 
 _KIND_COLUMN = 15
 _SUGGESTED = 6
@@ -26,7 +25,7 @@ _MOST_LINES = 16
 
 
 class Palette(ModalScreen[str | Known | Named | None]):
-    """Its result is a key's ID, an identifier, a run or a task."""
+    """Is dismissed with the chosen key ID, identifier, run or task, or with None if cancelled."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", priority=True),
@@ -40,11 +39,13 @@ class Palette(ModalScreen[str | Known | Named | None]):
         super().__init__()
         self._ui = ui
         self._input = Input(
-            safe(text), "A run, a task, a command, or the start of an identifier", select_on_focus=False
+            printable_line(text),
+            "A run, a task, a command, or the start of an identifier",
+            select_on_focus=False,
         )
         self._input.cursor_blink = False
         self._list = RowList(ui.styles, "choices")
-        self._list.can_focus, self._list.is_lit = False, True
+        self._list.can_focus, self._list.appears_focused = False, True
         self._choices: list[str | Known | Named] = []
         self._is_submitted = False
 
@@ -68,12 +69,12 @@ class Palette(ModalScreen[str | Known | Named | None]):
         self._ui.background.start("palette", find, lambda found: self._show(text, *found))
 
     def _show(self, text: str, found: list[Known], named: list[Named]) -> None:
-        words, width = text.lower().split(), self._list.room
+        words, width = text.lower().split(), self._list.row_width
         keys = [
             key for key in KEYS.values() if all(word in f"{key.label} {key.about}".lower() for word in words)
         ]
         keys.sort(key=lambda key: not key.label.lower().startswith(text.lower()))
-        # A name leads to its run, and an identifier only to records; but one that was typed whole is meant.
+        # Names rank above identifiers because they lead to a run, but an identifier typed in full ranks first.
         exact = [
             known for known in found if known.identifier.value == text and known.identifier.kind != "task"
         ]
@@ -89,7 +90,7 @@ class Palette(ModalScreen[str | Known | Named | None]):
         evidence, nothing = self._ui.evidence, "Nothing matches."
         if evidence.stage < Stage.JOINED:
             nothing = evidence.failure or "Identifiers can be found once the joins are worked out."
-        self._list.show(Listed(rows or note("nothing", nothing, width)))
+        self._list.show(StaticListing(rows or note("nothing", nothing, width)))
         self._list.styles.height = min(len(self._list.listing), _MOST_LINES)
         if self._is_submitted:
             self._choose(self._list.cursor)

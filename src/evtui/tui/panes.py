@@ -34,7 +34,7 @@ class Listener(Protocol):
 
 
 class Panes(Screen[None]):
-    # With priority, a key is dealt with before the next is read, so typing ahead reaches the right pane.
+    # With priority, each key is handled before the next is read, so typing ahead reaches the right pane.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(key.keys.replace(" ", ","), f"press('{key.id}')", key.about, priority=True, id=key.id)
         for key in KEYS.values()
@@ -55,8 +55,8 @@ class Panes(Screen[None]):
         self.is_zoomed = False
         self._has_detail = self._has_editor = False
         self._has_side = True
-        self.is_for_reading = False
-        """If so, on a narrow screen the record also has the room of its joins."""
+        self.hides_joins_if_narrow = False
+        """True if, on a narrow screen, the joins pane is hidden to give the record more room."""
         self._fit: tuple[str, int | None] | None = None
         self._joins_height: int | None = None
         self._view = Box(self.main, self.detail, id="view")
@@ -84,7 +84,7 @@ class Panes(Screen[None]):
     def lay_out(
         self, *, detail: bool | None = None, editor: bool | None = None, side: bool | None = None
     ) -> None:
-        """Show or hide the panes that only some views have."""
+        """Shows or hides the panes that only some views have. None leaves a pane as it is."""
         self._has_detail = self._has_detail if detail is None else detail
         self._has_editor = self._has_editor if editor is None else editor
         self._has_side = self._has_side if side is None else side
@@ -94,7 +94,7 @@ class Panes(Screen[None]):
             self.editor = SqlEditor()
             self._view.mount(self.editor, before=self.main)
         if self.active not in self._available:
-            self.offer(self.main)
+            self.activate_unless_prompting(self.main)
         shown = [self.active] if self.is_zoomed else self._available
         for pane in self.lists.values():
             pane.display = pane in shown
@@ -107,25 +107,22 @@ class Panes(Screen[None]):
         self.fit_joins()
 
     def fit_main(self, rows: int | None, share: int) -> None:
-        """Above a detail pane, the main list takes a share of the height, and no more than its rows need."""
+        """Sets the main pane's share of the height. Above a detail pane, it is no taller than its rows need."""
         is_shared = self._has_detail and not self.is_zoomed
         fit = f"{share}fr", rows + self.main.gutter.height if is_shared and rows else None
-        # Setting either lays out and draws the whole screen again, even if it did not change.
+        # Setting either style lays out and redraws the whole screen, even if the value is the same.
         if fit != self._fit:
             self._fit = self.main.styles.height, self.main.styles.max_height = fit
 
     @property
     def is_narrow(self) -> bool:
-        """Whether the record lies below the view, and has few lines."""
+        """True if the record pane is below the view instead of beside it."""
         return self.has_class("-narrow")
 
     def fit_joins(self) -> None:
-        """Under the record, they take only the lines that they need."""
-        most = (
-            None
-            if self.is_narrow or self.is_zoomed
-            else min(max(len(self.joins.listing), 1) + 2, _MOST_JOINS)
-        )
+        """Makes the joins pane only as tall as its rows, when it is under the record pane."""
+        needed = min(max(len(self.joins.listing), 1) + 2, _MOST_JOINS)
+        most = None if self.is_narrow or self.is_zoomed else needed
         if most != self._joins_height:
             self._joins_height = self.joins.styles.height = most
 
@@ -134,11 +131,9 @@ class Panes(Screen[None]):
         panes = [self.main, self.detail] if self._has_detail else [self.main]
         if not self._has_side:
             return panes
-        return (
-            [*panes, self.record]
-            if self.is_narrow and self.is_for_reading
-            else [*panes, self.record, self.joins]
-        )
+        if self.is_narrow and self.hides_joins_if_narrow:
+            return [*panes, self.record]
+        return [*panes, self.record, self.joins]
 
     def activate(self, pane: RowList) -> None:
         was, self.active, self.prompt.display = self.active, pane, False
@@ -147,8 +142,8 @@ class Panes(Screen[None]):
             self.lay_out()
         self.set_focus(pane, scroll_visible=False)
 
-    def offer(self, pane: RowList) -> None:
-        """Like `activate`, but an open prompt keeps the keyboard, or its next letters would be taken as keys."""
+    def activate_unless_prompting(self, pane: RowList) -> None:
+        """Activates a pane, but an open prompt keeps the keyboard so that typed letters do not run commands."""
         if self.prompt.display:
             self.active = pane
         else:
@@ -199,7 +194,7 @@ class Panes(Screen[None]):
 
     def highlight(self, words: Sequence[str]) -> None:
         for pane in self.lists.values():
-            pane.sought = words
+            pane.highlighted = words
             pane.refresh()
 
     def repaint(self) -> None:

@@ -1,4 +1,4 @@
-"""Where the user is: all that going back restores."""
+"""The user's position in the explorer, and the history of positions."""
 
 from dataclasses import dataclass, replace
 
@@ -13,15 +13,15 @@ class Selection:
     identifier: Identifier | None = None
 
     @property
-    def spot(self) -> tuple[int | None, str]:
+    def record_and_field(self) -> tuple[int | None, str]:
         return self.record, self.field
 
     def is_folded_into(self, row: Row) -> bool:
-        is_the_row = (row.record, row.field) == self.spot
+        is_the_row = (row.record, row.field) == self.record_and_field
         return row.expanded is False and self.record in row.also and not is_the_row
 
-    def completed(self, own: "Selection") -> "Selection":
-        """What a jump asked for, with what the row that it landed on adds."""
+    def filled_from(self, own: "Selection") -> "Selection":
+        """Returns this selection with its gaps filled from `own`, the selection of the row that a jump reached."""
         if self.record not in (None, own.record):
             return self
         return Selection(own.record, self.field or own.field, self.identifier or own.identifier)
@@ -38,12 +38,14 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """Everything that going back restores: the view, the cursor, the filter and the folds."""
+
     scenario: str = ""
     view: str = "timeline"
     key: str | None = None
-    """The row under the cursor."""
+    """The key of the row under the cursor."""
     height: int | None = None
-    """How far down the pane that row is."""
+    """The cursor's distance from the top of the pane, in lines."""
     selection: Selection = Selection()
     query: str = ""
     """The filter, or in the SQL view the statement."""
@@ -56,9 +58,9 @@ class Place:
     """The good scenario of a comparison."""
     baseline_run: str = ""
     compared_run: str = ""
-    """The good run and the bad one, if the comparison is of two runs."""
+    """The bad run, if two runs are compared. `baseline_run` is then the good run."""
     run: str = ""
-    """The only one that shows, if any."""
+    """The ID of the only run that is shown, or empty if all runs are."""
     sort: int = 0
     pane: str = "main"
     detail_key: str | None = None
@@ -73,8 +75,8 @@ class Place:
         return self.scenario, self.view
 
     @property
-    def listed(self) -> tuple[object, ...]:
-        """What decides the rows, apart from their folds."""
+    def listing_key(self) -> tuple[object, ...]:
+        """The fields that determine the rows, apart from their folds."""
         compared = self.baseline, self.baseline_run, self.compared_run
         return (
             self.scenario,
@@ -88,12 +90,12 @@ class Place:
         )
 
     def at(self, selection: Selection) -> "Place":
-        """The same rows, with the cursor still to be found."""
+        """Returns this place with another selection and no cursor position."""
         return replace(self, selection=selection, key=None, height=None, pane="main", detail_key=None)
 
 
-LeftPlaces = dict[tuple[str, str], Place]
-"""Each view as it was left, by `Place.tab`."""
+LastPlaces = dict[tuple[str, str], Place]
+"""The last place in each view, by `Place.tab`."""
 
 
 class History:
@@ -111,6 +113,6 @@ class History:
         self._stacks["forward" if direction == "back" else "back"].append(here)
         return self._stacks[direction].pop()
 
-    def rename(self, old: str, new: str) -> None:
+    def rename_scenario(self, old: str, new: str) -> None:
         for stack in self._stacks.values():
             stack[:] = [replace(place, scenario=new) if place.scenario == old else place for place in stack]

@@ -10,6 +10,6 @@ TABS = (
     "sql",
     "run",
 )
-"""In the order of their number keys. `--view` takes any of them."""
+"""The views with a tab, in the order of their number keys. `--view` accepts any of these names."""
 
 FOR_SEVERAL_SCENARIOS = ("overview", "comparison")

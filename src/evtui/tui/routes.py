@@ -1,4 +1,4 @@
-"""Loads the rows for the place that a key asked for. All of it runs off the screen's thread."""
+"""Loads the rows for a place, and finds the cursor's row among them. Runs off the UI thread."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from evtui.browsing import Snapshot
 from evtui.tui.opening import first_view
-from evtui.tui.place import LeftPlaces, Place, Selection
+from evtui.tui.place import LastPlaces, Place, Selection
 from evtui.tui.views import VIEW_OF_LAYER, VIEWS
-from evtui.views.listing import Listed, Listing
+from evtui.views.listing import Listing, StaticListing
 from evtui.views.rows import Link
 from evtui.views.wrapping import note
 
@@ -16,22 +16,24 @@ if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
 
 _AHEAD = 24
-"""Rows either side of the cursor that are read before they are shown."""
+"""How many rows on either side of the cursor are fetched before a place is shown."""
 _DEEPEST_FOLD = 4
 _NO_MATCH = "Nothing matches. Press f to change the filter, or esc to clear it."
-_OUTSIDE = "That record is not this run's. W shows all runs."
+_OUTSIDE = "That record is not part of this run. W shows all runs."
 EMPTY = "empty"
 """The key of the row that says that there are no rows."""
 
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
+    """A place with its loaded rows and the index of the cursor's row."""
+
     place: Place
     listing: Listing
     index: int | None
     caption: list[str]
     is_on_selection: bool = False
-    """Whether the cursor is there because of the place's selection, which the record pane then shows."""
+    """True if the cursor's row was found for the place's selection, which the record pane then shows."""
     message: str = ""
 
 
@@ -42,25 +44,27 @@ class Routes:
 
     def listing(self, place: Place) -> Listing:
         view = VIEWS[place.view]
-        if obstacle := view.obstacle(self.evidence, place, self.width):
-            return obstacle
+        if placeholder := view.placeholder(self.evidence, place, self.width):
+            return placeholder
         why_empty = _NO_MATCH if place.query else "There are no records."
-        return view.listing(self.evidence, place, self.width) or Listed(note(EMPTY, why_empty, self.width))
+        return view.listing(self.evidence, place, self.width) or StaticListing(
+            note(EMPTY, why_empty, self.width)
+        )
 
     def to(self, place: Place) -> Arrival:
-        """At the row with the place's key."""
+        """Loads a place, with the cursor on the row that has the place's key."""
         view, listing = VIEWS[place.view], self.listing(place)
         index = listing.index_of(place.key) if place.key else None
         listing.window(max((index or 0) - _AHEAD, 0), (index or 0) + _AHEAD)
         return Arrival(place, listing, index, view.caption(self.evidence, place), index is not None)
 
     def to_key(self, place: Place, listing: Listing, key: str) -> Arrival:
-        """At a row that may be folded away."""
+        """Loads a place with the cursor on the row `key`, opening the fold that hides the row."""
         opened = VIEWS[place.view].opened_for(place, listing, key)
         return self.to(replace(place, key=key, opened=opened))
 
     def to_selection(self, place: Place) -> Arrival | None:
-        """A folded row that hides the record is opened, and so on inwards."""
+        """Loads a place with the cursor on its selection, opening folds as needed. None if no row has it."""
         place, found = replace(place, key=None, opened=frozenset()), None
         for _ in range(_DEEPEST_FOLD):
             listing = self.listing(place)
@@ -74,20 +78,20 @@ class Routes:
         return found
 
     def near(self, place: Place, selection: Selection) -> Arrival:
-        """At the selection if these rows have it, else where the place was left."""
+        """Loads a place with the cursor on `selection` if a row has it, otherwise on the place's own key."""
         is_as_left = place.key is not None and selection.record == place.selection.record
         if selection.record is None or is_as_left:
             return self.to(place)
         if found := self.to_selection(place.at(replace(selection, identifier=None))):
             return found
         named = selection.identifier
-        is_one_step = named is not None and named.kind in ("tool_call", "effect")
-        if is_one_step and (found := self.to_selection(place.at(Selection(identifier=named)))):
+        is_call_or_effect = named is not None and named.kind in ("tool_call", "effect")
+        if is_call_or_effect and (found := self.to_selection(place.at(Selection(identifier=named)))):
             return replace(found, is_on_selection=False)
         return self.to(place)
 
     def to_record(self, selection: Selection, places: Iterable[Place] = ()) -> Arrival | str:
-        """In the first of the places that has the record, or else in the whole timeline of its scenario."""
+        """Goes to a record in the first of `places` that shows it, otherwise in its scenario's full timeline."""
         record = self.evidence.record(selection.record)
         if record is None:
             return f"There is no record {selection.record}."
@@ -95,10 +99,10 @@ class Routes:
         for place in (*places, Place(scenario)):
             if place.scenario == scenario and (found := self.to_selection(place.at(selection))):
                 return found
-        return _OUTSIDE if self.evidence.run else "That record has left its file."
+        return _OUTSIDE if self.evidence.run else "That record is no longer in its file."
 
     def to_finding(self, scenario: str, finding: "Finding") -> Arrival | str:
-        """Unfolded, wherever it lies: in a folded section, or under the findings that it follows from."""
+        """Goes to a finding in the Findings view, opening the finding and any cause or section that hides it."""
         from evtui.views.findings.pane import key_of
 
         opened = frozenset(map(key_of, finding.with_causes()))
@@ -106,27 +110,29 @@ class Routes:
         arrivals = (self.to(Place(scenario, "findings", key_of(finding), opened=folds)) for folds in tries)
         return next((arrival for arrival in arrivals if arrival.index is not None), finding.message)
 
-    def suiting(self, record_id: int | None, left: LeftPlaces) -> Iterator[Place]:
-        """The view that is made for a record's layer."""
+    def layer_places(self, record_id: int | None, last_places: LastPlaces) -> Iterator[Place]:
+        """Yields a place in the view that is made for the record's layer, if there is such a view."""
         record = self.evidence.record(record_id)
         if record and (view := VIEW_OF_LAYER.get(record.format.layer)):
             scenario = self.evidence.scenario_of(record)
-            yield replace(left.get((scenario, view), Place(scenario, view)), query="")
+            yield replace(last_places.get((scenario, view), Place(scenario, view)), query="")
 
-    def along(self, link: Link, here: Place, left: LeftPlaces) -> Arrival | str:
+    def to_link(self, link: Link, here: Place, last_places: LastPlaces) -> Arrival | str:
         selection = Selection(link.record, link.field, link.identifier)
         record = self.evidence.record(link.record)
         scenario = link.scenario or (self.evidence.scenario_of(record) if record else here.scenario)
         if not link.view and record:
-            suiting = (place for place in self.suiting(link.record, left) if place.view != here.view)
+            layer_places = (
+                place for place in self.layer_places(link.record, last_places) if place.view != here.view
+            )
             stays = [here] if VIEWS[here.view].has_every_record else []
-            return self.to_record(selection, [*stays, *suiting])
+            return self.to_record(selection, [*stays, *layer_places])
         diagnosis = self.evidence.diagnosis(scenario)
         view = VIEWS[link.view or (first_view(diagnosis) if diagnosis else "timeline")]
-        if view.lists_findings and diagnosis and (finding := _meant(link, diagnosis.findings)):
+        if view.lists_findings and diagnosis and (finding := _linked_finding(link, diagnosis.findings)):
             return self.to_finding(scenario, finding)
         place = Place(scenario, view.name, query=link.query, stream=link.stream)
-        if view.keeps_folds and (earlier := left.get(place.tab)):
+        if view.keeps_folds and (earlier := last_places.get(place.tab)):
             place = replace(place, toggled=earlier.toggled)
         if found := self.to_selection(place.at(selection)):
             return found
@@ -139,7 +145,7 @@ class Routes:
         return arrival
 
 
-def _meant(link: Link, findings: "Sequence[Finding]") -> "Finding | None":
+def _linked_finding(link: Link, findings: "Sequence[Finding]") -> "Finding | None":
     if link.finding:
         return findings[link.finding - 1]
     citing = [f for f in findings if f.cites(link.record)]

@@ -1,4 +1,4 @@
-"""Keeping the header and the footer in step with the explorer."""
+"""Draws the header and the footer from the explorer's current state."""
 
 from collections.abc import Iterator
 
@@ -33,7 +33,7 @@ def draw_bars(ui: UiState, navigator: Navigator) -> None:
 
 def _hints(ui: UiState, navigator: Navigator) -> list[str]:
     panes, urgent = ui.panes, []
-    if panes.active.sought:
+    if panes.active.highlighted:
         urgent += ["match:next", "match:previous"]
     if ui.evidence.holds_secret(ui.place.selection.record):
         urgent.append("reveal")
@@ -53,7 +53,7 @@ def _hints(ui: UiState, navigator: Navigator) -> list[str]:
 
 def _states(ui: UiState) -> Iterator[Segment]:
     main = ui.panes.main
-    if ui.reveals:
+    if ui.shows_secrets:
         yield Segment(" secrets shown ", "alert")
     if ui.background.is_busy("follow"):
         yield Segment("● following", "accent")

@@ -11,8 +11,8 @@ from rich.style import Style
 from textual.theme import Theme
 
 from evtui.formats.identifiers import Identifier
-from evtui.text import printable
 from evtui.views.rows import Segment, Tone
+from evtui.views.wrapping import printable_line
 
 DARK = Theme(
     "evtui-dark",
@@ -41,18 +41,17 @@ LIGHT = Theme(
     dark=False,
     variables={"muted": "#646b79", "frame": "#c0c5cf", "cursor": "#d6e4fb", "cursor-blurred": "#eceef2"},
 )
-# None is near the red, yellow or green of an outcome.
+# No identifier colour is near the red, yellow or green of an outcome.
 _IDENTIFIER_COLOURS = {
     True: ("#5fd7e8", "#e79cf0", "#a5a8ff", "#6cb8ff", "#c79bff", "#a9d6ff"),
     False: ("#00758f", "#a02bb0", "#5346d6", "#0a62c9", "#7a3bbf", "#3d5a80"),
 }
 _MOST_DIFFERENT = 2
-"""So many of them, from the first, are told apart at a glance."""
-_BREAKS = str.maketrans("\n\t", "  ")
+"""How many identifier colours, from the start of the list, are the easiest to tell apart."""
 
 
-def first_theme() -> Theme:
-    """Some terminals say in COLORFGBG that their background is light."""
+def initial_theme() -> Theme:
+    """Returns the light theme if COLORFGBG or TEXTUAL_THEME indicates a light background, else the dark theme."""
     is_light = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
     return LIGHT if is_light or "light" in os.environ.get("TEXTUAL_THEME", "") else DARK
 
@@ -61,49 +60,49 @@ class Styles:
     def __init__(self, theme: Theme, *, has_colour: bool) -> None:
         self._has_colour = has_colour
         self._numbers: dict[str, int] = {}
-        """The colours that were set apart, by the identifier's value."""
+        """The colour index that `distinguish` assigned, by the identifier's value."""
         self.use(theme)
 
     def use(self, theme: Theme) -> None:
-        def ink(colour: str | None, *attributes: str) -> Style:
+        def styled(colour: str | None, *attributes: str) -> Style:
             return Style.parse(" ".join([*attributes, colour if colour and self._has_colour else ""]))
 
-        def ink_or(colour: str | None, stand_in: str, *attributes: str) -> Style:
-            """Without colour, an attribute stands in for it."""
-            return ink(colour, *attributes) if self._has_colour else ink(None, stand_in, *attributes)
+        def styled_or(colour: str | None, fallback: str, *attributes: str) -> Style:
+            """Uses the attribute `fallback` in place of the colour when colour is off."""
+            return styled(colour, *attributes) if self._has_colour else styled(None, fallback, *attributes)
 
         muted, plain = theme.variables["muted"], not self._has_colour
         self._tones: dict[Tone, Style] = {
             "plain": Style(),
             "strong": Style(bold=True),
-            "dim": ink_or(muted, "dim"),
-            "heading": ink(theme.primary, "bold"),
-            "ok": ink(theme.success),
-            "warning": ink(theme.warning),
-            "error": ink_or(theme.error, "bold"),
-            "accent": ink(theme.accent),
-            "synthesized": ink(muted, "italic"),
-            "alert": ink(theme.error, "bold", "reverse"),
+            "dim": styled_or(muted, "dim"),
+            "heading": styled(theme.primary, "bold"),
+            "ok": styled(theme.success),
+            "warning": styled(theme.warning),
+            "error": styled_or(theme.error, "bold"),
+            "accent": styled(theme.accent),
+            "synthesized": styled(muted, "italic"),
+            "alert": styled(theme.error, "bold", "reverse"),
         }
-        self._identifiers = [ink(colour) for colour in _IDENTIFIER_COLOURS[theme.dark]]
-        self.match = ink_or(theme.accent, "underline", "reverse")
+        self._identifiers = [styled(colour) for colour in _IDENTIFIER_COLOURS[theme.dark]]
+        self.match = styled_or(theme.accent, "underline", "reverse")
         self.picked = Style(underline=True, bold=True)
-        self.selected = ink(theme.primary, "bold", "reverse")
+        self.selected = styled(theme.primary, "bold", "reverse")
         self.cursor = Style(reverse=True) if plain else Style(bgcolor=theme.variables["cursor"])
         self.blurred_cursor = Style() if plain else Style(bgcolor=theme.variables["cursor-blurred"])
 
     def tone(self, tone: Tone) -> Style:
         return self._tones[tone]
 
-    def set_apart(self, conflicts: Iterable[Sequence[Identifier]]) -> None:
-        """Their values alone could give two conflicting sessions the same colour."""
+    def distinguish(self, conflicts: Iterable[Sequence[Identifier]]) -> None:
+        """Gives conflicting sessions different colours, since their hashes could select the same colour."""
         for conflict in conflicts:
             for number, identifier in enumerate(conflict[:_MOST_DIFFERENT]):
                 taken = {self._numbers.get(other.value) for other in conflict if other is not identifier}
                 self._numbers.setdefault(identifier.value, 1 - number if number in taken else number)
 
     def _of_identifier(self, identifier: Identifier) -> Style:
-        """By its value, so that it keeps its colour between launches."""
+        """Returns a style chosen by a hash of the value, so that the colour is the same in every launch."""
         by_value = zlib.crc32(identifier.value.encode(errors="replace")) % len(self._identifiers)
         return self._identifiers[self._numbers.get(identifier.value, by_value)]
 
@@ -111,15 +110,17 @@ class Styles:
         if (
             segment.identifier
             and segment.tone not in ("alert", "synthesized")
-            and _spells(segment.text, segment.identifier)
+            and _shows_value(segment.text, segment.identifier)
         ):
             return self._of_identifier(segment.identifier)
         return self._tones[segment.tone]
 
-    def segments(self, segment: Segment, base: Style, sought: Iterable[str] = ()) -> Iterator[RichSegment]:
-        """All evidence reaches the screen through here: as plain text, with control codes spelled out."""
-        text, style = safe(segment.text), base + self.style(segment)
-        pieces = _splitter(tuple(sought)).split(text) if sought else [text]
+    def segments(
+        self, segment: Segment, base: Style, highlighted: Iterable[str] = ()
+    ) -> Iterator[RichSegment]:
+        """Converts a segment for Rich. All evidence is drawn through here, with control codes made visible."""
+        text, style = printable_line(segment.text), base + self.style(segment)
+        pieces = _splitter(tuple(highlighted)).split(text) if highlighted else [text]
         return (
             RichSegment(piece, style + self.match if n % 2 else style)
             for n, piece in enumerate(pieces)
@@ -127,13 +128,9 @@ class Styles:
         )
 
 
-def _spells(text: str, identifier: Identifier) -> bool:
-    """A task's name is a word, and so is a title that stands for an effect."""
+def _shows_value(text: str, identifier: Identifier) -> bool:
+    """True if the text is the identifier's value, whole or cut short. Task names and effect titles do not count."""
     return identifier.kind != "task" and all(part in identifier.value for part in text.strip().split("…"))
-
-
-def safe(text: str) -> str:
-    return text if text.isprintable() else printable(text).translate(_BREAKS)
 
 
 @cache

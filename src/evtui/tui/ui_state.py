@@ -1,4 +1,4 @@
-"""What the parts of the explorer share: the evidence, the place in it, the screen and the threads."""
+"""The state that the explorer's parts share: the evidence, the current place, the panes and the background jobs."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from evtui.tui.views import VIEWS, View
 from evtui.views.rows import Segment, Tone
 
 _T = TypeVar("_T")
-_HOLD = 0.025
+_DRAWING_PAUSE = 0.025
 
 
 class UiState:
@@ -27,24 +27,23 @@ class UiState:
         self.panes = Panes(styles, self.marks, listener)
         self.place = opening.place(evidence)
         self.opening: Opening | None = opening
-        """Where to go once the rules have run, unless the user has gone somewhere by then."""
+        """The options to open with once the rules have run. None after that, or once the user has navigated."""
         self.is_following = opening.follow
-        self.reveals = False
-        """Whether secrets are shown."""
+        self.shows_secrets = False
         self.shows_json = False
-        """Whether a transcript's records are shown as they were written."""
+        """True if transcript records are shown as JSON instead of text blocks."""
         self.visited_finding: dict[str, int] = {}
-        """The number of the one finding that `e` last went to, by its scenario."""
+        """The number of the finding that `e` last went to, keyed by its scenario. At most one entry."""
         self.message: list[Segment] = []
         self.notice = ""
-        """Where the evidence was looked for. It stands above the keys until one is pressed."""
+        """A line on where evidence was looked for, shown above the footer until a key is pressed."""
         self.ticks_waited = 0
-        """For the main pane's rows."""
-        self._held = ExitStack()
+        """For how many timer ticks the main pane's rows have been loading."""
+        self._paused_drawing = ExitStack()
 
     @property
     def evidence(self) -> Snapshot:
-        """As much as shows."""
+        """The current snapshot, narrowed to the place's run if it has one."""
         return self.whole.within(self.place.run)
 
     @property
@@ -53,25 +52,25 @@ class UiState:
 
     @property
     def is_slow(self) -> bool:
-        """Whether the user has been kept waiting long enough to notice."""
+        """True if the main pane's rows have been loading long enough for the user to notice."""
         return self.ticks_waited > 1 and self.background.is_busy("main")
 
     def say(self, text: str, tone: Tone = "plain") -> None:
-        """In the footer, until the next key."""
+        """Shows a message in the footer until the next key press."""
         self.message = [Segment(text, tone)]
 
-    def work(self, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
-        """Drawing is held for a moment, so rows that come quickly replace the old ones with no blank frame."""
+    def start_main_job(self, work: Callable[[], _T], done: Callable[[_T], object]) -> None:
+        """Starts the job `main`, and pauses drawing briefly so that quick results show without a blank frame."""
         self.ticks_waited = 0
-        self._held.enter_context(self.panes.app.batch_update())
-        asyncio.get_running_loop().call_later(_HOLD, self.resume_drawing)
+        self._paused_drawing.enter_context(self.panes.app.batch_update())
+        asyncio.get_running_loop().call_later(_DRAWING_PAUSE, self.resume_drawing)
         self.background.start("main", work, done)
 
     def resume_drawing(self) -> None:
-        self._held.close()
+        self._paused_drawing.close()
         self.panes.check_idle()
 
-    def leave(self) -> None:
-        self.background.mute()
+    def quit(self) -> None:
+        self.background.stop_callbacks()
         self.reader.stop_loading()
         self.panes.app.exit()

@@ -1,4 +1,4 @@
-"""Two scenarios side by side: what changed and where they part, then every step."""
+"""Two scenarios side by side: what changed and where they first diverge, then every step."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -40,7 +40,7 @@ def rows(good: Diagnosis, bad: Diagnosis, width: int, toggled: frozenset[str] = 
 def headline(comparison: Comparison) -> str:
     if first := comparison.first:
         step = first.step
-        # These names say which layer they are in.
+        # The labels of hook and session steps already name their layer.
         place = first.label if step.layer in ("hooks", "session") else f"{step.layer} {first.label}"
         return f"The runs diverge at {'' if step.name else 'the '}{place}: {_contrast(first)}."
     if comparison.diverges:
@@ -60,7 +60,8 @@ def _contrast(pair: Pair) -> str:
     return f"only the bad run has it, as “{bad.outcome}”" if bad else "the bad run does not have it"
 
 
-def _pointing(row: Row, step: Step | None, side: Diagnosis) -> Row:
+def _linked_to_step(row: Row, step: Step | None, side: Diagnosis) -> Row:
+    """Returns the row, linked to the record that the step cites."""
     if step is None or step.cite is None:
         return row
     record, field = step.cite.record.id, step.cite.field
@@ -68,7 +69,7 @@ def _pointing(row: Row, step: Step | None, side: Diagnosis) -> Row:
 
 
 def layout(comparison: Comparison, width: int, folds: Folds | None = None) -> list[Row]:
-    """Without `folds` the rows are for print, where nothing folds."""
+    """Returns the rows of a comparison. Without `folds`, no section folds, as in printed output."""
     table = _Columns(comparison, width)
     good, bad = comparison.good, comparison.bad
     first = comparison.first
@@ -84,7 +85,7 @@ def layout(comparison: Comparison, width: int, folds: Folds | None = None) -> li
     }
     tone: Tone = "error" if comparison.diverges else "ok"
     top = Row("headline", (Segment(headline(comparison), tone),))
-    found = paragraph(_pointing(top, first.bad if first else None, bad), width, [Segment(" ")], most=3)
+    found = paragraph(_linked_to_step(top, first.bad if first else None, bad), width, [Segment(" ")], most=3)
     found += [blank("sides"), *table.sides()]
     for title, content in sections.items():
         if listed := list(content):
@@ -161,7 +162,7 @@ class _Columns:
             pair.status, Segment("   ")
         )
         label = Segment(pair.label, "strong" if pair.status == "diverges" else "plain")
-        row = _pointing(
+        row = _linked_to_step(
             Row(key, (mark, label)), pair.step, self._comparison.bad if pair.bad else self._comparison.good
         )
         absence = "not captured" if pair.status == "not_captured" else "absent"
@@ -175,7 +176,9 @@ class _Columns:
     def _place(self, key: str, name: str, step: Step | None, side: Diagnosis) -> Iterator[Row]:
         if step and step.cite:
             place = path_end(f"{step.cite.record.path}:{step.cite.record.line}", self._width - 10)
-            yield _pointing(Row(f"{key} {name}", (Segment(f"   {name:<5} {place}", "dim"),)), step, side)
+            yield _linked_to_step(
+                Row(f"{key} {name}", (Segment(f"   {name:<5} {place}", "dim"),)), step, side
+            )
 
 
 def _verdict(side: Diagnosis) -> Segment:

@@ -18,9 +18,9 @@ _DIFF_TONES: dict[str, Tone] = {"+": "ok", "-": "error", "@": "accent", "*": "st
 def rows(
     detail_blocks: Sequence[DetailBlock], tree: Tree, width: int, folds: Folds, *, brief: int
 ) -> Iterator[Row]:
-    """A brief passage shows only so many lines until it is unfolded."""
+    """Yields each block under a heading. A long block with `is_brief` shows only `brief` lines until it is unfolded."""
     for number, block in enumerate(detail_blocks):
-        key = f"passage:{number}"
+        key = f"block:{number}"
         if number and brief > _CRAMPED:
             yield blank(key)
         lines = list(_lines(block, tree, key))
@@ -37,7 +37,7 @@ def _lines(block: DetailBlock, tree: Tree, key: str) -> Iterator[Row]:
         text = f"$ {block.text}" if block.form == "command" else block.text
         yield from tree.lines(key, block.field, text, 0, tone_of=partial(_tone, block.form))
     if block.has_value:
-        # It is no field of the record.
+        # Paths inside the block's value are not fields of the record.
         yield from (replace(row, field="") for row in tree.rows(block.value, key=f"{key}:value"))
 
 

@@ -27,7 +27,10 @@ def rows(
     *,
     flat: bool,
 ) -> list[Row]:
-    """By folder, or `flat` with whole paths. Among many files, only folders with a problem start unfolded."""
+    """Lists files by folder, or with whole paths if `flat`.
+
+    Among many files, only folders with a problem start open.
+    """
     folds, problems = Folds(toggled), defaultdict(list)
     for record in damaged:
         problems[record.artifact].append(record)

@@ -1,4 +1,4 @@
-"""Identifiers inside a sentence: as links, and cut short."""
+"""Turns the identifiers in a sentence into links, and shortens them."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,17 +10,17 @@ from evtui.views.rows import Segment, Tone
 
 _LONG_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26})\b")
 _WORD = re.compile(r"[^\s“”'\"`(),]+")
-_SIGN_OF_A_PATH = re.compile(r"[/\\]|\.[a-z]{2,6}\b")
+_PATH_LIKE = re.compile(r"[/\\]|\.[a-z]{2,6}\b")
 
 
 def shortened(text: str) -> str:
-    """With each UUID and ULID in it cut to the part that tells it from its neighbours, unless it is in a path."""
+    """Returns the text with each UUID and ULID shortened, except inside paths."""
     paths = _paths_in(text)
     return _LONG_ID.sub(lambda id: id[0] if _is_within(paths, id.start()) else short_id(id[0]), text)
 
 
 def briefly(segments: Iterable[Segment], names: Mapping[str, str] | None = None) -> list[Segment]:
-    """With short identifiers, or their `names`. A link still stands for the whole one."""
+    """Returns the segments with identifiers shortened or replaced by their `names`. Links keep the full identifier."""
     whole = list(segments)
     paths = _paths_in("".join(segment.text for segment in whole))
     found, start = [], 0
@@ -36,8 +36,8 @@ def briefly(segments: Iterable[Segment], names: Mapping[str, str] | None = None)
 
 
 def _paths_in(text: str) -> list[range]:
-    """A path with a part cut out is of no use to a shell or to grep."""
-    return [range(*word.span()) for word in _WORD.finditer(text) if _SIGN_OF_A_PATH.search(word[0])]
+    """Returns the positions of words that look like paths, which must stay whole to be of use in a shell."""
+    return [range(*word.span()) for word in _WORD.finditer(text) if _PATH_LIKE.search(word[0])]
 
 
 def _is_within(paths: list[range], position: int) -> bool:
@@ -45,7 +45,7 @@ def _is_within(paths: list[range], position: int) -> bool:
 
 
 def linked(text: str, identifiers: Iterable[Identifier], tone: Tone = "plain") -> list[Segment]:
-    """The text, with each of the identifiers that it names as a link."""
+    """Splits the text into segments, making a link of each occurrence of one of the identifiers."""
     by_value = {identifier.value: identifier for identifier in identifiers if identifier.value}
     if not by_value:
         return [Segment(text, tone)]

@@ -1,4 +1,4 @@
-"""What a record is joined to: its identifiers, its session and run, its partner, and the findings that cite it."""
+"""The Joins pane: a record's identifiers, session, run and partners, and the findings that cite the record."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,7 @@ class Joins(Mentions):
         self.partners = Partners(diagnosis.scenario).of
 
     def link_to_run(self, run: Identifier, record: Record) -> Link:
-        """Its journal, ledger or log, at this record if it is there."""
+        """Returns a link to the run's journal, ledger or log, at `record` if that stream contains it."""
         if (first := self.first_record_of(run)) is None:
             return link_to(run, record.id)
         stream = stream_of(first.artifact)
@@ -36,7 +36,7 @@ class Joins(Mentions):
         )
 
     def link_to_work(self, record: Record, selected: Identifier | None = None) -> Link | None:
-        """The stretch of the timeline in which the agent worked on a task that the record names."""
+        """Returns a link to the part of the timeline in which the agent worked on a task that the record names."""
         task_timelines = self._layout.task_timelines if self._layout else {}
         named = [selected, *(mention.identifier for mention in self.mentions(record))]
         task = next(
@@ -61,7 +61,7 @@ class Joins(Mentions):
                         link=Link("findings", record.id, finding=finding.id),
                     )
                 )
-        return found or note("nothing", "It names no identifier.", width, indent=0)
+        return found or note("nothing", "This record names no identifier.", width, indent=0)
 
     def _identifier_rows(self, record: Record, field: str, width: int) -> Iterator[Row]:
         session, run = self.session(record, field), self.run(record)
@@ -77,7 +77,7 @@ class Joins(Mentions):
                 _key(keys.get(identifier, "")),
                 Segment(f"{_SHORT_KINDS.get(identifier.kind) or KIND_NAMES[identifier.kind]:7} "),
                 value,
-                Segment(f"  {_how(mention)}" if width >= _ROOMY else "", "dim"),
+                Segment(f"  {_where_named(mention)}" if width >= _ROOMY else "", "dim"),
             )
             total = self.count(identifier)
             end = Segment(f" {count(total, 'record')}" if width >= _SNUG else f" ×{total:,}", "dim")
@@ -98,7 +98,7 @@ class Joins(Mentions):
             yield Row(f"partner:{number}", clip(segments, width), link=link)
 
 
-def _how(mention: Mention | None) -> str:
+def _where_named(mention: Mention | None) -> str:
     if mention is None:
         return "by its joins"
     return {"field": mention.field, "text": "only in text"}.get(mention.strength, mention.strength)

@@ -1,4 +1,4 @@
-"""The rows of a pane, however many there are, and finding one among them."""
+"""The interface through which a pane fetches and searches its rows, and an implementation for rows in memory."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -9,7 +9,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.views.rows import Row
 
 COLUMNS = "columns"
-"""The key of a table's first row."""
+"""The key of a table's header row."""
 
 
 class Hit(NamedTuple):
@@ -19,7 +19,7 @@ class Hit(NamedTuple):
 
 
 class Listing(Protocol):
-    """`len` and `window` are quick enough for a key press. The rest may take a query."""
+    """A pane's rows. `len` and `window` are quick enough for a key press; other methods may run a slow query."""
 
     def __len__(self) -> int: ...
 
@@ -30,17 +30,17 @@ class Listing(Protocol):
     def key_for(
         self, record: int | None, field: str = "", identifier: Identifier | None = None
     ) -> str | None:
-        """The row that best stands for the record, or else for the identifier."""
+        """Returns the key of the row that best represents the record, or failing that the identifier."""
 
     def fold_over(self, key: str) -> str | None:
-        """The fold to open so that a row can be seen."""
+        """Returns the key of the fold that contains the row, if any."""
 
     def find(self, search: Search, key: str | None, *, backwards: bool) -> Hit | None:
-        """The next match past a row, wrapping round."""
+        """Returns the next match after the row `key`, wrapping round."""
 
 
-class Listed:
-    """Rows that are all at hand."""
+class StaticListing:
+    """A listing whose rows are all in memory."""
 
     def __init__(self, rows: Sequence[Row] = ()) -> None:
         self.rows = rows
@@ -62,7 +62,7 @@ class Listed:
         self, record: int | None, field: str = "", identifier: Identifier | None = None
     ) -> str | None:
         def fit(row: Row) -> tuple[bool, ...]:
-            """An identifier tells rows apart where they all share one record, as in a checkpoint."""
+            """Ranks a row. The identifier decides among rows that share one record, as in a checkpoint."""
             is_own = record is not None and row.record == record
             is_named = identifier is not None and row.identifier == identifier
             is_exact, has_it = is_own and row.field == field, is_own or record in row.also
@@ -85,14 +85,14 @@ class Listed:
         number = (before - 1 if backwards else after) % len(found)
         return Hit(self.rows[found[number]].key, number + 1, len(found))
 
-    def filtered(self, search: Search) -> "Listed":
-        """A table keeps the names of its columns."""
+    def filtered(self, search: Search) -> "StaticListing":
+        """Returns the matching rows, under the table's header row if there is one."""
         found = [self.rows[index] for block in self._matches(search) for index in block]
         columns = [row for row in self.rows if row.key == COLUMNS and not row.selectable]
-        return Listed(columns[:1] + found if found else [])
+        return StaticListing(columns[:1] + found if found else [])
 
     def _blocks(self) -> Iterator[range]:
-        """Each row that the cursor stops on, with the lines that its text wraps onto."""
+        """Yields the index range of each selectable row together with its continuation lines."""
         for start, row in enumerate(self.rows):
             if row.selectable:
                 stop = start + 1

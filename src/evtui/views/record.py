@@ -30,7 +30,10 @@ def rows(
     named: Mapping[str, Identifier] | None = None,
     original: str | None = None,
 ) -> list[Row]:
-    """`field` is pointed at. `named` has the identifiers by value, and `original` is the text to show unmasked."""
+    """Returns a record's rows, with `field` highlighted.
+
+    `named` maps values to the identifiers to link. `original` is unmasked text to show in place of the record's.
+    """
     found = note("\0problem", f"✗ {record.problem}", width, "error", 0) if record.problem else []
     return [*found, *Tree(width, toggled, field, named or {}, record.id).rows(content_of(record, original))]
 
@@ -103,7 +106,7 @@ class Tree:
             yield row(Segment(f"{size} ", "synthesized"), Segment(value[: self._width]), expanded=False)
 
     def _wrapped(self, row: Row, indent: Segment) -> Iterator[Row]:
-        """A value that does not fit beside its name goes under it."""
+        """Yields a field's name and value on one line, or the value under the name if they do not fit."""
         room = self._width - len(indent.text)
         if measure(row.segments) <= room:
             yield replace(row, segments=(indent, *row.segments))

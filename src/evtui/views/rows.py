@@ -1,4 +1,4 @@
-"""The rows that every pane is made of. The explorer gives each tone its look."""
+"""The rows that every pane is made of. The explorer's theme gives each tone a style."""
 
 import dataclasses
 from collections.abc import Callable
@@ -10,12 +10,12 @@ from evtui.formats.identifiers import Identifier
 Tone = Literal[
     "plain", "strong", "dim", "heading", "ok", "warning", "error", "accent", "synthesized", "alert"
 ]
-"""`alert` is reversed, for the one thing on the screen that must not be missed."""
+"""`alert` is drawn in reverse video, for the one thing on the screen that must not be missed."""
 
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """Text on one line. It is never markup, and the explorer makes it printable."""
+    """A piece of styled text on one line. The text is never read as markup, and is made printable when drawn."""
 
     text: str
     tone: Tone = "plain"
@@ -25,10 +25,10 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """Where enter leads: a record in a view, or another scenario."""
+    """The target that enter opens: a record in a view, or another scenario."""
 
     view: str = ""
-    """A tab's name in lower case. Without one, the view that suits the record."""
+    """A tab's name in lower case. If empty, the view that suits the record is used."""
     record: int | None = None
     field: str = ""
     scenario: str | None = None
@@ -38,9 +38,9 @@ class Link:
     query: str = ""
     """The filter to set, or in the SQL view the statement to run."""
     run: str | None = None
-    """The run to show alone from then on."""
+    """The ID of the run to narrow the evidence to."""
     finding: int | None = None
-    """In the Findings view, the one to open. Without it, the first that cites the record."""
+    """The number of the finding to open in the Findings view. If None, a finding that cites the record is opened."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,23 +48,23 @@ class Row:
     """One screen line."""
 
     key: str
-    """Unique in its view and the same at any width, so that the cursor and the folds can be restored."""
+    """A name that is unique in its view and the same at any width, so that the cursor and folds can be restored."""
     segments: tuple[Segment, ...]
     record: int | None = None
-    """What the record pane shows while the cursor is here."""
+    """The ID of the record that the record pane shows while the cursor is on this row."""
     field: str = ""
-    """The dotted field to point at in that record."""
+    """The dotted path of the field to highlight in the record."""
     identifier: Identifier | None = None
-    """What `o` follows and `y` copies."""
+    """The identifier that `o` follows and `y` copies."""
     link: Link | None = None
     expanded: bool | None = None
-    """None if the row cannot fold. A view takes the keys of the rows that the user toggled from their default."""
+    """True if the row is an open fold, False if it is a closed fold, and None if it cannot fold."""
     selectable: bool = True
-    """False for rules, blank lines and the continuation of wrapped text."""
+    """False for lines that the cursor skips, such as headings, blank lines and the continuation of wrapped text."""
     also: tuple[int, ...] = ()
-    """Other records that this row stands for, so that a jump to one of them lands here."""
+    """The IDs of other records that this row represents, so that a jump to any of them lands here."""
     hidden_words: Callable[[], str] = dataclasses.field(default=str, compare=False)
-    """What a search finds it by, beside its text."""
+    """Returns extra text that a search matches but that is not shown."""
 
     @property
     def text(self) -> str:
@@ -74,7 +74,7 @@ class Row:
 @dataclass(frozen=True, slots=True)
 class Folds:
     toggled: frozenset[str] = frozenset()
-    """The keys of the rows that the user opened or closed."""
+    """The keys of the rows that the user opened or closed, against their default."""
 
     def is_open(self, key: str, *, by_default: bool = False) -> bool:
         return not by_default if key in self.toggled else by_default

@@ -1,4 +1,4 @@
-"""The SQL pane: a result as a table whose rows lead to their records, and what can be asked."""
+"""The SQL pane: a result as a table whose rows link to their records, and a guide to the tables."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
@@ -41,8 +41,8 @@ def guide(tables: Mapping[str, str], width: int) -> list[Row]:
     ]
 
 
-class Answer:
-    """The first rows of a statement's result, or why there are none."""
+class ResultTable:
+    """The first rows of a statement's result, or its error."""
 
     def __init__(self, result: FirstRows) -> None:
         self._result = result
@@ -54,7 +54,7 @@ class Answer:
         return f"first {MOST_ROWS:,} rows" if self._result.has_more else count(len(self._result.rows), "row")
 
     def document(self, key: str) -> Object | None:
-        """One row, to be read in full."""
+        """Returns one row in full, by column name, for the record pane."""
         if not key.isdigit():
             return None
         return dict(zip(self._result.columns, self._result.rows[int(key)], strict=True))
@@ -73,7 +73,7 @@ class Answer:
         shown = self._cells
         titles = [Segment(one_line(name, _WIDEST_CELL), "heading") for name in self._result.columns]
         natural = [max(measure([cell]) for cell in column) for column in zip(titles, *shown, strict=True)]
-        # Long columns give way, so that the short ones after them stay in sight.
+        # Wide columns are narrowed, so that the short columns after them stay visible.
         room = width - 2 * (len(natural) - 1)
         caps = range(_WIDEST_CELL, _NARROWEST_CELL, -1)
         cap = next((cap for cap in caps if sum(min(size, cap) for size in natural) <= room), _NARROWEST_CELL)
@@ -96,7 +96,7 @@ def _cell(value: Json) -> Segment:
 
 
 def _line(cells: Sequence[Segment], sizes: Sequence[int]) -> Line:
-    """Numbers, which have the accent, stand to the right."""
+    """Joins cells into a line. Numbers, which have the `accent` tone, are aligned right."""
     aligned = (
         clip([Segment(cell.text.rjust(size), cell.tone)], size)
         if cell.tone == "accent"

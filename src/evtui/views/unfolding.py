@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from evtui.views.listing import Listed
+from evtui.views.listing import StaticListing
 from evtui.views.rows import Row
 
 _DEEPEST = 8
@@ -13,7 +13,7 @@ _MOST_ROWS = 50_000
 
 class Unfolded:
     def __init__(self, rows_with: Callable[[frozenset[str]], Sequence[Row]], toggled: frozenset[str]) -> None:
-        """`rows_with` gives the rows for the keys of the folds that are toggled."""
+        """`rows_with` returns the view's rows for a set of toggled fold keys."""
         rows = rows_with(toggled)
         self._openers: dict[str, str] = {}
         for _ in range(_DEEPEST):
@@ -23,13 +23,13 @@ class Unfolded:
             toggled ^= closed
             earlier, rows = rows, rows_with(toggled)
             self._note_openers(earlier, rows, closed)
-        self.listing = Listed(rows)
+        self.listing = StaticListing(rows)
 
     def _note_openers(self, earlier: Sequence[Row], rows: Sequence[Row], opened: frozenset[str]) -> None:
-        """What a fold holds comes right after the last row that was there before it opened."""
+        """Records which fold revealed each new row: the nearest fold above it that was just opened."""
         shown = {row.key for row in rows}
         known, opener = {row.key for row in earlier}, ""
-        # A row that only says how many more there are goes when it is opened.
+        # An "N more" row disappears when it is opened, so it is located by the row before it.
         gone = {
             before.key: row.key
             for before, row in pairwise(earlier)
@@ -43,6 +43,6 @@ class Unfolded:
             opener = gone.get(row.key, opener)
 
     def folds_over(self, key: str) -> Iterator[str]:
-        """Those to toggle, for a row to be seen."""
+        """Yields the keys of the folds to toggle so that the row `key` becomes visible."""
         while key := self._openers.get(key, ""):
             yield key

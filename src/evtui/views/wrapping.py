@@ -1,4 +1,4 @@
-"""Fitting spans to a width in terminal cells, and the rows that every pane repeats."""
+"""Fits segments to a width in terminal cells, and builds the rows that all panes use, such as headings and notes."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,13 +19,13 @@ _LEAST_ROOM = 8
 _PHRASE = 30
 
 
+def printable_line(text: str) -> str:
+    """Returns the text as it is drawn: on one line, with control codes made visible."""
+    return text if text.isprintable() else printable(text).translate(_BREAKS)
+
+
 def _flat(segment: Segment) -> Segment:
-    """As the explorer will draw it, so that it can be measured."""
-    return (
-        segment
-        if segment.text.isprintable()
-        else replace(segment, text=printable(segment.text).translate(_BREAKS))
-    )
+    return segment if segment.text.isprintable() else replace(segment, text=printable_line(segment.text))
 
 
 def _cells(text: str) -> int:
@@ -40,11 +40,11 @@ def _head(text: str, width: int) -> str:
 
 
 def measure(segments: Iterable[Segment]) -> int:
-    return sum(_cells(_flat(segment).text) for segment in segments)
+    return sum(_cells(printable_line(segment.text)) for segment in segments)
 
 
 def clip(segments: Iterable[Segment], width: int) -> Line:
-    """Ends in an ellipsis if anything was cut."""
+    """Cuts segments to `width` cells, ending in an ellipsis if anything was cut."""
     line = tuple(_flat(segment) for segment in segments if segment.text)
     if sum(_cells(segment.text) for segment in line) <= width:
         return line
@@ -58,15 +58,15 @@ def clip(segments: Iterable[Segment], width: int) -> Line:
 
 
 def pad(segments: Iterable[Segment], width: int) -> Line:
-    """Exactly `width` cells."""
+    """Clips or pads segments to exactly `width` cells."""
     line = clip(segments, width)
     gap = width - measure(line)
     return (*line, Segment(" " * gap)) if gap > 0 else line
 
 
 def squeeze(text: str, width: int) -> str:
-    """Cut in the middle, for a path or a name whose end tells it from its neighbours."""
-    text = _flat(Segment(text)).text
+    """Cuts out the middle of a text to fit `width`, since the end of a path or name is what distinguishes it."""
+    text = printable_line(text)
     if _cells(text) <= width:
         return text
     start = _head(text, (width - 1) // 3)
@@ -74,7 +74,7 @@ def squeeze(text: str, width: int) -> str:
 
 
 def path_end(path: str, width: int) -> str:
-    """Without as many of its first folders as it takes, so that every name that is left is whole."""
+    """Drops leading folders until the path fits `width`. Only a file name that is too long by itself is cut."""
     names = path.split("/")
     ends = (f"…/{'/'.join(names[first:])}" for first in range(1, len(names)))
     fitting = (end for end in (path, *ends, names[-1]) if measure([Segment(end)]) <= width)
@@ -82,13 +82,13 @@ def path_end(path: str, width: int) -> str:
 
 
 def first_sentence(message: str) -> str:
-    """A full stop inside quotation marks does not end it."""
+    """Returns a message's first sentence. A full stop inside quotation marks does not end a sentence."""
     found = _SENTENCE.match(message)
     return found[0] if found else message
 
 
 def wrap(segments: Iterable[Segment], width: int, most: int | None = None) -> list[Line]:
-    """At least one line, broken between words where they fit a line. The last of `most` lines is clipped."""
+    """Wraps segments into one to `most` lines, between words where possible. Text beyond the last line is clipped."""
     whole = tuple(_flat(segment) for segment in segments if segment.text)
     width = max(width, _LEAST_ROOM)
     if measure(whole) <= width:
@@ -109,7 +109,7 @@ def wrap(segments: Iterable[Segment], width: int, most: int | None = None) -> li
 
 
 def _words(segments: Line, width: int) -> Iterator[list[Segment]]:
-    """Runs of blanks, and words, which may span several tones: punctuation stays with its identifier."""
+    """Yields words and runs of blanks. A word may have several tones, so punctuation stays with its identifier."""
     word: list[Segment] = []
     for segment in segments:
         for piece in _pieces(segment, width):
@@ -131,7 +131,7 @@ def _pieces(segment: Segment, width: int) -> Iterator[str]:
 
 
 def _is_phrase(segment: Segment, width: int) -> bool:
-    """A few words in a tone of their own, such as `✓ 2 ok`, read best unbroken."""
+    """True for a short segment, such as `✓ 2 ok`, which is not broken across lines."""
     return len(segment.text) <= min(_PHRASE, width) and segment.text == segment.text.strip()
 
 
@@ -154,7 +154,7 @@ def paragraph(
     hang: Sequence[Segment] | None = None,
     most: int | None = None,
 ) -> list[Row]:
-    """The row, wrapped. `lead` goes before its first line, and `hang` (or else blanks) before the others."""
+    """Wraps a row. `lead` goes before the first line, and `hang`, padded to the same width, before the others."""
     indent = measure(lead)
     hang = pad(hang or (), indent)
     first, *rest = wrap(row.segments, width - indent, most)
@@ -169,12 +169,12 @@ def continuation(row: Row, number: int, segments: Line) -> Row:
 
 
 def note(key: str, text: str, width: int, tone: Tone = "dim", indent: int = 1) -> list[Row]:
-    """A sentence that the cursor passes over."""
+    """Returns a wrapped sentence that the cursor skips."""
     return paragraph(Row(key, (Segment(text, tone),), selectable=False), width, [Segment(" " * indent)])
 
 
 def legend(key: str, entries: Iterable[Sequence[Segment]], width: int) -> list[Row]:
-    """As many entries to a line as fit whole, after a blank line."""
+    """Returns a blank row, then the entries, with as many whole entries on each row as fit."""
     lines: list[Line] = []
     for entry in entries:
         if lines and measure(longer := (*lines[-1], Segment("   "), *entry)) <= width:
@@ -191,7 +191,7 @@ def blank(key: str) -> Row:
 def heading(
     key: str, title: str, width: int, remark: Sequence[Segment] = (), *, expanded: bool | None = None
 ) -> Row:
-    """A title on a rule. The cursor stops on it only if it folds."""
+    """Returns a title on a horizontal line. The row is selectable only if it folds."""
     start = Segment("─ ", "dim") if expanded is None else fold_mark(expanded)
     line = clip((start, Segment(title, "heading"), *((Segment("  "), *remark) if remark else ())), width)
     rule = Segment(f" {'─' * width}"[: width - measure(line)], "dim")
@@ -203,7 +203,6 @@ def fold_mark(expanded: bool | None) -> Segment:
 
 
 def separated(parts: Iterable[Segment | None], separator: str = " · ") -> list[Segment]:
-    """The parts that have any text."""
-    return [segment for part in parts if part and part.text for segment in (Segment(separator, "dim"), part)][
-        1:
-    ]
+    """Returns the parts that have text, with a dim separator between them."""
+    shown = [part for part in parts if part and part.text]
+    return [segment for part in shown for segment in (Segment(separator, "dim"), part)][1:]

@@ -1,4 +1,4 @@
-"""Evidence for someone else, always masked: a zip, a page, a database, Parquet files or traces."""
+"""Exports masked evidence for sharing: a zip, an HTML page, a database, Parquet files or OTLP traces."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -35,7 +35,7 @@ def export(
     records: Collection[int] | None = None,
     transcripts: TranscriptOptions = _PRIVATE,
 ) -> list[str]:
-    """Write these scenarios, or only `records` of them, whole or not at all. Returns lines for the user."""
+    """Writes the diagnosed scenarios, or only `records`, to `out` atomically. Returns summary lines for the user."""
     check(store, out, overwrite=overwrite)
     if records is not None and not records:
         raise EvtuiError("there are no records to export")
@@ -46,7 +46,7 @@ def export(
     ):
         lines = [
             f"Wrote {out}: {write(contents, draft)}.",
-            summary.holds(contents),
+            summary.included(contents),
             summary.left_out(contents),
         ]
         return [printable(contents.mask(line)) for line in lines]

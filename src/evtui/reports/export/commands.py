@@ -1,4 +1,4 @@
-"""Which parts of a shell command, or of its output, may be the contents of a file."""
+"""Recognises shell commands whose text or output may include the contents of a file."""
 
 import re
 
@@ -9,7 +9,7 @@ _READERS = (
     r"|rg|ag|jq|yq|diff|strings|xxd|od|base64|show|blame|log|stash|(?:apply_)?patch|env(?= *(?:$|[|;&]))"
     r"|printenv|type|Get-Content|sqlite3|duckdb|psql|mysql|mongosh|redis-cli"
 )
-# After a single pipe, such a program only filters another's output.
+# A program after a single pipe only filters another program's output, unless it is xargs.
 _FILTER = re.compile(r"(?<!\|)\| *(?!xargs)[\w/-]+")
 _PRINTS_FILES = re.compile(
     rf"""(?:^|[\s;&|(`'"/])(?:{_READERS})(?![\w./:-])|\bopen\(|read_?(?:File|text)|(?<!<)< *[\w./~$]"""
@@ -27,7 +27,7 @@ _PRINTS_NOTHING = re.compile(r"\s*(?:(?:cd|export|mkdir|sleep|set)\b|\w+=\S*\s*$
 
 
 def prints_files(command: str) -> bool:
-    """It errs towards yes, since a wrong yes only shortens an error."""
+    """True if the command may print a file. Doubtful cases count, since that only shortens an error message."""
     return _PRINTS_FILES.search(_FILTER.sub("|", command)) is not None
 
 
@@ -41,12 +41,12 @@ def runs_only_babysitter(command: str) -> bool:
 
 
 def without_written_text(command: str) -> str:
-    """Without its here-documents, what it echoes into a file, and the scripts with which it edits one."""
+    """Returns the command without its here-documents, text echoed into files, and file-editing scripts."""
 
     def kept(found: re.Match[str]) -> str:
         part = found[0]
-        is_edit = _WRITES.search(part) and not _SDK_COMMAND.match(part) and start(part) != part
-        return f"{start(part)}{LEFT_OUT}" if is_edit else part
+        is_edit = _WRITES.search(part) and not _SDK_COMMAND.match(part) and before_quotes(part) != part
+        return f"{before_quotes(part)}{LEFT_OUT}" if is_edit else part
 
     return _SIMPLE_COMMAND.sub(kept, _without_input(command))
 
@@ -55,6 +55,6 @@ def _without_input(command: str) -> str:
     return _ECHO.sub(rf"\1 {LEFT_OUT} ", _HERE_DOCUMENT.sub(rf"\1{LEFT_OUT}\n", command))
 
 
-def start(command: str) -> str:
-    """Up to its first quoted text, which may be a script or what it writes."""
+def before_quotes(command: str) -> str:
+    """Returns the command up to its first quote, line break or `<<<`, since a script or file text may follow."""
     return re.split(r"""['"\n]|(?<=<<<)""", command, maxsplit=1)[0]

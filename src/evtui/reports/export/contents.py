@@ -1,4 +1,4 @@
-"""What goes into an export of any kind."""
+"""The masked and reduced evidence that every export format is written from."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -28,18 +28,18 @@ from evtui.text import count
 @dataclass(frozen=True)
 class Contents:
     store: Store
-    """Its records are masked."""
+    """A store whose records are masked."""
     tables: Tables
     diagnoses: Sequence[Diagnosis]
     records: Sequence[Record] | None
-    """Set if only these are exported."""
+    """The records that the user picked, or None if whole scenarios are exported."""
     shortened: Mapping[str, Sequence[Leak]] = field(default_factory=dict)
     """The paths of the shortened transcripts and env files, each with the secrets that were masked in it."""
     sessions_left_out: int = 0
     unknown_left_out: int = 0
-    """Files in no known format."""
+    """The number of files left out because they are in no known format."""
     changed_findings: Sequence[str] = ()
-    """The rules whose findings are not those of the whole evidence."""
+    """The IDs of the rules whose findings differ between the export and the whole evidence."""
 
     @property
     def is_everything(self) -> bool:
@@ -47,7 +47,7 @@ class Contents:
 
     @property
     def run(self) -> str:
-        """The ID of the only one that is exported, if so."""
+        """The run's ID if only one run is exported, otherwise empty."""
         return next((diagnosis.scope.run.id for diagnosis in self.diagnoses if diagnosis.scope), "")
 
     @property
@@ -56,6 +56,7 @@ class Contents:
 
     @property
     def extent(self) -> str:
+        """How much is exported, in words, such as `3 records` or `2 scenarios`."""
         if self.records:
             return count(len(self.records), "record")
         return f"run {self.run}" if self.run else count(len(self.diagnoses), "scenario")
@@ -69,13 +70,13 @@ class Contents:
         return metadata.version("evtui")
 
     @cached_property
-    def places(self) -> str:
+    def file_names(self) -> str:
         """The names of files and folders, which are masked less thoroughly than records."""
         return "\n".join([self.store.source.name, *(artifact.place for artifact in self.store.artifacts)])
 
     @cached_property
     def secrets(self) -> KnownSecrets:
-        in_names = masking.mask(self.places)[1]
+        in_names = masking.mask(self.file_names)[1]
         return KnownSecrets([*in_names, *self.store.secrets.known.leaks.values()])
 
     def mask(self, text: str) -> str:
@@ -91,7 +92,7 @@ def contents_of(
     records: Collection[int] | None,
     options: TranscriptOptions,
 ) -> Iterator[Contents]:
-    """The evidence is read and judged again without what must not leave, so no format of export can reach that."""
+    """Yields what to export. The evidence is reloaded without its private parts, so no writer can reach them."""
     picked = None if records is None else list(store.get_many(records).values())
     contents = Contents(store, tables, diagnoses, picked)
     with ExitStack() as stack:
@@ -127,21 +128,21 @@ def _read_again(first: Contents, source: Source) -> Iterator[Contents]:
     again.secrets.known = first.store.secrets.known
     try:
         again.load(may_be_empty=True)
-        judged = [
+        diagnoses = [
             diagnosis
             for earlier in first.diagnoses
-            if earlier.name in again.scenarios and (diagnosis := _judged_again(again, earlier))
+            if earlier.name in again.scenarios and (diagnosis := _diagnose_again(again, earlier))
         ]
-        scenarios = [diagnosis.scenario for diagnosis in judged]
-        tables = Tables(again, derived_tables(lambda: scenarios, lambda: judged), records_of(scenarios))
-        yield Contents(again, tables, judged, first.records and _same_records(again, first.records))
+        scenarios = [diagnosis.scenario for diagnosis in diagnoses]
+        tables = Tables(again, derived_tables(lambda: scenarios, lambda: diagnoses), records_of(scenarios))
+        yield Contents(again, tables, diagnoses, first.records and _same_records(again, first.records))
     finally:
         # Not `again.close()`, which would close the source under the first store.
         again.loader.close()
         again.database.close()
 
 
-def _judged_again(store: Store, earlier: Diagnosis) -> Diagnosis | None:
+def _diagnose_again(store: Store, earlier: Diagnosis) -> Diagnosis | None:
     scenario = Scenario(store, earlier.name, store.scenarios[earlier.name])
     scenario.is_live, scenario.before_export = earlier.scenario.is_live, before_export(earlier.scenario)
     diagnosis = diagnose(scenario, audit_asked=earlier.is_audited)
@@ -152,7 +153,7 @@ def _judged_again(store: Store, earlier: Diagnosis) -> Diagnosis | None:
 
 
 def _same_records(store: Store, records: Sequence[Record]) -> list[Record]:
-    """By place, since records that arrived while following were numbered in another order."""
+    """Finds the records in another store by path and line, since --follow numbers records in another order."""
     numbers = {artifact.path: artifact.number for artifact in store.artifacts}
     lines: dict[str, set[int]] = {}
     for record in records:

@@ -1,4 +1,4 @@
-"""Where an export may go, and putting it there whole or not at all."""
+"""Checks where an export may be written, and moves it there atomically."""
 
 import itertools
 import os
@@ -18,6 +18,7 @@ _KINDS = {".zip": "zip", ".html": "html", ".htm": "html", ".duckdb": "duckdb"}
 
 
 def kind(out: Path) -> str:
+    """Returns the export format that the name of `out` selects."""
     if out.name.lower().endswith((".otlp.json", ".otlp.jsonl")):
         return "otlp"
     ending = out.suffix.lower()
@@ -54,7 +55,7 @@ def check(store: Store, out: Path, *, overwrite: bool) -> None:
 
 
 def suggest(store: Store, name: str, ending: str) -> Path:
-    """A free name in the working folder, or in the nearest one above it that is not evidence."""
+    """Returns an unused path in the working folder, or in the nearest folder above it that is not evidence."""
     stem = f"{file_stem(name)}-export"
     above = (Path(*[".."] * level) for level in range(len(Path.cwd().parts)))
     folder = next((place for place in above if not _touches_evidence(store, place / stem)), Path())
@@ -69,7 +70,7 @@ def file_stem(name: str) -> str:
 
 @contextmanager
 def staged(store: Store, out: Path, *, overwrite: bool) -> Iterator[Path]:
-    """A path to write to, beside `out`, which it becomes only if nothing is raised. Only its owner can read it."""
+    """Yields a temporary path that replaces `out` if the block raises nothing. Only the owner can read the result."""
     target = Path(os.path.abspath(out))
     try:
         with tempfile.TemporaryDirectory(prefix=".evtui-", dir=target.parent) as scratch:
@@ -91,14 +92,14 @@ def staged(store: Store, out: Path, *, overwrite: bool) -> Iterator[Path]:
 
 
 def _touches_evidence(store: Store, out: Path) -> bool:
-    # Both count: a link that is replaced, and what it leads to.
+    # If `out` is a symbolic link, both its target and the link itself are checked.
     places = Path(os.path.realpath(out)), Path(os.path.realpath(out.absolute().parent), out.name)
     roots = [root for root in store.source.roots if os.path.exists(root.disk)]
     return any(_touches(root, place) for place in places for root in roots)
 
 
 def _touches(root: Root, place: Path) -> bool:
-    """A checkout has room for an export beside its source."""
+    """True if `place` contains the root, or is in a folder of it that holds only evidence, unlike a checkout."""
     real = Path(os.path.realpath(root.disk))
     if real.is_relative_to(place):
         return True

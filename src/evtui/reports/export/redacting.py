@@ -1,4 +1,4 @@
-"""A file without its secrets. Every line keeps its number, so that findings cite the same places."""
+"""Masks the secrets in a file. Every line keeps its number, so that findings cite the same places."""
 
 import re
 import sqlite3
@@ -21,28 +21,28 @@ from evtui.store.query import copying
 
 
 class Unmaskable(Exception):
-    """A file in which a secret could hide. The message says why."""
+    """A file cannot be searched for secrets. The message says why."""
 
 
 class Redactor:
-    """For one file."""
+    """Masks one file, and counts what was masked."""
 
     def __init__(self, store: Store, secrets: KnownSecrets, own: Sequence[Leak]) -> None:
-        """`secrets` are masked wherever they occur, and `own`, which loading found in this file, after their names."""
+        """`secrets` are masked everywhere. `own` are this file's leaks, masked where they follow their names."""
         self._store, self._secrets = store, secrets
         self._own = {leak for leak in own if leak.name and leak.value not in secrets.leaks}
         self._key = KeyReader()
         self.masked: Counter[tuple[str, str]] = Counter()
-        """How often, by kind of secret and the name that it had."""
+        """The number of masked values, by kind of secret and field name."""
 
     def content(self, artifact: Artifact, stream: IO[bytes]) -> Iterator[bytes]:
-        """Raises Unmaskable before it yields anything, and OSError at any point."""
+        """Yields the masked file. May raise Unmaskable before the first chunk, and OSError at any point."""
         if artifact.format is GATEWAY_INDEX:
             yield self._index(artifact)
             return
         head = decoding.head(stream)
         way, start, *_ = classify(artifact.place, head)
-        # Binary data may begin like UTF-16, and then reads as a text that hides what its bytes spell.
+        # Binary data may begin like UTF-16, and decoding it so would hide the ASCII secrets in it.
         is_misread = b"\0" in head[:4] and 2 * len(start.encode("ascii", "ignore")) < len(start)
         if way in ("binary", "database") or is_misread:
             raise Unmaskable("a binary file cannot be searched for secrets")
@@ -56,7 +56,7 @@ class Redactor:
         yield from (_encoded(self._chunk(chunk)) for chunk in decoding.chunks(head, stream))
 
     def _whole(self, original: bytes, *, is_yaml: bool) -> bytes:
-        """Without a secret, the same bytes."""
+        """Masks a file that is read in one piece. A file without secrets keeps its exact bytes."""
         text = decoding.whole_text(original)
         masked = self._yaml(text) if is_yaml else self._mixed(text)
         return original if masked == text else _encoded(masked)
@@ -66,7 +66,7 @@ class Redactor:
         return self._mixed(text) if is_suspect or self._secrets.occurring(text) else text
 
     def _mixed(self, text: str) -> str:
-        """JSON is masked as JSON, so that it stays valid, and whatever lies between as free text."""
+        """Masks JSON as JSON, so that it stays valid, and the text around it as free text."""
         whole = splitting.whole_document(text)
         pieces = [whole] if whole else splitting.json_pieces(text)
         parts, done, position = [], 0, 0
@@ -80,7 +80,7 @@ class Redactor:
         return "".join([*parts, self._plain(text[done:])])
 
     def _yaml(self, text: str) -> str:
-        """A masked value is quoted, or YAML would read the mask as a list."""
+        """Masks YAML scalar by scalar. A masked value is quoted, or YAML would read the mask as a list."""
         import yaml
 
         try:
@@ -105,7 +105,7 @@ class Redactor:
         return "".join([*parts, self._plain(text[done:])])
 
     def _index(self, artifact: Artifact) -> bytes:
-        """A new database with only the table of runs, since deleted rows linger in the pages of the old."""
+        """Rebuilds the gateway's index with only its table of runs, since deleted rows remain in SQLite pages."""
         texts = map(self._store.original, self._store.records_of([artifact]))
         rows = [values.parse(self._json(text))[0] for text in texts]
         names = dict.fromkeys(chain(*rows[:1], ["run_id", "status"]))
@@ -149,7 +149,7 @@ class Redactor:
 
 
 def _encoded(text: str) -> bytes:
-    """A byte that was not UTF-8 stays one, so that the damage is still reported."""
+    """Encodes text as UTF-8. Each undecodable byte becomes an invalid byte again, so the damage is still reported."""
     return (
         text.replace(decoding.OVERSIZE, "")
         .replace(decoding.UNDECODABLE, "\udcff")

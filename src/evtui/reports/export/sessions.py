@@ -1,4 +1,4 @@
-"""Which of the user's own sessions and files go into an export, and which of them go whole."""
+"""Decides which private sessions and files an export includes, shortens or leaves out."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,13 +22,13 @@ from evtui.store.load.loader import AWAITED
 _SDK_FOLDER = "/.a5c/"
 _IN_A_HARNESS_FOLDER = re.compile(r"(?:^|/)\.(?:claude|codex|gemini|cursor|copilot)/")
 _IN_PIS_FOLDER = re.compile(r"(?:^|/)\.pi/")
-"""evtui has no reader for pi's sessions, and may take one for another format."""
+"""evtui has no reader for pi's sessions, and may mistake a session for another format."""
 
 
 @dataclass(frozen=True, slots=True)
 class TranscriptOptions:
     full: bool = False
-    """Whether the exported transcripts go whole."""
+    """True to export transcripts without shortening them."""
     all_sessions: bool = False
 
 
@@ -53,8 +53,8 @@ class SessionSelection:
     def _choose(self, diagnosis: Diagnosis, cited_logs: set[Artifact], options: TranscriptOptions) -> None:
         whole = diagnosis.scenario.whole
         unplaced = (artifact for artifact in self._store.artifacts if artifact.scenario is None)
-        private = [file for file in (*whole.artifacts, *unplaced) if _is_the_users_own(whole, file)]
-        sessions = _with_origins(whole, _wanted(diagnosis, cited_logs, options))
+        private = [file for file in (*whole.artifacts, *unplaced) if _is_private(whole, file)]
+        sessions = _with_origins(whole, _sessions_to_export(diagnosis, cited_logs, options))
         logs = cited_logs | {agent.log for session in sessions for agent in session.with_subagents()}
         for file in private:
             is_transcript = files.is_transcript(file)
@@ -73,7 +73,7 @@ class SessionSelection:
             self.left_out |= unknown
 
     def exported(self, entry: Entry) -> Entry | None:
-        """The entry as the export is to read it. A file that came after the selection was made is left out."""
+        """Returns the entry to export, or None to leave it out. Files newer than the selection are left out."""
         artifact = self._by_path.get(entry.path) or self._by_path.get(masking.mask(entry.path)[0])
         if artifact is None or artifact in self.left_out or artifact.note == AWAITED:
             return None
@@ -90,21 +90,24 @@ class SessionSelection:
 
 
 def _cited(diagnosis: Diagnosis) -> Iterator[Record]:
-    """A finding about secrets does not count, since it cites the very records that must not leave."""
+    """Yields the records that findings cite, except findings about secrets, whose records must stay private."""
     rules = {finding.rule for finding in diagnosis.findings if finding.failure_class != "redaction"}
     cited = (cite for rule, seen in diagnosis.observed if rule.id in rules for cite in seen.evidence if cite)
     scope = diagnosis.scope
     return (cite.record for cite in cited if scope is None or scope.records.holds(cite.record))
 
 
-def _is_the_users_own(scenario: Scenario, file: Artifact) -> bool:
-    """Whether it has content, and was neither named as a PATH nor uploaded by a test."""
+def _is_private(scenario: Scenario, file: Artifact) -> bool:
+    """True for a file with records, unless it holds credentials, was given as a PATH or was uploaded by a test."""
     is_uploaded = files.is_uploaded(file, by_a_test=scenario.claims_to_be_test)
     return file.count > 0 and not (is_uploaded or file.holds_credentials or scenario.was_named(file))
 
 
 def _unknown_files(scenario: Scenario, private: list[Artifact], cited: set[Artifact]) -> Iterator[Artifact]:
-    """In a harness's folder they may be chats or tool output, and beside a `.a5c` they may be source or data."""
+    """Yields the files in no known format that may be private.
+
+    In a harness's folder they may be chats or tool output, and beside a `.a5c` they may be source or data.
+    """
     homes = tuple({f"{file.home}/" for file in scenario.artifacts if file.home})
     has_sdk_folder = any(_SDK_FOLDER in f"/{file.path}" for file in private)
     for file in private:
@@ -112,14 +115,17 @@ def _unknown_files(scenario: Scenario, private: list[Artifact], cited: set[Artif
         if _IN_PIS_FOLDER.search(file.place) or (is_unknown and _IN_A_HARNESS_FOLDER.search(file.place)):
             yield file
         elif is_unknown and has_sdk_folder and file not in cited:
-            is_a_runs = (
+            belongs_to_a_run = (
                 _SDK_FOLDER in f"/{file.place}" or file.place.startswith(homes) or file.path.startswith(homes)
             )
-            if not is_a_runs:
+            if not belongs_to_a_run:
                 yield file
 
 
-def _wanted(diagnosis: Diagnosis, cited_logs: set[Artifact], options: TranscriptOptions) -> list[Session]:
+def _sessions_to_export(
+    diagnosis: Diagnosis, cited_logs: set[Artifact], options: TranscriptOptions
+) -> list[Session]:
+    """Returns the sessions to export: by default, those that are joined to a run or that a finding refers to."""
     scenario = diagnosis.scenario
     if diagnosis.scope or options.all_sessions:
         return list(scenario.transcripts)
@@ -140,7 +146,7 @@ def _wanted(diagnosis: Diagnosis, cited_logs: set[Artifact], options: Transcript
 
 
 def _is_joined_to_a_run(scenario: Scenario, session: Session) -> bool:
-    """The plugin makes a bare run for every session, so that does not count."""
+    """True if the session is joined to a run. Bare runs do not count: the plugin makes one per session."""
     chain = scenario.chain_of[session]
     runs = [*chain.runs, *(link.run for link in scenario.run_links.of_session.get(session, ()))]
     return any(not run.is_bare for run in runs) or any(
@@ -149,6 +155,6 @@ def _is_joined_to_a_run(scenario: Scenario, session: Session) -> bool:
 
 
 def _with_origins(scenario: Scenario, sessions: list[Session]) -> list[Session]:
-    """A fork begins with a copy of its origin's rows, which would otherwise count as its own."""
+    """Adds the origin of each forked session. Otherwise the rows that a fork copied would count as its own."""
     forked = {origin.session for session in sessions for origin in session.origins if origin.how == "fork"}
     return sessions + [session for session in scenario.transcripts if session.id in forked]

@@ -1,4 +1,4 @@
-"""A private transcript for an export: its structure, errors and SDK commands, with little of the conversation."""
+"""Shortens a private transcript for export: keeps its structure, errors and SDK commands, and little conversation."""
 
 import hashlib
 import os
@@ -20,13 +20,13 @@ from evtui.reports.export.structure import LEFT_OUT, structure, with_value
 from evtui.sources import decoding
 from evtui.values import Json
 
-_EXCERPT, _PATH, _ERROR = 80, 300, 2000
-_ERRORS = ("error", "retry", "hook", "stop_summary")
-_CONVERSATION = ("prompt", "reply", "turn_end")
+_EXCERPT_LENGTH, _PATH_LENGTH, _ERROR_LENGTH = 80, 300, 2000
+_ERROR_KINDS = ("error", "retry", "hook", "stop_summary")
+_CONVERSATION_KINDS = ("prompt", "reply", "turn_end")
 # A slash command is written as several lines of tags.
 _FIRST_LINE = re.compile(r"(?:\s*<command-[^\n]*)+|\s*[^\n]*")
 _EXPORT = re.compile(r"\s*export (\w+)=")
-_OF_THE_STACK = ("AGENT_", "BABYSITTER_", "HOOKS_PROXY_")
+_STACK_PREFIXES = ("AGENT_", "BABYSITTER_", "HOOKS_PROXY_")
 _OPENING_TAG = re.compile(r"\s*<[\w-]+>")
 _FAILURE_LINE = re.compile(
     r"(?im)^(?:exit code:? -?\d+|[\w/-]+: [^\n]*: (?:No such|Permission denied|Is a dir).*)$"
@@ -37,7 +37,7 @@ _DIGEST_KEY = os.urandom(16)
 
 
 def shortened(records: Sequence[Record], *, cited: Collection[int]) -> bytes:
-    """A transcript's masked records as a file, each at its own line."""
+    """Returns a shortened transcript file made from masked records. Each record keeps its line number."""
     shortener = _Shortener(records, cited)
     lines: list[str] = []
     for record in records:
@@ -47,12 +47,12 @@ def shortened(records: Sequence[Record], *, cited: Collection[int]) -> bytes:
 
 
 def without_other_variables(content: bytes) -> bytes:
-    """A session's env file, into which a hook may have copied the project's `.env`."""
+    """Masks all but the stack's variables in a session's env file, since a hook may copy `.env` into it."""
 
     def kept(line: str) -> str:
         if (name := _EXPORT.match(line)) is None:
             return line.strip() and f"# {LEFT_OUT}"
-        return line if name[1].startswith(_OF_THE_STACK) else f'{name[0]}"{MASK}"'
+        return line if name[1].startswith(_STACK_PREFIXES) else f'{name[0]}"{MASK}"'
 
     return "\n".join(map(kept, decoding.whole_text(content).split("\n"))).encode()
 
@@ -74,7 +74,7 @@ class _Shortener:
         for event in self._events[record]:
             for paths, text in self._texts(event):
                 kept = with_value(kept, record.data, paths, text)
-            kept = _still_recognised(kept, event)
+            kept = _with_kind_markers(kept, event)
         return values.dumps(kept)
 
     def _texts(self, event: AgentEvent) -> Iterator[tuple[str, str]]:
@@ -87,30 +87,30 @@ class _Shortener:
         if command := _command(call):
             kept = commands.without_written_text(command)
             is_whole = commands.runs_babysitter(command) or call.input in self._cited_inputs
-            return _with_digest(kept if is_whole else commands.start(kept)[:_EXCERPT], command)
+            return _with_digest(kept if is_whole else commands.before_quotes(kept)[:_EXCERPT_LENGTH], command)
         if call.input.startswith(("{", "[")):
             return _with_digest("", call.input)
         is_path = "/" in call.input.partition(" ")[0]
-        return _with_digest(_first_line(call.input, _PATH if is_path else _EXCERPT), call.input)
+        return _with_digest(_first_line(call.input, _PATH_LENGTH if is_path else _EXCERPT_LENGTH), call.input)
 
     def _message(self, event: AgentEvent, text: str) -> str:
         if event.is_result:
             return self._output(event, text)
-        if event.kind in _ERRORS or (event.kind in _CONVERSATION and event.id in self._cited):
+        if event.kind in _ERROR_KINDS or (event.kind in _CONVERSATION_KINDS and event.id in self._cited):
             return _start_and_end(text)
-        if event.kind in _CONVERSATION:
+        if event.kind in _CONVERSATION_KINDS:
             # The SDK's stop hook acts on a completion promise, so the rules count them.
-            start, promise = _first_line(text, _EXCERPT), PROMISE.search(text)
+            start, promise = _first_line(text, _EXCERPT_LENGTH), PROMISE.search(text)
             return _with_digest(f"{start}\n{promise[0]}\n" if promise and start != text else start, text)
         tag = _OPENING_TAG.match(text)
         return _with_digest(tag[0] if tag else "", text)
 
     def _output(self, result: AgentEvent, text: str) -> str:
-        """Even the start of an output may be a file's contents, so most have no excerpt."""
+        """Shortens a tool result. Most keep no excerpt, since even their start may be a file's contents."""
         call, has_failed = self._calls.get(result.tool_call), result.kind == "failed_result"
         command = _command(call) if call else ""
-        if result.fault == "denied" or (has_failed and not command and not _is_judged_by_its_text(result)):
-            return _with_digest(_first_line(commands.without_written_text(text), _PATH), text)
+        if result.fault == "denied" or (has_failed and not command and not _kind_depends_on_text(result)):
+            return _with_digest(_first_line(commands.without_written_text(text), _PATH_LENGTH), text)
         if commands.runs_only_babysitter(command) and not commands.prints_files(command):
             return text
         is_wanted = has_failed or (result.id in self._cited and not commands.runs_babysitter(command))
@@ -122,18 +122,18 @@ class _Shortener:
         return _with_digest("".join(f"{line}\n" for line in lines), text)
 
 
-def _is_judged_by_its_text(result: AgentEvent) -> bool:
-    """Then a file that was read may only look like a failure."""
+def _kind_depends_on_text(result: AgentEvent) -> bool:
+    """True if the result's kind is inferred from its text, so a file that was read may pass for a failure."""
     return result.declared.message in result.declared.when
 
 
 def _has_input(event: AgentEvent) -> bool:
-    """Some harnesses repeat a call's input beside its result."""
+    """True for a call or result that has tool input. Some harnesses repeat a call's input beside its result."""
     return (event.is_call or event.is_result) and bool(event.input)
 
 
 def _command(call: AgentEvent) -> str:
-    """The shell command, if the call has one."""
+    """Returns a tool call's shell command, or an empty string."""
     words = values.dig(call.arguments, "command|cmd")
     if isinstance(words, list):
         words = list(map(values.as_text, words))
@@ -158,19 +158,19 @@ def _with_digest(kept: str, whole: str) -> str:
 
 
 def _start_and_end(text: str) -> str:
-    if len(text) <= 2 * _ERROR:
+    if len(text) <= 2 * _ERROR_LENGTH:
         return text
-    return f"{text[:_ERROR]}\n{LEFT_OUT}\n{text[-_ERROR:]}"
+    return f"{text[:_ERROR_LENGTH]}\n{LEFT_OUT}\n{text[-_ERROR_LENGTH:]}"
 
 
-def _still_recognised(kept: Json, event: AgentEvent) -> Json:
-    """Puts back the words by which the record is this kind of event, such as the line with an exit code."""
+def _with_kind_markers(kept: Json, event: AgentEvent) -> Json:
+    """Restores the values that identify the record as this kind of event, such as the line with an exit code."""
     for paths, condition in event.declared.when.items():
         if holds({paths: condition}, kept):
             continue
         value = values.dig(event.data, paths)
         if isinstance(value, str) and not isinstance(condition, str) and (found := condition.search(value)):
-            line_end = value[found.end() :].partition("\n")[0][:_EXCERPT]
+            line_end = value[found.end() :].partition("\n")[0][:_EXCERPT_LENGTH]
             is_failure = event.kind == "failed_result"
             value = f"{found[0]}{line_end if is_failure else ''}\n{values.string(kept, paths)}"
         if not isinstance(value, dict | list):

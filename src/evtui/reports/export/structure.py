@@ -1,4 +1,7 @@
-"""A transcript's record without its text. Only what its format declares is entered, so a new field stays private."""
+"""Strips the text from a transcript record.
+
+Only objects that its format declares are kept, so new ones stay private.
+"""
 
 import re
 from dataclasses import astuple
@@ -15,13 +18,13 @@ from evtui.values import Json
 LEFT_OUT = "[left out]"
 
 _WORD = re.compile(r"\s*|[\w.:<>@/+-]{1,100}")
-"""Such as an ID, a time or a type."""
+"""A short value that is safe to keep, such as an ID, a time or a type."""
 _HOLDS_TEXT = re.compile(
     r"(?i)content|text|output|std|result|display|message$|prompt$|title|summary|diff|patch"
 )
 _WHOLE = "whole"
 _Tree = dict[str, Any]
-"""By field, with `0` for every item of a list: another tree, or `_WHOLE` for a value that is kept as it is."""
+"""Maps a field, or `0` for every item of a list, to a subtree, or to `_WHOLE` if the value is kept unchanged."""
 
 
 def structure(record: Record) -> Json:
@@ -46,7 +49,7 @@ def _declared(format: Format) -> _Tree:
     assert harness is not None
     summaries = [format.summary] if isinstance(format.summary, str) else list(format.summary.values())
     summaries += [event.summary for event in harness.events if event.kind != "call"]
-    entered = [
+    containers = [
         *(paths for event in harness.events for paths in event.when),
         *(paths for summary in summaries for paths in TEMPLATE_FIELD.findall(summary)),
         *harness.goes_on,
@@ -64,7 +67,7 @@ def _declared(format: Format) -> _Tree:
         *(paths for tokens in harness.tokens for paths in astuple(tokens) if isinstance(paths, str)),
     ]
     tree: _Tree = {}
-    for paths in entered + whole:
+    for paths in containers + whole:
         for path in filter(None, paths.split("|")):
             *above, last = path.partition(">")[0].split(".")
             branch = tree
@@ -78,7 +81,7 @@ def _declared(format: Format) -> _Tree:
 
 
 def with_value(kept: Json, original: Json, paths: str, value: Json) -> Json:
-    """`kept`, with the value at the first of the paths that `original` has."""
+    """Returns `kept` with `value` set at the first of `paths` that exists in `original`."""
     path = next(path for path in paths.split("|") if values.dig(original, path) is not None)
     return _put(kept, original, path.replace(">", ".>.").split("."), value)
 

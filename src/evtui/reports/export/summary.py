@@ -1,4 +1,4 @@
-"""What an export holds and what it left out, for the person who is about to share it."""
+"""Sentences that tell the user what an export includes and what it leaves out."""
 
 from evtui.model import files
 from evtui.reports.export.contents import Contents
@@ -7,7 +7,7 @@ from evtui.text import count, listing
 _MOST_NOTES = 8
 
 
-def holds(contents: Contents) -> str:
+def included(contents: Contents) -> str:
     if contents.records is not None:
         return f"It holds {count(len(contents.records), 'picked record')}."
     scenarios = [diagnosis.scenario for diagnosis in contents.diagnoses]
@@ -29,7 +29,7 @@ def left_out(contents: Contents) -> str:
         return f"Left out: all other records{', and the contents of files' if is_shortened else ''}."
     parts = []
     if contents.run:
-        parts.append("all that is not this run's")
+        parts.append("everything outside this run")
     elif contents.sessions_left_out:
         parts.append(f"{count(contents.sessions_left_out, 'other session')} (see --all-sessions)")
     if any(file.path in contents.shortened for file in filter(files.is_transcript, contents.store.artifacts)):

@@ -1,4 +1,4 @@
-"""The tables, for analysis across many runs."""
+"""Exports the SQL tables as DuckDB or Parquet, for analysis across many runs."""
 
 import uuid
 from pathlib import Path
@@ -32,5 +32,5 @@ def _scope(contents: Contents) -> copying.Scope:
         about,
         None if contents.is_everything else [diagnosis.name for diagnosis in contents.diagnoses],
         None if contents.records is None else [record.id for record in contents.records],
-        contents.secrets.occurring(contents.places),
+        contents.secrets.occurring(contents.file_names),
     )

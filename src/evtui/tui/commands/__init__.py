@@ -1,4 +1,4 @@
-"""What each key does. A key's ID names a method of one of these groups."""
+"""The commands that keys run. A key's ID names a method of one of the command groups."""
 
 from evtui.tui.command_queue import CommandQueue
 from evtui.tui.commands.general import General

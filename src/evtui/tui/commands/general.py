@@ -14,15 +14,16 @@ class General(CommandGroup):
             self.command_queue.cancel()
             self.panes.activate(self.panes.active)
         elif not self.command_queue.cancel():
-            self.command_queue.when(Stage.LOADING, self._undo_one)
+            self.command_queue.enqueue(Stage.LOADING, self._undo_one)
 
     def _undo_one(self) -> None:
+        """Undoes the first that applies: the zoom, a side pane's focus, the search, the filter, the stream."""
         panes, here = self.panes, self.navigator.here()
         if panes.is_zoomed:
             self.inspector.zoom()
         elif panes.active is not panes.main:
             panes.activate(panes.main)
-        elif panes.main.sought and panes.main.row and panes.main.row.key != EMPTY:
+        elif panes.main.highlighted and panes.main.row and panes.main.row.key != EMPTY:
             panes.highlight([])
         elif here.query and not self.ui.view.has_editor:
             self.navigator.change(replace(here, query=""))
@@ -43,4 +44,4 @@ class General(CommandGroup):
         self.panes.app.push_screen(Help(self.ui))
 
     def quit(self) -> None:
-        self.ui.leave()
+        self.ui.quit()

@@ -1,4 +1,4 @@
-"""What every group of commands works with."""
+"""The base class of the command groups."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -30,15 +30,18 @@ class CommandGroup:
 
     def scenario_at_cursor(self) -> str | None:
         row = self.panes.main.row
-        return row.link.scenario if row and row.link and self.ui.view.spans_scenarios else None
+        return row.link.scenario if row and row.link and self.ui.view.links_to_scenarios else None
 
     def run_at_cursor(self) -> str:
-        """In the table of runs."""
+        """Returns the ID of the run that the main pane's row links to, as in the table of runs."""
         row = self.panes.main.row
         return (row.link.run or "") if row and row.link else ""
 
     def current_finding(self) -> "Finding | None":
-        """The one whose rows the cursor is on or that `e` went to, or else the first that cites the record."""
+        """Returns the finding under the cursor, otherwise a finding that cites the selected record.
+
+        Of several that cite the record, the finding that `e` last went to is preferred.
+        """
         ui, place = self.ui, self.ui.place
         if shown := ui.view.finding_at(ui.evidence, place):
             return shown

@@ -30,17 +30,17 @@ class _ComparedSide(NamedTuple):
 
 class Jumps(CommandGroup):
     _baseline: _ComparedSide | None = None
-    """The good side of a comparison, while the bad one is still to be chosen."""
+    """The good side of a comparison, until the user has chosen the bad side."""
 
     def _from_record(self, route: Callable[[Routes, Record, "Joins"], Arrival | str]) -> None:
         selection = self.selection
 
-        def travel(routes: Routes) -> Arrival | str:
+        def navigate(routes: Routes) -> Arrival | str:
             record = routes.evidence.record(selection.record)
             joins = routes.evidence.joins(record.artifact.scenario) if record else None
             return route(routes, record, joins) if record and joins else NO_RECORD
 
-        self.navigator.travel(travel)
+        self.navigator.navigate(navigate)
 
     def same_id(self, direction: str) -> None:
         here, selection, backwards = self.navigator.here(), self.selection, direction == "previous"
@@ -63,7 +63,7 @@ class Jumps(CommandGroup):
             which = _AFTER_WRAPPING[direction] if found.has_wrapped else direction.capitalize()
             return _with_message(arrival, f"{which} with {label}. o next, O previous, [ back")
 
-        self.navigator.travel(route)
+        self.navigator.navigate(route)
 
     def session(self) -> None:
         here, selection = self.navigator.here(), self.selection
@@ -73,7 +73,7 @@ class Jumps(CommandGroup):
             session = named if named and named.kind == "session" else joins.session(record, selection.field)
             if session is None:
                 return "Nothing joins this record to a session."
-            return routes.along(link_to(session, record.id), here, {})
+            return routes.to_link(link_to(session, record.id), here, {})
 
         self._from_record(route)
 
@@ -83,7 +83,7 @@ class Jumps(CommandGroup):
         def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
             if (link := joins.link_to_work(record, selection.identifier)) is None:
                 return "w needs the cursor on a task whose agent left a transcript or a log."
-            return routes.along(link, here, {})
+            return routes.to_link(link, here, {})
 
         self._from_record(route)
 
@@ -93,49 +93,50 @@ class Jumps(CommandGroup):
         def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
             if (run := joins.run(record)) is None:
                 return "Nothing joins this record to a run."
-            return routes.along(joins.link_to_run(run, record), here, {})
+            return routes.to_link(joins.link_to_run(run, record), here, {})
 
         self._from_record(route)
 
     def partner(self) -> None:
-        here, field, left = self.navigator.here(), self.selection.field, dict(self.navigator.left)
-        stays = [here] if self.ui.view.keeps_partners else []
+        here, field = self.navigator.here(), self.selection.field
+        last_places = dict(self.navigator.last_places)
+        stays = [here] if self.ui.view.stays_for_partners else []
 
         def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
             if not (partners := joins.partners(record, field)):
                 return "This record has no partner."
             partner = partners[0]
-            places = [*stays, *routes.suiting(partner.record, left)]
+            places = [*stays, *routes.layer_places(partner.record, last_places)]
             arrival = routes.to_record(Selection(partner.record, partner.field), places)
             return _with_message(arrival, f"The {partner.role}. [ goes back.")
 
         self._from_record(route)
 
     def finding(self, direction: str) -> None:
-        here, left, view = self.navigator.here(), dict(self.navigator.left), self.ui.view
+        here, last_places, view = self.navigator.here(), dict(self.navigator.last_places), self.ui.view
         scenario = self.scenario_at_cursor() or here.scenario
         diagnosis = self.ui.evidence.diagnosis(scenario)
         if not diagnosis or not (findings := diagnosis.findings):
             self.ui.say("There are no findings.")
             return
         current = self.current_finding() if view.lists_findings else None
-        # Findings are numbered from 1, so a number is also the index of the next.
+        # Findings are numbered from 1, so a finding's number is the index of the next finding.
         number = current.id if current else self.ui.visited_finding.get(scenario, 0)
         index = number if direction == "next" else max(number, 1) - 2
         finding = findings[index % len(findings)]
         self.ui.visited_finding = {scenario: finding.id}
-        stays = [here] if view.keeps_findings else []
+        stays = [here] if view.stays_for_findings else []
 
         def route(routes: Routes) -> Arrival | str:
-            if view.lists_findings or view.spans_scenarios or not finding.evidence:
+            if view.lists_findings or view.links_to_scenarios or not finding.evidence:
                 return routes.to_finding(scenario, finding)
             cited = finding.evidence[0]
-            places = [*stays, *routes.suiting(cited.record.id, left)]
+            places = [*stays, *routes.layer_places(cited.record.id, last_places)]
             arrival = routes.to_record(Selection(cited.record.id, cited.field), places)
             message = f"#{finding.id} of {len(findings)}, {finding.severity}: {shortened(finding.message)}"
             return _with_message(arrival, message)
 
-        self.navigator.travel(route)
+        self.navigator.navigate(route)
 
     def mark(self) -> None:
         if (record := self.selection.record) is None:
@@ -157,7 +158,7 @@ class Jumps(CommandGroup):
             )
             return routes.to_record(Selection(mark), stays)
 
-        self.navigator.travel(route)
+        self.navigator.navigate(route)
 
     def compare(self) -> None:
         here, diagnoses = self.navigator.here(), self.ui.whole.diagnoses
@@ -166,7 +167,7 @@ class Jumps(CommandGroup):
         runs = self.ui.evidence.runs_of(here.scenario) if len(diagnoses) == 1 else []
         noun = "run" if runs else "scenario"
         if len(diagnoses) < 2 and len(runs) < 2:
-            self.ui.say("Comparing takes two runs or scenarios: evtui --compare GOOD BAD")
+            self.ui.say("Comparing needs two runs or scenarios: evtui --compare GOOD BAD")
             return
         is_chosen = bool(chosen.run if runs else chosen.scenario)
         if here.baseline:
@@ -189,4 +190,4 @@ class Jumps(CommandGroup):
         place = Place(
             bad.scenario, "comparison", baseline=good.scenario, baseline_run=good.run, compared_run=bad.run
         )
-        self.navigator.travel(lambda routes: routes.to(place), run="")
+        self.navigator.navigate(lambda routes: routes.to(place), run="")

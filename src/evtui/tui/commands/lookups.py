@@ -1,4 +1,4 @@
-"""Going to an identifier that was typed: in the palette, or after `--id`."""
+"""Jumps to an identifier that the user typed, in the palette or after `--id`."""
 
 from dataclasses import replace
 
@@ -16,9 +16,9 @@ class Lookups(CommandGroup):
 
         def act(choice: str | Known | Named | None) -> None:
             if isinstance(choice, Known):
-                self.command_queue.when(Stage.JOINED, lambda: self._to_identifier(choice))
+                self.command_queue.enqueue(Stage.JOINED, lambda: self._to_identifier(choice))
             elif isinstance(choice, Named):
-                self.command_queue.now(lambda: self.navigator.follow(choice.link))
+                self.command_queue.run_now(lambda: self.navigator.follow(choice.link))
             elif choice:
                 self.panes.action_press(choice)
 
@@ -34,10 +34,10 @@ class Lookups(CommandGroup):
             else:
                 self.ui.say(f"No identifier starts with {prefix}.", "warning")
 
-        self.ui.work(lambda: self.ui.evidence.identifiers(prefix), arrive)
+        self.ui.start_main_job(lambda: self.ui.evidence.identifiers(prefix), arrive)
 
     def _to_identifier(self, known: Known, view: str | None = None) -> None:
-        """Its row in the view, or else all its records in the timeline."""
+        """Goes to the identifier's row in `view` if there is such a row, otherwise to its records in the timeline."""
         here, named = self.navigator.here(), known.identifier
 
         def route(routes: Routes) -> Arrival | str:
@@ -45,6 +45,6 @@ class Lookups(CommandGroup):
                 for selection in (Selection(identifier=named), Selection(known.first, identifier=named)):
                     if found := routes.to_selection(Place(known.scenario, view, selection=selection)):
                         return found
-            return routes.along(replace(link_to(named), scenario=known.scenario), here, {})
+            return routes.to_link(replace(link_to(named), scenario=known.scenario), here, {})
 
-        self.navigator.travel(route)
+        self.navigator.navigate(route)

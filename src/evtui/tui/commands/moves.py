@@ -24,7 +24,7 @@ class Moves(CommandGroup):
 
     def step(self, direction: str) -> None:
         ledger = self.panes.detail
-        if not (self.ui.view.detail_leads and ledger.row):
+        if not (self.ui.view.detail_moves_main and ledger.row):
             number = KEYS["view:replay"].names[0]
             self.ui.say(f"Stepping is for the ledger of a replay bundle, in view {number}.")
             return
@@ -59,8 +59,8 @@ class Moves(CommandGroup):
             self.navigator.restore(replace(here, toggled=here.folds ^ {key}, opened=frozenset()))
         elif head := pane.listing.fold_over(key):
             closed = replace(here, key=head, height=None, toggled=here.folds - {head}, opened=frozenset())
-            self.navigator.travel(
-                lambda routes: replace(routes.to(closed), is_on_selection=False), is_step=False
+            self.navigator.navigate(
+                lambda routes: replace(routes.to(closed), is_on_selection=False), add_to_history=False
             )
         else:
             self.ui.say("This row does not fold. Those that do have a ▸ or ▾.")
@@ -73,11 +73,11 @@ class Moves(CommandGroup):
             self._follow_identifier(named)
         elif row.link:
             self.navigator.follow(row.link)
-        elif pane is panes.main and view.is_of_one_run and row.record:
+        elif pane is panes.main and view.shows_one_run and row.record:
             self._activate(panes.record)
         elif row.expanded is not None:
             self.fold()
-        elif pane is panes.main and view.detail_title and not view.detail_leads and panes.detail.row:
+        elif pane is panes.main and view.detail_title and not view.detail_moves_main and panes.detail.row:
             self._activate(panes.detail)
         elif row.record and not view.has_every_record:
             self.navigator.follow(Link("timeline", row.record, row.field))
@@ -126,20 +126,20 @@ class Moves(CommandGroup):
     def view(self, name: str) -> None:
         ui, view, at_cursor = self.ui, VIEWS[name], self.scenario_at_cursor()
         is_unchosen = not ui.view.has_scenario and not at_cursor and len(ui.evidence.scenarios) > 1
-        if refusal := view.refusal(ui.evidence):
-            ui.say(refusal)
+        if reason := view.why_unavailable(ui.evidence):
+            ui.say(reason)
         elif is_unchosen and not view.covers_all_scenarios:
             ui.say("Move to a scenario first. This view shows one at a time.")
         else:
             scenario = at_cursor or ui.place.scenario
             self.navigator.switch(
-                name, scenario, run=self._run_to_show(scenario) if view.is_of_one_run else None
+                name, scenario, run=self._run_to_show(scenario) if view.shows_one_run else None
             )
             if view.has_editor and not ui.place.query:
                 self.panes.edit_sql()
 
     def _run_to_show(self, scenario: str) -> str | None:
-        """The one under the cursor, or else the newest. None if there is no choice."""
+        """Returns the run under the cursor, otherwise the newest run. None if only one run shows already."""
         evidence = self.ui.evidence
         runs = evidence.runs_of(scenario)
         if evidence.run or len(runs) < 2:
@@ -149,7 +149,7 @@ class Moves(CommandGroup):
 
     def widen(self) -> None:
         here, evidence = self.navigator.here(), self.ui.evidence
-        if here.run and self.ui.view.is_of_one_run:
+        if here.run and self.ui.view.shows_one_run:
             self.view("overview")
             return
         run = "" if here.run else evidence.run_of(evidence.record(here.selection.record))
@@ -158,15 +158,15 @@ class Moves(CommandGroup):
         elif self.run_at_cursor():
             self.follow()
         elif not here.run and not run:
-            self.ui.say("All runs show. This row belongs to none of them.")
+            self.ui.say("All runs are shown, and this row belongs to none of them.")
         else:
             start = replace(here.at(here.selection), toggled=frozenset(), stream="")
-            self.navigator.travel(lambda routes: routes.to_selection(start) or routes.to(start), run=run)
+            self.navigator.navigate(lambda routes: routes.to_selection(start) or routes.to(start), run=run)
 
     def sort(self) -> None:
         here = self.navigator.here()
         if not (sorts := self.ui.view.sorts(self.ui.evidence)):
-            self.ui.say("The table of runs and the Run view can be sorted.")
+            self.ui.say("Only the table of runs and the Run view can be sorted.")
             return
         top = replace(here.at(Selection()), sort=(here.sort + 1) % len(sorts))
 
@@ -175,7 +175,9 @@ class Moves(CommandGroup):
             below = dropwhile(lambda row: row.key != COLUMNS, rows)
             return routes.to(replace(top, key=next((row.key for row in below if row.selectable), None)))
 
-        self.navigator.travel(lambda routes: replace(route(routes), is_on_selection=False), is_step=False)
+        self.navigator.navigate(
+            lambda routes: replace(route(routes), is_on_selection=False), add_to_history=False
+        )
 
     def stream(self) -> None:
         here, has_streams = self.navigator.here(), self.ui.view.has_streams
@@ -189,13 +191,13 @@ class Moves(CommandGroup):
             start = here if has_streams else Place(routes.evidence.scenario_of(record))
             return routes.to_record(here.selection, [replace(start, stream=stream_of(record.artifact))])
 
-        self.navigator.travel(route)
+        self.navigator.navigate(route)
 
     def unfold(self) -> None:
         here = self.navigator.here()
         if self.ui.view.has_streams:
             self.navigator.change(
-                replace(here, unfolded=not here.unfolded, toggled=frozenset()), is_step=False
+                replace(here, unfolded=not here.unfolded, toggled=frozenset()), add_to_history=False
             )
         else:
             self.ui.say("Only the Timeline unfolds all at once. Here, space unfolds a row.")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from evtui.browsing import Stage, sought_words
+from evtui.browsing import Stage, search_words
 from evtui.tui.commands.group import CommandGroup
 from evtui.tui.routes import Arrival, Routes
 from evtui.views.listing import Hit
@@ -11,23 +11,26 @@ _SYNTAX = 'words, "a phrase", !without, type=tool_, session=04d9, any.field=valu
 
 
 class Searches(CommandGroup):
-    _sought = ""
+    _search_text = ""
 
     def search(self) -> None:
         def start(text: str) -> None:
-            self._sought = text or self._sought
-            self.command_queue.when(Stage.LOADED, lambda: self.match("next"))
+            self._search_text = text or self._search_text
+            self.command_queue.enqueue(Stage.LOADED, lambda: self.match("next"))
 
         self.panes.ask(
-            "search", "Search", start, hint=f"enter repeats: {self._sought}" if self._sought else _SYNTAX
+            "search",
+            "Search",
+            start,
+            hint=f"enter repeats: {self._search_text}" if self._search_text else _SYNTAX,
         )
 
     def match(self, direction: str) -> None:
-        pane, here, text = self.panes.active, self.navigator.here(), self._sought
+        pane, here, text = self.panes.active, self.navigator.here(), self._search_text
         if not text:
             self.ui.say("Press / to search.")
             return
-        self.panes.highlight(sought_words(text))
+        self.panes.highlight(search_words(text))
         listing, evidence, view = pane.listing, self.ui.evidence, self.ui.view
         key = pane.row.key if pane.row else None
         backwards, nothing = direction == "previous", f"No match for {text}"
@@ -59,10 +62,10 @@ class Searches(CommandGroup):
                 self.navigator.moved(pane)
 
         if pane is self.panes.main:
-            self.inspector.seeks = True
-            self.navigator.travel(route)
+            self.inspector.opens_at_match = True
+            self.navigator.navigate(route)
         else:
-            self.ui.work(lambda: evidence.find(listing, text, key, backwards=backwards), select)
+            self.ui.start_main_job(lambda: evidence.find(listing, text, key, backwards=backwards), select)
 
     def filter(self) -> None:
         if self.ui.view.has_editor:
@@ -76,7 +79,7 @@ class Searches(CommandGroup):
         self.panes.ask(
             "filter",
             f"Filter {self.ui.view.title}",
-            lambda text: self.command_queue.when(Stage.LOADED, lambda: apply(text)),
+            lambda text: self.command_queue.enqueue(Stage.LOADED, lambda: apply(text)),
             f"{self.ui.place.query} ".lstrip(),
             _SYNTAX,
         )
@@ -88,4 +91,4 @@ class Searches(CommandGroup):
 
     def run_sql(self, sql: str) -> None:
         place = replace(self.navigator.here(), view="sql", query=sql, key=None, height=None)
-        self.navigator.travel(lambda routes: routes.to(place), is_step=sql != self.ui.place.query)
+        self.navigator.navigate(lambda routes: routes.to(place), add_to_history=sql != self.ui.place.query)

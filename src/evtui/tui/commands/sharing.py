@@ -15,17 +15,17 @@ from evtui.tui.commands.group import NO_RECORD, CommandGroup
 if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
 
-_TAKE_GOTO = ("code", "code-insiders", "codium", "cursor")
-_TAKE_SUFFIX = ("subl", "hx", "zed")
+_EDITORS_WITH_GOTO = ("code", "code-insiders", "codium", "cursor")
+_EDITORS_WITH_LINE_SUFFIX = ("subl", "hx", "zed")
 
 
 def editor_command(path: str, line: int) -> list[str]:
-    """Never for a shell. The path is absolute, so that no file name reads as an option."""
+    """Returns the editor's argument list. The path is made absolute, so that it cannot be read as an option."""
     command = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "") or ["vi"]
     name, path = Path(command[0]).stem, os.path.abspath(path)
-    if name in _TAKE_GOTO:
+    if name in _EDITORS_WITH_GOTO:
         return [*command, "--goto", f"{path}:{line}"]
-    if name in _TAKE_SUFFIX:
+    if name in _EDITORS_WITH_LINE_SUFFIX:
         return [*command, f"{path}:{line}"]
     return [*command, f"+{line}", path]
 
@@ -57,7 +57,7 @@ class Sharing(CommandGroup):
             self.ui.say(f"No command fixes #{finding.id}. Its advice says what to do.")
 
     def _finding_to_fix(self) -> "Finding | None":
-        """The one under the cursor, or else the cause of the run there, or else the first cause."""
+        """Returns the finding under the cursor, otherwise the cause of the selected run or of the scenario."""
         evidence, place, identifier = self.ui.evidence, self.ui.place, self.selection.identifier
         if finding := self.ui.view.finding_at(evidence, place):
             return finding
@@ -73,18 +73,18 @@ class Sharing(CommandGroup):
         pane, selection, evidence = self.panes.active, self.selection, self.ui.evidence
         record = evidence.record(selection.record)
         if record and pane is self.panes.record:
-            return evidence.text_of(record, selection.field, reveal=self.ui.reveals)
+            return evidence.text_of(record, selection.field, reveal=self.ui.shows_secrets)
         if selection.identifier:
             return selection.identifier.value
         if record:
-            return evidence.text_of(record, reveal=self.ui.reveals)
+            return evidence.text_of(record, reveal=self.ui.shows_secrets)
         return pane.row.text.strip() if pane.row else ""
 
     def edit(self) -> None:
         evidence, selection = self.ui.evidence, self.selection
         unread = self.ui.view.unread_file(evidence, self.ui.place)
-        if thrown := self._excerpt_at_cursor():
-            self._edit(thrown[0], line=thrown[1])
+        if excerpt := self._excerpt_at_cursor():
+            self._edit(excerpt[0], line=excerpt[1])
         elif unread and unread.disk:
             self._edit(unread.disk, line=1)
         elif (record := evidence.record(selection.record)) is None:
@@ -95,7 +95,7 @@ class Sharing(CommandGroup):
             self._edit(record.artifact.disk, line=evidence.line_of(record, selection.field))
 
     def _excerpt_at_cursor(self) -> tuple[str, int] | None:
-        """The file and the line, on a finding's own row or on its lines of source."""
+        """Returns the file and line of a finding's source excerpt, if the cursor is on the finding or the excerpt."""
         row, finding = self.panes.main.row, self.current_finding()
         if self.panes.active is not self.panes.main or row is None or finding is None:
             return None
@@ -113,7 +113,7 @@ class Sharing(CommandGroup):
             self.ui.say(f"Cannot start the editor: {failure}. Set $EDITOR.", "error")
 
     def _run(self, command: list[str]) -> Exception | None:
-        # An error that left the block would leave the explorer suspended.
+        # An exception that escaped the `with` block would leave the explorer suspended.
         with self.panes.app.suspend():
             try:
                 subprocess.run(command, check=False)
@@ -125,9 +125,9 @@ class Sharing(CommandGroup):
         ui, scenario = self.ui, self.ui.place.scenario
         evidence = ui.whole.within(self.run_at_cursor() or ui.place.run)
         if evidence.stage < Stage.DIAGNOSED:
-            self.command_queue.when(Stage.DIAGNOSED, self.export)
+            self.command_queue.enqueue(Stage.DIAGNOSED, self.export)
             return
-        is_whole = ui.view.spans_scenarios or scenario not in evidence.diagnoses
+        is_whole = ui.view.links_to_scenarios or scenario not in evidence.diagnoses
         scenarios = list(evidence.diagnoses) if is_whole else [scenario]
         records, finding = set(ui.marks), self.current_finding()
         if records:
@@ -158,5 +158,5 @@ class Sharing(CommandGroup):
         self.inspector.show_record()
 
     def reveal(self) -> None:
-        self.ui.reveals = not self.ui.reveals
+        self.ui.shows_secrets = not self.ui.shows_secrets
         self.inspector.show_record()

@@ -1,6 +1,6 @@
-"""The views: what each one lists, how it behaves, and how it explains itself.
+"""The explorer's views: each one's rows, behaviour and help text.
 
-A view is a module here that ends in `VIEW = ItsView()`, and its name in `tui/registry.py`.
+To add a view, write a module here that ends in `VIEW = ItsView()`, and put its name in `tui/registry.py`.
 """
 
 from importlib import import_module

@@ -8,13 +8,13 @@ from evtui.views.rows import Row
 
 class ComparisonView(View):
     title = "Comparison"
-    gist = "a good run and a bad one, side by side"
+    summary = "a good run and a bad one, side by side"
     about = (
         "A good scenario or run on the left and a bad one on the right, step against step, without regard to IDs, "
         "paths and times. Enter opens a step in its own scenario, and c swaps the sides."
     )
     hints = "follow fold compare search history:back"
-    spans_scenarios = True
+    links_to_scenarios = True
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views import comparison

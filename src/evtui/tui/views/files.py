@@ -12,15 +12,15 @@ from evtui.views.rows import Row
 
 class FilesView(View):
     title = "Files"
-    gist = "every artifact, its format and its problems"
+    summary = "every artifact, its format and its problems"
     about = (
         "Every file and archive member, with the format that it was recognised as, how many records it has "
-        "and any that could not be read. Enter shows a file's records. What is no evidence is only listed; "
-        "--all reads it too."
+        "and any that could not be read. Enter shows a file's records. Files that are not evidence are only listed; "
+        "--all reads them too."
     )
     hints = "follow filter search edit fold history:back"
     needs = Stage.LOADED
-    keeps_findings = False
+    stays_for_findings = False
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         return evidence.file_rows(place.scenario, width, place.folds, flat=bool(place.query))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class FindingsView(View):
     title = "Findings"
-    gist = "what broke, and the records that prove it"
+    summary = "what broke, and the records that prove it"
     about = (
         "The root cause comes first, with its evidence and what to do next, and beneath it what merely followed. "
         "Move onto a cited record to read it, and press enter to see it in its own view. Y copies the fix."

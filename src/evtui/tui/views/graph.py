@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 class GraphView(View):
     title = "Graph"
-    gist = "how the identifiers join across the layers"
+    summary = "how the identifiers join across the layers"
     about = (
         "Each lane is a layer and each node an identifier. An edge names the field that joins two nodes, "
-        "and enter on it opens the record that proves it. Large fans are folded, with a count."
+        "and enter on it opens the record that proves it. Large groups of nodes are folded, with a count."
     )
     hints = "follow same_id:next history:back fold session run partner finding:next search"
 

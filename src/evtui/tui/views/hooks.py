@@ -12,16 +12,16 @@ if TYPE_CHECKING:
 
 class HooksView(View):
     title = "Hooks"
-    gist = "each invocation, raw against normalized"
+    summary = "each invocation, raw against normalized"
     about = (
-        "One row for each hook invocation, with its session and its decision at each step. Below it is the "
-        "selected one, field by field: the native payload against the normalized event, and then the way out. "
+        "One row for each hook invocation, with its session and its decision at each stage. Below it is the "
+        "selected one, field by field: the native payload against the normalized event, and then the output. "
         "A hook that a transcript records has its outcome, its duration and its stderr."
     )
     hints = "follow run session partner history:back same_id:next zoom finding:next filter"
     detail_title = "Raw against normalized"
     layer = "hooks"
-    keeps_partners = True
+    stays_for_partners = True
 
     def is_empty(self, diagnosis: "Diagnosis") -> bool:
         return not (diagnosis.scenario.hooks or diagnosis.scenario.transcript_hooks)
@@ -32,9 +32,8 @@ class HooksView(View):
         return hooks.rows(evidence.diagnoses[place.scenario], width, place.folds)
 
     def title_of_detail(self, evidence: Snapshot, place: Place) -> str:
-        return (
-            "This hook" if evidence.diagnoses[place.scenario].scenario.transcript_hooks else self.detail_title
-        )
+        scenario = evidence.diagnoses[place.scenario].scenario
+        return "This hook" if scenario.transcript_hooks else self.detail_title
 
     def detail(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.hooks import pane as hooks

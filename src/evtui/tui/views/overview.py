@@ -8,7 +8,7 @@ from evtui.views.rows import Row
 
 class OverviewView(View):
     title = "Overview"
-    gist = "every run, or every scenario grouped by cause"
+    summary = "every run, or every scenario grouped by cause"
     about = (
         "A project's runs as a table, in which Again counts the tasks that were tried again. Enter shows one run "
         "alone in every view, and W all of them again. Several scenarios are grouped by root cause. "
@@ -16,11 +16,11 @@ class OverviewView(View):
     )
     hints = "follow sort filter compare export search history:back"
     has_scenario = False
-    spans_scenarios = True
+    links_to_scenarios = True
     covers_all_scenarios = True
     covers_all_runs = True
 
-    def refusal(self, evidence: Snapshot) -> str:
+    def why_unavailable(self, evidence: Snapshot) -> str:
         if evidence.whole.is_matrix or evidence.has_several_runs:
             return ""
         return "There is only this scenario. The overview is for several, or for a folder of several runs."

@@ -12,16 +12,16 @@ if TYPE_CHECKING:
 
 class ReplayView(View):
     title = "Replay"
-    gist = "a replay bundle as a tree, and its ledger"
+    summary = "a replay bundle as a tree, and its ledger"
     about = (
         "The bundle by role: goal, context, plans, and each task with its spec, input, output, policy and checks. "
         "Step through the ledger with . and , and the tree follows."
     )
     hints = "step:next step:previous follow fold partner history:back finding:next same_id:next"
     detail_title = "Ledger"
-    detail_leads = True
+    detail_moves_main = True
     layer = "replay"
-    keeps_partners = True
+    stays_for_partners = True
 
     def is_empty(self, diagnosis: "Diagnosis") -> bool:
         return not diagnosis.scenario.bundles

@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 class RunView(View):
     title = "Run"
-    gist = "its tasks, what each was asked and answered, and where the time went"
+    summary = "its tasks, what each was asked and answered, and where the time went"
     about = (
         "One run, or one session's turns. Each task has its own outcome, its attempt and its bar; ≈ marks a long "
         "wait that is drawn short, and + a task that is still open. Beside it is what it was asked and what came "
         "back. Space unfolds a task into its tool calls, hooks and requests."
     )
     hints = "follow sort fold work history:back search finding:next"
-    is_of_one_run = True
-    keeps_findings = False
+    shows_one_run = True
+    stays_for_findings = False
 
     def sorts(self, evidence: Snapshot) -> Sequence[str]:
         from evtui.views.run.pane import SORTS

@@ -4,12 +4,12 @@ from evtui.tui.place import Place
 from evtui.tui.views.view import View
 from evtui.values import Object
 from evtui.views import sql
-from evtui.views.listing import Listed, Listing
+from evtui.views.listing import Listing, StaticListing
 
 
 class SqlView(View):
     title = "SQL"
-    gist = "query the evidence"
+    summary = "query the evidence"
     about = (
         "DuckDB SQL over the tables of every scenario. In the editor, enter runs the statement, ctrl+j breaks the "
         "line, and esc leaves. A result row with an id or record column leads to that record. "
@@ -19,25 +19,29 @@ class SqlView(View):
     needs = Stage.LOADED
     has_editor = True
     covers_all_scenarios = True
-    keeps_findings = False
+    stays_for_findings = False
 
-    def answer(self, evidence: Snapshot, place: Place) -> sql.Answer:
+    def result_table(self, evidence: Snapshot, place: Place) -> sql.ResultTable:
         return evidence.remember(
             (self.name, place.query),
-            lambda: sql.Answer(first_rows(evidence.workspace.tables, place.query, sql.MOST_ROWS)),
+            lambda: sql.ResultTable(first_rows(evidence.workspace.tables, place.query, sql.MOST_ROWS)),
         )
 
     def listing(self, evidence: Snapshot, place: Place, width: int) -> Listing:
         if not place.query:
-            return Listed(sql.guide(evidence.workspace.tables.about, width))
-        answer = self.answer(evidence, place)
-        return evidence.remember((self.name, place.query, width), lambda: Listed(answer.rows(width)))
+            return StaticListing(sql.guide(evidence.workspace.tables.about, width))
+        result_table = self.result_table(evidence, place)
+        return evidence.remember(
+            (self.name, place.query, width), lambda: StaticListing(result_table.rows(width))
+        )
 
     def document(self, evidence: Snapshot, place: Place) -> Object | None:
-        return self.answer(evidence, place).document(place.key) if place.query and place.key else None
+        return self.result_table(evidence, place).document(place.key) if place.query and place.key else None
 
     def caption(self, evidence: Snapshot, place: Place) -> list[str]:
-        return [self.answer(evidence, place).size] if place.query and evidence.stage >= self.needs else []
+        return (
+            [self.result_table(evidence, place).size] if place.query and evidence.stage >= self.needs else []
+        )
 
 
 VIEW = SqlView()

@@ -6,7 +6,7 @@ from evtui.views.listing import Listing
 
 class TimelineView(View):
     title = "Timeline"
-    gist = "what happened, in order"
+    summary = "what happened, in order"
     about = (
         "All streams merged by time, or one stream in seq order; no stream is ever reordered. Routine records fold "
         "under the row before them, and +7 counts them. Times are UTC, and ~ marks one that a record got from its "
@@ -17,7 +17,7 @@ class TimelineView(View):
     has_every_record = True
     is_chronological = True
     has_streams = True
-    keeps_partners = True
+    stays_for_partners = True
     keeps_folds = False
 
     def listing(self, evidence: Snapshot, place: Place, width: int) -> Listing:

@@ -1,4 +1,4 @@
-"""What a view is. Views import their rows when first shown, which keeps the start quick."""
+"""The base class of the views. A view imports its row builder when first shown, which keeps start-up quick."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from evtui.browsing import Snapshot, Stage
 from evtui.record import Artifact
 from evtui.tui.place import Place, Selection
 from evtui.values import Object
-from evtui.views.listing import Listed, Listing
+from evtui.views.listing import Listing, StaticListing
 from evtui.views.rows import Row
 from evtui.views.unfolding import Unfolded
 from evtui.views.wrapping import note
@@ -20,54 +20,57 @@ if TYPE_CHECKING:
 
 
 class View:
-    """A subclass gives the four texts and `rows`. All else has the default of a plain list for one scenario."""
+    """A subclass sets `title`, `summary`, `about` and `hints`, and implements `rows` or `listing`.
+
+    The defaults of the other members give a plain list for one scenario.
+    """
 
     title: str
-    gist: str
-    """A few words, for the list of keys."""
+    summary: str
+    """A few words for the list of keys."""
     about: str
-    """For the help."""
+    """A paragraph for the help screen."""
     hints: str
     """The IDs of the keys for the footer, the most useful first."""
     needs = Stage.DIAGNOSED
     detail_title = ""
-    """If it has a second pane."""
-    detail_leads = False
-    """Whether that pane moves the first, rather than showing more of its row."""
+    """The title of the view's detail pane, or empty if the view has no detail pane."""
+    detail_moves_main = False
+    """True if the detail pane's cursor moves the main cursor, as the ledger's does in Replay."""
     has_editor = False
-    """Whether the place's query is a statement that is written above the rows, rather than a filter."""
+    """True if the place's query is a statement edited above the rows, instead of a filter."""
 
     has_scenario = True
-    """False if the user is in no scenario here, until the cursor is on one."""
-    spans_scenarios = False
-    """Whether its rows lead into different scenarios."""
+    """False if the view has no current scenario, other than the scenario under the cursor."""
+    links_to_scenarios = False
+    """True if the rows link to different scenarios."""
     covers_all_scenarios = False
-    """Whether its rows are the same in any scenario, and whatever is selected."""
+    """True if the rows do not depend on the current scenario or the selection."""
     covers_all_runs = False
-    """Whether going here shows all runs again."""
-    is_of_one_run = False
-    """Whether going here chooses a run, where there are several."""
+    """True if switching to this view shows all runs again."""
+    shows_one_run = False
+    """True if switching to this view narrows the evidence to one run, where there are several."""
 
     layer = ""
-    """The layer that it is made for. A jump to a record of that layer comes here."""
+    """The layer that the view is made for. A jump to a record of that layer opens this view."""
     has_every_record = False
-    """Whether a row is a whole record, so that no jump and no search needs another view."""
+    """True if every record has a row, so that jumps and searches never need another view."""
     is_chronological = False
-    """Whether rows are added at the end. `--follow` then stays there, and the footer counts them."""
+    """True if new rows are added at the end. `--follow` then tracks the end, and the footer counts rows."""
     has_streams = False
-    """Whether it heeds the place's `stream` and `unfolded`."""
+    """True if the rows depend on the place's `stream` and `unfolded`."""
     lists_findings = False
-    """Whether a jump to a finding goes to its own row here, rather than to its evidence."""
-    keeps_findings = True
-    """Whether a jump to a finding's evidence stays in this view, if it has the record."""
-    keeps_partners = False
-    """The same, for a jump to a record's partner."""
+    """True if a jump to a finding goes to the finding's own row here, instead of to its evidence."""
+    stays_for_findings = True
+    """True if a jump to a finding's evidence stays in this view when the view has the record."""
+    stays_for_partners = False
+    """True if a jump to a record's partner stays in this view when the view has the partner."""
     keeps_folds = True
-    """Whether a link into this view finds its folds as they were left."""
+    """True if a link into this view restores the folds that the user last had here."""
 
     @property
     def name(self) -> str:
-        """That of its module, as in the registry."""
+        """The name of the view's module, as listed in the registry."""
         return type(self).__module__.rpartition(".")[2]
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
@@ -91,73 +94,78 @@ class View:
             place.sort,
             bool(place.query),
         )
-        listed = evidence.remember(scope, lambda: Listed(self.rows(evidence, place, width)))
+        listed = evidence.remember(scope, lambda: StaticListing(self.rows(evidence, place, width)))
         return evidence.filtered(listed, place.query) if place.query else listed
 
     def document(self, evidence: Snapshot, place: Place) -> Object | None:
-        """What the record pane shows for a row that has no record."""
+        """Returns what the record pane shows for a row that has no record."""
         return None
 
     def unread_file(self, evidence: Snapshot, place: Place) -> Artifact | None:
-        """What a row without a record lists, for the editor."""
+        """Returns the unread file that the cursor's row lists, so that it can be opened in an editor."""
         return None
 
     def caption(self, evidence: Snapshot, place: Place) -> list[str]:
-        """What follows the title."""
+        """Returns the texts that follow the view's name in the pane's title."""
         sorted_by = self.sorts(evidence)[place.sort : place.sort + 1]
         return [*sorted_by, f"filter: {place.query}"] if place.query else list(sorted_by)
 
     def sorts(self, evidence: Snapshot) -> Sequence[str]:
-        """The names of the orders that its rows can have, by `place.sort`."""
+        """Returns the names of the view's sort orders, which `place.sort` indexes."""
         return ()
 
     def is_empty(self, diagnosis: "Diagnosis") -> bool:
-        """Whether its tab is dimmed."""
+        """True if the view has nothing to show for this scenario. Its tab is then dimmed."""
         return False
 
     def shows_record(self, evidence: Snapshot) -> bool:
-        """If not, the rows have the whole screen."""
+        """False if the record and joins panes are hidden, so that the rows fill the screen."""
         return True
 
     def detail_blocks(self, evidence: Snapshot, place: Place) -> Sequence[DetailBlock]:
-        """What the record pane shows in place of the row's record."""
+        """Returns the blocks that the record pane shows in place of the row's record, if any."""
         return ()
 
     def unfolded(self, evidence: Snapshot, place: Place, width: int) -> Unfolded | None:
-        """For a search. None if its listing looks into folds by itself, or has none."""
-        if self.has_every_record or self.has_editor or place.query or self.obstacle(evidence, place, width):
+        """Returns the rows with every fold open, for a search. None if the listing itself is to be searched."""
+        if (
+            self.has_every_record
+            or self.has_editor
+            or place.query
+            or self.placeholder(evidence, place, width)
+        ):
             return None
 
         def rows_with(toggled: frozenset[str]) -> Sequence[Row]:
             return self.rows(evidence, replace(place, toggled=toggled, opened=frozenset()), width)
 
-        scope = ("unfolded", *place.listed, width, place.toggled)
+        scope = ("unfolded", *place.listing_key, width, place.toggled)
         return evidence.remember(scope, lambda: Unfolded(rows_with, place.toggled))
 
     def key_for(self, evidence: Snapshot, listing: Listing, selection: Selection) -> str | None:
         return listing.key_for(selection.record, selection.field, selection.identifier)
 
     def opened_for(self, place: Place, listing: Listing, key: str) -> frozenset[str]:
-        """The folds that a jump to a row has open."""
+        """Returns the folds to open for a jump to the row `key`."""
         return place.opened
 
     def finding_at(self, evidence: Snapshot, place: Place) -> "Finding | None":
-        """The one whose rows the cursor is on."""
+        """Returns the finding whose rows the cursor is on."""
         return None
 
-    def refusal(self, evidence: Snapshot) -> str:
-        """Why this evidence has no such view, and so no tab for it."""
+    def why_unavailable(self, evidence: Snapshot) -> str:
+        """Returns why this evidence has no such view, or an empty string. An unavailable view has no tab."""
         return ""
 
-    def obstacle(self, evidence: Snapshot, place: Place, width: int) -> Listing | None:
-        """What to say in place of the rows, if they cannot be had."""
+    def placeholder(self, evidence: Snapshot, place: Place, width: int) -> Listing | None:
+        """Returns a note to show instead of the rows, if the rows cannot be built."""
         if evidence.stage < self.needs and evidence.failure:
-            return Listed(note("failed", evidence.failure, width))
+            return StaticListing(note("failed", evidence.failure, width))
         if evidence.stage < self.needs:
-            span = "The rules are running" if evidence.stage >= Stage.LOADED else "The evidence is loading"
-            return Listed(note("waiting", f"{span}. {self.title} will appear here.", width))
+            status = "The rules are running" if evidence.stage >= Stage.LOADED else "The evidence is loading"
+            return StaticListing(note("waiting", f"{status}. {self.title} will appear here.", width))
         if self.needs >= Stage.DIAGNOSED and place.scenario not in evidence.diagnoses:
-            return Listed(
+            return StaticListing(
                 note("leftover", "These files belong to no scenario. Press 0 for the overview.", width)
             )
         return None

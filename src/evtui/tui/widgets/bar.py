@@ -17,7 +17,7 @@ from evtui.views.wrapping import measure
 class Item(NamedTuple):
     segments: Sequence[Segment]
     key: str = ""
-    """The ID of the key that a click on it presses."""
+    """The ID of the key that a click on the item presses."""
     is_selected: bool = False
 
 

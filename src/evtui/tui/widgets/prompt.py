@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input
 
-from evtui.tui.theme import safe
+from evtui.views.wrapping import printable_line
 
 
 class PromptLine(Input):
@@ -25,12 +25,12 @@ class PromptLine(Input):
         self, topic: str, title: str, value: str, placeholder: str, answer: Callable[[str], object]
     ) -> None:
         self._topic, self._recalled, self.answer = topic, len(self._earlier[topic]), answer
-        self.border_title, self.placeholder = Content(f" {safe(title)} "), placeholder
+        self.border_title, self.placeholder = Content(f" {printable_line(title)} "), placeholder
         self._put(value)
         self.display = True
 
     def _put(self, value: str) -> None:
-        self.value = safe(value)
+        self.value = printable_line(value)
         self.cursor_position = len(self.value)
 
     def remember(self) -> None:

@@ -30,7 +30,7 @@ class SqlEditor(TextArea):
             self.move_cursor(self.document.end)
 
     def on_key(self, event: events.Key) -> None:
-        # No statement starts with a digit or a bracket, so in an empty editor those still change the view.
+        # No statement starts with a digit or a bracket, so in an empty editor those keys still navigate.
         if not self.text and (id := _LEAVING.get(event.key)):
             event.stop().prevent_default()
             self.post_message(Bar.Pressed(id))

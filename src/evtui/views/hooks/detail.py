@@ -1,4 +1,4 @@
-"""One hook invocation, laid out: raw beside normalized, the handler's environment, and the way out."""
+"""The detail of a hook invocation: raw payload beside normalized event, the handler's environment, and the output."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ from evtui.views.wrapping import (
 )
 
 _SAME = "(same)"
-_WORDS_FROM = 92
+_WIDTH_FOR_WORDS = 92
 _VALUE_LINES = 3
 _UNFOLDED_LINES = 40
 _LONGEST_VALUE = 2000
@@ -46,9 +46,9 @@ def decisions(hook: Invocation) -> list[tuple[str, Segment, Cite | None]]:
 
 
 def rows(hook: Invocation, width: int, folds: Folds) -> list[Row]:
-    sections = [_way_in(hook, width, folds), _environment(hook, width), _way_out(hook, width, folds)]
-    # The pane may be only a few lines high, so a fault on the way out is shown before the way in.
-    return [*_alarm(hook, width), *(row for section in sections for row in section)]
+    sections = [_normalization(hook, width, folds), _environment(hook, width), _output(hook, width, folds)]
+    # The pane may be only a few lines high, so a lost decision or a failed handler is shown first.
+    return [*_faults(hook, width), *(row for section in sections for row in section)]
 
 
 def _cited(
@@ -62,21 +62,21 @@ def _cited(
     )
 
 
-def _alarm(hook: Invocation, width: int) -> Iterator[Row]:
-    def alarm(key: str, message: str, cite: Cite) -> list[Row]:
+def _faults(hook: Invocation, width: int) -> Iterator[Row]:
+    def fault(key: str, message: str, cite: Cite) -> list[Row]:
         return paragraph(_cited(key, [Segment(message, "error")], cite), width, [Segment("✗ ", "error")])
 
     if hook.rendered and hook.lost_decision:
         printed = f"says {hook.rendered.decision}" if hook.rendered.decision else "has no decision"
         message = f"The handler decided {hook.objections[0].value}, but the rendered output {printed}."
-        yield from alarm("lost", message, hook.rendered.cite)
+        yield from fault("lost", message, hook.rendered.cite)
     for number, failure in enumerate(hook.failures):
         code = f" ({failure.code})" if failure.code else ""
         message = f"The handler failed{code}: {one_line(failure.message)}"
-        yield from alarm(f"failed:{number}", message, failure.cite)
+        yield from fault(f"failed:{number}", message, failure.cite)
 
 
-def _way_in(hook: Invocation, width: int, folds: Folds) -> Iterator[Row]:
+def _normalization(hook: Invocation, width: int, folds: Folds) -> Iterator[Row]:
     changes = hook_changes.normalization(hook)
     yield heading("in", hook.title, width, _tally(changes))
     if changes:
@@ -103,7 +103,7 @@ def _why_no_diff(hook: Invocation) -> str:
 
 
 def _tally(changes: Sequence[FieldChange]) -> list[Segment]:
-    """Doubles as the legend of the signs."""
+    """Returns how many fields had each kind of change. The counts also serve as the legend of the symbols."""
     counted: Counter[str] = Counter(change.fate for change in changes)
     return separated(
         (
@@ -118,7 +118,7 @@ def _tally(changes: Sequence[FieldChange]) -> list[Segment]:
 def _side_by_side(
     key: str, titles: tuple[str, str], changes: Sequence[FieldChange], width: int, folds: Folds
 ) -> Iterator[Row]:
-    gutter = 10 if width >= _WORDS_FROM else 2
+    gutter = 10 if width >= _WIDTH_FOR_WORDS else 2
     half = max((width - gutter - 2) // 2, 1)
 
     def line(symbol: Line, left: Line, right: Line) -> Line:
@@ -145,7 +145,7 @@ def _side_by_side(
 
 
 def _cell(change: FieldChange, side: Side | None, width: int, most: int) -> list[Line]:
-    """A field's name and its value: on one line if they fit, or if `most` is 1."""
+    """Returns a field's name and value, on one line if they fit or if `most` is 1."""
     if side is None:
         return [(Segment("dropped" if change.before else "", "dim"),)]
     tone: Tone = "dim" if side.value in (None, "") else "plain"
@@ -166,7 +166,7 @@ def _cell(change: FieldChange, side: Side | None, width: int, most: int) -> list
 
 
 def _fields(key: str, fields: Sequence[Side], width: int) -> Iterator[Row]:
-    """A document that has nothing to stand beside."""
+    """Yields a document's fields in one column, for when there is no second document to compare it with."""
     column = min(max((len(field.path) for field in fields), default=0), width // 2) + 2
     for number, field in enumerate(fields):
         value = Segment(field.gist, "dim") if field.gist else Segment(one_line(field.text, 400))
@@ -198,11 +198,11 @@ def _handler_session(hook: Invocation, env: HandlerEnv, width: int) -> list[Row]
     return paragraph(row, width, (symbol, *pad([Segment(SESSION_VARIABLE, "dim")], column)))
 
 
-def _way_out(hook: Invocation, width: int, folds: Folds) -> Iterator[Row]:
+def _output(hook: Invocation, width: int, folds: Folds) -> Iterator[Row]:
     changes = hook_changes.rendering(hook)
     yield blank("out")
-    yield heading("out", "Way out", width, _tally(changes))
-    yield from _steps(hook, width)
+    yield heading("out", "Decision and output", width, _tally(changes))
+    yield from _stage_rows(hook, width)
     alone = hook.rendered or hook.result
     if changes:
         yield blank("out:columns")
@@ -215,8 +215,8 @@ def _way_out(hook: Invocation, width: int, folds: Folds) -> Iterator[Row]:
         yield from _fields("out", hook_changes.result_fields(alone), width)
 
 
-def _steps(hook: Invocation, width: int) -> Iterator[Row]:
-    """The decision at each step, with the reason given there."""
+def _stage_rows(hook: Invocation, width: int) -> Iterator[Row]:
+    """Yields a row for the decision at each stage, with the reason given there."""
     shown = stages(hook)
     if len(hook.handlers) > 1:
         shown[:1] = handler_stages(hook)
@@ -228,4 +228,4 @@ def _steps(hook: Invocation, width: int) -> Iterator[Row]:
         else:
             segments = (Segment("not captured", "dim"),)
         line = clip((Segment("  "), *pad([Segment(stage.name, "dim")], 11), *segments), width)
-        yield replace(_cited(f"step:{stage.name}", line, stage.cite), selectable=stage.cite is not None)
+        yield replace(_cited(f"stage:{stage.name}", line, stage.cite), selectable=stage.cite is not None)

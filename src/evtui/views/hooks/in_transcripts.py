@@ -1,4 +1,4 @@
-"""The hooks that transcripts record: one row for each time that they ran, and its detail."""
+"""The row and the detail of a hook invocation that a transcript records."""
 
 from collections.abc import Iterator
 
@@ -9,8 +9,8 @@ from evtui.views.findings.marks import Marks, mark
 from evtui.views.rows import Link, Row, Segment, Tone
 from evtui.views.wrapping import Line, heading, note, pad, paragraph
 
-WORDS = "Stderr or reason"
-"""The column that takes what room is left."""
+REASON_COLUMN = "Stderr or reason"
+"""The title of the column that takes the remaining width."""
 
 _LABEL = 10
 _MOST_LINES = 40
@@ -36,7 +36,7 @@ def cells(invocation: TranscriptHook, marks: Marks) -> dict[str, Line]:
         "Session": (Segment(short_id(session), identifier=Identifier("session", session)),),
         "Outcome": (outcome(invocation.lead),),
         "Took": (Segment("" if invocation.duration is None else duration(invocation.duration), "dim"),),
-        WORDS: (Segment(one_line(invocation.lead.words or reason)),),
+        REASON_COLUMN: (Segment(one_line(invocation.lead.words or reason)),),
     }
 
 
@@ -61,7 +61,7 @@ def detail(invocation: TranscriptHook, width: int) -> Iterator[Row]:
 
     took = "" if invocation.duration is None else f"took {duration(invocation.duration)}"
     yield heading(
-        "firing",
+        "invocation",
         invocation.name,
         width,
         [outcome(invocation.lead), Segment(f"  {took}" if took else "", "dim")],
@@ -85,4 +85,4 @@ def detail(invocation: TranscriptHook, width: int) -> Iterator[Row]:
         decided = Segment(f"{stop.decision} ({stop.reason}), event {stop.seq}")
         yield from labelled("journal", "journal", decided, stop.id, stop.decision.cite.field)
     elif invocation.is_stop and invocation.is_babysitters:
-        yield from note("journal", "No journal has an event of it.", width, indent=2)
+        yield from note("journal", "No journal has an event for this hook.", width, indent=2)

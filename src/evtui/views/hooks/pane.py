@@ -1,4 +1,4 @@
-"""The Hooks pane: one row for each invocation, with its session and its decision at each step."""
+"""The Hooks pane: one row for each invocation, with its session and its decision at each stage."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -44,7 +44,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     found: list[Row] = []
     if scenario.transcript_hooks:
         found += _table(
-            "fired",
+            "transcripts",
             scenario.transcript_hooks,
             lambda invocation: in_transcripts.cells(invocation, marks),
             in_transcripts.row,
@@ -98,17 +98,11 @@ def _table(
 
 
 def detail(diagnosis: Diagnosis, row_key: str, width: int, toggled: frozenset[str]) -> list[Row]:
-    """The way in and the way out of the invocation in that row of `rows`."""
+    """Returns the detail pane's rows for the invocation whose row has the key `row_key`."""
     scenario = diagnosis.scenario
-    if invocation := next(
-        (
-            invocation
-            for invocation in scenario.transcript_hooks
-            if in_transcripts.key_of(invocation) == row_key
-        ),
-        None,
-    ):
-        return list(in_transcripts.detail(invocation, width))
+    for invocation in scenario.transcript_hooks:
+        if in_transcripts.key_of(invocation) == row_key:
+            return list(in_transcripts.detail(invocation, width))
     hook = next((hook for hook in scenario.hooks if key_of(hook) == row_key), None)
     return hooks_detail.rows(hook, width, Folds(toggled)) if hook else []
 
@@ -157,7 +151,7 @@ def _session(hook: Invocation) -> Iterator[Segment]:
 
 
 def _column_sizes(table: Sequence[dict[str, Line]], width: int) -> dict[str, int]:
-    """The columns that have anything to say. Time and phase go first where room is short."""
+    """Returns the width of each column that has content. Phase and Time are dropped first if room is short."""
     if not table:
         return {}
     longest = {name: max(measure(cells[name]) for cells in table) for name in table[0]}
@@ -166,9 +160,9 @@ def _column_sizes(table: Sequence[dict[str, Line]], width: int) -> dict[str, int
     def excess() -> int:
         return sum(sizes.values()) + len(_GAP) * (len(sizes) - 1) - width
 
-    if in_transcripts.WORDS in sizes:
-        sizes[in_transcripts.WORDS] = max(
-            sizes[in_transcripts.WORDS] - max(excess(), 0), len(in_transcripts.WORDS)
+    if in_transcripts.REASON_COLUMN in sizes:
+        sizes[in_transcripts.REASON_COLUMN] = max(
+            sizes[in_transcripts.REASON_COLUMN] - max(excess(), 0), len(in_transcripts.REASON_COLUMN)
         )
     for name in ("Phase", "Time"):
         if excess() > 0 or (name == "Phase" and width < _WIDE):

@@ -1,4 +1,4 @@
-"""A hook's decision at each step on the way out, as the list, the detail and the reports show it."""
+"""A hook's decision at each stage: the handler, the log, the journal and the rendered output."""
 
 from dataclasses import dataclass, replace
 
@@ -20,23 +20,23 @@ class DecisionStage:
     name: str
     decision: Segment
     cite: Cite | None = None
-    """None if the step was not captured."""
+    """None if the stage was not captured."""
     remark: str = ""
 
 
 def stages(hook: Invocation) -> list[DecisionStage]:
-    return [_handler(hook), _log(hook.log), _step("Journal", hook.journal), _output(hook)]
+    return [_handler(hook), _log(hook.log), _stage("Journal", hook.journal), _output(hook)]
 
 
 def handler_stages(hook: Invocation) -> list[DecisionStage]:
-    """One for each handler, in place of the one for them all."""
+    """Returns a stage for each handler, to show in place of the combined Handler stage."""
     return [
-        replace(_step(f"Handler {number}", handler), decision=Segment(handler.decision or "absent"))
+        replace(_stage(f"Handler {number}", handler), decision=Segment(handler.decision or "absent"))
         for number, handler in enumerate(hook.handlers, 1)
     ]
 
 
-def _step(name: str, part: HookResult | CliLogLine | StopEvent | None, decision: str = "") -> DecisionStage:
+def _stage(name: str, part: HookResult | CliLogLine | StopEvent | None, decision: str = "") -> DecisionStage:
     if part is None:
         return DecisionStage(name, Segment(NOT_CAPTURED, "dim"))
     decision = decision or part.decision
@@ -46,7 +46,7 @@ def _step(name: str, part: HookResult | CliLogLine | StopEvent | None, decision:
 
 
 def _handler(hook: Invocation) -> DecisionStage:
-    stage = _step("Handler", hook.result, hook.handler_decision)
+    stage = _stage("Handler", hook.result, hook.handler_decision)
     if (failures := hook.failures) and stage.decision.text not in BLOCKING:
         return replace(
             stage, decision=Segment("✗ timeout" if failures[0].is_timeout else "✗ failed", "error")
@@ -55,14 +55,14 @@ def _handler(hook: Invocation) -> DecisionStage:
 
 
 def _log(line: CliLogLine | None) -> DecisionStage:
-    stage = _step("Log", line)
+    stage = _stage("Log", line)
     if line and (fields := line.degraded.value):
         return replace(stage, remark=f"{count(len(fields), 'field')} degraded: {', '.join(fields)}")
     return stage
 
 
 def _output(hook: Invocation) -> DecisionStage:
-    stage = _step("Output", hook.rendered)
+    stage = _stage("Output", hook.rendered)
     if hook.rendered and hook.lost_decision:
         return replace(stage, decision=Segment(f"✗ {stage.decision.text}", "alert"))
     return stage

@@ -1,4 +1,4 @@
-"""The ledger in the Replay pane: its steps, its node in the tree, and the packaging that it records."""
+"""The ledger in the Replay pane: a row for each entry, and the tree's Ledger and Package nodes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ _DIGEST_WORDS = {
 _ALL_DIGESTS = {"match": "digests match", "unverifiable": "hashes unverifiable", "absent": "no digests"}
 
 
-def steps(bundle: Bundle, key: str, width: int) -> Iterator[Row]:
+def entry_rows(bundle: Bundle, key: str, width: int) -> Iterator[Row]:
     widest = max((len(entry.id) for entry in bundle.ledger), default=0)
     gaps = {flaw.cites[0]: flaw for flaw in bundle.flaws if flaw.kind == "ledger-gap"}
     for number, entry in enumerate(bundle.ledger):
@@ -53,8 +53,8 @@ def steps(bundle: Bundle, key: str, width: int) -> Iterator[Row]:
         )
 
 
-def ledger_node(bundle: Bundle, flaws: Sequence[Flaw], loose: Sequence[LedgerEntry]) -> ReplayNode:
-    """`loose` is the entries that no other node stands for."""
+def ledger_node(bundle: Bundle, flaws: Sequence[Flaw], unplaced: Sequence[LedgerEntry]) -> ReplayNode:
+    """`unplaced` holds the entries that no other node represents."""
     ledger = bundle.ledger
     digests: Counter[str] = Counter(entry.digest.state for entry in ledger)
     unread = sum(file.problems for file in bundle.damaged_ledgers)
@@ -73,7 +73,7 @@ def ledger_node(bundle: Bundle, flaws: Sequence[Flaw], loose: Sequence[LedgerEnt
     if digests["mismatch"] or unread or any(flaw.topic == "sequence" for flaw in bundle.flaws):
         symbol = BAD
     changed = [entry for entry in ledger if entry.digest.state == "mismatch" and entry.task]
-    entries = [*changed, *loose]
+    entries = [*changed, *unplaced]
     return ReplayNode(
         "ledger",
         symbol,
@@ -81,7 +81,7 @@ def ledger_node(bundle: Bundle, flaws: Sequence[Flaw], loose: Sequence[LedgerEnt
         ledger[0].cite if ledger else None,
         children=(lambda: [*flaw_nodes(flaws), *entry_nodes(entries)]) if flaws or entries else None,
         is_open=bool(flaws or changed),
-        holds=cites(loose),
+        folded_cites=cites(unplaced),
     )
 
 
@@ -97,4 +97,4 @@ def packaging_nodes(bundle: Bundle) -> Iterator[ReplayNode]:
         symbol = AUDIT_STATUSES[item.status].segment()
         text = Segment(item.detail, "warning" if item.falls_short else "plain")
     cite = next(iter(item.evidence), None)
-    yield ReplayNode("packaging", symbol, [role("Package"), text], cite, holds=held, wraps=True)
+    yield ReplayNode("packaging", symbol, [role("Package"), text], cite, folded_cites=held, wraps=True)

@@ -16,7 +16,7 @@ GOOD, BAD = OUTCOMES["ok"].segment(), OUTCOMES["failed"].segment()
 OPEN, IDLE = OUTCOMES["open"].segment(), OUTCOMES["idle"].segment()
 MISSING, PLAIN = AUDIT_STATUSES["missing"].segment(), AUDIT_STATUSES["not_recorded"].segment()
 SYMBOLS = {True: GOOD, False: BAD, None: PLAIN}
-"""By whether something went well."""
+"""The symbol for success, failure and an unknown outcome."""
 _MOST_LINES = 4
 _DIGESTS: dict[str, tuple[str, Tone]] = {
     "mismatch": ("digest mismatch ", "error"),
@@ -33,12 +33,12 @@ class ReplayNode:
     _: KW_ONLY
     identifier: Identifier | None = None
     children: "Callable[[], Sequence[ReplayNode]] | None" = None
-    """Worked out only when it is open."""
+    """Builds the child nodes. Called only when the node is open."""
     is_open: bool = False
-    holds: Sequence[Cite] = ()
-    """The records that it stands for unless it is open."""
-    stands_for: Sequence[Cite] = ()
-    """Those that it stands for even then."""
+    folded_cites: Sequence[Cite] = ()
+    """The records that the node represents only while it is closed."""
+    other_cites: Sequence[Cite] = ()
+    """The records besides `cite` that the node represents whether open or closed."""
     wraps: bool = False
 
 
@@ -80,7 +80,7 @@ def explained(statement: str, explanation: str) -> str:
 
 
 def _sentence(entry: LedgerEntry) -> str:
-    """A summary template cannot turn true and false into words."""
+    """Describes an entry. Policy and check results are worded here, since a summary template cannot word booleans."""
     subject = entry.task or "the run"
     if (policy := entry.policy) and policy.allowed is not None:
         judged = f"the result of {subject}" if policy.is_after else subject
@@ -105,13 +105,13 @@ def entry_nodes(entries: Sequence[LedgerEntry]) -> list[ReplayNode]:
 
 
 def draw(
-    nodes: Sequence[ReplayNode], width: int, folds: Folds, above: str = "", guide: str = ""
+    nodes: Sequence[ReplayNode], width: int, folds: Folds, parent_key: str = "", guide: str = ""
 ) -> Iterator[Row]:
-    """`above` is the parent's key, and `guide` the lines of the levels above. The top level has neither."""
+    """Yields the tree's rows. `parent_key` and `guide`, the outer levels' tree lines, are empty at the top level."""
     for node in nodes:
-        key = f"{above}/{node.key}"
+        key = f"{parent_key}/{node.key}"
         expanded = folds.is_open(key, by_default=node.is_open) if node.children else None
-        if above:
+        if parent_key:
             branch, below = ("└", " ") if node is nodes[-1] else ("├", "│")
             mark = fold_mark(expanded) if node.children else Segment("─ ", "dim")
             inner_guide = f"{guide}{below} "
@@ -129,8 +129,8 @@ def draw(
 
 
 def _row(node: ReplayNode, key: str, expanded: bool | None) -> Row:
-    stood_for = node.stands_for if expanded else (*node.stands_for, *node.holds)
-    also = tuple(dict.fromkeys(cite.record.id for cite in stood_for))
+    represented = node.other_cites if expanded else (*node.other_cites, *node.folded_cites)
+    also = tuple(dict.fromkeys(cite.record.id for cite in represented))
     row = Row(key, tuple(node.label), identifier=node.identifier, expanded=expanded, also=also)
     if node.cite is None:
         return row

@@ -12,7 +12,7 @@ from evtui.model.bundles import Bundle, BundlePart, Flaw, LedgerEntry, Plan
 from evtui.model.bundles.ledger import Step
 from evtui.model.bundles.parts import ContextPacket, path_in_bundle
 from evtui.text import count, listing, one_line, short_id
-from evtui.views.replay.ledger import ledger_node, packaging_nodes, steps
+from evtui.views.replay.ledger import entry_rows, ledger_node, packaging_nodes
 from evtui.views.replay.nodes import (
     BAD,
     GOOD,
@@ -29,7 +29,7 @@ from evtui.views.replay.nodes import (
     remarks,
     role,
 )
-from evtui.views.replay.tasks import LOOKS, TaskNodes, planned_nodes
+from evtui.views.replay.tasks import STATE_APPEARANCES, TaskNodes, planned_nodes
 from evtui.views.rows import Folds, Row, Segment
 from evtui.views.wrapping import note
 
@@ -46,27 +46,30 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
 
 
 def ledger(diagnosis: Diagnosis, width: int) -> list[Row]:
-    """Each entry's record is also in the tree. In a checkpoint all share one record, so its task is the guide."""
+    """Returns a row for each ledger entry, which is matched to the tree by its record.
+
+    In a checkpoint all entries share one record, so they are matched by task.
+    """
     found = enumerate(diagnosis.scenario.bundles)
-    return [row for number, bundle in found for row in steps(bundle, f"ledger {number}", width)]
+    return [row for number, bundle in found for row in entry_rows(bundle, f"ledger {number}", width)]
 
 
 class _BundleTree:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._symbol = LOOKS[bundle.state].segment()
+        self._symbol = STATE_APPEARANCES[bundle.state].segment()
 
     @cached_property
     def _tasks(self) -> TaskNodes:
         return TaskNodes(self._bundle)
 
     def _flaws(self, *topics: str) -> list[Flaw]:
-        """Those that no task's node shows."""
+        """Returns the flaws on these topics that no task's node shows."""
         flaws = [flaw for flaw in self._bundle.flaws if flaw.topic in topics]
         return [flaw for flaw in flaws if flaw.task not in self._bundle.tasks][:_MOST_FLAWS]
 
     def _entries(self, step: Step) -> list[LedgerEntry]:
-        """Those of no task."""
+        """Returns the ledger entries of this kind that belong to no task."""
         return [entry for entry in self._bundle.logged(step) if not entry.task]
 
     def _run_node(self, key: str) -> ReplayNode:
@@ -83,15 +86,18 @@ class _BundleTree:
         return ReplayNode(key, self._symbol, label, bundle.cite, identifier=bundle.identifier)
 
     def root(self) -> ReplayNode:
-        """The run among others, with its roles below it."""
+        """Returns the run's node for evidence with several bundles, with the roles as its children."""
         bundle = self._bundle
         is_open = bundle.state == "failed"
         return replace(
-            self._run_node(bundle.root), children=self.roles, is_open=is_open, holds=cites(bundle.ledger)
+            self._run_node(bundle.root),
+            children=self.roles,
+            is_open=is_open,
+            folded_cites=cites(bundle.ledger),
         )
 
     def run(self) -> ReplayNode:
-        """The only run, with its roles beside it."""
+        """Returns the run's node for evidence with one bundle, where the roles are its siblings."""
         children = flaw_nodes(self._flaws("run-id", "fields"))
         if error := self._bundle.run_error:
             children.insert(0, ReplayNode("why", BAD, entry_label(error), error.cite, wraps=True))
@@ -129,7 +135,7 @@ class _BundleTree:
             identifier=named,
             children=(lambda: flaw_nodes(flaws)) if flaws else None,
             is_open=True,
-            stands_for=cites(self._entries("summary")),
+            other_cites=cites(self._entries("summary")),
         )
 
     def _context(self) -> ReplayNode:
@@ -153,7 +159,7 @@ class _BundleTree:
             identifier=named,
             children=lambda: [*flaw_nodes(flaws), *_sections(context), *_files(bundle.attachments)],
             is_open=bool(flaws),
-            holds=cites(bundle.attachments),
+            folded_cites=cites(bundle.attachments),
         )
 
     def _plans(self) -> Iterator[ReplayNode]:
@@ -183,8 +189,8 @@ class _BundleTree:
             identifier=named,
             children=lambda: [*flaw_nodes(flaws), *map(self._tasks.node, tasks)],
             is_open=True,
-            holds=[cite for task in tasks for cite in self._tasks.records(task)],
-            stands_for=cites(self._entries("plan")),
+            folded_cites=[cite for task in tasks for cite in self._tasks.records(task)],
+            other_cites=cites(self._entries("plan")),
         )
 
     def _alternative(self, plan: Plan) -> ReplayNode:
@@ -213,7 +219,7 @@ class _BundleTree:
             [role("Nucleus"), *label],
             next(iter(cites([*records, *calls])), None),
             children=(lambda: [*entry_nodes(calls), *_files(records)]) if calls or records else None,
-            holds=cites([*self._entries("inference"), *records]),
+            folded_cites=cites([*self._entries("inference"), *records]),
         )
 
     def _ledger(self) -> ReplayNode:
@@ -222,8 +228,8 @@ class _BundleTree:
             return self._absent("Ledger", "ledger")
         placed = {"inference": True, "packaging": True, "summary": bundle.goal, "plan": bundle.selected}
         guards = {entry for task in bundle.tasks.values() for entry in self._tasks.guards(task)}
-        loose = [e for e in bundle.ledger if not e.task and e not in guards and not placed.get(e.step)]
-        return ledger_node(bundle, self._flaws("sequence", "ledger-digests"), loose)
+        unplaced = [e for e in bundle.ledger if not e.task and e not in guards and not placed.get(e.step)]
+        return ledger_node(bundle, self._flaws("sequence", "ledger-digests"), unplaced)
 
     def _extras(self) -> Iterator[ReplayNode]:
         bundle = self._bundle
@@ -237,7 +243,7 @@ class _BundleTree:
             files = _files(others)
             label = [role("Other"), Segment(count(len(files), "file")), *remarks("rulesets and manifests")]
             yield ReplayNode(
-                "other", PLAIN, label, others[0].cite, children=lambda: files, holds=cites(others)
+                "other", PLAIN, label, others[0].cite, children=lambda: files, folded_cites=cites(others)
             )
         yield from packaging_nodes(bundle)
 
@@ -265,7 +271,7 @@ def _files(parts: Sequence[BundlePart]) -> list[ReplayNode]:
     nodes = []
     for path, found in by_path.items():
         record = found[0].cite.record
-        gist = count(len(found), "record") if len(found) > 1 else one_line(record.summary)
-        label = [Segment(path_in_bundle(record)), *remarks(gist)]
-        nodes.append(ReplayNode(f"file {path}", PLAIN, label, found[0].cite, holds=cites(found)))
+        summary = count(len(found), "record") if len(found) > 1 else one_line(record.summary)
+        label = [Segment(path_in_bundle(record)), *remarks(summary)]
+        nodes.append(ReplayNode(f"file {path}", PLAIN, label, found[0].cite, folded_cites=cites(found)))
     return nodes

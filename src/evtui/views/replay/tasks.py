@@ -29,7 +29,7 @@ from evtui.views.replay.nodes import (
 from evtui.views.rows import Segment
 from evtui.views.symbols import OUTCOMES
 
-LOOKS = {
+STATE_APPEARANCES = {
     "completed": OUTCOMES["ok"],
     "failed": OUTCOMES["failed"],
     "denied": OUTCOMES["failed"],
@@ -38,12 +38,12 @@ LOOKS = {
     "skipped": OUTCOMES["idle"],
     "not run": OUTCOMES["idle"],
 }
-"""By the state of a task or a run."""
+"""The symbol and tone for each state of a task or a run."""
 _NOT_RUN = {"failed": "never ran", "unfinished": "not yet run", "completed": "not recorded"}
 _WIDEST_ID = 24
 
 
-def _leads_in(plan: Plan | None) -> dict[str, list[PlanEdge]]:
+def _incoming_edges(plan: Plan | None) -> dict[str, list[PlanEdge]]:
     edges: dict[str, list[PlanEdge]] = defaultdict(list)
     if plan:
         for edge in plan.edges:
@@ -56,22 +56,22 @@ def _after(edges: Sequence[PlanEdge]) -> str:
 
 
 def planned_nodes(bundle: Bundle, plan: Plan) -> list[ReplayNode]:
-    """The tasks of a plan that was not selected."""
-    leads_in, nodes = _leads_in(plan), []
+    """Returns the task nodes of a plan that was not selected."""
+    incoming_edges, nodes = _incoming_edges(plan), []
     for id, planned in plan.tasks.items():
         named = bundle.task_identifier(id)
-        label = [Segment(id, "plain", named), *remarks(planned.title, _after(leads_in[id]))]
-        # A spec that shares its ID with a task of the run is that task's.
+        label = [Segment(id, "plain", named), *remarks(planned.title, _after(incoming_edges[id]))]
+        # If the run has a task with this ID, the spec belongs to that task and not to this plan.
         shown = planned if id in bundle.tasks else bundle.specs.get(id, planned)
         nodes.append(ReplayNode(f"task {id}", IDLE, label, shown.cite, identifier=named))
     return nodes
 
 
 class TaskNodes:
-    """The tasks that the run had."""
+    """Builds the nodes of the tasks in a bundle's run."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._bundle, self._leads_in = bundle, _leads_in(bundle.selected)
+        self._bundle, self._incoming_edges = bundle, _incoming_edges(bundle.selected)
         self._id_width = min(max(map(len, bundle.tasks), default=0), _WIDEST_ID)
         self._guards: dict[tuple[str, str], list[LedgerEntry]] = defaultdict(list)
         self._flaws: dict[str, list[Flaw]] = defaultdict(list)
@@ -87,7 +87,11 @@ class TaskNodes:
         return "unfinished" if state == "running" else state
 
     def guards(self, task: Task) -> list[LedgerEntry]:
-        return [entry for edge in self._leads_in[task.id] for entry in self._guards[edge.source, edge.target]]
+        return [
+            entry
+            for edge in self._incoming_edges[task.id]
+            for entry in self._guards[edge.source, edge.target]
+        ]
 
     def records(self, task: Task) -> list[Cite]:
         files = [task.spec, task.input, task.output, *task.filed]
@@ -95,7 +99,7 @@ class TaskNodes:
 
     def node(self, task: Task) -> ReplayNode:
         named, flaws = self._bundle.task_identifier(task.id), self._flaws[task.id]
-        symbol = LOOKS[task.state].segment()
+        symbol = STATE_APPEARANCES[task.state].segment()
         label = [
             Segment(task.id, "plain", named),
             Segment(" " * (max(self._id_width - len(task.id), 0) + 2)),
@@ -108,7 +112,7 @@ class TaskNodes:
             label.append(Segment(", part missing", "warning"))
             symbol = BAD if task.has_failed else MISSING
         label += remarks(
-            "" if task.planned else "not in the plan", task.title, _after(self._leads_in[task.id])
+            "" if task.planned else "not in the plan", task.title, _after(self._incoming_edges[task.id])
         )
         shown = task.ending if task.state != "completed" else None
         part = shown or task.spec or task.planned or task.ending or task.input
@@ -125,7 +129,7 @@ class TaskNodes:
                 *_parts(self._bundle, task),
             ],
             is_open=bool(flaws) or task.state in ("failed", "denied", "running"),
-            holds=self.records(task),
+            folded_cites=self.records(task),
         )
 
     def _why(self, task: Task) -> Iterator[ReplayNode]:
@@ -135,7 +139,7 @@ class TaskNodes:
             yield ReplayNode("why", BAD, [Segment(text, "error")], why.cites[0], wraps=True)
 
     def _edges(self, task: Task) -> Iterator[ReplayNode]:
-        for number, edge in enumerate(self._leads_in[task.id]):
+        for number, edge in enumerate(self._incoming_edges[task.id]):
             logged = self._guards[edge.source, edge.target]
             if edge.guard or edge.on_error or logged:
                 yield _guard(f"edge {number}", edge, logged)
@@ -148,7 +152,11 @@ def _guard(key: str, edge: PlanEdge, logged: Sequence[LedgerEntry]) -> ReplayNod
     branch = logged[-1].branch
     symbol, word = (GOOD, "true") if branch and branch.is_taken else (IDLE, "false")
     return ReplayNode(
-        key, symbol, [role("Guard"), Segment(f"{word}: "), condition], logged[-1].cite, holds=cites(logged)
+        key,
+        symbol,
+        [role("Guard"), Segment(f"{word}: "), condition],
+        logged[-1].cite,
+        folded_cites=cites(logged),
     )
 
 
@@ -171,9 +179,11 @@ def _parts(bundle: Bundle, task: Task) -> Iterator[ReplayNode]:
     if entries := task.entries:
         label = [role("Ledger"), Segment(count(len(entries), "entry", "entries"))]
         label += remarks(entries[0].id + (f" to {entries[-1].id}" if entries[1:] else ""))
-        # The rows above stand for most entries, so that stepping through the ledger passes over them.
+        # The nodes above represent the other entries, so that stepping through the ledger lands on those nodes.
         rest = task.logged("inference", "other", "error", "plan", "guard")
-        yield ReplayNode("ledger", PLAIN, label, children=lambda: entry_nodes(entries), holds=cites(rest))
+        yield ReplayNode(
+            "ledger", PLAIN, label, children=lambda: entry_nodes(entries), folded_cites=cites(rest)
+        )
 
 
 def _unrecorded(name: str, *, is_expected: bool) -> list[ReplayNode]:
@@ -187,11 +197,11 @@ def _value(
 ) -> Iterator[ReplayNode]:
     held = cites(entries)
     if part:
-        yield ReplayNode(name, PLAIN, [role(name), preview(part)], part.cite, holds=held)
+        yield ReplayNode(name, PLAIN, [role(name), preview(part)], part.cite, folded_cites=held)
     elif lack or held:
         symbol = MISSING if lack == "missing" else IDLE
         label = [role(name), Segment(lack or "not recorded", symbol.tone)]
-        yield ReplayNode(name, symbol, label, next(iter(held), None), holds=held)
+        yield ReplayNode(name, symbol, label, next(iter(held), None), folded_cites=held)
 
 
 def _policy(task: Task) -> Iterator[ReplayNode]:
@@ -204,7 +214,9 @@ def _policy(task: Task) -> Iterator[ReplayNode]:
         word = {True: "allowed", False: "denied", None: "asked"}[shown.allowed]
         text = explained(f"{word} {'after' if is_after else 'before'} the task", shown.reason)
         label = [role("Policy"), Segment(text)]
-        yield ReplayNode(f"policy {is_after}", SYMBOLS[shown.allowed], label, shown.cite, holds=cites(found))
+        yield ReplayNode(
+            f"policy {is_after}", SYMBOLS[shown.allowed], label, shown.cite, folded_cites=cites(found)
+        )
 
 
 def _tools(task: Task) -> Iterator[ReplayNode]:
@@ -223,7 +235,7 @@ def _tools(task: Task) -> Iterator[ReplayNode]:
             one_line(stages[-1].error),
         )
         yield ReplayNode(
-            f"tool {tool}", _tool_symbol(stages[-1]), label, stages[-1].cite, holds=cites(entries)
+            f"tool {tool}", _tool_symbol(stages[-1]), label, stages[-1].cite, folded_cites=cites(entries)
         )
 
 
@@ -241,4 +253,4 @@ def _verification(task: Task) -> Iterator[ReplayNode]:
         expressions = dict.fromkeys(text for check in shown for text in check.expressions)
         word = {True: "passed", False: "failed", None: "no result"}[last.passed]
         label = [role("Verify"), Segment(explained(word, "; ".join(expressions)))]
-        yield ReplayNode("verification", SYMBOLS[last.passed], label, last.cite, holds=cites(checks))
+        yield ReplayNode("verification", SYMBOLS[last.passed], label, last.cite, folded_cites=cites(checks))

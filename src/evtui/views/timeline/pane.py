@@ -1,4 +1,4 @@
-"""The Timeline pane: one stream in `seq` order or all of them merged by time, folded so that it reads as a story."""
+"""The Timeline pane: one stream in `seq` order or all streams merged by time, with routine records folded."""
 
 import threading
 from bisect import bisect_right
@@ -13,7 +13,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.record import Artifact
 from evtui.views.listing import Hit
 from evtui.views.rows import Link, Row
-from evtui.views.timeline.rows import Painter, key_of
+from evtui.views.timeline.rows import RowRenderer, key_of
 
 if TYPE_CHECKING:
     from evtui.analysis.timeline.layout import TimelineLayout
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from evtui.views.timeline.annotations import Annotations
 
 PREVIEW = 3000
-"""At most so many records are shown while the rest load."""
+"""The most records that are shown while the rest load."""
 _PAGE = 48
 _KEPT = 8
 
@@ -32,7 +32,7 @@ def stream_of(artifact: Artifact) -> str:
 
 
 def link_to(identifier: Identifier, record: int | None = None) -> Link:
-    """Every record that names the identifier."""
+    """Returns a link to the timeline, filtered to the records that name the identifier."""
     return Link("timeline", record, identifier=identifier, query=filter_for(identifier))
 
 
@@ -48,14 +48,14 @@ class Timelines:
         is_loading: bool = False,
         earlier: "Timelines | None" = None,
     ) -> None:
-        """`earlier` has the same records and no diagnosis. Its orders serve if the joins add nothing to them."""
+        """`earlier` has the same records but no diagnosis. Its orders are reused if the layout has no hints."""
         self._arrange_records, self.is_loading = arrange, is_loading
         self._artifacts, self._diagnosis, self._earlier = artifacts, diagnosis, earlier
         self._arranging = threading.Lock()
         self._arranged = lru_cache(_KEPT)(self._arrange)
         self._filtered = lru_cache(_KEPT)(lambda stream, text: self.order(stream).filtered(text))
-        self._painter = lru_cache(_KEPT)(
-            lambda width, order, has_lanes: Painter(width, order, self._annotations, has_lanes=has_lanes)
+        self._renderer = lru_cache(_KEPT)(
+            lambda width, order, has_lanes: RowRenderer(width, order, self._annotations, has_lanes=has_lanes)
         )
 
     @cached_property
@@ -79,7 +79,7 @@ class Timelines:
             return self._arranged(stream)
 
     def _task_timeline(self, stream: str) -> "TaskTimeline | None":
-        """A task's stretch goes by its name in place of a stream's."""
+        """Returns the task's part of the timeline, if `stream` is the name of such a part."""
         task_timelines = self.layout.task_timelines.values() if self.layout and stream else ()
         return next((task for task in task_timelines if task.name == stream), None)
 
@@ -96,7 +96,7 @@ class Timelines:
             firsts = {run.journal[0].id for run in self.layout.runs.values() if run.journal}
             hints = [hint for hint in hints if hint.part != PAUSE or hint.record not in firsts]
         if stream and not any(artifact.is_journal for artifact in self._members(stream)):
-            # Alone, a stream shows the records that fold only because another file says the same.
+            # A stream shown alone does not fold the records that only duplicate another file.
             hints = [hint._replace(is_visible=hint.is_visible or None) for hint in hints]
         is_live = self._diagnosis is not None and self._diagnosis.scenario.is_live
         scope = self._diagnosis.scope if self._diagnosis else None
@@ -125,11 +125,11 @@ class Timelines:
         has_lanes = (
             len({each if each in transcripts else each.format.layer for each in members}) > 1 or len(runs) > 1
         )
-        painter = self._painter(width, order, has_lanes)
+        renderer = self._renderer(width, order, has_lanes)
         has_calls = not self.is_loading and any(artifact.format.producer for artifact in self._artifacts)
         return Timeline(
             order,
-            painter,
+            renderer,
             toggled=None if unfolded else toggled,
             narrowed=lambda sought: self.order(stream, f"{text} {sought}"),
             unfiltered=self.order(stream),
@@ -145,25 +145,25 @@ def _entry(order: Order, key: str | None) -> Slot | None:
 
 
 class Timeline:
-    """A listing that reads only the pages that are looked at. Without `toggled`, nothing is folded."""
+    """A listing that fetches only the pages that are shown. If `toggled` is None, nothing is folded."""
 
     def __init__(
         self,
         order: Order,
-        painter: Painter,
+        renderer: RowRenderer,
         toggled: Iterable[str] | None,
         narrowed: Callable[[str], Order],
         unfiltered: Order,
         *,
         has_calls: bool,
     ) -> None:
-        self._order, self._painter, self._has_calls = order, painter, has_calls
+        self._order, self._renderer, self._has_calls = order, renderer, has_calls
         self._narrowed, self._unfiltered = narrowed, unfiltered
         self._is_folded = toggled is not None
         heads = (_entry(order, key) for key in toggled or ())
         self._opened = sorted(order.group(head.group) for head in heads if head and head.is_head)
         self._starts: list[int] = []
-        """The index of each opened group's head."""
+        """The row index of each opened group's head."""
         shown = 0
         for group in self._opened:
             self._starts.append(group.number + shown)
@@ -181,7 +181,7 @@ class Timeline:
         return found[start % _PAGE :][: stop - start]
 
     def _group_at(self, index: int) -> tuple[int, int]:
-        """The group that a row is in, and the row's position if that group is open."""
+        """Returns the number of a row's group, and the row's position in the order if that group is open."""
         if (nearest := bisect_right(self._starts, index) - 1) < 0:
             return index, 0
         group, offset = self._opened[nearest], index - self._starts[nearest]
@@ -197,7 +197,7 @@ class Timeline:
             first, position = self._group_at(start)
             groups = range(first, self._group_at(start + _PAGE)[0] + 1)
             entries = order.visible(groups, opened, position, _PAGE + 1)
-            # What a closed group hides lies between its head and the next.
+            # A closed group hides the entries between its head and the next visible entry.
             ends = [*(entry.position for entry in entries[1:]), order.size]
             hidden = {e.group: end - e.position - 1 for e, end in zip(entries, ends, strict=False)} | opened
             del entries[_PAGE:]
@@ -214,14 +214,14 @@ class Timeline:
                 return Row(key_of(entry.record, entry.part), ())
             folded = hidden.get(entry.group, 0) if entry.is_head else 0
             call = calls.get(entry.record)
-            return self._painter.row(
+            return self._renderer.row(
                 entry, records[entry.record], call, folded, is_open=entry.group in opened
             )
 
         return [row(entry) for entry in entries]
 
     def index_of(self, key: str) -> int | None:
-        """A folded row is found at its head."""
+        """Returns a row's index. A row that is folded away has the index of its group's head."""
         if (entry := _entry(self._order, key)) is None:
             return None
         if not self._is_folded:
@@ -234,7 +234,7 @@ class Timeline:
     ) -> str | None:
         if record is None:
             return None
-        part = self._painter.part_at(record, field)
+        part = self._renderer.part_at(record, field)
         return key_of(record, part) if self._order.entry(record, part) else None
 
     def fold_over(self, key: str) -> str | None:

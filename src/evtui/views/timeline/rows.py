@@ -1,4 +1,4 @@
-"""One entry of a timeline as a line: when, from which layer, and a sentence."""
+"""Renders a timeline entry as a row: its time, its layer and a sentence."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ def lane(record: Record) -> str:
 def _sentence(
     record: Record, own: Sequence[Identifier], names: Mapping[str, str], *, is_head: bool
 ) -> list[Segment]:
-    """What a record says, with its identifiers short and as links."""
+    """Returns a record's summary, with its identifiers shortened and linked."""
     if record.problem and not record.problem.startswith("text"):
         return [Segment(f"✗ {record.problem}", "error"), Segment(f"  {record.summary}", "dim")]
     text, event = record_summary.sentence(record), record_summary.shown_event(record)
@@ -52,7 +52,7 @@ def _sentence(
     return [Segment("↳ ", "dim"), *shortened] if event and event.is_result else shortened
 
 
-class Painter:
+class RowRenderer:
     def __init__(
         self, width: int, order: Order, annotations: "Annotations | None", *, has_lanes: bool
     ) -> None:
@@ -65,7 +65,7 @@ class Painter:
         self._digits = len(str(order.highest_seq)) if order.highest_seq else 0
         self._has_times = order.extent is not None
         self.row = lru_cache(_KEPT_ROWS)(self._row)
-        """Opening or closing a fold moves the rows around it, which need not be painted again."""
+        """Rows are cached, because opening or closing a fold moves the rows around it without changing them."""
 
     def _row(self, entry: Slot, record: Record, call: ToolCall | None, hidden: int, *, is_open: bool) -> Row:
         own = named_in(record)
@@ -86,7 +86,7 @@ class Painter:
             )
             names = self._layout.tasks if self._layout else {}
             sentence = titled or _sentence(record, own, names, is_head=entry.is_head)
-            # So that a small record pane starts there.
+            # A small record pane then opens at the field that the sentence quotes.
             row = replace(row, field=record_summary.quoted_field(record))
             remarks = list(self._remarks(record, call))
             if self._layout and (written := self._layout.written.get(record.id)):
@@ -123,7 +123,7 @@ class Painter:
             yield Segment(f"{seq:>{self._digits}} ", "dim")
 
     def _lane(self, record: Record, *, is_head: bool) -> Segment:
-        """Where there are several sessions or runs, each goes by its ID."""
+        """Returns the column that names a record's layer, or its session or run where there are several."""
         transcripts = self._layout.transcripts if self._layout else {}
         name = lane(record)
         if transcript := transcripts.get(record.artifact.log):
