@@ -90,7 +90,7 @@ def iso_time(millis: int) -> str:
     )
 
 
-def last_name(path: str) -> str:
+def base_name(path: str) -> str:
     """The last component of a POSIX or Windows path."""
     return PureWindowsPath(path).name
 

@@ -11,9 +11,10 @@ from evtui import discovery
 from evtui.errors import EvtuiError
 from evtui.remote import Downloaded, Downloads, is_url
 from evtui.sources import watching
-from evtui.store import Progress, Store
+from evtui.store import Store
 from evtui.store.query.scope import RecordScope
 from evtui.store.query.tables import Result, Tables, needs_no_scan
+from evtui.store_values import Progress
 from evtui.text import listing
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from builder.setup_steps import install
 from evtui import cli
 from evtui.audit import paths, permutations, prohibitions, scenarios
 from evtui.audit.probes import PROBES
-from evtui.audit.required import is_required
+from evtui.audit.required import requiring_permutation
 from evtui.model.runner.naming import ARTIFACT_NAMES
 
 
@@ -309,7 +309,7 @@ def test_a_rejected_token_fails_a_run_that_did_not_set_out_to_cause_it(diagnosed
 )
 def test_only_the_failure_that_a_claim_requires_is_excused(opened, path, claim, rule, signature, expected):
     (scenario,) = opened(claiming(path, claim)).scenarios()
-    assert is_required(scenario, rule, signature) == expected
+    assert requiring_permutation(scenario, rule, signature) == expected
 
 
 def test_a_capability_skip_meets_the_codex_claim(diagnosed):

@@ -285,7 +285,7 @@ def test_a_long_text_is_masked_the_same_in_stretches(random):
     for text in random.sample(texts, 60):
         long = f"{code}{text}\n{code}"
         for written, is_json in ((long, False), (wrapped(long, [(None, "")]), True)):
-            assert mask(written, is_json=is_json, task_timelines=scanner.task_timelines) == mask(
+            assert mask(written, is_json=is_json, suspect_ranges=scanner.suspect_ranges) == mask(
                 written, is_json=is_json
             )
 

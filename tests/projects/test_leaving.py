@@ -260,7 +260,7 @@ async def test_a_process_file_opens_in_the_editor(checkout, on_disk, monkeypatch
     monkeypatch.setenv("EDITOR", "vi")
     monkeypatch.delenv("VISUAL", raising=False)
     monkeypatch.setattr(
-        "evtui.tui.commands.sharing.Takeaways._run", lambda _, command: commands.append(command)
+        "evtui.tui.commands.sharing.Sharing._run", lambda _, command: commands.append(command)
     )
     async with explore(folder, view="files") as screen:
         await screen.down_to("changelog.cjs")

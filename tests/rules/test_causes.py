@@ -47,7 +47,7 @@ def test_a_rule_id_cannot_be_declared_twice():
 def test_a_hook_error_follows_from_a_crash_only_if_it_came_later(diagnosed, seconds, follows):
     files = stack("harness_crash")
     (run,) = diagnosed(files).scenario.agent_runs
-    time = iso_time(run.last_words[0].cite.record.ts + 1000 * seconds)
+    time = iso_time(run.final_errors[0].cite.record.ts + 1000 * seconds)
     line = f"[ERROR] {time} [session={files.ids.session}] could not write the state\n"
     files.put("home/.a5c/logs/babysitter-pre-tool-use-hook.log", line)
     findings = {finding.rule: finding for finding in diagnosed(files).findings}

@@ -342,7 +342,7 @@ def test_the_graph_and_the_run_view_tick_only_what_ended_well(diagnosed, answer,
     graph = graph_pane.rows(diagnosis, 80, frozenset())
     head = run_pane.rows(diagnosis, 80, frozenset(), longest_first=False)[:1]
     graph_text, head_text = (
-        "".join(span.text for row in rows for span in row.spans) for rows in (graph, head)
+        "".join(span.text for row in rows for span in row.segments) for rows in (graph, head)
     )
     assert f"{sign} completed" in graph_text and f"{sign} __sdk.breakpoint" in graph_text
     assert f"{sign} completed" in head_text

@@ -12,7 +12,7 @@ SMALL = (80, 24)
 
 def tone_of(screen, label):
     items = bars.tabs(screen.explorer.evidence, screen.place, 160)
-    return next(span.tone for item in items for span in item.spans if span.text.strip() == label)
+    return next(span.tone for item in items for span in item.segments if span.text.strip() == label)
 
 
 async def test_a_tab_with_nothing_in_it_is_dimmed(on_disk):

@@ -21,7 +21,7 @@ TASKS = {
     "pending": ("pending", lambda run: run.request("subject")),
 }
 CALLS = {
-    "ok": lambda log: log.shell("subject"),
+    "ok": lambda log: log.shell("subject", "ok"),
     "error": lambda log: log.shell("subject", "Exit code 2\nno rule"),
     "pending": lambda log: log.call("subject"),
 }

@@ -168,7 +168,7 @@ def test_no_row_is_wider_than_the_pane(opened, width):
     files = month_of_runs(runs=4)
     for role in ("failed", "asking", "retried", "overnight"):
         (diagnosis,) = opened(files, run=files.ids[role]).diagnoses()
-        assert max(measure(row.spans) for row in shown(diagnosis, width=width)) <= width
+        assert max(measure(row.segments) for row in shown(diagnosis, width=width)) <= width
 
 
 def test_times_that_run_backwards_draw_nothing_negative(diagnosed):

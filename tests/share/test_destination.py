@@ -53,16 +53,14 @@ def test_a_failure_leaves_the_earlier_export_and_nothing_else(
         raise failure
 
     (folder / "a.zip").write_text("earlier")
-    monkeypatch.setattr(markdown, "as_markdown", fail)
+    monkeypatch.setattr(markdown, "render", fail)
     with pytest.raises(raised):
         write(workspace, folder / "a.zip", overwrite=True)
     assert snapshot(folder) == {folder / "a.zip": b"earlier"}
 
 
 def test_a_file_that_appears_meanwhile_is_kept(workspace, folder, monkeypatch):
-    monkeypatch.setattr(
-        markdown, "as_markdown", lambda document: str((folder / "a.zip").write_text("theirs"))
-    )
+    monkeypatch.setattr(markdown, "render", lambda document: str((folder / "a.zip").write_text("theirs")))
     with pytest.raises(EvtuiError, match="exists already"):
         write(workspace, folder / "a.zip")
     assert snapshot(folder) == {folder / "a.zip": b"theirs"}

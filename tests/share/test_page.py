@@ -61,7 +61,7 @@ def test_it_tells_the_whole_story(opened, exported):
     workspace = opened(evidence)
     shown, cause = Page(exported(workspace, ".html")), workspace.diagnoses()[0].cause
     assert cause.message.replace("`", "") in shown.section("findings")
-    assert {f"#r{citation.record}" for citation in cause.evidence[:2]} <= set(shown.values("href"))
+    assert {f"#r{citation.record.id}" for citation in cause.evidence[:2]} <= set(shown.values("href"))
     assert re.search(f"<mark>[^<]*{evidence.ids.other_session}", shown.source.partition('id="records"')[2])
     assert f"normalized event{evidence.ids.other_session}first changed here" in shown.section("session-chain")
     assert "run:create" in shown.section("timeline")

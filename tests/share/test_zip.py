@@ -288,7 +288,7 @@ def test_an_excerpt_has_only_the_picked_records_and_is_not_judged(opened, export
     evidence = stack("leaked_secret")
     before = opened(evidence, reveal=reveal)
     cited = before.diagnoses()[0].findings[0].evidence
-    out = exported(before, ".zip", records={citation.record for citation in cited})
+    out = exported(before, ".zip", records={citation.record.id for citation in cited})
     files = members(out)
     lines = [json.loads(line) for line in files["evtui-records.ndjson"].splitlines()]
     assert {(line["path"], line["line"]) for line in lines} == {(c.record.path, c.record.line) for c in cited}

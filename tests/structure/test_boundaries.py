@@ -1,11 +1,14 @@
 """What the import contracts cannot see: above the model, code reads facts. And no modules form a circle."""
 
 import ast
+import importlib
+import pkgutil
 from graphlib import TopologicalSorter
 
 import grimp
 import pytest
 
+import evtui
 from tests.structure.source import called, is_found_in, is_string, places
 
 _ABOVE_THE_MODEL = ("rules/", "audit/", "diagnosis/", "compare/", "views/", "reports/", "tui/")
@@ -15,7 +18,7 @@ _NOT_ABOUT_FACTS = ("reports/export/", "reports/query.py", "reports/baseline.py"
 _OWN_PATTERNS = (
     "rules/phrases.py",
     "reports/markdown.py",
-    "tui/look.py",
+    "tui/theme.py",
     "views/wrapping.py",
     "views/identifiers.py",
 )
@@ -78,3 +81,16 @@ def test_no_modules_import_each_other_in_a_circle():
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     order = list(TopologicalSorter(imports).static_order())  # Raises CycleError, which names the circle.
     assert order.index("evtui.analysis.scenario") < order.index("evtui.rules.rule")
+
+
+def test_no_module_passes_on_what_it_imports_from_the_store():
+    """mypy allows a re-export only through `__all__`, and the import contracts do not see one."""
+    outside = [
+        module
+        for module in pkgutil.walk_packages(evtui.__path__, "evtui.")
+        if ".store." not in f"{module.name}."
+    ]
+    modules = [importlib.import_module(name) for name in names if not f"{name}.".startswith("evtui.store.")]
+    exported = [getattr(module, name) for module in modules for name in getattr(module, "__all__", ())]
+    assert len(exported) > 10
+    assert [each for each in exported if getattr(each, "__module__", "").startswith("evtui.store.")] == []

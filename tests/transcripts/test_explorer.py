@@ -1,9 +1,12 @@
 """A transcript on the screen."""
 
+from functools import partial
+
 import pytest
 
 from builder import ClaudeSession, CodexThread, GeminiChat, SdkRun
 from builder.samples import SAMPLES
+from evtui.analysis.timeline.arranging import arrange
 from evtui.views.timeline.pane import Timelines
 from tests.driver import explore
 
@@ -12,7 +15,9 @@ from tests.driver import explore
 def story(opened):
     def lines(files):
         (diagnosis,) = opened(files).diagnoses()
-        listing = Timelines(diagnosis.scenario.store, diagnosis.scenario.artifacts, diagnosis).listing(200)
+        listing = Timelines(
+            partial(arrange, diagnosis.scenario.store), diagnosis.scenario.artifacts, diagnosis
+        ).listing(200)
         return [" ".join(row.text.split()) for row in listing.window(0, len(listing))]
 
     return lines

@@ -2,10 +2,12 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 
 from builder import GatewayLog, SdkRun, bundle, stack
+from evtui.analysis.timeline.arranging import arrange
 from evtui.model.contents import value_at
 from evtui.store.query import mentions
 from evtui.views import record as record_view
@@ -17,7 +19,7 @@ def with_store(opened):
     def make(files):
         (diagnosis,) = opened(files).diagnoses()
         store = diagnosis.scenario.store
-        return Timelines(store, diagnosis.scenario.artifacts, diagnosis), store
+        return Timelines(partial(arrange, store), diagnosis.scenario.artifacts, diagnosis), store
 
     return make
 

@@ -50,7 +50,7 @@ def test_every_cited_record_can_be_reached(diagnosed):
     assert by_key(shown(diagnosis))["finding:1:more"].expanded is False
     proof = [row.link for row in shown(diagnosis, ["finding:1:more"]) if row.link and "1:proof:" in row.key]
     assert [(link.record, link.field) for link in proof] == [
-        (c.record, c.field) for c in diagnosis.cause.evidence
+        (c.record.id, c.field) for c in diagnosis.cause.evidence
     ]
 
 
@@ -89,8 +89,9 @@ def test_a_secret_stays_masked_and_the_proof_points_at_it(diagnosed):
 
 def test_doubt_and_repeats_are_said(diagnosed):
     diagnosis = diagnosed(stack("provider_quota"))
-    doubted = tuple(replace(finding, certainty="likely", count=1200) for finding in diagnosis.findings)
-    said = prose(shown(replace(diagnosis, findings=doubted)))
+    for finding in diagnosis.findings:
+        finding.observations = [replace(finding.first, certain=False, count=1200)]
+    said = prose(shown(diagnosis))
     assert "likely · 1,200 times" in said and "(likely) ×1,200" in said
 
 

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from evtui.formats.identifiers import Identifier
-from evtui.views.identifiers import briefly, linked, shortened
+from evtui.views.identifiers import linked, shortened, with_short_ids
 from evtui.views.rows import Row, Segment
 from evtui.views.wrapping import clip, measure, pad, paragraph, path_end, squeeze, wrap
 
@@ -55,6 +55,6 @@ def test_an_id_is_shortened_in_a_sentence_and_never_in_a_path():
     expected = sentence.replace(run, "…7YVY4XSA", 1)
     assert shortened(sentence) == expected
     assert (
-        "".join(segment.text for segment in briefly(linked(sentence, [Identifier("sdk_run", run)])))
+        "".join(segment.text for segment in with_short_ids(linked(sentence, [Identifier("sdk_run", run)])))
         == expected
     )

@@ -17,7 +17,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.model import bundles
 from evtui.model.agent import runs as agent_runs
 from evtui.model.agent import transcripts as transcript_files
-from evtui.model.agent.session import Session, ToolCall
+from evtui.model.agent.session import Session
 from evtui.model.bundles import Bundle
 from evtui.model.facts import Cite
 from evtui.model.hooks import captures as hook_files
@@ -35,6 +35,7 @@ from evtui.model.transport import traces as transport
 from evtui.record import Artifact, Record
 from evtui.store import Store
 from evtui.store.query.scope import RecordScope
+from evtui.store_values import ToolCall
 from evtui.text import listing
 
 IDLE_MILLIS = 30 * 60_000
@@ -115,7 +116,7 @@ class Scenario(Records):
     @property
     def claims_to_be_test(self) -> bool:
         """True if a file that only tests write is present, even if it is damaged."""
-        return bool(self.files(*live_stack.OF_A_TEST))
+        return bool(self.files(*live_stack.TEST_RESULT_FORMATS))
 
     @cached_property
     def commands(self) -> list[Command]:
@@ -267,7 +268,7 @@ class Scenario(Records):
         chain = self.chain_of.get(member)
         return chain.agent_run if chain else None
 
-    def is_going(self, run: SdkRun | Session) -> bool:
+    def is_in_progress(self, run: SdkRun | Session) -> bool:
         """True if the evidence is being followed and the run was recently active, so it may still get an ending."""
         if isinstance(run, SdkRun) and (agent := self.agent_run_of(run)) and agent.exit_reason:
             return False

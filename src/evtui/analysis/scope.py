@@ -39,7 +39,7 @@ def top_runs(scenario: Scenario) -> list[Run]:
     return sorted([*found, *scenario.bundles], key=start_of)
 
 
-def choosable(scenario: Scenario) -> list[Run]:
+def all_runs(scenario: Scenario) -> list[Run]:
     return [*scenario.sdk_runs, *scenario.session_logs, *scenario.bundles]
 
 

@@ -8,7 +8,7 @@ from evtui.analysis.scenario import Scenario
 from evtui.formats import acm
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
-from evtui.formats.recognition import named_like
+from evtui.formats.recognition import format_by_name
 from evtui.model.facts import Cite
 from evtui.record import Record
 from evtui.store.query import events
@@ -27,7 +27,7 @@ class UnknownShape:
         return Cite(self.record, self.lacks)
 
 
-def misshapen(scenario: Scenario) -> list[UnknownShape]:
+def unknown_shapes_in(scenario: Scenario) -> list[UnknownShape]:
     return scenario.remember(_find)
 
 
@@ -75,7 +75,7 @@ def _is_relied_on(format: Format, scenario: Scenario) -> bool:
 
 def _unrecognised(scenario: Scenario) -> Iterator[UnknownShape]:
     for artifact in scenario.files(UNKNOWN):
-        format = named_like(artifact.place)
+        format = format_by_name(artifact.place)
         if format and _is_relied_on(format, scenario):
             first = scenario.first_record(artifact)
             if first and isinstance(first.data, dict):

@@ -12,7 +12,7 @@ def audit(scenario: Scenario) -> Audit:
     return _result(scenario, scenario.remember(ScenarioAudit))
 
 
-def audit_of_part(scope: Scenario) -> Audit:
+def audit_of_run(scope: Scenario) -> Audit:
     """Audits a scenario that is narrowed to one run. The cached audit is the whole's, and would cite other runs."""
     return _result(scope, ScenarioAudit(scope))
 

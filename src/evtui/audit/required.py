@@ -10,7 +10,7 @@ _FAILED_COMMAND = "setup.command-failed"
 _IN_OUTPUT = {"setup.launch-refused": is_forbidden_launch, "capability.unsupported": is_capability_error}
 
 
-def is_required(scenario: Scenario, rule_id: str, signature: str) -> str:
+def requiring_permutation(scenario: Scenario, rule_id: str, signature: str) -> str:
     """Returns the ID of the declared permutation or flow that requires this failure, or ""."""
     declared = scenario.declaration
     ids = (*declared.permutations, *declared.flows) if declared else ()

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from evtui.browsing.snapshot import Snapshot, Stage
 from evtui.errors import Cancelled, EvtuiError
-from evtui.store import Progress
 from evtui.store.query import mentions
+from evtui.store_values import Progress
 from evtui.workspace import Workspace
 
 _PREVIEW_FROM = 5000

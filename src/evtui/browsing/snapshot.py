@@ -16,6 +16,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.model.contents import value_at
 from evtui.record import Artifact, Record
 from evtui.store.query import filters, mentions
+from evtui.store_values import Known
 from evtui.views import files
 from evtui.views.listing import Hit, Listing, StaticListing
 from evtui.views.rows import Row
@@ -169,7 +170,7 @@ class Snapshot:
         """Returns the line of the file at which a field of a record starts."""
         return record.line + (values.line_of(record.text, field) if record.is_json else 0)
 
-    def identifiers(self, prefix: str) -> list[mentions.Known]:
+    def identifiers(self, prefix: str) -> list[Known]:
         """Returns the identifiers that start or end with the text. The joins must be ready."""
         return self.remember(
             ("identifiers", prefix),

@@ -170,11 +170,12 @@ def query(inputs: Inputs, sql: str, format: str, reveal: bool) -> None:
 @_reveal
 def trace(inputs: Inputs, identifier: str, format: str, reveal: bool) -> None:
     """List every record joined to an ID, or to a unique prefix of one."""
+    from evtui.analysis.links import identifier_trace
     from evtui.reports import trace as output
 
     with loaded(inputs.workspace(reveal=reveal)) as workspace:
         with terminal.progress_bar("Loading text") as workspace.store.on_text_progress:
-            found = output.trace(workspace.store, identifier, workspace.records)
+            found = identifier_trace.trace(workspace.store, identifier, workspace.records)
         width = terminal.screen_width() or 200
         terminal.write(output.as_json(found) if format == "json" else output.as_text(found, width))
 

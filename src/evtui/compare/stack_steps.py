@@ -9,14 +9,14 @@ from evtui.analysis.scenario import Scenario
 from evtui.compare import steps
 from evtui.compare.steps import State, Step, merged
 from evtui.model.agent.runs import tool_use
-from evtui.model.agent.session import ToolUse
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import BLOCKING, Invocation
 from evtui.model.incidental import without_arguments, without_ids
 from evtui.model.runner.commands import Command
 from evtui.model.sdk.effects import Effect
-from evtui.model.transport.traces import Request
+from evtui.model.transport.requests import Request
 from evtui.record import Record
+from evtui.store_values import ToolUse
 from evtui.text import count
 
 _OPEN = ("pending", "waiting", "created", "stalled", "unknown", "unfinished", "skipped")
@@ -57,7 +57,7 @@ def _test(scenario: Scenario) -> Iterator[Step]:
                 detail=detail,
             )
         state = _state(test.status, "passed")
-        yield Step("test", steps.RUN, "", test.status, state, cite=test.cite, detail=test.first_complaint)
+        yield Step("test", steps.RUN, "", test.status, state, cite=test.cite, detail=test.first_failure)
 
 
 def _command(command: Command) -> Step:
@@ -203,8 +203,8 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
         for tried in attempts.values():
             has_recovered = run.state == "completed" and tried[-1].state == "ok"
             yield replace(tried[-1], count=len(tried)) if has_recovered else merged(tried)
-        state = _state(run.standing, "completed")
-        step = Step("SDK", steps.RUN, without_ids(run.process), run.standing, state, cite=run.cite)
+        state = _state(run.display_state, "completed")
+        step = Step("SDK", steps.RUN, without_ids(run.process), run.display_state, state, cite=run.cite)
         if ending := run.ending:
             step = replace(step, detail=ending.error or ending.reason, ts=ending.ts)
         yield step

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from evtui.model.facts import Cite
-from evtui.model.incidental import substance
+from evtui.model.incidental import comparable_value
 from evtui.values import Json
 
 State = Literal["ok", "failed", "open"]
@@ -97,6 +97,8 @@ def changes(good: Mapping[str, Json], bad: Mapping[str, Json], *, produced: bool
         if ours is None or theirs is None:
             differs = ours is not theirs
         else:
-            differs = substance(name, ours, produced=produced) != substance(name, theirs, produced=produced)
+            differs = comparable_value(name, ours, produced=produced) != comparable_value(
+                name, theirs, produced=produced
+            )
         if differs:
             yield Change(name, ours, theirs)

@@ -11,10 +11,10 @@ import evtui.rules
 from evtui.analysis.links.chains import Chain
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk.source_excerpts import excerpts
-from evtui.analysis.unknown_shapes import misshapen
+from evtui.analysis.unknown_shapes import unknown_shapes_in
 from evtui.audit import audit
 from evtui.audit.items import Audit
-from evtui.audit.required import is_required
+from evtui.audit.required import requiring_permutation
 from evtui.diagnosis import verdicts
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.ranking import rank
@@ -50,7 +50,7 @@ def all_rules() -> list[Rule]:
 
 def _excused(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, Observation]:
     """A failure that the declared permutation requires is a note."""
-    if permutation := is_required(scenario, rule.id, seen.signature):
+    if permutation := requiring_permutation(scenario, rule.id, seen.signature):
         message = f"{seen.message} The declared {permutation} requires this."
         return rule, replace(seen, message=message, advice="Nothing.", fix=(), choices=(), severity="info")
     return rule, seen
@@ -60,7 +60,7 @@ def _within_understanding(
     scenario: Scenario, observed: list[tuple[Rule, Observation]]
 ) -> list[tuple[Rule, Observation]]:
     """Where a record's shape is not understood, nothing is concluded from its stream, and nothing is certain."""
-    doubted = {found.record.artifact.stream or found.record.path for found in misshapen(scenario)}
+    doubted = {found.record.artifact.stream or found.record.path for found in unknown_shapes_in(scenario)}
     if not doubted:
         return observed
     kept = []

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evtui.analysis.scenario import Run, Scenario
-from evtui.analysis.scope import choosable, identifier_of, start_of, top_runs
+from evtui.analysis.scope import all_runs, identifier_of, start_of, top_runs
 from evtui.analysis.spans.scenario_spans import activity_of
-from evtui.audit import audit_of_part
+from evtui.audit import audit_of_run
 from evtui.diagnosis import verdicts
 from evtui.diagnosis.engine import ranked
 from evtui.diagnosis.findings import Finding
@@ -26,7 +26,7 @@ def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
         if newest := max((run for each in scenarios for run in top_runs(each)), key=start_of, default=None):
             return newest.id
         raise EvtuiError("there is no run in the evidence")
-    ids = list(dict.fromkeys(run.id for scenario in scenarios for run in choosable(scenario)))
+    ids = list(dict.fromkeys(run.id for scenario in scenarios for run in all_runs(scenario)))
     # The screen shows the end of an ID that begins with its time.
     part = given.removeprefix("…").lower()
     fitting = [id for id in ids if id == given] or [id for id in ids if part and id.lower().startswith(part)]
@@ -47,7 +47,7 @@ def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
 
 def run_in(scenario: Scenario, id: str) -> Run | None:
     """Of two copies, the later."""
-    return next((run for run in reversed(choosable(scenario)) if run.id == id), None)
+    return next((run for run in reversed(all_runs(scenario)) if run.id == id), None)
 
 
 def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
@@ -75,7 +75,7 @@ def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
         findings=findings,
         runs=tuple(verdicts.runs(scenario, findings)),
         layers=tuple(verdicts.layers(scenario, findings)),
-        audit=whole.audit if scope.is_only_run else audit_of_part(scenario),
+        audit=whole.audit if scope.is_only_run else audit_of_run(scenario),
         facts=Facts(scenario.adapter, scenario.model, scenario.versions),
         session_chains=session_chains(scenario),
     )
@@ -86,7 +86,7 @@ def _about(diagnosis: Diagnosis, run: Run) -> list[Finding]:
     return [finding for finding in diagnosis.findings if finding.role != "note" and named in finding.subjects]
 
 
-def trouble_of(diagnosis: Diagnosis, run: Run) -> Finding | None:
+def root_finding_of(diagnosis: Diagnosis, run: Run) -> Finding | None:
     """The root of its first finding, even if that is a warning with which it passes."""
     own = _about(diagnosis, run)
     return own[0].root if own else None

@@ -35,7 +35,7 @@ class RunVerdict:
     """Only an SDK run has these six."""
 
     @property
-    def standing(self) -> str:
+    def display_state(self) -> str:
         """Such as `stalled after run-unit-tests`."""
         return f"stalled after {self.last_task}" if self.state == "stalled" and self.last_task else self.state
 

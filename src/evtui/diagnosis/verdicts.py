@@ -61,7 +61,7 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
         return RunVerdict(id, kind, result, state=state, name=name, cause=cause, is_bare=is_bare)
 
     for run in scenario.sdk_runs:
-        verdict_of_run = judged("sdk_run", run.id, run.standing, run.process, is_bare=run.is_bare)
+        verdict_of_run = judged("sdk_run", run.id, run.display_state, run.process, is_bare=run.is_bare)
         if was_passed_on(run) and verdict_of_run.cause is None:
             verdict_of_run = replace(verdict_of_run, verdict="pass")  # Its parent caught the failure.
         yield replace(
@@ -120,7 +120,7 @@ def _own_outcomes(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[L
     elif scenario.hooks:
         yield LayerOutcome("hooks", "stub", "stub")
     if sdk_runs := [run for run in scenario.sdk_runs if not run.is_bare and not was_passed_on(run)]:
-        states = [run.standing.replace("created", "unfinished") for run in sdk_runs]
+        states = [run.display_state.replace("created", "unfinished") for run in sdk_runs]
         extent = _extent(run=len(sdk_runs), effect=sum(len(run.effects) for run in sdk_runs))
         yield _tally("SDK", states, extent, unfinished=["waiting", "stalled", "unfinished", "unknown"])
     elif "sdk" in stubbed:

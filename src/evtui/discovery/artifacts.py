@@ -20,8 +20,8 @@ from evtui.formats import (
 )
 from evtui.formats.format import Format
 from evtui.formats.generic import UNKNOWN
-from evtui.formats.reading import NO_RECORDS
-from evtui.formats.recognition import named_like, recognise
+from evtui.formats.reading import NON_LOG_ENDINGS
+from evtui.formats.recognition import format_by_name, recognise
 from evtui.formats.splitting import whole_document
 from evtui.sources import compression, decoding, rotation
 from evtui.sources.path_filter import FolderListing
@@ -108,7 +108,7 @@ def _is_candidate(name: str, *, is_output: bool = False) -> bool:
     """True if a file is worth opening, judged by its name. Among a test's output, a log may have any name."""
     name = rotation.current_name(name)
     has_ending = _MAY_BE_ARTIFACT.fullmatch(name) or _MAY_BE_REPORT.fullmatch(name)
-    may_be = has_ending or "." not in name or (is_output and not name.lower().endswith(NO_RECORDS))
+    may_be = has_ending or "." not in name or (is_output and not name.lower().endswith(NON_LOG_ENDINGS))
     return bool(may_be) and not _SETTINGS.fullmatch(name) and not holds_credentials(name)
 
 
@@ -151,4 +151,4 @@ def _format(folder: FolderListing, name: str, *, is_output: bool = False) -> For
             else reading.detect_format(place, text[: decoding.FIRST_READ])[0]
         )
     # An empty file among a test's output is damage.
-    return (named_like(place) if is_output else None) or UNKNOWN
+    return (format_by_name(place) if is_output else None) or UNKNOWN

@@ -8,7 +8,7 @@ from pathlib import Path
 from evtui.discovery import path_filters
 from evtui.discovery.harness_homes import NOT_THIS_PROJECT, ChosenFiles
 from evtui.discovery.home_files import HOOK_LOGS, HomeFiles
-from evtui.discovery.locations import SDK_FOLDER, locations, shown
+from evtui.discovery.locations import SDK_FOLDER, locations, with_tilde
 from evtui.discovery.opened_runs import OpenedRuns
 from evtui.discovery.project import Projects, former_folders
 from evtui.discovery.project_membership import ProjectMembership
@@ -57,10 +57,10 @@ class Home:
     def _root(self, folder: Path, path_filter: PathFilter) -> Root:
         within = self._opened[0] if len(self._opened) == 1 else None
         is_within = within is not None and within != Path.home() and folder.is_relative_to(within)
-        path = clean_name(os.path.relpath(folder, within) if is_within else shown(folder))
+        path = clean_name(os.path.relpath(folder, within) if is_within else with_tilde(folder))
         return Root(str(folder), path, clean_name(folder.as_posix().lstrip("/")), path_filter)
 
-    def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
+    def update_membership(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
         if opened is not None:
             self._opened_runs.read(opened)
         self._files.read()
@@ -72,7 +72,7 @@ class Home:
     def where(self) -> str:
         tops = [root for root in self.roots if Path(root.disk) not in self.places.hook_sessions]
         added = [root.path for root in tops if os.path.isdir(root.disk)] or [tops[0].path if tops else ""]
-        places = listing([*map(shown, self._opened), *added], 6)
+        places = listing([*map(with_tilde, self._opened), *added], 6)
         taken = [phrase for phrase in (self._transcripts_taken(), self._runs_taken()) if phrase]
         line = f"Looked in {places}: took {', and '.join(taken)}" if taken else f"Looked in {places}"
         return f"{line}."
@@ -84,13 +84,13 @@ class Home:
             by_store[run.folder.parent].append(run)
         phrases = []
         for store, runs in by_store.items():
-            if missing := [shown(folder) for run in runs if (folder := run.missing_project)]:
+            if missing := [with_tilde(folder) for run in runs if (folder := run.missing_project)]:
                 gone = listing(dict.fromkeys(missing), 2)
                 phrases.append(
-                    f"{count(len(missing), 'run')} in {shown(store)} whose project's folder is gone ({gone})"
+                    f"{count(len(missing), 'run')} in {with_tilde(store)} whose project's folder is gone ({gone})"
                 )
             if unnamed := len(runs) - len(missing):
-                phrases.append(f"{count(unnamed, 'run')} in {shown(store)} of no known project")
+                phrases.append(f"{count(unnamed, 'run')} in {with_tilde(store)} of no known project")
         return phrases
 
     def _runs_taken(self) -> str:

@@ -57,7 +57,7 @@ def _folders(*candidates: Path | None) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(Path(os.path.abspath(path)) for path in candidates if path))
 
 
-def shown(path: Path) -> str:
+def with_tilde(path: Path) -> str:
     """The path as text, with the home folder written as `~`."""
     if path.is_relative_to(Path.home()):
         return Path("~", path.relative_to(Path.home())).as_posix()

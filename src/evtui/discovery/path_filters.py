@@ -89,7 +89,9 @@ def _is_project(folder: FolderListing) -> bool:
         name in indicators or _PROJECT_FILES.fullmatch(name) or _CODE.search(name)
         for name in (*folder.names, *below)
     )
-    return has_source and set(live_stack.OF_A_TEST).isdisjoint(artifacts.artifacts_in(folder).values())
+    return has_source and set(live_stack.TEST_RESULT_FORMATS).isdisjoint(
+        artifacts.artifacts_in(folder).values()
+    )
 
 
 class OpenedPath(PathFilter):
@@ -301,7 +303,9 @@ class Checkout(PathFilter):
 
     @property
     def is_test_output(self) -> bool:
-        results = (name for name, format in self._recognised.items() if format in live_stack.OF_A_TEST)
+        results = (
+            name for name, format in self._recognised.items() if format in live_stack.TEST_RESULT_FORMATS
+        )
         return any(not self._is_fixture(name) for name in results) and _MANIFESTS.isdisjoint(
             self._folder.names
         )
@@ -311,7 +315,7 @@ class Checkout(PathFilter):
         if self._kind is _FolderKind.OUTPUT:
             return False
         if self._kind is _FolderKind.DOCS and self._recognised[name].syntax == "document":
-            return self._recognised[name] not in live_stack.OF_A_TEST
+            return self._recognised[name] not in live_stack.TEST_RESULT_FORMATS
         is_beside_code = self._kind is not _FolderKind.OTHER and any(map(_CODE.search, self._folder.names))
         return is_beside_code or artifacts.is_named_as_example(name)
 

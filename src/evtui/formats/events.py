@@ -191,9 +191,9 @@ class Producer:
     """The first version that is known to record every Stop hook."""
     tokens: tuple[TokenFields, ...] = ()
     """Alternative sets of token fields. The first set that occurs anywhere in a transcript is used."""
-    asks: tuple[str, ...] = ()
+    question_tools: tuple[str, ...] = ()
     """The tools whose result is a person's answer."""
-    goes_on: Mapping[str, Condition] = field(default_factory=dict)
+    continues_turn: Mapping[str, Condition] = field(default_factory=dict)
     """The conditions that are met by a reply that is not the last of its turn."""
     own_id: str = ""
     parent: str = ""

@@ -165,7 +165,7 @@ NO_MODEL_REQUESTS = Format(
     syntax="lines",
 )
 
-OF_A_TEST = (SCENARIO, LIVE_RESULT, NO_MODEL_SUMMARY)
+TEST_RESULT_FORMATS = (SCENARIO, LIVE_RESULT, NO_MODEL_SUMMARY)
 """The formats that mark a folder as a test's artifacts."""
 
 FORMATS = (

@@ -27,7 +27,7 @@ _OPENS_RECORDS = re.compile(r"\[\s*(?:\{|\Z)")
 _NOT_TEXT = re.compile(f"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f{UNDECODABLE}]")
 _PROSE_AND_CODE = (".md", ".mdx", ".rst", ".html", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".py")
 _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webm", ".mp4", ".pdf", ".css", ".map", ".woff2")
-NO_RECORDS = (*_PROSE_AND_CODE, *_MEDIA, ".db-wal", ".db-shm")
+NON_LOG_ENDINGS = (*_PROSE_AND_CODE, *_MEDIA, ".db-wal", ".db-shm")
 """The endings of files that are never a log or a result."""
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 

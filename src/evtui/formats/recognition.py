@@ -37,7 +37,7 @@ def _match(place: str, head: str, record: Json, *, by_path: bool) -> Format | No
     return None
 
 
-def named_like(place: str) -> Format | None:
+def format_by_name(place: str) -> Format | None:
     """The format that a path suggests, for a file whose content cannot be recognised."""
     path = "/" + place.lower()
     return next(
@@ -52,7 +52,7 @@ def recognise(place: str, head: str, sample: Sequence[Json]) -> Format:
         by_signature = _match(place, head, None, by_path=True)
         if by_signature and not by_signature.signatures[0].path:
             return by_signature
-        return named_like(place) or by_signature or UNKNOWN
+        return format_by_name(place) or by_signature or UNKNOWN
     first = _match(place, head, sample[0], by_path=True)
     if len(sample) == 1 or (first and not any(signature.keys for signature in first.signatures)):
         return first or UNKNOWN

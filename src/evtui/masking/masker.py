@@ -21,7 +21,7 @@ _VALUE_KEYS = ("value", "Value", "ParameterValue")
 _MOST_NESTING = 20
 _LONG = 4000
 
-Stretches = Callable[[str], Iterable[slice]]
+SuspectRanges = Callable[[str], Iterable[slice]]
 """A function that returns the only parts of a plain text that can contain a secret."""
 
 
@@ -31,16 +31,16 @@ def mask(
     is_json: bool = False,
     identifiers: Container[str] = (),
     key: KeyReader | None = None,
-    task_timelines: Stretches | None = None,
+    suspect_ranges: SuspectRanges | None = None,
 ) -> tuple[str, list[Leak]]:
     """Returns the text with each secret replaced, and the secrets. JSON stays valid and keeps its layout.
 
     Values in `identifiers` are kept under any field name. `key` carries the state of a private key that began in an
     earlier text. `task_timelines` only saves time on a long text.
     """
-    task_timelines = task_timelines if len(text) > _LONG else None
+    suspect_ranges = suspect_ranges if len(text) > _LONG else None
     masker = _Masker(
-        text, is_json=is_json, identifiers=identifiers, key=key or KeyReader(), suspect_ranges=task_timelines
+        text, is_json=is_json, identifiers=identifiers, key=key or KeyReader(), suspect_ranges=suspect_ranges
     )
     if not masker.cues:
         return text, []
@@ -58,7 +58,7 @@ class _Masker:
         is_json: bool,
         identifiers: Container[str],
         key: KeyReader,
-        suspect_ranges: Stretches | None,
+        suspect_ranges: SuspectRanges | None,
     ) -> None:
         self._identifiers, self._key, self._suspect_ranges = identifiers, key, suspect_ranges
         self.leaks: list[Leak] = []

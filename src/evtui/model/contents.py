@@ -36,6 +36,6 @@ def is_time(name: str, value: Json) -> bool:
     return type(value) is int and 10**12 <= value < 10**13 and bool(_TIME_NAME.search(name))
 
 
-def with_paperwork_last(value: Object) -> list[tuple[str, Json]]:
+def with_hashes_last(value: Object) -> list[tuple[str, Json]]:
     """An object's members, with schemas, hashes and checksums after the rest."""
     return sorted(value.items(), key=lambda member: _SCHEMA_OR_HASH.search(member[0]) is not None)

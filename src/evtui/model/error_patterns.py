@@ -151,7 +151,7 @@ def names_an_error(line: str) -> bool:
     return _FAILURE_WORD.search(line) is not None
 
 
-def telling_line(text: str) -> str:
+def error_line(text: str) -> str:
     """The last line that names an error, or the last line if none does. Stack frames are skipped."""
     lines = [
         line.strip() for line in text[-_TAIL:].split("\n") if line.strip() and not re.match(r"\s+at ", line)
@@ -159,19 +159,19 @@ def telling_line(text: str) -> str:
     return next((line for line in reversed(lines) if _FAILURE_WORD.search(line)), lines[-1] if lines else "")
 
 
-def telling_part(text: str, width: int) -> str:
+def short_error(text: str, width: int) -> str:
     """Shortens an error: JSON to its message and short prefix, and a long text to its first line and error line."""
     start = text.find("{", 0, _TAIL)
     body = values.unfold(text[start : text.rfind("}") + 1]) if start >= 0 else None
     if message := values.string(body, _MESSAGE_FIELDS):
         code = values.string(body, "error.code|error.type|error.status|code")
         lead = text[:start].strip() if start < _SHORT_LEAD else ""
-        shortened = f"{lead} {telling_part(message, width)}".strip()
+        shortened = f"{lead} {short_error(message, width)}".strip()
         return f"{shortened} ({code})" if code and code not in shortened else shortened
     first, _, rest = text.strip().partition("\n")
     if len(text) > width and rest:
         lines = (line.strip() for line in rest[:_TAIL].split("\n") if not re.match(r"\s+at ", line))
-        detail = next(filter(_ERROR_WORD.search, lines), "") or telling_line(rest)
+        detail = next(filter(_ERROR_WORD.search, lines), "") or error_line(rest)
         return f"{first[: width // 2]} … {detail}" if names_an_error(detail) else first
     return text
 

@@ -7,7 +7,7 @@ from typing import Literal
 from evtui.formats import export, markers
 from evtui.formats.generic import UNKNOWN
 from evtui.formats.harnesses import harness_of
-from evtui.formats.reading import NO_RECORDS
+from evtui.formats.reading import NON_LOG_ENDINGS
 from evtui.formats.recognition import of_document
 from evtui.formats.sdk_runs import RUN_VALUE
 from evtui.formats.splitting import STRAY_TEXT
@@ -19,7 +19,7 @@ def is_unknown(artifact: Artifact) -> bool:
     return artifact.format is UNKNOWN
 
 
-def is_the_users_own(artifact: Artifact) -> bool:
+def is_free_form(artifact: Artifact) -> bool:
     """True if no producer prescribes the file's content."""
     return is_unknown(artifact) or artifact.format.opaque
 
@@ -36,7 +36,7 @@ def in_no_known_format(records: Records, artifacts: Iterable[Artifact]) -> list[
         artifact
         for artifact in artifacts
         if is_unknown(artifact) and (artifact.count or artifact.note == "binary") and not artifact.problem
-        if not artifact.place.lower().endswith(NO_RECORDS) and not artifact.holds_credentials
+        if not artifact.place.lower().endswith(NON_LOG_ENDINGS) and not artifact.holds_credentials
         if homes.isdisjoint(_folders(artifact.place)) and bundles.isdisjoint(["", *_folders(artifact.path)])
     ]
 
@@ -67,7 +67,7 @@ def foreign_records(records: Records) -> list[tuple[Record, str]]:
     return list(found.values())
 
 
-def is_out_of_reach(record: Record) -> bool:
+def could_not_be_opened(record: Record) -> bool:
     """True if the record stands for a file or folder that the operating system would not open."""
     return (record.problem or "").startswith("cannot be")
 

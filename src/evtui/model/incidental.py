@@ -36,7 +36,7 @@ def without_arguments(command_line: str) -> str:
     return without_ids(f"{program} {first}" if _SUBCOMMAND.fullmatch(first) else program)
 
 
-def substance(name: str, value: Json, *, produced: bool) -> Json:
+def comparable_value(name: str, value: Json, *, produced: bool) -> Json:
     """The comparable part of a field. For a value that a run `produced`, serial numbers and prose are dropped too."""
     if produced and _GENERATED_FIELD.search(name):
         return None

@@ -6,17 +6,15 @@ from itertools import groupby
 import click
 
 from evtui import values
-from evtui.analysis.links.identifier_trace import Naming, Trail, trace
-from evtui.analysis.links.mentions import Mention
+from evtui.analysis.links.identifier_trace import IdentifierTrace, MentioningRecord
 from evtui.formats.identifiers import KIND_NAMES
+from evtui.store_values import Mention
 from evtui.text import count, iso_time, listing, one_line, printable_json
-
-__all__ = ["as_json", "as_text", "trace"]
 
 _MOST_NEIGHBOURS = 4
 
 
-def as_json(trail: Trail) -> Iterator[str]:
+def as_json(traced: IdentifierTrace) -> Iterator[str]:
     joined = [
         {
             "scenario": known.scenario,
@@ -24,20 +22,20 @@ def as_json(trail: Trail) -> Iterator[str]:
             "value": known.identifier.value,
             "records": known.records,
         }
-        for known in trail.neighbours
+        for known in traced.neighbours
     ]
     document = {
         "schemaVersion": 1,
-        "value": trail.value,
-        "kinds": trail.kinds,
-        "records": [_record(naming) for naming in trail.namings],
+        "value": traced.value,
+        "kinds": traced.kinds,
+        "records": [_record(mentioning) for mentioning in traced.records],
         "joined": joined,
     }
     yield printable_json(values.dumps(document, indent=True)) + "\n"
 
 
-def _record(naming: Naming) -> values.Object:
-    record = naming.record
+def _record(mentioning: MentioningRecord) -> values.Object:
+    record = mentioning.record
     return {
         "id": record.id,
         "scenario": record.artifact.scenario,
@@ -55,24 +53,24 @@ def _record(naming: Naming) -> values.Object:
                 "field": mention.field or None,
                 "strength": mention.strength,
             }
-            for mention in naming.mentions
+            for mention in mentioning.mentions
         ],
     }
 
 
-def as_text(trail: Trail, width: int) -> Iterator[str]:
-    kinds = " and ".join(KIND_NAMES[kind] for kind in trail.kinds)
-    files = len({naming.record.artifact for naming in trail.namings})
-    title = click.style(one_line(f"{kinds} {trail.value}", 400), bold=True)
-    yield f"{title}: {count(len(trail.namings), 'record')} in {count(files, 'file')}\n"
-    has_several = len({naming.scenario for naming in trail.namings}) > 1
-    for scenario, within in groupby(trail.namings, lambda naming: naming.scenario):
+def as_text(traced: IdentifierTrace, width: int) -> Iterator[str]:
+    kinds = " and ".join(KIND_NAMES[kind] for kind in traced.kinds)
+    files = len({mentioning.record.artifact for mentioning in traced.records})
+    title = click.style(one_line(f"{kinds} {traced.value}", 400), bold=True)
+    yield f"{title}: {count(len(traced.records), 'record')} in {count(files, 'file')}\n"
+    has_several = len({mentioning.scenario for mentioning in traced.records}) > 1
+    for scenario, within in groupby(traced.records, lambda mentioning: mentioning.scenario):
         if has_several:
             yield click.style(f"\nScenario {one_line(scenario)}", bold=True) + "\n"
-        for stream, namings in groupby(within, lambda naming: naming.stream):
+        for stream, records in groupby(within, lambda mentioning: mentioning.stream):
             yield "\n" + click.style(one_line(stream, 1000), fg="cyan") + "\n"
-            yield from (_line(naming, width) for naming in namings)
-        neighbours = [known.identifier for known in trail.neighbours if known.scenario == scenario]
+            yield from (_line(mentioning, width) for mentioning in records)
+        neighbours = [known.identifier for known in traced.neighbours if known.scenario == scenario]
         if neighbours:
             yield "\n" + click.style("These records also name", bold=True) + "\n"
         for kind, same in groupby(neighbours, lambda identifier: identifier.kind):
@@ -80,11 +78,11 @@ def as_text(trail: Trail, width: int) -> Iterator[str]:
             yield f"  {KIND_NAMES[kind]:<14}{named}\n"
 
 
-def _line(naming: Naming, width: int) -> str:
-    record = naming.record
-    place = f":{record.line}" if naming.stream == record.path else f"seq {record.seq}"
+def _line(mentioning: MentioningRecord, width: int) -> str:
+    record = mentioning.record
+    place = f":{record.line}" if mentioning.stream == record.path else f"seq {record.seq}"
     time = iso_time(record.ts)[11:23] if record.ts else ""
-    where = one_line(_where_named(naming.mentions[0]), 40)
+    where = one_line(_where_named(mentioning.mentions[0]), 40)
     lead = f"  {place:<8}{time:<13}"
     summary = one_line(record.summary, max(width - len(lead) - len(where) - 2, 30))
     return f"{click.style(lead, dim=True)}{summary}  {click.style(where, dim=True)}\n"

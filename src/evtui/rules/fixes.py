@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk import paths
-from evtui.analysis.sdk.load_errors import obstacles
+from evtui.analysis.sdk.load_errors import load_errors_of
 from evtui.masking import MASK
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.journal import JournalEvent
@@ -88,7 +88,7 @@ def _iterate_if_safe(scenario: Scenario, run: SdkRun) -> list[str]:
 
 def _if_journal_loads(scenario: Scenario, run: SdkRun, commands: Iterable[str]) -> Commands:
     """The commands, or none if the SDK would refuse to load the run's journal."""
-    return () if obstacles(scenario, run) else _all_or_none(commands)
+    return () if load_errors_of(scenario, run) else _all_or_none(commands)
 
 
 def iterate(scenario: Scenario, run: SdkRun) -> Commands:
@@ -175,7 +175,7 @@ def resume(scenario: Scenario, run: SdkRun, session: str, *, max_iterations: int
         words += ["--max-iterations", str(max_iterations)]
     command = _command(*words)
     runs = posixpath.dirname(_folder(scenario, run))
-    usual = ("", paths.PROJECT_RUNS) if run.is_before_may else ("", paths.PROJECT_RUNS, paths.GLOBAL_RUNS)
+    usual = ("", paths.PROJECT_RUNS) if run.is_before_v5 else ("", paths.PROJECT_RUNS, paths.GLOBAL_RUNS)
     if command and runs not in usual:
         # Since 5.0, the SDK resolves a relative runs folder against `~/.a5c`.
         start = "" if runs.startswith(("/", "~/")) else '"$PWD"/'
@@ -195,12 +195,16 @@ def mend_journal(
     They fix every load error at once, since the SDK reports only the first. If an effect has resolutions that disagree,
     a person must choose: there are no commands unless `without` has them all, and `keeping` may name one that stays.
     """
-    found, folder = obstacles(scenario, run), _folder(scenario, run)
+    found, folder = load_errors_of(scenario, run), _folder(scenario, run)
     if any(effect.is_disputed and effect.resolution not in without for effect in run.effects.values()):
         return ()
     blaming = [ending for ending in run.endings if ending.blames_journal] if found else []
-    events = [event for event in dict.fromkeys([*found.unwanted, *blaming, *without]) if event != keeping]
-    names = sorted({*(event.artifact.name for event in events), *(file.name for file in found.strangers)})
+    events = [
+        event for event in dict.fromkeys([*found.invalid_resolutions, *blaming, *without]) if event != keeping
+    ]
+    names = sorted(
+        {*(event.artifact.name for event in events), *(file.name for file in found.non_event_files)}
+    )
     if not folder or not (found or names):
         return ()
     commands = []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from evtui.model.error_patterns import telling_part
+from evtui.model.error_patterns import short_error
 from evtui.text import listing, one_line
 
 _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
@@ -14,7 +14,7 @@ UPLOAD_DOT_FOLDERS = f"Upload .a5c and ~/.a5c with the other artifacts, and chec
 
 def quote(text: str, width: int = 240) -> str:
     """The text as one short line in quotation marks, without a final full stop, since the message adds one."""
-    line = one_line(telling_part(text, width), width)
+    line = one_line(short_error(text, width), width)
     return f"“{line if line.endswith('..') else line.removesuffix('.')}”"
 
 

@@ -43,7 +43,7 @@ class Scanner:
                     confirmed_to = content.find(b"\n", end - 1) + 1 or len(content)
         return Matched(*(line_numbers(content, ends) for ends in (secrets, open_names, doubtful)))
 
-    def task_timelines(self, text: str) -> list[slice]:
+    def suspect_ranges(self, text: str) -> list[slice]:
         """The ranges of whole lines around each possible secret."""
         found: list[slice] = []
         for end, trigger in self._matches(text.encode("ascii", "replace")):

@@ -39,7 +39,7 @@ class Additions(Protocol):
     def unread(self) -> Sequence[str]:
         """Phrases for the user that describe evidence which may belong but was not read."""
 
-    def survey(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
+    def update_membership(self, opened: Iterable[tuple[Entry, Root]] | None) -> None:
         """Works out which files belong, given the opened files. With None, the last opened files are used."""
 
 
@@ -121,10 +121,10 @@ class Source:
         inner = (other for other in self.roots if len(other.path) > len(root.path))
         return not any(f"{entry.path}/".startswith(f"{other.path}/") for other in inner)
 
-    def survey(self, *, is_thorough: bool) -> None:
+    def update_membership(self, *, is_thorough: bool) -> None:
         """Updates the additions while following. With `is_thorough`, the opened folders are listed again."""
         if self.additions:
-            self.additions.survey(self._list(self._given) if is_thorough else None)
+            self.additions.update_membership(self._list(self._given) if is_thorough else None)
 
     def close(self) -> None:
         """Closes all streams, so that any other thread that is reading stops with an error."""
@@ -177,7 +177,7 @@ class Source:
     def _listing(self) -> list[tuple[Entry, Root]]:
         listed = list(islice(self._list(self._given), limits.FILES + 1))
         if self.additions:
-            self.additions.survey(listed)
+            self.additions.update_membership(listed)
             existing = [root for root in self.additions.roots if os.path.isdir(root.disk)]
             listed += islice(self._list(existing), limits.FILES + 1)
         if len(self.roots) != len(self.paths):

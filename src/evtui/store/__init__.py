@@ -1,5 +1,5 @@
 """DuckDB: the schema, loading, and every query."""
 
-from evtui.store.store import Progress, Store
+from evtui.store.store import Store
 
-__all__ = ["Progress", "Store"]
+__all__ = ["Store"]

@@ -4,7 +4,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, cast
 
 from evtui import limits
@@ -22,27 +21,13 @@ from evtui.store.load.loader import Loader
 from evtui.store.load.prefilter import Prefilter
 from evtui.store.load.secrets import Secrets
 from evtui.store.record_table import WITH_TEXT
-from evtui.text import count
+from evtui.store_values import Progress
 
 _T = TypeVar("_T")
 
 _RECENT = 1000
 _WORTH_TWO_THREADS = 20 * limits.MIB
 _ENOUGH_FOR_TWO = 250_000
-
-
-@dataclass(frozen=True, slots=True)
-class Progress:
-    files: int
-    records: int
-    characters: int
-    path: str
-    fraction: float | None = None
-    """The approximate share of the input that has been read."""
-
-    @property
-    def words(self) -> str:
-        return f"{count(self.records, 'record')} in {count(self.files, 'file')}"
 
 
 class NewRecords(NamedTuple):

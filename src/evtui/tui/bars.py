@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from evtui.browsing import Progress, Snapshot, Stage
+from evtui.browsing import Snapshot, Stage
+from evtui.store_values import Progress
 from evtui.text import count, short_id
 from evtui.tui.keys import KEYS
 from evtui.tui.place import Place

@@ -8,8 +8,9 @@ from textual.containers import Container
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
-from evtui.browsing import Known, Named, Stage
+from evtui.browsing import Named, Stage
 from evtui.formats.identifiers import KIND_NAMES
+from evtui.store_values import Known
 from evtui.text import count, one_line
 from evtui.tui.keys import KEYS, Key
 from evtui.tui.ui_state import UiState

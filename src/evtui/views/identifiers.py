@@ -19,7 +19,7 @@ def shortened(text: str) -> str:
     return _LONG_ID.sub(lambda id: id[0] if _is_within(paths, id.start()) else short_id(id[0]), text)
 
 
-def briefly(segments: Iterable[Segment], names: Mapping[str, str] | None = None) -> list[Segment]:
+def with_short_ids(segments: Iterable[Segment], names: Mapping[str, str] | None = None) -> list[Segment]:
     """Returns the segments with identifiers shortened or replaced by their `names`. Links keep the full identifier."""
     whole = list(segments)
     paths = _paths_in("".join(segment.text for segment in whole))

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from evtui.analysis.links.mentions import Mention, Mentions
+from evtui.analysis.links.mentions import Mentions
 from evtui.analysis.links.partners import Partners
 from evtui.analysis.timeline.layout import TimelineLayout
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import KIND_NAMES, Identifier
 from evtui.record import Record
+from evtui.store_values import Mention
 from evtui.text import count, short_id
 from evtui.views.identifiers import shortened
 from evtui.views.rows import Link, Row, Segment

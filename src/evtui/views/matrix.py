@@ -39,7 +39,7 @@ class MatrixMember:
     @property
     def setting(self) -> str:
         return (
-            " · ".join(filter(None, [self.run.name, self.run.standing]))
+            " · ".join(filter(None, [self.run.name, self.run.display_state]))
             if self.run
             else setting(self.diagnosis)
         )

@@ -74,7 +74,7 @@ def _headlines(matrix: Matrix, width: int) -> Iterator[Row]:
     for number, headline in enumerate(matrix.headlines):
         symbol = symbols.VERDICTS[headline.verdict].segment() if headline.verdict else Segment("· ", "dim")
         total = Segment(f"{headline.total}:" if headline.causes else headline.total, symbol.tone)
-        # A span for each cause, so that no line breaks inside one.
+        # A segment for each cause, so that no line breaks inside one.
         causes = [f"{cause}," for cause in headline.causes[:-1]] + list(headline.causes[-1:])
         segments = separated(
             [total, *(Segment(cause, "strong" if number == 0 else "plain") for cause in causes)], " "

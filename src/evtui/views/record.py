@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from evtui.formats.identifiers import Identifier
-from evtui.model.contents import content_of, is_time, with_paperwork_last
+from evtui.model.contents import content_of, is_time, with_hashes_last
 from evtui.record import Record
 from evtui.text import count, iso_time
 from evtui.values import Json, Object, dumps, unfold
@@ -56,7 +56,7 @@ class Tree:
         return self.lines(key, "", value if isinstance(value, str) else dumps(value), 0)
 
     def _children(self, value: Object | list[Json], key: str, path: str, depth: int) -> Iterator[Row]:
-        items = with_paperwork_last(value) if isinstance(value, dict) else enumerate(value)
+        items = with_hashes_last(value) if isinstance(value, dict) else enumerate(value)
         for number, (name, child) in enumerate(items):
             if number and not number % _ROWS_PER_FOLD and not self._folds.is_open(f"{key}/+{number}"):
                 yield self._more(f"{key}/+{number}", count(len(value) - number, "more item"), depth)

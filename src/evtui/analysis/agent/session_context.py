@@ -11,8 +11,9 @@ from evtui.analysis.scenario import BeforeExport, Scenario
 from evtui.analysis.scope import with_children
 from evtui.analysis.sdk.outcomes import open_runs, unfinished_runs
 from evtui.model.agent.endings import ACTS, SessionEnding, open_prompt
-from evtui.model.agent.session import EventRow, Session, ToolCall
+from evtui.model.agent.session import Session
 from evtui.model.sdk.runs import SdkRun
+from evtui.store_values import EventRow, ToolCall
 
 _DAY = 86_400_000
 _MOST_TURNS = 20
@@ -33,7 +34,7 @@ class SessionContext:
 
     A run that stalled after it ended counts too. A transcript that was given as a PATH is exempt from both tests.
     """
-    is_going: bool
+    is_in_progress: bool
     ran_in_ci: bool
     is_newest_work: bool = False
     """True for a latest session that was given as a PATH, or has no later run and no evidence a day newer."""
@@ -66,13 +67,13 @@ class SessionContext:
         return self.link is not None or self.is_latest
 
     @property
-    def is_resting(self) -> bool:
+    def is_run_waiting(self) -> bool:
         """True if the run waits only on breakpoints or sleeps, so the agent is right to end its turn."""
         pending = [effect for run in self.runs for effect in run.pending if not effect.is_subprocess]
         return bool(pending) and all(effect.is_breakpoint or effect.is_sleep for effect in pending)
 
     @property
-    def is_asked_about(self) -> bool:
+    def decides_verdict(self) -> bool:
         """True if the verdict depends on how the session's last turn ended."""
         return self.expects_the_agent or (
             self.is_latest and self.is_newest_work and not self._is_running_evtui
@@ -90,7 +91,7 @@ class SessionContext:
 
     @property
     def expects_the_agent(self) -> bool:
-        return self.link is not None and not self.is_resting and not self.is_going
+        return self.link is not None and not self.is_run_waiting and not self.is_in_progress
 
 
 def session_contexts(scenario: Scenario) -> list[SessionContext]:
@@ -108,7 +109,7 @@ def before_export(scenario: Scenario) -> BeforeExport:
 def _session_contexts(scenario: Scenario) -> list[SessionContext]:
     if not scenario.transcripts:
         return []
-    unfinished = {*open_runs(scenario), *filter(scenario.is_going, unfinished_runs(scenario))}
+    unfinished = {*open_runs(scenario), *filter(scenario.is_in_progress, unfinished_runs(scenario))}
     links = {
         transcript: _link_to_unfinished_run(scenario, transcript, unfinished)
         for transcript in scenario.transcripts
@@ -134,21 +135,24 @@ def _session_contexts(scenario: Scenario) -> list[SessionContext]:
 def _contexts_of(
     scenario: Scenario, transcript: Session, link: SessionRunLink | None, *, is_latest: bool
 ) -> Iterator[SessionContext]:
-    is_going, is_ci = scenario.is_going(transcript), ran_in_ci(scenario, scenario.chain_of[transcript])
+    is_in_progress, is_ci = (
+        scenario.is_in_progress(transcript),
+        ran_in_ci(scenario, scenario.chain_of[transcript]),
+    )
     is_newest = is_latest and _is_newest_work(scenario, transcript)
     whole = SessionContext(
         transcript,
         transcript.held,
         link,
         is_latest=is_latest,
-        is_going=is_going,
+        is_in_progress=is_in_progress,
         ran_in_ci=is_ci,
         is_newest_work=is_newest,
     )
-    if link and not whole.is_resting and (events := _events_until_run_was_left(transcript, link)):
-        yield SessionContext(transcript, events, link, is_latest=False, is_going=False, ran_in_ci=is_ci)
+    if link and not whole.is_run_waiting and (events := _events_until_run_was_left(transcript, link)):
+        yield SessionContext(transcript, events, link, is_latest=False, is_in_progress=False, ran_in_ci=is_ci)
         yield SessionContext(
-            transcript, transcript.held, None, is_latest=False, is_going=is_going, ran_in_ci=is_ci
+            transcript, transcript.held, None, is_latest=False, is_in_progress=is_in_progress, ran_in_ci=is_ci
         )
     else:
         yield whole

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from evtui.analysis.agent.session_context import SessionContext
 from evtui.model.agent.events import AgentEvent
-from evtui.model.agent.session import ToolCall
 from evtui.model.error_patterns import ProviderFault, provider_fault
 from evtui.model.facts import Text
+from evtui.store_values import ToolCall
 
 PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
 _SAYS_DONE = re.compile(

@@ -27,7 +27,7 @@ def last_failure(scenario: Scenario, context: SessionContext) -> HookReport | No
     return ours[-1].babysitters_failure
 
 
-def at_the_end(scenario: Scenario, context: SessionContext) -> list[TranscriptHook]:
+def stops_after_last_action(scenario: Scenario, context: SessionContext) -> list[TranscriptHook]:
     """Returns the stop hook invocations after the model's last action."""
     last_act = context.ending.last_act
     during = range(last_act.record + 1 if last_act else 0, context.events[-1].record + 1)
@@ -38,7 +38,7 @@ def at_the_end(scenario: Scenario, context: SessionContext) -> list[TranscriptHo
     ]
 
 
-def left_a_trace(scenario: Scenario, context: SessionContext) -> bool:
+def stop_hook_started(scenario: Scenario, context: SessionContext) -> bool:
     """True if any record shows that the Babysitter stop hook started after the model's last action.
 
     Also true if there is no run or no action to check against.
@@ -47,7 +47,7 @@ def left_a_trace(scenario: Scenario, context: SessionContext) -> bool:
     if (
         run is None
         or last_act is None
-        or any(invocation.is_babysitters for invocation in at_the_end(scenario, context))
+        or any(invocation.is_babysitters for invocation in stops_after_last_action(scenario, context))
     ):
         return True
     since, chain = stop_log.as_logged(last_act.ts or run.updated), scenario.chain_of[context.transcript]

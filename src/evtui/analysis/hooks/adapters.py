@@ -24,7 +24,7 @@ def native_phases(hook: Invocation) -> list[str]:
     return [mapping.phase for mapping in hook_mappings.mappings(hook.adapter, hook.native_name)]
 
 
-def is_mistaken(hook: Invocation) -> bool:
+def has_wrong_phase(hook: Invocation) -> bool:
     """True if the CLI gave the event a phase that the harness's own event name does not map to."""
     if not (hook.event or hook.env) or hook.native_name == hook.name:
         return False
@@ -35,7 +35,7 @@ def is_mistaken(hook: Invocation) -> bool:
 def is_unmapped(hook: Invocation, release: str | None) -> bool:
     releases = [release] if release else hook_mappings.VERSIONS
     is_lacking = any(not hook_mappings.mappings(hook.adapter, hook.name, each) for each in releases)
-    return hook.phase == UNKNOWN and is_lacking and not is_mistaken(hook)
+    return hook.phase == UNKNOWN and is_lacking and not has_wrong_phase(hook)
 
 
 def can_block(hook: Invocation) -> bool:

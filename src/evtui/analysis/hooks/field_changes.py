@@ -63,7 +63,7 @@ class Side:
         return describe(self.value) if self.cite else "absent"
 
     @property
-    def gist(self) -> str:
+    def description(self) -> str:
         """A short description of a field that is known to be too long to show. Empty for other fields."""
         return _LONG_FIELDS.get(self.path, "")
 

@@ -21,7 +21,7 @@ def history_of(scenario: Scenario, log: Artifact) -> HookHistory:
     return scenario.remember(_histories).get(_hook(log)) or HookHistory([], [])
 
 
-def is_history(scenario: Scenario, line: Record) -> bool:
+def has_recovered_since(scenario: Scenario, line: Record) -> bool:
     """True if the hook exited cleanly after this line. Stderr lines have no time, so there the last exit decides."""
     clean = history_of(scenario, line.artifact).clean_since
     return bool(clean) and (line.ts or 0) < (clean[-1].ts or 0)

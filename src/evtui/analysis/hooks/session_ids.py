@@ -60,7 +60,7 @@ class IdSource:
     is_certain: bool = False
     exported_before: int | None = None
     """Milliseconds from the bootstrap that exported the ID to the session's first hook."""
-    rivals: tuple[str, ...] = ()
+    other_sources: tuple[str, ...] = ()
     """Other variables and flags that the adapter prefers to the payload."""
 
 
@@ -84,10 +84,10 @@ def source_of(scenario: Scenario, hook: Invocation) -> IdSource:
     for line in bootstraps_of(scenario, hook.session):
         if line.ts and line.ts < start and line.propagated.value is not False:
             return IdSource(SESSION_VARIABLE, line.cite, exported_before=start - line.ts)
-    rivals = [name for name in ahead.variables if name != SESSION_VARIABLE][:2]
+    other_sources = [name for name in ahead.variables if name != SESSION_VARIABLE][:2]
     if ahead.has_flag:
-        rivals.append(SESSION_FLAG)
-    return IdSource(SESSION_VARIABLE, rivals=tuple(rivals))
+        other_sources.append(SESSION_FLAG)
+    return IdSource(SESSION_VARIABLE, other_sources=tuple(other_sources))
 
 
 def bootstraps_of(scenario: Scenario, session: str) -> list[logs.CliLogLine]:
@@ -103,7 +103,7 @@ class ConflictingHooks:
     evidence: JoinEvidence
 
 
-def dissents(scenario: Scenario, chain: Chain) -> Iterator[ConflictingHooks]:
+def conflicting_hooks(scenario: Scenario, chain: Chain) -> Iterator[ConflictingHooks]:
     if not chain.agent_run or not chain.sessions:
         return
     by_time = f"all of those hooks fired during the {chain.agent_run.producer.hop}'s run, which has no others"
@@ -141,7 +141,7 @@ def _hooks_at_the_same_time(scenario: Scenario, chain: Chain) -> list[Invocation
     return within[0].hooks if len(within) == 1 else []
 
 
-def is_a_strangers(scenario: Scenario, hook: Invocation) -> bool:
+def is_from_unrelated_session(scenario: Scenario, hook: Invocation) -> bool:
     """True for a hook that appears only in the shared log, and belongs to none of the agent runs."""
     is_apart = bool(scenario.agent_runs and hook.session) and not scenario.agent_run_of(hook)
     return bool(hook.log and not hook.event and (is_apart or scenario.predates(hook.log)))

@@ -62,7 +62,7 @@ def failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
 
 def has_hook(scenario: Scenario, run: SdkRun) -> bool:
     """True if the run's harness has a stop hook. Evidence of a hook overrides the list of harnesses without one."""
-    lacking = _WITHOUT_HOOK_BEFORE_MAY if run.is_before_may else _WITHOUT_HOOK
+    lacking = _WITHOUT_HOOK_BEFORE_MAY if run.is_before_v5 else _WITHOUT_HOOK
     if run.stops or run.harness not in lacking:
         return True
     return run.harness in scenario.remember(_harnesses_with_hooks)
@@ -88,7 +88,7 @@ def is_unrelated_line(scenario: Scenario, line: Record) -> bool:
 
 def _one_run_of_each_kind(scenario: Scenario) -> list[SdkRun]:
     real = (run for run in scenario.sdk_runs if not run.is_bare)
-    return list({(run.harness, run.is_before_may, bool(run.stops)): run for run in real}.values())
+    return list({(run.harness, run.is_before_v5, bool(run.stops)): run for run in real}.values())
 
 
 def _has_worked_since(scenario: Scenario, run: SdkRun, line: Record) -> bool:
@@ -107,14 +107,14 @@ def has_log(scenario: Scenario, run: SdkRun) -> bool:
 def crashes(scenario: Scenario, run: SdkRun) -> list[LogLine]:
     """Returns the crashes on the stop hook's stderr, unless the hook has exited cleanly since."""
     lines = [line for line in scenario.remember(stop_crashes) if _may_log_for(scenario, line.artifact, run)]
-    return [line for line in lines if not outages.is_history(scenario, line)]
+    return [line for line in lines if not outages.has_recovered_since(scenario, line)]
 
 
 def left_stalled(scenario: Scenario, line: Record) -> list[SdkRun]:
     """Returns the unfinished runs that were active, or ending their last turn, when this line's hook failed."""
     failures = outages.history_of(scenario, line.artifact).failures
     times = [line.ts] if line.ts else [failure.ts for failure in failures if failure.ts]
-    is_over = outages.is_history(scenario, line)
+    is_over = outages.has_recovered_since(scenario, line)
     found = []
     for run in unfinished_runs(scenario):
         if is_over and _has_worked_since(scenario, run, line):

@@ -7,13 +7,13 @@ from evtui.errors import EvtuiError
 from evtui.record import Record
 from evtui.store import Store
 from evtui.store.query import mentions
-from evtui.store.query.mentions import Known, Mention
 from evtui.store.query.scope import RecordScope
+from evtui.store_values import Known, Mention
 from evtui.text import listing
 
 
 @dataclass(frozen=True, slots=True)
-class Naming:
+class MentioningRecord:
     """A record and its mentions of the identifier."""
 
     record: Record
@@ -30,16 +30,16 @@ class Naming:
 
 
 @dataclass(frozen=True, slots=True)
-class Trail:
+class IdentifierTrace:
     value: str
     kinds: list[str]
-    namings: list[Naming]
+    records: list[MentioningRecord]
     """The records, sorted by scenario and then by stream, the earliest stream first."""
     neighbours: list[Known]
     """The other identifiers that the same records name in a field."""
 
 
-def trace(store: Store, prefix: str, within: RecordScope | None = None) -> Trail:
+def trace(store: Store, prefix: str, within: RecordScope | None = None) -> IdentifierTrace:
     known = [each.identifier for each in mentions.known(store, prefix, within=within)] if prefix else []
     candidates = list(dict.fromkeys(identifier.value for identifier in known))
     if not candidates:
@@ -50,17 +50,19 @@ def trace(store: Store, prefix: str, within: RecordScope | None = None) -> Trail
     if len(candidates) > 1 and value != prefix:
         raise EvtuiError(f"'{prefix}' could be {listing(candidates)}; give more of it")
     kinds = sorted({identifier.kind for identifier in known if identifier.value == value})
-    namings = [Naming(record, named) for record, named in mentions.records_naming(store, value, within)]
-    return Trail(value, kinds, _in_order(namings), mentions.beside(store, value, within))
+    records = [
+        MentioningRecord(record, named) for record, named in mentions.records_naming(store, value, within)
+    ]
+    return IdentifierTrace(value, kinds, _in_order(records), mentions.beside(store, value, within))
 
 
-def _in_order(namings: list[Naming]) -> list[Naming]:
+def _in_order(records: list[MentioningRecord]) -> list[MentioningRecord]:
     begins: dict[str, int] = {}
-    for naming in namings:
-        time = naming.record.ts or limits.LATEST_TIME
-        begins[naming.stream] = min(begins.get(naming.stream, time), time)
+    for mentioning in records:
+        time = mentioning.record.ts or limits.LATEST_TIME
+        begins[mentioning.stream] = min(begins.get(mentioning.stream, time), time)
     return sorted(
-        namings,
+        records,
         key=lambda each: (
             each.scenario,
             begins[each.stream],

@@ -11,7 +11,7 @@ from evtui.analysis.links.chains import Chain, JoinEvidence
 from evtui.analysis.links.session_runs import SessionRunLinks
 from evtui.formats import hook_mappings
 from evtui.formats.identifiers import is_made_up_run
-from evtui.model.agent.session import Session, ToolCall
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.hooks.session_state import SessionFile
@@ -20,6 +20,7 @@ from evtui.model.sdk.outputs import CreateOutput, of_kind
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.traces import Trace
 from evtui.record import Record
+from evtui.store_values import ToolCall
 
 
 def bound_sessions(run: SdkRun, files: Sequence[SessionFile]) -> dict[str, Cite]:

@@ -7,9 +7,7 @@ from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.record import Artifact, Record
 from evtui.store.query import mentions
-from evtui.store.query.mentions import Mention
-
-__all__ = ["Mention", "Mentions"]
+from evtui.store_values import Mention
 
 _MOST_SPECIFIC_FIRST = (
     "tool_call",

@@ -14,7 +14,7 @@ from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.journal import JournalEvent, StopEvent
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transport.traces import Request
+from evtui.model.transport.requests import Request
 from evtui.record import Record
 from evtui.store.query.calls import calls_at
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from evtui.analysis.links.chains import Chain, JoinEvidence
-from evtui.model.agent.session import Session, ToolCall
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
+from evtui.store_values import ToolCall
 from evtui.text import count
 
 _DISTINCTIVE_LENGTH = 12

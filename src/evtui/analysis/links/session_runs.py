@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from evtui.model.agent.session import Session, ToolCall
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.sdk.journal import JournalEvent
 from evtui.model.sdk.runs import SdkRun
+from evtui.store_values import ToolCall
 
 _WORD = re.compile(r"[\w-]+")
 

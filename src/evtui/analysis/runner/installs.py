@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evtui.analysis.scenario import Scenario
 from evtui.formats import sdk_cli
-from evtui.model.error_patterns import is_about_install, telling_line
+from evtui.model.error_patterns import error_line, is_about_install
 from evtui.model.facts import Cite
 from evtui.model.runner.amux import means_unsupported
 from evtui.model.sdk.outputs import InstallOutput, of_kind
@@ -32,7 +32,7 @@ def install_refusals(scenario: Scenario) -> Iterator[InstallRefusal]:
         if install.was_refused and not any(map(install.is_mended_by, found[number + 1 :])):
             yield InstallRefusal(
                 harness=install.harness,
-                reason=telling_line(install.message),
+                reason=error_line(install.message),
                 cite=install.status.cite,
                 is_unsupported=install.is_unsupported,
             )

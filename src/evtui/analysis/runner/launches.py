@@ -15,7 +15,7 @@ from evtui.model.runner.live import LiveTest
 class FailedSetupStep:
     command: Command
     number: int
-    was_got_over: bool
+    was_harmless: bool
     prevented_launch: bool
 
 
@@ -66,6 +66,6 @@ def failed_setup_steps(scenario: Scenario) -> Iterator[FailedSetupStep]:
         yield FailedSetupStep(
             command,
             number,
-            was_got_over=command.tolerated or was_retried or (test is not None and test.status == "passed"),
+            was_harmless=command.tolerated or was_retried or (test is not None and test.status == "passed"),
             prevented_launch=test is not None and not any(other.has_launched_agent for other in later),
         )

@@ -9,12 +9,12 @@ from evtui.analysis.runner.launches import failed_launches
 from evtui.analysis.scenario import Scenario
 from evtui.formats import sdk_cli
 from evtui.formats.generic import UNKNOWN
-from evtui.model.error_patterns import UNNAMED_MODULE, missing_item, telling_line
+from evtui.model.error_patterns import UNNAMED_MODULE, error_line, missing_item
 from evtui.model.facts import Cite, Text
 from evtui.model.hooks.logs import LogLine, shell_lines
 from evtui.model.hooks.results import cli_calls
 from evtui.model.runner.commands import Command
-from evtui.text import last_name
+from evtui.text import base_name
 
 _OWN_PROGRAMS = re.compile(r"babysitter|a5c|amux|adapters|hooks-(?:mux|adapter)", re.IGNORECASE)
 _LONG_LOG = 10_000
@@ -33,7 +33,7 @@ class MissingProgram:
 
     @property
     def basename(self) -> str:
-        return last_name(self.item)
+        return base_name(self.item)
 
     @property
     def line(self) -> str:
@@ -76,12 +76,12 @@ def _fatal_errors(scenario: Scenario) -> Iterator[Text]:
     launches = failed_launches(scenario)
     failed = (command for command in scenario.commands if command.has_failed)
     fatal = [command for command in failed if not command.starts_agent or command in launches]
-    last_words = [command.stderr for command in fatal]
-    last_words += [command.stdout for command in fatal if missing_item(command.reason)]
-    last_words += [words for run in scenario.agent_runs for words in run.last_words]
-    for words in last_words:
+    final_errors = [command.stderr for command in fatal]
+    final_errors += [command.stdout for command in fatal if missing_item(command.reason)]
+    final_errors += [words for run in scenario.agent_runs for words in run.final_errors]
+    for words in final_errors:
         # A shell profile or an optional helper may be missing long before the line that matters.
-        yield words if UNNAMED_MODULE in words else Text(telling_line(words), words.cite)
+        yield words if UNNAMED_MODULE in words else Text(error_line(words), words.cite)
 
 
 def _other_output(scenario: Scenario) -> Iterator[Text]:

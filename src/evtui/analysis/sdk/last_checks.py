@@ -17,7 +17,7 @@ from evtui.analysis.sdk.task_names import (
 )
 from evtui.model.sdk import tool_output
 from evtui.model.sdk.effects import Effect
-from evtui.model.sdk.returned import only_counts
+from evtui.model.sdk.returned import is_analysis_task
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.sdk.tool_output import Check
 
@@ -28,7 +28,7 @@ def check_of(effect: Effect) -> Check | None:
     """Returns what a task checks, judged by its result, its command, or else its name. None for `commit-tests`."""
     names, stated = f"{effect.task} {effect.title}", effect.statement
     field = stated.field if stated else ""
-    if only_counts(effect.task) and not effect.has_exit_code:
+    if is_analysis_task(effect.task) and not effect.has_exit_code:
         return None
     if stated and stated.is_of_tests and (not stated.is_count or has_word(f"{names} {field}", CHECK_WORDS)):
         return "tests"

@@ -20,7 +20,7 @@ def has_nameless_lock(scenario: Scenario, run: SdkRun) -> bool:
     return any(lock.home == run.home for lock in scenario.files(sdk_runs.RUN_LOCK))
 
 
-def passed_over(scenario: Scenario) -> list[Artifact]:
+def ignored_journal_files(scenario: Scenario) -> list[Artifact]:
     """Returns the files in a run's `journal/` that the SDK does not read."""
     journals = {run.journal[0].artifact.folder for run in scenario.sdk_runs if run.metadata and run.journal}
     unknown = scenario.files(UNKNOWN)

@@ -15,21 +15,21 @@ class LoadErrors:
     misnamed: list[Artifact]
     regressions: list[tuple[JournalEvent, JournalEvent]]
     """Pairs of consecutive events in which the second ULID is not greater than the first."""
-    unwanted: list[JournalEvent]
+    invalid_resolutions: list[JournalEvent]
     """Repeated resolutions, and resolutions with no request before them. A journal repair keeps both."""
     needs_repair: bool
     """True if events are unreadable, missing, misnamed, numbered alike or requested twice."""
 
     @property
-    def strangers(self) -> list[Artifact]:
+    def non_event_files(self) -> list[Artifact]:
         """The misnamed files that are not journal events. A repair renames the misnamed events."""
         return [file for file in self.misnamed if not file.is_journal]
 
     def __bool__(self) -> bool:
-        return bool(self.misnamed or self.regressions or self.unwanted or self.needs_repair)
+        return bool(self.misnamed or self.regressions or self.invalid_resolutions or self.needs_repair)
 
 
-def obstacles(scenario: Scenario, run: SdkRun) -> LoadErrors:
+def load_errors_of(scenario: Scenario, run: SdkRun) -> LoadErrors:
     return scenario.remember(_of_every_run)[run]
 
 
@@ -59,7 +59,7 @@ def _of_run(run: SdkRun, misnamed: dict[str, list[Artifact]]) -> LoadErrors:
     return LoadErrors(
         misnamed=misnamed.get(run.journal[0].artifact.folder, []),
         regressions=[(a, b) for a, b in pairwise(events) if a.seq != b.seq and b.ulid <= a.ulid],
-        unwanted=_unwanted_closings(run),
+        invalid_resolutions=_unwanted_closings(run),
         needs_repair=not (is_named and is_numbered and is_readable and len(set(steps)) == len(steps)),
     )
 

@@ -59,7 +59,7 @@ def fatal_cancellation(scenario: Scenario, run: SdkRun) -> Effect | None:
     """Returns the cancelled effect whose error the process threw, or after which an iteration gave up."""
     if ending := run.ending:
         # The process may have wrapped the SDK's error in its own.
-        is_last = ending.was_thrown and not ending.is_slip and run.last_cancelled is run.last_done
+        is_last = ending.was_thrown and not ending.is_builtin_error and run.last_cancelled is run.last_done
         if ending.cancelled_effect_id:
             return run.effects.get(ending.cancelled_effect_id)
         return run.last_cancelled if is_last else None
@@ -87,7 +87,7 @@ def open_runs(scenario: Scenario) -> list[SdkRun]:
     """Returns the runs that have no ending and will not get one."""
     thrown = thrown_errors(scenario)
     unended = (run for run in unfinished_runs(scenario) if run not in thrown and not was_passed_on(run))
-    return [run for run in unended if not scenario.is_going(run)]
+    return [run for run in unended if not scenario.is_in_progress(run)]
 
 
 def unfinished_runs(scenario: Scenario) -> list[SdkRun]:

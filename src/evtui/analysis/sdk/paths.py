@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from evtui.analysis.scenario import Scenario
-from evtui.discovery.locations import SDK_FOLDER, shown
+from evtui.discovery.locations import SDK_FOLDER, with_tilde
 from evtui.masking import mask
 from evtui.model.hooks.session_state import Lookup
 from evtui.model.sdk.runs import SdkRun
@@ -31,7 +31,9 @@ def run_folder(scenario: Scenario, run: SdkRun) -> str:
     opened = _above(record.path, levels)
     if opened.startswith(("~/", "/")):
         return opened
-    on_disk = mask(shown(Path(record.artifact.disk).parents[levels - 1]))[0] if record.artifact.disk else ""
+    on_disk = (
+        mask(with_tilde(Path(record.artifact.disk).parents[levels - 1]))[0] if record.artifact.disk else ""
+    )
     if posixpath.dirname(on_disk) == GLOBAL_RUNS:
         return on_disk
     above, is_in_store, name = f"/{opened}".rpartition(f"/{PROJECT_RUNS}/")
@@ -86,7 +88,7 @@ def session_folder(scenario: Scenario, session: str) -> str:
     if checked and checked[-1].endswith(f"{session}.md"):
         folder = posixpath.dirname(checked[-1].replace("\\", "/"))
         # The evidence may come from another user's home folder.
-        return _GLOBAL_SESSIONS if _SESSIONS_AT_HOME.fullmatch(folder) else shown(Path(folder))
+        return _GLOBAL_SESSIONS if _SESSIONS_AT_HOME.fullmatch(folder) else with_tilde(Path(folder))
     for file in scenario.sessions.files.get(session, ()):
         if file.path.startswith(("~/", "/")) and not file.is_misplaced:
             return file.artifact.folder

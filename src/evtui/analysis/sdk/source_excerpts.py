@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from evtui import limits, masking
 from evtui.analysis.scenario import Scenario
-from evtui.discovery.locations import shown
+from evtui.discovery.locations import with_tilde
 from evtui.model.sdk.journal import ProcessChange, StackFrame
 from evtui.model.sdk.runs import SdkRun
 from evtui.record import Record
@@ -126,7 +126,7 @@ def _on_disk(disk: str, roots: list[str]) -> _Script | None:
     real = Path(os.path.realpath(disk))
     for root in map(Path, map(os.path.realpath, roots)):
         if real.is_relative_to(root) and real.name.endswith(SCRIPT_ENDINGS) and os.path.isfile(real):
-            path = real.relative_to(root).as_posix() if len(roots) == 1 else shown(real)
+            path = real.relative_to(root).as_posix() if len(roots) == 1 else with_tilde(real)
             return _Script(path, read_start(str(real), limits.SCRIPT_SIZE), str(real))
     return None
 

@@ -30,7 +30,7 @@ def run_status(run: SdkRun) -> str:
     """The SDK's own state, except for a run that was `sealed`, has `stalled`, or has `stopped` at a failed task."""
     if run.has_ended:
         return "sealed" if run.state == "completed" and run.seal_reason else run.state
-    return "stopped" if run.dead_end else run.standing
+    return "stopped" if run.dead_end else run.display_state
 
 
 def task_status(effect: Effect) -> tuple[str, str]:
@@ -114,7 +114,7 @@ def _run_result(run: SdkRun) -> str:
         return "no journal"
     if run.pending:
         return f"waits on {run.pending[0].heading}"
-    return f"stalled after {run.last_done.heading}" if run.last_done else run.standing
+    return f"stalled after {run.last_done.heading}" if run.last_done else run.display_state
 
 
 def _last_seen(scenario: Scenario, run: SdkRun) -> int | None:

@@ -13,7 +13,8 @@ from evtui.analysis.spans.calls import CallsOfRun, session_span_id
 from evtui.analysis.spans.span import Span, outcome_of
 from evtui.model.agent.endings import ACTS
 from evtui.model.agent.events import AgentEvent
-from evtui.model.agent.session import EventRow, Session, fetch
+from evtui.model.agent.session import Session, fetch
+from evtui.store_values import EventRow
 from evtui.text import one_line
 
 _LONGEST_NAME = 60

@@ -19,9 +19,9 @@ from evtui.model.hooks.invocation import Invocation
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.journal import JournalEvent, StopEvent
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transport.traces import Request
+from evtui.model.transport.requests import Request
 from evtui.record import Artifact, Record
-from evtui.store.query.calls import ToolCall
+from evtui.store_values import ToolCall
 from evtui.text import one_line
 
 _LEAST_STREAK = 3
@@ -58,7 +58,7 @@ class TimelineLayout:
         """Each hook's decision, by the record ID of its normalized event."""
         self.written = scenario.remember(entries_written)
         """The journal entries that each tool call wrote, by the record IDs of the call and its result."""
-        self.unexplained = {run.log for run in scenario.agent_runs if not run.retention}
+        self.logs_without_retention = {run.log for run in scenario.agent_runs if not run.retention}
         """The agent logs without a retention notice. If such a log lacks its first events, that is an error."""
         self._began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
         self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
@@ -133,7 +133,7 @@ class TimelineLayout:
     def _fold_idle_turns(self, run: SdkRun, first: int, last: int) -> None:
         """Folds the replies and requests within a streak of stops, unless the agent made a tool call then."""
         agent = self._scenario.agent_run_of(run)
-        if not agent or not (talk := agent.talk_between(first, last)):
+        if not agent or not (talk := agent.messages_between(first, last)):
             return
         for record in talk:
             self._hints[record, WHOLE] = Hint(record, WHOLE, is_visible=False)
@@ -192,7 +192,7 @@ class TimelineLayout:
                 self._put([bundle.goal.cite.record], began + _BEFORE, is_visible=True)
         for task in bundle.tasks.values():
             if times := [entry.ts for entry in task.entries if entry.ts]:
-                judged = [check.part for check in task.checks] + [made.part for made in task.decisions]
+                judged = [*task.checks, *task.decisions]
                 before = (part.cite for part in (task.spec, task.input) if part)
                 after = (part.cite for part in (task.output, *judged) if part)
                 self._put_after((cite.record for cite in before if not cite.field), times[0])

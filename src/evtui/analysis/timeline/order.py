@@ -9,8 +9,8 @@ from evtui.formats.identifiers import Identifier
 from evtui.record import Record
 from evtui.store.database import among_ids, number_list
 from evtui.store.query import calls, filters, mentions
-from evtui.store.query.calls import ToolCall
 from evtui.store.store import Store
+from evtui.store_values import ToolCall
 
 PAUSE, BREAK, WHOLE = -1, 0, 1
 """Part numbers: a pause before a record, a `seq` break before it, and the record. Higher parts lie inside it."""

@@ -15,7 +15,7 @@ def untraced_failures(scenario: Scenario) -> Iterator[tuple[Session | None, list
     """Yields the final errors of each agent run that has no failed request, or without runs each launch's output."""
     for run in scenario.agent_runs:
         if not any(trace.last_failures for trace in scenario.chain_of[run].traces):
-            yield run, run.last_words
+            yield run, run.final_errors
     if not scenario.agent_runs:
         yield from ((None, launch.streams) for launch in failed_launches(scenario) if launch.exit_code)
 

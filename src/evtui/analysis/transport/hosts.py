@@ -28,7 +28,7 @@ _LOOPBACK = re.compile(r"//(?:127\.0\.0\.1|localhost)\b|proxy token")
 
 class Bypass(NamedTuple):
     vendor: str
-    sign: str
+    host_or_header: str
     """The host that the error names, or a header that only this vendor has."""
     provider: str
     """The provider that the lane is meant to use."""
@@ -37,7 +37,7 @@ class Bypass(NamedTuple):
 
     @property
     def names_host(self) -> bool:
-        return "." in self.sign
+        return "." in self.host_or_header
 
 
 def bypass_in(scenario: Scenario, fault: ProviderFault, cite: Cite) -> Bypass | None:
@@ -46,8 +46,8 @@ def bypass_in(scenario: Scenario, fault: ProviderFault, cite: Cite) -> Bypass | 
     if not own or re.search(own.hosts, fault.context):
         return None
     for vendor in _VENDORS:
-        if sign := re.search(vendor.hosts, fault.context):
-            return Bypass(vendor.name, sign[0], provider, fault.words, cite)
+        if host_or_header := re.search(vendor.hosts, fault.context):
+            return Bypass(vendor.name, host_or_header[0], provider, fault.words, cite)
     return None
 
 

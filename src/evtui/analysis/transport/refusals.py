@@ -9,7 +9,7 @@ from evtui.analysis.runner.launches import failed_launches, has_passed
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.transport.hosts import Bypass, bypass_in, is_from_the_proxy
 from evtui.model.agent.session import Session
-from evtui.model.error_patterns import ProviderFault, names_an_error, provider_fault, telling_line
+from evtui.model.error_patterns import ProviderFault, error_line, names_an_error, provider_fault
 from evtui.model.facts import Cite, Text
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.requests import Request
@@ -131,7 +131,7 @@ def _relayed_fault(request: Request) -> ProviderFault | None:
 
 
 def _in_errors(run: Session) -> Iterator[ProviderRefusal]:
-    fatal = {words.cite.record: words for words in run.last_words}
+    fatal = {words.cite.record: words for words in run.final_errors}
     messages = {error.cite.record: error.message for error in run.failures} | fatal
     kinds = {
         error.cite.record: error.fault for error in run.failures if error.fault in ("auth", "rate-limit")
@@ -197,7 +197,7 @@ def _in_launches(scenario: Scenario) -> Iterator[ProviderRefusal]:
 
 def _last_error(printed: str) -> str:
     """Returns the last error line that a failed command printed, or "" if it looks like the model's prose."""
-    line = telling_line("\n".join(printed.strip().split("\n")[-_LAST_LINES:]))
+    line = error_line("\n".join(printed.strip().split("\n")[-_LAST_LINES:]))
     return line if names_an_error(line) and (line.startswith("{") or not _PROSE.search(line)) else ""
 
 

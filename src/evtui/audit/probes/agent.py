@@ -164,7 +164,7 @@ def _capability_error(subject: Subject) -> Found:
 
 
 def _capability_check(subject: Subject) -> Found:
-    yield from (result for result in amux.results(subject.scenario) if result.tells_plugin_support)
+    yield from (result for result in amux.results(subject.scenario) if result.reports_plugin_support)
     yield subject.capability_gate
     # Permutation P4 provokes the capability error on purpose, and that counts as its check.
     if any(id.upper() == "P4" for id in subject.claims):

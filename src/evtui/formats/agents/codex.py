@@ -139,8 +139,8 @@ ROLLOUT = transcript_format(
             # Older versions write most counts twice, with the same running total.
             _tokens("payload.info.last_token_usage", response="payload.info.total_token_usage"),
         ),
-        asks=("request_user_input",),
-        goes_on={"payload.phase": "commentary"},
+        question_tools=("request_user_input",),
+        continues_turn={"payload.phase": "commentary"},
         own_id="payload.id",
         parent="payload.parent_thread_id|payload.source.subagent.thread_spawn.parent_thread_id",
         forked_from="payload.forked_from_id",

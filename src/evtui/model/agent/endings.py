@@ -8,8 +8,7 @@ from typing import Literal
 
 from evtui.formats.events import Kind, Producer, holds
 from evtui.model.agent.events import AgentEvent
-from evtui.store.query.calls import ToolCall
-from evtui.store.query.events import EventRow
+from evtui.store_values import EventRow, ToolCall
 
 ACTS: tuple[Kind, ...] = ("reply", "thought", "call")
 """The kinds of event that only a model that responded can have produced."""
@@ -89,7 +88,7 @@ def _state(
         )
     if unanswered:
         call = unanswered[-1]
-        return "asking" if read(call).tool in producer.asks else "in a call", call
+        return "asking" if read(call).tool in producer.question_tools else "in a call", call
     if has_replied and not producer.of_kind("turn_end"):
         return "replied", last_act
     if last_act is None and "retry" not in last:
@@ -113,8 +112,8 @@ def open_prompt(read: Read, events: Sequence[EventRow]) -> EventRow | None:
 def _is_final_reply(producer: Producer, read: Read, event: EventRow | None) -> bool:
     if event is None or event.kind != "reply":
         return False
-    goes_on = producer.goes_on
-    return not goes_on or not holds(goes_on, read(event).data)
+    continues_turn = producer.continues_turn
+    return not continues_turn or not holds(continues_turn, read(event).data)
 
 
 def _was_stop_blocked(tail: list[EventRow]) -> bool:

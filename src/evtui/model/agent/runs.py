@@ -6,11 +6,13 @@ from evtui.formats.events import RESULTS
 from evtui.formats.harnesses import harness_of
 from evtui.formats.identifiers import usable
 from evtui.model.agent.events import agent_event
-from evtui.model.agent.session import Calls, IndexRow, Session, ToolUse, fetch
+from evtui.model.agent.session import IndexRow, Session, fetch
 from evtui.model.records import Records
 from evtui.record import Artifact
 from evtui.store import Store
 from evtui.store.query import events
+from evtui.store.query.calls import Calls
+from evtui.store_values import ToolUse
 
 
 def tool_use(runs: list[Session]) -> list[ToolUse]:

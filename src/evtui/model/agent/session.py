@@ -13,11 +13,10 @@ from evtui.model.facts import Cite, Text, TypedRecord, number, text
 from evtui.record import Artifact, Record
 from evtui.store import Store
 from evtui.store.query import calls, events, sequences
-from evtui.store.query.calls import Calls, ToolCall, ToolUse
-from evtui.store.query.events import RARE, EventRow, RunInLog, Stated, Usage
+from evtui.store.query.calls import Calls
+from evtui.store.query.events import RARE, RunInLog, Stated, Usage
 from evtui.store.query.sequences import Break, Extent
-
-__all__ = ["Calls", "EventRow", "IndexRow", "Origin", "Session", "ToolCall", "ToolUse", "fetch"]
+from evtui.store_values import EventRow, ToolCall
 
 _TIMEOUTS = ("timeout", "inactivity")
 _STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
@@ -159,7 +158,7 @@ class Session:
         return self.last_event("reply")
 
     @cached_property
-    def last_step_time(self) -> int | None:
+    def last_action_time(self) -> int | None:
         """The time of the agent's last reply or tool call."""
         event = self.last_event("reply", *CALLS)
         return event.ts if event else None
@@ -169,7 +168,7 @@ class Session:
         """The last lines of the harness's stderr."""
         return self.of_kind("stderr", most=_MOST_STDERR_LINES)
 
-    def talk_between(self, first: int, last: int) -> list[int]:
+    def messages_between(self, first: int, last: int) -> list[int]:
         """The record IDs of the conversation between two times. Empty if the agent made a tool call in that time."""
         if self.is_transcript:
             during = [row for row in self.held if first < (row.ts or 0) < last]
@@ -331,7 +330,7 @@ class Session:
         return not self.exit_reason and bool(self.producer.of_kind("ending"))
 
     @cached_property
-    def last_words(self) -> list[Text]:
+    def final_errors(self) -> list[Text]:
         """A failed run's error messages after its last successful tool result. It recovered from earlier errors."""
         if not self.has_failed:
             return []

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from evtui.formats.events import Producer
 from evtui.formats.harnesses import harness_of
-from evtui.model.agent.session import EventRow, Origin, Session, fetch
+from evtui.model.agent.session import Origin, Session, fetch
 from evtui.model.facts import Cite
 from evtui.model.records import Records
 from evtui.record import Artifact
 from evtui.store import Store
 from evtui.store.query.events import Stated
+from evtui.store_values import EventRow
 
 _EVENTS_BEFORE_CLEAR = 12
 """The number of events at a session's start in which to look for the `/clear` that began it."""

@@ -37,10 +37,6 @@ class PolicyRecord(BundlePart):
         return cls(part.cite, part.data, answer(part, "decision.allow|allowed|allow|decision"), is_after)
 
     @property
-    def part(self) -> BundlePart:
-        return self
-
-    @property
     def is_ruleset(self) -> bool:
         return not self.at("decision|action|allow|allowed")
 
@@ -69,10 +65,6 @@ class Verification(BundlePart):
             only = part.string("expression|assertion|expr")
             expressions = [only] if only else expressions_in(sheets, part.string("check"))
         return cls(part.cite, part.data, passed, tuple(expressions))
-
-    @property
-    def part(self) -> BundlePart:
-        return self
 
     @property
     def is_itemised(self) -> bool:

@@ -118,7 +118,7 @@ def _unlogged(bundle: ReplayRun) -> Iterator[tuple[Task, BundlePart]]:
     for task in bundle.tasks.values():
         if task.planned and task.ending and not is_in_ledger_file(task.ending.cite):
             # A host that dies logs no error, and the adapters log no denial or verification.
-            is_refusal = task.ending in task.filed and is_runtime and "PLAN_SELECTED" in types
+            is_refusal = task.ending in task.file_records and is_runtime and "PLAN_SELECTED" in types
             # The adapters log no guards either, so a task that only the trace calls completed may have been skipped.
             is_done = task.state == "completed" and (task.output or "PLAN_SELECTED" in types)
             if is_refusal or (logs_ends and is_done):

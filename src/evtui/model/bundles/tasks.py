@@ -39,7 +39,7 @@ class Task:
         return self.state in ("failed", "denied")
 
     @property
-    def filed(self) -> list[BundlePart]:
+    def file_records(self) -> list[BundlePart]:
         """The task's records in the policy and verification files."""
         return [*self.decisions, *self.checks]
 

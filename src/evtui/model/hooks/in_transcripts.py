@@ -9,10 +9,11 @@ from evtui import values
 from evtui.formats.events import Producer
 from evtui.model.agent.endings import ACTS
 from evtui.model.agent.events import AgentEvent
-from evtui.model.agent.session import EventRow, Session
+from evtui.model.agent.session import Session
 from evtui.model.facts import Cite, Text, read_text
 from evtui.model.sdk.journal import StopEvent
 from evtui.record import Record
+from evtui.store_values import EventRow
 
 STOP = "Stop"
 HookOutcome = Literal["failed", "timeout", "overridden", "blocked", "ran"]

@@ -273,7 +273,7 @@ class Invocation:
         return stages
 
     @property
-    def objections(self) -> list[HookDecision]:
+    def blocking_decisions(self) -> list[HookDecision]:
         """The first unbroken run of stages that block the action."""
         return list(takewhile(lambda stage: stage.blocks, self._since_first_block))
 

@@ -10,7 +10,7 @@ from evtui.model.facts import Fact, Text, TypedRecord, flag, read_text, text
 from evtui.model.hooks.logs import LogLine
 from evtui.model.records import Records
 from evtui.record import Record
-from evtui.text import last_name
+from evtui.text import base_name
 
 _PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\s'\"]+")
 
@@ -59,7 +59,7 @@ class SessionFile(TypedRecord):
     def driven_run(self) -> Text:
         """The run that the stop hook acts on. It prefers `run_dir`, which `session:associate` does not update."""
         folder = read_text(self, "run_dir")
-        name = usable(last_name(folder))
+        name = usable(base_name(folder))
         return Text(name, folder.cite) if name and self.run else self.run
 
     @property
@@ -105,7 +105,7 @@ class StopLine(LogLine):
     @property
     def driven_run(self) -> str:
         """The run whose folder the hook took from the session's file."""
-        return usable(last_name(self.message)) if self.lookup is Lookup.STORED_PATH else ""
+        return usable(base_name(self.message)) if self.lookup is Lookup.STORED_PATH else ""
 
     @property
     def paths(self) -> list[str]:

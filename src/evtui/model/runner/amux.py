@@ -51,7 +51,7 @@ class AmuxRefusal(TypedRecord):
 
 class AmuxResult(TypedRecord):
     @property
-    def tells_plugin_support(self) -> bool:
+    def reports_plugin_support(self) -> bool:
         return "supportsPlugins" in self.text
 
 

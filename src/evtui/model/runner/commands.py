@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from evtui import values
 from evtui.formats import live_stack, sdk_cli
-from evtui.model.error_patterns import names_an_error, telling_line
+from evtui.model.error_patterns import error_line, names_an_error
 from evtui.model.facts import Cite, Text
 from evtui.model.records import Records
 from evtui.record import Artifact, Record
@@ -136,7 +136,7 @@ class Command:
     @property
     def reason(self) -> str:
         """The line that says why the command failed. Under a PTY, a harness's errors are on stdout."""
-        lines = [telling_line(self.own_stderr), telling_line(self.stdout)]
+        lines = [error_line(self.own_stderr), error_line(self.stdout)]
         return next(filter(names_an_error, lines), lines[0] or lines[1])
 
     @property

@@ -142,7 +142,7 @@ class LiveTest(_Document):
         return _each_text(self.record, "behaviorFailures")
 
     @property
-    def first_complaint(self) -> str:
+    def first_failure(self) -> str:
         return self.reason or next(iter(self.behaviour_failures), "")
 
     def _part(self, index: int) -> str:

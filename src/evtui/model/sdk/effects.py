@@ -292,7 +292,7 @@ class Effect:
         own = (
             (each, cite)
             for each, cite in found
-            if each and not (each.is_count and returned.only_counts(self.task))
+            if each and not (each.is_count and returned.is_analysis_task(self.task))
         )
         return [(each, cite.at(each.field) if each.field else cite) for each, cite in own]
 

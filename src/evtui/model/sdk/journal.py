@@ -150,7 +150,7 @@ class RunEnding(JournalEvent):
         return self.type == "PROCESS_RUNTIME_ERROR"
 
     @property
-    def is_slip(self) -> bool:
+    def is_builtin_error(self) -> bool:
         """True if JavaScript itself raised the error, as opposed to a process that throws on purpose."""
         return self.string("data.error.name") in ("TypeError", "ReferenceError", "SyntaxError", "RangeError")
 

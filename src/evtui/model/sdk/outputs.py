@@ -13,7 +13,7 @@ from evtui.model.agent.session import Session
 from evtui.model.facts import Cite, Fact, Text, flag, number, text
 from evtui.model.records import Records
 from evtui.record import Record
-from evtui.text import last_name
+from evtui.text import base_name
 from evtui.values import Object
 
 
@@ -59,7 +59,7 @@ class CreateOutput(Output):
 
     @property
     def folder_name(self) -> Text:
-        return Text(last_name(self.run_dir), self.run_dir.cite)
+        return Text(base_name(self.run_dir), self.run_dir.cite)
 
     @property
     def first_iteration(self) -> Fact[bool]:
@@ -223,7 +223,7 @@ def in_hook_payload(response: Fact[values.Json], tool_call: str) -> Iterator[Out
 def _output(format: Format, data: Object, cite: Cite) -> Output:
     run = values.string(data, "runId|metadata.runId|state.runId|events.0.data.runId")
     if format is sdk_cli.CLI_RUN_HALT:
-        run = last_name(values.string(data, "runDir"))
+        run = base_name(values.string(data, "runDir"))
     return _KINDS[format](format, data, cite, run)
 
 

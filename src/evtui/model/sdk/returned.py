@@ -77,7 +77,7 @@ class Statement(NamedTuple):
     is_count: bool = False
 
 
-def only_counts(task: str) -> bool:
+def is_analysis_task(task: str) -> bool:
     """True if the task's name suggests that it analyses failures, so the failures that it counts are not its own."""
     return not _ANALYSIS_WORDS.isdisjoint(words_of(task))
 

@@ -150,12 +150,12 @@ class SdkRun:
         return any(effect.is_subprocess for effect in self.effects.values())
 
     @property
-    def is_before_may(self) -> bool:
+    def is_before_v5(self) -> bool:
         """True if the run has no SDK version, which the SDK has recorded since release 5.0."""
         return not self.version and bool(self.metadata or self.creation)
 
     @property
-    def is_since_august(self) -> bool:
+    def is_v6_or_later(self) -> bool:
         """True from release 6.0 on, which added `run:halt` and `run:recover-process-error`."""
         return (values.whole(self.version.partition(".")[0]) or 0) >= _AUGUST_MAJOR_VERSION
 
@@ -274,7 +274,7 @@ class SdkRun:
         return str(self.reported or "unknown")
 
     @property
-    def standing(self) -> str:
+    def display_state(self) -> str:
         """The state, with `unfinished` or `stalled` in place of `created` if the run has effects.
 
         `run:status` says `created` whenever nothing is pending, even after many tasks.

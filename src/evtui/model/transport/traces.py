@@ -18,8 +18,6 @@ from evtui.model.transport.requests import Request
 from evtui.record import Artifact, Record
 from evtui.values import Json, Object
 
-__all__ = ["Request", "Trace", "read"]
-
 _RUN_FIELDS = "agentMuxRunId|runId"
 _SESSION_FIELDS = "agentMuxSessionId|sessionId"
 _PROXY_LINE = re.compile(transport.PROXY_TAG)
@@ -52,7 +50,7 @@ class ProxyLine:
         return "stream chunk" in self.text
 
     @property
-    def tells_of_silent_cut(self) -> bool:
+    def reports_missing_finish_reason(self) -> bool:
         return bool(_NO_FINISH.search(self.text)) and not self.is_chunk
 
 

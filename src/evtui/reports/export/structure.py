@@ -52,7 +52,7 @@ def _declared(format: Format) -> _Tree:
     containers = [
         *(paths for event in harness.events for paths in event.when),
         *(paths for summary in summaries for paths in TEMPLATE_FIELD.findall(summary)),
-        *harness.goes_on,
+        *harness.continues_turn,
     ]
     whole = [
         *(

@@ -12,8 +12,8 @@ from evtui.reports.html.records import PageRecords
 from evtui.text import iso_time, one_line
 from evtui.views import symbols
 from evtui.views.findings.marks import Marks
-from evtui.views.hooks import detail as hooks_detail
 from evtui.views.hooks import in_transcripts
+from evtui.views.hooks.stages import stages
 from evtui.views.replay import pane as replay_view
 from evtui.views.rows import Row, Segment
 from evtui.views.timeline.pane import Timelines
@@ -39,11 +39,13 @@ def sections(diagnosis: Diagnosis, timelines: Timelines, records: PageRecords, s
 def _pane(rows: Sequence[Row], records: PageRecords, linked: Sequence[Row]) -> Element:
     """Only the `linked` rows bring their records along, or a long pane would take all the room for them."""
     keys = {row.key for row in linked}
-    lines = (records.link(row.record if row.key in keys else None, map(_span, row.segments)) for row in rows)
+    lines = (
+        records.link(row.record if row.key in keys else None, map(_segment, row.segments)) for row in rows
+    )
     return Element("pre.pane", ((line, "\n") for line in lines))
 
 
-def _span(segment: Segment) -> Content:
+def _segment(segment: Segment) -> Content:
     # Nothing unfolds on a page, so the marks that promise it go.
     text = segment.text.replace("▸", " ").replace("▾", " ") if segment.tone == "accent" else segment.text
     if segment.identifier and segment.tone == "plain":
@@ -80,7 +82,7 @@ def _transcript_hooks(diagnosis: Diagnosis, records: PageRecords, share: float) 
         rows = (
             [
                 records.link(
-                    invocation.lead.event.id if invocation.lead.has_failed else None, map(_span, cell)
+                    invocation.lead.event.id if invocation.lead.has_failed else None, map(_segment, cell)
                 )
                 for cell in own.values()
             ]
@@ -106,13 +108,13 @@ def _hook(hook: Invocation, records: PageRecords, *, is_open: bool) -> Element:
     way_in, way_out = normalization(hook), rendering(hook)
     serious = [change.side.path for change in (*way_in, *way_out) if change.is_serious]
     decisions = [
-        Element(f"span.{decision.tone}", f"{step.lower()}: {decision.text}")
-        for step, decision, cite in hooks_detail.decisions(hook)
-        if cite
+        Element(f"span.{stage.decision.tone}", f"{stage.name.lower()}: {stage.decision.text}")
+        for stage in stages(hook)
+        if stage.cite
     ]
     summary = (
         Element("code.dim", iso_time(hook.ts)[11:19]) if hook.ts else None,
-        Element("strong", one_line(f"{hooks_detail.name_of(hook)} {hook.tool}", 80)),
+        Element("strong", one_line(f"{hook.title} {hook.tool}", 80)),
         decisions,
         Element("span.error", f"≠ {one_line(', '.join(serious), 80)}") if serious else None,
     )

@@ -42,7 +42,7 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.agent_runs:
         if not run.has_failed or run.timed_out or run.was_stopped:
             continue
-        line = next(filter(None, map(error_patterns.telling_line, run.last_words)), "")
+        line = next(filter(None, map(error_patterns.error_line, run.final_errors)), "")
         message = f"The {run.adapter or 'agent'} harness of {run.label} {_how_it_crashed(run)}"
         if error_patterns.provider_fault(line):
             message += " when its model request failed."
@@ -50,7 +50,7 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
             message += f"{_where(run)}: {quote(line)}."
         else:
             message += f"{_where(run)}."
-        cites = [*(words.cite for words in run.last_words), run.cite]
+        cites = [*(words.cite for words in run.final_errors), run.cite]
         yield Observation(message, cites, ids(run, run.session), signature=signature_of(line))
 
 
@@ -111,7 +111,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.agent_runs:
         if not run.lacks_ending:
             continue
-        if scenario.is_going(run):
+        if scenario.is_in_progress(run):
             yield Observation(
                 f"{capitalised(run.label)} is still going.", [run.cite], ids(run), advice="Nothing yet."
             )
@@ -148,7 +148,7 @@ def recovered(scenario: Scenario) -> Iterator[Observation]:
         if (
             (errors := run.failures)
             and not errors[-1].is_recoverable
-            and (run.last_step_time or 0) < (errors[-1].ts or 0)
+            and (run.last_action_time or 0) < (errors[-1].ts or 0)
         ):
             yield Observation(
                 f"{capitalised(run.label)} is marked completed, but the agent did nothing after the error "

@@ -64,7 +64,7 @@ def _for_affected_runs(scenario: Scenario, observation: Observation, cite: Cite)
     """Limits the observation to the runs at the time of the failure, since a hook's log can cover months."""
     line, history = cite.record, outages.history_of(scenario, cite.record.artifact)
     stalled = stop_log.left_stalled(scenario, line)
-    if stalled and outages.is_history(scenario, line):
+    if stalled and outages.has_recovered_since(scenario, line):
         advice = (
             "The hook has worked since, but nothing has driven this run. Tell the agent to go on with it."
         )
@@ -72,7 +72,7 @@ def _for_affected_runs(scenario: Scenario, observation: Observation, cite: Cite)
         return replace(observation, about=ids(*stalled), advice=advice, advice_for_a_test=in_a_test)
     if stalled and not scenario.agent_runs:
         return replace(observation, about=ids(*stalled))
-    if not stalled and outages.is_history(scenario, line):
+    if not stalled and outages.has_recovered_since(scenario, line):
         since = f"That is over: the hook has since exited with 0 {count(len(history.clean_since), 'time')}."
         message = f"{observation.message} {since}"
         return replace(observation, message=message, advice="Nothing.", severity="info")

@@ -106,10 +106,10 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
     """
     for context, last in _ended_as(scenario, "in a call", "cut off"):
         is_in_call = context.ending.is_in_a_call
-        if context.is_going and context.is_asked_about:
+        if context.is_in_progress and context.decides_verdict:
             message = f"{context.transcript.label} is still going."
             yield Observation(message, [last.cite], subjects(context), advice="Nothing yet.", impacts=())
-        if context.is_going or not (context.expects_the_agent or is_in_call or context.is_latest):
+        if context.is_in_progress or not (context.expects_the_agent or is_in_call or context.is_latest):
             continue
         if is_in_call:
             where = f"during {last.tool} call {last.tool_call} ({quote(last.input, 80)}), which has no result"
@@ -127,7 +127,7 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
             [last.input.cite if is_in_call else last.cite],
             [*subjects(context), *call],
             advice=f"If the harness is no longer running, {resume_advice(context)}.",
-            severity=None if context.is_asked_about else "info",
+            severity=None if context.decides_verdict else "info",
             signature=context.ending.state,
         )
 
@@ -143,7 +143,7 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
 def asking(scenario: Scenario) -> Iterator[Observation]:
     """The newest session, or a session that drives an unfinished run, asked the user a question and has no answer."""
     for context, question in _ended_as(scenario, "asking"):
-        if (context.run and not context.is_resting) or context.is_asked_about:
+        if (context.run and not context.is_run_waiting) or context.decides_verdict:
             yield Observation(
                 f"{context.transcript.label} waits for your answer to {quote(question.input, 160)}.",
                 [question.input.cite],
@@ -163,7 +163,7 @@ def asking(scenario: Scenario) -> Iterator[Observation]:
 def interrupted(scenario: Scenario) -> Iterator[Observation]:
     """The user interrupted the newest session, or one that drives an unfinished run, and it did not continue."""
     for context, interruption in _ended_as(scenario, "interrupted"):
-        if context.is_asked_about:
+        if context.decides_verdict:
             hook = " No stop hook runs after that." if context.run else ""
             yield Observation(
                 f"The user interrupted {context.transcript.label}{left_unfinished(context)}.{hook}",

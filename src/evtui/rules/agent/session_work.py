@@ -89,7 +89,7 @@ def false_claim(scenario: Scenario) -> Iterator[Observation]:
     """The agent said that its run was done, or gave a completion promise, but the run has not ended."""
     for context in session_contexts(scenario):
         run = context.run
-        if run is None or context.is_going or not (claims := session_errors.claims_of_success(context)):
+        if run is None or context.is_in_progress or not (claims := session_errors.claims_of_success(context)):
             continue
         first = claims[0]
         how = "gave a completion promise" if first.is_promise else "claimed success"

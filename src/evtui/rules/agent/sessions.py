@@ -3,9 +3,9 @@
 from evtui.analysis.agent.session_context import SessionContext
 from evtui.analysis.sdk import paths
 from evtui.formats.identifiers import Identifier
-from evtui.model.agent.session import ToolCall
 from evtui.model.facts import Cite
 from evtui.rules.naming import ids
+from evtui.store_values import ToolCall
 
 
 def subjects(context: SessionContext) -> list[Identifier]:

@@ -32,7 +32,7 @@ def _failed_step(step: FailedSetupStep) -> Observation:
     return Observation(
         message,
         [*(stream.cite for stream in command.streams), command.cite],
-        severity="info" if step.was_got_over else None,
+        severity="info" if step.was_harmless else None,
         signature=signature_of(name),
     )
 

@@ -84,7 +84,7 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
     for hook in scenario.hooks:
         if not (lost := hook.lost_decision):
             continue
-        kept, can_block = hook.objections, adapters.can_block(hook)
+        kept, can_block = hook.blocking_decisions, adapters.can_block(hook)
         result = "the agent was allowed to stop" if hook.ends_turn else "the harness went ahead"
         message = (
             f"The decision of the {_label(hook)} was lost: {listing(stage.stage for stage in kept)} "
@@ -142,7 +142,7 @@ def cli_failed(scenario: Scenario) -> Iterator[Observation]:
     for call in cli_calls(scenario):
         if code := call.exit_code:
             message = (
-                f"The hooks CLI exited with {code.value}: {quote(error_patterns.telling_line(call.stderr))}."
+                f"The hooks CLI exited with {code.value}: {quote(error_patterns.error_line(call.stderr))}."
             )
             yield Observation(message, [code.cite], severity="error", signature="exit")
     if not scenario.is_live:
@@ -193,7 +193,7 @@ def log_error(scenario: Scenario) -> Iterator[Observation]:
     for line in logs.all_lines(scenario):
         if line.is_error or line.is_warning:
             is_foreign = bool(line.session and sessions) and line.session not in sessions
-            has_recovered = outages.is_history(scenario, line)
+            has_recovered = outages.has_recovered_since(scenario, line)
             is_relevant = not (is_foreign or has_recovered or stop_log.is_unrelated_line(scenario, line))
             message = ": ".join(filter(None, [line.message, line.detail]))
             since = " The hook has worked since." if has_recovered else ""

@@ -30,7 +30,7 @@ def _phase_cite(hook: Invocation) -> Cite:
 def wrong_event(scenario: Scenario) -> Iterator[Observation]:
     """The hooks CLI mistook a native event for a different event, or gave it no name."""
     for hook in scenario.hooks:
-        if hook.payload and adapters.is_mistaken(hook):
+        if hook.payload and adapters.has_wrong_phase(hook):
             name, phase = hook.payload.event_name, adapters.native_phases(hook)[-1]
             taken = "got no name" if hook.name in ("", UNKNOWN) else f"was taken for {hook.name}"
             yield Observation(
@@ -55,7 +55,7 @@ def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
         phases = dict.fromkeys(mapping.phase for mapping in adapters.mappings(hook))
         if not (hook.event or hook.log or hook.stub) or not hook.phase or not phases:
             continue
-        if adapters.is_mistaken(hook) or adapters.is_unmapped(hook, scenario.hook_release):
+        if adapters.has_wrong_phase(hook) or adapters.is_unmapped(hook, scenario.hook_release):
             continue
         if hook.phase not in phases:
             cite, field = _phase_cite(hook), "phase"
@@ -87,7 +87,7 @@ def unmapped(scenario: Scenario) -> Iterator[Observation]:
         hook
         for hook in scenario.hooks
         if adapters.is_unmapped(hook, scenario.hook_release)
-        and not session_ids.is_a_strangers(scenario, hook)
+        and not session_ids.is_from_unrelated_session(scenario, hook)
     ]
     is_fatal = bool(found) and is_run_expected(scenario) and all(run.is_bare for run in scenario.sdk_runs)
     for hook in found:

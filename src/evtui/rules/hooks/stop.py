@@ -53,7 +53,7 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
         if not scenario.bound[run] or not run.lacks_last_stop or _failed_in_transcript(scenario, run):
             continue
         # The hook's stderr has no timestamps, so a crash there is attributed only to the newest run.
-        is_newest = run is scenario.sdk_runs[-1] and not scenario.is_going(run)
+        is_newest = run is scenario.sdk_runs[-1] and not scenario.is_in_progress(run)
         crashes = stop_log.crashes(scenario, run) if is_newest else []
         if errors := [*crashes[-1:], *stop_log.logged_errors(scenario, run)]:
             yield Observation(
@@ -93,7 +93,7 @@ def silent(scenario: Scenario) -> Iterator[Observation]:
 
 
 def _was_due_a_stop(scenario: Scenario, run: SdkRun) -> bool:
-    if scenario.is_going(run) or run.is_unattended or run.progress or run.fatal_effect:
+    if scenario.is_in_progress(run) or run.is_unattended or run.progress or run.fatal_effect:
         return False
     agent = scenario.agent_run_of(run)
     # Without the agent's own log, a pending effect may be work that was still under way.
@@ -195,7 +195,7 @@ def _spin_remedy(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Reme
         "Read the agent's replies to the blocks: it cannot do the task, or does not see it. Do the task yourself and "
         "post its result with task:post."
     )
-    if run.is_since_august:
+    if run.is_v6_or_later:
         advice += (
             " To give the run up, use run:halt with --final-status failed; without that it records a success."
         )
@@ -257,7 +257,7 @@ def block_ignored(scenario: Scenario) -> Iterator[Observation]:
         agent, last = scenario.agent_run_of(run), run.last_event
         if not (isinstance(last, StopEvent) and last.is_block):
             continue
-        if agent and agent.has_completed and (agent.last_step_time or 0) <= (last.ts or 0):
+        if agent and agent.has_completed and (agent.last_action_time or 0) <= (last.ts or 0):
             yield Observation(
                 f"The stop hook blocked to keep run {run.id} going (journal {last.seq}), but {agent.label} "
                 "ended as completed, and the agent did nothing after the block.",

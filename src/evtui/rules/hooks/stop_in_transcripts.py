@@ -115,7 +115,11 @@ def not_run(scenario: Scenario) -> Iterator[Observation]:
         if run is None or not context.expects_the_agent or context.ending.state != "replied":
             continue
         is_bound = context.transcript.id in scenario.bound[run] or (run.harness and not scenario.bound[run])
-        if not is_bound or not stop_log.has_hook(scenario, run) or stop_hooks.left_a_trace(scenario, context):
+        if (
+            not is_bound
+            or not stop_log.has_hook(scenario, run)
+            or stop_hooks.stop_hook_started(scenario, context)
+        ):
             continue
         if stop_hooks.records_every_stop(context) or run.journal:
             yield _missing_hook(scenario, context)
@@ -124,7 +128,7 @@ def not_run(scenario: Scenario) -> Iterator[Observation]:
 def _missing_hook(scenario: Scenario, context: SessionContext) -> Observation:
     transcript, run = context.transcript, context.run
     assert run is not None and context.ending.last_act is not None
-    other_hooks = stop_hooks.at_the_end(scenario, context)
+    other_hooks = stop_hooks.stops_after_last_action(scenario, context)
     registered = stop_hooks.registered_command(scenario, context)
     is_certain, advice = False, f"{_REGISTER}."
     if other_hooks:

@@ -33,7 +33,7 @@ _ADVICE_BY_OBSTACLE = {
 
 
 def _severity(artifact: Artifact, first: Record) -> Severity:
-    if artifact.format.essential and not files.is_out_of_reach(first):
+    if artifact.format.essential and not files.could_not_be_opened(first):
         return "error"
     # A harness that is killed, or runs twice on one session, leaves a broken line.
     if files.is_transcript(artifact) and not artifact.problem:
@@ -42,15 +42,15 @@ def _severity(artifact: Artifact, first: Record) -> Severity:
         return "info"
     if files.is_process_result(artifact):
         return "warning"
-    return "info" if files.is_the_users_own(artifact) and not artifact.problem else "warning"
+    return "info" if files.is_free_form(artifact) and not artifact.problem else "warning"
 
 
 def _damage_message(artifact: Artifact, records: list[Record]) -> str:
     first, *others = records
     problem = first.problem or ""
     place = artifact.path if artifact.problem == problem else f"{artifact.path}, line {first.line}"
-    message = f"{place} {problem}." if files.is_out_of_reach(first) else f"{place} is damaged: {problem}."
-    if files.obstacle(artifact) == "archive" and not files.is_out_of_reach(first):
+    message = f"{place} {problem}." if files.could_not_be_opened(first) else f"{place} is damaged: {problem}."
+    if files.obstacle(artifact) == "archive" and not files.could_not_be_opened(first):
         message = f"{place} was not opened: {problem.partition(': ')[2]}."
     if others:
         lines = listing(record.line for record in others)
@@ -78,7 +78,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             problems[record.artifact].append(record)
     runs = {run.home: run for run in scenario.sdk_runs} if problems else {}
     asked_about = (
-        context.transcript for context in session_contexts(scenario) if problems and context.is_asked_about
+        context.transcript for context in session_contexts(scenario) if problems and context.decides_verdict
     )
     last_lines = {transcript.extent.last_record for transcript in asked_about if transcript.extent}
     for artifact, records in problems.items():

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk import leftover_files
-from evtui.analysis.sdk.load_errors import obstacles
+from evtui.analysis.sdk.load_errors import load_errors_of
 from evtui.model.facts import Cite
 from evtui.model.sdk import checksums
 from evtui.model.sdk.journal import JournalEvent
@@ -43,7 +43,7 @@ def checksum(scenario: Scenario) -> Iterator[Observation]:
     masked, or if no checksum in the journal matches.
     """
     for run in scenario.sdk_runs:
-        misnamed_files = obstacles(scenario, run).misnamed
+        misnamed_files = load_errors_of(scenario, run).misnamed
         found = checksums.events_by_state(
             scenario, [e for e in run.journal if e.artifact not in misnamed_files]
         )
@@ -124,7 +124,7 @@ def stray_file(scenario: Scenario) -> Iterator[Observation]:
         return
     for artifact in leftover_files.unfinished_writes(scenario):
         yield _stray(scenario, artifact, "is a write that was never finished")
-    for artifact in leftover_files.passed_over(scenario):
+    for artifact in leftover_files.ignored_journal_files(scenario):
         yield _stray(scenario, artifact, "is not named as a journal event")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from evtui.analysis.scenario import Scenario
-from evtui.analysis.sdk.load_errors import obstacles
+from evtui.analysis.sdk.load_errors import load_errors_of
 from evtui.model.facts import Cite, Fact
 from evtui.model.sdk.journal import CREATION, EffectRequest, JournalEvent
 from evtui.model.sdk.outputs import StatusOutput, of_kind
@@ -68,7 +68,7 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
 def ulid_order(scenario: Scenario) -> Iterator[Observation]:
     """The ULID in a journal event's file name is not greater than the ULID of the event before it."""
     for run in scenario.sdk_runs:
-        for before, after in obstacles(scenario, run).regressions:
+        for before, after in load_errors_of(scenario, run).regressions:
             yield Observation(
                 f"The SDK refuses run {run.id}: the ULID of event {after.seq} ({after.ulid}) is not above that of "
                 f"event {before.seq} ({before.ulid}).",
@@ -90,7 +90,7 @@ def ulid_order(scenario: Scenario) -> Iterator[Observation]:
 def misnamed(scenario: Scenario) -> Iterator[Observation]:
     """A `.json` file in `journal/` is not named `<seq>.<ULID>.json`."""
     for run in scenario.sdk_runs:
-        if files := obstacles(scenario, run).misnamed:
+        if files := load_errors_of(scenario, run).misnamed:
             yield Observation(
                 f"The SDK refuses run {run.id}: its journal/ holds {listing(file.name for file in files)}, and every "
                 ".json file there must be named <seq>.<ULID>.json.",

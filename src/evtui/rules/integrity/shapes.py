@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.analysis.scenario import Scenario
-from evtui.analysis.unknown_shapes import misshapen
+from evtui.analysis.unknown_shapes import unknown_shapes_in
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.rules.causes import Impact
 from evtui.rules.rule import Observation, rule
@@ -22,7 +22,7 @@ def unknown_shape(scenario: Scenario) -> Iterator[Observation]:
     """A record lacks a field that its format needs. Findings that depend on such records are withheld, and the
     scenario's other findings are only `likely`.
     """
-    for found in misshapen(scenario):
+    for found in unknown_shapes_in(scenario):
         record = found.record
         if found.lacks:
             fault = f"a {found.format} record has no {found.lacks}"

@@ -58,7 +58,7 @@ def missing_result(scenario: Scenario) -> Iterator[Observation]:
         resolved = [e for e in run.effects.values() if e.resolution and e.status != "cancelled"]
         missing = [effect for effect in resolved if not effect.has_result_file]
         was_captured = len(missing) < len(resolved) or any(effect.definition for effect in missing)
-        if missing and was_captured and not scenario.is_going(run):
+        if missing and was_captured and not scenario.is_in_progress(run):
             yield Observation(
                 f"Run {run.id} lacks the result.json of {listing((effect.label for effect in missing), 3)}.",
                 [effect.closings[0].result_file.cite for effect in missing],
@@ -98,7 +98,7 @@ def blob(scenario: Scenario) -> Iterator[Observation]:
 def stray(scenario: Scenario) -> Iterator[Observation]:
     """A run has a task folder that no journal event requests."""
     for run in scenario.sdk_runs:
-        if run.stray_tasks and run.journal and not scenario.is_going(run):
+        if run.stray_tasks and run.journal and not scenario.is_in_progress(run):
             yield Observation(
                 f"Run {run.id} has {count(len(run.stray_tasks), 'task folder')} that no event requests: "
                 f"{listing(run.stray_tasks, 3)}.",

@@ -50,7 +50,7 @@ def _how_it_failed(effect: Effect) -> str:
         return "was cancelled"
     if not effect.hidden_failure:
         return f"was posted as ok but reported {effect.reported_failure}"
-    line = error_patterns.telling_line(effect.printed)
+    line = error_patterns.error_line(effect.printed)
     return f"was posted as ok but failed with {effect.reported_failure}" + (
         f": {quote(line)}" if line else ""
     )

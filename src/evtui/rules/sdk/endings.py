@@ -103,7 +103,7 @@ def _process_advice(run: SdkRun) -> str:
     place = run.ending.thrown_at if run.ending else ""
     if not (run.ending and place):
         return _FIX_THE_PROCESS
-    if run.ending.is_slip:
+    if run.ending.is_builtin_error:
         return f"First fix the process at {place}"
     return f"The process throws this at {place}. First deal with what the error says, or with that line"
 
@@ -111,7 +111,7 @@ def _process_advice(run: SdkRun) -> str:
 def _failed_gate(run: SdkRun) -> Effect | None:
     """The last resolved task, if it reported a failure and the process then threw on purpose."""
     last = run.last_resolved
-    return last if last and last.reported_failure and run.ending and not run.ending.is_slip else None
+    return last if last and last.reported_failure and run.ending and not run.ending.is_builtin_error else None
 
 
 def _noting_later_run(scenario: Scenario, run: SdkRun, remedy: Remedy) -> Remedy:
@@ -130,7 +130,7 @@ def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
         return Remedy(advice, fixes.mend_journal(scenario, run, without=load_failures))
     if gate := _failed_gate(run):
         return _retry(scenario, run, gate)
-    if run.is_before_may:
+    if run.is_before_v5:
         advice = f"{_process_advice(run)}, then iterate. The run's status says failed until it completes."
         return _once_fixed(scenario, run, Remedy(advice, fixes.iterate(scenario, run)))
     advice = f"{_process_advice(run)}. Then start a new run, or take RUN_FAILED out of this one and iterate."
@@ -321,7 +321,7 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
         if not is_certain:
             first = "If nothing has iterated it since, let the agent do that first: the process may catch the error."
             remedy = remedy._replace(advice=f"{first} {remedy.advice}")
-        awaits_iteration = run.is_before_may and bool(run.journal) and not gave_up
+        awaits_iteration = run.is_before_v5 and bool(run.journal) and not gave_up
         if awaits_iteration:
             # If the error is uncaught, SDK 0.0.187 writes RUN_FAILED at the next iteration.
             message = (

@@ -50,7 +50,7 @@ def _not_captured(scenario: Scenario, run: SdkRun) -> list[str]:
         session = next(iter(scenario.bound[run]), "<session>")
         missing.append(f"the session file (~/.a5c/state/{session}.md)")
     if not stop_log.has_log(scenario, run):
-        logs = ".a5c/logs" if run.is_before_may else "~/.a5c/logs"
+        logs = ".a5c/logs" if run.is_before_v5 else "~/.a5c/logs"
         missing.append(f"the stop log of {run.harness} (in {logs})")
     return missing
 
@@ -222,7 +222,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
 def repeated_request(scenario: Scenario) -> Iterator[Observation]:
     """A task is pending several times at once with the same inputs. The rule also fires if the run has since ended."""
     for run in scenario.sdk_runs:
-        if run.seal_reason or scenario.is_going(run):
+        if run.seal_reason or scenario.is_in_progress(run):
             continue
         for copies in requested_at_once(run):
             yield Observation(
@@ -292,7 +292,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
 def running(scenario: Scenario) -> Iterator[Observation]:
     """With `--follow`, a run is still going."""
     for run in scenario.sdk_runs:
-        if not run.has_ended and not run.is_bare and scenario.is_going(run):
+        if not run.has_ended and not run.is_bare and scenario.is_in_progress(run):
             message = f"Run {run.id} is still going"
             if run.pending:
                 message += f", now at {listing((effect.label for effect in run.pending), 3)}"

@@ -94,7 +94,7 @@ def not_bound(scenario: Scenario) -> Iterator[Observation]:
 
 
 def _how_to_bind(run: SdkRun, session: str) -> str:
-    variable = "BABYSITTER_SESSION_ID" if run.is_before_may else "AGENT_SESSION_ID"
+    variable = "BABYSITTER_SESSION_ID" if run.is_before_v5 else "AGENT_SESSION_ID"
     next_time = (
         f"Next time, the shell of run:create needs {variable}. The SessionStart hook exports it, if the harness gives "
         "the hook an env file (CLAUDE_ENV_FILE or HOOKS_PROXY_ENV_FILE)."

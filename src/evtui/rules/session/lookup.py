@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from evtui.analysis.hooks import stop_log
 from evtui.analysis.scenario import Scenario
-from evtui.analysis.sdk.load_errors import obstacles
+from evtui.analysis.sdk.load_errors import load_errors_of
 from evtui.analysis.sdk.outcomes import unfinished_runs
 from evtui.model.hooks.session_state import Lookup
 from evtui.model.sdk.runs import SdkRun
@@ -145,7 +145,7 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
         failures = stop_log.failures_to_read(scenario, run)
         wrong = [path for path in doubled if run.id in path]
         # The stop hook logs the same error for a journal that does not load, which the journal rules report.
-        if not (failures or wrong) or obstacles(scenario, run):
+        if not (failures or wrong) or load_errors_of(scenario, run):
             continue
         folder = posixpath.dirname(run.journal[0].artifact.folder)
         if run.is_stub:

@@ -45,13 +45,15 @@ def _origin(source: IdSource, adapter: str) -> str:
     if source.exported_before:
         earlier = duration(source.exported_before)
         return f"{guess}: a bootstrap exported that ID {earlier} before this session's first hook"
-    return f"{guess} (as it does {listing(source.rivals)})" if source.rivals else guess
+    return f"{guess} (as it does {listing(source.other_sources)})" if source.other_sources else guess
 
 
 def _inherited_id_advice(source: IdSource) -> str:
     if source.name == adapters.SESSION_FLAG:
         return f"Take {source.name} out of the hook's command, or pass the session's own ID. {_RESTART}"
-    others = f" If it is not set there, look for {listing(source.rivals)}." if source.rivals else ""
+    others = (
+        f" If it is not set there, look for {listing(source.other_sources)}." if source.other_sources else ""
+    )
     return (
         f"Unset {source.name} in whatever starts the harness; a nested session or an old shell inherits it from an "
         f"earlier one.{others} {_RESTART}"
@@ -172,7 +174,7 @@ def hook_differs(scenario: Scenario) -> Iterator[Observation]:
         if not chain.agent_run:
             continue
         holder = f"the {chain.agent_run.producer.hop}"
-        for dissent in session_ids.dissents(scenario, chain):
+        for dissent in session_ids.conflicting_hooks(scenario, chain):
             join = dissent.evidence
             hook, *others = dissent.hooks
             if hook.raw_session:

@@ -112,7 +112,7 @@ def bypassed(scenario: Scenario) -> Iterator[Observation]:
         if wrong := bypass(scenario, found):
             yield Observation(
                 f"The harness bypassed the proxy: this lane's provider is {wrong.provider}, but the refusal is "
-                f"{wrong.vendor}'s (it names {wrong.sign}): {quote(wrong.words)}.",
+                f"{wrong.vendor}'s (it names {wrong.host_or_header}): {quote(wrong.words)}.",
                 [wrong.cite],
                 ids(refused),
                 certain=wrong.names_host,

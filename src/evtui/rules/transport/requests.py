@@ -88,8 +88,8 @@ def _from_agent_output(
     """Observations from the last output of agents whose failure no trace records. `find_line` returns the line of a
     text that shows the fault, or "".
     """
-    for run, last_words in untraced_failures(scenario):
-        if words := next(filter(find_line, last_words), None):
+    for run, final_errors in untraced_failures(scenario):
+        if words := next(filter(find_line, final_errors), None):
             where = f" in {run.label}" if run else ""
             message = f"{fault}{where}: {quote(find_line(words))}."
             yield Observation(message, [words.cite], ids(run), certain=False)
@@ -133,7 +133,7 @@ def silent_cut(scenario: Scenario) -> Iterator[Observation]:
     """The provider's stream stopped without finishing, and the proxy gave its client a normal ending."""
     for trace in scenario.traces:
         for line in trace.stderr:
-            if line.tells_of_silent_cut:
+            if line.reports_missing_finish_reason:
                 yield Observation(
                     "The provider's stream stopped without finishing, yet the proxy gave its client a normal "
                     f"ending. Only its stderr shows it: {quote(line.message)}.",

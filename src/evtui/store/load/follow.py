@@ -52,7 +52,7 @@ class Follower:
         """Reads what changed at or below these paths on disk."""
         source = self._source
         touched = set(disks) - {root.disk for root in source.roots}
-        source.survey(
+        source.update_membership(
             is_thorough=any(os.path.isdir(root.disk) for root in source.roots if root.disk in disks)
         )
         seen: dict[str, _Watched | None] = {}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from evtui import limits
 from evtui.masking import screening
-from evtui.masking.masker import Stretches
+from evtui.masking.masker import SuspectRanges
 from evtui.scanning.suspects import DOUBTFUL_JSON, MARKED, OPEN_NAME, Matched, line_numbers, suspects
 from evtui.sources import decoding
 from evtui.store.database import Database
@@ -42,9 +42,9 @@ class Prefilter:
         self._seen += size
 
     @property
-    def find_suspect_parts(self) -> Stretches | None:
+    def find_suspect_parts(self) -> SuspectRanges | None:
         """A function that finds the parts of a text that may hold a secret. None without Hyperscan."""
-        return (lambda text: self._scanner().task_timelines(text)) if self._uses_hyperscan else None
+        return (lambda text: self._scanner().suspect_ranges(text)) if self._uses_hyperscan else None
 
     @property
     def _uses_hyperscan(self) -> bool:

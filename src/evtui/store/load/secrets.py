@@ -68,7 +68,7 @@ class Secrets:
             is_json=is_json,
             identifiers=self.identifiers,
             key=key,
-            task_timelines=self.prefilter.find_suspect_parts,
+            suspect_ranges=self.prefilter.find_suspect_parts,
         )
         if key.is_open:
             self._open_keys[record] = key

@@ -11,60 +11,7 @@ from evtui.store.query import events
 from evtui.store.query.events import RunInLog
 from evtui.store.sql import literal_list
 from evtui.store.store import Store
-
-
-class ToolCall(NamedTuple):
-    id: str
-    name: str
-    log: int
-    run: str
-    session: str
-    """The session ID in the call's own events, if any."""
-    call: int | None
-    """The ID of the record with the whole input, or of the first start record if there is none."""
-    result: int | None
-    started: int | None
-    ended: int | None
-    failed: bool
-    was_denied: bool
-    sdk_command: str
-    """The SDK subcommand, such as `task:post`, if the call creates or advances an SDK run."""
-    with_input: int | None
-    """The ID of the record with the call's input, which some harnesses write only with the result."""
-
-    @property
-    def status(self) -> Literal["ok", "error", "pending"]:
-        if self.result is None:
-            return "pending"
-        return "error" if self.failed else "ok"
-
-    @property
-    def has_succeeded(self) -> bool:
-        return self.status == "ok"
-
-    @property
-    def has_failed(self) -> bool:
-        """True if the tool ran and failed. A denied call did not run."""
-        return self.failed and not self.was_denied
-
-    @property
-    def start(self) -> int:
-        """The ID of the record that represents the call."""
-        return self.call or self.with_input or self.result or 0
-
-    @property
-    def time(self) -> int:
-        return self.started or self.ended or 0
-
-
-class ToolUse(NamedTuple):
-    name: str
-    calls: int
-    failures: int
-    last_failed: bool
-    last_answered: bool
-    last_record: int
-    """The ID of the last call's result record, or of its call record if it has no result."""
+from evtui.store_values import ToolCall, ToolUse
 
 
 class CallCounts(NamedTuple):
@@ -122,9 +69,9 @@ class Calls:
     def until(self, record: int) -> list[ToolCall]:
         return self._where(f"coalesce(call, with_input, result) <= {record}")
 
-    def page(self, start: int, stop: int, *, troubled: bool = False) -> list[ToolCall]:
+    def page(self, start: int, stop: int, *, only_unsuccessful: bool = False) -> list[ToolCall]:
         """Returns a slice of the calls. With `troubled`, only calls that failed or have no result count."""
-        condition = "(failed OR result IS NULL)" if troubled else "true"
+        condition = "(failed OR result IS NULL)" if only_unsuccessful else "true"
         return self._where(condition, limit=f"LIMIT {stop - start} OFFSET {start}")
 
     def count(self) -> CallCounts:

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, get_args
 
 from evtui.formats import FORMATS
-from evtui.formats.events import CALLS, RESULTS, Fault, Kind, Producer
+from evtui.formats.events import CALLS, RESULTS, Kind, Producer
 from evtui.formats.format import Format
 from evtui.record import Artifact
 from evtui.store.database import number_list
 from evtui.store.schema import SESSION_FIELDS
 from evtui.store.sql import literal, literal_list
 from evtui.store.store import Store
+from evtui.store_values import EventRow
 
 RARE: tuple[Kind, ...] = (
     *("prompt", "error", "ending", "session_start", "session_end"),
@@ -34,19 +35,6 @@ class RunInLog(NamedTuple):
     @property
     def condition(self) -> str:
         return f"(log = {self.log} AND run = {literal(self.run)})"
-
-
-class EventRow(NamedTuple):
-    """An event without its text. A record with several content blocks has one for each."""
-
-    record: int
-    ts: int | None
-    block: int
-    kind: Kind
-    fault: Fault = ""
-    tool_call: str = ""
-    row: str = ""
-    """The producer's ID for the record if another event has the same ID, as a fork's copy does. Otherwise empty."""
 
 
 class Stated(NamedTuple):

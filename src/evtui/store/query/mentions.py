@@ -1,7 +1,6 @@
 """The table of which record names which identifier. It is built when a join or a query first needs it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 from evtui.formats import FORMATS
@@ -25,6 +24,7 @@ from evtui.store.query import events, leaves
 from evtui.store.query.scope import RecordScope
 from evtui.store.sql import FieldList, has_key, key_names, literal, literal_list
 from evtui.store.store import NewRecords, Store
+from evtui.store_values import Known, Mention
 
 PATH_FIELD, FILE_FIELD = "(path)", "(file)"
 
@@ -35,26 +35,6 @@ _KNOWN = f"""FROM (SELECT scenario, kind, value, strength FROM internal.stated U
         FROM (SELECT *, unnest(json_keys(ids)) AS key FROM internal.files))
     WHERE kind NOT IN ({literal_list(SCOPED_KINDS)})"""
 """SQL for the identifiers to search for in prose. Task, step and plan IDs are left out, being ordinary words."""
-
-
-@dataclass(frozen=True, slots=True)
-class Mention:
-    record: int
-    identifier: Identifier
-    field: str
-    strength: str
-    """`field`, `text` (the identifier only occurs in prose or a path) or `synthesized`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Known:
-    """An identifier, the number of a scenario's records that name it, and the ID of the first such record."""
-
-    identifier: Identifier
-    scenario: str
-    records: int
-    first: int
-    synthesized: bool
 
 
 def table(store: Store) -> str:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from evtui.browsing import Known, Named, Stage
+from evtui.browsing import Named, Stage
+from evtui.store_values import Known
 from evtui.tui.commands.group import CommandGroup
 from evtui.tui.place import Place, Selection
 from evtui.tui.routes import Arrival, Routes

@@ -11,7 +11,7 @@ from evtui.text import count
 from evtui.views import audit, excerpt, phrases, symbols
 from evtui.views.findings import chain, proof
 from evtui.views.findings.marks import first_cited
-from evtui.views.identifiers import briefly, linked
+from evtui.views.identifiers import linked, with_short_ids
 from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.wrapping import blank, clip, fold_mark, heading, measure, note, pad, paragraph, separated
 
@@ -58,7 +58,7 @@ class _Panel:
     def cause(self, finding: Finding) -> Iterator[Row]:
         yield heading("cause", phrases.title_of(finding, self._diagnosis), self._width, _traits(finding))
         message = linked(finding.message, finding.identifiers, "strong")
-        row = _row(finding, message if self._width >= chain.WHOLE_IDS_FROM else briefly(message))
+        row = _row(finding, message if self._width >= chain.WHOLE_IDS_FROM else with_short_ids(message))
         if row.record is not None:
             row = replace(row, link=Link(record=row.record, field=row.field))
         yield from paragraph(row, self._width, [self._verdict.segment(f"#{finding.id} ")])
@@ -131,7 +131,9 @@ class _Panel:
         else:
             # That a failed run also falls short of the checklist is no news.
             is_minor = finding.failure_class == "coverage" and finding.role == "consequence"
-            message = briefly(linked(finding.message, finding.identifiers, "dim" if is_minor else "plain"))
+            message = with_short_ids(
+                linked(finding.message, finding.identifiers, "dim" if is_minor else "plain")
+            )
             row = _row(finding, [*message, Segment(" "), *_doubts(finding)], expanded=False)
             most = 2 if is_brief else None
             yield from paragraph(row, self._width, lead, [hang], 1 if is_minor else most)

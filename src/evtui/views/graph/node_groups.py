@@ -9,12 +9,13 @@ from evtui.analysis.links.chains import Chain, Join
 from evtui.analysis.links.partners import CallLink, call_field, call_links
 from evtui.analysis.spans.sdk_runs import task_status
 from evtui.formats.identifiers import Identifier
-from evtui.model.agent.session import Session, ToolCall
+from evtui.model.agent.session import Session
 from evtui.model.error_patterns import provider_fault
 from evtui.model.hooks.invocation import BLOCKING, Invocation
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.transport.traces import Request
+from evtui.model.transport.requests import Request
+from evtui.store_values import ToolCall
 from evtui.text import count, one_line, short_id
 from evtui.views.graph.nodes import SMALL_GROUP, Edge, Node, each, named, paged, spent, state, symbol, tally
 from evtui.views.rows import Segment
@@ -34,10 +35,10 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
     if not total:
         return []
 
-    def members(size: int, *, troubled: bool) -> Sequence[Node]:
+    def members(size: int, *, only_unsuccessful: bool) -> Sequence[Node]:
         def fetch(start: int, stop: int) -> list[Node]:
             links = call_links(chain)
-            calls = run.calls.page(start, stop, troubled=troubled)
+            calls = run.calls.page(start, stop, only_unsuccessful=only_unsuccessful)
             return [
                 _tool_call(call, given, links.get(call.id, []))
                 for call, given in zip(calls, run.inputs(calls), strict=True)
@@ -47,10 +48,14 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
 
     trouble = failed + unanswered
     facts = [*tally(Counter(failed=failed, pending=unanswered)), Segment(f"by {call_field(run)}", "dim")]
-    found = [_group("calls", count(total, "tool call"), facts, total, lambda: members(total, troubled=False))]
+    found = [
+        _group(
+            "calls", count(total, "tool call"), facts, total, lambda: members(total, only_unsuccessful=False)
+        )
+    ]
     if trouble and total > SMALL_GROUP:
         name = f"{trouble:,} of them failed or got no result"
-        found.append(_group("troubled", name, (), trouble, lambda: members(trouble, troubled=True)))
+        found.append(_group("troubled", name, (), trouble, lambda: members(trouble, only_unsuccessful=True)))
     return found
 
 
@@ -144,10 +149,12 @@ def effects(run: SdkRun, tokens: Mapping[Effect, Tokens]) -> Sequence[Node]:
     found = [
         _group("effects", count(len(members), "effect"), facts, len(members), lambda: each(members, node))
     ]
-    troubled = [effect for effect, word in zip(members, states, strict=True) if word != "ok"]
-    if 0 < len(troubled) < len(members):
-        name = f"{len(troubled):,} of them did not end well"
-        found.append(_group("troubled", name, (), len(troubled), lambda: each(troubled, node)))
+    only_unsuccessful = [effect for effect, word in zip(members, states, strict=True) if word != "ok"]
+    if 0 < len(only_unsuccessful) < len(members):
+        name = f"{len(only_unsuccessful):,} of them did not end well"
+        found.append(
+            _group("troubled", name, (), len(only_unsuccessful), lambda: each(only_unsuccessful, node))
+        )
     return found
 
 

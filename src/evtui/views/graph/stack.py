@@ -34,10 +34,12 @@ def _spines(diagnosis: Diagnosis, chains: list[Chain]) -> list[Node]:
     """Where there are many chains, each folds to a line, and those in trouble come first."""
     if len(chains) <= _FEW_CHAINS:
         return [Trunk(diagnosis.scenario, chain).root() for chain in chains]
-    troubled = {run.id for run in diagnosis.runs if run.verdict == "fail"}
+    only_unsuccessful = {run.id for run in diagnosis.runs if run.verdict == "fail"}
 
     def is_well(chain: Chain) -> bool:
-        return troubled.isdisjoint([*(run.id for run in chain.agent_runs), *(run.id for run in chain.runs)])
+        return only_unsuccessful.isdisjoint(
+            [*(run.id for run in chain.agent_runs), *(run.id for run in chain.runs)]
+        )
 
     newest_first = chains[::-1]
     return [Trunk(diagnosis.scenario, chain).folded() for chain in sorted(newest_first, key=is_well)]

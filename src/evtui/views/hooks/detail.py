@@ -37,14 +37,6 @@ _UNFOLDED_LINES = 40
 _LONGEST_VALUE = 2000
 
 
-def name_of(hook: Invocation) -> str:
-    return hook.title
-
-
-def decisions(hook: Invocation) -> list[tuple[str, Segment, Cite | None]]:
-    return [(stage.name, stage.decision, stage.cite) for stage in stages(hook)]
-
-
 def rows(hook: Invocation, width: int, folds: Folds) -> list[Row]:
     sections = [_normalization(hook, width, folds), _environment(hook, width), _output(hook, width, folds)]
     # The pane may be only a few lines high, so a lost decision or a failed handler is shown first.
@@ -68,7 +60,9 @@ def _faults(hook: Invocation, width: int) -> Iterator[Row]:
 
     if hook.rendered and hook.lost_decision:
         printed = f"says {hook.rendered.decision}" if hook.rendered.decision else "has no decision"
-        message = f"The handler decided {hook.objections[0].value}, but the rendered output {printed}."
+        message = (
+            f"The handler decided {hook.blocking_decisions[0].value}, but the rendered output {printed}."
+        )
         yield from fault("lost", message, hook.rendered.cite)
     for number, failure in enumerate(hook.failures):
         code = f" ({failure.code})" if failure.code else ""
@@ -169,7 +163,7 @@ def _fields(key: str, fields: Sequence[Side], width: int) -> Iterator[Row]:
     """Yields a document's fields in one column, for when there is no second document to compare it with."""
     column = min(max((len(field.path) for field in fields), default=0), width // 2) + 2
     for number, field in enumerate(fields):
-        value = Segment(field.gist, "dim") if field.gist else Segment(one_line(field.text, 400))
+        value = Segment(field.description, "dim") if field.description else Segment(one_line(field.text, 400))
         if " " not in value.text:
             value = replace(value, text=squeeze(value.text, width - column - 2))
         row = _cited(f"{key}:{number}:{field.path}", [value], field.cite)

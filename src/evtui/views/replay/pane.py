@@ -237,7 +237,7 @@ class _BundleTree:
             symbol = GOOD if trace.has_succeeded else PLAIN
             label = [role("Trace"), Segment(trace.status), *remarks(trace.engine)]
             yield ReplayNode("trace", BAD if trace.has_failed else symbol, label, trace.cite)
-        owned = {part for task in bundle.tasks.values() for part in task.filed}
+        owned = {part for task in bundle.tasks.values() for part in task.file_records}
         records = [*bundle.policy_records, *bundle.verification_records, *bundle.manifests]
         if others := [part for part in records if part not in owned]:
             files = _files(others)

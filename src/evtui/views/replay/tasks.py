@@ -94,7 +94,7 @@ class TaskNodes:
         ]
 
     def records(self, task: Task) -> list[Cite]:
-        files = [task.spec, task.input, task.output, *task.filed]
+        files = [task.spec, task.input, task.output, *task.file_records]
         return [found.cite for found in (*files, *task.entries, *self.guards(task)) if found]
 
     def node(self, task: Task) -> ReplayNode:

@@ -10,7 +10,7 @@ from evtui.analysis.spans.activity import Activity
 from evtui.analysis.spans.scenario_spans import activity_of
 from evtui.analysis.spans.span import Span, TimeCategory
 from evtui.diagnosis.findings import Finding
-from evtui.diagnosis.narrowing import trouble_of
+from evtui.diagnosis.narrowing import root_finding_of
 from evtui.diagnosis.results import Diagnosis
 from evtui.text import count, duration, one_line, short_id
 from evtui.views import symbols
@@ -57,7 +57,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str], *, longest_f
         return note("nothing", _NOTHING, width, "plain")
     activity = activity_of(diagnosis.scenario, run)
     table = _Waterfall(activity, width, Folds(toggled), longest_first=longest_first)
-    return [*_head(activity, trouble_of(diagnosis, run), width), *table.rows()]
+    return [*_head(activity, root_finding_of(diagnosis, run), width), *table.rows()]
 
 
 def detail_blocks(diagnosis: Diagnosis, key: str) -> Sequence[DetailBlock]:

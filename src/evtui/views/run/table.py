@@ -9,10 +9,10 @@ from evtui.analysis.spans.activity import Activity
 from evtui.analysis.spans.scenario_spans import activity_of
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.matrix import cause_label
-from evtui.diagnosis.narrowing import trouble_of, verdict_of
+from evtui.diagnosis.narrowing import root_finding_of, verdict_of
 from evtui.diagnosis.results import Diagnosis
 from evtui.rules.rule import Verdict
-from evtui.text import count, last_name, one_line, short_id
+from evtui.text import base_name, count, one_line, short_id
 from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
 from evtui.views.rows import Link, Row, Segment
@@ -72,7 +72,7 @@ def listed_runs(diagnosis: Diagnosis) -> list[ListedRun]:
     """Newest first."""
     scenario = diagnosis.scenario
     return [
-        ListedRun(activity_of(scenario, run), verdict_of(diagnosis, run), trouble_of(diagnosis, run))
+        ListedRun(activity_of(scenario, run), verdict_of(diagnosis, run), root_finding_of(diagnosis, run))
         for run in reversed(top_runs(scenario))
     ]
 
@@ -149,6 +149,6 @@ def _line(cells: dict[str, Segment], sizes: dict[str, int], width: int) -> Line:
             cell = Segment(cell.text.rjust(size), cell.tone)
         elif name == "Name" and " " not in cell.text and measure([cell]) > size:
             # A project's processes share their folder.
-            cell = Segment(last_name(cell.text), cell.tone)
+            cell = Segment(base_name(cell.text), cell.tone)
         segments += [cell] if name == "Why" else [*pad([cell], max(size, 1)), Segment(" ")]
     return clip(segments, width)

@@ -9,11 +9,11 @@ from evtui.analysis.timeline import record_summary
 from evtui.analysis.timeline.order import BREAK, PAUSE, WHOLE, Order, Slot
 from evtui.analysis.timeline.record_summary import named_in
 from evtui.formats.identifiers import Identifier
-from evtui.model.agent.session import ToolCall
 from evtui.record import Record
+from evtui.store_values import ToolCall
 from evtui.text import count, duration, iso_time, short_id
 from evtui.values import elapsed
-from evtui.views.identifiers import briefly, linked
+from evtui.views.identifiers import linked, with_short_ids
 from evtui.views.rows import Link, Row, Segment, Tone
 from evtui.views.wrapping import clip, fold_mark, measure, pad
 
@@ -48,7 +48,7 @@ def _sentence(
     segments = linked(
         text, (named for named in own if named.value in text and named.kind != "scenario"), tone
     )
-    shortened = briefly(segments, names)
+    shortened = with_short_ids(segments, names)
     return [Segment("↳ ", "dim"), *shortened] if event and event.is_result else shortened
 
 
@@ -145,7 +145,7 @@ class RowRenderer:
             return Segment(f"✗ gap: {missing} {'are' if is_several else 'is'} missing", "error")
         if self._layout is None:
             return Segment(f"… the log starts after {missing}", "warning")
-        if record.artifact.log in self._layout.unexplained:
+        if record.artifact.log in self._layout.logs_without_retention:
             return Segment(f"✗ the log starts after {missing}, and no retention notice says why", "error")
         return Segment(f"… retention cut {missing} ({count(seq - 1, 'event')})", "warning")
 
