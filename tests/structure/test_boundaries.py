@@ -85,11 +85,7 @@ def test_no_modules_import_each_other_in_a_circle():
 
 def test_no_module_passes_on_what_it_imports_from_the_store():
     """mypy allows a re-export only through `__all__`, and the import contracts do not see one."""
-    outside = [
-        module
-        for module in pkgutil.walk_packages(evtui.__path__, "evtui.")
-        if ".store." not in f"{module.name}."
-    ]
+    names = [module.name for module in pkgutil.walk_packages(evtui.__path__, "evtui.")]
     modules = [importlib.import_module(name) for name in names if not f"{name}.".startswith("evtui.store.")]
     exported = [getattr(module, name) for module in modules for name in getattr(module, "__all__", ())]
     assert len(exported) > 10

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk import leftover_files
 from evtui.analysis.sdk.approvals import approvals_of
-from evtui.analysis.sdk.load_errors import obstacles
+from evtui.analysis.sdk.load_errors import load_errors_of
 from evtui.analysis.sdk.outcomes import ended_the_run, fatal_cancellation
 from evtui.model import error_patterns
 from evtui.model.facts import Cite
@@ -140,10 +140,10 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     """
     for run in scenario.sdk_runs:
         cache = run.cache
-        if not cache or (head := cache.head_seq.value) is None or scenario.is_going(run):
+        if not cache or (head := cache.head_seq.value) is None or scenario.is_in_progress(run):
             continue
         # A repair gives every event a new ULID, and the cache of a journal that does not load cannot be rebuilt.
-        if run.backups or obstacles(scenario, run):
+        if run.backups or load_errors_of(scenario, run):
             continue
         at_head = [event for event in run.journal if event.seq == head]
         if missed := cache.missed(run.journal):
@@ -246,7 +246,7 @@ def large_run(scenario: Scenario) -> Iterator[Observation]:
         if size > _LARGE_FILE and (first := scenario.first_record(artifact)):
             yield Observation(f"{artifact.path} is {size / 1e6:.0f} MB.", [Cite(first)], signature="file")
     for run in scenario.sdk_runs:
-        if (size := totals[run.home or ""]) > _LARGE_RUN:
+        if run.home and (size := totals[run.home]) > _LARGE_RUN:
             yield Observation(
                 f"Run {run.id} takes {size / 1e6:.0f} MB.", [run.cite], ids(run), signature="run"
             )
