@@ -1,6 +1,7 @@
 """Write the reference pages from the declarations that the product runs on."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from enum import Enum
 from itertools import groupby
 from pathlib import Path
@@ -22,6 +23,25 @@ from evtui.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent
 MARK = "<!-- The rest of this page is written by `make docs`. -->"
+_PLAIN = {
+    "IDLES_THE_RUN": "leaves the run idle",
+    "STOPS_THE_LOOP": "stops the agent's loop",
+    "WEARS_OUT_THE_SESSION": "keeps the session from making progress",
+    "SPOILS_THE_JOURNAL": "makes the journal invalid",
+    "BLOCKS_THE_SDK": "blocks SDK commands",
+    "UPSETS_THE_PROXY": "causes proxy errors",
+    "MIXES_UP_PARTS": "mixes parts of different bundles",
+    "SILENT_STOP": "stop hook without effect",
+    "SPINNING_STOP": "stop hook that keeps blocking",
+    "UNREAD_RUN": "run that the SDK could not read",
+    "GAP": "missing or unreadable data",
+    "FAILS_CHECKS": "fails a test's checks",
+    "CHANGES_THE_SESSION_ID": "changes the session ID",
+    "LOOSE_END": "record without its counterpart",
+    "DISORDER": "records out of order",
+    "WRONG_PART": "mismatched bundle part",
+}
+"""Words for the impacts and symptoms whose names do not explain themselves."""
 
 
 def _table(header: str, rows: Iterable[Iterable[str]]) -> str:
@@ -37,45 +57,63 @@ def _code(names: Iterable[str]) -> str:
 def commands() -> Iterator[str]:
     root = click.Context(evtui, info_name="evtui", terminal_width=100, **evtui.context_settings)
     yield f"## evtui\n\n```\n{evtui.get_help(root)}\n```"
+    shared = _options(evtui.commands["explore"], root)
     for name, command in evtui.commands.items():
-        yield f"## evtui {name}\n\n```\n{command.get_help(click.Context(command, root, name))}\n```"
+        repeated = [option for record, option in _options(command, root).items() if record in shared]
+        shortened = copy(command)
+        shortened.params = [parameter for parameter in command.params if parameter not in repeated]
+        shortened.add_help_option = False
+        yield f"## evtui {name}\n\n```\n{shortened.get_help(click.Context(shortened, root, name))}\n```"
+        yield f"The command also takes these [shared options](#evtui): {_code(option.opts[0] for option in repeated)}."
+
+
+def _options(command: click.Command, context: click.Context) -> dict[tuple[str, str], click.Parameter]:
+    """Returns a command's options by their line in its help."""
+    options = (parameter for parameter in command.params if isinstance(parameter, click.Option))
+    return {record: option for option in options if (record := option.get_help_record(context))}
 
 
 def _words(members: Iterable[Enum]) -> str:
-    return ", ".join(member.name.lower().replace("_", " ") for member in members)
+    return ", ".join(_PLAIN.get(member.name, member.name.lower().replace("_", " ")) for member in members)
 
 
 def _severity(rule: Rule) -> str:
-    return f"{rule.severity}, makes it `{rule.verdict}`" if rule.verdict else rule.severity
+    return f"{rule.severity} (`{rule.verdict}`)" if rule.verdict else rule.severity
 
 
-def causes() -> Iterator[str]:
-    reaches = {"session": "", "layer": " (of the same layer)", "record": " (that cites the same record)"}
-    rows = (
-        (_words([impact]), _words(outcome.symptoms) + reaches[outcome.reach], _words(outcome.impacts))
+def verdicts() -> Iterator[str]:
+    reaches = {"session": "", "layer": " (in the same layer)", "record": " (citing the same record)"}
+    impacts = (
+        (
+            _words([impact]),
+            _code(rule.id for rule in all_rules() if impact in rule.impacts),
+            _words(outcome.symptoms) + reaches[outcome.reach],
+            _words(outcome.impacts),
+        )
         for impact, outcome in LEADS_TO.items()
     )
-    yield f"## Causes\n\n{_table('A fault that | explains a | and also', rows)}"
-    events = _words(symptom for symptom in Symptom if symptom.is_event)
-    yield f"These happen at a time, and so never follow from a later fault: {events}."
+    yield f"### Impacts\n\n{_table('Impact | Rules | Symptoms that it explains | Impacts that it implies', impacts)}"
+    symptoms = (
+        (
+            _words([symptom]),
+            "event" if symptom.is_event else "state",
+            _code(rule.id for rule in all_rules() if symptom in rule.symptoms),
+        )
+        for symptom in Symptom
+    )
+    yield "### Symptoms"
+    yield "An event has a time, so a later fault never explains it. A state holds when the evidence ends."
+    yield _table("Symptom | Kind | Rules", symptoms)
 
 
 def rules() -> Iterator[str]:
-    yield from causes()
     for failure_class in get_args(FailureClass):
         rows = (
-            (
-                f"`{rule.id}`",
-                _severity(rule),
-                rule.about,
-                _words(rule.symptoms),
-                _words(rule.impacts),
-                rule.advice,
-            )
+            (f"`{rule.id}`", _severity(rule), rule.about, rule.advice)
             for rule in all_rules()
             if rule.failure_class == failure_class
         )
-        yield f"## {failure_class}\n\n{_table('Rule | Severity | Fires when | Symptoms | Impacts | Advice', rows)}"
+        yield f"## {failure_class}\n\n{_table('Rule | Severity | What it detects | Advice', rows)}"
 
 
 def formats() -> Iterator[str]:
@@ -85,14 +123,15 @@ def formats() -> Iterator[str]:
         )
     rows = ((name.replace("_", " "), _code(paths.split("|"))) for name, paths in REQUEST_FIELDS.items())
     yield f"## Fields of a transport trace\n\nThe list of requests may be called {_code(REQUEST_LISTS.split('|'))}."
-    yield _table("Meaning | Fields, the first that is present", rows)
+    yield _table("Meaning | Fields (the first that is present is used)", rows)
     kinds = {
         kind: [name for name in FIELD_KINDS if FIELD_KINDS[name] == kind] for kind in FIELD_KINDS.values()
     }
     rows = (
-        (f"`{kind}`" if kind in KIND_NAMES else "the format's own run", _code(n)) for kind, n in kinds.items()
+        (f"`{kind}`" if kind in KIND_NAMES else "a run of the file's own layer", _code(n))
+        for kind, n in kinds.items()
     )
-    yield "## Identifier fields\n\nThese join records in any file, also inside JSON that is held in a string."
+    yield "## Identifier fields\n\nevtui joins records on these fields in any file, even in JSON inside a string."
     yield _table("Kind | Fields", rows)
 
 
@@ -121,9 +160,9 @@ def report() -> Iterator[str]:
 
 
 def pages() -> dict[Path, str]:
-    """Each page as it should be. What stands above the mark is written by hand."""
+    """Returns the current text of each generated page. The part above the mark is kept as it is."""
     found = {ROOT / "docs" / "keys.md": keys.reference()}
-    for section in (commands, rules, formats, tables, report):
+    for section in (commands, rules, verdicts, formats, tables, report):
         path = ROOT / "docs" / f"{section.__name__}.md"
         introduction = path.read_text(encoding="utf-8").partition(MARK)[0].rstrip()
         found[path] = "\n\n".join([introduction, MARK, *section()]) + "\n"
