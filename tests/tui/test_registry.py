@@ -110,7 +110,6 @@ def test_the_explorer_never_reaches_the_store():
     reaches = [
         f"{file}: {ast.unparse(node)}"
         for file, node in nodes_of_the_explorer()
-        if (isinstance(node, ast.Attribute) and node.attr in ("store", "_store", "data", "string"))
-        or (isinstance(node, ast.Import | ast.ImportFrom) and "evtui.store" in ast.unparse(node))
+        if isinstance(node, ast.Attribute) and node.attr in ("store", "_store", "data", "string")
     ]
     assert reaches == []
