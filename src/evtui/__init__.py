@@ -24,7 +24,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # On demand, so that the command line does not wait for DuckDB and pydantic to print its help.
+    # The API is imported on demand, so that the command line prints its help without loading DuckDB and pydantic.
     if name not in __all__:
         raise AttributeError(f"module 'evtui' has no attribute {name!r}")
-    return getattr(importlib.import_module("evtui.api"), name)
+    module = "evtui.api" if name in ("Evidence", "check", "load") else "evtui.reports.json"
+    return getattr(importlib.import_module(module), name)

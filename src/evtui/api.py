@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from evtui.reports.gate import Gate
-from evtui.reports.json import Finding, Report, ScenarioReport, as_report
+from evtui.reports.json import Report, as_report
 from evtui.workspace import Workspace
-
-__all__ = ["Evidence", "Finding", "Report", "ScenarioReport", "check", "load"]
 
 
 class Evidence:
@@ -25,12 +23,12 @@ class Evidence:
         ignore: Iterable[str] = (),
         audit: bool = False,
     ) -> Report:
-        """What `evtui check --format json` prints."""
+        """Returns the report that `evtui check --format json` prints."""
         gate = Gate.of(strict, fail_on, ignore)
         return as_report(gate.check(self._workspace.diagnoses(audit=audit or gate.asks_for_audit)))
 
     def query(self, sql: str) -> list[dict[str, Any]]:
-        """What `evtui query --format json` prints. Raises QueryError."""
+        """Returns the rows that `evtui query --format json` prints. Raises QueryError."""
         result = self._workspace.query(sql)
         return [dict(zip(result.unique_columns, row, strict=True)) for row in result.rows]
 

@@ -21,8 +21,12 @@ from evtui.text import iso_time
 
 def test_the_table_has_every_impact_and_symptom_and_no_circle():
     assert set(LEADS_TO) == set(Impact)
-    assert {symptom for outcome in LEADS_TO.values() for symptom in outcome.symptoms} == set(Symptom)
-    graphlib.TopologicalSorter({impact: outcome.impacts for impact, outcome in LEADS_TO.items()}).prepare()
+    assert {symptom for consequences in LEADS_TO.values() for symptom in consequences.symptoms} == set(
+        Symptom
+    )
+    graphlib.TopologicalSorter(
+        {impact: consequences.impacts for impact, consequences in LEADS_TO.items()}
+    ).prepare()
 
 
 def test_the_table_has_nothing_that_no_rule_uses():
@@ -32,7 +36,7 @@ def test_the_table_has_nothing_that_no_rule_uses():
         Path(importlib.import_module(name).__file__) for name in modules if not name.endswith(".causes")
     )
     named = {name for source in sources for name in re.findall(r"Impact\.(\w+)", source.read_text())}
-    implied = {impact.name for outcome in LEADS_TO.values() for impact in outcome.impacts}
+    implied = {impact.name for consequences in LEADS_TO.values() for impact in consequences.impacts}
     assert named | implied == set(Impact.__members__)
 
 
@@ -76,7 +80,7 @@ ORDERS = {
         fault("z", "warning", **STALLS),
         fault("zz", **STALLED),
         fault("a", "warning", verdict="skip", impacts=(Impact.LEAKS_A_SECRET,)),
-        fault("aa", "warning", symptoms=(Symptom.MISSED_SECRET,)),
+        fault("aa", "warning", symptoms=(Symptom.SECRET_MISSED_BY_REDACTION,)),
     ],
     "late_class": lambda _: [fault("z"), fault("a", failure_class="redaction")],
     "is_of_another_run": lambda run: [fault("z", of=[run]), fault("a", of=OTHER_RUN)],
@@ -106,7 +110,7 @@ def test_the_order_in_which_faults_are_observed_changes_nothing():
 
 @pytest.mark.parametrize(
     ("impact", "symptom"),
-    [(Impact.LOSES_RECORDS, Symptom.LOOSE_END), (Impact.ALTERS_A_RECORD, Symptom.CONTRADICTION)],
+    [(Impact.LOSES_RECORDS, Symptom.MISSING_ENDING), (Impact.ALTERS_A_RECORD, Symptom.CONFLICTING_RECORDS)],
 )
 def test_damage_explains_only_what_is_near_it(diagnosed, impact, symptom):
     scenario = diagnosed(stack()).scenario

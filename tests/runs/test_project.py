@@ -128,4 +128,4 @@ async def test_search_finds_a_task_by_what_it_answered(month):
 )
 def test_the_table_says_why_in_a_few_words(diagnosed, end, why):
     (listed,) = table.listed_runs(diagnosed(end(SdkRun().create()).files()))
-    assert listed.gist == why
+    assert listed.reason == why

@@ -1,4 +1,4 @@
-"""Runs and tasks, found by their names."""
+"""Finds runs and tasks by name."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,14 +10,16 @@ if TYPE_CHECKING:
 
 
 class Named(NamedTuple):
+    """A run, session, task or turn whose name matches a search."""
+
     kind: str
     name: str
     where: str
     link: Link
 
 
-def named(diagnoses: "Iterable[Diagnosis]", text: str) -> Iterator[Named]:
-    """Those whose name has every word. Runs come first, and the newest first."""
+def find_by_name(diagnoses: "Iterable[Diagnosis]", text: str) -> Iterator[Named]:
+    """Yields the runs, and then the tasks, whose name has every word of `text`. A scenario's newest run is first."""
     from evtui.analysis.scope import top_runs
     from evtui.analysis.spans.scenario_spans import activity_of
     from evtui.views.run.phrases import attempt, began

@@ -11,7 +11,7 @@ from evtui import values
 from evtui.analysis.agent.details import DetailBlock, detail_blocks
 from evtui.analysis.search import Search
 from evtui.analysis.timeline.arranging import arrange
-from evtui.browsing.names import Named, named
+from evtui.browsing.names import Named, find_by_name
 from evtui.formats.identifiers import Identifier
 from evtui.model.contents import value_at
 from evtui.record import Artifact, Record
@@ -113,7 +113,7 @@ class Snapshot:
         return [own for own in sessions if len(own) > 1]
 
     def named(self, text: str) -> list[Named]:
-        return list(islice(named(self.whole.diagnoses.values(), text), _MOST_NAMED))
+        return list(islice(find_by_name(self.whole.diagnoses.values(), text), _MOST_NAMED))
 
     @property
     def name(self) -> str:

@@ -86,7 +86,7 @@ def explore(
         return 0
 
     terminal.take_keyboard_from_stdin()
-    # The explorer can widen again, so it opens all runs.
+    # All runs are loaded, because the user can leave the chosen run in the explorer.
     run, inputs = inputs.run, replace(inputs, each=inputs.each or compare, run=None)
     with inputs.workspace(reveal=reveal, follow=follow, audit=audit) as workspace:
         return tui.run(workspace, view=view, identifier=identifier, follow=follow, compare=compare, run=run)

@@ -10,7 +10,7 @@ from evtui.compare import replay_steps, stack_steps, steps
 from evtui.compare.steps import Change, Step, StepKey, Weight, changes, merged
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.diagnosis.verdicts import deciding
+from evtui.diagnosis.verdicts import deciding_findings
 from evtui.record import Artifact
 from evtui.values import Json
 
@@ -103,7 +103,9 @@ def _faults(diagnosis: Diagnosis) -> list[Finding]:
 
     What was not captured is already reported in `Comparison.missing` and `Comparison.added`.
     """
-    decisive = {finding.id for finding in deciding(diagnosis.findings) if finding.role != "consequence"}
+    decisive = {
+        finding.id for finding in deciding_findings(diagnosis.findings) if finding.role != "consequence"
+    }
     faults = (finding for finding in diagnosis.findings if finding.severity != "info")
     return [finding for finding in faults if finding.failure_class != "coverage" or finding.id in decisive]
 

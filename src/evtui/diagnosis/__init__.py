@@ -1,1 +1,1 @@
-"""Observations as ranked findings and verdicts."""
+"""Runs the rules, and turns their observations into ranked findings and verdicts."""

@@ -11,7 +11,7 @@ from evtui.analysis.links.chains import Chain
 from evtui.diagnosis.findings import Finding
 from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model.facts import Cite
-from evtui.rules.causes import Outcome, outcomes
+from evtui.rules.causes import Consequences, consequences_of
 from evtui.rules.naming import ids
 
 # Shell wrappers log whole seconds.
@@ -19,7 +19,7 @@ _CLOCK_SLACK_MILLIS = 1000
 _MOST_COMPARED = 50
 
 Groups = dict[Finding, set[object]]
-"""For each warning and error, the chains that its subjects are in. A subject in no chain stands for itself."""
+"""For each warning and error, the chains that its subjects are in. A subject in no chain is its own group."""
 
 
 def groups_of(findings: Sequence[Finding], chains: Sequence[Chain]) -> Groups:
@@ -64,21 +64,21 @@ def _explains(cause: Finding, finding: Finding) -> bool:
     if cause.rule == finding.rule and (cause.first.impacts is None or finding.first.impacts is not None):
         return False
     return (
-        any(_leads_to(outcome, cause, finding) for outcome in outcomes(cause.impacts))
+        any(_leads_to(each, cause, finding) for each in consequences_of(cause.impacts))
         and not _are_of_different_runs(cause, finding)
         and finding not in cause.with_causes()
     )
 
 
-def _leads_to(outcome: Outcome, cause: Finding, finding: Finding) -> bool:
-    symptoms = [symptom for symptom in finding.definition.symptoms if symptom in outcome.symptoms]
+def _leads_to(consequences: Consequences, cause: Finding, finding: Finding) -> bool:
+    symptoms = [symptom for symptom in finding.definition.symptoms if symptom in consequences.symptoms]
     if not symptoms:
         return False
     if all(symptom.is_event for symptom in symptoms) and _came_before(finding, cause):
         return False
-    if outcome.reach == "layer":
+    if consequences.reach == "layer":
         return _layer(cause) == _layer(finding)
-    if outcome.reach == "record":
+    if consequences.reach == "record":
         return bool({cite.record for cite in _cites(cause)} & {cite.record for cite in _cites(finding)})
     return True
 

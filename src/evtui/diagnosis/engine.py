@@ -1,4 +1,4 @@
-"""Running every rule over a scenario."""
+"""Runs every rule over a scenario."""
 
 import importlib
 import pkgutil
@@ -18,7 +18,7 @@ from evtui.audit.required import requiring_permutation
 from evtui.diagnosis import verdicts
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.ranking import rank
-from evtui.diagnosis.remedies import adapted
+from evtui.diagnosis.remedies import adapt_advice
 from evtui.diagnosis.results import Diagnosis, Facts, SessionChain, session_chains
 from evtui.errors import Cancelled, EvidenceChanged
 from evtui.rules.rule import RULES, Observation, Rule, rule
@@ -36,39 +36,44 @@ RULE_ERROR = "evtui.rule-error"
     verdict="incomplete",
 )
 def _rule_error(scenario: Scenario) -> Iterable[Observation]:
-    """One of evtui's own rules tripped over a record that it did not expect."""
+    """One of evtui's own rules raised an exception on a record that it did not expect."""
     return ()
 
 
 @cache
 def all_rules() -> list[Rule]:
-    """Declaring a rule in any module under `rules/` is enough."""
+    """Imports every module under `rules/`, and returns the rules that they declare."""
     for module in pkgutil.walk_packages(evtui.rules.__path__, "evtui.rules."):
         importlib.import_module(module.name)
     return sorted(RULES.values(), key=lambda rule: rule.id)
 
 
-def _excused(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, Observation]:
-    """A failure that the declared permutation requires is a note."""
+def _note_if_required(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, Observation]:
+    """Turns the observation into a note if the declared permutation requires this failure."""
     if permutation := requiring_permutation(scenario, rule.id, seen.signature):
         message = f"{seen.message} The declared {permutation} requires this."
         return rule, replace(seen, message=message, advice="Nothing.", fix=(), choices=(), severity="info")
     return rule, seen
 
 
-def _within_understanding(
+def _discount_unknown_shapes(
     scenario: Scenario, observed: list[tuple[Rule, Observation]]
 ) -> list[tuple[Rule, Observation]]:
-    """Where a record's shape is not understood, nothing is concluded from its stream, and nothing is certain."""
-    doubted = {found.record.artifact.stream or found.record.path for found in unknown_shapes_in(scenario)}
-    if not doubted:
+    """Drops the observations that cite a stream with a record of unknown shape, and makes the others uncertain.
+
+    Audit rules, and rules that read no fields, are exempt.
+    """
+    unknown_streams = {
+        found.record.artifact.stream or found.record.path for found in unknown_shapes_in(scenario)
+    }
+    if not unknown_streams:
         return observed
     kept = []
     for each, seen in observed:
         cited = {cite.record.artifact.stream or cite.record.path for cite in seen.evidence if cite}
         if not each.reads_fields or each.is_audit:
             kept.append((each, seen))
-        elif not cited & doubted:
+        elif not cited & unknown_streams:
             kept.append((each, replace(seen, certain=False)))
     return kept
 
@@ -89,7 +94,7 @@ def ranked(
 def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     is_audited = audit_asked or scenario.claims_to_be_test
     observed: list[tuple[Rule, Observation]] = []
-    tripped: dict[str, list[str]] = {}
+    crashes: dict[str, list[str]] = {}
 
     def guarded(name: str, work: Callable[[], _T], otherwise: _T) -> _T:
         try:
@@ -97,7 +102,7 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
         except (Cancelled, EvidenceChanged):
             raise
         except Exception as error:
-            tripped.setdefault(f"{type(error).__name__}: {error}", []).append(name)
+            crashes.setdefault(f"{type(error).__name__}: {error}", []).append(name)
             return otherwise
 
     for each in all_rules():
@@ -105,17 +110,19 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
             continue
         guarded(each.id, lambda: observed.extend((each, seen) for seen in each.check(scenario)), None)  # noqa: B023
     observed = guarded(
-        "advice", lambda: [(each, adapted(scenario, each, seen)) for each, seen in observed], observed
+        "advice", lambda: [(each, adapt_advice(scenario, each, seen)) for each, seen in observed], observed
     )
-    observed = guarded("permutations", lambda: [_excused(scenario, *pair) for pair in observed], observed)
-    observed = guarded("shapes", lambda: _within_understanding(scenario, observed), observed)
+    observed = guarded(
+        "permutations", lambda: [_note_if_required(scenario, *pair) for pair in observed], observed
+    )
+    observed = guarded("shapes", lambda: _discount_unknown_shapes(scenario, observed), observed)
     audited = guarded("the audit", lambda: audit(scenario), Audit())
     chains: list[Chain] = guarded("joining sessions", lambda: scenario.chains, [])
     with_hops: list[SessionChain] = guarded("joining sessions", lambda: session_chains(scenario), [])
     facts = guarded(
         "reading versions", lambda: Facts(scenario.adapter, scenario.model, scenario.versions), Facts()
     )
-    for error, names in tripped.items():
+    for error, names in crashes.items():
         message = f"{names[0]} could not finish on this evidence ({error})."
         observed.append((RULES[RULE_ERROR], Observation(message, (), signature=names[0], count=len(names))))
     others = [(each, seen) for each, seen in observed if not each.only_if_passing]

@@ -29,7 +29,7 @@ class Finding:
     subjects: tuple[Identifier, ...]
     """The runs and sessions that the finding is about."""
     observations: list[Observation] = field(default_factory=list)
-    """The first one gives the message and the advice."""
+    """The first observation gives the message and the advice."""
     id: int = 0
     """The rank in the scenario, from 1. The first finding is the root cause."""
     cause: "Finding | None" = field(default=None, repr=False)
@@ -124,7 +124,7 @@ class Finding:
 
     @cached_property
     def fingerprint(self) -> str:
-        """The same fault has the same fingerprint in another run."""
+        """A hash of the rule and the signature, which is the same for the same fault in another run."""
         return hashlib.sha256(f"{self.rule}\n{self.first.signature}".encode()).hexdigest()[:16]
 
     def with_causes(self) -> "list[Finding]":

@@ -1,4 +1,4 @@
-"""When scenarios or runs are many enough to be grouped, and the cause that they are grouped by."""
+"""Decides when scenarios or runs are grouped by root cause, and labels the groups."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ _MANY_RUNS = 3
 
 
 def is_matrix(diagnoses: Sequence[Diagnosis]) -> bool:
-    """Whether there is more here than one screen of findings can tell."""
+    """True unless there is just one scenario, and it is narrowed to a run, is a test, or has few runs."""
     if len(diagnoses) != 1:
         return True
     if diagnoses[0].scope:
@@ -23,7 +23,7 @@ def is_matrix(diagnoses: Sequence[Diagnosis]) -> bool:
 
 
 def cause_label(finding: Finding) -> str:
-    """The class, with the rule's own words where the class alone would not say what to do."""
+    """A short label for a cause: its failure class, or its rule ID in words where the class is too vague."""
     if finding.failure_class in ("session_correlation", "capability_skip", "hook_normalization"):
         return finding.failure_class.replace("_", " ")
     area, _, fault = finding.rule.replace("-", " ").partition(".")

@@ -17,7 +17,7 @@ from evtui.rules.rule import Observation, Rule, Verdict
 from evtui.text import listing, one_line
 
 LAST = "last"
-_SHORTEST_ENDING = 6
+_SHORTEST_SUFFIX = 6
 
 
 def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
@@ -30,7 +30,7 @@ def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
     # The screen shows the end of an ID that begins with its time.
     part = given.removeprefix("…").lower()
     fitting = [id for id in ids if id == given] or [id for id in ids if part and id.lower().startswith(part)]
-    if not fitting and len(part) >= _SHORTEST_ENDING:
+    if not fitting and len(part) >= _SHORTEST_SUFFIX:
         fitting = [id for id in ids if id.lower().endswith(part)]
     if len(fitting) > 1:
         raise EvtuiError(f"'{given}' could be run {listing(fitting)}; give more of it")
@@ -46,12 +46,12 @@ def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
 
 
 def run_in(scenario: Scenario, id: str) -> Run | None:
-    """Of two copies, the later."""
+    """Returns the run with this ID. If the evidence has two copies of it, returns the later one."""
     return next((run for run in reversed(all_runs(scenario)) if run.id == id), None)
 
 
 def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
-    """The findings of the whole that concern the one run of `scenario`, ranked again."""
+    """Returns `whole` with only the findings that concern the one run of `scenario`, ranked again."""
     if (scope := scenario.scope) is None:
         return whole
     about_it = (finding for finding in whole.findings if not scope.identifiers.isdisjoint(finding.subjects))
@@ -81,17 +81,17 @@ def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
     )
 
 
-def _about(diagnosis: Diagnosis, run: Run) -> list[Finding]:
+def _faults_of(diagnosis: Diagnosis, run: Run) -> list[Finding]:
     named = identifier_of(run)
     return [finding for finding in diagnosis.findings if finding.role != "note" and named in finding.subjects]
 
 
 def root_finding_of(diagnosis: Diagnosis, run: Run) -> Finding | None:
-    """The root of its first finding, even if that is a warning with which it passes."""
-    own = _about(diagnosis, run)
+    """The root cause of the run's first finding, even if that is a warning and the run passes."""
+    own = _faults_of(diagnosis, run)
     return own[0].root if own else None
 
 
 def verdict_of(diagnosis: Diagnosis, run: Run) -> Verdict:
     judged = (each.verdict for each in diagnosis.runs if each.id == run.id)
-    return next(judged, None) or verdicts.verdict(_about(diagnosis, run))
+    return next(judged, None) or verdicts.verdict(_faults_of(diagnosis, run))

@@ -1,4 +1,4 @@
-"""Advice and commands that suit where a run is: on a CI runner that is gone, or in another process's hands."""
+"""Adapts advice and commands for a run that was on a CI runner, or whose lock another process holds."""
 
 from dataclasses import replace
 
@@ -10,14 +10,14 @@ from evtui.rules.fixes import Choice
 from evtui.rules.rule import Observation, Rule
 
 
-def adapted(scenario: Scenario, rule: Rule, seen: Observation) -> Observation:
+def adapt_advice(scenario: Scenario, rule: Rule, seen: Observation) -> Observation:
     if not (seen.fix or seen.choices or seen.advice_for_a_test or rule.id in ADVICE_FOR_TESTS):
         return seen
     subjects = [each.value for each in (*seen.identifiers, *seen.about)]
-    if not scenario.remember(_from_ci).isdisjoint(subjects):
+    if not scenario.remember(_ids_from_ci).isdisjoint(subjects):
         advice = seen.advice_for_a_test or ADVICE_FOR_TESTS.get(rule.id, seen.advice)
         return replace(seen, advice=advice, fix=(), choices=())
-    locked = next(filter(None, map(scenario.remember(_locked).get, subjects)), None)
+    locked = next(filter(None, map(scenario.remember(_locked_runs).get, subjects)), None)
     if locked is None or locked.lock is None or locked.lock.cite in seen.evidence:
         return seen
     # session:resume writes only the session's file.
@@ -31,12 +31,12 @@ def adapted(scenario: Scenario, rule: Rule, seen: Observation) -> Observation:
     return replace(seen, advice=advice, fix=(), choices=[*after, *seen.choices])
 
 
-def _from_ci(scenario: Scenario) -> set[str]:
-    """The IDs of the runs and sessions."""
+def _ids_from_ci(scenario: Scenario) -> set[str]:
+    """The IDs of the runs and sessions that took place in CI."""
     chains = [chain for chain in scenario.chains if ran_in_ci(scenario, chain)]
     runs = {run.id for chain in chains for run in chain.runs}
     return runs | {session for chain in chains for session in chain.all_sessions}
 
 
-def _locked(scenario: Scenario) -> dict[str, SdkRun]:
+def _locked_runs(scenario: Scenario) -> dict[str, SdkRun]:
     return {run.id: run for run in scenario.sdk_runs if run.lock and run.lock.pid}

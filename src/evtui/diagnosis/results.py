@@ -1,4 +1,4 @@
-"""Everything that is concluded about one scenario."""
+"""The Diagnosis type and its parts: everything that is concluded about one scenario."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +22,7 @@ class RunVerdict:
     state: str
     """The run's own word for how it ended."""
     name: str
-    """Its process, adapter or goal."""
+    """The run's process, adapter or goal."""
     cause: int | None
     """The ID of the finding that is this run's root cause."""
     is_bare: bool = False
@@ -32,7 +32,7 @@ class RunVerdict:
     record: int | None = None
     last_task: str = ""
     is_child: bool = False
-    """Only an SDK run has these six."""
+    """This field and the five above it are set only for an SDK run."""
 
     @property
     def display_state(self) -> str:
@@ -48,7 +48,7 @@ class LayerOutcome:
     word: str
     """Such as `completed`, `waiting` or `2 of 3 cut`."""
     extent: str = ""
-    """How much evidence it rests on, such as `1 run, 2 effects`."""
+    """The amount of evidence for the layer, such as `1 run, 2 effects`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,13 +85,13 @@ class Diagnosis:
     facts: Facts
     session_chains: list[SessionChain]
     is_audited: bool
-    """Whether it claims to be a test, or the user asked for the audit."""
+    """True if the scenario claims to be a test, or the user asked for the audit."""
     observed: tuple[tuple[Rule, Observation], ...] = ()
-    """What the findings were made from."""
+    """The observations that the findings were made from."""
 
     @property
     def scope(self) -> RunScope | None:
-        """If it is of one run only."""
+        """The run that the diagnosis is narrowed to. None for a whole scenario."""
         return self.scenario.scope
 
     @property
@@ -100,7 +100,7 @@ class Diagnosis:
 
     @property
     def shown_audit(self) -> Audit:
-        """A person's own runs are held to no checklist. A replay bundle always has its own checks."""
+        """The audit items to show: all if the scenario is audited, and otherwise only a replay bundle's checks."""
         return self.audit if self.is_audited else Audit(items=self.audit.bundle_items)
 
     @property
@@ -117,7 +117,7 @@ class Diagnosis:
 
     @cached_property
     def unrelated_causes(self) -> dict[int, int]:
-        """If several runs went wrong, each for its own reason: those findings' IDs, each with its place among them."""
+        """Maps each run's root cause, by its ID, to a number from 1. Empty unless the runs have different causes."""
         if self.cause is None or self.scenario.claims_to_be_test or self.scenario.agent_runs:
             return {}
         causes = sorted({run.cause for run in self.runs if run.cause})
@@ -138,5 +138,5 @@ class Diagnosis:
 
 
 def _own_ids(chain: Chain) -> list[str]:
-    """Leaves out an ID that only the chain's hooks saw, since that may be inherited from another session."""
+    """The chain's session and run IDs. An ID that only its hooks have is left out, since it may be inherited."""
     return [*chain.sessions, *(run.id for run in (chain.agent_run, *chain.runs) if run)]

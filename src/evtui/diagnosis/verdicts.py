@@ -27,7 +27,7 @@ _LAYER_OF_FORMAT = {"agent-mux": "gateway", "sdk": "SDK", "scenario": "test"}
 _LAYER_OF_FORMAT |= {name: name for name in ("agent", "hooks", "transport", "replay")}
 
 
-def deciding(findings: Sequence[Finding]) -> list[Finding]:
+def deciding_findings(findings: Sequence[Finding]) -> list[Finding]:
     """The findings that keep a scenario from passing.
 
     Where a gate skipped the test, neither the consequences of that nor the missing coverage count.
@@ -40,7 +40,7 @@ def deciding(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def verdict(findings: Sequence[Finding]) -> Verdict:
-    if found := deciding(findings):
+    if found := deciding_findings(findings):
         return "fail" if any(finding.severity == "error" for finding in found) else "incomplete"
     return "skip" if any(finding.verdict == "skip" for finding in findings) else "pass"
 
@@ -80,10 +80,10 @@ def runs(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[RunVerdict
 
 
 def layers(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[LayerOutcome]:
-    """A layer that reports success keeps its tick only if no warning or error is about it."""
-    loud = [finding for finding in findings if finding.severity != "info"]
+    """Yields each layer's outcome. A layer that reports success is `ok` only if no warning or error is about it."""
+    faults = [finding for finding in findings if finding.severity != "info"]
     about: dict[str, Counter[str]] = defaultdict(Counter)
-    for finding in loud:
+    for finding in faults:
         first = finding.evidence[0].record if finding.evidence else None
         about[_layer_of(finding, first)][finding.severity] += 1
     for outcome in _own_outcomes(scenario, findings):
@@ -151,7 +151,7 @@ def _tally(
 
 
 def _sessions(scenario: Scenario) -> LayerOutcome:
-    """Only by those that anything hangs on."""
+    """The outcome of the agent layer, judged only by the relevant sessions."""
     own = set(scenario.transcripts)
     states = [
         context.ending.state

@@ -1,1 +1,1 @@
-"""Text, JSON, Markdown, JUnit, HTML and exports."""
+"""Renders results as text, JSON, Markdown, JUnit and HTML, and writes exports."""

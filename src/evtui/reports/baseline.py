@@ -1,4 +1,4 @@
-"""An earlier JSON report, to tell new findings from known ones."""
+"""Reads an earlier JSON report, to distinguish new findings from known ones."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,8 +27,8 @@ class Baseline:
         self._findings = list(findings)
         self._known = {(old.fingerprint, old.severity) for old in self._findings}
 
-    def knows(self, finding: Finding) -> bool:
-        """A finding that has become more severe is new."""
+    def contains(self, finding: Finding) -> bool:
+        """True if the baseline has the finding. A finding that has become more severe counts as new."""
         severities = ("info",) if finding.severity == "info" else (finding.severity, "error")
         return any((finding.fingerprint, severity) in self._known for severity in severities)
 

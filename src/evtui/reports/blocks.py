@@ -19,7 +19,7 @@ class Section:
     blocks: "Sequence[Block]"
     verdict: Verdict | None = None
     caveat: str = ""
-    """Stands beside the verdict, such as `with 2 warnings`."""
+    """Text beside the verdict, such as `with 2 warnings`."""
     summary: str = ""
     """A section with a summary matters less. A format that can fold shows only the summary at first."""
     shows_summary: bool = False

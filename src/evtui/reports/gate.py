@@ -1,4 +1,4 @@
-"""Which findings make `check` fail."""
+"""Decides which findings make `check` fail."""
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import get_args
 from evtui.diagnosis.engine import RULE_ERROR, all_rules
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
-from evtui.diagnosis.verdicts import deciding
+from evtui.diagnosis.verdicts import deciding_findings
 from evtui.errors import EvtuiError
 from evtui.reports.baseline import Baseline, OldFinding
 from evtui.reports.result import BaselineState, CheckResult
@@ -27,12 +27,12 @@ class Gate:
     def of(
         cls, strict: bool, fail_on: Iterable[str], ignore: Iterable[str], baseline: Baseline | None = None
     ) -> "Gate":
-        """From what a user typed. A name that matches nothing is refused, as it would let failures through."""
+        """Builds a gate from the user's options. An unknown name is refused, as it would let failures through."""
         return cls(strict, tuple(_selectors(fail_on)), tuple(_selectors(ignore)), baseline)
 
     @property
     def asks_for_audit(self) -> bool:
-        """A check that is to fail on the audit's warnings needs them."""
+        """True if the options fail on the audit's warnings, so that the audit must run."""
         audit_rules = [rule for rule in all_rules() if rule.is_audit]
         named = (_is_named(rule.id, rule.failure_class, self.fail_on) for rule in audit_rules)
         return self.strict or any(named)
@@ -66,13 +66,13 @@ class Gate:
         """A known cause makes its consequences known, since they depend on how far the run got."""
         if self.baseline is None or (finding.severity == "info" and finding.rule not in self.fail_on):
             return None
-        return "known" if any(map(self.baseline.knows, finding.with_causes())) else "new"
+        return "known" if any(map(self.baseline.contains, finding.with_causes())) else "new"
 
     def _counted(self, diagnosis: Diagnosis) -> list[Finding]:
         """The findings that fail the check, unless they are ignored or known. A note counts only by its exact ID."""
         faults = [finding for finding in diagnosis.findings if finding.severity != "info"]
         if not self.fail_on:
-            return faults if self.strict else deciding(diagnosis.findings)
+            return faults if self.strict else deciding_findings(diagnosis.findings)
         by_id = [finding for finding in diagnosis.findings if finding.rule in self.fail_on]
         return by_id + [finding for finding in faults if _matches(finding, self.fail_on)]
 

@@ -68,7 +68,7 @@ class Finding(_Model):
     message: str
     advice: str
     fix: list[str] = []
-    """Reports of earlier releases have none."""
+    """Has a default so that a report without this field can still be parsed."""
     choices: list[Choice] = []
     identifiers: list[Identifier]
     evidence: list[Citation]
@@ -127,7 +127,7 @@ class ScenarioReport(_Model):
     name: str
     verdict: Verdict
     passed: bool
-    """Whether it passes under the options that were given."""
+    """True if the scenario passes under the options that were given."""
     adapter: str | None
     model: str | None
     versions: dict[str, str]

@@ -34,16 +34,16 @@ _T = TypeVar("_T")
 _REPEATED_BY_THE_AUDIT = ("coverage.unmet-items", "coverage.claim-unproven")
 _SHOWN_CITATIONS = {"cause": 4, "consequence": 1, "note": 0}
 _FEW, _SOME, _MANY = 3, 8, 40
-_MOST_SOUND_CHAINS = 5
+_MOST_OTHER_CHAINS = 5
 
 
 @dataclass
 class Layout:
     result: CheckResult
     most: int | None = None
-    """Cuts every list at this length."""
+    """If set, every list is cut at this length."""
     is_verbose: bool = False
-    """Adds the scenarios that pass, and the audit of evidence that is no test."""
+    """True to add the scenarios that pass, and the audit of evidence that is not a test."""
     picked: Collection[int] | None = None
     """If set, a scenario shows only the findings that cite one of these records."""
     _advice_given: set[str] = field(default_factory=set)
@@ -176,7 +176,7 @@ class Layout:
         ]
 
     def _notes(self, notes: list[Finding], diagnosis: Diagnosis) -> list[Block]:
-        # The title of a pass counts its warnings, so there each of them must be in sight.
+        # The title of a pass counts its warnings, so a pass does not hide those that the audit repeats.
         shown = [
             note for note in notes if diagnosis.verdict == "pass" or note.rule not in _REPEATED_BY_THE_AUDIT
         ]
@@ -190,12 +190,12 @@ class Layout:
         at_fault = diagnosis.chains_at_fault
         others = [chain for chain in diagnosis.session_chains if chain not in at_fault]
         others.sort(key=lambda chain: chain.first_break is None)
-        rest = at_fault[1:] + others[:_MOST_SOUND_CHAINS]
+        rest = at_fault[1:] + others[:_MOST_OTHER_CHAINS]
         blocks = self._folded(
             at_fault[:1], rest, "session", lambda each: list(map(_chain_table, each)), hidden=0
         )
-        if len(others) > _MOST_SOUND_CHAINS:
-            blocks.append(Fold("Other sessions", [LeftOut(len(others) - _MOST_SOUND_CHAINS, "session")]))
+        if len(others) > _MOST_OTHER_CHAINS:
+            blocks.append(Fold("Other sessions", [LeftOut(len(others) - _MOST_OTHER_CHAINS, "session")]))
         summary = "" if at_fault else count(len(others), "session chain")
         return [Section("Session chain", blocks, summary=summary)] if blocks else []
 

@@ -43,7 +43,7 @@ def render(result: CheckResult) -> str:
 
 
 def _blocks(blocks: Sequence[Block], level: int) -> str:
-    """`level` is that of the headings."""
+    """Renders the blocks, with headings of the given level."""
     return "\n\n".join(part for block in blocks for part in _block(block, level) if part)
 
 

@@ -1,4 +1,4 @@
-"""The result of `check`: the diagnoses, and what its options make of each finding."""
+"""The result of `check`: the diagnoses, and which findings are failing, ignored or known."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ from evtui.store.query.tables import DerivedTable
 from evtui.text import iso_time
 from evtui.values import elapsed
 
-# A query of the records alone does not wait for the model to be imported.
+# Imported only for types, so that a query of the records alone does not have to import the model.
 if TYPE_CHECKING:
     from evtui.analysis.agent.tokens import Tokens
     from evtui.analysis.scenario import Scenario

@@ -109,7 +109,7 @@ class _Renderer:
         )
 
     def _section(self, section: Section) -> list[str]:
-        """A section without a verdict is left out if nothing in it shows."""
+        """Renders a section. One without a verdict is left out if it has no lines."""
         body = self.blocks(section.blocks, 2)
         if section.shows_summary:
             body[:0] = self._wrap(section.summary, "  ")

@@ -1,4 +1,4 @@
-"""What a rule is, and what it observes."""
+"""The Rule and Observation types, and the decorator that declares a rule."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -38,31 +38,32 @@ class Observation:
     message: str
     evidence: Sequence[Cite | None]
     identifiers: Sequence[Identifier] = ()
-    """What the message names. The runs and sessions among them are its subjects, which join it to other findings."""
+    """The identifiers in the message. Its runs and sessions are the subjects, which link related findings."""
     about: Sequence[Identifier] = ()
-    """Further subjects."""
+    """Further subjects, which the message does not name."""
     advice: str = ""
-    """In place of the rule's."""
+    """If set, replaces the rule's advice."""
     fix: tuple[str, ...] = ()
     """Shell commands from `fixes.py` that are safe to paste as they are."""
     choices: Sequence[Choice] = ()
     advice_for_a_test: str = ""
-    """In place of any other advice, if the run or the session took place in CI."""
+    """If set, replaces any other advice when the run or the session took place in CI."""
     unless_explained: str = ""
-    """Ends the message, if no other finding is its cause."""
+    """Text that is appended to the message if no other finding is the cause."""
     severity: Severity | None = None
-    """In place of the rule's."""
+    """If set, replaces the rule's severity."""
     certain: bool = True
     signature: str = ""
-    """What tells this fault from others of the rule, free of IDs, paths and times: a task's name, an HTTP status.
+    """Text that distinguishes this fault from the rule's others, such as a task's name or an HTTP status.
 
-    It goes into the fingerprint. Observations with the same signature and subjects are one finding with a count.
+    It goes into the fingerprint, so it must have no IDs, paths or times. Observations with the same signature and
+    subjects are merged into one finding with a count.
     """
     count: int = 1
     time: int | None = None
-    """When it happened, where its first citation does not say."""
+    """The time of the fault in epoch milliseconds. If None, the first citation's time is used."""
     impacts: Sequence[Impact] | None = None
-    """In place of the rule's."""
+    """If set, replaces the rule's impacts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,21 +72,21 @@ class Rule:
     failure_class: FailureClass
     severity: Severity
     about: str
-    """When it fires, for the rule reference."""
+    """The description of when the rule fires, for the rule reference."""
     advice: str
     check: Callable[[Scenario], Iterable[Observation]]
     symptoms: tuple[Symptom, ...] = ()
-    """What its findings are, for other faults to explain."""
+    """The kinds of symptom that the rule's findings are. A finding with a matching impact may be their cause."""
     impacts: tuple[Impact, ...] = ()
-    """What its findings do."""
+    """The impacts of the rule's findings, which may explain other findings. See `causes.py`."""
     verdict: Verdict | None = None
-    """What a warning of this rule makes the verdict. An error always makes it `fail`."""
+    """The verdict that a warning of this rule leads to. An error always leads to `fail`."""
     is_audit: bool = False
-    """Whether it holds evidence to a test's checklist, and so runs only for a test or when asked."""
+    """True if the rule checks evidence against a test's checklist, and so runs only for a test or on request."""
     reads_fields: bool = True
-    """False if it judges only the text of files, and so holds even where their shape is not understood."""
+    """False if the rule reads only the text of files, and so is valid even for records of an unknown shape."""
     only_if_passing: bool = False
-    """Whether it counts only where the scenario would otherwise pass."""
+    """True if the rule's findings are reported only when the scenario would otherwise pass."""
 
 
 RULES: dict[str, Rule] = {}

@@ -12,7 +12,7 @@ from evtui.views.wrapping import clip, continuation, fold_mark, heading, note, s
 
 
 def rows(diagnosis: Diagnosis, width: int, folds: Folds) -> Iterator[Row]:
-    """Folded while there is a failure to read first. A section opens on what falls short."""
+    """The audit's rows, folded if the verdict is `fail`. A section starts open if one of its items falls short."""
     audit = diagnosis.shown_audit
     if not audit.items:
         return

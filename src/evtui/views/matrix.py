@@ -70,7 +70,7 @@ class Headline(NamedTuple):
         return f"{self.total}: {', '.join(self.causes)}" if self.causes else self.total
 
 
-class Covering(NamedTuple):
+class Coverage(NamedTuple):
     """A permutation or a flow, and the passing scenarios that support it."""
 
     id: str
@@ -84,8 +84,8 @@ class Matrix:
     groups: tuple[CauseGroup, ...]
     """Failures first, the largest group first."""
     bare_runs: int
-    covered: tuple[Covering, ...]
-    not_covered: tuple[Covering, ...]
+    covered: tuple[Coverage, ...]
+    not_covered: tuple[Coverage, ...]
     not_judged: str
     """One line on the evidence that no verdict covers, if there is any."""
 
@@ -95,7 +95,7 @@ class Matrix:
 
     @property
     def shows_coverage(self) -> bool:
-        """Only audited scenarios of the agent stack can cover anything."""
+        """True if the members are scenarios, and at least one is an audited scenario of the agent stack."""
         return self.unit == "scenario" and any(
             member.diagnosis.shown_audit.primary_path for member in self.members
         )
@@ -157,13 +157,13 @@ def matrix_of(diagnoses: Sequence[Diagnosis]) -> Matrix:
         grouped[member.verdict, cause_label(member.cause) if member.cause else ""].append(member)
     groups = [CauseGroup(verdict, cause, tuple(found)) for (verdict, cause), found in grouped.items()]
     groups.sort(key=lambda group: (symbols.verdict_rank(group.verdict), -len(group.members), group.cause))
-    coverings = list(_coverings(diagnoses))
+    coverage = list(_coverage(diagnoses))
     return Matrix(
         unit="run" if is_by_run else "scenario",
         groups=tuple(groups),
         bare_runs=sum(run.is_bare for diagnosis in diagnoses for run in diagnosis.runs),
-        covered=tuple(each for each in coverings if each.scenarios),
-        not_covered=tuple(each for each in coverings if not each.scenarios),
+        covered=tuple(each for each in coverage if each.scenarios),
+        not_covered=tuple(each for each in coverage if not each.scenarios),
         not_judged=in_one_line(each for diagnosis in diagnoses for each in diagnosis.not_judged),
     )
 
@@ -176,8 +176,8 @@ def _runs(diagnosis: Diagnosis) -> Iterator[MatrixMember]:
             )
 
 
-def _coverings(diagnoses: Sequence[Diagnosis]) -> Iterator[Covering]:
+def _coverage(diagnoses: Sequence[Diagnosis]) -> Iterator[Coverage]:
     passed = [diagnosis for diagnosis in diagnoses if diagnosis.verdict == "pass"]
     for each in (*permutations.STACK, *permutations.FLOWS):
         names = tuple(diagnosis.name for diagnosis in passed if each.id in diagnosis.audit.supported)
-        yield Covering(each.id, each.title, names)
+        yield Coverage(each.id, each.title, names)

@@ -9,7 +9,7 @@ from evtui.text import count, listing
 from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import shortened
-from evtui.views.matrix import CauseGroup, Covering, Matrix, MatrixMember, matrix_of
+from evtui.views.matrix import CauseGroup, Coverage, Matrix, MatrixMember, matrix_of
 from evtui.views.rows import Folds, Link, Row, Segment, Tone
 from evtui.views.run import table
 from evtui.views.wrapping import (
@@ -31,18 +31,19 @@ from evtui.views.wrapping import (
 
 _FEW = 5
 _INDENT = "    "
-_TOLD: tuple[int, Tone] = (4, "plain")
-_RETOLD: tuple[int, Tone] = (1, "dim")
+_FIRST_MENTION: tuple[int, Tone] = (4, "plain")
+"""The most lines, and the tone, for the message of a cause."""
+_REPEATED_MENTION: tuple[int, Tone] = (1, "dim")
 
 
 def of_runs(diagnosis: Diagnosis, width: int, toggled: frozenset[str], sort: str) -> list[Row]:
-    """Below the table is what no line of it tells."""
+    """The table of runs, followed by the errors and warnings that are no listed run's root cause."""
     listed = list(table.rows(diagnosis, width, sort))
-    told = {run.trouble.id for run in table.listed_runs(diagnosis) if run.trouble}
+    shown = {run.cause.id for run in table.listed_runs(diagnosis) if run.cause}
     for severity, noun in (("error", "other error"), ("warning", "other warning")):
         causes = (finding for finding in diagnosis.findings if finding.role == "cause")
         others = [
-            ("", finding) for finding in causes if finding.severity == severity and finding.id not in told
+            ("", finding) for finding in causes if finding.severity == severity and finding.id not in shown
         ]
         listed += _others(noun, others, width, Folds(toggled))
     return [*listed, *_not_judged(in_one_line(diagnosis.not_judged), width)]
@@ -62,7 +63,7 @@ def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) ->
     if facts := " · ".join(filter(None, shared)):
         listed += note("shared", f"All have {facts}.", width, indent=2)
     for group in matrix.groups:
-        # A long group shows its first few, so that the next cause is near.
+        # A long group shows only its first few members, so that the next group stays in view.
         is_cut = len(group.members) > 2 * _FEW and group is not matrix.groups[-1]
         listed += _group(group, width, folds, shared, is_cut=is_cut)
     listed += _others("other error", matrix.other_errors, width, folds)
@@ -89,7 +90,7 @@ def _setting(member: MatrixMember) -> list[str]:
 
 
 def _cells(member: MatrixMember, shared: Sequence[str]) -> list[str]:
-    """Its name, and by column what sets it apart."""
+    """The member's name, and a cell for each fact of its setting. A fact that all members share is left blank."""
     path, adapter, model, *versions = ("" if fact in shared else fact for fact in _setting(member))
     return [member.name, path, adapter, model, ", ".join(filter(None, versions))]
 
@@ -104,16 +105,16 @@ def _group(
     members = group.members if is_whole else group.members[:_FEW]
     grid = [_cells(member, shared) for member in members]
     sizes = [max(measure([Segment(cell)]) for cell in column) for column in zip(*grid, strict=True)]
-    told = set()
+    shown = set()
     for number, (member, cells) in enumerate(zip(members, grid, strict=True)):
         lines = _lines(member, cells, sizes, width)
         if member.cause:
             cause = member.cause
-            # A fault that was already told in this group gets one line.
-            most, tone = _RETOLD if cause.fingerprint in told else _TOLD
+            # A fault that was already shown in this group gets only one line.
+            most, tone = _REPEATED_MENTION if cause.fingerprint in shown else _FIRST_MENTION
             sentence = Segment(shortened(first_sentence(cause.message)), tone)
             lines += [(Segment(_INDENT), *line) for line in wrap([sentence], width - len(_INDENT), most)]
-            told.add(cause.fingerprint)
+            shown.add(cause.fingerprint)
         yield from _member(f"{key}:{number}", member, lines, width)
         if is_cut and number == _FEW - 1:
             more = Segment(f"{len(group.members) - _FEW:,} more", "dim")
@@ -132,7 +133,8 @@ def _lines(member: MatrixMember, cells: list[str], sizes: list[int], width: int)
         columns = (pad([segment], size + 2) for segment, size in zip(segments, sizes, strict=True) if size)
         return [(start, *(segment for column in columns for segment in column))[:-1]]
     if measure(separated(segments, "  ")) > width - len(_INDENT):
-        segments[-1] = Segment(cells[-1].partition(", ")[0], "dim")  # The first version tells the release.
+        # The first version is enough to identify the release.
+        segments[-1] = Segment(cells[-1].partition(", ")[0], "dim")
     first, *rest = wrap(separated(segments, "  "), width - len(_INDENT))
     return [(start, *first), *((Segment(_INDENT), *line) for line in rest)]
 
@@ -179,17 +181,17 @@ def _coverage(matrix: Matrix, width: int, folds: Folds) -> Iterator[Row]:
     yield blank("coverage")
     yield heading("coverage", "Coverage", width, [Segment(remark, "dim")], expanded=is_open)
     if is_open:
-        for covering in every:
-            yield from _covering(covering, width)
+        for coverage in every:
+            yield from _coverage_rows(coverage, width)
 
 
-def _covering(covering: Covering, width: int) -> list[Row]:
-    key = f"coverage:{covering.id}"
-    if names := covering.scenarios:
+def _coverage_rows(coverage: Coverage, width: int) -> list[Row]:
+    key = f"coverage:{coverage.id}"
+    if names := coverage.scenarios:
         state = symbols.AUDIT_STATUSES["met"].segment("covered ")
-        segments = Segment(covering.title), Segment(f"  {listing(names, 1)}", "dim")
+        segments = Segment(coverage.title), Segment(f"  {listing(names, 1)}", "dim")
         row = Row(key, segments, link=Link(scenario=names[0]))
     else:
         state = symbols.AUDIT_STATUSES["not_recorded"].segment("left out")
-        row = Row(key, (Segment(covering.title, "dim"),))
-    return paragraph(row, width, [Segment("  "), state, Segment(f"  {covering.id:<6}")], most=2)
+        row = Row(key, (Segment(coverage.title, "dim"),))
+    return paragraph(row, width, [Segment("  "), state, Segment(f"  {coverage.id:<6}")], most=2)

@@ -28,7 +28,7 @@ def title_of(finding: Finding, diagnosis: Diagnosis) -> str:
 
 
 def caveat(verdict: Verdict, warnings: int) -> str:
-    """What stands beside a PASS, such as `with 2 warnings`."""
+    """The text beside a PASS, such as `with 2 warnings`."""
     return f"with {count(warnings, 'warning')}" if verdict == "pass" and warnings else ""
 
 

@@ -1,4 +1,4 @@
-"""The sign, word and tone of every state, for all views and reports."""
+"""The symbol, word and tone of every state, for all views and reports."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,12 @@ from evtui.views.rows import Segment, Tone
 
 class Appearance(NamedTuple):
     symbol: str
-    """Tells the state where there is no colour."""
+    """Identifies the state even without colour."""
     word: str
     tone: Tone
 
     def segment(self, text: str = "") -> Segment:
-        """The sign, a blank and the text."""
+        """The symbol, a space and the text, in the state's tone."""
         return Segment(f"{self.symbol} {text}", self.tone)
 
 
@@ -35,9 +35,9 @@ OUTCOMES = {
     "idle": Appearance("–", "did not happen", "dim"),
     "ok": Appearance("✓", "ok", "ok"),
 }
-"""Of a layer, a run, a task or a step."""
+"""The appearance of the outcome of a layer or a span."""
 OPEN_NODE = OUTCOMES["open"]._replace(symbol="○")
-"""In the graph, where an ellipsis would pass for one more shortened ID."""
+"""Replaces the `open` outcome in the graph, where an ellipsis would look like part of a shortened ID."""
 HOP_STATES = {
     "lost": Appearance("✗", "lost", "error"),
     "changed": Appearance("≠", "changed", "error"),
@@ -61,7 +61,7 @@ FATES = {
     "kept": Appearance("=", "kept", "dim"),
     "added": Appearance("+", "added", "ok"),
 }
-"""Of a field, on its way through a hook."""
+"""The appearance of each thing that can happen to a field in a hook's normalization or rendering."""
 
 
 def class_name(failure_class: str) -> str:
@@ -70,10 +70,10 @@ def class_name(failure_class: str) -> str:
 
 
 def verdict_rank(verdict: str) -> int:
-    """The worst is first."""
+    """A sort key that puts the worst verdict first."""
     return list(VERDICTS).index(verdict)
 
 
 def bar_tone(outcome: str) -> Tone:
-    """On a waterfall, only trouble has an outcome's colour."""
+    """The tone of a waterfall's bar. Only a failed or open span gets its outcome's colour."""
     return OUTCOMES[outcome].tone if outcome in ("failed", "open") else "accent"

@@ -143,10 +143,8 @@ def _tasks(scenario: Scenario, run: SdkRun, calls: CallsOfRun, until: int | None
 
 
 def _detail_blocks(scenario: Scenario, effect: Effect) -> list[DetailBlock]:
-    spent = tokens.by_effect(scenario).get(effect)
+    used = tokens.by_effect(scenario).get(effect)
     counted = (
-        f"{spent.sent:,} in, of which {spent.cache_read:,} from the cache; {spent.output:,} out"
-        if spent
-        else ""
+        f"{used.sent:,} in, of which {used.cache_read:,} from the cache; {used.output:,} out" if used else ""
     )
     return details.of_effect(effect, tokens=counted)

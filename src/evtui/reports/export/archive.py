@@ -1,4 +1,4 @@
-"""The zip: masked evidence under its own paths, with a manifest and the reports."""
+"""Exports a zip of the masked evidence under its own paths, with a manifest and the reports."""
 
 import io
 import posixpath
@@ -27,7 +27,7 @@ from evtui.sources import Entry, compression, decoding, unread
 from evtui.text import count, iso_time
 from evtui.values import Json, Object
 
-# For a file that had to be text and was not, so that its damage is still reported.
+# Replaces a file that should be text but is binary, so that the export still shows it as damaged.
 _BINARY_STAND_IN = bytes(16)
 
 
@@ -110,14 +110,14 @@ class _Archive:
             yield from redactor.content(artifact, self._own_lines(artifact, restored))
 
     def _own_lines(self, artifact: Artifact, stream: IO[bytes]) -> IO[bytes]:
-        """In a shared log, those of other runs are blank."""
+        """Returns the stream with the lines of other runs blanked, if the file is a shared log."""
         if not (others := self._lines_of_others.get(artifact)):
             return stream
         lines = enumerate(decoding.whole_text(stream.read()).split("\n"), 1)
         return io.BytesIO("\n".join("" if number in others else line for number, line in lines).encode())
 
     def _readable(self, artifact: Artifact, content: Iterator[bytes]) -> Iterator[bytes]:
-        """As much as can be read and masked. An error in writing is not caught here."""
+        """Yields as much of the content as can be read and masked. An error in writing is not caught here."""
         try:
             yield from content
         except Unmaskable as error:
@@ -128,7 +128,7 @@ class _Archive:
             self._leave_out(artifact, artifact.problem or str(error), is_damage=True)
 
     def add_excerpt(self, records: Sequence[Record]) -> None:
-        """Under their own paths, a few records would pass for files with gaps in them."""
+        """Writes the picked records to one file. Under their own paths, they would look like files with gaps."""
         lines = (
             {
                 "path": record.path,
@@ -186,21 +186,21 @@ class _Archive:
         return self._contents.name
 
     def _scenarios(self) -> list[Object]:
-        """Each scenario is the files below its root, unless a longer root holds them."""
+        """The manifest's scenarios. A file belongs to the scenario with the longest root that contains it."""
         contents = self._contents
         if len(contents.diagnoses) == 1 or contents.records is not None:
             return [
                 {
                     "name": contents.mask(contents.diagnoses[0].name) if contents.run else contents.name,
                     "root": "",
-                    **_context(contents.diagnoses[0]),
+                    **_session_context(contents.diagnoses[0]),
                 }
             ]
         found = []
         for diagnosis in contents.diagnoses:
             names = [self._name(a) for a in diagnosis.scenario.artifacts if a.path in self._artifacts]
             root = posixpath.commonpath(names) if names else diagnosis.name
-            found.append({"name": diagnosis.name, "root": root, **_context(diagnosis)})
+            found.append({"name": diagnosis.name, "root": root, **_session_context(diagnosis)})
         return found
 
     def _name(self, artifact: Artifact) -> str:
@@ -228,7 +228,7 @@ class _Archive:
     def _put(self, name: str, content: Iterable[bytes]) -> None:
         stem, ending = posixpath.splitext(name)
         repeat = 1
-        # Masking can make two names one.
+        # Masking can make two names equal.
         while name in self._taken:
             repeat += 1
             name = f"{stem}.{repeat}{ending}"
@@ -243,8 +243,8 @@ class _Archive:
             target.writelines(content)
 
 
-def _context(diagnosis: Diagnosis) -> Object:
-    """What the rules need to know of the sessions that were left out."""
+def _session_context(diagnosis: Diagnosis) -> Object:
+    """The manifest fields that the rules need in place of the sessions that were left out."""
     before = diagnosis.scenario.whole.before_export
     if before is None:
         return {}
@@ -255,15 +255,15 @@ def _context(diagnosis: Diagnosis) -> Object:
 
 
 def _relative(path: str) -> str:
-    """Unpacked, a folder named `~` would be a hazard."""
+    """Makes the path relative. `~` becomes `home`, since an unpacked folder named `~` is dangerous to delete."""
     return f"home{path[1:]}" if f"{path}/".startswith("~/") else path.lstrip("/")
 
 
 def _folders_above(artifacts: Sequence[Artifact]) -> str:
-    """The folders above what was opened that tell what its files are, as when `journal/` alone was opened."""
+    """The parent folders that are needed to recognise the files, as when only `journal/` was opened."""
     above = {a.place.removesuffix(a.path) for a in artifacts if a.place.endswith(f"/{a.path}")}
     folders = above.pop().split("/")[:-1] if len(above) == 1 else []
-    # Deeper down, a path tells all by itself.
+    # A deeper path is long enough to be recognised without the parent folders.
     near = [
         artifact
         for artifact in artifacts
@@ -271,13 +271,13 @@ def _folders_above(artifacts: Sequence[Artifact]) -> str:
     ]
     for start in range(len(folders), 0, -1):
         kept = "/".join(folders[start:])
-        if all(_told(a, posixpath.join(kept, a.path)) == _told(a, a.place) for a in near):
+        if all(_path_matches(a, posixpath.join(kept, a.path)) == _path_matches(a, a.place) for a in near):
             return kept
     return "/".join(folders)
 
 
-def _told(artifact: Artifact, place: str) -> list[object]:
-    """What a place says about a file."""
+def _path_matches(artifact: Artifact, place: str) -> list[object]:
+    """Which of the format's path patterns match `place`, and the values that the format reads from it."""
     format, named = artifact.format, artifact.format.search_path(place)
     patterns = [*(signature.path for signature in format.signatures), format.damaged, r"\.a5c/[^/]+\.md"]
     fits = (bool(re.search(f"/(?:{pattern})$", f"/{place.lower()}")) for pattern in patterns if pattern)

@@ -1,4 +1,4 @@
-"""The spans as OpenTelemetry's JSON, a trace for each run and a line for each trace."""
+"""Exports the spans as OpenTelemetry JSON, with a trace for each run and a line for each trace."""
 
 import hashlib
 from collections import defaultdict
@@ -51,7 +51,7 @@ class _Tracer:
             agent.id: next(iter(agent.sessions), "") for agent in diagnosis.scenario.agent_runs
         }
         self._findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-        """By the run of a tree, and the span in it."""
+        """The findings to attach to each span, by the ID of the tree's run and the ID of the span."""
         places: dict[object, tuple[str, str]] = {}
         for tree in self._trees:
             for span in tree.spans:
@@ -75,11 +75,13 @@ class _Tracer:
         for tree in self._trees:
             scope = {"scope": {"name": "evtui", "version": self._version}, "spans": list(self._spans(tree))}
             yield {
-                "resourceSpans": [{"resource": {"attributes": self._listed(about)}, "scopeSpans": [scope]}]
+                "resourceSpans": [
+                    {"resource": {"attributes": self._key_values(about)}, "scopeSpans": [scope]}
+                ]
             }
 
     def _spans(self, tree: SpanTree) -> Iterator[Object]:
-        """One without an end lasts as long as its trace. One without any time is a point at its parent's start."""
+        """A span without an end lasts to the end of its trace. One without any time is put at its parent's start."""
         trace = _id(32, tree.run.id, tree.run.started)
         times = [time for span in tree.spans for time in (span.started, span.ended) if time] or [0]
         starts, last = {"": min(times)}, max(times)
@@ -109,7 +111,7 @@ class _Tracer:
                 "kind": _CLIENT if span.kind == "request" else _INTERNAL,
                 "startTimeUnixNano": _nanoseconds(start),
                 "endTimeUnixNano": _nanoseconds(end),
-                "attributes": self._listed(attributes),
+                "attributes": self._key_values(attributes),
                 "events": [self._event(finding, end) for finding in findings],
                 "status": {"code": _ERROR, "message": self._mask(error or span.status)}
                 if has_failed or error
@@ -151,10 +153,10 @@ class _Tracer:
         return {
             "timeUnixNano": _nanoseconds(time),
             "name": finding.rule,
-            "attributes": self._listed(attributes),
+            "attributes": self._key_values(attributes),
         }
 
-    def _listed(self, attributes: _Attributes) -> list[Object]:
+    def _key_values(self, attributes: _Attributes) -> list[Object]:
         given = (
             (key, value) for key, value in attributes.items() if value is not None and value is not False
         )

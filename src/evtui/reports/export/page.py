@@ -1,4 +1,4 @@
-"""The page, as an export."""
+"""Exports the report as one HTML page."""
 
 from functools import partial
 from pathlib import Path

@@ -88,10 +88,10 @@ class Renderer:
 
     def _finding(self, block: FindingBlock) -> Element:
         finding = block.finding
-        traits = [symbols.class_name(finding.failure_class), finding.severity, *block.tags]
+        tags = [symbols.class_name(finding.failure_class), finding.severity, *block.tags]
         if finding.cause:
-            traits.append(f"follows from #{finding.cause.id}")
-        title = Element("span", Element("strong", f"#{finding.id} {block.title}"), " · ", " · ".join(traits))
+            tags.append(f"follows from #{finding.cause.id}")
+        title = Element("span", Element("strong", f"#{finding.id} {block.title}"), " · ", " · ".join(tags))
         return Element(
             f"article.finding.is-{symbols.SEVERITIES[finding.severity].tone}.{finding.role}",
             Element("p.tags", title, Element("code", finding.rule)),

@@ -1,4 +1,4 @@
-"""HTML in which a string is always text. Only an Element is markup."""
+"""Builds HTML. Every string is escaped, so only an Element can be markup."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
@@ -31,7 +31,7 @@ class Element:
 
 Content = Element | str | None | Iterable["Content"]
 Sections = dict[str, list[Content]]
-"""By title."""
+"""The content of each section, by the section's title."""
 
 
 def _flat(content: Content) -> Iterator[Element | str]:

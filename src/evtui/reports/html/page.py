@@ -1,4 +1,4 @@
-"""The page as a whole: its sections, and how much of each it has room for."""
+"""Assembles the HTML page from its sections, and limits the size of each."""
 
 import base64
 import hashlib
@@ -35,7 +35,7 @@ def render(
     footer: str,
     mask: Callable[[str], str],
 ) -> str:
-    """All text goes through `mask`."""
+    """Returns the page's HTML. All text goes through `mask`."""
     ranked = sorted(result.diagnoses, key=lambda each: symbols.verdict_rank(each.verdict))[:_MOST_SCENARIOS]
     layout = Layout(result, MOST_ITEMS, picked=records.picked)
     laid_out = {diagnosis: layout.scenario(diagnosis) for diagnosis in ranked}
@@ -74,7 +74,7 @@ def render(
 
 
 def _admit_cited_records(scenarios: list[Section], records: PageRecords) -> None:
-    """Room goes to every scenario's root cause first, then to each scenario's second finding, and so on."""
+    """Adds the cited records to the page: those of every root cause first, then of each second finding, and so on."""
     parts = [block for scenario in scenarios for block in scenario.blocks]
     parts += [block for part in parts if isinstance(part, Section) for block in part.unfolded]
     findings = [block.finding for block in parts if isinstance(block, FindingBlock)]
@@ -88,7 +88,7 @@ def _admit_cited_records(scenarios: list[Section], records: PageRecords) -> None
 
 
 def _split(scenario: Section, renderer: Renderer) -> tuple[Content, Sections]:
-    """Returns what stands under the scenario's title, and its findings and its other sections by their titles."""
+    """Returns the content below the scenario's title, and its findings and its other sections by their titles."""
     findings = [block for block in scenario.blocks if isinstance(block, FindingBlock | LeftOut)]
     others = [block for block in scenario.blocks if isinstance(block, Section)]
     opening = [block for block in scenario.blocks if not isinstance(block, FindingBlock | LeftOut | Section)]

@@ -1,4 +1,4 @@
-"""What happened, as the explorer's panes show it: the replay tree, the folded timeline and hook diffs."""
+"""Renders the explorer's panes for the HTML page: tasks, the replay tree, the folded timeline and hook diffs."""
 
 from collections.abc import Iterator, Sequence
 from math import ceil
@@ -37,7 +37,7 @@ def sections(diagnosis: Diagnosis, timelines: Timelines, records: PageRecords, s
 
 
 def _pane(rows: Sequence[Row], records: PageRecords, linked: Sequence[Row]) -> Element:
-    """Only the `linked` rows bring their records along, or a long pane would take all the room for them."""
+    """Renders the rows. Only those in `linked` add their records to the page, which has a limit on records."""
     keys = {row.key for row in linked}
     lines = (
         records.link(row.record if row.key in keys else None, map(_segment, row.segments)) for row in rows
@@ -46,7 +46,7 @@ def _pane(rows: Sequence[Row], records: PageRecords, linked: Sequence[Row]) -> E
 
 
 def _segment(segment: Segment) -> Content:
-    # Nothing unfolds on a page, so the marks that promise it go.
+    # These rows cannot be unfolded on the page, so their fold marks are removed.
     text = segment.text.replace("▸", " ").replace("▾", " ") if segment.tone == "accent" else segment.text
     if segment.identifier and segment.tone == "plain":
         return Element("span.accent", text, title=segment.identifier.value)
@@ -63,7 +63,7 @@ def _replay(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterato
 
 
 def _timeline(timelines: Timelines, records: PageRecords, share: float) -> Iterator[Content]:
-    """A long one loses its middle, since a failure shows at the end."""
+    """Renders the timeline. A long timeline is cut in the middle, since a failure shows at the end."""
     most = int(_MOST_ROWS * share)
     folded = timelines.listing(_WIDTH)
     if not (length := len(folded)):
@@ -75,7 +75,7 @@ def _timeline(timelines: Timelines, records: PageRecords, share: float) -> Itera
 
 
 def _transcript_hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
-    """Where there is no room for all, the last."""
+    """Renders the hook invocations that transcripts record. If there are too many, the last ones are kept."""
     every, marks = diagnosis.scenario.transcript_hooks, Marks(diagnosis.findings)
     kept = every[-max(int(_MOST_HOOKS * share), 1) :]
     if cells := [in_transcripts.cells(invocation, marks) for invocation in kept]:
@@ -92,7 +92,7 @@ def _transcript_hooks(diagnosis: Diagnosis, records: PageRecords, share: float) 
 
 
 def _hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
-    """Where there is no room for all, those that findings cite come first."""
+    """Renders the other hook invocations. If there are too many, those that findings cite are kept first."""
     scenario, marks = diagnosis.scenario, Marks(diagnosis.findings)
     every = [hook for hook in scenario.hooks if not scenario.is_in_a_transcript(hook)]
     cited = {hook for hook in every if marks.on(record.id for record in hook.records)}
@@ -105,8 +105,8 @@ def _hooks(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator
 
 
 def _hook(hook: Invocation, records: PageRecords, *, is_open: bool) -> Element:
-    way_in, way_out = normalization(hook), rendering(hook)
-    serious = [change.side.path for change in (*way_in, *way_out) if change.is_serious]
+    input_changes, output_changes = normalization(hook), rendering(hook)
+    serious = [change.side.path for change in (*input_changes, *output_changes) if change.is_serious]
     decisions = [
         Element(f"span.{stage.decision.tone}", f"{stage.name.lower()}: {stage.decision.text}")
         for stage in stages(hook)
@@ -123,13 +123,13 @@ def _hook(hook: Invocation, records: PageRecords, *, is_open: bool) -> Element:
         for record in hook.records[:8]
     ]
     diffs = [
-        _diff(("Raw payload", "Normalized event"), way_in),
-        _diff(("Handler result", "Rendered output"), way_out),
+        _diff(("Raw payload", "Normalized event"), input_changes),
+        _diff(("Handler result", "Rendered output"), output_changes),
     ]
     return fold(
         Element("span.parts", summary),
-        reversed(diffs) if any(change.is_serious for change in way_out) else diffs,
-        None if way_in or way_out else Element("p.dim", "Too little was captured for a diff."),
+        reversed(diffs) if any(change.is_serious for change in output_changes) else diffs,
+        None if input_changes or output_changes else Element("p.dim", "Too little was captured for a diff."),
         Element("ul.evidence", places),
         is_open=is_open,
     )

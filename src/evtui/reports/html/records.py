@@ -20,7 +20,7 @@ _LONGEST_RECORD = 8000
 
 
 class PageRecords:
-    """Whoever asks first gets a place, so findings must ask before the timeline does."""
+    """The records on the page. Only the first MOST_RECORDS are admitted, so findings must add theirs first."""
 
     def __init__(
         self, fetch: Callable[[Iterable[int]], Mapping[int, Record]], picked: Sequence[int] | None = None
@@ -51,7 +51,7 @@ class PageRecords:
         return True
 
     def link(self, id: int | None, label: Content, field: str = "") -> Content:
-        """Plain text where the page has no room for the record."""
+        """Returns a link to the record, or the plain label if the record cannot be added to the page."""
         return Element("a", label, href=f"#r{id}") if id is not None and self.admit(id, field) else label
 
     def link_if_admitted(self, id: int, label: Content) -> Content:
@@ -87,7 +87,7 @@ class PageRecords:
 
 
 def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
-    """The first lines, and those around each cited field."""
+    """Yields the record's first lines, and the lines around each cited field."""
     content = content_of(record)
     if content is record.text:
         lines = [(line, False) for line in record.text.split("\n")]
@@ -116,7 +116,7 @@ def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
 def _json_lines(
     value: Json, fields: set[str], *, path: str = "", key: str = "", depth: int = 0, comma: str = ""
 ) -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it is a cited field or holds one as JSON inside a string."""
+    """Yields each line of indented JSON, and whether it is a cited field or holds one as JSON inside a string."""
     indent = "  " * depth
     if not value or not isinstance(value, dict | list):
         is_cited = any(field == path or field.startswith(f"{path}.") for field in fields)

@@ -1,4 +1,4 @@
-"""The table of runs, and each run's tasks on a waterfall."""
+"""Renders the runs for the HTML page, each with its tasks on a waterfall."""
 
 from collections.abc import Iterator
 
@@ -19,10 +19,10 @@ _WIDTH = 1000
 
 
 def section(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
-    """Where there is no room for all, runs in trouble come first."""
+    """Renders each run that has tasks. If there are too many tasks, the runs with a finding are kept first."""
     runs = [run for run in listed_runs(diagnosis) if run.activity.tasks]
     room, links, kept = int(_MOST_TASKS * share), int(_MOST_LINKS * share), {}
-    for run in sorted(runs, key=lambda run: run.trouble is None):
+    for run in sorted(runs, key=lambda run: run.cause is None):
         if room > 0:
             kept[run.activity] = list(
                 _run(run.activity, records if links > 0 else None, most=room, most_links=links)
@@ -83,7 +83,7 @@ def _row(task: Span, depth: int, scale: Scale, records: PageRecords | None) -> l
 
 
 def _bar(task: Span, scale: Scale) -> Content:
-    """The page's policy allows no inline style, so a bar is drawn."""
+    """The task's bar. It is an SVG, because the page's content security policy allows no inline style."""
     if not scale or (times := task.times) is None:
         return None
 

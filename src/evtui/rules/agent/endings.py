@@ -34,7 +34,7 @@ def _how_it_crashed(run: Session) -> str:
     "agent_session",
     "error",
     "Read the harness's stderr in the crash event, and the last events before it in the timeline.",
-    symptoms=[Symptom.DEAD_SESSION],
+    symptoms=[Symptom.ABRUPT_SESSION_END],
     impacts=[Impact.KILLS_THE_HARNESS],
 )
 def crashed(scenario: Scenario) -> Iterator[Observation]:
@@ -102,8 +102,8 @@ def aborted(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "warning",
     "Capture the log after the run ends, and index.db beside it, which keeps the outcome.",
-    symptoms=[Symptom.LOOSE_END, Symptom.DEAD_SESSION],
-    impacts=[Impact.STOPS_THE_LOOP],
+    symptoms=[Symptom.MISSING_ENDING, Symptom.ABRUPT_SESSION_END],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
@@ -180,7 +180,7 @@ def recovered(scenario: Scenario) -> Iterator[Observation]:
     "setup",
     "warning",
     "Install the plugin again with harness:install-plugin, and check its version against the harness's.",
-    impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP, Impact.UNBINDS_THE_RUN],
 )
 def plugin_error(scenario: Scenario) -> Iterator[Observation]:
     """The harness reported that a plugin failed."""

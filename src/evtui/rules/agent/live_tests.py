@@ -22,7 +22,7 @@ from evtui.text import listing
     "Deal with what the harness says, then run the launch command by hand. If the lane worked before, compare the "
     "harness's version with that run's.",
     symptoms=[Symptom.DEAD_PROCESS],
-    impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP, Impact.UNBINDS_THE_RUN],
 )
 def launch_failed(scenario: Scenario) -> Iterator[Observation]:
     """The command that starts the agent exited with an error or hung, and the test did not pass."""
@@ -143,7 +143,7 @@ _declare_check_rule(
     "setup",
     "the install",
     "Read the install commands' output in agent-output.txt.",
-    impacts=[Impact.FAILS_CHECKS, Impact.UPSETS_THE_PROXY],
+    impacts=[Impact.FAILS_CHECKS, Impact.CAUSES_PROXY_ERRORS],
 )
 _declare_check_rule(
     "transport.check-failed",

@@ -83,5 +83,5 @@ def _for_affected_runs(scenario: Scenario, observation: Observation, cite: Cite)
     return replace(
         observation,
         severity="warning" if _everything_completed(scenario) else None,
-        impacts=[Impact.LOGS_ERRORS] if is_unrelated else None,
+        impacts=[Impact.LOGS_HOOK_ERRORS] if is_unrelated else None,
     )

@@ -15,7 +15,7 @@ from evtui.rules.rule import Observation, rule
 from evtui.text import capitalised
 
 _CHECK_THE_NETWORK = "Check the network, any proxy or base URL, and the provider's status page"
-_ENDS_THE_WORK = [Impact.ENDS_THE_SESSION, Impact.WEARS_OUT_THE_SESSION]
+_ENDS_THE_WORK = [Impact.ENDS_THE_SESSION, Impact.BLOCKS_SESSION_PROGRESS]
 
 
 def _ended_as(scenario: Scenario, *states: State) -> Iterator[tuple[SessionContext, AgentEvent]]:
@@ -76,7 +76,7 @@ def session_error(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Resume the session with a higher --max-turns.",
     symptoms=[Symptom.STOPPED_SESSION],
-    impacts=[Impact.REACHES_A_LIMIT],
+    impacts=[Impact.REACHES_THE_TURN_LIMIT],
 )
 def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     """A session stopped at the harness's turn limit."""
@@ -96,8 +96,8 @@ def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "warning",
     "If the harness is no longer running, resume the session.",
-    symptoms=[Symptom.DEAD_SESSION, Symptom.CUT_TRANSCRIPT],
-    impacts=[Impact.STOPS_THE_LOOP, Impact.KILLS_PROCESSES],
+    symptoms=[Symptom.ABRUPT_SESSION_END, Symptom.TRUNCATED_TRANSCRIPT],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP, Impact.KILLS_PROCESSES],
     verdict="incomplete",
 )
 def killed(scenario: Scenario) -> Iterator[Observation]:
@@ -137,7 +137,7 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "warning",
     "Answer it in the harness's terminal.",
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
     verdict="incomplete",
 )
 def asking(scenario: Scenario) -> Iterator[Observation]:
@@ -157,7 +157,7 @@ def asking(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "warning",
     "Resume the session.",
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
     verdict="incomplete",
 )
 def interrupted(scenario: Scenario) -> Iterator[Observation]:
@@ -178,7 +178,7 @@ def interrupted(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "warning",
     "Resume the session, and watch the terminal for the error.",
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
     verdict="incomplete",
 )
 def no_reply(scenario: Scenario) -> Iterator[Observation]:

@@ -23,7 +23,7 @@ def _used_up_its_turns(context: SessionContext) -> bool:
     "agent_session",
     "error",
     "Allow the command in the harness's permissions, then resume the session.",
-    impacts=[Impact.WEARS_OUT_THE_SESSION],
+    impacts=[Impact.BLOCKS_SESSION_PROGRESS],
 )
 def denied(scenario: Scenario) -> Iterator[Observation]:
     """The harness's permissions, not the user, denied a tool call, and the work got no further."""
@@ -54,7 +54,7 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Run the command yourself and fix the error that it reports, then resume the session.",
-    impacts=[Impact.WEARS_OUT_THE_SESSION],
+    impacts=[Impact.BLOCKS_SESSION_PROGRESS],
 )
 def repeating(scenario: Scenario) -> Iterator[Observation]:
     """The same command failed five times or more in a session, and did not succeed afterwards. The finding is a note
@@ -83,7 +83,7 @@ def repeating(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Do not trust the agent's summary. Resume the session, and tell it what the run still waits on.",
-    impacts=[Impact.WEARS_OUT_THE_SESSION],
+    impacts=[Impact.BLOCKS_SESSION_PROGRESS],
 )
 def false_claim(scenario: Scenario) -> Iterator[Observation]:
     """The agent said that its run was done, or gave a completion promise, but the run has not ended."""

@@ -43,7 +43,7 @@ def _failed_step(step: FailedSetupStep) -> Observation:
     "error",
     "Fix the setup step first. The runtime was not attempted, so this run says nothing about it.",
     symptoms=[Symptom.FAILED_PROGRAM],
-    impacts=[Impact.PREVENTS_THE_START],
+    impacts=[Impact.PREVENTS_AGENT_START],
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """An install, a build or another command before the launch failed. A failure that the test tolerates is a note."""

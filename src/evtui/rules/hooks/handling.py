@@ -41,7 +41,7 @@ def _failed_handlers(scenario: Scenario, *, timeouts: bool) -> Iterator[Observat
                     ids(hook),
                     advice=_TIMEOUT_ADVICE.get(scenario.hook_release, "") if timeouts else "",
                     signature=hook.phase,
-                    impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN] if drives_loop else None,
+                    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP, Impact.UNBINDS_THE_RUN] if drives_loop else None,
                 )
 
 
@@ -74,8 +74,8 @@ def handler_failed(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Register this handler directly with the harness, so that its own output is what the harness reads, or "
     "use a hooks CLI whose renderer prints the decision for this event.",
-    symptoms=[Symptom.LOST_DECISION],
-    impacts=[Impact.STOPS_THE_LOOP],
+    symptoms=[Symptom.LOST_HOOK_DECISION],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def decision_lost(scenario: Scenario) -> Iterator[Observation]:
     """A handler decided to block, deny or ask, and a later stage on the way to the harness lacks that decision. The
@@ -135,7 +135,7 @@ def degraded(scenario: Scenario) -> Iterator[Observation]:
     "warning",
     "Run the hook's command by hand. A handler that returns persistEnv with no env file set makes the CLI exit 1.",
     symptoms=[Symptom.DEAD_PROCESS],
-    impacts=[Impact.STOPS_THE_LOOP, Impact.UNBINDS_THE_RUN],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP, Impact.UNBINDS_THE_RUN],
 )
 def cli_failed(scenario: Scenario) -> Iterator[Observation]:
     """The hooks CLI exited with an error, or logged the start of an invocation and no end."""
@@ -178,7 +178,7 @@ def _unanswered(scenario: Scenario, starts: list[CliLogLine]) -> Observation:
     "hook_handling",
     "warning",
     "Read the lines around it; one log serves all sessions.",
-    symptoms=[Symptom.LOGGED_ERROR],
+    symptoms=[Symptom.HOOK_LOG_ERROR],
 )
 def log_error(scenario: Scenario) -> Iterator[Observation]:
     """A hook's log has an error line or a non-zero exit code. The finding is a note for a warning line, for a line

@@ -24,8 +24,8 @@ def _phase_cite(hook: Invocation) -> Cite:
     "hook_normalization",
     "error",
     "Add --native-event <name> to the hook's command. The CLI never reads hook_event_name, and guesses without it.",
-    symptoms=[Symptom.GARBLED_EVENT],
-    impacts=[Impact.SKIPS_A_HANDLER],
+    symptoms=[Symptom.WRONG_HOOK_EVENT],
+    impacts=[Impact.SKIPS_A_HOOK_HANDLER],
 )
 def wrong_event(scenario: Scenario) -> Iterator[Observation]:
     """The hooks CLI mistook a native event for a different event, or gave it no name."""
@@ -47,7 +47,7 @@ def wrong_event(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Check which release of the adapter ran, and any override of its mappings. Handlers for the "
     "right phase did not run.",
-    impacts=[Impact.SKIPS_A_HANDLER],
+    impacts=[Impact.SKIPS_A_HOOK_HANDLER],
 )
 def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
     """An event's phase or support level is not what any known release of its adapter maps it to."""
@@ -79,7 +79,7 @@ def wrong_phase(scenario: Scenario) -> Iterator[Observation]:
     "hook_normalization",
     "warning",
     "Upgrade the hooks CLI, pass a name that the adapter knows in --native-event, or stop registering this event.",
-    symptoms=[Symptom.GARBLED_EVENT],
+    symptoms=[Symptom.WRONG_HOOK_EVENT],
 )
 def unmapped(scenario: Scenario) -> Iterator[Observation]:
     """A native event maps to no phase. The finding is an error if a Babysitter run was expected and none exists."""
@@ -109,7 +109,7 @@ def unmapped(scenario: Scenario) -> Iterator[Observation]:
             severity="error" if is_fatal else None,
             certain=not is_fatal,
             signature=f"{hook.adapter} {name}",
-            impacts=[Impact.SKIPS_A_HANDLER] if is_fatal else None,
+            impacts=[Impact.SKIPS_A_HOOK_HANDLER] if is_fatal else None,
         )
 
 
@@ -118,7 +118,7 @@ def unmapped(scenario: Scenario) -> Iterator[Observation]:
     "hook_normalization",
     "warning",
     "Check that the harness writes one JSON object to the hook's stdin, and that no wrapper reads it first.",
-    impacts=[Impact.GARBLES_EVENTS],
+    impacts=[Impact.CORRUPTS_HOOK_EVENTS],
 )
 def bad_payload(scenario: Scenario) -> Iterator[Observation]:
     """A hook's stdin was empty, or not JSON."""
@@ -163,7 +163,7 @@ def wrong_tool(scenario: Scenario) -> Iterator[Observation]:
     "hook_normalization",
     "error",
     "Register the hooks with the --adapter of the harness that runs.",
-    impacts=[Impact.SKIPS_A_HANDLER, Impact.GARBLES_EVENTS],
+    impacts=[Impact.SKIPS_A_HOOK_HANDLER, Impact.CORRUPTS_HOOK_EVENTS],
 )
 def wrong_adapter(scenario: Scenario) -> Iterator[Observation]:
     """A session's hooks ran with another adapter than its agent-mux run."""

@@ -45,7 +45,7 @@ def _failed_in_transcript(scenario: Scenario, run: SdkRun) -> bool:
     "error",
     "Run the stop hook's command by hand with a payload on its stdin, and read its stderr.",
     symptoms=[Symptom.FAILED_PROGRAM],
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def failed(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run's journal does not end with a stop event, and the stop hook logged an error or exit code."""
@@ -71,7 +71,7 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Check in this order: the plugin is installed and enabled, its Stop hook is registered, the script is "
     "executable, and babysitter is on the hook's PATH.",
-    symptoms=[Symptom.SILENT_STOP, Symptom.LOOSE_END],
+    symptoms=[Symptom.INEFFECTIVE_STOP_HOOK, Symptom.MISSING_ENDING],
     impacts=[Impact.STALLS_THE_RUN, Impact.FAILS_THE_TEST],
 )
 def silent(scenario: Scenario) -> Iterator[Observation]:
@@ -127,8 +127,8 @@ def _silent_observation(scenario: Scenario, run: SdkRun, file: SessionFile) -> O
     "hook_handling",
     "error",
     "Read the agent's replies to the blocks: it cannot do the task, or does not see it.",
-    symptoms=[Symptom.LOOSE_END, Symptom.SPINNING_STOP],
-    impacts=[Impact.WEARS_OUT_THE_SESSION],
+    symptoms=[Symptom.MISSING_ENDING, Symptom.LOOPING_STOP_HOOK],
+    impacts=[Impact.BLOCKS_SESSION_PROGRESS],
 )
 def spin(scenario: Scenario) -> Iterator[Observation]:
     """The stop hook blocked five or more times in a row, with no effect event in the journal between the blocks."""
@@ -207,7 +207,7 @@ def _spin_remedy(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Reme
     "hook_handling",
     "error",
     f"If the run was making progress, start the session's count again, with a higher limit if it hit that. {RESUMES}",
-    symptoms=[Symptom.SPINNING_STOP],
+    symptoms=[Symptom.LOOPING_STOP_HOOK],
     impacts=[Impact.STALLS_THE_RUN],
 )
 def guard(scenario: Scenario) -> Iterator[Observation]:
@@ -246,7 +246,7 @@ def guard(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     "Capture the stop handler's result and the hook's rendered output; the block is probably lost between them.",
-    symptoms=[Symptom.SILENT_STOP],
+    symptoms=[Symptom.INEFFECTIVE_STOP_HOOK],
     impacts=[Impact.STALLS_THE_RUN, Impact.FAILS_THE_TEST],
 )
 def block_ignored(scenario: Scenario) -> Iterator[Observation]:

@@ -38,7 +38,7 @@ def _consequence(context: SessionContext) -> str:
     "error",
     _BY_HAND,
     symptoms=[Symptom.FAILED_PROGRAM],
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def exited(scenario: Scenario) -> Iterator[Observation]:
     """The transcript of an unfinished run's session shows that its last Babysitter stop hook exited with an error."""
@@ -61,7 +61,7 @@ def exited(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     "Raise the hook's timeout in the harness's settings, and see what makes it slow.",
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def timed_out(scenario: Scenario) -> Iterator[Observation]:
     """The harness cancelled the Babysitter stop hook for taking too long, in the session of an unfinished run."""
@@ -84,7 +84,7 @@ def timed_out(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Read the agent's replies to the blocks: it made no tool call between them. CLAUDE_CODE_STOP_HOOK_BLOCK_CAP "
     "raises the limit, but does not make the agent do the work.",
-    symptoms=[Symptom.SPINNING_STOP],
+    symptoms=[Symptom.LOOPING_STOP_HOOK],
     impacts=[Impact.STALLS_THE_RUN],
 )
 def overridden(scenario: Scenario) -> Iterator[Observation]:
@@ -105,8 +105,8 @@ def overridden(scenario: Scenario) -> Iterator[Observation]:
     "hook_handling",
     "error",
     f"{_REGISTER}. Codex also skips hooks that were never trusted.",
-    symptoms=[Symptom.SILENT_STOP],
-    impacts=[Impact.STOPS_THE_LOOP],
+    symptoms=[Symptom.INEFFECTIVE_STOP_HOOK],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def not_run(scenario: Scenario) -> Iterator[Observation]:
     """A session's turn ended normally with its run unfinished, and nothing shows that the Babysitter stop hook ran."""

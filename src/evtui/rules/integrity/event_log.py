@@ -18,7 +18,7 @@ _MOST_CITED = 10
     "integrity",
     "error",
     "Copy the log again from the gateway's events folder. Retention only ever cuts the start, and says so.",
-    symptoms=[Symptom.GAP],
+    symptoms=[Symptom.MISSING_DATA],
     impacts=[Impact.LOSES_RECORDS],
 )
 def gap(scenario: Scenario) -> Iterator[Observation]:
@@ -55,7 +55,7 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "warning",
     "The timeline shows the log by seq. Check what sorted or merged the file.",
-    symptoms=[Symptom.DISORDER],
+    symptoms=[Symptom.RECORDS_OUT_OF_ORDER],
 )
 def out_of_order(scenario: Scenario) -> Iterator[Observation]:
     """The lines of a gateway log are not in `seq` order."""

@@ -96,7 +96,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             advice=_DAMAGED_EVENT_ADVICE if fix else _ADVICE_BY_OBSTACLE[files.obstacle(artifact)],
             fix=fix,
             advice_for_a_test=ADVICE_FOR_TESTS["journal.gap"] if fix else "",
-            impacts=[Impact.DAMAGES_A_FILE, Impact.SPOILS_THE_JOURNAL] if fix else None,
+            impacts=[Impact.DAMAGES_A_FILE, Impact.CORRUPTS_THE_JOURNAL] if fix else None,
             severity="warning" if ends_cut else _severity(artifact, records[0]),
             signature=f"{artifact.format.name} {signature_of((records[0].problem or '').partition(':')[0])}",
             count=len(records),

@@ -73,7 +73,7 @@ def checksum(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "warning",
     "Check whether files were renamed or added, or the clock was set.",
-    symptoms=[Symptom.DISORDER, Symptom.CONTRADICTION],
+    symptoms=[Symptom.RECORDS_OUT_OF_ORDER, Symptom.CONFLICTING_RECORDS],
 )
 def time_backwards(scenario: Scenario) -> Iterator[Observation]:
     """A journal event is more than a second older than the event before it."""

@@ -147,7 +147,7 @@ def possible_secret(scenario: Scenario) -> Iterator[Observation]:
     "redaction",
     "warning",
     "Fix the redaction step so that it scans every file, and upload nothing until it has succeeded.",
-    symptoms=[Symptom.MISSED_SECRET],
+    symptoms=[Symptom.SECRET_MISSED_BY_REDACTION],
 )
 def report(scenario: Scenario) -> Iterator[Observation]:
     """A redaction report says that redaction did not complete, or says that it completed although secrets remain."""

@@ -22,8 +22,8 @@ from evtui.text import listing
 def _refusal(run: SdkRun) -> list[Impact]:
     """The impacts of a refused journal. They include failing the run if its ending names the journal as the cause."""
     if run.ending and run.ending.blames_journal:
-        return [Impact.SPOILS_THE_JOURNAL, Impact.FAILS_THE_RUN]
-    return [Impact.SPOILS_THE_JOURNAL]
+        return [Impact.CORRUPTS_THE_JOURNAL, Impact.FAILS_THE_RUN]
+    return [Impact.CORRUPTS_THE_JOURNAL]
 
 
 @rule(
@@ -31,7 +31,7 @@ def _refusal(run: SdkRun) -> list[Impact]:
     "integrity",
     "error",
     f"Two writers appended at once, or a file was copied. A repair renumbers the events. {REWRITES_JOURNAL}",
-    impacts=[Impact.SPOILS_THE_JOURNAL],
+    impacts=[Impact.CORRUPTS_THE_JOURNAL],
 )
 def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     """Two journal files have the same sequence number."""
@@ -62,8 +62,8 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "error",
     f"A writer's clock was behind, or a file was renamed. run:repair-journal issues new ULIDs. {REWRITES_JOURNAL}",
-    symptoms=[Symptom.DISORDER],
-    impacts=[Impact.SPOILS_THE_JOURNAL],
+    symptoms=[Symptom.RECORDS_OUT_OF_ORDER],
+    impacts=[Impact.CORRUPTS_THE_JOURNAL],
 )
 def ulid_order(scenario: Scenario) -> Iterator[Observation]:
     """The ULID in a journal event's file name is not greater than the ULID of the event before it."""
@@ -84,7 +84,7 @@ def ulid_order(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "error",
     f"Move it out of journal/ if it is no event; a repair gives a true event its proper name. {REWRITES_JOURNAL}",
-    impacts=[Impact.SPOILS_THE_JOURNAL],
+    impacts=[Impact.CORRUPTS_THE_JOURNAL],
     reads_fields=False,
 )
 def misnamed(scenario: Scenario) -> Iterator[Observation]:
@@ -133,8 +133,8 @@ def _probably_lost(run: SdkRun) -> list[str]:
     "Restore the files if you can, from a journal.bak.* folder, version control or the original workspace. Only "
     "otherwise, repair the journal: a lost result must then be posted again, and a task whose request was lost is "
     f"asked again. {REWRITES_JOURNAL}",
-    symptoms=[Symptom.GAP],
-    impacts=[Impact.LOSES_RECORDS, Impact.SPOILS_THE_JOURNAL],
+    symptoms=[Symptom.MISSING_DATA],
+    impacts=[Impact.LOSES_RECORDS, Impact.CORRUPTS_THE_JOURNAL],
 )
 def gap(scenario: Scenario) -> Iterator[Observation]:
     """Sequence numbers are missing from a journal. Events missing at the end count if the state cache or `run:status`
@@ -172,8 +172,13 @@ def gap(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Events were deleted or reordered, or one was copied from another run. Restore them if you can. Otherwise take "
     f"this resolution out, which a repair alone does not. {REWRITES_JOURNAL}",
-    symptoms=[Symptom.LOOSE_END, Symptom.CONTRADICTION],
-    impacts=[Impact.REPEATS_RECORDS, Impact.SPOILS_THE_JOURNAL, Impact.FAILS_THE_RUN, Impact.STALLS_THE_RUN],
+    symptoms=[Symptom.MISSING_ENDING, Symptom.CONFLICTING_RECORDS],
+    impacts=[
+        Impact.REPEATS_RECORDS,
+        Impact.CORRUPTS_THE_JOURNAL,
+        Impact.FAILS_THE_RUN,
+        Impact.STALLS_THE_RUN,
+    ],
 )
 def unrequested(scenario: Scenario) -> Iterator[Observation]:
     """An effect is resolved before it is requested, or without a request."""
@@ -198,8 +203,8 @@ def unrequested(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Two programs drove one run, or a file was copied. A repair drops a second request, but a second resolution "
     f"must be taken out first. {REWRITES_JOURNAL}",
-    symptoms=[Symptom.DISORDER],
-    impacts=[Impact.REPEATS_RECORDS, Impact.SPOILS_THE_JOURNAL],
+    symptoms=[Symptom.RECORDS_OUT_OF_ORDER],
+    impacts=[Impact.REPEATS_RECORDS, Impact.CORRUPTS_THE_JOURNAL],
 )
 def duplicate_event(scenario: Scenario) -> Iterator[Observation]:
     """An effect is resolved twice, or one step is requested twice."""

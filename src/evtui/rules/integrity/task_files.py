@@ -22,7 +22,7 @@ _EXCUSES = {"masked": " since a secret in it was masked", "reformatted": " since
     "error",
     "The file was edited or belongs to another effect. A replay reads the file, so it may not do "
     "what the journal says.",
-    symptoms=[Symptom.CONTRADICTION],
+    symptoms=[Symptom.CONFLICTING_RECORDS],
 )
 def result_differs(scenario: Scenario) -> Iterator[Observation]:
     """The effect, task or status in a `task.json` or `result.json` differs from the journal's. The finding is a note
@@ -49,7 +49,7 @@ def result_differs(scenario: Scenario) -> Iterator[Observation]:
     "integrity",
     "warning",
     "Capture tasks/ whole. The SDK cannot replay the run without it.",
-    symptoms=[Symptom.GAP],
+    symptoms=[Symptom.MISSING_DATA],
     verdict="incomplete",
 )
 def missing_result(scenario: Scenario) -> Iterator[Observation]:

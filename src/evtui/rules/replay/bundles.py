@@ -47,7 +47,7 @@ def _flaws_of_kind(
 
 def _impacts(bundle: Bundle, kind: FlawKind, topic: str) -> list[Impact] | None:
     if topic in ("plan-id", "context-ref"):
-        return [Impact.MIXES_UP_PARTS]
+        return [Impact.MIXES_UP_BUNDLE_PARTS]
     # A checkpoint is a single record, so every finding cites it, and that is no evidence of a cause.
     return [] if kind == "digest-mismatch" and bundle.checkpoint else None
 
@@ -83,7 +83,7 @@ def _other_cases(flaws: list[Flaw]) -> str:
     "error",
     "The entry changed after it was appended, so do not rely on it. Compare it with the original bundle's. If they "
     "are the same, the host changed the logged value in place, and should log a copy.",
-    symptoms=[Symptom.GAP],
+    symptoms=[Symptom.MISSING_DATA],
     impacts=[Impact.ALTERS_A_RECORD],
 )
 def digest_mismatch(scenario: Scenario) -> Iterable[Observation]:
@@ -111,7 +111,7 @@ def digest_masked(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "The sources, facts, assumptions or augmentations changed after planning, so a replay would start from other "
     "facts. Restore the context that the planner saw, or plan again.",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION, Symptom.WRONG_PART],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS, Symptom.MISMATCHED_BUNDLE_PART],
 )
 def context_changed(scenario: Scenario) -> Iterable[Observation]:
     """The context does not hash to the plan's `contextRef`, or to its own ID."""
@@ -123,7 +123,7 @@ def context_changed(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The file that disagrees with the others was edited, or is left from another run. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS],
 )
 def id_mismatch(scenario: Scenario) -> Iterable[Observation]:
     """The parts of a bundle name different goals, runs, contexts or selected plans."""
@@ -135,7 +135,7 @@ def id_mismatch(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"Entries were removed from the ledger, which breaks no digest. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP],
+    symptoms=[Symptom.MISSING_DATA],
     impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_gap(scenario: Scenario) -> Iterable[Observation]:
@@ -148,7 +148,7 @@ def ledger_gap(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"Lines of the ledger were moved or copied, which breaks no digest. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS],
     impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_order(scenario: Scenario) -> Iterable[Observation]:
@@ -161,7 +161,7 @@ def ledger_order(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The ledger was cut short, which breaks no digest. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS],
     impacts=[Impact.LOSES_RECORDS],
 )
 def ledger_cut(scenario: Scenario) -> Iterable[Observation]:
@@ -174,7 +174,7 @@ def ledger_cut(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "warning",
     f"The run cannot be replayed without it. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION, Symptom.WRONG_PART],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS, Symptom.MISMATCHED_BUNDLE_PART],
     impacts=[Impact.LOSES_RECORDS],
     verdict="incomplete",
 )
@@ -188,7 +188,7 @@ def part_missing(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "warning",
     f"The run cannot be replayed without it. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS],
     verdict="incomplete",
 )
 def field_missing(scenario: Scenario) -> Iterable[Observation]:
@@ -201,7 +201,7 @@ def field_missing(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The spec is not the version that ran. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS],
 )
 def spec_differs(scenario: Scenario) -> Iterable[Observation]:
     """A task's spec differs from its copy in the selected plan."""
@@ -213,7 +213,7 @@ def spec_differs(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"The plan was edited, or the ledger is another run's. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION, Symptom.WRONG_PART],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS, Symptom.MISMATCHED_BUNDLE_PART],
 )
 def unknown_task(scenario: Scenario) -> Iterable[Observation]:
     """An edge or a ledger entry names a task that the selected plan does not have."""
@@ -225,7 +225,7 @@ def unknown_task(scenario: Scenario) -> Iterable[Observation]:
     "integrity",
     "error",
     f"Trust the ledger entry if its digest matches: the file was edited, or is left from another run. {_EXPORT_AGAIN}",
-    symptoms=[Symptom.GAP, Symptom.CONTRADICTION],
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS],
 )
 def result_differs(scenario: Scenario) -> Iterable[Observation]:
     """A task's output, policy decision or verification result differs between its file and the ledger."""

@@ -48,7 +48,7 @@ def _failed_tasks(scenario: Scenario, kind: str) -> Iterator[Observation]:
     "error",
     "Compare the task's input with the rule that the reason names. Change the input or the plan, or have the "
     "policy changed.",
-    symptoms=[Symptom.CONTRADICTION],
+    symptoms=[Symptom.CONFLICTING_RECORDS],
 )
 def policy_denied(scenario: Scenario) -> Iterable[Observation]:
     """A policy refused a task before the task started, which ended the run."""
@@ -60,7 +60,7 @@ def policy_denied(scenario: Scenario) -> Iterable[Observation]:
     "replay",
     "error",
     "The task ran, but its output broke the check. Fix the task or its input, or the expression if it is too strict.",
-    symptoms=[Symptom.CONTRADICTION],
+    symptoms=[Symptom.CONFLICTING_RECORDS],
 )
 def verification_failed(scenario: Scenario) -> Iterable[Observation]:
     """A task's output failed a verification expression."""
@@ -72,7 +72,7 @@ def verification_failed(scenario: Scenario) -> Iterable[Observation]:
     "replay",
     "error",
     "Fix what the task calls. If the error is transient, raise the attempts or back-off in its retry policy.",
-    symptoms=[Symptom.CONTRADICTION],
+    symptoms=[Symptom.CONFLICTING_RECORDS],
 )
 def task_failed(scenario: Scenario) -> Iterable[Observation]:
     """A task ended in an error, after any retries."""
@@ -84,7 +84,7 @@ def task_failed(scenario: Scenario) -> Iterable[Observation]:
     "replay",
     "error",
     "No task failed, so look at what the host did before or between them, in its own log.",
-    symptoms=[Symptom.CONTRADICTION],
+    symptoms=[Symptom.CONFLICTING_RECORDS],
 )
 def run_failed(scenario: Scenario) -> Iterator[Observation]:
     """A run failed although no task did: the ledger ends in an error or denial that belongs to no task, or only the
@@ -102,7 +102,7 @@ def run_failed(scenario: Scenario) -> Iterator[Observation]:
     "replay",
     "warning",
     "The host stopped or exported early. Resume the run from its last checkpoint, and export it when it has ended.",
-    symptoms=[Symptom.LOOSE_END],
+    symptoms=[Symptom.MISSING_ENDING],
     verdict="incomplete",
 )
 def unfinished(scenario: Scenario) -> Iterator[Observation]:
@@ -131,7 +131,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
     "replay",
     "error",
     "The runtime does not stop for this. Check whether the task's effects must be undone.",
-    symptoms=[Symptom.CONTRADICTION],
+    symptoms=[Symptom.CONFLICTING_RECORDS],
 )
 def denied_afterwards(scenario: Scenario) -> Iterator[Observation]:
     """A policy refused a task's result after the task had run."""

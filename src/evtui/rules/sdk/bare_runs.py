@@ -17,7 +17,7 @@ from evtui.text import count
     "info",
     "Leave them: a session's start makes one, its stop hook needs it, and the next run:create adopts it. If a real "
     "run was meant, see why the agent never gave it a process.",
-    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )

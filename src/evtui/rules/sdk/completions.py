@@ -157,7 +157,7 @@ def unapproved(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Do not count it as a success; see where the journal stood before it.",
-    symptoms=[Symptom.CONTRADICTION],
+    symptoms=[Symptom.CONFLICTING_RECORDS],
     verdict="incomplete",
 )
 def sealed(scenario: Scenario) -> Iterator[Observation]:

@@ -303,7 +303,7 @@ def halted(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "error",
     _FIX_THE_TASK,
-    symptoms=[Symptom.LOOSE_END, Symptom.FAILED_RUN],
+    symptoms=[Symptom.MISSING_ENDING, Symptom.FAILED_RUN],
     impacts=[Impact.ENDS_THE_RUN],
     verdict="incomplete",
 )
@@ -354,7 +354,7 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "error",
     "Trust the journal. Check that the summary is of this attempt, and that the journal was captured after it.",
-    symptoms=[Symptom.WRONG_STATUS, Symptom.LOOSE_END, Symptom.CONTRADICTION],
+    symptoms=[Symptom.WRONG_RUN_STATUS, Symptom.MISSING_ENDING, Symptom.CONFLICTING_RECORDS],
     impacts=[Impact.STALLS_THE_RUN],
 )
 def status_differs(scenario: Scenario) -> Iterator[Observation]:

@@ -137,7 +137,7 @@ def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     "warning",
     'Read the question, and post your answer with task:post. A refusal is "approved":false with --status ok, since an '
     "error would fail the run.",
-    symptoms=[Symptom.WAITING_RUN, Symptom.LOOSE_END],
+    symptoms=[Symptom.RUN_AWAITING_PERSON, Symptom.MISSING_ENDING],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )
@@ -159,7 +159,7 @@ def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Post the output with task:post, and iterate. If it reports a failure, first decide what becomes of it.",
-    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )
@@ -181,7 +181,7 @@ def not_posted(scenario: Scenario) -> Iterator[Observation]:
     "warning",
     "Tell the agent to go on with this run, so that it does the task and posts the result. task:show prints what the "
     "task asks.",
-    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.FAILS_CHECKS],
     verdict="incomplete",
 )
@@ -215,7 +215,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
     "Look for a try/catch or a retry loop around ctx.task: it catches the EffectRequestedError by which the SDK "
     "suspends the process. Throw that error on, then start a new run. If the copies are meant to run side by side, "
     "each only needs its result.",
-    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.FAILS_CHECKS, Impact.FAILS_THE_RUN],
     verdict="incomplete",
 )
@@ -253,7 +253,7 @@ def _where_it_stopped(run: SdkRun) -> str:
     "warning",
     "Iterate it, and tell the agent to go on. If the iteration prints an error, such as that the process file does not "
     "load, correct that first.",
-    symptoms=[Symptom.IDLE_RUN, Symptom.LOOSE_END],
+    symptoms=[Symptom.IDLE_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.FAILS_CHECKS],
     verdict="incomplete",
 )
@@ -304,7 +304,7 @@ def running(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "Capture the whole run folder, with journal/ and tasks/.",
-    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
+    symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )

@@ -132,7 +132,7 @@ def process_changed(scenario: Scenario) -> Iterator[Observation]:
     "warning",
     "It does no harm: the journal is the truth, and an iteration rebuilds the cache. Rebuild it now if another tool "
     "reads it.",
-    symptoms=[Symptom.LOOSE_END, Symptom.UNREAD_RUN],
+    symptoms=[Symptom.MISSING_ENDING, Symptom.RUN_NOT_READ_BY_SDK],
 )
 def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     """A run's state cache lacks an event although an iteration ran after that event, or the cache's last event is not
@@ -165,8 +165,8 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     "sdk_run",
     "warning",
     "See whether that process is still running. If it is driving this run, wait for it and do nothing else.",
-    symptoms=[Symptom.STALLED_RUN, Symptom.LOOSE_END],
-    impacts=[Impact.BLOCKS_THE_SDK, Impact.STALLS_THE_RUN],
+    symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
+    impacts=[Impact.BLOCKS_SDK_COMMANDS, Impact.STALLS_THE_RUN],
 )
 def lock(scenario: Scenario) -> Iterator[Observation]:
     """A run's lock was still held when the evidence was captured, or the lock file names no process."""
@@ -216,7 +216,7 @@ def _advice_for(scenario: Scenario, error: CliError) -> str:
     "sdk_run",
     "info",
     "Check the command's arguments against task:list and run:status.",
-    symptoms=[Symptom.REFUSED_COMMAND],
+    symptoms=[Symptom.FAILED_SDK_COMMAND],
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """A `babysitter` command printed or logged an error. A printed one is an error if the evidence has no run."""

@@ -76,7 +76,7 @@ def _earlier_run_state(old: SdkRun | None) -> str:
     "Bind the run with session:resume. Next time, make sure that the SessionStart hook runs, so that the shell of "
     "run:create has the session's ID.",
     symptoms=[Symptom.UNBOUND_RUN],
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def not_bound(scenario: Scenario) -> Iterator[Observation]:
     """No session ID reached `run:create`, or binding the run failed. Or the run was created for a harness, and the
@@ -179,8 +179,8 @@ def _from_failed_lookup(scenario: Scenario, run: SdkRun) -> Iterator[Observation
     "error",
     "The shell that ran run:create had a stale session ID, or /clear changed the session since. Bind the run to the "
     f"live session. {RESUMES} The other session's hook, if it still runs, goes on blocking for this run.",
-    symptoms=[Symptom.MISBOUND_RUN],
-    impacts=[Impact.STOPS_THE_LOOP],
+    symptoms=[Symptom.WRONG_SESSION_BINDING],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def wrong_binding(scenario: Scenario) -> Iterator[Observation]:
     """A run is bound to one session, but it was created in a different session, or the next stop hook looked up a

@@ -18,7 +18,7 @@ from evtui.rules.rule import Observation, rule
     "error",
     "Something between the hooks CLI and the handler sets or clears AGENT_SESSION_ID: a wrapper script, a "
     "shell profile, or an env file that it sources.",
-    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def env_differs(scenario: Scenario) -> Iterator[Observation]:
     """A handler's environment lacks AGENT_SESSION_ID. Or the variable differs from the event's session ID in that
@@ -67,7 +67,7 @@ def _differing_copies(hook: Invocation) -> Iterator[Observation]:
     "session_correlation",
     "warning",
     "Unset HOOKS_PROXY_SESSION_ID before the harness starts; several adapters prefer it to the payload.",
-    symptoms=[Symptom.MISBOUND_RUN],
+    symptoms=[Symptom.WRONG_SESSION_BINDING],
 )
 def proxy_id(scenario: Scenario) -> Iterator[Observation]:
     """HOOKS_PROXY_SESSION_ID differs from the session ID in the hook's native payload."""

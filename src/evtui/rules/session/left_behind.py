@@ -26,7 +26,7 @@ def _how(moved: Succession) -> str:
     "session_correlation",
     "error",
     f"A fork, /clear or a new start gives a session a new ID. Bind the run to the new one. {RESUMES}",
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def left_behind(scenario: Scenario) -> Iterator[Observation]:
     """An unfinished run is bound to one session, but the work continued under a new session ID: after a fork, after

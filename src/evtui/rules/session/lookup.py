@@ -30,8 +30,8 @@ def _stalled(scenario: Scenario) -> list[SdkRun]:
     "session_correlation",
     "error",
     f"Make the session active again. {RESUMES}",
-    symptoms=[Symptom.LOOSE_END],
-    impacts=[Impact.STOPS_THE_LOOP],
+    symptoms=[Symptom.MISSING_ENDING],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def inactive(scenario: Scenario) -> Iterator[Observation]:
     """The session file or the stop log shows that the session of an unfinished run is inactive, and no iteration
@@ -70,8 +70,8 @@ def inactive(scenario: Scenario) -> Iterator[Observation]:
     "error",
     f"Put the file where the stop hook looks. {RESUMES} If it recurs, compare the state folder of run:create with the "
     "hook's (--state-dir, BABYSITTER_STATE_DIR), and look for a clean-up.",
-    symptoms=[Symptom.MISBOUND_RUN, Symptom.GAP],
-    impacts=[Impact.STOPS_THE_LOOP],
+    symptoms=[Symptom.WRONG_SESSION_BINDING, Symptom.MISSING_DATA],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def file_lost(scenario: Scenario) -> Iterator[Observation]:
     """The stop hook could not find or read the file of the session that an unfinished run is bound to, or that file
@@ -131,8 +131,8 @@ def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observ
     "error",
     "Have the agent go back to the project's folder, and go on from there. To keep it from recurring, set "
     "BABYSITTER_RUNS_DIR to the absolute path of the runs folder before the harness starts.",
-    symptoms=[Symptom.UNREAD_RUN],
-    impacts=[Impact.STOPS_THE_LOOP, Impact.BLOCKS_THE_SDK, Impact.FAILS_THE_RUN],
+    symptoms=[Symptom.RUN_NOT_READ_BY_SDK],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP, Impact.BLOCKS_SDK_COMMANDS, Impact.FAILS_THE_RUN],
 )
 def run_dir(scenario: Scenario) -> Iterator[Observation]:
     """The SDK could not read a run that is in the evidence, or looked for the run under a doubled path such as
@@ -166,7 +166,7 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
             ids(run),
             advice=_RUN_NOT_FOUND_ADVICE if run.is_stub else "",
             fix=() if run.is_stub or run.has_ended else fixes.iterate(scenario, run),
-            impacts=None if wrong else [Impact.STOPS_THE_LOOP],
+            impacts=None if wrong else [Impact.ENDS_THE_STOP_HOOK_LOOP],
         )
 
 
@@ -175,7 +175,7 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
     "session_correlation",
     "error",
     "Check that the harness writes its payload to the stop hook's stdin, and that no wrapper reads it first.",
-    impacts=[Impact.STOPS_THE_LOOP],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def no_id_at_stop(scenario: Scenario) -> Iterator[Observation]:
     """After a bound run's last event, a stop hook ran without a session ID."""

@@ -65,7 +65,7 @@ def _inherited_id_advice(source: IdSource) -> str:
     "session_correlation",
     "error",
     f"Unset the variable that the finding names, in whatever starts the harness. {_RESTART}",
-    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def inherited_id(scenario: Scenario) -> Iterator[Observation]:
     """A normalized hook event has a different session ID from its native payload."""
@@ -101,8 +101,8 @@ def inherited_id(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Give the hooks the harness's own ID in AGENT_SESSION_ID or the adapter's session variable. A hashed ID "
     "is shared by every session in one folder, and some change every 15 minutes.",
-    symptoms=[Symptom.GARBLED_EVENT],
-    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
+    symptoms=[Symptom.WRONG_HOOK_EVENT],
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def derived_id(scenario: Scenario) -> Iterator[Observation]:
     """The adapter derived a session ID from a hash of the working folder. The finding is a note if no other ID is
@@ -133,8 +133,8 @@ def derived_id(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Check that the harness writes its payload to the hook's stdin and that --adapter names that harness, "
     "or pass --session-id.",
-    symptoms=[Symptom.GARBLED_EVENT],
-    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
+    symptoms=[Symptom.WRONG_HOOK_EVENT],
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
     """A normalized hook event has no session ID. The finding is a note if neither the payload nor the gateway has
@@ -164,7 +164,7 @@ def lost_in_hook(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Look at how the harness names its session: /clear, a resume or a fork gives it a new ID, and a "
     "--session-id from the launcher may reach only one side. Bind the run to the ID that the hooks get.",
-    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.STOPS_THE_LOOP],
+    impacts=[Impact.CHANGES_THE_SESSION_ID, Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
 def hook_differs(scenario: Scenario) -> Iterator[Observation]:
     """The hooks of an agent-mux run have a different session ID from the gateway. The finding is a warning if only

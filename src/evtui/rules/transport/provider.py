@@ -74,7 +74,7 @@ def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
             signature=fault.status if kind == "error" else "",
             time=ending.errors[0].ts,
             # Some harness versions run the stop hook after each failed request, so the hook blocks repeatedly.
-            impacts=[Impact.FAILS_REQUESTS, Impact.WEARS_OUT_THE_SESSION],
+            impacts=[Impact.FAILS_REQUESTS, Impact.BLOCKS_SESSION_PROGRESS],
         )
 
 

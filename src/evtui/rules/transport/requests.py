@@ -49,7 +49,7 @@ def _of_request(
         severity=severity,
         signature=signature,
         time=request.ended,
-        impacts=[Impact.UPSETS_THE_PROXY] if went_on else None,
+        impacts=[Impact.CAUSES_PROXY_ERRORS] if went_on else None,
     )
 
 
@@ -219,7 +219,7 @@ def errors_counted(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Compare the provider's stream with the proxy's: the translation of tool calls between the two "
     "protocols lost them.",
-    impacts=[Impact.GARBLES_REQUESTS],
+    impacts=[Impact.CORRUPTS_REQUESTS],
 )
 def dropped_tool_call(scenario: Scenario) -> Iterator[Observation]:
     """A complete response had tool calls that never appear in the gateway's log, or a tool call was sent back to the

@@ -70,7 +70,7 @@ class Calls:
         return self._where(f"coalesce(call, with_input, result) <= {record}")
 
     def page(self, start: int, stop: int, *, only_unsuccessful: bool = False) -> list[ToolCall]:
-        """Returns a slice of the calls. With `troubled`, only calls that failed or have no result count."""
+        """Returns a slice of the calls. With `only_unsuccessful`, only calls that failed or have no result count."""
         condition = "(failed OR result IS NULL)" if only_unsuccessful else "true"
         return self._where(condition, limit=f"LIMIT {stop - start} OFFSET {start}")
 

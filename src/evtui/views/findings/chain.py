@@ -17,7 +17,7 @@ _LONGEST_WHOLE_ID = 36
 
 
 def rows(diagnosis: Diagnosis, width: int, folds: Folds) -> Iterator[Row]:
-    """The chains at fault, or else the only chain."""
+    """The rows for the chains at fault. If none is at fault and there is only one chain, the rows for that one."""
     chains = diagnosis.chains_at_fault
     if not chains and len(diagnosis.session_chains) == 1:
         chains = diagnosis.session_chains

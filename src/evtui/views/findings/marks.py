@@ -1,4 +1,4 @@
-"""The marks that tie a row of another pane to the findings about it."""
+"""The marks, such as `#1`, that show which findings are about a row of another pane."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ _MOST_NUMBERS = 2
 
 
 class Marks:
-    """Notes leave no mark, nor does the checklist that a failed run falls short of."""
+    """The findings by record and identifier. Notes, and coverage findings that have a cause, are left out."""
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         self._about: dict[int | tuple[str, str], list[Finding]] = defaultdict(list)

@@ -39,7 +39,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
             panel.not_judged(),
         ]
     else:
-        sections = [panel.all_clear(), panel.not_judged(), panel.section("others", "Warnings", others)]
+        sections = [panel.without_cause(), panel.not_judged(), panel.section("others", "Warnings", others)]
     is_about_sessions = cause is not None and cause.failure_class == "session_correlation"
     sections.insert(1 if is_about_sessions else len(sections), chain.rows(diagnosis, width, folds))
     sections += [
@@ -56,7 +56,7 @@ class _Panel:
         self._verdict = symbols.VERDICTS[diagnosis.verdict]
 
     def cause(self, finding: Finding) -> Iterator[Row]:
-        yield heading("cause", phrases.title_of(finding, self._diagnosis), self._width, _traits(finding))
+        yield heading("cause", phrases.title_of(finding, self._diagnosis), self._width, _tags(finding))
         message = linked(finding.message, finding.identifiers, "strong")
         row = _row(finding, message if self._width >= chain.WHOLE_IDS_FROM else with_short_ids(message))
         if row.record is not None:
@@ -69,7 +69,7 @@ class _Panel:
             yield heading("led", "It led to", self._width)
             yield from self._branches(following, "")
 
-    def all_clear(self) -> Iterator[Row]:
+    def without_cause(self) -> Iterator[Row]:
         warnings = phrases.caveat(self._diagnosis.verdict, self._diagnosis.warnings)
         yield heading("cause", f"{self._verdict.word.title()} {warnings}".rstrip(), self._width)
         files = count(sum(not file.note for file in self._diagnosis.scenario.artifacts), "file")
@@ -112,7 +112,7 @@ class _Panel:
             yield from self._finding(finding, lines + fork, lines + passing, is_brief=len(findings) > _FEW)
 
     def _finding(self, finding: Finding, fork: str, passing: str, *, is_brief: bool) -> Iterator[Row]:
-        """Folded, it is its message alone. In a long list that is cut to two lines, and what followed is hidden."""
+        """A finding's rows, only its message if folded. `is_brief` cuts that to two lines and hides consequences."""
         is_open = self._folds.is_open(key_of(finding))
         following = finding.consequences if is_open or not is_brief else []
         lead = (
@@ -124,17 +124,15 @@ class _Panel:
         if is_open:
             row = _row(finding, linked(finding.message, finding.identifiers), expanded=True)
             yield from paragraph(row, self._width, lead, [hang])
-            yield Row(
-                f"{key_of(finding)}:traits", clip((hang, *_traits(finding)), self._width), selectable=False
-            )
+            yield Row(f"{key_of(finding)}:tags", clip((hang, *_tags(finding)), self._width), selectable=False)
             yield from self._details(finding, hang.text)
         else:
-            # That a failed run also falls short of the checklist is no news.
+            # A failed run is expected to fall short of the checklist, so such a finding is dimmed.
             is_minor = finding.failure_class == "coverage" and finding.role == "consequence"
             message = with_short_ids(
                 linked(finding.message, finding.identifiers, "dim" if is_minor else "plain")
             )
-            row = _row(finding, [*message, Segment(" "), *_doubts(finding)], expanded=False)
+            row = _row(finding, [*message, Segment(" "), *_short_tags(finding)], expanded=False)
             most = 2 if is_brief else None
             yield from paragraph(row, self._width, lead, [hang], 1 if is_minor else most)
         yield from self._branches(following, passing)
@@ -195,7 +193,7 @@ def _row(finding: Finding, segments: Sequence[Segment], expanded: bool | None = 
     return Row(key_of(finding), tuple(segments), record, field, identifier, expanded=expanded)
 
 
-def _traits(finding: Finding) -> list[Segment]:
+def _tags(finding: Finding) -> list[Segment]:
     return separated(
         [
             Segment(symbols.class_name(finding.failure_class)),
@@ -206,7 +204,7 @@ def _traits(finding: Finding) -> list[Segment]:
     )
 
 
-def _doubts(finding: Finding) -> list[Segment]:
+def _short_tags(finding: Finding) -> list[Segment]:
     likely = Segment("(likely)", "strong") if finding.certainty == "likely" else None
     repeats = Segment(f"×{finding.count:,}", "dim") if finding.count > 1 else None
     return separated([likely, repeats], " ")

@@ -34,7 +34,7 @@ def rows(finding: Finding, key: str, start: Segment, width: int, folds: Folds) -
 def _proof(
     key: str, proof: Cite, value: Sequence[Segment], place: str, start: Segment, width: int
 ) -> Iterator[Row]:
-    """On one line if both fit, or else the place and then the value."""
+    """The rows for one citation: its location and its value, on one line if both fit."""
     record, field = proof.record.id, proof.field
     room = width - measure([start]) - 2
     line = (start, Segment("› ", "accent"), Segment(path_end(place, room), "dim"))

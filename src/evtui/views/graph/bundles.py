@@ -1,4 +1,4 @@
-"""The spine of a replay bundle: its run, goal, context, plans and tasks."""
+"""The trunk of the graph for a replay bundle: its run, goal, context, plans and tasks."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -99,7 +99,7 @@ def _context(bundle: Bundle) -> Node:
 
 
 def _plans(bundle: Bundle) -> list[Node]:
-    """The selected one last, with its tasks below it."""
+    """The nodes for the plans. The selected plan comes last, with its tasks below it."""
     selected = bundle.selected
     others = [plan for plan in bundle.plans if plan is not selected]
     found = [_plan(bundle, plan, "not selected") for plan in others]
@@ -121,7 +121,7 @@ def _plan(bundle: Bundle, plan: Plan, role: str) -> Node:
 def _edge_from_context(bundle: Bundle, plan: Plan) -> Edge:
     if (reference := plan.context_ref) is None:
         return _edge("it has no contextRef", plan.cite, "missing")
-    # Only the selected plan's reference was held against the context.
+    # Only the selected plan's reference was compared with the context's hash.
     is_checked = bundle.context_ref and bundle.context_ref.as_text == reference.as_text
     if is_checked and bundle.context_digest.state == "mismatch":
         return _edge("contextRef ≠ the context's hash", reference.cite, "conflict")
@@ -151,7 +151,7 @@ def _task(bundle: Bundle, task: Task, before: list[str]) -> Node:
     part = task.ending or task.spec or task.planned or task.input or task.output
     facts = [
         Segment("" if task.state == "completed" else task.state, symbol(task.state).tone),
-        Segment(_lack(bundle, task), "warning"),
+        Segment(_missing_part(bundle, task), "warning"),
         Segment(f"after {listing(before, 3)}" if before else ""),
     ]
     return Node(
@@ -166,7 +166,7 @@ def _task(bundle: Bundle, task: Task, before: list[str]) -> Node:
     )
 
 
-def _lack(bundle: Bundle, task: Task) -> str:
+def _missing_part(bundle: Bundle, task: Task) -> str:
     if bundle.selected and not task.planned:
         return "? not in the plan"
     return "? no spec" if bundle.specs and not task.spec else ""

@@ -6,7 +6,7 @@ GATEWAY, HOOKS, SDK, TRANSPORT = "agent-mux", "hooks-mux", "SDK", "transport"
 
 
 def captured(scenario: Scenario) -> dict[str, bool]:
-    """Each lane, and whether the evidence has anything for it. Each producer of an agent's events has its own."""
+    """Maps each lane to whether the evidence has anything for it. Each producer of session logs has its own lane."""
     return {
         GATEWAY: False,
         **{run.producer.name: True for run in scenario.session_logs},
@@ -21,7 +21,7 @@ def drawn(scenario: Scenario) -> list[str]:
 
 
 def absent(scenario: Scenario) -> list[str]:
-    """A developer's machine has no gateway and no proxy to miss."""
+    """The lanes to list as not captured. There are none for a developer's machine, which has no gateway or proxy."""
     if scenario.transcripts and not scenario.agent_runs and not scenario.claims_to_be_test:
         return []
     shown = drawn(scenario)

@@ -1,4 +1,4 @@
-"""The identifiers that a live-stack result claims, most of which its runner made up."""
+"""The graph's nodes for the identifiers that a live-stack result claims, most of which its runner made up."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ class _Claimed(NamedTuple):
     lane: str
     word: str
     kind: str = ""
-    """Nothing if no other record could name it."""
+    """The kind of identifier. It is empty if no other record could have this ID."""
 
 
 _TEST = "test"
@@ -40,7 +40,7 @@ def roots(scenario: Scenario) -> list[Node]:
 
 
 def _keys(test: LiveTest) -> list[IdName]:
-    """The identifiers that it has, and those that it says it lacks."""
+    """The names of the IDs that the test reports, and of those that it lists as missing."""
     return [key for key in _CLAIMS if key in test.missing_ids.value or usable(test.reported(key))]
 
 

@@ -1,4 +1,4 @@
-"""The many things that hang from one node of the spine: tool calls, hooks, effects and requests."""
+"""The groups of nodes below a trunk node: tool calls, hooks, effects and requests."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +17,18 @@ from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.requests import Request
 from evtui.store_values import ToolCall
 from evtui.text import count, one_line, short_id
-from evtui.views.graph.nodes import SMALL_GROUP, Edge, Node, each, named, paged, spent, state, symbol, tally
+from evtui.views.graph.nodes import (
+    SMALL_GROUP,
+    Edge,
+    Node,
+    each,
+    named,
+    paged,
+    state,
+    symbol,
+    tally,
+    token_summary,
+)
 from evtui.views.rows import Segment
 
 _LONGEST_ERROR = 120
@@ -30,7 +41,7 @@ def _group(
 
 
 def tool_calls(run: Session, chain: Chain) -> list[Node]:
-    """All of them; and where they are too many to start unfolded, those in trouble once more."""
+    """A group of all tool calls. If it starts folded, a second group repeats the failed and unanswered ones."""
     total, failed, unanswered = run.calls.count()
     if not total:
         return []
@@ -46,16 +57,20 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
 
         return paged(size, fetch)
 
-    trouble = failed + unanswered
+    unsuccessful = failed + unanswered
     facts = [*tally(Counter(failed=failed, pending=unanswered)), Segment(f"by {call_field(run)}", "dim")]
     found = [
         _group(
             "calls", count(total, "tool call"), facts, total, lambda: members(total, only_unsuccessful=False)
         )
     ]
-    if trouble and total > SMALL_GROUP:
-        name = f"{trouble:,} of them failed or got no result"
-        found.append(_group("troubled", name, (), trouble, lambda: members(trouble, only_unsuccessful=True)))
+    if unsuccessful and total > SMALL_GROUP:
+        name = f"{unsuccessful:,} of them failed or got no result"
+        found.append(
+            _group(
+                "unsuccessful", name, (), unsuccessful, lambda: members(unsuccessful, only_unsuccessful=True)
+            )
+        )
     return found
 
 
@@ -94,26 +109,26 @@ def hooks(
     if len(members) == 1:
         only = _hook(members[0])
         return replace(only, name=[Segment("hook ", "strong"), *only.name], lane=lane, edge=edge, join=join)
-    trouble = Counter(filter(None, map(_hook_trouble, members)))
+    failures = Counter(filter(None, map(_hook_failure, members)))
     names = Counter(hook.title for hook in members)
     commonest = [f"{name} ×{times:,}" if times > 1 else name for name, times in names.most_common(5)]
     return Node(
         "hooks",
         [Segment(count(len(members), "hook"), "strong")],
-        tally(trouble),
+        tally(failures),
         members[0].records[0].id,
         lane=lane,
         edge=edge,
         join=join,
         children=lambda: each(members, _hook),
-        is_open=bool(trouble) and len(members) <= SMALL_GROUP,
+        is_open=bool(failures) and len(members) <= SMALL_GROUP,
         summary=[Segment(", ".join(commonest), "dim")],
         view="hooks",
         also=tuple(record.id for hook in members for record in hook.records),
     )
 
 
-def _hook_trouble(hook: Invocation) -> str:
+def _hook_failure(hook: Invocation) -> str:
     if any(handler.failure and handler.failure.code for handler in hook.handlers):
         return "handler failed"
     return "decision lost" if hook.lost_decision else ""
@@ -122,10 +137,10 @@ def _hook_trouble(hook: Invocation) -> str:
 def _hook(hook: Invocation) -> Node:
     decision = hook.handler_decision or hook.journal_decision or hook.log_decision
     call = Identifier("tool_call", hook.tool_call) if hook.tool_call else None
-    trouble = _hook_trouble(hook)
+    failure = _hook_failure(hook)
     first, *others = hook.records
     facts = [
-        state(trouble) if trouble else Segment(""),
+        state(failure) if failure else Segment(""),
         Segment(hook.tool, "dim"),
         Segment(short_id(call.value) if call else "", identifier=call),
         Segment("" if decision == "noop" else decision, "warning" if decision in BLOCKING else "plain"),
@@ -136,7 +151,7 @@ def _hook(hook: Invocation) -> Node:
 
 
 def effects(run: SdkRun, tokens: Mapping[Effect, Tokens]) -> Sequence[Node]:
-    """Few hang from the run itself. Many are a fan, with those in trouble once more beside it."""
+    """A node for each effect. Many effects are put in a group, and a second group repeats the unsuccessful ones."""
     members = [*run.effects.values(), *run.stray_tasks.values()]
 
     def node(effect: Effect) -> Node:
@@ -149,12 +164,10 @@ def effects(run: SdkRun, tokens: Mapping[Effect, Tokens]) -> Sequence[Node]:
     found = [
         _group("effects", count(len(members), "effect"), facts, len(members), lambda: each(members, node))
     ]
-    only_unsuccessful = [effect for effect, word in zip(members, states, strict=True) if word != "ok"]
-    if 0 < len(only_unsuccessful) < len(members):
-        name = f"{len(only_unsuccessful):,} of them did not end well"
-        found.append(
-            _group("troubled", name, (), len(only_unsuccessful), lambda: each(only_unsuccessful, node))
-        )
+    unsuccessful = [effect for effect, word in zip(members, states, strict=True) if word != "ok"]
+    if 0 < len(unsuccessful) < len(members):
+        name = f"{len(unsuccessful):,} of them did not end well"
+        found.append(_group("unsuccessful", name, (), len(unsuccessful), lambda: each(unsuccessful, node)))
     return found
 
 
@@ -190,7 +203,7 @@ def _effect(effect: Effect, run: SdkRun, tokens: Tokens | None) -> Node:
         field=effect.id_cite.field,
         identifier=identifier,
         join="missing" if is_stray else "joined",
-        aside=spent(tokens) or effect.kind,
+        aside=token_summary(tokens) or effect.kind,
         also=tuple(record.id for record in (effect.request, *effect.closings, *effect.files) if record),
     )
 

@@ -1,4 +1,4 @@
-"""What the graph is made of. A node's children are worked out only when it is unfolded."""
+"""The graph's nodes and edges. A node's children are computed only when it is unfolded."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +16,7 @@ from evtui.views.rows import Link, Segment, Tone
 from evtui.views.symbols import OPEN_NODE, OUTCOMES, Appearance
 
 SMALL_GROUP = 6
-"""A fan with more members starts folded."""
+"""A node group with more members than this starts folded."""
 _PAGE = 50
 _T = TypeVar("_T")
 
@@ -28,7 +28,7 @@ class Edge:
     proof: Cite | None
     join: Join = "joined"
     view: str = "timeline"
-    """Where the proof is best read."""
+    """The view that opens to show the proof."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +41,22 @@ class Node:
     field: str = ""
     identifier: Identifier | None = None
     lane: str = ""
-    """A node of the spine stands in a lane. The others hang from their parent."""
+    """The lane of a trunk node. Other nodes have none, and are indented below their parent."""
     edge: Edge | None = None
-    """From its parent, for a node of the spine."""
+    """The edge from the parent. Only a trunk node has one."""
     join: Join = "joined"
     children: "Callable[[], Sequence[Node]] | None" = None
     is_open: bool | None = None
-    """Whether it starts unfolded. None if it cannot fold."""
+    """True if the node starts unfolded. None if it cannot fold."""
     summary: Sequence[Segment] = ()
-    """Shown only while it is folded."""
+    """Text that is shown only while the node is folded."""
     aside: str = ""
-    """Fills what is left of the line, if anything is."""
+    """Text for the rest of the line, shown only if there is room."""
     view: str = "timeline"
     also: tuple[int, ...] = ()
-    """Records that it stands for, or hides while it is folded."""
+    """The other records that the node represents, or hides while it is folded."""
     is_marked: bool = True
-    """False where it shares its record with its siblings, so that a finding's mark would land on them all."""
+    """False if the node shares its record with its siblings, so that a finding's mark would appear on them all."""
 
     @property
     def can_fold(self) -> bool:
@@ -85,8 +85,8 @@ def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Segm
     ]
 
 
-def spent(tokens: Tokens | None) -> str:
-    """Such as `91k tokens in, 540 out`. What the cache gave is part of the first."""
+def token_summary(tokens: Tokens | None) -> str:
+    """Such as `91k tokens in, 540 out`. The input includes cached tokens."""
     if tokens is None or not any(tokens):
         return ""
     return f"{rounded(tokens.sent)} tokens in, {rounded(tokens.output)} out"
@@ -97,23 +97,23 @@ def _appearance(word: str) -> Appearance:
 
 
 def state(word: str, text: str = "") -> Segment:
-    """An outcome, with a sign that needs no colour."""
+    """The symbol of a status, followed by `text` or else by the status itself."""
     return _appearance(word).segment(text or word)
 
 
 def as_failed(node: Node) -> Node:
-    """A run that says `completed` keeps the word, and loses its tick, if its verdict is `fail`."""
+    """Gives a run's `completed` status the symbol of a failure, for a run whose verdict is `fail`."""
     facts = [state("failed", "completed") if fact == state("completed") else fact for fact in node.facts]
     return replace(node, facts=facts)
 
 
 def symbol(word: str) -> Segment:
-    """The sign alone, for the start of a line."""
+    """The symbol of a status alone, for the start of a line."""
     return _appearance(word).segment()
 
 
 def tally(states: Iterable[str] | Counter[str]) -> list[Segment]:
-    """Such as `✗ 1 error` and `✓ 3 ok`, trouble first."""
+    """Counts each status, such as `✗ 1 error` and `✓ 3 ok`. Successes come last."""
     counted = +Counter(states)
     return [
         state(word, f"{counted[word]:,} {word}")
@@ -122,7 +122,7 @@ def tally(states: Iterable[str] | Counter[str]) -> list[Segment]:
 
 
 def paged(stop: int, fetch: Callable[[int, int], Sequence[Node]], start: int = 0) -> Sequence[Node]:
-    """The members from `start` to `stop`; if they are many, ranges of them that unfold in turn."""
+    """The nodes from `start` to `stop`. If there are many, they are nested in folded ranges."""
     size = 1
     while size * _PAGE < stop - start:
         size *= _PAGE

@@ -1,4 +1,4 @@
-"""The Graph pane: the spine of identifiers, drawn in one lane for each layer."""
+"""The Graph pane: the joined identifiers, drawn in one lane for each layer."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -65,7 +65,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
         drawing = _Drawing(lanes, room, width, Folds(toggled), marks, failed=failed)
         return list(drawing.rows(key, roots)) if roots else []
 
-    # The last lane has the most to say: about half of the width, and more for a bundle's tasks.
+    # The last lane has the most text, so it gets about half of the width, and more for a bundle's tasks.
     found = [
         *drawn("part0", graph_live.lanes(scenario), graph_live.roots(scenario), width // 2),
         *drawn("part1", graph_lanes.drawn(scenario), graph_stack.roots(diagnosis), width // 2),
@@ -93,7 +93,7 @@ def _legend(scenario: Scenario, marks: Marks) -> list[list[Segment]]:
 
 
 class _Drawing:
-    """Lines run down from a node and then right, so each row is the lines that pass it and then one thing."""
+    """Draws nodes as rows. Lines run down and then right, so a row has the passing lines and one node or edge."""
 
     def __init__(
         self, lanes: Sequence[str], room: int, width: int, folds: Folds, marks: Marks, *, failed: set[str]
@@ -134,7 +134,7 @@ class _Drawing:
         return (fold_mark(self._is_open(node, key)),) if node.can_fold else ()
 
     def _node(self, node: Node, key: str, lines: str, column: int, *, is_root: bool = False) -> Iterator[Row]:
-        """A node whose own line leaves it at `column`, and what hangs from it. `lines` pass on its left."""
+        """Draws a node and its children. Its own line starts at `column`, and `lines` pass on its left."""
         if node.identifier and node.identifier.value in self._failed:
             node = as_failed(node)
         is_open = self._is_open(node, key)
@@ -142,7 +142,7 @@ class _Drawing:
         if node.lane and self._has_boxes and (is_open or not is_root):
             yield from self._box(node, key, lines, column, bool(children))
         else:
-            yield from self._point(node, key, lines, lines.ljust(column), bool(children))
+            yield from self._unboxed(node, key, lines, lines.ljust(column), bool(children))
         yield from self._children(children, key, lines.ljust(column))
 
     def _children(self, children: Sequence[Node], key: str, lines: str) -> Iterator[Row]:
@@ -153,7 +153,7 @@ class _Drawing:
             if not (child.lane and child.edge):
                 below = passing.ljust(len(lines) + _BRANCH - 1)
                 grandchildren = child.children() if child.children and self._is_open(child, path) else ()
-                yield from self._point(child, path, below, f"{fork}─", bool(grandchildren))
+                yield from self._unboxed(child, path, below, f"{fork}─", bool(grandchildren))
                 yield from self._children(grandchildren, path, below)
                 continue
             least = len(lines) + (0 if is_last else _BRANCH + self._margin)
@@ -194,8 +194,8 @@ class _Drawing:
             also=stands_for,
         )
 
-    def _point(self, node: Node, key: str, lines: str, lead: str, has_children: bool) -> list[Row]:
-        """A node on one line, or on more if its facts need them."""
+    def _unboxed(self, node: Node, key: str, lines: str, lead: str, has_children: bool) -> list[Row]:
+        """Draws a node without a box, on one line, or on more if its facts need them."""
         stroke = _STROKES[node.join]
         symbols = [*_symbol(node.join), *self._fold_symbol(node, key)]
         if node.lane and node.join == "joined":
@@ -244,7 +244,7 @@ def _symbol(join: Join) -> Line:
 
 
 def _keyed(parent: str, nodes: Sequence[Node]) -> Iterator[tuple[str, Node]]:
-    """Evidence may hold two copies of one run."""
+    """Yields each node with a unique row key. Node keys can repeat, since evidence may hold two copies of a run."""
     seen: Counter[str] = Counter()
     for node in nodes:
         seen[node.key] += 1

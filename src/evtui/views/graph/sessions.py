@@ -1,4 +1,4 @@
-"""What a harness's transcript adds to the graph: its state, its tokens, its hooks and its subagents."""
+"""The graph's nodes for a harness's transcript: its state, its tokens, its hooks and its subagents."""
 
 from collections import Counter
 
@@ -10,7 +10,7 @@ from evtui.model.agent.session import Session
 from evtui.model.hooks.in_transcripts import TranscriptHook
 from evtui.text import count, one_line
 from evtui.views.graph import node_groups
-from evtui.views.graph.nodes import SMALL_GROUP, Node, each, named, spent, state, tally
+from evtui.views.graph.nodes import SMALL_GROUP, Node, each, named, state, tally, token_summary
 from evtui.views.hooks.in_transcripts import outcome
 from evtui.views.rows import Segment
 
@@ -19,13 +19,13 @@ def facts(scenario: Scenario, transcript: Session) -> list[Segment]:
     cost = transcript.cost(transcript.id)
     return [
         state(transcript.ending.state),
-        Segment(spent(tokens.total(tokens.responses(scenario)[transcript])), "dim"),
+        Segment(token_summary(tokens.total(tokens.responses(scenario)[transcript])), "dim"),
         Segment("" if cost is None else f"${cost:,.2f}", "dim"),
     ]
 
 
 def members(scenario: Scenario, transcript: Session, chain: Chain) -> list[Node]:
-    """Its hooks, subagents and tool calls."""
+    """The nodes for the transcript's hooks, subagents and tool calls."""
 
     def subagent(agent: Session) -> Node:
         identifier = Identifier("session", agent.id)
@@ -52,15 +52,15 @@ def members(scenario: Scenario, transcript: Session, chain: Chain) -> list[Node]
 def _hooks(transcript_hooks: list[TranscriptHook]) -> list[Node]:
     if not transcript_hooks:
         return []
-    trouble = Counter(invocation.outcome for invocation in transcript_hooks if invocation.lead.has_failed)
+    failures = Counter(invocation.outcome for invocation in transcript_hooks if invocation.lead.has_failed)
     names = Counter(invocation.name for invocation in transcript_hooks).most_common(5)
     group = Node(
-        "firings",
+        "transcript hooks",
         [Segment(count(len(transcript_hooks), "hook"), "strong")],
-        tally(Counter[str](trouble)),
+        tally(Counter[str](failures)),
         transcript_hooks[0].lead.event.id,
         children=lambda: each(transcript_hooks, _transcript_hook),
-        is_open=bool(trouble) and len(transcript_hooks) <= SMALL_GROUP,
+        is_open=bool(failures) and len(transcript_hooks) <= SMALL_GROUP,
         summary=[
             Segment(", ".join(f"{name} ×{times:,}" if times > 1 else name for name, times in names), "dim")
         ],

@@ -1,4 +1,4 @@
-"""The graph's roots for the agent stack: each chain, and then whatever joins none."""
+"""The graph's roots for the agent stack: each chain, and then whatever is in no chain."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from evtui.text import count, one_line
 from evtui.views.graph import node_groups
 from evtui.views.graph.lanes import HOOKS, SDK
 from evtui.views.graph.nodes import Node, each, named
-from evtui.views.graph.trunk import Trunk, follows, sdk_run_node, trace_node
+from evtui.views.graph.trunk import Trunk, origin_of, sdk_run_node, trace_node
 from evtui.views.identifiers import shortened
 from evtui.views.rows import Segment
 
@@ -22,27 +22,29 @@ _FEW_CHAINS = 3
 
 def roots(diagnosis: Diagnosis) -> list[Node]:
     scenario = diagnosis.scenario
-    chains = [chain for chain in scenario.chains if not follows(scenario, chain.agent_run)]
+    chains = [chain for chain in scenario.chains if not origin_of(scenario, chain.agent_run)]
     bare = [chain for chain in chains if chain.is_bare]
     if len(bare) > 1:
         others = [chain for chain in chains if not chain.is_bare]
-        return [*_spines(diagnosis, others), _bare_runs(scenario, bare), *_loose(scenario)]
-    return [*_spines(diagnosis, chains), *_loose(scenario)]
+        return [*_trunks(diagnosis, others), _bare_runs(scenario, bare), *_unjoined(scenario)]
+    return [*_trunks(diagnosis, chains), *_unjoined(scenario)]
 
 
-def _spines(diagnosis: Diagnosis, chains: list[Chain]) -> list[Node]:
-    """Where there are many chains, each folds to a line, and those in trouble come first."""
+def _trunks(diagnosis: Diagnosis, chains: list[Chain]) -> list[Node]:
+    """The root of each chain. If there are many, each is folded to a line, and those with a failed run are first."""
     if len(chains) <= _FEW_CHAINS:
         return [Trunk(diagnosis.scenario, chain).root() for chain in chains]
-    only_unsuccessful = {run.id for run in diagnosis.runs if run.verdict == "fail"}
+    failed_runs = {run.id for run in diagnosis.runs if run.verdict == "fail"}
 
-    def is_well(chain: Chain) -> bool:
-        return only_unsuccessful.isdisjoint(
+    def has_no_failed_run(chain: Chain) -> bool:
+        return failed_runs.isdisjoint(
             [*(run.id for run in chain.agent_runs), *(run.id for run in chain.runs)]
         )
 
     newest_first = chains[::-1]
-    return [Trunk(diagnosis.scenario, chain).folded() for chain in sorted(newest_first, key=is_well)]
+    return [
+        Trunk(diagnosis.scenario, chain).folded() for chain in sorted(newest_first, key=has_no_failed_run)
+    ]
 
 
 def _bare_runs(scenario: Scenario, chains: list[Chain]) -> Node:
@@ -53,16 +55,16 @@ def _bare_runs(scenario: Scenario, chains: list[Chain]) -> Node:
     )
 
 
-def _loose(scenario: Scenario) -> Iterator[Node]:
-    """What no chain took."""
-    taken = scenario.chain_of
-    if hooks := [hook for hook in scenario.hooks if hook not in taken and not hook.is_in_journal_only]:
+def _unjoined(scenario: Scenario) -> Iterator[Node]:
+    """The nodes for the hooks, sessions and traces that are in no chain."""
+    joined = scenario.chain_of
+    if hooks := [hook for hook in scenario.hooks if hook not in joined and not hook.is_in_journal_only]:
         node = node_groups.hooks(hooks, HOOKS, join="missing")
         yield replace(node, facts=[Segment("no session ID", "warning"), *node.facts])
     yield from _runless_sessions(scenario)
     # A live-stack test's proxy leaves a line of stderr, which joins nothing.
     traces = (trace for trace in scenario.traces if trace.requests or trace.id or not scenario.live_tests)
-    yield from (trace_node(trace, None) for trace in traces if trace not in taken)
+    yield from (trace_node(trace, None) for trace in traces if trace not in joined)
 
 
 def _runless_sessions(scenario: Scenario) -> Sequence[Node]:

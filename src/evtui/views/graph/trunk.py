@@ -1,4 +1,4 @@
-"""The spine of one chain: the agent's runs, the session, hooks, SDK runs and transport traces."""
+"""The trunk of the graph for one chain: the agent's runs, the session, hooks, SDK runs and transport traces."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -37,15 +37,15 @@ class Trunk:
         chain, is_only = self._chain, len(self._scenario.chains) == 1
         if chain.agent_run and chain.agent_run.is_transcript:
             return self._transcript(chain.agent_run)
-        if leader := chain.agent_run:
-            return replace(_agent_run_node(leader), children=lambda: [self._session_of(leader)])
+        if agent_run := chain.agent_run:
+            return replace(_agent_run_node(agent_run), children=lambda: [self._session_of(agent_run)])
         if not chain.sessions:
             node = sdk_run_node(self._scenario, chain.runs[0], SDK)
             return replace(
                 node, facts=[*node.facts, Segment("no session recorded" if is_only else "", "dim")]
             )
         has_hooks = any(not hook.is_in_journal_only for hook in chain.hooks)
-        return self._true_session(HOOKS if has_hooks else SDK, None)
+        return self._main_session(HOOKS if has_hooks else SDK, None)
 
     def folded(self) -> Node:
         chain = self._chain
@@ -65,18 +65,18 @@ class Trunk:
         name = Segment(f"run {short_id(runs[0].id)}", identifier=Identifier("sdk_run", runs[0].id))
         return [name, state(runs[0].state), Segment(one_line(runs[0].process, 24), "dim")]
 
-    def _session_of(self, leader: Session) -> Node:
+    def _session_of(self, agent_run: Session) -> Node:
         chain = self._chain
         traces = [
-            trace_node(trace, edge_of(branches.trace_evidence(trace, leader))) for trace in chain.traces
+            trace_node(trace, edge_of(branches.trace_evidence(trace, agent_run))) for trace in chain.traces
         ]
-        edge = edge_of(self._branches.log_evidence_for(leader))
-        return self._true_session(
-            leader.producer.name, edge, [*node_groups.tool_calls(leader, chain), *traces]
+        edge = edge_of(self._branches.log_evidence_for(agent_run))
+        return self._main_session(
+            agent_run.producer.name, edge, [*node_groups.tool_calls(agent_run, chain), *traces]
         )
 
     def _transcript(self, transcript: Session) -> Node:
-        """The session itself, with those that were forked or cleared from it."""
+        """The node for a transcript's session. Sessions that were forked or cleared from it are among its children."""
         scenario, chain, lane = self._scenario, self._chain, transcript.producer.name
 
         def children() -> list[Node]:
@@ -84,7 +84,7 @@ class Trunk:
                 trace_node(trace, edge_of(branches.trace_evidence(trace, transcript)))
                 for trace in chain.traces
             ]
-            later = [each for each in scenario.transcripts if follows(scenario, each) is transcript]
+            later = [each for each in scenario.transcripts if origin_of(scenario, each) is transcript]
             return [
                 *self._parts(),
                 *sessions.members(scenario, transcript, chain),
@@ -103,7 +103,7 @@ class Trunk:
             node = replace(node, record=prompt.id, field="", also=(*node.also, transcript.cite.record.id))
         return replace(node, facts=sessions.facts(scenario, transcript), children=children)
 
-    def _true_session(self, lane: str, edge: Edge | None, after: Sequence[Node] = ()) -> Node:
+    def _main_session(self, lane: str, edge: Edge | None, after: Sequence[Node] = ()) -> Node:
         chain = self._chain
         if chain.sessions:
             node = self._session(chain.session, chain.sessions[chain.session], lane, edge)
@@ -115,16 +115,16 @@ class Trunk:
 
     def _session(self, session: str, cite: Cite, lane: str, edge: Edge | None) -> Node:
         identifier = Identifier("session", session)
-        maker = branches.maker_of(self._scenario, session)
+        made_up_by = branches.maker_of(self._scenario, session)
         files = self._scenario.sessions.files.get(session, ())
-        join: Join = "synthesized" if maker else "joined"
+        join: Join = "synthesized" if made_up_by else "joined"
         name = named("session", identifier, join)
         facts = []
         if edge and edge.join == "conflict":
             join = "conflict"
             facts.append(Segment("a second ID for this session", "error"))
-        if maker:
-            facts.append(Segment(f"made up by the {maker}", "synthesized"))
+        if made_up_by:
+            facts.append(Segment(f"made up by the {made_up_by}", "synthesized"))
         if files and not any(file.run for file in files):
             facts.append(Segment("its session file names no run", "warning"))
         return Node(
@@ -142,14 +142,14 @@ class Trunk:
         )
 
     def _further_ids(self) -> Iterator[Node]:
-        """Resuming or forking gives a run further sessions, which is no conflict."""
+        """The nodes for the chain's further session IDs. They come from resuming or forking, and are no conflict."""
         for session, cite in list(self._chain.sessions.items())[1:]:
             node = self._session(session, cite, "", None)
             remark = Segment(f"also its session, by {branches.place(cite)}", "dim")
             yield replace(node, facts=[*node.facts, remark])
 
     def _parts(self) -> Iterator[Node]:
-        """Each under the session ID that it has. A wrong ID comes first, and then none."""
+        """The chain's logs, hooks and runs: first those with another session ID, then with none, then with its own."""
         unnamed, own = self._branches.unnamed, self._branches.own
         for session, branch in self._branches.others.items():
             yield self._other_session(session, branch)
@@ -176,7 +176,7 @@ class Trunk:
         return replace(self._session(session, evidence.cites[0], lane, edge), children=children)
 
     def _session_log(self, run: Session) -> Node:
-        """The calls are most often those of the leading account once more, so they start folded."""
+        """The node for a further session log. Its tool calls start folded, as they usually repeat the main log's."""
 
         def children() -> list[Node]:
             if run.is_transcript:
@@ -216,8 +216,8 @@ class Trunk:
         return [group]
 
 
-def follows(scenario: Scenario, transcript: Session | None) -> Session | None:
-    """The session under which one is drawn that was forked or cleared from it."""
+def origin_of(scenario: Scenario, transcript: Session | None) -> Session | None:
+    """Returns the session that `transcript` was forked or cleared from, if it is to be drawn below that one."""
     if transcript is None or not transcript.origins:
         return None
     origin = next((each for each in scenario.transcripts if each.id == transcript.origins[0].session), None)

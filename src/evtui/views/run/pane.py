@@ -44,7 +44,7 @@ _NOTHING = "There is no run or session in this evidence."
 
 
 def shown_run(diagnosis: Diagnosis) -> Run | None:
-    """The one that was chosen, or else the newest."""
+    """The run that the diagnosis is narrowed to, or else the newest run."""
     return diagnosis.scope.run if diagnosis.scope else next(reversed(top_runs(diagnosis.scenario)), None)
 
 
@@ -61,7 +61,7 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str], *, longest_f
 
 
 def detail_blocks(diagnosis: Diagnosis, key: str) -> Sequence[DetailBlock]:
-    """For the run or the task in that row."""
+    """The detail blocks of the run or the task in the row with this key."""
     if (run := shown_run(diagnosis)) is None:
         return ()
     activity = activity_of(diagnosis.scenario, run)
@@ -70,9 +70,9 @@ def detail_blocks(diagnosis: Diagnosis, key: str) -> Sequence[DetailBlock]:
     return next((task.details() for task in activity.every_task if key_of(task) == key), ())
 
 
-def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[Row]:
+def _head(activity: Activity, cause: Finding | None, width: int) -> Iterator[Row]:
     named = activity.identifier
-    has_failed = activity.run.outcome == "ok" and trouble is not None and trouble.severity == "error"
+    has_failed = activity.run.outcome == "ok" and cause is not None and cause.severity == "error"
     facts = [
         Segment(one_line(activity.run.title), "strong"),
         symbols.OUTCOMES["failed" if has_failed else activity.run.outcome].segment(activity.run.status),
@@ -95,11 +95,11 @@ def _head(activity: Activity, trouble: Finding | None, width: int) -> Iterator[R
             selectable=False,
         )
         yield from paragraph(asks, width, [symbols.OUTCOMES["open"].segment("Waits for you: ")], most=2)
-    if trouble and (trouble.severity == "error" or not activity.questions):
-        record, field = first_cited(trouble)
-        sentence = Segment(shortened(first_sentence(trouble.message)))
-        row = Row("trouble", (sentence,), record, field, link=Link("findings", record, finding=trouble.id))
-        lead = symbols.SEVERITIES[trouble.severity].segment(f"#{trouble.id} ")
+    if cause and (cause.severity == "error" or not activity.questions):
+        record, field = first_cited(cause)
+        sentence = Segment(shortened(first_sentence(cause.message)))
+        row = Row("cause", (sentence,), record, field, link=Link("findings", record, finding=cause.id))
+        lead = symbols.SEVERITIES[cause.severity].segment(f"#{cause.id} ")
         yield from paragraph(row, width, [lead], most=2)
     shares = [Segment(f"{_BARS[category]} {words}") for category, words in phrases.shares(activity)]
     if shares:
@@ -203,7 +203,7 @@ class _Waterfall:
             span.identifier,
             expanded=expanded,
             also=also,
-            hidden_words=partial(phrases.all_words, span),
+            hidden_words=partial(phrases.searchable_text, span),
         )
 
     def _drawn(self, times: tuple[int, int] | None, glyph: str, tone: Tone) -> Line:

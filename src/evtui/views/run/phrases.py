@@ -1,4 +1,4 @@
-"""What the explorer and the page say of a run's time and its tasks."""
+"""The phrases for a run's time and tasks that the explorer and the HTML page share."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from evtui.text import duration, iso_time, listing, one_line
 from evtui.values import as_text
 from evtui.views.run.scale import LongWait, Scale
 
-SPENDERS: dict[TimeCategory, str] = {
+_CATEGORY_NAMES: dict[TimeCategory, str] = {
     "agent": "agent",
     "shell": "shell",
     "person": "waiting for a person",
@@ -25,22 +25,22 @@ def began(time: int | None) -> str:
 
 
 def shares(activity: Activity) -> Iterator[tuple[TimeCategory, str]]:
-    """Such as `agent 2.1 h`, for whatever took a minute, or a hundredth of the whole."""
+    """Such as `agent 2.1 h`, for each category that took over a minute or over a hundredth of the run."""
     least = min(sum(activity.time_split.values()) / 100, 60_000)
     for category, millis in activity.time_split.items():
         if millis > least:
-            yield category, f"{SPENDERS[category]} {duration(millis)}"
+            yield category, f"{_CATEGORY_NAMES[category]} {duration(millis)}"
 
 
 def repeats(activity: Activity) -> str:
-    """Each task once, with its number of attempts."""
+    """Lists the tasks that were retried, each with its number of attempts."""
     last_attempts = {task.task: task for task in activity.retries}
     most_first = sorted(last_attempts.values(), key=lambda task: -task.attempt)
     return listing((f"{one_line(task.title, 40)} ({task.attempt} tries)" for task in most_first), 3)
 
 
-def all_words(task: Span) -> str:
-    """What it was asked and what came back, for a search."""
+def searchable_text(task: Span) -> str:
+    """The task's input and output as one text, for searching."""
     return " ".join(f"{block.text} {as_text(block.value)}" for block in task.details())
 
 
@@ -49,12 +49,12 @@ def attempt(task: Span) -> str:
 
 
 def compressed(scale: Scale) -> str:
-    """Each wait's own length is in the row that it belongs to."""
+    """The total of the long waits that the axis compresses, such as `≈ 9 h compressed`."""
     total = sum(wait.end - wait.start for wait in scale.waits)
     return f"≈ {duration(total)} compressed" if total else ""
 
 
 def idle_waits(activity: Activity, scale: Scale) -> list[LongWait]:
-    """Those in which no task was open."""
+    """The long waits during which no task was open."""
     periods = [task.times for task in activity.every_task if task.times]
     return [wait for wait in scale.waits if not any(start <= wait.start < end for start, end in periods)]

@@ -1,4 +1,4 @@
-"""A project's runs, one line each."""
+"""The table of a project's runs, with one line for each."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -19,39 +19,41 @@ from evtui.views.rows import Link, Row, Segment
 from evtui.views.run import phrases
 from evtui.views.wrapping import Line, clip, measure, pad, separated
 
-_ROOMY = 110
-_RIGHT = ("Took", "Tasks", "Turns", "Again")
+_WIDE_FROM = 110
+_RIGHT_ALIGNED = ("Took", "Tasks", "Turns", "Again")
 
 
 class ListedRun(NamedTuple):
     activity: Activity
     verdict: Verdict
-    trouble: Finding | None
+    cause: Finding | None
 
     @property
-    def gist(self) -> str:
+    def reason(self) -> str:
         """The cause or the waiting question, in a few words."""
         if questions := self.activity.questions:
             return f"asks: {' '.join(question.title for question in questions)}"
-        is_its_own = self.trouble is None or self.trouble.failure_class == "sdk_run"
-        if self.activity.run.result and is_its_own and self.activity.run.outcome != "ok":
+        is_sdk_cause = self.cause is None or self.cause.failure_class == "sdk_run"
+        if self.activity.run.result and is_sdk_cause and self.activity.run.outcome != "ok":
             return self.activity.run.result
-        if is_its_own and (failed := [task for task in self.activity.every_task if task.outcome == "failed"]):
-            return f"{failed[-1].title}: {failed[-1].result}" if self.trouble else ""
-        return cause_label(self.trouble) if self.trouble else ""
+        if is_sdk_cause and (
+            failed := [task for task in self.activity.every_task if task.outcome == "failed"]
+        ):
+            return f"{failed[-1].title}: {failed[-1].result}" if self.cause else ""
+        return cause_label(self.cause) if self.cause else ""
 
     def words(self) -> str:
-        """What a filter looks at."""
+        """The text that a filter searches."""
         activity, run = self.activity, self.activity.run
         state = "waits for you" if activity.questions else run.status
         return " ".join(
-            (activity.identifier.value, run.title, activity.prompt, self.appearance.word, state, self.gist)
+            (activity.identifier.value, run.title, activity.prompt, self.appearance.word, state, self.reason)
         )
 
     @property
     def appearance(self) -> symbols.Appearance:
-        is_doubted = self.verdict == "pass" and self.trouble is not None
-        return symbols.SEVERITIES["warning"] if is_doubted else symbols.VERDICTS[self.verdict]
+        passes_with_finding = self.verdict == "pass" and self.cause is not None
+        return symbols.SEVERITIES["warning"] if passes_with_finding else symbols.VERDICTS[self.verdict]
 
 
 SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
@@ -59,7 +61,7 @@ SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
     "trouble first": lambda run: (
         symbols.verdict_rank(run.verdict),
         not run.activity.questions,
-        not run.trouble,
+        not run.cause,
     ),
     "longest first": lambda run: (-(run.activity.run.duration or 0),),
     "most repeats first": lambda run: (-len(run.activity.retries),),
@@ -69,7 +71,7 @@ SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
 
 
 def listed_runs(diagnosis: Diagnosis) -> list[ListedRun]:
-    """Newest first."""
+    """The scenario's top-level runs, newest first."""
     scenario = diagnosis.scenario
     return [
         ListedRun(activity_of(scenario, run), verdict_of(diagnosis, run), root_finding_of(diagnosis, run))
@@ -80,16 +82,16 @@ def listed_runs(diagnosis: Diagnosis) -> list[ListedRun]:
 def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
     runs = sorted(listed_runs(diagnosis), key=SORTS[sort])
     has_years = len({phrases.began(run.activity.run.started)[:4] for run in runs} - {""}) > 1
-    table = [_cells(run, is_roomy=width >= _ROOMY, has_years=has_years) for run in runs]
+    table = [_cells(run, is_wide=width >= _WIDE_FROM, has_years=has_years) for run in runs]
     sizes = {name: max(len(name), *(measure([cells[name]]) for cells in table)) for name in table[0]}
-    sizes["Name"] = min(sizes["Name"], width // 4 if any(run.gist for run in runs) else width // 2)
+    sizes["Name"] = min(sizes["Name"], width // 4 if any(run.reason for run in runs) else width // 2)
     yield _headline(diagnosis, runs, width)
     yield Row(
         "columns", _line({name: Segment(name, "heading") for name in sizes}, sizes, width), selectable=False
     )
     for run, cells in zip(runs, table, strict=True):
         named = run.activity.identifier
-        record, field = first_cited(run.trouble) if run.trouble else (run.activity.run.record, "")
+        record, field = first_cited(run.cause) if run.cause else (run.activity.run.record, "")
         yield Row(
             f"run:{named.value}",
             _line(cells, sizes, width),
@@ -117,9 +119,9 @@ def _headline(diagnosis: Diagnosis, runs: Sequence[ListedRun], width: int) -> Ro
     return Row("headline", clip(separated(segments, "  "), width), selectable=False)
 
 
-def _cells(run: ListedRun, *, is_roomy: bool, has_years: bool) -> dict[str, Segment]:
+def _cells(run: ListedRun, *, is_wide: bool, has_years: bool) -> dict[str, Segment]:
     activity, start = run.activity, phrases.began(run.activity.run.started)
-    if not is_roomy:
+    if not is_wide:
         start = start[:10] if has_years else start[5:]
     cells = {
         "": Segment(run.appearance.symbol, run.appearance.tone),
@@ -129,15 +131,15 @@ def _cells(run: ListedRun, *, is_roomy: bool, has_years: bool) -> dict[str, Segm
         "Took": Segment(phrases.took(activity.run.duration)),
         f"{activity.noun.title()}s": Segment(f"{len(activity.tasks):,}"),
         "Again": Segment(f"{len(activity.retries):,}" if activity.retries else ""),
-        "Why": Segment(one_line(run.gist)) if run.gist else _prompt(activity),
+        "Why": Segment(one_line(run.reason)) if run.reason else _prompt(activity),
     }
-    if not is_roomy:
+    if not is_wide:
         del cells["Run"]
     return cells
 
 
 def _prompt(activity: Activity) -> Segment:
-    """Where nothing is wrong, it tells one run of a process from the next."""
+    """The run's prompt, unless it equals the title. It distinguishes runs of one process that have no fault."""
     is_new = activity.prompt and activity.prompt != activity.run.title
     return Segment(f"“{one_line(activity.prompt, 200)}”" if is_new else "", "dim")
 
@@ -145,10 +147,10 @@ def _prompt(activity: Activity) -> Segment:
 def _line(cells: dict[str, Segment], sizes: dict[str, int], width: int) -> Line:
     segments: list[Segment] = []
     for (name, size), cell in zip(sizes.items(), cells.values(), strict=True):
-        if name in _RIGHT:
+        if name in _RIGHT_ALIGNED:
             cell = Segment(cell.text.rjust(size), cell.tone)
         elif name == "Name" and " " not in cell.text and measure([cell]) > size:
-            # A project's processes share their folder.
+            # A project's processes share their folder, so only the file name is kept.
             cell = Segment(base_name(cell.text), cell.tone)
         segments += [cell] if name == "Why" else [*pad([cell], max(size, 1)), Segment(" ")]
     return clip(segments, width)

@@ -1,4 +1,4 @@
-"""What a timeline says beside a record's own sentence, from the joins and the findings."""
+"""The marks and remarks that the timeline adds to a record, from the joins and the findings."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,11 +34,11 @@ class Annotations:
                     self._cited[key].append(finding)
 
     def marks(self, record: int, part: int) -> list[Segment]:
-        """The first finding that cites it."""
+        """The mark of the first finding that cites this part of the record, if any does."""
         return [mark(self._cited[record, part][:1])] if (record, part) in self._cited else []
 
     def sentence(self, record: int) -> list[Segment]:
-        """For a task's events, by its title. Nothing for any other."""
+        """The sentence for an event that requests or closes a task, with the task's title. Empty for other records."""
         layout = self.layout
         effect = layout.requested.get(record) or layout.closed.get(record)
         if effect is None:
