@@ -37,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def collect(measures: dict[str, Callable[[], Samples]], repeat: int) -> Results:
-    """Tools take turns, so that a slow spell of the machine falls on all of them."""
+    """Runs every measure once per round, so that a slow period of the machine affects all tools alike."""
     results: Results = {name: {} for name in measures}
     for number in range(1, repeat + 1):
         for name, samples in results.items():

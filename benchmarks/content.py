@@ -1,4 +1,4 @@
-"""What agents write and read: prose with their words, real source code, and now and then a true secret."""
+"""Text for the workloads: prose in an agent's vocabulary, real source code, and realistic fake secrets."""
 
 import sysconfig
 from functools import cache
@@ -52,7 +52,7 @@ class Content:
         return " ".join(chosen)
 
     def code(self, size: int) -> str:
-        """Whole lines, from anywhere."""
+        """About `size` characters of whole lines, from a random place in Python's standard library."""
         start = self._code.index("\n", self._random.randrange(len(self._code) - size - 1000)) + 1
         return self._code[start : self._code.index("\n", start + size)]
 
@@ -60,5 +60,5 @@ class Content:
         return min(round(median * self._random.lognormvariate(0, spread)), most)
 
     def settings(self) -> str:
-        """What `cat .env` prints."""
+        """The text of a `.env` file that contains an API key."""
         return f"PORT=8080\nANTHROPIC_API_KEY={self._world.fake_secret()}\n"

@@ -22,11 +22,11 @@ KEY_ROUND = [
     ("end", "G"),
     ("end", "g"),
     *[("switch view", key) for key in "124567"],
-    ("", ESCAPE),  # Out of the SQL editor, which would take the next key as text.
+    ("", ESCAPE),  # Leaves the SQL editor, which would take the next key as text.
     ("switch view", "3"),
 ]
 WHILE_LOADING = [*KEY_ROUND[:8], *KEY_ROUND[10:]]
-"""With one page, since the rows that show until then fill only two."""
+"""`KEY_ROUND` with only one page-down, since the rows shown during loading fill only two pages."""
 KEY_KINDS = list(dict.fromkeys(kind for kind, _ in KEY_ROUND if kind))
 KEY_ROUNDS = 3
 APPENDS, WARM_UP = 40, 10
@@ -42,7 +42,7 @@ def first_rows(tools: Tools, argv: Argv, text: str) -> Samples:
 
 
 def in_project(tools: Tools, project: Path, home: Path) -> Samples:
-    """Plain `evtui`, until the table of runs shows."""
+    """The time until `evtui`, started in a project with no arguments, shows the table of runs."""
     with Terminal(tools.evtui(), tools.env | {"HOME": str(home)}, folder=project) as terminal:
         return {"time": [terminal.first_shows("Started")]}
 
@@ -53,7 +53,7 @@ def overview(tools: Tools, sessions: Path) -> Samples:
 
 
 def joins_ready(tools: Tools, log: Path) -> Samples:
-    """`s` is pressed at once, and waits until it can be answered."""
+    """The time from launch until the `s` key, pressed when the first rows show, has filtered by session."""
     with Terminal(on_timeline(tools, log), tools.env) as terminal:
         terminal.first_shows(FIRST_TEXT)
         terminal.type("s")
@@ -61,7 +61,7 @@ def joins_ready(tools: Tools, log: Path) -> Samples:
 
 
 def keys(tools: Tools, log: Path) -> Samples:
-    """One launch for keys on a loaded log, and one for keys during as long as that load took."""
+    """Key latencies from two launches: one after the log has loaded, and one while it is loading."""
     samples: Samples = {}
     with Terminal(on_timeline(tools, log), tools.env) as terminal:
         terminal.first_shows(FIRST_TEXT)
@@ -89,10 +89,13 @@ def _press(terminal: Terminal, kind: str, key: str, samples: Samples, name: str)
 
 
 def following(tools: Tools, log: Path, events: int) -> Samples:
-    """From a write until its line is on the screen; the last is a crash, until the header has it."""
+    """The time from each append until it shows, and the memory growth after the warm-up.
+
+    The last append is a crash, which is timed until the header shows it.
+    """
     copy = Path(shutil.copy(log, tools.work / "home"))
     with copy.open("rb+") as file:
-        # Without its last line, the run is still going.
+        # Remove the last line, so that the run appears to be in progress.
         file.seek(-4096, os.SEEK_END)
         file.truncate(file.tell() + file.read().rindex(b"\n", 0, -1) + 1)
     appended = [({"type": "user_message", "text": f"Note {n}."}, f"Note {n}.") for n in range(APPENDS)]

@@ -1,4 +1,4 @@
-"""One long, healthy run as the gateway logs it."""
+"""Writes the gateway log of one long, healthy run."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,10 @@ _SECRETS = 3
 
 
 class Needle(NamedTuple):
-    """A word in one command only. `witness` stands beside it, to tell a hit from the echo of typing."""
+    """A word that occurs in only one command of the log.
+
+    `witness` is another word of that command. It distinguishes a hit from the echo of the typed word.
+    """
 
     word: str
     witness: str
@@ -24,7 +27,7 @@ FILTER = Needle("axolotl", "gingerbread", 0.95)
 
 
 def write_log(folder: Path, events: int) -> None:
-    """It ends with the turn that reaches `events`."""
+    """Writes whole turns until the log has at least `events` events, and then the run's ending."""
     world = World(seed=0)
     log, content = GatewayLog(world), Content(world)
     special = [(needle.position, f"grep {needle.witness} {needle.word}", "") for needle in (SEARCH, FILTER)]

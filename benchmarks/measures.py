@@ -1,4 +1,4 @@
-"""Each measure runs one tool once, and gives samples by name."""
+"""The measures: each runs one tool on one workload and returns named series of samples."""
 
 import shutil
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from benchmarks.tools import Tools
 from benchmarks.workloads import Workloads
 
 PEER_ROW = "gateway"
-"""The `source` of some row on the first screen and on the last: peers open at either end."""
+"""Text on both the first and the last screen of the log (a `source`), since peers open at either end."""
 
 DUCKDB_SESSIONS = """
 import sys, duckdb
@@ -38,7 +38,7 @@ for folder, _, names in os.walk(sys.argv[1]):
 
 
 def _twice(measure: Callable[[], Samples]) -> Samples:
-    """The first run fills the cache."""
+    """Returns the samples of a second run, after a first run has filled the cache."""
     measure()
     return measure()
 
@@ -51,7 +51,7 @@ class Measures:
         def transcripts() -> Path:
             return sessions() / ".claude/projects"
 
-        # The log has true secrets, so its verdict is FAIL.
+        # The log has realistic secrets, so its verdict is FAIL.
         self.by_name: dict[str, Callable[[], Samples]] = {
             "evtui first rows": lambda: explorer.first_rows(
                 tools, explorer.on_timeline(tools, log()), FIRST_TEXT
@@ -97,8 +97,8 @@ class Measures:
         }
 
     def take(self, name: str) -> Samples:
-        """With an empty cache."""
-        self._emptied(self.tools.cache)
+        """Empties evtui's cache, then runs the named measure."""
+        self._empty_folder(self.tools.cache)
         return self.by_name[name]()
 
     def _cost(self, argv: Argv, prints: int | None = None, exit_code: int = 0) -> Samples:
@@ -109,17 +109,17 @@ class Measures:
         return self._cost(argv, self.workloads.events())
 
     def _check(self, path: Path, verdict: int = 0) -> Samples:
-        temporary = self._emptied(self.tools.temporary)
+        temporary = self._empty_folder(self.tools.temporary)
         samples = self._cost(self.tools.evtui("check", path), exit_code=verdict)
         if left := [entry.name for entry in temporary.iterdir()]:
             raise Unmeasured(f"failed: left {left[0]} in the temporary folder")
         return samples
 
     def _export(self, name: str) -> Samples:
-        out = self._emptied(self.tools.work / "exports") / name
+        out = self._empty_folder(self.tools.work / "exports") / name
         return self._cost(self.tools.evtui("export", self.workloads.log(), "--out", out))
 
-    def _emptied(self, folder: Path) -> Path:
+    def _empty_folder(self, folder: Path) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         return folder

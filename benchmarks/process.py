@@ -1,4 +1,4 @@
-"""Running a command to its end, for its time, its CPU time and its peak memory."""
+"""Runs a command to completion, and measures its elapsed time, CPU time and peak memory."""
 
 import os
 import re
@@ -14,7 +14,7 @@ Samples = dict[str, list[float]]
 
 
 class Unmeasured(Exception):
-    """A tool is missing or did not do the work, so it has no figure."""
+    """A tool is missing or did not do the work, so there is no measurement."""
 
 
 class Cost(NamedTuple):
@@ -26,7 +26,7 @@ class Cost(NamedTuple):
 def run(
     argv: Argv, env: Mapping[str, str], *, prints: int | None = None, exits: Container[int] = (0,)
 ) -> Cost:
-    """`prints` is a number that stdout must hold, as proof that the work was done."""
+    """Runs a command. `prints` is a number that stdout must contain, as proof that the work was done."""
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         began = time.perf_counter()
         child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, env=env)

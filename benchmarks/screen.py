@@ -1,4 +1,4 @@
-"""Enough of a terminal emulator to tell what a full-screen program has drawn."""
+"""A minimal terminal emulator, for reading what a full-screen program has drawn."""
 
 import codecs
 import re
@@ -13,7 +13,7 @@ Cells = dict[tuple[int, int], tuple[str, str]]
 
 
 class Screen:
-    """Cells by row and column, each a character and its style. It does not scroll."""
+    """A grid of cells by row and column, each a character and its style. Scrolling is not emulated."""
 
     def __init__(self) -> None:
         self.cells: Cells = {}
@@ -44,7 +44,7 @@ class Screen:
         return "\n".join(rows.values())
 
     def letters_changed(self, earlier: Cells) -> int:
-        """Letters with a new glyph or style. Progress bars, counters and scrollbars have none."""
+        """The number of letters with a new glyph or style. Progress bars and counters have no letters."""
         return sum(cell[0].isalpha() and earlier.get(place) != cell for place, cell in self.cells.items())
 
     def _command(self, command: str, arguments: str) -> None:

@@ -8,14 +8,15 @@ from benchmarks.explorer import KEY_KINDS
 from benchmarks.process import Samples
 
 Results = dict[str, Samples | str]
-"""By measure: its samples, or why it has none."""
+"""For each measure, its samples or the reason why it has none."""
 EARLIER = "earlier "
 
 
 @dataclass(frozen=True)
 class Target:
-    """`limit` is a multiple of the `against` measure if there is one, else seconds or megabytes.
+    """An upper limit on one series of one measure.
 
+    `limit` is a multiple of the `against` measure if there is one, else seconds or megabytes.
     Without a limit, the figures are only reported.
     """
 
@@ -27,7 +28,7 @@ class Target:
     peers: tuple[str, ...] = ()
     percentile: bool = False
     against_series: str | None = None
-    """In place of `against`, another series of the same measure."""
+    """Another series of the same measure to compare with, in place of `against`."""
 
     @property
     def measures(self) -> list[str]:
@@ -91,7 +92,7 @@ def _ten_times(workload: str, megabytes: int) -> list[Target]:
 
 
 def _in_cpu_time(title: str, measure: str, limit: float | None, against: str, *peers: str) -> list[Target]:
-    """With the time by the clock beside it."""
+    """A target on CPU time, and a second one that only reports the elapsed time."""
     return [
         Target(title, measure, limit, against, series="cpu", peers=peers),
         Target(title, measure, None, against, peers=peers),

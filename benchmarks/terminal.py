@@ -1,4 +1,4 @@
-"""A program in a real pseudo-terminal."""
+"""Runs a program in a real pseudo-terminal and times its output."""
 
 import math
 import os
@@ -15,14 +15,14 @@ from benchmarks.screen import Screen
 
 SIZE = (48, 160)
 FRAME_GAP = 0.002
-"""Output that pauses for this long is a whole frame."""
+"""A pause in the output of this many seconds ends a frame."""
 REPAINT_LETTERS = 5
 ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62;22c"}
-"""Cursor position and device attributes: lnav waits for them."""
+"""Replies to the queries for cursor position and device attributes, which lnav waits for."""
 
 
 class Terminal:
-    """Times run to the arrival of a frame's last byte, so they leave out the cost of reading the screen."""
+    """A running program. Each timing ends at a frame's last byte, which excludes parsing the frame."""
 
     def __init__(self, argv: Argv, env: Mapping[str, str], *, folder: Path | None = None) -> None:
         self.screen = Screen()
@@ -68,13 +68,13 @@ class Terminal:
         self._wait(lambda: False, 0.3)
 
     def settle(self, quiet: float = 0.06, limit: float = 0.5) -> None:
-        """Let the last key's late frames arrive, so that they do not count for the next."""
+        """Reads the previous key's late frames, so that they do not count for the next key."""
         deadline = time.perf_counter() + limit
         while time.perf_counter() < deadline and self._read_frame(quiet):
             pass
 
     def until_idle(self, timeout: float = 300) -> float:
-        """Seconds from launch until the program all but stopped using the processor."""
+        """Seconds from launch until the program's CPU use falls below 10%."""
         while (now := time.perf_counter()) - self.began < timeout:
             used = self.cpu_seconds()
             self._wait(lambda: False, 0.5)
@@ -88,7 +88,7 @@ class Terminal:
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
     def cpu_seconds(self) -> float:
-        """With those of its child processes that have ended."""
+        """The CPU time of the program and of its child processes that have ended."""
         fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()
         return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 

@@ -42,10 +42,10 @@ class Tools:
             )
 
     def evtui(self, *arguments: str | Path) -> Argv:
-        return [_found(str(self._evtui), "install evtui beside this Python"), *arguments]
+        return [_require_command(str(self._evtui), "install evtui beside this Python"), *arguments]
 
     def lnav(self, *arguments: str | Path) -> Argv:
-        binary = _found(
+        binary = _require_command(
             os.environ.get("EVTUI_BENCH_LNAV", "lnav"), "put lnav 0.13 on PATH or in EVTUI_BENCH_LNAV"
         )
         return [binary, "-I", Path(__file__).with_name("lnav"), *arguments]
@@ -54,28 +54,28 @@ class Tools:
         return [self._peer("toolong"), log]
 
     def visidata(self, log: Path) -> Argv:
-        # Without an empty address, it would fetch its message of the day.
+        # The empty URL stops VisiData from fetching its message of the day.
         return [self._peer("visidata"), "--motd-url=", "--filetype=jsonl", log]
 
     def agentsview(self, projects: Path) -> Argv:
-        """With no network, no daemon and a new home folder, so that it reads every session."""
+        """Runs agentsview with no network, no daemon and a new home folder, so it reads every session."""
         home = self.work / "agentsview-home"
         shutil.rmtree(home, ignore_errors=True)
         home.mkdir()
         settings = [f"HOME={home}", "AGENTSVIEW_NO_DAEMON=1", f"CLAUDE_PROJECTS_DIR={projects}"]
-        unshare = _found("unshare", "install util-linux")
+        unshare = _require_command("unshare", "install util-linux")
         return [unshare, "--map-root-user", "--net", "env", *settings, self._peer("agentsview"), "sync"]
 
     def python(self, code: str, *arguments: str | Path) -> Argv:
         return [sys.executable, "-c", code, *arguments]
 
     def _peer(self, name: str) -> str:
-        return _found(
+        return _require_command(
             str(self.work / "peers" / name / "bin" / PYTHON_PEERS[name][1]), "run with --install-peers"
         )
 
 
-def _found(command: str, advice: str) -> str:
+def _require_command(command: str, advice: str) -> str:
     if path := shutil.which(command):
         return path
     raise Unmeasured(f"missing ({advice})")

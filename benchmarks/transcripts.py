@@ -1,7 +1,7 @@
 """Claude Code sessions in the proportions of 273 that entireio/cli published.
 
-Those are 350 MB in 95,676 lines, with 18,550 tool calls. Half the lines are under 1 kB, one in ten is over 6 kB, one
-in a hundred over 51 kB, and five are damaged.
+The published sessions are 350 MB in 95,676 lines, with 18,550 tool calls. Half the lines are under 1 kB,
+one in ten is over 6 kB, one in a hundred over 51 kB, and five are damaged.
 """
 
 from pathlib import Path
@@ -16,7 +16,7 @@ _DAMAGED_EVERY, _SECRET_EVERY = 55, 90
 
 
 def write_sessions(folder: Path, sessions: int) -> None:
-    """Under `home/`, ten to a project."""
+    """Writes the sessions under `home/`, ten to a project."""
     content = Content(World(seed=0))
     for number in range(sessions):
         world = World(seed=number + 1)
@@ -25,7 +25,7 @@ def write_sessions(folder: Path, sessions: int) -> None:
         for call in range(content.size(median=45, spread=0.9, most=600) + 1):
             if call % _CALLS_PER_PROMPT == 0:
                 _next_prompt(session, content, is_first=call == 0)
-            _step(session, content)
+            _add_tool_call(session, content)
         if number % _SECRET_EVERY == 0:
             session.shell("cat .env", content.settings())
         lines = list(map(compact, session.say(content.prose(80)).rows))
@@ -41,8 +41,8 @@ def _next_prompt(session: ClaudeSession, content: Content, *, is_first: bool) ->
     session.prompt(content.prose(content.size(median=30, spread=1.2, most=3000) + 1))
 
 
-def _step(session: ClaudeSession, content: Content) -> None:
-    """A result holds its text twice, and that of an edit holds the whole file."""
+def _add_tool_call(session: ClaudeSession, content: Content) -> None:
+    """Adds one tool call. Its result holds the text twice, and an edit's result holds the whole file."""
     world = session.world
     path = f"{session.cwd}/src/{world.pick(*AREAS)}.py"
     if world.random.random() < 0.8:

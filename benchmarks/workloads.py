@@ -67,7 +67,7 @@ def write_matrix(folder: Path, scenarios: int) -> None:
 
 
 class Workloads:
-    """`scale` shrinks them, to try the harness quickly."""
+    """The paths of the workloads. A `scale` below 1 shrinks them, to try the benchmarks quickly."""
 
     def __init__(self, work: Path, scale: float) -> None:
         self.work, self.scale = work, scale
@@ -75,30 +75,30 @@ class Workloads:
             *map(Path(__file__).with_name, _WRITERS),
             *sorted(Path(builder.__file__).parent.rglob("*.py")),
         ]
-        self._edition = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
+        self._source_hash = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
 
     def log(self) -> Path:
-        return next(self._kept("log", write_log, self._scaled(1_000_000)).iterdir())
+        return next(self._generate_once("log", write_log, self._scaled(1_000_000)).iterdir())
 
     def events(self) -> int:
         with self.log().open("rb") as lines:
             return sum(1 for _ in lines)
 
     def sessions(self, times: int = 1) -> Path:
-        """A home folder."""
-        return self._kept("sessions", write_sessions, self._scaled(SESSIONS * times)) / "home"
+        """A home folder that contains Claude Code sessions."""
+        return self._generate_once("sessions", write_sessions, self._scaled(SESSIONS * times)) / "home"
 
     def project(self) -> Path:
-        return self._kept("project", write_project, self._scaled(30))
+        return self._generate_once("project", write_project, self._scaled(30))
 
     def store(self, times: int = 1) -> Path:
-        return self._kept("store", write_store, self._scaled(200) * times)
+        return self._generate_once("store", write_store, self._scaled(200) * times)
 
     def long_run(self, tasks: int) -> Path:
-        return self._kept("long-run", write_long_run, self._scaled(tasks))
+        return self._generate_once("long-run", write_long_run, self._scaled(tasks))
 
     def matrix(self, scenarios: int) -> Path:
-        return self._kept("matrix", write_matrix, scenarios)
+        return self._generate_once("matrix", write_matrix, scenarios)
 
     def usual(self) -> Path:
         return self.matrix(1)
@@ -106,8 +106,8 @@ class Workloads:
     def _scaled(self, size: int) -> int:
         return max(round(size * self.scale), 1)
 
-    def _kept(self, name: str, write: Callable[[Path, int], None], size: int) -> Path:
-        folder = self.work / f"{name}-{size}-{self._edition}"
+    def _generate_once(self, name: str, write: Callable[[Path, int], None], size: int) -> Path:
+        folder = self.work / f"{name}-{size}-{self._source_hash}"
         if not folder.exists():
             for outdated in self.work.glob(f"{name}-{size}-*"):
                 shutil.rmtree(outdated)

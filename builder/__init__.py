@@ -4,7 +4,7 @@ Everything is deterministic. Another `seed` changes every ID, path, port and tim
 incidental wording. `python -m builder` regenerates the samples.
 
 Whole scenarios
-    Each gives `Files`; `.write(folder)` or `.zip(path)` puts them on disk and returns the path.
+    Each function returns `Files`; `.write(folder)` or `.zip(path)` puts them on disk and returns the path.
 
     stack(fault=None, *, seed, adapter, version, story_seed, extra_call, complete)
         One session through every layer. `FAULTS` names the faults and `builder.faults` describes them.
@@ -40,7 +40,7 @@ Your own faults
 
 Your own history
     Writers that share a `World(seed, version)` share its clock, its IDs and its files. A writer given
-    no world makes its own with seed 0, so two runs need one world to get two IDs. Steps chain, except
+    no world makes its own with seed 0, so two runs need one world to get two IDs. Methods chain, except
     `request` and `call`, which return the new ID.
 
     run = SdkRun(session=True, save_cli=True).create()

@@ -30,7 +30,7 @@ class Adapter:
     tool: str
     transport: str
     events: dict[str, Event]
-    """By moment: start, before, after, stop."""
+    """The harness's event for each kind of hook: start, before, after and stop."""
     capabilities: Json
 
 
@@ -95,8 +95,8 @@ ADAPTERS = {
 
 
 @dataclass(frozen=True)
-class Moment:
-    """What the harness knows when a hook fires."""
+class HookInput:
+    """The values that a harness puts in the payload of one hook invocation."""
 
     kind: str
     event: str
@@ -108,20 +108,20 @@ class Moment:
     again: bool
 
 
-def native_payload(world: World, adapter: Adapter, moment: Moment) -> Json:
-    name, kind = adapter.name, moment.kind
-    tool_input = {"command": moment.command}
+def native_payload(world: World, adapter: Adapter, hook: HookInput) -> Json:
+    name, kind = adapter.name, hook.kind
+    tool_input = {"command": hook.command}
     if name == "pi":
         extras: dict[str, Json] = {
-            "before": {"toolName": adapter.tool, "toolCallId": moment.call_id, "toolInput": tool_input},
+            "before": {"toolName": adapter.tool, "toolCallId": hook.call_id, "toolInput": tool_input},
             "stop": {"reason": "end_turn"},
         }
-        return {"sessionId": moment.session, "cwd": world.cwd, "model": world.model} | extras.get(kind, {})
+        return {"sessionId": hook.session, "cwd": world.cwd, "model": world.model} | extras.get(kind, {})
     raw: Json = {
-        "session_id": moment.session,
-        "transcript_path": f"{world.home}/.{name}/transcripts/{moment.session}.jsonl",
+        "session_id": hook.session,
+        "transcript_path": f"{world.home}/.{name}/transcripts/{hook.session}.jsonl",
         "cwd": world.cwd,
-        "hook_event_name": moment.event,
+        "hook_event_name": hook.event,
     }
     if name == "gemini":
         raw["timestamp"] = world.stamp()
@@ -134,14 +134,14 @@ def native_payload(world: World, adapter: Adapter, moment: Moment) -> Json:
     if kind in ("before", "after"):
         raw |= {"tool_name": adapter.tool, "tool_input": tool_input}
         if name != "gemini":
-            raw["tool_use_id"] = moment.call_id
+            raw["tool_use_id"] = hook.call_id
     if kind == "after":
         responses = {
-            "claude": {"stdout": moment.output, "stderr": ""},
-            "gemini": {"llmContent": moment.output},
+            "claude": {"stdout": hook.output, "stderr": ""},
+            "gemini": {"llmContent": hook.output},
         }
-        raw["tool_response"] = responses.get(name, moment.output)
+        raw["tool_response"] = responses.get(name, hook.output)
     if kind == "stop":
-        raw["stop_hook_active"] = moment.again
-        raw["prompt_response" if name == "gemini" else "last_assistant_message"] = moment.message
+        raw["stop_hook_active"] = hook.again
+        raw["prompt_response" if name == "gemini" else "last_assistant_message"] = hook.message
     return raw

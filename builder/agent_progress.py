@@ -1,4 +1,4 @@
-"""babysitter-agent's progress output, told from a run that is already written."""
+"""babysitter-agent's progress output, derived from the journal of an existing run."""
 
 from collections.abc import Iterator
 
@@ -8,9 +8,9 @@ from builder.world import one_of
 
 
 def progress(run: SdkRun, form: str = "json", *, error: str | None = None) -> str:
-    """`form` is "json" (indented objects in a row) or "events" (JSON lines).
+    """Returns the output in a `form`: "json" (consecutive indented objects) or "events" (JSON lines).
 
-    It ends as the run does; `error` makes it end as failed even if the journal has no ending.
+    The output ends as the run does; `error` makes it end as failed even if the journal has no ending.
     """
     one_of("form", form, ("json", "events"))
     steps = list(_steps(run, error))

@@ -1,4 +1,4 @@
-"""Whole-stack sessions, one script for each way to go wrong."""
+"""Scripts for whole-stack sessions: a healthy one, and one for each fault."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ def healthy(rig: Rig) -> None:
 
 
 def failed_gate(rig: Rig) -> None:
-    """A gate exits 1, is posted as ok and is never retried; all else is green."""
+    """The check task exits 1, is posted as ok and is never retried; everything else succeeds."""
     rig.start()
     rig.create()
     rig.work()
@@ -31,9 +31,9 @@ def failed_gate(rig: Rig) -> None:
 
 
 def hook_session_differs(rig: Rig) -> None:
-    """The harness gives its hooks another session ID; only the tool call IDs tie the two."""
-    rig.stopping = rig.other_session()
-    rig.hooks.session = rig.hooks.resolved = rig.stopping.session
+    """The harness gives its hooks another session ID; only the tool call IDs join the two sessions."""
+    rig.hook_session = rig.other_session()
+    rig.hooks.session = rig.hooks.resolved = rig.hook_session.session
     rig.start()
     rig.create()
     rig.work()
@@ -57,7 +57,7 @@ def leaked_secret(rig: Rig) -> None:
 
 def no_session_id(rig: Rig) -> None:
     """The session ID is never exported to the tool shell, so the run is bound to nothing."""
-    rig.bound = None
+    rig.run_session = None
     rig.start(propagated=False)
     rig.create(refused=rig.world.pick(*NO_SESSION))
     _stop_unbound(rig)
@@ -65,14 +65,14 @@ def no_session_id(rig: Rig) -> None:
 
 def provider_quota(rig: Rig) -> None:
     """The provider answers 429, which shows only inside error texts."""
-    _reach_gate(rig)
+    _run_until_gate(rig)
     rig.gateway.turn()
     rig.gateway.crash(f"API Error: 500 {rig.transport.refuse(429).refusal}")
 
 
 def run_failed(rig: Rig) -> None:
-    """A task ends in an error, the run fails, and the stop hook blocks until its guard lets go."""
-    rig.stopping.max_iterations = 2
+    """A task ends in an error, the run fails, and the stop hook blocks until the iteration limit."""
+    rig.hook_session.max_iterations = 2
     rig.start()
     rig.create()
     rig.work()
@@ -99,16 +99,16 @@ def session_bound_to_old_run(rig: Rig) -> None:
 
 
 def stale_session_env(rig: Rig) -> None:
-    """An inherited AGENT_SESSION_ID beats the payload; only the raw payloads have the true session."""
-    rig.bound = rig.other_session()
-    rig.hooks.resolved = rig.hooks.inherited["AGENT_SESSION_ID"] = rig.bound.session
+    """An inherited AGENT_SESSION_ID overrides the payload's; only the raw payloads have the true session."""
+    rig.run_session = rig.other_session()
+    rig.hooks.resolved = rig.hooks.inherited["AGENT_SESSION_ID"] = rig.run_session.session
     rig.hooks.bootstrap()
     rig.world.tick(40_000, 400_000)
     _create_and_stop_unbound(rig)
 
 
 def stop_decision_lost(rig: Rig) -> None:
-    """The stop handler blocks, and the rendered output does not say so."""
+    """The stop handler blocks, but the rendered output omits that decision."""
     rig.start()
     rig.create()
     rig.stop(rig.pause(), rig.run)
@@ -130,8 +130,8 @@ def stop_hook_silent(rig: Rig) -> None:
 
 
 def stop_hook_spin(rig: Rig) -> None:
-    """Block after block on one effect, with no work between them, until the guard lets go."""
-    limit = rig.stopping.max_iterations = rig.world.random.randint(10, 14)
+    """The stop hook blocks repeatedly on one effect, with no work in between, until the iteration limit."""
+    limit = rig.hook_session.max_iterations = rig.world.random.randint(10, 14)
     rig.world.ids["blocks"] = limit - 1
     rig.start()
     rig.create()
@@ -144,65 +144,65 @@ def stop_hook_spin(rig: Rig) -> None:
 
 def stream_cut(rig: Rig) -> None:
     """A 200 stream loses its connection before the final event."""
-    _reach_gate(rig)
+    _run_until_gate(rig)
     words = rig.prose("run the")[:-1]
     rig.gateway.turn()
     rig.transport.cut(words)
-    complaint = rig.world.pick(
+    message = rig.world.pick(
         "stream disconnected before completion",
         "the connection closed in the middle of the response",
         "socket hang up while reading the stream",
     )
-    rig.gateway.delta(words).crash(f"API Error: {complaint}")
+    rig.gateway.delta(words).crash(f"API Error: {message}")
 
 
 def derived_session(rig: Rig) -> None:
     """Gemini's hooks hash a session ID from the folder and the time, and ignore the payload's."""
     world = rig.world
-    rig.bound = rig.other_session(
+    rig.run_session = rig.other_session(
         f"gemini-derived-{sha256(f'gemini:{world.cwd}:{world.now // 900_000}')[:16]}"
     )
-    rig.hooks.resolved = rig.bound.session
+    rig.hooks.resolved = rig.run_session.session
     _create_and_stop_unbound(rig)
 
 
 def session_file_lost(rig: Rig) -> None:
-    """The loop works for one block; then the bound session's file is gone."""
+    """The stop hook blocks once, and then the bound session's file is deleted."""
     rig.start()
     rig.create()
     rig.stop(rig.pause(), rig.run, direct=True)
     rig.work()
-    rig.stopping.lose()
+    rig.hook_session.lose()
     rig.stop(rig.pause(), None, direct=True)
     rig.gateway.finish()
 
 
 def bound_to_other_session(rig: Rig) -> None:
     """The run is bound to one session, and the stop hook looks up another. Only the SDK's files exist."""
-    rig.bound = rig.other_session()
+    rig.run_session = rig.other_session()
     rig.new_run().create()
     rig.world.tick(3_000, 9_000)
-    rig.stopping.stop_without_run()
+    rig.hook_session.stop_without_run()
 
 
 def handler_timeout(rig: Rig) -> None:
     """One tool hook's handler times out, and the call goes ahead."""
-    _spoil_one_hook(rig, failure="timeout")
+    _break_one_hook(rig, failure="timeout")
 
 
 def handler_crash(rig: Rig) -> None:
     """One tool hook's handler exits 1, and the call goes ahead."""
-    _spoil_one_hook(rig, failure="crash")
+    _break_one_hook(rig, failure="crash")
 
 
 def wrong_phase(rig: Rig) -> None:
     """One hook before a tool call is normalized as if it came after."""
-    _spoil_one_hook(rig, phase="tool.after")
+    _break_one_hook(rig, phase="tool.after")
 
 
 def harness_crash(rig: Rig) -> None:
     """The harness dies between turns, with every request answered in full."""
-    _reach_gate(rig)
+    _run_until_gate(rig)
     rig.world.ids["error"] = rig.world.pick(
         "FATAL ERROR: JavaScript heap out of memory",
         "RangeError: Maximum call stack size exceeded",
@@ -216,7 +216,7 @@ def missing_binary(rig: Rig) -> None:
     """The hooks CLI is not installed: every hook fails quietly, and no session ID reaches the run."""
     world = rig.world
     world.ids["binary"] = world.names.hooks_binary
-    rig.hooks_fire, rig.bound = False, None
+    rig.hooks_enabled, rig.run_session = False, None
 
     def fail(hook: str) -> None:
         script = f"{world.home}/plugin/hooks/{hook}.sh"
@@ -233,14 +233,14 @@ def missing_binary(rig: Rig) -> None:
 
 
 def dropped_tool_calls(rig: Rig) -> None:
-    """The trace has a tool call that never reaches the harness, so the agent talks without acting."""
+    """The transport trace has a tool call that never reaches the harness, so the agent only writes text."""
     rig.start()
     rig.world.ids["dropped_call"] = f"call_{rig.world.token(24)}"
     rig.stop(rig.say(rig.prose("set up the run"), lost_calls=[rig.world.ids.dropped_call]), None)
     rig.gateway.finish()
 
 
-def _reach_gate(rig: Rig) -> None:
+def _run_until_gate(rig: Rig) -> None:
     rig.start()
     rig.create()
     rig.work()
@@ -257,7 +257,7 @@ def _create_and_stop_unbound(rig: Rig) -> None:
     _stop_unbound(rig)
 
 
-def _spoil_one_hook(rig: Rig, *, failure: str | None = None, phase: str | None = None) -> None:
+def _break_one_hook(rig: Rig, *, failure: str | None = None, phase: str | None = None) -> None:
     rig.start()
     rig.create()
     rig.work(failure=failure, phase=phase)

@@ -24,7 +24,7 @@ def ndjson(values: Iterable[Any]) -> str:
 
 
 def present(**fields: Any) -> Json:
-    """The fields that are set: JavaScript leaves the others out."""
+    """The fields that are not None, as JavaScript omits undefined fields from JSON."""
     return {key: value for key, value in fields.items() if value is not None}
 
 
@@ -54,8 +54,8 @@ class Files(dict[str, str | bytes]):
         return sorted(p for p in self if fnmatchcase(p, pattern) or fnmatchcase(p, f"*/{pattern}"))
 
     def find(self, pattern: str) -> str:
-        """The one path that matches."""
-        paths = self._some(pattern)
+        """The only path that matches. Raises LookupError if none or several do."""
+        paths = self._require_matches(pattern)
         if len(paths) > 1:
             raise LookupError(f"{pattern!r} matches {len(paths)} files: {', '.join(paths)}")
         return paths[0]
@@ -82,7 +82,7 @@ class Files(dict[str, str | bytes]):
 
     def edit_json(self, pattern: str, edit: Edit) -> Self:
         """Let `edit` mutate the document of each matching file. Checksums are not renewed."""
-        for path in self._some(pattern):
+        for path in self._require_matches(pattern):
             text = self.text(path)
             document = json.loads(text)
             edit(document)
@@ -90,7 +90,7 @@ class Files(dict[str, str | bytes]):
         return self
 
     def edit_line(self, pattern: str, line: int | str, edit: Edit) -> Self:
-        """Let `edit` mutate one NDJSON line: by number (from 1, or -1), or the first that holds a text."""
+        """Let `edit` mutate one NDJSON line, chosen by number (from 1, or -1) or by text (first match)."""
         path, lines, index = self._locate(pattern, line)
         document = json.loads(lines[index])
         edit(document)
@@ -104,20 +104,22 @@ class Files(dict[str, str | bytes]):
 
     def replace(self, old: str, new: str, pattern: str = "*") -> Self:
         """Replace text in the matching text files."""
-        holders = [p for p in self._some(pattern) if isinstance(self[p], str) and old in self.text(p)]
-        if not holders:
+        matching = [
+            p for p in self._require_matches(pattern) if isinstance(self[p], str) and old in self.text(p)
+        ]
+        if not matching:
             raise LookupError(f"no file matching {pattern!r} holds {old!r}")
-        for path in holders:
+        for path in matching:
             self[path] = self.text(path).replace(old, new)
         return self
 
     def remove(self, *patterns: str) -> Self:
-        for path in {path for pattern in patterns for path in self._some(pattern)}:
+        for path in {path for pattern in patterns for path in self._require_matches(pattern)}:
             del self[path]
         return self
 
     def keep(self, *patterns: str) -> Self:
-        for path in set(self) - {path for pattern in patterns for path in self._some(pattern)}:
+        for path in set(self) - {path for pattern in patterns for path in self._require_matches(pattern)}:
             del self[path]
         return self
 
@@ -126,7 +128,7 @@ class Files(dict[str, str | bytes]):
         return self
 
     def merge(self, other: "Files", prefix: str = "") -> Self:
-        """Add another scenario's files, under a folder if one is given. Our own IDs win."""
+        """Add another scenario's files, under `prefix` if given. Existing IDs take precedence."""
         folder = f"{prefix.rstrip('/')}/" if prefix else ""
         self.update({folder + path: content for path, content in other.items()})
         self.ids = Ids(other.ids | self.ids)
@@ -155,7 +157,7 @@ class Files(dict[str, str | bytes]):
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
         return target
 
-    def _some(self, pattern: str) -> list[str]:
+    def _require_matches(self, pattern: str) -> list[str]:
         if paths := self.glob(pattern):
             return paths
         raise LookupError(f"no file matches {pattern!r}")

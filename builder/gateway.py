@@ -20,7 +20,10 @@ STATUS = {None: "running", "completed": "completed"} | dict.fromkeys(
 
 
 class GatewayLog(Writer):
-    """`GatewayLog().start("Hi").say("Hello").finish().files()`. With `noise=False`, no echoes or notices."""
+    """Writes one agent run's gateway log: `GatewayLog().start("Hi").say("Hello").finish().files()`.
+
+    `noise=False` omits the raw harness lines, the debug event and the hook requests.
+    """
 
     def __init__(
         self,
@@ -62,7 +65,7 @@ class GatewayLog(Writer):
         if self.noise:
             spawn = f"Spawning {world.home}/bin/{self.agent} (mode=local, cwd={world.cwd})"
             self.event("debug", level="info", message=spawn)
-        self._echo(
+        self._log_raw_line(
             {"type": "system", "subtype": "init", "session_id": self.session, "tools": [self.tool]},
             {"type": "thread.started", "thread_id": self.session},
         )
@@ -71,7 +74,7 @@ class GatewayLog(Writer):
     def turn(self) -> Self:
         self._turn += 1
         self._text = ""
-        self._echo(
+        self._log_raw_line(
             {"type": "system", "subtype": "status", "status": "requesting", "session_id": self.session},
             {"type": "turn.started"},
         )
@@ -87,11 +90,11 @@ class GatewayLog(Writer):
         return self.event("message_stop", text=self._text)
 
     def say(self, text: str) -> Self:
-        """A whole turn of prose."""
+        """Add a whole turn that contains only text."""
         return self.turn().delta(text).end_message()
 
     def call(self, command: str, call_id: str | None = None) -> str:
-        """Open a shell call and give its ID."""
+        """Start a shell tool call and return its ID."""
         call_id = call_id or f"call_{self.world.token(24)}"
         self.tool_calls.append(call_id)
         self._started[call_id] = self.world.now
@@ -99,16 +102,16 @@ class GatewayLog(Writer):
         arguments = compact({"command": command})
         block = {"type": "tool_use", "id": call_id, "name": self.tool, "input": {}}
         item = {"id": call_id, "type": "function_call", "name": self.tool, "arguments": {"command": command}}
-        self._echo(
+        self._log_raw_line(
             {
                 "type": "stream_event",
                 "event": {"type": "content_block_start", "index": 1, "content_block": block},
             },
             {"type": "item.started", "item": item},
         )
-        self._ask_subscribers(named)
+        self._log_hook_request(named)
         if self.agent == "codex":
-            # Codex announces a call twice and never says that it is ready.
+            # For Codex, the gateway logs tool_call_start twice and never logs tool_call_ready.
             for _ in range(2):
                 self.event("tool_call_start", **named, inputAccumulated=arguments)
             return call_id
@@ -122,7 +125,7 @@ class GatewayLog(Writer):
         return call_id
 
     def result(self, call_id: str, output: str) -> Self:
-        self._echo(
+        self._log_raw_line(
             {"type": "user", "parent_tool_use_id": call_id, "tool_use_result": output},
             {
                 "type": "item.completed",
@@ -135,14 +138,14 @@ class GatewayLog(Writer):
         )
 
     def shell(self, command: str, output: str) -> Self:
-        """A call and its result."""
+        """Add a shell tool call and its result."""
         return self.result(self.call(command), output)
 
     def stderr(self, line: str) -> Self:
         return self.event("log", source="stderr", line=line)
 
     def finish(self) -> Self:
-        self._echo(
+        self._log_raw_line(
             {"type": "result", "subtype": "success", "session_id": self.session, "result": self._text},
             {"type": "turn.completed", "text": self._text},
         )
@@ -151,10 +154,10 @@ class GatewayLog(Writer):
         return self.finalize("completed", 0)
 
     def crash(self, message: str, exit_code: int = 1, *, reported: bool = True) -> Self:
-        """The harness dies; `reported` is whether it first printed an error of its own."""
+        """End the log with a harness crash. If `reported`, the harness first prints its own error event."""
         if reported:
             line = {"type": "error", "message": message}
-            self._echo(line, line)
+            self._log_raw_line(line, line)
             self.event("error", code="INTERNAL", message=message, recoverable=False)
         for text in message.split("\n"):
             self.stderr(text)
@@ -174,7 +177,7 @@ class GatewayLog(Writer):
         return self.gateway_event("run.finalized", **self._ending)
 
     def cut(self, dropped: int) -> Self:
-        """Retention: drop the oldest entries and append the notice."""
+        """Drop the oldest entries and append the truncation notice, as the gateway's retention does."""
         dropped = min(dropped, len(self.entries))
         del self.entries[:dropped]
         head = self.entries[0]["seq"] if self.entries else self._seq
@@ -234,16 +237,16 @@ class GatewayLog(Writer):
         self.entries.append({"seq": self._seq, "ts": self.world.tick(1, 9), "source": source, "event": event})
         return self
 
-    def _echo(self, usual: Json, codex: Json | None = None) -> None:
-        """The raw harness line behind the next event."""
+    def _log_raw_line(self, usual: Json, codex: Json | None = None) -> None:
+        """Log the raw harness line from which the next event is parsed."""
         line = codex if self.agent == "codex" else usual
         if self.noise and line:
             self.event("log", source="stdout", line=compact(line))
 
     def _stream(self, type: str, **fields: Any) -> None:
-        self._echo({"type": "stream_event", "event": {"type": type} | fields})
+        self._log_raw_line({"type": "stream_event", "event": {"type": type} | fields})
 
-    def _ask_subscribers(self, named: Json) -> None:
+    def _log_hook_request(self, named: Json) -> None:
         if not self.noise:
             return
         hook = {"hookRequestId": self.world.uuid(), "hookKind": "preToolUse"}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
-from builder.adapters import ADAPTERS, Event, Moment, native_payload
+from builder.adapters import ADAPTERS, Event, HookInput, native_payload
 from builder.files import Json, compact, present
 from builder.normalize import handler_env, merge, normalize, render
 from builder.world import World, Writer, iso, one_of
@@ -15,7 +15,7 @@ TIMEOUT_MS = 30_000
 class Hooks(Writer):
     """The hooks of one harness session.
 
-    `session` is what the harness sends, and `resolved` what the CLI settles on ("" for none).
+    `session` is what the harness sends, and `resolved` the ID that the CLI uses ("" for none).
     `full` records raw, env and rendered files for tool hooks too. `invocations` adds
     `invocations.ndjson` and the session store.
     """
@@ -46,7 +46,7 @@ class Hooks(Writer):
         self._count = 0
 
     def bootstrap(self, *, propagated: bool | None = None, session: str | None = None) -> Self:
-        """Only claude has an env file to propagate to, so that is the default of `propagated`."""
+        """Log a bootstrap. `propagated` defaults to True only for claude, which alone has an env file."""
         self._created = self.world.stamp()
         self._log(
             "bootstrap",
@@ -71,9 +71,10 @@ class Hooks(Writer):
         phase: str | None = None,
         handler: str = "node hooks/audit.js",
     ) -> Self:
-        """One hook. `kind` is start, before, after or stop; anything else is an unmapped native name.
+        """Record one hook invocation.
 
-        `result` is the handler's answer, unless `failure` is "timeout" or "crash". `phase` overrides
+        `kind` is start, before, after or stop; anything else is an unmapped native name.
+        `result` is the handler's output, unless `failure` is "timeout" or "crash". `phase` overrides
         the mapped phase, and `again` is `stop_hook_active`.
         """
         one_of("failure", failure, (None, "timeout", "crash"))
@@ -84,8 +85,8 @@ class Hooks(Writer):
         native = replace(mapped, phase=phase or mapped.phase)
         if kind in ("before", "after") and call_id is None:
             call_id = world.ids.setdefault("hook_tool_call", f"call_{world.token(24)}")
-        moment = Moment(kind, native.name, self.session, command, call_id, output, message, again)
-        raw = native_payload(world, adapter, moment)
+        hook = HookInput(kind, native.name, self.session, command, call_id, output, message, again)
+        raw = native_payload(world, adapter, hook)
         event = normalize(world, adapter, native, raw, self.resolved)
         event["execution"]["persistedEnv"] |= self._persisted
 

@@ -47,7 +47,7 @@ class Journal:
     process: str
     proof: str
     events: list[Json] = field(default_factory=list)
-    """As `run:events` lists them."""
+    """The journal's events, in the form that `run:events` prints."""
     effects: dict[str, Effect] = field(default_factory=dict)
     ending: str | None = None
 

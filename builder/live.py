@@ -64,7 +64,7 @@ class _Job:
             failure = "missing live-model credential env: AZURE_API_KEY"
             result = {"status": "failed", "failure": failure, "commands": commands}
         elif outcome in ("passed", "failed_verification"):
-            result = self._checked(commands, results, outcome == "passed")
+            result = self._verified_result(commands, results, outcome == "passed")
         else:
             results = results[:-1] if outcome == "failed_setup" else results
             results[-1] = self._failure(outcome)
@@ -136,7 +136,7 @@ class _Job:
             for line in lines
         ]
 
-    def _checked(self, commands: list[Json], results: list[Json], passed: bool) -> Json:
+    def _verified_result(self, commands: list[Json], results: list[Json], passed: bool) -> Json:
         world, ids, names = self.world, self.world.ids, self.world.names
         named, model = {"scenarioId": self.name}, {"provider": PROVIDER, "model": world.model}
         found: Json = {"agentMuxRunId": ids.agent_run, "agentMuxSessionId": self.trace}
@@ -146,16 +146,16 @@ class _Job:
             f"{names.transport}-trace": named | trace | model,
             "provider-trace-redacted": named | model | trace | {"status": "command-completed"},
         }
-        said = (
+        stdout = (
             "The guide is written.\n"
             if passed
             else world.pick("Shall I write it now?\n", "Here is an outline.\n")
         )
-        missing = f"agent did not create {self.document} (output: {len(said)} chars)"
+        missing = f"agent did not create {self.document} (output: {len(stdout)} chars)"
         checks = [(passed, "file-creation", "the guide was created (2140 bytes)" if passed else missing)]
         if self.plugin and passed:
-            said = (
-                compact({"runId": ids.sdk_run, "nextActions": [{"effectId": ids.effects[0]}]}) + "\n" + said
+            stdout = (
+                compact({"runId": ids.sdk_run, "nextActions": [{"effectId": ids.effects[0]}]}) + "\n" + stdout
             )
             found |= self._plugin_evidence(stubs)
             checks += [
@@ -168,7 +168,7 @@ class _Job:
                 (True, "stop-hooks", f"{names.hooks} log files found"),
                 (True, f"{names.hooks}-session", f"{names.hooks} log files found"),
             ]
-        results[-1] = _result(stdout=said)
+        results[-1] = _result(stdout=stdout)
         for name, stub in stubs.items():
             world.disk.put(f"{name}.json", stub)
         self._report(checks, results)

@@ -1,4 +1,4 @@
-"""A month of one project's runs: retries, nights, questions, and a process that throws."""
+"""A month of one project's runs, with retries, an overnight wait, a breakpoint and a process that throws."""
 
 from builder.files import Files
 from builder.sdk import SdkRun, shell_result
@@ -28,12 +28,12 @@ def _task(run: SdkRun, task: str, title: str, minutes: float, value: object, kin
     run.resolve(effect, value)
 
 
-def _feature(world: World, feature: str, *, failures: int = 0, has_night: bool = False) -> SdkRun:
+def _feature(world: World, feature: str, *, failures: int = 0, is_overnight: bool = False) -> SdkRun:
     run = SdkRun(world, process="shop/add-feature", prompt=f"Add {feature} to the shop").create()
     minutes = world.random.uniform
     _task(run, "plan", f"Plan {feature}", minutes(1, 4), {"summary": f"Two modules change for {feature}."})
-    side_by_side = [run.request(part, title=f"Build the {part}") for part in ("server", "client")]
-    for effect in side_by_side:
+    parallel = [run.request(part, title=f"Build the {part}") for part in ("server", "client")]
+    for effect in parallel:
         world.now += round(minutes(4, 12) * MINUTE)
         run.resolve(effect, {"summary": "Built, with tests.", "filesModified": ["src/cart.ts"]})
     for attempt in range(failures + 1):
@@ -42,12 +42,12 @@ def _feature(world: World, feature: str, *, failures: int = 0, has_night: bool =
         if attempt < failures:
             _task(run, "mend", "Mend what fails", minutes(3, 9), {"summary": "Totals were rounded twice."})
     answer = {"approved": True, "feedback": "Ship it"}
-    _task(run, "review", "Is it ready to merge", 600 if has_night else minutes(1, 5), answer, "breakpoint")
+    _task(run, "review", "Is it ready to merge", 600 if is_overnight else minutes(1, 5), answer, "breakpoint")
     return run.complete({"merged": True})
 
 
 def throwing_run(world: World) -> SdkRun:
-    """Its stack is from another machine, and its process file is in the project."""
+    """A failed run with its process file in the project, and another machine's paths in its stack trace."""
     run = SdkRun(world, process="shop/rollout", prompt="Roll out release 2.4", code=PROCESS).create()
     _task(run, "plan", "Plan the rollout", 3, {"summary": "One region at a time."})
     world.disk.put(".a5c/processes/rollout.cjs", PROCESS)
@@ -55,7 +55,7 @@ def throwing_run(world: World) -> SdkRun:
 
 
 def month_of_runs(*, seed: int = 0, runs: int = 30) -> Files:
-    """`.ids`: failed, asking, retried, overnight."""
+    """One run a day. `.ids` names four of the runs: failed, asking, retried and overnight."""
     world = World(seed)
     special = dict(
         zip(world.random.sample(range(runs), 4), ("failed", "asking", "retried", "overnight"), strict=True)
@@ -71,7 +71,7 @@ def month_of_runs(*, seed: int = 0, runs: int = 30) -> Files:
             run.request("confirm", "breakpoint", title=QUESTION.removesuffix("?"))
         else:
             failures = 2 if role == "retried" else 0
-            run = _feature(world, world.pick(*_FEATURES), failures=failures, has_night=role == "overnight")
+            run = _feature(world, world.pick(*_FEATURES), failures=failures, is_overnight=role == "overnight")
         if role:
             world.ids[role] = run.id
     return world.files()

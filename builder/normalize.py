@@ -1,4 +1,4 @@
-"""What the hooks CLI makes of a native payload, and of a handler's answer."""
+"""How the hooks CLI normalizes a native payload, and merges and renders a handler's result."""
 
 from builder.adapters import Adapter, Event
 from builder.files import Json, compact, present

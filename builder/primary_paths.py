@@ -36,26 +36,26 @@ def _session(world: World) -> Claims:
 
 
 def _agent_runtime(world: World) -> Claims:
-    told = story(0)
+    assignment = story(0)
     run = SdkRun(
         world,
-        process=told.process,
+        process=assignment.process,
         session=True,
         harness="agent-core",
-        prompt=told.prompt,
+        prompt=assignment.prompt,
         summaries=True,
     )
-    run.create().task(told.work).task(told.gate, "shell").complete({"file": told.file})
+    run.create().task(assignment.work).task(assignment.gate, "shell").complete({"file": assignment.file})
     options = [
         "--process",
-        f".a5c/processes/{told.subject}.cjs",
+        f".a5c/processes/{assignment.subject}.cjs",
         "--harness",
         "agent-core",
         "--workspace",
         world.cwd,
     ]
     world.run([world.names.agent_binary, "create-run", *options, "--no-interactive", "--json"], progress(run))
-    turns = [("user", told.prompt), ("assistant", f"Wrote {told.file}.")]
+    turns = [("user", assignment.prompt), ("assistant", f"Wrote {assignment.file}.")]
     named = {"provider": "mock", "model": "mock-model", "effectId": world.ids.effects[0]}
     world.disk.put(
         "mock-transcript.jsonl", ndjson(named | {"role": role, "content": text} for role, text in turns)
@@ -64,17 +64,24 @@ def _agent_runtime(world: World) -> Claims:
 
 
 def _run_loop(world: World) -> Claims:
-    told = story(0)
-    run = SdkRun(world, process=told.process, session=True, prompt=told.prompt, save_cli=True, summaries=True)
+    assignment = story(0)
+    run = SdkRun(
+        world,
+        process=assignment.process,
+        session=True,
+        prompt=assignment.prompt,
+        save_cli=True,
+        summaries=True,
+    )
 
     def stop(message: str) -> None:
         stdin = {"session_id": world.session, "hook_event_name": "Stop", "last_assistant_message": message}
         argv = ["babysitter", "hook:run", "--hook-type", "stop", "--harness", "claude-code", "--json"]
         world.run(argv, run.stop_hook().stop_output, stdin=stdin)
 
-    effect = run.create().request(told.work)
+    effect = run.create().request(assignment.work)
     stop("The run has started.")
-    run.resolve(effect).task(told.gate, "shell").complete({"file": told.file})
+    run.resolve(effect).task(assignment.gate, "shell").complete({"file": assignment.file})
     stop(f"<promise>{run.journal.proof}</promise>")
     run.cli.status()
     return ["P1"], ["PF-1"]

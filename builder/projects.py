@@ -1,4 +1,4 @@
-"""A person's own project: large runs full of source code, in a checkout, beside a home folder."""
+"""A developer's own project: large runs full of source code, in a checkout, beside a home folder."""
 
 import io
 import os
@@ -19,7 +19,7 @@ _PLAIN_SNIPPETS = (
     'test("a {noun} can be saved", async () => {{\n'
     '  expect(await save{Noun}({{ "id": {number} }})).toEqual({{ "ok": true }});\n}});\n',
 )
-# Code that talks about credentials, and holds none.
+# Code that mentions credentials but contains no real secret.
 _SNIPPETS = (
     "export async function load{Noun}(id: string, token: string): Promise<{Noun}> {{\n"
     "  const headers = {{ Authorization: `Bearer ${{token}}` }};\n"
@@ -102,7 +102,7 @@ def build_output(*, seed: int = 91) -> Files:
 
 
 class Laptop:
-    """A home folder with checkouts in it. Paths inside its files are those under `folder`.
+    """A home folder with checkouts in it. The paths recorded in its files are real paths under `folder`.
 
     laptop = Laptop(tmp_path)
     laptop.checkout("shop")
@@ -120,7 +120,7 @@ class Laptop:
         return self.home / "src" / name
 
     def checkout(self, name: str, *, sources: int = 20) -> Path:
-        """Source, docs with an example of a failure, fixtures, credentials and a process file."""
+        """Add a checkout: source, docs with an example failure, fixtures, credentials and a process file."""
         world = self.world
         example = {
             "type": "RUN_FAILED",
@@ -146,7 +146,7 @@ class Laptop:
         self.world.disk.merge(clone(sources=sources), "home/.a5c/process-library/babysitter-repo")
 
     def run(self, name: str, *, is_global: bool = True, is_bound: bool = True, entry: str = "") -> SdkRun:
-        """A new run of a project, an hour after what came before. `entry` is its process file."""
+        """Create a run in a project, after advancing the clock an hour. `entry` is its process file."""
         world = self.world
         world.now += DAY_MS // 24
         world.cwd = str(self.project(name))
@@ -158,7 +158,7 @@ class Laptop:
         return run.create(import_path=os.path.relpath(entry, run.journal.run_dir))
 
     def hooks(self, session: str, name: str) -> None:
-        """A session starts in a project, which hooks-mux notes in its log and its session store."""
+        """Add the hooks-mux log lines and session store entry for a session that starts in a project."""
         world = self.world
         world.cwd = str(self.project(name))
         before = set(world.disk)

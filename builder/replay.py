@@ -104,21 +104,21 @@ def _damage_run(run: ReplayRun, fault: str | None) -> None:
         entry["details"]["decision"]["limits"]["timeoutMs"] *= 4
         run.world.ids["entry"] = entry["id"]
     else:
-        _disorder(run, run.ledger, fault)
+        _damage_ledger(run, run.ledger, fault)
 
 
 def _damage_cards(files: Files, run: ReplayRun, fault: str | None) -> None:
     if fault == "goal_changed":
         files.replace(f"id: {run.goal_id}", f"id: {run.world.ids.other_goal}", "goal/*")
     elif fault == "context_changed":
-        # Nobody defines how these layouts hash a context, so the change shows as a new ID.
+        # These layouts define no hash of a context, so the change shows as a new ID.
         files.replace(run.context_ref, run.hash(run.context_ref), "context/*.yaml")
     elif fault in ("entry_deleted", "entries_reordered"):
         path = files.find("*ledger/*.jsonl")
-        files[path] = ndjson(_disorder(run, files.lines(path), fault))
+        files[path] = ndjson(_damage_ledger(run, files.lines(path), fault))
 
 
-def _disorder(run: ReplayRun, ledger: list[Json], fault: str | None) -> list[Json]:
+def _damage_ledger(run: ReplayRun, ledger: list[Json], fault: str | None) -> list[Json]:
     index = [n for n, entry in enumerate(ledger) if entry["type"].startswith("POLICY_")][1]
     if fault == "entry_deleted":
         run.world.ids["entry"] = ledger.pop(index)["id"]

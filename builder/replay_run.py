@@ -122,9 +122,9 @@ class ReplayRun:
         self._append("GOAL_SUMMARY", goalId=self.goal_id, planId=plan["id"], summary=summary, tasks=tasks)
         return True
 
-    def _task(self, task: Json, output: Json, *exposed_to: str) -> bool:
+    def _task(self, task: Json, output: Json, *possible_faults: str) -> bool:
         world, task_id = self.world, task["id"]
-        fault = self.fault if self.fault in exposed_to else None
+        fault = self.fault if self.fault in possible_faults else None
         named = {"taskId": task_id, "capability": task["capability"]}
         self.traced[task_id]["startedAt"] = iso(world.now)
         self._infer(self.plan["id"], task_id, "The context is enough for this step.")
@@ -195,18 +195,18 @@ class ReplayRun:
 
     def _infer(self, plan_id: str, task_id: str | None, reasoning: str) -> None:
         nucleus = present(goalId=self.goal_id, planId=plan_id, taskId=task_id, contextRef=self.context_ref)
-        said: Json = {
+        inference: Json = {
             "promptDigest": self.hash(compact(nucleus))[:16],
             "reasoning": reasoning,
             "toolCalls": [],
         }
-        self._append("NUCLEUS_INFERENCE", nucleus=nucleus, llmCall=self.model, **said)
+        self._append("NUCLEUS_INFERENCE", nucleus=nucleus, llmCall=self.model, **inference)
         head = {
             "id": f"llm-{len(self.llm_calls) + 1}",
             "ts": self.world.now,
             "type": "nucleus" if task_id else "planner",
         }
-        self.llm_calls.append(head | self.model | said)
+        self.llm_calls.append(head | self.model | inference)
 
     def _append(self, type: str, /, **details: Any) -> None:
         entry = {

@@ -1,4 +1,4 @@
-"""The two bundle layouts that exist only on paper: the documented one and the spec's."""
+"""The two bundle layouts that ACM describes but does not write: the documented one and the spec's."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ def documented(run: ReplayRun) -> Files:
     for check in run.verifications:
         result = {"taskId": check["taskId"], "assertion": check["expressions"][-1], "passed": check["passed"]}
         files.put(f"runtime/verification/{check['taskId']}.json", result)
-    events = [(entry["ts"], *event) for entry in run.ledger if (event := _site_event(run, entry))]
+    events = [(entry["ts"], *event) for entry in run.ledger if (event := _documented_event(run, entry))]
     events.append((run.world.now, "REPLAY_PACKAGE_CREATED", "engine", {"bundleId": run.id}))
     ledger = ndjson(
         {"id": f"evt-{n:03}", "timestamp": iso(ts), "type": type, "version": "v0.5", "actor": actor}
@@ -170,7 +170,7 @@ def _branch(details: Json) -> Json:
     return {"from": source, "to": target, "guard": details["guard"]}
 
 
-def _site_event(run: ReplayRun, entry: Json) -> tuple[str, str, Json] | None:
+def _documented_event(run: ReplayRun, entry: Json) -> tuple[str, str, Json] | None:
     details = entry["details"]
     task = {"taskId": details.get("taskId")}
     match entry["type"]:

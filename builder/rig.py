@@ -1,4 +1,4 @@
-"""A live session: the writers of every layer, wired together as the stack wires them."""
+"""The writers of every layer, connected as in the real stack, for scripting one session."""
 
 import shlex
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from builder.gateway import GatewayLog
 from builder.hooks import Hooks
 from builder.sdk import SdkRun, shell_result
 from builder.sessions import SessionFile
-from builder.story import TimelineLayout
+from builder.story import Story
 from builder.transport import Transport
 from builder.world import World
 
@@ -18,21 +18,19 @@ OPENERS = ("I will", "Next I will", "Let me", "Now I'll", "Time to")
 
 
 class Rig:
-    """A fault is a script over these steps. It may first swap a part, such as `bound` or `stopping`."""
+    """The steps that fault scripts call. A script may first replace a part, such as `run_session`."""
 
-    def __init__(
-        self, world: World, adapter: str, story: TimelineLayout, *, extra_call: bool, complete: bool
-    ) -> None:
+    def __init__(self, world: World, adapter: str, story: Story, *, extra_call: bool, complete: bool) -> None:
         self.world, self.story, self.adapter = world, story, ADAPTERS[adapter]
         self.extra_call, self.complete = extra_call, complete
         self.gateway = GatewayLog(world, agent=adapter)
         self.transport = Transport(world, exposed=self.adapter.transport, traced=complete, sidecars=complete)
         self.hooks = Hooks(world, adapter=adapter, full=complete, invocations=complete)
-        self.hooks_fire = True
-        self.stopping = self.session_file(world.session)
-        """The session that the SDK's hook handlers take for theirs."""
-        self.bound: SessionFile | None = self.stopping
-        """The session that `run:create` finds in its shell."""
+        self.hooks_enabled = True
+        self.hook_session = self.session_file(world.session)
+        """The session file that the SDK's hook handlers use."""
+        self.run_session: SessionFile | None = self.hook_session
+        """The session file that `run:create` finds from its shell's environment."""
         self.prompt = f"/babysitter:call {story.prompt}"
         self.run: SdkRun
         self._stops = 0
@@ -47,11 +45,11 @@ class Rig:
 
     def start(self, *, propagated: bool | None = None) -> None:
         self.gateway.start(self.prompt)
-        if self.hooks_fire:
+        if self.hooks_enabled:
             self.hooks.bootstrap(propagated=propagated)
             self.hooks.invoke("start", handler=self._sdk_handler("session-start"))
-            if self.stopping.path not in self.world.disk:
-                self.stopping.open()
+            if self.hook_session.path not in self.world.disk:
+                self.hook_session.open()
         if self.complete:
             self.gateway.event("plugin_loaded", pluginId="babysitter")
             self.gateway.event("plugin_invoked", pluginId="babysitter", command="/babysitter:call")
@@ -59,25 +57,25 @@ class Rig:
             self.shell("look at the working tree", "git status --short", f" M {self.story.file}\n")
 
     def shell(self, intent: str, command: str, output: str | Callable[[], str], **before: Any) -> str:
-        """One turn with one shell call. `before` goes to the hook that precedes it."""
+        """Add a turn with one shell call. `before` holds arguments for the hook that precedes the call."""
         text, call_id = self.prose(intent), f"call_{self.world.token(24)}"
         self.gateway.turn()
         self.transport.stream(text, [call_id])
         self.gateway.delta(text).call(command, call_id)
         self.gateway.end_message()
-        if self.hooks_fire:
+        if self.hooks_enabled:
             self.hooks.invoke("before", command=command, call_id=call_id, **before)
         self.world.tick(200, 900)
         printed = output if isinstance(output, str) else output()
-        if self.hooks_fire:
+        if self.hooks_enabled:
             self.hooks.invoke("after", command=command, call_id=call_id, output=printed)
         self.gateway.result(call_id, printed)
         return call_id
 
     def babysitter(self, intent: str, action: Callable[[], object], prelude: str = "", **before: Any) -> str:
-        """A shell call that runs the commands behind `action`."""
-        # The command names IDs that only the action makes, so the action runs first, with the clock set
-        # ahead to where the call will be under way.
+        """Add a shell call that runs the `babysitter` commands that `action` records."""
+        # The command line contains IDs that the action creates, so the action runs first, with the clock
+        # set ahead to a time during the tool call.
         began, done = self.world.now, len(self.run.cli.calls)
         self.world.now += 33_500 if before.get("failure") == "timeout" else 3_500
         action()
@@ -99,7 +97,7 @@ class Rig:
         return SdkRun(
             self.world,
             process=process or self.story.process,
-            session=self.bound,
+            session=self.run_session,
             harness=self.adapter.harness,
             prompt=self.story.prompt,
             summaries=True,
@@ -114,7 +112,7 @@ class Rig:
             if not refused:
                 self.run.request(self.story.work)
                 if self.adapter.name == "claude":
-                    self.run.cli.fold_first_iteration()
+                    self.run.cli.merge_first_iteration()
 
         self.world.ids["create_call"] = self.babysitter(
             f"set up the {self.story.subject} run", action, **before
@@ -169,14 +167,14 @@ class Rig:
         )
 
     def stop(self, message: str, run: SdkRun | None, *, direct: bool = False) -> None:
-        """The turn ends, and the SDK's stop handler finds `run`, or nothing.
+        """End the turn with a stop hook whose handler finds `run`, or no run if that is None.
 
-        The handler runs inside the hooks CLI, or is registered `direct`ly, beside a no-op in the CLI.
+        The handler runs inside the hooks CLI. If `direct`, it runs outside, and the CLI runs a no-op.
         """
 
         def handle() -> dict[str, Any]:
             if run is None:
-                self.stopping.stop_without_run()
+                self.hook_session.stop_without_run()
                 return {}
             return run.stop_hook().stop_output
 

@@ -21,7 +21,7 @@ def _damaged_replay() -> Files:
 
 
 def _laptop() -> Files:
-    """A project beside its owner's home folder. A Node upgrade removed the stop hook's command in mid-run."""
+    """A project and its owner's home folder. A Node upgrade removed the stop hook's command in mid-run."""
     world = World(seed=7)
     world.cwd, world.home = "/home/dev/shop", "/home/dev"
     run = SdkRun(world, process="shop/fix-checkout", root="shop/.a5c/runs", session=True)
@@ -64,7 +64,7 @@ SAMPLES: dict[str, Callable[[], Files]] = {
 
 
 def regenerate(folder: Path = FOLDER) -> list[Path]:
-    """Write each sample afresh; other contents of the folder stay."""
+    """Delete and rewrite each sample, leaving the folder's other contents alone."""
     for name in SAMPLES:
         if (folder / name).exists():
             shutil.rmtree(folder / name)

@@ -13,7 +13,7 @@ BREAKPOINT = "__sdk.breakpoint"
 
 
 class SdkRun(Writer):
-    """`run = SdkRun().create(); run.resolve(run.request("lint")); run.complete().files()`.
+    """Writes a run: `run = SdkRun().create(); run.resolve(run.request("lint")); run.complete().files()`.
 
     `session` (an ID, True for the world's, or a SessionFile) binds a session file and makes stop hooks
     write the stop log. `save_cli` keeps each command's output under `cli/`; `summaries` adds the run and
@@ -55,12 +55,12 @@ class SdkRun(Writer):
         world.ids.setdefault("effects", [])
 
     def event(self, type: str, data: Json | None = None, *, seq: int | None = None) -> Self:
-        """Append any event. `seq` overrides its number, and later events count on from there."""
+        """Append an event of any type. `seq` overrides its number, and later events count on from there."""
         self._seq = self._seq + 1 if seq is None else seq
-        ambient = self.session.session if self.session and not self.legacy else None
+        session_id = self.session.session if self.session and not self.legacy else None
         data = data or {}
         data = data | {
-            k: v for k, v in present(harness=self.harness, sessionId=ambient).items() if k not in data
+            k: v for k, v in present(harness=self.harness, sessionId=session_id).items() if k not in data
         }
         body = {"type": type, "recordedAt": self.world.stamp(), "data": data}
         ulid = self.world.ulid()
@@ -125,7 +125,7 @@ class SdkRun(Writer):
         step: str | None = None,
         **definition: Any,
     ) -> str:
-        """Request an effect and give its ID. Other keywords go into `task.json`."""
+        """Request an effect and return its ID. Other keywords go into `task.json`."""
         journal, effect_id = self.journal, self.world.ulid()
         title = title or task.replace("-", " ").capitalize()
         labels = ["breakpoint" if kind == "breakpoint" else journal.process.partition("/")[0]]
@@ -178,7 +178,7 @@ class SdkRun(Writer):
         return self
 
     def task(self, task: str, kind: str = "agent", value: Any = ABSENT, *, error: str | None = None) -> Self:
-        """Request and resolve."""
+        """Request an effect and post its result."""
         return self.resolve(self.request(task, kind), value, error=error)
 
     def cancel(self, effect_id: str, reason: str = "no longer needed") -> Self:
@@ -193,17 +193,20 @@ class SdkRun(Writer):
         return self.event("PROCESS_LOG", {"logSeq": self._logs, "label": label, "message": message})
 
     def stop_hook(self, reason: str | None = None) -> Self:
-        """A stop hook that finds this run. By default it decides as the SDK would, given the promise."""
+        """Record a stop hook that finds this run.
+
+        Without `reason`, it decides as the SDK would if the agent had printed the completion promise.
+        """
         journal, session = self.journal, self.session
         reason = reason or self._stop_reason()
-        blocks, guard = reason == "continue_loop", reason == "max_iterations_reached"
+        blocks, at_limit = reason == "continue_loop", reason == "max_iterations_reached"
         data = {
             "sessionId": session.session if session else self.world.session,
             "iteration": session.iteration if session else self._blocks + 1,
             "decision": "block" if blocks else "approve",
             "reason": reason,
-            "runState": "" if guard else journal.state,
-            "pendingKinds": "" if guard else ", ".join(journal.pending_by_kind),
+            "runState": "" if at_limit else journal.state,
+            "pendingKinds": "" if at_limit else ", ".join(journal.pending_by_kind),
             "hasPromise": reason == "completion_proof_matched",
         }
         if session:
@@ -259,7 +262,7 @@ class SdkRun(Writer):
         return self._end("PROCESS_RUNTIME_ERROR", data)
 
     def refresh_cache(self, reason: str = "post_resolution") -> Self:
-        """Resolutions and endings do this; requests and stop hooks do not, as in the SDK."""
+        """Rebuild the state cache. As in the SDK, results and endings do; requests and stop hooks do not."""
         journal = self.journal
         self._cache = {"schemaVersion": "2026.01.state-cache", "savedAt": self.world.stamp()} | self._version
         self._cache |= {
@@ -288,7 +291,7 @@ class SdkRun(Writer):
 
     def _log_stop(self, session: SessionFile, reason: str) -> None:
         journal = self.journal
-        session.look_up()
+        session.log_hook_start()
         if reason == "max_iterations_reached":
             return
         lines = [f"Resolved run via stored session path: {journal.run_dir}", f"Run state: {journal.state}"]

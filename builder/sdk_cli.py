@@ -42,8 +42,8 @@ class SdkCli:
         arguments = [journal.run_dir, "--iteration", str(self._iteration)]
         self._call("run:iterate", arguments, output, int(status == "halted"))
 
-    def fold_first_iteration(self) -> None:
-        """For claude-code, `run:create` iterates once by itself."""
+    def merge_first_iteration(self) -> None:
+        """Move the first `run:iterate` output into that of `run:create`, as the SDK does for claude-code."""
         first = self.calls.pop(1)
         self.calls[0].output["initialIteration"] = first.output
         if self._saved is not None:

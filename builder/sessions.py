@@ -1,4 +1,4 @@
-"""The SDK's session file, and the stop log that tells what the stop hook found in it."""
+"""The SDK's session file, and the stop hook's log of what it found in that file."""
 
 from typing import Self
 
@@ -6,7 +6,7 @@ from builder.world import World, Writer, iso
 
 
 class SessionFile(Writer):
-    """`<session>.md`. It is on disk once it is opened or bound, and until it is lost."""
+    """Writes `<session>.md`. The file exists from `open` or `bind` until `lose`."""
 
     def __init__(
         self,
@@ -46,15 +46,15 @@ class SessionFile(Writer):
         del self.world.disk[self.path]
         return self
 
-    def look_up(self) -> Self:
-        """The lines with which every stop hook begins."""
+    def log_hook_start(self) -> Self:
+        """Log the lines with which every stop hook begins."""
         self._line(f"handleStopHook started ({self.harness})")
         self._line("Hook input received")
         return self.log(f"Checking session file at: {self.absolute}")
 
     def stop_without_run(self) -> Self:
-        """A stop hook that finds no file for this session, or a file with no run."""
-        self.look_up()
+        """Record a stop hook that finds no file for this session, or a file with no run."""
+        self.log_hook_start()
         if self.path not in self.world.disk:
             return self.log(f"No active loop found for session {self.session} — allowing exit")
         return self.log("No run associated with session — allowing exit").close("no_run_id")

@@ -6,7 +6,7 @@ from builder.world import World, sha256
 
 
 def install(world: World, harness: str, *, dry_run: bool = False, again: bool = False) -> None:
-    """`harness:install` and `harness:install-plugin`; `again` is a repeat that finds nothing to do."""
+    """Save the output of `harness:install` and `harness:install-plugin`; with `again`, both are skipped."""
     status = "planned" if dry_run else "skipped" if again else "installed"
     for command, what in (
         ("harness:install", f"{harness} CLI"),

@@ -15,7 +15,7 @@ VERBS = (("write", "lint"), ("update", "validate"), ("rebuild", "verify"))
 
 
 @dataclass(frozen=True)
-class TimelineLayout:
+class Story:
     """A process of two tasks: an agent's `work` on a file, then a shell `gate`."""
 
     subject: str
@@ -26,10 +26,8 @@ class TimelineLayout:
     prompt: str
 
 
-def story(seed: int) -> TimelineLayout:
+def story(seed: int) -> Story:
     area, subject, file = SUBJECTS[seed % len(SUBJECTS)]
     make, check = VERBS[seed % len(VERBS)]
     prompt = f"{make.capitalize()} the {subject} and {check} it."
-    return TimelineLayout(
-        subject, f"{area}/{subject}", file, f"{make}-{subject}", f"{check}-{subject}", prompt
-    )
+    return Story(subject, f"{area}/{subject}", file, f"{make}-{subject}", f"{check}-{subject}", prompt)

@@ -107,7 +107,7 @@ class Transport(Writer):
         self._served = self._errors = self._input = self._output = 0
 
     def stream(self, text: str = "Ready.", tool_calls: list[str] | None = None) -> Self:
-        """A whole streamed reply."""
+        """Add a complete streamed reply."""
         events = list(STREAMS[self.exposed])
         if tool_calls and self.exposed == "anthropic":
             events[4:4] = BLOCK * len(tool_calls)
@@ -115,43 +115,43 @@ class Transport(Writer):
         return self._count()
 
     def cut(self, text: str = "Let me", *, error: str = "ECONNRESET") -> Self:
-        """A stream that breaks after its first delta, or before it if `text` is empty."""
+        """Add a stream that breaks after its first delta, or before it if `text` is empty."""
         events = STREAMS[self.exposed][: FIRST_DELTA + bool(text)]
         self._stream(events, text, [], {"bodyComplete": False, "finalEvent": None, "clientError": error})
         self._errors += 1
         return self
 
     def cancel(self) -> Self:
-        """A stream that the client gives up on purpose."""
+        """Add a stream that the client cancels."""
         ending = {"bodyComplete": False, "finalEvent": None, "clientError": "AbortError", "cancelled": True}
         self._stream(STREAMS[self.exposed][: FIRST_DELTA + 1], "One moment", [], ending)
         return self
 
     def reply(self, text: str = "Ready.") -> Self:
-        """A reply that is not streamed."""
-        self._engine("OpenAI engine")
+        """Add a reply that is not streamed."""
+        self._log_upstream_call("OpenAI engine")
         body = {"type": "message", "role": "assistant", "content": [{"type": "text", "text": text}]}
         self._request(False, 200, {"bodyComplete": True}, compact(body))
         return self._count()
 
     def refuse(self, status: int = 429) -> Self:
-        """The provider refuses (429 or 401): a stream that breaks, then a plain retry that gets a 500."""
+        """Add a provider refusal (429 or 401): a broken stream, then an unstreamed retry that gets a 500."""
         one_of("status", status, REFUSALS)
         code, messages = REFUSALS[status]
         body = {"error": {"type": code, "code": code, "message": self.world.pick(*messages)}}
         self.refusal = f"OpenAI API error {status}: {compact(body)}"
-        self.cut("")._say(self.refusal)
-        self._engine("OpenAI engine")
-        self._say(self.refusal)
+        self.cut("")._log(self.refusal)
+        self._log_upstream_call("OpenAI engine")
+        self._log(self.refusal)
         answer = compact({"error": {"message": self.refusal}})
         self._request(False, 500, {"bodyComplete": True, "error": self.refusal}, answer)
         self._errors += 1
         return self
 
     def reject(self) -> Self:
-        """The proxy rejects its client's token. No counter moves."""
+        """Add a request whose token the proxy rejects. The metrics do not count it."""
         if self.world.version == "aug":
-            self._say(f"AUTH REJECT: path={ROUTES[self.exposed]}")
+            self._log(f"AUTH REJECT: path={ROUTES[self.exposed]}")
         self._request(False, 401, {"bodyComplete": True}, compact({"error": {"message": "Unauthorized"}}))
         return self
 
@@ -195,7 +195,7 @@ class Transport(Writer):
                 files.put("proxy-stderr.log", "".join(line + "\n" for line in self.stderr))
 
     def _stream(self, events: list[str], text: str, tool_calls: list[str], ending: Json) -> None:
-        self._engine("OpenAI engine stream")
+        self._log_upstream_call("OpenAI engine stream")
         body = "".join(self._frame(event, text if n == FIRST_DELTA else "") for n, event in enumerate(events))
         self._request(True, 200, {"events": events, "toolCallIds": tool_calls} | ending, body)
 
@@ -234,8 +234,8 @@ class Transport(Writer):
         self._output += self.world.random.randint(20, 120)
         return self
 
-    def _engine(self, name: str) -> None:
-        self._say(f"{name}: POST {self.upstream}/openai/deployments/{self.world.model}/chat/completions")
+    def _log_upstream_call(self, name: str) -> None:
+        self._log(f"{name}: POST {self.upstream}/openai/deployments/{self.world.model}/chat/completions")
 
-    def _say(self, line: str) -> None:
+    def _log(self, line: str) -> None:
         self.stderr.append(f"[{self.world.names.transport}] {line}")

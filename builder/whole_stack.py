@@ -1,4 +1,4 @@
-"""One session through every layer."""
+"""Builds the evidence of one session from every layer of the stack."""
 
 from builder.adapters import ADAPTERS
 from builder.faults import SCRIPTS, healthy

@@ -20,7 +20,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class Names:
-    """What a release calls its parts."""
+    """The product and command names in one release of the stack."""
 
     sdk_version: str
     first_day_ms: int
@@ -103,7 +103,7 @@ class World:
         self.savers: list[Callable[[Files], None]] = []
 
     def tick(self, low: int = 2, high: int = 40) -> int:
-        """Let some milliseconds pass, and give the time."""
+        """Advance the clock by a random number of milliseconds, and return the new time."""
         self.now += self.random.randint(low, high)
         return self.now
 
@@ -130,7 +130,7 @@ class World:
         return f"http://127.0.0.1:{self.random.randint(33_000, 60_000)}"
 
     def fake_secret(self) -> str:
-        """Shaped like a provider key. It is put together here so that no source file holds one."""
+        """A string shaped like a provider key, assembled here so that no source file contains such a key."""
         return "-".join(["sk", "ant", "api03", "FAKE" + self.token(60)])
 
     def run(self, argv: list[str], output: Any, exit_code: int = 0, stdin: Json | None = None) -> None:
@@ -147,7 +147,7 @@ class World:
         )
 
     def redaction_report(self) -> None:
-        """Report each variable that the files so far hold as a placeholder."""
+        """Write a redaction report that lists each variable whose value is the placeholder so far."""
         masked = [
             {"file": path, "name": line.split('"')[1], "action": "masked"}
             for path, content in sorted(self.files().items())

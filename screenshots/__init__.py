@@ -1,1 +1,1 @@
-"""Pictures of the explorer on the sample bundles. `python -m screenshots` takes them again."""
+"""Screenshots of the explorer on the sample bundles. `python -m screenshots` regenerates them."""

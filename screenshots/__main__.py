@@ -1,3 +1,5 @@
+"""Takes each screenshot by pressing keys in the explorer, and saves it as SVG."""
+
 import asyncio
 import os
 import re
@@ -14,7 +16,7 @@ class Shot(NamedTuple):
     name: str
     samples: str
     keys: str = ""
-    """After `/` or `;`, an underscore is a space and the text runs to the end of the word."""
+    """Space-separated keys. After `/` or `;`, the rest of the word is prompt text, with `_` for a space."""
     size: tuple[int, int] = (150, 40)
     compare: bool = False
 
@@ -38,7 +40,7 @@ SHOTS = (
 
 
 def _portable(svg: str) -> str:
-    """Rich's picture fetches a web font, and some viewers drop its leading blanks."""
+    """Removes the web font that Rich's SVG fetches, and keeps leading spaces, which some viewers drop."""
     svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code, monospace", "'DejaVu Sans Mono', Menlo, Consolas, monospace")
     return svg.replace("<text ", '<text xml:space="preserve" ')

@@ -1,4 +1,4 @@
-"""A session of Claude Code."""
+"""Writes a Claude Code transcript."""
 
 import re
 from typing import Any, Self
@@ -13,7 +13,7 @@ MODEL = "claude-sonnet-5"
 
 
 class ClaudeSession(Conversation):
-    """A `version` before 2.1.358 leaves out the summaries of Stop hooks, and the status of an error."""
+    """A Claude Code session. A `version` before 2.1.358 omits Stop hook summaries and API error statuses."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class ClaudeSession(Conversation):
         return self
 
     def respond(self, *blocks: Json, stop: str = "tool_use", at: int | None = None) -> Self:
-        """One row for each block. Each repeats the usage, and only the last has the whole output."""
+        """Add one row per block. Each row repeats the usage, and only the last has all the output tokens."""
         id = f"msg_{self.world.token(24)}"
         for block in blocks:
             output = OUTPUT if block is blocks[-1] else 2
@@ -86,7 +86,7 @@ class ClaudeSession(Conversation):
         return self.result(self.start(command), text, is_error=True, toolDenialKind="permission-rule")
 
     def interrupt(self, command: str) -> Self:
-        """Esc during a call."""
+        """Add a tool call that the user interrupts with Esc."""
         text = "The user doesn't want to proceed with this tool use."
         self.result(self.start(command), text, is_error=True, toolDenialKind="user-rejected")
         notice = {"type": "text", "text": "[Request interrupted by user for tool use]"}
@@ -132,7 +132,7 @@ class ClaudeSession(Conversation):
         return self
 
     def stop(self, run: SdkRun | None = None, *, beside: str = "") -> Self:
-        """The Babysitter stop hook works. `beside` is the command of another, which fails."""
+        """Record a working Babysitter stop hook. `beside` is the command of a second hook, which fails."""
         output = run.stop_hook().stop_output if run else {}
         if beside:
             self.hook("hook_non_blocking_error", command=beside, exitCode=1, stderr="no display")
@@ -185,7 +185,7 @@ class ClaudeSession(Conversation):
         return cleared
 
     def printed(self) -> Files:
-        """Only what `--output-format stream-json` would have printed."""
+        """The session as `--output-format stream-json` would have printed it, with no other files."""
         own = {"session_id": self.id}
         rows = [row for row in self.rows if row["type"] in ("user", "assistant")][1:]
         lines = [{"type": "system", "subtype": "init", "claude_code_version": self.version} | own]

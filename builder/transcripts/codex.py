@@ -1,4 +1,4 @@
-"""A thread of Codex."""
+"""Writes a Codex rollout file."""
 
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from builder.world import World, iso
 
 
 class CodexThread(Conversation):
-    """An `old` one records no errors, and writes each count of tokens twice."""
+    """A Codex thread. With `old`, it records no errors and writes each token count twice."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class CodexThread(Conversation):
         return self.row("event_msg", type="user_message", message=text)
 
     def say(self, text: str, *, run: SdkRun | None = None) -> Self:
-        """With a run, the stop hook gets its say before the turn ends."""
+        """Add the final reply. With `run`, the stop hook runs first and may keep the turn from ending."""
         self._message("assistant", text, phase="final_answer")._count()
         if run and (output := run.stop_hook().stop_output):
             return self._message(

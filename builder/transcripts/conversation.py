@@ -10,11 +10,11 @@ from builder.sdk import SdkRun
 from builder.world import World, Writer
 
 INPUT, CACHED, OUTPUT = 10, 17_000, 120
-"""The tokens of every response."""
+"""The token counts that every response reports."""
 
 
 class Conversation(Writer):
-    """Steps chain, except `start`, which gives the new call's ID."""
+    """The base of the transcript writers. Methods chain, except `start`, which returns the call's ID."""
 
     def __init__(self, world: World | None, session: str | None) -> None:
         super().__init__(world)
@@ -27,7 +27,7 @@ class Conversation(Writer):
         raise NotImplementedError
 
     def say(self, text: str) -> Self:
-        """The reply that ends a turn."""
+        """Add the reply that ends a turn."""
         raise NotImplementedError
 
     def start(self, command: str, *, at: int | None = None) -> str:
@@ -41,7 +41,7 @@ class Conversation(Writer):
 
     @contextmanager
     def working_on(self, run: SdkRun) -> Iterator[None]:
-        """What the run does inside is one call of the agent, to the last `babysitter` command that it takes."""
+        """Record the last `babysitter` command that `run` issues inside the block as one tool call."""
         began = self.world.tick(300, 900)
         yield
         command = run.cli.calls[-1]

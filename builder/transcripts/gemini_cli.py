@@ -1,4 +1,4 @@
-"""A session of Gemini CLI."""
+"""Writes a Gemini CLI transcript."""
 
 from typing import Any, Self
 
@@ -40,7 +40,7 @@ class GeminiChat(Conversation):
         return self.start_together(command, at=at)[0]
 
     def start_together(self, *commands: str, at: int | None = None) -> list[str]:
-        """The message is written again with its calls."""
+        """Start parallel tool calls. Gemini CLI writes the message a second time, with its calls."""
         calls = [
             {
                 "id": f"{_TOOL}_{self.world.hex(12)}",
