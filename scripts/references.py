@@ -23,25 +23,6 @@ from evtui.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent
 MARK = "<!-- The rest of this page is written by `make docs`. -->"
-_PLAIN = {
-    "IDLES_THE_RUN": "leaves the run idle",
-    "STOPS_THE_LOOP": "stops the agent's loop",
-    "WEARS_OUT_THE_SESSION": "keeps the session from making progress",
-    "SPOILS_THE_JOURNAL": "makes the journal invalid",
-    "BLOCKS_THE_SDK": "blocks SDK commands",
-    "UPSETS_THE_PROXY": "causes proxy errors",
-    "MIXES_UP_PARTS": "mixes parts of different bundles",
-    "SILENT_STOP": "stop hook without effect",
-    "SPINNING_STOP": "stop hook that keeps blocking",
-    "UNREAD_RUN": "run that the SDK could not read",
-    "GAP": "missing or unreadable data",
-    "FAILS_CHECKS": "fails a test's checks",
-    "CHANGES_THE_SESSION_ID": "changes the session ID",
-    "LOOSE_END": "record without its counterpart",
-    "DISORDER": "records out of order",
-    "WRONG_PART": "mismatched bundle part",
-}
-"""Words for the impacts and symptoms whose names do not explain themselves."""
 
 
 def _table(header: str, rows: Iterable[Iterable[str]]) -> str:
@@ -74,7 +55,10 @@ def _options(command: click.Command, context: click.Context) -> dict[tuple[str, 
 
 
 def _words(members: Iterable[Enum]) -> str:
-    return ", ".join(_PLAIN.get(member.name, member.name.lower().replace("_", " ")) for member in members)
+    return ", ".join(
+        member.name.lower().replace("_", " ").replace(" id", " ID").replace("sdk", "SDK")
+        for member in members
+    )
 
 
 def _severity(rule: Rule) -> str:

@@ -75,7 +75,7 @@ def test_the_time_is_split_and_each_moment_counts_once(diagnosed):
     activity = only_activity(diagnosed(timed(run, "review", 40, "breakpoint").complete().files()))
     minutes = {spent: round(millis / MINUTE) for spent, millis in activity.time_split.items()}
     assert minutes == {"agent": 20, "shell": 5, "person": 40, "idle": 90}
-    assert sum(activity.time_split.values()) == activity.run.duration
+    assert sum(activity.time_split.values()) == activity.run.run.duration
 
 
 def test_parallel_tasks_overlap_and_others_do_not(diagnosed):
@@ -141,7 +141,7 @@ def test_a_run_says_what_it_waits_for(diagnosed):
 
 def test_a_run_without_a_journal_claims_no_duration(diagnosed):
     files = {path: text for path, text in SdkRun().create().files().items() if path.endswith("run.json")}
-    assert only_activity(diagnosed(files)).duration is None
+    assert only_activity(diagnosed(files)).run.duration is None
 
 
 def test_it_serves_a_bundle(diagnosed):
@@ -160,7 +160,7 @@ def test_it_serves_a_session_by_its_turns(diagnosed):
     first = row_with(shown(diagnosis), "Why is the cart slow?")
     assert "An index is missing." in [block.text for block in pane.detail_blocks(diagnosis, first.key)]
     assert any("make profile" in row.text for row in shown(diagnosis, first.key))
-    assert round(only_activity(diagnosis).split["person"] / MINUTE) == 30
+    assert round(only_activity(diagnosis).time_split["person"] / MINUTE) == 30
 
 
 @pytest.mark.parametrize("width", [20, 40, 79, 160])
@@ -176,4 +176,4 @@ def test_times_that_run_backwards_draw_nothing_negative(diagnosed):
     run = timed(timed(SdkRun(world).create(), "plan", 5), "build", -60).complete()
     diagnosis = diagnosed(run.files())
     assert "-" not in row_with(shown(diagnosis), "Build").text
-    assert all(millis >= 0 for millis in only_activity(diagnosis).split.values())
+    assert all(millis >= 0 for millis in only_activity(diagnosis).time_split.values())

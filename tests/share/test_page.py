@@ -138,7 +138,7 @@ def test_a_matrix_lists_all_and_details_failures_first(opened, exported, monkeyp
     shown = Page(
         exported(opened(Files().merge(bundle(), "good").merge(bundle("task_error"), "worse")), ".html")
     )
-    assert re.search("FAIL1 failed: .*worse.*PASS1 passedgood", shown.section("overview"))
+    assert re.search("1 failed: .*1 passedFAIL.*worse.*PASS1 scenariogood", shown.section("overview"))
     assert "PASSgood" not in shown.section("scenarios")
     assert "1 more" in shown.section("scenarios")
     shown.assert_links_resolve()
@@ -157,7 +157,7 @@ def test_a_record_that_was_not_picked_gives_no_proof_value(opened, exported):
     evidence = stack("stale_session_env")
     workspace = opened(evidence)
     cited = [citation for finding in workspace.diagnoses()[0].findings for citation in finding.evidence]
-    shown = Page(exported(workspace, ".html", records=[cited[0].record]))
+    shown = Page(exported(workspace, ".html", records=[cited[0].record.id]))
     assert len(shown.proof_values()) == sum(citation.record == cited[0].record for citation in cited)
 
 

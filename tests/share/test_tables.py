@@ -53,7 +53,7 @@ def test_no_cell_holds_a_secret(opened, exported, ending, reveal):
 
 def test_picked_records_limit_every_table(opened, exported):
     workspace = opened(stack("run_failed"))
-    cited = {citation.record for citation in workspace.diagnoses()[0].cause.evidence}
+    cited = {citation.record.id for citation in workspace.diagnoses()[0].cause.evidence}
     tables = everything(connect(exported(workspace, ".duckdb", records=cited)))
     assert {row[0] for row in tables["records"]} == cited
     assert {row[0] for row in tables["mentions"]} <= cited
