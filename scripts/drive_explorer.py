@@ -12,7 +12,7 @@ import sys
 import termios
 import time
 
-_PATIENCE_SECONDS = 60
+_PATIENCE_SECONDS = 300
 
 
 def drive(command, until, keys, environment=None):

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from evtui import cli
 from evtui.workspace import Workspace
+from tests.reused_database import reused_database
 
 settings.register_profile(
     "seeded",
@@ -45,7 +46,8 @@ def opened(on_disk):
 
     def load(*sources, **options):
         paths = [source if isinstance(source, str | Path) else on_disk(source) for source in sources]
-        workspaces.append(Workspace(*paths, **options))
+        with reused_database():
+            workspaces.append(Workspace(*paths, **options))
         workspaces[-1].load()
         return workspaces[-1]
 

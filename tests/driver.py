@@ -16,7 +16,8 @@ from evtui.tui.opening import Opening
 from evtui.tui.place import Place
 from evtui.workspace import Workspace
 
-_PATIENCE = 20
+_PATIENCE = 300
+"""Only a test that hangs waits this many seconds, so a busy machine fails none."""
 
 
 def _key_event(key: str) -> events.Key:

@@ -275,6 +275,7 @@ def test_a_bundle_supersedes_its_checkpoints(diagnosed):
     assert (only.layout, len(only.earlier)) == ("exporter", 1)
 
 
+@pytest.mark.large
 @given(st.data())
 def test_no_value_of_the_wrong_type_trips_a_rule_or_a_view(tmp_path_factory, data):
     files = bundle(

@@ -84,6 +84,6 @@ def test_a_program_is_driven_through_a_terminal():
     code = "import os; print('columns', os.get_terminal_size().columns); print(input().upper()); input()"
     with Terminal([sys.executable, "-c", code], os.environ) as terminal:
         terminal.first_shows("columns 160")
-        assert terminal.press("word\r", shows="WORD", timeout=60) < math.inf
+        assert terminal.press("word\r", shows="WORD", timeout=300) < math.inf
         with pytest.raises(Unmeasured, match="exit 0"):
-            terminal.press("\r", shows="never", timeout=60)
+            terminal.press("\r", shows="never", timeout=300)

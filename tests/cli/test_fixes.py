@@ -70,6 +70,7 @@ def test_a_child_that_was_caught_fails_nothing(evtui):
     assert [run["verdict"] for run in scenario["runs"]] == ["pass", "pass"]
 
 
+@pytest.mark.large
 def test_markdown_fits_a_job_summary_and_says_what_it_left_out(evtui):
     run = SdkRun().create()
     for number in range(1500):

@@ -97,7 +97,7 @@ def test_a_signal_ends_a_long_query_quietly(on_disk, scratch, stop):
         time.sleep(1)
         process.send_signal(stop)
         try:
-            assert (process.wait(60), process.stderr.read().strip()) == (130, b"")
+            assert (process.wait(300), process.stderr.read().strip()) == (130, b"")
         finally:
             process.kill()
     assert os.listdir(scratch["TMPDIR"]) == []

@@ -6,6 +6,7 @@ import pytest
 
 from evtui.sources import Source
 from evtui.store import Store
+from tests.reused_database import reused_database
 
 
 @pytest.fixture
@@ -16,10 +17,9 @@ def loaded(on_disk):
     def load(evidence, **options):
         for old in stores[:-3]:
             old.close()
-        stores[:] = [
-            *stores[-3:],
-            Store(Source([on_disk(evidence) if hasattr(evidence, "items") else evidence]), **options),
-        ]
+        path = on_disk(evidence) if hasattr(evidence, "items") else evidence
+        with reused_database():
+            stores[:] = [*stores[-3:], Store(Source([path]), **options)]
         stores[-1].load()
         return stores[-1]
 

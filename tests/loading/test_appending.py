@@ -47,6 +47,7 @@ def derived(workspace):
     return order, (rows, events.stated(store)), order.between(0, order.size)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EVTUI_FUZZ_ROUNDS", "4"))))
 def test_appending_gives_what_building_anew_does(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(arranging, "OVERLAP", 25)

@@ -57,6 +57,7 @@ def results(evtui, path, *options):
     return [evtui("check", path, "--format", "json", *options), *queries]
 
 
+@pytest.mark.large
 def test_the_results_are_the_same_with_it_and_without(evtui, evidence, folder, indexed):
     without = results(evtui, evidence, "--no-cache")
     assert not folder.exists() and SECRET not in repr(without)
@@ -116,6 +117,7 @@ def test_a_damaged_entry_is_made_again(evtui, evidence, folder, spoil):
     assert {path: path.read_bytes() for path in folder.iterdir()} == whole
 
 
+@pytest.mark.large
 def test_a_file_that_changed_is_read_afresh_although_its_size_and_time_did_not(evtui, evidence, folder):
     evtui("check", evidence)
     (path,) = evidence.rglob("*.jsonl")
@@ -158,6 +160,7 @@ def test_its_size_is_bounded(evtui, on_disk, folder, indexed, monkeypatch):
     assert indexed == []
 
 
+@pytest.mark.large
 def test_a_folder_that_cannot_be_written_is_no_error(evtui, evidence, folder):
     folder.parent.parent.write_text("A file is in the way.")
     assert results(evtui, evidence) == results(evtui, evidence, "--no-cache")

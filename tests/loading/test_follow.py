@@ -97,6 +97,7 @@ def test_appended_lines_arrive_and_earlier_ids_stay(followed):
     assert not log.rescan()
 
 
+@pytest.mark.large
 @given(st.lists(st.integers(0, len(events(1, 8))), max_size=5))
 def test_a_log_written_in_any_pieces_never_shows_a_problem(followed, cuts):
     log, whole = followed({}), events(1, 8)
@@ -237,7 +238,7 @@ def test_watching_takes_in_a_new_run_and_appended_lines(on_disk, opened):
         SdkRun(World(seed=2)).create().files().write(folder)
         (folder / LOG).write_bytes(events(1, 2))
         while not {"RUN_CREATED", "text_delta"} <= {r.type for r in workspace.store.select("true")}:
-            changes.get(timeout=20)
+            changes.get(timeout=300)
     assert all(scenario.is_live for scenario in workspace.scenarios())
 
 

@@ -79,6 +79,7 @@ def contents(store):
     return records, files
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EVTUI_FUZZ_ROUNDS", "6"))))
 def test_following_ends_as_loading_does(on_disk, monkeypatch, seed):
     monkeypatch.setattr(limits, "RECORD_SIZE", 500_000)

@@ -30,6 +30,7 @@ for record in store.select("true"):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@pytest.mark.large
 def test_every_bomb_is_refused_under_a_memory_cap(on_disk, zipped):
     nested = b"text"
     for depth in range(limits.ARCHIVE_DEPTH + 1):
@@ -156,6 +157,7 @@ def test_first_rows_come_early_and_closing_stops_the_load(on_disk, many):
     assert not Path(store.database.scratch).exists()
 
 
+@pytest.mark.large
 def test_the_database_closes_while_other_threads_query_it():
     endings = set()
 

@@ -212,6 +212,7 @@ LAYERS = st.lists(
 )
 
 
+@pytest.mark.large
 @settings(max_examples=400)
 @given(st.sampled_from(LEAKING[: -len(IN_JSON) + 5]), LAYERS)
 def test_a_secret_is_masked_at_any_depth_and_json_stays_valid(text, layers):
@@ -259,6 +260,7 @@ PARTS = [
 ]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("scan_from", [0, math.inf], ids=["Hyperscan", "DuckDB"])
 @settings(max_examples=int(os.environ.get("EVTUI_FUZZ_ROUNDS", "6")))
 @given(st.randoms(use_true_random=True))
@@ -277,6 +279,7 @@ def test_whatever_masking_changes_is_a_suspect(scan_from, random):
             assert [text for number, text in enumerate(own) if number not in found] == []
 
 
+@pytest.mark.large
 @settings(max_examples=5)
 @given(st.randoms(use_true_random=True))
 def test_a_long_text_is_masked_the_same_in_stretches(random):
@@ -421,15 +424,16 @@ def test_reveal_keeps_the_text_and_still_knows_the_leak(loaded):
     assert (record.text, store.secrets.leaks[record.id][0].name) == (f"TOKEN={VALUE}", "TOKEN")
 
 
+@pytest.mark.large
 def test_repetitive_text_does_not_make_a_pattern_backtrack():
-    """In another process, so that a pattern which runs away can be stopped."""
+    """It runs in another process with a limit on CPU time, which a busy machine does not use up."""
     script = r"""
-import json
-from builder import SdkRun
+import json, resource
 from evtui.masking import mask
+resource.setrlimit(resource.RLIMIT_CPU, (100, 100))
 for start in ("", "token", "token=", "cookie: ", "Bearer ", "-----BEGIN PRIVATE KEY-----", "x://u:", "TOKEN='"):
     for unit in ("\\", " ", "a", "\\n", "-eyJ", "://a:", "a=b; ", "$a", "token= ", "token:'", " sk-a1", "pwd=a-"):
         text = start + unit * (40_000 // len(unit))
         mask(text), mask(json.dumps({"password": text, "cookie": text[:9000]}), is_json=True)
 """
-    subprocess.run([sys.executable, "-c", script], check=True, timeout=100)
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -88,6 +88,7 @@ def retyped(content, chance):
     return content
 
 
+@pytest.mark.large
 @settings(max_examples=15)
 @given(st.lists(st.lists(st.binary(max_size=20) | st.sampled_from(SPLINTERS)).map(b"".join), max_size=20))
 def test_any_bytes_load(loaded, contents):
@@ -95,6 +96,7 @@ def test_any_bytes_load(loaded, contents):
     assert {artifact.path for artifact in loaded(files).artifacts} >= set(files)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EVTUI_FUZZ_ROUNDS", "6"))))
 def test_mangled_evidence_loads_and_is_judged(opened, zipped, tarred, seed):
     chance = random.Random(seed)
@@ -125,6 +127,7 @@ def odd_log(chance, length=400):
     return b"\n".join(lines)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EVTUI_FUZZ_ROUNDS", "6"))))
 def test_sql_and_python_give_the_same_records_at_any_chunk_size(loaded, monkeypatch, seed):
     chance = random.Random(seed)

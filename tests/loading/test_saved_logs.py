@@ -70,6 +70,7 @@ def result(diagnosed):
     return of
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("turns", [1, 150], ids=["short", "long"])
 @pytest.mark.parametrize("way", SAVED)
 def test_a_copied_log_gives_the_clean_result(result, way, turns):

@@ -183,6 +183,7 @@ def test_a_hook_that_ran_in_a_subfolder_does_not_make_it_the_project(shop, enter
     assert rows(f"SELECT scenario, records FROM artifacts WHERE path = '{stray}'") == [("shop", 1)]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("variables", "moves"),
     [
@@ -243,6 +244,7 @@ async def test_the_explorer_says_where_it_looked_until_a_key_is_pressed(shop, en
         assert "Looked in" not in screen.text
 
 
+@pytest.mark.large
 async def test_following_takes_in_a_new_run_at_home_and_no_other_projects(shop, enter):
     enter(shop, shop.project("shop"))
     async with explore(home=True, follow=True) as screen:
@@ -313,6 +315,7 @@ def test_the_top_of_a_checkout_whose_runs_are_in_a_package(laptop, enter, runs_f
     assert list(runs_found()) == [run.id]
 
 
+@pytest.mark.large
 async def test_following_sees_the_first_run_on_a_machine(laptop, enter):
     enter(laptop, laptop.checkout("shop"))
     async with explore(home=True, follow=True) as screen:

@@ -155,6 +155,7 @@ def shown_and_exported(evtui, rows, path):
     return str(rows("SELECT text FROM records", path)) + exported
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("above", ["", "shop/"])
 @pytest.mark.parametrize(
     "source", ["package.json", "src/notes.txt", "main.py", "shop/orders.rb", "web/package.json"]
@@ -179,6 +180,7 @@ def test_a_credentials_file_in_any_folder_is_not_shown_and_its_values_are_masked
     assert "ledger.internal" in str(rows("SELECT text FROM records", path, "--all"))
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("folder", ["", "workspace/", "home/.codex/"])
 def test_a_credentials_file_among_a_tests_artifacts_is_a_finding(evtui, rows, packed, folder):
     files = stack().put(f"{folder}.env", CREDENTIALS[".env"]).put("workspace/package.json", "{}")
@@ -206,6 +208,7 @@ def test_an_example_in_a_manual_is_never_a_record_of_a_run(checkout, evtui):
     assert evtui("check", files, "--format", "json").json["scenarios"][0]["findings"] == []
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("place", "clutter", "note"),
     [

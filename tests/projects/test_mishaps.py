@@ -23,6 +23,7 @@ def fail(*_, **__):
     raise LimitError("it is too much")
 
 
+@pytest.mark.large
 async def test_without_the_joins_the_rest_works(on_disk, monkeypatch):
     monkeypatch.setattr("evtui.store.query.mentions._build", fail)
     async with explore(on_disk(stack("run_failed"))) as screen:
@@ -53,6 +54,7 @@ def with_little_room():
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("name", ["log.ndjson.gz", "evidence.tar.gz", "outer.tar", "-", "tables"])
 def test_a_full_temporary_folder(on_disk, tmp_path, name):
     log = stack().text("*.ndjson").encode()
@@ -74,6 +76,7 @@ def test_a_full_temporary_folder(on_disk, tmp_path, name):
     assert ran.stderr.count(b"\n") == 1
 
 
+@pytest.mark.large
 def test_the_explorer_draws_when_stderr_is_a_file(on_disk, tmp_path):
     folder = on_disk(GatewayLog().start().crash("out-of-memory").files())
     command = ["sh", "-c", f'{EVTUI} "$1" 2>"$2"', "sh", str(folder), str(tmp_path / "err.log")]

@@ -57,6 +57,7 @@ FOLDERS = [
 ]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("folder", FOLDERS)
 @pytest.mark.parametrize("kind", EVIDENCE)
 def test_a_failure_is_found_wherever_it_lies(checkout, check, kind, folder):
@@ -64,6 +65,7 @@ def test_a_failure_is_found_wherever_it_lies(checkout, check, kind, folder):
     assert check(checkout) == (["fail"], None)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     "folder",
     [

@@ -107,6 +107,7 @@ def test_another_projects_claude_transcript_is_not_even_opened(laptop, enter, ro
     assert not [path for path in files_opened() if theirs.id in path]
 
 
+@pytest.mark.large
 async def test_the_explorer_opens_on_the_failed_hook_and_shows_nothing_of_other_projects(laptop, enter):
     shop = laptop.checkout("shop")
     laptop.world.cwd = str(shop)

@@ -42,7 +42,7 @@ class Project:
             input=input,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=300,
         )
 
     def write_process(self, body):

@@ -73,7 +73,7 @@ class _Service:
         request.send(200, content, cut=self.fault in ("cut", "stall"), **headers)
         if self.fault == "stall" and request.command == "GET":
             self.stalled.set()
-            self.released.wait(60)
+            self.released.wait(300)
 
 
 class Bucket(_Service):

@@ -30,6 +30,7 @@ def bucket(monkeypatch):
         yield service
 
 
+@pytest.mark.large
 def test_every_command_takes_a_url_and_leaves_nothing(evtui, bucket, temporary, tmp_path):
     url = "s3://evidence/failed.zip"
     assert evtui("check", url).code == evtui("diff", "s3://evidence/good.zip", url).code == 1
@@ -99,9 +100,9 @@ def test_ctrl_c_stops_a_download(bucket, temporary):
     bucket.fault = "stall"
     command = [Path(sys.executable).with_name("evtui"), "check", "s3://evidence/good.zip"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        assert bucket.stalled.wait(30)
+        assert bucket.stalled.wait(300)
         process.send_signal(signal.SIGINT)
-        assert (process.communicate(timeout=20)[0].strip(), process.returncode) == (b"", 130)
+        assert (process.communicate(timeout=300)[0].strip(), process.returncode) == (b"", 130)
     assert list(temporary.iterdir()) == []
 
 

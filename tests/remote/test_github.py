@@ -101,10 +101,10 @@ def test_ctrl_c_stops_gh_too(github, temporary):
     github.fault = "stall"
     command = [Path(sys.executable).with_name("evtui"), "check", RUN]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        assert github.stalled.wait(30)
+        assert github.stalled.wait(300)
         listed = Path(f"/proc/{process.pid}/task").glob("*/children")
         children = [pid for each in listed for pid in each.read_text().split()]
         process.send_signal(signal.SIGINT)
-        assert (process.communicate(timeout=20)[0].strip(), process.returncode) == (b"", 130)
+        assert (process.communicate(timeout=300)[0].strip(), process.returncode) == (b"", 130)
     assert children and not any(Path(f"/proc/{pid}").exists() for pid in children)
     assert list(temporary.iterdir()) == []

@@ -59,6 +59,7 @@ def test_a_healthy_run_is_quiet(diagnosed, setting):
     assert [f for f in diagnosis.findings if f.severity != "info" and f.failure_class != "coverage"] == []
 
 
+@pytest.mark.large
 def test_a_fingerprint_is_the_same_for_the_same_fault_only(opened):
     files = Files()
     for fault, seed in itertools.product(FAULTS, (1, 2)):

@@ -72,6 +72,7 @@ def test_trace_stays_inside_the_run(evtui, two_sessions):
     assert evtui("trace", pears.id, folder, "--run", apples.id).code != 0
 
 
+@pytest.mark.large
 def test_an_export_holds_one_run_and_opens_again(evtui, two_sessions, tmp_path):
     folder, apples, pears = two_sessions
     for name in ("one.zip", "one.html", "one.duckdb"):

@@ -51,6 +51,7 @@ async def test_which_was_retried_and_what_it_answered(month):
         assert "Keep the change small." in screen.text and "Two modules change" in screen.text
 
 
+@pytest.mark.large
 async def test_every_view_keeps_to_the_run_until_it_is_widened(month):
     folder, ids = month
     async with explore(folder, run=ids["retried"]) as screen:
@@ -70,6 +71,7 @@ async def test_the_table_is_filtered_by_what_its_lines_have_no_room_for(month):
         assert "shop/migrate" in screen.row and "add-feature" not in screen.text
 
 
+@pytest.mark.large
 async def test_the_palette_finds_runs_and_tasks_by_name(month):
     folder, ids = month
     async with explore(folder, size=SMALL) as screen:

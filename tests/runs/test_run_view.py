@@ -75,7 +75,7 @@ def test_the_time_is_split_and_each_moment_counts_once(diagnosed):
     activity = only_activity(diagnosed(timed(run, "review", 40, "breakpoint").complete().files()))
     minutes = {spent: round(millis / MINUTE) for spent, millis in activity.time_split.items()}
     assert minutes == {"agent": 20, "shell": 5, "person": 40, "idle": 90}
-    assert sum(activity.time_split.values()) == activity.run.run.duration
+    assert sum(activity.time_split.values()) == activity.run.duration
 
 
 def test_parallel_tasks_overlap_and_others_do_not(diagnosed):

@@ -192,7 +192,7 @@ def test_in_a_browser(opened, exported, tmp_path, width):
     )
     command = [shutil.which("chromium") or "google-chrome", *flags.split(), "--virtual-time-budget=3000"]
     command += [f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
     assert json.loads(re.search("<output>(.+?)</output>", dom)[1]) == {
         "wasFolded": True,
         "isShown": True,

@@ -82,6 +82,7 @@ def project(tmp_path, monkeypatch):
     return enter
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("ending", ENDINGS)
 @pytest.mark.parametrize("harness", HARNESSES)
 def test_no_kind_of_export_has_other_chats_or_private_text(project, evtui, harness, ending):
@@ -132,6 +133,7 @@ def test_the_files_that_tools_read_and_wrote_and_unknown_fields_are_left_out(evt
     assert "/shop/db.ini" in everything_in(out)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("how", ["option", "named", "named and compressed", "test"])
 def test_a_transcript_goes_whole_when_that_was_asked_for_or_a_test_uploaded_it(evtui, on_disk, tmp_path, how):
     session = talk(ClaudeSession(world := World(), world.uuid()))
@@ -192,6 +194,7 @@ OF_TRANSCRIPTS = [
 ]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("case", OF_TRANSCRIPTS, ids=lambda case: case.build.__name__)
 def test_it_reopens_with_the_same_findings(evtui, on_disk, tmp_path, case):
     folder = on_disk(case.build(True))

@@ -25,6 +25,7 @@ def everything(connection):
     return {name: connection.sql(f"FROM {name}").fetchall() for name in names}
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("ending", [".duckdb", ""])
 def test_every_public_table_stands_alone(opened, exported, ending):
     workspace = opened(Files().merge(stack("run_failed"), "stack").merge(bundle(), "replay"))
@@ -38,6 +39,7 @@ def test_every_public_table_stands_alone(opened, exported, ending):
     assert connection.sql("SELECT format_version FROM evtui_export").fetchall() == [(1,)]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(("ending", "reveal"), [(".duckdb", True), ("", False)])
 def test_no_cell_holds_a_secret(opened, exported, ending, reveal):
     evidence, unshaped = stack("leaked_secret"), "Zq81mmTT04xkLLw9"
@@ -68,6 +70,7 @@ def test_one_scenario_leaves_the_others_behind(opened, exported):
     assert {row[0] for row in tables["finding_evidence"]} == {row[0] for row in tables["findings"]} != set()
 
 
+@pytest.mark.large
 def test_sql_still_reaches_no_file_after_an_export(opened, exported, tmp_path):
     workspace = opened(bundle())
     folder, database = exported(workspace, ""), exported(workspace, ".duckdb")
@@ -81,6 +84,7 @@ def test_sql_still_reaches_no_file_after_an_export(opened, exported, tmp_path):
     assert list(workspace.query("SELECT count(*) FROM duckdb_databases() WHERE NOT internal").rows) == [(1,)]
 
 
+@pytest.mark.large
 def test_the_recipes_of_the_manual_run(opened, exported, tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs" / "sharing.md").read_text(encoding="utf-8")
     latency, policy = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL)

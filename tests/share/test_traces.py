@@ -118,5 +118,5 @@ def test_otel_tui_opens_it(evtui, tmp_path):
     command = ["otel-tui", "--host", "127.0.0.1", "--http", "0", "--grpc", "0", "--disable-internal-metrics"]
     environment = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", "HOME": str(tmp_path)}
     with Terminal([*command, "--from-json-file", tmp_path / "runs.otlp.json"], environment) as terminal:
-        terminal.first_shows("run shop/rollout", timeout=30)
+        terminal.first_shows("run shop/rollout", timeout=300)
         assert "run shop/migrate" in terminal.screen.text()

@@ -333,6 +333,7 @@ def test_format_2_still_opens(opened):
     assert list(workspace.query("SELECT input, status FROM tool_calls").rows) == [("cat .env", "ok")]
 
 
+@pytest.mark.large
 @given(
     st.lists(
         st.sampled_from(

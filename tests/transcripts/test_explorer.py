@@ -81,6 +81,7 @@ async def test_an_edit_is_a_diff(on_disk, harness, edit):
         assert " -total = price " in screen.text and " +total = price * amount " in screen.text
 
 
+@pytest.mark.large
 async def test_one_key_shows_what_the_agent_did_during_a_task(on_disk):
     run = SdkRun(session=True)
     session = ClaudeSession(run.world).prompt("Go.").creates(run).requests(run, "draft")

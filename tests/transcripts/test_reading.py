@@ -246,6 +246,7 @@ def _spoil(value, random):
     return random.choice([None, "", "true", "x\ny", -1, 10**12, True, [], {}, [None], {"type": "text"}])
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("seed", range(8))
 def test_sql_and_python_read_spoiled_records_alike_and_no_rule_trips(diagnosed, opened, seed):
     world = World(seed)

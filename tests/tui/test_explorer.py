@@ -56,6 +56,7 @@ async def test_an_empty_folder_ends_it_with_the_reason(on_disk):
         assert "no files" in str(screen.explorer.load_error)
 
 
+@pytest.mark.large
 async def test_a_matrix_opens_on_the_overview_and_two_scenarios_compare(on_disk):
     files = stack().copy().remove("*").merge(stack(), "a").merge(stack("stream_cut", seed=1), "b")
     folder = on_disk(files.merge(stack("run_failed", seed=2), "c"))
@@ -92,6 +93,7 @@ async def test_search_opens_the_fold_that_hides_a_match_and_closes_it_on_leaving
         assert "No match for absent" in screen.text
 
 
+@pytest.mark.large
 async def test_a_filter_is_restored_by_going_back(healthy):
     async with explore(healthy[0], view="timeline") as screen:
         await screen.submit("f", "type=EFFECT_ !resolved")
@@ -109,6 +111,7 @@ async def test_a_filter_is_restored_by_going_back(healthy):
         assert "Nothing matches" in screen.text
 
 
+@pytest.mark.large
 async def test_sql_shows_errors_and_its_rows_lead_to_records(healthy):
     async with explore(healthy[0]) as screen:
         await screen.press("7")
@@ -138,6 +141,7 @@ async def test_what_is_being_typed_survives_the_arrival_of_rows(healthy):
         assert screen.panes.prompt.value == "qq"
 
 
+@pytest.mark.large
 async def test_escape_cancels_a_query_that_would_never_end(healthy):
     async with explore(healthy[0]) as screen:
         await screen.press(";")
@@ -172,6 +176,7 @@ async def test_the_first_rows_take_keys_while_the_rest_loads(on_disk, monkeypatc
         assert "step 0" in screen.row
 
 
+@pytest.mark.large
 async def test_the_first_rows_grow_while_the_rest_loads_and_the_cursor_stays(on_disk, monkeypatch):
     go_on, release, report = threading.Event(), threading.Event(), Reader._report
 
@@ -201,6 +206,7 @@ async def test_the_first_rows_grow_while_the_rest_loads_and_the_cursor_stays(on_
             release.set()
 
 
+@pytest.mark.large
 async def test_following_keeps_the_cursor_unless_it_is_at_the_end(on_disk):
     files = long_log(3)
     lines = files.text("*.ndjson").splitlines(keepends=True)
@@ -274,6 +280,7 @@ async def test_v_hands_the_file_to_the_editor_without_a_shell(on_disk, tmp_path,
     assert editor_command("-x", 3) == ["code", "-w", "--goto", f"{os.getcwd()}/-x:3"]
 
 
+@pytest.mark.large
 async def test_x_exports_the_finding_or_the_marks_and_never_overwrites(mismatch, tmp_path):
     async with explore(mismatch[0]) as screen:
         await screen.press("x")

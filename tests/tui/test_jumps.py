@@ -1,5 +1,7 @@
 """Each jump, and its way back."""
 
+import pytest
+
 from builder import Files, GatewayLog, stack
 from evtui.text import short_id
 from tests.driver import explore
@@ -21,6 +23,7 @@ async def there_and_back(screen, *keys):
     assert where(screen) == after
 
 
+@pytest.mark.large
 async def test_from_two_sessions_in_the_graph_to_the_hook_to_the_journal_and_back(mismatch):
     folder, ids = mismatch
     async with explore(folder, size=(80, 24)) as screen:
@@ -83,6 +86,7 @@ async def test_each_request_of_a_trace_has_its_own_response(case):
         assert screen.record.artifact.name == "response-2.sse"
 
 
+@pytest.mark.large
 async def test_s_and_r_reach_the_session_and_run_of_a_record_that_names_neither(healthy):
     folder, ids = healthy
     async with explore(folder, view="timeline") as screen:
@@ -106,6 +110,7 @@ async def test_a_command_leads_to_the_journal_entries_that_it_wrote(healthy):
         assert screen.record == call
 
 
+@pytest.mark.large
 async def test_e_walks_the_findings_in_any_view(mismatch):
     async with explore(mismatch[0], view="timeline") as screen:
         findings = screen.explorer.workspace.diagnoses()[0].findings
@@ -170,6 +175,7 @@ async def test_files_lead_to_their_records(healthy):
         assert "all streams" in screen.text
 
 
+@pytest.mark.large
 async def test_the_ledger_moves_the_replay_tree(replayed):
     async with explore(replayed[0], view="replay") as screen:
         rows = []
@@ -183,6 +189,7 @@ async def test_the_ledger_moves_the_replay_tree(replayed):
         assert screen.record.seq == last.seq - 1
 
 
+@pytest.mark.large
 async def test_an_identifier_is_found_by_its_start(healthy):
     folder, ids = healthy
     async with explore(folder, identifier=ids.effects[1][:20]) as screen:
@@ -199,6 +206,7 @@ async def test_an_identifier_is_found_by_its_start(healthy):
         assert "No identifier starts with nope." in screen.text
 
 
+@pytest.mark.large
 async def test_keys_that_are_typed_ahead_do_what_they_would_one_by_one(healthy):
     keys = ["3", "g", *"jjjjj", "p", "o", "4", "j", "r", "j", "["]
     async with explore(healthy[0]) as screen:

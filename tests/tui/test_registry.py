@@ -63,6 +63,7 @@ def with_tally(tmp_path):
     return {"PYTHONPATH": os.pathsep.join([str(copy.parent), str(ROOT)])}
 
 
+@pytest.mark.large
 def test_a_new_view_gets_its_tab_its_key_its_help_and_its_command(with_tally, on_disk):
     number = str(len(TABS) + 1)
     command = [sys.executable, "-c", VISIT, on_disk({"a.txt": "one", "b.txt": "two"}), number]

@@ -17,6 +17,7 @@ TYPED = ["session", "type=tool", "'", '"[/b]', "!a x.y=1", "FROM records", "SELE
 WALKED = [key.keys.split()[0] for id, key in KEYS.items() if id not in ("quit", "edit", "export")]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("sample", ["session-mismatch", "cut-stream", "replay-damaged", "."])
 async def test_a_random_walk_of_keys_clicks_and_resizes(sample):
     chance = random.Random(sample + os.environ.get("EVTUI_WALK_SEED", ""))
