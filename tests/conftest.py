@@ -1,3 +1,4 @@
+import gc
 import itertools
 import json
 import os
@@ -21,6 +22,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Otherwise the garbage collector walks the thousands of collected tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture
@@ -108,7 +115,9 @@ def evtui(capfd, on_disk):
     """Run a command. An argument that is a mapping of files is written to a folder first."""
 
     def run(*arguments):
-        code = cli.run([str(on_disk(given) if isinstance(given, dict) else given) for given in arguments])
+        words = [str(on_disk(given) if isinstance(given, dict) else given) for given in arguments]
+        with reused_database():
+            code = cli.run(words)
         return Ran(code, *capfd.readouterr())
 
     return run

@@ -16,6 +16,7 @@ from benchmarks.tools import Tools
 from benchmarks.workloads import Workloads
 
 
+@pytest.mark.large
 def test_the_log_has_the_stated_mix(tmp_path):
     workloads = Workloads(tmp_path, 0.005)
     text = workloads.log().read_text()

@@ -87,6 +87,7 @@ def test_a_closed_pipe_ends_quietly(on_disk, scratch):
     assert os.listdir(scratch["TMPDIR"]) == []
 
 
+@pytest.mark.large
 @pytest.mark.usefixtures("ctrl_c_works")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_long_query_quietly(on_disk, scratch, stop):

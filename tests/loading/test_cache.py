@@ -105,6 +105,7 @@ def test_a_secret_in_a_field_that_the_index_keeps_stays_out(evtui, on_disk, fold
     assert options or SECRET.encode() not in contents(folder)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     "spoil", [lambda kept: kept[:-9], lambda kept: kept[:20] + b"?" + kept[21:], lambda _: b""]
 )
@@ -129,6 +130,7 @@ def test_a_file_that_changed_is_read_afresh_although_its_size_and_time_did_not(e
     assert found == results(evtui, evidence, "--no-cache") and other not in repr(found)
 
 
+@pytest.mark.large
 def test_a_last_line_that_was_still_being_written_is_read_again(evtui, on_disk, folder):
     (text,) = long_session().files().values()
     path = on_disk({"session.jsonl": text[:-40]}) / "session.jsonl"
@@ -146,6 +148,7 @@ def test_the_entries_of_another_version_are_deleted_unread(evtui, evidence, fold
     assert len(indexed) == len(earlier) and earlier.isdisjoint(folder.iterdir())
 
 
+@pytest.mark.large
 def test_its_size_is_bounded(evtui, on_disk, folder, indexed, monkeypatch):
     paths = [on_disk(long_session(World(seed)).files()) for seed in range(5)]
     evtui("check", paths[0])

@@ -111,6 +111,7 @@ def test_a_change_that_does_not_matter_gives_none(opened, on_disk, how):
     assert [workspace.store.get(line).text for line in (900, len(lines))] == [lines[899], lines[-1]]
 
 
+@pytest.mark.large
 async def test_the_explorer_keeps_working_when_the_file_goes(on_disk):
     (path,) = on_disk(long_log()).iterdir()
     async with explore(path, view="timeline") as screen:

@@ -57,6 +57,7 @@ def test_only_its_sessions_and_its_lines_are_read(shop, enter, rows):
     assert sum("handleStopHook" in message for _, message in read) == 4
 
 
+@pytest.mark.large
 def test_every_command_works_without_a_path(shop, enter, evtui, runs_found):
     enter(shop, shop.project("shop"))
     assert "PASS" in evtui().out

@@ -44,6 +44,7 @@ def test_every_fault_has_a_cause():
 
 
 @each_setting
+@pytest.mark.large
 def test_each_fault_has_its_one_root_cause_whatever_the_ids_adapter_and_wording(opened, setting):
     files = Files()
     for fault in FAULTS:

@@ -55,6 +55,7 @@ def test_an_unclear_choice_is_refused(evtui, month, given, words):
     assert ran.code == 2 and words in ran.err
 
 
+@pytest.mark.large
 def test_no_table_has_a_row_of_another_run(two_sessions):
     folder, apples, pears = two_sessions
     with api.load(folder, run=apples.id) as evidence:

@@ -79,6 +79,7 @@ def test_the_evidence_is_never_written_to(opened, workspace, folder):
         write(opened(archive), archive, overwrite=True)
 
 
+@pytest.mark.large
 def test_only_an_empty_folder_or_an_earlier_export_is_replaced(workspace, folder):
     write(workspace, folder)
     (folder / "notes.txt").write_text("mine")

@@ -202,6 +202,7 @@ def test_it_reopens_with_the_same_findings(evtui, on_disk, tmp_path, case):
     assert findings(evtui, out) == findings(evtui, folder)
 
 
+@pytest.mark.large
 async def test_the_explorer_shortens_marked_records_too(project):
     project()
     async with explore(home=True, view="timeline") as screen:

@@ -53,6 +53,7 @@ def test_no_cell_holds_a_secret(opened, exported, ending, reveal):
     assert unshaped not in cells
 
 
+@pytest.mark.large
 def test_picked_records_limit_every_table(opened, exported):
     workspace = opened(stack("run_failed"))
     cited = {citation.record.id for citation in workspace.diagnoses()[0].cause.evidence}
@@ -63,6 +64,7 @@ def test_picked_records_limit_every_table(opened, exported):
     assert tables["agent_events"] == []
 
 
+@pytest.mark.large
 def test_one_scenario_leaves_the_others_behind(opened, exported):
     workspace = opened(Files().merge(bundle("task_error"), "left").merge(bundle("policy_denied"), "taken"))
     tables = everything(connect(exported(workspace, "", diagnoses=[workspace.diagnosis("taken")])))

@@ -177,6 +177,7 @@ last: 1  # kept
     assert masked.split("\n")[::7] == ["# was [MASKED]", "last: 1  # kept"]
 
 
+@pytest.mark.large
 def test_documents_in_a_row_past_the_limit_are_masked_piece_by_piece(opened, exported, monkeypatch):
     monkeypatch.setattr(limits, "RECORD_SIZE", 100_000)
     text = "".join(json.dumps({"number": number, "apiKey": KEY}, indent=2) + "\n" for number in range(2500))

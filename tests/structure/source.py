@@ -10,22 +10,20 @@ PACKAGE = Path(evtui.__file__).parent
 
 
 @cache
-def _trees():
-    paths = sorted(PACKAGE.rglob("*.py"))
-    return {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text("utf-8")) for path in paths}
-
-
-def nodes(*folders):
-    """Every node in the folders, or in the whole package, with its file and line."""
-    for path, tree in _trees().items():
-        if folders and not path.startswith(folders):
-            continue
-        for node in ast.walk(tree):
-            yield f"{path}:{getattr(node, 'lineno', 1)}", node
+def _nodes(folders):
+    paths = (path.relative_to(PACKAGE).as_posix() for path in sorted(PACKAGE.rglob("*.py")))
+    trees = {
+        path: ast.parse((PACKAGE / path).read_text("utf-8")) for path in paths if path.startswith(folders)
+    }
+    return [(path, node) for path, tree in trees.items() for node in ast.walk(tree)]
 
 
 def places(is_at_fault, *folders):
-    return [f"{place} {ast.unparse(node)[:100]}" for place, node in nodes(*folders) if is_at_fault(node)]
+    return [
+        f"{path}:{node.lineno} {ast.unparse(node)[:100]}"
+        for path, node in _nodes(folders)
+        if is_at_fault(node)
+    ]
 
 
 def is_found_in(code, is_at_fault):

@@ -70,6 +70,7 @@ async def test_the_record_pane_shows_a_command_with_its_output_and_the_json_on_r
         assert "function_call" in screen.text and "$ make test" not in screen.text
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(("harness", "edit"), [(ClaudeSession, "edit"), (CodexThread, "patch")])
 async def test_an_edit_is_a_diff(on_disk, harness, edit):
     session = getattr(harness().prompt("Mend it."), edit)(

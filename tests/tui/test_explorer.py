@@ -152,6 +152,7 @@ async def test_escape_cancels_a_query_that_would_never_end(healthy):
         await screen.until(lambda: not any(thread.name == "evtui-main" for thread in threading.enumerate()))
 
 
+@pytest.mark.large
 async def test_the_first_rows_take_keys_while_the_rest_loads(on_disk, monkeypatch):
     release, report = threading.Event(), Reader._report
 
@@ -229,6 +230,7 @@ async def test_following_keeps_the_cursor_unless_it_is_at_the_end(on_disk):
         assert "Run ended" in screen.row
 
 
+@pytest.mark.large
 async def test_evidence_stays_text_everywhere(on_disk):
     nasty = "[/bold][@click=app.quit]x\x1b[2J\u202e"
     files = GatewayLog().start(nasty).shell(nasty, nasty).finish().files()
@@ -265,6 +267,7 @@ async def test_y_copies_the_whole_identifier_or_the_value_under_the_cursor(healt
         assert json.loads(screen.app.clipboard) == screen.record.get("event")
 
 
+@pytest.mark.large
 async def test_v_hands_the_file_to_the_editor_without_a_shell(on_disk, tmp_path, monkeypatch):
     folder, seen = on_disk({"a $(touch b); 'c.txt": "one\ntwo\n"}), tmp_path / "seen"
     script = f'import sys; open("{seen}", "w").write(repr(sys.argv[1:]))'
@@ -295,6 +298,7 @@ async def test_x_exports_the_finding_or_the_marks_and_never_overwrites(mismatch,
         assert (tmp_path / "out.zip").stat().st_mtime_ns == written
 
 
+@pytest.mark.large
 async def test_the_mouse_selects_follows_and_changes_tabs(healthy):
     folder, ids = healthy
 
@@ -357,6 +361,7 @@ def test_each_key_does_one_thing_and_the_reference_is_current():
     assert (Path(__file__).parents[2] / "docs/keys.md").read_text(encoding="utf-8") == keys.reference()
 
 
+@pytest.mark.large
 async def test_a_key_copies_the_fix(on_disk):
     files = stack("stale_session_env").remove("scenario.json")
     async with explore(on_disk(files)) as screen:

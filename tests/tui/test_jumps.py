@@ -44,6 +44,7 @@ async def test_from_two_sessions_in_the_graph_to_the_hook_to_the_journal_and_bac
         assert where(screen) == in_graph
 
 
+@pytest.mark.large
 async def test_o_visits_every_record_with_the_identifier_once_and_comes_round(healthy):
     folder, ids = healthy
     async with explore(folder, view="timeline") as screen:
@@ -61,6 +62,7 @@ async def test_o_visits_every_record_with_the_identifier_once_and_comes_round(he
         assert screen.record == visited[-2]
 
 
+@pytest.mark.large
 async def test_p_goes_between_partners(healthy):
     async with explore(healthy[0], view="timeline") as screen:
         pairs = {
@@ -77,6 +79,7 @@ async def test_p_goes_between_partners(healthy):
             assert screen.record == start
 
 
+@pytest.mark.large
 async def test_each_request_of_a_trace_has_its_own_response(case):
     async with explore(case(stack(complete=True))[0], view="timeline") as screen:
         await screen.submit("f", "format=transport-trace")
@@ -98,6 +101,7 @@ async def test_s_and_r_reach_the_session_and_run_of_a_record_that_names_neither(
         assert screen.record.type == "RUN_CREATED"
 
 
+@pytest.mark.large
 async def test_a_command_leads_to_the_journal_entries_that_it_wrote(healthy):
     async with explore(healthy[0], view="timeline") as screen:
         await screen.down_to("→ journal 3")
@@ -234,6 +238,7 @@ async def test_the_overview_opens_only_a_scenario_that_was_chosen(on_disk):
         assert "Move to a scenario first" in screen.text
 
 
+@pytest.mark.large
 async def test_escape_clears_a_filter_that_left_nothing_even_during_a_search(healthy):
     async with explore(healthy[0], view="timeline") as screen:
         await screen.submit("/", "Run")

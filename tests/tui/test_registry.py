@@ -76,6 +76,7 @@ def test_a_new_view_gets_its_tab_its_key_its_help_and_its_command(with_tally, on
     assert "Counted 2 files" in screens["chosen"]
 
 
+@pytest.mark.large
 def test_the_command_line_starts_on_a_new_view(with_tally, on_disk):
     folder = on_disk({"a.txt": "one", "b.txt": "two"})
     command = [sys.executable, "-c", "from evtui.cli import main; main()", str(folder), "--view", "tally"]

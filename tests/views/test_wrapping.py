@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
@@ -22,6 +23,7 @@ def test_wrapping_fits_and_loses_nothing(pieces, width):
     assert "".join("".join(lines).split()) == "".join("".join(pieces).replace("\x1b", "\\x1b").split())
 
 
+@pytest.mark.large
 @given(AWKWARD, st.integers(1, 40))
 def test_cutting_fits(text, width):
     assert measure(clip([Segment(text)], width)) <= width
