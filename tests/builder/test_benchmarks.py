@@ -31,6 +31,7 @@ def test_the_log_has_the_stated_mix(tmp_path):
         assert words in text
 
 
+@pytest.mark.large
 def test_the_sessions_have_the_proportions_of_real_ones(tmp_path):
     files = Workloads(tmp_path, 0.04).sessions().rglob("*.jsonl")
     lines = [line for path in files for line in path.read_bytes().splitlines()]

@@ -17,6 +17,7 @@ def matrix(**faults):
     return files
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("files", "code"),
     [
@@ -127,6 +128,7 @@ def test_a_misspelt_name_is_refused(evtui):
     assert "did you mean provider?" in ran.err
 
 
+@pytest.mark.large
 def test_a_baseline_sorts_findings_into_new_known_and_fixed(evtui, tmp_path):
     old = tmp_path / "old.json"
     report = evtui("check", matrix(a="provider_quota", b="stream_cut"), "--format", "json").out
@@ -150,6 +152,7 @@ def test_a_bad_baseline_is_refused(evtui, tmp_path, text, reason):
     assert reason in ran.err
 
 
+@pytest.mark.large
 def test_a_matrix_is_summed_up_by_cause(evtui):
     files = matrix(a="provider_quota", b="provider_quota", c="stale_session_env", d=None)
     out = evtui("check", files).out

@@ -44,11 +44,13 @@ def test_help_and_version(evtui):
         assert "Examples:" in evtui(*command, "--help").out
 
 
+@pytest.mark.large
 def test_diff_exits_1_if_the_runs_diverge(evtui):
     assert evtui("diff", stack(seed=1), stack(seed=2)).code == 0
     assert evtui("diff", stack(seed=1), stack("run_failed", seed=2), "--format", "json").code == 1
 
 
+@pytest.mark.large
 def test_export_overwrites_only_when_told(evtui, on_disk, tmp_path):
     command = ("export", on_disk(stack()), "--out", tmp_path / "bug.zip")
     assert [evtui(*command).code, evtui(*command).code, evtui(*command, "--force").code] == [0, 2, 0]
@@ -71,6 +73,7 @@ def test_completion(words, offered):
     )
 
 
+@pytest.mark.large
 def test_stdin():
     log = GatewayLog().start().crash("out of memory").files().text("*.ndjson")
     ran = subprocess.run([EVTUI, "check", "-"], input=log, capture_output=True, text=True)
@@ -78,6 +81,7 @@ def test_stdin():
     assert "out of memory" in ran.stdout
 
 
+@pytest.mark.large
 def test_a_closed_pipe_ends_quietly(on_disk, scratch):
     command = [EVTUI, "query", "FROM range(10000000)", on_disk(stack()), "--format", "csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=scratch) as process:
@@ -104,6 +108,7 @@ def test_a_signal_ends_a_long_query_quietly(on_disk, scratch, stop):
     assert os.listdir(scratch["TMPDIR"]) == []
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("keys", [b"q", b"\x03"])
 def test_the_explorer_takes_keys_beside_a_pipe_and_restores_the_terminal(on_disk, scratch, keys):
     folder = on_disk(GatewayLog().start().crash("out-of-memory").files())
@@ -115,6 +120,7 @@ def test_the_explorer_takes_keys_beside_a_pipe_and_restores_the_terminal(on_disk
     assert os.listdir(scratch["TMPDIR"]) == []
 
 
+@pytest.mark.large
 def test_check_imports_neither_textual_nor_pydantic(on_disk):
     code = "import sys; from evtui import cli; cli.run(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
     ran = subprocess.run(

@@ -20,6 +20,7 @@ def test_the_public_names():
     assert all(getattr(evtui, name) for name in names)
 
 
+@pytest.mark.large
 def test_check(on_disk):
     files = stack("run_failed")
     folder = on_disk(files)

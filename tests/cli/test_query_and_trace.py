@@ -50,6 +50,7 @@ def test_a_table_is_cut_only_to_fit_a_terminal():
     assert "x" * 300 in lines(None)[2]
 
 
+@pytest.mark.large
 def test_secrets_are_masked_unless_revealed(evtui):
     files = stack("leaked_secret")
     assert files.ids.secret not in evtui("query", "FROM records", files).out
@@ -66,6 +67,7 @@ def test_bad_sql_gets_a_short_message(evtui, sql, message):
     assert message in ran.err
 
 
+@pytest.mark.large
 def test_trace_lists_every_layer_that_names_an_id(evtui):
     files = stack()
     found = evtui("trace", files.ids.session[:8], files, "--format", "json").json

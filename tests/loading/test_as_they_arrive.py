@@ -90,6 +90,7 @@ def test_a_log_under_any_name(records, name):
     ]
 
 
+@pytest.mark.large
 def test_packed_and_renamed_files(opened, on_disk, evidence, zipped, tarred):
     litter = {f"__MACOSX/._{number}.json": b"\0\5\26\7" for number in range(2)} | {".DS_Store": b"\0\0\0\1"}
     windows = {path.replace("/", "\\"): text for path, text in evidence.items()}
@@ -125,6 +126,7 @@ def test_upper_case_extensions_give_the_same_findings_on_the_corpus(opened, corp
             workspace.close()
 
 
+@pytest.mark.large
 def test_upper_case_extensions_give_the_same_findings(opened):
     evidence = stack("run_failed", complete=True)
     assert judged(opened(upper_cased(evidence))) == judged(opened(evidence))

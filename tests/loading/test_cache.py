@@ -68,6 +68,7 @@ def test_the_results_are_the_same_with_it_and_without(evtui, evidence, folder, i
     assert indexed
 
 
+@pytest.mark.large
 def test_the_api_can_do_without_it(evidence, folder):
     assert public.check(evidence, cache=False) and not folder.exists()
     public.load(evidence, cache=False).close()
@@ -94,6 +95,7 @@ def test_it_is_private_and_has_no_text(evtui, evidence, folder):
     assert WORDS.encode() not in kept and SECRET.encode() not in kept and b"Overloaded" not in kept
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("options", [(), ("--reveal",)])
 def test_a_secret_in_a_field_that_the_index_keeps_stays_out(evtui, on_disk, folder, options):
     files = long_session(calls=200).files()

@@ -207,6 +207,7 @@ def test_a_secret_that_arrives_is_masked_in_earlier_records(followed):
     assert notes.column("text") == ["sent [MASKED] to the proxy", '{"apiKey": "[MASKED]"}']
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("make", [stack, bundle, lambda: stack("run_failed", complete=True)])
 def test_files_that_arrive_in_halves_end_as_they_would_load(followed, opened, make):
     live = followed({})

@@ -113,6 +113,7 @@ def test_a_database_in_mid_write_keeps_its_rows_and_is_tried_again(on_disk):
         assert contents(store) != before
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("items", [2500, 40_000])
 def test_a_long_indented_document_does_not_hold_up_the_lines_behind_it(on_disk, items):
     log = GatewayLog().start().files()

@@ -293,6 +293,7 @@ def test_a_long_text_is_masked_the_same_in_stretches(random):
             )
 
 
+@pytest.mark.large
 def test_prose_and_code_that_speak_of_secrets_are_not_masked_line_by_line(monkeypatch):
     monkeypatch.setattr(prefilter, "HYPERSCAN_FROM", 0)
     texts = [
@@ -313,6 +314,7 @@ def test_a_line_with_many_secrets_is_looked_at_once_and_so_is_the_next(monkeypat
     assert look.call_count == 2
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("padding", [0, 3000], ids=["small", "large"])
 def test_a_masked_secret_is_in_no_table(opened, padding):
     filler = '{"text": "nothing to see here"}\n' * padding

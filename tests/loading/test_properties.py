@@ -195,6 +195,7 @@ def test_no_line_is_lost(records, seed):
     assert {number for number, line in enumerate(written, 1) if line.strip("\ufeff").strip()} <= covered
 
 
+@pytest.mark.large
 def test_batch_size_and_thread_timing_change_nothing(loaded, on_disk, monkeypatch):
     folder = on_disk(stack("leaked_secret") | {LOG: odd_log(random.Random(0), 1200)})
     store = loaded(folder)
@@ -222,6 +223,7 @@ def test_file_order_changes_nothing(opened, on_disk, tarred, fault):
     assert results[0] == results[1] == results[2]
 
 
+@pytest.mark.large
 def test_a_summary_is_the_same_on_screen_and_in_sql(opened):
     events = [{"seq": 1, "event": {"type": "cost", "cost": {"totalUsd": value}}} for value in ODD_VALUES]
     workspace = opened(stack(complete=True) | bundle() | {LOG: "\n".join(map(values.dumps, events))})

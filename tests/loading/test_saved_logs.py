@@ -95,6 +95,7 @@ def test_a_line_that_the_runtime_split_is_one_record(opened):
     assert list(rows) == [(3, 1, None), (4, 2, None)]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("setup_lines", [3, 5000])
 def test_a_job_page_has_its_own_lines_around_the_log(diagnosed, setup_lines):
     setup = (
@@ -114,6 +115,7 @@ def test_another_programs_log_keeps_its_times_and_its_progress_bars(opened):
     ]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_compressed_log_or_tar_gives_the_clean_result(result, evtui, tmp_path, ending):
     files = crashed()

@@ -70,6 +70,7 @@ def test_which_queries_need_the_text_and_the_scan(sql, without_text, without_sca
     assert (needs_no_text(sql), needs_no_scan(sql)) == (without_text, without_scan)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("columns", ["id, line, path", "id, seq, ts, type, problem"])
 def test_a_query_without_the_text_gives_the_same_rows(evtui, opened, columns):
     files = long_log()

@@ -167,6 +167,7 @@ def test_trace_finds_the_session(evtui, write, way_in):
     assert next(iter(files)).rpartition("/")[2][-12:] in traced.out
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("fails", [False, True])
 def test_a_gateway_log_and_a_transcript_of_one_session_count_once(opened, evtui, way_in, fails):
     world = World()

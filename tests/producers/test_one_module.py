@@ -49,6 +49,7 @@ def test_it_is_a_hop_of_the_session_chain(diagnosed, session, state):
     assert [(hop.name, hop.state) for hop in hops[:2]] == [("gateway", "same"), ("transcript", state)]
 
 
+@pytest.mark.large
 def test_another_session_id_is_a_finding_that_cites_it(diagnosed):
     assert diagnosed(with_transcript()).verdict == "pass"
     cause = diagnosed(with_transcript(OTHER)).cause
@@ -56,11 +57,13 @@ def test_another_session_id_is_a_finding_that_cites_it(diagnosed):
     assert ("talk.jsonl", "thread") in [(citation.record.path, citation.field) for citation in cause.evidence]
 
 
+@pytest.mark.large
 async def test_it_is_a_node_of_the_graph(on_disk):
     async with explore(on_disk(with_transcript()), size=(160, 48), view="graph") as screen:
         assert "quill" in screen.text and "talk.jsonl" in screen.text
 
 
+@pytest.mark.large
 async def test_the_timeline_tells_its_story(on_disk):
     async with explore(on_disk({"talk.jsonl": transcript(OTHER)}), view="timeline") as screen:
         lines = screen.text.split("\n")

@@ -56,6 +56,7 @@ def test_a_baseline_does_not_take_an_audit_that_did_not_run_for_a_fix(own, evtui
     assert "0 new, 0 known, 0 fixed" in evtui("check", own, "--baseline", tmp_path / "old.json").out
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("asked", [False, True])
 async def test_the_explorer_and_the_page(own, evtui, tmp_path, asked):
     async with explore(own, view="findings", audit=asked) as screen:

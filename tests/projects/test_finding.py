@@ -236,6 +236,7 @@ def test_a_project_without_runs_says_so(laptop, enter, evtui):
     assert "No run was found" in ran.out
 
 
+@pytest.mark.large
 async def test_the_explorer_says_where_it_looked_until_a_key_is_pressed(shop, enter):
     enter(shop, shop.project("shop"))
     async with explore(home=True, size=(80, 24)) as screen:

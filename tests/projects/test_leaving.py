@@ -75,6 +75,7 @@ def test_an_export_of_a_checkout_has_none_of_it(laptop, checkout, on_disk, evtui
     assert sorted(names) == sorted(checkout.glob(f"{laptop.own.id}/*"))
 
 
+@pytest.mark.large
 def test_all_reads_everything(laptop, checkout, on_disk, evtui, rows, runs_found, tmp_path):
     folder = on_disk(checkout)
     assert rows(LEFT, folder, "--all") == [(".git", "version control")]
@@ -258,6 +259,7 @@ def test_a_packed_workspace_gives_its_runs_although_most_of_it_is_code(laptop, c
     assert list(runs_found({"workspace.tar": tarball(checkout.remove(".git/*"))})) == [laptop.own.id]
 
 
+@pytest.mark.large
 async def test_a_process_file_opens_in_the_editor(checkout, on_disk, monkeypatch):
     folder, commands = on_disk(checkout), []
     monkeypatch.setenv("EDITOR", "vi")

@@ -36,6 +36,7 @@ async def test_without_the_joins_the_rest_works(on_disk, monkeypatch):
         assert "The joins could not be worked out" in screen.text.splitlines()[-1]
 
 
+@pytest.mark.large
 async def test_without_the_rules_the_records_can_still_be_read(on_disk, monkeypatch):
     monkeypatch.setattr("evtui.diagnosis.engine.diagnose", lambda *_, **__: 1 / 0)
     async with explore(on_disk(stack("run_failed"))) as screen:

@@ -41,11 +41,13 @@ def test_every_command_takes_a_url_and_leaves_nothing(evtui, bucket, temporary, 
     assert list(temporary.iterdir()) == []
 
 
+@pytest.mark.large
 async def test_the_explorer_opens_a_url(bucket):
     async with explore("s3://evidence/failed.zip", size=(80, 24)) as screen:
         assert "FAIL" in screen.text and "Downloaded 1 object" in screen.text
 
 
+@pytest.mark.large
 def test_keep_leaves_a_copy_and_replaces_nothing(evtui, bucket, tmp_path):
     for _ in range(2):
         assert "Kept as" in evtui("check", "s3://evidence/good.zip", "--keep", tmp_path / "kept").err
@@ -95,6 +97,7 @@ def test_a_url_in_the_evidence_is_never_fetched(evtui, bucket):
     assert bucket.asked == []
 
 
+@pytest.mark.large
 @pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_stops_a_download(bucket, temporary):
     bucket.fault = "stall"

@@ -24,6 +24,7 @@ async def test_a_tab_with_nothing_in_it_is_dimmed(on_disk):
         ]
 
 
+@pytest.mark.large
 async def test_the_joins_take_only_the_lines_that_they_need(on_disk):
     async with explore(on_disk(SdkRun().create().task("plan").complete().files())) as screen:
         heights = []
@@ -51,6 +52,7 @@ async def test_the_timeline_has_titles_names_runs_and_marks_a_long_gap(on_disk):
     assert not any("plan-phase" in row or "run.json" in row for row in rows)
 
 
+@pytest.mark.large
 async def test_short_columns_stay_in_sight_beside_a_long_one(on_disk):
     async with explore(on_disk(stack()), size=SMALL) as screen:
         await screen.submit(";", "select repeat('long ', 90) as words, 6 * 7 as answer")
@@ -58,6 +60,7 @@ async def test_short_columns_stay_in_sight_beside_a_long_one(on_disk):
         assert " 42" in screen.text
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("files", "view", "sought"),
     [(stack, "run", "tools/capture"), (lambda: month_of_runs(runs=6), "graph", "pending")],
@@ -70,6 +73,7 @@ async def test_search_opens_the_fold_that_hides_a_match(on_disk, files, view, so
         assert sought in screen.row
 
 
+@pytest.mark.large
 async def test_a_ledger_gap_is_marked_where_it_is(on_disk):
     async with explore(on_disk(bundle("entry_deleted")), view="replay") as screen:
         listing = screen.panes.detail.listing
@@ -78,11 +82,13 @@ async def test_a_ledger_gap_is_marked_where_it_is(on_disk):
         assert 0 < gap < len(rows) - 1
 
 
+@pytest.mark.large
 async def test_the_graph_does_not_repeat_that_no_session_is_recorded(on_disk):
     async with explore(on_disk(month_of_runs(runs=5)), view="graph") as screen:
         assert screen.text.count("SDK run …") >= 5 and "no session" not in screen.text
 
 
+@pytest.mark.large
 async def test_hashes_come_last_in_the_record(on_disk):
     async with explore(on_disk(SdkRun().create().task("plan").complete().files()), view="timeline") as screen:
         await screen.down_to("Asked agent")

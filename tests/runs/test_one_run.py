@@ -66,6 +66,7 @@ def test_no_table_has_a_row_of_another_run(two_sessions):
     assert pears.id not in text and pears.session.session not in text
 
 
+@pytest.mark.large
 def test_trace_stays_inside_the_run(evtui, two_sessions):
     folder, apples, pears = two_sessions
     assert evtui("trace", apples.session.session, folder, "--run", apples.id).code == 0

@@ -18,6 +18,7 @@ def month(tmp_path_factory):
     return folder, files.ids
 
 
+@pytest.mark.large
 async def test_the_table_has_one_line_for_each_run_and_the_newest_first(month):
     async with explore(month[0], size=SMALL) as screen:
         listing = screen.panes.main.listing
@@ -26,6 +27,7 @@ async def test_the_table_has_one_line_for_each_run_and_the_newest_first(month):
         assert ids == sorted((path.name for path in (month[0] / ".a5c/runs").iterdir()), reverse=True)
 
 
+@pytest.mark.large
 async def test_which_run_went_wrong_and_what_is_waiting(month):
     async with explore(month[0], size=SMALL) as screen:
         assert "1 waits for you" in screen.text
@@ -35,6 +37,7 @@ async def test_which_run_went_wrong_and_what_is_waiting(month):
         assert f"Waits for you: {QUESTION}" in screen.text and "Cannot read" not in screen.text
 
 
+@pytest.mark.large
 async def test_where_the_hours_went(month):
     async with explore(month[0], size=SMALL) as screen:
         await screen.press("S", "S", "enter")
@@ -43,6 +46,7 @@ async def test_where_the_hours_went(month):
         assert "Is it ready to merge?" in screen.row
 
 
+@pytest.mark.large
 async def test_which_was_retried_and_what_it_answered(month):
     async with explore(month[0], size=SMALL) as screen:
         await screen.press("S", "S", "S", "enter")
@@ -65,6 +69,7 @@ async def test_every_view_keeps_to_the_run_until_it_is_widened(month):
         assert not screen.place.run and "Cannot read properties" in screen.text
 
 
+@pytest.mark.large
 async def test_the_table_is_filtered_by_what_its_lines_have_no_room_for(month):
     async with explore(month[0], size=SMALL) as screen:
         await screen.submit("f", "new schema")
@@ -82,6 +87,7 @@ async def test_the_palette_finds_runs_and_tasks_by_name(month):
         assert screen.place.run == ids["failed"]
 
 
+@pytest.mark.large
 async def test_c_compares_two_runs_and_x_exports_one(month, tmp_path):
     async with explore(month[0], size=SMALL) as screen:
         await screen.press("S", "G", "c", "g", "c")
@@ -104,6 +110,7 @@ def test_the_table_counts_bare_folders_and_does_not_list_them(diagnosed):
     assert [row.text.split()[1] for row in rows if row.key.startswith("run:")] == ["deploy", "build"]
 
 
+@pytest.mark.large
 async def test_the_table_comes_back_on_the_run_that_was_chosen(month):
     async with explore(month[0], size=SMALL, run=month[1]["asking"]) as screen:
         await screen.press("0")
@@ -112,6 +119,7 @@ async def test_the_table_comes_back_on_the_run_that_was_chosen(month):
         assert "shop/migrate" in screen.row and "add-feature" not in screen.text
 
 
+@pytest.mark.large
 async def test_search_finds_a_task_by_what_it_answered(month):
     async with explore(month[0], size=SMALL, run=month[1]["retried"]) as screen:
         await screen.submit("/", '"rounded twice"')

@@ -79,6 +79,7 @@ def test_a_secret_beside_the_line_is_masked(evtui, project):
     assert LINE in out and secret not in out
 
 
+@pytest.mark.large
 async def test_the_explorer_shows_it_and_v_opens_it(project, monkeypatch):
     launched = []
     monkeypatch.setenv("VISUAL", "vi")

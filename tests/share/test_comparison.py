@@ -83,6 +83,7 @@ def test_a_new_finding_diverges_although_every_step_agrees(compared):
     assert comparison.new_findings[0].failure_class == "redaction"
 
 
+@pytest.mark.large
 def test_a_failed_call_diverges_only_if_the_run_does(compared):
     good, failing = gateway(("ls", "a")).finish().files(), ("grep x a", "Exit code 1")
     assert not compared(good, gateway(("ls", "a"), failing, seed=1).finish().files()).diverges

@@ -29,6 +29,7 @@ def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("name", ["a.zip", "a.html", "a.duckdb", "tables"])
 def test_nothing_is_overwritten_unless_told_to(workspace, folder, name):
     assert str(folder / name) in write(workspace, folder / name)[0]

@@ -109,6 +109,7 @@ def test_evidence_stays_text(opened, exported):
     shown.assert_links_resolve()
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("reveal", [False, True])
 def test_it_is_masked(opened, exported, reveal):
     evidence = stack("leaked_secret")

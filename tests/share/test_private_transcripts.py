@@ -98,6 +98,7 @@ def test_no_kind_of_export_has_other_chats_or_private_text(project, evtui, harne
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("harness", HARNESSES)
 def test_a_shortened_transcript_keeps_its_calls_times_tokens_and_errors(project, evtui, harness):
     ours, _ = project(harness)
@@ -149,6 +150,7 @@ def test_a_transcript_goes_whole_when_that_was_asked_for_or_a_test_uploaded_it(e
     assert PASSWORD not in everything_in(out)
 
 
+@pytest.mark.large
 def test_another_session_goes_only_when_it_is_picked(project, evtui):
     _, other = project()
     for number, (options, is_there) in enumerate(
@@ -171,6 +173,7 @@ def test_unknown_files_in_a_harnesss_folder_are_left_out(evtui, on_disk, tmp_pat
     assert OTHER_CHAT not in everything_in(out)
 
 
+@pytest.mark.large
 def test_an_old_failure_does_not_become_the_verdict_when_the_later_session_is_left_out(tmp_path, evtui):
     laptop = Laptop(tmp_path)
     shop, run = laptop.checkout("shop"), laptop.run("shop").task("draft").complete()

@@ -62,6 +62,7 @@ def test_each_run_is_one_tree(traces, files, number):
         assert all(span.start_time_unix_nano <= span.end_time_unix_nano for span in (root, *rest))
 
 
+@pytest.mark.large
 def test_it_has_every_span_of_the_table(evtui, on_disk, traces):
     folder = on_disk(stack(complete=True))
     assert len(traces(folder)[0]) == len(evtui("query", "FROM spans", folder, "--format", "json").json)
@@ -76,6 +77,7 @@ def test_a_failure_is_an_error_with_its_finding(traces):
     assert "no route" in attributes(event)["evtui.message"]
 
 
+@pytest.mark.large
 def test_a_session_of_two_runs_has_its_calls_in_each_and_its_tokens_once(evtui, on_disk, traces):
     world = World()
     session = ClaudeSession(world)

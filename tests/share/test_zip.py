@@ -111,6 +111,7 @@ def test_it_holds_a_manifest_the_report_and_a_redaction_report(opened, exported)
     assert {redaction["file"] for redaction in redaction_report(files)["redactions"]} == leaking
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("reveal", [False, True])
 def test_a_leak_is_gone_when_it_reopens(opened, exported, reveal):
     evidence = stack("leaked_secret")

@@ -59,6 +59,7 @@ def test_a_fork_does_not_tell_its_origins_story_again(story):
     assert reads_as(lines, " began", "One?", "One.", f"forked from {first.id[:8]}", "Two?", "Two.")
 
 
+@pytest.mark.large
 async def test_the_record_pane_shows_a_command_with_its_output_and_the_json_on_request(on_disk):
     session = CodexThread().prompt("Test it.").shell("make test", "3 passed\n1 failed", 1).say("One fails.")
     async with explore(on_disk(session.files()), size=(160, 48)) as screen:
@@ -100,6 +101,7 @@ async def test_one_key_shows_what_the_agent_did_during_a_task(on_disk):
         assert screen.record.type == "EFFECT_RESOLVED"
 
 
+@pytest.mark.large
 async def test_the_graph_has_subagents_forks_and_clears(on_disk):
     first = ClaudeSession().prompt("One?")
     first.subagent().prompt("Look it up.").say("Found.")
@@ -112,6 +114,7 @@ async def test_the_graph_has_subagents_forks_and_clears(on_disk):
         assert sorted(parts, key=graph.index) == parts
 
 
+@pytest.mark.large
 async def test_the_hooks_view_has_outcome_duration_and_stderr(on_disk):
     async with explore(on_disk(SAMPLES["laptop"]()), size=(160, 48)) as screen:
         await screen.press("4", "g")

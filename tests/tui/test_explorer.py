@@ -77,6 +77,7 @@ async def test_a_matrix_opens_on_the_overview_and_two_scenarios_compare(on_disk)
         assert (screen.place.baseline, screen.place.scenario) == ("c", "a")
 
 
+@pytest.mark.large
 async def test_search_opens_the_fold_that_hides_a_match_and_closes_it_on_leaving(on_disk):
     async with explore(on_disk(long_log(3))) as screen:
         folded = len(screen.panes.main.listing)
@@ -129,6 +130,7 @@ async def test_sql_shows_errors_and_its_rows_lead_to_records(healthy):
         assert "FROM journal" in screen.text
 
 
+@pytest.mark.large
 async def test_what_is_being_typed_survives_the_arrival_of_rows(healthy):
     async with explore(healthy[0]) as screen:
         screen.send(";", *"FROM q1")

@@ -133,6 +133,7 @@ async def test_e_walks_the_findings_in_any_view(mismatch):
         await there_and_back(screen, "E")
 
 
+@pytest.mark.large
 async def test_marks_are_visited_in_order_from_any_view(healthy):
     async with explore(healthy[0], view="timeline") as screen:
         await screen.press("j", "m")
@@ -147,6 +148,7 @@ async def test_marks_are_visited_in_order_from_any_view(healthy):
         assert screen.record == second
 
 
+@pytest.mark.large
 async def test_the_selection_carries_over_to_another_view(healthy):
     async with explore(healthy[0], view="timeline") as screen:
         await screen.down_to("Hook Stop")
@@ -222,6 +224,7 @@ async def test_keys_that_are_typed_ahead_do_what_they_would_one_by_one(healthy):
         assert where(screen) == patiently
 
 
+@pytest.mark.large
 async def test_the_first_view_switch_keeps_the_root_cause(on_disk):
     async with explore(on_disk(stack("stop_decision_lost", version="aug"))) as screen:
         await screen.press("4")

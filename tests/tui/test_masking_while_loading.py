@@ -36,6 +36,7 @@ SECRETS = (*(line[:8] for line in KEY_LINES), NAMED_EARLIER, NAMED_LATER)
 AS_JSON = [json.dumps({"message": line}) for line in LINES]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     "files", [{"build.log": "\n".join(LINES)}, {"events.ndjson": "\n".join(AS_JSON)}], ids=["text", "json"]
 )

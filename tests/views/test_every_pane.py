@@ -47,6 +47,7 @@ def test_stacks(opened, fault):
     check_all(opened(stack(fault)))
 
 
+@pytest.mark.large
 def test_a_matrix_of_bundles_and_live_tests(opened, on_disk):
     cases = [*map(bundle, BUNDLE_FAULTS[::3]), *map(live_stack, OUTCOMES)]
     check_all(opened(*map(on_disk, cases)))

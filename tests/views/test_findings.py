@@ -123,6 +123,7 @@ def test_the_audit_is_folded_under_a_failure(diagnosed):
     assert len(shown(diagnosis, ["audit"])) > len(shown(diagnosis)) + 10
 
 
+@pytest.mark.large
 def test_the_graph_marks_what_a_finding_names_and_nothing_in_a_pass(diagnosed):
     def marked(files):
         return [

@@ -23,6 +23,7 @@ def members(rows):
     return [row for row in rows if row.link and row.key.startswith("group:")]
 
 
+@pytest.mark.large
 def test_the_count_by_cause_comes_first_and_the_cursor_starts_on_a_failure(matrix):
     diagnoses = matrix(None, "no_session_id", "provider_quota", "provider_quota")
     rows = shown(diagnoses)
@@ -37,6 +38,7 @@ def test_the_count_by_cause_comes_first_and_the_cursor_starts_on_a_failure(matri
     assert diagnoses[2].cause.message[:40] in rows[rows.index(first) + 1].text
 
 
+@pytest.mark.large
 def test_what_every_lane_shares_is_said_once(matrix):
     text = "\n".join(row.text for row in shown(matrix(None, "no_session_id", "provider_quota")))
     assert "All have agent-mux-plugin · claude · SDK 5.0.0" in text

@@ -15,6 +15,7 @@ def texts(lines):
     return ["".join(segment.text for segment in line) for line in lines]
 
 
+@pytest.mark.large
 @given(st.lists(AWKWARD, max_size=3), st.integers(8, 40))
 def test_wrapping_fits_and_loses_nothing(pieces, width):
     segments = [Segment(piece) for piece in pieces]
