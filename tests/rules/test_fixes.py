@@ -61,7 +61,7 @@ def test_only_a_release_that_can_halt_is_told_to_and_never_as_a_success(diagnose
 
 
 def test_a_parent_is_never_iterated_from_a_shell(diagnosed):
-    assert programs(diagnosed(family(caught=False)).cause, "child is mended")[-1] == "run:repair-journal"
+    assert programs(diagnosed(family(caught=False)).cause, "child run is fixed")[-1] == "run:repair-journal"
 
 
 def test_nothing_but_the_repair_is_offered_while_the_journal_is_refused(diagnosed):

@@ -276,12 +276,12 @@ class Scenario(Records):
         return self.is_live and self.age(last) < IDLE_MILLIS
 
     @cached_property
-    def _began(self) -> int:
+    def _first_agent_run_at(self) -> int:
         return min((run.started or 0 for run in self.agent_runs), default=0)
 
-    def predates(self, line: Record) -> bool:
+    def is_before_agent_runs(self, line: Record) -> bool:
         """True if a line of a shared log is older than every agent run."""
-        return (line.ts or self._began) < self._began
+        return (line.ts or self._first_agent_run_at) < self._first_agent_run_at
 
     def age(self, time: int | None) -> int:
         """Returns the milliseconds from `time` to the newest evidence, or 0 if either is unknown."""
@@ -319,22 +319,22 @@ class Scenario(Records):
 
     @cached_property
     def adapter(self) -> str:
-        named = [run.adapter for run in self.agent_runs] + [test.agent for test in self.live_tests]
-        named += [listing(sorted({hook.adapter for hook in self.hooks} - {""}), 2)]
-        named += [run.harness for run in self.sdk_runs]
-        named += [plan.harness for plan in amux.launch_plans(self)]
-        named.append(listing(sorted({transcript.adapter for transcript in self.transcripts}), 3))
-        return next(filter(None, named), "")
+        candidates = [run.adapter for run in self.agent_runs] + [test.agent for test in self.live_tests]
+        candidates += [listing(sorted({hook.adapter for hook in self.hooks} - {""}), 2)]
+        candidates += [run.harness for run in self.sdk_runs]
+        candidates += [plan.harness for plan in amux.launch_plans(self)]
+        candidates.append(listing(sorted({transcript.adapter for transcript in self.transcripts}), 3))
+        return next(filter(None, candidates), "")
 
     @cached_property
     def model(self) -> str:
-        named = [test.model for test in self.live_tests] + [trace.model for trace in self.traces]
-        named += [run.index.model for run in self.agent_runs if run.index]
-        named += [hook.payload.model for hook in self.hooks if hook.payload]
-        named += [invocation.model for invocation in amux.invocations(self)]
-        named += [plan.model for plan in amux.launch_plans(self)]
-        named += [transcript.model for transcript in reversed(self.transcripts)]
-        return next(filter(None, named), "")
+        candidates = [test.model for test in self.live_tests] + [trace.model for trace in self.traces]
+        candidates += [run.index.model for run in self.agent_runs if run.index]
+        candidates += [hook.payload.model for hook in self.hooks if hook.payload]
+        candidates += [invocation.model for invocation in amux.invocations(self)]
+        candidates += [plan.model for plan in amux.launch_plans(self)]
+        candidates += [transcript.model for transcript in reversed(self.transcripts)]
+        return next(filter(None, candidates), "")
 
     @cached_property
     def versions(self) -> dict[str, str]:

@@ -130,9 +130,9 @@ def _lines_of_others(whole: Scenario, identifiers: set[Identifier], times: list[
     return frozenset(line.id for line in whole.lines(*_SHARED_LOGS) if not is_ours(line))
 
 
-def _runs_or_sessions(named: Iterable[Identifier]) -> list[Identifier]:
+def _runs_or_sessions(identifiers: Iterable[Identifier]) -> list[Identifier]:
     """Returns the run IDs in `named`, or else the session IDs. A run ID decides ownership whatever the session."""
-    found = [each for each in named if each.kind in (*RUN_KINDS, "session")]
+    found = [each for each in identifiers if each.kind in (*RUN_KINDS, "session")]
     return [each for each in found if each.kind != "session"] or found
 
 

@@ -40,15 +40,15 @@ def _in_documents(scenario: Scenario) -> Iterator[UnknownShape]:
         if not format.needs:
             continue
         for record in scenario.documents(format):
-            for paths in format.needs.get(record.type or "", format.needs.get("*", "")).split():
-                if lacks := _lacking(record.data, paths):
+            for field_paths in format.needs.get(record.type or "", format.needs.get("*", "")).split():
+                if lacks := _lacking(record.data, field_paths):
                     yield UnknownShape(record, format.name, lacks)
 
 
-def _lacking(data: Json, paths: str) -> str:
-    holder, in_each, field = paths.partition(".*.")
+def _lacking(data: Json, field_paths: str) -> str:
+    holder, in_each, field = field_paths.partition(".*.")
     if not in_each:
-        return "" if values.has(data, paths) else paths.partition("|")[0]
+        return "" if values.has(data, field_paths) else field_paths.partition("|")[0]
     items = values.dig(data, holder)
     for index, item in enumerate(items if isinstance(items, list) else []):
         if isinstance(item, dict) and not values.has(item, field):

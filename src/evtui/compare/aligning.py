@@ -141,7 +141,7 @@ def _paired(good: list[Step], bad: list[Step]) -> list[Pair]:
     pairs = list(lacking.get(None, ()))
     for step in bad:
         ours = matched.get(step.key)
-        fields = tuple(changes(ours.fields, step.fields, produced=step.kind is steps.OUTPUT)) if ours else ()
+        fields = tuple(changes(ours.fields, step.fields, is_output=step.kind is steps.OUTPUT)) if ours else ()
         pairs += [Pair(ours, step, changes=fields), *lacking.get(step.key, ())]
     return sorted(pairs, key=lambda pair: (_LAYERS.index(pair.step.layer), pair.step.kind is steps.RUN))
 
@@ -198,7 +198,7 @@ def _changed(good: _Sections, bad: _Sections) -> Iterator[Change]:
     """Yields the changed fields in the sections that both sides recorded."""
     for name in good:
         if name in bad:
-            yield from changes(good[name], bad[name], produced=False)
+            yield from changes(good[name], bad[name], is_output=False)
 
 
 def _settings(diagnosis: Diagnosis) -> _Sections:

@@ -9,7 +9,7 @@ from evtui.compare import steps
 from evtui.compare.steps import State, Step, StepKind
 from evtui.model.bundles import BundlePart, LedgerEntry, Plan, Task
 from evtui.model.bundles.parts import TaskSpec
-from evtui.model.incidental import without_ids
+from evtui.model.incidental import without_generated
 from evtui.text import count, listing
 from evtui.values import Json
 
@@ -80,7 +80,7 @@ def _aliases(plan: Plan) -> dict[str, str]:
 
 
 def _alias(task: str, aliases: dict[str, str]) -> str:
-    return aliases.get(task) or without_ids(task)
+    return aliases.get(task) or without_generated(task)
 
 
 def _plan(plan: Plan, aliases: dict[str, str]) -> Step:

@@ -11,7 +11,7 @@ from evtui.compare.steps import State, Step, merged
 from evtui.model.agent.runs import tool_use
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import BLOCKING, Invocation
-from evtui.model.incidental import without_arguments, without_ids
+from evtui.model.incidental import without_arguments, without_generated
 from evtui.model.runner.commands import Command
 from evtui.model.sdk.effects import Effect
 from evtui.model.transport.requests import Request
@@ -50,7 +50,7 @@ def _test(scenario: Scenario) -> Iterator[Step]:
             yield Step(
                 "test",
                 steps.CHECK,
-                without_ids(check.name),
+                without_generated(check.name),
                 check.status,
                 state,
                 cite=check.cite,
@@ -204,7 +204,7 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
             has_recovered = run.state == "completed" and tried[-1].state == "ok"
             yield replace(tried[-1], count=len(tried)) if has_recovered else merged(tried)
         state = _state(run.display_state, "completed")
-        step = Step("SDK", steps.RUN, without_ids(run.process), run.display_state, state, cite=run.cite)
+        step = Step("SDK", steps.RUN, without_generated(run.process), run.display_state, state, cite=run.cite)
         if ending := run.ending:
             step = replace(step, detail=ending.error or ending.reason, ts=ending.ts)
         yield step
@@ -213,7 +213,7 @@ def _sdk(scenario: Scenario) -> Iterator[Step]:
 def _task(effect: Effect) -> Step:
     hidden = effect.hidden_failure
     outcome = f"ok, but {hidden}" if hidden else effect.status
-    name = without_ids(effect.task or effect.kind)
+    name = without_generated(effect.task or effect.kind)
     ts = effect.resolution.ts if effect.resolution else None
     return Step(
         "SDK", steps.TASK, name, outcome, _state(outcome), cite=effect.cite, detail=effect.error, ts=ts
@@ -224,7 +224,7 @@ def _transport(scenario: Scenario) -> Iterator[Step]:
     for trace in scenario.traces:
         routes: dict[str, list[Request]] = {}
         for request in trace.requests:
-            route = without_ids(request.route.partition("?")[0].strip())
+            route = without_generated(request.route.partition("?")[0].strip())
             routes.setdefault(route, []).append(request)
         yield from (_route(route, requests) for route, requests in routes.items())
 

@@ -90,15 +90,15 @@ def merged(repeats: list[Step]) -> Step:
     return replace(repeats[-1] if worst.state == "ok" else worst, count=sum(step.count for step in repeats))
 
 
-def changes(good: Mapping[str, Json], bad: Mapping[str, Json], *, produced: bool) -> Iterator[Change]:
+def changes(good: Mapping[str, Json], bad: Mapping[str, Json], *, is_output: bool) -> Iterator[Change]:
     """Yields the fields that differ once incidental parts, such as IDs, are removed."""
     for name in {**good, **bad}:
         ours, theirs = good.get(name), bad.get(name)
         if ours is None or theirs is None:
             differs = ours is not theirs
         else:
-            differs = comparable_value(name, ours, produced=produced) != comparable_value(
-                name, theirs, produced=produced
+            differs = comparable_value(name, ours, is_output=is_output) != comparable_value(
+                name, theirs, is_output=is_output
             )
         if differs:
             yield Change(name, ours, theirs)

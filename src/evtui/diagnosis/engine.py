@@ -52,7 +52,9 @@ def _note_if_required(scenario: Scenario, rule: Rule, seen: Observation) -> tupl
     """Turns the observation into a note if the declared permutation requires this failure."""
     if permutation := requiring_permutation(scenario, rule.id, seen.signature):
         message = f"{seen.message} The declared {permutation} requires this."
-        return rule, replace(seen, message=message, advice="Nothing.", fix=(), choices=(), severity="info")
+        return rule, replace(
+            seen, message=message, advice="No action is needed.", fix=(), choices=(), severity="info"
+        )
     return rule, seen
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from evtui import values
 from evtui.record import Record
 
-_TAIL = 20_000
-_SHORT_LEAD = 100
+_SEARCHED_CHARS = 20_000
+_LONGEST_LEAD = 100
 _MESSAGE_FIELDS = (
     "error.message|errors.0.message|errors.0.detail|message|"
     "error_description|detail|error|reason|result|stderr"
@@ -86,9 +86,9 @@ class ProviderFault:
 
 
 def provider_fault(text: str, status: int | None = None) -> ProviderFault | None:
-    """Finds the first line that looks like a model provider's refusal."""
-    *earlier, last = (line[:2000] for line in text[-_TAIL:].strip().split("\n"))
-    # A harness's stderr also has earlier warnings and retried refusals, which did not cause the failure.
+    """Finds the first line that looks like a model provider's error."""
+    *earlier, last = (line[:2000] for line in text[-_SEARCHED_CHARS:].strip().split("\n"))
+    # A harness's stderr also has earlier warnings and retried provider errors, which did not cause the failure.
     for line in (*(line for line in earlier if not _TRANSIENT.search(line)), last):
         if _OTHER_SERVER.search(line):
             continue
@@ -96,7 +96,7 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
         # Each layer puts its own status in front, so the provider's is the last.
         innermost = statuses[-1] if statuses else str(status or "")
         kind = next((kind for kind, pattern in _FAULT_PATTERNS.items() if pattern.search(line)), "")
-        # The proxy answers 500 when it cannot reach the provider, which is no refusal by the provider.
+        # The proxy answers 500 when it cannot reach the provider, which is not an error from the provider.
         is_connection_error = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
         if (
             not kind
@@ -110,7 +110,7 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
 
 
 def _with_request_line(text: str, line: str) -> str:
-    before = text[-_TAIL:].partition(line)[0].rstrip().rpartition("\n")[2]
+    before = text[-_SEARCHED_CHARS:].partition(line)[0].rstrip().rpartition("\n")[2]
     return f"{before}\n{line}" if re.search(r"\b(?:POST|GET|url:?) +https?://", before) else line
 
 
@@ -127,12 +127,12 @@ def broken_stream(text: str) -> str:
     """The line that reports a broken response stream. "" if there is none, or if the API was unreachable."""
     if unreachable(text):
         return ""
-    return next((line for line in text[-_TAIL:].split("\n") if _BROKEN_STREAM.search(line)), "")
+    return next((line for line in text[-_SEARCHED_CHARS:].split("\n") if _BROKEN_STREAM.search(line)), "")
 
 
 def unreachable(text: str) -> str:
     """The line that says that the model's API could not be reached."""
-    lines = text[-_TAIL:].split("\n")
+    lines = text[-_SEARCHED_CHARS:].split("\n")
     return next(
         (line for line in lines if _UNREACHABLE.search(line) and re.search(r"API|\[transport-", line)), ""
     )
@@ -142,7 +142,7 @@ def missing_item(text: str) -> str:
     """The program, module or package that the text says is missing."""
     if not any(hint in text for hint in _HINTS_OF_MISSING):
         return ""
-    lines = (_MISSING.search(line[-400:]) for line in text[-_TAIL:].split("\n"))
+    lines = (_MISSING.search(line[-400:]) for line in text[-_SEARCHED_CHARS:].split("\n"))
     names = [next(filter(None, found.groups())) for found in lines if found]
     return min(names, key=lambda name: name == UNNAMED_MODULE, default="").replace("%2f", "/")
 
@@ -154,23 +154,25 @@ def names_an_error(line: str) -> bool:
 def error_line(text: str) -> str:
     """The last line that names an error, or the last line if none does. Stack frames are skipped."""
     lines = [
-        line.strip() for line in text[-_TAIL:].split("\n") if line.strip() and not re.match(r"\s+at ", line)
+        line.strip()
+        for line in text[-_SEARCHED_CHARS:].split("\n")
+        if line.strip() and not re.match(r"\s+at ", line)
     ]
     return next((line for line in reversed(lines) if _FAILURE_WORD.search(line)), lines[-1] if lines else "")
 
 
 def short_error(text: str, width: int) -> str:
     """Shortens an error: JSON to its message and short prefix, and a long text to its first line and error line."""
-    start = text.find("{", 0, _TAIL)
+    start = text.find("{", 0, _SEARCHED_CHARS)
     body = values.unfold(text[start : text.rfind("}") + 1]) if start >= 0 else None
     if message := values.string(body, _MESSAGE_FIELDS):
         code = values.string(body, "error.code|error.type|error.status|code")
-        lead = text[:start].strip() if start < _SHORT_LEAD else ""
+        lead = text[:start].strip() if start < _LONGEST_LEAD else ""
         shortened = f"{lead} {short_error(message, width)}".strip()
         return f"{shortened} ({code})" if code and code not in shortened else shortened
     first, _, rest = text.strip().partition("\n")
     if len(text) > width and rest:
-        lines = (line.strip() for line in rest[:_TAIL].split("\n") if not re.match(r"\s+at ", line))
+        lines = (line.strip() for line in rest[:_SEARCHED_CHARS].split("\n") if not re.match(r"\s+at ", line))
         detail = next(filter(_ERROR_WORD.search, lines), "") or error_line(rest)
         return f"{first[: width // 2]} … {detail}" if names_an_error(detail) else first
     return text

@@ -90,9 +90,9 @@ class _Field(Generic[_T]):
         return self._read(holder)
 
 
-def read_text(holder: _Cited, paths: str, *, cited: str | None = None) -> Text:
+def read_text(holder: _Cited, field_paths: str, *, cited: str | None = None) -> Text:
     """Reads the first of the paths (`a.b|c`) that has text. That path is cited, unless `cited` names another."""
-    options = paths.split("|")
+    options = field_paths.split("|")
     for path in options:
         if found := values.string(holder.data, path):
             return Text(found, _place(holder, path if cited is None else cited))
@@ -103,37 +103,37 @@ def _place(holder: _Cited, path: str) -> Cite:
     return holder.cite.at(path.replace(">", ".")) if path else holder.cite
 
 
-def text(paths: str, *, cited: str | None = None) -> _Field[Text]:
-    return _Field(lambda holder: read_text(holder, paths, cited=cited))
+def text(field_paths: str, *, cited: str | None = None) -> _Field[Text]:
+    return _Field(lambda holder: read_text(holder, field_paths, cited=cited))
 
 
-def _fact(paths: str, read: Callable[[Json, str], _T]) -> _Field[Fact[_T]]:
+def _fact(field_paths: str, read: Callable[[Json, str], _T]) -> _Field[Fact[_T]]:
     def fact(holder: _Cited) -> Fact[_T]:
-        options = paths.split("|")
+        options = field_paths.split("|")
         path = next((path for path in options if values.dig(holder.data, path) is not None), options[0])
         return Fact(read(holder.data, path), holder.cite.at(path))
 
     return _Field(fact)
 
 
-def number(paths: str) -> _Field[Fact[int | None]]:
-    return _fact(paths, values.integer)
+def number(field_paths: str) -> _Field[Fact[int | None]]:
+    return _fact(field_paths, values.integer)
 
 
-def texts(paths: str) -> _Field[Fact[list[str]]]:
-    return _fact(paths, values.strings)
+def texts(field_paths: str) -> _Field[Fact[list[str]]]:
+    return _fact(field_paths, values.strings)
 
 
-def flag(paths: str) -> _Field[Fact[bool | None]]:
+def flag(field_paths: str) -> _Field[Fact[bool | None]]:
     """Declares a boolean field. Its value is None unless the field is `true` or `false`."""
 
     def read(data: Json, path: str) -> bool | None:
         found = values.dig(data, path)
         return found if isinstance(found, bool) else None
 
-    return _fact(paths, read)
+    return _fact(field_paths, read)
 
 
-def first_filled(record: Record, paths: str) -> Cite | None:
+def first_filled(record: Record, field_paths: str) -> Cite | None:
     """Cites the first of the paths that is not empty, for fields of which only the presence matters."""
-    return next((Cite(record, path) for path in paths.split("|") if record.get(path)), None)
+    return next((Cite(record, path) for path in field_paths.split("|") if record.get(path)), None)

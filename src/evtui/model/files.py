@@ -50,8 +50,8 @@ def stray_records(records: Records) -> list[Record]:
     unknown = [artifact for artifact in in_no_known_format(records, records.artifacts) if artifact.count]
     found = records.store.first_matches(unknown, markers.PATTERN)
     # A file that is named like a journal event or a gateway log, and has no JSON in it.
-    named = [a for a in records.artifacts if a.format.essential and a.count and a.count == a.problems]
-    firsts = filter(None, map(records.first_record, named))
+    unparsed = [a for a in records.artifacts if a.format.essential and a.count and a.count == a.problems]
+    firsts = filter(None, map(records.first_record, unparsed))
     return found + [
         first for first in firsts if all(map(is_stray_text, records.store.problems([first.artifact])))
     ]

@@ -1,18 +1,19 @@
-"""Strips what differs between any two runs: IDs, paths, ports, times, hashes and a model's prose."""
+"""Strips what differs between any two executions of a test: IDs, folders, ports, times, hashes and prose."""
 
 import re
 
 from evtui.values import Json
 
 _GENERATED = re.compile(
-    r"""\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?
+    r"""\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?  # ISO time
     | (?<![A-Za-z0-9])(?:
-        [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}
-        | (?=[a-f]*\d)[0-9a-f]{12,}
-        | (?=[A-Za-z]*\d)[A-Za-z0-9]{20,}
-        | 1\d{9}
+        [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}  # UUID
+        | (?=[a-f]*\d)[0-9a-f]{12,}  # hash
+        | (?=[A-Za-z]*\d)[A-Za-z0-9]{20,}  # ULID or other long ID
+        | 1\d{9}  # epoch seconds
     )(?![A-Za-z0-9])
-    | (?<=localhost:)\d+ | (?<=\.\d:)\d{2,5} | (?<=\]:)\d{2,5}""",
+    | (?<=localhost:)\d+ | (?<=\.\d:)\d{2,5} | (?<=\]:)\d{2,5}  # port
+    """,
     re.VERBOSE,
 )
 _FOLDERS = re.compile(r"(?<![^\s=\"'(])(?:[A-Za-z]:|~)?(?:[/\\][^\s/\\]+)+(?=[/\\])")
@@ -25,7 +26,8 @@ _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
 _PROSE_WORDS = 5
 
 
-def without_ids(text: str) -> str:
+def without_generated(text: str) -> str:
+    """Replaces IDs, hashes, times and ports with `*`."""
     return _GENERATED.sub("*", text)
 
 
@@ -33,15 +35,19 @@ def without_arguments(command_line: str) -> str:
     """The program, and its subcommand if it has one."""
     program, _, arguments = command_line.partition(" ")
     first = arguments.partition(" ")[0]
-    return without_ids(f"{program} {first}" if _SUBCOMMAND.fullmatch(first) else program)
+    return without_generated(f"{program} {first}" if _SUBCOMMAND.fullmatch(first) else program)
 
 
-def comparable_value(name: str, value: Json, *, produced: bool) -> Json:
-    """The comparable part of a field. For a value that a run `produced`, serial numbers and prose are dropped too."""
-    if produced and _GENERATED_FIELD.search(name):
+def comparable_value(name: str, value: Json, *, is_output: bool) -> Json:
+    """Returns the part of a field that is worth comparing, or None. A path keeps only its file name.
+
+    In a task's output, serial numbers, prose and fields named like an ID or a time are dropped too.
+    """
+    if is_output and _GENERATED_FIELD.search(name):
         return None
     if not isinstance(value, str):
+        # In Python, True == 1 and False == 0. The first item keeps them apart.
         return type(value) is bool, value
-    if produced and (_SERIAL_NUMBER.fullmatch(value) or value.count(" ") >= _PROSE_WORDS - 1):
+    if is_output and (_SERIAL_NUMBER.fullmatch(value) or value.count(" ") >= _PROSE_WORDS - 1):
         return None
-    return without_ids(_FOLDERS.sub("*", value))
+    return without_generated(_FOLDERS.sub("*", value))

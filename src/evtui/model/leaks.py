@@ -21,8 +21,8 @@ class Exposure(NamedTuple):
             for path, leaf in values.leaves(self.record.data)
             if isinstance(leaf, str) and (MASK in leaf or self.leak.value in leaf)
         ]
-        named = [path for path in holders if path.endswith(self.leak.name)]
-        return Cite(self.record, next(iter(named or holders), ""))
+        matching = [path for path in holders if path.endswith(self.leak.name)]
+        return Cite(self.record, next(iter(matching or holders), ""))
 
 
 def exposure(record: Record, leak: Leak) -> Exposure:

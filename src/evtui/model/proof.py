@@ -12,10 +12,10 @@ from evtui.record import Record
 from evtui.text import count, one_line
 from evtui.values import Json
 
-_LONGEST = 160
+_LONGEST_TEXT = 160
 _SEARCHED_LEAVES = 50
 _SHOWN_LEAVES = 4
-_BEFORE_MASK = 24
+_CHARS_BEFORE_MASK = 24
 _OUTCOME = re.compile("status|error|message|decision|reason|exit|final", re.IGNORECASE)
 _ABSENT: Json = object()
 
@@ -32,7 +32,7 @@ def cited_value(record: Record, field: str) -> CitedValue:
     has_members = bool(value) and isinstance(value, dict | list)
     # For a log line, the record's summary is more useful than the members of its one big field.
     if not field or (has_members and "." not in field and record.artifact.stream):
-        return CitedValue("summary", one_line(record.problem or record.summary, _LONGEST))
+        return CitedValue("summary", one_line(record.problem or record.summary, _LONGEST_TEXT))
     if has_members:
         return CitedValue("members", _members(value))
     if value is _ABSENT:
@@ -83,14 +83,14 @@ def _members(value: Json) -> str:
         _shortened(leaf) if path.isdigit() else f"{path} = {_shortened(leaf)}"
         for path, leaf in leaves[:_SHOWN_LEAVES]
     )
-    return one_line(" · ".join(shown), _LONGEST)
+    return one_line(" · ".join(shown), _LONGEST_TEXT)
 
 
 def _shortened(value: Json) -> str:
     """Shortens a value, keeping the part that a finding is likely to mean: a masked secret or a provider's message."""
     text = describe(value)
-    if (masked := text.find(MASK)) > _BEFORE_MASK:
-        return one_line("…" + text[masked - _BEFORE_MASK :], _LONGEST)
+    if (masked := text.find(MASK)) > _CHARS_BEFORE_MASK:
+        return one_line("…" + text[masked - _CHARS_BEFORE_MASK :], _LONGEST_TEXT)
     if "{" in text and (fault := provider_fault(text)):
-        return one_line(f"… {fault.status} {fault.words}", _LONGEST)
-    return one_line(text, _LONGEST)
+        return one_line(f"… {fault.status} {fault.words}", _LONGEST_TEXT)
+    return one_line(text, _LONGEST_TEXT)

@@ -10,8 +10,8 @@ _ONE_STATE = (
     "session, and let nothing clean that folder up before the run has ended."
 )
 _ONE_WRITER = (
-    "Let only one process drive the test's run and write to its journal, and copy the run's folder only after that "
-    "process has exited."
+    "Let only one program iterate the test's run and write to its journal, and copy the run's folder only after that "
+    "program has exited."
 )
 _ERROR = "Correct what the error names, in the task or in the test's process file. Then run the test again."
 _TO_THE_END = (
@@ -25,9 +25,9 @@ ADVICE_FOR_TESTS = {
     "agent.false-claim": "Have the test assert that the run completed, and not that the agent says so.",
     "agent.killed": _TIME,
     "agent.interrupted": _TIME,
-    "agent.overflow": "Keep large files and long output out of the test's conversation, or give it a shorter process "
+    "agent.overflow": "Keep large files and long output out of the test's conversation, or give it a shorter workflow "
     "or a model with a larger context.",
-    "agent.turn-limit": "Raise --max-turns in the test, or give it a shorter process.",
+    "agent.turn-limit": "Raise --max-turns in the test, or give it a shorter workflow.",
     "journal.duplicate-event": _ONE_WRITER,
     "journal.duplicate-seq": _ONE_WRITER,
     "journal.gap": _ONE_WRITER,

@@ -51,10 +51,10 @@ def _capture_advice(found: list[JudgedItem]) -> str:
 
 def _fallback_cite(scenario: Scenario) -> Cite | None:
     """A record to cite in a finding about missing evidence, which has no record of its own."""
-    stated = [source.cite for source in (scenario.declaration, *scenario.live_tests) if source]
+    declarations = [source.cite for source in (scenario.declaration, *scenario.live_tests) if source]
     cited = [cite for check in checks(scenario) for cite in check.item.evidence]
     firsts = (Cite(record) for record in map(scenario.first_record, scenario.artifacts) if record)
-    return next(chain(stated, cited, firsts), None)
+    return next(chain(declarations, cited, firsts), None)
 
 
 @rule(
@@ -177,18 +177,23 @@ def pass_unproven(scenario: Scenario) -> Iterator[Observation]:
         synthesized = [name for name in _SYNTHESIZABLE_IDS if _is_synthesized(scenario, test, name)]
         stubs = lone_stubs(scenario)
         has_journal = any(run.journal for run in scenario.sdk_runs)
-        counted = [check for check in test.passed_checks if check.is_of_completion and not has_journal]
+        completion_checks = [
+            check for check in test.passed_checks if check.is_of_completion and not has_journal
+        ]
         grounds = []
         if synthesized:
             grounds.append(f"synthesized IDs ({', '.join(synthesized)})")
         if stubs:
             grounds.append(f"{count(len(stubs), 'stub that holds', 'stubs that hold')} no events")
-        if counted:
+        if completion_checks:
             grounds.append("a completion check that only counts journal files")
         if grounds:
             yield Observation(
                 f"The test reports a pass, but it rests on {listing(grounds)}.",
-                [*(test.reported(name).cite for name in synthesized), *map(Cite, [*stubs, *counted])],
+                [
+                    *(test.reported(name).cite for name in synthesized),
+                    *map(Cite, [*stubs, *completion_checks]),
+                ],
             )
 
 

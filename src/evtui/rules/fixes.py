@@ -1,4 +1,4 @@
-"""Builds the shell commands that get a run going again. evtui prints them, and never runs them.
+"""Builds the shell commands that get an SDK run going again. evtui prints them, and never runs them.
 
 A fix is safe to paste as it is. Commands that need a person's decision, or something done first, are choices.
 A function returns no commands at all if an ID or a path from the evidence is not safe on a command line.
@@ -178,12 +178,12 @@ def resume(scenario: Scenario, run: SdkRun, session: str, *, max_iterations: int
     usual = ("", paths.PROJECT_RUNS) if run.is_before_v5 else ("", paths.PROJECT_RUNS, paths.GLOBAL_RUNS)
     if command and runs not in usual:
         # Since 5.0, the SDK resolves a relative runs folder against `~/.a5c`.
-        start = "" if runs.startswith(("/", "~/")) else '"$PWD"/'
-        command = _command(runs) and f"{command} --runs-dir {start}{_command(runs)}"
+        prefix = "" if runs.startswith(("/", "~/")) else '"$PWD"/'
+        command = _command(runs) and f"{command} --runs-dir {prefix}{_command(runs)}"
     return _if_journal_loads(scenario, run, [command])
 
 
-def mend_journal(
+def repair_journal(
     scenario: Scenario,
     run: SdkRun,
     *,

@@ -54,7 +54,7 @@ class Observation:
     """If set, replaces the rule's severity."""
     certain: bool = True
     signature: str = ""
-    """Text that distinguishes this fault from the rule's others, such as a task's name or an HTTP status.
+    """The key that groups a rule's observations, such as a task's name. It is unrelated to a format's `Signature`.
 
     It goes into the fingerprint, so it must have no IDs, paths or times. Observations with the same signature and
     subjects are merged into one finding with a count.

@@ -87,20 +87,20 @@ def _result(event: AgentEvent) -> DetailBlock:
 
 
 def _call(event: AgentEvent) -> Iterator[DetailBlock]:
-    tool, given, field = event.tool or "Call", event.input, event.input.cite.field
+    tool, tool_input, field = event.tool or "Call", event.input, event.input.cite.field
     arguments = event.arguments
     if isinstance(arguments, str) and arguments.startswith("*** Begin Patch"):
         yield DetailBlock(tool, arguments, field, "diff")
     elif edits := list(_edits(arguments, event.producer.edits)):
-        yield DetailBlock(tool, given, field, "output")
+        yield DetailBlock(tool, tool_input, field, "output")
         yield from (DetailBlock("Change", diff, form="diff") for diff in edits)
     elif isinstance(arguments, dict) and not field:
         yield DetailBlock(tool, _listed(arguments, without=""), form="output")
     else:
         is_command = field.endswith((".command", ".cmd"))
-        yield DetailBlock(tool, given, field, "command" if is_command else "output")
+        yield DetailBlock(tool, tool_input, field, "command" if is_command else "output")
         if isinstance(arguments, dict) and not is_command:
-            yield DetailBlock("With", _listed(arguments, without=given), form="output")
+            yield DetailBlock("With", _listed(arguments, without=tool_input), form="output")
 
 
 def _listed(arguments: values.Object, *, without: str) -> str:

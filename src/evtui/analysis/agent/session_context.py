@@ -159,6 +159,7 @@ def _contexts_of(
 
 
 def _is_newest_work(scenario: Scenario, transcript: Session) -> bool:
+    """True if the user named the transcript, it has no end time, or it is recent and no SDK run began after it."""
     if transcript.ended is None or (transcript.log and scenario.was_named(transcript.log)):
         return True
     has_later_run = any((run.created or 0) > transcript.ended for run in scenario.sdk_runs if not run.is_bare)

@@ -1,4 +1,4 @@
-"""Finds errors in a session: provider refusals, denied calls, repeated failures and claims of success."""
+"""Finds errors in a session: provider errors, denied calls, repeated failures and claims of success."""
 
 import re
 from collections import defaultdict
@@ -23,7 +23,7 @@ _CONNECTION = re.compile(
 _MOST_REPLIES = 50
 
 
-def refusal_in(error: AgentEvent) -> ProviderFault | None:
+def provider_fault_in(error: AgentEvent) -> ProviderFault | None:
     """Classifies an error event as a provider fault, by its text or else by its recorded kind or HTTP status."""
     status = error.status
     if found := provider_fault(error.words, status):
@@ -33,21 +33,25 @@ def refusal_in(error: AgentEvent) -> ProviderFault | None:
     return ProviderFault("error", str(status), error.words) if status else None
 
 
-def is_about_the_connection(error: AgentEvent) -> bool:
+def is_connection_error(error: AgentEvent) -> bool:
     return _CONNECTION.search(error.words) is not None
 
 
 def stopping_denials(context: SessionContext) -> list[ToolCall]:
-    """Returns the denied calls that no success followed: SDK commands if any, else the session's last calls."""
+    """Returns the denied tool calls that kept the session from going on.
+
+    These are the `babysitter` commands that were denied since the SDK run's last progress and did not succeed later.
+    If there are none and the session ended with work left, they are the denials after its last successful call.
+    """
 
     def final_denials(calls: list[ToolCall]) -> list[ToolCall]:
         unsuccessful = takewhile(lambda call: not call.has_succeeded, reversed(calls))
         return [call for call in unsuccessful if call.was_denied][::-1]
 
     by_command: dict[str, list[ToolCall]] = defaultdict(list)
-    if context.link:
+    if context.run:
         for call in context.transcript.sdk_calls:
-            if call.time >= (context.link.run.progressed or 0):
+            if call.time >= (context.run.progressed_at or 0):
                 by_command[call.sdk_command].append(call)
     found = [call for calls in by_command.values() for call in final_denials(calls)]
     if found or context.ending.state not in ("replied", "turn limit"):
@@ -56,28 +60,34 @@ def stopping_denials(context: SessionContext) -> list[ToolCall]:
     return final_denials(context.calls) if had_work_left else []
 
 
-def longest_repeat(context: SessionContext, least: int) -> list[ToolCall]:
-    """Returns the failures of the tool input that failed most often, or [] if there are fewer than `least`.
+def most_repeated_failure(context: SessionContext, min_failures: int) -> list[ToolCall]:
+    """Returns the failures of the tool input that failed most often, or [] if there are fewer than `min_failures`.
 
-    Only failures after the user's prompt, the run's last progress and that input's last success count.
+    A failure counts only if it follows all of these: the last prompt that led to a tool call, the SDK run's last
+    progress, and the last success of the same input. Other calls may lie between the failures.
     """
     prompts = [event.record for event in context.events if event.kind == "prompt"]
-    last_call = max((event.record for event in context.events if event.tool_call), default=0)
-    asked = max((line for line in prompts if line < last_call), default=0)
-    if sum(event.kind == "failed_result" and event.record > asked for event in context.events) < least:
+    last_call_record = max((event.record for event in context.events if event.tool_call), default=0)
+    prompt_record = max((record for record in prompts if record < last_call_record), default=0)
+    if (
+        sum(event.kind == "failed_result" and event.record > prompt_record for event in context.events)
+        < min_failures
+    ):
         return []
-    moved = (context.run.progressed if context.run else None) or 0
-    recent = [call for call in context.calls if call.start >= asked and not 0 < call.time < moved]
-    if sum(call.has_failed for call in recent) < least:
+    progressed_at = (context.run.progressed_at if context.run else None) or 0
+    recent = [
+        call for call in context.calls if call.start >= prompt_record and not 0 < call.time < progressed_at
+    ]
+    if sum(call.has_failed for call in recent) < min_failures:
         return []
     failures: dict[str, list[ToolCall]] = defaultdict(list)
-    for call, given in zip(recent, context.transcript.inputs(recent), strict=True):
+    for call, tool_input in zip(recent, context.transcript.inputs(recent), strict=True):
         if call.has_succeeded:
-            failures.pop(given, None)
-        elif call.has_failed and given:
-            failures[given].append(call)
-    longest = max(failures.values(), key=len, default=[])
-    return longest if len(longest) >= least else []
+            failures.pop(tool_input, None)
+        elif call.has_failed and tool_input:
+            failures[tool_input].append(call)
+    most_repeated = max(failures.values(), key=len, default=[])
+    return most_repeated if len(most_repeated) >= min_failures else []
 
 
 class Claim(NamedTuple):
@@ -87,14 +97,19 @@ class Claim(NamedTuple):
 
 
 def claims_of_success(context: SessionContext) -> list[Claim]:
-    """Returns the claims of completion in the replies since the session last worked on its run."""
+    """Returns the claims of completion in the replies since the session last worked on its SDK run.
+
+    These are the replies with a `<promise>` tag. If there are none, the last reply counts if it says the work is done.
+    """
     transcript, calls = context.transcript, context.transcript.sdk_calls
-    last_record = max((call.start for call in calls if transcript.made(call)), default=0)
-    moved = (context.run.progressed if context.run else None) or 0
+    last_sdk_call_record = max((call.start for call in calls if transcript.is_own_call(call)), default=0)
+    progressed_at = (context.run.progressed_at if context.run else None) or 0
     replies = [
         event
         for event in context.events
-        if event.kind == "reply" and event.record > last_record and (event.ts or moved) >= moved
+        if event.kind == "reply"
+        and event.record > last_sdk_call_record
+        and (event.ts or progressed_at) >= progressed_at
     ]
     texts = [reply.words for reply in transcript.read(replies[-_MOST_REPLIES:])]
     promises = [Claim(text, is_promise=True) for text in texts if PROMISE.search(text)]

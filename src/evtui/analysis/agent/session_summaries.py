@@ -1,4 +1,4 @@
-"""One summary for each session, from its transcript or else from a gateway log."""
+"""One summary for each session, from its transcript or else from an agent run's log, such as a gateway's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,14 +12,17 @@ from evtui.model.agent.session import Session
 class SessionSummary:
     id: str
     record: int
+    """The ID of the record to cite for the session."""
     harness: str
     started: int | None
     ended: int | None
     model: str = ""
     version: str = ""
+    """The harness's version."""
     cwd: str = ""
     parent: str = ""
     relation: str = ""
+    """How the session came from `parent`: "subagent", "fork" or "clear"."""
     tokens: Tokens | None = None
     cost: float | None = None
 
@@ -50,7 +53,7 @@ def sessions(scenario: Scenario) -> Iterator[SessionSummary]:
 
 def _of_transcript(scenario: Scenario, transcript: Session) -> SessionSummary:
     parent, relation = transcript.parent_id, "subagent" if transcript.parent_id else ""
-    counted = responses(scenario)[transcript]
+    own_responses = responses(scenario)[transcript]
     # Few transcripts state a cost, but a gateway log of the same session may.
     costs = (each.cost(transcript.id) for each in (transcript, *scenario.agent_runs))
     if transcript.origins:
@@ -66,6 +69,6 @@ def _of_transcript(scenario: Scenario, transcript: Session) -> SessionSummary:
         cwd=transcript.cwd,
         parent=parent,
         relation=relation,
-        tokens=total(counted) if counted else None,
+        tokens=total(own_responses) if own_responses else None,
         cost=next((cost for cost in costs if cost is not None), None),
     )

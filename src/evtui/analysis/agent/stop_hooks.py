@@ -22,7 +22,7 @@ def _stop_invocations(scenario: Scenario, context: SessionContext) -> list[Trans
 def last_failure(scenario: Scenario, context: SessionContext) -> HookReport | None:
     """Returns the failure of the last Babysitter stop hook, unless the run made progress after it."""
     ours = [invocation for invocation in _stop_invocations(scenario, context) if invocation.is_babysitters]
-    if not ours or context.run is None or (ours[-1].ended or 0) < (context.run.progressed or 0):
+    if not ours or context.run is None or (ours[-1].ended or 0) < (context.run.progressed_at or 0):
         return None
     return ours[-1].babysitters_failure
 
@@ -55,7 +55,7 @@ def stop_hook_started(scenario: Scenario, context: SessionContext) -> bool:
         any((stop.ts or 0) >= since for each in context.runs for stop in each.stops)
         or any(hook.is_stop and (hook.ts or since) >= since for hook in chain.hooks)
         or stop_log.lines_since(scenario, [*chain.all_sessions, *scenario.bound[run]], since)
-        or stop_log.cut_short(scenario, run)
+        or stop_log.lines_without_session(scenario, run)
         or stop_log.crashes(scenario, run)
     )
 

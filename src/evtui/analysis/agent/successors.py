@@ -1,4 +1,4 @@
-"""Detects that a run was continued in a session other than the one that it is bound to."""
+"""Detects that an SDK run was continued in a session other than the one that it is bound to."""
 
 from typing import NamedTuple
 

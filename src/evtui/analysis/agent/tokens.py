@@ -33,8 +33,8 @@ class Response(NamedTuple):
         return Tokens(self.usage.input, self.usage.output, self.usage.cache_read, self.usage.cache_write)
 
 
-def total(counted: Iterable[Response]) -> Tokens:
-    return Tokens(*map(sum, zip(*(response.tokens for response in counted), strict=True)))
+def total(responses: Iterable[Response]) -> Tokens:
+    return Tokens(*map(sum, zip(*(response.tokens for response in responses), strict=True)))
 
 
 def responses(scenario: Scenario) -> dict[Session, list[Response]]:
@@ -44,13 +44,13 @@ def responses(scenario: Scenario) -> dict[Session, list[Response]]:
 
 def _responses(scenario: Scenario) -> dict[Session, list[Response]]:
     found: dict[Session, list[Response]] = {}
-    counted: dict[str, set[str]] = {}
+    response_ids: dict[str, set[str]] = {}
     for session in sorted(scenario.transcripts, key=lambda each: len(each.origins)):
         tasks = _tasks(scenario, session)
-        inherited = set().union(*(counted.get(origin.session, ()) for origin in session.origins))
+        inherited = set().union(*(response_ids.get(origin.session, ()) for origin in session.origins))
         for agent in session.with_subagents():
             own = [usage for usage in agent.usage if usage.response not in inherited]
-            counted[agent.id] = {usage.response for usage in own}
+            response_ids[agent.id] = {usage.response for usage in own}
             found[agent] = [Response(agent, usage, *_task_at(tasks, usage.ts)) for usage in own]
     for run in scenario.agent_runs:
         # If a transcript of the same session has responses, count those and skip the gateway log's.
@@ -67,10 +67,10 @@ def _tasks(scenario: Scenario, session: Session) -> list[tuple[range, SdkRun, Ef
     found = []
     for link, following in zip(links, [*links[1:], None], strict=False):
         # A task that was left open gets no more tokens once the session has turned to another run.
-        moved_on = following.calls[0].time if following and following.calls else (session.ended or 0) + 1
+        next_run_at = following.calls[0].time if following and following.calls else (session.ended or 0) + 1
         for effect in link.run.effects.values():
             if effect.started and not effect.is_sleep:
-                found.append((range(effect.started, effect.ended or moved_on), link.run, effect))
+                found.append((range(effect.started, effect.ended or next_run_at), link.run, effect))
     return sorted(found, key=lambda task: task[0].stop)
 
 
@@ -86,8 +86,8 @@ def by_effect(scenario: Scenario) -> dict[Effect, Tokens]:
 
 
 def _by_effect(scenario: Scenario) -> dict[Effect, Tokens]:
-    spent: dict[Effect, list[Response]] = {}
+    of_effect: dict[Effect, list[Response]] = {}
     for response in (response for own in responses(scenario).values() for response in own):
         if response.effect:
-            spent.setdefault(response.effect, []).append(response)
-    return {effect: total(own) for effect, own in spent.items()}
+            of_effect.setdefault(response.effect, []).append(response)
+    return {effect: total(own) for effect, own in of_effect.items()}

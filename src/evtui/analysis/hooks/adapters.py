@@ -33,6 +33,7 @@ def has_wrong_phase(hook: Invocation) -> bool:
 
 
 def is_unmapped(hook: Invocation, release: str | None) -> bool:
+    """True if the hook's phase is unknown because its adapter has no mapping for the event's name."""
     releases = [release] if release else hook_mappings.VERSIONS
     is_lacking = any(not hook_mappings.mappings(hook.adapter, hook.name, each) for each in releases)
     return hook.phase == UNKNOWN and is_lacking and not has_wrong_phase(hook)

@@ -43,8 +43,9 @@ def conflicts(hooks: Sequence[Invocation]) -> Iterator[EnvConflict]:
         env, event = hook.env, hook.event
         if not env or not event:
             continue
-        for name, paths in _COPIED_FIELDS.items():
-            value, expected = env.variable(name), read_text(event, paths, cited=paths.partition("|")[0])
+        for name, field_paths in _COPIED_FIELDS.items():
+            value = env.variable(name)
+            expected = read_text(event, field_paths, cited=field_paths.partition("|")[0])
             if usable(value) and usable(expected) and value != expected:
                 yield EnvConflict(
                     hook, value.cite, f"is {value}, but the event has {expected}", expected.cite
@@ -62,9 +63,9 @@ def _capabilities_fault(text: Text, adapter: str) -> str:
     capabilities = values.unfold(str(text))
     if not isinstance(capabilities, dict):
         return "is not a JSON object"
-    named = values.string(capabilities, "name")
-    if hook_mappings.is_known(named) and named != adapter:
-        return f"describes the {named} adapter, not {adapter}"
+    described = values.string(capabilities, "name")
+    if hook_mappings.is_known(described) and described != adapter:
+        return f"describes the {described} adapter, not {adapter}"
     return ""
 
 

@@ -149,14 +149,14 @@ def rendering(hook: Invocation) -> list[FieldChange]:
     """Compares the handlers' result with the rendered output, `decision` first. Returns [] unless both exist."""
     if not hook.result or not hook.rendered:
         return []
-    stated = {
+    non_default = {
         key: value
         for key, value in hook.result.data.items()
         if value not in values.EMPTY and _DEFAULTS.get(key) != value and key != "diagnostics"
     }
-    targets = {key: [key, *_PRINTED_AS.get(key, ())] for key in stated}
+    targets = {key: [key, *_PRINTED_AS.get(key, ())] for key in non_default}
     output = _Content(hook.rendered.data, hook.rendered.cite)
-    changes = _compare(_Content(stated, hook.result.cite), output, targets)
+    changes = _compare(_Content(non_default, hook.result.cite), output, targets)
     absent = Side("decision", None, None)
     before = next((c.before for c in changes if c.before and c.before.path == "decision"), absent)
     after = next((c.after for c in changes if c.after and c.after.path.lower().endswith("decision")), absent)

@@ -144,4 +144,4 @@ def _hooks_at_the_same_time(scenario: Scenario, chain: Chain) -> list[Invocation
 def is_from_unrelated_session(scenario: Scenario, hook: Invocation) -> bool:
     """True for a hook that appears only in the shared log, and belongs to none of the agent runs."""
     is_apart = bool(scenario.agent_runs and hook.session) and not scenario.agent_run_of(hook)
-    return bool(hook.log and not hook.event and (is_apart or scenario.predates(hook.log)))
+    return bool(hook.log and not hook.event and (is_apart or scenario.is_before_agent_runs(hook.log)))

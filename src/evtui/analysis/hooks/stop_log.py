@@ -1,4 +1,8 @@
-"""Finds the stop hook's log lines for a run. All sessions share one log, and a failed lookup names no run."""
+"""Works out what the Babysitter stop hook did for an SDK run: failed lookups, crashes and loop guard releases.
+
+A lookup is the hook's search from its session ID, through the session file, to the run. All sessions share one log,
+and a failed lookup names no run, so such lines are matched to a run by time.
+"""
 
 import re
 from bisect import bisect_left
@@ -21,9 +25,9 @@ from evtui.record import Artifact, Record
 # A failed lookup more than this long after a run's last event is more likely from another session.
 _SAME_TURN_MILLIS = 30 * 60_000
 _ONE_INVOCATION_MILLIS = 2000
-_DOUBLED = re.compile(r"\.a5c[/\\]+(?:runs[/\\]+(?:\w+[/\\]+)?)?\.a5c[/\\]|runs[/\\]+runs[/\\]")
+_DOUBLED_PATH = re.compile(r"\.a5c[/\\]+(?:runs[/\\]+(?:\w+[/\\]+)?)?\.a5c[/\\]|runs[/\\]+runs[/\\]")
 _WITHOUT_HOOK = ("pi", "oh-my-pi")
-_WITHOUT_HOOK_BEFORE_MAY = (*_WITHOUT_HOOK, "opencode", "github-copilot")
+_WITHOUT_HOOK_BEFORE_V5 = (*_WITHOUT_HOOK, "opencode", "github-copilot")
 _GUARDS = {
     "max_iterations_reached": "it reached its iteration limit",
     "iteration_too_fast": "its iterations came too fast",
@@ -39,7 +43,7 @@ def _time(line: Record) -> int:
     return line.ts or 0
 
 
-def turn_end(scenario: Scenario, run: SdkRun) -> range:
+def stop_window(scenario: Scenario, run: SdkRun) -> range:
     """Returns the times after a run's last event at which its stop hook could have fired."""
     if not run.updated:
         return range(0)
@@ -55,14 +59,14 @@ def lines_since(scenario: Scenario, sessions: Iterable[str], time: int) -> list[
 
 def failed_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     """Returns the failed run lookups, by any session, at the end of the run's last turn."""
-    lines, times = scenario.remember(_every_failed_lookup), turn_end(scenario, run)
+    lines, times = scenario.remember(_every_failed_lookup), stop_window(scenario, run)
     during = lines[bisect_left(lines, times.start, key=_time) : bisect_left(lines, times.stop, key=_time)]
     return [line for line in during if _may_log_for(scenario, line.artifact, run)]
 
 
 def has_hook(scenario: Scenario, run: SdkRun) -> bool:
     """True if the run's harness has a stop hook. Evidence of a hook overrides the list of harnesses without one."""
-    lacking = _WITHOUT_HOOK_BEFORE_MAY if run.is_before_v5 else _WITHOUT_HOOK
+    lacking = _WITHOUT_HOOK_BEFORE_V5 if run.is_before_v5 else _WITHOUT_HOOK
     if run.stops or run.harness not in lacking:
         return True
     return run.harness in scenario.remember(_harnesses_with_hooks)
@@ -80,18 +84,20 @@ def _may_log_for(scenario: Scenario, log: Artifact, run: SdkRun) -> bool:
 def is_unrelated_line(scenario: Scenario, line: Record) -> bool:
     """True if a line is older than every agent run, or is in the log of a hook that no run uses."""
     if scenario.agent_runs and not writer_of(line.artifact):
-        return scenario.predates(line)  # A line written during a recorded session belongs to that session.
-    runs = scenario.remember(_one_run_of_each_kind)
+        # The log does not name its harness, so only the time can rule the line out.
+        return scenario.is_before_agent_runs(line)
+    runs = scenario.remember(_representative_runs)
     from_other_harness = bool(runs) and not any(_may_log_for(scenario, line.artifact, run) for run in runs)
-    return (from_other_harness and is_hook_log(line.artifact)) or scenario.predates(line)
+    return (from_other_harness and is_hook_log(line.artifact)) or scenario.is_before_agent_runs(line)
 
 
-def _one_run_of_each_kind(scenario: Scenario) -> list[SdkRun]:
+def _representative_runs(scenario: Scenario) -> list[SdkRun]:
+    """Returns one run for each combination of what `_may_log_for` reads, so that a line is not tested against all."""
     real = (run for run in scenario.sdk_runs if not run.is_bare)
     return list({(run.harness, run.is_before_v5, bool(run.stops)): run for run in real}.values())
 
 
-def _has_worked_since(scenario: Scenario, run: SdkRun, line: Record) -> bool:
+def _hook_served_run_since(scenario: Scenario, run: SdkRun, line: Record) -> bool:
     """True if the stop hook logged a line for this run's session after the last failure of `line`'s hook."""
     failures = outages.history_of(scenario, line.artifact).failures
     logged = scenario.sessions.stop_lines
@@ -114,30 +120,32 @@ def left_stalled(scenario: Scenario, line: Record) -> list[SdkRun]:
     """Returns the unfinished runs that were active, or ending their last turn, when this line's hook failed."""
     failures = outages.history_of(scenario, line.artifact).failures
     times = [line.ts] if line.ts else [failure.ts for failure in failures if failure.ts]
-    is_over = outages.has_recovered_since(scenario, line)
+    has_recovered = outages.has_recovered_since(scenario, line)
     found = []
     for run in unfinished_runs(scenario):
-        if is_over and _has_worked_since(scenario, run, line):
+        if has_recovered and _hook_served_run_since(scenario, run, line):
             continue
-        turn = turn_end(scenario, run)
+        window = stop_window(scenario, run)
         # A hook that later recovered can only have stalled a run by failing at the end of that run's last turn.
-        start = turn.start if is_over else (run.created or 0) - _SAME_TURN_MILLIS
-        if _may_log_for(scenario, line.artifact, run) and any(start <= time < turn.stop for time in times):
+        earliest = window.start if has_recovered else (run.created or 0) - _SAME_TURN_MILLIS
+        if _may_log_for(scenario, line.artifact, run) and any(
+            earliest <= time < window.stop for time in times
+        ):
             found.append(run)
     return found
 
 
-def creator(scenario: Scenario, run: SdkRun) -> str:
-    """Guesses the session of an unbound run: the only session whose stop hook then found no run, or ""."""
+def likely_session(scenario: Scenario, run: SdkRun) -> str:
+    """Guesses the session of an unbound run: the only one whose lookup failed after the run's last event, or ""."""
     sessions = {line.session for line in stray_lookups(scenario, run)} - {""}
     return sessions.pop() if len(sessions) == 1 else ""
 
 
 def _every_failed_lookup(scenario: Scenario) -> list[StopLine]:
-    return sorted((line for line in scenario.stop_lines if line.found_no_run), key=_time)
+    return sorted((line for line in scenario.stop_lines if line.found_no_binding), key=_time)
 
 
-def is_unattached(scenario: Scenario, run: SdkRun, session: str) -> bool:
+def session_has_no_other_work(scenario: Scenario, run: SdkRun, session: str) -> bool:
     """True if no evidence links the session to work other than this run."""
     return scenario.remember(_sessions_with_work).get(session) in (None, scenario.chain_of.get(run))
 
@@ -152,47 +160,55 @@ def stray_lookups(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     return [
         line
         for line in failed_lookups(scenario, run)
-        if line.session not in scenario.bound[run] and is_unattached(scenario, run, line.session)
+        if line.session not in scenario.bound[run] and session_has_no_other_work(scenario, run, line.session)
     ]
 
 
-def cut_short(scenario: Scenario, run: SdkRun) -> list[StopLine]:
+def lines_without_session(scenario: Scenario, run: SdkRun) -> list[StopLine]:
     """Returns the lines without a session at the end of the run's last turn.
 
     They come from a hook that died before it read its session ID, or from the hook's shell wrapper.
     """
-    times = turn_end(scenario, run)
+    times = stop_window(scenario, run)
     lines = (line for line in scenario.remember(_unattributed) if _time(line) in times)
     return [line for line in lines if _may_log_for(scenario, line.artifact, run)]
 
 
 def _unattributed(scenario: Scenario) -> list[StopLine]:
-    """Returns the lines without a session that report a failed exit, or that no session's line soon follows."""
+    """Returns the lines without a session, except those that only begin an invocation that then logs its session.
+
+    A line that reports a failed exit is always kept.
+    """
     found = []
-    next_session = limits.LATEST_TIME
+    next_session_line_at = limits.LATEST_TIME
     for line in reversed(scenario.stop_lines):
         if line.session:
-            next_session = _time(line)
-        elif next_session - _time(line) > _ONE_INVOCATION_MILLIS or line.exit_code:
+            next_session_line_at = _time(line)
+        elif next_session_line_at - _time(line) > _ONE_INVOCATION_MILLIS or line.exit_code:
             found.append(line)
     return found[::-1]
 
 
 def logged_errors(scenario: Scenario, run: SdkRun) -> list[StopLine]:
-    """Returns the errors at the end of the run's last turn, except failed lookups, which the session rules report."""
-    times = turn_end(scenario, run)
+    """Returns the errors at the end of the last turn, except failed lookups, which `session.*` rules report."""
+    times = stop_window(scenario, run)
     own = [line for line in lines_since(scenario, scenario.bound[run], times.start) if _time(line) in times]
-    errors = (line for line in (*own, *cut_short(scenario, run)) if line.is_error and line.lookup is None)
-    return [line for line in errors if not _has_worked_since(scenario, run, line)]
+    errors = (
+        line
+        for line in (*own, *lines_without_session(scenario, run))
+        if line.is_error and line.lookup is None
+    )
+    return [line for line in errors if not _hook_served_run_since(scenario, run, line)]
 
 
 def failures_to_read(scenario: Scenario, run: SdkRun) -> list[Cite]:
     """Cites the stop hook's reports, after the run's last event, that it could not read the run's state."""
-    stray = [stop for stop in run.stray_stops if (stop.ts or 0) >= (run.updated or 0)]
+    misplaced = [stop for stop in run.misplaced_stops if (stop.ts or 0) >= (run.updated or 0)]
     last = [stop for stop in run.stops[-1:] if not run.went_on_after(stop)]
-    found = [stop.reason.cite for stop in (*stray, *last) if stop.could_not_read_run]
+    found = [stop.reason.cite for stop in (*misplaced, *last) if stop.could_not_read_run]
     for line in scenario.remember(_unreadable_runs):
         is_ours = line.run == run.id if line.run else line.session in scenario.bound[run]
+        # One second of slack, since a log line may have only whole seconds.
         if is_ours and _time(line) >= (run.updated or 0) - 1000:
             found.append(line.cite)
     return found
@@ -208,9 +224,9 @@ def doubled_paths(scenario: Scenario) -> list[Text]:
     return [
         Text(path, Cite(record))
         for record in records
-        if _DOUBLED.search(record.text)
+        if _DOUBLED_PATH.search(record.text)
         for path in re.split(r"[\s'\"]", record.text)
-        if _DOUBLED.search(path)
+        if _DOUBLED_PATH.search(path)
     ]
 
 
@@ -237,7 +253,7 @@ def was_resumed(scenario: Scenario, run: SdkRun, stop: StopEvent) -> bool:
     """True if a session resumed the run after `stop` allowed the agent to exit."""
     files = scenario.sessions.files_of_run.get(run.id, ())
     has_blocked = run.stops[-1] is not stop and run.stops[-1].is_block
-    return has_blocked or any(file.was_resumed_after(stop) for file in files)
+    return has_blocked or any(file.is_active_and_started_after(stop) for file in files)
 
 
 def guard_releases(scenario: Scenario, run: SdkRun) -> list[GuardRelease]:

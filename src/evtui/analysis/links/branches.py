@@ -96,9 +96,9 @@ class Branches:
             return JoinEvidence(place(cite), (cite,))
         proof, binding = self._chain.run_evidence.get(run), run.binding
         if binding and binding.session:
-            refusal = binding.error.partition(". ")[0]
+            binding_error = binding.error.partition(". ")[0]
             return JoinEvidence(
-                "not bound; run:create said", (binding.error_cite,), join="missing", quotation=refusal
+                "not bound; run:create said", (binding.error_cite,), join="missing", quotation=binding_error
             )
         if binding:
             return _without_id_match("session.sessionId is empty", binding.session_cite, proof, "missing")
@@ -180,5 +180,5 @@ def runless_sessions(scenario: Scenario) -> list[str]:
     """Returns the session IDs that appear only in the stop log or a session file."""
     joined = {session for chain in scenario.chains for session in chain.all_sessions}
     joined.update(session for sessions in scenario.bound.values() for session in sessions)
-    named = dict.fromkeys([*scenario.sessions.stop_lines, *scenario.sessions.files])
-    return [session for session in named if session and session not in joined]
+    session_ids = dict.fromkeys([*scenario.sessions.stop_lines, *scenario.sessions.files])
+    return [session for session in session_ids if session and session not in joined]

@@ -1,4 +1,4 @@
-"""Finds the earlier run that stayed bound to a session, so that a later run could not be."""
+"""Finds the earlier SDK run that stayed bound to a session, so that a later run could not be."""
 
 import re
 from typing import NamedTuple
@@ -24,14 +24,14 @@ class EarlierRun(NamedTuple):
 
 def holder(scenario: Scenario, run: SdkRun) -> EarlierRun | None:
     for file in scenario.sessions.files_of_run.get(run.id, ()):
-        if file.driven_run != run.id:
-            return _by_folder(scenario, file.session, file.driven_run, file.driven_run.cite)
+        if file.resolved_run != run.id:
+            return _by_folder(scenario, file.session, file.resolved_run, file.resolved_run.cite)
         if file.active:
             return None  # The session is now bound to this run, whatever `run:create` reported.
     lines = stop_log.lines_since(scenario, scenario.bound[run], run.created or 0)
-    last = next((line for line in reversed(lines) if line.run == run.id and line.driven_run), None)
-    if last and last.driven_run != run.id:
-        return _by_folder(scenario, last.session, last.driven_run, last.cite)
+    last = next((line for line in reversed(lines) if line.run == run.id and line.resolved_run), None)
+    if last and last.resolved_run != run.id:
+        return _by_folder(scenario, last.session, last.resolved_run, last.cite)
     if found := _by_name(scenario, run):
         return found
     if (
@@ -56,16 +56,16 @@ def _by_name(scenario: Scenario, run: SdkRun) -> EarlierRun | None:
     """Returns the earlier run that the session file, or the error of `run:create`, names."""
     binding, known = run.binding, scenario.remember(_runs_by_id)
     sessions = [binding.session] if binding else list(run.journal_sessions)
-    refusal = binding.error if binding else ""
+    binding_error = binding.error if binding else ""
     for session in filter(None, sessions):
         for file in scenario.sessions.files.get(session, ()):
             old = known.get(file.run)
             is_earlier = old is not None and (old.created or 0) < (run.created or 0)
-            is_blamed = file.run not in ("", run.id) and file.run in refusal
+            is_blamed = file.run not in ("", run.id) and file.run in binding_error
             if is_blamed or (is_earlier and _had_no_stop_hook(run)):
                 return EarlierRun(session, file.run, old, file.run.cite)
     if binding and binding.session:
-        for id in _ULID.findall(refusal):
+        for id in _ULID.findall(binding_error):
             if id != run.id:
                 return EarlierRun(binding.session, id, known.get(id), binding.error_cite)
     return None
@@ -76,7 +76,7 @@ def _by_stop_hook(scenario: Scenario, run: SdkRun) -> EarlierRun | None:
 
     SDK 6.0 journals the session that it could not bind, and 0.0.187 journals no session.
     """
-    times, wanted = stop_log.turn_end(scenario, run), scenario.bound[run]
+    times, wanted = stop_log.stop_window(scenario, run), scenario.bound[run]
     if stop_log.failed_lookups(scenario, run):
         return None
     found = []

@@ -66,8 +66,8 @@ class Hop:
 
 def _prefer_own(sessions: dict[str, Cite], chain: Chain) -> list[RecordedId]:
     """Returns those of `sessions` that are the chain's, or else all. A run may pass through several sessions."""
-    named = [RecordedId(session, cite) for session, cite in sessions.items()]
-    return [seen for seen in named if seen.session in chain.sessions] or named
+    recorded_ids = [RecordedId(session, cite) for session, cite in sessions.items()]
+    return [seen for seen in recorded_ids if seen.session in chain.sessions] or recorded_ids
 
 
 def _in_session_logs(hop: str, chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
@@ -119,7 +119,7 @@ def _in_session_files(chain: Chain, sources: SessionSources) -> Iterator[Recorde
     for file in [file for file in files if file.session in chain.sessions] or files:
         note = f"names run {file.run}" if file.run else "names no run"
         is_inactive = file.active.value is False
-        has_failed = _needs_the_hook(chain) and (is_inactive or not _is_unfinished(chain, file.driven_run))
+        has_failed = _needs_the_hook(chain) and (is_inactive or not _is_unfinished(chain, file.resolved_run))
         yield RecordedId(
             file.session,
             file.run.cite,
@@ -141,7 +141,7 @@ def _in_stop_log(chain: Chain, sources: SessionSources) -> Iterator[RecordedId]:
     if lines:
         last = lines[-1]
         is_since = chain.run is not None and (last.ts or 0) >= (chain.run.updated or 0) // 1000 * 1000
-        has_failed = _needs_the_hook(chain) and is_since and (last.did_not_reach_run or last.is_error)
+        has_failed = _needs_the_hook(chain) and is_since and (last.has_failed_lookup or last.is_error)
         yield RecordedId(last.session, last.cite, last.message, has_failed)
 
 

@@ -35,7 +35,7 @@ def bound_sessions(run: SdkRun, files: Sequence[SessionFile]) -> dict[str, Cite]
     return found
 
 
-def _is_during(hook: Invocation, run: Session) -> bool:
+def _is_not_before(hook: Invocation, run: Session) -> bool:
     return not (hook.ts and run.started and hook.ts < run.started)
 
 
@@ -104,12 +104,12 @@ class Joiner:
         unjoined = [hook for hook in self._hooks if hook not in self._taken and (hook.event or hook.payload)]
         joined = _join_hooks_by_calls(chain, unjoined, trusts_any_id=declared is not None)
         for session_log in chain.logs_with_another_id:
-            if named := self._unjoined_hooks(session_log.sessions):
+            if hooks_with_id := self._unjoined_hooks(session_log.sessions):
                 evidence = chain.log_evidence[session_log]
                 reason = f"the {session_log.producer.hop} has that ID too, and {evidence.reason}"
                 chain.hook_evidence = chain.hook_evidence or JoinEvidence(reason, evidence.cites)
-                joined += named
-        if declared and not joined and (joined := [hook for hook in unjoined if _is_during(hook, run)]):
+                joined += hooks_with_id
+        if declared and not joined and (joined := [hook for hook in unjoined if _is_not_before(hook, run)]):
             chain.hook_evidence = declared
         self._extend_hooks(chain, joined)
         self._add_hooks(chain, {hook.raw_session or hook.session for hook in joined})

@@ -74,14 +74,14 @@ class Mentions:
 
     def top_run(self, record: Record) -> str:
         """Returns the ID of the outermost parent of the record's run, or else of its chain's first session log."""
-        named, chain = self.run(record), self._chain(record)
-        run = next((run for run in self._scenario.sdk_runs if named and run.id == named.value), None)
+        run_id, chain = self.run(record), self._chain(record)
+        run = next((run for run in self._scenario.sdk_runs if run_id and run.id == run_id.value), None)
         while run and run.parent:
             run = run.parent
         if run:
             return run.id
-        if named:
-            return named.value
+        if run_id:
+            return run_id.value
         return chain.agent_run.id if chain and chain.agent_run else ""
 
     def first_record_of(self, run: Identifier) -> Record | None:
@@ -103,13 +103,13 @@ class Mentions:
 
     def _stated(self, record: Record, field: str, *kinds: str) -> Identifier | None:
         """Returns an identifier of one of `kinds` from the record's fields. Prefers `field`, then earlier kinds."""
-        stated = [mention for mention in self._in_fields(record) if mention.identifier.kind in kinds]
-        stated.sort(key=lambda mention: (mention.field != field, kinds.index(mention.identifier.kind)))
-        return stated[0].identifier if stated else None
+        in_fields = [mention for mention in self._in_fields(record) if mention.identifier.kind in kinds]
+        in_fields.sort(key=lambda mention: (mention.field != field, kinds.index(mention.identifier.kind)))
+        return in_fields[0].identifier if in_fields else None
 
     def _chain(self, record: Record) -> Chain | None:
-        named = (mention.identifier.value for mention in self._in_fields(record))
-        clues: list[Artifact | Record | str] = [record, record.artifact.log, *named]
+        mentioned_ids = (mention.identifier.value for mention in self._in_fields(record))
+        clues: list[Artifact | Record | str] = [record, record.artifact.log, *mentioned_ids]
         return next((self._chains[clue] for clue in clues if clue in self._chains), None)
 
     @cached_property

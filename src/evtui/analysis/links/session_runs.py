@@ -73,15 +73,15 @@ def _by_calls(
     for transcript in transcripts:
         for call in transcript.sdk_calls:
             shown = printed.get((transcript, call.id))
-            named = next(
+            mentioned_run = next(
                 (by_id[word] for word in _WORD.findall(transcript.call_event(call).input) if word in by_id),
                 None,
             )
             advanced = _advanced_during(call, written)
-            if run := shown or named or (advanced.pop() if len(advanced) == 1 else None):
+            if run := shown or mentioned_run or (advanced.pop() if len(advanced) == 1 else None):
                 link = found.setdefault((transcript, run), SessionRunLink(transcript, run))
                 link.calls.append(call)
-                link.has_advanced_the_run |= run is not named or run is shown or run in advanced
+                link.has_advanced_the_run |= run is not mentioned_run or run is shown or run in advanced
     return found
 
 

@@ -1,4 +1,4 @@
-"""Finds the results and refusals of the SDK's install commands."""
+"""Finds the results and failures of the SDK's install commands."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from evtui.model.sdk.outputs import InstallOutput, of_kind
 
 
 @dataclass(frozen=True, slots=True)
-class InstallRefusal:
+class InstallFailure:
     harness: str
     """The harness to install. Empty if the CLI threw an error."""
     reason: str
@@ -25,19 +25,19 @@ def own_installs(scenario: Scenario) -> list[InstallOutput]:
     return [install for install in of_kind(InstallOutput, scenario.outputs) if not install.tool_call]
 
 
-def install_refusals(scenario: Scenario) -> Iterator[InstallRefusal]:
-    """Yields the refused installs that no later install fixed, and the CLI's install errors."""
+def install_failures(scenario: Scenario) -> Iterator[InstallFailure]:
+    """Yields the failed or unsupported installs that no later install fixed, and the CLI's install errors."""
     found = of_kind(InstallOutput, scenario.outputs)
     for number, install in enumerate(found):
-        if install.was_refused and not any(map(install.is_mended_by, found[number + 1 :])):
-            yield InstallRefusal(
+        if install.has_failed and not any(map(install.is_fixed_by, found[number + 1 :])):
+            yield InstallFailure(
                 harness=install.harness,
                 reason=error_line(install.message),
                 cite=install.status.cite,
                 is_unsupported=install.is_unsupported,
             )
     for error in filter(is_about_install, scenario.documents(sdk_cli.CLI_ERROR)):
-        yield InstallRefusal(
+        yield InstallFailure(
             harness="",
             reason=error.string("message"),
             cite=Cite(error, "message"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evtui.analysis.runner.installs import install_refusals
+from evtui.analysis.runner.installs import install_failures
 from evtui.analysis.scenario import Scenario
 from evtui.formats.agent_mux import AGENT_REFUSAL
 from evtui.formats.live_stack import LIVE_REPORT
@@ -49,11 +49,11 @@ def had_empty_reply_through_proxy(scenario: Scenario) -> bool:
 
 
 def failed_setup_steps(scenario: Scenario) -> Iterator[FailedSetupStep]:
-    """Yields the failed setup commands, except refusals by an installer or `amux`, which have better messages."""
-    refusals = {refusal.cite.record.artifact for refusal in install_refusals(scenario)}
-    refusals.update(scenario.files(AGENT_REFUSAL))
+    """Yields the failed setup commands, except errors of an installer or `amux`, which have better messages."""
+    reported = {failure.cite.record.artifact for failure in install_failures(scenario)}
+    reported.update(scenario.files(AGENT_REFUSAL))
     for number, command in enumerate(scenario.commands, 1):
-        if not command.exit_code or (command.result and command.result.record.artifact in refusals):
+        if not command.exit_code or (command.result and command.result.record.artifact in reported):
             continue
         test = _test_of(scenario, command)
         is_setup = not command.starts_agent if test else command.is_setup

@@ -17,8 +17,8 @@ from evtui.model.runner.commands import Command
 from evtui.text import base_name
 
 _OWN_PROGRAMS = re.compile(r"babysitter|a5c|amux|adapters|hooks-(?:mux|adapter)", re.IGNORECASE)
-_LONG_LOG = 10_000
-_NOT_FOUND = 127
+_LONG_LOG_LINES = 10_000
+_NOT_FOUND_EXIT_CODE = 127
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,17 +48,17 @@ def missing_programs(scenario: Scenario) -> list[MissingProgram]:
     found = _named_in(_fatal_errors(scenario))
     found += [each for each in _named_in(_other_output(scenario)) if _OWN_PROGRAMS.search(each.item)]
     # Node prints the error's code some lines below the module's name.
-    named = [each for each in found if each.item != UNNAMED_MODULE]
-    return list(dict.fromkeys(named or found))
+    with_a_name = [each for each in found if each.item != UNNAMED_MODULE]
+    return list(dict.fromkeys(with_a_name or found))
 
 
 def hook_commands_not_found(scenario: Scenario) -> list[LogLine]:
-    return [line for line in shell_lines(scenario) if line.exit_code == _NOT_FOUND]
+    return [line for line in shell_lines(scenario) if line.exit_code == _NOT_FOUND_EXIT_CODE]
 
 
 def commands_not_found(scenario: Scenario) -> list[Command]:
     failed = (command for command in scenario.commands if command.has_failed and command.argv)
-    return [command for command in failed if command.exit_code == _NOT_FOUND]
+    return [command for command in failed if command.exit_code == _NOT_FOUND_EXIT_CODE]
 
 
 def _named_in(texts: Iterator[Text]) -> list[MissingProgram]:
@@ -78,15 +78,17 @@ def _fatal_errors(scenario: Scenario) -> Iterator[Text]:
     fatal = [command for command in failed if not command.starts_agent or command in launches]
     final_errors = [command.stderr for command in fatal]
     final_errors += [command.stdout for command in fatal if missing_item(command.reason)]
-    final_errors += [words for run in scenario.agent_runs for words in run.final_errors]
-    for words in final_errors:
+    final_errors += [error_text for run in scenario.agent_runs for error_text in run.final_errors]
+    for error_text in final_errors:
         # A shell profile or an optional helper may be missing long before the line that matters.
-        yield words if UNNAMED_MODULE in words else Text(error_line(words), words.cite)
+        yield error_text if UNNAMED_MODULE in error_text else Text(error_line(error_text), error_text.cite)
 
 
 def _other_output(scenario: Scenario) -> Iterator[Text]:
     """Yields other output, in which a missing program matters only if it is one of the stack's own."""
-    logs = [log for log in scenario.files(UNKNOWN) if "stderr" in log.name.lower() and log.count < _LONG_LOG]
+    logs = [
+        log for log in scenario.files(UNKNOWN) if "stderr" in log.name.lower() and log.count < _LONG_LOG_LINES
+    ]
     yield from (Text(line.text, Cite(line)) for line in scenario.lines_of(*logs))
     for launch in failed_launches(scenario):
         yield from (Text(line, launch.stderr.cite) for line in launch.stderr.split("\n"))

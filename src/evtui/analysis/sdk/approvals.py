@@ -1,4 +1,4 @@
-"""Finds what a run did after a breakpoint that was refused or never answered."""
+"""Finds what an SDK run did after a breakpoint that was refused or never answered."""
 
 from functools import cached_property
 
@@ -76,5 +76,5 @@ def _asks_the_same(one: Effect, other: Effect) -> bool:
 
 def _received_feedback(task: Effect, breakpoint: Effect) -> bool:
     """True if the task's inputs contain the feedback that was given at the breakpoint."""
-    given = {leaf for _, leaf in values.leaves(task.inputs) if isinstance(leaf, str)}
-    return bool(breakpoint.feedback) and any(breakpoint.feedback in text for text in given)
+    input_texts = {leaf for _, leaf in values.leaves(task.inputs) if isinstance(leaf, str)}
+    return bool(breakpoint.feedback) and any(breakpoint.feedback in text for text in input_texts)

@@ -109,8 +109,8 @@ def answer_to(breakpoint: Effect) -> str:
         verdict = "approved"
     else:
         verdict = ""
-    words = value if isinstance(value, str) else values.string(value, "option|choice|decision|answer")
-    words = words or breakpoint.feedback
-    if words.lower() == verdict:
-        words = ""
-    return ": ".join(filter(None, [verdict, words])) or "answered"
+    answer_text = value if isinstance(value, str) else values.string(value, "option|choice|decision|answer")
+    answer_text = answer_text or breakpoint.feedback
+    if answer_text.lower() == verdict:
+        answer_text = ""
+    return ": ".join(filter(None, [verdict, answer_text])) or "answered"

@@ -1,4 +1,4 @@
-"""Decides whether a failed test, build or approval was a completed run's last result of that kind."""
+"""Decides whether a failed test, build or approval was a completed SDK run's last result of that kind."""
 
 from bisect import bisect_right
 from itertools import islice
@@ -26,11 +26,15 @@ _OTHER_WORK_WORDS = REWORK_WORDS | {"report", "summary", "docs", "document", "pl
 
 def check_of(effect: Effect) -> Check | None:
     """Returns what a task checks, judged by its result, its command, or else its name. None for `commit-tests`."""
-    names, stated = f"{effect.task} {effect.title}", effect.statement
-    field = stated.field if stated else ""
+    names, statement = f"{effect.task} {effect.title}", effect.statement
+    field = statement.field if statement else ""
     if is_analysis_task(effect.task) and not effect.has_exit_code:
         return None
-    if stated and stated.is_of_tests and (not stated.is_count or has_word(f"{names} {field}", CHECK_WORDS)):
+    if (
+        statement
+        and statement.is_of_tests
+        and (not statement.is_count or has_word(f"{names} {field}", CHECK_WORDS))
+    ):
         return "tests"
     if by_command := tool_output.check_in(effect.command):
         return by_command
@@ -38,14 +42,16 @@ def check_of(effect: Effect) -> Check | None:
         return "build"
     if effect.is_probe or tool_output.is_chore(effect.command) or has_word(names, _OTHER_WORK_WORDS):
         return None
-    if has_word(names, TEST_RUN_WORDS) and (effect.has_exit_code or stated or effect.status == "error"):
+    if has_word(names, TEST_RUN_WORDS) and (effect.has_exit_code or statement or effect.status == "error"):
         return "tests"
     # An agent task named `build-login-page` compiles nothing.
-    is_build = has_word(names, BUILD_WORDS) if effect.has_exit_code else _is_named_only(effect, BUILD_WORDS)
+    is_build = (
+        has_word(names, BUILD_WORDS) if effect.has_exit_code else _task_name_has_only(effect, BUILD_WORDS)
+    )
     return "build" if is_build else None
 
 
-def _is_named_only(effect: Effect, words: frozenset[str]) -> bool:
+def _task_name_has_only(effect: Effect, words: frozenset[str]) -> bool:
     subject = subject_of(effect.task) - {"run", "all"}
     return bool(subject) and subject <= words
 
@@ -104,7 +110,7 @@ def _ran_tests(effect: Effect) -> bool:
     if check_of(effect) != "tests":
         return False
     has_result = effect.statement is not None and effect.statement.is_of_tests
-    is_plainly_named = _is_named_only(effect, TEST_RUN_WORDS | {"unit", "integration", "smoke", "suite"})
+    is_plainly_named = _task_name_has_only(effect, TEST_RUN_WORDS | {"unit", "integration", "smoke", "suite"})
     return has_result or tool_output.check_in(effect.command) == "tests" or is_plainly_named
 
 
@@ -112,7 +118,7 @@ def _is_general_check(effect: Effect) -> bool:
     """True if a task is named only `verify`, `check` or the like, and has a result."""
     if tool_output.is_chore(effect.command):
         return False
-    return _is_named_only(effect, CHECK_WORDS) and (effect.has_exit_code or effect.statement is not None)
+    return _task_name_has_only(effect, CHECK_WORDS) and (effect.has_exit_code or effect.statement is not None)
 
 
 def _is_meant_to_fail(effect: Effect) -> bool:
@@ -130,11 +136,11 @@ def is_closing_approval(scenario: Scenario, run: SdkRun, breakpoint: Effect) -> 
     if any(each.is_breakpoint and each.request_seq > breakpoint.closing_seq > 0 for each in latest_first):
         return False
     later = _tasks(scenario, run).after(breakpoint)
-    asked = {word for word in subject_of(breakpoint.question) if len(word) > 3}
-    if asked & RELEASE_WORDS:
-        asked |= RELEASE_WORDS
+    question_words = {word for word in subject_of(breakpoint.question) if len(word) > 3}
+    if question_words & RELEASE_WORDS:
+        question_words |= RELEASE_WORDS
     return (
         not later
         or has_word(later[0].task, RELEASE_WORDS)
-        or any(asked & subject_of(task.task) for task in later)
+        or any(question_words & subject_of(task.task) for task in later)
     )

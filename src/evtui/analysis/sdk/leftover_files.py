@@ -1,4 +1,4 @@
-"""Finds leftover files in run folders, and measures the size of a run's files."""
+"""Finds leftover files in SDK run folders, and measures the size of a run's files."""
 
 from collections import Counter
 

@@ -66,8 +66,8 @@ def fatal_cancellation(scenario: Scenario, run: SdkRun) -> Effect | None:
     effect = run.last_cancelled
     if effect is None or run.pending:
         return None
-    has_given_up = any(output.has_given_up for output in of_kind(IterateOutput, run.outputs)[-1:])
-    return effect if has_given_up or effect.id in thrown_errors(scenario).get(run, "") else None
+    is_failed_or_idle = any(output.is_failed_or_idle for output in of_kind(IterateOutput, run.outputs)[-1:])
+    return effect if is_failed_or_idle or effect.id in thrown_errors(scenario).get(run, "") else None
 
 
 def origin_of(run: SdkRun) -> SdkRun:

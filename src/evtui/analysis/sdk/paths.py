@@ -1,4 +1,4 @@
-"""Gives the paths of a run's folder and session files, for commands typed in the project's folder."""
+"""Gives the paths of an SDK run's folder and session files, for commands typed in the project's folder."""
 
 import posixpath
 import re
@@ -56,8 +56,8 @@ def _shell_path(scenario: Scenario, folder: str) -> str:
     # Beside a copy of the home folder, the outermost folder with a `.a5c` is a copy of the project.
     outermost = min(projects, key=len, default="")
     is_copy = bool(homes and outermost) and all(f"{each}/".startswith(f"{outermost}/") for each in projects)
-    start = f"{outermost}/" if is_copy else scenario.remember(_scenario_prefix)
-    return f"{folder}/".removeprefix(start).strip("/")
+    prefix = f"{outermost}/" if is_copy else scenario.remember(_scenario_prefix)
+    return f"{folder}/".removeprefix(prefix).strip("/")
 
 
 def _folders_with_a5c(scenario: Scenario) -> tuple[set[str], set[str]]:

@@ -1,4 +1,4 @@
-"""Finds the source lines that a run's stack trace points to. The path in the stack may be from another machine."""
+"""Finds the source lines that an SDK run's stack trace points to. Its paths may be from another machine."""
 
 import hashlib
 import os
@@ -18,7 +18,7 @@ from evtui.sources import decoding
 from evtui.sources.entry import SCRIPT_ENDINGS
 from evtui.sources.folders import read_start
 
-_NEIGHBOURS = 3
+_CONTEXT_LINES = 3
 _LONGEST_LINE = 160
 _LONGEST_PREFIX = 60
 _CAVEATS = {True: "The file has changed since.", None: "The file may have changed since.", False: ""}
@@ -56,7 +56,7 @@ def excerpts(scenario: Scenario) -> dict[int, Excerpt]:
             if frame is None or script is None:
                 continue
             has_changed = _has_changed(run, ending, frame, script)
-            was_edited = bool(has_changed) or _is_newer(script, ending)
+            was_edited = bool(has_changed) or _script_is_newer(script, ending)
             if excerpt := _excerpt(scenario, script, frame, _CAVEATS[has_changed], was_edited=was_edited):
                 found[ending.id] = excerpt
     return found
@@ -82,7 +82,7 @@ def _find(scenario: Scenario, run: SdkRun, frame: StackFrame) -> _Script | None:
         ) and artifact.script:
             return _Script(artifact.path, artifact.script)
     # The run's folder may have been moved away from its project, as when `~/.a5c` and a project are both copied.
-    for suffix in _path_suffixes(frame.path, may_be_bare=_is_entry(run, frame)):
+    for suffix in _path_suffixes(frame.path, may_be_bare=_is_in_process_file(run, frame)):
         fitting = [
             each for path, each in scripts.items() if f"/{path}".endswith(f"/{suffix}") and not each.disk
         ]
@@ -95,7 +95,7 @@ def _find(scenario: Scenario, run: SdkRun, frame: StackFrame) -> _Script | None:
     return None
 
 
-def _is_entry(run: SdkRun, frame: StackFrame) -> bool:
+def _is_in_process_file(run: SdkRun, frame: StackFrame) -> bool:
     return posixpath.basename(frame.path) == posixpath.basename(run.process_file)
 
 
@@ -134,8 +134,8 @@ def _on_disk(disk: str, roots: list[str]) -> _Script | None:
 def _has_changed(run: SdkRun, ending: Record, frame: StackFrame, script: _Script) -> bool | None:
     """True if the script's digest differs from the one that the run recorded. None if that is unknown."""
     changes = [change for change in run.events(ProcessChange) if change.path < ending.path]
-    stated = (each.process_digest for each in (*reversed(changes), run.creation, run.metadata) if each)
-    if _is_entry(run, frame) and (digest := next(filter(None, stated), "")):
+    digests = (each.process_digest for each in (*reversed(changes), run.creation, run.metadata) if each)
+    if _is_in_process_file(run, frame) and (digest := next(filter(None, digests), "")):
         return hashlib.sha256(script.content).hexdigest() != digest
     if script.disk and os.path.getmtime(script.disk) * 1000 <= (ending.ts or 0):
         return False
@@ -151,7 +151,7 @@ def _written_at(record: Record) -> float | None:
     return written if abs(written - record.ts / 1000) < _WRITTEN_WITHIN_SECONDS else None
 
 
-def _is_newer(script: _Script, ending: Record) -> bool:
+def _script_is_newer(script: _Script, ending: Record) -> bool:
     written = _written_at(ending)
     return bool(written and script.disk and os.path.getmtime(script.disk) > written)
 
@@ -173,7 +173,7 @@ def _excerpt(
     if not 0 < frame.line <= len(lines):
         return None
     column = len(lines[frame.line - 1][: max(frame.column - 1, 0)].expandtabs(2))
-    numbers = range(max(frame.line - _NEIGHBOURS, 1), min(frame.line + _NEIGHBOURS, len(lines)) + 1)
+    numbers = range(max(frame.line - _CONTEXT_LINES, 1), min(frame.line + _CONTEXT_LINES, len(lines)) + 1)
     near = {number: lines[number - 1].expandtabs(2).rstrip() for number in numbers}
     if column > _LONGEST_PREFIX + 1:
         near[frame.line], column = f"…{near[frame.line][column - _LONGEST_PREFIX + 1 :]}", _LONGEST_PREFIX

@@ -11,7 +11,9 @@ ROUND_WORDS = _words(
     "re retry rerun again attempt iteration round initial final first second before after red green baseline "
     "phase stage mode previous feedback status"
 )
+"""Words that may differ between two rounds of the same work, so comparisons of names ignore them."""
 COUNTER_WORDS = _words("attempt attempts retry retries try")
+"""Words in the name of an input that counts attempts."""
 PART_WORDS = _words("index id number step part chunk batch phase page item")
 GENERIC_TEST_WORDS = _words(
     "test tests tdd suite run all full check gate verify verification confirm fix make pass passing implement "

@@ -36,10 +36,10 @@ class Activity:
     @property
     def questions(self) -> list[Span]:
         """The breakpoints that an unfinished run is waiting for a person to answer."""
-        asked = [
+        unanswered = [
             task for task in self.every_task if task.time_category == "person" and task.outcome == "open"
         ]
-        return asked if self.run.outcome == "open" else []
+        return unanswered if self.run.outcome == "open" else []
 
     @cached_property
     def time_split(self) -> dict[TimeCategory, int]:

@@ -144,7 +144,7 @@ def _tasks(scenario: Scenario, run: SdkRun, calls: CallsOfRun, until: int | None
 
 def _detail_blocks(scenario: Scenario, effect: Effect) -> list[DetailBlock]:
     used = tokens.by_effect(scenario).get(effect)
-    counted = (
+    token_text = (
         f"{used.sent:,} in, of which {used.cache_read:,} from the cache; {used.output:,} out" if used else ""
     )
-    return details.of_effect(effect, tokens=counted)
+    return details.of_effect(effect, tokens=token_text)

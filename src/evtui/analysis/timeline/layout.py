@@ -24,8 +24,8 @@ from evtui.record import Artifact, Record
 from evtui.store_values import ToolCall
 from evtui.text import one_line
 
-_LEAST_STREAK = 3
-_LONG_PAUSE = 30 * 60_000
+_MIN_STREAK_LENGTH = 3
+_LONG_PAUSE_MILLIS = 30 * 60_000
 _LONGEST_TITLE = 120
 _BEFORE, _AFTER = -0.5, 0.25
 """Offsets in milliseconds that put a record just before or after the record whose time it takes."""
@@ -60,7 +60,9 @@ class TimelineLayout:
         """The journal entries that each tool call wrote, by the record IDs of the call and its result."""
         self.logs_without_retention = {run.log for run in scenario.agent_runs if not run.retention}
         """The agent logs without a retention notice. If such a log lacks its first events, that is an error."""
-        self._began = min(filter(None, (run.started for run in scenario.agent_runs)), default=None)
+        self._first_agent_run_at = min(
+            filter(None, (run.started for run in scenario.agent_runs)), default=None
+        )
         self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
         self.transcripts: dict[Artifact, Session] = {}
         for transcript in scenario.transcripts_and_subagents:
@@ -78,8 +80,8 @@ class TimelineLayout:
         for run, streak in streaks:
             self._fold_idle_turns(run, streak[0].ts or 0, streak[-1].ts or 0)
         self._add_pauses()
-        if scenario.declaration and self._began:
-            self._put([scenario.declaration.record], self._began + _BEFORE)
+        if scenario.declaration and self._first_agent_run_at:
+            self._put([scenario.declaration.record], self._first_agent_run_at + _BEFORE)
 
     def run_to_name(self, record: Record) -> str:
         """Returns the ID of the run whose folder holds the record, or "" unless there are several runs."""
@@ -156,7 +158,7 @@ class TimelineLayout:
         if len(self._scenario.agent_runs) != 1:
             return None
         if hook.starts_session:
-            return self._began and self._began + 1
+            return self._first_agent_run_at and self._first_agent_run_at + 1
         return self._ended if hook.is_stop or hook.ends_session else None
 
     def _add_hook(self, hook: Invocation, ts: int | None) -> None:
@@ -210,7 +212,7 @@ class TimelineLayout:
         ]
         times += [(line.ts, line.id) for line in scenario.stop_lines if line.ts]
         for (before, _), (after, record) in pairwise(sorted(times)):
-            if after - before < _LONG_PAUSE:
+            if after - before < _LONG_PAUSE_MILLIS:
                 continue
             if not any(
                 (run.started or 0) < after and before < (run.ended or 0) for run in scenario.agent_runs
@@ -243,4 +245,4 @@ def _streaks(run: SdkRun) -> list[list[JournalEvent]]:
         return (event.decision, event.reason) if isinstance(event, StopEvent) else None
 
     groups = (list(events) for stop, events in groupby(run.journal, stop_kind) if stop)
-    return [streak for streak in groups if len(streak) >= _LEAST_STREAK]
+    return [streak for streak in groups if len(streak) >= _MIN_STREAK_LENGTH]

@@ -16,8 +16,9 @@ PAUSE, BREAK, WHOLE = -1, 0, 1
 """Part numbers: a pause before a record, a `seq` break before it, and the record. Higher parts lie inside it."""
 
 _LONGEST_TAIL = 20_000
-_FEW = 200
-_NEARBY, _NEIGHBOURHOOD = 64, 5000
+_MOST_LISTED_IDS = 200
+_NEARBY_POSITIONS = 64
+_TEXT_SEARCH_RECORDS = 5000
 _numbers = itertools.count(1)
 _unused: weakref.WeakKeyDictionary[Store, list[str]] = weakref.WeakKeyDictionary()
 
@@ -174,7 +175,7 @@ class Order:
         else:
             here = next((entry.record for entry in self.between(position, position + 1)), 0)
             found_near = self.store.holding(
-                identifier.value, range(here - _NEIGHBOURHOOD, here + _NEIGHBOURHOOD)
+                identifier.value, range(here - _TEXT_SEARCH_RECORDS, here + _TEXT_SEARCH_RECORDS)
             )
             naming = f"SELECT record FROM (SELECT unnest([{number_list(found_near)}]) AS record) WHERE true"
         sign, direction = ("<", "DESC") if backwards else (">", "ASC")
@@ -182,13 +183,13 @@ class Order:
         conditions = [f"id IN ({naming})"]
         if identifier.kind == "agent_run":
             # A million records may name an agent run, so look nearby first.
-            start = position - _NEARBY if backwards else position + 1
-            ids = [entry.record for entry in self.between(start, start + _NEARBY)] or [0]
-            near = f"position >= {start} AND position < {start + _NEARBY}"
+            start = position - _NEARBY_POSITIONS if backwards else position + 1
+            ids = [entry.record for entry in self.between(start, start + _NEARBY_POSITIONS)] or [0]
+            near = f"position >= {start} AND position < {start + _NEARBY_POSITIONS}"
             conditions.insert(0, f"{near} AND id IN ({naming} AND record BETWEEN {min(ids)} AND {max(ids)})")
         else:
-            ids = [id for (id,) in self.store.database.rows(f"{naming} LIMIT {_FEW}")]
-            if len(ids) < _FEW:
+            ids = [id for (id,) in self.store.database.rows(f"{naming} LIMIT {_MOST_LISTED_IDS}")]
+            if len(ids) < _MOST_LISTED_IDS:
                 conditions = [among_ids(ids)]
         found = (self._entries(f"part = {WHOLE} AND {condition}", 1, order) for condition in conditions)
         return next((entries[0] for entries in found if entries), None)

@@ -34,8 +34,8 @@ def named_in(record: Record) -> list[Identifier]:
         for kind, paths in (("tool_call", format.producer.tool_call), ("session", format.producer.session)):
             if value := usable(record.string(paths)):
                 found.append(Identifier(kind, value))
-    unscoped = (named for named in dict.fromkeys(found) if named.kind not in SCOPED_KINDS)
-    return sorted(unscoped, key=lambda named: (*_MOST_SPECIFIC, named.kind).index(named.kind))
+    unscoped = (identifier for identifier in dict.fromkeys(found) if identifier.kind not in SCOPED_KINDS)
+    return sorted(unscoped, key=lambda identifier: (*_MOST_SPECIFIC, identifier.kind).index(identifier.kind))
 
 
 def shown_event(record: Record) -> AgentEvent | None:

@@ -52,14 +52,14 @@ def bypass_in(scenario: Scenario, fault: ProviderFault, cite: Cite) -> Bypass | 
 
 
 def is_from_the_proxy(fault: ProviderFault) -> bool:
-    """True for a 401 from localhost. The proxy relays a provider's refusal as a 500, so a 401 is its own."""
+    """True for a 401 from localhost. The proxy relays a provider's error as a 500, so a 401 is its own."""
     return (
         fault.status == "401" and " 500" not in fault.context and _LOOPBACK.search(fault.context) is not None
     )
 
 
 def _provider(scenario: Scenario) -> str:
-    named = [test.provider for test in scenario.live_tests]
+    providers = [test.provider for test in scenario.live_tests]
     plans = scenario.documents(agent_mux.LAUNCH_PLAN, transport.TRACE)
-    named += [plan.string("targetProvider|provider") for plan in plans]
-    return next(filter(None, named), "").lower()
+    providers += [plan.string("targetProvider|provider") for plan in plans]
+    return next(filter(None, providers), "").lower()

@@ -124,7 +124,7 @@ def _install(*, plugin: bool, must_succeed: bool) -> Finder:
         if subject.ran(Program.SDK_INSTALL):
             return
         for install in subject.installs:
-            if install.is_of_plugin == plugin and (install.is_clean or not must_succeed):
+            if install.is_plugin_install == plugin and (install.reports_no_error or not must_succeed):
                 yield install.cite
 
     return find
@@ -135,7 +135,11 @@ def _install_plan(subject: Subject) -> Found:
 
 
 def _plugin_target(subject: Subject) -> Found:
-    return (install.cite for install in subject.installs if install.is_of_plugin and install.names_target)
+    return (
+        install.cite
+        for install in subject.installs
+        if install.is_plugin_install and install.has_install_location
+    )
 
 
 def _repeated_install(subject: Subject) -> Found:

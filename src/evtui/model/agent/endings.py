@@ -76,9 +76,13 @@ def _state(
     if "interruption" in last:
         return "interrupted", last["interruption"]
     has_replied = _is_final_reply(producer, read, last_act) and not _was_stop_blocked(tail)
-    asked = open_prompt(read, tail) or last.get("turn_start")
-    if asked and not unanswered and ("turn_end" not in last or last["turn_end"].record < asked.record):
-        return "cut off", last.get("retry") or asked
+    turn_opening = open_prompt(read, tail) or last.get("turn_start")
+    if (
+        turn_opening
+        and not unanswered
+        and ("turn_end" not in last or last["turn_end"].record < turn_opening.record)
+    ):
+        return "cut off", last.get("retry") or turn_opening
     if "turn_end" in last:
         if last_act is None and producer.is_stdout and read(last["turn_end"]).message:
             return "replied", last["turn_end"]  # `--output-format json` prints only the result.

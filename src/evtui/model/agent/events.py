@@ -46,9 +46,9 @@ class AgentEvent(TypedRecord):
     @property
     def input(self) -> Text:
         """A call's command or path."""
-        given = read_text(self, self.producer.input)
-        whole = given or values.as_text(values.dig(self.data, self.producer.input))
-        return Text(self.producer.without_noise(whole), given.cite if given else self.cite)
+        tool_input = read_text(self, self.producer.input)
+        whole = tool_input or values.as_text(values.dig(self.data, self.producer.input))
+        return Text(self.producer.without_noise(whole), tool_input.cite if tool_input else self.cite)
 
     @property
     def arguments(self) -> Json:
@@ -90,8 +90,8 @@ class AgentEvent(TypedRecord):
 
     @property
     def outcome(self) -> Text:
-        given = read_text(self, self.producer.outcome)
-        return Text(self.producer.outcomes.get(given, given), given.cite)
+        outcome = read_text(self, self.producer.outcome)
+        return Text(self.producer.outcomes.get(outcome, outcome), outcome.cite)
 
     @property
     def exit_code(self) -> Text:

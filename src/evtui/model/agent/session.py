@@ -199,8 +199,8 @@ class Session:
     def adapter(self) -> str:
         if self.producer.adapter:
             return self.producer.adapter
-        named = [event.agent for event in self.of_kind(*RARE)]
-        return str(next(filter(None, [*named, self.index and self.index.agent]), ""))
+        agents = [event.agent for event in self.of_kind(*RARE)]
+        return str(next(filter(None, [*agents, self.index and self.index.agent]), ""))
 
     @property
     def harness(self) -> str:
@@ -250,8 +250,8 @@ class Session:
 
     def cost(self, session: str) -> float | None:
         """The cost in US dollars. A harness's total includes its subagents, and for a fork the origin session."""
-        stated = events.costs(self.store).get(self.place, []) if self.place else []
-        own = [cost for record, cost in stated if self.session_at(record) == session]
+        costs = events.costs(self.store).get(self.place, []) if self.place else []
+        own = [cost for record, cost in costs if self.session_at(record) == session]
         if not own:
             return None
         return own[-1] if self.producer.cost_is_total else sum(own)
@@ -336,12 +336,12 @@ class Session:
             return []
         progress = self.last_result if self.failures else None
         late = [error for error in self.failures if not progress or error.id > progress.id]
-        words = [error.message for error in late if not error.is_recoverable]
+        messages = [error.message for error in late if not error.is_recoverable]
         if self.ending_event:
-            words.append(self.ending_event.message)
+            messages.append(self.ending_event.message)
         elif self.index:
-            words.append(self.index.error)
-        return words
+            messages.append(self.index.error)
+        return messages
 
     # Tool calls
 
@@ -366,7 +366,7 @@ class Session:
         found = (call for agent in self.with_subagents() for call in agent._own_calls(only_sdk=True))
         return sorted(found, key=lambda call: call.time)
 
-    def made(self, call: ToolCall) -> bool:
+    def is_own_call(self, call: ToolCall) -> bool:
         """True if this session made the call itself, and not through a subagent."""
         return self.log is not None and call.log == self.log.number
 

@@ -67,8 +67,8 @@ def _own_id(transcript: Session) -> Stated | None:
     """Prefers the session ID that is in the file's name, since copied history may keep another session's ID."""
     if (file := transcript.log) is None:
         return None
-    named = transcript.stated("own_id")
-    return next((each for each in named if each.value in file.name), next(iter(named), None))
+    own_ids = transcript.stated("own_id")
+    return next((each for each in own_ids if each.value in file.name), next(iter(own_ids), None))
 
 
 def _name_session(transcript: Session) -> None:
@@ -84,9 +84,9 @@ def _cite(transcript: Session, whole: Cite, name: str) -> Cite:
 
 def _origins(transcript: Session) -> Iterator[Origin]:
     def others(name: str) -> list[tuple[str, Cite]]:
-        named = [each for each in transcript.stated(name) if each.value != transcript.id]
-        records = transcript.store.get_many(each.record for each in named)
-        return [(each.value, _cite(transcript, Cite(records[each.record]), name)) for each in named]
+        other_ids = [each for each in transcript.stated(name) if each.value != transcript.id]
+        records = transcript.store.get_many(each.record for each in other_ids)
+        return [(each.value, _cite(transcript, Cite(records[each.record]), name)) for each in other_ids]
 
     if transcript.parent_id:
         return

@@ -1,4 +1,7 @@
-"""Reads replay bundles and checkpoints into one form, whatever their layout."""
+"""Reads replay bundles and checkpoints into one form, whatever their layout.
+
+A replay bundle is the folder that ACM exports for one run: its goal, context, plan, ledger and task files.
+"""
 
 from evtui.model.bundles.bundle import Bundle, read
 from evtui.model.bundles.flaws import Flaw

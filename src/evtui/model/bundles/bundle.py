@@ -7,7 +7,7 @@ from functools import cached_property
 from evtui import values
 from evtui.formats import acm
 from evtui.model.bundles import integrity
-from evtui.model.bundles.flaws import Agreement, Flaw, Inspection
+from evtui.model.bundles.flaws import Comparison, Flaw, Inspection
 from evtui.model.bundles.runs import ReplayRun
 from evtui.model.records import Records
 
@@ -25,7 +25,7 @@ class Bundle(ReplayRun):
         return self._inspection.flaws
 
     @property
-    def compared(self) -> dict[str, Agreement]:
+    def compared(self) -> dict[str, Comparison]:
         return self._inspection.compared
 
 

@@ -125,8 +125,8 @@ class BundleContents:
     @cached_property
     def id(self) -> str:
         """The run ID, or the folder's name if there is none."""
-        named = (part.string(RUN_ID) for part in (self.metadata, self.trace) if part)
-        return next(filter(None, named), self.root.rpartition("/")[2] or "bundle")
+        run_ids = (part.string(RUN_ID) for part in (self.metadata, self.trace) if part)
+        return next(filter(None, run_ids), self.root.rpartition("/")[2] or "bundle")
 
     @cached_property
     def goal_id(self) -> str:

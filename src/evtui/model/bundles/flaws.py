@@ -1,4 +1,4 @@
-"""A defect in a bundle's files, regardless of how its run ended."""
+"""A defect in the files of a replay bundle (an exported ACM run), regardless of how that run ended."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -25,14 +25,15 @@ FlawKind = Literal[
 class Flaw:
     kind: FlawKind
     topic: str
-    """The part, join or hash that the flaw is in."""
+    """What was checked: a document such as the plan, a comparison between documents, or a hash."""
     message: str
     cites: tuple[Cite, ...]
     task: str = ""
     entry: str = ""
-    lacked: str = ""
+    missing_part: str = ""
     """Describes a missing goal, context, plan or ledger, such as `its goal (goal/goal.json)`."""
-    named: tuple[Identifier, ...] = ()
+    identifiers: tuple[Identifier, ...] = ()
+    """The conflicting IDs of an `id-mismatch`."""
     certain: bool = True
     is_minor: bool = False
     """True if the bundle can still be replayed."""
@@ -43,7 +44,7 @@ class Flaw:
 
 
 @dataclass(frozen=True, slots=True)
-class Agreement:
+class Comparison:
     """A description of what was compared, and one of the compared records."""
 
     detail: str
@@ -53,5 +54,5 @@ class Agreement:
 @dataclass
 class Inspection:
     flaws: list[Flaw] = field(default_factory=list)
-    compared: dict[str, Agreement] = field(default_factory=dict)
-    """The comparisons that could be made, by topic."""
+    compared: dict[str, Comparison] = field(default_factory=dict)
+    """The comparisons that could be made, by topic, including those that found a flaw."""

@@ -13,8 +13,8 @@ _NO = ("deny", "denied", "block", "blocked", "reject", "rejected", "fail", "fail
 _ANSWERS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 
 
-def answer(part: BundlePart, paths: str) -> bool | None:
-    return _ANSWERS.get(values.as_text(values.dig(part.data, paths)).lower())
+def answer(part: BundlePart, field_paths: str) -> bool | None:
+    return _ANSWERS.get(values.as_text(values.dig(part.data, field_paths)).lower())
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from evtui import values
 from evtui.formats import acm
 from evtui.model.bundles import joins, presence
-from evtui.model.bundles.flaws import Agreement, Flaw, Inspection
+from evtui.model.bundles.flaws import Comparison, Flaw, Inspection
 from evtui.model.bundles.ledger import LedgerEntry, is_in_ledger_file
 from evtui.model.bundles.parts import BundlePart, path_in_bundle
 from evtui.model.bundles.runs import ReplayRun
@@ -30,7 +30,7 @@ def inspect(bundle: ReplayRun) -> Inspection:
     if numbered:
         (start, first), (_, last) = numbered[0], numbered[-1]
         earlier = "; earlier entries were cleared or removed" if start > 1 else ""
-        found.compared["sequence"] = Agreement(f"{first.id} to {last.id}{earlier}", first.cite)
+        found.compared["sequence"] = Comparison(f"{first.id} to {last.id}{earlier}", first.cite)
     joins.compare(bundle, found)
     return found
 
@@ -118,10 +118,10 @@ def _unlogged(bundle: ReplayRun) -> Iterator[tuple[Task, BundlePart]]:
     for task in bundle.tasks.values():
         if task.planned and task.ending and not is_in_ledger_file(task.ending.cite):
             # A host that dies logs no error, and the adapters log no denial or verification.
-            is_refusal = task.ending in task.file_records and is_runtime and "PLAN_SELECTED" in types
+            was_stopped_by_gate = task.ending in task.file_records and is_runtime and "PLAN_SELECTED" in types
             # The adapters log no guards either, so a task that only the trace calls completed may have been skipped.
             is_done = task.state == "completed" and (task.output or "PLAN_SELECTED" in types)
-            if is_refusal or (logs_ends and is_done):
+            if was_stopped_by_gate or (logs_ends and is_done):
                 yield task, task.ending
 
 
@@ -143,12 +143,12 @@ def _cut_end(bundle: ReplayRun) -> Iterator[Flaw]:
             message = f"Task {task.id} has an output ({name}), but it never ended in the ledger."
             yield Flaw("result-differs", "results", message, (ending.cite, last.cite), task.id)
     is_runtime = any(entry.type == "TASK_START" for entry in ledger)
-    stated = next((part.at("entryCount") for part in bundle.parts(acm.LEDGER_MANIFEST)), None)
-    if stated and (values.whole(stated.data) or 0) > len(ledger):
+    total = next((part.at("entryCount") for part in bundle.parts(acm.LEDGER_MANIFEST)), None)
+    if total and (values.whole(total.data) or 0) > len(ledger):
         message = (
-            f"The ledger has {count(len(ledger), 'entry', 'entries')}, but its manifest counts {stated.data}."
+            f"The ledger has {count(len(ledger), 'entry', 'entries')}, but its manifest counts {total.data}."
         )
-        yield Flaw("ledger-cut", "sequence", message, (last.cite, stated.cite), certain=False, is_minor=True)
+        yield Flaw("ledger-cut", "sequence", message, (last.cite, total.cite), certain=False, is_minor=True)
     elif bundle.trace and bundle.trace.has_succeeded and is_runtime and not has_summary:
         message = f"The ledger ends at {last.id}, without the GOAL_SUMMARY that closes a successful run."
         cites = (last.cite, bundle.trace.status.cite)

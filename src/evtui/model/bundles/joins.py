@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from evtui import values
 from evtui.formats import acm
 from evtui.formats.identifiers import Identifier, usable
-from evtui.model.bundles.flaws import Agreement, Flaw, Inspection
+from evtui.model.bundles.flaws import Comparison, Flaw, Inspection
 from evtui.model.bundles.ledger import LedgerEntry, is_in_ledger_file
 from evtui.model.bundles.parts import GOAL_ID, OWN_ID, RUN_ID, BundlePart, path_in_bundle
 from evtui.model.bundles.runs import ReplayRun
@@ -48,13 +48,13 @@ def compare(bundle: ReplayRun, found: Inspection) -> None:
     _results(bundle, found)
 
 
-def _at(paths: str, *parts: BundlePart | None) -> list[BundlePart]:
-    return [found for part in parts if part and (found := part.at(paths))]
+def _at(field_paths: str, *parts: BundlePart | None) -> list[BundlePart]:
+    return [found for part in parts if part and (found := part.at(field_paths))]
 
 
-def _in_ledger(entries: Iterable[LedgerEntry], paths: str) -> list[BundlePart]:
-    stating = (entry for entry in entries if values.dig(entry.data.get(entry.details_key), paths))
-    return _at(paths, *(entry.details for entry in stating))
+def _in_ledger(entries: Iterable[LedgerEntry], field_paths: str) -> list[BundlePart]:
+    stating = (entry for entry in entries if values.dig(entry.data.get(entry.details_key), field_paths))
+    return _at(field_paths, *(entry.details for entry in stating))
 
 
 def _identifiers(bundle: ReplayRun, found: Inspection) -> None:
@@ -73,7 +73,7 @@ def _identifiers(bundle: ReplayRun, found: Inspection) -> None:
     _check_agreement(found, "plan-id", "plan", bundle.choices)
 
     own = _at(OWN_ID, bundle.context)
-    named = _at("contextRef", metadata, bundle.goal if bundle.goal and bundle.goal.is_card else None)
+    references = _at("contextRef", metadata, bundle.goal if bundle.goal and bundle.goal.is_card else None)
     planned = bundle.context_ref
     # Compare the plan's `contextRef` with a card's ID only when both have the `sha256-` prefix.
     is_card = bundle.context and bundle.context.is_card
@@ -83,8 +83,8 @@ def _identifiers(bundle: ReplayRun, found: Inspection) -> None:
         and planned
         and all(_PREFIXED_HASH.fullmatch(ref.as_text) for ref in (own[0], planned))
     ):
-        named.append(planned)
-    _check_agreement(found, "context-ref", "context", [*own, *named])
+        references.append(planned)
+    _check_agreement(found, "context-ref", "context", [*own, *references])
     if planned:
         logged = _in_ledger(_entries_of_selected_plan(bundle), "contextRef|nucleus.contextRef")
         _check_agreement(found, "context-ref", "context", [planned, *logged])
@@ -106,11 +106,11 @@ def _check_agreement(found: Inspection, topic: str, kind: str, statements: list[
         versions = "; ".join(f"{value} in {_places(cites)}" for value, cites in sides[:4])
         message = f"The bundle disagrees on its {_NOUNS.get(kind, kind)}: {versions}."
         firsts = tuple(cites[0] for _, cites in sides)
-        named = tuple(Identifier(kind, value) for value, _ in sides)
-        found.flaws.append(Flaw("id-mismatch", topic, message, firsts, named=named))
+        identifiers = tuple(Identifier(kind, value) for value, _ in sides)
+        found.flaws.append(Flaw("id-mismatch", topic, message, firsts, identifiers=identifiers))
     for value, cites in by_value.items():
         if len(cites) > 1:
-            found.compared.setdefault(topic, Agreement(f"{value} in {count(len(cites), 'place')}", cites[0]))
+            found.compared.setdefault(topic, Comparison(f"{value} in {count(len(cites), 'place')}", cites[0]))
 
 
 def _places(cites: list[Cite]) -> str:
@@ -151,7 +151,7 @@ def _specs(bundle: ReplayRun, found: Inspection) -> None:
             cites = (task.spec.cite.at(difference.path), task.planned.cite.at(difference.path))
             found.flaws.append(Flaw("spec-differs", "spec-copy", message, cites, task.id))
     if compared:
-        found.compared["spec-copy"] = Agreement(count(len(compared), "spec"), compared[0])
+        found.compared["spec-copy"] = Comparison(count(len(compared), "spec"), compared[0])
 
 
 def _spec_difference(spec: BundlePart, planned: BundlePart) -> _Difference | None:
@@ -180,7 +180,7 @@ def _task_ids(bundle: ReplayRun, found: Inspection) -> None:
         if entry.task not in plan.tasks:
             check(entry.task, f"Ledger entry {entry.id}", entry.details)
     found.flaws += unknown.values()
-    found.compared["task-ids"] = Agreement(count(len(plan.tasks), "task"), plan.cite)
+    found.compared["task-ids"] = Comparison(count(len(plan.tasks), "task"), plan.cite)
 
 
 def _results(bundle: ReplayRun, found: Inspection) -> None:
@@ -199,7 +199,7 @@ def _results(bundle: ReplayRun, found: Inspection) -> None:
             found.flaws.append(Flaw("result-differs", "results", message, cites, task.id))
     if results:
         _, first = results[0]
-        found.compared["results"] = Agreement(count(len(results), "result"), first.file.cite)
+        found.compared["results"] = Comparison(count(len(results), "result"), first.file.cite)
 
 
 def _recorded_twice(task: Task) -> Iterator[_RecordedTwice]:

@@ -31,9 +31,9 @@ class BundlePart:
     def of(cls, part: "BundlePart") -> Self:
         return cls(part.cite, part.data)
 
-    def at(self, paths: str) -> "BundlePart | None":
+    def at(self, field_paths: str) -> "BundlePart | None":
         """The part at the first of the paths that is present."""
-        for path in paths.split("|"):
+        for path in field_paths.split("|"):
             if (found := values.dig(self.data, path)) is not None:
                 return BundlePart(self.cite.at(path), found)
         return None
@@ -43,8 +43,8 @@ class BundlePart:
         found = enumerate(values.items(self.data, path))
         return [BundlePart(self.cite.at(f"{path}.{n}"), item) for n, item in found if type(item) is dict]
 
-    def string(self, paths: str) -> str:
-        return values.string(self.data, paths)
+    def string(self, field_paths: str) -> str:
+        return values.string(self.data, field_paths)
 
     def leaves(self, name: str) -> dict[str, Json]:
         """Every scalar in the part, by its dotted path with `name` as the prefix."""
@@ -67,8 +67,8 @@ class BundlePart:
 class InnerPart:
     """A descriptor for a nested part. Its value is None if none of the paths is present."""
 
-    def __init__(self, paths: str) -> None:
-        self._paths = paths
+    def __init__(self, field_paths: str) -> None:
+        self._paths = field_paths
 
     def __get__(self, holder: BundlePart, owner: type | None = None) -> BundlePart | None:
         return holder.at(self._paths)

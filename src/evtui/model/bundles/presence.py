@@ -48,8 +48,10 @@ def absences(bundle: ReplayRun) -> Iterator[Flaw]:
 def _parts(bundle: ReplayRun, anchor: Cite) -> Iterator[Flaw]:
     def lacking(topic: str, what: str, format: Format, cite: Cite = anchor) -> Iterator[Flaw]:
         if not bundle.damaged_files(format):
-            lacked = f"{what} ({bundle.home(topic)})"
-            yield Flaw("part-missing", topic, f"The bundle lacks {lacked}.", (cite,), lacked=lacked)
+            missing_part = f"{what} ({bundle.home(topic)})"
+            yield Flaw(
+                "part-missing", topic, f"The bundle lacks {missing_part}.", (cite,), missing_part=missing_part
+            )
 
     if not bundle.goal:
         yield from lacking("goal", f"its goal {bundle.goal_id}".rstrip(), acm.GOAL)
@@ -108,7 +110,11 @@ def _fields(bundle: ReplayRun) -> Iterator[Flaw]:
 
 
 def _lacking(part: BundlePart, fields: Sequence[str], *, is_minor: bool) -> Iterator[Flaw]:
-    if names := [paths.partition("|")[0] for paths in fields if values.dig(part.data, paths) in (None, "")]:
+    if names := [
+        field_paths.partition("|")[0]
+        for field_paths in fields
+        if values.dig(part.data, field_paths) in (None, "")
+    ]:
         record = part.cite.record
         line = f":{record.line}" if record.artifact.count > 1 else ""
         place = part.cite.field or part.file_name + line

@@ -23,7 +23,7 @@ _NAME = re.compile(
 )
 _BEFORE = ("tool.before", "tool.permission_request")
 _STAGES = {"session.start": 0, "turn.user_prompt_submitted": 1, STOP_PHASE: 3, "session.end": 4}
-_MID_TURN = 2
+_MID_TURN_STAGE = 2
 
 
 class _FileKey(NamedTuple):
@@ -94,14 +94,14 @@ def _only_invocation(found: Sequence[Invocation], session: str = "") -> Invocati
 def _by_output_name(found: Sequence[Invocation], rendered: Record) -> Invocation | None:
     """The one invocation, known only from the log, that a rendered output's file is named after."""
     stem = _key(rendered).stem
-    named = [
+    matching = [
         hook
         for hook in found
         if hook.log and not hook.event and hook.session and stem.endswith(hook.session)
         for name in hook_mappings.events_of(hook.adapter, hook.phase)
         if stem == f"{hook.adapter}-{name}-{hook.session}"
     ]
-    return named[0] if len(named) == 1 else None
+    return matching[0] if len(matching) == 1 else None
 
 
 def _from_event(event: NormalizedEvent) -> Invocation:
@@ -231,11 +231,11 @@ def _attach_handlers(
         for stem in dict.fromkeys([hook.tool_call, *(f"{name}-{hook.session or 'null'}" for name in names)]):
             if not hook.stub and (hook.event or hook.env or hook.log):
                 owners[stem].append(hook)
-    named = defaultdict(list)
+    by_stem = defaultdict(list)
     for record in records.documents(hooks.HOOK_HANDLER):
         key = _key(record)
-        named[key.folder, key.stem].append(HandlerResult(record))
-    for (folder, stem), results in named.items():
+        by_stem[key.folder, key.stem].append(HandlerResult(record))
+    for (folder, stem), results in by_stem.items():
         fallback = by_name.get(_key(results[0])) or _only_invocation(found)
         candidates = owners.get(stem) or ([fallback] if fallback else [])
         candidates = [h for h in candidates if h.records[0].artifact.folder == folder] or candidates
@@ -288,6 +288,6 @@ def _position(hook: Invocation) -> tuple[int, ...]:
     """A sort key by time. Invocations without a time go first or last, in the order of a session's phases."""
     if hook.ts is not None:
         return hook.ts, 0, 0, False
-    stage = _STAGES.get(hook.phase, _MID_TURN)
-    time = 0 if stage < _MID_TURN else limits.LATEST_TIME
+    stage = _STAGES.get(hook.phase, _MID_TURN_STAGE)
+    time = 0 if stage < _MID_TURN_STAGE else limits.LATEST_TIME
     return time, stage, _key(hook.records[0]).repeat, hook.phase not in _BEFORE

@@ -122,8 +122,8 @@ def is_hook_log(artifact: Artifact) -> bool:
 
 def writer_of(log: Artifact) -> str:
     """The harness in the log's file name, if any."""
-    named = _HARNESS_IN_NAME.match(log.log.name)
-    name = (named[1] or named[2]) if named else ""
+    match = _HARNESS_IN_NAME.match(log.log.name)
+    name = (match[1] or match[2]) if match else ""
     return _NAMED_IN_LOGS.get(name, name)
 
 

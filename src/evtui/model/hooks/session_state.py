@@ -1,4 +1,4 @@
-"""Reads the SDK's session files and the stop hook's log."""
+"""Reads the Babysitter SDK's session files, which bind a session to an SDK run, and the log of its stop hook."""
 
 import re
 from enum import Enum
@@ -27,6 +27,7 @@ class Lookup(Enum):
     INACTIVE = r"session is inactive"
     NO_RUN = r"no run (?:is )?(?:associated|bound)"
     RUN_UNREADABLE = r"run state:? (?:is )?unknown|run \S+ (?:not found at|could not be resolved)"
+    # The remaining two report progress, and are not failures.
     STORED_PATH = r"resolved run via stored session path"
     BEGUN = r"checking session file"
 
@@ -52,12 +53,12 @@ class SessionFile(TypedRecord):
 
     @property
     def run(self) -> Text:
-        named = read_text(self, "run_id")
-        return Text(usable(named), named.cite)
+        run_id = read_text(self, "run_id")
+        return Text(usable(run_id), run_id.cite)
 
     @property
-    def driven_run(self) -> Text:
-        """The run that the stop hook acts on. It prefers `run_dir`, which `session:associate` does not update."""
+    def resolved_run(self) -> Text:
+        """The run that the stop hook acts on. The hook prefers `run_dir`, which `session:associate` leaves as is."""
         folder = read_text(self, "run_dir")
         name = usable(base_name(folder))
         return Text(name, folder.cite) if name and self.run else self.run
@@ -70,10 +71,10 @@ class SessionFile(TypedRecord):
         return Fact([number for number in numbers if number is not None], listed.cite)
 
     @property
-    def last_iteration(self) -> Fact[int | None]:
+    def last_iteration_at(self) -> Fact[int | None]:
         return Fact(values.millis(self.get("last_iteration_at")), self.cite.at("last_iteration_at"))
 
-    def was_resumed_after(self, record: Record) -> bool:
+    def is_active_and_started_after(self, record: Record) -> bool:
         """True if the session is active and started after the record, or in the same second (the file's precision)."""
         started = values.millis(self.get("started_at")) or 0
         return bool(self.active) and record.ts is not None and started >= record.ts // 1000 * 1000
@@ -95,15 +96,17 @@ class StopLine(LogLine):
         return Lookup[found.lastgroup] if found and found.lastgroup else None
 
     @property
-    def found_no_run(self) -> bool:
+    def found_no_binding(self) -> bool:
+        """True if the lookup failed for lack of a session ID, a session file, or a run in that file."""
         return self.lookup in (Lookup.NO_SESSION_ID, Lookup.NO_SESSION_FILE, Lookup.NO_RUN)
 
     @property
-    def did_not_reach_run(self) -> bool:
+    def has_failed_lookup(self) -> bool:
+        """True if the lookup failed for any reason, including an unreadable or inactive session."""
         return self.lookup not in (None, Lookup.STORED_PATH, Lookup.BEGUN)
 
     @property
-    def driven_run(self) -> str:
+    def resolved_run(self) -> str:
         """The run whose folder the hook took from the session's file."""
         return usable(base_name(self.message)) if self.lookup is Lookup.STORED_PATH else ""
 

@@ -1,4 +1,4 @@
-"""Reads what `amux` printed outside a run: launch plans, refusals, results and how a run was started."""
+"""Reads what `amux` printed outside an agent run: launch plans, errors, results and how the agent was started."""
 
 from evtui.formats import agent_mux
 from evtui.model.facts import Cite, TypedRecord, first_filled, text
@@ -62,7 +62,7 @@ class AmuxInvocation(TypedRecord):
 
     @property
     def lacking_fields(self) -> list[str]:
-        return [name for name, paths in INVOCATION_FIELDS.items() if not self.get(paths)]
+        return [name for name, field_paths in INVOCATION_FIELDS.items() if not self.get(field_paths)]
 
 
 def launch_plans(records: Records) -> list[LaunchPlan]:

@@ -113,7 +113,7 @@ class Command:
         return values.unfold(str(self.stdout))
 
     @property
-    def was_refused(self) -> bool:
+    def printed_json_error(self) -> bool:
         return values.dig(self._document, "ok") is False
 
     @property

@@ -1,4 +1,4 @@
-"""The file names that the requirements suggest, so that one run can be compared with another."""
+"""The file names that the requirements suggest, so that two executions of a test can be compared."""
 
 import re
 from dataclasses import dataclass

@@ -99,13 +99,13 @@ class Effect:
     def unposted_failure(self) -> str:
         """Describes the failure in the value that is waiting to be posted, if there is one."""
         value = values.unfold(self.output.data if self.output else self.value)
-        for stated in (value, values.dig(value, "value|result")):
-            code = self._exit_code_in(stated)
+        for candidate in (value, values.dig(value, "value|result")):
+            code = self._exit_code_in(candidate)
             if code is not None and code != self._expected_exit_code:
                 return f"exit code {code}"
-            if values.has(stated, "stack") and values.string(stated, "name").endswith("Error"):
+            if values.has(candidate, "stack") and values.string(candidate, "name").endswith("Error"):
                 return "an error"
-            found = [returned.process_failure(stated), *returned.test_summaries(stated, self.command)]
+            found = [returned.process_failure(candidate), *returned.test_summaries(candidate, self.command)]
             if failure := next((each for each in found if each and each.is_failure), None):
                 return failure.words
         return ""
@@ -179,8 +179,8 @@ class Effect:
     @property
     def question(self) -> str:
         """A breakpoint's question."""
-        asked = self.definition.question if self.definition else ""
-        return "" if asked == "breakpoint" else str(asked)
+        question = self.definition.question if self.definition else ""
+        return "" if question == "breakpoint" else str(question)
 
     @property
     def inputs(self) -> Json:

@@ -1,4 +1,8 @@
-"""Reads the output of `babysitter` commands from saved files, summaries, tool results and hook payloads."""
+"""Reads the output of the Babysitter SDK's `babysitter` commands.
+
+The output is found in saved files, in the run and task summaries that a test writes, in an agent's tool results, and
+in hook payloads.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,7 +29,7 @@ class Output:
     data: Object
     cite: Cite
     run: str = ""
-    """The SDK run, where the output or its container names it."""
+    """The SDK run's ID, if the output or the summary that holds it has one."""
     tool_call: str = ""
     agent_run: Session | None = None
     hook_payload: Record | None = None
@@ -37,6 +41,7 @@ class Output:
 
     @property
     def payload(self) -> str:
+        """The data that a Babysitter process attached when it halted its run, as text."""
         return values.as_text(self.data.get("payload"))
 
     @property
@@ -72,7 +77,8 @@ class IterateOutput(Output):
     status = text("status")
 
     @property
-    def has_given_up(self) -> bool:
+    def is_failed_or_idle(self) -> bool:
+        """True if the iteration failed, or found nothing to do."""
         return self.status in ("none", "failed")
 
 
@@ -127,7 +133,7 @@ class SessionOutput(Output):
 
     session = text("sessionId")
     source = text("resolvedFrom")
-    variable_matches = flag("envVarMatches")
+    env_var_matches_session = flag("envVarMatches")
 
     @property
     def is_whoami(self) -> bool:
@@ -149,27 +155,28 @@ class InstallOutput(Output):
         return self.status == "unsupported"
 
     @property
-    def was_refused(self) -> bool:
+    def has_failed(self) -> bool:
         """True if the install failed or is not supported."""
         return self.status in ("unsupported", "failed") or self.success.value is False
 
     @property
-    def is_clean(self) -> bool:
+    def reports_no_error(self) -> bool:
         return self.success.value is not False and not self.data.get("error")
 
     @property
-    def is_of_plugin(self) -> bool:
+    def is_plugin_install(self) -> bool:
         return "plugin" in f"{self.cite.record.artifact.name} {values.string(self.data, 'summary')}".lower()
 
     @property
-    def names_target(self) -> bool:
+    def has_install_location(self) -> bool:
+        """True if the output has the install's location, target or command."""
         return bool(values.dig(self.data, "location|target|command"))
 
     @property
     def was_already_installed(self) -> bool:
         return "already" in values.string(self.data, "summary|warning")
 
-    def is_mended_by(self, later: "InstallOutput") -> bool:
+    def is_fixed_by(self, later: "InstallOutput") -> bool:
         return bool(later.success) and (later.harness, later.installer) == (self.harness, self.installer)
 
 
@@ -205,11 +212,11 @@ def outputs(records: Records, agent_runs: Sequence[Session]) -> list[Output]:
         found += _in_run_summary(record)
     for record in records.documents(sdk_cli.TASK_SUMMARY):
         found += _in_task_summary(record)
-    for run in agent_runs:
-        for result in run.sdk_results:
+    for session in agent_runs:
+        for result in session.sdk_results:
             for format, data in printed_by_the_sdk(result.content):
                 output = _output(format, data, result.message.cite)
-                found.append(replace(output, tool_call=str(result.tool_call), agent_run=run))
+                found.append(replace(output, tool_call=str(result.tool_call), agent_run=session))
     return found
 
 

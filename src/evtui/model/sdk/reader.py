@@ -79,7 +79,7 @@ def _without_stubs(runs: list[SdkRun]) -> list[SdkRun]:
     real = {run.id: run for run in runs if not run.is_stub}
     for stub in runs:
         if stub.is_stub and stub.id in real:
-            real[stub.id].stray_stops += stub.stops
+            real[stub.id].misplaced_stops += stub.stops
     return [run for run in runs if not (run.is_stub and run.id in real)]
 
 

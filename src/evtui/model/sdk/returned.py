@@ -1,4 +1,4 @@
-"""Detects success or failure in what a task or process returned. The fields are free-form, so their names decide."""
+"""Detects success or failure in what an SDK task or run returned. The fields are free-form, so their names decide."""
 
 import re
 from collections.abc import Iterator
@@ -116,7 +116,7 @@ def process_failure(value: Json) -> Statement | None:
     return Statement(True, "an error", "error") if values.string(value, "error.message|error") else None
 
 
-def _statements(value: Object, above: str) -> Iterator[Statement]:
+def _statements(value: Object, parent_path: str) -> Iterator[Statement]:
     for key, member in value.items():
         if isinstance(member, list) and _FAILED & set(words_of(key)):
             member = len(member)
@@ -128,9 +128,9 @@ def _statements(value: Object, above: str) -> Iterator[Statement]:
             is_failure = _means_failure(words, member)
             if is_failure is not None:
                 is_count = type(member) is int
-                is_of_tests = is_count or "test" in (above + key).lower()
-                shown = f"{above}{key}: {values.as_text(member)}"
-                yield Statement(is_failure, shown, above + key, is_of_tests, is_count)
+                is_of_tests = is_count or "test" in (parent_path + key).lower()
+                shown = f"{parent_path}{key}: {values.as_text(member)}"
+                yield Statement(is_failure, shown, parent_path + key, is_of_tests, is_count)
 
 
 def _means_failure(words: tuple[str, ...], member: bool | int | str) -> bool | None:
@@ -158,13 +158,13 @@ def test_summaries(value: Json, command: str) -> Iterator[Statement]:
     streams = {"": value, **{field: values.dig(value, field) for field in ("stdout", "stderr", "output")}}
     for field, printed in streams.items():
         if isinstance(printed, str) and (found := tool_output.summary(printed, command)):
-            words = f"“{' '.join(found.line.split())}”"
-            yield Statement(found.is_failure, words, field, is_of_tests=found.check == "tests")
+            quotation = f"“{' '.join(found.line.split())}”"
+            yield Statement(found.is_failure, quotation, field, is_of_tests=found.check == "tests")
 
 
 def is_refusal(answer: Json) -> bool:
-    given = values.dig(answer, _ANSWER_FIELDS) if isinstance(answer, dict) else answer
-    return isinstance(given, bool | str) and _REFUSAL.match(str(given)) is not None
+    choice = values.dig(answer, _ANSWER_FIELDS) if isinstance(answer, dict) else answer
+    return isinstance(choice, bool | str) and _REFUSAL.match(str(choice)) is not None
 
 
 def has_timed_out(answer: Json) -> bool:

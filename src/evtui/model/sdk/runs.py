@@ -67,7 +67,7 @@ class SdkRun:
     outputs: list[Output] = field(default_factory=list)
     summary: RunSummary | None = None
     progress: list[ProgressLine] = field(default_factory=list)
-    stray_stops: list[StopEvent] = field(default_factory=list)
+    misplaced_stops: list[StopEvent] = field(default_factory=list)
     """The events that a stop hook wrote to a wrong folder for this run."""
     is_followed: bool = False
     parent: "SdkRun | None" = None
@@ -122,7 +122,7 @@ class SdkRun:
         return self._last_progress is not None and self._last_progress.path > event.path
 
     @property
-    def progressed(self) -> int | None:
+    def progressed_at(self) -> int | None:
         """The time of the last effect event or ending. A stop hook's event is not progress."""
         return self._last_progress.ts if self._last_progress else None
 
@@ -243,12 +243,12 @@ class SdkRun:
     @cached_property
     def reported(self) -> Text | None:
         """The last state that a summary, the CLI or babysitter-agent reported. A terminal state is preferred."""
-        given = [line.run_state for line in self.progress]
-        given += [output.status for output in of_kind(IterateOutput, self.outputs)]
-        given += [output.state for output in of_kind(StatusOutput, self.outputs)]
-        given += [output.final_status for output in of_kind(HaltOutput, self.outputs)]
-        given += self.summary.states if self.summary else []
-        states = [Text(state.lower(), state.cite) for state in given]
+        states = [line.run_state for line in self.progress]
+        states += [output.status for output in of_kind(IterateOutput, self.outputs)]
+        states += [output.state for output in of_kind(StatusOutput, self.outputs)]
+        states += [output.final_status for output in of_kind(HaltOutput, self.outputs)]
+        states += self.summary.states if self.summary else []
+        states = [Text(state.lower(), state.cite) for state in states]
         ended = [state for state in states if state in _ENDED]
         going = [state for state in states if state in ("waiting", "created")]
         return next(reversed(ended or going), None)

@@ -7,7 +7,7 @@ from evtui.text import COLOUR_CODE
 
 Check = Literal["tests", "build"]
 
-_TAIL = 20_000
+_SEARCHED_CHARS = 20_000
 # A test's name may contain a count, so a summary line must have nothing but counts after its label.
 _COUNTS = re.compile(
     r"\W*(?:(?:tests?|test (?:files|suites)|failed|summary \[[^]]*\] \d+ tests? run)\W+|test result: \w+\. )?"
@@ -53,8 +53,8 @@ class Summary(NamedTuple):
 
 
 def check_in(command: str) -> Check | None:
-    start = command[:_LONGEST_COMMAND]
-    return next((check for check, pattern in _COMMANDS.items() if pattern.search(start)), None)
+    head = command[:_LONGEST_COMMAND]
+    return next((check for check, pattern in _COMMANDS.items() if pattern.search(head)), None)
 
 
 def is_chore(command: str) -> bool:
@@ -66,7 +66,7 @@ def summary(printed: str, command: str) -> Summary | None:
     """The last line that reports failures or, if there is none, the last that counts passes."""
     if _ONLY_PRINTS.fullmatch(command):
         return None  # The output is the log of some other command.
-    lines = [line.strip()[:300] for line in COLOUR_CODE.sub("", printed[-_TAIL:]).split("\n")][::-1]
+    lines = [line.strip()[:300] for line in COLOUR_CODE.sub("", printed[-_SEARCHED_CHARS:]).split("\n")][::-1]
     counts = [line for line in lines if _ANY_COUNT.search(line) and _COUNTS.fullmatch(line)]
     failures = [line for line in counts if _COUNTED_FAILURES.search(line)]
     _, _, otherwise = command.partition("||")

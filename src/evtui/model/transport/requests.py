@@ -67,8 +67,10 @@ class Request:
     @property
     def events(self) -> list[str]:
         listed = values.items(self.data, "events|stream.events")
-        named = [event if isinstance(event, str) else values.string(event, "type|event") for event in listed]
-        return named or [record.type for record in self.body if record.type]
+        event_types = [
+            event if isinstance(event, str) else values.string(event, "type|event") for event in listed
+        ]
+        return event_types or [record.type for record in self.body if record.type]
 
     @property
     def is_stream(self) -> bool:
@@ -106,8 +108,8 @@ class Request:
             return False
         if self.status in (401, 403):
             return not _NAMES_A_KEY.search(self.error) or "proxy" in self.error.lower()
-        is_refusal = 400 <= (self.status or 0) < 500 or self.status == 501
-        return is_refusal and self.outcome == "error" and not provider_fault(self.error, self.status)
+        is_rejecting_status = 400 <= (self.status or 0) < 500 or self.status == 501
+        return is_rejecting_status and self.outcome == "error" and not provider_fault(self.error, self.status)
 
     @property
     def client_error(self) -> str:
@@ -132,8 +134,8 @@ class Request:
 
     @property
     def final_event(self) -> str:
-        named = self._text("final_event")
-        return next((event for event in reversed([*self.events, named]) if event in _FINAL_EVENTS), "")
+        recorded = self._text("final_event")
+        return next((event for event in reversed([*self.events, recorded]) if event in _FINAL_EVENTS), "")
 
     @property
     def is_cut(self) -> bool:

@@ -113,7 +113,10 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             continue
         if scenario.is_in_progress(run):
             yield Observation(
-                f"{capitalised(run.label)} is still going.", [run.cite], ids(run), advice="Nothing yet."
+                f"{capitalised(run.label)} is still going.",
+                [run.cite],
+                ids(run),
+                advice="No action is needed yet.",
             )
         elif run.retention and run.log and run.log.count == 1:
             yield Observation(
@@ -135,7 +138,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
     "agent.recovered",
     "agent_session",
     "info",
-    "Nothing, if the run did what it should.",
+    "No action is needed if the run did what it should.",
     verdict="incomplete",
 )
 def recovered(scenario: Scenario) -> Iterator[Observation]:

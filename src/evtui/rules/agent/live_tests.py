@@ -30,7 +30,7 @@ def launch_failed(scenario: Scenario) -> Iterator[Observation]:
         return  # The run's own records explain the failure better than the command's output.
     had_traffic = any(trace.requests or trace.stderr for trace in scenario.traces)
     for command in launches.failed_launches(scenario):
-        if not command.exit_code or command.was_refused:
+        if not command.exit_code or command.printed_json_error:
             continue
         reason = command.reason
         message = _how_it_ended(command, reason)

@@ -1,4 +1,4 @@
-"""The rule for a program, module or package that the stack needs and could not find."""
+"""The rule for a program, module or package that a hook or a test's command could not find."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,54 +34,56 @@ def _everything_completed(scenario: Scenario) -> bool:
     "setup.missing-program",
     "setup",
     "error",
-    "Install it, and check the PATH that hooks and child processes get; it may not be the job's.",
+    "Install what is missing. Check the PATH that hooks and child processes get, which may differ from the PATH of "
+    "your shell or CI job.",
     impacts=[Impact.BREAKS_PROGRAMS],
 )
 def missing_program(scenario: Scenario) -> Iterator[Observation]:
-    """A hook or a command could not find a program, module or package of the stack. The finding is a warning if every
+    """A hook or a command could not find a program, module or package. The finding is a warning if every
     run completed anyway. It is a note if no run was left stalled and the hook has since worked, or the hook is
     unrelated to these runs.
     """
-    named = missing_programs(scenario)
-    for missing in named:
+    programs = missing_programs(scenario)
+    for missing in programs:
         who = "A hook" if missing.is_of_hook else "A command"
         message = f"{who} cannot find {missing.name}: {quote(missing.line)}."
-        yield _for_affected_runs(
+        yield _adjusted_to_impact(
             scenario, Observation(message, [missing.cite], signature=missing.basename), missing.cite
         )
-    if named:
+    if programs:
         return
     for line in hook_commands_not_found(scenario):
         observation = Observation(f"A hook's command {_BY_EXIT_CODE}.", [line.cite], certain=False)
-        yield _for_affected_runs(scenario, observation, line.cite)
+        yield _adjusted_to_impact(scenario, observation, line.cite)
     for command in commands_not_found(scenario):
         program = command.first_words[0]
         message = f"`{program}` {_BY_EXIT_CODE}."
         yield Observation(message, [command.result, command.cite], certain=False, signature=program)
 
 
-def _for_affected_runs(scenario: Scenario, observation: Observation, cite: Cite) -> Observation:
-    """Limits the observation to the runs at the time of the failure, since a hook's log can cover months."""
+def _adjusted_to_impact(scenario: Scenario, observation: Observation, cite: Cite) -> Observation:
+    """Sets the observation's subjects, severity and advice by whether the failure stalled a run and is over.
+
+    A hook's log can cover months, so a failure in it may have nothing to do with these runs.
+    """
     line, history = cite.record, outages.history_of(scenario, cite.record.artifact)
     stalled = stop_log.left_stalled(scenario, line)
     if stalled and outages.has_recovered_since(scenario, line):
-        advice = (
-            "The hook has worked since, but nothing has driven this run. Tell the agent to go on with it."
-        )
+        advice = "The hook works again, but this run is still stalled. Tell the agent to continue the run."
         in_a_test = "Have the test install the hook's program before it starts the harness."
         return replace(observation, about=ids(*stalled), advice=advice, advice_for_a_test=in_a_test)
     if stalled and not scenario.agent_runs:
         return replace(observation, about=ids(*stalled))
     if not stalled and outages.has_recovered_since(scenario, line):
-        since = f"That is over: the hook has since exited with 0 {count(len(history.clean_since), 'time')}."
+        since = f"The hook has since succeeded {count(len(history.clean_since), 'time')}."
         message = f"{observation.message} {since}"
-        return replace(observation, message=message, advice="Nothing.", severity="info")
+        return replace(observation, message=message, advice="No action is needed.", severity="info")
     if stop_log.is_unrelated_line(scenario, line) and is_hook_log(line.artifact):
-        advice = "Nothing: that hook failure is unrelated to these runs."
+        advice = "No action is needed: that hook failure is unrelated to these runs."
         return replace(observation, advice=advice, severity="info")
-    is_unrelated = bool(history.failures) and not (stalled or scenario.agent_runs or scenario.live_tests)
+    affected_no_run = bool(history.failures) and not (stalled or scenario.agent_runs or scenario.live_tests)
     return replace(
         observation,
         severity="warning" if _everything_completed(scenario) else None,
-        impacts=[Impact.LOGS_HOOK_ERRORS] if is_unrelated else None,
+        impacts=[Impact.LOGS_HOOK_ERRORS] if affected_no_run else None,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.analysis.agent.session_context import SessionContext, session_contexts
-from evtui.analysis.agent.session_errors import is_about_the_connection, refusal_in
+from evtui.analysis.agent.session_errors import is_connection_error, provider_fault_in
 from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.endings import State
@@ -57,8 +57,8 @@ def overflow(scenario: Scenario) -> Iterator[Observation]:
 def session_error(scenario: Scenario) -> Iterator[Observation]:
     """A session ended on an error that is not a response from the provider, such as a lost connection."""
     for context, error in _ended_as(scenario, "failed"):
-        if error.fault != "overflow" and not refusal_in(error):
-            first = _CHECK_THE_NETWORK if is_about_the_connection(error) else "Put right what the error names"
+        if error.fault != "overflow" and not provider_fault_in(error):
+            first = _CHECK_THE_NETWORK if is_connection_error(error) else "Put right what the error names"
             yield Observation(
                 f"{context.transcript.label} ended on an error{left_unfinished(context)}: {quote(error.words)}.",
                 [error.message.cite],
@@ -108,7 +108,9 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
         is_in_call = context.ending.is_in_a_call
         if context.is_in_progress and context.decides_verdict:
             message = f"{context.transcript.label} is still going."
-            yield Observation(message, [last.cite], subjects(context), advice="Nothing yet.", impacts=())
+            yield Observation(
+                message, [last.cite], subjects(context), advice="No action is needed yet.", impacts=()
+            )
         if context.is_in_progress or not (context.expects_the_agent or is_in_call or context.is_latest):
             continue
         if is_in_call:

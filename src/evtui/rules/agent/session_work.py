@@ -61,7 +61,7 @@ def repeating(scenario: Scenario) -> Iterator[Observation]:
     unless the session gave up or reached its turn limit just after those failures.
     """
     for context in session_contexts(scenario):
-        if not (failures := session_errors.longest_repeat(context, _MANY_FAILURES)):
+        if not (failures := session_errors.most_repeated_failure(context, _MANY_FAILURES)):
             continue
         last = failures[-1]
         (call_input,), (result,) = context.transcript.inputs([last]), context.transcript.results([last])

@@ -1,8 +1,8 @@
-"""Rules for a run that was never attempted, because the setup failed or a gate skipped the test."""
+"""Rules for an agent that was never started, because the setup failed or a gate skipped the test."""
 
 from collections.abc import Iterator
 
-from evtui.analysis.runner.installs import InstallRefusal, install_refusals
+from evtui.analysis.runner.installs import InstallFailure, install_failures
 from evtui.analysis.runner.launches import FailedSetupStep, failed_setup_steps
 from evtui.analysis.scenario import Scenario
 from evtui.model.error_patterns import provider_fault
@@ -13,11 +13,11 @@ from evtui.rules.rule import Observation, rule
 from evtui.text import listing
 
 
-def _refused_install(refusal: InstallRefusal) -> Observation:
-    install = f"Installing for {refusal.harness}" if refusal.harness else "The install"
-    outcome = "is not supported" if refusal.is_unsupported else "failed"
-    message = f"{install} {outcome}: {quote(refusal.reason)}."
-    return Observation(message, [refusal.cite], signature=signature_of(message))
+def _failed_install(failure: InstallFailure) -> Observation:
+    install = f"Installing for {failure.harness}" if failure.harness else "The install"
+    outcome = "is not supported" if failure.is_unsupported else "failed"
+    message = f"{install} {outcome}: {quote(failure.reason)}."
+    return Observation(message, [failure.cite], signature=signature_of(message))
 
 
 def _failed_step(step: FailedSetupStep) -> Observation:
@@ -47,9 +47,9 @@ def _failed_step(step: FailedSetupStep) -> Observation:
 )
 def command_failed(scenario: Scenario) -> Iterator[Observation]:
     """An install, a build or another command before the launch failed. A failure that the test tolerates is a note."""
-    for refusal in install_refusals(scenario):
-        if not refusal.is_unsupported:
-            yield _refused_install(refusal)
+    for failure in install_failures(scenario):
+        if not failure.is_unsupported:
+            yield _failed_install(failure)
     yield from map(_failed_step, failed_setup_steps(scenario))
     for test in scenario.live_tests:
         if test.is_broken_build:
@@ -82,9 +82,9 @@ def launch_refused(scenario: Scenario) -> Iterator[Observation]:
 )
 def unsupported(scenario: Scenario) -> Iterator[Observation]:
     """An installer or an adapter reports that it does not support what was requested."""
-    for install in install_refusals(scenario):
+    for install in install_failures(scenario):
         if install.is_unsupported:
-            yield _refused_install(install)
+            yield _failed_install(install)
     for refusal in amux.refusals(scenario):
         if refusal.is_unsupported:
             message = f"The adapter lacks a capability ({refusal.code}): {quote(refusal.message)}."

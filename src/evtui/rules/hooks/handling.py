@@ -104,7 +104,7 @@ def decision_lost(scenario: Scenario) -> Iterator[Observation]:
         )
 
 
-@rule("hook.denied", "hook_handling", "info", "Nothing, if the handler was right to refuse.")
+@rule("hook.denied", "hook_handling", "info", "No action is needed if the handler was right to refuse.")
 def denied(scenario: Scenario) -> Iterator[Observation]:
     """A handler denied an action, and the denial reached the harness."""
     for hook in scenario.hooks:
@@ -146,7 +146,7 @@ def cli_failed(scenario: Scenario) -> Iterator[Observation]:
             )
             yield Observation(message, [code.cite], severity="error", signature="exit")
     if not scenario.is_live:
-        for starts in logs.unanswered_starts(scenario, is_stale=scenario.predates):
+        for starts in logs.unanswered_starts(scenario, is_stale=scenario.is_before_agent_runs):
             yield _unanswered(scenario, starts)
 
 

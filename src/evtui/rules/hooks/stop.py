@@ -1,4 +1,4 @@
-"""Rules for the Babysitter stop hook, which keeps an agent working until its run ends."""
+"""Rules for the Babysitter stop hook, which keeps an agent working until its SDK run ends."""
 
 from collections.abc import Iterator
 from statistics import mean
@@ -86,13 +86,14 @@ def silent(scenario: Scenario) -> Iterator[Observation]:
             continue
         chain = scenario.chain_of[run]
         logged = stop_log.lines_since(scenario, chain.all_sessions, stop_log.as_logged(run.updated))
-        did_fire = logged or stop_log.cut_short(scenario, run)
+        did_fire = logged or stop_log.lines_without_session(scenario, run)
         is_misbound = file.session not in chain.sessions or stop_log.stray_lookups(scenario, run)
         if not did_fire and not is_misbound:
             yield _silent_observation(scenario, run, file)
 
 
 def _was_due_a_stop(scenario: Scenario, run: SdkRun) -> bool:
+    """True if the agent's turn seems to have ended, so that the stop hook should have fired for this run."""
     if scenario.is_in_progress(run) or run.is_unattended or run.progress or run.fatal_effect:
         return False
     agent = scenario.agent_run_of(run)
@@ -126,7 +127,7 @@ def _silent_observation(scenario: Scenario, run: SdkRun, file: SessionFile) -> O
     "stop.spin",
     "hook_handling",
     "error",
-    "Read the agent's replies to the blocks: it cannot do the task, or does not see it.",
+    "Read the agent's replies to the blocks: the agent cannot do the pending task, or does not see it.",
     symptoms=[Symptom.MISSING_ENDING, Symptom.LOOPING_STOP_HOOK],
     impacts=[Impact.BLOCKS_SESSION_PROGRESS],
 )
@@ -192,7 +193,8 @@ def _spin_remedy(scenario: Scenario, run: SdkRun, effect: Effect | None) -> Reme
     if effect.is_finished:
         return fixes.post_finished(scenario, run, [effect])
     advice = (
-        "Read the agent's replies to the blocks: it cannot do the task, or does not see it. Do the task yourself and "
+        "Read the agent's replies to the blocks: the agent cannot do the pending task, or does not see it. "
+        "Do the task yourself and "
         "post its result with task:post."
     )
     if run.is_v6_or_later:
@@ -274,7 +276,7 @@ def pace(scenario: Scenario) -> Iterator[Observation]:
     for run in unfinished_runs(scenario):
         for file in scenario.sessions.files_of_run.get(run.id, ()):
             seconds = file.iteration_seconds.value
-            idle = scenario.age(max(file.last_iteration.value or 0, run.updated or 0))
+            idle = scenario.age(max(file.last_iteration_at.value or 0, run.updated or 0))
             if len(seconds) >= _MIN_REPEATS and mean(seconds) < _QUICK_SECONDS:
                 message = (
                     f"Session {file.session} iterates every {mean(seconds):.1f} s, too fast for real work."
@@ -282,4 +284,4 @@ def pace(scenario: Scenario) -> Iterator[Observation]:
                 yield Observation(message, [file.iteration_seconds.cite], ids(file.session), signature="fast")
             elif file.active and idle > IDLE_MILLIS:
                 message = f"Session {file.session} is still active, but idle for {duration(idle)}."
-                yield Observation(message, [file.last_iteration.cite], ids(file.session), signature="idle")
+                yield Observation(message, [file.last_iteration_at.cite], ids(file.session), signature="idle")

@@ -17,7 +17,7 @@ _ADVICE_BY_EXIT_CODE = {
     "PATH that the harness starts with.",
     "126": "The shell could not execute the command. Make the script executable.",
 }
-_BY_HAND = "Run the hook's command by hand with a payload on its stdin, and mend what its stderr says."
+_BY_HAND = "Run the hook's command by hand with a payload on its stdin, and fix the error on its stderr."
 _REGISTER = "Enable the Babysitter plugin, or register its Stop hook in the harness's settings"
 _IN_A_TEST = (
     "Have the test install and enable the Babysitter plugin in the home folder that its harness uses."

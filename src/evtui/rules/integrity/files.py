@@ -84,7 +84,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
     for artifact, records in problems.items():
         run = runs.get(artifact.home) if artifact.is_journal else None
         ends_cut = records[-1].id in last_lines and files.opens_a_record(records[-1])
-        fix = fixes.mend_journal(scenario, run) if run else ()
+        fix = fixes.repair_journal(scenario, run) if run else ()
         yield Observation(
             _damage_message(artifact, records),
             [Cite(record) for record in records],
@@ -140,8 +140,8 @@ def unrecognised(scenario: Scenario) -> Iterator[Observation]:
         return
     only_listed = [artifact.path for artifact in artifacts if artifact.note not in (None, "binary")]
     if excerpts := files.excerpts(scenario):
-        size = count(sum(excerpt.count for excerpt in excerpts), "record")
-        message = f"This is an excerpt of {size}, which no rule judges."
+        record_count = count(sum(excerpt.count for excerpt in excerpts), "record")
+        message = f"This is an excerpt of {record_count}, which no rule judges."
     elif only_listed and not any(artifact.count for artifact in artifacts):
         advice = (
             "`evtui ~/.a5c` opens the runs of every project in the global store. --all reads every file here."

@@ -25,8 +25,8 @@ _CHECKSUM_FAULTS: dict[checksums.State, str] = {
 
 
 def _named(events: Sequence[JournalEvent]) -> str:
-    named = listing((f"{event.seq or event.artifact.name} ({event.type})" for event in events), 4)
-    return f"{'event' if len(events) == 1 else 'events'} {named}"
+    event_names = listing((f"{event.seq or event.artifact.name} ({event.type})" for event in events), 4)
+    return f"{'event' if len(events) == 1 else 'events'} {event_names}"
 
 
 @rule(
@@ -50,7 +50,7 @@ def checksum(scenario: Scenario) -> Iterator[Observation]:
         wrong = found["mismatch"] + found["absent"]
         if len(wrong) > 1 and not (found["valid"] or found["reformatted"]):
             message = f"No checksum matches in run {run.id}: the SDK did not write its events, or all were rewritten."
-            advice = "Nothing, for a fixture. Otherwise look for a tool that rewrote the files."
+            advice = "No action is needed for a fixture. Otherwise look for a tool that rewrote the files."
             yield Observation(
                 message, [wrong[0].checksum.cite], ids(run), advice=advice, severity="info", signature="none"
             )
@@ -62,7 +62,7 @@ def checksum(scenario: Scenario) -> Iterator[Observation]:
                     f"In the journal of run {run.id}, {fault.format(_named(events))}.",
                     [event.checksum.cite for event in events],
                     ids(run),
-                    advice="Nothing." if is_note else "",
+                    advice="No action is needed." if is_note else "",
                     severity="info" if is_note else None,
                     signature=state,
                 )
@@ -116,7 +116,7 @@ def repaired(scenario: Scenario) -> Iterator[Observation]:
     "journal.stray-file",
     "integrity",
     "info",
-    "Nothing: the SDK passes over it. A temporary file means that its writer was killed.",
+    "No action is needed: the SDK ignores the file. A temporary file means that its writer was killed.",
 )
 def stray_file(scenario: Scenario) -> Iterator[Observation]:
     """A run has a temporary file that the SDK did not rename, or a file in `journal/` that is not named `*.json`."""

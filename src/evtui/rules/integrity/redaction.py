@@ -83,7 +83,8 @@ def secret(scenario: Scenario) -> Iterator[Observation]:
     "redaction.credentials-file",
     "redaction",
     "warning",
-    "Keep it out of the upload. If it holds a real credential, rotate that and delete the uploaded copies.",
+    "Keep the file out of the upload. If it holds a real credential, rotate the credential and "
+    "delete the uploaded copies.",
     reads_fields=False,
 )
 def credentials_file(scenario: Scenario) -> Iterator[Observation]:
@@ -93,8 +94,10 @@ def credentials_file(scenario: Scenario) -> Iterator[Observation]:
     if not scenario.claims_to_be_test:
         return
     reported = {place.record.artifact for places in _secrets(scenario) for place in places}
-    named = (file for file in scenario.artifacts if file.holds_credentials and file not in reported)
-    if found := [file for file in named if not file.name.endswith(_TEMPLATES)]:
+    credential_files = (
+        file for file in scenario.artifacts if file.holds_credentials and file not in reported
+    )
+    if found := [file for file in credential_files if not file.name.endswith(_TEMPLATES)]:
         yield Observation(
             f"The test's artifacts include {count(len(found), 'credentials file')}: "
             f"{listing((file.path for file in found), 3)}.",
@@ -106,7 +109,7 @@ def credentials_file(scenario: Scenario) -> Iterator[Observation]:
     "redaction.in-transcript",
     "redaction",
     "info",
-    "Nothing, while the transcript stays on this machine. `evtui export` writes a masked copy to share.",
+    "No action is needed while the transcript stays on this machine. `evtui export` writes a masked copy to share.",
     reads_fields=False,
 )
 def in_transcript(scenario: Scenario) -> Iterator[Observation]:
@@ -126,7 +129,7 @@ def in_transcript(scenario: Scenario) -> Iterator[Observation]:
     "redaction.possible-secret",
     "redaction",
     "info",
-    "Nothing, unless one of them is a real credential. `--reveal` shows them.",
+    "No action is needed unless one of them is a real credential. `--reveal` shows them.",
     reads_fields=False,
 )
 def possible_secret(scenario: Scenario) -> Iterator[Observation]:

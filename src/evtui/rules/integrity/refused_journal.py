@@ -52,7 +52,7 @@ def duplicate_seq(scenario: Scenario) -> Iterator[Observation]:
                 message,
                 [event.cite for event in events],
                 ids(run),
-                fix=fixes.mend_journal(scenario, run),
+                fix=fixes.repair_journal(scenario, run),
                 impacts=_refusal(run),
             )
 
@@ -74,7 +74,7 @@ def ulid_order(scenario: Scenario) -> Iterator[Observation]:
                 f"event {before.seq} ({before.ulid}).",
                 [after.cite, before.cite],
                 ids(run),
-                fix=fixes.mend_journal(scenario, run),
+                fix=fixes.repair_journal(scenario, run),
                 impacts=_refusal(run),
             )
 
@@ -83,7 +83,7 @@ def ulid_order(scenario: Scenario) -> Iterator[Observation]:
     "journal.misnamed",
     "integrity",
     "error",
-    f"Move it out of journal/ if it is no event; a repair gives a true event its proper name. {REWRITES_JOURNAL}",
+    f"If the file is not an event, move it out of journal/. Otherwise a repair renames it. {REWRITES_JOURNAL}",
     impacts=[Impact.CORRUPTS_THE_JOURNAL],
     reads_fields=False,
 )
@@ -96,7 +96,7 @@ def misnamed(scenario: Scenario) -> Iterator[Observation]:
                 ".json file there must be named <seq>.<ULID>.json.",
                 [*(Cite(first) for first in map(scenario.first_record, files) if first), run.cite],
                 ids(run),
-                fix=fixes.mend_journal(scenario, run),
+                fix=fixes.repair_journal(scenario, run),
                 impacts=[*_refusal(run), Impact.DAMAGES_A_FILE],
             )
 
@@ -161,7 +161,7 @@ def gap(scenario: Scenario) -> Iterator[Observation]:
                 f"{message}.",
                 [*(event.cite for event in events if event.seq in edges), head.cite if head else None],
                 ids(run),
-                fix=fixes.mend_journal(scenario, run),
+                fix=fixes.repair_journal(scenario, run),
                 impacts=[Impact.LOSES_RECORDS, *_refusal(run)],
             )
 
@@ -193,7 +193,7 @@ def unrequested(scenario: Scenario) -> Iterator[Observation]:
                     f"Event {closing.seq} of run {run.id} resolves {effect.label}{how}.",
                     [closing.effect_id.cite, request.effect_id.cite if request else None],
                     ids(run, effect),
-                    fix=fixes.mend_journal(scenario, run),
+                    fix=fixes.repair_journal(scenario, run),
                 )
 
 
@@ -225,21 +225,21 @@ def _repeated(scenario: Scenario, run: SdkRun, verb: str, events: Sequence[Journ
     choices = [
         Choice(
             f"To keep event {closing.seq} ({closing.status})",
-            fixes.mend_journal(scenario, run, without=effect.closings, keeping=closing),
+            fixes.repair_journal(scenario, run, without=effect.closings, keeping=closing),
         )
         for closing in effect.closings
         # The SDK replays a task from its result.json, which has only the value that was posted last.
         if effect.is_disputed and effect.result and closing.status == effect.result.status
     ][:1]
     if effect.is_disputed:
-        both = fixes.mend_journal(scenario, run, without=effect.closings)
+        both = fixes.repair_journal(scenario, run, without=effect.closings)
         choices.append(Choice("To take them all back, so that the task is pending again", both))
     return Observation(
         f"Run {run.id} {verb} {effect.label} {len(events)} times, in events {listing(e.seq for e in events)}, "
         "so the SDK refuses it.",
         [event.effect_id.cite for event in reversed(events)],
         ids(run, effect),
-        fix=fixes.mend_journal(scenario, run),
+        fix=fixes.repair_journal(scenario, run),
         choices=choices,
         impacts=[Impact.REPEATS_RECORDS, *_refusal(run)],
         signature=verb,

@@ -13,7 +13,8 @@ from evtui.rules.rule import Observation, rule
     "file.unknown-shape",
     "integrity",
     "warning",
-    "Read the record yourself. If a new release of its producer wrote it, look for a newer evtui, or report it.",
+    "Read the record yourself. If a new release of its producer changed the format, upgrade evtui, or report the "
+    "change to evtui's maintainers.",
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
     reads_fields=False,
@@ -29,7 +30,7 @@ def unknown_shape(scenario: Scenario) -> Iterator[Observation]:
         else:
             fault = f"it is named like a {found.format} file, but does not have its fields"
         yield Observation(
-            f"Shape not understood in {record.path}, line {record.line}: {fault}. Nothing is concluded from it.",
+            f"Missing fields in {record.path}, line {record.line}: {fault}. No finding relies on it.",
             [found.cite],
             about=[Identifier(kind, id) for kind, id in record.artifact.ids.items() if kind in RUN_KINDS],
             signature=f"{found.format} {found.lacks}",

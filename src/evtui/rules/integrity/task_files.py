@@ -1,4 +1,4 @@
-"""Rules that compare a run's other files with its journal."""
+"""Rules that compare an SDK run's other files with its journal."""
 
 from collections.abc import Iterator
 
@@ -128,11 +128,11 @@ def id_differs(scenario: Scenario) -> Iterator[Observation]:
     """`run.json`, RUN_CREATED, and the `runId` and `runDir` printed by `run:create` do not all name the same run."""
     for run in scenario.sdk_runs:
         # An ID in brackets was redacted.
-        named = [(place, id) for place, id in _run_ids(run) if id and "[" not in id]
-        if not named:
+        recorded_ids = [(place, id) for place, id in _run_ids(run) if id and "[" not in id]
+        if not recorded_ids:
             continue
-        first_place, first = named[0]
-        for place, id in named[1:]:
+        first_place, first = recorded_ids[0]
+        for place, id in recorded_ids[1:]:
             if id != first:
                 message = f"The run's ID is {first} in {first_place}, but {id} in {place}."
                 yield Observation(message, [first.cite, id.cite], ids(run))

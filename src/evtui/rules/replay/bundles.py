@@ -34,7 +34,7 @@ def _flaws_of_kind(
             yield Observation(
                 _core_message(flaws) if topic == "core" else first.message + _other_cases(flaws),
                 [cite for flaw in shown for cite in flaw.cites],
-                [*first.named, *(bundle.task_identifier(flaw.task) for flaw in shown if flaw.task)],
+                [*first.identifiers, *(bundle.task_identifier(flaw.task) for flaw in shown if flaw.task)],
                 about=[bundle.identifier],
                 advice=_IN_PLACE if kind == "digest-mismatch" and _looks_mutated(bundle, flaws) else "",
                 severity=minor if first.is_minor else None,
@@ -63,7 +63,7 @@ def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
 
 
 def _core_message(flaws: list[Flaw]) -> str:
-    return f"The bundle lacks {listing(flaw.lacked for flaw in flaws)}."
+    return f"The bundle lacks {listing(flaw.missing_part for flaw in flaws)}."
 
 
 def _other_cases(flaws: list[Flaw]) -> str:

@@ -30,8 +30,8 @@ def _never_ran(bundle: Bundle) -> str:
 def _about_task(
     bundle: Bundle, task: Task, message: str, cites: Sequence[Cite], signature: str
 ) -> Observation:
-    named = [bundle.task_identifier(task.id)]
-    return Observation(message, cites, named, about=[bundle.identifier], signature=signature)
+    identifiers = [bundle.task_identifier(task.id)]
+    return Observation(message, cites, identifiers, about=[bundle.identifier], signature=signature)
 
 
 def _failed_tasks(scenario: Scenario, kind: str) -> Iterator[Observation]:

@@ -1,1 +1,4 @@
-"""Rules for SDK runs that ended badly, never ended, or had errors along the way."""
+"""Rules for Babysitter SDK runs that ended badly, never ended, or had errors along the way.
+
+Here a "process" is the workflow that a run executes, unless the text is about a lock's owner.
+"""

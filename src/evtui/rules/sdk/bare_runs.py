@@ -1,4 +1,4 @@
-"""The rule for bare runs: the empty runs that a session's start creates."""
+"""The rule for bare runs: the empty SDK runs, with no Babysitter process (workflow), that a session's start creates."""
 
 from collections.abc import Iterator
 
@@ -15,28 +15,32 @@ from evtui.text import count
     "sdk.bare-run",
     "sdk_run",
     "info",
-    "Leave them: a session's start makes one, its stop hook needs it, and the next run:create adopts it. If a real "
-    "run was meant, see why the agent never gave it a process.",
+    "Do not delete bare runs. Babysitter creates one when a session starts, the stop hook fails without it, and the "
+    "next run:create reuses it. If you expected a workflow to run, find out why the agent never started one.",
     symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )
 def bare_run(scenario: Scenario) -> Iterator[Observation]:
-    """There are empty `bare-run` folders, which never got a process. The finding is a warning if a real run was
-    expected and none exists, or if a bare run shares its session with an unfinished run.
+    """There are empty `bare-run` folders, which were never given a Babysitter process (a workflow). The finding is a
+    warning if a run with a process was expected and none exists, or if a bare run shares its session with an
+    unfinished run.
     """
     bare = [run for run in scenario.sdk_runs if run.is_bare]
     if not bare:
         return
     if len(bare) == len(scenario.sdk_runs) and is_run_expected(scenario) and not scenario.is_live:
-        message = f"A Babysitter run was expected, but run {bare[-1].id} is an empty bare run that never got a process."
+        message = (
+            f"A Babysitter run was expected, but run {bare[-1].id} is an empty bare run with no workflow."
+        )
         yield Observation(message, [bare[-1].cite], ids(bare[-1]), severity="warning", signature="expected")
         return
     stalled = {session: run for run in open_runs(scenario) for session in scenario.bound[run]}
     for run in bare:
         for session in scenario.bound[run].keys() & stalled.keys():
             message = (
-                f"Empty bare run {run.id} shares session {session} with unfinished run {stalled[session].id}."
+                f"Empty bare run {run.id} shares session {session} with unfinished run {stalled[session].id}. "
+                "The stop hook follows one run for each session, so it may be following the empty one."
             )
             yield Observation(
                 message,
@@ -47,5 +51,6 @@ def bare_run(scenario: Scenario) -> Iterator[Observation]:
                 signature="shared",
             )
     yield Observation(
-        f"{count(len(bare), 'empty bare-run folder')} never got a process.", [run.cite for run in bare[:20]]
+        f"{count(len(bare), 'empty bare-run folder')} never got a workflow to run.",
+        [run.cite for run in bare[:20]],
     )

@@ -1,4 +1,4 @@
-"""Rules for a run that completed but may not have succeeded."""
+"""Rules for an SDK run that completed but may not have succeeded."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import listing
 
 _PIPE_ADVICE = (
-    "Mend what that command reports. A pipe has the exit code of its last command, so this gate cannot fail: drop the "
+    "Fix what that command reports. A pipe has the exit code of its last command, so this gate cannot fail: drop the "
     "pipe, or in bash begin with `set -o pipefail;`."
 )
 _WENT_ON_ADVICE = (
@@ -39,7 +39,7 @@ _SEALED_RUN_ADVICE_FOR_A_TEST = (
 def _sealed_run_choices(scenario: Scenario, run: SdkRun) -> list[Choice]:
     return [
         Choice("To give the run up", fixes.seal_as_failed(scenario, run, "halted unfinished")),
-        Choice("To go on with it", fixes.mend_journal(scenario, run, without=run.final_endings)),
+        Choice("To go on with it", fixes.repair_journal(scenario, run, without=run.final_endings)),
     ]
 
 
@@ -68,7 +68,7 @@ def _gate_severity(scenario: Scenario, run: SdkRun, effect: Effect) -> Severity:
     "sdk.failed-gate",
     "sdk_run",
     "error",
-    "Mend what that task reports, and start a new run. Have the process read the result, and retry or fail.",
+    "Fix what that task reports, and start a new run. Have the process read the result, and retry or fail.",
 )
 def failed_gate(scenario: Scenario) -> Iterator[Observation]:
     """A run completed although its last task, or its last report on tests or a build, failed. Failure means an

@@ -73,17 +73,19 @@ def _retry(scenario: Scenario, run: SdkRun, effect: Effect) -> Remedy:
     from the journal.
     """
     posted = [each.resolution for each in (effect, *run.last_errors) if each.resolution]
-    fix = fixes.mend_journal(scenario, run, without=[*posted, *run.final_endings]) if posted else ()
+    fix = fixes.repair_journal(scenario, run, without=[*posted, *run.final_endings]) if posted else ()
     if effect.id in run.children:
         advice = "Fix the child's process, or catch its error in the parent's; then create a new parent run."
-        choice = "Or, once the child is mended, to take its failure back so that the agent drives it again"
+        choice = (
+            "Or, once the child run is fixed, to remove its recorded failure so that the agent retries it"
+        )
     elif effect.is_breakpoint:
         advice = "If the refusal was meant, nothing is left to do."
         if effect.status == "error":
             advice += ' Next time post it as ok, with "approved":false, which the process can handle.'
         choice = "To take the answer back and be asked again"
     else:
-        again = " Or retry it in this run, which takes its result back so that the task is pending again."
+        again = " Or retry the task in this run: removing its result makes it pending again."
         retry = Remedy(f"{_FIX_THE_TASK}{again} {REWRITES_JOURNAL}", fix) if fix else Remedy(_FIX_THE_TASK)
         # The task produced output and was then posted as an error, so its work may be unsafe to repeat.
         did_its_work = effect.status == "error" and effect.output is not None
@@ -127,14 +129,14 @@ def _after_run_failed(scenario: Scenario, run: SdkRun) -> Remedy:
     if run.ending and run.ending.blames_journal:
         advice = f"The SDK could not load the journal. Repair it, without this ending. {REWRITES_JOURNAL}"
         load_failures = [ending for ending in run.endings if ending.blames_journal]
-        return Remedy(advice, fixes.mend_journal(scenario, run, without=load_failures))
+        return Remedy(advice, fixes.repair_journal(scenario, run, without=load_failures))
     if gate := _failed_gate(run):
         return _retry(scenario, run, gate)
     if run.is_before_v5:
         advice = f"{_process_advice(run)}, then iterate. The run's status says failed until it completes."
         return _once_fixed(scenario, run, Remedy(advice, fixes.iterate(scenario, run)))
     advice = f"{_process_advice(run)}. Then start a new run, or take RUN_FAILED out of this one and iterate."
-    fix = fixes.mend_journal(scenario, run, without=run.final_endings)
+    fix = fixes.repair_journal(scenario, run, without=run.final_endings)
     return _once_fixed(scenario, run, Remedy(f"{advice} {REWRITES_JOURNAL}", fix))
 
 
@@ -158,7 +160,9 @@ def failed(scenario: Scenario) -> Iterator[Observation]:
         message = f"Run {run.id} failed"
         if run.seal_reason:
             message, effect = f"An operator sealed run {run.id} as failed: {quote(error)}.", None
-            remedy = Remedy("Ask why it was sealed; the journal before the seal shows where it stood.")
+            remedy = Remedy(
+                "Ask why the run was sealed. The journal before the seal shows how far the run got."
+            )
         elif effect:
             message += f": {_how_it_failed(run, effect)}."
             if error and not (effect.error and effect.error in error):
@@ -221,8 +225,8 @@ def process_error(scenario: Scenario) -> Iterator[Observation]:
     for run, error in thrown_errors(scenario).items():
         if was_passed_on(run):
             continue
-        named = run.effects.get(run.ending.last_effect_id) if run.ending else None
-        effect = run.fatal_effect or named or run.last_resolved
+        last_effect = run.effects.get(run.ending.last_effect_id) if run.ending else None
+        effect = run.fatal_effect or last_effect or run.last_resolved
         message = f"The process {run.process} of run {run.id} threw {quote(error)}"
         if effect and effect.has_failed:
             message += f" after {_how_it_failed(run, effect)}"
@@ -257,7 +261,7 @@ def cancelled(scenario: Scenario) -> Iterator[Observation]:
         if not effect or not effect.resolution or was_passed_on(run):
             continue
         reason = effect.resolution.reason
-        fix = fixes.mend_journal(scenario, run, without=[effect.resolution, *run.final_endings])
+        fix = fixes.repair_journal(scenario, run, without=[effect.resolution, *run.final_endings])
         advice = "If that was meant, start a new run. Otherwise take it back, and the task is pending again."
         yield Observation(
             f"Run {run.id} ended because {effect.label} was cancelled{f': {quote(reason)}' if reason else ''}. "
@@ -315,11 +319,11 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
         if not (effect := run.dead_end):
             continue
         last_iteration = of_kind(IterateOutput, run.outputs)[-1:]
-        gave_up = [output.status.cite for output in last_iteration if output.has_given_up]
+        gave_up = [output.status.cite for output in last_iteration if output.is_failed_or_idle]
         is_certain = bool(gave_up) or not run.journal or run.last_event != effect.resolution
         remedy = _retry(scenario, run, effect)
         if not is_certain:
-            first = "If nothing has iterated it since, let the agent do that first: the process may catch the error."
+            first = "If the run was not iterated since, have the agent iterate first: the process may catch the error."
             remedy = remedy._replace(advice=f"{first} {remedy.advice}")
         awaits_iteration = run.is_before_v5 and bool(run.journal) and not gave_up
         if awaits_iteration:
@@ -327,7 +331,7 @@ def dead(scenario: Scenario) -> Iterator[Observation]:
             message = (
                 f"Run {run.id} stopped when {_how_it_failed(run, effect)}. Nothing has iterated it since."
             )
-            advice = "Iterate it to learn whether the process catches that error."
+            advice = "Iterate the run to learn whether its process catches that error."
             remedy = Remedy(advice, fixes.iterate(scenario, run))
         else:
             message = (

@@ -7,7 +7,7 @@ from typing import Literal
 from evtui.analysis.hooks import stop_log
 from evtui.analysis.runner.uploads import lacks_dot_folders
 from evtui.analysis.scenario import Scenario
-from evtui.analysis.sdk.attempts import requested_at_once
+from evtui.analysis.sdk.attempts import duplicate_requests
 from evtui.analysis.sdk.outcomes import open_runs
 from evtui.analysis.sdk.source_excerpts import lacks_process_file
 from evtui.model.facts import Cite
@@ -26,8 +26,8 @@ _Awaited = Literal["person", "time", "child", "post", "worker"]
 
 _NO_REMEDY = Remedy("")
 _NO_STOP_HOOK_ADVICE = (
-    "Iterate it, and tell the agent to go on. With this harness the agent must itself iterate after each post, until "
-    "the run completes."
+    "Iterate the run, and tell the agent to go on. With this harness the agent must itself iterate after each post, "
+    "until the run completes."
 )
 
 
@@ -126,7 +126,7 @@ def _awaited(run: SdkRun, effect: Effect) -> _Awaited:
 
 def _waits(scenario: Scenario, awaited: _Awaited) -> Iterator[_Wait]:
     for run in open_runs(scenario):
-        copies = {effect for group in requested_at_once(run) for effect in group}
+        copies = {effect for group in duplicate_requests(run) for effect in group}
         if effects := [each for each in run.pending if _awaited(run, each) == awaited and each not in copies]:
             yield _Wait(run, effects, scenario.age(effects[0].started))
 
@@ -158,7 +158,8 @@ def awaiting_person(scenario: Scenario) -> Iterator[Observation]:
     "sdk.not-posted",
     "sdk_run",
     "warning",
-    "Post the output with task:post, and iterate. If it reports a failure, first decide what becomes of it.",
+    "Post the output with task:post, and iterate. If the output reports a failure, first decide whether to post it "
+    "as an error.",
     symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
@@ -203,7 +204,7 @@ def pending(scenario: Scenario) -> Iterator[Observation]:
             message = (
                 f"{_run_name(wait.run)} sleeps{until} (effect {sleep.id}), and the evidence ends before that."
             )
-            advice = "Nothing wakes it by itself: iterate it once that time has passed. It needs no result."
+            advice = "The run does not wake by itself: iterate once that time has passed. The sleep needs no result."
             remedy = Remedy(advice, iterate).as_choice("Once the sleep is over")
         yield wait.observation(message, sleep.definition, remedy)
 
@@ -224,7 +225,7 @@ def repeated_request(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.sdk_runs:
         if run.seal_reason or scenario.is_in_progress(run):
             continue
-        for copies in requested_at_once(run):
+        for copies in duplicate_requests(run):
             yield Observation(
                 f"Run {run.id} requested task {copies[0].task} {len(copies)} times at once with the same inputs, as "
                 f"effects {listing(effect.id for effect in copies)}. None has a result.",
@@ -251,8 +252,8 @@ def _where_it_stopped(run: SdkRun) -> str:
     "sdk.unfinished",
     "sdk_run",
     "warning",
-    "Iterate it, and tell the agent to go on. If the iteration prints an error, such as that the process file does not "
-    "load, correct that first.",
+    "Iterate the run, and tell the agent to go on. If the iteration prints an error, such as that the process file "
+    "does not load, correct that first.",
     symptoms=[Symptom.IDLE_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.FAILS_CHECKS],
     verdict="incomplete",
@@ -285,7 +286,7 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
     "sdk.running",
     "sdk_run",
     "warning",
-    "Nothing yet.",
+    "No action is needed yet.",
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
 )

@@ -22,11 +22,11 @@ from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import count, listing
 
-_LARGE_FILE = 10_000_000
-_LARGE_RUN = 500_000_000
+_LARGE_FILE_BYTES = 10_000_000
+_LARGE_RUN_BYTES = 500_000_000
 
 
-@rule("sdk.caught-error", "sdk_run", "info", "Nothing, if the process is meant to go on after it.")
+@rule("sdk.caught-error", "sdk_run", "info", "No action is needed if the process is meant to go on after it.")
 def caught_error(scenario: Scenario) -> Iterator[Observation]:
     """A run continued after a task or a child run ended in an error, a task was cancelled, a breakpoint was refused,
     or the process threw.
@@ -70,7 +70,7 @@ def gate_skipped(scenario: Scenario) -> Iterator[Observation]:
     "sdk.repeated-ending",
     "sdk_run",
     "info",
-    "Nothing; version 0.0.187 appends one at each further iteration.",
+    "No action is needed; version 0.0.187 appends one at each further iteration.",
 )
 def repeated_ending(scenario: Scenario) -> Iterator[Observation]:
     """A journal has the same terminal event more than once."""
@@ -164,7 +164,7 @@ def stale_cache(scenario: Scenario) -> Iterator[Observation]:
     "sdk.lock",
     "sdk_run",
     "warning",
-    "See whether that process is still running. If it is driving this run, wait for it and do nothing else.",
+    "See whether that OS process is still running. If it is working on this run, wait for it and do nothing else.",
     symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.BLOCKS_SDK_COMMANDS, Impact.STALLS_THE_RUN],
 )
@@ -190,10 +190,10 @@ def lock(scenario: Scenario) -> Iterator[Observation]:
             )
         elif leftover_files.has_nameless_lock(scenario, run):
             yield Observation(
-                f"Run {run.id} has a run.lock that names no process, so the SDK can neither take it nor clear it.",
+                f"Run {run.id} has a run.lock that names no process ID, so the SDK can neither take it nor clear it.",
                 [held.cite if held else run.cite],
                 ids(run),
-                advice="Its writer was killed as it took the lock. Move the file away.",
+                advice="A program was killed while it took the lock. Move the file away.",
                 fix=fixes.clear_lock(scenario, run),
             )
 
@@ -243,10 +243,10 @@ def large_run(scenario: Scenario) -> Iterator[Observation]:
     totals: Counter[str] = Counter()
     for artifact, size in leftover_files.file_sizes(scenario).items():
         totals[artifact.home or ""] += size
-        if size > _LARGE_FILE and (first := scenario.first_record(artifact)):
+        if size > _LARGE_FILE_BYTES and (first := scenario.first_record(artifact)):
             yield Observation(f"{artifact.path} is {size / 1e6:.0f} MB.", [Cite(first)], signature="file")
     for run in scenario.sdk_runs:
-        if run.home and (size := totals[run.home]) > _LARGE_RUN:
+        if run.home and (size := totals[run.home]) > _LARGE_RUN_BYTES:
             yield Observation(
                 f"Run {run.id} takes {size / 1e6:.0f} MB.", [run.cite], ids(run), signature="run"
             )

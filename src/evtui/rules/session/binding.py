@@ -1,4 +1,4 @@
-"""Rules for runs that were bound to no session or to the wrong one. In each case the journal stops without an error."""
+"""Rules for SDK runs that were bound to no session or to the wrong one, so that the journal stops without an error."""
 
 from collections.abc import Iterator
 
@@ -123,7 +123,7 @@ def _failed_binding(scenario: Scenario, run: SdkRun, binding: Binding) -> Observ
     else:
         message = f"No session ID reached run:create, so run {run.id} is not bound"
         message += f" to session {session}, which created it." if session else " to any session."
-        if not session and (session := stop_log.creator(scenario, run)):
+        if not session and (session := stop_log.likely_session(scenario, run)):
             message += f" The next stop hook was for session {session}, so that likely created it."
         if not scenario.sessions.bootstraps:
             message += " The hook log (~/.a5c/logs/hooks/) would show whether the ID was exported."
@@ -155,7 +155,7 @@ def _from_failed_lookup(scenario: Scenario, run: SdkRun) -> Iterator[Observation
         if (
             is_own_session
             or not line.session
-            or (not own and stop_log.is_unattached(scenario, run, line.session))
+            or (not own and stop_log.session_has_no_other_work(scenario, run, line.session))
         ):
             whose = f"for session {line.session}" if line.session else "without a session"
             never = "never" if is_own_session else "likely never"
@@ -232,7 +232,7 @@ def _looked_up_by_another(scenario: Scenario, run: SdkRun, session: str) -> Iter
     "session_correlation",
     "warning",
     "The harness's own marker outranks the variable, so this shell's commands are safe. Find what set the other ID: "
-    "a process that cannot find the marker would take it.",
+    "a program that cannot find the marker would use that ID.",
     impacts=[Impact.CHANGES_THE_SESSION_ID],
 )
 def origin(scenario: Scenario) -> Iterator[Observation]:
@@ -246,7 +246,7 @@ def origin(scenario: Scenario) -> Iterator[Observation]:
         if not session:
             advice = "Make sure that the SessionStart hook runs."
             yield Observation("session:whoami finds no session ID.", cites, advice=advice, signature="none")
-        elif output.variable_matches.value is False:
+        elif output.env_var_matches_session.value is False:
             message = f"session:whoami has session {session} from {output.source}"
             message += ", but the session variable has another ID."
             yield Observation(message, cites, ids(session), signature="contradicted")

@@ -128,11 +128,11 @@ def summary_differs(scenario: Scenario) -> Iterator[Observation]:
     for run in scenario.sdk_runs:
         if not run.summary:
             continue
-        bound, named = scenario.bound[run], run.summary.session
-        if usable(named) and bound and named not in bound:
+        bound, in_summary = scenario.bound[run], run.summary.session
+        if usable(in_summary) and bound and in_summary not in bound:
             session = next(iter(bound))
             yield Observation(
-                f"The summary of run {run.id} names session {named}, but the run is bound to {session}.",
-                [named.cite, bound[session]],
-                ids(run, named, session),
+                f"The summary of run {run.id} names session {in_summary}, but the run is bound to {session}.",
+                [in_summary.cite, bound[session]],
+                ids(run, in_summary, session),
             )

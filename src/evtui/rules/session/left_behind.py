@@ -1,4 +1,4 @@
-"""The rule for a run that is still bound to a session that the user has left."""
+"""The rule for an SDK run that is still bound to a session that the user has left."""
 
 from collections.abc import Iterator
 
@@ -12,11 +12,11 @@ from evtui.rules.naming import ids
 from evtui.rules.rule import Observation, rule
 
 
-def _how(moved: Succession) -> str:
-    label = moved.transcript.label
-    if moved.origin is None:
+def _how(move: Succession) -> str:
+    label = move.transcript.label
+    if move.origin is None:
         return f"the work went on in {label}"
-    if moved.origin.how == "clear":
+    if move.origin.how == "clear":
         return f"/clear replaced that with {label}"
     return f"that was forked, and the work went on in {label}"
 
@@ -33,13 +33,13 @@ def left_behind(scenario: Scenario) -> Iterator[Observation]:
     `/clear`, or in a new session.
     """
     for context in session_contexts(scenario):
-        if context.run and (moved := succession(scenario, context)):
-            run, new = context.run, moved.transcript
+        if context.run and (move := succession(scenario, context)):
+            run, new = context.run, move.transcript
             yield Observation(
-                f"Run {run.id} is bound to session {moved.earlier}, but {_how(moved)}. The stop hook finds no run "
+                f"Run {run.id} is bound to session {move.earlier}, but {_how(move)}. The stop hook finds no run "
                 "for that session, and lets the agent stop.",
-                [*moved.cites, scenario.bound[run][moved.earlier]],
-                ids(run, moved.earlier, new, *context.runs),
+                [*move.cites, scenario.bound[run][move.earlier]],
+                ids(run, move.earlier, new, *context.runs),
                 fix=fixes.resume(scenario, run, new.id),
-                signature=moved.origin.how if moved.origin else "",
+                signature=move.origin.how if move.origin else "",
             )

@@ -1,4 +1,4 @@
-"""Rules for a correctly bound run that the stop hook or the SDK could not find again."""
+"""Rules for a correctly bound SDK run that the stop hook or the SDK could not find again."""
 
 import posixpath
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def inactive(scenario: Scenario) -> Iterator[Observation]:
             continue
         if run.dead_end or stop_log.guard_releases(scenario, run) or not stop_log.has_hook(scenario, run):
             continue
-        file = max(files, key=lambda each: each.last_iteration.value or 0, default=None)
+        file = max(files, key=lambda each: each.last_iteration_at.value or 0, default=None)
         sessions = [file.session] if file else list(scenario.bound[run])
         recent = stop_log.lines_since(
             scenario, sessions, stop_log.as_logged(run.created if file else run.updated)
@@ -96,7 +96,7 @@ def _lost_file(scenario: Scenario, run: SdkRun, session: str) -> Iterator[Observ
     recent = stop_log.lines_since(scenario, [session], since)
     failed = next((line for line in reversed(recent) if line.lookup in _FILE_FAILURES), None)
     files = scenario.sessions.files.get(session, ())
-    if failed and any(file.was_resumed_after(failed) for file in files):
+    if failed and any(file.is_active_and_started_after(failed) for file in files):
         return
     if failed and _was_bound_anew(scenario, run, failed):
         return
@@ -157,8 +157,8 @@ def run_dir(scenario: Scenario) -> Iterator[Observation]:
         logged = [path for line in scenario.stop_lines if run.id in line.message for path in line.paths]
         if tried := [*wrong, *logged]:
             message += f" It looked in {tried[0]}."
-        elif run.stray_stops:
-            stub = posixpath.dirname(run.stray_stops[-1].artifact.folder)
+        elif run.misplaced_stops:
+            stub = posixpath.dirname(run.misplaced_stops[-1].artifact.folder)
             message += f" The stop hook ran in another folder, looked in {stub} and let the agent go."
         yield Observation(
             message,

@@ -1,11 +1,11 @@
-"""Rules for refusals by the model provider. Each layer wraps a refusal in its own error, so it is found by its text."""
+"""Rules for the model provider's errors: quota, login, rate limit and any other."""
 
 from collections.abc import Iterator
 
 from evtui.analysis.agent.session_context import session_contexts
-from evtui.analysis.agent.session_errors import refusal_in
+from evtui.analysis.agent.session_errors import provider_fault_in
 from evtui.analysis.scenario import Scenario
-from evtui.analysis.transport.refusals import Refused, by_the_proxy, bypass, refusals
+from evtui.analysis.transport.provider_errors import Caller, by_the_proxy, bypass, provider_errors
 from evtui.model.agent.session import Session
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.traces import Trace
@@ -18,27 +18,27 @@ from evtui.text import capitalised
 
 _TITLES = {
     "quota": "The quota or credit balance at the model provider has run out",
-    "auth": "The key or login for the model provider is missing or was refused",
-    "rate-limit": "The model provider refused because of its rate limit",
+    "auth": "The key or login for the model provider is missing or was rejected",
+    "rate-limit": "The model provider's rate limit was reached",
     "error": "The model provider answered with an error",
 }
-"""Ordered from the most specific kind to the least. Of several refusals, the most specific is reported."""
+"""Ordered from the most specific kind to the least. Of several errors, the most specific is reported."""
 _SESSION_ADVICE = {
     "quota": "Add credit, or wait until the usage limit resets",
     "auth": "Log in again, or set a key that is valid",
     "rate-limit": "Wait a minute, or run fewer sessions at once on this key",
     "error": "Wait until the provider has recovered",
 }
-_BAD_REQUEST_ADVICE = "Put right what the error names, such as the model or an attachment"
+_BAD_REQUEST_ADVICE = "Fix what the error names, such as the model or an attachment"
 
 
-def _consequence(refused: Refused, *, is_fatal: bool) -> str:
+def _consequence(caller: Caller, *, is_fatal: bool) -> str:
     outcome = "could not go on" if is_fatal else "got past it"
-    if isinstance(refused, Session):
-        return f" {capitalised(refused.label)} {outcome}."
-    if isinstance(refused, SdkRun):
-        return f" Run {refused.id} {outcome}."
-    if isinstance(refused, Trace) and is_fatal:
+    if isinstance(caller, Session):
+        return f" {capitalised(caller.label)} {outcome}."
+    if isinstance(caller, SdkRun):
+        return f" Run {caller.id} {outcome}."
+    if isinstance(caller, Trace) and is_fatal:
         return ""  # A trace alone does not show whether its client continued.
     return f" The agent {outcome}."
 
@@ -47,7 +47,7 @@ def _title(kind: str, status: str) -> str:
     return f"{_TITLES[kind]} (HTTP {status})" if status else _TITLES[kind]
 
 
-def _refusals_of_kind(scenario: Scenario, kind: str) -> Iterator[Observation]:
+def _errors_of_kind(scenario: Scenario, kind: str) -> Iterator[Observation]:
     yield from _in_logs(scenario, kind)
     yield from _in_transcripts(scenario, kind)
 
@@ -55,11 +55,11 @@ def _refusals_of_kind(scenario: Scenario, kind: str) -> Iterator[Observation]:
 def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
     for context in session_contexts(scenario):
         transcript, ending = context.transcript, context.ending
-        is_in_logs = scenario.chain_of[transcript].agent_run in scenario.remember(refusals)
+        is_in_logs = scenario.chain_of[transcript].agent_run in scenario.remember(provider_errors)
         if ending.state != "failed" or ending.event is None or is_in_logs:
             continue
         error = transcript.event_at(ending.event)
-        fault = refusal_in(error)
+        fault = provider_fault_in(error)
         if fault is None or fault.kind != kind or error.fault == "overflow":
             continue
         is_bad_request = kind == "error" and fault.status.startswith("4")
@@ -79,21 +79,21 @@ def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
 
 
 def _in_logs(scenario: Scenario, kind: str) -> Iterator[Observation]:
-    for refused, found in scenario.remember(refusals).items():
-        fatal = [refusal for refusal in found if refusal.is_fatal]
+    for caller, found in scenario.remember(provider_errors).items():
+        fatal = [failure for failure in found if failure.is_fatal]
         decisive = fatal or found
-        faults = [refusal.fault for refusal in decisive]
+        faults = [failure.fault for failure in decisive]
         best = min(faults, key=lambda fault: list(_TITLES).index(fault.kind))
         if best.kind != kind or bypass(scenario, found) or by_the_proxy(scenario, found):
             continue
         status = next((fault.status for fault in (best, *faults) if fault.status), "")
         yield Observation(
-            f"{_title(kind, status)}: {quote(best.words)}.{_consequence(refused, is_fatal=bool(fatal))}",
-            [refusal.cite for refusal in (*decisive, *found)],
-            ids(refused),
+            f"{_title(kind, status)}: {quote(best.words)}.{_consequence(caller, is_fatal=bool(fatal))}",
+            [failure.cite for failure in (*decisive, *found)],
+            ids(caller),
             severity=None if fatal else "info",
-            certain=bool(status) or any(refusal.is_typed for refusal in decisive),
-            impacts=[Impact.FAILS_THE_RUN] if isinstance(refused, SdkRun) else None,
+            certain=bool(status) or any(failure.is_typed for failure in decisive),
+            impacts=[Impact.FAILS_THE_RUN] if isinstance(caller, SdkRun) else None,
             signature=status if kind == "error" else "",
         )
 
@@ -107,14 +107,14 @@ def _in_logs(scenario: Scenario, kind: str) -> Iterator[Observation]:
     impacts=[Impact.FAILS_REQUESTS],
 )
 def bypassed(scenario: Scenario) -> Iterator[Observation]:
-    """The harness was refused by the host of a provider that its lane does not use, and the proxy got no request."""
-    for refused, found in scenario.remember(refusals).items():
+    """The harness got an error from the host of a provider that its lane does not use, and the proxy got no request."""
+    for caller, found in scenario.remember(provider_errors).items():
         if wrong := bypass(scenario, found):
             yield Observation(
-                f"The harness bypassed the proxy: this lane's provider is {wrong.provider}, but the refusal is "
+                f"The harness bypassed the proxy: this lane's provider is {wrong.provider}, but the error is "
                 f"{wrong.vendor}'s (it names {wrong.host_or_header}): {quote(wrong.words)}.",
                 [wrong.cite],
-                ids(refused),
+                ids(caller),
                 certain=wrong.names_host,
                 signature=wrong.vendor,
             )
@@ -130,7 +130,7 @@ def bypassed(scenario: Scenario) -> Iterator[Observation]:
 )
 def quota(scenario: Scenario) -> Iterator[Observation]:
     """The model provider reports that the quota or credit has run out."""
-    return _refusals_of_kind(scenario, "quota")
+    return _errors_of_kind(scenario, "quota")
 
 
 @rule(
@@ -141,8 +141,8 @@ def quota(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def auth(scenario: Scenario) -> Iterator[Observation]:
-    """The key or login for the model provider is missing or was refused."""
-    return _refusals_of_kind(scenario, "auth")
+    """The key or login for the model provider is missing or was rejected."""
+    return _errors_of_kind(scenario, "auth")
 
 
 @rule(
@@ -153,10 +153,10 @@ def auth(scenario: Scenario) -> Iterator[Observation]:
     impacts=[Impact.FAILS_REQUESTS, Impact.CUTS_THE_STREAM],
 )
 def rate_limit(scenario: Scenario) -> Iterator[Observation]:
-    """The model provider refused a request because of its rate limit. As with every `provider.*` rule, the finding is
+    """The model provider rejected a request because of its rate limit. As with every `provider.*` rule, the finding is
     a note if a retry succeeded.
     """
-    return _refusals_of_kind(scenario, "rate-limit")
+    return _errors_of_kind(scenario, "rate-limit")
 
 
 @rule(
@@ -169,4 +169,4 @@ def rate_limit(scenario: Scenario) -> Iterator[Observation]:
 )
 def error(scenario: Scenario) -> Iterator[Observation]:
     """The model provider answered with an error that is not about quota, login or the rate limit."""
-    return _refusals_of_kind(scenario, "error")
+    return _errors_of_kind(scenario, "error")

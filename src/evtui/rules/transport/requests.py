@@ -5,7 +5,12 @@ from collections.abc import Callable, Iterator
 from evtui.analysis.runner.launches import has_passed
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.transport.faults import dropped_tool_calls, untraced_failures
-from evtui.analysis.transport.refusals import by_the_proxy, lost_signatures, refusals, was_refused
+from evtui.analysis.transport.provider_errors import (
+    by_the_proxy,
+    has_provider_error,
+    lost_signatures,
+    provider_errors,
+)
 from evtui.model import error_patterns
 from evtui.model.facts import Cite
 from evtui.model.transport.requests import Request
@@ -32,10 +37,12 @@ def _of_request(
     scenario: Scenario, trace: Trace, request: Request, message: str, signature: str = ""
 ) -> Observation:
     agent = scenario.agent_run_of(trace)
-    went_on = request not in trace.last_failures and (agent is not None or was_refused(scenario, trace))
+    went_on = request not in trace.last_failures and (
+        agent is not None or has_provider_error(scenario, trace)
+    )
     severity: Severity | None = None
     if went_on:
-        severity = "info" if was_refused(scenario, trace) else "warning"
+        severity = "info" if has_provider_error(scenario, trace) else "warning"
         message += " A later request got through."
     if agent and agent.has_completed:
         message += f" {capitalised(agent.label)} completed all the same."
@@ -76,10 +83,10 @@ def rejected(scenario: Scenario) -> Iterator[Observation]:
                 severity="info" if has_passed(scenario) else None,
                 signature="401",
             )
-    for refused, found in scenario.remember(refusals).items():
-        if refusal := by_the_proxy(scenario, found):
-            message = f"The proxy, not the provider, answered 401: {quote(refusal.fault.words)}."
-            yield Observation(message, [refusal.cite], ids(refused), certain=False, signature="401")
+    for caller, found in scenario.remember(provider_errors).items():
+        if failure := by_the_proxy(scenario, found):
+            message = f"The proxy, not the provider, answered 401: {quote(failure.fault.words)}."
+            yield Observation(message, [failure.cite], ids(caller), certain=False, signature="401")
 
 
 def _from_agent_output(
@@ -89,10 +96,10 @@ def _from_agent_output(
     text that shows the fault, or "".
     """
     for run, final_errors in untraced_failures(scenario):
-        if words := next(filter(find_line, final_errors), None):
+        if error_text := next(filter(find_line, final_errors), None):
             where = f" in {run.label}" if run else ""
-            message = f"{fault}{where}: {quote(find_line(words))}."
-            yield Observation(message, [words.cite], ids(run), certain=False)
+            message = f"{fault}{where}: {quote(find_line(error_text))}."
+            yield Observation(message, [error_text.cite], ids(run), certain=False)
 
 
 def _how_it_broke_off(request: Request) -> str:
@@ -161,7 +168,7 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
         yield _of_request(scenario, trace, request, message)
 
 
-@rule("transport.cancelled", "transport", "info", "Nothing, if the client meant to stop.")
+@rule("transport.cancelled", "transport", "info", "No action is needed if the client meant to stop.")
 def cancelled(scenario: Scenario) -> Iterator[Observation]:
     """The client cancelled a request, so its stream is expected to have no final event."""
     for trace, request in _requests(scenario, "cancelled"):
@@ -184,7 +191,7 @@ def error(scenario: Scenario) -> Iterator[Observation]:
         answer = request.status if (request.status or 0) >= 400 else "an error event in its stream"
         message = f"The proxy answered {request.label} with {answer}."
         if error_patterns.provider_fault(request.error):
-            message += " It passes on the provider's refusal."
+            message += " It passes on the provider's error."
         elif request.error:
             message += f" The error is {quote(request.error)}."
         yield _of_request(scenario, trace, request, message, str(request.status))
@@ -225,9 +232,9 @@ def dropped_tool_call(scenario: Scenario) -> Iterator[Observation]:
     """A complete response had tool calls that never appear in the gateway's log, or a tool call was sent back to the
     provider without its thought signature.
     """
-    for refused, cite in lost_signatures(scenario):
+    for caller, cite in lost_signatures(scenario):
         message = "A tool call went back to the provider without its thought signature, which the proxy likely dropped."
-        yield Observation(message, [cite], ids(refused), certain=False, signature="signature")
+        yield Observation(message, [cite], ids(caller), certain=False, signature="signature")
     for trace in scenario.traces:
         agent = scenario.agent_run_of(trace)
         if agent and (lost := dropped_tool_calls(trace, agent)):

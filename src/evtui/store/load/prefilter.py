@@ -110,8 +110,8 @@ class Prefilter:
         return _compiled[0]
 
     def _in_duckdb(self, content: bytes) -> Matched:
-        doubts = "|".join(f"(?:{trigger.pattern})" for trigger in DOUBTFUL_JSON)
-        patterns = (f"{screening.SUSPECT}|{MARKED.pattern}", OPEN_NAME.pattern, doubts)
+        doubtful_json = "|".join(f"(?:{trigger.pattern})" for trigger in DOUBTFUL_JSON)
+        patterns = (f"{screening.SUSPECT}|{MARKED.pattern}", OPEN_NAME.pattern, doubtful_json)
         lists = (f"list(number) FILTER (regexp_matches(text, {literal(each)}))" for each in patterns)
         (found,) = self._database.rows(
             f"""SELECT {", ".join(lists)} FROM (SELECT unnest(lines) AS text, unnest(range(len(lines))) AS number

@@ -115,7 +115,7 @@ class _BundleTree:
 
     def _absent(self, name: str, topic: str) -> ReplayNode:
         if flaws := self._flaws(topic):
-            label = [role(name), Segment("missing", "warning"), *remarks(flaws[0].lacked)]
+            label = [role(name), Segment("missing", "warning"), *remarks(flaws[0].missing_part)]
             return ReplayNode(topic, MISSING, label, flaws[0].cites[0])
         return ReplayNode(
             topic,

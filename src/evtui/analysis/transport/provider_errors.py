@@ -1,4 +1,4 @@
-"""Finds refusals by the model provider. Each layer wraps them in its own error, so they are matched by text."""
+"""Finds the model provider's errors. Each layer wraps them in its own error, so they are matched by text."""
 
 import re
 from collections import defaultdict
@@ -26,26 +26,26 @@ _MODEL_API = re.compile(
     re.IGNORECASE,
 )
 _THOUGHT_SIGNATURE = re.compile("thought.?signature")
-_SHORT_REPLY = 200
-_SHORT_RUN = 100
+_NOTICE_LENGTH = 200
+_SHORT_LOG_LINES = 100
 _LAST_LINES = 10
 
-Refused = Session | SdkRun | Trace | None
-"""What the provider refused. None stands for the agent of a test that kept no agent log."""
+Caller = Session | SdkRun | Trace | None
+"""What received the provider error. None stands for the agent of a test that kept no agent log."""
 
 
 @dataclass(frozen=True, slots=True)
-class ProviderRefusal:
+class ProviderError:
     fault: ProviderFault
     cite: Cite
     is_fatal: bool = True
     is_typed: bool = False
-    """True if the event's type marks it as a refusal, and not only its text."""
+    """True if the event's type marks it as a provider error, and not only its text."""
 
 
-def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
-    """Returns the refusals, grouped by what was refused. In a group, those nearest to the provider come first."""
-    found: dict[Refused, list[ProviderRefusal]] = defaultdict(list)
+def provider_errors(scenario: Scenario) -> dict[Caller, list[ProviderError]]:
+    """Returns the provider errors, grouped by caller. In a group, those nearest to the provider come first."""
+    found: dict[Caller, list[ProviderError]] = defaultdict(list)
     rejected_by_proxy: set[Session | None] = set()
     for trace in scenario.traces:
         agent = scenario.agent_run_of(trace)
@@ -63,42 +63,42 @@ def refusals(scenario: Scenario) -> dict[Refused, list[ProviderRefusal]]:
         found[sdk_run] += _in_task(sdk_run)
     if None not in rejected_by_proxy:
         found[None] += [*_in_launches(scenario), *_in_tests(scenario)]
-    return {refused: own for refused, own in found.items() if own}
+    return {caller: own for caller, own in found.items() if own}
 
 
-def bypass(scenario: Scenario, refused: list[ProviderRefusal]) -> Bypass | None:
-    """Returns a refusal that the harness got from a host that its lane does not use."""
-    found = (bypass_in(scenario, each.fault, each.cite) for each in _unproxied(scenario, refused))
+def bypass(scenario: Scenario, errors: list[ProviderError]) -> Bypass | None:
+    """Returns an error that the harness got from a host that its lane does not use."""
+    found = (bypass_in(scenario, each.fault, each.cite) for each in _unproxied(scenario, errors))
     return next(filter(None, found), None)
 
 
-def by_the_proxy(scenario: Scenario, refused: list[ProviderRefusal]) -> ProviderRefusal | None:
-    """Returns a refusal that looks like the provider's but came from the proxy itself."""
-    return next((each for each in _unproxied(scenario, refused) if is_from_the_proxy(each.fault)), None)
+def by_the_proxy(scenario: Scenario, errors: list[ProviderError]) -> ProviderError | None:
+    """Returns an error that looks like the provider's but came from the proxy itself."""
+    return next((each for each in _unproxied(scenario, errors) if is_from_the_proxy(each.fault)), None)
 
 
-def _unproxied(scenario: Scenario, refused: list[ProviderRefusal]) -> list[ProviderRefusal]:
-    """Returns the fatal refusals if the proxy never called the provider, else []."""
+def _unproxied(scenario: Scenario, errors: list[ProviderError]) -> list[ProviderError]:
+    """Returns the fatal errors if the proxy never called the provider, else []."""
     for trace in scenario.traces:
         if trace.requests or any(line.is_call_to_provider for line in trace.stderr):
             return []
-    return [each for each in refused if each.is_fatal]
+    return [each for each in errors if each.is_fatal]
 
 
-def lost_signatures(scenario: Scenario) -> Iterator[tuple[Refused, Cite]]:
-    """Yields Gemini's refusals of a turn whose earlier tool calls lack their thought signature."""
-    for refused, found in scenario.remember(refusals).items():
-        for refusal in found:
-            if refusal.is_fatal and _THOUGHT_SIGNATURE.search(refusal.fault.words):
-                yield refused, refusal.cite
+def lost_signatures(scenario: Scenario) -> Iterator[tuple[Caller, Cite]]:
+    """Yields Gemini's errors for a turn whose earlier tool calls lack their thought signature."""
+    for caller, found in scenario.remember(provider_errors).items():
+        for failure in found:
+            if failure.is_fatal and _THOUGHT_SIGNATURE.search(failure.fault.words):
+                yield caller, failure.cite
                 break
 
 
-def was_refused(scenario: Scenario, trace: Trace) -> bool:
+def has_provider_error(scenario: Scenario, trace: Trace) -> bool:
     return any(_in_trace(scenario, trace))
 
 
-def _in_trace(scenario: Scenario, trace: Trace) -> Iterator[ProviderRefusal]:
+def _in_trace(scenario: Scenario, trace: Trace) -> Iterator[ProviderError]:
     ended_badly = _ended_badly(scenario, trace)
     # The proxy logs each call to the provider, so an error printed before the last call was not fatal.
     last_call = max(
@@ -107,10 +107,10 @@ def _in_trace(scenario: Scenario, trace: Trace) -> Iterator[ProviderRefusal]:
     for number, line in enumerate(trace.stderr):
         is_other = line.is_chunk or line.is_token_rejection or line.is_call_to_provider
         if not is_other and (fault := provider_fault(line.text)):
-            yield ProviderRefusal(fault, line.cite, is_fatal=ended_badly and number > last_call)
+            yield ProviderError(fault, line.cite, is_fatal=ended_badly and number > last_call)
     for request in trace.requests:
         if fault := _relayed_fault(request):
-            yield ProviderRefusal(fault, request.cite, is_fatal=request in trace.last_failures)
+            yield ProviderError(fault, request.cite, is_fatal=request in trace.last_failures)
 
 
 def _ended_badly(scenario: Scenario, trace: Trace) -> bool:
@@ -123,14 +123,14 @@ def _ended_badly(scenario: Scenario, trace: Trace) -> bool:
 def _relayed_fault(request: Request) -> ProviderFault | None:
     if request.outcome != "error" or request.was_rejected:
         return None
-    # The proxy answers 500 for any refusal, and a stream sends its 200 before it fails.
+    # The proxy answers 500 for any provider error, and a stream sends its 200 before it fails.
     status = None if request.status in (200, 500) else request.status
     if fault := provider_fault(request.error or f"HTTP {request.status}", status):
         return fault
     return ProviderFault("error", str(status), request.error) if status and request.is_relayed else None
 
 
-def _in_errors(run: Session) -> Iterator[ProviderRefusal]:
+def _in_errors(run: Session) -> Iterator[ProviderError]:
     fatal = {words.cite.record: words for words in run.final_errors}
     messages = {error.cite.record: error.message for error in run.failures} | fatal
     kinds = {
@@ -141,57 +141,57 @@ def _in_errors(run: Session) -> Iterator[ProviderRefusal]:
         if not fault and record in kinds:
             fault = ProviderFault(kinds[record], "", message)
         if fault:
-            yield ProviderRefusal(fault, message.cite, is_fatal=record in fatal, is_typed=record in kinds)
+            yield ProviderError(fault, message.cite, is_fatal=record in fatal, is_typed=record in kinds)
 
 
-def _in_last_reply(scenario: Scenario, run: Session) -> Iterator[ProviderRefusal]:
-    """Yields a refusal in the last reply. Some harnesses print it as their reply, whatever their exit code."""
+def _in_last_reply(scenario: Scenario, run: Session) -> Iterator[ProviderError]:
+    """Yields a provider error in the last reply. Some harnesses print it as their reply, whatever their exit code."""
     sdk_runs = scenario.chain_of[run].runs
     left_work = any(not sdk_run.has_ended for sdk_run in sdk_runs) if sdk_runs else bool(scenario.declaration)
     went_wrong = run.has_failed or left_work
-    is_short = run.log is not None and run.log.count < _SHORT_RUN
+    is_short = run.log is not None and run.log.count < _SHORT_LOG_LINES
     if not run.exit_reason or not (went_wrong or is_short):
         return
-    if (reply := run.last_reply) and (went_wrong or _is_notice(reply.message)):
+    if (reply := run.last_reply) and (went_wrong or _is_account_notice(reply.message)):
         yield from _in_reply(reply.message)
 
 
-def _in_last_stderr(run: Session) -> Iterator[ProviderRefusal]:
-    """Yields a refusal in the last stderr line, the only trace of a harness that retried until it timed out."""
+def _in_last_stderr(run: Session) -> Iterator[ProviderError]:
+    """Yields a provider error in the last stderr line, the only sign of a harness that retried until it timed out."""
     if not run.timed_out or not run.stderr:
         return
     last = run.stderr[-1]
     has_recovered = run.last_result is not None and run.last_result.line >= last.line
     if not has_recovered and (fault := provider_fault(last.message)):
-        yield ProviderRefusal(fault, last.message.cite)
+        yield ProviderError(fault, last.message.cite)
 
 
-def _in_task(run: SdkRun) -> Iterator[ProviderRefusal]:
-    """Yields a refusal in the task that ended the run. A task may call any API, so the error must name a model's."""
+def _in_task(run: SdkRun) -> Iterator[ProviderError]:
+    """Yields a provider error in the task that ended the run. A task may call any API, so it must name a model API."""
     effect = run.fatal_effect if run.state != "completed" else None
     if effect and _MODEL_API.search(effect.error) and (fault := provider_fault(effect.error)):
-        yield ProviderRefusal(fault, effect.cite)
+        yield ProviderError(fault, effect.cite)
 
 
-def _in_reply(reply: Text) -> Iterator[ProviderRefusal]:
-    """Yields a refusal from an error line or a short account notice only. A model may write about rate limits."""
-    lines = [line for line in reply.split("\n") if _ERROR_LINE.match(line) or _is_notice(line)]
+def _in_reply(reply: Text) -> Iterator[ProviderError]:
+    """Yields a provider error only from an error line or an account notice. A model may write about rate limits."""
+    lines = [line for line in reply.split("\n") if _ERROR_LINE.match(line) or _is_account_notice(line)]
     if fault := provider_fault("\n".join(lines)):
-        yield ProviderRefusal(fault, reply.cite)
+        yield ProviderError(fault, reply.cite)
 
 
-def _is_notice(line: str) -> bool:
-    return len(line) < _SHORT_REPLY and bool(_ABOUT_AN_ACCOUNT.search(line)) and not _PROSE.search(line)
+def _is_account_notice(line: str) -> bool:
+    return len(line) < _NOTICE_LENGTH and bool(_ABOUT_AN_ACCOUNT.search(line)) and not _PROSE.search(line)
 
 
-def _in_launches(scenario: Scenario) -> Iterator[ProviderRefusal]:
+def _in_launches(scenario: Scenario) -> Iterator[ProviderError]:
     if scenario.agent_runs:
         return
     for launch in failed_launches(scenario):
         if fault := provider_fault(launch.own_stderr):
-            yield ProviderRefusal(fault, launch.stderr.cite, is_fatal=bool(launch.exit_code))
+            yield ProviderError(fault, launch.stderr.cite, is_fatal=bool(launch.exit_code))
         elif launch.exit_code and (fault := provider_fault(_last_error(launch.stdout))):
-            yield ProviderRefusal(fault, launch.stdout.cite)
+            yield ProviderError(fault, launch.stdout.cite)
         yield from _in_reply(launch.stdout)
 
 
@@ -201,8 +201,8 @@ def _last_error(printed: str) -> str:
     return line if names_an_error(line) and (line.startswith("{") or not _PROSE.search(line)) else ""
 
 
-def _in_tests(scenario: Scenario) -> Iterator[ProviderRefusal]:
+def _in_tests(scenario: Scenario) -> Iterator[ProviderError]:
     for test in scenario.live_tests:
         for reason in (test.skip_reason, test.failure):
             if not test.missing_credentials and (fault := provider_fault(reason)):
-                yield ProviderRefusal(fault, reason.cite)
+                yield ProviderError(fault, reason.cite)
