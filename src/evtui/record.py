@@ -17,14 +17,14 @@ class Artifact:
     number: int
     path: str
     place: str
-    """The path with the nearest folders above what was opened, which may show the file's run or role."""
+    """`path`, prefixed with the nearest parent folders of what the user opened, which may name its run or role."""
     format: Format
     disk: str | None = None
     archive: str | None = None
     problem: str | None = None
     """Why the file could not be read, or could be read only in part."""
     note: str | None = None
-    """Why the file has no records, if the reason is not a fault."""
+    """Why the file's content was not read, such as `binary` or `credentials`. A failure to read is a `problem`."""
     script: bytes | None = None
     """The start of a script in an archive, not yet masked."""
     count: int = 0
@@ -77,7 +77,7 @@ class Artifact:
     @property
     def stream(self) -> str | None:
         """The path within which `seq` orders the records: the log's, or for a journal the folder's."""
-        if "<seq>" in self.format.in_path:
+        if "<seq>" in self.format.path_captures:
             return self.folder or "."
         return self.log.path if self.parts or self.count > 1 or self.format.syntax == "lines" else None
 

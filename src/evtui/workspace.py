@@ -74,11 +74,11 @@ class Workspace:
         self.store.secrets.scans_blocks = self._run is not None or not needs_no_scan(sql)
         self.load(on_progress)
 
-    def run_meant_by(self, given: str) -> str:
+    def run_meant_by(self, typed_id: str) -> str:
         """Returns the ID of the run that an ID, a unique prefix or `last` selects."""
         from evtui.diagnosis.narrowing import chosen_run
 
-        return chosen_run([self._whole(name) for name in self.store.scenarios], given)
+        return chosen_run([self._whole(name) for name in self.store.scenarios], typed_id)
 
     def within(self, run: str | None) -> "Workspace":
         """Returns a copy that shares the store and shows one run, or all for None. Close only the original."""

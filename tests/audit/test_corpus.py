@@ -28,7 +28,9 @@ def test_every_real_ledger_entry_has_a_place_in_the_tree(diagnosed, corpus):
     for case in sorted((corpus / "acm").iterdir()):
         diagnosis = diagnosed(case)
         placed = {
-            record for row in replay.rows(diagnosis, 80, frozenset()) for record in (row.record, *row.also)
+            record
+            for row in replay.rows(diagnosis, 80, frozenset())
+            for record in (row.record, *row.other_records)
         }
         assert {step.record for step in replay.ledger(diagnosis, 80)} <= placed, case.name
         assert list(audit.rows(diagnosis, 80, Folds()))

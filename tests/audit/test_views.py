@@ -71,7 +71,7 @@ def test_each_ledger_entry_has_a_place_in_the_tree_however_it_is_folded(diagnose
     flipped = frozenset(row.key for row in rows)
     for tree in (rows, replay.rows(diagnosis, 80, flipped), unfolded(replay, diagnosis)):
         assert {step.record for step in steps} <= {
-            record for row in tree for record in (row.record, *row.also)
+            record for row in tree for record in (row.record, *row.other_records)
         }
 
 

@@ -33,7 +33,7 @@ _GIVING_UP = _TIMEOUT | {
     "transport.cancelled": ANY_SIGNATURE,
     "agent.aborted": ("aborted", "interrupted", "timeout", "inactivity"),
 }
-_REFUSED_LAUNCH = {"setup.launch-refused": ANY_SIGNATURE, "setup.command-failed": ANY_SIGNATURE}
+_LAUNCH_FAILURES = {"setup.launch-refused": ANY_SIGNATURE, "setup.command-failed": ANY_SIGNATURE}
 _NO_PLUGINS = {"capability.unsupported": ANY_SIGNATURE, "setup.command-failed": ANY_SIGNATURE}
 
 _LAUNCH_CASES = "launch-native launch-forced launch-if-needed launch-forbidden"
@@ -82,7 +82,7 @@ STACK = (
         NO_MODEL,
         "Env bridge and launch decision",
         needs=f"env-diff proxy-config {_LAUNCH_CASES}",
-        failures=_REFUSED_LAUNCH,
+        failures=_LAUNCH_FAILURES,
     ),
     Permutation(
         "P6",
@@ -163,7 +163,7 @@ TRANSPORT = (
         NO_MODEL,
         "agent-mux launch decision",
         needs=_LAUNCH_CASES,
-        failures=_REFUSED_LAUNCH,
+        failures=_LAUNCH_FAILURES,
     ),
     Permutation(
         "transport-agent-core",

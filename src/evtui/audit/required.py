@@ -17,11 +17,11 @@ def requiring_permutation(scenario: Scenario, rule_id: str, signature: str) -> s
     claimed = [known for id in ids if (known := permutations.named(id)) and rule_id in known.failures]
     if rule_id == _FAILED_COMMAND and claimed:
         failed = [command for command in scenario.commands if command.has_failed]
-        if not all(_is_provoked(command, claimed) for command in failed):
+        if not all(_is_expected_failure(command, claimed) for command in failed):
             return ""
     return next((known.id for known in claimed if known.requires(rule_id, signature)), "")
 
 
-def _is_provoked(command: Command, claimed: list[Permutation]) -> bool:
+def _is_expected_failure(command: Command, claimed: list[Permutation]) -> bool:
     tests = [test for rule, test in _IN_OUTPUT.items() if any(rule in known.failures for known in claimed)]
     return any(test(command.output) for test in tests)

@@ -169,11 +169,11 @@ class ScenarioAudit:
 
     def _limits(self, path: Path) -> Iterator[JudgedItem]:
         # An inferred path comes from the evidence, so the evidence cannot contradict it.
-        stated = path.id if self.subject.declared_path or self.subject.test else ""
+        declared_path_id = path.id if self.subject.declared_path or self.subject.test else ""
         broken = [
             prohibition
             for prohibition in PROHIBITIONS
-            if prohibition.path in ("", stated)
+            if prohibition.path in ("", declared_path_id)
             and all(self._prover.prove(need).status == "met" for need in prohibition.when.split())
         ]
         yield from map(self._breach, broken)

@@ -1,4 +1,4 @@
-"""The subject of an audit: a scenario's path, lane and claims, and its main runs."""
+"""The subject of an audit: a scenario's path, lane and claims, and its main agent run and SDK run."""
 
 from evtui.analysis.runner import expectations
 from evtui.analysis.runner.installs import own_installs

@@ -22,7 +22,7 @@ def find_by_name(diagnoses: "Iterable[Diagnosis]", text: str) -> Iterator[Named]
     """Yields the runs, and then the tasks, whose name has every word of `text`. A scenario's newest run is first."""
     from evtui.analysis.scope import top_runs
     from evtui.analysis.spans.scenario_spans import activity_of
-    from evtui.views.run.phrases import attempt, began
+    from evtui.views.run.phrases import attempt, start_time
 
     def fits(name: str) -> bool:
         return all(word in name.lower() for word in text.lower().split())
@@ -37,7 +37,7 @@ def find_by_name(diagnoses: "Iterable[Diagnosis]", text: str) -> Iterator[Named]
             kind = "session" if activity.noun == "turn" else "run"
             link = Link(scenario=scenario, run=activity.identifier.value)
             yield Named(
-                kind, activity.run.title, f"{activity.run.status}, {began(activity.run.started)}", link
+                kind, activity.run.title, f"{activity.run.status}, {start_time(activity.run.started)}", link
             )
     for scenario, activity in runs:
         for task in activity.every_task:
@@ -47,6 +47,6 @@ def find_by_name(diagnoses: "Iterable[Diagnosis]", text: str) -> Iterator[Named]
                 yield Named(
                     activity.noun,
                     f"{task.title} {attempt(task)}".rstrip(),
-                    f"{activity.run.title}, {began(activity.run.started)}",
+                    f"{activity.run.title}, {start_time(activity.run.started)}",
                     link,
                 )

@@ -11,9 +11,9 @@ from evtui.store.query import mentions
 from evtui.store_values import Progress
 from evtui.workspace import Workspace
 
-_PREVIEW_FROM = 5000
+_RECORDS_FOR_PREVIEW = 5000
 """The number of records from which a preview is shown. Less loads so fast that a preview would only flicker."""
-_SECOND_PREVIEW_FROM = 50_000
+_RECORDS_FOR_SECOND_PREVIEW = 50_000
 """The number of records at which the preview is redone, since the first may not fill a screen."""
 _SLOW_TO_ORDER = 80_000
 """From this many records, ordering a timeline takes longer than the rules, so the rules run first."""
@@ -99,9 +99,9 @@ class Reader:
     def _report(self, progress: Progress) -> None:
         self.progress = progress
         expected = progress.records / (progress.fraction or 1)
-        if not self._has_preview and expected >= _PREVIEW_FROM:
+        if not self._has_preview and expected >= _RECORDS_FOR_PREVIEW:
             self._preview()
-        elif not self._has_second_preview and progress.records >= _SECOND_PREVIEW_FROM:
+        elif not self._has_second_preview and progress.records >= _RECORDS_FOR_SECOND_PREVIEW:
             self._has_second_preview = True
             self._preview()
 

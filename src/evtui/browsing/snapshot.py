@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from evtui.views.joins import Joins
 
 _T = TypeVar("_T")
-_REMEMBERED = 32
-_MOST_NAMED = 50
+_CACHE_SIZE = 32
+_MOST_NAME_MATCHES = 50
 
 
 class Stage(IntEnum):
@@ -113,7 +113,7 @@ class Snapshot:
         return [own for own in sessions if len(own) > 1]
 
     def named(self, text: str) -> list[Named]:
-        return list(islice(find_by_name(self.whole.diagnoses.values(), text), _MOST_NAMED))
+        return list(islice(find_by_name(self.whole.diagnoses.values(), text), _MOST_NAME_MATCHES))
 
     @property
     def name(self) -> str:
@@ -125,6 +125,7 @@ class Snapshot:
         return next(iter(self.scenarios), "")
 
     def is_in_first_path(self, scenario: str) -> bool:
+        """True if the scenario comes from the first PATH that the user opened."""
         return f"{self.scenarios[scenario][0].path}/".startswith(f"{self._store.source.names[0]}/")
 
     @cached_property
@@ -144,7 +145,7 @@ class Snapshot:
 
     def file_rows(self, scenario: str, width: int, folds: frozenset[str], *, flat: bool) -> list[Row]:
         artifacts = self.artifacts(scenario)
-        damaged = self._store.problems(artifacts, files.MOST_PROBLEMS)
+        damaged = self._store.problems(artifacts, files.MOST_PROBLEMS_PER_FILE)
         return files.rows(artifacts, self._store.first_record_ids(), damaged, width, folds, flat=flat)
 
     def record(self, id: int | None) -> Record | None:
@@ -254,6 +255,6 @@ class Snapshot:
         found: _T | None = self._remembered.get(key)
         if found is None:
             found = self._remembered[key] = work()
-            for oldest in list(self._remembered)[:-_REMEMBERED]:
+            for oldest in list(self._remembered)[:-_CACHE_SIZE]:
                 self._remembered.pop(oldest, None)
         return found

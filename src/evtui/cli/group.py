@@ -34,5 +34,5 @@ class ExplorerByDefault(click.Group):
         if incomplete.startswith("-"):
             return self.commands[DEFAULT].shell_complete(ctx, incomplete)
         # A shell cannot offer words and files together.
-        named = super().shell_complete(ctx, incomplete)
-        return named or [CompletionItem(incomplete, type="file")]
+        commands = super().shell_complete(ctx, incomplete)
+        return commands or [CompletionItem(incomplete, type="file")]

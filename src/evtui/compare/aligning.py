@@ -81,7 +81,7 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
     pairs = tuple(
         replace(pair, status=_status(pair, weight, captured, diverges, blamed)) for pair, weight in weighed
     )
-    given = tuple(_changed(replay_steps.inputs(good.scenario), replay_steps.inputs(bad.scenario)))
+    input_changes = tuple(_changed(replay_steps.inputs(good.scenario), replay_steps.inputs(bad.scenario)))
     diverging = (pair for pair in pairs if pair.status == "diverges")
     return Comparison(
         good,
@@ -90,8 +90,10 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
         new_findings=new,
         gone_findings=gone,
         shared_findings=shared,
-        changes=(*_changed(_settings(good), _settings(bad)), *given),
-        first=min(diverging, key=lambda pair: _precedence(pair, has_other_inputs=bool(given)), default=None),
+        changes=(*_changed(_settings(good), _settings(bad)), *input_changes),
+        first=min(
+            diverging, key=lambda pair: _precedence(pair, has_other_inputs=bool(input_changes)), default=None
+        ),
         pairs=pairs,
         missing=_only_in(good.scenario, bad.scenario),
         added=_only_in(bad.scenario, good.scenario),

@@ -35,7 +35,7 @@ class Finding:
     cause: "Finding | None" = field(default=None, repr=False)
     consequences: "list[Finding]" = field(default_factory=list, repr=False)
     excerpt: Excerpt | None = None
-    """The lines of the process file that the stack of a cited error names."""
+    """The lines of the Babysitter process file that the stack trace of a cited error names."""
 
     @property
     def rule(self) -> str:

@@ -1,4 +1,7 @@
-"""A diagnosis of one run. The rules saw the whole scenario, so choosing a run changes no conclusion about it."""
+"""A diagnosis of one run. The rules saw the whole scenario, so choosing a run changes no conclusion about it.
+
+A run here is an SDK run, an agent run or a replay bundle.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,28 +23,30 @@ LAST = "last"
 _SHORTEST_SUFFIX = 6
 
 
-def chosen_run(scenarios: Sequence[Scenario], given: str) -> str:
+def chosen_run(scenarios: Sequence[Scenario], typed_id: str) -> str:
     """The ID of the run that a user means. Raises EvtuiError."""
-    if given == LAST:
+    if typed_id == LAST:
         if newest := max((run for each in scenarios for run in top_runs(each)), key=start_of, default=None):
             return newest.id
         raise EvtuiError("there is no run in the evidence")
     ids = list(dict.fromkeys(run.id for scenario in scenarios for run in all_runs(scenario)))
     # The screen shows the end of an ID that begins with its time.
-    part = given.removeprefix("…").lower()
-    fitting = [id for id in ids if id == given] or [id for id in ids if part and id.lower().startswith(part)]
+    part = typed_id.removeprefix("…").lower()
+    fitting = [id for id in ids if id == typed_id] or [
+        id for id in ids if part and id.lower().startswith(part)
+    ]
     if not fitting and len(part) >= _SHORTEST_SUFFIX:
         fitting = [id for id in ids if id.lower().endswith(part)]
     if len(fitting) > 1:
-        raise EvtuiError(f"'{given}' could be run {listing(fitting)}; give more of it")
+        raise EvtuiError(f"'{typed_id}' could be run {listing(fitting)}; give more of it")
     if not fitting:
-        named = [
+        labels = [
             f"{run.id} ({one_line(activity_of(scenario, run).run.title, 40)})"
             for scenario in scenarios
             for run in reversed(top_runs(scenario))
         ]
-        known = f"; there are {listing(named)}" if named else ""
-        raise EvtuiError(f"no run is or starts with '{given}'{known}")
+        known = f"; there are {listing(labels)}" if labels else ""
+        raise EvtuiError(f"no run is or starts with '{typed_id}'{known}")
     return fitting[0]
 
 
@@ -58,11 +63,11 @@ def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
     causes = {cause.rule for finding in about_it for cause in finding.with_causes()}
 
     def concerns_it(rule: Rule, seen: Observation) -> bool:
-        named = [*seen.identifiers, *seen.about]
-        runs = [each for each in named if each.kind == "sdk_run"] or [
-            each for each in named if each.kind in RUN_KINDS
+        identifiers = [*seen.identifiers, *seen.about]
+        runs = [each for each in identifiers if each.kind == "sdk_run"] or [
+            each for each in identifiers if each.kind in RUN_KINDS
         ]
-        if subjects := runs or [each for each in named if each.kind == "session"]:
+        if subjects := runs or [each for each in identifiers if each.kind == "session"]:
             return not scope.identifiers.isdisjoint(subjects)
         cited = [cite.record for cite in seen.evidence if cite]
         return rule.id in causes or not cited or any(map(scope.records.holds, cited))
@@ -82,8 +87,10 @@ def narrowed(whole: Diagnosis, scenario: Scenario) -> Diagnosis:
 
 
 def _faults_of(diagnosis: Diagnosis, run: Run) -> list[Finding]:
-    named = identifier_of(run)
-    return [finding for finding in diagnosis.findings if finding.role != "note" and named in finding.subjects]
+    identifier = identifier_of(run)
+    return [
+        finding for finding in diagnosis.findings if finding.role != "note" and identifier in finding.subjects
+    ]
 
 
 def root_finding_of(diagnosis: Diagnosis, run: Run) -> Finding | None:

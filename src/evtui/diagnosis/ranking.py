@@ -68,8 +68,8 @@ def rank(observed: Iterable[tuple[Rule, Observation]], chains: Sequence[Chain]) 
 def _merged(observed: Iterable[tuple[Rule, Observation]]) -> list[Finding]:
     findings: dict[object, Finding] = {}
     for rule, seen in observed:
-        named = (*seen.identifiers, *seen.about)
-        subjects = tuple(dict.fromkeys(subject for subject in named if subject.kind in _SUBJECT_KINDS))
+        identifiers = (*seen.identifiers, *seen.about)
+        subjects = tuple(dict.fromkeys(subject for subject in identifiers if subject.kind in _SUBJECT_KINDS))
         severity = seen.severity or rule.severity
         # Notes are merged across runs. Otherwise the notes on a hundred runs would bury their faults.
         key = (rule.id, seen.signature, severity, frozenset(subjects) if severity != "info" else None)

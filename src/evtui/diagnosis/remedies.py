@@ -1,4 +1,4 @@
-"""Adapts advice and commands for a run that was on a CI runner, or whose lock another process holds."""
+"""Adapts advice and commands for an SDK run that was on a CI runner, or whose lock another OS process holds."""
 
 from dataclasses import replace
 

@@ -22,7 +22,7 @@ class RunVerdict:
     state: str
     """The run's own word for how it ended."""
     name: str
-    """The run's process, adapter or goal."""
+    """An SDK run's Babysitter process, an agent run's adapter, or a replay bundle's goal."""
     cause: int | None
     """The ID of the finding that is this run's root cause."""
     is_bare: bool = False

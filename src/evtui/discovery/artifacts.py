@@ -28,7 +28,7 @@ from evtui.sources.path_filter import FolderListing
 
 # Source, configuration or an example could match these formats, so they count only beside an unambiguous artifact.
 _AMBIGUOUS_FORMATS = (
-    *(agent_mux.AGENT_LOG, agent_mux.AGENT_REFUSAL, agent_mux.AGENT_RESULT),
+    *(agent_mux.AGENT_LOG, agent_mux.AMUX_ERROR, agent_mux.AMUX_SUCCESS),
     *(hooks.HOOK_ENV, hooks.HOOK_ENV_FILE, hooks.HOOK_HANDLER, hooks.HOOK_RAW),
     *(
         live_stack.LIVE_DURATION,
@@ -53,9 +53,9 @@ _MAY_BE_REPORT = re.compile(r"verification-report.*\.md|[0-9a-f-]{36}\.md", re.I
 _SETTINGS = re.compile(r"package\.json|.*[.-]lock\.json|[jt]sconfig.*|requirements.*\.txt", re.IGNORECASE)
 _EXAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|fixture|mock|schema)s?[._-]", re.IGNORECASE)
 _BUNDLE_FOLDER = re.compile(acm.ROLE_FOLDERS)
-_START = 16 * 1024
-_HEAD = 256 * 1024
-_COMPRESSED_HEAD = 1024 * 1024
+_START_BYTES = 16 * 1024
+_HEAD_BYTES = 256 * 1024
+_COMPRESSED_HEAD_BYTES = 1024 * 1024
 """bzip2 gives nothing until it has a whole block, of up to 900 kB."""
 
 
@@ -115,7 +115,7 @@ def _is_candidate(name: str, *, is_output: bool = False) -> bool:
 def _content(folder: FolderListing, name: str, size: int) -> bytes:
     head = folder.peek(name, size)
     method = compression.of_content(head)
-    return method.start_of(folder.peek(name, max(size, _COMPRESSED_HEAD)), size) if method else head
+    return method.start_of(folder.peek(name, max(size, _COMPRESSED_HEAD_BYTES)), size) if method else head
 
 
 def _has_markers(folder: FolderListing, name: str, *, is_output: bool) -> bool:
@@ -124,18 +124,18 @@ def _has_markers(folder: FolderListing, name: str, *, is_output: bool) -> bool:
     A `.json` outside a test's output is mostly data, so only its start is searched.
     """
     is_data = not is_output and name.lower().endswith(".json")
-    if is_data and folder.size(name) <= _HEAD:
+    if is_data and folder.size(name) <= _HEAD_BYTES:
         return False
-    start = _content(folder, name, _START)
+    start = _content(folder, name, _START_BYTES)
     if b"\0" in start:
         return False
     return markers.occur_in(
-        start if is_data or len(start) < _START else _content(folder, name, limits.PREAMBLE)
+        start if is_data or len(start) < _START_BYTES else _content(folder, name, limits.PREAMBLE)
     )
 
 
 def _format(folder: FolderListing, name: str, *, is_output: bool = False) -> Format:
-    head, place = _content(folder, name, _HEAD), f"{folder.place}/{rotation.current_name(name)}"
+    head, place = _content(folder, name, _HEAD_BYTES), f"{folder.place}/{rotation.current_name(name)}"
     if head.startswith(gateway_index.MAGIC):
         return agent_mux.GATEWAY_INDEX if b"run_id" in head else UNKNOWN
     with saved_logs.restored(place, io.BytesIO(head)) as restored:

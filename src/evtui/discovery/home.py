@@ -1,4 +1,4 @@
-"""The SDK's and the harnesses' folders at home, of which only what belongs to the opened evidence is read."""
+"""The Babysitter SDK's and the harnesses' home folders. Only what belongs to the opened evidence is read."""
 
 import os
 from collections import defaultdict

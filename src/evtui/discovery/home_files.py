@@ -1,4 +1,4 @@
-"""The runs, sessions and logs in the home folder, of all projects."""
+"""The SDK runs, sessions and logs in the home folder, of all projects."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from evtui.sources.folders import names_in
 HOOK_LOGS = "hooks"
 """The folder, among the logs, that hooks-mux writes to."""
 
-_SESSION_FILE_HEAD = 8192
+_SESSION_HEAD_BYTES = 8192
 
 
 class HomeFiles:
@@ -38,7 +38,7 @@ class HomeFiles:
                 self.runs[run.id] = run
         for file in _inside(self._places.sessions):
             if file.suffix == ".md":
-                fields = session_fields(read_text(file, _SESSION_FILE_HEAD))
+                fields = session_fields(read_text(file, _SESSION_HEAD_BYTES))
                 self.bound_runs[file.stem] = values.string(fields, "run_id")
         for file in _inside(self._places.hook_sessions):
             if file.stem not in self.start_folders and (cwd := absolute_path(read_json(file), "session.cwd")):

@@ -1,4 +1,4 @@
-"""The folders outside a project that the SDK and hooks-mux write to, according to environment variables."""
+"""The folders outside a project that the Babysitter SDK and hooks-mux write to, as set by environment variables."""
 
 import os
 from dataclasses import dataclass

@@ -18,7 +18,7 @@ from evtui.sources.folders import Root
 _IN_RUN = re.compile(r"/(?P<run>[^/]+)/(?:run\.json|journal/(?P<event>[^/]+\.json))$")
 _NAMES_SESSIONS = re.compile(r"(?:stop-hook\.log|\.ndjson|/\.a5c/state/[^/]+\.md)$")
 _TRANSCRIPT = re.compile(rf"({UUID})\.jsonl$")
-_HEAD = 4 * limits.MIB
+_HEAD_BYTES = 4 * limits.MIB
 
 
 class OpenedRuns:
@@ -46,7 +46,7 @@ class OpenedRuns:
 
     def _read_entry(self, entry: Entry) -> None:
         try:
-            text = decoding.whole_text(entry.stream.read(_HEAD)) if entry.stream else ""
+            text = decoding.whole_text(entry.stream.read(_HEAD_BYTES)) if entry.stream else ""
         except OSError:
             return  # Loading reports it.
         if found := _IN_RUN.search(entry.place):

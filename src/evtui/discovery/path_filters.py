@@ -57,7 +57,7 @@ _FIXTURES_OF_TESTS = {
 _DOCS = {"doc", "docs"}
 _SOURCE_FOLDERS = {"src", "lib", "public", "static", "assets", "test", "tests", "__tests__", "spec", "e2e"}
 _OUTPUT = re.compile(r"(?:.*[-_.])?(?:artifacts?|evidence|results|logs|output|out)", re.IGNORECASE)
-_ARCHIVE_HEAD = 4096
+_ARCHIVE_HEAD_BYTES = 4096
 _LARGEST_ARCHIVE = 64 * limits.MIB
 """Outside an output folder, a larger archive is a data set or a release, and unpacking it would slow every command."""
 
@@ -329,7 +329,7 @@ class Checkout(PathFilter):
             return unread.CREDENTIALS
         if self._kind is _FolderKind.OUTPUT:
             is_archive = not _CODE.search(name) and is_multi_file_archive(
-                name, self._folder.peek(name, _ARCHIVE_HEAD)
+                name, self._folder.peek(name, _ARCHIVE_HEAD_BYTES)
             )
             if is_archive or artifacts.is_unreadable(self._folder, name):
                 return None

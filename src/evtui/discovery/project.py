@@ -1,4 +1,4 @@
-"""Detection of the project that a folder or a run belongs to."""
+"""Detection of the project that a folder or an SDK run belongs to."""
 
 import hashlib
 import os
@@ -64,8 +64,8 @@ def _without_checkout(folders: list[Path]) -> Path | None:
     # A hook that ran in a subfolder leaves a `.a5c` there, so the outermost is the project's.
     if marked := list(filter(_has_sdk_folder, folders)):
         return marked[-1]
-    named = {_real(run.cwd or run.process_folder or run.folder) for run in _global_runs(Path.cwd())}
-    return next((folder for folder in folders if folder in named or former_folders(folder)), None)
+    run_folders = {_real(run.cwd or run.process_folder or run.folder) for run in _global_runs(Path.cwd())}
+    return next((folder for folder in folders if folder in run_folders or former_folders(folder)), None)
 
 
 def _has_sdk_folder(folder: Path) -> bool:
@@ -145,11 +145,11 @@ class Projects:
         path = _real(path)
         if path in self._folders:
             return True
-        above = list(_up_to_repository(path))
-        if not self._folders.isdisjoint(above):
+        ancestors = list(_up_to_repository(path))
+        if not self._folders.isdisjoint(ancestors):
             return True
         is_in_other_project = any(
-            _is_checkout(folder) or os.path.isdir(folder / SDK_FOLDER) for folder in above
+            _is_checkout(folder) or os.path.isdir(folder / SDK_FOLDER) for folder in ancestors
         )
         # The process library is a checkout, but all projects share it.
         is_shared = path.is_relative_to(_real(Path.home() / SDK_FOLDER)) or PROCESS_LIBRARY in path.parts

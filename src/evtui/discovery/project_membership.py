@@ -1,4 +1,4 @@
-"""Selection of the runs, sessions and log lines in the home folder that belong to the opened evidence."""
+"""Selection of the SDK runs, sessions and log lines in the home folder that belong to the opened evidence."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,10 +9,10 @@ from evtui.discovery.project import Projects
 from evtui.discovery.shared_logs import Excerpts, Line
 from evtui.discovery.stored_runs import JournalSummary, StoredRun
 
-_MINUTE = 60_000
-_UNFINISHED_WINDOW = 30 * _MINUTE
+_MINUTE_MILLIS = 60_000
+_UNFINISHED_WINDOW = 30 * _MINUTE_MILLIS
 """For this long after an unfinished run's last event, a log line without IDs may be about that run."""
-_UNKNOWN_SESSION_WINDOW = 5 * _MINUTE
+_UNKNOWN_SESSION_WINDOW = 5 * _MINUTE_MILLIS
 """How long after a run's last event an unknown session's line may be about the run. Most are another terminal's."""
 
 
@@ -78,8 +78,8 @@ class ProjectMembership:
     def _active_periods(self) -> Iterator[range]:
         for run in self.runs.values():
             if run.times:
-                after = _MINUTE if run.has_ended else _UNFINISHED_WINDOW
-                yield range(min(run.times) - _MINUTE, max(run.times) + after)
+                after = _MINUTE_MILLIS if run.has_ended else _UNFINISHED_WINDOW
+                yield range(min(run.times) - _MINUTE_MILLIS, max(run.times) + after)
 
     def _periods_awaiting_stop(self) -> Iterator[range]:
         """Yields the periods in which an unknown session's log lines may be about an unfinished run.

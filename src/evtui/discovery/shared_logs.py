@@ -14,7 +14,7 @@ from evtui.sources import decoding
 from evtui.text import iso_time
 
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T[\d:.]{8,}Z")
-_TIME_WITHIN = 60
+_TIME_SEARCH_LENGTH = 60
 _SESSION = re.compile(r'(?:\[session=|"sessionId": ?")([^\s\]"]+)')
 _RUN = re.compile(r'(?:\[(?:session=\S+ )?run=|"runId": ?")([^\s\]"]+)')
 _SAME_HOOK_MILLIS = 2000
@@ -43,15 +43,15 @@ def read(path: Path, earlier: SharedLog | None) -> SharedLog | None:
     """Reads a log, or returns `earlier` if the file is unchanged. None if the file cannot be read."""
     try:
         found = os.lstat(path)
-        size, written = found.st_size, found.st_mtime_ns // 1_000_000
-        if earlier and (earlier.size, earlier.written) == (size, written):
+        size, written_at = found.st_size, found.st_mtime_ns // 1_000_000
+        if earlier and (earlier.size, earlier.written) == (size, written_at):
             return earlier
         if not stat.S_ISREG(found.st_mode):
             return None
         texts = decoding.whole_text(path.read_bytes()).split("\n")
     except OSError:
         return None
-    return SharedLog(texts, named_lines(texts), size, written)
+    return SharedLog(texts, named_lines(texts), size, written_at)
 
 
 def named_lines(texts: list[str]) -> dict[int, Line]:
@@ -60,7 +60,7 @@ def named_lines(texts: list[str]) -> dict[int, Line]:
         session = _SESSION.search(text) if "session" in text else None
         run = _RUN.search(text) if "run=" in text or "runId" in text else None
         if session or run:
-            time = _TIME.search(text, 0, _TIME_WITHIN)
+            time = _TIME.search(text, 0, _TIME_SEARCH_LENGTH)
             found[position] = Line(
                 time=values.millis(time[0]) if time else None,
                 session=session[1] if session else "",
@@ -77,8 +77,8 @@ class Excerpts:
     ) -> None:
         """`active` are the periods in which one of the project's runs was active."""
         self._is_ours, self._active = is_ours, active
-        named = (line for log in logs for line in log.named.values())
-        self._timed_lines = sorted((line.time, is_ours(line)) for line in named if line.time)
+        lines_with_ids = (line for log in logs for line in log.named.values())
+        self._timed_lines = sorted((line.time, is_ours(line)) for line in lines_with_ids if line.time)
         self._times = [time for time, _ in self._timed_lines]
         around = (
             range(time - _SAME_HOOK_MILLIS, time + _SAME_HOOK_MILLIS)
@@ -93,11 +93,11 @@ class Excerpts:
         """The project's lines of a log, with the others blank so that line numbers stay. Empty if there are none."""
         kept = []
         # A line without a time goes with the one before it. Captured stderr has no times at all.
-        is_kept = not any(map(_TIME.search, log.texts)) and self._was_active(log.written)
+        is_kept = not any(map(_TIME.search, log.texts)) and self._is_in_active_period(log.written)
         for position, text in enumerate(log.texts):
             if position in log.named:
                 is_kept = self._is_ours(log.named[position])
-            elif time := _TIME.search(text, 0, _TIME_WITHIN):
+            elif time := _TIME.search(text, 0, _TIME_SEARCH_LENGTH):
                 is_kept = time[1] in self._dates and self._by_time(values.millis(time[0]) or 0)
             kept.append(text if is_kept else "")
         text = "\n".join(kept).rstrip("\n")
@@ -112,9 +112,9 @@ class Excerpts:
         )
         if near and near[0][0] <= _SAME_HOOK_MILLIS:
             return near[0][1]
-        return self._was_active(time)
+        return self._is_in_active_period(time)
 
-    def _was_active(self, time: int) -> bool:
+    def _is_in_active_period(self, time: int) -> bool:
         return any(time in period for period in self._active)
 
 

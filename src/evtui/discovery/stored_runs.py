@@ -1,4 +1,4 @@
-"""A partial read of a run folder before loading, enough to decide which project the run belongs to."""
+"""A partial read of an SDK run's folder before loading, enough to decide which project the run belongs to."""
 
 import os
 from dataclasses import dataclass, field
@@ -72,8 +72,8 @@ class StoredRun:
     @property
     def missing_project(self) -> Path | None:
         """The project folder in which the run was created, if that folder no longer exists."""
-        above = self.process_file.parents if self.process_file else ()
-        project = self.cwd or next((folder.parent for folder in above if folder.name == SDK_FOLDER), None)
+        ancestors = self.process_file.parents if self.process_file else ()
+        project = self.cwd or next((folder.parent for folder in ancestors if folder.name == SDK_FOLDER), None)
         return project if project and not os.path.exists(project) else None
 
     def journal_summary(self, *, most_events: int | None = None) -> JournalSummary:

@@ -16,7 +16,7 @@ from evtui.formats.identifiers import UUID
 
 HARNESSES = [harness for harness in map(harness_of, FORMATS) if harness and harness.home]
 
-_HEADS = (16 * 1024, 4 * limits.MIB)
+_READ_SIZES = (16 * 1024, 4 * limits.MIB)
 """The sizes to read, in turn. A long first prompt may precede the field with the working folder."""
 
 
@@ -31,14 +31,14 @@ class Head(NamedTuple):
 def _home_folders(layout: HomeLayout) -> list[Path]:
     """A harness's existing folders. The default is included, since the variable may have been set after a session."""
     folders = [Path.home() / layout.folder]
-    if moved := os.environ.get(layout.variable, "").strip():
-        folder = Path(os.path.abspath(os.path.expanduser(moved)))
-        folders.insert(0, folder / layout.folder if layout.variable_is_home else folder)
+    if override := os.environ.get(layout.variable, "").strip():
+        folder = Path(os.path.abspath(os.path.expanduser(override)))
+        folders.insert(0, folder / layout.folder if layout.variable_replaces_user_home else folder)
     return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
 
 
 class HarnessHome:
-    """One harness's folder. What cannot change is read once, so that reading again while following is quick."""
+    """One harness's folder. What cannot change is read once, so that each refresh under `--follow` is quick."""
 
     def __init__(self, harness: Producer, folder: Path, projects: Sequence[Path]) -> None:
         assert harness.home is not None
@@ -46,7 +46,7 @@ class HarnessHome:
         paths = {spelling(project) for project in projects for spelling in (str, os.path.realpath)}
         self._by_hash = {hashlib.sha256(os.fsencode(path)).hexdigest(): Path(path) for path in paths}
         project_prefix = self._layout.project_prefix
-        self._starts = tuple(map(project_prefix, paths)) if project_prefix else ("",)
+        self._project_prefixes = tuple(map(project_prefix, paths)) if project_prefix else ("",)
         self.heads: dict[Path, Head] = {}
 
     def read(self) -> None:
@@ -56,19 +56,20 @@ class HarnessHome:
 
     def _head(self, file: Path) -> Head:
         _, project, *rest = file.relative_to(self.folder).parts
-        named = frozenset(re.findall(UUID, "/".join([project, *rest])))
+        ids_in_path = frozenset(re.findall(UUID, "/".join([project, *rest])))
         # A file is not opened if its folder's name shows that it belongs to another project.
-        if not project.startswith(self._starts) or os.path.islink(file):
-            return Head(named, None)
+        if not project.startswith(self._project_prefixes) or os.path.islink(file):
+            return Head(ids_in_path, None)
         harness = self._harness
-        for size in _HEADS:
-            start = read_text(file, size)
-            path, digest = _first(start, harness.cwd), _first(start, harness.cwd_hash)
-            if path or digest or len(start) < size // 4:
+        for size in _READ_SIZES:
+            text = read_text(file, size)
+            cwd, cwd_hash = _first_value(text, harness.cwd), _first_value(text, harness.cwd_hash)
+            # A character is at most 4 bytes, so a text this short is the whole file.
+            if cwd or cwd_hash or len(text) < size // 4:
                 break
-        stated = {_first(start, harness.session), _first(start, harness.parent)} - {""}
-        is_absolute = os.path.isabs(path) and "\0" not in path
-        return Head(named | stated, Path(path) if is_absolute else self._by_hash.get(digest))
+        ids_in_text = {_first_value(text, harness.session), _first_value(text, harness.parent)} - {""}
+        is_absolute = os.path.isabs(cwd) and "\0" not in cwd
+        return Head(ids_in_path | ids_in_text, Path(cwd) if is_absolute else self._by_hash.get(cwd_hash))
 
     def files_of(self, sessions: Collection[str]) -> Iterator[Path]:
         """Yields the transcripts of these sessions, and the other evidence files that go with them."""
@@ -90,8 +91,12 @@ def harness_homes(projects: Sequence[Path]) -> list[HarnessHome]:
     ]
 
 
-def _first(start: str, paths: str) -> str:
-    """The first string value of a field, found by pattern since `start` may end in the middle of a record."""
-    name = paths.partition("|")[0].rpartition(".")[2]
-    found = re.search(rf'"{re.escape(name)}"\s*:\s*("(?:[^"\\]|\\.){{1,4096}}")', start) if name else None
+def _first_value(text: str, field: str) -> str:
+    """The first string value of a field, found by pattern since `text` may end in the middle of a record.
+
+    Of a field such as `a.b|c`, only the first alternative's last key, `b`, is searched for.
+    """
+    name = field.partition("|")[0].rpartition(".")[2]
+    found = re.search(rf'"{re.escape(name)}"\s*:\s*("(?:[^"\\]|\\.){{1,4096}}")', text) if name else None
+    # To decode the escapes, the string is put in an array: `unfold` parses only arrays and objects.
     return values.string(values.unfold(f"[{found[1]}]"), "0") if found else ""

@@ -1,4 +1,7 @@
-"""ACM replay bundles in the documented, spec and exporter layouts, and checkpoints."""
+"""ACM replay bundles in the documented, spec and exporter layouts, and checkpoints.
+
+`formats/format.py` explains the fields of a declaration, and `formats/summary.py` its template.
+"""
 
 from typing import Any
 
@@ -66,7 +69,7 @@ CHECKPOINT = _part(
     "A checkpoint of a resumable run",
     Signature("runId state", test=lambda doc: dig(doc, "state.plan") and dig(doc, "state.goal")),
     summary="Checkpoint of {runId}: {#state.executed} of {#state.plan.tasks} tasks executed",
-    damaged=r"checkpoint-\d+-[^/]+\.json",
+    fallback_path=r"checkpoint-\d+-[^/]+\.json",
     essential=True,
     identifiers={"state.goal.id": "goal", "state.context.id": "context", "state.plan.id": "plan"},
 )
@@ -78,7 +81,7 @@ METADATA = _part(
     Signature("version goalId contextRef"),
     Signature(path=r"metadata\.json"),
     summary="Bundle of run {runId|metadata.runId} for goal {goalId|metadata.goalId}",
-    damaged=r"manifest\.ya?ml",
+    fallback_path=r"manifest\.ya?ml",
     essential=True,
 )
 TASK_INPUT = _part(
@@ -88,7 +91,7 @@ TASK_INPUT = _part(
     summary="Input {$}",
     opaque=True,
     essential=True,
-    in_path=_IN_TASK_FILE,
+    path_captures=_IN_TASK_FILE,
 )
 TASK_OUTPUT = _part(
     "task-output",
@@ -97,7 +100,7 @@ TASK_OUTPUT = _part(
     summary="Output {$}",
     opaque=True,
     essential=True,
-    in_path=_IN_TASK_FILE,
+    path_captures=_IN_TASK_FILE,
 )
 LEDGER = _part(
     "ledger",
@@ -106,7 +109,7 @@ LEDGER = _part(
     Signature("id type timestamp payload", test=lambda entry: string(entry, "type").isupper()),
     summary={kind: _in_either_dialect(template) for kind, template in _ENTRIES.items()},
     syntax="lines",
-    damaged=r"(?:ledger/(?:ledger|entries)|ledger)\.jsonl",
+    fallback_path=r"(?:ledger/(?:ledger|entries)|ledger)\.jsonl",
     essential=True,
     seq="id",
     ts="ts|timestamp",
@@ -174,7 +177,7 @@ POLICY = _part(
     "Policy requests, responses and rulesets",
     Signature(path=r"policy/(?:requests/|responses/)?[^/]+"),
     summary="Policy« {action}»« for {input.taskId|taskId|task.id}»«, decision: {decision}»",
-    in_path=r"policy/(?:requests|responses)/(?P<task>[^/]+?)(?:\.(?:pre|post))?\.json$",
+    path_captures=r"policy/(?:requests|responses)/(?P<task>[^/]+?)(?:\.(?:pre|post))?\.json$",
     identifiers={"task.id": "task"},
 )
 VERIFICATION = _part(
@@ -200,8 +203,19 @@ CAPABILITY_MAP = _part(
 
 USER_VALUES = (TASK_INPUT, TASK_OUTPUT, ATTACHMENT)
 FORMATS = (
-    *(CHECKPOINT, LEDGER, LEDGER_MANIFEST, METADATA, NUCLEUS, TASK_SPEC),
-    *(POLICY, VERIFICATION, ENGINE_TRACE, CAPABILITY_MAP, GOAL, CONTEXT, PLAN),
+    CHECKPOINT,
+    LEDGER,
+    LEDGER_MANIFEST,
+    METADATA,
+    NUCLEUS,
+    TASK_SPEC,
+    POLICY,
+    VERIFICATION,
+    ENGINE_TRACE,
+    CAPABILITY_MAP,
+    GOAL,
+    CONTEXT,
+    PLAN,
 )
 VIEWS = (
     TypedView(

@@ -1,4 +1,8 @@
-"""agent-mux: the gateway's index, launch plans, and what its other commands print. Its events are in `agents/`."""
+"""agent-mux: the gateway's index, and the log and JSON output of the `amux` CLI.
+
+The formats of an agent's events are in `formats/agents/agent_mux.py`.
+`formats/format.py` explains the fields of a declaration, and `formats/summary.py` its template.
+"""
 
 from evtui.formats.format import Format, Signature, TypedView
 from evtui.values import dig
@@ -30,19 +34,19 @@ LAUNCH_PLAN = Format(
     (Signature("harness provider proxyNeeded"),),
     "Launch {harness} on {provider}« with {model}»: {proxyReason}",
     run_kind="agent_run",
-    credential="proxy.apiKey",
+    credential_field="proxy.apiKey",
 )
-AGENT_REFUSAL = Format(
+AMUX_ERROR = Format(
     "agent-refusal",
     "agent-mux",
-    "`amux` refusing a command before any run",
+    "The JSON error that `amux` prints when a command fails before any agent starts",
     (Signature("ok error", test=lambda doc: doc["ok"] is False and dig(doc, "error.code")),),
     "amux refused the command: {error.message} ({error.code})",
 )
-AGENT_RESULT = Format(
+AMUX_SUCCESS = Format(
     "agent-result",
     "agent-mux",
-    "The output of another `amux` command, such as `install` or `plugin list`",
+    "The JSON output of a successful `amux` command, such as `install` or `plugin list`",
     (Signature("ok data", test=lambda doc: doc["ok"] is True),),
     "amux answered: {data}",
     run_kind="agent_run",
@@ -50,13 +54,13 @@ AGENT_RESULT = Format(
 AGENT_INVOCATION = Format(
     "agent-invocation",
     "agent-mux",
-    "How a run was started: its command, adapter, model, folder and prompt digest",
+    "How an agent was started: its command, adapter, model, folder and prompt digest",
     (Signature("command promptDigest"), Signature("argv promptDigest"), Signature("command adapter runId")),
     "Started« {adapter|agent}»« with {model}»: {command|argv}",
     run_kind="agent_run",
 )
 
-FORMATS = (GATEWAY_INDEX, AGENT_LOG, LAUNCH_PLAN, AGENT_REFUSAL, AGENT_RESULT, AGENT_INVOCATION)
+FORMATS = (GATEWAY_INDEX, AGENT_LOG, LAUNCH_PLAN, AMUX_ERROR, AMUX_SUCCESS, AGENT_INVOCATION)
 VIEWS = (
     TypedView(
         "agent_events",

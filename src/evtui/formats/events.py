@@ -44,8 +44,18 @@ _IN_ANY_BLOCK: tuple[Kind, ...] = ("prompt", "reply", "thought", "call", "result
 
 _ONLY_FOR_LOGS = ("shares_file", "first_kept")
 _ONLY_FOR_TRANSCRIPTS = (
-    *("home", "resume", "is_stdout", "records_stops_since", "hook_command", "hook_duration"),
-    *("own_id", "parent", "forked_from", "cleared_from", "row", "cwd_hash"),
+    "home",
+    "resume",
+    "is_stdout",
+    "records_stops_since",
+    "hook_command",
+    "hook_duration",
+    "own_id",
+    "parent",
+    "forked_from",
+    "cleared_from",
+    "row",
+    "cwd_hash",
 )
 
 Fault = Literal[
@@ -138,7 +148,7 @@ class HomeLayout:
     """Globs of other evidence. `{session}` stands for a session's ID."""
     shared: tuple[str, ...] = ()
     """Globs of logs that name no session, and so are read only from a folder that was opened."""
-    variable_is_home: bool = False
+    variable_replaces_user_home: bool = False
     """True if the variable replaces `~`, and False if it replaces the folder itself."""
     project_prefix: Callable[[str], str] | None = None
     """Maps a project's path to the prefix that the first `*` of `transcripts` has for that project."""
@@ -216,8 +226,8 @@ class Producer:
 
     def __post_init__(self) -> None:
         unsupported = _ONLY_FOR_LOGS if self.is_transcript else _ONLY_FOR_TRANSCRIPTS
-        if given := [name for name in unsupported if getattr(self, name)]:
-            raise ValueError(f"{self.name}: {given[0]} has no effect with is_transcript={self.is_transcript}")
+        if used := [name for name in unsupported if getattr(self, name)]:
+            raise ValueError(f"{self.name}: {used[0]} has no effect with is_transcript={self.is_transcript}")
         drafts = {type for declared in self.of_kind("draft") for type in declared.types.split()}
         if any(
             drafts & set(each.types.split()) and (each.kind != "draft" or each.when) for each in self.events

@@ -1,4 +1,7 @@
-"""The files that evtui adds to an exported zip. Every later release must open what is declared here."""
+"""The files that evtui adds to an exported zip. Every later release must open what is declared here.
+
+`formats/format.py` explains the fields of a declaration, and `formats/summary.py` its template.
+"""
 
 from evtui.formats.format import Format, Signature
 
@@ -17,7 +20,7 @@ EXPORT_MANIFEST = Format(
     "`evtui-export.json`: the format version of an exported zip, and its scenarios",
     (Signature(VERSION_KEY),),
     "Exported by evtui {evtuiVersion}, with secrets masked",
-    damaged=r"evtui-export\.json",
+    fallback_path=r"evtui-export\.json",
 )
 EXPORT_REPORT = Format(
     "evtui.report",

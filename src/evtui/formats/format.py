@@ -39,22 +39,23 @@ class Signature:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Format:
-    """A kind of artifact. Paths are dotted, and `a|b` takes the first that is present."""
+    """A kind of artifact. A field is named by a dotted path, and `a|b` takes the first that is present."""
 
     name: str
     layer: Layer
     about: str
+    """The description in the generated list of formats."""
     signatures: tuple[Signature, ...]
     summary: str | Mapping[str, str] = ""
     """A template (see `formats.summary`), or one for each type with `*` for the rest."""
     syntax: Literal["document", "lines", "text"] = "document"
     reader: Reader | None = None
-    damaged: str = ""
-    """A path pattern that identifies the format when the content cannot be read."""
+    fallback_path: str = ""
+    """A path pattern that identifies the format of a file whose content cannot be read."""
     opaque: bool = False
     """True if the file is one user-defined value, so that an array is not split into records."""
     essential: bool = False
-    """True if an empty or unreadable file counts as damage."""
+    """True if a diagnosis depends on such a file, so that an empty or unreadable one is reported as damaged."""
     needs: Mapping[str, str] = field(default_factory=dict)
     """The required fields of each record type, with `*` for all other types. A required field may be null.
     `tasks.*.id` is a field of each item of a list.
@@ -62,16 +63,18 @@ class Format:
     seq: str = ""
     """The field whose trailing digits order the stream."""
     ts: str = ""
+    """The field with a record's time."""
     type: str = ""
-    in_path: str = ""
+    """The field with a record's type."""
+    path_captures: str = ""
     """A pattern whose named groups take `seq` and identifiers from the path."""
     run_kind: str = "sdk_run"
     """The kind of identifier that a plain `runId` is in this format."""
     identifiers: Mapping[str, str] = field(default_factory=dict)
     """Identifier kinds by path, beyond the field names that mean the same everywhere. `*` is any index."""
-    credential: str = ""
+    credential_field: str = ""
     """A field in which the producer is known to write the credential that it uses."""
-    routine: frozenset[str] = frozenset()
+    routine_types: frozenset[str] = frozenset()
     """The record types that the timeline folds away."""
     producer: Producer | None = None
     """The mapping of records to an agent's events. Such a file may hold millions, so iterate over it only in SQL."""
@@ -81,7 +84,7 @@ class Format:
     """The typed SQL view that lists these records."""
 
     def search_path(self, place: str) -> re.Match[str] | None:
-        return _compiled(self.in_path).search("/" + place) if self.in_path else None
+        return _compiled(self.path_captures).search("/" + place) if self.path_captures else None
 
 
 @cache

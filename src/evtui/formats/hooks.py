@@ -1,4 +1,7 @@
-"""hooks-mux: the inputs and outputs of hooks, and the CLI's logs and stored sessions."""
+"""hooks-mux: the inputs and outputs of hooks, and the CLI's logs and stored sessions.
+
+`formats/format.py` explains the fields of a declaration, and `formats/summary.py` its template.
+"""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +41,7 @@ HOOK_EVENT = Format(
     "A normalized event, as a handler gets it",
     (Signature("adapter phase execution"),),
     "Hook {rawEventName} → {phase}« for {execution.toolName}» ({adapter})",
-    damaged=r"hooks-(?:mux|adapter)-(?!handler-)[^/]+\.json",
+    fallback_path=r"hooks-(?:mux|adapter)-(?!handler-)[^/]+\.json",
     essential=True,
     needs={"*": "execution.sessionId"},
     type="phase",
@@ -50,7 +53,7 @@ HOOK_RENDERED = Format(
     "The CLI's stdout, which the harness acts on",
     (Signature("metadata", test=lambda doc: dig(doc, "metadata.AGENT_ADAPTER")),),
     "Hook output«, decision {decision}»«, continue {continue}»«: {reason}»",
-    damaged=r"rendered-[^/]+\.json",
+    fallback_path=r"rendered-[^/]+\.json",
 )
 HOOK_BOOTSTRAP = Format(
     "hook-bootstrap",
@@ -107,11 +110,11 @@ HOOK_LOG = Format(
         "*": "Hooks: {msg}« {ctx.rawEventName|ctx.error|ctx.message}»",
     },
     syntax="lines",
-    damaged=r"hooks-(?:mux|adapter)\.log",
+    fallback_path=r"hooks-(?:mux|adapter)\.log",
     needs={"invoke completed": "ctx.phase ctx.decision"},
     ts="ts",
     type="msg",
-    routine=frozenset({"invoke started", "stdin parsed", "session resolved", "plan executed"}),
+    routine_types=frozenset({"invoke started", "stdin parsed", "session resolved", "plan executed"}),
 )
 HOOK_SESSION = Format(
     "hook-session",
@@ -119,7 +122,7 @@ HOOK_SESSION = Format(
     "An entry of the session store",
     (Signature("schemaVersion session", test=lambda doc: "hooks.session" in string(doc, "schemaVersion")),),
     "Stored {session.adapter} session {session.sessionId}",
-    damaged=r"sessions/[^/]+\.json(?:\.corrupt\.\d+)?",
+    fallback_path=r"sessions/[^/]+\.json(?:\.corrupt\.\d+)?",
 )
 HOOK_ENV_FILE = Format(
     "hook-env-file",
@@ -132,7 +135,7 @@ HOOK_ENV_FILE = Format(
     "Exported {$}",
     syntax="text",
     reader=_exports,
-    in_path=r"claude-env-(?P<session>[^/]+)\.sh$",
+    path_captures=r"claude-env-(?P<session>[^/]+)\.sh$",
 )
 HOOK_INVOCATIONS = Format(
     "hook-invocations",
@@ -148,14 +151,24 @@ HOOK_DIGEST = Format(
     "hooks",
     "A test's one-line digest of each event",
     (Signature("adapter rawEventName phase"),),
-    "Hook {rawEventName} → {phase} ({adapter}), digest only",
+    "Hook {rawEventName} → {phase} ({adapter}), from a test's summary",
     syntax="lines",
     type="phase",
 )
 
 FORMATS = (
-    *(HOOK_EVENT, HOOK_BOOTSTRAP, HOOK_MERGED, HOOK_RAW, HOOK_HANDLER, HOOK_RENDERED, HOOK_ENV, HOOK_LOG),
-    *(HOOK_SESSION, HOOK_ENV_FILE, HOOK_INVOCATIONS, HOOK_DIGEST),
+    HOOK_EVENT,
+    HOOK_BOOTSTRAP,
+    HOOK_MERGED,
+    HOOK_RAW,
+    HOOK_HANDLER,
+    HOOK_RENDERED,
+    HOOK_ENV,
+    HOOK_LOG,
+    HOOK_SESSION,
+    HOOK_ENV_FILE,
+    HOOK_INVOCATIONS,
+    HOOK_DIGEST,
 )
 VIEWS = (
     TypedView(

@@ -65,7 +65,8 @@ class Identifier:
     scope: str | None = None
 
 
-def is_made_up_run(id: str) -> bool:
+def is_synthesized_run_id(id: str) -> bool:
+    """True for an agent-mux run ID that the test runner invented, and that no agent run really had."""
     return re.fullmatch(MADE_UP_RUN, id) is not None
 
 

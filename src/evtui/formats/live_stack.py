@@ -1,4 +1,7 @@
-"""The folders that upstream's CI lanes upload, and the files that describe a scenario."""
+"""The folders that upstream's CI lanes upload, and the files that describe a scenario.
+
+`formats/format.py` explains the fields of a declaration, and `formats/summary.py` its template.
+"""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +25,7 @@ SCENARIO = Format(
     "`scenario.json`: the declared primary path, lane, permutations and flows",
     (Signature("primaryPath"), Signature("scenarioId", path=r"scenario\.json")),
     "Scenario {scenarioId}« on the {primaryPath} path»«, {lane}»",
-    damaged=r"scenario\.json",
+    fallback_path=r"scenario\.json",
     essential=True,
 )
 REDACTION_REPORT = Format(
@@ -43,9 +46,9 @@ LIVE_RESULT = Format(
         Signature("status skipReason"),
     ),
     "Live-stack test {status}«: {failure|skipReason|behaviorFailures.0}»",
-    damaged=r"live\.[^/]+\.json",
+    fallback_path=r"live\.[^/]+\.json",
     essential=True,
-    in_path=r"/(?P<scenario>live\.[^/]+)\.json$",
+    path_captures=r"/(?P<scenario>live\.[^/]+)\.json$",
     scraped=True,
 )
 LIVE_TRANSCRIPT = Format(
@@ -169,7 +172,22 @@ TEST_RESULT_FORMATS = (SCENARIO, LIVE_RESULT, NO_MODEL_SUMMARY)
 """The formats that mark a folder as a test's artifacts."""
 
 FORMATS = (
-    *(SCENARIO, REDACTION_REPORT, LIVE_COVERAGE, LIVE_RESULT, LIVE_TRANSCRIPT, LIVE_OUTPUT, LIVE_REPORT),
-    *(LIVE_DURATION, LIVE_VERSIONS, AGENT_STUB, PROVIDER_STUB, TRANSPORT_STUB, RUN_STUB, TASK_STUB),
-    *(HOOK_EVENT_STUB, HOOK_HANDLER_STUB, NO_MODEL_SUMMARY, NO_MODEL_REQUESTS),
+    SCENARIO,
+    REDACTION_REPORT,
+    LIVE_COVERAGE,
+    LIVE_RESULT,
+    LIVE_TRANSCRIPT,
+    LIVE_OUTPUT,
+    LIVE_REPORT,
+    LIVE_DURATION,
+    LIVE_VERSIONS,
+    AGENT_STUB,
+    PROVIDER_STUB,
+    TRANSPORT_STUB,
+    RUN_STUB,
+    TASK_STUB,
+    HOOK_EVENT_STUB,
+    HOOK_HANDLER_STUB,
+    NO_MODEL_SUMMARY,
+    NO_MODEL_REQUESTS,
 )

@@ -17,8 +17,8 @@ from evtui.sources.tail import can_be_followed
 
 TOO_LARGE = f"larger than the limit of {limits.RECORD_SIZE // limits.MIB} MiB for one document"
 
-_SAMPLE = 40
-_MOST_EXAMINED = 5000
+_SAMPLE_RECORDS = 40
+_MOST_PIECES_EXAMINED = 5000
 _YAML_ENDINGS = (".yaml", ".yml")
 _JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
 _JSON_LINE_BYTES = re.compile(rb'\n\{\s*"')
@@ -59,7 +59,7 @@ def classify(place: str, head: bytes, *, may_grow: bool = False) -> Classified:
 
 def past_preamble(place: str, content: bytes) -> Classified | None:
     """Finds an agent's event log that starts far into a text, as it does after the set-up output of a CI job."""
-    for found in islice(_JSON_LINE_BYTES.finditer(content), _SAMPLE):
+    for found in islice(_JSON_LINE_BYTES.finditer(content), _SAMPLE_RECORDS):
         start = decoding.decode(content[found.start() + 1 : found.start() + decoding.FIRST_READ])
         if (format := detect_format(place, start)[0]).producer:
             return Classified("lines", start, format, True)
@@ -120,7 +120,7 @@ def _as_lines(place: str, start: str) -> tuple[Format, bool] | None:
         return None
     if format.syntax == "text":
         return format, is_json
-    for piece in islice(splitting.json_pieces(start), _SAMPLE):
+    for piece in islice(splitting.json_pieces(start), _SAMPLE_RECORDS):
         if "\n" in piece.text or _OPENS_RECORDS.match(piece.text):
             return None
         if piece.is_json:
@@ -135,11 +135,11 @@ def detect_format(place: str, text: str) -> tuple[Format, bool]:
     # JSON in a manual or a program is an example.
     has_no_records = place.lower().endswith(_PROSE_AND_CODE) or not _MAY_OPEN_JSON.search(text)
     pieces = () if has_no_records else _records_in(text)
-    for piece in islice(pieces, _MOST_EXAMINED):
+    for piece in islice(pieces, _MOST_PIECES_EXAMINED):
         other += not piece.is_json
         if piece.is_json:
             sample.append(piece.data)
-        if len(sample) >= _SAMPLE:
+        if len(sample) >= _SAMPLE_RECORDS:
             break
     format = recognise(place, text, sample)
     if format.syntax == "text":
@@ -156,7 +156,7 @@ def _is_list_of_records(data: values.Json) -> bool:
 
 def _from_document(place: str, text: str, document: Piece) -> tuple[Format, list[Piece]]:
     is_list = _is_list_of_records(document.data)
-    format = recognise(place, text, document.data[:_SAMPLE] if is_list else [document.data])
+    format = recognise(place, text, document.data[:_SAMPLE_RECORDS] if is_list else [document.data])
     is_scalar = not isinstance(document.data, dict | list)
     if format.syntax == "text" or (is_scalar and not place.lower().endswith(_JSON_ENDINGS)):
         return format, _from_text(format, text)
@@ -193,7 +193,7 @@ def _from_yaml(place: str, text: str) -> tuple[Format, list[Piece]]:
         found = documents(text)
     except YamlError as error:
         return recognise(place, text, []), [Piece(error.line, text.rstrip(), problem=str(error))]
-    format = recognise(place, text, [data for _, data in found[:_SAMPLE]])
+    format = recognise(place, text, [data for _, data in found[:_SAMPLE_RECORDS]])
     if format is UNKNOWN or not found:
         # As lines, its comments can be searched too.
         return format, list(splitting.text_pieces(text))

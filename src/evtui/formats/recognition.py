@@ -10,7 +10,7 @@ from evtui.formats.format import Format, Signature
 from evtui.formats.generic import UNKNOWN
 from evtui.values import Json
 
-_HEAD = 4096
+_HEAD_LENGTH = 4096
 
 
 @cache
@@ -30,7 +30,7 @@ def _match(place: str, head: str, record: Json, *, by_path: bool) -> Format | No
     for format, signature in candidates(frozenset(record if is_object else ())):
         if signature.path and not (by_path and _ending(signature.path).search(place)):
             continue
-        if signature.head and not (by_path and re.search(signature.head, head[:_HEAD], re.MULTILINE)):
+        if signature.head and not (by_path and re.search(signature.head, head[:_HEAD_LENGTH], re.MULTILINE)):
             continue
         if signature.test is None or (is_object and signature.test(record)):
             return format
@@ -41,7 +41,8 @@ def format_by_name(place: str) -> Format | None:
     """The format that a path suggests, for a file whose content cannot be recognised."""
     path = "/" + place.lower()
     return next(
-        (format for format in FORMATS if format.damaged and _ending(format.damaged).search(path)), None
+        (format for format in FORMATS if format.fallback_path and _ending(format.fallback_path).search(path)),
+        None,
     )
 
 

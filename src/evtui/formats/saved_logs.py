@@ -35,8 +35,8 @@ _PREFIX = re.compile(
 _DOCKER = '{"log":"'
 _BEFORE_A_RECORD = re.compile(r'^(?!\s*\{)[^{"]{1,200}(?=\{".*\}\s*$)')
 _PLAIN_JSON = re.compile(rb'\s*[{\[]\s*[{"](?!log":")')
-_SAMPLE = 50
-_FEW = 5
+_SAMPLE_LINES = 50
+_LINES_CHECKED_FOR_SECRETS = 5
 
 
 class _Written(NamedTuple):
@@ -86,7 +86,7 @@ def _rewrite(
     lines: Iterator[str] = iter(lambda: text.readline(limits.RECORD_SIZE), "")
     lines = _unwrapped(lines, split) if split else lines
     try:
-        while batch := list(islice(lines, _SAMPLE)):
+        while batch := list(islice(lines, _SAMPLE_LINES)):
             scratch.append(copy, "".join(batch).encode())
     finally:
         text.detach()
@@ -105,13 +105,15 @@ def _peek(stream: IO[bytes]) -> bytes:
 
 def _candidates(start: str) -> list[_Split]:
     """The ways of splitting that change at least half of the first lines."""
-    lines = [line for line in start.split("\n", _SAMPLE)[:_SAMPLE] if line]
+    lines = [line for line in start.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line]
     return [
         split
         for split in (_without_prefix, _only_the_record)
         if 2 * sum(split(line).text != line for line in lines) >= max(len(lines), 1)
         # A secret in a prefix must stay where the scan for secrets sees it.
-        if not any(_secrets_in(line) > _secrets_in(split(line).text) for line in lines[:_FEW])
+        if not any(
+            _secrets_in(line) > _secrets_in(split(line).text) for line in lines[:_LINES_CHECKED_FOR_SECRETS]
+        )
     ]
 
 

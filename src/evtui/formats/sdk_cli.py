@@ -1,4 +1,7 @@
-"""What the Babysitter SDK and babysitter-agent leave outside a run: sessions, logs, CLI output, summaries."""
+"""What the Babysitter SDK and babysitter-agent write outside a run folder: sessions, logs, CLI output, summaries.
+
+`formats/format.py` explains the fields of a declaration, and `formats/summary.py` its template.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,16 +13,21 @@ from evtui.values import Json, Object, dig, objects, string
 _LOG_LINE = re.compile(
     r"\[(?P<level>[A-Z]+)\] +(?P<time>\d{4}-\S+) +(?:\[(?P<context>\w+=[^\]]*)\] *)?(?P<message>.*)"
 )
-_REFUSAL_CODES = {
-    *(
-        "SESSION_ID_CONFLICT",
-        "SESSION_NOT_FOUND",
-        "SESSION_EXISTS",
-        "MISSING_SESSION_ID",
-        "MISSING_STATE_DIR",
-    ),
-    *("RUN_ALREADY_ASSOCIATED", "RUN_STILL_ACTIVE", "RUN_NOT_FOUND", "RUN_COMPLETED", "MISSING_RUN_ID"),
-    *("CORRUPTED_STATE", "UNSUPPORTED_HARNESS", "UNSUPPORTED_HOOK_TYPE", "UNKNOWN_HOOK_TYPE"),
+_ERROR_CODES = {
+    "SESSION_ID_CONFLICT",
+    "SESSION_NOT_FOUND",
+    "SESSION_EXISTS",
+    "MISSING_SESSION_ID",
+    "MISSING_STATE_DIR",
+    "RUN_ALREADY_ASSOCIATED",
+    "RUN_STILL_ACTIVE",
+    "RUN_NOT_FOUND",
+    "RUN_COMPLETED",
+    "MISSING_RUN_ID",
+    "CORRUPTED_STATE",
+    "UNSUPPORTED_HARNESS",
+    "UNSUPPORTED_HOOK_TYPE",
+    "UNKNOWN_HOOK_TYPE",
 }
 _CONTEXT_NAMES = {"session": "sessionId", "run": "runId"}
 
@@ -48,7 +56,7 @@ def _stop_log(text: str) -> Iterator[tuple[int, Json]]:
             yield number, line
 
 
-def _has_code(doc: Object) -> bool:
+def _has_error_code(doc: Object) -> bool:
     return re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", string(doc, "error")) is not None
 
 
@@ -68,10 +76,10 @@ SESSION_FILE = Format(
     "Session file: active {active}, iteration {iteration}«, run {run_id}»«, left by {metadata_hookExitReason}»",
     syntax="text",
     reader=lambda text: [(1, session_fields(text))],
-    damaged=r"\.a5c/state/[^/]+\.md",
+    fallback_path=r"\.a5c/state/[^/]+\.md",
     essential=True,
     needs={"*": "run_id"},
-    in_path=r"/(?P<session>[^/]+)\.md$",
+    path_captures=r"/(?P<session>[^/]+)\.md$",
 )
 SESSION_CONTEXT = Format(
     "session-context",
@@ -79,7 +87,7 @@ SESSION_CONTEXT = Format(
     "babysitter-agent's `<sessionId>.context.json`",
     (Signature("notes sharedKnowledge"),),
     "Session context with {#notes} notes",
-    in_path=r"/(?P<session>[^/]+)\.context\.json$",
+    path_captures=r"/(?P<session>[^/]+)\.context\.json$",
 )
 STOP_LOG = Format(
     "stop-log",
@@ -115,7 +123,7 @@ SDK_LOG = Format(
     syntax="lines",
     ts="ts",
     type="type",
-    routine=frozenset({"hook"}),
+    routine_types=frozenset({"hook"}),
 )
 RUN_SUMMARY = Format(
     "run-summary",
@@ -129,7 +137,7 @@ RUN_SUMMARY = Format(
         Signature("babysitterRunId", path=r"babysitter-run-[^/]+"),
     ),
     "Summary of run {runId|babysitterRunId}«: {status.state|status|state}»",
-    damaged=r"babysitter-run-[^/]+\.json",
+    fallback_path=r"babysitter-run-[^/]+\.json",
     essential=True,
 )
 TASK_SUMMARY = Format(
@@ -139,7 +147,7 @@ TASK_SUMMARY = Format(
     (Signature("runId tasks", test=_lists_effects), Signature(path=r"babysitter-tasks-[^/]+\.json")),
     "Summary of {#tasks|effects} tasks« of run {runId}»",
     essential=True,
-    in_path=r"babysitter-tasks-(?P<sdk_run>[^/.]+)\.json$",
+    path_captures=r"babysitter-tasks-(?P<sdk_run>[^/.]+)\.json$",
 )
 AGENT_PROGRESS = Format(
     "agent-progress",
@@ -158,7 +166,7 @@ AGENT_PROGRESS = Format(
     },
     syntax="lines",
     type="status",
-    routine=frozenset({"iteration-start", "iteration", "iteration-summary"}),
+    routine_types=frozenset({"iteration-start", "iteration", "iteration-summary"}),
 )
 AGENT_PROGRESS_EVENTS = Format(
     "agent-progress-events",
@@ -177,7 +185,7 @@ AGENT_PROGRESS_EVENTS = Format(
     ts="timestamp",
     type="type",
     identifiers={"toolCallId": "effect", "sessionId": "sdk_run"},
-    routine=ROUTINE,
+    routine_types=ROUTINE,
 )
 CLI_RUN_CREATE = Format(
     "cli-run-create",
@@ -266,10 +274,10 @@ CLI_ERROR = Format(
 CLI_REFUSAL = Format(
     "cli-refusal",
     "sdk",
-    "`{error, message}` from a refused command, with one of the SDK's codes or in a file named for the command",
+    "`{error, message}` from a failed SDK command, with one of the SDK's codes or in a file named for the command",
     (
-        Signature("error message", test=lambda doc: string(doc, "error") in _REFUSAL_CODES),
-        Signature("error message", path=r"[^/]*\b(?:run|task|session)-[a-z]+[^/]*", test=_has_code),
+        Signature("error message", test=lambda doc: string(doc, "error") in _ERROR_CODES),
+        Signature("error message", path=r"[^/]*\b(?:run|task|session)-[a-z]+[^/]*", test=_has_error_code),
     ),
     "Refused with {error}: {message}",
 )
@@ -296,31 +304,33 @@ CLI_NO_OUTPUT = Format(
     "sdk",
     "The empty stdout of a command that failed",
     (),
-    damaged=r"[^/]*(?:run-(?:create|iterate|status|events)|task-(?:list|post|show)|harness-install)[^/]*\.json",
+    fallback_path=r"[^/]*(?:run-(?:create|iterate|status|events)|task-(?:list|post|show)|harness-install)[^/]*\.json",
 )
 
 FORMATS = (
-    *(SESSION_FILE, SESSION_CONTEXT, STOP_LOG, SHELL_LOG, SDK_LOG, AGENT_PROGRESS, AGENT_PROGRESS_EVENTS),
-    *(
-        CLI_RUN_CREATE,
-        CLI_RUN_ITERATE,
-        CLI_RUN_STATUS,
-        CLI_RUN_EVENTS,
-        CLI_RUN_HALT,
-        TASK_SUMMARY,
-        RUN_SUMMARY,
-        CLI_TASK_LIST,
-    ),
-    *(
-        CLI_TASK_POST,
-        CLI_TASK_CANCEL,
-        CLI_TASK_SHOW,
-        CLI_REFUSAL,
-        CLI_SESSION,
-        CLI_INSTALL,
-        CLI_ERROR,
-        CLI_COMMANDS,
-        CLI_STDERR,
-        CLI_NO_OUTPUT,
-    ),
+    SESSION_FILE,
+    SESSION_CONTEXT,
+    STOP_LOG,
+    SHELL_LOG,
+    SDK_LOG,
+    AGENT_PROGRESS,
+    AGENT_PROGRESS_EVENTS,
+    CLI_RUN_CREATE,
+    CLI_RUN_ITERATE,
+    CLI_RUN_STATUS,
+    CLI_RUN_EVENTS,
+    CLI_RUN_HALT,
+    TASK_SUMMARY,
+    RUN_SUMMARY,
+    CLI_TASK_LIST,
+    CLI_TASK_POST,
+    CLI_TASK_CANCEL,
+    CLI_TASK_SHOW,
+    CLI_REFUSAL,
+    CLI_SESSION,
+    CLI_INSTALL,
+    CLI_ERROR,
+    CLI_COMMANDS,
+    CLI_STDERR,
+    CLI_NO_OUTPUT,
 )

@@ -1,4 +1,7 @@
-"""The Babysitter SDK's run folders."""
+"""The Babysitter SDK's run folders.
+
+`formats/format.py` explains the fields of a declaration, and `formats/summary.py` its template.
+"""
 
 from evtui.formats.format import Format, Signature, TypedView
 from evtui.values import string
@@ -47,7 +50,7 @@ JOURNAL_BACKUP = Format(
     _EVENTS,
     ts="recordedAt",
     type="type",
-    in_path=_IN_RUN + r"journal[^/]+/(?:(?P<seq>\d{6})\.)?[^/]+$",
+    path_captures=_IN_RUN + r"journal[^/]+/(?:(?P<seq>\d{6})\.)?[^/]+$",
 )
 UNFINISHED_WRITE = Format(
     "unfinished-write",
@@ -55,7 +58,7 @@ UNFINISHED_WRITE = Format(
     "A temporary file that the SDK did not get to rename",
     (Signature(path=r"[^/]+\.tmp-\d+-[^/]+"),),
     syntax="text",
-    in_path=_IN_RUN + r"(?:journal|state|tasks/[^/]+)/[^/]+$",
+    path_captures=_IN_RUN + r"(?:journal|state|tasks/[^/]+)/[^/]+$",
 )
 JOURNAL = Format(
     "journal",
@@ -73,8 +76,8 @@ JOURNAL = Format(
     },
     ts="recordedAt",
     type="type",
-    in_path=r"/(?:(?P<sdk_run>[^/]+)/journal/)?(?:(?P<seq>\d{1,9})\.)?[^/]+$",
-    routine=frozenset({"COST_TRACKED", "EFFECT_PROGRESS"}),
+    path_captures=r"/(?:(?P<sdk_run>[^/]+)/journal/)?(?:(?P<seq>\d{1,9})\.)?[^/]+$",
+    routine_types=frozenset({"COST_TRACKED", "EFFECT_PROGRESS"}),
     view="journal",
 )
 TASK_DEFINITION = Format(
@@ -86,9 +89,9 @@ TASK_DEFINITION = Format(
         Signature("effectId kind", path=r"task\.json"),
     ),
     "Definition of {kind} task {taskId}«: {title}»",
-    damaged=r"tasks/[^/]+/task\.json",
+    fallback_path=r"tasks/[^/]+/task\.json",
     essential=True,
-    in_path=_IN_TASK,
+    path_captures=_IN_TASK,
 )
 TASK_RESULT = Format(
     "task-result",
@@ -100,10 +103,10 @@ TASK_RESULT = Format(
         *(Signature(f"status {key}", path=r"tasks/[^/]+/result\.json") for key in _BESIDE_A_STATUS),
     ),
     "Result of {taskId}: {status}«, {error.message|result|value|resultRef}»",
-    damaged=r"tasks/[^/]+/result\.json",
+    fallback_path=r"tasks/[^/]+/result\.json",
     essential=True,
     needs={"*": "status"},
-    in_path=_IN_TASK,
+    path_captures=_IN_TASK,
 )
 TASK_BLOB = Format(
     "task-blob",
@@ -112,7 +115,7 @@ TASK_BLOB = Format(
     (Signature(path=r"tasks/[^/]+/blobs/[^/]+"),),
     opaque=True,
     essential=True,
-    in_path=_IN_TASK,
+    path_captures=_IN_TASK,
 )
 TASK_OUTPUT = Format(
     "task-output",
@@ -120,7 +123,7 @@ TASK_OUTPUT = Format(
     "JSON that a task's worker wrote, such as `output.json`",
     (Signature(path=rf"(?:{_TASK_FOLDER}[^/]+|tasks/[^/]+/(?:output|input|err))\.json"),),
     opaque=True,
-    in_path=_IN_TASK,
+    path_captures=_IN_TASK,
 )
 TASK_LOG = Format(
     "task-log",
@@ -128,7 +131,7 @@ TASK_LOG = Format(
     "A task's `stdout.log` or `stderr.log`",
     (Signature(path=r"tasks/[^/]+/std(?:out|err)\.log"),),
     syntax="text",
-    in_path=_IN_TASK,
+    path_captures=_IN_TASK,
 )
 RUN_METADATA = Format(
     "run-metadata",
@@ -136,10 +139,10 @@ RUN_METADATA = Format(
     "A run's `run.json`",
     (Signature("runId processId layoutVersion"), Signature("runId processId createdAt", path=r"run\.json")),
     "Run {runId} of {processId}« on {harness}»",
-    damaged=_RUN_FOLDER + r"run\.json",
+    fallback_path=_RUN_FOLDER + r"run\.json",
     essential=True,
     needs={"*": "runId"},
-    in_path=_IN_RUN + r"run\.json$",
+    path_captures=_IN_RUN + r"run\.json$",
 )
 RUN_STATE = Format(
     "run-state",
@@ -147,8 +150,8 @@ RUN_STATE = Format(
     "A run's state cache, `state/state.json`",
     (Signature("journalHead effectsByInvocation"), Signature("journalHead", path=r"state/state\.json")),
     "State cache at journal event {journalHead.seq}",
-    damaged=r"state/state\.json",
-    in_path=_IN_RUN + r"state/[^/]+$",
+    fallback_path=r"state/state\.json",
+    path_captures=_IN_RUN + r"state/[^/]+$",
 )
 RUN_VALUE = Format(
     "run-value",
@@ -156,7 +159,7 @@ RUN_VALUE = Format(
     "A run's `inputs.json` or `state/output.json`",
     (Signature(path=rf"(?:{_RUN_FOLDER}inputs|state/output)\.json"),),
     opaque=True,
-    in_path=r"/(?P<sdk_run>[^/]+)/(?:inputs|state/output)\.json$",
+    path_captures=r"/(?P<sdk_run>[^/]+)/(?:inputs|state/output)\.json$",
 )
 RUN_LOG_SEQS = Format(
     "run-log-seqs",
@@ -164,7 +167,7 @@ RUN_LOG_SEQS = Format(
     "`state/logSeqs.txt`",
     (Signature(path=r"state/logseqs\.txt"),),
     syntax="text",
-    in_path=_IN_RUN + r"state/[^/]+$",
+    path_captures=_IN_RUN + r"state/[^/]+$",
 )
 RUN_LOCK = Format(
     "run-lock",
@@ -172,21 +175,23 @@ RUN_LOCK = Format(
     "A run's `run.lock`",
     (Signature(path=r"run\.lock"),),
     "Locked by {owner} (pid {pid}) at {acquiredAt}",
-    in_path=_IN_RUN + r"run\.lock$",
+    path_captures=_IN_RUN + r"run\.lock$",
 )
 
 FORMATS = (
-    *(
-        JOURNAL_BACKUP,
-        UNFINISHED_WRITE,
-        JOURNAL,
-        TASK_BLOB,
-        TASK_DEFINITION,
-        TASK_RESULT,
-        TASK_OUTPUT,
-        TASK_LOG,
-    ),
-    *(RUN_VALUE, RUN_METADATA, RUN_STATE, RUN_LOG_SEQS, RUN_LOCK),
+    JOURNAL_BACKUP,
+    UNFINISHED_WRITE,
+    JOURNAL,
+    TASK_BLOB,
+    TASK_DEFINITION,
+    TASK_RESULT,
+    TASK_OUTPUT,
+    TASK_LOG,
+    RUN_VALUE,
+    RUN_METADATA,
+    RUN_STATE,
+    RUN_LOG_SEQS,
+    RUN_LOCK,
 )
 VIEWS = (
     TypedView(

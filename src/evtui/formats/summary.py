@@ -56,9 +56,9 @@ def filled(template: str, data: values.Json, producer: Producer | None) -> str:
 
     sentence = ""
     for optional, pieces in parts_of(template):
-        words = [value(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
-        if not optional or all(words[1::2]):
-            sentence += "".join(words)
+        texts = [value(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+        if not optional or all(texts[1::2]):
+            sentence += "".join(texts)
     return sentence
 
 

@@ -1,4 +1,7 @@
-"""transport-mux: traces, response bodies, metrics and stderr."""
+"""transport-mux: traces, response bodies, metrics and stderr.
+
+`formats/format.py` explains the fields of a declaration, and `formats/summary.py` its template.
+"""
 
 import re
 from collections.abc import Iterator
@@ -33,8 +36,8 @@ def _events(text: str) -> Iterator[tuple[int, Json]]:
         field = re.fullmatch(r"(event|data|id|retry): ?(.*)", line)
         if event and (not field or (field[1] == "event" and "event" in event)):
             event["data"] = unfold(event.get("data"))
-            named = string(event, "event|data.type") or ("[DONE]" if event["data"] == "[DONE]" else "data")
-            yield start, {"event": named} | event
+            name = string(event, "event|data.type") or ("[DONE]" if event["data"] == "[DONE]" else "data")
+            yield start, {"event": name} | event
             event = {}
         if field:
             start = start if event else number
@@ -65,7 +68,7 @@ TRACE = Format(
     ),
     "Proxy trace« from {exposedTransport}»« to {targetModel|targetProvider}»«: {method} {path} {status}»",
     essential=True,
-    in_path=r"-trace-(?P<agent_run>[^/]+?)\.\w+$",
+    path_captures=r"-trace-(?P<agent_run>[^/]+?)\.\w+$",
     run_kind="agent_run",
 )
 SSE_BODY = Format(
@@ -80,7 +83,9 @@ SSE_BODY = Format(
     syntax="text",
     reader=_events,
     type="event",
-    routine=frozenset({"content_block_start", "content_block_delta", "content_block_stop", "ping", "data"}),
+    routine_types=frozenset(
+        {"content_block_start", "content_block_delta", "content_block_stop", "ping", "data"}
+    ),
 )
 RESPONSE_BODY = Format(
     "transport-response",

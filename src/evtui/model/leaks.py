@@ -31,7 +31,7 @@ def exposure(record: Record, leak: Leak) -> Exposure:
 
 def _is_known_credential(record: Record, leak: Leak) -> bool:
     """True if the secret is in the field that the record's format declares as a credential."""
-    field = record.format.credential
+    field = record.format.credential_field
     if not field or field.rpartition(".")[2] != leak.name:
         return False
     return record.string(field) in (MASK, leak.value) and not heuristics.is_sample(leak.value)

@@ -15,7 +15,7 @@ from evtui.remote.listing import RemoteFile, RemoteListing, local_name, without_
 from evtui.remote.progress import Downloaded
 
 _T = TypeVar("_T")
-_AT_ONCE = 8
+_PARALLEL_DOWNLOADS = 8
 _TOO_LARGE = (
     f"it is larger than the limit of {limits.DOWNLOAD_SIZE // 1024 // limits.MIB} GiB; name a part of it"
 )
@@ -79,7 +79,7 @@ class _Transfer:
             raise LimitError(_TOO_LARGE)
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(_AT_ONCE):
+                for _ in range(_PARALLEL_DOWNLOADS):
                     group.create_task(self._work())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None

@@ -13,7 +13,7 @@ from evtui.errors import EvtuiError
 from evtui.text import one_line
 from evtui.values import Json
 
-_NEEDS_LOGIN = 4
+_NEEDS_LOGIN_EXIT_CODE = 4
 _RAW_OUTPUT_OPTION = "--allow-escape-sequences"
 _SILENT_SECONDS = 120
 _PLAIN_OUTPUT = {
@@ -60,7 +60,7 @@ class Gh:
     def _failure(self, code: int, stderr: str) -> EvtuiError:
         status = found[1] if (found := _STATUS.search(stderr)) else ""
         message = one_line(stderr.removeprefix("gh: "), 2000)
-        if code == _NEEDS_LOGIN or status == "401":
+        if code == _NEEDS_LOGIN_EXIT_CODE or status == "401":
             return EvtuiError(f"{self._host} refused the login; run `gh auth login --hostname {self._host}`")
         if status in ("404", "410"):
             return NotFound("it is not there, or your `gh` login cannot see that repository")

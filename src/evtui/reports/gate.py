@@ -34,8 +34,8 @@ class Gate:
     def asks_for_audit(self) -> bool:
         """True if the options fail on the audit's warnings, so that the audit must run."""
         audit_rules = [rule for rule in all_rules() if rule.is_audit]
-        named = (_is_named(rule.id, rule.failure_class, self.fail_on) for rule in audit_rules)
-        return self.strict or any(named)
+        matches = (_matches_selector(rule.id, rule.failure_class, self.fail_on) for rule in audit_rules)
+        return self.strict or any(matches)
 
     def check(self, diagnoses: Sequence[Diagnosis]) -> CheckResult:
         findings = [finding for diagnosis in diagnoses for finding in diagnosis.findings]
@@ -90,15 +90,15 @@ DEFAULT = Gate()
 
 
 def _matches(finding: Finding, selectors: tuple[str, ...]) -> bool:
-    return _is_named(finding.rule, finding.failure_class, selectors)
+    return _matches_selector(finding.rule, finding.failure_class, selectors)
 
 
-def _is_named(rule: str, failure_class: str, selectors: tuple[str, ...]) -> bool:
+def _matches_selector(rule: str, failure_class: str, selectors: tuple[str, ...]) -> bool:
     return any(name == failure_class or fnmatchcase(rule, name) for name in selectors)
 
 
-def _selectors(given: Iterable[str]) -> Iterator[str]:
-    lists = [given] if isinstance(given, str) else given
+def _selectors(option_values: Iterable[str]) -> Iterator[str]:
+    lists = [option_values] if isinstance(option_values, str) else option_values
     for name in (name.strip() for listed in lists for name in listed.split(",")):
         classes, rules = get_args(FailureClass), [rule.id for rule in all_rules()]
         if name not in classes and not any(fnmatchcase(rule, name) for rule in rules):

@@ -130,8 +130,10 @@ class Layout:
             (shown if is_shown else rest).append(listed)
             fingerprints.add(cause.fingerprint if cause else "")
         blocks = self._folded(shown, rest, unit, lambda members: [Members(unit, members)])
-        size = count(len(group.members), unit)
-        return Section(f"{group.cause}  ({size})" if group.cause else size, blocks, group.verdict)
+        member_count = count(len(group.members), unit)
+        return Section(
+            f"{group.cause}  ({member_count})" if group.cause else member_count, blocks, group.verdict
+        )
 
     def _other_findings(self, title: str, found: list[tuple[str, Finding]], shown: int) -> list[Block]:
         members = []

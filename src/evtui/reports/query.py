@@ -12,8 +12,8 @@ from evtui.store.query.tables import Result
 from evtui.text import printable, printable_json
 
 _MEASURED_ROWS = 1000
-_NARROWEST = 8
-_WIDEST_PADDED = 100
+_NARROWEST_COLUMN = 8
+_WIDEST_PADDED_COLUMN = 100
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -46,23 +46,27 @@ def as_table(result: Result, width: int | None) -> Iterator[str]:
     """Yields the lines of a table. Cells are cut only if `width` is given."""
     head = list(islice(result.rows, _MEASURED_ROWS))
     columns = list(zip(result.columns, *head, strict=True))
-    sizes = [max(cell_len(_flat(cell)) for cell in column) for column in columns]
-    sizes = _fitted(sizes, width) if width else [min(size, _WIDEST_PADDED) for size in sizes]
+    column_widths = [max(cell_len(_flat(cell)) for cell in column) for column in columns]
+    column_widths = (
+        _fitted(column_widths, width)
+        if width
+        else [min(column_width, _WIDEST_PADDED_COLUMN) for column_width in column_widths]
+    )
     numeric = [
         all(type(cell) in (int, float) for cell in column[1:] if cell is not None) for column in columns
     ]
 
     def line(row: Sequence[values.Json]) -> str:
         cells = []
-        for cell, size, is_number in zip(map(_flat, row), sizes, numeric, strict=True):
-            padding = " " * (size - cell_len(cell))
-            if width and not is_number and cell_len(cell) > size:
-                cell = set_cell_size(cell, size - 1) + "…"
+        for cell, column_width, is_number in zip(map(_flat, row), column_widths, numeric, strict=True):
+            padding = " " * (column_width - cell_len(cell))
+            if width and not is_number and cell_len(cell) > column_width:
+                cell = set_cell_size(cell, column_width - 1) + "…"
             cells.append(padding + cell if is_number else cell + padding)
         return "  ".join(cells).rstrip() + "\n"
 
     yield line(result.columns)
-    yield line(["─" * size for size in sizes])
+    yield line(["─" * column_width for column_width in column_widths])
     yield from map(line, chain(head, result.rows))
 
 
@@ -70,9 +74,12 @@ def _flat(cell: values.Json) -> str:
     return printable(values.as_text(cell)).replace("\n", "\\n").replace("\t", " ")
 
 
-def _fitted(sizes: list[int], width: int) -> list[int]:
+def _fitted(column_widths: list[int], width: int) -> list[int]:
     """Returns column sizes that fit `width`, narrowing the widest columns first."""
-    room = width - 2 * (len(sizes) - 1)
-    caps = range(min(max(sizes), width), _NARROWEST, -1)
-    cap = next((cap for cap in caps if sum(min(size, cap) for size in sizes) <= room), _NARROWEST)
-    return [min(size, cap) for size in sizes]
+    free_width = width - 2 * (len(column_widths) - 1)
+    caps = range(min(max(column_widths), width), _NARROWEST_COLUMN, -1)
+    cap = next(
+        (cap for cap in caps if sum(min(column_width, cap) for column_width in column_widths) <= free_width),
+        _NARROWEST_COLUMN,
+    )
+    return [min(column_width, cap) for column_width in column_widths]

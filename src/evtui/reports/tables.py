@@ -72,7 +72,7 @@ def derived_tables(
         ),
         DerivedTable(
             "spans",
-            "Whatever took time; `kind` is run, task, session, tool_call, hook or request, `parent` another `span` "
+            "Each timed activity; `kind` is run, task, session, tool_call, hook or request, `parent` another `span` "
             "of the scenario, and `id` its main record. `status` is as the Run view shows it, so a task that reports "
             "a failure is `error` even if it was posted as ok",
             f"id:BIGINT scenario span parent kind name status {_TIMING}",
@@ -152,13 +152,13 @@ def _requests(scenario: Scenario) -> _Rows:
 
 def _tool_calls(scenario: Scenario) -> _Rows:
     for agent, calls in scenario.tool_calls.items():
-        for call, given in zip(calls, agent.inputs(calls), strict=True):
+        for call, call_input in zip(calls, agent.inputs(calls), strict=True):
             yield {
                 "id": call.call or call.result,
                 "session": call.session or agent.session_at(call.call or call.result or 0),
                 "tool_call": call.id,
                 "tool": call.name,
-                "input": given,
+                "input": call_input,
                 "status": call.status,
                 **_timing(call.started, call.ended),
             }

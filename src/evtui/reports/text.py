@@ -29,7 +29,7 @@ from evtui.views import excerpt, phrases, symbols
 from evtui.views.rows import Tone
 
 _COLOURS = {"error": "red", "warning": "yellow", "ok": "green"}
-_DEEPEST = 4
+_DEEPEST_INDENT = 4
 _MATRIX_HINT = "A cause that repeats is shown once. `evtui check --verbose` prints every finding."
 
 
@@ -131,7 +131,7 @@ class _Renderer:
                 f"{_styled(block.title, 'strong')}: {symbols.class_name(finding.failure_class)}  {label}",
             )
         elif finding.role == "consequence":
-            indent = 2 * min(len(finding.with_causes()), _DEEPEST + 1)
+            indent = 2 * min(len(finding.with_causes()), _DEEPEST_INDENT + 1)
             yield f"{' ' * (indent - 2)}└ So: {label}"
         else:
             indent = 4

@@ -74,8 +74,8 @@ def as_text(traced: IdentifierTrace, width: int) -> Iterator[str]:
         if neighbours:
             yield "\n" + click.style("These records also name", bold=True) + "\n"
         for kind, same in groupby(neighbours, lambda identifier: identifier.kind):
-            named = listing([one_line(identifier.value) for identifier in same], _MOST_NEIGHBOURS)
-            yield f"  {KIND_NAMES[kind]:<14}{named}\n"
+            listed_ids = listing([one_line(identifier.value) for identifier in same], _MOST_NEIGHBOURS)
+            yield f"  {KIND_NAMES[kind]:<14}{listed_ids}\n"
 
 
 def _line(mentioning: MentioningRecord, width: int) -> str:

@@ -71,12 +71,12 @@ class Members:
         return parent.enter(entry, self._listing(path, name, entry))
 
     def _listing(self, path: str, name: str, entry: Entry) -> FolderListing:
-        above = f"{path}/" if path else ""
+        prefix = f"{path}/" if path else ""
         return FolderListing(
             name,
             entry.place,
             self._names[path],
-            peek=lambda file, size: self._peek(above + file, size),
-            size=lambda file: self._sizes.get(above + file, 0),
-            names_in=lambda folder: self._names.get(above + folder, ()),
+            peek=lambda file, size: self._peek(prefix + file, size),
+            size=lambda file: self._sizes.get(prefix + file, 0),
+            names_in=lambda folder: self._names.get(prefix + folder, ()),
         )

@@ -53,12 +53,14 @@ class Source:
         path_filter: PathFilter | None = None,
         additions: Additions | None = None,
     ) -> None:
-        named = {os.fspath(path) if path == STDIN else os.path.abspath(path): path for path in paths}
-        for path, given in named.items():
+        typed_paths = {os.fspath(path) if path == STDIN else os.path.abspath(path): path for path in paths}
+        for path, typed_path in typed_paths.items():
             if path != STDIN and not os.path.exists(path):
-                raise EvtuiError(f"{os.fspath(given)}: no such file or folder")
-        inner = [path for path in named if any(str(parent) in named for parent in Path(path).parents)]
-        self.paths = [path for path in named if path not in inner]
+                raise EvtuiError(f"{os.fspath(typed_path)}: no such file or folder")
+        inner = [
+            path for path in typed_paths if any(str(parent) in typed_paths for parent in Path(path).parents)
+        ]
+        self.paths = [path for path in typed_paths if path not in inner]
         self.names = _distinct_names(self.paths)
         self.additions = additions
         self.reads_everything = path_filter is None

@@ -55,6 +55,7 @@ class Tail:
         self.event = next((event for _, event in _events_backwards(data, most=20)), self.event)
 
     def is_intact(self, stream: IO[bytes]) -> bool:
+        """True if the first and the last bytes that were read are unchanged, so the file has at most grown."""
         return (
             _read(stream, self.offset - len(self.last), len(self.last)) == self.last
             and _read(stream, 0, len(self.first)) == self.first

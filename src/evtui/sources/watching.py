@@ -52,11 +52,11 @@ def _watch(folders: set[str], stop: threading.Event) -> Iterator[set[str]]:
     import watchfiles
 
     # Events name the real path.
-    given = {os.path.realpath(folder): folder for folder in folders if os.path.isdir(folder)}
-    if not given:
+    by_real_path = {os.path.realpath(folder): folder for folder in folders if os.path.isdir(folder)}
+    if not by_real_path:
         return
     batches = watchfiles.watch(
-        *given,
+        *by_real_path,
         watch_filter=None,
         debounce=_TICK_MS,
         rust_timeout=_TICK_MS,
@@ -68,7 +68,7 @@ def _watch(folders: set[str], stop: threading.Event) -> Iterator[set[str]]:
         yield {
             folder + path[len(real) :]
             for _, path in batch
-            for real, folder in given.items()
+            for real, folder in by_real_path.items()
             if path.startswith(real + os.sep)
         }
 

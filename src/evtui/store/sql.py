@@ -116,7 +116,9 @@ def _sentence_sql(format: Format) -> str:
     types = [*(type for declared in events for type in declared.types.split()), *templates]
     branches = []
     # Routine types come first, since most records have them and each earlier branch costs a comparison.
-    for type in sorted(dict.fromkeys(types), key=lambda type: (type == "*", type not in format.routine)):
+    for type in sorted(
+        dict.fromkeys(types), key=lambda type: (type == "*", type not in format.routine_types)
+    ):
         fields = FieldList()
         sentence = _template_sql(templates.get(type) or templates["*"], fields, noise)
         cases = [

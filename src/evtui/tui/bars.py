@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from evtui.diagnosis.results import Diagnosis, LayerOutcome
 
 _PROGRESS_WIDTH = 16
-_LEAST_NAME = 16
-_ROOMY = 100
+_LEAST_NAME_WIDTH = 16
+_WIDE_SCREEN_WIDTH = 100
 _MESSAGE_LINES = 4
 _SPACED_TABS, _SPACED_WIDTH = 8, 96
 """With more tabs than this, on a screen narrower than this, the tabs lose their extra space."""
@@ -30,11 +30,11 @@ _Words = Literal["all", "problems", "none"]
 
 
 def _spread(left: Sequence[Item], right: Sequence[Item], width: int) -> list[Item]:
-    gap = width - _size([*left, *right])
+    gap = width - _width_of([*left, *right])
     return [*left, Item([Segment(" " * gap)]), *right] if gap >= 0 else list(left)
 
 
-def _size(items: Iterable[Item]) -> int:
+def _width_of(items: Iterable[Item]) -> int:
     return sum(measure(item.segments) for item in items)
 
 
@@ -82,11 +82,11 @@ def header(evidence: Snapshot, place: Place, progress: Progress | None, width: i
 
 
 def _titled(name: str, choices: Sequence[list[Item]], width: int) -> list[Item]:
-    brand = Segment(" evtui " if width >= _ROOMY else "", "heading")
-    least = len(brand.text) + min(len(name), max(_LEAST_NAME, width // 6)) + 2
-    chosen = next((items for items in choices if _size(items) + least <= width), choices[-1])
-    room = max(width - _size(chosen) - len(brand.text) - 2, _LEAST_NAME)
-    return [Item([brand, Segment(f" {squeeze(name, room)} ")]), *chosen]
+    brand = Segment(" evtui " if width >= _WIDE_SCREEN_WIDTH else "", "heading")
+    least_title_width = len(brand.text) + min(len(name), max(_LEAST_NAME_WIDTH, width // 6)) + 2
+    chosen = next((items for items in choices if _width_of(items) + least_title_width <= width), choices[-1])
+    name_width = max(width - _width_of(chosen) - len(brand.text) - 2, _LEAST_NAME_WIDTH)
+    return [Item([brand, Segment(f" {squeeze(name, name_width)} ")]), *chosen]
 
 
 def _layer(outcome: "LayerOutcome", words: _Words) -> Item:
@@ -163,7 +163,7 @@ def tabs(evidence: Snapshot, place: Place, width: int) -> list[Item]:
     choices = (
         Item([Segment(f"  {' · '.join(facts[:kept])} ", "dim")], "help") for kept in range(len(facts), 0, -1)
     )
-    return _spread(items, next(([item] for item in choices if _size([*items, item]) <= width), []), width)
+    return _spread(items, next(([item] for item in choices if _width_of([*items, item]) <= width), []), width)
 
 
 def hint(key: str, label: str, presses: str = "") -> Item:
@@ -179,11 +179,11 @@ def footer(hints: Iterable[str], states: Sequence[Segment], width: int) -> list[
     right = [Item([Segment(" "), state, Segment(" ")]) for state in states]
     shown: list[Item] = []
     last = [_hint_for("help")]
-    if width >= _ROOMY:
+    if width >= _WIDE_SCREEN_WIDTH:
         last.append(_hint_for("quit"))
-    room = width - _size([*last, *right])
+    free_width = width - _width_of([*last, *right])
     for item in map(_hint_for, hints):
-        if (room := room - measure(item.segments)) < 0:
+        if (free_width := free_width - measure(item.segments)) < 0:
             break
         shown.append(item)
     return _spread([*shown, *last], right, width)

@@ -17,7 +17,7 @@ from evtui.tui.ui_state import UiState
 from evtui.tui.widgets.row_list import RowList
 from evtui.workspace import Workspace
 
-_TICK = 0.1
+_TICK_SECONDS = 0.1
 
 
 class Explorer:
@@ -48,7 +48,7 @@ class Explorer:
     def start(self) -> None:
         self.ui.background.attach(on_error=self.command_queue.fail, on_done=self.command_queue.run_pending)
         self.ui.background.start("read", self._read, self._finish_reading)
-        self.ui.panes.set_interval(_TICK, self._tick)
+        self.ui.panes.set_interval(_TICK_SECONDS, self._tick)
 
     def stop(self) -> None:
         """Closes the workspace and waits for the threads. Call after the app has exited."""

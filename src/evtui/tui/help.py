@@ -27,7 +27,7 @@ _PANES = {
         "The letters s, r and p show where those keys lead from any pane.",
     ),
 }
-_KEY_COLUMN = 17
+_KEY_WIDTH = 17
 
 
 class Help(ModalScreen[None]):
@@ -70,7 +70,7 @@ class Help(ModalScreen[None]):
             yield from (blank(name), heading(name, name, width))
             for keys, does in entries.items():
                 row = Row(f"{name} {keys}", (Segment(does.replace("`", "")),), selectable=False)
-                yield from paragraph(row, width, [Segment(f" {keys:{_KEY_COLUMN}}", "accent")])
+                yield from paragraph(row, width, [Segment(f" {keys:{_KEY_WIDTH}}", "accent")])
         yield from (
             blank("mouse"),
             heading("mouse", "Mouse", width),

@@ -20,7 +20,7 @@ from evtui.views.wrapping import note, squeeze
 
 _BRIEF_BELOW, _BRIEF_BESIDE, _BRIEF_ZOOMED = 3, 14, 300
 """How many lines of a task's prompt show while it is folded, for each layout of the record pane."""
-_AFTER_PAINT = 0.01
+_PAINT_DELAY_SECONDS = 0.01
 """The seconds by which side panes are delayed, so that drawing the cursor does not compete for the GIL."""
 
 
@@ -32,11 +32,11 @@ class _Inspected(NamedTuple):
     title: str = ""
 
 
-def _title(record: Record, room: int) -> str:
+def _title(record: Record, width: int) -> str:
     """Returns the longest title for the record pane that fits."""
     name = f"{record.artifact.name}:{record.line}"
     choices = (f"Record · {record.path}:{record.line}", f"Record · {name}")
-    return next((title for title in choices if len(title) <= room), squeeze(name, room))
+    return next((title for title in choices if len(title) <= width), squeeze(name, width))
 
 
 def _detail_key(detail: StaticListing, place: Place) -> str | None:
@@ -141,7 +141,7 @@ class Inspector:
             pane.set_title((found.title or title) + hint)
 
         ui.background.start(
-            "record", lambda: self._inspect(evidence, place, width, toggled), show, _AFTER_PAINT
+            "record", lambda: self._inspect(evidence, place, width, toggled), show, _PAINT_DELAY_SECONDS
         )
         self.show_joins()
 
@@ -151,10 +151,10 @@ class Inspector:
                 return _Inspected(None, list(record_view.Tree(width, toggled, "", {}, None).rows(document)))
             return _Inspected(None, note("nothing", "This row stands for no record.", width, indent=0))
         joins = evidence.joins(record.artifact.scenario)
-        named = named_in(record)
+        identifiers = named_in(record)
         if joins:
-            named = [m.identifier for m in joins.mentions(record) if m.strength != "synthesized"]
-        by_value = {identifier.value: identifier for identifier in reversed(named)}
+            identifiers = [m.identifier for m in joins.mentions(record) if m.strength != "synthesized"]
+        by_value = {identifier.value: identifier for identifier in reversed(identifiers)}
         is_revealed = self._ui.shows_secrets and evidence.holds_secret(record.id)
         original = evidence.text_of(record, reveal=True) if is_revealed else None
         is_raw = self._ui.shows_json or is_revealed or record.problem
@@ -167,7 +167,7 @@ class Inspector:
             shown = list(details.rows(detail_blocks, tree, width, Folds(toggled), brief=brief))
             return _Inspected(record, shown, is_readable=True, title="Asked and answered" if own else "")
         rows = record_view.rows(
-            record, width, toggled, field=place.selection.field, named=by_value, original=original
+            record, width, toggled, field=place.selection.field, identifiers=by_value, original=original
         )
         return _Inspected(record, rows)
 
@@ -190,4 +190,4 @@ class Inspector:
             pane.set_title("Joins")
             self._panes.fit_joins()
 
-        ui.background.start("joins", rows, show, _AFTER_PAINT)
+        ui.background.start("joins", rows, show, _PAINT_DELAY_SECONDS)

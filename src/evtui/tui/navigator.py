@@ -15,7 +15,7 @@ from evtui.views.listing import StaticListing
 from evtui.views.rows import Link
 from evtui.views.wrapping import note
 
-_PAUSE = 0.05
+_READ_AHEAD_DELAY_SECONDS = 0.05
 
 Route = Callable[[Routes], Arrival | str]
 """Runs on a background thread, and returns the destination, or a message that says why there is none."""
@@ -210,7 +210,7 @@ class Navigator:
                     listing.window(max(start, 0), stop)
 
         if not isinstance(listing, StaticListing):
-            self._ui.background.start("ahead", read, lambda _: None, _PAUSE)
+            self._ui.background.start("ahead", read, lambda _: None, _READ_AHEAD_DELAY_SECONDS)
 
     def moved(self, pane: RowList) -> None:
         """Updates the place and the other panes after the user moved a pane's cursor."""

@@ -19,8 +19,8 @@ from evtui.views.listing import StaticListing
 from evtui.views.rows import Row, Segment
 from evtui.views.wrapping import measure, note, pad, printable_line, squeeze
 
-_KIND_COLUMN = 15
-_SUGGESTED = 6
+_KIND_WIDTH = 15
+_MOST_SUGGESTIONS = 6
 _LONGEST_PLACE = 34
 _MOST_LINES = 16
 
@@ -64,12 +64,12 @@ class Palette(ModalScreen[str | Known | Named | None]):
 
         def find() -> tuple[list[Known], list[Named]]:
             known = evidence.identifiers(text) if evidence.stage >= Stage.JOINED else []
-            return (known, evidence.named(text)) if text else (known[:_SUGGESTED], [])
+            return (known, evidence.named(text)) if text else (known[:_MOST_SUGGESTIONS], [])
 
         self._ui.background.cancel("palette")
         self._ui.background.start("palette", find, lambda found: self._show(text, *found))
 
-    def _show(self, text: str, found: list[Known], named: list[Named]) -> None:
+    def _show(self, text: str, found: list[Known], name_matches: list[Named]) -> None:
         words, width = text.lower().split(), self._list.row_width
         keys = [
             key for key in KEYS.values() if all(word in f"{key.label} {key.about}".lower() for word in words)
@@ -82,8 +82,14 @@ class Palette(ModalScreen[str | Known | Named | None]):
         others = [known for known in found if known not in exact]
         called = [key for key in keys if text and key.label.lower() == text.lower()]
         rest = [key for key in keys if key not in called]
-        self._choices = [*exact, *(key.id for key in called), *named, *others, *(key.id for key in rest)]
-        lines = [*map(self._identifier, exact), *map(_command, called), *map(_run_or_task, named)]
+        self._choices = [
+            *exact,
+            *(key.id for key in called),
+            *name_matches,
+            *others,
+            *(key.id for key in rest),
+        ]
+        lines = [*map(self._identifier, exact), *map(_command, called), *map(_run_or_task, name_matches)]
         lines += [*map(self._identifier, others), *map(_command, rest)]
         rows = [
             Row(str(n), (*pad(left, width - measure(right)), *right)) for n, (left, right) in enumerate(lines)
@@ -97,10 +103,10 @@ class Palette(ModalScreen[str | Known | Named | None]):
             self._choose(self._list.cursor)
 
     def _identifier(self, known: Known) -> tuple[list[Segment], list[Segment]]:
-        named = known.identifier
+        identifier = known.identifier
         where = f"  {known.scenario}" if len(self._ui.evidence.scenarios) > 1 else ""
-        value = Segment(named.value, "synthesized" if known.synthesized else "plain", named)
-        left = [Segment(KIND_NAMES[named.kind].ljust(_KIND_COLUMN), "dim"), value, Segment(where, "dim")]
+        value = Segment(identifier.value, "synthesized" if known.synthesized else "plain", identifier)
+        left = [Segment(KIND_NAMES[identifier.kind].ljust(_KIND_WIDTH), "dim"), value, Segment(where, "dim")]
         return left, [Segment(f" {count(known.records, 'record')}", "dim")]
 
     def action_move(self, how: str) -> None:
@@ -121,7 +127,7 @@ class Palette(ModalScreen[str | Known | Named | None]):
 
 
 def _run_or_task(named: Named) -> tuple[list[Segment], list[Segment]]:
-    left = [Segment(named.kind.ljust(_KIND_COLUMN), "dim"), Segment(one_line(named.name))]
+    left = [Segment(named.kind.ljust(_KIND_WIDTH), "dim"), Segment(one_line(named.name))]
     return left, [Segment(f" {squeeze(named.where, _LONGEST_PLACE)}", "dim")]
 
 

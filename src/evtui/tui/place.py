@@ -17,8 +17,9 @@ class Selection:
         return self.record, self.field
 
     def is_folded_into(self, row: Row) -> bool:
+        """True if the selected record is hidden inside this closed fold."""
         is_the_row = (row.record, row.field) == self.record_and_field
-        return row.expanded is False and self.record in row.also and not is_the_row
+        return row.expanded is False and self.record in row.other_records and not is_the_row
 
     def filled_from(self, own: "Selection") -> "Selection":
         """Returns this selection with its gaps filled from `own`, the selection of the row that a jump reached."""
@@ -30,10 +31,10 @@ class Selection:
     def of(cls, row: Row | None) -> "Selection":
         if row is None:
             return cls()
-        named = row.identifier or next(
+        identifier = row.identifier or next(
             (segment.identifier for segment in row.segments if segment.identifier), None
         )
-        return cls(row.record, row.field, named)
+        return cls(row.record, row.field, identifier)
 
 
 @dataclass(frozen=True, slots=True)

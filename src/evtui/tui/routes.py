@@ -15,7 +15,7 @@ from evtui.views.wrapping import note
 if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
 
-_AHEAD = 24
+_READ_AHEAD_ROWS = 24
 """How many rows on either side of the cursor are fetched before a place is shown."""
 _DEEPEST_FOLD = 4
 _NO_MATCH = "Nothing matches. Press f to change the filter, or esc to clear it."
@@ -55,7 +55,7 @@ class Routes:
         """Loads a place, with the cursor on the row that has the place's key."""
         view, listing = VIEWS[place.view], self.listing(place)
         index = listing.index_of(place.key) if place.key else None
-        listing.window(max((index or 0) - _AHEAD, 0), (index or 0) + _AHEAD)
+        listing.window(max((index or 0) - _READ_AHEAD_ROWS, 0), (index or 0) + _READ_AHEAD_ROWS)
         return Arrival(place, listing, index, view.caption(self.evidence, place), index is not None)
 
     def to_key(self, place: Place, listing: Listing, key: str) -> Arrival:
@@ -84,9 +84,9 @@ class Routes:
             return self.to(place)
         if found := self.to_selection(place.at(replace(selection, identifier=None))):
             return found
-        named = selection.identifier
-        is_call_or_effect = named is not None and named.kind in ("tool_call", "effect")
-        if is_call_or_effect and (found := self.to_selection(place.at(Selection(identifier=named)))):
+        identifier = selection.identifier
+        is_call_or_effect = identifier is not None and identifier.kind in ("tool_call", "effect")
+        if is_call_or_effect and (found := self.to_selection(place.at(Selection(identifier=identifier)))):
             return replace(found, is_on_selection=False)
         return self.to(place)
 

@@ -14,7 +14,7 @@ from evtui.tui.views import VIEWS, View
 from evtui.views.rows import Segment, Tone
 
 _T = TypeVar("_T")
-_DRAWING_PAUSE = 0.025
+_DRAWING_PAUSE_SECONDS = 0.025
 
 
 class UiState:
@@ -63,7 +63,7 @@ class UiState:
         """Starts the job `main`, and pauses drawing briefly so that quick results show without a blank frame."""
         self.ticks_waited = 0
         self._paused_drawing.enter_context(self.panes.app.batch_update())
-        asyncio.get_running_loop().call_later(_DRAWING_PAUSE, self.resume_drawing)
+        asyncio.get_running_loop().call_later(_DRAWING_PAUSE_SECONDS, self.resume_drawing)
         self.background.start("main", work, done)
 
     def resume_drawing(self) -> None:

@@ -218,11 +218,11 @@ def _findings(key: str, findings: Sequence[Finding], side: Diagnosis, width: int
 
 
 def _artifacts(key: str, artifacts: Sequence[Artifact], side: Diagnosis, width: int) -> Iterator[Row]:
-    room = max((len(artifact.format.name) for artifact in artifacts), default=0)
+    format_width = max((len(artifact.format.name) for artifact in artifacts), default=0)
     for artifact in artifacts:
         first = side.scenario.first_record(artifact)
-        path = Segment(path_end(artifact.path, width - room - 5), "dim")
-        segments = clip((Segment(f"   {artifact.format.name:<{room}}  "), path), width)
+        path = Segment(path_end(artifact.path, width - format_width - 5), "dim")
+        segments = clip((Segment(f"   {artifact.format.name:<{format_width}}  "), path), width)
         link = Link("files", first.id, scenario=side.name) if first else None
         yield Row(f"{key} {artifact.format.name}", segments, first.id if first else None, link=link)
 

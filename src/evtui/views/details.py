@@ -10,7 +10,7 @@ from evtui.views.record import Tree
 from evtui.views.rows import Folds, Row, Segment, Tone
 from evtui.views.wrapping import blank, heading
 
-_CRAMPED = 5
+_CRAMPED_HEIGHT = 5
 _TONES: dict[str, Tone] = {"command": "strong", "failure": "error"}
 _DIFF_TONES: dict[str, Tone] = {"+": "ok", "-": "error", "@": "accent", "*": "strong"}
 
@@ -21,7 +21,7 @@ def rows(
     """Yields each block under a heading. A long block with `is_brief` shows only `brief` lines until it is unfolded."""
     for number, block in enumerate(detail_blocks):
         key = f"block:{number}"
-        if number and brief > _CRAMPED:
+        if number and brief > _CRAMPED_HEIGHT:
             yield blank(key)
         lines = list(_lines(block, tree, key))
         is_long = block.is_brief and len(lines) > brief + 1

@@ -1,4 +1,4 @@
-"""The lines of a process file around the one that threw, for the explorer and every report."""
+"""The lines of a Babysitter process file (a workflow definition) around the line that threw an error."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -14,7 +14,7 @@ from evtui.views.timeline.pane import stream_of
 from evtui.views.wrapping import clip, fold_mark, pad, squeeze
 
 _MANY_FILES = 400
-MOST_PROBLEMS = 20
+MOST_PROBLEMS_PER_FILE = 20
 _FORMAT_WIDTH, _COUNT_WIDTH = 22, 10
 
 
@@ -34,8 +34,8 @@ def rows(
     folds, problems = Folds(toggled), defaultdict(list)
     for record in damaged:
         problems[record.artifact].append(record)
-    room = max(width - _FORMAT_WIDTH - _COUNT_WIDTH, width // 2)
-    titles = f"{'  File':{room}}{'Format':{_FORMAT_WIDTH}}{'Records':>{_COUNT_WIDTH}}"
+    name_width = max(width - _FORMAT_WIDTH - _COUNT_WIDTH, width // 2)
+    titles = f"{'  File':{name_width}}{'Format':{_FORMAT_WIDTH}}{'Records':>{_COUNT_WIDTH}}"
     found = [Row("columns", clip([Segment(titles, "heading")], width), selectable=False)]
     ordered = sorted(
         artifacts, key=lambda artifact: (artifact.folder, bool(artifact.note), natural_key(artifact.name))
@@ -45,24 +45,24 @@ def rows(
         if folder:
             has_problem = any(member.problems for member in members)
             is_open = folds.is_open(f"{folder}/", by_default=has_problem or len(artifacts) <= _MANY_FILES)
-            size = Segment("" if is_open else f"  {count(len(members), 'file')}", "dim")
+            file_count = Segment("" if is_open else f"  {count(len(members), 'file')}", "dim")
             segments = (
                 fold_mark(is_open),
-                Segment(squeeze(f"{folder}/", width - 2 - len(size.text)), "strong"),
-                size,
+                Segment(squeeze(f"{folder}/", width - 2 - len(file_count.text)), "strong"),
+                file_count,
             )
-            hidden = (
+            folded_records = (
                 ()
                 if is_open
                 else tuple(first_records[a.number] for a in members if a.number in first_records)
             )
-            found.append(Row(f"{folder}/", segments, expanded=is_open, also=hidden))
+            found.append(Row(f"{folder}/", segments, expanded=is_open, other_records=folded_records))
             if not is_open:
                 continue
         for artifact in members:
             indent = "    " if folder else "  "
-            name = indent + squeeze(artifact.path if flat else artifact.name, room - len(indent) - 2)
-            found.append(_file_row(artifact, name, first_records.get(artifact.number), room, width))
+            name = indent + squeeze(artifact.path if flat else artifact.name, name_width - len(indent) - 2)
+            found.append(_file_row(artifact, name, first_records.get(artifact.number), name_width, width))
             found += [_problem_row(record, indent, width) for record in problems.get(artifact, ())]
     return found
 
@@ -74,21 +74,25 @@ def _problem_row(record: Record, indent: str, width: int) -> Row:
     return Row(f"problem:{record.id}", clip([problem], width), record.id, link=link)
 
 
-def _file_row(artifact: Artifact, name: str, first: int | None, room: int, width: int) -> Row:
-    kind = Segment(artifact.note or artifact.format.name, "dim" if files.is_unknown(artifact) else "accent")
-    size = f"{artifact.count:,}" + (f" ✗{artifact.problems:,}" if artifact.problems else "")
-    if artifact.note and not artifact.count:
-        size = "not read"
-    segments = (
-        *pad([Segment(name, "dim" if artifact.note else "plain")], room),
-        *pad([kind], _FORMAT_WIDTH),
-        Segment(f"{size:>{_COUNT_WIDTH}}", "error" if artifact.problems else "dim"),
+def _file_row(artifact: Artifact, name: str, first_record: int | None, name_width: int, width: int) -> Row:
+    # A file that was not read has a `note` with the reason, which takes the place of its format.
+    format_cell = Segment(
+        artifact.note or artifact.format.name, "dim" if files.is_unknown(artifact) else "accent"
     )
-    link = Link("timeline", first, stream=stream_of(artifact)) if first else None
-    return Row(key_of(artifact), clip(segments, width), first, link=link)
+    record_count = f"{artifact.count:,}" + (f" ✗{artifact.problems:,}" if artifact.problems else "")
+    if artifact.note and not artifact.count:
+        record_count = "not read"
+    segments = (
+        *pad([Segment(name, "dim" if artifact.note else "plain")], name_width),
+        *pad([format_cell], _FORMAT_WIDTH),
+        Segment(f"{record_count:>{_COUNT_WIDTH}}", "error" if artifact.problems else "dim"),
+    )
+    link = Link("timeline", first_record, stream=stream_of(artifact)) if first_record else None
+    return Row(key_of(artifact), clip(segments, width), first_record, link=link)
 
 
-def why_not_read(artifact: Artifact) -> Object:
+def unread_file_details(artifact: Artifact) -> Object:
+    """What the record pane shows for a file that was not read: the reason and the path."""
     facts = {"listed as": artifact.note, "path": artifact.path}
     if artifact.disk and artifact.note == PROCESS_FILE:
         return facts | {"to see it": "press v"}

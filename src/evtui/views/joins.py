@@ -17,8 +17,8 @@ from evtui.views.timeline.pane import link_to, stream_of
 from evtui.views.wrapping import clip, note, pad
 
 _SHORT_KINDS = {"agent_run": "mux run", "tool_call": "call", "replay_run": "run"}
-_MOST = 40
-_SNUG, _ROOMY = 34, 44
+_MOST_ITEMS = 40
+_WIDTH_FOR_LONG_COUNT, _WIDTH_FOR_LOCATION = 34, 44
 
 
 class Joins(Mentions):
@@ -39,9 +39,10 @@ class Joins(Mentions):
     def link_to_work(self, record: Record, selected: Identifier | None = None) -> Link | None:
         """Returns a link to the part of the timeline in which the agent worked on a task that the record names."""
         task_timelines = self._layout.task_timelines if self._layout else {}
-        named = [selected, *(mention.identifier for mention in self.mentions(record))]
+        identifiers = [selected, *(mention.identifier for mention in self.mentions(record))]
         task = next(
-            (task_timelines[each.value] for each in named if each and each.value in task_timelines), None
+            (task_timelines[each.value] for each in identifiers if each and each.value in task_timelines),
+            None,
         )
         return Link("timeline", task.first, stream=task.name) if task else None
 
@@ -67,9 +68,9 @@ class Joins(Mentions):
     def _identifier_rows(self, record: Record, field: str, width: int) -> Iterator[Row]:
         session, run = self.session(record, field), self.run(record)
         keys = {run: "r", session: "s"}
-        named = {mention.identifier: mention for mention in self.mentions(record)[:_MOST]}
-        for identifier in dict.fromkeys(filter(None, (session, run, *named))):
-            mention = named.get(identifier)
+        by_identifier = {mention.identifier: mention for mention in self.mentions(record)[:_MOST_ITEMS]}
+        for identifier in dict.fromkeys(filter(None, (session, run, *by_identifier))):
+            mention = by_identifier.get(identifier)
             if mention and mention.strength == "synthesized":
                 value = Segment(f"≈{short_id(identifier.value)}", "synthesized", identifier)
             else:
@@ -78,10 +79,12 @@ class Joins(Mentions):
                 _key(keys.get(identifier, "")),
                 Segment(f"{_SHORT_KINDS.get(identifier.kind) or KIND_NAMES[identifier.kind]:7} "),
                 value,
-                Segment(f"  {_where_named(mention)}" if width >= _ROOMY else "", "dim"),
+                Segment(f"  {_where_named(mention)}" if width >= _WIDTH_FOR_LOCATION else "", "dim"),
             )
             total = self.count(identifier)
-            end = Segment(f" {count(total, 'record')}" if width >= _SNUG else f" ×{total:,}", "dim")
+            end = Segment(
+                f" {count(total, 'record')}" if width >= _WIDTH_FOR_LONG_COUNT else f" ×{total:,}", "dim"
+            )
             link = (
                 self.link_to_run(identifier, record) if identifier == run else link_to(identifier, record.id)
             )
@@ -89,7 +92,7 @@ class Joins(Mentions):
             yield Row(f"{identifier.kind}:{identifier.value}", segments, identifier=identifier, link=link)
 
     def _partner_rows(self, record: Record, field: str, width: int) -> Iterator[Row]:
-        partners = self.partners(record, field)[:_MOST]
+        partners = self.partners(record, field)[:_MOST_ITEMS]
         records = self._scenario.by_id(partner.record for partner in partners)
         for number, partner in enumerate(partners):
             other = records.get(partner.record)

@@ -65,7 +65,7 @@ class StaticListing:
             """Ranks a row. The identifier decides among rows that share one record, as in a checkpoint."""
             is_own = record is not None and row.record == record
             is_named = identifier is not None and row.identifier == identifier
-            is_exact, has_it = is_own and row.field == field, is_own or record in row.also
+            is_exact, has_it = is_own and row.field == field, is_own or record in row.other_records
             return is_exact, is_own and is_named, is_own, has_it and is_named, has_it, is_named
 
         found = (row for row in self.rows if row.selectable and any(fit(row)))
@@ -104,9 +104,9 @@ class StaticListing:
         matches = search.matcher(row.record for row in self.rows if row.record)
         for block in self._blocks():
             rows = self.rows[block.start : block.stop]
-            named = (
+            identifier_values = (
                 segment.identifier.value for row in rows for segment in row.segments if segment.identifier
             )
-            shown = " ".join([*(row.text for row in rows), *named, rows[0].hidden_words()])
+            shown = " ".join([*(row.text for row in rows), *identifier_values, rows[0].search_text()])
             if matches(shown, rows[0].record):
                 yield block

@@ -137,8 +137,8 @@ class Matrix:
             total = sum(len(group.members) for group in groups)
             causes = tuple(f"{len(group.members):,} {group.cause}" for group in groups if group.cause)
             warnings = sum(member.warnings for group in groups for member in group.members)
-            words = f"{total:,} {symbols.VERDICTS[verdict].word} {caveat(verdict, warnings)}"
-            lines.append(Headline(verdict, words.rstrip(), causes))
+            headline = f"{total:,} {symbols.VERDICTS[verdict].word} {caveat(verdict, warnings)}"
+            lines.append(Headline(verdict, headline.rstrip(), causes))
         if self.bare_runs:
             lines.append(Headline(None, count(self.bare_runs, "empty bare-run folder")))
         return lines

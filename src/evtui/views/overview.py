@@ -29,7 +29,7 @@ from evtui.views.wrapping import (
     wrap,
 )
 
-_FEW = 5
+_ITEMS_BEFORE_FOLD = 5
 _INDENT = "    "
 _FIRST_MENTION: tuple[int, Tone] = (4, "plain")
 """The most lines, and the tone, for the message of a cause."""
@@ -64,7 +64,7 @@ def rows(diagnoses: Sequence[Diagnosis], width: int, toggled: frozenset[str]) ->
         listed += note("shared", f"All have {facts}.", width, indent=2)
     for group in matrix.groups:
         # A long group shows only its first few members, so that the next group stays in view.
-        is_cut = len(group.members) > 2 * _FEW and group is not matrix.groups[-1]
+        is_cut = len(group.members) > 2 * _ITEMS_BEFORE_FOLD and group is not matrix.groups[-1]
         listed += _group(group, width, folds, shared, is_cut=is_cut)
     listed += _others("other error", matrix.other_errors, width, folds)
     listed += _others("warning", matrix.warnings, width, folds)
@@ -102,7 +102,7 @@ def _group(
     yield blank(key)
     yield heading(key, group.title, width)
     is_whole = not is_cut or folds.is_open(f"{key}:more")
-    members = group.members if is_whole else group.members[:_FEW]
+    members = group.members if is_whole else group.members[:_ITEMS_BEFORE_FOLD]
     grid = [_cells(member, shared) for member in members]
     sizes = [max(measure([Segment(cell)]) for cell in column) for column in zip(*grid, strict=True)]
     shown = set()
@@ -116,21 +116,25 @@ def _group(
             lines += [(Segment(_INDENT), *line) for line in wrap([sentence], width - len(_INDENT), most)]
             shown.add(cause.fingerprint)
         yield from _member(f"{key}:{number}", member, lines, width)
-        if is_cut and number == _FEW - 1:
-            more = Segment(f"{len(group.members) - _FEW:,} more", "dim")
+        if is_cut and number == _ITEMS_BEFORE_FOLD - 1:
+            more = Segment(f"{len(group.members) - _ITEMS_BEFORE_FOLD:,} more", "dim")
             yield Row(
                 f"{key}:more", clip([Segment("  "), fold_mark(is_whole), more], width), expanded=is_whole
             )
 
 
-def _lines(member: MatrixMember, cells: list[str], sizes: list[int], width: int) -> list[Line]:
+def _lines(member: MatrixMember, cells: list[str], column_widths: list[int], width: int) -> list[Line]:
     """Aligned columns where they fit on one line, or else the name and then the rest."""
     appearance = symbols.VERDICTS[member.verdict]
     start = Segment(f"  {appearance.symbol} ", appearance.tone)
     name = Segment(squeeze(cells[0], width - len(_INDENT)), "strong")
     segments = [name, *(Segment(cell, "dim") for cell in cells[1:])]
-    if len(_INDENT) + sum(size + 2 for size in sizes if size) - 2 <= width:
-        columns = (pad([segment], size + 2) for segment, size in zip(segments, sizes, strict=True) if size)
+    if len(_INDENT) + sum(column_width + 2 for column_width in column_widths if column_width) - 2 <= width:
+        columns = (
+            pad([segment], column_width + 2)
+            for segment, column_width in zip(segments, column_widths, strict=True)
+            if column_width
+        )
         return [(start, *(segment for column in columns for segment in column))[:-1]]
     if measure(separated(segments, "  ")) > width - len(_INDENT):
         # The first version is enough to identify the release.
@@ -152,7 +156,7 @@ def _member(key: str, member: MatrixMember, lines: list[Line], width: int) -> It
 def _others(noun: str, others: list[tuple[str, Finding]], width: int, folds: Folds) -> Iterator[Row]:
     if not others:
         return
-    is_open = folds.is_open(noun, by_default=len(others) <= _FEW)
+    is_open = folds.is_open(noun, by_default=len(others) <= _ITEMS_BEFORE_FOLD)
     yield blank(noun)
     yield heading(noun, count(len(others), noun), width, expanded=is_open)
     if not is_open:

@@ -27,15 +27,18 @@ def rows(
     width: int,
     toggled: frozenset[str] = frozenset(),
     field: str = "",
-    named: Mapping[str, Identifier] | None = None,
+    identifiers: Mapping[str, Identifier] | None = None,
     original: str | None = None,
 ) -> list[Row]:
     """Returns a record's rows, with `field` highlighted.
 
-    `named` maps values to the identifiers to link. `original` is unmasked text to show in place of the record's.
+    `identifiers` maps values to the identifiers to link. `original` is unmasked text to show in place of the record's.
     """
     found = note("\0problem", f"✗ {record.problem}", width, "error", 0) if record.problem else []
-    return [*found, *Tree(width, toggled, field, named or {}, record.id).rows(content_of(record, original))]
+    return [
+        *found,
+        *Tree(width, toggled, field, identifiers or {}, record.id).rows(content_of(record, original)),
+    ]
 
 
 class Tree:
@@ -44,11 +47,11 @@ class Tree:
         width: int,
         toggled: frozenset[str],
         field: str,
-        named: Mapping[str, Identifier],
+        identifiers: Mapping[str, Identifier],
         record: int | None,
     ) -> None:
         self._width, self._folds = width, Folds(toggled)
-        self._field, self._named, self._record = field, named, record
+        self._field, self._identifiers, self._record = field, identifiers, record
 
     def rows(self, value: Json, *, key: str = "") -> Iterator[Row]:
         if isinstance(value, dict | list) and value:
@@ -75,16 +78,16 @@ class Tree:
 
     def _node(self, name: str, value: Json, key: str, path: str, depth: int) -> Iterator[Row]:
         inner = unfold(value)
-        is_cited, leads_there = path == self._field, f"{self._field}.".startswith(f"{path}.")
+        is_cited, holds_cited_field = path == self._field, f"{self._field}.".startswith(f"{path}.")
         label = Segment(name or '""', "heading" if is_cited else "dim")
 
         def row(*shown: Segment, expanded: bool | None = None) -> Row:
             segments = (self._indent(depth), fold_mark(expanded), label, Segment("  "), *shown)
-            named = self._named.get(value) if isinstance(value, str) else None
-            return Row(key, clip(segments, self._width), self._record, path, named, expanded=expanded)
+            identifier = self._identifiers.get(value) if isinstance(value, str) else None
+            return Row(key, clip(segments, self._width), self._record, path, identifier, expanded=expanded)
 
         if isinstance(inner, dict | list) and inner:
-            is_open = self._folds.is_open(key, by_default=leads_there or len(inner) <= _MANY_CHILDREN)
+            is_open = self._folds.is_open(key, by_default=holds_cited_field or len(inner) <= _MANY_CHILDREN)
             remarks = [] if inner is value else ["JSON in a string"]
             if not is_open:
                 remarks.append(count(len(inner), "field" if isinstance(inner, dict) else "item"))
@@ -98,28 +101,32 @@ class Tree:
         elif "\n" not in value and len(value) <= _SHORT_TEXT:
             whole = replace(row(), segments=(label, Segment("  "), *self._linked(value)))
             yield from self._wrapped(whole, self._indent(depth + 1))
-        elif self._folds.is_open(key, by_default=leads_there or len(value) <= _LONG_TEXT):
+        elif self._folds.is_open(key, by_default=holds_cited_field or len(value) <= _LONG_TEXT):
             yield row(expanded=True)
             yield from self.lines(key, path, value, depth + 2)
         else:
-            size = count(len(value), "character")
-            yield row(Segment(f"{size} ", "synthesized"), Segment(value[: self._width]), expanded=False)
+            length_text = count(len(value), "character")
+            yield row(
+                Segment(f"{length_text} ", "synthesized"), Segment(value[: self._width]), expanded=False
+            )
 
     def _wrapped(self, row: Row, indent: Segment) -> Iterator[Row]:
         """Yields a field's name and value on one line, or the value under the name if they do not fit."""
-        room = self._width - len(indent.text)
-        if measure(row.segments) <= room:
+        free_width = self._width - len(indent.text)
+        if measure(row.segments) <= free_width:
             yield replace(row, segments=(indent, *row.segments))
             return
         yield replace(row, segments=clip((indent, row.segments[0]), self._width))
-        for number, line in enumerate(wrap(row.segments[2:], room - _INDENT), 1):
+        for number, line in enumerate(wrap(row.segments[2:], free_width - _INDENT), 1):
             yield continuation(row, number, (indent, Segment(" " * _INDENT), *line))
 
     def _linked(self, text: str, tone: Tone = "plain") -> list[Segment]:
-        if text in self._named:
-            return [Segment(text, identifier=self._named[text])]
+        if text in self._identifiers:
+            return [Segment(text, identifier=self._identifiers[text])]
         return linked(
-            text, (named for value, named in islice(self._named.items(), 50) if len(value) >= 8), tone
+            text,
+            (identifier for value, identifier in islice(self._identifiers.items(), 50) if len(value) >= 8),
+            tone,
         )
 
     def lines(
@@ -136,7 +143,9 @@ class Tree:
                     line.removesuffix("\r").expandtabs(4), tone_of(line) if tone_of else "plain"
                 )
                 for piece, segments in enumerate(wrap(shown, self._width - len(indent.text))):
-                    named = next((segment.identifier for segment in segments if segment.identifier), None)
+                    identifier = next(
+                        (segment.identifier for segment in segments if segment.identifier), None
+                    )
                     yield Row(
-                        f"{key}:{start}.{number}.{piece}", (indent, *segments), self._record, path, named
+                        f"{key}:{start}.{number}.{piece}", (indent, *segments), self._record, path, identifier
                     )

@@ -61,9 +61,9 @@ class Row:
     """True if the row is an open fold, False if it is a closed fold, and None if it cannot fold."""
     selectable: bool = True
     """False for lines that the cursor skips, such as headings, blank lines and the continuation of wrapped text."""
-    also: tuple[int, ...] = ()
+    other_records: tuple[int, ...] = ()
     """The IDs of other records that this row represents, so that a jump to any of them lands here."""
-    hidden_words: Callable[[], str] = dataclasses.field(default=str, compare=False)
+    search_text: Callable[[], str] = dataclasses.field(default=str, compare=False)
     """Returns extra text that a search matches but that is not shown."""
 
     @property

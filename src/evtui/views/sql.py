@@ -74,16 +74,25 @@ class ResultTable:
         titles = [Segment(one_line(name, _WIDEST_CELL), "heading") for name in self._result.columns]
         natural = [max(measure([cell]) for cell in column) for column in zip(titles, *shown, strict=True)]
         # Wide columns are narrowed, so that the short columns after them stay visible.
-        room = width - 2 * (len(natural) - 1)
+        free_width = width - 2 * (len(natural) - 1)
         caps = range(_WIDEST_CELL, _NARROWEST_CELL, -1)
-        cap = next((cap for cap in caps if sum(min(size, cap) for size in natural) <= room), _NARROWEST_CELL)
-        sizes = [min(size, cap) for size in natural]
-        found = [Row("columns", _line(titles, sizes), selectable=False)]
+        cap = next(
+            (cap for cap in caps if sum(min(column_width, cap) for column_width in natural) <= free_width),
+            _NARROWEST_CELL,
+        )
+        column_widths = [min(column_width, cap) for column_width in natural]
+        found = [Row("columns", _line(titles, column_widths), selectable=False)]
         for number, (cells, record) in enumerate(zip(shown, self._result.record_ids, strict=True)):
             link = Link(record=record) if record else None
             whole = " ".join(cell.text for cell in cells)
             found.append(
-                Row(str(number), _line(cells, sizes), record, link=link, hidden_words=partial(str, whole))
+                Row(
+                    str(number),
+                    _line(cells, column_widths),
+                    record,
+                    link=link,
+                    search_text=partial(str, whole),
+                )
             )
         return found
 
@@ -95,12 +104,12 @@ def _cell(value: Json) -> Segment:
     return Segment(one_line(text, _WIDEST_CELL), "accent" if type(value) in (int, float) else "plain")
 
 
-def _line(cells: Sequence[Segment], sizes: Sequence[int]) -> Line:
+def _line(cells: Sequence[Segment], column_widths: Sequence[int]) -> Line:
     """Joins cells into a line. Numbers, which have the `accent` tone, are aligned right."""
     aligned = (
-        clip([Segment(cell.text.rjust(size), cell.tone)], size)
+        clip([Segment(cell.text.rjust(column_width), cell.tone)], column_width)
         if cell.tone == "accent"
-        else pad([cell], size)
-        for cell, size in zip(cells, sizes, strict=True)
+        else pad([cell], column_width)
+        for cell, column_width in zip(cells, column_widths, strict=True)
     )
     return tuple(segment for cell in aligned for segment in (*cell, Segment("  ")))[:-1]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from evtui.views.listing import StaticListing
 from evtui.views.rows import Row
 
-_DEEPEST = 8
+_DEEPEST_FOLD = 8
 _MOST_FOLDS = 2000
 _MOST_ROWS = 50_000
 
@@ -16,7 +16,7 @@ class Unfolded:
         """`rows_with` returns the view's rows for a set of toggled fold keys."""
         rows = rows_with(toggled)
         self._openers: dict[str, str] = {}
-        for _ in range(_DEEPEST):
+        for _ in range(_DEEPEST_FOLD):
             closed = frozenset(row.key for row in rows if row.expanded is False) - set(self._openers.values())
             if not closed or len(closed) > _MOST_FOLDS or len(rows) > _MOST_ROWS:
                 break

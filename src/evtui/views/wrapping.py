@@ -15,8 +15,8 @@ _WORDS = re.compile(r" +|[^ ]+")
 _SENTENCE = re.compile(r"(?:“[^”]*”|[^“])*?\.(?= [A-Z])")
 _FOLD_MARKS = {None: "  ", True: "▾ ", False: "▸ "}
 _BREAKS = str.maketrans("\n\t", "  ")
-_LEAST_ROOM = 8
-_PHRASE = 30
+_LEAST_WIDTH = 8
+_LONGEST_UNBROKEN_PHRASE = 30
 
 
 def printable_line(text: str) -> str:
@@ -90,21 +90,21 @@ def first_sentence(message: str) -> str:
 def wrap(segments: Iterable[Segment], width: int, most: int | None = None) -> list[Line]:
     """Wraps segments into one to `most` lines, between words where possible. Text beyond the last line is clipped."""
     whole = tuple(_flat(segment) for segment in segments if segment.text)
-    width = max(width, _LEAST_ROOM)
+    width = max(width, _LEAST_WIDTH)
     if measure(whole) <= width:
         return [whole]
     lines: list[list[Segment]] = [[]]
     used = 0
     for word in _words(whole, width):
-        size = measure(word)
-        if used + size > width and word[0].text.strip():
+        word_width = measure(word)
+        if used + word_width > width and word[0].text.strip():
             if len(lines) == most:
                 lines[-1] = list(clip([*lines[-1], *word], width))
                 break
             lines.append([])
             used = 0
         lines[-1] += word
-        used += size
+        used += word_width
     return [_joined(line) for line in lines]
 
 
@@ -132,7 +132,7 @@ def _pieces(segment: Segment, width: int) -> Iterator[str]:
 
 def _is_phrase(segment: Segment, width: int) -> bool:
     """True for a short segment, such as `✓ 2 ok`, which is not broken across lines."""
-    return len(segment.text) <= min(_PHRASE, width) and segment.text == segment.text.strip()
+    return len(segment.text) <= min(_LONGEST_UNBROKEN_PHRASE, width) and segment.text == segment.text.strip()
 
 
 def _joined(pieces: list[Segment]) -> Line:

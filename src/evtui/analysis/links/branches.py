@@ -9,7 +9,7 @@ from evtui.analysis.scenario import Scenario
 from evtui.formats import sdk_cli
 from evtui.formats.agents.agent_mux import GATEWAY
 from evtui.formats.hook_mappings import is_derived
-from evtui.formats.identifiers import is_made_up_run
+from evtui.formats.identifiers import is_synthesized_run_id
 from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
@@ -139,7 +139,7 @@ def names_another_run(trace: Trace, run: Session) -> bool:
 
 def trace_evidence(trace: Trace, run: Session) -> JoinEvidence:
     by_run, by_session = trace.agent_run_cite, trace.session_cite
-    if is_made_up_run(trace.agent_run):
+    if is_synthesized_run_id(trace.agent_run):
         return JoinEvidence(f"{by_run.field or 'its run ID'} was made up", (by_run,), join="synthesized")
     if names_another_run(trace, run):
         reason = f"{by_run.field or 'its file name'} names run {short_id(trace.agent_run)}"

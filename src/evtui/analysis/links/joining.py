@@ -10,7 +10,7 @@ from evtui.analysis.links import session_logs
 from evtui.analysis.links.chains import Chain, JoinEvidence
 from evtui.analysis.links.session_runs import SessionRunLinks
 from evtui.formats import hook_mappings
-from evtui.formats.identifiers import is_made_up_run
+from evtui.formats.identifiers import is_synthesized_run_id
 from evtui.model.agent.session import Session
 from evtui.model.facts import Cite
 from evtui.model.hooks.invocation import Invocation
@@ -84,7 +84,7 @@ class Joiner:
         for trace in traces:
             if owner := _owner_of(trace, found):
                 owner.traces.append(trace)
-            elif only and (not trace.agent_run or is_made_up_run(trace.agent_run) or self._declared):
+            elif only and (not trace.agent_run or is_synthesized_run_id(trace.agent_run) or self._declared):
                 only.traces.append(trace)
         return found
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evtui.analysis.runner.installs import install_failures
 from evtui.analysis.scenario import Scenario
-from evtui.formats.agent_mux import AGENT_REFUSAL
+from evtui.formats.agent_mux import AMUX_ERROR
 from evtui.formats.live_stack import LIVE_REPORT
 from evtui.model.runner.commands import Command
 from evtui.model.runner.live import LiveTest
@@ -51,7 +51,7 @@ def had_empty_reply_through_proxy(scenario: Scenario) -> bool:
 def failed_setup_steps(scenario: Scenario) -> Iterator[FailedSetupStep]:
     """Yields the failed setup commands, except errors of an installer or `amux`, which have better messages."""
     reported = {failure.cite.record.artifact for failure in install_failures(scenario)}
-    reported.update(scenario.files(AGENT_REFUSAL))
+    reported.update(scenario.files(AMUX_ERROR))
     for number, command in enumerate(scenario.commands, 1):
         if not command.exit_code or (command.result and command.result.record.artifact in reported):
             continue

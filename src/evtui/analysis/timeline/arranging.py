@@ -160,8 +160,8 @@ def _is_visible(store: Store, artifacts: Sequence[Artifact], source: str, first:
     """Returns SQL that is true if a record with a type is visible while the timeline is folded."""
     routine = defaultdict(list)
     for artifact in artifacts:
-        if artifact.format.routine:
-            routine[artifact.format.routine].append(artifact.number)
+        if artifact.format.routine_types:
+            routine[artifact.format.routine_types].append(artifact.number)
     folded = " OR ".join(
         f"(type IN ({literal_list(sorted(types))}) AND artifact IN ({number_list(numbers)}))"
         for types, numbers in routine.items()

@@ -1,13 +1,13 @@
-"""Probes for agent-mux: runs, sessions, installs and the plugin manager."""
+"""Probes for agent-mux: agent runs, sessions, installs and the plugin manager."""
 
 from collections import Counter
 
 from evtui.analysis.runner.uploads import Stub, lane_summaries
-from evtui.audit.probes.probe import Finder, Found, Probe, Proof, made_up, ran, reported_id
+from evtui.audit.probes.probe import Finder, Found, Probe, Proof, ran, reported_id, synthesized_id_proof
 from evtui.audit.prohibitions import AGENTS, agent_name
 from evtui.audit.subject import Subject
 from evtui.formats.events import Kind
-from evtui.formats.identifiers import is_made_up_run
+from evtui.formats.identifiers import is_synthesized_run_id
 from evtui.model.runner import amux
 from evtui.model.runner.commands import Program
 from evtui.model.runner.live import IdName
@@ -16,7 +16,7 @@ from evtui.text import listing
 EVENT_LOG = "agent-mux-events-<run>.ndjson"
 _INSTALL_OUTPUT = "the --json output of harness:install and harness:install-plugin"
 _MANAGER_OUTPUT = "each amux plugin command in commands.jsonl"
-_STUB = (Stub.AGENT_EVENTS,)
+_EVENT_LOG_STUBS = (Stub.AGENT_EVENTS,)
 _MANAGER_COMMANDS = {
     "list": Program.AMUX_PLUGIN_LIST,
     "install": Program.AMUX_PLUGIN_INSTALL,
@@ -28,13 +28,15 @@ _MANAGER_COMMANDS = {
 def _run_id(subject: Subject) -> Found:
     if run := subject.agent_run:
         yield Proof("met", run.id, run.cite)
-    named = [
-        (str(invocation.agent_run), invocation.cite) for invocation in amux.invocations(subject.scenario)
-    ]
-    named += [(trace.agent_run, trace.cite) for trace in subject.scenario.traces]
-    for id, cite in named:
+    ids = [(str(invocation.agent_run), invocation.cite) for invocation in amux.invocations(subject.scenario)]
+    ids += [(trace.agent_run, trace.cite) for trace in subject.scenario.traces]
+    for id, cite in ids:
         if id:
-            yield made_up(IdName.AGENT_RUN, id, cite) if is_made_up_run(id) else Proof("met", id, cite)
+            yield (
+                synthesized_id_proof(IdName.AGENT_RUN, id, cite)
+                if is_synthesized_run_id(id)
+                else Proof("met", id, cite)
+            )
     yield from reported_id(subject, IdName.AGENT_RUN)
 
 
@@ -50,7 +52,7 @@ def _session_id(subject: Subject) -> Found:
 def _invocation(subject: Subject) -> Found:
     for invocation in amux.invocations(subject.scenario):
         if lacking := invocation.lacking_fields:
-            yield Proof("missing", f"it has no {listing(lacking, 6)}", invocation.cite)
+            yield Proof("missing", f"the record has no {listing(lacking, 6)}", invocation.cite)
         yield invocation
     for command in subject.scenario.commands:
         if command.starts_agent and not command.is_dry_run:
@@ -144,9 +146,9 @@ def _plugin_target(subject: Subject) -> Found:
 
 def _repeated_install(subject: Subject) -> Found:
     yield from (install.cite for install in subject.installs if install.was_already_installed)
-    done = [command for command in subject.ran(Program.SDK_INSTALL) if command.exit_code == 0]
-    times = Counter(command.argv for command in done)
-    yield from (command.cite for command in reversed(done) if times[command.argv] > 1)
+    succeeded = [command for command in subject.ran(Program.SDK_INSTALL) if command.exit_code == 0]
+    counts = Counter(command.argv for command in succeeded)
+    yield from (command.cite for command in reversed(succeeded) if counts[command.argv] > 1)
 
 
 def _codex_manager_install(subject: Subject) -> Found:
@@ -200,15 +202,17 @@ PROBES = {
         _invocation,
     ),
     "agent-command": Probe("an amux launch or run command", "commands.jsonl", ran(Program.AMUX_LAUNCH)),
-    "event-log": Probe("the gateway's event log", EVENT_LOG, _event_log, _STUB),
-    "agent-ending": Probe("run.finalized or run_result", EVENT_LOG, _ending, _STUB),
-    "agent-completed": Probe("a completed agent-mux session", EVENT_LOG, _completed, _STUB),
-    "session-start": Probe("an agent-mux session_start", EVENT_LOG, _event("session_start"), _STUB),
-    "session-end": Probe("an agent-mux session_end", EVENT_LOG, _event("session_end"), _STUB),
+    "event-log": Probe("the gateway's event log", EVENT_LOG, _event_log, _EVENT_LOG_STUBS),
+    "agent-ending": Probe("run.finalized or run_result", EVENT_LOG, _ending, _EVENT_LOG_STUBS),
+    "agent-completed": Probe("a completed agent-mux session", EVENT_LOG, _completed, _EVENT_LOG_STUBS),
+    "session-start": Probe(
+        "an agent-mux session_start", EVENT_LOG, _event("session_start"), _EVENT_LOG_STUBS
+    ),
+    "session-end": Probe("an agent-mux session_end", EVENT_LOG, _event("session_end"), _EVENT_LOG_STUBS),
     "prompt": Probe("the prompt", EVENT_LOG, lambda subject: (cite for _, cite in subject.prompts)),
     "plugin-prompt": Probe("a /babysitter: command", EVENT_LOG, lambda subject: [subject.plugin_prompt]),
-    "plugin-dispatch": Probe("the plugin's dispatch", EVENT_LOG, _dispatch, _STUB),
-    "tool-result": Probe("a tool result or reply", EVENT_LOG, _tool_result, _STUB),
+    "plugin-dispatch": Probe("the plugin's dispatch", EVENT_LOG, _dispatch, _EVENT_LOG_STUBS),
+    "tool-result": Probe("a tool result or reply", EVENT_LOG, _tool_result, _EVENT_LOG_STUBS),
     "gateway-stop-decision": Probe("the gateway's stop decision", EVENT_LOG, _gateway_stop),
     "is-claude": Probe("Claude as the agent", "", _agent_is("claude")),
     "is-codex": Probe("Codex as the agent", "", _agent_is("codex")),

@@ -1,4 +1,4 @@
-"""Probes for hooks-mux and the SDK's stop hook."""
+"""Probes for hooks-mux and the Babysitter SDK's stop hook."""
 
 from collections.abc import Callable
 
@@ -17,27 +17,27 @@ from evtui.model.runner.commands import Program
 from evtui.record import Record
 from evtui.text import listing
 
-_EVENT = "hooks-mux-<adapter>-<event>-<session>.json"
-_ENV = "the handler's AGENT_* and HOOKS_PROXY_* variables as env-<adapter>-<event>-<session>.json"
-_CALLS = "invocations.ndjson with each call's argv, plan, children and merged"
-_STUB = (Stub.HOOK_EVENT,)
-_STUB_OR_DIGEST = (Stub.HOOK_EVENT, Stub.HOOK_DIGEST)
+_EVENT_FILE = "hooks-mux-<adapter>-<event>-<session>.json"
+_ENV_FILE = "the handler's AGENT_* and HOOKS_PROXY_* variables as env-<adapter>-<event>-<session>.json"
+_CALLS_FILE = "invocations.ndjson with each call's argv, plan, children and merged"
+_EVENT_STUBS = (Stub.HOOK_EVENT,)
+_EVENT_OR_DIGEST_STUBS = (Stub.HOOK_EVENT, Stub.HOOK_DIGEST)
 
 
-def _each(pick: Callable[[Invocation], Cite | Record | None]) -> Finder:
+def _in_each_hook(pick: Callable[[Invocation], Cite | Record | None]) -> Finder:
     return lambda subject: map(pick, subject.scenario.hooks)
 
 
 def _event_where(test: Callable[[Invocation], bool]) -> Finder:
-    return _each(lambda hook: hook.event if test(hook) else None)
+    return _in_each_hook(lambda hook: hook.event if test(hook) else None)
 
 
 def _in_call(pick: Callable[[CliCall], Cite | None]) -> Finder:
-    return _each(lambda hook: pick(hook.call) if hook.call else None)
+    return _in_each_hook(lambda hook: pick(hook.call) if hook.call else None)
 
 
 def _variable(name: str) -> Finder:
-    return _each(lambda hook: hook.env.proof_of(name) if hook.env else None)
+    return _in_each_hook(lambda hook: hook.env.proof_of(name) if hook.env else None)
 
 
 def _session_id(subject: Subject) -> Found:
@@ -120,40 +120,51 @@ def _correlation_variables(subject: Subject) -> Found:
 
 
 PROBES = {
-    "hook-session-id": Probe("the hooks' session ID", _EVENT, _session_id),
+    "hook-session-id": Probe("the hooks' session ID", _EVENT_FILE, _session_id),
     "hooks-join": Probe("hooks of the same session", "", _joined),
-    "normalized-event": Probe("a normalized event", _EVENT, _each(lambda hook: hook.event), _STUB_OR_DIGEST),
-    "normalized-phase": Probe("a normalized phase", _EVENT, _each(_phase), _STUB),
+    "normalized-event": Probe(
+        "a normalized event", _EVENT_FILE, _in_each_hook(lambda hook: hook.event), _EVENT_OR_DIGEST_STUBS
+    ),
+    "normalized-phase": Probe("a normalized phase", _EVENT_FILE, _in_each_hook(_phase), _EVENT_STUBS),
     "session-hook": Probe(
-        "a normalized session event", _EVENT, _event_where(lambda hook: hook.is_about_session), _STUB
+        "a normalized session event",
+        _EVENT_FILE,
+        _event_where(lambda hook: hook.is_about_session),
+        _EVENT_STUBS,
     ),
     "tool-hook": Probe(
-        "a normalized tool event", _EVENT, _event_where(lambda hook: hook.is_about_tool), _STUB
+        "a normalized tool event", _EVENT_FILE, _event_where(lambda hook: hook.is_about_tool), _EVENT_STUBS
     ),
-    "stop-event": Probe("a normalized stop event", _EVENT, _event_where(lambda hook: hook.is_stop), _STUB),
-    "stop-hook": Probe("a stop hook", _EVENT, _each(_stop_hook), _STUB),
+    "stop-event": Probe(
+        "a normalized stop event", _EVENT_FILE, _event_where(lambda hook: hook.is_stop), _EVENT_STUBS
+    ),
+    "stop-hook": Probe("a stop hook", _EVENT_FILE, _in_each_hook(_stop_hook), _EVENT_STUBS),
     "stop-decision": Probe(
         "the stop hook's decision", "hooks-mux-handler-<id>.json", _stop_decision, (Stub.HOOK_HANDLER,)
     ),
     "hook-log": Probe(
-        "a hook log", "~/.a5c/logs/", lambda subject: logs.first_lines(subject.scenario), _STUB
+        "a hook log", "~/.a5c/logs/", lambda subject: logs.first_lines(subject.scenario), _EVENT_STUBS
     ),
-    "handler-env": Probe("a handler's environment", _ENV, _each(lambda hook: hook.env)),
-    "env-session": Probe("AGENT_SESSION_ID in a handler's environment", _ENV, _variable(SESSION_VARIABLE)),
-    "adapter-capabilities": Probe("AGENT_CAPABILITIES_JSON", _ENV, _variable(CAPABILITIES_VARIABLE)),
-    "correlation-variables": Probe("the correlation variables", _ENV, _correlation_variables),
+    "handler-env": Probe("a handler's environment", _ENV_FILE, _in_each_hook(lambda hook: hook.env)),
+    "env-session": Probe(
+        "AGENT_SESSION_ID in a handler's environment", _ENV_FILE, _variable(SESSION_VARIABLE)
+    ),
+    "adapter-capabilities": Probe("AGENT_CAPABILITIES_JSON", _ENV_FILE, _variable(CAPABILITIES_VARIABLE)),
+    "correlation-variables": Probe("the correlation variables", _ENV_FILE, _correlation_variables),
     "raw-payload": Probe(
-        "a native payload", "the CLI's stdin as raw-<adapter>-<event>-<session>.json", _each(_payload)
+        "a native payload", "the CLI's stdin as raw-<adapter>-<event>-<session>.json", _in_each_hook(_payload)
     ),
-    "hook-command": Probe("the hooks CLI's command", _CALLS, _command),
-    "event-fields": Probe("a normalized event", _EVENT, _event_fields, _STUB_OR_DIGEST),
-    "support-levels": Probe("the support levels", _EVENT, _support_levels),
-    "handler-plan": Probe("the handler plan", _CALLS, _in_call(lambda call: call.plan_cite)),
+    "hook-command": Probe("the hooks CLI's command", _CALLS_FILE, _command),
+    "event-fields": Probe("a normalized event", _EVENT_FILE, _event_fields, _EVENT_OR_DIGEST_STUBS),
+    "support-levels": Probe("the support levels", _EVENT_FILE, _support_levels),
+    "handler-plan": Probe("the handler plan", _CALLS_FILE, _in_call(lambda call: call.plan_cite)),
     "handler-process": Probe(
-        "the handler's output and timeout status", _CALLS, _in_call(lambda call: call.processes_cite)
+        "the handler's output and timeout status", _CALLS_FILE, _in_call(lambda call: call.processes_cite)
     ),
     "merged-result": Probe(
-        "the merged result", _CALLS, _each(lambda hook: hook.merged.cite if hook.merged else None)
+        "the merged result",
+        _CALLS_FILE,
+        _in_each_hook(lambda hook: hook.merged.cite if hook.merged else None),
     ),
     "persisted-env": Probe(
         "the persisted environment",
@@ -163,7 +174,7 @@ PROBES = {
     "rendered-output": Probe(
         "the rendered output",
         "the CLI's stdout as rendered-<adapter>-<event>-<session>.json",
-        _each(lambda hook: hook.rendered),
+        _in_each_hook(lambda hook: hook.rendered),
     ),
     "hook-bridge": Probe("amux hooks add or handle", "commands.jsonl", _bridge),
 }

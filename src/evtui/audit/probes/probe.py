@@ -55,8 +55,13 @@ def reported_id(subject: Subject, name: str) -> Found:
     if (test := subject.test) and (id := test.reported(name)):
         if test.is_copy_of_sdk_run(name):
             yield Proof("unproven", f"{name} {id} is a copy of the SDK's run ID", id.cite)
-        yield made_up(name, id, id.cite) if test.is_synthesized(name) else Proof("met", id, id.cite)
+        yield (
+            synthesized_id_proof(name, id, id.cite)
+            if test.is_synthesized(name)
+            else Proof("met", id, id.cite)
+        )
 
 
-def made_up(name: str, id: str, cite: Cite) -> Proof:
+def synthesized_id_proof(name: str, id: str, cite: Cite) -> Proof:
+    """The result for an ID that the test runner invented, which proves nothing."""
     return Proof("unproven", f"{name} {id} is synthesized", cite)

@@ -79,10 +79,10 @@ def _prompts(subject: Subject) -> Found:
         yield Proof("not_applicable", "no prompt is stored")
     longest, cite = max(subject.prompts, key=lambda prompt: len(prompt[0]), default=("", None))
     if subject.lane == NO_MODEL:
-        yield Proof("met", "they are fixtures of a no-model lane", cite)
+        yield Proof("met", "the prompts are fixtures of a no-model lane", cite)
     reports = redaction_reports(subject.scenario)
     if reports and all(report.is_done for report in reports):
-        yield Proof("met", "they went through a redaction pass", cite)
+        yield Proof("met", "the prompts went through a redaction pass", cite)
     if subject.lane and is_transcribed:
         yield Proof("missing", "a live transcript is stored in full with no sign of a redaction pass", cite)
     if len(longest) > EXCERPT_LENGTH:

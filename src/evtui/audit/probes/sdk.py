@@ -18,10 +18,10 @@ RUN_FOLDER = ".a5c/runs/<run>/"
 _RUN_SUMMARY = "the --json output of run:create and run:iterate, or babysitter-run-<run>.json"
 _TASK_SUMMARY = "the --json output of task:list --pending and task:post, or babysitter-tasks-<run>.json"
 _PROGRESS = "babysitter-agent's --json output"
-_RUN_STUB, _TASK_STUB = (Stub.RUN,), (Stub.TASK,)
+_RUN_STUBS, _TASK_STUBS = (Stub.RUN,), (Stub.TASK,)
 
 
-def _of_run(find: Callable[[SdkRun], Found]) -> Finder:
+def _in_sdk_run(find: Callable[[SdkRun], Found]) -> Finder:
     return lambda subject: find(subject.run) if subject.run else ()
 
 
@@ -37,7 +37,7 @@ def _effect_ids(subject: Subject) -> Found:
             yield Proof("met", count(len(run.effects), "effect"), effect.cite)
         yield from (line.cite for line in run.progress if line.effect_id)
         if run.ending:
-            yield Proof("not_applicable", "the run ended without requesting any")
+            yield Proof("not_applicable", "the SDK run ended without requesting an effect")
     yield from reported_id(subject, IdName.EFFECT)
 
 
@@ -78,7 +78,7 @@ def _completed(run: SdkRun) -> Found:
     if run.state == "completed":
         yield run.cite
     elif run.state != "unknown":
-        yield Proof("missing", f"the run's state is {run.state}", run.cite)
+        yield Proof("missing", f"the SDK run's state is {run.state}", run.cite)
 
 
 def _completion_proof(run: SdkRun) -> Found:
@@ -166,7 +166,7 @@ def _backend_where(test: Callable[[str], bool]) -> Finder:
     return find
 
 
-def _bridged(subject: Subject) -> Found:
+def _agent_runs_of_backend(subject: Subject) -> Found:
     backends = {backend.detail for backend in _backend(subject)}
     return (run.cite for run in subject.scenario.agent_runs if agent_name(run.adapter) in backends)
 
@@ -180,25 +180,27 @@ def _process_digest(run: SdkRun) -> Found:
 PROBES = {
     "sdk-run-id": Probe("the SDK run ID", RUN_FOLDER, _run_id),
     "effect-ids": Probe("the effect IDs", RUN_FOLDER, _effect_ids),
-    "run-session-id": Probe("the run's session ID", "the session file in .a5c/state/", _run_session),
+    "run-session-id": Probe("the SDK run's session ID", "the session file in .a5c/state/", _run_session),
     "session-joins-run": Probe("a join from the session to the SDK run", _RUN_SUMMARY, _joined),
-    "sdk-ending": Probe("a terminal state in the SDK's journal", RUN_FOLDER, _ending, _RUN_STUB),
-    "run-completed": Probe("a completed SDK run", RUN_FOLDER, _of_run(_completed), _RUN_STUB),
-    "completion-proof": Probe("the completion proof", RUN_FOLDER, _of_run(_completion_proof), _RUN_STUB),
-    "run-folder": Probe("the run folder", RUN_FOLDER, _of_run(_folder), _RUN_STUB),
+    "sdk-ending": Probe("a terminal state in the SDK's journal", RUN_FOLDER, _ending, _RUN_STUBS),
+    "run-completed": Probe("a completed SDK run", RUN_FOLDER, _in_sdk_run(_completed), _RUN_STUBS),
+    "completion-proof": Probe("the completion proof", RUN_FOLDER, _in_sdk_run(_completion_proof), _RUN_STUBS),
+    "run-folder": Probe("the run folder", RUN_FOLDER, _in_sdk_run(_folder), _RUN_STUBS),
     "create-output": Probe(
         "run:create output",
         _RUN_SUMMARY,
-        _of_run(lambda run: (output.cite for output in of_kind(CreateOutput, run.outputs))),
+        _in_sdk_run(lambda run: (output.cite for output in of_kind(CreateOutput, run.outputs))),
     ),
-    "iterate-output": Probe("run:iterate output", _RUN_SUMMARY, _of_run(_iterations), _RUN_STUB),
-    "pending-lists": Probe("task:list --pending output", _TASK_SUMMARY, _of_run(_pending_lists), _TASK_STUB),
-    "post-outputs": Probe("task:post output", _TASK_SUMMARY, _of_run(_posts), _TASK_STUB),
-    "posted-results": Probe("posted task results", RUN_FOLDER, _of_run(_results), _TASK_STUB),
+    "iterate-output": Probe("run:iterate output", _RUN_SUMMARY, _in_sdk_run(_iterations), _RUN_STUBS),
+    "pending-lists": Probe(
+        "task:list --pending output", _TASK_SUMMARY, _in_sdk_run(_pending_lists), _TASK_STUBS
+    ),
+    "post-outputs": Probe("task:post output", _TASK_SUMMARY, _in_sdk_run(_posts), _TASK_STUBS),
+    "posted-results": Probe("posted task results", RUN_FOLDER, _in_sdk_run(_results), _TASK_STUBS),
     "runtime-command": Probe(
         "the babysitter-agent command", "commands.jsonl", ran(Program.BABYSITTER_AGENT, must_succeed=False)
     ),
-    "progress": Probe("babysitter-agent's progress", _PROGRESS, _of_run(_progress)),
+    "progress": Probe("babysitter-agent's progress", _PROGRESS, _in_sdk_run(_progress)),
     "backend": Probe("the selected backend", _PROGRESS, _backend),
     "on-agent-core": Probe(
         "the agent-core backend", _PROGRESS, _backend_where(lambda name: name == "agent-core")
@@ -209,8 +211,10 @@ PROBES = {
         _PROGRESS,
         _backend_where(lambda name: name not in ("agent-core", "pi")),
     ),
-    "bridged-backend": Probe("an agent-mux run of the backend", "", _bridged),
+    "bridged-backend": Probe("an agent-mux run of the backend", "", _agent_runs_of_backend),
     "process-digest": Probe(
-        "the process's digest", "run.json with processCodeHash", _of_run(_process_digest)
+        "the digest of the Babysitter process file",
+        "run.json with processCodeHash",
+        _in_sdk_run(_process_digest),
     ),
 }

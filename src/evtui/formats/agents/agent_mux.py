@@ -1,4 +1,7 @@
-"""agent-mux's events: in the gateway's logs, and in the output of `run --json`."""
+"""agent-mux's events: in the gateway's logs, and in the output of `run --json`.
+
+`formats/events.py` and `formats/format.py` explain the fields, and `formats/summary.py` the templates.
+"""
 
 import re
 
@@ -157,14 +160,14 @@ GATEWAY_LOG = Format(
     (Signature("seq event", test=lambda line: dig(line, "event.type")),),
     event_summaries("event."),
     syntax="lines",
-    damaged=r"(?:(?:agent-mux|adapters)-events-.+|[0-9a-z]{26})\.ndjson",
+    fallback_path=r"(?:(?:agent-mux|adapters)-events-.+|[0-9a-z]{26})\.ndjson",
     essential=True,
     seq="seq",
     ts="ts",
     type="event.type",
-    in_path=r"/(?:(?:agent-mux|adapters)-events-)?(?P<agent_run>[^/]+?)(?:\.\w+)?$",
+    path_captures=r"/(?:(?:agent-mux|adapters)-events-)?(?P<agent_run>[^/]+?)(?:\.\w+)?$",
     run_kind="agent_run",
-    routine=ROUTINE,
+    routine_types=ROUTINE,
     identifiers=_identifiers("event."),
     producer=GATEWAY,
     view="agent_events",
@@ -179,7 +182,7 @@ AGENT_STREAM = Format(
     ts="timestamp",
     type="type",
     run_kind="agent_run",
-    routine=ROUTINE,
+    routine_types=ROUTINE,
     identifiers=_identifiers(""),
     producer=_producer("", shares_file=True),
     view="agent_events",

@@ -1,4 +1,7 @@
-"""Claude Code: the transcript of a session or a subagent, and the output of `--output-format stream-json`."""
+"""Claude Code: the transcript of a session or a subagent, and the output of `--output-format stream-json`.
+
+`formats/events.py` and `formats/format.py` explain the fields, and `formats/summary.py` the templates.
+"""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Codex: the rollout of a thread, and the output of `exec --json`."""
+"""Codex: the rollout of a thread, and the output of `exec --json`.
+
+`formats/events.py` and `formats/format.py` explain the fields, and `formats/summary.py` the templates.
+"""
 
 import re
 

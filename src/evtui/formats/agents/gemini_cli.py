@@ -1,4 +1,7 @@
-"""Gemini CLI: the chat of a session. A message is written again each time that one of its calls advances."""
+"""Gemini CLI: the chat of a session. A message is written again each time that one of its calls advances.
+
+`formats/events.py` and `formats/format.py` explain the fields, and `formats/summary.py` the templates.
+"""
 
 import re
 
@@ -60,7 +63,7 @@ CHAT = transcript_format(
             "GEMINI_CLI_HOME",
             transcripts=("tmp/*/chats/session-*.jsonl",),
             known_names=("oauth_creds.json", "projects.json"),
-            variable_is_home=True,
+            variable_replaces_user_home=True,
         ),
         resume="gemini --resume",
         tokens=(

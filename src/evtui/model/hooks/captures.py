@@ -196,7 +196,7 @@ def _attach_log(records: Records, found: list[Invocation]) -> Iterator[Invocatio
             logged[key].append((line, details))
         if line.is_start or line.is_completion:
             details = []
-        if line.type in hooks.HOOK_LOG.routine:
+        if line.type in hooks.HOOK_LOG.routine_types:
             details.append(line)
     captured = defaultdict(list)
     for hook in found:

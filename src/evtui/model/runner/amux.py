@@ -70,11 +70,11 @@ def launch_plans(records: Records) -> list[LaunchPlan]:
 
 
 def refusals(records: Records) -> list[AmuxRefusal]:
-    return [AmuxRefusal(record) for record in records.documents(agent_mux.AGENT_REFUSAL)]
+    return [AmuxRefusal(record) for record in records.documents(agent_mux.AMUX_ERROR)]
 
 
 def results(records: Records) -> list[AmuxResult]:
-    return [AmuxResult(record) for record in records.documents(agent_mux.AGENT_RESULT)]
+    return [AmuxResult(record) for record in records.documents(agent_mux.AMUX_SUCCESS)]
 
 
 def invocations(records: Records) -> list[AmuxInvocation]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from evtui import values
 from evtui.formats import live_stack
-from evtui.formats.identifiers import is_made_up_run
+from evtui.formats.identifiers import is_synthesized_run_id
 from evtui.model.facts import Cite, Text, TypedRecord, first_filled, read_text, text, texts
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
@@ -228,7 +228,7 @@ class LiveTest(_Document):
         if name in (IdName.HOOK, IdName.HOOK_EVENT):
             return value.startswith(("hook-", "hooks-mux-", "hooks-adapter-"))
         if name == IdName.AGENT_RUN:
-            return is_made_up_run(value) or self.is_copy_of_sdk_run(name)
+            return is_synthesized_run_id(value) or self.is_copy_of_sdk_run(name)
         return bool(value) and value == (self.trace_id or self.reported(IdName.TRACE))
 
 

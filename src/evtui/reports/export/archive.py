@@ -261,8 +261,8 @@ def _relative(path: str) -> str:
 
 def _folders_above(artifacts: Sequence[Artifact]) -> str:
     """The parent folders that are needed to recognise the files, as when only `journal/` was opened."""
-    above = {a.place.removesuffix(a.path) for a in artifacts if a.place.endswith(f"/{a.path}")}
-    folders = above.pop().split("/")[:-1] if len(above) == 1 else []
+    prefixes = {a.place.removesuffix(a.path) for a in artifacts if a.place.endswith(f"/{a.path}")}
+    folders = prefixes.pop().split("/")[:-1] if len(prefixes) == 1 else []
     # A deeper path is long enough to be recognised without the parent folders.
     near = [
         artifact
@@ -278,7 +278,11 @@ def _folders_above(artifacts: Sequence[Artifact]) -> str:
 
 def _path_matches(artifact: Artifact, place: str) -> list[object]:
     """Which of the format's path patterns match `place`, and the values that the format reads from it."""
-    format, named = artifact.format, artifact.format.search_path(place)
-    patterns = [*(signature.path for signature in format.signatures), format.damaged, r"\.a5c/[^/]+\.md"]
+    format, captures = artifact.format, artifact.format.search_path(place)
+    patterns = [
+        *(signature.path for signature in format.signatures),
+        format.fallback_path,
+        r"\.a5c/[^/]+\.md",
+    ]
     fits = (bool(re.search(f"/(?:{pattern})$", f"/{place.lower()}")) for pattern in patterns if pattern)
-    return [*fits, named and named.groupdict()]
+    return [*fits, captures and captures.groupdict()]

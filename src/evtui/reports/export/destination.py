@@ -57,8 +57,8 @@ def check(store: Store, out: Path, *, overwrite: bool) -> None:
 def suggest(store: Store, name: str, ending: str) -> Path:
     """Returns an unused path in the working folder, or in the nearest folder above it that is not evidence."""
     stem = f"{file_stem(name)}-export"
-    above = (Path(*[".."] * level) for level in range(len(Path.cwd().parts)))
-    folder = next((place for place in above if not _touches_evidence(store, place / stem)), Path())
+    ancestors = (Path(*[".."] * level) for level in range(len(Path.cwd().parts)))
+    folder = next((place for place in ancestors if not _touches_evidence(store, place / stem)), Path())
     stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     names = (folder / f"{each}{ending}" for each in stems)
     return next(path for path in names if not os.path.lexists(path))

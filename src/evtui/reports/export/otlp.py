@@ -157,10 +157,10 @@ class _Tracer:
         }
 
     def _key_values(self, attributes: _Attributes) -> list[Object]:
-        given = (
+        pairs = (
             (key, value) for key, value in attributes.items() if value is not None and value is not False
         )
-        return [{"key": key, "value": self._typed(value)} for key, value in given if value != ""]
+        return [{"key": key, "value": self._typed(value)} for key, value in pairs if value != ""]
 
     def _typed(self, value: str | int | bool) -> Object:
         if isinstance(value, bool):

@@ -129,13 +129,13 @@ def _sessions_to_export(
     scenario = diagnosis.scenario
     if diagnosis.scope or options.all_sessions:
         return list(scenario.transcripts)
-    named = {
+    session_ids = {
         each.value for finding in diagnosis.findings if finding.role != "note" for each in finding.subjects
     }
     found = [
         session
         for session in scenario.transcripts
-        if session.id in named
+        if session.id in session_ids
         or _is_joined_to_a_run(scenario, session)
         or any(agent.log in cited_logs for agent in session.with_subagents())
     ]

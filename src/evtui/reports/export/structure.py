@@ -69,9 +69,9 @@ def _declared(format: Format) -> _Tree:
     tree: _Tree = {}
     for paths in containers + whole:
         for path in filter(None, paths.split("|")):
-            *above, last = path.partition(">")[0].split(".")
+            *parents, last = path.partition(">")[0].split(".")
             branch = tree
-            for step in above:
+            for step in parents:
                 branch = branch.setdefault(step, {})
             if paths in whole:
                 branch[last] = _WHOLE

@@ -19,7 +19,7 @@ from evtui.views import symbols
 MOST_ITEMS = 100
 _MOST_SCENARIOS = 40
 _MOST_MEMBERS = 500
-_MOST_LINKED = 8
+_MOST_LINKED_RECORDS = 8
 """The page includes this many of the records that one finding cites. For the others it has only the cited values."""
 
 PanesOf = Callable[[Diagnosis, float], Sections]
@@ -79,7 +79,7 @@ def _admit_cited_records(scenarios: list[Section], records: PageRecords) -> None
     parts += [block for part in parts if isinstance(part, Section) for block in part.unfolded]
     findings = [block.finding for block in parts if isinstance(block, FindingBlock)]
     for finding in sorted(findings, key=lambda finding: finding.id):
-        linked = list(dict.fromkeys(cite.record for cite in finding.evidence))[:_MOST_LINKED]
+        linked = list(dict.fromkeys(cite.record for cite in finding.evidence))[:_MOST_LINKED_RECORDS]
         for cite in finding.evidence:
             if cite.record in linked:
                 records.admit(

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from evtui import values
-from evtui.model.contents import content_of
 from evtui.record import Record
 from evtui.reports.html.markup import Content, Element, omission
 from evtui.text import count, iso_time, one_line
 from evtui.values import Json
 
 MOST_RECORDS = 600
-_OPENING_LINES = 40
-_AROUND_MARK = 4
+_MOST_MARKED_LINES = 40
+_OPENING_LINES = 10
+_CONTEXT_LINES = 4
 _MOST_LINES = 120
 _SEARCHED_LINES = 100_000
 _LONGEST_LINE = 1500
@@ -25,12 +25,12 @@ class PageRecords:
     def __init__(
         self, fetch: Callable[[Iterable[int]], Mapping[int, Record]], picked: Sequence[int] | None = None
     ) -> None:
-        """With `picked`, the page shows nothing of any other record."""
+        """`picked` has the IDs of the records that the user chose to export. If given, no other record is shown."""
         self._fetch = fetch
         self.picked = None if picked is None else frozenset(picked)
         self._fields: dict[int, set[str]] = {}
         self._open: set[int] = set()
-        self._refused: set[int] = set()
+        self._over_limit: set[int] = set()
         for id in picked or ():
             self.admit(id, is_open=True)
 
@@ -41,7 +41,7 @@ class PageRecords:
         if not self.may_show(id):
             return False
         if id not in self._fields and len(self._fields) >= MOST_RECORDS:
-            self._refused.add(id)
+            self._over_limit.add(id)
             return False
         fields = self._fields.setdefault(id, set())
         if field:
@@ -60,9 +60,8 @@ class PageRecords:
 
     def section(self) -> list[Content]:
         found = self._fetch(self._fields)
-        # A folded record opens when a link leads to its text.
         shown = [self._record(found[id]) for id in self._fields if id in found]
-        return [shown, omission(len(self._refused), "record")]
+        return [shown, omission(len(self._over_limit), "record")]
 
     def _record(self, record: Record) -> Element:
         time = f" · {iso_time(record.ts)}" if record.ts else ""
@@ -78,6 +77,7 @@ class PageRecords:
             Element("span.error", f" · {record.problem}") if record.problem else None,
         )
         text = Element("pre", _excerpt(record, self._fields[record.id]))
+        # The anchor is inside <details>, because a browser then opens the fold when a link leads to it.
         return Element(
             "details.record",
             title,
@@ -88,22 +88,23 @@ class PageRecords:
 
 def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
     """Yields the record's first lines, and the lines around each cited field."""
-    content = content_of(record)
-    if content is record.text:
+    if record.data is None:
         lines = [(line, False) for line in record.text.split("\n")]
     else:
-        lines = list(islice(_json_lines(content, fields), _SEARCHED_LINES))
-    marked = [number for number, (_, is_marked) in enumerate(lines) if is_marked][:_OPENING_LINES]
-    near = [n for number in marked for n in range(max(number - _AROUND_MARK, 0), number + _AROUND_MARK + 1)]
-    opening = _MOST_LINES if len(lines) <= _MOST_LINES or not marked else _OPENING_LINES // 4
+        lines = list(islice(_json_lines(record.data, fields), _SEARCHED_LINES))
+    marked = [number for number, (_, is_marked) in enumerate(lines) if is_marked][:_MOST_MARKED_LINES]
+    near = [
+        n for number in marked for n in range(max(number - _CONTEXT_LINES, 0), number + _CONTEXT_LINES + 1)
+    ]
+    opening_lines = _MOST_LINES if len(lines) <= _MOST_LINES or not marked else _OPENING_LINES
     shown: dict[int, str] = {}
-    room = _LONGEST_RECORD
-    for number in (*marked, *near, *range(opening)):
-        if number < len(lines) and number not in shown and room > 0:
+    characters_left = _LONGEST_RECORD
+    for number in (*marked, *near, *range(opening_lines)):
+        if number < len(lines) and number not in shown and characters_left > 0:
             line = lines[number][0]
             cut = len(line) - _LONGEST_LINE
             shown[number] = f"{line[:_LONGEST_LINE]}… ({cut:,} more characters)" if cut > 0 else line
-            room -= len(shown[number])
+            characters_left -= len(shown[number])
     previous = -1
     for number in [*sorted(shown), len(lines)]:
         if skipped := number - previous - 1:

@@ -21,13 +21,18 @@ _WIDTH = 1000
 def section(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterator[Content]:
     """Renders each run that has tasks. If there are too many tasks, the runs with a finding are kept first."""
     runs = [run for run in listed_runs(diagnosis) if run.activity.tasks]
-    room, links, kept = int(_MOST_TASKS * share), int(_MOST_LINKS * share), {}
+    tasks_left, links_left, kept = int(_MOST_TASKS * share), int(_MOST_LINKS * share), {}
     for run in sorted(runs, key=lambda run: run.cause is None):
-        if room > 0:
+        if tasks_left > 0:
             kept[run.activity] = list(
-                _run(run.activity, records if links > 0 else None, most=room, most_links=links)
+                _run(
+                    run.activity, records if links_left > 0 else None, most=tasks_left, most_links=links_left
+                )
             )
-            room, links = room - len(run.activity.every_task), links - len(run.activity.every_task)
+            tasks_left, links_left = (
+                tasks_left - len(run.activity.every_task),
+                links_left - len(run.activity.every_task),
+            )
     for run in runs:
         if run.activity in kept:
             yield fold(_summary(run), kept[run.activity], is_open=len(runs) == 1)
@@ -37,7 +42,7 @@ def section(diagnosis: Diagnosis, records: PageRecords, share: float) -> Iterato
 def _summary(run: ListedRun) -> Element:
     activity = run.activity
     facts = [
-        phrases.began(activity.run.started),
+        phrases.start_time(activity.run.started),
         phrases.took(activity.run.duration),
         count(len(activity.tasks), activity.noun),
     ]

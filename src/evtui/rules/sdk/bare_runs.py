@@ -16,7 +16,7 @@ from evtui.text import count
     "sdk_run",
     "info",
     "Do not delete bare runs. Babysitter creates one when a session starts, the stop hook fails without it, and the "
-    "next run:create reuses it. If you expected a workflow to run, find out why the agent never started one.",
+    "next run:create reuses it. If you expected a real run, find out why the agent never started one.",
     symptoms=[Symptom.STALLED_RUN, Symptom.MISSING_ENDING],
     impacts=[Impact.LEAVES_NO_PROOF],
     verdict="incomplete",
@@ -31,7 +31,7 @@ def bare_run(scenario: Scenario) -> Iterator[Observation]:
         return
     if len(bare) == len(scenario.sdk_runs) and is_run_expected(scenario) and not scenario.is_live:
         message = (
-            f"A Babysitter run was expected, but run {bare[-1].id} is an empty bare run with no workflow."
+            f"A Babysitter run was expected, but run {bare[-1].id} is an empty bare run with no Babysitter process."
         )
         yield Observation(message, [bare[-1].cite], ids(bare[-1]), severity="warning", signature="expected")
         return
@@ -51,6 +51,6 @@ def bare_run(scenario: Scenario) -> Iterator[Observation]:
                 signature="shared",
             )
     yield Observation(
-        f"{count(len(bare), 'empty bare-run folder')} never got a workflow to run.",
+        f"{count(len(bare), 'empty bare-run folder')} never got a Babysitter process.",
         [run.cite for run in bare[:20]],
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evtui.analysis.scenario import Scenario
-from evtui.formats.identifiers import is_made_up_run, usable
+from evtui.formats.identifiers import is_synthesized_run_id, usable
 from evtui.model.hooks import logs
 from evtui.model.hooks.events import SESSION_VARIABLE
 from evtui.model.hooks.invocation import Invocation
@@ -96,7 +96,7 @@ def trace_differs(scenario: Scenario) -> Iterator[Observation]:
     for trace in scenario.traces:
         agent = scenario.agent_run_of(trace)
         # A test runner that synthesizes the run ID synthesizes the session ID too.
-        if not agent or is_made_up_run(trace.agent_run):
+        if not agent or is_synthesized_run_id(trace.agent_run):
             continue
         if trace.session and agent.sessions and trace.session not in agent.sessions:
             yield Observation(

@@ -133,7 +133,7 @@ class Loader:
         if found := format.search_path(artifact.place):
             ids = artifact.ids = {kind: value for kind, value in found.groupdict().items() if value}
             artifact.seq = int(ids.pop("seq")) if "seq" in ids else None
-            if "sdk_run" in ids and "/(?" in format.in_path:
+            if "sdk_run" in ids and "/(?" in format.path_captures:
                 artifact.home = artifact.place[: found.end("sdk_run") - 1]
         # A log that was renamed or piped still names its run in the agent's events.
         if format is GATEWAY_LOG and (named := _RUN_ID.search(start)):

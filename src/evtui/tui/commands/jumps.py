@@ -52,14 +52,14 @@ class Jumps(CommandGroup):
             scenario = evidence.scenario_of(record) if record else here.scenario
             joins = evidence.joins(scenario)
             own = (mention.identifier for mention in joins.mentions(record)) if joins and record else ()
-            if (named := selection.identifier or next(iter(own), None)) is None:
+            if (identifier := selection.identifier or next(iter(own), None)) is None:
                 return "There is no identifier here."
-            label = f"{KIND_NAMES[named.kind]} {short_id(named.value)}"
-            if (found := evidence.next_naming(named, scenario, record, backwards=backwards)) is None:
+            label = f"{KIND_NAMES[identifier.kind]} {short_id(identifier.value)}"
+            if (found := evidence.next_naming(identifier, scenario, record, backwards=backwards)) is None:
                 nothing = f"No other record names {label}"
                 return f"{nothing}." if joins else f"{nothing} near here. The joins are not ready yet."
-            field = joins.field_naming(found.record, named) if joins else ""
-            arrival = routes.to_record(Selection(found.record, field, named), stays)
+            field = joins.field_naming(found.record, identifier) if joins else ""
+            arrival = routes.to_record(Selection(found.record, field, identifier), stays)
             which = _AFTER_WRAPPING[direction] if found.has_wrapped else direction.capitalize()
             return _with_message(arrival, f"{which} with {label}. o next, O previous, [ back")
 
@@ -69,8 +69,12 @@ class Jumps(CommandGroup):
         here, selection = self.navigator.here(), self.selection
 
         def route(routes: Routes, record: Record, joins: "Joins") -> Arrival | str:
-            named = selection.identifier
-            session = named if named and named.kind == "session" else joins.session(record, selection.field)
+            identifier = selection.identifier
+            session = (
+                identifier
+                if identifier and identifier.kind == "session"
+                else joins.session(record, selection.field)
+            )
             if session is None:
                 return "Nothing joins this record to a session."
             return routes.to_link(link_to(session, record.id), here, {})

@@ -39,13 +39,16 @@ class Lookups(CommandGroup):
 
     def _to_identifier(self, known: Known, view: str | None = None) -> None:
         """Goes to the identifier's row in `view` if there is such a row, otherwise to its records in the timeline."""
-        here, named = self.navigator.here(), known.identifier
+        here, identifier = self.navigator.here(), known.identifier
 
         def route(routes: Routes) -> Arrival | str:
             if view and not VIEWS[view].has_every_record:
-                for selection in (Selection(identifier=named), Selection(known.first, identifier=named)):
+                for selection in (
+                    Selection(identifier=identifier),
+                    Selection(known.first, identifier=identifier),
+                ):
                     if found := routes.to_selection(Place(known.scenario, view, selection=selection)):
                         return found
-            return routes.to_link(replace(link_to(named), scenario=known.scenario), here, {})
+            return routes.to_link(replace(link_to(identifier), scenario=known.scenario), here, {})
 
         self.navigator.navigate(route)

@@ -69,8 +69,8 @@ class Moves(CommandGroup):
         panes, pane, view = self.panes, self.panes.active, self.ui.view
         if (row := pane.row) is None:
             return
-        if named := pane.picked or (row.identifier if pane is panes.record else None):
-            self._follow_identifier(named)
+        if identifier := pane.picked or (row.identifier if pane is panes.record else None):
+            self._follow_identifier(identifier)
         elif row.link:
             self.navigator.follow(row.link)
         elif pane is panes.main and view.shows_one_run and row.record:
@@ -85,8 +85,8 @@ class Moves(CommandGroup):
             self.navigator.change(replace(self.navigator.here(), query=""))
         elif row.record:
             self._activate(panes.record)
-        elif named := self.selection.identifier:
-            self._follow_identifier(named)
+        elif identifier := self.selection.identifier:
+            self._follow_identifier(identifier)
         else:
             self.ui.say("This row leads nowhere.")
 

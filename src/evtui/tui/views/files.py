@@ -31,7 +31,7 @@ class FilesView(View):
 
     def document(self, evidence: Snapshot, place: Place) -> Object | None:
         artifact = self.unread_file(evidence, place)
-        return files.why_not_read(artifact) if artifact else None
+        return files.unread_file_details(artifact) if artifact else None
 
     def key_for(self, evidence: Snapshot, listing: Listing, selection: Selection) -> str | None:
         if (record := evidence.record(selection.record)) is None:

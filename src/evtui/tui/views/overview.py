@@ -28,21 +28,21 @@ class OverviewView(View):
     def sorts(self, evidence: Snapshot) -> Sequence[str]:
         from evtui.views.run.table import SORTS
 
-        return list(SORTS) if _is_table(evidence) else ()
+        return list(SORTS) if _shows_table_of_runs(evidence) else ()
 
     def shows_record(self, evidence: Snapshot) -> bool:
-        return not _is_table(evidence)
+        return not _shows_table_of_runs(evidence)
 
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views import overview
 
-        if _is_table(evidence):
+        if _shows_table_of_runs(evidence):
             sort = self.sorts(evidence)[place.sort]
             return overview.of_runs(evidence.diagnoses[place.scenario], width, place.folds, sort)
         return overview.rows(list(evidence.diagnoses.values()), width, place.folds)
 
 
-def _is_table(evidence: Snapshot) -> bool:
+def _shows_table_of_runs(evidence: Snapshot) -> bool:
     return len(evidence.whole.diagnoses) == 1 and evidence.has_several_runs
 
 

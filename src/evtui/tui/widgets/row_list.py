@@ -20,11 +20,11 @@ from evtui.views.listing import Listing, StaticListing
 from evtui.views.rows import Row, Segment
 from evtui.views.wrapping import measure, printable_line, squeeze
 
-_EDGES = 2
+_EDGES_WIDTH = 2
 """The columns taken by the gutter and the scrollbar."""
-_WHEEL = 3
-_SIDEWAYS = 24
-_FARTHEST = 500
+_WHEEL_ROWS = 3
+_SIDEWAYS_SCROLL_WIDTH = 24
+_MOST_ROWS_SEARCHED = 500
 """How many rows are searched for a selectable row."""
 
 
@@ -127,7 +127,7 @@ class RowList(Widget, can_focus=True):
     def _selectable_from(self, start: int, *directions: int) -> int | None:
         start = min(start, len(self.listing) - 1) if -1 in directions else start
         for direction in directions:
-            for index in range(start, start + direction * _FARTHEST, direction):
+            for index in range(start, start + direction * _MOST_ROWS_SEARCHED, direction):
                 if (row := self._row_at(index)) is None:
                     break
                 if row.selectable:
@@ -197,7 +197,7 @@ class RowList(Widget, can_focus=True):
         widest = max(
             (measure(row.segments) for row in self.listing.window(self.top, self.top + self.page)), default=0
         )
-        self._left = max(min(self._left + direction * _SIDEWAYS, widest - self.row_width), 0)
+        self._left = max(min(self._left + direction * _SIDEWAYS_SCROLL_WIDTH, widest - self.row_width), 0)
         self.refresh()
 
     def _is_under_cursor(self, row: Row) -> bool:
@@ -205,7 +205,9 @@ class RowList(Widget, can_focus=True):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # Textual recomputes these properties on every access, so they are read once for each frame.
-        self._frame = _Frame(self.rich_style, max(self.size.width - _EDGES, 0), self._thumb(), self.has_focus)
+        self._frame = _Frame(
+            self.rich_style, max(self.size.width - _EDGES_WIDTH, 0), self._thumb(), self.has_focus
+        )
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
@@ -221,7 +223,7 @@ class RowList(Widget, can_focus=True):
         bar = Segment("▐", "dim") if y in frame.thumb else Segment(" ")
         return Strip(
             [*styles.segments(gutter, style), *text, *styles.segments(bar, frame.base)],
-            frame.row_width + _EDGES,
+            frame.row_width + _EDGES_WIDTH,
         )
 
     def _segments(self, row: Row, style: Style) -> list[RichSegment]:
@@ -249,14 +251,14 @@ class RowList(Widget, can_focus=True):
         total, page = len(self.listing), self.page
         if total <= page:
             return range(0)
-        size = max(page * page // total, 1)
-        start = round((page - size) * self.top / (total - page))
-        return range(start, start + size)
+        thumb_height = max(page * page // total, 1)
+        start = round((page - thumb_height) * self.top / (total - page))
+        return range(start, start + thumb_height)
 
     def on_resize(self) -> None:
         self._place(self._wanted or _Position(self.height_of_cursor, is_at_top=False))
-        if self.size.width > _EDGES and self.size.width - _EDGES != self.row_width:
-            self.row_width = self.size.width - _EDGES
+        if self.size.width > _EDGES_WIDTH and self.size.width - _EDGES_WIDTH != self.row_width:
+            self.row_width = self.size.width - _EDGES_WIDTH
             self.set_title(*self._title)
             self.post_message(self.WidthChanged(self))
 
@@ -265,10 +267,10 @@ class RowList(Widget, can_focus=True):
         self._scroll(lines)
 
     def on_mouse_scroll_down(self) -> None:
-        self._wheel(_WHEEL)
+        self._wheel(_WHEEL_ROWS)
 
     def on_mouse_scroll_up(self) -> None:
-        self._wheel(-_WHEEL)
+        self._wheel(-_WHEEL_ROWS)
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is None:

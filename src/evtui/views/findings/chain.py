@@ -11,8 +11,8 @@ from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.symbols import HOP_STATES
 from evtui.views.wrapping import clip, heading, pad, paragraph, separated
 
-WHOLE_IDS_FROM = 96
-_MOST_OPEN = 3
+WIDTH_FOR_WHOLE_IDS = 96
+_MOST_OPEN_CHAINS = 3
 _LONGEST_WHOLE_ID = 36
 
 
@@ -25,9 +25,11 @@ def rows(diagnosis: Diagnosis, width: int, folds: Folds) -> Iterator[Row]:
     for number, each in enumerate(chains):
         if sum(hop.state != "unrecorded" for hop in each.hops) > 1:
             key, session = f"chain:{number}", each.chain.session
-            is_open = folds.is_open(key, by_default=is_of_interest and number < _MOST_OPEN)
-            named = Segment(short_id(session), identifier=Identifier("session", session))
-            yield heading(key, "Session chain", width, separated([named, _summary(each)]), expanded=is_open)
+            is_open = folds.is_open(key, by_default=is_of_interest and number < _MOST_OPEN_CHAINS)
+            session_link = Segment(short_id(session), identifier=Identifier("session", session))
+            yield heading(
+                key, "Session chain", width, separated([session_link, _summary(each)]), expanded=is_open
+            )
             if is_open:
                 yield from _table(key, each, width)
 
@@ -58,7 +60,7 @@ def _table(key: str, session: SessionChain, width: int) -> Iterator[Row]:
 def _value(hop: Hop, width: int) -> Segment:
     if not hop.value:
         return Segment("none", "dim")
-    is_whole = width >= WHOLE_IDS_FROM and len(hop.value) <= _LONGEST_WHOLE_ID
+    is_whole = width >= WIDTH_FOR_WHOLE_IDS and len(hop.value) <= _LONGEST_WHOLE_ID
     return Segment(
         hop.value if is_whole else short_id(hop.value), identifier=Identifier("session", hop.value)
     )

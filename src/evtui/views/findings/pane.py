@@ -15,8 +15,8 @@ from evtui.views.identifiers import linked, with_short_ids
 from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.wrapping import blank, clip, fold_mark, heading, measure, note, pad, paragraph, separated
 
-_FEW = 8
-_DEEPEST = 12
+_FEW_FINDINGS = 8
+_DEEPEST_INDENT = 12
 
 
 def key_of(finding: Finding) -> str:
@@ -58,7 +58,7 @@ class _Panel:
     def cause(self, finding: Finding) -> Iterator[Row]:
         yield heading("cause", phrases.title_of(finding, self._diagnosis), self._width, _tags(finding))
         message = linked(finding.message, finding.identifiers, "strong")
-        row = _row(finding, message if self._width >= chain.WHOLE_IDS_FROM else with_short_ids(message))
+        row = _row(finding, message if self._width >= chain.WIDTH_FOR_WHOLE_IDS else with_short_ids(message))
         if row.record is not None:
             row = replace(row, link=Link(record=row.record, field=row.field))
         yield from paragraph(row, self._width, [self._verdict.segment(f"#{finding.id} ")])
@@ -103,13 +103,15 @@ class _Panel:
         yield heading(key, title, self._width, [Segment(remark, "dim")], expanded=is_open)
         if is_open:
             for finding in findings:
-                yield from self._finding(finding, "", "", is_brief=len(findings) > _FEW)
+                yield from self._finding(finding, "", "", is_brief=len(findings) > _FEW_FINDINGS)
 
     def _branches(self, findings: Sequence[Finding], lines: str) -> Iterator[Row]:
-        lines = lines[:_DEEPEST]
+        lines = lines[:_DEEPEST_INDENT]
         for number, finding in enumerate(findings, 1):
             fork, passing = ("╰─", "  ") if number == len(findings) else ("├─", "│ ")
-            yield from self._finding(finding, lines + fork, lines + passing, is_brief=len(findings) > _FEW)
+            yield from self._finding(
+                finding, lines + fork, lines + passing, is_brief=len(findings) > _FEW_FINDINGS
+            )
 
     def _finding(self, finding: Finding, fork: str, passing: str, *, is_brief: bool) -> Iterator[Row]:
         """A finding's rows, only its message if folded. `is_brief` cuts that to two lines and hides consequences."""

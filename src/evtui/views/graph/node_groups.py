@@ -51,8 +51,8 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
             links = call_links(chain)
             calls = run.calls.page(start, stop, only_unsuccessful=only_unsuccessful)
             return [
-                _tool_call(call, given, links.get(call.id, []))
-                for call, given in zip(calls, run.inputs(calls), strict=True)
+                _tool_call(call, call_input, links.get(call.id, []))
+                for call, call_input in zip(calls, run.inputs(calls), strict=True)
             ]
 
         return paged(size, fetch)
@@ -74,7 +74,7 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
     return found
 
 
-def _tool_call(call: ToolCall, given: str, links: list[CallLink]) -> Node:
+def _tool_call(call: ToolCall, call_input: str, links: list[CallLink]) -> Node:
     identifier = Identifier("tool_call", call.id)
     return Node(
         call.id,
@@ -84,8 +84,8 @@ def _tool_call(call: ToolCall, given: str, links: list[CallLink]) -> Node:
         identifier=identifier,
         children=lambda: [_call_link(link) for link in links],
         is_open=False if links else None,
-        aside=one_line(given),
-        also=(call.result,) if call.result else (),
+        aside=one_line(call_input),
+        other_records=(call.result,) if call.result else (),
     )
 
 
@@ -124,7 +124,7 @@ def hooks(
         is_open=bool(failures) and len(members) <= SMALL_GROUP,
         summary=[Segment(", ".join(commonest), "dim")],
         view="hooks",
-        also=tuple(record.id for hook in members for record in hook.records),
+        other_records=tuple(record.id for hook in members for record in hook.records),
     )
 
 
@@ -146,8 +146,10 @@ def _hook(hook: Invocation) -> Node:
         Segment("" if decision == "noop" else decision, "warning" if decision in BLOCKING else "plain"),
         Segment("only a stub" if hook.stub else "", "dim"),
     ]
-    also = tuple(record.id for record in others)
-    return Node(str(first.id), [Segment(hook.title)], facts, first.id, view="hooks", also=also)
+    other_records = tuple(record.id for record in others)
+    return Node(
+        str(first.id), [Segment(hook.title)], facts, first.id, view="hooks", other_records=other_records
+    )
 
 
 def effects(run: SdkRun, tokens: Mapping[Effect, Tokens]) -> Sequence[Node]:
@@ -204,7 +206,9 @@ def _effect(effect: Effect, run: SdkRun, tokens: Tokens | None) -> Node:
         identifier=identifier,
         join="missing" if is_stray else "joined",
         aside=token_summary(tokens) or effect.kind,
-        also=tuple(record.id for record in (effect.request, *effect.closings, *effect.files) if record),
+        other_records=tuple(
+            record.id for record in (effect.request, *effect.closings, *effect.files) if record
+        ),
     )
 
 
@@ -239,5 +243,7 @@ def stops(run: SdkRun) -> Node:
         for word, times in decisions.items()
     ]
     name, last = [Segment(count(len(run.stops), "stop event"))], run.stops[-1]
-    also = tuple(stop.id for stop in run.stops)
-    return Node("stops", name, facts, last.id, last.decision.cite.field, view="hooks", also=also)
+    other_records = tuple(stop.id for stop in run.stops)
+    return Node(
+        "stops", name, facts, last.id, last.decision.cite.field, view="hooks", other_records=other_records
+    )

@@ -17,7 +17,7 @@ from evtui.views.symbols import OPEN_NODE, OUTCOMES, Appearance
 
 SMALL_GROUP = 6
 """A node group with more members than this starts folded."""
-_PAGE = 50
+_PAGE_SIZE = 50
 _T = TypeVar("_T")
 
 
@@ -53,7 +53,7 @@ class Node:
     aside: str = ""
     """Text for the rest of the line, shown only if there is room."""
     view: str = "timeline"
-    also: tuple[int, ...] = ()
+    other_records: tuple[int, ...] = ()
     """The other records that the node represents, or hides while it is folded."""
     is_marked: bool = True
     """False if the node shares its record with its siblings, so that a finding's mark would appear on them all."""
@@ -124,8 +124,8 @@ def tally(states: Iterable[str] | Counter[str]) -> list[Segment]:
 def paged(stop: int, fetch: Callable[[int, int], Sequence[Node]], start: int = 0) -> Sequence[Node]:
     """The nodes from `start` to `stop`. If there are many, they are nested in folded ranges."""
     size = 1
-    while size * _PAGE < stop - start:
-        size *= _PAGE
+    while size * _PAGE_SIZE < stop - start:
+        size *= _PAGE_SIZE
     if size == 1:
         return fetch(start, stop)
 

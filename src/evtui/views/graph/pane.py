@@ -27,10 +27,10 @@ from evtui.views.wrapping import (
     separated,
 )
 
-_BOXES_FROM = 88
+_WIDTH_FOR_BOXES = 88
 _WIDEST_LANE = 22
-_BRANCH = 3
-_LEAST_ASIDE = 12
+_BRANCH_WIDTH = 3
+_LEAST_ASIDE_WIDTH = 12
 _NOTHING = (
     "There is nothing to draw: no run, session, hook, trace or replay bundle was found. "
     "Files lists what was loaded, and Timeline shows every record."
@@ -61,8 +61,8 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     marks = Marks(diagnosis.findings)
     failed = {run.id for run in diagnosis.runs if run.verdict == "fail" and run.kind != "agent_run"}
 
-    def drawn(key: str, lanes: Sequence[str], roots: Sequence[Node], room: int) -> list[Row]:
-        drawing = _Drawing(lanes, room, width, Folds(toggled), marks, failed=failed)
+    def drawn(key: str, lanes: Sequence[str], roots: Sequence[Node], lanes_width: int) -> list[Row]:
+        drawing = _Drawing(lanes, lanes_width, width, Folds(toggled), marks, failed=failed)
         return list(drawing.rows(key, roots)) if roots else []
 
     # The last lane has the most text, so it gets about half of the width, and more for a bundle's tasks.
@@ -96,14 +96,21 @@ class _Drawing:
     """Draws nodes as rows. Lines run down and then right, so a row has the passing lines and one node or edge."""
 
     def __init__(
-        self, lanes: Sequence[str], room: int, width: int, folds: Folds, marks: Marks, *, failed: set[str]
+        self,
+        lanes: Sequence[str],
+        lanes_width: int,
+        width: int,
+        folds: Folds,
+        marks: Marks,
+        *,
+        failed: set[str],
     ) -> None:
-        """`room` is shared by all lanes but the last. `failed` has the IDs of the runs whose verdict is `fail`."""
+        """All lanes but the last share `lanes_width`. `failed` has the IDs of the runs whose verdict is `fail`."""
         self._failed = failed
         self._width, self._folds, self._marks = width, folds, marks
-        self._has_boxes = width >= _BOXES_FROM
-        narrowest = max((len(lane) + 1 for lane in lanes[:-1]), default=_BRANCH)
-        self._step = max(min(room // max(len(lanes) - 1, 1), _WIDEST_LANE), narrowest)
+        self._has_boxes = width >= _WIDTH_FOR_BOXES
+        narrowest = max((len(lane) + 1 for lane in lanes[:-1]), default=_BRANCH_WIDTH)
+        self._step = max(min(lanes_width // max(len(lanes) - 1, 1), _WIDEST_LANE), narrowest)
         self._margin = 2 if self._has_boxes else 0
         self._columns = {lane: self._margin + number * self._step for number, lane in enumerate(lanes)}
 
@@ -122,9 +129,9 @@ class _Drawing:
     def _lane_titles(self) -> Line:
         segments: list[Segment] = []
         for number, lane in enumerate(self._columns, 1):
-            room = self._step - 1 if number < len(self._columns) else self._width - measure(segments)
-            rule = Segment(f" {'─' * room}"[: max(room - len(lane), 0)], "dim")
-            segments += pad([Segment(lane, "heading"), rule], room + 1)
+            lane_width = self._step - 1 if number < len(self._columns) else self._width - measure(segments)
+            rule = Segment(f" {'─' * lane_width}"[: max(lane_width - len(lane), 0)], "dim")
+            segments += pad([Segment(lane, "heading"), rule], lane_width + 1)
         return clip(segments[:-1], self._width)
 
     def _is_open(self, node: Node, key: str) -> bool:
@@ -151,13 +158,13 @@ class _Drawing:
             passing = lines + ("" if is_last else "│")
             fork = lines + ("╰" if is_last else "├")
             if not (child.lane and child.edge):
-                below = passing.ljust(len(lines) + _BRANCH - 1)
+                below = passing.ljust(len(lines) + _BRANCH_WIDTH - 1)
                 grandchildren = child.children() if child.children and self._is_open(child, path) else ()
                 yield from self._unboxed(child, path, below, f"{fork}─", bool(grandchildren))
                 yield from self._children(grandchildren, path, below)
                 continue
-            least = len(lines) + (0 if is_last else _BRANCH + self._margin)
-            column = max(self._columns.get(child.lane, 0), least)
+            leftmost_column = len(lines) + (0 if is_last else _BRANCH_WIDTH + self._margin)
+            column = max(self._columns.get(child.lane, 0), leftmost_column)
             yield from self._edge(child.edge, path, fork, passing, column)
             yield from self._node(child, path, passing, column)
 
@@ -179,7 +186,7 @@ class _Drawing:
 
     def _row(self, node: Node, key: str, name: Sequence[Segment]) -> Row:
         is_open = self._is_open(node, key)
-        stands_for = node.also if not (is_open and node.can_fold) else ()
+        stands_for = node.other_records if not (is_open and node.can_fold) else ()
         found = self._marks.on(stands_for if node.identifier else [node.record, *stands_for], node.identifier)
         facts = separated(node.facts if is_open else [*node.facts, *node.summary], "  ")
         parts = (name, [mark(found)] if found and node.is_marked else [], facts)
@@ -191,7 +198,7 @@ class _Drawing:
             identifier=node.identifier,
             link=node.link if not node.can_fold or (is_open and node.identifier) else None,
             expanded=is_open if node.can_fold else None,
-            also=stands_for,
+            other_records=stands_for,
         )
 
     def _unboxed(self, node: Node, key: str, lines: str, lead: str, has_children: bool) -> list[Row]:
@@ -205,7 +212,9 @@ class _Drawing:
         *drawn, last = paragraph(
             self._row(node, key, node.name), self._width, start, [Segment(hang, "dim")], most=3
         )
-        if node.aside and self._width - measure(last.segments) >= min(len(node.aside) + 2, _LEAST_ASIDE):
+        if node.aside and self._width - measure(last.segments) >= min(
+            len(node.aside) + 2, _LEAST_ASIDE_WIDTH
+        ):
             last = replace(
                 last, segments=clip((*last.segments, Segment(f"  {node.aside}", "dim")), self._width)
             )
@@ -216,11 +225,11 @@ class _Drawing:
         left = Segment(lines.rstrip().ljust(column - self._margin), "dim")
         symbols = [*self._fold_symbol(node, key), *_symbol(node.join)]
         name = clip([*symbols, *node.name], max(self._width - len(left.text) - 16, 4))
-        size = measure(name) + 2
+        box_width = measure(name) + 2
 
         def border(corners: str, joint: str) -> Line:
             return left, Segment(
-                corners[0] + (stroke.across + joint).ljust(size, stroke.across) + corners[1], stroke.tone
+                corners[0] + (stroke.across + joint).ljust(box_width, stroke.across) + corners[1], stroke.tone
             )
 
         inlet, outlet = ("╩", "╤") if node.join == "conflict" else ("┴", "┬")

@@ -65,7 +65,9 @@ def _hooks(transcript_hooks: list[TranscriptHook]) -> list[Node]:
             Segment(", ".join(f"{name} ×{times:,}" if times > 1 else name for name, times in names), "dim")
         ],
         view="hooks",
-        also=tuple(report.event.id for invocation in transcript_hooks for report in invocation.reports),
+        other_records=tuple(
+            report.event.id for invocation in transcript_hooks for report in invocation.reports
+        ),
     )
     return [group]
 
@@ -79,5 +81,5 @@ def _transcript_hook(invocation: TranscriptHook) -> Node:
         lead.event.id,
         aside=one_line(lead.words),
         view="hooks",
-        also=tuple(report.event.id for report in invocation.reports),
+        other_records=tuple(report.event.id for report in invocation.reports),
     )

@@ -52,7 +52,7 @@ class Trunk:
         hidden = [event.id for run in chain.runs for event in run.journal]
         hidden += [run.cite.record.id for run in chain.runs if not run.journal]
         hidden += [record.id for hook in chain.hooks for record in hook.records]
-        return replace(self.root(), is_open=False, summary=self._summary(), also=tuple(hidden))
+        return replace(self.root(), is_open=False, summary=self._summary(), other_records=tuple(hidden))
 
     def _summary(self) -> list[Segment]:
         chain = self._chain
@@ -100,7 +100,12 @@ class Trunk:
 
         node = self._session(transcript.id, transcript.cite, lane, None)
         if prompt := transcript.first_prompt:
-            node = replace(node, record=prompt.id, field="", also=(*node.also, transcript.cite.record.id))
+            node = replace(
+                node,
+                record=prompt.id,
+                field="",
+                other_records=(*node.other_records, transcript.cite.record.id),
+            )
         return replace(node, facts=sessions.facts(scenario, transcript), children=children)
 
     def _main_session(self, lane: str, edge: Edge | None, after: Sequence[Node] = ()) -> Node:
@@ -138,7 +143,7 @@ class Trunk:
             edge=edge,
             join=join,
             view=edge.view if edge else "timeline",
-            also=tuple(file.id for file in files),
+            other_records=tuple(file.id for file in files),
         )
 
     def _further_ids(self) -> Iterator[Node]:
@@ -260,7 +265,7 @@ def sdk_run_node(scenario: Scenario, run: SdkRun, lane: str = "", edge: Edge | N
         edge=edge,
         children=children,
         is_open=False if has_members and not lane else None,
-        also=tuple(record.id for record in (run.creation, run.metadata, run.summary) if record),
+        other_records=tuple(record.id for record in (run.creation, run.metadata, run.summary) if record),
     )
 
 

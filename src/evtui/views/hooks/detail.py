@@ -31,7 +31,7 @@ from evtui.views.wrapping import (
 )
 
 _SAME = "(same)"
-_WIDTH_FOR_WORDS = 92
+_WIDTH_FOR_WIDE_GUTTER = 92
 _VALUE_LINES = 3
 _UNFOLDED_LINES = 40
 _LONGEST_VALUE = 2000
@@ -112,7 +112,7 @@ def _tally(changes: Sequence[FieldChange]) -> list[Segment]:
 def _side_by_side(
     key: str, titles: tuple[str, str], changes: Sequence[FieldChange], width: int, folds: Folds
 ) -> Iterator[Row]:
-    gutter = 10 if width >= _WIDTH_FOR_WORDS else 2
+    gutter = 10 if width >= _WIDTH_FOR_WIDE_GUTTER else 2
     half = max((width - gutter - 2) // 2, 1)
 
     def line(symbol: Line, left: Line, right: Line) -> Line:

@@ -12,7 +12,7 @@ from evtui.views.wrapping import Line, heading, note, pad, paragraph
 REASON_COLUMN = "Stderr or reason"
 """The title of the column that takes the remaining width."""
 
-_LABEL = 10
+_LABEL_WIDTH = 10
 _MOST_LINES = 40
 
 
@@ -48,7 +48,7 @@ def row(invocation: TranscriptHook, line: Line) -> Row:
         line,
         lead.id,
         identifier=Identifier("session", invocation.transcript.id),
-        also=others,
+        other_records=others,
     )
 
 
@@ -56,7 +56,7 @@ def detail(invocation: TranscriptHook, width: int) -> Iterator[Row]:
     def labelled(key: str, label: str, value: Segment, record: int, field: str = "") -> list[Row]:
         shown = Row(key, (value,), record, field, link=Link("timeline", record, field))
         return paragraph(
-            shown, width, (Segment("  "), *pad([Segment(label, "dim")], _LABEL)), most=_MOST_LINES
+            shown, width, (Segment("  "), *pad([Segment(label, "dim")], _LABEL_WIDTH)), most=_MOST_LINES
         )
 
     took = "" if invocation.duration is None else f"took {duration(invocation.duration)}"

@@ -16,9 +16,9 @@ from evtui.views.hooks.stages import NOT_CAPTURED, stages
 from evtui.views.rows import Folds, Row, Segment
 from evtui.views.wrapping import Line, blank, clip, heading, legend, measure, note, pad
 
-_PAGE = 500
+_PAGE_SIZE = 500
 _GAP = "  "
-_WIDE = 96
+_WIDTH_FOR_PHASE = 96
 _LEGEND = (f"{NOT_CAPTURED} not captured", "absent: no decision in it", "A ≠ B: raw A, normalized B")
 _NOTHING = (
     "No hook invocation was captured. Hooks show here when the evidence has hooks-mux events, native payloads, "
@@ -79,22 +79,22 @@ def _table(
     folds: Folds,
     width: int,
 ) -> Iterator[Row]:
-    pages = {start: hooks[start : start + _PAGE] for start in range(0, len(hooks), _PAGE)}
+    pages = {start: hooks[start : start + _PAGE_SIZE] for start in range(0, len(hooks), _PAGE_SIZE)}
     shown = {
         start: page
         for start, page in pages.items()
         if folds.is_open(f"{name}:{start}", by_default=start == 0)
     }
     cells = {hook: cells_of(hook) for page in shown.values() for hook in page}
-    sizes = _column_sizes(list(cells.values()), width)
-    titles = _line({title: (Segment(title, "heading"),) for title in sizes}, sizes, width)
+    column_widths = _column_sizes(list(cells.values()), width)
+    titles = _line({title: (Segment(title, "heading"),) for title in column_widths}, column_widths, width)
     yield Row(f"{name}:columns", titles, selectable=False)
     for start, page in pages.items():
         if len(pages) > 1:
             title = f"Invocations {start + 1:,}–{start + len(page):,} of {len(hooks):,}"
             cited = mark(marks.on(record.id for hook in page for record in hook.records))
             yield heading(f"{name}:{start}", title, width, [cited], expanded=start in shown)
-        yield from (row_of(hook, _line(cells[hook], sizes, width)) for hook in shown.get(start, ()))
+        yield from (row_of(hook, _line(cells[hook], column_widths, width)) for hook in shown.get(start, ()))
 
 
 def detail(diagnosis: Diagnosis, row_key: str, width: int, toggled: frozenset[str]) -> list[Row]:
@@ -116,7 +116,7 @@ def _row(hook: Invocation, line: Line) -> Row:
         first.id,
         hook.session_cite.field if hook.session_cite.record == first else "",
         Identifier("session", session) if session else None,
-        also=tuple(record.id for record in (*others, *hook.log_details)),
+        other_records=tuple(record.id for record in (*others, *hook.log_details)),
     )
 
 
@@ -155,25 +155,29 @@ def _column_sizes(table: Sequence[dict[str, Line]], width: int) -> dict[str, int
     if not table:
         return {}
     longest = {name: max(measure(cells[name]) for cells in table) for name in table[0]}
-    sizes = {name: max(size, len(name)) for name, size in longest.items() if size}
+    column_widths = {
+        name: max(column_width, len(name)) for name, column_width in longest.items() if column_width
+    }
 
     def excess() -> int:
-        return sum(sizes.values()) + len(_GAP) * (len(sizes) - 1) - width
+        return sum(column_widths.values()) + len(_GAP) * (len(column_widths) - 1) - width
 
-    if in_transcripts.REASON_COLUMN in sizes:
-        sizes[in_transcripts.REASON_COLUMN] = max(
-            sizes[in_transcripts.REASON_COLUMN] - max(excess(), 0), len(in_transcripts.REASON_COLUMN)
+    if in_transcripts.REASON_COLUMN in column_widths:
+        column_widths[in_transcripts.REASON_COLUMN] = max(
+            column_widths[in_transcripts.REASON_COLUMN] - max(excess(), 0), len(in_transcripts.REASON_COLUMN)
         )
     for name in ("Phase", "Time"):
-        if excess() > 0 or (name == "Phase" and width < _WIDE):
-            sizes.pop(name, None)
-    while excess() > 0 and sizes[widest := max(sizes, key=sizes.__getitem__)] > 1:
-        sizes[widest] -= 1
-    return sizes
+        if excess() > 0 or (name == "Phase" and width < _WIDTH_FOR_PHASE):
+            column_widths.pop(name, None)
+    while excess() > 0 and column_widths[widest := max(column_widths, key=column_widths.__getitem__)] > 1:
+        column_widths[widest] -= 1
+    return column_widths
 
 
-def _line(cells: dict[str, Line], sizes: dict[str, int], width: int) -> Line:
+def _line(cells: dict[str, Line], column_widths: dict[str, int], width: int) -> Line:
     segments = [
-        segment for name, size in sizes.items() for segment in (*pad(cells[name], size), Segment(_GAP))
+        segment
+        for name, column_width in column_widths.items()
+        for segment in (*pad(cells[name], column_width), Segment(_GAP))
     ]
     return clip(segments[:-1], width)

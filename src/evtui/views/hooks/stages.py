@@ -1,4 +1,4 @@
-"""A hook's decision at each stage: the handler, the log, the journal and the rendered output."""
+"""A hook's decision at each stage: the handler, hooks-mux's log, the SDK's journal and the output to the harness."""
 
 from dataclasses import dataclass, replace
 
@@ -7,10 +7,12 @@ from evtui.model.hooks.invocation import BLOCKING, Invocation
 from evtui.model.hooks.logs import CliLogLine
 from evtui.model.hooks.results import HookResult
 from evtui.model.sdk.journal import StopEvent
-from evtui.text import count, one_line
+from evtui.text import one_line
 from evtui.views.rows import Segment, Tone
 
 NOT_CAPTURED = "·"
+_NO_DECISION = "absent"
+"""Shown for a stage that was captured but has no decision."""
 
 _TONES: dict[str, Tone] = {"": "dim", "noop": "dim", **dict.fromkeys(BLOCKING, "warning")}
 
@@ -31,7 +33,7 @@ def stages(hook: Invocation) -> list[DecisionStage]:
 def handler_stages(hook: Invocation) -> list[DecisionStage]:
     """Returns a stage for each handler, to show in place of the combined Handler stage."""
     return [
-        replace(_stage(f"Handler {number}", handler), decision=Segment(handler.decision or "absent"))
+        replace(_stage(f"Handler {number}", handler), decision=Segment(handler.decision or _NO_DECISION))
         for number, handler in enumerate(hook.handlers, 1)
     ]
 
@@ -40,7 +42,7 @@ def _stage(name: str, part: HookResult | CliLogLine | StopEvent | None, decision
     if part is None:
         return DecisionStage(name, Segment(NOT_CAPTURED, "dim"))
     decision = decision or part.decision
-    segment = Segment(one_line(decision, 12) or "absent", _TONES.get(decision, "plain"))
+    segment = Segment(one_line(decision, 12) or _NO_DECISION, _TONES.get(decision, "plain"))
     remark = part.reason or ("" if decision else "it has no decision")
     return DecisionStage(name, segment, part.decision.cite, remark)
 
@@ -57,7 +59,7 @@ def _handler(hook: Invocation) -> DecisionStage:
 def _log(line: CliLogLine | None) -> DecisionStage:
     stage = _stage("Log", line)
     if line and (fields := line.degraded.value):
-        return replace(stage, remark=f"{count(len(fields), 'field')} degraded: {', '.join(fields)}")
+        return replace(stage, remark=f"the adapter could not pass on {', '.join(fields)}")
     return stage
 
 

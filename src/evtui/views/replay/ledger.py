@@ -39,8 +39,8 @@ def entry_rows(bundle: Bundle, key: str, width: int) -> Iterator[Row]:
     gaps = {flaw.cites[0]: flaw for flaw in bundle.flaws if flaw.kind == "ledger-gap"}
     for number, entry in enumerate(bundle.ledger):
         if gap := gaps.get(entry.id_cite):
-            words = Segment(f"✗ gap: {gap.message.partition(':')[0].removeprefix('The ')}", "error")
-            yield Row(f"{key} gap {number}", clip([words], width), selectable=False)
+            gap_text = Segment(f"✗ gap: {gap.message.partition(':')[0].removeprefix('The ')}", "error")
+            yield Row(f"{key} gap {number}", clip([gap_text], width), selectable=False)
         cite = entry.details.cite
         task = branch.target if (branch := entry.branch) else entry.task
         yield Row(

@@ -130,8 +130,10 @@ def draw(
 
 def _row(node: ReplayNode, key: str, expanded: bool | None) -> Row:
     represented = node.other_cites if expanded else (*node.other_cites, *node.folded_cites)
-    also = tuple(dict.fromkeys(cite.record.id for cite in represented))
-    row = Row(key, tuple(node.label), identifier=node.identifier, expanded=expanded, also=also)
+    other_records = tuple(dict.fromkeys(cite.record.id for cite in represented))
+    row = Row(
+        key, tuple(node.label), identifier=node.identifier, expanded=expanded, other_records=other_records
+    )
     if node.cite is None:
         return row
     return replace(row, record=node.cite.record.id, field=node.cite.field, link=link(node.cite))

@@ -1,4 +1,4 @@
-"""The Replay pane: a bundle as a tree by role, whatever its layout, and its ledger to step through."""
+"""The Replay pane: a replay bundle as a tree by role, whatever its layout, and its ledger to step through."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -126,13 +126,17 @@ class _BundleTree:
     def _goal(self) -> ReplayNode:
         if (goal := self._bundle.goal) is None:
             return self._absent("Goal", "goal")
-        flaws, named = self._flaws("goal-id"), Identifier("goal", self._bundle.goal_id)
+        flaws, identifier = self._flaws("goal-id"), Identifier("goal", self._bundle.goal_id)
         return ReplayNode(
             "goal",
             BAD if flaws else GOOD,
-            [role("Goal"), Segment(named.value, "plain", named), Segment(f"  {one_line(goal.intent, 400)}")],
+            [
+                role("Goal"),
+                Segment(identifier.value, "plain", identifier),
+                Segment(f"  {one_line(goal.intent, 400)}"),
+            ],
             goal.cite,
-            identifier=named,
+            identifier=identifier,
             children=(lambda: flaw_nodes(flaws)) if flaws else None,
             is_open=True,
             other_cites=cites(self._entries("summary")),
@@ -142,10 +146,10 @@ class _BundleTree:
         bundle = self._bundle
         if (context := bundle.context) is None:
             return self._absent("Context", "context")
-        flaws, named = self._flaws("context-ref", "context-hash"), Identifier("context", context.id)
+        flaws, identifier = self._flaws("context-ref", "context-hash"), Identifier("context", context.id)
         state = bundle.context_digest.state
         digest = {"match": "hash matches", "absent": ""}.get(state, f"hash {state}")
-        label = [role("Context"), Segment(short_id(context.id), "plain", named)]
+        label = [role("Context"), Segment(short_id(context.id), "plain", identifier)]
         label += remarks(digest, count(context.fact_count, "fact"))
         symbol = GOOD
         if "context" in (lacking := gaps(bundle)):
@@ -156,7 +160,7 @@ class _BundleTree:
             BAD if flaws else symbol,
             label,
             context.cite,
-            identifier=named,
+            identifier=identifier,
             children=lambda: [*flaw_nodes(flaws), *_sections(context), *_files(bundle.attachments)],
             is_open=bool(flaws),
             folded_cites=cites(bundle.attachments),
@@ -172,12 +176,12 @@ class _BundleTree:
         yield from (self._alternative(plan) for plan in bundle.plans if plan is not bundle.selected)
 
     def _selected(self, plan: Plan) -> ReplayNode:
-        tasks, named = list(self._bundle.tasks.values()), self._bundle.plan_identifier(plan)
+        tasks, identifier = list(self._bundle.tasks.values()), self._bundle.plan_identifier(plan)
         flaws, states = self._flaws("plan-id", "task-ids"), Counter(task.state for task in tasks)
         tally = ", ".join(f"{number:,} {self._tasks.word(state)}" for state, number in states.items())
         label = [
             role("Plan"),
-            Segment(plan.id, "plain", named),
+            Segment(plan.id, "plain", identifier),
             Segment("  selected", "accent"),
             *remarks(tally),
         ]
@@ -186,7 +190,7 @@ class _BundleTree:
             BAD if flaws else self._symbol,
             label,
             plan.cite,
-            identifier=named,
+            identifier=identifier,
             children=lambda: [*flaw_nodes(flaws), *map(self._tasks.node, tasks)],
             is_open=True,
             folded_cites=[cite for task in tasks for cite in self._tasks.records(task)],
@@ -194,13 +198,13 @@ class _BundleTree:
         )
 
     def _alternative(self, plan: Plan) -> ReplayNode:
-        named = self._bundle.plan_identifier(plan)
+        identifier = self._bundle.plan_identifier(plan)
         choice = "not selected" if self._bundle.selected else ""
-        label = [role("Plan"), Segment(plan.id, "plain", named)]
+        label = [role("Plan"), Segment(plan.id, "plain", identifier)]
         label += remarks(choice, count(len(plan.tasks), "task"), one_line(plan.rationale))
         children = (lambda: planned_nodes(self._bundle, plan)) if plan.tasks else None
         key = f"plan {self._bundle.plans.index(plan)}"
-        return ReplayNode(key, IDLE, label, plan.cite, identifier=named, children=children)
+        return ReplayNode(key, IDLE, label, plan.cite, identifier=identifier, children=children)
 
     def _nucleus(self) -> ReplayNode:
         calls, records = self._bundle.logged("inference"), self._bundle.nucleus_records

@@ -59,11 +59,11 @@ def planned_nodes(bundle: Bundle, plan: Plan) -> list[ReplayNode]:
     """Returns the task nodes of a plan that was not selected."""
     incoming_edges, nodes = _incoming_edges(plan), []
     for id, planned in plan.tasks.items():
-        named = bundle.task_identifier(id)
-        label = [Segment(id, "plain", named), *remarks(planned.title, _after(incoming_edges[id]))]
+        identifier = bundle.task_identifier(id)
+        label = [Segment(id, "plain", identifier), *remarks(planned.title, _after(incoming_edges[id]))]
         # If the run has a task with this ID, the spec belongs to that task and not to this plan.
         shown = planned if id in bundle.tasks else bundle.specs.get(id, planned)
-        nodes.append(ReplayNode(f"task {id}", IDLE, label, shown.cite, identifier=named))
+        nodes.append(ReplayNode(f"task {id}", IDLE, label, shown.cite, identifier=identifier))
     return nodes
 
 
@@ -98,10 +98,10 @@ class TaskNodes:
         return [found.cite for found in (*files, *task.entries, *self.guards(task)) if found]
 
     def node(self, task: Task) -> ReplayNode:
-        named, flaws = self._bundle.task_identifier(task.id), self._flaws[task.id]
+        identifier, flaws = self._bundle.task_identifier(task.id), self._flaws[task.id]
         symbol = STATE_APPEARANCES[task.state].segment()
         label = [
-            Segment(task.id, "plain", named),
+            Segment(task.id, "plain", identifier),
             Segment(" " * (max(self._id_width - len(task.id), 0) + 2)),
             Segment(self.word(task.state), symbol.tone),
         ]
@@ -121,7 +121,7 @@ class TaskNodes:
             symbol,
             label,
             part.cite if part else next(iter(self.records(task)), None),
-            identifier=named,
+            identifier=identifier,
             children=lambda: [
                 *self._why(task),
                 *flaw_nodes([flaw for flaw in flaws if flaw.topic != "specs"]),

@@ -1,4 +1,7 @@
-"""The Run pane: what a run was asked, where its time went, and its tasks on a waterfall."""
+"""The Run pane: what a run was asked, where its time went, and its tasks on a waterfall.
+
+The run is an SDK run, an agent run or a replay bundle.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -35,11 +38,12 @@ SORTS = ("in order", "longest first")
 HEAD = "run"
 """The key of the row that stands for the run itself."""
 
-_BARS: dict[TimeCategory, str] = {"agent": "▆", "shell": "▒", "person": "░", "idle": "·"}
-_TOOK = 10
-_LEAST_FACTS = _MOST_QUESTIONS = 3
-_ROOM_FOR_WORDS = 90
-_MOST_CALLS = 500
+_BAR_GLYPHS: dict[TimeCategory, str] = {"agent": "▆", "shell": "▒", "person": "░", "idle": "·"}
+_DURATION_WIDTH = 10
+_LEAST_FACTS = 3
+_MOST_QUESTIONS = 3
+_TEXT_WIDTH = 90
+_CALLS_PER_PAGE = 500
 _NOTHING = "There is no run or session in this evidence."
 
 
@@ -48,8 +52,8 @@ def shown_run(diagnosis: Diagnosis) -> Run | None:
     return diagnosis.scope.run if diagnosis.scope else next(reversed(top_runs(diagnosis.scenario)), None)
 
 
-def key_of(span: Span, above: str = "") -> str:
-    return f"{above}/{span.id}"
+def key_of(span: Span, parent_key: str = "") -> str:
+    return f"{parent_key}/{span.id}"
 
 
 def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str], *, longest_first: bool) -> list[Row]:
@@ -71,49 +75,55 @@ def detail_blocks(diagnosis: Diagnosis, key: str) -> Sequence[DetailBlock]:
 
 
 def _head(activity: Activity, cause: Finding | None, width: int) -> Iterator[Row]:
-    named = activity.identifier
-    has_failed = activity.run.outcome == "ok" and cause is not None and cause.severity == "error"
+    identifier = activity.identifier
+    is_ok_despite_error = activity.run.outcome == "ok" and cause is not None and cause.severity == "error"
     facts = [
         Segment(one_line(activity.run.title), "strong"),
-        symbols.OUTCOMES["failed" if has_failed else activity.run.outcome].segment(activity.run.status),
+        symbols.OUTCOMES["failed" if is_ok_despite_error else activity.run.outcome].segment(
+            activity.run.status
+        ),
         Segment(phrases.took(activity.run.duration)),
         Segment(count(len(activity.tasks), activity.noun) if activity.tasks else ""),
-        Segment(phrases.began(activity.run.started), "dim"),
-        Segment(short_id(named.value), identifier=named),
+        Segment(phrases.start_time(activity.run.started), "dim"),
+        Segment(short_id(identifier.value), identifier=identifier),
     ]
     while len(facts) > _LEAST_FACTS and measure(separated(facts, "  ")) > width:
         facts.pop()
-    yield Row(HEAD, clip(separated(facts, "  "), width), activity.run.record, identifier=named)
+    yield Row(HEAD, clip(separated(facts, "  "), width), activity.run.record, identifier=identifier)
     if activity.prompt:
         prompt = Row("prompt", (Segment(f"“{one_line(activity.prompt, 600)}”", "dim"),), selectable=False)
         yield from paragraph(prompt, width, most=1 if width < 90 else 2)
     for question in activity.questions[:_MOST_QUESTIONS]:
-        asks = Row(
+        question_row = Row(
             f"asks{key_of(question)}",
             (Segment(one_line(question.title, 600)),),
             question.record,
             selectable=False,
         )
-        yield from paragraph(asks, width, [symbols.OUTCOMES["open"].segment("Waits for you: ")], most=2)
+        yield from paragraph(
+            question_row, width, [symbols.OUTCOMES["open"].segment("Waits for you: ")], most=2
+        )
     if cause and (cause.severity == "error" or not activity.questions):
         record, field = first_cited(cause)
         sentence = Segment(shortened(first_sentence(cause.message)))
         row = Row("cause", (sentence,), record, field, link=Link("findings", record, finding=cause.id))
         lead = symbols.SEVERITIES[cause.severity].segment(f"#{cause.id} ")
         yield from paragraph(row, width, [lead], most=2)
-    shares = [Segment(f"{_BARS[category]} {words}") for category, words in phrases.shares(activity)]
+    shares = [Segment(f"{_BAR_GLYPHS[category]} {share}") for category, share in phrases.shares(activity)]
     if shares:
         yield from paragraph(Row("split", tuple(separated(shares, "  ")), selectable=False), width)
-    if again := phrases.repeats(activity):
-        yield Row("repeats", clip([Segment("Tried again: ", "dim"), Segment(again)], width), selectable=False)
+    if repeats := phrases.repeats(activity):
+        yield Row(
+            "repeats", clip([Segment("Tried again: ", "dim"), Segment(repeats)], width), selectable=False
+        )
 
 
 class _Waterfall:
     def __init__(self, activity: Activity, width: int, folds: Folds, *, longest_first: bool) -> None:
         self._activity, self._width, self._folds, self._longest_first = activity, width, folds, longest_first
         self._scale = Scale(activity)
-        self._bar = max(width // 4, width - _ROOM_FOR_WORDS) if self._scale else 0
-        self._label = width - self._bar - _TOOK - 1
+        self._bar_width = max(width // 4, width - _TEXT_WIDTH) if self._scale else 0
+        self._label_width = width - self._bar_width - _DURATION_WIDTH - 1
 
     def rows(self) -> Iterator[Row]:
         activity = self._activity
@@ -140,29 +150,40 @@ class _Waterfall:
 
     def _columns(self) -> Row:
         label = [Segment(f"    {self._activity.noun.title()}", "heading")]
-        words = phrases.compressed(self._scale)
-        waits = Segment(words if len(words) <= self._bar else words.removesuffix(" compressed"), "dim")
-        segments = (*pad(label, self._label), Segment("Took".rjust(_TOOK), "heading"), Segment(" "), waits)
+        caption = phrases.compressed(self._scale)
+        waits = Segment(
+            caption if len(caption) <= self._bar_width else caption.removesuffix(" compressed"), "dim"
+        )
+        segments = (
+            *pad(label, self._label_width),
+            Segment("Took".rjust(_DURATION_WIDTH), "heading"),
+            Segment(" "),
+            waits,
+        )
         return Row("columns", clip(segments, self._width), selectable=False)
 
     def _idle(self, wait: LongWait) -> Row:
-        words = "waiting for a person" if self._activity.noun == "turn" else "idle: no task was open"
-        label = pad([Segment(f"  ⋯ {words}", "dim")], self._label)
-        took = Segment(duration(wait.end - wait.start).rjust(_TOOK), "dim")
-        segments = (*label, took, Segment(" "), *self._drawn(wait, "·", "dim"))
+        reason = "waiting for a person" if self._activity.noun == "turn" else "idle: no task was open"
+        label = pad([Segment(f"  ⋯ {reason}", "dim")], self._label_width)
+        took = Segment(duration(wait.end - wait.start).rjust(_DURATION_WIDTH), "dim")
+        segments = (*label, took, Segment(" "), *self._bar_segments(wait, "·", "dim"))
         return Row(f"idle:{wait.start}", clip(segments, self._width), selectable=False)
 
     def _task(self, task: Span, *, depth: int) -> Iterator[Row]:
         key, calls = key_of(task), task.calls()
         is_open = self._folds.is_open(key, by_default=bool(task.subtasks))
-        also = task.other_records + tuple(call.record for call in calls if call.record)
-        yield self._row(key, task, depth, also, expanded=is_open if task.subtasks or calls else None)
+        other_records = task.other_records + tuple(call.record for call in calls if call.record)
+        yield self._row(key, task, depth, other_records, expanded=is_open if task.subtasks or calls else None)
         if not is_open:
             return
         for subtask in self._ordered(task.subtasks):
             yield from self._task(subtask, depth=depth + 1)
         for number, call in enumerate(self._ordered(calls)):
-            if number and not number % _MOST_CALLS and not self._folds.is_open(more := f"{key}/+{number}"):
+            if (
+                number
+                and not number % _CALLS_PER_PAGE
+                and not self._folds.is_open(more := f"{key}/+{number}")
+            ):
                 rest = Segment(f"{len(calls) - number:,} more", "dim")
                 yield Row(
                     more,
@@ -172,28 +193,33 @@ class _Waterfall:
                 break
             yield self._row(key_of(call, key), call, depth + 1, (), expanded=None)
 
-    def _row(self, key: str, span: Span, depth: int, also: tuple[int, ...], *, expanded: bool | None) -> Row:
+    def _row(
+        self, key: str, span: Span, depth: int, other_records: tuple[int, ...], *, expanded: bool | None
+    ) -> Row:
         appearance = symbols.OUTCOMES[span.outcome]
-        start = (Segment("  " * min(depth, 6)), fold_mark(expanded), appearance.segment())
+        prefix = (Segment("  " * min(depth, 6)), fold_mark(expanded), appearance.segment())
         attempt = Segment(f" {phrases.attempt(span)}".rstrip(), "strong")
-        room = self._label - measure([*start, attempt])
+        text_width = self._label_width - measure([*prefix, attempt])
         title = Segment(one_line(span.title), "plain" if span.kind == "task" else "dim")
-        least = room // 2 if span.outcome == "failed" else max(len("waits for you"), room // 3)
-        words = clip(
-            [Segment(one_line(span.result), appearance.tone)], max(room - measure([title]) - 1, least)
+        least_result_width = (
+            text_width // 2 if span.outcome == "failed" else max(len("waits for you"), text_width // 3)
+        )
+        result = clip(
+            [Segment(one_line(span.result), appearance.tone)],
+            max(text_width - measure([title]) - 1, least_result_width),
         )
         took = phrases.took(span.duration)
         if span.ended is None and took:
             took = f"{took}+" if span.duration else ""
         segments = (
-            *start,
-            *pad([title], room - measure(words) - bool(words)),
-            Segment(" " if words else ""),
-            *words,
+            *prefix,
+            *pad([title], text_width - measure(result) - bool(result)),
+            Segment(" " if result else ""),
+            *result,
             attempt,
-            Segment(took.rjust(_TOOK)),
+            Segment(took.rjust(_DURATION_WIDTH)),
             Segment(" "),
-            *self._drawn(span.times, _BARS[span.time_category], symbols.bar_tone(span.outcome)),
+            *self._bar_segments(span.times, _BAR_GLYPHS[span.time_category], symbols.bar_tone(span.outcome)),
         )
         return Row(
             key,
@@ -202,17 +228,17 @@ class _Waterfall:
             span.field,
             span.identifier,
             expanded=expanded,
-            also=also,
-            hidden_words=partial(phrases.searchable_text, span),
+            other_records=other_records,
+            search_text=partial(phrases.searchable_text, span),
         )
 
-    def _drawn(self, times: tuple[int, int] | None, glyph: str, tone: Tone) -> Line:
-        if times is None or not self._bar:
+    def _bar_segments(self, times: tuple[int, int] | None, glyph: str, tone: Tone) -> Line:
+        if times is None or not self._bar_width:
             return ()
-        cells = dict.fromkeys(self._scale.cells(*times, self._bar), glyph)
+        cells = dict.fromkeys(self._scale.cells(*times, self._bar_width), glyph)
         for wait in self._scale.waits:
             if times[0] <= wait.start and wait.end <= times[1]:
-                within = self._scale.cells(*wait, self._bar)
+                within = self._scale.cells(*wait, self._bar_width)
                 cells[within[len(within) // 2]] = "≈"
         drawn = "".join(cells.get(cell, " ") for cell in range(max(cells) + 1))
         return (Segment(drawn, tone),)

@@ -20,15 +20,15 @@ def took(millis: int | None) -> str:
     return "" if millis is None else duration(millis)
 
 
-def began(time: int | None) -> str:
+def start_time(time: int | None) -> str:
     return iso_time(time)[:16].replace("T", " ") if time else ""
 
 
 def shares(activity: Activity) -> Iterator[tuple[TimeCategory, str]]:
     """Such as `agent 2.1 h`, for each category that took over a minute or over a hundredth of the run."""
-    least = min(sum(activity.time_split.values()) / 100, 60_000)
+    least_millis = min(sum(activity.time_split.values()) / 100, 60_000)
     for category, millis in activity.time_split.items():
-        if millis > least:
+        if millis > least_millis:
             yield category, f"{_CATEGORY_NAMES[category]} {duration(millis)}"
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from evtui.analysis.spans.activity import Activity
 
-_LEAST_WAIT = 60 * 60_000
-_SHORTEST_WORK = 5_000
+_LEAST_WAIT_MILLIS = 60 * 60_000
+_SHORTEST_WORK_MILLIS = 5_000
 """Shorter intervals are the SDK's own overhead, so they do not count towards the usual length of work."""
 _TIMES_THE_USUAL = 10
 _SHARE_OF_THE_REST = 0.25
@@ -60,8 +60,8 @@ def _long_intervals(lengths: list[int]) -> set[int]:
     found: set[int] = set()
     for number, index in enumerate(longest_first[: min(_MOST_WAITS, len(lengths) - 1)], 1):
         shorter = [lengths[other] for other in longest_first[number:]]
-        usual = median([length for length in shorter if length > _SHORTEST_WORK] or [0])
-        least = max(_LEAST_WAIT, _TIMES_THE_USUAL * usual, _SHARE_OF_THE_REST * sum(shorter))
-        if lengths[index] > least:
+        usual = median([length for length in shorter if length > _SHORTEST_WORK_MILLIS] or [0])
+        least_millis = max(_LEAST_WAIT_MILLIS, _TIMES_THE_USUAL * usual, _SHARE_OF_THE_REST * sum(shorter))
+        if lengths[index] > least_millis:
             found = set(longest_first[:number])
     return found

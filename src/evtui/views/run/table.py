@@ -19,7 +19,7 @@ from evtui.views.rows import Link, Row, Segment
 from evtui.views.run import phrases
 from evtui.views.wrapping import Line, clip, measure, pad, separated
 
-_WIDE_FROM = 110
+_WIDE_SCREEN_WIDTH = 110
 _RIGHT_ALIGNED = ("Took", "Tasks", "Turns", "Again")
 
 
@@ -81,25 +81,29 @@ def listed_runs(diagnosis: Diagnosis) -> list[ListedRun]:
 
 def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
     runs = sorted(listed_runs(diagnosis), key=SORTS[sort])
-    has_years = len({phrases.began(run.activity.run.started)[:4] for run in runs} - {""}) > 1
-    table = [_cells(run, is_wide=width >= _WIDE_FROM, has_years=has_years) for run in runs]
-    sizes = {name: max(len(name), *(measure([cells[name]]) for cells in table)) for name in table[0]}
-    sizes["Name"] = min(sizes["Name"], width // 4 if any(run.reason for run in runs) else width // 2)
+    has_years = len({phrases.start_time(run.activity.run.started)[:4] for run in runs} - {""}) > 1
+    table = [_cells(run, is_wide=width >= _WIDE_SCREEN_WIDTH, has_years=has_years) for run in runs]
+    column_widths = {name: max(len(name), *(measure([cells[name]]) for cells in table)) for name in table[0]}
+    column_widths["Name"] = min(
+        column_widths["Name"], width // 4 if any(run.reason for run in runs) else width // 2
+    )
     yield _headline(diagnosis, runs, width)
     yield Row(
-        "columns", _line({name: Segment(name, "heading") for name in sizes}, sizes, width), selectable=False
+        "columns",
+        _line({name: Segment(name, "heading") for name in column_widths}, column_widths, width),
+        selectable=False,
     )
     for run, cells in zip(runs, table, strict=True):
-        named = run.activity.identifier
+        identifier = run.activity.identifier
         record, field = first_cited(run.cause) if run.cause else (run.activity.run.record, "")
         yield Row(
-            f"run:{named.value}",
-            _line(cells, sizes, width),
+            f"run:{identifier.value}",
+            _line(cells, column_widths, width),
             record,
             field,
-            named,
-            link=Link(scenario=diagnosis.name, run=named.value),
-            hidden_words=run.words,
+            identifier,
+            link=Link(scenario=diagnosis.name, run=identifier.value),
+            search_text=run.words,
         )
 
 
@@ -120,7 +124,7 @@ def _headline(diagnosis: Diagnosis, runs: Sequence[ListedRun], width: int) -> Ro
 
 
 def _cells(run: ListedRun, *, is_wide: bool, has_years: bool) -> dict[str, Segment]:
-    activity, start = run.activity, phrases.began(run.activity.run.started)
+    activity, start = run.activity, phrases.start_time(run.activity.run.started)
     if not is_wide:
         start = start[:10] if has_years else start[5:]
     cells = {
@@ -144,13 +148,13 @@ def _prompt(activity: Activity) -> Segment:
     return Segment(f"“{one_line(activity.prompt, 200)}”" if is_new else "", "dim")
 
 
-def _line(cells: dict[str, Segment], sizes: dict[str, int], width: int) -> Line:
+def _line(cells: dict[str, Segment], column_widths: dict[str, int], width: int) -> Line:
     segments: list[Segment] = []
-    for (name, size), cell in zip(sizes.items(), cells.values(), strict=True):
+    for (name, column_width), cell in zip(column_widths.items(), cells.values(), strict=True):
         if name in _RIGHT_ALIGNED:
-            cell = Segment(cell.text.rjust(size), cell.tone)
-        elif name == "Name" and " " not in cell.text and measure([cell]) > size:
+            cell = Segment(cell.text.rjust(column_width), cell.tone)
+        elif name == "Name" and " " not in cell.text and measure([cell]) > column_width:
             # A project's processes share their folder, so only the file name is kept.
             cell = Segment(base_name(cell.text), cell.tone)
-        segments += [cell] if name == "Why" else [*pad([cell], max(size, 1)), Segment(" ")]
+        segments += [cell] if name == "Why" else [*pad([cell], max(column_width, 1)), Segment(" ")]
     return clip(segments, width)

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
 
 PREVIEW = 3000
 """The most records that are shown while the rest load."""
-_PAGE = 48
-_KEPT = 8
+_PAGE_SIZE = 48
+_CACHED_PAGES = 48
+_CACHE_SIZE = 8
 
 
 def stream_of(artifact: Artifact) -> str:
@@ -52,9 +53,9 @@ class Timelines:
         self._arrange_records, self.is_loading = arrange, is_loading
         self._artifacts, self._diagnosis, self._earlier = artifacts, diagnosis, earlier
         self._arranging = threading.Lock()
-        self._arranged = lru_cache(_KEPT)(self._arrange)
-        self._filtered = lru_cache(_KEPT)(lambda stream, text: self.order(stream).filtered(text))
-        self._renderer = lru_cache(_KEPT)(
+        self._arranged = lru_cache(_CACHE_SIZE)(self._arrange)
+        self._filtered = lru_cache(_CACHE_SIZE)(lambda stream, text: self.order(stream).filtered(text))
+        self._renderer = lru_cache(_CACHE_SIZE)(
             lambda width, order, has_lanes: RowRenderer(width, order, self._annotations, has_lanes=has_lanes)
         )
 
@@ -169,16 +170,16 @@ class Timeline:
             self._starts.append(group.number + shown)
             shown += group.hidden
         self._length = order.groups + shown if self._is_folded else order.size
-        self._page = lru_cache(_PAGE)(self._read_page)
+        self._page = lru_cache(_CACHED_PAGES)(self._read_page)
 
     def __len__(self) -> int:
         return self._length
 
     def window(self, start: int, stop: int) -> Sequence[Row]:
         stop = min(stop, self._length)
-        pages = range(start // _PAGE, (stop - 1) // _PAGE + 1)
+        pages = range(start // _PAGE_SIZE, (stop - 1) // _PAGE_SIZE + 1)
         found = [row for page in pages for row in self._page(page)]
-        return found[start % _PAGE :][: stop - start]
+        return found[start % _PAGE_SIZE :][: stop - start]
 
     def _group_at(self, index: int) -> tuple[int, int]:
         """Returns the number of a row's group, and the row's position in the order if that group is open."""
@@ -190,19 +191,19 @@ class Timeline:
         return group.number + offset - group.hidden, 0
 
     def _read_page(self, page: int) -> list[Row]:
-        order, start = self._order, page * _PAGE
+        order, start = self._order, page * _PAGE_SIZE
         opened = {group.number: group.hidden for group in self._opened}
         hidden: dict[int, int] = {}
         if self._is_folded:
             first, position = self._group_at(start)
-            groups = range(first, self._group_at(start + _PAGE)[0] + 1)
-            entries = order.visible(groups, opened, position, _PAGE + 1)
+            groups = range(first, self._group_at(start + _PAGE_SIZE)[0] + 1)
+            entries = order.visible(groups, opened, position, _PAGE_SIZE + 1)
             # A closed group hides the entries between its head and the next visible entry.
             ends = [*(entry.position for entry in entries[1:]), order.size]
             hidden = {e.group: end - e.position - 1 for e, end in zip(entries, ends, strict=False)} | opened
-            del entries[_PAGE:]
+            del entries[_PAGE_SIZE:]
         else:
-            entries = order.between(start, start + _PAGE)
+            entries = order.between(start, start + _PAGE_SIZE)
         records = order.records(entries)
         called = [
             record.id for record in records.values() if self._has_calls and record_summary.is_call(record)

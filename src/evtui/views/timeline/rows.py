@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 _LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
 _TONES: dict[str, Tone] = {"failure": "error", "notable": "accent", "milestone": "strong"}
-_ROOMY = 92
+_WIDTH_FOR_MILLIS = 92
 _KEPT_ROWS = 512
-_DAY = 86_400_000
+_DAY_MILLIS = 86_400_000
 
 
 def key_of(record: int, part: int = WHOLE) -> str:
@@ -46,7 +46,9 @@ def _sentence(
         text = "Agent, unfinished: " + " ".join(event.message[:1000].split())
     tone = _TONES.get(record_summary.weight(record), "plain" if is_head else "dim")
     segments = linked(
-        text, (named for named in own if named.value in text and named.kind != "scenario"), tone
+        text,
+        (identifier for identifier in own if identifier.value in text and identifier.kind != "scenario"),
+        tone,
     )
     shortened = with_short_ids(segments, names)
     return [Segment("↳ ", "dim"), *shortened] if event and event.is_result else shortened
@@ -60,8 +62,8 @@ class RowRenderer:
         self._layout = annotations.layout if annotations else None
         transcripts = self._layout.transcripts.values() if self._layout else ()
         self._has_several_sessions = sum(each.parent is None for each in transcripts) > 1
-        has_days = (order.extent or 0) > _DAY
-        self._clock = slice(5 if has_days else 11, 23 if width >= _ROOMY and not has_days else 19)
+        has_days = (order.extent or 0) > _DAY_MILLIS
+        self._clock = slice(5 if has_days else 11, 23 if width >= _WIDTH_FOR_MILLIS and not has_days else 19)
         self._digits = len(str(order.highest_seq)) if order.highest_seq else 0
         self._has_times = order.extent is not None
         self.row = lru_cache(_KEPT_ROWS)(self._row)
@@ -107,11 +109,11 @@ class RowRenderer:
         return self._layout.part_at(record, field) if self._layout else WHOLE
 
     def _margin(self, entry: Slot, record: Record) -> Iterator[Segment]:
-        size = self._clock.stop - self._clock.start
+        clock_width = self._clock.stop - self._clock.start
         if not self._has_times:
             yield Segment(" ")
         elif entry.ts is None:
-            yield Segment(" " + ("" if entry.part == BREAK else "no time").ljust(size + 1), "dim")
+            yield Segment(" " + ("" if entry.part == BREAK else "no time").ljust(clock_width + 1), "dim")
         else:
             is_borrowed = entry.part == WHOLE and record.ts is None
             moment = iso_time(round(entry.ts))[self._clock].replace("T", " ")
