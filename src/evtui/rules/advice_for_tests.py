@@ -25,8 +25,8 @@ ADVICE_FOR_TESTS = {
     "agent.false-claim": "Have the test assert that the run completed, and not that the agent says so.",
     "agent.killed": _TIME,
     "agent.interrupted": _TIME,
-    "agent.overflow": "Keep large files and long output out of the test's conversation, or give it a shorter Babysitter process "
-    "or a model with a larger context.",
+    "agent.overflow": "Keep large files and long output out of the test's conversation, or give it a shorter "
+    "Babysitter process or a model with a larger context.",
     "agent.turn-limit": "Raise --max-turns in the test, or give it a shorter Babysitter process.",
     "journal.duplicate-event": _ONE_WRITER,
     "journal.duplicate-seq": _ONE_WRITER,
