@@ -35,7 +35,7 @@ def head(stream: IO[bytes]) -> bytes:
 
 def start(head: bytes) -> str:
     """Decodes a file's first bytes, up to a boundary between records."""
-    return decode(next(blocks(head, io.BytesIO())))
+    return decode(next(iter(Blocks(head, io.BytesIO()))))
 
 
 def whole_text(content: bytes) -> str:
@@ -43,22 +43,58 @@ def whole_text(content: bytes) -> str:
 
 
 def chunks(head: bytes, stream: IO[bytes]) -> Iterator[str]:
-    """Yields the result of `blocks` as text."""
-    return map(decode, blocks(head, stream))
+    """Yields the result of `Blocks` as text."""
+    return map(decode, Blocks(head, stream))
 
 
-def blocks(head: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+class Blocks:
     """Yields `head`, which was already read, and the rest of the stream, as UTF-8 with Unix line ends.
 
     Only the last block may lack a final newline. A line past the record limit comes as OVERSIZE and its
     first characters.
     """
-    if len(head) < FIRST_READ:
-        return iter([with_unix_line_ends(_as_utf8(head))])
-    reads = _reads(head, stream)
-    if (encoding := json.detect_encoding(head)) != "utf-8":
-        reads = map(str.encode, codecs.iterdecode(reads, encoding, "evtui"))
-    return map(with_unix_line_ends, _whole_lines(reads))
+
+    def __init__(self, head: bytes, stream: IO[bytes]) -> None:
+        self._head, self._stream = head, stream
+        self._encoding = json.detect_encoding(head)
+        self.is_verbatim = self._encoding == "utf-8"
+        """True while the blocks so far are exactly the bytes of the stream."""
+
+    def __iter__(self) -> Iterator[bytes]:
+        if len(self._head) < FIRST_READ:
+            blocks = iter([_as_utf8(self._head)])
+        else:
+            reads = _reads(self._head, self._stream)
+            if self._encoding != "utf-8":
+                reads = map(str.encode, codecs.iterdecode(reads, self._encoding, "evtui"))
+            blocks = self._whole_lines(reads)
+        for block in blocks:
+            converted = with_unix_line_ends(block)
+            self.is_verbatim &= len(converted) == len(block)
+            yield converted
+
+    def _whole_lines(self, reads: Iterator[bytes]) -> Iterator[bytes]:
+        pending, skipping = b"", False
+        for data in reads:
+            end, start = data.find(b"\n"), pending.rfind(b"\n") + 1
+            if len(pending) - start + (len(data) if end < 0 else end) > limits.RECORD_SIZE and not skipping:
+                pending, skipping = pending[:start] + OVERSIZE.encode() + pending[start : start + 200], True
+                self.is_verbatim = False
+            if skipping and end < 0:
+                data = b""
+            elif skipping:
+                data, skipping = data[end:], False
+            if boundary := _LAST_RECORD_START.match(data):
+                cut = boundary.end()
+            else:
+                cut = data.rfind(b"\n") + 1 if len(pending) > limits.RECORD_SIZE else 0
+            # The first block must be long enough to show the format.
+            if cut and len(pending) + cut >= FIRST_READ // 2:
+                yield pending + memoryview(data)[:cut]
+                pending = data[cut:]
+            else:
+                pending += data
+        yield pending
 
 
 def line_ends(block: bytes, start: int = 0, end: int | None = None) -> int:
@@ -91,26 +127,3 @@ def _reads(head: bytes, stream: IO[bytes]) -> Iterator[bytes]:
     data = head
     while data := stream.read(min(len(data) * 12, CHUNK_SIZE)):
         yield data
-
-
-def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
-    pending, skipping = b"", False
-    for data in reads:
-        end, start = data.find(b"\n"), pending.rfind(b"\n") + 1
-        if len(pending) - start + (len(data) if end < 0 else end) > limits.RECORD_SIZE and not skipping:
-            pending, skipping = pending[:start] + OVERSIZE.encode() + pending[start : start + 200], True
-        if skipping and end < 0:
-            data = b""
-        elif skipping:
-            data, skipping = data[end:], False
-        if boundary := _LAST_RECORD_START.match(data):
-            cut = boundary.end()
-        else:
-            cut = data.rfind(b"\n") + 1 if len(pending) > limits.RECORD_SIZE else 0
-        # The first block must be long enough to show the format.
-        if cut and len(pending) + cut >= FIRST_READ // 2:
-            yield pending + memoryview(data)[:cut]
-            pending = data[cut:]
-        else:
-            pending += data
-    yield pending

@@ -96,14 +96,14 @@ class Block:
         start, size = self.page_starts[first], self.page_starts[stop] - self.page_starts[first]
         if isinstance(self.source, Spool):
             return self.source.read(self.offset + start, size)
-        content = read_at(self.source, self.offset + start, size)
+        content = _read_at(self.source, self.offset + start, size)
         starts = [each - start for each in self.page_starts[first : stop + 1]]
         if checksums(content, starts) != self.checksums[first:stop]:
             raise EvidenceChanged(self.artifact.path)
         return content
 
 
-def read_at(disk: str, offset: int, size: int) -> bytes:
+def _read_at(disk: str, offset: int, size: int) -> bytes:
     """Returns no bytes if the file cannot be read."""
     try:
         with open(os.open(disk, READ_ONLY), "rb", buffering=0) as file:

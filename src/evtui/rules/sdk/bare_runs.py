@@ -30,7 +30,9 @@ def bare_run(scenario: Scenario) -> Iterator[Observation]:
     if not bare:
         return
     if len(bare) == len(scenario.sdk_runs) and is_run_expected(scenario) and not scenario.is_live:
-        message = f"A Babysitter run was expected, but run {bare[-1].id} is an empty bare run with no process."
+        message = (
+            f"A Babysitter run was expected, but run {bare[-1].id} is an empty bare run with no process."
+        )
         yield Observation(message, [bare[-1].cite], ids(bare[-1]), severity="warning", signature="expected")
         return
     stalled = {session: run for run in open_runs(scenario) for session in scenario.bound[run]}

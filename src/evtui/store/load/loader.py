@@ -200,7 +200,7 @@ class Loader:
             file.tail = Tail() if file.may_grow else None
         file.is_json, file.artifact.note = found.is_json, None
         self.set_format(file, found.format, found.start)
-        self._stream(file, file.tail.blocks(stream) if file.tail else decoding.blocks(head, stream))
+        self._stream(file, file.tail.blocks(stream) if file.tail else decoding.Blocks(head, stream))
 
     def _read_appended(self, file: File, stream: IO[bytes]) -> bool:
         """Reads a log's new lines. Returns False if the file is no log, or must be read again from its start."""
@@ -228,6 +228,9 @@ class Loader:
         artifact, line, offset = file.artifact, file.tail.line if file.tail else 1, 0
         for content in filter(None, contents):
             artifact.held, artifact.is_indexed, self.has_changed = None, True, True
+            # Decoding moves the lines of a file in UTF-16 or with CRLF, so its offsets no longer hold.
+            if isinstance(contents, decoding.Blocks) and not contents.is_verbatim:
+                file.disk = None
             block = self._block(file, content, line, offset)
             self.writer.add_block(block, content)
             lines, self.next_id = block.stop_id - block.first_id, block.stop_id
@@ -238,9 +241,6 @@ class Loader:
             file.tail.line = line
 
     def _block(self, file: File, content: bytes, line: int, offset: int) -> blocks.Block:
-        # Decoding UTF-16 or CRLF changes the byte offsets, so such lines cannot be reread from the file.
-        if file.disk and blocks.read_at(file.disk, offset, len(content)) != content:
-            file.disk = None
         starts = blocks.page_starts(content)
         return blocks.Block(
             file.artifact,

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -135,8 +136,10 @@ class Secrets:
             found = [id for block in blocks for id in range(block.first_id, block.stop_id)]
         else:
             condition = f"regexp_matches(text, {literal('|'.join(map(re.escape, starts)))})"
-            for block in blocks:
-                found += self.ids_containing(block, starts)
+            with ThreadPoolExecutor(2, "evtui-sweep") as pool:
+                found += chain.from_iterable(
+                    pool.map(lambda block: self.ids_containing(block, starts), blocks)
+                )
         stored = (
             f"SELECT list(id) FROM internal.records WHERE id >= {first} AND text IS NOT NULL AND {condition}"
         )
