@@ -202,3 +202,10 @@ def test_in_a_browser(opened, exported, tmp_path, width):
         "overflows": False,
         "requests": 0,
     }
+
+
+def test_a_page_of_picked_records_has_no_overview_of_other_findings(opened, exported):
+    workspace = opened(Files().merge(stack("run_failed"), "one").merge(stack("stream_cut", seed=1), "two"))
+    picked, other = (diagnosis.cause for diagnosis in workspace.diagnoses())
+    shown = Page(exported(workspace, ".html", records=[picked.evidence[0].record.id]))
+    assert picked.message in shown.text and other.message not in shown.text

@@ -10,6 +10,7 @@ from evtui.audit.items import SHORTFALLS, Audit, AuditItem
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.matrix import is_matrix
 from evtui.diagnosis.results import Diagnosis, SessionChain
+from evtui.formats.identifiers import Identifier
 from evtui.reports.blocks import (
     Block,
     FindingBlock,
@@ -250,9 +251,9 @@ def _hop_row(hop: Hop, is_first_break: bool) -> TableRow:
     symbol, word, tone = symbols.HOP_STATES[hop.state]
     value = one_line(hop.value, 80) or ("none" if hop.state == "lost" else word)
     remark = f"first {word} here" if is_first_break else one_line(hop.note)
-    text_tone = "plain" if hop.state == "same" else tone
-    cells = Segment(f"{symbol} {hop.name}", tone), Segment(value, text_tone), Segment(remark, text_tone)
-    return TableRow(cells, hop.cite)
+    identifier = Identifier("session", hop.value) if hop.value else None
+    session = Segment(value, "plain" if hop.state == "same" else tone, identifier)
+    return TableRow((Segment(f"{symbol} {hop.name}", tone), session, Segment(remark)), hop.cite)
 
 
 def _audit_summary(audit: Audit) -> str:

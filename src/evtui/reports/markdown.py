@@ -23,6 +23,7 @@ from evtui.reports.result import CheckResult
 from evtui.rules.fixes import Choice
 from evtui.text import count, one_line
 from evtui.views import excerpt, phrases, symbols
+from evtui.views.rows import Segment
 
 _EMOJI = {"error": "❌", "warning": "⚠️", "dim": "⏭️", "ok": "✅"}
 """Markdown has no colour, so each tone has an emoji."""
@@ -93,7 +94,7 @@ def _block(block: Block, level: int) -> Iterator[str]:
             )
             yield _table((block.noun.title(), "Setting", "Cause"), rows)
         case Table():
-            cells = ([*(_text(cell.text) for cell in row.cells), _citation(row.cite)] for row in block.rows)
+            cells = ([*map(_cell, row.cells), _citation(row.cite)] for row in block.rows)
             yield _table((*block.columns, "Record"), cells)
 
 
@@ -111,6 +112,10 @@ def _finding(block: FindingBlock, level: int) -> Iterator[str]:
 def _message(finding: Finding, tags: Sequence[str], longest: int = 2000) -> str:
     label = ", ".join([f"`{finding.rule}`", finding.severity, *tags])
     return f"{_text(one_line(finding.message, longest))} ({label})"
+
+
+def _cell(cell: Segment) -> str:
+    return _cell_code(cell.text) if cell.identifier else _text(cell.text)
 
 
 def _citation(cite: Cite | None) -> str:

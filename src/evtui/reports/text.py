@@ -155,4 +155,5 @@ class _Renderer:
             lead = "  " + "".join(
                 one_line(cell.text).ljust(width) for cell, width in zip(first, widths, strict=False)
             )
-            yield from (_styled(line, last.tone) for line in self._wrap(last.text, lead) or [lead.rstrip()])
+            tone: Tone = first[0].tone if first[0].tone in ("error", "dim") else "plain"
+            yield from (_styled(line, tone) for line in self._wrap(last.text, lead) or [lead.rstrip()])

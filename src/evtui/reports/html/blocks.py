@@ -129,7 +129,12 @@ class Renderer:
     def _row(self, row: TableRow) -> list[Content]:
         first, *rest = row.cells
         cells: list[Content] = [Element(f"span.name.{first.tone}", first.text)]
-        cells += (Element(f"span.{cell.tone}", _prose(one_line(cell.text, 800))) for cell in rest)
+        cells += (
+            Element(f"code.name.{cell.tone}", cell.text)
+            if cell.identifier
+            else _prose(one_line(cell.text, 800))
+            for cell in rest
+        )
         if row.cite is None:
             return [*cells, None]
         record = row.cite.record

@@ -52,7 +52,7 @@ def render(
         return opening, sections | {name: content for name, content in panes.items() if content}
 
     sections: Sections = {}
-    if is_matrix(result.diagnoses) and not (is_single and records.picked is not None):
+    if is_matrix(result.diagnoses) and records.picked is None:
         overview = Layout(result, _MOST_MEMBERS).overview()
         sections["Runs" if is_single else "Overview"] = [
             Element("p.strong", overview.title),
