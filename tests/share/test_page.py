@@ -85,7 +85,7 @@ def explorers_proof_values(diagnosis):
     ids=["session", "provider", "secret", "bundle"],
 )
 def test_it_shows_the_proof_values_that_the_explorer_shows(opened, exported, monkeypatch, evidence):
-    monkeypatch.setattr(page, "_MOST_LINKED", 2)
+    monkeypatch.setattr(page, "_MOST_LINKED_RECORDS", 2)
     workspace = opened(evidence)
     shown = Page(exported(workspace, ".html")).proof_values()
     assert shown and all(shown)

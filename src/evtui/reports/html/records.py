@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from evtui import values
+from evtui.model.contents import content_of
 from evtui.record import Record
 from evtui.reports.html.markup import Content, Element, omission
 from evtui.text import count, iso_time, one_line
@@ -88,10 +89,11 @@ class PageRecords:
 
 def _excerpt(record: Record, fields: set[str]) -> Iterator[Content]:
     """Yields the record's first lines, and the lines around each cited field."""
-    if record.data is None:
+    content = content_of(record)
+    if content is record.text:  # The record is not JSON.
         lines = [(line, False) for line in record.text.split("\n")]
     else:
-        lines = list(islice(_json_lines(record.data, fields), _SEARCHED_LINES))
+        lines = list(islice(_json_lines(content, fields), _SEARCHED_LINES))
     marked = [number for number, (_, is_marked) in enumerate(lines) if is_marked][:_MOST_MARKED_LINES]
     near = [
         n for number in marked for n in range(max(number - _CONTEXT_LINES, 0), number + _CONTEXT_LINES + 1)
