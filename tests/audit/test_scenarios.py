@@ -99,7 +99,7 @@ def test_the_tables_name_only_probes_that_exist():
         ("agent-mux-plugin-manager", ["cli/*"], "each command's result"),
     ],
 )
-def test_a_declared_path_without_its_spine_is_incomplete(diagnosed, path, lost, says):
+def test_a_declared_path_without_its_required_evidence_is_incomplete(diagnosed, path, lost, says):
     diagnosis = diagnosed(primary_path(path).remove(*lost))
     (finding,) = [finding for finding in diagnosis.findings if finding.rule == "coverage.path-incomplete"]
     assert diagnosis.verdict == "incomplete"

@@ -64,7 +64,7 @@ async def test_it_is_a_node_of_the_graph(on_disk):
 
 
 @pytest.mark.large
-async def test_the_timeline_tells_its_story(on_disk):
+async def test_the_timeline_shows_the_conversation(on_disk):
     async with explore(on_disk({"talk.jsonl": transcript(OTHER)}), view="timeline") as screen:
         lines = screen.text.split("\n")
     story = [

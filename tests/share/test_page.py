@@ -56,7 +56,7 @@ def hostile():
     return Files().merge(world.files(), '"><img src=x onerror=alert(1)>').merge(bundle(), "replay")
 
 
-def test_it_tells_the_whole_story(opened, exported):
+def test_the_page_has_findings_chain_timeline_hooks_and_audit(opened, exported):
     evidence = stack("stale_session_env")
     workspace = opened(evidence)
     shown, cause = Page(exported(workspace, ".html")), workspace.diagnoses()[0].cause

@@ -12,7 +12,7 @@ from tests.driver import explore
 
 
 @pytest.fixture
-def story(opened):
+def timeline_of(opened):
     def lines(files):
         (diagnosis,) = opened(files).diagnoses()
         listing = Timelines(
@@ -28,21 +28,21 @@ def reads_as(lines, *parts):
 
 
 @pytest.mark.parametrize("harness", [ClaudeSession, CodexThread, GeminiChat])
-def test_the_timeline_reads_as_a_conversation(story, harness):
+def test_the_timeline_reads_as_a_conversation(timeline_of, harness):
     session = (
         harness().prompt("Mend it.").shell("make test", "1 failed", 1).shell("make fix").say("It passes.")
     )
-    lines = story(session.files())
+    lines = timeline_of(session.files())
     assert reads_as(
         lines, " began", "User: Mend it.", ": make test ✗", "1 failed", ": make fix ✓", "Agent: It passes."
     )
 
 
-def test_retries_compactions_and_hooks_are_marked_in_place(story):
+def test_retries_compactions_and_hooks_are_marked_in_place(timeline_of):
     session = ClaudeSession().prompt("Go.").retry(529).compact().say("Done.").stop_fails(127, "not found")
     session.rows.append({"type": "next-months-idea"})
     assert reads_as(
-        story(session.files()),
+        timeline_of(session.files()),
         " began",
         "User: Go.",
         "Retry 1 of 3: 529",
@@ -52,10 +52,10 @@ def test_retries_compactions_and_hooks_are_marked_in_place(story):
     )
 
 
-def test_a_fork_does_not_tell_its_origins_story_again(story):
+def test_a_fork_does_not_repeat_the_rows_of_its_origin(timeline_of):
     first = ClaudeSession().prompt("One?").say("One.")
     first.fork().prompt("Two?").say("Two.")
-    lines = story(first.files())
+    lines = timeline_of(first.files())
     assert reads_as(lines, " began", "One?", "One.", f"forked from {first.id[:8]}", "Two?", "Two.")
 
 

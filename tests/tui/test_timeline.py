@@ -42,7 +42,7 @@ def has_in_order(lines, *parts):
     return all(any(part in line for line in remaining) for part in parts)
 
 
-def test_folded_it_reads_as_the_story(timelines):
+def test_a_folded_timeline_shows_only_the_main_events(timelines):
     log = GatewayLog().start("Count the files").shell("ls", "a.txt").stderr("disk is slow").say("One file")
     lines = story(timelines(log.finish().files()))
     parts = (

@@ -103,7 +103,7 @@ def test_a_tool_call_unfolds_to_what_names_it_in_the_other_layers(diagnosed):
         assert mark in joins
 
 
-def test_a_large_fan_is_counted_and_then_fetched_a_page_at_a_time(diagnosed, monkeypatch):
+def test_a_large_group_is_counted_and_then_fetched_a_page_at_a_time(diagnosed, monkeypatch):
     log = GatewayLog(noise=False).start()
     for number in range(120):
         log.shell(f"step {number}", "Exit code 1" if number == 77 else "done")

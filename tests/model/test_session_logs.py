@@ -102,7 +102,7 @@ def test_a_transcripts_records_have_their_session_and_partner(diagnosed):
 
 @pytest.mark.parametrize("width", [78, 158])
 @pytest.mark.parametrize("differs", [False, True])
-def test_the_graph_has_each_account_in_its_lane_under_the_id_that_it_has(diagnosed, differs, width):
+def test_the_graph_has_each_session_log_in_its_lane_under_the_id_that_it_has(diagnosed, differs, width):
     files = stack()
     session = OTHER if differs else files.ids.session
     rows = drawn(diagnosed(files.put("talk.jsonl", transcript(session, files.ids.tool_calls))), width)
