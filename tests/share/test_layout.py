@@ -1,5 +1,7 @@
 """Text, Markdown and the page render one layout."""
 
+import re
+
 import click
 import pytest
 
@@ -74,3 +76,20 @@ def test_a_chain_is_at_fault_by_its_own_ids_and_not_by_an_inherited_one(diagnose
         finding.subjects = (own if is_own_id else inherited,)
     assert ("first changed here" in as_text(diagnosis)) == is_own_id
     assert ("first break" in as_pane(diagnosis)) == is_own_id
+
+
+def test_verbose_text_keeps_two_chains_apart_and_the_audit_in_one_table(diagnosed):
+    first, second = stack("stale_session_env"), stack("hook_session_differs", seed=1)
+    for files in (first, second):
+        files.remove("scenario.json")
+    diagnosis = diagnosed(Files({**first, **second}), audit=True)
+    lines = click.unstyle(text.render(DEFAULT.check([diagnosis]), width=400, verbose=True)).splitlines()
+    assert {f"  Session {files.ids.session}:" for files in (first, second)} <= set(lines)
+    audit = lines[lines.index("Audit") + 2 :]
+    assert len(audit) > 10 and len({re.match(r" +\w+(?: \w+)? +", line).end() for line in audit}) == 1
+
+
+def test_a_pass_with_only_notes_says_on_the_page_that_nothing_was_found(diagnosed):
+    diagnosis = diagnosed(stack())
+    assert {finding.role for finding in diagnosis.findings} == {"note"}
+    assert "No fault was found." in as_page(diagnosis)

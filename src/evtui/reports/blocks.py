@@ -1,7 +1,7 @@
 """The blocks that a report is made of. `layout.py` arranges them, and text, Markdown and HTML render them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from evtui.analysis.sdk.source_excerpts import Excerpt
@@ -27,10 +27,15 @@ class Section:
 
     @property
     def unfolded(self) -> "list[Block]":
-        """The blocks with their folds opened, for a format that puts the whole section in a fold."""
-        return [
-            inner for block in self.blocks for inner in (block.blocks if isinstance(block, Fold) else [block])
-        ]
+        """The blocks with their folds opened. A table that a fold divided is one table again."""
+        opened: list[Block] = []
+        for outer in self.blocks:
+            for block in outer.blocks if isinstance(outer, Fold) else [outer]:
+                if opened and isinstance(block, Table) and isinstance(above := opened[-1], Table):
+                    opened[-1] = replace(above, rows=[*above.rows, *block.rows])
+                else:
+                    opened.append(block)
+        return opened
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ class Layout:
     """If set, every list is cut at this length."""
     is_verbose: bool = False
     """True to add the scenarios that pass, and the audit of evidence that is not a test."""
+    has_all_chains: bool = False
+    """Adds the session chains that no finding is about."""
     picked: Collection[int] | None = None
     """If set, a scenario shows only the findings that cite one of these records."""
     _advice_given: set[str] = field(default_factory=set)
@@ -191,14 +193,22 @@ class Layout:
 
     def _chains(self, diagnosis: Diagnosis) -> list[Block]:
         at_fault = diagnosis.chains_at_fault
-        others = [chain for chain in diagnosis.session_chains if chain not in at_fault]
+        others = [
+            chain for chain in diagnosis.session_chains if self.has_all_chains and chain not in at_fault
+        ]
         others.sort(key=lambda chain: chain.first_break is None)
-        rest = at_fault[1:] + others[:_MOST_OTHER_CHAINS]
-        blocks = self._folded(
-            at_fault[:1], rest, "session", lambda each: list(map(_chain_table, each)), hidden=0
-        )
+
+        def tables(chains: Sequence[SessionChain]) -> list[Block]:
+            blocks: list[Block] = []
+            for each in chains:
+                if len(at_fault) + len(others) > 1:
+                    blocks.append(Paragraph(f"Session {each.chain.session or 'without an ID'}:"))
+                blocks.append(_chain_table(each))
+            return blocks
+
+        blocks = self._folded(at_fault[:1], at_fault[1:] + others[:_MOST_OTHER_CHAINS], "session", tables, 0)
         if len(others) > _MOST_OTHER_CHAINS:
-            blocks.append(Fold("Other sessions", [LeftOut(len(others) - _MOST_OTHER_CHAINS, "session")]))
+            blocks.append(LeftOut(len(others) - _MOST_OTHER_CHAINS, "session"))
         summary = "" if at_fault else count(len(others), "session chain")
         return [Section("Session chain", blocks, summary=summary)] if blocks else []
 

@@ -31,7 +31,7 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+#=]|
 # GitHub links these even when they are escaped, and notifies whoever is named. It leaves code alone.
 _CODE_OR_LINK = re.compile(r"`([^`]+)`|(\S*(?:://|www\.|@|#\d)\S*)", re.IGNORECASE)
 LARGEST = 1024 * 1024
-_LIST_LENGTHS = (None, 1000, 300, 100, 30, 10, 3, 1, 0)
+_LIST_LENGTHS = (None, 1000, 300, 150, 100, 60, 30, 10, 3, 1, 0)
 
 
 def render(result: CheckResult) -> str:

@@ -30,6 +30,7 @@ from evtui.views.rows import Tone
 
 _COLOURS = {"error": "red", "warning": "yellow", "ok": "green"}
 _DEEPEST_INDENT = 4
+_NARROWEST_TEXT = 20
 _MATRIX_HINT = "A cause that repeats is shown once. `evtui check --verbose` prints every finding."
 
 
@@ -101,7 +102,7 @@ class _Renderer:
         """An ID or a path is never broken, so that it can be copied and searched for."""
         return textwrap.wrap(
             one_line(text, 2000),
-            self.width,
+            max(self.width, len(lead) + _NARROWEST_TEXT),
             initial_indent=lead,
             subsequent_indent=" " * len(lead),
             break_long_words=False,
@@ -110,7 +111,7 @@ class _Renderer:
 
     def _section(self, section: Section) -> list[str]:
         """Renders a section. One without a verdict is left out if it has no lines."""
-        body = self.blocks(section.blocks, 2)
+        body = self.blocks(section.unfolded if self.verbose else section.blocks, 2)
         if section.shows_summary:
             body[:0] = self._wrap(section.summary, "  ")
         if section.verdict is None:

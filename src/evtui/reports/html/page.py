@@ -37,7 +37,7 @@ def render(
 ) -> str:
     """Returns the page's HTML. All text goes through `mask`."""
     ranked = sorted(result.diagnoses, key=lambda each: symbols.verdict_rank(each.verdict))[:_MOST_SCENARIOS]
-    layout = Layout(result, MOST_ITEMS, picked=records.picked)
+    layout = Layout(result, MOST_ITEMS, has_all_chains=True, picked=records.picked)
     laid_out = {diagnosis: layout.scenario(diagnosis) for diagnosis in ranked}
     _admit_cited_records(list(laid_out.values()), records)
     is_single = len(result.diagnoses) == 1
@@ -92,8 +92,8 @@ def _split(scenario: Section, renderer: Renderer) -> tuple[Content, Sections]:
     findings = [block for block in scenario.blocks if isinstance(block, FindingBlock | LeftOut)]
     others = [block for block in scenario.blocks if isinstance(block, Section)]
     opening = [block for block in scenario.blocks if not isinstance(block, FindingBlock | LeftOut | Section)]
-    is_clean = scenario.verdict == "pass" and not scenario.caveat
-    shown = renderer.blocks(findings) or [Element("p", "No fault was found.") if is_clean else None]
+    empty = "No fault was found." if renderer.records.picked is None else "No fault cites the picked records."
+    shown = renderer.blocks(findings) or [Element("p", empty)]
     return renderer.blocks(opening), {
         "Findings": shown,
         **{each.title: renderer.body(each) for each in others},
