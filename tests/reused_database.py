@@ -1,10 +1,13 @@
 """Starting DuckDB takes as long as the rest of a small test, so the fixtures reuse its instances."""
 
 import atexit
+import tempfile
+from contextlib import nullcontext
 from unittest.mock import patch
 
 from evtui.store.database import Database
 
+_USUAL_TEMPORARY_FOLDER = tempfile.gettempdir()
 _idle = []
 
 
@@ -38,4 +41,7 @@ class _Borrowed(Database):
 
 def reused_database():
     """A `Store` that is created inside this context borrows an instance."""
+    # A test that moves the temporary folder checks what a real instance writes there.
+    if tempfile.gettempdir() != _USUAL_TEMPORARY_FOLDER:
+        return nullcontext()
     return patch("evtui.store.store.Database", _Borrowed)
