@@ -82,3 +82,17 @@ def test_a_tool_call(opened, evtui, tmp_path, status):
     CALLS[status](log)
     log.say("Done.")
     assert_shown_as(status, "tool_call", world.files(), opened, evtui, tmp_path)
+
+
+def test_a_run_that_stopped_at_a_failed_task_is_called_that_everywhere(opened):
+    workspace = opened(SdkRun().create().task("build", error="No disk").files())
+    (diagnosis,) = workspace.diagnoses()
+    assert list(workspace.query("SELECT status FROM spans WHERE kind = 'run'").rows) == [("stopped",)]
+    assert [(layer.status, layer.word) for layer in diagnosis.layers if layer.layer == "SDK"] == [
+        ("failed", "stopped")
+    ]
+    panes = (
+        run_view.rows(diagnosis, 120, frozenset(), longest_first=False),
+        graph.rows(diagnosis, 120, frozenset()),
+    )
+    assert all(any("✗ stopped" in row.text for row in rows) for rows in panes)

@@ -8,6 +8,7 @@ from evtui.analysis.agent.session_context import session_contexts
 from evtui.analysis.links.hops import STOP_LOG, first_break
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk.outcomes import was_passed_on
+from evtui.analysis.spans.sdk_runs import run_status
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import LayerOutcome, RunVerdict
 from evtui.formats.identifiers import Identifier
@@ -120,7 +121,8 @@ def _own_outcomes(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[L
     elif scenario.hooks:
         yield LayerOutcome("hooks", "stub", "stub")
     if sdk_runs := [run for run in scenario.sdk_runs if not run.is_bare and not was_passed_on(run)]:
-        states = [run.display_state.replace("created", "unfinished") for run in sdk_runs]
+        states = [run.state if run.has_ended else run_status(run) for run in sdk_runs]
+        states = ["unfinished" if state == "created" else state for state in states]
         extent = _extent(run=len(sdk_runs), effect=sum(len(run.effects) for run in sdk_runs))
         yield _tally("SDK", states, extent, unfinished=["waiting", "stalled", "unfinished", "unknown"])
     elif "sdk" in stubbed:

@@ -61,7 +61,7 @@ class Trunk:
         if root_is_the_run or not runs:
             return [Segment(count(len(chain.hooks), "hook"), "dim")] if chain.hooks else []
         if len(runs) > 1:
-            return [Segment(count(len(runs), "SDK run")), *tally(run.display_state for run in runs)]
+            return [Segment(count(len(runs), "SDK run")), *tally(map(run_status, runs))]
         name = Segment(f"run {short_id(runs[0].id)}", identifier=Identifier("sdk_run", runs[0].id))
         return [name, state(runs[0].state), Segment(one_line(runs[0].process, 24), "dim")]
 
@@ -212,7 +212,7 @@ class Trunk:
         group = Node(
             "runs",
             [Segment(count(len(runs), "SDK run"), "strong")],
-            tally(run.display_state for run in runs),
+            tally(map(run_status, runs)),
             lane=SDK,
             edge=edge_of(self._branches.run_evidence_for(runs[-1])),
             children=lambda: each(runs, partial(sdk_run_node, self._scenario)),
