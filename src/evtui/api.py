@@ -54,11 +54,11 @@ def load(
 ) -> Evidence:
     """Load folders, files, archives and URLs, with secrets masked. Raises EvtuiError if there is nothing to load.
 
-    `home` adds what belongs to them in the home folder; without paths, it opens the project around the current
-    folder. `all` also reads what is no evidence, such as the source in a checkout. `run` keeps only one run: give its
-    ID, a unique prefix of one, or `last`. For a URL, `artifact` has globs that choose among a GitHub run's
-    artifacts, and `keep` is a folder in which the download stays. With `cache=False`, the cache is neither read nor
-    written.
+    `home` adds the runs, logs and transcripts in the home folder that belong to the paths. With `home` and no paths,
+    the project around the current folder is opened. `all` also reads the files that are usually skipped, such as the
+    source in a checkout. `run` keeps only one run: give its ID, a unique prefix of the ID, or `last`. For a URL,
+    `artifact` has globs that choose among a GitHub run's artifacts, and `keep` is a folder in which the download
+    stays. With `cache=False`, the cache is neither read nor written.
     """
     return _loaded(
         Workspace(

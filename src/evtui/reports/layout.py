@@ -36,6 +36,7 @@ _REPEATED_BY_THE_AUDIT = ("coverage.unmet-items", "coverage.claim-unproven")
 _SHOWN_CITATIONS = {"cause": 4, "consequence": 1, "note": 0}
 _FEW, _SOME, _MANY = 3, 8, 40
 _MOST_OTHER_CHAINS = 5
+_UNMET = (*SHORTFALLS, "unverifiable")
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Layout:
     is_verbose: bool = False
     """True to add the scenarios that pass, and the audit of evidence that is not a test."""
     has_all_chains: bool = False
-    """Adds the session chains that no finding is about."""
+    """True to add the session chains that no finding is about."""
     picked: Collection[int] | None = None
     """If set, a scenario shows only the findings that cite one of these records."""
     _advice_given: set[str] = field(default_factory=set)
@@ -206,7 +207,9 @@ class Layout:
                 blocks.append(_chain_table(each))
             return blocks
 
-        blocks = self._folded(at_fault[:1], at_fault[1:] + others[:_MOST_OTHER_CHAINS], "session", tables, 0)
+        blocks = self._folded(
+            at_fault[:1], at_fault[1:] + others[:_MOST_OTHER_CHAINS], "session", tables, hidden=0
+        )
         if len(others) > _MOST_OTHER_CHAINS:
             blocks.append(LeftOut(len(others) - _MOST_OTHER_CHAINS, "session"))
         summary = "" if at_fault else count(len(others), "session chain")
@@ -214,12 +217,10 @@ class Layout:
 
     def _audit(self, diagnosis: Diagnosis) -> list[Block]:
         audit = diagnosis.audit if self.is_verbose else diagnosis.shown_audit
-        unmet = [
-            item for status in (*SHORTFALLS, "unverifiable") for item in audit.items if item.status == status
-        ]
+        unmet = [item for status in _UNMET for item in audit.items if item.status == status]
         # Below a root cause, most unmet items only repeat that cause.
         shown = _SOME if diagnosis.verdict == "pass" or self.result.is_strict else _FEW
-        rest = unmet[shown:] + [item for item in audit.items if item not in unmet]
+        rest = unmet[shown:] + [item for item in audit.items if item.status not in _UNMET]
         blocks = self._folded(
             unmet[:shown], rest, "item", lambda each: [_audit_table(each)], len(unmet[shown:])
         )
