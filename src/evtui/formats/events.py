@@ -34,6 +34,7 @@ Kind = Literal[
     "context",  # Text that the harness itself added to the conversation.
     "stop_summary",  # All Stop hooks have run.
     "retry",
+    "warning",  # The harness said that something is wrong, and went on.
     "compaction",
     "interruption",
     "turn_end",
@@ -55,11 +56,24 @@ _ONLY_FOR_TRANSCRIPTS = (
     "forked_from",
     "cleared_from",
     "row",
+    "previous_row",
+    "bridges_gaps_since",
     "cwd_hash",
 )
 
 Fault = Literal[
-    "", "auth", "rate-limit", "timeout", "overflow", "turn-limit", "denied", "blocked", "failed", "overridden"
+    "",
+    "auth",
+    "rate-limit",
+    "timeout",
+    "overflow",
+    "turn-limit",
+    "denied",
+    "blocked",
+    "failed",
+    "overridden",
+    "halted",  # The harness, or one of its hooks, ended the turn before the model did.
+    "bad-request",  # The provider refused the request for what it contains.
 ]
 Condition = str | re.Pattern[str]
 """A field's exact value as text, or a pattern to search the field for. DuckDB must accept the pattern too."""
@@ -212,6 +226,10 @@ class Producer:
     cleared_from: str = ""
     row: str = ""
     """A row's ID, which stays the same when a fork copies the row."""
+    previous_row: str = ""
+    """The ID of the row before, which a resume follows back to rebuild the history."""
+    bridges_gaps_since: tuple[int, ...] = ()
+    """The first version whose resume is known to keep the history before a row whose `previous_row` is missing."""
     cwd: str = ""
     cwd_hash: str = ""
     """The SHA-256 of the working folder's path."""

@@ -18,6 +18,7 @@ _SUMMARIES: dict[Kind, str] = {
     "result": "Returned«: {MESSAGE}»",
     "failed_result": "Failed«: {MESSAGE}»",
     "error": "Error«: {MESSAGE}»",
+    "warning": "Warning«: {MESSAGE}»",
     "interruption": "The user interrupted the agent",
     "turn_start": "Turn began",
     "turn_end": "Turn ended",
