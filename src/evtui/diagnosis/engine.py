@@ -58,6 +58,23 @@ def _note_if_required(scenario: Scenario, rule: Rule, seen: Observation) -> tupl
     return rule, seen
 
 
+def _note_if_of_a_bare_run(scenario: Scenario, rule: Rule, seen: Observation) -> tuple[Rule, Observation]:
+    """Turns the ending of an empty bare run into a note if there is a real run, since no work was lost with it."""
+    bare = scenario.remember(_bare_runs_beside_real_ones)
+    runs = {each.value for each in seen.identifiers if each.kind == "sdk_run"}
+    if rule.failure_class == "sdk_run" and runs and runs <= bare:
+        message = f"{seen.message} It is an empty bare run, which never had a process."
+        return rule, replace(
+            seen, message=message, advice="No action is needed.", fix=(), choices=(), severity="info"
+        )
+    return rule, seen
+
+
+def _bare_runs_beside_real_ones(scenario: Scenario) -> set[str]:
+    bare = {run.id for run in scenario.sdk_runs if run.is_bare}
+    return bare if len(bare) < len(scenario.sdk_runs) else set()
+
+
 def _discount_unknown_shapes(
     scenario: Scenario, observed: list[tuple[Rule, Observation]]
 ) -> list[tuple[Rule, Observation]]:
@@ -116,6 +133,9 @@ def diagnose(scenario: Scenario, *, audit_asked: bool = False) -> Diagnosis:
     )
     observed = guarded(
         "permutations", lambda: [_note_if_required(scenario, *pair) for pair in observed], observed
+    )
+    observed = guarded(
+        "bare runs", lambda: [_note_if_of_a_bare_run(scenario, *pair) for pair in observed], observed
     )
     observed = guarded("shapes", lambda: _discount_unknown_shapes(scenario, observed), observed)
     audited = guarded("the audit", lambda: audit(scenario), Audit())

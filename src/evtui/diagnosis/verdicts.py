@@ -158,7 +158,7 @@ def _sessions(scenario: Scenario) -> LayerOutcome:
     states = [
         context.ending.state
         for context in session_contexts(scenario)
-        if context.is_relevant and context.transcript in own
+        if context.is_relevant and context.session in own
     ]
     extent = _extent(session=len(scenario.transcripts))
     if not states:

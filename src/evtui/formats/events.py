@@ -72,6 +72,8 @@ Fault = Literal[
     "blocked",
     "failed",
     "overridden",
+    "cancelled",  # A person stopped the call, or the harness did because another call failed.
+    "unanswered",  # The result of a question to the user has no answer in it.
     "halted",  # The harness, or one of its hooks, ended the turn before the model did.
     "bad-request",  # The provider refused the request for what it contains.
 ]

@@ -28,6 +28,7 @@ class Symptom(Enum):
     MISMATCHED_BUNDLE_PART = auto()
     SECRET_MISSED_BY_REDACTION = auto()
     TRUNCATED_TRANSCRIPT = auto()
+    IDLE_AGENT = auto()
     # Events, which have a time. `is_event` relies on FAILED_RUN being the first.
     FAILED_RUN = auto()
     RUN_NOT_READ_BY_SDK = auto()
@@ -64,6 +65,7 @@ class Impact(Enum):
     KILLS_THE_HARNESS = auto()
     REACHES_THE_TURN_LIMIT = auto()
     BLOCKS_SESSION_PROGRESS = auto()
+    HINDERS_THE_AGENT = auto()
     FAILS_THE_RUN = auto()
     ENDS_THE_RUN = auto()
     BLOCKS_SDK_COMMANDS = auto()
@@ -123,8 +125,14 @@ LEADS_TO = {
     ),
     Impact.REACHES_THE_TURN_LIMIT: _to(Symptom.STOPPED_SESSION, Impact.ENDS_THE_STOP_HOOK_LOOP),
     Impact.BLOCKS_SESSION_PROGRESS: _to(
-        Symptom.LOOPING_STOP_HOOK, Symptom.RUN_AWAITING_PERSON, Symptom.STOPPED_SESSION, Impact.STALLS_THE_RUN
+        Symptom.LOOPING_STOP_HOOK,
+        Symptom.RUN_AWAITING_PERSON,
+        Symptom.STOPPED_SESSION,
+        Impact.STALLS_THE_RUN,
+        Impact.HINDERS_THE_AGENT,
+        Impact.FAILS_THE_TEST,
     ),
+    Impact.HINDERS_THE_AGENT: _to(Symptom.IDLE_AGENT),
     Impact.FAILS_THE_RUN: _to(Symptom.FAILED_RUN, Impact.LEAVES_NO_PROOF),
     Impact.ENDS_THE_RUN: _to(
         Symptom.LOOPING_STOP_HOOK,
@@ -158,6 +166,7 @@ LEADS_TO = {
         Symptom.WRONG_RUN_STATUS,
         Impact.KILLS_PROCESSES,
         Impact.CAUSES_PROXY_ERRORS,
+        Impact.HINDERS_THE_AGENT,
         Impact.ENDS_THE_STOP_HOOK_LOOP,
     ),
     Impact.PREVENTS_AGENT_START: _to(
@@ -169,7 +178,9 @@ LEADS_TO = {
     Impact.CAUSES_PROXY_ERRORS: _to(Symptom.PROXY_ERRORS),
     Impact.FAILS_REQUESTS: _to(Symptom.FAILED_REQUEST, Impact.ENDS_THE_SESSION),
     Impact.CUTS_THE_STREAM: _to(Symptom.CUT_STREAM),
-    Impact.CORRUPTS_REQUESTS: _to(Symptom.PROVIDER_ERROR, Impact.ENDS_THE_STOP_HOOK_LOOP),
+    Impact.CORRUPTS_REQUESTS: _to(
+        Symptom.PROVIDER_ERROR, Impact.ENDS_THE_STOP_HOOK_LOOP, Impact.HINDERS_THE_AGENT
+    ),
     Impact.REPEATS_RECORDS: _to(Symptom.RECORDS_OUT_OF_ORDER, reach="layer"),
     Impact.LOSES_RECORDS: _to(Symptom.MISSING_ENDING, Impact.LEAVES_NO_PROOF, reach="layer"),
     Impact.DAMAGES_A_FILE: _to(

@@ -10,13 +10,27 @@ from evtui.analysis.links.session_runs import SessionRunLink
 from evtui.analysis.scenario import BeforeExport, Scenario
 from evtui.analysis.scope import with_children
 from evtui.analysis.sdk.outcomes import open_runs, unfinished_runs
+from evtui.formats.events import CALLS, Kind
 from evtui.model.agent.endings import ACTS, SessionEnding, open_prompt
+from evtui.model.agent.events import AgentEvent
 from evtui.model.agent.session import Session
 from evtui.model.sdk.runs import SdkRun
 from evtui.store_values import EventRow, ToolCall
 
 _DAY = 86_400_000
 _MOST_TURNS = 20
+_RECENT_EVENTS = 30
+_CONVERSATION: tuple[Kind, ...] = (
+    "prompt",
+    "reply",
+    "call",
+    "result",
+    "failed_result",
+    "error",
+    "warning",
+    "retry",
+    "compaction",
+)
 _EVTUI = re.compile(
     r"^\s*(?:cd \S+ *(?:&&|;) *)?(?:uvx |uv run |\S*/)?evtui\s+(?:check|query|trace|diff|export)\b"
 )
@@ -24,7 +38,7 @@ _EVTUI = re.compile(
 
 @dataclass(eq=False)
 class SessionContext:
-    transcript: Session
+    session: Session
     events: Sequence[EventRow]
     """The events to judge: all of them, or those before the session left its run and turned to other work."""
     link: SessionRunLink | None
@@ -41,13 +55,40 @@ class SessionContext:
 
     @cached_property
     def ending(self) -> SessionEnding:
-        is_whole = self.events is self.transcript.held
-        return self.transcript.ending if is_whole else self.transcript.ending_after(self.events)
+        is_whole = self.events is self.session.held
+        return self.session.ending if is_whole else self.session.ending_after(self.events)
+
+    def last_calls(self, most: int) -> list[ToolCall]:
+        """The last tool calls within `events`."""
+        if self.events is not self.session.held:
+            return self.session.calls.until(self.events[-1].record)[-most:]
+        total = self.session.calls.count().total
+        return self.session.calls.page(max(total - most, 0), total) if total else []
+
+    def last_events(self, *kinds: Kind, most: int = 1) -> list[AgentEvent]:
+        """The last events of these kinds within `events`."""
+        if self.events is self.session.held:
+            return self.session.of_kind(*kinds, most=most)
+        return self.session.read([row for row in self.events if row.kind in kinds][-most:])
 
     @cached_property
-    def calls(self) -> list[ToolCall]:
-        """The tool calls within `events`. This runs a query, so use `events` where that is enough."""
-        return self.transcript.calls.until(self.events[-1].record if self.events else 0)
+    def recent_events(self) -> list[AgentEvent]:
+        """The last events of the conversation, and what the harness said among them."""
+        return self.last_events(*_CONVERSATION, most=_RECENT_EVENTS)
+
+    @property
+    def got_no_response(self) -> bool:
+        """True for a completed agent run in which nothing from the model follows the last prompt."""
+        if not self.session.has_completed or self.session.failures:
+            return False
+        last = self.session.events("prompt", "reply", *CALLS, most=1)
+        return bool(last) and last[0].kind == "prompt"
+
+    def turn_start(self, record: int) -> int:
+        """The ID of the last prompt before a record, or 0 if there is none."""
+        return max(
+            (row.record for row in self.events if row.kind == "prompt" and row.record < record), default=0
+        )
 
     @property
     def run(self) -> SdkRun | None:
@@ -86,7 +127,7 @@ class SessionContext:
         return (
             self.ending.is_in_a_call
             and event is not None
-            and _EVTUI.search(self.transcript.event_at(event).input) is not None
+            and _EVTUI.search(self.session.event_at(event).input) is not None
         )
 
     @property
@@ -95,14 +136,35 @@ class SessionContext:
 
 
 def session_contexts(scenario: Scenario) -> list[SessionContext]:
-    """Returns the sessions' contexts, newest first. A session that left its run for other work has two."""
+    """Returns the transcripts' contexts, newest first. A session that left its run for other work has two."""
     return scenario.remember(_session_contexts)
+
+
+def every_context(scenario: Scenario) -> list[SessionContext]:
+    """Returns the contexts of the transcripts, and of the agent runs whose session has no transcript."""
+    return scenario.remember(_agent_run_contexts) + session_contexts(scenario)
+
+
+def _agent_run_contexts(scenario: Scenario) -> list[SessionContext]:
+    return [
+        SessionContext(
+            run,
+            run.held,
+            None,
+            is_latest=True,
+            is_in_progress=run.lacks_ending and scenario.is_in_progress(run),
+            ran_in_ci=ran_in_ci(scenario, scenario.chain_of[run]),
+            is_newest_work=True,
+        )
+        for run in scenario.agent_runs
+        if run.log and not any(each.is_transcript for each in scenario.chain_of[run].agent_runs)
+    ]
 
 
 def before_export(scenario: Scenario) -> BeforeExport:
     return BeforeExport(
         scenario.newest,
-        [context.transcript.id for context in session_contexts(scenario) if context.is_latest],
+        [context.session.id for context in session_contexts(scenario) if context.is_latest],
     )
 
 

@@ -1,7 +1,5 @@
 """Finds what the Babysitter stop hook did at the end of a transcript's last turn."""
 
-import re
-
 from evtui import values
 from evtui.analysis.agent.session_context import SessionContext
 from evtui.analysis.hooks import stop_log
@@ -14,9 +12,7 @@ _LAST_CODEX_WITHOUT_TRUST = (0, 125, 0)
 
 
 def _stop_invocations(scenario: Scenario, context: SessionContext) -> list[TranscriptHook]:
-    return [
-        invocation for invocation in scenario.transcript_hooks_of[context.transcript] if invocation.is_stop
-    ]
+    return [invocation for invocation in scenario.transcript_hooks_of[context.session] if invocation.is_stop]
 
 
 def last_failure(scenario: Scenario, context: SessionContext) -> HookReport | None:
@@ -50,7 +46,7 @@ def stop_hook_started(scenario: Scenario, context: SessionContext) -> bool:
         or any(invocation.is_babysitters for invocation in stops_after_last_action(scenario, context))
     ):
         return True
-    since, chain = stop_log.as_logged(last_act.ts or run.updated), scenario.chain_of[context.transcript]
+    since, chain = stop_log.as_logged(last_act.ts or run.updated), scenario.chain_of[context.session]
     return bool(
         any((stop.ts or 0) >= since for each in context.runs for stop in each.stops)
         or any(hook.is_stop and (hook.ts or since) >= since for hook in chain.hooks)
@@ -61,18 +57,14 @@ def stop_hook_started(scenario: Scenario, context: SessionContext) -> bool:
 
 
 def records_every_stop(context: SessionContext) -> bool:
-    since = context.transcript.producer.records_stops_since
-    return bool(since) and _version(context) >= since
-
-
-def _version(context: SessionContext) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d{1,6}", context.transcript.version)[:3])
+    since = context.session.producer.records_stops_since
+    return bool(since) and context.session.version_numbers >= since
 
 
 def needs_trust(context: SessionContext) -> bool:
     """True if the session's harness skips a hook until the user has reviewed it."""
-    is_old = () < _version(context) <= _LAST_CODEX_WITHOUT_TRUST
-    return context.transcript.adapter == "codex" and not is_old
+    is_old = () < context.session.version_numbers <= _LAST_CODEX_WITHOUT_TRUST
+    return context.session.adapter == "codex" and not is_old
 
 
 def registered_command(scenario: Scenario, context: SessionContext) -> Text | None:

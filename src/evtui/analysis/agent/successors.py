@@ -17,7 +17,7 @@ class Succession(NamedTuple):
 
 
 def succession(scenario: Scenario, context: SessionContext) -> Succession | None:
-    link, transcript = context.link, context.transcript
+    link, transcript = context.link, context.session
     bound = scenario.bound[link.run] if link else {}
     if link is None or not link.calls or not bound or transcript.id in bound or not transcript.sessions:
         return None

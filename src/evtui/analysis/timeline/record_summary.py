@@ -60,7 +60,7 @@ def weight(record: Record) -> Weight:
 def _weight_in_transcript(event: AgentEvent) -> Weight:
     if event.kind in ("error", "failed_result") or event.fault in ("failed", "timeout"):
         return "failure"
-    if event.kind in ("retry", "compaction", "interruption") or event.fault:
+    if event.kind in ("warning", "retry", "compaction", "interruption") or event.fault:
         return "notable"
     return "milestone" if event.kind == "prompt" else "plain"
 

@@ -11,7 +11,15 @@ from evtui.model.sdk.runs import SdkRun
 from evtui.record import Artifact
 from evtui.text import short_id
 
-_VISIBLE_KINDS: tuple[Kind, ...] = ("prompt", "reply", "error", "retry", "compaction", "interruption")
+_VISIBLE_KINDS: tuple[Kind, ...] = (
+    "prompt",
+    "reply",
+    "error",
+    "warning",
+    "retry",
+    "compaction",
+    "interruption",
+)
 
 
 def conversation(scenario: Scenario, transcript: Session) -> Iterator[int]:

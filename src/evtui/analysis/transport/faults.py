@@ -6,9 +6,10 @@ from evtui.analysis.runner.launches import failed_launches
 from evtui.analysis.scenario import Scenario
 from evtui.formats.events import RESULTS
 from evtui.model.agent.session import Session
+from evtui.model.error_patterns import provider_fault
 from evtui.model.facts import Text
 from evtui.model.transport.requests import Request
-from evtui.model.transport.traces import Trace
+from evtui.model.transport.traces import ProxyLine, Trace
 
 
 def untraced_failures(scenario: Scenario) -> Iterator[tuple[Session | None, list[Text]]]:
@@ -33,3 +34,14 @@ def dropped_tool_calls(trace: Trace, agent: Session) -> dict[str, Request]:
     if not arrived and agent.last_event(*RESULTS):
         return {}  # The proxy gave the calls IDs of its own.
     return {id: request for id, request in sent.items() if id not in arrived}
+
+
+def unexplained_lines(trace: Trace) -> list[ProxyLine]:
+    """Returns the errors and warnings in the proxy's log that are not the provider's, nor those of a traced request."""
+    has_failed_request = any(request.outcome != "ok" for request in trace.requests)
+    return [
+        line
+        for line in trace.stderr
+        if (line.is_warning or (line.is_error and not has_failed_request))
+        and not (line.is_token_rejection or line.reports_missing_finish_reason or provider_fault(line.text))
+    ]

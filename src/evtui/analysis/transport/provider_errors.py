@@ -100,14 +100,10 @@ def has_provider_error(scenario: Scenario, trace: Trace) -> bool:
 
 def _in_trace(scenario: Scenario, trace: Trace) -> Iterator[ProviderError]:
     ended_badly = _ended_badly(scenario, trace)
-    # The proxy logs each call to the provider, so an error printed before the last call was not fatal.
-    last_call = max(
-        (number for number, line in enumerate(trace.stderr) if line.is_call_to_provider), default=-1
-    )
-    for number, line in enumerate(trace.stderr):
+    for line in trace.stderr:
         is_other = line.is_chunk or line.is_token_rejection or line.is_call_to_provider
         if not is_other and (fault := provider_fault(line.text)):
-            yield ProviderError(fault, line.cite, is_fatal=ended_badly and number > last_call)
+            yield ProviderError(fault, line.cite, is_fatal=ended_badly and trace.is_of_last_request(line))
     for request in trace.requests:
         if fault := _relayed_fault(request):
             yield ProviderError(fault, request.cite, is_fatal=request in trace.last_failures)

@@ -42,6 +42,15 @@ _NOT_THE_USER = re.compile(
 _DENIAL = re.compile(
     r"^(?:<tool_use_error>)?(?:Permission to use |Claude requested permissions |[^\n]{0,200}requires? approval)"
 )
+_CANCELLED = re.compile(
+    r"^(?:<tool_use_error>)?(?:The user doesn't want to |\[Request interrupted|Sibling tool call|Cancelled: parallel)"
+)
+_PROMPT_NOT_SENT = re.compile(r"^(?:Unknown (?:skill|(?:slash )?command): |Operation stopped by hook)")
+_NO_ANSWER = re.compile(
+    r'^(?:User has answered your questions|Your questions have been answered): (?:\.|"[^"]*"=""\.)'
+    r"|^The user did not answer"
+)
+_MOST_STOP_HOOKS, _MOST_SERVERS = 4, 8
 _TOO_LONG = re.compile(r"(?i)(?:prompt|input) is too long|exceeds? (?:the )?context (?:limit|window)")
 
 _CONVERSATION = (
@@ -52,9 +61,18 @@ _CONVERSATION = (
     EventType(
         "error", "assistant", {**_IS_API_ERROR, "error": "rate_limit"}, message=_TEXT, fault="rate-limit"
     ),
+    EventType(
+        "error",
+        "assistant",
+        {**_IS_API_ERROR, "error": "invalid_request"},
+        message=_TEXT,
+        fault="bad-request",
+    ),
     EventType("error", "assistant", _IS_API_ERROR, message=_TEXT),
     EventType("context", "assistant", {"message.model": "<synthetic>"}, _TEXT, summary="Harness: {MESSAGE}"),
     EventType("call", "assistant", {f"{_BLOCK}.type": "tool_use"}),
+    # This is the harness's placeholder for an empty block of text.
+    EventType("reply", "assistant", {f"{_BLOCK}.text": "(no content)"}, summary="Agent: (no content)"),
     EventType("reply", "assistant", {f"{_BLOCK}.type": "text"}, message=f"{_BLOCK}.text"),
     EventType(
         "thought", "assistant", {f"{_BLOCK}.type": re.compile("thinking")}, message=f"{_BLOCK}.thinking"
@@ -64,7 +82,9 @@ _CONVERSATION = (
         "failed_result", "user", {**_IS_FAILURE, "toolDenialKind": "permission-rule"}, _OUTPUT, fault="denied"
     ),
     EventType("failed_result", "user", {**_IS_FAILURE, _OUTPUT: _DENIAL}, _OUTPUT, fault="denied"),
+    EventType("failed_result", "user", {**_IS_FAILURE, _OUTPUT: _CANCELLED}, _OUTPUT, fault="cancelled"),
     EventType("failed_result", "user", _IS_FAILURE, message=_OUTPUT),
+    EventType("result", "user", {**_IS_RESULT, _OUTPUT: _NO_ANSWER}, _OUTPUT, fault="unanswered"),
     EventType("result", "user", _IS_RESULT, message=_OUTPUT),
     EventType("interruption", "user", {_TEXT: re.compile(r"^\[Request interrupted by user")}),
     EventType(
@@ -75,6 +95,7 @@ _CONVERSATION = (
         fault="blocked",
         summary="{MESSAGE}",
     ),
+    EventType("error", "user", {_TEXT: _PROMPT_NOT_SENT}, _TEXT, fault="halted"),
     EventType(
         "context",
         "user",
@@ -99,6 +120,21 @@ _CONVERSATION = (
         {"subtype": re.compile("^api_(?:error|retry)$")},
         message="error.formatted|error.message|error.status|error",
         summary="Retry {retryAttempt|attempt}« of {maxRetries|max_retries}»«: {MESSAGE}»",
+    ),
+    EventType(
+        "error",
+        "system",
+        {"content": re.compile(r"^\w+ operation blocked by hook")},
+        "content",
+        fault="halted",
+    ),
+    EventType("error", "system", {"content": _PROMPT_NOT_SENT}, "content", fault="halted"),
+    EventType(
+        "error",
+        "system",
+        {"subtype": "informational", "preventContinuation": "true"},
+        "content",
+        fault="halted",
     ),
 )
 
@@ -135,16 +171,25 @@ _HOOKS = (
         summary="{attachment.hookName} hook timed out« after {attachment.timeoutMs} ms»",
     ),
     EventType(
-        "stop_summary",
-        "system",
-        {
-            **_STOP_SUMMARY,
-            "hookCount": "1",
-            "hookErrors.0": re.compile("^Failed (?:with non-blocking|to run)"),
-        },
-        message="hookErrors.0",
-        fault="failed",
-        summary="Stop hook failed: {MESSAGE}",
+        "error",
+        "attachment",
+        # A Stop hook that ends the turn only agrees with the model.
+        {"attachment.type": "hook_stopped_continuation", "attachment.hookEvent": re.compile("Tool|Prompt")},
+        message="attachment.message",
+        name="attachment.hookEvent",
+        fault="halted",
+        summary="{attachment.hookName} hook ended the turn«: {MESSAGE}»",
+    ),
+    *(
+        EventType(
+            "stop_summary",
+            "system",
+            {**_STOP_SUMMARY, f"hookErrors.{number}": re.compile("^Failed (?:with non-blocking|to run)")},
+            message=f"hookErrors.{number}",
+            fault="failed",
+            summary="Stop hook failed: {MESSAGE}",
+        )
+        for number in range(_MOST_STOP_HOOKS)
     ),
     EventType("stop_summary", "system", _STOP_SUMMARY, summary="Stop hooks ran: {hookCount}"),
     EventType(
@@ -155,6 +200,20 @@ _HOOKS = (
         fault="overridden",
         summary="{MESSAGE}",
     ),
+)
+_WARNINGS = (
+    EventType(
+        "warning",
+        "attachment",
+        {"attachment.failedMcpServers.0": PRESENT},
+        fault="failed",
+        summary="MCP server {attachment.failedMcpServers.0.name|attachment.failedMcpServers.0} failed to start"
+        "«: {attachment.failedMcpServers.0.error}»",
+    ),
+    EventType(
+        "warning", "system", {"level": re.compile("^(?:warning|error)$"), "content": PRESENT}, "content"
+    ),
+    EventType("warning", "system", {"content": re.compile("^<local-command-stderr>")}, "content"),
 )
 
 
@@ -203,6 +262,7 @@ TRANSCRIPT = transcript_format(
         events=(
             *_CONVERSATION,
             *_HOOKS,
+            *_WARNINGS,
             EventType(
                 "error",
                 "attachment",
@@ -235,6 +295,8 @@ TRANSCRIPT = transcript_format(
         forked_from="requestSessionId|forkedFrom.sessionId",
         cleared_from="session_id",
         row="uuid",
+        previous_row="parentUuid",
+        bridges_gaps_since=(2, 1, 358),
         cwd="cwd",
         version="version",
         cost="totalCostUSD",
@@ -258,7 +320,34 @@ STREAM = transcript_format(
         _CLAUDE_CODE,
         events=(
             *_CONVERSATION,
+            *(
+                EventType(
+                    "session_start",
+                    "system",
+                    {"subtype": "init", f"mcp_servers.{number}.status": "failed"},
+                    fault="failed",
+                    summary=f"MCP server {{mcp_servers.{number}.name}} failed to start",
+                )
+                for number in range(_MOST_SERVERS)
+            ),
+            EventType(
+                "session_start",
+                "system",
+                {"subtype": "init", "plugin_errors.0": PRESENT},
+                fault="failed",
+                summary="Plugin {plugin_errors.0.plugin} failed to load«: {plugin_errors.0.message}»",
+            ),
             EventType("session_start", "system", {"subtype": "init"}, summary="Session {session_id} started"),
+            *_WARNINGS,
+            EventType(
+                "hook",
+                "system",
+                {"subtype": "hook_response", "outcome": "error", "exit_code": re.compile("^(?:[013-9]|..)")},
+                message="stderr|output",
+                name="hook_event",
+                fault="failed",
+                summary="{hook_name} hook failed«, exit {exit_code}»«: {MESSAGE}»",
+            ),
             EventType(
                 "error",
                 "result",
@@ -281,6 +370,7 @@ STREAM = transcript_format(
         cwd="cwd",
         version="claude_code_version",
         cost="total_cost_usd",
+        exit_code="exit_code",
     ),
     others={"*": "{type}«: {subtype}»"},
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, takewhile, zip_longest
 from typing import Literal
 
+from evtui import values
 from evtui.formats.events import Kind, Producer, holds
 from evtui.model.agent.events import AgentEvent
 from evtui.store_values import EventRow, ToolCall
@@ -14,7 +15,16 @@ ACTS: tuple[Kind, ...] = ("reply", "thought", "call")
 """The kinds of event that only a model that responded can have produced."""
 
 State = Literal[
-    "replied", "failed", "turn limit", "interrupted", "in a call", "asking", "no reply", "cut off", "idle"
+    "replied",
+    "failed",
+    "halted",
+    "turn limit",
+    "interrupted",
+    "in a call",
+    "asking",
+    "no reply",
+    "cut off",
+    "idle",
 ]
 Read = Callable[[EventRow], AgentEvent]
 
@@ -40,7 +50,12 @@ class SessionEnding:
 
     @property
     def is_at_turn_limit(self) -> bool:
-        return self.state == "turn limit"
+        return self.state in ("turn limit", "turn_limit")
+
+    @property
+    def is_end_of_turn(self) -> bool:
+        """True if the model or the harness ended the turn, and no error, kill or person cut it short."""
+        return self.state in ("replied", "no reply", "halted", "completed") or self.is_at_turn_limit
 
     @property
     def errors(self) -> list[EventRow]:
@@ -56,7 +71,13 @@ def inferred_ending(
 ) -> SessionEnding:
     tail = list(takewhile(lambda event: event.kind not in ACTS, reversed(events)))[::-1]
     last_act = events[-len(tail) - 1] if len(tail) < len(events) else None
-    state, event = _state(producer, read, last_act, tail, _open_calls(events, unanswered))
+    # Older versions of a harness may not record the start and end of a turn.
+    ends_turns = bool(producer.of_kind("turn_end")) and (
+        producer.is_stdout or any(event.kind in ("turn_start", "turn_end") for event in events)
+    )
+    state, event = _state(
+        producer, read, last_act, tail, _open_calls(events, unanswered), ends_turns=ends_turns
+    )
     return SessionEnding(state, event, last_act, tail)
 
 
@@ -66,13 +87,15 @@ def _state(
     last_act: EventRow | None,
     tail: list[EventRow],
     unanswered: list[EventRow],
+    *,
+    ends_turns: bool,
 ) -> tuple[State, EventRow | None]:
     last = {event.kind: event for event in tail}
     errors = [event for event in tail if event.kind == "error"]
-    if failures := [error for error in errors if error.fault != "turn-limit"]:
+    if failures := [error for error in errors if error.fault not in ("turn-limit", "halted")]:
         return "failed", failures[-1]
     if errors:
-        return "turn limit", errors[-1]
+        return ("halted" if errors[-1].fault == "halted" else "turn limit"), errors[-1]
     if "interruption" in last:
         return "interrupted", last["interruption"]
     has_replied = _is_final_reply(producer, read, last_act) and not _was_stop_blocked(tail)
@@ -84,7 +107,7 @@ def _state(
     ):
         return "cut off", last.get("retry") or turn_opening
     if "turn_end" in last:
-        if last_act is None and producer.is_stdout and read(last["turn_end"]).message:
+        if last_act is None and producer.is_stdout and _is_from_the_model(read(last["turn_end"])):
             return "replied", last["turn_end"]  # `--output-format json` prints only the result.
         was_asked_again = "turn_start" in last and last["turn_start"].record < last["turn_end"].record
         return (
@@ -93,8 +116,12 @@ def _state(
     if unanswered:
         call = unanswered[-1]
         return "asking" if read(call).tool in producer.question_tools else "in a call", call
-    if has_replied and not producer.of_kind("turn_end"):
+    if has_replied and not ends_turns:
         return "replied", last_act
+    if last_act and "stop_summary" in last and not _was_stop_blocked(tail):
+        return "no reply", last["stop_summary"]  # Stop hooks run only when the model has ended its turn.
+    if last_act and last_act.kind == "reply" and not read(last_act).words:
+        return "no reply", last_act
     if last_act is None and "retry" not in last:
         return "idle", None
     return "cut off", last.get("retry") or last.get("failed_result") or last.get("result") or last_act
@@ -116,8 +143,14 @@ def open_prompt(read: Read, events: Sequence[EventRow]) -> EventRow | None:
 def _is_final_reply(producer: Producer, read: Read, event: EventRow | None) -> bool:
     if event is None or event.kind != "reply":
         return False
-    continues_turn = producer.continues_turn
-    return not continues_turn or not holds(continues_turn, read(event).data)
+    reply, continues_turn = read(event), producer.continues_turn
+    return bool(reply.words) and not (continues_turn and holds(continues_turn, reply.data))
+
+
+def _is_from_the_model(result: AgentEvent) -> bool:
+    """True if a printed result has text, unless it counts no output tokens: then the harness wrote that text."""
+    counts = (values.integer(result.data, tokens.output) for tokens in result.producer.tokens)
+    return bool(result.message) and 0 not in counts
 
 
 def _was_stop_blocked(tail: list[EventRow]) -> bool:

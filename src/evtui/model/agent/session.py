@@ -1,5 +1,6 @@
 """An agent's session, as any producer recorded it: a gateway's log of a run, or a harness's own transcript."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -219,6 +220,10 @@ class Session:
     def version(self) -> str:
         """The last harness version to appear in the log."""
         return next(reversed(self._values("version")), "")
+
+    @property
+    def version_numbers(self) -> tuple[int, ...]:
+        return tuple(int(part) for part in re.findall(r"\d{1,6}", self.version)[:3])
 
     @property
     def model(self) -> str:

@@ -20,6 +20,8 @@ HookOutcome = Literal["failed", "timeout", "overridden", "blocked", "ran"]
 
 _WORST_FIRST: tuple[HookOutcome, ...] = ("failed", "timeout", "overridden", "blocked")
 _BABYSITTER = re.compile(r"babysitter|a5c|hooks-(?:mux|proxy|adapter)", re.IGNORECASE)
+_PROGRAM_NAME = re.compile(r"[\w.@-]{3,}(?=$|[\s'\":])")
+_INTERPRETERS = {"bash", "node", "python", "python3", "env", "npx", "hook", "run", "stop"}
 _MESSAGE_PREFIX = re.compile(r"^(?:Failed with non-blocking status code|Stop hook feedback):\s*")
 
 
@@ -62,10 +64,22 @@ class HookReport:
         return Text(_MESSAGE_PREFIX.sub("", words).strip(), words.cite)
 
     @property
+    def own_commands(self) -> list[str]:
+        """The commands that the report may be about. A summary of several hooks does not say which one failed, so
+        those that its error names are preferred.
+        """
+        if not self.has_failed:
+            return self.commands
+        in_error = set(_PROGRAM_NAME.findall(self.words)) - _INTERPRETERS
+        named = [command for command in self.commands if in_error & set(_PROGRAM_NAME.findall(command))]
+        return named or self.commands
+
+    @property
     def is_babysitters(self) -> bool:
         """True for one of Babysitter's hooks. A plugin's script may have any name, so stderr is checked too."""
-        texts = [*self.commands, self.words] if self.has_failed or not self.commands else self.commands
-        return any(map(names_babysitter, texts))
+        if (self.has_failed or not self.commands) and names_babysitter(self.words):
+            return True
+        return any(map(names_babysitter, self.own_commands))
 
 
 @dataclass(eq=False)
@@ -125,7 +139,15 @@ class TranscriptHook:
 
     @property
     def babysitters_failure(self) -> HookReport | None:
-        return next((report for report in self.reports if report.has_failed and report.is_babysitters), None)
+        failures = (report for report in self.failures if report.is_babysitters)
+        # Of several hooks, Babysitter's was not the one that failed if it wrote to the journal.
+        return next((report for report in failures if len(report.own_commands) < 2 or not self.journal), None)
+
+    @property
+    def failures(self) -> list[HookReport]:
+        """The reports of hooks that failed or timed out. A summary counts only if no hook has a report of its own."""
+        failed = [report for report in self.reports if report.has_failed]
+        return [report for report in failed if report.event.kind == "hook"] or failed
 
 
 def transcript_hooks(transcript: Session, stops: Sequence[StopEvent]) -> list[TranscriptHook]:

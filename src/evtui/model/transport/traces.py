@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -11,6 +11,7 @@ from evtui import values
 from evtui.formats import live_stack, transport
 from evtui.formats.identifiers import usable
 from evtui.formats.transport import REQUEST_FIELDS, REQUEST_LISTS
+from evtui.model.error_patterns import names_an_error
 from evtui.model.facts import Cite, first_filled, number
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
@@ -21,10 +22,16 @@ from evtui.values import Json, Object
 _RUN_FIELDS = "agentMuxRunId|runId"
 _SESSION_FIELDS = "agentMuxSessionId|sessionId"
 _PROXY_LINE = re.compile(transport.PROXY_TAG)
+_TOKEN_REJECTION = re.compile(r"AUTH REJECT|^\S+ WebSocket rejected: unauthori")
+_WARNING = re.compile(r"(?i)\bwarn|\b(?:dropp|ignor|skipp)(?:ed|ing)\b")
+_ROUTINE = re.compile(r"response: \d{3}|^\((?:node:|Use )|^\s|^npm |^(?:node|file):")
+"""A status line, which the error's own line follows; Node's and npm's notices; and the inside of a stack trace."""
+_INSIDE_JSON = re.compile(r'\s+["{\[]|\s*[}\]]')
+_LONGEST_ENTRY = 2000
 _NO_FINISH = re.compile(r"ended without (?:a )?(?:finish|stop)[_ ]reason", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class ProxyLine:
     """A line of the proxy's stderr."""
 
@@ -42,7 +49,19 @@ class ProxyLine:
 
     @property
     def is_token_rejection(self) -> bool:
-        return "AUTH REJECT" in self.text
+        return _TOKEN_REJECTION.search(self.text) is not None
+
+    @property
+    def is_warning(self) -> bool:
+        return _WARNING.search(self.message) is not None and not self._is_routine
+
+    @property
+    def is_error(self) -> bool:
+        return names_an_error(self.message) and not self._is_routine
+
+    @property
+    def _is_routine(self) -> bool:
+        return self.is_chunk or self.is_call_to_provider or _ROUTINE.search(self.text) is not None
 
     @property
     def is_chunk(self) -> bool:
@@ -94,6 +113,18 @@ class Trace:
     def token_rejections(self) -> list[ProxyLine]:
         return [line for line in self.stderr if line.is_token_rejection]
 
+    @cached_property
+    def _last_request_lines(self) -> set[ProxyLine]:
+        start = max(
+            (number for number, line in enumerate(self.stderr) if line.is_call_to_provider), default=0
+        )
+        # The proxy warns while it translates a request, which is before it logs the call.
+        warnings = takewhile(lambda line: line.is_warning, reversed(self.stderr[:start]))
+        return {*warnings, *self.stderr[start:]}
+
+    def is_of_last_request(self, line: ProxyLine) -> bool:
+        return line in self._last_request_lines
+
     def add_request(self, data: Object, cite: Cite, body: Sequence[Record] = ()) -> None:
         self.requests.append(Request(len(self.requests) + 1, data, cite, list(body)))
 
@@ -124,18 +155,34 @@ def read(records: Records, commands: Sequence[Command]) -> list[Trace]:
         beside(record).add_request(answer, Cite(record))
     for artifact in records.files(transport.STDERR):
         if lines := records.lines_of(artifact):
-            beside(lines[0]).stderr += [ProxyLine(line.text, Cite(line)) for line in lines]
+            beside(lines[0]).stderr += _entries((line.text, Cite(line)) for line in lines)
     for record in records.documents(transport.METRICS):
         beside(record).metrics = ProxyMetrics(Cite(record), record.data)
     return traces + [trace for command in commands if (trace := _from_stderr(command))]
 
 
 def _from_stderr(command: Command) -> Trace | None:
-    lines = [line for line in command.stderr.split("\n") if _PROXY_LINE.search(line)]
-    if not lines or not command.result:
+    if not command.result or not _PROXY_LINE.search(command.stderr):
         return None
     cite = command.result.at("stderr")
-    return Trace(cite, stderr=[ProxyLine(line, cite) for line in lines])
+    entries = _entries((line, cite) for line in command.stderr.split("\n"))
+    return Trace(cite, stderr=[entry for entry in entries if _PROXY_LINE.search(entry.text)])
+
+
+def _entries(lines: Iterable[tuple[str, Cite]]) -> list[ProxyLine]:
+    """Joins the lines of an indented JSON body, as a provider's error may be, to the line that opens it."""
+    found: list[ProxyLine] = []
+    for text, cite in lines:
+        if (
+            found
+            and _INSIDE_JSON.match(text)
+            and len(found[-1].text) < _LONGEST_ENTRY
+            and "{" in found[-1].text
+        ):
+            found[-1] = ProxyLine(f"{found[-1].text} {text.strip()}", found[-1].cite)
+        elif text:
+            found.append(ProxyLine(text, cite))
+    return found
 
 
 def _from_file(records: Records, artifact: Artifact, bodies: dict[str, Artifact]) -> Trace:
@@ -172,5 +219,5 @@ def _requests_in(record: Record) -> Iterator[tuple[Object, Cite]]:
 
 def _stderr_in(record: Record) -> list[ProxyLine]:
     if listed := values.strings(record.data, "stderr"):
-        return [ProxyLine(line, Cite(record, f"stderr.{index}")) for index, line in enumerate(listed)]
-    return [ProxyLine(line, Cite(record, "stderr")) for line in record.string("stderr").split("\n") if line]
+        return _entries((line, Cite(record, f"stderr.{index}")) for index, line in enumerate(listed))
+    return _entries((line, Cite(record, "stderr")) for line in record.string("stderr").split("\n"))

@@ -141,7 +141,7 @@ def _sessions_to_export(
     ]
     if not (any(not run.is_bare for run in scenario.sdk_runs) or scenario.agent_runs or scenario.bundles):
         # Without a run, the verdict is about the latest session.
-        found += [context.transcript for context in session_contexts(scenario) if context.is_latest][:1]
+        found += [context.session for context in session_contexts(scenario) if context.is_latest][:1]
     return found
 
 

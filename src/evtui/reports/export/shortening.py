@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from evtui import values
-from evtui.analysis.agent.session_errors import PROMISE
+from evtui.analysis.agent.claims import PROMISE
 from evtui.formats.events import holds
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.masking import MASK
@@ -21,7 +21,7 @@ from evtui.sources import decoding
 from evtui.values import Json
 
 _EXCERPT_LENGTH, _PATH_LENGTH, _ERROR_LENGTH = 80, 300, 2000
-_ERROR_KINDS = ("error", "retry", "hook", "stop_summary")
+_ERROR_KINDS = ("error", "warning", "retry", "hook", "stop_summary")
 _CONVERSATION_KINDS = ("prompt", "reply", "turn_end")
 # A slash command is written as several lines of tags.
 _FIRST_LINE = re.compile(r"(?:\s*<command-[^\n]*)+|\s*[^\n]*")

@@ -1,72 +1,49 @@
-"""Rules for sessions whose transcript ends on an error, a limit, a kill, a question or an interruption."""
+"""Rules for sessions whose transcript ends on a halt, a limit, a kill, a question or an interruption."""
 
 from collections.abc import Iterator
 
+from evtui.analysis.agent.failed_calls import ended_on_success
+from evtui.analysis.agent.failed_hooks import is_halt_by_a_hook
 from evtui.analysis.agent.session_context import SessionContext, session_contexts
-from evtui.analysis.agent.session_errors import is_connection_error, provider_fault_in
 from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.endings import State
 from evtui.model.agent.events import AgentEvent
-from evtui.rules.agent.sessions import left_unfinished, resume_advice, subjects
+from evtui.rules.agent.sessions import call_label, last_events, left_unfinished, resume_advice, subjects
 from evtui.rules.causes import Impact, Symptom
-from evtui.rules.phrases import quote, signature_of
+from evtui.rules.phrases import quote, quote_error, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import capitalised
-
-_CHECK_THE_NETWORK = "Check the network, any proxy or base URL, and the provider's status page"
-_ENDS_THE_WORK = [Impact.ENDS_THE_SESSION, Impact.BLOCKS_SESSION_PROGRESS]
 
 
 def _ended_as(scenario: Scenario, *states: State) -> Iterator[tuple[SessionContext, AgentEvent]]:
     """Each session that ended in one of the states, with the event that shows its ending."""
     for context in session_contexts(scenario):
         if context.ending.state in states and context.ending.event:
-            yield context, context.transcript.event_at(context.ending.event)
+            yield context, context.session.event_at(context.ending.event)
 
 
 @rule(
-    "agent.overflow",
+    "agent.halted",
     "agent_session",
     "error",
-    "Resuming sends the same context again. Compact it with /compact; if that fails too, start a new session, and "
-    "bind an unfinished run to it with session:resume. Keep large files and long output out of the conversation.",
-    impacts=_ENDS_THE_WORK,
+    "Fix what the harness's message names, then send the prompt again.",
+    symptoms=[Symptom.STOPPED_SESSION],
+    impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
 )
-def overflow(scenario: Scenario) -> Iterator[Observation]:
-    """A session's last request was too long for the model's context window."""
-    for context, error in _ended_as(scenario, "failed"):
-        if error.fault == "overflow":
+def halted(scenario: Scenario) -> Iterator[Observation]:
+    """The harness ended a session's last turn by itself, or did not send its prompt to the model."""
+    for context, halt in _ended_as(scenario, "halted"):
+        if not is_halt_by_a_hook(halt):
+            before = [event for event in context.recent_events if event.id < halt.id]
             yield Observation(
-                f"{context.transcript.label} outgrew the model's context window{left_unfinished(context)}: "
-                f"{quote(error.words)}.",
-                [error.message.cite],
+                f"The harness, not the model, ended the last turn of {context.session.label}"
+                f"{left_unfinished(context)}: {quote_error(halt.words)}.",
+                [halt.message.cite, *(event.cite for event in before[-3:])],
                 subjects(context),
+                unless_explained=last_events(before),
                 severity=None if context.is_relevant else "info",
-                time=context.ending.errors[0].ts,
-            )
-
-
-@rule(
-    "agent.session-error",
-    "agent_session",
-    "error",
-    "Put right what the error names, then resume the session.",
-    impacts=_ENDS_THE_WORK,
-)
-def session_error(scenario: Scenario) -> Iterator[Observation]:
-    """A session ended on an error that is not a response from the provider, such as a lost connection."""
-    for context, error in _ended_as(scenario, "failed"):
-        if error.fault != "overflow" and not provider_fault_in(error):
-            first = _CHECK_THE_NETWORK if is_connection_error(error) else "Put right what the error names"
-            yield Observation(
-                f"{context.transcript.label} ended on an error{left_unfinished(context)}: {quote(error.words)}.",
-                [error.message.cite],
-                subjects(context),
-                advice=f"{first}, then {resume_advice(context)}.",
-                severity=None if context.is_relevant else "info",
-                signature=signature_of(error.words),
-                time=context.ending.errors[0].ts,
+                signature=signature_of(halt.words),
             )
 
 
@@ -83,9 +60,10 @@ def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     for context, error in _ended_as(scenario, "turn limit"):
         limit = f"its limit of {error.name} turns" if error.name else "its turn limit"
         yield Observation(
-            f"{context.transcript.label} stopped at {limit}{left_unfinished(context)}.",
+            f"{context.session.label} stopped at {limit}{left_unfinished(context)}.",
             [error.name.cite if error.name else error.cite],
             subjects(context),
+            unless_explained=last_events([event for event in context.recent_events if event.kind != "error"]),
             advice=f"With a higher --max-turns, {resume_advice(context)}. Do not fork it: a fork is bound to no run.",
             severity=None if context.is_relevant else "info",
         )
@@ -107,14 +85,14 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
     for context, last in _ended_as(scenario, "in a call", "cut off"):
         is_in_call = context.ending.is_in_a_call
         if context.is_in_progress and context.decides_verdict:
-            message = f"{context.transcript.label} is still going."
+            message = f"{context.session.label} is still going."
             yield Observation(
                 message, [last.cite], subjects(context), advice="No action is needed yet.", impacts=()
             )
         if context.is_in_progress or not (context.expects_the_agent or is_in_call or context.is_latest):
             continue
         if is_in_call:
-            where = f"during {last.tool} call {last.tool_call} ({quote(last.input, 80)}), which has no result"
+            where = f"during {call_label(last)}, which has no result"
         elif last.kind == "retry":
             where = f"while it retries a request ({quote(last.words, 120)})"
         elif last.kind == "prompt":
@@ -124,10 +102,11 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
         caveat = " It may also have died of an error that it did not record." if not is_in_call else ""
         call = [Identifier("tool_call", str(last.tool_call))] if is_in_call else []
         yield Observation(
-            f"{context.transcript.label} stops {where}. The harness was killed or closed there, or is still running: "
+            f"{context.session.label} stops {where}. The harness was killed or closed there, or is still running: "
             f"the files cannot tell which.{caveat}",
             [last.input.cite if is_in_call else last.cite],
             [*subjects(context), *call],
+            unless_explained="" if is_in_call else last_events(context.recent_events),
             advice=f"If the harness is no longer running, {resume_advice(context)}.",
             severity=None if context.decides_verdict else "info",
             signature=context.ending.state,
@@ -147,7 +126,7 @@ def asking(scenario: Scenario) -> Iterator[Observation]:
     for context, question in _ended_as(scenario, "asking"):
         if (context.run and not context.is_run_waiting) or context.decides_verdict:
             yield Observation(
-                f"{context.transcript.label} waits for your answer to {quote(question.input, 160)}.",
+                f"{context.session.label} waits for your answer to {quote(question.input, 160)}.",
                 [question.input.cite],
                 subjects(context),
                 advice=f"Answer it in the harness's terminal. If that was closed, {resume_advice(context)}.",
@@ -168,7 +147,7 @@ def interrupted(scenario: Scenario) -> Iterator[Observation]:
         if context.decides_verdict:
             hook = " No stop hook runs after that." if context.run else ""
             yield Observation(
-                f"The user interrupted {context.transcript.label}{left_unfinished(context)}.{hook}",
+                f"The user interrupted {context.session.label}{left_unfinished(context)}.{hook}",
                 [interruption.cite],
                 subjects(context),
                 advice=f"{capitalised(resume_advice(context))}.",
@@ -180,19 +159,25 @@ def interrupted(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "warning",
     "Resume the session, and watch the terminal for the error.",
+    symptoms=[Symptom.ABRUPT_SESSION_END],
     impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
     verdict="incomplete",
 )
 def no_reply(scenario: Scenario) -> Iterator[Observation]:
-    """A session's last turn ended with no reply and no recorded error, as happens when an older Codex gives up."""
+    """A session's last turn ended with no reply and no recorded error. The finding is a note if the turn did work, its
+    last call succeeded and the Stop hooks then ran, since the model then only left out its summary.
+    """
     for context, end in _ended_as(scenario, "no reply"):
-        transcript = context.transcript
+        session = context.session
+        has_finished = end.kind == "stop_summary" and context.is_relevant and ended_on_success(context)
         yield Observation(
-            f"The last turn of {transcript.label} ended without a reply{left_unfinished(context)}. The cause is "
-            f"unknown: {transcript.harness} recorded no error.",
-            [end.cite],
+            f"The last turn of {session.label} ended without a reply{left_unfinished(context)}.",
+            [end.cite, *(event.cite for event in context.recent_events[-3:])],
             subjects(context),
-            advice=f"A request to the model may have failed. {capitalised(resume_advice(context))}; the terminal "
-            "shows the error if it comes again.",
-            severity=None if context.is_relevant else "info",
+            unless_explained=f" Cannot tell why: {session.harness} recorded no error."
+            + last_events(context.recent_events),
+            advice="A request to the model may have failed, or come back empty. "
+            f"{capitalised(resume_advice(context))}; "
+            "the terminal shows any error that comes again.",
+            severity=None if context.is_relevant and not has_finished else "info",
         )

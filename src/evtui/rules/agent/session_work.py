@@ -1,21 +1,32 @@
-"""Rules for sessions whose transcript shows that the agent was stuck, or wrongly claimed success."""
+"""Rules for sessions in which the work did not happen, or the agent wrongly claimed that it had."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from evtui.analysis.agent import session_errors
-from evtui.analysis.agent.session_context import SessionContext, session_contexts
+from evtui.analysis.agent import claims
+from evtui.analysis.agent.failed_calls import FailedCalls, failed_calls, last_work, unanswered_questions
+from evtui.analysis.agent.failed_subagents import failed_subagents
+from evtui.analysis.agent.session_context import every_context, session_contexts
 from evtui.analysis.scenario import Scenario
-from evtui.rules.agent.sessions import cites_of, resume_advice, subjects
-from evtui.rules.causes import Impact
-from evtui.rules.phrases import quote, signature_of
-from evtui.rules.rule import Observation, rule
-from evtui.text import count
+from evtui.rules.agent.sessions import (
+    failure_observation,
+    failure_words,
+    last_events,
+    resume_advice,
+    subjects,
+)
+from evtui.rules.causes import Impact, Symptom
+from evtui.rules.phrases import quote, quote_error, signature_of
+from evtui.rules.rule import Observation, Severity, rule
+from evtui.text import capitalised, count
 
-_MANY_FAILURES = 5
+_SEVERITY_BY_SEQUEL: dict[str, Severity] = {"redone": "info", "other work": "warning", "nothing": "error"}
 
 
-def _used_up_its_turns(context: SessionContext) -> bool:
-    return context.is_relevant and context.ending.is_at_turn_limit
+def _own_failures(scenario: Scenario) -> list[FailedCalls]:
+    """The failed calls, except in sessions whose subagents failed: their calls only repeat the subagents' errors."""
+    delegated = {each.context for each in failed_subagents(scenario) if each.sequel == "nothing"}
+    return [found for found in failed_calls(scenario) if found.context not in delegated]
 
 
 @rule(
@@ -24,58 +35,141 @@ def _used_up_its_turns(context: SessionContext) -> bool:
     "error",
     "Allow the command in the harness's permissions, then resume the session.",
     impacts=[Impact.BLOCKS_SESSION_PROGRESS],
+    verdict="incomplete",
 )
 def denied(scenario: Scenario) -> Iterator[Observation]:
     """The harness's permissions, not the user, denied a tool call, and the work got no further."""
-    for context in session_contexts(scenario):
-        if not (context.expects_the_agent or _used_up_its_turns(context)):
-            continue
-        if not (denials := session_errors.stopping_denials(context)):
-            continue
-        first = denials[0]
-        (call_input,), (result,) = context.transcript.inputs([first]), context.transcript.results([first])
-        what = first.sdk_command or quote(call_input, 80)
-        same = [each for each in denials if each.sdk_command == first.sdk_command]
-        times = f" {len(same)} times" if first.sdk_command and len(same) > 1 else ""
-        consequence = f", so run {context.run.id} could not go on" if context.run else ""
-        yield Observation(
-            f"{context.transcript.label} was denied {what}{times}{consequence}: {quote(result.words)}.",
-            [cite for each in denials[:5] for cite in cites_of(context, each)],
-            subjects(context),
-            advice="Allow the command in the harness's permissions: a deny rule outranks any allow rule, and without "
-            f"a terminal nobody can approve. Then {resume_advice(context)}.",
-            certain=bool(first.sdk_command),
-            signature=first.sdk_command or signature_of(call_input),
-        )
+    for found in _own_failures(scenario):
+        if found.last.is_denied and not found.last.is_denied_by_a_hook:
+            observation = failure_observation(
+                found,
+                "Allow it in the harness's permissions: a deny rule outranks any allow rule, and without a terminal "
+                "nobody can approve.",
+            )
+            yield replace(observation, certain=bool(found.last.call.sdk_command) or found.is_everything)
 
 
 @rule(
     "agent.repeating",
     "agent_session",
     "error",
-    "Run the command yourself and fix the error that it reports, then resume the session.",
+    "Fix what the error names, then resume the session.",
     impacts=[Impact.BLOCKS_SESSION_PROGRESS],
+    verdict="incomplete",
 )
 def repeating(scenario: Scenario) -> Iterator[Observation]:
-    """The same command failed five times or more in a session, and did not succeed afterwards. The finding is a note
-    unless the session gave up or reached its turn limit just after those failures.
+    """Tool calls kept failing, with one error or one input or with no success at all, and the work got no further.
+    [The verdicts page](verdicts.md#questions-asked-of-every-session) gives the numbers for each severity.
     """
-    for context in session_contexts(scenario):
-        if not (failures := session_errors.most_repeated_failure(context, _MANY_FAILURES)):
+    for found in _own_failures(scenario):
+        if not found.last.is_denied:
+            advice = "Run it yourself, and fix what the error names."
+            if found.has_one_error and not found.has_one_input:
+                advice = "Different calls meet one error, so fix what it names in the agent's environment or tools."
+            yield failure_observation(found, advice)
+
+
+@rule(
+    "agent.no-work",
+    "agent_session",
+    "warning",
+    "Check that the harness offers the agent its tools, and that any proxy passes tool calls on. Then ask again.",
+    symptoms=[Symptom.IDLE_AGENT],
+    impacts=[Impact.BLOCKS_SESSION_PROGRESS],
+    verdict="incomplete",
+)
+def no_work(scenario: Scenario) -> Iterator[Observation]:
+    """A session ended normally, but the model wrote a tool call as text, or it changed nothing and says that it could
+    not, or a gateway's run completed with no reply and no call.
+    """
+    explained = {found.context for found in failed_calls(scenario) if found.effect != "none"}
+    for context in every_context(scenario):
+        label = capitalised(context.session.label)
+        if not context.is_relevant or context.is_in_progress or context in explained:
             continue
-        last = failures[-1]
-        (call_input,), (result,) = context.transcript.inputs([last]), context.transcript.results([last])
-        is_among_last_calls = last in context.calls[-_MANY_FAILURES:]
-        gave_up = context.expects_the_agent and context.ending.state == "replied"
-        yield Observation(
-            f"In {context.transcript.label}, {quote(call_input, 80)} failed {len(failures)} times and never "
-            f"succeeded: {quote(result.words)}.",
-            [*cites_of(context, failures[0]), *cites_of(context, last)],
-            subjects(context),
-            advice=f"Run the command yourself and fix the error that it reports. Then {resume_advice(context)}.",
-            severity=None if is_among_last_calls and (gave_up or _used_up_its_turns(context)) else "info",
-            signature=signature_of(call_input),
+        if reply := claims.call_as_text(context):
+            message = (
+                f"{label} ended on a tool call that the model wrote as text, so it never ran: {quote(reply)}."
+            )
+            yield Observation(message, [reply.cite], subjects(context), certain=False, signature="text")
+        elif (reply := claims.admission(context)) and not last_work(context):
+            yield Observation(
+                f"{label} changed nothing, and the agent says {quote(reply)}.",
+                [reply.cite],
+                subjects(context),
+                unless_explained=" Cannot tell why." + last_events(context.recent_events[:-1]),
+                advice=f"Give the agent what it says that it lacks. Then {resume_advice(context)}.",
+                certain=False,
+                signature="unable",
+            )
+        elif context.got_no_response:
+            yield Observation(
+                f"{label} is marked completed, but the model neither replied to its last prompt nor called a tool.",
+                [context.session.cite],
+                subjects(context),
+                unless_explained=" Cannot tell why."
+                + last_events(context.last_events("prompt", "stderr", "error", "notice", most=4)),
+                advice="Read the harness's stderr in the timeline, then run the agent again.",
+                signature="silent",
+            )
+
+
+@rule(
+    "agent.subagent-failed",
+    "agent_session",
+    "error",
+    "Do not trust what the session says of that subagent's task. Fix what stopped it, then have the task done again.",
+    impacts=[Impact.BLOCKS_SESSION_PROGRESS],
+)
+def subagent_failed(scenario: Scenario) -> Iterator[Observation]:
+    """A subagent of the newest session ended on an error or a limit, was stopped by failing calls, or never finished.
+    The finding is a warning if the session did more work itself, and a note if a later subagent or turn succeeded.
+    """
+    for found in failed_subagents(scenario):
+        context, last = found.context, found.last
+        severity = "info" if context.ending.state == "failed" else _SEVERITY_BY_SEQUEL[found.sequel]
+        if found.calls:
+            how = f"could not work: {failure_words(found.calls)}"
+        elif last.kind == "error":
+            how = f"ended on an error: {quote_error(last.words or last.sentence)}"
+        else:
+            how, severity = f"never finished: its transcript stops at {quote(last.sentence, 120)}", "warning"
+            severity = "info" if found.sequel == "redone" else severity
+        prompt, reply = found.subagent.first_prompt, claims.last_reply(context)
+        asked = f" Its task was {quote(prompt.words, 80)}." if prompt else ""
+        said = (
+            f" Session {context.session.id} went on, and ended by saying {quote(reply, 120)}."
+            if reply
+            else ""
         )
+        yield Observation(
+            f"{found.subagent.label} {how}.{asked}{said}",
+            [last.message.cite, reply.cite if reply else None],
+            subjects(context),
+            severity=severity,
+            signature=signature_of(last.words) if found.calls or last.kind == "error" else "",
+            impacts=None if severity == "error" else (),
+        )
+
+
+@rule(
+    "agent.unanswered",
+    "agent_session",
+    "warning",
+    "Review what the agent did next, which nobody chose. Find what answered for you: an allow rule, a hook, or a run "
+    "without a terminal.",
+)
+def unanswered(scenario: Scenario) -> Iterator[Observation]:
+    """The agent asked the user a question, the harness returned an empty answer, and the agent went on to do work."""
+    for context in session_contexts(scenario):
+        for question in unanswered_questions(context) if context.is_relevant else ():
+            assert question.result is not None
+            yield Observation(
+                f"In {context.session.label}, nobody answered the {question.call.name} question "
+                f"{quote(question.input, 160)}, and the agent went on with the work.",
+                [question.result.message.cite],
+                subjects(context),
+            )
 
 
 @rule(
@@ -89,16 +183,16 @@ def false_claim(scenario: Scenario) -> Iterator[Observation]:
     """The agent said that its run was done, or gave a completion promise, but the run has not ended."""
     for context in session_contexts(scenario):
         run = context.run
-        if run is None or context.is_in_progress or not (claims := session_errors.claims_of_success(context)):
+        if run is None or context.is_in_progress or not (made := claims.claims_of_success(context)):
             continue
-        first = claims[0]
+        first = made[0]
         how = "gave a completion promise" if first.is_promise else "claimed success"
-        times = f" {count(len(claims), 'time')}" if len(claims) > 1 else ""
+        times = f" {count(len(made), 'time')}" if len(made) > 1 else ""
         state = f"still waits on {run.pending[0].label}" if run.pending else "has not completed"
         yield Observation(
-            f"The agent of {context.transcript.label} {how}{times}, but run {run.id} {state}. It said "
+            f"The agent of {context.session.label} {how}{times}, but run {run.id} {state}. It said "
             f"{quote(first.words, 160)}.",
-            [first.words.cite, claims[-1].words.cite, run.cite],
+            [first.words.cite, made[-1].words.cite, run.cite],
             subjects(context),
             advice=f"Do not trust the agent's summary; check its work. Then {resume_advice(context)} with the run.",
             certain=first.is_promise and run.is_captured,

@@ -1,15 +1,29 @@
-"""Helpers for the rules that read a harness's transcript."""
+"""Sentences and citations that the rules about sessions share."""
 
+from collections.abc import Sequence
+from itertools import groupby
+
+from evtui.analysis.agent.ending_errors import EndingError
+from evtui.analysis.agent.failed_calls import Effect, FailedCalls
 from evtui.analysis.agent.session_context import SessionContext
 from evtui.analysis.sdk import paths
 from evtui.formats.identifiers import Identifier
+from evtui.model.agent.attempts import Attempt
+from evtui.model.agent.events import AgentEvent
 from evtui.model.facts import Cite
+from evtui.rules.causes import Impact
 from evtui.rules.naming import ids
-from evtui.store_values import ToolCall
+from evtui.rules.phrases import quote, quote_error, signature_of
+from evtui.rules.rule import Observation, Severity
+from evtui.text import count, listing
+
+_SEVERITY_BY_EFFECT: dict[Effect, Severity] = {"stopped": "error", "unclear": "warning", "none": "info"}
+_EVENTS_SHOWN = 4
+_LONGEST_REMEDY = 700
 
 
 def subjects(context: SessionContext) -> list[Identifier]:
-    return ids(context.transcript, *context.runs)
+    return ids(context.session, *context.runs)
 
 
 def left_unfinished(context: SessionContext) -> str:
@@ -21,13 +35,99 @@ def resume_advice(context: SessionContext) -> str:
     """Advice on how to continue the session, as a clause without a full stop."""
     if context.ran_in_ci:
         return "run the test again"
-    transcript = context.transcript
+    if not context.session.is_transcript:
+        return "run the agent again"
+    transcript = context.session
     is_usable = transcript.sessions and paths.is_plain_id(transcript.id) and not transcript.parent_id
     how = f" (`{transcript.producer.resume} {transcript.id}`, in its project)" if is_usable else ""
     return f"resume the session{how} and tell the agent to go on"
 
 
-def cites_of(context: SessionContext, call: ToolCall) -> list[Cite]:
-    """Citations of a tool call's result and then of its input."""
-    results = context.transcript.results([call])
-    return [*(result.message.cite for result in results), context.transcript.call_event(call).input.cite]
+def cites_of(context: SessionContext, *attempts: Attempt) -> list[Cite]:
+    """Citations of each tool call's result and then of its input."""
+    found = []
+    for attempt in attempts:
+        found += [attempt.result.message.cite] if attempt.result else []
+        found.append(context.session.call_event(attempt.call).input.cite)
+    return found
+
+
+def failure_words(found: FailedCalls) -> str:
+    """A clause that says which calls failed, how often and with what error."""
+    last, calls = found.last, len(found.failures)
+    verb = "denied" if last.is_denied else "failed"
+    error = quote_error(last.error or "")
+    if found.has_one_input or (last.call.sdk_command and found.has_one_error):
+        what = last.call.sdk_command or f"{last.call.name} {quote(last.input, 80)}"
+        times = f" {calls} times" if calls > 1 else ""
+        return f"{what} {'was denied' if last.is_denied else 'failed'}{times} and never succeeded: {error}"
+    tools = listing(dict.fromkeys(failure.call.name for failure in found.failures), 3)
+    which = f"all {calls} tool calls ({tools})" if found.is_everything else f"{calls} calls of {tools}"
+    how = (
+        "with one error"
+        if found.has_one_error
+        else f"first with {quote_error(found.failures[0].error or '')}, and last"
+    )
+    return f"{which} {'were ' if last.is_denied else ''}{verb} {how}: {error}"
+
+
+def failure_observation(found: FailedCalls, remedy: str) -> Observation:
+    context, first, last = found.context, found.failures[0], found.last
+    stalled = f" Run {context.run.id} could not go on." if context.run and found.effect == "stopped" else ""
+    said = f" The agent says {quote(found.admission, 160)}." if found.admission else ""
+    what = last.input if found.has_one_input else last.error or ""
+    return Observation(
+        f"In {context.session.label}, {failure_words(found)}.{stalled}{said}",
+        [*cites_of(context, first, last), found.admission.cite if found.admission else None],
+        subjects(context),
+        advice=f"{remedy} Then {resume_advice(context)}.",
+        severity=_SEVERITY_BY_EFFECT[found.effect],
+        certain=found.effect != "unclear",
+        signature=(last.is_denied and last.call.sdk_command) or signature_of(what),
+    )
+
+
+def call_label(event: AgentEvent) -> str:
+    what = f" ({quote(event.input, 80)})" if event.input else ""
+    return f"{event.tool or 'tool'} call {event.tool_call}{what}"
+
+
+def last_events(events: Sequence[AgentEvent]) -> str:
+    """A sentence that lists the last few events, for when nothing names the cause of an ending."""
+    summaries = (event.sentence or event.summary for event in events)
+    repeats = [(summary, len(list(same))) for summary, same in groupby(summaries)][-_EVENTS_SHOWN:]
+    listed = [quote(summary, 130) + (f" ({times} times)" if times > 1 else "") for summary, times in repeats]
+    return f" The last events were: {'; '.join(listed)}." if listed else ""
+
+
+def ending_observation(error: EndingError, what: str, remedy: str, *, signature: str = "") -> Observation:
+    """An observation of the error that ended a session. `remedy` is what must be done before it can go on."""
+    context, later = error.context, error.later_prompts
+    again = f" The same error came after {count(later, 'later prompt')}." if later else ""
+    if not error.will_recur:
+        advice = f"{remedy}, then {resume_advice(context)}."
+    elif error.kind in ("history", "overflow"):
+        advice = f"{remedy}."
+    else:
+        advice = f"{remedy}. Until then, each new prompt fails in the same way."
+    if error.own_remedy:
+        advice += f" The error itself says: {quote(error.own_remedy, _LONGEST_REMEDY)}."
+    return Observation(
+        what + again,
+        [error.event.message.cite],
+        subjects(context),
+        advice=advice,
+        severity=None if context.is_relevant else "info",
+        signature=signature,
+        time=error.rows[0].ts,
+        # Some harness versions run the stop hook after each failed request, so the hook blocks repeatedly.
+        impacts=[Impact.FAILS_REQUESTS, Impact.BLOCKS_SESSION_PROGRESS],
+    )
+
+
+def ended_on(error: EndingError) -> str:
+    """A sentence that names the session that an error ended."""
+    label, left = error.context.session.label, left_unfinished(error.context)
+    if error.event.kind == "retry":
+        return f"{label} stops after {len(error.rows)} retries{left}."
+    return f"That ended {label}{left}."

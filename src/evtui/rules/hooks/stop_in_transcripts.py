@@ -47,7 +47,7 @@ def exited(scenario: Scenario) -> Iterator[Observation]:
         if report and report.outcome == "failed":
             code = report.event.exit_code
             yield Observation(
-                f"The stop hook of {context.transcript.label} {f'exited {code}' if code else 'failed'}: "
+                f"The stop hook of {context.session.label} {f'exited {code}' if code else 'failed'}: "
                 f"{quote(report.words)}. {_consequence(context)}",
                 [report.words.cite, report.command_cite],
                 subjects(context),
@@ -70,7 +70,7 @@ def timed_out(scenario: Scenario) -> Iterator[Observation]:
         if report and report.outcome == "timeout":
             after = f" after {duration(report.duration)}" if report.duration else ""
             yield Observation(
-                f"The stop hook of {context.transcript.label} timed out{after}. {_consequence(context)}",
+                f"The stop hook of {context.session.label} timed out{after}. {_consequence(context)}",
                 [report.event.cite],
                 subjects(context),
                 advice="Raise the hook's timeout in the harness's settings, and time its command by hand: npx may "
@@ -91,9 +91,9 @@ def overridden(scenario: Scenario) -> Iterator[Observation]:
     """The harness ended the turn although the stop hook blocked, in the session of an unfinished run."""
     for context in session_contexts(scenario):
         if context.run and (event := context.ending.override):
-            notice = context.transcript.event_at(event).words
+            notice = context.session.event_at(event).words
             yield Observation(
-                f"{context.transcript.label} overrode the stop hook, and left run {context.run.id} unfinished: "
+                f"{context.session.label} overrode the stop hook, and left run {context.run.id} unfinished: "
                 f"{quote(notice.partition('. ')[0])}.",
                 [notice.cite],
                 subjects(context),
@@ -114,7 +114,7 @@ def not_run(scenario: Scenario) -> Iterator[Observation]:
         run = context.run
         if run is None or not context.expects_the_agent or context.ending.state != "replied":
             continue
-        is_bound = context.transcript.id in scenario.bound[run] or (run.harness and not scenario.bound[run])
+        is_bound = context.session.id in scenario.bound[run] or (run.harness and not scenario.bound[run])
         if (
             not is_bound
             or not stop_log.has_hook(scenario, run)
@@ -126,7 +126,7 @@ def not_run(scenario: Scenario) -> Iterator[Observation]:
 
 
 def _missing_hook(scenario: Scenario, context: SessionContext) -> Observation:
-    transcript, run = context.transcript, context.run
+    transcript, run = context.session, context.run
     assert run is not None and context.ending.last_act is not None
     other_hooks = stop_hooks.stops_after_last_action(scenario, context)
     registered = stop_hooks.registered_command(scenario, context)

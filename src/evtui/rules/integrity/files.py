@@ -78,7 +78,7 @@ def damaged(scenario: Scenario) -> Iterator[Observation]:
             problems[record.artifact].append(record)
     runs = {run.home: run for run in scenario.sdk_runs} if problems else {}
     asked_about = (
-        context.transcript for context in session_contexts(scenario) if problems and context.decides_verdict
+        context.session for context in session_contexts(scenario) if problems and context.decides_verdict
     )
     last_lines = {transcript.extent.last_record for transcript in asked_about if transcript.extent}
     for artifact, records in problems.items():

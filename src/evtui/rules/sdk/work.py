@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk import leftover_files
+from evtui.analysis.sdk.absent_approvers import approved_by_the_agent, automatic_answer_used
 from evtui.analysis.sdk.approvals import approvals_of
 from evtui.analysis.sdk.load_errors import load_errors_of
 from evtui.analysis.sdk.outcomes import ended_the_run, fatal_cancellation
@@ -20,7 +21,7 @@ from evtui.rules.fixes import Choice
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
-from evtui.text import count, listing
+from evtui.text import listing
 
 _LARGE_FILE_BYTES = 10_000_000
 _LARGE_RUN_BYTES = 500_000_000
@@ -55,14 +56,50 @@ def caught_error(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("sdk.gate-skipped", "sdk_run", "info", "Run it interactively if someone must approve these.")
 def gate_skipped(scenario: Scenario) -> Iterator[Observation]:
-    """A non-interactive run approved its breakpoints automatically."""
+    """A non-interactive run approved its breakpoints automatically. The finding is a warning if the process used the
+    automatic answer as if a person had written it, in its result or in a task's input.
+    """
     for run in scenario.sdk_runs:
         if skipped := [line for line in run.events(ProcessLog) if line.is_skipped_breakpoint]:
+            # Each replay of the process logs its breakpoints again, so the lines do not give their number.
             gates = listing(dict.fromkeys(quote(line.message, 80) for line in skipped), 3)
+            message = f"Run {run.id} skipped breakpoints that nobody approved: {gates}."
+            cites = [line.message.cite for line in skipped]
+            if used := automatic_answer_used(run):
+                yield Observation(
+                    f"{message} The process took the automatic answer for a person's, and put {quote(used)} in "
+                    f"{used.cite.field} of {used.cite.record.artifact.name}.",
+                    [used.cite, *cites],
+                    ids(run),
+                    advice="Review what the run produced. This process needs a person's answer, so run it "
+                    "interactively.",
+                    severity="warning",
+                )
+            else:
+                yield Observation(message, cites, ids(run))
+
+
+@rule(
+    "sdk.self-approved",
+    "sdk_run",
+    "warning",
+    "Review what the run did after the breakpoint. Tell the agent to ask you at each breakpoint, or create the "
+    "run with "
+    "--non-interactive if nobody needs to approve.",
+)
+def self_approved(scenario: Scenario) -> Iterator[Observation]:
+    """The journal has a breakpoint's approval, but the transcript shows that the agent posted it with no prompt or
+    answer from a person since the breakpoint was requested, and that it was not told to approve.
+    """
+    for run in scenario.sdk_runs:
+        for effect, post in approved_by_the_agent(scenario, run):
             yield Observation(
-                f"Run {run.id} skipped {count(len(skipped), 'breakpoint')} that nobody approved: {gates}.",
-                [line.message.cite for line in skipped],
-                ids(run),
+                f"In run {run.id}, the agent itself approved the breakpoint {quote(effect.heading, 120)}. Its "
+                "transcript has no answer from a person between the request and the approval.",
+                [post.input.cite, effect.cite],
+                ids(run, effect),
+                certain=False,
+                signature=run.process,
             )
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from evtui.analysis.agent.session_context import session_contexts
-from evtui.analysis.agent.session_errors import provider_fault_in
+from evtui.analysis.agent.ending_errors import ending_errors
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.transport.provider_errors import Caller, by_the_proxy, bypass, provider_errors
 from evtui.model.agent.session import Session
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.traces import Trace
-from evtui.rules.agent.sessions import left_unfinished, resume_advice, subjects
+from evtui.rules.agent.sessions import ended_on, ending_observation
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote
@@ -29,7 +28,7 @@ _SESSION_ADVICE = {
     "rate-limit": "Wait a minute, or run fewer sessions at once on this key",
     "error": "Wait until the provider has recovered",
 }
-_BAD_REQUEST_ADVICE = "Fix what the error names, such as the model or an attachment"
+_BAD_REQUEST_ADVICE = "Fix what the error names, such as the model or a setting"
 
 
 def _consequence(caller: Caller, *, is_fatal: bool) -> str:
@@ -53,29 +52,16 @@ def _errors_of_kind(scenario: Scenario, kind: str) -> Iterator[Observation]:
 
 
 def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
-    for context in session_contexts(scenario):
-        transcript, ending = context.transcript, context.ending
-        is_in_logs = scenario.chain_of[transcript].agent_run in scenario.remember(provider_errors)
-        if ending.state != "failed" or ending.event is None or is_in_logs:
-            continue
-        error = transcript.event_at(ending.event)
-        fault = provider_fault_in(error)
-        if fault is None or fault.kind != kind or error.fault == "overflow":
-            continue
-        is_bad_request = kind == "error" and fault.status.startswith("4")
-        first = _BAD_REQUEST_ADVICE if is_bad_request else _SESSION_ADVICE[kind]
-        yield Observation(
-            f"{_title(kind, fault.status)}: {quote(fault.words)}. That ended {transcript.label}"
-            f"{left_unfinished(context)}.",
-            [error.message.cite],
-            subjects(context),
-            advice=f"{first}, then {resume_advice(context)}.",
-            severity=None if context.is_relevant else "info",
-            signature=fault.status if kind == "error" else "",
-            time=ending.errors[0].ts,
-            # Some harness versions run the stop hook after each failed request, so the hook blocks repeatedly.
-            impacts=[Impact.FAILS_REQUESTS, Impact.BLOCKS_SESSION_PROGRESS],
-        )
+    for error in ending_errors(scenario, kind):
+        is_in_logs = scenario.chain_of[error.context.session].agent_run in scenario.remember(provider_errors)
+        if (fault := error.fault) and not is_in_logs:
+            is_bad_request = kind == "error" and fault.status.startswith("4")
+            yield ending_observation(
+                error,
+                f"{_title(kind, fault.status)}: {quote(fault.words)}. {ended_on(error)}",
+                _BAD_REQUEST_ADVICE if is_bad_request else _SESSION_ADVICE[kind],
+                signature=fault.status if kind == "error" else "",
+            )
 
 
 def _in_logs(scenario: Scenario, kind: str) -> Iterator[Observation]:

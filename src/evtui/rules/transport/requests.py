@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from evtui.analysis.agent.ending_errors import ending_errors
 from evtui.analysis.runner.launches import has_passed
 from evtui.analysis.scenario import Scenario
-from evtui.analysis.transport.faults import dropped_tool_calls, untraced_failures
+from evtui.analysis.transport.faults import dropped_tool_calls, unexplained_lines, untraced_failures
 from evtui.analysis.transport.provider_errors import (
     by_the_proxy,
     has_provider_error,
@@ -15,9 +16,10 @@ from evtui.model import error_patterns
 from evtui.model.facts import Cite
 from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import Trace
+from evtui.rules.agent.sessions import ended_on, ending_observation
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
-from evtui.rules.phrases import quote
+from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import capitalised, count, duration, listing
 
@@ -102,6 +104,18 @@ def _from_agent_output(
             yield Observation(message, [error_text.cite], ids(run), certain=False)
 
 
+def _from_transcripts(scenario: Scenario, kind: str, fault: str) -> Iterator[Observation]:
+    for error in ending_errors(scenario, kind):
+        if not any(trace.last_failures for trace in scenario.chain_of[error.context.session].traces):
+            words = error.event.words
+            yield ending_observation(
+                error,
+                f"{fault}: {quote(words)}. {ended_on(error)}",
+                "Check the network, any proxy or base URL, and the provider's status page",
+                signature=signature_of(words),
+            )
+
+
 def _how_it_broke_off(request: Request) -> str:
     reason = f" ({request.client_error})" if request.client_error else ""
     if not (events := request.events):
@@ -127,6 +141,7 @@ def cut(scenario: Scenario) -> Iterator[Observation]:
     for trace, request in _requests(scenario, "cut"):
         yield _of_request(scenario, trace, request, _how_it_broke_off(request))
     yield from _from_agent_output(scenario, error_patterns.broken_stream, "The model's stream broke off")
+    yield from _from_transcripts(scenario, "stream", "The model's stream broke off")
 
 
 @rule(
@@ -198,6 +213,38 @@ def error(scenario: Scenario) -> Iterator[Observation]:
     yield from _from_agent_output(
         scenario, error_patterns.unreachable, "The model's API could not be reached"
     )
+    yield from _from_transcripts(scenario, "connection", "The connection to the model's API failed")
+
+
+@rule(
+    "transport.logged-error",
+    "transport",
+    "error",
+    "Fix what the line names in the proxy or its settings, then run again. The harness may not have been told of it.",
+    impacts=[Impact.CORRUPTS_REQUESTS, Impact.ENDS_THE_SESSION],
+)
+def logged_error(scenario: Scenario) -> Iterator[Observation]:
+    """The proxy logged an error or a warning that no other rule reports. The finding is a warning if a later request
+    had no such line, or if the test or the run succeeded.
+    """
+    for trace in scenario.traces:
+        agent, runs = (
+            scenario.agent_run_of(trace),
+            scenario.chain_of[trace].runs if trace in scenario.chain_of else [],
+        )
+        has_succeeded = has_passed(scenario) or (bool(runs) and all(run.state == "completed" for run in runs))
+        lines = unexplained_lines(trace)
+        in_last_request = {signature_of(line.message) for line in lines if trace.is_of_last_request(line)}
+        for line in lines:
+            is_fatal = signature_of(line.message) in in_last_request and not has_succeeded
+            yield Observation(
+                f"The proxy logged {quote(line.message)}.",
+                [line.cite],
+                ids(agent or trace),
+                severity=None if is_fatal else "warning",
+                signature=signature_of(line.message),
+                impacts=None if is_fatal else [Impact.CORRUPTS_REQUESTS],
+            )
 
 
 @rule(

@@ -1,0 +1,74 @@
+"""Reads what an agent claims in its replies: that the work is done, or that it could not be done."""
+
+import re
+from typing import NamedTuple
+
+from evtui.analysis.agent.session_context import SessionContext
+from evtui.formats.events import CALLS
+from evtui.model.facts import Text
+
+PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
+_SAYS_DONE = re.compile(
+    r"(?im)(?:^|[.!]\s)\W*(?:the (?:babysitter )?(?:run|process|workflow) (?:is|has|has been) (?:now )?"
+    r"|all (?:the )?tasks (?:are|have been) (?:now )?)"
+    r"(?:complete|completed|finished|done)(?: successfully)?\W*(?:[.!]|$)"
+)
+_SAYS_UNABLE = re.compile(
+    r"(?i)\b(?:I|we)(?: \w+ly| still)?(?: (?:could|can) ?n?\S?t| (?:was|were|am|have) ?n\St (?:been )?able"
+    r"|(?: was| were| am| have been|\Sm) (?:unable|not able|blocked|stuck)| need (?:your )?(?:permission|approval)"
+    r"| do ?n\St have (?:access|permission|an? \w+ tool))\b(?! (?:find|see) any)"
+)
+_CODE_BLOCK = re.compile(r"(?s)```.*?```|`[^`\n]*`")
+_CALL_MARKUP = re.compile(
+    r"<(?:\w+:)?(?:function_calls|invoke name=|tool_call|tool_use>|function=)|\bto=functions\.\w|<\|tool_call"
+    r"""|^\s*\{\s*"(?:name|tool)":\s*"[\w.-]+",\s*"(?:arguments|parameters|input)":""",
+    re.MULTILINE,
+)
+_MOST_REPLIES = 50
+_OPENING_LENGTH = 400
+
+
+class Claim(NamedTuple):
+    words: Text
+    is_promise: bool
+    """True for a `<promise>` tag, which is the SDK's marker for a completed run."""
+
+
+def claims_of_success(context: SessionContext) -> list[Claim]:
+    """Returns the claims of completion in the replies since the session last worked on its SDK run.
+
+    These are the replies with a `<promise>` tag. If there are none, the last reply counts if it says the work is done.
+    """
+    transcript, calls = context.session, context.session.sdk_calls
+    last_sdk_call_record = max((call.start for call in calls if transcript.is_own_call(call)), default=0)
+    progressed_at = (context.run.progressed_at if context.run else None) or 0
+    replies = [
+        event
+        for event in context.events
+        if event.kind == "reply"
+        and event.record > last_sdk_call_record
+        and (event.ts or progressed_at) >= progressed_at
+    ]
+    texts = [reply.words for reply in transcript.read(replies[-_MOST_REPLIES:])]
+    promises = [Claim(text, is_promise=True) for text in texts if PROMISE.search(text)]
+    return promises or [Claim(text, is_promise=False) for text in texts[-1:] if _SAYS_DONE.search(text)]
+
+
+def last_reply(context: SessionContext) -> Text | None:
+    """The text with which the agent ended its last turn."""
+    if context.ending.state not in ("replied", "completed"):
+        return None
+    last = context.last_events("reply", "prompt", *CALLS)
+    return last[0].words if last and last[0].kind == "reply" else None
+
+
+def admission(context: SessionContext) -> Text | None:
+    """The last reply, if it opens by saying that the agent could not do something."""
+    reply = last_reply(context)
+    return reply if reply and _SAYS_UNABLE.search(reply[:_OPENING_LENGTH]) else None
+
+
+def call_as_text(context: SessionContext) -> Text | None:
+    """The last reply, if it has the markup of a tool call outside any quoted code."""
+    reply = last_reply(context)
+    return reply if reply and _CALL_MARKUP.search(_CODE_BLOCK.sub("", reply)) else None

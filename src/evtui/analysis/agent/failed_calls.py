@@ -1,0 +1,177 @@
+"""Finds the tool calls that kept failing in a session, whatever the tool and the error."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from evtui.analysis.agent.claims import admission
+from evtui.analysis.agent.session_context import SessionContext, every_context
+from evtui.analysis.scenario import Scenario
+from evtui.model.agent.attempts import Attempt, attempts
+from evtui.model.facts import Text
+
+Effect = Literal["stopped", "unclear", "none"]
+"""Whether a failure stopped the work, may have, or did not."""
+
+_MANY, _SEVERAL = 5, 3
+_FIRST_LOOK, _MOST_CALLS = 12, 200
+
+
+@dataclass(eq=False)
+class FailedCalls:
+    """Calls that failed in the same way, and that no later success of the same kind made good."""
+
+    context: SessionContext
+    failures: list[Attempt]
+    recent: Sequence[Attempt]
+    """All of the session's last calls."""
+
+    @property
+    def last(self) -> Attempt:
+        return self.failures[-1]
+
+    @property
+    def tries(self) -> int:
+        """The number of the model's responses that made the calls. Calls that are made together are one try."""
+        return len({failure.response for failure in self.failures})
+
+    @property
+    def has_one_input(self) -> bool:
+        return len({(failure.call.name, failure.input) for failure in self.failures}) == 1
+
+    @property
+    def has_one_error(self) -> bool:
+        return len({failure.error_key for failure in self.failures}) == 1
+
+    @property
+    def is_everything(self) -> bool:
+        """True if the session's only calls are these."""
+        return len(self.failures) == len(self.recent) < _MOST_CALLS
+
+    @cached_property
+    def admission(self) -> Text | None:
+        return admission(self.context)
+
+    def _worked_after(self, record: int) -> bool:
+        return any(attempt.did_work and attempt.call.start > record for attempt in self.recent)
+
+    @cached_property
+    def effect(self) -> Effect:
+        context, first, last = self.context, self.failures[0].call, self.last.call
+        if context.is_in_progress or not context.is_relevant:
+            return "none"
+        if context.expects_the_agent and last.sdk_command and (self.last.is_denied or self.tries > 1):
+            return "stopped"
+        turn = context.turn_start(self.recent[-1].call.start)
+        if last.start < turn or context.ending.state == "failed":
+            return "none"
+        if not context.ending.is_end_of_turn:
+            return "unclear" if self.tries >= _MANY and self.last in self.recent[-_MANY:] else "none"
+        has_work_left = context.ending.state == "halted" or context.ending.is_at_turn_limit
+        has_work_left |= context.expects_the_agent and any(run.pending for run in context.runs)
+        if self._worked_after(last.start):
+            if has_work_left and self.tries >= _MANY and self.last in self.recent[-_MANY:]:
+                return "stopped"
+            return "unclear" if self.admission and (self.tries > 1 or self.last.is_denied) else "none"
+        if (
+            self.tries >= _MANY
+            or (self.tries >= _SEVERAL and not self._worked_after(first.start))
+            or (self.is_everything and len(self.failures) > 1 and self.has_one_error)
+            or (self.last.is_denied and has_work_left)
+        ):
+            return "stopped"
+        was_kept_from_work = self.last.is_denied and not self._worked_after(turn)
+        return "unclear" if self.tries >= _SEVERAL or was_kept_from_work or self.admission else "none"
+
+
+def failed_calls(scenario: Scenario) -> list[FailedCalls]:
+    """Returns each session's worst failure, for the sessions in which it had an effect or recurred many times."""
+    return scenario.remember(_failed_calls)
+
+
+def _failed_calls(scenario: Scenario) -> list[FailedCalls]:
+    return list(filter(None, map(worst_failure, every_context(scenario))))
+
+
+def worst_failure(context: SessionContext) -> FailedCalls | None:
+    if not _may_have_failures(context):
+        return None
+    recent = recent_attempts(context)
+    unresolved = _unresolved(context, recent)
+    by_error: dict[str, list[Attempt]] = defaultdict(list)
+    by_input: dict[tuple[str, str], list[Attempt]] = defaultdict(list)
+    for failure in unresolved:
+        by_error[failure.error_key].append(failure)
+        by_input[failure.call.name, failure.input or failure.call.id].append(failure)
+    groups = [*by_error.values(), *(group for group in by_input.values() if len(group) >= _MANY)]
+    if len(unresolved) == len(recent) > 1:
+        groups.append(unresolved)
+    found = [FailedCalls(context, group, recent) for group in groups]
+    return max(
+        (each for each in found if each.effect != "none" or each.tries >= _MANY), key=_weight, default=None
+    )
+
+
+def _weight(found: FailedCalls) -> tuple[bool, bool, bool, bool, int, int]:
+    return (
+        found.effect == "stopped",
+        found.effect == "unclear",
+        bool(found.last.call.sdk_command),
+        found.has_one_error or found.has_one_input,
+        found.tries,
+        found.last.call.start,
+    )
+
+
+def recent_attempts(context: SessionContext, most: int = _MOST_CALLS) -> list[Attempt]:
+    return attempts(context.session, context.last_calls(most))
+
+
+def last_work(context: SessionContext) -> int:
+    """The record ID of the last successful call that could change something, or 0 if there is none."""
+    return max((attempt.call.start for attempt in recent_attempts(context) if attempt.did_work), default=0)
+
+
+def ended_on_success(context: SessionContext) -> bool:
+    """True if the last turn did work, and its last call succeeded."""
+    turn = context.turn_start(context.events[-1].record)
+    recent = [attempt for attempt in recent_attempts(context) if attempt.call.start > turn]
+    return any(attempt.did_work for attempt in recent) and recent[-1].has_succeeded
+
+
+def unanswered_questions(context: SessionContext) -> list[Attempt]:
+    """The questions to the user that the harness answered with nothing, and after which the agent did work."""
+    if not any(row.fault == "unanswered" for row in context.events):
+        return []
+    work = last_work(context)
+    return [
+        attempt
+        for attempt in recent_attempts(context)
+        if attempt.result and attempt.result.fault == "unanswered" and attempt.call.start < work
+    ]
+
+
+def _may_have_failures(context: SessionContext) -> bool:
+    """A quick test, since reading the text of every session's calls would be slow."""
+    last_call = max((row.record for row in context.events if row.tool_call), default=0)
+    turn = context.turn_start(last_call)
+    failures = sum(row.kind == "failed_result" and row.record > turn for row in context.events)
+    if failures >= _MANY or (failures and context.expects_the_agent):
+        return True
+    return context.is_relevant and any(
+        attempt.error is not None for attempt in recent_attempts(context, _FIRST_LOOK)
+    )
+
+
+def _unresolved(context: SessionContext, recent: Sequence[Attempt]) -> list[Attempt]:
+    """The failures that came after the SDK run's last progress, and that no later call made good."""
+    progressed_at = (context.run.progressed_at if context.run else None) or 0
+    found: list[Attempt] = []
+    for attempt in recent:
+        if attempt.has_succeeded:
+            found = [failure for failure in found if not attempt.makes_good(failure)]
+        elif attempt.error is not None and not 0 < attempt.call.time < progressed_at:
+            found.append(attempt)
+    return found
