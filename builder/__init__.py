@@ -52,7 +52,7 @@ Your own history
     Hooks(world, adapter="codex").bootstrap().invoke("before", {"decision": "deny"}).invoke("stop")
     Transport(world, sidecars=True).stream("Hi").cut().refuse(401).reject()
     ClaudeSession(world).prompt("Go").creates(run).requests(run, "lint").shell("make").say("Hm").stop(run)
-    CodexThread(world, old=True), GeminiChat(world)
+    CodexThread(world, old=True), BareCodexThread(world), GeminiChat(world), GeminiDocument(world), PiSession(world)
     SessionFile(world, "other").stop_without_run()
     world.files().put("plan.json", launch_plan("forced")).put("progress.txt", progress(run, "events"))
 
@@ -73,7 +73,14 @@ from builder.projects import Laptop, large_project
 from builder.replay import BUNDLE_FAULTS, LAYOUTS, bundle
 from builder.sdk import SdkRun, shell_result
 from builder.sessions import SessionFile
-from builder.transcripts import ClaudeSession, CodexThread, GeminiChat
+from builder.transcripts import (
+    BareCodexThread,
+    ClaudeSession,
+    CodexThread,
+    GeminiChat,
+    GeminiDocument,
+    PiSession,
+)
 from builder.transport import Transport, launch_plan
 from builder.whole_stack import FAULTS, stack
 from builder.world import World
@@ -85,14 +92,17 @@ __all__ = [
     "LAYOUTS",
     "OUTCOMES",
     "PRIMARY_PATHS",
+    "BareCodexThread",
     "ClaudeSession",
     "CodexThread",
     "Files",
     "GatewayLog",
     "GeminiChat",
+    "GeminiDocument",
     "Hooks",
     "Ids",
     "Laptop",
+    "PiSession",
     "SdkRun",
     "SessionFile",
     "Transport",

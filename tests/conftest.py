@@ -86,7 +86,15 @@ def empty_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in list(os.environ):
         if name.startswith(
-            ("BABYSITTER_", "XDG_STATE_", "XDG_CACHE_", "CLAUDE_CONFIG_", "CODEX_HOME", "GEMINI_CLI_HOME")
+            (
+                "BABYSITTER_",
+                "XDG_STATE_",
+                "XDG_CACHE_",
+                "CLAUDE_CONFIG_",
+                "CODEX_HOME",
+                "GEMINI_CLI_HOME",
+                "PI_CODING_",
+            )
         ):
             monkeypatch.delenv(name)
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from builder.files import Json, compact, present
+from builder.files import Files, Json, compact, ndjson, present
 from builder.sdk import SdkRun
 from builder.transcripts.conversation import CACHED, INPUT, OUTPUT, Conversation
 from builder.world import World, iso
@@ -52,7 +52,8 @@ class CodexThread(Conversation):
 
     def prompt(self, text: str) -> Self:
         self.row("event_msg", type="task_started").row("turn_context", model="gpt-5.5")
-        self._message("user", "<environment_context>\n</environment_context>")._message("user", text)
+        self._message("user", f"<environment_context>\n  <cwd>{self.cwd}</cwd>\n</environment_context>")
+        self._message("user", text)
         return self.row("event_msg", type="user_message", message=text)
 
     def say(self, text: str, *, run: SdkRun | None = None) -> Self:
@@ -101,3 +102,24 @@ class CodexThread(Conversation):
         hook = {"type": "command", "command": "babysitter hook:run --hook-type stop --harness codex --json"}
         self.world.disk.put("home/.codex/hooks.json", {"hooks": {"Stop": [{"hooks": [hook]}]}})
         return self
+
+
+class BareCodexThread(CodexThread):
+    """A thread of Codex 0.29, which writes only a header and the items, without times or tokens."""
+
+    def start(self, command: str, *, at: int | None = None) -> str:
+        id = f"call_{self.world.token(24)}"
+        arguments = compact({"command": ["bash", "-lc", command]})
+        self.row("response_item", type="function_call", name="shell", arguments=arguments, call_id=id)
+        return id
+
+    def answer(self, call: str, output: str, exit_code: int = 0) -> Self:
+        text = compact({"output": output, "metadata": {"exit_code": exit_code}})
+        return self.row("response_item", type="function_call_output", call_id=call, output=text)
+
+    def save(self, files: Files) -> None:
+        lines: list[Json] = [{"id": self.id, "timestamp": self.rows[0]["timestamp"], "instructions": None}]
+        for row in self.rows:
+            if row["type"] == "response_item":
+                lines += [{"record_type": "state"}, row["payload"]]
+        files.put(self.path, ndjson(lines))

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from builder.files import Json
+from builder.files import Files, Json, pretty
 from builder.transcripts.conversation import CACHED, INPUT, OUTPUT, Conversation
 from builder.world import World, iso, sha256
 
@@ -62,3 +62,34 @@ class GeminiChat(Conversation):
         calls = [each | done if each["id"] == call else each for each in message["toolCalls"]]
         self.rows.append(message | {"toolCalls": calls})
         return self._message("user", result)
+
+    def subagent(self) -> "GeminiChat":
+        chat = GeminiChat(self.world, self.world.uuid())
+        chat.path = f"{self.path.rpartition('/')[0]}/{self.id}/{chat.id}.jsonl"
+        chat.rows[0]["kind"] = "subagent"
+        return chat
+
+    def complete_task(self) -> Self:
+        """Add the call with which a subagent hands in its report."""
+        call = {"id": self.world.hex(12), "name": "complete_task", "args": {"report": "Done."}}
+        self._respond("")
+        self.rows += [
+            self._last | {"toolCalls": [call | {"status": each}]} for each in ("scheduled", "success")
+        ]
+        return self
+
+
+class GeminiDocument(GeminiChat):
+    """A chat as Gemini CLI 0.28 writes it: one document, with the last state of each message."""
+
+    def __init__(self, world: World | None = None, session: str | None = None) -> None:
+        super().__init__(world, session)
+        self.path = (
+            f"home/.gemini/tmp/{sha256(self.cwd)}/chats/{self.path.rpartition('/')[2].removesuffix('l')}"
+        )
+
+    def save(self, files: Files) -> None:
+        header = {name: value for name, value in self.rows[0].items() if name != "kind"}
+        messages = {row["id"]: row for row in self.rows if "id" in row}.values()
+        own = [each for each in messages if "functionResponse" not in str(each["content"])]
+        files.put(self.path, pretty(header | {"messages": own}))

@@ -6,7 +6,15 @@ import pytest
 
 from builder import Files, GatewayLog, World
 from builder.files import ndjson
-from builder.transcripts import ClaudeSession, CodexThread, GeminiChat
+from builder.transcripts import (
+    BareCodexThread,
+    ClaudeSession,
+    CodexThread,
+    GeminiChat,
+    GeminiDocument,
+    PiSession,
+    pi,
+)
 from builder.transcripts.conversation import CACHED, INPUT, OUTPUT
 from evtui import formats
 from evtui.analysis.spans.span import outcome_of
@@ -95,6 +103,24 @@ def gemini_chat(world, fails):
     return Recorded(converse(GeminiChat(world), fails).files(), 3 - fails, None)
 
 
+def codex_bare_rollout(world, fails):
+    if fails:
+        pytest.skip("This format has no record of an error.")
+    return Recorded(converse(BareCodexThread(world), fails).files(), 0, None)
+
+
+def gemini_document(world, fails):
+    return Recorded(converse(GeminiDocument(world), fails).files(), 3 - fails, None)
+
+
+def pi_session(world, fails):
+    return Recorded(converse(PiSession(world), fails).files(), 3 - fails, (3 - fails) * pi.COST)
+
+
+def pi_stream(world, fails):
+    return Recorded(converse(PiSession(world), fails).printed(), 3 - fails, (3 - fails) * pi.COST)
+
+
 def quill_transcript(world, fails):
     return Recorded(
         Files().put("talk.jsonl", transcript(world.session, why="broke" if fails else "done")), 1, COST
@@ -103,7 +129,8 @@ def quill_transcript(world, fails):
 
 WRITERS = [
     *(gateway_log, agent_stream, claude_transcript, claude_stream),
-    *(codex_rollout, codex_stream, gemini_chat, quill_transcript),
+    *(codex_rollout, codex_bare_rollout, codex_stream, gemini_chat, gemini_document),
+    *(pi_session, pi_stream, quill_transcript),
 ]
 
 
@@ -141,12 +168,13 @@ def test_calls_tokens_and_cost(opened, write, way_in):
     world = World()
     files, responses, cost = write(world, False)
     workspace = opened(files)
-    assert [file.is_indexed for file in workspace.store.artifacts] == [way_in == "indexed"]
+    is_indexed = way_in == "indexed" and write is not gemini_document
+    assert [file.is_indexed for file in workspace.store.artifacts] == [is_indexed]
     assert rows(workspace, "SELECT session, input, status FROM tool_calls ORDER BY id") == [
         (world.session, "make 0", "ok"),
         (world.session, "make 1", "error"),
     ]
-    tokens = (INPUT * responses, CACHED * responses, OUTPUT * responses)
+    tokens = (INPUT * responses, CACHED * responses, OUTPUT * responses) if responses else (None,) * 3
     assert rows(
         workspace, "SELECT session, input_tokens, cache_read_tokens, output_tokens, cost_usd FROM sessions"
     ) == [(world.session, *tokens, cost)]

@@ -6,11 +6,18 @@ import sys
 
 import pytest
 
-from builder import ClaudeSession, CodexThread, GeminiChat, SdkRun
+from builder import BareCodexThread, ClaudeSession, CodexThread, GeminiChat, GeminiDocument, PiSession, SdkRun
+from evtui.sources import compression
 from tests.driver import explore
 
-HARNESSES = [ClaudeSession, CodexThread, GeminiChat]
-CREDENTIALS = (".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json")
+HARNESSES = [ClaudeSession, CodexThread, BareCodexThread, GeminiChat, GeminiDocument, PiSession]
+CREDENTIALS = (
+    ".claude/.credentials.json",
+    ".claude.json",
+    ".codex/auth.json",
+    ".gemini/oauth_creds.json",
+    ".pi/agent/auth.json",
+)
 
 _watching = []
 sys.addaudithook(lambda event, details: [found.append(details[0]) for found in _watching if event == "open"])
@@ -44,7 +51,7 @@ def test_only_the_sessions_that_started_in_the_project_are_read(laptop, enter, r
     assert not [row for row in rows("FROM artifacts") if "admin" in str(row)]
 
 
-@pytest.mark.parametrize("harness", [ClaudeSession, CodexThread])
+@pytest.mark.parametrize("harness", [ClaudeSession, CodexThread, PiSession])
 def test_a_session_of_a_subfolder_with_a_very_long_prompt_is_found(laptop, enter, rows, harness):
     shop = laptop.checkout("shop")
     ours = chat(laptop, harness, "shop/web", "Read this log. " * 20_000)
@@ -69,6 +76,7 @@ def test_a_runs_session_is_found_with_its_subagents_wherever_it_started(laptop, 
         (ClaudeSession, "CLAUDE_CONFIG_DIR", "elsewhere"),
         (CodexThread, "CODEX_HOME", "elsewhere"),
         (GeminiChat, "GEMINI_CLI_HOME", "elsewhere/.gemini"),
+        (PiSession, "PI_CODING_AGENT_DIR", "elsewhere"),
     ],
 )
 def test_a_harness_folder_that_a_variable_moved(laptop, enter, rows, monkeypatch, harness, variable, moved):
@@ -76,7 +84,8 @@ def test_a_harness_folder_that_a_variable_moved(laptop, enter, rows, monkeypatch
     ours = chat(laptop, harness, "shop")
     enter(laptop, shop)
     (laptop.folder / moved).parent.mkdir(exist_ok=True)
-    shutil.move(laptop.home / ours.path.split("/")[1], laptop.folder / moved)
+    folder = ".pi/agent" if harness is PiSession else ours.path.split("/")[1]
+    shutil.move(laptop.home / folder, laptop.folder / moved)
     monkeypatch.setenv(variable, str(laptop.folder / "elsewhere"))
     assert sessions(rows) == {ours.id}
 
@@ -133,3 +142,39 @@ def test_a_project_without_babysitter_gets_a_verdict(laptop, enter, evtui, is_ch
     assert ran.code == 1 and "provider.quota" in ran.out
     enter(laptop, laptop.project(""))
     assert evtui("check").code == 2
+
+
+def test_pis_sessions_of_all_projects_in_one_folder(laptop, enter, rows, monkeypatch):
+    shop = laptop.checkout("shop")
+    laptop.world.cwd = str(shop)
+    ours = PiSession(laptop.world, "nightly-7").prompt("Go.").say("Done.")
+    theirs = chat(laptop, PiSession, "blog")
+    enter(laptop, shop)
+    (folder := laptop.folder / "elsewhere").mkdir()
+    for session in (ours, theirs):
+        shutil.move(laptop.folder / session.path, folder)
+    monkeypatch.setenv("PI_CODING_AGENT_SESSION_DIR", str(folder))
+    assert sessions(rows) == {ours.id}
+
+
+def test_a_compressed_rollout_is_found(laptop, enter, rows):
+    shop = laptop.checkout("shop")
+    ours, theirs = (
+        chat(laptop, CodexThread, "shop", laptop.world.token(90_000)),
+        chat(laptop, CodexThread, "blog"),
+    )
+    enter(laptop, shop)
+    for file in (laptop.folder / thread.path for thread in (ours, theirs)):
+        file.with_suffix(".jsonl.zst").write_bytes(compression.zstd().compress(file.read_bytes()))
+        file.unlink()
+    assert sessions(rows) == {ours.id}
+    assert sessions(rows, laptop.home / ".codex") == {ours.id, theirs.id}
+
+
+def test_a_gemini_subagent_is_found_with_its_parent(laptop, enter, rows):
+    shop = laptop.checkout("shop")
+    ours = chat(laptop, GeminiChat, "shop")
+    helper = ours.subagent().prompt("Help.").complete_task()
+    chat(laptop, GeminiChat, "blog").subagent().prompt("Help.").complete_task()
+    enter(laptop, shop)
+    assert sessions(rows) == {ours.id, helper.id}

@@ -9,13 +9,23 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from builder import ClaudeSession, CodexThread, GeminiChat, Laptop, SdkRun, World
+from builder import (
+    BareCodexThread,
+    ClaudeSession,
+    CodexThread,
+    GeminiChat,
+    GeminiDocument,
+    Laptop,
+    PiSession,
+    SdkRun,
+    World,
+)
 from evtui.reports.export import commands
 from tests.driver import explore
 from tests.rules.cases import CASES
 from tests.rules.cases import transcripts as transcript_cases
 
-HARNESSES = [ClaudeSession, CodexThread, GeminiChat]
+HARNESSES = [ClaudeSession, CodexThread, BareCodexThread, GeminiChat, GeminiDocument, PiSession]
 ENDINGS = [".zip", ".html", ".duckdb", ".otlp.json", ""]
 PASSWORD = "q7Zk29xLm4Pw8Rt5Vb"
 PRIVATE = {

@@ -2,9 +2,10 @@
 
 import pytest
 
-from builder import ClaudeSession, CodexThread, GatewayLog, GeminiChat, SdkRun, World
+from builder import ClaudeSession, CodexThread, GatewayLog, GeminiChat, PiSession, SdkRun, World
 from builder.files import ndjson
 from builder.transcripts.conversation import CACHED, INPUT, OUTPUT
+from builder.transcripts.pi import COST
 from evtui.model.agent.events import events_in
 
 HARNESSES = {
@@ -13,6 +14,8 @@ HARNESSES = {
     "codex": CodexThread,
     "old codex": lambda world=None: CodexThread(world, old=True),
     "gemini": GeminiChat,
+    "pi": PiSession,
+    "old pi": lambda world=None: PiSession(world, version=1),
 }
 each_harness = pytest.mark.parametrize("harness", HARNESSES.values(), ids=HARNESSES)
 TOKENS = "input_tokens, cache_read_tokens, output_tokens"
@@ -61,9 +64,9 @@ def test_each_call_has_one_row_with_its_command_and_outcome(rows, harness):
 
 @each_harness
 def test_a_response_counts_once_however_often_it_is_written(rows, harness):
-    assert rows(ordinary(harness()).files(), f"SELECT {TOKENS}, cost_usd FROM sessions") == [
-        (*spent(4), None)
-    ]
+    session = ordinary(harness())
+    cost = 4 * COST if isinstance(session, PiSession) else None
+    assert rows(session.files(), f"SELECT {TOKENS}, cost_usd FROM sessions") == [(*spent(4), cost)]
 
 
 @each_harness

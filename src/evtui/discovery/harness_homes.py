@@ -16,17 +16,19 @@ NOT_THIS_PROJECT = "not this project's"
 
 def harness_home(folder: FolderListing) -> PathFilter | None:
     """Returns a filter if the folder is a harness's folder, even a renamed one."""
+    # The folders of two harnesses may look alike, so the evidence of each is read.
+    globs: list[str] = []
     for layout in (harness.home for harness in HARNESSES if harness.home):
+        has_its_name = f"/{folder.place}".endswith(f"/{layout.folder}")
         indicators = [
-            folder.name == layout.folder,
+            has_its_name,
             layout.transcripts[0].partition("/")[0] in folder.names,
             any(name in folder.names for name in layout.known_names),
         ]
-        is_checkout = CHECKOUT_MARK in folder.names and folder.name != layout.folder
+        is_checkout = CHECKOUT_MARK in folder.names and not has_its_name
         if sum(indicators) > 1 and not is_checkout:
-            globs = [*layout.transcripts, *layout.extra_files, *layout.shared]
-            return _GlobFilter([glob.format(session="*").split("/") for glob in globs])
-    return None
+            globs += [*layout.transcripts, *layout.extra_files, *layout.shared]
+    return _GlobFilter([glob.format(session="*").split("/") for glob in globs]) if globs else None
 
 
 class _GlobFilter(PathFilter):

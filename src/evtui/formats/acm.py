@@ -105,8 +105,11 @@ TASK_OUTPUT = _part(
 LEDGER = _part(
     "ledger",
     "The ledger, in any of its three dialects",
-    *(Signature(f"id type {keys}") for keys in ("ts details", "timestamp details")),
-    Signature("id type timestamp payload", test=lambda entry: string(entry, "type").isupper()),
+    # Many logs have these keys, but few write their types in capitals.
+    *(
+        Signature(f"id type {keys}", test=lambda entry: string(entry, "type").isupper())
+        for keys in ("ts details", "timestamp details", "timestamp payload")
+    ),
     summary={kind: _in_either_dialect(template) for kind, template in _ENTRIES.items()},
     syntax="lines",
     fallback_path=r"(?:ledger/(?:ledger|entries)|ledger)\.jsonl",

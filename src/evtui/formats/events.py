@@ -59,6 +59,9 @@ _ONLY_FOR_TRANSCRIPTS = (
     "previous_row",
     "bridges_gaps_since",
     "cwd_hash",
+    "has_branches",
+    "records_each_try",
+    "reply_tools",
 )
 
 Fault = Literal[
@@ -102,7 +105,7 @@ class EventType:
 
     kind: Kind
     types: str
-    """Values of the format's `type` field, separated by spaces."""
+    """Values of the format's `type` field, separated by spaces. If empty, the records that have no type."""
     when: Mapping[str, Condition] = field(default_factory=dict)
     """Further conditions by path, for when the type alone is not enough."""
     message: str = ""
@@ -115,9 +118,15 @@ class EventType:
     """The text to use if the record has no message."""
     summary: str = ""
     """A summary template that overrides the format's."""
+    tool: str = ""
+    """The name of a tool that the provider runs itself. Its result is then the only record of the call."""
+
+    @property
+    def type_names(self) -> list[str]:
+        return self.types.split() or [""]
 
     def fits(self, type: str | None, data: values.Json) -> bool:
-        return type in self.types.split() and holds(self.when, data)
+        return (type or "") in self.type_names and holds(self.when, data)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +142,8 @@ class TokenFields:
     thinking: str = ""
     """Set only if the output count does not include thinking tokens."""
     input_includes_cache: bool = False
+    is_total: bool = False
+    """True if each record states the counts so far, instead of those of its own response."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,7 +164,7 @@ class HomeLayout:
     """The layout of a harness's folder. No other file in the folder is read, since it has credentials too."""
 
     folder: str
-    """The folder's name in the user's home folder."""
+    """The folder's path in the user's home folder."""
     variable: str
     """The environment variable that moves the folder."""
     transcripts: tuple[str, ...]
@@ -168,6 +179,10 @@ class HomeLayout:
     """True if the variable replaces `~`, and False if it replaces the folder itself."""
     project_prefix: Callable[[str], str] | None = None
     """Maps a project's path to the prefix that the first `*` of `transcripts` has for that project."""
+    transcripts_variable: str = ""
+    """The environment variable that names one folder for the transcripts of all projects."""
+    cwd_pattern: re.Pattern[str] | None = None
+    """A pattern whose group is the working folder, for a transcript that has no field for it."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -219,6 +234,10 @@ class Producer:
     """Alternative sets of token fields. The first set that occurs anywhere in a transcript is used."""
     question_tools: tuple[str, ...] = ()
     """The tools whose result is a person's answer."""
+    reply_tools: tuple[str, ...] = ()
+    """The tools that an agent calls to end its turn, instead of replying."""
+    records_each_try: bool = False
+    """True if a failed request is recorded as an error even when the harness then tries it again."""
     continues_turn: Mapping[str, Condition] = field(default_factory=dict)
     """The conditions that are met by a reply that is not the last of its turn."""
     own_id: str = ""
@@ -232,6 +251,8 @@ class Producer:
     """The ID of the row before, which a resume follows back to rebuild the history."""
     bridges_gaps_since: tuple[int, ...] = ()
     """The first version whose resume is known to keep the history before a row whose `previous_row` is missing."""
+    has_branches: bool = False
+    """True if the rows form a tree, in which only the ancestors of the last row are the current conversation."""
     cwd: str = ""
     cwd_hash: str = ""
     """The SHA-256 of the working folder's path."""
@@ -243,6 +264,8 @@ class Producer:
     """True if each record states the cost so far, instead of the cost of its own response."""
     hook_command: str = ""
     hook_duration: str = ""
+    patterns: Mapping[str, re.Pattern[str]] = field(default_factory=dict)
+    """For a field such as `cwd` that is only part of the text at its path, a pattern whose group is the value."""
 
     def __post_init__(self) -> None:
         unsupported = _ONLY_FOR_LOGS if self.is_transcript else _ONLY_FOR_TRANSCRIPTS

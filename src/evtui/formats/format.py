@@ -54,6 +54,8 @@ class Format:
     """A path pattern that identifies the format of a file whose content cannot be read."""
     opaque: bool = False
     """True if the file is one user-defined value, so that an array is not split into records."""
+    record_list: str = ""
+    """The field of a document that holds a list of records. The document's other fields are one more record."""
     essential: bool = False
     """True if a diagnosis depends on such a file, so that an empty or unreadable one is reported as damaged."""
     needs: Mapping[str, str] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from evtui.formats.events import EventType, Kind, Producer
 from evtui.formats.format import Format, Signature
@@ -33,14 +34,16 @@ def transcript_format(
     *,
     others: Mapping[str, str],
     type: str = "type",
+    ts: str = "timestamp|startTime",
+    **declared: Any,
 ) -> Format:
     """Builds a transcript's format. `others` has the summary templates of the records that are not events."""
 
-    def with_summary(declared: EventType) -> EventType:
-        template = declared.summary or _SUMMARIES.get(declared.kind, "")
-        for word, paths in (("MESSAGE", declared.message), ("TOOL", harness.tool), ("INPUT", harness.input)):
+    def with_summary(event: EventType) -> EventType:
+        template = event.summary or _SUMMARIES.get(event.kind, "")
+        for word, paths in (("MESSAGE", event.message), ("TOOL", harness.tool), ("INPUT", harness.input)):
             template = template.replace(word, paths)
-        return replace(declared, summary=template)
+        return replace(event, summary=template)
 
     return Format(
         name,
@@ -49,9 +52,10 @@ def transcript_format(
         signatures,
         others,
         syntax="lines",
-        ts="timestamp|startTime",
+        ts=ts,
         type=type,
         producer=replace(harness, events=tuple(map(with_summary, harness.events))),
+        **declared,
     )
 
 

@@ -95,6 +95,8 @@ def read(place: str, text: str) -> tuple[Format, list[Piece]]:
     else:
         format, is_json = detect_format(place, text)
         pieces = _from_json(format, text) if is_json else _from_text(format, text)
+    if format.record_list:
+        pieces = [part for piece in pieces for part in splitting.document_parts(piece, format.record_list)]
     return format, pieces if text.isascii() else [splitting.with_decoding_problem(piece) for piece in pieces]
 
 
@@ -116,6 +118,8 @@ def _as_lines(place: str, start: str) -> tuple[Format, bool] | None:
         return None
     format, is_json = detect_format(place, start)
     is_one_document = format.syntax == "document" and format is not UNKNOWN
+    if format.record_list and re.match(rf'\s*\{{[^{{]*"{format.record_list}"', start):
+        return None
     if format.reader or is_one_document or place.lower().endswith(_YAML_ENDINGS):
         return None
     if format.syntax == "text":

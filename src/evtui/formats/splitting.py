@@ -54,16 +54,34 @@ def whole_document(text: str) -> Piece | None:
 
 def array_items(array: Piece) -> Iterator[Piece]:
     """Yields each object of an array with its own line number. Everything after any damage is one piece."""
-    text, line, position = array.source or array.text, array.line, 1
+    has_objects = next(_objects(array.source or array.text, 1), None)
+    return _items(array, 1) if has_objects else iter([array])
+
+
+def document_parts(document: Piece, field: str) -> list[Piece]:
+    """Splits a document into its other fields, and each object of the list in `field`. It may be damaged."""
+    text = document.source or document.text
+    opening = re.search(rf'"{field}"\s*:\s*\[', text) if text.startswith("{") else None
+    start = _parsed(document.line, text[: opening.end()] + "]}") if opening else document
+    if not (opening and start.is_json):
+        return [document]
+    others = {name: value for name, value in (document.data or start.data).items() if name != field}
+    items = list(_items(document, opening.end()))
+    if document.is_json and len(items) != len(values.items(document.data, field)):
+        items.append(Piece(document.line, text, problem=f"{field} has an item that is not an object"))
+    return [Piece(document.line, values.dumps(others), others, is_json=True), *items]
+
+
+def _items(holder: Piece, position: int) -> Iterator[Piece]:
+    text = holder.source or holder.text
+    line = holder.line + text.count("\n", 0, position)
     for start, end in _objects(text, position):
         line += text.count("\n", position, start)
         yield _parsed(line, text[start:end])
         line, position = line + text.count("\n", start, end), end
-    if position == 1:
-        yield array
-    elif not array.is_json:
+    if not holder.is_json:
         start = _after_gap(text, position)
-        yield Piece(line + text.count("\n", position, start), text[start:], problem=array.problem)
+        yield Piece(line + text.count("\n", position, start), text[start:], problem=holder.problem)
 
 
 def _objects(text: str, position: int) -> Iterator[tuple[int, int]]:

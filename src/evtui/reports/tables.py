@@ -58,7 +58,7 @@ def derived_tables(
         DerivedTable(
             "sessions",
             "Each session or subagent, with its own tokens; `relation` is subagent, fork or clear, and says what it is "
-            "to `parent`; `cost_usd` is the harness's figure, which includes subagents and a fork's parent",
+            "to `parent`; `cost_usd` is the harness's figure, which may include subagents and a fork's parent",
             "id:BIGINT scenario session harness version cwd model started_at:TIMESTAMP ended_at:TIMESTAMP parent "
             f"relation {_TOKENS} cost_usd:DOUBLE",
             of_each(_sessions),

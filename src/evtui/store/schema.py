@@ -47,7 +47,7 @@ EVENT_COLUMNS = {
     **dict.fromkeys(
         ("kind", "fault", "run", "session", "row", "tool_call", "tool", "sdk_command"), "VARCHAR"
     ),
-    **dict.fromkeys(("response", *SESSION_FIELDS), "VARCHAR"),
+    **dict.fromkeys(("response", "previous_row", *SESSION_FIELDS), "VARCHAR"),
     **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "INTEGER"),
     **dict.fromkeys(("has_text", "has_sdk_output"), "BOOLEAN"),
     "cost": "DOUBLE",

@@ -77,7 +77,7 @@ class FieldList:
 
 def _event_type_sql(declared: EventType, fields: FieldList) -> str:
     """An SQL condition on `type` and `fields` for the records of an event type."""
-    conditions = [f"type IN ({literal_list(declared.types.split())})"]
+    conditions = [f"coalesce(type, '') IN ({literal_list(declared.type_names)})"]
     for paths, condition in declared.when.items():
         if isinstance(condition, str):
             conditions.append(f"{fields.take(paths)} = {literal(condition)}")
@@ -113,7 +113,7 @@ def _sentence_sql(format: Format) -> str:
     producer, templates = format.producer, templates_of(format)
     noise = producer.noise if producer else ""
     events = [declared for declared in producer.events if declared.summary] if producer else []
-    types = [*(type for declared in events for type in declared.types.split()), *templates]
+    types = [*(type for declared in events for type in declared.type_names), *templates]
     branches = []
     # Routine types come first, since most records have them and each earlier branch costs a comparison.
     for type in sorted(
@@ -124,11 +124,11 @@ def _sentence_sql(format: Format) -> str:
         cases = [
             f"WHEN {_event_type_sql(declared, fields)} THEN {_template_sql(declared.summary, fields, noise)}"
             for declared in events
-            if type in declared.types.split()
+            if type in declared.type_names
         ]
         if cases:
             sentence = f"CASE {' '.join(cases)} ELSE {sentence} END"
-        of_type = "true" if type == "*" else f"type = {literal(type)}"
+        of_type = "true" if type == "*" else f"type = {literal(type)}" if type else "type IS NULL"
         branches.append(f"WHEN {of_type} THEN {_over_body(sentence, fields)}")
     return f"CASE {' '.join(branches)} END"
 

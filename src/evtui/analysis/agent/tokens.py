@@ -30,7 +30,7 @@ class Response(NamedTuple):
 
     @property
     def tokens(self) -> Tokens:
-        return Tokens(self.usage.input, self.usage.output, self.usage.cache_read, self.usage.cache_write)
+        return Tokens(*self.usage.counts)
 
 
 def total(responses: Iterable[Response]) -> Tokens:

@@ -1,9 +1,10 @@
-"""Codex: the rollout of a thread, and the output of `exec --json`.
+"""Codex: the rollout of a thread, with or without an envelope around its items, and the output of `exec --json`.
 
 `formats/events.py` and `formats/format.py` explain the fields, and `formats/summary.py` the templates.
 """
 
 import re
+from dataclasses import replace
 
 from evtui.formats.events import Condition, EventType, HomeLayout, Producer, TokenFields
 from evtui.formats.format import Format, Signature
@@ -15,7 +16,7 @@ _MAIN_ARGUMENTS = ("cmd", "command", "path", "query", "message", "questions.0.qu
 _INPUT = "|".join(
     [
         *(f"payload.arguments>{name}" for name in _MAIN_ARGUMENTS),
-        "payload.input|payload.action.command|payload.arguments",
+        "payload.input|payload.action.command|payload.action.query|payload.action.url|payload.arguments",
     ]
 )
 _NOISE = (
@@ -23,6 +24,10 @@ _NOISE = (
     r"|\*\*\* Begin Patch)\n|</?hook_prompt[^>]*>|^/bin/\w+ -lc "
 )
 _ROLLOUT_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
+_ITEM_TYPES = (
+    "message reasoning web_search_call local_shell_call "
+    "function_call function_call_output custom_tool_call custom_tool_call_output"
+)
 _STREAM_TYPES = (
     "thread.started",
     "turn.started",
@@ -34,12 +39,15 @@ _STREAM_TYPES = (
 
 _IS_OUTPUT = {"payload.type": re.compile("^(?:function|custom_tool)_call_output$")}
 _IS_USER_MESSAGE: dict[str, Condition] = {"payload.type": "message", "payload.role": "user"}
+_IS_SEARCH: dict[str, Condition] = {"payload.type": "web_search_call"}
 _IS_ERROR: dict[str, Condition] = {"payload.error.message": PRESENT, "payload.type": "task_complete"}
 _FAILURE = re.compile(
     r"^(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) -?[1-9]|^\w+ (?:\w+ )?failed"
 )
 _DENIAL = re.compile(r"^\w+ failed: [^\n]*rejected|^\w+ rejected: ")
 _TOO_LONG = re.compile(r"(?i)context[_ ](?:window|length)")
+_CWD = re.compile("<environment_context>[^<]*<cwd>([^<]+)</cwd>")
+_SEARCH = "Call web_search«: {INPUT}»"
 _IS_TOOL = re.compile("^(?:command_execution|file_change|mcp_tool_call|collab_tool_call|web_search)$")
 
 
@@ -84,6 +92,14 @@ ROLLOUT = transcript_format(
                 message=_OUTPUT,
             ),
             EventType("result", "response_item", _IS_OUTPUT, message=_OUTPUT),
+            EventType(
+                "failed_result",
+                "response_item",
+                {**_IS_SEARCH, "payload.status": "failed"},
+                summary=_SEARCH,
+                tool="web_search",
+            ),
+            EventType("result", "response_item", _IS_SEARCH, summary=_SEARCH, tool="web_search"),
             EventType(
                 "thought", "response_item", {"payload.type": "reasoning"}, message="payload.summary.0.text"
             ),
@@ -132,9 +148,14 @@ ROLLOUT = transcript_format(
         home=HomeLayout(
             ".codex",
             "CODEX_HOME",
-            transcripts=("sessions/*/*/*/rollout-*.jsonl", "archived_sessions/rollout-*.jsonl"),
+            transcripts=tuple(
+                f"{folder}/rollout-*.{ending}"
+                for folder in ("sessions/*/*/*", "archived_sessions")
+                for ending in ("jsonl", "jsonl.zst")
+            ),
             known_names=("auth.json", "config.toml"),
             extra_files=("hooks.json",),
+            cwd_pattern=_CWD,
         ),
         resume="codex resume",
         tokens=(
@@ -153,6 +174,52 @@ ROLLOUT = transcript_format(
         model="payload.model",
     ),
     others={"*": "{payload.type|type}«: {payload.item.type}»"},
+)
+
+
+def _without_envelope(harness: Producer) -> Producer:
+    """The producer for rollouts in which each line is what later versions put in `payload`."""
+
+    def bare(paths: str) -> str:
+        return paths.replace("payload.", "")
+
+    items = (
+        replace(
+            item,
+            types=_ITEM_TYPES,
+            when={bare(path): condition for path, condition in item.when.items()},
+            message=bare(item.message),
+            summary=bare(item.summary),
+        )
+        for item in harness.events
+        if item.types == "response_item"
+    )
+    return replace(
+        harness,
+        events=(EventType("session_start", "", {"id": PRESENT}, summary="Session {id} started"), *items),
+        tool_call=bare(harness.tool_call),
+        tool=bare(harness.tool),
+        input=bare(harness.input),
+        arguments=bare(harness.arguments),
+        row=bare(harness.row),
+        own_id="id",
+        cwd=bare(_TEXT),
+        patterns={"cwd": _CWD},
+        home=None,
+    )
+
+
+assert ROLLOUT.producer is not None
+BARE_ROLLOUT = transcript_format(
+    "codex-bare-rollout",
+    "A thread of an early Codex, such as 0.29, whose items have no envelope and no times",
+    (
+        Signature("id timestamp instructions", test=lambda row: "type" not in row),
+        Signature("record_type", test=lambda row: row == {"record_type": "state"}),
+    ),
+    _without_envelope(ROLLOUT.producer),
+    others={"*": "{type|record_type}"},
+    type="type|record_type",
 )
 EXEC_OUTPUT = transcript_format(
     "codex-stream",
@@ -202,7 +269,7 @@ EXEC_OUTPUT = transcript_format(
         input="item.command|item.changes.0.path|item.query|item.prompt",
         arguments="item",
         resume="codex resume",
-        tokens=(_tokens("usage", response=""),),
+        tokens=(replace(_tokens("usage", response=""), is_total=True),),
         session="thread_id",
         own_id="thread_id",
     ),
@@ -216,4 +283,4 @@ HOOK_SETTINGS = Format(
     "Codex's hooks«, on Stop: {hooks.Stop.0.hooks.0.command}»",
 )
 
-FORMATS = (ROLLOUT, EXEC_OUTPUT, HOOK_SETTINGS)
+FORMATS = (ROLLOUT, BARE_ROLLOUT, EXEC_OUTPUT, HOOK_SETTINGS)

@@ -1,5 +1,7 @@
 """Gemini CLI: the chat of a session. A message is written again each time that one of its calls advances.
 
+Older versions write the chat as one document, which has the same messages in a list.
+
 `formats/events.py` and `formats/format.py` explain the fields, and `formats/summary.py` the templates.
 """
 
@@ -8,20 +10,24 @@ import re
 from evtui.formats.events import EventType, HomeLayout, Producer, TokenFields
 from evtui.formats.format import Signature
 from evtui.formats.harnesses import PRESENT, transcript_format
+from evtui.formats.identifiers import UUID
 
 _CALL = "toolCalls.0"
 _TEXT = "content.0.text|content"
 _IN_CALL, _IN_MESSAGE = f"{_CALL}.result.0.functionResponse.response", "content.0.functionResponse.response"
 _OUTPUT = f"{_IN_CALL}.output|{_IN_CALL}.error|{_IN_MESSAGE}.output|{_IN_MESSAGE}.error"
 _MAIN_ARGUMENTS = ("command", "pattern", "file_path", "absolute_path", "dir_path", "query", "prompt")
+_STARTED = "Session {sessionId} started"
 _FAILURE = re.compile(r"(?m)^Exit Code: -?[1-9]")
 
 CHAT = transcript_format(
     "gemini-chat",
     "A session of Gemini CLI",
     (
-        Signature("sessionId projectHash startTime", test=lambda row: "messages" not in row),
+        Signature("sessionId projectHash startTime"),
         Signature("id timestamp type content", test=lambda row: row["type"] == "gemini"),
+        # A document is rewritten in place, so it may be cut short.
+        Signature(head=r'\A\s*\{\s*"sessionId"[^{]*"projectHash"'),
     ),
     Producer(
         name="Gemini CLI",
@@ -29,7 +35,8 @@ CHAT = transcript_format(
         hop="transcript",
         is_transcript=True,
         events=(
-            EventType("session_start", "main subagent", summary="Session {sessionId} started"),
+            EventType("session_start", "main subagent", summary=_STARTED),
+            EventType("session_start", "", {"sessionId": PRESENT}, summary=_STARTED),
             EventType(
                 "failed_result", "gemini", {f"{_CALL}.status": re.compile("^(?:error|cancelled)$")}, _OUTPUT
             ),
@@ -61,7 +68,12 @@ CHAT = transcript_format(
         home=HomeLayout(
             ".gemini",
             "GEMINI_CLI_HOME",
-            transcripts=("tmp/*/chats/session-*.jsonl",),
+            transcripts=(
+                "tmp/*/chats/*.jsonl",
+                "tmp/*/chats/*.json",
+                "tmp/*/chats/*/*.jsonl",
+                "tmp/*/chats/*/*.json",
+            ),
             known_names=("oauth_creds.json", "projects.json"),
             variable_replaces_user_home=True,
         ),
@@ -76,6 +88,7 @@ CHAT = transcript_format(
                 input_includes_cache=True,
             ),
         ),
+        reply_tools=("complete_task",),
         session="sessionId",
         own_id="sessionId",
         row="id",
@@ -84,6 +97,10 @@ CHAT = transcript_format(
     ),
     others={"*": "«{type}: {content}»"},
     type="type|kind",
+    record_list="messages",
+    fallback_path=r"chats/session-[^/]+\.json",
+    # Only the folder of a subagent's chat names its parent.
+    path_captures=rf"/chats/(?P<session>{UUID})/[^/]+$",
 )
 
 FORMATS = (CHAT,)

@@ -1,5 +1,7 @@
 """One agent event, with the same field names for every producer."""
 
+import shlex
+
 from evtui import limits, values
 from evtui.formats.events import CALLS, RESULTS, EventType, Producer, in_block
 from evtui.formats.summary import filled, flattened
@@ -41,11 +43,15 @@ class AgentEvent(TypedRecord):
 
     @property
     def tool(self) -> Text:
-        return read_text(self, self.producer.tool)
+        return (
+            Text(self.declared.tool, self.cite) if self.declared.tool else read_text(self, self.producer.tool)
+        )
 
     @property
     def input(self) -> Text:
         """A call's command or path."""
+        if words := values.strings(self.data, self.producer.input):
+            return Text(words[-1] if words[1:2] in (["-c"], ["-lc"]) else shlex.join(words), self.cite)
         tool_input = read_text(self, self.producer.input)
         whole = tool_input or values.as_text(values.dig(self.data, self.producer.input))
         return Text(self.producer.without_noise(whole), tool_input.cite if tool_input else self.cite)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from evtui.formats.events import CALLS, Kind, Producer, in_block
@@ -59,6 +60,8 @@ class Session:
     """The tool results that may have a `babysitter` command's JSON, or an error that the command is missing."""
     copied_until: int = 0
     """The ID of the last record that a fork copied from another loaded session. Its own events come after that."""
+    abandoned: set[int] = field(default_factory=set)
+    """The IDs of the records on branches that the user left. Their calls and tokens count, but not their endings."""
     parent_id: str = ""
     parent: "Session | None" = None
     subagents: "list[Session]" = field(default_factory=list)
@@ -112,8 +115,13 @@ class Session:
     def read(self, rows: Sequence[EventRow]) -> list[AgentEvent]:
         """Fetches the full events, with their text, for these rows."""
         records = self._records(row.record for row in rows)
-        found = (agent_event(records[row.record], in_block(self.producer, row.block)) for row in rows)
-        return [event for event in found if event]
+        found = []
+        for row in rows:
+            if event := agent_event(records[row.record], in_block(self.producer, row.block)):
+                if event.kind == "error":  # Only the later events show whether the harness tried again.
+                    event.kind, event.fault = row.kind, row.fault
+                found.append(event)
+        return found
 
     def _records(self, ids: Iterable[int]) -> dict[int, Record]:
         wanted = set(ids)
@@ -250,13 +258,23 @@ class Session:
         """Token usage per response, from the first of the producer's `tokens` declarations that the log has."""
         every = events.usage(self.store).get(self.place, []) if self.place else []
         best = min((usage.source for usage in every), default=0)
-        own = (usage for usage in every if usage.source == best and usage.record > self.copied_until)
-        return [usage for usage in own if usage.input or usage.output or usage.cache_read]
+        own = [usage for usage in every if usage.source == best and usage.record > self.copied_until]
+        own = [usage for usage in own if any(usage.counts)]
+        if own and self.producer.tokens[best].is_total:
+            return [
+                own[0],
+                *(total.since(earlier) for earlier, total in pairwise(own) if total.counts != earlier.counts),
+            ]
+        return own
 
     def cost(self, session: str) -> float | None:
         """The cost in US dollars. A harness's total includes its subagents, and for a fork the origin session."""
         costs = events.costs(self.store).get(self.place, []) if self.place else []
-        own = [cost for record, cost in costs if self.session_at(record) == session]
+        own = [
+            cost
+            for record, cost in costs
+            if self.session_at(record) == session and record > self.copied_until
+        ]
         if not own:
             return None
         return own[-1] if self.producer.cost_is_total else sum(own)
@@ -294,7 +312,13 @@ class Session:
 
     def ending_after(self, rows: Sequence[EventRow]) -> SessionEnding:
         """The ending that the session would have if these were all its events."""
-        return inferred_ending(self.producer, rows, self.unanswered_calls, self.event_at)
+        if self.abandoned:
+            rows = [row for row in rows if row.record not in self.abandoned]
+        ending = inferred_ending(self.producer, rows, self.unanswered_calls, self.event_at)
+        last = rows[-1] if rows and self.producer.reply_tools else None
+        if last and last.kind == "result" and self.event_at(last).tool in self.producer.reply_tools:
+            return replace(ending, state="replied", event=last)
+        return ending
 
     @cached_property
     def ending_event(self) -> AgentEvent | None:

@@ -1,15 +1,16 @@
 """Reads a scenario's transcripts, and links subagents and forks to the sessions that they come from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from evtui.formats.events import Producer
 from evtui.formats.harnesses import harness_of
+from evtui.model.agent.endings import ACTS
 from evtui.model.agent.session import Origin, Session, fetch
 from evtui.model.facts import Cite
 from evtui.model.records import Records
 from evtui.record import Artifact
 from evtui.store import Store
-from evtui.store.query.events import Stated
+from evtui.store.query.events import Stated, links
 from evtui.store_values import EventRow
 
 _EVENTS_BEFORE_CLEAR = 12
@@ -58,9 +59,38 @@ def _in_file(store: Store, file: Artifact, harness: Producer) -> Session:
     own = _own_id(session)
     session.id = own.value if own else file.name.rpartition(".")[0] or file.name
     # A top-level session may have its own ID in the field where a subagent has its parent's.
-    parents = [each.value for each in session.stated("parent")]
-    session.parent_id = parents[0] if parents and session.id not in parents else ""
+    parents = [each.value for each in session.stated("parent")] or [file.ids.get("session", "")]
+    session.parent_id = "" if session.id in parents else parents[0]
+    if harness.has_branches and session.place:
+        session.abandoned = set(_abandoned(links(store, file.format).get(session.place, [])))
+    if harness.records_each_try:
+        session.held = list(_with_retries(session.held[::-1]))[::-1]
     return session
+
+
+def _abandoned(rows: Sequence[tuple[int, str, str | None]]) -> Iterator[int]:
+    """Yields the records that are not ancestors of the last row. A missing row is taken to follow the one before it."""
+    known = {None, *(row for _, row, _ in rows)}
+    wanted: str | None = ""
+    for record, row, previous in reversed(rows):
+        if row == wanted or wanted not in known:
+            wanted = previous
+        else:
+            yield record
+
+
+def _with_retries(last_first: Sequence[EventRow]) -> Iterator[EventRow]:
+    """Makes a retry of each error that the harness tried again, and a reply of each halt after which it went on."""
+    following = None
+    for event in last_first:
+        if event.fault == "halted" and following:
+            yield event._replace(kind="reply", fault="")
+        elif event.kind == "error" and following not in (None, "prompt"):
+            yield event._replace(kind="retry", fault="")
+        else:
+            yield event
+        if event.kind in (*ACTS, "error", "prompt", "interruption"):
+            following = event.kind
 
 
 def _own_id(transcript: Session) -> Stated | None:

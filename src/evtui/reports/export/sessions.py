@@ -20,9 +20,7 @@ from evtui.store import Store
 from evtui.store.load.loader import AWAITED
 
 _SDK_FOLDER = "/.a5c/"
-_IN_A_HARNESS_FOLDER = re.compile(r"(?:^|/)\.(?:claude|codex|gemini|cursor|copilot)/")
-_IN_PIS_FOLDER = re.compile(r"(?:^|/)\.pi/")
-"""evtui has no reader for pi's sessions, and may mistake a session for another format."""
+_IN_A_HARNESS_FOLDER = re.compile(r"(?:^|/)\.(?:claude|codex|gemini|cursor|copilot|pi)/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +110,7 @@ def _unknown_files(scenario: Scenario, private: list[Artifact], cited: set[Artif
     has_sdk_folder = any(_SDK_FOLDER in f"/{file.path}" for file in private)
     for file in private:
         is_unknown = files.is_unknown(file) and not file.problem
-        if _IN_PIS_FOLDER.search(file.place) or (is_unknown and _IN_A_HARNESS_FOLDER.search(file.place)):
+        if is_unknown and _IN_A_HARNESS_FOLDER.search(file.place):
             yield file
         elif is_unknown and has_sdk_folder and file not in cited:
             belongs_to_a_run = (

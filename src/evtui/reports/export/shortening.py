@@ -82,6 +82,10 @@ class _Shortener:
             yield event.producer.input, self._input(event)
         if (message := values.dig(event.data, event.declared.message)) and isinstance(message, str):
             yield event.declared.message, self._message(event, message)
+        for name, pattern in event.producer.patterns.items():
+            paths = getattr(event.producer, name)
+            if found := pattern.search(values.string(event.data, paths)):
+                yield paths, found[0]
 
     def _input(self, call: AgentEvent) -> str:
         if command := _command(call):
@@ -135,14 +139,11 @@ def _has_input(event: AgentEvent) -> bool:
 def _command(call: AgentEvent) -> str:
     """Returns a tool call's shell command, or an empty string."""
     words = values.dig(call.arguments, "command|cmd")
-    if isinstance(words, list):
-        words = list(map(values.as_text, words))
-        return words[-1] if words[1:2] in (["-c"], ["-lc"]) else shlex.join(words)
     # Where the harness names the shell, the command follows it in quotes.
     if isinstance(words, str) and call.input != words and call.input.startswith(("'", '"')):
         with suppress(ValueError):
             return " ".join(shlex.split(call.input))
-    return str(call.input) if isinstance(words, str) else ""
+    return str(call.input) if isinstance(words, str | list) else ""
 
 
 def _first_line(text: str, most: int) -> str:

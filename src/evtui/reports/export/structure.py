@@ -22,6 +22,10 @@ _WORD = re.compile(r"\s*|[\w.:<>@/+-]{1,100}")
 _HOLDS_TEXT = re.compile(
     r"(?i)content|text|output|std|result|display|message$|prompt$|title|summary|diff|patch"
 )
+_KEPT_FIELDS = (
+    *("session", "own_id", "parent", "forked_from", "cleared_from", "row"),
+    *("cwd", "model", "cost", "tool", "tool_call", "hook_command"),
+)
 _WHOLE = "whole"
 _Tree = dict[str, Any]
 """Maps a field, or `0` for every item of a list, to a subtree, or to `_WHOLE` if the value is kept unchanged."""
@@ -55,15 +59,8 @@ def _declared(format: Format) -> _Tree:
         *harness.continues_turn,
     ]
     whole = [
-        *(
-            harness.session,
-            harness.own_id,
-            harness.parent,
-            harness.forked_from,
-            harness.cleared_from,
-            harness.row,
-        ),
-        *(harness.cwd, harness.model, harness.tool, harness.tool_call, harness.hook_command),
+        # The path of a field that has a pattern leads to other text too.
+        *(getattr(harness, name) for name in _KEPT_FIELDS if name not in harness.patterns),
         *(paths for tokens in harness.tokens for paths in astuple(tokens) if isinstance(paths, str)),
     ]
     tree: _Tree = {}

@@ -21,7 +21,7 @@ _WITHOUT_ROWS: tuple[Kind, ...] = ("draft", "stdout")
 """These kinds make up most of a gateway log and can be recognised by record type alone, so they get no rows."""
 # The plugin's instructions call the CLI through a variable, and `npx` by its package.
 _SDK_COMMAND = re.compile(
-    r"""(?:^['"]?|[\s;&|(/]|-l?c ['"])(?:babysitter[\w@./-]*+|"?\$\{?\w++\}?"?)(?:[\s\\]++-\S++)*+[\s\\]++"""
+    r"""(?:^['"]?|[\s;&|(/]|-l?c(?: |",)['"])(?:babysitter[\w@./-]*+|"?\$\{?\w++\}?"?)(?:[\s\\]++-\S++)*+[\s\\]++"""
     r"(run:create|run:iterate|run:halt|task:post|task:cancel|session:resume)\b"
 )
 _MAY_BE_SDK_OUTPUT = ('Id"', 'committed"', '"runDir"', "not found", "Cannot find module")
@@ -36,7 +36,7 @@ def paths_read(producer: Producer) -> Iterator[str]:
     for declared in producer.events:
         yield from declared.when
     yield from (declared.message for declared in producer.of_kind("reply", *RESULTS))
-    yield from (producer.blocks, producer.session, producer.row, producer.cost)
+    yield from (producer.blocks, producer.session, producer.row, producer.previous_row, producer.cost)
     yield from (
         producer.tool_call,
         producer.tool,
@@ -49,9 +49,9 @@ def paths_read(producer: Producer) -> Iterator[str]:
 
 def event_rows(producer: Producer, records: Rows, data: Sequence[Json]) -> Iterator[Rows]:
     """Yields the events of the JSON objects in `data`. `records` has each one's `position`, `type`, `seq` and `ts`."""
-    by_type: dict[str, list[int]] = defaultdict(list)
+    by_type: dict[str | None, list[int]] = defaultdict(list)
     types = records["type"]
-    wanted = {type for type in set(types) if type and (producer.shares_file or _candidates(producer, type))}
+    wanted = {type for type in set(types) if (type and producer.shares_file) or _candidates(producer, type)}
     for number in compress(range(len(types)), map(wanted.__contains__, types)):
         by_type[types[number]].append(number)
     for type, numbers in by_type.items():
@@ -77,8 +77,8 @@ def _at(column: Sequence[Any], numbers: Sequence[int]) -> list[Any]:
 
 
 @cache
-def _candidates(producer: Producer, type: str) -> list[EventType]:
-    found = [declared for declared in producer.events if type in declared.types.split()]
+def _candidates(producer: Producer, type: str | None) -> list[EventType]:
+    found = [declared for declared in producer.events if (type or "") in declared.type_names]
     return found if any(map(_has_row, found)) else []
 
 
@@ -115,6 +115,8 @@ def _fields(whole: Producer, block: int, declared: EventType | None, columns: Fi
         "fault": [declared.fault or None] * size,
         "row": columns.texts(producer.row),
     }
+    if producer.has_branches:
+        rows["previous_row"] = columns.texts(producer.previous_row)
     if not producer.is_transcript:
         rows["session"] = columns.texts(producer.session)
     if kind in CALLS + RESULTS:
@@ -130,6 +132,9 @@ def _fields(whole: Producer, block: int, declared: EventType | None, columns: Fi
 
 
 def _call_columns(producer: Producer, declared: EventType, columns: FieldColumns) -> Rows:
+    if declared.tool:
+        names, present = [declared.tool] * columns.size, [True] * columns.size
+        return {"tool_call": columns.texts(producer.row), "tool": names, "has_text": present}
     inputs = columns.texts(producer.input)
     rows: Rows = {
         "tool_call": columns.texts(producer.tool_call),
@@ -165,6 +170,8 @@ def _session_columns(producer: Producer, kind: Kind, columns: FieldColumns) -> R
     for name in SESSION_FIELDS:
         if (paths := getattr(producer, name)) and (name != "own_id" or states_id):
             column = columns.texts(paths)
+            if pattern := producer.patterns.get(name):
+                column = [found[1] if (found := pattern.search(text or "")) else None for text in column]
             rows[name] = column if name == "model" or is_null(column) else _without_repeats(column)
     return rows
 

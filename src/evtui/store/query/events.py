@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from operator import sub
 from typing import Any, NamedTuple, get_args
 
 from evtui.formats import FORMATS
@@ -58,6 +59,17 @@ class Usage(NamedTuple):
     cache_read: int
     cache_write: int
 
+    @property
+    def counts(self) -> tuple[int, int, int, int]:
+        return self.input, self.output, self.cache_read, self.cache_write
+
+    def since(self, earlier: "Usage") -> "Usage":
+        """The growth of a running total. A total that fell has started again from zero."""
+        sent, output, read, written = map(sub, self.counts, earlier.counts)
+        if min(sent, output, read, written) < 0:
+            return self
+        return self._replace(input=sent, output=output, cache_read=read, cache_write=written)
+
 
 def formats(store: Store) -> list[Format]:
     """The formats of the loaded agent logs and transcripts."""
@@ -94,7 +106,10 @@ def is_of(*kinds: Kind) -> str:
 
 def table(store: Store) -> str:
     """A subquery with `schema.EVENT_COLUMNS`, `id`, `artifact` and `log`."""
-    return f"(SELECT * REPLACE (coalesce(run, '') AS run), {store.log_number} AS log FROM internal.events)"
+    # A result that has its own input needs no pairing, so it is a call even without an ID.
+    call = f"coalesce(tool_call, if(has_text AND kind IN ({literal_list(RESULTS)}), 'record ' || id, NULL))"
+    return f"""(SELECT * REPLACE (coalesce(run, '') AS run, {call} AS tool_call), {store.log_number} AS log
+        FROM internal.events)"""
 
 
 def held(store: Store, format: Format) -> dict[RunInLog, list[EventRow]]:
@@ -117,6 +132,15 @@ def held(store: Store, format: Format) -> dict[RunInLog, list[EventRow]]:
         return {RunInLog(*place): rows for place, rows in found.items()}
 
     return store.once(f"events of {format.name}", fetch)
+
+
+def links(store: Store, format: Format) -> dict[RunInLog, list[tuple[int, str, str | None]]]:
+    """The record ID, `row` and `previous_row` of each row of a format that has branches, by run and in order."""
+    sql = f"""SELECT log, run, list((id, row, previous_row) ORDER BY id) FROM {table(store)}
+        WHERE {files_of(store, format)} AND block = 0 AND row IS NOT NULL AND kind <> 'session_start' GROUP BY ALL"""
+    return store.once(
+        f"links of {format.name}", lambda: {RunInLog(*row[:2]): row[2] for row in store.database.rows(sql)}
+    )
 
 
 def latest(store: Store, place: RunInLog, kinds: Collection[Kind], most: int) -> list[EventRow]:
