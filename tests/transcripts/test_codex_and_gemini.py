@@ -20,7 +20,8 @@ def ordinary(session):
 
 def test_a_rollout_without_an_envelope_names_its_session_and_folder(evtui, rows, tmp_path):
     thread = ordinary(BareCodexThread())
-    assert evtui("export", thread.files(), "--out", out := tmp_path / "bug.zip").code == 0
+    out = tmp_path / "bug.zip"
+    assert evtui("export", thread.files(), "--out", out).code == 0
     for source in (thread.files(), out):
         assert rows(source, "SELECT session, cwd FROM sessions") == [(thread.id, thread.cwd)]
 
@@ -73,7 +74,7 @@ def test_a_half_written_document_is_reported_and_never_passes(diagnosed, kept):
 
 def test_a_message_that_is_no_object_is_reported(diagnosed):
     files = ordinary(GeminiDocument()).files().edit_json("*.json", lambda chat: chat["messages"].insert(1, 7))
-    assert "not an object" in diagnosed(files).findings[0].message
+    assert any("not an object" in finding.message for finding in diagnosed(files).findings)
 
 
 def test_a_gemini_subagent_belongs_to_its_parent_and_ends_with_a_call(opened):

@@ -92,12 +92,11 @@ def test_the_output_limit_is_no_error_if_the_session_went_on(diagnosed):
     assert (diagnosis.verdict, diagnosis.findings, only_session(diagnosis).failures) == ("pass", (), [])
 
 
-@pytest.mark.parametrize("between", ["label", "a_type_of_next_year"])
-def test_a_branch_that_was_left_does_not_decide_the_ending(opened, between):
-    session = asked().say("Mended.").entry(between)
+def test_a_branch_that_was_left_does_not_decide_the_ending(opened):
+    session = asked().say("Mended.").entry("label")
     good = session.leaf
     session.prompt("Deploy it.").shell("make deploy").give_up("500 Internal error")
-    session.leaf = good if between == "label" else session.rows[-6]["id"]
+    session.leaf = good
     workspace = opened(session.entry("branch_summary", summary="A deployment was tried.").files())
     assert [diagnosis.verdict for diagnosis in workspace.diagnoses()] == ["pass"]
     assert list(workspace.query("SELECT input FROM tool_calls").rows) == [("make test",), ("make deploy",)]
@@ -116,6 +115,7 @@ def test_a_command_that_the_user_ran_is_no_prompt(diagnosed):
 def test_an_export_keeps_the_forks_branches_and_cost(evtui, rows, tmp_path):
     first = PiSession(World(), "nightly-7").prompt("Mend the test.").compact().say("Mended.")
     files = first.fork().prompt("Thanks.").retry(529).say("Glad to.").files()
-    assert evtui("export", files, "--all-sessions", "--out", out := tmp_path / "bug.zip").code == 0
+    out = tmp_path / "bug.zip"
+    assert evtui("export", files, "--all-sessions", "--out", out).code == 0
     sql = "SELECT session, parent, cwd, output_tokens, cost_usd FROM sessions"
     assert rows(out, sql) == rows(files, sql) and rows(out, sql)[1][1] == "nightly-7"

@@ -62,6 +62,9 @@ class AgentEvent(TypedRecord):
 
     @property
     def status(self) -> int | None:
+        if pattern := self.producer.patterns.get("status"):
+            found = pattern.search(values.string(self.data, self.producer.status))
+            return int(found[1]) if found else None
         return values.integer(self.data, self.producer.status)
 
     @property

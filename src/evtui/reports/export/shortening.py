@@ -74,7 +74,7 @@ class _Shortener:
         for event in self._events[record]:
             for paths, text in self._texts(event):
                 kept = with_value(kept, record.data, paths, text)
-            kept = _with_kind_markers(kept, event)
+            kept = _with_patterns(_with_kind_markers(kept, event), event)
         return values.dumps(kept)
 
     def _texts(self, event: AgentEvent) -> Iterator[tuple[str, str]]:
@@ -82,10 +82,6 @@ class _Shortener:
             yield event.producer.input, self._input(event)
         if (message := values.dig(event.data, event.declared.message)) and isinstance(message, str):
             yield event.declared.message, self._message(event, message)
-        for name, pattern in event.producer.patterns.items():
-            paths = getattr(event.producer, name)
-            if found := pattern.search(values.string(event.data, paths)):
-                yield paths, found[0]
 
     def _input(self, call: AgentEvent) -> str:
         if command := _command(call):
@@ -162,6 +158,16 @@ def _start_and_end(text: str) -> str:
     if len(text) <= 2 * _ERROR_LENGTH:
         return text
     return f"{text[:_ERROR_LENGTH]}\n{LEFT_OUT}\n{text[-_ERROR_LENGTH:]}"
+
+
+def _with_patterns(kept: Json, event: AgentEvent) -> Json:
+    """Restores each value that is read from a part of a text, such as a working folder."""
+    for name, pattern in event.producer.patterns.items():
+        paths = getattr(event.producer, name)
+        found = pattern.search(values.string(event.data, paths))
+        if found and not pattern.search(values.string(kept, paths)):
+            kept = with_value(kept, event.data, paths, found[0])
+    return kept
 
 
 def _with_kind_markers(kept: Json, event: AgentEvent) -> Json:

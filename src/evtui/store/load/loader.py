@@ -258,10 +258,13 @@ class Loader:
         format, pieces = reading.read(place, text)
         if not file.may_grow:
             # A log that was just rotated has nothing in it yet.
-            is_empty = format.essential and not pieces and place not in self._rotated
-            self._set_records(
-                file, format, [Piece(1, "", problem="the file is empty")] if is_empty else pieces, start=text
-            )
+            is_document = bool(format.record_list) and place.endswith(".json")
+            if (format.essential or is_document) and not pieces and place not in self._rotated:
+                pieces = [Piece(1, "", problem="the file is empty")]
+            self._set_records(file, format, pieces, start=text)
+            # Damage to a log costs one line, but damage to a document hides all that follows.
+            if is_document and pieces and not pieces[-1].is_json:
+                file.artifact.problem = pieces[-1].problem
             return
         unfinished = (
             pieces.pop() if pieces and reading.is_unfinished(pieces[-1], format, place, text) else None
