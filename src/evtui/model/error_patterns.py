@@ -79,7 +79,7 @@ _BY_A_HOOK = re.compile(
 )
 _TOO_LONG = re.compile(
     r"(?i)(?:prompt|input|conversation) (?:is )?too long|context[_ ](?:window|length|limit|size)"
-    r"|token count[^.]* exceeds"
+    r"|token count[^.]* exceeds|maximum (?:prompt length|number of tokens)"
 )
 _BAD_REQUEST = re.compile(r"(?i)invalid[_ ](?:request|argument)|bad request")
 _ABOUT_THE_HISTORY = re.compile(

@@ -111,7 +111,7 @@ class EndingError:
         named = [call for call in calls if call.id in self.event.message]
         if error_patterns.is_about_tool_calls(self.event.words):
             for call in named or reversed(calls):
-                if call.result is None or call.call is None:
+                if call.result is None or not call.name:
                     return "no result" if call.result is None else "no call", session.call_event(call)
         if named:
             return "named", session.call_event(named[0])

@@ -126,7 +126,10 @@ def _weight(found: FailedCalls) -> tuple[bool, bool, bool, bool, int, int]:
 
 
 def recent_attempts(context: SessionContext, most: int = _MOST_CALLS) -> list[Attempt]:
-    return attempts(context.session, context.last_calls(most))
+    session = context.session
+    return attempts(
+        session, [call for call in context.last_calls(most) if call.start not in session.abandoned]
+    )
 
 
 def last_work(context: SessionContext) -> int:

@@ -45,7 +45,7 @@ _FAILURE = re.compile(
     r"^(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) -?[1-9]|^\w+ (?:\w+ )?failed"
 )
 _DENIAL = re.compile(r"^\w+ failed: [^\n]*rejected|^\w+ rejected: ")
-_TOO_LONG = re.compile(r"(?i)context[_ ](?:window|length)")
+_ABORTED = re.compile(r"^(?:Wall time: .*\n)?aborted\b")
 _CWD = re.compile("<environment_context>[^<]*<cwd>([^<]+)</cwd>")
 _SEARCH = "Call web_search«: {INPUT}»"
 _IS_TOOL = re.compile("^(?:command_execution|file_change|mcp_tool_call|collab_tool_call|web_search)$")
@@ -83,6 +83,13 @@ ROLLOUT = transcript_format(
             ),
             EventType(
                 "failed_result", "response_item", {**_IS_OUTPUT, _OUTPUT: _DENIAL}, _OUTPUT, fault="denied"
+            ),
+            EventType(
+                "failed_result",
+                "response_item",
+                {**_IS_OUTPUT, _OUTPUT: _ABORTED},
+                _OUTPUT,
+                fault="cancelled",
             ),
             EventType("failed_result", "response_item", {**_IS_OUTPUT, _OUTPUT: _FAILURE}, _OUTPUT),
             EventType(
@@ -125,14 +132,9 @@ ROLLOUT = transcript_format(
             EventType(
                 "context", "response_item", {"payload.type": "message"}, _TEXT, summary="Harness: {MESSAGE}"
             ),
-            EventType(
-                "error",
-                "event_msg",
-                {**_IS_ERROR, "payload.error": _TOO_LONG},
-                message="payload.error.message",
-                fault="overflow",
-            ),
             EventType("error", "event_msg", _IS_ERROR, message="payload.error.message"),
+            EventType("error", "event_msg", {"payload.type": "error"}, message="payload.message"),
+            EventType("warning", "event_msg", {"payload.type": "warning"}, message="payload.message"),
             EventType("turn_start", "event_msg", {"payload.type": "task_started"}),
             EventType("turn_end", "event_msg", {"payload.type": "task_complete"}),
             EventType("interruption", "event_msg", {"payload.type": "turn_aborted"}),
@@ -234,9 +236,6 @@ EXEC_OUTPUT = transcript_format(
             EventType("session_start", "thread.started", summary="Session {thread_id} started"),
             EventType("turn_start", "turn.started"),
             EventType("turn_end", "turn.completed"),
-            EventType(
-                "error", "turn.failed", {"error.message": _TOO_LONG}, "error.message", fault="overflow"
-            ),
             EventType("error", "turn.failed", message="error.message"),
             EventType("retry", "error", message="message", summary="Request failed: {MESSAGE}"),
             EventType("call", "item.started", {"item.type": _IS_TOOL}),
@@ -260,6 +259,7 @@ EXEC_OUTPUT = transcript_format(
                 "item.aggregated_output|item.changes.0.path",
             ),
             EventType("reply", "item.completed", {"item.type": "agent_message"}, message="item.text"),
+            EventType("warning", "item.completed", {"item.type": "error"}, message="item.message"),
             EventType("thought", "item.completed", {"item.type": "reasoning"}, message="item.text"),
         ),
         noise=_NOISE,

@@ -16,8 +16,13 @@ _CALL = "toolCalls.0"
 _TEXT = "content.0.text|content"
 _IN_CALL, _IN_MESSAGE = f"{_CALL}.result.0.functionResponse.response", "content.0.functionResponse.response"
 _OUTPUT = f"{_IN_CALL}.output|{_IN_CALL}.error|{_IN_MESSAGE}.output|{_IN_MESSAGE}.error"
+_ERROR = f"{_IN_CALL}.error|{_IN_MESSAGE}.error"
 _MAIN_ARGUMENTS = ("command", "pattern", "file_path", "absolute_path", "dir_path", "query", "prompt")
 _STARTED = "Session {sessionId} started"
+_DENIAL = re.compile(r"^Tool execution[^\n]{0,80}(?:denied|blocked|requires user confirmation)")
+_HALT = re.compile(
+    r"request has been halted|^Agent execution (?:stopped|blocked)|Response (?:stopped|truncated)"
+)
 _FAILURE = re.compile(r"(?m)^Exit Code: -?[1-9]")
 
 CHAT = transcript_format(
@@ -37,15 +42,32 @@ CHAT = transcript_format(
         events=(
             EventType("session_start", "main subagent", summary=_STARTED),
             EventType("session_start", "", {"sessionId": PRESENT}, summary=_STARTED),
+            EventType("failed_result", "gemini user", {_ERROR: _DENIAL}, _OUTPUT, fault="denied"),
             EventType(
-                "failed_result", "gemini", {f"{_CALL}.status": re.compile("^(?:error|cancelled)$")}, _OUTPUT
+                "failed_result", "gemini", {f"{_CALL}.status": "cancelled"}, _OUTPUT, fault="cancelled"
             ),
+            EventType(
+                "failed_result",
+                "user",
+                {_ERROR: re.compile(r"^\[Operation Cancelled")},
+                _OUTPUT,
+                fault="cancelled",
+            ),
+            EventType("failed_result", "gemini", {f"{_CALL}.status": "error"}, _OUTPUT),
             EventType("failed_result", "user", {f"{_IN_MESSAGE}.error": PRESENT}, message=_OUTPUT),
             EventType("failed_result", "gemini user", {_OUTPUT: _FAILURE}, message=_OUTPUT),
             EventType("result", "gemini", {f"{_CALL}.status": "success"}, message=_OUTPUT),
             EventType("result", "user", {"content.0.functionResponse.id": PRESENT}, message=_OUTPUT),
             EventType("call", "gemini", {f"{_CALL}.id": PRESENT}),
-            EventType("reply", "gemini", {"content": re.compile(r"\S")}, message=_TEXT),
+            EventType(
+                "reply", "gemini", {"content": re.compile(r"\S"), "model|tokens": PRESENT}, message=_TEXT
+            ),
+            # A message that names no model is the harness's own.
+            EventType(
+                "error", "gemini", {_TEXT: re.compile(r"^\[[^\]]* interrupted")}, _TEXT, fault="halted"
+            ),
+            EventType("context", "gemini", {"content.0.text": PRESENT}, _TEXT, summary="Harness: {MESSAGE}"),
+            EventType("reply", "gemini", {"content": re.compile(r"^\s*[^\s\[]")}, message=_TEXT),
             EventType("thought", "gemini", message="thoughts.0.description"),
             EventType(
                 "context",
@@ -57,7 +79,8 @@ CHAT = transcript_format(
             EventType("prompt", "user", message=_TEXT),
             EventType("error", "error", message=_TEXT),
             EventType("interruption", "info", {_TEXT: re.compile(r"^Request cancelled")}),
-            EventType("error", "info", {_TEXT: re.compile(r"request has been halted")}, message=_TEXT),
+            EventType("error", "info warning", {_TEXT: _HALT}, message=_TEXT, fault="halted"),
+            EventType("warning", "warning", message=_TEXT),
         ),
         noise=r"(?m)</?untrusted_context>\n?|^Output: |^Process Group PGID: \d+\n?",
         tool_call=f"{_CALL}.id|content.0.functionResponse.id",

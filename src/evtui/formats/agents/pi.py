@@ -19,9 +19,6 @@ _SETTINGS = "model_change thinking_level_change context_edit custom label sessio
 _ENTRY_TYPES = f"message compaction branch_summary custom_message usage {_SETTINGS}".split()
 _STREAM_TYPES = ("message_start", "message_end", "turn_end")
 _WORDS = re.compile(r"\S")
-_TOO_LONG = re.compile(
-    r"(?i)(?:prompt|input) is too long|context[_ ](?:window|length|size)|maximum (?:prompt length|number of tokens)"
-)
 
 _HAS_FAILED: dict[str, Condition] = {"message.stopReason": "error"}
 _IS_RESULT: dict[str, Condition] = {"message.role": "toolResult"}
@@ -37,7 +34,6 @@ def _conversation(type: str) -> tuple[EventType, ...]:
     """The events of a message, which is in a record of this type."""
     return (
         EventType("session_start", "session", summary="Session {id} started« in {cwd}»"),
-        EventType("error", type, {**_HAS_FAILED, _ERROR: _TOO_LONG}, message=_ERROR, fault="overflow"),
         EventType("error", type, _HAS_FAILED, message=_ERROR, meaning="The request failed."),
         EventType("interruption", type, {"message.stopReason": "aborted"}),
         EventType("call", type, _IS_CALL),

@@ -7,7 +7,7 @@ from itertools import dropwhile, takewhile, zip_longest
 from typing import Literal
 
 from evtui import values
-from evtui.formats.events import Kind, Producer, holds
+from evtui.formats.events import RESULTS, Kind, Producer, holds
 from evtui.model.agent.events import AgentEvent
 from evtui.store_values import EventRow, ToolCall
 
@@ -69,7 +69,13 @@ class SessionEnding:
 def inferred_ending(
     producer: Producer, events: Sequence[EventRow], unanswered: Sequence[ToolCall], read: Read
 ) -> SessionEnding:
-    tail = list(takewhile(lambda event: event.kind not in ACTS, reversed(events)))[::-1]
+    # Some harnesses write a call only together with its result.
+    called = {event.tool_call for event in events if event.kind == "call"}
+
+    def is_act(event: EventRow) -> bool:
+        return event.kind in ACTS or (event.kind in RESULTS and event.tool_call not in called)
+
+    tail = list(takewhile(lambda event: not is_act(event), reversed(events)))[::-1]
     last_act = events[-len(tail) - 1] if len(tail) < len(events) else None
     # Older versions of a harness may not record the start and end of a turn.
     ends_turns = bool(producer.of_kind("turn_end")) and (
@@ -94,10 +100,10 @@ def _state(
     errors = [event for event in tail if event.kind == "error"]
     if failures := [error for error in errors if error.fault not in ("turn-limit", "halted")]:
         return "failed", failures[-1]
+    if "interruption" in last and all(error.fault == "halted" for error in errors):
+        return "interrupted", last["interruption"]
     if errors:
         return ("halted" if errors[-1].fault == "halted" else "turn limit"), errors[-1]
-    if "interruption" in last:
-        return "interrupted", last["interruption"]
     has_replied = _is_final_reply(producer, read, last_act) and not _was_stop_blocked(tail)
     turn_opening = open_prompt(read, tail) or last.get("turn_start")
     if (
