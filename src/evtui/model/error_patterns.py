@@ -133,7 +133,8 @@ def provider_fault(text: str, status: int | None = None) -> ProviderFault | None
         if kind == "quota" and _PER_MINUTE.search(line):
             kind = "rate-limit"
         # The proxy answers 500 when it cannot reach the provider, which is not an error from the provider.
-        is_connection_error = _UNREACHABLE.search(line) or _BROKEN_STREAM.search(line)
+        reason = _FROM_PROVIDER.split(line)[-1]
+        is_connection_error = _UNREACHABLE.search(reason) or _BROKEN_STREAM.search(reason)
         if (
             not kind
             and not is_connection_error
@@ -204,6 +205,10 @@ def could_not_send(error: str) -> bool:
     return "error sending request" in error
 
 
+def is_about_thoughts(error: str) -> bool:
+    return re.search(r"(?i)thinking|reasoning|encrypted", error) is not None
+
+
 def is_about_tool_calls(error: str) -> bool:
     return re.search(r"(?i)tool|function", error) is not None
 
@@ -253,10 +258,9 @@ def main_line(text: str) -> str:
 
 
 def error_key(text: str) -> str:
-    """The same text for errors that differ only in paths, numbers and IDs."""
-    return " ".join(
-        _VARYING.sub("", short_error(main_line(_BREAK_IN_JSON.sub(" ", text)), 400)).lower().split()[:20]
-    )
+    """The same text for errors whose first sentences differ only in paths, numbers and IDs."""
+    line = short_error(main_line(_BREAK_IN_JSON.sub(" ", text)), 400)
+    return " ".join(_VARYING.sub("", _SENTENCE_END.split(line)[0]).lower().split()[:20])
 
 
 def names_a_hook(error: str) -> bool:

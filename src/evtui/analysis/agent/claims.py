@@ -1,10 +1,11 @@
-"""Reads what an agent claims in its replies: that the work is done, or that it could not be done."""
+"""Reads what an agent claims in its replies: that the work is done, could not be done, or is yet to come."""
 
 import re
 from typing import NamedTuple
 
 from evtui.analysis.agent.session_context import SessionContext
 from evtui.formats.events import CALLS
+from evtui.model.agent.session import Session
 from evtui.model.facts import Text
 
 PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
@@ -17,6 +18,14 @@ _SAYS_UNABLE = re.compile(
     r"(?i)\b(?:I|we)(?: \w+ly| still)?(?: (?:could|can) ?n?\S?t| (?:was|were|am|have) ?n\St (?:been )?able"
     r"|(?: was| were| am| have been|\Sm) (?:unable|not able|blocked|stuck)| need (?:your )?(?:permission|approval)"
     r"| do ?n\St have (?:access|permission|an? \w+ tool))\b(?! (?:find|see) any)"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n")
+_SAYS_NEXT = re.compile(
+    r"(?i)^(?:(?:now|next|first),? )?(?:let me|let\Ss|I\Sll|I will|I\Sm going to) (?!keep|leave|stop|not|remember"
+    r"|avoid)"
+)
+_ADDRESSES_THE_USER = re.compile(
+    r"(?i)\byou|\bknow\b|\?|\bif\b|from now|going forward|in (?:the )?future|next time"
 )
 _CODE_BLOCK = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 _CALL_MARKUP = re.compile(
@@ -60,6 +69,21 @@ def last_reply(context: SessionContext) -> Text | None:
         return None
     last = context.last_events("reply", "prompt", *CALLS)
     return last[0].words if last and last[0].kind == "reply" else None
+
+
+def got_no_response(run: Session) -> bool:
+    """True for a completed agent run whose last prompt got neither a tool call nor a reply with text."""
+    last = run.of_kind("prompt", "reply", *CALLS, most=1) if run.has_completed else []
+    return bool(last) and (last[0].kind == "prompt" or (last[0].kind == "reply" and not last[0].words))
+
+
+def announcement(context: SessionContext) -> Text | None:
+    """The last reply, if it is short and its last sentence announces work that needs nothing from the user."""
+    reply = last_reply(context)
+    if not reply or len(reply) > _OPENING_LENGTH:
+        return None
+    sentence = _SENTENCE_END.split(reply.strip())[-1]
+    return reply if _SAYS_NEXT.search(sentence) and not _ADDRESSES_THE_USER.search(sentence) else None
 
 
 def admission(context: SessionContext) -> Text | None:

@@ -17,8 +17,10 @@ _BAD_REQUEST_STATUSES = ("400", "413", "422")
 _MANY_RETRIES = 3
 _MOST_ERRORS, _MOST_CALLS = 50, 500
 
-Flaw = Literal["named", "no result", "no call", "last"]
-"""Why a record is blamed: the error names it, it lacks its other half, or it was added just before the error."""
+Flaw = Literal["named", "no result", "no call", "thought", "last"]
+"""Why a record is blamed: the error names it, it lacks its other half, it is the first of the kind that the error
+names, or it was added just before the error.
+"""
 
 
 @dataclass(eq=False)
@@ -115,6 +117,9 @@ class EndingError:
                     return "no result" if call.result is None else "no call", session.call_event(call)
         if named:
             return "named", session.call_event(named[0])
+        if error_patterns.is_about_thoughts(self.event.words):
+            thoughts = [row for row in self.context.events if row.kind == "thought"]
+            return ("thought", session.event_at(thoughts[0])) if thoughts else None
         results = {row.tool_call for row in added if row.kind in ("result", "failed_result")}
         if answered := [call for call in calls if call.id in results]:
             return "last", session.call_event(answered[-1])

@@ -75,15 +75,24 @@ class FailedCalls:
             if has_work_left and self.tries >= _MANY and self.last in self.recent[-_MANY:]:
                 return "stopped"
             return "unclear" if self.admission and (self.tries > 1 or self.last.is_denied) else "none"
-        if (
-            self.tries >= _MANY
-            or (self.tries >= _SEVERAL and not self._worked_after(first.start))
-            or (self.is_everything and len(self.failures) > 1 and self.has_one_error)
-            or (self.last.is_denied and has_work_left)
+        if self.tries >= _MANY or (self.last.is_denied and has_work_left):
+            return "stopped"
+        did_no_work = not self._worked_after(turn)
+        if did_no_work and all(failure.is_a_test_report for failure in self.failures):
+            return "unclear" if self.admission else "none"
+        is_repeated = len(self.failures) > 1 and self.has_one_error
+        if (self.tries >= _SEVERAL and not self._worked_after(first.start)) or (
+            is_repeated and did_no_work and (self.is_everything or not self.last.only_reads)
         ):
             return "stopped"
-        was_kept_from_work = self.last.is_denied and not self._worked_after(turn)
-        return "unclear" if self.tries >= _SEVERAL or was_kept_from_work or self.admission else "none"
+        # A command that exits with an error has still run. Any other tool that fails has done nothing.
+        never_ran = (
+            self.last.is_denied
+            or not (self.last.is_a_command or self.last.only_reads)
+            or bool(last.sdk_command)
+        )
+        is_unclear = self.tries >= _SEVERAL or (never_ran and (did_no_work or self.tries > 1))
+        return "unclear" if is_unclear or self.admission else "none"
 
 
 def failed_calls(scenario: Scenario) -> list[FailedCalls]:
@@ -142,6 +151,12 @@ def ended_on_success(context: SessionContext) -> bool:
     turn = context.turn_start(context.events[-1].record)
     recent = [attempt for attempt in recent_attempts(context) if attempt.call.start > turn]
     return any(attempt.did_work for attempt in recent) and recent[-1].has_succeeded
+
+
+def left_running(context: SessionContext) -> Attempt | None:
+    """The last call that could change something, if its result says that it goes on in the background."""
+    last = next((attempt for attempt in reversed(recent_attempts(context)) if attempt.did_work), None)
+    return last if last and last.is_still_running else None
 
 
 def unanswered_questions(context: SessionContext) -> list[Attempt]:

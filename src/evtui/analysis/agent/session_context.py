@@ -10,7 +10,7 @@ from evtui.analysis.links.session_runs import SessionRunLink
 from evtui.analysis.scenario import BeforeExport, Scenario
 from evtui.analysis.scope import with_children
 from evtui.analysis.sdk.outcomes import open_runs, unfinished_runs
-from evtui.formats.events import CALLS, Kind
+from evtui.formats.events import Kind
 from evtui.model.agent.endings import ACTS, SessionEnding, open_prompt
 from evtui.model.agent.events import AgentEvent
 from evtui.model.agent.session import Session
@@ -75,14 +75,6 @@ class SessionContext:
     def recent_events(self) -> list[AgentEvent]:
         """The last events of the conversation, and what the harness said among them."""
         return self.last_events(*_CONVERSATION, most=_RECENT_EVENTS)
-
-    @property
-    def got_no_response(self) -> bool:
-        """True for a completed agent run in which nothing from the model follows the last prompt."""
-        if not self.session.has_completed or self.session.failures:
-            return False
-        last = self.session.events("prompt", "reply", *CALLS, most=1)
-        return bool(last) and last[0].kind == "prompt"
 
     def turn_start(self, record: int) -> int:
         """The ID of the last prompt before a record, or 0 if there is none."""
@@ -246,7 +238,10 @@ def _events_until_run_was_left(transcript: Session, link: SessionRunLink) -> Seq
 
 
 def _was_used(transcript: Session) -> bool:
-    if any(event.kind in (*ACTS, "error", "turn_end") for event in transcript.held):
+    if (
+        any(event.kind in (*ACTS, "error", "turn_end") for event in transcript.held)
+        or transcript.ending.state == "halted"
+    ):
         return True
     return open_prompt(transcript.event_at, transcript.held) is not None
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evtui.analysis.agent.claims import got_no_response
 from evtui.analysis.runner.launches import failed_launches, has_passed
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.transport.hosts import Bypass, bypass_in, is_from_the_proxy
@@ -113,7 +114,7 @@ def _ended_badly(scenario: Scenario, trace: Trace) -> bool:
     if trace.requests:
         return trace.requests[-1].outcome != "ok"
     agent = scenario.agent_run_of(trace)
-    return not has_passed(scenario) and (not agent or agent.has_failed)
+    return not has_passed(scenario) and (not agent or agent.has_failed or got_no_response(agent))
 
 
 def _relayed_fault(request: Request) -> ProviderFault | None:

@@ -266,7 +266,7 @@ EXEC_OUTPUT = transcript_format(
         is_stdout=True,
         tool_call="item.id",
         tool="item.tool|item.type",
-        input="item.command|item.changes.0.path|item.query|item.prompt",
+        input="item.command|item.changes.0.path|item.query|item.prompt|item.arguments",
         arguments="item",
         resume="codex resume",
         tokens=(replace(_tokens("usage", response=""), is_total=True),),

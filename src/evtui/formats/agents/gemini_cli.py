@@ -1,6 +1,7 @@
-"""Gemini CLI: the chat of a session. A message is written again each time that one of its calls advances.
+"""Gemini CLI: the chat of a session, and the output of `--output-format stream-json`.
 
-Older versions write the chat as one document, which has the same messages in a list.
+In a chat, a message is written again each time that one of its calls advances. Older versions write the chat as one
+document, which has the same messages in a list.
 
 `formats/events.py` and `formats/format.py` explain the fields, and `formats/summary.py` the templates.
 """
@@ -125,5 +126,61 @@ CHAT = transcript_format(
     # Only the folder of a subagent's chat names its parent.
     path_captures=rf"/chats/(?P<session>{UUID})/[^/]+$",
 )
+STREAM = transcript_format(
+    "gemini-stream",
+    "The output of `gemini --output-format stream-json`",
+    (
+        Signature("type timestamp session_id model", test=lambda row: row["type"] == "init"),
+        Signature("type timestamp tool_name tool_id parameters"),
+    ),
+    Producer(
+        name="Gemini CLI",
+        adapter="gemini",
+        hop="transcript",
+        is_transcript=True,
+        is_stdout=True,
+        events=(
+            EventType("session_start", "init", summary="Session {session_id} started"),
+            EventType("prompt", "message", {"role": "user"}, message="content"),
+            EventType("reply", "message", {"content": re.compile(r"\S")}, message="content"),
+            EventType("call", "tool_use"),
+            EventType(
+                "failed_result", "tool_result", {"error.message": _DENIAL}, "error.message", fault="denied"
+            ),
+            EventType("failed_result", "tool_result", {"status": "error"}, message="error.message|output"),
+            EventType("failed_result", "tool_result", {"output": _FAILURE}, message="output"),
+            EventType("result", "tool_result", message="output"),
+            # The result may say `success` after any of these.
+            EventType("error", "error", message="message", fault="halted"),
+            EventType(
+                "error",
+                "result",
+                {"error.type": "FatalTurnLimitedError"},
+                "error.message",
+                fault="turn-limit",
+            ),
+            EventType("error", "result", {"error.message": PRESENT}, message="error.message"),
+            EventType("turn_end", "result"),
+        ),
+        tool_call="tool_id",
+        tool="tool_name",
+        input="|".join([*(f"parameters.{name}" for name in _MAIN_ARGUMENTS), "parameters"]),
+        arguments="parameters",
+        resume="gemini --resume",
+        tokens=(
+            TokenFields(
+                response="",
+                input="stats.input_tokens",
+                output="stats.output_tokens",
+                cache_read="stats.cached",
+                input_includes_cache=True,
+            ),
+        ),
+        session="session_id",
+        own_id="session_id",
+        model="model",
+    ),
+    others={"*": "{type}"},
+)
 
-FORMATS = (CHAT,)
+FORMATS = (CHAT, STREAM)

@@ -47,6 +47,7 @@ def _conversation(type: str) -> tuple[EventType, ...]:
         ),
         EventType("reply", type, {f"{_BLOCK}.text": _WORDS, **_IS_WHOLE}, message=f"{_BLOCK}.text"),
         EventType("thought", type, {f"{_BLOCK}.thinking": _WORDS, **_IS_WHOLE}, f"{_BLOCK}.thinking"),
+        EventType("reply", type, {"message.stopReason": "stop"}, summary="Agent: an empty response"),
         EventType("usage", type, {"message.role": "assistant"}, summary="Agent: {message.stopReason}"),
         EventType("failed_result", type, {**_IS_RESULT, "message.isError": "true"}, message=_TEXT),
         EventType("result", type, _IS_RESULT, message=_TEXT),

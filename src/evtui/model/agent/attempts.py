@@ -35,6 +35,13 @@ _NO_SUCH_FILE = re.compile(r"(?i)no such file|does not exist|file not found|cann
 _OPENS_WITH_AN_ERROR = re.compile(
     r"""(?i)\W{0,3}(?:(?:API|MCP|tool|execution) )?(?:error["']?(?: -?\d+)?:|failed to |unsupported \w+)"""
 )
+_TEST_REPORT = re.compile(
+    r"\bFAIL(?:ED)?\b|\b\d+ (?:failed|failing|problems?)\b|AssertionError|^not ok ", re.MULTILINE
+)
+_IN_THE_BACKGROUND = re.compile(
+    r"(?i)^Process running with|(?:running in|moved to|launched in) (?:the )?background|^Async agent launched"
+)
+_NEEDS_APPROVAL = re.compile(r"(?i)requires? (?:user )?(?:approval|confirmation)")
 _PRINTS_ANYTHING = re.compile(r"(?i)^(?:bash|read|read_file|grep)$")
 _LONGEST_UNMARKED_ERROR = 1500
 
@@ -90,7 +97,23 @@ class Attempt:
     @cached_property
     def error_key(self) -> str:
         """The same text for failures with the same error, even of different tools."""
-        return error_key((self.error or "").replace(self.input, "").replace(self.call.name, ""))
+        error = str(self.error)
+        for own in (self.input, self.call.name):
+            error = re.sub(rf"(?<!\w){re.escape(own)}(?!\w)", "", error) if own else error
+        return error_key(error)
+
+    @property
+    def is_a_test_report(self) -> bool:
+        """True if the call failed because tests did, which may be just what the agent was asked to find out."""
+        return bool(self._command) and _TEST_REPORT.search(self.error or "") is not None
+
+    @property
+    def is_still_running(self) -> bool:
+        return self.result is not None and _IN_THE_BACKGROUND.search(self.result.words[:200]) is not None
+
+    @property
+    def is_a_command(self) -> bool:
+        return bool(self._command)
 
     @property
     def has_succeeded(self) -> bool:
@@ -106,7 +129,8 @@ class Attempt:
 
     @property
     def is_denied(self) -> bool:
-        return self.call.was_denied or self.is_denied_by_a_hook
+        needs_approval = not self._command and _NEEDS_APPROVAL.search((self.error or "")[:200])
+        return self.call.was_denied or self.is_denied_by_a_hook or bool(needs_approval)
 
     def makes_good(self, failure: "Attempt") -> bool:
         """True if this call's success shows that an earlier failure is over. In a shell, the command must be alike."""

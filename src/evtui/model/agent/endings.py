@@ -126,8 +126,10 @@ def _state(
         return "replied", last_act
     if last_act and "stop_summary" in last and not _was_stop_blocked(tail):
         return "no reply", last["stop_summary"]  # Stop hooks run only when the model has ended its turn.
-    if last_act and last_act.kind == "reply" and not read(last_act).words:
+    if last_act and _is_empty_ending(producer, read(last_act)):
         return "no reply", last_act
+    if last_act is None and "prompt" in last and "warning" in last:
+        return "halted", last["warning"]  # The prompt was a command, which failed before the model was asked.
     if last_act is None and "retry" not in last:
         return "idle", None
     return "cut off", last.get("retry") or last.get("failed_result") or last.get("result") or last_act
@@ -151,6 +153,14 @@ def _is_final_reply(producer: Producer, read: Read, event: EventRow | None) -> b
         return False
     reply, continues_turn = read(event), producer.continues_turn
     return bool(reply.words) and not (continues_turn and holds(continues_turn, reply.data))
+
+
+def _is_empty_ending(producer: Producer, act: AgentEvent) -> bool:
+    """True for a reply without text, or for a thought in a response that says that the turn is over."""
+    if act.kind == "reply":
+        return not act.words
+    is_stated = any(values.dig(act.data, path) for path in producer.continues_turn)
+    return act.kind == "thought" and is_stated and not holds(producer.continues_turn, act.data)
 
 
 def _is_from_the_model(result: AgentEvent) -> bool:

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evtui.analysis.agent.claims import admission
 from evtui.analysis.agent.ending_errors import EndingError, ending_errors
+from evtui.analysis.agent.failed_calls import failed_calls
 from evtui.analysis.agent.session_context import SessionContext, session_contexts
 from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
@@ -21,6 +23,7 @@ _BLAME = {
     "named": "The error names {}.",
     "no result": "In that history, {} has no result.",
     "no call": "In that history, the result of {} has no call before it.",
+    "thought": "The error is about the model's recorded reasoning, which starts at {}.",
     "last": "The last thing added before the error first came is {}.",
 }
 
@@ -34,8 +37,12 @@ def _with_blame(observation: Observation, error: EndingError) -> Observation:
     if error.blamed is None:
         return observation
     flaw, event = error.blamed
-    what = f"the prompt {quote(event.words, 80)}" if event.kind == "prompt" else call_label(event)
-    what = f"the result of {what}" if flaw == "last" and event.kind != "prompt" else what
+    if event.kind == "prompt":
+        what = f"the prompt {quote(event.words, 80)}"
+    elif event.kind == "thought":
+        what = f"line {event.line}"
+    else:
+        what = f"the result of {call_label(event)}" if flaw == "last" else call_label(event)
     call = [Identifier("tool_call", str(event.tool_call))] if event.tool_call else []
     return replace(
         observation,
@@ -66,8 +73,8 @@ def overflow(scenario: Scenario) -> Iterator[Observation]:
 
 
 @rule(
-    "agent.history-refused",
-    "agent_session",
+    "provider.history-refused",
+    "provider",
     "error",
     "Start a new session, or rewind to before the record that the finding names.",
     impacts=_ENDS_THE_WORK,
@@ -138,23 +145,24 @@ def history_gap(scenario: Scenario) -> Iterator[Observation]:
 
 @rule("agent.warning", "agent_session", "info", "No action is needed if the session did what it should.")
 def warning(scenario: Scenario) -> Iterator[Observation]:
-    """The harness recorded a warning in the newest session. The finding is a warning if it says that a part such as an
-    MCP server or a plugin did not start.
+    """The harness recorded a warning in the newest session. The finding is a warning if a part such as an MCP server or
+    a plugin did not start, and the agent then failed at something or said that it could not go on.
     """
+    hindered = {found.context for found in failed_calls(scenario) if found.effect != "none"}
     for context in session_contexts(scenario):
         rows = [
             row for row in context.events if row.kind == "warning" or (row.kind, row.fault) == _FAILED_START
         ]
-        for event in context.session.read(rows[-_MOST_WARNINGS:]) if context.is_relevant else ():
-            has_failed = event.fault == "failed"
+        rows = [row for row in rows if row != context.ending.event and context.is_relevant]
+        for event in context.session.read(rows[-_MOST_WARNINGS:]):
+            matters = event.fault == "failed" and bool(context in hindered or admission(context))
             yield Observation(
                 f"{context.session.label} recorded {quote(event.sentence)}.",
                 [event.message.cite if event.message else event.cite],
                 subjects(context),
-                advice="The agent went on without that part. Find why it did not start."
-                if has_failed
-                else "",
-                severity="warning" if has_failed else None,
+                advice="The agent went on without that part. Find why it did not start." if matters else "",
+                severity="warning" if matters else None,
+                certain=not matters,
                 signature=signature_of(event.sentence),
-                impacts=[Impact.HINDERS_THE_AGENT] if has_failed else None,
+                impacts=[Impact.HINDERS_THE_AGENT] if matters else None,
             )

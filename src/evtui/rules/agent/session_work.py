@@ -4,11 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evtui.analysis.agent import claims
-from evtui.analysis.agent.failed_calls import FailedCalls, failed_calls, last_work, unanswered_questions
+from evtui.analysis.agent.failed_calls import (
+    FailedCalls,
+    failed_calls,
+    last_work,
+    left_running,
+    unanswered_questions,
+)
 from evtui.analysis.agent.failed_subagents import failed_subagents
 from evtui.analysis.agent.session_context import every_context, session_contexts
 from evtui.analysis.scenario import Scenario
 from evtui.rules.agent.sessions import (
+    cites_of,
     failure_observation,
     failure_words,
     last_events,
@@ -63,7 +70,9 @@ def repeating(scenario: Scenario) -> Iterator[Observation]:
     """
     for found in _own_failures(scenario):
         if not found.last.is_denied:
-            advice = "Run it yourself, and fix what the error names."
+            advice = (
+                f"{'Run it yourself, and fix' if found.last.is_a_command else 'Fix'} what the error names."
+            )
             if found.has_one_error and not found.has_one_input:
                 advice = "Different calls meet one error, so fix what it names in the agent's environment or tools."
             yield failure_observation(found, advice)
@@ -79,8 +88,8 @@ def repeating(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def no_work(scenario: Scenario) -> Iterator[Observation]:
-    """A session ended normally, but the model wrote a tool call as text, or it changed nothing and says that it could
-    not, or a gateway's run completed with no reply and no call.
+    """A session ended normally, but the model wrote a tool call as text, changed nothing and says that it could not,
+    or only announced the work. Or a gateway's run completed with no reply and no call.
     """
     explained = {found.context for found in failed_calls(scenario) if found.effect != "none"}
     for context in every_context(scenario):
@@ -102,7 +111,19 @@ def no_work(scenario: Scenario) -> Iterator[Observation]:
                 certain=False,
                 signature="unable",
             )
-        elif context.got_no_response:
+        elif (reply := claims.announcement(context)) and not context.run:
+            running = left_running(context)
+            waiting = f", while {quote(running.input, 80)} was still running" if running else ""
+            yield Observation(
+                f"{label} ended its turn before the work was done{waiting}. The agent says {quote(reply)}.",
+                [reply.cite, *(cites_of(context, running) if running else [])],
+                subjects(context),
+                advice="Without a terminal, the harness exits when the turn ends, and stops what still runs. Tell the "
+                f"agent to finish within its turn. If the harness is no longer running, {resume_advice(context)}.",
+                certain=False,
+                signature="announced",
+            )
+        elif claims.got_no_response(context.session) and not context.session.failures:
             yield Observation(
                 f"{label} is marked completed, but the model neither replied to its last prompt nor called a tool.",
                 [context.session.cite],

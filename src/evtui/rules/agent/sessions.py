@@ -58,7 +58,7 @@ def failure_words(found: FailedCalls) -> str:
     verb = "denied" if last.is_denied else "failed"
     error = quote_error(last.error or "")
     if found.has_one_input or (last.call.sdk_command and found.has_one_error):
-        what = last.call.sdk_command or f"{last.call.name} {quote(last.input, 80)}"
+        what = last.call.sdk_command or f"{last.call.name} {quote(last.input, 80) if last.input else 'call'}"
         times = f" {calls} times" if calls > 1 else ""
         return f"{what} {'was denied' if last.is_denied else 'failed'}{times} and never succeeded: {error}"
     tools = listing(dict.fromkeys(failure.call.name for failure in found.failures), 3)
@@ -96,7 +96,7 @@ def last_events(events: Sequence[AgentEvent]) -> str:
     """A sentence that lists the last few events, for when nothing names the cause of an ending."""
     summaries = (event.sentence or event.summary for event in events)
     repeats = [(summary, len(list(same))) for summary, same in groupby(summaries)][-_EVENTS_SHOWN:]
-    listed = [quote(summary, 130) + (f" ({times} times)" if times > 1 else "") for summary, times in repeats]
+    listed = [quote(summary, 90) + (f" ({times} times)" if times > 1 else "") for summary, times in repeats]
     return f" The last events were: {'; '.join(listed)}." if listed else ""
 
 
