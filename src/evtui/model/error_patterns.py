@@ -205,6 +205,22 @@ def could_not_send(error: str) -> bool:
     return "error sending request" in error
 
 
+def is_refusal_of_content(error: str) -> bool:
+    return (
+        re.search(r"(?i)content.?(?:filter|policy|management)|usage polic|\bsafety\b|\bflagged\b", error)
+        is not None
+    )
+
+
+def has_providers_reason(error: str) -> bool:
+    """True if a broken stream's error goes on to give a reason that is not about the connection."""
+    line = broken_stream(error)
+    reason = _BROKEN_STREAM.split(line, maxsplit=1)[-1].partition(": ")[2]
+    return bool(reason) and not (
+        is_connection_error(reason) or re.search(r"(?i)stream|transport|decod", reason)
+    )
+
+
 def is_about_thoughts(error: str) -> bool:
     return re.search(r"(?i)thinking|reasoning|encrypted", error) is not None
 

@@ -1,11 +1,13 @@
 """Reads what an agent claims in its replies: that the work is done, could not be done, or is yet to come."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from evtui.analysis.agent.session_context import SessionContext
-from evtui.formats.events import CALLS
+from evtui.formats.events import CALLS, RESULTS
 from evtui.model.agent.session import Session
+from evtui.model.error_patterns import names_an_error
 from evtui.model.facts import Text
 
 PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
@@ -27,9 +29,13 @@ _SAYS_NEXT = re.compile(
 _ADDRESSES_THE_USER = re.compile(
     r"(?i)\byou|\bknow\b|\?|\bif\b|from now|going forward|in (?:the )?future|next time"
 )
+_RESERVATION = re.compile(
+    r"(?i)n\St\b|\b(?:not?|but|however|unable|still|block\w*|exit\w*|expected|instead|missing|broke\w*|issues?|problems?"
+    r"|timeout|red|remain\w*|skip\w*|needs?|bugs?|wrong|because)\b"
+)
 _CODE_BLOCK = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 _CALL_MARKUP = re.compile(
-    r"<(?:\w+:)?(?:function_calls|invoke name=|tool_call|tool_use>|function=)|\bto=functions\.\w|<\|tool_call"
+    r"<[^<>\n]{0,12}?(?:function_calls|invoke name=|tool.call|tool_use>|function=)|\bto=functions\.\w"
     r"""|^\s*\{\s*"(?:name|tool)":\s*"[\w.-]+",\s*"(?:arguments|parameters|input)":""",
     re.MULTILINE,
 )
@@ -92,7 +98,20 @@ def admission(context: SessionContext) -> Text | None:
     return reply if reply and _SAYS_UNABLE.search(reply[:_OPENING_LENGTH]) else None
 
 
-def call_as_text(context: SessionContext) -> Text | None:
-    """The last reply, if it has the markup of a tool call outside any quoted code."""
+def overlooks_a_failure(context: SessionContext) -> bool:
+    """True if the agent ended its turn with a reply that has no word of any failure."""
     reply = last_reply(context)
-    return reply if reply and _CALL_MARKUP.search(_CODE_BLOCK.sub("", reply)) else None
+    return reply is not None and not names_an_error(reply) and not _RESERVATION.search(reply)
+
+
+def call_as_text(context: SessionContext) -> Text | None:
+    """The markup of a tool call in the model's last reply or thought, outside any quoted code."""
+    if not context.ending.is_end_of_turn:
+        return None
+    last = context.last_events("reply", "thought", "prompt", *CALLS, *RESULTS, most=2)
+    # A thought may discuss such markup, so it counts only if no real reply follows.
+    kinds = ("reply",) if last_reply(context) else ("reply", "thought")
+    for event in takewhile(lambda event: event.kind in kinds, reversed(last)):
+        if found := _CALL_MARKUP.search(text := _CODE_BLOCK.sub("", event.words)):
+            return Text(text[found.start() :], event.words.cite)
+    return None

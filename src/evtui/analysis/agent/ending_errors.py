@@ -46,8 +46,12 @@ class EndingError:
             return found
         if error.fault in ("auth", "rate-limit"):
             return ProviderFault(error.fault, str(status or ""), error.words)
+        if status:
+            return ProviderFault(error_patterns.kind_of_status(status), str(status), error.words)
         return (
-            ProviderFault(error_patterns.kind_of_status(status), str(status), error.words) if status else None
+            ProviderFault("error", "", error.words)
+            if error_patterns.has_providers_reason(error.words)
+            else None
         )
 
     @cached_property
@@ -69,7 +73,7 @@ class EndingError:
     @property
     def _refuses_the_history(self) -> bool:
         words = self.event.words
-        if error_patterns.asks_for_a_new_session(words):
+        if error_patterns.asks_for_a_new_session(words) or error_patterns.is_refusal_of_content(words):
             return True
         if not (
             self.event.fault == "bad-request"

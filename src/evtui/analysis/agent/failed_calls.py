@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from evtui.analysis.agent.claims import admission
+from evtui.analysis.agent import claims
 from evtui.analysis.agent.session_context import SessionContext, every_context
 from evtui.analysis.scenario import Scenario
 from evtui.model.agent.attempts import Attempt, attempts
@@ -52,47 +52,82 @@ class FailedCalls:
 
     @cached_property
     def admission(self) -> Text | None:
-        return admission(self.context)
+        return claims.admission(self.context)
 
     def _worked_after(self, record: int) -> bool:
         return any(attempt.did_work and attempt.call.start > record for attempt in self.recent)
 
+    @property
+    def preceding_failure(self) -> Attempt | None:
+        """The call just before these, if it failed with another error, which may say why they did."""
+        number = self.recent.index(self.failures[0])
+        before = self.recent[number - 1] if number else None
+        return before if before and before.error and not before.is_a_test_report else None
+
     @cached_property
     def effect(self) -> Effect:
-        context, first, last = self.context, self.failures[0].call, self.last.call
+        context, last = self.context, self.last
         if context.is_in_progress or not context.is_relevant:
             return "none"
-        if context.expects_the_agent and last.sdk_command and (self.last.is_denied or self.tries > 1):
+        if context.expects_the_agent and last.call.sdk_command and (last.is_denied or self.tries > 1):
             return "stopped"
-        turn = context.turn_start(self.recent[-1].call.start)
-        if last.start < turn or context.ending.state == "failed":
+        if last.call.start < self._turn_start or context.ending.state == "failed":
             return "none"
+        is_stuck = self.tries >= _MANY and last in self.recent[-_MANY:]
         if not context.ending.is_end_of_turn:
-            return "unclear" if self.tries >= _MANY and self.last in self.recent[-_MANY:] else "none"
-        has_work_left = context.ending.state == "halted" or context.ending.is_at_turn_limit
-        has_work_left |= context.expects_the_agent and any(run.pending for run in context.runs)
-        if self._worked_after(last.start):
-            if has_work_left and self.tries >= _MANY and self.last in self.recent[-_MANY:]:
+            return "unclear" if is_stuck else "none"
+        if self._worked_after(last.call.start):
+            if is_stuck and self._has_work_left:
                 return "stopped"
-            return "unclear" if self.admission and (self.tries > 1 or self.last.is_denied) else "none"
-        if self.tries >= _MANY or (self.last.is_denied and has_work_left):
+            return "unclear" if self.admission and (self.tries > 1 or last.is_denied) else "none"
+        if self._stopped_the_work:
             return "stopped"
-        did_no_work = not self._worked_after(turn)
-        if did_no_work and all(failure.is_a_test_report for failure in self.failures):
-            return "unclear" if self.admission else "none"
-        is_repeated = len(self.failures) > 1 and self.has_one_error
-        if (self.tries >= _SEVERAL and not self._worked_after(first.start)) or (
-            is_repeated and did_no_work and (self.is_everything or not self.last.only_reads)
-        ):
-            return "stopped"
-        # A command that exits with an error has still run. Any other tool that fails has done nothing.
-        never_ran = (
-            self.last.is_denied
-            or not (self.last.is_a_command or self.last.only_reads)
-            or bool(last.sdk_command)
+        return "unclear" if self.admission or self._may_have_stopped_the_work else "none"
+
+    @cached_property
+    def _turn_start(self) -> int:
+        """The prompt of the last turn that made a call."""
+        return self.context.turn_start(self.recent[-1].call.start)
+
+    @property
+    def _has_work_left(self) -> bool:
+        context, ending = self.context, self.context.ending
+        has_pending_task = context.expects_the_agent and any(run.pending for run in context.runs)
+        return has_pending_task or ending.state == "halted" or ending.is_at_turn_limit
+
+    @property
+    def _is_the_answer(self) -> bool:
+        """True for failing tests in a turn that changed nothing, since the user may only have asked what fails."""
+        return not self._worked_after(self._turn_start) and all(
+            each.is_a_test_report for each in self.failures
         )
-        is_unclear = self.tries >= _SEVERAL or (never_ran and (did_no_work or self.tries > 1))
-        return "unclear" if is_unclear or self.admission else "none"
+
+    @property
+    def _stopped_the_work(self) -> bool:
+        if self.tries >= _MANY or (self.last.is_denied and self._has_work_left):
+            return True
+        if self._is_the_answer:
+            return False
+        if self.tries >= _SEVERAL:
+            return not self._worked_after(self.failures[0].call.start)
+        is_repeated = (
+            len(self.failures) > 1 and self.has_one_error and (self.is_everything or not self.last.only_reads)
+        )
+        return is_repeated and not self._worked_after(self._turn_start)
+
+    @property
+    def _may_have_stopped_the_work(self) -> bool:
+        last = self.last
+        if not (last.only_reads or last.is_cleanup) and claims.overlooks_a_failure(self.context):
+            return True
+        if self._is_the_answer:
+            return False
+        # A command that exits with an error has still run, and the agent may have learnt what it wanted.
+        has_run = last.is_a_command and not (last.is_denied or last.call.sdk_command)
+        did_no_work = not self._worked_after(0 if has_run else self._turn_start)
+        if did_no_work:
+            return self.tries > 1 or not last.only_reads
+        return self.tries >= (_SEVERAL if has_run or last.only_reads else 2)
 
 
 def failed_calls(scenario: Scenario) -> list[FailedCalls]:

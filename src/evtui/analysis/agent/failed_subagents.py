@@ -8,6 +8,7 @@ from evtui.analysis.agent.session_context import SessionContext, session_context
 from evtui.analysis.scenario import Scenario
 from evtui.model.agent.events import AgentEvent
 from evtui.model.agent.session import Session
+from evtui.model.facts import Text
 
 _ERROR_STATES = ("failed", "halted", "turn limit")
 _OPEN_STATES = ("in a call", "cut off")
@@ -22,6 +23,8 @@ class FailedSubagent:
     """The error that ended the subagent, or its last event."""
     calls: FailedCalls | None
     """The calls that kept failing, if those stopped the subagent."""
+    report: Text | None
+    """What the session was told in the result of its call, if that is an error."""
     sequel: Literal["redone", "other work", "nothing"]
     """What followed: a later subagent or turn, more work by the session itself, or nothing."""
 
@@ -41,7 +44,16 @@ def _failed_subagents(scenario: Scenario) -> list[FailedSubagent]:
         failures = {each: failure for each in subagents if (failure := _failure(context, each))}
         finished = [each for each in subagents if each not in failures]
         for subagent, (last, calls) in failures.items():
-            found.append(FailedSubagent(context, subagent, last, calls, _sequel(context, subagent, finished)))
+            found.append(
+                FailedSubagent(
+                    context,
+                    subagent,
+                    last,
+                    calls,
+                    _report(context, subagent),
+                    _sequel(context, subagent, finished),
+                )
+            )
     return found
 
 
@@ -60,6 +72,17 @@ def _failure(context: SessionContext, subagent: Session) -> tuple[AgentEvent, Fa
     if ending.state in _OPEN_STATES and has_own_file and context.ending.is_end_of_turn and ending.last_act:
         return subagent.event_at(ending.event), None
     return None
+
+
+def _report(context: SessionContext, subagent: Session) -> Text | None:
+    """The error in the result of a call that was open during all of the subagent's life."""
+    started, ended = subagent.started or 0, subagent.ended or 0
+    around = (
+        each
+        for each in recent_attempts(context)
+        if each.call.time <= started and ended <= (each.call.ended or 0)
+    )
+    return next((each.error for each in around if each.error), None)
 
 
 def _is_started_by_the_harness(subagent: Session) -> bool:

@@ -42,7 +42,7 @@ def _conversation(type: str) -> tuple[EventType, ...]:
             type,
             {"message.stopReason": "length"},
             fault="halted",
-            meaning="The response reached the limit of output tokens.",
+            meaning="The response reached the limit of output tokens (stopReason is length).",
             summary=f"Agent, up to the limit of output tokens«: {{{_BLOCK}.text}}»",
         ),
         EventType("reply", type, {f"{_BLOCK}.text": _WORDS, **_IS_WHOLE}, message=f"{_BLOCK}.text"),

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from evtui.model.agent.events import AgentEvent
 from evtui.model.agent.session import Session
-from evtui.model.error_patterns import error_key, names_a_hook
+from evtui.model.error_patterns import error_key, names_a_hook, names_an_error
 from evtui.model.facts import Text
 from evtui.store_values import ToolCall
 from evtui.text import base_name
@@ -33,17 +33,29 @@ _EXIT_LINE = re.compile(
 )
 _NO_SUCH_FILE = re.compile(r"(?i)no such file|does not exist|file not found|cannot find the")
 _OPENS_WITH_AN_ERROR = re.compile(
-    r"""(?i)\W{0,3}(?:(?:API|MCP|tool|execution) )?(?:error["']?(?: -?\d+)?:|failed to |unsupported \w+)"""
+    r"(?i)\W{0,3}(?:(?:API|MCP|tool|execution) )?"
+    r"""(?:\w*(?:error|exception)["']?(?: -?\d+)?:(?! ?(?:null|false|0|""))"""
+    r"|failed to |unsupported \w+|<tool_use_error>|[\w:]+ hook error|Permission to use |Claude requested permissions"
+    r"|(?:command|tool|call)[^.\n]{0,30} (?:cancel+ed|killed|timed out|terminated|aborted|failed)\b)"
 )
+_REACHED_A_LIMIT = re.compile(
+    r"(?i)\b(?:stopped at|reached|exceeded|hit) [^.\n]{0,30}\b(?:limit|max\w* turns)\b"
+)
+_PATH_OR_QUOTATION = re.compile(r"""\S*[/\\]\S*|\S+\.\w+|"[^"]*"|'[^']*'""")
+_WRITING_WORDS = frozenset({"write", "edit", "patch", "replace"})
+_SUBAGENT_WORDS = frozenset({"agent", "task", "subagent"})
+_CLEANUP = re.compile(r"(?:p?kill|killall|rm|rmdir|docker (?:stop|rm))\s")
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _TEST_REPORT = re.compile(
     r"\bFAIL(?:ED)?\b|\b\d+ (?:failed|failing|problems?)\b|AssertionError|^not ok ", re.MULTILINE
 )
 _IN_THE_BACKGROUND = re.compile(
     r"(?i)^Process running with|(?:running in|moved to|launched in) (?:the )?background|^Async agent launched"
 )
-_NEEDS_APPROVAL = re.compile(r"(?i)requires? (?:user )?(?:approval|confirmation)")
-_PRINTS_ANYTHING = re.compile(r"(?i)^(?:bash|read|read_file|grep)$")
-_LONGEST_UNMARKED_ERROR = 1500
+_NEEDS_APPROVAL = re.compile(
+    r"(?i)requires? (?:user )?(?:approval|confirmation)|^Permission to use |requested permissions"
+)
+_OPENING_LENGTH = 200
 
 
 @dataclass(eq=False)
@@ -60,13 +72,21 @@ class Attempt:
         is_shell = _SHELL_TOOL.search(self.call.name)
         return _CHANGE_OF_FOLDER.sub("", _SHELL_WRAPPER.sub("", self.input)) if is_shell else ""
 
+    def _is_named(self, words: frozenset[str]) -> bool:
+        return any(word.lower() in words for word in _WORD_IN_NAME.findall(self.call.name))
+
     @cached_property
     def only_reads(self) -> bool:
         """True for a call that looks, plans or waits, and so changes nothing."""
         if not self._command:
-            return any(word.lower() in _READING_WORDS for word in _WORD_IN_NAME.findall(self.call.name))
-        parts = filter(None, map(str.strip, _BETWEEN_COMMANDS.split(self._command)))
-        return all(map(_READING_COMMAND.match, parts)) and not _WRITES_A_FILE.search(self._command)
+            return self._is_named(_READING_WORDS)
+        command = _QUOTED.sub("''", self._command)
+        parts = filter(None, map(str.strip, _BETWEEN_COMMANDS.split(command)))
+        return all(map(_READING_COMMAND.match, parts)) and not _WRITES_A_FILE.search(command)
+
+    @property
+    def is_cleanup(self) -> bool:
+        return _CLEANUP.match(self._command) is not None
 
     @cached_property
     def error(self) -> Text | None:
@@ -75,14 +95,26 @@ class Attempt:
             return None
         words = self.result.words
         if not self.call.failed:
-            # Some tools, such as MCP servers and subagents, return an error as an ordinary result.
-            is_output = _PRINTS_ANYTHING.search(self.call.name) or (
-                self._command and self.result.message != words
-            )
-            is_error = len(words) < _LONGEST_UNMARKED_ERROR and _OPENS_WITH_AN_ERROR.match(words)
-            return words if is_error and not is_output else None
+            return words if self._reports_an_error(words[:_OPENING_LENGTH]) else None
         said = _EXIT_LINE.sub("", words).strip()
         return None if self._found_nothing(said) else Text(said or words, words.cite)
+
+    def _reports_an_error(self, opening: str) -> bool:
+        """Many producers mark every result as a success, so its opening words are read too."""
+        assert self.result is not None
+        prints_files = self.only_reads and (
+            self._command or self.call.name.lower().startswith(("read", "grep"))
+        )
+        if prints_files or (self._command and _states_its_exit_code(self.result)):
+            return False
+        if self._is_named(_WRITING_WORDS) and names_an_error(
+            _PATH_OR_QUOTATION.sub("", opening.partition("\n")[0])
+        ):
+            return True
+        return bool(
+            _OPENS_WITH_AN_ERROR.match(opening)
+            or (self._is_named(_SUBAGENT_WORDS) and _REACHED_A_LIMIT.search(opening))
+        )
 
     def _found_nothing(self, said: str) -> bool:
         if self.call.was_denied or not self.only_reads:
@@ -109,7 +141,10 @@ class Attempt:
 
     @property
     def is_still_running(self) -> bool:
-        return self.result is not None and _IN_THE_BACKGROUND.search(self.result.words[:200]) is not None
+        return (
+            self.result is not None
+            and _IN_THE_BACKGROUND.search(self.result.words[:_OPENING_LENGTH]) is not None
+        )
 
     @property
     def is_a_command(self) -> bool:
@@ -129,7 +164,7 @@ class Attempt:
 
     @property
     def is_denied(self) -> bool:
-        needs_approval = not self._command and _NEEDS_APPROVAL.search((self.error or "")[:200])
+        needs_approval = not self._command and _NEEDS_APPROVAL.search((self.error or "")[:_OPENING_LENGTH])
         return self.call.was_denied or self.is_denied_by_a_hook or bool(needs_approval)
 
     def makes_good(self, failure: "Attempt") -> bool:
@@ -141,6 +176,15 @@ class Attempt:
         if not self._command or failure.only_reads or failure._command in self._command:
             return True
         return not self.only_reads and self._command.split()[:2] == failure._command.split()[:2]
+
+
+def _states_its_exit_code(result: AgentEvent) -> bool:
+    """True if the producer would have marked this command's result had it failed, so its output proves nothing."""
+    failures = result.producer.of_kind("failed_result")
+    has_flag = any(declared.message not in declared.when for declared in failures) and not any(
+        declared.message in declared.when and not declared.fault for declared in failures
+    )
+    return has_flag or _EXIT_LINE.search(result.message[:_OPENING_LENGTH]) is not None
 
 
 def attempts(session: Session, calls: Sequence[ToolCall]) -> list[Attempt]:

@@ -31,6 +31,8 @@ Read = Callable[[EventRow], AgentEvent]
 UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "asking", "no reply", "cut off", "idle")
 """The states that are neither a success nor a failure."""
 _COMMAND = re.compile(r"\s*(?:/[\w-]+\s*$|<command-(?:name|message)>|<bash-input>|<user_shell_command>)")
+_PLACEHOLDER = re.compile(r"(?i)\s*|[\[(][^\])]*(?:empty|no (?:content|response)|interrupted)[^\])]*[\])]")
+"""What a harness or a proxy puts in place of a response that had no text."""
 _LOCAL_OUTPUT = re.compile(r"\s*<(?:local-command-|bash-std)")
 
 
@@ -152,13 +154,15 @@ def _is_final_reply(producer: Producer, read: Read, event: EventRow | None) -> b
     if event is None or event.kind != "reply":
         return False
     reply, continues_turn = read(event), producer.continues_turn
-    return bool(reply.words) and not (continues_turn and holds(continues_turn, reply.data))
+    return not _PLACEHOLDER.fullmatch(reply.words) and not (
+        continues_turn and holds(continues_turn, reply.data)
+    )
 
 
 def _is_empty_ending(producer: Producer, act: AgentEvent) -> bool:
-    """True for a reply without text, or for a thought in a response that says that the turn is over."""
+    """True for a reply that is empty or a placeholder, or for a thought whose response says that the turn is over."""
     if act.kind == "reply":
-        return not act.words
+        return _PLACEHOLDER.fullmatch(act.words) is not None
     is_stated = any(values.dig(act.data, path) for path in producer.continues_turn)
     return act.kind == "thought" and is_stated and not holds(producer.continues_turn, act.data)
 

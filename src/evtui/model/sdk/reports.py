@@ -82,6 +82,16 @@ def progress_by_run(records: Records) -> dict[str, list[ProgressLine]]:
     return found
 
 
+def failures_before_a_run(records: Records) -> list[ProgressLine]:
+    """The lines that report a failure in the files that name no run."""
+    found = []
+    for artifact in records.files(sdk_cli.AGENT_PROGRESS, sdk_cli.AGENT_PROGRESS_EVENTS):
+        lines = [ProgressLine(record) for record in records.lines_of(artifact) if type(record.data) is dict]
+        if not any(usable(line.string("runId")) for line in lines):
+            found += [line for line in lines if line.type in ("failed", "error") and line.error]
+    return found
+
+
 def stages_not_shown(progress: list[ProgressLine]) -> list[str]:
     seen = {line.type for line in progress}
     return [stage for stage, types in _STAGES.items() if seen.isdisjoint(types)]

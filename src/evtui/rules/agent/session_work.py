@@ -25,7 +25,7 @@ from evtui.rules.agent.sessions import (
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote, quote_error, signature_of
 from evtui.rules.rule import Observation, Severity, rule
-from evtui.text import capitalised, count
+from evtui.text import capitalised, count, one_line
 
 _SEVERITY_BY_SEQUEL: dict[str, Severity] = {"redone": "info", "other work": "warning", "nothing": "error"}
 
@@ -97,9 +97,8 @@ def no_work(scenario: Scenario) -> Iterator[Observation]:
         if not context.is_relevant or context.is_in_progress or context in explained:
             continue
         if reply := claims.call_as_text(context):
-            message = (
-                f"{label} ended on a tool call that the model wrote as text, so it never ran: {quote(reply)}."
-            )
+            markup = quote(one_line(reply))
+            message = f"{label} ended on a tool call that the model wrote as text, so it never ran: {markup}."
             yield Observation(message, [reply.cite], subjects(context), certain=False, signature="text")
         elif (reply := claims.admission(context)) and not last_work(context):
             yield Observation(
@@ -148,14 +147,18 @@ def subagent_failed(scenario: Scenario) -> Iterator[Observation]:
     """
     for found in failed_subagents(scenario):
         context, last = found.context, found.last
-        severity = "info" if context.ending.state == "failed" else _SEVERITY_BY_SEQUEL[found.sequel]
+        has_error = bool(found.calls) or (last.kind == "error" and last.fault != "turn-limit")
+        # A subagent that only ran out of turns or time has left its findings for the session to go on with.
+        is_made_good = context.ending.state == "failed" or (found.sequel == "other work" and not has_error)
+        severity = "info" if is_made_good else _SEVERITY_BY_SEQUEL[found.sequel]
         if found.calls:
             how = f"could not work: {failure_words(found.calls)}"
-        elif last.kind == "error":
-            how = f"ended on an error: {quote_error(last.words or last.sentence)}"
+        elif last.kind == "error" or found.report:
+            words = last.words or last.sentence if last.kind == "error" else found.report
+            how = f"did not finish: {quote_error(words or '')}"
         else:
-            how, severity = f"never finished: its transcript stops at {quote(last.sentence, 120)}", "warning"
-            severity = "info" if found.sequel == "redone" else severity
+            how = f"did not finish, or is still running: its transcript stops at {quote(last.sentence, 120)}"
+            severity = "warning" if severity == "error" else severity
         prompt, reply = found.subagent.first_prompt, claims.last_reply(context)
         asked = f" Its task was {quote(prompt.words, 80)}." if prompt else ""
         said = (
@@ -165,10 +168,10 @@ def subagent_failed(scenario: Scenario) -> Iterator[Observation]:
         )
         yield Observation(
             f"{found.subagent.label} {how}.{asked}{said}",
-            [last.message.cite, reply.cite if reply else None],
+            [last.message.cite, *(text.cite for text in (found.report, reply) if text)],
             subjects(context),
             severity=severity,
-            signature=signature_of(last.words) if found.calls or last.kind == "error" else "",
+            signature=signature_of(last.words) if has_error else "",
             impacts=None if severity == "error" else (),
         )
 

@@ -13,6 +13,7 @@ from evtui.model import error_patterns
 from evtui.model.facts import Cite
 from evtui.model.sdk.cli_errors import CliError, cli_errors, logged_errors
 from evtui.model.sdk.journal import EffectRequest, ProcessChange, ProcessLog, RunEnding
+from evtui.model.sdk.reports import failures_before_a_run
 from evtui.model.sdk.runs import SdkRun
 from evtui.rules import fixes
 from evtui.rules.advice_for_tests import ADVICE_FOR_TESTS
@@ -269,6 +270,14 @@ def command_failed(scenario: Scenario) -> Iterator[Observation]:
                 severity=None if scenario.sdk_runs else "error",
                 signature=signature_of(error.wording),
             )
+    for progress in failures_before_a_run(scenario):
+        yield Observation(
+            f"babysitter-agent failed before it created a run: {quote(progress.error)}.",
+            [progress.error.cite],
+            advice="Fix what the error names, then start it again.",
+            severity=None if scenario.sdk_runs else "error",
+            signature=signature_of(progress.error),
+        )
     for line in logged_errors(scenario):
         message = f"{line.artifact.name} has an error: {quote(line.message)}."
         yield Observation(message, [line.cite], signature="log")
