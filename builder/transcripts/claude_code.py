@@ -12,6 +12,19 @@ STOP_COMMAND = "babysitter hook:run --hook-type stop --harness claude-code --jso
 MODEL = "claude-sonnet-5"
 
 
+def _by_utf16_unit(path: str) -> str:
+    return re.sub("[\U00010000-\U0010ffff]", "--", path)
+
+
+def _ends_turn(row: Json) -> bool:
+    return bool(row.get("message", {}).get("stop_reason") == "end_turn")
+
+
+def _text(row: Json) -> str:
+    content = row["message"]["content"]
+    return str(content if isinstance(content, str) else content[0].get("text", "Done."))
+
+
 class ClaudeSession(Conversation):
     """A Claude Code session. A `version` before 2.1.358 omits Stop hook summaries and API error statuses."""
 
@@ -26,7 +39,8 @@ class ClaudeSession(Conversation):
         super().__init__(world, session)
         self.version, self._agent = version, agent
         self._more: Json = {}
-        folder = f"home/.claude/projects/{re.sub('[^A-Za-z0-9]', '-', self.cwd)}"
+        self.is_saved = True
+        folder = f"home/.claude/projects/{re.sub('[^A-Za-z0-9]', '-', _by_utf16_unit(self.cwd))}"
         self.path = (
             f"{folder}/{self.id}/subagents/agent-{agent}.jsonl" if agent else f"{folder}/{self.id}.jsonl"
         )
@@ -166,6 +180,30 @@ class ClaudeSession(Conversation):
 
     def subagent(self) -> "ClaudeSession":
         return ClaudeSession(self.world, self.id, version=self.version, agent=f"a{self.world.hex(16)}")
+
+    def embed(self, *subagents: "ClaudeSession", keep_files: bool = False, finish: bool = True) -> Self:
+        """Start these subagents in parallel, and embed their rows, except the last reply, in `progress` rows."""
+        calls = [self.call("Task", {"description": f"Helper {n}"}) for n, _ in enumerate(subagents, 1)]
+        own = [[row for row in each.rows if not _ends_turn(row)] for each in subagents]
+        for number in range(max(map(len, own))):
+            for subagent, call, rows in zip(subagents, calls, own, strict=True):
+                for row in rows[number : number + 1]:
+                    data: Json = {
+                        "type": "agent_progress",
+                        "agentId": subagent._agent,
+                        "prompt": _text(rows[0]),
+                    }
+                    data |= {"message": row, "normalizedMessages": rows[:number][-2:]}
+                    self.row("progress", data=data, parentToolUseID=call)
+        for subagent, call in zip(subagents, calls, strict=True):
+            subagent.is_saved = keep_files
+            if finish:
+                self.result(call, _text(subagent.rows[-1]))
+        return self
+
+    def save(self, files: Files) -> None:
+        if self.is_saved:
+            super().save(files)
 
     def fork(self) -> "ClaudeSession":
         fork = ClaudeSession(self.world, self.world.uuid(), version=self.version)

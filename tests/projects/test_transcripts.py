@@ -178,3 +178,10 @@ def test_a_gemini_subagent_is_found_with_its_parent(laptop, enter, rows):
     chat(laptop, GeminiChat, "blog").subagent().prompt("Help.").complete_task()
     enter(laptop, shop)
     assert sessions(rows) == {ours.id, helper.id}
+
+
+def test_claude_codes_folder_has_two_dashes_for_an_emoji(laptop, enter, rows):
+    shop = laptop.checkout("🛒 café")
+    ours = chat(laptop, ClaudeSession, "🛒 café")
+    enter(laptop, shop)
+    assert "-src----caf-/" in ours.path and sessions(rows) == {ours.id}

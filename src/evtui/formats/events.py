@@ -53,6 +53,7 @@ _ONLY_FOR_TRANSCRIPTS = (
     "hook_duration",
     "own_id",
     "parent",
+    "parent_call",
     "forked_from",
     "cleared_from",
     "row",
@@ -203,6 +204,7 @@ class Producer:
     shares_file: bool = False
     """True if one file may hold several runs, distinguished by `run`."""
     run: str = ""
+    """In a transcript, the ID of a subagent whose records are embedded in its parent's file."""
     agent: str = ""
     session: str = ""
     tool_call: str = ""
@@ -243,6 +245,8 @@ class Producer:
     own_id: str = ""
     parent: str = ""
     """The session that started a subagent. In other transcripts, the field may hold the session's own ID."""
+    parent_call: str = ""
+    """In the record of an embedded subagent, the tool call that started the subagent."""
     forked_from: str = ""
     cleared_from: str = ""
     row: str = ""

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
-from evtui.formats.events import EventType, Kind, Producer
+from evtui.formats.events import EventType, Kind, Producer, TokenFields
 from evtui.formats.format import Format, Signature
+from evtui.formats.summary import TEMPLATE_FIELD
 
 PRESENT = re.compile("")
 """A condition that any field meets if it is present and not null."""
@@ -24,6 +25,10 @@ _SUMMARIES: dict[Kind, str] = {
     "turn_start": "Turn began",
     "turn_end": "Turn ended",
 }
+_FIELDS_OF_AN_EVENT = (
+    *("blocks", "tool_call", "tool", "input", "arguments", "model"),
+    *("status", "exit_code", "hook_command", "hook_duration"),
+)
 
 
 def transcript_format(
@@ -56,6 +61,42 @@ def transcript_format(
         type=type,
         producer=replace(harness, events=tuple(map(with_summary, harness.events))),
         **declared,
+    )
+
+
+def with_embedded(harness: Producer, type: str, holder: str) -> Producer:
+    """Adds the events of the records of this type, which have a whole record of a subagent at the path `holder`."""
+
+    def inner(paths: str) -> str:
+        if paths in ("", "MESSAGE", "TOOL", "INPUT"):
+            return paths
+        return "|".join(f"{holder}.{path}" for path in paths.split("|"))
+
+    def either(paths: str) -> str:
+        return paths and f"{paths}|{inner(paths)}"
+
+    events = (
+        replace(
+            event,
+            types=type,
+            when={inner("type"): event.types} | {inner(paths): each for paths, each in event.when.items()},
+            message=inner(event.message),
+            name=inner(event.name),
+            summary=TEMPLATE_FIELD.sub(lambda found: f"{{{inner(found[1])}}}", event.summary),
+        )
+        for event in harness.events
+    )
+    tokens = (
+        TokenFields(*(either(value) if isinstance(value, str) else value for value in astuple(each)))  # type: ignore[arg-type]
+        for each in harness.tokens
+    )
+    fields: dict[str, Any] = {name: either(getattr(harness, name)) for name in _FIELDS_OF_AN_EVENT}
+    return replace(
+        harness,
+        events=(*harness.events, *events),
+        tokens=tuple(tokens),
+        continues_turn={either(paths): each for paths, each in harness.continues_turn.items()},
+        **fields,
     )
 
 

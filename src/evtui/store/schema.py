@@ -38,7 +38,7 @@ FILE_COLUMNS = {
 """The columns of `internal.files`."""
 
 
-SESSION_FIELDS = ("own_id", "parent", "forked_from", "cleared_from", "cwd", "version", "model")
+SESSION_FIELDS = ("own_id", "parent", "parent_call", "forked_from", "cleared_from", "cwd", "version", "model")
 """The fields of a `Producer` that describe the whole session."""
 
 EVENT_COLUMNS = {

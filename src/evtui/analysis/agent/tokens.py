@@ -50,7 +50,7 @@ def _responses(scenario: Scenario) -> dict[Session, list[Response]]:
         inherited = set().union(*(response_ids.get(origin.session, ()) for origin in session.origins))
         for agent in session.with_subagents():
             own = [usage for usage in agent.usage if usage.response not in inherited]
-            response_ids[agent.id] = {usage.response for usage in own}
+            response_ids.setdefault(session.id, set()).update(usage.response for usage in own)
             found[agent] = [Response(agent, usage, *_task_at(tasks, usage.ts)) for usage in own]
     for run in scenario.agent_runs:
         # If a transcript of the same session has responses, count those and skip the gateway log's.

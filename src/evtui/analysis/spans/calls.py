@@ -21,6 +21,16 @@ def session_span_id(session: Session | None) -> str:
     return f"session:{session.id}" if session else ""
 
 
+def parent_call_span_id(session: Session) -> str:
+    """The span of the tool call that started a subagent, or "" if that call is not known."""
+    parent, call = session.parent, session.parent_call
+    return _call_span_id(parent, call.id) if parent and call else ""
+
+
+def _call_span_id(session: Session, call: str) -> str:
+    return f"tool_call:{session.id}/{call}"
+
+
 def call_spans(scenario: Scenario) -> Iterator[Span]:
     """A hook's parent is the tool call that it ran for, if that is known. All other parents are sessions."""
     call_ids: dict[tuple[Session | None, str], str] = {}
@@ -42,13 +52,14 @@ def call_spans(scenario: Scenario) -> Iterator[Span]:
 def _tool_call(session: Session, call: ToolCall, input: str) -> Span:
     return Span(
         "tool_call",
-        f"tool_call:{session.id}/{call.id}",
+        _call_span_id(session, call.id),
         call.name,
         call.status,
         started=call.started,
         ended=call.ended,
         record=call.call or call.result,
         parent=session_span_id(session),
+        started_by=parent_call_span_id(session),
         title=f"{call.name}: {input}" if input else call.name,
         result="no result" if call.status == "pending" else "",
         input=input,
@@ -80,6 +91,7 @@ def _transcript_hook(hook: TranscriptHook) -> Span:
         ended=hook.ended,
         record=hook.lead.event.id,
         parent=session_span_id(hook.transcript),
+        started_by=parent_call_span_id(hook.transcript),
         title=f"hook {hook.name}",
     )
 

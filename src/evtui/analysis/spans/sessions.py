@@ -9,7 +9,7 @@ from evtui.analysis.agent.details import DetailBlock
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.scope import identifier_of
 from evtui.analysis.spans.activity import Activity, Period
-from evtui.analysis.spans.calls import CallsOfRun, session_span_id
+from evtui.analysis.spans.calls import CallsOfRun, parent_call_span_id, session_span_id
 from evtui.analysis.spans.span import Span, outcome_of
 from evtui.model.agent.endings import ACTS
 from evtui.model.agent.events import AgentEvent
@@ -28,7 +28,7 @@ class _Turn(NamedTuple):
 
 
 def session_span(scenario: Scenario, session: Session) -> Span:
-    """The parent is the session that started a subagent, or the gateway's run that launched a harness."""
+    """The parent is the call or session that started a subagent, or the gateway's run that launched a harness."""
     parent = session.parent or (scenario.chain_of[session].agent_run if session.is_transcript else None)
     return Span(
         "session",
@@ -38,7 +38,7 @@ def session_span(scenario: Scenario, session: Session) -> Span:
         started=session.started,
         ended=None if session.lacks_ending else session.ended,
         record=session.cite.record.id,
-        parent="" if parent is session else session_span_id(parent),
+        parent="" if parent is session else parent_call_span_id(session) or session_span_id(parent),
         result="" if outcome_of(session.ending.state) == "ok" else session.ending.state,
         last_seen=session.ended,
     )

@@ -40,6 +40,8 @@ class Span:
     record: int | None
     field: str = ""
     parent: str = ""
+    started_by: str = ""
+    """For a subagent's call or hook, the ID of the span of the tool call that started the subagent."""
     title: str = ""
     """The name that the Run view and the page show."""
     result: str = ""

@@ -19,7 +19,13 @@ OVERLAP = 1000
 
 _VISIBLE_BY_DEFAULT: tuple[Kind, ...] = ("reply", "call")
 _FILE_COLUMNS = {"artifact": "INTEGER", "stream": "INTEGER", "from_one": "BOOLEAN", "is_log": "BOOLEAN"}
-_HINT_COLUMNS = {"id": "BIGINT", "part": "INTEGER", "ts": "DOUBLE", "is_visible": "BOOLEAN"}
+_HINT_COLUMNS = {
+    "id": "BIGINT",
+    "part": "INTEGER",
+    "ts": "DOUBLE",
+    "is_visible": "BOOLEAN",
+    "under": "BIGINT",
+}
 _numbers = itertools.count(1)
 
 
@@ -31,6 +37,8 @@ class Hint(NamedTuple):
     ts: float | None = None
     """The time, or for a `PAUSE` part the length of the pause."""
     is_visible: bool | None = None
+    under: int | None = None
+    """The ID of an earlier record of the same file, which this record is listed directly after."""
 
 
 class _Arranged(NamedTuple):
@@ -201,29 +209,30 @@ def _arranged(artifacts: Sequence[Artifact], prefix: str, source: str, usual: st
     WITH own AS (
         SELECT id, stream, seq, from_one, coalesce(r.ts, h.ts) AS ts, {rank} AS rank,
             problem IS NOT NULL AND problem NOT LIKE 'text%' AS damaged, h.is_visible AS hinted,
-            {usual} AS usual
+            coalesce(h.under, id) AS anchor, {usual} AS usual
         FROM {source} LEFT JOIN (FROM {prefix}_hints WHERE part = {WHOLE}) AS h USING (id)
     ), streamed AS MATERIALIZED (
-        SELECT id, stream, seq, ts, rank, max(ts) OVER w AS reached,
+        SELECT id, stream, seq, ts, rank, anchor, max(ts) OVER w AS reached,
             damaged OR coalesce(hinted, usual, row_number() OVER w = 1) AS is_visible,
             coalesce(lag(seq IGNORE NULLS) OVER w, if(from_one AND seq > 0, 0, NULL)) AS previous
-        FROM own WINDOW w AS (PARTITION BY stream ORDER BY rank, id ROWS UNBOUNDED PRECEDING)
+        FROM own WINDOW w AS (PARTITION BY stream ORDER BY rank, anchor, id ROWS UNBOUNDED PRECEDING)
     ), entries AS (
-        SELECT id, {WHOLE} AS part, stream, rank, seq, ts, reached, is_visible, NULL AS previous FROM streamed
+        SELECT id, {WHOLE} AS part, stream, rank, anchor, seq, ts, reached, is_visible, NULL AS previous FROM streamed
         UNION ALL
-        SELECT id, {BREAK}, stream, rank, seq, NULL, reached, true, previous FROM streamed WHERE seq <> previous + 1
+        SELECT id, {BREAK}, stream, rank, anchor, seq, NULL, reached, true, previous
+        FROM streamed WHERE seq <> previous + 1
         UNION ALL
-        SELECT id, {PAUSE}, stream, rank, NULL, NULL, reached, true, pause::BIGINT
+        SELECT id, {PAUSE}, stream, rank, anchor, NULL, NULL, reached, true, pause::BIGINT
         FROM streamed JOIN (SELECT id, ts AS pause FROM {prefix}_hints WHERE part = {PAUSE}) USING (id)
         UNION ALL
-        SELECT id, part, -1, 0, NULL, ts, ts, is_visible, NULL FROM {prefix}_hints
+        SELECT id, part, -1, 0, id, NULL, ts, ts, is_visible, NULL FROM {prefix}_hints
         WHERE part > {WHOLE} AND id IN (SELECT id FROM streamed WHERE seq IS NULL)
     ), placed AS (
         SELECT *, row_number() OVER w - 1 AS position, sum(is_visible::INTEGER) OVER w AS heads,
             first_value(is_visible) OVER w AS opens_with_head
         FROM entries LEFT JOIN (SELECT stream, min(ts) AS began FROM streamed GROUP BY 1) USING (stream)
-        WINDOW w AS (ORDER BY coalesce(reached, began) NULLS {"FIRST" if is_live else "LAST"}, stream, rank, id, part
-            ROWS UNBOUNDED PRECEDING)
+        WINDOW w AS (ORDER BY coalesce(reached, began) NULLS {"FIRST" if is_live else "LAST"},
+            stream, rank, anchor, id, part ROWS UNBOUNDED PRECEDING)
     )
     SELECT position, (heads - opens_with_head::INTEGER)::BIGINT AS grp, is_visible OR position = 0 AS head,
         id, part, ts, previous, seq

@@ -65,6 +65,8 @@ class TimelineLayout:
         )
         self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
         self.transcripts: dict[Artifact, Session] = {}
+        self.embedded: set[int] = set()
+        """The IDs of the records of the subagents that are embedded in their parents' files."""
         for transcript in scenario.transcripts_and_subagents:
             self._add_transcript(transcript)
         streaks = [(run, streak) for run in scenario.sdk_runs for streak in _streaks(run)]
@@ -80,6 +82,8 @@ class TimelineLayout:
         for run, streak in streaks:
             self._fold_idle_turns(run, streak[0].ts or 0, streak[-1].ts or 0)
         self._add_pauses()
+        for subagent in (each for each in scenario.transcripts_and_subagents if each.is_embedded):
+            self._nest(subagent)
         if scenario.declaration and self._first_agent_run_at:
             self._put([scenario.declaration.record], self._first_agent_run_at + _BEFORE)
 
@@ -222,6 +226,8 @@ class TimelineLayout:
     def _add_transcript(self, transcript: Session) -> None:
         for record in conversation(self._scenario, transcript):
             self._hints[record, WHOLE] = Hint(record, WHOLE, is_visible=True)
+        if transcript.is_embedded:
+            return
         if transcript.log:
             self.transcripts[transcript.log] = transcript
         # A fork's file starts with the times of the rows that it copied.
@@ -231,6 +237,14 @@ class TimelineLayout:
         if began and transcript.sessions:
             self._put_after(self._scenario.sessions.exports.get(transcript.id, ()), began)
             self._add_part(InnerLine(transcript.cite, opening(transcript), is_error=False), began)
+
+    def _nest(self, subagent: Session) -> None:
+        """Lists an embedded subagent's records under its call, since parallel subagents write theirs in turns."""
+        call = subagent.parent_call
+        for record in (event.record for event in subagent.held):
+            hint = self._hints.get((record, WHOLE), Hint(record))
+            self._hints[record, WHOLE] = hint._replace(under=call.start if call else None)
+            self.embedded.add(record)
 
     @cached_property
     def task_timelines(self) -> dict[str, TaskTimeline]:

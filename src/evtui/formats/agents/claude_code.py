@@ -1,5 +1,7 @@
 """Claude Code: the transcript of a session or a subagent, and the output of `--output-format stream-json`.
 
+Some versions embed a subagent's records, except its last reply, in `progress` records of the parent's transcript.
+
 `formats/events.py` and `formats/format.py` explain the fields, and `formats/summary.py` the templates.
 """
 
@@ -8,7 +10,7 @@ from dataclasses import replace
 
 from evtui.formats.events import EventType, Fault, HomeLayout, Producer, TokenFields
 from evtui.formats.format import Signature
-from evtui.formats.harnesses import PRESENT, transcript_format
+from evtui.formats.harnesses import PRESENT, transcript_format, with_embedded
 
 _BLOCK = "message.content.0"
 _TEXT = f"{_BLOCK}.text|message.content"
@@ -227,6 +229,12 @@ def _tokens(usage: str, *, response: str) -> TokenFields:
     )
 
 
+def _folder_name(project: str) -> str:
+    """JavaScript replaces each UTF-16 unit, so a character such as an emoji becomes two dashes."""
+    name = re.sub("[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", project)
+    return name[:_LONGEST_FOLDER]
+
+
 _CLAUDE_CODE = Producer(
     name="Claude Code",
     adapter="claude",
@@ -247,6 +255,55 @@ _CLAUDE_CODE = Producer(
     cost_is_total=True,
     status="apiErrorStatus|api_error_status",
 )
+_IN_A_FILE = replace(
+    _CLAUDE_CODE,
+    events=(
+        *_CONVERSATION,
+        *_HOOKS,
+        *_WARNINGS,
+        EventType(
+            "error",
+            "attachment",
+            {"attachment.type": "max_turns_reached"},
+            name="attachment.maxTurns",
+            fault="turn-limit",
+            summary="Reached the limit of {attachment.maxTurns} turns",
+        ),
+        EventType(
+            "prompt",
+            "attachment",
+            {"attachment.type": "queued_command", "attachment.commandMode": "prompt"},
+            message="attachment.prompt.0.text|attachment.prompt",
+        ),
+        EventType("usage", "cost-state", summary="Cost so far: ${totalCostUSD}"),
+    ),
+    home=HomeLayout(
+        ".claude",
+        "CLAUDE_CONFIG_DIR",
+        transcripts=("projects/*/*.jsonl", "projects/*/*/subagents/*.jsonl"),
+        known_names=(".credentials.json", "history.jsonl", "session-env", "shell-snapshots"),
+        extra_files=("session-env/{session}/*.sh",),
+        shared=("plugins/cache/*/babysitter/*/.a5c/logs/*.log",),
+        project_prefix=_folder_name,
+    ),
+    records_stops_since=(2, 1, 358),
+    session="sessionId",
+    own_id="agentId|sessionId",
+    parent="sessionId",
+    run="data.agentId|parentToolUseID",
+    parent_call="parentToolUseID",
+    forked_from="requestSessionId|forkedFrom.sessionId",
+    cleared_from="session_id",
+    row="uuid",
+    previous_row="parentUuid",
+    bridges_gaps_since=(2, 1, 358),
+    cwd="cwd",
+    version="version",
+    cost="totalCostUSD",
+    exit_code="attachment.exitCode",
+    hook_command="attachment.command|attachment.blockingError.command|hookInfos",
+    hook_duration="attachment.durationMs|attachment.timeoutMs|hookInfos.0.durationMs",
+)
 
 TRANSCRIPT = transcript_format(
     "claude-transcript",
@@ -257,53 +314,7 @@ TRANSCRIPT = transcript_format(
         Signature("type summary leafUuid"),
         Signature("type messageId snapshot"),
     ),
-    replace(
-        _CLAUDE_CODE,
-        events=(
-            *_CONVERSATION,
-            *_HOOKS,
-            *_WARNINGS,
-            EventType(
-                "error",
-                "attachment",
-                {"attachment.type": "max_turns_reached"},
-                name="attachment.maxTurns",
-                fault="turn-limit",
-                summary="Reached the limit of {attachment.maxTurns} turns",
-            ),
-            EventType(
-                "prompt",
-                "attachment",
-                {"attachment.type": "queued_command", "attachment.commandMode": "prompt"},
-                message="attachment.prompt.0.text|attachment.prompt",
-            ),
-            EventType("usage", "cost-state", summary="Cost so far: ${totalCostUSD}"),
-        ),
-        home=HomeLayout(
-            ".claude",
-            "CLAUDE_CONFIG_DIR",
-            transcripts=("projects/*/*.jsonl", "projects/*/*/subagents/*.jsonl"),
-            known_names=(".credentials.json", "history.jsonl", "session-env", "shell-snapshots"),
-            extra_files=("session-env/{session}/*.sh",),
-            shared=("plugins/cache/*/babysitter/*/.a5c/logs/*.log",),
-            project_prefix=lambda path: re.sub("[^A-Za-z0-9]", "-", path)[:_LONGEST_FOLDER],
-        ),
-        records_stops_since=(2, 1, 358),
-        session="sessionId",
-        own_id="agentId|sessionId",
-        parent="sessionId",
-        forked_from="requestSessionId|forkedFrom.sessionId",
-        cleared_from="session_id",
-        row="uuid",
-        previous_row="parentUuid",
-        bridges_gaps_since=(2, 1, 358),
-        cwd="cwd",
-        version="version",
-        cost="totalCostUSD",
-        exit_code="attachment.exitCode",
-        hook_command="attachment.command|attachment.blockingError.command|hookInfos",
-        hook_duration="attachment.durationMs|attachment.timeoutMs|hookInfos.0.durationMs",
-    ),
+    with_embedded(_IN_A_FILE, "progress", "data.message"),
     others={
         "attachment": "Context: {attachment.type}«, {attachment.content}»",
         "system": "Harness: {subtype}«, {content}»",

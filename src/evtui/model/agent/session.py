@@ -64,6 +64,10 @@ class Session:
     """The IDs of the records on branches that the user left. Their calls and tokens count, but not their endings."""
     parent_id: str = ""
     parent: "Session | None" = None
+    parent_call: ToolCall | None = None
+    """The tool call that started a subagent, if the parent's file embeds the subagent's records."""
+    is_embedded: bool = False
+    """True for a subagent that has no file of its own, and whose `log` is its parent's."""
     subagents: "list[Session]" = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
     """The sessions that this one continues, the nearest first."""
@@ -88,7 +92,7 @@ class Session:
     def place(self) -> RunInLog | None:
         if self.log is None:
             return None
-        return RunInLog(self.log.number, self.id if self.producer.shares_file else "")
+        return RunInLog(self.log.number, self.id if self.producer.shares_file or self.is_embedded else "")
 
     @property
     def extent(self) -> Extent | None:
@@ -318,6 +322,14 @@ class Session:
         last = rows[-1] if rows and self.producer.reply_tools else None
         if last and last.kind == "result" and self.event_at(last).tool in self.producer.reply_tools:
             return replace(ending, state="replied", event=last)
+        # An embedded subagent's last reply is recorded only as the result of its parent's call.
+        if (
+            self.is_embedded
+            and ending.state == "cut off"
+            and self.parent_call
+            and self.parent_call.has_succeeded
+        ):
+            return replace(ending, state="replied")
         return ending
 
     @cached_property
@@ -397,7 +409,7 @@ class Session:
 
     def is_own_call(self, call: ToolCall) -> bool:
         """True if this session made the call itself, and not through a subagent."""
-        return self.log is not None and call.log == self.log.number
+        return RunInLog(call.log, call.run) == self.place
 
     @property
     def unanswered_calls(self) -> list[ToolCall]:

@@ -10,7 +10,7 @@ from evtui.model.facts import Cite
 from evtui.model.records import Records
 from evtui.record import Artifact
 from evtui.store import Store
-from evtui.store.query.events import Stated, links
+from evtui.store.query.events import Stated, held, links
 from evtui.store_values import EventRow
 
 _EVENTS_BEFORE_CLEAR = 12
@@ -40,10 +40,36 @@ def read(records: Records) -> list[Session]:
             transcript.parent = parent
             parent.subagents.append(transcript)
         _add_further_origins(transcript, by_id)
+    _add_embedded(records.store, by_id)
     sessions = [transcript for transcript in found if transcript.parent is None]
     for session in sessions:
         session.sdk_results = session.results(session.sdk_calls)
     return sessions
+
+
+def _add_embedded(store: Store, by_id: dict[str, Session]) -> None:
+    """Gives each session the subagents that its file embeds, except those that have a file or that a fork copied."""
+    hosts = {each.log.number: each for each in by_id.values() if each.log and each.producer.run}
+    formats = dict.fromkeys(host.log.format for host in hosts.values() if host.log)
+    found: dict[Session, Sequence[int]] = {}
+    for place, rows in (each for format in formats for each in held(store, format).items()):
+        if not place.run or (host := hosts.get(place.log)) is None:
+            continue
+        agent = Session(place.run, host.producer, store, host.log, is_embedded=True)
+        agent.parent, agent.parent_id, agent.copied_until = host, host.id, host.copied_until
+        agent.held = [row for row in rows if row.record > host.copied_until]
+        if not agent.held:
+            continue
+        ids = [each.value for each in agent.stated("parent_call")]
+        call = next((each for each in host.tool_calls() if each.id in ids), None)
+        agent = by_id.get(agent.id, agent)
+        agent.parent_call = call
+        if agent.is_embedded:
+            host.subagents.append(agent)
+            found[agent] = [agent.held[0].record]
+    fetch(store, found)
+    for agent, (first,) in found.items():
+        agent.sessions[agent.id] = _cite(agent, Cite(agent.fetched[first]), "run")
 
 
 def _records_to_prefetch(transcript: Session) -> Iterator[int]:

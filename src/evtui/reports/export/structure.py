@@ -23,7 +23,7 @@ _HOLDS_TEXT = re.compile(
     r"(?i)content|text|output|std|result|display|message$|prompt$|title|summary|diff|patch"
 )
 _KEPT_FIELDS = (
-    *("session", "own_id", "parent", "forked_from", "cleared_from", "row"),
+    *("session", "own_id", "parent", "parent_call", "run", "forked_from", "cleared_from", "row"),
     *("cwd", "model", "cost", "tool", "tool_call", "hook_command"),
 )
 _WHOLE = "whole"

@@ -41,7 +41,7 @@ def paths_read(producer: Producer) -> Iterator[str]:
         producer.tool_call,
         producer.tool,
         producer.input,
-        producer.run if producer.shares_file else "",
+        producer.run if producer.shares_file or producer.is_transcript else "",
     )
     yield from (getattr(producer, name) for name in SESSION_FIELDS)
     yield from (paths for tokens in producer.tokens for paths in astuple(tokens) if isinstance(paths, str))
@@ -106,7 +106,9 @@ def _classified(
 
 def _fields(whole: Producer, block: int, declared: EventType | None, columns: FieldColumns) -> Rows:
     producer = in_block(whole, block)
-    rows: Rows = {"run": columns.texts(producer.run)} if producer.shares_file else {}
+    rows: Rows = (
+        {"run": columns.texts(producer.run)} if producer.shares_file or producer.is_transcript else {}
+    )
     if declared is None:
         return rows
     kind, size = declared.kind, columns.size
@@ -167,12 +169,16 @@ def _session_columns(producer: Producer, kind: Kind, columns: FieldColumns) -> R
     # If a harness has a session-start record, the path of its ID means something else in other records.
     states_id = kind == "session_start" or not producer.of_kind("session_start")
     rows: Rows = {}
+    # Each embedded subagent needs the values in rows of its own.
+    is_embedded = producer.is_transcript and not is_null(columns.values(producer.run))
     for name in SESSION_FIELDS:
         if (paths := getattr(producer, name)) and (name != "own_id" or states_id):
             column = columns.texts(paths)
             if pattern := producer.patterns.get(name):
                 column = [found[1] if (found := pattern.search(text or "")) else None for text in column]
-            rows[name] = column if name == "model" or is_null(column) else _without_repeats(column)
+            rows[name] = (
+                column if name == "model" or is_embedded or is_null(column) else _without_repeats(column)
+            )
     return rows
 
 

@@ -31,7 +31,7 @@ class RunInLog(NamedTuple):
     log: int
     """The number of the artifact that represents the log."""
     run: str
-    """The run's ID if several runs may share the file, otherwise empty."""
+    """The run's ID if several runs may share the file, or the ID of an embedded subagent. Otherwise empty."""
 
     @property
     def condition(self) -> str:

@@ -40,22 +40,23 @@ def _group(
     return Node(key, [Segment(name, "strong")], facts, children=members, is_open=size <= SMALL_GROUP)
 
 
-def tool_calls(run: Session, chain: Chain) -> list[Node]:
-    """A group of all tool calls. If it starts folded, a second group repeats the failed and unanswered ones."""
+def tool_calls(run: Session, chain: Chain, subagents: Mapping[ToolCall, Sequence[Node]] = {}) -> list[Node]:
+    """A group of all tool calls. If it starts folded, other groups repeat those with a subagent or without success."""
     total, failed, unanswered = run.calls.count()
     if not total:
         return []
 
-    def members(size: int, *, only_unsuccessful: bool) -> Sequence[Node]:
-        def fetch(start: int, stop: int) -> list[Node]:
-            links = call_links(chain)
-            calls = run.calls.page(start, stop, only_unsuccessful=only_unsuccessful)
-            return [
-                _tool_call(call, call_input, links.get(call.id, []))
-                for call, call_input in zip(calls, run.inputs(calls), strict=True)
-            ]
+    def nodes(calls: list[ToolCall]) -> list[Node]:
+        links = call_links(chain)
+        return [
+            _tool_call(call, call_input, links.get(call.id, []), subagents.get(call, ()))
+            for call, call_input in zip(calls, run.inputs(calls), strict=True)
+        ]
 
-        return paged(size, fetch)
+    def members(size: int, *, only_unsuccessful: bool) -> Sequence[Node]:
+        return paged(
+            size, lambda start, stop: nodes(run.calls.page(start, stop, only_unsuccessful=only_unsuccessful))
+        )
 
     unsuccessful = failed + unanswered
     facts = [*tally(Counter(failed=failed, pending=unanswered)), Segment(f"by {call_field(run)}", "dim")]
@@ -64,6 +65,9 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
             "calls", count(total, "tool call"), facts, total, lambda: members(total, only_unsuccessful=False)
         )
     ]
+    if subagents and total > SMALL_GROUP:
+        name = f"{len(subagents):,} of them started a subagent"
+        found.append(_group("subagents", name, (), len(subagents), lambda: nodes(list(subagents))))
     if unsuccessful and total > SMALL_GROUP:
         name = f"{unsuccessful:,} of them failed or got no result"
         found.append(
@@ -74,7 +78,7 @@ def tool_calls(run: Session, chain: Chain) -> list[Node]:
     return found
 
 
-def _tool_call(call: ToolCall, call_input: str, links: list[CallLink]) -> Node:
+def _tool_call(call: ToolCall, call_input: str, links: list[CallLink], subagents: Sequence[Node]) -> Node:
     identifier = Identifier("tool_call", call.id)
     return Node(
         call.id,
@@ -82,8 +86,8 @@ def _tool_call(call: ToolCall, call_input: str, links: list[CallLink]) -> Node:
         [Segment("no result", "warning")] if call.status == "pending" else [],
         call.call or call.result,
         identifier=identifier,
-        children=lambda: [_call_link(link) for link in links],
-        is_open=False if links else None,
+        children=lambda: [*subagents, *map(_call_link, links)],
+        is_open=bool(subagents) if links or subagents else None,
         aside=one_line(call_input),
         other_records=(call.result,) if call.result else (),
     )

@@ -1,6 +1,6 @@
 """The graph's nodes for a harness's transcript: its state, its tokens, its hooks and its subagents."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from evtui.analysis.agent import tokens
 from evtui.analysis.links.chains import Chain
@@ -8,6 +8,7 @@ from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.session import Session
 from evtui.model.hooks.in_transcripts import TranscriptHook
+from evtui.store_values import ToolCall
 from evtui.text import count, one_line
 from evtui.views.graph import node_groups
 from evtui.views.graph.nodes import SMALL_GROUP, Node, each, named, state, tally, token_summary
@@ -41,11 +42,13 @@ def members(scenario: Scenario, transcript: Session, chain: Chain) -> list[Node]
             aside=one_line(prompt.words) if prompt else "",
         )
 
-    subagents = list(each(transcript.subagents, subagent))
+    below: dict[ToolCall | None, list[Node]] = defaultdict(list)
+    for agent in transcript.subagents:
+        below[agent.parent_call].append(subagent(agent))
     return [
         *_hooks(scenario.transcript_hooks_of[transcript]),
-        *subagents,
-        *node_groups.tool_calls(transcript, chain),
+        *below[None],
+        *node_groups.tool_calls(transcript, chain, {call: own for call, own in below.items() if call}),
     ]
 
 

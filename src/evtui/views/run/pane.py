@@ -3,6 +3,7 @@
 The run is an SDK run, an agent run or a replay bundle.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -178,6 +179,16 @@ class _Waterfall:
             return
         for subtask in self._ordered(task.subtasks):
             yield from self._task(subtask, depth=depth + 1)
+        ids = {call.id for call in calls}
+        below: dict[str, list[Span]] = defaultdict(list)
+        for call in calls:
+            below[call.started_by if call.started_by in ids else ""].append(call)
+        yield from self._calls(key, below[""], below, depth=depth + 1)
+
+    def _calls(
+        self, key: str, calls: list[Span], below: dict[str, list[Span]], *, depth: int
+    ) -> Iterator[Row]:
+        """`below` has the calls and hooks of each subagent, by the ID of the call that started it."""
         for number, call in enumerate(self._ordered(calls)):
             if (
                 number
@@ -187,11 +198,16 @@ class _Waterfall:
                 rest = Segment(f"{len(calls) - number:,} more", "dim")
                 yield Row(
                     more,
-                    clip([Segment("  " * (depth + 1)), fold_mark(False), rest], self._width),
+                    clip([Segment("  " * depth), fold_mark(False), rest], self._width),
                     expanded=False,
                 )
                 break
-            yield self._row(key_of(call, key), call, depth + 1, (), expanded=None)
+            own_key, inner = key_of(call, key), below.get(call.id, [])
+            is_open = self._folds.is_open(own_key, by_default=True)
+            other_records = tuple(each.record for each in inner if each.record and not is_open)
+            yield self._row(own_key, call, depth, other_records, expanded=is_open if inner else None)
+            if inner and is_open:
+                yield from self._calls(own_key, inner, below, depth=depth + 1)
 
     def _row(
         self, key: str, span: Span, depth: int, other_records: tuple[int, ...], *, expanded: bool | None

@@ -90,6 +90,8 @@ class RowRenderer:
             sentence = titled or _sentence(record, own, names, is_head=entry.is_head)
             # A small record pane then opens at the field that the sentence quotes.
             row = replace(row, field=record_summary.quoted_field(record))
+            if self._layout and record.id in self._layout.embedded:
+                sentence = [Segment("  ↳ ", "dim"), *sentence]
             remarks = list(self._remarks(record, call))
             if self._layout and (written := self._layout.written.get(record.id)):
                 row = replace(
@@ -129,7 +131,7 @@ class RowRenderer:
         transcripts = self._layout.transcripts if self._layout else {}
         name = lane(record)
         if transcript := transcripts.get(record.artifact.log):
-            if transcript.parent:
+            if transcript.parent or (self._layout and record.id in self._layout.embedded):
                 name = "↳ sub"
             elif self._has_several_sessions:
                 name = short_id(transcript.id).removeprefix("…")[:7]
