@@ -52,6 +52,7 @@ Your own history
     Hooks(world, adapter="codex").bootstrap().invoke("before", {"decision": "deny"}).invoke("stop")
     Transport(world, sidecars=True).stream("Hi").cut().refuse(401).reject()
     ClaudeSession(world).prompt("Go").creates(run).requests(run, "lint").shell("make").say("Hm").stop(run)
+    session.embed(session.subagent().prompt("Look").shell("ls").say("Seen"))
     CodexThread(world, old=True), BareCodexThread(world), GeminiChat(world), GeminiDocument(world), PiSession(world)
     SessionFile(world, "other").stop_without_run()
     world.files().put("plan.json", launch_plan("forced")).put("progress.txt", progress(run, "events"))

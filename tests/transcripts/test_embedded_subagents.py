@@ -118,3 +118,10 @@ async def test_they_nest_under_their_calls(on_disk):
     async with explore(on_disk(delegating().say("Reviewed.").files()), size=(160, 48)) as screen:
         await screen.press("3")
         assert in_order(screen.text, *nested)
+        await screen.press("8", "down", "right")
+        assert in_order(screen.text, *nested)
+        await screen.down_to("Helper 1")
+        await screen.press("space")
+        assert "make sum" not in screen.text and "make tax" in screen.text
+        await screen.press("2")
+        assert in_order(screen.text, "Helper 1", "Check the total.", "Helper 2", "Check the tax.")

@@ -91,7 +91,7 @@ class RowRenderer:
             # A small record pane then opens at the field that the sentence quotes.
             row = replace(row, field=record_summary.quoted_field(record))
             if self._layout and record.id in self._layout.embedded:
-                sentence = [Segment("  ↳ ", "dim"), *sentence]
+                sentence = [Segment("  │ ", "dim"), *sentence]
             remarks = list(self._remarks(record, call))
             if self._layout and (written := self._layout.written.get(record.id)):
                 row = replace(
