@@ -74,7 +74,7 @@ def test_the_last_try_is_the_cause(diagnosed, error, rule):
 
 @pytest.mark.parametrize(
     ("stop", "state", "faults"),
-    [("error", "failed", [""]), ("length", "failed", ["halted"]), ("aborted", "interrupted", [])],
+    [("error", "failed", [""]), ("length", "halted", ["halted"]), ("aborted", "interrupted", [])],
 )
 def test_a_response_that_broke_off_is_no_reply(diagnosed, stop, state, faults):
     session = only_session(diagnosed(asked().say("The test is", stop=stop).files()))
