@@ -7,6 +7,7 @@ import pytest
 from builder import BareCodexThread, CodexThread, Files, GeminiChat, GeminiDocument
 from builder.files import ndjson
 from builder.transcripts.conversation import OUTPUT
+from tests.driver import explore
 
 
 @pytest.fixture
@@ -56,6 +57,13 @@ def test_each_message_of_a_document_has_its_own_line(rows):
     (text,) = files.values()
     starts = [number for number, line in enumerate(text.split("\n"), 1) if line in ("{", "    {")]
     assert rows(files, "SELECT line FROM records ORDER BY id") == [(line,) for line in starts]
+
+
+@pytest.mark.large
+async def test_the_timeline_shows_a_call_that_only_its_result_records(on_disk):
+    async with explore(on_disk(ordinary(GeminiDocument()).files()), size=(160, 48)) as screen:
+        await screen.press("3")
+        assert "Call run_shell_command: make test" in screen.text
 
 
 def test_a_long_document_on_one_line_is_read(diagnosed):

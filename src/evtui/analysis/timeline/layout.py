@@ -65,6 +65,8 @@ class TimelineLayout:
         )
         self._ended = max(filter(None, (run.ended for run in scenario.agent_runs)), default=None)
         self.transcripts: dict[Artifact, Session] = {}
+        self.finished_calls: dict[int, ToolCall] = {}
+        """The tool calls that were recorded only once they had finished, by the ID of that record."""
         self.embedded: set[int] = set()
         """The IDs of the records of the subagents that are embedded in their parents' files."""
         for transcript in scenario.transcripts_and_subagents:
@@ -226,6 +228,8 @@ class TimelineLayout:
     def _add_transcript(self, transcript: Session) -> None:
         for record in conversation(self._scenario, transcript):
             self._hints[record, WHOLE] = Hint(record, WHOLE, is_visible=True)
+        finished = (call for call in transcript.tool_calls() if call.call is None and call.with_input)
+        self.finished_calls |= {call.start: call for call in sorted(finished, key=lambda call: call.failed)}
         if transcript.is_embedded:
             return
         if transcript.log:

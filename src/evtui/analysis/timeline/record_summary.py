@@ -72,6 +72,12 @@ def sentence(record: Record) -> str:
     return flattened(" · ".join(event.sentence for event in shown)) or record.summary
 
 
+def calls_in_results(record: Record) -> str:
+    """Returns one line for the calls whose results are in the record."""
+    results = (event for event in events_in(record) if event.is_result)
+    return flattened(" · ".join(f"Call {event.tool}: {event.input}" for event in results))
+
+
 def is_call(record: Record) -> bool:
     return any(event.is_call for event in events_in(record))
 

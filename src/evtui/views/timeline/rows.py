@@ -90,6 +90,11 @@ class RowRenderer:
             sentence = titled or _sentence(record, own, names, is_head=entry.is_head)
             # A small record pane then opens at the field that the sentence quotes.
             row = replace(row, field=record_summary.quoted_field(record))
+            if self._layout and (finished := self._layout.finished_calls.get(record.id)):
+                call = finished
+                sentence = [
+                    Segment(record_summary.calls_in_results(record), "error" if call.failed else "plain")
+                ]
             if self._layout and record.id in self._layout.embedded:
                 sentence = [Segment("  │ ", "dim"), *sentence]
             remarks = list(self._remarks(record, call))
