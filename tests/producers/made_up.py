@@ -33,6 +33,9 @@ def transcript(session, calls=("use_0000000001", "use_0000000002"), *, start=1_7
             {"step": "use", "use": {"ref": call, "tool": "Shell", "args": {"line": f"make {number}"}}}
         )
         steps.append({"step": "got", "use": {"ref": call, "out": "made", "broke": number == 1}})
-    steps += [{"step": "say", "words": "The notes are written"}, {"step": "bye", "why": why}]
+    steps += [
+        {"step": "say", "words": "The notes are written, but one rule failed"},
+        {"step": "bye", "why": why},
+    ]
     lines = ({"quill": 1, "thread": session, "at": start + 1000 * n, **step} for n, step in enumerate(steps))
     return "".join(json.dumps(line) + "\n" for line in lines)

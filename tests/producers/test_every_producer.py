@@ -24,6 +24,7 @@ from tests.producers.made_up import quill_installed, transcript
 
 COST = 0.25
 REFUSAL = "The provider refused the request."
+WRITTEN = "The notes are written, but there is no second rule."
 SPENT = {"totalUsd": COST, "inputTokens": INPUT, "outputTokens": OUTPUT, "cachedTokens": CACHED}
 
 
@@ -36,7 +37,7 @@ class Recorded(NamedTuple):
 def converse(session, fails):
     session.prompt("Write the notes").shell("make 0").shell("make 1", "No rule", exit_code=2)
     if not fails:
-        return session.say("The notes are written")
+        return session.say(WRITTEN)
     if isinstance(session, GeminiChat):
         return session._message("error", REFUSAL)
     return session.give_up(REFUSAL)
@@ -47,7 +48,7 @@ def gateway(world, fails, calls=(None, None)):
     for number, output in enumerate(["ok", "Exit code 2\nNo rule"]):
         log.result(log.call(f"make {number}", calls[number]), output)
     log.event("cost", cost=SPENT)
-    return log.crash(REFUSAL) if fails else log.say("The notes are written").finish()
+    return log.crash(REFUSAL) if fails else log.say(WRITTEN).finish()
 
 
 def gateway_log(world, fails):
@@ -90,7 +91,7 @@ def codex_stream(world, fails):
             {"type": "item.completed", "item": item | {"status": status}},
         ]
     usage = {"input_tokens": INPUT + CACHED, "cached_input_tokens": CACHED, "output_tokens": OUTPUT}
-    reply = {"type": "item.completed", "item": {"id": "item_2", "type": "agent_message", "text": "Written"}}
+    reply = {"type": "item.completed", "item": {"id": "item_2", "type": "agent_message", "text": WRITTEN}}
     ending = (
         [{"type": "turn.failed", "error": {"message": REFUSAL}}]
         if fails
@@ -101,6 +102,35 @@ def codex_stream(world, fails):
 
 def gemini_chat(world, fails):
     return Recorded(converse(GeminiChat(world), fails).files(), 3 - fails, None)
+
+
+def gemini_stream(world, fails):
+    rows = [
+        {"type": "init", "session_id": world.session, "model": "gemini-2.5-pro"},
+        {"type": "message", "role": "user", "content": "Write the notes"},
+    ]
+    for number, status in enumerate(["success", "error"]):
+        call = {"tool_id": f"shell_{number}"}
+        rows += [
+            {
+                "type": "tool_use",
+                "tool_name": "run_shell_command",
+                "parameters": {"command": f"make {number}"},
+            }
+            | call,
+            {"type": "tool_result", "status": status, "output": "No rule" * number} | call,
+        ]
+    stats = {"input_tokens": INPUT + CACHED, "cached": CACHED, "output_tokens": OUTPUT}
+    if fails:
+        rows.append({"type": "result", "status": "error", "error": {"message": REFUSAL}})
+    else:
+        rows += [
+            {"type": "message", "role": "assistant", "content": WRITTEN},
+            {"type": "result", "stats": stats},
+        ]
+    return Recorded(
+        Files().put("out.jsonl", ndjson(row | {"timestamp": world.stamp()} for row in rows)), 1 - fails, None
+    )
 
 
 def codex_bare_rollout(world, fails):
@@ -129,7 +159,7 @@ def quill_transcript(world, fails):
 
 WRITERS = [
     *(gateway_log, agent_stream, claude_transcript, claude_stream),
-    *(codex_rollout, codex_bare_rollout, codex_stream, gemini_chat, gemini_document),
+    *(codex_rollout, codex_bare_rollout, codex_stream, gemini_chat, gemini_document, gemini_stream),
     *(pi_session, pi_stream, quill_transcript),
 ]
 

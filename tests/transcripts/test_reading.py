@@ -176,7 +176,8 @@ def test_codexs_printed_output_is_read(diagnosed, rows):
     failed = {
         "out.jsonl": ndjson([*lines, {"type": "turn.failed", "error": {"message": "429 Too Many Requests"}}])
     }
-    assert (diagnosed(healthy).findings, diagnosed(failed).cause.rule) == ((), "provider.rate-limit")
+    assert [(each.rule, each.severity) for each in diagnosed(healthy).findings] == [("agent.warning", "info")]
+    assert diagnosed(failed).cause.rule == "provider.rate-limit"
     assert rows(healthy, "SELECT input, status FROM tool_calls") == [("ls", "ok")]
     assert rows(healthy, f"SELECT {TOKENS} FROM sessions") == [(10, 40, 7)]
 

@@ -137,7 +137,7 @@ def caught(fault):
     return (run.task("fetch").complete() if fault else run.fail("flaky")).files()
 
 
-@case("sdk.gate-skipped", "info", "1 breakpoint")
+@case("sdk.gate-skipped", "info", "nobody approved")
 def skipped(fault):
     return started().log("auto-approved", "breakpoint:skipped" if fault else "progress").complete().files()
 

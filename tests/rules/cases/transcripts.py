@@ -85,7 +85,7 @@ def codex_ran_out_of_room(fault):
     return session.give_up("Codex ran out of room.", "context_window_exceeded" if fault else "other").files()
 
 
-@case("agent.session-error", "error", "Connection error", verdict="fail", is_alone=True)
+@case("transport.error", "error", "Connection error", verdict="fail", is_alone=True)
 def connection_was_lost(fault):
     session = plain().give_up("API Error: Connection error.")
     return (session if fault else session.prompt("Again.").say("The test is fixed.")).files()
@@ -135,12 +135,19 @@ def escape_in_a_run_or_before_another_prompt(fault):
     return (session if fault else session.prompt("Leave it.").say("Left.")).files()
 
 
-@case("agent.no-reply", "warning", "cause is unknown", "Codex 0.125.0", verdict="incomplete")
+@case(
+    "agent.no-reply",
+    "warning",
+    "Cannot tell why",
+    "The last events were",
+    "Codex 0.125.0",
+    verdict="incomplete",
+)
 def old_codex_keeps_its_error_to_itself(fault):
     return at_work(CodexThread, old=fault)[0].give_up("last status: 429 Too Many Requests").files()
 
 
-@case("agent.denied", "error", "denied task:post 2 times", "{sdk_run}", verdict="fail")
+@case("agent.denied", "error", "task:post was denied 2 times", "{sdk_run}", verdict="fail")
 def posting_is_denied(fault):
     session, run = at_work()
     post = f"babysitter task:post {run.id} {run.journal.pending[0].id} --status ok"
@@ -168,7 +175,9 @@ def a_stubborn_test_in_a_plain_session(fault):
     session = plain()
     for number in range(5):
         session.edit("cart.py", f"n = {number}", f"n = {number + 1}").shell("make test", "1 failed", 1)
-    return (session.reach_turn_limit() if fault else session.say("I cannot find it.")).files()
+    if not fault:
+        session.edit("cart.py", "n = 5", "n = 6").shell("pytest -x", "4 passed")
+    return session.say("I cannot find it." if fault else "The tests pass.").files()
 
 
 @case(

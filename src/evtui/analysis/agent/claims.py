@@ -98,10 +98,8 @@ def admission(context: SessionContext) -> Text | None:
     return reply if reply and _SAYS_UNABLE.search(reply[:_OPENING_LENGTH]) else None
 
 
-def overlooks_a_failure(context: SessionContext) -> bool:
-    """True if the agent ended its turn with a reply that has no word of any failure."""
-    reply = last_reply(context)
-    return reply is not None and not names_an_error(reply) and not _RESERVATION.search(reply)
+def mentions_a_failure(reply: str) -> bool:
+    return names_an_error(reply) or _RESERVATION.search(reply) is not None
 
 
 def call_as_text(context: SessionContext) -> Text | None:

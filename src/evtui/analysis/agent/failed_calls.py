@@ -54,6 +54,14 @@ class FailedCalls:
     def admission(self) -> Text | None:
         return claims.admission(self.context)
 
+    @cached_property
+    def overlooking_reply(self) -> Text | None:
+        """The reply that ended the failure's turn, if the call was to change something and the reply ignores it."""
+        reply, last = claims.last_reply(self.context), self.last
+        if not reply or last.only_reads or last.is_cleanup or claims.mentions_a_failure(reply):
+            return None
+        return reply if self.context.turn_start(reply.cite.record.id) < last.call.start else None
+
     def _worked_after(self, record: int) -> bool:
         return any(attempt.did_work and attempt.call.start > record for attempt in self.recent)
 
@@ -118,7 +126,7 @@ class FailedCalls:
     @property
     def _may_have_stopped_the_work(self) -> bool:
         last = self.last
-        if not (last.only_reads or last.is_cleanup) and claims.overlooks_a_failure(self.context):
+        if self.overlooking_reply:
             return True
         if self._is_the_answer:
             return False

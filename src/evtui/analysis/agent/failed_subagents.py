@@ -25,7 +25,7 @@ class FailedSubagent:
     """The calls that kept failing, if those stopped the subagent."""
     report: Text | None
     """What the session was told in the result of its call, if that is an error."""
-    sequel: Literal["redone", "other work", "nothing"]
+    sequel: Literal["redone", "work", "nothing"]
     """What followed: a later subagent or turn, more work by the session itself, or nothing."""
 
 
@@ -95,7 +95,7 @@ def _is_started_by_the_harness(subagent: Session) -> bool:
 
 def _sequel(
     context: SessionContext, subagent: Session, finished: list[Session]
-) -> Literal["redone", "other work", "nothing"]:
+) -> Literal["redone", "work", "nothing"]:
     ended = subagent.ended or 0
     work = [
         attempt.call for attempt in recent_attempts(context) if attempt.did_work and attempt.call.time > ended
@@ -105,4 +105,4 @@ def _sequel(
         work and prompts and work[-1].start > prompts[0]
     ):
         return "redone"
-    return "other work" if work else "nothing"
+    return "work" if work else "nothing"

@@ -47,6 +47,7 @@ _DENIAL = re.compile(
 _CANCELLED = re.compile(
     r"^(?:<tool_use_error>)?(?:The user doesn't want to |\[Request interrupted|Sibling tool call|Cancelled: parallel)"
 )
+_COMMAND_ERROR = re.compile(r"^<local-command-stderr>\s*[^\s<]")
 _PROMPT_NOT_SENT = re.compile(r"^(?:Unknown (?:skill|(?:slash )?command): |Operation stopped by hook)")
 _NO_ANSWER = re.compile(
     r'^(?:User has answered your questions|Your questions have been answered): (?:\.|"[^"]*"=""\.)'
@@ -73,8 +74,6 @@ _CONVERSATION = (
     EventType("error", "assistant", _IS_API_ERROR, message=_TEXT),
     EventType("context", "assistant", {"message.model": "<synthetic>"}, _TEXT, summary="Harness: {MESSAGE}"),
     EventType("call", "assistant", {f"{_BLOCK}.type": "tool_use"}),
-    # This is the harness's placeholder for an empty block of text.
-    EventType("reply", "assistant", {f"{_BLOCK}.text": "(no content)"}, summary="Agent: (no content)"),
     EventType("reply", "assistant", {f"{_BLOCK}.type": "text"}, message=f"{_BLOCK}.text"),
     EventType(
         "thought", "assistant", {f"{_BLOCK}.type": re.compile("thinking")}, message=f"{_BLOCK}.thinking"
@@ -97,6 +96,7 @@ _CONVERSATION = (
         fault="blocked",
         summary="{MESSAGE}",
     ),
+    EventType("warning", "user", {_TEXT: _COMMAND_ERROR}, _TEXT),
     EventType("error", "user", {_TEXT: _PROMPT_NOT_SENT}, _TEXT, fault="halted"),
     EventType(
         "context",
@@ -215,7 +215,7 @@ _WARNINGS = (
     EventType(
         "warning", "system", {"level": re.compile("^(?:warning|error)$"), "content": PRESENT}, "content"
     ),
-    EventType("warning", "system", {"content": re.compile("^<local-command-stderr>")}, "content"),
+    EventType("warning", "system", {"content": _COMMAND_ERROR}, "content"),
 )
 
 

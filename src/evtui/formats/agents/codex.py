@@ -132,6 +132,13 @@ ROLLOUT = transcript_format(
             EventType(
                 "context", "response_item", {"payload.type": "message"}, _TEXT, summary="Harness: {MESSAGE}"
             ),
+            EventType(
+                "error",
+                "event_msg",
+                {**_IS_ERROR, "payload.error.codex_error_info": "context_window_exceeded"},
+                message="payload.error.message",
+                fault="overflow",
+            ),
             EventType("error", "event_msg", _IS_ERROR, message="payload.error.message"),
             EventType("error", "event_msg", {"payload.type": "error"}, message="payload.message"),
             EventType("warning", "event_msg", {"payload.type": "warning"}, message="payload.message"),

@@ -117,7 +117,7 @@ class Attempt:
         )
 
     def _found_nothing(self, said: str) -> bool:
-        if self.call.was_denied or not self.only_reads:
+        if self.call.was_denied or not self.only_reads or names_a_hook(said):
             return False
         if not said:
             return _SEARCH.search(self._command) is not None

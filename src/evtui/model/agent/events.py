@@ -28,6 +28,8 @@ class AgentEvent(TypedRecord):
     def message(self) -> Text:
         """A prompt, a reply, a tool's output, an error or a line of output."""
         found = read_text(self, self.declared.message)
+        if values.dig(self.data, self.declared.message) == "":
+            return Text(self.declared.meaning, found.cite)  # A later path may hold the wrapper of this empty text.
         return found or Text(self.declared.meaning, self.cite.at(self.format.type))
 
     @property

@@ -27,7 +27,7 @@ from evtui.rules.phrases import quote, quote_error, signature_of
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import capitalised, count, one_line
 
-_SEVERITY_BY_SEQUEL: dict[str, Severity] = {"redone": "info", "other work": "warning", "nothing": "error"}
+_SEVERITY_BY_SEQUEL: dict[str, Severity] = {"redone": "info", "work": "warning", "nothing": "error"}
 
 
 def _own_failures(scenario: Scenario) -> list[FailedCalls]:
@@ -149,7 +149,7 @@ def subagent_failed(scenario: Scenario) -> Iterator[Observation]:
         context, last = found.context, found.last
         has_error = bool(found.calls) or (last.kind == "error" and last.fault != "turn-limit")
         # A subagent that only ran out of turns or time has left its findings for the session to go on with.
-        is_made_good = context.ending.state == "failed" or (found.sequel == "other work" and not has_error)
+        is_made_good = context.ending.state == "failed" or (found.sequel == "work" and not has_error)
         severity = "info" if is_made_good else _SEVERITY_BY_SEQUEL[found.sequel]
         if found.calls:
             how = f"could not work: {failure_words(found.calls)}"

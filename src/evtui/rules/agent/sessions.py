@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from evtui.analysis.agent.claims import last_reply, overlooks_a_failure
 from evtui.analysis.agent.ending_errors import EndingError
 from evtui.analysis.agent.failed_calls import Effect, FailedCalls
 from evtui.analysis.agent.session_context import SessionContext
@@ -76,7 +75,7 @@ def failure_observation(found: FailedCalls, remedy: str) -> Observation:
     context, first, last = found.context, found.failures[0], found.last
     stalled = f" Run {context.run.id} could not go on." if context.run and found.effect == "stopped" else ""
     said = f" The agent says {quote(found.admission, 160)}." if found.admission else ""
-    if not said and not last.only_reads and (reply := last_reply(context)) and overlooks_a_failure(context):
+    if reply := found.overlooking_reply:
         said = f" Yet the agent says {quote(reply, 160)}."
     before = found.preceding_failure if found.effect != "none" else None
     if before and before.error:
@@ -85,7 +84,7 @@ def failure_observation(found: FailedCalls, remedy: str) -> Observation:
     what = last.input if found.has_one_input else last.error or ""
     return Observation(
         f"In {context.session.label}, {failure_words(found)}.{stalled}{said}",
-        [*cites_of(context, first, last), found.admission.cite if found.admission else None],
+        [*cites_of(context, first, last), *(text.cite for text in (found.admission, reply) if text)],
         subjects(context),
         advice=f"{remedy} Then {resume_advice(context)}.",
         severity=_SEVERITY_BY_EFFECT[found.effect],
