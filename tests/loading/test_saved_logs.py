@@ -192,7 +192,7 @@ def test_a_log_that_was_just_rotated_is_empty_and_whole(result):
 
 def test_another_runs_log_under_a_rotated_name_is_another_run(diagnosed):
     files = {"run.ndjson.1": crashed().text("*.ndjson")}
-    files["run.ndjson"] = GatewayLog().start().finish().files().text("*.ndjson")
+    files["run.ndjson"] = GatewayLog().start().say("Done.").finish().files().text("*.ndjson")
     assert sorted(run.verdict for run in diagnosed(files).runs) == ["fail", "pass"]
 
 

@@ -29,6 +29,7 @@ _SAYS_NEXT = re.compile(
 _ADDRESSES_THE_USER = re.compile(
     r"(?i)\byou|\bknow\b|\?|\bif\b|from now|going forward|in (?:the )?future|next time"
 )
+_ACHIEVEMENT = re.compile(r"(?i)\b(?:\w{3,}ed|done|complete|success\w*|pass\w*|green|works?|ready|written|built|sent|now)\b")
 _RESERVATION = re.compile(
     r"(?i)n\St\b|\b(?:not?|but|however|unable|still|block\w*|exit\w*|expected|instead|missing|broke\w*|issues?|problems?"
     r"|timeout|red|remain\w*|skip\w*|needs?|bugs?|wrong|because)\b"
@@ -98,8 +99,9 @@ def admission(context: SessionContext) -> Text | None:
     return reply if reply and _SAYS_UNABLE.search(reply[:_OPENING_LENGTH]) else None
 
 
-def mentions_a_failure(reply: str) -> bool:
-    return names_an_error(reply) or _RESERVATION.search(reply) is not None
+def reports_only_success(reply: str) -> bool:
+    """True if a reply says that something was achieved, and has no word of any failure."""
+    return bool(_ACHIEVEMENT.search(reply)) and not (names_an_error(reply) or _RESERVATION.search(reply))
 
 
 def call_as_text(context: SessionContext) -> Text | None:

@@ -58,7 +58,7 @@ class FailedCalls:
     def overlooking_reply(self) -> Text | None:
         """The reply that ended the failure's turn, if the call was to change something and the reply ignores it."""
         reply, last = claims.last_reply(self.context), self.last
-        if not reply or last.only_reads or last.is_cleanup or claims.mentions_a_failure(reply):
+        if not reply or last.only_reads or last.is_cleanup or not claims.reports_only_success(reply):
             return None
         return reply if self.context.turn_start(reply.cite.record.id) < last.call.start else None
 

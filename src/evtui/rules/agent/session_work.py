@@ -14,6 +14,7 @@ from evtui.analysis.agent.failed_calls import (
 from evtui.analysis.agent.failed_subagents import failed_subagents
 from evtui.analysis.agent.session_context import every_context, session_contexts
 from evtui.analysis.scenario import Scenario
+from evtui.analysis.sdk.outcomes import open_runs
 from evtui.rules.agent.sessions import (
     cites_of,
     failure_observation,
@@ -110,7 +111,7 @@ def no_work(scenario: Scenario) -> Iterator[Observation]:
                 certain=False,
                 signature="unable",
             )
-        elif (reply := claims.announcement(context)) and not context.run:
+        elif (reply := claims.announcement(context)) and not (context.run or open_runs(scenario)):
             running = left_running(context)
             waiting = f", while {quote(running.input, 80)} was still running" if running else ""
             yield Observation(

@@ -59,8 +59,8 @@ def failure_words(found: FailedCalls) -> str:
     error = quote_error(last.error or "")
     if found.has_one_input or (last.call.sdk_command and found.has_one_error):
         what = last.call.sdk_command or f"{last.call.name} {quote(last.input, 80) if last.input else 'call'}"
-        times = f" {calls} times" if calls > 1 else ""
-        return f"{what} {'was denied' if last.is_denied else 'failed'}{times} and never succeeded: {error}"
+        times = f" {calls} times and never succeeded" if calls > 1 else ""
+        return f"{what} {'was denied' if last.is_denied else 'failed'}{times}: {error}"
     tools = listing(dict.fromkeys(failure.call.name for failure in found.failures), 3)
     which = f"all {calls} tool calls ({tools})" if found.is_everything else f"{calls} calls of {tools}"
     how = (
