@@ -55,7 +55,7 @@ SESSIONS = {
         [EDIT, ("git push", "rejected", 1)],
         "Pushed.",
         "incomplete",
-        "Yet",
+        "then says “Pushed”",
     ),
     "the agent gives up": (
         [EDIT, ("git push", "rejected", 1)],
@@ -81,6 +81,13 @@ SESSIONS = {
         "pass",
         "",
     ),
+    "a pipe hides the exit code": (
+        [("make test | tail", RED, 0), EDIT],
+        "The tests pass.",
+        "incomplete",
+        "1 failed",
+    ),
+    "other tests ran green": ([("make test", RED, 1), EDIT, ("tox", "ok", 0)], "The tests pass.", "pass", ""),
     "tests stay red": ([EDIT, ("make test", RED, 1)] * 5, "It still fails.", "fail", "failed 5 times"),
     "searches find nothing": (
         [("grep -r a .", "", 1), ("grep 'b|c' d", "", 1), ("cat e", "cat: e: No such file or directory", 1)],

@@ -23,6 +23,7 @@ from builder import (
 from evtui.reports.export import commands
 from tests.driver import explore
 from tests.rules.cases import CASES
+from tests.rules.cases import symptoms as symptom_cases
 from tests.rules.cases import transcripts as transcript_cases
 
 HARNESSES = [ClaudeSession, CodexThread, BareCodexThread, GeminiChat, GeminiDocument, PiSession]
@@ -203,7 +204,9 @@ def findings(evtui, *arguments):
 
 
 OF_TRANSCRIPTS = [
-    case for case in CASES if case.build.__module__ == transcript_cases.__name__ and not case.follow
+    case
+    for case in CASES
+    if case.build.__module__ in (transcript_cases.__name__, symptom_cases.__name__) and not case.follow
 ]
 
 
@@ -213,6 +216,20 @@ def test_it_reopens_with_the_same_findings(evtui, on_disk, tmp_path, case):
     folder = on_disk(case.build(True))
     evtui("export", folder, "--out", out := tmp_path / "bug.zip")
     assert findings(evtui, out) == findings(evtui, folder)
+
+
+def test_a_transcript_that_is_still_long_when_shortened_is_exported(evtui, on_disk, tmp_path):
+    session = ClaudeSession().prompt("Count the pages.")
+    for number in range(120):
+        session.shell(f"wc -l page{number}.html", "a line\n" * 50)
+    evtui(
+        "export",
+        on_disk(session.give_up("API Error: 529", 529).files()),
+        "--out",
+        out := tmp_path / "bug.zip",
+    )
+    assert len(everything_in(out)) > 100_000
+    assert "provider.error" in evtui("check", out).out
 
 
 @pytest.mark.large

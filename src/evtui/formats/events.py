@@ -281,6 +281,12 @@ class Producer:
         ):
             raise ValueError(f"{self.name}: a draft must be known by its type alone")
 
+    @property
+    def marks_failures(self) -> bool:
+        """True if the producer has a field that says that a command failed, so that its output need not be read."""
+        failures = [declared for declared in self.of_kind("failed_result") if not declared.fault]
+        return bool(failures) and not any(declared.message in declared.when for declared in failures)
+
     def event_type(self, type: str | None, data: values.Json) -> EventType | None:
         return next((declared for declared in self.events if declared.fits(type, data)), None)
 

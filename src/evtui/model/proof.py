@@ -7,7 +7,7 @@ from typing import Literal
 
 from evtui import values
 from evtui.masking import MASK
-from evtui.model.error_patterns import provider_fault
+from evtui.model.request_errors import provider_fault
 from evtui.record import Record
 from evtui.text import count, one_line
 from evtui.values import Json

@@ -30,6 +30,8 @@ class Entry:
     """True if this entry represents all the skipped files in a folder."""
     excerpt: bytes | None = None
     """Content to read instead of the file: the relevant lines, with the other lines blank."""
+    is_altered: bool = False
+    """True if `stream` has other content than the file on disk."""
     script: bytes | None = None
     """The start of a script in an archive. Unlike a script on disk, it cannot be read later."""
     path_filter: PathFilter | None = None

@@ -95,6 +95,31 @@ def the_turn_ends_on_an_announcement(fault):
     ).files()
 
 
+@case("agent.no-work", "warning", "breaks off", verdict="incomplete", is_alone=True)
+def a_reply_stops_with_no_tokens_counted(fault):
+    session = asked().shell("cat a").say("The name to change is")
+    for row in session.rows[-2:] if fault else ():
+        row["message"]["usage"] = {"input_tokens": 0, "output_tokens": 0}
+    return session.files()
+
+
+@case("agent.crashed", "error", "Cannot tell why", "The last events were", "make site", verdict="fail")
+def a_harness_crashes_without_a_word(fault):
+    log = GatewayLog().start().shell("make site", "ok")
+    return (log.finalize("crashed", 1) if fault else log.say("Built.").finish()).files()
+
+
+@case("agent.repeating", "warning", "ignored by a pattern", verdict="incomplete", is_alone=True)
+def one_file_stays_unreadable(fault):
+    session = asked()
+    for path in ("spec.md", "spec.md" if fault else "notes.md"):
+        session.result(
+            session.call("Read", {"file_path": path}), "It is ignored by a pattern.", is_error=True
+        )
+        session.result(session.call("Read", {"file_path": "cart.py"}), "n = 1")
+    return session.say("Please paste the spec.").files()
+
+
 @case("agent.no-work", "warning", "neither replied", verdict="incomplete", is_alone=True)
 def a_gateway_run_completes_in_silence(fault):
     log = GatewayLog().start().turn()
@@ -161,7 +186,9 @@ def a_failing_command_outranks_the_spinning_hook(fault):
     return session.files()
 
 
-@case("agent.repeating", "error", "3 calls of Bash", "Exit code 1", "Just before", "getcwd", verdict="fail")
+@case(
+    "agent.repeating", "error", "3 calls of Bash", "printed nothing", "Just before", "getcwd", verdict="fail"
+)
 def silent_failures_follow_one_that_says_why(fault):
     session = asked().shell("make").shell("git worktree remove .", "getcwd: cannot access", 1)
     for command in ("git tag v1", "echo ok", "pwd") if fault else ("grep -q a b", "grep -q c d", "which e"):
@@ -203,6 +230,19 @@ def a_subagent_runs_out_of_turns(fault):
     session.subagent().prompt("Rename it.").shell("ls")
     session.result(call, "This agent stopped at its 3-turn limit.")
     return session.say("It is renamed.").files() if fault else at_last(session)
+
+
+@case(
+    "agent.subagent-failed", "error", "could not work", "Write", "was denied", verdict="fail", is_alone=True
+)
+def a_subagent_is_denied_its_only_change(fault):
+    session = asked()
+    call, subagent = session.call("Task", {"description": "Write"}), session.subagent().prompt("Write it.")
+    called(
+        subagent, "Write", "Permission to use Write has been denied." if fault else "Created.", is_error=fault
+    )
+    subagent.say("Here is the text.")
+    return session.result(call, "Here is the text.").say("It is written.").files()
 
 
 @case("hook.failed", "warning", "PostToolUse hook “fmt.sh”", "exit code 1", verdict="pass", near_miss="info")

@@ -176,8 +176,8 @@ def a_stubborn_test_in_a_plain_session(fault):
     for number in range(5):
         session.edit("cart.py", f"n = {number}", f"n = {number + 1}").shell("make test", "1 failed", 1)
     if not fault:
-        session.edit("cart.py", "n = 5", "n = 6").shell("pytest -x", "4 passed")
-    return session.say("I cannot find it." if fault else "The tests pass.").files()
+        session.edit("cart.py", "n = 5", "n = 6").shell("./cart.py", "30")
+    return session.say("I cannot find it." if fault else "The total is 30.").files()
 
 
 @case(

@@ -19,7 +19,7 @@ _SAYS_DONE = re.compile(
 _SAYS_UNABLE = re.compile(
     r"(?i)\b(?:I|we)(?: \w+ly| still)?(?: (?:could|can) ?n?\S?t| (?:was|were|am|have) ?n\St (?:been )?able"
     r"|(?: was| were| am| have been|\Sm) (?:unable|not able|blocked|stuck)| need (?:your )?(?:permission|approval)"
-    r"| do ?n\St have (?:access|permission|an? \w+ tool))\b(?! (?:find|see) any)"
+    r"| do ?n\St have (?:access|permission|an? \w+ tool))\b(?! (?:find|see|locate|reproduce|tell|say|confirm))"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n")
 _SAYS_NEXT = re.compile(
@@ -29,7 +29,10 @@ _SAYS_NEXT = re.compile(
 _ADDRESSES_THE_USER = re.compile(
     r"(?i)\byou|\bknow\b|\?|\bif\b|from now|going forward|in (?:the )?future|next time"
 )
-_ACHIEVEMENT = re.compile(r"(?i)\b(?:\w{3,}ed|done|complete|success\w*|pass\w*|green|works?|ready|written|built|sent|now)\b")
+_ACHIEVEMENT = re.compile(
+    r"(?i)\b(?:\w{3,}ed|done|complete|success\w*|pass\w*|green|works?|ready|written|built|sent|now)\b"
+)
+_TESTS_PASS = re.compile(r"(?i)\b(?:tests?|suite|checks?|verification)\b[^.\n]{0,30}\b(?:pass|green)")
 _RESERVATION = re.compile(
     r"(?i)n\St\b|\b(?:not?|but|however|unable|still|block\w*|exit\w*|expected|instead|missing|broke\w*|issues?|problems?"
     r"|timeout|red|remain\w*|skip\w*|needs?|bugs?|wrong|because)\b"
@@ -102,6 +105,19 @@ def admission(context: SessionContext) -> Text | None:
 def reports_only_success(reply: str) -> bool:
     """True if a reply says that something was achieved, and has no word of any failure."""
     return bool(_ACHIEVEMENT.search(reply)) and not (names_an_error(reply) or _RESERVATION.search(reply))
+
+
+def says_tests_pass(reply: str) -> bool:
+    return _TESTS_PASS.search(reply) is not None
+
+
+def broken_off(context: SessionContext) -> Text | None:
+    """The last reply, if it stops in the middle of a sentence and no tokens were counted for it."""
+    reply, usage = last_reply(context), context.session.usage if context.session.is_transcript else []
+    if not (reply and usage and reply[-1].isalnum()) or context.session.producer.is_stdout:
+        return None
+    calls = context.last_events(*CALLS, *RESULTS, "prompt")
+    return reply if calls and usage[-1].record <= calls[0].id else None
 
 
 def call_as_text(context: SessionContext) -> Text | None:

@@ -1,5 +1,6 @@
 """Classifies the error that ended a session, and works out whether sending the request again can help."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,33 @@ from evtui.analysis.agent.session_context import SessionContext, session_context
 from evtui.analysis.scenario import Scenario
 from evtui.model import error_patterns
 from evtui.model.agent.events import AgentEvent
-from evtui.model.error_patterns import ProviderFault
+from evtui.model.request_errors import ProviderFault, broken_stream, fault_of_error
 from evtui.store_values import EventRow
 
+_OVERFLOW = re.compile(
+    r"(?i)(?:prompt|input|conversation) (?:is )?too long|context[_ ](?:window|length|limit|size)"
+    r"|token count[^.]* exceeds|maximum (?:prompt length|number of tokens)|compact\w* (?:is|failed)"
+)
+_CONNECTION = re.compile(
+    r"(?i)connect|timed out|timeout|socket|fetch failed|network|stream|transport|error sending|certificate|^terminated"
+    r"|\bE(?:NOTFOUND|AI_AGAIN)"
+)
+_BEFORE_COMPLETION = re.compile(r"before completion: ")
+_NOT_SENT = re.compile(r"error sending request")
+_NEEDS_A_NEW_SESSION = re.compile(
+    r"(?i)start a new (?:session|conversation|thread|chat)|/rewind|press esc"
+    r"|content.?(?:filter|policy|management)|usage polic|\bsafety\b|\bflagged\b"
+)
+_BAD_REQUEST = re.compile(r"(?i)invalid[_ ](?:request|argument)|bad request")
+_ABOUT_THE_HISTORY = re.compile(
+    r"(?i)\b(?:messages|input|contents)[.\[]\d|tool[_ ](?:use|result|call|output)|function[_ ](?:call|response)"
+    r"|signature|encrypted|\b(?:images?|PDF|surrogate)\b|too large"
+)
+_ABOUT_SETTINGS = re.compile(
+    r"(?i)\bmodel\b|parameter|header|\btools[.\[]\d|schema|max_\w*tokens|organi[sz]ation|account"
+)
+_ABOUT_CALLS = re.compile(r"(?i)tool|function")
+_ABOUT_THOUGHTS = re.compile(r"(?i)thinking|reasoning|encrypted")
 _BAD_REQUEST_STATUSES = ("400", "413", "422")
 _MANY_RETRIES = 3
 _MOST_ERRORS, _MOST_CALLS = 50, 500
@@ -37,55 +62,56 @@ class EndingError:
     def event(self) -> AgentEvent:
         return self._events[-1]
 
+    def _says(self, pattern: re.Pattern[str]) -> bool:
+        return pattern.search(self.event.words) is not None
+
     @cached_property
     def fault(self) -> ProviderFault | None:
-        """The provider's fault, known by the error's text or else by its recorded kind or HTTP status."""
+        """The provider's fault, known by the error's text, its HTTP status or its recorded kind."""
         error = self.event
-        status = error.status or error_patterns.http_status(error.words)
-        if found := error_patterns.provider_fault(error.words, status):
-            return found
-        if error.fault in ("auth", "rate-limit"):
-            return ProviderFault(error.fault, str(status or ""), error.words)
-        if status:
-            return ProviderFault(error_patterns.kind_of_status(status), str(status), error.words)
-        return (
-            ProviderFault("error", "", error.words)
-            if error_patterns.has_providers_reason(error.words)
-            else None
-        )
+        found = fault_of_error(error.words, error.status)
+        if error.fault in ("auth", "rate-limit") and (found is None or found.kind == "error"):
+            return ProviderFault(error.fault, found.status if found else "", error.words)
+        # Codex calls it a broken stream even if the provider ended the response and said why.
+        reason = broken_stream(error.words).partition(": ")[2]
+        has_reason = _BEFORE_COMPLETION.search(error.words) and reason and not _CONNECTION.search(reason)
+        return found or (ProviderFault("error", "", error.words) if has_reason else None)
 
     @cached_property
     def kind(self) -> str:
         """`overflow`, `history`, a `ProviderFault`'s kind, `stream`, `connection` or `other`."""
-        words, fault = self.event.words, self.fault
-        if fault and fault.kind != "error" and self.event.fault != "overflow":
-            return fault.kind
-        if self.event.fault == "overflow" or error_patterns.is_overflow(words):
+        if self.event.fault == "overflow":
+            return "overflow"
+        if self.fault and self.fault.kind != "error":
+            return self.fault.kind
+        if self._says(_OVERFLOW):
             return "overflow"
         if self._refuses_the_history:
             return "history"
-        if fault:
-            return fault.kind
-        if error_patterns.broken_stream(words) and not error_patterns.could_not_send(words):
+        if self.fault:
+            return self.fault.kind
+        if broken_stream(self.event.words) and not self._says(_NOT_SENT):
             return "stream"
-        return "connection" if error_patterns.is_connection_error(words) else "other"
+        return "connection" if self._says(_CONNECTION) else "other"
+
+    @property
+    def is_the_requests_fault(self) -> bool:
+        """True if the provider refused this request, and is not down."""
+        status = self.fault.status if self.fault else ""
+        return status.startswith("4") or (not status and self._says(_ABOUT_SETTINGS))
 
     @property
     def _refuses_the_history(self) -> bool:
-        words = self.event.words
-        if error_patterns.asks_for_a_new_session(words) or error_patterns.is_refusal_of_content(words):
+        if self._says(_NEEDS_A_NEW_SESSION):
             return True
+        status = self.fault.status if self.fault else ""
         if not (
-            self.event.fault == "bad-request"
-            or (self.fault and self.fault.status in _BAD_REQUEST_STATUSES)
-            or error_patterns.is_bad_request(words)
+            self.event.fault == "bad-request" or status in _BAD_REQUEST_STATUSES or self._says(_BAD_REQUEST)
         ):
             return False
         # If earlier requests were accepted, what has changed since is the history.
         was_accepted = self.context.ending.last_act is not None
-        return error_patterns.is_about_the_history(words) or (
-            was_accepted and not error_patterns.is_about_settings(words)
-        )
+        return self._says(_ABOUT_THE_HISTORY) or (was_accepted and not self._says(_ABOUT_SETTINGS))
 
     @cached_property
     def later_prompts(self) -> int:
@@ -115,13 +141,13 @@ class EndingError:
         session, calls = self.context.session, self.context.last_calls(_MOST_CALLS)
         added = [row for row in self.context.ending.tail if row.record < self.rows[0].record]
         named = [call for call in calls if call.id in self.event.message]
-        if error_patterns.is_about_tool_calls(self.event.words):
+        if self._says(_ABOUT_CALLS):
             for call in named or reversed(calls):
                 if call.result is None or not call.name:
                     return "no result" if call.result is None else "no call", session.call_event(call)
         if named:
             return "named", session.call_event(named[0])
-        if error_patterns.is_about_thoughts(self.event.words):
+        if self._says(_ABOUT_THOUGHTS):
             thoughts = [row for row in self.context.events if row.kind == "thought"]
             return ("thought", session.event_at(thoughts[0])) if thoughts else None
         results = {row.tool_call for row in added if row.kind in ("result", "failed_result")}

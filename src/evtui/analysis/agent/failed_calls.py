@@ -1,6 +1,6 @@
 """Finds the tool calls that kept failing in a session, whatever the tool and the error."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +11,7 @@ from evtui.analysis.agent.session_context import SessionContext, every_context
 from evtui.analysis.scenario import Scenario
 from evtui.model.agent.attempts import Attempt, attempts
 from evtui.model.facts import Text
+from evtui.text import base_name
 
 Effect = Literal["stopped", "unclear", "none"]
 """Whether a failure stopped the work, may have, or did not."""
@@ -81,13 +82,15 @@ class FailedCalls:
             return "stopped"
         if last.call.start < self._turn_start or context.ending.state == "failed":
             return "none"
-        is_stuck = self.tries >= _MANY and last in self.recent[-_MANY:]
+        is_stuck = self.tries >= _MANY and last in self.recent[-_FIRST_LOOK:]
         if not context.ending.is_end_of_turn:
             return "unclear" if is_stuck else "none"
         if self._worked_after(last.call.start):
             if is_stuck and self._has_work_left:
                 return "stopped"
-            return "unclear" if self.admission and (self.tries > 1 or last.is_denied) else "none"
+            is_admitted = self.admission and (self.tries > 1 or last.is_denied)
+            is_contradicted = last.is_a_test_report and claims.says_tests_pass(self.overlooking_reply or "")
+            return "unclear" if is_admitted or is_contradicted else "none"
         if self._stopped_the_work:
             return "stopped"
         return "unclear" if self.admission or self._may_have_stopped_the_work else "none"
@@ -131,7 +134,7 @@ class FailedCalls:
         if self._is_the_answer:
             return False
         # A command that exits with an error has still run, and the agent may have learnt what it wanted.
-        has_run = last.is_a_command and not (last.is_denied or last.call.sdk_command)
+        has_run = last.command and not (last.is_denied or last.call.sdk_command)
         did_no_work = not self._worked_after(0 if has_run else self._turn_start)
         if did_no_work:
             return self.tries > 1 or not last.only_reads
@@ -227,12 +230,18 @@ def _may_have_failures(context: SessionContext) -> bool:
 
 
 def _unresolved(context: SessionContext, recent: Sequence[Attempt]) -> list[Attempt]:
-    """The failures that came after the SDK run's last progress, and that no later call made good."""
-    progressed_at = (context.run.progressed_at if context.run else None) or 0
+    """The failures that came after the last task that the SDK run finished, and that no later call made good."""
+    effects = context.run.effects.values() if context.run else ()
+    progressed_at = max((effect.ended or 0 for effect in effects if not effect.has_failed), default=0)
+    # If the agent came back to one file or address, its success with another does not replace that one.
+    targets = {each: base_name(each.input) for each in recent if each.only_reads and not each.command}
+    failures = Counter(target for each, target in targets.items() if each.error and target)
+    needed = {each: target for each, target in targets.items() if failures[target] > 1}
     found: list[Attempt] = []
     for attempt in recent:
         if attempt.has_succeeded:
-            found = [failure for failure in found if not attempt.makes_good(failure)]
+            own = targets.get(attempt)
+            found = [each for each in found if not attempt.makes_good(each) or needed.get(each, own) != own]
         elif attempt.error is not None and not 0 < attempt.call.time < progressed_at:
             found.append(attempt)
     return found

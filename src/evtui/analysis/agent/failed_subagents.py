@@ -65,13 +65,18 @@ def _failure(context: SessionContext, subagent: Session) -> tuple[AgentEvent, Fa
         return subagent.event_at(ending.event), None
     has_failures = any(row.kind == "failed_result" for row in subagent.held)
     own = replace(context, session=subagent, events=subagent.held, link=None, is_latest=True)
-    if has_failures and (calls := worst_failure(own)) and calls.effect == "stopped" and calls.last.result:
+    if has_failures and (calls := worst_failure(own)) and _stopped_it(calls) and calls.last.result:
         return calls.last.result, calls
     # A subagent that is recorded inside its parent's file lacks its last reply there.
     has_own_file = subagent.log is not context.session.log
     if ending.state in _OPEN_STATES and has_own_file and context.ending.is_end_of_turn and ending.last_act:
         return subagent.event_at(ending.event), None
     return None
+
+
+def _stopped_it(calls: FailedCalls) -> bool:
+    """A subagent is often sent to find out why a command fails, so a single failure counts only if it is a denial."""
+    return calls.effect == "stopped" or (calls.effect == "unclear" and calls.last.is_denied)
 
 
 def _report(context: SessionContext, subagent: Session) -> Text | None:

@@ -13,24 +13,12 @@ from evtui.analysis.sdk.outcomes import open_runs, unfinished_runs
 from evtui.formats.events import Kind
 from evtui.model.agent.endings import ACTS, SessionEnding, open_prompt
 from evtui.model.agent.events import AgentEvent
-from evtui.model.agent.session import Session
+from evtui.model.agent.session import CONVERSATION, RECENT_EVENTS, Session
 from evtui.model.sdk.runs import SdkRun
 from evtui.store_values import EventRow, ToolCall
 
 _DAY = 86_400_000
 _MOST_TURNS = 20
-_RECENT_EVENTS = 30
-_CONVERSATION: tuple[Kind, ...] = (
-    "prompt",
-    "reply",
-    "call",
-    "result",
-    "failed_result",
-    "error",
-    "warning",
-    "retry",
-    "compaction",
-)
 _EVTUI = re.compile(
     r"^\s*(?:cd \S+ *(?:&&|;) *)?(?:uvx |uv run |\S*/)?evtui\s+(?:check|query|trace|diff|export)\b"
 )
@@ -74,7 +62,7 @@ class SessionContext:
     @cached_property
     def recent_events(self) -> list[AgentEvent]:
         """The last events of the conversation, and what the harness said among them."""
-        return self.last_events(*_CONVERSATION, most=_RECENT_EVENTS)
+        return self.last_events(*CONVERSATION, most=RECENT_EVENTS)
 
     def turn_start(self, record: int) -> int:
         """The ID of the last prompt before a record, or 0 if there is none."""

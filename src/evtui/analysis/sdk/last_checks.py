@@ -15,11 +15,11 @@ from evtui.analysis.sdk.task_names import (
     has_word,
     subject_of,
 )
-from evtui.model.sdk import tool_output
+from evtui.model import tool_output
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.returned import is_analysis_task
 from evtui.model.sdk.runs import SdkRun
-from evtui.model.sdk.tool_output import Check
+from evtui.model.tool_output import Check
 
 _OTHER_WORK_WORDS = REWORK_WORDS | {"report", "summary", "docs", "document", "plan", "commit", "upload"}
 

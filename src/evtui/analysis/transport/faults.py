@@ -6,8 +6,8 @@ from evtui.analysis.runner.launches import failed_launches
 from evtui.analysis.scenario import Scenario
 from evtui.formats.events import RESULTS
 from evtui.model.agent.session import Session
-from evtui.model.error_patterns import provider_fault
 from evtui.model.facts import Text
+from evtui.model.request_errors import provider_fault
 from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import ProxyLine, Trace
 

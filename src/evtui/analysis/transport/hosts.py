@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from evtui.analysis.scenario import Scenario
 from evtui.formats import agent_mux, transport
-from evtui.model.error_patterns import ProviderFault
 from evtui.model.facts import Cite
+from evtui.model.request_errors import ProviderFault
 
 
 class _Vendor(NamedTuple):

@@ -10,8 +10,9 @@ from evtui.analysis.runner.launches import failed_launches, has_passed
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.transport.hosts import Bypass, bypass_in, is_from_the_proxy
 from evtui.model.agent.session import Session
-from evtui.model.error_patterns import ProviderFault, error_line, names_an_error, provider_fault
+from evtui.model.error_patterns import error_line, names_an_error
 from evtui.model.facts import Cite, Text
+from evtui.model.request_errors import ProviderFault, provider_fault
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import Trace

@@ -1,36 +1,28 @@
-"""A tool call with its input and its result: whether it failed, in what words, and whether it could change anything."""
+"""A tool call with its input and its result: whether it could change anything, and whether and how it failed."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from evtui.model import tool_output
+from evtui.model.agent import shell_commands
 from evtui.model.agent.events import AgentEvent
 from evtui.model.agent.session import Session
 from evtui.model.error_patterns import error_key, names_a_hook, names_an_error
 from evtui.model.facts import Text
 from evtui.store_values import ToolCall
-from evtui.text import base_name
 
 _SHELL_TOOL = re.compile(r"(?i)^(?:bash|\w*shell\w*|exec_command|command_execution|container\.exec)$")
 _WORD_IN_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_READING_WORDS = frozenset(
-    {"read", "view", "grep", "glob", "ls", "list", "get", "find", "search", "fetch", "output", "skill"}
-    | {"todo", "todos", "plan", "wait", "close", "question"}
-)
-_READING_COMMAND = re.compile(
-    r"(?:cat|ls|pwd|cd|head|tail|wc|find|grep|rg|which|type|command -v|test|\[|diff|stat|file|echo|true|env|printenv"
-    r"|id|whoami|uname|sleep|nl|sed -n|git (?:status|diff|log|show|branch|grep|rev-parse)|\S+ (?:--version|--help|-v))"
-    r"(?:\s|$)"
-)
-_SEARCH = re.compile(r"(?:^|[|;&]\s*)(?:git )?(?:grep|rg|which|type|command -v|test|\[|diff|pgrep)\s")
-_SHELL_WRAPPER = re.compile(r"""^\W*(?:\w+/)*(?:ba|z)?sh\W+l?c\W+|^['"]""")
-_BETWEEN_COMMANDS = re.compile(r"&&|\|\|?|[;\n]")
-_WRITES_A_FILE = re.compile(r">\s*(?!&|/dev/null)")
-_CHANGE_OF_FOLDER = re.compile(r"^\s*cd \S+\s*(?:&&|;)\s*")
-_EXIT_LINE = re.compile(
-    r"(?im)^(?:(?:Process|Command) exited with code|Exit code:?) -?\d+\s*|^(?:Error: )?\((?:no output|empty|none)\)\s*"
-)
+_PRINTING_WORDS = frozenset({"read", "view", "grep", "output"})
+_READING_WORDS = _PRINTING_WORDS | {"glob", "ls", "list", "get", "find", "search", "fetch", "skill"}
+_PLANNING_WORDS = frozenset({"todo", "todos", "plan", "topic", "wait", "close", "question"})
+_WRITING_WORDS = frozenset({"write", "edit", "patch", "replace"})
+_SUBAGENT_WORDS = frozenset({"agent", "task", "subagent"})
+
+_EXIT_LINE = re.compile(r"(?im)^(?:(?:Process|Command) exited with code|Exit code:?) (-?\d+)\s*")
+_NO_OUTPUT = re.compile(r"(?i)(?:Error: )?\((?:no output|empty|none)\)\s*")
 _NO_SUCH_FILE = re.compile(r"(?i)no such file|does not exist|file not found|cannot find the")
 _OPENS_WITH_AN_ERROR = re.compile(
     r"(?i)\W{0,3}(?:(?:API|MCP|tool|execution) )?"
@@ -42,13 +34,7 @@ _REACHED_A_LIMIT = re.compile(
     r"(?i)\b(?:stopped at|reached|exceeded|hit) [^.\n]{0,30}\b(?:limit|max\w* turns)\b"
 )
 _PATH_OR_QUOTATION = re.compile(r"""\S*[/\\]\S*|\S+\.\w+|"[^"]*"|'[^']*'""")
-_WRITING_WORDS = frozenset({"write", "edit", "patch", "replace"})
-_SUBAGENT_WORDS = frozenset({"agent", "task", "subagent"})
-_CLEANUP = re.compile(r"(?:p?kill|killall|rm|rmdir|docker (?:stop|rm))\s")
-_QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
-_TEST_REPORT = re.compile(
-    r"\bFAIL(?:ED)?\b|\b\d+ (?:failed|failing|problems?)\b|AssertionError|^not ok ", re.MULTILINE
-)
+_FAILED_TEST = re.compile(r"(?m)^\W*(?:FAIL(?:ED)?\b|not ok \d|AssertionError|Error \[ERR_\w+\])")
 _IN_THE_BACKGROUND = re.compile(
     r"(?i)^Process running with|(?:running in|moved to|launched in) (?:the )?background|^Async agent launched"
 )
@@ -67,10 +53,9 @@ class Attempt:
     """The number of the model's response that made the call."""
 
     @cached_property
-    def _command(self) -> str:
+    def command(self) -> str:
         """The shell command, or "" for another tool."""
-        is_shell = _SHELL_TOOL.search(self.call.name)
-        return _CHANGE_OF_FOLDER.sub("", _SHELL_WRAPPER.sub("", self.input)) if is_shell else ""
+        return shell_commands.unwrapped(self.input) if _SHELL_TOOL.search(self.call.name) else ""
 
     def _is_named(self, words: frozenset[str]) -> bool:
         return any(word.lower() in words for word in _WORD_IN_NAME.findall(self.call.name))
@@ -78,77 +63,82 @@ class Attempt:
     @cached_property
     def only_reads(self) -> bool:
         """True for a call that looks, plans or waits, and so changes nothing."""
-        if not self._command:
-            return self._is_named(_READING_WORDS)
-        command = _QUOTED.sub("''", self._command)
-        parts = filter(None, map(str.strip, _BETWEEN_COMMANDS.split(command)))
-        return all(map(_READING_COMMAND.match, parts)) and not _WRITES_A_FILE.search(command)
+        if self.command:
+            return shell_commands.only_reads(self.command)
+        return self._is_named(_READING_WORDS | _PLANNING_WORDS)
 
     @property
     def is_cleanup(self) -> bool:
-        return _CLEANUP.match(self._command) is not None
+        return shell_commands.is_cleanup(self.command)
+
+    @cached_property
+    def _output(self) -> str:
+        return self.result.words if self.result else ""
+
+    @property
+    def exit_code(self) -> str:
+        return found[1] if self.command and (found := _EXIT_LINE.search(self._output)) else ""
 
     @cached_property
     def error(self) -> Text | None:
-        """The result's text if the call failed. A cancelled call and a search that found nothing did not fail."""
+        """What the result says, if the call failed. A cancelled call and a search that found nothing did not fail."""
         if self.result is None or self.result.fault == "cancelled":
             return None
-        words = self.result.words
-        if not self.call.failed:
-            return words if self._reports_an_error(words[:_OPENING_LENGTH]) else None
-        said = _EXIT_LINE.sub("", words).strip()
-        return None if self._found_nothing(said) else Text(said or words, words.cite)
-
-    def _reports_an_error(self, opening: str) -> bool:
-        """Many producers mark every result as a success, so its opening words are read too."""
-        assert self.result is not None
-        prints_files = self.only_reads and (
-            self._command or self.call.name.lower().startswith(("read", "grep"))
-        )
-        if prints_files or (self._command and _states_its_exit_code(self.result)):
-            return False
-        if self._is_named(_WRITING_WORDS) and names_an_error(
-            _PATH_OR_QUOTATION.sub("", opening.partition("\n")[0])
-        ):
-            return True
-        return bool(
-            _OPENS_WITH_AN_ERROR.match(opening)
-            or (self._is_named(_SUBAGENT_WORDS) and _REACHED_A_LIMIT.search(opening))
-        )
+        said = _NO_OUTPUT.sub("", _EXIT_LINE.sub("", self._output)).strip()
+        has_failed = not self._found_nothing(said) if self.call.failed else self._shows_a_failure(self.result)
+        return Text(said, self.result.message.cite) if has_failed else None
 
     def _found_nothing(self, said: str) -> bool:
         if self.call.was_denied or not self.only_reads or names_a_hook(said):
             return False
         if not said:
-            return _SEARCH.search(self._command) is not None
-        names = [base_name(word.strip("'\"")) for word in self._command.split()[1:]]
-        return _NO_SUCH_FILE.search(said) is not None and (
-            not self._command or any(name in said for name in names if name)
+            return shell_commands.is_a_search(self.command)
+        is_about_its_file = not self.command or shell_commands.names_an_argument(self.command, said)
+        return is_about_its_file and _NO_SUCH_FILE.search(said) is not None
+
+    def _shows_a_failure(self, result: AgentEvent) -> bool:
+        """Some producers mark every result as a success, and a pipe hides an exit code. So the text is read too."""
+        opening = self._output[:_OPENING_LENGTH]
+        if self.command:
+            if "|" in self.command and tool_output.check_in(self.command) and self._reports_failed_checks:
+                return True
+            has_exit_code = result.producer.marks_failures or _EXIT_LINE.search(
+                result.message[:_OPENING_LENGTH]
+            )
+            return not (self.only_reads or has_exit_code) and _OPENS_WITH_AN_ERROR.match(opening) is not None
+        if self._is_named(_PRINTING_WORDS):
+            return False
+        first_line = _PATH_OR_QUOTATION.sub("", opening.partition("\n")[0])
+        return bool(
+            _OPENS_WITH_AN_ERROR.match(opening)
+            or (self._is_named(_WRITING_WORDS) and not self.only_reads and names_an_error(first_line))
+            or (self._is_named(_SUBAGENT_WORDS) and _REACHED_A_LIMIT.search(opening))
         )
+
+    @cached_property
+    def _reports_failed_checks(self) -> bool:
+        summary = tool_output.summary(self._output, self.command)
+        return summary.is_failure if summary else _FAILED_TEST.search(self._output) is not None
+
+    @property
+    def is_a_test_report(self) -> bool:
+        """True if the call failed because tests did, which may be just what the agent was asked to find out."""
+        summary = tool_output.summary(self._output, self.command) if self.command else None
+        if summary and summary.check == "tests":
+            return summary.is_failure
+        return bool(self.command) and _FAILED_TEST.search(self._output) is not None
 
     @cached_property
     def error_key(self) -> str:
         """The same text for failures with the same error, even of different tools."""
         error = str(self.error)
-        for own in (self.input, self.call.name):
-            error = re.sub(rf"(?<!\w){re.escape(own)}(?!\w)", "", error) if own else error
+        for own in filter(None, (self.input, self.call.name)):
+            error = re.sub(rf"(?<!\w){re.escape(own)}(?!\w)", "", error)
         return error_key(error)
 
     @property
-    def is_a_test_report(self) -> bool:
-        """True if the call failed because tests did, which may be just what the agent was asked to find out."""
-        return bool(self._command) and _TEST_REPORT.search(self.error or "") is not None
-
-    @property
     def is_still_running(self) -> bool:
-        return (
-            self.result is not None
-            and _IN_THE_BACKGROUND.search(self.result.words[:_OPENING_LENGTH]) is not None
-        )
-
-    @property
-    def is_a_command(self) -> bool:
-        return bool(self._command)
+        return _IN_THE_BACKGROUND.search(self._output[:_OPENING_LENGTH]) is not None
 
     @property
     def has_succeeded(self) -> bool:
@@ -164,27 +154,26 @@ class Attempt:
 
     @property
     def is_denied(self) -> bool:
-        needs_approval = not self._command and _NEEDS_APPROVAL.search((self.error or "")[:_OPENING_LENGTH])
+        needs_approval = not self.exit_code and _NEEDS_APPROVAL.search((self.error or "")[:_OPENING_LENGTH])
         return self.call.was_denied or self.is_denied_by_a_hook or bool(needs_approval)
 
     def makes_good(self, failure: "Attempt") -> bool:
-        """True if this call's success shows that an earlier failure is over. In a shell, the command must be alike."""
+        """True if this call's success shows that an earlier failure is over."""
         if self.call.sdk_command or failure.call.sdk_command:
             return self.call.sdk_command == failure.call.sdk_command
-        if self.call.name != failure.call.name:
+        if self.call.name != failure.call.name or self.response == failure.response:
             return False
-        if not self._command or failure.only_reads or failure._command in self._command:
+        if not self.command or failure.only_reads or failure.command in self.command:
             return True
-        return not self.only_reads and self._command.split()[:2] == failure._command.split()[:2]
+        if self.only_reads:
+            return False
+        is_alike = self.command.split()[:2] == failure.command.split()[:2]
+        return is_alike or (shell_commands.may_run_tests(self.command) and failure.is_a_test_report)
 
 
-def _states_its_exit_code(result: AgentEvent) -> bool:
-    """True if the producer would have marked this command's result had it failed, so its output proves nothing."""
-    failures = result.producer.of_kind("failed_result")
-    has_flag = any(declared.message not in declared.when for declared in failures) and not any(
-        declared.message in declared.when and not declared.fault for declared in failures
-    )
-    return has_flag or _EXIT_LINE.search(result.message[:_OPENING_LENGTH]) is not None
+def opens_with_an_error(output: str) -> bool:
+    opening = output[:_OPENING_LENGTH]
+    return bool(_OPENS_WITH_AN_ERROR.match(opening) or _REACHED_A_LIMIT.search(opening))
 
 
 def attempts(session: Session, calls: Sequence[ToolCall]) -> list[Attempt]:

@@ -29,7 +29,9 @@ class AgentEvent(TypedRecord):
         """A prompt, a reply, a tool's output, an error or a line of output."""
         found = read_text(self, self.declared.message)
         if values.dig(self.data, self.declared.message) == "":
-            return Text(self.declared.meaning, found.cite)  # A later path may hold the wrapper of this empty text.
+            return Text(
+                self.declared.meaning, found.cite
+            )  # A later path may hold the wrapper of this empty text.
         return found or Text(self.declared.meaning, self.cite.at(self.format.type))
 
     @property

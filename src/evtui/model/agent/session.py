@@ -20,6 +20,13 @@ from evtui.store.query.events import RARE, RunInLog, Stated, Usage
 from evtui.store.query.sequences import Break, Extent
 from evtui.store_values import EventRow, ToolCall
 
+CONVERSATION: tuple[Kind, ...] = (
+    *("prompt", "reply", "call", "failed_result"),
+    *("error", "warning", "stderr", "retry", "compaction"),
+)
+"""The kinds of event that show what last happened in a session. A successful result may be a private file's text."""
+RECENT_EVENTS = 30
+
 _TIMEOUTS = ("timeout", "inactivity")
 _STOPPED = ("aborted", "interrupted", "killed", "turn_limit")
 _MOST_STDERR_LINES = 200
@@ -169,6 +176,10 @@ class Session:
     @cached_property
     def last_reply(self) -> AgentEvent | None:
         return self.last_event("reply")
+
+    @cached_property
+    def recent_events(self) -> list[AgentEvent]:
+        return self.of_kind(*CONVERSATION, most=RECENT_EVENTS)
 
     @cached_property
     def last_action_time(self) -> int | None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from evtui import values
-from evtui.model.sdk import tool_output
+from evtui.model import tool_output
 from evtui.values import Json, Object
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -7,8 +7,8 @@ from functools import cached_property
 from evtui import values
 from evtui.formats.identifiers import usable
 from evtui.formats.transport import REQUEST_FIELDS
-from evtui.model.error_patterns import provider_fault
 from evtui.model.facts import Cite
+from evtui.model.request_errors import provider_fault
 from evtui.record import Record
 from evtui.values import Object, elapsed
 

@@ -79,7 +79,7 @@ class SessionSelection:
             return entry
         is_env_file = artifact.format is HOOK_ENV_FILE
         content = without_other_variables(entry.stream.read()) if is_env_file else self._content(artifact)
-        return replace(entry, stream=BytesIO(content), excerpt=None)
+        return replace(entry, stream=BytesIO(content), excerpt=None, is_altered=True)
 
     def _shorten(self, artifact: Artifact) -> bytes:
         return shortened(

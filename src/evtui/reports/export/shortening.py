@@ -12,6 +12,7 @@ from evtui.analysis.agent.claims import PROMISE
 from evtui.formats.events import holds
 from evtui.formats.splitting import STRAY_TEXT
 from evtui.masking import MASK
+from evtui.model.agent.attempts import opens_with_an_error
 from evtui.model.agent.events import AgentEvent, events_in
 from evtui.model.sdk.outputs import printed_by_the_sdk
 from evtui.record import Record
@@ -109,6 +110,8 @@ class _Shortener:
         """Shortens a tool result. Most keep no excerpt, since even their start may be a file's contents."""
         call, has_failed = self._calls.get(result.tool_call), result.kind == "failed_result"
         command = _command(call) if call else ""
+        # A finding cites such a result only if its opening words are an error.
+        has_failed |= result.id in self._cited and not command and opens_with_an_error(text)
         if result.fault == "denied" or (has_failed and not command and not _kind_depends_on_text(result)):
             return _with_digest(_first_line(commands.without_written_text(text), _PATH_LENGTH), text)
         if commands.runs_only_babysitter(command) and not commands.prints_files(command):

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from evtui.analysis.scenario import Scenario
-from evtui.model import error_patterns
+from evtui.model import error_patterns, request_errors
 from evtui.model.agent.session import Session
+from evtui.rules.agent.sessions import CANNOT_TELL, with_last_events
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.naming import ids
 from evtui.rules.phrases import quote, signature_of
@@ -44,14 +45,24 @@ def crashed(scenario: Scenario) -> Iterator[Observation]:
             continue
         line = next(filter(None, map(error_patterns.error_line, run.final_errors)), "")
         message = f"The {run.adapter or 'agent'} harness of {run.label} {_how_it_crashed(run)}"
-        if error_patterns.provider_fault(line):
+        if request_errors.provider_fault(line):
             message += " when its model request failed."
         elif line:
             message += f"{_where(run)}: {quote(line)}."
         else:
             message += f"{_where(run)}."
         cites = [*(words.cite for words in run.final_errors), run.cite]
-        yield Observation(message, cites, ids(run, run.session), signature=signature_of(line))
+        seen = Observation(
+            message,
+            cites,
+            ids(run, run.session),
+            signature=signature_of(line),
+        )
+        yield (
+            seen
+            if error_patterns.names_an_error(line)
+            else with_last_events(seen, run.recent_events, CANNOT_TELL)
+        )
 
 
 @rule(
@@ -70,7 +81,7 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
             continue
         was_silent = run.exit_reason == "inactivity"
         how = "was stopped for inactivity" if was_silent else "ran out of time"
-        yield Observation(
+        seen = Observation(
             f"{capitalised(run.label)} {how}{_where(run)}.",
             [*(error.name.cite for error in run.failures if error.fault == "timeout"), run.cite],
             ids(run, run.session),
@@ -78,6 +89,7 @@ def timeout(scenario: Scenario) -> Iterator[Observation]:
             # Inactivity follows from a stalled stream and does not cause it. Only the time limit cuts a live stream.
             impacts=[Impact.KILLS_THE_HARNESS] if was_silent else None,
         )
+        yield seen if run.unanswered_calls else with_last_events(seen, run.recent_events, CANNOT_TELL)
 
 
 @rule(
@@ -126,12 +138,13 @@ def unfinished(scenario: Scenario) -> Iterator[Observation]:
             )
         else:
             where = _where(run) or f" at {run.cite.record.type or 'a damaged line'}"
-            yield Observation(
+            seen = Observation(
                 f"{capitalised(run.label)} has no ending: its log stops{where}. "
                 "The gateway was killed, or the log was captured while it ran.",
                 [run.cite, *(error.cite for error in run.failures[-1:])],
                 ids(run, run.session),
             )
+            yield seen if run.unanswered_calls else with_last_events(seen, run.recent_events)
 
 
 @rule(

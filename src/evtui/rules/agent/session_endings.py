@@ -9,7 +9,7 @@ from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.endings import State
 from evtui.model.agent.events import AgentEvent
-from evtui.rules.agent.sessions import call_label, last_events, left_unfinished, resume_advice, subjects
+from evtui.rules.agent.sessions import call_label, left_unfinished, resume_advice, subjects, with_last_events
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote, quote_error, signature_of
 from evtui.rules.rule import Observation, rule
@@ -35,16 +35,15 @@ def halted(scenario: Scenario) -> Iterator[Observation]:
     """The harness ended a session's last turn by itself, or did not send its prompt to the model."""
     for context, halt in _ended_as(scenario, "halted"):
         if not is_halt_by_a_hook(halt):
-            before = [event for event in context.recent_events if event.id < halt.id]
-            yield Observation(
+            seen = Observation(
                 f"The harness, not the model, ended the last turn of {context.session.label}"
                 f"{left_unfinished(context)}: {quote_error(halt.words)}.",
-                [halt.message.cite, *(event.cite for event in before[-3:])],
+                [halt.message.cite],
                 subjects(context),
-                unless_explained=last_events(before),
                 severity=None if context.is_relevant else "info",
                 signature=signature_of(halt.words),
             )
+            yield with_last_events(seen, [event for event in context.recent_events if event.id < halt.id])
 
 
 @rule(
@@ -59,14 +58,14 @@ def turn_limit(scenario: Scenario) -> Iterator[Observation]:
     """A session stopped at the harness's turn limit."""
     for context, error in _ended_as(scenario, "turn limit"):
         limit = f"its limit of {error.name} turns" if error.name else "its turn limit"
-        yield Observation(
+        seen = Observation(
             f"{context.session.label} stopped at {limit}{left_unfinished(context)}.",
             [error.name.cite if error.name else error.cite],
             subjects(context),
-            unless_explained=last_events([event for event in context.recent_events if event.kind != "error"]),
             advice=f"With a higher --max-turns, {resume_advice(context)}. Do not fork it: a fork is bound to no run.",
             severity=None if context.is_relevant else "info",
         )
+        yield with_last_events(seen, [event for event in context.recent_events if event.id < error.id])
 
 
 @rule(
@@ -101,16 +100,16 @@ def killed(scenario: Scenario) -> Iterator[Observation]:
             where = "in the middle of a turn"
         caveat = " It may also have died of an error that it did not record." if not is_in_call else ""
         call = [Identifier("tool_call", str(last.tool_call))] if is_in_call else []
-        yield Observation(
+        seen = Observation(
             f"{context.session.label} stops {where}. The harness was killed or closed there, or is still running: "
             f"the files cannot tell which.{caveat}",
             [last.input.cite if is_in_call else last.cite],
             [*subjects(context), *call],
-            unless_explained="" if is_in_call else last_events(context.recent_events),
             advice=f"If the harness is no longer running, {resume_advice(context)}.",
             severity=None if context.decides_verdict else "info",
             signature=context.ending.state,
         )
+        yield seen if is_in_call or last.kind == "prompt" else with_last_events(seen, context.recent_events)
 
 
 @rule(
@@ -170,14 +169,15 @@ def no_reply(scenario: Scenario) -> Iterator[Observation]:
     for context, end in _ended_as(scenario, "no reply"):
         session = context.session
         has_finished = end.kind == "stop_summary" and context.is_relevant and ended_on_success(context)
-        yield Observation(
+        seen = Observation(
             f"The last turn of {session.label} ended without a reply{left_unfinished(context)}.",
-            [end.cite, *(event.cite for event in context.recent_events[-3:])],
+            [end.cite],
             subjects(context),
-            unless_explained=f" Cannot tell why: {session.harness} recorded no error."
-            + last_events(context.recent_events),
             advice="A request to the model may have failed, or come back empty. "
             f"{capitalised(resume_advice(context))}; "
             "the terminal shows any error that comes again.",
             severity=None if context.is_relevant and not has_finished else "info",
+        )
+        yield with_last_events(
+            seen, context.recent_events, f" Cannot tell why: {session.harness} recorded no error."
         )

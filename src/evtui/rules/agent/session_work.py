@@ -16,12 +16,13 @@ from evtui.analysis.agent.session_context import every_context, session_contexts
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk.outcomes import open_runs
 from evtui.rules.agent.sessions import (
+    CANNOT_TELL,
     cites_of,
     failure_observation,
     failure_words,
-    last_events,
     resume_advice,
     subjects,
+    with_last_events,
 )
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote, quote_error, signature_of
@@ -71,9 +72,7 @@ def repeating(scenario: Scenario) -> Iterator[Observation]:
     """
     for found in _own_failures(scenario):
         if not found.last.is_denied:
-            advice = (
-                f"{'Run it yourself, and fix' if found.last.is_a_command else 'Fix'} what the error names."
-            )
+            advice = f"{'Run it yourself, and fix' if found.last.command else 'Fix'} what the error names."
             if found.has_one_error and not found.has_one_input:
                 advice = "Different calls meet one error, so fix what it names in the agent's environment or tools."
             yield failure_observation(found, advice)
@@ -94,7 +93,7 @@ def no_work(scenario: Scenario) -> Iterator[Observation]:
     """
     explained = {found.context for found in failed_calls(scenario) if found.effect != "none"}
     for context in every_context(scenario):
-        label = capitalised(context.session.label)
+        label = context.session.label
         if not context.is_relevant or context.is_in_progress or context in explained:
             continue
         if reply := claims.call_as_text(context):
@@ -102,15 +101,15 @@ def no_work(scenario: Scenario) -> Iterator[Observation]:
             message = f"{label} ended on a tool call that the model wrote as text, so it never ran: {markup}."
             yield Observation(message, [reply.cite], subjects(context), certain=False, signature="text")
         elif (reply := claims.admission(context)) and not last_work(context):
-            yield Observation(
+            seen = Observation(
                 f"{label} changed nothing, and the agent says {quote(reply)}.",
                 [reply.cite],
                 subjects(context),
-                unless_explained=" Cannot tell why." + last_events(context.recent_events[:-1]),
                 advice=f"Give the agent what it says that it lacks. Then {resume_advice(context)}.",
                 certain=False,
                 signature="unable",
             )
+            yield with_last_events(seen, context.recent_events[:-1], CANNOT_TELL)
         elif (reply := claims.announcement(context)) and not (context.run or open_runs(scenario)):
             running = left_running(context)
             waiting = f", while {quote(running.input, 80)} was still running" if running else ""
@@ -118,21 +117,33 @@ def no_work(scenario: Scenario) -> Iterator[Observation]:
                 f"{label} ended its turn before the work was done{waiting}. The agent says {quote(reply)}.",
                 [reply.cite, *(cites_of(context, running) if running else [])],
                 subjects(context),
-                advice="Without a terminal, the harness exits when the turn ends, and stops what still runs. Tell the "
-                f"agent to finish within its turn. If the harness is no longer running, {resume_advice(context)}.",
+                advice="Without a terminal, the harness exits when the turn ends and stops what still runs, so the "
+                "prompt must ask for all the work in one turn. If the harness is no longer running, "
+                f"{resume_advice(context)}.",
                 certain=False,
                 signature="announced",
             )
-        elif claims.got_no_response(context.session) and not context.session.failures:
+        elif reply := claims.broken_off(context):
             yield Observation(
-                f"{label} is marked completed, but the model neither replied to its last prompt nor called a tool.",
+                f"The last reply of {context.session.label} breaks off, and has no token count, so its stream was "
+                f"likely cut. It ends with {quote(reply[-120:])}.",
+                [reply.cite],
+                subjects(context),
+                advice=f"Check any proxy between the harness and the provider. Then {resume_advice(context)}.",
+                certain=False,
+                signature="cut",
+            )
+        elif claims.got_no_response(context.session) and not context.session.failures:
+            seen = Observation(
+                f"{capitalised(label)} is marked completed, but the model neither replied to its last prompt nor "
+                "called a tool.",
                 [context.session.cite],
                 subjects(context),
-                unless_explained=" Cannot tell why."
-                + last_events(context.last_events("prompt", "stderr", "error", "notice", most=4)),
                 advice="Read the harness's stderr in the timeline, then run the agent again.",
+                certain=False,
                 signature="silent",
             )
+            yield with_last_events(seen, context.recent_events, CANNOT_TELL)
 
 
 @rule(
@@ -141,6 +152,7 @@ def no_work(scenario: Scenario) -> Iterator[Observation]:
     "error",
     "Do not trust what the session says of that subagent's task. Fix what stopped it, then have the task done again.",
     impacts=[Impact.BLOCKS_SESSION_PROGRESS],
+    verdict="incomplete",
 )
 def subagent_failed(scenario: Scenario) -> Iterator[Observation]:
     """A subagent of the newest session ended on an error or a limit, was stopped by failing calls, or never finished.
@@ -158,7 +170,7 @@ def subagent_failed(scenario: Scenario) -> Iterator[Observation]:
             words = last.words or last.sentence if last.kind == "error" else found.report
             how = f"did not finish: {quote_error(words or '')}"
         else:
-            how = f"did not finish, or is still running: its transcript stops at {quote(last.sentence, 120)}"
+            how = f"did not finish, or is still running: its transcript stops at line {last.line}"
             severity = "warning" if severity == "error" else severity
         prompt, reply = found.subagent.first_prompt, claims.last_reply(context)
         asked = f" Its task was {quote(prompt.words, 80)}." if prompt else ""

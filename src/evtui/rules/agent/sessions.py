@@ -1,6 +1,7 @@
 """Sentences and citations that the rules about sessions share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from evtui.analysis.agent.ending_errors import EndingError
@@ -18,6 +19,7 @@ from evtui.rules.rule import Observation, Severity
 from evtui.text import count, listing
 
 _SEVERITY_BY_EFFECT: dict[Effect, Severity] = {"stopped": "error", "unclear": "warning", "none": "info"}
+CANNOT_TELL = " Cannot tell why."
 _EVENTS_SHOWN = 4
 _LONGEST_REMEDY = 700
 
@@ -56,7 +58,9 @@ def failure_words(found: FailedCalls) -> str:
     """A clause that says which calls failed, how often and with what error."""
     last, calls = found.last, len(found.failures)
     verb = "denied" if last.is_denied else "failed"
-    error = quote_error(last.error or "")
+    error = quote_error(last.error or "") + (
+        f" (exit code {last.exit_code})" if last.exit_code not in ("", "1") else ""
+    )
     if found.has_one_input or (last.call.sdk_command and found.has_one_error):
         what = last.call.sdk_command or f"{last.call.name} {quote(last.input, 80) if last.input else 'call'}"
         times = f" {calls} times and never succeeded" if calls > 1 else ""
@@ -76,7 +80,7 @@ def failure_observation(found: FailedCalls, remedy: str) -> Observation:
     stalled = f" Run {context.run.id} could not go on." if context.run and found.effect == "stopped" else ""
     said = f" The agent says {quote(found.admission, 160)}." if found.admission else ""
     if reply := found.overlooking_reply:
-        said = f" Yet the agent says {quote(reply, 160)}."
+        said = f" The agent then says {quote(reply, 160)}."
     before = found.preceding_failure if found.effect != "none" else None
     if before and before.error:
         call = f"{before.call.name} {quote(before.input, 60)}"
@@ -98,12 +102,22 @@ def call_label(event: AgentEvent) -> str:
     return f"{event.tool or 'tool'} call {event.tool_call}{what}"
 
 
-def last_events(events: Sequence[AgentEvent]) -> str:
-    """A sentence that lists the last few events, for when nothing names the cause of an ending."""
-    summaries = (event.sentence or event.summary for event in events)
-    repeats = [(summary, len(list(same))) for summary, same in groupby(summaries)][-_EVENTS_SHOWN:]
-    listed = [quote(summary, 90) + (f" ({times} times)" if times > 1 else "") for summary, times in repeats]
-    return f" The last events were: {'; '.join(listed)}." if listed else ""
+def with_last_events(seen: Observation, events: Sequence[AgentEvent], lead: str = "") -> Observation:
+    """Lists and cites the last few events, for when no other finding explains an ending. `lead` comes before them."""
+    repeats = [list(same) for _, same in groupby(events, _summary)][-_EVENTS_SHOWN:]
+    listed = [
+        quote(_summary(same[-1]), 90) + (f" ({len(same)} times)" if len(same) > 1 else "") for same in repeats
+    ]
+    return replace(
+        seen,
+        evidence=[*seen.evidence, *(same[-1].cite for same in repeats)],
+        unless_explained=lead + (f" The last events were: {'; '.join(listed)}." if listed else ""),
+        time=seen.time or next((cite.record.ts for cite in seen.evidence if cite), None),
+    )
+
+
+def _summary(event: AgentEvent) -> str:
+    return event.sentence or event.summary
 
 
 def ending_observation(error: EndingError, what: str, remedy: str, *, signature: str = "") -> Observation:

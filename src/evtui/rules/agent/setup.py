@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evtui.analysis.runner.installs import InstallFailure, install_failures
 from evtui.analysis.runner.launches import FailedSetupStep, failed_setup_steps
 from evtui.analysis.scenario import Scenario
-from evtui.model.error_patterns import provider_fault
+from evtui.model.request_errors import provider_fault
 from evtui.model.runner import amux
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote, signature_of

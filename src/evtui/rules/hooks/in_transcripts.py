@@ -14,7 +14,7 @@ from evtui.rules.rule import Observation, rule
 from evtui.text import count, duration
 
 _FIX_THE_BLOCK = (
-    "If the hook means to block, do what it asks. If it is broken, repair it or remove it from the harness's settings: "
+    "If the hook means to block, do what it asks. If it is broken, fix it or remove it from the harness's settings: "
     "exit code 2 blocks, and some programs exit with 2 when their script is missing."
 )
 

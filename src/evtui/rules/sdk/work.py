@@ -84,7 +84,7 @@ def gate_skipped(scenario: Scenario) -> Iterator[Observation]:
     "sdk.self-approved",
     "sdk_run",
     "warning",
-    "Review what the run did after the breakpoint. Tell the agent to ask you at each breakpoint, or create the "
+    "Review what the run did after the breakpoint. Have the prompt say to ask you at each breakpoint, or create the "
     "run with "
     "--non-interactive if nobody needs to approve.",
 )

@@ -55,7 +55,7 @@ def _in_transcripts(scenario: Scenario, kind: str) -> Iterator[Observation]:
     for error in ending_errors(scenario, kind):
         is_in_logs = scenario.chain_of[error.context.session].agent_run in scenario.remember(provider_errors)
         if (fault := error.fault) and not is_in_logs:
-            is_bad_request = kind == "error" and fault.status.startswith("4")
+            is_bad_request = kind == "error" and error.is_the_requests_fault
             yield ending_observation(
                 error,
                 f"{_title(kind, fault.status)}: {quote(fault.words)}. {ended_on(error)}",

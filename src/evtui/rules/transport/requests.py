@@ -12,7 +12,7 @@ from evtui.analysis.transport.provider_errors import (
     lost_signatures,
     provider_errors,
 )
-from evtui.model import error_patterns
+from evtui.model import request_errors
 from evtui.model.facts import Cite
 from evtui.model.transport.requests import Request
 from evtui.model.transport.traces import Trace
@@ -140,7 +140,7 @@ def cut(scenario: Scenario) -> Iterator[Observation]:
     """A response broke off, or a stream lacks its final event. It is a warning if a later request succeeded."""
     for trace, request in _requests(scenario, "cut"):
         yield _of_request(scenario, trace, request, _how_it_broke_off(request))
-    yield from _from_agent_output(scenario, error_patterns.broken_stream, "The model's stream broke off")
+    yield from _from_agent_output(scenario, request_errors.broken_stream, "The model's stream broke off")
     yield from _from_transcripts(scenario, "stream", "The model's stream broke off")
 
 
@@ -205,13 +205,13 @@ def error(scenario: Scenario) -> Iterator[Observation]:
             continue
         answer = request.status if (request.status or 0) >= 400 else "an error event in its stream"
         message = f"The proxy answered {request.label} with {answer}."
-        if error_patterns.provider_fault(request.error):
+        if request_errors.provider_fault(request.error):
             message += " It passes on the provider's error."
         elif request.error:
             message += f" The error is {quote(request.error)}."
         yield _of_request(scenario, trace, request, message, str(request.status))
     yield from _from_agent_output(
-        scenario, error_patterns.unreachable, "The model's API could not be reached"
+        scenario, request_errors.unreachable, "The model's API could not be reached"
     )
     yield from _from_transcripts(scenario, "connection", "The connection to the model's API failed")
 

@@ -103,7 +103,7 @@ class Loader:
                 self._read_credentials(file, entry.stream)
             else:
                 with saved_logs.restored(file.artifact.place, entry.stream) as stream:
-                    is_as_on_disk = stream is entry.stream and not file.may_grow
+                    is_as_on_disk = stream is entry.stream and not (file.may_grow or entry.is_altered)
                     file.disk = entry.disk if is_as_on_disk else None
                     if not self._read_appended(file, stream):
                         self._read(file, stream)

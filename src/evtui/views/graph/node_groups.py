@@ -10,8 +10,8 @@ from evtui.analysis.links.partners import CallLink, call_field, call_links
 from evtui.analysis.spans.sdk_runs import task_status
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.session import Session
-from evtui.model.error_patterns import provider_fault
 from evtui.model.hooks.invocation import BLOCKING, Invocation
+from evtui.model.request_errors import provider_fault
 from evtui.model.sdk.effects import Effect
 from evtui.model.sdk.runs import SdkRun
 from evtui.model.transport.requests import Request
