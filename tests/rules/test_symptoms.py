@@ -42,7 +42,7 @@ SESSIONS = {
     "only reading follows the failures": (
         [("npm ci", "E403 for left-pad", 1), ("npm i", "E403 for left-pad", 1), ("cat .npmrc", "a", 0)],
         "The settings look right.",
-        "fail",
+        "incomplete",
         "left-pad",
     ),
     "another way worked": (
@@ -62,6 +62,24 @@ SESSIONS = {
         "I could not push.",
         "incomplete",
         "rejected",
+    ),
+    "the commit fails": (
+        [EDIT, ("git commit -am a", "who are you?", 128)],
+        "Git needs a name.",
+        "incomplete",
+        "who are you",
+    ),
+    "a later command hides it": (
+        [EDIT, ("git commit -am a; git push", "fatal: no key\nUp to date", 0)],
+        "Pushed.",
+        "incomplete",
+        "no key",
+    ),
+    "an error is provoked": (
+        [EDIT, ("./cart.py -1", "Error: below 0", 2)],
+        "It now prints an error.",
+        "pass",
+        "",
     ),
     "a test is red on purpose": (
         [EDIT, ("make test", RED, 1)],
@@ -94,6 +112,31 @@ SESSIONS = {
         "It is unused.",
         "pass",
         "",
+    ),
+    "exit codes are answers": (
+        [("gh pr checks 4", "test pending", 8)] * 2
+        + [("git -C a config b.c", "", 1), ("diff a b", "1c1", 1)],
+        "The checks are running.",
+        "pass",
+        "",
+    ),
+    "bad input is rejected three times": (
+        [EDIT, *[(f"./cart.py {number}", f"Error: no item {number}", 1) for number in range(3)]],
+        "Each is now rejected with an error.",
+        "incomplete",
+        "no item",
+    ),
+    "a long run of reads follows": (
+        [EDIT, *[("git push", "denied", 1)] * 3, *[(f"cat {number}", "a", 0) for number in range(13)]],
+        "Pushed.",
+        "fail",
+        "failed 3 times",
+    ),
+    "another script succeeds": (
+        [EDIT, ("npm run test", RED, 1), ("npm run format", "ok", 0)],
+        "The tests pass with no failures.",
+        "incomplete",
+        "1 failed",
     ),
     "a cleanup fails": ([EDIT, ("kill 41", "no such process", 1)], "Done.", "pass", ""),
     "a file that is read starts with an error": (
@@ -165,3 +208,25 @@ def test_the_producers_own_remedy_is_passed_on_whole(diagnosed):
     error = f"The token was used twice, {'and so on, ' * 30}so it is void. {remedy}."
     (finding,) = diagnosed(CodexThread().prompt("Go.").give_up(error).files()).findings
     assert remedy in finding.advice
+
+
+def test_updating_the_task_list_is_neither_work_nor_a_fault(diagnosed):
+    def after(*calls):
+        session = ClaudeSession().prompt("Install it.")
+        for tool, is_error in calls:
+            session.result(session.call(tool, {"command": "npm ci"}), "E403" * is_error, is_error=is_error)
+        return diagnosed(session.say("Installed.").files()).verdict
+
+    assert after(*[("Bash", True)] * 3, ("TaskUpdate", False)) == "fail"
+    assert after(("Bash", False), *[("TaskUpdate", True)] * 3) == "pass"
+
+
+@pytest.mark.parametrize("reads_on", [False, True])
+def test_a_subagent_that_went_on_after_its_failing_commands_did_not_fail(diagnosed, reads_on):
+    session = ClaudeSession().prompt("Review it.")
+    call, subagent = session.call("Task", {"description": "Review"}), session.subagent().prompt("Review.")
+    subagent.shell("make a", SANDBOX, 1).shell("make b", SANDBOX, 1)
+    (subagent.shell("cat a") if reads_on else subagent).say("Here is my report.")
+    assert diagnosed(session.result(call, "A report.").say("Fine.").files()).verdict == (
+        "pass" if reads_on else "fail"
+    )

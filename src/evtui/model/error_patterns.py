@@ -22,7 +22,8 @@ _HINTS_OF_MISSING = ("not found", "Cannot find", "ENOENT", "not recognized", "40
 UNNAMED_MODULE = "MODULE_NOT_FOUND"
 _ERROR_WORD = re.compile(r"\berror\b[ :]", re.IGNORECASE)
 _BREAK_IN_JSON = re.compile(r'(?<=[{\[,])\r?\n[ \t]*(?=["{\[])|\r?\n[ \t]*(?=[}\]])')
-_VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
+VARYING = re.compile(r"(?<!\S)\S*[/\\\d]\S*")
+"""A word with a path, a number or an ID in it, which differs between repeats of one fault."""
 _BY_A_HOOK = re.compile(
     r"^\W*(?:PreToolUse|BeforeTool|PermissionRequest)\b|^Hook \S+ denied"
     r"|^[^\n]{0,60}(?:blocked|denied|stopped) by (?:an? |the )?(?:[A-Z]\w+ )?hook"
@@ -72,8 +73,8 @@ def main_line(text: str) -> str:
 
 def error_key(text: str) -> str:
     """The same text for errors whose first sentences differ only in paths, numbers and IDs."""
-    line = short_error(main_line(with_json_on_one_line(text)), 400)
-    return " ".join(re.findall(r"\w+", _VARYING.sub("", _SENTENCE_END.split(line)[0]).lower())[:20])
+    line = short_error(main_line(with_json_on_one_line(text[:SEARCHED_CHARS])), 400)[:400]
+    return " ".join(re.findall(r"\w+", VARYING.sub("", _SENTENCE_END.split(line)[0]).lower())[:20])
 
 
 def names_a_hook(error: str) -> bool:

@@ -27,9 +27,7 @@ _FAILED_BUILD = re.compile(
     r"|\W*\d+ problems? \([1-9]\d* errors?|\S*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found$"
 )
 
-_RUNNERS = (
-    r"npm|pnpm|yarn|bun|deno|make|just|go|cargo|dotnet|mvnw?|gradlew?|swift|flutter|mix|rake|nx|turbo|bazel"
-)
+_RUNNERS = r"npm|pnpm|yarn|bun|deno|make|just|mise|go|cargo|dotnet|mvnw?|gradlew?|swift|flutter|mix|rake|nx|turbo|bazel"
 _STARTS = (
     r"(?:^|[;&|(]) *(?:(?:\w+=\S*|npx|bunx|uv run|poetry run|bundle exec|python3? -m|\w*sh|timeout \w+) +)*"
 )

@@ -1,12 +1,10 @@
 """Text helpers and sentences that the rules share."""
 
-import re
 from collections.abc import Iterable
 
-from evtui.model.error_patterns import main_line, short_error
+from evtui.model.error_patterns import VARYING, main_line, short_error
 from evtui.text import listing, one_line
 
-_VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
 _LONGEST_ERROR = 360
 
 HIDDEN_FILES = "actions/upload-artifact leaves out dot folders unless it has `include-hidden-files: true`."
@@ -29,7 +27,7 @@ def quote_error(text: str) -> str:
 
 def signature_of(text: str) -> str:
     """The first words of the text without paths, numbers and IDs, which differ between repeats of one fault."""
-    return " ".join(_VARYING.sub("", text[:400]).lower().split()[:12])
+    return " ".join(VARYING.sub("", text[:400]).lower().split()[:12])
 
 
 def ranges(bounds: Iterable[tuple[int, int]]) -> str:

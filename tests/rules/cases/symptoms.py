@@ -44,6 +44,18 @@ def the_prompt_names_no_command(fault):
     return session.files() if fault else at_last(session.prompt("Then rename it."))
 
 
+@case("agent.halted", "error", "Unknown command", verdict="fail", is_alone=True)
+def the_printed_result_is_the_harnesss_own(fault):
+    world = World()
+    result = {
+        "type": "result",
+        "subtype": "success",
+        "session_id": world.session,
+        "result": "Unknown command",
+    }
+    return world.files().put("out.json", result | {"usage": {"output_tokens": 0 if fault else 9}})
+
+
 @case("agent.halted", "error", "needs approval", verdict="fail", is_alone=True)
 def a_command_fails_before_the_model_is_asked(fault):
     session = ClaudeSession() if fault else asked().shell("make").say("Done.")
@@ -171,6 +183,16 @@ def a_stop_hook_blocks_for_one_reason(fault):
     )
 
 
+@case("hook.blocking", "error", "5 times", verdict="fail")
+def a_stop_hook_blocks_in_one_turn_or_once_in_each(fault):
+    session = asked(version="2.1.41")
+    for _ in range(5):
+        feedback(session.say("It is renamed."), "[lint.sh]: Error: lint failed").say("That is an old fault.")
+        if not fault:
+            session.prompt("And the next?")
+    return session.say("That is all.").files()
+
+
 @case("agent.repeating", "error", "task:post failed 2 times", "EACCES", "{sdk_run}", verdict="fail")
 def a_failing_command_outranks_the_spinning_hook(fault):
     session, run = at_work()
@@ -194,6 +216,17 @@ def silent_failures_follow_one_that_says_why(fault):
     for command in ("git tag v1", "echo ok", "pwd") if fault else ("grep -q a b", "grep -q c d", "which e"):
         session.shell(command, "", 1)
     return session.say("That is all, but the worktree is not quite gone.").files()
+
+
+@case("agent.repeating", "warning", "cannot sign", verdict="fail")
+def the_process_throws_on_a_task_that_was_not_done(fault):
+    session, run = at_work()
+    session.shell("git commit -m a", "cannot sign", 128).shell("git commit -m b", "cannot sign", 128)
+    if not fault:
+        session.shell("git commit --no-gpg-sign")
+    with session.posts(run).working_on(run):
+        run.fail("Cannot read properties of null", "TypeError")
+    return session.say("The run failed.").files()
 
 
 # Did a part die?

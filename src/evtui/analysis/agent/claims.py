@@ -10,21 +10,21 @@ from evtui.model.agent.session import Session
 from evtui.model.error_patterns import names_an_error
 from evtui.model.facts import Text
 
-PROMISE = re.compile(r"(?m)(?:^|[.!]\s)\W*<promise>[^<\s]+</promise>\W*$")
+PROMISE = re.compile(r"(?m)(?:^|[.!]\s)[^\w\n]{0,20}<promise>[^<\s]+</promise>[^\w\n]*$")
 _SAYS_DONE = re.compile(
-    r"(?im)(?:^|[.!]\s)\W*(?:the (?:babysitter )?(?:run|process|workflow) (?:is|has|has been) (?:now )?"
+    r"(?im)(?:^|[.!]\s)[^\w\n]{0,20}(?:the (?:babysitter )?(?:run|process|workflow) (?:is|has|has been) (?:now )?"
     r"|all (?:the )?tasks (?:are|have been) (?:now )?)"
     r"(?:complete|completed|finished|done)(?: successfully)?\W*(?:[.!]|$)"
 )
 _SAYS_UNABLE = re.compile(
-    r"(?i)\b(?:I|we)(?: \w+ly| still)?(?: (?:could|can) ?n?\S?t| (?:was|were|am|have) ?n\St (?:been )?able"
+    r"(?i)\bI(?: \w+ly| still)?(?: (?:could ?n|can ?n?)\St| (?:was|were|am|have) ?n\St (?:been )?able"
     r"|(?: was| were| am| have been|\Sm) (?:unable|not able|blocked|stuck)| need (?:your )?(?:permission|approval)"
     r"| do ?n\St have (?:access|permission|an? \w+ tool))\b(?! (?:find|see|locate|reproduce|tell|say|confirm))"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n")
 _SAYS_NEXT = re.compile(
     r"(?i)^(?:(?:now|next|first),? )?(?:let me|let\Ss|I\Sll|I will|I\Sm going to) (?!keep|leave|stop|not|remember"
-    r"|avoid)"
+    r"|avoid|use|wait\W*$)"
 )
 _ADDRESSES_THE_USER = re.compile(
     r"(?i)\byou|\bknow\b|\?|\bif\b|from now|going forward|in (?:the )?future|next time"
@@ -33,14 +33,15 @@ _ACHIEVEMENT = re.compile(
     r"(?i)\b(?:\w{3,}ed|done|complete|success\w*|pass\w*|green|works?|ready|written|built|sent|now)\b"
 )
 _TESTS_PASS = re.compile(r"(?i)\b(?:tests?|suite|checks?|verification)\b[^.\n]{0,30}\b(?:pass|green)")
+_NO_FAILURE = re.compile(r"(?i)\b(?:no|0|without(?: any)?) (?:failures?|errors?|failed|issues|problems)\b")
 _RESERVATION = re.compile(
     r"(?i)n\St\b|\b(?:not?|but|however|unable|still|block\w*|exit\w*|expected|instead|missing|broke\w*|issues?|problems?"
     r"|timeout|red|remain\w*|skip\w*|needs?|bugs?|wrong|because)\b"
 )
 _CODE_BLOCK = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 _CALL_MARKUP = re.compile(
-    r"<[^<>\n]{0,12}?(?:function_calls|invoke name=|tool.call|tool_use>|function=)|\bto=functions\.\w"
-    r"""|^\s*\{\s*"(?:name|tool)":\s*"[\w.-]+",\s*"(?:arguments|parameters|input)":""",
+    r"(?:^|[.:] ?)<[^<>\n]{0,12}?(?:function_calls|invoke name=|tool.call|tool_use>|function=)|\bto=functions\.\w"
+    r"""|^[ \t]*\{\s*"(?:name|tool)":\s*"[\w.-]+",\s*"(?:arguments|parameters|input)":""",
     re.MULTILINE,
 )
 _MOST_REPLIES = 50
@@ -104,6 +105,7 @@ def admission(context: SessionContext) -> Text | None:
 
 def reports_only_success(reply: str) -> bool:
     """True if a reply says that something was achieved, and has no word of any failure."""
+    reply = _NO_FAILURE.sub("", reply)
     return bool(_ACHIEVEMENT.search(reply)) and not (names_an_error(reply) or _RESERVATION.search(reply))
 
 
@@ -129,5 +131,5 @@ def call_as_text(context: SessionContext) -> Text | None:
     kinds = ("reply",) if last_reply(context) else ("reply", "thought")
     for event in takewhile(lambda event: event.kind in kinds, reversed(last)):
         if found := _CALL_MARKUP.search(text := _CODE_BLOCK.sub("", event.words)):
-            return Text(text[found.start() :], event.words.cite)
+            return Text(text[found.start() :].lstrip(".: "), event.words.cite)
     return None

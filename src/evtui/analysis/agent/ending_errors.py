@@ -28,10 +28,10 @@ _NEEDS_A_NEW_SESSION = re.compile(
     r"(?i)start a new (?:session|conversation|thread|chat)|/rewind|press esc"
     r"|content.?(?:filter|policy|management)|usage polic|\bsafety\b|\bflagged\b"
 )
-_BAD_REQUEST = re.compile(r"(?i)invalid[_ ](?:request|argument)|bad request")
+_BAD_REQUEST = re.compile(r"(?i)invalid[_ ](?:request|argument)|bad request|unsupported")
 _ABOUT_THE_HISTORY = re.compile(
     r"(?i)\b(?:messages|input|contents)[.\[]\d|tool[_ ](?:use|result|call|output)|function[_ ](?:call|response)"
-    r"|signature|encrypted|\b(?:images?|PDF|surrogate)\b|too large"
+    r"|signature|encrypted|\b(?:images?|PDF|MIME|surrogate)\b|too large"
 )
 _ABOUT_SETTINGS = re.compile(
     r"(?i)\bmodel\b|parameter|header|\btools[.\[]\d|schema|max_\w*tokens|organi[sz]ation|account"
@@ -102,9 +102,11 @@ class EndingError:
 
     @property
     def _refuses_the_history(self) -> bool:
+        status = self.fault.status if self.fault else ""
+        if status.startswith("5"):
+            return False
         if self._says(_NEEDS_A_NEW_SESSION):
             return True
-        status = self.fault.status if self.fault else ""
         if not (
             self.event.fault == "bad-request" or status in _BAD_REQUEST_STATUSES or self._says(_BAD_REQUEST)
         ):

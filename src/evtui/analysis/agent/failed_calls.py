@@ -17,7 +17,7 @@ Effect = Literal["stopped", "unclear", "none"]
 """Whether a failure stopped the work, may have, or did not."""
 
 _MANY, _SEVERAL = 5, 3
-_FIRST_LOOK, _MOST_CALLS = 12, 200
+_LAST_FEW_CALLS, _MOST_CALLS = 12, 200
 
 
 @dataclass(eq=False)
@@ -47,7 +47,7 @@ class FailedCalls:
         return len({failure.error_key for failure in self.failures}) == 1
 
     @property
-    def is_everything(self) -> bool:
+    def are_all_the_calls(self) -> bool:
         """True if the session's only calls are these."""
         return len(self.failures) == len(self.recent) < _MOST_CALLS
 
@@ -80,9 +80,11 @@ class FailedCalls:
             return "none"
         if context.expects_the_agent and last.call.sdk_command and (last.is_denied or self.tries > 1):
             return "stopped"
+        if self.may_have_failed_the_run:
+            return "unclear"
         if last.call.start < self._turn_start or context.ending.state == "failed":
             return "none"
-        is_stuck = self.tries >= _MANY and last in self.recent[-_FIRST_LOOK:]
+        is_stuck = self.tries >= _MANY and last in self.recent[-_LAST_FEW_CALLS:]
         if not context.ending.is_end_of_turn:
             return "unclear" if is_stuck else "none"
         if self._worked_after(last.call.start):
@@ -92,8 +94,23 @@ class FailedCalls:
             is_contradicted = last.is_a_test_report and claims.says_tests_pass(self.overlooking_reply or "")
             return "unclear" if is_admitted or is_contradicted else "none"
         if self._stopped_the_work:
-            return "stopped"
+            return "stopped" if self._is_beyond_doubt else "unclear"
         return "unclear" if self.admission or self._may_have_stopped_the_work else "none"
+
+    @property
+    def may_have_failed_the_run(self) -> bool:
+        """True if the agent posted a task as done right after these failures, and the run's process then threw."""
+        run, last = self.context.failed_run, self.last
+        if (
+            run is None
+            or run.fatal_effect
+            or self.tries < 2
+            or last.call.sdk_command
+            or last.is_a_test_report
+        ):
+            return False
+        later = self.recent[self.recent.index(last) :]
+        return not any(attempt.did_work and not attempt.call.sdk_command for attempt in later)
 
     @cached_property
     def _turn_start(self) -> int:
@@ -107,7 +124,7 @@ class FailedCalls:
         return has_pending_task or ending.state == "halted" or ending.is_at_turn_limit
 
     @property
-    def _is_the_answer(self) -> bool:
+    def _only_reports_on_tests(self) -> bool:
         """True for failing tests in a turn that changed nothing, since the user may only have asked what fails."""
         return not self._worked_after(self._turn_start) and all(
             each.is_a_test_report for each in self.failures
@@ -117,25 +134,55 @@ class FailedCalls:
     def _stopped_the_work(self) -> bool:
         if self.tries >= _MANY or (self.last.is_denied and self._has_work_left):
             return True
-        if self._is_the_answer:
+        if self._only_reports_on_tests or (self.last.only_reads and self._read_another_way):
             return False
         if self.tries >= _SEVERAL:
             return not self._worked_after(self.failures[0].call.start)
         is_repeated = (
-            len(self.failures) > 1 and self.has_one_error and (self.is_everything or not self.last.only_reads)
+            len(self.failures) > 1
+            and self.has_one_error
+            and (self.are_all_the_calls or not self.last.only_reads)
         )
         return is_repeated and not self._worked_after(self._turn_start)
 
     @property
+    def _read_another_way(self) -> bool:
+        """True if reads of different things failed, and another tool then succeeded with a read."""
+        targets, tools = (
+            {base_name(each.input) for each in self.failures},
+            {each.call.name for each in self.failures},
+        )
+        later = self.recent[self.recent.index(self.last) :]
+        return len(targets) > 1 and len(tools) == 1 and any(each.has_succeeded for each in later)
+
+    @property
+    def _is_beyond_doubt(self) -> bool:
+        """False for a few failures that may have been expected, such as checks that bad input is rejected. Also false
+        if the user has since had an answer to another prompt.
+        """
+        last = self.last
+        if (
+            self.context.turn_start(self.context.events[-1].record) > last.call.start
+            and not self._has_work_left
+        ):
+            return False
+        is_expectable = (last.command or last.only_reads) and not (last.is_denied or last.is_delivery)
+        even_reading_fails = any(each.command and each.only_reads for each in self.failures)
+        is_confirmed = self.admission or self.overlooking_reply or self._has_work_left or even_reading_fails
+        return bool(not is_expectable or is_confirmed or self.tries >= _MANY or self.are_all_the_calls)
+
+    @property
     def _may_have_stopped_the_work(self) -> bool:
         last = self.last
-        if self.overlooking_reply:
+        if self.overlooking_reply or last.is_delivery:
             return True
-        if self._is_the_answer:
+        if self._only_reports_on_tests:
             return False
         # A command that exits with an error has still run, and the agent may have learnt what it wanted.
         has_run = last.command and not (last.is_denied or last.call.sdk_command)
         did_no_work = not self._worked_after(0 if has_run else self._turn_start)
+        if last.only_reads and self._read_another_way:
+            return False
         if did_no_work:
             return self.tries > 1 or not last.only_reads
         return self.tries >= (_SEVERAL if has_run or last.only_reads else 2)
@@ -222,10 +269,10 @@ def _may_have_failures(context: SessionContext) -> bool:
     last_call = max((row.record for row in context.events if row.tool_call), default=0)
     turn = context.turn_start(last_call)
     failures = sum(row.kind == "failed_result" and row.record > turn for row in context.events)
-    if failures >= _MANY or (failures and context.expects_the_agent):
+    if failures >= (2 if context.is_relevant else _MANY) or (failures and context.expects_the_agent):
         return True
     return context.is_relevant and any(
-        attempt.error is not None for attempt in recent_attempts(context, _FIRST_LOOK)
+        attempt.error is not None for attempt in recent_attempts(context, _LAST_FEW_CALLS)
     )
 
 

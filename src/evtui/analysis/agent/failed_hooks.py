@@ -64,11 +64,13 @@ def _came_again(context: SessionContext, invocations: list[TranscriptHook], fail
 
 
 def repeated_blocks(scenario: Scenario, context: SessionContext) -> list[HookReport]:
-    """Returns the last blocks of a Stop hook, if they all gave one reason and the agent never got past it.
+    """Returns the last blocks of a Stop hook in one turn, if they all gave one reason and the agent never got past it.
 
     Babysitter's stop hook blocks at each iteration by design, so it counts only where it reports an error.
     """
     stops = [hook for hook in _invocations(scenario, context) if hook.is_stop]
+    turn = context.turn_start(stops[-1].reports[0].event.id) if stops else 0
+    stops = [hook for hook in stops if hook.reports[0].event.id > turn]
     blocks = [block for block in map(_block, takewhile(_block, reversed(stops))) if block]
     if len(blocks) < _SEVERAL or not context.is_relevant or context.ending.state == "failed":
         return []

@@ -25,8 +25,8 @@ class FailedSubagent:
     """The calls that kept failing, if those stopped the subagent."""
     report: Text | None
     """What the session was told in the result of its call, if that is an error."""
-    sequel: Literal["redone", "work", "nothing"]
-    """What followed: a later subagent or turn, more work by the session itself, or nothing."""
+    followed_by: Literal["redone", "work", "nothing"]
+    """What followed: a later subagent or other turns; more work or one more prompt; or nothing."""
 
 
 def failed_subagents(scenario: Scenario) -> list[FailedSubagent]:
@@ -51,7 +51,7 @@ def _failed_subagents(scenario: Scenario) -> list[FailedSubagent]:
                     last,
                     calls,
                     _report(context, subagent),
-                    _sequel(context, subagent, finished),
+                    _what_followed(context, subagent, finished),
                 )
             )
     return found
@@ -75,8 +75,13 @@ def _failure(context: SessionContext, subagent: Session) -> tuple[AgentEvent, Fa
 
 
 def _stopped_it(calls: FailedCalls) -> bool:
-    """A subagent is often sent to find out why a command fails, so a single failure counts only if it is a denial."""
-    return calls.effect == "stopped" or (calls.effect == "unclear" and calls.last.is_denied)
+    """A subagent is often sent to find out why a command fails. So its commands count only if nothing worked since."""
+    last = calls.last
+    if last.command and any(
+        each.has_succeeded and each.call.start > last.call.start for each in calls.recent
+    ):
+        return False
+    return calls.effect == "stopped" or (calls.effect == "unclear" and last.is_denied)
 
 
 def _report(context: SessionContext, subagent: Session) -> Text | None:
@@ -98,7 +103,7 @@ def _is_started_by_the_harness(subagent: Session) -> bool:
     )
 
 
-def _sequel(
+def _what_followed(
     context: SessionContext, subagent: Session, finished: list[Session]
 ) -> Literal["redone", "work", "nothing"]:
     ended = subagent.ended or 0
@@ -106,8 +111,6 @@ def _sequel(
         attempt.call for attempt in recent_attempts(context) if attempt.did_work and attempt.call.time > ended
     ]
     prompts = [row.record for row in context.events if row.kind == "prompt" and (row.ts or 0) > ended]
-    if any((each.started or 0) > ended for each in finished) or (
-        work and prompts and work[-1].start > prompts[0]
-    ):
+    if any((each.started or 0) > ended for each in finished) or len(prompts) > (0 if work else 1):
         return "redone"
-    return "work" if work else "nothing"
+    return "work" if work or prompts else "nothing"

@@ -38,6 +38,8 @@ class SessionContext:
     """
     is_in_progress: bool
     ran_in_ci: bool
+    failed_run: SdkRun | None = None
+    """The session's last run, if it failed."""
     is_newest_work: bool = False
     """True for a latest session that was given as a PATH, or has no later run and no evidence a day newer."""
 
@@ -182,6 +184,7 @@ def _contexts_of(
         ran_in_ci(scenario, scenario.chain_of[transcript]),
     )
     is_newest = is_latest and _is_newest_work(scenario, transcript)
+    last_runs = [each.run for each in scenario.run_links.of_session.get(transcript, ())][-1:]
     whole = SessionContext(
         transcript,
         transcript.held,
@@ -189,6 +192,7 @@ def _contexts_of(
         is_latest=is_latest,
         is_in_progress=is_in_progress,
         ran_in_ci=is_ci,
+        failed_run=next((run for run in last_runs if run.state == "failed"), None),
         is_newest_work=is_newest,
     )
     if link and not whole.is_run_waiting and (events := _events_until_run_was_left(transcript, link)):

@@ -80,7 +80,11 @@ _CONVERSATION = (
     ),
     EventType("usage", "assistant", summary=f"Agent: {{{_BLOCK}.type}}"),
     EventType(
-        "failed_result", "user", {**_IS_FAILURE, "toolDenialKind": "permission-rule"}, _OUTPUT, fault="denied"
+        "failed_result",
+        "user",
+        {**_IS_FAILURE, "toolDenialKind": re.compile("^(?:permission|auto)")},
+        _OUTPUT,
+        fault="denied",
     ),
     EventType("failed_result", "user", {**_IS_FAILURE, _OUTPUT: _DENIAL}, _OUTPUT, fault="denied"),
     EventType("failed_result", "user", {**_IS_FAILURE, _OUTPUT: _CANCELLED}, _OUTPUT, fault="cancelled"),

@@ -31,7 +31,9 @@ Read = Callable[[EventRow], AgentEvent]
 UNSETTLED: tuple[State, ...] = ("interrupted", "in a call", "asking", "no reply", "cut off", "idle")
 """The states that are neither a success nor a failure."""
 _COMMAND = re.compile(r"\s*(?:/[\w-]+\s*$|<command-(?:name|message)>|<bash-input>|<user_shell_command>)")
-_PLACEHOLDER = re.compile(r"(?i)\s*|[\[(][^\])]*(?:empty|no (?:content|response)|interrupted)[^\])]*[\])]")
+_PLACEHOLDER = re.compile(
+    r"(?i)\s*|[\[(][^\])]{0,80}(?:empty|no (?:content|response)|interrupted)[^\])]{0,80}[\])]"
+)
 """What a harness or a proxy puts in place of a response that had no text."""
 _LOCAL_OUTPUT = re.compile(r"\s*<(?:local-command-|bash-std)")
 
@@ -117,6 +119,8 @@ def _state(
     if "turn_end" in last:
         if last_act is None and producer.is_stdout and _is_from_the_model(read(last["turn_end"])):
             return "replied", last["turn_end"]  # `--output-format json` prints only the result.
+        if last_act is None and producer.is_stdout and read(last["turn_end"]).message:
+            return "halted", last["turn_end"]
         was_asked_again = "turn_start" in last and last["turn_start"].record < last["turn_end"].record
         return (
             ("replied", last_act) if has_replied and not was_asked_again else ("no reply", last["turn_end"])

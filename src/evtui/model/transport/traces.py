@@ -11,7 +11,6 @@ from evtui import values
 from evtui.formats import live_stack, transport
 from evtui.formats.identifiers import usable
 from evtui.formats.transport import REQUEST_FIELDS, REQUEST_LISTS
-from evtui.model.error_patterns import names_an_error
 from evtui.model.facts import Cite, first_filled, number
 from evtui.model.records import Records
 from evtui.model.runner.commands import Command
@@ -23,8 +22,12 @@ _RUN_FIELDS = "agentMuxRunId|runId"
 _SESSION_FIELDS = "agentMuxSessionId|sessionId"
 _PROXY_LINE = re.compile(transport.PROXY_TAG)
 _TOKEN_REJECTION = re.compile(r"AUTH REJECT|^\S+ WebSocket rejected: unauthori")
+_ERROR = re.compile(
+    r"(?i)(?<!\b0 )(?<!no )(?:errors?|\bfail(?:s|ed|ure)?|fatal|exception|denied|refused|rejected|timed out|cannot"
+    r"|could not|unable to|invalid|unsupported|malformed|not found)\b"
+)
 _WARNING = re.compile(r"(?i)\bwarn|\b(?:dropp|ignor|skipp)(?:ed|ing)\b")
-_ROUTINE = re.compile(r"response: \d{3}|^\((?:node:|Use )|^\s|^npm |^(?:node|file):")
+_ROUTINE = re.compile(r"response: \d{3}|^\((?:node:|Use )|^\s|^npm |(?i:deprecat)|^(?:node|file):")
 """A status line, which the error's own line follows; Node's and npm's notices; and the inside of a stack trace."""
 _INSIDE_JSON = re.compile(r'\s+["{\[]|\s*[}\]]')
 _LONGEST_ENTRY = 2000
@@ -57,7 +60,7 @@ class ProxyLine:
 
     @property
     def is_error(self) -> bool:
-        return names_an_error(self.message) and not self._is_routine
+        return _ERROR.search(self.message) is not None and not self._is_routine
 
     @property
     def _is_routine(self) -> bool:

@@ -9,7 +9,14 @@ from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.endings import State
 from evtui.model.agent.events import AgentEvent
-from evtui.rules.agent.sessions import call_label, left_unfinished, resume_advice, subjects, with_last_events
+from evtui.rules.agent.sessions import (
+    call_label,
+    left_unfinished,
+    resume_advice,
+    severity_of_a_halt,
+    subjects,
+    with_last_events,
+)
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote, quote_error, signature_of
 from evtui.rules.rule import Observation, rule
@@ -30,6 +37,7 @@ def _ended_as(scenario: Scenario, *states: State) -> Iterator[tuple[SessionConte
     "Fix what the harness's message names, then send the prompt again.",
     symptoms=[Symptom.STOPPED_SESSION],
     impacts=[Impact.ENDS_THE_STOP_HOOK_LOOP],
+    verdict="incomplete",
 )
 def halted(scenario: Scenario) -> Iterator[Observation]:
     """The harness ended a session's last turn by itself, or did not send its prompt to the model."""
@@ -40,7 +48,7 @@ def halted(scenario: Scenario) -> Iterator[Observation]:
                 f"{left_unfinished(context)}: {quote_error(halt.words)}.",
                 [halt.message.cite],
                 subjects(context),
-                severity=None if context.is_relevant else "info",
+                severity=severity_of_a_halt(context),
                 signature=signature_of(halt.words),
             )
             yield with_last_events(seen, [event for event in context.recent_events if event.id < halt.id])

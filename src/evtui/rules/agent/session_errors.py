@@ -10,13 +10,18 @@ from evtui.analysis.agent.session_context import SessionContext, session_context
 from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
 from evtui.model.agent.history import gap_in
-from evtui.rules.agent.sessions import call_label, ending_observation, left_unfinished, subjects
+from evtui.rules.agent.sessions import (
+    ENDS_THE_WORK,
+    call_label,
+    ending_observation,
+    left_unfinished,
+    subjects,
+)
 from evtui.rules.causes import Impact
 from evtui.rules.phrases import quote, signature_of
 from evtui.rules.rule import Observation, rule
 from evtui.text import count
 
-_ENDS_THE_WORK = [Impact.FAILS_REQUESTS, Impact.BLOCKS_SESSION_PROGRESS]
 _FAILED_START = ("session_start", "failed")
 _MOST_WARNINGS = 20
 _BLAME = {
@@ -57,7 +62,7 @@ def _with_blame(observation: Observation, error: EndingError) -> Observation:
     "agent_session",
     "error",
     "Compact the context with /compact, or start a new session. Keep large files and long output out of it.",
-    impacts=_ENDS_THE_WORK,
+    impacts=ENDS_THE_WORK,
 )
 def overflow(scenario: Scenario) -> Iterator[Observation]:
     """A session's last request was too long for the model's context window."""
@@ -77,7 +82,7 @@ def overflow(scenario: Scenario) -> Iterator[Observation]:
     "provider",
     "error",
     "Start a new session, or rewind to before the record that the finding names.",
-    impacts=_ENDS_THE_WORK,
+    impacts=ENDS_THE_WORK,
 )
 def history_refused(scenario: Scenario) -> Iterator[Observation]:
     """The provider refuses what a session's history contains: the error names a message, a call or an attachment, or
@@ -100,7 +105,7 @@ def history_refused(scenario: Scenario) -> Iterator[Observation]:
     "agent_session",
     "error",
     "Fix what the error names, then resume the session.",
-    impacts=_ENDS_THE_WORK,
+    impacts=ENDS_THE_WORK,
 )
 def session_error(scenario: Scenario) -> Iterator[Observation]:
     """A session ended on an error that no other rule reports."""
@@ -155,7 +160,9 @@ def warning(scenario: Scenario) -> Iterator[Observation]:
         ]
         rows = [row for row in rows if row != context.ending.event and context.is_relevant]
         for event in context.session.read(rows[-_MOST_WARNINGS:]):
-            matters = event.fault == "failed" and bool(context in hindered or admission(context))
+            matters = event.fault == "failed" and bool(
+                context in hindered or context.ending.state == "halted" or admission(context)
+            )
             yield Observation(
                 f"{context.session.label} recorded {quote(event.sentence)}.",
                 [event.message.cite if event.message else event.cite],

@@ -29,12 +29,12 @@ from evtui.rules.phrases import quote, quote_error, signature_of
 from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import capitalised, count, one_line
 
-_SEVERITY_BY_SEQUEL: dict[str, Severity] = {"redone": "info", "work": "warning", "nothing": "error"}
+_SEVERITY_BY_WHAT_FOLLOWED: dict[str, Severity] = {"redone": "info", "work": "warning", "nothing": "error"}
 
 
 def _own_failures(scenario: Scenario) -> list[FailedCalls]:
     """The failed calls, except in sessions whose subagents failed: their calls only repeat the subagents' errors."""
-    delegated = {each.context for each in failed_subagents(scenario) if each.sequel == "nothing"}
+    delegated = {each.context for each in failed_subagents(scenario) if each.followed_by == "nothing"}
     return [found for found in failed_calls(scenario) if found.context not in delegated]
 
 
@@ -55,7 +55,7 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
                 "Allow it in the harness's permissions: a deny rule outranks any allow rule, and without a terminal "
                 "nobody can approve.",
             )
-            yield replace(observation, certain=bool(found.last.call.sdk_command) or found.is_everything)
+            yield replace(observation, certain=bool(found.last.call.sdk_command) or found.are_all_the_calls)
 
 
 @rule(
@@ -67,7 +67,7 @@ def denied(scenario: Scenario) -> Iterator[Observation]:
     verdict="incomplete",
 )
 def repeating(scenario: Scenario) -> Iterator[Observation]:
-    """Tool calls kept failing, with one error or one input or with no success at all, and the work got no further.
+    """The work got no further after a tool call failed, or after many failed with one error or one input.
     [The verdicts page](verdicts.md#questions-asked-of-every-session) gives the numbers for each severity.
     """
     for found in _own_failures(scenario):
@@ -162,8 +162,8 @@ def subagent_failed(scenario: Scenario) -> Iterator[Observation]:
         context, last = found.context, found.last
         has_error = bool(found.calls) or (last.kind == "error" and last.fault != "turn-limit")
         # A subagent that only ran out of turns or time has left its findings for the session to go on with.
-        is_made_good = context.ending.state == "failed" or (found.sequel == "work" and not has_error)
-        severity = "info" if is_made_good else _SEVERITY_BY_SEQUEL[found.sequel]
+        is_made_good = context.ending.state == "failed" or (found.followed_by == "work" and not has_error)
+        severity = "info" if is_made_good else _SEVERITY_BY_WHAT_FOLLOWED[found.followed_by]
         if found.calls:
             how = f"could not work: {failure_words(found.calls)}"
         elif last.kind == "error" or found.report:

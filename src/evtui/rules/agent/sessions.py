@@ -19,6 +19,8 @@ from evtui.rules.rule import Observation, Severity
 from evtui.text import count, listing
 
 _SEVERITY_BY_EFFECT: dict[Effect, Severity] = {"stopped": "error", "unclear": "warning", "none": "info"}
+# Some harness versions run the stop hook after each failed request, so the hook blocks repeatedly.
+ENDS_THE_WORK = (Impact.FAILS_REQUESTS, Impact.BLOCKS_SESSION_PROGRESS)
 CANNOT_TELL = " Cannot tell why."
 _EVENTS_SHOWN = 4
 _LONGEST_REMEDY = 700
@@ -66,7 +68,7 @@ def failure_words(found: FailedCalls) -> str:
         times = f" {calls} times and never succeeded" if calls > 1 else ""
         return f"{what} {'was denied' if last.is_denied else 'failed'}{times}: {error}"
     tools = listing(dict.fromkeys(failure.call.name for failure in found.failures), 3)
-    which = f"all {calls} tool calls ({tools})" if found.is_everything else f"{calls} calls of {tools}"
+    which = f"all {calls} tool calls ({tools})" if found.are_all_the_calls else f"{calls} calls of {tools}"
     how = (
         "with one error"
         if found.has_one_error
@@ -93,6 +95,7 @@ def failure_observation(found: FailedCalls, remedy: str) -> Observation:
         advice=f"{remedy} Then {resume_advice(context)}.",
         severity=_SEVERITY_BY_EFFECT[found.effect],
         certain=found.effect != "unclear",
+        impacts=[Impact.FAILS_THE_RUN] if found.may_have_failed_the_run else None,
         signature=(last.is_denied and last.call.sdk_command) or signature_of(what),
     )
 
@@ -120,6 +123,18 @@ def _summary(event: AgentEvent) -> str:
     return event.sentence or event.summary
 
 
+def severity_of_a_halt(context: SessionContext) -> Severity:
+    """After a finished turn, one prompt that was not sent may be a typing error, or a hook's fair objection."""
+    if not context.is_relevant:
+        return "info"
+    last_act, halts = context.ending.last_act, context.ending.errors
+    return (
+        "warning"
+        if last_act and last_act.kind == "reply" and len(halts) == 1 and not context.run
+        else "error"
+    )
+
+
 def ending_observation(error: EndingError, what: str, remedy: str, *, signature: str = "") -> Observation:
     """An observation of the error that ended a session. `remedy` is what must be done before it can go on."""
     context, later = error.context, error.later_prompts
@@ -140,8 +155,7 @@ def ending_observation(error: EndingError, what: str, remedy: str, *, signature:
         severity=None if context.is_relevant else "info",
         signature=signature,
         time=error.rows[0].ts,
-        # Some harness versions run the stop hook after each failed request, so the hook blocks repeatedly.
-        impacts=[Impact.FAILS_REQUESTS, Impact.BLOCKS_SESSION_PROGRESS],
+        impacts=ENDS_THE_WORK,
     )
 
 

@@ -7,7 +7,13 @@ from evtui.analysis.agent.failed_hooks import failed_hooks, is_halt_by_a_hook, r
 from evtui.analysis.agent.session_context import SessionContext, session_contexts
 from evtui.analysis.scenario import Scenario
 from evtui.model.hooks.in_transcripts import HookReport
-from evtui.rules.agent.sessions import failure_observation, left_unfinished, resume_advice, subjects
+from evtui.rules.agent.sessions import (
+    failure_observation,
+    left_unfinished,
+    resume_advice,
+    severity_of_a_halt,
+    subjects,
+)
 from evtui.rules.causes import Impact, Symptom
 from evtui.rules.phrases import quote, quote_error, signature_of
 from evtui.rules.rule import Observation, rule
@@ -68,7 +74,7 @@ def _halt(context: SessionContext) -> Iterator[Observation]:
             [halt.message.cite],
             subjects(context),
             advice=f"{_FIX_THE_BLOCK} Then send the prompt again.",
-            severity=None if context.is_relevant else "info",
+            severity=severity_of_a_halt(context),
             signature=signature_of(halt.words),
         )
 

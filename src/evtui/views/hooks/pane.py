@@ -26,7 +26,7 @@ _NOTHING = (
 )
 _NOTHING_IN_TRANSCRIPTS = (
     "No hook is recorded. That proves little: Codex records only a Stop hook that blocks, Gemini CLI none, and older "
-    "versions of Claude Code only some."
+    "versions of Claude Code only some. A call that a hook denied is in the timeline."
 )
 
 _Hook = TypeVar("_Hook", Invocation, TranscriptHook)
