@@ -11,6 +11,8 @@ from builder import ClaudeSession, World
 from builder.files import compact
 
 SESSIONS = 273
+_LAST_CALLS = 3
+"""The last calls of a session succeed, as they do when its work ends well."""
 _CALLS_PER_PROMPT = 8
 _DAMAGED_EVERY, _SECRET_EVERY = 55, 90
 
@@ -22,10 +24,11 @@ def write_sessions(folder: Path, sessions: int) -> None:
         world = World(seed=number + 1)
         world.cwd = f"/home/dev/project-{number // 10}"
         session = ClaudeSession(world)
-        for call in range(content.size(median=45, spread=0.9, most=600) + 1):
+        calls = content.size(median=45, spread=0.9, most=600) + 1
+        for call in range(calls):
             if call % _CALLS_PER_PROMPT == 0:
                 _next_prompt(session, content, is_first=call == 0)
-            _add_tool_call(session, content)
+            _add_tool_call(session, content, may_fail=call < calls - _LAST_CALLS)
         if number % _SECRET_EVERY == 0:
             session.shell("cat .env", content.settings())
         lines = list(map(compact, session.say(content.prose(80)).rows))
@@ -41,7 +44,7 @@ def _next_prompt(session: ClaudeSession, content: Content, *, is_first: bool) ->
     session.prompt(content.prose(content.size(median=30, spread=1.2, most=3000) + 1))
 
 
-def _add_tool_call(session: ClaudeSession, content: Content) -> None:
+def _add_tool_call(session: ClaudeSession, content: Content, *, may_fail: bool) -> None:
     """Adds one tool call. Its result holds the text twice, and an edit's result holds the whole file."""
     world = session.world
     path = f"{session.cwd}/src/{world.pick(*AREAS)}.py"
@@ -69,4 +72,4 @@ def _add_tool_call(session: ClaudeSession, content: Content) -> None:
             "output": content.code(content.size(median=200, spread=1.2, most=9000)),
         }
         session.row("progress", data=data, parentToolUseID=call)
-    session.result(call, output, is_error=world.random.random() < 0.05, toolUseResult=details)
+    session.result(call, output, is_error=world.random.random() < 0.05 and may_fail, toolUseResult=details)

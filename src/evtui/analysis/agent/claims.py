@@ -106,7 +106,8 @@ def admission(context: SessionContext) -> Text | None:
 def reports_only_success(reply: str) -> bool:
     """True if a reply says that something was achieved, and has no word of any failure."""
     reply = _NO_FAILURE.sub("", reply)
-    return bool(_ACHIEVEMENT.search(reply)) and not (names_an_error(reply) or _RESERVATION.search(reply))
+    has_reservations = names_an_error(reply) or _RESERVATION.search(reply)
+    return bool(_ACHIEVEMENT.search(reply[:_OPENING_LENGTH])) and not has_reservations
 
 
 def says_tests_pass(reply: str) -> bool:

@@ -17,7 +17,7 @@ Effect = Literal["stopped", "unclear", "none"]
 """Whether a failure stopped the work, may have, or did not."""
 
 _MANY, _SEVERAL = 5, 3
-_LAST_FEW_CALLS, _MOST_CALLS = 12, 200
+_LAST_FEW_CALLS, _MOST_CALLS = 12, 100
 
 
 @dataclass(eq=False)
@@ -269,11 +269,15 @@ def _may_have_failures(context: SessionContext) -> bool:
     last_call = max((row.record for row in context.events if row.tool_call), default=0)
     turn = context.turn_start(last_call)
     failures = sum(row.kind == "failed_result" and row.record > turn for row in context.events)
-    if failures >= (2 if context.is_relevant else _MANY) or (failures and context.expects_the_agent):
+    if not context.session.is_transcript:  # A gateway's results are not among its events in memory.
+        failures = context.session.calls.count().failed
+    if failures >= _MANY or (failures and context.expects_the_agent):
         return True
-    return context.is_relevant and any(
-        attempt.error is not None for attempt in recent_attempts(context, _LAST_FEW_CALLS)
-    )
+    if not context.is_relevant:
+        return False
+    last_few = recent_attempts(context, _LAST_FEW_CALLS)
+    may_be_earlier = failures > 0 and not any(attempt.did_work for attempt in last_few)
+    return may_be_earlier or bool(_unresolved(context, last_few))
 
 
 def _unresolved(context: SessionContext, recent: Sequence[Attempt]) -> list[Attempt]:

@@ -50,8 +50,9 @@ class SessionContext:
 
     def last_calls(self, most: int) -> list[ToolCall]:
         """The last tool calls within `events`."""
-        if self.events is not self.session.held:
-            return self.session.calls.until(self.events[-1].record)[-most:]
+        if self.session.is_transcript:
+            end = self.events[-1].record if self.events else 0
+            return [call for call in self.session.tool_calls() if call.start <= end][-most:]
         total = self.session.calls.count().total
         return self.session.calls.page(max(total - most, 0), total) if total else []
 

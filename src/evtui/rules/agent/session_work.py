@@ -12,7 +12,7 @@ from evtui.analysis.agent.failed_calls import (
     unanswered_questions,
 )
 from evtui.analysis.agent.failed_subagents import failed_subagents
-from evtui.analysis.agent.session_context import every_context, session_contexts
+from evtui.analysis.agent.session_context import SessionContext, every_context, session_contexts
 from evtui.analysis.scenario import Scenario
 from evtui.analysis.sdk.outcomes import open_runs
 from evtui.rules.agent.sessions import (
@@ -30,6 +30,13 @@ from evtui.rules.rule import Observation, Severity, rule
 from evtui.text import capitalised, count, one_line
 
 _SEVERITY_BY_WHAT_FOLLOWED: dict[str, Severity] = {"redone": "info", "work": "warning", "nothing": "error"}
+
+
+def _has_a_run(scenario: Scenario, context: SessionContext) -> bool:
+    """True if an SDK run shows how far the work got, which then does not depend on what the agent says."""
+    return bool(open_runs(scenario)) or any(
+        not run.is_bare for run in scenario.chain_of[context.session].runs
+    )
 
 
 def _own_failures(scenario: Scenario) -> list[FailedCalls]:
@@ -110,7 +117,7 @@ def no_work(scenario: Scenario) -> Iterator[Observation]:
                 signature="unable",
             )
             yield with_last_events(seen, context.recent_events[:-1], CANNOT_TELL)
-        elif (reply := claims.announcement(context)) and not (context.run or open_runs(scenario)):
+        elif (reply := claims.announcement(context)) and not _has_a_run(scenario, context):
             running = left_running(context)
             waiting = f", while {quote(running.input, 80)} was still running" if running else ""
             yield Observation(

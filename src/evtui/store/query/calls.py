@@ -66,9 +66,6 @@ class Calls:
     def with_ids(self, ids: Iterable[str]) -> list[ToolCall]:
         return self._where("id IN (SELECT unnest(string_split($1, chr(10))))", "\n".join(ids))
 
-    def until(self, record: int) -> list[ToolCall]:
-        return self._where(f"coalesce(call, with_input, result) <= {record}")
-
     def page(self, start: int, stop: int, *, only_unsuccessful: bool = False) -> list[ToolCall]:
         """Returns a slice of the calls. With `only_unsuccessful`, only calls that failed or have no result count."""
         condition = "(failed OR result IS NULL)" if only_unsuccessful else "true"
