@@ -20,8 +20,18 @@ UNSEEN = {("documented", "ledger_edited"), ("spec", "ledger_edited"), ("checkpoi
 """Faults that leave no checkable trace in a layout: it has no defined digest, or no spec files."""
 
 
-def bundle(fault: str | None = None, *, seed: int = 0, layout: str = "exporter", hash: str = "fnv") -> Files:
-    """A replay bundle, with its top folder as the root."""
+def bundle(
+    fault: str | None = None,
+    *,
+    seed: int = 0,
+    layout: str = "exporter",
+    hash: str = "fnv",
+    false_guard: str = "",
+) -> Files:
+    """A replay bundle, with its top folder as the root.
+
+    `false_guard` replaces the guard of the payment, and is logged as false. `{match}` in it is the task before.
+    """
     one_of("fault", fault, (None, *BUNDLE_FAULTS))
     one_of("layout", layout, LAYOUTS)
     one_of("hash", hash, HASHES)
@@ -29,7 +39,7 @@ def bundle(fault: str | None = None, *, seed: int = 0, layout: str = "exporter",
         raise ValueError(f"{fault} leaves no trace in the {layout} layout")
     world = World(seed)
     world.ids.clear()
-    run = ReplayRun(world, hash, fault)
+    run = ReplayRun(world, hash, fault, false_guard)
     tasks = [task["id"] for task in run.plan["tasks"]]
     world.ids |= {
         "replay_run": run.id,

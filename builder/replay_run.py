@@ -11,8 +11,8 @@ SUPPLIERS = ("Nordlys Papir", "Café Océane", "Müller Werkzeug", "青葉印刷
 
 
 class ReplayRun:
-    def __init__(self, world: World, hash: str, fault: str | None) -> None:
-        self.world, self.hash, self.fault = world, HASHES[hash], fault
+    def __init__(self, world: World, hash: str, fault: str | None, false_guard: str = "") -> None:
+        self.world, self.hash, self.fault, self.false_guard = world, HASHES[hash], fault, false_guard
         number = world.random.randint(1000, 9999)
         self.id, self.goal_id = f"run-{world.now}", f"PAY-{number}"
         self.invoice, self.limit = f"INV-{world.token(6, '0123456789')}", world.pick(2000, 2500, 4000)
@@ -80,9 +80,10 @@ class ReplayRun:
         pay = task("pay", "pay_invoice", "output.payment_id.length > 0") | {"retry": {"attempts": 2}}
         hold = task("hold", "hold_invoice")
         unmatched = f"outputs['{match['id']}'].unmatched"
+        to_pay = self.false_guard.format(match=match["id"]) or f"{unmatched} === 0"
         edges = [
             {"from": fetch["id"], "to": match["id"]},
-            {"from": match["id"], "to": pay["id"], "guard": f"{unmatched} === 0"},
+            {"from": match["id"], "to": pay["id"], "guard": to_pay},
             {"from": match["id"], "to": hold["id"], "guard": f"{unmatched} > 0"},
         ]
         shared = {"contextRef": self.context_ref, "capabilityMapVersion": "v1"}
@@ -110,13 +111,14 @@ class ReplayRun:
             match, {"matched": lines, "unmatched": 0, "variance": variance}, "verification_failed"
         ):
             return False
-        for edge, result in zip(plan["edges"][1:], (True, False), strict=True):
+        for edge, result in zip(plan["edges"][1:], (not self.false_guard, False), strict=True):
             self._append(
                 "GUARD_EVAL", edge=f"{edge['from']}->{edge['to']}", guard=edge["guard"], result=result
             )
-        if not self._task(pay, {"payment_id": f"pm_{world.token(10)}"}, "policy_denied", "task_error"):
+        payment = {"payment_id": f"pm_{world.token(10)}"}
+        if not self.false_guard and not self._task(pay, payment, "policy_denied", "task_error"):
             return False
-        summary = f"Invoice {self.invoice} matched its order and was paid."
+        summary = f"Invoice {self.invoice} matched its order{'' if self.false_guard else ' and was paid'}."
         self._infer(plan["id"], "goal-summary", summary)
         tasks = [{"id": task["id"], "title": task["title"]} for task in plan["tasks"]]
         self._append("GOAL_SUMMARY", goalId=self.goal_id, planId=plan["id"], summary=summary, tasks=tasks)

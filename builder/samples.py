@@ -60,6 +60,7 @@ SAMPLES: dict[str, Callable[[], Files]] = {
     "shop": lambda: month_of_runs(seed=8, runs=4),
     "replay-healthy": lambda: bundle(seed=5),
     "replay-damaged": _damaged_replay,
+    "replay-broken-guard": lambda: bundle(seed=9, false_guard="outputs.match.unmatched === 0"),
 }
 
 

@@ -127,7 +127,7 @@ def test_a_completed_task_without_its_output_is_noticed(diagnosed):
 
 def test_a_lost_summary_is_only_likely(diagnosed):
     (finding,) = diagnosed(keep_entries(bundle(), slice(-1))).findings
-    assert (finding.rule, finding.severity, finding.certainty) == ("bundle.ledger-cut", "warning", "likely")
+    assert (finding.rule, finding.severity, finding.certainty) == ("bundle.ledger-cut", "error", "likely")
 
 
 def test_a_cleared_ledger_may_start_late(diagnosed):

@@ -21,6 +21,9 @@ _JOINS = {
     "spec-copy": "Task specs match the plan",
     "task-ids": "Tasks belong to the plan",
     "results": "Results match the ledger",
+    "inputs": "Inputs and capabilities match",
+    "expressions": "Guards and checks match",
+    "model-calls": "Model calls match the ledger",
     "sequence": "Ledger is unbroken",
 }
 

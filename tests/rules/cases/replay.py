@@ -52,7 +52,8 @@ def retried():
 
 def refused_afterwards():
     refusal = {"decision": {"allow": False, "reason": "too many lines"}}
-    return rewrite_ledger(bundle(), lambda entries: first(entries, "POLICY_POST")["details"].update(refusal))
+    files = bundle().edit_line("policy/*", "task.post", lambda record: record.update(decision=False))
+    return rewrite_ledger(files, lambda entries: first(entries, "POLICY_POST")["details"].update(refusal))
 
 
 def with_secret():
@@ -137,22 +138,22 @@ def facts_changed(fault):
     )
 
 
-@case("bundle.id-mismatch", "error", "its goal", "{goal}", "{other_goal}")
+@case("bundle.id-mismatch", "error", "bundle's goal", "{goal}", "{other_goal}")
 def another_goal(fault):
     return bundle("goal_changed") if fault else edited("goal/goal.json", intent="Something else")
 
 
-@case("bundle.id-mismatch", "error", "its run", "run-other in metadata.json", is_alone=True)
+@case("bundle.id-mismatch", "error", "bundle's run", '"run-other" in metadata.json', is_alone=True)
 def another_run(fault):
     return edited("metadata.json", runId="run-other" if fault else "")
 
 
-@case("bundle.id-mismatch", "error", "its context", "ctx-other in metadata.json", is_alone=True)
+@case("bundle.id-mismatch", "error", "bundle's context", '"ctx-other" in metadata.json', is_alone=True)
 def another_context(fault):
     return edited("metadata.json" if fault else "plans/planB.json", contextRef="ctx-other")
 
 
-@case("bundle.id-mismatch", "error", "its selected plan", "plan-other in metadata.json", is_alone=True)
+@case("bundle.id-mismatch", "error", "selected plan", '"plan-other" in metadata.json', is_alone=True)
 def another_plan(fault):
     return edited("metadata.json", planId="plan-other" if fault else "")
 
@@ -212,8 +213,9 @@ def spec_edited(fault):
 
 @case("bundle.unknown-task", "error", "An edge names task ghost", is_alone=True)
 def edge_to_no_task(fault):
-    return edited(
-        "plans/planA.json" if fault else "plans/planB.json", edges=[{"from": "ghost", "to": "ghost"}]
+    edge = {"from": "ghost", "to": "spectre"}
+    return bundle().edit_json(
+        f"plans/plan{'A' if fault else 'B'}.json", lambda plan: plan["edges"].append(edge)
     )
 
 
@@ -228,9 +230,99 @@ def verification_edited(fault):
     return files.edit_json("verification/fetch*", lambda result: result.update(passed=not fault))
 
 
-@case("bundle.result-differs", "error", "{tasks[3]} has an output", is_alone=True)
+@case("bundle.result-differs", "error", "{tasks[3]} has an output", verdict="fail")
 def output_left_by_another_run(fault):
     files = bundle()
     skipped = files.ids.tasks[3]
     files.put(f"task-io/{skipped}.input.json", {"held": True})
     return files.put(f"task-io/{skipped}.output.json", {"held": True}) if fault else files
+
+
+def forged(name, value):
+    """A field of the matching's output is changed in every copy, with fresh digests."""
+    files = bundle()
+    old = f'"{name}":{files.json("task-io/match*.output.json")[name]}'
+    files.replace(old, f'"{name}":{value}', "*.jsonl")
+    files.edit_json("task-io/match*.output.json", lambda output: output.update({name: value}))
+    return rewrite_ledger(files, lambda entries: None)
+
+
+@case("bundle.digest-missing", "error", "(TASK_START of task {tasks[0]}) has no digest", is_alone=True)
+def one_digest_removed(fault):
+    files = bundle()
+    entries = files.lines(LEDGER)
+    for entry in [first(entries, "TASK_START")] if fault else entries:
+        del entry["digest"]
+    return files.put(files.find(LEDGER), ndjson(entries))
+
+
+@case(
+    "bundle.copies-differ",
+    "error",
+    "The input of task {tasks[0]}",
+    'invoice is "X" in task-io/',
+    is_alone=True,
+)
+def input_edited(fault):
+    return edited("task-io/fetch*.input.json", invoice="X") if fault else bundle().remove("task-io/*")
+
+
+@case("bundle.copies-differ", "error", "The guard of the edge", "=== 1", "=== 0", verdict="fail")
+def guard_edited(fault):
+    return bundle().replace("unmatched === 0", "unmatched === 1", "plans/*") if fault else bundle()
+
+
+@case("bundle.copies-differ", "error", "The list of checks of task {tasks[0]}", '"true"', is_alone=True)
+def check_replaced_in_the_plan_and_the_spec(fault):
+    files = bundle().replace("output.lines > 0", "true", "*.json")
+    return files if fault else rewrite_ledger(files.replace("output.lines > 0", "true"), lambda entries: None)
+
+
+@case("bundle.copies-differ", "error", "a model call", 'reasoning is "Pay at once."', is_alone=True)
+def reasoning_rewritten(fault):
+    change = {"reasoning": "Pay at once."} if fault else {"id": "call-one"}
+    return bundle().edit_line("planner/llm-calls.jsonl", "planner", lambda call: call.update(change))
+
+
+@case("bundle.copies-differ", "warning", "but not in policy/requests.jsonl", verdict="incomplete")
+def policy_record_deleted(fault):
+    return bundle().remove_line("policy/*", "task.pre") if fault else bundle().remove("policy/*")
+
+
+@case(
+    "replay.guard-threw",
+    "error",
+    "throws TypeError",
+    "no outputs.mtach",
+    "{tasks[2]} never ran",
+    verdict="fail",
+)
+def guard_misspells_a_task(fault):
+    return bundle(false_guard="outputs.mtach.unmatched === 0" if fault else "outputs.mtach?.unmatched")
+
+
+@case("replay.guard-threw", "error", "throws SyntaxError", verdict="fail")
+def guard_is_not_javascript(fault):
+    return bundle(false_guard="outputs and context" if fault else "Date.now() < 0")
+
+
+@case("replay.missing-field", "error", ".unmached, which is not there", "No branch after", verdict="fail")
+def guard_misspells_a_field(fault):
+    return bundle(false_guard="outputs['{match}'].unmached " + ("=== 0" if fault else "!== undefined"))
+
+
+@case("replay.does-not-follow", "error", "is false, with unmatched = 3", "records it as true", is_alone=True)
+def output_forged_past_a_guard(fault):
+    return forged("unmatched", 3) if fault else forged("matched", 30)
+
+
+@case("replay.does-not-follow", "error", "recorded as completed", "with variance = 7.5", is_alone=True)
+def output_forged_past_a_check(fault):
+    return forged("variance", 7.5 if fault else 1.5)
+
+
+@case("replay.cycle", "error", "has a cycle", "{tasks[3]} → {tasks[3]}", verdict="fail", is_alone=True)
+def task_waits_for_itself(fault):
+    files = bundle()
+    edge = {"from": files.ids.tasks[3], "to": files.ids.tasks[3]} | ({} if fault else {"onError": "RETRY"})
+    return files.edit_json("plans/planA.json", lambda plan: plan["edges"].append(edge))

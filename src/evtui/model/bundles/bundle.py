@@ -8,6 +8,7 @@ from evtui import values
 from evtui.formats import acm
 from evtui.model.bundles import integrity
 from evtui.model.bundles.flaws import Comparison, Flaw, Inspection
+from evtui.model.bundles.replay import Replay, replay
 from evtui.model.bundles.runs import ReplayRun
 from evtui.model.records import Records
 
@@ -20,9 +21,20 @@ class Bundle(ReplayRun):
     def _inspection(self) -> Inspection:
         return integrity.inspect(self)
 
+    @cached_property
+    def replayed(self) -> Replay | None:
+        """The selected plan, run again on what the bundle records."""
+        return replay(self, self.selected) if self.selected else None
+
     @property
     def flaws(self) -> list[Flaw]:
         return self._inspection.flaws
+
+    @property
+    def is_whole(self) -> bool:
+        """True if no part and no ledger entry is missing or unreadable."""
+        is_lacking = any(f.topic == "sequence" or (f.is_absence and not f.is_minor) for f in self.flaws)
+        return not is_lacking and not any(file.problem or file.problems for file in self.artifacts)
 
     @property
     def compared(self) -> dict[str, Comparison]:

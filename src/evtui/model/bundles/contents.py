@@ -172,6 +172,12 @@ class BundleContents:
     def logged(self, *steps: Step) -> list[LedgerEntry]:
         return [entry for entry in self.ledger if entry.step in steps]
 
+    @cached_property
+    def entries_of_selected_plan(self) -> list[LedgerEntry]:
+        """The entries before the last replan belong to another plan."""
+        selections = [index for index, entry in enumerate(self.ledger) if entry.type == "PLAN_SELECTED"]
+        return self.ledger[selections[-1] :] if selections[1:] else self.ledger
+
     def _last_entry(self, type: str) -> LedgerEntry | None:
         return next((entry for entry in reversed(self.ledger) if entry.type == type), None)
 

@@ -18,6 +18,7 @@ _DIGEST = re.compile("[0-9a-f]{32}|[0-9a-f]{16}")
 _HASH = re.compile("[0-9a-f]{64}|[0-9a-f]{32}")
 _MATCHES = {name: Digest("match", name) for name in hashing.HASHES}
 _UNVERIFIABLE = Digest("unverifiable")
+_SHA256_DIGITS = 64
 _CONTEXT_CONTENT = ("sources", "facts", "assumptions", "augmentations")
 
 
@@ -32,12 +33,11 @@ class Verifier:
         for entry in ledger:
             entry.digest = self._entry_digest(entry)
         used = Counter(entry.digest.function for entry in ledger if entry.digest.state == "match")
-        usual = used.most_common(1)[0][0] if used else ""
         for entry in ledger:
-            if usual and entry.digest.state == "mismatch":
-                stored = entry.digest.stored
-                computed = hashing.HASHES[usual](self._hashed_text(entry, stored))
-                entry.digest = Digest("mismatch", usual, stored, computed[: len(stored)])
+            if used and entry.digest.state == "mismatch":
+                stored, usual = entry.digest.stored, used.most_common(1)[0][0]
+                computed = _computed(self._hashed_text(entry, stored), stored, [usual])
+                entry.digest = Digest("mismatch", usual, stored, computed)
 
     def _entry_digest(self, entry: LedgerEntry) -> Digest:
         stored = entry.data.get("digest")
@@ -81,13 +81,20 @@ class Verifier:
         return self._failed(text, stored) if is_defined else Digest("unverifiable", stored=stored)
 
     def _failed(self, text: str, stored: str) -> Digest:
-        return Digest("masked" if self._is_export and MASK in text else "mismatch", stored=stored)
+        if self._is_export and MASK in text:
+            return Digest("masked", stored=stored)
+        functions = list(hashing.HASHES) if len(stored) < _SHA256_DIGITS else ["SHA-256"]
+        return Digest("mismatch", stored=stored, computed=_computed(text, stored, functions))
 
     def _exact(self, cite: Cite) -> dict[str, Json]:
         if self._parsed is None or self._parsed[0] is not cite.record:
             self._parsed = cite.record, hashing.parse(self._store.original(cite.record))
         found = values.dig(self._parsed[1], cite.field) if cite.field else self._parsed[1]
         return found if isinstance(found, dict) else {}
+
+
+def _computed(text: str, stored: str, functions: Sequence[str]) -> str:
+    return " and ".join(f"{name} gives {hashing.HASHES[name](text)[: len(stored)]}" for name in functions)
 
 
 def _matching(text: str, stored: str) -> Digest | None:

@@ -18,6 +18,8 @@ FlawKind = Literal[
     "spec-differs",
     "unknown-task",
     "result-differs",
+    "copies-differ",
+    "digest-missing",
 ]
 
 

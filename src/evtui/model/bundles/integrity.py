@@ -36,15 +36,20 @@ def inspect(bundle: ReplayRun) -> Inspection:
 
 
 def _digests(bundle: ReplayRun) -> Iterator[Flaw]:
+    hashed = sum(entry.digest.state in ("match", "mismatch", "masked") for entry in bundle.ledger)
     for entry in bundle.ledger:
-        if (digest := entry.digest).state == "mismatch":
-            what = entry.type + (f" of task {entry.task}" if entry.task else "")
-            computed = (
-                f"{digest.function} gives {digest.computed}"
-                if digest.computed
-                else "neither hash function gives it"
+        what = entry.type + (f" of task {entry.task}" if entry.task else "")
+        if hashed and entry.digest.state in ("absent", "unverifiable"):
+            lacks = "no digest" if entry.digest.state == "absent" else "no digest that can be checked"
+            others = count(hashed, "other entry", "other entries")
+            message = f"{entry.id or 'An entry'} ({what}) has {lacks}, unlike {others}."
+            yield Flaw(
+                "digest-missing", "ledger-digests", message, (entry.cite,), task=entry.task, entry=entry.id
             )
-            message = f"Digest mismatch in {entry.id} ({what}): it stores {digest.stored}, but {computed}."
+        if (digest := entry.digest).state == "mismatch":
+            message = (
+                f"Digest mismatch in {entry.id} ({what}): it stores {digest.stored}, but {digest.computed}."
+            )
             cites = (entry.cite.at("digest"),)
             yield Flaw("digest-mismatch", "ledger-digests", message, cites, task=entry.task, entry=entry.id)
 
@@ -54,7 +59,7 @@ def _context(bundle: ReplayRun) -> Iterator[Flaw]:
         ref = bundle.context_ref
         by_plan = ref is not None and ref.data == digest.stored
         holder = f"plan {bundle.selected.id} was made for" if bundle.selected and by_plan else "its ID states"
-        message = f"The context does not hash to {digest.stored}, which {holder}, under either hash function."
+        message = f"The context does not hash to {digest.stored}, which {holder}: {digest.computed}."
         # A custom planner or builder may hash a context differently, but then both would hardly give this hash.
         certain = by_plan and bundle.context.id == f"sha256-{digest.stored}"
         cites = (bundle.context.cite, ref.cite) if ref and by_plan else (bundle.context.cite,)
@@ -142,14 +147,13 @@ def _cut_end(bundle: ReplayRun) -> Iterator[Flaw]:
         if ending is task.output:
             message = f"Task {task.id} has an output ({name}), but it never ended in the ledger."
             yield Flaw("result-differs", "results", message, (ending.cite, last.cite), task.id)
-    is_runtime = any(entry.type == "TASK_START" for entry in ledger)
     total = next((part.at("entryCount") for part in bundle.parts(acm.LEDGER_MANIFEST)), None)
     if total and (values.whole(total.data) or 0) > len(ledger):
         message = (
             f"The ledger has {count(len(ledger), 'entry', 'entries')}, but its manifest counts {total.data}."
         )
-        yield Flaw("ledger-cut", "sequence", message, (last.cite, total.cite), certain=False, is_minor=True)
-    elif bundle.trace and bundle.trace.has_succeeded and is_runtime and not has_summary:
+        yield Flaw("ledger-cut", "sequence", message, (last.cite, total.cite), certain=False)
+    elif bundle.state == "completed" and bundle.is_of_the_runtime and not has_summary:
         message = f"The ledger ends at {last.id}, without the GOAL_SUMMARY that closes a successful run."
-        cites = (last.cite, bundle.trace.status.cite)
-        yield Flaw("ledger-cut", "sequence", message, cites, certain=False, is_minor=True)
+        cites = (last.cite, bundle.trace.status.cite) if bundle.trace else (last.cite,)
+        yield Flaw("ledger-cut", "sequence", message, cites, certain=False)

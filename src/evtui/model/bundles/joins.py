@@ -1,28 +1,28 @@
 """Checks that the parts of a bundle agree with each other."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import NamedTuple
 
 from evtui import values
 from evtui.formats import acm
 from evtui.formats.identifiers import Identifier, usable
+from evtui.masking import MASK
+from evtui.model.bundles.copies import FACTS, Copies, Fact
 from evtui.model.bundles.flaws import Comparison, Flaw, Inspection
-from evtui.model.bundles.ledger import LedgerEntry, is_in_ledger_file
-from evtui.model.bundles.parts import GOAL_ID, OWN_ID, RUN_ID, BundlePart, path_in_bundle
+from evtui.model.bundles.ledger import is_in_ledger_file
+from evtui.model.bundles.parts import BundlePart, path_in_bundle
 from evtui.model.bundles.runs import ReplayRun
-from evtui.model.bundles.tasks import Task
 from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line
 from evtui.values import Json
 
-_PREFIXED_HASH = re.compile("sha256-[0-9a-f]{32,64}")
-_NOUNS = {"replay_run": "run", "plan": "selected plan"}
+_LONGEST_VALUE = 120
+_MOST_VERSIONS = 20
 
 
-@dataclass(frozen=True, slots=True)
-class _Difference:
+class _Difference(NamedTuple):
     """A dotted path, and each side's value there."""
 
     path: str
@@ -30,136 +30,113 @@ class _Difference:
     theirs: str
 
 
-@dataclass(frozen=True, slots=True)
-class _RecordedTwice:
-    """A result that is both in a file and in a ledger entry."""
-
-    what: str
-    file: BundlePart
-    in_file: Json
-    entry: LedgerEntry
-    in_entry: Json
-
-
 def compare(bundle: ReplayRun, found: Inspection) -> None:
-    _identifiers(bundle, found)
-    _specs(bundle, found)
+    # A record that is missing from a broken ledger says nothing new.
+    is_ledger_whole = not bundle.damaged_ledgers and all(flaw.topic != "sequence" for flaw in found.flaws)
+    compared: Counter[str] = Counter()
+    for fact in FACTS:
+        for copies in fact.copies(bundle):
+            parts = [part for part in copies.parts if not fact.identifier or usable(part.as_text)]
+            if (
+                copies.lacking
+                and is_ledger_whole
+                and not bundle.damaged_files(copies.lacking.cite.record.format)
+            ):
+                found.flaws.append(_lacking(fact, copies, copies.lacking.cite))
+            elif len(parts) > 1:
+                compared[fact.topic] += 1
+                detail = f"{parts[0].as_text} in {count(len(parts), 'place')}"
+                detail = detail if fact.identifier else count(compared[fact.topic], "value")
+                found.compared[fact.topic] = Comparison(detail, parts[0].cite)
+                found.flaws += filter(None, [_disagreement(fact, copies, parts)])
     _task_ids(bundle, found)
-    _results(bundle, found)
 
 
-def _at(field_paths: str, *parts: BundlePart | None) -> list[BundlePart]:
-    return [found for part in parts if part and (found := part.at(field_paths))]
+def _subject(fact: Fact, copies: Copies) -> str:
+    owner = copies.of or (f"task {copies.task}" if copies.task else "")
+    return f"The {fact.name} of {owner}" if owner else f"The bundle's {fact.name}"
 
 
-def _in_ledger(entries: Iterable[LedgerEntry], field_paths: str) -> list[BundlePart]:
-    stating = (entry for entry in entries if values.dig(entry.data.get(entry.details_key), field_paths))
-    return _at(field_paths, *(entry.details for entry in stating))
+def _lacking(fact: Fact, copies: Copies, other: Cite) -> Flaw:
+    cite = copies.parts[0].cite
+    places = f"in {_places([cite])}, but not in {_file(other)}"
+    message = f"{_subject(fact, copies)} is {places}, which has those of other tasks."
+    return Flaw(
+        "copies-differ", fact.topic, message, (other, cite), copies.task, certain=False, is_minor=True
+    )
 
 
-def _identifiers(bundle: ReplayRun, found: Inspection) -> None:
-    metadata = None if bundle.checkpoint else bundle.metadata
-    cards = [*bundle.plan_files, *bundle.specs.values()]
-    goals = [
-        *_at(GOAL_ID, bundle.goal),
-        *_at("goalId|metadata.goalId", metadata),
-        *_at("metadata.goalId", *cards),
-    ]
-    # A ledger without a goal document may cover several goals in turn.
-    logged = _in_ledger(bundle.ledger, "goalId|nucleus.goalId") if goals else []
-    _check_agreement(found, "goal-id", "goal", [*goals, *logged])
-    _check_agreement(found, "run-id", "replay_run", _at(RUN_ID, metadata, bundle.trace))
-    # If all records agree on a plan that has no file, that is reported as a missing plan and not here.
-    _check_agreement(found, "plan-id", "plan", bundle.choices)
-
-    own = _at(OWN_ID, bundle.context)
-    references = _at("contextRef", metadata, bundle.goal if bundle.goal and bundle.goal.is_card else None)
-    planned = bundle.context_ref
-    # Compare the plan's `contextRef` with a card's ID only when both have the `sha256-` prefix.
-    is_card = bundle.context and bundle.context.is_card
-    if (
-        is_card
-        and own
-        and planned
-        and all(_PREFIXED_HASH.fullmatch(ref.as_text) for ref in (own[0], planned))
-    ):
-        references.append(planned)
-    _check_agreement(found, "context-ref", "context", [*own, *references])
-    if planned:
-        logged = _in_ledger(_entries_of_selected_plan(bundle), "contextRef|nucleus.contextRef")
-        _check_agreement(found, "context-ref", "context", [planned, *logged])
+def _disagreement(fact: Fact, copies: Copies, parts: Sequence[BundlePart]) -> Flaw | None:
+    """Shows both values. The one with fewer copies comes first, since it is more likely the one that was changed."""
+    versions: list[list[BundlePart]] = []
+    for part in parts:
+        if same := next((each for each in versions if not _first_difference(part.data, each[0].data)), None):
+            same.append(part)
+        elif len(versions) < _MOST_VERSIONS:
+            versions.append([part])
+    odd, *others = sorted(versions, key=len)
+    if not others or not (difference := _first_difference(odd[0].data, others[-1][0].data)):
+        return None
+    sides = [[part.cite for part in side] for side in (odd, others[-1])]
+    message = (
+        f"{_subject(fact, copies)} is recorded two ways: {difference.path or 'it'} is {difference.ours} in "
+        f"{_places(sides[0])}, but {difference.theirs} in {_places(sides[1])}."
+    )
+    cites = tuple(_narrowed(side[0], difference.path) for side in sides)
+    named = tuple(Identifier(fact.identifier, each[0].as_text) for each in (odd, *others) if fact.identifier)
+    return Flaw(fact.kind, fact.topic, message, cites, copies.task, identifiers=named)
 
 
-def _entries_of_selected_plan(bundle: ReplayRun) -> list[LedgerEntry]:
-    """The ledger entries of the selected plan. Entries before the last replan belong to another plan."""
-    selections = [index for index, entry in enumerate(bundle.ledger) if entry.type == "PLAN_SELECTED"]
-    return bundle.ledger[selections[-1] :] if selections[1:] else bundle.ledger
+def _narrowed(cite: Cite, path: str) -> Cite:
+    return cite.at(path) if path and cite.record.get(cite.at(path).field) is not None else cite
 
 
-def _check_agreement(found: Inspection, topic: str, kind: str, statements: list[BundlePart]) -> None:
-    by_value = defaultdict(list)
-    for statement in statements:
-        if value := usable(statement.as_text):
-            by_value[value].append(statement.cite)
-    if len(by_value) > 1:
-        sides = sorted(by_value.items(), key=lambda side: len(side[1]))
-        versions = "; ".join(f"{value} in {_places(cites)}" for value, cites in sides[:4])
-        message = f"The bundle disagrees on its {_NOUNS.get(kind, kind)}: {versions}."
-        firsts = tuple(cites[0] for _, cites in sides)
-        identifiers = tuple(Identifier(kind, value) for value, _ in sides)
-        found.flaws.append(Flaw("id-mismatch", topic, message, firsts, identifiers=identifiers))
-    for value, cites in by_value.items():
-        if len(cites) > 1:
-            found.compared.setdefault(topic, Comparison(f"{value} in {count(len(cites), 'place')}", cites[0]))
+def _is_of_the_ledger(cite: Cite) -> bool:
+    return is_in_ledger_file(cite) or ".ledger." in cite.field
 
 
-def _places(cites: list[Cite]) -> str:
-    files = [cite for cite in cites if not is_in_ledger_file(cite) and ".ledger." not in cite.field]
+def _file(cite: Cite) -> str:
+    return "the ledger" if _is_of_the_ledger(cite) else path_in_bundle(cite.record)
+
+
+def _places(cites: Sequence[Cite]) -> str:
+    entries = list(filter(_is_of_the_ledger, cites))
     names = [
-        cite.field if cite.record.format is acm.CHECKPOINT else path_in_bundle(cite.record) for cite in files
+        cite.field if cite.record.format is acm.CHECKPOINT else path_in_bundle(cite.record)
+        for cite in cites
+        if not _is_of_the_ledger(cite)
     ]
-    if entries := len(cites) - len(files):
-        names.append(count(entries, "ledger entry", "ledger entries"))
-    return listing(dict.fromkeys(names), 3)
+    ids = [cite.record.string("id") for cite in entries[:3] if is_in_ledger_file(cite)]
+    if len(ids) == len(entries) < 3 and all(ids):
+        names += ids
+    else:
+        names.append(count(len(entries), "ledger entry", "ledger entries"))
+    return listing(dict.fromkeys(names), 4)
 
 
 def _first_difference(ours: Json, theirs: Json) -> _Difference | None:
+    if type(ours) is str and ours == theirs:
+        return None
     left, right = dict(values.leaves(ours)), dict(values.leaves(theirs))
     for path in left | right:
-        in_ours = values.dumps(left[path]) if path in left else "nothing"
-        in_theirs = values.dumps(right[path]) if path in right else "nothing"
-        types = {type(left.get(path)), type(right.get(path))}
-        is_same_number = types == {int, float} and left[path] == right[path]
-        if in_ours != in_theirs and not is_same_number:
-            return _Difference(path, one_line(in_ours, 60), one_line(in_theirs, 60))
+        in_ours, in_theirs = (
+            values.dumps(side[path]) if path in side else "nothing" for side in (left, right)
+        )
+        one, other = left.get(path), right.get(path)
+        is_same_number = {type(one), type(other)} == {int, float} and one == other
+        # A secret may be masked in one copy only, where its field has a name that suggests one.
+        is_masked_once = (MASK in in_ours) != (MASK in in_theirs) and path in left and path in right
+        if in_ours != in_theirs and not is_same_number and not is_masked_once:
+            return _Difference(path, *_from_the_difference(in_ours, in_theirs))
     return None
 
 
-def _specs(bundle: ReplayRun, found: Inspection) -> None:
-    if bundle.checkpoint:
-        return
-    compared = []
-    for task in bundle.tasks.values():
-        if not (task.spec and task.planned):
-            continue
-        compared.append(task.spec.cite)
-        if difference := _spec_difference(task.spec, task.planned):
-            message = (
-                f"The spec of task {task.id} differs from the plan: "
-                f"{difference.path} is {difference.ours}, not {difference.theirs}."
-            )
-            cites = (task.spec.cite.at(difference.path), task.planned.cite.at(difference.path))
-            found.flaws.append(Flaw("spec-differs", "spec-copy", message, cites, task.id))
-    if compared:
-        found.compared["spec-copy"] = Comparison(count(len(compared), "spec"), compared[0])
-
-
-def _spec_difference(spec: BundlePart, planned: BundlePart) -> _Difference | None:
-    if not (spec.is_card or planned.at("inputRef")):
-        return _first_difference(spec.data, planned.data)
-    # A plan set refers to its specs, and repeats only the capability.
-    key = "capabilityRef"
-    return _first_difference({key: spec.data.get(key)}, {key: planned.data[key]}) if planned.at(key) else None
+def _from_the_difference(ours: str, theirs: str) -> tuple[str, str]:
+    """Shortens two texts so that the place where they first differ stays in view."""
+    same = next(n for n, (one, other) in enumerate(zip_longest(ours, theirs)) if one != other)
+    start = same - _LONGEST_VALUE // 2 if same > _LONGEST_VALUE - 20 else 0
+    lead = "…" if start else ""
+    return one_line(lead + ours[start:], _LONGEST_VALUE), one_line(lead + theirs[start:], _LONGEST_VALUE)
 
 
 def _task_ids(bundle: ReplayRun, found: Inspection) -> None:
@@ -176,49 +153,12 @@ def _task_ids(bundle: ReplayRun, found: Inspection) -> None:
     for edge in plan.edges:
         check(edge.source, "An edge", edge)
         check(edge.target, "An edge", edge)
-    for entry in _entries_of_selected_plan(bundle):
+    for entry in bundle.entries_of_selected_plan:
         if entry.task not in plan.tasks:
             check(entry.task, f"Ledger entry {entry.id}", entry.details)
+    # After a replan, the files also have the tasks of the earlier plan, which the ledger then names.
+    for task in bundle.tasks.values():
+        for part in filter(None, [*task.file_records, task.traced]) if not task.entries else ():
+            check(task.id, path_in_bundle(part.cite.record), part)
     found.flaws += unknown.values()
     found.compared["task-ids"] = Comparison(count(len(plan.tasks), "task"), plan.cite)
-
-
-def _results(bundle: ReplayRun, found: Inspection) -> None:
-    results = [(task, result) for task in bundle.tasks.values() for result in _recorded_twice(task)]
-    for task, result in results:
-        if difference := _first_difference(result.in_file, result.in_entry):
-            file, path = result.file, difference.path
-            message = (
-                f"The {result.what} of task {task.id} is recorded two ways: {path or 'it'} is {difference.ours} in "
-                f"{file.cite.field or file.file_name}, but {difference.theirs} in {result.entry.id}."
-            )
-            cites = (
-                file.cite.at(path) if file is task.output and path else file.cite,
-                result.entry.details.cite,
-            )
-            found.flaws.append(Flaw("result-differs", "results", message, cites, task.id))
-    if results:
-        _, first = results[0]
-        found.compared["results"] = Comparison(count(len(results), "result"), first.file.cite)
-
-
-def _recorded_twice(task: Task) -> Iterator[_RecordedTwice]:
-    """Pairs files with ledger entries. Several decisions or checks are skipped, since they cannot be matched up."""
-    outputs = [(entry, output) for entry in task.logged("end") if (output := entry.output)]
-    if task.output and outputs:
-        entry, output = outputs[-1]
-        yield _RecordedTwice("output", task.output, task.output.data, entry, output.data)
-    gates = [entry for entry in task.entries if entry.policy and entry.policy.decides_start]
-    decisions = [decision for decision in task.decisions if decision.decides_start]
-    if len(decisions) == len(gates) == 1:
-        decision, entry = decisions[0], gates[0]
-        yield _RecordedTwice(
-            "policy decision", decision, {"allow": decision.allowed}, entry, {"allow": entry.went_well}
-        )
-    checks = task.logged("check")
-    if len(task.checks) == len(checks) == 1:
-        check, entry = task.checks[0], checks[0]
-        if None not in (check.passed, entry.went_well):
-            yield _RecordedTwice(
-                "verification", check, {"passed": check.passed}, entry, {"passed": entry.went_well}
-            )

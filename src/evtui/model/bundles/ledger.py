@@ -52,6 +52,7 @@ class Digest:
     function: str = ""
     stored: str = ""
     computed: str = ""
+    """For a mismatch, a clause that says what the text does hash to."""
 
 
 NO_DIGEST = Digest("absent")
@@ -138,7 +139,11 @@ class LedgerEntry:
             return None
         details = self.details
         source, _, target = details.string("edge").partition("->")
-        is_taken = self.type == "BRANCH_TAKEN" or answer(details, "result") is True
+        # The runtime logs a guard's value, and takes the edge if JavaScript counts that value as true.
+        is_truthy = values.dig(details.data, "result") not in (None, False, "")
+        is_taken = self.type == "BRANCH_TAKEN" or (
+            is_truthy if self.type == "GUARD_EVAL" else answer(details, "result") is True
+        )
         return Branch(
             source.strip() or details.string("from"), target.strip() or details.string("to"), is_taken
         )

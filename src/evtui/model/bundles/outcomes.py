@@ -7,13 +7,6 @@ from evtui.model.bundles.ledger import LedgerEntry
 from evtui.model.bundles.parts import Plan
 from evtui.model.bundles.tasks import Task, TaskState
 
-_TRACED: dict[str, TaskState] = {
-    "completed": "completed",
-    "success": "completed",
-    "succeeded": "completed",
-    "failed": "failed",
-}
-
 
 def set_states(
     tasks: dict[str, Task], plan: Plan | None, ledger: Sequence[LedgerEntry], succeeded: bool
@@ -63,7 +56,7 @@ def _state_after(entry: LedgerEntry, state: TaskState) -> TaskState | None:
 
 def _from_files(task: Task, succeeded: bool) -> None:
     before = [decision for decision in task.decisions if decision.decides_start]
-    traced = _TRACED.get(task.traced.string("status")) if task.traced else None
+    traced = task.traced_state
     if traced != "completed" and before and not before[-1].allowed and not task.output:
         task.state, task.ending = "denied", before[-1]
     elif traced != "completed" and task.checks and task.checks[-1].passed is False:

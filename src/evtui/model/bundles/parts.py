@@ -1,6 +1,8 @@
 """The documents that a replay bundle is made of, in the exporter's shape or the spec's."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from typing import Self
 
 from evtui import values
@@ -145,6 +147,15 @@ class TaskSpec(BundlePart):
     input = InnerPart("input")
 
     @property
+    def checks(self) -> list[str]:
+        return values.strings(self.data, "verification")
+
+    @property
+    def work(self) -> tuple[str, Json]:
+        """What the task's output depends on."""
+        return self.capability, values.dig(self.data, "input")
+
+    @property
     def declares_checks(self) -> bool:
         return bool(values.items(self.data, "verification|verificationRefs"))
 
@@ -167,6 +178,18 @@ class Plan(BundlePart):
 
     id = text("id")
     rationale = text("rationale")
+
+    @property
+    def cycle(self) -> list[str]:
+        """The tasks of one cycle, with the first again at the end. An edge for errors may lead back by design."""
+        before: dict[str, list[str]] = defaultdict(list)
+        for edge in self.edges:
+            before[edge.target] += [] if edge.on_error else [edge.source]
+        try:
+            TopologicalSorter(before).prepare()
+        except CycleError as error:
+            return list(error.args[1])
+        return []
 
     @classmethod
     def read(cls, part: BundlePart, file: BundlePart) -> Self:

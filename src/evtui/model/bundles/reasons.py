@@ -1,13 +1,12 @@
 """Explains why a run or a task did not complete, and cites the records that show it."""
 
 import math
-import operator
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from evtui import values
+from evtui.model.bundles.expressions import Evaluator
 from evtui.model.bundles.gates import PolicyRecord, expressions_in
 from evtui.model.bundles.parts import BundlePart
 from evtui.model.bundles.runs import ReplayRun
@@ -16,16 +15,6 @@ from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line
 
 _OUTPUT_PATH = re.compile(r"(?<![\w.$])(?:output|result)((?:\.[A-Za-z_$][\w$]*|\[\d+\])+)(\()?")
-_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
-_COMPARISON = re.compile(rf"(output[\w.\[\]]+) *([<>]=?|[=!]==?) *({_NUMBER})")
-_OPERATORS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +77,11 @@ def _failed_check(bundle: ReplayRun, task: Task, ending: BundlePart) -> Reason |
     exact = min(failed, key=lambda check: len(check.expressions) or math.inf)
     expressions = exact.expressions or _declared_checks(bundle, task)
     if len(expressions) > 1 and not exact.is_itemised:
-        expressions = (
-            tuple(text for text in expressions if not _is_true_comparison(task, text)) or expressions
+        output, evaluator = task.last_output, Evaluator()
+        doubtful = (
+            text for text in expressions if not (output and evaluator.check(text, output.data).is_true)
         )
+        expressions = tuple(doubtful) or expressions
     phrases, cites = [], [check.cite for check in failed]
     for expression in expressions:
         actual = _actual_values(task, expression)
@@ -114,18 +105,6 @@ def _with_values(expression: str, actual: list[_Actual]) -> str:
     return f"{quoted}, got {listing(f'{value.path} = {value.shown}' for value in actual)}"
 
 
-def _is_true_comparison(task: Task, expression: str) -> bool:
-    """True if the expression only compares output values with numbers, and is true. Expressions are never executed."""
-    for term in expression.split("&&"):
-        found = _COMPARISON.fullmatch(term.strip())
-        actual = _actual_values(task, found[1]) if found else []
-        if not (found and actual and re.fullmatch(_NUMBER, actual[0].shown)):
-            return False
-        if not _OPERATORS[found[2][:2]](float(actual[0].shown), float(found[3])):
-            return False
-    return True
-
-
 def _declared_checks(bundle: ReplayRun, task: Task) -> tuple[str, ...]:
     spec = task.spec or task.planned
     if spec is None:
@@ -135,15 +114,8 @@ def _declared_checks(bundle: ReplayRun, task: Task) -> tuple[str, ...]:
     return (*values.strings(spec.data, "verification"), *from_sheets)
 
 
-def _outputs(task: Task) -> Iterator[BundlePart | None]:
-    """Yields the records that may have a task's output. After a failed verification there is no output file."""
-    yield task.output
-    yield from (decision.output for decision in reversed(task.decisions))
-    yield from (entry.output for entry in reversed(task.last_try))
-
-
 def _actual_values(task: Task, expression: str) -> list[_Actual]:
-    output = next(filter(None, _outputs(task)), None)
+    output = task.last_output
     if output is None:
         return []
     paths = []

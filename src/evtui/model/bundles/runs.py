@@ -48,6 +48,15 @@ class ReplayRun(BundleContents):
         outcomes.set_states(tasks, self.selected, self.ledger, self.is_traced_success)
         return tasks
 
+    @cached_property
+    def is_of_the_runtime(self) -> bool:
+        """True if ACM's own runtime wrote the ledger. Only its schedule and its language for guards are known."""
+        types = {entry.type for entry in self.ledger}
+        is_logged = "PLAN_SELECTED" in types and not types.isdisjoint(
+            {"TASK_START", "POLICY_PRE", "GUARD_EVAL", "GOAL_SUMMARY"}
+        )
+        return is_logged and self.layout in ("exporter", "checkpoint")
+
     @property
     def is_traced_success(self) -> bool:
         return self.trace is not None and self.trace.has_succeeded

@@ -8,6 +8,12 @@ from evtui.model.bundles.ledger import LedgerEntry, Step
 from evtui.model.bundles.parts import BundlePart, TaskSpec
 
 TaskState = Literal["completed", "failed", "denied", "running", "skipped", "not run"]
+_TRACED: dict[str, TaskState] = {
+    "completed": "completed",
+    "success": "completed",
+    "succeeded": "completed",
+    "failed": "failed",
+}
 
 
 @dataclass(eq=False)
@@ -33,6 +39,11 @@ class Task:
     @property
     def title(self) -> str:
         return next((spec.title for spec in (self.planned, self.spec) if spec and spec.title), "")
+
+    @property
+    def traced_state(self) -> TaskState | None:
+        """The state that the engine's trace gives the task, if that is an ending."""
+        return _TRACED.get(self.traced.string("status")) if self.traced else None
 
     @property
     def has_failed(self) -> bool:
@@ -75,6 +86,27 @@ class Task:
     def produced(self) -> BundlePart | None:
         """The task's output: from its output file if there is one, otherwise from the ledger."""
         return self.output or next(filter(None, (end.output for end in reversed(self.logged("end")))), None)
+
+    @property
+    def last_output(self) -> BundlePart | None:
+        """The output of the last try. The ledger's copy is preferred, since it has a digest. After a failed check,
+        only the policy's record has one.
+        """
+        logged = [entry.output for entry in self.last_try]
+        return next(
+            filter(None, [*logged[::-1], self.output, *(each.output for each in self.decisions[::-1])]), None
+        )
+
+    @property
+    def start_decision(self) -> BundlePart | None:
+        """The policy's last decision on the task's start, as guards see it."""
+        decisions = [decision.at("decision") for decision in self.logged_decisions if decision.decides_start]
+        return decisions[-1] if decisions else None
+
+    @property
+    def has_failed_a_check(self) -> bool:
+        logged = [entry.check for entry in self.last_try if entry.check]
+        return any(check.passed is False for check in logged or self.checks[-1:])
 
     @property
     def started(self) -> int | None:

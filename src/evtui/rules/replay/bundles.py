@@ -56,10 +56,13 @@ def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
     """True if a logged output was probably changed in memory. That changes the task's output file too, whereas an
     edit of the ledger does not.
     """
-    differing = {flaw.task for flaw in bundle.flaws if flaw.kind == "result-differs"}
-    tasks = [bundle.tasks[flaw.task] for flaw in flaws if flaw.task and flaw.task not in differing]
-    endings = (entry for task in tasks if task.output for entry in task.logged("end"))
-    return any(entry.output and entry.digest.state == "mismatch" for entry in endings)
+    tasks = [bundle.tasks[flaw.task] for flaw in flaws if flaw.task]
+    return any(
+        entry.digest.state == "mismatch" and entry.output and entry.output.data == task.output.data
+        for task in tasks
+        if task.output
+        for entry in task.logged("end")
+    )
 
 
 def _core_message(flaws: list[Flaw]) -> str:
@@ -70,7 +73,7 @@ def _other_cases(flaws: list[Flaw]) -> str:
     rest = flaws[1:]
     if not rest:
         return ""
-    if rest[0].kind == "digest-mismatch":
+    if rest[0].kind in ("digest-mismatch", "digest-missing"):
         return f" The same goes for {listing(flaw.entry for flaw in rest)}."
     if tasks := list(dict.fromkeys(flaw.task for flaw in rest if flaw.task and flaw.task != flaws[0].task)):
         return f" The same goes for {listing(tasks)}."
@@ -89,6 +92,20 @@ def _other_cases(flaws: list[Flaw]) -> str:
 def digest_mismatch(scenario: Scenario) -> Iterable[Observation]:
     """A ledger entry does not hash to its digest under SHA-256 or FNV-1a."""
     return _flaws_of_kind(scenario, "digest-mismatch")
+
+
+@rule(
+    "bundle.digest-missing",
+    "integrity",
+    "error",
+    "Nothing shows that the entry is unchanged, so do not rely on it. Compare it with the original bundle's. If they "
+    "are the same, have the host give every entry a digest.",
+    symptoms=[Symptom.MISSING_DATA],
+    impacts=[Impact.ALTERS_A_RECORD],
+)
+def digest_missing(scenario: Scenario) -> Iterable[Observation]:
+    """A ledger entry has no digest, or one of a wrong form, among entries that have one."""
+    return _flaws_of_kind(scenario, "digest-missing")
 
 
 @rule("bundle.digest-masked", "integrity", "info", "To verify them, check the original bundle.")
@@ -166,7 +183,7 @@ def ledger_order(scenario: Scenario) -> Iterable[Observation]:
 )
 def ledger_cut(scenario: Scenario) -> Iterable[Observation]:
     """The start or the end of the ledger is missing: other files record work that the ledger does not."""
-    return () if scenario.is_live else _flaws_of_kind(scenario, "ledger-cut", minor="warning")
+    return () if scenario.is_live else _flaws_of_kind(scenario, "ledger-cut")
 
 
 @rule(
@@ -228,5 +245,20 @@ def unknown_task(scenario: Scenario) -> Iterable[Observation]:
     symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS],
 )
 def result_differs(scenario: Scenario) -> Iterable[Observation]:
-    """A task's output, policy decision or verification result differs between its file and the ledger."""
+    """A task's output, outcome, policy decision or verification result differs between a file and the ledger."""
     return _flaws_of_kind(scenario, "result-differs")
+
+
+@rule(
+    "bundle.copies-differ",
+    "integrity",
+    "error",
+    f"Trust the ledger entry if its digest matches: the file was edited, or is left from another run. {_EXPORT_AGAIN}",
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS, Symptom.MISMATCHED_BUNDLE_PART],
+    verdict="incomplete",
+)
+def copies_differ(scenario: Scenario) -> Iterable[Observation]:
+    """A task's input, capability or checks, a guard, or a model call differs between the places that record it. The
+    finding is a warning if a policy or verification file only lacks a record that the ledger has, or the reverse.
+    """
+    return () if scenario.is_live else _flaws_of_kind(scenario, "copies-differ", minor="warning")
