@@ -31,6 +31,7 @@ SHOTS = (
     Shot("run", "shop", "S S S enter j j j j", (150, 26)),
     Shot("thrown", "shop", "S enter", (150, 26)),
     Shot("replay", "replay-damaged", "5"),
+    Shot("guard", "replay-broken-guard", "5"),
     Shot("sql", "cut-stream", ";SELECT_id,_seq,_type,_summary_FROM_journal_ORDER_BY_seq escape j"),
     Shot("overview", "."),
     Shot("compare", "healthy cut-stream", compare=True),

@@ -1,11 +1,14 @@
 """The Python API, for a test suite that asserts on its own evidence."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Self
 
+from evtui.reports import replay as replays
 from evtui.reports.gate import Gate
 from evtui.reports.json import Report, as_report
+from evtui.reports.replay import Replay
 from evtui.workspace import Workspace
 
 
@@ -114,3 +117,14 @@ def check(
     )
     with _loaded(workspace, may_be_empty=True) as evidence:
         return evidence.check(strict=strict, fail_on=fail_on, ignore=ignore, audit=audit)
+
+
+def replay(
+    bundle: str | os.PathLike[str], *, plan: str | os.PathLike[str] | Mapping[str, Any] | None = None
+) -> Replay:
+    """Returns what `evtui replay --format json` prints. `plan` is a changed plan, or the path of one."""
+    with Workspace(bundle) as workspace:
+        workspace.load()
+        return replays.of(
+            workspace.bundles(), plan if plan is None or isinstance(plan, Mapping) else Path(plan)
+        )

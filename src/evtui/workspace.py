@@ -20,6 +20,7 @@ from evtui.text import listing
 if TYPE_CHECKING:
     from evtui.analysis.scenario import Scenario
     from evtui.diagnosis.results import Diagnosis
+    from evtui.model.bundles import Bundle
 
 
 class Workspace:
@@ -169,6 +170,9 @@ class Workspace:
 
     def diagnoses(self, *, audit: bool = False) -> "list[Diagnosis]":
         return [self.diagnosis(name, audit=audit) for name in self.names]
+
+    def bundles(self) -> "list[Bundle]":
+        return [bundle for scenario in self.scenarios() for bundle in scenario.bundles]
 
     def query(self, sql: str) -> Result:
         return self.tables.query(sql)

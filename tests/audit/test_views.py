@@ -25,7 +25,10 @@ def test_every_layout_has_the_same_tree(diagnosed, layout):
     rows, ids = replay.rows(diagnosed(files), 120, NOTHING), files.ids
     for texts in (("✓ Goal", ids.goal), ("✓ Context",), (ids.plan, "selected"), ("Nucleus",), ("Ledger",)):
         assert line(rows, *texts).record
-    assert [line(rows, f" {task}  ").text.split()[3] for task in ids.tasks] == [*["completed"] * 3, "skipped"]
+    assert [line(rows, f" {task}  ").text.split()[3] for task in ids.tasks] == [
+        *["completed"] * 3,
+        "skipped:",
+    ]
 
 
 def test_a_failed_task_opens_on_its_reason(diagnosed):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from evtui.audit import bundle_spec
 from evtui.audit.bundle_contents import gaps
 from evtui.audit.items import SHORTFALLS, AuditItem, Status
 from evtui.model.bundles import Bundle, BundlePart, LedgerEntry
@@ -11,6 +12,7 @@ from evtui.model.facts import Cite
 from evtui.text import count, duration, listing
 
 CONTENTS, JOINS, HASHES, PACKAGING = "Bundle contents", "Bundle joins", "Bundle hashes", "Packaging"
+SPECIFICATION, REPLAY = "Specification", "Replay"
 PACKAGING_LIMIT = 120_000
 
 _JOINS = {
@@ -63,6 +65,34 @@ def of_bundle(bundle: Bundle) -> Iterator[AuditItem]:
     yield from _contents(bundle)
     yield from _joins(bundle)
     yield from (_ledger_hashes(bundle), _context_hash(bundle), _signatures(bundle), packaging(bundle))
+    yield from _specification(bundle)
+    yield _replay(bundle)
+
+
+def _specification(bundle: Bundle) -> Iterator[AuditItem]:
+    for topic, title, lack, cite in bundle_spec.requirements(bundle):
+        requirement = _Requirement(SPECIFICATION, topic, title)
+        if bundle.checkpoint:
+            yield requirement.item("not_applicable", "a checkpoint need not hold it")
+        elif lack:
+            yield requirement.item("missing", f"The specification asks for {lack}.", cite)
+        else:
+            yield requirement.item("met" if cite else "not_applicable", "", cite)
+
+
+def _replay(bundle: Bundle) -> AuditItem:
+    requirement = _Requirement(REPLAY, "replay", "The recorded path follows from the recorded values")
+    if (replay := bundle.replayed) is None or not bundle.is_whole:
+        return requirement.item("unverifiable", "a part of the bundle is missing or unreadable")
+    if differing := replay.differing:
+        status: Status = "violated" if bundle.is_of_the_runtime else "unverifiable"
+        detail = f"The replay leaves it at {listing(differing, 3)}."
+        detail += "" if bundle.is_of_the_runtime else " This engine's schedule is not known."
+        return requirement.item(status, detail, replay.plan.cite)
+    if unknown := [each for each in replay.evaluations if each.is_true is None]:
+        detail = f"{count(len(unknown), 'expression')} not replayed, the first because {unknown[0].result.obstacle}"
+        return requirement.item("unverifiable", detail, replay.plan.cite)
+    return requirement.item("met", count(len(replay.evaluations), "expression"), replay.plan.cite)
 
 
 def _contents(bundle: Bundle) -> Iterator[AuditItem]:

@@ -219,6 +219,27 @@ def diff(
         return int(comparison.diverges)
 
 
+@evtui.command(epilog=_examples("evtui replay bundle/", "evtui replay bundle.zip --plan new-plan.json"))
+@click.argument("bundle", type=EVIDENCE)
+@click.option(
+    "--plan", metavar="FILE", type=click.Path(path_type=Path), help="Try this plan, in JSON or YAML."
+)
+@_format("text", "json")
+@opening_options
+def replay(bundle: str, plan: Path | None, format: str, **opening: Any) -> int:
+    """Run a bundle's plan again on its recorded outputs.
+
+    Prints the path, with the values that decided each branch. No tool or model is called. Exits with 1 if the path is
+    not the recorded one.
+    """
+    from evtui.reports import replay as output
+
+    with loaded(Inputs((bundle,), **opening).workspace()) as workspace:
+        result = output.of(workspace.bundles(), plan)
+        terminal.write([output.render(result, format, terminal.prose_width())])
+        return int(not result.is_recorded_path)
+
+
 @evtui.command(
     epilog=_examples(
         "evtui export artifacts/ --out bug.zip       evidence that evtui reopens",

@@ -12,10 +12,8 @@ from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.diagnosis.verdicts import deciding_findings
 from evtui.record import Artifact
-from evtui.values import Json
 
 Status = Literal["same", "differs", "diverges", "not_captured"]
-_Sections = dict[str, dict[str, Json]]
 _LAYERS = ("test", "gateway", "session", "hooks", "SDK", "transport", "replay")
 
 
@@ -37,7 +35,7 @@ class Pair:
     @property
     def label(self) -> str:
         kind, name = self.step.kind, self.step.name
-        if kind in (steps.POLICY, steps.OUTPUT, steps.VERIFICATION):
+        if kind in (steps.INPUT, steps.GUARD, steps.CHECKS, steps.POLICY, steps.OUTPUT, steps.VERIFICATION):
             return f"task {name} {kind.name}"
         return f"{kind.name} {name}".strip()
 
@@ -52,7 +50,9 @@ class Comparison:
     gone_findings: tuple[Finding, ...]
     shared_findings: tuple[Finding, ...]
     changes: tuple[Change, ...]
-    """Changed versions, settings, and replay goal and context. They may explain a divergence but are not one."""
+    """Changed versions and settings, which may explain a divergence but are not one, and then `input_changes`."""
+    input_changes: tuple[Change, ...]
+    """Changes in a replay's goal and context, each of which is a divergence."""
     first: Pair | None
     """The first pair that diverges. It may be None even if `diverges`, as when only the findings differ."""
     pairs: tuple[Pair, ...]
@@ -64,13 +64,14 @@ class Comparison:
 def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
     new, shared = _split_findings(bad, good)
     gone, _ = _split_findings(good, bad)
-    by_capability = all(replay_steps.names_capabilities(side.scenario) for side in (good, bad))
-    ours, theirs = _steps(good.scenario, by_capability), _steps(bad.scenario, by_capability)
+    replayed = replay_steps.of_both(good.scenario, bad.scenario)
+    ours, theirs = _steps(good.scenario, replayed[0]), _steps(bad.scenario, replayed[1])
     captured = {step.layer for step in ours} & {step.layer for step in theirs}
     weighed = [(pair, _weight(pair, captured)) for pair in _paired(ours, theirs)]
+    input_changes = tuple(replay_steps.input_changes(good.scenario, bad.scenario))
     diverges = (
         good.verdict != bad.verdict
-        or bool(new or gone)
+        or bool(new or gone or input_changes)
         or any(weight == "decisive" for _, weight in weighed)
         # Scenarios with no layer in common always diverge.
         or bool(ours and theirs and not captured)
@@ -81,7 +82,6 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
     pairs = tuple(
         replace(pair, status=_status(pair, weight, captured, diverges, blamed)) for pair, weight in weighed
     )
-    input_changes = tuple(_changed(replay_steps.inputs(good.scenario), replay_steps.inputs(bad.scenario)))
     diverging = (pair for pair in pairs if pair.status == "diverges")
     return Comparison(
         good,
@@ -91,6 +91,7 @@ def compare(good: Diagnosis, bad: Diagnosis) -> Comparison:
         gone_findings=gone,
         shared_findings=shared,
         changes=(*_changed(_settings(good), _settings(bad)), *input_changes),
+        input_changes=input_changes,
         first=min(
             diverging, key=lambda pair: _precedence(pair, has_other_inputs=bool(input_changes)), default=None
         ),
@@ -120,9 +121,9 @@ def _split_findings(own: Diagnosis, other: Diagnosis) -> tuple[tuple[Finding, ..
     return tuple(f for f in faults if f.id not in shared), tuple(f for f in faults if f.id in shared)
 
 
-def _steps(scenario: Scenario, by_capability: bool) -> list[Step]:
+def _steps(scenario: Scenario, replayed: list[Step]) -> list[Step]:
     repeats: dict[StepKey, list[Step]] = {}
-    for step in (*stack_steps.of(scenario), *replay_steps.of(scenario, by_capability=by_capability)):
+    for step in (*stack_steps.of(scenario), *replayed):
         repeats.setdefault(step.key, []).append(step)
     return [merged(found) for found in repeats.values()]
 
@@ -161,7 +162,8 @@ def _sdk_runs(side: list[Step]) -> list[Step]:
 def _weight(pair: Pair, captured: set[str]) -> Weight:
     step = pair.step
     if pair.good and pair.bad:
-        is_same = pair.good.outcome == pair.bad.outcome and not pair.changes
+        ours, theirs = (side.compared or side.outcome for side in (pair.good, pair.bad))
+        is_same = ours == theirs and not pair.changes
         return "none" if is_same else step.kind.changed
     if step.state != "ok":
         return step.kind.changed if step.layer in captured else "supporting"
@@ -182,8 +184,9 @@ def _status(pair: Pair, weight: Weight, captured: set[str], diverges: bool, blam
 def _precedence(pair: Pair, *, has_other_inputs: bool) -> tuple[int, float]:
     """Returns the sort key for the first divergence: failures by time, then the steps that were left undone."""
     good, bad = pair.good, pair.bad
-    if has_other_inputs and pair.step.kind is steps.OUTPUT:
-        return 2, 0  # Different inputs are enough to explain different outputs.
+    follows_the_inputs = pair.step.kind in (steps.INPUT, steps.OUTPUT, steps.POLICY)
+    if has_other_inputs and follows_the_inputs and pair.good and pair.step.state == pair.good.state:
+        return 2, 0  # Another goal or context is enough to explain different values.
     # Times of different runs cannot be compared, so those of `bad` go first.
     if bad and (bad.state == "failed" or (good and good.state == bad.state)):
         return 0, _time(bad)
@@ -196,21 +199,20 @@ def _time(step: Step) -> float:
     return math.inf if step.ts is None else step.ts
 
 
-def _changed(good: _Sections, bad: _Sections) -> Iterator[Change]:
-    """Yields the changed fields in the sections that both sides recorded."""
-    for name in good:
-        if name in bad:
-            yield from changes(good[name], bad[name], is_output=False)
+def _changed(good: dict[str, str], bad: dict[str, str]) -> Iterator[Change]:
+    """Yields the changed settings that both sides recorded."""
+    both = [name for name in good if good[name] and bad.get(name)]
+    return changes({name: good[name] for name in both}, {name: bad[name] for name in both}, is_output=False)
 
 
-def _settings(diagnosis: Diagnosis) -> _Sections:
+def _settings(diagnosis: Diagnosis) -> dict[str, str]:
     scenario, facts = diagnosis.scenario, diagnosis.facts
     settings = {f"{name} version": version for name, version in facts.versions.items()}
     settings |= {"adapter": facts.adapter, "model": facts.model}
     settings["process"] = _names(run.process for run in scenario.sdk_runs if not run.is_bare)
     settings["primary path"] = scenario.declaration.primary_path if scenario.declaration else ""
     settings["bundle layout"] = _names(bundle.layout for bundle in scenario.bundles)
-    return {name: {name: value} for name, value in settings.items() if value}
+    return settings
 
 
 def _names(names: Iterable[str]) -> str:

@@ -35,6 +35,9 @@ EVENT = StepKind("event", "supporting", "none")
 REQUEST = StepKind("request", "supporting", "none")
 SESSION = StepKind("session", "supporting", "none")
 PLAN = StepKind("plan", "decisive", "none")
+INPUT = StepKind("input", "decisive", "none")
+GUARD = StepKind("guard", "decisive", "decisive")
+CHECKS = StepKind("checks", "decisive", "decisive")
 POLICY = StepKind("policy", "decisive", "none")
 OUTPUT = StepKind("output", "decisive", "none")
 VERIFICATION = StepKind("verification", "decisive", "none")
@@ -69,6 +72,8 @@ class Step:
     """Values that are compared in addition to the outcome."""
     alias: str = ""
     """The name to align by, if that is not `name`."""
+    compared: str = ""
+    """The text to compare, if that is not `outcome`."""
 
     @property
     def key(self) -> StepKey:

@@ -18,7 +18,7 @@ from evtui.version import VERSION
 from evtui.views.matrix import Matrix
 
 
-class _Model(BaseModel):
+class Model(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         alias_generator=to_camel,
@@ -29,35 +29,35 @@ class _Model(BaseModel):
     )
 
 
-class Identifier(_Model):
+class Identifier(Model):
     kind: str
     value: str
 
 
-class Citation(_Model):
+class Citation(Model):
     path: str
     line: int
     field: str | None
 
 
-class SourceLine(_Model):
+class SourceLine(Model):
     line: int
     text: str
 
 
-class Source(_Model):
+class Source(Model):
     path: str
     line: int
     lines: list[SourceLine]
     may_have_changed: bool
 
 
-class Choice(_Model):
+class Choice(Model):
     label: str
     commands: list[str]
 
 
-class Finding(_Model):
+class Finding(Model):
     id: int
     rule: str
     failure_class: Annotated[FailureClass, Field(alias="class")]
@@ -79,7 +79,7 @@ class Finding(_Model):
     baseline: BaselineState | None
 
 
-class Run(_Model):
+class Run(Model):
     id: str
     verdict: Verdict
     kind: str
@@ -88,25 +88,25 @@ class Run(_Model):
     cause: int | None
 
 
-class Layer(_Model):
+class Layer(Model):
     layer: str
     status: str
     word: str
 
 
-class Hop(_Model):
+class Hop(Model):
     name: str
     state: str
     value: str | None
     evidence: Citation | None
 
 
-class SessionChain(_Model):
+class SessionChain(Model):
     session: str | None
     hops: list[Hop]
 
 
-class AuditItem(_Model):
+class AuditItem(Model):
     section: str
     id: str
     title: str
@@ -115,7 +115,7 @@ class AuditItem(_Model):
     evidence: list[Citation]
 
 
-class Audit(_Model):
+class Audit(Model):
     primary_path: str | None
     declared: bool
     permutations: list[str]
@@ -123,7 +123,7 @@ class Audit(_Model):
     items: list[AuditItem]
 
 
-class ScenarioReport(_Model):
+class ScenarioReport(Model):
     name: str
     verdict: Verdict
     passed: bool
@@ -143,13 +143,13 @@ class ScenarioReport(_Model):
         return self.findings[0] if self.findings and self.verdict != "pass" else None
 
 
-class Group(_Model):
+class Group(Model):
     verdict: Verdict
     cause: str | None
     members: list[str]
 
 
-class Summary(_Model):
+class Summary(Model):
     unit: str
     headlines: list[str]
     groups: list[Group]
@@ -159,20 +159,20 @@ class Summary(_Model):
     not_judged: str | None = None
 
 
-class FixedFinding(_Model):
+class FixedFinding(Model):
     scenario: str
     rule: str
     fingerprint: str
     message: str
 
 
-class BaselineResult(_Model):
+class BaselineResult(Model):
     new: int
     known: int
     fixed: list[FixedFinding]
 
 
-class Report(_Model):
+class Report(Model):
     schema_version: int
     evtui_version: str
     passed: bool

@@ -11,6 +11,8 @@ from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.matrix import is_matrix
 from evtui.diagnosis.results import Diagnosis, SessionChain
 from evtui.formats.identifiers import Identifier
+from evtui.model.bundles import Bundle
+from evtui.model.bundles.replay import ReplayedTask
 from evtui.reports.blocks import (
     Block,
     FindingBlock,
@@ -29,6 +31,7 @@ from evtui.reports.result import CheckResult
 from evtui.text import count, listing, one_line
 from evtui.views import phrases, symbols
 from evtui.views.matrix import CauseGroup
+from evtui.views.replay import phrases as replay_phrases
 from evtui.views.rows import Segment
 
 _T = TypeVar("_T")
@@ -168,7 +171,9 @@ class Layout:
         blocks += [*self._findings(faults[: self.most], diagnosis), *self._left_out(faults, "finding")]
         notes = self._notes([finding for finding in findings if finding.role == "note"], diagnosis)
         blocks += (
-            [*self._chains(diagnosis), *notes, *self._audit(diagnosis)] if self.picked is None else notes
+            [*self._chains(diagnosis), *self._replays(diagnosis), *notes, *self._audit(diagnosis)]
+            if self.picked is None
+            else notes
         )
         caveat = phrases.caveat(diagnosis.verdict, diagnosis.warnings)
         return Section(diagnosis.title, blocks, diagnosis.verdict, caveat)
@@ -215,6 +220,23 @@ class Layout:
         summary = "" if at_fault else count(len(others), "session chain")
         return [Section("Session chain", blocks, summary=summary)] if blocks else []
 
+    def _replays(self, diagnosis: Diagnosis) -> list[Block]:
+        """Of many bundles, only the first few are laid out, those that did not complete before the others."""
+        bundles = sorted(diagnosis.scenario.bundles, key=lambda bundle: bundle.state == "completed")
+        blocks: list[Block] = []
+        for bundle in bundles[:_FEW]:
+            if (replay := bundle.replayed) is None:
+                continue
+            tasks = list(replay.tasks.values())
+            shown = tasks if len(tasks) <= _SOME else [t for t in tasks if t.reason or t.difference][:_SOME]
+            blocks += [Paragraph(f"Run {bundle.id}:")] if bundles[1:] else []
+            blocks += _plans(bundle)
+            blocks += self._folded(shown, [task for task in tasks if task not in shown], "task", _path)
+            blocks.append(Paragraph(replay_phrases.conclusion(replay)))
+        if blocks and len(bundles) > _FEW:
+            blocks.append(LeftOut(len(bundles) - _FEW, "bundle"))
+        return [Section("Replay", blocks)] if blocks else []
+
     def _audit(self, diagnosis: Diagnosis) -> list[Block]:
         audit = diagnosis.audit if self.is_verbose else diagnosis.shown_audit
         unmet = [item for status in _UNMET for item in audit.items if item.status == status]
@@ -250,6 +272,21 @@ def _details(finding: Finding) -> Iterator[Block]:
         yield from _advice(finding)
     elif folded := folded + (_advice(finding) if finding.commands or finding.role == "note" else []):
         yield Fold("Details", folded)
+
+
+def _plans(bundle: Bundle) -> Iterator[Block]:
+    for plan in sorted(bundle.plans, key=lambda plan: plan is not bundle.selected)[:_SOME]:
+        about = f"{plan.id} ({replay_phrases.outline(plan)}). {replay_phrases.rationale(plan)}"
+        yield Paragraph(about.strip(), label="Selected" if plan is bundle.selected else "Rejected")
+    yield from (Paragraph(text, label="Planner") for text, _ in replay_phrases.planner_reasons(bundle)[:_FEW])
+
+
+def _path(tasks: Sequence[ReplayedTask]) -> list[Block]:
+    rows = [
+        TableRow(replay_phrases.cells(task.id, task.outcome, task.reason, task.difference), task.cite)
+        for task in tasks
+    ]
+    return [Table(("Task", "Outcome"), rows)]
 
 
 def _chain_table(chain: SessionChain) -> Table:

@@ -36,12 +36,17 @@ _MATRIX_HINT = "A cause that repeats is shown once. `evtui check --verbose` prin
 
 def render(result: CheckResult, *, width: int = 100, verbose: bool = False) -> str:
     """The text has colour codes, which `click.echo` removes where they do not belong."""
+    blocks = Layout(result, is_verbose=verbose).whole()
+    if is_matrix(result.diagnoses) and not verbose:
+        blocks.append(Paragraph(_MATRIX_HINT, "dim"))
+    return render_blocks(blocks, width=width, verbose=verbose)
+
+
+def render_blocks(blocks: Sequence[Block], *, width: int, verbose: bool = False) -> str:
     renderer = _Renderer(width, verbose)
     lines: list[str] = []
-    for block in Layout(result, is_verbose=verbose).whole():
+    for block in blocks:
         lines += ["", *renderer.block(block, 0)] if isinstance(block, Paragraph) else renderer.block(block, 0)
-    if is_matrix(result.diagnoses) and not verbose:
-        lines += ["", _styled(_MATRIX_HINT, "dim")]
     return "\n".join(lines).strip("\n") + "\n"
 
 

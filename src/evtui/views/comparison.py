@@ -43,6 +43,8 @@ def headline(comparison: Comparison) -> str:
         # The labels of hook and session steps already name their layer.
         place = first.label if step.layer in ("hooks", "session") else f"{step.layer} {first.label}"
         return f"The runs diverge at {'' if step.name else 'the '}{place}: {_contrast(first)}."
+    if changed := comparison.input_changes:
+        return f"The runs diverge in {listing((change.name for change in changed), 2)}."
     if comparison.diverges:
         is_comparable = any(pair.good and pair.bad for pair in comparison.pairs) or not comparison.pairs
         return "The runs diverge in their findings." if is_comparable else "The runs have no layer in common."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import TypeVar
 
 from evtui.formats import acm
@@ -262,6 +263,23 @@ class BundleContents:
     @property
     def model_calls(self) -> list[ModelCall]:
         return [*self.nucleus_records, *(ModelCall.of(entry.details) for entry in self.logged("inference"))]
+
+    @property
+    def planner_reasons(self) -> list[BundlePart]:
+        """The planner's stated reasons for its choice, each text once. The ledger's copies come first."""
+        planning = takewhile(lambda entry: entry.type != "PLAN_SELECTED" and not entry.task, self.ledger)
+        selection = self._last_entry("PLAN_SELECTED")
+        found = [
+            *(entry.details.at("reasoning") for entry in planning if entry.step == "inference"),
+            selection and selection.details.at("rationale|reason"),
+            *(file.at("selection.rationale|selection.reason") for file in self.plan_files),
+            *(call.at("reasoning") for call in self.nucleus_records if call.string("type") == "planner"),
+        ]
+        by_text: dict[str, BundlePart] = {}
+        for part in found:
+            if part and part.as_text.strip():
+                by_text.setdefault(part.as_text, part)
+        return list(by_text.values())
 
     @property
     def attachments(self) -> list[BundlePart]:

@@ -48,6 +48,10 @@ class Evaluation:
             (read for read in self.missing if not self.error and self._only_compares(read.path[-1])), None
         )
 
+    @property
+    def is_broken(self) -> bool:
+        return bool(self.error or self.compared_with_nothing)
+
     def _only_compares(self, name: str) -> bool:
         text = self.expression
         uses = list(re.finditer(rf"""(?<=[.'"]){re.escape(name)}(?![\w$])""", text))

@@ -93,8 +93,7 @@ class Goal(BundlePart):
     def sections(self) -> dict[str, BundlePart | None]:
         return {
             "intent": self.at("intent.summary|intent"),
-            "constraints": self.at("constraints"),
-            "acceptance": self.at("acceptance"),
+            **{name: self.at(name) for name in ("constraints", "acceptance", "actors", "policy_context")},
         }
 
 
@@ -106,6 +105,10 @@ class ContextPacket(BundlePart):
     assumptions = InnerPart("assumptions")
     augmentations = InnerPart("augmentations")
     provenance = InnerPart("provenance")
+
+    @property
+    def sections(self) -> dict[str, BundlePart | None]:
+        return {name: self.at(name) for name in ("facts", "assumptions", "constraints_inherited")}
 
     @property
     def fact_count(self) -> int:

@@ -75,7 +75,7 @@ def _failed_check(bundle: ReplayRun, task: Task, ending: BundlePart) -> Reason |
         return None
     # The ledger has one result for all expressions; a results file has one for each.
     exact = min(failed, key=lambda check: len(check.expressions) or math.inf)
-    expressions = exact.expressions or _declared_checks(bundle, task)
+    expressions = exact.expressions or declared_checks(bundle, task)
     if len(expressions) > 1 and not exact.is_itemised:
         output, evaluator = task.last_output, Evaluator()
         doubtful = (
@@ -105,7 +105,7 @@ def _with_values(expression: str, actual: list[_Actual]) -> str:
     return f"{quoted}, got {listing(f'{value.path} = {value.shown}' for value in actual)}"
 
 
-def _declared_checks(bundle: ReplayRun, task: Task) -> tuple[str, ...]:
+def declared_checks(bundle: ReplayRun, task: Task) -> tuple[str, ...]:
     spec = task.spec or task.planned
     if spec is None:
         return ()

@@ -14,6 +14,7 @@ from evtui.model.bundles.ledger import LedgerEntry
 from evtui.model.bundles.parts import Plan, PlanEdge, TaskSpec
 from evtui.model.bundles.runs import ReplayRun
 from evtui.model.bundles.tasks import Task
+from evtui.model.facts import Cite
 from evtui.text import listing
 from evtui.values import Json
 
@@ -56,6 +57,10 @@ class ReplayedTask:
         return self.recorded.state if self.recorded else "not run"
 
     @property
+    def cite(self) -> Cite:
+        return (self.recorded.ending if self.recorded and self.recorded.ending else self.planned).cite
+
+    @property
     def words(self) -> str:
         """The outcome and its reason, such as `skipped: outputs.assess.eur > 200, with eur = 120`."""
         return f"{self.outcome}: {self.reason}" if self.reason else self.outcome
@@ -70,8 +75,12 @@ class Replay:
     """The tasks that ran in the recording, and that the plan does not have."""
 
     @property
-    def is_the_recorded_path(self) -> bool:
-        return not self.removed and not any(task.difference for task in self.tasks.values())
+    def differing(self) -> list[str]:
+        """The IDs of the tasks at which the replay is not the recording. Empty if it takes the recorded path."""
+        return [
+            *(task.id for task in self.tasks.values() if task.difference),
+            *(task.id for task in self.removed),
+        ]
 
     def was_cut_short_for(self, guard: Guard) -> bool:
         """True if the guard looked for the output of a task that the run stopped before."""

@@ -1,20 +1,24 @@
 """The trunk of the graph for a replay bundle: its run, goal, context, plans and tasks."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 
 from evtui.analysis.links.chains import Join
 from evtui.analysis.scenario import Scenario
 from evtui.formats.identifiers import Identifier
-from evtui.model.bundles import Bundle, BundlePart, Plan, Task
+from evtui.model.bundles import Bundle, BundlePart, Plan, PlanEdge, Task
+from evtui.model.bundles.replay import ReplayedTask
 from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line, short_id
+from evtui.views.graph import rails
 from evtui.views.graph.nodes import Edge, Node, each, named, state, symbol, tally
 from evtui.views.rows import Segment
 
 LANES = ("run", "goal", "context", "plan and tasks")
 _RUN, _GOAL, _CONTEXT, _PLAN = LANES
+_GUARD = {True: "guard true", False: "guard false", None: "guard"}
 _FEW_BUNDLES = 3
 _FEW_TASKS = 12
 _LONGEST_INTENT = 200
@@ -102,7 +106,7 @@ def _plans(bundle: Bundle) -> list[Node]:
     """The nodes for the plans. The selected plan comes last, with its tasks below it."""
     selected = bundle.selected
     others = [plan for plan in bundle.plans if plan is not selected]
-    found = [_plan(bundle, plan, "not selected") for plan in others]
+    found = [_plan(bundle, plan, "rejected") for plan in others]
     if selected:
         node = _plan(bundle, selected, "selected")
     else:
@@ -131,14 +135,19 @@ def _edge_from_context(bundle: Bundle, plan: Plan) -> Edge:
 
 
 def _tasks(bundle: Bundle) -> Sequence[Node]:
-    tasks = list(bundle.tasks.values())
-    before: dict[str, list[str]] = defaultdict(list)
-    if bundle.selected:
-        for edge in bundle.selected.edges:
-            before[edge.target].append(f"an error in {edge.source}" if edge.on_error else edge.source)
+    replayed = bundle.replayed.tasks if bundle.replayed else {}
+    edges = bundle.selected.edges if bundle.selected else []
+    tasks = [bundle.tasks[id] for id in dict.fromkeys([*_in_order(bundle), *bundle.tasks])]
+
+    def is_taken(edge: PlanEdge) -> bool:
+        source, target = bundle.tasks[edge.source], bundle.tasks[edge.target]
+        guard = replayed[target.id].guards.get(edge) if target.id in replayed else None
+        has_run = not {source.state, target.state} & {"skipped", "not run"}
+        return has_run and (guard is None or guard.is_taken is not False or guard.contradicts_the_ledger)
 
     def members() -> Sequence[Node]:
-        return each(tasks, lambda task: _task(bundle, task, before[task.id]))
+        drawn = rails.draw({task.id: symbol(task.state) for task in tasks}, edges, is_taken) if edges else {}
+        return each(tasks, lambda task: _task(bundle, task, replayed.get(task.id), drawn.get(task.id)))
 
     if len(tasks) <= _FEW_TASKS:
         return members()
@@ -146,23 +155,50 @@ def _tasks(bundle: Bundle) -> Sequence[Node]:
     return [Node("tasks", name, tally(task.state for task in tasks), children=members, is_open=False)]
 
 
-def _task(bundle: Bundle, task: Task, before: list[str]) -> Node:
+def _in_order(bundle: Bundle) -> list[str]:
+    """The plan's tasks, each after those that it waits for, and otherwise in the plan's order."""
+    if (plan := bundle.selected) is None or plan.cycle:
+        return []
+    position = {id: number for number, id in enumerate(plan.tasks)}
+    sorter = TopologicalSorter[str](dict.fromkeys(plan.tasks, ()))
+    for edge in plan.edges:
+        if edge.source in position and edge.target in position and not edge.on_error:
+            sorter.add(edge.target, edge.source)
+    sorter.prepare()
+    ready: list[tuple[int, str]] = []
+    found = []
+    while sorter.is_active():
+        for id in sorter.get_ready():
+            heappush(ready, (position[id], id))
+        found.append(heappop(ready)[1])
+        sorter.done(found[-1])
+    return found
+
+
+def _task(bundle: Bundle, task: Task, replayed: ReplayedTask | None, lines: rails.Rails | None) -> Node:
     identifier = bundle.task_identifier(task.id)
     part = task.ending or task.spec or task.planned or task.input or task.output
+    edges = replayed.edges if replayed else []
+    before = [f"an error in {edge.source}" if edge.on_error else edge.source for edge in edges]
+    is_clear = lines is not None and len(edges) == 1 and not edges[0].on_error
+    guards = [guard.evaluation for guard in replayed.guards.values()] if replayed else []
     facts = [
         Segment("" if task.state == "completed" else task.state, symbol(task.state).tone),
         Segment(_missing_part(bundle, task), "warning"),
-        Segment(f"after {listing(before, 3)}" if before else ""),
+        Segment(f"after {listing(before, 3)}" if before and not is_clear else ""),
+        *(Segment(f"{_GUARD[guard.is_true]}: {guard.words}", "dim") for guard in guards),
     ]
+    name = Segment(one_line(task.id, 40), identifier=identifier)
     return Node(
         task.id,
-        [symbol(task.state), Segment(one_line(task.id, 40), identifier=identifier)],
+        [name] if lines else [symbol(task.state), name],
         facts,
         record=part.cite.record.id if part else None,
         field=part.cite.field if part else "",
         identifier=identifier,
-        aside=one_line(task.title),
+        aside="" if guards else one_line(task.title),
         view="replay",
+        rails=lines,
     )
 
 

@@ -11,6 +11,7 @@ from evtui.analysis.spans.span import outcome_of
 from evtui.formats.identifiers import Identifier
 from evtui.model.facts import Cite
 from evtui.text import one_line, rounded, short_id
+from evtui.views.graph.rails import Rails
 from evtui.views.identifiers import shortened
 from evtui.views.rows import Link, Segment, Tone
 from evtui.views.symbols import OPEN_NODE, OUTCOMES, Appearance
@@ -55,6 +56,8 @@ class Node:
     view: str = "timeline"
     other_records: tuple[int, ...] = ()
     """The other records that the node represents, or hides while it is folded."""
+    rails: Rails | None = None
+    """Lines of the node's own, which replace the branch from its parent."""
     is_marked: bool = True
     """False if the node shares its record with its siblings, so that a finding's mark would appear on them all."""
 

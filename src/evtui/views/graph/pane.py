@@ -11,6 +11,7 @@ from evtui.views.findings.marks import Marks, mark
 from evtui.views.graph import bundles as graph_bundles
 from evtui.views.graph import lanes as graph_lanes
 from evtui.views.graph import live as graph_live
+from evtui.views.graph import rails
 from evtui.views.graph import stack as graph_stack
 from evtui.views.graph.nodes import Edge, Node, as_failed
 from evtui.views.rows import Folds, Link, Row, Segment, Tone
@@ -18,6 +19,7 @@ from evtui.views.wrapping import (
     Line,
     blank,
     clip,
+    continuation,
     fold_mark,
     legend,
     measure,
@@ -84,6 +86,8 @@ def _legend(scenario: Scenario, marks: Marks) -> list[list[Segment]]:
         ]
         for join, stroke in _STROKES.items()
     ]
+    if any(bundle.selected and bundle.selected.edges for bundle in scenario.bundles):
+        entries += [[rails.TAKEN, Segment("taken", "dim")], [rails.NOT_TAKEN, Segment("not taken", "dim")]]
     if marks:
         entries.append([Segment("#1", "error"), Segment(" finding", "dim")])
     absent = graph_lanes.absent(scenario)
@@ -157,6 +161,12 @@ class _Drawing:
             is_last = number == len(children)
             passing = lines + ("" if is_last else "│")
             fork = lines + ("╰" if is_last else "├")
+            if child.rails:
+                lead, hang = ([Segment(lines, "dim"), *line] for line in child.rails)
+                yield from (drawn := self._wrapped(child, path, lead, hang))
+                if len(drawn) == 1 and any(segment.text.strip() for segment in child.rails.below):
+                    yield continuation(drawn[0], 1, clip(hang, self._width))
+                continue
             if not (child.lane and child.edge):
                 below = passing.ljust(len(lines) + _BRANCH_WIDTH - 1)
                 grandchildren = child.children() if child.children and self._is_open(child, path) else ()
@@ -209,8 +219,11 @@ class _Drawing:
             symbols.insert(0, Segment(f"{stroke.symbol} ", "accent"))
         hang = lines.ljust(len(lead)) + ("│" if has_children else "")
         start = [Segment(lead, "dim"), *(symbols or [Segment(" ")])]
+        return self._wrapped(node, key, start, [Segment(hang, "dim")])
+
+    def _wrapped(self, node: Node, key: str, lead: Sequence[Segment], hang: Sequence[Segment]) -> list[Row]:
         *drawn, last = paragraph(
-            self._row(node, key, node.name), self._width, start, [Segment(hang, "dim")], most=3
+            self._row(node, key, node.name), self._width, lead, hang, most=4 if node.rails else 3
         )
         if node.aside and self._width - measure(last.segments) >= min(
             len(node.aside) + 2, _LEAST_ASIDE_WIDTH

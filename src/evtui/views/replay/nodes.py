@@ -121,7 +121,8 @@ def draw(
         lead = [Segment(guide + branch, "dim"), mark, node.symbol]
         row = _row(node, key, expanded)
         if node.wraps and width > 2 * measure(lead):
-            yield from paragraph(row, width, lead, [Segment(guide + below, "dim")], _MOST_LINES)
+            hang = f"{inner_guide}│" if expanded else guide + below
+            yield from paragraph(row, width, lead, [Segment(hang, "dim")], _MOST_LINES)
         else:
             yield replace(row, segments=clip([*lead, *node.label], width))
         if expanded and node.children:

@@ -12,6 +12,7 @@ from evtui.model.bundles import Bundle, BundlePart, Flaw, LedgerEntry, Plan
 from evtui.model.bundles.ledger import Step
 from evtui.model.bundles.parts import ContextPacket, path_in_bundle
 from evtui.text import count, listing, one_line, short_id
+from evtui.views.replay import phrases
 from evtui.views.replay.ledger import entry_rows, ledger_node, packaging_nodes
 from evtui.views.replay.nodes import (
     BAD,
@@ -29,7 +30,8 @@ from evtui.views.replay.nodes import (
     remarks,
     role,
 )
-from evtui.views.replay.tasks import STATE_APPEARANCES, TaskNodes, planned_nodes
+from evtui.views.replay.phrases import STATE_APPEARANCES
+from evtui.views.replay.tasks import TaskNodes, planned_nodes
 from evtui.views.rows import Folds, Row, Segment
 from evtui.views.wrapping import note
 
@@ -168,12 +170,19 @@ class _BundleTree:
 
     def _plans(self) -> Iterator[ReplayNode]:
         bundle = self._bundle
+        for number, (text, cite) in enumerate(phrases.planner_reasons(bundle)):
+            yield ReplayNode(f"planner {number}", PLAIN, [role("Planner"), Segment(text)], cite, wraps=True)
+        yield from (self._alternative(plan) for plan in bundle.plans if plan is not bundle.selected)
         if bundle.selected:
             yield self._selected(bundle.selected)
         else:
             yield self._absent("Plan", "plan")
             yield from map(self._tasks.node, bundle.tasks.values())
-        yield from (self._alternative(plan) for plan in bundle.plans if plan is not bundle.selected)
+        if replay := bundle.replayed:
+            has_thrown = any(each.error for each in replay.evaluations)
+            symbol = BAD if replay.differing or has_thrown else GOOD
+            label = [role("Replay"), Segment(phrases.conclusion(replay))]
+            yield ReplayNode("replay", symbol, label, replay.plan.cite, wraps=True)
 
     def _selected(self, plan: Plan) -> ReplayNode:
         tasks, identifier = list(self._bundle.tasks.values()), self._bundle.plan_identifier(plan)
@@ -183,7 +192,7 @@ class _BundleTree:
             role("Plan"),
             Segment(plan.id, "plain", identifier),
             Segment("  selected", "accent"),
-            *remarks(tally),
+            *remarks(tally, phrases.rationale(plan)),
         ]
         return ReplayNode(
             "selected",
@@ -195,16 +204,17 @@ class _BundleTree:
             is_open=True,
             folded_cites=[cite for task in tasks for cite in self._tasks.records(task)],
             other_cites=cites(self._entries("plan")),
+            wraps=True,
         )
 
     def _alternative(self, plan: Plan) -> ReplayNode:
         identifier = self._bundle.plan_identifier(plan)
-        choice = "not selected" if self._bundle.selected else ""
+        choice = "rejected" if self._bundle.selected else ""
         label = [role("Plan"), Segment(plan.id, "plain", identifier)]
-        label += remarks(choice, count(len(plan.tasks), "task"), one_line(plan.rationale))
+        label += remarks(choice, phrases.outline(plan), phrases.rationale(plan))
         children = (lambda: planned_nodes(self._bundle, plan)) if plan.tasks else None
         key = f"plan {self._bundle.plans.index(plan)}"
-        return ReplayNode(key, IDLE, label, plan.cite, identifier=identifier, children=children)
+        return ReplayNode(key, IDLE, label, plan.cite, identifier=identifier, children=children, wraps=True)
 
     def _nucleus(self) -> ReplayNode:
         calls, records = self._bundle.logged("inference"), self._bundle.nucleus_records

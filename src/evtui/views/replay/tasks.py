@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from evtui.model.bundles import Bundle, BundlePart, Flaw, LedgerEntry, Plan, PlanEdge, Task
+from evtui.model.bundles.expressions import Evaluation
 from evtui.model.bundles.ledger import ToolStage
 from evtui.model.bundles.reasons import task_reason
+from evtui.model.bundles.replay import Guard, ReplayedTask
 from evtui.model.bundles.tasks import TaskState
 from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line
@@ -26,19 +28,9 @@ from evtui.views.replay.nodes import (
     remarks,
     role,
 )
+from evtui.views.replay.phrases import STATE_APPEARANCES
 from evtui.views.rows import Segment
-from evtui.views.symbols import OUTCOMES
 
-STATE_APPEARANCES = {
-    "completed": OUTCOMES["ok"],
-    "failed": OUTCOMES["failed"],
-    "denied": OUTCOMES["failed"],
-    "running": OUTCOMES["open"],
-    "unfinished": OUTCOMES["open"],
-    "skipped": OUTCOMES["idle"],
-    "not run": OUTCOMES["idle"],
-}
-"""The symbol and tone for each state of a task or a run."""
 _NOT_RUN = {"failed": "never ran", "unfinished": "not yet run", "completed": "not recorded"}
 _WIDEST_ID = 24
 
@@ -74,6 +66,7 @@ class TaskNodes:
         self._bundle, self._incoming_edges = bundle, _incoming_edges(bundle.selected)
         self._id_width = min(max(map(len, bundle.tasks), default=0), _WIDEST_ID)
         self._guards: dict[tuple[str, str], list[LedgerEntry]] = defaultdict(list)
+        self._replayed = bundle.replayed.tasks if bundle.replayed else {}
         self._flaws: dict[str, list[Flaw]] = defaultdict(list)
         for entry in bundle.ledger:
             if branch := entry.branch:
@@ -105,15 +98,22 @@ class TaskNodes:
             Segment(" " * (max(self._id_width - len(task.id), 0) + 2)),
             Segment(self.word(task.state), symbol.tone),
         ]
-        if any(not flaw.is_absence for flaw in flaws):
+        replayed = self._replayed.get(task.id)
+        is_explained = replayed is not None and task.state == replayed.outcome == "skipped"
+        if replayed and is_explained:
+            is_broken = any(guard.evaluation.is_broken for guard in replayed.guards.values())
+            label.append(Segment(f": {replayed.reason}", "error" if is_broken else "plain"))
+            symbol = BAD if is_broken else symbol
+        is_contradicted = replayed is not None and bool(replayed.difference)
+        if is_contradicted or any(not flaw.is_absence for flaw in flaws):
             label.append(Segment(", mismatch", "error"))
             symbol = BAD
         elif flaws:
             label.append(Segment(", part missing", "warning"))
             symbol = BAD if task.has_failed else MISSING
-        label += remarks(
-            "" if task.planned else "not in the plan", task.title, _after(self._incoming_edges[task.id])
-        )
+        if not is_explained:
+            after = _after(self._incoming_edges[task.id])
+            label += remarks("" if task.planned else "not in the plan", task.title, after)
         shown = task.ending if task.state != "completed" else None
         part = shown or task.spec or task.planned or task.ending or task.input
         return ReplayNode(
@@ -126,10 +126,11 @@ class TaskNodes:
                 *self._why(task),
                 *flaw_nodes([flaw for flaw in flaws if flaw.topic != "specs"]),
                 *self._edges(task),
-                *_parts(self._bundle, task),
+                *_parts(self._bundle, task, replayed),
             ],
-            is_open=bool(flaws) or task.state in ("failed", "denied", "running"),
+            is_open=bool(flaws) or is_contradicted or task.state in ("failed", "denied", "running"),
             folded_cites=self.records(task),
+            wraps=is_explained,
         )
 
     def _why(self, task: Task) -> Iterator[ReplayNode]:
@@ -137,30 +138,41 @@ class TaskNodes:
             why = task_reason(self._bundle, task)
             text = why.text.removeprefix("was ") + ("; the run went on" if task.recovered else "")
             yield ReplayNode("why", BAD, [Segment(text, "error")], why.cites[0], wraps=True)
+        replayed = self._replayed.get(task.id)
+        # A guard that contradicts the ledger says so in its own node.
+        if (
+            replayed
+            and replayed.difference
+            and not any(g.contradicts_the_ledger for g in replayed.guards.values())
+        ):
+            label = [Segment(f"The replay gives “{replayed.words}”.", "error")]
+            yield ReplayNode("replay", BAD, label, replayed.planned.cite, wraps=True)
 
     def _edges(self, task: Task) -> Iterator[ReplayNode]:
+        guards = self._replayed[task.id].guards if task.id in self._replayed else {}
         for number, edge in enumerate(self._incoming_edges[task.id]):
             logged = self._guards[edge.source, edge.target]
             if edge.guard or edge.on_error or logged:
-                yield _guard(f"edge {number}", edge, logged)
+                yield _guard(f"edge {number}", edge, logged, guards.get(edge))
 
 
-def _guard(key: str, edge: PlanEdge, logged: Sequence[LedgerEntry]) -> ReplayNode:
-    condition = Segment(edge.guard or "on error")
-    if not logged:
-        return ReplayNode(key, IDLE, [role("Guard"), Segment("not evaluated: ", "dim"), condition], edge.cite)
-    branch = logged[-1].branch
-    symbol, word = (GOOD, "true") if branch and branch.is_taken else (IDLE, "false")
-    return ReplayNode(
-        key,
-        symbol,
-        [role("Guard"), Segment(f"{word}: "), condition],
-        logged[-1].cite,
-        folded_cites=cites(logged),
-    )
+def _guard(key: str, edge: PlanEdge, logged: Sequence[LedgerEntry], replayed: Guard | None) -> ReplayNode:
+    """The result is the ledger's if it has one, and otherwise the replay's."""
+    branch = logged[-1].branch if logged else None
+    is_taken = branch.is_taken if branch else replayed.evaluation.is_true if replayed else None
+    word = {True: "true", False: "false", None: "not evaluated"}[is_taken]
+    symbol = GOOD if is_taken else IDLE
+    if replayed and replayed.contradicts_the_ledger:
+        symbol, word = BAD, f"logged as {word}, but {'false' if is_taken else 'true'}"
+    elif replayed and replayed.evaluation.is_broken:
+        symbol = BAD
+    text = replayed.evaluation.words if replayed else edge.guard or "on error"
+    cite = logged[-1].cite if logged else edge.cite
+    label = [role("Guard"), Segment(f"{word}: {text}")]
+    return ReplayNode(key, symbol, label, cite, folded_cites=cites(logged), wraps=True)
 
 
-def _parts(bundle: Bundle, task: Task) -> Iterator[ReplayNode]:
+def _parts(bundle: Bundle, task: Task, replayed: ReplayedTask | None) -> Iterator[ReplayNode]:
     if task.spec:
         yield ReplayNode("spec", PLAIN, [role("Spec"), Segment(task.spec.capability)], task.spec.cite)
     elif task.planned:
@@ -171,7 +183,9 @@ def _parts(bundle: Bundle, task: Task) -> Iterator[ReplayNode]:
     yield from list(_policy(task)) or _unrecorded("Policy", is_expected=has_run)
     yield from _tools(task)
     is_checked = task.state == "completed" and task.spec is not None and task.spec.declares_checks
-    yield from list(_verification(task)) or _unrecorded("Verify", is_expected=is_checked)
+    yield from list(_verification(task, replayed.checks if replayed else ())) or _unrecorded(
+        "Verify", is_expected=is_checked
+    )
     lack = "none: the task did not complete" if has_run else ""
     yield from _value(
         "Output", task.produced, task.logged("end"), "missing" if task.state == "completed" else lack
@@ -245,12 +259,18 @@ def _tool_symbol(last: ToolStage) -> Segment:
     return GOOD if last.is_completion else OPEN
 
 
-def _verification(task: Task) -> Iterator[ReplayNode]:
+def _verification(task: Task, replayed: Sequence[Evaluation]) -> Iterator[ReplayNode]:
     if checks := [*task.logged_checks, *task.checks]:
         failed = [check for check in checks if check.passed is False]
         shown = failed[-1:] if failed and task.state != "completed" else checks
         last = shown[-1]
         expressions = dict.fromkeys(text for check in shown for text in check.expressions)
         word = {True: "passed", False: "failed", None: "no result"}[last.passed]
-        label = [role("Verify"), Segment(explained(word, "; ".join(expressions)))]
-        yield ReplayNode("verification", SYMBOLS[last.passed], label, last.cite, folded_cites=cites(checks))
+        with_values = {each.expression: each.words for each in replayed}
+        label = [
+            role("Verify"),
+            Segment(explained(word, "; ".join(with_values.get(e, e) for e in expressions))),
+        ]
+        yield ReplayNode(
+            "verification", SYMBOLS[last.passed], label, last.cite, folded_cites=cites(checks), wraps=True
+        )
