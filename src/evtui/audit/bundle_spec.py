@@ -84,5 +84,5 @@ def _augmentations(bundle: Bundle) -> Requirement:
     )
     cite = found[0].cite if found else None
     return Requirement(
-        "augmentation-digests", "Digests of augmentations", lacking and f"one of {lacking}", cite
+        "augmentation-digests", "Digests of augmentations", lacking and f"a digest of {lacking}", cite
     )

@@ -15,6 +15,7 @@ from evtui.model.bundles.tasks import Task
 from evtui.values import Json
 
 _PREFIXED_HASH = re.compile("sha256-[0-9a-f]{32,64}")
+_ACTIONS = ("task.pre", "task.post")
 _CALL_FIELDS = ("promptDigest", "reasoning", "provider", "model", "seed")
 
 
@@ -185,13 +186,21 @@ def _in_file_and_ledger(
 
 
 def _decisions(*, is_after: bool) -> Callable[[ReplayRun], Iterable[Copies]]:
-    def answers(records: Sequence[PolicyRecord]) -> list[BundlePart]:
+    def answers(records: Iterable[PolicyRecord]) -> list[BundlePart]:
         decided = (each for each in records if each.is_after == is_after and each.allowed is not None)
         return [_saying(each, {"allow": each.allowed}) for each in decided]
 
-    return lambda bundle: _in_file_and_ledger(
-        bundle, lambda task: (answers(task.decisions), answers(task.logged_decisions))
-    )
+    def copies(bundle: ReplayRun) -> Iterator[Copies]:
+        # In a file that uses the runtime's names, a decision on another action is no copy of the ledger's.
+        is_named = any(each.string("action") == "task.pre" for each in bundle.policy_records)
+
+        def records(task: Task) -> tuple[list[BundlePart], list[BundlePart]]:
+            in_file = (each for each in task.decisions if not is_named or each.string("action") in _ACTIONS)
+            return answers(in_file), answers(task.logged_decisions)
+
+        return _in_file_and_ledger(bundle, records)
+
+    return copies
 
 
 def _verifications(bundle: ReplayRun) -> Iterator[Copies]:
