@@ -42,7 +42,9 @@ def changed(name, path):
     for key in path[:-1]:
         holder = holder[key]
     old = holder[path[-1]]
-    if old == "skipped":  # Engines have their own words for a task that did not run, so any unknown word means that.
+    if (
+        old == "skipped"
+    ):  # Engines have their own words for a task that did not run, so any unknown word means that.
         holder[path[-1]] = "completed"
     elif isinstance(old, str):
         holder[path[-1]] = old[:-1] + ("7" if old[-1] != "7" else "8")

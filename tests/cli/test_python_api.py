@@ -10,11 +10,13 @@ def test_the_public_names():
         "EvtuiError",
         "Finding",
         "QueryError",
+        "Replay",
         "Report",
         "ScenarioReport",
         "__version__",
         "check",
         "load",
+        "replay",
     ]
     assert evtui.__all__ == names
     assert all(getattr(evtui, name) for name in names)

@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evtui.audit import bundle_spec
 from evtui.audit.bundle_contents import gaps
 from evtui.audit.items import SHORTFALLS, AuditItem, Status
-from evtui.model.bundles import Bundle, BundlePart, LedgerEntry
+from evtui.model.bundles import Bundle, BundlePart, LedgerEntry, specification
 from evtui.model.facts import Cite
 from evtui.text import count, duration, listing
 
@@ -70,7 +69,7 @@ def of_bundle(bundle: Bundle) -> Iterator[AuditItem]:
 
 
 def _specification(bundle: Bundle) -> Iterator[AuditItem]:
-    for topic, title, lack, cite in bundle_spec.requirements(bundle):
+    for topic, title, lack, cite in specification.requirements(bundle):
         requirement = _Requirement(SPECIFICATION, topic, title)
         if bundle.checkpoint:
             yield requirement.item("not_applicable", "a checkpoint need not hold it")

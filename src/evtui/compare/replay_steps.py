@@ -1,8 +1,7 @@
 """Extracts a replay bundle's inputs and steps, in the same form for every bundle layout."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evtui.analysis.scenario import Scenario
@@ -11,11 +10,9 @@ from evtui.compare.steps import Change, State, Step, StepKind, changes
 from evtui.model.bundles import Bundle, BundlePart, LedgerEntry, Plan, PlanEdge, Task
 from evtui.model.bundles.parts import TaskSpec
 from evtui.model.bundles.reasons import declared_checks
-from evtui.model.incidental import without_generated
+from evtui.model.incidental import comparable_expression, without_generated
 from evtui.text import count, listing
 
-_TASK_IN_GUARD = re.compile(r"""\b(outputs|policy)(?:\??\.([\w$]+)|\[['"]([^'"]+)['"]\])""")
-_SPACE_OUTSIDE_STRINGS = re.compile(r"""("[^"]*"|'[^']*'|`[^`]*`)|\s+""")
 _STATES: dict[str, State] = {
     "completed": "ok",
     "skipped": "ok",
@@ -123,24 +120,21 @@ def _plan(plan: Plan, aliases: dict[str, str]) -> Step:
 
 
 def _expressions(
-    kind: StepKind, task: Task, proof: BundlePart, written: Iterable[str], compared: Iterable[str]
+    kind: StepKind, task: Task, proof: BundlePart, texts: Sequence[str], aliases: dict[str, str]
 ) -> Step:
-    texts = sorted(_SPACE_OUTSIDE_STRINGS.sub(r"\1", text) for text in compared)
-    return replace(_step(kind, task.id, "; ".join(written), proof), state="ok", compared="; ".join(texts))
+    compared = sorted(comparable_expression(text, lambda id: _alias(id, aliases)) for text in texts)
+    return replace(_step(kind, task.id, "; ".join(texts), proof), state="ok", compared="; ".join(compared))
 
 
 def _guards(edges: Sequence[PlanEdge], task: Task, aliases: dict[str, str]) -> Step | None:
-    def aliased(name: re.Match[str]) -> str:
-        return f"{name[1]}.{_alias(name[2] or name[3], aliases)}"
-
-    guards = [edge.guard for edge in edges]
-    compared = (_TASK_IN_GUARD.sub(aliased, guard) for guard in guards)
-    return _expressions(steps.GUARD, task, edges[0], guards, compared) if edges else None
+    return (
+        _expressions(steps.GUARD, task, edges[0], [edge.guard for edge in edges], aliases) if edges else None
+    )
 
 
 def _checks(bundle: Bundle, task: Task) -> Step | None:
     spec, checks = task.spec or task.planned, declared_checks(bundle, task)
-    return _expressions(steps.CHECKS, task, spec, checks, checks) if spec and checks else None
+    return _expressions(steps.CHECKS, task, spec, checks, {}) if spec and checks else None
 
 
 def _input(task: Task) -> Step | None:
@@ -148,7 +142,7 @@ def _input(task: Task) -> Step | None:
     if given is None and (task.planned is None or task.planned.spec_path):
         return None
     step = _step(steps.INPUT, task.id, "given", given or task.planned, given.as_text if given else "nothing")
-    return replace(step, fields=given.leaves("input") if given and given.data != {} else {})
+    return replace(step, fields=given.leaves("input") if given and given.as_text != "{}" else {})
 
 
 def _policy(bundle: Bundle, task: Task, *, has_limits: bool) -> Step | None:
@@ -162,7 +156,7 @@ def _policy(bundle: Bundle, task: Task, *, has_limits: bool) -> Step | None:
         # The runtime logs every decision, so there its absence is a fact.
         is_unasked = bundle.is_of_the_runtime and task.logged("start")
         return _step(steps.POLICY, task.id, "not asked", task.logged("start")[0]) if is_unasked else None
-    limits = final[0].at("decision.limits|limits") if has_limits else None
+    limits = final[0].limits if has_limits else None
     return replace(
         _step(steps.POLICY, task.id, "allowed", final[0]), fields=limits.leaves("limits") if limits else {}
     )

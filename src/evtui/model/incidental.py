@@ -1,6 +1,7 @@
 """Strips what differs between any two executions of a test: IDs, folders, ports, times, hashes and prose."""
 
 import re
+from collections.abc import Callable
 
 from evtui.values import Json
 
@@ -23,6 +24,8 @@ _GENERATED_FIELD = re.compile(
 )
 _SERIAL_NUMBER = re.compile(r"[A-Za-z]{1,12}[-_]\d{3,}")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
+_TASK_IN_GUARD = re.compile(r"""\b(outputs|policy)(?:\??\.([\w$]+)|\[['"]([^'"]+)['"]\])""")
+_SPACE_OUTSIDE_STRINGS = re.compile(r"""("[^"]*"|'[^']*'|`[^`]*`)|\s+""")
 _PROSE_WORDS = 5
 
 
@@ -51,3 +54,9 @@ def comparable_value(name: str, value: Json, *, is_output: bool) -> Json:
     if is_output and (_SERIAL_NUMBER.fullmatch(value) or value.count(" ") >= _PROSE_WORDS - 1):
         return None
     return without_generated(_FOLDERS.sub("*", value))
+
+
+def comparable_expression(expression: str, task_name: Callable[[str], str]) -> str:
+    """Returns a guard or a check without its spacing, and with `task_name` of each task's ID."""
+    renamed = _TASK_IN_GUARD.sub(lambda found: f"{found[1]}.{task_name(found[2] or found[3])}", expression)
+    return _SPACE_OUTSIDE_STRINGS.sub(r"\1", renamed)

@@ -25,6 +25,7 @@ class PolicyRecord(BundlePart):
     """True if the decision was made after the task had run. Such a decision does not stop the run."""
 
     reason = text("decision.reason|reason|message")
+    limits = InnerPart("decision.limits|limits")
     output = InnerPart("input.output|output")
     ruleset_name = InnerPart("ruleset|policyId|policyBundle|bundleDigest|policyVersion")
 

@@ -58,7 +58,7 @@ def _looks_mutated(bundle: Bundle, flaws: list[Flaw]) -> bool:
     """
     tasks = [bundle.tasks[flaw.task] for flaw in flaws if flaw.task]
     return any(
-        entry.digest.state == "mismatch" and entry.output and entry.output.data == task.output.data
+        entry.digest.state == "mismatch" and entry.output and entry.output.as_text == task.output.as_text
         for task in tasks
         if task.output
         for entry in task.logged("end")

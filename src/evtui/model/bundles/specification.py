@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evtui.formats import acm
-from evtui.model.bundles import Bundle
+from evtui.model.bundles.runs import ReplayRun
 from evtui.model.facts import Cite
 from evtui.text import count, listing
 
@@ -17,7 +17,7 @@ class Requirement(NamedTuple):
     cite: Cite | None
 
 
-def requirements(bundle: Bundle) -> Iterator[Requirement]:
+def requirements(bundle: ReplayRun) -> Iterator[Requirement]:
     first = bundle.ledger[0].cite if bundle.ledger else None
     unhashed = sum(entry.digest.state == "absent" for entry in bundle.ledger)
     lack = f"a hash in {count(unhashed, 'entry', 'entries')}" if unhashed else ""
@@ -29,7 +29,7 @@ def requirements(bundle: Bundle) -> Iterator[Requirement]:
     yield from (_task_io(bundle), _capabilities(bundle), _decisions(bundle), _augmentations(bundle))
 
 
-def _task_io(bundle: Bundle) -> Requirement:
+def _task_io(bundle: ReplayRun) -> Requirement:
     completed = [task for task in bundle.tasks.values() if task.state == "completed"]
     lacking = listing(task.id for task in completed if not (task.input and task.output))
     cite = next((task.output.cite for task in completed if task.output), None)
@@ -38,7 +38,7 @@ def _task_io(bundle: Bundle) -> Requirement:
     )
 
 
-def _capabilities(bundle: Bundle) -> Requirement:
+def _capabilities(bundle: ReplayRun) -> Requirement:
     maps = bundle.objects(acm.CAPABILITY_MAP)
     listed = {
         (each.string("name|id"), each.string("version"))
@@ -59,7 +59,7 @@ def _capabilities(bundle: Bundle) -> Requirement:
     )
 
 
-def _decisions(bundle: Bundle) -> Requirement:
+def _decisions(bundle: ReplayRun) -> Requirement:
     lacks, cite = [], None
     for is_after, states in ((False, ("completed", "failed", "running")), (True, ("completed",))):
         undecided = []
@@ -77,7 +77,7 @@ def _decisions(bundle: Bundle) -> Requirement:
     )
 
 
-def _augmentations(bundle: Bundle) -> Requirement:
+def _augmentations(bundle: ReplayRun) -> Requirement:
     found = bundle.context.each("augmentations") if bundle.context else []
     lacking = listing(
         each.string("artifact|type") or "one" for each in found if not each.string("digest|hash")
