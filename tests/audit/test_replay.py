@@ -86,6 +86,11 @@ def test_a_corrected_guard_would_run_the_task(on_disk):
             lambda plan: plan["edges"][1].update(guard="Math.random() < 2"),
             ["completed"] * 2 + ["undecided", "skipped"],
         ),
+        (lambda plan: plan["edges"][2].update(guard=TYPO), ["completed"] * 3 + ["skipped"]),
+        (
+            lambda plan: plan["tasks"][2].update(verification=["output.n =< 5"]),
+            ["completed"] * 2 + ["failed", "skipped"],
+        ),
         (
             lambda plan: plan["tasks"][1].update(input={}),
             ["completed", "no recording", "undecided", "undecided"],

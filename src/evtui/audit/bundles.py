@@ -44,7 +44,7 @@ class _Requirement:
         if not flaws:
             return None
         first, *others = flaws
-        more = f" There are {len(others):,} more." if others else ""
+        more = f" There {'are' if others[1:] else 'is'} {len(others):,} more." if others else ""
         return self.item("missing" if first.is_absence else "violated", first.message + more, *first.cites)
 
 

@@ -108,7 +108,7 @@ def _alias(task: str, aliases: dict[str, str]) -> str:
 
 
 def _plan(plan: Plan, aliases: dict[str, str]) -> Step:
-    shape = {f"task {_alias(id, aliases)}": "planned" for id in plan.tasks}
+    shape = {f"task {'for ' if id in aliases else ''}{_alias(id, aliases)}": "planned" for id in plan.tasks}
     shape |= {
         f"{_alias(edge.source, aliases)} → {_alias(edge.target, aliases)}": "an edge for errors"
         if edge.on_error

@@ -23,7 +23,7 @@ _BUNDLE_ADVICE = {
     "context": "build the context with sources and provenance",
     "ledger": "run with a policy engine and verification",
     "nucleus": "pass the model calls to the exporter",
-    "rulesets": "pass the policy records and verification results to the exporter",
+    "rulesets": "give the exporter the policy's records and ruleset, and the verification results",
     "fields": "write every required field and file",
 }
 

@@ -242,7 +242,7 @@ def forged(name, value):
     """A field of the matching's output is changed in every copy, with fresh digests."""
     files = bundle()
     old = f'"{name}":{files.json("task-io/match*.output.json")[name]}'
-    files.replace(old, f'"{name}":{value}', "*.jsonl")
+    files.replace(old, f'"{name}":{compact(value)}', "*.jsonl")
     files.edit_json("task-io/match*.output.json", lambda output: output.update({name: value}))
     return rewrite_ledger(files, lambda entries: None)
 
@@ -326,3 +326,59 @@ def task_waits_for_itself(fault):
     files = bundle()
     edge = {"from": files.ids.tasks[3], "to": files.ids.tasks[3]} | ({} if fault else {"onError": "RETRY"})
     return files.edit_json("plans/planA.json", lambda plan: plan["edges"].append(edge))
+
+
+@case("replay.missing-field", "error", ".mached, which is not there (there is matched)", verdict="fail")
+def guard_tests_a_misspelt_flag(fault):
+    return bundle(false_guard="outputs['{match}']." + ("mached" if fault else "urgent"))
+
+
+@case("replay.does-not-follow", "error", "is false, with", verdict="fail")
+def forged_value_could_not_have_been_a_date(fault):
+    return forged("unmatched", "soon" if fault else "2026-01-02T03:04:05.000Z")
+
+
+@case("replay.does-not-follow", "error", "recorded as completed", "it is denied", verdict="fail")
+def ran_although_denied(fault):
+    def deny(entries):
+        first(entries, "POLICY_PRE")["details"]["decision"]["allow"] = not fault
+
+    return rewrite_ledger(bundle().remove("policy/*"), deny)
+
+
+@case("replay.does-not-follow", "error", "recorded as completed 2 times", verdict="fail")
+def ran_twice(fault):
+    def repeat(entries):
+        start, end = first(entries, "TASK_START"), first(entries, "TASK_END")
+        own = entries[entries.index(start) : entries.index(end) + 1]
+        entries[entries.index(start) : entries.index(start)] = own if fault else own[:1]
+
+    return rewrite_ledger(bundle(), repeat)
+
+
+def without_entries(files, type_start, task=None):
+    def drop(entries):
+        entries[:] = [
+            entry
+            for entry in entries
+            if not (entry["type"].startswith(type_start) and task in (None, entry["details"]["taskId"]))
+        ]
+
+    return rewrite_ledger(files.remove("verification/*", "policy/*"), drop)
+
+
+@case(
+    "replay.unchecked", "warning", "{tasks[2]} completed, but its checks have no result", verdict="incomplete"
+)
+def one_verification_removed(fault):
+    return without_entries(files := bundle(), "VERIFICATION", files.ids.tasks[2] if fault else None)
+
+
+@case("replay.unchecked", "warning", "{tasks[2]} completed, but it has no policy", verdict="incomplete")
+def the_decisions_on_one_task_removed(fault):
+    return without_entries(files := bundle(), "POLICY", files.ids.tasks[2] if fault else None)
+
+
+@case("replay.unchecked", "warning", "never run, and is false", "variance = 7.5", verdict="incomplete")
+def host_has_no_verifier(fault):
+    return without_entries(forged("variance", 7.5 if fault else 1.5), "VERIFICATION")

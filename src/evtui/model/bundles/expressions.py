@@ -4,6 +4,8 @@ import re
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from string import digits
 
 from evtui.masking import MASK
 from evtui.model.bundles import javascript
@@ -13,8 +15,8 @@ from evtui.values import Json
 
 _SECONDS_FOR_A_BUNDLE = 20
 _MOST_SHOWN = 4
-_MAY_HAVE_HAD_METHODS = re.compile(r'"\d{4}-\d\d-\d\dT.*|\{\}')
-"""What is left of a date, a map or a set once it has passed through JSON."""
+_LEAST_LIKENESS = 0.85
+_ABSENCE = re.compile(r"\b(?:undefined|null|typeof|in|hasOwn\w*)\b|\?\?")
 _OPERAND = r"(?!\s*(?:undefined|null|void)\b)"
 _COMPARED_AFTER = re.compile(rf"""['"\]]*\s*(?:[<>]=?+|[=!]==?+){_OPERAND}""")
 _COMPARED_BEFORE = re.compile(
@@ -42,15 +44,25 @@ class Evaluation:
         return [] if self.result.obstacle else [read for read in self.result.reads if not read.shown]
 
     @property
-    def compared_with_nothing(self) -> Read | None:
-        """A field that is not there, if the expression only ever compares it, and never tests whether it is there."""
-        return next(
-            (read for read in self.missing if not self.error and self._only_compares(read.path[-1])), None
+    def mistaken_field(self) -> Read | None:
+        """A field that is not there, if the expression only ever compares it, or if it looks misspelt."""
+        expects_absence = _ABSENCE.search(self.expression)
+        mistaken = (
+            read
+            for read in self.missing
+            if self._only_compares(read.path[-1]) or (meant_by(read) and not expects_absence)
         )
+        return None if self.error else next(mistaken, None)
 
     @property
     def is_broken(self) -> bool:
-        return bool(self.error or self.compared_with_nothing)
+        return bool(self.error or self.mistaken_field)
+
+    def unless_changed_by_json(self, recorded: bool) -> "Evaluation":
+        """The run saw live objects, so another result than the recorded one may only be due to JSON."""
+        if self.is_true not in (None, recorded) and self.result.may_have_changed:
+            return not_replayed(self.expression, "it reads a value that JSON may have changed")
+        return self
 
     def _only_compares(self, name: str) -> bool:
         text = self.expression
@@ -92,6 +104,18 @@ class Evaluation:
         return f"{text}, threw {self.error}" if self.error else text
 
 
+def meant_by(read: Read) -> str:
+    """The name of a field that is there, and is spelt nearly as the missing one."""
+    name = read.path[-1]
+    # A name with a prefix or another number, such as `unmatched` or `line2`, is another field.
+    others = {
+        other.lower(): other
+        for other in read.others
+        if abs(len(other) - len(name)) <= 1 and other.rstrip(digits) != name.rstrip(digits)
+    }
+    return next((others[each] for each in get_close_matches(name.lower(), others, 1, _LEAST_LIKENESS)), "")
+
+
 def not_replayed(expression: str, why: str) -> Evaluation:
     return Evaluation(expression, Result(obstacle=why))
 
@@ -110,18 +134,18 @@ class Evaluator:
         started = time.monotonic()
         result = javascript.evaluate(expression, variables)
         self._seconds_left -= time.monotonic() - started
-        if "not a function" in result.error and any(
-            _MAY_HAVE_HAD_METHODS.fullmatch(r.shown) for r in result.reads
-        ):
+        if "not a function" in result.error and result.may_have_changed:
             return replace(result, obstacle="it calls a method of a value that JSON may have changed")
         return result
 
-    def check(self, expression: str, output: Json) -> Evaluation:
+    def check(self, expression: str, output: Json, *, is_javascript: bool = False) -> Evaluation:
         if isinstance(output, str) and MASK in output:
             return not_replayed(expression, "it reads a masked value")
         result = self._evaluate(expression, {"output": output})
         # The host evaluates checks, in a language and with names of its own choice.
-        if result.error.startswith(("SyntaxError", "ReferenceError")) and not result.obstacle:
+        if result.error.startswith(("SyntaxError", "ReferenceError")) and not (
+            result.obstacle or is_javascript
+        ):
             return not_replayed(expression, "it is in the host's own language")
         return Evaluation(expression, result)
 

@@ -4,7 +4,7 @@ ACM runs a plan in passes. In each, a task is ready if every edge into it comes 
 guard or a true one. The run ends when a task fails or is denied, or when none is ready.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -61,9 +61,12 @@ class ReplayedTask:
         return (self.recorded.ending if self.recorded and self.recorded.ending else self.planned).cite
 
     @property
-    def words(self) -> str:
-        """The outcome and its reason, such as `skipped: outputs.assess.eur > 200, with eur = 120`."""
-        return f"{self.outcome}: {self.reason}" if self.reason else self.outcome
+    def prediction(self) -> str:
+        """Such as `it is skipped: outputs.assess.eur > 200, with eur = 120`."""
+        if self.outcome in ("completed", "no recording"):
+            guards = "; ".join(guard.evaluation.words for guard in self.guards.values())
+            return "it runs once, after the tasks that it waits for" + (f": {guards}" if guards else "")
+        return f"it {'fails' if self.outcome == 'failed' else f'is {self.outcome}'}: {self.reason}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,6 +181,8 @@ class _Scheduler:
         branch = entry.branch if entry else None
         if is_foreign and (not self._bundle.is_of_the_runtime or (branch and branch.is_taken)):
             evaluation = not_replayed(edge.guard, "it is in the host's own language")
+        elif branch:
+            evaluation = evaluation.unless_changed_by_json(branch.is_taken)
         is_taken = evaluation.is_true
         has_new_inputs = any(self._ran[id].outcome == "no recording" for id in self._unrecorded)
         if is_taken is None and is_as_recorded and not has_new_inputs:
@@ -217,16 +222,22 @@ class _Scheduler:
             return "no recording", "it would run, with another capability or input than the recorded one"
         if recorded.state == "denied":
             return "denied", "as recorded"
+        decisions = [each for each in recorded.logged_decisions if each.decides_start]
+        if self._bundle.is_of_the_runtime and decisions and not decisions[-1].allowed:
+            return "denied", "the last policy decision before its start refuses it"
         if recorded.state == "failed" and not recorded.has_failed_a_check:
             return "failed", "as recorded"
         output, expressions = recorded.last_output, task.planned.checks
-        task.checks = [
-            self._evaluator.check(each, output.data)
-            if output
-            else not_replayed(each, "the output is not recorded")
-            for each in expressions
-        ]
-        is_as_recorded = recorded.planned is not None and recorded.planned.checks == expressions
+        planned = recorded.planned.checks if recorded.planned else []
+        is_as_recorded = recorded.planned is not None and planned == expressions
+        for each in expressions:
+            is_new = each not in planned and self._bundle.is_of_the_runtime
+            if output is None:
+                task.checks.append(not_replayed(each, "the output is not recorded"))
+            elif each in planned and recorded.state == "completed":
+                task.checks.append(self._evaluator.check(each, output.data).unless_changed_by_json(True))
+            else:
+                task.checks.append(self._evaluator.check(each, output.data, is_javascript=is_new))
         if is_as_recorded and not (recorded.checks or recorded.logged_checks):
             return "completed", ""  # This host ran no checks.
         if failed := [check for check in task.checks if check.is_true is False]:
@@ -263,13 +274,25 @@ class _Scheduler:
 
     def _compare(self) -> None:
         order = {task: number for number, task in enumerate(dict.fromkeys(self._starts()))}
+        endings = Counter(
+            entry.task for entry in self._bundle.entries_of_selected_plan if entry.step == "end"
+        )
         is_unfinished = self._bundle.state == "unfinished" and not self._is_changed
         for task in self._tasks.values():
             state = task.recorded_state
             if is_unfinished and state in ("not run", "running"):
                 continue
-            if task.outcome in ("skipped", "not reached"):
+            is_newly_broken = any(
+                guard.evaluation.is_broken
+                and (edge.source, edge.target, edge.guard) not in self._recorded_guards
+                for edge, guard in task.guards.items()
+            )
+            if is_newly_broken:
+                task.difference = f"{state}, with a guard that was not broken in this way"
+            elif task.outcome in ("skipped", "not reached"):
                 task.difference = state if state in _STARTED else ""
+            elif endings[task.id] > 1 and self._bundle.is_of_the_runtime and not self._is_changed:
+                task.difference = f"completed {endings[task.id]} times"
             elif task.outcome != state:
                 task.difference = state
             elif later := [

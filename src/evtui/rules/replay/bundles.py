@@ -253,7 +253,8 @@ def result_differs(scenario: Scenario) -> Iterable[Observation]:
     "bundle.copies-differ",
     "integrity",
     "error",
-    f"Trust the ledger entry if its digest matches: the file was edited, or is left from another run. {_EXPORT_AGAIN}",
+    "Trust the ledger entry if its digest matches: the file was edited, is left from another run, or lacks what "
+    f"came before a resume. {_EXPORT_AGAIN}",
     symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS, Symptom.MISMATCHED_BUNDLE_PART],
     verdict="incomplete",
 )

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from evtui.analysis.scenario import Scenario
 from evtui.model.bundles import Bundle
+from evtui.model.bundles.expressions import meant_by
+from evtui.model.bundles.javascript import Read
 from evtui.model.bundles.replay import Guard, Replay, ReplayedTask
 from evtui.model.facts import Cite
 from evtui.rules.causes import Symptom
@@ -70,12 +72,12 @@ def guard_threw(scenario: Scenario) -> Iterator[Observation]:
     symptoms=[Symptom.CONFLICTING_RECORDS],
 )
 def missing_field(scenario: Scenario) -> Iterator[Observation]:
-    """A guard, or a check that passed, compares a field that is not there. The finding is an error if the task before
-    the guard has several branches and none of them ran.
+    """A guard, or a check that passed, compares a field that is not there, or reads a misspelt one. The finding is an
+    error if the task before the guard has several branches and none of them ran.
     """
     for bundle, replay in _replays(scenario):
         for task, guard in _guards(replay):
-            if (read := guard.evaluation.compared_with_nothing) and not replay.was_cut_short_for(guard):
+            if (read := guard.evaluation.mistaken_field) and not replay.was_cut_short_for(guard):
                 source = guard.edge.source
                 branches = [each for _, each in _guards(replay) if each.edge.source == source]
                 is_dead_end = len(branches) > 1 and not any(each.is_taken for each in branches)
@@ -83,7 +85,7 @@ def missing_field(scenario: Scenario) -> Iterator[Observation]:
                     f"No branch after {source} ran" if is_dead_end else f"Task {task.id} is {task.outcome}"
                 )
                 yield Observation(
-                    f"{_label(guard)} compares {one_line('.'.join(read.path))}, which is not there. {result}.",
+                    f"{_label(guard)} reads {_missing(read)}. {result}.",
                     [*_cites(guard), _output_cite(bundle, source)],
                     [bundle.task_identifier(task.id)],
                     about=[bundle.identifier],
@@ -92,15 +94,20 @@ def missing_field(scenario: Scenario) -> Iterator[Observation]:
                 )
         for task in replay.tasks.values():
             for check in task.checks:
-                if check.is_true and (read := check.compared_with_nothing):
+                if check.is_true and (read := check.mistaken_field):
                     yield Observation(
-                        f"The check `{one_line(check.expression)}` of task {task.id} passed only because "
-                        f"{one_line('.'.join(read.path))} is not there.",
+                        f"The check `{one_line(check.expression)}` of task {task.id} passed, but reads "
+                        f"{_missing(read)}.",
                         [task.planned.cite, _output_cite(bundle, task.id)],
                         [bundle.task_identifier(task.id)],
                         about=[bundle.identifier],
                         signature=read.path[-1],
                     )
+
+
+def _missing(read: Read) -> str:
+    meant = f" (there is {one_line(name)})" if (name := meant_by(read)) else ""
+    return f"{one_line('.'.join(read.path))}, which is not there{meant}"
 
 
 def _output_cite(bundle: Bundle, id: str) -> Cite | None:
@@ -113,7 +120,8 @@ def _output_cite(bundle: Bundle, id: str) -> Cite | None:
     "replay",
     "error",
     "Do not rely on this bundle until you have compared it with the original. Either a value was edited and hashed "
-    "again, or the run saw another value: a later task changed it in place, or JSON could not hold it.",
+    "again, or the run saw another value: a later task changed it in place, JSON could not hold it, or a resume "
+    "lost it, as it does the policy's decisions.",
     symptoms=[Symptom.CONFLICTING_RECORDS, Symptom.MISMATCHED_BUNDLE_PART],
 )
 def does_not_follow(scenario: Scenario) -> Iterator[Observation]:
@@ -136,13 +144,49 @@ def does_not_follow(scenario: Scenario) -> Iterator[Observation]:
             cites = [guard.entry.details.cite, _output_cite(bundle, guard.edge.source), guard.edge.guard.cite]
         elif differing := [task for task in tasks if task.difference and task.outcome != "undecided"]:
             task = differing[0]
-            message = f"Task {task.id} is recorded as {task.difference}, but the plan gives “{task.words}”."
+            message = f"Task {task.id} is recorded as {task.difference}, but by the plan {task.prediction}."
             ending = task.recorded.ending if task.recorded else None
             cites = [ending.cite if ending else None, _output_cite(bundle, task.id), task.planned.cite]
         else:
             continue
         identifiers = [bundle.task_identifier(task.id)]
         yield Observation(message, cites, identifiers, about=[bundle.identifier], certain=False)
+
+
+@rule(
+    "replay.unchecked",
+    "replay",
+    "warning",
+    "Do not rely on the task's result. Run the plan with a verifier and a policy engine for every task, or compare "
+    "the bundle with the original.",
+    symptoms=[Symptom.MISSING_DATA, Symptom.CONFLICTING_RECORDS],
+    verdict="incomplete",
+)
+def unchecked(scenario: Scenario) -> Iterator[Observation]:
+    """A completed task has no verification or no policy decision although other tasks have theirs, or has a check that
+    nobody ran and that is false.
+    """
+    for bundle, replay in _replays(scenario):
+        verifies, decides = bool(bundle.logged("check")), bool(bundle.logged("policy"))
+        for task in replay.tasks.values():
+            if (recorded := task.recorded) is None or not recorded.state == task.outcome == "completed":
+                continue
+            is_unverified = task.checks and not (recorded.logged_checks or recorded.checks)
+            if is_unverified and (false := [check for check in task.checks if check.is_true is False]):
+                lack = f"its check was never run, and is false: {false[0].words}"
+            elif is_unverified and verifies:
+                lack = "its checks have no result, unlike those of other tasks"
+            elif decides and not (recorded.logged_decisions or recorded.decisions):
+                lack = "it has no policy decision, unlike other tasks"
+            else:
+                continue
+            yield Observation(
+                f"Task {task.id} completed, but {lack}.",
+                [task.cite, task.planned.cite],
+                [bundle.task_identifier(task.id)],
+                about=[bundle.identifier],
+                signature=task.planned.capability,
+            )
 
 
 @rule(

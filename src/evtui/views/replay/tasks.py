@@ -145,7 +145,9 @@ class TaskNodes:
             and replayed.difference
             and not any(g.contradicts_the_ledger for g in replayed.guards.values())
         ):
-            label = [Segment(f"The replay gives “{replayed.words}”.", "error")]
+            label = [
+                Segment(f"Recorded as {replayed.difference}, but by the plan {replayed.prediction}.", "error")
+            ]
             yield ReplayNode("replay", BAD, label, replayed.planned.cite, wraps=True)
 
     def _edges(self, task: Task) -> Iterator[ReplayNode]:

@@ -30,6 +30,8 @@ class Read(NamedTuple):
     path: tuple[str, ...]
     shown: str
     """The value as JSON, shortened. Empty if the field is not there."""
+    others: tuple[str, ...]
+    """For a field that is not there, the names of the fields that are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,8 @@ class Result:
     """What the expression threw."""
     obstacle: str = ""
     """Why the expression could not be evaluated here. The other fields then say nothing about it."""
+    may_have_changed: bool = False
+    """True if it read a value that may have been something else before it passed through JSON."""
     reads: tuple[Read, ...] = ()
     listed: tuple[tuple[str, ...], ...] = ()
     """The paths of the objects whose keys the expression listed."""
@@ -94,8 +98,10 @@ def evaluate(expression: str, variables: Mapping[str, Json]) -> Result:
             is_true=answer["isTrue"] is True,
             error=one_line(answer["error"]),
             obstacle=one_line(answer["obstacle"]),
+            may_have_changed=answer["mayHaveChanged"] is True,
             reads=tuple(
-                Read(_path(path), one_line(shown, _LONGEST_VALUE)) for path, shown in answer["reads"]
+                Read(_path(path), one_line(shown, _LONGEST_VALUE), _path(others))
+                for path, shown, others in answer["reads"]
             ),
             listed=tuple(map(_path, answer["listed"])),
         )

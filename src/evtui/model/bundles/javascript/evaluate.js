@@ -2,9 +2,10 @@
 (request => {
   const MOST_READS = 200, LONGEST = 400;
   const { stringify } = JSON;
+  const shortened = text => text.slice(0, LONGEST).toWellFormed();
   const { expression, variables } = JSON.parse(request);
   const reads = new Map(), listed = new Map(), proxies = new Map();
-  let obstacle = "", error = "", isTrue = false, isMasked = false;
+  let obstacle = "", error = "", isTrue = false, isMasked = false, mayHaveChanged = false;
 
   // The bundle does not record what these gave on the host.
   const unrecorded = what => () => {
@@ -38,8 +39,14 @@
     if (typeof key === "symbol" || key === "toJSON" || (value !== undefined && !Object.hasOwn(target, key))) return value;
     const path = [...parent, key];
     if (typeof value === "string" && value.includes("[MASKED]")) isMasked = true;
+    // JSON leaves a text of a date, null of NaN and Infinity, and an empty object of a map or a set.
+    const isEmpty = value?.constructor === Object && !Object.keys(value).length;
+    if (value === null || isEmpty || (typeof value === "string" && /^\d{4}-\d\d-\d\dT.*Z$/.test(value))) mayHaveChanged = true;
     // Which outputs were read decides whether the result holds, so those reads are never left out.
-    if (reads.size < MOST_READS || parent.length === 1) reads.set(stringify(path), [path, value]);
+    if (reads.size < MOST_READS || parent.length === 1) {
+      const others = value === undefined ? Object.keys(target).slice(0, MOST_READS) : [];
+      reads.set(stringify(path), [path, value, others.map(shortened)]);
+    }
     return watched(value, path);
   };
 
@@ -48,7 +55,7 @@
     const given = names.map(name => watched(scope[name], [name]));
     isTrue = Boolean(new Function(...names, `return ${expression};`)(...given));
   } catch (thrown) {
-    error = String(thrown).slice(0, LONGEST).toWellFormed();
+    error = shortened(String(thrown));
     if (/^InternalError|out of memory|call stack|invalid string length/.test(error) || thrown === null)
       obstacle ||= "it exceeds the limits on time and memory";
   }
@@ -57,6 +64,6 @@
   // Of an object that was read only on the way to one of its fields, the field is shown.
   const all = [...reads.values()], holders = new Set(all.map(([path]) => stringify(path.slice(0, -1))));
   const shown = all.filter(([path]) => !holders.has(stringify(path)))
-    .map(([path, value]) => [path, (stringify(value) ?? "").slice(0, LONGEST).toWellFormed()]);
-  return stringify({ isTrue, error, obstacle, reads: shown, listed: [...listed.values()] });
+    .map(([path, value, others]) => [path, shortened(stringify(value) ?? ""), others]);
+  return stringify({ isTrue, error, obstacle, mayHaveChanged, reads: shown, listed: [...listed.values()] });
 })
