@@ -31,3 +31,10 @@ class EvidenceChanged(EvtuiError):
         super().__init__(
             f"{path} has changed or was removed since it was read; open it again, or use --follow"
         )
+
+
+class TermError(EvtuiError):
+    """A term of a search or a filter cannot be understood."""
+
+    def __init__(self, term: str, why: str) -> None:
+        super().__init__(f"{term}: {why}")

@@ -11,6 +11,7 @@ from evtui.analysis.timeline.arranging import arrange
 from evtui.model.contents import value_at
 from evtui.store.query import mentions
 from evtui.views import record as record_view
+from evtui.views.rows import Folds
 from evtui.views.timeline.pane import Timelines, stream_of
 
 
@@ -180,14 +181,14 @@ def test_filter_terms(with_store, text, lines):
 def test_a_record_shows_long_text_in_full_and_unfolds_json_in_strings(opened):
     document = {"raw": json.dumps({"a.b": {"id": 7}}), "out": "first\nsecond " + "word " * 60 + "last"}
     record = opened({"a.json": json.dumps(document)}).store.get(1)
-    shown = record_view.rows(record, 40, field="raw.a.b.id")
+    shown = record_view.rows(record, 40, Folds(), field="raw.a.b.id")
     lines = [row.text.strip() for row in shown]
     assert has_in_order(lines, "raw  JSON in a string", "id  7", "first", "second word", "last")
     assert max(len(row.text) for row in shown) <= 40
     assert [row.text.strip() for row in shown if row.field == "raw.a.b.id"] == ["id  7"]
     assert value_at(record.data, "raw.a.b.id") == 7
     assert "id  7" not in [
-        row.text.strip() for row in record_view.rows(record, 40, frozenset([shown[0].key]))
+        row.text.strip() for row in record_view.rows(record, 40, Folds(frozenset([shown[0].key])))
     ]
 
 

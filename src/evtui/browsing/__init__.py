@@ -2,6 +2,6 @@
 
 from evtui.browsing.names import Named
 from evtui.browsing.reader import Reader
-from evtui.browsing.snapshot import Snapshot, Stage, search_words
+from evtui.browsing.snapshot import Snapshot, Stage
 
-__all__ = ["Named", "Reader", "Snapshot", "Stage", "search_words"]
+__all__ = ["Named", "Reader", "Snapshot", "Stage"]

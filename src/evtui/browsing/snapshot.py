@@ -1,6 +1,6 @@
 """The evidence at one stage of loading, and the queries that the explorer makes of it."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from enum import IntEnum
 from functools import cached_property, partial
 from itertools import islice
@@ -14,8 +14,9 @@ from evtui.analysis.timeline.arranging import arrange
 from evtui.browsing.names import Named, find_by_name
 from evtui.formats.identifiers import Identifier
 from evtui.model.contents import value_at
+from evtui.model.facts import Cite
 from evtui.record import Artifact, Record
-from evtui.store.query import filters, mentions
+from evtui.store.query import mentions
 from evtui.store_values import Known
 from evtui.views import files
 from evtui.views.listing import Hit, Listing, StaticListing
@@ -24,6 +25,7 @@ from evtui.views.timeline.pane import Timelines
 from evtui.workspace import Workspace
 
 if TYPE_CHECKING:
+    from evtui.analysis.hits import Hits
     from evtui.diagnosis.results import Diagnosis
     from evtui.views.joins import Joins
 
@@ -44,11 +46,6 @@ class NextRecord(NamedTuple):
     record: int
     has_wrapped: bool
     """True if the search passed one end of the timeline and continued from the other."""
-
-
-def search_words(search: str) -> list[str]:
-    """Returns the words to highlight for a search."""
-    return [term.value for term in filters.parse(search) if not term.negated]
 
 
 class Snapshot:
@@ -178,6 +175,12 @@ class Snapshot:
             lambda: mentions.known(self._store, prefix, within=self.workspace.records),
         )
 
+    def hits(self, search: str) -> "list[Hits]":
+        from evtui.analysis import hits
+
+        scenarios = [diagnosis.scenario for diagnosis in self.diagnoses.values()]
+        return self.remember(("hits", search), lambda: hits.search(scenarios, search))
+
     def filtered(self, listed: StaticListing, search: str) -> StaticListing:
         return listed.filtered(Search(self._store, search))
 
@@ -239,16 +242,28 @@ class Snapshot:
 
         return export.suggest(self._store, name, ".html")
 
-    def export(self, out: Path, scenarios: Collection[str], records: Collection[int]) -> str:
-        """Exports `records` if there are any, otherwise `scenarios`. Returns a summary for the user."""
+    def export(self, out: Path, scenarios: Collection[str], records: Mapping[int, str]) -> str:
+        """Exports `records` with their notes if there are any, otherwise `scenarios`. Returns a summary."""
         from evtui.reports import export
 
         wanted = {record.artifact.scenario for record in self._store.get_many(records).values()} or scenarios
         diagnoses = [diagnosis for name, diagnosis in self.diagnoses.items() if name in wanted]
         tables = self.workspace.tables
+        notes = self._by_citation(records)
         return " ".join(
-            export.export(self._store, tables, diagnoses, out, overwrite=False, records=records or None)
+            export.export(
+                self._store, tables, diagnoses, out, overwrite=False, records=records or None, notes=notes
+            )
         )
+
+    def bug_report(self, scenario: str, finding: int, marks: Mapping[int, str]) -> str:
+        from evtui.reports import export
+
+        diagnosis, tables = self.diagnoses[scenario], self.workspace.tables
+        return export.bug_report_on(self._store, tables, diagnosis, finding, marks, self._by_citation(marks))
+
+    def _by_citation(self, notes: Mapping[int, str]) -> dict[str, str]:
+        return {Cite(record).location: notes[id] for id, record in self._store.get_many(notes).items()}
 
     def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
         """Returns `work()`, cached by key. The last few results are kept, so that going back to a view is instant."""

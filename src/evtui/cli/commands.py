@@ -15,7 +15,7 @@ from evtui.cli.group import DEFAULT, ExplorerByDefault
 from evtui.cli.inputs import EVIDENCE, Inputs, loaded, opening_options, opens_evidence
 from evtui.errors import EvtuiError
 from evtui.text import one_line
-from evtui.tui.registry import TABS
+from evtui.tui.registry import TABS, TERMS
 from evtui.version import VERSION
 
 _audit = click.option("--audit", is_flag=True, help="Audit evidence that does not claim to be a test, too.")
@@ -38,7 +38,9 @@ def _examples(*lines: str) -> str:
         "evtui                                  explore this project's runs",
         "evtui artifacts.zip                    explore a failed run",
         "evtui ci.zip ~/.a5c --view graph       join evidence from two places",
-        "evtui check nightly/ --format junit    say what broke, for CI",
+        "evtui check artifacts.zip              say what broke, and cite the proof",
+        "evtui show FILE:LINE artifacts.zip     open a citation among its neighbours",
+        "evtui search 'rm -rf' artifacts.zip    find the session or run where it happened",
     )
     + '\n\n\b\nCompletion (also zsh_source, fish_source):\n  eval "$(_EVTUI_COMPLETE=bash_source evtui)"',
 )
@@ -132,11 +134,70 @@ def check(
     from evtui.reports.gate import Gate
 
     gate = Gate.of(strict, fail_on, ignore, baselines.read(baseline) if baseline else None)
-    layout = {"width": terminal.prose_width(), "verbose": verbose} if format == "text" else {}
+    layout = {"width": terminal.prose_width(), "verbose": verbose, "audit": audit} if format == "text" else {}
     with loaded(inputs.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
         result = gate.check(workspace.diagnoses())
         terminal.write([importlib.import_module(f"evtui.reports.{format}").render(result, **layout)])
         return result.exit_code
+
+
+@evtui.command(
+    epilog=_examples(
+        "evtui show events.ndjson:47 artifacts/     a record that check or search cites",
+        "evtui show 01KTTJEC1DJ3 artifacts/         the timeline of a run or a session",
+        "evtui show last                            that of this project's newest run",
+    )
+)
+@click.argument("what", metavar="FILE:LINE|ID")
+@opens_evidence(or_current_folder=True)
+@click.option(
+    "--context",
+    metavar="N",
+    type=click.IntRange(0),
+    help="Rows on each side of the record (default: 6), or at each end of a timeline (30).",
+)
+@click.option("--full", is_flag=True, help="Print all of a long record.")
+@_format("text", "json")
+@_reveal
+def show(inputs: Inputs, what: str, context: int | None, full: bool, format: str, reveal: bool) -> None:
+    """Print a cited record with its joins and neighbours, or a run's timeline.
+
+    FILE may be only the end of a path. ID is that of a run, a session or anything else, or a unique prefix of one.
+    """
+    from evtui.browsing import showing
+
+    with loaded(inputs.workspace(reveal=reveal), diagnose=True) as workspace:
+        with terminal.progress_bar("Loading text") as workspace.store.on_text_progress:
+            width = terminal.rows_width()
+            text = showing.show(workspace, what, context=context, is_full=full, format=format, width=width)
+        terminal.write([text])
+
+
+@evtui.command(
+    epilog=_examples(
+        "evtui search 'npm publish' ~/.claude       sessions with both words in one record",
+        """evtui search '"rm -rf" tool=Bash'          a phrase, in this project's shell commands""",
+        "evtui search 'ECONNRESET|ETIMEDOUT ts>17:06' artifacts/",
+    )
+    + "\n\n\b\nTerms:\n"
+    + "\n".join(f"  {term:<19}{about}" for term, about in TERMS.items())
+)
+@click.argument("terms")
+@opens_evidence(or_current_folder=True)
+@_format("text", "json")
+def search(inputs: Inputs, terms: str, format: str) -> None:
+    """Say in which sessions and runs something happened.
+
+    Prints a row for each, with its number of hits and a few snippets. TERMS is one argument, and all its terms must
+    hold for one record. A secret cannot be found.
+    """
+    from evtui.analysis import hits
+    from evtui.reports import search as output
+
+    with loaded(inputs.workspace()) as workspace:
+        terminal.write(
+            [output.render(hits.search(workspace.scenarios(), terms), format, terminal.rows_width())]
+        )
 
 
 @evtui.command(
@@ -244,6 +305,7 @@ def replay(bundle: str, plan: Path | None, format: str, **opening: Any) -> int:
     epilog=_examples(
         "evtui export artifacts/ --out bug.zip       evidence that evtui reopens",
         "evtui export artifacts/ --out bug.html      one page for someone without evtui",
+        "evtui export artifacts/ --out bug.md        a bug report to paste",
         "evtui export nightly/ --out runs.duckdb     the tables; a folder gets Parquet",
         "evtui export --out runs.otlp.json           traces for OpenTelemetry",
     )
@@ -253,7 +315,7 @@ def replay(bundle: str, plan: Path | None, format: str, **opening: Any) -> int:
     "--out",
     required=True,
     type=click.Path(path_type=Path),
-    help="A .zip, .html, .duckdb or .otlp.json, or a folder.",
+    help="A .zip, .html, .md, .duckdb or .otlp.json, or a folder.",
 )
 @click.option("--force", is_flag=True, help="Overwrite an earlier export.")
 @click.option("--full-transcripts", is_flag=True, help="Do not shorten the transcripts.")
@@ -262,7 +324,7 @@ def replay(bundle: str, plan: Path | None, format: str, **opening: Any) -> int:
 def export(
     inputs: Inputs, out: Path, force: bool, full_transcripts: bool, all_sessions: bool, audit: bool
 ) -> None:
-    """Write masked evidence, a report page, the tables or traces.
+    """Write masked evidence, a report page, a bug report, the tables or traces.
 
     Of your own sessions, it takes those that are joined to a run or cited by a finding, and shortens their
     transcripts. Only you can read the file.

@@ -16,6 +16,7 @@ import click
 from evtui.errors import EvtuiError
 
 _PIPED_WIDTH = 110
+_PIPED_ROWS_WIDTH, _NARROWEST_ROWS = 160, 60
 _WIDEST_PROSE = 120
 _LONG_WORK_SECONDS = 0.7
 _LINES_PER_WRITE = 500
@@ -39,6 +40,10 @@ def screen_width() -> int | None:
 
 def prose_width() -> int:
     return min(screen_width() or _PIPED_WIDTH, _WIDEST_PROSE)
+
+
+def rows_width() -> int:
+    return max(screen_width() or _PIPED_ROWS_WIDTH, _NARROWEST_ROWS)
 
 
 def write(pieces: Iterable[str]) -> None:

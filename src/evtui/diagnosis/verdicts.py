@@ -108,10 +108,12 @@ def _own_outcomes(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[L
     stubbed = {artifact.format.layer for artifact in scenario.artifacts if artifact.format.scraped}
     if tests := scenario.live_tests:
         extent = _extent(check=sum(len(test.checks) for test in tests))
-        yield _tally("test", [test.status for test in tests], extent, good="passed", unfinished=["skipped"])
+        yield _tally(
+            "test", "test", [test.status for test in tests], extent, good="passed", unfinished=["skipped"]
+        )
     if agents := scenario.agent_runs:
         endings = [run.exit_reason or "open" for run in agents]
-        yield _tally("gateway", endings, _extent(run=len(agents)), unfinished=["open"])
+        yield _tally("gateway", "run", endings, _extent(run=len(agents)), unfinished=["open"])
     elif "agent-mux" in stubbed:
         yield LayerOutcome("gateway", "stub", "stub")
     if scenario.transcripts:
@@ -124,17 +126,19 @@ def _own_outcomes(scenario: Scenario, findings: Sequence[Finding]) -> Iterator[L
         states = [run.state if run.has_ended else run_status(run) for run in sdk_runs]
         states = ["unfinished" if state == "created" else state for state in states]
         extent = _extent(run=len(sdk_runs), effect=sum(len(run.effects) for run in sdk_runs))
-        yield _tally("SDK", states, extent, unfinished=["waiting", "stalled", "unfinished", "unknown"])
+        yield _tally("SDK", "run", states, extent, unfinished=["waiting", "stalled", "unfinished", "unknown"])
     elif "sdk" in stubbed:
         yield LayerOutcome("SDK", "stub", "stub")
     if requests := [request for trace in scenario.traces for request in trace.requests]:
         outcomes = ["ok" if request.outcome == "cancelled" else request.outcome for request in requests]
-        yield _tally("transport", outcomes, _extent(request=len(requests)), good="ok")
+        yield _tally("transport", "request", outcomes, _extent(request=len(requests)), good="ok")
     elif "transport" in stubbed:
         yield LayerOutcome("transport", "stub", "stub")
     if bundles := scenario.bundles:
         extent = _extent(task=sum(len(bundle.tasks) for bundle in bundles))
-        yield _tally("replay", [bundle.state for bundle in bundles], extent, unfinished=["unfinished"])
+        yield _tally(
+            "replay", "bundle", [bundle.state for bundle in bundles], extent, unfinished=["unfinished"]
+        )
 
 
 def _extent(**amounts: int) -> str:
@@ -142,13 +146,19 @@ def _extent(**amounts: int) -> str:
 
 
 def _tally(
-    layer: str, states: Sequence[str], extent: str, *, good: str = "completed", unfinished: Sequence[str] = ()
+    layer: str,
+    noun: str,
+    states: Sequence[str],
+    extent: str,
+    *,
+    good: str = "completed",
+    unfinished: Sequence[str] = (),
 ) -> LayerOutcome:
     others = Counter(state for state in states if state != good)
     if not others:
         return LayerOutcome(layer, "ok", good, extent)
     worst = min(others, key=lambda state: (state in unfinished, -others[state], state))
-    word = worst if len(states) == 1 else f"{others[worst]} of {len(states)} {worst}"
+    word = worst if len(states) == 1 else f"{others[worst]:,} of {count(len(states), noun)} {worst}"
     return LayerOutcome(layer, "open" if worst in unfinished else "failed", word, extent)
 
 
@@ -163,7 +173,8 @@ def _sessions(scenario: Scenario) -> LayerOutcome:
     extent = _extent(session=len(scenario.transcripts))
     if not states:
         return LayerOutcome("agent", "idle", "not judged", extent)
-    return _tally("agent", states, extent, good="replied", unfinished=UNSETTLED)
+    noun = "session" if len(states) == len(own) else "judged session"
+    return _tally("agent", noun, states, extent, good="replied", unfinished=UNSETTLED)
 
 
 def _hooks(scenario: Scenario, findings: Sequence[Finding]) -> LayerOutcome:

@@ -4,13 +4,22 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal
+from typing import Literal, get_args
 
 from evtui.formats.events import Producer
 from evtui.values import Json, Object
 
 Layer = Literal["agent-mux", "agent", "hooks", "sdk", "transport", "replay", "scenario", "other"]
 
+LAYER_NAMES: dict[Layer, str] = {layer: layer for layer in get_args(Layer)}
+LAYER_NAMES |= {
+    "agent-mux": "gateway",
+    "sdk": "SDK",
+    "transport": "proxy",
+    "scenario": "test",
+    "other": "file",
+}
+"""Each layer's name in the timeline."""
 Reader = Callable[[str], Iterable[tuple[int, Json]]]
 """Turns text that is not JSON into records. Yields a line number with an object, or with a line of plain text."""
 

@@ -73,6 +73,13 @@ class Proof:
     cites: Sequence[Cite]
 
 
+@dataclass(frozen=True)
+class Quotation:
+    """One line of evidence, as it is."""
+
+    text: str
+
+
 class Member(NamedTuple):
     """A scenario or a run in the overview, with its root cause."""
 
@@ -114,5 +121,16 @@ class LeftOut:
 
 
 Block = (
-    Section | Fold | Paragraph | Layers | FindingBlock | Proof | Excerpt | Choice | Members | Table | LeftOut
+    Section
+    | Fold
+    | Paragraph
+    | Layers
+    | FindingBlock
+    | Proof
+    | Quotation
+    | Excerpt
+    | Choice
+    | Members
+    | Table
+    | LeftOut
 )

@@ -49,6 +49,8 @@ class Layout:
     """If set, every list is cut at this length."""
     is_verbose: bool = False
     """True to add the scenarios that pass, and the audit of evidence that is not a test."""
+    lists_audit: bool = False
+    """True to list the unmet audit items, which are otherwise folded."""
     has_all_chains: bool = False
     """True to add the session chains that no finding is about."""
     picked: Collection[int] | None = None
@@ -107,8 +109,10 @@ class Layout:
         blocks += map(self._group, matrix.groups)
         blocks += self._other_findings("Other errors", matrix.other_errors, _MANY)
         blocks += self._other_findings("Warnings", matrix.warnings, _SOME)
-        if matrix.coverage_lines:
-            blocks.append(Section("Coverage", list(map(Paragraph, matrix.coverage_lines))))
+        if matrix.shows_coverage:
+            blocks.append(Paragraph(matrix.coverage, label="Coverage"))
+        if matrix.shows_coverage and self.is_verbose and matrix.not_covered:
+            blocks.append(Paragraph(", ".join(each.id for each in matrix.not_covered), label="Not covered"))
         return Section(first, blocks)
 
     def _not_judged(self) -> list[Block]:
@@ -168,6 +172,7 @@ class Layout:
             blocks += self._not_judged()
         findings = [f for f in diagnosis.findings if self.picked is None or any(map(f.cites, self.picked))]
         faults = [finding for finding in findings if finding.role != "note"]
+        faults = [finding for finding in faults if self.is_verbose or not phrases.repeats_its_cause(finding)]
         blocks += [*self._findings(faults[: self.most], diagnosis), *self._left_out(faults, "finding")]
         notes = self._notes([finding for finding in findings if finding.role == "note"], diagnosis)
         blocks += (
@@ -240,11 +245,10 @@ class Layout:
     def _audit(self, diagnosis: Diagnosis) -> list[Block]:
         audit = diagnosis.audit if self.is_verbose else diagnosis.shown_audit
         unmet = [item for status in _UNMET for item in audit.items if item.status == status]
-        # Below a root cause, most unmet items only repeat that cause.
-        shown = _SOME if diagnosis.verdict == "pass" or self.result.is_strict else _FEW
+        shown = _SOME if self.lists_audit or self.result.is_strict else 0
         rest = unmet[shown:] + [item for item in audit.items if item.status not in _UNMET]
         blocks = self._folded(
-            unmet[:shown], rest, "item", lambda each: [_audit_table(each)], len(unmet[shown:])
+            unmet[:shown], rest, "item", lambda each: [_audit_table(each)], len(unmet[shown:]) if shown else 0
         )
         return (
             [Section("Audit", blocks, summary=_audit_summary(audit), shows_summary=True)]

@@ -15,6 +15,7 @@ from evtui.reports.blocks import (
     Members,
     Paragraph,
     Proof,
+    Quotation,
     Section,
     Table,
 )
@@ -37,10 +38,14 @@ _LIST_LENGTHS = (None, 1000, 300, 150, 100, 60, 30, 10, 3, 1, 0)
 def render(result: CheckResult) -> str:
     """Lists are cut until the text fits GitHub's limit for a job summary. GitHub shows nothing of a larger one."""
     for most in _LIST_LENGTHS:
-        text = _blocks(Layout(result, most).whole(), level=2) + "\n"
+        text = render_blocks(Layout(result, most).whole())
         if len(text.encode()) < LARGEST:
             break
     return text
+
+
+def render_blocks(blocks: Sequence[Block]) -> str:
+    return _blocks(blocks, level=2) + "\n"
 
 
 def _blocks(blocks: Sequence[Block], level: int) -> str:
@@ -74,7 +79,13 @@ def _block(block: Block, level: int) -> Iterator[str]:
         case FindingBlock():
             yield from _finding(block, level)
         case Proof():
-            yield "\n".join(f"- {_citation(cite)}" for cite in block.cites)
+            yield "\n".join(
+                f"- {_cell_code(cite.location)} {_text(phrases.quotation(cite))}" for cite in block.cites
+            )
+        case Quotation():
+            # No run of backticks in the text is long enough to close the fence.
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
+            yield f"{fence}text\n{block.text}\n{fence}"
         case Excerpt():
             yield _text(excerpt.title(block))
             # No line of an excerpt can close the fence, since each begins with its margin.

@@ -1,13 +1,14 @@
 """Renders the report for a terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import click
 
 from evtui.analysis.sdk.source_excerpts import Excerpt
 from evtui.diagnosis.matrix import is_matrix
+from evtui.model.facts import Cite
 from evtui.reports.blocks import (
     Block,
     FindingBlock,
@@ -26,19 +27,22 @@ from evtui.reports.result import CheckResult
 from evtui.rules.fixes import Choice
 from evtui.text import count, one_line, printable
 from evtui.views import excerpt, phrases, symbols
-from evtui.views.rows import Tone
+from evtui.views.rows import Row, Segment, Tone
 
 _COLOURS = {"error": "red", "warning": "yellow", "ok": "green"}
 _DEEPEST_INDENT = 4
 _NARROWEST_TEXT = 20
+_SHOW_HINT = "`evtui show FILE:LINE PATH` opens a citation, and `evtui check --verbose` prints more."
 _MATRIX_HINT = "A cause that repeats is shown once. `evtui check --verbose` prints every finding."
 
 
-def render(result: CheckResult, *, width: int = 100, verbose: bool = False) -> str:
+def render(result: CheckResult, *, width: int = 100, verbose: bool = False, audit: bool = False) -> str:
     """The text has colour codes, which `click.echo` removes where they do not belong."""
-    blocks = Layout(result, is_verbose=verbose).whole()
+    blocks = Layout(result, is_verbose=verbose, lists_audit=audit).whole()
     if is_matrix(result.diagnoses) and not verbose:
         blocks.append(Paragraph(_MATRIX_HINT, "dim"))
+    elif not verbose and any(diagnosis.cause for diagnosis in result.diagnoses):
+        blocks.append(Paragraph(_SHOW_HINT, "dim"))
     return render_blocks(blocks, width=width, verbose=verbose)
 
 
@@ -48,6 +52,19 @@ def render_blocks(blocks: Sequence[Block], *, width: int, verbose: bool = False)
     for block in blocks:
         lines += ["", *renderer.block(block, 0)] if isinstance(block, Paragraph) else renderer.block(block, 0)
     return "\n".join(lines).strip("\n") + "\n"
+
+
+def render_rows(rows: Iterable[Row]) -> str:
+    """Renders the rows of a pane. They cannot be unfolded here, so their fold marks are blank."""
+
+    def styled(segment: Segment) -> str:
+        return (
+            " " * len(segment.text)
+            if segment.text.strip() in ("▸", "▾")
+            else _styled(segment.text, segment.tone)
+        )
+
+    return "".join("".join(map(styled, row.segments)).rstrip() + "\n" for row in rows)
 
 
 def _styled(text: str, tone: Tone = "plain", *, bold: bool = False) -> str:
@@ -88,8 +105,7 @@ class _Renderer:
             case FindingBlock():
                 yield from self._finding(block)
             case Proof():
-                for cite in block.cites:
-                    yield f"{margin}  " + _styled(f"{cite.location}  {cite.field}".rstrip(), "dim")
+                yield from (line for cite in block.cites for line in self._proof(cite, margin))
             case Excerpt():
                 yield margin + excerpt.title(block)
                 for start, text, is_at_fault in excerpt.lines(block):
@@ -102,6 +118,13 @@ class _Renderer:
                 yield from (line for member in block.members for line in self._member(member))
             case Table():
                 yield from self._table(block)
+
+    def _proof(self, cite: Cite, margin: str) -> list[str]:
+        """The citation and what it holds, on one line if both fit."""
+        place, value = f"{margin}  {cite.location}", phrases.quotation(cite)
+        if len(place) + len(value) + 2 <= self.width:
+            return [f"{_styled(place, 'dim')}  {_styled(value)}".rstrip()]
+        return [_styled(place, "dim"), *map(_styled, self._wrap(value, f"{margin}    "))]
 
     def _wrap(self, text: str, lead: str) -> list[str]:
         """An ID or a path is never broken, so that it can be copied and searched for."""
@@ -117,6 +140,8 @@ class _Renderer:
     def _section(self, section: Section) -> list[str]:
         """Renders a section. One without a verdict is left out if it has no lines."""
         body = self.blocks(section.unfolded if self.verbose else section.blocks, 2)
+        if section.shows_summary and not body:
+            return ["", *self._wrap(section.summary, f"{section.title}: ")]
         if section.shows_summary:
             body[:0] = self._wrap(section.summary, "  ")
         if section.verdict is None:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from operator import attrgetter
 
 from evtui import limits, values
@@ -16,7 +16,7 @@ from evtui.formats.format import Format
 from evtui.record import Artifact, Record
 from evtui.store import schema
 from evtui.store.blocks import Block, Spool
-from evtui.store.database import Database, among_ids, number_list
+from evtui.store.database import Database, Row, among_ids, number_list
 from evtui.store.sql import literal
 
 _FIELDS = ", ".join(schema.RECORD_COLUMNS)
@@ -113,6 +113,30 @@ class RecordTable:
                         firsts[artifact.number] = min(found, firsts.get(artifact.number, found))
         return self.get(list(firsts.values()))
 
+    def matching(self, condition: str, words: Sequence[bytes]) -> list[tuple[int, int]]:
+        """The ID and file of each record that meets a condition on masked text. Call it after the scan for secrets.
+
+        If there are `words`, in lower case, only the lines of a long log that have one of them can match.
+        """
+
+        def in_batch(blocks: list[Block]) -> list[Row]:
+            if words and not any(
+                word in text for block in blocks for text in [block.content().lower()] for word in words
+            ):
+                return []
+            with self._with_text(blocks, words) as records:
+                return self.database.rows(f"SELECT id, artifact FROM ({records}) WHERE {condition}")
+
+        found = self.database.rows(
+            f"SELECT id, artifact FROM internal.records WHERE text IS NOT NULL AND {condition}"
+        )
+        pool = ThreadPoolExecutor(2, "evtui-search")
+        try:
+            found += chain.from_iterable(pool.map(in_batch, _in_batches(self.blocks)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return sorted((id, artifact) for id, artifact in found)
+
     def insert(self, records: Sequence[Record]) -> None:
         self.database.insert("internal.records", schema.RECORD_COLUMNS, list(map(_row, records)))
         self._insert_events(records)
@@ -190,13 +214,21 @@ class RecordTable:
         self._text_loaded_below = stop
 
     @contextmanager
-    def _with_text(self, blocks: list[Block]) -> Iterator[str]:
-        """Yields a query, valid on this thread only, for the blocks' records whose text is still in the file."""
+    def _with_text(self, blocks: list[Block], words: Sequence[bytes] = ()) -> Iterator[str]:
+        """Yields a query, valid on this thread only, for the blocks' records whose text is still in the file.
+
+        If there are `words`, a line without any of them is empty.
+        """
         start, stop = blocks[0].first_id, blocks[-1].stop_id
         records = f"(FROM internal.records WHERE id >= {start} AND id < {stop} AND text IS NULL)"
         # Any other line may hold a secret, and so must not reach DuckDB.
         others = f"SELECT list(id ORDER BY id) FROM range({start}, {stop}) AS lines(id) ANTI JOIN {records} USING (id)"
         content = _lines_without(blocks, self.database.value(others) or [])
+        if words:
+            lines = zip(content.split(b"\n"), content.lower().split(b"\n"), strict=True)
+            content = b"\n".join(
+                line if any(map(lower.__contains__, words)) else b"" for line, lower in lines
+            )
         # A join with the parameter itself takes four times as long.
         self.database.rows(
             f"""CREATE OR REPLACE TEMP TABLE block_lines AS

@@ -323,6 +323,12 @@ class Store:
         """The first record of each artifact whose text matches a regular expression."""
         return self._table.first_matches(artifacts, pattern)
 
+    def matching(self, condition: str, words: Sequence[bytes]) -> list[tuple[int, int]]:
+        """See `RecordTable.matching`. The text of long logs is not loaded for it."""
+        assert self.secrets.scans_blocks
+        # While following, newer records are in the table before their secrets are masked.
+        return self._table.matching(f"id < {self.settled} AND {condition}", words)
+
     def without_type(self, artifacts: Sequence[Artifact], most: int = 200) -> list[Record]:
         """The last JSON records of each artifact in which its format finds no type."""
         condition = f"""artifact IN ({number_list(artifact.number for artifact in artifacts)}) AND type IS NULL

@@ -3,6 +3,8 @@
 Each part uses only the parts before it: UI state, inspector, navigator, command queue, commands.
 """
 
+from collections.abc import Mapping, Sequence
+
 from evtui.browsing import Reader, Snapshot, Stage
 from evtui.errors import EvtuiError
 from evtui.tui.command_queue import CommandQueue
@@ -141,6 +143,9 @@ class Explorer:
         self.ui.background.cancel("main")
         self.ui.opening = None
         self.command_queue.enqueue(Stage.LOADED, lambda: self._commands.searches.run_sql(sql))
+
+    def sql_columns(self) -> Mapping[str, Sequence[str]]:
+        return self.evidence.remember("columns", lambda: self.workspace.tables.column_names)
 
     def _tick(self) -> None:
         ui = self.ui

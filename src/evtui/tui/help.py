@@ -8,7 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
 from evtui.tui import bars
-from evtui.tui.keys import FILTERS, GROUPS, KEYS, MOUSE
+from evtui.tui.keys import GROUPS, KEYS, MOUSE
+from evtui.tui.registry import TERMS
 from evtui.tui.ui_state import UiState
 from evtui.tui.widgets.row_list import RowList
 from evtui.views.listing import StaticListing
@@ -66,7 +67,7 @@ class Help(ModalScreen[None]):
         sections = {
             name: {" ".join(key.names[:2]): key.about for key in keys} for name, keys in GROUPS.items()
         }
-        for name, entries in (sections | {"Search and filter terms": FILTERS}).items():
+        for name, entries in (sections | {"Search and filter terms": TERMS}).items():
             yield from (blank(name), heading(name, name, width))
             for keys, does in entries.items():
                 row = Row(f"{name} {keys}", (Segment(does.replace("`", "")),), selectable=False)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
+from evtui.analysis.agent.details import DetailBlock
 from evtui.analysis.timeline.record_summary import named_in
 from evtui.browsing import Snapshot, Stage
 from evtui.record import Record
@@ -59,6 +60,11 @@ def _line_to_show(rows: Sequence[Row], field: str, highlighted: Sequence[str]) -
     matching = (n for n, row in enumerate(rows) if any(word in row.text.lower() for word in words))
     cited = (n for n, row in enumerate(rows) if field and row.field == field)
     return next(chain(matching, cited), None)
+
+
+def _title_of_blocks(own: Sequence[DetailBlock]) -> str:
+    """The title for a view's own blocks, which are a task's input and output or a file's diffs."""
+    return "" if not own else "Changes" if own[0].form == "diff" else "Asked and answered"
 
 
 class Inspector:
@@ -141,14 +147,17 @@ class Inspector:
             pane.set_title((found.title or title) + hint)
 
         ui.background.start(
-            "record", lambda: self._inspect(evidence, place, width, toggled), show, _PAINT_DELAY_SECONDS
+            "record",
+            lambda: self._inspect(evidence, place, width, Folds(toggled)),
+            show,
+            _PAINT_DELAY_SECONDS,
         )
         self.show_joins()
 
-    def _inspect(self, evidence: Snapshot, place: Place, width: int, toggled: frozenset[str]) -> _Inspected:
+    def _inspect(self, evidence: Snapshot, place: Place, width: int, folds: Folds) -> _Inspected:
         if (record := evidence.record(place.selection.record)) is None:
             if document := VIEWS[place.view].document(evidence, place):
-                return _Inspected(None, list(record_view.Tree(width, toggled, "", {}, None).rows(document)))
+                return _Inspected(None, list(record_view.Tree(width, folds, "", {}, None).rows(document)))
             return _Inspected(None, note("nothing", "This row stands for no record.", width, indent=0))
         joins = evidence.joins(record.artifact.scenario)
         identifiers = named_in(record)
@@ -160,14 +169,14 @@ class Inspector:
         is_raw = self._ui.shows_json or is_revealed or record.problem
         own = VIEWS[place.view].detail_blocks(evidence, place)
         if not is_raw and (detail_blocks := own or evidence.detail_blocks(record, place.selection.field)):
-            tree = record_view.Tree(width, toggled, "", by_value, record.id)
+            tree = record_view.Tree(width, folds, "", by_value, record.id)
             brief = _BRIEF_BELOW if self._panes.is_narrow else _BRIEF_BESIDE
             if self._panes.is_zoomed:
                 brief = _BRIEF_ZOOMED
-            shown = list(details.rows(detail_blocks, tree, width, Folds(toggled), brief=brief))
-            return _Inspected(record, shown, is_readable=True, title="Asked and answered" if own else "")
+            shown = list(details.rows(detail_blocks, tree, width, folds, brief=brief))
+            return _Inspected(record, shown, is_readable=True, title=_title_of_blocks(own))
         rows = record_view.rows(
-            record, width, toggled, field=place.selection.field, identifiers=by_value, original=original
+            record, width, folds, field=place.selection.field, identifiers=by_value, original=original
         )
         return _Inspected(record, rows)
 
@@ -183,7 +192,8 @@ class Inspector:
             return joins.rows(record, selection.field, width) if joins and record else ()
 
         def show(found: Sequence[Row]) -> None:
-            listing = StaticListing(found)
+            own = ui.marks.get(selection.record or 0)
+            listing = StaticListing([*(note("note", f"◆ {own}", width, "accent", 0) if own else ()), *found])
             pane.show(
                 listing, listing.index_of(pane.row.key) if pane.row and pane is self._panes.active else None
             )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from evtui.browsing import Stage
+from evtui.tui.registry import TERMS
 from evtui.tui.views import TABS, VIEWS, View
 
 _SHOWN = {
@@ -109,6 +110,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
             skips_queue=True,
         ),
         Key("mark", "m", "mark", "Mark or unmark this record"),
+        Key("note", "M", "note", "Mark this record with a note"),
         Key("marked:next", "u", "next mark", "Next mark", Stage.LOADED),
         Key("marked:previous", "U", "previous mark", "Previous mark", Stage.LOADED),
     ),
@@ -137,7 +139,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         Key("zoom", "z", "zoom", "Give this pane the whole screen, or restore the others"),
     ),
     "Copy and export": (
-        Key("copy", "y", "copy", "Copy this identifier, value or record"),
+        Key("copy", "y", "copy", "Copy this identifier, value or record, or a bug report on this finding"),
         Key(
             "copy_fix",
             "Y",
@@ -170,15 +172,6 @@ GROUPS: dict[str, tuple[Key, ...]] = {
 }
 KEYS = {key.id: key for group in GROUPS.values() for key in group}
 
-FILTERS = {
-    "timeout retry": "Records with both words. Case matters only in a word with a capital",
-    '"exit code 1"': "A phrase",
-    "!delta": "Records without the word",
-    "type=tool_": "Also `layer`, `format`, `path`, `seq` and `line`",
-    "session=04d9": "Records that name an identifier: also `sdk_run`, `tool_call`, `effect` and the other kinds",
-    "toolName=Bash": "A field at any depth whose value starts so; `event.toolName=Bash` fixes the path",
-    "status!=ok": "Records without such a field",
-}
 MOUSE = (
     "A click selects a row, a tab or a key in the footer. A click on a selected row follows it, or the identifier "
     "under the pointer. The wheel scrolls. Hold shift to select text with the terminal."
@@ -195,11 +188,12 @@ def reference() -> str:
     lines += [
         "| Term | Matches |",
         "|---|---|",
-        *(f"| `{term}` | {about} |" for term, about in FILTERS.items()),
+        *("| `{}` | {} |".format(term.replace("|", r"\|"), about) for term, about in TERMS.items()),
     ]
     lines += [
         "",
-        "In the Timeline, words are sought in whole records, folded or not. Elsewhere, in the rows' text: "
+        "In the Timeline, words are sought in whole records, folded or not. On the overview and in `evtui search`, "
+        "they are sought in the values of every record. Elsewhere, in the rows' text: "
         "a search also looks into folds, and at what a task was asked and answered.",
     ]
     return "\n".join([*lines, "", "## Mouse", "", MOUSE, ""])

@@ -109,20 +109,21 @@ class Navigator:
             lambda routes: routes.to(place), add_to_history=False, is_user_selection=is_user_selection
         )
 
-    def switch(self, name: str, scenario: str, *, run: str | None = None) -> None:
+    def switch(self, name: str, scenario: str, *, shown_run: str = "") -> None:
         ui, view = self._ui, VIEWS[name]
-        run = ui.place.run if run is None else run
-        if view.covers_all_runs:
-            run = ""
+        run = "" if view.covers_all_runs else ui.place.run
         if (scenario, name) == ui.place.tab and run == ui.place.run:
             self._panes.activate(self._panes.main)
             return
         self.history.leave(self.here())
         if not view.has_scenario:
             scenario = ui.whole.first_scenario
-        place = replace(self.last_places.get((scenario, name), Place(scenario, name)), pane="main", run=run)
-        if view.covers_all_runs and ui.place.run:
-            place = replace(place, key=f"run:{ui.place.run}")
+        place = self.last_places.get((scenario, name))
+        if place is None or place.shown_run != shown_run:
+            place = Place(scenario, name, shown_run=shown_run)
+        place = replace(place, pane="main", run=run)
+        if view.covers_all_runs and (left_run := ui.place.run or ui.place.shown_run):
+            place = replace(place, key=f"run:{left_run}")
         selection = self.user_selection
         if not selection.record and ui.view.lists_findings:
             # The root cause counts as the user's selection, although the explorer put the cursor there.

@@ -1,6 +1,6 @@
 """The explorer's screen: its panes, how they are arranged, and which has the keyboard."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from textual import events
@@ -30,6 +30,7 @@ class Listener(Protocol):
     def clicked(self, click: RowList.Clicked) -> None: ...
     def resized(self, pane: RowList) -> None: ...
     def run_sql(self, sql: str) -> None: ...
+    def sql_columns(self) -> Mapping[str, Sequence[str]]: ...
     def redraw_bars(self) -> None: ...
 
 
@@ -76,6 +77,13 @@ class Panes(Screen[None]):
         return self.focused is not None and not isinstance(self.focused, RowList)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if (
+            self.editor
+            and self.focused is self.editor
+            and self.editor.suggestion
+            and parameters == ("pane:next",)
+        ):
+            return False  # Tab takes the suggestion.
         return action != "press" or not self.is_typing or str(parameters[0]).startswith(_WHILE_TYPING)
 
     def action_press(self, key: str) -> None:
@@ -91,7 +99,7 @@ class Panes(Screen[None]):
         if self._has_editor and self.editor is None:
             from evtui.tui.widgets.sql_editor import SqlEditor
 
-            self.editor = SqlEditor()
+            self.editor = SqlEditor(self._listener.sql_columns)
             self._view.mount(self.editor, before=self.main)
         if self.active not in self._available:
             self.activate_unless_prompting(self.main)

@@ -62,6 +62,8 @@ class Place:
     """The bad run, if two runs are compared. `baseline_run` is then the good run."""
     run: str = ""
     """The ID of the only run that is shown, or empty if all runs are."""
+    shown_run: str = ""
+    """The run that the Run view shows while the other views show all runs."""
     sort: int = 0
     pane: str = "main"
     detail_key: str | None = None
@@ -82,6 +84,7 @@ class Place:
         return (
             self.scenario,
             self.run,
+            self.shown_run,
             self.view,
             self.query,
             self.stream,

@@ -23,7 +23,8 @@ class UiState:
     ) -> None:
         self.reader, self.whole, self.styles = reader, evidence, styles
         self.background = Background(reader.interrupt)
-        self.marks: set[int] = set()
+        self.marks: dict[int, str] = {}
+        """The note of each marked record, by its ID. It may be empty."""
         self.panes = Panes(styles, self.marks, listener)
         self.place = opening.place(evidence)
         self.opening: Opening | None = opening

@@ -10,6 +10,8 @@ from evtui.views.rows import Segment, Tone
 
 _LONG_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9A-Z]{26})\b")
 _WORD = re.compile(r"[^\s“”'\"`(),]+")
+_LONGEST_LABEL = 3
+_EFFECT = re.compile(r" \(effect \w+\)")
 _PATH_LIKE = re.compile(r"[/\\]|\.[a-z]{2,6}\b")
 
 
@@ -54,3 +56,13 @@ def linked(text: str, identifiers: Iterable[Identifier], tone: Tone = "plain") -
     return [
         Segment(piece, tone, by_value[piece] if n % 2 else None) for n, piece in enumerate(pieces) if piece
     ]
+
+
+def without_subject(sentence: str, run: Identifier) -> str:
+    """Shortens a sentence for a row that names the run already. `Run 01K… failed: …` becomes `failed: …`."""
+    before, _, rest = sentence.partition(f" {run.value} ")
+    is_subject = (
+        rest and len(before.split()) <= _LONGEST_LABEL and before.lower().endswith(("run", "session"))
+    )
+    text = rest if is_subject and not any(word in before.split() for word in ("of", "in", "In")) else sentence
+    return shortened(_EFFECT.sub("", text))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from evtui.analysis.links.mentions import Mentions
 from evtui.analysis.links.partners import Partners
 from evtui.analysis.timeline.layout import TimelineLayout
+from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.formats.identifiers import KIND_NAMES, Identifier
 from evtui.record import Record
@@ -46,30 +47,32 @@ class Joins(Mentions):
         )
         return Link("timeline", task.first, stream=task.name) if task else None
 
+    def identifiers(self, record: Record, field: str) -> list[Identifier]:
+        """The record's session and run, and then the other identifiers that it names."""
+        named = (mention.identifier for mention in self.mentions(record)[:_MOST_ITEMS])
+        return list(dict.fromkeys(filter(None, (self.session(record, field), self.run(record), *named))))
+
+    def findings(self, record: Record) -> list[Finding]:
+        return [finding for finding in self._findings if finding.cites(record.id)]
+
     def rows(self, record: Record, field: str, width: int) -> list[Row]:
         found = [*self._identifier_rows(record, field, width), *self._partner_rows(record, field, width)]
         if work := self.link_to_work(record):
             found.append(
                 Row("work", clip((_key("w"), Segment(f"the agent's work {work.stream}")), width), link=work)
             )
-        for finding in self._findings:
-            if finding.cites(record.id):
-                number = Segment(f"#{finding.id} ", SEVERITIES[finding.severity].tone)
-                segments = clip((_key(""), number, Segment(shortened(finding.message))), width)
-                found.append(
-                    Row(
-                        f"finding:{finding.id}",
-                        segments,
-                        link=Link("findings", record.id, finding=finding.id),
-                    )
-                )
+        for finding in self.findings(record):
+            number = Segment(f"#{finding.id} ", SEVERITIES[finding.severity].tone)
+            segments = clip((_key(""), number, Segment(shortened(finding.message))), width)
+            link = Link("findings", record.id, finding=finding.id)
+            found.append(Row(f"finding:{finding.id}", segments, link=link))
         return found or note("nothing", "This record names no identifier.", width, indent=0)
 
     def _identifier_rows(self, record: Record, field: str, width: int) -> Iterator[Row]:
         session, run = self.session(record, field), self.run(record)
         keys = {run: "r", session: "s"}
         by_identifier = {mention.identifier: mention for mention in self.mentions(record)[:_MOST_ITEMS]}
-        for identifier in dict.fromkeys(filter(None, (session, run, *by_identifier))):
+        for identifier in self.identifiers(record, field):
             mention = by_identifier.get(identifier)
             if mention and mention.strength == "synthesized":
                 value = Segment(f"≈{short_id(identifier.value)}", "synthesized", identifier)

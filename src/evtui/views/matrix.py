@@ -101,13 +101,10 @@ class Matrix:
         )
 
     @property
-    def coverage_lines(self) -> list[str]:
-        if not self.shows_coverage:
-            return []
-        return [
-            f"Covered: {', '.join(each.id for each in self.covered) or 'none'}",
-            f"Left out: {', '.join(each.id for each in self.not_covered) or 'none'}",
-        ]
+    def coverage(self) -> str:
+        total = len(self.covered) + len(self.not_covered)
+        line = f"passing scenarios cover {len(self.covered)} of {total} permutations and flows"
+        return f"{line}: {', '.join(each.id for each in self.covered)}" if self.covered else line
 
     @property
     def other_errors(self) -> list[tuple[str, Finding]]:

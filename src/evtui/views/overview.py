@@ -180,13 +180,19 @@ def _others(noun: str, others: list[tuple[str, Finding]], width: int, folds: Fol
 def _coverage(matrix: Matrix, width: int, folds: Folds) -> Iterator[Row]:
     if not matrix.shows_coverage:
         return
-    every, is_open = (*matrix.covered, *matrix.not_covered), folds.is_open("coverage", by_default=True)
-    remark = f"passing scenarios cover {len(matrix.covered)} of {len(every)} permutations and flows"
+    is_open = folds.is_open("coverage", by_default=True)
     yield blank("coverage")
-    yield heading("coverage", "Coverage", width, [Segment(remark, "dim")], expanded=is_open)
-    if is_open:
-        for coverage in every:
-            yield from _coverage_rows(coverage, width)
+    yield heading(
+        "coverage", "Coverage", width, [Segment(matrix.coverage.partition(":")[0], "dim")], expanded=is_open
+    )
+    if not is_open:
+        return
+    yield from (row for coverage in matrix.covered for row in _coverage_rows(coverage, width))
+    if matrix.not_covered:
+        has_rest = folds.is_open("not covered")
+        label = Segment(f"{len(matrix.not_covered)} not covered", "dim")
+        yield Row("not covered", clip([Segment("  "), fold_mark(has_rest), label], width), expanded=has_rest)
+        yield from (row for each in matrix.not_covered if has_rest for row in _coverage_rows(each, width))
 
 
 def _coverage_rows(coverage: Coverage, width: int) -> list[Row]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
+from evtui.analysis.agent.tokens import Tokens
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis, LayerOutcome
 from evtui.formats.identifiers import Identifier
 from evtui.model.facts import Cite
 from evtui.model.proof import cited_value
 from evtui.rules.rule import Verdict
-from evtui.text import count
+from evtui.text import count, rounded
 from evtui.views import symbols
 from evtui.views.identifiers import linked
 from evtui.views.rows import Segment
@@ -45,6 +46,27 @@ def layer_in_words(outcome: LayerOutcome) -> str:
     """Such as `SDK ✓ completed`."""
     start = f"{outcome.layer} {symbols.OUTCOMES[outcome.status].symbol}"
     return start if outcome.word == "ok" else f"{start} {outcome.word}"
+
+
+def token_summary(tokens: Tokens | None) -> str:
+    """Such as `2.5k fresh + 18M cached tokens in, 540 out`."""
+    if tokens is None or not any(tokens):
+        return ""
+    sent = (
+        f"{rounded(tokens.input)} fresh + {rounded(tokens.cached)} cached"
+        if tokens.cached
+        else rounded(tokens.input)
+    )
+    return f"{sent} tokens in, {rounded(tokens.output)} out"
+
+
+def quotation(cite: Cite) -> str:
+    return "".join(segment.text for segment in value_at(cite))
+
+
+def repeats_its_cause(finding: Finding) -> bool:
+    """True for evidence that is missing only because of another finding, such as the ending of a run that crashed."""
+    return finding.failure_class == "coverage" and finding.cause is not None and not finding.consequences
 
 
 def value_at(cite: Cite, identifiers: Iterable[Identifier] = ()) -> tuple[Segment, ...]:

@@ -25,7 +25,7 @@ _CHARACTERS_PER_FOLD = 100_000
 def rows(
     record: Record,
     width: int,
-    toggled: frozenset[str] = frozenset(),
+    folds: Folds,
     field: str = "",
     identifiers: Mapping[str, Identifier] | None = None,
     original: str | None = None,
@@ -37,7 +37,7 @@ def rows(
     found = note("\0problem", f"✗ {record.problem}", width, "error", 0) if record.problem else []
     return [
         *found,
-        *Tree(width, toggled, field, identifiers or {}, record.id).rows(content_of(record, original)),
+        *Tree(width, folds, field, identifiers or {}, record.id).rows(content_of(record, original)),
     ]
 
 
@@ -45,12 +45,12 @@ class Tree:
     def __init__(
         self,
         width: int,
-        toggled: frozenset[str],
+        folds: Folds,
         field: str,
         identifiers: Mapping[str, Identifier],
         record: int | None,
     ) -> None:
-        self._width, self._folds = width, Folds(toggled)
+        self._width, self._folds = width, folds
         self._field, self._identifiers, self._record = field, identifiers, record
 
     def rows(self, value: Json, *, key: str = "") -> Iterator[Row]:

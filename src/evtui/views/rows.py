@@ -75,6 +75,10 @@ class Row:
 class Folds:
     toggled: frozenset[str] = frozenset()
     """The keys of the rows that the user opened or closed, against their default."""
+    is_all_open: bool = False
 
     def is_open(self, key: str, *, by_default: bool = False) -> bool:
-        return not by_default if key in self.toggled else by_default
+        return self.is_all_open or (not by_default if key in self.toggled else by_default)
+
+
+ALL_OPEN = Folds(is_all_open=True)

@@ -11,6 +11,7 @@ from evtui.views.wrapping import Line, blank, clip, heading, measure, note, pad
 
 MOST_ROWS = 5000
 _NARROWEST_CELL, _WIDEST_CELL = 12, 60
+_KEYWORDS = frozenset({"as", "by", "in", "is", "not", "on", "or", "all", "and", "count", "end", "from"})
 EXAMPLES = (
     "SELECT layer, type, count(*) AS n FROM records GROUP BY ALL ORDER BY n DESC",
     "SELECT id, path, line, problem FROM records WHERE problem IS NOT NULL",
@@ -113,3 +114,19 @@ def _line(cells: Sequence[Segment], column_widths: Sequence[int]) -> Line:
         for cell, column_width in zip(cells, column_widths, strict=True)
     )
     return tuple(segment for cell in aligned for segment in (*cell, Segment("  ")))[:-1]
+
+
+def completion(before: str, statement: str, columns: Mapping[str, Sequence[str]]) -> str:
+    """The rest of the table's or column's name that `before`, the statement up to the cursor, ends in."""
+    words = "".join(each if each.isalnum() or each == "_" else " " for each in before.lower()).split(" ")
+    typed, earlier = words[-1], list(filter(None, words[:-1]))
+    if not typed or before.count("'") % 2:
+        return ""
+    if earlier[-1:] in (["from"], ["join"], ["describe"], ["summarize"]):
+        names = list(columns)
+    else:
+        # The columns of the tables that the statement names are enough, once it names any.
+        named = [table for table in columns if table in statement.lower().replace(",", " ").split()]
+        names = [name for table in named or columns for name in columns[table]] if earlier else []
+    is_whole = typed in names or typed in _KEYWORDS
+    return "" if is_whole else next((name[len(typed) :] for name in names if name.startswith(typed)), "")

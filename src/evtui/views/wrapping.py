@@ -12,6 +12,8 @@ from evtui.views.rows import Row, Segment, Tone
 Line = tuple[Segment, ...]
 
 _WORDS = re.compile(r" +|[^ ]+")
+_PATH = re.compile(r"[\w.~@+-]*(?:/[\w.~@+-]+){2,}(?::\d+)?(?!\S)")
+_SHORTEST_PATH = 12
 _SENTENCE = re.compile(r"(?:“[^”]*”|[^“])*?\.(?= [A-Z])")
 _FOLD_MARKS = {None: "  ", True: "▾ ", False: "▸ "}
 _BREAKS = str.maketrans("\n\t", "  ")
@@ -51,10 +53,26 @@ def clip(segments: Iterable[Segment], width: int) -> Line:
     kept: list[Segment] = []
     for segment in line:
         if _cells(segment.text) >= width:
-            return (*kept, replace(segment, text=_head(segment.text, width - 1) + "…")) if width > 0 else ()
+            return (*kept, replace(segment, text=_cut(segment.text, width))) if width > 0 else ()
         kept.append(segment)
         width -= _cells(segment.text)
     return tuple(kept)
+
+
+def _cut(text: str, width: int) -> str:
+    """Cuts the end of a text. If that would be inside a path, the path loses its start, so that its name shows."""
+    head = _head(text, width - 1)
+    start = head.rfind(" ") + 1
+    if found := _PATH.match(text, start):
+        rest = "…" if found.end() < len(text) else ""
+        room = width - _cells(text[:start]) - len(rest)
+        if (
+            found.end() > len(head)
+            and room >= _SHORTEST_PATH
+            and (end := path_end(found[0], room)) != found[0]
+        ):
+            return text[:start] + end + rest
+    return head + "…"
 
 
 def pad(segments: Iterable[Segment], width: int) -> Line:

@@ -91,7 +91,7 @@ def _call(event: AgentEvent) -> Iterator[DetailBlock]:
     arguments = event.arguments
     if isinstance(arguments, str) and arguments.startswith("*** Begin Patch"):
         yield DetailBlock(tool, arguments, field, "diff")
-    elif edits := list(_edits(arguments, event.producer.edits)):
+    elif edits := list(diffs(arguments, event.producer.edits)):
         yield DetailBlock(tool, tool_input, field, "output")
         yield from (DetailBlock("Change", diff, form="diff") for diff in edits)
     elif isinstance(arguments, dict) and not field:
@@ -109,7 +109,7 @@ def _listed(arguments: values.Object, *, without: str) -> str:
     )
 
 
-def _edits(arguments: values.Json, fields: EditFields) -> Iterator[str]:
+def diffs(arguments: values.Json, fields: EditFields) -> Iterator[str]:
     for edit in values.objects(arguments, fields.several) or [arguments]:
         if values.has(edit, fields.new):
             yield _diff(values.string(edit, fields.old), values.string(edit, fields.new))

@@ -18,8 +18,12 @@ class Tokens(NamedTuple):
     cache_write: int = 0
 
     @property
+    def cached(self) -> int:
+        return self.cache_read + self.cache_write
+
+    @property
     def sent(self) -> int:
-        return self.input + self.cache_read + self.cache_write
+        return self.input + self.cached
 
 
 class Response(NamedTuple):

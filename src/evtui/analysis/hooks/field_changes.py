@@ -84,6 +84,11 @@ class FieldChange:
         assert found is not None
         return found
 
+    @property
+    def is_routine(self) -> bool:
+        """True for a field that was only added, unless it is an identifier, which may have been inherited."""
+        return self.fate == "added" and not self.is_serious and self.identifier(self.side) is None
+
     def identifier(self, side: Side) -> Identifier | None:
         """Returns the session or tool call ID in `side`, if the field holds one."""
         kind = FIELD_KINDS.get(self.side.path.rpartition(".")[2], "")

@@ -39,17 +39,22 @@ class IdentifierTrace:
     """The other identifiers that the same records name in a field."""
 
 
-def trace(store: Store, prefix: str, within: RecordScope | None = None) -> IdentifierTrace:
-    known = [each.identifier for each in mentions.known(store, prefix, within=within)] if prefix else []
-    candidates = list(dict.fromkeys(identifier.value for identifier in known))
+def identifiers_meant_by(store: Store, prefix: str, within: RecordScope | None) -> list[Known]:
+    """The identifiers, of any kind and scenario, with the one value that a user means. Raises EvtuiError."""
+    known = mentions.known(store, prefix, within=within) if prefix else []
+    candidates = list(dict.fromkeys(each.identifier.value for each in known))
     if not candidates:
         raise EvtuiError(
             f"no identifier in the {'run' if within else 'evidence'} is or starts with '{prefix}'"
         )
-    value = candidates[0]
-    if len(candidates) > 1 and value != prefix:
+    if len(candidates) > 1 and candidates[0] != prefix:
         raise EvtuiError(f"'{prefix}' could be {listing(candidates)}; give more of it")
-    kinds = sorted({identifier.kind for identifier in known if identifier.value == value})
+    return [each for each in known if each.identifier.value == candidates[0]]
+
+
+def trace(store: Store, prefix: str, within: RecordScope | None = None) -> IdentifierTrace:
+    known = identifiers_meant_by(store, prefix, within)
+    value, kinds = known[0].identifier.value, sorted({each.identifier.kind for each in known})
     records = [
         MentioningRecord(record, named) for record, named in mentions.records_naming(store, value, within)
     ]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evtui.formats.identifiers import Identifier
 from evtui.record import Record
 from evtui.store.database import among_ids, number_list
-from evtui.store.query import calls, filters, mentions
+from evtui.store.query import calls, filters, mentions, terms
 from evtui.store.store import Store
 from evtui.store_values import ToolCall
 
@@ -109,14 +109,13 @@ class Order:
 
     def filtered(self, text: str) -> "Order":
         """Returns the records that match a filter, each in its own group, with its old position in `origin`."""
-        terms = filters.parse(text)
         return Order(
             self.store,
             f"""SELECT row_number() OVER (ORDER BY o.position) - 1 AS position,
                 row_number() OVER (ORDER BY o.position) - 1 AS grp, true AS head,
                 id, part, ts, previous, seq, o.position AS origin
             FROM {self._table} AS o WHERE part = {WHOLE}
-                AND id IN (SELECT id FROM {self.store.texts()} WHERE {filters.condition(self.store, terms)})
+                AND id IN (SELECT id FROM {self.store.texts()} WHERE {filters.condition(self.store, terms.parse(text))})
             ORDER BY 1""",
         )
 

@@ -435,13 +435,15 @@ class Session:
         records = self._records(call.result for call in answered if call.result)
         return [_event_of(call, records[call.result]) for call in answered if call.result]
 
+    def with_inputs(self, wanted: Sequence[ToolCall]) -> list[tuple[ToolCall, AgentEvent]]:
+        """The calls whose input is recorded, each with the event that has it."""
+        records = self._records(call.with_input for call in wanted if call.with_input)
+        return [(call, _event_of(call, records[call.with_input])) for call in wanted if call.with_input]
+
     def inputs(self, wanted: Sequence[ToolCall]) -> list[str]:
         """The start of each call's command or path. Ask for many at once, since they are read from the file."""
-        missing = [
-            (call, call.with_input) for call in wanted if call.with_input and call.id not in self._inputs
-        ]
-        records = self._records(record for _, record in missing)
-        self._inputs |= {call.id: _event_of(call, records[id]).input[:_LONGEST_INPUT] for call, id in missing}
+        missing = self.with_inputs([call for call in wanted if call.id not in self._inputs])
+        self._inputs |= {call.id: event.input[:_LONGEST_INPUT] for call, event in missing}
         return [self._inputs.get(call.id, "") for call in wanted]
 
 

@@ -14,7 +14,7 @@ from evtui.sources.folders import Root
 from evtui.store import Store
 from evtui.store.query.copying import ABOUT_TABLE
 
-_KINDS = {".zip": "zip", ".html": "html", ".htm": "html", ".duckdb": "duckdb"}
+_KINDS = {".zip": "zip", ".html": "html", ".htm": "html", ".md": "markdown", ".duckdb": "duckdb"}
 
 
 def kind(out: Path) -> str:
@@ -26,7 +26,7 @@ def kind(out: Path) -> str:
         return _KINDS[ending]
     if ending[1:].isalpha() and ending != ".parquet" and not out.is_dir():
         raise EvtuiError(
-            f"{out}: an export ends in .zip, .html, .duckdb or .otlp.json, or is a folder for Parquet"
+            f"{out}: an export ends in .zip, .html, .md, .duckdb or .otlp.json, or is a folder for Parquet"
         )
     return "parquet"
 

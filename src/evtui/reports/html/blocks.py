@@ -17,6 +17,7 @@ from evtui.reports.blocks import (
     Members,
     Paragraph,
     Proof,
+    Quotation,
     Section,
     Table,
     TableRow,
@@ -72,6 +73,8 @@ class Renderer:
                 return self._finding(block)
             case Proof():
                 return Element("ul.evidence", self._proof(block.cites))
+            case Quotation():
+                return Element("pre", block.text)
             case Excerpt():
                 lines = (
                     (Element("span.dim", margin), Element("mark", text) if is_at_fault else text, "\n")

@@ -9,7 +9,7 @@ from evtui.model.hooks.invocation import Invocation
 from evtui.reports.html import runs
 from evtui.reports.html.markup import Content, Element, Sections, fold, omission, table
 from evtui.reports.html.records import PageRecords
-from evtui.text import iso_time, one_line
+from evtui.text import count, iso_time, one_line
 from evtui.views import symbols
 from evtui.views.findings.marks import Marks
 from evtui.views.hooks import in_transcripts
@@ -24,6 +24,7 @@ _MOST_LINKS = 300
 _MOST_HOOKS = 200
 _MOST_FIELDS = 40
 _LONGEST_VALUE = 240
+_STAGES = ("Raw payload", "Normalized event")
 _LEGEND = "#N: cited by that finding. +N: routine records folded away. ~: an estimated time."
 
 
@@ -122,8 +123,14 @@ def _hook(hook: Invocation, records: PageRecords, *, is_open: bool) -> Element:
         Element("li", records.link(record.id, Element("code", f"{record.path}:{record.line}")))
         for record in hook.records[:8]
     ]
-    diffs = [
-        _diff(("Raw payload", "Normalized event"), input_changes),
+    added = [change for change in input_changes if change.is_routine]
+    diffs: list[Content] = [
+        (
+            _diff(_STAGES, [each for each in input_changes if not each.is_routine]),
+            fold(f"{count(len(added), 'field')} that the normalizer adds", _diff(_STAGES, added))
+            if added
+            else None,
+        ),
         _diff(("Handler result", "Rendered output"), output_changes),
     ]
     return fold(

@@ -1,7 +1,7 @@
 """Queries on the table of agent events, which loading fills from each producer's declaration."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from operator import sub
 from typing import Any, NamedTuple, get_args
 
@@ -14,6 +14,7 @@ from evtui.store.schema import SESSION_FIELDS
 from evtui.store.sql import literal, literal_list
 from evtui.store.store import Store
 from evtui.store_values import EventRow
+from evtui.values import dumps
 
 RARE: tuple[Kind, ...] = (
     *("prompt", "error", "ending", "session_start", "session_end"),
@@ -218,3 +219,15 @@ def runs_in(store: Store, log: Artifact) -> list[str]:
         f"SELECT run FROM {table(store)} WHERE log = {log.number} AND run <> '' GROUP BY run ORDER BY min(id)"
     )
     return [run for (run,) in store.database.rows(sql)]
+
+
+def by_run(store: Store, records: Sequence[int]) -> dict[str, list[int]]:
+    """Groups records by the run that their events name. The empty name has those that name none."""
+    found = store.database.rows(
+        """SELECT run, list(id ORDER BY id) FROM (
+            SELECT id, coalesce(min(run), '') AS run
+            FROM (SELECT unnest(from_json($1, '["BIGINT"]')) AS id) LEFT JOIN internal.events USING (id) GROUP BY id)
+        GROUP BY run""",
+        dumps(list(records)),
+    )
+    return dict(found)

@@ -1,64 +1,72 @@
-"""Parses what a user types to search or filter, and turns it into SQL."""
+"""Turns the terms of a search or a filter into SQL, and finds the records that match."""
 
+import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+
+import duckdb
 
 from evtui import values
-from evtui.formats.identifiers import KIND_NAMES
+from evtui.errors import TermError
+from evtui.formats import FORMATS
+from evtui.formats.format import LAYER_NAMES
+from evtui.formats.identifiers import KIND_NAMES, RUN_KINDS
 from evtui.formats.summary import TEMPLATE_FIELD
 from evtui.store.database import number_list
 from evtui.store.query import events, mentions
+from evtui.store.query.terms import DAY, NUMBER_FIELDS, TIME_FIELDS, Bounds, Clause, Term
 from evtui.store.sql import field_sql, literal, literal_list
 from evtui.store.store import Store
+from evtui.text import listing
 
-_TERM = re.compile(r'(!?)(?:([A-Za-z_][\w.-]*)(!?)=(?=\S))?(?:"([^"]+)"(?!\S)|(\S+))')
-_NUMBER_COLUMNS = ("seq", "line")
-
-
-@dataclass(frozen=True, slots=True)
-class Term:
-    value: str
-    field: str = ""
-    negated: bool = False
-
-    def occurs_in(self, text: str) -> bool:
-        """True if the text contains the value. Case matters only if the value has a capital."""
-        return self.value in (text.lower() if self.ignores_case else text)
-
-    @property
-    def ignores_case(self) -> bool:
-        return self.value == self.value.lower()
+_KINDS = {kind: (kind,) for kind in KIND_NAMES} | {"run": RUN_KINDS, "call": ("tool_call",)}
+_WITHOUT_FIELD_NAMES = r"""if(is_json, regexp_replace(text, '"[\w.@$-]+\\*"\s*:', ' ', 'g'), text)"""
 
 
-def parse(text: str) -> tuple[Term, ...]:
-    """Parses words, `"a phrase"`, `field=value`, and the exclusions `!word` and `field!=value`."""
-    return tuple(
-        Term(quoted or bare, field, bool(bang or unequal))
-        for bang, field, unequal, quoted, bare in _TERM.findall(text.replace("\0", ""))
-    )
+def condition(store: Store, clauses: Iterable[Clause], *, only_values: bool = False) -> str:
+    """An SQL condition on `store.texts()`. With `only_values`, words match no field's name and no summary."""
+
+    def of(term: Term) -> str:
+        if term.is_pattern:
+            _check_pattern(store, term)
+        if term.field:
+            sql = _field(store, term)
+        elif only_values and '":' not in term.value:
+            sql = f"CASE WHEN {_in_text(term)} THEN {_in_text(term, _WITHOUT_FIELD_NAMES)} END"
+        else:
+            sql = " OR ".join([_in_text(term), *([] if only_values else _in_summaries(store, term))])
+        return f"{'NOT ' if term.negated else ''}coalesce({sql}, false)"
+
+    return " AND ".join(f"({' OR '.join(map(of, clause))})" for clause in clauses) or "true"
 
 
-def spelled(field: str, value: str) -> str:
-    return f'{field}="{value}"' if " " in value else f"{field}={value}"
-
-
-def condition(store: Store, terms: Iterable[Term]) -> str:
-    """An SQL condition on `store.texts()` for the records that match all the terms."""
-    parts = (
-        f"{'NOT ' if term.negated else ''}coalesce({(_field if term.field else _word)(store, term)}, false)"
-        for term in terms
-    )
-    return " AND ".join(parts) or "true"
-
-
-def matching(store: Store, terms: Iterable[Term], among: Iterable[int]) -> set[int]:
+def matching(store: Store, clauses: Iterable[Clause], among: Iterable[int]) -> set[int]:
     found = store.database.rows(
         f"""SELECT id FROM {store.texts()}
-        WHERE id IN (SELECT unnest(from_json($1, '["BIGINT"]'))) AND {condition(store, terms)}""",
+        WHERE id IN (SELECT unnest(from_json($1, '["BIGINT"]'))) AND {condition(store, clauses)}""",
         values.dumps(list(among)),
     )
     return {id for (id,) in found}
+
+
+def search(store: Store, clauses: Sequence[Clause]) -> list[tuple[int, int]]:
+    """The ID and the file's number of each record whose values match. A long log is searched in its file."""
+    plain = [
+        [spelling.lower().encode() for term in clause for spelling in _spellings(term)]
+        for clause in clauses
+        if all(
+            term.value.isascii() and not (term.field or term.negated or term.is_pattern) for term in clause
+        )
+    ]
+    rarest = max(plain, key=lambda words: min(map(len, words)), default=[])
+    return store.matching(condition(store, clauses, only_values=True), rarest)
+
+
+def _check_pattern(store: Store, term: Term) -> None:
+    try:
+        store.database.value("SELECT regexp_matches('', $1)", term.value)
+    except duckdb.Error as error:
+        raise TermError(f"/{term.value}/", f"not supported: {str(error).partition(': ')[2]}") from None
 
 
 def _pattern(text: str) -> str:
@@ -73,54 +81,122 @@ def _either_case(text: str) -> str:
     )
 
 
-def _in_text(term: Term) -> str:
-    """An SQL condition that `text` contains the term, either as typed or escaped as in a JSON string."""
-    spellings = dict.fromkeys([term.value, values.dumps(term.value)[1:-1]])
+def _spellings(term: Term) -> list[str]:
+    """The term as it was typed, and escaped as in a JSON string."""
+    return list(dict.fromkeys([term.value, values.dumps(term.value)[1:-1]]))
+
+
+def _in_text(term: Term, text: str = "text") -> str:
+    if term.is_pattern:
+        return f"regexp_matches({text}, {literal(term.value)}, '{'i' if term.ignores_case else 'c'}')"
     if not term.ignores_case or term.value == term.value.upper():
-        return " OR ".join(f"contains(text, {literal(spelling)})" for spelling in spellings)
-    return f"regexp_matches(text, {literal('|'.join(map(_either_case, spellings)))})"
+        return " OR ".join(f"contains({text}, {literal(spelling)})" for spelling in _spellings(term))
+    return f"regexp_matches({text}, {literal('|'.join(map(_either_case, _spellings(term))))})"
 
 
-def _word(store: Store, term: Term) -> str:
-    """An SQL condition that the term is in a record's text, or in the fixed words of its summary template."""
-    options = [_in_text(term)]
+def _in_summaries(store: Store, term: Term) -> Iterable[str]:
+    """SQL conditions for the records whose summary template has the term among its fixed words."""
     for format in {artifact.format for artifact in store.artifacts}:
         templates = {"*": format.summary} if isinstance(format.summary, str) else format.summary
         types = [
-            kind for kind, template in templates.items() if term.occurs_in(TEMPLATE_FIELD.sub("\n", template))
+            kind for kind, template in templates.items() if term.find(TEMPLATE_FIELD.sub("\n", template))
         ]
         if isinstance(format.summary, str) and types:
-            options.append(events.files_of(store, format))
+            yield events.files_of(store, format)
         elif types:
-            options.append(f"(type IN ({literal_list(types)}) AND {events.files_of(store, format)})")
-    return " OR ".join(options)
+            yield f"(type IN ({literal_list(types)}) AND {events.files_of(store, format)})"
 
 
 def _artifacts(numbers: Iterable[int]) -> str:
     return f"artifact IN ({number_list(numbers)})"
 
 
+def _starts(term: Term, text: str) -> str:
+    return (
+        _in_text(term, text)
+        if term.is_pattern
+        else f"starts_with(lower({text}), {literal(term.value.lower())})"
+    )
+
+
 def _field(store: Store, term: Term) -> str:
-    field, value = term.field, term.value
-    if field in KIND_NAMES:
-        named = f"FROM {mentions.table(store)} WHERE kind = {literal(field)}"
-        is_whole = store.database.value(f"SELECT true {named} AND value = $1 LIMIT 1", value)
-        part = f"value = {literal(value)}" if is_whole else f"contains(value, {literal(value.lstrip('…'))})"
-        return f"id IN (SELECT record {named} AND {part})"
-    if field in _NUMBER_COLUMNS:
-        return f"{field} = try_cast({literal(value)} AS BIGINT)"
+    field = term.field
+    if term.bounds and field in (*TIME_FIELDS, *NUMBER_FIELDS):
+        return _within(term.bounds, "ts" if field in TIME_FIELDS else field)
+    if term.bounds:
+        return _any_value(field, _within(term.bounds, "try_cast(value AS DOUBLE)"))
+    if field in _KINDS:
+        return _naming(store, term)
     if field == "path":
-        return _artifacts(a.number for a in store.artifacts if term.occurs_in(a.path))
+        return _artifacts(a.number for a in store.artifacts if term.find(a.path))
     if field in ("layer", "format"):
-        names = ((a.number, a.format.layer if field == "layer" else a.format.name) for a in store.artifacts)
-        return _artifacts(number for number, name in names if name.startswith(value.lower()))
+        return _of_format(store, term)
     if field == "type":
-        return f"starts_with(lower(type), {literal(value.lower())})"
-    # The path's last name is searched for at any depth, also in JSON inside a string.
-    name = field.rpartition(".")[2]
-    pair = rf'"{_either_case(name)}\\*"\s*:\s*(?:\\*")?{_either_case(values.dumps(value)[1:-1])}'
+        return _starts(term, "type")
+    if field == "tool":
+        return f"id IN (SELECT id FROM internal.events WHERE {_starts(term, 'tool')}) OR {_in_json(term)}"
+    return _any_value(field, _in_text(term, "value")) if term.is_pattern else _in_json(term)
+
+
+def _within(bounds: Bounds, number: str) -> str:
+    number = f"{number} % {DAY}" if bounds.is_time_of_day else number
+    limits = ((">=", bounds.start), ("<", bounds.stop))
+    sides = [f"{number} {sign} '{limit!r}'::DOUBLE" for sign, limit in limits if math.isfinite(limit)]
+    # A range of times of day may run through midnight.
+    return f"({(' AND ' if bounds.start < bounds.stop else ' OR ').join(sides)})"
+
+
+def _naming(store: Store, term: Term) -> str:
+    named = f"FROM {mentions.table(store)} WHERE kind IN ({literal_list(_KINDS[term.field])})"
+    if term.is_pattern:
+        part = _in_text(term, "value")
+    elif store.database.value(f"SELECT true {named} AND value = $1 LIMIT 1", term.value):
+        part = f"value = {literal(term.value)}"
+    else:
+        # The screen shortens an identifier with an ellipsis.
+        part = " AND ".join(f"contains(value, {literal(piece)})" for piece in term.value.split("…"))
+    return f"id IN (SELECT record {named} AND {part})"
+
+
+def _of_format(store: Store, term: Term) -> str:
+    def fits(name: str) -> bool:
+        return bool(term.find(name)) if term.is_pattern else name.lower().startswith(term.value.lower())
+
+    is_layer = term.field == "layer"
+    names = {each: (each.layer, LAYER_NAMES[each.layer]) if is_layer else (each.name,) for each in FORMATS}
+    names |= {
+        a.format: (a.format.layer if is_layer else a.format.name,)
+        for a in store.artifacts
+        if a.format not in names
+    }
+    if not (fitting := {format for format, own in names.items() if any(map(fits, own))}):
+        present = sorted({names[artifact.format][-1] for artifact in store.artifacts})
+        raise TermError(
+            f"{term.field}={term.value}", f"there is no such {term.field}; here are {listing(present, 12)}"
+        )
+    return _artifacts(a.number for a in store.artifacts if a.format in fitting)
+
+
+def _name_pattern(field: str) -> str:
+    """Matches the path's last name, up to its value: at any depth, and also in JSON inside a string."""
+    return rf'"{_either_case(field.rpartition(".")[2])}\\*"\s*:\s*'
+
+
+def _in_json(term: Term) -> str:
+    pair = rf'{_name_pattern(term.field)}(?:\\*")?{_either_case(values.dumps(term.value)[1:-1])}'
     anywhere = f"regexp_matches(text, {literal(pair)})"
-    if name == field:
+    if "." not in term.field:
         return anywhere
-    there = f"starts_with(lower({field_sql(field, 'text')}), {literal(value.lower())})"
-    return f"CASE WHEN is_json AND {'true' if name.isdigit() else anywhere} THEN {there} END"
+    is_index = term.field.rpartition(".")[2].isdigit()
+    there = _starts(term, field_sql(term.field, "text"))
+    return f"CASE WHEN is_json AND {'true' if is_index else anywhere} THEN {there} END"
+
+
+def _any_value(field: str, test: str) -> str:
+    """An SQL condition that `test`, a condition on `value`, holds for the field's value."""
+    if "." in field:
+        found = f"[CASE WHEN is_json THEN {field_sql(field, 'text')} END]"
+    else:
+        pair = rf'{_name_pattern(field)}("(?:[^"\\]|\\.)*"|\\+"[^"]*"|[\w.+-]+)'
+        found = f"""list_transform(regexp_extract_all(text, {literal(pair)}, 1), lambda quoted: trim(quoted, '"\\'))"""
+    return f"len(list_filter({found}, lambda value: {test})) > 0"

@@ -41,6 +41,11 @@ CORE_TABLES = {
     "records": "Each event, document or line. `body` is masked JSON or NULL; `text` is any record as masked text",
     "mentions": "Each place where a record names an identifier",
 }
+_CORE_COLUMNS = {
+    "artifacts": "scenario, path, format, layer, records, problems, problem, note",
+    "records": "id, scenario, path, line, layer, stream, seq, ts, type, summary, body, problem, format, text",
+    "mentions": "record, kind, value, scope, field, strength, scenario",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +115,12 @@ class Tables:
         self.about = (
             CORE_TABLES | {view.name: view.about for view in VIEWS} | {t.name: t.about for t in derived}
         )
+        self.column_names = {
+            **{name: columns.split(", ") for name, columns in _CORE_COLUMNS.items()},
+            **{view.name: [*_COMMON.split(", "), *view.columns, "body"] for view in VIEWS},
+            **{table.name: [each.partition(":")[0] for each in table.columns.split()] for table in derived},
+        }
+        """Each table's columns. Unlike `columns`, this builds no table."""
         self._builders: dict[str, Callable[[], object]] = {
             "artifacts": self._artifacts,
             "records": self._records,
@@ -176,7 +187,7 @@ class Tables:
         self._store.database.rows(f"CREATE OR REPLACE VIEW {self.qualified(name)} AS {select}")
 
     def _artifacts(self) -> None:
-        columns = "scenario, path, format, layer, records, problems, problem, note"
+        columns = _CORE_COLUMNS["artifacts"]
         within = self._scope.of_files if self._scope else "true"
         self._view("artifacts", f"SELECT {columns} FROM {self._store.files_table()} WHERE {within}")
 
@@ -203,14 +214,14 @@ class Tables:
                 FROM {self._store.texts()} AS r JOIN {self._store.files_table()} AS f USING (artifact)
                 WHERE id < {self._store.settled} AND {within})"""
         )
-        self._view("records", f"SELECT * EXCLUDE (ids, is_json) FROM {self._described}")
+        self._view("records", f"SELECT {_CORE_COLUMNS['records']} FROM {self._described}")
 
     @property
     def _described(self) -> str:
         return f"internal.described_{self._schema}"
 
     def _mentions(self) -> None:
-        columns = "record, kind, value, scope, field, strength, scenario"
+        columns = _CORE_COLUMNS["mentions"]
         within = self._scope.of_mentions if self._scope else "true"
         self._view("mentions", f"SELECT {columns} FROM {mentions.table(self._store)} WHERE {within}")
 

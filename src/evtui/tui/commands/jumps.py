@@ -146,8 +146,24 @@ class Jumps(CommandGroup):
         if (record := self.selection.record) is None:
             self.ui.say(NO_RECORD)
             return
-        self.ui.marks ^= {record}
+        if self.ui.marks.pop(record, None) is None:
+            self.ui.marks[record] = ""
         self.panes.main.refresh()
+        self.inspector.show_joins()
+
+    def note(self) -> None:
+        if (record := self.selection.record) is None:
+            self.ui.say(NO_RECORD)
+            return
+
+        def keep(text: str) -> None:
+            self.ui.marks[record] = text
+            self.panes.main.refresh()
+            self.inspector.show_joins()
+
+        self.panes.ask(
+            "note", "Note on this record", keep, self.ui.marks.get(record, ""), "It goes into a bug report"
+        )
 
     def marked(self, direction: str) -> None:
         here, marks, backwards = self.navigator.here(), list(self.ui.marks), direction == "previous"
@@ -167,7 +183,7 @@ class Jumps(CommandGroup):
     def compare(self) -> None:
         here, diagnoses = self.navigator.here(), self.ui.whole.diagnoses
         scenario = self.scenario_at_cursor() or (here.scenario if self.ui.view.has_scenario else "")
-        chosen = _ComparedSide(scenario, self.run_at_cursor() or here.run)
+        chosen = _ComparedSide(scenario, self.run_at_cursor() or here.run or here.shown_run)
         runs = self.ui.evidence.runs_of(here.scenario) if len(diagnoses) == 1 else []
         noun = "run" if runs else "scenario"
         if len(diagnoses) < 2 and len(runs) < 2:

@@ -133,23 +133,25 @@ class Moves(CommandGroup):
         else:
             scenario = at_cursor or ui.place.scenario
             self.navigator.switch(
-                name, scenario, run=self._run_to_show(scenario) if view.shows_one_run else None
+                name, scenario, shown_run=self._run_to_show(scenario) if view.shows_one_run else ""
             )
             if view.has_editor and not ui.place.query:
                 self.panes.edit_sql()
 
-    def _run_to_show(self, scenario: str) -> str | None:
-        """Returns the run under the cursor, otherwise the newest run. None if only one run shows already."""
+    def _run_to_show(self, scenario: str) -> str:
+        """Returns the run under the cursor, otherwise the newest run. Empty if only one run shows already."""
         evidence = self.ui.evidence
         runs = evidence.runs_of(scenario)
         if evidence.run or len(runs) < 2:
-            return None
+            return ""
+        if self.ui.view.shows_one_run:
+            return self.ui.place.shown_run
         chosen = self.run_at_cursor() or evidence.run_of(evidence.record(self.selection.record))
         return chosen if chosen in runs else runs[-1]
 
     def widen(self) -> None:
         here, evidence = self.navigator.here(), self.ui.evidence
-        if here.run and self.ui.view.shows_one_run:
+        if (here.run or here.shown_run) and self.ui.view.shows_one_run:
             self.view("overview")
             return
         run = "" if here.run else evidence.run_of(evidence.record(here.selection.record))

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from evtui.browsing import Stage, search_words
+from evtui.analysis.search import search_words
+from evtui.browsing import Stage
 from evtui.tui.commands.group import CommandGroup
 from evtui.tui.routes import Arrival, Routes
 from evtui.views.listing import Hit
 
-_SYNTAX = 'words, "a phrase", !without, type=tool_, session=04d9, any.field=value'
+_SYNTAX = 'words, "a phrase", a|b, /regex/, !without, any.field=value, ts>17:06'
 
 
 class Searches(CommandGroup):
@@ -16,7 +17,14 @@ class Searches(CommandGroup):
     def search(self) -> None:
         def start(text: str) -> None:
             self._search_text = text or self._search_text
-            self.command_queue.enqueue(Stage.LOADED, lambda: self.match("next"))
+            self.command_queue.enqueue(Stage.LOADED, first_match)
+
+        def first_match() -> None:
+            if self.ui.view.searches_by_filter and self.panes.active is self.panes.main:
+                self.panes.highlight(search_words(self._search_text))
+                self._apply_filter(self._search_text)
+            else:
+                self.match("next")
 
         self.panes.ask(
             "search",
@@ -72,17 +80,17 @@ class Searches(CommandGroup):
             self.sql()
             return
 
-        def apply(text: str) -> None:
-            if text != self.ui.place.query and not self.ui.view.has_editor:
-                self.navigator.change(replace(self.navigator.here(), query=text))
-
         self.panes.ask(
             "filter",
             f"Filter {self.ui.view.title}",
-            lambda text: self.command_queue.enqueue(Stage.LOADED, lambda: apply(text)),
+            lambda text: self.command_queue.enqueue(Stage.LOADED, lambda: self._apply_filter(text)),
             f"{self.ui.place.query} ".lstrip(),
             _SYNTAX,
         )
+
+    def _apply_filter(self, text: str) -> None:
+        if text != self.ui.place.query and not self.ui.view.has_editor:
+            self.navigator.change(replace(self.navigator.here(), query=text))
 
     def sql(self) -> None:
         self.ui.opening = None

@@ -32,6 +32,27 @@ def editor_command(path: str, line: int) -> list[str]:
 
 class Sharing(CommandGroup):
     def copy(self) -> None:
+        from evtui.views.findings.pane import key_of
+
+        ui, place = self.ui, self.ui.place
+        finding = ui.view.finding_at(ui.evidence, place)
+        if (
+            finding
+            and place.key == key_of(finding)
+            and self.panes.active is self.panes.main
+            and not self.panes.main.picked
+        ):
+            evidence, marks = ui.evidence, dict(ui.marks)
+            marked = f" and {count(len(marks), 'marked record')}" if marks else ""
+
+            def done(report: str) -> None:
+                self.panes.app.copy_to_clipboard(report)
+                ui.say(f"Copied a bug report on #{finding.id}{marked}, in Markdown")
+
+            ui.background.start(
+                "export", lambda: evidence.bug_report(place.scenario, finding.id, marks), done
+            )
+            return
         text = self._text_at_cursor()
         self.panes.app.copy_to_clipboard(printable(text))
         self.ui.say(f"Copied {one_line(text, 60)}")
@@ -123,13 +144,13 @@ class Sharing(CommandGroup):
 
     def export(self) -> None:
         ui, scenario = self.ui, self.ui.place.scenario
-        evidence = ui.whole.within(self.run_at_cursor() or ui.place.run)
+        evidence = ui.whole.within(self.run_at_cursor() or ui.place.run or ui.place.shown_run)
         if evidence.stage < Stage.DIAGNOSED:
             self.command_queue.enqueue(Stage.DIAGNOSED, self.export)
             return
         is_whole = ui.view.links_to_scenarios or scenario not in evidence.diagnoses
         scenarios = list(evidence.diagnoses) if is_whole else [scenario]
-        records, finding = set(ui.marks), self.current_finding()
+        records, finding = dict(ui.marks), self.current_finding()
         if records:
             what = count(len(records), "marked record")
         elif evidence.run and not (ui.view.lists_findings and finding and finding.evidence):
@@ -137,7 +158,7 @@ class Sharing(CommandGroup):
         elif is_whole:
             what = "everything"
         elif finding and finding.evidence:
-            what, records = f"finding #{finding.id}", {cited.record.id for cited in finding.evidence}
+            what, records = f"finding #{finding.id}", {cited.record.id: "" for cited in finding.evidence}
         else:
             what = "this scenario"
 
@@ -150,7 +171,7 @@ class Sharing(CommandGroup):
                 ui.background.start("export", lambda: write(name), lambda outcome: ui.say(outcome, "ok"))
 
         suggestion = evidence.suggest_export(evidence.run or (evidence.name if is_whole else scenario))
-        question = f"Export {what}, masked, to .html, .zip, .duckdb or .otlp.json"
+        question = f"Export {what}, masked, to .html, .md, .zip, .duckdb or .otlp.json"
         self.panes.ask("export", question, start, str(suggestion))
 
     def json(self) -> None:

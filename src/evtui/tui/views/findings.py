@@ -16,7 +16,8 @@ class FindingsView(View):
     summary = "what broke, and the records that prove it"
     about = (
         "The root cause comes first, with its evidence and what to do next, and beneath it what merely followed. "
-        "Move onto a cited record to read it, and press enter to see it in its own view. Y copies the fix."
+        "Move onto a cited record to read it, and press enter to see it in its own view. y copies a bug report, "
+        "and Y the fix."
     )
     hints = "follow finding:next fold history:back export same_id:next session run"
     lists_findings = True

@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from evtui.browsing import Snapshot
 from evtui.tui.place import Place
 from evtui.tui.views.view import View
+from evtui.views.listing import Listing, StaticListing
 from evtui.views.rows import Row
 
 
@@ -12,13 +13,15 @@ class OverviewView(View):
     about = (
         "A project's runs as a table, in which Again counts the tasks that were tried again. Enter shows one run "
         "alone in every view, and W all of them again. Several scenarios are grouped by root cause. "
-        "To compare two, press c on the good one and then on the bad one."
+        "/ and f also search inside every session and run. To compare two, press c on the good one and then on "
+        "the bad one."
     )
     hints = "follow sort filter compare export search history:back"
     has_scenario = False
     links_to_scenarios = True
     covers_all_scenarios = True
     covers_all_runs = True
+    searches_by_filter = True
 
     def why_unavailable(self, evidence: Snapshot) -> str:
         if evidence.whole.is_matrix or evidence.has_several_runs:
@@ -40,6 +43,17 @@ class OverviewView(View):
             sort = self.sorts(evidence)[place.sort]
             return overview.of_runs(evidence.diagnoses[place.scenario], width, place.folds, sort)
         return overview.rows(list(evidence.diagnoses.values()), width, place.folds)
+
+    def listing(self, evidence: Snapshot, place: Place, width: int) -> Listing:
+        """With a filter, the rows that match are followed by the sessions and runs whose records do."""
+        from evtui.views import hits
+
+        listed = super().listing(evidence, place, width)
+        if not place.query or not (found := evidence.hits(place.query)):
+            return listed
+        return StaticListing(
+            [*listed.window(0, len(listed)), *hits.section(found, place.query, width)][not len(listed) :]
+        )
 
 
 def _shows_table_of_runs(evidence: Snapshot) -> bool:

@@ -17,7 +17,7 @@ class RunView(View):
     about = (
         "One run, or one session's turns. Each task has its own outcome, its attempt and its bar; ≈ marks a long "
         "wait that is drawn short, and + a task that is still open. Beside it is what it was asked and what came "
-        "back. Space unfolds a task into its tool calls, hooks and requests."
+        "back. Space unfolds a task into its tool calls, hooks and requests, the tokens by turn, and the changed files."
     )
     hints = "follow sort fold work history:back search finding:next"
     shows_one_run = True
@@ -35,17 +35,23 @@ class RunView(View):
     def rows(self, evidence: Snapshot, place: Place, width: int) -> Sequence[Row]:
         from evtui.views.run import pane
 
-        return pane.rows(evidence.diagnoses[place.scenario], width, place.folds, longest_first=place.sort > 0)
+        diagnosis = _of_shown_run(evidence, place).diagnoses[place.scenario]
+        return pane.rows(diagnosis, width, place.folds, longest_first=place.sort > 0)
 
     def detail_blocks(self, evidence: Snapshot, place: Place) -> Sequence[DetailBlock]:
         from evtui.views.run import pane
 
-        diagnosis = evidence.diagnosis(place.scenario)
+        diagnosis = _of_shown_run(evidence, place).diagnosis(place.scenario)
         return pane.detail_blocks(diagnosis, place.key or "") if diagnosis else ()
 
     def caption(self, evidence: Snapshot, place: Place) -> list[str]:
-        newest = ["the newest; 0 lists all"] if evidence.has_several_runs and not evidence.run else []
-        return [*newest, *super().caption(evidence, place)]
+        which = "one of several" if place.shown_run else "the newest"
+        others = [f"{which}; 0 lists all"] if evidence.has_several_runs and not evidence.run else []
+        return [*others, *super().caption(evidence, place)]
+
+
+def _of_shown_run(evidence: Snapshot, place: Place) -> Snapshot:
+    return evidence.within(evidence.run or place.shown_run)
 
 
 VIEW = RunView()

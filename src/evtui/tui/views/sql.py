@@ -12,7 +12,8 @@ class SqlView(View):
     summary = "query the evidence"
     about = (
         "DuckDB SQL over the tables of every scenario. In the editor, enter runs the statement, ctrl+j breaks the "
-        "line, and esc leaves. A result row with an id or record column leads to that record. "
+        "line, tab completes a table or a column, ↑ recalls a statement, and esc leaves. A result row with an id "
+        "or record column leads to that record. "
         "An empty statement lists the tables."
     )
     hints = "sql follow across:right search copy history:back"

@@ -49,7 +49,7 @@ class View:
     covers_all_runs = False
     """True if switching to this view shows all runs again."""
     shows_one_run = False
-    """True if switching to this view narrows the evidence to one run, where there are several."""
+    """True if the view shows the place's `shown_run`, where the evidence has several."""
 
     layer = ""
     """The layer that the view is made for. A jump to a record of that layer opens this view."""
@@ -65,6 +65,8 @@ class View:
     """True if a jump to a finding's evidence stays in this view when the view has the record."""
     stays_for_partners = False
     """True if a jump to a record's partner stays in this view when the view has the partner."""
+    searches_by_filter = False
+    """True if a search sets the filter, since its hits are rows that the view does not otherwise have."""
     keeps_folds = True
     """True if a link into this view restores the folds that the user last had here."""
 
@@ -89,6 +91,7 @@ class View:
             place.baseline_run,
             place.scenario,
             place.compared_run,
+            place.shown_run,
             width,
             place.folds,
             place.sort,

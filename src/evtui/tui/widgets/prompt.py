@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input
 
+from evtui.tui.widgets.recall import Recall
 from evtui.views.wrapping import printable_line
 
 
@@ -18,13 +19,14 @@ class PromptLine(Input):
         super().__init__(id="prompt", select_on_focus=False)
         self.cursor_blink = self.display = False
         self.answer: Callable[[str], object] = print
-        self._earlier: dict[str, list[str]] = defaultdict(list)
-        self._topic, self._recalled = "", 0
+        self._earlier: dict[str, Recall] = defaultdict(Recall)
+        self._topic = ""
 
     def ask(
         self, topic: str, title: str, value: str, placeholder: str, answer: Callable[[str], object]
     ) -> None:
-        self._topic, self._recalled, self.answer = topic, len(self._earlier[topic]), answer
+        self._topic, self.answer = topic, answer
+        self._earlier[topic].add("")
         self.border_title, self.placeholder = Content(f" {printable_line(title)} "), placeholder
         self._put(value)
         self.display = True
@@ -34,10 +36,7 @@ class PromptLine(Input):
         self.cursor_position = len(self.value)
 
     def remember(self) -> None:
-        if self.value and self._earlier[self._topic][-1:] != [self.value]:
-            self._earlier[self._topic].append(self.value)
+        self._earlier[self._topic].add(self.value.strip())
 
     def action_recall(self, direction: int) -> None:
-        choices = [*self._earlier[self._topic], ""]
-        self._recalled = min(max(self._recalled + direction, 0), len(choices) - 1)
-        self._put(choices[self._recalled])
+        self._put(self._earlier[self._topic].step(direction, self.value))

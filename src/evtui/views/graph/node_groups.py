@@ -27,8 +27,8 @@ from evtui.views.graph.nodes import (
     state,
     symbol,
     tally,
-    token_summary,
 )
+from evtui.views.phrases import token_summary
 from evtui.views.rows import Segment
 
 _LONGEST_ERROR = 120

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from evtui.analysis.agent.tokens import Tokens
 from evtui.analysis.links.chains import Join, JoinEvidence
 from evtui.analysis.spans.span import outcome_of
 from evtui.formats.identifiers import Identifier
 from evtui.model.facts import Cite
-from evtui.text import one_line, rounded, short_id
+from evtui.text import one_line, short_id
 from evtui.views.graph.rails import Rails
 from evtui.views.identifiers import shortened
 from evtui.views.rows import Link, Segment, Tone
@@ -86,13 +85,6 @@ def named(word: str, identifier: Identifier, join: Join = "joined") -> list[Segm
         Segment(f"{word} " if word else "", "strong"),
         Segment(short_id(identifier.value), tone, identifier),
     ]
-
-
-def token_summary(tokens: Tokens | None) -> str:
-    """Such as `91k tokens in, 540 out`. The input includes cached tokens."""
-    if tokens is None or not any(tokens):
-        return ""
-    return f"{rounded(tokens.sent)} tokens in, {rounded(tokens.output)} out"
 
 
 def _appearance(word: str) -> Appearance:

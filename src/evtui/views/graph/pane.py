@@ -75,6 +75,10 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     ]
     if not found:
         return note("nothing", _NOTHING, width, "plain")
+    if (apart := graph_stack.sessions_apart(scenario)) > 1:
+        found[1:1] = note(
+            "apart", f"Nothing in the evidence joins these {apart:,} sessions to each other.", width, indent=0
+        )
     return found[1:] + legend("legend", _legend(scenario, marks), width)
 
 

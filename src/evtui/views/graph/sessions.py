@@ -11,8 +11,9 @@ from evtui.model.hooks.in_transcripts import TranscriptHook
 from evtui.store_values import ToolCall
 from evtui.text import count, one_line
 from evtui.views.graph import node_groups
-from evtui.views.graph.nodes import SMALL_GROUP, Node, each, named, state, tally, token_summary
+from evtui.views.graph.nodes import SMALL_GROUP, Node, each, named, state, tally
 from evtui.views.hooks.in_transcripts import outcome
+from evtui.views.phrases import token_summary
 from evtui.views.rows import Segment
 
 

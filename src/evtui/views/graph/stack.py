@@ -30,6 +30,11 @@ def roots(diagnosis: Diagnosis) -> list[Node]:
     return [*_trunks(diagnosis, chains), *_unjoined(scenario)]
 
 
+def sessions_apart(scenario: Scenario) -> int:
+    """The number of sessions that are drawn as separate roots."""
+    return sum(bool(chain.session) and not origin_of(scenario, chain.agent_run) for chain in scenario.chains)
+
+
 def _trunks(diagnosis: Diagnosis, chains: list[Chain]) -> list[Node]:
     """The root of each chain. If there are many, each is folded to a line, and those with a failed run are first."""
     if len(chains) <= _FEW_CHAINS:

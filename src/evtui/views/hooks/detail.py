@@ -11,7 +11,7 @@ from evtui.formats.identifiers import Identifier
 from evtui.model.facts import Cite
 from evtui.model.hooks.events import SESSION_VARIABLE, HandlerEnv
 from evtui.model.hooks.invocation import Invocation
-from evtui.text import one_line, short_id
+from evtui.text import count, one_line, short_id
 from evtui.views.hooks.stages import handler_stages, stages
 from evtui.views.rows import Folds, Link, Row, Segment, Tone
 from evtui.views.symbols import FATES
@@ -20,6 +20,7 @@ from evtui.views.wrapping import (
     blank,
     clip,
     continuation,
+    fold_mark,
     heading,
     measure,
     note,
@@ -121,7 +122,18 @@ def _side_by_side(
     left_title, right_title = titles
     columns = line((), (Segment(left_title, "heading"),), (Segment(right_title, "heading"),))
     yield Row(f"{key}:columns", columns, selectable=False)
-    for number, change in enumerate(changes):
+    added = [change for change in changes if key == "in" and change.is_routine]
+    shows_added = folds.is_open(f"{key}:added")
+    for number, change in enumerate([*(change for change in changes if change not in added), *added]):
+        if added and change is added[0]:
+            label = (
+                fold_mark(shows_added),
+                Segment(f"{count(len(added), 'field')} that the normalizer adds", "dim"),
+            )
+            symbol_of_added = (Segment(FATES["added"].symbol, FATES["added"].tone),)
+            yield Row(f"{key}:added", line(symbol_of_added, (), label), expanded=shows_added)
+            if not shows_added:
+                return
         name = f"{key}:{number}:{change.side.path}"
         is_open = folds.is_open(name)
         folded_lines = 1 if change.fate in ("kept", "renamed") else _VALUE_LINES

@@ -21,7 +21,7 @@ from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import shortened
 from evtui.views.rows import Folds, Link, Row, Segment, Tone
-from evtui.views.run import phrases
+from evtui.views.run import phrases, usage
 from evtui.views.run.scale import LongWait, Scale
 from evtui.views.wrapping import (
     Line,
@@ -62,7 +62,8 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str], *, longest_f
         return note("nothing", _NOTHING, width, "plain")
     activity = activity_of(diagnosis.scenario, run)
     table = _Waterfall(activity, width, Folds(toggled), longest_first=longest_first)
-    return [*_head(activity, root_finding_of(diagnosis, run), width), *table.rows()]
+    head = _head(activity, root_finding_of(diagnosis, run), width)
+    return [*head, *usage.rows(diagnosis.scenario, run, width, Folds(toggled)), *table.rows()]
 
 
 def detail_blocks(diagnosis: Diagnosis, key: str) -> Sequence[DetailBlock]:
@@ -72,7 +73,8 @@ def detail_blocks(diagnosis: Diagnosis, key: str) -> Sequence[DetailBlock]:
     activity = activity_of(diagnosis.scenario, run)
     if key == HEAD:
         return activity.run.details()
-    return next((task.details() for task in activity.every_task if key_of(task) == key), ())
+    of_task = (task.details() for task in activity.every_task if key_of(task) == key)
+    return next(of_task, ()) or usage.detail_blocks(diagnosis.scenario, run, key)
 
 
 def _head(activity: Activity, cause: Finding | None, width: int) -> Iterator[Row]:

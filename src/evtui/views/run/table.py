@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
+from evtui.analysis.agent.tokens import Tokens
+from evtui.analysis.agent.usage import tokens_of
 from evtui.analysis.scope import top_runs
 from evtui.analysis.spans.activity import Activity
 from evtui.analysis.spans.scenario_spans import activity_of
@@ -12,42 +15,50 @@ from evtui.diagnosis.matrix import cause_label
 from evtui.diagnosis.narrowing import root_finding_of, verdict_of
 from evtui.diagnosis.results import Diagnosis
 from evtui.rules.rule import Verdict
-from evtui.text import base_name, count, one_line, short_id
+from evtui.text import base_name, count, one_line, rounded, short_id
 from evtui.views import symbols
 from evtui.views.findings.marks import first_cited
+from evtui.views.identifiers import without_subject
 from evtui.views.rows import Link, Row, Segment
 from evtui.views.run import phrases
-from evtui.views.wrapping import Line, clip, measure, pad, separated
+from evtui.views.wrapping import Line, clip, first_sentence, measure, pad, separated
 
 _WIDE_SCREEN_WIDTH = 110
-_RIGHT_ALIGNED = ("Took", "Tasks", "Turns", "Again")
+_RIGHT_ALIGNED = ("Took", "Tasks", "Turns", "Again", "Fresh", "Cached", "Out")
+BY_TOKENS = "most tokens first"
 
 
 class ListedRun(NamedTuple):
     activity: Activity
     verdict: Verdict
     cause: Finding | None
+    tokens: Callable[[], Tokens]
 
     @property
     def reason(self) -> str:
-        """The cause or the waiting question, in a few words."""
+        """The waiting question, or the first sentence of the cause."""
         if questions := self.activity.questions:
             return f"asks: {' '.join(question.title for question in questions)}"
-        is_sdk_cause = self.cause is None or self.cause.failure_class == "sdk_run"
-        if self.activity.run.result and is_sdk_cause and self.activity.run.outcome != "ok":
-            return self.activity.run.result
-        if is_sdk_cause and (
-            failed := [task for task in self.activity.every_task if task.outcome == "failed"]
-        ):
-            return f"{failed[-1].title}: {failed[-1].result}" if self.cause else ""
-        return cause_label(self.cause) if self.cause else ""
+        return (
+            without_subject(first_sentence(self.cause.message), self.activity.identifier)
+            if self.cause
+            else ""
+        )
 
     def words(self) -> str:
         """The text that a filter searches."""
         activity, run = self.activity, self.activity.run
         state = "waits for you" if activity.questions else run.status
         return " ".join(
-            (activity.identifier.value, run.title, activity.prompt, self.appearance.word, state, self.reason)
+            (
+                activity.identifier.value,
+                run.title,
+                activity.prompt,
+                self.appearance.word,
+                state,
+                self.reason,
+                cause_label(self.cause) if self.cause else "",
+            )
         )
 
     @property
@@ -58,7 +69,7 @@ class ListedRun(NamedTuple):
 
 SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
     "newest first": lambda run: (),
-    "trouble first": lambda run: (
+    "failed first": lambda run: (
         symbols.verdict_rank(run.verdict),
         not run.activity.questions,
         not run.cause,
@@ -66,6 +77,7 @@ SORTS: dict[str, Callable[[ListedRun], tuple[object, ...]]] = {
     "longest first": lambda run: (-(run.activity.run.duration or 0),),
     "most repeats first": lambda run: (-len(run.activity.retries),),
     "most tasks first": lambda run: (-len(run.activity.tasks),),
+    BY_TOKENS: lambda run: (-sum(run.tokens()),),
     "by name": lambda run: (run.activity.run.title.lower(),),
 }
 
@@ -74,7 +86,12 @@ def listed_runs(diagnosis: Diagnosis) -> list[ListedRun]:
     """The scenario's top-level runs, newest first."""
     scenario = diagnosis.scenario
     return [
-        ListedRun(activity_of(scenario, run), verdict_of(diagnosis, run), root_finding_of(diagnosis, run))
+        ListedRun(
+            activity_of(scenario, run),
+            verdict_of(diagnosis, run),
+            root_finding_of(diagnosis, run),
+            cache(partial(tokens_of, scenario, run)),
+        )
         for run in reversed(top_runs(scenario))
     ]
 
@@ -82,7 +99,10 @@ def listed_runs(diagnosis: Diagnosis) -> list[ListedRun]:
 def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
     runs = sorted(listed_runs(diagnosis), key=SORTS[sort])
     has_years = len({phrases.start_time(run.activity.run.started)[:4] for run in runs} - {""}) > 1
-    table = [_cells(run, is_wide=width >= _WIDE_SCREEN_WIDTH, has_years=has_years) for run in runs]
+    table = [
+        _cells(run, is_wide=width >= _WIDE_SCREEN_WIDTH, has_years=has_years, has_tokens=sort == BY_TOKENS)
+        for run in runs
+    ]
     column_widths = {name: max(len(name), *(measure([cells[name]]) for cells in table)) for name in table[0]}
     column_widths["Name"] = min(
         column_widths["Name"], width // 4 if any(run.reason for run in runs) else width // 2
@@ -123,7 +143,7 @@ def _headline(diagnosis: Diagnosis, runs: Sequence[ListedRun], width: int) -> Ro
     return Row("headline", clip(separated(segments, "  "), width), selectable=False)
 
 
-def _cells(run: ListedRun, *, is_wide: bool, has_years: bool) -> dict[str, Segment]:
+def _cells(run: ListedRun, *, is_wide: bool, has_years: bool, has_tokens: bool) -> dict[str, Segment]:
     activity, start = run.activity, phrases.start_time(run.activity.run.started)
     if not is_wide:
         start = start[:10] if has_years else start[5:]
@@ -132,14 +152,25 @@ def _cells(run: ListedRun, *, is_wide: bool, has_years: bool) -> dict[str, Segme
         "Name": Segment(one_line(activity.run.title), "strong"),
         "Run": Segment(short_id(activity.identifier.value), identifier=activity.identifier),
         "Started": Segment(start, "dim"),
-        "Took": Segment(phrases.took(activity.run.duration)),
-        f"{activity.noun.title()}s": Segment(f"{len(activity.tasks):,}"),
-        "Again": Segment(f"{len(activity.retries):,}" if activity.retries else ""),
+        **(_tokens(run.tokens()) if has_tokens else _work(activity)),
         "Why": Segment(one_line(run.reason)) if run.reason else _prompt(activity),
     }
     if not is_wide:
         del cells["Run"]
     return cells
+
+
+def _work(activity: Activity) -> dict[str, Segment]:
+    return {
+        "Took": Segment(phrases.took(activity.run.duration)),
+        f"{activity.noun.title()}s": Segment(f"{len(activity.tasks):,}"),
+        "Again": Segment(f"{len(activity.retries):,}" if activity.retries else ""),
+    }
+
+
+def _tokens(tokens: Tokens) -> dict[str, Segment]:
+    numbers = {"Fresh": tokens.input, "Cached": tokens.cached, "Out": tokens.output}
+    return {name: Segment(rounded(number) if any(tokens) else "") for name, number in numbers.items()}
 
 
 def _prompt(activity: Activity) -> Segment:

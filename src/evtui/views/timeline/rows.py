@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from evtui.analysis.timeline import record_summary
 from evtui.analysis.timeline.order import BREAK, PAUSE, WHOLE, Order, Slot
 from evtui.analysis.timeline.record_summary import named_in
+from evtui.formats.format import LAYER_NAMES
 from evtui.formats.identifiers import Identifier
 from evtui.record import Record
 from evtui.store_values import ToolCall
@@ -20,7 +21,6 @@ from evtui.views.wrapping import clip, fold_mark, measure, pad
 if TYPE_CHECKING:
     from evtui.views.timeline.annotations import Annotations
 
-_LANES = {"agent-mux": "gateway", "sdk": "SDK", "transport": "proxy", "scenario": "test", "other": "file"}
 _TONES: dict[str, Tone] = {"failure": "error", "notable": "accent", "milestone": "strong"}
 _WIDTH_FOR_MILLIS = 92
 _KEPT_ROWS = 512
@@ -32,7 +32,7 @@ def key_of(record: int, part: int = WHOLE) -> str:
 
 
 def lane(record: Record) -> str:
-    return _LANES.get(record.format.layer, record.format.layer)
+    return LAYER_NAMES[record.format.layer]
 
 
 def _sentence(
