@@ -36,6 +36,8 @@ for folder, _, names in os.walk(sys.argv[1]):
             file.read()
 """
 
+SOUGHT = "timeout"
+
 
 def _twice(measure: Callable[[], Samples]) -> Samples:
     """Returns the samples of a second run, after a first run has filled the cache."""
@@ -75,6 +77,9 @@ class Measures:
             "evtui export Parquet": lambda: self._export("tables"),
             "evtui check sessions": lambda: self._check(sessions()),
             "evtui check sessions, cached": lambda: _twice(lambda: self._check(sessions())),
+            "evtui search sessions, cached": lambda: _twice(
+                lambda: self._cost(tools.evtui("search", SOUGHT, sessions()))
+            ),
             "evtui overview": lambda: explorer.overview(tools, sessions()),
             "evtui overview, cached": lambda: _twice(lambda: explorer.overview(tools, sessions())),
             "DuckDB sessions": lambda: self._cost(tools.python(DUCKDB_SESSIONS, transcripts())),

@@ -152,6 +152,9 @@ USUAL_ROWS = {
             peers=("agentsview sessions", "DuckDB sessions"),
         ),
     ],
+    "search": _in_cpu_time(
+        "sessions: search from the cache", "evtui search sessions, cached", 2, "DuckDB sessions"
+    ),
     "overview": [
         *_in_cpu_time("sessions: launch to the overview", "evtui overview", 3, "DuckDB sessions"),
         *_in_cpu_time(

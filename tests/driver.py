@@ -116,11 +116,12 @@ async def explore(
     each: bool = False,
     home: bool = False,
     audit: bool = False,
+    reveal: bool = False,
     run: str | None = None,
     settled: bool = True,
     patience: float = _PATIENCE,
 ) -> AsyncIterator[Driver]:
-    workspace = Workspace(*paths, each=each or compare, follow=follow, home=home, audit=audit)
+    workspace = Workspace(*paths, each=each or compare, follow=follow, home=home, audit=audit, reveal=reveal)
     app = ExplorerApp(workspace, Opening(view, identifier, compare=compare, follow=follow, run=run))
     try:
         async with app.run_test(size=size) as pilot:

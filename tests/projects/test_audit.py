@@ -48,7 +48,9 @@ def test_asking_for_it_in_python_after_a_plain_check(own):
 
 @pytest.mark.parametrize("files", [stack(), live_stack(), bundle()], ids=["scenario", "lane", "bundle"])
 def test_a_test_and_a_bundle_have_it(evtui, files):
-    assert "\nAudit\n" in evtui("check", files).out
+    out = evtui("check", files).out
+    assert "\nAudit: " in out and "\n  missing " not in out
+    assert "\n  missing " in evtui("check", files, "--audit").out
 
 
 def test_a_baseline_does_not_take_an_audit_that_did_not_run_for_a_fix(own, evtui, tmp_path):

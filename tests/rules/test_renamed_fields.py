@@ -9,11 +9,13 @@ from tests.rules.renaming import fields, renamed
 TRUE_OF_A_RENAME = {
     "hook.env-mismatch",
     "bundle.context-changed",
+    "bundle.copies-differ",
     "bundle.digest-mismatch",
     "bundle.field-missing",
     "bundle.result-differs",
     "bundle.spec-differs",
     "file.unknown-shape",
+    "replay.missing-field",
 }
 # These names are contracts: without them a handler has no session, and a bundle no selected plan.
 CONTRACTS = {("hook-env", ("AGENT_SESSION_ID",)), ("replay-plan", ("id",))}

@@ -129,13 +129,16 @@ async def test_search_finds_a_task_by_what_it_answered(month):
 @pytest.mark.parametrize(
     ("end", "why"),
     [
-        (lambda run: run.task("deploy", error="no route"), "Deploy: no route"),
-        (lambda run: run.task("deploy").fail("no region"), "no region"),
-        (lambda run: run.cancel(run.request("deploy")), "Deploy was cancelled"),
-        (lambda run: run.cancel(run.request("deploy")).fail("no region"), "no region"),
-        (lambda run: run.task("deploy"), "stalled after Deploy"),
+        (
+            lambda run: run.task("deploy", error="no route"),
+            "is dead: task deploy ended in the error “no route”",
+        ),
+        (lambda run: run.task("deploy").fail("no region"), "failed: “no region”"),
+        (lambda run: run.cancel(run.request("deploy")), "stalled after task deploy was cancelled"),
+        (lambda run: run.cancel(run.request("deploy")).fail("no region"), "failed: “no region”"),
+        (lambda run: run.task("deploy"), "stalled after task deploy"),
     ],
 )
-def test_the_table_says_why_in_a_few_words(diagnosed, end, why):
+def test_the_table_says_why_with_the_findings_sentence(diagnosed, end, why):
     (listed,) = table.listed_runs(diagnosed(end(SdkRun().create()).files()))
-    assert listed.reason == why
+    assert listed.reason.startswith(why)

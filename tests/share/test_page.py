@@ -10,6 +10,7 @@ import pytest
 from builder import Files, GatewayLog, Hooks, SdkRun, World, bundle, stack
 from evtui.reports.html import page, panes, records
 from evtui.views.findings import pane as findings
+from evtui.views.phrases import repeats_its_cause
 
 HOSTILE = (
     "</pre></title></style><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
@@ -76,7 +77,9 @@ def explorers_proof_values(diagnosis):
     while folded := {row.key for row in findings.rows(diagnosis, 900, toggled) if row.expanded is False}:
         toggled ^= folded
     rows = findings.rows(diagnosis, 900, toggled)
-    return [row.text.partition("› ")[2].partition("  ")[2] for row in rows if ":proof:" in row.key]
+    left_out = tuple(f"{findings.key_of(each)}:" for each in diagnosis.findings if repeats_its_cause(each))
+    proofs = (row for row in rows if ":proof:" in row.key and not row.key.startswith(left_out))
+    return [row.text.partition("› ")[2].partition("  ")[2] for row in proofs]
 
 
 @pytest.mark.parametrize(

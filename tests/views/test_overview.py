@@ -45,10 +45,10 @@ def test_what_every_lane_shares_is_said_once(matrix):
     assert text.count("SDK 5.0.0") == 1
 
 
-def test_coverage_names_what_a_pass_covers_and_what_is_left_out(matrix):
+def test_coverage_names_what_a_pass_covers_and_folds_the_rest(matrix):
     coverage = {row.key: row for row in shown(matrix("stream_cut", None))}
     assert "✓ covered" in coverage["coverage:P9"].text and coverage["coverage:P9"].link.scenario == "job-01"
-    assert "left out" in coverage["coverage:P10"].text and "Codex" in coverage["coverage:P10"].text
+    assert "coverage:P10" not in coverage and coverage["not covered"].expanded is False
 
 
 def test_an_error_beside_the_root_cause_is_not_hidden(opened):

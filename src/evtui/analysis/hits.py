@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
 from typing import NamedTuple
 
 from evtui import values
@@ -33,7 +33,7 @@ class Snippet(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Hits:
     scenario: Scenario
     owner: Identifier
@@ -41,13 +41,18 @@ class Hits:
     name: str
     """The session's first prompt, the run's process or the bundle's goal."""
     total: int
-    snippets: Sequence[Snippet]
+    records: Sequence[Record]
     """The first hits and the last."""
+    words: Sequence[Term]
+
+    @cached_property
+    def snippets(self) -> list[Snippet]:
+        return [Snippet(record, _snippet(record, self.words)) for record in self.records]
 
     @property
     def is_own_log(self) -> bool:
         """True if the snippets are from an agent's log, and not from other records that name its session."""
-        return all(harness_of(snippet.record.format) for snippet in self.snippets)
+        return all(harness_of(record.format) for record in self.records)
 
 
 def search(scenarios: Sequence[Scenario], text: str) -> list[Hits]:
@@ -59,7 +64,7 @@ def search(scenarios: Sequence[Scenario], text: str) -> list[Hits]:
     for id, artifact in filters.search(scenarios[0].store, clauses) if scenarios else ():
         by_file[artifact].append(id)
     found = [hits for scenario in scenarios for hits in _of_scenario(scenario, by_file, words)]
-    return sorted(found, key=lambda hits: -max(snippet.record.ts or 0 for snippet in hits.snippets))
+    return sorted(found, key=lambda hits: -max(record.ts or 0 for record in hits.records))
 
 
 def _of_scenario(
@@ -77,11 +82,14 @@ def _of_scenario(
     for owner, ids in _owners(scenario, files):
         grouped[owner] += ids
     shown = {owner: [*ids[:-1][: _MOST_SNIPPETS - 1], ids[-1]] for owner, ids in grouped.items()}
-    records = scenario.store.get_many(id for ids in shown.values() for id in ids)
+    records = {
+        record.id: record
+        for record in scenario.store.get_lazily([id for ids in shown.values() for id in ids])
+    }
     names = _names(scenario, grouped)
     for owner, ids in grouped.items():
-        snippets = [Snippet(records[id], _snippet(records[id], words)) for id in shown[owner]]
-        yield Hits(scenario, owner, one_line(names.get(owner, ""), _LONGEST_NAME), len(ids), snippets)
+        own = [records[id] for id in shown[owner]]
+        yield Hits(scenario, owner, one_line(names.get(owner, ""), _LONGEST_NAME), len(ids), own, words)
 
 
 def _owners(
@@ -127,12 +135,18 @@ def _names(scenario: Scenario, owners: Iterable[Identifier]) -> dict[Identifier,
 
 
 def _snippet(record: Record, words: Sequence[Term]) -> str:
-    """The text around the first word that the record has, from its summary if that shows it."""
+    """The record's summary if a word is near its start. Otherwise the text around the word, after a label."""
     summary = sentence(record)
-    leaves = (values.leaves(values.unfold(value)) for _, value in values.leaves(content_of(record, None)))
-    texts = (values.as_text(value) for _, value in chain.from_iterable(leaves))
-    for text in chain([summary], texts, [record.text]):
-        if found := next(filter(None, (word.find(text) for word in words)), None):
-            start = found.start() - _BEFORE if found.start() > 2 * _BEFORE else 0
-            return ("…" if start else "") + one_line(text[start : start + 2 * _LENGTH], _LENGTH)
+    if not any(word.find(summary[: 3 * _BEFORE]) for word in words):
+        for path, value in values.leaves(content_of(record, None)):
+            for inner, leaf in values.leaves(values.unfold(value)):
+                text = values.as_text(leaf)
+                if found := next(filter(None, (word.find(text) for word in words)), None):
+                    field = (inner or path).rpartition(".")[2]
+                    label = one_line(
+                        summary.partition(":")[0] if harness_of(record.format) else field, _BEFORE
+                    )
+                    start = found.start() - _BEFORE if found.start() > 2 * _BEFORE else 0
+                    around = ("…" if start else "") + text[start : start + 2 * _LENGTH]
+                    return one_line(f"{label}: {around}" if label else around, _LENGTH)
     return one_line(summary, _LENGTH)

@@ -134,7 +134,11 @@ def check(
     from evtui.reports.gate import Gate
 
     gate = Gate.of(strict, fail_on, ignore, baselines.read(baseline) if baseline else None)
-    layout = {"width": terminal.prose_width(), "verbose": verbose, "audit": audit} if format == "text" else {}
+    layout = (
+        {"width": terminal.prose_width(), "verbose": verbose, "audit": audit or gate.asks_for_audit}
+        if format == "text"
+        else {}
+    )
     with loaded(inputs.workspace(audit=audit or gate.asks_for_audit), diagnose=True) as workspace:
         result = gate.check(workspace.diagnoses())
         terminal.write([importlib.import_module(f"evtui.reports.{format}").render(result, **layout)])
@@ -192,12 +196,12 @@ def search(inputs: Inputs, terms: str, format: str) -> None:
     hold for one record. A secret cannot be found.
     """
     from evtui.analysis import hits
+    from evtui.analysis.citations import Citations
     from evtui.reports import search as output
 
     with loaded(inputs.workspace()) as workspace:
-        terminal.write(
-            [output.render(hits.search(workspace.scenarios(), terms), format, terminal.rows_width())]
-        )
+        found = hits.search(workspace.scenarios(), terms)
+        terminal.write([output.render(found, Citations(workspace.store), format, terminal.rows_width())])
 
 
 @evtui.command(

@@ -13,12 +13,11 @@ _MOST_ROWS = 20
 _NOTHING = "No record has that. Words are sought in values; for a field, write name=value.\n"
 
 
-def render(found: Sequence[Hits], format: str, width: int) -> str:
+def render(found: Sequence[Hits], citations: Citations, format: str, width: int) -> str:
     if format == "json":
         return printable_json(values.dumps(list(map(_document, found)), indent=True)) + "\n"
     if not found:
         return _NOTHING
-    citations = Citations(found[0].scenario.store)
     text = render_rows(hits_view.rows(found[:_MOST_ROWS], "", width, citations.short))
     more = (
         f" The latest {_MOST_ROWS} are shown; add a term, or use --format json." if found[_MOST_ROWS:] else ""

@@ -63,13 +63,13 @@ class Scanner:
         return sorted(found, key=lambda match: match[0])
 
 
-def word_ends(content: bytes, words: Sequence[str]) -> list[int]:
-    return [end for end, _ in _scan(_of_words(tuple(words)), content)]
+def word_ends(content: bytes, words: Sequence[str], ignores_case: bool) -> list[int]:
+    return [end for end, _ in _scan(_of_words(tuple(words), ignores_case), content)]
 
 
 @lru_cache(maxsize=1)
-def _of_words(words: tuple[str, ...]) -> hyperscan.Database:
-    return _compiled([re.escape(word).encode() for word in words])
+def _of_words(words: tuple[str, ...], ignores_case: bool) -> hyperscan.Database:
+    return _compiled([b"(?i)" * ignores_case + re.escape(word).encode() for word in words])
 
 
 def _compiled(patterns: list[bytes]) -> hyperscan.Database:

@@ -4,16 +4,17 @@ import io
 import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import accumulate, chain, groupby
+from itertools import accumulate, groupby
 from operator import attrgetter
 
 from evtui import limits, values
 from evtui.errors import EvidenceChanged
 from evtui.formats.format import Format
 from evtui.record import Artifact, Record
+from evtui.sources import decoding
 from evtui.store import schema
 from evtui.store.blocks import Block, Spool
 from evtui.store.database import Database, Row, among_ids, number_list
@@ -25,9 +26,9 @@ WITH_TEXT = "internal.texts"
 _TEXT = list(schema.RECORD_COLUMNS).index("text")
 _BATCH = 4 * limits.MIB
 """Smaller batches spend their time on planning statements, and larger batches on allocating memory."""
-_STRIPPED = (
-    "if(starts_with(line_text, '{') AND ends_with(line_text, '}'), line_text, trim(line_text, e' \\t\\r'))"
-)
+_JOINED = """SELECT r.* REPLACE (if(is_json AND NOT (starts_with(line_text, '{{') AND ends_with(line_text, '}}')),
+    trim(line_text, e' \\t\\r'), line_text) AS text) FROM block_lines JOIN {} AS r USING (id)"""
+"""A query for the given records, each with its text from the table `block_lines`."""
 
 
 class _LazyRecord(Record):
@@ -113,29 +114,41 @@ class RecordTable:
                         firsts[artifact.number] = min(found, firsts.get(artifact.number, found))
         return self.get(list(firsts.values()))
 
-    def matching(self, condition: str, words: Sequence[bytes]) -> list[tuple[int, int]]:
+    def matching(self, condition: str, candidates: Callable[[bytes], Iterable[int]]) -> list[tuple[int, int]]:
         """The ID and file of each record that meets a condition on masked text. Call it after the scan for secrets.
 
-        If there are `words`, in lower case, only the lines of a long log that have one of them can match.
+        `candidates` gives the 0-based numbers of those lines of a block that may match.
         """
-
-        def in_batch(blocks: list[Block]) -> list[Row]:
-            if words and not any(
-                word in text for block in blocks for text in [block.content().lower()] for word in words
-            ):
-                return []
-            with self._with_text(blocks, words) as records:
-                return self.database.rows(f"SELECT id, artifact FROM ({records}) WHERE {condition}")
-
         found = self.database.rows(
             f"SELECT id, artifact FROM internal.records WHERE text IS NOT NULL AND {condition}"
         )
-        pool = ThreadPoolExecutor(2, "evtui-search")
-        try:
-            found += chain.from_iterable(pool.map(in_batch, _in_batches(self.blocks)))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        lines: dict[int, bytes] = {}
+        size = 0
+        for block in self.blocks:
+            content = block.content()
+            for number, line in decoding.lines_at(content, candidates(content)):
+                lines[block.first_id + number] = line
+                size += len(line)
+            if lines and (size > _BATCH or block is self.blocks[-1]):
+                found += self._matching_lines(lines, condition)
+                lines, size = {}, 0
         return sorted((id, artifact) for id, artifact in found)
+
+    def _matching_lines(self, lines: dict[int, bytes], condition: str) -> list[Row]:
+        records = f"(FROM internal.records WHERE id BETWEEN {min(lines)} AND {max(lines)} AND text IS NULL)"
+        # Any other line may hold a secret, and so must not reach DuckDB.
+        ids = [id for id in self.database.value(f"SELECT list(id) FROM {records}") or [] if id in lines]
+        self.database.rows(
+            """CREATE OR REPLACE TEMP TABLE block_lines AS
+            SELECT unnest(from_json(ids, '["BIGINT"]')) AS id,
+                unnest(string_split(decode(content), chr(10))) AS line_text
+            FROM (SELECT $1::VARCHAR AS ids, $2::BLOB AS content)""",
+            values.dumps(ids),
+            b"\n".join(lines[id] for id in ids),
+        )
+        found = self.database.rows(f"SELECT id, artifact FROM ({_JOINED.format(records)}) WHERE {condition}")
+        self.database.rows("DROP TABLE block_lines")
+        return found
 
     def insert(self, records: Sequence[Record]) -> None:
         self.database.insert("internal.records", schema.RECORD_COLUMNS, list(map(_row, records)))
@@ -214,21 +227,13 @@ class RecordTable:
         self._text_loaded_below = stop
 
     @contextmanager
-    def _with_text(self, blocks: list[Block], words: Sequence[bytes] = ()) -> Iterator[str]:
-        """Yields a query, valid on this thread only, for the blocks' records whose text is still in the file.
-
-        If there are `words`, a line without any of them is empty.
-        """
+    def _with_text(self, blocks: list[Block]) -> Iterator[str]:
+        """Yields a query, valid on this thread only, for the blocks' records whose text is still in the file."""
         start, stop = blocks[0].first_id, blocks[-1].stop_id
         records = f"(FROM internal.records WHERE id >= {start} AND id < {stop} AND text IS NULL)"
         # Any other line may hold a secret, and so must not reach DuckDB.
         others = f"SELECT list(id ORDER BY id) FROM range({start}, {stop}) AS lines(id) ANTI JOIN {records} USING (id)"
         content = _lines_without(blocks, self.database.value(others) or [])
-        if words:
-            lines = zip(content.split(b"\n"), content.lower().split(b"\n"), strict=True)
-            content = b"\n".join(
-                line if any(map(lower.__contains__, words)) else b"" for line, lower in lines
-            )
         # A join with the parameter itself takes four times as long.
         self.database.rows(
             f"""CREATE OR REPLACE TEMP TABLE block_lines AS
@@ -236,8 +241,7 @@ class RecordTable:
             FROM (SELECT $1::BLOB AS content)""",
             content,
         )
-        yield f"""SELECT r.* REPLACE (if(is_json, {_STRIPPED}, line_text) AS text)
-            FROM block_lines JOIN {records} AS r USING (id)"""
+        yield _JOINED.format(records)
         self.database.rows("DROP TABLE block_lines")
 
 

@@ -10,7 +10,7 @@ from evtui import limits
 from evtui.errors import Cancelled, EvtuiError
 from evtui.masking import Leak
 from evtui.record import Artifact, Record
-from evtui.sources import Source, unread
+from evtui.sources import Source, decoding, unread
 from evtui.store import schema
 from evtui.store.blocks import Block
 from evtui.store.database import Database, among_ids, number_list
@@ -323,11 +323,20 @@ class Store:
         """The first record of each artifact whose text matches a regular expression."""
         return self._table.first_matches(artifacts, pattern)
 
-    def matching(self, condition: str, words: Sequence[bytes]) -> list[tuple[int, int]]:
-        """See `RecordTable.matching`. The text of long logs is not loaded for it."""
+    def matching(self, condition: str, words: Sequence[str]) -> list[tuple[int, int]]:
+        """The ID and file of each record that meets a condition on masked text. This loads no long log's text.
+
+        If there are `words`, a record must have one of them, in any case.
+        """
         assert self.secrets.scans_blocks
+
+        def candidates(content: bytes) -> Iterable[int]:
+            if words:
+                return self.secrets.prefilter.lines_containing(content, words, ignores_case=True)
+            return range(decoding.line_ends(content) + (not content.endswith(b"\n")))
+
         # While following, newer records are in the table before their secrets are masked.
-        return self._table.matching(f"id < {self.settled} AND {condition}", words)
+        return self._table.matching(f"id < {self.settled} AND {condition}", candidates)
 
     def without_type(self, artifacts: Sequence[Artifact], most: int = 200) -> list[Record]:
         """The last JSON records of each artifact in which its format finds no type."""

@@ -151,7 +151,7 @@ def _guards(bundle: ReplayRun) -> Iterator[Copies]:
         planned[edge.source, edge.target].append(edge.at("guard") or _saying(edge, None))
     logged = defaultdict(list)
     for entry in bundle.entries_of_selected_plan:
-        if (branch := entry.branch) and (guard := entry.details.at("guard")):
+        if (branch := entry.branch) and branch.target and (guard := entry.details.at("guard")):
             logged[branch.source, branch.target].append(guard)
     for (source, target), guards in logged.items():
         own = planned.get((source, target)) or [_saying(plan.at("edges") or plan, None)]

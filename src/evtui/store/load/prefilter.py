@@ -86,12 +86,15 @@ class Prefilter:
         if worker:
             worker.close()
 
-    def lines_containing(self, content: bytes, words: Sequence[str]) -> set[int]:
+    def lines_containing(
+        self, content: bytes, words: Sequence[str], *, ignores_case: bool = False
+    ) -> set[int]:
         if self._uses_hyperscan:
             from evtui.scanning.scanner import word_ends
 
-            return line_numbers(content, sorted(word_ends(content, words)))
-        encoded = [word.encode() for word in words]
+            return line_numbers(content, sorted(word_ends(content, words, ignores_case)))
+        encoded = [word.encode().lower() if ignores_case else word.encode() for word in words]
+        content = content.lower() if ignores_case else content
         return {
             number for number, line in enumerate(content.split(b"\n")) if any(map(line.__contains__, encoded))
         }

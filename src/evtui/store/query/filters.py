@@ -52,7 +52,7 @@ def matching(store: Store, clauses: Iterable[Clause], among: Iterable[int]) -> s
 def search(store: Store, clauses: Sequence[Clause]) -> list[tuple[int, int]]:
     """The ID and the file's number of each record whose values match. A long log is searched in its file."""
     plain = [
-        [spelling.lower().encode() for term in clause for spelling in _spellings(term)]
+        [spelling for term in clause for spelling in _spellings(term)]
         for clause in clauses
         if all(
             term.value.isascii() and not (term.field or term.negated or term.is_pattern) for term in clause
