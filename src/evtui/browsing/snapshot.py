@@ -1,6 +1,6 @@
 """The evidence at one stage of loading, and the queries that the explorer makes of it."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from enum import IntEnum
 from functools import cached_property, partial
 from itertools import islice
@@ -14,7 +14,6 @@ from evtui.analysis.timeline.arranging import arrange
 from evtui.browsing.names import Named, find_by_name
 from evtui.formats.identifiers import Identifier
 from evtui.model.contents import value_at
-from evtui.model.facts import Cite
 from evtui.record import Artifact, Record
 from evtui.store.query import mentions
 from evtui.store_values import Known
@@ -27,6 +26,7 @@ from evtui.workspace import Workspace
 if TYPE_CHECKING:
     from evtui.analysis.hits import Hits
     from evtui.diagnosis.results import Diagnosis
+    from evtui.reports.export import Subject
     from evtui.views.joins import Joins
 
 _T = TypeVar("_T")
@@ -242,28 +242,25 @@ class Snapshot:
 
         return export.suggest(self._store, name, ".html")
 
-    def export(self, out: Path, scenarios: Collection[str], records: Mapping[int, str]) -> str:
-        """Exports `records` with their notes if there are any, otherwise `scenarios`. Returns a summary."""
+    def export(
+        self, out: Path, scenarios: Collection[str], records: Collection[int], subject: "Subject"
+    ) -> str:
+        """Exports `records` if there are any, otherwise `scenarios`. Returns a summary for the user."""
         from evtui.reports import export
 
         wanted = {record.artifact.scenario for record in self._store.get_many(records).values()} or scenarios
         diagnoses = [diagnosis for name, diagnosis in self.diagnoses.items() if name in wanted]
         tables = self.workspace.tables
-        notes = self._by_citation(records)
         return " ".join(
             export.export(
-                self._store, tables, diagnoses, out, overwrite=False, records=records or None, notes=notes
+                self._store, tables, diagnoses, out, overwrite=False, records=records or None, subject=subject
             )
         )
 
-    def bug_report(self, scenario: str, finding: int, marks: Mapping[int, str]) -> str:
+    def bug_report(self, scenario: str, subject: "Subject") -> str:
         from evtui.reports import export
 
-        diagnosis, tables = self.diagnoses[scenario], self.workspace.tables
-        return export.bug_report_on(self._store, tables, diagnosis, finding, marks, self._by_citation(marks))
-
-    def _by_citation(self, notes: Mapping[int, str]) -> dict[str, str]:
-        return {Cite(record).location: notes[id] for id, record in self._store.get_many(notes).items()}
+        return export.bug_report_on(self._store, self.workspace.tables, [self.diagnoses[scenario]], subject)
 
     def remember(self, key: Hashable, work: Callable[[], _T]) -> _T:
         """Returns `work()`, cached by key. The last few results are kept, so that going back to a view is instant."""

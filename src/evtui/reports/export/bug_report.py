@@ -1,10 +1,11 @@
 """Writes a bug report in Markdown: the cause with its quoted proof, the versions, and the marked records."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
+from evtui.masking import mask
 from evtui.model.facts import Cite
 from evtui.reports import markdown
 from evtui.reports.blocks import Block, Layers, Paragraph, Proof, Quotation, Section
@@ -16,20 +17,23 @@ _MOST_ITEMS, _MOST_CITATIONS = 20, 8
 _LONGEST_RECORD = 1500
 
 
-def write(contents: Contents, out: Path) -> str:
-    out.write_bytes(text(contents).encode())
-    return f"a bug report on {contents.extent}, masked"
+@dataclass(frozen=True, slots=True)
+class Subject:
+    finding: tuple[str, int] | None = None
+    """The scenario and the number of the finding to report. Any other scenario has its root cause."""
+    marks: Mapping[int, str] = field(default_factory=dict)
+    """The note of each marked record, by its ID."""
 
 
-def text(contents: Contents, finding: int | None = None) -> str:
-    """`finding` is the number of the one finding to report. Otherwise it is each scenario's root cause."""
+def text(contents: Contents, finding: tuple[str, int] | None, notes: Mapping[str, str]) -> str:
+    """`notes` has the notes of the marked records, by citation."""
     worst_first = sorted(contents.diagnoses, key=lambda diagnosis: diagnosis.cause is None)
-    blocks: list[Block] = [
-        _scenario(each, _chosen(contents, each, finding)) for each in worst_first[:_MOST_ITEMS]
-    ]
+    blocks: list[Block] = [_scenario(each, _chosen(each, finding)) for each in worst_first[:_MOST_ITEMS]]
     blocks += _left_out(worst_first, "scenario")
     if contents.records:
-        blocks.append(Section("Records", [*_records(contents), *_left_out(contents.records, "record")]))
+        blocks.append(
+            Section("Records", [*_records(contents, notes), *_left_out(contents.records, "record")])
+        )
     blocks.append(Paragraph(f"Written by evtui {contents.version}. Secrets are masked."))
     return contents.mask(markdown.render_blocks(blocks))
 
@@ -39,13 +43,11 @@ def _left_out(items: Sequence[object], noun: str) -> list[Block]:
     return [Paragraph(f"{count(more, f'more {noun}')} left out.")] if more > 0 else []
 
 
-def _chosen(contents: Contents, diagnosis: Diagnosis, number: int | None) -> list[Finding]:
-    """The finding after its causes. A root cause comes with what followed from it."""
-    picked = [record.id for record in contents.records or ()]
-    citing = (
-        each for each in diagnosis.findings if picked and {c.record.id for c in each.evidence} == set(picked)
+def _chosen(diagnosis: Diagnosis, finding: tuple[str, int] | None) -> list[Finding]:
+    """The finding, after its causes and before its consequences."""
+    chosen = (
+        diagnosis.findings[finding[1] - 1] if finding and finding[0] == diagnosis.name else diagnosis.cause
     )
-    chosen = diagnosis.findings[number - 1] if number else next(citing, diagnosis.cause)
     if chosen is None:
         return []
     following = (each for each in chosen.with_consequences() if not phrases.repeats_its_cause(each))
@@ -83,9 +85,9 @@ def _advice(finding: Finding) -> list[Block]:
     return [] if finding.cause else [Paragraph(finding.advice, label="Next")]
 
 
-def _records(contents: Contents) -> Iterator[Block]:
+def _records(contents: Contents, notes: Mapping[str, str]) -> Iterator[Block]:
     for record in (contents.records or ())[:_MOST_ITEMS]:
         yield Proof([Cite(record)])
-        if note := contents.notes.get(Cite(record).location):
-            yield Paragraph(note, label="Note")
+        if note := notes.get(Cite(record).location):
+            yield Paragraph(mask(note)[0], label="Note")
         yield Quotation(one_line(record.text, _LONGEST_RECORD))

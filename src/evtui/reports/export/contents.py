@@ -35,8 +35,6 @@ class Contents:
     """The records that the user picked, or None if whole scenarios are exported."""
     shortened: Mapping[str, Sequence[Leak]] = field(default_factory=dict)
     """The paths of the shortened transcripts and env files, each with the secrets that were masked in it."""
-    notes: Mapping[str, str] = field(default_factory=dict)
-    """The user's notes on the picked records, by citation."""
     sessions_left_out: int = 0
     unknown_left_out: int = 0
     """The number of files left out because they are in no known format."""

@@ -14,6 +14,7 @@ from evtui.tui.commands.group import NO_RECORD, CommandGroup
 
 if TYPE_CHECKING:
     from evtui.diagnosis.findings import Finding
+    from evtui.reports.export import Subject
 
 _EDITORS_WITH_GOTO = ("code", "code-insiders", "codium", "cursor")
 _EDITORS_WITH_LINE_SUFFIX = ("subl", "hx", "zed")
@@ -34,28 +35,29 @@ class Sharing(CommandGroup):
     def copy(self) -> None:
         from evtui.views.findings.pane import key_of
 
-        ui, place = self.ui, self.ui.place
-        finding = ui.view.finding_at(ui.evidence, place)
-        if (
-            finding
-            and place.key == key_of(finding)
-            and self.panes.active is self.panes.main
-            and not self.panes.main.picked
-        ):
-            evidence, marks = ui.evidence, dict(ui.marks)
-            marked = f" and {count(len(marks), 'marked record')}" if marks else ""
-
-            def done(report: str) -> None:
-                self.panes.app.copy_to_clipboard(report)
-                ui.say(f"Copied a bug report on #{finding.id}{marked}, in Markdown")
-
-            ui.background.start(
-                "export", lambda: evidence.bug_report(place.scenario, finding.id, marks), done
-            )
+        place, main = self.ui.place, self.panes.main
+        finding = self.ui.view.finding_at(self.ui.evidence, place)
+        if finding and place.key == key_of(finding) and self.panes.active is main and not main.picked:
+            self._copy_bug_report(finding)
             return
         text = self._text_at_cursor()
         self.panes.app.copy_to_clipboard(printable(text))
         self.ui.say(f"Copied {one_line(text, 60)}")
+
+    def _copy_bug_report(self, finding: "Finding") -> None:
+        evidence, scenario, subject = self.ui.evidence, self.ui.place.scenario, self._subject(finding)
+        marked = f" and {count(len(subject.marks), 'marked record')}" if subject.marks else ""
+
+        def done(report: str) -> None:
+            self.panes.app.copy_to_clipboard(report)
+            self.ui.say(f"Copied a bug report on #{finding.id}{marked}, in Markdown")
+
+        self.ui.background.start("export", lambda: evidence.bug_report(scenario, subject), done)
+
+    def _subject(self, finding: "Finding | None") -> "Subject":
+        from evtui.reports.export import Subject
+
+        return Subject((self.ui.place.scenario, finding.id) if finding else None, dict(self.ui.marks))
 
     def copy_fix(self) -> None:
         from evtui.views.findings.pane import key_of_choice
@@ -150,7 +152,7 @@ class Sharing(CommandGroup):
             return
         is_whole = ui.view.links_to_scenarios or scenario not in evidence.diagnoses
         scenarios = list(evidence.diagnoses) if is_whole else [scenario]
-        records, finding = dict(ui.marks), self.current_finding()
+        records, finding = set(ui.marks), self.current_finding()
         if records:
             what = count(len(records), "marked record")
         elif evidence.run and not (ui.view.lists_findings and finding and finding.evidence):
@@ -158,12 +160,15 @@ class Sharing(CommandGroup):
         elif is_whole:
             what = "everything"
         elif finding and finding.evidence:
-            what, records = f"finding #{finding.id}", {cited.record.id: "" for cited in finding.evidence}
+            what, records = f"finding #{finding.id}", {cited.record.id for cited in finding.evidence}
         else:
             what = "this scenario"
 
+        # A narrowed diagnosis numbers its findings anew.
+        subject = self._subject(finding if evidence is ui.evidence and not is_whole else None)
+
         def write(name: str) -> str:
-            return evidence.export(Path(os.path.expanduser(name)), scenarios, records)
+            return evidence.export(Path(os.path.expanduser(name)), scenarios, records, subject)
 
         def start(name: str) -> None:
             if name:
