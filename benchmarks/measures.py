@@ -1,6 +1,7 @@
 """The measures: each runs one tool on one workload and returns named series of samples."""
 
 import shutil
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -95,6 +96,11 @@ class Measures:
             "evtui check 1,000 tasks": lambda: self._check(workloads.long_run(1000), verdict=1),
             "evtui check 5,000 tasks": lambda: self._check(workloads.long_run(5000), verdict=1),
             "evtui check usual": lambda: self._check(workloads.usual()),
+            "evtui history": lambda: self._cost(tools.evtui("history", *workloads.nights())),
+            "evtui history, a third": lambda: self._cost(tools.evtui("history", *workloads.nights()[2::3])),
+            "evtui history of reports": lambda: self._cost(
+                tools.evtui("history", *map(self._report, workloads.nights()))
+            ),
             "import duckdb": lambda: self._cost(tools.python("import duckdb")),
             "evtui check 10 × sessions": lambda: self._check(sessions(10)),
             "evtui check 10 × store": lambda: self._check(store(10)),
@@ -119,6 +125,17 @@ class Measures:
         if left := [entry.name for entry in temporary.iterdir()]:
             raise Unmeasured(f"failed: left {left[0]} in the temporary folder")
         return samples
+
+    def _report(self, night: Path) -> Path:
+        saved = self.tools.work / "reports" / night.parent.name / f"{night.name}.json"
+        if not saved.exists():
+            argv = self.tools.evtui("check", night, "--format", "json")
+            report = subprocess.run(
+                list(map(str, argv)), env=self.tools.env, capture_output=True, check=False
+            ).stdout
+            saved.parent.mkdir(parents=True, exist_ok=True)
+            saved.write_bytes(report)
+        return saved
 
     def _export(self, name: str) -> Samples:
         out = self._empty_folder(self.tools.work / "exports") / name

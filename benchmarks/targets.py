@@ -155,6 +155,11 @@ USUAL_ROWS = {
     "search": _in_cpu_time(
         "sessions: search from the cache", "evtui search sessions, cached", 2, "DuckDB sessions"
     ),
+    "history": [
+        Target("nights: history of 30, against 10", "evtui history", 3.3, "evtui history, a third"),
+        Target("nights: peak memory", "evtui history", 400, series="memory"),
+        Target("nights: history from saved reports", "evtui history of reports", 3, "evtui check usual"),
+    ],
     "overview": [
         *_in_cpu_time("sessions: launch to the overview", "evtui overview", 3, "DuckDB sessions"),
         *_in_cpu_time(

@@ -10,6 +10,7 @@ from benchmarks.content import AREAS, Content
 from benchmarks.gateway_log import write_log
 from benchmarks.transcripts import SESSIONS, write_sessions
 from builder import FAULTS, SdkRun, World, shell_result, stack
+from builder.nights import night
 from builder.world import DAY_MS
 
 _WRITERS = ("content.py", "gateway_log.py", "transcripts.py", "workloads.py")
@@ -66,6 +67,17 @@ def write_matrix(folder: Path, scenarios: int) -> None:
         stack(fault, seed=seed, story_seed=seed).write(folder / f"job-{seed:03}")
 
 
+def write_nights(folder: Path, nights: int) -> None:
+    """Twenty lanes. One night has an outage, one lane is flaky, one broke a week ago, and one broke last night."""
+    for number in range(nights):
+        lanes = {f"lane-{lane:02}": "Q" if number == nights // 3 and lane < 15 else "." for lane in range(20)}
+        lanes["lane-16"] = "S" if number % 4 == 1 else "."
+        lanes["lane-17"] = "I" if number >= nights - 7 else "."
+        lanes["lane-18"] = "F" if number == nights - 1 else "."
+        lanes["lane-19"] = " " if number % 7 == 5 else "."
+        night(number, lanes).write(folder / f"night-{number:02}")
+
+
 class Workloads:
     """The paths of the workloads. A `scale` below 1 shrinks them, to try the benchmarks quickly."""
 
@@ -99,6 +111,9 @@ class Workloads:
 
     def matrix(self, scenarios: int) -> Path:
         return self._generate_once("matrix", write_matrix, scenarios)
+
+    def nights(self) -> list[Path]:
+        return sorted(self._generate_once("nights", write_nights, self._scaled(30)).iterdir())
 
     def usual(self) -> Path:
         return self.matrix(1)

@@ -22,12 +22,14 @@ def stack(
     story_seed: int = 0,
     extra_call: bool = False,
     complete: bool = False,
+    now: int | None = None,
 ) -> Files:
     """A harness session that runs a Babysitter process through the plugin and the proxy."""
     one_of("fault", fault, (None, *FAULTS))
     one_of("adapter", adapter, ADAPTERS)
     adapter = "gemini" if fault == "derived_session" else adapter
     world = World(seed, version)
+    world.now = now or world.now
     rig = Rig(world, adapter, story(story_seed), extra_call=extra_call, complete=complete)
     if complete:
         _record_setup(rig)

@@ -39,12 +39,14 @@ class Workspace:
         run: str | None = None,
         artifacts: Sequence[str] = (),
         keep: str | os.PathLike[str] | None = None,
+        folders: Sequence[str] = (),
         on_download: Callable[[Downloaded], None] | None = None,
     ) -> None:
         """Finds the evidence, and downloads any URL at once.
 
         `audit` asks for the audit even of evidence that does not claim to be a test. `run` narrows the workspace
-        to one run: its ID, a unique prefix of the ID, or `last`.
+        to one run: its ID, a unique prefix of the ID, or `last`. `folders` has, for each path, the only folder or
+        archive in it to load.
         """
         if follow and any(map(is_url, paths)):
             raise EvtuiError("a URL cannot be followed; open it without --follow")
@@ -55,6 +57,8 @@ class Workspace:
             self._downloads.close()
             raise
         source.not_downloaded = self._downloads.not_taken
+        if folders:
+            source = source.only(folders)
         self._audit = audit
         self.store = Store(source, each=each, reveal=reveal, follow=follow, cache=cache)
         self._run = run

@@ -95,6 +95,8 @@ def test_junit_has_a_suite_for_each_scenario(evtui):
     assert "failure" not in outcomes["good"]
     assert root.find(".//failure").get("type") == "sdk_run"
     assert root.get("failures") == "1"
+    times = [float(element.get("time")) for element in (root, *root, *root.iter("testcase"))]
+    assert times[0] == pytest.approx(sum(times[1:4])) and times[0] > 0
 
 
 def test_strict_fails_on_warnings(evtui):
@@ -160,9 +162,12 @@ def test_a_matrix_is_summed_up_by_cause(evtui):
         "3 failed: 2 provider quota, 1 session correlation",
         "1 passed with 2 warnings",
     ]
-    assert "Left out:" in out
+    assert "Coverage: passing scenarios cover" in out
+    assert "Not covered:" not in out
     assert "Root cause" not in out
-    assert evtui("check", files, "--verbose").out.count("Root cause") == 3
+    verbose = evtui("check", files, "--verbose").out
+    assert verbose.count("Root cause") == 3
+    assert "Not covered:" in verbose
 
 
 def test_a_store_is_summed_up_by_run_with_bare_runs_folded(evtui):

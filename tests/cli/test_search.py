@@ -56,6 +56,10 @@ def test_the_terms(lines):
         "!timeout|refused": "34",
         "type!=start|stop": "23",
         '"a|b"': "3",
+        '"exit code"|"connection refused"|timeout': "124",
+        "“exit code” AND /EXIT/i": "4",
+        "code > 7": "2",
+        "…efused": "2",
         '"div>span"': "3",
         "/srv/app/": "1",
         "/code [1-9]/": "4",
@@ -95,6 +99,7 @@ def test_the_terms(lines):
         ("/(/", "not a regular expression"),
         ("/a(?=b)/", "not supported"),
         ("layer=gatewya", "no such layer; here are replay"),
+        ('"exit code', "is not closed"),
         ("error OR", "a term on each side"),
         (" ", "give a term"),
     ],
@@ -171,3 +176,12 @@ def test_a_secret_cannot_be_found(evtui, on_disk, padding):
         assert json.loads(evtui("search", terms, folder, "--format", "json").out) == []
     out = evtui("search", "curl", folder).out
     assert "[MASKED]" in out and SECRET not in out
+
+
+@pytest.mark.parametrize("terms", ["Call Bash: npm publish", '"Call Bash: npm"', "publish tool=shell"])
+def test_what_a_summary_says_is_found(evtui, terms):
+    files = session(1, "npm publish").files().merge(session(2, "ls").files())
+    assert [row["name"] for row in evtui("search", terms, files, "--format", "json").json] == [
+        "Task number 1"
+    ]
+    assert evtui("search", '"Call Edit: npm"', files, "--format", "json").json == []

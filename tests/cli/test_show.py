@@ -55,6 +55,8 @@ def test_every_printed_citation_opens_and_so_does_each_that_it_prints(evtui, on_
         "…/planA.json:1",
         ".../planA.json:1",
         "pl…A.json:1",
+        "…nA.json",
+        "exported/plans/planA.json:3-9",
         "plans\\planA.json:1:7",
         "plans/planA.json:1  edges.1.guard = outputs",
         "`plans/planA.json:1` `edges.1.guard`",

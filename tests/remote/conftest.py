@@ -12,6 +12,7 @@ def temporary(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.upper().startswith(_OF_THE_USER):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     folder = tmp_path / "temporary"
     folder.mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))

@@ -81,11 +81,26 @@ class Bucket(_Service):
 
     def __init__(self):
         super().__init__()
-        self.objects = {}
+        self.objects, self.archived, self.keys = {}, set(), set()
 
     def answer(self, request, path, query):
         key = path.removeprefix("/evidence").lstrip("/")
-        if "list-type" in query:
+        self.keys.update(
+            re.findall(r"Credential=([\w-]+)/\d+/([\w-]+)", request.headers.get("Authorization", ""))
+        )
+        if path == "/federation/credentials":
+            keys = {"accessKeyId": "fake-sso", "secretAccessKey": "x", "sessionToken": "y"}
+            request.send_json(200, {"roleCredentials": keys | {"expiration": 4_000_000_000_000}})
+        elif path == "/role":
+            keys = {"AccessKeyId": "fake-role", "SecretAccessKey": "x", "Token": "y"}
+            request.send_json(200, keys | {"Expiration": "2099-01-01T00:00:00Z"})
+        elif self.fault == "moved":
+            request.send(302, Location="/evidence/elsewhere.zip")
+        elif self.fault == "expired":
+            request.send(403, b"<Error><Code>AccessDenied</Code></Error>")
+        elif key in self.archived and request.command == "GET":
+            request.send(403, b"<Error><Code>InvalidObjectState</Code></Error>")
+        elif "list-type" in query:
             listed = (
                 f"<Contents><Key>{escape(name)}</Key><Size>{len(content)}</Size>"
                 "<LastModified>2026-05-01T10:00:00Z</LastModified></Contents>"
@@ -107,10 +122,12 @@ class GitHub(_Service):
     def __init__(self):
         super().__init__()
         self.artifacts, self.contents, self.logs = [], {}, {}
+        self.runs_of_pull = [{"id": 76, "name": "lint", "conclusion": "success"}]
+        self.runs_of_pull.append({"id": 77, "name": "live", "conclusion": "failure"})
         self.attempts = ["2026-05-01T00:00:00Z"]
 
     def upload(self, name, files, *, at="2026-05-01T10:00:00Z", expired=False, job=None):
-        id, content = len(self.artifacts) + 1, zipped(files)
+        id, content = len(self.contents) + 1, files if isinstance(files, bytes) else zipped(files)
         self.contents[id] = content
         digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
         described = {"id": id, "name": name, "size_in_bytes": len(content), "digest": digest}
@@ -135,7 +152,11 @@ class GitHub(_Service):
             request.send_json(200, {"run_attempt": number, "run_started_at": self.attempts[number - 1]})
         elif route == f"artifacts/{number}/zip":
             request.send(302, Location=f"https://blobs.invalid/blobs/{number}?se=2026&sig={SIGNATURE}")
-        elif route == f"jobs/{number}":
+        elif path == "/repos/acme/stack/pulls/12":
+            request.send_json(200, {"head": {"sha": "abc123"}})
+        elif route == "runs" and query["head_sha"] == "abc123":
+            request.send_json(200, {"workflow_runs": self.runs_of_pull})
+        elif route == f"jobs/{number}" and number < 1000:
             times = {"started_at": "2026-05-01T09:50:00Z", "completed_at": "2026-05-01T10:01:00Z"}
             request.send_json(200, {"id": number, "run_id": 77, **times})
         elif route == f"jobs/{number}/logs" and number in self.logs:

@@ -9,9 +9,11 @@ import subprocess
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+import obstore
 import pytest
 from obstore.store import AzureStore, S3Store
 
@@ -151,3 +153,15 @@ def test_a_signed_url_opens_and_its_signature_is_in_no_message(evtui, refused, a
     assert ran.code == 0 and "sig=" not in ran.out + ran.err
     said = refused("check", f"az://evidence/night/one?{signature(WRONG_KEY)}")
     assert "access was refused" in said and "sig=" not in said
+
+
+def test_an_https_url_with_a_signature_needs_no_settings(evtui, azurite, minio):
+    endpoint = azurite.variables["AZURE_STORAGE_CONNECTION_STRING"].rpartition("=")[2].rstrip(";")
+    keys = {"access_key_id": ACCOUNT, "secret_access_key": KEY, "client_options": {"allow_http": True}}
+    store = S3Store("evidence", endpoint=minio.variables["AWS_ENDPOINT_URL"], **keys)
+    urls = {
+        f"{endpoint}/evidence/night?{signature()}": ["pass", "fail"],
+        obstore.sign(store, "GET", "one.zip", timedelta(minutes=5)): ["fail"],
+    }
+    for url, verdicts in urls.items():
+        assert [each.verdict for each in api.check(url).scenarios] == verdicts

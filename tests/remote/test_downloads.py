@@ -1,6 +1,8 @@
 """What holds for any URL, against a stand-in for S3."""
 
+import hashlib
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -11,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evtui as api
-from builder import bundle, stack
+from builder import Files, bundle, stack
 from evtui import limits
-from evtui.remote import buckets
+from evtui.remote import buckets, credentials
 from evtui.remote.listing import local_name
 from tests.driver import explore
 from tests.remote.servers import SIGNATURE, Bucket, serving, zipped
@@ -109,24 +111,89 @@ def test_ctrl_c_stops_a_download(bucket, temporary):
     assert list(temporary.iterdir()) == []
 
 
-def test_a_profile_gives_keys_and_an_endpoint(evtui, bucket, tmp_path, monkeypatch):
-    (tmp_path / "credentials").write_text(
-        "[ci]\naws_access_key_id = fake\naws_secret_access_key = fake-too\n"
+SSO = "sso_start_url = https://sso.invalid/start\nsso_region = eu-west-1\nsso_account_id = 1\nsso_role_name = Reader"
+
+
+@pytest.fixture
+def profile(bucket, tmp_path, monkeypatch):
+    """Sets the AWS profile, in place of the keys. Every service that it could ask is the stand-in."""
+
+    def use(settings):
+        (tmp_path / "config").write_text(f"[profile ci]\nregion = eu-west-1\n{settings}\n")
+        monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+        monkeypatch.setenv("AWS_PROFILE", "ci")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            monkeypatch.delenv(name)
+
+    return use
+
+
+def test_a_profile_gives_keys_a_region_and_an_endpoint(evtui, bucket, profile, monkeypatch):
+    endpoint = os.environ["AWS_ENDPOINT_URL"]
+    profile(f"aws_access_key_id = fake-ci\naws_secret_access_key = x\nendpoint_url = {endpoint}")
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    assert (evtui("check", "s3://evidence/good.zip").code, bucket.keys) == (0, {("fake-ci", "eu-west-1")})
+
+
+def test_a_profile_with_only_a_region_takes_the_role_of_the_machine(
+    evtui, refused, bucket, profile, monkeypatch
+):
+    profile("")
+    assert "AWS_SKIP_SIGNATURE=true for a public bucket" in refused("check", "s3://evidence/good.zip")
+    monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", os.environ["AWS_ENDPOINT_URL"] + "/role")
+    assert (evtui("check", "s3://evidence/good.zip").code, bucket.keys) == (0, {("fake-role", "eu-west-1")})
+
+
+def test_an_sso_login_needs_no_other_step(evtui, refused, bucket, profile, tmp_path, monkeypatch):
+    profile(SSO)
+    monkeypatch.setattr("botocore.credentials.SSOProvider._SSO_TOKEN_CACHE_DIR", str(tmp_path))
+    assert "aws sso login" in refused("check", "s3://evidence/good.zip")
+    name = hashlib.sha1(b"https://sso.invalid/start").hexdigest()
+    (tmp_path / f"{name}.json").write_text('{"accessToken": "fake", "expiresAt": "2099-01-01T00:00:00Z"}')
+    assert (evtui("check", "s3://evidence/good.zip").code, bucket.keys) == (0, {("fake-sso", "eu-west-1")})
+
+
+def test_a_public_bucket_needs_no_keys(evtui, bucket, profile, monkeypatch):
+    profile("")
+    monkeypatch.setenv("AWS_SKIP_SIGNATURE", "true")
+    assert (evtui("check", "s3://evidence/good.zip").code, bucket.keys) == (0, set())
+
+
+def test_an_azure_connection_string_may_name_another_cloud(monkeypatch):
+    monkeypatch.setenv(
+        "AZURE_STORAGE_CONNECTION_STRING", "AccountName=fake;AccountKey=eA==;EndpointSuffix=cloud.invalid"
     )
-    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "credentials"))
-    monkeypatch.setenv("AWS_PROFILE", "ci")
-    # Were the profile not read, the library would ask for credentials here, and not at a cloud's address.
-    monkeypatch.setenv("AWS_METADATA_ENDPOINT", "http://127.0.0.1:9")
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.delenv(name)
-    assert evtui("check", "s3://evidence/good.zip").code == 0
+    assert credentials.for_azure(signature="")["endpoint"] == "https://fake.blob.cloud.invalid"
+
+
+def test_an_archived_object_is_named_and_the_rest_is_judged(evtui, refused, bucket):
+    bucket.objects |= Files().merge(bundle(), "old").encoded()
+    bucket.archived = {"failed.zip", "old/goal/goal.json"}
+    ran = evtui("check", "s3://evidence/", "--format", "json")
+    assert [scenario["verdict"] for scenario in ran.json["scenarios"]] == ["pass"]
+    assert "failed.zip, archived" in ran.json["summary"]["notJudged"] and "failed.zip and old" in ran.err
+    assert "failed.zip is archived; restore it" in refused("check", "s3://evidence/failed.zip")
+
+
+def test_a_presigned_url_opens_and_its_signature_is_in_no_output(evtui, refused, bucket):
+    url = f"{os.environ['AWS_ENDPOINT_URL']}/evidence/failed.zip?X-Amz-Expires=60&X-Amz-Signature={SIGNATURE}"
+    for command in ("check", "history"):
+        ran = evtui(command, url)
+        assert "failed.zip" in ran.out and "sdk.failed" in ran.out and SIGNATURE not in ran.out + ran.err
+    for bucket.fault, words in {
+        "cut": "try again",
+        "expired": "may have expired",
+        "moved": "answered 302",
+    }.items():
+        assert words in (said := refused("check", url)) and SIGNATURE not in said
+    assert "/evidence/elsewhere.zip" not in bucket.asked
 
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["s3://evidence/nothing/"], "none below that prefix"),
-        ([f"https://files.invalid/run.zip?se=2026&sig={SIGNATURE}"], "opens the URL of a GitHub Actions run"),
+        ([f"https://files.invalid/run.zip?token={SIGNATURE}"], "AWS_SKIP_SIGNATURE"),
         (["s3://evidence/good.zip", "--artifact", "x"], "--artifact is for"),
         ([".", "--keep", "x"], "--keep is for a URL"),
     ],

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from builder import live_stack
-from tests.remote.servers import SIGNATURE, GitHub, serving
+from builder import GatewayLog, World, live_stack
+from tests.remote.servers import SIGNATURE, GitHub, serving, zipped
 
 pytestmark = pytest.mark.services
 
@@ -108,3 +108,47 @@ def test_ctrl_c_stops_gh_too(github, temporary):
         assert (process.communicate(timeout=300)[0].strip(), process.returncode) == (b"", 130)
     assert children and not any(Path(f"/proc/{pid}").exists() for pid in children)
     assert list(temporary.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("page", "lanes"),
+    [("pull/12/checks", 2), ("pull/12", 2), ("pull/12/checks?sha=abc&check_run_id=2", 1), ("runs/2", 1)],
+)
+def test_a_pull_request_or_a_check_leads_to_its_run(evtui, github, page, lanes):
+    found = verdicts(evtui("check", f"https://github.com/acme/stack/{page}", "--format", "json"))
+    assert (len(found), found["vanilla-codex"]) == (lanes, "fail")
+
+
+def test_a_pull_request_with_several_failed_runs_lists_them(refused, github):
+    github.runs_of_pull[0]["conclusion"] = "failure"
+    assert "lint (…/actions/runs/76) and live" in refused(
+        "check", "https://github.com/acme/stack/pull/12/checks"
+    )
+
+
+def test_what_a_rerun_deleted_and_an_old_job_link_say_why(refused, github):
+    assert "is not the job's ID" in refused("check", f"{RUN}/jobs/5970837174")
+    github.artifacts.clear()
+    github.attempts.append("2026-05-01T11:00:00Z")
+    github.upload("live-stack-77-vanilla-codex", live_stack(adapter="codex"), at=LATER)
+    for ending in ("/attempts/1", "/job/2"):
+        assert "when all jobs are run again" in refused("check", RUN + ending)
+
+
+@pytest.mark.parametrize("only", [[], ["--artifact", "*.ndjson"]])
+def test_an_artifact_that_was_not_zipped_is_no_damaged_zip(evtui, github, only):
+    log = GatewayLog(World()).start().finish().files()
+    github.upload("events.ndjson", log.text("*.ndjson").encode())
+    assert "gateway-log" in evtui("query", "SELECT format FROM artifacts", RUN, *only).out
+    assert "file.damaged" not in evtui("check", RUN, *only, "--format", "json").out
+
+
+def test_a_lane_from_a_url_is_the_lane_that_was_downloaded_by_hand(evtui, github):
+    by_hand = {
+        f"live-stack-76-vanilla-{name}.zip": zipped(live_stack(adapter=name)) for name in ("claude", "codex")
+    }
+    lanes = evtui("history", by_hand, RUN, "--format", "json").json["lanes"]
+    assert {lane["name"]: set(lane["verdicts"]) for lane in lanes} == {
+        "vanilla-claude": {"pass"},
+        "vanilla-codex": {"pass", "fail"},
+    }

@@ -98,6 +98,8 @@ def test_a_session_of_two_runs_has_its_calls_in_each_and_its_tokens_once(evtui, 
     (row,) = evtui("query", "FROM sessions", folder, "--format", "json").json
     assert sum(root.get("gen_ai.usage.output_tokens", 0) for root in roots) == row["output_tokens"]
     assert {root["gen_ai.request.model"] for root in roots} == {row["model"]}
+    assert {root["gen_ai.provider.name"] for root in roots} == {"anthropic"}
+    assert roots[0]["gen_ai.usage.cache_write.input_tokens"] == row["cache_write_tokens"]
     assert {root["gen_ai.conversation.id"] for root in roots} == {session.id}
 
 

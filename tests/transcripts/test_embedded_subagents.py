@@ -118,7 +118,7 @@ async def test_they_nest_under_their_calls(on_disk):
     async with explore(on_disk(delegating().say("Reviewed.").files()), size=(160, 48)) as screen:
         await screen.press("3")
         assert in_order(screen.text, *nested)
-        await screen.press("8", "down", "right")
+        await screen.press("8", "G", "right")
         assert in_order(screen.text, *nested)
         await screen.down_to("Helper 1")
         await screen.press("space")

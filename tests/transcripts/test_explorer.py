@@ -92,7 +92,7 @@ async def test_one_key_shows_what_the_agent_did_during_a_task(on_disk):
     async with explore(on_disk(run.files()), size=(160, 48)) as screen:
         await screen.press("2", "g")
         await screen.down_to("draft effect")
-        assert "51k tokens in, 360 out" in screen.row
+        assert "30 fresh + 51k cached tokens in, 360 out" in screen.row
         await screen.press("w")
         assert "during task draft" in screen.text
         assert "make draft" in screen.text and "make verify" not in screen.text

@@ -11,7 +11,7 @@ from evtui.store import Store
 from evtui.text import count, listing
 
 _CITATION = re.compile(
-    r"`?(?P<path>.+?)(?::(?P<line>\d{1,15})(?::\d+)?)?`?(?:\s+`?(?P<field>[\w.$@-]+)`?(?: .*|:.*)?)?",
+    r"`?(?P<path>.+?)(?::(?P<line>\d{1,15})(?:[:-]\d+)?)?`?(?:\s+`?(?P<field>[\w.$@-]+)`?(?: .*|:.*)?)?",
     re.DOTALL,
 )
 _SHORTEST = 18
@@ -41,7 +41,7 @@ class Citations:
         path, line, field = (
             found.group("path", "line", "field") if found and found["line"] else (typed, "1", "")
         )
-        if not (files := self._files(path, may_be_part=bool(found and found["line"]))):
+        if not (files := self._files(path, may_be_part=bool(found and found["line"]) or "." in path)):
             return None
         if files[1:]:
             raise EvtuiError(f"{path} could be {listing((file.path for file in files), 4)}; give more of it")
@@ -56,6 +56,7 @@ class Citations:
             [file for file in files if file.path == path]
             or [file for file in files if real and file.disk and os.path.realpath(file.disk) == real]
             or [file for file in files if file.path.endswith(f"/{path}")]
+            or [file for file in files if path.endswith(f"/{file.path}")]
             or [file for file in files if may_be_part and start in file.path and file.path.endswith(end)]
         )
 

@@ -15,8 +15,9 @@ from evtui.formats.identifiers import RUN_KINDS, Identifier
 from evtui.model.agent.session import Session, fetch
 from evtui.model.contents import content_of
 from evtui.record import Artifact, Record
+from evtui.store import Store
 from evtui.store.query import events, filters, terms
-from evtui.store.query.terms import Term
+from evtui.store.query.terms import Clause, Term
 from evtui.text import one_line
 
 FILE = "file"
@@ -61,10 +62,26 @@ def search(scenarios: Sequence[Scenario], text: str) -> list[Hits]:
         raise EvtuiError("give a term to search for")
     words = [term for clause in clauses for term in clause if not (term.field or term.negated)]
     by_file: dict[int, list[int]] = defaultdict(list)
-    for id, artifact in filters.search(scenarios[0].store, clauses) if scenarios else ():
+    for id, artifact in _matching(scenarios[0].store, clauses) if scenarios else ():
         by_file[artifact].append(id)
     found = [hits for scenario in scenarios for hits in _of_scenario(scenario, by_file, words)]
     return sorted(found, key=lambda hits: -max(record.ts or 0 for record in hits.records))
+
+
+def _matching(store: Store, clauses: Sequence[Clause]) -> list[tuple[int, int]]:
+    """If no record's values match, the terms may have been copied from a summary, such as `Call Bash: ls`."""
+    if found := filters.search(store, clauses):
+        return found
+    weakened = filters.without_summary_words(store, clauses)
+    if weakened == clauses or (not weakened and store.settled > _MOST_READ):
+        return []
+    candidates = store.get_many(id for id, _ in filters.search(store, weakened)[-_MOST_READ:])
+    words = [term for term, *others in clauses if (term,) not in weakened and not others]
+    return [
+        (id, record.artifact.number)
+        for id, record in candidates.items()
+        if all(word.find(sentence(record)) for word in words)
+    ]
 
 
 def _of_scenario(

@@ -56,7 +56,9 @@ def not_judged(scenario: Scenario) -> Iterator[NotJudged]:
             yield NotJudged(_TITLES[artifact.note], artifact.path, _REMEDIES.get(artifact.note, _NAME_IT))
     for name in map(store.secrets.name, store.source.not_downloaded):
         yield NotJudged(
-            "artifacts that were not downloaded", name, "--artifact takes any that has not expired."
+            "artifacts that were not downloaded",
+            name,
+            "--artifact takes any that has not expired or been archived.",
         )
     if home := store.source.additions:
         yield from (NotJudged(store.secrets.name(phrase), "", _NAME_IT) for phrase in home.unread)

@@ -12,8 +12,7 @@ import click
 from evtui import tui
 from evtui.cli import terminal
 from evtui.cli.group import DEFAULT, ExplorerByDefault
-from evtui.cli.inputs import EVIDENCE, Inputs, loaded, opening_options, opens_evidence
-from evtui.errors import EvtuiError
+from evtui.cli.inputs import EVIDENCE, Inputs, loaded, opening_options, opens_evidence, read_nights
 from evtui.text import one_line
 from evtui.tui.registry import TABS, TERMS
 from evtui.version import VERSION
@@ -61,6 +60,7 @@ def evtui() -> None:
 @click.option("--id", "identifier", metavar="ID", help="Start at this identifier, or a unique prefix of one.")
 @click.option("--follow", is_flag=True, help="Watch a run in progress.")
 @click.option("--compare", is_flag=True, help="Show two PATHs, a good run and a bad one, side by side.")
+@click.option("--history", is_flag=True, help="Show the PATHs as nights, in a grid of their lanes.")
 @_audit
 @_reveal
 def explore(
@@ -69,10 +69,21 @@ def explore(
     identifier: str | None,
     follow: bool,
     compare: bool,
+    history: bool,
     audit: bool,
     reveal: bool,
 ) -> int:
     """Open the explorer (the default). Without a terminal, print a summary."""
+    if history:
+        if compare or follow or view or identifier or inputs.run or inputs.home or inputs.keep:
+            raise click.UsageError("--history takes the paths of nights, and only --each and --artifact.")
+        from evtui.reports.history import render
+
+        with read_nights(inputs) as nights:
+            if sys.stdout.isatty():
+                return tui.run_history(nights)
+            terminal.write([render(nights, "text", terminal.prose_width())])
+            return 0
     if compare and len(inputs.paths) != 2:
         raise click.UsageError("--compare takes two paths, a good run and a bad one.")
     if compare and inputs.run is not None:
@@ -180,7 +191,7 @@ def show(inputs: Inputs, what: str, context: int | None, full: bool, format: str
 @evtui.command(
     epilog=_examples(
         "evtui search 'npm publish' ~/.claude       sessions with both words in one record",
-        """evtui search '"rm -rf" tool=Bash'          a phrase, in this project's shell commands""",
+        """evtui search '"rm -rf" tool=shell'          a phrase, in this project's shell commands""",
         "evtui search 'ECONNRESET|ETIMEDOUT ts>17:06' artifacts/",
     )
     + "\n\n\b\nTerms:\n"
@@ -235,6 +246,7 @@ def query(inputs: Inputs, sql: str, format: str, reveal: bool) -> None:
 @_reveal
 def trace(inputs: Inputs, identifier: str, format: str, reveal: bool) -> None:
     """List every record joined to an ID, or to a unique prefix of one."""
+    from evtui.analysis.citations import Citations
     from evtui.analysis.links import identifier_trace
     from evtui.reports import trace as output
 
@@ -242,7 +254,11 @@ def trace(inputs: Inputs, identifier: str, format: str, reveal: bool) -> None:
         with terminal.progress_bar("Loading text") as workspace.store.on_text_progress:
             found = identifier_trace.trace(workspace.store, identifier, workspace.records)
         width = terminal.screen_width() or 200
-        terminal.write(output.as_json(found) if format == "json" else output.as_text(found, width))
+        terminal.write(
+            output.as_json(found)
+            if format == "json"
+            else output.as_text(found, Citations(workspace.store), width)
+        )
 
 
 @evtui.command(epilog=_examples("evtui diff last-green.zip tonight.zip"))
@@ -262,9 +278,11 @@ def diff(
 ) -> int:
     """Show where a bad run leaves the path of a good one.
 
-    Exits with 1 if they diverge. IDs, paths, times and the model's prose are ignored.
+    Exits with 1 if they diverge. IDs, paths, times and the model's prose are ignored. Of two matrices, each lane is
+    compared with its like.
     """
     from evtui.compare import compare
+    from evtui.compare.matrices import compare_lanes
     from evtui.remote import is_url
     from evtui.reports import diff as output
 
@@ -274,14 +292,36 @@ def diff(
             inputs = Inputs((path,), everything=everything, cache=cache)
             if is_url(path):
                 inputs = replace(inputs, keep=keep, artifacts=artifacts if path.startswith("http") else ())
-            workspace = stack.enter_context(loaded(inputs.workspace()))
-            if len(workspace.names) != 1:
-                shown = path.partition("?")[0]
-                raise EvtuiError(f"{shown} holds {len(workspace.names)} scenarios; give one on each side")
-            sides += workspace.diagnoses()
-        comparison = compare(*sides)
+            sides.append(stack.enter_context(loaded(inputs.workspace())).diagnoses())
+        if len(sides[0]) > 1 or len(sides[1]) > 1:
+            pairs = compare_lanes(*sides)
+            terminal.write([output.render_lanes(pairs, format, terminal.prose_width())])
+            return int(any(pair.diverges for pair in pairs))
+        comparison = compare(*sides[0], *sides[1])
         terminal.write([output.render(comparison, format, terminal.prose_width())])
         return int(comparison.diverges)
+
+
+@evtui.command(
+    epilog=_examples(
+        "evtui history nights/*/",
+        'evtui history reports/*.json --format markdown >> "$GITHUB_STEP_SUMMARY"',
+        "evtui --history nights/*/    the same grid in the explorer",
+    )
+)
+@click.argument("nights", nargs=-1, required=True, metavar="NIGHT...", type=click.Path(readable=False))
+@click.option("--each", is_flag=True, help="Make each child folder or archive of a night a lane.")
+@click.option("--artifact", "artifacts", metavar="GLOB", multiple=True, help="Download only these artifacts.")
+@_format("text", "json", "markdown")
+def history(nights: tuple[str, ...], each: bool, artifacts: tuple[str, ...], format: str) -> None:
+    """Say which lanes are newly red, still red, flaky or fixed.
+
+    A NIGHT is a folder, an archive or a URL with one CI run's artifacts, or its saved `check --format json` report.
+    """
+    from evtui.reports import history as output
+
+    with read_nights(Inputs(nights, each=each, artifacts=artifacts)) as found:
+        terminal.write([output.render(found, format, terminal.prose_width())])
 
 
 @evtui.command(epilog=_examples("evtui replay bundle/", "evtui replay bundle.zip --plan new-plan.json"))

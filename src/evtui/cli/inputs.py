@@ -1,7 +1,7 @@
 """The arguments and options that select the evidence, shared by all commands."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from evtui.cli import terminal
 from evtui.text import one_line
 
 if TYPE_CHECKING:
+    from evtui.compare.history import History
     from evtui.workspace import Workspace
 
 _NO_PROJECT = (
@@ -119,3 +120,16 @@ def loaded(workspace: "Workspace", *, diagnose: bool = False, sql: str = "") -> 
         if workspace.where:
             click.echo(one_line(workspace.where, 2000), err=True)
         yield workspace
+
+
+@contextmanager
+def read_nights(inputs: Inputs) -> "Iterator[History]":
+    from evtui.browsing import nights
+
+    with ExitStack() as stack:
+        with terminal.progress_bar() as report:
+            reading = nights.read(
+                inputs.paths, each=inputs.each, artifacts=inputs.artifacts, on_progress=report
+            )
+            history = stack.enter_context(reading)
+        yield history

@@ -84,6 +84,9 @@ Fault = Literal[
 Condition = str | re.Pattern[str]
 """A field's exact value as text, or a pattern to search the field for. DuckDB must accept the pattern too."""
 
+SHELL_TOOLS = "bash|shell|command|write_stdin"
+"""A pattern for the names that harnesses give the tool that runs a shell command."""
+
 
 def holds(conditions: Mapping[str, Condition], data: values.Json) -> bool:
     """True if every path is present in the data and meets its condition."""

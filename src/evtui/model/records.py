@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from operator import attrgetter
+from posixpath import commonpath
 
 from evtui.formats import export, sdk_cli, sdk_runs
 from evtui.formats.format import Format
@@ -47,6 +48,18 @@ class Records:
     def lines_of(self, *artifacts: Artifact) -> list[Record]:
         """Every record of these files. Not for agent logs, which may have millions."""
         return self.store.records_of(artifacts)
+
+    @cached_property
+    def folder(self) -> str:
+        """The innermost folder or archive that has all the files. Empty if that is what was opened."""
+        return commonpath(
+            [(file.folder if file.count else file.path).lstrip("/") for file in self.artifacts] or [""]
+        )
+
+    @cached_property
+    def period(self) -> tuple[int | None, int | None]:
+        """The times of the earliest record and the latest."""
+        return self.store.period(self.artifacts)
 
     def first_record(self, artifact: Artifact) -> Record | None:
         return self.store.first_record(artifact)

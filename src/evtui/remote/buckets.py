@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from evtui import limits
 from evtui.errors import EvtuiError, LimitError
 from evtui.remote import credentials
-from evtui.remote.listing import RemoteFile, RemoteListing
+from evtui.remote.listing import Archived, RemoteFile, RemoteListing
 from evtui.text import count, one_line
 
 if TYPE_CHECKING:
@@ -24,13 +24,15 @@ _URL = re.compile(
     r"(?P<scheme>\w+)://(?P<bucket>[\w$][\w.-]*)(?:/(?P<key>[^?]*))?(?:\?(?P<query>.*))?", re.DOTALL
 )
 _REFUSED = re.compile(r"\b40[13] (?:Unauthorized|Forbidden)|AuthenticationFailed|AuthorizationFailure")
+_ARCHIVED = re.compile("InvalidObjectState|BlobArchived|BlobBeingRehydrated")
 _NO_BUCKET = re.compile("NoSuchBucket|ContainerNotFound")
-_NO_CREDENTIALS = re.compile(r"/latest/api/token|/metadata/identity/")
+_NO_CREDENTIALS = re.compile("/metadata/identity/")
 _RETRIES: Any = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
 
 
-async def listing(url: str) -> RemoteListing:
-    if find_spec("obstore") is None:
+async def listing(url: str, settings: dict[str, str] | None = None) -> RemoteListing:
+    """`settings` replace those of the user's environment."""
+    if not all(map(find_spec, ("obstore", "botocore"))):
         raise EvtuiError(
             "this needs the extra for cloud storage; in your clone of evtui, run: pipx install --force '.[cloud]'"
         )
@@ -38,7 +40,13 @@ async def listing(url: str) -> RemoteListing:
         raise EvtuiError("it names no bucket or container")
     scheme, bucket, key = parts["scheme"], parts["bucket"], (parts["key"] or "").strip("/")
     with _explaining_errors(scheme):
-        store = _store(scheme, bucket, parts["query"] or "")
+        if settings is None:
+            settings = (
+                credentials.for_s3()
+                if scheme == "s3"
+                else credentials.for_azure(signature=parts["query"] or "")
+            )
+        store = _store(scheme, bucket, settings)
         objects = await _objects(store, key, is_prefix=not key or parts["key"].endswith("/"))
     if not objects:
         raise EvtuiError("there is no such object, and none below that prefix")
@@ -55,10 +63,9 @@ async def listing(url: str) -> RemoteListing:
     return RemoteListing(files, f"Downloaded {count(len(files), 'object')} from {scheme}://{bucket}/{key}.")
 
 
-def _store(scheme: str, bucket: str, query: str) -> "ObjectStore":
+def _store(scheme: str, bucket: str, settings: Any) -> "ObjectStore":
     from obstore.store import AzureStore, S3Store
 
-    settings: Any = credentials.for_s3() if scheme == "s3" else credentials.for_azure(signature=query)
     options: Any = {
         "allow_http": credentials.is_plain_http(scheme, settings),
         "connect_timeout": timedelta(seconds=10),
@@ -92,7 +99,7 @@ def _slashes(path: str) -> Iterator[int]:
 async def _content(scheme: str, store: "ObjectStore", listed: "ObjectMeta") -> AsyncGenerator[bytes, None]:
     if not listed["size"]:
         return
-    with _explaining_errors(scheme):
+    with _explaining_errors(scheme, listed["path"]):
         answer = await store.get_async(listed["path"])
         missing = answer.meta["size"]
         async for data in answer.stream(min_chunk_size=limits.MIB):
@@ -102,14 +109,22 @@ async def _content(scheme: str, store: "ObjectStore", listed: "ObjectMeta") -> A
         raise EvtuiError(f"{listed['path']} did not arrive whole; try again")
 
 
+def check_not_archived(answer: str, name: str) -> None:
+    if _ARCHIVED.search(answer):
+        raise Archived(
+            f"{name} is archived; restore it (`aws s3api restore-object`, or `az storage blob set-tier`) first"
+        )
+
+
 @contextmanager
-def _explaining_errors(scheme: str) -> Iterator[None]:
+def _explaining_errors(scheme: str, name: str = "it") -> Iterator[None]:
     from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 
     try:
         yield
     except (BaseError, FileNotFoundError, ValueError) as error:
         message = str(error).partition("\n\nDebug source")[0]
+        check_not_archived(message, name)
         if _NO_CREDENTIALS.search(message) or "Account must be specified" in message:
             why = f"no credentials were found; {credentials.ADVICE[scheme]}"
         elif isinstance(error, PermissionDeniedError | UnauthenticatedError) or _REFUSED.search(message):

@@ -1,22 +1,16 @@
 """The settings of the AWS and Azure command-line tools that obstore does not read by itself."""
 
-import configparser
 import os
-from pathlib import Path
 
 from evtui.errors import EvtuiError
+from evtui.text import one_line
 
 ADVICE = {
-    "s3": "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE",
+    "s3": "set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a "
+    "public bucket",
     "az": "set AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT and a key or token",
 }
 
-_EXPORT = 'eval "$(aws configure export-credentials --format env)"'
-_IN_PROFILE = {
-    "aws_access_key_id": "access_key_id",
-    "aws_secret_access_key": "secret_access_key",
-    "aws_session_token": "session_token",
-}
 _IN_CONNECTION_STRING = {
     "AccountName": "account_name",
     "AccountKey": "account_key",
@@ -31,37 +25,45 @@ _ENDPOINTS = {
 
 
 def for_s3() -> dict[str, str]:
-    """The settings of the AWS profile that no environment variable overrides."""
-    name = os.environ.get("AWS_PROFILE", "default")
-    profile = _section("AWS_CONFIG_FILE", "config", name if name == "default" else f"profile {name}")
-    profile |= _section("AWS_SHARED_CREDENTIALS_FILE", "credentials", name)
-    wanted = {} if "AWS_ACCESS_KEY_ID" in os.environ else dict(_IN_PROFILE)
-    if wanted and "AWS_PROFILE" in os.environ and "aws_access_key_id" not in profile:
-        raise EvtuiError(f"the profile {name} has no keys; for SSO or a role, first run {_EXPORT}")
-    if os.environ.keys().isdisjoint(("AWS_REGION", "AWS_DEFAULT_REGION")):
-        wanted["region"] = "region"
-    if os.environ.keys().isdisjoint(_ENDPOINTS["s3"]):
-        wanted["endpoint_url"] = "endpoint"
-    return {setting: profile[key] for key, setting in wanted.items() if key in profile}
+    """Finds the credentials as the AWS command line does, with SSO and roles, and the profile's other settings."""
+    from botocore.exceptions import BotoCoreError, ClientError, SSOError, TokenRetrievalError
+    from botocore.session import Session
 
-
-def _section(variable: str, file: str, name: str) -> dict[str, str]:
-    path, parser = os.environ.get(variable) or Path.home() / ".aws" / file, configparser.RawConfigParser()
+    session, found = Session(), {}
     try:
-        parser.read(path, encoding="utf-8-sig")
-    except (configparser.Error, UnicodeError):
-        # The error would quote the line.
-        raise EvtuiError(f"{path} is not a valid settings file") from None
-    return dict(parser[name]) if name in parser else {}
+        profile = session.get_scoped_config()
+        if os.environ.get("AWS_SKIP_SIGNATURE", "").lower() not in ("true", "1", "yes", "on", "y"):
+            if (credentials := session.get_credentials()) is None:
+                raise EvtuiError(f"no credentials were found; {ADVICE['s3']}")
+            keys = credentials.get_frozen_credentials()
+            found = {
+                "access_key_id": keys.access_key,
+                "secret_access_key": keys.secret_key,
+                "session_token": keys.token,
+            }
+    except (SSOError, TokenRetrievalError):
+        raise EvtuiError("the SSO login is missing or has expired; run `aws sso login`") from None
+    except (BotoCoreError, ClientError, OSError) as error:
+        raise EvtuiError(f"the AWS credentials cannot be had: {one_line(str(error), 400)}") from None
+    if os.environ.keys().isdisjoint(("AWS_REGION", "AWS_DEFAULT_REGION")):
+        found["region"] = profile.get("region")
+    if os.environ.keys().isdisjoint(_ENDPOINTS["s3"]):
+        found["endpoint"] = profile.get("endpoint_url")
+    return {name: value for name, value in found.items() if value}
 
 
 def for_azure(*, signature: str) -> dict[str, str]:
     """Azure's settings from the environment. `signature` is the URL's query, and replaces the account key."""
     found = {setting: os.environ[name] for name, setting in _OF_AZURE_CLI.items() if name in os.environ}
-    for part in os.environ.get("AZURE_STORAGE_CONNECTION_STRING", "").split(";"):
-        key, _, value = part.strip().partition("=")
-        if key in _IN_CONNECTION_STRING:
-            found[_IN_CONNECTION_STRING[key]] = value
+    parts = (
+        part.strip().partition("=")
+        for part in os.environ.get("AZURE_STORAGE_CONNECTION_STRING", "").split(";")
+    )
+    stated = {key: value for key, _, value in parts}
+    found |= {setting: stated[key] for key, setting in _IN_CONNECTION_STRING.items() if key in stated}
+    if "EndpointSuffix" in stated and "AccountName" in stated:
+        protocol = stated.get("DefaultEndpointsProtocol", "https")
+        found.setdefault("endpoint", f"{protocol}://{stated['AccountName']}.blob.{stated['EndpointSuffix']}")
     if signature:
         found.pop("account_key", None)
         found["sas_key"] = signature

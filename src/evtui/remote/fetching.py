@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import shutil
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import aclosing
@@ -10,9 +11,10 @@ from typing import Any, TypeVar
 
 from evtui import limits
 from evtui.errors import EvtuiError, LimitError
-from evtui.remote import buckets, github
-from evtui.remote.listing import RemoteFile, RemoteListing, local_name, without_signatures
+from evtui.remote import buckets, github, signed
+from evtui.remote.listing import Archived, RemoteFile, RemoteListing, local_name, without_signatures
 from evtui.remote.progress import Downloaded
+from evtui.text import listing as in_words
 
 _T = TypeVar("_T")
 _PARALLEL_DOWNLOADS = 8
@@ -28,7 +30,9 @@ def fetch(
 
     async def download() -> tuple[Path, RemoteListing]:
         listing = await _listing(url, artifacts)
-        await _Transfer(listing.files, folder, on_progress).run()
+        await (transfer := _Transfer(listing.files, folder, on_progress)).run()
+        if transfer.archived:
+            listing = _without_archived(listing, folder, transfer.archived)
         return folder / local_name(listing.files[0].names[0]), listing
 
     try:
@@ -37,12 +41,33 @@ def fetch(
         raise type(error)(f"{without_signatures(url)}: {without_signatures(str(error))}") from None
 
 
+def _without_archived(
+    listing: RemoteListing, folder: Path, archived: dict[tuple[str, ...], Archived]
+) -> RemoteListing:
+    """A folder with an archived object is left out whole, since a part of a bundle would look damaged."""
+    if all(file.names[:2] in archived for file in listing.files):
+        raise next(iter(archived.values()))
+    for path in (folder.joinpath(*map(local_name, names)) for names in archived):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+    names = sorted(names[-1] for names in archived)
+    note = f"{listing.note} Left out, since archived objects must be restored first: {in_words(names)}."
+    return listing._replace(note=note, not_taken=[f"{name}, archived" for name in names])
+
+
 async def _listing(url: str, artifacts: Sequence[str]) -> RemoteListing:
     if page := github.page_at(url):
         return await github.listing(page, artifacts)
     if url.startswith(buckets.SCHEMES):
         return await buckets.listing(url)
-    raise EvtuiError("evtui opens the URL of a GitHub Actions run or job, s3://BUCKET/… or az://CONTAINER/…")
+    if signed.is_signed(url):
+        return await signed.listing(url)
+    raise EvtuiError(
+        "evtui opens the URL of a GitHub Actions run, job or pull request, a presigned or SAS URL, s3://BUCKET/… or "
+        "az://CONTAINER/…. For a public bucket, use s3:// and set AWS_SKIP_SIGNATURE=true"
+    )
 
 
 def _run(work: Coroutine[Any, Any, _T]) -> _T:
@@ -72,6 +97,8 @@ class _Transfer:
     ) -> None:
         self._waiting, self._folder, self._on_progress = iter(files), folder, on_progress
         self._progress = Downloaded(0, sum(file.size for file in files), 0, len(files))
+        self.archived: dict[tuple[str, ...], Archived] = {}
+        """The top-level files and folders that have an archived object."""
         self._folders = {file.names[:depth] for file in files for depth in range(len(file.names))}
 
     async def run(self) -> None:
@@ -88,6 +115,8 @@ class _Transfer:
         for file in self._waiting:
             try:
                 await self._save(file)
+            except Archived as error:
+                self.archived[file.names[:2]] = error
             except OSError as error:
                 advice = (
                     "; free some, or choose another with TMPDIR or --keep"
@@ -114,3 +143,8 @@ class _Transfer:
                     out.write(data)
                     if self._on_progress:
                         self._on_progress(self._progress)
+        if file.name_if_raw:
+            with path.open("rb") as saved:
+                is_zip = saved.read(2) == b"PK"
+            if not is_zip:
+                path.rename(path.with_name(local_name(file.name_if_raw)))

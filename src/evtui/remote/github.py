@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from itertools import count as counting
 from typing import NamedTuple
+from urllib.parse import quote
 
 from evtui import values
 from evtui.errors import EvtuiError
@@ -17,27 +18,31 @@ from evtui.text import count
 from evtui.text import listing as in_words
 from evtui.values import Object
 
-_PAGE = re.compile(
-    r"https?://(?:www\.)?(?P<host>\w[\w.-]*)/(?P<repository>\w[\w.-]*/(?!\.\.?/)[\w.-]+)/actions/runs/(?P<run>\d+)"
-    r"(?:/attempts/(?P<attempt>\d+))?(?:/jobs?/(?P<job>\d+)|/artifacts/(?P<artifact>\d+)|/workflow|/usage)?"
-    r"/?(?:[?#].*)?",
-    re.ASCII,
+_REPOSITORY = r"https?://(?:www\.)?(?P<host>\w[\w.-]*)/(?P<repository>\w[\w.-]*/(?!\.\.?/)[\w.-]+)"
+_PAGES = (
+    r"/actions/runs/(?P<run>\d+)(?:/attempts/(?P<attempt>\d+))?"
+    r"(?:/jobs?/(?P<job>\d+)|/artifacts/(?P<artifact>\d+)|/workflow|/usage)?",
+    # A job and its check run have one ID.
+    r"/(?:runs/|pull/\d+/checks\?(?:[^#]*&)?check_run_id=)(?P<job>\d+)(?:&[^#]*)?",
+    r"/pull/(?P<pull>\d+)(?:/checks)?",
 )
 _LANE = re.compile("live-stack-|published-")
 _BUILD = re.compile(
     r"(?i)(?:^|[-_.])(?:dist|builds?|wheels?|binaries|dockerbuild|node_modules|github-pages)(?:$|[-_.])"
 )
 _UPLOADED = re.compile(r"(?:Artifact ID(?: is)? |Artifact download URL: \S+/artifacts/)(\d+)")
+_RERUN = "GitHub deletes them when all jobs are run again; the run's own URL opens the latest attempt"
 _PER_PAGE = 100
 
 
 class ActionsPage(NamedTuple):
     host: str
     repository: str
-    run: str
-    attempt: str | None
-    job: str | None
-    artifact: str | None
+    run: str = ""
+    attempt: str | None = None
+    job: str | None = None
+    artifact: str | None = None
+    pull: str | None = None
 
     @property
     def api(self) -> str:
@@ -54,12 +59,14 @@ class _Upload(NamedTuple):
 
 
 def page_at(url: str) -> ActionsPage | None:
-    found = _PAGE.fullmatch(url)
-    return ActionsPage(**found.groupdict()) if found else None
+    matches = (re.fullmatch(rf"{_REPOSITORY}{page}/?(?:[?#].*)?", url, re.ASCII) for page in _PAGES)
+    return next((ActionsPage(**found.groupdict()) for found in matches if found), None)
 
 
 async def listing(page: ActionsPage, globs: Sequence[str]) -> RemoteListing:
     gh = await connect(page.host)
+    if not page.run:
+        page = page._replace(run=await _run_of(gh, page))
     uploads = await _of_page(gh, page, await _all_of_run(gh, page))
     subject = f"job {page.job}" if page.job else f"run {page.run}"
     if not uploads:
@@ -82,6 +89,22 @@ async def listing(page: ActionsPage, globs: Sequence[str]) -> RemoteListing:
         note += f"; expired: {in_words(expired)}"
     return RemoteListing(
         _files(gh, page, taken), f"{note}.", [*(f"{name}, expired" for name in expired), *skipped]
+    )
+
+
+async def _run_of(gh: Gh, page: ActionsPage) -> str:
+    """The run of a check, or a pull request's only failed run, or else its only run."""
+    if page.job:
+        return str(values.integer(await gh.json(f"{page.api}/jobs/{page.job}"), "run_id"))
+    head = values.string(await gh.json(f"repos/{page.repository}/pulls/{page.pull}"), "head.sha")
+    answer = await gh.json(f"{page.api}/runs?per_page={_PER_PAGE}&head_sha={quote(head, safe='')}")
+    every = values.objects(answer, "workflow_runs")
+    runs = [run for run in every if run.get("conclusion") in ("failure", "timed_out")] or every
+    if len(runs) == 1:
+        return str(values.integer(runs[0], "id"))
+    named = (f"{values.string(run, 'name')} (…/actions/runs/{values.integer(run, 'id')})" for run in runs)
+    raise EvtuiError(
+        f"give the URL of one of its runs: {in_words(named)}" if runs else "its last commit has no run"
     )
 
 
@@ -127,18 +150,31 @@ async def _of_page(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[_U
         except NotFound:
             return uploads
         until = values.millis(values.dig(following, "run_started_at")) or 0
-        return [upload for upload in uploads if upload.created < until]
+        if earlier := [upload for upload in uploads if upload.created < until]:
+            return earlier
+        raise EvtuiError(f"attempt {page.attempt} has no artifacts. {_RERUN}")
     return uploads
 
 
 async def _of_job(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[_Upload]:
     """The uploads that the job's log names. If the log is gone, the uploads made while the job ran."""
-    job = await gh.json(f"{page.api}/jobs/{page.job}")
+    try:
+        job = await gh.json(f"{page.api}/jobs/{page.job}")
+    except NotFound:
+        job = None
+    if str(values.integer(job, "run_id")) != page.run:
+        raise EvtuiError(
+            f"run {page.run} has no job {page.job}. The number in an old link with /jobs/ is not the job's ID: "
+            "open the "
+            "link in a browser and copy the address that it leads to, or leave out /jobs/ and the rest"
+        )
     try:
         named = set(_UPLOADED.findall(await gh.text(f"{page.api}/jobs/{page.job}/logs")))
     except NotFound:
         started, ended = (values.millis(values.dig(job, field)) for field in ("started_at", "completed_at"))
         return [upload for upload in uploads if (started or 0) <= upload.created <= (ended or upload.created)]
+    if named and named.isdisjoint(upload.id for upload in uploads):
+        raise EvtuiError(f"the artifacts that job {page.job} uploaded are gone. {_RERUN}")
     return [upload for upload in uploads if upload.id in named]
 
 
@@ -147,13 +183,15 @@ def _files(gh: Gh, page: ActionsPage, uploads: list[_Upload]) -> list[RemoteFile
     lanes = [upload.name.partition(f"-{page.run}-")[2] or upload.name for upload in uploads]
     if len(set(lanes)) < len(lanes):
         lanes = [upload.name for upload in uploads]
-    paths = (
-        [(f"run-{page.run}", f"{lane}.zip") for lane in lanes] if lanes[1:] else [(lanes[0], "artifact.zip")]
-    )
-    return [
-        RemoteFile(path, upload.size, partial(_content, gh, page, upload))
-        for path, upload in zip(paths, uploads, strict=True)
-    ]
+    files = []
+    for lane, upload in zip(lanes, uploads, strict=True):
+        folder, name = (
+            (f"run-{page.run}", f"{lane.removesuffix('.zip')}.zip") if lanes[1:] else (lane, "artifact.zip")
+        )
+        files.append(
+            RemoteFile((folder, name), upload.size, partial(_content, gh, page, upload), name_if_raw=lane)
+        )
+    return files
 
 
 async def _content(gh: Gh, page: ActionsPage, upload: _Upload) -> AsyncGenerator[bytes, None]:

@@ -5,6 +5,8 @@ import re
 from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import NamedTuple
 
+from evtui.errors import EvtuiError
+
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]|^\.\.?$')
 _LONGEST_NAME = 200
 _QUERY = re.compile(r"""(?<=\S)\?[^\s"']+""")
@@ -16,6 +18,12 @@ class RemoteFile(NamedTuple):
     size: int
     content: Callable[[], AsyncGenerator[bytes, None]]
     """Yields the file's bytes. Raises EvtuiError if they do not all arrive."""
+    name_if_raw: str = ""
+    """The file's name if it turns out not to be a zip. GitHub does not say which artifacts were uploaded unzipped."""
+
+
+class Archived(EvtuiError):
+    """An object is in a storage class from which it must be restored before it can be read."""
 
 
 class RemoteListing(NamedTuple):

@@ -1,16 +1,27 @@
-"""Reads an earlier JSON report, to distinguish new findings from known ones."""
+"""Reads a saved JSON report: as a baseline that tells new findings from known ones, or as a night's results."""
 
+import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import get_args
 
 from evtui import values
+from evtui.compare.history import Cause, Result
 from evtui.diagnosis.findings import Finding
 from evtui.errors import EvtuiError
 from evtui.masking import mask
+from evtui.model.runner.lanes import Named
+from evtui.rules.rule import Verdict
 from evtui.sources import decoding
 from evtui.text import one_line
+from evtui.values import Json
 
 SCHEMA_VERSION = 1
+_START = re.compile(
+    r'\s*\{.*"(?:evtuiVersion|schemaVersion|baseline)"\s*:.*"(?:evtuiVersion|scenarios)"\s*:', re.DOTALL
+)
+_START_SIZE = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +48,7 @@ class Baseline:
         return [old for old in self._findings if old.severity != "info" and old.fingerprint not in remaining]
 
 
-def read(path: str) -> Baseline:
+def read_report(path: str) -> Json:
     try:
         with open(path, "rb") as file:
             report = values.parse("".join(decoding.chunks(file.read(decoding.FIRST_READ), file)))[0]
@@ -50,6 +61,47 @@ def read(path: str) -> Baseline:
         raise EvtuiError(f"{path}: not a report from `evtui check --format json`")
     if version > SCHEMA_VERSION:
         raise EvtuiError(f"{path}: schema version {version} needs a newer evtui")
+    return report
+
+
+def is_report(path: str) -> bool:
+    """True if a file starts as a JSON report does, even if it is cut short."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return _START.match(decoding.whole_text(file.read(_START_SIZE))) is not None
+
+
+def results(report: Json) -> list[Result]:
+    return list(map(_result, values.objects(report, "scenarios")))
+
+
+def _result(scenario: Json) -> Result:
+    first = next(iter(values.objects(scenario, "findings")), None)
+    runs = values.objects(scenario, "runs")
+    settings = {
+        f"{name} version": values.as_text(each) for name, each in values.mapping(scenario, "versions").items()
+    }
+    settings |= {name: values.string(scenario, name) for name in ("adapter", "model")}
+    settings["primary path"] = values.string(scenario, "audit.primaryPath")
+    settings["process"] = ", ".join(
+        sorted({values.string(run, "name") for run in runs if run.get("kind") == "sdk_run"})
+    )
+    name, verdict = _text(scenario, "name"), values.string(scenario, "verdict")
+    if verdict not in get_args(Verdict):
+        raise EvtuiError(f"scenario {name} has no known verdict")
+    return Result(
+        # An older report has no folder, and then a lane's is its name.
+        Named(name, _text(scenario, "folder") if values.has(scenario, "folder") else name),
+        verdict,
+        Cause(*(_text(first, key) for key in Cause._fields)) if first and verdict != "pass" else None,
+        {one_line(key): one_line(mask(value)[0]) for key, value in settings.items() if value},
+        values.millis(values.dig(scenario, "endedAt")),
+    )
+
+
+def read(path: str) -> Baseline:
+    report = read_report(path)
     return Baseline(
         OldFinding(
             scenario=_text(scenario, "name"),
@@ -63,5 +115,5 @@ def read(path: str) -> Baseline:
     )
 
 
-def _text(data: values.Json, key: str) -> str:
+def _text(data: Json, key: str) -> str:
     return one_line(mask(values.string(data, key))[0], 1200)

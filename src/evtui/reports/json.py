@@ -13,7 +13,7 @@ from evtui.model.facts import Cite
 from evtui.reports.baseline import SCHEMA_VERSION
 from evtui.reports.result import BaselineState, CheckResult
 from evtui.rules.rule import FailureClass, Severity, Verdict
-from evtui.text import printable_json
+from evtui.text import iso_time, printable_json
 from evtui.version import VERSION
 from evtui.views.matrix import Matrix
 
@@ -128,6 +128,10 @@ class ScenarioReport(Model):
     verdict: Verdict
     passed: bool
     """True if the scenario passes under the options that were given."""
+    folder: str = ""
+    """The innermost folder or archive that has all the scenario's files."""
+    started_at: str | None = None
+    ended_at: str | None = None
     adapter: str | None
     model: str | None
     versions: dict[str, str]
@@ -230,10 +234,14 @@ def _baseline(result: CheckResult) -> BaselineResult | None:
 
 
 def _scenario(diagnosis: results.Diagnosis, result: CheckResult) -> ScenarioReport:
+    started, ended = (iso_time(time) if time else None for time in diagnosis.scenario.period)
     return ScenarioReport(
         name=diagnosis.name,
         verdict=diagnosis.verdict,
         passed=result.passes(diagnosis),
+        folder=diagnosis.scenario.folder,
+        started_at=started,
+        ended_at=ended,
         adapter=diagnosis.facts.adapter or None,
         model=diagnosis.facts.model or None,
         versions=diagnosis.facts.versions,

@@ -8,6 +8,7 @@ from evtui.diagnosis.findings import Finding
 from evtui.diagnosis.results import Diagnosis
 from evtui.reports.result import CheckResult
 from evtui.text import one_line, printable
+from evtui.values import elapsed
 from evtui.views import excerpt
 
 _MOST_CITATIONS = 5
@@ -22,6 +23,7 @@ def render(result: CheckResult) -> str:
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
         element.set("errors", "0")
+        element.set("time", f"{sum(float(case.attrib['time']) for case in element.iter('testcase')):.3f}")
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
@@ -39,7 +41,8 @@ def _suite(diagnosis: Diagnosis, result: CheckResult) -> Element:
     if coverage or diagnosis.shown_audit.items:
         cases["audit"] = coverage
     for title, findings in cases.items():
-        case = SubElement(suite, "testcase", classname=name, name=title)
+        millis = elapsed(*diagnosis.scenario.period) if title == "verdict" else 0
+        case = SubElement(suite, "testcase", classname=name, name=title, time=f"{(millis or 0) / 1000:.3f}")
         cause = diagnosis.cause if diagnosis.cause in findings else None
         if failed := [finding for finding in findings if finding in result.failing]:
             # With options, the root cause may be just what the user chose to ignore.

@@ -73,7 +73,7 @@ def _block(block: Block, level: int) -> Iterator[str]:
             yield f"_Left out to stay under 1 MiB: {rest}. `evtui check --format json` has everything._"
         case Paragraph():
             text = f"**{_text(block.text)}**" if block.tone == "strong" else _text(block.text)
-            yield f"**{block.label}:** {text}" if block.label else text
+            yield f"**{_text(block.label)}:** {text}" if block.label else text
         case Layers():
             yield " · ".join(_text(phrases.layer_in_words(each)) for each in block.outcomes)
         case FindingBlock():
@@ -104,6 +104,8 @@ def _block(block: Block, level: int) -> Iterator[str]:
                 for each in block.members
             )
             yield _table((block.noun.title(), "Setting", "Cause"), rows)
+        case Table() if not any(row.cite for row in block.rows):
+            yield _table(block.columns, (list(map(_cell, row.cells)) for row in block.rows))
         case Table():
             cells = ([*map(_cell, row.cells), _citation(row.cite)] for row in block.rows)
             yield _table((*block.columns, "Record"), cells)

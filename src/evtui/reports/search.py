@@ -10,7 +10,10 @@ from evtui.text import printable_json
 from evtui.views import hits as hits_view
 
 _MOST_ROWS = 20
-_NOTHING = "No record has that. Words are sought in values; for a field, write name=value.\n"
+_NOTHING = (
+    "No record has that. All terms must hold for one record, and a word is sought as it is, in values.\n"
+    "The other forms are a|b, /regex/ and name=value; see `evtui search --help`.\n"
+)
 
 
 def render(found: Sequence[Hits], citations: Citations, format: str, width: int) -> str:

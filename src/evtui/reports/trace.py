@@ -6,6 +6,7 @@ from itertools import groupby
 import click
 
 from evtui import values
+from evtui.analysis.citations import Citations
 from evtui.analysis.links.identifier_trace import IdentifierTrace, MentioningRecord
 from evtui.formats.identifiers import KIND_NAMES
 from evtui.store_values import Mention
@@ -58,7 +59,7 @@ def _record(mentioning: MentioningRecord) -> values.Object:
     }
 
 
-def as_text(traced: IdentifierTrace, width: int) -> Iterator[str]:
+def as_text(traced: IdentifierTrace, citations: Citations, width: int) -> Iterator[str]:
     kinds = " and ".join(KIND_NAMES[kind] for kind in traced.kinds)
     files = len({mentioning.record.artifact for mentioning in traced.records})
     title = click.style(one_line(f"{kinds} {traced.value}", 400), bold=True)
@@ -69,7 +70,7 @@ def as_text(traced: IdentifierTrace, width: int) -> Iterator[str]:
             yield click.style(f"\nScenario {one_line(scenario)}", bold=True) + "\n"
         for stream, records in groupby(within, lambda mentioning: mentioning.stream):
             yield "\n" + click.style(one_line(stream, 1000), fg="cyan") + "\n"
-            yield from (_line(mentioning, width) for mentioning in records)
+            yield from (_line(mentioning, citations, width) for mentioning in records)
         neighbours = [known.identifier for known in traced.neighbours if known.scenario == scenario]
         if neighbours:
             yield "\n" + click.style("These records also name", bold=True) + "\n"
@@ -78,11 +79,13 @@ def as_text(traced: IdentifierTrace, width: int) -> Iterator[str]:
             yield f"  {KIND_NAMES[kind]:<14}{listed_ids}\n"
 
 
-def _line(mentioning: MentioningRecord, width: int) -> str:
+def _line(mentioning: MentioningRecord, citations: Citations, width: int) -> str:
     record = mentioning.record
     place = f":{record.line}" if mentioning.stream == record.path else f"seq {record.seq}"
     time = iso_time(record.ts)[11:23] if record.ts else ""
     where = one_line(_where_named(mentioning.mentions[0]), 40)
+    if mentioning.stream != record.path:
+        where += f"  {one_line(citations.short(record))}"
     lead = f"  {place:<8}{time:<13}"
     summary = one_line(record.summary, max(width - len(lead) - len(where) - 2, 30))
     return f"{click.style(lead, dim=True)}{summary}  {click.style(where, dim=True)}\n"

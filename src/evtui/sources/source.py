@@ -61,7 +61,7 @@ class Source:
             path for path in typed_paths if any(str(parent) in typed_paths for parent in Path(path).parents)
         ]
         self.paths = [path for path in typed_paths if path not in inner]
-        self.names = _distinct_names(self.paths)
+        self.names = distinct_names(self.paths)
         self.additions = additions
         self.reads_everything = path_filter is None
         self.not_downloaded: Sequence[str] = ()
@@ -111,6 +111,12 @@ class Source:
         changed = copy.copy(self)
         changed._change = change
         return changed
+
+    def only(self, folders: Sequence[str]) -> "Source":
+        """Returns a copy that has one folder or archive of each PATH. An empty name is the whole PATH."""
+        paths = (f"{top}/{folder}".strip("/") for top, folder in zip(self.tops or [""], folders, strict=True))
+        starts = tuple(f"{path}/".lstrip("/") for path in paths)
+        return self.filtered(lambda entry: entry if f"{entry.path}/".startswith(starts) else None)
 
     def root_of(self, disk: str) -> Root | None:
         """The innermost root that contains a path on disk."""
@@ -246,7 +252,7 @@ def is_pipe(path: str) -> bool:
     return path == STDIN or path.startswith(("/dev/fd/", "/proc/self/fd/", "/dev/stdin"))
 
 
-def _distinct_names(paths: list[str]) -> list[str]:
+def distinct_names(paths: list[str]) -> list[str]:
     """The shortest path suffixes that are all different."""
     parts = [("stdin",) if path == STDIN else Path(path).parts for path in paths]
     for length in range(1, max(map(len, parts), default=0) + 1):

@@ -308,6 +308,13 @@ class Store:
         found = artifact.held or self.select(f"artifact = {artifact.number}", order="line, id", limit=1)
         return found[0] if found else None
 
+    def period(self, artifacts: Iterable[Artifact]) -> tuple[int | None, int | None]:
+        among = number_list(artifact.number for artifact in artifacts)
+        ((first, last),) = self.database.rows(
+            f"SELECT min(ts), max(ts) FROM internal.records WHERE artifact IN ({among})"
+        )
+        return first, last
+
     def first_record_ids(self) -> dict[int, int]:
         """The ID of each file's first record, by the file's number."""
         return dict(self.database.rows("SELECT artifact, min(id) FROM internal.records GROUP BY artifact"))

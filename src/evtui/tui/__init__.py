@@ -6,6 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from evtui.compare.history import History
     from evtui.workspace import Workspace
 
 _COLLECTION_THRESHOLDS = 2000, 3, 500
@@ -35,14 +36,23 @@ def run(
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     gc.enable()
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    # Textual draws on the original stderr, which the user may have sent to a file.
-    stderr = sys.__stderr__
-    sys.__stderr__ = sys.__stdout__  # type: ignore[misc]
     try:
-        app.run()
+        app.run_on_stdout()
     finally:
-        sys.__stderr__ = stderr  # type: ignore[misc]
         app.explorer.stop()
     if app.explorer.load_error:
         raise app.explorer.load_error
     return 2 if app.return_code else 0
+
+
+def run_history(history: "History") -> int:
+    """Shows the grid of lanes by nights. A cell opens the explorer, and quitting that returns to the grid."""
+    from evtui.browsing.nights import workspace_of
+    from evtui.tui.history import HistoryApp
+
+    choice = None
+    while choice := HistoryApp(history, choice).run_on_stdout():
+        with workspace_of(choice.lane, *choice.nights) as workspace:
+            run(workspace, view=None, identifier=None, follow=False, compare=len(choice.nights) > 1)
+        gc.unfreeze()
+    return 0

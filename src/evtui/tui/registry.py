@@ -21,7 +21,7 @@ TERMS = {
     "/code [1-9]/": "A regular expression, also as a field's value",
     "!delta": "Without the word; status!=ok is without such a field",
     "toolName=Bash": "A field at any depth whose value starts so; event.toolName fixes the path",
-    "layer=gateway": "Also type, tool, format and path",
+    "layer=gateway": "Also type, format, path and tool; tool=shell is any harness's shell",
     "session=04d9": "Names an identifier: also run, call, effect, task and the other kinds",
     "ts>17:06": "A time in UTC: also ts=17:06..17:10 and ts<2026-03-04T17:06",
     "exitCode>0": "A number: also seq=10..20 and line<5",

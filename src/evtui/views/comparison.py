@@ -53,6 +53,15 @@ def headline(comparison: Comparison) -> str:
     return "The runs do not diverge" + (": they fail alike." if comparison.bad.verdict == "fail" else ".")
 
 
+def changes_in_words(changes: Sequence[Change]) -> str:
+    """Such as `SDK version 5.0.0 → 6.0.0`."""
+
+    def side(value: Json) -> str:
+        return "absent" if value is None else one_line(spell_out(value), 60)
+
+    return listing((f"{change.name} {side(change.good)} → {side(change.bad)}" for change in changes), 6)
+
+
 def _contrast(pair: Pair) -> str:
     good, bad = pair.good, pair.bad
     if pair.changes:

@@ -11,7 +11,7 @@ from evtui.views.findings.marks import first_cited
 from evtui.views.identifiers import shortened
 from evtui.views.matrix import CauseGroup, Coverage, Matrix, MatrixMember, matrix_of
 from evtui.views.rows import Folds, Link, Row, Segment, Tone
-from evtui.views.run import table
+from evtui.views.run import recurring, table
 from evtui.views.wrapping import (
     Line,
     blank,
@@ -37,9 +37,11 @@ _REPEATED_MENTION: tuple[int, Tone] = (1, "dim")
 
 
 def of_runs(diagnosis: Diagnosis, width: int, toggled: frozenset[str], sort: str) -> list[Row]:
-    """The table of runs, followed by the errors and warnings that are no listed run's root cause."""
+    """The table of runs, what keeps coming back, and the errors and warnings that are no run's root cause."""
     listed = list(table.rows(diagnosis, width, sort))
-    shown = {run.cause.id for run in table.listed_runs(diagnosis) if run.cause}
+    runs = table.listed_runs(diagnosis)
+    listed += recurring.rows(runs, diagnosis.name, width, Folds(toggled))
+    shown = {run.cause.id for run in runs if run.cause}
     for severity, noun in (("error", "other error"), ("warning", "other warning")):
         causes = (finding for finding in diagnosis.findings if finding.role == "cause")
         others = [

@@ -8,13 +8,14 @@ from functools import cached_property
 from evtui.analysis.scenario import Run, Scenario
 from evtui.analysis.scope import for_run
 from evtui.analysis.spans.span import Span
+from evtui.formats.events import SHELL_TOOLS
 from evtui.model.agent.session import Session
 from evtui.model.hooks.in_transcripts import TranscriptHook
 from evtui.model.hooks.invocation import Invocation
 from evtui.model.transport.requests import Request
 from evtui.store_values import ToolCall
 
-_SHELL = re.compile("bash|shell|command|write_stdin", re.IGNORECASE)
+_SHELL = re.compile(SHELL_TOOLS, re.IGNORECASE)
 
 
 def session_span_id(session: Session | None) -> str:

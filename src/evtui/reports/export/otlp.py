@@ -18,6 +18,7 @@ from evtui.values import Object
 
 _INTERNAL, _CLIENT = 1, 3
 _ERROR = 2
+_PROVIDERS = {"claude": "anthropic", "gpt": "openai", "codex": "openai", "gemini": "gcp.gemini"}
 _Attributes = Mapping[str, str | int | bool | None]
 
 
@@ -131,15 +132,17 @@ class _Tracer:
         # A session that is the root of several traces has its tokens in the first.
         session = self._sessions.pop(span.own_id, None)
         tokens = session.tokens if session else None
+        model = (session and session.model) or self._diagnosis.facts.model
         return {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.agent.name": span.name,
             "gen_ai.conversation.id": self._session_of.get(span.own_id, span.own_id),
-            "gen_ai.request.model": (session and session.model) or self._diagnosis.facts.model,
+            "gen_ai.provider.name": _provider(model, session.harness if session else span.name),
+            "gen_ai.request.model": model,
             "gen_ai.usage.input_tokens": tokens.sent if tokens else None,
             "gen_ai.usage.output_tokens": tokens.output if tokens else None,
             "gen_ai.usage.cache_read.input_tokens": tokens.cache_read if tokens else None,
-            "gen_ai.usage.cache_creation.input_tokens": tokens.cache_write if tokens else None,
+            "gen_ai.usage.cache_write.input_tokens": tokens.cache_write if tokens else None,
         }
 
     def _event(self, finding: Finding, time: int) -> Object:
@@ -166,3 +169,15 @@ class _Tracer:
         if isinstance(value, bool):
             return {"boolValue": value}
         return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": self._mask(value)}
+
+
+def _provider(model: str, harness: str) -> str:
+    """The provider that the model's name states, as in `foundry/gpt-5`, or else the maker of the model or harness."""
+    stated, _, name = model.lower().rpartition("/")
+    makers = (
+        provider
+        for word in (name, harness)
+        for start, provider in _PROVIDERS.items()
+        if word.startswith(start)
+    )
+    return stated.partition("/")[0] or next(makers, "")

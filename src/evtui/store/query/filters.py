@@ -9,9 +9,10 @@ import duckdb
 from evtui import values
 from evtui.errors import TermError
 from evtui.formats import FORMATS
+from evtui.formats.events import SHELL_TOOLS
 from evtui.formats.format import LAYER_NAMES
 from evtui.formats.identifiers import KIND_NAMES, RUN_KINDS
-from evtui.formats.summary import TEMPLATE_FIELD
+from evtui.formats.summary import TEMPLATE_FIELD, templates_of
 from evtui.store.database import number_list
 from evtui.store.query import events, mentions
 from evtui.store.query.terms import DAY, NUMBER_FIELDS, TIME_FIELDS, Bounds, Clause, Term
@@ -20,6 +21,7 @@ from evtui.store.store import Store
 from evtui.text import listing
 
 _KINDS = {kind: (kind,) for kind in KIND_NAMES} | {"run": RUN_KINDS, "call": ("tool_call",)}
+_PIECE = re.compile(r"\w+")
 _WITHOUT_FIELD_NAMES = r"""if(is_json, regexp_replace(text, '"[\w.@$-]+\\*"\s*:', ' ', 'g'), text)"""
 
 
@@ -60,6 +62,22 @@ def search(store: Store, clauses: Sequence[Clause]) -> list[tuple[int, int]]:
     ]
     rarest = max(plain, key=lambda words: min(map(len, words)), default=[])
     return store.matching(condition(store, clauses, only_values=True), rarest)
+
+
+def without_summary_words(store: Store, clauses: Sequence[Clause]) -> list[Clause]:
+    """Weakens the clauses to the parts of their words that a summary can only have from its record."""
+    formats = {artifact.format for artifact in store.artifacts}
+    templates = [template for format in formats for template in templates_of(format).values()]
+    templates += [event.summary for format in formats if format.producer for event in format.producer.events]
+    fixed = set(_PIECE.findall(TEMPLATE_FIELD.sub(" ", " ".join(templates)).lower()))
+    weakened: list[Clause] = []
+    for clause in clauses:
+        (term, *others) = clause
+        if others or term.field or term.negated or term.is_pattern:
+            weakened.append(clause)
+        else:
+            weakened += [(Term(piece),) for piece in _PIECE.findall(term.value) if piece.lower() not in fixed]
+    return weakened
 
 
 def _check_pattern(store: Store, term: Term) -> None:
@@ -134,8 +152,9 @@ def _field(store: Store, term: Term) -> str:
     if field == "type":
         return _starts(term, "type")
     if field == "tool":
+        term = Term(SHELL_TOOLS, field, is_pattern=True) if term.value == "shell" else term
         return f"id IN (SELECT id FROM internal.events WHERE {_starts(term, 'tool')}) OR {_in_json(term)}"
-    return _any_value(field, _in_text(term, "value")) if term.is_pattern else _in_json(term)
+    return _in_json(term)
 
 
 def _within(bounds: Bounds, number: str) -> str:
@@ -183,6 +202,8 @@ def _name_pattern(field: str) -> str:
 
 
 def _in_json(term: Term) -> str:
+    if term.is_pattern:
+        return _any_value(term.field, _in_text(term, "value"))
     pair = rf'{_name_pattern(term.field)}(?:\\*")?{_either_case(values.dumps(term.value)[1:-1])}'
     anywhere = f"regexp_matches(text, {literal(pair)})"
     if "." not in term.field:

@@ -14,9 +14,9 @@ TIME_FIELDS = ("ts", "time")
 NUMBER_FIELDS = ("seq", "line")
 
 _TERM = re.compile(
-    r"""(?P<bang>!?)
-    (?:(?P<field>[A-Za-z_][\w.-]*)(?P<operator>!=|>=?|<=?|=)(?=\S))?
-    (?:"(?P<phrase>[^"]+)"(?!\S) | /(?P<pattern>(?:[^/\\]|\\.)+)/(?!\S) | (?P<bare>\S+))""",
+    r"""(?<=["/])\| | (?P<bang>!?)
+    (?:(?P<field>[A-Za-z_][\w.-]*)(?P<gap>\ ?)(?P<operator>!=|>=?|<=?|=)(?P=gap)(?=\S))?
+    (?:["“](?P<phrase>[^"”]+)["”](?![^\s|]) | /(?P<pattern>(?:[^/\\]|\\.)+)/(?P<flag>i?)(?![^\s|]) | (?P<bare>\S+))""",
     re.VERBOSE,
 )
 _TIME = re.compile(r"(?:(\d{4}-\d\d-\d\d)[T ]?)?(?:(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d{1,3}))?)?Z?)?")
@@ -60,6 +60,8 @@ def parse(text: str) -> list[Clause]:
     clauses: list[Clause] = []
     is_alternative = False
     for found in _TERM.finditer(text.replace("\0", "")):
+        if found[0] == "AND":
+            continue
         if found[0] in ("OR", "|"):
             if is_alternative or not clauses:
                 raise TermError(found[0], "it needs a term on each side")
@@ -95,8 +97,11 @@ def _terms(found: re.Match[str]) -> Clause:
             re.compile(pattern)
         except (re.error, OverflowError, RecursionError) as error:
             raise TermError(typed, f"not a regular expression: {error}") from None
-        return (Term(pattern, field, negated, is_pattern=True),)
-    alternatives = (found["bare"] or "").split("|")
+        return (Term(f"(?i){pattern}" if found["flag"] else pattern, field, negated, is_pattern=True),)
+    if (found["bare"] or "").startswith('"') and found.string.count('"') % 2:
+        raise TermError(typed, "the quotation mark is not closed")
+    # The screen shortens an identifier with an ellipsis.
+    alternatives = [each.strip("…") for each in (found["bare"] or "").split("|")]
     return tuple(
         Term(value, field, negated, bounds=_bounds(typed, field, operator, value))
         for value in (alternatives if all(alternatives) else [found["phrase"] or found["bare"]])

@@ -45,6 +45,10 @@ class ListedRun(NamedTuple):
             else ""
         )
 
+    @property
+    def noun(self) -> str:
+        return "session" if self.activity.noun == "turn" else "run"
+
     def words(self) -> str:
         """The text that a filter searches."""
         activity, run = self.activity, self.activity.run
@@ -129,8 +133,7 @@ def rows(diagnosis: Diagnosis, width: int, sort: str) -> Iterator[Row]:
 
 def _headline(diagnosis: Diagnosis, runs: Sequence[ListedRun], width: int) -> Row:
     verdicts: Counter[str] = Counter(run.verdict for run in runs)
-    noun = "session" if runs[0].activity.noun == "turn" else "run"
-    segments = [Segment(count(len(runs), noun), "strong")]
+    segments = [Segment(count(len(runs), runs[0].noun), "strong")]
     segments += [
         appearance.segment(f"{verdicts[name]:,} {appearance.word}")
         for name, appearance in symbols.VERDICTS.items()

@@ -139,7 +139,8 @@ class RowRenderer:
             if transcript.parent or (self._layout and record.id in self._layout.embedded):
                 name = "↳ sub"
             elif self._has_several_sessions:
-                name = short_id(transcript.id).removeprefix("…")[:7]
+                short = short_id(transcript.id)
+                name = short[-7:] if transcript.id.endswith(short[-7:]) else short[:7]
         elif self._layout and (run := self._layout.run_to_name(record)):
             return Segment(f"…{run[-6:]:7}", identifier=Identifier("sdk_run", run))
         return Segment(f"{name:8}", "accent" if is_head else "dim")
