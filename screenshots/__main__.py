@@ -4,8 +4,12 @@ import asyncio
 import os
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from builder.nights import night
+from evtui.browsing import nights
+from evtui.tui.history import HistoryApp
 from tests.driver import explore
 
 HERE = Path(__file__).parent
@@ -39,6 +43,16 @@ SHOTS = (
     Shot("narrow", "session-mismatch", "2 g j j j", (80, 24)),
 )
 
+LANES = {
+    "claude-interactive": "....Q.....",
+    "claude-resume": "....Q....F",
+    "codex-interactive": ".S..Q.S.S.",
+    "codex-resume": "....Q..III",
+    "gemini": "....Q..FF.",
+    "pi": "   .Q.....",
+}
+"""Each lane's result in each night, for the picture of a history."""
+
 
 def _portable(svg: str) -> str:
     """Removes the web font that Rich's SVG fetches, and keeps leading spaces, which some viewers drop."""
@@ -58,12 +72,26 @@ async def take(shot: Shot) -> None:
         (HERE / f"{shot.name}.svg").write_text(_portable(screen.app.export_screenshot()), encoding="utf-8")
 
 
+async def take_history() -> None:
+    with TemporaryDirectory() as folder:
+        paths = [f"{folder}/run-{8800 + number}" for number in range(len(LANES["pi"]))]
+        for number, path in enumerate(paths):
+            results = {lane: own[number] for lane, own in LANES.items()}
+            night(number, results, version="aug" if path == paths[-1] else "may").write(Path(path))
+        with nights.read(paths, each=False, artifacts=(), on_progress=lambda step: None) as history:
+            async with (app := HistoryApp(history)).run_test(size=(110, 24)) as pilot:
+                await pilot.pause()
+                (HERE / "history.svg").write_text(_portable(app.export_screenshot()), encoding="utf-8")
+
+
 def main() -> None:
     for name in ("NO_COLOR", "COLORFGBG", "TEXTUAL_THEME"):
         os.environ.pop(name, None)
     for shot in SHOTS:
         asyncio.run(take(shot))
         print(f"screenshots/{shot.name}.svg")
+    asyncio.run(take_history())
+    print("screenshots/history.svg")
 
 
 main()

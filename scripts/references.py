@@ -45,7 +45,8 @@ def commands() -> Iterator[str]:
         shortened.params = [parameter for parameter in command.params if parameter not in repeated]
         shortened.add_help_option = False
         yield f"## evtui {name}\n\n```\n{shortened.get_help(click.Context(shortened, root, name))}\n```"
-        yield f"The command also takes these [shared options](#evtui): {_code(option.opts[0] for option in repeated)}."
+        if names := _code(option.opts[0] for option in repeated):
+            yield f"The command also takes these [shared options](#evtui): {names}."
 
 
 def _options(command: click.Command, context: click.Context) -> dict[tuple[str, str], click.Parameter]:

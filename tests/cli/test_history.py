@@ -172,6 +172,7 @@ def test_saved_reports_give_the_same_grid_and_an_unreadable_night_is_named(evtui
         assert "2 lanes over 3 nights: 1 new, 1 persistent" in out and "cut.json cannot be read" in out
         assert "SDK version 5.0.0 → 6.0.0" in out and "needs the evidence of both nights" in out
     assert evtui("history", tmp_path / "gone").code == 2
+    assert evtui("--history", *given).out == evtui("history", *given).out
 
 
 def test_reports_of_an_earlier_release_are_taken_in_the_order_given(evtui, tmp_path):

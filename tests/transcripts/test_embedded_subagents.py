@@ -124,4 +124,4 @@ async def test_they_nest_under_their_calls(on_disk):
         await screen.press("space")
         assert "make sum" not in screen.text and "make tax" in screen.text
         await screen.press("2")
-        assert in_order(screen.text, "Helper 1", "Check the total.", "Helper 2", "Check the tax.")
+        assert in_order(screen.text, "Helper 1", "subagent a1fa", "Helper 2", "subagent aa14")

@@ -191,7 +191,7 @@ def show(inputs: Inputs, what: str, context: int | None, full: bool, format: str
 @evtui.command(
     epilog=_examples(
         "evtui search 'npm publish' ~/.claude       sessions with both words in one record",
-        """evtui search '"rm -rf" tool=shell'          a phrase, in this project's shell commands""",
+        """evtui search '"rm -rf" tool=shell'         a phrase, in this project's shell commands""",
         "evtui search 'ECONNRESET|ETIMEDOUT ts>17:06' artifacts/",
     )
     + "\n\n\b\nTerms:\n"

@@ -14,7 +14,8 @@ class ExplorerByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         is_completing_the_name = ctx.resilient_parsing and not args
         if not is_completing_the_name and not (args and args[0] in (*self.commands, *_OWN_OPTIONS)):
-            near = difflib.get_close_matches(args[0], self.commands, 1, 0.75) if args else []
+            is_word = args and not args[0].startswith("-")
+            near = difflib.get_close_matches(args[0], self.commands, 1, 0.75) if is_word else []
             if near and not os.path.lexists(args[0]) and not ctx.resilient_parsing:
                 ctx.fail(f"'{args[0]}' is no file and no command. Did you mean {near[0]}?")
             args = [DEFAULT, *args]

@@ -11,7 +11,7 @@ from evtui.model.facts import Cite
 from evtui.record import Artifact
 from evtui.reports.blocks import Block, Paragraph, Section
 from evtui.reports.text import render_blocks
-from evtui.text import count, listing, printable_json
+from evtui.text import listing, printable_json
 from evtui.values import Object
 from evtui.views.comparison import changes_in_words, headline, layout
 
@@ -36,7 +36,7 @@ def render_lanes(pairs: Sequence[LanePair], format: str, width: int) -> str:
             "lanes": list(map(_lane, pairs)),
         }
         return printable_json(values.dumps(document, indent=True)) + "\n"
-    blocks: list[Block] = [Paragraph(f"{len(diverging):,} of {count(len(pairs), 'lane')} diverge.", "strong")]
+    blocks: list[Block] = [Paragraph(f"Lanes that diverge: {len(diverging):,} of {len(pairs):,}.", "strong")]
     blocks += [Section(f"{pair.name}: {_verdicts(pair)}", list(_differences(pair))) for pair in diverging]
     same = [pair.name for pair in pairs if pair.comparison and not pair.diverges]
     alone = [f"{pair.name} ({_verdicts(pair)})" for pair in pairs if not (pair.comparison or pair.diverges)]

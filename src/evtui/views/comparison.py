@@ -202,7 +202,7 @@ def _outcome(step: Step | None, absence: str) -> list[Segment]:
     segments = [symbols.OUTCOMES[step.state].segment(step.outcome)]
     if step.count > 1:
         segments.append(
-            Segment(f" ×{step.count:,}" if step.state == "ok" else f" among {step.count:,}", "dim")
+            Segment(f" ×{step.count:,}" if step.state == "ok" else f" ({step.count:,} in all)", "dim")
         )
     if step.detail:
         segments.append(Segment(f" · {one_line(step.detail, 300)}", "dim"))

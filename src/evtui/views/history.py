@@ -157,7 +157,8 @@ class Grid:
         """What one cell stands for."""
         if (result := lane.results.get(night)) is None:
             return [(self.label(night), "did not run")]
-        found = [(self.label(night), " · ".join([result.verdict, *result.settings.values()]))]
+        settings = (f"{name} {value}" for name, value in result.settings.items())
+        found = [(self.label(night), " · ".join([result.verdict, *settings]))]
         if result.cause:
             found.append(("Outage" if self.history.outage_of(lane, night) else "Cause", result.cause.message))
         return found + (
