@@ -79,7 +79,7 @@ async def take_history() -> None:
             results = {lane: own[number] for lane, own in LANES.items()}
             night(number, results, version="aug" if path == paths[-1] else "may").write(Path(path))
         with nights.read(paths, each=False, artifacts=(), on_progress=lambda step: None) as history:
-            async with (app := HistoryApp(history)).run_test(size=(110, 24)) as pilot:
+            async with (app := HistoryApp(history)).run_test(size=(110, 26)) as pilot:
                 await pilot.pause()
                 (HERE / "history.svg").write_text(_portable(app.export_screenshot()), encoding="utf-8")
 

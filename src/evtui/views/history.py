@@ -157,10 +157,10 @@ class Grid:
         """What one cell stands for."""
         if (result := lane.results.get(night)) is None:
             return [(self.label(night), "did not run")]
-        settings = (f"{name} {value}" for name, value in result.settings.items())
-        found = [(self.label(night), " · ".join([result.verdict, *settings]))]
+        found = [(self.label(night), result.verdict)]
         if result.cause:
             found.append(("Outage" if self.history.outage_of(lane, night) else "Cause", result.cause.message))
-        return found + (
-            self._break(lane) if night in (lane.broke_between or ())[1:] or night in lane.ran[-1:] else []
-        )
+        if night in (lane.broke_between or ())[1:] or night in lane.ran[-1:]:
+            found += self._break(lane)
+        settings = " · ".join(f"{name} {value}" for name, value in result.settings.items())
+        return [*found, ("Settings", settings)] if settings else found
