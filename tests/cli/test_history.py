@@ -239,6 +239,6 @@ def test_the_overview_says_what_keeps_coming_back(diagnosed):
         return [row.text.strip() for row in rows if row.key.startswith("recurring:")]
 
     cause, task = lines("deploy", "lint", "deploy")
-    assert cause.startswith("2 of 3 runs  SDK run failure") and "deploy broke" in cause
+    assert cause.startswith("2 of 3 runs  failed") and "deploy broke" in cause
     assert task == "2 of 3 runs  task Deploy failed or was tried again"
     assert lines("deploy", "lint") == []

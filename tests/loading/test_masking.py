@@ -381,6 +381,20 @@ def test_a_value_on_the_line_after_its_name(records):
     assert [record.text.split()[-1] for record in found] == ["DB_PASSWORD", MASK, ">-", MASK, LONG[::-1]]
 
 
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("password:\n  Xk3vPq9zLm2", f"password:\n  {MASK}"),
+        (f"token:\r\n  {VALUE}", f"token:\r\n  {MASK}"),
+        ('mysql password=Xk3v"Pq9zLm2 shop', f"mysql password={MASK} shop"),
+        ("password:\n  Base64Url: true", "password:\n  Base64Url: true"),
+    ],
+)
+def test_a_password_that_is_short_or_has_a_quote_or_follows_a_windows_line_end(records, text, masked):
+    (record,) = records({"a.ndjson": json.dumps({"output": text}) + "\n"})
+    assert json.loads(record.text) == {"output": masked}
+
+
 def test_code_that_names_the_header_of_a_key_holds_none():
     code = f'if "{KEY_LINES[0]}" in text:\n    return parse(text)  # since {"9f" * 20}\n'
     assert mask(code) == (code, [])

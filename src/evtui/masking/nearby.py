@@ -25,9 +25,12 @@ ENDS_IN_WORD = f"(?i:(?:{WORD}){_BEFORE_NEXT_LINE})$"
 _WIDE = r"[\x00-/:-\x7f][^\x00-\x7f]|[^\x00-\x7f]{4}|\\u"
 SUSPECT = rf"(?i:{WORD})(?:[^A-Za-z][^\n]{{0,80}}(?:{_MIXED})|[^\x00-\x7f]|[^\n]{{0,48}}(?:{_WIDE}))"
 
-_RUN = r"[\w+/*!#%^.-]{12,}+=*+"
-_LEAD = rf"(?:{WORD})(?![a-z])(?:{_BEFORE_NEXT_LINE}\n)?[^\n]{{0,48}}\Z"
+_RUN = r"[\w+/*!#%^.-]{8,}+=*+"
+_LEAD = rf"(?:{WORD})(?![a-z])(?:{_BEFORE_NEXT_LINE}\r?\n)?[^\n]{{0,48}}\Z"
 _LONGEST_LEAD = 80
+_SHORTEST = 12
+_BELOW_A_PASSWORD = r"""pass(?:word|wd)["']?[ \t]*[=:](?: *[|>][+-]?)?[ \t]*\r?\n[ \t]*["']?\Z"""
+"""Only here is a value that is shorter than `_SHORTEST` taken for a secret."""
 _IS_PUBLIC = (
     r"(?:pub|public|site|publishable|cache|idempotency|invocation|page|next|host)[ _-]?(?:key|token)"
     r"|ssh-|(?:id\W+|h1:|redirect_uri=|sha256:|-nistp\d+ )\Z"
@@ -51,7 +54,9 @@ def find(text: str) -> Iterator[Occurrence]:
         if lead is None or lead[0].count('"') > _MOST_QUOTES or before.endswith(("\\", "\x1b[")):
             continue
         is_other = compiled(_ID_OR_NAME).fullmatch(value) or compiled(_IS_PUBLIC).search(before)
-        if is_other or not heuristics.is_random(value, least=12):
+        is_below = compiled(_BELOW_A_PASSWORD).search(before) and not text.startswith(":", run.end())
+        least = 8 if is_below else _SHORTEST
+        if is_other or not heuristics.is_random(value, least=least):
             continue
         if not _is_code(value, before[max(lead.start() - 1, 0) :], text[run.end() : run.end() + 2]):
             leak = Leak("secret", "", value, is_certain=False, may_be_name=heuristics.is_name(value))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from evtui.diagnosis.matrix import cause_label
 from evtui.text import count, one_line
 from evtui.views.rows import Folds, Link, Row, Segment
 from evtui.views.run.table import ListedRun
@@ -17,7 +16,7 @@ def rows(runs: Sequence[ListedRun], scenario: str, width: int, folds: Folds) -> 
     counted: dict[tuple[str, str], list[tuple[ListedRun, str]]] = defaultdict(list)
     for run in runs:
         if run.cause and not run.activity.questions:
-            counted["cause", run.cause.fingerprint].append((run, f"{cause_label(run.cause)}: {run.reason}"))
+            counted["cause", run.cause.fingerprint].append((run, run.reason))
         tasks = run.activity.every_task if run.activity.noun == "task" else ()
         failing = {
             task.task or task.name: task for task in tasks if task.outcome == "failed" or task.attempt > 1
