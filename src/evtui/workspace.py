@@ -30,6 +30,7 @@ class Workspace:
         self,
         *paths: str | os.PathLike[str],
         each: bool = False,
+        lanes: bool = False,
         reveal: bool = False,
         follow: bool = False,
         home: bool = False,
@@ -46,7 +47,7 @@ class Workspace:
 
         `audit` asks for the audit even of evidence that does not claim to be a test. `run` narrows the workspace
         to one run: its ID, a unique prefix of the ID, or `last`. `folders` has, for each path, the only folder or
-        archive in it to load.
+        archive in it to load. With `lanes`, sibling folders that each have their own `.a5c` are scenarios.
         """
         if follow and any(map(is_url, paths)):
             raise EvtuiError("a URL cannot be followed; open it without --follow")
@@ -60,7 +61,7 @@ class Workspace:
         if folders:
             source = source.only(folders)
         self._audit = audit
-        self.store = Store(source, each=each, reveal=reveal, follow=follow, cache=cache)
+        self.store = Store(source, each=each, lanes=lanes, reveal=reveal, follow=follow, cache=cache)
         self._run = run
         self._scenarios: dict[str, Scenario] = {}
         self._scopes: dict[tuple[str, str], Scenario] = {}

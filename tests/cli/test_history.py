@@ -5,7 +5,8 @@ import json
 import pytest
 
 from builder import Files, SdkRun, World, stack
-from builder.nights import night
+from builder.nights import FIRST_NIGHT, night
+from builder.world import DAY_MS
 from evtui.browsing import nights as reading
 from evtui.compare.history import Cause, History, Night, Result
 from evtui.model.runner.lanes import Named, lane_names
@@ -118,11 +119,95 @@ def several(*names):
         ),
         ([Named("monday", "live-stack-7-a.zip")], [Named("a", "artifact.zip")], ["a"]),
         ([Named("live-stack-7-a.zip", "")], [Named("live-stack-8-a (2).zip", "logs")], ["a"]),
+        (several("a-1", "b-1-1", "b-2-1"), several("a-2", "b-1-2", "b-2-2"), ["a", "b-1", "b-2"]),
+        (several("a-8812-1", "b-8812-1"), several("a-8813-2", "b-8813-2"), ["a", "b"]),
+        (several("a-a3f9c21", "b-a3f9c21"), several("a-c0ffee5", "b-c0ffee5"), ["a", "b"]),
+        (several("shard (1)", "shard (2)"), several("shard (1)", "shard (2)"), ["shard (1)", "shard (2)"]),
         ([Named("monday", "")], [Named("tuesday", "")], ["all"]),
     ],
 )
 def test_a_lane_keeps_its_name(one, other, lanes):
     assert lane_names([one, other]) == [lanes, lanes]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "lanes"),
+    [
+        (several("a-18", "a-20", "b-18", "b-20"), several("a-18", "b-18"), ["a-18", "b-18"]),
+        (several("dl/e2e-812-a", "dl/e2e-812-b"), [Named("monday", "dl/e2e-813-a")], ["a"]),
+        (several("a", "b"), [Named("a", "a"), Named("a (2)", "a.zip")], ["a", "a"]),
+    ],
+)
+def test_a_night_with_fewer_lanes_or_one_lane_twice(one, other, lanes):
+    assert lane_names([one, other])[1] == lanes
+
+
+def test_a_lane_continues_when_the_model_in_its_name_changes_but_not_beside_the_old_one():
+    old, new, other = (Named(f"cli.{model}", "x", f"p/{model}") for model in ("gpt-5.5", "gpt-5.6", "gpt-4"))
+    assert lane_names([[old, other], [new, other]]) == [["cli.gpt-5.6", "cli.gpt-4"]] * 2
+    assert lane_names([[old, other], [new, other], [old, new]])[0] == ["cli.gpt-5.5", "cli.gpt-4"]
+
+
+@pytest.mark.parametrize("given", ["1 2 ? 4", "4 ? 2 1", "2 ? 4 1"])
+def test_a_night_without_a_time_keeps_its_place(given):
+    nights = [
+        Night(name, [Result(Named("a", "a"), "pass", None, {}, int(name) if name.isdigit() else None)])
+        for name in given.split()
+    ]
+    assert [each.name for each in History(nights).nights] == ["1", "2", "?", "4"]
+
+
+def test_the_grid_sets_apart_a_lane_that_stopped_running_and_an_outage():
+    grid = Grid(history(gone=".A ", a="..Q", b="..Q", c="..Q"))
+    assert grid.headline.endswith("3 new, 2 passing, 1 not run last night; 3 in an outage")
+    rows = [row.text for row in grid.rows(80)]
+    assert rows[1].endswith("new, outage") and rows[-1].endswith("was new")
+
+
+def test_another_error_under_one_fingerprint_is_quoted():
+    def labels(*errors):
+        causes = (Cause("same", "rule", f"It failed: “{error}”.") for error in errors)
+        found = History([Night("n", [Result(Named("a", "a"), "fail", each, {}, None)]) for each in causes])
+        return [label for label, _ in Grid(found).lane(found.lanes[0])]
+
+    assert "The error changed" in labels("no manifest", "disk full")
+    assert "The error changed" not in labels("timeout after 12 s", "timeout after 31 s")
+
+
+@pytest.mark.large
+def test_folders_with_sdk_runs_are_lanes_unless_one_is_a_home_folder(evtui, on_disk):
+    def run(seed, fails, day):
+        world = World(seed)
+        world.now = FIRST_NIGHT + day * DAY_MS
+        made = SdkRun(world).create()
+        return (made.fail("broke") if fails else made.task("build").complete()).files()
+
+    def two(first, second, fails):
+        return on_disk(Files().merge(run(1, fails, day=fails), first).merge(run(2, True, day=fails), second))
+
+    good, bad = two("ci/node-20", "ci/node-22", fails=False), two("ci/node-20", "ci/node-22", fails=True)
+    lanes = evtui("history", good, bad, "--format", "json").json["lanes"]
+    assert [(lane["name"], lane["state"]) for lane in lanes] == [
+        ("node-20", "new"),
+        ("node-22", "persistent"),
+    ]
+    assert "node-20: pass → fail" in evtui("diff", good, bad).out
+    assert len(evtui("history", two("work", "home", fails=True), "--format", "json").json["lanes"]) == 1
+
+
+@pytest.mark.large
+def test_a_cut_archive_is_its_lanes_result_and_a_night_without_evidence_is_named(evtui, tmp_path):
+    for number in (0, 1):
+        for lane in "ab":
+            (tmp_path / str(number)).mkdir(exist_ok=True)
+            night(number, {lane: "."}).zip(tmp_path / str(number) / f"e2e-881{number}-{lane}.zip")
+    (cut := tmp_path / "1/e2e-8811-b.zip").write_bytes(cut.read_bytes()[:40])
+    (tmp_path / "empty").mkdir()
+    (saved := tmp_path / "2.json").write_text(evtui("check", tmp_path / "empty", "--format", "json").out)
+    found = evtui("history", tmp_path / "0", tmp_path / "1", saved, "--format", "json").json
+    assert {lane["name"]: lane["verdicts"][1] for lane in found["lanes"]} == {"a": "pass", "b": "incomplete"}
+    assert "left no evidence" in found["unreadable"][0]
+    assert evtui("diff", saved, saved).code == 2
 
 
 @pytest.fixture(scope="module")
@@ -186,7 +271,7 @@ def test_reports_of_an_earlier_release_are_taken_in_the_order_given(evtui, tmp_p
         for scenario in report["scenarios"]:
             del scenario["folder"], scenario["startedAt"], scenario["endedAt"]
         (tmp_path / f"{number}.json").write_text(json.dumps(report))
-    assert "a: new on 0.json" in evtui("history", tmp_path / "1.json", tmp_path / "0.json").out
+    assert "a: new on night 2 (0.json)" in evtui("history", tmp_path / "1.json", tmp_path / "0.json").out
 
 
 @pytest.mark.parametrize("width", [40, 78, 158])

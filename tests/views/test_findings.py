@@ -25,7 +25,7 @@ def test_the_root_cause_comes_first_and_whole_with_its_advice_and_proof(diagnose
     diagnosis = diagnosed(files)
     cause, rows = diagnosis.cause, shown(diagnosis, width=100)
     assert "Root cause session correlation · certain" in prose(rows[:1])
-    assert f"✗ #1 {cause.message} What to do: {cause.advice} Fix: Y copies it" in prose(rows)
+    assert f"✗ #1 {cause.message} Next: {cause.advice} Fix: Y copies it" in prose(rows)
     assert f"$ {cause.fix[0]} Proof:" in prose(rows)
     first = next(row for row in rows if row.selectable)
     assert (first.key, first.link.record) == (findings.key_of(cause), cause.evidence[0].record.id)

@@ -67,15 +67,18 @@ def workspace_of(lane: Lane, *nights: Night) -> Workspace:
 
 def _night(name: str, path: str, *, each: bool) -> Night:
     if baseline.is_report(path):
-        return Night(name, baseline.results(baseline.read_report(path)))
+        saved = baseline.read_report(path)
+        if baseline.has_no_evidence(saved):
+            raise EvtuiError("it is the report of a night that left no evidence")
+        return Night(name, baseline.results(saved))
     from evtui.reports.json import as_report
 
-    with Workspace(path, each=each, cache=False) as workspace:
+    with Workspace(path, each=each, lanes=True, cache=False) as workspace:
         workspace.load()
         if not any(scenario.recognised for scenario in workspace.scenarios()):
             damage = next(filter(None, (file.problem for file in workspace.store.artifacts)), "")
             raise EvtuiError(
-                damage or "it has no evidence that evtui knows; give each night or report by itself"
+                damage or "it has no evidence that evtui knows, and is no report from `evtui check`"
             )
         report = as_report(DEFAULT.check(workspace.diagnoses())).model_dump()
     # A workspace refers to itself, and the command line seldom collects.

@@ -284,12 +284,17 @@ def diff(
     from evtui.compare import compare
     from evtui.compare.matrices import compare_lanes
     from evtui.remote import is_url
+    from evtui.reports import baseline
     from evtui.reports import diff as output
 
     with ExitStack() as stack:
         sides = []
         for path in (good, bad):
-            inputs = Inputs((path,), everything=everything, cache=cache)
+            if baseline.is_report(path):
+                raise click.UsageError(
+                    f"{path} is a saved report, which has no steps. Use `evtui history GOOD BAD`."
+                )
+            inputs = Inputs((path,), lanes=True, everything=everything, cache=cache)
             if is_url(path):
                 inputs = replace(inputs, keep=keep, artifacts=artifacts if path.startswith("http") else ())
             sides.append(stack.enter_context(loaded(inputs.workspace())).diagnoses())

@@ -27,6 +27,7 @@ class Inputs:
 
     paths: tuple[str, ...]
     each: bool = False
+    lanes: bool = False
     home: bool = False
     everything: bool = False
     run: str | None = None
@@ -41,6 +42,7 @@ class Inputs:
             return Workspace(
                 *self.paths,
                 each=self.each,
+                lanes=self.lanes,
                 home=self.home,
                 everything=self.everything,
                 reveal=reveal,

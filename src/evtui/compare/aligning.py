@@ -212,6 +212,8 @@ def _settings(diagnosis: Diagnosis) -> dict[str, str]:
     settings["process"] = _names(run.process for run in scenario.sdk_runs if not run.is_bare)
     settings["primary path"] = scenario.declaration.primary_path if scenario.declaration else ""
     settings["bundle layout"] = _names(bundle.layout for bundle in scenario.bundles)
+    for test in scenario.live_tests[:1]:
+        settings |= test.settings
     return settings
 
 

@@ -104,21 +104,37 @@ class Lane:
 class History:
     def __init__(self, nights: Sequence[Night], unreadable: Sequence[str] = ()) -> None:
         """`unreadable` has a sentence for each night that could not be read."""
-        is_dated = all(night.time for night in nights)
-        self.nights = sorted(nights, key=lambda night: night.time or 0) if is_dated else list(nights)
-        self.is_dated, self.unreadable = is_dated, unreadable
+        self.nights, self.unreadable = _in_order(nights), unreadable
+        self.is_dated = all(night.time for night in nights)
         lanes: dict[str, Lane] = {}
         names = lane_names([[result.scenario for result in night.results] for night in self.nights])
         for night, own in zip(self.nights, names, strict=True):
-            for name, result in zip(own, night.results, strict=True):
+            # Of two scenarios with one lane's name, one that is red counts.
+            for name, result in sorted(zip(own, night.results, strict=True), key=lambda pair: pair[1].is_red):
                 lanes.setdefault(name, Lane(name, {})).results[night] = result
         self.outages = _outages(self.nights, list(lanes.values()))
         for lane in lanes.values():
             _judge(lane, self.outages)
-        self.lanes = sorted(lanes.values(), key=lambda lane: (STATES.index(lane.state), lane.name))
+        self.lanes = sorted(
+            lanes.values(), key=lambda lane: (not self.ran_last(lane), STATES.index(lane.state), lane.name)
+        )
+
+    def ran_last(self, lane: Lane) -> bool:
+        """True if the lane ran in the last night."""
+        return self.nights[-1] in lane.ran[-1:]
 
     def outage_of(self, lane: Lane, night: Night) -> Outage | None:
         return _outage_of(self.outages, lane, night)
+
+
+def _in_order(nights: Sequence[Night]) -> list[Night]:
+    """A night without a time stays beside the night that was given before it, or after it if it is the first."""
+    times = [night.time for night in nights if night.time]
+    is_newest_first = times != sorted(times) and times == sorted(times, reverse=True)
+    time, places = next(iter(reversed(times) if is_newest_first else times), 0), {}
+    for night in reversed(nights) if is_newest_first else nights:
+        places[night] = time = night.time or time
+    return sorted(places, key=places.__getitem__)
 
 
 def _outages(nights: Sequence[Night], lanes: Sequence[Lane]) -> list[Outage]:

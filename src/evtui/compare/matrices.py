@@ -27,8 +27,14 @@ class LanePair(NamedTuple):
 
 def compare_lanes(good: Sequence[Diagnosis], bad: Sequence[Diagnosis]) -> list[LanePair]:
     """The lanes that diverge come first."""
-    names = lane_names([[Named(each.name, each.scenario.folder) for each in side] for side in (good, bad)])
-    ours, theirs = (dict(zip(own, side, strict=True)) for own, side in zip(names, (good, bad), strict=True))
+    names = lane_names(
+        [[Named(each.name, each.scenario.folder, each.facts.model) for each in side] for side in (good, bad)]
+    )
+    # Of two scenarios with one lane's name, one that is red counts.
+    ours, theirs = (
+        dict(sorted(zip(own, side, strict=True), key=lambda pair: pair[1].verdict in ("fail", "incomplete")))
+        for own, side in zip(names, (good, bad), strict=True)
+    )
     if ours.keys().isdisjoint(theirs):
         raise EvtuiError(
             f"the two sides have no lane in common: {listing(ours, 3)}, against {listing(theirs, 3)}"

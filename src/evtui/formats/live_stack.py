@@ -65,6 +65,7 @@ LIVE_COVERAGE = Format(
     "A live-stack coverage summary",
     (Signature("scenarioId installMode requiredArtifacts"),),
     "Coverage summary: {status}, {installMode} install, {#missingArtifacts} artifacts missing",
+    ts="generatedAt",
 )
 LIVE_OUTPUT = Format(
     "live-output",

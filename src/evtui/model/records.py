@@ -53,7 +53,11 @@ class Records:
     def folder(self) -> str:
         """The innermost folder or archive that has all the files. Empty if that is what was opened."""
         return commonpath(
-            [(file.folder if file.count else file.path).lstrip("/") for file in self.artifacts] or [""]
+            [
+                (file.folder if file.count and file.archive != file.path else file.path).lstrip("/")
+                for file in self.artifacts
+            ]
+            or [""]
         )
 
     @cached_property

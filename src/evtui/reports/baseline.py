@@ -76,6 +76,15 @@ def results(report: Json) -> list[Result]:
     return list(map(_result, values.objects(report, "scenarios")))
 
 
+def has_no_evidence(report: Json) -> bool:
+    (first, *others) = values.objects(report, "scenarios") or [{}]
+    return (
+        not others
+        and not first.get("layers")
+        and values.string(first, "findings.0.rule") == "file.unrecognised"
+    )
+
+
 def _result(scenario: Json) -> Result:
     first = next(iter(values.objects(scenario, "findings")), None)
     runs = values.objects(scenario, "runs")
@@ -92,7 +101,11 @@ def _result(scenario: Json) -> Result:
         raise EvtuiError(f"scenario {name} has no known verdict")
     return Result(
         # An older report has no folder, and then a lane's is its name.
-        Named(name, _text(scenario, "folder") if values.has(scenario, "folder") else name),
+        Named(
+            name,
+            _text(scenario, "folder") if values.has(scenario, "folder") else name,
+            _text(scenario, "model"),
+        ),
         verdict,
         Cause(*(_text(first, key) for key in Cause._fields)) if first and verdict != "pass" else None,
         {one_line(key): one_line(mask(value)[0]) for key, value in settings.items() if value},

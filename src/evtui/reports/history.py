@@ -1,7 +1,9 @@
 """The output of `evtui history`."""
 
+from collections import defaultdict
+
 from evtui import values
-from evtui.compare.history import History, Lane, Night
+from evtui.compare.history import History, Lane, Night, Outage
 from evtui.reports import markdown, text
 from evtui.reports.blocks import Block, Paragraph, Section, Table, TableRow
 from evtui.text import iso_time, printable_json
@@ -19,7 +21,7 @@ def render(history: History, format: str, width: int) -> str:
     grid = Grid(history)
     opening: list[Block] = [
         Paragraph(grid.period, "dim"),
-        *(Paragraph(f"{each}.", "warning") for each in history.unreadable),
+        *(Paragraph(each, "warning") for each in grid.warnings),
     ]
     if format == "markdown":
         return markdown.render_blocks(
@@ -41,7 +43,13 @@ def _table(grid: Grid) -> list[Block]:
         return Segment(_EMOJI.get(plain.tone, "") + plain.text.upper().strip("✓✗"))
 
     rows = [
-        TableRow([Segment(lane.name), Segment(lane.state), *(cell(lane, night) for night in nights)])
+        TableRow(
+            [
+                Segment(lane.name),
+                Segment(grid.brief_state(lane).text.strip()),
+                *(cell(lane, night) for night in nights),
+            ]
+        )
         for lane in grid.history.lanes
     ]
     legend = "✅ passed, ❌ failed and ⚠️ incomplete, with the letter of the cause; · did not run."
@@ -58,8 +66,11 @@ def _explanations(grid: Grid) -> list[Block]:
     lanes = [lane for lane in history.lanes if lane.state not in ("passing", "skipped")]
     lanes = [lane for lane in lanes if not grid.explaining_outage(lane)][:_MOST_LANES]
     sections = [(f"{lane.name}: {grid.state(lane)}", grid.lane(lane)) for lane in lanes]
-    outages = [("Outage", grid.outage(outage)) for outage in reversed(history.outages)]
-    current = sum(history.nights[-1] in outage.nights for outage in history.outages)
+    repeats: dict[str, list[Outage]] = defaultdict(list)
+    for outage in reversed(history.outages):
+        repeats[outage.cause.fingerprint].append(outage)
+    outages = [("Outage", grid.outage(own)) for own in repeats.values()]
+    current = sum(history.nights[-1] in own[0].nights for own in repeats.values())
     sections = [*outages[:current], *sections, *outages[current:]]
     named = {label.removeprefix("Cause ") for _, sentences in sections for label, _ in sentences}
     if others := [each for each in map(grid.cause, grid.causes) if each[0] not in named][:_MOST_CAUSES]:
@@ -92,6 +103,7 @@ def _lane(history: History, lane: Lane) -> values.Object:
         "name": lane.name,
         "state": lane.state,
         "since": lane.since and lane.since.name,
+        "lastRan": lane.ran[-1].name if lane.ran else None,
         "verdicts": [result and result.verdict for result in results],
         "fingerprints": [(result and result.fingerprint) or None for result in results],
         "cause": last.cause._asdict() if last and last.cause else None,

@@ -129,9 +129,10 @@ class Layout:
             is_shown = is_new or number < (_SOME if group.verdict == "pass" else _MANY)
             # Each run's commands need their own message, such as the question that they answer.
             has_message = is_new or bool(cause and member.run and cause.commands)
+            status = self.result.baseline.get(cause) if cause else ""
             listed = Member(
                 member.name,
-                " · ".join(filter(None, [self.result.baseline.get(cause) if cause else "", member.setting])),
+                " · ".join(filter(None, [status, member.setting, cause.rule if cause and is_new else ""])),
                 member.diagnosis.name,
                 cause,
                 self.result.tags(cause) if cause else [],

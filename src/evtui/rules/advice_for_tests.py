@@ -51,7 +51,7 @@ ADVICE_FOR_TESTS = {
     "session.held-by-old-run": "Start each of the test's runs in a new session, with an empty BABYSITTER_STATE_DIR, or "
     "let the earlier run end first.",
     "session.inactive": _ONE_STATE,
-    "session.inherited-id": "In the test, unset the variable that the finding names before the harness starts. A job "
+    "session.inherited-id": "In the test, unset the inherited variable before the harness starts. A job "
     "inherits it from an earlier step or session.",
     "session.left-behind": "Have the test keep one session from run:create to the end: a fork, /clear or a new start "
     "gives it another ID.",

@@ -49,11 +49,12 @@ class Store:
         source: Source,
         *,
         each: bool = False,
+        lanes: bool = False,
         reveal: bool = False,
         follow: bool = False,
         cache: bool = False,
     ) -> None:
-        self.source, self.each, self.is_followed = source, each, follow
+        self.source, self.each, self._lanes, self.is_followed = source, each, lanes, follow
         self.database = Database()
         schema.create(self.database)
         self._cache = Cache() if cache else None
@@ -152,7 +153,7 @@ class Store:
         )
         # The project's own folder may have no evidence while its runs are in the home folder.
         self.scenarios = placement.place(
-            self.artifacts, name, [] if self.source.additions else tops, each=self.each
+            self.artifacts, name, [] if self.source.additions else tops, each=self.each, lanes=self._lanes
         )
         # The records of a rewritten file have the IDs of its old ones.
         has_removed = loader.writer.has_retired

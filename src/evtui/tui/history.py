@@ -14,7 +14,7 @@ from evtui.tui.widgets.row_list import RowList
 from evtui.views.history import LEGEND, Grid
 from evtui.views.listing import StaticListing
 from evtui.views.rows import Row, Segment
-from evtui.views.wrapping import note, paragraph
+from evtui.views.wrapping import note, paragraph, squeeze
 
 _MOVES = {
     "j,down": "down",
@@ -25,6 +25,7 @@ _MOVES = {
     "pageup": "page_up",
 }
 _HINTS = (
+    ("↑↓", "lane", ""),
     ("←→", "night", ""),
     ("enter", "open", "open"),
     ("c", "compare with the last good night", "compare"),
@@ -79,19 +80,23 @@ class HistoryApp(ThemedApp[Choice]):
             [Item([Segment(f" {grid.headline}", "strong")])], [Item([Segment(f" {grid.period}", "dim")])]
         )
         rows = [*grid.rows(width, (lane, self._night)), *note("legend", LEGEND, width, indent=0)]
-        for number, sentence in enumerate(grid.history.unreadable):
-            rows += note(f"unreadable:{number}", sentence, width, "warning", 0)
+        for number, sentence in enumerate(grid.warnings):
+            rows += note(f"warning:{number}", sentence, width, "warning", 0)
         self._main.show(StaticListing(rows), self._lanes.index(lane) + 1, stay=True)
         self._main.set_title("History")
+        name = squeeze(lane.name, width // 3)
         details = [
             line
-            for label, text in grid.night_of(lane, self._night)
+            for label, text in [
+                *([] if name == lane.name else [("Lane", lane.name)]),
+                *grid.night_of(lane, self._night),
+            ]
             for line in paragraph(
                 Row(label, (Segment(f"{label}: ", "strong"), Segment(text)), selectable=False), width, most=3
             )
         ]
         self._detail.show(StaticListing(details))
-        self._detail.set_title(lane.name, grid.state(lane))
+        self._detail.set_title(name, grid.state(lane))
         hints = [bars.hint(*hint) for hint in _HINTS]
         self._footer.show(
             *(bars.message([Segment(message, "warning")], self.size.width) if message else [hints])

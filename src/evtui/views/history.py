@@ -1,23 +1,24 @@
 """The grid of lanes by nights, and the sentences that explain it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from string import ascii_uppercase
 
-from evtui.compare.history import STATES, Cause, History, Lane, Night, Outage
+from evtui.compare.history import STATES, Cause, History, Lane, Night, Outage, Result
+from evtui.model.runner.lanes import ONLY_LANE
+from evtui.rules.phrases import signature_of
 from evtui.text import count, iso_time, listing
 from evtui.views.comparison import changes_in_words
 from evtui.views.identifiers import shortened
 from evtui.views.rows import Row, Segment, Tone
 from evtui.views.wrapping import clip, first_sentence, measure, pad, squeeze
 
-LEGEND = "✓ passed   A failed, by its cause   a incomplete   · did not run"
+LEGEND = "✓ pass   A to Z: fail, by cause   a to z: incomplete   · did not run"
 Sentence = tuple[str, str]
 """A label, which may be empty, and a text."""
 
 _TONES: dict[str, Tone] = {"new": "error", "persistent": "error", "flaky": "warning", "fixed": "ok"}
-_STATE_WIDTH = len("  persistent")
 _NARROWEST_NAME = 24
 _NIGHTS_PER_LABEL = 5
 
@@ -30,9 +31,11 @@ class Grid:
         self._days = dict(zip(history.nights, days, strict=True))
 
     def label(self, night: Night) -> str:
-        """The night's day, and its name too unless that has the day."""
+        """The night's day or else its number, and its name too unless that has the day."""
         day = self._days[night]
-        return night.name if not self._has_days else day if day in night.name else f"{day} ({night.name})"
+        if not self._has_days:
+            return f"night {self.column(night)} ({night.name})"
+        return day if day in night.name else f"{day} ({night.name})"
 
     def column(self, night: Night) -> str:
         """The day of the month, or else the night's number."""
@@ -61,15 +64,55 @@ class Grid:
     @property
     def headline(self) -> str:
         history = self.history
-        states = Counter(lane.state for lane in history.lanes)
-        tally = ", ".join(f"{states[state]:,} {state}" for state in STATES if states[state])
-        return f"{count(len(history.lanes), 'lane')} over {count(len(history.nights), 'night')}: {tally}"
+        current = list(filter(history.ran_last, history.lanes))
+        states = Counter(lane.state for lane in current)
+        tally = [f"{states[state]:,} {state}" for state in STATES if states[state]]
+        tally += [f"{absent:,} not run last night"] if (absent := len(history.lanes) - len(current)) else []
+        hit = sum(self.explaining_outage(lane) is not None for lane in current)
+        outage = f"; {hit:,} in an outage" if hit else ""
+        size = f"{count(len(history.lanes), 'lane')} over {count(len(history.nights), 'night')}"
+        return f"{size}: {', '.join(tally)}{outage}"
 
     @property
     def period(self) -> str:
-        nights = self.history.nights
-        ends = " to ".join(dict.fromkeys(map(self.label, (nights[0], nights[-1]))))
-        return f"{ends}, in the order {'of their evidence' if self.history.is_dated else 'given'}"
+        first, *later = self.history.nights
+        order = (
+            "by the evidence's time"
+            if sum(bool(night.time) for night in (first, *later)) > 1
+            else "in the order given"
+        )
+        return f"{self.label(first)} to {self.label(later[-1])}, {order}" if later else self.label(first)
+
+    @property
+    def warnings(self) -> list[str]:
+        history = self.history
+        found = [f"{sentence}." for sentence in history.unreadable]
+        if len(history.nights) + len(found) == 1:
+            found.append("This is one night. Give each night as an argument of its own, as in nights/*.")
+        elif [lane.name for lane in history.lanes] == [ONLY_LANE]:
+            found.append(
+                "Each night is one scenario. If its folders are lanes, add --each, also to a `check` that saves "
+                "a report."
+            )
+        if history.nights[1:] and (undated := [night.name for night in history.nights if not night.time]):
+            found.append(
+                f"The evidence has no time in {listing(undated, 3)}, so the order of the arguments counts."
+            )
+        return found
+
+    def brief_state(self, lane: Lane) -> Segment:
+        if lane.ran and not self.history.ran_last(lane):
+            return Segment(f"  was {lane.state}", "dim")
+        outage = ", outage" if self.explaining_outage(lane) else ""
+        return Segment(f"  {lane.state}{outage}", _TONES.get(lane.state, "dim"))
+
+    def _names(self, width: int) -> list[str]:
+        """The lanes' names, cut at the place that keeps the most of them distinct."""
+        cuts = (
+            [squeeze(lane.name, width, share) for lane in self.history.lanes]
+            for share in (1 / 3, 2 / 3, 1, 0)
+        )
+        return max(cuts, key=lambda names: len(set(names)))
 
     def rows(self, width: int, selected: tuple[Lane, Night] | None = None) -> Iterator[Row]:
         """If not all nights fit, those up to the last one or the selected one are drawn."""
@@ -77,7 +120,7 @@ class Grid:
         longest = (
             max(measure([Segment(name)]) for name in ("Lane", *(lane.name for lane in history.lanes))) + 2
         )
-        room = width - _STATE_WIDTH
+        room = width - max(len(self.brief_state(lane).text) for lane in history.lanes)
         size = next((size for size in (3, 2) if longest + size * len(history.nights) <= room), 1)
         name_width = min(longest, max(room - size * len(history.nights), _NARROWEST_NAME))
         fitting = max((room - name_width) // size, 1)
@@ -87,8 +130,8 @@ class Grid:
         labels = "".join(self.column(night).rjust(size * step) for night in nights[::-1][::step][::-1])
         titles = f"Lane{labels.lstrip().rjust(name_width + size * len(nights) - len('Lane'))}  State"
         yield Row("columns", clip([Segment(titles, "heading")], width), selectable=False)
-        for lane in history.lanes:
-            segments = [*pad([Segment(squeeze(lane.name, name_width - 1))], name_width)]
+        for lane, name in zip(history.lanes, self._names(name_width - 1), strict=True):
+            segments = [*pad([Segment(name)], name_width)]
             for night in nights:
                 cell = self.cell(lane, night)
                 segments += [
@@ -97,24 +140,23 @@ class Grid:
                 ]
             yield Row(
                 f"lane:{lane.name}",
-                clip([*segments, Segment(f"  {lane.state}", _TONES.get(lane.state, "dim"))], width),
+                clip([*segments, self.brief_state(lane)], width),
             )
 
     def cause(self, fingerprint: str) -> Sentence:
         letter, cause = self.causes[fingerprint]
         return letter, f"{shortened(first_sentence(cause.message))} ({cause.rule})"
 
-    def outage(self, outage: Outage) -> list[Sentence]:
-        first, last = outage.nights[0], outage.nights[-1]
-        when = (
-            f"on {self.label(first)}" if first is last else f"from {self.label(first)} to {self.label(last)}"
-        )
-        letter, text = self.cause(outage.cause.fingerprint)
-        found = [
-            (f"Cause {letter}", text),
-            ("Lanes", f"{len(outage.lanes):,} {when}: {listing(outage.lanes, 3)}"),
-        ]
-        lane = next((lane for lane in self.history.lanes if self.explaining_outage(lane) is outage), None)
+    def outage(self, repeats: Sequence[Outage]) -> list[Sentence]:
+        """The outages that have one cause."""
+        letter, text = self.cause(repeats[0].cause.fingerprint)
+        found = [(f"Cause {letter}", text)]
+        for _, (first, *later), lanes in repeats:
+            when = (
+                f"from {self.label(first)} to {self.label(later[-1])}" if later else f"on {self.label(first)}"
+            )
+            found.append(("Lanes", f"{len(lanes):,} {when}: {listing(lanes)}"))
+        lane = next((lane for lane in self.history.lanes if self.explaining_outage(lane) in repeats), None)
         return found + (self._break(lane, f" in {lane.name}") if lane else [])
 
     def explaining_outage(self, lane: Lane) -> Outage | None:
@@ -141,7 +183,24 @@ class Grid:
         if red is None or red.cause is None:
             return []
         letter = self.causes[red.fingerprint][0]
-        return [(f"Cause {letter}", f"{red.cause.message} ({red.cause.rule})"), *self._break(lane)]
+        return [
+            (f"Cause {letter}", f"{red.cause.message} ({red.cause.rule})"),
+            *self._reworded(lane),
+            *self._break(lane),
+        ]
+
+    def _reworded(self, lane: Lane) -> list[Sentence]:
+        """One fingerprint may cover several errors of one step, so an earlier error in other words is quoted too."""
+
+        def error(result: Result) -> str:
+            return result.cause.message.partition("“")[2].partition("”")[0] if result.cause else ""
+
+        for night in reversed(lane.ran):
+            last, result = lane.results[lane.ran[-1]], lane.results[night]
+            is_alike = result.is_red and result.fingerprint == last.fingerprint
+            if is_alike and error(result) and signature_of(error(result)) != signature_of(error(last)):
+                return [("The error changed", f"on {self.label(night)} it was “{error(result)}”")]
+        return []
 
     def _break(self, lane: Lane, where: str = "") -> list[Sentence]:
         if (nights := lane.broke_between) is None:

@@ -82,12 +82,15 @@ def pad(segments: Iterable[Segment], width: int) -> Line:
     return (*line, Segment(" " * gap)) if gap > 0 else line
 
 
-def squeeze(text: str, width: int) -> str:
-    """Cuts out the middle of a text to fit `width`, since the end of a path or name is what distinguishes it."""
+def squeeze(text: str, width: int, share: float = 1 / 3) -> str:
+    """Cuts out the middle of a text to fit `width`, since the end of a path or name is what distinguishes it.
+
+    `share` is the part of the width that the text's start gets.
+    """
     text = printable_line(text)
     if _cells(text) <= width:
         return text
-    start = _head(text, (width - 1) // 3)
+    start = _head(text, int((width - 1) * share))
     return f"{start}…{_head(text[::-1], width - 1 - _cells(start))[::-1]}"
 
 

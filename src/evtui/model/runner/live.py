@@ -22,6 +22,7 @@ _ASKS_OPT_IN = re.compile(
 _NO_RUN = re.compile(
     r"\bno (?:\S*\.a5c/runs|(?:babysitter )?runs?\b)|runs\S* .{0,20}(?:empty|not found)", re.IGNORECASE
 )
+_SETTING = re.compile(r"LIVE_STACK_(?:\w+_MODE|BRIDGE_\w+|INTERACTIVE|INTEGRATION_TYPE|AGENT_PATH|LAYERS)")
 _CHECKED_LAYERS = {"install": "setup", "proxy": "transport", "hook": "hook", "babysitter": "sdk"}
 
 
@@ -166,6 +167,11 @@ class LiveTest(_Document):
     def install_mode(self) -> str:
         summarised = self.coverage.string("installMode") if self.coverage else ""
         return values.string(self.env, "LIVE_STACK_INSTALL_MODE") or summarised
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The job's variables that choose how the test runs."""
+        return {name: values.as_text(value) for name, value in self.env.items() if _SETTING.fullmatch(name)}
 
     @property
     def required_credentials(self) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count
 from operator import attrgetter
+from posixpath import commonpath
 
 from evtui.formats import acm
 from evtui.formats.generic import UNKNOWN
@@ -25,12 +26,17 @@ _ARCHIVE_ENDING = re.compile(rf"(?<=[^/])(?:{'|'.join(map(re.escape, FOLDER_ENDI
 
 
 def place(
-    artifacts: Sequence[Artifact], name: str, paths: Sequence[str], *, each: bool
+    artifacts: Sequence[Artifact], name: str, paths: Sequence[str], *, each: bool, lanes: bool
 ) -> dict[str, list[Artifact]]:
-    """Sets each artifact's `home`, `ids` and `scenario`, and returns the scenarios. `paths` are the user's PATHs."""
+    """Sets each artifact's `home`, `ids` and `scenario`, and returns the scenarios.
+
+    `paths` are the user's PATHs. With `lanes`, the evidence may be a matrix whose lanes have nothing that marks a root.
+    """
     _name_runs(artifacts)
     bundles = _find_bundles(artifacts)
     roots = _lanes(artifacts, name, bundles) if each else _roots(artifacts, bundles)
+    if lanes and not each:
+        roots = _with_sdk_lanes(artifacts, roots)
     is_one = len(roots) <= (0 if each else 1)
     apart = _without_evidence(artifacts, paths, is_joined=is_one)
     if is_one and not apart:
@@ -123,6 +129,17 @@ def _lanes(artifacts: Sequence[Artifact], name: str, bundles: set[str]) -> set[s
     (only,) = children
     is_wrapper = only == _ARCHIVE_ENDING.sub("", name) or len(_roots(artifacts, bundles)) > 1
     return (is_wrapper and _children(artifacts, f"{only}/")) or children
+
+
+def _with_sdk_lanes(artifacts: Sequence[Artifact], roots: set[str]) -> set[str]:
+    """Adds sibling folders that each have their own `.a5c`, unless a `home` or a file beside them joins them."""
+    known = [a for a in artifacts if a.format is not UNKNOWN]
+    above = f"{commonpath([a.folder.lstrip('/') for a in known] or [''])}/".lstrip("/")
+    places = [a.path.removeprefix(above).partition("/") for a in known]
+    found = {above + child for child, _, below in places if "/.a5c/" in f"/{below}"}
+    found -= {folder for root in roots for folder in _ancestors(root)}
+    is_one = any(not below or child == "home" or child.startswith(".") for child, _, below in places)
+    return roots if is_one or not roots.isdisjoint(_ancestors(above.rstrip("/"))) else roots | found
 
 
 def _children(artifacts: Sequence[Artifact], above: str) -> set[str]:

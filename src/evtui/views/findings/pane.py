@@ -144,7 +144,7 @@ class _Panel:
         if finding.excerpt:
             yield from self._excerpt(finding, finding.excerpt, start)
         if finding.advice:
-            advice = Segment("What to do: ", "accent"), *linked(finding.advice, finding.identifiers)
+            advice = Segment("Next: ", "accent"), *linked(finding.advice, finding.identifiers)
             row = Row(f"{key_of(finding)}:advice", advice, selectable=False)
             yield from paragraph(row, self._width, [start], [start])
         yield from self._fix(finding, start)
