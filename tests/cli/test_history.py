@@ -270,7 +270,7 @@ def test_reports_of_an_earlier_release_are_taken_in_the_order_given(evtui, tmp_p
         report = evtui("check", files, "--format", "json").json
         for scenario in report["scenarios"]:
             del scenario["folder"], scenario["startedAt"], scenario["endedAt"]
-        (tmp_path / f"{number}.json").write_text(json.dumps(report))
+        (tmp_path / f"{number}.json").write_text(json.dumps(dict(reversed(report.items()))))
     assert "a: new on night 2 (0.json)" in evtui("history", tmp_path / "1.json", tmp_path / "0.json").out
 
 

@@ -1,12 +1,11 @@
 """Reads a saved JSON report: as a baseline that tells new findings from known ones, or as a night's results."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
-from evtui import values
+from evtui import limits, values
 from evtui.compare.history import Cause, Result
 from evtui.diagnosis.findings import Finding
 from evtui.errors import EvtuiError
@@ -18,10 +17,7 @@ from evtui.text import one_line
 from evtui.values import Json
 
 SCHEMA_VERSION = 1
-_START = re.compile(
-    r'\s*\{.*"(?:evtuiVersion|schemaVersion|baseline)"\s*:.*"(?:evtuiVersion|scenarios)"\s*:', re.DOTALL
-)
-_START_SIZE = 256
+_START_SIZE, _MOST_JSON_READ = 256, 16 * limits.MIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +61,14 @@ def read_report(path: str) -> Json:
 
 
 def is_report(path: str) -> bool:
-    """True if a file starts as a JSON report does, even if it is cut short."""
+    """True for a JSON report, even if it is cut short or its keys were put in another order."""
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        return _START.match(decoding.whole_text(file.read(_START_SIZE))) is not None
+        start = decoding.whole_text(
+            file.read(_MOST_JSON_READ if path.lower().endswith(".json") else _START_SIZE)
+        )
+    return '"evtuiVersion"' in start and (path.lower().endswith(".json") or start.lstrip().startswith("{"))
 
 
 def results(report: Json) -> list[Result]:
