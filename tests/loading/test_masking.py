@@ -387,6 +387,10 @@ def test_a_value_on_the_line_after_its_name(records):
         ("password:\n  Xk3vPq9zLm2", f"password:\n  {MASK}"),
         (f"token:\r\n  {VALUE}", f"token:\r\n  {MASK}"),
         ('mysql password=Xk3v"Pq9zLm2 shop', f"mysql password={MASK} shop"),
+        ('mysql password=Xk"3vPq9zLm2 shop', f"mysql password={MASK} shop"),
+        ("password: X'k3vPq9zLm2", f"password: {MASK}"),
+        ('password: X"k3vPq9zLm2', f"password: {MASK}"),
+        ('password=u"anonymous"', 'password=u"anonymous"'),
         ("password:\n  Base64Url: true", "password:\n  Base64Url: true"),
     ],
 )

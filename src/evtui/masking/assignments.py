@@ -26,7 +26,7 @@ _OPAQUE_VALUE = r"""(?:[^\s"\\]{6,80}\d|\d[^\s"\\]{6}|[^\s"\\]{1,5}\d[^\s"\\]{6}
 SUSPECT = (
     rf"(?i:{names.NAME}(?:"
     rf"{_CLOSING}{_GAP}(?:[=>]|\?=|string *=|value=|{_NEXT_LINE}value:|\)? *(?:\|\|?|\?\?|or |\(){_GAP}[bfr]?{_QUOTE})"
-    rf"""|{_CLOSING}{_GAP}:{_GAP}[bfr]?(?:\[|\\*["'`][^\[<"]|[^\s"',}}]{{4}}[^,}}]|[^\n"]{{0,34}}=)"""
+    rf"""|{_CLOSING}{_GAP}:{_GAP}[bfr]?(?:\[|\\*["'`][^\[<"]|[^\s"',}}]{{1,4}}{_QUOTE}[A-Za-z0-9]|[^\s"',}}]{{4}}[^,}}]|[^\n"]{{0,34}}=)"""
     rf"""|{_QUOTE}{_CLOSING}{_GAP},{_GAP}(?:\[ ?)?[bfr]?{_QUOTE}[^\s"]*\d"""
     rf"|{_CLOSING}{_GAP}(?:[ \t]|\\+t|\||is |to ){_GAP}(?:{_QUOTE})?{_OPAQUE_VALUE}"
     rf")|--[\w-]*{names.NAME}[^\w-])"
@@ -37,6 +37,7 @@ _BARE_VALUE = r"""(?:[^\s"'`\\\x1b]|\\*["'`](?=[A-Za-z0-9])|\\(?![nrtu"'\\]))+""
 _NEAR_VALUE = r"""[^\\"=]+=*"""
 _NEXT_PAIR = r"[&;,][A-Za-z][\w.-]*[=:]|</"
 _CODE = r"[(,]|.*(?:\):?$|=>|&&|\|\||[\w.]{3}\(\w*[,)])"
+_EARLY_QUOTE = rf".{{0,3}}{_QUOTE}"
 _LINE_ENDS = rf"[ \t]*(?:$|[\r\n#]|\\+[nr]|{_COLOUR})"
 _VARIABLE = r"\w*[a-z\d](?:Key|Token|Password)"
 _LONGEST_NAME = 24
@@ -126,7 +127,9 @@ def _form_of_bare(assignment: re.Match[str], value: str, name: SecretName, *, af
         return None  # The parts of a longer name, such as `group:artifact:version`.
     if name.text.isupper() and sign == "=" and not is_spaced:
         return Form.LITERAL
-    if compiled(_CODE).match(value) or compiled(_QUOTE).search(value, 0, 4):
+    # A quote near the start opens a string in code, as in `u"text"`, unless the whole value is random.
+    opens_string = compiled(_EARLY_QUOTE).match(value) and not heuristics.is_random(value, least=8)
+    if compiled(_CODE).match(value) or opens_string:
         return None
     if is_spaced and compiled(_VARIABLE).fullmatch(value) and after.startswith((",", ";", ")")):
         return None
