@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks import explorer, process
@@ -37,7 +38,7 @@ for folder, _, names in os.walk(sys.argv[1]):
             file.read()
 """
 
-SOUGHT = "timeout"
+SOUGHT = {"a word": "timeout", "a common word": "error", "a regular expression": "/time.?out/"}
 
 
 def _twice(measure: Callable[[], Samples]) -> Samples:
@@ -78,9 +79,7 @@ class Measures:
             "evtui export Parquet": lambda: self._export("tables"),
             "evtui check sessions": lambda: self._check(sessions()),
             "evtui check sessions, cached": lambda: _twice(lambda: self._check(sessions())),
-            "evtui search sessions, cached": lambda: _twice(
-                lambda: self._cost(tools.evtui("search", SOUGHT, sessions()))
-            ),
+            **{f"evtui search for {kind}": partial(self._search, terms) for kind, terms in SOUGHT.items()},
             "evtui overview": lambda: explorer.overview(tools, sessions()),
             "evtui overview, cached": lambda: _twice(lambda: explorer.overview(tools, sessions())),
             "DuckDB sessions": lambda: self._cost(tools.python(DUCKDB_SESSIONS, transcripts())),
@@ -115,6 +114,9 @@ class Measures:
     def _cost(self, argv: Argv, prints: int | None = None, exit_code: int = 0) -> Samples:
         cost = process.run(argv, self.tools.env, prints=prints, exits=(exit_code,))
         return {"time": [cost.seconds], "cpu": [cost.cpu_seconds], "memory": [cost.megabytes]}
+
+    def _search(self, terms: str) -> Samples:
+        return _twice(lambda: self._cost(self.tools.evtui("search", terms, self.workloads.sessions())))
 
     def _count(self, argv: Argv) -> Samples:
         return self._cost(argv, self.workloads.events())

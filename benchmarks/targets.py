@@ -5,6 +5,7 @@ import statistics
 from dataclasses import dataclass, replace
 
 from benchmarks.explorer import KEY_KINDS
+from benchmarks.measures import SOUGHT
 from benchmarks.process import Samples
 
 Results = dict[str, Samples | str]
@@ -152,9 +153,13 @@ USUAL_ROWS = {
             peers=("agentsview sessions", "DuckDB sessions"),
         ),
     ],
-    "search": _in_cpu_time(
-        "sessions: search from the cache", "evtui search sessions, cached", 2, "DuckDB sessions"
-    ),
+    "search": [
+        target
+        for kind in SOUGHT
+        for target in _in_cpu_time(
+            f"sessions: search for {kind}, from the cache", f"evtui search for {kind}", 2, "DuckDB sessions"
+        )
+    ],
     "history": [
         Target("nights: history of 30, against 10", "evtui history", 3.3, "evtui history, a third"),
         Target("nights: peak memory", "evtui history", 400, series="memory"),

@@ -36,7 +36,7 @@ def mask(
     """Returns the text with each secret replaced, and the secrets. JSON stays valid and keeps its layout.
 
     Values in `identifiers` are kept under any field name. `key` carries the state of a private key that began in an
-    earlier text. `task_timelines` only saves time on a long text.
+    earlier text. `suspect_ranges` only saves time on a long text.
     """
     suspect_ranges = suspect_ranges if len(text) > _LONG else None
     masker = _Masker(

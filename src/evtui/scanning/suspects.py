@@ -46,9 +46,10 @@ def line_numbers(content: bytes, ends: list[int]) -> set[int]:
     numbers = set()
     line = position = 0
     for end in ends:
-        line += decoding.line_ends(content, position, end - 1)
-        position = end - 1
-        numbers.add(line)
+        if end > position:
+            line += decoding.line_ends(content, position, end - 1)
+            numbers.add(line)
+            line, position = line + 1, content.find(b"\n", end - 1) + 1 or len(content)
     return numbers
 
 

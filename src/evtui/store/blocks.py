@@ -2,12 +2,13 @@
 
 import os
 import threading
-import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import IO, NamedTuple
+
+import xxhash
 
 from evtui.errors import EvidenceChanged
 from evtui.record import Artifact
@@ -70,7 +71,7 @@ class Block:
     page_starts: list[int]
     """Each page's byte offset from `offset`, followed by the end of the last page."""
     checksums: list[int]
-    """Each page's CRC, so that a file that has changed never yields another record's text."""
+    """Each page's checksum, so that a file that has changed never yields another record's text."""
     page_positions: list[int] = field(default_factory=list)
     """The position of each page's first line, followed by the total number of lines."""
 
@@ -122,4 +123,4 @@ def page_starts(content: bytes) -> list[int]:
 
 def checksums(content: bytes, starts: list[int]) -> list[int]:
     view = memoryview(content)
-    return [zlib.crc32(view[start:stop]) for start, stop in pairwise(starts)]
+    return [xxhash.xxh3_64_intdigest(view[start:stop]) for start, stop in pairwise(starts)]
