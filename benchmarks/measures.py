@@ -70,8 +70,8 @@ class Measures:
                 tools.lnav("-n", "-c", ";SELECT count(*) FROM agent_log", "-c", ":write-csv-to -", log())
             ),
             "DuckDB count": lambda: self._count(tools.python(BARE_DUCKDB, log())),
-            "evtui check log": lambda: self._check(log(), verdict=1),
-            "evtui check log, cached": lambda: _twice(lambda: self._check(log(), verdict=1)),
+            "evtui check log": lambda: self._check(log(), exits=(1,)),
+            "evtui check log, cached": lambda: _twice(lambda: self._check(log(), exits=(1,))),
             "evtui joins ready": lambda: explorer.joins_ready(tools, log()),
             "evtui keys": lambda: explorer.keys(tools, log()),
             "evtui following": lambda: explorer.following(tools, log(), workloads.events()),
@@ -92,8 +92,8 @@ class Measures:
             "evtui, empty home": lambda: explorer.in_project(tools, project(), tools.work / "home"),
             "evtui check store": lambda: self._check(store()),
             "Python reading store": lambda: self._cost(tools.python(READ_FILES, store())),
-            "evtui check 1,000 tasks": lambda: self._check(workloads.long_run(1000), verdict=1),
-            "evtui check 5,000 tasks": lambda: self._check(workloads.long_run(5000), verdict=1),
+            "evtui check 1,000 tasks": lambda: self._check(workloads.long_run(1000), exits=(1,)),
+            "evtui check 5,000 tasks": lambda: self._check(workloads.long_run(5000), exits=(1,)),
             "evtui check usual": lambda: self._check(workloads.usual()),
             "evtui history": lambda: self._cost(tools.evtui("history", *workloads.nights())),
             "evtui history, a third": lambda: self._cost(tools.evtui("history", *workloads.nights()[2::3])),
@@ -101,9 +101,10 @@ class Measures:
                 tools.evtui("history", *map(self._report, workloads.nights()))
             ),
             "import duckdb": lambda: self._cost(tools.python("import duckdb")),
-            "evtui check 10 × sessions": lambda: self._check(sessions(10)),
+            # Among so many sessions, a few may end after a failed edit, and so are incomplete.
+            "evtui check 10 × sessions": lambda: self._check(sessions(10), exits=(0, 1)),
             "evtui check 10 × store": lambda: self._check(store(10)),
-            "evtui check 100 scenarios": lambda: self._check(workloads.matrix(100), verdict=1),
+            "evtui check 100 scenarios": lambda: self._check(workloads.matrix(100), exits=(1,)),
         }
 
     def take(self, name: str) -> Samples:
@@ -111,8 +112,8 @@ class Measures:
         self._empty_folder(self.tools.cache)
         return self.by_name[name]()
 
-    def _cost(self, argv: Argv, prints: int | None = None, exit_code: int = 0) -> Samples:
-        cost = process.run(argv, self.tools.env, prints=prints, exits=(exit_code,))
+    def _cost(self, argv: Argv, prints: int | None = None, exits: tuple[int, ...] = (0,)) -> Samples:
+        cost = process.run(argv, self.tools.env, prints=prints, exits=exits)
         return {"time": [cost.seconds], "cpu": [cost.cpu_seconds], "memory": [cost.megabytes]}
 
     def _search(self, terms: str) -> Samples:
@@ -121,9 +122,9 @@ class Measures:
     def _count(self, argv: Argv) -> Samples:
         return self._cost(argv, self.workloads.events())
 
-    def _check(self, path: Path, verdict: int = 0) -> Samples:
+    def _check(self, path: Path, exits: tuple[int, ...] = (0,)) -> Samples:
         temporary = self._empty_folder(self.tools.temporary)
-        samples = self._cost(self.tools.evtui("check", path), exit_code=verdict)
+        samples = self._cost(self.tools.evtui("check", path), exits=exits)
         if left := [entry.name for entry in temporary.iterdir()]:
             raise Unmeasured(f"failed: left {left[0]} in the temporary folder")
         return samples

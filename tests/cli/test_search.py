@@ -163,6 +163,28 @@ def test_the_name_of_a_field_is_no_hit(evtui):
     assert (ran.code, ran.out.startswith("No record has that.")) == (0, True)
 
 
+@pytest.mark.parametrize(
+    "copies", [1, 300, 10_000], ids=["small files", "long files", "scanned with Hyperscan"]
+)
+def test_hits_are_counted_alike_in_logs_of_any_length(evtui, on_disk, copies):
+    notes = f"an error here\n\n  indented {'x' * 250}\n" * copies + f"API_KEY={SECRET}\n"
+    folder = on_disk(Files().put("app.ndjson", ndjson(EVENTS * copies)).put("notes.log", notes))
+    expected = {
+        "error": {"notes.log": copies},
+        "is_err": {},
+        "TIMEOUT": {},
+        "timeout|refused": {"app.ndjson": 2 * copies},
+        "zoë": {"app.ndjson": copies},
+        "/^..indented/": {"notes.log": copies},
+        "!step": {"app.ndjson": 2 * copies, "notes.log": 2 * copies + 1},
+        "step code>7": {"app.ndjson": copies},
+        "refused OR type=stop": {"app.ndjson": 2 * copies},
+    }
+    for terms, totals in expected.items():
+        rows = json.loads(evtui("search", terms, folder, "--format", "json").out)
+        assert {row["id"]: row["hits"] for row in rows} == totals, terms
+
+
 @pytest.mark.parametrize("padding", [0, 60], ids=["small files", "long files"])
 def test_a_secret_cannot_be_found(evtui, on_disk, padding):
     folder = on_disk(session(1, f"curl -H 'x-api-key: {SECRET}' localhost", padding=padding).files())

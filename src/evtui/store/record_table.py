@@ -6,8 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import accumulate, groupby
+from contextlib import AbstractContextManager, contextmanager
+from itertools import accumulate, groupby, zip_longest
 from operator import attrgetter
 
 from evtui import limits, values
@@ -17,7 +17,7 @@ from evtui.record import Artifact, Record
 from evtui.sources import decoding
 from evtui.store import schema
 from evtui.store.blocks import Block, Spool
-from evtui.store.database import Database, Row, among_ids, number_list
+from evtui.store.database import Database, among_ids, number_list
 from evtui.store.sql import literal
 
 _FIELDS = ", ".join(schema.RECORD_COLUMNS)
@@ -26,9 +26,12 @@ WITH_TEXT = "internal.texts"
 _TEXT = list(schema.RECORD_COLUMNS).index("text")
 _BATCH = 4 * limits.MIB
 """Smaller batches spend their time on planning statements, and larger batches on allocating memory."""
-_JOINED = """SELECT r.* REPLACE (if(is_json AND NOT (starts_with(line_text, '{{') AND ends_with(line_text, '}}')),
-    trim(line_text, e' \\t\\r'), line_text) AS text) FROM block_lines JOIN {} AS r USING (id)"""
-"""A query for the given records, each with its text from the table `block_lines`."""
+_TRIMMED = (
+    """if(is_json AND NOT (starts_with(text, '{') AND ends_with(text, '}')), trim(text, e' \\t\\r'), text)"""
+)
+
+Candidates = Callable[[bytes], Iterable[int]]
+"""A function that gives the 0-based numbers of those lines of a block that may match."""
 
 
 class _LazyRecord(Record):
@@ -114,41 +117,44 @@ class RecordTable:
                         firsts[artifact.number] = min(found, firsts.get(artifact.number, found))
         return self.get(list(firsts.values()))
 
-    def matching(self, condition: str, candidates: Callable[[bytes], Iterable[int]]) -> list[tuple[int, int]]:
-        """The ID and file of each record that meets a condition on masked text. Call it after the scan for secrets.
+    def matching(self, on_text: str, on_fields: str | None, candidates: Candidates) -> list[tuple[int, int]]:
+        """The ID and file of each record that meets both conditions. Call it after the scan for secrets.
 
-        `candidates` gives the 0-based numbers of those lines of a block that may match.
+        `on_text` may use only `id`, `text` and `is_json`, so that it needs no join, which takes twice as long.
         """
-        found = self.database.rows(
-            f"SELECT id, artifact FROM internal.records WHERE text IS NOT NULL AND {condition}"
+        stored = f"text IS NOT NULL AND {on_text} AND {on_fields or 'true'}"
+        found = self._ids(f"FROM internal.records WHERE {stored}")
+        for is_json, lines in self._candidate_lines(candidates):
+            query = f"{_lines(_id_list(lines), is_json)} WHERE {on_text}"
+            content = b"\n".join(lines.values())
+            if on_fields:
+                with self._joined(query, content, min(lines), max(lines) + 1) as records:
+                    found += self._ids(f"FROM ({records}) WHERE {on_fields}")
+            else:
+                found += self._ids(query, content)
+        return self.database.rows(
+            f"SELECT id, artifact FROM internal.records WHERE id IN (SELECT unnest({_id_list(found)})) ORDER BY id"
+        )
+
+    def _candidate_lines(self, candidates: Candidates) -> Iterator[tuple[bool, dict[int, bytes]]]:
+        """Yields batches of lines by ID, and whether they are JSON."""
+        left_out = set(
+            self._not_from_files(self.blocks[0].first_id, self.blocks[-1].stop_id) if self.blocks else ()
         )
         lines: dict[int, bytes] = {}
         size = 0
-        for block in self.blocks:
+        for block, following in zip_longest(self.blocks, self.blocks[1:]):
             content = block.content()
             for number, line in decoding.lines_at(content, candidates(content)):
-                lines[block.first_id + number] = line
-                size += len(line)
-            if lines and (size > _BATCH or block is self.blocks[-1]):
-                found += self._matching_lines(lines, condition)
+                if (id := block.first_id + number) not in left_out:
+                    lines[id] = line
+                    size += len(line)
+            if lines and (size > _BATCH or following is None or following.is_json != block.is_json):
+                yield block.is_json, lines
                 lines, size = {}, 0
-        return sorted((id, artifact) for id, artifact in found)
 
-    def _matching_lines(self, lines: dict[int, bytes], condition: str) -> list[Row]:
-        records = f"(FROM internal.records WHERE id BETWEEN {min(lines)} AND {max(lines)} AND text IS NULL)"
-        # Any other line may hold a secret, and so must not reach DuckDB.
-        ids = [id for id in self.database.value(f"SELECT list(id) FROM {records}") or [] if id in lines]
-        self.database.rows(
-            """CREATE OR REPLACE TEMP TABLE block_lines AS
-            SELECT unnest(from_json(ids, '["BIGINT"]')) AS id,
-                unnest(string_split(decode(content), chr(10))) AS line_text
-            FROM (SELECT $1::VARCHAR AS ids, $2::BLOB AS content)""",
-            values.dumps(ids),
-            b"\n".join(lines[id] for id in ids),
-        )
-        found = self.database.rows(f"SELECT id, artifact FROM ({_JOINED.format(records)}) WHERE {condition}")
-        self.database.rows("DROP TABLE block_lines")
-        return found
+    def _ids(self, query: str, *parameters: object) -> list[int]:
+        return self.database.value(f"SELECT list(id ORDER BY id) FROM ({query})", *parameters) or []
 
     def insert(self, records: Sequence[Record]) -> None:
         self.database.insert("internal.records", schema.RECORD_COLUMNS, list(map(_row, records)))
@@ -226,28 +232,50 @@ class RecordTable:
             pool.shutdown(cancel_futures=True)
         self._text_loaded_below = stop
 
-    @contextmanager
-    def _with_text(self, blocks: list[Block]) -> Iterator[str]:
+    def _with_text(self, blocks: list[Block]) -> AbstractContextManager[str]:
         """Yields a query, valid on this thread only, for the blocks' records whose text is still in the file."""
         start, stop = blocks[0].first_id, blocks[-1].stop_id
-        records = f"(FROM internal.records WHERE id >= {start} AND id < {stop} AND text IS NULL)"
-        # Any other line may hold a secret, and so must not reach DuckDB.
-        others = f"SELECT list(id ORDER BY id) FROM range({start}, {stop}) AS lines(id) ANTI JOIN {records} USING (id)"
-        content = _lines_without(blocks, self.database.value(others) or [])
+        content = _lines_without(blocks, self._not_from_files(start, stop))
+        return self._joined(_lines(f"range({start}, {stop})", blocks[0].is_json), content, start, stop)
+
+    @contextmanager
+    def _joined(self, lines: str, content: bytes, start: int, stop: int) -> Iterator[str]:
         # A join with the parameter itself takes four times as long.
         self.database.rows(
-            f"""CREATE OR REPLACE TEMP TABLE block_lines AS
-            SELECT unnest(range({start}, {stop})) AS id, unnest(string_split(decode(content), chr(10))) AS line_text
-            FROM (SELECT $1::BLOB AS content)""",
+            f"CREATE OR REPLACE TEMP TABLE block_lines AS SELECT id, text AS line_text FROM ({lines})",
             content,
         )
-        yield _JOINED.format(records)
+        records = _from_files(start, stop)
+        yield f"SELECT r.* REPLACE (line_text AS text) FROM block_lines JOIN {records} AS r USING (id)"
         self.database.rows("DROP TABLE block_lines")
+
+    def _not_from_files(self, start: int, stop: int) -> list[int]:
+        """The IDs whose line may hold a secret, and so must not reach DuckDB."""
+        return self._ids(
+            f"FROM range({start}, {stop}) AS lines(id) ANTI JOIN {_from_files(start, stop)} USING (id)"
+        )
+
+
+def _from_files(start: int, stop: int) -> str:
+    """A query for the records whose text is still in the file."""
+    return f"(FROM internal.records WHERE id >= {start} AND id < {stop} AND text IS NULL)"
+
+
+def _id_list(ids: Iterable[int]) -> str:
+    return f"""from_json('{values.dumps(list(ids))}', '["BIGINT"]')"""
+
+
+def _lines(ids: str, is_json: bool) -> str:
+    """A query that pairs an SQL list of IDs with the lines of its parameter."""
+    return f"""FROM (SELECT id, is_json, {_TRIMMED} AS text FROM (
+        SELECT unnest({ids}) AS id, {is_json} AS is_json, unnest(string_split(decode(content), chr(10))) AS text
+        FROM (SELECT $1::BLOB AS content)))"""
 
 
 def _in_batches(blocks: list[Block]) -> Iterator[list[Block]]:
-    ends = accumulate(block.page_starts[-1] for block in blocks)
-    for _, batch in groupby(zip(blocks, ends, strict=True), key=lambda each: each[1] // _BATCH):
+    """The blocks of one batch are all JSON or all text."""
+    sized = zip(blocks, accumulate(block.page_starts[-1] for block in blocks), strict=True)
+    for _, batch in groupby(sized, key=lambda each: (each[0].is_json, each[1] // _BATCH)):
         yield [block for block, _ in batch]
 
 

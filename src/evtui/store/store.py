@@ -331,8 +331,8 @@ class Store:
         """The first record of each artifact whose text matches a regular expression."""
         return self._table.first_matches(artifacts, pattern)
 
-    def matching(self, condition: str, words: Sequence[str]) -> list[tuple[int, int]]:
-        """The ID and file of each record that meets a condition on masked text. This loads no long log's text.
+    def matching(self, on_text: str, on_fields: str | None, words: Sequence[str]) -> list[tuple[int, int]]:
+        """The ID and file of each record that meets both conditions on masked text. This loads no long log's text.
 
         If there are `words`, a record must have one of them, in any case.
         """
@@ -344,7 +344,7 @@ class Store:
             return range(decoding.line_ends(content) + (not content.endswith(b"\n")))
 
         # While following, newer records are in the table before their secrets are masked.
-        return self._table.matching(f"id < {self.settled} AND {condition}", candidates)
+        return self._table.matching(f"id < {self.settled} AND {on_text}", on_fields, candidates)
 
     def without_type(self, artifacts: Sequence[Artifact], most: int = 200) -> list[Record]:
         """The last JSON records of each artifact in which its format finds no type."""

@@ -22,6 +22,7 @@ from evtui.text import listing
 
 _KINDS = {kind: (kind,) for kind in KIND_NAMES} | {"run": RUN_KINDS, "call": ("tool_call",)}
 _PIECE = re.compile(r"\w+")
+_NO_NAME_ENDING = r'[\w.@$-]*[^\w.@$\\"-]'
 _WITHOUT_FIELD_NAMES = r"""if(is_json, regexp_replace(text, '"[\w.@$-]+\\*"\s*:', ' ', 'g'), text)"""
 
 
@@ -34,7 +35,7 @@ def condition(store: Store, clauses: Iterable[Clause], *, only_values: bool = Fa
         if term.field:
             sql = _field(store, term)
         elif only_values and '":' not in term.value:
-            sql = f"CASE WHEN {_in_text(term)} THEN {_in_text(term, _WITHOUT_FIELD_NAMES)} END"
+            sql = _in_values(term)
         else:
             sql = " OR ".join([_in_text(term), *([] if only_values else _in_summaries(store, term))])
         return f"{'NOT ' if term.negated else ''}coalesce({sql}, false)"
@@ -53,15 +54,16 @@ def matching(store: Store, clauses: Iterable[Clause], among: Iterable[int]) -> s
 
 def search(store: Store, clauses: Sequence[Clause]) -> list[tuple[int, int]]:
     """The ID and the file's number of each record whose values match. A long log is searched in its file."""
+    with_fields = [clause for clause in clauses if any(term.field for term in clause)]
+    on_fields = condition(store, with_fields, only_values=True) if with_fields else None
+    others = [clause for clause in clauses if clause not in with_fields]
     plain = [
         [spelling for term in clause for spelling in _spellings(term)]
-        for clause in clauses
-        if all(
-            term.value.isascii() and not (term.field or term.negated or term.is_pattern) for term in clause
-        )
+        for clause in others
+        if all(term.value.isascii() and not (term.negated or term.is_pattern) for term in clause)
     ]
     rarest = max(plain, key=lambda words: min(map(len, words)), default=[])
-    return store.matching(condition(store, clauses, only_values=True), rarest)
+    return store.matching(condition(store, others, only_values=True), on_fields, rarest)
 
 
 def without_summary_words(store: Store, clauses: Sequence[Clause]) -> list[Clause]:
@@ -110,6 +112,15 @@ def _in_text(term: Term, text: str = "text") -> str:
     if not term.ignores_case or term.value == term.value.upper():
         return " OR ".join(f"contains({text}, {literal(spelling)})" for spelling in _spellings(term))
     return f"regexp_matches({text}, {literal('|'.join(map(_either_case, _spellings(term))))})"
+
+
+def _in_values(term: Term) -> str:
+    in_value = _in_text(term, _WITHOUT_FIELD_NAMES)
+    if not term.is_pattern and _PIECE.fullmatch(term.value):
+        # Removing the names is slow. A word that is followed by a character that no name has is in a value.
+        word = _either_case(term.value) if term.ignores_case else term.value
+        in_value = f"if(regexp_matches(text, {literal(word + _NO_NAME_ENDING)}), true, {in_value})"
+    return f"CASE WHEN {_in_text(term)} THEN {in_value} END"
 
 
 def _in_summaries(store: Store, term: Term) -> Iterable[str]:
