@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from evtui import limits, values
-from evtui.compare.history import Cause, Result
 from evtui.diagnosis.findings import Finding
 from evtui.errors import EvtuiError
 from evtui.masking import mask
@@ -15,6 +14,9 @@ from evtui.rules.rule import Verdict
 from evtui.sources import decoding
 from evtui.text import one_line
 from evtui.values import Json
+
+if TYPE_CHECKING:
+    from evtui.compare.history import Result
 
 SCHEMA_VERSION = 1
 _START_SIZE, _MOST_JSON_READ = 256, 16 * limits.MIB
@@ -71,7 +73,7 @@ def is_report(path: str) -> bool:
     return '"evtuiVersion"' in start and (path.lower().endswith(".json") or start.lstrip().startswith("{"))
 
 
-def results(report: Json) -> list[Result]:
+def results(report: Json) -> "list[Result]":
     return list(map(_result, values.objects(report, "scenarios")))
 
 
@@ -84,7 +86,9 @@ def has_no_evidence(report: Json) -> bool:
     )
 
 
-def _result(scenario: Json) -> Result:
+def _result(scenario: Json) -> "Result":
+    from evtui.compare.history import Cause, Result  # Not at the top, since every `check` loads this module.
+
     first = next(iter(values.objects(scenario, "findings")), None)
     runs = values.objects(scenario, "runs")
     settings = {
