@@ -207,6 +207,17 @@ def test_the_tree_marks_a_task_that_a_broken_guard_skipped(diagnosed):
     assert "✗" not in hold
 
 
+@pytest.mark.parametrize(
+    ("options", "symbol"),
+    [({}, "✓"), ({"false_guard": TYPO}, "✗"), ({"false_guard": "outputs['{match}'].nothing > 1"}, "✗")],
+)
+def test_the_run_the_plan_and_the_replay_have_a_tick_only_if_no_guard_is_broken(diagnosed, options, symbol):
+    rows = [row.text for row in replay_pane.rows(diagnosed(bundle(**options)), 200, NOTHING)]
+    marked = [row for row in rows if " Run " in row or " selected" in row or " Replay " in row]
+    assert [symbol in row for row in marked] == [True] * 3
+    assert ("read a field that is not there" in marked[-1]) == ("nothing" in str(options))
+
+
 def test_the_graph_draws_a_branch_and_a_join(diagnosed):
     files = bundle()
     *_, pay, hold = files.ids.tasks

@@ -7,6 +7,7 @@ import pytest
 from builder import ClaudeSession, SdkRun
 from builder.transcripts.conversation import OUTPUT
 from evtui.sources import decoding
+from evtui.views.graph import pane as graph
 from tests.driver import explore
 
 
@@ -68,6 +69,20 @@ def test_the_parent_of_a_running_subagent_is_still_in_its_call(diagnosed):
         "in a call",
         "failed",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "symbol"), [("API Error: 529 Overloaded", "✗"), ("The log says API Error: 529.", "✓")]
+)
+def test_a_subagent_that_an_api_error_stopped_fails_its_call_and_its_session(diagnosed, text, symbol):
+    session = ClaudeSession().prompt("Review the cart.")
+    call, subagent = session.call("Task", {"description": "Review"}), session.subagent().prompt("Review it.")
+    subagent.give_up(text, 529) if symbol == "✗" else subagent.say(text)
+    session.result(call, text, toolUseResult={"status": "completed", "agentId": subagent.id})
+    rows = graph.rows(diagnosed(session.say("No findings.").files()), 99, frozenset())
+    drawn = "\n".join(row.text for row in rows)
+    assert f"{symbol} Task" in drawn
+    assert f"{symbol} replied" in next(line for line in drawn.split("\n") if "session " in line)
 
 
 def test_a_subagents_hooks_and_sdk_commands_are_its_own(diagnosed):

@@ -89,6 +89,13 @@ _CONVERSATION = (
     EventType("failed_result", "user", {**_IS_FAILURE, _OUTPUT: _DENIAL}, _OUTPUT, fault="denied"),
     EventType("failed_result", "user", {**_IS_FAILURE, _OUTPUT: _CANCELLED}, _OUTPUT, fault="cancelled"),
     EventType("failed_result", "user", _IS_FAILURE, message=_OUTPUT),
+    # A subagent that an API error stopped returns that error with no `is_error`.
+    EventType(
+        "failed_result",
+        "user",
+        {**_IS_RESULT, "toolUseResult.agentId": re.compile("."), _OUTPUT: re.compile("^API Error: ")},
+        _OUTPUT,
+    ),
     EventType("result", "user", {**_IS_RESULT, _OUTPUT: _NO_ANSWER}, _OUTPUT, fault="unanswered"),
     EventType("result", "user", _IS_RESULT, message=_OUTPUT),
     EventType("interruption", "user", {_TEXT: re.compile(r"^\[Request interrupted by user")}),

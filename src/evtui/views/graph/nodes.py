@@ -97,9 +97,9 @@ def state(word: str, text: str = "") -> Segment:
 
 
 def as_failed(node: Node) -> Node:
-    """Gives a run's `completed` status the symbol of a failure, for a run whose verdict is `fail`."""
-    facts = [state("failed", "completed") if fact == state("completed") else fact for fact in node.facts]
-    return replace(node, facts=facts)
+    """Gives a good ending the symbol of a failure, for a run or a session whose verdict is `fail`."""
+    marked = {state(ending): state("failed", ending) for ending in ("completed", "replied")}
+    return replace(node, facts=[marked.get(fact, fact) for fact in node.facts])
 
 
 def symbol(word: str) -> Segment:

@@ -62,6 +62,8 @@ def rows(diagnosis: Diagnosis, width: int, toggled: frozenset[str]) -> list[Row]
     scenario = diagnosis.scenario
     marks = Marks(diagnosis.findings)
     failed = {run.id for run in diagnosis.runs if run.verdict == "fail" and run.kind != "agent_run"}
+    errors = [f for f in diagnosis.findings if f.severity == "error" and f.failure_class == "agent_session"]
+    failed |= {each.value for finding in errors for each in finding.subjects if each.kind == "session"}
 
     def drawn(key: str, lanes: Sequence[str], roots: Sequence[Node], lanes_width: int) -> list[Row]:
         drawing = _Drawing(lanes, lanes_width, width, Folds(toggled), marks, failed=failed)
@@ -113,7 +115,7 @@ class _Drawing:
         *,
         failed: set[str],
     ) -> None:
-        """All lanes but the last share `lanes_width`. `failed` has the IDs of the runs whose verdict is `fail`."""
+        """All lanes but the last share `lanes_width`. `failed` has the IDs of the runs and sessions that failed."""
         self._failed = failed
         self._width, self._folds, self._marks = width, folds, marks
         self._has_boxes = width >= _WIDTH_FOR_BOXES

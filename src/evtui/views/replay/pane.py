@@ -59,7 +59,12 @@ def ledger(diagnosis: Diagnosis, width: int) -> list[Row]:
 class _BundleTree:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._symbol = STATE_APPEARANCES[bundle.state].segment()
+        replay = bundle.replayed
+        self._fails_replay = bool(
+            replay and (replay.differing or any(e.is_broken for e in replay.evaluations))
+        )
+        is_faulty = self._fails_replay or any(not flaw.is_absence for flaw in bundle.flaws)
+        self._symbol = BAD if is_faulty else STATE_APPEARANCES[bundle.state].segment()
 
     @cached_property
     def _tasks(self) -> TaskNodes:
@@ -179,8 +184,7 @@ class _BundleTree:
             yield self._absent("Plan", "plan")
             yield from map(self._tasks.node, bundle.tasks.values())
         if replay := bundle.replayed:
-            has_thrown = any(each.error for each in replay.evaluations)
-            symbol = BAD if replay.differing or has_thrown else GOOD
+            symbol = BAD if self._fails_replay else GOOD
             label = [role("Replay"), Segment(phrases.conclusion(replay))]
             yield ReplayNode("replay", symbol, label, replay.plan.cite, wraps=True)
 
@@ -194,9 +198,12 @@ class _BundleTree:
             Segment("  selected", "accent"),
             *remarks(tally, phrases.rationale(plan)),
         ]
+        has_mismatch = any(flaw.task and not flaw.is_absence for flaw in self._bundle.flaws)
         return ReplayNode(
             "selected",
-            BAD if flaws else self._symbol,
+            BAD
+            if flaws or has_mismatch or self._fails_replay
+            else STATE_APPEARANCES[self._bundle.state].segment(),
             label,
             plan.cite,
             identifier=identifier,

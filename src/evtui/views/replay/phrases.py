@@ -3,6 +3,7 @@
 from collections import Counter
 
 from evtui.model.bundles import Bundle, Plan
+from evtui.model.bundles.expressions import Evaluation
 from evtui.model.bundles.replay import Replay
 from evtui.model.facts import Cite
 from evtui.text import count, listing, one_line
@@ -29,12 +30,17 @@ def conclusion(replay: Replay) -> str:
         sentence = f"The replay leaves the recorded path at {listing(differing, 3)}."
     else:
         sentence = "The replay takes the recorded path."
-    kinds = Counter(
-        "not replayed" if each.is_true is None else "threw" if each.error else "evaluated"
-        for each in replay.evaluations
-    )
+    kinds = Counter(map(_result_words, replay.evaluations))
     tally = [f"{number:,} {kind}" for kind, number in sorted(kinds.items())]
     return f"{sentence} Guards and checks: {', '.join(tally)}." if tally else sentence
+
+
+def _result_words(evaluation: Evaluation) -> str:
+    if evaluation.is_true is None:
+        return "not replayed"
+    if evaluation.is_broken:
+        return "threw" if evaluation.error else "read a field that is not there"
+    return "evaluated"
 
 
 def cells(task: str, outcome: str, reason: str, recorded: str) -> tuple[Segment, Segment]:
